@@ -1,0 +1,3 @@
+from memproject.cli import main
+
+main()

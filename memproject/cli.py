@@ -1,0 +1,98 @@
+"""The command line behind `./run`, `recollect` and `manage.py`."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from memproject.instance import SetupError
+from memproject.launcher import postgres, server, tests
+
+COMMANDS = {
+    "serve": "set up what is missing and serve (the default)",
+    "adduser": "create a user and print their API key",
+    "ask": "answer a question in the terminal",
+    "reindex": "embed whatever the current encoder has not",
+    "evaluate": "score retrieval on labelled sets",
+    "refit": "fit the ranker on labelled sets",
+    "bench": "measure speed through HTTP, on a scratch instance",
+    "test": "run the tests",
+}
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    if arguments[:1] in (["-h"], ["--help"], ["help"]):
+        print("usage: recollect [COMMAND] [--help]\n")
+        print("\n".join(f"  {name:<10}{summary}" for name, summary in COMMANDS.items()))
+        return
+    name, *rest = arguments if arguments and not arguments[0].startswith("-") else ["serve", *arguments]
+    with _failures_in_one_line():
+        if name not in COMMANDS:
+            raise SetupError(f"Unknown command {name!r}. The commands are {', '.join(COMMANDS)}.")
+        if name == "serve":
+            _serve(rest)
+        elif name == "test":
+            tests.run(rest)
+        elif name == "bench" or "--help" in rest or "-h" in rest:
+            _run_django_command(name, rest, migrate=False)
+        else:
+            with postgres.database():
+                _run_django_command(name, rest, migrate=True)
+
+
+def manage() -> None:
+    from django.core.management import execute_from_command_line
+
+    with _failures_in_one_line(), postgres.database():
+        execute_from_command_line()
+
+
+def _serve(arguments: list[str]) -> None:
+    parser = argparse.ArgumentParser(prog="recollect serve", description=COMMANDS["serve"], exit_on_error=False)
+    parser.add_argument("--host", default="127.0.0.1", help="address to listen on (default: %(default)s)")
+    parser.add_argument("--port", default=8000, type=int, help="port to listen on (default: %(default)s)")
+    options, unknown = parser.parse_known_args(arguments)
+    if unknown:
+        raise SetupError(f"Unknown argument {unknown[0]!r}. See `serve --help`.")
+    server.serve(options.host, options.port)
+
+
+def _run_django_command(name: str, arguments: list[str], *, migrate: bool) -> None:
+    import django
+    from django.core.exceptions import ValidationError
+    from django.core.management import CommandError, get_commands, load_command_class
+    from django.http import Http404
+
+    from inference.downloads import ModelUnavailable
+    from memproject.migrating import migrate_if_needed
+
+    django.setup()
+    command = load_command_class(get_commands()[name], name)
+    try:
+        options = vars(command.create_parser("recollect", name).parse_args(arguments))
+        if migrate:
+            migrate_if_needed()
+        command.execute(**{**options, "skip_checks": True})
+    except ValidationError as error:
+        raise SetupError(" ".join(error.messages)) from None
+    except (CommandError, Http404, ModelUnavailable) as error:
+        raise SetupError(str(error).removeprefix("Error: ")) from None
+
+
+@contextmanager
+def _failures_in_one_line() -> Iterator[None]:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "memproject.settings")
+    for stop in (signal.SIGTERM, signal.SIGHUP):  # unwind as for Ctrl-C, so that what was started is stopped
+        if signal.getsignal(stop) is not signal.SIG_IGN:
+            signal.signal(stop, signal.default_int_handler)
+    try:
+        yield
+    except (SetupError, argparse.ArgumentError) as error:
+        sys.exit(str(error))
+    except PermissionError as error:
+        sys.exit(f"No permission for {error.filename}. Run as its owner, or set RECOLLECT_HOME to another folder.")
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,83 @@
+"""Where this instance keeps its data and downloads. Free of Django, so that the launcher stays small."""
+
+import hashlib
+import os
+import secrets
+import tempfile
+from pathlib import Path
+
+import platformdirs
+
+DATABASE_NAME = "postgres"
+DATABASE_USER = "recollect"
+_LONGEST_SOCKET_FOLDER = 85  # a socket's whole path is limited to 107 bytes, 103 on macOS
+
+
+class SetupError(Exception):
+    """Something that the operator must mend. The message is one line that says how."""
+
+
+def is_root() -> bool:
+    return os.geteuid() == 0
+
+
+def _folder(variable: str, for_root: str, for_users: Path) -> Path:
+    # PostgreSQL will not run as root, and the account that runs it cannot enter root's own home.
+    default = for_root if is_root() else for_users
+    return Path(os.environ.get(variable) or default).expanduser().resolve()
+
+
+def home() -> Path:
+    path = _folder("RECOLLECT_HOME", "/var/lib/recollect", platformdirs.user_data_path("recollect"))
+    return _create(path, 0o700, "RECOLLECT_HOME")
+
+
+def cache() -> Path:
+    path = _folder("RECOLLECT_CACHE", "/var/cache/recollect", platformdirs.user_cache_path("recollect"))
+    return _create(path, 0o755, "RECOLLECT_CACHE")
+
+
+def _create(path: Path, mode: int, variable: str) -> Path:
+    if not path.is_dir():
+        try:
+            path.mkdir(mode, parents=True, exist_ok=True)
+            path.chmod(mode)  # whatever the umask
+        except OSError as error:
+            raise SetupError(f"Cannot create {path} ({error.strerror}). Set {variable} to a writable folder.") from None
+    return path
+
+
+def database_folder() -> Path:
+    return home() / "postgres"
+
+
+def socket_folder() -> Path:
+    data = database_folder()
+    if len(os.fsencode(data)) <= _LONGEST_SOCKET_FOLDER and "," not in str(data):  # libpq splits hosts at commas
+        return data
+    return Path("/tmp") / f"recollect-{hashlib.sha256(os.fsencode(data)).hexdigest()[:16]}"
+
+
+def secret_key() -> str:
+    path = home() / "secret-key"
+    if not path.exists():
+        # Linked into place once complete, so that two first commands agree on one key.
+        with tempfile.NamedTemporaryFile("w", dir=home()) as draft:
+            draft.write(secrets.token_urlsafe(50))
+            draft.flush()
+            try:
+                os.link(draft.name, path)
+            except FileExistsError:
+                return path.read_text()
+    return path.read_text()
+
+
+def listed(variable: str) -> list[str]:
+    return [item.strip() for item in os.environ.get(variable, "").split(",") if item.strip()]
+
+
+def seconds(variable: str, default: float) -> float:
+    value = os.environ.get(variable) or str(default)
+    if not value.replace(".", "", 1).isdecimal() or float(value) == 0:
+        raise SetupError(f"{variable} must be a positive number of seconds, not {value!r}.")
+    return float(value)

@@ -1,0 +1,1 @@
+"""Starts and stops what an instance needs: PostgreSQL, the web server and the worker."""

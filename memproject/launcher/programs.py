@@ -1,0 +1,45 @@
+"""Installs programs from conda-forge into the download cache. Needs neither conda nor root."""
+
+import asyncio
+import fcntl
+import os
+import sys
+from pathlib import Path
+
+from memproject.instance import SetupError, cache
+
+
+def ensure_programs(name: str, title: str, specs: list[str]) -> Path:
+    """Return the `bin` folder of a named set of packages, installing it on first use."""
+    prefix = cache() / "programs" / name
+    done = prefix / ".installed"
+    if not done.exists():
+        umask = os.umask(0o022)  # the account that runs these may not be the one that installs them
+        try:
+            prefix.mkdir(parents=True, exist_ok=True)
+            with prefix.with_suffix(".lock").open("w") as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                if not done.exists():
+                    print(f"Downloading {title} from conda-forge (once)...", file=sys.stderr, flush=True)
+                    asyncio.run(_install(title, specs, prefix))
+                    done.touch()
+        finally:
+            os.umask(umask)
+    return prefix / "bin"
+
+
+async def _install(title: str, specs: list[str], prefix: Path) -> None:
+    import rattler
+
+    downloads = cache() / "conda"
+    try:
+        records = await rattler.solve(
+            ["conda-forge"],
+            specs,
+            gateway=rattler.Gateway(cache_dir=downloads / "index"),
+            virtual_packages=rattler.VirtualPackage.detect(),
+        )
+        await rattler.install(records, prefix, cache_dir=downloads / "packages", show_progress=sys.stderr.isatty())
+    except Exception as error:  # rattler's errors share no base class
+        cause = str(error).strip().partition("\n")[0]
+        raise SetupError(f"Could not download {title} ({cause}). Check the network and try again.") from None

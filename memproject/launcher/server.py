@@ -1,0 +1,117 @@
+"""`serve`: prepare the instance, then run the web server and the worker until told to stop."""
+
+import errno
+import http.client
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from memproject import instance
+from memproject.instance import SetupError
+from memproject.launcher import postgres
+
+_PYTHON = [sys.executable, "-P", "-m"]
+_EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+_STOP_SECONDS = 8
+
+
+def serve(host: str, port: int) -> None:
+    _check_port(host, port)
+    _allow_hosts(host)
+    local = _EVERY_ADDRESS.get(host, host)
+    address = f"http://{_bracketed(local)}:{port}"
+    (instance.home() / "address").write_text(address)  # for commands that print links
+    address = os.environ.get("RECOLLECT_URL", "").rstrip("/") or address
+    escaped = host.replace(":", r"\:")
+    endpoint = f"{'tcp6' if ':' in host else 'tcp'}:port={port}:interface={escaped}:backlog=512"
+
+    with suppress(KeyboardInterrupt), postgres.database():
+        setup_path = _prepare()
+        with _child("daphne", "--verbosity=0", "--endpoint", endpoint, "memproject.asgi:application") as web:
+            _wait_until_ready(web, local, port)
+            with _child("django", "procrastinate", "--skip-checks", "worker", "--delete-jobs=successful") as worker:
+                print(f"Recollect is ready at {address} (Ctrl-C stops it)", flush=True)
+                if setup_path:
+                    print(f"Create the owner's account with this one-time link:\n  {address}{setup_path}", flush=True)
+                while web.poll() is None and worker.poll() is None:
+                    time.sleep(0.5)
+                stopped = "worker" if web.returncode is None else "web server"
+                raise SetupError(f"The {stopped} stopped unexpectedly. Start Recollect again.")
+
+
+def _bracketed(host: str) -> str:
+    return f"[{host}]" if ":" in host else host
+
+
+def _check_port(host: str, port: int) -> None:
+    if not 0 < port < 65536:
+        raise SetupError(f"--port must be between 1 and 65535, not {port}.")
+    try:
+        with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
+            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            probe.bind((host, port))
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise SetupError(
+                f"Port {port} is in use. Stop what listens there, or choose another with --port."
+            ) from None
+        raise SetupError(f"Cannot listen on {host}:{port} ({error.strerror}). Check --host and --port.") from None
+
+
+def _allow_hosts(host: str) -> None:
+    """Accept the names under which the chosen address is reached. Never `*`, which would allow DNS rebinding."""
+    names = [host]
+    if host in _EVERY_ADDRESS:
+        import psutil
+
+        addresses = [entry for entries in psutil.net_if_addrs().values() for entry in entries]
+        names = [entry.address for entry in addresses if entry.family in (socket.AF_INET, socket.AF_INET6)]
+        names += [host, socket.gethostname(), f"{socket.gethostname()}.local"]
+    allowed = [*instance.listed("RECOLLECT_ALLOWED_HOSTS"), *map(_bracketed, names)]
+    os.environ["RECOLLECT_ALLOWED_HOSTS"] = ",".join(allowed)
+
+
+def _prepare() -> str:
+    """In a process of its own, so that this one, which stays, never loads Django or a model."""
+    import memproject.settings  # noqa: F401 - a bad variable is reported here, in one line
+
+    with _child("django", "prepare", stdout=subprocess.PIPE) as process:
+        output, _ = process.communicate()
+    if process.returncode:
+        sys.exit(1)  # it has said why
+    return output.strip()
+
+
+def _wait_until_ready(web: subprocess.Popen[str], host: str, port: int) -> None:
+    while web.poll() is None:
+        connection = http.client.HTTPConnection(host, port, timeout=5)
+        with suppress(OSError, http.client.HTTPException):
+            connection.request("GET", "/health")
+            if connection.getresponse().status == 200:
+                connection.close()
+                return
+        time.sleep(0.1)
+    raise SetupError("The web server did not start. The cause is printed above.")
+
+
+@contextmanager
+def _child(*arguments: str, stdout: int | None = None) -> Iterator[subprocess.Popen[str]]:
+    # Matrices here are tiny; a BLAS thread pool would only spin on the cores that the encoder needs.
+    environment = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2", **os.environ}
+    process = subprocess.Popen(
+        [*_PYTHON, *arguments], env=environment, stdin=subprocess.DEVNULL, stdout=stdout, text=True, process_group=0
+    )
+    try:
+        yield process
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGTERM)
+        with suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
+            process.wait(_STOP_SECONDS)
+        process.kill()
+        process.wait()

@@ -1,0 +1,151 @@
+"""Django settings. What an operator may change comes from the environment; docs/settings.md lists it."""
+
+import os
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import dj_database_url
+
+from memproject import instance
+
+_PACKAGE = Path(__file__).resolve().parent
+# A wheel carries templates/ and static/ inside this package; a clone has them beside it.
+_ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
+
+RECOLLECT_HOME = instance.home()
+RECOLLECT_CACHE = instance.cache()
+RECOLLECT_URL = os.environ.get("RECOLLECT_URL", "").rstrip("/")
+RECOLLECT_ENCODER = os.environ.get("RECOLLECT_ENCODER") or "intfloat/e5-small-v2"
+RECOLLECT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+RECOLLECT_MODEL = os.environ.get("RECOLLECT_MODEL", "")
+RECOLLECT_MODEL_TIMEOUT = instance.seconds("RECOLLECT_MODEL_TIMEOUT", 60)
+OPENAI_BASE_URL = os.environ.get("OPENAI_BASE_URL", "")
+OPENAI_API_KEY = os.environ.get("OPENAI_API_KEY", "")
+
+DEBUG = False
+SECRET_KEY = instance.secret_key()
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *instance.listed("RECOLLECT_ALLOWED_HOSTS")]
+if RECOLLECT_URL:
+    _public = urlsplit(RECOLLECT_URL)
+    if not _public.hostname:
+        raise instance.SetupError("RECOLLECT_URL must be a whole address, such as https://recollect.example.org.")
+    ALLOWED_HOSTS.append(_public.hostname)
+    CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
+
+_database: dict[str, Any] = {
+    "ENGINE": "django.db.backends.postgresql",
+    "NAME": instance.DATABASE_NAME,
+    "USER": instance.DATABASE_USER,
+    "HOST": str(instance.socket_folder()),
+    "PORT": 5432,
+}
+if os.environ.get("DATABASE_URL"):
+    _database = dict(dj_database_url.parse(os.environ["DATABASE_URL"]))
+_database["CONN_HEALTH_CHECKS"] = True
+_database.setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": 10, "timeout": 20}
+DATABASES = {"default": _database}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+INSTALLED_APPS = [
+    "unfold",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.messages",
+    "django.contrib.postgres",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "procrastinate.contrib.django",
+    "rest_framework",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "accounts",
+    "memories",
+    "routing",
+    "chat",
+    "evaluation",
+    "memproject",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "servestatic.middleware.ServeStaticMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+ROOT_URLCONF = "memproject.urls"
+ASGI_APPLICATION = "memproject.asgi.application"
+APPEND_SLASH = False
+DATA_UPLOAD_MAX_MEMORY_SIZE = 10 * 1024 * 1024
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_ASSETS / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [_ASSETS / "static"]
+SERVESTATIC_USE_FINDERS = True  # served from where they lie: no collectstatic step
+
+AUTH_USER_MODEL = "accounts.User"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("MinimumLength", "CommonPassword", "UserAttributeSimilarity")
+]
+LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
+LOGIN_REDIRECT_URL = "home"
+# Browsers share cookies between ports, so the default names would clash with other Django sites on localhost.
+SESSION_COOKIE_NAME = "recollect_session"
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "accounts.authentication.KeyAuthentication",
+        "rest_framework.authentication.SessionAuthentication",
+    ],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_PARSER_CLASSES": ["restapi.parsing.JsonParser"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_SCHEMA_CLASS": "restapi.schema.Schema",
+    "EXCEPTION_HANDLER": "restapi.errors.handle_exception",
+    "URL_FORMAT_OVERRIDE": None,
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Recollect",
+    "DESCRIPTION": "A self-hosted assistant that remembers, and answers with sources.",
+    "VERSION": "1",
+    "COMPONENT_SPLIT_REQUEST": True,
+    "SCHEMA_PATH_PREFIX": r"(/api)?/v1",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "/static/icon.svg",
+    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
+}
+UNFOLD = {"SITE_TITLE": "Recollect", "SITE_HEADER": "Recollect", "SITE_SYMBOL": "history"}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["console"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "WARNING"},
+        "django.request": {"level": "ERROR"},
+        "django.security.DisallowedHost": {"level": "CRITICAL"},  # the response says what to do
+    },
+}

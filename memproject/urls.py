@@ -1,0 +1,22 @@
+from django.contrib import admin
+from django.urls import include, path
+from django.views.generic import RedirectView
+from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerView
+
+from memproject.health import Health
+
+urlpatterns = [
+    path("", include("routing.urls")),
+    path("", include("memories.urls")),
+    path("", include("accounts.urls")),
+    path("", include("chat.urls")),
+    path("health", Health.as_view()),
+    path("api/schema", SpectacularAPIView.as_view(), name="schema"),
+    path("api/docs", SpectacularSwaggerView.as_view(url_name="schema"), name="api-docs"),
+    path("admin", RedirectView.as_view(pattern_name="admin:index")),
+    path("admin/", admin.site.urls),
+]
+
+handler400 = "restapi.errors.bad_request"
+handler404 = "restapi.errors.not_found"
+handler500 = "restapi.errors.server_error"

@@ -1,0 +1,1 @@
+"""What every REST route shares: strict parsing, the error shape, and paging."""

@@ -1,0 +1,23 @@
+"""PostgreSQL stores neither NUL nor half a surrogate pair, in text or in JSON."""
+
+import re
+from typing import Any
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def clean_text(text: str) -> str:
+    return _SURROGATE.sub("\ufffd", text.replace("\0", ""))
+
+
+def clean_json(value: Any, depth: int) -> Any:
+    """A copy with every string cleaned. Raises ValueError if it nests deeper than `depth`."""
+    if isinstance(value, str):
+        return clean_text(value)
+    if not isinstance(value, dict | list):
+        return value
+    if depth == 0:
+        raise ValueError("nested too deeply")
+    if isinstance(value, list):
+        return [clean_json(item, depth - 1) for item in value]
+    return {clean_text(key): clean_json(item, depth - 1) for key, item in value.items()}

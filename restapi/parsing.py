@@ -1,0 +1,26 @@
+import json
+from collections.abc import Mapping
+from typing import IO, Any, NoReturn
+
+from rest_framework.exceptions import ParseError
+from rest_framework.parsers import JSONParser
+
+
+def _refuse(constant: str) -> NoReturn:
+    raise ValueError(f"{constant} is not a JSON value")
+
+
+class JsonParser(JSONParser):
+    """Takes UTF-8, 16 or 32, with or without a byte order mark, and says where bad JSON goes wrong."""
+
+    def parse(
+        self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
+    ) -> Any:
+        try:
+            return json.loads(stream.read(), parse_constant=_refuse)
+        except UnicodeDecodeError as error:
+            raise ParseError(f"The body is not UTF-8 (at byte {error.start}).", "invalid_json") from None
+        except ValueError as error:
+            raise ParseError(f"The body is not valid JSON: {error}.", "invalid_json") from None
+        except RecursionError:
+            raise ParseError("The body's JSON is nested too deeply.", "invalid_json") from None
