@@ -1,0 +1,1 @@
+"""The encoder, the reranker and the language model client."""

@@ -1,0 +1,59 @@
+"""Finds a model in the download cache, fetching and converting it on first use."""
+
+import fcntl
+import hashlib
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Literal
+
+from django.conf import settings
+
+Kind = Literal["encoder", "reranker"]
+_LAYOUT = 1  # raise it when export.py writes something that older folders lack
+
+
+class ModelUnavailable(Exception):
+    pass
+
+
+def model_folder(name: str) -> Path:
+    readable = re.sub(r"[^\w.-]+", "-", Path(name).name)
+    digest = hashlib.sha256(f"{_LAYOUT}:{name}".encode()).hexdigest()[:8]
+    return settings.RECOLLECT_CACHE / "models" / f"{readable}-{digest}"
+
+
+def ensure_model(name: str, kind: Kind) -> Path:
+    folder = model_folder(name)
+    if not folder.exists():
+        folder.parent.mkdir(exist_ok=True)
+        with Path(f"{folder}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not folder.exists():
+                _export(name, kind, folder)
+    return folder
+
+
+def _export(name: str, kind: Kind, folder: Path) -> None:
+    """In a process of its own: torch takes hundreds of megabytes and never gives them back."""
+    print(f"Downloading and converting the {kind} {name} (about a minute, once)...", file=sys.stderr, flush=True)
+    search_path = [str(Path(__file__).resolve().parents[1]), *filter(None, [os.environ.get("PYTHONPATH")])]
+    environment = {**os.environ, "HF_HUB_DISABLE_TELEMETRY": "1", "PYTHONPATH": os.pathsep.join(search_path)}
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        draft = Path(scratch) / "model"
+        done = subprocess.run(
+            [sys.executable, "-P", "-m", "inference.export", kind, name, draft],
+            env=environment,
+            stdout=subprocess.PIPE,
+            stderr=None if sys.stderr.isatty() else subprocess.DEVNULL,  # progress bars
+            text=True,
+        )
+        if done.returncode:
+            cause = done.stdout.strip().rpartition("\n")[2] or f"exit status {done.returncode}"
+            raise ModelUnavailable(
+                f"Could not get the {kind} {name} ({cause}). Check the name and the network, then try again."
+            )
+        draft.rename(folder)

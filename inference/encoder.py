@@ -1,0 +1,92 @@
+"""Turns text into unit vectors with the configured sentence-transformers model."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from django.conf import settings
+
+from inference.downloads import ensure_model
+from inference.runtime import Floats, Manifest, OnnxModel, in_parallel
+
+_QUERY_EDGE = 500  # characters kept from each end of a long query, which is where people put the question
+
+
+@dataclass(frozen=True)
+class QueryVector:
+    encoder: str
+    values: Floats
+    background_mean: float
+    background_spread: float
+
+    def standardise(self, cosines: Floats) -> Floats:
+        """Cosines as z-scores against unrelated text, which mean about the same for every encoder."""
+        return (cosines - self.background_mean) / self.background_spread
+
+
+class Encoder:
+    def __init__(self, name: str) -> None:
+        folder = ensure_model(name, "encoder")
+        self.name = name
+        self._manifest = Manifest.read(folder)
+        self._background = np.load(folder / "background.npy")
+        self._embed = (_on_onnx if self._manifest.runtime == "onnx" else _on_torch)(folder, self._manifest)
+        self.dimensions: int = self._background.shape[1]
+
+    def encode_query(self, text: str) -> QueryVector:
+        if len(text) > 2 * _QUERY_EDGE:
+            text = f"{text[:_QUERY_EDGE]} {text[-_QUERY_EDGE:]}"
+        return self.as_query(self._unit_vector(self._manifest.query_prefix + text))
+
+    def as_query(self, values: Floats) -> QueryVector:
+        cosines = self._background @ values
+        return QueryVector(self.name, values, float(cosines.mean()), max(float(cosines.std()), 1e-6))
+
+    def encode_passages(self, texts: Sequence[str]) -> Floats:
+        return self._encode_all(self._manifest.passage_prefix, texts)
+
+    def encode_queries(self, texts: Sequence[str]) -> Floats:
+        return self._encode_all(self._manifest.query_prefix, texts)
+
+    def _encode_all(self, prefix: str, texts: Sequence[str]) -> Floats:
+        distinct = list(dict.fromkeys(texts))
+        vectors = dict(zip(distinct, in_parallel(self._unit_vector, [prefix + text for text in distinct]), strict=True))
+        return np.array([vectors[text] for text in texts], dtype=np.float32).reshape(len(texts), self.dimensions)
+
+    def _unit_vector(self, text: str) -> Floats:
+        vector = self._embed(text)
+        return vector / max(float(np.linalg.norm(vector)), 1e-12)
+
+
+def _on_onnx(folder: Path, manifest: Manifest) -> Callable[[str], Floats]:
+    model = OnnxModel(folder, manifest)
+
+    def embed(text: str) -> Floats:
+        # Text beyond the model's window is averaged in rather than cut off.
+        first = model.tokenize(text)
+        return np.sum([model.run(window) * len(window) for window in (first, *first.overflowing)], axis=0)
+
+    return embed
+
+
+def _on_torch(folder: Path, manifest: Manifest) -> Callable[[str], Floats]:
+    from sentence_transformers import SentenceTransformer
+
+    model = SentenceTransformer(str(folder / "torch"), device="cpu", local_files_only=True)
+    lock = threading.Lock()  # its tokenizer is reconfigured on every call
+
+    def embed(text: str) -> Floats:
+        with lock:
+            return model.encode(text, prompt="", show_progress_bar=False)
+
+    return embed
+
+
+_load = cache(Encoder)
+
+
+def current_encoder() -> Encoder:
+    return _load(settings.RECOLLECT_ENCODER)

@@ -1,0 +1,119 @@
+"""Converts a sentence-transformers model to int8 ONNX: `python -m inference.export KIND NAME FOLDER`.
+
+The conversion is checked against the original. An encoder that does not survive quantisation stays in float32,
+and one that cannot be exported at all is saved as it is and runs on torch.
+"""
+
+import json
+import logging
+import sys
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from onnxruntime.quantization import quantize_dynamic
+from sentence_transformers import CrossEncoder, SentenceTransformer
+
+from inference.background import background_texts
+from inference.runtime import Manifest, OnnxModel
+
+_LEAST_AGREEMENT = 0.98
+_MOST_TOKENS = 512  # attention is quadratic, and passages are shorter than this anyway
+
+
+class _Traceable(torch.nn.Module):
+    def __init__(self, model: Any, inputs: list[str], output: str) -> None:
+        super().__init__()
+        self.model, self.inputs, self.output = model, inputs, output
+
+    def forward(self, *tensors: Any) -> Any:
+        return self.model(dict(zip(self.inputs, tensors, strict=True)))[self.output]
+
+
+def _convert(model: Any, output: str, folder: Path, manifest: Manifest, agrees: Callable[[OnnxModel], bool]) -> bool:
+    sample = model.tokenizer(["A sentence to trace the model with."], return_tensors="pt")
+    inputs = [name for name in ("input_ids", "attention_mask", "token_type_ids") if name in sample]
+    full, served = folder / "float32.onnx", folder / "model.onnx"
+    torch.onnx.export(
+        _Traceable(model, inputs, output).eval(),
+        tuple(sample[name] for name in inputs),
+        str(full),
+        input_names=inputs,
+        dynamic_axes={name: {0: "batch", 1: "tokens"} for name in inputs},
+        opset_version=17,
+        dynamo=False,
+    )
+    model.tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"))
+    # reduce_range avoids overflow on x86 processors without VNNI.
+    quantize_dynamic(full, served, per_channel=True, reduce_range=True)
+    if agrees(OnnxModel(folder, manifest)):
+        full.unlink()
+        return True
+    full.replace(served)
+    return agrees(OnnxModel(folder, manifest))
+
+
+def _prefixes(name: str, model: Any) -> tuple[str, str]:
+    query = model.prompts.get("query", "")
+    passage = model.prompts.get("document") or model.prompts.get("passage", "")
+    if not query and "e5" in Path(name).name.lower().split("-"):  # E5 needs these, but its files do not say so
+        return "query: ", "passage: "
+    return query, passage
+
+
+def export_encoder(name: str, folder: Path) -> Manifest:
+    model = SentenceTransformer(name, device="cpu", model_kwargs={"attn_implementation": "eager"})
+    query_prefix, passage_prefix = _prefixes(name, model)
+    manifest = Manifest(min(model.max_seq_length or _MOST_TOKENS, _MOST_TOKENS), query_prefix, passage_prefix)
+    texts = [passage_prefix + text for text in background_texts()]
+    expected = model.encode(texts, prompt="", normalize_embeddings=True)
+    np.save(folder / "background.npy", expected)
+
+    def agrees(converted: OnnxModel) -> bool:
+        found = np.array([converted.run(converted.tokenize(text)) for text in texts[:32]])
+        cosines = (found * expected[:32]).sum(axis=1) / np.linalg.norm(found, axis=1)
+        return bool(cosines.min() >= _LEAST_AGREEMENT)
+
+    with suppress(Exception):  # tracing fails in as many ways as there are architectures
+        if _convert(model, "sentence_embedding", folder, manifest, agrees):
+            return manifest
+    model.save(str(folder / "torch"))
+    return replace(manifest, runtime="torch")
+
+
+def export_reranker(name: str, folder: Path) -> Manifest:
+    model = CrossEncoder(name, device="cpu", model_kwargs={"attn_implementation": "eager"})
+    texts = background_texts()
+    pairs = [(text[:40], other) for index, text in enumerate(texts[:12]) for other in texts[index : index + 2]]
+    expected = model.predict(pairs, activation_fn=torch.nn.Identity())
+
+    def agrees(converted: OnnxModel) -> bool:
+        found = [converted.run(converted.tokenize(*pair))[0] for pair in pairs]
+        return bool(np.corrcoef(found, expected)[0, 1] >= _LEAST_AGREEMENT)
+
+    manifest = Manifest(max_tokens=320)
+    if not _convert(model, "scores", folder, manifest, agrees):
+        raise ValueError("its ONNX form scores differently from the original")
+    return manifest
+
+
+def main(kind: str, name: str, target: str) -> None:
+    warnings.simplefilter("ignore")
+    logging.disable(logging.ERROR)
+    folder = Path(target)
+    folder.mkdir()
+    try:
+        manifest = (export_encoder if kind == "encoder" else export_reranker)(name, folder)
+    except Exception as error:  # the caller shows this line
+        print(str(error).strip().partition("\n")[0][:200] or type(error).__name__)
+        sys.exit(1)
+    (folder / "manifest.json").write_text(json.dumps(asdict(manifest)))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

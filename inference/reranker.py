@@ -1,0 +1,28 @@
+"""The cross-encoder: reads a question and a passage together. Slower than the encoder, and sharper."""
+
+import threading
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+from django.conf import settings
+
+from inference.downloads import ensure_model
+from inference.runtime import Floats, Manifest, OnnxModel, in_parallel
+
+_QUESTION_EDGE = 200
+_loading = threading.Lock()
+
+
+@cache
+def _load(name: str) -> OnnxModel:
+    folder = ensure_model(name, "reranker")
+    return OnnxModel(folder, Manifest.read(folder))
+
+
+def relevance_logits(question: str, passages: Sequence[str]) -> Floats:
+    with _loading:
+        model = _load(settings.RECOLLECT_RERANKER)
+    if len(question) > 2 * _QUESTION_EDGE:
+        question = f"{question[:_QUESTION_EDGE]} {question[-_QUESTION_EDGE:]}"
+    return np.array(list(in_parallel(lambda passage: model.run(model.tokenize(question, passage))[0], passages)))
