@@ -1,0 +1,1 @@
+"""Users, their keys, workspaces, and who may see what."""

@@ -1,0 +1,106 @@
+"""The one access check. Everything stored lives in a workspace, and every query takes a Scope made here."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from django.core.exceptions import PermissionDenied
+from django.db import connection
+from django.db.models import Value
+from django.db.models.functions import Lower
+from django.http import Http404
+
+from accounts.models import User, Workspace
+
+DEFAULT_WORKSPACE = "default"
+
+# Raw, because it runs on every request and the ORM takes longer to build it than PostgreSQL to run it.
+_GRANTS = """
+    SELECT id, owner_id, name, true FROM accounts_workspace WHERE owner_id = %(user)s
+    UNION ALL
+    SELECT w.id, w.owner_id, u.username || '/' || w.name, s.can_write
+    FROM accounts_share s
+    JOIN accounts_workspace w ON w.id = s.workspace_id
+    JOIN accounts_user u ON u.id = w.owner_id
+    WHERE s.user_id = %(user)s AND w.owner_id <> %(user)s
+"""
+
+
+@dataclass(frozen=True)
+class Grant:
+    workspace_id: int
+    owner_id: int
+    name: str  # as this user calls it: `name`, or `owner/name` for someone else's
+    can_write: bool
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The workspaces that one request of one user covers."""
+
+    user: User
+    grants: tuple[Grant, ...]
+
+    @property
+    def workspace_ids(self) -> list[int]:
+        return [grant.workspace_id for grant in self.grants]
+
+    @property
+    def owner_ids(self) -> list[int]:
+        return sorted({grant.owner_id for grant in self.grants})
+
+    @property
+    def names(self) -> dict[int, str]:
+        return {grant.workspace_id: grant.name for grant in self.grants}
+
+    def find(self, name: str) -> Grant | None:
+        owner, slash, bare = name.removeprefix(f"{self.user.username}/").rpartition("/")
+        # User names differ by case; workspace names do not.
+        matches = (grant for grant in self.grants if grant.name.rpartition("/")[:2] == (owner, slash))
+        return next((grant for grant in matches if grant.name.rpartition("/")[2].lower() == bare.lower()), None)
+
+    def within(self, name: str | None) -> Self:
+        """Narrow to one workspace. One's own that was never written to is simply empty."""
+        if name is None:
+            return self
+        grant = self.find(name)
+        if grant is None and "/" in name.removeprefix(f"{self.user.username}/"):
+            raise Http404("There is no such workspace. A slash names someone else's, as owner/name.")
+        return replace(self, grants=(grant,) if grant else ())
+
+    def can_write(self, workspace_id: int) -> bool:
+        return any(grant.can_write and grant.workspace_id == workspace_id for grant in self.grants)
+
+    def require_write(self, workspace_id: int) -> None:
+        if not self.can_write(workspace_id):
+            raise PermissionDenied("This workspace is shared with you only to read.")
+
+
+def scope_of(user: User) -> Scope:
+    """All that the user may read."""
+    with connection.cursor() as cursor:
+        cursor.execute(_GRANTS, {"user": user.pk})
+        return Scope(user, tuple(Grant(*row) for row in cursor.fetchall()))
+
+
+def writable_workspace(user: User, name: str | None) -> Grant:
+    """The named workspace, if the user may write there. One's own is created when first named."""
+    name = name or DEFAULT_WORKSPACE
+    scope = scope_of(user).within(name)
+    if not scope.grants:
+        workspace = Workspace(owner=user, name=name.removeprefix(f"{user.username}/"))
+        workspace.clean_fields(exclude=["owner"])
+        Workspace.objects.bulk_create([workspace], ignore_conflicts=True)  # another request may be naming it too
+        stored = Workspace.objects.filter(owner=user).annotate(key=Lower("name")).get(key=Lower(Value(workspace.name)))
+        return Grant(stored.pk, user.pk, stored.name, can_write=True)
+    scope.require_write(scope.grants[0].workspace_id)
+    return scope.grants[0]
+
+
+def admin_scope(user: User) -> Scope:
+    """What the admin shows: everything to those with the permission for it, else what the API would."""
+    if not user.has_perm("memories.read_others"):
+        return scope_of(user)
+    writable = {grant.workspace_id for grant in scope_of(user).grants if grant.can_write}
+    curator = user.has_perm("memories.change_memory")
+    everything = Workspace.objects.select_related("owner")
+    return Scope(user, tuple(Grant(w.pk, w.owner_id, str(w), curator or w.pk in writable) for w in everything))

@@ -1,0 +1,106 @@
+"""`/api/v1/auth/*`: login, and the user's own keys."""
+
+from django.contrib import auth
+from django.http import Http404
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from accounts import keys
+from accounts.access import scope_of
+from accounts.authentication import user_of
+from accounts.models import ApiKey, User
+from restapi.fields import Body, Text
+from restapi.paging import PageQuery, page, page_of
+from restapi.views import ApiView
+
+
+class LoginSerializer(Body):
+    username = Text(max_length=150)
+    password = Text(max_length=4096, trim_whitespace=False)
+
+
+class UserSerializer(serializers.ModelSerializer):
+    workspaces = serializers.SerializerMethodField()
+
+    class Meta:
+        model = User
+        fields = ("username", "timezone", "is_staff", "workspaces")
+
+    def get_workspaces(self, user: User) -> list[str]:
+        return sorted(scope_of(user).names.values())
+
+
+class KeySerializer(serializers.ModelSerializer):
+    name = Text(max_length=100, default="API key")
+
+    class Meta:
+        model = ApiKey
+        fields = ("id", "name", "prefix", "created_at", "last_used_at")
+
+
+class NewKeySerializer(KeySerializer):
+    key = serializers.CharField(read_only=True, help_text="Shown this once.")
+
+    class Meta:
+        model = ApiKey
+        fields = (*KeySerializer.Meta.fields, "key")
+
+
+class Login(ApiView):
+    authentication_classes = ()
+    permission_classes = ()
+
+    def get_authenticate_header(self, request: Request) -> str:
+        return "Bearer"
+
+    @extend_schema(request=LoginSerializer, responses=UserSerializer)
+    def post(self, request: Request) -> Response:
+        """Start a session. Later writes must send the `csrftoken` cookie back as `X-CSRFToken`."""
+        user = auth.authenticate(request._request, **self.read(LoginSerializer))
+        if user is None:
+            raise AuthenticationFailed("The username or password is wrong.", "invalid_login")
+        auth.login(request._request, user)
+        return Response(UserSerializer(user).data)
+
+
+class Logout(ApiView):
+    @extend_schema(request=None, responses={204: None})
+    def post(self, request: Request) -> Response:
+        """End the session."""
+        auth.logout(request._request)
+        return Response(status=204)
+
+
+class Me(ApiView):
+    @extend_schema(responses=UserSerializer)
+    def get(self, request: Request) -> Response:
+        """Who the key or session belongs to, and the workspaces that they may read."""
+        return Response(UserSerializer(user_of(request)).data)
+
+
+class Keys(ApiView):
+    @extend_schema(parameters=[PageQuery], responses=page_of(KeySerializer))
+    def get(self, request: Request) -> Response:
+        """The user's keys that have not been revoked."""
+        query = self.read(PageQuery, request.query_params.dict())
+        return page(
+            request, keys.active_keys(user_of(request)), query, lambda rows: KeySerializer(rows, many=True).data
+        )
+
+    @extend_schema(request=KeySerializer, responses={201: NewKeySerializer})
+    def post(self, request: Request) -> Response:
+        """Create a key."""
+        key, secret = keys.create_key(user=user_of(request), **self.read(KeySerializer))
+        return Response({**KeySerializer(key).data, "key": secret}, status=201)
+
+
+class Key(ApiView):
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, id: int) -> Response:
+        """Revoke a key, at once."""
+        if not keys.revoke_keys(keys.active_keys(user_of(request)).filter(pk=id)):
+            raise Http404("There is no such key.")
+        return Response(status=204)

@@ -1,0 +1,68 @@
+from functools import cache
+from zoneinfo import ZoneInfo, available_timezones
+
+from django.contrib.auth.models import AbstractUser
+from django.core.exceptions import ValidationError
+from django.core.validators import RegexValidator
+from django.db import models
+from django.db.models.functions import Lower
+
+
+@cache
+def timezone_names() -> list[str]:
+    return sorted(available_timezones())
+
+
+def validate_timezone(name: str) -> None:
+    if name not in timezone_names():
+        raise ValidationError(f"{name!r} is not a time zone. Use a name such as Europe/Berlin or UTC.")
+
+
+class User(AbstractUser):
+    timezone = models.CharField("time zone", max_length=64, default="UTC", validators=[validate_timezone])
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)
+
+
+class ApiKey(models.Model):
+    user = models.ForeignKey(User, models.CASCADE, related_name="keys")
+    name = models.CharField(max_length=100)
+    prefix = models.CharField(max_length=12, editable=False, help_text="The key's first characters.")
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+    last_used_at = models.DateTimeField(null=True, editable=False)
+    revoked_at = models.DateTimeField(null=True, editable=False)
+
+    class Meta:
+        verbose_name = "API key"
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.prefix}…)"
+
+
+class Workspace(models.Model):
+    owner = models.ForeignKey(User, models.CASCADE, related_name="workspaces")
+    name = models.CharField(
+        max_length=100, validators=[RegexValidator("/", "Must not hold a slash.", inverse_match=True)]
+    )
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("owner", Lower("name"), name="workspace_name_per_owner")]
+
+    def __str__(self) -> str:
+        return f"{self.owner}/{self.name}"
+
+
+class Share(models.Model):
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="shares")
+    user = models.ForeignKey(User, models.CASCADE, related_name="shares")
+    can_write = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "user"], name="one_share_per_user")]
+
+    def __str__(self) -> str:
+        return f"{self.workspace} with {self.user}"

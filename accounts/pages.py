@@ -1,0 +1,55 @@
+"""Setting up the owner, logging in, and the user's own settings."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.contrib.auth import login
+from django.contrib.auth import views as auth_views
+from django.contrib.auth.decorators import login_required
+from django.db import connection, transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse_lazy
+
+from accounts.authentication import user_of
+from accounts.forms import OwnerForm, ZoneForm
+from accounts.links import has_owner, is_open_setup_token
+from accounts.models import User
+
+
+@transaction.atomic
+def setup(request: HttpRequest, token: str) -> HttpResponse:
+    if request.method == "POST" and is_open_setup_token(token):
+        with connection.cursor() as cursor:  # two submissions must not make two owners
+            cursor.execute("LOCK TABLE accounts_user IN SHARE ROW EXCLUSIVE MODE")
+    if not is_open_setup_token(token):
+        message = "This link has been used or has expired. While there is no owner, each start prints a new one."
+        return render(request, "error.html", {"message": message}, status=404)
+    form = OwnerForm(request.POST or None, instance=User(is_staff=True, is_superuser=True))
+    if form.is_valid():
+        login(request, form.save())
+        return redirect("home")
+    return render(request, "accounts/setup.html", {"form": form})
+
+
+class Login(auth_views.LoginView):
+    template_name = "accounts/login.html"
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        return super().get_context_data(has_owner=has_owner(), **kwargs)
+
+
+class ChoosePassword(auth_views.PasswordResetConfirmView):
+    template_name = "accounts/password.html"
+    post_reset_login = True
+    success_url = reverse_lazy("home")
+
+
+@login_required
+def settings_page(request: HttpRequest) -> HttpResponse:
+    form = ZoneForm(request.POST or None, instance=user_of(request))
+    if form.is_valid():
+        form.save()
+        messages.success(request, "Saved.")
+        return redirect("settings")
+    return render(request, "accounts/settings.html", {"form": form})
