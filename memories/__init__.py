@@ -1,0 +1,1 @@
+"""Memories and conversations: writing, indexing, retrieval and forgetting."""

@@ -1,0 +1,1 @@
+"""The REST routes of memories and conversations."""

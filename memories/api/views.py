@@ -1,0 +1,114 @@
+from typing import Any
+
+from drf_spectacular.utils import PolymorphicProxySerializer, extend_schema
+from rest_framework.exceptions import ValidationError
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from accounts.access import Scope, scope_of
+from accounts.authentication import user_of
+from memories import forgetting, selectors
+from memories.api import shapes
+from memories.api.shapes import MemorySerializer, present_memories
+from memories.conversations import save_conversation
+from memories.writing import Draft, add_memories, update_memory
+from restapi.paging import page, page_of
+from restapi.views import ApiView
+
+_ONE_OR_MANY = PolymorphicProxySerializer(
+    "OneOrMoreMemories", [MemorySerializer, MemorySerializer(many=True)], resource_type_field_name=None, many=False
+)
+
+
+def scope_for(request: Request) -> Scope:
+    return scope_of(user_of(request))
+
+
+class Memories(ApiView):
+    @extend_schema(operation_id="memories_list", parameters=[shapes.MemoryQuery], responses=page_of(MemorySerializer))
+    def get(self, request: Request) -> Response:
+        """List memories, newest first. Pages and summaries are left out unless that type is asked for."""
+        query = self.read(shapes.MemoryQuery, request.query_params.dict())
+        scope = scope_for(request).within(query.get("workspace"))
+        filters = selectors.Filters(*(query.get(name) for name in ("type", "date_from", "date_to", "q")))
+        return page(request, selectors.find_memories(scope, filters), query, lambda rows: present_memories(rows, scope))
+
+    @extend_schema(request=_ONE_OR_MANY, responses={201: _ONE_OR_MANY})
+    def post(self, request: Request) -> Response:
+        """Store one memory, or a list of up to 1,000: all or none. They are searchable when this returns."""
+        is_list = isinstance(request.data, list)
+        if is_list and not 0 < len(request.data) <= shapes.MOST_MEMORIES:
+            raise ValidationError(
+                f"A list must hold 1 to {shapes.MOST_MEMORIES:,} memories, not {len(request.data):,}."
+            )
+        given = self.read(MemorySerializer, many=True) if is_list else [self.read(MemorySerializer)]
+        memories = add_memories(user=user_of(request), drafts=[Draft(**fields) for fields in given])
+        stored = present_memories(memories, scope_for(request))
+        return Response(stored if is_list else stored[0], status=201)
+
+
+class OneMemory(ApiView):
+    @extend_schema(responses=MemorySerializer)
+    def get(self, request: Request, id: str) -> Response:
+        """One memory."""
+        scope = scope_for(request)
+        return Response(shapes.present_memory(selectors.get_memory(scope, id), scope.names))
+
+    @extend_schema(request=MemorySerializer, responses=MemorySerializer)
+    def patch(self, request: Request, id: str) -> Response:
+        """Change the given fields. The memory is indexed again."""
+        scope = scope_for(request)
+        memory = selectors.get_memory(scope, id)
+        changes = self.read(MemorySerializer, partial=True)
+        if changes.get("timestamp", True) is None:
+            raise ValidationError({"timestamp": "Must not be null."})
+        memory = update_memory(scope=scope, memory=memory, changes=changes)
+        return Response(shapes.present_memory(memory, scope_for(request).names))
+
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, id: str) -> Response:
+        """Delete a memory, and all that was derived from it."""
+        scope = scope_for(request)
+        forgetting.forget_memories(scope=scope, memories=[selectors.get_memory(scope, id)])
+        return Response(status=204)
+
+
+class Conversations(ApiView):
+    @extend_schema(
+        operation_id="conversations_list",
+        parameters=[shapes.ConversationQuery],
+        responses=page_of(shapes.ConversationSerializer),
+    )
+    def get(self, request: Request) -> Response:
+        """List conversations, the most recently active first."""
+        query = self.read(shapes.ConversationQuery, request.query_params.dict())
+        scope = scope_for(request).within(query.get("workspace"))
+
+        def present(rows: list[Any]) -> list[dict[str, Any]]:
+            return [shapes.present_conversation(row, scope, row.message_count) for row in rows]
+
+        return page(request, selectors.list_conversations(scope, query.get("external_id")), query, present)
+
+    @extend_schema(request=shapes.NewConversationSerializer, responses={201: shapes.SavedTranscriptSerializer})
+    def post(self, request: Request) -> Response:
+        """Store a conversation. Sending it again adds only the new messages. It is searchable when this returns."""
+        given = self.read(shapes.NewConversationSerializer)
+        messages = [Draft(**fields) for fields in given.pop("messages")]
+        saved = save_conversation(user=user_of(request), messages=messages, **given)
+        transcript = shapes.present_transcript(saved.conversation, scope_for(request))
+        return Response({**transcript, "added": saved.added}, status=201)
+
+
+class OneConversation(ApiView):
+    @extend_schema(responses=shapes.TranscriptSerializer)
+    def get(self, request: Request, id: str) -> Response:
+        """One conversation, with its messages in order."""
+        scope = scope_for(request)
+        return Response(shapes.present_transcript(selectors.get_conversation(scope, id), scope))
+
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, id: str) -> Response:
+        """Delete a conversation, its messages, and all that was derived from them."""
+        scope = scope_for(request)
+        forgetting.forget_conversation(scope=scope, conversation=selectors.get_conversation(scope, id))
+        return Response(status=204)

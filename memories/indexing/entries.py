@@ -1,0 +1,116 @@
+"""Prepares a memory's index entries, and writes and removes them."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from django.db import connection
+from django.db.models import Count, F, Sum
+
+from inference.encoder import Encoder
+from inference.runtime import Floats
+from memories.indexing import hnsw
+from memories.models import IndexSize, Memory, Passage, Posting
+from memories.text.passages import split_passages
+from memories.text.terms import index_terms, query_terms, speaker_term, tag_term
+from memories.text.traits import traits_of
+
+_TAG_KEYS = ("tags", "topic", "topics")
+
+
+@dataclass(frozen=True)
+class Entries:
+    """All that indexing one memory needs. Made before a transaction opens, because embedding is slow."""
+
+    memory: Memory
+    spans: list[tuple[int, int]]
+    terms: list[Counter[str]]
+    encoder: str
+    vectors: Floats
+
+
+def passage_text(speaker: str | None, text: str) -> str:
+    """A passage as the encoder and the reranker read it."""
+    return f"{speaker}: {text.strip()}" if speaker else text.strip()
+
+
+def vector_literal(vector: Floats) -> str:
+    return f"[{','.join(map('{:.5g}'.format, vector.tolist()))}]"
+
+
+def prepare(memories: Sequence[Memory], encoder: Encoder) -> list[Entries]:
+    """Also sets the fields of each memory that follow from its text."""
+    spans = [split_passages(memory.content) for memory in memories]
+    texts = [[memory.content[start:end] for start, end in own] for memory, own in zip(memories, spans, strict=True)]
+    vectors = encoder.encode_passages(
+        [passage_text(memory.speaker, text) for memory, own in zip(memories, texts, strict=True) for text in own]
+    )
+    prepared, taken = [], 0
+    for memory, own_spans, own_texts in zip(memories, spans, texts, strict=True):
+        memory.length, memory.traits = len(memory.content), traits_of(memory.content)
+        terms = [Counter(index_terms(text)) for text in own_texts]
+        prepared.append(Entries(memory, own_spans, terms, encoder.name, vectors[taken : taken + len(own_spans)]))
+        taken += len(own_spans)
+    return prepared
+
+
+def _labels(memory: Memory) -> set[str]:
+    """Terms for who spoke and how it is tagged, marked so that they never pass for words of the text."""
+    values = [memory.metadata.get(key) for key in _TAG_KEYS]
+    tags = [tag for value in values for tag in (value if isinstance(value, list) else [value]) if isinstance(tag, str)]
+    return {*map(speaker_term, query_terms(memory.speaker or "")), *map(tag_term, index_terms(" ".join(tags)))}
+
+
+def lock_workspaces(workspace_ids: Iterable[int]) -> None:
+    """Take the write locks, always in the same order. They last until the transaction ends."""
+    ordered = sorted(set(workspace_ids))
+    IndexSize.objects.bulk_create([IndexSize(workspace_id=pk) for pk in ordered], ignore_conflicts=True)
+    list(IndexSize.objects.filter(pk__in=ordered).order_by("pk").select_for_update().values_list("pk"))
+
+
+def add(prepared: Sequence[Entries]) -> None:
+    """Index saved memories. The caller holds their workspaces' locks."""
+    passages: Counter[int] = Counter()
+    terms: Counter[int] = Counter()
+    with connection.cursor() as cursor, connection.wrap_database_errors:
+        columns = 'memory_id, workspace_id, ordinal, start, "end", term_count, encoder, vector'
+        with cursor.copy(f"COPY memories_passage ({columns}) FROM STDIN") as copy:
+            for entries in prepared:
+                memory = entries.memory
+                for ordinal, (span, counts) in enumerate(zip(entries.spans, entries.terms, strict=True)):
+                    vector = vector_literal(entries.vectors[ordinal])
+                    place = (memory.pk, memory.workspace_id, ordinal)
+                    copy.write_row((*place, *span, counts.total(), entries.encoder, vector))
+                    passages[memory.workspace_id] += 1
+                    terms[memory.workspace_id] += counts.total()
+        columns = "memory_id, workspace_id, conversation_id, passage, length, term, frequency"
+        with cursor.copy(f"COPY memories_posting ({columns}) FROM STDIN") as copy:
+            for entries in prepared:
+                memory = entries.memory
+                for ordinal, counts in enumerate(entries.terms):
+                    place_and_size = (
+                        memory.pk,
+                        memory.workspace_id,
+                        memory.conversation_id or 0,
+                        ordinal,
+                        counts.total(),
+                    )
+                    labels = dict.fromkeys(_labels(memory), 1) if ordinal == 0 else {}
+                    for posting in (*counts.items(), *labels.items()):
+                        copy.write_row((*place_and_size, *posting))
+    for workspace_id, added in passages.items():
+        _resize(workspace_id, added, terms[workspace_id])
+        hnsw.request_if_grown(workspace_id, added)
+
+
+def remove(memory_ids: Sequence[int]) -> None:
+    """The caller holds their workspaces' locks."""
+    passages = Passage.objects.filter(memory_id__in=memory_ids)
+    for workspace_id, count, terms in passages.values_list("workspace_id").annotate(Count("id"), Sum("term_count")):
+        _resize(workspace_id, -count, -terms)
+    passages.delete()
+    Posting.objects.filter(memory_id__in=memory_ids).delete()
+
+
+def _resize(workspace_id: int, passages: int, terms: int) -> None:
+    IndexSize.objects.filter(pk=workspace_id).update(passages=F("passages") + passages, terms=F("terms") + terms)

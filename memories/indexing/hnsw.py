@@ -1,0 +1,71 @@
+"""One partial HNSW index for each large workspace.
+
+HNSW filters after it scans, so in a shared index a small store beside a large one would get few rows or none.
+With an index of its own, a large workspace needs no filter, and small ones are scanned exactly and pay nothing
+on writes. Search is right with or without the index, so it is built in the background and can always be dropped.
+"""
+
+import hashlib
+
+from django.db import connection
+from procrastinate.contrib.django import app
+from psycopg import sql
+
+from memories.models import IndexSize
+
+LARGE = 15_000  # passages; an exact scan of this many takes about as long as embedding the query
+_MOST_DIMENSIONS = 4000  # pgvector's limit for halfvec
+_PREFIX = "passage_hnsw_"
+_LOCK = 0x686E7377
+
+
+def request_if_grown(workspace_id: int, added: int) -> None:
+    if IndexSize.objects.filter(pk=workspace_id, passages__gte=LARGE, passages__lt=LARGE + added).exists():
+        request_build()
+
+
+def request_build() -> None:
+    app.configure_task("memories.build_indexes").defer()
+
+
+def _wanted(encoder: str) -> dict[str, int]:
+    tag = hashlib.sha256(encoder.encode()).hexdigest()[:8]
+    large = IndexSize.objects.filter(passages__gte=LARGE).values_list("pk", flat=True)
+    return {f"{_PREFIX}{workspace_id}_{tag}": workspace_id for workspace_id in large}
+
+
+def _existing() -> dict[str, bool]:
+    """Whether each is valid: an interrupted build leaves one that is not."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT relname, indisvalid FROM pg_index JOIN pg_class ON oid = indexrelid "
+            "WHERE indrelid = 'memories_passage'::regclass AND starts_with(relname, %s)",
+            [_PREFIX],
+        )
+        return dict(cursor.fetchall())
+
+
+def is_up_to_date(encoder: str) -> bool:
+    return _existing() == dict.fromkeys(_wanted(encoder), True)
+
+
+def build_indexes(encoder: str, dimensions: int) -> None:
+    """Make the indexes match the workspaces and the encoder. Blocks neither reads nor writes."""
+    create = sql.SQL(
+        "CREATE INDEX CONCURRENTLY {} ON memories_passage USING hnsw ((vector::halfvec({})) halfvec_ip_ops) "
+        "WHERE workspace_id = {} AND encoder = {}"
+    )
+    with connection.cursor() as cursor:
+        # Tried, not waited for: a concurrent build waits for every older statement, and would deadlock with it.
+        cursor.execute("SELECT pg_try_advisory_lock(%s)", [_LOCK])
+        if not cursor.fetchone()[0]:
+            return
+        try:
+            wanted = _wanted(encoder) if dimensions <= _MOST_DIMENSIONS else {}
+            kept = {name for name, is_valid in _existing().items() if is_valid and name in wanted}
+            for name in _existing().keys() - kept:
+                cursor.execute(sql.SQL("DROP INDEX CONCURRENTLY {}").format(sql.Identifier(name)).as_string())
+            for name in wanted.keys() - kept:
+                cursor.execute(create.format(sql.Identifier(name), dimensions, wanted[name], encoder).as_string())
+        finally:
+            cursor.execute("SELECT pg_advisory_unlock(%s)", [_LOCK])

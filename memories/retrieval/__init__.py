@@ -1,0 +1,1 @@
+"""One pipeline: question, candidates, signals, ranker, cut. `pipeline.search` is the way in."""

@@ -1,0 +1,78 @@
+"""The chance that the first memories hold what was asked.
+
+It is the product of two logistic models: that memory holds an answer at all, and that, if so, it is among these.
+The ranker's softmax alone cannot tell the first: in a store of one note, that note is always certain to be the best.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from inference.runtime import Floats
+from memories.retrieval.bm25 import Ids
+from memories.retrieval.ranker import Ranker
+from memories.retrieval.relevance import Relevance
+
+SHORTLIST = 3
+
+
+@dataclass(frozen=True)
+class Confidence:
+    answerable: float
+    in_shortlist: float  # given that it is answerable
+
+    @property
+    def overall(self) -> float:
+        return self.answerable * self.in_shortlist
+
+
+def _logit(chance: float) -> float:
+    chance = min(max(chance, 0.01), 0.99)
+    return math.log(chance / (1 - chance))
+
+
+def clues(r: Relevance, shortlist: Ids, chances: Floats, logits: Floats | None) -> dict[str, float]:
+    """What the two models see. `logits` are the cross-encoder's, best candidate first, where it ran."""
+    first = shortlist[0]
+    idf, is_speaker = r.subject.idf, r.subject.is_speaker
+    absent = (np.bincount(r.subject.term, minlength=len(idf)) == 0) & ~is_speaker
+    found = {
+        "bias": 1.0,
+        "shortlist_chance": _logit(chances[shortlist].sum()),
+        "first_chance": _logit(chances[first]),
+        "store_size": math.log(min(r.pool.sizes.total, 1000)),
+        "first_closeness": r.closeness[first],
+        "closeness": r.closeness[shortlist].max(),
+        "stands_out": r.closeness[shortlist].max() - np.median(r.closeness),
+        "coverage": r.coverage()[shortlist].max(),
+        "window_coverage": r.coverage(-2, -1, 1, 2)[shortlist].max(),
+        "terms_held": min(r.held[shortlist].sum(axis=1).max(), 4),
+        "holds_every_term": r.coverage()[shortlist].max() > 0.999,
+        "absent_share": idf[absent].sum() / r.total_idf,
+        "question_length": math.log1p(len(idf)),
+        "in_period": r.in_period[first],
+        "outside_period": r.question.period is not None and not r.in_period[shortlist].any(),
+        "speaker_named": bool(r.named_speakers),
+        "in_conversation": 1 - r.is_note[first],
+    }
+    if logits is not None:
+        found |= {
+            "first_logit": logits[0] / 4,
+            "best_logit": logits.max() / 4,
+            "logit_above_floor": min(logits.max(), -7) + 7,
+        }
+    return {name: float(value) for name, value in found.items()}
+
+
+def model_names(found: dict[str, float]) -> tuple[str, str]:
+    stage = "reranked" if "best_logit" in found else "ranked"
+    return f"{stage}_answerable", f"{stage}_in_shortlist"
+
+
+def estimate(ranker: Ranker, found: dict[str, float]) -> Confidence:
+    sums = (
+        sum(weight * found.get(clue, 0) for clue, weight in ranker.confidence.get(name, {}).items())
+        for name in model_names(found)
+    )
+    return Confidence(*(0.5 + math.tanh(total / 2) / 2 for total in sums))

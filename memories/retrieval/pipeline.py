@@ -1,0 +1,153 @@
+"""Search: read the question, gather candidates, rank them, perhaps rerank, and cut."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+import numpy as np
+from django.utils import timezone
+
+from accounts.access import Scope
+from inference.encoder import QueryVector, current_encoder
+from inference.reranker import relevance_logits
+from inference.runtime import Floats
+from memories.indexing.entries import passage_text
+from memories.models import Memory
+from memories.retrieval import confidence, recency, signals
+from memories.retrieval.bm25 import Ids
+from memories.retrieval.candidates import SEARCHED_TYPES, gather
+from memories.retrieval.confidence import SHORTLIST, Confidence
+from memories.retrieval.question import read_question
+from memories.retrieval.ranker import Ranker, served_ranker, softmax
+from memories.retrieval.relevance import Relevance
+from memories.retrieval.stopwatch import Stopwatch
+from memories.retrieval.strategies import STRATEGIES
+
+_RELATED = 3.0  # closeness from which a memory is on the subject, though it shares no word with the query
+
+_LOAD = """
+    SELECT m.*, p.start AS excerpt_start, p."end" AS excerpt_end
+    FROM unnest(%s::bigint[], %s::int[]) AS wanted (id, ordinal),
+    LATERAL (SELECT * FROM memories_memory WHERE id = wanted.id OFFSET 0) AS m,
+    LATERAL (SELECT * FROM memories_passage WHERE memory_id = m.id AND ordinal = wanted.ordinal OFFSET 0) AS p
+    WHERE m.workspace_id = ANY(%s)
+"""
+
+
+@dataclass(frozen=True)
+class Search:
+    text: str
+    limit: int = 10
+    strategy: str = "default"
+    prefer_recent: bool = False
+    types: Sequence[str] = SEARCHED_TYPES
+    vector: QueryVector | None = None  # if the text is already embedded
+    now: datetime | None = None
+    ranker: Ranker | None = None  # other than the served one
+
+
+@dataclass(frozen=True)
+class Hit:
+    memory: Memory
+    excerpt: str  # the passage that matched; the whole text, if that is short
+    score: float | None = None
+    similarity: float | None = None
+    is_related: bool = True  # rather than only the best of a bad lot
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """The pool with its scores, for traces and for fitting."""
+
+    relevance: Relevance
+    signals: Floats
+    order: Ids  # rows of the pool, best first
+    scores: Floats
+    clues: dict[str, float]
+    logits: dict[int, float]  # the cross-encoder's, by row
+
+
+@dataclass(frozen=True)
+class Result:
+    hits: list[Hit] = field(default_factory=list)
+    confidence: Confidence = Confidence(0, 0)
+    ranking: Ranking | None = None
+
+
+def search(scope: Scope, query: Search, stopwatch: Stopwatch | None = None) -> Result:
+    stopwatch = stopwatch or Stopwatch()
+    strategy, ranker = STRATEGIES[query.strategy], query.ranker or served_ranker()
+    now = (query.now or timezone.now()).astimezone(scope.user.zone)
+    with stopwatch.stage("encode"):
+        vector = query.vector or current_encoder().encode_query(query.text)
+    with stopwatch.stage("question"):
+        question = read_question(query.text, now)
+    sources = strategy.sources(query.limit)
+    pool = gather(scope, question, vector, sources=sources, types=query.types, now=now, stopwatch=stopwatch)
+    if pool is None:
+        return Result()
+
+    with stopwatch.stage("rank"):
+        relevance = Relevance(pool)
+        measured = signals.measure(relevance)
+        fitted = ranker.score(measured)
+        by_period = question.is_only_a_period and strategy.formula is None
+        if by_period:  # the words are only framing, so what falls in the period comes first, newest first
+            fitted = np.where(relevance.in_period > 0, fitted.max() + 10, fitted)
+    logits: dict[int, float] = {}
+    if strategy.reranked and not by_period:
+        with stopwatch.stage("rerank"):
+            logits = _read_closely(scope, relevance, _best_first(fitted, relevance)[: strategy.reranked])
+            fitted = add_logits(fitted, logits, ranker.rerank)
+
+    chances = softmax(fitted)
+    boost = recency.boost(fitted, pool.seconds) if query.prefer_recent else np.zeros(len(pool))
+    # A plain formula has no scale of its own, so it takes the boost as a factor.
+    ordering = fitted + boost if strategy.formula is None else strategy.formula(relevance) * (1 + boost / 10)
+    order = _best_first(ordering, relevance)
+    scores = softmax(ordering) if strategy.formula is None else ordering
+    clues = confidence.clues(relevance, order[:SHORTLIST], chances, logits_in_order(logits, order))
+    certainty = Confidence(float(relevance.in_period.any()), 1) if by_period else confidence.estimate(ranker, clues)
+    with stopwatch.stage("load"):
+        related = (
+            relevance.in_period > 0 if by_period else (relevance.coverage() > 0.2) | (relevance.closeness >= _RELATED)
+        )
+        hits = [
+            Hit(memory, excerpt, float(scores[row]), _known(pool.cosine[row]), bool(related[row]))
+            for row, (memory, excerpt) in _load(scope, relevance, order[: query.limit]).items()
+        ]
+    return Result(hits, certainty, Ranking(relevance, measured, order, scores, clues, logits))
+
+
+def add_logits(fitted: Floats, logits: dict[int, float], weight: float) -> Floats:
+    """What the cross-encoder did not read counts as no better than the worst that it did."""
+    added = np.full(len(fitted), min(logits.values(), default=0.0))
+    added[list(logits)] = list(logits.values())
+    return fitted + weight * added
+
+
+def logits_in_order(logits: dict[int, float], order: Ids) -> Floats | None:
+    return np.array([logits[row] for row in order.tolist() if row in logits]) if logits else None
+
+
+def _known(cosine: float) -> float | None:
+    return None if np.isnan(cosine) else min(float(cosine), 1.0)
+
+
+def _best_first(scores: Floats, relevance: Relevance) -> Ids:
+    return np.lexsort((-relevance.pool.ids, -relevance.pool.seconds, -scores))
+
+
+def _read_closely(scope: Scope, relevance: Relevance, rows: Ids) -> dict[int, float]:
+    loaded = _load(scope, relevance, rows)
+    passages = [passage_text(memory.speaker, excerpt) for memory, excerpt in loaded.values()]
+    return dict(zip(loaded, relevance_logits(relevance.question.text, passages).tolist(), strict=True))
+
+
+def _load(scope: Scope, relevance: Relevance, rows: Ids) -> dict[int, tuple[Memory, str]]:
+    """Each row's memory and its best passage, in the order given. One that was just deleted is left out."""
+    pool = relevance.pool
+    passages = np.where(relevance.coverage() >= 0.5, relevance.keyword_passage, pool.nearest_passage)
+    found = Memory.objects.raw(_LOAD, [pool.ids[rows].tolist(), passages[rows].tolist(), scope.workspace_ids])
+    loaded = {each.pk: (each, each.content[each.excerpt_start : each.excerpt_end].strip()) for each in found}
+    return {row: loaded[pool.ids[row]] for row in rows.tolist() if pool.ids[row] in loaded}

@@ -1,0 +1,77 @@
+"""What retrieval reads from the words of a query."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+
+from memories.text.dates import Period, find_period, without
+from memories.text.terms import query_terms
+
+# Words that frame a request to memory, and say nothing about its subject. "Blood type" and "memory leak" are subjects.
+_FRAMING = re.compile(
+    r"""^\W*(?:(?:please|can|could|may|would|you|i)\s+)*(?:find|show|search|list|see|look\s+up|pull\s+up|give|get|explain)\b
+    |\b(?:summari[sz]e|(?:summary|overview)\s+of|recap|sum\s+up|contradict\w*)\b
+    |\b(?:anything|something|everything|things?|stuff|ever|remember|recall|remind|mention(?:ed)?|say|said|tell|told
+    |talk(?:ed)?|discuss(?:ed)?|notes|noted|memories|saved|jot(?:ted)?|know|please|happened|(?:write|wrote)\s+down
+    |(?:note|memory)(?=\s+(?:on|about|from)\b)|(?<=\bi\s)(?:note|save|record|write|learn)(?!\s+(?:for|a|my|the)\b)
+    |(?:kind|type|sort)s?\s+of)\b""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_LONG_EDGE = 1000
+
+
+def _cue(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{pattern})\b", re.IGNORECASE)
+
+
+_WHEN = _cue(r"when|how long|(?:what|which) (?:year|month|week|day|date|time)s?|how many (?:days|weeks|months|years)")
+_QUANTITY = _cue(r"how (?:many|much|old|often|far)|number|price|cost|amount|percent(?:age)?")
+_NAME = _cue(r"who|where|which|name|names|named|called")
+_ASSISTANT = _cue(
+    r"(?:did|had|have) you|you(?:'d|'ve| had| have)? (?:\w+ed|said|told|gave|wrote|made|sent|came|put|thought|drew)"
+    r"|your|the (?:assistant|ai|bot|model)|(?:was|were) (?:i )?(?:recommended|suggested|advised|told)"
+)
+_SELF = _cue(r"(?:did|have|had|do|am|was) i|i (?:\w+ed|said|told|brought|wrote)")
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    terms: tuple[str, ...]  # its subject
+    side_terms: tuple[str, ...]  # framing words and the words of a date, which count for less
+    has_subject: bool  # if not, and there is no period either, the framing words stand in for one
+    period: Period | None
+    asks_when: bool
+    asks_quantity: bool
+    asks_name: bool
+    asks_assistant: bool
+    asks_self: bool
+
+    @property
+    def is_only_a_period(self) -> bool:
+        """As in "What did I do last March?", where the period is all there is to go on."""
+        return self.period is not None and not self.has_subject
+
+
+def read_question(text: str, now: datetime) -> Question:
+    """`now` is in the user's zone."""
+    # A date or a cue deep inside a long paste is not part of what is being asked.
+    asked = text if len(text) <= 2 * _LONG_EDGE else f"{text[:_LONG_EDGE]} {text[-_LONG_EDGE:]}"
+    period = find_period(asked, now)
+    undated = without(asked, period) if asked is text else text
+    unframed = query_terms(_FRAMING.sub(" ", undated))
+    terms = unframed or ([] if period else query_terms(undated))
+    side = query_terms(undated if period and period.relative else text)
+    subject = set(terms)
+    return Question(
+        text=text,
+        terms=tuple(terms),
+        side_terms=tuple(term for term in side if term not in subject),
+        has_subject=bool(unframed),
+        period=period,
+        asks_when=bool(_WHEN.search(asked)),
+        asks_quantity=bool(_QUANTITY.search(asked)),
+        asks_name=bool(_NAME.search(asked)),
+        asks_assistant=bool(_ASSISTANT.search(asked)),
+        asks_self=bool(_SELF.search(asked)),
+    )

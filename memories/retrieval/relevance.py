@@ -1,0 +1,138 @@
+"""The measures of a pool that several signals build on. Each is computed once, when first needed."""
+
+from functools import cached_property
+
+import numpy as np
+
+from inference.runtime import Floats
+from memories.retrieval.bm25 import K1, Ids, Matches
+from memories.retrieval.candidates import Pool, occurrences
+from memories.text.terms import query_terms
+from memories.text.traits import Trait
+
+DAY = 86400
+_TINY = 1e-9
+
+
+class Relevance:
+    def __init__(self, pool: Pool) -> None:
+        self.pool = pool
+        self.question = pool.question
+        self.subject = pool.matches.of(pool.question.terms)
+        self.side = pool.matches.of(pool.question.side_terms)
+        self.bm25, self.keyword_passage = pool.keyword_scores(self.subject)
+        self.total_idf = float(self.subject.idf.sum()) + _TINY
+
+    @cached_property
+    def keyword(self) -> Floats:
+        """BM25 as a share of the best in the pool."""
+        return self.bm25 / (self.bm25.max() + _TINY)
+
+    @cached_property
+    def cosine(self) -> Floats:
+        """Where a vector is still to be made, a middling value."""
+        known = ~np.isnan(self.pool.cosine)
+        middling = np.median(self.pool.cosine[known]) if known.any() else self.pool.vector.background_mean
+        return np.where(known, self.pool.cosine, middling)
+
+    @cached_property
+    def closeness(self) -> Floats:
+        """The cosine as a z-score against unrelated text."""
+        return self.pool.vector.standardise(self.cosine)
+
+    @cached_property
+    def semantic(self) -> Floats:
+        """Closeness below the best in the pool: 0 for the best, and no lower than -4."""
+        return np.maximum(self.closeness - self.closeness.max(), -4)
+
+    @cached_property
+    def held(self) -> Floats:
+        """Which of the question's terms each candidate holds: a row for each candidate, a column for each term."""
+        rows, present = self.pool.rows_of(self.subject.memory)
+        held = np.zeros((len(self.pool), len(self.subject.terms)))
+        held[rows, self.subject.term[present]] = 1
+        return held
+
+    def coverage(self, *steps: int) -> Floats:
+        """The share of the question's IDF that a candidate holds, together with the messages at these steps."""
+        held = np.maximum.reduce([self.held, *(self.beside(self.held, step, 0) for step in steps)])
+        return held @ self.subject.idf / self.total_idf
+
+    def beside(self, values: Floats, step: int, missing: float) -> Floats:
+        """The value of the message `step` places away. A note has no neighbours, and stands in for its own."""
+        rows = self.pool.neighbours[step]
+        moved = values[rows]
+        moved[rows < 0] = missing
+        alone = self.pool.conversation == 0
+        moved[alone] = values[alone]
+        return moved
+
+    @cached_property
+    def group(self) -> Ids:
+        """Numbers the conversations from 0. Each note is a group of its own."""
+        return np.unique(
+            np.where(self.pool.conversation > 0, self.pool.conversation, -self.pool.ids), return_inverse=True
+        )[1]
+
+    def best_in_conversation(self, values: Floats, count: int = 1) -> Floats:
+        """The mean of the `count` highest values in each candidate's conversation."""
+        order = np.lexsort((-values, self.group))
+        groups = self.group[order]
+        is_best = np.arange(len(order)) - np.searchsorted(groups, groups) < count
+        return (np.bincount(groups, values[order] * is_best) / np.bincount(groups, is_best))[self.group]
+
+    @cached_property
+    def conversation_keyword(self) -> Floats:
+        """BM25 with the whole conversation as the document, as a share of the best."""
+        keys = np.where(self.pool.conversation > 0, self.pool.conversation, -self.pool.ids)
+        scores = _grouped_bm25(self.subject, keys)
+        return scores / (scores.max() + _TINY)
+
+    def has(self, trait: Trait) -> Floats:
+        return (self.pool.traits & trait > 0).astype(float)
+
+    @cached_property
+    def is_assistant(self) -> Floats:
+        return np.array([role == "assistant" for role in self.pool.roles], dtype=float)
+
+    @cached_property
+    def is_note(self) -> Floats:
+        return (self.pool.conversation == 0).astype(float)
+
+    @cached_property
+    def named_speakers(self) -> list[str]:
+        """The speakers whom the question names, in the order that it does."""
+        place = {term: index for index, term in enumerate(self.question.terms)}
+        firsts = {
+            speaker: min(places)
+            for speaker in set(self.pool.speakers)
+            if speaker and (places := [place[term] for term in query_terms(speaker) if term in place])
+        }
+        return sorted(firsts, key=lambda speaker: (firsts[speaker], speaker))
+
+    def spoken_by(self, speakers: list[str]) -> Floats:
+        return np.array([speaker in speakers for speaker in self.pool.speakers], dtype=float)
+
+    @cached_property
+    def days_from_period(self) -> Floats:
+        """0 inside the period that the question names, negative before it, positive after. Infinite without one."""
+        nearest = np.full(len(self.pool), np.inf)
+        seconds = self.pool.seconds
+        for start, end in occurrences(self.question.period) if self.question.period else []:
+            days = (seconds - np.clip(seconds, start.timestamp(), end.timestamp() - 0.001)) / DAY
+            nearest = np.where(np.abs(days) < np.abs(nearest), days, nearest)
+        return nearest
+
+    @cached_property
+    def in_period(self) -> Floats:
+        return (self.days_from_period == 0).astype(float)
+
+
+def _grouped_bm25(matches: Matches, keys: Ids) -> Floats:
+    groups, rows = np.unique(keys, return_inverse=True)
+    own = np.where(matches.conversation > 0, matches.conversation, -matches.memory)
+    places = np.minimum(np.searchsorted(groups, own), len(groups) - 1)
+    present = groups[places] == own
+    counts = np.zeros((len(groups), len(matches.terms)))
+    np.add.at(counts, (places[present], matches.term[present]), 1)
+    return ((counts * (K1 + 1) / (counts + K1)) @ matches.idf)[rows]

@@ -1,0 +1,122 @@
+"""What the ranker knows about a candidate. To add a signal, add a line here and run `refit`.
+
+Every signal is on a scale that does not depend on the encoder or on the size of the store.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from inference.runtime import Floats
+from memories.retrieval.relevance import DAY, Relevance
+from memories.text.traits import Trait
+
+Signal = Callable[[Relevance], Floats]
+
+
+def _side_words(r: Relevance) -> Floats:
+    return r.pool.keyword_scores(r.side)[0] / (r.total_idf + r.side.idf.sum())
+
+
+def _rank(values: Floats) -> Floats:
+    """Minus the logarithm of the place, with ties sharing the best one."""
+    return -np.log1p(np.searchsorted(np.sort(-values), -values))
+
+
+def _among_own_kind(r: Relevance, values: Floats) -> Floats:
+    """Long replies outscore what prompted them, so each side is also ranked on its own."""
+    ranks = np.zeros(len(values))
+    for kind in (r.is_assistant == 1, r.is_assistant == 0):
+        ranks[kind] = _rank(values[kind])
+    return ranks
+
+
+def _length(r: Relevance) -> Floats:
+    return np.log(np.clip(r.pool.length, 10, 400) / 100)
+
+
+def _just_after_period(r: Relevance) -> Floats:
+    days = r.days_from_period
+    return np.exp(-np.abs(days) / 7) * (days > 0)
+
+
+def _freshness(r: Relevance) -> Floats:
+    """Bounded, and halved after three months: an exponential decay would bury everything old."""
+    return 1 / (1 + np.maximum(r.pool.now.timestamp() - r.pool.seconds, 0) / (90 * DAY))
+
+
+def _asked_before(r: Relevance) -> Floats:
+    return r.beside(r.has(Trait.ASKS), -1, 0) * (1 - r.is_note)
+
+
+def _is_relative(r: Relevance) -> bool:
+    return r.question.period is not None and r.question.period.relative
+
+
+SIGNALS: dict[str, Signal] = {
+    # The candidate's own match
+    "keyword": lambda r: r.keyword,
+    "keyword_rank": lambda r: _among_own_kind(r, r.bm25),
+    "coverage": lambda r: r.coverage(),
+    "holds_every_term": lambda r: (r.coverage() > 0.999).astype(float),
+    "side_words": _side_words,
+    "semantic": lambda r: r.semantic,
+    "semantic_rank": lambda r: _among_own_kind(r, r.cosine),
+    # Its neighbours
+    "keyword_before": lambda r: r.beside(r.keyword, -1, 0),
+    "keyword_before_2": lambda r: r.beside(r.keyword, -2, 0),
+    "keyword_after": lambda r: r.beside(r.keyword, 1, 0),
+    "keyword_after_2": lambda r: r.beside(r.keyword, 2, 0),
+    "semantic_before": lambda r: r.beside(r.semantic, -1, -3),
+    "semantic_before_2": lambda r: r.beside(r.semantic, -2, -3),
+    "semantic_after": lambda r: r.beside(r.semantic, 1, -3),
+    "semantic_after_2": lambda r: r.beside(r.semantic, 2, -3),
+    "turn_coverage": lambda r: r.coverage(-1),
+    "window_coverage": lambda r: r.coverage(-2, -1, 1, 2),
+    "answers_keyword": lambda r: _asked_before(r) * r.beside(r.keyword, -1, 0),
+    "answers_semantic": lambda r: _asked_before(r) * r.beside(r.semantic, -1, -3),
+    # Its conversation
+    "conversation_keyword": lambda r: r.conversation_keyword,
+    "conversation_best_keyword": lambda r: r.best_in_conversation(r.keyword),
+    "conversation_best_semantic": lambda r: r.best_in_conversation(r.semantic),
+    "conversation_top_semantic": lambda r: r.best_in_conversation(r.semantic, 3),
+    "early_in_conversation": lambda r: (1 - r.is_note) / (1 + r.pool.position / 4),
+    # Who said it
+    "speaker_named": lambda r: r.spoken_by(r.named_speakers),
+    "speaker_named_first": lambda r: r.spoken_by(r.named_speakers[:1]),
+    "assistant": lambda r: r.is_assistant,
+    "assistant_asked_for": lambda r: r.is_assistant * r.question.asks_assistant,
+    "assistant_when_self_asked_for": lambda r: (
+        r.is_assistant * (r.question.asks_self and not r.question.asks_assistant)
+    ),
+    "assistant_adds_terms": lambda r: r.is_assistant * np.maximum(r.coverage() - r.beside(r.coverage(), -1, 0), 0),
+    "assistant_long": lambda r: r.is_assistant * np.log(np.clip(r.pool.length, 400, 4000) / 400),
+    "note": lambda r: r.is_note,
+    "note_keyword": lambda r: r.is_note * r.keyword,
+    "note_semantic": lambda r: r.is_note * r.semantic,
+    # When
+    "in_period": lambda r: r.in_period,
+    "in_relative_period": lambda r: r.in_period * _is_relative(r),
+    "note_in_period": lambda r: r.in_period * r.is_note,
+    "just_after_period": _just_after_period,
+    "freshness": _freshness,
+    # How it is worded
+    "length": lambda r: _length(r) * (1 - r.is_note),
+    "asks": lambda r: r.has(Trait.ASKS),
+    "ends_asking": lambda r: r.has(Trait.ENDS_ASKING),
+    "follows_question": _asked_before,
+    "time_words": lambda r: r.has(Trait.TIME_WORDS),
+    "time_words_for_when": lambda r: r.has(Trait.TIME_WORDS) * r.question.asks_when,
+    "numbers": lambda r: r.has(Trait.NUMBERS),
+    "numbers_for_quantity": lambda r: r.has(Trait.NUMBERS) * r.question.asks_quantity,
+    "names": lambda r: r.has(Trait.NAMES),
+    "names_for_which": lambda r: r.has(Trait.NAMES) * r.question.asks_name,
+    "first_person": lambda r: r.has(Trait.FIRST_PERSON) * (1 - r.is_note),
+    "second_person": lambda r: r.has(Trait.SECOND_PERSON),
+    "tells_of_the_past": lambda r: r.has(Trait.PAST),
+}
+
+
+def measure(relevance: Relevance) -> Floats:
+    """A row for each candidate, a column for each signal."""
+    return np.column_stack([signal(relevance) for signal in SIGNALS.values()])

@@ -1,0 +1,107 @@
+"""Reads by SQL alone. Each takes a Scope, and sees nothing outside it."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import Count, Q, QuerySet
+from django.db.models.expressions import RawSQL
+from django.http import Http404
+
+from accounts.access import Scope
+from memories.ids import conversation_pk, memory_pk
+from memories.models import Conversation, Memory, MemoryType
+from memories.text.english import STOP_WORDS
+from memories.text.terms import query_terms, tag_term, words
+
+LISTED_TYPES = (MemoryType.NOTE, MemoryType.PATTERN, MemoryType.PROCEDURE, MemoryType.MESSAGE)
+
+
+@dataclass(frozen=True)
+class Filters:
+    type: str | None = None
+    date_from: datetime | None = None
+    date_to: datetime | None = None  # inclusive
+    q: str | None = None  # the text holds every word
+    topic: str | None = None  # text or tags hold every word that carries meaning, or it names the workspace
+
+
+def visible_memories(scope: Scope) -> QuerySet[Memory]:
+    # The owner adds nothing to the check, but leads the indexes.
+    return Memory.objects.filter(owner_id__in=scope.owner_ids, workspace_id__in=scope.workspace_ids)
+
+
+def visible_conversations(scope: Scope) -> QuerySet[Conversation]:
+    return Conversation.objects.filter(owner_id__in=scope.owner_ids, workspace_id__in=scope.workspace_ids)
+
+
+def get_memory(scope: Scope, public_id: str) -> Memory:
+    try:
+        return visible_memories(scope).get(pk=memory_pk(public_id) or 0)
+    except Memory.DoesNotExist:
+        raise Http404("There is no such memory.") from None
+
+
+def get_conversation(scope: Scope, public_id: str) -> Conversation:
+    try:
+        return visible_conversations(scope).get(pk=conversation_pk(public_id) or 0)
+    except Conversation.DoesNotExist:
+        raise Http404("There is no such conversation.") from None
+
+
+def list_conversations(scope: Scope, external_id: str | None = None) -> QuerySet[Conversation]:
+    conversations = visible_conversations(scope).filter(Q(external_id=external_id) if external_id else Q())
+    return conversations.annotate(message_count=Count("messages")).order_by("-updated_at", "-pk")
+
+
+def find_memories(scope: Scope, filters: Filters) -> QuerySet[Memory]:
+    """Newest first."""
+    conditions = [Q(type=filters.type) if filters.type else Q(type__in=LISTED_TYPES)]
+    if filters.date_from:
+        conditions.append(Q(timestamp__gte=filters.date_from))
+    if filters.date_to:
+        conditions.append(Q(timestamp__lte=filters.date_to))
+    if filters.q:
+        conditions.append(holds_every_word(scope, filters.q))
+    if filters.topic:
+        either = (_is_about(scope, topic) for topic in re.split(r"(?i)\s+or\s+", filters.topic))
+        conditions.append(Q(*either, _connector=Q.OR))
+    return visible_memories(scope).filter(*conditions).order_by("-timestamp", "-pk")
+
+
+def _holds_terms(scope: Scope, spellings: list[list[str]]) -> Q:
+    """Memories that hold, for each list, one of the terms in it."""
+    one = "SELECT memory_id FROM memories_posting WHERE workspace_id = ANY(%s) AND term = ANY(%s)"
+    parameters = [value for terms in spellings for value in (scope.workspace_ids, terms)]
+    # As an array, so that the postings are read once and first, whatever the planner believes about the tables.
+    query = f"SELECT unnest(ARRAY({' INTERSECT '.join([one] * len(spellings))}))"
+    return Q(pk__in=RawSQL(query, parameters))
+
+
+def holds_every_word(scope: Scope, text: str) -> Q:
+    terms = query_terms(text)
+    # Stop words are not indexed, so the text itself is read for those.
+    unindexed = [word for word in words(text) if word in STOP_WORDS and re.search(rf"(?i)\b{word}\b", text)]
+    if not terms and not unindexed:
+        return Q(content__icontains=text)
+    indexed = _holds_terms(scope, [[term] for term in terms]) if terms else Q()
+    return Q(indexed, *(Q(content__iregex=rf"\m{word}\M") for word in set(unindexed)))
+
+
+def _is_about(scope: Scope, topic: str) -> Q:
+    terms = query_terms(topic)
+    worded = (
+        _holds_terms(scope, [[term, tag_term(term)] for term in terms]) if terms else holds_every_word(scope, topic)
+    )
+    namesake = scope.find(topic)
+    return worded | Q(workspace_id=namesake.workspace_id) if namesake else worded
+
+
+def turn_around(scope: Scope, memories: list[Memory]) -> list[Memory]:
+    """For each message, the other half of its turn: what a reply answered, or the reply to a question."""
+    places = Q(pk__in=[])
+    for memory in memories:
+        if memory.position is not None:
+            steps = {"assistant": [-1], "user": [1] if not memory.speaker else [-1, 1]}.get(memory.role or "", [-1, 1])
+            places |= Q(conversation_id=memory.conversation_id, position__in=[memory.position + n for n in steps])
+    return list(visible_memories(scope).filter(places).exclude(pk__in=[memory.pk for memory in memories]))

@@ -1,0 +1,17 @@
+"""Background jobs. Each is idempotent, and is queued again at start-up if its work is still undone."""
+
+from procrastinate.contrib.django import app
+
+from memories.indexing import upkeep
+
+
+@app.task(name="memories.build_indexes", retry=3)
+def build_indexes() -> None:
+    upkeep.build_indexes()
+
+
+@app.task(name="memories.reembed", retry=3)
+def reembed() -> None:
+    for _ in upkeep.reembed():
+        pass
+    upkeep.build_indexes()

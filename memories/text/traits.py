@@ -1,0 +1,43 @@
+"""Cheap facts about how a memory is worded, stored with it for the ranker."""
+
+import re
+from enum import IntFlag, auto
+
+from memories.text.english import MONTHS, NUMBERS, WEEKDAYS
+
+
+class Trait(IntFlag):
+    ASKS = auto()
+    ENDS_ASKING = auto()
+    TIME_WORDS = auto()
+    NUMBERS = auto()
+    FIRST_PERSON = auto()
+    SECOND_PERSON = auto()
+    NAMES = auto()
+    PAST = auto()
+
+
+_CALENDAR = "|".join(name for name in (*MONTHS, *WEEKDAYS) if name != "may")
+_PATTERNS = {
+    Trait.ASKS: re.compile(r"[?？؟]"),
+    Trait.ENDS_ASKING: re.compile(r"[?？؟]\W{0,5}$"),
+    Trait.TIME_WORDS: re.compile(
+        rf"\b(?:yesterday|today|tonight|tomorrow|ago|recently|since|weekend|(?:19|20)\d\d|may \d|{_CALENDAR}"
+        r"|(?:last|next|this|past) (?:night|week|month|year|spring|summer|autumn|fall|winter|mon|tue|wed|thu|fri|sat)"
+        r"|(?:days|weeks|months|years))\b",
+        re.IGNORECASE,
+    ),
+    Trait.NUMBERS: re.compile(rf"\d|\b(?:{'|'.join(word for word in NUMBERS if word != 'one')})\b", re.IGNORECASE),
+    Trait.FIRST_PERSON: re.compile(r"\b(?:i|my|we|our)\b", re.IGNORECASE),
+    Trait.SECOND_PERSON: re.compile(r"\b(?:you|your)\b", re.IGNORECASE),
+    Trait.NAMES: re.compile(r"[a-z] [\"“']?[A-Z][a-z]+ "),
+    Trait.PAST: re.compile(
+        r"\b(?:i|we)(?:'ve)? (?:just |recently |finally |also )?"
+        r"(?:\w{2,20}ed|went|got|had|took|made|met|saw|bought|found|won|lost|began|did|was|were)\b",
+        re.IGNORECASE,
+    ),
+}
+
+
+def traits_of(text: str) -> int:
+    return sum(trait for trait, pattern in _PATTERNS.items() if pattern.search(text))

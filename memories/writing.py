@@ -1,0 +1,116 @@
+"""The one way to write a memory. It calls no language model, and commits a memory together with its index entries."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.utils import timezone
+
+from accounts.access import Grant, Scope, writable_workspace
+from accounts.models import User
+from inference.encoder import Encoder, current_encoder
+from memories.indexing import entries
+from memories.models import Memory, MemoryType
+from memories.selectors import get_memory
+
+_INDEXED_FIELDS = {"content", "speaker", "metadata", "workspace"}
+
+
+@dataclass(frozen=True)
+class Draft:
+    content: str
+    type: str = MemoryType.NOTE
+    workspace: str | None = None
+    timestamp: datetime | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+    external_id: str | None = None
+    role: str | None = None
+    speaker: str | None = None
+    anchor: bool = False
+    sources: tuple[Memory, ...] = ()  # what it was derived from
+
+    def as_memory(self, now: datetime) -> Memory:
+        return Memory(
+            content=self.content,
+            type=self.type,
+            timestamp=self.timestamp or now,
+            metadata=self.metadata,
+            external_id=self.external_id,
+            role=self.role,
+            speaker=self.speaker,
+            anchor=self.anchor,
+        )
+
+
+def place(memory: Memory, grant: Grant) -> None:
+    memory.workspace_id, memory.owner_id = grant.workspace_id, grant.owner_id
+
+
+def insert(prepared: Sequence[entries.Entries]) -> None:
+    """The caller holds the workspaces' locks."""
+    Memory.objects.bulk_create([each.memory for each in prepared], batch_size=1000)
+    entries.add(prepared)
+
+
+def add_memories(*, user: User, drafts: Sequence[Draft], encoder: Encoder | None = None) -> list[Memory]:
+    """All or nothing. A draft with the external id and text of a stored memory gives that one, so a retry is safe."""
+    now = timezone.now()
+    prepared = entries.prepare([draft.as_memory(now) for draft in drafts], encoder or current_encoder())
+    with transaction.atomic():
+        names = sorted({draft.workspace for draft in drafts}, key=lambda name: (name or "").lower())
+        grants = {name: writable_workspace(user, name) for name in names}
+        workspace_ids = [grant.workspace_id for grant in grants.values()]
+        entries.lock_workspaces(workspace_ids)
+        external_ids = {draft.external_id for draft in drafts if draft.external_id}
+        stored = Memory.objects.filter(workspace__in=workspace_ids, external_id__in=external_ids, conversation=None)
+        known = {(memory.workspace_id, memory.external_id, memory.content): memory for memory in stored}
+        memories, fresh = [], []
+        for draft, each in zip(drafts, prepared, strict=True):
+            memory = each.memory
+            place(memory, grants[draft.workspace])
+            if draft.external_id:
+                memory = known.setdefault((memory.workspace_id, memory.external_id, memory.content), memory)
+            if memory is each.memory:
+                fresh.append(each)
+            memories.append(memory)
+        insert(fresh)
+        for draft, memory in zip(drafts, memories, strict=True):
+            if draft.sources:
+                memory.sources.add(*draft.sources)
+    return memories
+
+
+def update_memory(*, scope: Scope, memory: Memory, changes: dict[str, Any]) -> Memory:
+    """Change the given fields of a Draft, and index the memory again if it needs that."""
+    scope.require_write(memory.workspace_id)
+    origin, changes = memory.workspace_id, dict(changes)
+    must_reindex = bool(_INDEXED_FIELDS & changes.keys())
+    destination = changes.pop("workspace", None)
+    if memory.conversation_id and changes.get("type", memory.type) != memory.type:
+        raise ValidationError({"type": "A message in a conversation keeps its type."})
+    seen = (memory.content, memory.speaker, origin)
+    for name, value in changes.items():
+        setattr(memory, name, value)
+    prepared = entries.prepare([memory], current_encoder()) if must_reindex else []
+    with transaction.atomic():
+        if destination:
+            place(memory, writable_workspace(scope.user, destination))
+            if memory.conversation_id and memory.workspace_id != origin:
+                raise ValidationError({"workspace": "A message stays in its conversation's workspace."})
+        entries.lock_workspaces([origin, memory.workspace_id])
+        current = get_memory(scope, memory.public_id)
+        if (current.content, current.speaker, current.workspace_id) == seen:
+            derived = ["workspace", "owner", "length", "traits"] if must_reindex else []
+            memory.save(update_fields=[*changes, *derived])
+            if must_reindex:
+                entries.remove([memory.pk])
+                entries.add(prepared)
+            return memory
+        transaction.set_rollback(True)
+    # Someone else changed it while this text was being embedded.
+    return update_memory(
+        scope=scope, memory=current, changes=changes | ({"workspace": destination} if destination else {})
+    )
