@@ -1,0 +1,87 @@
+"""The bodies that the protocol's routes take."""
+
+from typing import Any
+
+from rest_framework import serializers
+
+from memories.api.fields import LONGEST_TOPIC, QueryText, WorkspaceName
+from memories.api.shapes import FilterSerializer
+from memories.models import MemoryType
+from memories.retrieval.strategies import STRATEGIES
+from restapi.fields import Body, Flag, OneOf, Text, Whole
+
+MOST_RESULTS = 200
+
+
+def _limit(default: int = 10) -> Whole:
+    return Whole(default=default, min_value=1, max_value=MOST_RESULTS)
+
+
+class InWorkspaceSerializer(Body):
+    workspace = WorkspaceName()
+
+
+class ContextSerializer(InWorkspaceSerializer):
+    prefer_recent = Flag(default=False)
+
+
+class ProtocolSerializer(Body):
+    query = QueryText()
+    auto_level = Flag(default=True, help_text="False forces level 3.")
+    max_results = _limit()
+    context = ContextSerializer(required=False, allow_null=True)  # type: ignore[assignment]
+
+
+class GetSerializer(Body):
+    entity_id = Text(max_length=100)
+
+
+class CountSerializer(FilterSerializer):
+    topic = Text(required=False, allow_null=True, allow_blank=True, max_length=LONGEST_TOPIC)
+
+
+class CheckSerializer(InWorkspaceSerializer):
+    claim = Text(max_length=LONGEST_TOPIC * 2)
+
+
+class SearchSerializer(ContextSerializer):
+    query = QueryText()
+    limit = _limit()
+    strategy = OneOf(list(STRATEGIES), required=False, allow_null=True)
+    type = OneOf(MemoryType.values, required=False, allow_null=True, help_text="Otherwise, all but summaries.")
+
+
+class SuggestSerializer(InWorkspaceSerializer):
+    context = QueryText(help_text="The situation.")  # type: ignore[assignment]
+    limit = _limit(5)
+
+
+class NeighborsSerializer(GetSerializer):
+    limit = _limit()
+
+
+class ClusterSerializer(InWorkspaceSerializer):
+    query = QueryText(required=False, allow_null=True)
+
+
+class SynthesizeSerializer(ContextSerializer):
+    query = QueryText()
+    max_tokens = Whole(required=False, allow_null=True, min_value=1, max_value=32_000)
+
+
+class SummarizeSerializer(SynthesizeSerializer):
+    query = QueryText(required=False)
+    entity_ids = serializers.ListField(child=Text(max_length=100), required=False, max_length=100)
+
+    def validate(self, body: dict[str, Any]) -> dict[str, Any]:
+        if not body.get("entity_ids") and not body.get("query"):
+            raise serializers.ValidationError({"query": "Give either entity_ids or query."}, "required")
+        return body
+
+
+class ReasonSerializer(SynthesizeSerializer):
+    max_steps = Whole(default=3, min_value=1, max_value=10)
+
+
+class RouteSerializer(Body):
+    message = QueryText()

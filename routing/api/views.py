@@ -1,0 +1,146 @@
+"""One view for each operation: it says what the body is, and which function answers it."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.urls import URLPattern, path
+from drf_spectacular.utils import extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.serializers import Serializer
+
+from memories.api.views import scope_for
+from memories.retrieval.candidates import SEARCHED_TYPES
+from memories.selectors import Filters
+from restapi.views import ApiView
+from routing import protocol, router, traces
+from routing.answers import Answer, Context
+from routing.api import requests
+from routing.api.responses import AnswerSerializer, DecisionSerializer, present_answer
+from routing.levels import checking, generate, lookup, reasoning, recall
+
+Body = dict[str, Any]
+Operation = Callable[[Context, Body], Answer]
+protocol_routes: list[URLPattern] = []
+
+_QUERY_FIELDS = ("query", "claim", "topic", "entity_id", "context")
+
+
+def _operation(suffix: str, shape: type[Serializer]) -> Callable[[Operation], Operation]:
+    def register(run: Operation) -> Operation:
+        class View(ApiView):
+            @extend_schema(description=run.__doc__, request=shape, responses=AnswerSerializer, tags=["protocol"])
+            def post(self, request: Request) -> Response:
+                body = self.read(shape)
+                options = body["context"] if isinstance(body.get("context"), dict) else body
+                context = Context(scope_for(request), options.get("prefer_recent", False)).within(
+                    options.get("workspace")
+                )
+                query = next((body[name] for name in _QUERY_FIELDS if isinstance(body.get(name), str)), "")
+                return Response(present_answer(traces.record(context, query, run(context, body)), context.scope))
+
+        protocol_routes.append(path(f"v1/memory/protocol{suffix}", View.as_view()))
+        return run
+
+    return register
+
+
+def _filters(body: Body) -> Filters:
+    return Filters(**{name: body.get(name) for name in ("type", "date_from", "date_to", "topic")})
+
+
+@_operation("", requests.ProtocolSerializer)
+def _auto(context: Context, body: Body) -> Answer:
+    """Answer at the cheapest level that answers well."""
+    return protocol.answer(context, body["query"], max_results=body["max_results"], auto_level=body["auto_level"])
+
+
+@_operation("/get", requests.GetSerializer)
+def _get(context: Context, body: Body) -> Answer:
+    """Level 1: one memory."""
+    return lookup.get(context, body["entity_id"])
+
+
+@_operation("/count", requests.CountSerializer)
+def _count(context: Context, body: Body) -> Answer:
+    """Level 1: how many memories match. The number is in `count`."""
+    return lookup.count(context, _filters(body), body.get("workspace"))
+
+
+@_operation("/exists", requests.CountSerializer)
+def _exists(context: Context, body: Body) -> Answer:
+    """Level 1: whether any memory matches. The boolean is in `exists`."""
+    return lookup.exists(context, _filters(body), body.get("workspace"))
+
+
+@_operation("/check", requests.CheckSerializer)
+def _check(context: Context, body: Body) -> Answer:
+    """Level 1: the memories closest to a claim. How well they support it, from 0 to 1, is in `consistency`."""
+    return checking.check(context, body["claim"])
+
+
+@_operation("/search", requests.SearchSerializer)
+def _search(context: Context, body: Body) -> Answer:
+    """Level 2: the best memories, best first."""
+    types = (body["type"],) if body.get("type") else SEARCHED_TYPES
+    return recall.search(context, body["query"], body["limit"], body.get("strategy"), types)
+
+
+@_operation("/suggest", requests.SuggestSerializer)
+def _suggest(context: Context, body: Body) -> Answer:
+    """Level 2: patterns and procedures that fit a situation."""
+    return recall.suggest(context, body["context"], body["limit"])
+
+
+@_operation("/neighbors", requests.NeighborsSerializer)
+def _neighbors(context: Context, body: Body) -> Answer:
+    """Level 2: the memories most related to one."""
+    return recall.neighbors(context, body["entity_id"], body["limit"])
+
+
+@_operation("/cluster", requests.ClusterSerializer)
+def _cluster(context: Context, body: Body) -> Answer:
+    """Level 2: memories in labelled groups: up to 100 on a query, or else the newest 500."""
+    return recall.cluster(context, body.get("query"))
+
+
+@_operation("/synthesize", requests.SynthesizeSerializer)
+def _synthesize(context: Context, body: Body) -> Answer:
+    """Level 3: a written answer that cites its sources."""
+    broad = protocol.needs_breadth(context, body["query"])
+    return generate.synthesize(context, body["query"], body.get("max_tokens"), broad=broad)
+
+
+@_operation("/summarize", requests.SummarizeSerializer)
+def _summarize(context: Context, body: Body) -> Answer:
+    """Level 3: a summary of the named memories, or of those on a query."""
+    return generate.summarize(context, body.get("entity_ids", ()), body.get("query", ""), body.get("max_tokens"))
+
+
+@_operation("/explain", requests.SummarizeSerializer)
+def _explain(context: Context, body: Body) -> Answer:
+    """Level 3: how memories contradict each other, and how to resolve it."""
+    return generate.explain(context, body.get("entity_ids", ()), body.get("query", ""), body.get("max_tokens"))
+
+
+@_operation("/reason", requests.ReasonSerializer)
+def _reason(context: Context, body: Body) -> Answer:
+    """Level 3: an answer reached in `steps`, each of which retrieves through levels 1 and 2."""
+    return reasoning.reason(context, body["query"], body["max_steps"], body.get("max_tokens"))
+
+
+class Route(ApiView):
+    @extend_schema(request=requests.RouteSerializer, responses=DecisionSerializer, tags=["protocol"])
+    def post(self, request: Request) -> Response:
+        """Decide what a message needs. Nothing is run or stored."""
+        decision = router.decide(Context(scope_for(request)), self.read(requests.RouteSerializer)["message"])
+        return Response(
+            {
+                "route": decision.route,
+                "level": decision.level,
+                "tools": [],
+                "domains": [],
+                "confidence": round(decision.confidence, 4),
+                "explanation": decision.explanation,
+            }
+        )

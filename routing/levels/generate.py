@@ -1,0 +1,149 @@
+"""Level 3: a language model writes from memories, and cites them. Without one, the best passages are quoted."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import combinations
+
+from django.core.exceptions import ValidationError
+
+from inference import language
+from inference.language import Completion, ModelFailure
+from memories.retrieval.pipeline import Hit
+from memories.text.claims import compare
+from memories.text.passages import split_passages
+from routing import prompts, wording
+from routing.answers import NOTHING, Answer, Context
+from routing.levels import material
+from routing.levels.material import Material
+
+MOST_SUMMARY_BYTES = 100_000
+_CITATION = re.compile(r"\bmem_[0-9a-z]+\b")
+_SAYS_NOTHING = re.compile(r"\W*I have nothing on that\b[^.\n]*\W*(?:\[?mem_\w+\W*)*", re.IGNORECASE)
+
+
+def complete(context: Context, prompt: prompts.Prompt, max_tokens: int | None = None) -> Completion:
+    with context.stopwatch.stage("model"):
+        return language.complete(
+            system=prompt.system, user=prompt.user, max_tokens=max_tokens or context.policy.answer_tokens
+        )
+
+
+def _cited(text: str, given: Sequence[Hit]) -> tuple[str, list[Hit]]:
+    """The text less any id that the model made up, and its sources. If it cites none, it gets the best few."""
+    by_id = {hit.memory.public_id: hit for hit in given}
+    for invented in set(_CITATION.findall(text)) - by_id.keys():
+        text = re.sub(rf" ?\[{invented}\]|, ?{invented}\b|\b{invented}\b,? ?", "", text)
+    if cited := [by_id[public_id] for public_id in dict.fromkeys(_CITATION.findall(text))]:
+        return text, cited
+    best = list(by_id.values())[:3]
+    drawn_from = " ".join(f"[{hit.memory.public_id}]" for hit in best)
+    return (f"{text}\n\nWritten from: {drawn_from}" if best else text), best
+
+
+def write(
+    context: Context, operation: str, found: Material, compose: Callable[[], Completion], remark: str = ""
+) -> Answer:
+    """`compose` calls the model. `remark` is what can be said beside the quotes if it fails."""
+    nothing = Answer(
+        operation,
+        3,
+        NOTHING,
+        NOTHING,
+        "Nothing stored bears on it, so no language model was called.",
+        confidence=0.0,
+        degraded=not language.is_configured(),
+        ranking=found.ranking,
+    )
+    if not found.hits and not found.findings:
+        return nothing
+    try:
+        completion = compose()
+    except ModelFailure as failure:
+        if not found.quotable and not found.findings:
+            return replace(
+                nothing, degraded=True, explanation=f"Nothing stored is close enough to quote, and {failure}."
+            )
+        quoted = wording.quotes(context, found.quotable) if found.quotable else ""
+        opening = f"No answer was written, because {failure}. This is the closest in memory:"
+        text = "\n\n".join(filter(None, [opening, *found.findings, quoted, remark]))
+        explanation = f"The best passages are quoted, because {failure}."
+        return Answer(
+            operation, 3, text, text, explanation, found.quotable, found.confidence, True, ranking=found.ranking
+        )
+    answer = replace(nothing, tokens_used=completion.tokens, considered=found.hits)
+    if _SAYS_NOTHING.fullmatch(completion.text):
+        return replace(answer, explanation="The language model found no answer in the closest memories.")
+    text, sources = _cited(completion.text, found.hits)
+    explanation = f"A language model wrote it from {wording.counted(len({h.memory.pk for h in found.hits}), 'memory')}."
+    return replace(answer, value=text, text=text, explanation=explanation, sources=sources, confidence=found.confidence)
+
+
+def synthesize(context: Context, query: str, max_tokens: int | None = None, *, broad: bool = False) -> Answer:
+    found = material.for_question(context, query, broad=broad)
+    prompt = prompts.build(context, "synthesize", query, found.hits)
+    return write(context, "synthesize", found, lambda: complete(context, prompt, max_tokens))
+
+
+def _whole(hits: Sequence[Hit]) -> list[Hit]:
+    """Every passage of each, since a memory that was named is to be read to its end."""
+    if sum(len(hit.memory.content.encode()) for hit in hits) > MOST_SUMMARY_BYTES:
+        raise ValidationError(
+            {"entity_ids": f"Together they hold more than {MOST_SUMMARY_BYTES // 1000} KB. Name fewer."}
+        )
+    return [Hit(hit.memory, hit.memory.content[a:b]) for hit in hits for a, b in split_passages(hit.memory.content)]
+
+
+def _in_parts(context: Context, task: str, query: str, hits: Sequence[Hit], max_tokens: int | None) -> Completion:
+    """One call if the memories fit the budget; else one for each part, and one more to join them."""
+    parts: list[list[Hit]] = [[]]
+    for hit in hits:
+        if parts[-1] and sum(map(prompts.cost, [*parts[-1], hit])) > context.policy.context_tokens:
+            parts.append([])
+        parts[-1].append(hit)
+    if len(parts) == 1:
+        return complete(context, prompts.build(context, task, query, hits), max_tokens)
+    each_at_most = min(context.policy.answer_tokens, context.policy.context_tokens // len(parts))
+    drafts = [complete(context, prompts.build(context, "summarize", query, part), each_at_most) for part in parts]
+    joining = prompts.build(
+        context, "combine", query, [], parts=[draft.text for draft in drafts], explain=task == "explain"
+    )
+    whole = complete(context, joining, max_tokens)
+    return Completion(whole.text, whole.tokens + sum(draft.tokens for draft in drafts))
+
+
+def _chosen(context: Context, entity_ids: Sequence[str], query: str) -> Material:
+    if not entity_ids:
+        return material.for_question(context, query, broad=True)
+    found = material.named(context, entity_ids)
+    return replace(found, hits=_whole(found.hits))
+
+
+def summarize(
+    context: Context, entity_ids: Sequence[str] = (), query: str = "", max_tokens: int | None = None
+) -> Answer:
+    found = _chosen(context, entity_ids, query)
+    return write(context, "summarize", found, lambda: _in_parts(context, "summarize", query, found.hits, max_tokens))
+
+
+def _conflict(hits: Sequence[Hit]) -> str:
+    """What can be said of a contradiction with no model."""
+    in_order = sorted(hits[:10], key=lambda hit: (hit.memory.timestamp, hit.memory.pk))
+    for older, newer in combinations(in_order, 2):
+        if cause := compare(older.excerpt, newer.excerpt).conflict or compare(newer.excerpt, older.excerpt).conflict:
+            first, second = older.memory.public_id, newer.memory.public_id
+            return (
+                f"[{first}] and [{second}] conflict by {cause}. [{second}] is newer, so more likely to hold now; "
+                "correct or delete the one that is wrong."
+            )
+    if len(in_order) < 2:
+        return ""
+    return f"No negation or changed number sets them apart. If they do conflict, [{in_order[-1].memory.public_id}] is the newest."
+
+
+def explain(context: Context, entity_ids: Sequence[str] = (), query: str = "", max_tokens: int | None = None) -> Answer:
+    found = _chosen(context, entity_ids, query)
+    remark = _conflict(found.quotable)
+    return write(
+        context, "explain", found, lambda: _in_parts(context, "explain", query, found.hits, max_tokens), remark
+    )

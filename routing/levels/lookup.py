@@ -1,0 +1,73 @@
+"""Level 1: SQL alone."""
+
+from dataclasses import replace
+
+from django.db.models import QuerySet
+
+from memories.models import Memory
+from memories.selectors import Filters, find_memories, get_memory
+from routing import wording
+from routing.answers import Answer, Context, as_hit
+
+_EXAMPLES = 5
+_EXPLANATION = "SQL answers it exactly."
+
+
+def get(context: Context, entity_id: str) -> Answer:
+    with context.stopwatch.stage("sql"):
+        memory = get_memory(context.scope, entity_id)
+    hit = as_hit(memory)
+    return Answer("get", 1, hit, memory.content, _EXPLANATION, [hit])
+
+
+def _described(context: Context, filters: Filters, workspace: str | None) -> str:
+    """The conditions in words, so that the user sees how the question was read."""
+    parts = [
+        f" about “{filters.topic}”" if filters.topic else "",
+        f" in the workspace {workspace}" if workspace else "",
+    ]
+    first, last = (moment and wording.day(context, moment) for moment in (filters.date_from, filters.date_to))
+    if first and last:
+        parts.append(f" from {first}" if first == last else f" from {first} to {last}")
+    elif first or last:
+        parts.append(f" since {first}" if first else f" up to {last}")
+    return "".join(parts)
+
+
+def _matching(context: Context, filters: Filters, workspace: str | None) -> QuerySet[Memory]:
+    return find_memories(context.scope.within(workspace), filters)
+
+
+def count(context: Context, filters: Filters, workspace: str | None = None, conversations: bool = False) -> Answer:
+    """With `conversations`, counts those that hold a matching message."""
+    with context.stopwatch.stage("sql"):
+        memories = _matching(context, filters, workspace)
+        if conversations:
+            memories = memories.filter(conversation__isnull=False)
+            number = memories.values("conversation").order_by().distinct().count()
+        else:
+            number = memories.count()
+        examples = [as_hit(memory) for memory in memories[:_EXAMPLES]] if number and filters != Filters() else []
+    noun = "conversation" if conversations else filters.type or "memory"
+    sentence = f"You have {wording.counted(number, noun)}{_described(context, filters, workspace)}."
+    return Answer("count", 1, sentence, sentence, _EXPLANATION, examples, extras={"count": number})
+
+
+def exists(context: Context, filters: Filters, workspace: str | None = None, conversations: bool = False) -> Answer:
+    counted = count(context, filters, workspace, conversations)
+    found = counted.extras["count"] > 0
+    sentence = f"{'Yes' if found else 'No'}. {counted.text}"
+    return replace(
+        counted, operation="exists", value=sentence, text=sentence, extras={"exists": found, **counted.extras}
+    )
+
+
+def newest(context: Context, filters: Filters, limit: int, workspace: str | None = None) -> Answer:
+    """A list with no topic, such as today's notes, needs no search."""
+    with context.stopwatch.stage("sql"):
+        memories = _matching(context, filters, workspace)
+        hits = [as_hit(memory) for memory in memories[:limit]]
+        number = memories.count() if len(hits) == limit else len(hits)
+    sentence = f"You have {wording.counted(number, filters.type or 'memory')}{_described(context, filters, workspace)}."
+    listing = f"{' The newest:' if number > limit else ''}\n{wording.quotes(context, hits)}" if hits else ""
+    return Answer("list", 1, hits, sentence + listing, _EXPLANATION, hits, extras={"count": number})

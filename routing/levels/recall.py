@@ -1,0 +1,103 @@
+"""Level 2: local search. It adds the encoder to SQL, and calls no language model."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from inference.encoder import QueryVector, current_encoder
+from memories.models import MemoryType
+from memories.retrieval import clusters, pipeline
+from memories.retrieval.candidates import SEARCHED_TYPES
+from memories.retrieval.confidence import SHORTLIST
+from memories.retrieval.pipeline import Hit, Result, Search
+from memories.selectors import Filters, find_memories, get_memory
+from routing import wording
+from routing.answers import NOTHING, Answer, Cluster, Context, as_hit
+
+MOST_CLUSTERED = 500
+_EXPLANATION = "Local search answers it without a language model."
+_FAR_BEHIND = 0.03  # as a share of the best one's score
+
+
+def embed(context: Context, text: str) -> QueryVector:
+    if text not in context.vectors:
+        with context.stopwatch.stage("encode"):
+            context.vectors[text] = current_encoder().encode_query(text)
+    return context.vectors[text]
+
+
+def retrieve(
+    context: Context, text: str, limit: int, strategy: str | None = None, types: Sequence[str] = SEARCHED_TYPES
+) -> Result:
+    strategy = strategy or context.policy.strategy
+    query = Search(text, limit, strategy, context.prefer_recent, types, embed(context, text), context.now)
+    return pipeline.search(context.scope, query, context.stopwatch)
+
+
+def _listing(context: Context, operation: str, result: Result, hits: Sequence[Hit]) -> Answer:
+    text = wording.quotes(context, hits) if hits else NOTHING
+    confidence = result.confidence.overall if hits else 0
+    return Answer(
+        operation, 2, hits, text, _EXPLANATION, hits, confidence, considered=result.hits, ranking=result.ranking
+    )
+
+
+def search(
+    context: Context, query: str, limit: int, strategy: str | None = None, types: Sequence[str] = SEARCHED_TYPES
+) -> Answer:
+    """The best `limit` memories, however weak the last of them."""
+    result = retrieve(context, query, limit, strategy, types)
+    return _listing(context, "search", result, result.hits)
+
+
+def related(context: Context, query: str, limit: int, types: Sequence[str] = SEARCHED_TYPES) -> Answer:
+    """Up to `limit` memories, less those that have nothing to do with the query."""
+    result = retrieve(context, query, limit, types=types)
+    return _listing(context, "search", result, [hit for hit in result.hits if hit.is_related])
+
+
+def contenders(hits: Sequence[Hit], most: int = SHORTLIST) -> list[Hit]:
+    """The first few, less any that the best leaves far behind."""
+    return [hit for hit in hits[:most] if (hit.score or 0) >= _FAR_BEHIND * (hits[0].score or 0)]
+
+
+def shortlist(context: Context, question: str, limit: int) -> Answer:
+    """Up to three memories that answer a question; or all of a period, if the question names nothing else."""
+    result = retrieve(context, question, max(limit, context.policy.context_memories))
+    if result.ranking and result.ranking.relevance.question.is_only_a_period:
+        hits = [hit for hit in result.hits if hit.is_related][:limit]
+    else:
+        hits = contenders(result.hits, min(limit, SHORTLIST))
+    return _listing(context, "search", result, hits)
+
+
+def suggest(context: Context, situation: str, limit: int) -> Answer:
+    found = related(context, situation, limit, (MemoryType.PATTERN, MemoryType.PROCEDURE))
+    return replace(
+        found, operation="suggest", text=found.text if found.sources else "No pattern or procedure fits that."
+    )
+
+
+def neighbors(context: Context, entity_id: str, limit: int) -> Answer:
+    memory = get_memory(context.scope, entity_id)
+    # A memory is not a question, so the plain mix of meaning and words suits it better than the fitted ranker.
+    result = retrieve(context, memory.content, limit + 1, "classic")
+    hits = [hit for hit in result.hits if hit.memory.pk != memory.pk][:limit]
+    share_related = sum(hit.is_related for hit in hits) / max(len(hits), 1)
+    return replace(_listing(context, "neighbors", result, hits), confidence=share_related)
+
+
+def cluster(context: Context, query: str | None = None) -> Answer:
+    """The memories on a subject, or else the newest, in groups."""
+    if query:
+        hits = list(related(context, query, 100).sources)
+    else:
+        hits = [as_hit(memory) for memory in find_memories(context.scope, Filters())[:MOST_CLUSTERED]]
+    by_pk = {hit.memory.pk: hit for hit in hits}
+    with context.stopwatch.stage("cluster"):
+        groups, quality = clusters.cluster([hit.memory for hit in hits])
+        named = zip(clusters.name_groups(groups), groups, strict=True)
+        found = [Cluster(label, [by_pk[memory.pk] for memory in group]) for label, group in named]
+    lines = [f"- {each.label} ({wording.counted(len(each.hits), 'memory')})" for each in found]
+    if len(hits) == MOST_CLUSTERED:
+        lines.insert(0, f"Among your newest {MOST_CLUSTERED} memories:")
+    return Answer("cluster", 2, found, "\n".join(lines) or NOTHING, _EXPLANATION, hits, quality)

@@ -1,0 +1,42 @@
+import re
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError
+
+from accounts.access import scope_of
+from accounts.models import User
+from inference.encoder import current_encoder
+from memories.api.fields import LONGEST_QUERY
+from restapi.cleaning import clean_text
+from routing import protocol, traces, wording
+from routing.answers import Context
+from routing.classifier import current_classifier
+
+_TERMINAL_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+class Command(BaseCommand):
+    help = "Answer a question from a user's memory, with its level and sources."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("name")
+        parser.add_argument("question", nargs="+")
+        parser.add_argument("--workspace", help="look only there")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        user = User.objects.filter(username=clean_text(options["name"])).first()
+        question = clean_text(" ".join(options["question"])).strip()
+        if user is None:
+            raise CommandError(f"There is no user named {options['name']!r}. Create one with `adduser`.")
+        if not 0 < len(question) <= LONGEST_QUERY:
+            raise CommandError(f"The question must hold 1 to {LONGEST_QUERY:,} characters.")
+        current_encoder(), current_classifier()  # loaded now, or the trace would count their loading
+        context = Context(scope_of(user)).within(options["workspace"])
+        answer = traces.record(context, question, protocol.answer(context, question)).answer
+        lines = [answer.text, "", f"Level {answer.level} ({answer.operation}). {answer.explanation}"]
+        if answer.sources:
+            lines.append(f"Sources: {', '.join(hit.memory.public_id for hit in answer.sources)}")
+        if answer.tokens_used:  # otherwise the text has quoted them
+            lines += [f"- {wording.quote(context, hit)}" for hit in answer.sources]
+        self.stdout.write(_TERMINAL_CONTROLS.sub("", "\n".join(lines)))

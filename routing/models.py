@@ -1,0 +1,35 @@
+from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
+from django.db import models
+
+from accounts.models import User
+
+
+class Trace(models.Model):
+    """How one request was answered. It holds the question, but never a memory's text or the answer."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="traces", db_index=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+    query = models.TextField(blank=True)
+    route = models.CharField(max_length=16, blank=True, help_text="Empty where the caller named the operation.")
+    operation = models.CharField(max_length=16)
+    level = models.PositiveSmallIntegerField()
+    reason = models.TextField()
+    confidence = models.FloatField()
+    degraded = models.BooleanField()
+    candidates = models.JSONField(help_text="The best that were ranked, with their scores.")
+    sources = ArrayField(models.BigIntegerField())
+    memories = ArrayField(models.BigIntegerField(), help_text="Every memory that it touched; forgetting follows these.")
+    stages = models.JSONField(help_text="Milliseconds.")
+    latency_ms = models.FloatField()
+    tokens_used = models.PositiveIntegerField()
+    tokens_saved = models.PositiveIntegerField(help_text="An estimate of what level 3 would have used.")
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["user", "-created_at"], name="trace_user_time"),
+            GinIndex(fields=["memories"], name="trace_memories"),
+        ]
+
+    def __str__(self) -> str:
+        return f"Trace {self.pk}"

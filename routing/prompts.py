@@ -1,0 +1,69 @@
+"""Lays out memories for the language model, within the budget. The words are in templates/prompts/."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from django.template.loader import render_to_string
+
+from inference.tokens import estimate_tokens
+from memories.retrieval.pipeline import Hit
+from routing import wording
+from routing.answers import NOTHING, Context
+
+_LABEL_TOKENS = 15  # a memory's id, date and speaker
+_TYPICAL_ANSWER_TOKENS = 60
+_LONGEST_QUESTION = 3000  # characters
+
+
+@dataclass(frozen=True)
+class Prompt:
+    system: str
+    user: str
+
+
+def cost(hit: Hit) -> int:
+    return estimate_tokens(hit.excerpt) + _LABEL_TOKENS
+
+
+def within_budget(context: Context, hits: Sequence[Hit]) -> list[Hit]:
+    """The first that fit."""
+    kept, left = [], context.policy.context_tokens
+    for hit in hits:
+        if cost(hit) <= left:
+            kept.append(hit)
+            left -= cost(hit)
+    return kept
+
+
+@cache
+def _system() -> str:
+    return render_to_string("prompts/system.txt", {"nothing": NOTHING}).strip()
+
+
+def _shortened(question: str) -> str:
+    edge = _LONGEST_QUESTION // 2
+    return question if len(question) <= _LONGEST_QUESTION else f"{question[:edge]} […] {question[-edge:]}"
+
+
+def build(context: Context, task: str, question: str, hits: Sequence[Hit], **values: Any) -> Prompt:
+    in_order = sorted(hits, key=lambda hit: (hit.memory.timestamp, hit.memory.pk))
+    memories = [
+        {
+            "id": hit.memory.public_id,
+            "day": wording.day(context, hit.memory.timestamp),
+            "who": hit.memory.speaker or hit.memory.role or hit.memory.type,
+            # On one line, so that a memory's text cannot pass for another memory or for the question.
+            "text": " ".join(hit.excerpt.split()),
+        }
+        for hit in in_order
+    ]
+    values |= {"memories": memories, "question": _shortened(question), "today": wording.day(context, context.now)}
+    return Prompt(_system(), render_to_string(f"prompts/{task}.txt", values).strip())
+
+
+def estimated_cost(context: Context, question: str, hits: Sequence[Hit]) -> int:
+    """What level 3 would use on this question and these memories."""
+    given = within_budget(context, hits[: context.policy.context_memories])
+    return estimate_tokens(_system() + _shortened(question)) + sum(map(cost, given)) + _TYPICAL_ANSWER_TOKENS

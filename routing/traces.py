@@ -1,0 +1,72 @@
+"""Records how each request was answered, and forgets with the memories that it touched."""
+
+import math
+from dataclasses import dataclass
+
+from django.db import connection, transaction
+
+from memories.ids import memory_id
+from memories.retrieval.pipeline import Ranking
+from routing import prompts
+from routing.answers import Answer, Context
+from routing.models import Trace
+
+_CANDIDATES_KEPT = 20
+_QUERY_KEPT = 2000  # characters
+FORGOTTEN = "Cleared, because a memory that it touched was forgotten."
+
+
+@dataclass(frozen=True)
+class Traced:
+    answer: Answer
+    trace: Trace
+
+
+def _candidates(ranking: Ranking | None) -> dict[int, dict[str, str | float | None]]:
+    if ranking is None:
+        return {}
+    pool, rows = ranking.relevance.pool, ranking.order[:_CANDIDATES_KEPT]
+    columns = (pool.ids, ranking.scores, ranking.relevance.bm25, pool.cosine)
+    return {
+        pk: {
+            "id": memory_id(pk),
+            "score": round(score, 4),
+            "bm25": round(bm25, 3),
+            "cosine": None if math.isnan(cosine) else round(cosine, 3),
+        }
+        for pk, score, bm25, cosine in zip(*(column[rows].tolist() for column in columns), strict=True)
+    }
+
+
+def record(context: Context, query: str, answer: Answer) -> Traced:
+    candidates = _candidates(answer.ranking)
+    sources = [hit.memory.pk for hit in answer.sources]
+    saved = prompts.estimated_cost(context, query, answer.considered or answer.sources) if answer.level < 3 else 0
+    trace = Trace(
+        user=context.scope.user,
+        query=query[:_QUERY_KEPT],
+        route=answer.route,
+        operation=answer.operation,
+        level=answer.level,
+        reason=answer.explanation,
+        confidence=answer.confidence,
+        degraded=answer.degraded,
+        candidates=list(candidates.values()),
+        sources=sources,
+        memories=sorted({*sources, *candidates, *(hit.memory.pk for hit in answer.considered)}),
+        stages=context.stopwatch.stages,
+        latency_ms=round(context.stopwatch.elapsed_ms, 1),
+        tokens_used=answer.tokens_used,
+        tokens_saved=saved,
+    )
+    with transaction.atomic(), connection.cursor() as cursor:
+        # A crash may lose the last moment's traces. That is cheaper than every read waiting for the disk.
+        cursor.execute("SET LOCAL synchronous_commit = off")
+        trace.save()
+    return Traced(answer, trace)
+
+
+def erase(memory_ids: list[int]) -> None:
+    """A question can give away what it was about, so its words go. The figures stay."""
+    touched = Trace.objects.filter(memories__overlap=memory_ids)
+    touched.update(query="", reason=FORGOTTEN, candidates=[], sources=[], memories=[])

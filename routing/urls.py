@@ -1,0 +1,5 @@
+from django.urls import path
+
+from routing.api import views
+
+urlpatterns = [*views.protocol_routes, path("v1/route", views.Route.as_view())]
