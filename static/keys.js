@@ -1,0 +1,45 @@
+import { call } from "./api.js";
+import { day, element } from "./dom.js";
+
+const PATH = "/api/v1/auth/keys";
+const list = document.querySelector("#keys");
+const form = document.querySelector("#new-key");
+const status = document.querySelector("#key-status");
+
+function say(...parts) {
+  status.replaceChildren(...parts);
+  status.hidden = false;
+}
+
+function row(key) {
+  const used = key.last_used_at ? `last used ${day(key.last_used_at)}` : "never used";
+  const revoke = async () => {
+    await call("DELETE", `${PATH}/${key.id}`);
+    say(`Revoked “${key.name}”.`);
+  };
+  return element(
+    "li",
+    {},
+    element("span", {}, key.name, " ", element("span", { className: "muted small" }, `${key.prefix}… · ${used}`)),
+    element("button", { className: "link", ariaLabel: `Revoke ${key.name}`, onclick: () => refresh(revoke) }, "Revoke"),
+  );
+}
+
+async function refresh(change) {
+  try {
+    await change?.();
+    list.replaceChildren(...(await call("GET", `${PATH}?limit=1000`)).results.map(row));
+  } catch (error) {
+    say(error.message);
+  }
+}
+
+form.addEventListener("submit", (event) => {
+  event.preventDefault();
+  refresh(async () => {
+    const made = await call("POST", PATH, { name: form.elements.title.value });
+    form.reset();
+    say("Copy it now; it is shown only once: ", element("code", {}, made.key));
+  });
+});
+refresh();
