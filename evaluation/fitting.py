@@ -1,0 +1,103 @@
+"""Fits a Ranker. Every set weighs the same, however many questions it has: fitting to one kind wrecks the others."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import minimize
+from sklearn.linear_model import LogisticRegression
+
+from evaluation.observations import Observation
+from inference.runtime import Floats
+from memories.retrieval import confidence
+from memories.retrieval.confidence import SHORTLIST
+from memories.retrieval.pipeline import add_logits, logits_in_order
+from memories.retrieval.ranker import Ranker, softmax
+from memories.retrieval.signals import SIGNALS
+
+_PENALTY = 1e-3
+
+
+def _balance(observations: Sequence[Observation]) -> Floats:
+    sizes = Counter(each.store.dataset for each in observations)
+    return np.array([1 / sizes[each.store.dataset] / len(sizes) for each in observations])
+
+
+def _listwise(observations: Sequence[Observation], tables: Sequence[Floats], penalty: Floats) -> Floats:
+    """ListNet's top-one loss (Cao et al., 2007): cross-entropy between the softmax of the scores and the evidence."""
+    signals = np.vstack(tables)
+    sizes = np.array([len(table) for table in tables])
+    starts = np.cumsum(sizes) - sizes
+    target = np.concatenate([each.is_evidence / each.is_evidence.sum() for each in observations])
+    importance = np.repeat(_balance(observations), sizes)
+
+    def loss(weights: Floats) -> tuple[float, Floats]:
+        scores = signals @ weights
+        scores -= np.repeat(np.maximum.reduceat(scores, starts), sizes)
+        scores -= np.repeat(np.log(np.add.reduceat(np.exp(scores), starts)), sizes)
+        gradient = signals.T @ (importance * (np.exp(scores) - target))
+        return -(importance * target) @ scores + penalty @ weights**2 / 2, gradient + penalty * weights
+
+    return minimize(loss, np.zeros(signals.shape[1]), jac=True, method="L-BFGS-B", options={"ftol": 1e-7}).x
+
+
+def _findable(observations: Sequence[Observation]) -> list[Observation]:
+    return [each for each in observations if each.is_evidence.any()]
+
+
+def fit_signals(observations: Sequence[Observation]) -> dict[str, float]:
+    findable = _findable(observations)
+    weights = _listwise(findable, [each.ranking.signals for each in findable], np.full(len(SIGNALS), _PENALTY))
+    return dict(zip(SIGNALS, weights.round(4).tolist(), strict=True))
+
+
+def _fit_rerank(observations: Sequence[Observation], ranker: Ranker) -> float:
+    findable = _findable(observations)
+    tables = []
+    for each in findable:
+        fitted = ranker.score(each.ranking.signals)
+        tables.append(np.column_stack([fitted, add_logits(np.zeros(len(fitted)), each.ranking.logits, 1)]))
+    fitted_weight, logit_weight = _listwise(findable, tables, np.full(2, _PENALTY))
+    return round(float(logit_weight / fitted_weight), 4)
+
+
+def _logistic(observations: Sequence[Observation], clues: Sequence[dict[str, float]], labels: list[bool]) -> dict:
+    names = [name for name in clues[0] if name != "bias"]
+    model = LogisticRegression(C=1, max_iter=2000)
+    model.fit([[each[name] for name in names] for each in clues], labels, _balance(observations) * len(labels))
+    return dict(zip(["bias", *names], np.r_[model.intercept_, model.coef_[0]].round(4).tolist(), strict=True))
+
+
+def _fit_confidence(observations: Sequence[Observation], ranker: Ranker, *, reranked: bool) -> dict[str, dict]:
+    """A model is left out if the questions give it only one outcome to learn from."""
+    clues, held = [], []
+    for each in observations:
+        logits = each.ranking.logits if reranked else {}
+        fitted = add_logits(ranker.score(each.ranking.signals), logits, ranker.rerank)
+        order = np.argsort(-fitted)
+        shortlist = order[:SHORTLIST]
+        clues.append(
+            confidence.clues(each.ranking.relevance, shortlist, softmax(fitted), logits_in_order(logits, order))
+        )
+        held.append(bool(each.is_evidence[shortlist].any()))
+    answerable = [bool(each.question.evidence) for each in observations]
+    answerable_name, shortlist_name = confidence.model_names(clues[0])
+    models = {}
+    for name, rows, labels in (
+        (answerable_name, range(len(clues)), answerable),
+        (shortlist_name, np.flatnonzero(answerable), held),
+    ):
+        if len({labels[row] for row in rows}) == 2:
+            models[name] = _logistic(*([column[row] for row in rows] for column in (observations, clues, labels)))
+    return models
+
+
+def fit_ranker(observations: Sequence[Observation], fallback: Ranker) -> Ranker:
+    """What these observations cannot decide, such as the cross-encoder's weight if it never ran, is `fallback`'s."""
+    ranker = replace(fallback, signals=fit_signals(observations))
+    models = _fit_confidence(observations, ranker, reranked=False)
+    if all(each.ranking.logits for each in observations):
+        ranker = replace(ranker, rerank=_fit_rerank(observations, ranker))
+        models |= _fit_confidence(observations, ranker, reranked=True)
+    return replace(ranker, confidence=fallback.confidence | models)

@@ -1,0 +1,44 @@
+import json
+from argparse import ArgumentParser
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import BaseCommand, CommandError
+
+from evaluation.datasets import load_datasets, with_bundled
+from evaluation.fitting import fit_ranker
+from evaluation.observations import observe
+from evaluation.staging import staged
+from memories.models import FittedRanker
+from memories.retrieval.ranker import served_ranker
+
+
+class Command(BaseCommand):
+    help = "Fit the ranker and its confidence on labelled sets, together with the bundled ones, and serve the result."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a file or folder, as for `evaluate`")
+        parser.add_argument("--quick", action="store_true", help="keep the cross-encoder's weights; ten times faster")
+        parser.add_argument(
+            "--output", type=Path, metavar="FILE", help="write the weights there, and serve nothing new"
+        )
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        output = options["output"]
+        if output and not output.parent.is_dir():
+            raise CommandError(f"The folder {output.parent} does not exist.")
+        datasets = with_bundled(load_datasets(options["paths"]))
+        with staged(datasets) as stores:
+            observations = observe(stores, reranked=not options["quick"])
+        weights = asdict(fit_ranker(observations, served_ranker()))
+        fitted_on = ", ".join(dataset.name for dataset in datasets if dataset.histories)
+        if output:
+            output.write_text(json.dumps(weights, indent=2) + "\n")
+        else:
+            FittedRanker.objects.create(encoder=settings.RECOLLECT_ENCODER, fitted_on=fitted_on, weights=weights)
+        outcome = (
+            f"Written to {output}." if output else "Now served. To go back, delete the fitted ranker in the admin."
+        )
+        self.stdout.write(f"Fitted on {len(observations):,} questions of {fitted_on}. {outcome}")
