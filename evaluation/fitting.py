@@ -14,7 +14,7 @@ from memories.retrieval import confidence
 from memories.retrieval.confidence import SHORTLIST
 from memories.retrieval.pipeline import add_logits, logits_in_order
 from memories.retrieval.ranker import Ranker, softmax
-from memories.retrieval.signals import SIGNALS
+from memories.retrieval.signals import LEAST_WEIGHTS, SIGNALS
 
 _PENALTY = 1e-3
 
@@ -24,7 +24,7 @@ def _balance(observations: Sequence[Observation]) -> Floats:
     return np.array([1 / sizes[each.store.dataset] / len(sizes) for each in observations])
 
 
-def _listwise(observations: Sequence[Observation], tables: Sequence[Floats], penalty: Floats) -> Floats:
+def _listwise(observations: Sequence[Observation], tables: Sequence[Floats], penalty: Floats, bounds: list | None = None) -> Floats:
     """ListNet's top-one loss (Cao et al., 2007): cross-entropy between the softmax of the scores and the evidence."""
     signals = np.vstack(tables)
     sizes = np.array([len(table) for table in tables])
@@ -39,7 +39,8 @@ def _listwise(observations: Sequence[Observation], tables: Sequence[Floats], pen
         gradient = signals.T @ (importance * (np.exp(scores) - target))
         return -(importance * target) @ scores + penalty @ weights**2 / 2, gradient + penalty * weights
 
-    return minimize(loss, np.zeros(signals.shape[1]), jac=True, method="L-BFGS-B", options={"ftol": 1e-7}).x
+    start = np.zeros(signals.shape[1])
+    return minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-7, "maxiter": 500}).x
 
 
 def _findable(observations: Sequence[Observation]) -> list[Observation]:
@@ -48,7 +49,8 @@ def _findable(observations: Sequence[Observation]) -> list[Observation]:
 
 def fit_signals(observations: Sequence[Observation]) -> dict[str, float]:
     findable = _findable(observations)
-    weights = _listwise(findable, [each.ranking.signals for each in findable], np.full(len(SIGNALS), _PENALTY))
+    bounds = [(LEAST_WEIGHTS.get(name), None) for name in SIGNALS]
+    weights = _listwise(findable, [each.ranking.signals for each in findable], np.full(len(SIGNALS), _PENALTY), bounds)
     return dict(zip(SIGNALS, weights.round(4).tolist(), strict=True))
 
 

@@ -116,6 +116,12 @@ SIGNALS: dict[str, Signal] = {
     "tells_of_the_past": lambda r: r.has(Trait.PAST),
 }
 
+# Signals overlap, so a free fit can give one of these the wrong sign and make up for it elsewhere. That holds only
+# on data like the training sets: other things equal, an exact match or the newer memory must never lose.
+LEAST_WEIGHTS = dict.fromkeys(
+    ["keyword", "keyword_rank", "holds_every_term", "note_keyword", "in_relative_period", "freshness"], 0.0
+)
+
 
 def measure(relevance: Relevance) -> Floats:
     """A row for each candidate, a column for each signal."""

@@ -1,0 +1,75 @@
+import json
+
+import pytest
+from django.db import connection
+from django.test import Client
+from hypothesis import settings as hypothesis_settings
+
+from accounts.keys import create_key
+from accounts.models import User
+from memproject.launcher import postgres
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings():
+    """pytest-django makes its database inside this fixture's lifetime, so the private PostgreSQL runs here."""
+    with postgres.database():
+        yield
+        connection.close_pool()
+
+
+class Api:
+    """The REST API, as one user with a key."""
+
+    def __init__(self, user):
+        self.user = user
+        _, self.key = create_key(user=user, name="tests")
+        self.client = Client(headers={"Authorization": f"Bearer {self.key}"})
+
+    def send(self, method, path, body=None):
+        return self.client.generic(method, path, "" if body is None else json.dumps(body), "application/json")
+
+    def get(self, path, **query):
+        return self.client.get(path, query)
+
+    def post(self, path, body=None):
+        return self.send("POST", path, body)
+
+    def ok(self, path, body):
+        response = self.post(path, body)
+        assert response.status_code in (200, 201), response.content
+        return response.json()
+
+    def save(self, content, **fields):
+        return self.ok("/v1/memories", {"content": content, **fields})
+
+    def save_all(self, contents, **fields):
+        return self.ok("/v1/memories", [{"content": content, **fields} for content in contents])
+
+    def ask(self, query, **fields):
+        return self.ok("/v1/memory/protocol", {"query": query, **fields})
+
+    def run(self, operation, **body):
+        return self.ok(f"/v1/memory/protocol/{operation}", body)
+
+    def search(self, query, **fields):
+        """The texts found, best first."""
+        return [hit["content"] for hit in self.run("search", query=query, **fields)["answer"]]
+
+
+@pytest.fixture
+def api_for(db):
+    return lambda name, **fields: Api(User.objects.create_user(name, **fields))
+
+
+@pytest.fixture
+def ada(api_for):
+    return api_for("ada")
+
+
+@pytest.fixture
+def bob(api_for):
+    return api_for("bob")

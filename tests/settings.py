@@ -1,0 +1,16 @@
+"""The served settings, with a scratch home and none of the operator's database or model."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+for name in [name for name in os.environ if name.startswith(("RECOLLECT_", "OPENAI_", "DATABASE_URL"))]:
+    if name != "RECOLLECT_CACHE":
+        del os.environ[name]
+os.environ["RECOLLECT_HOME"] = tempfile.mkdtemp(prefix="recollect-tests-")
+atexit.register(shutil.rmtree, os.environ["RECOLLECT_HOME"], ignore_errors=True)
+
+from memproject.settings import *  # noqa: E402, F403
+
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]  # the real one is slow on purpose
