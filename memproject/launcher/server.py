@@ -10,14 +10,13 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from memproject import instance
 from memproject.instance import SetupError
-from memproject.launcher import postgres
+from memproject.launcher import child, postgres
 
-_PYTHON = [sys.executable, "-P", "-m"]
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
-_STOP_SECONDS = 8
 
 
 def serve(host: str, port: int) -> None:
@@ -81,9 +80,10 @@ def _prepare() -> str:
     import memproject.settings  # noqa: F401 - a bad variable is reported here, in one line
 
     with _child("django", "prepare", stdout=subprocess.PIPE) as process:
-        output, _ = process.communicate()
-    if process.returncode:
-        sys.exit(1)  # it has said why
+        assert process.stdout
+        output = process.stdout.read()  # communicate() would close stdin, which tells the child to stop
+        if process.wait():
+            sys.exit(1)  # it has said why
     return output.strip()
 
 
@@ -103,8 +103,11 @@ def _wait_until_ready(web: subprocess.Popen[str], host: str, port: int) -> None:
 def _child(*arguments: str, stdout: int | None = None) -> Iterator[subprocess.Popen[str]]:
     # Matrices here are tiny; a BLAS thread pool would only spin on the cores that the encoder needs.
     environment = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2", **os.environ}
+    search_path = [str(Path(__file__).resolve().parents[2]), os.environ.get("PYTHONPATH")]
+    environment["PYTHONPATH"] = os.pathsep.join(filter(None, search_path))
+    command = [sys.executable, "-P", "-m", child.__name__, *arguments]
     process = subprocess.Popen(
-        [*_PYTHON, *arguments], env=environment, stdin=subprocess.DEVNULL, stdout=stdout, text=True, process_group=0
+        command, env=environment, stdin=subprocess.PIPE, stdout=stdout, text=True, process_group=0
     )
     try:
         yield process
@@ -112,6 +115,6 @@ def _child(*arguments: str, stdout: int | None = None) -> Iterator[subprocess.Po
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGTERM)
         with suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
-            process.wait(_STOP_SECONDS)
+            process.wait(child.STOP_SECONDS)
         process.kill()
         process.wait()
