@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-from django.core.exceptions import PermissionDenied
+from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import connection
 from django.db.models import Value
 from django.db.models.functions import Lower
@@ -88,7 +88,10 @@ def writable_workspace(user: User, name: str | None) -> Grant:
     scope = scope_of(user).within(name)
     if not scope.grants:
         workspace = Workspace(owner=user, name=name.removeprefix(f"{user.username}/"))
-        workspace.clean_fields(exclude=["owner"])
+        try:
+            workspace.clean_fields(exclude=["owner"])
+        except ValidationError as error:
+            raise ValidationError({"workspace": error.error_dict["name"]}) from None
         Workspace.objects.bulk_create([workspace], ignore_conflicts=True)  # another request may be naming it too
         stored = Workspace.objects.filter(owner=user).annotate(key=Lower("name")).get(key=Lower(Value(workspace.name)))
         return Grant(stored.pk, user.pk, stored.name, can_write=True)

@@ -33,7 +33,7 @@ class UserSerializer(serializers.ModelSerializer):
         return sorted(scope_of(user).names.values())
 
 
-class KeySerializer(serializers.ModelSerializer):
+class KeySerializer(Body, serializers.ModelSerializer):
     name = Text(max_length=100, default="API key")
 
     class Meta:
@@ -85,7 +85,7 @@ class Keys(ApiView):
     @extend_schema(parameters=[PageQuery], responses=page_of(KeySerializer))
     def get(self, request: Request) -> Response:
         """The user's keys that have not been revoked."""
-        query = self.read(PageQuery, request.query_params.dict())
+        query = self.read_query(PageQuery)
         return page(
             request, keys.active_keys(user_of(request)), query, lambda rows: KeySerializer(rows, many=True).data
         )

@@ -1,25 +1,31 @@
 """The store in the admin. Changes and deletions take the same paths as over REST."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Any
 
 from django.contrib import admin
+from django.core.exceptions import ValidationError
 from django.db.models import Count, QuerySet
 from django.forms import ModelForm
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html_join
 from django.utils.text import Truncator
+from rest_framework import exceptions
 from unfold.admin import ModelAdmin, TabularInline
 
 from accounts.access import admin_scope
 from accounts.admin import ScopedAdmin
 from accounts.authentication import user_of
 from memories import forgetting
+from memories.api.fields import Moment
 from memories.ids import memory_id, memory_pk
 from memories.models import Conversation, FittedRanker, Memory, Passage
 from memories.selectors import holds_every_word
+from memories.text.dates import EARLIEST, LATEST
 from memories.writing import update_memory
+from restapi.fields import Metadata
 
 
 def memory_links(pks: Iterable[int]) -> str:
@@ -68,8 +74,28 @@ class PassageInline(ReadOnlyInline):
     per_page = 20
 
 
+class MemoryForm(ModelForm):
+    def clean_content(self) -> str:
+        """A browser rewrites line endings and Django trims the ends, and neither is an edit."""
+        sent, stored = (text.replace("\r\n", "\n") for text in (self.cleaned_data["content"], self.instance.content))
+        return self.instance.content if sent == stored.strip() else sent
+
+    def clean_timestamp(self) -> datetime:
+        moment = self.cleaned_data["timestamp"]
+        if not EARLIEST <= moment <= LATEST:
+            raise ValidationError(Moment.default_error_messages["range"])
+        return moment
+
+    def clean_metadata(self) -> dict[str, Any]:
+        try:
+            return Metadata().run_validation(self.cleaned_data["metadata"] or {})
+        except exceptions.ValidationError as error:
+            raise ValidationError(list(error.detail)) from None
+
+
 @admin.register(Memory)
 class MemoryAdmin(ForgettingAdmin):
+    form = MemoryForm
     list_display = ("__str__", "opening", "type", "speaker", "workspace", "timestamp")
     list_display_links = ("__str__", "opening")
     list_filter = ("type", "role", "timestamp")
@@ -101,8 +127,6 @@ class MemoryAdmin(ForgettingAdmin):
 
     def save_model(self, request: HttpRequest, obj: Memory, form: ModelForm, change: bool) -> None:
         changes = {name: form.cleaned_data[name] for name in form.changed_data}
-        if "metadata" in changes:
-            changes["metadata"] = changes["metadata"] or {}
         update_memory(scope=admin_scope(user_of(request)), memory=Memory.objects.get(pk=obj.pk), changes=changes)
 
     def delete_queryset(self, request: HttpRequest, queryset: QuerySet) -> None:

@@ -61,7 +61,9 @@ def _unseen(sent: Sequence[Draft], stored: Sequence[Memory]) -> list[Draft]:
 
 def _replayed(sent: Sequence[Draft], stored: Sequence[Memory]) -> int:
     """How many of the sent messages may be repeats: all of a resend from the start, else the part that overlaps."""
-    if stored and sent and _is_same(sent[0], stored[0]):
+    # A short part may well open as the conversation did, with another "continue", so its next message must agree too.
+    opening = 1 if len(sent) >= len(stored) else 2
+    if stored and all(map(_is_same, sent[:opening], stored)):
         return len(sent)
     for start in range(len(stored)):
         overlap = min(len(sent), len(stored) - start)

@@ -83,6 +83,10 @@ def add_memories(*, user: User, drafts: Sequence[Draft], encoder: Encoder | None
     return memories
 
 
+def _indexed(memory: Memory) -> list[Any]:
+    return [memory.serializable_value(name) for name in _INDEXED_FIELDS]
+
+
 def update_memory(*, scope: Scope, memory: Memory, changes: dict[str, Any]) -> Memory:
     """Change the given fields of a Draft, and index the memory again if it needs that."""
     scope.require_write(memory.workspace_id)
@@ -91,7 +95,7 @@ def update_memory(*, scope: Scope, memory: Memory, changes: dict[str, Any]) -> M
     destination = changes.pop("workspace", None)
     if memory.conversation_id and changes.get("type", memory.type) != memory.type:
         raise ValidationError({"type": "A message in a conversation keeps its type."})
-    seen = (memory.content, memory.speaker, origin)
+    seen = _indexed(memory)
     for name, value in changes.items():
         setattr(memory, name, value)
     prepared = entries.prepare([memory], current_encoder()) if must_reindex else []
@@ -102,7 +106,7 @@ def update_memory(*, scope: Scope, memory: Memory, changes: dict[str, Any]) -> M
                 raise ValidationError({"workspace": "A message stays in its conversation's workspace."})
         entries.lock_workspaces([origin, memory.workspace_id])
         current = get_memory(scope, memory.public_id)
-        if (current.content, current.speaker, current.workspace_id) == seen:
+        if _indexed(current) == seen:
             derived = ["workspace", "owner", "length", "traits"] if must_reindex else []
             memory.save(update_fields=[*changes, *derived])
             if must_reindex:

@@ -4,7 +4,7 @@ from typing import Any, cast
 from django.conf import settings
 from django.core.handlers.asgi import ASGIRequest
 from django.http import HttpRequest
-from rest_framework.exceptions import ParseError
+from rest_framework.exceptions import ParseError, ValidationError
 from rest_framework.request import Request
 from rest_framework.serializers import Serializer
 from rest_framework.views import APIView
@@ -40,3 +40,10 @@ class ApiView(APIView):
         serializer = shape(data=data, context={"user": self.request.user}, **options)
         serializer.is_valid(raise_exception=True)
         return serializer.validated_data
+
+    def read_query(self, shape: type[Serializer]) -> Any:
+        """The query string, validated against `shape`."""
+        for name, values in self.request.query_params.lists():
+            if len(values) > 1:  # keeping just one would give a wrong answer
+                raise ValidationError({name[:100]: "Must be given only once."})
+        return self.read(shape, self.request.query_params.dict())

@@ -13,7 +13,8 @@ from restapi.paging import PageQuery
 
 MOST_MEMORIES = 1000
 MOST_MESSAGES = 20_000
-ROLES = ("user", "assistant", "tool", "system", "developer")
+STORED_ROLES = ("user", "assistant", "tool")
+ROLES = (*STORED_ROLES, "system", "developer")
 _moment = Moment().to_representation
 
 
@@ -37,7 +38,7 @@ class MemorySerializer(_Said):
     type = OneOf(MemoryType.values, required=False)
     workspace = WorkspaceName()
     conversation = serializers.CharField(read_only=True, allow_null=True)
-    role = OneOf(ROLES[:3], required=False, allow_null=True)
+    role = OneOf(STORED_ROLES, required=False, allow_null=True)
     anchor = Flag(required=False)
     superseded_by = serializers.CharField(read_only=True, allow_null=True)
 

@@ -28,7 +28,7 @@ class Memories(ApiView):
     @extend_schema(operation_id="memories_list", parameters=[shapes.MemoryQuery], responses=page_of(MemorySerializer))
     def get(self, request: Request) -> Response:
         """List memories, newest first. Pages and summaries are left out unless that type is asked for."""
-        query = self.read(shapes.MemoryQuery, request.query_params.dict())
+        query = self.read_query(shapes.MemoryQuery)
         scope = scope_for(request).within(query.get("workspace"))
         filters = selectors.Filters(*(query.get(name) for name in ("type", "date_from", "date_to", "q")))
         return page(request, selectors.find_memories(scope, filters), query, lambda rows: present_memories(rows, scope))
@@ -81,7 +81,7 @@ class Conversations(ApiView):
     )
     def get(self, request: Request) -> Response:
         """List conversations, the most recently active first."""
-        query = self.read(shapes.ConversationQuery, request.query_params.dict())
+        query = self.read_query(shapes.ConversationQuery)
         scope = scope_for(request).within(query.get("workspace"))
 
         def present(rows: list[Any]) -> list[dict[str, Any]]:

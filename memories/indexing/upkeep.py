@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from django.conf import settings
 from django.db import connection
-from django.db.models import F, QuerySet
+from django.db.models import F, Func, IntegerField, QuerySet
 from django.db.models.functions import Substr
 from procrastinate.contrib.django import app
 
@@ -47,5 +47,6 @@ def reembed(batch: int = 64) -> Iterator[int]:
 
 
 def build_indexes() -> None:
-    vector = Passage.objects.filter(encoder=settings.RECOLLECT_ENCODER).values_list("vector", flat=True).first()
-    hnsw.build_indexes(settings.RECOLLECT_ENCODER, vector.dimensions() if vector is not None else 0)
+    size = Func("vector", function="vector_dims", output_field=IntegerField())
+    dimensions = Passage.objects.filter(encoder=settings.RECOLLECT_ENCODER).values_list(size, flat=True).first()
+    hnsw.build_indexes(settings.RECOLLECT_ENCODER, dimensions or 0)

@@ -5,6 +5,7 @@ A word is read as a date only where it can hardly be anything else: "last March"
 """
 
 import re
+from calendar import isleap
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
@@ -53,7 +54,9 @@ _COUNTS = NUMBERS | {"a": 1, "an": 1, "a couple of": 2, "couple of": 2, "a few":
 _MONTH = rf"(?P<month>{'|'.join(MONTHS)}|sept|{'|'.join(name[:3] for name in MONTHS)})\b\.?"
 _DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?\b"
 _YEAR = r"(?P<year>(?:19|20)\d\d)(?![\w-]|[.,]\d)"
-_COUNT = rf"(?P<count>\d{{1,3}}|{'|'.join(sorted(_COUNTS, key=len, reverse=True))})"
+_TENS = "|".join(word for word, number in NUMBERS.items() if number >= 20)
+_WEEKDAY = rf"(?:(?:{'|'.join(WEEKDAYS)}),? (?:the )?)?"  # before a date, which says more
+_COUNT = rf"(?:(?P<tens>{_TENS})[ -])?(?P<count>\d{{1,3}}|{'|'.join(sorted(_COUNTS, key=len, reverse=True))})"
 _UNIT = rf"(?P<unit>{'|'.join(_UNITS)})"
 _SEASON = rf"(?P<season>{'|'.join(_SEASONS)})"
 _PREPOSITIONS = "in|during|since|before|after|from|until|till|through|between|early|late|mid|throughout"
@@ -79,7 +82,8 @@ def _month(found: re.Match[str]) -> int:
 
 
 def _count(found: re.Match[str]) -> int:
-    return int(found["count"]) if found["count"].isdigit() else _COUNTS[found["count"].lower()]
+    words = (word.lower() for word in found.group("tens", "count") if word)
+    return sum(int(word) if word.isdigit() else _COUNTS[word] for word in words)
 
 
 def _start_of(unit: str, day: date) -> date:
@@ -94,13 +98,15 @@ def _is_a_word(found: re.Match[str]) -> bool:
 
 
 @_form(r"(?P<year>[12]\d{3})[-/](?P<month>\d\d?)[-/](?P<day>\d\d?)(?!\d)")
-@_form(rf"{_DAY}(?: of)?[ -]{_MONTH}(?:,?[ -]?{_YEAR})?")
-@_form(rf"{_MONTH}[ -](?:the )?{_DAY}(?:,?[ -]?{_YEAR})?")
+@_form(rf"{_WEEKDAY}{_DAY}(?: of)?[ -]{_MONTH}(?:,?[ -]?{_YEAR})?")
+@_form(rf"{_WEEKDAY}{_MONTH}[ -](?:the )?{_DAY}(?:,?[ -]?{_YEAR})?")
 def _one_day(found: re.Match[str], today: date) -> _Days | None:
     month, day = _month(found), int(found["day"])
     if found["year"]:
         return _Days(date(int(found["year"]), month, day), _DAY_LONG)
     year = today.year - ((month, day) > (today.month, today.day))
+    while (month, day) == (2, 29) and not isleap(year):
+        year -= 1
     return None if _is_a_word(found) else _Days(date(year, month, day), _DAY_LONG, yearless=True)
 
 

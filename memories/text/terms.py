@@ -16,7 +16,7 @@ _UNSPACED = r"\p{Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Hangul}\p{Thai}\p{Lao}\p
 _LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}\p{{Variation_Selector}}]]"
 _WORD = regex.compile(
     rf"(?P<unspaced>[[{_UNSPACED}]&&[\p{{L}}\p{{M}}\p{{N}}]]+)"
-    rf"|\b[a-z](?:\+\+|\#)(?!\w)|{_LETTER}+(?:(?:_+|(?<=\d)[.,](?=\d)){_LETTER}+)*|\p{{Emoji_Presentation}}",
+    rf"|[a-z](?:\+\+|\#)(?!{_LETTER})|{_LETTER}+(?:(?:_+|(?<=\d)[.,](?=\d)){_LETTER}+)*|\p{{Emoji_Presentation}}",
     regex.VERSION1,
 )
 # Marks that people leave out when they type. In other scripts a mark is a vowel, and stays.
@@ -43,7 +43,7 @@ def stem(word: str) -> str:
     if stemmer is None or not word.isalpha():
         return word
     with _stemming:
-        return stemmer.stemWord(IRREGULAR.get(word, word))
+        return stemmer.stemWord(IRREGULAR.get(word, word)) or word  # the Greek one can strip a word whole
 
 
 def words(text: str) -> list[str]:

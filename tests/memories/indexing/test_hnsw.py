@@ -1,0 +1,85 @@
+import pytest
+from django.core.management import call_command
+from django.db import connection, transaction
+from django.test.utils import CaptureQueriesContext
+from procrastinate.contrib.django.models import ProcrastinateJob
+
+from memories import tasks
+from memories.indexing import hnsw, upkeep
+
+NOTES = ["My bicycle is green.", "Taxes are due in April.", "The soup needs salt.", "Sam has three pets."]
+
+# An index is built concurrently, which no transaction allows.
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+@pytest.fixture(autouse=True)
+def four_is_large(transactional_db, monkeypatch):
+    monkeypatch.setattr(hnsw, "LARGE", len(NOTES))
+    yield
+    for name in indexes():
+        run(f"DROP INDEX {name}")
+    run("DELETE FROM procrastinate_jobs")
+
+
+def run(statement):
+    with connection.cursor() as cursor:
+        cursor.execute(statement)
+        return [row[0] for row in cursor.fetchall()] if cursor.description else []
+
+
+def indexes():
+    return run("SELECT indexname FROM pg_indexes WHERE indexdef LIKE '%USING hnsw%'")
+
+
+def jobs():
+    return list(ProcrastinateJob.objects.values_list("task_name", flat=True))
+
+
+def test_a_build_is_queued_once_when_a_workspace_grows_large(ada):
+    ada.save_all(NOTES[:-1])
+    assert jobs() == []
+    ada.save(NOTES[-1])
+    ada.save("One more.")
+    assert jobs() == [tasks.build_indexes.name]
+
+
+def test_a_large_workspace_is_searched_through_an_index_of_its_own(ada, bob):
+    ada.save_all(NOTES)
+    bob.save("My bicycle is red.")
+    unindexed = ada.search("bike colour", strategy="semantic")
+    tasks.build_indexes()
+    (name,) = indexes()
+    with CaptureQueriesContext(connection) as queries:
+        assert ada.search("bike colour", strategy="semantic") == unindexed
+    scan = next(query["sql"] for query in queries if "AS scans" in query["sql"])
+    with transaction.atomic():
+        run("SET LOCAL enable_sort = off")  # four rows are cheaper to sort
+        assert name in "".join(run(f"EXPLAIN {scan}"))
+    assert unindexed[0] == NOTES[0]
+    assert bob.search("bike colour", strategy="semantic") == ["My bicycle is red."]
+
+
+def test_large_and_small_workspaces_are_searched_together(ada):
+    ada.save_all(NOTES)
+    tasks.build_indexes()
+    ada.save("My bicycle has a bell.", workspace="small")
+    assert set(ada.search("bicycle", strategy="semantic", limit=2)) == {NOTES[0], "My bicycle has a bell."}
+
+
+def test_a_build_that_never_ran_is_queued_again_until_it_has(ada):
+    ada.save_all(NOTES)
+    run("DELETE FROM procrastinate_jobs")
+    upkeep.schedule_upkeep()
+    assert len(jobs()) == 1
+    call_command("reindex")
+    upkeep.schedule_upkeep()
+    assert len(jobs()) == len(indexes()) == 1
+
+
+def test_the_index_is_dropped_once_the_workspace_is_small_again(ada):
+    first, *_ = ada.save_all(NOTES)
+    tasks.build_indexes()
+    ada.send("DELETE", f"/v1/memories/{first['id']}")
+    tasks.build_indexes()
+    assert indexes() == []
