@@ -64,6 +64,7 @@ def _run_django_command(name: str, arguments: list[str], *, migrate: bool) -> No
     import django
     from django.core.exceptions import ValidationError
     from django.core.management import CommandError, get_commands, load_command_class
+    from django.db import OperationalError
     from django.http import Http404
 
     from inference.downloads import ModelUnavailable
@@ -80,6 +81,8 @@ def _run_django_command(name: str, arguments: list[str], *, migrate: bool) -> No
         raise SetupError(" ".join(error.messages)) from None
     except (CommandError, Http404, ModelUnavailable) as error:
         raise SetupError(str(error).removeprefix("Error: ")) from None
+    except OperationalError as error:
+        raise SetupError(f"The database failed: {str(error).splitlines()[0]}") from None
 
 
 @contextmanager

@@ -4,7 +4,9 @@ import hashlib
 import os
 import secrets
 import tempfile
+from contextlib import suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import platformdirs
 
@@ -70,6 +72,23 @@ def secret_key() -> str:
             except FileExistsError:
                 return path.read_text()
     return path.read_text()
+
+
+def database_url() -> str:
+    return _url("DATABASE_URL", ("postgres", "postgresql"), "postgres://user:password@host/name", needs_host=False)
+
+
+def web_url(variable: str, example: str) -> str:
+    return _url(variable, ("http", "https"), example, needs_host=True).rstrip("/")
+
+
+def _url(variable: str, schemes: tuple[str, ...], example: str, *, needs_host: bool) -> str:
+    value = os.environ.get(variable, "")
+    with suppress(ValueError):
+        parts = urlsplit(value)
+        if not value or (parts.scheme in schemes and parts.port != 0 and (parts.hostname or not needs_host)):
+            return value
+    raise SetupError(f"{variable} must look like {example}.")  # not quoted, since it may hold a password
 
 
 def listed(variable: str) -> list[str]:

@@ -15,12 +15,12 @@ _ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 
 RECOLLECT_HOME = instance.home()
 RECOLLECT_CACHE = instance.cache()
-RECOLLECT_URL = os.environ.get("RECOLLECT_URL", "").rstrip("/")
+RECOLLECT_URL = instance.web_url("RECOLLECT_URL", "https://recollect.example.org")
 RECOLLECT_ENCODER = os.environ.get("RECOLLECT_ENCODER") or "intfloat/e5-small-v2"
 RECOLLECT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 RECOLLECT_MODEL = os.environ.get("RECOLLECT_MODEL", "")
 RECOLLECT_MODEL_TIMEOUT = instance.seconds("RECOLLECT_MODEL_TIMEOUT", 60)
-OPENAI_BASE_URL = os.environ.get("OPENAI_BASE_URL", "")
+OPENAI_BASE_URL = instance.web_url("OPENAI_BASE_URL", "http://localhost:11434/v1")
 OPENAI_API_KEY = os.environ.get("OPENAI_API_KEY", "")
 
 DEBUG = False
@@ -28,9 +28,7 @@ SECRET_KEY = instance.secret_key()
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *instance.listed("RECOLLECT_ALLOWED_HOSTS")]
 if RECOLLECT_URL:
     _public = urlsplit(RECOLLECT_URL)
-    if not _public.hostname:
-        raise instance.SetupError("RECOLLECT_URL must be a whole address, such as https://recollect.example.org.")
-    ALLOWED_HOSTS.append(_public.hostname)
+    ALLOWED_HOSTS.append(_public.netloc.removesuffix(f":{_public.port}"))
     CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
 
@@ -41,8 +39,8 @@ _database: dict[str, Any] = {
     "HOST": str(instance.socket_folder()),
     "PORT": 5432,
 }
-if os.environ.get("DATABASE_URL"):
-    _database = dict(dj_database_url.parse(os.environ["DATABASE_URL"]))
+if instance.database_url():
+    _database = dict(dj_database_url.parse(instance.database_url()))
 _database["CONN_HEALTH_CHECKS"] = True
 _database.setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": 10, "timeout": 20}
 DATABASES = {"default": _database}
@@ -129,13 +127,22 @@ SPECTACULAR_SETTINGS = {
     "DESCRIPTION": "A self-hosted assistant that remembers, and answers with sources.",
     "VERSION": "1",
     "COMPONENT_SPLIT_REQUEST": True,
+    "ENUM_NAME_OVERRIDES": {"StoredRoleEnum": "memories.api.shapes.STORED_ROLES"},
     "SCHEMA_PATH_PREFIX": r"(/api)?/v1",
     "SERVE_INCLUDE_SCHEMA": False,
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "/static/icon.svg",
     "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
 }
-UNFOLD = {"SITE_TITLE": "Recollect", "SITE_HEADER": "Recollect", "SITE_SYMBOL": "history"}
+_SHADES = "50 100 200 300 400 500 600 700 800 900 950".split()
+_TEALS = "#f0fdfa #ccfbf1 #99f6e4 #5eead4 #2dd4bf #14b8a6 #0f766e #115e59 #134e4a #0b3d3a #042f2e".split()
+UNFOLD = {
+    "SITE_TITLE": "Recollect",
+    "SITE_HEADER": "Recollect",
+    "SITE_ICON": "/static/icon.svg",
+    "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": "/static/icon.svg"}],
+    "COLORS": {"primary": dict(zip(_SHADES, _TEALS, strict=True))},
+}
 
 LOGGING = {
     "version": 1,

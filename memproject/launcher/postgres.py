@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
+
 from memproject import instance
 from memproject.instance import SetupError
 from memproject.launcher.programs import ensure_programs
@@ -40,9 +42,12 @@ log_checkpoints = off
 
 @contextmanager
 def database() -> Iterator[None]:
-    if url := os.environ.get("DATABASE_URL"):
+    if url := instance.database_url():
         _check_external(url)
-        yield
+        try:
+            yield
+        finally:
+            _close_pools()
         return
     cluster = _Cluster()
     # Each user of the database holds a shared lock. Whoever can make theirs exclusive is the last, and stops it.
@@ -53,9 +58,18 @@ def database() -> Iterator[None]:
                 cluster.start()
             yield
         finally:
+            _close_pools()
             with _one_at_a_time(), suppress(BlockingIOError):
                 fcntl.flock(users, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 cluster.stop()
+
+
+def _close_pools() -> None:
+    """A pool that outlives its database keeps reconnecting, and its threads hold up the exit."""
+    if "django.db.backends.postgresql.base" in sys.modules:
+        from django.db import connection
+
+        connection.close_pool()  # type: ignore[attr-defined]
 
 
 @contextmanager
@@ -80,6 +94,7 @@ class _Cluster:
     def start(self) -> None:
         if not self.data.exists():
             self._create()
+        self._drop_stale_locks()
         if self._run("pg_ctl", "status", folder=self.data).returncode == 0:
             return
         if self.sockets != self.data:
@@ -97,6 +112,13 @@ class _Cluster:
         if self.sockets != self.data:
             with suppress(OSError):
                 self.sockets.rmdir()
+
+    def _drop_stale_locks(self) -> None:
+        """After a crash and a reboot, another program may have the recorded pid, and pass for the database."""
+        for lock in (self.data / "postmaster.pid", self.sockets / ".s.PGSQL.5432.lock"):
+            with suppress(FileNotFoundError, ValueError, psutil.Error):
+                if psutil.Process(int(lock.read_text().partition("\n")[0])).name() != "postgres":
+                    lock.unlink()
 
     def _create(self) -> None:
         print(f"Creating a private database in {self.data}...", file=sys.stderr, flush=True)
@@ -164,14 +186,14 @@ def _unprivileged_account() -> pwd.struct_passwd:
 def _check_external(url: str) -> None:
     import psycopg
 
-    if not url.startswith(("postgres://", "postgresql://")):
-        raise SetupError("DATABASE_URL must look like postgres://user:password@host/name.")
     try:
         connection = psycopg.connect(url, connect_timeout=10, autocommit=True)
     except psycopg.Error as error:
         cause = str(error).partition("\n")[0].replace(url, "DATABASE_URL")
         raise SetupError(f"Cannot reach the database ({cause}). Check DATABASE_URL, or unset it.") from None
     with connection:
+        if connection.info.parameter_status("server_encoding") != "UTF8":
+            raise SetupError("The database at DATABASE_URL must use UTF-8. Create one with ENCODING 'UTF8'.")
         if not connection.execute("SELECT 1 FROM pg_available_extensions WHERE name = 'vector'").fetchone():
             raise SetupError(
                 "The database at DATABASE_URL has no pgvector. Install pgvector 0.8 or newer there, "

@@ -22,6 +22,9 @@ _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 def serve(host: str, port: int) -> None:
     _check_port(host, port)
     _allow_hosts(host)
+    import memproject.settings  # noqa: F401 - a bad variable is reported now, before anything is downloaded
+
+    _stop_on_first_signal()
     local = _EVERY_ADDRESS.get(host, host)
     address = f"http://{_bracketed(local)}:{port}"
     (instance.home() / "address").write_text(address)  # for commands that print links
@@ -33,7 +36,7 @@ def serve(host: str, port: int) -> None:
         setup_path = _prepare()
         with _child("daphne", "--verbosity=0", "--endpoint", endpoint, "memproject.asgi:application") as web:
             _wait_until_ready(web, local, port)
-            with _child("django", "procrastinate", "--skip-checks", "worker", "--delete-jobs=successful") as worker:
+            with _child("django", "work") as worker:
                 print(f"Recollect is ready at {address} (Ctrl-C stops it)", flush=True)
                 if setup_path:
                     print(f"Create the owner's account with this one-time link:\n  {address}{setup_path}", flush=True)
@@ -41,6 +44,21 @@ def serve(host: str, port: int) -> None:
                     time.sleep(0.5)
                 stopped = "worker" if web.returncode is None else "web server"
                 raise SetupError(f"The {stopped} stopped unexpectedly. Start Recollect again.")
+
+
+def _stop_on_first_signal() -> None:
+    """Later ones are dropped: a second Ctrl-C would cut the stopping short and leave the database running."""
+    signals = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as it is under nohup
+        signals.append(signal.SIGHUP)
+
+    def stop(*_: object) -> None:
+        for number in signals:
+            signal.signal(number, lambda *_: None)
+        raise KeyboardInterrupt
+
+    for number in signals:
+        signal.signal(number, stop)
 
 
 def _bracketed(host: str) -> str:
@@ -77,12 +95,12 @@ def _allow_hosts(host: str) -> None:
 
 def _prepare() -> str:
     """In a process of its own, so that this one, which stays, never loads Django or a model."""
-    import memproject.settings  # noqa: F401 - a bad variable is reported here, in one line
-
     with _child("django", "prepare", stdout=subprocess.PIPE) as process:
         assert process.stdout
         output = process.stdout.read()  # communicate() would close stdin, which tells the child to stop
-        if process.wait():
+        if process.wait() < 0:
+            raise SetupError("Setting up was killed, perhaps for lack of memory. Try again.")
+        if process.returncode:
             sys.exit(1)  # it has said why
     return output.strip()
 
@@ -114,7 +132,7 @@ def _child(*arguments: str, stdout: int | None = None) -> Iterator[subprocess.Po
     finally:
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGTERM)
-        with suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
+        with suppress(subprocess.TimeoutExpired):
             process.wait(child.STOP_SECONDS)
         process.kill()
         process.wait()

@@ -1,8 +1,10 @@
+import signal
 import sys
 from typing import Any
 
 from django.conf import settings
 from django.core.management.base import BaseCommand
+from django.db import DatabaseError
 
 from accounts.links import owner_setup_path
 from inference import downloads
@@ -16,12 +18,15 @@ class Command(BaseCommand):
     requires_system_checks: list[str] = []
 
     def handle(self, *args: Any, **options: Any) -> None:
-        migrate_if_needed()
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # unwinds, so that half a download is removed
         try:
+            migrate_if_needed()
             downloads.ensure_model(settings.RECOLLECT_ENCODER, "encoder")
             downloads.ensure_model(settings.RECOLLECT_RERANKER, "reranker")
         except downloads.ModelUnavailable as error:
             sys.exit(str(error))
+        except DatabaseError as error:
+            sys.exit(f"The database could not be updated: {str(error).splitlines()[0]}")
         current_classifier()
         if stale := schedule_upkeep():
             print(
