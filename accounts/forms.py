@@ -13,10 +13,13 @@ class OwnerForm(UserCreationForm):
         label="Time zone", choices=_zones, initial="UTC", widget=forms.Select({"data-guess-zone": True})
     )
 
+    field_order = ("username", "password1", "password2", "timezone")
+
     class Meta:
         model = User
         fields = ("username", "timezone")
         help_texts = {"username": ""}
+        widgets = {"username": forms.TextInput({"autocomplete": "username"})}
 
 
 class ZoneForm(forms.ModelForm):
