@@ -26,7 +26,7 @@ def page(request: Request, rows: QuerySet, query: dict[str, Any], present: Calla
 
 def page_of(item: type[serializers.Serializer]) -> serializers.Serializer:
     """The shape of a page, for the schema."""
-    fields = {
+    fields: dict[str, serializers.Field] = {
         "count": serializers.IntegerField(),
         "next": serializers.URLField(allow_null=True),
         "results": item(many=True),

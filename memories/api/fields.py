@@ -66,7 +66,11 @@ class Moment(serializers.Field):
 
 class WorkspaceName(Text):
     def __init__(self, **kwargs: Any) -> None:
-        options = {"required": False, "allow_null": True, "help_text": "Someone else's is named owner/name."}
+        options: dict[str, Any] = {
+            "required": False,
+            "allow_null": True,
+            "help_text": "Someone else's is named owner/name.",
+        }
         super().__init__(**(options | kwargs), max_length=251)
 
 

@@ -96,7 +96,9 @@ class NewConversationSerializer(Closed):
     external_id = _optional(255)
     title = Text(required=False, allow_null=True, allow_blank=True, max_length=500)
     workspace = WorkspaceName()
-    messages = serializers.ListSerializer(child=MessageSerializer(), allow_empty=False, max_length=MOST_MESSAGES)
+    messages: serializers.ListSerializer = serializers.ListSerializer(
+        child=MessageSerializer(), allow_empty=False, max_length=MOST_MESSAGES
+    )
 
 
 class ConversationSerializer(serializers.Serializer):
