@@ -3,6 +3,9 @@ import signal
 import stat
 import subprocess
 import sys
+import time
+from contextlib import closing
+from http.client import HTTPConnection
 from urllib.error import HTTPError
 from urllib.parse import quote
 
@@ -89,6 +92,16 @@ class TestWhileServing:
         with pytest.raises(HTTPError) as raised:
             served.open("/v1/memories", iter([b" " * 2**20] * 11), key)
         assert raised.value.code == 413
+
+    def test_clients_that_hang_up_do_not_use_up_the_database_connections(self, served, key):
+        body = '{"query": "Who has the spare key?"}'
+        headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
+        for attempt in range(40):
+            with closing(HTTPConnection("127.0.0.1", served.port)) as client:
+                client.request("POST", "/v1/memory/protocol", body, headers)
+                time.sleep(attempt / 1000)  # so that they leave at every stage of the answer
+        assert served.call("/health") == {"status": "ok"}
+        assert "Traceback" not in served.output
 
     def test_commands_share_the_database_and_leave_it_running(self, served, key):
         note = served.call("/v1/memories", {"content": "The spare key is with Nadia."}, key)
