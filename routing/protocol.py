@@ -40,8 +40,8 @@ def answer(context: Context, query: str, *, max_results: int = 10, auto_level: b
 
     if len(query) <= LONGEST:
         rest, workspace = split_workspace(query, context.scope)
-        if workspace and context.scope.find(workspace) and rest.strip(" ?."):  # else it may be a room with a desk
-            context, query = context.within(workspace), rest
+        if workspace and context.scope.find(workspace) and rest.strip(" ?.,"):  # else it may be a room with a desk
+            context, query = context.within(workspace), rest.strip(" ,")
     decision = router.classify(context, query)
     return replace(_by_retrieval(context, query, decision, max_results), route=decision.route)
 

@@ -1,7 +1,7 @@
 """Decides what a message needs. The decision does not depend on what is stored."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from routing.answers import Context
 from routing.classifier import current_classifier
@@ -15,10 +15,18 @@ _REASONS = {
     "synthesize": "It needs text written from several memories.",
     "direct": "It does not seem to need memory.",
 }
+_ROUTE_OF_OPERATION = {
+    "list": "recall",
+    "search": "recall",
+    "neighbors": "recall",
+    "summarize": "synthesize",
+    "explain": "synthesize",
+}
 _SEARCH = re.compile(
     r"\W*(?:(?:please|(?:can|could|would|may) (?:you|i)|i(?:'d like| want| need)(?: to)?)\s+)*"
     r"(?:search|look (?:for|up|through)|pull up|bring up|dig up|(?:find|show|list|see)\b(?! (?:me |out )?(?:wh|how|if))"
-    r"|(?:get|give) (?:me )?(?:my|all|every)|(?:what|which) (?:notes|memories|messages)|what do (?:i|you) have (?:on|about)"
+    r"|(?:get|give) (?:me )?(?:my|all|every)|(?:what|which) (?:notes|memories|messages)"
+    r"|what do (?:i|you) have (?:on|about)"
     r"|(?:all |my |any )*(?:notes|memories|everything|anything) (?:on|about|from|mentioning|related))",
     re.IGNORECASE,
 )
@@ -60,12 +68,11 @@ def classify(context: Context, message: str) -> Decision:
 
 
 def by_grammar(lookup: Lookup) -> Decision:
-    route = {"list": "recall", "neighbors": "recall", "summarize": "synthesize", "explain": "synthesize"}.get(
-        lookup.operation, "lookup"
-    )
+    route = _ROUTE_OF_OPERATION.get(lookup.operation, "lookup")
     return Decision(route, 1.0, _REASONS[route])
 
 
 def decide(context: Context, message: str) -> Decision:
-    lookup = parse(context, message)
+    # Without the user's workspaces, whose names would sway the grammar.
+    lookup = parse(replace(context, scope=replace(context.scope, grants=())), message)
     return by_grammar(lookup) if lookup and lookup.is_certain else classify(context, message)

@@ -2,6 +2,7 @@
 
 from django.http import Http404
 
+from memories.retrieval.candidates import SEARCHED_TYPES
 from routing.answers import Answer, Context
 from routing.grammar import Lookup
 from routing.levels import checking, generate, lookup, recall
@@ -28,6 +29,10 @@ def _run(context: Context, read: Lookup, limit: int) -> Answer:
             return lookup.exists(context, read.filters, read.workspace, read.conversations)
         case "list":
             return lookup.newest(context, read.filters, limit, read.workspace)
+        case "search":
+            # People call anything that they stored a note.
+            types = SEARCHED_TYPES if read.filters.type in (None, "note") else (str(read.filters.type),)
+            return recall.related(context.within(read.workspace), read.filters.topic or "", limit, types)
         case "check":
             return checking.check(context, read.claim)
         case "neighbors":

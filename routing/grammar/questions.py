@@ -1,0 +1,127 @@
+"""Counts, lists and questions of whether something is on record."""
+
+import re
+from dataclasses import replace
+from datetime import datetime
+
+from accounts.access import Scope
+from memories.models import MemoryType
+from routing.grammar.conditions import split_bare_workspace, split_period, split_workspace
+from routing.grammar.lookup import Lookup
+from routing.grammar.meaning import Parts, means_the_store
+from routing.grammar.topics import read_modifier, read_topic
+from routing.grammar.words import (
+    ABOUT,
+    ASIDES,
+    DETERMINERS,
+    FILLER,
+    IN_THE_STORE,
+    KEEPING,
+    STORED_NOUNS,
+    VAGUE_NOUNS,
+    any_run_of,
+    pattern,
+    without_courtesies,
+)
+
+# Every part of a form starts with its own space.
+_FILLER, _ASIDES, _DETERMINERS = any_run_of(FILLER), any_run_of(ASIDES), any_run_of(DETERMINERS)
+_CLOSING_CLAUSE = rf" (?:do|did|have|has|are|is|were|that|i|i've|we|you)(?= ){_FILLER}| are| were"
+_ENDING = rf"{any_run_of(f'{KEEPING}|{ASIDES}')}(?:{_CLOSING_CLAUSE})?"
+_TOPIC = r" (?P<topic>.+?)"
+_NOUN = rf" (?P<noun>{STORED_NOUNS}|{VAGUE_NOUNS})"
+_AFTER_NOUN = rf"{_FILLER}(?: (?:(?P<about>{ABOUT})|(?P<link>on|for|of)){_TOPIC}{_ENDING})?"
+_THINGS = rf"{_DETERMINERS}(?: (?P<modifier>[^ ,]+(?: [^ ,]+)??))??{_NOUN}{_AFTER_NOUN}"
+_WHETHER = r"(?:(?:check|see|mind checking) )?(?:if|whether)|(?:verify|confirm)(?: that)?"
+_SAYING = (
+    r"mention(?:ed)?|discuss(?:ed)?|(?:bring|brought) up|(?:(?:talk(?:ed)?|spoken?|speak|chat(?:ted)?)"
+    r"(?: (?:to|with) you)?|writ(?:e|ten)|(?:ask(?:ed)?|tell|told) you(?: anything)?|(?:say|said) anything) about"
+)
+_HOLD = r"(?:have|hold|contain|say) anything"
+_I_SAID = rf" (?:i|we|i've|we've)(?: have)?{_ASIDES} (?:{_SAYING})(?P<said>){_TOPIC}{_ENDING}"
+_CAME_UP = rf"{_TOPIC}{_ASIDES} (?:come up|(?:been )?(?:mentioned|covered|saved|stored|recorded)){_ASIDES}"
+
+_FORMS = [
+    (operation, pattern(source))
+    for operation, source in [
+        ("count", rf" (?:(?:count )?how many|count(?: up)?(?: the number)?|tally(?: up)?|total|what number){_THINGS}"),
+        (
+            "count",
+            r"(?: (?:what'?s|what is|give me|show me|get|do))?(?: the| a)?(?: total)? (?:number|count|tally|amount)"
+            rf"(?= of ){_THINGS}",
+        ),
+        ("count", rf"(?: what'?s| what is)?{_DETERMINERS}{_NOUN} count{_AFTER_NOUN}"),
+        ("count", rf" how (?:many times|often) (?:did|have|do){_I_SAID}"),
+        ("count", rf" how (?:many times|often) (?:did|has|does|is|was){_CAME_UP} (?:{IN_THE_STORE}){_ASIDES}"),
+        ("exists", rf" (?:do|does) (?:my|your) (?:notes|memory|memories) (?:mention|(?:{_HOLD}) (?:about|on)){_TOPIC}"),
+        ("exists", rf" (?:did|have|had|{_WHETHER}){_I_SAID}"),
+        (
+            "exists",
+            rf"(?: (?:do|does|did|have|has|is|are|was|were|got|{_WHETHER})|(?= any))"
+            rf"{any_run_of(f'{FILLER}|record|log|jot')}{_THINGS}",
+        ),
+        ("exists", rf" (?:is|are|was|has|did){_CAME_UP} (?:{IN_THE_STORE}){_ASIDES}"),
+        ("exists", rf" (?:has|did)(?= the (?:topic|subject) of ){_CAME_UP}"),
+        ("exists", rf" (?:is|are){_TOPIC}{_ASIDES} (?:{IN_THE_STORE}){_ASIDES}"),
+        ("exists", rf" (?:is|are|do you(?: already)? have)(?= my ){_TOPIC} on (?:record|file){_ASIDES}"),
+        ("list", rf" what (?:did|have) (?:i|we) (?:{KEEPING}|note){_ASIDES}"),
+        (
+            "list",
+            r"(?: (?P<verb>show|list|see|display|get|give|what are|what|which)(?: me)?)?"
+            rf"{_DETERMINERS}(?: latest| newest| recent| most recent)?{_THINGS}",
+        ),
+    ]
+]
+
+_TYPES = {kind: kind for kind in MemoryType.values} | {"summarie": "summary", "msg": "message"}
+_SAID_ELSEWHERE = pattern(r" (?:to|with|at|in|on) ").search  # "Did I mention the leak to the landlord?"
+
+
+def read_question(text: str, scope: Scope, now: datetime) -> Lookup | None:
+    text, workspace = split_workspace(text, scope)
+    text, filters = split_period(text, now)
+    text = " ".join(re.sub(r",(?= |$)", " , ", text).split())
+    if workspace is None:
+        text, workspace = split_bare_workspace(text, scope)
+    text = f" {without_courtesies(text.strip(', '))}"
+    for operation, form in _FORMS:
+        if found := form.fullmatch(text):
+            lookup, has_noun = Lookup(operation, filters, workspace), "noun" in form.groupindex
+            if read := _about_things(lookup, _parts(found), scope) if has_noun else _about(lookup, found):
+                return read
+    return None
+
+
+def _parts(found: re.Match[str]) -> Parts:
+    groups = {name: value.lower() for name, value in found.groupdict().items() if value}
+    frame = found.string
+    for name in ("topic", "modifier"):  # last first, so that the earlier place still holds
+        if name in groups:
+            groups[name] = found[name]
+            frame = frame[: found.start(name)] + frame[found.end(name) :]
+    return Parts(frame.lower(), **groups)
+
+
+def _about(lookup: Lookup, found: re.Match[str]) -> Lookup | None:
+    """For a form with no noun: "What did I save today?", "Did I mention the fence?"."""
+    if "topic" not in found.re.groupindex:
+        return lookup if lookup.is_dated else None
+    topic = read_topic(found["topic"])
+    if topic is None or ("said" in found.re.groupindex and _SAID_ELSEWHERE(topic)):
+        return None
+    return replace(lookup, filters=replace(lookup.filters, topic=topic))
+
+
+def _about_things(lookup: Lookup, parts: Parts, scope: Scope) -> Lookup | None:
+    topic = read_topic(parts.topic, may_be_a_date=bool(parts.about)) if parts.topic else ""
+    modifier = read_modifier(parts.modifier) if parts.modifier else ""
+    if topic is None or modifier is None or (modifier and " or " in topic) or not means_the_store(lookup, parts):
+        return None
+    if modifier and topic and lookup.workspace is None and scope.find(modifier):  # "coding notes about Python"
+        lookup, modifier = replace(lookup, workspace=modifier), ""
+    kind = _TYPES.get(parts.noun.removesuffix("s"))
+    filters = replace(lookup.filters, type=kind, topic=f"{modifier} {topic}".strip() or None)
+    lookup = replace(lookup, filters=filters, conversations=parts.noun.startswith(("conv", "chat")))
+    if lookup.operation == "list" and filters.topic and not lookup.is_dated:
+        return replace(lookup, operation="search")  # which also finds what says it in other words
+    return lookup
