@@ -17,7 +17,12 @@ logger = logging.getLogger(__name__)
 RETRIES = 2
 FAILURES_TO_OPEN = 3
 SECONDS_OPEN = 30
-_THINKING = re.compile(r"^\s*<think>.*?(</think>|$)", re.DOTALL)
+THINKING_TOKENS = 4000  # a reasoning model thinks out of the same allowance, and writes nothing once it is spent
+_MOST_TOKENS = 10**8  # a server that counts more is wrong, and a trace could not hold the number
+_REFUSALS = (400, 413, 422)
+# Some chat templates put the opening tag in the prompt, so that only the closing one comes back.
+_THINKING = re.compile(r"^.*?</think>|^\s*<think>.*", re.DOTALL)
+_WANTS_OTHER_LIMITS = re.compile(r"(?:unsupported|not support).*(?:max_\w*tokens|temperature)", re.IGNORECASE)
 
 
 class ModelFailure(Exception):
@@ -69,7 +74,7 @@ class LanguageModel:
         # Ollama reads only max_tokens. OpenAI's reasoning models refuse it, and a temperature too.
         limits: dict[str, Any] = {"max_tokens": max_tokens, "temperature": 0}
         if self._is_reasoning_model:
-            limits = {"max_completion_tokens": max_tokens}
+            limits = {"max_completion_tokens": max_tokens + THINKING_TOKENS}
         try:
             reply = self._client.chat.completions.create(
                 model=self.name,
@@ -77,15 +82,15 @@ class LanguageModel:
                 **limits,
             )
             text = clean_text(_THINKING.sub("", reply.choices[0].message.content or "")).strip()
-            tokens = int(reply.usage.total_tokens or 0) if reply.usage else 0
-        except openai.BadRequestError as error:
-            if "max_tokens" in limits and re.search("max_tokens|temperature", error.message):
+            tokens = getattr(reply.usage, "total_tokens", None)
+        except openai.APIStatusError as error:
+            status = error.status_code
+            if status == 400 and "max_tokens" in limits and _WANTS_OTHER_LIMITS.search(error.message):
                 self._is_reasoning_model = True
                 return self._complete(system, user, max_tokens)
-            raise _Rejected("the language model refused the request (status 400)") from None
-        except openai.APIStatusError as error:
+            if status in _REFUSALS:
+                raise _Rejected(f"the language model refused the request (status {status})") from None
             hint = {401: "; check OPENAI_API_KEY", 404: "; check RECOLLECT_MODEL and OPENAI_BASE_URL"}
-            status = error.status_code
             raise ModelFailure(f"the language model answered with status {status}{hint.get(status, '')}") from None
         except openai.APITimeoutError:
             raise ModelFailure(f"the language model did not answer within {self._timeout:g} seconds") from None
@@ -95,7 +100,9 @@ class LanguageModel:
             raise ModelFailure("the language model's reply was not a chat completion") from None
         if not text:
             raise _Rejected("the language model's reply was empty")
-        return Completion(text, tokens or estimate_tokens(system + user + text))
+        if not (isinstance(tokens, int) and 0 < tokens < _MOST_TOKENS):
+            tokens = estimate_tokens(system + user + text)
+        return Completion(text, tokens)
 
 
 _connect = cache(LanguageModel)

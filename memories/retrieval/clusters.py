@@ -27,7 +27,7 @@ def cluster(memories: Sequence[Memory]) -> tuple[list[list[Memory]], float]:
     from scipy.spatial.distance import pdist, squareform
 
     openings = Passage.objects.filter(memory__in=memories, ordinal=0, encoder=settings.RECOLLECT_ENCODER)
-    vectors = {pk: vector.to_numpy() for pk, vector in openings.values_list("memory_id", "vector")}
+    vectors = dict(openings.filter(vector__isnull=False).values_list("memory_id", "vector"))
     embedded = [memory for memory in memories if memory.pk in vectors]
     waiting = [memory for memory in memories if memory.pk not in vectors]
     labels, quality = np.ones(len(embedded), dtype=int), 0.0

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from rapidfuzz import fuzz, process
+from rapidfuzz.distance import OSA
 
 from memories.text.english import MONTHS, NUMBERS, WEEKDAYS
 from memories.text.terms import query_terms, words
@@ -22,7 +23,9 @@ _CLAUSE_END = re.compile(r"[;:()!?—]|[,.]\s|\b(?:but|although|though|however|b
 _NOT_NEGATION = re.compile(
     r"\bnot (?:only|just)\b|\bno (?:doubt|wonder)\b|\bcan(?:'|’|no)?t wait\b|\bno\. ?(?=\d)", re.I
 )
-_NAMED_VALUES = frozenset([*MONTHS, *WEEKDAYS]) - {"may"}
+_NAMED_VALUES = frozenset([*MONTHS, *WEEKDAYS])
+_BEFORE_A_MONTH = frozenset("in of since until by from last next early late".split())
+_ENDS = frozenset(["from", "to", "until"])
 _TYPO = 84  # rapidfuzz's ratio from which two words are one word misspelt
 
 
@@ -30,7 +33,7 @@ _TYPO = 84  # rapidfuzz's ratio from which two words are one word misspelt
 class Statement:
     affirmed: frozenset[str]
     denied: frozenset[str]
-    values: frozenset[tuple[str, str]]  # each number, month or weekday, with the term that follows it
+    values: frozenset[tuple[str, str]]  # each number, month or weekday, with what it belongs to
 
     @property
     def terms(self) -> frozenset[str]:
@@ -40,12 +43,12 @@ class Statement:
     def read(cls, text: str) -> Self:
         affirmed, denied, values = set[str](), set[str](), set()
         for clause in _CLAUSE_END.split(re.sub(r"(?<=\d):(?=\d)", ".", _NOT_NEGATION.sub(" ", text))):
-            tokens, is_denied = words(clause), False
+            tokens, is_denied = _tokens(clause), False
             for place, word in enumerate(tokens):
                 if word in _NEGATIONS:
                     is_denied = True
-                elif value := _value(word):
-                    values.add((value, "".join(query_terms(" ".join(tokens[place + 1 : place + 2])))))
+                elif value := _value(tokens, place):
+                    values.add((value, _owner(tokens, place)))
                     (denied if is_denied else affirmed).add(value)
                 elif word not in ("longer", "anymore"):
                     (denied if is_denied else affirmed).update(query_terms(word))
@@ -64,7 +67,28 @@ class Comparison:
         return 0.1 * (1 - self.overlap) if self.conflict else self.overlap
 
 
-def _value(word: str) -> str | None:
+def _tokens(clause: str) -> list[str]:
+    """Its words, with "twenty-five" as one number and "unable" as two words."""
+    tokens: list[str] = []
+    for word in words(clause):
+        if tokens and NUMBERS.get(tokens[-1], 0) >= 20 and 0 < NUMBERS.get(word, 0) < 10:
+            tokens[-1] = str(NUMBERS[tokens[-1]] + NUMBERS[word])
+        else:
+            tokens += ["not", "able"] if word == "unable" else [word]
+    return tokens
+
+
+def _owner(tokens: list[str], place: int) -> str:
+    """What a value belongs to: the cats in "two cats", Sam in "Sam is 30", the start in "from 10 to 20"."""
+    end = [word for word in tokens[:place][-1:] if word in _ENDS]
+    unit = query_terms(" ".join(tokens[place + 1 : place + 2]))
+    return " ".join([*end, *unit] or query_terms(" ".join(tokens[:place]))[-1:])
+
+
+def _value(tokens: list[str], place: int) -> str | None:
+    word, before, after = tokens[place], "".join(tokens[:place][-1:]), "".join(tokens[place + 1 : place + 2])
+    if word == "may" and not (before in _BEFORE_A_MONTH or before[:1].isdigit() or after[:1].isdigit()):
+        return None
     if word in NUMBERS:
         return str(NUMBERS[word])
     if word[0].isdigit():
@@ -75,8 +99,11 @@ def _value(word: str) -> str | None:
 def _counterpart(term: str, terms: frozenset[str]) -> str | None:
     if term in terms:
         return term
-    found = process.extractOne(term, sorted(terms), scorer=fuzz.ratio, score_cutoff=_TYPO) if len(term) > 4 else None
-    return found[0] if found else None
+    if len(term) <= 4 or not term.isalpha():  # a code with one digit changed is another code
+        return None
+    alike = process.extract(term, sorted(terms), scorer=fuzz.ratio, score_cutoff=_TYPO)
+    # One slip, or two in a long word: Austria is not a misspelt Australia.
+    return next((other for other, *_ in alike if OSA.distance(term, other) <= 1 + (len(term) > 10)), None)
 
 
 def _values_differ(claim: Statement, stored: Statement) -> bool:
@@ -84,7 +111,9 @@ def _values_differ(claim: Statement, stored: Statement) -> bool:
     unmatched = (value.isalpha() == other.isalpha() for value in claimed - known for other in known - claimed)
     # "Two cats and three dogs" has the same numbers as "three cats and two dogs".
     swapped = (
-        unit and unit == of for _, unit in claim.values - stored.values for _, of in stored.values - claim.values
+        owner and owner == other_owner and value.isalpha() == other.isalpha()
+        for value, owner in claim.values - stored.values
+        for other, other_owner in stored.values - claim.values
     )
     return any(unmatched) or any(swapped)
 

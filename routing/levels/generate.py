@@ -32,9 +32,11 @@ def complete(context: Context, prompt: prompts.Prompt, max_tokens: int | None = 
 def _cited(text: str, given: Sequence[Hit]) -> tuple[str, list[Hit]]:
     """The text less any id that the model made up, and its sources. If it cites none, it gets the best few."""
     by_id = {hit.memory.public_id: hit for hit in given}
-    for invented in set(_CITATION.findall(text)) - by_id.keys():
+    # A memory may speak of a setting named mem_limit, and then so may the answer.
+    quoted = {word for hit in given for word in _CITATION.findall(hit.excerpt) if f"[{word}]" not in text}
+    for invented in set(_CITATION.findall(text)) - by_id.keys() - quoted:
         text = re.sub(rf" ?\[{invented}\]|, ?{invented}\b|\b{invented}\b,? ?", "", text)
-    if cited := [by_id[public_id] for public_id in dict.fromkeys(_CITATION.findall(text))]:
+    if cited := [by_id[each] for each in dict.fromkeys(_CITATION.findall(text)) if each in by_id]:
         return text, cited
     best = list(by_id.values())[:3]
     drawn_from = " ".join(f"[{hit.memory.public_id}]" for hit in best)
@@ -138,7 +140,8 @@ def _conflict(hits: Sequence[Hit]) -> str:
             )
     if len(in_order) < 2:
         return ""
-    return f"No negation or changed number sets them apart. If they do conflict, [{in_order[-1].memory.public_id}] is the newest."
+    newest = in_order[-1].memory.public_id
+    return f"No negation or changed number sets them apart. If they do conflict, [{newest}] is the newest."
 
 
 def explain(context: Context, entity_ids: Sequence[str] = (), query: str = "", max_tokens: int | None = None) -> Answer:

@@ -28,7 +28,7 @@ def named(context: Context, entity_ids: Sequence[str]) -> Material:
 
 
 def for_question(context: Context, question: str, *, broad: bool = False) -> Material:
-    """`broad` is for summaries and the like, which need memories on the subject rather than one that holds an answer."""
+    """`broad` is for summaries and the like, which need all on a subject rather than one that holds an answer."""
     policy = context.policy
     read = read_question(question, context.now)
     if broad and not read.has_subject and read.period is None:  # "Summarize my notes"

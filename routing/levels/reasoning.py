@@ -25,7 +25,10 @@ class Step:
 
 def _look_up(context: Context, query: str) -> tuple[Step, Material]:
     lookup = router.parse(context, query)
-    answer = run_lookup(context, lookup, 5) if lookup and lookup.operation in ("count", "exists", "list") else None
+    answer = None
+    if lookup and lookup.operation in ("count", "exists", "list"):
+        # Uncertain, because the model may have written the query, and made up a workspace.
+        answer = run_lookup(context, replace(lookup, is_certain=False), 5)
     if answer:
         found = Material(answer.sources, answer.sources, answer.confidence, findings=[answer.text.partition("\n")[0]])
         return Step(query, 1, answer.operation, [hit.memory.public_id for hit in answer.sources]), found

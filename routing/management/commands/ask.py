@@ -3,6 +3,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
+from django.http import Http404
 
 from accounts.access import scope_of
 from accounts.models import User
@@ -32,8 +33,11 @@ class Command(BaseCommand):
         if not 0 < len(question) <= LONGEST_QUERY:
             raise CommandError(f"The question must hold 1 to {LONGEST_QUERY:,} characters.")
         current_encoder(), current_classifier()  # loaded now, or the trace would count their loading
-        context = Context(scope_of(user)).within(options["workspace"])
-        answer = traces.record(context, question, protocol.answer(context, question)).answer
+        try:
+            context = Context(scope_of(user)).within(options["workspace"])
+            answer = traces.record(context, question, protocol.answer(context, question)).answer
+        except Http404 as missing:
+            raise CommandError(str(missing)) from None
         lines = [answer.text, "", f"Level {answer.level} ({answer.operation}). {answer.explanation}"]
         if answer.sources:
             lines.append(f"Sources: {', '.join(hit.memory.public_id for hit in answer.sources)}")

@@ -1,0 +1,48 @@
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+ROUTES = {
+    "How many memories do I have about Python?": ("lookup", 1),
+    "How many notes are in work?": ("lookup", 1),
+    "Show me #4k2": ("lookup", 1),
+    "What did I learn about React hooks?": ("recall", 2),
+    "How many pets did I say Sam has?": ("recall", 2),
+    "notes on tea": ("recall", 2),
+    "Explain how I solved this last time.": ("synthesize", 3),
+    "What's 2+2?": ("direct", 3),
+    "Find the integral of x².": ("direct", 3),
+    "I went running today.": ("direct", 3),
+}
+
+
+def route(api, message):
+    return api.ok("/v1/route", {"message": message})
+
+
+@pytest.mark.parametrize("message", ROUTES)
+def test_a_message_gets_its_route_and_level(ada, message):
+    decision = route(ada, message)
+    assert (decision["route"], decision["level"]) == ROUTES[message]
+    assert decision.keys() == {"route", "level", "tools", "domains", "confidence", "explanation"}
+    assert 0.25 < decision["confidence"] <= 1
+
+
+def test_the_decision_is_the_same_on_an_empty_store(ada, bob, notes):
+    ada.save("Python is fine.", workspace="work")
+    assert [route(ada, message) for message in ROUTES] == [route(bob, message) for message in ROUTES]
+
+
+def test_it_runs_and_stores_nothing(ada, notes, model):
+    route(ada, "hi")  # a key's first use is noted
+    with CaptureQueriesContext(connection) as queries:
+        for message in ROUTES:
+            route(ada, message)
+    assert {query["sql"].split()[0] for query in queries} == {"SELECT"}
+    assert not any("memories_" in query["sql"] for query in queries)
+    assert model.requests == []
+
+
+def test_a_request_may_bring_its_own_tools(ada):
+    tools = [{"type": "function", "function": {"name": "add", "description": "Add numbers", "parameters": {}}}]
+    assert ada.ok("/v1/route", {"message": "What's 2+2?", "tools": tools})["route"] == "direct"
