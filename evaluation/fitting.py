@@ -24,7 +24,9 @@ def _balance(observations: Sequence[Observation]) -> Floats:
     return np.array([1 / sizes[each.store.dataset] / len(sizes) for each in observations])
 
 
-def _listwise(observations: Sequence[Observation], tables: Sequence[Floats], penalty: Floats, bounds: list | None = None) -> Floats:
+def _listwise(
+    observations: Sequence[Observation], tables: Sequence[Floats], penalty: Floats, bounds: list | None = None
+) -> Floats:
     """ListNet's top-one loss (Cao et al., 2007): cross-entropy between the softmax of the scores and the evidence."""
     signals = np.vstack(tables)
     sizes = np.array([len(table) for table in tables])
@@ -87,11 +89,12 @@ def _fit_confidence(observations: Sequence[Observation], ranker: Ranker, *, rera
     answerable_name, shortlist_name = confidence.model_names(clues[0])
     models = {}
     for name, rows, labels in (
-        (answerable_name, range(len(clues)), answerable),
-        (shortlist_name, np.flatnonzero(answerable), held),
+        (answerable_name, list(range(len(clues))), answerable),
+        (shortlist_name, np.flatnonzero(answerable).tolist(), held),
     ):
         if len({labels[row] for row in rows}) == 2:
-            models[name] = _logistic(*([column[row] for row in rows] for column in (observations, clues, labels)))
+            chosen = [observations[row] for row in rows]
+            models[name] = _logistic(chosen, [clues[row] for row in rows], [labels[row] for row in rows])
     return models
 
 

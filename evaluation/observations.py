@@ -1,6 +1,7 @@
 """Asks the served pipeline each labelled question, and keeps what fitting needs."""
 
 import random
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -13,7 +14,7 @@ from evaluation.staging import Staged
 from memories.retrieval.pipeline import Ranking, Search, search
 from memories.selectors import visible_memories
 
-_UNANSWERABLE_SHARE = 0.15
+_UNANSWERABLE_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -24,14 +25,29 @@ class Observation:
     is_evidence: NDArray[np.bool_]  # for each row of the pool
 
 
+def _speakers(store: Staged) -> list[str]:
+    return sorted({draft.speaker for draft in store.history.drafts if draft.speaker})
+
+
 def _with_unanswerable(store: Staged, stores: Sequence[Staged]) -> list[LabelledQuestion]:
-    """A history with few unanswerable questions borrows other sets', or confidence would learn never to doubt it."""
-    own = store.history.questions
-    others = [
-        q for other in stores if other.dataset != store.dataset for q in other.history.questions if not q.evidence
-    ]
-    lacking = int(_UNANSWERABLE_SHARE * len(own)) - sum(not question.evidence for question in own)
-    return [*own, *random.Random(store.history.name).sample(others, min(max(lacking, 0), len(others)))]
+    """A history with few unanswerable questions borrows some, or confidence would learn never to doubt its kind.
+
+    It takes those that other sets could not answer either. Between named people, it also takes questions about
+    other people and puts in one of its own names, so that a known name is not enough to pass.
+    """
+    own, names = store.history.questions, _speakers(store)
+    foreign, renamed = [], []
+    for other in stores:
+        if other.dataset != store.dataset:
+            foreign += [question.text for question in other.history.questions if not question.evidence]
+        if names and other is not store and (theirs := _speakers(other)):
+            anyone = re.compile("|".join(map(re.escape, theirs)))
+            renamed += [anyone.sub(lambda _: names[0], question.text, count=1) for question in other.history.questions]
+    lacking = max(int(_UNANSWERABLE_SHARE * len(own)) - sum(not question.evidence for question in own), 0)
+    draw = random.Random(store.history.name).sample
+    borrowed = draw(renamed, min(lacking // 2, len(renamed)))
+    borrowed += draw(foreign, min(lacking - len(borrowed), len(foreign)))
+    return [*own, *(LabelledQuestion(text, frozenset(), "borrowed") for text in borrowed)]
 
 
 def observe(stores: Sequence[Staged], *, reranked: bool) -> list[Observation]:

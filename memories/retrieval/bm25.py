@@ -101,7 +101,8 @@ class Matches:
 def index_sizes(scope: Scope) -> Sizes:
     with connection.cursor() as cursor:
         cursor.execute(
-            "SELECT workspace_id, passages, terms FROM memories_indexsize WHERE workspace_id = ANY(%s) AND passages > 0",
+            "SELECT workspace_id, passages, terms FROM memories_indexsize "
+            "WHERE workspace_id = ANY(%s) AND passages > 0",
             [scope.workspace_ids],
         )
         rows = cursor.fetchall()

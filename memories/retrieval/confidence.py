@@ -19,8 +19,8 @@ SHORTLIST = 3
 
 @dataclass(frozen=True)
 class Confidence:
-    answerable: float
-    in_shortlist: float  # given that it is answerable
+    answerable: float = 0.0
+    in_shortlist: float = 0.0  # given that it is answerable
 
     @property
     def overall(self) -> float:
@@ -37,6 +37,7 @@ def clues(r: Relevance, shortlist: Ids, chances: Floats, logits: Floats | None) 
     first = shortlist[0]
     idf, is_speaker = r.subject.idf, r.subject.is_speaker
     absent = (np.bincount(r.subject.term, minlength=len(idf)) == 0) & ~is_speaker
+    unrelated = min(r.pool.vector.background_mean, 0.99)
     found = {
         "bias": 1.0,
         "shortlist_chance": _logit(chances[shortlist].sum()),
@@ -44,17 +45,16 @@ def clues(r: Relevance, shortlist: Ids, chances: Floats, logits: Floats | None) 
         "store_size": math.log(min(r.pool.sizes.total, 1000)),
         "first_closeness": r.closeness[first],
         "closeness": r.closeness[shortlist].max(),
+        "nearness": 10 * (r.cosine[shortlist].max() - unrelated) / (1 - unrelated),
         "stands_out": r.closeness[shortlist].max() - np.median(r.closeness),
         "coverage": r.coverage()[shortlist].max(),
         "window_coverage": r.coverage(-2, -1, 1, 2)[shortlist].max(),
         "terms_held": min(r.held[shortlist].sum(axis=1).max(), 4),
         "holds_every_term": r.coverage()[shortlist].max() > 0.999,
+        "terms_missed": min(len(idf) - r.held[shortlist].sum(axis=1).max(), 6),
         "absent_share": idf[absent].sum() / r.total_idf,
-        "question_length": math.log1p(len(idf)),
         "in_period": r.in_period[first],
         "outside_period": r.question.period is not None and not r.in_period[shortlist].any(),
-        "speaker_named": bool(r.named_speakers),
-        "in_conversation": 1 - r.is_note[first],
     }
     if logits is not None:
         found |= {
@@ -62,6 +62,8 @@ def clues(r: Relevance, shortlist: Ids, chances: Floats, logits: Floats | None) 
             "best_logit": logits.max() / 4,
             "logit_above_floor": min(logits.max(), -7) + 7,
         }
+    # A note matches its question far more closely than a line of chat does, so messages get a correction to each.
+    found |= {f"message_{name}": value * (1 - r.is_note[first]) for name, value in found.items()}
     return {name: float(value) for name, value in found.items()}
 
 

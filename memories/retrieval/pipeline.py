@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
 
 import numpy as np
 from django.utils import timezone
+from numpy.typing import NDArray
 
 from accounts.access import Scope
 from inference.encoder import QueryVector, current_encoder
@@ -70,7 +72,7 @@ class Ranking:
 @dataclass(frozen=True)
 class Result:
     hits: list[Hit] = field(default_factory=list)
-    confidence: Confidence = Confidence(0, 0)
+    confidence: Confidence = field(default_factory=Confidence)
     ranking: Ranking | None = None
 
 
@@ -109,9 +111,7 @@ def search(scope: Scope, query: Search, stopwatch: Stopwatch | None = None) -> R
     clues = confidence.clues(relevance, order[:SHORTLIST], chances, logits_in_order(logits, order))
     certainty = Confidence(float(relevance.in_period.any()), 1) if by_period else confidence.estimate(ranker, clues)
     with stopwatch.stage("load"):
-        related = (
-            relevance.in_period > 0 if by_period else (relevance.coverage() > 0.2) | (relevance.closeness >= _RELATED)
-        )
+        related = relevance.in_period > 0 if by_period else _is_related(relevance, order[0], certainty)
         hits = [
             Hit(memory, excerpt, float(scores[row]), _known(pool.cosine[row]), bool(related[row]))
             for row, (memory, excerpt) in _load(scope, relevance, order[: query.limit]).items()
@@ -128,6 +128,12 @@ def add_logits(fitted: Floats, logits: dict[int, float], weight: float) -> Float
 
 def logits_in_order(logits: dict[int, float], order: Ids) -> Floats | None:
     return np.array([logits[row] for row in order.tolist() if row in logits]) if logits else None
+
+
+def _is_related(relevance: Relevance, best: int, certainty: Confidence) -> NDArray[np.bool_]:
+    related = (relevance.coverage() > 0.2) | (relevance.closeness >= _RELATED)
+    related[best] |= certainty.answerable > 0.5
+    return related
 
 
 def _known(cosine: float) -> float | None:
@@ -148,6 +154,6 @@ def _load(scope: Scope, relevance: Relevance, rows: Ids) -> dict[int, tuple[Memo
     """Each row's memory and its best passage, in the order given. One that was just deleted is left out."""
     pool = relevance.pool
     passages = np.where(relevance.coverage() >= 0.5, relevance.keyword_passage, pool.nearest_passage)
-    found = Memory.objects.raw(_LOAD, [pool.ids[rows].tolist(), passages[rows].tolist(), scope.workspace_ids])
+    found: Any = Memory.objects.raw(_LOAD, [pool.ids[rows].tolist(), passages[rows].tolist(), scope.workspace_ids])
     loaded = {each.pk: (each, each.content[each.excerpt_start : each.excerpt_end].strip()) for each in found}
     return {row: loaded[pool.ids[row]] for row in rows.tolist() if pool.ids[row] in loaded}

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from datetime import datetime
 
+import regex
+
 from memories.text.dates import Period, find_period, without
 from memories.text.terms import query_terms
 
@@ -18,6 +20,8 @@ _FRAMING = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _LONG_EDGE = 1000
+_BARE_WORDS = re.compile(r"[^\s?]+(?: [^\s?]+){0,2}")
+_OTHER_SCRIPT = regex.compile(r"[^\P{L}\p{Latin}]{2}")
 
 
 def _cue(pattern: str) -> re.Pattern[str]:
@@ -31,6 +35,8 @@ _ASSISTANT = _cue(
     r"(?:did|had|have) you|you(?:'d|'ve| had| have)? (?:\w+ed|said|told|gave|wrote|made|sent|came|put|thought|drew)"
     r"|your|the (?:assistant|ai|bot|model)|(?:was|were) (?:i )?(?:recommended|suggested|advised|told)"
 )
+_PAST = _cue(r"did|was|were|had|has|have i|ago")
+_OVERVIEW = _cue(r"summar\w+|overview|recap|sum up")
 _SELF = _cue(r"(?:did|have|had|do|am|was) i|i (?:\w+ed|said|told|brought|wrote)")
 
 
@@ -41,11 +47,14 @@ class Question:
     side_terms: tuple[str, ...]  # framing words and the words of a date, which count for less
     has_subject: bool  # if not, and there is no period either, the framing words stand in for one
     period: Period | None
+    is_literal: bool  # a few bare words, or a script that the default encoder cannot read
     asks_when: bool
     asks_quantity: bool
     asks_name: bool
     asks_assistant: bool
     asks_self: bool
+    asks_past: bool
+    asks_overview: bool
 
     @property
     def is_only_a_period(self) -> bool:
@@ -69,9 +78,12 @@ def read_question(text: str, now: datetime) -> Question:
         side_terms=tuple(term for term in side if term not in subject),
         has_subject=bool(unframed),
         period=period,
+        is_literal=bool(_BARE_WORDS.fullmatch(text.strip()) or _OTHER_SCRIPT.search(asked)),
         asks_when=bool(_WHEN.search(asked)),
         asks_quantity=bool(_QUANTITY.search(asked)),
         asks_name=bool(_NAME.search(asked)),
         asks_assistant=bool(_ASSISTANT.search(asked)),
         asks_self=bool(_SELF.search(asked)),
+        asks_past=bool(_PAST.search(asked)),
+        asks_overview=bool(_OVERVIEW.search(asked)),
     )

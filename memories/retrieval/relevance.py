@@ -96,6 +96,12 @@ class Relevance:
         return np.array([role == "assistant" for role in self.pool.roles], dtype=float)
 
     @cached_property
+    def is_prompt(self) -> Floats:
+        """Said by the user to an assistant, rather than by one named person to another."""
+        said = zip(self.pool.roles, self.pool.speakers, strict=True)
+        return np.array([role == "user" and not speaker for role, speaker in said], dtype=float)
+
+    @cached_property
     def is_note(self) -> Floats:
         return (self.pool.conversation == 0).astype(float)
 

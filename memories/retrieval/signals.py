@@ -3,6 +3,7 @@
 Every signal is on a scale that does not depend on the encoder or on the size of the store.
 """
 
+import re
 from collections.abc import Callable
 
 import numpy as np
@@ -12,6 +13,8 @@ from memories.retrieval.relevance import DAY, Relevance
 from memories.text.traits import Trait
 
 Signal = Callable[[Relevance], Floats]
+
+_IDENTIFIER = re.compile(r"\w_+\w|[a-z]\d{3}|\d[a-z]+\d")
 
 
 def _side_words(r: Relevance) -> Floats:
@@ -49,6 +52,22 @@ def _asked_before(r: Relevance) -> Floats:
     return r.beside(r.has(Trait.ASKS), -1, 0) * (1 - r.is_note)
 
 
+def _first_mention(r: Relevance) -> Floats:
+    """How much better it matches than all that the same side said earlier. Later messages tend to echo a fact."""
+    match, gain = r.semantic + 2 * r.keyword, np.zeros(len(r.pool))
+    in_time = np.lexsort((r.pool.ids, r.pool.seconds))
+    for side in (0, 1):
+        rows = in_time[r.is_assistant[in_time] == side]
+        gain[rows] = match[rows] - np.maximum.accumulate(np.concatenate([[-3], match[rows]]))[:-1]
+    return np.clip(gain, -2, 2) * (1 - r.is_note)
+
+
+def _holds_identifier(r: Relevance) -> Floats:
+    """To an encoder, ERR_4470 and ERR_4471 are nearly the same. To whoever asks, they are not."""
+    is_identifier = np.array([bool(_IDENTIFIER.search(term)) for term in r.subject.terms], dtype=bool)
+    return r.held[:, is_identifier].max(axis=1, initial=0)
+
+
 def _is_relative(r: Relevance) -> bool:
     return r.question.period is not None and r.question.period.relative
 
@@ -59,8 +78,11 @@ SIGNALS: dict[str, Signal] = {
     "keyword_rank": lambda r: _among_own_kind(r, r.bm25),
     "coverage": lambda r: r.coverage(),
     "holds_every_term": lambda r: (r.coverage() > 0.999).astype(float),
+    "holds_identifier": _holds_identifier,
+    "literal_coverage": lambda r: r.coverage() ** 2 * r.question.is_literal,
     "side_words": _side_words,
     "semantic": lambda r: r.semantic,
+    "semantic_squared": lambda r: r.semantic**2 / 4,
     "semantic_rank": lambda r: _among_own_kind(r, r.cosine),
     # Its neighbours
     "keyword_before": lambda r: r.beside(r.keyword, -1, 0),
@@ -75,12 +97,14 @@ SIGNALS: dict[str, Signal] = {
     "window_coverage": lambda r: r.coverage(-2, -1, 1, 2),
     "answers_keyword": lambda r: _asked_before(r) * r.beside(r.keyword, -1, 0),
     "answers_semantic": lambda r: _asked_before(r) * r.beside(r.semantic, -1, -3),
+    "reply_keyword": lambda r: r.is_prompt * r.beside(r.keyword, 1, 0),
     # Its conversation
     "conversation_keyword": lambda r: r.conversation_keyword,
     "conversation_best_keyword": lambda r: r.best_in_conversation(r.keyword),
     "conversation_best_semantic": lambda r: r.best_in_conversation(r.semantic),
     "conversation_top_semantic": lambda r: r.best_in_conversation(r.semantic, 3),
     "early_in_conversation": lambda r: (1 - r.is_note) / (1 + r.pool.position / 4),
+    "first_mention": _first_mention,
     # Who said it
     "speaker_named": lambda r: r.spoken_by(r.named_speakers),
     "speaker_named_first": lambda r: r.spoken_by(r.named_speakers[:1]),
@@ -91,6 +115,13 @@ SIGNALS: dict[str, Signal] = {
     ),
     "assistant_adds_terms": lambda r: r.is_assistant * np.maximum(r.coverage() - r.beside(r.coverage(), -1, 0), 0),
     "assistant_long": lambda r: r.is_assistant * np.log(np.clip(r.pool.length, 400, 4000) / 400),
+    "assistant_semantic": lambda r: r.is_assistant * r.semantic,
+    "assistant_for_overview": lambda r: r.is_assistant * r.question.asks_overview,
+    "prompt": lambda r: r.is_prompt,
+    "prompt_semantic": lambda r: r.is_prompt * r.semantic,
+    "prompt_coverage": lambda r: r.is_prompt * r.coverage(),
+    "prompt_length": lambda r: r.is_prompt * _length(r),
+    "prompt_reacts": lambda r: r.is_prompt * r.has(Trait.REACTION),
     "note": lambda r: r.is_note,
     "note_keyword": lambda r: r.is_note * r.keyword,
     "note_semantic": lambda r: r.is_note * r.semantic,
@@ -113,14 +144,19 @@ SIGNALS: dict[str, Signal] = {
     "names_for_which": lambda r: r.has(Trait.NAMES) * r.question.asks_name,
     "first_person": lambda r: r.has(Trait.FIRST_PERSON) * (1 - r.is_note),
     "second_person": lambda r: r.has(Trait.SECOND_PERSON),
+    "standing_preference": lambda r: r.has(Trait.PREFERENCE) * (1 - r.is_assistant) * (not r.question.asks_past),
     "tells_of_the_past": lambda r: r.has(Trait.PAST),
 }
 
 # Signals overlap, so a free fit can give one of these the wrong sign and make up for it elsewhere. That holds only
 # on data like the training sets: other things equal, an exact match or the newer memory must never lose.
-LEAST_WEIGHTS = dict.fromkeys(
-    ["keyword", "keyword_rank", "holds_every_term", "note_keyword", "in_relative_period", "freshness"], 0.0
-)
+LEAST_WEIGHTS = {
+    **dict.fromkeys(["keyword", "keyword_rank", "holds_every_term", "semantic", "note_keyword"], 0.0),
+    **dict.fromkeys(["in_relative_period", "freshness"], 0.0),
+    # The sets hold too few identifiers and other scripts to decide these.
+    "holds_identifier": 3.0,
+    "literal_coverage": 3.0,
+}
 
 
 def measure(relevance: Relevance) -> Floats:

@@ -15,6 +15,8 @@ class Trait(IntFlag):
     SECOND_PERSON = auto()
     NAMES = auto()
     PAST = auto()
+    PREFERENCE = auto()
+    REACTION = auto()
 
 
 _CALENDAR = "|".join(name for name in (*MONTHS, *WEEKDAYS) if name != "may")
@@ -31,6 +33,13 @@ _PATTERNS = {
     Trait.FIRST_PERSON: re.compile(r"\b(?:i|my|we|our)\b", re.IGNORECASE),
     Trait.SECOND_PERSON: re.compile(r"\b(?:you|your)\b", re.IGNORECASE),
     Trait.NAMES: re.compile(r"[a-z] [\"“']?[A-Z][a-z]+ "),
+    Trait.PREFERENCE: re.compile(
+        r"\b(?:always|never|from now on|my favou?rite|i'd rather|i (?:\w+ )?(?:prefer|like|love|hate|dislike|enjoy))\b",
+        re.IGNORECASE,
+    ),
+    Trait.REACTION: re.compile(
+        r"^\W*(?:ok|okay|yes|yeah|no|sure|thanks?|hmm|oh|wow|that|sounds|great|cool|got it)\b", re.IGNORECASE
+    ),
     Trait.PAST: re.compile(
         r"\b(?:i|we)(?:'ve)? (?:just |recently |finally |also )?"
         r"(?:\w{2,20}ed|went|got|had|took|made|met|saw|bought|found|won|lost|began|did|was|were)\b",

@@ -1,0 +1,78 @@
+import json
+import time
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from django.core.management.base import BaseCommand, CommandError
+from tqdm import tqdm
+
+from evaluation.datasets import load_datasets
+from evaluation.speed.instance import Instance, scratch_instance
+from evaluation.speed.workload import Call, Workload
+
+_WARM_UP = 3  # requests of each kind that are not timed
+
+
+class Command(BaseCommand):
+    help = "Measure speed and memory through HTTP, on a scratch instance. Your own data is not touched."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "paths",
+            nargs="*",
+            type=Path,
+            metavar="PATH",
+            default=[Path("notes"), Path("chats")],
+            help="labelled sets to take sentences and questions from (default: the bundled ones)",
+        )
+        parser.add_argument("--messages", type=int, default=10_000, help="how many to store (default: %(default)s)")
+        parser.add_argument("--requests", type=int, default=300, help="how many of each kind (default: %(default)s)")
+        parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if min(options["messages"], options["requests"]) < 1:
+            raise CommandError("--messages and --requests must be at least 1.")
+        workload = Workload(load_datasets(options["paths"]))
+        with scratch_instance() as instance:
+            ids: list[str] = []
+            started = time.perf_counter()
+            with tqdm(desc="Storing", total=options["messages"], unit=" messages", mininterval=2) as progress:
+                for conversation in workload.conversations(options["messages"]):
+                    ids += [message["id"] for message in instance.post("/v1/conversations", conversation)["messages"]]
+                    progress.update(len(conversation["messages"]))
+            report = {
+                "messages": len(ids),
+                "start_seconds": round(instance.start_seconds, 1),
+                "messages_written_a_second": round(len(ids) / (time.perf_counter() - started)),
+                "requests": {
+                    name: _time(instance, calls) for name, calls in workload.calls(ids, options["requests"]).items()
+                },
+                "megabytes": instance.megabytes(),
+            }
+        self.stdout.write(json.dumps(report) if options["json"] else _table(report))
+
+
+def _time(instance: Instance, calls: list[Call]) -> dict[str, float]:
+    milliseconds = []
+    for path, body in [*calls[-_WARM_UP:], *calls]:
+        started = time.perf_counter()
+        instance.post(path, body)
+        milliseconds.append((time.perf_counter() - started) * 1000)
+    median, slow = np.percentile(milliseconds[-len(calls) :], [50, 95]).round(1).tolist()
+    return {"count": len(calls), "p50_ms": median, "p95_ms": slow}
+
+
+def _table(report: dict[str, Any]) -> str:
+    rows = [f"{name:<26}{t['count']:>9}{t['p50_ms']:>9}{t['p95_ms']:>9}" for name, t in report["requests"].items()]
+    memory = report["megabytes"]
+    return "\n".join(
+        [
+            f"Started in {report['start_seconds']} s. "
+            f"Stored {report['messages']:,} messages, {report['messages_written_a_second']} a second.",
+            f"{'':<26}{'requests':>9}{'p50 ms':>9}{'p95 ms':>9}",
+            *rows,
+            f"Memory: {memory['web_server']} MB in the web server, {memory['all_processes']} MB in all processes.",
+        ]
+    )

@@ -1,0 +1,1 @@
+"""Speed, measured as a client sees it: through HTTP, against a scratch instance."""

@@ -1,0 +1,76 @@
+"""A real instance in a scratch home, started as a user would start it."""
+
+import http.client
+import json
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import psutil
+from django.core.management.base import CommandError
+
+_RECOLLECT = [sys.executable, "-m", "memproject"]
+# The operator's data and model stay out of it.
+_UNSET = ("DATABASE_URL", "RECOLLECT_MODEL", "RECOLLECT_URL")
+
+
+@dataclass(frozen=True)
+class Instance:
+    launcher: subprocess.Popen[str]
+    home: str
+    connection: http.client.HTTPConnection
+    key: str
+    start_seconds: float
+
+    def post(self, path: str, body: Any) -> Any:
+        headers = {"Authorization": f"Bearer {self.key}", "Content-Type": "application/json"}
+        self.connection.request("POST", path, json.dumps(body).encode(), headers)
+        response = self.connection.getresponse()
+        content = response.read()
+        if response.status >= 300:
+            raise CommandError(f"{path} answered {response.status}: {content[:200]!r}")
+        return json.loads(content)
+
+    def megabytes(self) -> dict[str, int]:
+        """The web server's resident memory, and that of all processes with shared pages counted once."""
+        launcher = psutil.Process(self.launcher.pid)
+        children = launcher.children(recursive=True)
+        postgres = psutil.Process(int(Path(self.home, "postgres", "postmaster.pid").read_text().split()[0]))
+        web = next(child for child in children if "daphne" in child.cmdline())
+        sizes = [each.memory_full_info() for each in (launcher, *children, postgres, *postgres.children())]
+        together = sum(getattr(size, "pss", size.uss) for size in sizes)
+        return {"web_server": web.memory_info().rss // 10**6, "all_processes": together // 10**6}
+
+
+@contextmanager
+def scratch_instance() -> Iterator[Instance]:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    with tempfile.TemporaryDirectory(prefix="recollect-bench-") as home:
+        environment = {name: value for name, value in os.environ.items() if name not in _UNSET}
+        options: dict[str, Any] = {
+            "env": environment | {"RECOLLECT_HOME": home},
+            "stdout": subprocess.PIPE,
+            "text": True,
+        }
+        made = subprocess.run([*_RECOLLECT, "adduser", "bench"], **options)
+        if made.returncode:
+            raise CommandError("The scratch instance could not be set up.")
+        started = time.perf_counter()
+        with subprocess.Popen([*_RECOLLECT, "serve", "--port", str(port)], **options) as launcher:
+            try:
+                if not any("is ready" in line for line in launcher.stdout or ()):
+                    raise CommandError("The scratch instance did not start.")
+                connection = http.client.HTTPConnection("127.0.0.1", port, timeout=300)
+                yield Instance(launcher, home, connection, made.stdout.split()[-1], time.perf_counter() - started)
+            finally:
+                launcher.terminate()

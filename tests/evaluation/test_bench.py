@@ -1,0 +1,13 @@
+import io
+import json
+
+from django.core.management import call_command
+
+
+def test_bench_measures_every_kind_of_request_on_a_scratch_instance():
+    output = io.StringIO()
+    call_command("bench", "--messages=50", "--requests=4", "--json", stdout=output)
+    report = json.loads(output.getvalue())
+    assert report["messages"] == 50
+    assert report["requests"]["search"]["count"] == report["requests"]["level 1: count"]["count"] == 4
+    assert report["megabytes"]["all_processes"] > 100
