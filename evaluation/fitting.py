@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import minimize
-from sklearn.linear_model import LogisticRegression
+from scipy.special import expit, log_expit
 
 from evaluation.observations import Observation
 from inference.runtime import Floats
 from memories.retrieval import confidence
 from memories.retrieval.confidence import SHORTLIST
-from memories.retrieval.pipeline import add_logits, logits_in_order
+from memories.retrieval.pipeline import add_logits
 from memories.retrieval.ranker import Ranker, softmax
 from memories.retrieval.signals import LEAST_WEIGHTS, SIGNALS
 
@@ -67,10 +67,20 @@ def _fit_rerank(observations: Sequence[Observation], ranker: Ranker) -> float:
 
 
 def _logistic(observations: Sequence[Observation], clues: Sequence[dict[str, float]], labels: list[bool]) -> dict:
-    names = [name for name in clues[0] if name != "bias"]
-    model = LogisticRegression(C=1, max_iter=2000)
-    model.fit([[each[name] for name in names] for each in clues], labels, _balance(observations) * len(labels))
-    return dict(zip(["bias", *names], np.r_[model.intercept_, model.coef_[0]].round(4).tolist(), strict=True))
+    """Logistic regression with bounds on the weights, which scikit-learn's lacks."""
+    names = sorted({name for each in clues for name in each})
+    table = np.array([[each.get(name, 0) for name in names] for each in clues])
+    signs, importance = np.where(labels, 1, -1), _balance(observations)
+    penalty = np.array([_PENALTY / (100 if name.endswith("bias") else 1) for name in names])
+
+    def loss(weights: Floats) -> tuple[float, Floats]:
+        margins = signs * (table @ weights)
+        gradient = penalty * weights - table.T @ (importance * signs * expit(-margins))
+        return float(penalty @ weights**2 / 2 - importance @ log_expit(margins)), gradient
+
+    bounds = [confidence.bounds_of(name) for name in names]
+    weights = minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B", bounds=bounds).x
+    return dict(zip(names, weights.round(4).tolist(), strict=True))
 
 
 def _fit_confidence(observations: Sequence[Observation], ranker: Ranker, *, reranked: bool) -> dict[str, dict]:
@@ -81,9 +91,7 @@ def _fit_confidence(observations: Sequence[Observation], ranker: Ranker, *, rera
         fitted = add_logits(ranker.score(each.ranking.signals), logits, ranker.rerank)
         order = np.argsort(-fitted)
         shortlist = order[:SHORTLIST]
-        clues.append(
-            confidence.clues(each.ranking.relevance, shortlist, softmax(fitted), logits_in_order(logits, order))
-        )
+        clues.append(confidence.clues(each.ranking.relevance, shortlist, softmax(fitted), logits))
         held.append(bool(each.is_evidence[shortlist].any()))
     answerable = [bool(each.question.evidence) for each in observations]
     answerable_name, shortlist_name = confidence.model_names(clues[0])

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from django.conf import settings
-from django.db import transaction
+from django.db import connection, transaction
 from tqdm import tqdm
 
 from accounts.access import Scope, scope_of
@@ -41,5 +41,7 @@ def staged(datasets: Sequence[Dataset]) -> Iterator[list[Staged]]:
                     save_conversation(user=user, messages=messages, external_id=str(number), encoder=encoder)
                     progress.update(sum(len(message.content) for message in messages))
                 stores.append(Staged(name, history, scope_of(user)))
+        with connection.cursor() as cursor:  # autovacuum cannot see these rows, and would have them planned as none
+            cursor.execute("ANALYZE memories_memory, memories_passage, memories_posting")
         yield stores
         transaction.set_rollback(True)

@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from huggingface_hub import get_hf_file_metadata, hf_hub_url
 from onnxruntime.quantization import quantize_dynamic
 from sentence_transformers import CrossEncoder, SentenceTransformer
 
@@ -58,6 +59,17 @@ def _convert(model: Any, output: str, folder: Path, manifest: Manifest, agrees: 
     return agrees(OnnxModel(folder, manifest))
 
 
+def _loading(name: str) -> dict[str, Any]:
+    """If the hub cannot be reached, go straight to what is on disk: its client would retry for minutes."""
+    is_local = Path(name).is_dir()
+    if not is_local:
+        try:
+            get_hf_file_metadata(hf_hub_url(name, "config.json"), timeout=30)
+        except Exception as error:  # any answer, even a refusal, comes with a response
+            is_local = getattr(error, "response", None) is None
+    return {"device": "cpu", "model_kwargs": {"attn_implementation": "eager"}, "local_files_only": is_local}
+
+
 def _prefixes(name: str, model: Any) -> tuple[str, str]:
     query = model.prompts.get("query", "")
     passage = model.prompts.get("document") or model.prompts.get("passage", "")
@@ -67,7 +79,7 @@ def _prefixes(name: str, model: Any) -> tuple[str, str]:
 
 
 def export_encoder(name: str, folder: Path) -> Manifest:
-    model = SentenceTransformer(name, device="cpu", model_kwargs={"attn_implementation": "eager"})
+    model = SentenceTransformer(name, **_loading(name))
     query_prefix, passage_prefix = _prefixes(name, model)
     manifest = Manifest(min(model.max_seq_length or _MOST_TOKENS, _MOST_TOKENS), query_prefix, passage_prefix)
     texts = [passage_prefix + text for text in background_texts()]
@@ -87,7 +99,7 @@ def export_encoder(name: str, folder: Path) -> Manifest:
 
 
 def export_reranker(name: str, folder: Path) -> Manifest:
-    model = CrossEncoder(name, device="cpu", model_kwargs={"attn_implementation": "eager"})
+    model = CrossEncoder(name, **_loading(name))
     texts = background_texts()
     pairs = [(text[:40], other) for index, text in enumerate(texts[:12]) for other in texts[index : index + 2]]
     expected = model.predict(pairs, activation_fn=torch.nn.Identity())

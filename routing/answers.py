@@ -10,7 +10,7 @@ from django.utils import timezone
 from accounts.access import Scope
 from inference.encoder import QueryVector
 from memories.models import Memory
-from memories.retrieval.pipeline import Hit, Ranking
+from memories.retrieval.pipeline import Hit, Ranking, Result
 from memories.retrieval.stopwatch import Stopwatch
 from memories.text.passages import split_passages
 from routing.policy import Policy
@@ -26,6 +26,7 @@ class Context:
     stopwatch: Stopwatch = field(default_factory=Stopwatch)
     started: datetime = field(default_factory=timezone.now)
     vectors: dict[str, QueryVector] = field(default_factory=dict)  # so that a text is embedded once
+    results: dict[tuple, Result] = field(default_factory=dict)  # so that level 3 does not repeat level 2's search
 
     @property
     def now(self) -> datetime:

@@ -10,7 +10,7 @@ from django.template.loader import render_to_string
 from inference.tokens import estimate_tokens
 from memories.retrieval.pipeline import Hit
 from routing import wording
-from routing.answers import NOTHING, Context
+from routing.answers import Context
 
 _LABEL_TOKENS = 15  # a memory's id, date and speaker
 _TYPICAL_ANSWER_TOKENS = 60
@@ -39,7 +39,7 @@ def within_budget(context: Context, hits: Sequence[Hit]) -> list[Hit]:
 
 @cache
 def _system() -> str:
-    return render_to_string("prompts/system.txt", {"nothing": NOTHING}).strip()
+    return render_to_string("prompts/system.txt").strip()
 
 
 def _shortened(question: str) -> str:

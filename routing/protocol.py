@@ -65,10 +65,12 @@ def _by_retrieval(context: Context, query: str, decision: router.Decision, limit
         types = (named[1].lower(),) if (named := _TYPE.search(query)) else SEARCHED_TYPES
         return recall.related(context, query, limit, types).because("It is a search, so the list is the answer.")
 
-    shortlist = recall.shortlist(context, query, limit)
-    sureness = f"Search is {shortlist.confidence:.0%} sure that its best memories hold the answer"
-    if shortlist.confidence >= context.policy.confident:
-        return replace(shortlist, explanation=f"{sureness}, so no language model is needed.")
+    # Level 3 would run the slower search anyway, and it may settle the question by itself.
+    for strategy in (context.policy.strategy, context.policy.strategy_for_model):
+        shortlist = recall.shortlist(context, query, limit, strategy)
+        sureness = f"Search is {shortlist.confidence:.0%} sure that its best memories hold the answer"
+        if shortlist.confidence >= context.policy.confident:
+            return replace(shortlist, explanation=f"{sureness}, so no language model is needed.")
     return generate.synthesize(context, query).because(f"{sureness}, which is too little.")
 
 

@@ -32,8 +32,8 @@ def _logit(chance: float) -> float:
     return math.log(chance / (1 - chance))
 
 
-def clues(r: Relevance, shortlist: Ids, chances: Floats, logits: Floats | None) -> dict[str, float]:
-    """What the two models see. `logits` are the cross-encoder's, best candidate first, where it ran."""
+def clues(r: Relevance, shortlist: Ids, chances: Floats, logits: dict[int, float]) -> dict[str, float]:
+    """What the two models see. `logits` are the cross-encoder's, where it ran."""
     first = shortlist[0]
     idf, is_speaker = r.subject.idf, r.subject.is_speaker
     absent = (np.bincount(r.subject.term, minlength=len(idf)) == 0) & ~is_speaker
@@ -42,11 +42,9 @@ def clues(r: Relevance, shortlist: Ids, chances: Floats, logits: Floats | None) 
         "bias": 1.0,
         "shortlist_chance": _logit(chances[shortlist].sum()),
         "first_chance": _logit(chances[first]),
-        "store_size": math.log(min(r.pool.sizes.total, 1000)),
-        "first_closeness": r.closeness[first],
+        "store_size": math.log(np.clip(r.pool.sizes.total, 100, 1000) / 100),
         "closeness": r.closeness[shortlist].max(),
         "nearness": 10 * (r.cosine[shortlist].max() - unrelated) / (1 - unrelated),
-        "stands_out": r.closeness[shortlist].max() - np.median(r.closeness),
         "coverage": r.coverage()[shortlist].max(),
         "window_coverage": r.coverage(-2, -1, 1, 2)[shortlist].max(),
         "terms_held": min(r.held[shortlist].sum(axis=1).max(), 4),
@@ -56,19 +54,27 @@ def clues(r: Relevance, shortlist: Ids, chances: Floats, logits: Floats | None) 
         "in_period": r.in_period[first],
         "outside_period": r.question.period is not None and not r.in_period[shortlist].any(),
     }
-    if logits is not None:
+    if logits:
+        best = max(logits.values())
         found |= {
-            "first_logit": logits[0] / 4,
-            "best_logit": logits.max() / 4,
-            "logit_above_floor": min(logits.max(), -7) + 7,
+            "best_logit": best / 4,
+            "logit_above_floor": min(best, -7) + 7,
         }
-    # A note matches its question far more closely than a line of chat does, so messages get a correction to each.
-    found |= {f"message_{name}": value * (1 - r.is_note[first]) for name, value in found.items()}
-    return {name: float(value) for name, value in found.items()}
+    # A note matches its question far more closely than a line of chat does, so each kind has weights of its own.
+    kind = "note" if r.is_note[first] else "message"
+    return {f"{kind}.{name}": float(value) for name, value in found.items()}
+
+
+def bounds_of(clue: str) -> tuple[float | None, float | None]:
+    """The clues overlap, and a free fit plays them against each other. A better match must never mean more doubt."""
+    name = clue.partition(".")[2]
+    if name in ("bias", "terms_missed"):
+        return None, None
+    return (None, 0) if name in ("absent_share", "outside_period", "store_size") else (0, None)
 
 
 def model_names(found: dict[str, float]) -> tuple[str, str]:
-    stage = "reranked" if "best_logit" in found else "ranked"
+    stage = "reranked" if any(clue.endswith("best_logit") for clue in found) else "ranked"
     return f"{stage}_answerable", f"{stage}_in_shortlist"
 
 

@@ -108,7 +108,7 @@ def search(scope: Scope, query: Search, stopwatch: Stopwatch | None = None) -> R
     ordering = fitted + boost if strategy.formula is None else strategy.formula(relevance) * (1 + boost / 10)
     order = _best_first(ordering, relevance)
     scores = softmax(ordering) if strategy.formula is None else ordering
-    clues = confidence.clues(relevance, order[:SHORTLIST], chances, logits_in_order(logits, order))
+    clues = confidence.clues(relevance, order[:SHORTLIST], chances, logits)
     certainty = Confidence(float(relevance.in_period.any()), 1) if by_period else confidence.estimate(ranker, clues)
     with stopwatch.stage("load"):
         related = relevance.in_period > 0 if by_period else _is_related(relevance, order[0], certainty)
@@ -124,10 +124,6 @@ def add_logits(fitted: Floats, logits: dict[int, float], weight: float) -> Float
     added = np.full(len(fitted), min(logits.values(), default=0.0))
     added[list(logits)] = list(logits.values())
     return fitted + weight * added
-
-
-def logits_in_order(logits: dict[int, float], order: Ids) -> Floats | None:
-    return np.array([logits[row] for row in order.tolist() if row in logits]) if logits else None
 
 
 def _is_related(relevance: Relevance, best: int, certainty: Confidence) -> NDArray[np.bool_]:

@@ -10,13 +10,15 @@ from memories.text.dates import Period, find_period, without
 from memories.text.terms import query_terms
 
 # Words that frame a request to memory, and say nothing about its subject. "Blood type" and "memory leak" are subjects.
+# "What colour" only names the kind of answer, and the memory says "green".
 _FRAMING = re.compile(
     r"""^\W*(?:(?:please|can|could|may|would|you|i)\s+)*(?:find|show|search|list|see|look\s+up|pull\s+up|give|get|explain)\b
     |\b(?:summari[sz]e|(?:summary|overview)\s+of|recap|sum\s+up|contradict\w*)\b
     |\b(?:anything|something|everything|things?|stuff|ever|remember|recall|remind|mention(?:ed)?|say|said|tell|told
     |talk(?:ed)?|discuss(?:ed)?|notes|noted|memories|saved|jot(?:ted)?|know|please|happened|(?:write|wrote)\s+down
     |(?:note|memory)(?=\s+(?:on|about|from)\b)|(?<=\bi\s)(?:note|save|record|write|learn)(?!\s+(?:for|a|my|the)\b)
-    |(?:kind|type|sort)s?\s+of)\b""",
+    |(?:kind|type|sort)s?\s+of|how\s+(?:many|much|long|often|far|old)
+    |(?:what|which)\s+(?:colou?r|time|day|date|month|year|size|brand|breed|city|town|country)s?)\b""",
     re.IGNORECASE | re.VERBOSE,
 )
 _LONG_EDGE = 1000

@@ -19,7 +19,7 @@ from routing.levels.material import Material
 
 MOST_SUMMARY_BYTES = 100_000
 _CITATION = re.compile(r"\bmem_[0-9a-z]+\b")
-_SAYS_NOTHING = re.compile(r"\W*I have nothing on that\b[^.\n]*\W*(?:\[?mem_\w+\W*)*", re.IGNORECASE)
+_SAYS_NOTHING = re.compile(r"\W*(?:I|you) have nothing on that\b[^.\n]*\W*(?:\[?mem_\w+\W*)*", re.IGNORECASE)
 
 
 def complete(context: Context, prompt: prompts.Prompt, max_tokens: int | None = None) -> Completion:

@@ -29,8 +29,11 @@ def retrieve(
     context: Context, text: str, limit: int, strategy: str | None = None, types: Sequence[str] = SEARCHED_TYPES
 ) -> Result:
     strategy = strategy or context.policy.strategy
-    query = Search(text, limit, strategy, context.prefer_recent, types, embed(context, text), context.now)
-    return pipeline.search(context.scope, query, context.stopwatch)
+    key = (text, limit, strategy, tuple(types), context.scope.grants)
+    if key not in context.results:
+        query = Search(text, limit, strategy, context.prefer_recent, types, embed(context, text), context.now)
+        context.results[key] = pipeline.search(context.scope, query, context.stopwatch)
+    return context.results[key]
 
 
 def _listing(context: Context, operation: str, result: Result, hits: Sequence[Hit]) -> Answer:
@@ -60,9 +63,9 @@ def contenders(hits: Sequence[Hit], most: int = SHORTLIST) -> list[Hit]:
     return [hit for hit in hits[:most] if (hit.score or 0) >= _FAR_BEHIND * (hits[0].score or 0)]
 
 
-def shortlist(context: Context, question: str, limit: int) -> Answer:
+def shortlist(context: Context, question: str, limit: int, strategy: str) -> Answer:
     """Up to three memories that answer a question; or all of a period, if the question names nothing else."""
-    result = retrieve(context, question, max(limit, context.policy.context_memories))
+    result = retrieve(context, question, max(limit, context.policy.context_memories), strategy)
     if result.ranking and result.ranking.relevance.question.is_only_a_period:
         hits = [hit for hit in result.hits if hit.is_related][:limit]
     else:

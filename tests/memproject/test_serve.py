@@ -156,7 +156,6 @@ class TestWhileServing:
             RECOLLECT_CACHE=str(tmp_path / "cache"),
             HF_HOME=str(tmp_path / "hub"),
             HF_ENDPOINT=f"http://127.0.0.1:{free_port()}",
-            HF_HUB_OFFLINE="1",  # spares the client's long retries
         )
         assert "Could not get the encoder" in the_one_line(done)
         assert not [path for path in (tmp_path / "cache" / "models").iterdir() if path.is_dir()]

@@ -62,7 +62,8 @@ def test_a_small_store_beside_a_huge_one_finds_all_of_its_own_and_nothing_else(a
                 SELECT owner_id, workspace_id, type, content, timestamp, metadata, anchor, created_at, length, traits
                 FROM memories_memory, generate_series(2, 50000) RETURNING id
             ), postings AS (
-                INSERT INTO memories_posting (memory_id, passage, term, workspace_id, conversation_id, frequency, length)
+                INSERT INTO memories_posting
+                    (memory_id, passage, term, workspace_id, conversation_id, frequency, length)
                 SELECT copies.id, passage, term, workspace_id, 0, frequency, length
                 FROM copies, memories_posting WHERE term = 'tea'
             )
