@@ -3,6 +3,7 @@
 import hashlib
 import secrets
 from datetime import timedelta
+from typing import Any
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -10,6 +11,13 @@ from django.utils import timezone
 from accounts.models import ApiKey, User
 
 _NOTE_USE_EVERY = timedelta(minutes=5)
+
+# Raw, because it runs on every request and the ORM takes longer to build it than PostgreSQL to run it.
+_HOLDER = """
+    SELECT u.*, k.id AS key_id, k.last_used_at AS key_used_at
+    FROM accounts_apikey k JOIN accounts_user u ON u.id = k.user_id
+    WHERE k.digest = %s AND k.revoked_at IS NULL AND u.is_active
+"""
 
 
 def _digest(secret: str) -> str:
@@ -31,13 +39,8 @@ def revoke_keys(keys: QuerySet[ApiKey]) -> int:
 
 
 def user_for_key(secret: str) -> User | None:
-    try:
-        key = ApiKey.objects.select_related("user").get(digest=_digest(secret))
-    except ApiKey.DoesNotExist:
-        return None
-    if key.revoked_at or not key.user.is_active:
-        return None
+    user: Any = next(iter(User.objects.raw(_HOLDER, [_digest(secret)])), None)
     now = timezone.now()
-    if key.last_used_at is None or now - key.last_used_at > _NOTE_USE_EVERY:
-        ApiKey.objects.filter(pk=key.pk).update(last_used_at=now)
-    return key.user
+    if user and (user.key_used_at is None or now - user.key_used_at > _NOTE_USE_EVERY):
+        ApiKey.objects.filter(pk=user.key_id).update(last_used_at=now)
+    return user

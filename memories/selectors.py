@@ -42,6 +42,12 @@ def get_memory(scope: Scope, public_id: str) -> Memory:
         raise Http404("There is no such memory.") from None
 
 
+def listed_memories(scope: Scope, pks: list[int]) -> list[Memory]:
+    """Raw, because building this query would take the ORM a tenth of level 1's whole time."""
+    query = "SELECT * FROM memories_memory WHERE id = ANY(%s) AND workspace_id = ANY(%s) AND type = ANY(%s)"
+    return list(Memory.objects.raw(query, [pks, scope.workspace_ids, [kind.value for kind in LISTED_TYPES]]))
+
+
 def get_conversation(scope: Scope, public_id: str) -> Conversation:
     try:
         return visible_conversations(scope).get(pk=conversation_pk(public_id) or 0)

@@ -1,12 +1,39 @@
 """The ASGI application. Models are loaded here, so that an open port means that requests can be served."""
 
+import gc
 import os
+from typing import Any, cast
 
 from channels.routing import ProtocolTypeRouter
+from django.conf import settings
+from django.contrib.staticfiles.finders import get_finders
 from django.core.asgi import get_asgi_application
+from servestatic import ServeStaticASGI
+
+from memproject.handler import PooledHandler
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "memproject.settings")
-application = ProtocolTypeRouter({"http": get_asgi_application()})
+
+
+def _with_static_files(application: Any) -> Any:
+    """Served from where they lie, with no collectstatic step. As middleware it would add hops to every request."""
+    served = ServeStaticASGI(application, max_age=60)
+    storages = [storage for finder in get_finders() for storage in cast(Any, finder).storages.values()]
+    for storage in reversed(storages):  # the first to have a file wins
+        served.add_files(storage.location, prefix=settings.STATIC_URL)
+    return served
+
+
+_django = _with_static_files(get_asgi_application())
+_pooled = PooledHandler()
+_POOLED_PATHS = ("/v1/memor", "/v1/conversations", "/v1/route")
+
+
+async def _http(scope: Any, receive: Any, send: Any) -> None:
+    await (_pooled if scope["path"].startswith(_POOLED_PATHS) else _django)(scope, receive, send)
+
+
+application = ProtocolTypeRouter({"http": _http})
 
 
 def _warm_up() -> None:
@@ -18,6 +45,7 @@ def _warm_up() -> None:
     resolve("/health")  # imports every view
     current_encoder().encode_query("ready")
     current_classifier()
+    gc.freeze()  # what is loaded by now stays, and walking it would stall a request every so often
 
 
 _warm_up()

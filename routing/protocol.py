@@ -1,31 +1,26 @@
 """Answers a query at the cheapest level that answers it well."""
 
-import re
 from dataclasses import replace
 
 from memories.retrieval.candidates import SEARCHED_TYPES
 from routing import router
 from routing.answers import Answer, Context
 from routing.grammar import LONGEST, split_workspace
+from routing.grammar.words import pattern
 from routing.levels import generate, recall
 from routing.levels.dispatch import run_lookup
 
-
-def _cue(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern, re.IGNORECASE)
-
-
-_CLUSTER = _cue(
+_CLUSTER = pattern(
     r"\W*(?:please |can you )*(?:cluster|group|organi[sz]e) (?:all )?my (?:notes|memories)"
     r"(?: (?:on|about) (?P<subject>.+?))?(?: by (?:topic|theme|subject)s?)?\W*"
 )
-_SUGGEST = _cue(
+_SUGGEST = pattern(
     r"\W*(?:please |can you )*(?:suggest|recommend|which|what) (?:an? |any |some )?(?:patterns?|procedures?)"
     r"(?: (?:or|and) (?:patterns?|procedures?))? (?:for|to|fits?|appl(?:y|ies) to) (?P<subject>.+)"
 )
-_TYPE = _cue(r"\b(?:my|all|find|show|list|search|me) (pattern|procedure)s\b")
-_SUMMARY = _cue(r"\b(?:summar\w+|sum up|recap|overview|tl;?dr)\b")
-_CONTRADICTION = _cue(r"\b(?:contradict\w*|inconsisten\w*|conflicting|disagree with each other)\b")
+_TYPE = pattern(r"\b(?:my|all|find|show|list|search|me) (pattern|procedure)s\b")
+_SUMMARY = pattern(r"\b(?:summar\w+|sum up|recap|overview|tl;?dr)\b")
+_CONTRADICTION = pattern(r"\b(?:contradict\w*|inconsisten\w*|conflicting|disagree with each other)\b")
 
 
 def answer(context: Context, query: str, *, max_results: int = 10, auto_level: bool = True) -> Answer:

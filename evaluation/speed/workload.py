@@ -8,8 +8,9 @@ from typing import Any
 from django.utils import timezone
 
 from evaluation.datasets.shapes import Dataset
-from memories.text.english import STOP_WORDS
 from memories.text.passages import sentences
+from routing.grammar.topics import read_topic
+from routing.grammar.words import without_courtesies
 
 PROTOCOL = "/v1/memory/protocol"
 _CONVERSATION_LENGTH = 40
@@ -47,7 +48,7 @@ class Workload:
         """Drawn from running text, so that common words come up as often as they are used."""
         for _ in range(100):
             word = self._random.choice(self._random.choice(self._sentences).split())
-            if word.isalpha() and len(word) > 3 and word.lower() not in STOP_WORDS:
+            if word.isalpha() and len(word) > 3 and read_topic(without_courtesies(f"a {word}")):
                 return word
         return "memory"
 

@@ -13,7 +13,7 @@ from psycopg import sql
 
 from memories.models import IndexSize
 
-LARGE = 15_000  # passages; an exact scan of this many takes about as long as embedding the query
+LARGE = 8_000  # passages; an exact scan of this many takes about as long as embedding the query
 _MOST_DIMENSIONS = 4000  # pgvector's limit for halfvec
 _PREFIX = "passage_hnsw_"
 _LOCK = 0x686E7377

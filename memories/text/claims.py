@@ -118,8 +118,9 @@ def _values_differ(claim: Statement, stored: Statement) -> bool:
     return any(unmatched) or any(swapped)
 
 
-def compare(claim: str, sentence: str) -> Comparison:
-    ours, theirs = Statement.read(claim), Statement.read(sentence)
+def compare(claim: str, sentence: str, claimed: Statement | None = None) -> Comparison:
+    """`claimed` is the claim, if it has been read already."""
+    ours, theirs = claimed or Statement.read(claim), Statement.read(sentence)
     values = {value for value, _ in ours.values}
     subject = ours.terms - values or ours.terms
     if not subject:

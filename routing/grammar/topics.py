@@ -17,7 +17,7 @@ _BEYOND_A_TOPIC = (STOP_WORDS - _JOINING_WORDS) | frozenset(
     """
     , u i'm i've it's isn't don't didn't aren't may since without except excluding besides per versus vs compared
     like called named titled every anything something everything things stuff much many ever never today yesterday
-    tomorrow tonight last next ago recently lately earlier week weekend month year time times workspace workspaces
+    tomorrow tonight last next ago recently lately earlier week weekend month year workspace workspaces
     """.split()
 )
 _ELSEWHERE = pattern(rf" (?:in|on|at) (?:my|our) |\b(?:in|on) (?:the )?(?:{STORED_NOUNS})$|[?!;:]|\w{{3}}\. ")

@@ -3,48 +3,61 @@
 from dataclasses import replace
 from itertools import pairwise
 
+import numpy as np
 from rapidfuzz import fuzz, process, utils
 
+from memories.indexing.entries import passage_text
 from memories.models import Memory
 from memories.retrieval import bm25
 from memories.retrieval.pipeline import Hit
-from memories.selectors import Filters, find_memories
-from memories.text.claims import Comparison, compare
+from memories.selectors import listed_memories
+from memories.text.claims import Comparison, Statement, compare
 from memories.text.passages import sentences, split_passages
 from memories.text.terms import query_terms
 from routing import wording
 from routing.answers import NOTHING, Answer, Context
 
 _CANDIDATES = 8
+_COMPARED = 6  # statements; rapidfuzz chooses them, since reading one closely takes far longer
 _SHOWN = 3
 _SUPPORTED = 0.7
 _RELATED = 0.2
 
 
-def _closest(claim: str, memory: Memory, passage: int) -> tuple[Comparison, Hit]:
+def _statements(memory: Memory, passage: int) -> list[Hit]:
+    """Each sentence of the passage, and each two in a row. A question asserts nothing, and is left out."""
     start, end = split_passages(memory.content)[passage]
     single = sentences(memory.content[start:end])
-    stated = [sentence for sentence in single if not sentence.endswith("?")]  # a question asserts nothing
-    options = [*stated, *(" ".join(pair) for pair in pairwise(single) if all(each in stated for each in pair))]
-    alike = process.extract(claim, options, scorer=fuzz.token_set_ratio, processor=utils.default_process, limit=3)
-    speaker = f"{memory.speaker}: " if memory.speaker else ""
-    compared = [(compare(claim, speaker + sentence), sentence) for sentence, *_ in alike]
-    comparison, sentence = max(
-        compared, key=lambda each: (each[0].overlap, -len(each[1])), default=(Comparison(0, None), "")
+    runs = [*((sentence,) for sentence in single), *pairwise(single)]
+    return [Hit(memory, " ".join(run)) for run in runs if not any(sentence.endswith("?") for sentence in run)]
+
+
+def _closest(claim: str, statements: list[Hit]) -> list[tuple[Comparison, Hit]]:
+    """Each memory's best statement, best first. Of two that fit alike, the newer decides."""
+    texts = [passage_text(hit.memory.speaker, hit.excerpt) for hit in statements]
+    alike = process.extract(claim, texts, scorer=fuzz.token_set_ratio, processor=utils.default_process, limit=_COMPARED)
+    claimed = Statement.read(claim)
+    compared = [(compare(claim, text, claimed), statements[place]) for text, _, place in alike]
+    compared.sort(
+        key=lambda each: (each[0].overlap, each[1].memory.timestamp, each[1].memory.pk, -len(each[1].excerpt)),
+        reverse=True,
     )
-    return comparison, Hit(memory, sentence, score=round(comparison.overlap, 4))
+    best: dict[int, tuple[Comparison, Hit]] = {}
+    for comparison, hit in compared:
+        if comparison.overlap > _RELATED:
+            best.setdefault(hit.memory.pk, (comparison, replace(hit, score=round(comparison.overlap, 4))))
+    return list(best.values())
 
 
 def check(context: Context, claim: str) -> Answer:
     with context.stopwatch.stage("sql"):
         matches = bm25.match(bm25.index_sizes(context.scope), query_terms(claim))
-        memories, passages, _ = matches.best_passages()
-        best_passage = dict(zip(memories.tolist(), passages.tolist(), strict=True))
-        candidates = list(find_memories(context.scope, Filters()).filter(pk__in=matches.top(_CANDIDATES).tolist()))
+        memories, passages, scores = matches.best_passages()
+        best = np.lexsort((-memories, -scores))[:_CANDIDATES]
+        best_passage = dict(zip(memories[best].tolist(), passages[best].tolist(), strict=True))
+        candidates = listed_memories(context.scope, list(best_passage))
     with context.stopwatch.stage("compare"):
-        # The sort is stable and the candidates come newest first, so of two that fit alike the newer decides.
-        compared = [_closest(claim, memory, best_passage[memory.pk]) for memory in candidates]
-        compared = sorted((each for each in compared if each[0].overlap > _RELATED), key=lambda each: -each[0].overlap)
+        compared = _closest(claim, [hit for each in candidates for hit in _statements(each, best_passage[each.pk])])
     hits = [hit for _, hit in compared[:_SHOWN]]
     answer = Answer("check", 1, hits, NOTHING, "It was compared word by word with the closest memories.", hits)
     if not compared:

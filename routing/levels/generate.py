@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import combinations
 
 from django.core.exceptions import ValidationError
+from django.db import connection
 
 from inference import language
 from inference.language import Completion, ModelFailure
@@ -23,6 +24,8 @@ _SAYS_NOTHING = re.compile(r"\W*(?:I|you) have nothing on that\b[^.\n]*\W*(?:\[?
 
 
 def complete(context: Context, prompt: prompts.Prompt, max_tokens: int | None = None) -> Completion:
+    if not connection.in_atomic_block:
+        connection.close()  # back to the pool, or a few slow answers would keep every other request waiting
     with context.stopwatch.stage("model"):
         return language.complete(
             system=prompt.system, user=prompt.user, max_tokens=max_tokens or context.policy.answer_tokens

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from django.db.models import QuerySet
+from django.db.models import Count, QuerySet, Window
 
 from memories.models import Memory
 from memories.selectors import Filters, find_memories, get_memory
@@ -44,10 +44,12 @@ def count(context: Context, filters: Filters, workspace: str | None = None, conv
         memories = _matching(context, filters, workspace)
         if conversations:
             memories = memories.filter(conversation__isnull=False)
-            number = memories.values("conversation").order_by().distinct().count()
+        if filters.topic and not conversations:  # one pass over the postings gives both
+            rows = list(memories.annotate(total=Window(Count("pk")))[:_EXAMPLES])
+            number, examples = rows[0].total if rows else 0, [as_hit(memory) for memory in rows]
         else:
-            number = memories.count()
-        examples = [as_hit(memory) for memory in memories[:_EXAMPLES]] if number and filters != Filters() else []
+            number = (memories.values("conversation").order_by().distinct() if conversations else memories).count()
+            examples = [as_hit(memory) for memory in memories[:_EXAMPLES]] if number and filters != Filters() else []
     noun = "conversation" if conversations else filters.type or "memory"
     sentence = f"You have {wording.counted(number, noun)}{_described(context, filters, workspace)}."
     return Answer("count", 1, sentence, sentence, _EXPLANATION, examples, extras={"count": number})
