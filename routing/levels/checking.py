@@ -53,8 +53,8 @@ def check(context: Context, claim: str) -> Answer:
     with context.stopwatch.stage("sql"):
         matches = bm25.match(bm25.index_sizes(context.scope), query_terms(claim))
         memories, passages, scores = matches.best_passages()
-        best = np.lexsort((-memories, -scores))[:_CANDIDATES]
-        best_passage = dict(zip(memories[best].tolist(), passages[best].tolist(), strict=True))
+        top = np.lexsort((-memories, -scores))[:_CANDIDATES]
+        best_passage = dict(zip(memories[top].tolist(), passages[top].tolist(), strict=True))
         candidates = listed_memories(context.scope, list(best_passage))
     with context.stopwatch.stage("compare"):
         compared = _closest(claim, [hit for each in candidates for hit in _statements(each, best_passage[each.pk])])
