@@ -19,7 +19,7 @@ from django.core.management.base import CommandError
 
 _RECOLLECT = [sys.executable, "-m", "memproject"]
 # The operator's data and model stay out of it.
-_UNSET = ("DATABASE_URL", "RECOLLECT_MODEL", "RECOLLECT_URL")
+_UNSET = ("DATABASE_URL", "DJANGO_SETTINGS_MODULE", "RECOLLECT_MODEL", "RECOLLECT_URL")
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@ from django.db import connection
 
 from memories.models import IndexSize
 from memories.retrieval.strategies import STRATEGIES
+from routing.policy import Policy
 
 EVERYDAY = [
     "The dentist moved my appointment to Thursday.",
@@ -147,5 +148,5 @@ def test_summaries_are_searched_only_when_asked_for(ada):
 
 def test_confidence_is_high_for_what_is_stored_and_low_for_what_is_not(ada):
     ada.save_all(EVERYDAY)
-    assert ada.run("search", query="Where is my car parked?")["confidence"] > 0.8
-    assert ada.run("search", query="What is my passport number?")["confidence"] < 0.3
+    assert ada.run("search", query="Where is my car parked?")["confidence"] > Policy().confident
+    assert ada.run("search", query="What is my passport number?")["confidence"] < Policy().worth_quoting
