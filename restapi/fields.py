@@ -47,9 +47,10 @@ class Flag(serializers.BooleanField):
 
 class OneOf(serializers.ChoiceField):
     def to_internal_value(self, data: Any) -> str:
-        if not isinstance(data, str) or data not in self.choices:
+        choice = data.strip().lower() if isinstance(data, str) else None
+        if choice is None or choice not in self.choices:
             raise serializers.ValidationError(f"Must be one of {', '.join(self.choices)}.", "invalid_choice")
-        return data
+        return choice
 
 
 @extend_schema_field(OpenApiTypes.OBJECT)

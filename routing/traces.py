@@ -49,7 +49,7 @@ def record(context: Context, query: str, answer: Answer) -> Traced:
         operation=answer.operation,
         level=answer.level,
         reason=answer.explanation,
-        confidence=answer.confidence,
+        confidence=round(answer.confidence, 4),
         degraded=answer.degraded,
         candidates=list(candidates.values()),
         sources=sources,

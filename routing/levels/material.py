@@ -46,7 +46,8 @@ def for_question(context: Context, question: str, *, broad: bool = False) -> Mat
         likely = recall.contenders(result.hits)
         hits = [hit for hit in result.hits if hit.is_related or hit in likely]
         hits = hits if answerable >= policy.worth_a_model else []
-        quotable = likely if answerable >= policy.worth_quoting else []
+        is_worth_it = answerable >= policy.worth_quoting and result.confidence.overall >= policy.least_quoted
+        quotable = likely if is_worth_it else []
     if language.is_configured():
         hits = prompts.within_budget(context, _with_whole_turns(context, hits))
     confidence = result.confidence.overall if hits else 0.0
