@@ -11,8 +11,9 @@ from django.conf import settings
 
 from inference.downloads import ensure_model
 from inference.runtime import Floats, Manifest, OnnxModel, in_parallel
+from inference.tokens import both_ends
 
-_QUERY_EDGE = 500  # characters kept from each end of a long query, which is where people put the question
+_QUERY_EDGE = 500
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,7 @@ class Encoder:
         self.dimensions: int = self._background.shape[1]
 
     def encode_query(self, text: str) -> QueryVector:
-        if len(text) > 2 * _QUERY_EDGE:
-            text = f"{text[:_QUERY_EDGE]} {text[-_QUERY_EDGE:]}"
-        return self.as_query(self._unit_vector(self._manifest.query_prefix + text))
-
-    def as_query(self, values: Floats) -> QueryVector:
+        values = self._unit_vector(self._manifest.query_prefix + both_ends(text, _QUERY_EDGE))
         cosines = self._background @ values
         return QueryVector(self.name, values, float(cosines.mean()), max(float(cosines.std()), 1e-6))
 

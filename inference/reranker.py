@@ -9,6 +9,7 @@ from django.conf import settings
 
 from inference.downloads import ensure_model
 from inference.runtime import Floats, Manifest, OnnxModel, in_parallel
+from inference.tokens import both_ends
 
 _QUESTION_EDGE = 200
 _loading = threading.Lock()
@@ -23,6 +24,5 @@ def _load(name: str) -> OnnxModel:
 def relevance_logits(question: str, passages: Sequence[str]) -> Floats:
     with _loading:
         model = _load(settings.RECOLLECT_RERANKER)
-    if len(question) > 2 * _QUESTION_EDGE:
-        question = f"{question[:_QUESTION_EDGE]} {question[-_QUESTION_EDGE:]}"
+    question = both_ends(question, _QUESTION_EDGE)
     return np.array(list(in_parallel(lambda passage: model.run(model.tokenize(question, passage))[0], passages)))

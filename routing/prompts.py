@@ -7,7 +7,7 @@ from typing import Any
 
 from django.template.loader import render_to_string
 
-from inference.tokens import estimate_tokens
+from inference.tokens import both_ends, estimate_tokens
 from memories.retrieval.pipeline import Hit
 from routing import wording
 from routing.answers import Context
@@ -43,8 +43,7 @@ def _system() -> str:
 
 
 def _shortened(question: str) -> str:
-    edge = _LONGEST_QUESTION // 2
-    return question if len(question) <= _LONGEST_QUESTION else f"{question[:edge]} […] {question[-edge:]}"
+    return both_ends(question, _LONGEST_QUESTION // 2, gap=" […] ")
 
 
 def build(context: Context, task: str, question: str, hits: Sequence[Hit], **values: Any) -> Prompt:

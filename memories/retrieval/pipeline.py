@@ -65,7 +65,6 @@ class Ranking:
     signals: Floats
     order: Ids  # rows of the pool, best first
     scores: Floats
-    clues: dict[str, float]
     logits: dict[int, float]  # the cross-encoder's, by row
 
 
@@ -116,7 +115,7 @@ def search(scope: Scope, query: Search, stopwatch: Stopwatch | None = None) -> R
             Hit(memory, excerpt, float(scores[row]), _known(pool.cosine[row]), bool(related[row]))
             for row, (memory, excerpt) in _load(scope, relevance, order[: query.limit]).items()
         ]
-    return Result(hits, certainty, Ranking(relevance, measured, order, scores, clues, logits))
+    return Result(hits, certainty, Ranking(relevance, measured, order, scores, logits))
 
 
 def add_logits(fitted: Floats, logits: dict[int, float], weight: float) -> Floats:

@@ -1,7 +1,6 @@
 """Level 3 against a real, small language model, served by Ollama on loopback."""
 
 import os
-import socket
 import subprocess
 import time
 
@@ -10,6 +9,7 @@ from huggingface_hub import snapshot_download
 
 from memproject.instance import cache
 from memproject.launcher.programs import ensure_programs
+from tests.memproject.instances import free_port
 
 MODELFILE = '''FROM {folder}
 TEMPLATE """{{{{ range .Messages }}}}<|im_start|>{{{{ .Role }}}}
@@ -24,9 +24,7 @@ PARAMETER stop <|im_end|>
 def ollama(tmp_path_factory):
     program = ensure_programs("ollama", "Ollama", ["ollama * cpu*"]) / "ollama"
     scratch = tmp_path_factory.mktemp("ollama")
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    address = f"127.0.0.1:{free_port()}"
     environment = os.environ | {
         "HOME": str(scratch),
         "OLLAMA_HOST": address,
