@@ -19,6 +19,7 @@ RECOLLECT_URL = instance.web_url("RECOLLECT_URL", "https://recollect.example.org
 RECOLLECT_ENCODER = os.environ.get("RECOLLECT_ENCODER") or "intfloat/e5-small-v2"
 RECOLLECT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 RECOLLECT_MODEL = os.environ.get("RECOLLECT_MODEL", "")
+RECOLLECT_FALLBACK_MODEL = os.environ.get("RECOLLECT_FALLBACK_MODEL", "")
 RECOLLECT_MODEL_TIMEOUT = instance.seconds("RECOLLECT_MODEL_TIMEOUT", 60)
 OPENAI_BASE_URL = instance.web_url("OPENAI_BASE_URL", "http://localhost:11434/v1")
 OPENAI_API_KEY = os.environ.get("OPENAI_API_KEY", "")
@@ -60,6 +61,7 @@ INSTALLED_APPS = [
     "drf_spectacular",
     "drf_spectacular_sidecar",
     "accounts",
+    "inference",
     "memories",
     "routing",
     "chat",

@@ -9,6 +9,7 @@ urlpatterns = [
     path("", include("routing.urls")),
     path("", include("memories.urls")),
     path("", include("accounts.urls")),
+    path("", include("inference.urls")),
     path("", include("chat.urls")),
     path("health", Health.as_view()),
     path("api/schema", SpectacularAPIView.as_view(), name="schema"),
