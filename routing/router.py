@@ -1,19 +1,26 @@
-"""Decides what a message needs. The decision does not depend on what is stored."""
+"""Decides what a message needs. Only `clarify` depends on what is stored."""
 
 import re
 from dataclasses import dataclass, replace
 
+from memories.models import MemoryType
+from memories.selectors import Filters, find_memories
 from routing.answers import Context
 from routing.classifier import current_classifier
 from routing.grammar import Lookup, read_lookup
+from routing.grammar.orders import Order, read_order
+from routing.grammar.subjects import is_own, read_subject
 from routing.levels.recall import embed
 
-LEVELS = {"lookup": 1, "recall": 2, "synthesize": 3, "direct": 3}
+LEVELS = {"lookup": 1, "recall": 2, "synthesize": 3, "direct": 3, "remember": 2, "forget": 2, "clarify": 1}
 _REASONS = {
     "lookup": "It is about the store itself.",
     "recall": "It asks for something that was said or saved.",
     "synthesize": "It needs text written from several memories.",
     "direct": "It does not seem to need memory.",
+    "remember": "It orders something stored.",
+    "forget": "It orders something deleted.",
+    "clarify": "It could mean general knowledge or the notes on that subject.",
 }
 _ROUTE_OF_OPERATION = {
     "list": "recall",
@@ -43,6 +50,9 @@ class Decision:
     route: str
     confidence: float
     explanation: str
+    order: Order | None = None  # for remember and forget
+    lookup: Lookup | None = None  # when the grammar read it with certainty
+    topic: str = ""  # for clarify
 
     @property
     def level(self) -> int:
@@ -69,10 +79,24 @@ def classify(context: Context, message: str) -> Decision:
 
 def by_grammar(lookup: Lookup) -> Decision:
     route = _ROUTE_OF_OPERATION.get(lookup.operation, "lookup")
-    return Decision(route, 1.0, _REASONS[route])
+    return Decision(route, 1.0, _REASONS[route], lookup=lookup if lookup.is_certain else None)
 
 
 def decide(context: Context, message: str) -> Decision:
-    # Without the user's workspaces, whose names would sway the grammar.
+    with context.stopwatch.stage("route"):
+        order = read_order(message, context.scope, context.now)
+    if order:
+        return Decision(order.action, 1.0, _REASONS[order.action], order=order)
+    # Without the user's workspaces, whose names would sway the route. They only sharpen the arguments.
     lookup = parse(replace(context, scope=replace(context.scope, grants=())), message)
-    return by_grammar(lookup) if lookup and lookup.is_certain else classify(context, message)
+    if lookup and lookup.is_certain:
+        return replace(by_grammar(lookup), lookup=parse(context, message) or lookup)
+    decision = classify(context, message)
+    subject = read_subject(message)
+    if subject and not is_own(subject) and _has_notes_on(context, subject):
+        return Decision("clarify", 1.0, _REASONS["clarify"], topic=subject)
+    return decision
+
+
+def _has_notes_on(context: Context, subject: str) -> bool:
+    return find_memories(context.scope, Filters(type=MemoryType.NOTE, topic=subject)).exists()
