@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from inference import language
+from inference import attempts, language
 from inference.language import Completion, ModelFailure
 from tests.scripted_model import TOKENS, Reply, completion, failure, scripted_model
 
@@ -35,7 +35,7 @@ def test_it_sends_the_prompt_and_the_key_and_returns_text_and_tokens(model, sett
     assert model.headers[0]["Authorization"] == "Bearer sk-test"
 
 
-def test_without_a_model_it_says_that_none_is_set_up():
+def test_without_a_model_it_says_that_none_is_set_up(db):
     fail(1, "no language model is set up")
 
 
@@ -74,6 +74,7 @@ def test_a_slow_model_times_out(model, settings):
     settings.RECOLLECT_MODEL_TIMEOUT = 0.1
     model.says(completion("Too late.", delay=30))
     fail(1, "within 0.1 seconds")
+    assert len(model.requests) == 1
 
 
 def test_a_server_that_has_stopped_cannot_be_reached(settings):
@@ -90,7 +91,7 @@ def test_the_breaker_opens_and_then_spares_the_server(model):
 
 
 def test_the_breaker_tries_again_after_a_while_and_recovers(model, monkeypatch):
-    monkeypatch.setattr(language, "SECONDS_OPEN", 0.5)
+    monkeypatch.setattr(attempts, "SECONDS_OPEN", 0.5)
     model.says(failure(500))
     fail(language.FAILURES_TO_OPEN, "status 500")
     time.sleep(0.55)

@@ -1,0 +1,23 @@
+"""Encrypts the keys of model servers, so that a copy of the database alone gives none away."""
+
+import base64
+
+from cryptography.fernet import Fernet, InvalidToken
+from django.utils.crypto import salted_hmac
+
+
+def _cipher(base_url: str) -> Fernet:
+    # The address is part of the secret, so a key cannot be opened for any other.
+    return Fernet(base64.urlsafe_b64encode(salted_hmac(__name__, base_url, algorithm="sha256").digest()))
+
+
+def seal(key: str, base_url: str) -> str:
+    return _cipher(base_url).encrypt(key.encode()).decode() if key else ""
+
+
+def unseal(sealed: str, base_url: str) -> str:
+    """Empty if it was sealed for another address, or under another instance's secret."""
+    try:
+        return _cipher(base_url).decrypt(sealed).decode() if sealed else ""
+    except InvalidToken:
+        return ""
