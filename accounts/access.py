@@ -67,6 +67,11 @@ class Scope:
             raise Http404("There is no such workspace. A slash names someone else's, as owner/name.")
         return replace(self, grants=(grant,) if grant else ())
 
+    def own_unless_named(self, name: str | None) -> Self:
+        """For changes, which reach into someone else's workspace only where it is named."""
+        own = tuple(grant for grant in self.grants if grant.owner_id == self.user.pk)
+        return self.within(name) if name else replace(self, grants=own)
+
     def can_write(self, workspace_id: int) -> bool:
         return any(grant.can_write and grant.workspace_id == workspace_id for grant in self.grants)
 

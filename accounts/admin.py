@@ -61,7 +61,7 @@ class UserAdmin(auth_admin.UserAdmin, ModelAdmin):
 
 @admin.register(ApiKey)
 class ApiKeyAdmin(ModelAdmin):
-    list_display = ("name", "prefix", "user", "created_at", "last_used_at", "revoked_at")
+    list_display = ("name", "prefix", "user", "gateway", "created_at", "last_used_at", "revoked_at")
     readonly_fields = ("user", "prefix", "created_at", "last_used_at", "revoked_at")
     search_fields = ("name", "prefix", "user__username")
     actions = ("revoke",)

@@ -12,7 +12,7 @@ from accounts import keys
 from accounts.access import scope_of
 from accounts.authentication import user_of
 from accounts.models import ApiKey, User
-from restapi.fields import Body, Text
+from restapi.fields import Body, Flag, Text
 from restapi.paging import PageQuery, page, page_of
 from restapi.views import ApiView
 
@@ -35,10 +35,11 @@ class UserSerializer(serializers.ModelSerializer):
 
 class KeySerializer(Body, serializers.ModelSerializer):
     name = Text(max_length=100, default="API key")
+    gateway = Flag(default=False, help_text="For a client with users of its own, whom it keeps apart. Staff only.")
 
     class Meta:
         model = ApiKey
-        fields = ("id", "name", "prefix", "created_at", "last_used_at")
+        fields = ("id", "name", "gateway", "prefix", "created_at", "last_used_at")
 
 
 class NewKeySerializer(KeySerializer):

@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from typing import Any, cast
 
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
@@ -5,19 +6,29 @@ from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.request import Request
 
+from accounts import gateway
 from accounts.keys import user_for_key
 from accounts.models import User
 
 
+def bearer_of(headers: Mapping[str, str], *, names_user_in_body: bool = False) -> User | None:
+    """Whom a request's key stands for, or None if it brings none. `headers` are read by their lower-case names."""
+    scheme, _, secret = headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer":
+        return None
+    user = user_for_key(secret.strip())
+    if user is None:
+        raise AuthenticationFailed("This API key is unknown or was revoked.", "invalid_api_key")
+    if not gateway.is_gateway(user):
+        return user
+    name = gateway.forwarded_name(headers)
+    return user if names_user_in_body and not name else gateway.member(user, name)
+
+
 class KeyAuthentication(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[User, None] | None:
-        scheme, _, secret = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
-        if scheme.lower() != "bearer":
-            return None
-        user = user_for_key(secret.strip())
-        if user is None:
-            raise AuthenticationFailed("This API key is unknown or was revoked.", "invalid_api_key")
-        return user, None
+        user = bearer_of(request.headers, names_user_in_body=getattr(request, "names_user_in_body", False))
+        return user and (user, None)
 
     def authenticate_header(self, request: Request) -> str:
         return "Bearer"

@@ -5,6 +5,7 @@ import secrets
 from datetime import timedelta
 from typing import Any
 
+from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -14,7 +15,7 @@ _NOTE_USE_EVERY = timedelta(minutes=5)
 
 # Raw, because it runs on every request and the ORM takes longer to build it than PostgreSQL to run it.
 _HOLDER = """
-    SELECT u.*, k.id AS key_id, k.last_used_at AS key_used_at
+    SELECT u.*, k.id AS key_id, k.last_used_at AS key_used_at, k.gateway AS key_is_gateway
     FROM accounts_apikey k JOIN accounts_user u ON u.id = k.user_id
     WHERE k.digest = %s AND k.revoked_at IS NULL AND u.is_active
 """
@@ -24,10 +25,13 @@ def _digest(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
-def create_key(*, user: User, name: str) -> tuple[ApiKey, str]:
+def create_key(*, user: User, name: str, gateway: bool = False) -> tuple[ApiKey, str]:
     """The row, and the key itself, which cannot be had again."""
+    if gateway and not user.is_staff:
+        raise PermissionDenied("Only staff may make a gateway key, because it makes accounts.")
     secret = f"rk_{secrets.token_urlsafe(32)}"
-    return ApiKey.objects.create(user=user, name=name, prefix=secret[:9], digest=_digest(secret)), secret
+    key = ApiKey.objects.create(user=user, name=name, gateway=gateway, prefix=secret[:9], digest=_digest(secret))
+    return key, secret
 
 
 def active_keys(user: User) -> QuerySet[ApiKey]:

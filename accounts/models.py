@@ -31,6 +31,9 @@ class ApiKey(models.Model):
     name = models.CharField(max_length=100)
     prefix = models.CharField(max_length=12, editable=False, help_text="The key's first characters.")
     digest = models.CharField(max_length=64, unique=True, editable=False)
+    gateway = models.BooleanField(
+        default=False, help_text="For a client with users of its own. Each of them gets a separate account here."
+    )
     created_at = models.DateTimeField(auto_now_add=True)
     last_used_at = models.DateTimeField(null=True, editable=False)
     revoked_at = models.DateTimeField(null=True, editable=False)
@@ -40,6 +43,20 @@ class ApiKey(models.Model):
 
     def __str__(self) -> str:
         return f"{self.name} ({self.prefix}…)"
+
+
+class GatewayMember(models.Model):
+    """The account of one user of a client. It belongs to the keys' holder, not to a key, so keys can be replaced."""
+
+    holder = models.ForeignKey(User, models.CASCADE, related_name="gateway_members", db_index=False)
+    name = models.CharField(max_length=255, help_text="What the client calls this user.")
+    user = models.OneToOneField(User, models.CASCADE, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["holder", "name"], name="gateway_member_name")]
+
+    def __str__(self) -> str:
+        return f"{self.name} through {self.holder}"
 
 
 class Workspace(models.Model):

@@ -11,9 +11,11 @@ from django.utils import timezone
 from accounts.access import Scope, scope_of, writable_workspace
 from accounts.models import User
 from inference.encoder import Encoder, current_encoder
+from memories import marks
 from memories.indexing import entries
 from memories.models import Conversation, Memory, MemoryType
-from memories.writing import Draft, insert, place
+from memories.text.terms import query_terms
+from memories.writing import Draft, detect_anchor, insert, place
 
 # Instructions to a model are not something that anybody said.
 _UNSTORED_ROLES = ("system", "developer")
@@ -23,10 +25,11 @@ _UNSTORED_ROLES = ("system", "developer")
 class Saved:
     conversation: Conversation
     added: int
+    forgotten: int = 0  # messages that were left out because they had been forgotten
 
 
 def opening_of(message: Draft) -> str:
-    return hashlib.sha256(repr(_words(message)).encode()).hexdigest()
+    return marks.keyed_hash(hashlib.sha256(repr(_words(message)).encode()).hexdigest())
 
 
 def _words(message: Draft | Memory) -> tuple[str | None, str | None, str]:
@@ -79,22 +82,32 @@ def _transcript(conversation: Conversation | None) -> list[Memory]:
     return list(conversation.messages.order_by("position").defer("metadata")) if conversation else []
 
 
-def _find(scope: Scope, external_id: str | None, title: str, sent: Sequence[Draft]) -> Conversation | None:
+def _find(
+    scope: Scope, external_id: str | None, title: str, opening: str, sent: Sequence[Draft]
+) -> Conversation | None:
     conversations = Conversation.objects.filter(workspace__in=scope.workspace_ids).order_by("pk")
     if external_id:
         return conversations.filter(external_id=external_id).first()
-    if not sent:
+    if not opening:
         return None
     # Without an id, it is the same conversation only if one transcript continues the other.
-    for candidate in conversations.filter(external_id=None, opening=opening_of(sent[0]), title=title):
+    for candidate in conversations.filter(external_id=None, opening=opening, title__in=[title, ""]):
         if all(map(_is_same, sent, _transcript(candidate))):
             return candidate
     return None
 
 
-def _own_unless_named(user: User, workspace: str | None) -> Scope:
-    scope = scope_of(user).within(workspace)
-    return scope if workspace else replace(scope, grants=tuple(g for g in scope.grants if g.owner_id == user.pk))
+def _not_forgotten(user: User, scope: Scope, place: str, messages: Sequence[Draft]) -> list[Draft]:
+    digests = [marks.mark_of(message.content, message.timestamp, place) for message in messages]
+    forgotten = marks.marked(scope.owner_ids or [user.pk], digests)
+    return [message for message, digest in zip(messages, digests, strict=True) if digest not in forgotten]
+
+
+def _names_what_was_forgotten(title: str, said: Sequence[Draft], kept: Sequence[Draft]) -> bool:
+    if len(kept) == len(said):
+        return False
+    before, after = ({term for message in each for term in query_terms(message.content)} for each in (said, kept))
+    return not kept or not (before - after).isdisjoint(query_terms(title))
 
 
 def _as_memories(messages: Sequence[Draft], now: datetime) -> list[Memory]:
@@ -110,16 +123,19 @@ def save_conversation(
     workspace: str | None = None,
     encoder: Encoder | None = None,
 ) -> Saved:
-    sent = [message for message in messages if message.role not in _UNSTORED_ROLES and message.content]
+    said = [message for message in messages if message.role not in _UNSTORED_ROLES and message.content]
+    opening = opening_of(said[0]) if said else ""
     now, encoder = timezone.now(), encoder or current_encoder()
     while True:
-        scope = _own_unless_named(user, workspace)
-        found = _find(scope, external_id, title or "", sent)
-        prepared = entries.prepare(_as_memories(_unseen(sent, _transcript(found)), now), encoder)
+        scope = scope_of(user).own_unless_named(workspace)
+        sent = _not_forgotten(user, scope, external_id or opening, said)
+        found = _find(scope, external_id, title or "", opening, sent)
+        unseen = _unseen(sent, _transcript(found))
+        prepared = entries.prepare(_as_memories(unseen, now), encoder)
         with transaction.atomic():
             grant = writable_workspace(user, scope.names[found.workspace_id] if found else workspace)
             entries.lock_workspaces([grant.workspace_id])
-            current = _find(replace(scope, grants=(grant,)), external_id, title or "", sent)
+            current = _find(replace(scope, grants=(grant,)), external_id, title or "", opening, sent)
             if (current, current and current.next_position) != (found, found and found.next_position):
                 continue  # another request wrote to it while these messages were being embedded
             times = [each.memory.timestamp for each in prepared]
@@ -127,17 +143,25 @@ def save_conversation(
                 owner_id=grant.owner_id,
                 workspace_id=grant.workspace_id,
                 external_id=external_id,
-                opening=opening_of(sent[0]) if sent else "",
+                opening=opening,
             )
             if conversation.next_position:
                 times += [conversation.created_at, conversation.updated_at]
             conversation.created_at, conversation.updated_at = min(times, default=now), max(times, default=now)
-            conversation.title = conversation.title if title is None else title
+            if title is not None and not _names_what_was_forgotten(title, said, sent):
+                conversation.title = title
             first = conversation.next_position
             conversation.next_position += len(prepared)
             conversation.save()
-            for position, each in enumerate(prepared, first):
+            for position, (draft, each) in enumerate(zip(unseen, prepared, strict=True), first):
                 place(each.memory, grant)
+                detect_anchor(each.memory, draft, user)
                 each.memory.conversation, each.memory.position = conversation, position
             insert(prepared)
-            return Saved(conversation, len(prepared))
+            return Saved(conversation, len(prepared), len(said) - len(sent))
+
+
+def rename_conversation(*, scope: Scope, conversation: Conversation, title: str) -> None:
+    scope.require_write(conversation.workspace_id)
+    conversation.title = title
+    conversation.save(update_fields=["title"])

@@ -1,3 +1,4 @@
+from django.contrib.postgres.fields import ArrayField
 from django.core.exceptions import ValidationError
 from django.db import models
 from pgvector.django import HalfVectorField
@@ -26,9 +27,13 @@ class Conversation(models.Model):
     external_id = models.CharField(max_length=255, null=True, blank=True)
     title = models.CharField(max_length=500, blank=True)
     opening = models.CharField(
-        max_length=64, editable=False, help_text="A hash of the first message, to know a resent conversation by."
+        max_length=64, editable=False, help_text="A keyed hash of the first message, to know a resent conversation by."
     )
     next_position = models.PositiveIntegerField(default=0, editable=False)
+    summary = models.OneToOneField("Memory", models.SET_NULL, null=True, editable=False, related_name="+")
+    summarized_to = models.PositiveIntegerField(
+        default=0, editable=False, help_text="The position that it had reached when last summarized."
+    )
     created_at = models.DateTimeField(help_text="The time of its earliest message.")
     updated_at = models.DateTimeField(help_text="The time of its latest message.")
 
@@ -63,7 +68,11 @@ class Memory(models.Model):
     position = models.PositiveIntegerField(null=True, blank=True)
     role = models.CharField(max_length=16, null=True, blank=True)
     speaker = models.CharField(max_length=100, null=True, blank=True)
-    anchor = models.BooleanField(default=False)
+    anchor = models.BooleanField(default=False, help_text="It is put before the model in every turn.")
+    pinned = models.BooleanField(default=False, editable=False, help_text="An anchor by choice, not by detection.")
+    indexed = models.BooleanField(
+        default=True, editable=False, help_text="If not, it is only in its transcript: never found, listed or counted."
+    )
     superseded_by = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="supersedes")
     sources = models.ManyToManyField(
         "self", symmetrical=False, blank=True, related_name="derived", help_text="It is forgotten with any of these."
@@ -79,8 +88,11 @@ class Memory(models.Model):
         indexes = [
             models.Index(fields=["owner", "workspace", "type"], name="memory_owner_workspace"),
             models.Index(
-                fields=["owner", "-timestamp", "-id"], include=["workspace", "type"], name="memory_owner_time"
+                fields=["owner", "-timestamp", "-id"],
+                include=["workspace", "type", "indexed"],
+                name="memory_owner_time",
             ),
+            models.Index(fields=["owner"], condition=models.Q(anchor=True), name="memory_anchor"),
             models.Index(fields=["owner", "type"], name="memory_owner_type"),
             models.Index(
                 fields=["workspace", "external_id"],
@@ -96,6 +108,29 @@ class Memory(models.Model):
     @property
     def public_id(self) -> str:
         return memory_id(self.pk)
+
+
+class Mark(models.Model):
+    """A keyed hash of something forgotten, so that an import or a resent history does not bring it back."""
+
+    pk = models.CompositePrimaryKey("owner_id", "digest")
+    owner = models.ForeignKey(User, models.CASCADE, related_name="+", db_index=False)
+    digest = models.CharField(max_length=64, db_collation="C")
+
+    def __str__(self) -> str:
+        return self.digest
+
+
+class Offer(models.Model):
+    """What a user was shown would be forgotten, until they confirm it."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    token = models.CharField(max_length=64, unique=True)
+    memories = ArrayField(models.BigIntegerField())
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return f"{len(self.memories)} memories"
 
 
 class Passage(models.Model):

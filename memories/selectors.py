@@ -4,9 +4,11 @@ import re
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
 from django.db.models.expressions import RawSQL
+from django.db.models.functions import Left
 from django.http import Http404
+from django.utils.text import Truncator
 
 from accounts.access import Scope
 from memories.ids import conversation_pk, memory_pk
@@ -62,7 +64,7 @@ def list_conversations(scope: Scope, external_id: str | None = None) -> QuerySet
 
 def find_memories(scope: Scope, filters: Filters) -> QuerySet[Memory]:
     """Newest first."""
-    conditions = [Q(type=filters.type) if filters.type else Q(type__in=LISTED_TYPES)]
+    conditions = [Q(type=filters.type) if filters.type else Q(type__in=LISTED_TYPES), Q(indexed=True)]
     if filters.date_from:
         conditions.append(Q(timestamp__gte=filters.date_from))
     if filters.date_to:
@@ -110,4 +112,28 @@ def turn_around(scope: Scope, memories: list[Memory]) -> list[Memory]:
         if memory.position is not None:
             steps = {"assistant": [-1], "user": [1] if not memory.speaker else [-1, 1]}.get(memory.role or "", [-1, 1])
             places |= Q(conversation_id=memory.conversation_id, position__in=[memory.position + n for n in steps])
-    return list(visible_memories(scope).filter(places).exclude(pk__in=[memory.pk for memory in memories]))
+    return list(visible_memories(scope).filter(places, indexed=True).exclude(pk__in=[each.pk for each in memories]))
+
+
+def messages_beside(scope: Scope, memory: Memory, reach: int) -> tuple[list[Memory], list[Memory]]:
+    """The messages just before and just after one, each in order."""
+    if memory.conversation_id is None:
+        return [], []
+    transcript = visible_memories(scope).filter(conversation_id=memory.conversation_id)
+    before = transcript.filter(position__lt=memory.position).order_by("-position")[:reach]
+    return list(before)[::-1], list(transcript.filter(position__gt=memory.position).order_by("position")[:reach])
+
+
+def with_first_words(conversations: QuerySet[Conversation]) -> QuerySet[Conversation]:
+    messages = Memory.objects.filter(conversation=OuterRef("pk")).order_by("position")
+    return conversations.annotate(first_words=Subquery(messages.values(words=Left("content", 200))[:1]))
+
+
+def title_of(conversation: Conversation) -> str:
+    """Its title, or else its first words. Those are never copied, so that they go when the message does."""
+    if conversation.title:
+        return conversation.title
+    first = getattr(conversation, "first_words", None)
+    if first is None:
+        first = conversation.messages.order_by("position").values_list(Left("content", 200), flat=True).first()
+    return Truncator(" ".join((first or "").split())).chars(60) or "Untitled"

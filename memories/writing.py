@@ -12,6 +12,7 @@ from django.utils import timezone
 from accounts.access import Grant, Scope, writable_workspace
 from accounts.models import User
 from inference.encoder import Encoder, current_encoder
+from memories.anchors import is_anchor
 from memories.indexing import entries
 from memories.models import Memory, MemoryType
 from memories.selectors import get_memory
@@ -29,7 +30,7 @@ class Draft:
     external_id: str | None = None
     role: str | None = None
     speaker: str | None = None
-    anchor: bool = False
+    anchor: bool | None = None  # None: detected from the text
     sources: tuple[Memory, ...] = ()  # what it was derived from
 
     def as_memory(self, now: datetime) -> Memory:
@@ -41,12 +42,19 @@ class Draft:
             external_id=self.external_id,
             role=self.role,
             speaker=self.speaker,
-            anchor=self.anchor,
+            anchor=bool(self.anchor),
+            pinned=bool(self.anchor),
         )
 
 
 def place(memory: Memory, grant: Grant) -> None:
     memory.workspace_id, memory.owner_id = grant.workspace_id, grant.owner_id
+
+
+def detect_anchor(memory: Memory, draft: Draft, writer: User) -> None:
+    """For a memory that has its place."""
+    if draft.anchor is None and memory.owner_id == writer.pk:
+        memory.anchor = is_anchor(memory)
 
 
 def insert(prepared: Sequence[entries.Entries]) -> None:
@@ -71,6 +79,7 @@ def add_memories(*, user: User, drafts: Sequence[Draft], encoder: Encoder | None
         for draft, each in zip(drafts, prepared, strict=True):
             memory = each.memory
             place(memory, grants[draft.workspace])
+            detect_anchor(memory, draft, user)
             if draft.external_id:
                 memory = known.setdefault((memory.workspace_id, memory.external_id, memory.content), memory)
             if memory is each.memory:
@@ -96,8 +105,13 @@ def update_memory(*, scope: Scope, memory: Memory, changes: dict[str, Any]) -> M
     if memory.conversation_id and changes.get("type", memory.type) != memory.type:
         raise ValidationError({"type": "A message in a conversation keeps its type."})
     seen = _indexed(memory)
+    if "anchor" in changes:
+        changes["pinned"] = changes["anchor"]
+    must_reindex = must_reindex and memory.indexed
     for name, value in changes.items():
         setattr(memory, name, value)
+    if "content" in changes and "anchor" not in changes and not memory.pinned and memory.owner_id == scope.user.pk:
+        memory.anchor = memory.indexed and is_anchor(memory)
     prepared = entries.prepare([memory], current_encoder()) if must_reindex else []
     with transaction.atomic():
         if destination:
@@ -108,7 +122,7 @@ def update_memory(*, scope: Scope, memory: Memory, changes: dict[str, Any]) -> M
         current = get_memory(scope, memory.public_id)
         if _indexed(current) == seen:
             derived = ["workspace", "owner", "length", "traits"] if must_reindex else []
-            memory.save(update_fields=[*changes, *derived])
+            memory.save(update_fields=[*changes, *derived, "anchor"] if "content" in changes else [*changes, *derived])
             if must_reindex:
                 entries.remove([memory.pk])
                 entries.add(prepared)

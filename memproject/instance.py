@@ -100,3 +100,11 @@ def seconds(variable: str, default: float) -> float:
     if not value.replace(".", "", 1).isdecimal() or float(value) == 0:
         raise SetupError(f"{variable} must be a positive number of seconds, not {value!r}.")
     return float(value)
+
+
+def choice(variable: str, choices: list[str]) -> str:
+    """The first is the default."""
+    value = os.environ.get(variable, "").strip().lower() or choices[0]
+    if value not in choices:
+        raise SetupError(f"{variable} must be one of {', '.join(choices)}, not {value!r}.")
+    return value

@@ -21,6 +21,9 @@ RECOLLECT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 RECOLLECT_MODEL = os.environ.get("RECOLLECT_MODEL", "")
 RECOLLECT_FALLBACK_MODEL = os.environ.get("RECOLLECT_FALLBACK_MODEL", "")
 RECOLLECT_MODEL_TIMEOUT = instance.seconds("RECOLLECT_MODEL_TIMEOUT", 60)
+RECOLLECT_GATE = instance.choice("RECOLLECT_GATE", ["router", "triggers", "cues", "model"])
+RECOLLECT_RERANK = instance.choice("RECOLLECT_RERANK", ["off", "model"])
+RECOLLECT_IDLE = instance.seconds("RECOLLECT_IDLE", 600)
 OPENAI_BASE_URL = instance.web_url("OPENAI_BASE_URL", "http://localhost:11434/v1")
 OPENAI_API_KEY = os.environ.get("OPENAI_API_KEY", "")
 

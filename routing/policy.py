@@ -1,5 +1,7 @@
 from dataclasses import dataclass
 
+from django.conf import settings
+
 
 @dataclass(frozen=True)
 class Policy:
@@ -14,3 +16,15 @@ class Policy:
     context_memories: int = 10
     context_tokens: int = 2400  # with the prompt and the answer, within Ollama's default of 4,096
     answer_tokens: int = 500
+    gate: str = "router"  # what decides whether a chat turn searches: a name in routing.gates.GATES
+    model_reranks: bool = False
+    retrieval_seconds: float = 5  # after these, a chat turn goes on with hot memory
+    hot_turns: tuple[int, int] = (3, 5)  # at least and at most
+    hot_tokens: int = 1500
+    warm_tokens: int = 350
+    anchor_tokens: int = 700
+    chat_memory_tokens: int = 1800  # for anchors, warm and cold together
+
+
+def served_policy() -> Policy:
+    return Policy(gate=settings.RECOLLECT_GATE, model_reranks=settings.RECOLLECT_RERANK == "model")

@@ -1,6 +1,7 @@
 """Records how each request was answered, and forgets with the memories that it touched."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from django.db import connection, transaction
@@ -38,7 +39,8 @@ def _candidates(ranking: Ranking | None) -> dict[int, dict[str, str | float | No
     }
 
 
-def record(context: Context, query: str, answer: Answer) -> Traced:
+def record(context: Context, query: str, answer: Answer, touched: Sequence[int] = ()) -> Traced:
+    """`touched` are further memories with which the query must be forgotten."""
     candidates = _candidates(answer.ranking)
     sources = [hit.memory.pk for hit in answer.sources]
     saved = prompts.estimated_cost(context, query, answer.considered or answer.sources) if answer.level < 3 else 0
@@ -53,7 +55,7 @@ def record(context: Context, query: str, answer: Answer) -> Traced:
         degraded=answer.degraded,
         candidates=list(candidates.values()),
         sources=sources,
-        memories=sorted({*sources, *candidates, *(hit.memory.pk for hit in answer.considered)}),
+        memories=sorted({*sources, *candidates, *touched, *(hit.memory.pk for hit in answer.considered)}),
         stages=context.stopwatch.stages,
         latency_ms=round(context.stopwatch.elapsed_ms, 1),
         tokens_used=answer.tokens_used,

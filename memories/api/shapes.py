@@ -39,7 +39,7 @@ class MemorySerializer(_Said):
     workspace = WorkspaceName()
     conversation = serializers.CharField(read_only=True, allow_null=True)
     role = OneOf(STORED_ROLES, required=False, allow_null=True)
-    anchor = Flag(required=False)
+    anchor = Flag(required=False, help_text="Always put before the model. Detected from the text, if not given.")
     superseded_by = serializers.CharField(read_only=True, allow_null=True)
 
 
@@ -117,6 +117,23 @@ class TranscriptSerializer(ConversationSerializer):
 
 class SavedTranscriptSerializer(TranscriptSerializer):
     added = serializers.IntegerField(help_text="How many of the messages were new.")
+    forgotten = serializers.IntegerField(help_text="How many were left out, because they had been forgotten.")
+
+
+class RenameSerializer(Closed):
+    title = Text(allow_blank=True, max_length=500)
+
+
+class NamedSerializer(serializers.Serializer):
+    id = serializers.CharField()
+    title = serializers.CharField()
+
+
+class SurroundingsSerializer(serializers.Serializer):
+    memory = MemorySerializer()
+    conversation = NamedSerializer(allow_null=True)
+    before = MemorySerializer(many=True)
+    after = MemorySerializer(many=True)
 
 
 def present_conversation(conversation: Conversation, scope: Scope, message_count: int) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from accounts.authentication import user_of
 from memories import forgetting, selectors
 from memories.api import shapes
 from memories.api.shapes import MemorySerializer, present_memories
-from memories.conversations import save_conversation
+from memories.conversations import rename_conversation, save_conversation
 from memories.writing import Draft, add_memories, update_memory
 from restapi.paging import page, page_of
 from restapi.views import ApiView
@@ -73,6 +73,25 @@ class OneMemory(ApiView):
         return Response(status=204)
 
 
+class Surroundings(ApiView):
+    @extend_schema(responses=shapes.SurroundingsSerializer)
+    def get(self, request: Request, id: str) -> Response:
+        """A memory, with the three messages on each side of it."""
+        scope = scope_for(request)
+        memory = selectors.get_memory(scope, id)
+        before, after = selectors.messages_beside(scope, memory, 3)
+        conversation = memory.conversation
+        return Response(
+            {
+                "memory": shapes.present_memory(memory, scope.names),
+                "conversation": conversation
+                and {"id": conversation.public_id, "title": selectors.title_of(conversation)},
+                "before": present_memories(before, scope),
+                "after": present_memories(after, scope),
+            }
+        )
+
+
 class Conversations(ApiView):
     @extend_schema(
         operation_id="conversations_list",
@@ -96,7 +115,7 @@ class Conversations(ApiView):
         messages = [Draft(**fields) for fields in given.pop("messages")]
         saved = save_conversation(user=user_of(request), messages=messages, **given)
         transcript = shapes.present_transcript(saved.conversation, scope_for(request))
-        return Response({**transcript, "added": saved.added}, status=201)
+        return Response({**transcript, "added": saved.added, "forgotten": saved.forgotten}, status=201)
 
 
 class OneConversation(ApiView):
@@ -105,6 +124,14 @@ class OneConversation(ApiView):
         """One conversation, with its messages in order."""
         scope = scope_for(request)
         return Response(shapes.present_transcript(selectors.get_conversation(scope, id), scope))
+
+    @extend_schema(request=shapes.RenameSerializer, responses=shapes.ConversationSerializer)
+    def patch(self, request: Request, id: str) -> Response:
+        """Rename a conversation."""
+        scope = scope_for(request)
+        conversation = selectors.get_conversation(scope, id)
+        rename_conversation(scope=scope, conversation=conversation, **self.read(shapes.RenameSerializer))
+        return Response(shapes.present_conversation(conversation, scope, conversation.messages.count()))
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, id: str) -> Response:

@@ -43,7 +43,7 @@ _ROWS = f"""
         SELECT ordinal, CASE WHEN encoder = %(encoder)s THEN vector <#> (SELECT %(vector)s::halfvec) END AS distance
         FROM memories_passage WHERE memory_id = m.id ORDER BY distance LIMIT 1
     ) AS best ON true
-    WHERE m.workspace_id = ANY(%(workspaces)s) AND m.type = ANY(%(types)s) ORDER BY m.id
+    WHERE m.workspace_id = ANY(%(workspaces)s) AND m.type = ANY(%(types)s) AND m.indexed ORDER BY m.id
 """
 
 
@@ -112,8 +112,8 @@ def occurrences(period: Period) -> list[tuple[datetime, datetime]]:
 
 
 def _ids_where(scope: Scope, condition: Q, most: int | None = None) -> Ids:
-    rows = visible_memories(scope).filter(condition).order_by("-timestamp", "-pk").values_list("pk", flat=True)
-    return np.array(rows[:most], dtype=np.int64)
+    rows = visible_memories(scope).filter(condition, indexed=True).order_by("-timestamp", "-pk")
+    return np.array(rows.values_list("pk", flat=True)[:most], dtype=np.int64)
 
 
 def _ids_in_period(scope: Scope, period: Period, types: Sequence[str]) -> Ids:

@@ -1,0 +1,55 @@
+"""Gateway keys: all users of a client such as Open WebUI share one key, and each gets an account of their own."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+
+from django.contrib.auth.hashers import make_password
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db import transaction
+
+from accounts.models import GatewayMember, User
+from restapi.cleaning import clean_text
+
+_HEADERS = ("x-openwebui-user-id", "x-recollect-user", "x-openwebui-user-email")
+_LONGEST_NAME = 255
+
+
+def is_gateway(user: User) -> bool:
+    """Whether this user was just authenticated by a gateway key."""
+    return getattr(user, "key_is_gateway", False)
+
+
+def forwarded_name(headers: Mapping[str, str]) -> str:
+    return next(filter(None, (headers.get(name, "").strip() for name in _HEADERS)), "")
+
+
+def member(holder: User, name: str) -> User:
+    """Without a name it refuses: the client's users would otherwise share one memory."""
+    name = clean_text(name).strip()
+    if not 0 < len(name) <= _LONGEST_NAME:
+        raise ValidationError(
+            f"A gateway key must say whose request this is, in at most {_LONGEST_NAME} characters: send the header "
+            "X-Recollect-User, or in Open WebUI set ENABLE_FORWARD_USER_INFO_HEADERS=true.",
+            "missing_user",
+        )
+    found = GatewayMember.objects.select_related("user").filter(holder=holder, name=name).first()
+    user = found.user if found else _enrol(holder, name)
+    if not user.is_active:
+        raise PermissionDenied("This user's account is switched off.")
+    return user
+
+
+@transaction.atomic
+def _enrol(holder: User, name: str) -> User:
+    User.objects.select_for_update(no_key=True).get(pk=holder.pk)  # a client's first requests come several at once
+    if found := GatewayMember.objects.filter(holder=holder, name=name).first():
+        return found.user
+    readable, unique = re.sub(r"[^\w.@-]", "", name)[:40], hashlib.sha256(f"{holder.pk}:{name}".encode()).hexdigest()
+    user = User.objects.create(
+        username=f"{holder.username[:90]}+{readable}.{unique[:8]}",
+        password=make_password(None),
+        timezone=holder.timezone,
+    )
+    GatewayMember.objects.create(holder=holder, name=name, user=user)
+    return user

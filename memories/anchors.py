@@ -1,0 +1,61 @@
+"""Identity anchors: what the user said about themself, or pinned. They are put before the model in every turn."""
+
+from dataclasses import dataclass
+
+from accounts.access import Scope
+from inference.tokens import both_ends, estimate_tokens
+from memories.models import Memory, MemoryType
+from memories.text.identity import Kind, identity_sentences
+from memories.text.terms import words
+
+_MOST_READ = 200  # the newest; far more than any budget holds
+_LONGEST_PINNED = 1200  # characters
+_KINDS = list(Kind)
+
+
+@dataclass(frozen=True)
+class Anchor:
+    memory: Memory
+    text: str  # verbatim: the whole of a short memory, or its sentences about the user
+    kinds: frozenset[Kind]  # empty for one that was pinned and says nothing of that sort
+
+
+def is_anchor(memory: Memory) -> bool:
+    """For a memory that its workspace's owner wrote. With a speaker's name on it, "I" may be anyone."""
+    is_own_word = memory.role == "user" or (memory.role is None and memory.type == MemoryType.NOTE)
+    return is_own_word and not memory.speaker and bool(identity_sentences(memory.content))
+
+
+def _read(memory: Memory) -> Anchor:
+    found = [] if memory.pinned else identity_sentences(memory.content)
+    text = " ".join(sentence for sentence, _ in found) or both_ends(memory.content, _LONGEST_PINNED // 2, " […] ")
+    return Anchor(memory, text.strip(), frozenset(kind for _, kinds in found for kind in kinds))
+
+
+def anchors_of(scope: Scope) -> list[Anchor]:
+    """Newest first, each wording once. Only from the user's own workspaces: a shared one's describe its owner."""
+    own = [grant.workspace_id for grant in scope.grants if grant.owner_id == scope.user.pk]
+    query = (
+        "SELECT * FROM memories_memory WHERE anchor AND owner_id = %s AND workspace_id = ANY(%s) "
+        "ORDER BY pinned DESC, timestamp DESC, id DESC LIMIT %s"
+    )
+    distinct: dict[tuple[str, ...], Anchor] = {}
+    for anchor in map(_read, Memory.objects.raw(query, [scope.user.pk, own, _MOST_READ])):
+        distinct.setdefault(tuple(words(anchor.text)), anchor)
+    return sorted(distinct.values(), key=lambda anchor: (anchor.memory.timestamp, anchor.memory.pk), reverse=True)
+
+
+def within_budget(anchors: list[Anchor], tokens: int) -> list[Anchor]:
+    """If not all fit: the pinned, then the newest of each kind, then the next newest, so no kind crowds out another."""
+    seen = dict.fromkeys(_KINDS, 0)
+    ranks = {}
+    for anchor in anchors:
+        ranks[anchor] = min(((seen[kind], _KINDS.index(kind)) for kind in anchor.kinds), default=(-1, 0))
+        for kind in anchor.kinds - {Kind.HEALTH}:  # an old allergy matters as much as a new one
+            seen[kind] += 1
+    kept = set()
+    for anchor in sorted(anchors, key=ranks.__getitem__):
+        if (cost := estimate_tokens(anchor.text) + 8) <= tokens:
+            kept.add(anchor)
+            tokens -= cost
+    return [anchor for anchor in anchors if anchor in kept]

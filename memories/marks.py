@@ -1,0 +1,36 @@
+"""What forgetting leaves behind: keyed hashes, by which imports and resent histories know to leave a text out."""
+
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+
+from django.utils.crypto import salted_hmac
+
+from memories.models import Conversation, Mark, Memory
+
+
+def keyed_hash(*parts: object) -> str:
+    """Keyed with the instance's secret, which is not in the database, so a dump gives no way to test a guess."""
+    return salted_hmac("recollect.marks", repr(parts), algorithm="sha256").hexdigest()
+
+
+def place_of(conversation: Conversation | None) -> str:
+    return (conversation.external_id or conversation.opening) if conversation else ""
+
+
+def mark_of(content: str, timestamp: datetime | None, place: str) -> str:
+    """A text is known by its time, or else by where it stood. The same words said anew are not the same memory."""
+    return keyed_hash(content.strip(), timestamp.astimezone(UTC).isoformat() if timestamp else ("in", place))
+
+
+def leave(memories: Iterable[Memory]) -> None:
+    marks = (
+        Mark(owner_id=memory.owner_id, digest=mark_of(memory.content, timestamp, place_of(memory.conversation)))
+        for memory in memories
+        for timestamp in (memory.timestamp, None)
+    )
+    Mark.objects.bulk_create(marks, batch_size=2000, ignore_conflicts=True)
+
+
+def marked(owner_ids: Sequence[int], digests: Sequence[str]) -> set[str]:
+    """Those of the digests that forgetting left."""
+    return set(Mark.objects.filter(owner_id__in=owner_ids, digest__in=digests).values_list("digest", flat=True))
