@@ -1,0 +1,114 @@
+"""Picks out the sentences in which writers speak for themselves, and leaves what they quote, paste or make up."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from string import ascii_lowercase, ascii_uppercase
+
+# What follows these in a longer text is a document rather than an introduction.
+READ_CHARACTERS = 12_000
+READ_SENTENCES = 150
+
+_BLOCK = re.compile(r"(```|~~~|\"\"\").*?(?:\1|\Z)|^[ ]{0,3}>[^\n]*", re.DOTALL | re.MULTILINE)
+_QUOTE = re.compile(
+    r"""(?<!\d)"[^"]{0,2000}"|“[^“”]{0,2000}”|«[^«»]{0,2000}»|`[^`\n]{0,300}`"""
+    r"""|(?<![\w'’])['‘](?=\w)(?:[^'‘’\n]|(?<=\w)['’](?=\w)){1,300}['’](?!\w)"""
+)
+_LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)  # unlike lower(), keeps every offset
+_HIDDEN = "\ufffc"
+_END = re.compile(
+    r"\n|[。！？]|[!?…][)\]]?(?=\s)|(?=\.)(?<!\b[A-Z])(?<!\b[DdMm]r)(?<!\b[MmSs][st])(?<!\b[Mm]rs)(?<!\bProf)(?<!\be\.g)"
+    r"(?<!\bi\.e)(?<!\bPh\.D)\.[)\]]?(?=\s)|\Z"
+)
+# A run-on sentence is cut between clauses, so that one anchor cannot fill the budget.
+_PIECE = re.compile(r".{1,400}\Z|.{100,400}(?:[,;]|\s(?=and |but |so ))|.{1,400}\s|.{1,400}", re.DOTALL)
+
+_EDIT = (
+    r"(?:translat|proof-?read|rewrit|re-?word|rephras|paraphras|summari[sz]|correct|fix|edit|polish|improv|shorten"
+    r"|check|review|critiqu|classify|extract|analy[sz]|continu|complet|punctuat|repeat|convert|reply to|respond to)"
+)
+_DOCUMENT = (
+    r"(?:text|e-?mail|message|letter|bio|essay|paragraph|sentences?|post|draft|review|transcript|passage|story|poem"
+    r"|script|dialogue|cv|resume|profile|tweet|excerpt|lyrics|line|intro|speech|statement|grammar|example|quote|ticket)"
+)
+_ORDER = r"(?:^|[,;] |\b(?:please|pls|you|me|and) )"
+# From here on the words are someone else's, or material to work on.
+_HANDS_OVER = re.compile(
+    rf"{_ORDER}{_EDIT}\w{{0,3}}\b[^:]{{0,100}}:(?!\S)"
+    rf"|{_ORDER}(?:{_EDIT}e?|make) (?:this|these|the following|(?:the|my) (?:\w+ ){{0,2}}{_DOCUMENT}(?: below)?\W*$)"
+    rf"|{_ORDER}(?:translate|proof-?read|rephrase|paraphrase)\b|\bhow (?:do|would|to|can) (?:you |i )?(?:say|write)\b"
+    rf"|\b(?:{_DOCUMENT}|wrote|writes|said|says|reads|sent(?: me)?|asked|following|in (?:french|spanish|german))\b"
+    r"[^:,]{0,40}:(?!\S)"
+    rf"|\b(?:here is|here'?s|below is) (?:\w+ ){{1,3}}{_DOCUMENT}\b|^dear \w|^(?:from|subject): |\bforwarded message"
+    r"|\brole[- ]?play|\b(?:let'?s|lets) (?:pretend|say|imagine|play|suppose|assume)\b|\bhypothetically\b"
+    r"|(?:^|, |\b(?:please|now|just|ok) )(?:pretend|imagine|suppose|assume|say (?=i\b|i'?m\b))|\bin character\b"
+    r"|\b(?:in|for) (?:this|my|the|our) (?:story|game|scenario|novel|scene|campaign|exercise|rp)[,:]? (?:i|my)\b"
+    r"|\bmy character\b|\bi(?:'ll| will) (?:play|be) (?:the|a)\b|\b(?:perspective|point of view|voice) of\b"
+)
+# Everything before this was the material.
+_HANDS_BACK = re.compile(
+    r"\b(?:translate|proof-?read|rephrase|rewrite|reword) (?:this|that|it|the above)\b[^:]{0,30}$"
+    r"|^(?:just kidding|jk|only joking)\b",
+    re.IGNORECASE,
+)
+_PERSONA = re.compile(
+    r"^\W{0,5}(?:system\b|you(?: are|'re) (?:an?|the|my|chatgpt|now)\b|(?:i want you to )?act as\b"
+    r"|your (?:task|role) is)",
+    re.IGNORECASE,
+)
+_JOKE = re.compile(r"(?:\bjk|\bjust kidding|\bonly joking|\s/s|\bin my dreams|\bi wish)\W{0,5}$", re.IGNORECASE)
+_SPEAKER = re.compile(r"^(\w{1,20}): ", re.MULTILINE)
+_LABELS = frozenset(
+    """
+    note fyi btw ps context background update correction reminder important also remember edit name age job work diet
+    allergies allergy pronouns location home family occupation medication meds birthday question rule health pets
+    """.split()
+)
+
+
+@dataclass(frozen=True)
+class Sentence:
+    text: str  # verbatim
+    own: str  # without quotations and code
+    scripted: bool  # follows "You are a ...", so its orders belong to that role
+
+
+def own_sentences(text: str) -> list[Sentence]:
+    read = text[:READ_CHARACTERS]
+    masked = _QUOTE.sub(_hide_quote, _BLOCK.sub(lambda block: "\n" * len(block[0]), read)).replace("’", "'")
+    speakers = [turn for turn in _SPEAKER.finditer(masked) if turn[1].lower() not in _LABELS]
+    if len(speakers) > 1:
+        masked = masked[: speakers[0].start()]
+    found: list[Sentence] = []
+    scripted = False
+    for start, end in islice(_spans(masked), READ_SENTENCES):
+        own = masked[start:end]
+        scripted = scripted or bool(_PERSONA.match(own))
+        if _HANDS_BACK.match(own.lower().removeprefix("please ").removeprefix("can you ")) and not masked[end:].strip():
+            return []
+        frame = _HANDS_OVER.search(own.translate(_LOWER))
+        is_cut_short = end == READ_CHARACTERS < len(text)
+        if not _JOKE.search(own) and not is_cut_short:
+            spoken = own[: frame.start()] if frame else own
+            found.append(Sentence(read[start:end], re.sub(f"{_HIDDEN}+", _HIDDEN, spoken), scripted))
+        # A request that quotes its material has ended with the quotation.
+        if frame and _HIDDEN not in own[frame.start() :]:
+            break
+    return found
+
+
+def _hide_quote(quote: re.Match[str]) -> str:
+    """One quoted word stays, as in: call me "Sam"."""
+    inside = quote[0][1:-1]
+    return f" {inside} " if inside.isalpha() else _HIDDEN * len(quote[0])
+
+
+def _spans(text: str) -> Iterator[tuple[int, int]]:
+    start = 0
+    for stop in _END.finditer(text):
+        for piece in _PIECE.finditer(text, start, stop.end()):
+            if words := piece[0].strip():
+                first = piece.end() - len(piece[0].lstrip())
+                yield first, first + len(words)
+        start = stop.end()
