@@ -23,6 +23,15 @@ class Migration(migrations.Migration):
                         "owner_id", "digest", blank=True, editable=False, primary_key=True, serialize=False
                     ),
                 ),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
                 ("digest", models.CharField(db_collation="C", max_length=64)),
             ],
         ),
@@ -98,16 +107,6 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="memory",
             index=models.Index(condition=models.Q(("anchor", True)), fields=["owner"], name="memory_anchor"),
-        ),
-        migrations.AddField(
-            model_name="mark",
-            name="owner",
-            field=models.ForeignKey(
-                db_index=False,
-                on_delete=django.db.models.deletion.CASCADE,
-                related_name="+",
-                to=settings.AUTH_USER_MODEL,
-            ),
         ),
         migrations.AddField(
             model_name="offer",
