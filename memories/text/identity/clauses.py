@@ -35,7 +35,9 @@ _SPELLINGS = [
 ]
 _BREAK = re.compile(
     r"[,;:()!—–]|\.{2,}| -{1,2} |\b(?:and|but|so|because|since|as|cause|cos|coz|bc|though|although|given|considering"
-    r"|btw|fyi|plus|seeing)\b",
+    r"|btw|fyi|plus|seeing)\b"
+    # People run clauses together: "need a recipe im allergic to nuts".
+    r"| (?=i (?:am|have|live|work|cannot|do not|prefer)\b|my name is)",
     re.IGNORECASE,
 )
 _FILLER = re.compile(
@@ -56,9 +58,17 @@ _FILLER = re.compile(
 )
 # What follows these in a sentence is supposed, doubted or reported.
 _UNASSERTED = re.compile(
-    r"\b(?:if(?! (?:it|that) (?:matters|helps)| you| possible| i ask)|whether|unless|i wish|i dreame?[dt]|as though"
+    r"\b(?:if(?! (?:it|that) (?:matters|helps)| you| possible| i ask)|whether|unless(?! i (?:say|ask|tell))|i wish"
+    r"|i dreame?[dt]|as though"
     r"|(?<!\bi )(?<!doctor )(?<!gp )(?:said|says|saying|claims|thinks|told \w+|wrote))\b(?! that is"
     r"| i (?:should|need))",
+    re.IGNORECASE,
+)
+# A word after which "I am ..." is no statement: "you think I am", "when I am".
+_SUBORDINATES = re.compile(
+    r"\b(?:think|thought|believes?|assumed?s?|sure|like|when|whenever|until|once|before|after|why|how|maybe|perhaps"
+    r"|hope|feels?|say|worried|afraid|mean|means|case|or|write|explaining|stating|tell \w+|do|does|did|would|should"
+    r"|can|could|will|shall|may|might|must|where|what)(?: that)?$",
     re.IGNORECASE,
 )
 _CHANGE = re.compile(r"\b(?:any ?more|no longer|any longer)\b", re.IGNORECASE)
@@ -90,6 +100,8 @@ def asserted(sentence: str) -> str:
 def clauses(sentence: str) -> Iterator[Clause]:
     seen: set[int] = set()
     for place, joined_by in [(0, ""), *((found.end(), found[0].lower()) for found in _BREAK.finditer(sentence))]:
+        if joined_by == " " and _SUBORDINATES.search(sentence[max(0, place - 25) : place - 1]):
+            continue
         filler = _FILLER.match(sentence, place)
         start = filler.end() if filler else place
         text = sentence[start : start + _LONGEST]

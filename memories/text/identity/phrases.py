@@ -36,7 +36,8 @@ _OF_A_THING = (
 )
 # A listed occupation, or any noun after a word that only goes with one.
 JOB = (
-    rf"(?:{ROLE}{v.OCCUPATION}|(?:freelance|retired|qualified|licen[sc]ed|registered|certified|chartered|trainee"
+    rf"(?:{ROLE}{v.OCCUPATION}|(?:freelance|retired|qualified|licen[sc]ed|registered|certified"
+    rf"|professional(?! (?:procrastinator|idiot|overthinker))|chartered|trainee"
     rf"|self-employed) {WORD}{{0,2}}\w+|{WORD}{{0,2}}\w{{3,}}(?:er|or|ist"
     rf"|ian)(?= by (?:trade|profession))){END}{_OF_A_THING}"
 )
@@ -57,12 +58,15 @@ REPLY = any_of("""
 LASTING = any_of("""
     from_now_on from_here_on going_forward in_(?:the_)?future(?=,|_please|_(?:do|use|keep|always|answer|give))
     henceforth
-    by_default (?:in|for)_(?:all|every)_(?:\\w+_){0,2}(?:answers?|repl(?:y|ies)|responses?|chats?|conversations?)
+    by_default(?!_if) (?:in|for)_(?:all|every)_(?:\\w+_){0,2}(?:answers?|repl(?:y|ies)|responses?|chats?|conversations?)
 """)
 TRADE = any_of("""
     teaching nursing practi[cs]ing farming coding programming lecturing driving_(?:a_)?(?:bus|truck|lorr|taxi)\\w*
     freelancing
 """)
+UNIVERSITY = any_of(
+    "university uni college polytechnic mit stanford harvard yale berkeley caltech ucla nyu ucl lse eth"
+)
 BUSINESS = any_of("""
     business company startup shop store bakery caf[eé] restaurant agency firm farm studio practice clinic salon charity
     nonprofit consultancy bar pub gym brewery hotel team lab department bookshop bookstore garage

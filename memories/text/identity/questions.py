@@ -12,7 +12,7 @@ _LONGEST = 500
 _WRAPPING = re.compile(
     r"^(?:(?:hey|hi|so|ok|okay|and|sorry|wait|please|quick question|(?:can|could) you|(?:do you )?(?:still )?"
     r"(?:remember|recall|know)|remind me(?: of)?|tell me|i forgot)\b[ ,:]*)+"
-    r"|(?:,? (?:again|please|now|exactly|currently|these days|right now|do you (?:remember|know)))+$"
+    r"|(?:,? (?:again|please|(?<!do )now|exactly|currently|these days|right now|do you (?:remember|know)))+$"
 )
 _MY = r"(?:(?:what|which|when) (?:is|are|was) |what )?my (?:current |main )?"
 _IS = r"(?: is| are| was)?"
@@ -31,10 +31,7 @@ _ASKS = {
     rf"|(?:what|which) allergies {_I} have": (Topic.ALLERGY,),
     rf"{_FOOD} (?:cannot i (?:eat|have)|i cannot eat|{_I} (?:not eat|(?:need to |have to )?avoid))"
     rf"|(?:is there )?anything i cannot eat"
-    rf"|(?:{_MY}|{_I} have any )(?:dietary|food) (?:restrictions?|requirements|needs){_IS}": (
-        Topic.ALLERGY,
-        Topic.DIET,
-    ),
+    rf"|(?:{_MY}|{_I} have any )(?:dietary|food) (?:restrictions?|requirements|needs){_IS}": (Topic.DIET,),
     rf"{_MY}diet{_IS}|what (?:kind of )?diet {_I} (?:on|follow)": (Topic.DIET,),
     rf"(?:{_MY}|{_I} have any |(?:what|which) )(?:health |medical )?(?:conditions?|diagnosis|illness(?:es)?"
     rf"|health (?:issues|problems))"
@@ -42,7 +39,8 @@ _ASKS = {
     rf"(?:{_MY}|(?:what|which) )(?:medications?|medicines?|meds|pills)(?:{_IS}| {_I} (?:on|take|taking))"
     rf"|{_I} (?:on|take|taking) any (?:medications?|meds)": (Topic.MEDICATION,),
     rf"{_MY}blood (?:type|group){_IS}": (Topic.BLOOD_TYPE,),
-    rf"{_MY}(?:job|profession|occupation|line of work|career){_IS}|what {_I} do(?: for (?:a living|work))?"
+    rf"{_MY}(?:job|profession|occupation|line of work|career){_IS}|what (?:do i|i) do"
+    rf"|what {_I} do for (?:a living|work)"
     rf"|what (?:kind of )?work {_I} do": _WORK,
     rf"{_MY}(?:job title|role){_IS}|what {_I} work as": (Topic.JOB,),
     rf"{_MY}(?:employer|workplace){_IS}|where {_I} work|(?:who|(?:what|which) company) {_I} work (?:for|at)"
@@ -73,6 +71,8 @@ _ASKS_NARROWLY = {
     rf"{_MY}(?:last name|surname){_IS}": (Kind.NAME, rf"my (?:last |sur)name|my name is {PROPER} {PROPER}"),
     rf"{_I} married": (Kind.FAMILY, r"\bi (?:\w+ ){1,2}(?:married|single|divorced)|\bmy (?:wife|husband)\b(?!')"),
 }
+
+_NOT_FOOD = r"\b(?:pollen|dust|mou?ld|latex|nickel|bee|wasp|cat|dog|\w+cillin|sulfa|aspirin|ibuprofen|codeine)s?\b"
 
 _KIN = rf"(?P<kin>{v.KIN})"
 _NAMED = (
@@ -121,6 +121,8 @@ def answers(question: str, sentence: str) -> bool:
     asked, sentence = _core(question), sentence[:_LONGEST]
     stated, said = topics_stated(sentence), plain(sentence)
     kinds = {KIND_OF[topic] for topic in stated}
+    if Topic.ALLERGY in stated and not compiled(_NOT_FOOD).search(said):
+        stated.add(Topic.DIET)
     if stated & _topics_asked(asked):
         return True
     for shape, (kind, needed) in _ASKS_NARROWLY.items():

@@ -7,7 +7,7 @@ from memories.text.identity.topics import Topic
 # Matched where a clause begins, which is what keeps out "he asked if I'm a nurse".
 OPENINGS = {
     Topic.ALLERGY: [
-        rf"i am (?:not )?(?:\w+ly )?(?:allergic|anaphylactic|intolerant) to (?!(?:\w+ )?{v.NUISANCE}{p.END}"
+        rf"i am (?:not )?(?:\w+ly )?(?:allergic|anaphylactic|intolerant) to (?!bad |(?:\w+ )?{v.NUISANCE}{p.END}"
         rf"|\w{{3,12}}ing )",
         rf"{p.AM} (?:not )?(?:\w+[- ]intolerant|sensitive to {v.ALLERGEN})",
         rf"(?:{p.HAVE}|i developed|i suffer from)(?: an?| no| any)? {p.WORD}{{0,4}}(?:allerg(?:y|ies)"
@@ -19,18 +19,20 @@ OPENINGS = {
         r"|throat))",
         rf"i (?:react badly|have a \w+ reaction|go into anaphyla\w+(?: shock)?|get hives"
         rf"|break out in hives) \w+ .{{0,20}}{v.ALLERGEN}",
-        rf"{v.ALLERGEN} (?:does|do) not agree with me|i am (?:not )?{v.ALLERGEN} (?:allergic|sensitive)",
+        rf"i cannot take {v.ALLERGEN}|{v.ALLERGEN} (?:(?:does|do) not agree with me|(?:is|are) (?:a no[- ]go"
+        rf"|off[- ]limits|out|dangerous) for me)|i am (?:not )?{v.ALLERGEN} (?:allergic|sensitive)",
         r"i (?:carry|need|have) an epi-?pen|allerg(?:y|ies): \w",
     ],
     Topic.CONDITION: [
         rf"{p.AM}(?: not)?{p.A} (?:type[- ]\w+ |{v.NUMBER} (?:weeks|months) |\w+ly |red-green )?{v.AFFECTED}{p.END}"
         r"(?! (?:to|as|with (?:ideas|rage))\b| or what)",
-        rf"(?:{p.HAVE}|i suffer from|i live with|i struggle with|i get|i manage"
-        rf"|i am in remission from)(?: an?)? {p.ILLNESS}",
+        rf"(?:{p.HAVE}|i suffer from|i live with|i have (?:been living|lived|struggled) with|i struggle with"
+        rf"|i deal with|i was born with|i survived|i am being treated for|i get|i manage"
+        rf"|i am in remission from)(?: an?)? {p.ILLNESS}(?! (?:from|about|over) (?:this|that|the)\b)",
         r"i (?:was|got|am|have been) diagnosed (?:with|as)\b",
         r"i (?:use|am in|need) an? (?:wheelchair|screen reader|cpap|insulin pump)|i wear hearing aids",
-        r"i am (?:on the (?:autism )?spectrum|a recovering \w+|in recovery\b(?! mode))"
-        r"|i had a (?:stroke(?! of)|\w+ transplant)",
+        r"i am (?:on the (?:autism )?spectrum|a recovering \w+|in recovery\b(?! mode))|i had a (?:stroke(?! of)"
+        r"|heart attack (?:\w+ ){1,2}(?:ago|year)|\w+ replacement (?:last|in)|\w+ transplant)",
     ],
     Topic.MEDICATION: [
         rf"i (?:take|am on|am taking|have been (?:on|taking)|(?:was|am|got) (?:prescribed|put on)|use|inject|am off"
@@ -61,15 +63,15 @@ OPENINGS = {
         rf"|(?:the )?name is(?= \w+{p.STOP})"
         rf"|name:|i am called|i changed my name to|my name is spel\w+) (?:not (?={p.CAPITAL}))?{p.NAME}",
         r"(?:(?:you can|you may|(?:my |most )?(?:friends|people|everyone|everybody|they)(?: just)?|do not|never"
-        r"|i prefer you) )?"
-        rf"(?:calls? me|address me as|refer to me as) (?:dr\.? )?{p.NAME}(?: {p.CAPITAL}\w+)?(?:{p.STOP}| from now"
-        rf"| instead| not)(?!, but)",
+        r"|i prefer you|(?:can|could) you|i (?:want|would like) you to) )?"
+        rf"(?:calls? me|address me as|refer to me as) (?:dr\.? )?(?:{p.NAME}"
+        rf"|{p.CAPITAL}\b)(?: {p.CAPITAL}\w+)?(?:{p.STOP}| from now| instead| not)(?!, but)",
         rf"i (?:go by|prefer to be called|like to be called|prefer being called) (?!bus|train|car|bike|foot"
         rf"|feel){p.NAME}",
         rf"i am (?!{v.DIET}|{v.AFFECTED}|{v.OCCUPATION}){p.FULL_NAME}(?:{p.STOP}| from )",
         rf"(?:it is|this is|i am) {p.ANY_NAME},? (?:btw|by the way|here(?! to| for))\b",
-        rf"(?:this|it) is (?:{p.FULL_NAME}(?: speaking| again| from|, (?:i|your)\b)|{v.GIVEN_NAME}{p.STOP})"
-        rf"|i am {p.ANY_NAME}(?:, | and i am )(?:an? {p.JOB}|{p.AGE}|nice to meet)",
+        rf"(?:this|it) is (?:{p.FULL_NAME}(?: speaking| again| from|, (?:i (?:need|want|have|would)|your)\b)"
+        rf"|{v.GIVEN_NAME}\W*$)|i am {p.ANY_NAME}(?:, | and i am )(?:an? {p.JOB}|{p.AGE}|nice to meet)",
     ],
     Topic.PRONOUNS: [
         rf"my (?:preferred )?pronouns are|pronouns: "
@@ -82,7 +84,6 @@ OPENINGS = {
         rf"i (?:turned|turn|am turning|will be) {p.AGE} (?:last|this|next|in|on|today|yesterday|tomorrow)\b",
         r"i am in my (?:early |mid[- ]?|late )?(?:[2-9]0'?s|\w{3,5}ties)\b"
         r"|i was born (?:in|on) [^,]{0,20}(?:19|20)\d\d",
-        rf"as an? {p.AGE} years old\b[^,]{{0,40}},? (?:i|what|how)\b",
     ],
     Topic.BIRTHDAY: [
         rf"(?:my (?:birthday|bday|date of birth|dob) (?:is|falls)|birthday:|i was born (?:on|in)) [^,;]{{0,16}}(?:\d"
@@ -92,43 +93,49 @@ OPENINGS = {
     Topic.INSTRUCTION: [
         rf"(?:(?:i (?:want|need|would like) you to|you (?:should|must)|(?:can|could) you(?: please)?|remember to"
         rf"|make sure (?:to|you)) )?"
-        rf"(?:always|never|do not ever) (?!say never|be closing|give up){p.REPLY}(?![^,]*, right\?)",
+        rf"(?:always|never|do not ever) (?!say never|be closing|give up){p.REPLY}(?![^,]*(?:, right| or [^,]*)\?)",
         rf"{p.LASTING},? (?:please |only |just |always |never |do not |no |stop |you |can you "
         rf"|i (?:want|would|need|prefer)|{p.REPLY})",
         rf"(?:do not |only |stop |no |can you |could you )?(?:{p.REPLY}|using|more)[^;]{{0,80}} (?:{p.LASTING}"
         rf"|always{p.STOP}|every time{p.STOP})",
         rf"(?:whenever|every time|any ?time|when) (?:i ask|you (?:{p.REPLY}))[^,]{{0,60}},? (?:please |always |never "
         rf"|do not )*{p.REPLY}",
+        rf"{p.REPLY}[^;]{{0,80}} unless i (?:say|ask|tell)"
+        rf"|i (?:only )?(?:want|need|would like) [^;]{{0,60}} {p.LASTING}",
+        r"i would (?:prefer|like|appreciate) it if you (?:did not|didn'?t|always|never|stopped|kept)"
+        r"|i would rather you\b",
         r"keep (?:all )?(?:your |the )?(?:answers|replies|responses) \w|no (?:more )?\w+(?: \w+)?,? ever\b",
         rf"stop (?:(?:using|adding|giving me) (?:\w+ ){{0,2}}{v.STYLE}|apologi[sz]ing|calling me"
         rf"|(?:ending|starting) (?:every|your|each))",
     ],
     Topic.TASTE: [
         rf"i (?:always |do )?prefer {p.NOT_NOW}"
-        rf"(?!(?:the|this|that|these|those|yours?|option|version|not to say|it{p.STOP})\b)\w",
-        rf"i (?:like|want|love|hate|dislike|need|do not like|cannot stand|would prefer"
-        rf"|would rather (?:have|get)) {p.NOT_NOW}"
+        rf"(?!(?:the|this|that|these|those|yours?|option|version|not to(?: say|$)|it{p.STOP})\b)\w",
+        rf"i (?:like|want|love|hate|dislike|need|do not like|cannot stand|am not a fan of|only want|appreciate"
+        rf"|would prefer|would rather (?:have|get)) {p.NOT_NOW}"
         rf"(?:(?:it )?when you|(?:my|all(?: my| your)?) {v.STYLE}"
         rf"|(?:\w+ ){{0,2}}(?<!the )(?<!your )(?<!these )(?<!those )"
         r"(?:answers|replies|responses|explanations|emojis|bullet points|jargon"
         r"|small talk)\b(?! (?:to|for|about|on) (?!be)))",
         r"my (?:all-time )?(?:favou?rite|fave?|preferred) (?!part|bit|one|thing|line)(?:\w+ ){1,3}(?:is|are) (?!not"
         r"|out|clos|broke|\w+ing )",
+        r"my (?:main )?hobb(?:y is|ies are)\b",
         rf"i (?:always|only|never) use (?!it\b|that|this|them|those)\w"
         rf"|i (?:hate|cannot stand|dislike|do not like) (?:{v.ALLERGEN}|cilantro|coriander|olives|spicy)",
     ],
     Topic.RELATIVE: [
         rf"(?:i|we) (?:have|got|adopted|rescued|own|had|do not have|am raising|are raising|are expecting|am expecting"
         rf"|keep) "
-        rf"(?:(?:an?|no|any|{v.NUMBER}) {p.WORD}{{0,4}}|twin |grown |young )?{v.KIN}(?:{p.END}"
-        rf"|(?= aged| last| under| \w+ (?:months|weeks|years)| {p.PROPER}))",
+        rf"(?:(?:an?|no|any|{v.NUMBER}) {p.WORD}{{0,4}}|twin |grown |young )?(?<!hot ){v.KIN}(?! on (?:the"
+        rf"|my) (?:brain|mind|lap))(?:{p.END}|(?= aged| last| under| \w+ (?:months|weeks|years)| {p.PROPER}))",
         rf"{p.AM}(?: not)? (?:an? )?(?:married|engaged|divorced|widow(?:ed|er)?|single|separated|only child)"
         rf"(?:{p.STOP}| with (?!the)| for | since "
         rf"| to (?!(?:my (?:job|work)|the|this|that|it|an? \w+ (?:idea|approach))\b))",
         r"(?:i|we) got (?:married|engaged|divorced)\b|we have been married|i (?:live with|care for|look after) my "
         + v.KIN,
         rf"{p.AM}{p.A} {p.WORD}{{0,3}}{v.PARENT}{p.END}",
-        rf"as an? {p.WORD}{{0,2}}{v.PARENT}(?: of [\w ]{{1,20}})?,? (?:i|what|how|my)\b",
+        rf"(?:i|we) have (?:an? {v.NUMBER} (?:years old|month[- ]old){p.END}|an? pet (?!peeve|project|theory|hate)\w)",
+        rf"i am (?:the (?:youngest|oldest|eldest)|one) of {v.NUMBER}(?:{p.STOP}| {v.KIN})|i am an? twin{p.END}",
         rf"{p.NAME} is my {p.WORD}?{v.KIN}{p.END}",
         rf"(?:my|our) {p.WORD}?{v.KIN}(?:'?s)?(?: and i)? (?:names? (?:is|are)|(?:is|are) (?:called|named)|birthday is"
         rf"|lives? (?:in|with)"
@@ -147,7 +154,6 @@ OPENINGS = {
         r"i (?:work|am working|have (?:been working|worked)|started(?: working| work| a new job)?|got a (?:new )?job"
         r"|(?:was|got) (?:promoted|hired)|am employed)(?: [\w-]+ ?(?:time|ly)"
         r"| nights)? (?:as (?!hard|fast|much|long|well|if|soon|quick)|(?<=promoted )to )",
-        rf"as an? {p.JOB}[^,]{{0,60}}?,? (?:i|my|what|how|should i)\b|being an? {p.JOB}, i\b",
         rf"i am (?:semi-)?(?:retired|unemployed|self[- ]employed|freelance|between jobs"
         rf"|in the (?:army|navy|military|air force)){p.END}",
         r"i (?:teach|lecture in|practi[cs]e (?=law|medicine))(?! (?:you|it|them|him|her|my|myself|this|that)\b)"
@@ -155,11 +161,14 @@ OPENINGS = {
         r"i am in (?:sales|marketing|finance|tech|hr|construction|healthcare|retail|academia|insurance|real estate)"
         + p.STOP,
         rf"i drive an? (?:\w+ )?(?:bus|lorry|truck|taxi|cab|ambulance|train|forklift) for |i drive for {p.CAPITAL}",
+        rf"my (?:job|work|career) is in (?!danger|jeopardy|trouble|progress)\w"
+        rf"|i do {p.WORD}{{0,2}}{v.SUBJECT} (?:at|for) (?:an? |{p.CAPITAL})",
+        rf"i am (?:re)?training (?:to be(?:come)?|as) an? {p.JOB}",
         rf"i have been {p.TRADE}(?! my)[^,]{{0,40}} {p.TIMES}|i [^,;]{{2,50}} for a living\b"
         rf"|i do [\w ]{{2,30}} for work{p.STOP}",
         rf"i (?:run|own|manage|founded|co-founded|lead) (?:an?|my own|our|the) {p.WORD}{{0,3}}{p.BUSINESS}{p.END}",
-        rf"i (?:work|have (?:worked|been working)) in (?!(?:the )?(?:morning|evening|dark|batches|silence|sprints)"
-        rf"|{p.FIGURATIVE})\w",
+        rf"i (?:work|have (?:worked|been working)) in "
+        rf"(?!(?:the )?(?:morning|evening|dark|(?:\w+ )?bursts|batches|silence|sprints)|{p.FIGURATIVE})\w",
         r"i (?:quit|left|lost|resigned from) my job|i (?:was|got|have been) (?:laid off|fired(?! up)|made redundant)"
         r"|i work (?:nights|night shifts)",
     ],
@@ -171,11 +180,14 @@ OPENINGS = {
         rf"i (?:am working|started|work) (?:at|for) {p.CAPITAL}|my (?:employer is|company is called)"
         rf"|i (?:quit|left|lost) my job at\b",
         rf"(?:{p.AM} (?:an?|the)|i work as(?: an?)?) {p.JOB}(?={p.AT})|i (?:teach|work in|work on){p.AT}",
+        rf"i (?:left|quit|joined|resigned from) {p.PROPER}(?: last| in (?:\d|{v.MONTH})| \w+ \w+ ago| for| to join)",
+        rf"i (?:switched|changed) (?:jobs|careers|employers){p.END}",
         rf"i joined {p.PROPER}[^,]{{0,30}} as an? |i work (?:remotely|from home){p.END}",
     ],
     Topic.FIELD: [
         r"i (?:study|research|major in|majored in|speciali[sz]e in|am majoring in|do research (?:on|in|into)) "
-        r"(?!(?:at|for|best|better|a lot|every|hard|with|in|when|it|this|that|late|more|all|by|from|on)\b)\w",
+        r"(?!(?:the (?:logs?|code|docs|error|output|map|menu)|at|for|best|better|a lot|every|hard|with|in|when|it"
+        r"|this|that|late|more|all|by|from|on)\b)\w",
         rf"i (?:am studying|studied|have been studying|am reading"
         rf"|am researching) (?:{p.WORD}{{0,2}}{v.SUBJECT}{p.END}(?! for (?:my|a|an|the)\b)|to be(?:come)? an? )",
         rf"i (?:am doing|am pursuing|am getting|am finishing|am working on|am studying for|have|hold|did|got|finished"
@@ -188,9 +200,10 @@ OPENINGS = {
         rf"|(?:{v.STUDENT}|researcher|postdoc|professor) (?:in|of|studying|working on|researching)\b)",
     ],
     Topic.SCHOOL: [
-        rf"{p.AM}{p.A} {p.ROLE}{v.STUDENT}{p.END}|as an? {p.ROLE}{v.STUDENT}[^,]{{0,40}}?,? (?:i|my|what|how)\b",
+        rf"{p.AM}{p.A} {p.ROLE}{v.STUDENT}{p.END}",
         r"i (?:study|am studying) (?:\w+ ){0,3}at (?!night|home|the (?:moment|library)|\d)"
         r"|i graduated (?:from|in|with)\b",
+        rf"i (?:go to|attend|am at) (?:{p.WORD}{{0,2}}{p.UNIVERSITY})(?:{p.END})",
         r"i am in (?:my \w+ year (?:of|at)|(?:high|grad|med|medical|law|nursing) school|college|\d+th grade"
         r"|year \d+)\b",
     ],
@@ -200,15 +213,19 @@ OPENINGS = {
     ],
     Topic.RESIDENCE: [
         rf"(?:i|we|my \w+ and i) (?:live|reside|(?:am|are) (?:living|based|located)|have (?:lived|been living)|settled)"
-        rf"(?: alone| here| just| up| out| with [\w ]{{2,25}}?)? (?:in|near|outside"
+        rf"(?: alone| here| just| up| out| with [\w ]{{2,25}}?)? (?:in|near|outside|out of"
         rf"|on (?=the \w+ (?:coast|floor)|an? (?:farm|boat|island)|{p.CAPITAL})|at (?=\d+ \w+ \w)) ?{p.PLACE}",
-        rf"(?:i|we|my \w+ and i) (?:have )?(?:moved|relocated|emigrated)(?: back| house"
+        rf"(?:i|we|my \w+ and i) (?:have )?(?:moved|relocated|emigrated|immigrated)(?: back| house"
         rf"| here)?(?: from [\w ]{{2,25}}?)? to (?!the (?!u[ks]|{p.CAPITAL}|countr|coast|city|suburbs)|an? ){p.PLACE}",
+        rf"(?:i|we) (?:rent|own|bought|have) an? {p.WORD}{{0,2}}(?:flat|house|apartment|condo|home) in {p.PROPER}"
+        rf"|home is (?:in )?{p.PROPER}",
+        rf"i am in the (?:uk|us|usa|eu){p.STOP}",
         rf"my (?:home|address|home address|city|time ?zone) is (?:in |at )?(?:{p.CAPITAL}|\d)|(?:location|home): \w"
         rf"|i live alone|where i live{p.STOP}|i call \w+ home",
     ],
     Topic.ORIGIN: [
-        rf"(?:i am|i come|we are|i hail|i am {p.FULL_NAME},?) from (?!an? ){p.PLACE}|my home ?(?:town|country) is\b",
+        rf"(?:i am|i come|we are|i hail|i am {p.FULL_NAME},?) from (?!an? |the \w+ (?:page|team|department)){p.PLACE}"
+        rf"|i (?:e|im)migrated from\b|my home ?(?:town|country) is\b",
         rf"i (?:grew up|was (?:born and )?raised|was born) (?:in|near) (?!\d|{v.MONTH}|the \d){p.PLACE}",
         rf"i am (?:an? |half )?{v.NATIONALITY}(?:-\w+)?(?:{p.END}| citizen| expat)",
     ],
@@ -228,7 +245,8 @@ MENTIONS = {
         rf"my (?:type \w+ )?(?!{v.PASSING_ILLNESS}|anxiety|ms\b|pots|disease|\w+ problem){v.CONDITION}(?!')"
     ],
     Topic.RELATIVE: [
-        rf"(?:my|our) {p.WORD}{{0,2}}{v.KIN}(?: ?[,(] ?(?={p.PROPER}(?: \w+)?[,).])| (?:named |called )?){p.PROPER}",
+        rf"(?:my|our) {p.WORD}{{0,2}}{v.KIN}(?: ?[,(] ?(?={p.PROPER}(?: \w+)?[,).])"
+        rf"| (?:named |called )?){p.PROPER}(?! (?:it|me|them|that|this)\b)",
         rf"(?:my|our) (?:{v.NUMBER} (?:years old|month[- ]old) {p.WORD}?|(?:two|three|four|five|[2-5]) ){v.KIN}",
     ],
     Topic.JOB: [rf"my (?:new |day |current )?(?:job|work|career|role) as an? {p.JOB}"],
@@ -255,4 +273,9 @@ INTRODUCES = (
     r"[^,;:.?!]{2,50}?(?: here(?= ?(?:$|[^\w\s?])| (?:and|with|so|i|what|how|can|any|who|\w+ing)\b)"
     r"| by (?:trade|profession|training)|,? (?:btw|fyi)\b|,? so (?!what\?))"
 )
-SIGNS_IN = rf"(?:{p.FULL_NAME} here(?= ?(?:$|[^\w\s?])| again| and)|[1-9]\d ?[mf](?=,| here)|[mf][1-9]\d(?=,| here))"
+SIGNS_IN = (
+    rf"(?:{p.FULL_NAME} here(?!, \w+ there)(?= ?(?:$|[^\w\s?])| again| and)|[1-9]\d ?[mf](?=,| here)"
+    rf"|[mf][1-9]\d(?=,| here))"
+)
+# After a greeting, a name needs no capital.
+GREETS = rf"(?:hi|hey|hello|hiya|yo)(?: there| all)?[,!]? (?:i am|it is|this is) {p.ANY_NAME}{p.STOP}"

@@ -15,6 +15,12 @@ _SUBJECT = re.compile(r"(?:i|we|my|our)\b", re.IGNORECASE)
 _POSSESSIVE = re.compile(r"\b(?:my|our) ", re.IGNORECASE)
 _OTHER_SUBJECT = re.compile(r"(?:he|she|they|you|his|her|their|my (?!name))\b", re.IGNORECASE)
 _TELLS = re.compile(r"(?:i|we|he|she|it|they|the|my|this|that|these|those)\b", re.IGNORECASE)
+# "As a vegan, what can I order?" says as much as "I am a vegan".
+_IN_THE_ROLE = re.compile(
+    r"(?:speaking )?(?:as|being) (?:(?:someone|a person) (?:(?P<has>with|who has) |who is )?)?"
+    r"(?P<what>[^,]{3,80}?)(?:,| myself,?)? (?:i|my|what|how|which|should i|can i|do i|is it)\b",
+    re.IGNORECASE,
+)
 _ONLY_ASKS = re.compile(r"[^,;:—–-]*\?\W*$")
 
 
@@ -43,6 +49,8 @@ def topics_stated(sentence: str) -> set[Topic]:
             stated.discard(Topic.INSTRUCTION)
         if clause.opens and compiled(shapes.SIGNS_IN).match(clause.text) and not stated:
             stated.add(Topic.NAME if clause.text[:3].isalpha() else Topic.AGE)
+        if clause.opens and compiled(shapes.GREETS).match(sentence) and not stated:
+            stated.add(Topic.NAME)
         about_writer = about_writer or bool(stated - {Topic.RELATIVE, Topic.INSTRUCTION, Topic.TASTE})
         topics |= stated
     for mention in _POSSESSIVE.finditer(sentence):
@@ -66,7 +74,10 @@ def _readings(clause: Clause, about_writer: bool) -> Iterator[str]:
     yield text
     if _SUBJECT.match(text):
         return
-    if about_writer:
+    if role := _IN_THE_ROLE.match(text):
+        if clause.opens or clause.joined_by == ",":
+            yield f"i {'have' if role['has'] else 'am'} {role['what']}, "
+    elif about_writer:
         yield from (plain(f"{subject} {text}") for subject in ("i", "i am", "i am a"))
     elif clause.opens:
         if not _ONLY_ASKS.match(text):

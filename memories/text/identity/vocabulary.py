@@ -154,8 +154,8 @@ NOT_NAME = any_of(
     safe
     serious set short sick silly sleepy slow something sometime soon sorry spelt still stuck stupid sure thirsty today
     tomorrow tonight true unsure upset urgent weird well wrong yes never always really paranoid picky first
-    outta gonna error bug problem issue question help typo python java code data stuff newbie noob beginner anyone
-    nobody
+    outta gonna dying lying error bug problem issue question help typo python java code data stuff newbie noob beginner
+    anyone nobody
     everyone someone somebody click look stop start wait come sign insert rain sunny quiet dark warm clueless
     january february march july september october november december muslim christian jewish catholic hindu buddhist
     """

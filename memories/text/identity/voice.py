@@ -35,7 +35,7 @@ _DOCUMENT = (
 _ORDER = r"(?:^|[,;] |\b(?:please|pls|you|me|and) )"
 # From here on the words are someone else's, or material to work on.
 _HANDS_OVER = re.compile(
-    rf"{_ORDER}{_EDIT}\w{{0,3}}\b[^:]{{0,100}}:(?!\S)"
+    rf"{_ORDER}{_EDIT}\w{{0,3}}\b[^:]{{0,100}}:(?!\S)|^{_EDIT}e? [\w ]{{0,30}}{_DOCUMENT} [-–—] "
     rf"|{_ORDER}(?:{_EDIT}e?|make) (?:this|these|the following|(?:the|my) (?:\w+ ){{0,2}}{_DOCUMENT}(?: below)?\W*$)"
     rf"|{_ORDER}(?:translate|proof-?read|rephrase|paraphrase)\b|\bhow (?:do|would|to|can) (?:you |i )?(?:say|write)\b"
     rf"|\b(?:{_DOCUMENT}|wrote|writes|said|says|reads|sent(?: me)?|asked|following|in (?:french|spanish|german))\b"
