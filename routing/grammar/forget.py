@@ -1,11 +1,130 @@
-"""Orders to forget: "Forget what I said about the loan"."""
+"""Orders to forget: "Forget what I said about the loan".
 
+People mostly say "forget" to change the subject, and "delete" about their files and drafts. So the order must be the
+whole message, and something in it must point at the store. When in doubt, nothing is read.
+"""
+
+import re
 from dataclasses import dataclass
 
-from routing.grammar.words import pattern, without_courtesies
+from memories.ids import MENTION
+from routing.grammar.clauses import TASKS, states, straight
+from routing.grammar.ids import SURELY_AN_ID
+from routing.grammar.topics import read_modifier
+from routing.grammar.words import ORDER_OPENING, pattern
 
-_FACT = pattern(r"forget that ((?:i|my) [^,.]+)")
-_SUBJECT = pattern(r"(?:forget|delete) (?:what i (?:said|told you)|my notes) about ([^,.]+)")
+_FORGETTING = r"forget|unlearn|stop remembering|(?:do not|don'?t) (?:remember(?= what i just)|save|store)"
+_DELETING = r"delete|erase|wipe|purge"
+_EDITING = r"remove|clear|drop|scrub|discard|get rid of|take(?= .+ out of )"  # as often said of a draft
+_ORDER = pattern(
+    rf"{ORDER_OPENING}(?:(?:permanently|completely) )?(?:(?P<forget>{_FORGETTING})|"
+    rf"(?:i(?: want| need|'d like| would like) to )?(?:(?P<delete>{_DELETING})|{_EDITING})(?: out)?):? (?P<text>.+)"
+)
+_REASON = (
+    r"(?:(?:it|that|this)(?:'?s| is| was)|they(?:'re| are| were)) (?:too |all )?(?:private|personal|secret|wrong|"
+    r"confidential|sensitive|outdated|out of date|a mistake|incorrect|(?:not|no longer) (?:true|"
+    r"relevant)(?: any ?more)?)|"
+    r"i (?:don'?t|do not) want (?:you to (?:remember|keep|know|store) \w+|\w+ (?:stored|saved|kept|remembered))"
+)
+_CLOSING = pattern(
+    rf"(?:[,.;!?]? (?:- |because )?(?:please|pls|thanks|thank you|for me|for good|forever|permanently|completely|"
+    rf"entirely|(?:right )?now(?<!for now)|too|as well|{_REASON}))+$"
+)
+_FROM_THE_STORE = pattern(
+    r" (?:from|out of|in) (?:(?P<yours>your (?:long[- ]term )?(?:memory|memories|records|notes|database)|recollect|"
+    r"my (?:memory|memories))|my notes|memory)$"
+)
+# A second clause, a condition or another program: the order is not what it seemed.
+_GOES_ON = pattern(
+    r"[,;:!?`]|(?<!\bdr)(?<!\bmr)(?<!\bms)(?<!\bst)(?<!\bmrs)\. | [-–—]+ |[–—]|"
+    rf"\b(?:and|then|now|just|so) (?:{TASKS}|just|do|use|go|say|be|add|keep|replace|remember|save|what|how)\b|"
+    r"\b(?:let'?s|instead|but|except|unless|if|apart from|other than|for (?:now|a \w+|the (?:moment|time being))|"
+    r"(?:can|could) (?:you|we)|(?:what|how|why) (?:is|are|do|does|about)|(?:tell|give|show) me)\b"
+)
+_PROGRAMS = (
+    r"i?phone|ipad|mac|macbook|laptop|computer|pc|android|windows|icloud|google|gmail|outlook|whatsapp|telegram|signal|"
+    r"slack|discord|teams|facebook|messenger|instagram|snapchat|notion|obsidian|evernote|onenote|apple|chatgpt|"
+    r"firefox|chrome|safari|kindle"
+)
+_ELSEWHERE = pattern(
+    rf"\b(?:on|in|from|off) (?:my |the |an? )?(?:{_PROGRAMS})\b|\b(?:{_PROGRAMS}) (?:notes|memories)\b|"
+    r"\b(?:in|from) (?:the|this|that|my|your) (?:\w+ )?(?:text|essay|draft|e-?mail|letter|document|doc|file|code|list|"
+    r"paragraph|summary|answer|reply|slides?|report|resume|cv|post|story|table|speech|article)$"
+)
+
+_ABOUT = r"(?:about|abt|regarding|concerning|on|re|(?:related|relating|to do) (?:to|with)|mentioning|that mentions?)"
+_EARLIER = r"(?: (?:earlier|before|previously|so far|just now|a (?:moment|minute|second) ago))?"
+_WHAT = r"(?:what|(?P<all>whatever|everything|anything|all)|(?:all )?the (?:things?|stuff|part|bit))(?: that)?"
+_TOLD = (
+    r"(?:i|we)(?:'?ve| have| had)?(?: (?:ever|just))? (?:said(?: to you)?|told (?:you|u)|mentioned|"
+    r"shared(?: with you)?|"
+    r"saved|stored|noted|discussed|talked|asked(?: you)?(?: to remember)?|wrote(?: down)?|gave you)"
+)
+_KNOWN = r"(?:you|u)(?:'ve| have)? (?:know|remember|have|got|stored|saved|learn(?:ed|t))"
+_SAID = pattern(rf"(?:about )?{_WHAT} (?:{_TOLD}|{_KNOWN}){_EARLIER}(?: {_ABOUT}(?: (?P<subject>.+?))?)?{_EARLIER}")
+_ALL_ABOUT = pattern(rf"(?:everything|anything|all (?:the )?(?:info|information|data))(?: {_ABOUT} (?P<subject>.+))?")
+_TRACES = pattern(r"(?:(?:all|any|every|the) )*(?:mentions?|records?|traces?|references?|memory) (?:of|to) (.+)")
+_THINGS = pattern(
+    r"(?P<all>(?:all|any|every)(?: of)? )?(?:(?P<own>my|our|your) |the |that |those )?(?:(?:saved|stored|"
+    r"entire|whole) )?"
+    r"(?:(?P<modifier>\S+(?: \S+)??) )??"
+    r"(?P<noun>notes?|memory|memories|patterns?|procedures?|messages?|conversations?|chats?|(?:chat|"
+    r"conversation) history)"
+    rf"(?P<told> (?:that )?(?:{_TOLD}|{_KNOWN}|i (?:made|added|took)))?"
+    rf"(?: (?:{_ABOUT}|(?P<link>of|for)|saying(?: that)?|that says?|where i (?:said|mentioned)|"
+    rf"that(?= i | my )) (?P<subject>.+))?"
+)
+_JUST_SAID = pattern(
+    r"(?:about )?(?:(?:the|that) last thing i (?:said|told you|saved)|my (?:last|previous) message|"
+    r"(?:that|this) (?:last )?(?:memory|note)|the (?:note|memory) (?:i|you) just (?:saved|made|added|stored))"
+)
+_THIS_CONVERSATION = pattern(
+    rf"(?:about )?(?:{_WHAT} (?:{_TOLD} )?(?:in|from|during) )?(?:this|(?:the|our) current|our(?= whole|"
+    rf" entire| conversation))"
+    r"(?: whole| entire)? (?:conversation|chat|convo)"
+)
+_AROUND_IDS = pattern(r"\b(?:(?P<noun>memory|memories|notes?|messages?)|the|and|with|ids?|about|both)\b|[ ,&]")
+
+_FACT = pattern(r"(?:about )?(?:the fact )?that (?P<fact>.+)|(?P<bare>(?:i|i'm) .+)")
+_MENTIONED = pattern(rf"(?:that )?{_TOLD}(?: anything)?(?: (?:about|that))? (?P<subject>.+)")
+_GIVEN = pattern(
+    r"(?:about )?(?P<subject>(?:the|that|my) .+?) (?:that )?i (?:just )?(?:gave|told) (?:you|u)(?: about)?" + _EARLIER
+)
+_OWN = pattern(
+    r"(?:(?:all )?about )?(?P<subject>my .+|where (?:i|my) .+|what my .+|"
+    r"(?:the|\w+'s) (?:\S+ ){0,3}(?:password|passcode|passphrase|pin|address|birthday|(?:phone|card|account) number|"
+    r"(?:gate|door|alarm|lock|locker|safe|access|wifi|secret) (?:code|word|combination)))"
+)
+_PART = pattern(r"^(?:the (?:part|bit|stuff|fact|info|information|details) (?:about|on|that) )")
+# These name a turn of the talk, or the assistant's orders, and not something that is stored.
+_OF_THE_TALK = pattern(
+    r"\b(?:instructions?|prompts?|rules|guidelines|training|restrictions|questions?|requests?|typos?|suggestions?|"
+    r"(?:previous|earlier|last|first|second|original|other)(?! name)|above|(?:comment|point|idea|mistake|example)$)\b"
+)
+_VAGUE = pattern(r"(?:it|that|this|these|those|them|him|her|you|so|anything|something|everything|all (?:of )?\w{2,4})")
+_NO_FACT = pattern(
+    r"(?:you|your|it|that|this|i(?:'ll|'d| will| need| want| asked| said| mean| meant| think| got it| can))\b"
+)
+_MYSELF = pattern(r"me|myself|my life")
+_TYPES = {
+    "note": "note",
+    "patt": "pattern",
+    "proc": "procedure",
+    "mess": "message",
+    "conv": "message",
+    "chat": "message",
+}
+
+
+@dataclass(frozen=True)
+class Request:
+    """A message that opens with a verb of forgetting or deleting."""
+
+    text: str  # what follows the verb
+    forgets: bool  # the verb is "forget"
+    deletes: bool  # it is "delete", and not one that is as often said of a draft
+    names_store: bool  # "from your memory"
+    hints_at_store: bool  # "from memory" or "from my notes", which are also said of programs and of editing
 
 
 @dataclass(frozen=True)
@@ -19,16 +138,111 @@ class Target:
     this_conversation: bool = False
 
 
-def request_to_forget(message: str) -> str | None:
-    text = without_courtesies(message)
-    return text if text.lower().startswith(("forget ", "delete ")) else None
+def read_request(message: str) -> Request | None:
+    if "\n" in message.strip():
+        return None
+    found = _ORDER.fullmatch(" ".join(straight(message).split()))
+    if not found or ("?" in message and not found["polite"]):
+        return None
+    text = _CLOSING.sub("", found["text"].rstrip("?!. ")).rstrip("?!. ")
+    if store := _FROM_THE_STORE.search(text):
+        text = text[: store.start()]
+    if _GOES_ON.search(re.sub(r", (?=(?:and )?(?:#|mem_)|\d{4}\b)", " ", text)) or _ELSEWHERE.search(text):
+        return None
+    names_store = bool(store and store["yours"]) or bool(re.search(r"(?i) (?:save|store)$", found["forget"] or ""))
+    return Request(text, bool(found["forget"]), bool(found["delete"]), names_store, bool(store))
 
 
-def read_denied_fact(text: str) -> str | None:
-    return found[1] if (found := _FACT.fullmatch(text)) else None
-
-
-def read_target(text: str, *, is_narrowed: bool) -> Target | None:
-    if text.lower() in ("forget what i just said", "delete that from your memory"):
+def read_target(request: Request, *, is_dated: bool) -> Target | None:
+    """For an order that speaks of memories, or of what was said."""
+    text, in_store = request.text, request.names_store or request.hints_at_store
+    if MENTION.search(text) and (named := _by_id(request)):
+        return named
+    if _JUST_SAID.fullmatch(text) or (in_store and text.lower() in ("that", "this", "it", "all that", "all of that")):
         return Target(refers_back=True)
-    return Target(found[1]) if (found := _SUBJECT.fullmatch(text)) else None
+    if _THIS_CONVERSATION.fullmatch(text):
+        return Target(this_conversation=True)
+    if found := _SAID.fullmatch(text):
+        return _what_was_said(found, request, is_dated=is_dated)
+    if found := _ALL_ABOUT.fullmatch(text):
+        is_meant = request.forgets or in_store or (request.deletes and bool(found["subject"] or is_dated))
+        return _about(found["subject"]) if is_meant else None
+    if (found := _TRACES.fullmatch(text)) and (in_store or request.forgets):
+        return _about(found[1])
+    found = _THINGS.fullmatch(text)
+    return _stored_things(found, request, is_dated=is_dated) if found else None
+
+
+def _by_id(request: Request) -> Target | None:
+    ids, rest = tuple(dict.fromkeys(MENTION.findall(request.text))), MENTION.sub(" ", request.text)
+    if _AROUND_IDS.sub("", rest):
+        return None
+    is_named = request.names_store or request.hints_at_store or any(word["noun"] for word in _AROUND_IDS.finditer(rest))
+    # "Remove #2" means an item of a list.
+    are_sure = all(
+        (SURELY_AN_ID.fullmatch(each) or len(each) <= 3) and (request.forgets or not each[1:].isdigit()) for each in ids
+    )
+    return Target(ids=ids) if is_named or are_sure else None
+
+
+def _about(subject: str | None, kind: str | None = None) -> Target | None:
+    if subject is None or _MYSELF.fullmatch(subject):
+        return Target(type=kind)
+    subject = subject.strip('"“” ')
+    return Target(subject, type=kind) if subject and not _VAGUE.fullmatch(subject) else None
+
+
+def _what_was_said(found: re.Match[str], request: Request, *, is_dated: bool) -> Target | None:
+    text = request.text.lower()
+    if " wrote" in text and not (request.forgets or request.names_store or request.hints_at_store or " down" in text):
+        return None
+    if found["subject"] or is_dated:
+        return _about(found["subject"])
+    if re.search(r"\bjust\b|\bago$", text):
+        return Target(refers_back=True)
+    # A bare "forget what I said" or "forget everything you know" only starts the talk afresh.
+    is_meant = request.deletes or request.names_store or re.search(r"\b(?:ever|saved|stored|remember)\b", text)
+    return Target() if found["all"] and is_meant and not text.endswith(("earlier", "before")) else None
+
+
+def _stored_things(found: re.Match[str], request: Request, *, is_dated: bool) -> Target | None:
+    noun, subject = found["noun"].lower(), found["subject"]
+    is_ours = bool(found["own"] or found["told"] or request.names_store or request.forgets)
+    is_of_the_store = noun.startswith(("note", "memor"))
+    if modifier := found["modifier"]:
+        if not (is_of_the_store and noun != "memory" and is_ours and not subject and read_modifier(modifier)):
+            return None
+        subject = read_modifier(modifier)
+    if found["link"] and not (is_ours or noun.startswith(("memor", "proc"))):
+        return None
+    if subject or is_dated:
+        is_meant = is_ours or is_of_the_store or (request.deletes and noun.startswith("proc"))
+    else:  # all of them
+        is_whole = noun.endswith(("s", "history")) or (noun == "memory" and bool(found["own"]))
+        is_meant = is_whole and bool(found["own"] or request.names_store or (found["all"] and noun == "memories"))
+    return _about(subject, _TYPES.get(noun[:4])) if is_meant else None
+
+
+def read_subject_to_forget(request: Request) -> str | None:
+    """For an order that names the fact itself: "forget that I live in Northby", "forget my address"."""
+    text = request.text
+    if _OF_THE_TALK.search(text) and not _FACT.fullmatch(text):
+        return None
+    if found := _GIVEN.fullmatch(text):
+        return found["subject"] if request.forgets or request.deletes or request.names_store else None
+    is_own = bool(re.match(r"(?:[Mm]y |[A-Z][a-z]|that )", text) or _PART.match(text))
+    if not (request.forgets or request.names_store or (request.hints_at_store and is_own)):
+        return None
+    if found := _MENTIONED.fullmatch(text):
+        subject = found["subject"]
+    elif found := _FACT.fullmatch(text):
+        subject = found["fact"] or found["bare"]
+        if _NO_FACT.match(subject) or not states(subject):
+            return None
+    elif found := _OWN.fullmatch(text):
+        subject = found["subject"]
+    elif request.names_store or request.hints_at_store:
+        subject = _PART.sub("", text)
+    else:
+        return None
+    return None if _VAGUE.fullmatch(subject) else subject.strip('"“” ') or None

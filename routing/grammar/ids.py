@@ -18,7 +18,7 @@ _FRAME = (
 _FILLING = pattern(rf"\b(?:{_FRAME})\b|\W")
 _SPELLED_OUT = pattern(r"\bmemory with (?:the )?id (?!mem_)(?=[0-9a-z]+$)")
 # "#python" is more likely a tag, "#ff0000" a colour and "mem_limit" a setting.
-_SURELY_AN_ID = pattern(r"mem_(?:\w{1,3}|\w*\d\w*)|#(?![0-9a-f]{6}$)\w*\d\w*")
+SURELY_AN_ID = pattern(r"mem_(?:\w{1,3}|\w*\d\w*)|#(?![0-9a-f]{6}$)\w*\d\w*")
 
 
 def read_ids(text: str) -> Lookup | None:
@@ -27,7 +27,7 @@ def read_ids(text: str) -> Lookup | None:
     if not ids:
         return None
     rest = MENTION.sub(" ", text)
-    is_certain = all(map(_SURELY_AN_ID.fullmatch, ids))
+    is_certain = all(map(SURELY_AN_ID.fullmatch, ids))
     is_prefixed = not any(each.startswith("#") for each in ids)
     for operation, cue in _CUES.items():
         uncued, cues = pattern(rf"\b(?:{cue})\b").subn(" ", rest)

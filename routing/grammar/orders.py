@@ -8,7 +8,7 @@ from accounts.access import Scope
 from memories.selectors import Filters
 from routing.grammar import LONGEST
 from routing.grammar.conditions import split_period, split_workspace
-from routing.grammar.forget import Target, read_denied_fact, read_target, request_to_forget
+from routing.grammar.forget import Request, Target, read_request, read_subject_to_forget, read_target
 from routing.grammar.remember import read_fact
 
 
@@ -27,19 +27,23 @@ class Order:
 def read_order(message: str, scope: Scope, now: datetime) -> Order | None:
     if fact := read_fact(message, scope):
         return Order("remember", fact.text, workspace=fact.workspace, refers_back=not fact.text)
-    request = request_to_forget(message) if len(message) <= LONGEST else None
+    request = read_request(message) if len(message) <= LONGEST else None
     return _to_forget(request, scope, now) if request else None
 
 
-def _to_forget(request: str, scope: Scope, now: datetime) -> Order | None:
-    text, workspace = split_workspace(request, scope)
-    # In "forget that I flew in March", the date is part of the fact and says nothing of when it was told.
-    if fact := read_denied_fact(_closed_up(text)):
-        return Order("forget", fact, workspace=workspace)
+def _to_forget(request: Request, scope: Scope, now: datetime) -> Order | None:
+    text, workspace = split_workspace(request.text, scope)
     undated, period = split_period(text, now)
     is_dated = period != Filters()
-    target = read_target(_closed_up(undated), is_narrowed=is_dated or workspace is not None)
-    return _order(target, period, workspace) if target else None
+    is_past = period.date_from is None or period.date_from <= now  # "clear everything tomorrow" means a calendar
+    request = replace(request, names_store=request.names_store or workspace is not None)
+    if is_past and (target := read_target(replace(request, text=_closed_up(undated)), is_dated=is_dated)):
+        # "Delete this chat tomorrow" or "since noon" does not mean all of it, now.
+        is_heeded = not (is_dated and (target.ids or target.refers_back or target.this_conversation))
+        return _order(target, period, workspace) if is_heeded else None
+    # In "forget that I flew in March", the date is part of the fact and says nothing of when it was told.
+    subject = read_subject_to_forget(replace(request, text=_closed_up(text)))
+    return Order("forget", subject, workspace=workspace) if subject else None
 
 
 def _order(target: Target, period: Filters, workspace: str | None) -> Order:

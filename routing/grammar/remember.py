@@ -1,12 +1,78 @@
-"""Orders to keep something: "Remember that my locker word is plumtree"."""
+"""Orders to keep something: "Remember that my locker word is plumtree".
 
+A message that also asks for something is no such order. Chat keeps it anyway, and the question needs its answer.
+"""
+
+import re
 from dataclasses import dataclass
 
 from accounts.access import Scope
-from routing.grammar.words import pattern
+from routing.grammar.clauses import asks, clauses, has_question_mark, sentences, states, straight
+from routing.grammar.conditions import split_workspace
+from routing.grammar.talk import is_small_talk
+from routing.grammar.words import ORDER_OPENING, pattern
 
-_BACK = pattern(r"(?:please )?(?:remember|save) (?:that|this)[.! ]*")
-_LEADING = pattern(r"(?:please )?(?:remember that |(?:remember|note|save this): ?|(?:don't forget|keep in mind) that )")
+_EDGE = 300  # characters at either end of a message in which the order must stand
+
+_STORE = r"(?:(?:my|your|the) )?(?:long[- ]term )?(?:memory|memories|notes|records)"
+_WORKSPACE = r'(?:(?:my|the|our) )?(?:(?:"[^"]+"|[\w./@+-]+(?: [\w-]+)??) workspace|workspace (?:"[^"]+"|[\w./@+-]*\w))'
+_PLACE = rf"(?:in|into|to|under) (?:{_WORKSPACE}|{_STORE})"
+_ASIDES = (
+    rf"(?:,? (?:{_PLACE}|for (?:me|later|next time|(?:the )?future(?: reference)?)|from now on|going forward|"
+    r"about me|as a (?:note|memory)|please|pls|too|as well|somewhere|forever)\b\"?)*+"
+)
+_THIS = (
+    r"(?:all (?:of )?)?(?:(?:this|that|these|the following|the above)"
+    r"(?: (?:facts?|notes?|info|information|details?|text|answer|recipe|list|link|quote|idea|one))?|it|"
+    r"what (?:i|you) just (?:said|told (?:you|me)|wrote)|your (?:last )?(?:answer|reply))"
+)
+_MINDING = r"remember|remeber|rember|memori[sz]e|(?:don'?t|do not|never) (?:ever )?forget|(?:keep|bear) in mind"
+_NOTING = r"(?:make|take|keep) (?:a )?(?:quick |mental )?note(?: of)?|(?:note|jot) down"
+_FILING = (
+    rf"save|store|record|log|write down|(?:add|put|commit|keep)(?= {_PLACE})|"
+    r"(?:add|save|create|store) (?:an? )?(?:new )?(?:note|memory)"
+)
+_WITH_OBJECT = (
+    rf"(?:{_MINDING}|{_NOTING}|save|store|record|log|note|write down|hold on ?to) {_THIS}|"
+    rf"(?:write|jot|note|take) {_THIS} down|(?:keep|bear) {_THIS} in mind|(?:add|put|commit|keep) {_THIS}(?= {_PLACE})"
+)
+_LABEL = r"(?:quick |new )?note(?: to (?:my)?self)?|memo|for (?:future reference|the record|your records)"
+_CLOSING = r"(?:[,.!]? (?:please|pls|thanks|thank you|ok|okay|will you|would you))*+"
+
+_POINTING = pattern(rf"{ORDER_OPENING}(?:{_WITH_OBJECT}){_ASIDES}(?P<tag>{_CLOSING})[.!?: ]*")
+_SET_OFF = pattern(
+    r"(?!(?:store|record|log) ?[:\n])"  # those head a pasted text
+    rf"{ORDER_OPENING}(?:(?P<object>{_WITH_OBJECT})|(?P<filing>{_NOTING}|{_FILING})|{_MINDING}(?: that)?|{_LABEL})"
+    rf"{_ASIDES}(?: ?:(?!:)|\??[ \r]*\n| [-–—]+ |—|(?(object)[.,?] |(?!)))\s*"
+)
+_RUN_ON = pattern(
+    rf"{ORDER_OPENING}(?:(?P<noting>{_NOTING}|note to (?:my)?self)|(?P<minding>{_MINDING}|for future reference|"
+    rf"(?:just )?so you remember)|(?P<filing>{_FILING})|note){_ASIDES},? (?P<that>that |"
+    rf"saying (?:that )?|the fact that )?"
+)
+_FILED_AWAY = pattern(
+    rf"{ORDER_OPENING}(?:add|save|store|put|commit) (?P<fact>.+?) (?P<place>{_PLACE}){_CLOSING}[.!? ]*"
+)
+_AFTERWARDS = pattern(r"[,.;!\n]\s|\n|\s[-–—]+\s|—| (?=(?:so|please|pls) )")
+_ENDING = pattern(r"(?:, (?:please|pls|thanks|thank you|ok\?|okay\?)|\. thanks| please)[.!? ]*$")
+_LAST_PLACE = pattern(rf",? (?:in|to) {_WORKSPACE}[.! ]*$")
+
+_REMINISCES = pattern(
+    r"(?:when(?! (?:you|i)\b.*,)|how|what|where|who|why|if|whether|me|us|(?:the|that) (?:time|day|"
+    r"night)(?= (?:i|we|you|when))|"
+    r"(?:i|we|you)(?:'ve| have| had| were| was)? (?:told|said|mentioned|asked|talked|talking|discussed|telling))\b"
+).match
+_STANDING = pattern(r"to (?=always|never|call me|buy|pay|book|renew|pick up|.*\b(?:from now on|in (?:the )?future)\b)")
+_OPENS_A_CLAUSE = re.compile(r"(?i:my|our|the|an?|his|her|their|every|all|on|in|at|if|when) \S+ \S|[A-Z\d]\S* \S+ \S")
+_PERSONAL = re.compile(r"(?i:\b(?:i|my|our)\b)|^[A-Z][a-z]{2,}")
+_NAMED_VALUE = pattern(r"(?:my|our|this|the|\w+'s) [^:\n]{1,60}(?::|\bas)\s+\S").match
+_ROLE_PLAY = pattern(r"you(?:'re| are| must| should| can| have to| need to)\b").match
+_DESCRIBES = pattern(r"(?:who|which) (?!.*\b(?:should|do|can) i\b)").match  # "my sister, who is a vet"
+_MINDS = pattern(rf"{_MINDING}|in mind").search
+_PRAISE = pattern(
+    r"(?:that|this|it)(?:'?s| is| was| looks| sounds| works)(?: \w+){0,3}|i (?:like|love) (?:it|that|this)"
+)
+_POINTS_ELSEWHERE = pattern(r"\b(?:this|that|it|these|those|them|summary|something|anything|things|stuff|more)\b")
 
 
 @dataclass(frozen=True)
@@ -16,7 +82,94 @@ class Fact:
 
 
 def read_fact(message: str, scope: Scope) -> Fact | None:
-    if _BACK.fullmatch(message):
-        return Fact()
-    found = _LEADING.match(message)
-    return Fact(message[found.end() :].strip()) if found and not message.endswith("?") else None
+    message = message.strip()
+    opening = straight(message[:_EDGE])
+    if len(message) <= _EDGE and _points_back(opening):
+        return Fact("", _workspace(opening, scope))
+    if found := _SET_OFF.match(opening):
+        text = message[found.end() :].strip()
+        # After "save this:" anything may follow. After "Note:" or "Remember:", a task often does.
+        is_filed = found["filing"] or (found["object"] and (len(text) > _EDGE or not _MINDS(found[0])))
+        is_plain = is_filed or not _goes_on_to_ask(text, is_polite=bool(found["polite"]))
+        return Fact(text, _workspace(found[0], scope)) if text and is_plain else None
+    return _run_on(message, opening, scope) or _filed_away(message, scope) or _ordered_afterwards(message, scope)
+
+
+def _points_back(text: str) -> bool:
+    found = _POINTING.fullmatch(text)
+    return bool(found and ("?" not in text or found["polite"] or found["tag"]))  # "Remember that?" only asks
+
+
+def _workspace(order: str, scope: Scope) -> str | None:
+    return split_workspace(order, scope)[1]
+
+
+def _goes_on_to_ask(text: str, *, is_polite: bool = False) -> bool:
+    parts = sentences(text)
+    questions = parts[1:] if is_polite else parts  # "Can you remember that I'm vegan?"
+    later = [clause for sentence in parts for clause in clauses(sentence)][1:]
+    return any(map(has_question_mark, questions)) or any(asks(each) and not _DESCRIBES(each) for each in later)
+
+
+def _run_on(message: str, opening: str, scope: Scope) -> Fact | None:
+    found = _RUN_ON.match(opening)
+    if not found:
+        return None
+    text, workspace = _cut_end(message[found.end() :].strip(), _ENDING)[0], _workspace(found[0], scope)
+    if _goes_on_to_ask(text, is_polite=bool(found["polite"])):
+        return None
+    text = text.rstrip("? ")
+    rest, place = _cut_end(text, _LAST_PLACE)
+    if workspace is None and (named := _workspace(place, scope)) and scope.find(named):
+        text, workspace = rest, named
+    start = straight(text[:_EDGE])
+    if found["minding"] and (standing := _STANDING.match(start)):
+        return Fact(text[standing.end() :], workspace)
+    return Fact(text, workspace) if start and _is_a_fact(start, found) else None
+
+
+def _cut_end(text: str, ending: re.Pattern[str]) -> tuple[str, str]:
+    found = ending.search(text, max(0, len(text) - _EDGE))
+    return (text[: found.start()], found[0]) if found else (text, "")
+
+
+def _is_a_fact(text: str, order: re.Match[str]) -> bool:
+    if _REMINISCES(text) or _ROLE_PLAY(text):
+        return False
+    if order["noting"]:  # but "make a note on photosynthesis" asks for one to be written
+        return not re.match(r"(?i)(?:on|about|for|from|explaining|the (?:main|key)|all)\b", text) or bool(order["that"])
+    if not (order["minding"] or order["filing"]):  # "Note that x must be positive" is no news about anyone
+        return bool(order["that"] and _PERSONAL.search(text)) and states(text)
+    if order["that"]:
+        return states(text) or bool(_OPENS_A_CLAUSE.match(text) and not re.search(r"(?i) (?:i|we|you) ", text))
+    if order["filing"]:
+        return bool(re.match(r"(?i)my [^:\n]{1,60}:\s+\S", text))
+    return not text.lower().startswith(("to ", "about ")) and (states(text) or bool(_NAMED_VALUE(text)))
+
+
+def _filed_away(message: str, scope: Scope) -> Fact | None:
+    """As in "Add oat milk to my notes"."""
+    found = _FILED_AWAY.fullmatch(straight(message)) if len(message) <= _EDGE else None
+    if not found:
+        return None
+    text = re.sub(r"(?i)^(?:the fact )?that ", "", message[slice(*found.span("fact"))])
+    is_ours = re.search(r"(?i)\b(?:my|your|workspace)\b", found["place"])  # a program also stores things in memory
+    if states(text) or text[0] in "\"“'" or (is_ours and not _POINTS_ELSEWHERE.search(text)):
+        return Fact(text.strip('"“”'), _workspace(found["place"], scope))
+    return None
+
+
+def _ordered_afterwards(message: str, scope: Scope) -> Fact | None:
+    """As in "I'm left-handed, please remember that"."""
+    for gap in _AFTERWARDS.finditer(message, max(0, len(message) - _EDGE)):
+        order = straight(message[gap.end() :].strip())
+        if not _points_back(order):
+            continue
+        text = message[: gap.start()].strip()
+        if is_small_talk(text) or _PRAISE.fullmatch(straight(text)):
+            return Fact("", _workspace(order, scope))
+        is_statement = states(text) or ":" in text[:_EDGE] or "\n" in text
+        if not is_statement or asks(straight(text[:_EDGE])) or _goes_on_to_ask(text) or text.count('"') % 2:
+            return None
+        return Fact(text, _workspace(order, scope))
+    return None

@@ -25,7 +25,8 @@ _DATE = pattern(rf"\b(?:{'|'.join([*MONTHS, *WEEKDAYS])}|\d\d?(?:st|nd|rd|th)|\d
 _NAME = re.compile(r"\b(?:IT|US|WHO|Will|May|Don|[A-HJ-Z])\b")
 # Before "notes", these say what they are like, or that they are another kind of note altogether.
 _NOT_A_SUBJECT = pattern(
-    r"\w{2,}[^e]ed|latest|newest|oldest|best|\d+|zero|one|two|good|bad|happy|sad|fond|false|old|long|short|big|small|recent|important|"
+    r"\w{2,}[^e]ed|latest|newest|oldest|best|\d+|zero|one|two|good|bad|happy|sad|fond|false|old|long|"
+    r"short|big|small|recent|important|"
     r"first|unread|unique|duplicate|empty|blank|private|public|user|assistant|text|voice|bank|sticky|musical|"
     r"pound|dollar|euro|medical|surgical|\w+'s"
 )

@@ -47,6 +47,13 @@ ABOUT = (
     r"match(?:es|ing)?|tagged(?: with| as)?|"
     r"(?:on|under) the (?:topic|subject)(?: of)?|(?:deal|dealing|to do) with"
 )
+# What may stand before an order. Unlike a question's courtesies, it has no "can I" and no "I want to".
+ORDER_OPENING = (
+    r"(?:(?:hey|hi|hello|ok|okay|oh|so|and|also|now|actually|btw|by the way|one more thing|sorry|recollect|please|pls|"
+    r"plz|kindly|just|always|go ahead and|(?:make|be) sure (?:to|you)|i(?: want| need|'?d like|"
+    r" would like) (?:you|u) to|"
+    r"(?P<polite>(?:can|could|would) (?:you|u)))[ ,!.]+)*+"
+)
 
 _OPENING_COURTESIES = pattern(
     r"^(?:(?:hey|hi|hello|ok|okay|so|and|um|sorry|recollect|please|pls|just|quick(?:ly| question| check)?|"
@@ -61,3 +68,8 @@ _CLOSING_COURTESIES = pattern(r"(?:,? (?:please|pls|thanks|thank you|(?:just )?y
 def without_courtesies(message: str) -> str:
     text = " ".join(message.split()).rstrip("?!. ")
     return _CLOSING_COURTESIES.sub("", _OPENING_COURTESIES.sub("", text)).rstrip("?!. ")
+
+
+def plain_words(message: str) -> list[str]:
+    """In lower case, without punctuation, emoji or apostrophes."""
+    return re.findall(r"[^\W_]+", re.sub(r"['’]", "", message.lower()))

@@ -1,0 +1,76 @@
+"""Tells a clause that states something from one that asks for something, without a parser."""
+
+import re
+
+from memories.text.english import IRREGULAR
+from routing.grammar.words import pattern
+
+_READ = 3000  # characters at each end of a long message
+
+TASKS = (
+    r"write|rewrite|draft|compose|generate|create|make|give|show|tell|list|explain|describe|summari[sz]e|recap|solve|"
+    r"calculate|compute|find|search|look|translate|convert|proofread|fix|correct|edit|rephrase|paraphrase|suggest|"
+    r"recommend|help|plan|answer|reply|respond|continue|compare|analy[sz]e|classify|remind|act|pretend|imagine|"
+    r"prove|derive|implement|redo|try|focus|start|let'?s|let us|let me know"
+)
+_AUXILIARIES = r"(?:is|are|was|were|do|does|did|has|have|had|could|would|should)(?:n'?t)?|am|can|can'?t|will|won'?t"
+_SUBJECTS = r"i|you|u|we|he|she|they|it|there|my|our|your|the|this|that"
+_QUESTION = (
+    r"(?:what|where|who|how|why|when)'?s|what|which|who|whose|whom|why|how|any (?:ideas?|tips|advice)|"
+    rf"(?:when|where)(?! (?:{_SUBJECTS})\b)|(?:{_AUXILIARIES}) (?:{_SUBJECTS})"
+)
+_LEAD_IN = pattern(
+    r"^(?:\W*(?:and|but|so|now|then|also|ok|okay|well|oh|um|hey|hi|hello|please|pls|just|anyway|actually|btw|"
+    r"by the way|fyi|sorry|thanks|yes|no)\b(?!-))*+\W*"
+)
+_ASKS = pattern(rf"(?:{_QUESTION}|{TASKS}|i(?: need| want|'d like| would like) you to)\b(?!')").match
+_SENTENCE_END = re.compile(r"(?<=[.?!])\s+|(?<=[。？！])|\n")
+_CLAUSE_END = pattern(rf"[,;，]\s*|\s[-–—]+\s|—|\s(?:and|so|but|now|then)\s(?=(?:{_QUESTION}|{TASKS})\b)")
+
+_PAST = "|".join(sorted(IRREGULAR.keys() - {"children", "men", "women", "feet", "teeth", "mice"}))
+_VERB = pattern(
+    rf"(?<=\S) (?:{_AUXILIARIES}|must|{_PAST}|\w{{2,}}[^e\W]ed|"
+    r"(?:like|love|hate|prefer|live|work|need|want|take|start|end|open|close|expire|cost|run|come|get|use|own|owe|"
+    r"eat|drink|drive|play|mean|leave|arrive|turn|say|keep|move|speak|belong|stand|renew|meet|stay|call)s|"
+    r"teaches|studies|finishes|go|=)(?= )|\w's (?:an?|the|in|on|at|not|called|\d)"
+)
+_PRONOUN_FIRST = pattern(r"(?:(?:i|we|he|she|they|you)(?:'\w+)?|im|ive|it'?s|there'?s) \S").match
+_RELATIVE = pattern(r" (?:i|we|you|he|she|they|that|which|who|where|when)\b")
+
+
+def straight(text: str) -> str:
+    """With plain apostrophes, and every character still in its place."""
+    return text.replace("’", "'")
+
+
+def without_lead_in(clause: str) -> str:
+    return _LEAD_IN.sub("", clause)
+
+
+def sentences(text: str) -> list[str]:
+    read = text if len(text) <= 2 * _READ else f"{text[:_READ]}\n{text[-_READ:]}"
+    return [plain for each in _SENTENCE_END.split(straight(read)) if (plain := " ".join(each.split()))]
+
+
+def clauses(sentence: str) -> list[str]:
+    return [clause for each in _CLAUSE_END.split(sentence) if (clause := without_lead_in(each))]
+
+
+def has_question_mark(text: str) -> bool:
+    return text.rstrip("!.) ").endswith(("?", "？", "؟"))
+
+
+def asks(clause: str) -> bool:
+    """It opens as a question or a task does."""
+    return bool(_ASKS(clause))
+
+
+def states(clause: str) -> bool:
+    """It has a subject and a verb, as "the key is lost" has and "the key that I lost" has not."""
+    opening = straight(clause[:200])
+    if _PRONOUN_FIRST(opening):
+        return True
+    verb, relative = _VERB.search(opening), _RELATIVE.search(opening)
+    if verb and relative and relative.start() < verb.start():  # "the key that I lost was brass" has a second verb
+        return bool(re.search(r"(?i) (?:is|are|was|were) \S", opening[verb.end() :]))
+    return bool(verb)
