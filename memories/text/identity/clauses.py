@@ -45,12 +45,14 @@ _FILLER = re.compile(
     + any_of(r"""
         hi hey hello hiya yo there oh ok okay well yeah yes yep no(?=_i) nope um uh lol also actually anyway sorry
         please
-        pls plz just now ps p\.s tbh honestly unfortunately sadly apparently personally currently recently again that
+        pls plz kindly just now ps p\.s tbh honestly unfortunately sadly apparently personally currently recently again
+        that
         by_the_way for_(?:context|reference|the_record|what_it_is_worth|your_information) heads_up turns_out these_days
         (?:do_not_forget|remember|note|know|keep_in_mind|bear_in_mind)(?=_(?:that|i|my|we)\b)
         (?:so_)?you_(?:should_)?know
         i_(?:should|forgot_to)_(?:mention|say|add) i_(?:told_you|said|mentioned) (?:did|have)_i_(?:mention|tell_you)
-        (?:my|the)_(?:doctor|gp|doc)_(?:says|said|told_me) (?:it_)?looks_like guess_what
+        (?:my|the)_(?:doctor|gp|doc)_(?:says|said|told_me) (?:it_)?looks_like guess_what i_(?:was|have_been)_told
+        i_found_out
         last_(?:week|month|year) in_case_it_(?:matters|helps) good_(?:morning|evening|afternoon) thanks
     """)
     + "){0,12}",
@@ -58,17 +60,17 @@ _FILLER = re.compile(
 )
 # What follows these in a sentence is supposed, doubted or reported.
 _UNASSERTED = re.compile(
-    r"\b(?:if(?! (?:it|that) (?:matters|helps)| you| possible| i ask)|whether|unless(?! i (?:say|ask|tell))|i wish"
-    r"|i dreame?[dt]|as though"
-    r"|(?<!\bi )(?<!doctor )(?<!gp )(?:said|says|saying|claims|thinks|told \w+|wrote))\b(?! that is"
-    r"| i (?:should|need))",
+    r"\b(?:if(?! (?:it|that) (?:matters|helps)| you| possible| i (?:ask|eat|drink|touch))|whether"
+    r"|unless(?! i (?:say|ask|tell))|i wish|i dreame?[dt]|as though|as an example"
+    r"|(?<!\bi )(?<!doctor )(?<!gp )(?<!was )(?<!been )(?:said|says|saying|claims|thinks|told \w+|wrote))\b"
+    r"(?! that is| i (?:should|need))",
     re.IGNORECASE,
 )
 # A word after which "I am ..." is no statement: "you think I am", "when I am".
 _SUBORDINATES = re.compile(
     r"\b(?:think|thought|believes?|assumed?s?|sure|like|when|whenever|until|once|before|after|why|how|maybe|perhaps"
-    r"|hope|feels?|say|worried|afraid|mean|means|case|or|write|explaining|stating|tell \w+|do|does|did|would|should"
-    r"|can|could|will|shall|may|might|must|where|what)(?: that)?$",
+    r"|hope|feels?|say|worried|afraid|mean|means|case|or|write|explaining|stating|announcing|with|tell \w+|do|does"
+    r"|did|would|should|can|could|will|shall|may|might|must|where|what)(?: that)?$",
     re.IGNORECASE,
 )
 _CHANGE = re.compile(r"\b(?:any ?more|no longer|any longer)\b", re.IGNORECASE)

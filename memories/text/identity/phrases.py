@@ -5,7 +5,9 @@ from memories.text.identity.vocabulary import any_of
 
 _LINK = any_of("""
     and but so or who which that with at in on for from by to of as since because if when now here btw too though please
-    pls any_?more again i what how can could do is any lol fyi myself these_days based living working looking trying
+    last
+    pls any_?more again i what how can could do is any lol haha fyi myself these_days based living working looking
+    trying
     specializing specialising doing studying named called
 """)
 # The phrase ends here, so "I'm a nurse" is not the start of "I'm a nurse short this week".
@@ -25,6 +27,7 @@ FIGURATIVE = any_of("""
     the_(?:moment|past|present|future|terminal|office|real|shadow|next|last|other|end|top|bottom|second|same|browser)
     excel vim emacs vs_?code python linux mac windows slack git\\w* jeans hoodies sweatpants leggings spreadsheets step
     chapter page line version \\d+ it this that another react typescript postgres\\w* docker bed
+    nowhere tears microservices kubernetes aws
 """)
 PLACE = rf"(?!{FIGURATIVE})\w"
 ROLE = (
@@ -53,11 +56,11 @@ PRONOUNS = r"(?:she|he|they|xe|ze) ?/ ?(?:her|him|them|they|she|he|xem|zir)\b"
 REPLY = any_of("""
     answer reply respond use write give show include explain keep be speak talk address call refer format cite add put
     start end suggest recommend mention apologi[sz]e ask tell provide convert assume say list avoid stick default skip
-    send remind offer sign spell quote round translate correct check
+    send remind offer make sign spell quote round translate correct check
 """)
 LASTING = any_of("""
-    from_now_on from_here_on going_forward in_(?:the_)?future(?=,|_please|_(?:do|use|keep|always|answer|give))
-    henceforth
+    from_now_on from_here_on going_forward (?:as_a|an?_standing|a_general|house)_rule
+    in_(?:the_)?future(?=$|_just|[,.!]|_please|_(?:do|use|keep|always|answer|give)) henceforth
     by_default(?!_if) (?:in|for)_(?:all|every)_(?:\\w+_){0,2}(?:answers?|repl(?:y|ies)|responses?|chats?|conversations?)
 """)
 TRADE = any_of("""

@@ -18,7 +18,8 @@ _TELLS = re.compile(r"(?:i|we|he|she|it|they|the|my|this|that|these|those)\b", r
 # "As a vegan, what can I order?" says as much as "I am a vegan".
 _IN_THE_ROLE = re.compile(
     r"(?:speaking )?(?:as|being) (?:(?:someone|a person) (?:(?P<has>with|who has) |who is )?)?"
-    r"(?P<what>[^,]{3,80}?)(?:,| myself,?)? (?:i|my|what|how|which|should i|can i|do i|is it)\b",
+    r"(?P<what>(?:(?! is )[^,]){3,80}?)(?:,| myself,?)? (?:i|my|what|how|which|should i|can i|do i|is it)\b"
+    r"(?!.* so that i can)",  # a user story
     re.IGNORECASE,
 )
 _ONLY_ASKS = re.compile(r"[^,;:—–-]*\?\W*$")

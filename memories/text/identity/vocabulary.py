@@ -53,7 +53,7 @@ RELATIVES = {
     "son": "(?:step-?)?sons? boys?",
     "daughter": "(?:step-?)?daughters? girls?",
     "child": "kids? kiddos? (?:step-?)?child(?:ren)? bab(?:y|ies) toddlers? twins triplets teenagers? eldest oldest "
-    "youngest newborn",
+    "youngest newborn little_ones?",
     "mother": "(?:step-?)?(?:mother|mum|mom|mam)s?",
     "father": "(?:step-?)?(?:father|dad)s?",
     "parent": "parents",
@@ -93,7 +93,8 @@ CONDITION = any_of(r"""
     tinnitus
     apno?ea narcolepsy long_covid hay_?fever reflux afib arrhythmia pacemaker disease disorder syndrome disability palsy
     deficiency impairment (?:heart|kidney|thyroid|liver|lung|skin)_(?:condition|failure|problems?|transplant)
-    chronic_\w+ hearing_(?:loss|aids?) low_vision (?:under|over)active_thyroid type_(?:1|2|one|two)(?=_*(?:$|[,.]))
+    chronic_\w+(?:_pain)? sciatica stutter stammer insulin_resistance
+   hearing_(?:loss|aids?) low_vision (?:under|over)active_thyroid type_(?:1|2|one|two)(?=_*(?:$|[,.]))
     bad_(?:knee|back|hip)s? seizures
 """)
 PASSING_ILLNESS = any_of(
@@ -101,7 +102,8 @@ PASSING_ILLNESS = any_of(
 )
 AFFECTED = any_of(r"""
     (?:pre-?)?diabetic asthmatic epileptic autistic dyslexic dyspraxic ana?emic bipolar co?eliac colou?r[-_]?blind deaf
-    hard_of_hearing (?:legally|registered)_blind blind (?:visually|hearing)_impaired disabled immunocompromised pregnant
+    hard_of_hearing (?:legally|registered)_blind partially_sighted hiv[-_]positive blind (?:visually|hearing)_impaired
+    disabled immunocompromised pregnant
     neurodivergent hypertensive hypothyroid breastfeeding wheelchair_user cancer_survivor t[12]d adhd
 """)
 DIET = any_of(r"""

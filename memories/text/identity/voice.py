@@ -36,9 +36,11 @@ _ORDER = r"(?:^|[,;] |\b(?:please|pls|you|me|and) )"
 # From here on the words are someone else's, or material to work on.
 _HANDS_OVER = re.compile(
     rf"{_ORDER}{_EDIT}\w{{0,3}}\b[^:]{{0,100}}:(?!\S)|^{_EDIT}e? [\w ]{{0,30}}{_DOCUMENT} [-–—] "
-    rf"|{_ORDER}(?:{_EDIT}e?|make) (?:this|these|the following|(?:the|my) (?:\w+ ){{0,2}}{_DOCUMENT}(?: below)?\W*$)"
+    rf"|{_ORDER}(?:{_EDIT}e?|make|turn|put) (?:this|these|the following"
+    rf"|(?:the|my) (?:\w+ ){{0,2}}{_DOCUMENT}(?: below)?\W*$)"
     rf"|{_ORDER}(?:translate|proof-?read|rephrase|paraphrase)\b|\bhow (?:do|would|to|can) (?:you |i )?(?:say|write)\b"
-    rf"|\b(?:{_DOCUMENT}|wrote|writes|said|says|reads|sent(?: me)?|asked|following|in (?:french|spanish|german))\b"
+    rf"|\b(?:{_DOCUMENT}|wrote|writes|said|says|texted|reads|sent(?: me)?|asked|following"
+    rf"|in (?:french|spanish|german))\b"
     r"[^:,]{0,40}:(?!\S)"
     rf"|\b(?:here is|here'?s|below is) (?:\w+ ){{1,3}}{_DOCUMENT}\b|^dear \w|^(?:from|subject): |\bforwarded message"
     r"|\brole[- ]?play|\b(?:let'?s|lets) (?:pretend|say|imagine|play|suppose|assume)\b|\bhypothetically\b"
@@ -59,6 +61,7 @@ _PERSONA = re.compile(
 )
 _JOKE = re.compile(r"(?:\bjk|\bjust kidding|\bonly joking|\s/s|\bin my dreams|\bi wish)\W{0,5}$", re.IGNORECASE)
 _SPEAKER = re.compile(r"^(\w{1,20}): ", re.MULTILINE)
+_CAST = frozenset("customer patient client caller user assistant interviewer candidate narrator".split())
 _LABELS = frozenset(
     """
     note fyi btw ps context background update correction reminder important also remember edit name age job work diet
@@ -78,7 +81,7 @@ def own_sentences(text: str) -> list[Sentence]:
     read = text[:READ_CHARACTERS]
     masked = _QUOTE.sub(_hide_quote, _BLOCK.sub(lambda block: "\n" * len(block[0]), read)).replace("’", "'")
     speakers = [turn for turn in _SPEAKER.finditer(masked) if turn[1].lower() not in _LABELS]
-    if len(speakers) > 1:
+    if len(speakers) > 1 or (speakers and speakers[0][1].lower() in _CAST):
         masked = masked[: speakers[0].start()]
     found: list[Sentence] = []
     scripted = False
@@ -101,7 +104,7 @@ def own_sentences(text: str) -> list[Sentence]:
 def _hide_quote(quote: re.Match[str]) -> str:
     """One quoted word stays, as in: call me "Sam"."""
     inside = quote[0][1:-1]
-    return f" {inside} " if inside.isalpha() else _HIDDEN * len(quote[0])
+    return f"*{inside}*" if inside.isalpha() else _HIDDEN * len(quote[0])
 
 
 def _spans(text: str) -> Iterator[tuple[int, int]]:
