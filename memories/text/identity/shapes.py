@@ -143,7 +143,7 @@ OPENINGS = {
         rf"(?:i|we) have (?:an? {v.NUMBER} (?:years old|month[- ]old){p.END}|an? pet (?!peeve|project|theory|hate)\w)",
         rf"i am (?:the (?:youngest|oldest|eldest)|one) of {v.NUMBER}(?:{p.STOP}| {v.KIN})|i am an? twin{p.END}",
         rf"{p.NAME} is my {p.WORD}?{v.KIN}{p.END}",
-        rf"(?:my|our) (?!\w+'s ){p.WORD}?{v.KIN}(?:'?s)?(?: and i|,? who)? (?:names? (?:is|are)"
+        rf"(?:my|our) (?!\w+'s {v.KIN}){p.WORD}?{v.KIN}(?:'?s)?(?: and i|,? who)? (?:names? (?:is|are)"
         rf"|(?:is|are) (?:called|named)|birthday is|lives? (?:in|with)"
         rf"|works? (?:as|at|for|in)|passed away|was born|died"
         rf"|(?:is|are|turned|turns|just turned) (?:{v.NUMBER}(?:{p.END}| years| months| next| last)"
@@ -257,7 +257,7 @@ MENTIONS = {
         rf"my (?:type \w+ )?(?!{v.PASSING_ILLNESS}|anxiety|ms\b|pots|disease|\w+ problem){v.CONDITION}(?!')"
     ],
     Topic.RELATIVE: [
-        rf"(?:my|our) (?!\w+'s ){p.WORD}{{0,2}}{v.KIN}(?: ?[,(] ?(?={p.PROPER}(?: \w+)?[,).])"
+        rf"(?:my|our) (?!\w+'s {v.KIN}){p.WORD}{{0,2}}{v.KIN}(?: ?[,(] ?(?={p.PROPER}(?: \w+)?[,).])"
         rf"| (?:named |called )?){p.PROPER}(?! (?:it|me|them|that|this)\b)",
         rf"(?:my|our) (?:{v.NUMBER} (?:years old|month[- ]old) {p.WORD}?|(?:two|three|four|five|[2-5]) ){v.KIN}",
     ],

@@ -17,7 +17,13 @@ STATEMENTS = {
     ],
     Kind.NAME: ["it's Priya btw", "call me Sam", "hi im oluwaseun", 'Call me "Bee"', "she/her please", "I'm 34"],
     Kind.PREFERENCE: ["always answer in metric", "from now on keep it short", "I prefer short answers"],
-    Kind.FAMILY: ["dad of two", "my dog is called rex", "A gift for my wife Ana?", "My son has a peanut allergy"],
+    Kind.FAMILY: [
+        "dad of two",
+        "my wife's name is Ana",
+        "my dog is called rex",
+        "A gift for my wife Ana?",
+        "My son has a peanut allergy",
+    ],
     Kind.WORK: [
         "nurse here",
         "been teaching maths for ten years",
@@ -43,6 +49,7 @@ def test_a_lasting_fact_is_found_with_its_kind(text, kind):
         "I'm working on a bug",
         "I'm 10 minutes late",
         "My bike is green",
+        "my neighbour's dog is called Max",
         "my sister called today",
         "what's my name?",
         "Do I live in Leeds?",
