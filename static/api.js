@@ -1,4 +1,8 @@
-// Calls the REST API with the browser's login. Rejects with the server's own message.
+export const UNREACHABLE = "Recollect cannot be reached. Is it still running?";
+
+const refusal = (message, status) => Object.assign(new Error(message), { status });
+
+// Calls the REST API with the browser's login. Rejects with the server's own message, and its `status`.
 export async function call(method, path, body) {
   let response;
   try {
@@ -11,10 +15,12 @@ export async function call(method, path, body) {
       body: body && JSON.stringify(body),
     });
   } catch {
-    throw new Error("Recollect cannot be reached. Is it still running?");
+    throw new Error(UNREACHABLE);
   }
-  if (response.status === 401) throw new Error("You are logged out. Reload the page to log in.");
+  if (response.status === 401) throw refusal("You are logged out. Reload the page to log in.", 401);
   const data = await response.json().catch(() => null);
-  if (!response.ok) throw new Error(data?.error?.message ?? `The server answered with status ${response.status}.`);
+  if (!response.ok) {
+    throw refusal(data?.error?.message ?? `The server answered with status ${response.status}.`, response.status);
+  }
   return data;
 }

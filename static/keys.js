@@ -20,7 +20,13 @@ function row(key) {
   return element(
     "li",
     {},
-    element("span", {}, key.name, " ", element("span", { className: "muted small" }, `${key.prefix}… · ${used}`)),
+    element(
+      "span",
+      { className: "said" },
+      `${key.name} `,
+      key.gateway && element("span", { className: "tag" }, "gateway"),
+      element("span", { className: "muted small" }, ` ${key.prefix}… · ${used}`),
+    ),
     element("button", { className: "link", ariaLabel: `Revoke ${key.name}`, onclick: () => refresh(revoke) }, "Revoke"),
   );
 }
@@ -37,9 +43,12 @@ async function refresh(change) {
 form.addEventListener("submit", (event) => {
   event.preventDefault();
   refresh(async () => {
-    const made = await call("POST", PATH, { name: form.elements.title.value });
+    const { title, gateway } = form.elements;
+    const made = await call("POST", PATH, { name: title.value, ...(gateway?.checked && { gateway: true }) });
     form.reset();
     say("Copy it now; it is shown only once: ", element("code", {}, made.key));
   });
 });
+// The browser knows the address as it is reached, which behind a proxy the server may not.
+for (const place of document.querySelectorAll("[data-origin]")) place.textContent = location.origin;
 refresh();

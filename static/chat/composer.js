@@ -1,0 +1,71 @@
+// The box to write in. It keeps a draft for each conversation, except a private one.
+import { byId, grow, isSendKey, isTouch } from "./controls.js";
+import { keep, kept } from "./tab.js";
+
+const [form, text, send, stop] = ["composer", "text", "send", "stop"].map(byId);
+let draftName = null;
+let isBusy = false;
+
+function changed() {
+  if (draftName) keep(draftName, text.value);
+  send.disabled = isBusy || text.disabled || !text.value.trim();
+  grow(text);
+}
+
+export function showProblem(message) {
+  byId("problem").textContent = message;
+}
+
+export function focusComposer() {
+  if (!isTouch.matches) text.focus(); // a keyboard that pops up would cover the reply
+}
+
+// `name` is null in a private chat.
+export function openDraft(name) {
+  draftName = name && `draft/${name}`;
+  text.value = name ? kept(draftName) : "";
+  showProblem("");
+  changed();
+}
+
+export function renameDraft(name) {
+  keep(draftName, "");
+  draftName = `draft/${name}`;
+  changed();
+}
+
+// Gives back what could not be sent, before anything typed since.
+export function restoreDraft(unsent) {
+  text.value = [unsent, text.value].filter(Boolean).join("\n\n");
+  changed();
+}
+
+export function drawComposer({ isRunning, isLoading, canStop, canWrite, hint }) {
+  if (document.activeElement === stop && !canStop) focusComposer();
+  isBusy = isRunning || isLoading;
+  text.disabled = !canWrite;
+  stop.hidden = !canStop;
+  send.hidden = canStop;
+  byId("hint").textContent = hint;
+  changed();
+}
+
+export function startComposer({ onSend, onStop }) {
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    const said = text.value.trim();
+    if (isBusy || !said) return;
+    text.value = "";
+    changed();
+    focusComposer();
+    onSend(said);
+  };
+  text.oninput = changed;
+  text.onkeydown = (event) => {
+    if (!isSendKey(event)) return;
+    event.preventDefault();
+    form.requestSubmit();
+  };
+  stop.onclick = onStop;
+  addEventListener("resize", () => grow(text));
+}

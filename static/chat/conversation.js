@@ -1,0 +1,239 @@
+// The open conversation: its messages, and the turn that is running in it.
+import { call } from "../api.js";
+import { focusComposer, restoreDraft, showProblem } from "./composer.js";
+import { announce, counted, toast } from "./controls.js";
+import { withoutCitations } from "./markdown.js";
+import { keep, kept } from "./tab.js";
+import { Transcript } from "./transcript.js";
+import { Turn } from "./turn.js";
+
+const POLL_EVERY = 1000;
+const STEPS = { searching: "Searching your memory", thinking: "Thinking", writing: "Writing" };
+
+const newReply = () => ({ role: "assistant", content: "", progress: "Reading your message", turn: { status: "running" } });
+
+// Events: `change` (anything about it), `stored` (the list of conversations is out of date), `answered`, `missing`.
+export class Conversation extends EventTarget {
+  title = "";
+  messages = [];
+  canWrite = true;
+  isLoading = false;
+  rating = null;
+  goal_met = null;
+  transcript = new Transcript(this);
+  #turn = null;
+  #isRunningElsewhere = false;
+  #isOpen = true;
+  #timer;
+
+  // `workspace` is what its turns search. Null is everything.
+  constructor({ id = null, workspace = null, isPrivate = false }) {
+    super();
+    Object.assign(this, { id, workspace, isPrivate });
+  }
+
+  get isRunning() {
+    return this.canStop || this.#isRunningElsewhere;
+  }
+
+  get canStop() {
+    return this.#turn !== null;
+  }
+
+  #tell(name, detail) {
+    this.dispatchEvent(new CustomEvent(name, { detail }));
+  }
+
+  #changed() {
+    if (!this.#isOpen) return;
+    this.transcript.draw();
+    this.#tell("change");
+  }
+
+  async open(messageId) {
+    this.transcript.clear();
+    this.isLoading = Boolean(this.id);
+    this.#tell("change");
+    if (this.id) await this.reload();
+    if (this.#isOpen) this.transcript.show(messageId);
+  }
+
+  // A stored turn goes on without this page. One that has no conversation yet is heard out until it has.
+  close() {
+    this.#isOpen = false;
+    clearTimeout(this.#timer);
+    if (this.isPrivate) this.#turn?.stop();
+    else if (kept(`turn/${this.id}`)) this.#turn?.leave();
+  }
+
+  async reload() {
+    clearTimeout(this.#timer);
+    let stored;
+    try {
+      stored = await call("GET", `/api/v1/chats/${encodeURIComponent(this.id)}`);
+    } catch (error) {
+      if (!this.#isOpen) return;
+      if (error.status === 404) return this.#tell("missing");
+      showProblem(error.message);
+      if (!error.status || error.status >= 500) this.#timer = setTimeout(() => this.#retry(), 3 * POLL_EVERY);
+      return;
+    }
+    if (!this.#isOpen || this.#turn) return;
+    const { title, rating, goal_met, workspace, running } = stored;
+    Object.assign(this, { title, rating, goal_met, canWrite: stored.can_write, isLoading: false });
+    this.workspace = workspace === "default" ? null : workspace;
+    this.messages = this.#merged(stored.messages);
+    this.#isRunningElsewhere = running;
+    const turnId = running && kept(`turn/${this.id}`);
+    if (turnId) this.#resume(turnId);
+    else if (running) this.#timer = setTimeout(() => this.reload(), POLL_EVERY);
+    this.#changed();
+  }
+
+  #retry() {
+    showProblem("");
+    this.open();
+  }
+
+  // Messages that are as they were keep their object, and so their node.
+  #merged(stored) {
+    const known = new Map(this.messages.map((message) => [message.id, message]));
+    const state = ({ content, turn }) => [content, turn?.status, turn?.memories?.length].join();
+    return stored.map((message) => {
+      const old = known.get(message.id);
+      return old && state(old) === state(message) ? old : message;
+    });
+  }
+
+  // Some memories were forgotten, and with them the replies that quoted them.
+  async forgot(ids) {
+    if (this.id) return this.reload();
+    this.messages = this.messages.filter(({ turn }) => !turn?.memories?.some(({ id }) => ids.includes(id)));
+    this.#changed();
+  }
+
+  stop() {
+    this.#turn?.stop();
+  }
+
+  regenerate(reply) {
+    const question = this.messages[this.messages.indexOf(reply) - 1];
+    if (question?.role === "user") this.send(question.content, question);
+    else toast("The message that this answered is no longer there.");
+  }
+
+  // `replaced` is a message of the user's that goes, with all after it.
+  send(text, replaced = null) {
+    if (this.isRunning || this.isLoading) return;
+    const before = this.messages;
+    const earlier = replaced ? before.slice(0, before.indexOf(replaced)) : before;
+    const [question, reply] = [{ role: "user", content: text }, newReply()];
+    const history = earlier.filter(({ content }) => content).map(({ role, content }) => ({ role, content }));
+    const message = {
+      message: text,
+      workspace: this.workspace ?? undefined,
+      ...(this.isPrivate ? { private: true, history } : { conversation_id: this.id ?? undefined, replace: replaced?.id }),
+    };
+    const takeBack = (problem) => {
+      showProblem(problem);
+      if (!replaced || !this.messages.includes(replaced)) restoreDraft(text);
+      else if (text !== replaced.content) this.transcript.viewOf(replaced).edit(text);
+    };
+    this.messages = [...earlier, question, reply];
+    showProblem("");
+    this.#run({ message }, { question, reply, before, takeBack });
+    this.transcript.showEnd();
+    this.#changed();
+    focusComposer();
+  }
+
+  #resume(id) {
+    const reply = this.messages.at(-1)?.turn?.status === "running" ? this.messages.pop() : newReply();
+    const question = this.messages.at(-1);
+    this.messages.push(reply);
+    this.#isRunningElsewhere = false;
+    this.#run({ id }, { question, reply, hasBegun: true });
+  }
+
+  #run(request, exchange) {
+    announce("Replying…");
+    this.#turn = new Turn(request, (event) => {
+      if (event.type === "done" || event.type === "error") return this.#end(event, exchange);
+      if (event.type === "route") this.#begin(event, exchange);
+      advance(exchange.reply, event);
+      this.transcript.viewOf(exchange.reply).drawSoon();
+    });
+  }
+
+  #begin({ conversation_id, question_id }, exchange) {
+    exchange.hasBegun = true;
+    if (!conversation_id) return;
+    this.id = conversation_id;
+    this.title ||= exchange.question.content.slice(0, 80);
+    if (exchange.question) exchange.question.id = question_id;
+    keep(`turn/${this.id}`, this.#turn.id);
+    this.#tell("stored");
+    if (this.#isOpen) this.#changed();
+    else this.#turn.leave();
+  }
+
+  async #end(event, exchange) {
+    const { question, reply, before, takeBack } = exchange;
+    const { error } = event;
+    if (event.status && !exchange.hasBegun) this.#begin(event, exchange);
+    this.#turn = null;
+    if (error?.code !== "abandoned") keep(`turn/${this.id}`, "");
+    if (!this.#isOpen) {
+      if (error?.message && !exchange.hasBegun) toast(`Your message was not sent. ${error.message}`);
+      return;
+    }
+    if (error?.code === "unknown_request") return this.#recover(exchange);
+    if (!exchange.hasBegun) {
+      this.messages = before;
+      this.#changed();
+      return takeBack(error.message);
+    }
+    const turn = event.status ? event : { ...reply.turn, status: "failed" };
+    Object.assign(reply, { id: event.message_id, content: event.response ?? reply.content, turn, error: error?.message });
+    this.transcript.viewOf(reply).draw();
+    this.#changed();
+    announce([withoutCitations(reply.content), turn.notice, error?.message, turn.status === "stopped" && "Stopped."].filter(Boolean).join(" "));
+    if (this.id) this.#tell("stored");
+    if (event.forgotten?.length) {
+      // The reply that says so may go with the rest.
+      if (this.id) await this.reload();
+      if (!this.#isOpen || !this.messages.includes(reply)) toast(reply.content);
+    } else if (turn.status === "done" && question) {
+      this.#tell("answered", { text: question.content, turn });
+    }
+  }
+
+  // The server no longer knows the turn, so only the transcript can tell what became of it.
+  async #recover({ question, before, takeBack }) {
+    const known = new Set(before?.map(({ id }) => id));
+    if (before) this.messages = before;
+    if (this.id) await this.reload();
+    if (!this.#isOpen) return;
+    this.#changed();
+    this.#tell("stored");
+    const isStored = this.messages.some(({ id, content }) => !known.has(id) && content === question?.content);
+    if (isStored) showProblem(this.isRunning || this.messages.at(-1).turn?.status === "done" ? "" : "The connection was lost before the reply was finished.");
+    else takeBack?.("The connection was lost before that was answered. Send it again.");
+  }
+}
+
+function advance(reply, event) {
+  const { type } = event;
+  if (type === "replay") Object.assign(reply, newReply(), { thinking: "" });
+  if (type === "dropped") reply.progress = "Connection lost. Reconnecting";
+  if (type === "token") Object.assign(reply, { content: reply.content + event.text, progress: STEPS.writing });
+  if (type === "workflow") {
+    const found = event.step === "writing" && reply.turn.memories?.length;
+    reply.progress = found ? `Writing from ${counted(found, "source")}` : (STEPS[event.step] ?? reply.progress);
+    if (event.step === "thinking") reply.thinking = (reply.thinking ?? "") + (event.text ?? "");
+  }
+  if (type === "context") {
+    Object.assign(reply.turn, { memories: event.memories, notice: event.notice });
+    reply.anchors = event.anchors;
+  }
+}

@@ -1,0 +1,126 @@
+// Ties the page together: which conversation is open, the address, and the keys that work anywhere.
+import { drawComposer, focusComposer, openDraft, renameDraft, startComposer } from "./composer.js";
+import { byId, isComposing, isPlainClick, toast } from "./controls.js";
+import { Conversation } from "./conversation.js";
+import { drawRating } from "./rating.js";
+import { focusSearch, isDrawerOpen, markCurrent, refreshSidebar, setDrawer, sidebar } from "./sidebar.js";
+import { clearSuggestions, suggest } from "./suggestions.js";
+import { startWelcome } from "./welcome.js";
+import { chosenWorkspace, offerWorkspace, startWorkspaces } from "./workspaces.js";
+
+const CHAT_PATH = /^\/(?:c\/([^/]+))?$/;
+let current = null;
+
+function hint({ canWrite, isPrivate, isRunning, canStop }) {
+  if (!canWrite) return "This conversation is shared with you only to read.";
+  if (isRunning && !canStop) return "A reply is still being written.";
+  return isPrivate ? "Private: nothing in this chat is stored." : "What you write is remembered. Say “forget…” to take something back.";
+}
+
+function draw() {
+  const { id, title, workspace, messages, isPrivate, isRunning, isLoading, canStop, canWrite } = current;
+  const isEmpty = !id && !messages.length;
+  if (id && location.pathname === "/") {
+    history.replaceState(null, "", `/c/${id}`);
+    renameDraft(id);
+  }
+  byId("title").textContent = title || (isPrivate ? "Private chat" : isLoading ? "" : "New chat");
+  document.title = title ? `${title} · Recollect` : "Recollect";
+  Object.assign(byId("place"), { textContent: workspace, hidden: !workspace });
+  byId("private").ariaPressed = isPrivate;
+  byId("welcome").hidden = !isEmpty || isPrivate;
+  byId("private-welcome").hidden = !isEmpty || !isPrivate;
+  byId("app").classList.toggle("private", isPrivate);
+  byId("app").classList.toggle("running", isRunning);
+  if (isRunning) clearSuggestions();
+  drawComposer({ isRunning, isLoading, canStop, canWrite, hint: hint(current) });
+  drawRating(current);
+  markCurrent(id);
+}
+
+function openAddress() {
+  const id = location.pathname.match(CHAT_PATH)[1] ?? null;
+  const messageId = location.hash.slice(1);
+  setDrawer(false);
+  if (id && id === current?.id) return current.transcript.show(messageId);
+  const isPrivate = !id && new URLSearchParams(location.search).has("private");
+  current?.close();
+  current = new Conversation({ id, isPrivate, workspace: id ? null : chosenWorkspace() });
+  const opened = current;
+  opened.addEventListener("change", () => opened === current && draw());
+  opened.addEventListener("stored", () => {
+    if (opened.id) offerWorkspace(opened.workspace ?? "default");
+    refreshSidebar();
+  });
+  opened.addEventListener("answered", ({ detail }) => isPrivate || suggest(detail));
+  opened.addEventListener("missing", () => {
+    toast("That conversation is not there. It may have been deleted.");
+    go("/", "replaceState");
+  });
+  clearSuggestions();
+  openDraft(isPrivate ? null : (id ?? "new"));
+  opened.open(messageId);
+  focusComposer();
+}
+
+function go(address, how = "pushState") {
+  history[new URL(address, location).href === location.href ? "replaceState" : how](null, "", address);
+  openAddress();
+}
+
+function workspaceChanged() {
+  refreshSidebar();
+  if (current.id || current.isRunning) return go(current.isPrivate ? "/?private" : "/");
+  current.workspace = chosenWorkspace();
+  draw();
+}
+
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a:not([target])");
+  if (!link || !isPlainClick(event) || !CHAT_PATH.test(link.pathname)) return;
+  event.preventDefault();
+  if (link.matches(".skip")) byId("text").focus();
+  else go(link.href);
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.defaultPrevented || isComposing(event) || document.querySelector("dialog[open]")) return;
+  const command = (event.ctrlKey || event.metaKey) && `${event.shiftKey ? "shift+" : ""}${event.key?.toLowerCase()}`;
+  if (event.key === "Escape" && isDrawerOpen()) setDrawer(false);
+  else if (event.key === "Escape" && current.canStop) current.stop();
+  else if (command === "k") focusSearch();
+  else if (command === "shift+o") go("/");
+  else return;
+  event.preventDefault();
+});
+
+document.addEventListener("forgotten", ({ detail }) => {
+  clearSuggestions();
+  current.forgot(detail);
+  refreshSidebar();
+  focusComposer();
+});
+
+sidebar.addEventListener("listed", ({ detail: chats }) => {
+  current.title = chats.find(({ id }) => id === current.id)?.title ?? current.title;
+  draw();
+});
+sidebar.addEventListener("deleted", ({ detail: id }) => {
+  if (id === current.id) go("/", "replaceState");
+  else if (current.id) current.reload(); // its replies may have quoted the other
+});
+
+addEventListener("popstate", openAddress);
+byId("private").onclick = () => go(current.isPrivate ? "/" : "/?private");
+byId("latest").onclick = () => {
+  current.transcript.showEnd();
+  focusComposer();
+};
+startComposer({ onSend: (text) => current.send(text), onStop: () => current.stop() });
+startWorkspaces(workspaceChanged);
+startWelcome({
+  onChange: workspaceChanged,
+  onAsk: (question, workspace) => Object.assign(current, { workspace }).send(question),
+});
+openAddress();
+refreshSidebar();

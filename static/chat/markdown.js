@@ -1,0 +1,91 @@
+// Turns a reply into nodes. Raw HTML and images stay text, and links lead only to the web or to mail.
+import { element } from "../dom.js";
+import markdownit from "../vendor/markdown-it/markdown-it.min.js";
+import { copyButton } from "./controls.js";
+
+const CITATIONS = / ?\[(mem_[0-9a-z]+(?:[,;] ?mem_[0-9a-z]+)*)\]/gi;
+const UNFINISHED_CITATION = / ?\[(m|me|mem|mem_[\w,; ]*)?$/;
+const ATTRIBUTION = /(?<=” )\([^()]*\)(?= \[mem_)/g;
+const LONGEST_HIGHLIGHTED = 30_000;
+
+// Without `reference`, which would swallow a line that starts "[mem_4k2]:".
+const written = markdownit({ html: false, linkify: true, breaks: true }).disable("reference");
+// Quotes are the user's own words, whose asterisks and brackets mean nothing.
+const quoted = markdownit("zero", { breaks: true }).enable(["list", "newline"]);
+const { escapeHtml } = written.utils;
+
+function withChips(html, sources) {
+  return html.replace(CITATIONS, (_, ids) =>
+    [...new Set(ids.toLowerCase().split(/[,;] ?/))]
+      .map((id) => sources.findIndex((source) => source.id === id) + 1)
+      .filter(Boolean)
+      .map((number) => `<button type="button" class="cite" value="${number}" aria-label="Source ${number}">${number}</button>`)
+      .join(""),
+  );
+}
+
+written.validateLink = (url) => /^(https?:\/\/|mailto:)/i.test(url);
+Object.assign(written.renderer.rules, {
+  text: (tokens, at, _, { sources }) => withChips(escapeHtml(tokens[at].content), sources),
+  image: (tokens, at) => escapeHtml(`![${tokens[at].content}](${tokens[at].attrGet("src")})`),
+  link_open(tokens, at) {
+    const address = escapeHtml(tokens[at].attrGet("href"));
+    return `<a href="${address}" title="${address}" target="_blank" rel="noopener noreferrer">`;
+  },
+  table_open: () => '<div class="table" tabindex="0"><table>',
+  table_close: () => "</table></div>",
+});
+// The CSP forbids style attributes.
+written.core.ruler.push("align_by_class", ({ tokens }) => {
+  for (const token of tokens) {
+    const style = token.attrGet("style");
+    if (style) token.attrs = [["class", style.replace("text-align:", "to-")]];
+  }
+});
+quoted.renderer.rules.text = (tokens, at, _, { sources }) => {
+  const line = escapeHtml(tokens[at].content);
+  // A line with no quote in it is Recollect's own.
+  if (!line.includes("“")) return withChips(line.replace(/\*\*(.+?)\*\*/g, "<strong>$1</strong>"), sources);
+  return withChips(line.replace(ATTRIBUTION, '<span class="muted small">$&</span>'), sources);
+};
+
+let highlighter;
+async function highlight(code, language) {
+  highlighter ??= import("../vendor/highlight.js/highlight.min.js").catch(() => null); // plain code will do
+  const hljs = (await highlighter)?.default;
+  if (hljs?.getLanguage(language)) code.innerHTML = hljs.highlight(code.textContent, { language }).value;
+}
+
+function frameCode(pre) {
+  const code = pre.firstElementChild;
+  const language = code.className.replace("language-", "");
+  const copy = copyButton("Copy code", () => code.textContent.replace(/\n$/, ""));
+  const frame = element("div", { className: "code" }, element("header", {}, element("span", {}, language || "text"), copy));
+  pre.replaceWith(frame);
+  frame.append(Object.assign(pre, { tabIndex: 0, dir: "ltr" }));
+  if (language && code.textContent.length < LONGEST_HIGHLIGHTED) highlight(code, language);
+}
+
+const drawnFrom = new WeakMap();
+
+// Keeps the leading blocks that did not change, so that a selection or a scrolled code block survives the stream.
+export function drawMarkdown(node, text, { sources = [], isQuoted = false, isGrowing = false } = {}) {
+  const shown = isGrowing ? text.replace(UNFINISHED_CITATION, "") : text;
+  const fresh = element("div", { innerHTML: (isQuoted ? quoted : written).render(shown, { sources }) });
+  const [before, now] = [drawnFrom.get(node) ?? [], [...fresh.children].map((block) => block.outerHTML)];
+  let same = 0;
+  while (same < now.length && now[same] === before[same]) same++;
+  drawnFrom.set(node, now);
+  for (const block of [...node.children].slice(same)) block.remove();
+  for (const block of [...fresh.children].slice(0, same)) block.remove();
+  fresh.querySelectorAll("pre").forEach(frameCode);
+  node.append(...fresh.children);
+}
+
+// For the clipboard and for screen readers. Code keeps its brackets.
+export function withoutCitations(text) {
+  return text
+    .split(/(```[^]*?```|`[^`\n]*`)/)
+    .map((part, index) => (index % 2 ? part : part.replace(CITATIONS, "")))
+    .join("");
+}

@@ -1,0 +1,149 @@
+// A reply: its progress, its text, and under it what it cost and where it came from.
+import { call } from "../api.js";
+import { element } from "../dom.js";
+import { copyButton, counted, fill, icon, iconButton, reporting } from "./controls.js";
+import { drawMarkdown, withoutCitations } from "./markdown.js";
+import { follow } from "./scroll.js";
+import { openSource, sourceCard, who } from "./sources.js";
+
+const LEVELS = { 1: "SQL", 2: "Search", 3: "Model" };
+
+const duration = (ms) => (ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`);
+
+// Besides what the transcript gives, a live message has `progress`, `thinking`, `anchors` and `error`.
+export class Reply {
+  #frame;
+
+  constructor(message, conversation) {
+    this.message = message;
+    this.conversation = conversation;
+    this.thought = element("p", { className: "said", dir: "auto" });
+    this.reasoning = element("details", { className: "reasoning" }, element("summary", {}, "Reasoning"), this.thought);
+    this.text = element("div", { className: "prose", dir: "auto" });
+    this.progress = element("p", { className: "progress" });
+    this.foot = element("div");
+    this.node = element(
+      "article",
+      { className: "message reply", ariaLabel: who(message) },
+      message.speaker && element("p", { className: "speaker" }, message.speaker),
+      this.reasoning,
+      this.text,
+      this.progress,
+      this.foot,
+    );
+    this.text.onclick = ({ target }) => {
+      if (!target.matches(".cite")) return;
+      this.#open(this.#sources[target.value - 1]);
+      return false; // it may stand inside a link
+    };
+    this.draw();
+  }
+
+  get #sources() {
+    const { turn, content, anchors = [] } = this.message;
+    if (turn?.status !== "running") return turn?.memories ?? [];
+    // In the order of their first mention, as they will be at the end, so that no chip changes its number.
+    const given = [...(turn.memories ?? []), ...anchors];
+    return [...new Set(content.match(/mem_[0-9a-z]+/g))].flatMap((id) => given.find((memory) => memory.id === id) ?? []);
+  }
+
+  #open(source) {
+    openSource(source, this.conversation.canWrite && this.message.id);
+  }
+
+  // Tokens come faster than frames.
+  drawSoon() {
+    this.#frame ??= requestAnimationFrame(() => this.draw());
+  }
+
+  draw() {
+    cancelAnimationFrame(this.#frame);
+    this.#frame = null;
+    const { content, turn, thinking, progress } = this.message;
+    const isRunning = turn?.status === "running";
+    const isQuoted = Boolean(turn) && !isRunning && !turn.model && turn.status === "done";
+    drawMarkdown(this.text, content, { sources: this.#sources, isQuoted, isGrowing: isRunning });
+    this.node.ariaBusy = isRunning;
+    this.reasoning.hidden = !thinking;
+    this.thought.textContent = thinking ?? "";
+    this.progress.hidden = !isRunning;
+    this.progress.textContent = progress ?? "Writing";
+    fill(this.foot, ...(isRunning ? [] : this.#ending()));
+  }
+
+  #ending() {
+    const { content, turn, id, error } = this.message;
+    const { conversation } = this;
+    const failure = error ?? (turn?.status === "failed" && (turn.notice || "This reply was cut short."));
+    const notice = turn?.notice && turn.notice !== failure && !content.includes(turn.notice) && turn.notice;
+    const panels = turn?.level_used ? [this.#how(turn), this.#sources.length > 0 && this.#sourceList()].filter(Boolean) : [];
+    const again = () => conversation.regenerate(this.message);
+    const choose = (text) => element("button", { className: "pill", onclick: () => conversation.send(text) }, text);
+    const canAnswer = turn && conversation.canWrite;
+    return [
+      notice && element("p", { className: "aside" }, notice),
+      failure && element("p", { className: "aside error" }, failure),
+      turn?.status === "stopped" && element("p", { className: "muted small" }, "Stopped."),
+      canAnswer && turn.choices?.length > 0 && element("div", { className: "choices when-last" }, ...turn.choices.map(choose)),
+      element(
+        "div",
+        { className: "actions" },
+        content && copyButton("Copy reply", () => withoutCitations(content)),
+        ...(canAnswer && id ? this.#thumbs() : []),
+        canAnswer && iconButton("again", "Regenerate", again, { className: "quiet when-last when-idle" }),
+        ...panels.map(({ button }) => button),
+      ),
+      ...panels.map(({ panel }) => panel),
+    ];
+  }
+
+  #thumbs() {
+    const { message } = this;
+    const thumb = (helpful, name, label) => {
+      const press = async () => {
+        const verdict = message.helpful === helpful ? null : helpful;
+        await call("POST", "/v1/feedback", { message_id: message.id, helpful: verdict });
+        message.helpful = verdict;
+        [up.ariaPressed, down.ariaPressed] = [verdict === true, verdict === false];
+      };
+      return iconButton(name, label, reporting(press), { ariaPressed: message.helpful === helpful });
+    };
+    const [up, down] = [thumb(true, "good", "Helpful"), thumb(false, "bad", "Not helpful")];
+    return [up, down];
+  }
+
+  #disclosure(className, label, panel) {
+    const button = element("button", { className: `quiet ${className}`, ariaExpanded: false }, ...label);
+    panel.hidden = true;
+    button.onclick = () => {
+      if (!this.conversation.isRunning) follow(false);
+      panel.hidden = !panel.hidden;
+      button.ariaExpanded = !panel.hidden;
+      panel.scrollIntoView({ block: "nearest" });
+    };
+    return { button, panel };
+  }
+
+  #how(turn) {
+    const kind = turn.level_used === 3 && !turn.model ? "No model" : LEVELS[turn.level_used];
+    const badge = element("span", { className: `badge level-${turn.level_used}` }, `Level ${turn.level_used} · ${kind}`);
+    const cost = `${duration(turn.latency_ms ?? 0)} · ${turn.tokens_used ? counted(turn.tokens_used, "token") : "no tokens"}`;
+    const anchors = this.message.anchors ?? [];
+    const panel = element(
+      "div",
+      { className: "panel why" },
+      element("p", {}, turn.explanation),
+      element("p", {}, `Route: ${turn.route}.`, turn.model && ` Model: ${turn.model}.`),
+      anchors.length > 0 && element("p", {}, "Pinned memories that it was given:"),
+      ...anchors.map((anchor) => sourceCard(anchor, icon("pin"), () => openSource(anchor))),
+    );
+    return this.#disclosure("cost", [badge, cost], panel);
+  }
+
+  #sourceList() {
+    const card = (source, index) =>
+      element("li", {}, sourceCard(source, element("span", { className: "cite" }, `${index + 1}`), () => this.#open(source)));
+    const panel = element("ol", { className: "panel", ariaLabel: "Sources" }, ...this.#sources.map(card));
+    return this.#disclosure("show-sources", [counted(this.#sources.length, "source")], panel);
+  }
+}

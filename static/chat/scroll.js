@@ -1,0 +1,43 @@
+// Follows the end of the transcript as it grows, unless the user has scrolled up.
+import { byId } from "./controls.js";
+
+const NEAR = 40;
+const [scroller, latest] = [byId("scroller"), byId("latest")];
+let isFollowing = false;
+let lastTop = 0;
+
+const isAtEnd = () => scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < NEAR;
+
+function settle() {
+  if (isFollowing) scroller.scrollTop = scroller.scrollHeight;
+  lastTop = scroller.scrollTop;
+  latest.hidden = isAtEnd() || !byId("transcript").hasChildNodes();
+}
+
+export function follow(shouldFollow = true) {
+  isFollowing = shouldFollow;
+  settle();
+}
+
+// Runs a change above the visible part, which stays where it is.
+export function keepingPlace(change) {
+  const fromEnd = scroller.scrollHeight - scroller.scrollTop;
+  isFollowing = false;
+  change();
+  scroller.scrollTop = scroller.scrollHeight - fromEnd;
+}
+
+scroller.addEventListener("scroll", () => {
+  // Shrinking content also moves it up, but leaves it at the very end.
+  const gap = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight;
+  if (scroller.scrollTop < lastTop && gap > 2) isFollowing = false;
+  else if (scroller.scrollTop > lastTop && isAtEnd()) isFollowing = true;
+  lastTop = scroller.scrollTop;
+  latest.hidden = isFollowing || isAtEnd() || !byId("transcript").hasChildNodes();
+});
+// At once, or the next token would pull it back before the scroll is seen.
+scroller.addEventListener("wheel", (event) => event.deltaY < 0 && scroller.scrollTop > 0 && follow(false), { passive: true });
+
+const observer = new ResizeObserver(settle);
+observer.observe(byId("column"));
+observer.observe(scroller);

@@ -1,0 +1,109 @@
+// A source as a card, and opened in its context, where it can be pinned or forgotten.
+import { call } from "../api.js";
+import { day, element } from "../dom.js";
+import { fill, icon, iconButton, toast } from "./controls.js";
+import { askToDestroy, openDialog } from "./dialogs.js";
+
+const FORGETTING = "It is deleted for good, and so are the replies that quoted it. Older backups still hold it.";
+
+export function who(memory) {
+  const name = { user: "you", assistant: "assistant" }[memory.role] ?? memory.role ?? memory.type;
+  return memory.speaker ?? name[0].toUpperCase() + name.slice(1);
+}
+
+const about = (memory) => `${who(memory)} · ${day(memory.timestamp)}`;
+
+export function sourceCard(source, lead, onclick) {
+  const place = source.workspace === "default" ? "" : ` · ${source.workspace}`;
+  return element(
+    "button",
+    { type: "button", className: "source-card", onclick, ariaHasPopup: "dialog" },
+    lead,
+    element("span", { className: "excerpt", dir: "auto" }, source.excerpt ?? source.content),
+    element("span", { className: "muted about" }, about(source) + place),
+  );
+}
+
+function marked(content, excerpt) {
+  const start = excerpt ? content.indexOf(excerpt) : -1;
+  if (start < 0) return [content];
+  return [content.slice(0, start), element("mark", {}, excerpt), content.slice(start + excerpt.length)];
+}
+
+function passage(memory, className, excerpt) {
+  const text = element("p", { className: "said", dir: "auto" }, ...marked(memory.content, excerpt));
+  return element("div", { className }, element("p", { className: "muted small" }, about(memory)), text);
+}
+
+function relevance(source, messageId, attempt) {
+  const buttons = Object.entries({ relevant: "Yes", irrelevant: "No" }).map(([verdict, label]) => {
+    const judge = async () => {
+      await call("POST", "/v1/feedback", { message_id: messageId, [verdict]: [source.id] });
+      for (const each of buttons) each.ariaPressed = each === button;
+    };
+    const button = element("button", { className: "pill", ariaPressed: false, onclick: attempt(judge) }, label);
+    return button;
+  });
+  const question = "Relevant to the reply?";
+  return element("span", { className: "relevance muted small", role: "group", ariaLabel: question }, question, ...buttons);
+}
+
+// `messageId` is the reply that used it, if there is one to give feedback on.
+export async function openSource(source, messageId) {
+  let context;
+  try {
+    context = await call("GET", `/v1/memories/${source.id}/context`);
+  } catch (error) {
+    return toast(error.status === 404 ? "That memory is no longer there." : error.message);
+  }
+  const { memory, conversation, before, after } = context;
+  const path = `/v1/memories/${memory.id}`;
+  const problem = element("p", { className: "error small", role: "alert" });
+  const attempt = (action) => () => action().then(() => problem.replaceChildren(), (error) => fill(problem, error.message));
+
+  const pin = element("button", { title: "A pinned memory is given to the model in every chat." });
+  const drawPin = () => fill(pin, icon("pin"), memory.anchor ? "Unpin" : "Pin");
+  pin.onclick = attempt(async () => {
+    memory.anchor = (await call("PATCH", path, { anchor: !memory.anchor })).anchor;
+    drawPin();
+  });
+  drawPin();
+
+  const forget = async () => {
+    if (!(await askToDestroy("Forget this memory?", FORGETTING, "Forget"))) return;
+    await call("DELETE", path);
+    dialog.close();
+    toast("Forgotten.");
+    document.dispatchEvent(new CustomEvent("forgotten", { detail: [memory.id] }));
+  };
+
+  const link = conversation && { href: `/c/${conversation.id}#${memory.id}`, onclick: () => dialog.close() };
+  const dialog = openDialog(
+    "Source",
+    "wide",
+    element(
+      "header",
+      {},
+      element("h2", { dir: "auto" }, conversation ? conversation.title || "Conversation" : who(memory)),
+      iconButton("close", "Close", () => dialog.close()),
+      element("p", { className: "muted small" }, `${memory.id} in ${memory.workspace}`, link && " · ", link && element("a", link, "Open the conversation")),
+    ),
+    element(
+      "div",
+      { className: "context", tabIndex: 0, role: "region", ariaLabel: "The source in context" },
+      ...before.map((each) => passage(each, "around")),
+      passage(memory, "original", source.excerpt),
+      ...after.map((each) => passage(each, "around")),
+    ),
+    problem,
+    element(
+      "footer",
+      {},
+      messageId && relevance(source, messageId, attempt),
+      pin,
+      element("button", { className: "danger", onclick: attempt(forget) }, icon("delete"), "Forget this"),
+    ),
+  );
+  const found = dialog.querySelector("mark") ?? dialog.querySelector(".original");
+  found.scrollIntoView({ block: found.offsetHeight > 200 ? "start" : "center" });
+}

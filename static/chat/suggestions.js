@@ -1,0 +1,29 @@
+// Patterns and procedures that fit what was just said, under the reply.
+import { call } from "../api.js";
+import { element } from "../dom.js";
+import { byId, fill, icon } from "./controls.js";
+import { openSource, sourceCard } from "./sources.js";
+
+const MOST = 2;
+const LONGEST_CONTEXT = 1000;
+// These are about the store itself. A request to forget must also leave no trace with its words.
+const UNSUITED_ROUTES = ["lookup", "remember", "forget"];
+const box = byId("suggestions");
+let newestRequest = 0;
+
+export function clearSuggestions() {
+  newestRequest++;
+  box.hidden = true;
+}
+
+export async function suggest({ text, turn }) {
+  if (!("hasAdvice" in byId("app").dataset) || UNSUITED_ROUTES.includes(turn.route)) return;
+  const request = ++newestRequest;
+  const body = { context: text.slice(0, LONGEST_CONTEXT), limit: MOST };
+  const found = await call("POST", "/v1/memory/protocol/suggest", body).catch(() => null); // nobody asked for them
+  const fresh = found?.answer.filter(({ id }) => !turn.sources.includes(id)) ?? [];
+  if (request !== newestRequest || !fresh.length) return;
+  const cards = fresh.map((memory) => sourceCard(memory, icon("idea"), () => openSource(memory)));
+  fill(box, element("p", { className: "muted small" }, "This may help"), ...cards);
+  box.hidden = false;
+}

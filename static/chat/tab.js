@@ -1,0 +1,19 @@
+// What this tab keeps across a reload, apart for each user: drafts, the chosen workspace, running turns.
+const prefix = `recollect/${document.getElementById("app").dataset.user}/`;
+
+export function kept(name) {
+  try {
+    return sessionStorage.getItem(prefix + name) ?? "";
+  } catch {
+    return "";
+  }
+}
+
+export function keep(name, text) {
+  try {
+    if (text) sessionStorage.setItem(prefix + name, text);
+    else sessionStorage.removeItem(prefix + name);
+  } catch {
+    // Storage is full or switched off, and the page works without it.
+  }
+}

@@ -1,0 +1,88 @@
+// One turn on a socket of its own. If the socket drops, the turn runs on at the server and is picked up again.
+import { call, UNREACHABLE } from "../api.js";
+
+const ADDRESS = `${location.origin.replace(/^http/, "ws")}/ws/chat`;
+const LONGEST_WAIT = 5000;
+
+// Not randomUUID, which plain HTTP lacks.
+const randomId = () => [...crypto.getRandomValues(new Uint32Array(4))].map((part) => part.toString(36)).join("");
+
+// `listen` gets the server's events, and two of this class: `dropped`, and `replay` before the events start over.
+// The last event is `done` or `error`.
+export class Turn {
+  #socket;
+  #timer;
+  #unsent;
+  #listen;
+  #attempts = 0;
+  #isOver = false;
+  #isStopping = false;
+
+  // Give the `message` to send, or the `id` of a turn that is running.
+  constructor({ message, id = randomId() }, listen) {
+    this.id = id;
+    this.#unsent = message;
+    this.#listen = listen;
+    this.#connect();
+  }
+
+  stop() {
+    this.#isStopping = true;
+    if (this.#socket.readyState === WebSocket.OPEN) this.#send({ type: "stop" });
+    else if (this.#unsent) this.#fail("cancelled", "");
+    else if (this.#attempts) this.#fail("abandoned", "The connection was lost, so this reply may be incomplete.");
+  }
+
+  // Stops listening. The turn itself goes on.
+  leave() {
+    this.#isOver = true;
+    clearTimeout(this.#timer);
+    this.#socket.close();
+  }
+
+  #send(event) {
+    this.#socket.send(JSON.stringify(event));
+  }
+
+  #connect() {
+    let isReplay = !this.#unsent;
+    this.#socket = new WebSocket(ADDRESS);
+    this.#socket.onopen = () => {
+      this.#send({ type: isReplay ? "resume" : "message", request_id: this.id, ...this.#unsent });
+      this.#unsent = null;
+      if (this.#isStopping) this.#send({ type: "stop" });
+    };
+    this.#socket.onmessage = ({ data }) => {
+      const event = JSON.parse(data);
+      this.#attempts = 0;
+      if (isReplay && event.type !== "error") this.#tell({ type: "replay" });
+      isReplay = false;
+      this.#tell(event);
+    };
+    this.#socket.onclose = () => this.#isOver || this.#recover();
+  }
+
+  async #recover() {
+    this.#attempts++;
+    if (!this.#unsent) this.#tell({ type: "dropped" });
+    // A refused socket does not say why, but the API does.
+    const trouble = await call("GET", "/api/v1/auth/me").then(() => null, (error) => error);
+    if (this.#isOver) return;
+    if (trouble?.status === 401) return this.#fail("logged_out", trouble.message);
+    if (this.#unsent && trouble) return this.#fail("unreachable", UNREACHABLE);
+    if (this.#unsent && this.#attempts > 2) {
+      return this.#fail("unreachable", "The chat’s websocket was refused. If there is a proxy, it must pass /ws/chat on.");
+    }
+    this.#timer = setTimeout(() => this.#connect(), Math.min(125 * 2 ** this.#attempts, LONGEST_WAIT));
+  }
+
+  #fail(code, message) {
+    this.#tell({ type: "error", error: { code, message } });
+  }
+
+  #tell(event) {
+    if (this.#isOver) return;
+    if (event.type === "done" || event.type === "error") this.leave();
+    this.#listen(event);
+  }
+}
