@@ -68,10 +68,10 @@ def close_breaker(endpoint: Endpoint) -> None:
 class Attempts:
     """One request to one endpoint, sent until it is accepted or there is no point. The only layer of retries."""
 
-    def __init__(self, endpoint: Endpoint, body: dict[str, Any], timeout: float) -> None:
+    def __init__(self, endpoint: Endpoint, body: dict[str, Any], timeout: float, retries: int = RETRIES) -> None:
         self._endpoint, self._body, self._timeout = endpoint, body, timeout
         self._quirks = set(_record(endpoint).quirks)
-        self._retries = 0
+        self._retries, self._most_retries = 0, retries
 
     def request(self) -> httpx2.Request:
         url = f"{self._endpoint.base_url}/chat/completions"
@@ -96,7 +96,7 @@ class Attempts:
         _record(self._endpoint).quirks |= self._quirks
 
     def pause_after_drop(self, error: Exception) -> float:
-        if self._retries == RETRIES:
+        if self._retries == self._most_retries:
             raise error
         self._retries += 1
         return 0.25 * (self._retries - 1)  # at once the first time: a kept-alive connection had gone stale
@@ -108,7 +108,7 @@ class Attempts:
             if status in (400, 422) and quirk not in self._quirks and sign.search(response.text):
                 self._quirks.add(quirk)
                 return 0
-        if status in _PASSING and self._retries < RETRIES:
+        if status in _PASSING and self._retries < self._most_retries:
             self._retries += 1
             if (pause := _asked_pause(response, 0.4 * self._retries)) <= _LONGEST_PAUSE:
                 return pause

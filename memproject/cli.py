@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from inference.local.names import RECOMMENDED, LocalModelError, checked_name
 from memproject.instance import SetupError
 from memproject.launcher import postgres, server, tests
 
@@ -54,10 +55,19 @@ def _serve(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="recollect serve", description=COMMANDS["serve"], exit_on_error=False)
     parser.add_argument("--host", default="127.0.0.1", help="address to listen on (default: %(default)s)")
     parser.add_argument("--port", default=8000, type=int, help="port to listen on (default: %(default)s)")
+    parser.add_argument(
+        "--local-model",
+        nargs="?",
+        const=RECOMMENDED,
+        metavar="NAME",
+        help="fetch and run a language model, now and from now on: a name from Ollama's library, or owner/name from "
+        "Hugging Face (without NAME: %(const)s)",
+    )
     options, unknown = parser.parse_known_args(arguments)
     if unknown:
         raise SetupError(f"Unknown argument {unknown[0]!r}. See `serve --help`.")
-    server.serve(options.host, options.port)
+    local_model = "" if options.local_model is None else checked_name(options.local_model)
+    server.serve(options.host, options.port, local_model)
 
 
 def _run_django_command(name: str, arguments: list[str], *, migrate: bool) -> None:
@@ -93,7 +103,7 @@ def _failures_in_one_line() -> Iterator[None]:
             signal.signal(stop, signal.default_int_handler)
     try:
         yield
-    except (SetupError, argparse.ArgumentError) as error:
+    except (SetupError, LocalModelError, argparse.ArgumentError) as error:
         sys.exit(str(error))
     except PermissionError as error:
         sys.exit(f"No permission for {error.filename}. Run as its owner, or set RECOLLECT_HOME to another folder.")

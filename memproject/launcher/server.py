@@ -8,18 +8,17 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import suppress
 
 from memproject import instance
 from memproject.instance import SetupError
-from memproject.launcher import child, postgres
+from memproject.launcher import postgres
+from memproject.launcher.processes import started
 
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
-def serve(host: str, port: int) -> None:
+def serve(host: str, port: int, local_model: str = "") -> None:
     _check_port(host, port)
     _allow_hosts(host)
     import memproject.settings  # noqa: F401 - a bad variable is reported now, before anything is downloaded
@@ -33,10 +32,12 @@ def serve(host: str, port: int) -> None:
     endpoint = f"{'tcp6' if ':' in host else 'tcp'}:port={port}:interface={escaped}:backlog=512"
 
     with suppress(KeyboardInterrupt), postgres.database():
-        setup_path = _prepare()
-        with _child("daphne", "--verbosity=0", "--endpoint", endpoint, "memproject.asgi:application") as web:
+        setup_path, awaited_model = _prepare(local_model)
+        with started("daphne", "--verbosity=0", "--endpoint", endpoint, "memproject.asgi:application") as web:
             _wait_until_ready(web, local, port)
-            with _child("django", "work") as worker:
+            with started("django", "work") as worker:
+                if awaited_model:
+                    _wait_for_model(awaited_model, worker, needed=bool(local_model))
                 print(f"Recollect is ready at {address} (Ctrl-C stops it)", flush=True)
                 if setup_path:
                     print(f"Create the owner's account with this one-time link:\n  {address}{setup_path}", flush=True)
@@ -93,16 +94,28 @@ def _allow_hosts(host: str) -> None:
     os.environ["RECOLLECT_ALLOWED_HOSTS"] = ",".join(allowed)
 
 
-def _prepare() -> str:
+def _prepare(local_model: str) -> tuple[str, str]:
     """In a process of its own, so that this one, which stays, never loads Django or a model."""
-    with _child("django", "prepare", stdout=subprocess.PIPE) as process:
+    with started("django", "prepare", f"--local-model={local_model}", stdout=subprocess.PIPE) as process:
         assert process.stdout
         output = process.stdout.read()  # communicate() would close stdin, which tells the child to stop
         if process.wait() < 0:
             raise SetupError("Setting up was killed, perhaps for lack of memory. Try again.")
         if process.returncode:
             sys.exit(1)  # it has said why
-    return output.strip()
+    setup_path, _, awaited_model = output.partition("\n")
+    return setup_path, awaited_model.strip()
+
+
+def _wait_for_model(name: str, worker: subprocess.Popen[str], *, needed: bool) -> None:
+    """One that was chosen on an earlier day may fail without stopping the rest: its page is how to choose another."""
+    with started("django", "await_model", name) as process:
+        while process.poll() is None:
+            if worker.poll() is not None:
+                raise SetupError("The worker stopped unexpectedly. Start Recollect again.")
+            time.sleep(0.1)
+        if process.returncode and needed:
+            sys.exit(1)  # it has said why
 
 
 def _wait_until_ready(web: subprocess.Popen[str], host: str, port: int) -> None:
@@ -115,24 +128,3 @@ def _wait_until_ready(web: subprocess.Popen[str], host: str, port: int) -> None:
                 return
         time.sleep(0.1)
     raise SetupError("The web server did not start. The cause is printed above.")
-
-
-@contextmanager
-def _child(*arguments: str, stdout: int | None = None) -> Iterator[subprocess.Popen[str]]:
-    # Matrices here are tiny; a BLAS thread pool would only spin on the cores that the encoder needs.
-    environment = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2", **os.environ}
-    search_path = [str(Path(__file__).resolve().parents[2]), os.environ.get("PYTHONPATH")]
-    environment["PYTHONPATH"] = os.pathsep.join(filter(None, search_path))
-    command = [sys.executable, "-P", "-m", child.__name__, *arguments]
-    process = subprocess.Popen(
-        command, env=environment, stdin=subprocess.PIPE, stdout=stdout, text=True, process_group=0
-    )
-    try:
-        yield process
-    finally:
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGTERM)
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(child.STOP_SECONDS)
-        process.kill()
-        process.wait()

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from inference import attempts, language
+from inference import attempts, configuration, language
 from inference.language import Completion, ModelFailure
 from tests.scripted_model import TOKENS, Reply, completion, failure, scripted_model
 
@@ -171,3 +171,23 @@ def test_a_limit_that_is_only_too_large_does_not_make_it_a_reasoning_model(model
     fail(1, "refused")
     assert complete().text == "Hello."
     assert model.requests[-1]["max_tokens"] == 50
+
+
+def test_the_fallback_answers_when_the_model_fails(model, settings):
+    settings.RECOLLECT_FALLBACK_MODEL = "spare"
+    model.says(lambda body: "From the spare." if body["model"] == "spare" else failure(500))
+    assert complete().text == "From the spare."
+    model.says(lambda body: failure(401 if body["model"] == "spare" else 500))
+    fail(1, "status 500")
+
+
+def test_the_servers_models_are_listed_after_ours_and_not_asked_for_each_time(model):
+    model.names = ["other", "scripted"]
+    assert [configuration.model_names() for _ in range(5)] == [["scripted", "other"]] * 5
+    assert len(model.listings) <= 2  # the minute may turn
+
+
+def test_our_models_are_listed_even_if_the_server_is_down(settings):
+    with scripted_model(settings):
+        pass
+    assert configuration.model_names() == ["scripted"]

@@ -1,64 +1,29 @@
-"""Level 3 against a real, small language model, served by Ollama on loopback."""
+"""Against a real, small language model, served by Ollama on loopback."""
 
-import os
-import subprocess
-import time
+import asyncio
 
+import httpx2
 import pytest
-from huggingface_hub import snapshot_download
 
-from memproject.instance import cache
-from memproject.launcher.programs import ensure_programs
-from tests.memproject.instances import free_port
-
-MODELFILE = '''FROM {folder}
-TEMPLATE """{{{{ range .Messages }}}}<|im_start|>{{{{ .Role }}}}
-{{{{ .Content }}}}<|im_end|>
-{{{{ end }}}}<|im_start|>assistant
-"""
-PARAMETER stop <|im_end|>
-'''
+from inference.configuration import Endpoint
+from inference.diagnosis import diagnose
+from inference.streaming import stream
+from tests.local_model import real_model
 
 
 @pytest.fixture(scope="module")
-def ollama(tmp_path_factory):
-    program = ensure_programs("ollama", "Ollama", ["ollama * cpu*"]) / "ollama"
-    scratch = tmp_path_factory.mktemp("ollama")
-    address = f"127.0.0.1:{free_port()}"
-    environment = os.environ | {
-        "HOME": str(scratch),
-        "OLLAMA_HOST": address,
-        "OLLAMA_MODELS": str(cache() / "test-models"),
-        "OLLAMA_NO_CLOUD": "1",
-    }
-
-    def succeeds(*arguments):
-        return subprocess.run([program, *arguments], env=environment, capture_output=True).returncode == 0
-
-    with subprocess.Popen(
-        [program, "serve"], env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    ) as server:
-        try:
-            while not succeeds("list"):
-                assert server.poll() is None, "Ollama did not start"
-                time.sleep(0.2)
-            if not succeeds("show", "smollm2"):
-                files = ["*.json", "*.safetensors"]
-                folder = snapshot_download(
-                    "HuggingFaceTB/SmolLM2-360M-Instruct",
-                    allow_patterns=files,
-                    ignore_patterns="*/*",
-                    local_dir=scratch / "model",
-                )
-                (scratch / "Modelfile").write_text(MODELFILE.format(folder=folder))
-                assert succeeds("create", "smollm2", "-q", "q8_0", "-f", scratch / "Modelfile")
-            yield f"http://{address}/v1"
-        finally:
-            server.terminate()
+def endpoint():
+    with real_model() as (base_url, name):
+        yield Endpoint(base_url, "", name)
 
 
-def test_a_real_model_answers_from_the_memory_that_it_is_given(ada, settings, ollama):
-    settings.OPENAI_BASE_URL, settings.RECOLLECT_MODEL, settings.RECOLLECT_MODEL_TIMEOUT = ollama, "smollm2", 120
+@pytest.fixture(autouse=True)
+def patience(settings):
+    settings.RECOLLECT_MODEL_TIMEOUT = 120
+
+
+def test_a_real_model_answers_from_the_memory_that_it_is_given(ada, settings, endpoint):
+    settings.OPENAI_BASE_URL, settings.RECOLLECT_MODEL = endpoint.base_url, endpoint.name
     note = ada.save("The spare key is with Nadia, next door.")
     ada.save_all(["The dentist moved my appointment to Thursday.", "Sam has three pets."])
 
@@ -68,3 +33,27 @@ def test_a_real_model_answers_from_the_memory_that_it_is_given(ada, settings, ol
     assert "Nadia" in reply["text"]
     assert note["id"] in reply["sources"]
     assert reply["tokens_used"] > 100
+
+
+def test_it_streams_and_keeps_to_the_limit(endpoint):
+    async def read():
+        messages = [{"role": "user", "content": "Tell me a long story."}]
+        return [event async for event in stream([endpoint], messages, {"max_completion_tokens": 8, "temperature": 0})]
+
+    *words, finished = asyncio.run(read())
+    assert len(words) > 3
+    assert (finished.reason, finished.completion_tokens) == ("length", 8)
+
+
+def test_it_is_prompted_as_it_was_trained_and_has_a_context_of_8k(endpoint):
+    roles = ["system", "user", "assistant", "user"]
+    body = {"model": endpoint.name, "messages": [{"role": role, "content": "Hi."} for role in roles]}
+    with httpx2.Client(base_url=endpoint.base_url.removesuffix("/v1"), trust_env=False, timeout=120) as ollama:
+        shown = ollama.post("/api/chat", json={**body, "stream": False, "_debug_render_only": True}).json()
+        assert ollama.get("/api/ps").json()["models"][0]["context_length"] == 8192
+    turns = "".join(f"<|im_start|>{role}\nHi.<|im_end|>\n" for role in roles)
+    assert shown["_debug_info"]["rendered_template"] == f"{turns}<|im_start|>assistant\n"
+
+
+def test_the_connection_test_names_the_model_that_was_meant(endpoint):
+    assert endpoint.name in diagnose(Endpoint(endpoint.base_url, "", "smollm")).message

@@ -3,21 +3,30 @@ import sys
 from typing import Any
 
 from django.conf import settings
-from django.core.management.base import BaseCommand
+from django.core.management.base import BaseCommand, CommandParser
 from django.db import DatabaseError
 
 from accounts.links import owner_setup_path
-from inference import downloads
+from inference import configuration, downloads
+from inference.local import wishes
 from memories.indexing.upkeep import schedule_upkeep
 from memproject.migrating import migrate_if_needed
 from routing.classifier import current_classifier
 
 
 class Command(BaseCommand):
-    help = "Do what must precede serving. Prints the path of the owner's set-up page, while there is no owner."
+    help = (
+        "Do what must precede serving. Prints two lines, either of which may be empty: the path of the owner's set-up "
+        "page, and the local model to wait for."
+    )
     requires_system_checks: list[str] = []
 
-    def handle(self, *args: Any, **options: Any) -> None:
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--local-model", default="")
+
+    def handle(self, *args: Any, local_model: str, **options: Any) -> None:
+        if local_model and configuration.from_environment():
+            sys.exit("RECOLLECT_MODEL names a model already, and the environment wins. Unset it to use --local-model.")
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # unwinds, so that half a download is removed
         try:
             migrate_if_needed()
@@ -35,3 +44,7 @@ class Command(BaseCommand):
                 file=sys.stderr,
             )
         self.stdout.write(owner_setup_path() or "")
+        wishes.start_afresh()
+        if local_model:
+            wishes.wish_for(name=local_model)
+        self.stdout.write("" if configuration.from_environment() else local_model or wishes.name_in_use())

@@ -5,12 +5,15 @@ from django.core.management.base import BaseCommand
 from procrastinate.contrib.django import app
 from procrastinate.contrib.django.django_connector import DjangoConnector
 
+from memproject import supervisor
+
 
 class Command(BaseCommand):
-    help = "Run background jobs until told to stop."
+    help = "Run background jobs, and the local model, until told to stop."
     requires_system_checks: list[str] = []
 
     def handle(self, *args: Any, **options: Any) -> None:
+        supervisor.start()
         with app.replace_connector(cast(DjangoConnector, app.connector).get_worker_connector()):
             asyncio.run(_work())
 

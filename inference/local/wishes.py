@@ -1,0 +1,50 @@
+"""What the page and the worker tell each other about local models. The one in use runs on until its successor
+answers, so a mistyped name or a long download takes nothing away.
+"""
+
+from django.db import transaction
+
+from inference.local.names import checked_name
+from inference.models import ChosenModel, LocalModel
+
+State = LocalModel.State
+
+
+def name_in_use() -> str:
+    return ChosenModel.objects.filter(is_local=True).values_list("name", flat=True).first() or ""
+
+
+def latest() -> LocalModel | None:
+    return LocalModel.objects.order_by("pk").last()
+
+
+@transaction.atomic
+def wish_for(*, name: str) -> None:
+    name = checked_name(name)
+    LocalModel.objects.exclude(name__in=[name, name_in_use()]).delete()
+    LocalModel.objects.filter(name=name, state=State.FAILED).delete()
+    if not LocalModel.objects.filter(name=name).exists():
+        LocalModel.objects.create(name=name)
+
+
+def cancel() -> None:
+    LocalModel.objects.exclude(name=name_in_use()).delete()
+
+
+def start_afresh() -> None:
+    """At start-up nothing runs yet, whatever the rows say. The model in use gets another chance."""
+    rows = LocalModel.objects.exclude(state=State.FAILED) | LocalModel.objects.filter(name=name_in_use())
+    rows.update(state=State.PREPARING, detail="Starting Ollama", percent=None)
+
+
+def report(*, wish_id: int, state: str, detail: str, percent: int | None = None) -> None:
+    LocalModel.objects.filter(pk=wish_id).update(state=state, detail=detail, percent=percent)
+
+
+@transaction.atomic
+def fulfil(*, wish_id: int, base_url: str) -> None:
+    """Makes it the model, unless the wish has been withdrawn meanwhile."""
+    if wish := LocalModel.objects.select_for_update().filter(pk=wish_id).first():
+        report(wish_id=wish_id, state=State.READY, detail=f"{wish.name} is running")
+        LocalModel.objects.filter(pk__lt=wish_id).delete()
+        ChosenModel(role=ChosenModel.Role.MAIN, base_url=base_url, name=wish.name, is_local=True).save()

@@ -1,0 +1,159 @@
+"""The page on which the operator chooses the language model."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import wraps
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.contrib import messages
+from django.contrib.auth.views import redirect_to_login
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST, require_safe
+
+from inference import choices, configuration, transport
+from inference.diagnosis import diagnose
+from inference.failures import ModelFailure
+from inference.forms import PRESETS, LocalForm, ServerForm
+from inference.local import wishes
+from inference.local.names import RECOMMENDED
+from inference.models import ChosenModel
+from restapi.errors import error_body
+
+Role = ChosenModel.Role
+View = Callable[..., HttpResponse]
+
+
+def _refusal(request: HttpRequest, status: int, message: str, code: str) -> HttpResponse:
+    if request.headers.get("Accept") == "application/json":
+        return JsonResponse(error_body(status, message, code), status=status)
+    return render(request, "error.html", {"message": message}, status=status)
+
+
+def _for_operator(view: View) -> View:
+    """Whoever sets the address can make this server call it, and reads everyone's prompts there."""
+
+    @wraps(view)
+    def checked(request: HttpRequest, **arguments: Any) -> HttpResponse:
+        if not request.user.is_authenticated:
+            if request.headers.get("Accept") == "application/json":
+                return _refusal(request, 401, "You are logged out. Reload the page to log in.", "missing_key")
+            return redirect_to_login(reverse("model-settings"))
+        if not request.user.is_superuser:
+            return _refusal(request, 403, "Only the owner of this Recollect can choose its model.", "permission_denied")
+        return view(request, **arguments)
+
+    return never_cache(checked)
+
+
+def _changing(view: View) -> View:
+    @wraps(view)
+    def checked(request: HttpRequest, **arguments: Any) -> HttpResponse:
+        if configuration.from_environment():
+            return _refusal(request, 409, "The environment sets the model. Unset RECOLLECT_MODEL first.", "read_only")
+        return view(request, **arguments) if request.method == "POST" else redirect("model-settings")
+
+    return _for_operator(checked)
+
+
+def _page(request: HttpRequest, status: int = 200, **bound: ServerForm | LocalForm) -> HttpResponse:
+    in_use = [
+        {"name": each.name, "place": urlsplit(each.base_url).netloc.rpartition("@")[2], "role": role.name.lower()}
+        for role, each in zip(Role, configuration.endpoints(), strict=False)
+    ]
+    context = {
+        "in_use": in_use,
+        "from_environment": bool(configuration.from_environment()),
+        "presets": PRESETS,
+        "recommended": RECOMMENDED,
+        "main": ServerForm(Role.MAIN),
+        "fallback": ServerForm(Role.FALLBACK),
+        "local": LocalForm(),
+        "local_name": wishes.name_in_use(),
+        "wish": wishes.latest(),
+    }
+    return render(request, "inference/settings.html", context | bound, status=status)
+
+
+@_for_operator
+@require_safe
+def page(request: HttpRequest) -> HttpResponse:
+    return _page(request)
+
+
+@_changing
+def save(request: HttpRequest, role: Role) -> HttpResponse:
+    if role == Role.FALLBACK and not configuration.endpoints():
+        return _refusal(request, 409, "Choose a model before its fallback.", "no_model")
+    form = ServerForm(role, request.POST)
+    if not form.is_valid():
+        return _page(request, 400, **{role.name.lower(): form})
+    choices.choose(role=role, endpoint=form.endpoint())
+    messages.success(request, "Saved. It applies from the next message.")
+    return redirect("model-settings")
+
+
+@_changing
+def disconnect(request: HttpRequest, role: Role) -> HttpResponse:
+    choices.disconnect(role=role)
+    messages.success(request, "Disconnected.")
+    return redirect("model-settings")
+
+
+@_changing
+def run_local(request: HttpRequest) -> HttpResponse:
+    form = LocalForm(request.POST)
+    if not form.is_valid():
+        return _page(request, 400, local=form)
+    wishes.wish_for(name=form.cleaned_data["name"])
+    return redirect("model-settings")
+
+
+@_changing
+def cancel_local(request: HttpRequest) -> HttpResponse:
+    wishes.cancel()
+    return redirect("model-settings")
+
+
+@_for_operator
+@require_safe
+def local_progress(request: HttpRequest) -> HttpResponse:
+    wish = wishes.latest()
+    return JsonResponse({name: getattr(wish, name, None) for name in ("state", "detail", "percent")})
+
+
+def _first_error(request: HttpRequest, form: ServerForm) -> HttpResponse:
+    name, errors = next(iter(form.errors.items()))
+    return _refusal(request, 400, f"{form.fields[name].label}: {errors[0]}", "invalid")
+
+
+@_changing
+def test_form(request: HttpRequest, role: Role) -> HttpResponse:
+    form = ServerForm(role, request.POST)
+    return JsonResponse(asdict(diagnose(form.endpoint()))) if form.is_valid() else _first_error(request, form)
+
+
+@_for_operator
+@require_POST
+def test_in_use(request: HttpRequest, role: Role) -> HttpResponse:
+    endpoints = configuration.endpoints()
+    if role >= len(endpoints):
+        return _refusal(request, 409, "That model is no longer set up. Reload the page.", "no_model")
+    return JsonResponse(asdict(diagnose(endpoints[role])))
+
+
+@_changing
+def names(request: HttpRequest, role: Role) -> HttpResponse:
+    form = ServerForm(role, request.POST)
+    form.fields["name"].required = False
+    if not form.is_valid():
+        return _first_error(request, form)
+    endpoint = form.endpoint()
+    configuration.release_database()
+    try:
+        return JsonResponse({"names": sorted(transport.list_models(endpoint.base_url, endpoint.api_key, timeout=5))})
+    except ModelFailure as failure:
+        return _refusal(request, 400, f"No suggestions: {failure}.", "no_list")
