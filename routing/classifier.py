@@ -25,8 +25,16 @@ from memories.retrieval.ranker import softmax
 EXAMPLES = Path(__file__).with_name("examples")
 ROUTES = ("direct", "lookup", "recall", "synthesize")
 _BUCKETS = 2**15
-_EMBEDDING_WEIGHT = 1.0
+_EMBEDDING_WEIGHT = 0.6
+_TRAIT_WEIGHT = 0.3
 _MOST_WORDS = 40
+_FIRST_PERSON = re.compile(r"\b(?:i|im|ive|my|mine|myself|we|our|us)\b")
+_SECOND_PERSON = re.compile(r"(?<!can )(?<!ould )(?<!will )\b(?:you|u)\b|\b(?:your|yours|yourself|ur)\b")
+_LOOKS_BACK = re.compile(
+    r"\b(?:say|said|told|mention\w*|discuss\w*|talk\w*|suggest(?:ed|ion)|recommend(?:ed|ation)|gave|showed|explained|"
+    r"notes?|memor\w+|remember|recall|saved|chats?|conversations?|last time|earlier|again)\b"
+)
+_BRINGS_TEXT = re.compile(r"[:：]\s*(?:\S+\s+){4}|\n")
 
 
 @dataclass(frozen=True)
@@ -36,13 +44,31 @@ class Classifier:
     bias: Floats
 
     def chances(self, message: str, vector: Floats) -> dict[str, float]:
-        buckets = _buckets(message)
-        scores = self.by_embedding @ vector + self.by_wording[:, buckets].sum(axis=1) / len(buckets) ** 0.5 + self.bias
+        wording = _wording(message)
+        scores = self.by_embedding @ vector + self.by_wording[:, list(wording)] @ list(wording.values()) + self.bias
         return dict(zip(ROUTES, softmax(scores).tolist(), strict=True))
 
 
-def _buckets(message: str) -> list[int]:
-    """Hashed words and pairs of words, plainly and with every name alike."""
+def _wording(message: str) -> dict[int, float]:
+    """The weight of each bucket that the message's phrases and traits are hashed to."""
+    phrases = _phrases(message)
+    weights = dict.fromkeys(sorted(phrases), len(phrases) ** -0.5) | dict.fromkeys(_traits(message), _TRAIT_WEIGHT)
+    return {zlib.crc32(feature.encode()) % _BUCKETS: weight for feature, weight in weights.items()}
+
+
+def _traits(message: str) -> list[str]:
+    """Combinations that a linear model cannot form: "you" asks about the assistant, unless the message looks back."""
+    text = message[:1000].lower()
+    me, you, looks_back = (bool(cue.search(text)) for cue in (_FIRST_PERSON, _SECOND_PERSON, _LOOKS_BACK))
+    return [
+        f"~persons {me} {you} {looks_back}",
+        f"~length {min(len(text.split()) // 15, 3)} {looks_back}",
+        f"~pasted {bool(_BRINGS_TEXT.search(text))}",
+    ]
+
+
+def _phrases(message: str) -> set[str]:
+    """Words and pairs of words, plainly and with every name alike."""
     tokens = re.findall(r"\w+|[?#:\n]", message[:1000])[:_MOST_WORDS]
     plain = ["^", *(token.lower() for token in tokens), "$"]
     shapes = [
@@ -50,19 +76,18 @@ def _buckets(message: str) -> list[int]:
         *("N" if n and token.istitle() and token != "I" else token.lower() for n, token in enumerate(tokens)),
         "$",
     ]
-    features = {
+    return {
         *plain,
         *shapes,
         *map(" ".join, pairwise(plain)),
         *map(" ".join, pairwise(shapes)),
         " ".join(shapes[:4]),
     }
-    return sorted({zlib.crc32(feature.encode()) % _BUCKETS for feature in features})
 
 
-def read_labelled(folder: Path) -> list[tuple[str, str]]:
+def read_labelled(folder: Path, routes: tuple[str, ...] = ROUTES) -> list[tuple[str, str]]:
     """Messages with their routes, from a folder that has a file of lines for each route."""
-    files = {route: folder / f"{route}.txt" for route in ROUTES}
+    files = {route: folder / f"{route}.txt" for route in routes}
     return [(line, route) for route, file in files.items() for line in file.read_text("utf-8").splitlines() if line]
 
 
@@ -72,15 +97,18 @@ def fit(examples: list[tuple[str, str]], vectors: Floats) -> Classifier:
 
     wording = sparse.lil_matrix((len(examples), _BUCKETS))
     for row, (message, _) in enumerate(examples):
-        buckets = _buckets(message)
-        wording[row, buckets] = 1 / len(buckets) ** 0.5
+        weights = _wording(message)
+        wording[row, list(weights)] = list(weights.values())
+    used = np.unique(wording.nonzero()[1])  # fitting the empty buckets too would take several times as long
     # Centred and scaled, since one encoder's vectors lie much closer together than another's.
     centre = vectors.mean(axis=0)
     scale = _EMBEDDING_WEIGHT / np.linalg.norm(vectors - centre, axis=1).mean()
-    features = sparse.hstack([(vectors - centre) * scale, wording], format="csr")
+    features = sparse.hstack([(vectors - centre) * scale, wording.tocsr()[:, used]], format="csr")
     model = LogisticRegression(C=20, max_iter=500).fit(features, [ROUTES.index(route) for _, route in examples])
     by_embedding = model.coef_[:, : len(centre)] * scale
-    return Classifier(by_embedding, model.coef_[:, len(centre) :], model.intercept_ - by_embedding @ centre)
+    by_wording = np.zeros((len(ROUTES), _BUCKETS), dtype=model.coef_.dtype)
+    by_wording[:, used] = model.coef_[:, len(centre) :]
+    return Classifier(by_embedding, by_wording, model.intercept_ - by_embedding @ centre)
 
 
 @cache

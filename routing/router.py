@@ -3,13 +3,13 @@
 import re
 from dataclasses import dataclass, replace
 
-from memories.models import MemoryType
-from memories.selectors import Filters, find_memories
 from routing.answers import Context
+from routing.clarifying import has_notes_on
 from routing.classifier import current_classifier
 from routing.grammar import Lookup, read_lookup
 from routing.grammar.orders import Order, read_order
 from routing.grammar.subjects import is_own, read_subject
+from routing.grammar.talk import is_small_talk
 from routing.levels.recall import embed
 
 LEVELS = {"lookup": 1, "recall": 2, "synthesize": 3, "direct": 3, "remember": 2, "forget": 2, "clarify": 1}
@@ -79,24 +79,32 @@ def classify(context: Context, message: str) -> Decision:
 
 def by_grammar(lookup: Lookup) -> Decision:
     route = _ROUTE_OF_OPERATION.get(lookup.operation, "lookup")
-    return Decision(route, 1.0, _REASONS[route], lookup=lookup if lookup.is_certain else None)
+    return replace(_certainly(route), lookup=lookup if lookup.is_certain else None)
 
 
 def decide(context: Context, message: str) -> Decision:
     with context.stopwatch.stage("route"):
         order = read_order(message, context.scope, context.now)
     if order:
-        return Decision(order.action, 1.0, _REASONS[order.action], order=order)
+        return replace(_certainly(order.action), order=order)
     # Without the user's workspaces, whose names would sway the route. They only sharpen the arguments.
     lookup = parse(replace(context, scope=replace(context.scope, grants=())), message)
     if lookup and lookup.is_certain:
-        return replace(by_grammar(lookup), lookup=parse(context, message) or lookup)
-    decision = classify(context, message)
+        sharper = parse(context, message) if context.scope.grants else None
+        return replace(by_grammar(lookup), lookup=sharper if sharper and sharper.is_certain else lookup)
+    if is_small_talk(message):
+        return _certainly("direct")
     subject = read_subject(message)
-    if subject and not is_own(subject) and _has_notes_on(context, subject):
-        return Decision("clarify", 1.0, _REASONS["clarify"], topic=subject)
-    return decision
+    return _by_subject(context, subject) if subject else classify(context, message)
 
 
-def _has_notes_on(context: Context, subject: str) -> bool:
-    return find_memories(context.scope, Filters(type=MemoryType.NOTE, topic=subject)).exists()
+def _by_subject(context: Context, subject: str) -> Decision:
+    if is_own(subject):
+        return _certainly("recall")
+    with context.stopwatch.stage("route"):
+        is_unclear = has_notes_on(context.scope, subject)
+    return replace(_certainly("clarify"), topic=subject) if is_unclear else _certainly("direct")
+
+
+def _certainly(route: str) -> Decision:
+    return Decision(route, 1.0, _REASONS[route])

@@ -13,6 +13,12 @@ ROUTES = {
     "What's 2+2?": ("direct", 3),
     "Find the integral of x².": ("direct", 3),
     "I went running today.": ("direct", 3),
+    "Which planet would you most like to visit?": ("direct", 3),
+    "Write a sonnet for my tortoise": ("direct", 3),
+    "thanks!": ("direct", 3),
+    "Tell me about my tortoise": ("recall", 2),
+    "Remember that my locker word is plumtree": ("remember", 2),
+    "Forget what I said about the loan.": ("forget", 2),
 }
 
 
@@ -46,3 +52,10 @@ def test_it_runs_and_stores_nothing(ada, notes, model):
 def test_a_request_may_bring_its_own_tools(ada):
     tools = [{"type": "function", "function": {"name": "add", "description": "Add numbers", "parameters": {}}}]
     assert ada.ok("/v1/route", {"message": "What's 2+2?", "tools": tools})["route"] == "direct"
+
+
+@pytest.mark.parametrize("order", ["Remember that my canoe is red", "Forget what I said about my bike"])
+def test_the_protocol_carries_out_no_order(ada, notes, order):
+    ada.ask(order)
+    assert ada.run("count")["count"] == len(notes)
+    assert "My bike is green." in ada.search("bike")

@@ -21,7 +21,8 @@ READINGS = {
     talk.tells_something: (
         "I moved to Southby last week. Where did I live before?|I moved to Southby, where did I live before?|"
         "My bike is green|Sam has three pets. How many did he have before?|I'm vegan now so what did I cook last week?|"
-        "What was my old number? The new one is 5512.|我的自行车是绿色的。|I forgot to say that I sold the car. What was it?",
+        "What was my old number? The new one is 5512.|我的自行车是绿色的。|"
+        "I forgot to say that I sold the car. What was it?",
         "What did I say my bike's colour was?|I forgot. Where's the key?|what colour is my bike|notes on tea|hi|"
         "Tell me what I said about the loan.|When I was in Rome, what did I eat?|I can't remember where I parked|"
         "Quick question. Where do I live?|I told you about a book last week. What was it?|that book I mentioned|"

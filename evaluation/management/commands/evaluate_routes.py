@@ -8,11 +8,11 @@ from django.core.management.base import BaseCommand, CommandError
 
 from accounts.access import Scope
 from accounts.models import User
-from routing import router
+from routing import classifier, router
 from routing.answers import Context
-from routing.classifier import ROUTES, read_labelled
 
 HELD_OUT = Path(__file__).parents[2] / "sets" / "routes"
+ROUTES = (*classifier.ROUTES, "remember", "forget")  # clarify depends on a store, and there is none here
 
 
 def _route(message: str) -> str:
@@ -49,7 +49,7 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         ordinary = {path: _read_prompts(path) for path in options["files"]}
-        labelled = read_labelled(HELD_OUT)
+        labelled = classifier.read_labelled(HELD_OUT, ROUTES)
         decided = {route: Counter(_route(text) for text, label in labelled if label == route) for route in ROUTES}
         self.stdout.write(f"Accuracy: {_share(sum(decided[route][route] for route in ROUTES), len(labelled))}")
         for route, routes in decided.items():
