@@ -1,1 +1,1 @@
-"""The page on which people ask and save."""
+"""Chat: one handler that remembers, its thin edges, and the page."""

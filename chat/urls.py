@@ -1,5 +1,24 @@
 from django.urls import path
 
-from chat import views
+from chat import sample, views
+from chat.api import chats, feedback
+from chat.edges import native, openai
 
-urlpatterns = [path("", views.home, name="home")]
+_openai = [
+    ("chat/completions", openai.Completions),
+    ("models", openai.Models),
+    ("models/<path:name>", openai.OneModel),
+]
+
+urlpatterns = [
+    path("", views.home, name="home"),
+    path("c/<str:id>", views.home, name="conversation"),
+    path("api/v1/chat", native.Chat.as_view()),
+    path("api/v0.2/chat", native.SmallChat.as_view()),
+    path("api/v1/chats", chats.Chats.as_view()),
+    path("api/v1/chats/<str:id>", chats.OneChat.as_view()),
+    path("api/v1/sample", sample.Sample.as_view()),
+    path("v1/feedback", feedback.GiveFeedback.as_view()),
+    *(path(f"v1/{route}", view.as_view()) for route, view in _openai),
+    *(path(f"api/v1/{route}", view.as_view(schema=None)) for route, view in _openai),
+]

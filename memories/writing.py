@@ -1,6 +1,6 @@
 """The one way to write a memory. It calls no language model, and commits a memory together with its index entries."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -90,6 +90,22 @@ def add_memories(*, user: User, drafts: Sequence[Draft], encoder: Encoder | None
             if draft.sources:
                 memory.sources.add(*draft.sources)
     return memories
+
+
+def index_messages(memory_ids: Sequence[int], *, anchors_among: Container[int | None] = ()) -> None:
+    """Makes messages that were only in a transcript searchable. Those already indexed, or gone, are passed over."""
+    waiting = Memory.objects.filter(pk__in=memory_ids, indexed=False)
+    while prepared := entries.prepare(list(waiting.all()), current_encoder()):
+        with transaction.atomic():
+            entries.lock_workspaces(each.memory.workspace_id for each in prepared)
+            unchanged = {memory.pk: _indexed(memory) for memory in waiting.all()}
+            ready = [each for each in prepared if unchanged.get(each.memory.pk) == _indexed(each.memory)]
+            for memory in (each.memory for each in ready):
+                found = {"anchor": True} if memory.pk in anchors_among and is_anchor(memory) else {}
+                waiting.filter(pk=memory.pk).update(indexed=True, length=memory.length, traits=memory.traits, **found)
+            entries.add(ready)
+        if len(ready) == len(unchanged):
+            return
 
 
 def _indexed(memory: Memory) -> list[Any]:

@@ -4,10 +4,12 @@ import gc
 import os
 from typing import Any, cast
 
-from channels.routing import ProtocolTypeRouter
+from channels.routing import ProtocolTypeRouter, URLRouter
+from channels.security.websocket import WebsocketDenier
 from django.conf import settings
 from django.contrib.staticfiles.finders import get_finders
 from django.core.asgi import get_asgi_application
+from django.urls import path, re_path, resolve
 from servestatic import ServeStaticASGI
 
 from memproject.handler import PooledHandler
@@ -33,18 +35,26 @@ async def _http(scope: Any, receive: Any, send: Any) -> None:
     await (_pooled if scope["path"].startswith(_POOLED_PATHS) else _django)(scope, receive, send)
 
 
-application = ProtocolTypeRouter({"http": _http})
+def _sockets() -> Any:
+    from chat.edges.websocket import ChatSocket  # once Django is set up
+
+    return URLRouter([path("ws/chat", ChatSocket.as_asgi()), re_path("", WebsocketDenier.as_asgi())])
+
+
+application = ProtocolTypeRouter({"http": _http, "websocket": _sockets()})
 
 
 def _warm_up() -> None:
-    from django.urls import resolve
-
+    from inference import streaming
     from inference.encoder import current_encoder
+    from memories.text.identity import identity_sentences
     from routing.classifier import current_classifier
 
     resolve("/health")  # imports every view
     current_encoder().encode_query("ready")
     current_classifier()
+    identity_sentences("I am a nurse, and my dog is ready.")
+    streaming.warm_up()
     gc.freeze()  # what is loaded by now stays, and walking it would stall a request every so often
 
 

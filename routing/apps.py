@@ -6,6 +6,7 @@ class RoutingConfig(AppConfig):
 
     def ready(self) -> None:
         from memories.forgetting import register_eraser
-        from routing.traces import erase
+        from routing import gates, traces
 
-        register_eraser(erase)
+        register_eraser(traces.erase)
+        register_eraser(gates.erase)

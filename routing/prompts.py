@@ -46,18 +46,20 @@ def _shortened(question: str) -> str:
     return both_ends(question, _LONGEST_QUESTION // 2, gap=" […] ")
 
 
+def described(context: Context, hit: Hit) -> dict[str, str]:
+    memory = hit.memory
+    return {
+        "id": memory.public_id,
+        "day": wording.day(context, memory.timestamp),
+        "who": memory.speaker or memory.role or memory.type,
+        # On one line, so that a memory's text cannot pass for another memory or for the question.
+        "text": " ".join(hit.excerpt.split()),
+    }
+
+
 def build(context: Context, task: str, question: str, hits: Sequence[Hit], **values: Any) -> Prompt:
     in_order = sorted(hits, key=lambda hit: (hit.memory.timestamp, hit.memory.pk))
-    memories = [
-        {
-            "id": hit.memory.public_id,
-            "day": wording.day(context, hit.memory.timestamp),
-            "who": hit.memory.speaker or hit.memory.role or hit.memory.type,
-            # On one line, so that a memory's text cannot pass for another memory or for the question.
-            "text": " ".join(hit.excerpt.split()),
-        }
-        for hit in in_order
-    ]
+    memories = [described(context, hit) for hit in in_order]
     values |= {"memories": memories, "question": _shortened(question), "today": wording.day(context, context.now)}
     return Prompt(_system(), render_to_string(f"prompts/{task}.txt", values).strip())
 

@@ -61,9 +61,12 @@ def record(context: Context, query: str, answer: Answer, touched: Sequence[int] 
         tokens_used=answer.tokens_used,
         tokens_saved=saved,
     )
-    with transaction.atomic(), connection.cursor() as cursor:
-        # A crash may lose the last moment's traces. That is cheaper than every read waiting for the disk.
-        cursor.execute("SET LOCAL synchronous_commit = off")
+    stands_alone = not connection.in_atomic_block
+    with transaction.atomic(savepoint=False), connection.cursor() as cursor:
+        if (
+            stands_alone
+        ):  # a crash may lose the last moment's traces, which is cheaper than every read awaiting the disk
+            cursor.execute("SET LOCAL synchronous_commit = off")
         trace.save()
     return Traced(answer, trace)
 

@@ -73,3 +73,18 @@ def ada(api_for):
 @pytest.fixture
 def bob(api_for):
     return api_for("bob")
+
+
+@pytest.fixture
+def dump(db):
+    """Gives every row of every table as text, in lower case."""
+
+    def read():
+        with connection.cursor() as cursor:
+            rows = []
+            for table in connection.introspection.table_names():
+                cursor.execute(f'SELECT row::text FROM "{table}" AS row')
+                rows += [f"{table}: {text}" for (text,) in cursor.fetchall()]
+        return "\n".join(rows).lower()
+
+    return read

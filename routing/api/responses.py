@@ -73,6 +73,11 @@ def _rounded(value: float | None) -> float | None:
     return None if value is None else float(f"{value:.5g}")
 
 
+def present_hit(hit: Hit, workspaces: dict[int, str]) -> dict[str, Any]:
+    found = {"excerpt": hit.excerpt, "similarity": _rounded(hit.similarity), "score": _rounded(hit.score)}
+    return present_memory(hit.memory, workspaces) | found
+
+
 def present_answer(traced: Traced, scope: Scope) -> dict[str, Any]:
     answer, trace, workspaces = traced.answer, traced.trace, scope.names
 
@@ -80,8 +85,7 @@ def present_answer(traced: Traced, scope: Scope) -> dict[str, Any]:
         if isinstance(value, str):
             return value
         if isinstance(value, Hit):
-            found = {"excerpt": value.excerpt, "similarity": _rounded(value.similarity), "score": _rounded(value.score)}
-            return present_memory(value.memory, workspaces) | found
+            return present_hit(value, workspaces)
         if isinstance(value, Cluster):
             return {"label": value.label, "memories": present(value.hits)}
         return [present(item) for item in value]

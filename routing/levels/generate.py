@@ -6,7 +6,6 @@ from dataclasses import replace
 from itertools import combinations
 
 from django.core.exceptions import ValidationError
-from django.db import connection
 
 from inference import language
 from inference.language import Completion, ModelFailure
@@ -24,12 +23,14 @@ _SAYS_NOTHING = re.compile(r"\W*(?:I|you) have nothing on that\b[^.\n]*\W*(?:\[?
 
 
 def complete(context: Context, prompt: prompts.Prompt, max_tokens: int | None = None) -> Completion:
-    if not connection.in_atomic_block:
-        connection.close()  # back to the pool, or a few slow answers would keep every other request waiting
     with context.stopwatch.stage("model"):
         return language.complete(
             system=prompt.system, user=prompt.user, max_tokens=max_tokens or context.policy.answer_tokens
         )
+
+
+def says_nothing(text: str) -> bool:
+    return bool(_SAYS_NOTHING.fullmatch(text))
 
 
 def _cited(text: str, given: Sequence[Hit]) -> tuple[str, list[Hit]]:
@@ -77,7 +78,7 @@ def write(
             operation, 3, text, text, explanation, found.quotable, found.confidence, True, ranking=found.ranking
         )
     answer = replace(nothing, tokens_used=completion.tokens, considered=found.hits)
-    if _SAYS_NOTHING.fullmatch(completion.text):
+    if says_nothing(completion.text):
         return replace(answer, explanation="The language model found no answer in the closest memories.")
     text, sources = _cited(completion.text, found.hits)
     explanation = f"A language model wrote it from {wording.counted(len({h.memory.pk for h in found.hits}), 'memory')}."

@@ -32,7 +32,7 @@ def test_a_conversation_is_stored_in_order_and_is_searchable_at_once(ada):
     messages[0] |= {"speaker": "Ada", "external_id": "m0"}
     saved = send(ada, messages, title="Bikes", external_id="c1", workspace="home")
     read = ada.get(f"{PATH}/{saved['id']}").json()
-    assert saved == read | {"added": 2}
+    assert saved == read | {"added": 2, "forgotten": 0}
     assert (read["title"], read["external_id"], read["workspace"]) == ("Bikes", "c1", "home")
     assert [read["created_at"], read["updated_at"]] == [message["timestamp"] for message in messages]
     for sent, stored in zip(messages, read["messages"], strict=True):

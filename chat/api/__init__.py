@@ -1,0 +1,1 @@
+"""What the chat page reads and writes beside the turns themselves."""

@@ -1,0 +1,149 @@
+"""Stores a reply while it is written and when it ends, and indexes what is worth finding again."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from chat import resending
+from chat.models import Status, Turn
+from chat.opening import message_in
+from chat.plans import Plan
+from memories import forgetting
+from memories.indexing import entries
+from memories.models import Memory
+from memories.retrieval.pipeline import Hit
+from memories.writing import index_messages
+from routing import traces
+from routing.answers import Context
+from routing.grammar.talk import is_small_talk, tells_something
+
+ABANDONED_AFTER = timedelta(minutes=2)  # a running turn shows signs of life more often than that
+UNSTORED_REQUEST = "(A request to forget. Its words were not kept.)"
+_ORDERS = ("remember", "forget")
+_MORE_THAN_A_COURTESY = 300  # characters
+_BATCH = 32
+
+
+@dataclass
+class Reply:
+    """A turn's reply, so far."""
+
+    plan: Plan
+    pieces: list[str] = field(default_factory=list)
+    status: str = Status.RUNNING
+    notice: str = ""
+    given: Sequence[Hit] = ()
+    model: str = ""  # that wrote it
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    finish_reason: str = "stop"
+    refusal: str | None = None
+
+    @property
+    def text(self) -> str:
+        return "".join(self.pieces)
+
+    @property
+    def tokens(self) -> int:
+        return self.prompt_tokens + self.completion_tokens + self.plan.answer.tokens_used
+
+
+def _still_wanted(turn: Turn, reply: Reply) -> bool:
+    """Takes the lock. The turn may have been replaced meanwhile, or what the reply draws on forgotten."""
+    entries.lock_workspaces([turn.conversation.workspace_id])
+    turn.given = sorted({hit.memory.pk for hit in (*reply.given, *reply.plan.answer.sources)})
+    current = Turn.objects.filter(pk=turn.pk).values_list("question", "reply").first()
+    needed = [pk for pk in (*turn.given, turn.question_id, turn.reply_id) if pk]
+    if current and Memory.objects.filter(pk__in=needed).count() == len(set(needed)):
+        return True
+    forgetting.discard([current[1]] if current and current[1] else [])
+    Turn.objects.filter(pk=turn.pk).update(status=Status.STOPPED)
+    return False
+
+
+def _write(turn: Turn, reply: Reply) -> None:
+    text, answer = reply.text, reply.plan.answer
+    if turn.reply:
+        Memory.objects.filter(pk=turn.reply.pk).update(content=text, length=len(text))
+    elif text.strip():
+        turn.reply = message_in(turn.conversation, turn.position + 1, "assistant", text, timezone.now())
+        turn.reply.save()
+    turn.answered = turn.asked and resending.digest(text)
+    turn.status, turn.route, turn.level = reply.status, answer.route, answer.level
+
+
+@transaction.atomic
+def checkpoint(turn: Turn, reply: Reply) -> None:
+    """So that even a crash loses only the last moment of a reply."""
+    if _still_wanted(turn, reply):
+        _write(turn, reply)
+        turn.save()
+
+
+def _worth_finding(turn: Turn, reply: str) -> list[int]:
+    """An answer from memory is an echo: indexed, it would soon crowd out what it was drawn from."""
+    question = turn.question.content if turn.question else ""
+    if turn.route in _ORDERS:
+        asked = answered = False
+    elif is_small_talk(question):
+        asked, answered = False, turn.route == "direct" and len(reply) > _MORE_THAN_A_COURTESY
+    elif turn.route in ("direct", ""):
+        asked = answered = True
+    else:
+        asked, answered = tells_something(question), False
+    return [pk for pk, wanted in ((turn.question_id, asked), (turn.reply_id, answered and reply)) if pk and wanted]
+
+
+def _place_of(hit: Hit) -> list[float | None]:
+    start = max(hit.memory.content.find(hit.excerpt), 0)
+    return [hit.memory.pk, start, start + len(hit.excerpt), hit.score, hit.similarity]
+
+
+def shown_sources(turn: Turn, memories: dict[int, Memory]) -> list[Hit]:
+    known = ((memories[pk], start, end, rest) for pk, start, end, *rest in turn.sources if pk in memories)
+    return [
+        Hit(memory, memory.content[start:end] or memory.content[:1000], *rest) for memory, start, end, rest in known
+    ]
+
+
+@transaction.atomic
+def close_turn(context: Context, turn: Turn, reply: Reply) -> bool:
+    """Whether the reply was kept."""
+    if not _still_wanted(turn, reply):
+        return False
+    _write(turn, reply)
+    answer = reply.plan.answer
+    query = turn.question.content if turn.question and answer.route != "forget" else ""
+    if turn.question and answer.route == "forget" and not reply.plan.offer and not is_small_talk(turn.question.content):
+        Memory.objects.filter(pk=turn.question.pk).update(content=UNSTORED_REQUEST)
+    touched = [pk for pk in (turn.question_id, turn.reply_id, *turn.given) if pk]
+    turn.trace = traces.record(context, query, answer, touched).trace
+    turn.explanation, turn.notice, turn.degraded = answer.explanation, reply.notice, answer.degraded
+    turn.model, turn.tokens_used, turn.latency_ms = reply.model[:255], answer.tokens_used, turn.trace.latency_ms
+    turn.sources, turn.offer = [_place_of(hit) for hit in answer.sources], reply.plan.offer
+    turn.to_index = _worth_finding(turn, reply.text if reply.model else "")
+    turn.save()
+    return True
+
+
+def index_turns(turns: QuerySet[Turn]) -> None:
+    """Safe to repeat, and to run twice at once."""
+    while batch := list(turns.exclude(to_index=[]).order_by("pk")[:_BATCH]):
+        wanted = [pk for turn in batch for pk in turn.to_index]
+        index_messages(wanted, anchors_among={turn.question_id for turn in batch if turn.finds_anchors})
+        Turn.objects.filter(pk__in=[turn.pk for turn in batch]).update(to_index=[])
+
+
+def finish_abandoned() -> None:
+    """Completes the turns of a process that died."""
+    left = Turn.objects.filter(
+        Q(status=Status.RUNNING) | ~Q(to_index=[]), updated_at__lt=timezone.now() - ABANDONED_AFTER
+    )
+    for turn in left.filter(status=Status.RUNNING).select_related("question", "reply"):
+        to_index = _worth_finding(turn, turn.reply.content if turn.reply else "")
+        left.filter(pk=turn.pk, status=Status.RUNNING).update(status=Status.STOPPED, to_index=to_index)
+    index_turns(left)

@@ -1,0 +1,121 @@
+"""Recollect's own chat routes: `/api/v1/chat`, and the smaller `/api/v0.2/chat`."""
+
+from typing import Any
+
+from django.http import HttpResponseBase
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+
+from accounts.authentication import user_of
+from accounts.models import User
+from chat.asking import SCENARIOS, Ask, exchanges_of
+from chat.edges import http
+from chat.events import Event
+from chat.running import Running
+from memories.api.fields import LONGEST_CONTENT, WorkspaceName
+from restapi.fields import Body, Flag, OneOf, Text
+from routing.api.responses import HitSerializer
+
+_MOST_HISTORY = 2000
+
+
+class SmallChatSerializer(Body):
+    message = Text(max_length=LONGEST_CONTENT, trim_whitespace=False)
+    conversation_id = Text(required=False, allow_null=True, allow_blank=True, max_length=100)
+
+
+class EarlierMessageSerializer(Body):
+    role = OneOf(("user", "assistant"))
+    content = Text(max_length=LONGEST_CONTENT, trim_whitespace=False, allow_blank=True)
+
+
+class ChatSerializer(SmallChatSerializer):
+    stream = Flag(default=False, allow_null=True, help_text="Answer with server-sent events.")
+    scenario = OneOf(SCENARIOS, required=False, allow_null=True)
+    workspace = WorkspaceName(help_text="Narrows the search, and holds a new conversation.")
+    replace = Text(
+        required=False,
+        allow_null=True,
+        max_length=100,
+        help_text="One of your messages in this conversation. It and all after it give way to this turn.",
+    )
+    private = Flag(default=False, allow_null=True, help_text="Read memory, but store nothing.")
+    history: serializers.ListSerializer = serializers.ListSerializer(
+        child=EarlierMessageSerializer(),
+        required=False,
+        max_length=_MOST_HISTORY,
+        help_text="A private chat's earlier messages.",
+    )
+
+    def validate(self, body: dict[str, Any]) -> dict[str, Any]:
+        if body.get("history") and not body["private"]:
+            raise serializers.ValidationError({"history": "Only for a private chat. Otherwise send conversation_id."})
+        if body.get("replace") and (body["private"] or not body.get("conversation_id")):
+            raise serializers.ValidationError({"replace": "Needs a conversation_id, and a chat that is not private."})
+        return body
+
+
+class SmallReplySerializer(serializers.Serializer):
+    response = serializers.CharField()
+    conversation_id = serializers.CharField(allow_null=True)
+
+
+class ReplySerializer(SmallReplySerializer):
+    message_id = serializers.CharField(allow_null=True, help_text="The reply, as a memory.")
+    question_id = serializers.CharField(allow_null=True)
+    status = serializers.CharField(help_text="done, stopped or failed.")
+    route = serializers.CharField()
+    level_used = serializers.IntegerField()
+    sources = serializers.ListField(child=serializers.CharField())
+    memories = HitSerializer(many=True, help_text="The sources in full.")
+    tokens_used = serializers.IntegerField()
+    latency_ms = serializers.FloatField()
+    degraded = serializers.BooleanField(help_text="The model or the search did not work.")
+    notice = serializers.CharField(allow_null=True)
+    explanation = serializers.CharField()
+    model = serializers.CharField(allow_null=True)
+    choices = serializers.ListField(child=serializers.CharField(), help_text="Answers to a question that it asks.")
+    forgotten = serializers.ListField(child=serializers.CharField())
+
+
+def ask_from(user: User, body: dict[str, Any]) -> Ask:
+    named = {name: body.get(name) or None for name in ("conversation_id", "workspace", "replace", "scenario")}
+    history = exchanges_of([dict(each) for each in body["history"] if each["content"]]) if body.get("history") else None
+    return Ask(user, body["message"], writes=not body.get("private"), history=history, **named)
+
+
+def _as_event(event: Event) -> str:
+    return f"event: {event.type}\n{http.data_line(event.as_json())}"
+
+
+async def _whole(running: Running) -> HttpResponseBase:
+    last = await http.first_event(running)
+    return http.json_response(last.fields) if last.type == "done" else http.error_response(last)
+
+
+async def _streamed(running: Running) -> HttpResponseBase:
+    first = await http.first_event(running, "route")
+    return http.error_response(first) if first.type == "error" else http.event_stream(running, _as_event)
+
+
+async def _small(running: Running) -> HttpResponseBase:
+    last = await http.first_event(running)
+    if last.type == "error":
+        return http.error_response(last)
+    return http.json_response({name: last.fields[name] for name in ("response", "conversation_id")})
+
+
+class Chat(http.EdgeView):
+    @extend_schema(request=ChatSerializer, responses=ReplySerializer, tags=["chat"])
+    def post(self, request: Request) -> HttpResponseBase:
+        """Say something. With `stream`, the answer is the websocket's events, as server-sent events."""
+        body = self.read(ChatSerializer)
+        return http.Started(ask_from(user_of(request), body), _streamed if body["stream"] else _whole)
+
+
+class SmallChat(http.EdgeView):
+    @extend_schema(operation_id="chat_v0_2", request=SmallChatSerializer, responses=SmallReplySerializer, tags=["chat"])
+    def post(self, request: Request) -> HttpResponseBase:
+        """Say something, and get only the reply."""
+        return http.Started(ask_from(user_of(request), self.read(SmallChatSerializer)), _small)

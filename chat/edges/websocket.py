@@ -1,0 +1,125 @@
+"""`/ws/chat`. A turn outlives its socket, and a client that comes back can take it up again."""
+
+import asyncio
+import json
+from contextlib import aclosing
+from importlib import import_module
+from typing import Any
+from urllib.parse import urlsplit
+
+from channels.generic.websocket import AsyncWebsocketConsumer
+from django.conf import settings
+from django.contrib import auth
+from django.http import HttpRequest, parse_cookie
+from django.http.request import split_domain_port, validate_host
+from rest_framework.exceptions import NotAuthenticated, PermissionDenied, ValidationError
+
+from accounts.authentication import bearer_of
+from accounts.models import User
+from chat import running
+from chat.edges.native import ChatSerializer, ask_from
+from chat.events import Event, refusal, refusal_for
+from chat.running import Running
+from chat.threads import storing
+
+_LONGEST_REQUEST_ID = 100
+
+
+def _user_of(headers: dict[str, str]) -> User:
+    host = headers.get("host", "")
+    if not validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS):
+        raise PermissionDenied("This host name is not allowed.")
+    if user := bearer_of(headers):
+        return user
+    # A browser sends its cookies whichever page opens the socket, even one on another port of this host.
+    origin = headers.get("origin", "")
+    if urlsplit(origin).netloc != host and origin not in settings.CSRF_TRUSTED_ORIGINS:
+        raise PermissionDenied("A login works only from Recollect's own pages.")
+    request = HttpRequest()
+    key = parse_cookie(headers.get("cookie", "")).get(settings.SESSION_COOKIE_NAME)
+    request.session = import_module(settings.SESSION_ENGINE).SessionStore(key)
+    if isinstance(found := auth.get_user(request), User):
+        return found
+    raise NotAuthenticated
+
+
+class ChatSocket(AsyncWebsocketConsumer):
+    _running: Running | None = None
+    _relay: asyncio.Task[None] | None = None
+
+    async def _user(self) -> User:
+        """Asked anew for each message, so that logging out or revoking a key also ends an open socket."""
+        headers = {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in self.scope["headers"]}
+        return await storing(_user_of, headers)
+
+    async def connect(self) -> None:
+        try:
+            await self._user()
+        except Exception as error:
+            refusal_for(error)  # logs what is unexpected
+            await self.close()
+        else:
+            await self.accept()
+
+    async def disconnect(self, code: int) -> None:
+        if self._relay:
+            self._relay.cancel()
+
+    async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
+        request_id = None
+        try:
+            frame = _read(text_data or bytes_data or "")
+            request_id = frame.get("request_id")
+            if frame["type"] == "stop":
+                return self._running.stop() if self._running else None
+            if self._running and not self._running.has_ended:
+                problem = refusal(409, "A reply is still being written. Wait for it, or send `stop`.", "busy")
+                return await self._send(problem, request_id)
+            await self._follow(await self._turn_for(frame), request_id)
+        except Exception as error:
+            problem = refusal_for(error)
+            await self._send(problem, request_id)
+            if problem.status == 401:
+                await self.close(4401)
+        return None
+
+    async def _turn_for(self, frame: dict[str, Any]) -> Running | None:
+        user, request_id = await self._user(), frame.get("request_id")
+        known = running.find(user.pk, request_id) if request_id else None
+        if frame["type"] == "resume":
+            return known
+        body = ChatSerializer(data=frame, context={"user": user})
+        body.is_valid(raise_exception=True)
+        return Running(ask_from(user, body.validated_data), request_id)
+
+    async def _follow(self, turn: Running | None, request_id: str | None) -> None:
+        if self._relay:
+            await self._relay  # the last turn's final events go first
+        if turn is None:
+            problem = refusal(
+                404, "That turn is not running here. Its conversation has what was kept.", "unknown_request"
+            )
+            return await self._send(problem, request_id)
+        self._running, self._relay = turn, asyncio.create_task(self._pass_on(turn, request_id))
+        return None
+
+    async def _pass_on(self, turn: Running, request_id: str | None) -> None:
+        async with aclosing(turn.follow()) as events:
+            async for event in events:
+                await self._send(event, request_id)
+
+    async def _send(self, event: Event, request_id: str | None) -> None:
+        await self.send(json.dumps(event.as_json() | ({"request_id": request_id} if request_id else {})))
+
+
+def _read(data: str | bytes) -> dict[str, Any]:
+    try:
+        frame = json.loads(data)
+    except (ValueError, RecursionError):
+        raise ValidationError("A frame must be a JSON object.", "invalid_json") from None
+    if not isinstance(frame, dict) or frame.get("type") not in ("message", "stop", "resume"):
+        raise ValidationError({"type": "Must be one of message, stop, resume."})
+    request_id = frame.get("request_id")
+    if request_id is not None and not (isinstance(request_id, str) and len(request_id) <= _LONGEST_REQUEST_ID):
+        raise ValidationError({"request_id": f"Must be a string of at most {_LONGEST_REQUEST_ID} characters."})
+    return frame

@@ -1,0 +1,94 @@
+from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
+from django.db import models
+
+from accounts.models import User
+from memories.models import Conversation, Memory, Offer
+from routing.models import Trace
+
+
+class Status(models.TextChoices):
+    RUNNING = "running"
+    DONE = "done"
+    STOPPED = "stopped"
+    FAILED = "failed"
+
+
+class Turn(models.Model):
+    """A message in live chat, its reply, and how that came about. It holds no text of either, and outlives both,
+    so that a client's resent history still lines up after something was forgotten.
+    """
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="turns", db_index=False)
+    position = models.PositiveIntegerField(help_text="The question's. The next one is kept for the reply.")
+    user = models.ForeignKey(User, models.CASCADE, related_name="turns", db_index=False)
+    question = models.OneToOneField(Memory, models.SET_NULL, null=True, related_name="+")
+    reply = models.OneToOneField(Memory, models.SET_NULL, null=True, related_name="turn")
+    asked = models.CharField(max_length=64, blank=True, help_text="A keyed hash, if the client keeps the history.")
+    answered = models.CharField(max_length=64, blank=True)
+    status = models.CharField(max_length=8, choices=Status, default=Status.RUNNING)
+    to_index = ArrayField(
+        models.BigIntegerField(), default=list, help_text="Its messages that are still to be indexed."
+    )
+    finds_anchors = models.BooleanField(default=True)
+    route = models.CharField(max_length=16, blank=True)
+    level = models.PositiveSmallIntegerField(null=True)
+    explanation = models.TextField(blank=True)
+    notice = models.TextField(blank=True)
+    degraded = models.BooleanField(default=False)
+    model = models.CharField(max_length=255, blank=True)
+    tokens_used = models.PositiveIntegerField(default=0)
+    latency_ms = models.FloatField(default=0)
+    given = ArrayField(models.BigIntegerField(), default=list, help_text="Every memory that the reply had in view.")
+    sources = models.JSONField(default=list, help_text="Those shown: id, the excerpt's offsets, score and cosine.")
+    offer = models.ForeignKey(Offer, models.SET_NULL, null=True, related_name="+", help_text="What a yes would forget.")
+    trace = models.ForeignKey(Trace, models.SET_NULL, null=True, related_name="+")
+    updated_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["user", "asked"], name="turn_asked"),
+            models.Index(
+                fields=["updated_at"],
+                condition=models.Q(status="running") | ~models.Q(to_index=[]),
+                name="turn_unfinished",
+            ),
+            GinIndex(fields=["given"], name="turn_given"),
+        ]
+        constraints = [models.UniqueConstraint(fields=["conversation", "position"], name="turn_position")]
+
+    def __str__(self) -> str:
+        return f"Turn {self.pk}"
+
+
+class Feedback(models.Model):
+    """What a user thought of one reply and of its sources."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="feedback")
+    message = models.ForeignKey(Memory, models.CASCADE, related_name="feedback", db_index=False)
+    helpful = models.BooleanField(null=True)
+    relevant = models.ManyToManyField(Memory, related_name="+", blank=True)
+    irrelevant = models.ManyToManyField(Memory, related_name="+", blank=True)
+    updated_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["message", "user"], name="one_feedback_per_user")]
+
+    def __str__(self) -> str:
+        return f"On {self.message}"
+
+
+class Rating(models.Model):
+    """What a user thought of a whole conversation."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="ratings")
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="ratings", db_index=False)
+    rating = models.PositiveSmallIntegerField(null=True)
+    goal_met = models.BooleanField(null=True)
+    updated_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["conversation", "user"], name="one_rating_per_user")]
+
+    def __str__(self) -> str:
+        return f"Of {self.conversation}"

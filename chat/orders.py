@@ -1,0 +1,147 @@
+"""Carries out "remember" and "forget". Only the user's own message can order either, and never a model."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.http import Http404
+
+from chat.asking import Ask
+from chat.models import Turn
+from chat.opening import Opened
+from chat.plans import Plan, saying
+from memories import forgetting, offers
+from memories.models import Memory, MemoryType
+from memories.retrieval.pipeline import Hit
+from memories.selectors import get_memory, visible_memories
+from memories.writing import Draft, add_memories
+from routing import wording
+from routing.answers import Context, as_hit
+from routing.grammar.orders import Order
+from routing.grammar.talk import tells_something
+from routing.router import LEVELS
+
+_LISTED = 10
+_BACKUPS = "Backups and exports made earlier still hold it."
+
+
+def _say(route: str, text: str, memories: Sequence[Memory] = ()) -> Plan:
+    return Plan(saying(route, LEVELS[route], text, sources=[as_hit(memory) for memory in memories]))
+
+
+def remember(context: Context, ask: Ask, opened: Opened, order: Order) -> Plan:
+    turn = opened.turn
+    if turn is None or turn.question is None:
+        return _say("remember", "This chat is private, so nothing was stored.")
+    last = opened.history[-1] if opened.history else None
+    if order.refers_back and last is None:
+        return _say("remember", "What should I remember? Say “remember that”, and then the fact.")
+    text, origins = order.text, [turn.question]
+    if order.refers_back and last:
+        # After a question or a request, "that" is the reply. After a statement, it is the statement.
+        previous = opened.previous
+        is_reply = bool(last.answered) and not is_statement(last.asked)
+        text = last.answered if is_reply else last.asked
+        origins += filter(None, [previous and (previous.reply if is_reply else previous.question)])
+    workspace_id = turn.conversation.workspace_id
+    note = visible_memories(opened.scope).filter(workspace=workspace_id, type=MemoryType.NOTE, content=text).first()
+    if note is None:
+        is_own_word = turn.finds_anchors and not order.refers_back
+        draft = Draft(
+            text,
+            workspace=opened.scope.names[workspace_id],
+            sources=tuple(origins),
+            anchor=None if is_own_word else False,
+        )
+        [note] = add_memories(user=ask.user, drafts=[draft])
+    turn.question.sources.add(note)  # the message holds the same words, so it goes with the note
+    return _say("remember", f"Saved: {wording.quote(context, as_hit(note))}", [note])
+
+
+def is_statement(message: str) -> bool:
+    return tells_something(message) and "?" not in message
+
+
+def _meant(context: Context, opened: Opened, order: Order) -> list[int]:
+    turn = opened.turn
+    assert turn
+    if order.ids:
+        return [get_memory(opened.scope, each).pk for each in order.ids]
+    earlier = turn.conversation.messages.filter(position__lt=turn.position).order_by("-position")
+    if order.this_conversation:
+        return list(earlier.values_list("pk", flat=True))
+    if order.refers_back:
+        previous = opened.previous
+        if previous and previous.route in ("recall", "lookup", "remember") and previous.sources:
+            return [source[0] for source in previous.sources]
+        return list(earlier.exclude(role="assistant").values_list("pk", flat=True)[:1])
+    scope = context.scope.within(order.workspace) if order.workspace else context.scope
+    if len(scope.grants) > 1:
+        scope = scope.own_unless_named(None)
+    return [pk for pk in offers.choose(scope, order.filters, order.text) if pk != turn.question_id]
+
+
+def forget(context: Context, opened: Opened, order: Order) -> Plan:
+    if opened.turn is None:
+        return _say("forget", "This chat is private, so it changes nothing. Ask again in an ordinary chat.")
+    try:
+        chosen = _meant(context, opened, order)
+        listed = offers.first_of(opened.scope, chosen, _LISTED)
+        if len(order.ids) == 1 and not listed[0].sources.filter(pk=opened.turn.question_id or 0).exists():
+            return _forgotten(forgetting.forget_memories(scope=opened.scope, memories=listed))
+    except (Http404, PermissionDenied) as error:
+        return _say("forget", f"{error} Nothing was forgotten.")
+    if not listed:
+        return _say("forget", "I have nothing on that in memory, so there is nothing to forget.")
+    derived = len(set(forgetting.all_that_goes_with(chosen)) - set(chosen))
+    lines = [
+        f"This would forget {wording.counted(len(chosen), 'memory')}"
+        + (
+            f", and {wording.counted(derived, 'message')} that repeated {'it' if len(chosen) == 1 else 'them'}"
+            if derived
+            else ""
+        )
+        + (". The newest:" if len(chosen) > len(listed) else ":"),
+        wording.quotes(context, [_shortened(memory) for memory in listed]),
+        "Say **yes** to go ahead. It cannot be undone.",
+    ]
+    offer = offers.make_offer(scope=opened.scope, memory_ids=chosen)
+    return replace(_say("forget", "\n\n".join(lines), listed), offer=offer)
+
+
+def _shortened(memory: Memory) -> Hit:
+    return Hit(memory, memory.content.strip()[:200].strip())
+
+
+def _forgotten(gone: Sequence[int]) -> Plan:
+    return replace(_say("forget", f"Forgotten, with all that repeated it. {_BACKUPS}"), forgotten=gone)
+
+
+def _own_words(turn: Turn) -> list[int]:
+    return [pk for pk in (turn.question_id, turn.reply_id) if pk]
+
+
+def confirm(opened: Opened) -> Plan:
+    asking = opened.previous
+    assert asking and asking.offer
+    try:
+        return _forgotten(offers.accept_offer(scope=opened.scope, token=asking.offer.token, also=_own_words(asking)))
+    except Http404:
+        return _say("forget", "That request has expired, so nothing was forgotten. Please ask again.")
+    except PermissionDenied as error:
+        return _say("forget", f"{error} Nothing was forgotten.")
+
+
+@transaction.atomic
+def decline(opened: Opened) -> Plan:
+    assert opened.previous and opened.previous.offer
+    opened.previous.offer.delete()
+    return _say("forget", "Nothing was forgotten.")
+
+
+def carry_out(context: Context, ask: Ask, opened: Opened, order: Order | None, consent: bool | None) -> Plan:
+    """An order, or else the answer to the last turn's offer."""
+    if order is None:
+        return confirm(opened) if consent else decline(opened)
+    return remember(context, ask, opened, order) if order.action == "remember" else forget(context, opened, order)

@@ -1,0 +1,85 @@
+"""What a turn comes to: which memories its reply drew on, or what is said when no model could write one."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NoReturn
+
+from chat.asking import Ask
+from chat.plans import Plan
+from chat.tiers import Prompt
+from inference.language import ModelFailure
+from memories.retrieval.pipeline import Hit
+from memories.text.terms import query_terms
+from routing import wording
+from routing.answers import Answer, Context
+from routing.grammar.talk import is_small_talk, tells_something
+from routing.levels import generate
+from routing.levels.material import Material
+
+_CITATION = re.compile(r"\bmem_[0-9a-z]+\b")
+_UNCITED = 3
+_STILL_WORKS = "I can still remember what you tell me, and answer questions about it."
+
+
+def _repeats(text: str, message: str, hits: Sequence[Hit]) -> list[Hit]:
+    """Those from which the reply has a good part of what the message did not supply."""
+    new, asked = set(query_terms(text)), set(query_terms(message))
+    beyond = [(hit, set(query_terms(hit.excerpt)) - asked) for hit in hits]
+    return [hit for hit, terms in beyond if terms and len(terms & new) >= min(len(terms) / 3, 4)]
+
+
+def written(ask: Ask, plan: Plan, prompt: Prompt, text: str) -> Answer:
+    """Small models cite nothing, so then the words decide, and failing those the rank."""
+    by_id = {hit.memory.public_id: hit for hit in (*prompt.anchors, *prompt.recalled)}
+    sources = [by_id[each] for each in dict.fromkeys(_CITATION.findall(text)) if each in by_id]
+    if not sources and not generate.says_nothing(text):
+        used = _repeats(text, ask.message, prompt.recalled) if plan.is_asked else []
+        from_anchors = _repeats(text, ask.message, prompt.anchors)
+        recalled = used or (() if plan.is_asked and from_anchors else prompt.recalled)
+        sources = list({hit.memory.pk: hit for hit in (*recalled[:_UNCITED], *from_anchors)}.values())
+    found = plan.material or Material()
+    from_memory = (
+        f" from {wording.counted(len(prompt.recalled), 'memory')}" if plan.is_asked and prompt.recalled else ""
+    )
+    return replace(
+        plan.answer,
+        value=text,
+        text=text,
+        explanation=f"{plan.answer.explanation} A language model wrote it{from_memory}.".strip(),
+        sources=sources,
+        considered=prompt.recalled,
+        confidence=found.confidence,
+        ranking=found.ranking,
+    )
+
+
+def unwritten(context: Context, ask: Ask, plan: Plan, failure: ModelFailure, overview: Sequence[str] = ()) -> Answer:
+    def fail() -> NoReturn:
+        raise failure
+
+    found = plan.material or Material()
+    apology = f"No answer was written, because {failure}."
+    sources: Sequence[Hit] = ()
+    if overview:
+        text = "\n".join([f"{apology} These are the main points so far:\n", *(f"- {line}" for line in overview)])
+    elif plan.is_asked:
+        quoted = generate.write(context, "chat", replace(found, hits=found.hits or found.quotable), fail)
+        text, sources = quoted.text, quoted.sources
+    elif ask.writes and tells_something(ask.message) and "?" not in ask.message and not is_small_talk(ask.message):
+        text = f"I will remember that. I cannot say more, because {failure}."
+    elif sources := found.quotable:
+        text = f"{apology} This may be of use:\n\n{wording.quotes(context, sources)}"
+    else:
+        text = f"{apology} {_STILL_WORKS}"
+    explanation = f"{plan.answer.explanation} {apology}".strip()
+    return replace(
+        plan.answer,
+        value=text,
+        text=text,
+        explanation=explanation,
+        sources=sources,
+        degraded=True,
+        confidence=found.confidence if sources else 0.0,
+        ranking=found.ranking,
+    )

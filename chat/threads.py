@@ -1,0 +1,35 @@
+"""Where the handler runs synchronous code. A turn holds a database connection only while it is in here."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import ParamSpec, TypeVar
+
+from django.db import connection
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+
+
+class Threads:
+    def __init__(self, count: int, name: str) -> None:
+        self._executor = ThreadPoolExecutor(count, thread_name_prefix=name)
+
+    def __call__(
+        self, function: Callable[_Arguments, _Result], *args: _Arguments.args, **kwargs: _Arguments.kwargs
+    ) -> asyncio.Future[_Result]:
+        def call() -> _Result:
+            try:
+                return function(*args, **kwargs)
+            finally:
+                connection.close()
+
+        return asyncio.wrap_future(self._executor.submit(call))
+
+
+# Apart, so that a stuck search or a long paste never keeps a message from being stored. Together they leave some of
+# the pool's ten connections to other requests.
+storing = Threads(2, "chat-storing")
+searching = Threads(4, "chat-searching")
+indexing = Threads(2, "chat-indexing")
+consulting = Threads(32, "chat-consulting")  # searches that wait for the language model, without a connection

@@ -1,0 +1,163 @@
+"""Puts memory before the model, within the budget: hot turns as messages, and the rest in the one system message."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.template.loader import render_to_string
+
+from chat.asking import Ask, Exchange, Message
+from chat.opening import Opened, stored_history
+from chat.plans import Plan
+from inference.tokens import both_ends, estimate_tokens
+from memories import anchors
+from memories.retrieval.pipeline import Hit
+from memories.text.digest import key_sentences
+from memories.text.identity import identity_sentences
+from memories.text.terms import query_terms
+from routing import prompts, wording
+from routing.answers import Context
+from routing.grammar.talk import tells_something
+from routing.policy import Policy
+
+_LONGEST_WARM = 300  # characters of one earlier message
+_RECENT = 15  # exchanges before the hot ones
+
+
+@dataclass(frozen=True)
+class Prompt:
+    messages: list[Message]
+    recalled: Sequence[Hit] = ()
+    anchors: Sequence[Hit] = ()
+
+
+def _cost(exchange: Exchange) -> int:
+    return estimate_tokens(exchange.asked) + estimate_tokens(exchange.answered)
+
+
+def _shortened(exchange: Exchange, tokens: int) -> Exchange:
+    if _cost(exchange) <= tokens:
+        return exchange
+
+    def cut(text: str, share: int) -> str:
+        return both_ends(text, max(len(text) * share // max(estimate_tokens(text), 1) // 2, 1), gap=" […] ")
+
+    asked = cut(exchange.asked, max(tokens // 2, tokens - estimate_tokens(exchange.answered)))
+    return Exchange(asked, cut(exchange.answered, tokens - estimate_tokens(asked)))
+
+
+def hot_turns(history: Sequence[Exchange], policy: Policy) -> list[Exchange]:
+    """The last few, shortened if need be. The very last gets the most room, since "fix that" needs all of it."""
+    fewest, most = policy.hot_turns
+    hot: list[Exchange] = []
+    left = policy.hot_tokens
+    for exchange in reversed(history[-most:]):
+        if len(hot) >= fewest and _cost(exchange) > left:
+            break
+        still_due = max(min(fewest, len(history)) - len(hot), 1)
+        room = max(left // still_due, policy.hot_tokens // 10) if hot else policy.hot_tokens
+        hot.append(_shortened(exchange, room))
+        left -= _cost(hot[-1])
+    return hot[::-1]
+
+
+def _line(text: str) -> str:
+    """On one line, so that a memory's text cannot pass for a part of the prompt."""
+    return " ".join(text.split())
+
+
+def _warm(ask: Ask, opened: Opened, older: Sequence[Exchange], tokens: int) -> list[str]:
+    """What the user said earlier in this conversation. Search finds the rest, once it is indexed."""
+    recent = [n for n in reversed(range(len(older))[-_RECENT:]) if tells_something(older[n].asked[:2000])]
+    wanted = recent
+    if not opened.is_searchable:
+        terms = set(query_terms(ask.message))
+        shared = {n: len(terms.intersection(query_terms(each.asked[:2000]))) for n, each in enumerate(older)}
+        matching = sorted((n for n in shared if shared[n]), key=lambda n: (shared[n], n), reverse=True)[:3]
+        wanted = [*(n for n, each in enumerate(older) if identity_sentences(each.asked)), *matching, *recent]
+    kept = {}
+    for n in dict.fromkeys(wanted):
+        line = both_ends(_line(older[n].asked), _LONGEST_WARM // 2, gap=" […] ")
+        if estimate_tokens(line) <= tokens:
+            kept[n] = line
+            tokens -= estimate_tokens(line)
+    return [kept[n] for n in sorted(kept)]
+
+
+def whole_conversation(opened: Opened, tokens: int) -> list[str]:
+    """Its key sentences, for a message that is about all of it."""
+    history, turn = opened.history, opened.turn
+    if turn and any(exchange.memories for exchange in history):
+        history = stored_history(turn.conversation, turn.position, None)
+    said = [(role, text) for each in history for role, text in (("user", each.asked), ("assistant", each.answered))]
+    return [f"{role.capitalize()}: {_line(sentence)}" for role, sentence in key_sentences(said, tokens)]
+
+
+def _described(context: Context, hits: Sequence[Hit]) -> list[dict[str, Any]]:
+    in_order = sorted(hits, key=lambda hit: (hit.memory.timestamp, hit.memory.pk))
+    return [prompts.described(context, hit) for hit in in_order]
+
+
+def _merged(messages: Sequence[Message]) -> list[Message]:
+    """Some chat templates refuse two turns of one role in a row."""
+    merged: list[Message] = []
+    for message in messages:
+        last = merged[-1] if merged else {}
+        if last.get("role") != message["role"] or message["role"] == "tool" or last.get("tool_calls"):
+            merged.append(message)
+        elif isinstance(last["content"], list) or isinstance(message["content"], list):
+            merged[-1] = message | {"content": [*_parts(last["content"]), *_parts(message["content"])]}
+        else:
+            merged[-1] = message | {"content": "\n\n".join(filter(None, [last["content"], message["content"]]))}
+    return merged
+
+
+def _parts(content: Any) -> list[Any]:
+    return content if isinstance(content, list) else [{"type": "text", "text": content}] if content else []
+
+
+def _with_system(system: str, history: Sequence[Exchange], ask: Ask) -> list[Message]:
+    turn = ask.messages or ([{"role": "user", "content": ask.message}] if ask.message else [])
+    said = [message for exchange in history for message in exchange.as_messages()]
+    return [*([{"role": "system", "content": system}] if system else []), *_merged([*said, *turn])]
+
+
+def build(context: Context, ask: Ask, opened: Opened, plan: Plan, overview: Sequence[str] = ()) -> Prompt:
+    """Makes no query, so that it works when retrieval does not."""
+    if not ask.reads:
+        return Prompt(_with_system(ask.system, opened.history, ask))
+    policy = context.policy
+    hot = list(opened.history) if ask.is_for_a_program else hot_turns(opened.history, policy)
+    older = opened.history[: len(opened.history) - len(hot)]
+    kept = anchors.within_budget(list(opened.anchors), policy.anchor_tokens)
+    anchored = [Hit(anchor.memory, anchor.text) for anchor in kept]
+    warm = list(overview) or _warm(ask, opened, older, policy.warm_tokens)
+    summary = opened.summary if older and not overview else ""
+
+    in_view = [*(text for each in hot for text in (each.asked, each.answered)), ask.message]
+    left = policy.chat_memory_tokens - sum(map(prompts.cost, anchored)) - estimate_tokens(" ".join([*warm, summary]))
+    recalled, listed = [], []
+    for hit in plan.material.hits if plan.material else ():
+        is_there = hit.excerpt in in_view or any(hit.excerpt == each.excerpt for each in anchored)
+        if is_there or prompts.cost(hit) <= left:
+            recalled.append(hit)
+            if not is_there:
+                listed.append(hit)
+                left -= prompts.cost(hit)
+    here = opened.turn.conversation_id if opened.turn else 0
+    repeated = {_line(hit.excerpt) for hit in (*listed, *anchored)}
+    values = {
+        "client": ask.system,
+        "scenario": ask.scenario and f"prompts/scenarios/{ask.scenario}.txt",
+        "today": wording.day(context, context.now),
+        "anchors": _described(context, anchored),
+        "summary": _line(summary),
+        "said": [line for line in warm if line not in repeated],
+        "warm": _described(context, [hit for hit in listed if hit.memory.conversation_id == here]),
+        "cold": _described(context, [hit for hit in listed if hit.memory.conversation_id != here]),
+        "findings": plan.material.findings if plan.material else (),
+        "is_asked": plan.is_asked,
+        "cites": plan.is_asked and bool(listed) and not ask.is_for_a_program,
+    }
+    system = render_to_string("prompts/chat.txt", values).strip()
+    return Prompt(_with_system(system, hot, ask), recalled, anchored)

@@ -1,0 +1,41 @@
+"""Picks the sentences that best stand for a conversation, with no model.
+
+SumBasic (Nenkova and Vanderwende, 2005): a sentence scores by how common its words are in the whole, and words count
+for less once they have been used. What the user stated weighs more than what they were told.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from inference.tokens import estimate_tokens
+from memories.text.passages import sentences
+from memories.text.terms import query_terms
+from memories.text.traits import Trait, traits_of
+
+_FEWEST_TERMS = 2
+_LONGEST = 400  # characters
+_READ_OF_EACH = 4000
+_MOST_SENTENCES = 3000
+
+
+def key_sentences(said: Sequence[tuple[str, str]], tokens: int) -> list[tuple[str, str]]:
+    """`said` is pairs of a role and a text. So is the result, in the order that they were said."""
+    every = dict.fromkeys((role, each) for role, text in said for each in sentences(text[:_READ_OF_EACH]))
+    short = [pair for pair in every if len(pair[1]) <= _LONGEST]
+    candidates = short[:: len(short) // _MOST_SENTENCES + 1]
+    terms = [query_terms(sentence) for _, sentence in candidates]
+    counts = Counter(term for own in terms for term in own)
+    weights = {term: count**0.5 for term, count in counts.items()}
+    bonus = [
+        1 if role == "assistant" else 3 if traits_of(sentence) & (Trait.FIRST_PERSON | Trait.NUMBERS) else 2
+        for role, sentence in candidates
+    ]
+    left = {n for n, own in enumerate(terms) if len(own) >= _FEWEST_TERMS}
+    chosen = []
+    while left := {n for n in left if estimate_tokens(candidates[n][1]) + 3 <= tokens}:
+        best = max(left, key=lambda n: (bonus[n] * sum(weights[term] for term in terms[n]) / len(terms[n]) ** 0.7, -n))
+        left.remove(best)
+        chosen.append(best)
+        tokens -= estimate_tokens(candidates[best][1]) + 3
+        weights |= {term: weights[term] / 4 for term in terms[best]}
+    return [candidates[n] for n in sorted(chosen)]

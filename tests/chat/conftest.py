@@ -1,0 +1,1 @@
+from tests.chat.talking import model  # noqa: F401

@@ -1,0 +1,89 @@
+"""Remembering and forgetting on the user's word."""
+
+import pytest
+
+from chat import summaries
+from tests.chat.talking import commits, listed, say, talk, transcript
+
+pytestmark = commits
+
+
+def test_remember_saves_one_note_without_a_model(ada, model):
+    reply = say(ada, "Remember that the spare key is with Nadia.")
+    assert (reply["route"], model.requests) == ("remember", [])
+    assert listed(ada) == listed(ada, type="note") == [reply["memories"][0]["content"]]
+    assert say(ada, "Who has the spare key?")["sources"] == reply["sources"]
+
+
+def test_remember_that_saves_the_last_reply(ada, model):
+    model.says("Steep it for four minutes.")
+    talk(ada, "How long should oolong steep?", "Remember that.")
+    assert listed(ada, type="note") == ["Steep it for four minutes."]
+
+
+def test_forget_shows_what_would_go_and_waits_for_a_yes(ada, bob):
+    for api in (ada, bob):
+        api.save_all(["The loan is 4,000 euros.", "I repay the loan in June.", "The boiler was serviced."])
+    offer = say(ada, "Forget what I said about the loan.")
+    assert (offer["route"], offer["choices"], len(offer["sources"]), len(listed(ada))) == (
+        "forget",
+        ["Yes", "No"],
+        2,
+        3,
+    )
+    done = say(ada, "yes", offer)
+    assert set(offer["sources"]) <= set(done["forgotten"])
+    assert "Backups" in done["response"]
+    assert (listed(ada), len(listed(bob))) == (["The boiler was serviced."], 3)
+    assert "loan" not in str(transcript(ada, done))
+
+
+@pytest.mark.parametrize("between", ["no", "What's 2+2?"])
+def test_only_the_very_next_yes_forgets(ada, between):
+    ada.save("The loan is 4,000 euros.")
+    talk(ada, "Forget what I said about the loan.", between, "yes")
+    assert listed(ada, type="note") == ["The loan is 4,000 euros."]
+
+
+def test_a_yes_in_another_conversation_forgets_nothing(ada):
+    ada.save("The loan is 4,000 euros.")
+    say(ada, "Forget what I said about the loan.")
+    say(ada, "yes")
+    assert len(listed(ada)) == 1
+
+
+def test_one_memory_named_by_its_id_goes_at_once(ada, bob):
+    note = ada.save("The loan is 4,000 euros.")
+    assert "no such memory" in say(bob, f"Forget {note['id']}")["response"]
+    assert say(ada, f"Forget {note['id']}")["forgotten"] == [note["id"]]
+
+
+@pytest.mark.parametrize("way", ["chat", "rest", "twice"])
+@pytest.mark.parametrize("telling", ["Remember that the locker word is plumtree", "Locker word is plumtree"])
+def test_case_16_a_forgotten_word_is_in_no_table(ada, model, settings, dump, telling, way):
+    model.says("So it is plumtree.")
+    told = talk(ada, telling, "Write a haiku with it.")
+    say(ada, "What is my locker word?")
+    say(ada, "Summarize my notes on the locker.")
+    ada.ask("What is the locker word?")
+    settings.RECOLLECT_IDLE = 0
+    for conversation in summaries.idle_conversations():
+        summaries.summarize(conversation)
+    assert "plumtree" in dump()
+
+    if way == "rest":
+        ada.ok("/v1/forget", {"token": ada.ok("/v1/forget", {"query": "locker word"})["token"]})
+    else:
+        talk(ada, "Forget that my locker word is plumtree", "yes")
+    if way == "twice":
+        assert "nothing to forget" in say(ada, "Forget that my locker word is plumtree")["response"]
+    assert "plumtre" not in dump()
+    assert "Write a haiku with it." in transcript(ada, told)
+
+
+def test_replies_that_only_had_an_anchor_in_view_stay_when_it_goes(ada, model):
+    anchor = ada.save("I'm allergic to peanuts.")
+    model.says("Lima.", "Avoid peanuts: have an apple.")
+    kept, gone = say(ada, "What is the capital of Peru?"), say(ada, "Suggest a snack.")
+    ada.send("DELETE", f"/v1/memories/{anchor['id']}")
+    assert (transcript(ada, kept)[1:], transcript(ada, gone)[1:]) == (["Lima."], [])
