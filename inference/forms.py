@@ -1,8 +1,8 @@
 from contextlib import suppress
-from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 from django import forms
+from django.http import HttpRequest
 
 from inference import choices
 from inference.configuration import OPENAI, Endpoint
@@ -37,8 +37,9 @@ class ServerForm(forms.Form):
     drop_key = forms.BooleanField(label="Remove the saved key", required=False)
     name = forms.CharField(label="Model", max_length=200, widget=forms.TextInput(_AS_TYPED))
 
-    def __init__(self, role: ChosenModel.Role, data: Any = None) -> None:
-        self.role = role
+    def __init__(self, role: ChosenModel.Role, request: HttpRequest | None = None) -> None:
+        self.role, self._request = role, request
+        data = request.POST if request else None
         chosen = ChosenModel.objects.filter(role=role, is_local=False).first()
         initial = {"base_url": chosen.base_url, "name": chosen.name} if chosen else {}
         super().__init__(data, initial=initial, auto_id=f"{role.name.lower()}-%s", label_suffix="")
@@ -51,10 +52,17 @@ class ServerForm(forms.Form):
             parts = urlsplit(address)
             if "@" in parts.netloc or "?" in address or "#" in address:
                 raise forms.ValidationError("Give the address alone, with no password or query. A key goes below.")
+            if self._is_recollect(parts):  # vLLM's usual port is ours too, and each request would ask itself for ever
+                raise forms.ValidationError("That is Recollect’s own address. Give the port of the model’s server.")
             is_one_word = address.isprintable() and " " not in address
             if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and is_one_word:
                 return address
         raise forms.ValidationError(f"The address must look like {PRESETS['Ollama']}.")
+
+    def _is_recollect(self, address: SplitResult) -> bool:
+        assert self._request
+        is_here = address.hostname in ("localhost", "127.0.0.1", "::1")
+        return is_here and str(address.port) == self._request.get_port()
 
     def endpoint(self) -> Endpoint:
         given = self.cleaned_data

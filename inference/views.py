@@ -88,7 +88,7 @@ def page(request: HttpRequest) -> HttpResponse:
 def save(request: HttpRequest, role: Role) -> HttpResponse:
     if role == Role.FALLBACK and not configuration.endpoints():
         return _refusal(request, 409, "Choose a model before its fallback.", "no_model")
-    form = ServerForm(role, request.POST)
+    form = ServerForm(role, request)
     if not form.is_valid():
         return _page(request, 400, **{role.name.lower(): form})
     choices.choose(role=role, endpoint=form.endpoint())
@@ -132,7 +132,7 @@ def _first_error(request: HttpRequest, form: ServerForm) -> HttpResponse:
 
 @_changing
 def test_form(request: HttpRequest, role: Role) -> HttpResponse:
-    form = ServerForm(role, request.POST)
+    form = ServerForm(role, request)
     return JsonResponse(asdict(diagnose(form.endpoint()))) if form.is_valid() else _first_error(request, form)
 
 
@@ -147,7 +147,7 @@ def test_in_use(request: HttpRequest, role: Role) -> HttpResponse:
 
 @_changing
 def names(request: HttpRequest, role: Role) -> HttpResponse:
-    form = ServerForm(role, request.POST)
+    form = ServerForm(role, request)
     form.fields["name"].required = False
     if not form.is_valid():
         return _first_error(request, form)

@@ -125,6 +125,7 @@ def test_only_a_superuser_gets_in_and_only_with_the_csrf_token(owner, model):
         {"base_url": "http://[::1/v1"},
         {"base_url": "http://127.0.0.1:99999/v1"},
         {"base_url": "http://ada:secret@127.0.0.1/v1"},
+        {"base_url": "http://localhost:80/v1"},  # where the test client says that Recollect is
         {"key": "two\nlines"},
         {"key": "clé"},
         {"name": ""},
