@@ -3,7 +3,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from django.contrib.auth.models import AbstractUser
 from django.core.exceptions import ValidationError
-from django.core.validators import RegexValidator
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
 from django.db.models.functions import Lower
 
@@ -63,6 +63,12 @@ class Workspace(models.Model):
     owner = models.ForeignKey(User, models.CASCADE, related_name="workspaces")
     name = models.CharField(
         max_length=100, validators=[RegexValidator("/", "Must not hold a slash.", inverse_match=True)]
+    )
+    retention_days = models.PositiveIntegerField(
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1), MaxValueValidator(36_500)],
+        help_text="Memories older than this are forgotten, unless they are pinned. Empty: they are kept.",
     )
     created_at = models.DateTimeField(auto_now_add=True)
 

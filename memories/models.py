@@ -121,6 +121,35 @@ class Mark(models.Model):
         return self.digest
 
 
+class Pair(models.Model):
+    """Two memories for a person to compare. Until then both stay as they are."""
+
+    class Kind(models.TextChoices):
+        CONTRADICTION = "contradiction"
+        DUPLICATE = "duplicate"
+
+    class State(models.TextChoices):
+        OPEN = "open"
+        CONFIRMED = "confirmed"
+        DISMISSED = "dismissed"  # kept, so that it is not raised again
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+")
+    kind = models.CharField(max_length=16, choices=Kind)
+    older = models.ForeignKey(Memory, models.CASCADE, related_name="+", db_index=False)
+    newer = models.ForeignKey(Memory, models.CASCADE, related_name="+")
+    state = models.CharField(max_length=16, choices=State, default=State.OPEN)
+    score = models.FloatField(help_text="How likely it is, from 0 to 1.")
+    reason = models.CharField(max_length=255, blank=True)
+    model_says = models.BooleanField(null=True, help_text="Whether the language model agrees. Empty until it is asked.")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["older", "newer"], name="pair_once")]
+
+    def __str__(self) -> str:
+        return f"{memory_id(self.older_id)} and {memory_id(self.newer_id)}"
+
+
 class Offer(models.Model):
     """What a user was shown would be forgotten, until they confirm it."""
 
@@ -142,8 +171,8 @@ class Passage(models.Model):
     start = models.PositiveIntegerField()
     end = models.PositiveIntegerField()
     term_count = models.PositiveSmallIntegerField()
-    encoder = models.CharField(max_length=255)
-    vector = HalfVectorField()  # of no fixed size, since the encoder may change
+    encoder = models.CharField(max_length=255, blank=True, help_text="Empty until it has been embedded.")
+    vector = HalfVectorField(null=True)  # of no fixed size, since the encoder may change
 
     class Meta:
         indexes = [models.Index(fields=["workspace", "encoder"], name="passage_workspace")]

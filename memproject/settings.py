@@ -66,8 +66,10 @@ INSTALLED_APPS = [
     "accounts",
     "inference",
     "memories",
+    "transfer",
     "routing",
     "chat",
+    "curation",
     "evaluation",
     "memproject",
 ]

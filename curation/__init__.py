@@ -1,0 +1,1 @@
+"""Looking after memories: the curators' admin, and each user's own page."""

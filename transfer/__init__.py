@@ -1,0 +1,1 @@
+"""Import and export: bringing memories in, and taking them out."""
