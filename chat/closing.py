@@ -70,8 +70,9 @@ def _write(turn: Turn, reply: Reply) -> None:
     if turn.reply:
         Memory.objects.filter(pk=turn.reply.pk).update(content=text, length=len(text))
     elif text.strip():
-        turn.reply = message_in(turn.conversation, turn.position + 1, "assistant", text, timezone.now())
-        turn.reply.save()
+        message = message_in(turn.conversation, turn.position + 1, "assistant", text, timezone.now())
+        message.save()
+        turn.reply = message
     turn.answered = turn.asked and resending.digest(text)
     turn.status, turn.route, turn.level = reply.status, answer.route, answer.level
 

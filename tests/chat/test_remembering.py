@@ -77,18 +77,19 @@ def test_case_12_a_fact_asked_for_five_times_has_one_source(ada, request, has_mo
     assert len(listed(ada)) == 1 + has_model
 
 
-@pytest.mark.parametrize("has_model", [True, False])
-def test_case_13_the_first_turn_is_known_200_turns_later(ada, request, has_model):
-    model = request.getfixturevalue("model") if has_model else None
-    first = say(ada, "My name is Alex and I study quantum computing")
-    for turn in range(200):
-        say(ada, f"{CHATTER[turn % 4]} ({turn})", first)
-    reply = say(ada, "What's my research area again?", first)
-    assert "I study quantum computing" in (
-        model.systems[-1] if reply["level_used"] == 3 and model else reply["response"]
-    )
-    if model:
-        assert sum(len(message["content"]) for message in model.requests[-1]["messages"]) < 4000
+def test_case_13_the_first_turn_is_known_200_turns_later(ada, request):
+    opening = {"role": "user", "content": "My name is Alex and I study quantum computing"}
+    chatter = [{"role": role, "content": f"{CHATTER[n % 4]} ({n})"} for n in range(200) for role in ("user", "assistant")]
+    stored = ada.ok("/v1/conversations", {"messages": [opening, *chatter]})
+    conversation = {"conversation_id": stored["id"]}
+    reply = say(ada, "What's my research area again?", conversation)
+    assert "I study quantum computing" in reply["response"]
+    assert reply["sources"] == [stored["messages"][0]["id"]]
+
+    model = request.getfixturevalue("model")
+    say(ada, "Suggest a conference.", conversation)
+    assert opening["content"] in model.systems[0]
+    assert sum(len(message["content"]) for message in model.requests[0]["messages"]) < 4000
 
 
 def test_an_anchor_is_given_in_every_conversation_until_it_is_unpinned(ada, bob, model):
