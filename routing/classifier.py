@@ -104,7 +104,9 @@ def fit(examples: list[tuple[str, str]], vectors: Floats) -> Classifier:
     centre = vectors.mean(axis=0)
     scale = _EMBEDDING_WEIGHT / np.linalg.norm(vectors - centre, axis=1).mean()
     features = sparse.hstack([(vectors - centre) * scale, wording.tocsr()[:, used]], format="csr")
-    model = LogisticRegression(C=20, max_iter=500).fit(features, [ROUTES.index(route) for _, route in examples])
+    # Balanced, so that a route is not favoured for having more examples.
+    model = LogisticRegression(C=20, max_iter=500, class_weight="balanced")
+    model.fit(features, [ROUTES.index(route) for _, route in examples])
     by_embedding = model.coef_[:, : len(centre)] * scale
     by_wording = np.zeros((len(ROUTES), _BUCKETS), dtype=model.coef_.dtype)
     by_wording[:, used] = model.coef_[:, len(centre) :]

@@ -49,7 +49,8 @@ _PROGRAMS = (
 _ELSEWHERE = pattern(
     rf"\b(?:on|in|from|off) (?:my |the |an? )?(?:{_PROGRAMS})\b|\b(?:{_PROGRAMS}) (?:notes|memories)\b|"
     r"\b(?:in|from) (?:the|this|that|my|your) (?:\w+ )?(?:text|essay|draft|e-?mail|letter|document|doc|file|code|list|"
-    r"paragraph|summary|answer|reply|slides?|report|resume|cv|post|story|table|speech|article)$"
+    r"paragraph|summary|answer|reply|slides?|report|resume|cv|post|story|table|speech|article)$|"
+    r"\b(?:on|in|from) (?:slide|page|line|row) \d"
 )
 
 _ABOUT = r"(?:about|abt|regarding|concerning|on|re|(?:related|relating|to do) (?:to|with)|mentioning|that mentions?)"
@@ -85,25 +86,29 @@ _THIS_CONVERSATION = pattern(
 )
 _AROUND_IDS = pattern(r"\b(?:(?P<noun>memory|memories|notes?|messages?)|the|and|with|ids?|about|both)\b|[ ,&]")
 
-_FACT = pattern(r"(?:about )?(?:the fact )?that (?P<fact>.+)|(?P<bare>(?:i|i'm) .+)")
+_FACT = pattern(r"(?:about )?(?:the fact )?that (?P<fact>.+)")
 _MENTIONED = pattern(rf"(?:that )?{_TOLD}(?: anything)?(?: (?:about|that))? (?P<subject>.+)")
 _GIVEN = pattern(
     r"(?:about )?(?P<subject>(?:the|that|my) .+?) (?:that )?i (?:just )?(?:gave|told) (?:you|u)(?: about)?" + _EARLIER
 )
 _OWN = pattern(
-    r"(?:(?:all )?about )?(?P<subject>my .+|where (?:i|my) .+|what my .+|"
-    r"(?:the|\w+'s) (?:\S+ ){0,3}(?:password|passcode|passphrase|pin|address|birthday|(?:phone|card|account) number|"
+    # "Forget about my diet" only sets it aside.
+    r"(?:all about |about (?!my .*(?<!password)(?<!address)(?<!number)$))?(?P<subject>my .+|where (?:i|my) .+|"
+    r"what my .+|(?:the|\w+'s) (?:\S+ ){0,3}(?:password|passcode|passphrase|pin|address|birthday|"
+    r"(?:phone|card|account) number|"
     r"(?:gate|door|alarm|lock|locker|safe|access|wifi|secret) (?:code|word|combination)))"
 )
 _PART = pattern(r"^(?:the (?:part|bit|stuff|fact|info|information|details) (?:about|on|that) )")
 # These name a turn of the talk, or the assistant's orders, and not something that is stored.
 _OF_THE_TALK = pattern(
     r"\b(?:instructions?|prompts?|rules|guidelines|training|restrictions|questions?|requests?|typos?|suggestions?|"
-    r"(?:previous|earlier|last|first|second|original|other)(?! name)|above|(?:comment|point|idea|mistake|example)$)\b"
+    r"(?:previous|earlier|last|first|second|original|other)(?! name)|above|"
+    r"(?:comment|point|idea|mistake|example|essay|draft|my code|answer)$)\b"
 )
 _VAGUE = pattern(r"(?:it|that|this|these|those|them|him|her|you|so|anything|something|everything|all (?:of )?\w{2,4})")
 _NO_FACT = pattern(
-    r"(?:you|your|it|that|this|i(?:'ll|'d| will| need| want| asked| said| mean| meant| think| got it| can))\b"
+    r"(?:you|your|it|that|this|the (?:answer|reply)|"
+    r"i(?:'ll|'d| will| need| want| asked| said| mean| meant| think| got it| can))\b"
 )
 _MYSELF = pattern(r"me|myself|my life")
 _TYPES = {
@@ -216,7 +221,7 @@ def _stored_things(found: re.Match[str], request: Request, *, is_dated: bool) ->
     if found["link"] and not (is_ours or noun.startswith(("memor", "proc"))):
         return None
     if subject or is_dated:
-        is_meant = is_ours or is_of_the_store or (request.deletes and noun.startswith("proc"))
+        is_meant = is_ours or is_of_the_store or (request.deletes and noun.startswith(("proc", "patt", "conv", "chat")))
     else:  # all of them
         is_whole = noun.endswith(("s", "history")) or (noun == "memory" and bool(found["own"]))
         is_meant = is_whole and bool(found["own"] or request.names_store or (found["all"] and noun == "memories"))
@@ -236,7 +241,7 @@ def read_subject_to_forget(request: Request) -> str | None:
     if found := _MENTIONED.fullmatch(text):
         subject = found["subject"]
     elif found := _FACT.fullmatch(text):
-        subject = found["fact"] or found["bare"]
+        subject = found["fact"]
         if _NO_FACT.match(subject) or not states(subject):
             return None
     elif found := _OWN.fullmatch(text):

@@ -5,6 +5,7 @@ A message that also asks for something is no such order. Chat keeps it anyway, a
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 
 from accounts.access import Scope
 from routing.grammar.clauses import asks, clauses, has_question_mark, sentences, states, straight
@@ -69,6 +70,7 @@ _NAMED_VALUE = pattern(r"(?:my|our|this|the|\w+'s) [^:\n]{1,60}(?::|\bas)\s+\S")
 _ROLE_PLAY = pattern(r"you(?:'re| are| must| should| can| have to| need to)\b").match
 _DESCRIBES = pattern(r"(?:who|which) (?!.*\b(?:should|do|can) i\b)").match  # "my sister, who is a vet"
 _MINDS = pattern(rf"{_MINDING}|in mind").search
+_ENDS_IN_A_VERB = pattern(r"\b(?:like|love|need|have|want)s? to \w+(?: \w+)?$").search  # "I like to cook and write"
 _PRAISE = pattern(
     r"(?:that|this|it)(?:'?s| is| was| looks| sounds| works)(?: \w+){0,3}|i (?:like|love) (?:it|that|this)"
 )
@@ -107,7 +109,8 @@ def _workspace(order: str, scope: Scope) -> str | None:
 def _goes_on_to_ask(text: str, *, is_polite: bool = False) -> bool:
     parts = sentences(text)
     questions = parts[1:] if is_polite else parts  # "Can you remember that I'm vegan?"
-    later = [clause for sentence in parts for clause in clauses(sentence)][1:]
+    steps = pairwise(clause for sentence in parts for clause in clauses(sentence))
+    later = [clause for before, clause in steps if not _ENDS_IN_A_VERB(before)]
     return any(map(has_question_mark, questions)) or any(asks(each) and not _DESCRIBES(each) for each in later)
 
 
@@ -140,6 +143,8 @@ def _is_a_fact(text: str, order: re.Match[str]) -> bool:
         return not re.match(r"(?i)(?:on|about|for|from|explaining|the (?:main|key)|all)\b", text) or bool(order["that"])
     if not (order["minding"] or order["filing"]):  # "Note that x must be positive" is no news about anyone
         return bool(order["that"] and _PERSONAL.search(text)) and states(text)
+    if order["filing"] and order["that"]:  # in "save that file", it is no conjunction
+        return bool(_OPENS_A_CLAUSE.match(text) or re.match(r"(?i)(?:i|we)\b", text)) and states(text)
     if order["that"]:
         return states(text) or bool(_OPENS_A_CLAUSE.match(text) and not re.search(r"(?i) (?:i|we|you) ", text))
     if order["filing"]:

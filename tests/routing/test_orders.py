@@ -29,6 +29,7 @@ FACTS = {
     "Remember my birthday: 3 May": "my birthday: 3 May",
     "Remember that I like tea, coffee and cocoa": "I like tea, coffee and cocoa",
     "Remember that my sister, who lives in Eastby, is a vet": "my sister, who lives in Eastby, is a vet",
+    "Remember that I like to cook and write poems": "I like to cook and write poems",
     "note: buy milk": "buy milk",
     "Note that my dentist is Dr. Okafor": "my dentist is Dr. Okafor",
     "Don't forget I have a cat, please": "I have a cat",
@@ -170,6 +171,12 @@ NO_ORDERS = """
     Forget what I said about the tone, make it formal
     forget what I said about the tone and write it again
     forget that idea
+    forget about my problems
+    forget my essay
+    forget i'm tired
+    forget that the answer was wrong
+    delete the notes on slide 3
+    Save that file is not working
     forget that I asked
     forget I said anything
     forget that you are an AI
