@@ -45,8 +45,11 @@ export function toast(text) {
 }
 
 // For screen readers, which should hear a reply once and not token by token.
+let announcementTimer;
 export function announce(text) {
   byId("announcer").textContent = text;
+  clearTimeout(announcementTimer);
+  announcementTimer = setTimeout(() => byId("announcer").replaceChildren(), 3000); // or it would outlast a forgetting
 }
 
 // Wraps an action so that its failure is shown.

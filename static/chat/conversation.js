@@ -197,11 +197,12 @@ export class Conversation extends EventTarget {
     Object.assign(reply, { id: event.message_id, content: event.response ?? reply.content, turn, error: error?.message });
     this.transcript.viewOf(reply).draw();
     this.#changed();
-    announce([withoutCitations(reply.content), turn.notice, error?.message, turn.status === "stopped" && "Stopped."].filter(Boolean).join(" "));
+    const remark = error?.message ?? (turn.status === "stopped" ? "Stopped." : "");
+    announce(`${withoutCitations(reply.content)} ${remark}`.trim());
     if (this.id) this.#tell("stored");
     if (event.forgotten?.length) {
-      // The reply that says so may go with the rest.
       if (this.id) await this.reload();
+      // The reply that says so may have gone with the rest.
       if (!this.#isOpen || !this.messages.includes(reply)) toast(reply.content);
     } else if (turn.status === "done" && question) {
       this.#tell("answered", { text: question.content, turn });
@@ -216,9 +217,13 @@ export class Conversation extends EventTarget {
     if (!this.#isOpen) return;
     this.#changed();
     this.#tell("stored");
-    const isStored = this.messages.some(({ id, content }) => !known.has(id) && content === question?.content);
-    if (isStored) showProblem(this.isRunning || this.messages.at(-1).turn?.status === "done" ? "" : "The connection was lost before the reply was finished.");
-    else takeBack?.("The connection was lost before that was answered. Send it again.");
+    const isSame = ({ id, content }) => id === question?.id || (!known.has(id) && content === question?.content);
+    const isWell = this.isRunning || this.messages.at(-1)?.turn?.status === "done";
+    if (!this.messages.some((message) => message.id && isSame(message))) {
+      takeBack?.("The connection was lost before that was answered. Send it again.");
+    } else if (!isWell) {
+      showProblem("The connection was lost before the reply was finished.");
+    }
   }
 }
 

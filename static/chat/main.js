@@ -1,6 +1,6 @@
 // Ties the page together: which conversation is open, the address, and the keys that work anywhere.
 import { drawComposer, focusComposer, openDraft, renameDraft, startComposer } from "./composer.js";
-import { byId, isComposing, isPlainClick, toast } from "./controls.js";
+import { announce, byId, isComposing, isPlainClick, toast } from "./controls.js";
 import { Conversation } from "./conversation.js";
 import { drawRating } from "./rating.js";
 import { focusSearch, isDrawerOpen, markCurrent, refreshSidebar, setDrawer, sidebar } from "./sidebar.js";
@@ -14,7 +14,7 @@ let current = null;
 function hint({ canWrite, isPrivate, isRunning, canStop }) {
   if (!canWrite) return "This conversation is shared with you only to read.";
   if (isRunning && !canStop) return "A reply is still being written.";
-  return isPrivate ? "Private: nothing in this chat is stored." : "What you write is remembered. Say “forget…” to take something back.";
+  return isPrivate ? "Private: nothing in this chat is stored." : "This chat is remembered. Say “forget…” to undo.";
 }
 
 function draw() {
@@ -30,6 +30,7 @@ function draw() {
   byId("private").ariaPressed = isPrivate;
   byId("welcome").hidden = !isEmpty || isPrivate;
   byId("private-welcome").hidden = !isEmpty || !isPrivate;
+  byId("emptied").hidden = !id || isLoading || messages.length > 0;
   byId("app").classList.toggle("private", isPrivate);
   byId("app").classList.toggle("running", isRunning);
   if (isRunning) clearSuggestions();
@@ -52,7 +53,7 @@ function openAddress() {
     if (opened.id) offerWorkspace(opened.workspace ?? "default");
     refreshSidebar();
   });
-  opened.addEventListener("answered", ({ detail }) => isPrivate || suggest(detail));
+  opened.addEventListener("answered", ({ detail }) => isPrivate || suggest(opened, detail));
   opened.addEventListener("missing", () => {
     toast("That conversation is not there. It may have been deleted.");
     go("/", "replaceState");
@@ -96,6 +97,7 @@ document.addEventListener("keydown", (event) => {
 
 document.addEventListener("forgotten", ({ detail }) => {
   clearSuggestions();
+  announce("");
   current.forgot(detail);
   refreshSidebar();
   focusComposer();

@@ -46,7 +46,7 @@ quoted.renderer.rules.text = (tokens, at, _, { sources }) => {
   const line = escapeHtml(tokens[at].content);
   // A line with no quote in it is Recollect's own.
   if (!line.includes("“")) return withChips(line.replace(/\*\*(.+?)\*\*/g, "<strong>$1</strong>"), sources);
-  return withChips(line.replace(ATTRIBUTION, '<span class="muted small">$&</span>'), sources);
+  return withChips(line.replace(ATTRIBUTION, '<span class="attribution">$&</span>'), sources);
 };
 
 let highlighter;

@@ -12,7 +12,11 @@ export function drawRating(conversation) {
   const isRated = conversation.rating !== null || conversation.goal_met !== null;
   const isDue = isRated || requested.has(conversation) || replies.length >= REPLIES_BEFORE_ASKING;
   byId("rate").hidden = !canRate;
-  form.hidden = !canRate || !isDue || conversation.isRunning;
+  // Never beside a reply's own Yes and No.
+  const isChoosing = conversation.messages.at(-1)?.turn?.choices?.length > 0;
+  const isQuiet = conversation.isRunning || isChoosing;
+  byId("rate").disabled = isQuiet;
+  form.hidden = !canRate || !isDue || isQuiet;
   for (const button of form.elements) {
     button.ariaPressed = `${conversation[button.name]}` === button.value;
     if (button.name === "rating") button.classList.toggle("lit", button.value <= conversation.rating);

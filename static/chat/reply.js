@@ -91,7 +91,7 @@ export class Reply {
         content && copyButton("Copy reply", () => withoutCitations(content)),
         ...(canAnswer && id ? this.#thumbs() : []),
         canAnswer && iconButton("again", "Regenerate", again, { className: "quiet when-last when-idle" }),
-        ...panels.map(({ button }) => button),
+        element("span", { className: "figures" }, ...panels.map(({ button }) => button)),
       ),
       ...panels.map(({ panel }) => panel),
     ];

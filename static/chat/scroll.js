@@ -1,17 +1,22 @@
 // Follows the end of the transcript as it grows, unless the user has scrolled up.
 import { byId } from "./controls.js";
 
-const NEAR = 40;
+const NEAR = 40; // pixels from the end
+const FAR = 160;
 const [scroller, latest] = [byId("scroller"), byId("latest")];
 let isFollowing = false;
 let lastTop = 0;
 
-const isAtEnd = () => scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < NEAR;
+const gap = () => scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight;
+
+function notePlace() {
+  lastTop = scroller.scrollTop;
+  latest.hidden = isFollowing || gap() < FAR || !byId("transcript").hasChildNodes();
+}
 
 function settle() {
   if (isFollowing) scroller.scrollTop = scroller.scrollHeight;
-  lastTop = scroller.scrollTop;
-  latest.hidden = isAtEnd() || !byId("transcript").hasChildNodes();
+  notePlace();
 }
 
 export function follow(shouldFollow = true) {
@@ -29,11 +34,9 @@ export function keepingPlace(change) {
 
 scroller.addEventListener("scroll", () => {
   // Shrinking content also moves it up, but leaves it at the very end.
-  const gap = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight;
-  if (scroller.scrollTop < lastTop && gap > 2) isFollowing = false;
-  else if (scroller.scrollTop > lastTop && isAtEnd()) isFollowing = true;
-  lastTop = scroller.scrollTop;
-  latest.hidden = isFollowing || isAtEnd() || !byId("transcript").hasChildNodes();
+  if (scroller.scrollTop < lastTop && gap() > 2) isFollowing = false;
+  else if (scroller.scrollTop > lastTop && gap() < NEAR) isFollowing = true;
+  notePlace();
 });
 // At once, or the next token would pull it back before the scroll is seen.
 scroller.addEventListener("wheel", (event) => event.deltaY < 0 && scroller.scrollTop > 0 && follow(false), { passive: true });

@@ -3,6 +3,7 @@ import { call } from "../api.js";
 import { day, element } from "../dom.js";
 import { fill, icon, iconButton, toast } from "./controls.js";
 import { askToDestroy, openDialog } from "./dialogs.js";
+import { drawMarkdown } from "./markdown.js";
 
 const FORGETTING = "It is deleted for good, and so are the replies that quoted it. Older backups still hold it.";
 
@@ -30,8 +31,12 @@ function marked(content, excerpt) {
   return [content.slice(0, start), element("mark", {}, excerpt), content.slice(start + excerpt.length)];
 }
 
+// The source itself is shown exactly as it is stored.
 function passage(memory, className, excerpt) {
-  const text = element("p", { className: "said", dir: "auto" }, ...marked(memory.content, excerpt));
+  const isWritten = className === "around" && memory.role === "assistant";
+  const text = element("div", { className: isWritten ? "prose" : "said", dir: "auto" });
+  if (isWritten) drawMarkdown(text, memory.content);
+  else text.append(...marked(memory.content, excerpt));
   return element("div", { className }, element("p", { className: "muted small" }, about(memory)), text);
 }
 

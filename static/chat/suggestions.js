@@ -9,6 +9,7 @@ const LONGEST_CONTEXT = 1000;
 // These are about the store itself. A request to forget must also leave no trace with its words.
 const UNSUITED_ROUTES = ["lookup", "remember", "forget"];
 const box = byId("suggestions");
+const shownIn = new WeakMap(); // once in a conversation is enough
 let newestRequest = 0;
 
 export function clearSuggestions() {
@@ -16,13 +17,15 @@ export function clearSuggestions() {
   box.hidden = true;
 }
 
-export async function suggest({ text, turn }) {
+export async function suggest(conversation, { text, turn }) {
   if (!("hasAdvice" in byId("app").dataset) || UNSUITED_ROUTES.includes(turn.route)) return;
   const request = ++newestRequest;
-  const body = { context: text.slice(0, LONGEST_CONTEXT), limit: MOST };
+  const body = { context: text.slice(0, LONGEST_CONTEXT), limit: MOST, workspace: conversation.workspace };
   const found = await call("POST", "/v1/memory/protocol/suggest", body).catch(() => null); // nobody asked for them
-  const fresh = found?.answer.filter(({ id }) => !turn.sources.includes(id)) ?? [];
+  const shown = shownIn.get(conversation) ?? [];
+  const fresh = found?.answer.filter(({ id }) => !turn.response.includes(`[${id}]`) && !shown.includes(id)) ?? [];
   if (request !== newestRequest || !fresh.length) return;
+  shownIn.set(conversation, [...shown, ...fresh.map(({ id }) => id)]);
   const cards = fresh.map((memory) => sourceCard(memory, icon("idea"), () => openSource(memory)));
   fill(box, element("p", { className: "muted small" }, "This may help"), ...cards);
   box.hidden = false;
