@@ -65,9 +65,7 @@ class Handler:
         embedding.add_done_callback(lambda done: done.cancelled() or done.exception())  # met again when routing
         with self._stopwatch.stage("store"):
             self._opened = opened = await storing(open_turn, ask)
-        policy = served_policy()
-        if opened.endpoints:  # the cross-encoder would treble the wait for the first token
-            policy = replace(policy, strategy_for_model=policy.strategy)
+        policy = served_policy().for_chat_with_a_model() if opened.endpoints else served_policy()
         self._context = Context(opened.scope, policy=policy, stopwatch=self._stopwatch).within(ask.workspace)
 
         answering = asyncio.create_task(self._answer(embedding))

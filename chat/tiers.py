@@ -1,5 +1,6 @@
 """Puts memory before the model, within the budget: hot turns as messages, and the rest in the one system message."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -21,6 +22,7 @@ from routing.grammar.talk import tells_something
 from routing.policy import Policy
 
 _LONGEST_WARM = 300  # characters of one earlier message
+_FORGETTING = re.compile(r"\b(?:forget|erase|delete)\b", re.IGNORECASE)
 _RECENT = 15  # exchanges before the hot ones
 
 
@@ -156,6 +158,7 @@ def build(context: Context, ask: Ask, opened: Opened, plan: Plan, overview: Sequ
         "warm": _described(context, [hit for hit in listed if hit.memory.conversation_id == here]),
         "cold": _described(context, [hit for hit in listed if hit.memory.conversation_id != here]),
         "findings": plan.material.findings if plan.material else (),
+        "speaks_of_forgetting": plan.answer.route != "forget" and bool(_FORGETTING.search(ask.message[:300])),
         "is_asked": plan.is_asked,
         "cites": plan.is_asked and bool(listed) and not ask.is_for_a_program,
     }

@@ -1,23 +1,110 @@
-"""Finds what bears on a message that does not ask for anything from memory."""
+"""Finds what bears on a message that asks for nothing from memory.
 
+The ranker is fitted to questions, and a request such as "write a poem for my dog" is none. So a small logistic model
+judges each of its candidates anew; `manage.py evaluate_chat --refit` fits it.
+"""
+
+import json
 import re
+from functools import cache
+from pathlib import Path
 
+import numpy as np
+
+from inference.runtime import Floats
+from inference.tokens import both_ends
+from memories.retrieval import pipeline
+from memories.retrieval.pipeline import Hit, Result
+from memories.retrieval.relevance import Relevance
+from memories.text.english import STOP_WORDS
 from memories.text.terms import query_terms
+from memories.text.traits import Trait
 from routing.answers import Context
 from routing.levels import recall
 from routing.levels.material import Material
 
+WEIGHTS = Path(__file__).with_name("ambient.json")
 _MOST = 3
-_OWN = re.compile(r"\b(?:my|our)\s+(\w+(?:\s+\w+)?)", re.IGNORECASE)
+_EDGE = 500
+_OWN = re.compile(r"\b(?:my|our)\s+(\w+)(?:[ -](\w+))?", re.IGNORECASE)
+_NAME = re.compile(r"(?<=[\w,] )[A-Z][a-z]+|^[A-Z][a-z]+(?='s | (?:is|has|was|wants|and)\b)")
+_ABOUT_ONESELF = re.compile(r"\b(?:i|i'?m|i'?ve|me|my|we|us|our)\b", re.IGNORECASE)
+_WANTS_A_CHOICE = re.compile(
+    r"\b(?:should|recommend|suggest|ideas?|advice|tips|plan|pick|choose|best|good|write|draft|help)\b", re.IGNORECASE
+)
+_GENERAL = re.compile(
+    r"\W*(?:who|when|why|what(?:'s| is| are| was| were| does)|how (?:is|are|does|many|far)|explain)\b", re.IGNORECASE
+)
+
+
+def _plain(message: str) -> str:
+    return both_ends(message, _EDGE).replace("’", "'")
+
+
+def _theirs(text: str) -> list[str]:
+    return [
+        first if second.lower() in STOP_WORDS else f"{first} {second}".strip() for first, second in _OWN.findall(text)
+    ]
+
+
+def search(context: Context, message: str) -> Result:
+    return recall.retrieve(context, message, context.policy.context_memories)
+
+
+def clues(r: Relevance, message: str) -> dict[str, Floats]:
+    """A column for each clue, with a row for each candidate."""
+    text = _plain(message)
+
+    def holds(phrases: list[str]) -> Floats:
+        terms = set(query_terms(" ".join(phrases)))
+        return r.held[:, [term in terms for term in r.subject.terms]].any(axis=1)
+
+    is_personal = bool(_ABOUT_ONESELF.search(text))
+    is_general = bool(_GENERAL.match(text)) and not is_personal
+    is_statement = (r.is_assistant == 0) & (r.has(Trait.ASKS) == 0)
+    tells_of_them = is_statement & (r.has(Trait.FIRST_PERSON) + r.is_note > 0)
+    closeness = np.clip(r.closeness, 0, 6)
+    columns = {
+        "bias": 1,
+        "closeness": closeness,
+        "behind_the_closest_statement": np.clip(closeness - (closeness * is_statement).max(), -3, 0),
+        "coverage": r.coverage(),
+        "holds_what_is_theirs": holds(_theirs(text)),
+        "holds_a_name": holds(_NAME.findall(text)) & (not is_general),
+        "mentions_what_is_theirs": bool(_OWN.search(text)),
+        "is_personal": is_personal,
+        "is_general": is_general,
+        "wants_a_choice": bool(_WANTS_A_CHOICE.search(text)),
+        "is_a_statement": is_statement,
+        "tells_of_them": tells_of_them,
+        "length": np.log(np.clip(r.pool.length, 10, 80) / 40),  # a few vague words are close to everything
+        "is_specific": r.has(Trait.NAMES | Trait.NUMBERS | Trait.PREFERENCE),
+        "is_a_reaction": r.has(Trait.REACTION),
+    }
+    return {name: np.broadcast_to(values, len(r.pool)).astype(float) for name, values in columns.items()}
+
+
+@cache
+def served_weights() -> dict[str, float]:
+    return json.loads(WEIGHTS.read_text())
+
+
+def chances(r: Relevance, message: str, weights: dict[str, float]) -> Floats:
+    return 0.5 + np.tanh(np.sum([weights[name] * column for name, column in clues(r, message).items()], axis=0) / 2) / 2
 
 
 def relevant(context: Context, message: str) -> Material:
-    result = recall.retrieve(context, message, context.policy.context_memories)
-    own = set(query_terms(" ".join(_OWN.findall(message))))
-    is_sure = result.confidence.overall >= context.policy.confident
-    hits = [
-        hit
-        for place, hit in enumerate(result.hits)
-        if (is_sure and place == 0) or (hit.memory.role != "assistant" and own & set(query_terms(hit.excerpt)))
-    ][:_MOST]
-    return Material(hits, hits, result.confidence.overall if hits else 0.0, result.ranking)
+    policy, result = context.policy, search(context, message)
+    if result.ranking is None:
+        return Material()
+    r = result.ranking.relevance
+    likely = chances(r, message, served_weights())
+    # The route can be wrong, and a memory that answers the message outright is wanted whatever its wording.
+    if result.confidence.overall >= policy.answers_outright:
+        likely[result.ranking.order[0]] = result.confidence.overall
+    best = np.lexsort((-r.pool.seconds, -likely))[:_MOST]
+    rows = best[likely[best] >= max(policy.worth_bringing_in, likely.max() / 3)]
+    loaded = pipeline._load(context.scope, r, rows) if len(rows) else {}
+    hits = [Hit(memory, excerpt, float(likely[row])) for row, (memory, excerpt) in loaded.items()]
+    quotable = [hit for hit in hits if (hit.score or 0) >= policy.worth_quoting]
+    return Material(hits, quotable, float(likely.max()) if hits else 0.0, result.ranking)

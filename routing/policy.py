@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.conf import settings
 
@@ -16,6 +16,8 @@ class Policy:
     context_memories: int = 10
     context_tokens: int = 2400  # with the prompt and the answer, within Ollama's default of 4,096
     answer_tokens: int = 500
+    worth_bringing_in: float = 0.1  # the chance that a memory helps a message that asked for none
+    answers_outright: float = 0.9
     gate: str = "router"  # what decides whether a chat turn searches: a name in routing.gates.GATES
     model_reranks: bool = False
     retrieval_seconds: float = 5  # after these, a chat turn goes on with hot memory
@@ -24,6 +26,10 @@ class Policy:
     warm_tokens: int = 350
     anchor_tokens: int = 700
     chat_memory_tokens: int = 1800  # for anchors, warm and cold together
+
+    def for_chat_with_a_model(self) -> "Policy":
+        """The cross-encoder would treble the wait for the first token."""
+        return replace(self, strategy_for_model=self.strategy)
 
 
 def served_policy() -> Policy:

@@ -19,7 +19,10 @@ from django.core.management.base import CommandError
 
 _RECOLLECT = [sys.executable, "-m", "memproject"]
 # The operator's data and model stay out of it.
-_UNSET = ("DATABASE_URL", "DJANGO_SETTINGS_MODULE", "RECOLLECT_MODEL", "RECOLLECT_URL")
+_UNSET = (
+    *("DATABASE_URL", "DJANGO_SETTINGS_MODULE", "RECOLLECT_URL", "OPENAI_API_KEY", "RECOLLECT_MODEL"),
+    *("RECOLLECT_FALLBACK_MODEL", "RECOLLECT_GATE", "RECOLLECT_RERANK", "RECOLLECT_IDLE"),
+)
 
 
 @dataclass(frozen=True)
@@ -30,9 +33,12 @@ class Instance:
     key: str
     start_seconds: float
 
+    @property
+    def headers(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self.key}", "Content-Type": "application/json"}
+
     def post(self, path: str, body: Any) -> Any:
-        headers = {"Authorization": f"Bearer {self.key}", "Content-Type": "application/json"}
-        self.connection.request("POST", path, json.dumps(body).encode(), headers)
+        self.connection.request("POST", path, json.dumps(body).encode(), self.headers)
         response = self.connection.getresponse()
         content = response.read()
         if response.status >= 300:
@@ -51,14 +57,14 @@ class Instance:
 
 
 @contextmanager
-def scratch_instance() -> Iterator[Instance]:
+def scratch_instance(**variables: str) -> Iterator[Instance]:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     with tempfile.TemporaryDirectory(prefix="recollect-bench-") as home:
         environment = {name: value for name, value in os.environ.items() if name not in _UNSET}
         options: dict[str, Any] = {
-            "env": environment | {"RECOLLECT_HOME": home},
+            "env": environment | variables | {"RECOLLECT_HOME": home},
             "stdout": subprocess.PIPE,
             "text": True,
         }

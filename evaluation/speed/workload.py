@@ -7,6 +7,7 @@ from typing import Any
 
 from django.utils import timezone
 
+from evaluation.datasets import BUNDLED
 from evaluation.datasets.shapes import Dataset
 from memories.text.passages import sentences
 from routing.grammar.topics import read_topic
@@ -51,6 +52,11 @@ class Workload:
             if word.isalpha() and len(word) > 3 and read_topic(without_courtesies(f"a {word}")):
                 return word
         return "memory"
+
+    def chat(self, count: int) -> list[str]:
+        """Everyday requests and questions to memory, half and half."""
+        everyday = (BUNDLED / "routes" / "direct.txt").read_text("utf-8").splitlines()
+        return [self._random.choice(self._questions if number % 2 else everyday) for number in range(count)]
 
     def calls(self, ids: Sequence[str], count: int) -> dict[str, list[Call]]:
         """For each kind of request, `count` of them. The slow strategy gets a tenth."""

@@ -11,3 +11,5 @@ def test_bench_measures_every_kind_of_request_on_a_scratch_instance():
     assert report["messages"] == 50
     assert report["requests"]["search"]["count"] == report["requests"]["level 1: count"]["count"] == 4
     assert report["megabytes"]["all_processes"] > 100
+    assert report["requests"]["chat: first token"]["count"] > 0
+    assert (report["streams"]["completed"], report["streams"]["all_open_together"]) == (50, True)

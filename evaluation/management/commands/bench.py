@@ -9,6 +9,7 @@ from django.core.management.base import BaseCommand, CommandError
 from tqdm import tqdm
 
 from evaluation.datasets import load_datasets
+from evaluation.speed import chatting
 from evaluation.speed.instance import Instance, scratch_instance
 from evaluation.speed.workload import Call, Workload
 
@@ -35,22 +36,25 @@ class Command(BaseCommand):
         if min(options["messages"], options["requests"]) < 1:
             raise CommandError("--messages and --requests must be at least 1.")
         workload = Workload(load_datasets(options["paths"]))
-        with scratch_instance() as instance:
+        with chatting.stand_in() as model, scratch_instance(**model.variables) as instance:
             ids: list[str] = []
             started = time.perf_counter()
             with tqdm(desc="Storing", total=options["messages"], unit=" messages", mininterval=2) as progress:
                 for conversation in workload.conversations(options["messages"]):
                     ids += [message["id"] for message in instance.post("/v1/conversations", conversation)["messages"]]
                     progress.update(len(conversation["messages"]))
-            report = {
+            report: dict[str, Any] = {
                 "messages": len(ids),
                 "start_seconds": round(instance.start_seconds, 1),
                 "messages_written_a_second": round(len(ids) / (time.perf_counter() - started)),
                 "requests": {
                     name: _time(instance, calls) for name, calls in workload.calls(ids, options["requests"]).items()
                 },
-                "megabytes": instance.megabytes(),
             }
+            waits = chatting.first_tokens(instance, model, workload.chat(options["requests"] + _WARM_UP))
+            report["requests"]["chat: first token"] = _percentiles(waits[_WARM_UP:] or waits)
+            report["streams"] = chatting.streams_at_once(instance, model)
+            report["megabytes"] = instance.megabytes()
         self.stdout.write(json.dumps(report) if options["json"] else _table(report))
 
 
@@ -60,19 +64,26 @@ def _time(instance: Instance, calls: list[Call]) -> dict[str, float]:
         started = time.perf_counter()
         instance.post(path, body)
         milliseconds.append((time.perf_counter() - started) * 1000)
-    median, slow = np.percentile(milliseconds[-len(calls) :], [50, 95]).round(1).tolist()
-    return {"count": len(calls), "p50_ms": median, "p95_ms": slow}
+    return _percentiles(milliseconds[-len(calls) :])
+
+
+def _percentiles(milliseconds: list[float]) -> dict[str, float]:
+    median, slow = np.percentile(milliseconds, [50, 95]).round(1).tolist()
+    return {"count": len(milliseconds), "p50_ms": median, "p95_ms": slow}
 
 
 def _table(report: dict[str, Any]) -> str:
     rows = [f"{name:<26}{t['count']:>9}{t['p50_ms']:>9}{t['p95_ms']:>9}" for name, t in report["requests"].items()]
-    memory = report["megabytes"]
+    memory, streams = report["megabytes"], report["streams"]
     return "\n".join(
         [
             f"Started in {report['start_seconds']} s. "
             f"Stored {report['messages']:,} messages, {report['messages_written_a_second']} a second.",
             f"{'':<26}{'requests':>9}{'p50 ms':>9}{'p95 ms':>9}",
             *rows,
+            f"Of {streams['started']} streams started at once, {streams['completed']} completed, "
+            f"{'all' if streams['all_open_together'] else 'not all'} open together. "
+            f"The last had its first token after {streams['slowest_first_token_ms']:,} ms.",
             f"Memory: {memory['web_server']} MB in the web server, {memory['all_processes']} MB in all processes.",
         ]
     )

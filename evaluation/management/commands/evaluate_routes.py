@@ -19,7 +19,7 @@ def _route(message: str) -> str:
     return router.decide(Context(Scope(User(), ())), message).route
 
 
-def _read_prompts(path: Path) -> list[str]:
+def read_prompts(path: Path) -> list[str]:
     try:
         lines = [line for line in path.read_text("utf-8").split("\n") if line.strip()]
         prompts = [json.loads(line)["prompt"] for line in lines] if path.suffix == ".jsonl" else lines
@@ -32,7 +32,7 @@ def _read_prompts(path: Path) -> list[str]:
     return prompts
 
 
-def _share(part: int, whole: int) -> str:
+def share(part: int, whole: int) -> str:
     return f"{part / whole:.1%} ({part} of {whole})"
 
 
@@ -48,13 +48,13 @@ class Command(BaseCommand):
         parser.add_argument("files", nargs="*", type=Path, help='ordinary prompts: .txt lines, or .jsonl with "prompt"')
 
     def handle(self, *args: Any, **options: Any) -> None:
-        ordinary = {path: _read_prompts(path) for path in options["files"]}
+        ordinary = {path: read_prompts(path) for path in options["files"]}
         labelled = classifier.read_labelled(HELD_OUT, ROUTES)
         decided = {route: Counter(_route(text) for text, label in labelled if label == route) for route in ROUTES}
-        self.stdout.write(f"Accuracy: {_share(sum(decided[route][route] for route in ROUTES), len(labelled))}")
+        self.stdout.write(f"Accuracy: {share(sum(decided[route][route] for route in ROUTES), len(labelled))}")
         for route, routes in decided.items():
-            self.stdout.write(f"  {route}: {_share(routes[route], routes.total())}{_others(routes, route)}")
+            self.stdout.write(f"  {route}: {share(routes[route], routes.total())}{_others(routes, route)}")
         for path, prompts in ordinary.items():
             routes = Counter(map(_route, prompts))
-            share = _share(len(prompts) - routes["direct"], len(prompts))
-            self.stdout.write(f"{path.name}, not routed direct: {share}{_others(routes, 'direct')}")
+            astray = share(len(prompts) - routes["direct"], len(prompts))
+            self.stdout.write(f"{path.name}, not routed direct: {astray}{_others(routes, 'direct')}")
