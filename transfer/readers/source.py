@@ -1,49 +1,126 @@
-import json
+"""Opens a file, zip or folder: one pass reads and checks all of it, before anything is given out."""
+
+import errno
 from collections.abc import Callable, Iterator
-from pathlib import Path
+from contextlib import closing, suppress
+from pathlib import Path, PurePosixPath
 from typing import Self
 from zoneinfo import ZoneInfo
 
-from memories.writing import Draft
-from transfer.readers.shapes import Chat, Item, Note, Unreadable
+from transfer.readers import chatgpt, claude, decoding, files, formats, limits
+from transfer.readers.errors import BadFile, OtherFile
+from transfer.readers.files import File, Meter
+from transfer.readers.reading import TIME_FIX, Reading
+from transfer.readers.shapes import Item, Skipped, Unreadable
+from transfer.readers.spool import Spool
+from transfer.readers.times import Clock
+
+_START_BYTES = 64 * 1024
 
 
 class Source:
-    def __init__(self, format: str, items: list[Item]) -> None:
-        self.format, self._items = format, items
-        self.total = self.total_weight = len(items)
-        self.warnings: list[str] = []
+    """The same input gives the same items in the same order, so an import can resume by number."""
+
+    def __init__(self, spool: Spool, format: str, warnings: list[str]) -> None:
+        self._spool = spool
+        self._offsets, self._sizes = spool.places()
+        self.format, self.warnings = format, warnings
+        self.total, self.total_weight = len(spool), int(self._sizes.sum())
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *details: object) -> None:
-        pass
+        self._spool.close()
 
     def weight(self, index: int) -> int:
-        return 1
+        """About the bytes of that item."""
+        return int(self._sizes[index])
 
     def items(self, start: int = 0) -> Iterator[Item]:
-        return iter(self._items[start:])
+        """Conversations come newest first, and then the rest in the order of their files."""
+        for index in range(start, self.total):
+            yield self._spool.get(int(self._offsets[index]), self.weight(index))
+
+
+class _Pass:
+    def __init__(self, spool: Spool, zone: ZoneInfo, scratch: Path) -> None:
+        self._spool, self._zone, self._scratch = spool, zone, scratch
+        self.formats: set[str] = set()
+        self.warnings: list[str] = []
+        self.cause: BadFile | None = None  # the best one to name, should nothing be found
+        self._has_side_files = False
+
+    def take(self, found: File | BadFile) -> None:
+        before = len(self._spool)
+        try:
+            if isinstance(found, BadFile):
+                raise found
+            if found.may_be_side_file and self._has_side_files:
+                raise OtherFile(found.name, claude.SIDE_FILE)
+            reading = self._read(found)
+        except BadFile as error:
+            is_problem = not isinstance(error, OtherFile)
+            self._spool.keep_first(before)
+            self._spool.add(Skipped(error.where, error.reason, is_problem))
+            if self.cause is None or _gravity(error) > _gravity(self.cause):
+                self.cause = error
+        else:
+            self.formats |= reading.formats
+            self.warnings += [f"{where}: {warning}" for warning, where in reading.warnings.items()]
+
+    def _read(self, file: File, day_first: bool | None = None) -> Reading:
+        before, start, clock = len(self._spool), file.start(_START_BYTES), Clock(self._zone, day_first)
+        reading = Reading(file, start, decoding.opening_text(start) or "", clock, self._spool, self._scratch, file.name)
+        try:
+            formats.read(reading)
+        finally:
+            self._has_side_files |= not reading.formats.isdisjoint((chatgpt.FORMAT, claude.FORMAT))
+        if reading.doubt_at and day_first is None:
+            if clock.settled_order() is None:
+                raise BadFile(reading.doubt_at, f"{clock.doubt} could have the day or the month first. {TIME_FIX}")
+            if clock.settled_order():  # they were read month first
+                self._spool.keep_first(before)
+                return self._read(file, day_first=True)
+        if not reading.understood and reading.first_problem:
+            raise BadFile(reading.first_problem.where, reading.first_problem.reason)
+        return reading
+
+
+def _gravity(error: BadFile) -> int:
+    return 2 if not isinstance(error, OtherFile) else int(error.reason == claude.MANIFEST)
 
 
 def open_source(
     path: Path, *, name: str, zone: ZoneInfo, scratch: Path, on_progress: Callable[[float], None] | None = None
 ) -> Source:
-    """So far only a JSON list of {content} notes and of {id, title, messages: [{id, role, content}]}."""
+    """`name` is what the user called it, and `zone` is for times that have none. Raises Unreadable."""
+    name = files.label(PurePosixPath(name.replace("\\", "/")).name) or "The import"
+    meter = Meter(name, on_progress)
+    scratch.mkdir(parents=True, exist_ok=True)
+    spool = Spool(scratch)
     try:
-        items: list[Item] = [
-            Chat(
-                each.get("id"),
-                each.get("title", ""),
-                tuple(
-                    Draft(m["content"], "message", external_id=m.get("id"), role=m["role"]) for m in each["messages"]
-                ),
+        first, is_alone = _Pass(spool, zone, scratch), False
+        with closing(files.walk(path, name=name, meter=meter, scratch=scratch)) as found:
+            for each in found:
+                is_alone = isinstance(each, File) and each.is_alone
+                first.take(each)
+        if not first.formats:
+            if first.cause and (is_alone or _gravity(first.cause)):
+                raise first.cause
+            raise meter.refusal(
+                "It holds nothing to import. Choose an export, or JSON, CSV, Markdown, text or PDF files."
             )
-            if "messages" in each
-            else Note(Draft(each["content"], external_id=each.get("id")))
-            for each in json.loads(path.read_bytes())
-        ]
-    except (OSError, ValueError, TypeError, KeyError, AttributeError):
-        raise Unreadable(f"{name} holds no conversations or notes. Choose an export.") from None
-    return Source("json", items)
+        meter.reach(1.0)
+    except BaseException as error:
+        with suppress(OSError):  # closing writes too
+            spool.close()
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise Unreadable(
+                f"{name}: The disk is too full to read it. Free some space, and import it again."
+            ) from None
+        raise
+    warnings = first.warnings[: limits.WARNINGS]
+    if more := len(first.warnings) - len(warnings):
+        warnings.append(f"{more:,} more warnings are not shown.")
+    return Source(spool, "mixed" if len(first.formats) > 1 else first.formats.pop(), warnings)

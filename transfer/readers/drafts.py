@@ -1,0 +1,142 @@
+"""Makes what a file holds fit the store: cleaned, within the columns, and split where it is too long."""
+
+import hashlib
+import json
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from memories.models import MemoryType
+from memories.writing import Draft
+from restapi.cleaning import clean_text
+from restapi.fields import METADATA_BYTES, METADATA_DEPTH
+from transfer.readers.shapes import Chat
+
+LONGEST_TEXT = 1_000_000
+_LONGEST_ID = 255
+
+
+def as_object(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def as_text(value: Any) -> str:
+    """Cleaned. Empty for anything but a string or a number."""
+    if isinstance(value, str):
+        return value if value.isascii() and "\0" not in value else clean_text(value)
+    return str(value) if isinstance(value, int | float) and not isinstance(value, bool) else ""
+
+
+def as_name(value: Any, length: int) -> str:
+    return " ".join(as_text(value)[: 4 * length].split())[:length].rstrip()
+
+
+def as_id(value: Any) -> str | None:
+    text = as_text(value).strip()
+    if len(text) > _LONGEST_ID:  # cutting alone could make two ids one
+        return text[: _LONGEST_ID - 32] + hashlib.sha256(text.encode()).hexdigest()[:32]
+    return text or None
+
+
+def text_of(content: Any) -> str:
+    """A string, or the text among a list of parts."""
+    if isinstance(content, dict):
+        content = content.get("parts", [content])
+    if not isinstance(content, list):
+        return as_text(content)
+    texts = (as_text(part if isinstance(part, str) else _text_of_part(as_object(part))) for part in content)
+    return "\n\n".join(text for text in texts if text.strip())
+
+
+def _text_of_part(part: dict[str, Any]) -> Any:
+    is_said = part.get("type", "text") in ("text", "input_text", "output_text") and not part.get("thought")
+    return part.get("text") if is_said else None
+
+
+def fit_metadata(metadata: dict[str, Any], warn: Callable[[str], None]) -> dict[str, Any]:
+    """Leaves out the values that are too deep, and then the largest until the rest fits."""
+    kept: dict[str, Any] = {}
+    is_whole = True
+    for key, value in metadata.items():
+        try:
+            kept[as_text(key)] = _storable(value, METADATA_DEPTH - 1)
+        except ValueError:
+            is_whole = False
+    if kept and _size(kept) > METADATA_BYTES:
+        sizes = {key: _size({key: value}) for key, value in kept.items()}
+        total, is_whole = sum(sizes.values()), False
+        for key in sorted(sizes, key=lambda key: -sizes[key]):
+            if total > METADATA_BYTES:
+                total -= sizes[key]
+                del kept[key]
+    if not is_whole:
+        warn(f"Metadata past {METADATA_BYTES // 1024} KB or {METADATA_DEPTH} levels was left out.")
+    return kept
+
+
+def _size(value: Any) -> int:
+    return len(json.dumps(value, ensure_ascii=False).encode())
+
+
+def _storable(value: Any, depth: int) -> Any:
+    """As restapi.cleaning.clean_json, but a file may also hold NaN and Infinity."""
+    if isinstance(value, str):
+        return as_text(value)
+    if not isinstance(value, dict | list):
+        return None if isinstance(value, float) and not math.isfinite(value) else value
+    if depth == 0:
+        raise ValueError("nested too deeply")
+    if isinstance(value, list):
+        return [_storable(each, depth - 1) for each in value]
+    return {as_text(key): _storable(each, depth - 1) for key, each in value.items()}
+
+
+def split(draft: Draft) -> Iterator[Draft]:
+    """The draft, or its parts if it is too long. The second part's external id ends in #2."""
+    text, start, number = draft.content, 0, 1
+    if len(text) <= LONGEST_TEXT:
+        yield draft
+        return
+    while start < len(text):
+        end = start + LONGEST_TEXT
+        if end < len(text):
+            gaps = ((text.rfind(gap, start + LONGEST_TEXT // 2, end), gap) for gap in ("\n\n", "\n", " "))
+            end = next((at + len(gap) for at, gap in gaps if at >= 0), end)
+        if text[start:end].strip():
+            yield replace(draft, content=text[start:end], external_id=_numbered(draft.external_id, number))
+            number += 1
+        start = end
+
+
+def _numbered(external_id: str | None, number: int) -> str | None:
+    return as_id(f"{external_id}#{number}") if external_id and number > 1 else external_id
+
+
+def message(role: str, text: str, timestamp: datetime | None, external_id: Any) -> Draft:
+    """For text that is already clean."""
+    return Draft(text, MemoryType.MESSAGE.value, timestamp=timestamp, external_id=as_id(external_id), role=role)
+
+
+def chat(
+    external_id: Any, title: Any, said: Iterable[Draft], began: datetime | None, workspace: str | None = None
+) -> Chat:
+    """A message without a time takes that of the one before it, or else the conversation's."""
+    drafts = [draft for draft in said if draft.content and not draft.content.isspace()]
+    time = began or next((draft.timestamp for draft in drafts if draft.timestamp), None)
+    messages: list[Draft] = []
+    uses: dict[str | None, int] = {}
+    for draft in drafts:
+        time = draft.timestamp or time
+        # The store would take a second message with the same id for a repeat.
+        uses[draft.external_id] = number = uses.get(draft.external_id, 0) + 1
+        if draft.timestamp is not time or (draft.external_id and number > 1):
+            own_id = as_id(f"{draft.external_id}~{number}") if draft.external_id and number > 1 else draft.external_id
+            draft = replace(draft, timestamp=time, external_id=own_id)
+        messages.extend(split(draft))
+    return Chat(as_id(external_id), as_name(title, 500), tuple(messages), workspace)

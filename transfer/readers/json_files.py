@@ -1,0 +1,120 @@
+"""JSON and JSON Lines: finds the records, and hands each to the reader of the export that it comes from."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import PurePosixPath
+from typing import Any, Protocol
+
+from transfer.readers import chatgpt, claude, mem0, open_webui, records
+from transfer.readers.errors import BadFile, BadRecord, OtherFile
+from transfer.readers.json_stream import BROKEN, WRAPPERS, Record, Records
+from transfer.readers.reading import Reading
+from transfer.readers.shapes import Item
+
+
+class Export(Protocol):
+    FORMAT: str
+
+    def recognises(self, record: dict[str, Any], under: str) -> bool: ...
+
+    def read(self, record: dict[str, Any], reading: Reading) -> Item: ...
+
+
+EXPORTS: tuple[Export, ...] = (chatgpt, claude, open_webui, mem0)
+
+_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_STRING = r'"(?:[^"\\]|\\.)*+'
+# Not "[a link](...)", "[[a page]]", "[ ] a task" or "{{a template}}".
+_OPENING = re.compile(rf'(?:\[\s*)*+\{{\s*(?:{_STRING}(?:"\s*:|"?\s*$)|$)|\[\s*{_STRING}(?:"\s*(?:,|]\s*$)|"?\s*$)')
+_NEARLY = re.compile(r'\[(?:\s*(?:null|\d+|\{\s*}|\[\s*])\s*,)+\s*[{"]|(?:\[\s*]?|\{\s*})\s*$|\[{20}')
+_LOOK_AHEAD = 5
+_NOTHING = (
+    "It holds no conversations or notes. Import a ChatGPT, Claude, Open WebUI or mem0 export, "
+    'or give each record a "content" or "messages" field.'
+)
+
+
+def recognises(reading: Reading) -> bool:
+    head = reading.head.lstrip()
+    if reading.file.suffix in _SUFFIXES and head.startswith(("{", "[", '"')):
+        return True
+    return bool(_OPENING.match(head) or _NEARLY.match(head))
+
+
+def is_named_json(reading: Reading) -> bool:
+    return reading.file.suffix in _SUFFIXES
+
+
+def read(reading: Reading) -> None:
+    stream = Records(reading)
+    found = (each for record in stream for each in _unwrapped(record, 0))
+    # Among an export's conversations, a stray string or object is damage and not a note.
+    ahead: list[Record] = []
+    is_of_chats = False
+    for record in found:
+        ahead.append(record)
+        if claude.is_manifest(record.value):
+            raise OtherFile(reading.file.name, claude.MANIFEST)
+        is_of_chats = _export_of(record) not in (None, mem0)
+        if claude.is_side_record(record.value) and not is_of_chats:
+            raise OtherFile(reading.file.name, claude.SIDE_FILE)
+        if is_of_chats or len(ahead) == _LOOK_AHEAD:
+            break
+    rows = records.Rows(reading)
+    for record in chain(ahead, found):
+        with reading.record(record.place):
+            if record.value is BROKEN:
+                raise BadRecord("This is not valid JSON.")
+            if export := _export_of(record):
+                reading.formats.add(export.FORMAT)
+                reading.add(export.read(record.value, reading))
+            elif is_of_chats:
+                raise BadRecord("It is not a conversation.")
+            else:
+                rows.add(record.value)
+    rows.finish()
+    if rows.recognised:
+        reading.formats.add("jsonl" if stream.is_lines or reading.file.suffix in _SUFFIXES[1:] else "json")
+    if not reading.formats and not any(record.value is BROKEN for record in ahead):
+        if PurePosixPath(reading.file.name).name.startswith("manifest-"):
+            raise OtherFile(reading.file.name, claude.MANIFEST)
+        # One object alone is some program's own file. A list of them was probably meant for importing.
+        raise (BadFile if len(ahead) > 1 else OtherFile)(reading.file.name, _NOTHING)
+
+
+def _export_of(record: Record) -> Export | None:
+    if not isinstance(record.value, dict):
+        return None
+    return next((export for export in EXPORTS if export.recognises(record.value, record.under)), None)
+
+
+def _unwrapped(record: Record, depth: int) -> Iterator[Record]:
+    """The record itself, or those that it only wraps."""
+    inner = _inside(record) if depth < 3 else None
+    if inner is None:
+        yield record
+        return
+    for number, (under, value) in enumerate(inner, 1):
+        place = f"item {number}" if record.place == "item 1" else f"{record.place}.{number}"
+        yield from _unwrapped(Record(place, value, under), depth + 1)
+
+
+def _inside(record: Record) -> list[tuple[str, Any]] | None:
+    value = record.value
+    if isinstance(value, list):
+        return None if records.is_transcript(value) else [(record.under, each) for each in value]
+    if not isinstance(value, dict) or _export_of(record) or records.recognises(value):
+        return None
+    if claude.is_manifest(value) or claude.is_side_record(value):
+        return None
+    lists = {key.lower(): each for key, each in value.items() if isinstance(each, list)}
+    named = {key: each for key, each in lists.items() if key in WRAPPERS}
+    if named:
+        return [(key, each) for key, members in named.items() for each in members]
+    # Under a key of the file's own choosing, or each under its id.
+    members = [each for members in lists.values() for each in members] or list(value.values())
+    inner = [Record("", each) for each in members if isinstance(each, dict)]
+    if any(_export_of(each) or records.recognises(each.value) for each in inner[:_LOOK_AHEAD]):
+        return [("", each.value) for each in inner] if not record.under and record.place == "item 1" else None
+    return [("", each) for key, each in value.items() if key.lower() in WRAPPERS and isinstance(each, dict)] or None

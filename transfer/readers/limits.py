@@ -1,0 +1,19 @@
+"""Bounds on what one import may cost, all well above real exports. docs/import-formats.md lists them."""
+
+MB = 1024**2
+
+UNPACKED_BYTES = 20 * 1024 * MB
+NESTED_ZIPS = 4
+ENTRIES = 200_000  # of all zips and folders together
+ZIP_DIRECTORY_BYTES = 64 * MB
+ITEMS = 5_000_000
+RECORD_SIZE = 64 * MB  # one conversation, line or row
+DOCUMENT_BYTES = 50 * MB
+PDF_BYTES = 100 * MB
+PDF_SECONDS = 120
+PDF_MEMORY_BYTES = 2048 * MB
+WARNINGS = 20
+
+
+def in_words(size: int) -> str:
+    return f"{size / (1024 * MB):.3g} GB" if size >= 1024 * MB else f"{size / MB:.3g} MB"

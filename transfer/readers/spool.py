@@ -1,0 +1,51 @@
+"""Keeps what was read on disk, in a file without a name, so that nothing is left behind however the process ends."""
+
+import os
+import pickle
+import tempfile
+from array import array
+from math import inf
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from transfer.readers.shapes import Chat, Item
+
+
+class Spool:
+    def __init__(self, scratch: Path) -> None:
+        self._file = tempfile.TemporaryFile(dir=scratch)  # noqa: SIM115
+        self._end = 0
+        self._offsets, self._sizes, self._ages = array("q"), array("q"), array("d")
+
+    def __len__(self) -> int:
+        return len(self._offsets)
+
+    def close(self) -> None:
+        self._file.close()
+
+    def put(self, value: Any) -> tuple[int, int]:
+        """Gives the offset and size that `get` takes."""
+        size = self._file.write(pickle.dumps(value, pickle.HIGHEST_PROTOCOL))
+        self._end += size
+        return self._end - size, size
+
+    def get(self, offset: int, size: int) -> Any:
+        self._file.flush()
+        return pickle.loads(os.pread(self._file.fileno(), size, offset))
+
+    def add(self, item: Item) -> None:
+        offset, size = self.put(item)
+        self._offsets.append(offset)
+        self._sizes.append(size)
+        times = [draft.timestamp for draft in item.messages if draft.timestamp] if isinstance(item, Chat) else []
+        self._ages.append(-max(times).timestamp() if times else inf)
+
+    def keep_first(self, count: int) -> None:
+        del self._offsets[count:], self._sizes[count:], self._ages[count:]
+
+    def places(self) -> tuple[np.ndarray, np.ndarray]:
+        """The items' offsets and sizes: conversations by their latest message, newest first, then the rest as read."""
+        order = np.argsort(np.asarray(self._ages), kind="stable")
+        return np.asarray(self._offsets)[order], np.asarray(self._sizes)[order]

@@ -1,0 +1,119 @@
+"""CSV, with any separator, as spreadsheets and people write it."""
+
+import csv
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from transfer.readers import decoding, fields, limits
+from transfer.readers.errors import BadFile, BadRecord
+from transfer.readers.reading import Reading
+from transfer.readers.records import Rows
+
+_SEPARATORS = ",;\t|"
+_SUFFIXES = (".csv", ".tsv")
+
+csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.RECORD_SIZE))  # rows are bounded below
+
+
+@dataclass(frozen=True)
+class _Header:
+    line: int  # from 1
+    separator: str
+    names: list[str]
+
+    @property
+    def known(self) -> int:
+        return sum(map(fields.is_known, self.names))
+
+    @property
+    def text_rank(self) -> int | None:
+        return min((rank for name in self.names if (rank := fields.rank("content", name)) is not None), default=None)
+
+
+def _reader(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _header(head: str, within: int = 30) -> _Header | None:
+    """The line that reads best as one. A title above it may well be "Notes"."""
+    found = [
+        _Header(number, separator, [name.strip() for name in next(_reader([line], separator), [])])
+        for number, line in enumerate(head.split("\n", within)[:within], 1)
+        for separator in _SEPARATORS
+    ]
+    usable = [each for each in found if each.text_rank is not None]
+    return max(usable, key=lambda each: (each.known, -(each.text_rank or 0)), default=None)
+
+
+def recognises(reading: Reading) -> bool:
+    if reading.file.suffix in _SUFFIXES:
+        return True
+    header = _header(reading.head, within=5)
+    if header is None or len(header.names) < 2 or not header.names[0]:
+        return False
+    # Prose has commas too, so under another name the rows must agree with the header.
+    rows = _reader(reading.head.split("\n")[header.line :], header.separator)
+    widths = [len(row) for row in islice(filter(any, rows), 11)]
+    widths = widths[:-1] if len(widths) > 3 else widths  # the last may be cut off
+    if reading.file.suffix in (".md", ".markdown") and (header.separator == "|" or header.line > 1):
+        return False
+    is_plain = header.known > 1 or (len(widths) > 2 and header.line == 1)
+    return set(widths) == {len(header.names)} and is_plain
+
+
+def read(reading: Reading) -> None:
+    name, header = reading.file.name, _header(reading.head)
+    if header is None:
+        raise BadFile(name, 'No column holds the text. Add a header row, and name that column "content".')
+    reading.formats.add("csv")
+    names, rows = _distinct(header.names), Rows(reading)
+    for line, cells, raw in _rows(reading, header):
+        if not any(cells) or cells == header.names:
+            continue
+        with reading.record(f"line {line}"):
+            if (breaks := raw.rstrip("\n").count("\n")) and raw.count('"') % 2:
+                raise BadRecord(f"A quote is not closed, so the rows up to line {line + breaks} run together.")
+            if any(cells[len(names) :]):
+                cells = _rejoined(raw, header)
+            rows.add(dict(zip(names, cells + [""] * len(names), strict=False)))
+    rows.finish()
+    if not reading.understood and not reading.first_problem:
+        raise BadFile(name, "It has a header and no rows. Export it again.")
+
+
+def _distinct(names: list[str]) -> list[str]:
+    distinct: dict[str, None] = {}
+    for number, name in enumerate(names, 1):
+        distinct[f"{name or 'column'} {number}" if not name or name in distinct else name] = None
+    return list(distinct)
+
+
+def _rejoined(raw: str, header: _Header) -> list[str]:
+    """A separator in an unquoted text does no harm if the text comes last."""
+    if '"' in raw or fields.rank("content", header.names[-1]) != header.text_rank:
+        raise BadRecord("It has more cells than the header. Put quotes around a text that holds the separator.")
+    return [cell.strip() for cell in raw.split(header.separator, len(header.names) - 1)]
+
+
+def _rows(reading: Reading, header: _Header) -> Iterator[tuple[int, list[str], str]]:
+    """Each row below the header: its first line's number, its cells, and its text as written."""
+    taken: list[str] = []
+    line, size = header.line + 1, 0
+
+    def feed() -> Iterator[str]:
+        nonlocal size
+        for text in islice(decoding.lines(reading.file, reading.text()), header.line, None):
+            taken.append(text)
+            size += len(text)
+            if size > limits.RECORD_SIZE:
+                raise decoding.too_large(f"{reading.file.name}, line {line}")
+            yield text
+        if taken:
+            reason = "A quote opens here and is never closed. Close it, or copy the file again if it is cut short."
+            raise BadFile(f"{reading.file.name}, line {line}", reason)
+
+    for cells in _reader(feed(), header.separator):
+        yield line, [cell.strip() for cell in cells], "".join(taken)
+        line, size = line + len(taken), 0
+        taken.clear()
