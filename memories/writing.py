@@ -13,6 +13,7 @@ from accounts.access import Grant, Scope, writable_workspace
 from accounts.models import User
 from inference.encoder import Encoder, current_encoder
 from memories.anchors import is_anchor
+from memories.changes.noting import note_changes, reconsider
 from memories.indexing import entries
 from memories.models import Memory, MemoryType
 from memories.selectors import get_memory
@@ -57,10 +58,12 @@ def detect_anchor(memory: Memory, draft: Draft, writer: User) -> None:
         memory.anchor = is_anchor(memory)
 
 
-def insert(prepared: Sequence[entries.Entries]) -> None:
-    """The caller holds the workspaces' locks."""
+def insert(prepared: Sequence[entries.Entries], *, find_changes: bool = True) -> None:
+    """The caller holds the workspaces' locks. One that skips `find_changes` calls `note_changes` itself, later."""
     Memory.objects.bulk_create([each.memory for each in prepared], batch_size=1000)
     entries.add(prepared)
+    if find_changes:
+        note_changes(each.memory for each in prepared)
 
 
 def add_memories(*, user: User, drafts: Sequence[Draft], encoder: Encoder | None = None) -> list[Memory]:
@@ -104,12 +107,18 @@ def index_messages(memory_ids: Sequence[int], *, anchors_among: Container[int | 
                 found = {"anchor": True} if memory.pk in anchors_among and is_anchor(memory) else {}
                 waiting.filter(pk=memory.pk).update(indexed=True, length=memory.length, traits=memory.traits, **found)
             entries.add(ready)
+            note_changes(each.memory for each in ready)
         if len(ready) == len(unchanged):
             return
 
 
 def _indexed(memory: Memory) -> list[Any]:
     return [memory.serializable_value(name) for name in _INDEXED_FIELDS]
+
+
+def _statement(memory: Memory) -> list[Any]:
+    """All that decides what it replaces, and what replaces it."""
+    return [memory.content, memory.speaker, memory.role, memory.type, memory.timestamp, memory.workspace_id]
 
 
 def update_memory(*, scope: Scope, memory: Memory, changes: dict[str, Any]) -> Memory:
@@ -142,6 +151,10 @@ def update_memory(*, scope: Scope, memory: Memory, changes: dict[str, Any]) -> M
             if must_reindex:
                 entries.remove([memory.pk])
                 entries.add(prepared)
+            if _statement(memory) != _statement(current):
+                reconsider(memory)
+            elif must_reindex:
+                note_changes([memory])  # its own postings went with the rest
             return memory
         transaction.set_rollback(True)
     # Someone else changed it while this text was being embedded.

@@ -55,10 +55,9 @@ def test_deleting_a_summary_keeps_its_source(ada):
 
 def test_what_a_deleted_memory_superseded_stands_again(ada):
     old, new = ada.save_all(["I live in Northby.", "I moved to Southby."])
-    Memory.objects.filter(content=old["content"]).update(superseded_by=Memory.objects.latest("pk"))
     assert ada.get(f"/v1/memories/{old['id']}").json()["superseded_by"] == new["id"]
     delete(ada, new)
-    assert ada.get("/v1/memories").json()["results"] == [old]
+    assert ada.get("/v1/memories").json()["results"] == [old | {"superseded_by": None}]
 
 
 @pytest.mark.parametrize("id", ["1", "mem_", "mem_-1", "mem_é", "mem_" + "z" * 12, "mem_" + "z" * 40, "conv_1"])

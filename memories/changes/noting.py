@@ -1,0 +1,134 @@
+"""Compares memories that were just stored with those before and after them. It calls no language model."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db import transaction
+from django.db.models import Q
+
+from accounts.models import Share
+from memories.changes import links
+from memories.changes.judging import Verdict, verdicts
+from memories.changes.rivals import find_rivals
+from memories.indexing import entries
+from memories.models import Memory, MemoryType, Pair
+from memories.text.facts import Fact, read_facts
+
+_OWN_WORDS = Q(role="user", type__in=[MemoryType.MESSAGE, MemoryType.NOTE]) | Q(role=None, type=MemoryType.NOTE)
+_COMPARED = ("workspace_id", "conversation_id", "content", "timestamp", "speaker", "superseded_by_id")
+
+
+@dataclass(frozen=True)
+class _Change:
+    older: Memory
+    newer: Memory
+    verdict: Verdict
+    is_partial: bool  # the older states other things too
+
+
+def is_own_word(memory: Memory) -> bool:
+    if memory.role == "user":
+        return memory.type in (MemoryType.MESSAGE, MemoryType.NOTE)
+    return memory.role is None and memory.type == MemoryType.NOTE
+
+
+def _when(memory: Memory) -> tuple[datetime, int]:
+    return memory.timestamp, memory.pk
+
+
+def note_changes(memories: Iterable[Memory]) -> None:
+    """For memories that are stored and indexed; they need no vectors yet. Calling it again changes nothing."""
+    by_workspace: dict[int, dict[Memory, Sequence[Fact]]] = defaultdict(dict)
+    for memory in memories:
+        if is_own_word(memory) and (facts := read_facts(memory.content)):
+            by_workspace[memory.workspace_id][memory] = facts
+    if by_workspace:
+        with transaction.atomic(savepoint=False):
+            entries.lock_workspaces(by_workspace)
+            for workspace_id, stated in by_workspace.items():
+                _note(workspace_id, stated)
+
+
+def _note(workspace_id: int, stated: Mapping[Memory, Sequence[Fact]]) -> None:
+    stored = Memory.objects.filter(_OWN_WORDS, workspace_id=workspace_id, indexed=True)
+    rows = stored.filter(pk__in=[memory.pk for memory in stated]).values_list("pk", "content", "superseded_by_id")
+    current = {(pk, content): successor for pk, content, successor in rows}
+    # One may have been edited or forgotten since the caller loaded it.
+    stated = {memory: facts for memory, facts in stated.items() if (memory.pk, memory.content) in current}
+    if not stated:
+        return
+    for memory in stated:
+        memory.superseded_by_id = current[memory.pk, memory.content]
+    rivals = find_rivals(workspace_id, stated)
+    known, facts = {memory.pk: memory for memory in stated}, dict(stated)
+    if missing := {pk for ids in rivals.values() for pk in ids} - known.keys():
+        known |= {memory.pk: memory for memory in stored.filter(pk__in=missing).only(*_COMPARED)}
+    changes = []
+    for memory, ids in rivals.items():
+        for rival in (known[pk] for pk in ids if pk in known):
+            if (rival.speaker or "") != (memory.speaker or "") or rival.content == memory.content:
+                continue
+            if rival not in facts:
+                facts[rival] = read_facts(rival.content)
+            older, newer = sorted((memory, rival), key=_when)
+            if found := verdicts(facts[older], facts[newer]):
+                changes.append(_Change(older, newer, found[0], len(facts[older]) > 1))
+    if changes:
+        _record(workspace_id, changes)
+
+
+def _record(workspace_id: int, changes: list[_Change]) -> None:
+    earlier = Pair.objects.filter(older__in={change.older.pk for change in changes}, kind=Pair.Kind.CONTRADICTION)
+    raised = set(earlier.values_list("older_id", "newer_id"))
+    changes = [change for change in changes if (change.older.pk, change.newer.pk) not in raised]
+    # Where several people write, an unsigned "I" may be any of them.
+    has_many_writers = Share.objects.filter(workspace_id=workspace_id, can_write=True).exists()
+    successors = links.successors_from({memory.pk for change in changes for memory in (change.older, change.newer)})
+    before, pairs, doubtful = dict(successors), [], []
+    # Latest first, so that each version is linked to the one that came next.
+    for change in sorted(changes, key=lambda change: (_when(change.newer), _when(change.older)), reverse=True):
+        older, newer, verdict = change.older, change.newer, change.verdict
+        if not verdict.is_sure or (has_many_writers and not (older.speaker or verdict.fact.subject)):
+            doubtful.append(change)
+        elif older.pk not in (onward := links.chain(newer.pk, successors)):
+            if successors.get(older.pk) in (None, *onward):
+                successors[older.pk] = older.superseded_by_id = newer.pk
+            elif change.is_partial and not _are_joined(change, successors):
+                pairs.append(_pair(change, Pair.State.CONFIRMED))  # a second of its facts, replaced by another memory
+    links.store({pk: successor for pk, successor in successors.items() if before.get(pk) != successor})
+    asked_about = set()
+    for change in sorted(doubtful, key=lambda change: -change.verdict.chance):
+        is_settled = successors.get(change.older.pk) and not change.is_partial
+        if not (is_settled or _are_joined(change, successors) or change.newer.pk in asked_about):
+            asked_about.add(change.newer.pk)
+            pairs.append(_pair(change, Pair.State.OPEN))
+    Pair.objects.bulk_create(pairs, ignore_conflicts=True)
+
+
+def _are_joined(change: _Change, successors: Mapping[int, int | None]) -> bool:
+    return links.chain(change.older.pk, successors)[-1] == links.chain(change.newer.pk, successors)[-1]
+
+
+def _pair(change: _Change, state: str) -> Pair:
+    return Pair(
+        workspace_id=change.older.workspace_id,
+        kind=Pair.Kind.CONTRADICTION,
+        older_id=change.older.pk,
+        newer_id=change.newer.pk,
+        state=state,
+        score=change.verdict.chance,
+        reason=change.verdict.reason,
+    )
+
+
+def reconsider(memory: Memory) -> None:
+    """After an edit. What a person dismissed stays dismissed. The caller holds the lock."""
+    replaced = list(Memory.objects.filter(superseded_by=memory).values_list("pk", flat=True))
+    links.detach([memory.pk])
+    Memory.objects.filter(pk=memory.pk).update(superseded_by=None)
+    memory.superseded_by = None
+    pairs = Pair.objects.filter(Q(older=memory) | Q(newer=memory), kind=Pair.Kind.CONTRADICTION)
+    pairs.exclude(state=Pair.State.DISMISSED, workspace=memory.workspace_id).delete()
+    note_changes([*Memory.objects.filter(pk__in=replaced), memory])

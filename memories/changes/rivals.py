@@ -1,0 +1,83 @@
+"""Finds the few memories worth comparing with a new one, at a cost that does not grow with the store.
+
+It reads the latest postings of each term. A fact also leaves postings of its own, marked so that they never pass for
+words of the text, by which "I live in" and "I moved to" find each other in whichever order they arrive.
+"""
+
+import hashlib
+import heapq
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from django.db import connection
+
+from memories.models import Memory
+from memories.text.facts import Fact, subjects_of
+
+_LATEST = 24  # postings of a term; one that has more says little, and its older ones are not read
+_MOST_KEYS = 40  # of one memory
+_COMPARED = 600  # in one write, shared among its memories
+_LEAST_EACH, _MOST_EACH = 2, 16
+
+_LEAVE = """
+    INSERT INTO memories_posting (memory_id, conversation_id, term, workspace_id, passage, frequency, length)
+    SELECT *, %s, 0, 1, 1 FROM unnest(%s::bigint[], %s::bigint[], %s::text[]) ON CONFLICT DO NOTHING
+"""
+_HOLDERS = f"""
+    SELECT wanted, ARRAY(
+        SELECT memory_id FROM memories_posting WHERE workspace_id = %s AND term = wanted COLLATE "C"
+        ORDER BY memory_id DESC LIMIT {_LATEST}
+    ) FROM unnest(%s::text[]) AS wanted
+"""
+
+
+def _key(speaker: str | None, *parts: str) -> str:
+    return "=" + hashlib.blake2s(repr((speaker or "", parts)).encode(), digest_size=6).hexdigest()
+
+
+def _keys(speaker: str | None, facts: Sequence[Fact]) -> tuple[dict[str, float], set[str]]:
+    """What to look for, each with its weight, and what to leave for others to find."""
+    wanted: dict[str, float] = {}
+    left = set()
+    for fact in sorted(facts, key=lambda fact: not (fact.is_cued or fact.attributes)):
+        if len(wanted) > _MOST_KEYS:
+            break
+        own = [_key(speaker, "attribute", name) for name in (*fact.attributes, *fact.ended_attributes)]
+        own += [_key(speaker, "of", name, *sorted(fact.subject)) for name in (*fact.attributes, *fact.ended_attributes)]
+        own += [_key(speaker, "subject", *sorted(fact.subject))] if fact.subject else []
+        wanted |= dict.fromkeys(own, 3.0)
+        left.update(own)
+        for subject in subjects_of(fact.mentioned):
+            plain, cued = (_key(speaker, kind, subject) for kind in ("about", "change"))
+            wanted |= {cued: 1.0, plain: 1.0} if fact.is_cued else {cued: 1.0}
+            left.add(cued if fact.is_cued else plain)
+        for term in fact.mentioned:
+            wanted[term] = max(wanted.get(term, 0), 2.0 if term in fact.ended else 1.0)
+    return wanted, left
+
+
+def find_rivals(workspace_id: int, stated: Mapping[Memory, Sequence[Fact]]) -> dict[Memory, list[int]]:
+    """For each memory, the ids of those most like it, in this write or before. The caller holds the lock."""
+    keys = {memory: _keys(memory.speaker, facts) for memory, facts in stated.items()}
+    rows = [(memory.pk, memory.conversation_id or 0, key) for memory, (_, left) in keys.items() for key in left]
+    own = {memory.pk for memory in stated}
+    holders: dict[str, list[int]] = {}
+    with connection.cursor() as cursor:
+        cursor.execute(_HOLDERS, [workspace_id, sorted({key for wanted, _ in keys.values() for key in wanted})])
+        holders = {key: [pk for pk in reversed(ids) if pk not in own] for key, ids in cursor.fetchall()}
+        if rows:
+            cursor.execute(_LEAVE, [workspace_id, *map(list, zip(*rows, strict=True))])
+    most = min(max(_COMPARED // len(stated), _LEAST_EACH), _MOST_EACH)
+    rivals = {}
+    for memory in sorted(stated, key=lambda memory: (memory.timestamp, memory.pk)):
+        wanted, left = keys[memory]
+        likeness: dict[int, float] = defaultdict(float)
+        for key, weight in wanted.items():
+            latest = holders[key][-_LATEST:]
+            for pk in latest:
+                likeness[pk] += weight / (len(latest) + 2)
+        is_telling = any(fact.changes or fact.ended or fact.attributes for fact in stated[memory])
+        rivals[memory] = heapq.nlargest(most * (1 + is_telling), likeness, key=lambda pk: (likeness[pk], pk))
+        for key in left.union(key for key in wanted if key[0] != "="):
+            holders.setdefault(key, []).append(memory.pk)
+    return rivals

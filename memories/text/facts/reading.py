@@ -1,0 +1,231 @@
+"""Reads one clause: whom or what it is about, what it gives as so, and what it says is over."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import islice
+
+from memories.text.english import NUMBERS
+from memories.text.facts import shapes, vocabulary
+from memories.text.facts.clauses import Clause, stated_sentences
+from memories.text.facts.shapes import compiled
+from memories.text.terms import query_terms
+
+Terms = frozenset[str]
+
+_MOST_FACTS = 40
+_LONGEST_CLAUSE = 45  # words
+_WRITER = ("i", "we")
+_PRONOUNS = ("he", "she", "they", "it", "his", "her", "their", "its")
+_NOT_ABOUT_ANYTHING = ("you", "your", "that", "there", "here")
+_LEADS = frozenset("just finally now no not never recently still also officially already currently".split())
+_TIME = re.compile(r"\d\d?(?::\d\d)?[ap]m|\d\d?:\d\d")
+_DATE = re.compile(r"\d\d?(?:st|nd|rd|th)|\d+[-/]\d\d?(?:[-/]\d\d+)?")
+_AMOUNT = re.compile(r"(\d[\d.,]*)(?:-?[a-z]{1,7}|/\w+)?")
+_TRIGGERS = {name: frozenset(words.split()) for name, (words, _) in shapes.ATTRIBUTES.items()}
+
+
+@dataclass(frozen=True)
+class Fact:
+    text: str
+    subject: Terms  # empty for the writer
+    verb: str  # "be" for a copula; empty if none was found
+    terms: Terms  # all that it gives as so, with the subject and the values
+    values: Mapping[str, Terms]  # numbers, days, names and the like, by kind
+    attributes: Mapping[str, Terms]  # home, employer and the like, with their values
+    ended: Terms  # what it says is over
+    denied: Terms
+    ended_attributes: Terms
+    changes: bool  # it says that something changed
+    hints: bool  # "now", "new"
+    adds: bool  # "also", "another"
+    is_passing: bool  # "this week", "visiting"
+    is_past: bool  # told in the past tense
+    is_long_ago: bool
+
+    @property
+    def mentioned(self) -> Terms:
+        return self.terms | self.ended | self.denied
+
+    @property
+    def is_cued(self) -> bool:
+        return self.changes or self.hints or bool(self.ended or self.ended_attributes)
+
+
+def subjects_of(terms: Iterable[str]) -> Terms:
+    """The broad subjects that these terms belong to, such as "car"."""
+    return frozenset(subject for term in terms for subject in vocabulary.SUBJECTS_OF.get(term, ()))
+
+
+@lru_cache(maxsize=20_000)
+def _terms_of(word: str) -> tuple[str, ...]:
+    if word in NUMBERS and word != "one":
+        return (str(NUMBERS[word]),)
+    if amount := _AMOUNT.fullmatch(word):
+        return (amount[1].replace(",", ""),)
+    if "@" in word or not (word.replace("-", "").replace("/", "").isalpha() or word in (",", ":", "'s")):
+        return (word[:64],)
+    return tuple(vocabulary.SAME_AS.get(term, term) for term in query_terms(word) if term not in vocabulary.IDLE)
+
+
+def terms_in(words: Iterable[str]) -> Terms:
+    return frozenset(term for word in words for term in _terms_of(word))
+
+
+def _kind_of(tokens: list[str], words: list[str], place: int) -> str | None:
+    word = words[place]
+    if word in vocabulary.KINDS_OF_VALUE:
+        return vocabulary.KINDS_OF_VALUE[word]
+    if word.isalpha() and word not in NUMBERS:
+        return "name" if place and not tokens[place].islower() and words[place - 1] != ":" else None
+    if word.replace("-", "").isalpha() and word not in NUMBERS:
+        return None
+    around = words[max(place - 1, 0) : place + 2]
+    if _TIME.fullmatch(word) or around[-1] in ("am", "pm"):
+        return "time"
+    if _DATE.fullmatch(word) or any(vocabulary.KINDS_OF_VALUE.get(each) == "date" for each in around):
+        return "date"
+    return "number" if word in NUMBERS or _AMOUNT.fullmatch(word) else "code"
+
+
+def _is_past_form(word: str) -> bool:
+    return word in vocabulary.PAST_FORMS or (len(word) > 3 and word.endswith("ed") and not word.endswith("eed"))
+
+
+def _verb_place(words: list[str]) -> int | None:
+    """Where the subject ends. Many verbs are nouns too, so an auxiliary close behind one is trusted over it."""
+    for place, word in enumerate(words[:12]):
+        before, after = words[place - 1] if place else "", words[place + 1 : place + 3]
+        if word in _WRITER or word in vocabulary.AUXILIARIES:
+            return place
+        if word == ":" and terms_in(words[:place]):
+            return place
+        if before in vocabulary.DETERMINERS or (not vocabulary.COPULAS.isdisjoint(after) and "it" not in after):
+            continue
+        if _is_past_form(word) or word == "longer" or (place and word in ("now", "goes", "teaches", "studies")):
+            return place
+        is_verb = word in vocabulary.VERBS or (place and word[-1] == "s" and word[:-1] in vocabulary.VERBS)
+        if is_verb and (place or (after and after[0] in ("in", "at", "for", "a", "an", "the", "my", "to", "me"))):
+            return place
+        if word.endswith("ing") and _LEADS.issuperset(words[:place]) and after and not terms_in(after[:1]):
+            return place
+    return None
+
+
+def _taken(pattern: str, line: str) -> tuple[Terms, str]:
+    """The terms within the reach of a pattern, and the line without them."""
+    found: list[str] = []
+
+    def take(match: re.Match[str]) -> str:
+        found.extend(match["what"].split())
+        return " ,"
+
+    rest = compiled(pattern).sub(take, line)
+    return terms_in(found), rest
+
+
+def _asserted(line: str) -> str:
+    doubt = compiled(shapes.UNASSERTED).search(line)
+    if (future := compiled(shapes.FUTURE).search(line)) and not compiled(shapes.SETTLED).search(line):
+        doubt = future if doubt is None or future.start() < doubt.start() else doubt
+    return line[: doubt.start()].strip() if doubt else line
+
+
+def _read(clause: Clause, line: str, previous: Fact | None, continues: bool) -> Fact | None:
+    words = line.split()
+    tokens = clause.tokens[: len(words)]
+    place = _verb_place(words)
+    kinds = [_kind_of(tokens, words, each) for each in range(len(words))]
+    ends_at = place
+    if ends_at is None:
+        ends_at = next((each for each, kind in enumerate(kinds) if each and kind not in (None, "name")), len(words))
+    head = words[:ends_at]
+    if "," in head and terms_in(after_comma := head[len(head) - head[::-1].index(",") :]):
+        head = after_comma
+    elif head[-1:] == [","] and "my" not in head:
+        head = []
+    is_writer = place is not None and words[place] in _WRITER
+    if not is_writer and any(word in _NOT_ABOUT_ANYTHING for word in head[:1] + head[-1:]):
+        return None
+    subject = frozenset() if is_writer else terms_in(head)
+    if not is_writer and not subject and (any(word in _PRONOUNS for word in head) or (continues and not head)):
+        if previous is None:
+            return None
+        subject = _referent(previous) if head else previous.subject
+    predicate = words[ends_at + is_writer :]
+    verbs = [word for word in predicate[:4] if word not in _LEADS and not word.endswith("ly")] or [""]
+    is_copula = verbs[0] in vocabulary.COPULAS or verbs[0] == ":"
+    verb = "" if place is None else "be" if is_copula else next(iter(_terms_of(verbs[0]) if verbs[0] else ()), verbs[0])
+
+    changes = bool(compiled(shapes.CHANGES).search(line))
+    no_more, rest = _taken(shapes.NO_MORE, line)
+    ended, rest = _taken(shapes.ENDS, rest)
+    if changes:
+        left, rest = _taken(shapes.FROM, rest)
+        ended |= left
+    denied, rest = _taken(shapes.DENIES, rest)
+    if (over := compiled(shapes.IS_OVER).search(line)) and " not " not in line[: over.start()]:
+        ended = terms_in(head) | subject or ended
+    terms = terms_in(rest.split()) | subject
+    values: dict[str, Terms] = {}
+    for word, kind in zip(words[ends_at:], kinds[ends_at:], strict=True):
+        if kind and (held := terms.intersection(_terms_of(word))):
+            values[kind] = values.get(kind, frozenset()) | held
+    attributes = {
+        name: value
+        for name, (_, shape) in shapes.ATTRIBUTES.items()
+        if not _TRIGGERS[name].isdisjoint(words)
+        and (found := compiled(shape).search(rest))
+        and (value := terms_in(found["value"].split()))
+    }
+    return Fact(
+        clause.text,
+        subject,
+        verb,
+        terms,
+        values,
+        attributes,
+        ended | no_more,
+        denied,
+        frozenset(name for name, shape in shapes.ATTRIBUTE_ENDS.items() if compiled(shape).search(line)),
+        changes,
+        hints=bool(compiled(shapes.HINTS).search(line)),
+        adds=bool(compiled(shapes.ADDS).search(line)),
+        is_passing=bool(compiled(shapes.PASSING).search(line)),
+        is_past=_is_past_form(verbs[0]),
+        is_long_ago=bool(compiled(shapes.LONG_AGO).search(line)) and " now" not in line,
+    )
+
+
+def _referent(previous: Fact) -> Terms:
+    """What "he" or "it" stands for."""
+    people = previous.terms & vocabulary.PEOPLE | previous.values.get("name", frozenset())
+    return previous.subject or people or previous.terms - {previous.verb} or previous.ended
+
+
+def _facts(text: str) -> Iterator[Fact]:
+    previous = None
+    for clauses in stated_sentences(text):
+        lead = None
+        for clause in clauses:
+            whole = " ".join(clause.tokens[:_LONGEST_CLAUSE]).lower()
+            line = _asserted(whole)
+            is_cut_short = line != whole and len(terms_in(line.split())) < 3
+            fact = _read(clause, line, previous, lead is not None) if line and not is_cut_short else None
+            if fact and lead and not fact.hints:  # "Back in 2010, I moved"; "For this week, I work from home"
+                fact = replace(fact, is_long_ago=fact.is_long_ago or (lead.is_long_ago and fact.is_past))
+                if not lead.verb:
+                    fact = replace(fact, is_passing=fact.is_passing or lead.is_passing, hints=lead.is_cued)
+            if fact:
+                lead = fact
+            if fact and (fact.mentioned or fact.ended_attributes):
+                previous = fact
+                yield fact
+            if whole.startswith(("if ", "unless ")):
+                break
+
+
+def read_facts(text: str) -> tuple[Fact, ...]:
+    """Leaves out what the writer asks, wishes, plans, supposes or quotes."""
+    return tuple(islice(_facts(text), _MOST_FACTS))

@@ -1,0 +1,128 @@
+"""The wordings that mark a change, an end, a doubt or an attribute. They match lower case, written out in full."""
+
+import re
+from functools import cache
+
+from memories.text.identity.vocabulary import OCCUPATION, any_of
+
+
+@cache
+def compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"\b{pattern}")
+
+
+# What follows is wished, planned, supposed or someone else's claim.
+UNASSERTED = any_of(r"""
+    if unless whether maybe perhaps might may(?=_(?:be|have|not|move|switch|get|go|need|change|quit|start)) could would
+    should wish hop(?:e|es|ing|efully) want(?:s|ed)? wanna plan(?:s|ning|ned)?_(?:to|on) thinking thought_(?:about|of)
+    consider(?:s|ing|ed)? tempted dream(?:s|t|ed|ing)? (?:going|about|need|needs|trying|tried|ought|meant|supposed)_to
+    gonna someday some_day one_day looking_(?:at|for|into|to) appl(?:y|ied|ying)_(?:for|to|at) interview(?:ed|ing)?
+    almost(?=_\w+ed|_quit|_sold|_bought|_left) nearly(?=_\w+ed|_quit|_sold|_bought|_left) probably imagine pretend
+    suggest(?:s|ed)? recommend(?:s|ed)? propos(?:ed|ing)_(?:to|that|\w+ing) offered asked keeps?_(?:telling|saying)
+    thinks? wonder(?:ing)? debating toying saving_(?:up|for) evaluating rumou?r intend(?:s|ing)? let_us talk(?:ed|ing)_(?:about|of)
+    aim(?:ing)?_(?:to|for) in_case make_sure ensure
+""")
+FUTURE = any_of(
+    r"will shall soon eventually (?:moving|leaving|starting|switching|quitting|selling|getting|retiring)_.*\bnext"
+)
+SETTLED = any_of("instead from_now_on now going_forward no_longer anymore rescheduled")
+LONG_AGO = any_of(r"""
+    years_ago back_(?:in|when|then) (?:when|while)_(?:i|we|he|she)_(?:was|were|lived|worked) as_a_(?:kid|child|teen\w*|student)
+    growing_up grew_up in_(?:19|20)\d\d in_(?:college|uni|university|high_school|my_(?:twenties|teens|\d0s)) originally
+    childhood at_the_time before_(?:that|this|i|we|moving|joining) previously formerly my_first born
+    (?:my|our|the)_(?:old|previous|former|last)_\w+(?:_\w+)?_(?:was|were|had)
+""")
+PASSING = any_of(r"""
+    this_(?:week|weekend|once|time) for_(?:the|a|one|two|three|a_few|\d+)_(?:day|night|week|weekend|summer|fortnight)s?
+    today tonight temporar\w+ visit(?:ed|ing|s)? trip holiday vacation staying borrow(?:ed|ing)? rented rental loaner
+    while until tried trying test_dr[io]ve sometimes occasionally for_once one-off skipp(?:ed|ing) conference hotel
+""")
+ADDS = any_of(r"""
+    also too(?!_\w) as_well another second(?!_floor) additional extra spare backup other both alongside in_addition
+    on_the_side side on_top still added adding plus part-time volunteer(?:s|ing)?
+""")
+CHANGES = any_of(r"""
+    switch(?:ed|ing) swapped changed(?!_(?:the_oil|my_life)) moved relocated replaced replaces rescheduled postponed
+    pushed shifted bumped brought_forward delayed extended raised increased decreased reduced lowered doubled halved
+    upped (?:went|gone|goes|is|are|am|going|put_\w+)_(?:up|down) (?:up|down|rose|risen|fell|dropped|cut|jumped|slipped|grown|grew)_to
+    upgraded downgraded migrated transferred promoted renamed reset rotated updated revised traded converted became
+    become turned instead t(?:ook|aken)_over from_now_on going_forward as_of correction scratch_that these_days nowadays
+    repainted dyed no_longer anymore any_more cut
+""")
+HINTS = any_of(r"now new currently lately again actually update finally officially started since back just recently")
+
+_ENDING = any_of(r"""
+    no_longer stopped quit g(?:ave|iven)_up(?:_on)? sold cancell?ed left dropped(?!_(?:to|off|by)) ditched got_rid_of
+    deleted uninstalled br(?:oke|oken)_up(?:_with)? split(?:_up)?_(?:with|from) divorced retired(?:_from)? resigned(?:_from)?
+    (?:came|come|gone|went|am|is|me)_off done_with (?:sick|tired)_of cut_out unsubscribed(?:_from)? moved_(?:out_of|off|away_from)
+    instead_of rather_than used_to replaced replaces swapped traded(?:_in)? scrapped abandoned closed paid_off dumped
+    g(?:ave|iven)_away rehomed fired(?:_from)? laid_off(?:_from|_by)? outgr(?:ew|own) grown_out_of graduated(?:_from)?
+    finished lost ended shut_down stepped_down(?:_as|_from)? t(?:ook|aken)_over_from recovered_from called_off removed
+    last_day_at decommissioned dropped_out(?:_of)? shaved_off
+""")
+_SCOPE = r"(?P<what>(?: (?!(?:to|for|with|and|but|because|after|so|since|last|when|now|in favou?r)\b)[^ ,:]+){0,7})"
+ENDS = rf"(?<!\bnot )(?<!\bnever )(?<!\bthe ){_ENDING}{_SCOPE}"
+NO_MORE = r"(?:no longer|no more|(?:not|cannot|never)(?=.* any ?(?:more|longer)\b))(?P<what>[^,:]*)"
+FROM = rf"from(?! now){_SCOPE}"
+DENIES = r"(?:not(?! only| just| sure)|never|no|cannot(?! wait| believe)|hates?|dislikes?|detests?)\b(?P<what>[^,:]*)"
+IS_OVER = (
+    any_of(r"""
+    died passed_away cancell?ed called_off (?:is|are)_(?:over|gone|off|dead|history) ended closed(?:_down)? shut_down
+    expired broke_up split_up divorced sold stolen totall?ed written_off put_down healed cleared_up paid_off left quit
+    retired resigned discontinued deprecated scrapped fell_through disbanded moved_out separated
+""")
+    + r"(?= *$| *[,:]| (?:last|this|on|in|yesterday|a|two|for|now|after|because|so|and|over)\b)"
+)
+
+_VALUE = (
+    r"(?P<value>(?: (?!(?:and|but|because|with|since|last|after|so|for|from|as|now|which|where|when)\b)[^ ,:]+){1,6})"
+)
+_DWELLING = r"(?:flat|apartment|house|place|home|condo|studio|cottage)"
+_NOT_A_TIME = r"(?! (?:the )?(?:\d+(?:st|nd|rd|th|am|pm|:)|next|\w+day\b))"
+# Attributes of which somebody has one at a time: words without which a shape cannot match, and the shape.
+ATTRIBUTES = {
+    "home": (
+        "live lives living based moved relocated settled settling reside resides address home flat apartment house "
+        "place condo studio cottage",
+        rf"(?:(?:lives?|living|based|settl(?:ed|ing)|resides?)(?: now| back)? (?:in|into|at|on|near)"
+        rf"|(?:moved|relocated)(?: back| house| over| out| up| down| here)?(?: from(?: [^ ]+){{1,3}})? (?:to|into){_NOT_A_TIME}"
+        rf"|(?<!mail )(?<!ip )(?:address|home) (?:is|:)(?: now)?"
+        rf"|(?:my|our|new|rent an?|renting an?) (?:[^ ]+ )?{_DWELLING}(?: is)? (?:in|on|at)){_VALUE}",
+    ),
+    "employer": (
+        "work works working job joined started hired employed employer day position role",
+        rf"(?:(?:works?|working|employed)(?: now| full-time)?(?: as(?: [^ ]+){{1,4}})? (?:at|for|by)|employer is(?: now)?"
+        rf"|(?:job|position|role|first day|started|hired)(?: is| as(?: [^ ]+){{1,4}})? (?:at|with|by)(?! \d)){_VALUE}",
+    ),
+    "occupation": (
+        "am is as promoted became title",
+        rf"(?:(?:am|is|became|as)(?: now)? an?|promoted to|title is(?: now)?|am now(?: the)?)"
+        rf"(?P<value>(?: [^ ,]+){{0,2}} {OCCUPATION}|(?<=promoted to)(?: [^ ,]+){{1,3}})",
+    ),
+    "car": ("drive drives driving car", rf"(?:(?:drives?|driving)(?: now)?|car is(?: now)?) an?{_VALUE}"),
+    "bank": ("bank banks banking", rf"(?:banks?|banking) (?:with|at|is){_VALUE}"),
+    "study": ("major majoring studying study studies", rf"(?:majoring in|major (?:is|to)(?: now)?){_VALUE}"),
+    "name": ("name call go", rf"(?:(?<=my )name (?:is|to)(?: now)?|call me|go by){_VALUE}"),
+    "age": (
+        "am is turned",
+        r"(?:am|is|turned)(?: now)?(?P<value> \d\d?)(?= years? old| *$| now| today| last| yesterday|,)",
+    ),
+    "partner": (
+        "dating married engaged seeing single divorced",
+        r"(?:dating|married to|engaged to|(?:am|is)(?: now)?(?= single| divorced))(?P<value> [^ ,]+)",
+    ),
+    "diet": (
+        "vegan vegetarian pescatarian pescetarian keto paleo carnivore",
+        r"(?:am|is|are|went|gone|became|been|to|turned)(?: a| now| fully| strictly| strict)*"
+        r"(?P<value> (?:vegan|vegetarian|pesc[ae]tarian|keto|paleo|carnivore))(?! (?:food|restaurant|recipe|place))",
+    ),
+}
+# Ends of an attribute that name no value.
+ATTRIBUTE_ENDS = {
+    "employer": r"(?:(?:quit|left|lost) (?:my|his|her|the) job|laid off|made redundant|(?:got|was|been) fired|resigned"
+    r"|(?<!a )retired(?! the)|unemployed|new job|changed jobs)\b",
+    "partner": r"(?:broke up|broken up|split up|divorced?|separated)\b",
+    "car": r"(?:(?:sold|scrapped|got rid of) (?:my|the|our|his|her) car|new car)\b",
+    "home": r"(?:moved (?:out|house|away))\b",
+    "diet": r"(?:eat|eats|eating) (?:meat|fish|chicken|steak)\b.*\b(?:again|now)|(?:started|back to) eating (?:meat|fish)",
+}
