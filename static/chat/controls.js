@@ -14,7 +14,10 @@ export const isComposing = (event) => event.isComposing || event.keyCode === 229
 
 // A touch keyboard has no Shift+Enter, so there Enter starts a line.
 export const isSendKey = (event) =>
-  event.key === "Enter" && !event.shiftKey && !isComposing(event) && (!isTouch.matches || event.ctrlKey || event.metaKey);
+  event.key === "Enter" &&
+  !event.shiftKey &&
+  !isComposing(event) &&
+  (!isTouch.matches || event.ctrlKey || event.metaKey);
 
 export const isPlainClick = (event) => !(event.ctrlKey || event.metaKey || event.shiftKey || event.altKey);
 
@@ -53,13 +56,15 @@ export function announce(text) {
 }
 
 // Wraps an action so that its failure is shown.
-export const reporting = (action) => async (...values) => {
-  try {
-    await action(...values);
-  } catch (error) {
-    toast(error.message);
-  }
-};
+export const reporting =
+  (action) =>
+  async (...values) => {
+    try {
+      await action(...values);
+    } catch (error) {
+      toast(error.message);
+    }
+  };
 
 async function copy(text) {
   if (navigator.clipboard) return navigator.clipboard.writeText(text);

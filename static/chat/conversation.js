@@ -10,7 +10,12 @@ import { Turn } from "./turn.js";
 const POLL_EVERY = 1000;
 const STEPS = { searching: "Searching your memory", thinking: "Thinking", writing: "Writing" };
 
-const newReply = () => ({ role: "assistant", content: "", progress: "Reading your message", turn: { status: "running" } });
+const newReply = () => ({
+  role: "assistant",
+  content: "",
+  progress: "Reading your message",
+  turn: { status: "running" },
+});
 
 // Events: `change` (anything about it), `stored` (the list of conversations is out of date), `answered`, `missing`.
 export class Conversation extends EventTarget {
@@ -132,7 +137,9 @@ export class Conversation extends EventTarget {
     const message = {
       message: text,
       workspace: this.workspace ?? undefined,
-      ...(this.isPrivate ? { private: true, history } : { conversation_id: this.id ?? undefined, replace: replaced?.id }),
+      ...(this.isPrivate
+        ? { private: true, history }
+        : { conversation_id: this.id ?? undefined, replace: replaced?.id }),
     };
     const takeBack = (problem) => {
       showProblem(problem);
@@ -194,7 +201,12 @@ export class Conversation extends EventTarget {
       return takeBack(error.message);
     }
     const turn = event.status ? event : { ...reply.turn, status: "failed" };
-    Object.assign(reply, { id: event.message_id, content: event.response ?? reply.content, turn, error: error?.message });
+    Object.assign(reply, {
+      id: event.message_id,
+      content: event.response ?? reply.content,
+      turn,
+      error: error?.message,
+    });
     this.transcript.viewOf(reply).draw();
     this.#changed();
     const remark = error?.message ?? (turn.status === "stopped" ? "Stopped." : "");

@@ -19,7 +19,10 @@ function withChips(html, sources) {
     [...new Set(ids.toLowerCase().split(/[,;] ?/))]
       .map((id) => sources.findIndex((source) => source.id === id) + 1)
       .filter(Boolean)
-      .map((number) => `<button type="button" class="cite" value="${number}" aria-label="Source ${number}">${number}</button>`)
+      .map(
+        (number) =>
+          `<button type="button" class="cite" value="${number}" aria-label="Source ${number}">${number}</button>`,
+      )
       .join(""),
   );
 }
@@ -60,7 +63,11 @@ function frameCode(pre) {
   const code = pre.firstElementChild;
   const language = code.className.replace("language-", "");
   const copy = copyButton("Copy code", () => code.textContent.replace(/\n$/, ""));
-  const frame = element("div", { className: "code" }, element("header", {}, element("span", {}, language || "text"), copy));
+  const frame = element(
+    "div",
+    { className: "code" },
+    element("header", {}, element("span", {}, language || "text"), copy),
+  );
   pre.replaceWith(frame);
   frame.append(Object.assign(pre, { tabIndex: 0, dir: "ltr" }));
   if (language && code.textContent.length < LONGEST_HIGHLIGHTED) highlight(code, language);

@@ -44,7 +44,9 @@ export class Reply {
     if (turn?.status !== "running") return turn?.memories ?? [];
     // In the order of their first mention, as they will be at the end, so that no chip changes its number.
     const given = [...(turn.memories ?? []), ...anchors];
-    return [...new Set(content.match(/mem_[0-9a-z]+/g))].flatMap((id) => given.find((memory) => memory.id === id) ?? []);
+    return [...new Set(content.match(/mem_[0-9a-z]+/g))].flatMap(
+      (id) => given.find((memory) => memory.id === id) ?? [],
+    );
   }
 
   #open(source) {
@@ -76,7 +78,9 @@ export class Reply {
     const { conversation } = this;
     const failure = error ?? (turn?.status === "failed" && (turn.notice || "This reply was cut short."));
     const notice = turn?.notice && turn.notice !== failure && !content.includes(turn.notice) && turn.notice;
-    const panels = turn?.level_used ? [this.#how(turn), this.#sources.length > 0 && this.#sourceList()].filter(Boolean) : [];
+    const panels = turn?.level_used
+      ? [this.#how(turn), this.#sources.length > 0 && this.#sourceList()].filter(Boolean)
+      : [];
     const again = () => conversation.regenerate(this.message);
     const choose = (text) => element("button", { className: "pill", onclick: () => conversation.send(text) }, text);
     const canAnswer = turn && conversation.canWrite;
@@ -84,7 +88,9 @@ export class Reply {
       notice && element("p", { className: "aside" }, notice),
       failure && element("p", { className: "aside error" }, failure),
       turn?.status === "stopped" && element("p", { className: "muted small" }, "Stopped."),
-      canAnswer && turn.choices?.length > 0 && element("div", { className: "choices when-last" }, ...turn.choices.map(choose)),
+      canAnswer &&
+        turn.choices?.length > 0 &&
+        element("div", { className: "choices when-last" }, ...turn.choices.map(choose)),
       element(
         "div",
         { className: "actions" },
@@ -126,7 +132,11 @@ export class Reply {
 
   #how(turn) {
     const kind = turn.level_used === 3 && !turn.model ? "No model" : LEVELS[turn.level_used];
-    const badge = element("span", { className: `badge level-${turn.level_used}` }, `Level ${turn.level_used} · ${kind}`);
+    const badge = element(
+      "span",
+      { className: `badge level-${turn.level_used}` },
+      `Level ${turn.level_used} · ${kind}`,
+    );
     const cost = `${duration(turn.latency_ms ?? 0)} · ${turn.tokens_used ? counted(turn.tokens_used, "token") : "no tokens"}`;
     const anchors = this.message.anchors ?? [];
     const panel = element(
@@ -142,7 +152,11 @@ export class Reply {
 
   #sourceList() {
     const card = (source, index) =>
-      element("li", {}, sourceCard(source, element("span", { className: "cite" }, `${index + 1}`), () => this.#open(source)));
+      element(
+        "li",
+        {},
+        sourceCard(source, element("span", { className: "cite" }, `${index + 1}`), () => this.#open(source)),
+      );
     const panel = element("ol", { className: "panel", ariaLabel: "Sources" }, ...this.#sources.map(card));
     return this.#disclosure("show-sources", [counted(this.#sources.length, "source")], panel);
   }

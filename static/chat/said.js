@@ -8,7 +8,10 @@ export class Said {
     this.message = message;
     this.conversation = conversation;
     this.isOwn = message.role === "user" && !message.speaker;
-    this.node = element("article", { className: this.isOwn ? "message own" : "message other", ariaLabel: who(message) });
+    this.node = element("article", {
+      className: this.isOwn ? "message own" : "message other",
+      ariaLabel: who(message),
+    });
     this.draw();
   }
 
@@ -20,7 +23,12 @@ export class Said {
       this.node,
       !this.isOwn && element("p", { className: "speaker" }, who(message)),
       element("p", { className: "bubble said", dir: "auto" }, message.content),
-      element("div", { className: "actions" }, copyButton("Copy message", () => message.content), this.editButton),
+      element(
+        "div",
+        { className: "actions" },
+        copyButton("Copy message", () => message.content),
+        this.editButton,
+      ),
     );
   }
 

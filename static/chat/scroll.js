@@ -39,7 +39,9 @@ scroller.addEventListener("scroll", () => {
   notePlace();
 });
 // At once, or the next token would pull it back before the scroll is seen.
-scroller.addEventListener("wheel", (event) => event.deltaY < 0 && scroller.scrollTop > 0 && follow(false), { passive: true });
+scroller.addEventListener("wheel", (event) => event.deltaY < 0 && scroller.scrollTop > 0 && follow(false), {
+  passive: true,
+});
 
 const observer = new ResizeObserver(settle);
 observer.observe(byId("column"));

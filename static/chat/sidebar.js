@@ -31,7 +31,11 @@ function period(timestamp) {
 }
 
 async function rename(chat) {
-  const title = await askForText("Rename the conversation", "Rename", { value: chat.title, ariaLabel: "Title", maxLength: 500 });
+  const title = await askForText("Rename the conversation", "Rename", {
+    value: chat.title,
+    ariaLabel: "Title",
+    maxLength: 500,
+  });
   if (!title) return;
   await call("PATCH", `/v1/conversations/${chat.id}`, { title });
   chat.title = title;
@@ -53,9 +57,23 @@ function row(chat) {
   return element(
     "li",
     {},
-    element("a", { id: `open-${id}`, href: `/c/${id}`, title, dir: "auto", ariaCurrent: id === currentId ? "page" : null }, title),
-    iconButton("edit", `Rename ${title}`, reporting(() => rename(chat)), { id: `rename-${id}`, title: "Rename" }),
-    iconButton("delete", `Delete ${title}`, reporting(() => remove(chat)), { id: `delete-${id}`, title: "Delete" }),
+    element(
+      "a",
+      { id: `open-${id}`, href: `/c/${id}`, title, dir: "auto", ariaCurrent: id === currentId ? "page" : null },
+      title,
+    ),
+    iconButton(
+      "edit",
+      `Rename ${title}`,
+      reporting(() => rename(chat)),
+      { id: `rename-${id}`, title: "Rename" },
+    ),
+    iconButton(
+      "delete",
+      `Delete ${title}`,
+      reporting(() => remove(chat)),
+      { id: `delete-${id}`, title: "Delete" },
+    ),
   );
 }
 
@@ -72,7 +90,8 @@ function draw() {
     list,
     ...[...groups].flatMap(([name, rows]) => [element("h2", {}, name), rows]),
     !chats.length && element("p", { className: "muted small", role: "status" }, nothing),
-    hasMore && element("button", { id: "more-chats", className: "quiet", onclick: () => load(chats.length) }, "Show more"),
+    hasMore &&
+      element("button", { id: "more-chats", className: "quiet", onclick: () => load(chats.length) }, "Show more"),
   );
   if (focused) byId(focused)?.focus({ preventScroll: true });
   tell("listed", chats);

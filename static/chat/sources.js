@@ -50,7 +50,12 @@ function relevance(source, messageId, attempt) {
     return button;
   });
   const question = "Relevant to the reply?";
-  return element("span", { className: "relevance muted small", role: "group", ariaLabel: question }, question, ...buttons);
+  return element(
+    "span",
+    { className: "relevance muted small", role: "group", ariaLabel: question },
+    question,
+    ...buttons,
+  );
 }
 
 // `messageId` is the reply that used it, if there is one to give feedback on.
@@ -64,7 +69,11 @@ export async function openSource(source, messageId) {
   const { memory, conversation, before, after } = context;
   const path = `/v1/memories/${memory.id}`;
   const problem = element("p", { className: "error small", role: "alert" });
-  const attempt = (action) => () => action().then(() => problem.replaceChildren(), (error) => fill(problem, error.message));
+  const attempt = (action) => () =>
+    action().then(
+      () => problem.replaceChildren(),
+      (error) => fill(problem, error.message),
+    );
 
   const pin = element("button", { title: "A pinned memory is given to the model in every chat." });
   const drawPin = () => fill(pin, icon("pin"), memory.anchor ? "Unpin" : "Pin");
@@ -91,7 +100,13 @@ export async function openSource(source, messageId) {
       {},
       element("h2", { dir: "auto" }, conversation ? conversation.title || "Conversation" : who(memory)),
       iconButton("close", "Close", () => dialog.close()),
-      element("p", { className: "muted small" }, `${memory.id} in ${memory.workspace}`, link && " · ", link && element("a", link, "Open the conversation")),
+      element(
+        "p",
+        { className: "muted small" },
+        `${memory.id} in ${memory.workspace}`,
+        link && " · ",
+        link && element("a", link, "Open the conversation"),
+      ),
     ),
     element(
       "div",

@@ -54,7 +54,9 @@ export class Transcript {
     // Nodes that stay are not moved, so they keep their focus and selection.
     const [list, staying] = [byId("transcript"), new Set(wanted)];
     for (const node of [...list.children]) if (!staying.has(node)) node.remove();
-    wanted.forEach((node, index) => list.children[index] === node || list.insertBefore(node, list.children[index] ?? null));
+    wanted.forEach(
+      (node, index) => list.children[index] === node || list.insertBefore(node, list.children[index] ?? null),
+    );
   }
 
   clear() {

@@ -66,12 +66,18 @@ export class Turn {
     this.#attempts++;
     if (!this.#unsent) this.#tell({ type: "dropped" });
     // A refused socket does not say why, but the API does.
-    const trouble = await call("GET", "/api/v1/auth/me").then(() => null, (error) => error);
+    const trouble = await call("GET", "/api/v1/auth/me").then(
+      () => null,
+      (error) => error,
+    );
     if (this.#isOver) return;
     if (trouble?.status === 401) return this.#fail("logged_out", trouble.message);
     if (this.#unsent && trouble) return this.#fail("unreachable", UNREACHABLE);
     if (this.#unsent && this.#attempts > 2) {
-      return this.#fail("unreachable", "The chat’s websocket was refused. If there is a proxy, it must pass /ws/chat on.");
+      return this.#fail(
+        "unreachable",
+        "The chat’s websocket was refused. If there is a proxy, it must pass /ws/chat on.",
+      );
     }
     this.#timer = setTimeout(() => this.#connect(), Math.min(125 * 2 ** this.#attempts, LONGEST_WAIT));
   }

@@ -26,5 +26,6 @@ export function startWelcome({ onChange, onAsk }) {
     toast("The sample is removed.");
     show(false);
   });
-  for (const question of sample.querySelectorAll(".pill")) question.onclick = () => onAsk(question.textContent, WORKSPACE);
+  for (const question of sample.querySelectorAll(".pill"))
+    question.onclick = () => onAsk(question.textContent, WORKSPACE);
 }

@@ -27,7 +27,12 @@ export function startWorkspaces(onChange) {
     let name = picker.value;
     if (name === NEW) {
       picker.value = chosen;
-      name = await askForText("New workspace", "Create", { ariaLabel: "Name", maxLength: 100, pattern: "[^\\/]+", title: "A name without a slash" });
+      name = await askForText("New workspace", "Create", {
+        ariaLabel: "Name",
+        maxLength: 100,
+        pattern: "[^\\/]+",
+        title: "A name without a slash",
+      });
       if (!name) return;
     }
     chooseWorkspace(name);

@@ -61,7 +61,7 @@ def test_a_request_to_forget_is_confirmed_with_a_quick_reply(chat):
 
 def test_a_procedure_that_fits_is_suggested_under_the_reply(chat):
     chat.save("Before a trip: water the tomatoes and turn the boiler down.", type="procedure")
-    chat.open().ask("I am leaving on a trip tomorrow.")
+    chat.open().ask("I am leaving on a trip.")
     chat.page.get_by_label("Suggestions").get_by_role("button").click()
     expect(chat.dialog).to_contain_text("water the tomatoes")
 
