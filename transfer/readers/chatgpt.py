@@ -10,6 +10,7 @@ from transfer.readers.branches import UNKNOWN, branch
 from transfer.readers.drafts import as_list, as_object, as_text
 from transfer.readers.errors import BadRecord
 from transfer.readers.reading import Reading
+from transfer.readers.roles import stored_role
 from transfer.readers.shapes import Item
 
 FORMAT = "chatgpt"
@@ -53,9 +54,10 @@ def _parents(nodes: dict[str, dict[str, Any]]) -> dict[str, Any]:
 
 
 def _message(key: str, message: dict[str, Any], reading: Reading) -> Draft | None:
-    role, content = as_object(message.get("author")).get("role"), message.get("content")
+    role = stored_role(as_object(message.get("author")).get("role"), reading) if message else None
+    content = message.get("content")
     if (
-        role not in ("user", "assistant")
+        role is None
         or message.get("recipient") not in ("all", None)  # a call to a tool
         or message.get("channel") == "analysis"
         or as_object(message.get("metadata")).get("is_visually_hidden_from_conversation")

@@ -8,6 +8,7 @@ from transfer.readers.branches import UNKNOWN, branch
 from transfer.readers.drafts import as_list, as_object, as_text
 from transfer.readers.errors import BadRecord
 from transfer.readers.reading import Reading
+from transfer.readers.roles import stored_role
 from transfer.readers.shapes import Item
 
 FORMAT = "claude"
@@ -16,7 +17,6 @@ MANIFEST = (
 )
 SIDE_FILE = "It comes with the export, and holds no conversations. Those are in conversations.json."
 
-_ROLES = {"human": "user", "user": "user", "assistant": "assistant"}
 _ROOT = "00000000-0000-4000-8000-000000000000"
 _PLACEHOLDER = re.compile(r"```\nThis block is not supported on your current device yet\.\n```\n*")
 
@@ -65,7 +65,7 @@ def read(record: dict[str, Any], reading: Reading) -> Item:
     said = [
         drafts.message(role, _text(message), reading.time(message.get("created_at")), message.get("uuid"))
         for message in map(messages.__getitem__, path)
-        if (role := _ROLES.get(as_text(message.get("sender"))))
+        if (role := stored_role(message.get("sender"), reading))
     ]
     began = reading.time(record.get("created_at") or record.get("updated_at"))
     return drafts.chat(record.get("uuid") or record.get("id"), record.get("name") or record.get("title"), said, began)

@@ -18,6 +18,7 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_CONTROLS = bytes([*range(9), *range(14, 27)])
 _NOT_TEXT = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f\x7f\ufffd\ue300-\uf8ff]")
 _OTHER_SCRIPTS = ["cp1251", "cp1253", "cp1255", "cp1256", "cp874", "koi8_r", "cp932", "gb18030", "cp949", "big5"]
 
@@ -81,6 +82,9 @@ def decode(chunks: Iterable[bytes], warn: Callable[[str], None], *, is_whole: bo
 
 def opening_text(start: bytes) -> str | None:
     """The text that a file's first bytes hold, or None if they are not text."""
+    # Images are many, and guessing an encoding for each would be slow.
+    if not _wide_encoding(start) and len(start) - len(start.translate(None, _CONTROLS)) > len(start) / 50 + 2:
+        return None
     text = "".join(decode([start], lambda _: None, is_whole=False))
     is_utf_8 = "\ufffd" not in start.decode(errors="replace")
     # A stray NUL does not make a text binary.

@@ -12,6 +12,7 @@ from restapi.fields import METADATA_BYTES
 from transfer.readers import drafts, json_files, limits
 from transfer.readers.errors import BadFile, OtherFile
 from transfer.readers.fields import Fields
+from transfer.readers.json_stream import INVALID
 from transfer.readers.reading import TIME_FIX, Reading
 from transfer.readers.records import tags_of
 from transfer.readers.shapes import Note
@@ -38,7 +39,7 @@ def read(reading: Reading) -> None:
             file.name, "It is a web page. Import the export's zip or JSON, or save the page as text or PDF."
         )
     if json_files.is_named_json(reading) and not looks_marked:
-        raise BadFile(f"{file.name}, line 1", "This is not valid JSON. Export again, or name it .txt if it is a note.")
+        raise BadFile(f"{file.name}, line 1", f"{INVALID} If it is a note, name it .txt.")
     if file.size > limits.DOCUMENT_BYTES:
         raise BadFile(file.name, f"It is a text of more than {limits.in_words(limits.DOCUMENT_BYTES)}. Split it.")
     front, text = _front_matter(drafts.as_text("".join(reading.text())))

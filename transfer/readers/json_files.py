@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from transfer.readers import chatgpt, claude, mem0, open_webui, records
 from transfer.readers.errors import BadFile, BadRecord, OtherFile
-from transfer.readers.json_stream import BROKEN, WRAPPERS, Record, Records
+from transfer.readers.json_stream import BROKEN, INVALID, WRAPPERS, Record, Records
 from transfer.readers.reading import Reading
 from transfer.readers.shapes import Item
 
@@ -65,7 +65,7 @@ def read(reading: Reading) -> None:
     for record in chain(ahead, found):
         with reading.record(record.place):
             if record.value is BROKEN:
-                raise BadRecord("This is not valid JSON.")
+                raise BadRecord(INVALID)
             if export := _export_of(record):
                 reading.formats.add(export.FORMAT)
                 reading.add(export.read(record.value, reading))

@@ -17,8 +17,10 @@ from transfer.readers.errors import BadFile
 from transfer.readers.reading import Reading
 
 WRAPPERS = ("conversations", "chats", "results", "memories", "notes", "items", "data", "records", "entries", "rows")
+INVALID = "This is not valid JSON. Look for a stray comma, quote, comment or code fence, or export again."
 BROKEN = object()  # stands for a line that is not JSON
 
+_OF_ONE_RECORD = ("content", "text", "body", "mapping", "chat_messages")
 _SMALL = 2 * limits.MB  # an outer object up to this size is parsed whole
 _MARGIN = 32  # this near the window's end, a number or an escape may be cut in two
 _SPACE = re.compile(r"[ \t\n]*")
@@ -118,7 +120,7 @@ class Records:
         if self._is_all and len(rest) <= _MARGIN and re.fullmatch(r"[\w\\.+-]*\s*", rest):
             return BadFile(self._file.name, "The JSON is cut short. Download or copy the file again.")
         self._at = max(at, self._at)
-        return BadFile(f"{self._file.name}, line {self._line()}", "This is not valid JSON. Mend it, or export again.")
+        return BadFile(f"{self._file.name}, line {self._line()}", INVALID)
 
     def _members(self, closer: str) -> Iterator[None]:
         """Stops at each member of the array or object that opens here."""
@@ -160,7 +162,8 @@ class Records:
             if self._next() != ":":
                 raise self._invalid(self._at)
             self._at += 1
-            if key.lower() in WRAPPERS and (self._next() == "[" or (self._next() == "{" and key.lower() == "data")):
+            holds_records = self._next() == "[" or (self._next() == "{" and key.lower() == "data")
+            if key.lower() in WRAPPERS and holds_records and rest.keys().isdisjoint(_OF_ONE_RECORD):
                 is_wrapper = True
                 yield from self._outer(key.lower(), depth + 1)
             else:

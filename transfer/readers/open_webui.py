@@ -8,6 +8,7 @@ from transfer.readers.branches import UNKNOWN, branch
 from transfer.readers.drafts import as_list, as_object, as_text
 from transfer.readers.errors import BadRecord
 from transfer.readers.reading import Reading
+from transfer.readers.roles import USER, stored_role
 from transfer.readers.shapes import Item
 
 FORMAT = "open-webui"
@@ -29,9 +30,9 @@ def read(record: dict[str, Any], reading: Reading) -> Item:
     chat = as_object(record.get("chat")) or record
     messages = _messages(chat, reading)
     said = [
-        drafts.message(message["role"], _text(message), reading.time(message.get("timestamp")), message.get("id"))
+        drafts.message(role, _text(message, role), reading.time(message.get("timestamp")), message.get("id"))
         for message in messages
-        if message.get("role") in ("user", "assistant")
+        if (role := stored_role(message.get("role"), reading))
     ]
     external_id = None
     if own_id := as_text(record.get("id") or chat.get("id")):
@@ -56,9 +57,9 @@ def _messages(chat: dict[str, Any], reading: Reading) -> list[dict[str, Any]]:
     return messages
 
 
-def _text(message: dict[str, Any]) -> str:
+def _text(message: dict[str, Any], role: str) -> str:
     text = drafts.text_of(message.get("content"))
-    if message["role"] == "user":
+    if role == USER:
         return text
     outputs = [each for each in as_list(message.get("output")) if as_object(each).get("type") == "message"]
     written = drafts.text_of([drafts.text_of(each.get("content")) for each in outputs])

@@ -15,15 +15,12 @@ from transfer.readers.drafts import as_id, as_name, as_object, as_text
 from transfer.readers.errors import BadRecord
 from transfer.readers.fields import Fields
 from transfer.readers.reading import Reading
+from transfer.readers.roles import UNSTORED, USER, role_of
 from transfer.readers.shapes import Note
 
-_ROLES = dict.fromkeys(("user", "human", "me", "you", "customer", "prompter"), "user")
-_ROLES |= dict.fromkeys(("assistant", "ai", "bot", "chatbot", "model", "gpt", "chatgpt", "agent"), "assistant")
-_ROLES |= dict.fromkeys(("system", "developer", "tool", "function", "observation", "function_call"), "")
 _TYPES = tuple(MemoryType.values)
 _FLAGS = dict.fromkeys(("true", "yes", "y", "1", "x"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d")
-_NO_TEXT = 'It has no text. Give it a "content" field.'
 
 
 def _transcript_key(fields: Fields) -> str | None:
@@ -124,33 +121,35 @@ class Rows:
     def _message(self, fields: Fields) -> Draft | None:
         """None for a system or tool message."""
         kind = as_text(fields.peek("type")).strip().lower()
-        if kind in _ROLES or kind == MemoryType.MESSAGE:
+        if role_of(kind) or kind == MemoryType.MESSAGE:
             fields.take("type")
-        names = [_name_of(fields.take("role")), _name_of(fields.take("speaker") or fields.take("author"))]
-        word = next((name.lower() for name in (*names, kind) if name.lower() in _ROLES), "user")
-        if not _ROLES[word]:
+        given, name = _name_of(fields.take("role")), _name_of(fields.take("speaker") or fields.take("author"))
+        role = role_of(given) or role_of(name) or role_of(kind) or USER
+        if role == UNSTORED:
             return None
-        is_given = names[0].lower() in _ROLES  # with a role of its own, a speaker may be called anything
-        speaker = names[1] if is_given else next((name for name in names[::-1] if name and name.lower() != word), "")
+        # Beside a role, a speaker may be called anything. Without one, "user" or "bot" is the role and not a name.
+        speaker = name if role_of(given) or (name and not role_of(name)) else given
         fields.take("workspace")
         fields.take("conversation")
         draft = self._draft(fields, is_strict=False)
-        return replace(draft, type=MemoryType.MESSAGE.value, role=_ROLES[word], speaker=speaker or None)
+        return replace(draft, type=MemoryType.MESSAGE.value, role=role, speaker=speaker or None)
 
     def _note(self, fields: Fields) -> Draft:
         kind = as_text(fields.peek("type")).strip().lower()
         if kind in _TYPES:
             fields.take("type")
         workspace = as_name(fields.take("workspace"), 100) or None
-        role = _ROLES.get(_name_of(fields.peek("role")).lower()) or None
-        if role:
+        role = role_of(fields.peek("role"))
+        if role and role != UNSTORED:
             fields.take("role")
+        else:
+            role = None
         speaker = _name_of(fields.take("speaker")) or None
         if title := fields.take("title"):
             fields.rest["title"] = title
         draft = self._draft(fields, is_strict=True)
         if not draft.content.strip():
-            raise BadRecord(_NO_TEXT)
+            raise BadRecord('It has no text. Put that under "content".')
         return replace(draft, type=kind if kind in _TYPES else "note", workspace=workspace, role=role, speaker=speaker)
 
     def _draft(self, fields: Fields, *, is_strict: bool) -> Draft:
@@ -187,7 +186,7 @@ def _is_message(fields: Fields) -> bool:
     kind = as_text(fields.peek("type")).strip().lower()
     if not fields.names("content") or (kind in _TYPES and kind != MemoryType.MESSAGE):
         return False
-    if fields.key("role") or fields.key("speaker") or _name_of(fields.peek("author")).lower() in _ROLES:
+    if fields.key("role") or fields.key("speaker") or role_of(_name_of(fields.peek("author"))):
         return True
     return kind in ("human", "ai") or bool(fields.key("conversation") and (kind or fields.key("author")))
 

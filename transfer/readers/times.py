@@ -1,6 +1,7 @@
 """Reads times as programs, spreadsheets and people write them."""
 
 import re
+import unicodedata
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from typing import Any
@@ -13,7 +14,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NONE = {"", "0", "-", "--", "?", "n/a", "#n/a", "na", "nan", "nat", "null", "none", "unknown", "\\n"}
 _NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?", re.ASCII)
 _COMPACT = re.compile(r"(?:19|20)\d\d[01]\d[0-3]\d(?:\d{6})?")
-_TWO_WAYS = re.compile(r"(?<![\d:./-])(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])", re.ASCII)
+_TWO_WAYS = re.compile(r"(?<![\d:./-])(\d\d?)([/. -]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])", re.ASCII)
 _DEFAULTS = (datetime(2000, 1, 1), datetime(2004, 3, 3))  # noqa: DTZ001
 _HOURS = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 _HOURS |= {"BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13}
@@ -36,10 +37,12 @@ class Clock:
     def read(self, value: Any, zone: tzinfo | None = None) -> datetime | None:
         """None for a value that is left empty. Raises ValueError for one that is not a time."""
         try:
-            if isinstance(value, float | int) and not isinstance(value, bool):
+            if isinstance(value, int) and 19_000_101 <= value <= 20_991_231:
+                moment = self._from_text(str(value))
+            elif isinstance(value, float | int) and not isinstance(value, bool):
                 moment = _from_number(value) if value else None
             elif isinstance(value, str) and len(value) < 100:
-                moment = self._from_text(value.strip().lstrip("'"))
+                moment = self._from_text(unicodedata.normalize("NFKC", value).strip().lstrip("'"))
             elif value is None:
                 return None
             else:

@@ -1,0 +1,74 @@
+import pytest
+
+from tests.transfer.read_samples import pdf, read, refusal, utc
+from transfer.readers import limits
+
+
+def test_markdown_takes_its_title_tags_and_time_from_front_matter():
+    text = "---\ntitle: Beans\ntags: [garden, no]\ndate: 2024-03-10\nmood: good\n---\n\n# Sown\nIn rows.\n"
+    found = read(text.replace("\n", "\r\n"), "beans.md", zone="Asia/Tokyo")
+    (note,) = found.notes
+    assert (found.format, note.content, note.external_id) == ("markdown", "# Sown\nIn rows.", "file:beans.md")
+    assert note.metadata == {"source": "beans.md", "title": "Beans", "tags": ["garden", "no"], "mood": "good"}
+    assert note.timestamp == utc(2024, 3, 9, 15)
+
+
+def test_a_title_is_otherwise_the_heading_or_the_files_name():
+    assert read("# Sown\ntext", "a.md").notes[0].metadata["title"] == "Sown"
+    found = read("Plain", "My list.txt")
+    assert (found.format, found.notes[0].metadata["title"], found.notes[0].timestamp) == ("text", "My list", None)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[A link](https://example.com) first",
+        "[[Page]] and more",
+        "[ ] a task",
+        "[1] A footnote",
+        "{{date}} diary",
+        "Note, to self\nEggs, milk",
+        "| date | note |\n|---|---|\n| 2024-01-01 | a |",
+        "---\nJust a rule\n---\nand text",
+        "---\na: [unclosed\n---\ntext",
+    ],
+)
+def test_text_that_only_resembles_another_format_is_kept_whole(text):
+    assert read(text, "a.md").texts == read(text, "a.txt").texts == [text]
+
+
+def test_a_doubtful_date_in_front_matter_is_kept_as_metadata_with_a_warning():
+    found = read("---\ndate: 01/02/2024\n---\ntext", "a.md")
+    assert (found.notes[0].timestamp, found.notes[0].metadata["date"]) == (None, "01/02/2024")
+    assert "day or the month" in found.warnings[0]
+
+
+def test_a_long_text_is_split_between_paragraphs_and_nothing_is_lost():
+    text = ("word " * 2000 + "end.\n\n") * 210 + "Last"
+    found = read(text, "book.txt")
+    assert [note.external_id for note in found.notes] == ["file:book.txt", "file:book.txt#2", "file:book.txt#3"]
+    assert "".join(found.texts) == text
+    assert max(map(len, found.texts)) <= 1_000_000 and found.texts[0].endswith("end.\n\n")
+    assert list(map(len, read([{"role": "user", "content": "x" * 1_000_001}]).texts)) == [1_000_000, 1]
+
+
+def test_a_pdf_is_one_note_with_its_own_title_and_date():
+    data = pdf("Page one", "", "Page three", password="", Title="Lease", CreationDate="D:20240310130000+01'00'")
+    found = read(data, "lease.txt")
+    (note,) = found.notes
+    assert (found.format, note.content, note.timestamp) == ("pdf", "Page one\n\nPage three", utc(2024, 3, 10, 12))
+    assert note.metadata == {"source": "lease.txt", "title": "Lease"}
+    assert found.warnings == ["lease.txt: 1 of its 3 pages gave no text."]
+
+
+def test_a_pdf_that_cannot_be_read_says_why():
+    assert "encrypted" in refusal(pdf("Secret", password="plum"))
+    assert "OCR" in refusal(pdf(""))
+    assert "damaged" in refusal(pdf("Text")[:200])
+
+
+def test_reading_a_pdf_is_bounded(monkeypatch):
+    monkeypatch.setattr(limits, "DOCUMENT_BYTES", 3)
+    assert "too much" in refusal(pdf("Text"))
+    monkeypatch.setattr(limits, "PDF_SECONDS", 0.001)
+    assert "seconds to read" in refusal(pdf("Text"))
