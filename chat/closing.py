@@ -19,10 +19,10 @@ from memories.retrieval.pipeline import Hit
 from memories.writing import index_messages
 from routing import traces
 from routing.answers import Context
-from routing.grammar.talk import is_small_talk, tells_something
+from routing.grammar.talk import is_no, is_small_talk, tells_something
 
-ABANDONED_AFTER = timedelta(minutes=2)  # a running turn shows signs of life more often than that
-UNSTORED_REQUEST = "(A request to forget. Its words were not kept.)"
+ABANDONED_AFTER = timedelta(seconds=30)  # a running turn shows signs of life more often than that
+UNSTORED_REQUEST = "(A request to forget; its words are not kept)"
 _ORDERS = ("remember", "forget")
 _MORE_THAN_A_COURTESY = 300  # characters
 _BATCH = 32
@@ -119,7 +119,7 @@ def close_turn(context: Context, turn: Turn, reply: Reply) -> bool:
     _write(turn, reply)
     answer = reply.plan.answer
     query = turn.question.content if turn.question and answer.route != "forget" else ""
-    if turn.question and answer.route == "forget" and not reply.plan.offer and not is_small_talk(turn.question.content):
+    if turn.question and answer.route == "forget" and not reply.plan.offer and not is_no(turn.question.content):
         Memory.objects.filter(pk=turn.question.pk).update(content=UNSTORED_REQUEST)
     touched = [pk for pk in (turn.question_id, turn.reply_id, *turn.given) if pk]
     turn.trace = traces.record(context, query, answer, touched).trace

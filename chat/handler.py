@@ -31,7 +31,7 @@ from routing.policy import served_policy
 logger = logging.getLogger(__name__)
 
 _CHECKPOINT_SECONDS = 1
-_HEARTBEAT = 20  # checkpoints without news
+_HEARTBEAT = 5  # checkpoints without news
 
 
 class Handler:

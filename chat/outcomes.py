@@ -36,7 +36,8 @@ def written(ask: Ask, plan: Plan, prompt: Prompt, text: str) -> Answer:
     if not sources and not generate.says_nothing(text):
         used = _repeats(text, ask.message, prompt.recalled) if plan.is_asked else []
         from_anchors = _repeats(text, ask.message, prompt.anchors)
-        recalled = used or (() if plan.is_asked and from_anchors else prompt.recalled)
+        likely = [hit for hit in prompt.recalled if hit not in plan.long_shots]
+        recalled = used or ([] if plan.is_asked and from_anchors else likely)
         sources = list({hit.memory.pk: hit for hit in (*recalled[:_UNCITED], *from_anchors)}.values())
     found = plan.material or Material()
     from_memory = (

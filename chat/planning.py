@@ -193,7 +193,18 @@ def _recalled(context: Context, ask: Ask, opened: Opened, reading: Reading) -> P
     if has_nothing and is_plain_question and not wants_model and decision.confidence >= _SURE_OF_THE_ROUTE:
         explanation = "Nothing stored bears on it, so no language model was called."
         return Plan(saying(decision.route, 2, NOTHING, explanation, confidence=0.0, ranking=found.ranking))
-    return for_the_model(decision.route, "", found, is_asked=True)
+    return replace(
+        for_the_model(decision.route, "", found, is_asked=True), long_shots=_long_shots(context, query, found)
+    )
+
+
+def _long_shots(context: Context, query: str, found: Material) -> list[Hit]:
+    """The model is called anyway, and it knows that a trawler is a boat where search does not."""
+    if len(found.hits) >= _LISTED or context.policy.strategy != context.policy.strategy_for_model:
+        return []
+    known = {hit.memory.pk for hit in found.hits}
+    hits = recall.retrieve(context, query, context.policy.context_memories).hits
+    return [hit for hit in hits if hit.memory.pk not in known and hit.memory.role != "assistant"][:_LISTED]
 
 
 def _for_follow_up(context: Context, message: str, query: str, found: Material) -> Material:

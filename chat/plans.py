@@ -2,6 +2,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from memories.models import Offer
+from memories.retrieval.pipeline import Hit
 from routing.answers import Answer
 from routing.levels.material import Material
 
@@ -15,6 +16,7 @@ class Plan:
     answer: Answer  # the reply itself, unless there is material
     material: Material | None = None  # for the model to write from
     is_asked: bool = False  # the message asks for something from memory
+    long_shots: Sequence[Hit] = ()  # also for the model, but a source only if it uses them
     offer: Offer | None = None
     forgotten: Sequence[int] = ()
 

@@ -139,7 +139,7 @@ def build(context: Context, ask: Ask, opened: Opened, plan: Plan, overview: Sequ
     in_view = [*(text for each in hot for text in (each.asked, each.answered)), ask.message]
     left = policy.chat_memory_tokens - sum(map(prompts.cost, anchored)) - estimate_tokens(" ".join([*warm, summary]))
     recalled, listed = [], []
-    for hit in plan.material.hits if plan.material else ():
+    for hit in (*(plan.material.hits if plan.material else ()), *plan.long_shots):
         is_there = hit.excerpt in in_view or any(hit.excerpt == each.excerpt for each in anchored)
         if is_there or prompts.cost(hit) <= left:
             recalled.append(hit)

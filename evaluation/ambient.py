@@ -69,7 +69,7 @@ def fit(labelled: Sequence[Staged], others: Sequence[Staged], ordinary: Sequence
     for store in (*labelled, *others):
         requests = [each for each in store.history.questions if isinstance(each, Request)]
         names = dict(visible_memories(store.scope).values_list("pk", "external_id"))
-        for request in (*requests, *(Request(text, frozenset(), "") for text in draw.sample(list(ordinary), 15))):
+        for request in (*requests, *(Request(text, frozenset(), "") for text in draw.sample(list(ordinary), 25))):
             ranking = ambient.search(Context(store.scope), request.text).ranking
             assert ranking
             clues = ambient.clues(ranking.relevance, request.text)

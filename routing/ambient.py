@@ -26,6 +26,8 @@ from routing.levels.material import Material
 WEIGHTS = Path(__file__).with_name("ambient.json")
 _MOST = 3
 _EDGE = 500
+_BRIEF = 90  # characters
+_LONGEST_QUESTION = 160  # characters; the ranker's confidence means little for a pasted text
 _OWN = re.compile(r"\b(?:my|our)\s+(\w+)(?:[ -](\w+))?", re.IGNORECASE)
 _NAME = re.compile(r"(?<=[\w,] )[A-Z][a-z]+|^[A-Z][a-z]+(?='s | (?:is|has|was|wants|and)\b)")
 _ABOUT_ONESELF = re.compile(r"\b(?:i|i'?m|i'?ve|me|my|we|us|our)\b", re.IGNORECASE)
@@ -64,14 +66,17 @@ def clues(r: Relevance, message: str) -> dict[str, Floats]:
     is_statement = (r.is_assistant == 0) & (r.has(Trait.ASKS) == 0)
     tells_of_them = is_statement & (r.has(Trait.FIRST_PERSON) + r.is_note > 0)
     closeness = np.clip(r.closeness, 0, 6)
+    brevity = min(_BRIEF / len(message), 1)  # a long message brings its own context, and has many names
     columns = {
         "bias": 1,
         "closeness": closeness,
         "behind_the_closest_statement": np.clip(closeness - (closeness * is_statement).max(), -3, 0),
         "coverage": r.coverage(),
         "holds_what_is_theirs": holds(_theirs(text)),
-        "holds_a_name": holds(_NAME.findall(text)) & (not is_general),
-        "mentions_what_is_theirs": bool(_OWN.search(text)),
+        "holds_a_name": holds(_NAME.findall(text)) * (not is_general) * brevity,
+        "mentions_what_is_theirs": bool(_OWN.search(text)) * brevity,
+        "share_held_of_a_name": r.coverage() * holds(_NAME.findall(text)),
+        "message_length": np.log(max(len(message), 60) / 60),
         "is_personal": is_personal,
         "is_general": is_general,
         "wants_a_choice": bool(_WANTS_A_CHOICE.search(text)),
@@ -100,7 +105,7 @@ def relevant(context: Context, message: str) -> Material:
     r = result.ranking.relevance
     likely = chances(r, message, served_weights())
     # The route can be wrong, and a memory that answers the message outright is wanted whatever its wording.
-    if result.confidence.overall >= policy.answers_outright:
+    if result.confidence.overall >= policy.answers_outright and len(message) <= _LONGEST_QUESTION:
         likely[result.ranking.order[0]] = result.confidence.overall
     best = np.lexsort((-r.pool.seconds, -likely))[:_MOST]
     rows = best[likely[best] >= max(policy.worth_bringing_in, likely.max() / 3)]

@@ -16,7 +16,7 @@ class Policy:
     context_memories: int = 10
     context_tokens: int = 2400  # with the prompt and the answer, within Ollama's default of 4,096
     answer_tokens: int = 500
-    worth_bringing_in: float = 0.1  # the chance that a memory helps a message that asked for none
+    worth_bringing_in: float = 0.12  # the chance that a memory helps a message that asked for none
     answers_outright: float = 0.9
     gate: str = "router"  # what decides whether a chat turn searches: a name in routing.gates.GATES
     model_reranks: bool = False

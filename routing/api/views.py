@@ -23,7 +23,8 @@ Body = dict[str, Any]
 Operation = Callable[[Context, Body], Answer]
 protocol_routes: list[URLPattern] = []
 
-_QUERY_FIELDS = ("query", "claim", "topic", "entity_id", "context")
+# Not the context of a suggestion, which is often a message, and must be forgotten with it.
+_QUERY_FIELDS = ("query", "claim", "topic", "entity_id")
 
 
 def _operation(suffix: str, shape: type[Serializer]) -> Callable[[Operation], Operation]:

@@ -1,5 +1,6 @@
 """Level 2: local search. It adds the encoder to SQL, and calls no language model."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,11 +11,13 @@ from memories.retrieval.candidates import SEARCHED_TYPES
 from memories.retrieval.confidence import SHORTLIST
 from memories.retrieval.pipeline import Hit, Result, Search
 from memories.selectors import Filters, find_memories, get_memory
+from memories.text.terms import query_terms
 from routing import wording
 from routing.answers import NOTHING, Answer, Cluster, Context, as_hit
 
 MOST_CLUSTERED = 500
 _EXPLANATION = "Local search answers it without a language model."
+_HEADING = re.compile(r"[^:\n]{1,60}(?=[:\n])")
 _FAR_BEHIND = 0.03  # as a share of the best one's score
 
 
@@ -74,10 +77,13 @@ def shortlist(context: Context, question: str, limit: int, strategy: str) -> Ans
 
 
 def suggest(context: Context, situation: str, limit: int) -> Answer:
-    found = related(context, situation, limit, (MemoryType.PATTERN, MemoryType.PROCEDURE))
-    return replace(
-        found, operation="suggest", text=found.text if found.sources else "No pattern or procedure fits that."
-    )
+    result = retrieve(context, situation, limit, types=(MemoryType.PATTERN, MemoryType.PROCEDURE))
+    terms = set(query_terms(situation))
+    # What stands before a colon says when it applies, so one word of that is enough: "Before a trip: ...".
+    headed = {hit.memory.pk: _HEADING.match(hit.memory.content) for hit in result.hits}
+    named = {pk for pk, heading in headed.items() if heading and terms.intersection(query_terms(heading[0]))}
+    found = _listing(context, "suggest", result, [h for h in result.hits if h.is_related or h.memory.pk in named])
+    return found if found.sources else replace(found, text="No pattern or procedure fits that.")
 
 
 def neighbors(context: Context, entity_id: str, limit: int) -> Answer:

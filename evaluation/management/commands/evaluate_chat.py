@@ -43,6 +43,7 @@ class Command(BaseCommand):
 
     def _refit(self) -> None:
         lines = (EXAMPLES / "direct.txt").read_text("utf-8").splitlines()
+        # A request about the user's own things may well need one of these memories, so it is no sure negative.
         ordinary = [line for line in lines if len(line) > 20 and not re.search(r"(?i)\b(?:my|our)\b", line)]
         with staged([ambient.read(ambient.FIT), *load_datasets([Path("notes"), Path("chats")])]) as stores:
             labelled = [store for store in stores if store.dataset == ambient.FIT.stem]
