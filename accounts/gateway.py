@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 
 from django.contrib.auth.hashers import make_password
 from django.core.exceptions import PermissionDenied, ValidationError
@@ -21,11 +22,16 @@ def is_gateway(user: User) -> bool:
 
 
 def forwarded_name(headers: Mapping[str, str]) -> str:
-    return next(filter(None, (headers.get(name, "").strip() for name in _HEADERS)), "")
+    name = next(filter(None, (headers.get(name, "").strip(" \t") for name in _HEADERS)), "")
+    with suppress(UnicodeError):  # headers are read as Latin-1, and the same name in a body must be the same user
+        return name.encode("latin-1").decode()
+    return name
 
 
 def member(holder: User, name: str) -> User:
     """Without a name it refuses: the client's users would otherwise share one memory."""
+    if not holder.is_staff:
+        raise PermissionDenied("A gateway key works only while its holder is staff.")
     name = clean_text(name).strip()
     if not 0 < len(name) <= _LONGEST_NAME:
         raise ValidationError(

@@ -38,6 +38,7 @@ class Ask:
     # The rest is for clients that keep the conversation themselves.
     history: Sequence[Exchange] | None = None
     external_id: str | None = None
+    sends_history: bool = False  # the client is known to, so a message that comes alone is its chat's first
     system: str = ""
     messages: Sequence[Message] = ()  # this turn as the client sent it: the message, then any tool calls and results
     options: Mapping[str, Any] = field(default_factory=dict)  # for the model

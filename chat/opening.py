@@ -124,28 +124,56 @@ def _in_stored(ask: Ask, opened: Opened, conversation: Conversation) -> Opened:
 def _in_resent(ask: Ask, opened: Opened, grant: Grant) -> Opened:
     match = resending.find(ask, [grant.workspace_id])
     found = Conversation.objects.filter(pk=match.conversation_id).first() if match.conversation_id else None
-    conversation = found or _new_conversation(ask, grant)
-    history = _without_forgotten(conversation, opened.history)
-    # Turns that are missing from a known conversation were had elsewhere on purpose, and stay unstored.
-    unseen = history[match.known :] if found is None else [Exchange("")] * (len(history) - match.known)
-    opened = _carry_on(
-        ask, opened, conversation, match.replaces, list(zip(opened.history[match.known :], unseen, strict=True))
-    )
-    return replace(opened, history=[each for each in history if each.as_messages()], is_searchable=found is not None)
+    conversation, sent = found or _new_conversation(ask, grant), opened.history
+    kept, is_forgotten = _without_forgotten(conversation, sent, ask.message)
+    history = [each for each in kept if each.as_messages()]
+    # Typed again it is a new message. Regenerated, it is answered but stays forgotten.
+    if is_forgotten and any(each.asked for each in sent) and (match.is_retry if found else not kept[-1].asked):
+        return replace(opened, history=history)
+    unseen = kept[match.known :]
+    if match.known and match.replaces is None:  # these were had with another model, perhaps so as not to be stored
+        unseen = [Exchange("") if each.answered else each for each in unseen]
+    if match.altered is not None:  # from now on, the client's own version tells its chat from others
+        answered = resending.digest(sent[match.known - 1].answered)
+        conversation.turns.filter(position=match.altered).update(answered=answered)
+    opened = _carry_on(ask, opened, conversation, match.replaces, list(zip(sent[match.known :], unseen, strict=True)))
+    assert opened.turn
+    if match.is_retry and (question := opened.turn.question) and is_small_talk(question.content):
+        Memory.objects.filter(pk=question.pk).update(metadata=question.metadata | {resending.REPEATED: True})
+    if found and ask.external_id and not (sent or ask.sends_history):
+        history = stored_history(conversation, opened.turn.position)
+    return replace(opened, history=history, is_searchable=found is not None)
 
 
-def _without_forgotten(conversation: Conversation, history: Sequence[Exchange]) -> list[Exchange]:
-    """The client still has what was forgotten here. It is neither stored again nor shown to the model."""
-    place = marks.place_of(conversation)
-    digests = {text: marks.mark_of(text, None, place) for each in history for text in (each.asked, each.answered)}
-    forgotten = marks.marked([conversation.owner_id], list(digests.values())) if digests else set()
+def _without_forgotten(
+    conversation: Conversation, history: Sequence[Exchange], message: str
+) -> tuple[list[Exchange], bool]:
+    """The client still has what was forgotten here. It is neither stored again nor shown to the model.
+    Also tells whether the message itself was forgotten.
+    """
+    if not history:
+        return [], False
+    place, texts = marks.place_of(conversation), [text for each in history for text in (each.asked, each.answered)]
+    digests = {text: marks.mark_of(text, None, place) for text in (*texts, message)}
+    forgotten = marks.marked([conversation.owner_id], list(digests.values()))
+    gone = {text for text, digest in digests.items() if digest in forgotten}
+    if conversation.pk:
+        gone |= _altered_and_gone(conversation, history)
+        gone -= set(conversation.messages.filter(content__in=gone).values_list("content", flat=True))  # said anew
 
     def kept(each: Exchange) -> Exchange:
-        if digests[each.asked] in forgotten:
+        if each.asked in gone:
             return Exchange("")
-        return Exchange(each.asked) if digests[each.answered] in forgotten else each
+        return Exchange(each.asked) if each.answered in gone else each
 
-    return [kept(each) for each in history]
+    return [kept(each) for each in history], message in gone
+
+
+def _altered_and_gone(conversation: Conversation, history: Sequence[Exchange]) -> set[str]:
+    """The replies to messages whose own reply was forgotten. A mark misses one that the client has altered."""
+    turns = conversation.turns.filter(reply=None).exclude(route="").exclude(answered=resending.digest(""))
+    asked = set(turns.values_list("asked", flat=True))
+    return {each.answered for each in history if asked and each.answered and resending.digest(each.asked) in asked}
 
 
 def _carry_on(
@@ -183,7 +211,8 @@ def _catch_up(ask: Ask, conversation: Conversation, unseen: Sequence[tuple[Excha
     """Each pair is an exchange as it was sent, and as much of it as is to be stored."""
     if conversation.pk is None:
         conversation.save()
-    now, turns, messages = timezone.now(), [], []
+    now, turns = timezone.now(), []
+    messages: list[Memory] = []
     for sent, kept in unseen:
         position = conversation.next_position
         conversation.next_position += 2

@@ -1,22 +1,30 @@
-"""Lines a client's resent history up with the stored turns, by keyed hashes of what was said."""
+"""Lines a client's resent history up with the stored turns, by keyed hashes of what was said.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+Stored turns give way only if there is no doubt that they belong to the same chat. In doubt, a new conversation begins.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import timedelta
+from typing import NamedTuple
 
+from django.db.models import Count, Max, Q, QuerySet
 from django.utils import timezone
+from rapidfuzz import fuzz
 
-from chat.asking import Ask
-from chat.models import Turn
+from chat.asking import Ask, Exchange
+from chat.models import Status, Turn
 from memories.marks import keyed_hash
-from memories.models import Conversation
+from memories.models import Conversation, Memory
+from routing.grammar.talk import is_small_talk
 
+REPEATED = "repeated"  # in the metadata of a greeting that came twice, and so may belong to two chats
 _MOST_COMPARED = 8  # conversations
 _LOOK_BACK = 20  # turns
 _RETRY_WITHIN = timedelta(hours=1)  # later, the same first message opens a new conversation
-
-Pair = tuple[str, str]  # the hashes of a message and of its reply
-Stored = tuple[str, str, int]  # and the position
+_ALIKE = 60  # of 100: an edited message and its original
+_COMPARED_CHARACTERS = 2000
 
 
 @dataclass(frozen=True)
@@ -24,70 +32,192 @@ class Match:
     conversation_id: int | None = None
     known: int = 0  # how many of the resent exchanges need not be stored
     replaces: int | None = None  # the position from which stored turns give way
+    is_retry: bool = False  # the turn at that position had this very message
+    altered: int | None = None  # the position of the last known turn, if the client has another reply to it
+
+
+class _Sent(NamedTuple):
+    asked: str | None  # None if the history opens with a reply: a client's own greeting, or what trimming left
+    answered: str
+    words: str
+
+
+class _Stored(NamedTuple):
+    asked: str
+    answered: str
+    position: int
+    status: str
+    route: str  # empty if the turn was not answered here
+    question: int | None
+
+
+@dataclass(frozen=True)
+class _Fit:
+    match: Match
+    agreeing: int  # replies
+    is_whole: bool  # nothing was trimmed
+    is_sure: bool  # enough to drop stored turns
+    is_shared: bool = False  # it rests on greetings that another chat may have had too
+
+    @property
+    def is_harmless(self) -> bool:
+        return self.match.replaces is None or self.match.is_retry
+
+    @property
+    def evidence(self) -> tuple[int, int]:
+        return self.match.known, self.agreeing
+
+    @property
+    def quality(self) -> tuple[int, ...]:
+        return *self.evidence, self.is_harmless and self.is_whole, self.is_harmless, self.is_whole
 
 
 def digest(text: str) -> str:
     return keyed_hash(" ".join(text.split()))
 
 
-def _turns(conversation_id: int) -> list[Stored]:
-    turns = Turn.objects.filter(conversation_id=conversation_id).order_by("position")
-    return list(turns.values_list("asked", "answered", "position"))
+def _as_sent(exchange: Exchange) -> _Sent:
+    is_headless = bool(exchange.messages) and exchange.messages[0]["role"] != "user"
+    return _Sent(None if is_headless else digest(exchange.asked), digest(exchange.answered), exchange.asked)
 
 
-def _ends_at(sent: Sequence[Pair], stored: Sequence[Stored], place: int) -> int | None:
-    """How many replies agree, if `sent` is what was asked up to that place. It may lack the start: clients trim."""
-    if place + 1 < len(sent):
-        return None
-    pairs = list(zip(reversed(sent), stored[place::-1], strict=False))
-    return sum(one[1] == other[1] for one, other in pairs) if all(one[0] == other[0] for one, other in pairs) else None
+def _turns_of(conversation_ids: Sequence[int]) -> dict[int, list[_Stored]]:
+    stored = defaultdict(list)
+    turns = Turn.objects.filter(conversation__in=conversation_ids).order_by("position")
+    for conversation_id, *row in turns.values_list("conversation", *_Stored._fields):
+        stored[conversation_id].append(_Stored(*row))
+    return stored
 
 
-def _line_up(
-    conversation_id: int, sent: Sequence[Pair], asked: str, *, is_named: bool
-) -> tuple[tuple[int, ...], Match] | None:
-    """The match, and how good it is. Turns give way only if there is no doubt that this is their conversation."""
-    stored = _turns(conversation_id)
-    # Shorter, for turns that the client had with another model since.
-    for known in range(len(sent), max(len(sent) - _LOOK_BACK, 0), -1):
-        trimmed = range(len(stored) - 1, max(len(stored) - 3, -1), -1)
-        for place in dict.fromkeys([known - 1, *trimmed]):
-            agreeing = _ends_at(sent[:known], stored, place) if place < len(stored) else None
-            if agreeing is None:
-                continue
-            later, is_whole = stored[place + 1 :], known == len(sent) and place == known - 1
-            is_retry = len(later) == 1 and later[0][0] == asked and known == len(sent)
-            # Many conversations open with "hi".
-            is_sure = is_named or known > 1 or (agreeing > 0 and place == 0)
-            if is_sure or (is_whole and (is_retry or not later)):
-                quality = (known, agreeing, not later or is_retry)
-                return quality, Match(conversation_id, known, later[0][2] if later else None)
+def _agreeing(sent: Sequence[_Sent], stored: Sequence[_Stored], place: int) -> int | None:
+    """How many replies agree, if `sent` was asked in this order and ends at that place. Clients trim anywhere."""
+    count, earlier = 0, reversed(stored[: place + 1])
+    for each in reversed(sent):
+        turn = next((turn for turn in earlier if each.asked in (turn.asked, None)), None)
+        if turn is None:
+            return None
+        count += each.answered == turn.answered
+    return count
+
+
+def _may_be_anothers(turns: Sequence[_Stored]) -> bool:
+    """Greetings that came with the history, or more than once, tell no chat from another."""
+    live = [turn.question for turn in turns if turn.route]
+    return not live or Memory.objects.filter(pk__in=live, metadata__has_key=REPEATED).count() == len(live)
+
+
+def _fits(conversation_id: int, stored: Sequence[_Stored], sent: Sequence[_Sent], asked: str) -> Iterator[_Fit]:
+    """Each place at which all of `sent` could end."""
+    last, known = sent[-1], len(sent)
+    ends = [
+        place
+        for place, turn in enumerate(stored)
+        if (turn.asked == last.asked if last.asked else turn.answered == last.answered)
+    ]
+    is_telling = bool(ends) and any(each.words and not is_small_talk(each.words) for each in sent)
+    for place in reversed(ends):
+        is_whole = place == known - 1
+        if not (is_whole or place in ends[-_LOOK_BACK:]) or (agreeing := _agreeing(sent, stored, place)) is None:
+            continue
+        later, parent = stored[place + 1 :], stored[place]
+        is_shared = is_whole and not is_telling and _may_be_anothers(stored[:known])
+        if is_whole:
+            is_sure = not is_shared and (agreeing > 0 or (known > 1 and is_telling))
+        else:
+            is_sure = agreeing > 1 or (len(later) <= 1 and (agreeing > 0 or known > 1) and is_telling)
+        match = Match(
+            conversation_id,
+            known,
+            replaces=later[0].position if later else None,
+            is_retry=len(later) == 1 and later[0].asked == asked,
+            altered=parent.position if parent.answered != last.answered else None,
+        )
+        fit = _Fit(match, agreeing, is_whole, is_sure, is_shared)
+        yield replace(fit, is_sure=True) if fit.is_harmless and not is_whole and (agreeing or is_telling) else fit
+
+
+def _best_fit(
+    conversation_id: int, stored: Sequence[_Stored], sent: Sequence[_Sent], asked: str, *, is_named: bool
+) -> _Fit | None:
+    def best(part: Sequence[_Sent], message: str = asked) -> _Fit | None:
+        fits = _fits(conversation_id, stored, part, message)
+        return max((f for f in fits if is_named or f.is_sure or f.is_whole), key=lambda f: f.quality, default=None)
+
+    if fit := best(sent):
+        return fit
+    # The client has turns that are not here: had with another model, or on a branch that gave way.
+    for known in range(len(sent) - 1, max(len(sent) - _LOOK_BACK, 0), -1):
+        if (fit := best(sent[:known], "")) and (is_named or fit.agreeing or fit.is_sure):
+            return fit
+    # Or it has rewritten the start, as a summary for one.
+    if len(sent) > 1 and (fit := best(sent[-1:])) and (is_named or (fit.agreeing and fit.is_sure)):
+        return replace(fit, match=replace(fit.match, known=len(sent)), is_whole=False)
     return None
+
+
+def _is_edit_of(message: str, original: int | None) -> bool:
+    text = Memory.objects.filter(pk=original or 0).values_list("content", flat=True).first() or ""
+    return fuzz.ratio(message[:_COMPARED_CHARACTERS].lower(), text[:_COMPARED_CHARACTERS].lower()) >= _ALIKE
+
+
+def _in_named(ask: Ask, conversation_id: int, sent: Sequence[_Sent], asked: str) -> Match:
+    stored = _turns_of([conversation_id])[conversation_id]
+    if sent:
+        fit = _best_fit(conversation_id, stored, sent, asked, is_named=True)
+        return fit.match if fit else Match(conversation_id)
+    if not stored:
+        return Match(conversation_id)
+    first, last = stored[0], stored[-1]
+    # A second "go on" is a new message, unless the first got no whole reply.
+    may_be_retry = len(stored) == 1 or ask.continues or ask.sends_history or last.status != Status.DONE
+    if last.asked == asked and may_be_retry:
+        return Match(conversation_id, 0, last.position, is_retry=True)
+    # It must look like an edit, since a plug-in's side request also comes with the chat's id and no history.
+    if ask.sends_history and (first.asked == asked or _is_edit_of(ask.message, first.question)):
+        return Match(conversation_id, 0, first.position)
+    return Match(conversation_id)
+
+
+def _candidates(turns: QuerySet[Turn], sent: Sequence[_Sent]) -> list[int]:
+    """The conversations that hold the most of what was sent last."""
+    latest = sent[-_LOOK_BACK:]
+    questions, same_reply = [each.asked for each in latest if each.asked], Q(answered__in=[e.answered for e in latest])
+    holders = (
+        turns.filter(Q(asked__in=questions) if questions else same_reply)
+        .values("conversation")
+        .annotate(held=Count("asked", distinct=True), same=Count("pk", filter=same_reply), last=Max("updated_at"))
+        .order_by("-held", "-same", "-last")
+    )
+    found = list(holders.values_list("conversation", "held")[:_MOST_COMPARED])
+    return [conversation_id for conversation_id, held in found if held == found[0][1]]
+
+
+def _choose(fits: Sequence[_Fit]) -> Match:
+    for fit in sorted(fits, key=lambda each: each.quality, reverse=True):
+        rivals = (other for other in fits if other is not fit and (other.is_shared or other.evidence >= fit.evidence))
+        if fit.is_harmless or (fit.is_sure and not any(rivals)):
+            return fit.match
+    return Match()
 
 
 def find(ask: Ask, workspace_ids: Sequence[int]) -> Match:
     """The same history again is a regenerate, and the same parent with new text is an edit."""
-    sent = [(digest(exchange.asked), digest(exchange.answered)) for exchange in ask.history or ()]
-    asked = digest(ask.message)
+    sent, asked = [_as_sent(exchange) for exchange in ask.history or ()], digest(ask.message)
     if ask.external_id:
         named = Conversation.objects.filter(workspace__in=workspace_ids, external_id=ask.external_id).first()
-        if named is None:
-            return Match()
-        if not sent:  # a client that sends only its new message must not wipe the rest
-            return Match(named.pk, 0, stored[0][2] if len(stored := _turns(named.pk)) == 1 else None)
-        lined_up = _line_up(named.pk, sent, asked, is_named=True)
-        return lined_up[1] if lined_up else Match(named.pk, len(sent))
+        return _in_named(ask, named.pk, sent, asked) if named else Match()
 
     turns = Turn.objects.filter(
         user=ask.user, conversation__workspace__in=workspace_ids, conversation__external_id=None
-    ).order_by("-updated_at")
-    if not sent:
-        alone = turns.filter(asked=asked, position=0, updated_at__gte=timezone.now() - _RETRY_WITHIN)
-        found = alone.filter(conversation__next_position__lte=2).values_list("conversation", flat=True).first()
-        return Match(found, 0, 0) if found else Match()
-    for hashes in ([sent[-1][0]], [pair[0] for pair in sent[-_LOOK_BACK:-1]]):
-        holders = turns.filter(asked__in=hashes).values_list("conversation", flat=True)[: _MOST_COMPARED * _LOOK_BACK]
-        candidates = list(dict.fromkeys(holders))[:_MOST_COMPARED]
-        if matches := [found for pk in candidates if (found := _line_up(pk, sent, asked, is_named=False))]:
-            return max(matches, key=lambda found: found[0])[1]
-    return Match()
+    )
+    if sent:
+        candidates = _candidates(turns, sent)
+        stored = _turns_of(candidates)
+        return _choose([fit for pk in candidates if (fit := _best_fit(pk, stored[pk], sent, asked, is_named=False))])
+    if not (ask.message or ask.continues):  # two images are not the same message
+        return Match()
+    alone = turns.filter(
+        asked=asked, position=0, updated_at__gte=timezone.now() - _RETRY_WITHIN, conversation__next_position__lte=2
+    )
+    found = alone.order_by("-updated_at").values_list("conversation", flat=True).first()
+    return Match(found, 0, 0, is_retry=True) if found else Match()

@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import weakref
 from collections.abc import AsyncGenerator
 from contextlib import suppress
 from contextvars import Context
@@ -83,7 +84,12 @@ class Running:
             with suppress(RuntimeError):  # its loop has closed
                 loop.call_soon_threadsafe(news.set)
         if event.is_last and _resumable.get(self._key) is self:
-            _loop().call_later(_KEPT_SECONDS, _resumable.pop, self._key, None)
+            _loop().call_later(_KEPT_SECONDS, _expire, self._key, weakref.ref(self))
+
+
+def _expire(key: tuple[int, str], ended: weakref.ref[Running]) -> None:
+    if _resumable.get(key) is ended():  # the id may have been used again
+        _resumable.pop(key, None)
 
 
 def find(user_id: int, request_id: str) -> Running | None:

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.template.loader import render_to_string
 from django.utils import timezone
 
@@ -29,7 +29,7 @@ def idle_conversations() -> QuerySet[Conversation]:
     turns = Turn.objects.filter(conversation=OuterRef("pk"))
     return Conversation.objects.filter(
         Exists(turns),
-        ~Exists(turns.filter(status=Status.RUNNING)),
+        ~Exists(turns.filter(Q(status=Status.RUNNING) | ~Q(to_index=[]))),
         updated_at__lt=timezone.now() - timedelta(seconds=settings.RECOLLECT_IDLE),
         summarized_to__lt=F("next_position"),
     ).order_by("-updated_at")

@@ -111,7 +111,7 @@ def _consult(context: Context, question: Question) -> Verdict:
     completion = generate.complete(context, prompt, 150)
     try:
         said, _ = json.JSONDecoder().raw_decode(completion.text, completion.text.index("{"))
-        needs, kind, query = said["needs_retrieval"], said["search_type"], said["search_query"] or ""
+        needs, kind, query = said["needs_retrieval"], said.get("search_type"), said.get("search_query") or ""
     except (ValueError, KeyError, RecursionError):
         raise _NoDecision from None
     if not (isinstance(needs, bool) and isinstance(query, str)):

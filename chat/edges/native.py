@@ -80,7 +80,8 @@ class ReplySerializer(SmallReplySerializer):
 
 
 def ask_from(user: User, body: dict[str, Any]) -> Ask:
-    named = {name: body.get(name) or None for name in ("conversation_id", "workspace", "replace", "scenario")}
+    names = ("conversation_id", "workspace", "replace", "scenario")
+    named: dict[str, Any] = {name: body.get(name) or None for name in names}
     history = exchanges_of([dict(each) for each in body["history"] if each["content"]]) if body.get("history") else None
     return Ask(user, body["message"], writes=not body.get("private"), history=history, **named)
 

@@ -5,9 +5,10 @@ import time
 from dataclasses import replace
 from typing import Any
 
-from django.http import Http404, HttpRequest, HttpResponseBase
+from django.http import HttpRequest, HttpResponseBase
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiExample, extend_schema
+from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -128,7 +129,7 @@ def _models() -> list[dict[str, Any]]:
 
 
 class Models(_NamesUserLater):
-    @extend_schema(responses=OpenApiTypes.OBJECT, tags=["openai"])
+    @extend_schema(operation_id="models_list", responses=OpenApiTypes.OBJECT, tags=["openai"])
     def get(self, request: Request) -> Response:
         """`recollect`, `recollect-no-memory`, and the model server's own names, which also have memory."""
         return Response({"object": "list", "data": _models()})
@@ -141,4 +142,4 @@ class OneModel(_NamesUserLater):
         for model in _models():
             if model["id"] == name:
                 return Response(model)
-        raise Http404("There is no such model.")
+        raise NotFound("There is no such model.", "model_not_found")

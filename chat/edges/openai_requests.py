@@ -1,5 +1,6 @@
 """Reads a request for a chat completion. By hand, since serializers take too long over a resent history."""
 
+import json
 import math
 import re
 from collections.abc import Callable, Mapping
@@ -31,6 +32,9 @@ _SIDE_REQUEST = re.compile(
     |Write\ a\ concise\ title\ for\ this\ conversation\ in\ the\ detected\ language)""",
     re.VERBOSE,
 )
+_QUOTED_CHAT = "</chat_history>"  # which a task keeps even if the operator rewords it
+_TEMPORARY = re.compile(r"temporary:|local(?::|$)")  # Open WebUI's ids of chats that are not to be kept
+_NO_CHAT = ("channel:", "folder:")  # and of places that hold many
 _TOOL_CHOOSER = "Available Tools:"  # how Open WebUI's system prompt opens when it only asks which tool to call
 
 
@@ -97,6 +101,10 @@ def checked(data: Any) -> dict[str, Any]:
         body = {name: value for name, value in clean_json(data, _DEEPEST).items() if value is not None}
     except ValueError:
         raise ValidationError(f"The body must nest at most {_DEEPEST} levels deep.") from None
+    try:
+        json.dumps(body, allow_nan=False)  # 1e999 is read as infinity, which cannot be sent on
+    except ValueError:
+        raise ValidationError("The body has a number that is too large.") from None
     for name, (is_valid, expected) in (_PASSED_ON | _READ_HERE).items():
         if name in body and not is_valid(body[name]):
             _refuse(name, f"Must be {expected}.")
@@ -122,6 +130,9 @@ def _message(sent: Any, path: str) -> Message:
     calls = sent.get("tool_calls") or None
     if calls is not None and not (isinstance(calls, list) and all(isinstance(call, dict) for call in calls)):
         _refuse(f"{path}.tool_calls", "Must be a list of objects.")
+    for name in ("tool_call_id", "name"):
+        if not isinstance(sent.get(name), str | None):
+            _refuse(f"{path}.{name}", "Must be a string.")
     extras = {"tool_calls": calls, "tool_call_id": sent.get("tool_call_id"), "name": sent.get("name")}
     message = {"role": sent["role"], "content": content or (None if calls else "")}
     if sent["role"] in ("user", "assistant") and len(text_of(message)) > LONGEST_CONTENT:
@@ -146,9 +157,20 @@ def own_words(text: str) -> str:
     return (after.partition("<user_query>")[2].partition("</user_query>")[0] or after).strip()
 
 
+def _is_on_the_side(text: str, system: str, headers: Mapping[str, str]) -> bool:
+    if headers.get("x-openwebui-task") or _SIDE_REQUEST.match(text) or system.startswith(_TOOL_CHOOSER):
+        return True
+    return text.lstrip().startswith("### Task") and _QUOTED_CHAT in own_words(text)
+
+
+def _is_blank_reply(message: Message) -> bool:
+    """What a client keeps of a turn that failed. Some servers refuse it."""
+    return message["role"] == "assistant" and not (message["content"] or message.get("tool_calls"))
+
+
 def ask_from(user: User, body: dict[str, Any], headers: Mapping[str, str]) -> Ask:
     system = "\n\n".join(filter(None, (text_of(each) for each in body["messages"] if each["role"] in _INSTRUCTING)))
-    said = [each for each in body["messages"] if each["role"] not in _INSTRUCTING]
+    said = [each for each in body["messages"] if each["role"] not in _INSTRUCTING and not _is_blank_reply(each)]
     last = max((index for index, each in enumerate(said) if each["role"] == "user"), default=0)
     turn = said[last:]
     has_user = bool(turn) and turn[0]["role"] == "user"
@@ -157,14 +179,13 @@ def ask_from(user: User, body: dict[str, Any], headers: Mapping[str, str]) -> As
     if not (turn or system):
         _refuse("messages", "All the messages are empty.")
     text = text_of(turn[0]) if has_user else ""
-    chat_id = clean_text(headers.get("x-openwebui-chat-id") or headers.get("x-recollect-conversation") or "").strip()
+    webui_id = headers.get("x-openwebui-chat-id", "").strip()
+    webui_id = "" if webui_id.startswith(_NO_CHAT) else webui_id
+    chat_id = clean_text(webui_id or headers.get("x-recollect-conversation", "")).strip()
     model = body.get("model") or MODEL
-    is_on_the_side = bool(headers.get("x-openwebui-task") or _SIDE_REQUEST.match(text)) or system.startswith(
-        _TOOL_CHOOSER
-    )
-    reads = has_user and model != WITHOUT_MEMORY and not is_on_the_side
+    reads = has_user and model != WITHOUT_MEMORY and not _is_on_the_side(text, system, headers)
     # A temporary chat in Open WebUI, or a reply that is only to be carried on.
-    writes = reads and not chat_id.startswith("local") and turn[-1]["role"] != "assistant"
+    writes = reads and not _TEMPORARY.match(webui_id) and turn[-1]["role"] != "assistant"
     return Ask(
         user,
         own_words(text) if text.strip() else "",
@@ -173,6 +194,7 @@ def ask_from(user: User, body: dict[str, Any], headers: Mapping[str, str]) -> As
         writes=writes,
         history=exchanges_of(said[:last], own_words),
         external_id=f"chat:{chat_id[:200]}" if chat_id else None,
+        sends_history=bool(webui_id),
         system=system,
         messages=turn,
         options=_options(body),
