@@ -28,7 +28,7 @@ def bearer_of(headers: Mapping[str, str], *, names_user_in_body: bool = False) -
 class KeyAuthentication(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[User, None] | None:
         user = bearer_of(request.headers, names_user_in_body=getattr(request, "names_user_in_body", False))
-        return user and (user, None)
+        return (user, None) if user else None
 
     def authenticate_header(self, request: Request) -> str:
         return "Bearer"

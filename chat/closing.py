@@ -1,7 +1,5 @@
 """Stores a reply while it is written and when it ends, and indexes what is worth finding again."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
 from datetime import timedelta
 
 from django.db import transaction
@@ -11,7 +9,7 @@ from django.utils import timezone
 from chat import resending
 from chat.models import Status, Turn
 from chat.opening import message_in
-from chat.plans import Plan
+from chat.plans import Reply
 from memories import forgetting
 from memories.indexing import entries
 from memories.models import Memory
@@ -26,30 +24,6 @@ UNSTORED_REQUEST = "(A request to forget; its words are not kept)"
 _ORDERS = ("remember", "forget")
 _MORE_THAN_A_COURTESY = 300  # characters
 _BATCH = 32
-
-
-@dataclass
-class Reply:
-    """A turn's reply, so far."""
-
-    plan: Plan
-    pieces: list[str] = field(default_factory=list)
-    status: str = Status.RUNNING
-    notice: str = ""
-    given: Sequence[Hit] = ()
-    model: str = ""  # that wrote it
-    prompt_tokens: int = 0
-    completion_tokens: int = 0
-    finish_reason: str = "stop"
-    refusal: str | None = None
-
-    @property
-    def text(self) -> str:
-        return "".join(self.pieces)
-
-    @property
-    def tokens(self) -> int:
-        return self.prompt_tokens + self.completion_tokens + self.plan.answer.tokens_used
 
 
 def _still_wanted(turn: Turn, reply: Reply) -> bool:

@@ -11,11 +11,11 @@ from django.conf import settings
 
 from chat import closing, orders, outcomes, planning, tiers
 from chat.asking import Ask
-from chat.closing import Reply
-from chat.events import Event, present_hits, refusal, refusal_for
+from chat.events import Event, present_hits, refusal_for
 from chat.models import Status
 from chat.opening import open_turn
-from chat.plans import Plan, choices_after
+from chat.outcomes import failure_event, present_reply
+from chat.plans import Plan, Reply
 from chat.threads import consulting, indexing, searching, storing
 from inference import streaming
 from inference.encoder import current_encoder
@@ -23,6 +23,7 @@ from inference.language import ModelFailure, Rejected
 from inference.tokens import estimate_tokens
 from memories.api.fields import LONGEST_CONTENT
 from memories.ids import memory_id
+from memories.retrieval.pipeline import Hit
 from memories.retrieval.stopwatch import Stopwatch
 from routing.answers import Context
 from routing.levels.material import Material
@@ -74,7 +75,7 @@ class Handler:
             self._reply.status = Status.STOPPED
         elif error := answering.exception():
             assert isinstance(error, Exception)
-            self._reply.status, self._failure = Status.FAILED, _failure_event(error, bool(opened.endpoints))
+            self._reply.status, self._failure = Status.FAILED, failure_event(error, bool(opened.endpoints))
         else:
             self._reply.status = Status.DONE
         return await self._close()
@@ -153,8 +154,10 @@ class Handler:
 
     async def _generate(self) -> None:
         ask, reply = self._ask, self._reply
-        self._prompt = prompt = tiers.build(self._context, ask, self._opened, reply.plan, self._overview)
-        reply.given = [*prompt.recalled, *prompt.anchors]
+        self._prompt = prompt = await asyncio.to_thread(
+            tiers.build, self._context, ask, self._opened, reply.plan, self._overview
+        )
+        reply.given = [*prompt.recalled, *prompt.anchors, *reply.plan.answer.sources]
         self._show(prompt.recalled, prompt.anchors)
         self._emit(Event("workflow", {"step": "writing"}))
         length = 0
@@ -204,7 +207,7 @@ class Handler:
             self._is_routed = True
             self._emit(Event("route", {"route": route, "level": level, "explanation": explanation, **self._ids()}))
 
-    def _show(self, memories: Sequence[Any], anchors: Sequence[Any]) -> None:
+    def _show(self, memories: Sequence[Hit], anchors: Sequence[Hit]) -> None:
         scope = self._opened.scope
         shown = {"memories": present_hits(memories, scope), "anchors": present_hits(anchors, scope)}
         self._emit(Event("context", {**shown, "notice": self._reply.notice or None}))
@@ -213,7 +216,7 @@ class Handler:
         reply, turn = self._reply, self._opened.turn
         answer = reply.plan.answer
         if self._prompt and reply.model:
-            answer = outcomes.written(self._ask, reply.plan, self._prompt, reply.text)
+            answer = await asyncio.to_thread(outcomes.written, self._ask, reply.plan, self._prompt, reply.text)
             if not reply.prompt_tokens:  # it was cut short before the server's count
                 reply.prompt_tokens = estimate_tokens(str(self._prompt.messages))
                 reply.completion_tokens = estimate_tokens(reply.text)
@@ -226,46 +229,16 @@ class Handler:
             with suppress(Exception):  # the worker indexes what is left
                 indexed = indexing(closing.index_turns, turn.conversation.turns.all())
                 await asyncio.wait_for(asyncio.shield(indexed), self._context.policy.retrieval_seconds)
-        answer = reply.plan.answer
-        fields = {
-            "response": reply.text,
-            **self._ids(),
-            "message_id": memory_id(turn.reply_id) if turn and is_kept and turn.reply_id else None,
-            "status": str(reply.status),
-            "route": answer.route,
-            "level_used": answer.level,
-            "sources": [hit.memory.public_id for hit in answer.sources],
-            "memories": present_hits(answer.sources, self._opened.scope),
-            "tokens_used": answer.tokens_used,
-            "prompt_tokens": answer.tokens_used - reply.completion_tokens,
-            "latency_ms": latency_ms,
-            "degraded": answer.degraded,
-            "notice": reply.notice or None,
-            "explanation": answer.explanation,
-            "model": reply.model or None,
-            "finish_reason": reply.finish_reason,
-            "refusal": reply.refusal,
-            "choices": list(choices_after(answer.route, has_offer=reply.plan.offer is not None)),
-            "forgotten": [memory_id(pk) for pk in reply.plan.forgotten[:1000]],
-        }
-        return (
-            replace(self._failure, fields=fields | dict(self._failure.fields))
-            if self._failure
-            else Event("done", fields)
+        message_id = memory_id(turn.reply_id) if turn and is_kept and turn.reply_id else None
+        fields = (
+            present_reply(reply, self._opened.scope)
+            | self._ids()
+            | {"message_id": message_id, "latency_ms": latency_ms}
         )
+        if self._failure:
+            return replace(self._failure, fields=fields | dict(self._failure.fields))
+        return Event("done", fields)
 
 
 class _WithoutMemory(Exception):
     pass
-
-
-def _failure_event(error: Exception, has_model: bool) -> Event:
-    if isinstance(error, Rejected):
-        detail = f" It said: {error.detail}" if error.detail else ""
-        code = "model_not_found" if error.status == 404 else "model_refused"
-        return refusal(404 if error.status == 404 else 400, f"No answer was written, because {error}.{detail}", code)
-    if not isinstance(error, ModelFailure):
-        return refusal_for(error)
-    if has_model:
-        return refusal(502, f"The answer could not be completed, because {error}.", "model_failed")
-    return refusal(503, "This request needs a language model, and none is set up. Connect one in Settings.", "no_model")

@@ -23,7 +23,6 @@ from routing.grammar.talk import tells_something
 from routing.router import LEVELS
 
 _LISTED = 10
-_BACKUPS = "Backups and exports made earlier still hold it."
 
 
 def _say(route: str, text: str, memories: Sequence[Memory] = ()) -> Plan:
@@ -43,7 +42,8 @@ def remember(context: Context, ask: Ask, opened: Opened, order: Order) -> Plan:
         previous = opened.previous
         is_reply = bool(last.answered) and not is_statement(last.asked)
         text = last.answered if is_reply else last.asked
-        origins += filter(None, [previous and (previous.reply if is_reply else previous.question)])
+        if previous and (origin := previous.reply if is_reply else previous.question):
+            origins.append(origin)
     workspace_id = turn.conversation.workspace_id
     note = visible_memories(opened.scope).filter(workspace=workspace_id, type=MemoryType.NOTE, content=text).first()
     if note is None:
@@ -88,7 +88,7 @@ def forget(context: Context, opened: Opened, order: Order) -> Plan:
     try:
         chosen = _meant(context, opened, order)
         listed = offers.first_of(opened.scope, chosen, _LISTED)
-        if len(order.ids) == 1 and not listed[0].sources.filter(pk=opened.turn.question_id or 0).exists():
+        if len(order.ids) == 1:
             return _forgotten(forgetting.forget_memories(scope=opened.scope, memories=listed))
     except (Http404, PermissionDenied) as error:
         return _say("forget", f"{error} Nothing was forgotten.")
@@ -115,7 +115,7 @@ def _shortened(memory: Memory) -> Hit:
 
 
 def _forgotten(gone: Sequence[int]) -> Plan:
-    return replace(_say("forget", f"Forgotten, with all that repeated it. {_BACKUPS}"), forgotten=gone)
+    return replace(_say("forget", f"Forgotten, with all that repeated it. {forgetting.BACKUPS}"), forgotten=gone)
 
 
 def _own_words(turn: Turn) -> list[int]:

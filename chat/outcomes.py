@@ -3,17 +3,20 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NoReturn
+from typing import Any, NoReturn
 
+from accounts.access import Scope
 from chat.asking import Ask
-from chat.plans import Plan
+from chat.events import Event, present_hits, refusal, refusal_for
+from chat.orders import is_statement
+from chat.plans import Plan, Reply, choices_after
 from chat.tiers import Prompt
-from inference.language import ModelFailure
+from inference.language import ModelFailure, Rejected
+from memories.ids import memory_id
 from memories.retrieval.pipeline import Hit
 from memories.text.terms import query_terms
 from routing import wording
 from routing.answers import Answer, Context
-from routing.grammar.talk import is_small_talk, tells_something
 from routing.levels import generate
 from routing.levels.material import Material
 
@@ -67,7 +70,7 @@ def unwritten(context: Context, ask: Ask, plan: Plan, failure: ModelFailure, ove
     elif plan.is_asked:
         quoted = generate.write(context, "chat", replace(found, hits=found.hits or found.quotable), fail)
         text, sources = quoted.text, quoted.sources
-    elif ask.writes and tells_something(ask.message) and "?" not in ask.message and not is_small_talk(ask.message):
+    elif ask.writes and is_statement(ask.message):
         text = f"I will remember that. I cannot say more, because {failure}."
     elif sources := found.quotable:
         text = f"{apology} This may be of use:\n\n{wording.quotes(context, sources)}"
@@ -84,3 +87,37 @@ def unwritten(context: Context, ask: Ask, plan: Plan, failure: ModelFailure, ove
         confidence=found.confidence if sources else 0.0,
         ranking=found.ranking,
     )
+
+
+def failure_event(error: Exception, has_model: bool) -> Event:
+    if isinstance(error, Rejected):
+        detail = f" It said: {error.detail}" if error.detail else ""
+        code = "model_not_found" if error.status == 404 else "model_refused"
+        return refusal(404 if error.status == 404 else 400, f"No answer was written, because {error}.{detail}", code)
+    if not isinstance(error, ModelFailure):
+        return refusal_for(error)
+    if has_model:
+        return refusal(502, f"The answer could not be completed, because {error}.", "model_failed")
+    return refusal(503, "This request needs a language model, and none is set up. Connect one in Settings.", "no_model")
+
+
+def present_reply(reply: Reply, scope: Scope) -> dict[str, Any]:
+    answer = reply.plan.answer
+    return {
+        "response": reply.text,
+        "status": str(reply.status),
+        "route": answer.route,
+        "level_used": answer.level,
+        "sources": [hit.memory.public_id for hit in answer.sources],
+        "memories": present_hits(answer.sources, scope),
+        "tokens_used": answer.tokens_used,
+        "prompt_tokens": answer.tokens_used - reply.completion_tokens,
+        "degraded": answer.degraded,
+        "notice": reply.notice or None,
+        "explanation": answer.explanation,
+        "model": reply.model or None,
+        "finish_reason": reply.finish_reason,
+        "refusal": reply.refusal,
+        "choices": list(choices_after(answer.route, has_offer=reply.plan.offer is not None)),
+        "forgotten": [memory_id(pk) for pk in reply.plan.forgotten[:1000]],
+    }

@@ -1,6 +1,10 @@
-from collections.abc import Sequence
-from dataclasses import dataclass
+"""What passes between the handler's steps."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from chat.models import Status
 from memories.models import Offer
 from memories.retrieval.pipeline import Hit
 from routing.answers import Answer
@@ -21,16 +25,33 @@ class Plan:
     forgotten: Sequence[int] = ()
 
 
-def saying(route: str, level: int, text: str, explanation: str = "", **fields: object) -> Answer:
-    return Answer(
-        route if route in ("remember", "forget", "clarify") else "chat",
-        level,
-        text,
-        text,
-        explanation,
-        route=route,
-        **fields,
-    )  # type: ignore[arg-type]
+@dataclass
+class Reply:
+    """A turn's reply, so far."""
+
+    plan: Plan
+    pieces: list[str] = field(default_factory=list)
+    status: str = Status.RUNNING
+    notice: str = ""
+    given: Sequence[Hit] = ()
+    model: str = ""  # that wrote it
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    finish_reason: str = "stop"
+    refusal: str | None = None
+
+    @property
+    def text(self) -> str:
+        return "".join(self.pieces)
+
+    @property
+    def tokens(self) -> int:
+        return self.prompt_tokens + self.completion_tokens + self.plan.answer.tokens_used
+
+
+def saying(route: str, level: int, text: str, explanation: str = "", **fields: Any) -> Answer:
+    operation = route if route in ("remember", "forget", "clarify") else "chat"
+    return Answer(operation, level, text, text, explanation, route=route, **fields)
 
 
 def choices_after(route: str, *, has_offer: bool) -> Sequence[str]:

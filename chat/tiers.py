@@ -140,6 +140,8 @@ def build(context: Context, ask: Ask, opened: Opened, plan: Plan, overview: Sequ
     left = policy.chat_memory_tokens - sum(map(prompts.cost, anchored)) - estimate_tokens(" ".join([*warm, summary]))
     recalled, listed = [], []
     for hit in (*(plan.material.hits if plan.material else ()), *plan.long_shots):
+        if opened.turn and hit.memory.pk == opened.turn.question_id:  # in a regenerate, it is already indexed
+            continue
         is_there = hit.excerpt in in_view or any(hit.excerpt == each.excerpt for each in anchored)
         if is_there or prompts.cost(hit) <= left:
             recalled.append(hit)

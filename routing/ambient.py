@@ -20,6 +20,7 @@ from memories.text.english import STOP_WORDS
 from memories.text.terms import query_terms
 from memories.text.traits import Trait
 from routing.answers import Context
+from routing.grammar.talk import tells_something
 from routing.levels import recall
 from routing.levels.material import Material
 
@@ -59,7 +60,7 @@ def clues(r: Relevance, message: str) -> dict[str, Floats]:
 
     def holds(phrases: list[str]) -> Floats:
         terms = set(query_terms(" ".join(phrases)))
-        return r.held[:, [term in terms for term in r.subject.terms]].any(axis=1)
+        return r.held[:, [term in terms for term in r.subject.terms]].max(axis=1, initial=0)
 
     is_personal = bool(_ABOUT_ONESELF.search(text))
     is_general = bool(_GENERAL.match(text)) and not is_personal
@@ -107,9 +108,12 @@ def relevant(context: Context, message: str) -> Material:
     # The route can be wrong, and a memory that answers the message outright is wanted whatever its wording.
     if result.confidence.overall >= policy.answers_outright and len(message) <= _LONGEST_QUESTION:
         likely[result.ranking.order[0]] = result.confidence.overall
-    best = np.lexsort((-r.pool.seconds, -likely))[:_MOST]
-    rows = best[likely[best] >= max(policy.worth_bringing_in, likely.max() / 3)]
+    best = np.lexsort((-r.pool.seconds, -likely))[: 3 * _MOST]
+    rows = best[likely[best] >= policy.worth_bringing_in]
     loaded = pipeline._load(context.scope, r, rows) if len(rows) else {}
-    hits = [Hit(memory, excerpt, float(likely[row])) for row, (memory, excerpt) in loaded.items()]
+    found = [Hit(memory, excerpt, float(likely[row])) for row, (memory, excerpt) in loaded.items()]
+    # The closest thing to a request is often the same request, made before.
+    telling = [hit for hit in found if hit.memory.role != "user" or tells_something(hit.excerpt)]
+    hits = [hit for hit in telling[:_MOST] if (hit.score or 0) >= (telling[0].score or 0) / 3]
     quotable = [hit for hit in hits if (hit.score or 0) >= policy.worth_quoting]
     return Material(hits, quotable, float(likely.max()) if hits else 0.0, result.ranking)

@@ -70,7 +70,8 @@ def _turn(
 ) -> tuple[float, str, dict]:
     """Milliseconds to the first token, the reply, and the `recollect` object."""
     body = json.dumps({"model": "recollect", "messages": messages, "stream": True}).encode()
-    started, waited, text, extra = time.perf_counter(), 0.0, "", {}
+    extra: dict[str, Any] = {}
+    started, waited, text = time.perf_counter(), 0.0, ""
     connection.request("POST", "/v1/chat/completions", body, instance.headers)
     for line in connection.getresponse():
         chunk = json.loads(line[6:]) if line.startswith(b"data: {") else {}
@@ -85,7 +86,8 @@ def _turn(
 
 def first_tokens(instance: Instance, model: StandIn, said: Sequence[str]) -> list[float]:
     """For each message that reached the model, in conversations whose history is resent."""
-    waits, messages = [], []
+    waits = []
+    messages: list[dict[str, str]] = []
     for number, message in enumerate(said):
         if number % _TURNS_A_CONVERSATION == 0:
             messages = []
