@@ -1,17 +1,18 @@
-"""Stores a conversation so that sending it again, whole or in part, adds only what is new."""
+"""Stores conversations so that sending one again, whole or in part, adds only what is new."""
 
 import hashlib
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from accounts.access import Scope, scope_of, writable_workspace
 from accounts.models import User
 from inference.encoder import Encoder, current_encoder
-from memories import marks
+from memories import marks, repeats
 from memories.indexing import entries
 from memories.models import Conversation, Memory, MemoryType
 from memories.text.terms import query_terms
@@ -22,6 +23,27 @@ _UNSTORED_ROLES = ("system", "developer")
 
 
 @dataclass(frozen=True)
+class Transcript:
+    messages: Sequence[Draft]
+    external_id: str | None = None
+    title: str | None = None
+
+
+@dataclass(frozen=True)
+class Addition:
+    """What a transcript adds to the conversation that it continues, or else to a new one."""
+
+    found: Conversation | None
+    external_id: str | None
+    opening: str
+    title: str | None  # None: it stays as it is
+    unseen: Sequence[Draft]
+    marks: Sequence[Sequence[str]]  # for each of those, what would show that it has been forgotten since
+    known: int
+    forgotten: int
+
+
+@dataclass(frozen=True)
 class Saved:
     conversation: Conversation
     added: int
@@ -29,78 +51,27 @@ class Saved:
 
 
 def opening_of(message: Draft) -> str:
-    return marks.keyed_hash(hashlib.sha256(repr(_words(message)).encode()).hexdigest())
+    return marks.keyed_hash(hashlib.sha256(repr(repeats.words_of(message)).encode()).hexdigest())
 
 
-def _words(message: Draft | Memory) -> tuple[str | None, str | None, str]:
-    return message.role, message.speaker, message.content
+def _said(transcript: Transcript) -> list[Draft]:
+    return [message for message in transcript.messages if message.role not in _UNSTORED_ROLES and message.content]
 
 
-def _is_same(sent: Draft, stored: Memory) -> bool:
-    if sent.external_id and stored.external_id and sent.external_id != stored.external_id:
-        return False
-    return _words(sent) == _words(stored) and sent.timestamp in (None, stored.timestamp)
+def identity_of(transcript: Transcript) -> str:
+    """Transcripts that share it may be of one conversation, so they cannot be compared in the same call."""
+    said = _said(transcript)
+    return transcript.external_id or (opening_of(said[0]) if said else "")
 
 
-def _unseen(sent: Sequence[Draft], stored: Sequence[Memory]) -> list[Draft]:
-    """A message is known by its external id, else by its words and time, else by its words and place."""
-    by_words: dict[tuple, list[Memory]] = {}
-    for memory in stored:
-        by_words.setdefault(_words(memory), []).append(memory)
-    # Words alone identify a message only in a resend. Sent by itself, a second "ok" is a new message.
-    replayed = _replayed(sent, stored)
-    external_ids = {memory.external_id for memory in stored}
-    unseen = []
-    for index, message in enumerate(sent):
-        candidates = by_words.get(_words(message), []) if index < replayed or message.timestamp else []
-        twin = next((memory for memory in candidates if _is_same(message, memory)), None)
-        if twin:
-            candidates.remove(twin)
-        elif not (message.external_id and message.external_id in external_ids):
-            unseen.append(message)
-        external_ids.add(message.external_id)
-    return unseen
-
-
-def _replayed(sent: Sequence[Draft], stored: Sequence[Memory]) -> int:
-    """How many of the sent messages may be repeats: all of a resend from the start, else the part that overlaps."""
-    # A short part may well open as the conversation did, with another "continue", so its next message must agree too.
-    opening = 1 if len(sent) >= len(stored) else 2
-    if stored and all(map(_is_same, sent[:opening], stored)):
-        return len(sent)
-    for start in range(len(stored)):
-        overlap = min(len(sent), len(stored) - start)
-        reaches_the_end = start + overlap == len(stored)
-        if (reaches_the_end or overlap > 1) and all(_is_same(sent[i], stored[start + i]) for i in range(overlap)):
-            return overlap
-    # Its opening was deleted since, but most of the rest is here.
-    known = {_words(memory) for memory in stored}
-    return len(sent) if sum(_words(message) in known for message in sent) > max(len(stored) / 2, 1) else 0
-
-
-def _transcript(conversation: Conversation | None) -> list[Memory]:
-    return list(conversation.messages.order_by("position").defer("metadata")) if conversation else []
-
-
-def _find(
-    scope: Scope, external_id: str | None, title: str, opening: str, sent: Sequence[Draft]
-) -> Conversation | None:
-    conversations = Conversation.objects.filter(workspace__in=scope.workspace_ids).order_by("pk")
-    if external_id:
-        return conversations.filter(external_id=external_id).first()
-    if not opening:
-        return None
-    # Without an id, it is the same conversation only if one transcript continues the other.
-    for candidate in conversations.filter(external_id=None, opening=opening, title__in=[title, ""]):
-        if all(map(_is_same, sent, _transcript(candidate))):
-            return candidate
-    return None
-
-
-def _not_forgotten(user: User, scope: Scope, place: str, messages: Sequence[Draft]) -> list[Draft]:
-    digests = [marks.mark_of(message.content, message.timestamp, place) for message in messages]
-    forgotten = marks.marked(scope.owner_ids or [user.pk], digests)
-    return [message for message, digest in zip(messages, digests, strict=True) if digest not in forgotten]
+def _candidates(workspace_ids: Sequence[int], keys: Sequence[tuple[str | None, str]]) -> dict[str, list[Conversation]]:
+    """By external id, or else by opening."""
+    named = Q(external_id__in=[external_id for external_id, _ in keys if external_id])
+    unnamed = Q(external_id=None, opening__in=[opening for external_id, opening in keys if opening and not external_id])
+    found = defaultdict(list)
+    for conversation in Conversation.objects.filter(named | unnamed, workspace__in=workspace_ids).order_by("pk"):
+        found[marks.place_of(conversation)].append(conversation)
+    return found
 
 
 def _names_what_was_forgotten(title: str, said: Sequence[Draft], kept: Sequence[Draft]) -> bool:
@@ -110,8 +81,125 @@ def _names_what_was_forgotten(title: str, said: Sequence[Draft], kept: Sequence[
     return not kept or not (before - after).isdisjoint(query_terms(title))
 
 
-def _as_memories(messages: Sequence[Draft], now: datetime) -> list[Memory]:
-    return [replace(message, type=MemoryType.MESSAGE).as_memory(now) for message in messages]
+def marks_of(message: Draft, place: str, *, is_import: bool) -> list[str]:
+    # Live chat has its own time for a message, and a file's time may change, so an import also asks by the place.
+    times = {message.timestamp, None} if is_import else {message.timestamp}
+    return [marks.mark_of(message.content, time, place) for time in times]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Transcripts against what is stored, as it stood at one moment."""
+
+    scope: Scope
+    workspace: str | None
+    additions: Sequence[Addition]
+    seen: dict[int, int]  # the next position of each conversation that was looked at
+
+
+def compare(
+    *,
+    user: User,
+    transcripts: Sequence[Transcript],
+    workspace: str | None,
+    is_import: bool = False,
+    with_forgotten: bool = False,
+) -> Comparison:
+    """In a fixed number of queries, however many transcripts there are."""
+    scope = scope_of(user).own_unless_named(workspace)
+    said = [_said(transcript) for transcript in transcripts]
+    keys = [(each.external_id, opening_of(own[0]) if own else "") for each, own in zip(transcripts, said, strict=True)]
+    digests = [
+        [[] if with_forgotten else marks_of(message, external_id or opening, is_import=is_import) for message in own]
+        for own, (external_id, opening) in zip(said, keys, strict=True)
+    ]
+    marked = marks.marked(scope.owner_ids or [user.pk], [one for own in digests for each in own for one in each])
+    candidates = _candidates(scope.workspace_ids, keys)
+    seen = {each.pk: each.next_position for found in candidates.values() for each in found}
+    stored: dict[int | None, list[Memory]] = defaultdict(list)
+    for memory in Memory.objects.filter(conversation__in=seen).order_by("position").defer("metadata"):
+        stored[memory.conversation_id].append(memory)
+
+    def additions() -> Iterator[Addition]:
+        for transcript, own, own_digests, (external_id, opening) in zip(transcripts, said, digests, keys, strict=True):
+            kept = [(message, each) for message, each in zip(own, own_digests, strict=True) if marked.isdisjoint(each)]
+            sent, title = [message for message, _ in kept], transcript.title
+            # Without an id, it is the same conversation only if one transcript continues the other.
+            matching = (
+                each
+                for each in candidates[external_id or opening]
+                if external_id or repeats.continues(sent, title or "", stored[each.pk], each.title, is_import=is_import)
+            )
+            found = next(matching, None)
+            places = repeats.unseen(sent, stored[found.pk] if found else [], is_import=is_import)
+            if title is not None and _names_what_was_forgotten(title, own, sent):
+                title = None
+            unseen, watched = [sent[at] for at in places], [kept[at][1] for at in places]
+            counts = len(sent) - len(unseen), len(own) - len(sent)
+            yield Addition(found, external_id, opening, title, unseen, watched, *counts)
+
+    return Comparison(scope, workspace, list(additions()), seen)
+
+
+def _is_current(comparison: Comparison, scope: Scope) -> bool:
+    additions = comparison.additions
+    candidates = _candidates(scope.workspace_ids, [(each.external_id, each.opening) for each in additions])
+    positions = {each.pk: each.next_position for found in candidates.values() for each in found}
+    return (
+        positions.items() <= comparison.seen.items()
+        and all(each.found.pk in positions for each in additions if each.found)
+        and not marks.marked(scope.owner_ids, [one for each in additions for own in each.marks for one in own])
+    )
+
+
+def append(
+    *, comparison: Comparison, encoder: Encoder | None
+) -> list[tuple[Conversation, list[entries.Entries]]] | None:
+    """Each addition's conversation and new messages. None if someone wrote or forgot meanwhile: compare again.
+
+    Without an encoder, vectors, anchors and changed facts are left for later.
+    """
+    user, additions, now = comparison.scope.user, comparison.additions, timezone.now()
+    drafts = [replace(message, type=MemoryType.MESSAGE) for each in additions for message in each.unseen]
+    prepared = entries.prepare([draft.as_memory(now) for draft in drafts], encoder)
+    with transaction.atomic():
+        names = [comparison.scope.names[e.found.workspace_id] if e.found else comparison.workspace for e in additions]
+        grants = {name: writable_workspace(user, name) for name in dict.fromkeys(names)}
+        scope = replace(comparison.scope, grants=tuple(grants.values()))
+        entries.lock_workspaces(scope.workspace_ids)
+        if not _is_current(comparison, scope):
+            return None
+        written, taken = [], 0
+        for addition, name in zip(additions, names, strict=True):
+            own, grant = prepared[taken : taken + len(addition.unseen)], grants[name]
+            taken += len(own)
+            conversation = addition.found or Conversation(
+                owner_id=grant.owner_id,
+                workspace_id=grant.workspace_id,
+                external_id=addition.external_id,
+                opening=addition.opening,
+            )
+            times = [each.memory.timestamp for each in own]
+            if conversation.next_position:
+                times += [conversation.created_at, conversation.updated_at]
+            conversation.created_at, conversation.updated_at = min(times, default=now), max(times, default=now)
+            for position, (draft, each) in enumerate(
+                zip(addition.unseen, own, strict=True), conversation.next_position
+            ):
+                place(each.memory, grant)
+                if encoder:
+                    detect_anchor(each.memory, draft, user)
+                each.memory.conversation, each.memory.position = conversation, position
+            conversation.next_position += len(own)
+            renamed = [] if addition.title in (None, conversation.title) else ["title"]
+            if renamed:
+                conversation.title = addition.title or ""
+            if addition.found and (own or renamed):
+                conversation.save(update_fields=["created_at", "updated_at", "next_position", *renamed])
+            written.append((conversation, own))
+        Conversation.objects.bulk_create([conversation for conversation, _ in written if conversation.pk is None])
+        insert(prepared, find_changes=encoder is not None)
+        return written
 
 
 def save_conversation(
@@ -123,42 +211,11 @@ def save_conversation(
     workspace: str | None = None,
     encoder: Encoder | None = None,
 ) -> Saved:
-    said = [message for message in messages if message.role not in _UNSTORED_ROLES and message.content]
-    opening = opening_of(said[0]) if said else ""
-    now, encoder = timezone.now(), encoder or current_encoder()
     while True:
-        scope = scope_of(user).own_unless_named(workspace)
-        sent = _not_forgotten(user, scope, external_id or opening, said)
-        found = _find(scope, external_id, title or "", opening, sent)
-        unseen = _unseen(sent, _transcript(found))
-        prepared = entries.prepare(_as_memories(unseen, now), encoder)
-        with transaction.atomic():
-            grant = writable_workspace(user, scope.names[found.workspace_id] if found else workspace)
-            entries.lock_workspaces([grant.workspace_id])
-            current = _find(replace(scope, grants=(grant,)), external_id, title or "", opening, sent)
-            if (current, current and current.next_position) != (found, found and found.next_position):
-                continue  # another request wrote to it while these messages were being embedded
-            times = [each.memory.timestamp for each in prepared]
-            conversation = current or Conversation(
-                owner_id=grant.owner_id,
-                workspace_id=grant.workspace_id,
-                external_id=external_id,
-                opening=opening,
-            )
-            if conversation.next_position:
-                times += [conversation.created_at, conversation.updated_at]
-            conversation.created_at, conversation.updated_at = min(times, default=now), max(times, default=now)
-            if title is not None and not _names_what_was_forgotten(title, said, sent):
-                conversation.title = title
-            first = conversation.next_position
-            conversation.next_position += len(prepared)
-            conversation.save()
-            for position, (draft, each) in enumerate(zip(unseen, prepared, strict=True), first):
-                place(each.memory, grant)
-                detect_anchor(each.memory, draft, user)
-                each.memory.conversation, each.memory.position = conversation, position
-            insert(prepared)
-            return Saved(conversation, len(prepared), len(said) - len(sent))
+        comparison = compare(user=user, transcripts=[Transcript(messages, external_id, title)], workspace=workspace)
+        if written := append(comparison=comparison, encoder=encoder or current_encoder()):
+            ((conversation, added),) = written
+            return Saved(conversation, len(added), comparison.additions[0].forgotten)
 
 
 def rename_conversation(*, scope: Scope, conversation: Conversation, title: str) -> None:

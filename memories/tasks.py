@@ -5,12 +5,12 @@ from procrastinate.contrib.django import app
 from memories.indexing import upkeep
 
 
-@app.task(name="memories.build_indexes", retry=3)
+@app.task(name="memories.build_indexes", queue="indexing", retry=3)
 def build_indexes() -> None:
     upkeep.build_indexes()
 
 
-@app.task(name="memories.reembed", retry=3)
+@app.task(name="memories.reembed", queue="indexing", retry=3)
 def reembed() -> None:
     for _ in upkeep.reembed():
         pass

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain
 
 from django.db import connection
 from django.db.models import Count, F, Sum
@@ -15,7 +17,9 @@ from memories.text.passages import split_passages
 from memories.text.terms import index_terms, query_terms, speaker_term, tag_term
 from memories.text.traits import traits_of
 
+UNEMBEDDED = ""  # in place of an encoder's name
 _TAG_KEYS = ("tags", "topic", "topics")
+_LONGEST_WORD = 40  # characters; a longer stretch without a space is unlikely to come again
 
 
 @dataclass(frozen=True)
@@ -26,7 +30,7 @@ class Entries:
     spans: list[tuple[int, int]]
     terms: list[Counter[str]]
     encoder: str
-    vectors: Floats
+    vectors: Floats | None
 
 
 def passage_text(speaker: str | None, text: str) -> str:
@@ -38,26 +42,39 @@ def vector_literal(vector: Floats) -> str:
     return f"[{','.join(map('{:.5g}'.format, vector.tolist()))}]"
 
 
-def prepare(memories: Sequence[Memory], encoder: Encoder) -> list[Entries]:
-    """Also sets the fields of each memory that follow from its text."""
+def prepare(memories: Sequence[Memory], encoder: Encoder | None) -> list[Entries]:
+    """Also sets the fields of each memory that follow from its text. Without an encoder, vectors are left for later."""
     spans = [split_passages(memory.content) for memory in memories]
     texts = [[memory.content[start:end] for start, end in own] for memory, own in zip(memories, spans, strict=True)]
-    vectors = encoder.encode_passages(
-        [passage_text(memory.speaker, text) for memory, own in zip(memories, texts, strict=True) for text in own]
-    )
+    spoken = [passage_text(memory.speaker, text) for memory, own in zip(memories, texts, strict=True) for text in own]
+    name, vectors = (encoder.name, encoder.encode_passages(spoken)) if encoder else (UNEMBEDDED, None)
     prepared, taken = [], 0
     for memory, own_spans, own_texts in zip(memories, spans, texts, strict=True):
         memory.length, memory.traits = len(memory.content), traits_of(memory.content)
-        terms = [Counter(index_terms(text)) for text in own_texts]
-        prepared.append(Entries(memory, own_spans, terms, encoder.name, vectors[taken : taken + len(own_spans)]))
+        own_vectors = None if vectors is None else vectors[taken : taken + len(own_spans)]
+        prepared.append(Entries(memory, own_spans, [*map(count_terms, own_texts)], name, own_vectors))
         taken += len(own_spans)
     return prepared
+
+
+_terms_of_word = lru_cache(maxsize=50_000)(index_terms)
+
+
+def count_terms(text: str) -> Counter[str]:
+    """No term spans a space, and most words have been seen before, so looking each up is several times faster."""
+    pieces = text.split()
+    if max(map(len, pieces), default=0) <= _LONGEST_WORD:
+        return Counter(chain.from_iterable(map(_terms_of_word, pieces)))
+    terms = ((_terms_of_word if len(piece) <= _LONGEST_WORD else index_terms)(piece) for piece in pieces)
+    return Counter(chain.from_iterable(terms))
 
 
 def _labels(memory: Memory) -> set[str]:
     """Terms for who spoke and how it is tagged, marked so that they never pass for words of the text."""
     values = [memory.metadata.get(key) for key in _TAG_KEYS]
     tags = [tag for value in values for tag in (value if isinstance(value, list) else [value]) if isinstance(tag, str)]
+    if not (tags or memory.speaker):
+        return set()
     return {*map(speaker_term, query_terms(memory.speaker or "")), *map(tag_term, index_terms(" ".join(tags)))}
 
 
@@ -78,7 +95,7 @@ def add(prepared: Sequence[Entries]) -> None:
             for entries in prepared:
                 memory = entries.memory
                 for ordinal, (span, counts) in enumerate(zip(entries.spans, entries.terms, strict=True)):
-                    vector = vector_literal(entries.vectors[ordinal])
+                    vector = None if entries.vectors is None else vector_literal(entries.vectors[ordinal])
                     place = (memory.pk, memory.workspace_id, ordinal)
                     copy.write_row((*place, *span, counts.total(), entries.encoder, vector))
                     passages[memory.workspace_id] += 1
@@ -86,21 +103,20 @@ def add(prepared: Sequence[Entries]) -> None:
         columns = "memory_id, workspace_id, conversation_id, passage, length, term, frequency"
         with cursor.copy(f"COPY memories_posting ({columns}) FROM STDIN") as copy:
             for entries in prepared:
-                memory = entries.memory
-                for ordinal, counts in enumerate(entries.terms):
-                    place_and_size = (
-                        memory.pk,
-                        memory.workspace_id,
-                        memory.conversation_id or 0,
-                        ordinal,
-                        counts.total(),
-                    )
-                    labels = dict.fromkeys(_labels(memory), 1) if ordinal == 0 else {}
-                    for posting in (*counts.items(), *labels.items()):
-                        copy.write_row((*place_and_size, *posting))
+                copy.write(_postings(entries))
     for workspace_id, added in passages.items():
         _resize(workspace_id, added, terms[workspace_id])
         hnsw.request_if_grown(workspace_id, added)
+
+
+def _postings(entries: Entries) -> str:
+    """As COPY reads them. A term holds no space or backslash, so nothing needs escaping."""
+    memory, lines = entries.memory, []
+    for ordinal, counts in enumerate(entries.terms):
+        place = f"{memory.pk}\t{memory.workspace_id}\t{memory.conversation_id or 0}\t{ordinal}\t{counts.total()}\t"
+        labels = dict.fromkeys(_labels(memory), 1) if ordinal == 0 else {}
+        lines += [f"{place}{term}\t{frequency}\n" for term, frequency in (*counts.items(), *labels.items())]
+    return "".join(lines)
 
 
 def remove(memory_ids: Sequence[int]) -> None:

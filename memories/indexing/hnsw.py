@@ -11,9 +11,10 @@ from django.db import connection
 from procrastinate.contrib.django import app
 from psycopg import sql
 
-from memories.models import IndexSize
+from memories.models import IndexSize, Passage
 
 LARGE = 8_000  # passages; an exact scan of this many takes about as long as embedding the query
+_MOST_SCANNED = 50_000  # vectors; past this, search needs the index even while more are being made
 _MOST_DIMENSIONS = 4000  # pgvector's limit for halfvec
 _PREFIX = "passage_hnsw_"
 _LOCK = 0x686E7377
@@ -31,7 +32,14 @@ def request_build() -> None:
 def _wanted(encoder: str) -> dict[str, int]:
     tag = hashlib.sha256(encoder.encode()).hexdigest()[:8]
     large = IndexSize.objects.filter(passages__gte=LARGE).values_list("pk", flat=True)
-    return {f"{_PREFIX}{workspace_id}_{tag}": workspace_id for workspace_id in large}
+    named, existing = {f"{_PREFIX}{workspace_id}_{tag}": workspace_id for workspace_id in large}, _existing()
+    return {name: pk for name, pk in named.items() if existing.get(name) or not _is_filling(pk, encoder)}
+
+
+def _is_filling(workspace_id: int, encoder: str) -> bool:
+    """Whether an import's vectors are still coming. Indexing them at once is far cheaper than one by one."""
+    passages = Passage.objects.filter(workspace_id=workspace_id)
+    return passages.filter(encoder="").exists() and passages.filter(encoder=encoder).count() < _MOST_SCANNED
 
 
 def _existing() -> dict[str, bool]:
