@@ -14,6 +14,8 @@ from memproject.launcher import postgres, server, tests
 COMMANDS = {
     "serve": "set up what is missing and serve (the default)",
     "adduser": "create a user and print their API key",
+    "import": "import a file, zip or folder for a user",
+    "export": "write all that a user owns as one zip",
     "ask": "answer a question in the terminal",
     "reindex": "embed whatever the current encoder has not",
     "evaluate": "score retrieval on labelled sets",

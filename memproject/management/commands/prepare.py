@@ -12,6 +12,8 @@ from inference.local import wishes
 from memories.indexing.upkeep import schedule_upkeep
 from memproject.migrating import migrate_if_needed
 from routing.classifier import current_classifier
+from transfer.importing import queueing
+from transfer.models import Backlog
 
 
 class Command(BaseCommand):
@@ -37,7 +39,8 @@ class Command(BaseCommand):
         except DatabaseError as error:
             sys.exit(f"The database could not be updated: {str(error).splitlines()[0]}")
         current_classifier()
-        if stale := schedule_upkeep():
+        queueing.sweep()
+        if stale := schedule_upkeep(is_importing=Backlog.objects.exists()):
             print(
                 f"The encoder is now {settings.RECOLLECT_ENCODER}: {stale:,} passages are being embedded again "
                 "in the background. Until then they are found by keyword.",

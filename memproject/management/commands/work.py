@@ -1,4 +1,6 @@
 import asyncio
+import os
+import sys
 from typing import Any, cast
 
 from django.core.management.base import BaseCommand
@@ -7,6 +9,8 @@ from procrastinate.contrib.django.django_connector import DjangoConnector
 
 from memproject import supervisor
 
+_JOBS_AT_ONCE = {"imports": 3}  # so that one file need not wait for someone's whole history; other queues run one
+
 
 class Command(BaseCommand):
     help = "Run background jobs, and the local model, until told to stop."
@@ -14,6 +18,8 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         supervisor.start()
+        if sys.platform == "linux":  # where it spares the thread above, and so the local model
+            os.nice(5)  # requests come first
         with app.replace_connector(cast(DjangoConnector, app.connector).get_worker_connector()):
             asyncio.run(_work())
 
@@ -21,4 +27,15 @@ class Command(BaseCommand):
 async def _work() -> None:
     # Without its signal handlers it stops at once, not after a long job. Unfinished work is queued again at start-up.
     async with app.open_async():
-        await app.run_worker_async(delete_jobs="successful", install_signal_handlers=False)
+        await asyncio.gather(*map(_work_on, {task.queue for task in app.tasks.values()} - {"builtin"}))
+
+
+async def _work_on(queue: str) -> None:
+    """Each queue has a worker of its own, so that a long job holds up only its own kind."""
+    await app.run_worker_async(
+        queues=[queue],
+        name=queue,
+        concurrency=_JOBS_AT_ONCE.get(queue, 1),
+        delete_jobs="successful",
+        install_signal_handlers=False,
+    )

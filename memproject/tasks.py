@@ -1,0 +1,11 @@
+"""The worker's own upkeep."""
+
+from procrastinate.contrib.django import app
+
+
+@app.periodic(cron="* * * * *")
+@app.task(name="memproject.retry_stalled")
+async def retry_stalled(timestamp: int = 0) -> None:
+    """A job whose worker died would count as running for ever. Every job is safe to repeat."""
+    for job in await app.job_manager.get_stalled_jobs(seconds_since_heartbeat=60):
+        await app.job_manager.retry_job(job)

@@ -1,0 +1,109 @@
+import asyncio
+import tempfile
+from collections.abc import AsyncIterator
+from typing import IO, Any
+
+from django.core.handlers.asgi import ASGIRequest
+from django.db import connection
+from django.http import FileResponse, HttpResponseBase
+from django.utils import timezone
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework.exceptions import APIException, ValidationError
+from rest_framework.parsers import MultiPartParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from accounts.authentication import user_of
+from restapi.errors import TooLarge
+from restapi.fields import Closed
+from restapi.paging import PageQuery, page, page_of
+from restapi.views import ApiView
+from transfer import selectors, shapes
+from transfer.archive.writing import write_archive
+from transfer.importing import running
+from transfer.importing.starting import import_upload
+from transfer.models import Status
+from transfer.shapes import ImportSerializer, UploadSerializer
+
+_BLOCK_BYTES = 2**18
+
+
+class NotMultipart(APIException):
+    status_code = 415
+    default_code = "unsupported_media_type"
+    default_detail = "Send multipart/form-data with a `file`, as with `curl -F file=@export.zip`."
+
+
+class Imports(ApiView):
+    parser_classes = [MultiPartParser]
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        if int(request.META.get("CONTENT_LENGTH") or 0) > shapes.LARGEST_UPLOAD:
+            limit = shapes.LARGEST_UPLOAD // 2**30
+            raise TooLarge(f"The file is larger than {limit} GB. Leave out its images, or use the import command.")
+        super(ApiView, self).initial(request, *args, **kwargs)  # past the limit for JSON
+
+    @extend_schema(operation_id="imports_list", parameters=[PageQuery], responses=page_of(ImportSerializer))
+    def get(self, request: Request) -> Response:
+        """List your imports, newest first."""
+        jobs = selectors.list_imports(user_of(request))
+        return page(request, jobs, self.read_query(PageQuery), lambda rows: ImportSerializer(rows, many=True).data)
+
+    @extend_schema(request=UploadSerializer, responses={202: ImportSerializer})
+    def post(self, request: Request) -> Response:
+        """Import a file in the background. Its format is told from its content."""
+        if not request.content_type.lower().startswith("multipart/form-data"):
+            raise NotMultipart
+        sent = dict(request.query_params.lists())
+        for name, values in (*request.POST.lists(), *request.FILES.lists()):
+            sent[name] = [*sent.get(name, ()), *values]
+        if repeated := [name for name, values in sent.items() if len(values) > 1]:
+            raise ValidationError({repeated[0][:100]: "Must be given only once."})
+        given = self.read(UploadSerializer, {name: value for name, (value,) in sent.items()})
+        job = import_upload(
+            user=user_of(request),
+            file=given["file"],
+            name=given["file"].name,
+            workspace=given.get("workspace"),
+            with_forgotten=given["include_forgotten"],
+        )
+        return Response(ImportSerializer(job).data, status=202, headers={"Location": f"/v1/imports/{job.public_id}"})
+
+
+class OneImport(ApiView):
+    @extend_schema(responses=ImportSerializer)
+    def get(self, request: Request, id: str) -> Response:
+        """An import's progress, and what it has added."""
+        return Response(ImportSerializer(selectors.get_import(user_of(request), id)).data)
+
+    @extend_schema(responses=ImportSerializer)
+    def delete(self, request: Request, id: str) -> Response:
+        """Cancel an import. What it has stored stays, so one that has stored everything goes on to its end."""
+        running.end(selectors.get_import(user_of(request), id), Status.CANCELLED)
+        return self.get(request, id)
+
+
+class Export(ApiView):
+    @extend_schema(responses={(200, "application/zip"): OpenApiTypes.BINARY})
+    def get(self, request: Request) -> HttpResponseBase:
+        """All that you own, as one zip that `POST /v1/imports` reads back."""
+        self.read_query(Closed)
+        user = user_of(request)
+        # Through a file, so that a slow download holds neither a connection nor a snapshot. The response closes it.
+        file = tempfile.TemporaryFile()  # noqa: SIM115
+        write_archive(user=user, file=file)
+        file.seek(0)
+        name = f"recollect-{timezone.localdate(timezone=user.zone)}.zip"
+        response = FileResponse(file, as_attachment=True, filename=name, content_type="application/zip")
+        response["Cache-Control"] = "no-store"
+        if isinstance(request._request, ASGIRequest):  # which would collect a plain iterator whole
+            connection.close()
+            response.streaming_content = _blocks(file)
+        return response
+
+
+async def _blocks(file: IO[bytes]) -> AsyncIterator[bytes]:
+    with file:
+        while block := await asyncio.to_thread(file.read, _BLOCK_BYTES):
+            yield block

@@ -1,0 +1,108 @@
+"""The export's layout, and the shape of each line in it."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+from rest_framework import serializers
+
+from memories.api.fields import LONGEST_CONTENT, Moment
+from memories.ids import conversation_pk, memory_pk
+from memories.models import MemoryType
+from restapi.fields import Closed, Flag, Metadata, OneOf, Text, Whole
+
+FORMAT = "recollect"
+VERSION = 1
+MANIFEST = "recollect.json"
+WORKSPACES, CONVERSATIONS, MEMORIES = "workspaces.jsonl", "conversations.jsonl", "memories.jsonl"
+_LAST_POSITION = 2**30
+
+Record = dict[str, Any]
+
+
+class Id(serializers.Field):
+    """A public id of the instance that wrote the export, read as its number. It names no row here."""
+
+    parse: Callable[[str], int | None]
+
+    def to_internal_value(self, data: Any) -> int:
+        if not isinstance(data, str) or (pk := self.parse(data)) is None:
+            raise serializers.ValidationError("Is not an id of the right kind.")
+        return pk
+
+
+class MemoryId(Id):
+    parse = staticmethod(memory_pk)
+
+
+class ConversationId(Id):
+    parse = staticmethod(conversation_pk)
+
+
+class Verbatim(Text):
+    def __init__(self, max_length: int | None = None, **kwargs: Any) -> None:
+        super().__init__(max_length=max_length, trim_whitespace=False, allow_blank=True, **kwargs)
+
+
+class Position(Whole):
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(min_value=0, max_value=_LAST_POSITION, **kwargs)
+
+
+class Time(Moment):
+    def _read(self, text: str) -> tuple[datetime, None]:
+        try:
+            moment = datetime.fromisoformat(text)
+        except ValueError:
+            self.fail("invalid")
+        if moment.tzinfo is None:
+            self.fail("invalid")
+        return moment, None
+
+
+class WorkspaceRecord(Closed):
+    name = Text(max_length=100, trim_whitespace=False)
+    retention_days = Whole(allow_null=True, min_value=1, max_value=36_500)
+    created_at = Time()
+
+    def validate_name(self, name: str) -> str:
+        if "/" in name:
+            raise serializers.ValidationError("Must not hold a slash.")
+        return name
+
+
+class ConversationRecord(Closed):
+    id = ConversationId()
+    workspace = Verbatim(100)
+    external_id = Verbatim(255, allow_null=True)
+    title = Verbatim(500)
+    next_position = Position()
+    summary = MemoryId(allow_null=True)
+    summarized_to = Position()
+    created_at = Time()
+    updated_at = Time()
+
+
+class MemoryRecord(Closed):
+    id = MemoryId()
+    workspace = Verbatim(100)
+    type = OneOf(MemoryType.values)
+    content = Verbatim(2 * LONGEST_CONTENT)  # a merged memory, or a reply, may pass the API's limit
+    timestamp = Time()
+    created_at = Time()
+    metadata = Metadata()
+    external_id = Verbatim(255, allow_null=True)
+    conversation = ConversationId(allow_null=True)
+    position = Position(allow_null=True)
+    role = Verbatim(16, allow_null=True)
+    speaker = Verbatim(100, allow_null=True)
+    anchor = Flag()
+    pinned = Flag()
+    indexed = Flag()
+    superseded_by = MemoryId(allow_null=True)
+    sources = serializers.ListField(child=MemoryId())
+
+    def validate(self, record: Record) -> Record:
+        if (record["conversation"] is None) != (record["position"] is None):
+            raise serializers.ValidationError({"position": "Goes together with a conversation."})
+        return record

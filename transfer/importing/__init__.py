@@ -1,0 +1,1 @@
+"""An import stores its file in short transactions, searchable by keyword at once, and is embedded afterwards."""

@@ -1,0 +1,77 @@
+"""Takes an import through its fast pass, and ends it if that cannot be done."""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db import InterfaceError, OperationalError, transaction
+from django.http import Http404
+from django.utils import timezone
+
+from restapi.cleaning import clean_text
+from transfer.archive.opening import open_archive
+from transfer.archive.restoring import restore
+from transfer.importing import uploads
+from transfer.importing.progress import Cancelled, Progress
+from transfer.importing.storing import store
+from transfer.models import TAKING_IN, Import, Status
+from transfer.readers import Unreadable, open_source
+
+logger = logging.getLogger(__name__)
+
+_MOST_ATTEMPTS = 5
+
+
+def take_in(job: Import, path: Path | None = None, on_change: Callable[[Import], None] | None = None) -> None:
+    """Reads `path`, or else the upload. The caller holds the import's claim; its status then tells how it went."""
+    try:
+        with suppress(Cancelled):
+            _take_in(Progress(job, on_change), path)
+    except (OperationalError, InterfaceError):
+        raise  # it resumes once the database is back
+    except ValidationError as error:
+        end(job, Status.FAILED, " ".join(error.messages))
+    except (Unreadable, Http404, PermissionDenied) as error:
+        end(job, Status.FAILED, str(error))
+    except OSError as error:
+        end(job, Status.FAILED, f"The file could not be read: {error.strerror or type(error).__name__}.")
+    except Exception:
+        logger.exception("%s failed", job)
+        end(job, Status.FAILED, "Something went wrong. The log has the cause.")
+
+
+def _take_in(progress: Progress, path: Path | None) -> None:
+    job = progress.job
+    if job.is_upload and job.attempts >= _MOST_ATTEMPTS:
+        raise Unreadable("The worker keeps stopping on this file, perhaps for lack of memory. Try a smaller one.")
+    progress.begin(Status.READING, attempts=job.attempts + 1)
+    with uploads.scratch_folder(job) as scratch:
+        name = path.name if path else job.name
+        path = path or uploads.fetch(job, scratch)
+        with open_archive(path) as archive:
+            if archive:
+                restore(archive, progress)
+        if not archive:
+            with open_source(
+                path, name=name, zone=job.user.zone, scratch=scratch, on_progress=progress.report
+            ) as source:
+                store(source, progress)
+    with transaction.atomic():
+        progress.begin(Status.EMBEDDING, job.embedded / max(job.passages, 1), name="")
+        job.chunks.all().delete()
+
+
+@transaction.atomic
+def end(job: Import, status: Status, error: str = "") -> None:
+    """What has been stored stays, and is still embedded. One that is past its fast pass is left as it is."""
+    Import.objects.filter(pk=job.pk, status__in=[*TAKING_IN, Status.INTERRUPTED]).update(
+        status=status,
+        error=" ".join(clean_text(error).split()),
+        name="",
+        fingerprint="",
+        seconds_left=None,
+        finished_at=timezone.now(),
+    )
+    job.chunks.all().delete()

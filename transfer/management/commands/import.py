@@ -1,0 +1,100 @@
+import json
+import sys
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.core.exceptions import PermissionDenied
+from django.core.management.base import BaseCommand, CommandError
+from tqdm import tqdm
+
+from restapi.cleaning import clean_text
+from transfer.importing.starting import import_path
+from transfer.management.terminal import printable, user_named
+from transfer.models import Import, Status
+from transfer.readers import Unreadable
+from transfer.shapes import SummarySerializer
+
+_STAGES = (Status.READING, Status.STORING, Status.EMBEDDING)
+_QUIET_SECONDS = 2  # a short stage shows no bar, and so a failure stays one line
+
+
+class _Bars:
+    """One for each stage. In a log, a line now and then."""
+
+    def __init__(self) -> None:
+        self._bar: tqdm | None = None
+        self._status = ""
+
+    def show(self, job: Import) -> None:
+        if job.status != self._status:
+            self.close(is_complete=job.status in (*_STAGES, Status.DONE))
+            self._status = job.status
+            if job.status in _STAGES:
+                self._bar = tqdm(
+                    desc=job.get_status_display().ljust(9),
+                    total=1000,
+                    bar_format="{desc} {percentage:3.0f}% |{bar}| {elapsed}{postfix}",
+                    delay=_QUIET_SECONDS if job.status != Status.EMBEDDING else 0.5,
+                    mininterval=0.2 if sys.stderr.isatty() else 5,
+                    miniters=0,
+                )
+        if self._bar is not None:
+            left = "" if job.seconds_left is None else f"{tqdm.format_interval(job.seconds_left)} left"
+            self._bar.set_postfix_str(left, refresh=False)
+            self._bar.update(int(job.progress * 1000) - self._bar.n)
+
+    def close(self, *, is_complete: bool = False) -> None:
+        if self._bar is not None:
+            if is_complete:
+                self._bar.set_postfix_str("", refresh=False)
+                self._bar.update(1000 - self._bar.n)
+            self._bar.close()
+        self._bar = None
+
+
+class Command(BaseCommand):
+    help = "Import a file, zip or folder. Run it again to resume, or to add only what is new."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("name", help="the user")
+        parser.add_argument("path", type=Path)
+        parser.add_argument("--workspace", help="put everything there")
+        parser.add_argument("--include-forgotten", action="store_true", help="bring back what was forgotten")
+        parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        user, path, bars = user_named(options["name"]), options["path"].expanduser(), _Bars()
+        try:
+            job = import_path(
+                user=user,
+                path=path.resolve(strict=True),
+                workspace=clean_text(options["workspace"] or "").strip(),
+                with_forgotten=options["include_forgotten"],
+                on_change=bars.show,
+            )
+        except (Unreadable, PermissionDenied) as error:
+            raise CommandError(printable(str(error))) from None
+        except OSError as error:
+            raise CommandError(printable(f"Cannot read {path}: {error.strerror}.")) from None
+        except KeyboardInterrupt:
+            bars.close()
+            self.stderr.write("Stopped. Run the same command to go on from here.")
+            raise
+        finally:
+            bars.close()
+        self.stdout.write(json.dumps(SummarySerializer(job).data) if options["json"] else _summary(job))
+
+
+def _summary(job: Import) -> str:
+    counts = {kind: getattr(job, kind) for kind in ("conversations", "messages", "notes", "pages")}
+    added = ", ".join(f"{count:,} {kind[:-1] if count == 1 else kind}" for kind, count in counts.items() if count)
+    reasons = {
+        "already stored": job.already_stored,
+        "forgotten earlier (--include-forgotten brings them back)": job.forgotten,
+        "unreadable": job.unreadable,
+        "not meant to be remembered": job.ignored,
+    }
+    lines = [f"Added {added or 'nothing new'} ({job.format})."]
+    lines += [f"Skipped {count:,} {reason}." for reason, count in reasons.items() if count]
+    return "\n".join([*lines, *(f"- {printable(warning)}" for warning in job.warnings)])

@@ -1,0 +1,89 @@
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.utils.http import int_to_base36
+
+from accounts.models import User
+
+
+class Status(models.TextChoices):
+    QUEUED = "queued"
+    READING = "reading"  # the file is being looked through
+    STORING = "storing"
+    EMBEDDING = "embedding"  # all of it is found by keyword
+    DONE = "done"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+    INTERRUPTED = "interrupted"  # a command's, which only that command can resume
+
+
+TAKING_IN = (Status.QUEUED, Status.READING, Status.STORING)
+
+
+class Import(models.Model):
+    """How far one import has come, and what it added. It holds no title and no text."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="imports")
+    workspace = models.CharField(max_length=251, blank=True, help_text="Empty: as the file says, or else the default.")
+    with_forgotten = models.BooleanField(default=False)
+    is_upload = models.BooleanField()
+    name = models.CharField(max_length=255, blank=True, help_text="An upload's, for as long as that is kept.")
+    fingerprint = models.CharField(max_length=64, blank=True, help_text="A keyed hash, to resume a command by.")
+    status = models.CharField(max_length=16, choices=Status, default=Status.QUEUED)
+    format = models.CharField(max_length=100, blank=True)
+    position = models.PositiveIntegerField(default=0, help_text="How many of the file's items are dealt with.")
+    newest_before = models.BigIntegerField(default=0, help_text="The newest memory when it began.")
+    attempts = models.PositiveSmallIntegerField(default=0, help_text="Starts since it last got any further.")
+    progress = models.FloatField(default=0, help_text="Of the present status, from 0 to 1.")
+    seconds_left = models.FloatField(null=True)
+    conversations = models.PositiveIntegerField(default=0)
+    messages = models.PositiveIntegerField(default=0)
+    notes = models.PositiveIntegerField(default=0)
+    pages = models.PositiveIntegerField(default=0)
+    already_stored = models.PositiveIntegerField(default=0)
+    forgotten = models.PositiveIntegerField(default=0)
+    unreadable = models.PositiveIntegerField(default=0)
+    ignored = models.PositiveIntegerField(default=0, help_text="Left out on purpose.")
+    passages = models.PositiveIntegerField(default=0)
+    embedded = models.PositiveIntegerField(default=0)
+    embedding_seconds = models.FloatField(default=0)
+    warnings = ArrayField(models.TextField(), default=list)
+    error = models.TextField(blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    finished_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return self.public_id
+
+    @property
+    def public_id(self) -> str:
+        return f"imp_{int_to_base36(self.pk)}"
+
+    @property
+    def skipped(self) -> int:
+        return self.already_stored + self.forgotten + self.unreadable + self.ignored
+
+
+class Chunk(models.Model):
+    """A piece of an upload, kept here so that any worker can read it."""
+
+    job = models.ForeignKey(Import, models.CASCADE, related_name="chunks")
+    data = models.BinaryField()
+
+    def __str__(self) -> str:
+        return f"Chunk {self.pk}"
+
+
+class Backlog(models.Model):
+    """A few imported memories that are found by keyword, and wait for the slower work."""
+
+    job = models.ForeignKey(Import, models.CASCADE, related_name="backlog", db_index=False)
+    newest = models.DateTimeField()
+    passages = models.PositiveIntegerField()
+    memories = ArrayField(models.BigIntegerField())
+    statements = ArrayField(models.BigIntegerField(), help_text="Those that may be anchors, or replace other facts.")
+
+    class Meta:
+        indexes = [models.Index(fields=["job", "-newest"], name="backlog_newest")]
+
+    def __str__(self) -> str:
+        return f"{self.passages} passages"

@@ -1,0 +1,45 @@
+"""Imports, as they come in and go out."""
+
+from rest_framework import serializers
+
+from memories.api.fields import Moment, WorkspaceName
+from restapi.fields import Closed
+from transfer.models import Status
+
+LARGEST_UPLOAD = 4 * 2**30
+
+
+class UploadSerializer(Closed):
+    file = serializers.FileField(
+        error_messages={"empty": "Is empty.", "invalid": "Must be a file, as with `curl -F file=@export.zip`."},
+        help_text=f"Up to {LARGEST_UPLOAD // 2**30} GB.",
+    )
+    workspace = WorkspaceName(allow_blank=True)
+    include_forgotten = serializers.BooleanField(default=False, help_text="Bring back what was forgotten.")
+
+
+class SummarySerializer(serializers.Serializer):
+    format = serializers.CharField(help_text="Empty until the file has been read.")
+    conversations = serializers.IntegerField(help_text="Like messages, notes and pages, it counts what was new.")
+    messages = serializers.IntegerField()
+    notes = serializers.IntegerField()
+    pages = serializers.IntegerField()
+    skipped = serializers.IntegerField(help_text="The sum of the next four.")
+    already_stored = serializers.IntegerField(help_text="Messages and notes.")
+    forgotten = serializers.IntegerField(help_text="Messages and notes that were left out as forgotten.")
+    unreadable = serializers.IntegerField(help_text="Conversations, rows or files. The warnings name the first 100.")
+    ignored = serializers.IntegerField(help_text="Conversations, rows or files that are not meant to be remembered.")
+    warnings = serializers.ListField(child=serializers.CharField())
+
+
+class ImportSerializer(SummarySerializer):
+    id = serializers.CharField(source="public_id")
+    status = serializers.CharField(help_text=f"One of {', '.join(Status.values)}.")
+    progress = serializers.FloatField(help_text="Of the present status, from 0 to 1.")
+    seconds_left = serializers.IntegerField(allow_null=True, help_text="Of the present status.")
+    passages = serializers.IntegerField(help_text="How many the new memories have.")
+    embedded = serializers.IntegerField(help_text="How many of those can be found by meaning.")
+    workspace = serializers.CharField(help_text="Empty if none was named.")
+    error = serializers.CharField(help_text="Why it failed.")
+    created_at = Moment()
+    finished_at = Moment(allow_null=True)
