@@ -103,6 +103,8 @@ def test_reading_resumes_by_number_and_reports_its_progress(tmp_path):
     ("data", "cause"),
     [
         ({"x": 1}, "no conversations or notes"),
+        ({"error": {"message": "Unauthorized"}}, "no conversations or notes"),
+        ({"name": "package", "description": "A program"}, "no conversations or notes"),
         ([], "no conversations or notes"),
         ([{"x": 1}, {"x": 2}], "no conversations or notes"),
         (b"", "empty"),

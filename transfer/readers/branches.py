@@ -22,7 +22,8 @@ def branch(parents: dict[str, Any], tip: Any, time_of: Callable[[str], datetime 
     if not (isinstance(tip, str) and tip in parents):
         inner = set(links.values())
         leaves = [key for key in parents if key not in inner] or list(parents)
-        tip = max(reversed(leaves), key=lambda key: time_of(key) or time_of(links.get(key, key)) or EARLIEST)
+        times = {key: time for key in leaves if (time := time_of(key) or time_of(str(links.get(key, key))))}
+        tip = max(reversed(leaves), key=lambda key: times.get(key, EARLIEST))
     path: dict[str, None] = {}
     while tip is not None and tip not in path:
         path[tip] = None

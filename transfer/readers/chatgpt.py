@@ -9,6 +9,7 @@ from transfer.readers import drafts
 from transfer.readers.branches import UNKNOWN, branch
 from transfer.readers.drafts import as_list, as_object, as_text
 from transfer.readers.errors import BadRecord
+from transfer.readers.fields import Fields
 from transfer.readers.reading import Reading
 from transfer.readers.roles import stored_role
 from transfer.readers.shapes import Item
@@ -16,14 +17,17 @@ from transfer.readers.shapes import Item
 FORMAT = "chatgpt"
 
 _SAID = ("text", "multimodal_text", "code", None)
+_MARKED = re.compile("[\ue200-\ue206†]")
 _MARKER = re.compile("( ?)\ue200([^\ue200\ue201]*)\ue201|[\ue200-\ue206]|【\\d+(?::\\d+)?†[^【】]*】")
 
 
 def recognises(record: dict[str, Any], under: str) -> bool:
     if "current_node" in record or isinstance(record.get("mapping"), dict):
         return "content" not in record
-    is_bare = record.keys().isdisjoint(("content", "text", "body", "message", "messages", "note", "memory"))
-    return is_bare and ("mapping" in record or {"title", "create_time"} <= record.keys())
+    if "mapping" not in record and not {"title", "create_time"} <= record.keys():
+        return False
+    fields = Fields(record)
+    return not (fields.names("content") or fields.names("messages"))
 
 
 def read(record: dict[str, Any], reading: Reading) -> Item:
@@ -65,7 +69,7 @@ def _message(key: str, message: dict[str, Any], reading: Reading) -> Draft | Non
     ):
         return None
     text = drafts.text_of(content)  # of the parts that are objects, only a transcription has text
-    if not text.isascii():
+    if not text.isascii() and _MARKED.search(text):
         text = _MARKER.sub(_shown, text)
     return drafts.message(role, text, reading.time(message.get("create_time")), message.get("id") or key)
 

@@ -15,6 +15,7 @@ from restapi.fields import METADATA_BYTES, METADATA_DEPTH
 from transfer.readers.shapes import Chat
 
 LONGEST_TEXT = 1_000_000
+MESSAGE = MemoryType.MESSAGE.value
 _LONGEST_ID = 255
 
 
@@ -29,7 +30,11 @@ def as_list(value: Any) -> list[Any]:
 def as_text(value: Any) -> str:
     """Cleaned. Empty for anything but a string or a number."""
     if isinstance(value, str):
-        return value if value.isascii() and "\0" not in value else clean_text(value)
+        try:
+            value.encode()  # finds half an emoji much faster than cleaning does
+        except UnicodeEncodeError:
+            return clean_text(value)
+        return clean_text(value) if "\0" in value else value
     return str(value) if isinstance(value, int | float) and not isinstance(value, bool) else ""
 
 
@@ -50,6 +55,8 @@ def text_of(content: Any) -> str:
         content = content.get("parts", [content])
     if not isinstance(content, list):
         return as_text(content)
+    if len(content) == 1 and isinstance(content[0], str):
+        return as_text(content[0])
     texts = (as_text(part if isinstance(part, str) else _text_of_part(as_object(part))) for part in content)
     return "\n\n".join(text for text in texts if text.strip())
 
@@ -120,7 +127,7 @@ def _numbered(external_id: str | None, number: int) -> str | None:
 
 def message(role: str, text: str, timestamp: datetime | None, external_id: Any) -> Draft:
     """For text that is already clean."""
-    return Draft(text, MemoryType.MESSAGE.value, timestamp=timestamp, external_id=as_id(external_id), role=role)
+    return Draft(text, MESSAGE, timestamp=timestamp, external_id=as_id(external_id), role=role)
 
 
 def chat(

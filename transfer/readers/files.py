@@ -125,12 +125,16 @@ def walk(path: Path, *, name: str, meter: Meter, scratch: Path) -> Generator[Fil
         raise BadFile(name, "It is neither a file nor a folder. Save it as a file first.")
     else:
         meter.count(claimed=status.st_size)
-        file = File(name, status.st_size, partial(path.open, "rb"), meter, is_alone=True)
+        file = File(name, status.st_size, partial(_open, path), meter, is_alone=True)
         if _is_zip(file):
             with path.open("rb") as stream:
                 yield from _in_zip(file, stream, scratch, 1)
         else:
             yield file
+
+
+def _open(path: Path) -> IO[bytes]:
+    return path.open("rb")
 
 
 def _cannot_open(error: Exception) -> str:
@@ -166,7 +170,7 @@ def _in_folder(root: Path, meter: Meter) -> Iterator[File | BadFile]:
             if stat.S_ISDIR(status.st_mode):
                 waiting.append(path)
             elif stat.S_ISREG(status.st_mode):
-                yield File(name, status.st_size, partial(path.open, "rb"), meter)
+                yield File(name, status.st_size, partial(_open, path), meter)
             else:
                 yield _link(name)
 

@@ -61,6 +61,9 @@ def read(reading: Reading) -> None:
             raise OtherFile(reading.file.name, claude.SIDE_FILE)
         if is_of_chats or len(ahead) == _LOOK_AHEAD:
             break
+    is_one_object = len(ahead) == 1 and not ahead[0].under and reading.head.lstrip().startswith("{")
+    if is_one_object and not _export_of(ahead[0]) and records.is_incidental(ahead[0].value):
+        raise OtherFile(reading.file.name, _NOTHING)
     rows = records.Rows(reading)
     for record in chain(ahead, found):
         with reading.record(record.place):
@@ -74,7 +77,7 @@ def read(reading: Reading) -> None:
             else:
                 rows.add(record.value)
     rows.finish()
-    if rows.recognised:
+    if rows.recognised and not reading.formats:
         reading.formats.add("jsonl" if stream.is_lines or reading.file.suffix in _SUFFIXES[1:] else "json")
     if not reading.formats and not any(record.value is BROKEN for record in ahead):
         if PurePosixPath(reading.file.name).name.startswith("manifest-"):

@@ -153,7 +153,8 @@ class Records:
 
     def _large_object(self, under: str, depth: int) -> Iterator[Record]:
         """Either a wrapper, whose lists are streamed, or one large record."""
-        rest, size, is_wrapper = {}, 0, False
+        rest: dict[str, Any] = {}
+        size, is_wrapper = 0, False
         for _ in self._members("}"):
             if self._next() != '"':
                 raise self._invalid(self._at)

@@ -13,7 +13,7 @@ FORMAT = "mem0"
 
 _KEPT = ("user_id", "agent_id", "run_id", "app_id", "app_name", "actor_id")
 _OWN = {*_KEPT, "hash", "state", "categories", "metadata_"}
-_PLAIN = {"id", "memory", "content", "created_at", "updated_at", "metadata"}
+_PLAIN = {"id", "memory", "content", "created_at", "updated_at", "metadata", "score"}
 
 
 def recognises(record: dict[str, Any], under: str) -> bool:

@@ -4,7 +4,7 @@ import json
 import re
 from array import array
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
@@ -47,6 +47,13 @@ def recognises(record: dict[str, Any]) -> bool:
     )
     has_text = key is not None and (not wraps or key.lower() in ("content", "text", "body"))
     return has_text or _transcript_key(fields) is not None
+
+
+def is_incidental(value: Any) -> bool:
+    """A server's {"message": "Not found"} or a program's {"description": ...}, which alone in a file is no note."""
+    fields = Fields(as_object(value))
+    is_weak = (fields.key("content") or "").lower() in ("message", "msg", "description", "comment", "value", "entry")
+    return is_weak and not any(map(fields.names, ("messages", "role", "speaker", "timestamp")))
 
 
 @dataclass
@@ -131,8 +138,7 @@ class Rows:
         speaker = name if role_of(given) or (name and not role_of(name)) else given
         fields.take("workspace")
         fields.take("conversation")
-        draft = self._draft(fields, is_strict=False)
-        return replace(draft, type=MemoryType.MESSAGE.value, role=role, speaker=speaker or None)
+        return self._draft(fields, is_strict=False, type=drafts.MESSAGE, role=role, speaker=speaker or None)
 
     def _note(self, fields: Fields) -> Draft:
         kind = as_text(fields.peek("type")).strip().lower()
@@ -147,12 +153,13 @@ class Rows:
         speaker = _name_of(fields.take("speaker")) or None
         if title := fields.take("title"):
             fields.rest["title"] = title
-        draft = self._draft(fields, is_strict=True)
+        kind = kind if kind in _TYPES else MemoryType.NOTE.value
+        draft = self._draft(fields, is_strict=True, type=kind, workspace=workspace, role=role, speaker=speaker)
         if not draft.content.strip():
             raise BadRecord('It has no text. Put that under "content".')
-        return replace(draft, type=kind if kind in _TYPES else "note", workspace=workspace, role=role, speaker=speaker)
+        return draft
 
-    def _draft(self, fields: Fields, *, is_strict: bool) -> Draft:
+    def _draft(self, fields: Fields, *, is_strict: bool, **known: Any) -> Draft:
         text = drafts.text_of(fields.take("content"))
         timestamp = self._time(fields, is_strict=is_strict and bool(text))
         external_id = as_id(fields.take("id"))
@@ -170,7 +177,7 @@ class Rows:
         metadata = {key: value for key, value in fields.rest.items() if value not in (None, "")}
         metadata |= ({"tags": tags} if tags else {}) | as_object(given)
         metadata = drafts.fit_metadata(metadata, self._reading.warn)
-        return Draft(text, timestamp=timestamp, metadata=metadata, external_id=external_id, anchor=anchor)
+        return Draft(text, timestamp=timestamp, metadata=metadata, external_id=external_id, anchor=anchor, **known)
 
     def _time(self, fields: Fields, *, is_strict: bool) -> datetime | None:
         if not (key := fields.key("timestamp")):

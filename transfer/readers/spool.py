@@ -4,13 +4,35 @@ import os
 import pickle
 import tempfile
 from array import array
+from datetime import UTC, datetime, timedelta
 from math import inf
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from transfer.readers.shapes import Chat, Item
+from memories.writing import Draft
+from transfer.readers.shapes import Chat, Item, Note
+
+_EPOCH, _TICK = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
+
+
+def _packed(value: Item | Draft) -> Any:
+    """Pickle is several times slower with dataclasses and times than with tuples, dictionaries and numbers."""
+    if isinstance(value, Draft):
+        return vars(value) | {"timestamp": value.timestamp and (value.timestamp - _EPOCH) // _TICK}
+    if isinstance(value, Chat):
+        return value.external_id, value.title, list(map(_packed, value.messages)), value.workspace
+    return [_packed(value.draft)] if isinstance(value, Note) else value
+
+
+def _unpacked(value: Any) -> Any:
+    if isinstance(value, dict):
+        ticks = value.pop("timestamp")
+        return Draft(**value, timestamp=None if ticks is None else _EPOCH + ticks * _TICK)
+    if isinstance(value, tuple):
+        return Chat(value[0], value[1], tuple(map(_unpacked, value[2])), value[3])
+    return Note(_unpacked(value[0])) if isinstance(value, list) else value
 
 
 class Spool:
@@ -25,15 +47,15 @@ class Spool:
     def close(self) -> None:
         self._file.close()
 
-    def put(self, value: Any) -> tuple[int, int]:
+    def put(self, value: Item | Draft) -> tuple[int, int]:
         """Gives the offset and size that `get` takes."""
-        size = self._file.write(pickle.dumps(value, pickle.HIGHEST_PROTOCOL))
+        size = self._file.write(pickle.dumps(_packed(value), pickle.HIGHEST_PROTOCOL))
         self._end += size
         return self._end - size, size
 
     def get(self, offset: int, size: int) -> Any:
         self._file.flush()
-        return pickle.loads(os.pread(self._file.fileno(), size, offset))
+        return _unpacked(pickle.loads(os.pread(self._file.fileno(), size, offset)))
 
     def add(self, item: Item) -> None:
         offset, size = self.put(item)

@@ -36,6 +36,8 @@ class Clock:
 
     def read(self, value: Any, zone: tzinfo | None = None) -> datetime | None:
         """None for a value that is left empty. Raises ValueError for one that is not a time."""
+        if type(value) in (float, int) and 1e8 < value < 1e10:  # by far the commonest
+            return datetime.fromtimestamp(value, UTC)
         try:
             if isinstance(value, int) and 19_000_101 <= value <= 20_991_231:
                 moment = self._from_text(str(value))
