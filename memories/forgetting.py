@@ -1,22 +1,41 @@
 """The one way to delete. Whatever was derived from a memory goes with it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
 
 from django.db import transaction
+from django.db.models import Q, QuerySet
 
 from accounts.access import Scope
+from accounts.models import User
 from memories import marks, quoting
 from memories.indexing import entries
-from memories.models import Conversation, Memory
+from memories.models import Conversation, Memory, MemoryType
+from memories.quoting import Doomed
+
+BACKUPS = "Backups and exports made earlier still hold it."
+
+
+@dataclass(frozen=True)
+class Forgetting:
+    by: User | None  # nobody, where a workspace's retention ran out
+    memory_ids: Doomed
+    owner_ids: list[int]
+
 
 Eraser = Callable[[list[int]], None]
 Follower = Callable[[list[int]], Iterable[int]]
+Witness = Callable[[Forgetting], None]
 _erasers: list[Eraser] = []
 _followers: list[Follower] = []
+_witnesses: list[Witness] = []
 
 
 def register_eraser(eraser: Eraser) -> None:
-    """For apps that keep anything about memories. It is given their ids, inside the transaction that deletes them."""
+    """For apps that keep anything about memories. It is given their ids, inside the transaction that deletes them.
+
+    A large deletion calls it once for each batch.
+    """
     _erasers.append(eraser)
 
 
@@ -25,51 +44,98 @@ def register_follower(follower: Follower) -> None:
     _followers.append(follower)
 
 
-def _with_derived(memory_ids: Iterable[int]) -> list[int]:
+def register_witness(witness: Witness) -> None:
+    """It is told once of each forgetting, while the memories can still be read, and not of what is only replaced."""
+    _witnesses.append(witness)
+
+
+def _with_derived(memory_ids: Iterable[int], spared: Q | None = None) -> Doomed:
+    candidates = Memory.objects.exclude(spared) if spared else Memory.objects.all()
     doomed, newest = set(), set(memory_ids)
     while newest:
         doomed |= newest
-        newest = set(Memory.objects.filter(sources__in=newest).values_list("pk", flat=True)) - doomed
-    return sorted(doomed)
+        derived = (candidates.filter(sources__in=batch) for batch in Doomed(newest).batches())
+        newest = {pk for rows in derived for pk in rows.values_list("pk", flat=True)} - doomed
+    return Doomed(doomed)
 
 
-def all_that_goes_with(memory_ids: Iterable[int]) -> list[int]:
+def all_that_goes_with(memory_ids: Iterable[int], spared: Q | None = None) -> Doomed:
     """These, what was derived from them, and the replies that quoted either."""
-    doomed = _with_derived(memory_ids)
-    return _with_derived([*doomed, *(pk for follower in _followers for pk in follower(doomed))])
+    doomed = _with_derived(memory_ids, spared)
+    following = {pk for follower in _followers for pk in follower(doomed)} if doomed else set()
+    if spared:
+        following -= set(Memory.objects.filter(spared, pk__in=following).values_list("pk", flat=True))
+    return Doomed({*doomed, *_with_derived(following, spared)})
 
 
-def _delete(doomed: list[int]) -> None:
-    rows = Memory.objects.filter(pk__in=doomed)
-    entries.lock_workspaces(rows.values_list("workspace_id", flat=True).distinct())
-    for eraser in _erasers:
-        eraser(doomed)
-    # Its summary goes too, and the rest of the conversation is due another.
-    Conversation.objects.filter(pk__in=rows.values("conversation")).update(summarized_to=0)
-    entries.remove(doomed)
-    rows.only("pk").delete()
+def _distinct(doomed: Doomed, field: str) -> list[int]:
+    found = (Memory.objects.filter(pk__in=batch).values_list(field, flat=True).distinct() for batch in doomed.batches())
+    return sorted({value for values in found for value in values} - {None})
+
+
+def _delete(doomed: Doomed) -> None:
+    entries.lock_workspaces(_distinct(doomed, "workspace"))
+    for batch in doomed.batches():
+        rows = Memory.objects.filter(pk__in=batch)
+        for eraser in _erasers:
+            eraser(batch)
+        # Its summary goes too, and the rest of the conversation is due another.
+        Conversation.objects.filter(pk__in=rows.values("conversation")).update(summarized_to=0)
+        entries.remove(batch)
+        rows.only("pk").delete()
+
+
+def _forget(by: User | None, doomed: Doomed, marked: Q | None) -> None:
+    if not doomed:
+        return
+    for batch in doomed.batches() if marked is not None else ():
+        rows = Memory.objects.filter(marked or Q(), pk__in=batch).select_related("conversation")
+        marks.leave(rows.defer("metadata").iterator(500))
+    forgetting = Forgetting(by, doomed, _distinct(doomed, "owner"))
+    for witness in _witnesses:
+        witness(forgetting)
+    quoting.clear_titles(doomed)
+    _delete(doomed)
+
+
+def _take_turn(scope: Scope, workspace_ids: Collection[int]) -> None:
+    for workspace_id in workspace_ids:
+        scope.require_write(workspace_id)
+    entries.lock_workspaces(workspace_ids)  # first, so that nothing is derived from them meanwhile
 
 
 @transaction.atomic
 def forget_memories(*, scope: Scope, memories: Iterable[Memory], leave_marks: bool = True) -> list[int]:
     """Returns the ids of all that went."""
     memories = list(memories)
-    workspace_ids = {memory.workspace_id for memory in memories}
-    for workspace_id in workspace_ids:
-        scope.require_write(workspace_id)
-    entries.lock_workspaces(workspace_ids)  # first, so that nothing is derived from them meanwhile
+    _take_turn(scope, {memory.workspace_id for memory in memories})
     doomed = all_that_goes_with(memory.pk for memory in memories)
-    if leave_marks:
-        marks.leave(Memory.objects.filter(pk__in=doomed).select_related("conversation").defer("metadata").iterator())
-    quoting.clear_titles(doomed)
-    _delete(doomed)
+    _forget(scope.user, doomed, Q() if leave_marks else None)
+    return doomed
+
+
+@transaction.atomic
+def forget_all(
+    *, scope: Scope, memories: QuerySet[Memory], expired: bool = False, leaving: Collection[int] = ()
+) -> list[int]:
+    """For any number: only their ids are held in memory. Conversations that they leave empty go too.
+
+    What has merely `expired` takes nothing pinned with it. Owners who are `leaving` need no marks.
+    """
+    memories = memories.order_by()
+    workspace_ids = set(memories.values_list("workspace", flat=True).distinct())
+    _take_turn(scope, workspace_ids)
+    chosen = Doomed(memories.filter(workspace__in=workspace_ids).values_list("pk", flat=True))
+    touched = _distinct(chosen, "conversation")
+    doomed = all_that_goes_with(chosen, Q(pinned=True) & ~Q(type=MemoryType.SUMMARY) if expired else None)
+    _forget(None if expired else scope.user, doomed, ~Q(owner__in=leaving))
+    Conversation.objects.filter(pk__in=touched, messages=None).delete()
     return doomed
 
 
 @transaction.atomic
 def forget_conversation(*, scope: Scope, conversation: Conversation, leave_marks: bool = True) -> list[int]:
-    scope.require_write(conversation.workspace_id)
-    entries.lock_workspaces([conversation.workspace_id])
+    _take_turn(scope, [conversation.workspace_id])
     messages = conversation.messages.only("workspace_id", "conversation_id")
     doomed = forget_memories(scope=scope, memories=messages, leave_marks=leave_marks)
     conversation.delete()
@@ -77,7 +143,7 @@ def forget_conversation(*, scope: Scope, conversation: Conversation, leave_marks
 
 
 @transaction.atomic
-def discard(memory_ids: Iterable[int]) -> None:
+def discard(memory_ids: Iterable[int], spared: Q | None = None) -> None:
     """For what an edit or a new version replaces. It may be said again, and replies elsewhere stay as they are."""
-    if doomed := _with_derived(memory_ids):
+    if doomed := _with_derived(memory_ids, spared):
         _delete(doomed)

@@ -2,10 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
+from itertools import islice
 
+from django.db import connection
 from django.utils.crypto import salted_hmac
 
 from memories.models import Conversation, Mark, Memory
+
+_INSERT = """
+    INSERT INTO memories_mark (owner_id, digest) SELECT * FROM unnest(%s::bigint[], %s::text[]) ON CONFLICT DO NOTHING
+"""
 
 
 def keyed_hash(*parts: object) -> str:
@@ -24,11 +30,13 @@ def mark_of(content: str, timestamp: datetime | None, place: str) -> str:
 
 def leave(memories: Iterable[Memory]) -> None:
     marks = (
-        Mark(owner_id=memory.owner_id, digest=mark_of(memory.content, timestamp, place_of(memory.conversation)))
+        (memory.owner_id, mark_of(memory.content, timestamp, place_of(memory.conversation)))
         for memory in memories
         for timestamp in (memory.timestamp, None)
     )
-    Mark.objects.bulk_create(marks, batch_size=2000, ignore_conflicts=True)
+    with connection.cursor() as cursor:
+        while batch := list(islice(marks, 10_000)):
+            cursor.execute(_INSERT, [list(column) for column in zip(*batch, strict=True)])
 
 
 def marked(owner_ids: Sequence[int], digests: Sequence[str]) -> set[str]:

@@ -1,8 +1,9 @@
 """Forgetting in two steps: show what would go, then delete just that on the user's word."""
 
+import re
 import secrets
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from django.db import transaction
@@ -12,7 +13,7 @@ from django.utils import timezone
 
 from accounts.access import Scope
 from memories import forgetting
-from memories.models import Conversation, Memory, MemoryType, Offer
+from memories.models import Memory, MemoryType, Offer
 from memories.retrieval import pipeline
 from memories.retrieval.confidence import SHORTLIST
 from memories.retrieval.question import read_question
@@ -23,6 +24,17 @@ LIFETIME = timedelta(minutes=30)
 _LIKELY = 0.5  # the chance from which a memory that lacks the words is taken to be the one meant
 
 
+@dataclass(frozen=True)
+class Preview:
+    """What forgetting would take. Only the first few are loaded, and only those that the user may read."""
+
+    count: int
+    memories: list[Memory]
+    derived_count: int
+    derived: list[Memory]
+    token: str
+
+
 def writable(scope: Scope) -> Scope:
     return replace(scope, grants=tuple(grant for grant in scope.grants if grant.can_write))
 
@@ -31,15 +43,15 @@ def choose(scope: Scope, filters: Filters, subject: str = "") -> list[int]:
     """The memories that match, newest first, with those that are only in a transcript."""
     scope = writable(scope)
     if not subject:
-        return _matching(scope, filters, filters.q or "")
+        return _matching(scope, filters)
     # "What I said about the loan" is about the loan.
     read = read_question(subject, timezone.now().astimezone(scope.user.zone))
     words = [word for word in subject.split() if {*query_terms(word)} & {*read.terms}]
     topic = subject if read.period or " or " in subject or not words else " ".join(words)
-    return _matching(scope, replace(filters, topic=topic), topic) or _meant(scope, filters, subject)
+    return _matching(scope, replace(filters, topic=topic)) or _meant(scope, filters, subject)
 
 
-def _matching(scope: Scope, filters: Filters, words: str) -> list[int]:
+def _matching(scope: Scope, filters: Filters) -> list[int]:
     kinds = [filters.type] if filters.type else MemoryType.values
     found = [
         pk for kind in kinds for pk in find_memories(scope, replace(filters, type=kind)).values_list("timestamp", "pk")
@@ -47,13 +59,18 @@ def _matching(scope: Scope, filters: Filters, words: str) -> list[int]:
     if MemoryType.MESSAGE in kinds:
         period = {"timestamp__gte": filters.date_from, "timestamp__lte": filters.date_to}
         unindexed = visible_memories(scope).filter(Q(indexed=False), **{k: v for k, v in period.items() if v})
-        terms = set(query_terms(words))
+        topics = re.split(r"(?i)\s+or\s+", filters.topic or "")
         found += [
             (timestamp, pk)
             for timestamp, pk, content in unindexed.values_list("timestamp", "pk", "content").iterator()
-            if (terms <= set(query_terms(content)) if terms else words.lower() in content.lower())
+            if _holds(content, filters.q or "") and any(_holds(content, topic) for topic in topics)
         ]
     return [pk for _, pk in sorted(found, reverse=True)]
+
+
+def _holds(content: str, words: str) -> bool:
+    terms = set(query_terms(words))
+    return terms <= set(query_terms(content)) if terms else words.lower() in content.lower()
 
 
 def _meant(scope: Scope, filters: Filters, subject: str) -> list[int]:
@@ -78,13 +95,18 @@ def accept_offer(*, scope: Scope, token: str, also: Sequence[int] = ()) -> list[
     if offer is None:
         raise Http404("This token is unknown, used or expired. Ask again what would be forgotten.")
     offer.delete()
-    memories = list(visible_memories(scope).filter(pk__in=[*offer.memories, *also]).only("workspace", "conversation"))
-    doomed = forgetting.forget_memories(scope=scope, memories=memories)
-    touched = {memory.conversation_id for memory in memories}
-    Conversation.objects.filter(pk__in=touched - {None}, messages=None).delete()
-    return doomed
+    chosen = visible_memories(scope).filter(pk__in=[*offer.memories, *also])
+    return forgetting.forget_all(scope=scope, memories=chosen)
 
 
 def first_of(scope: Scope, memory_ids: Sequence[int], most: int) -> list[Memory]:
     found = visible_memories(scope).in_bulk(memory_ids[:most])
     return [found[pk] for pk in memory_ids[:most] if pk in found]
+
+
+def preview(*, scope: Scope, memory_ids: Sequence[int], most: int) -> Preview:
+    derived = sorted(set(forgetting.all_that_goes_with(memory_ids)) - set(memory_ids), reverse=True)
+    token = make_offer(scope=scope, memory_ids=memory_ids).token
+    return Preview(
+        len(memory_ids), first_of(scope, memory_ids, most), len(derived), first_of(scope, derived, most), token
+    )

@@ -149,6 +149,10 @@ UNFOLD = {
     "SITE_ICON": "/static/icon.svg",
     "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": "/static/icon.svg"}],
     "COLORS": {"primary": dict(zip(_SHADES, _TEALS, strict=True))},
+    "STYLES": ["/static/curation/admin.css"],
+    "SIDEBAR": {"navigation": "curation.admin.frame.sidebar"},
+    "DASHBOARD_CALLBACK": "curation.admin.frame.overview",
+    "SHOW_HISTORY": False,  # the audit log has it
 }
 
 LOGGING = {

@@ -7,15 +7,14 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from memories import forgetting, offers
+from memories import offers
 from memories.api.fields import LONGEST_TOPIC
 from memories.api.shapes import MOST_MEMORIES, FilterSerializer, MemorySerializer, present_memories
 from memories.api.views import scope_for
+from memories.forgetting import BACKUPS
 from memories.selectors import Filters
 from restapi.fields import Flag, Text
 from restapi.views import ApiView
-
-BACKUPS = "Backups and exports made earlier still hold it."
 
 
 class ForgetSerializer(FilterSerializer):
@@ -50,12 +49,17 @@ class Forget(ApiView):
         if "token" in body:
             return Response({"deleted": len(offers.accept_offer(scope=scope, token=body["token"])), "notice": BACKUPS})
         filters = Filters(*(body.get(name) for name in ("type", "date_from", "date_to", "q")))
-        chosen = offers.choose(scope.own_unless_named(body.get("workspace")), filters, body.get("query", ""))
+        named = scope.own_unless_named(body.get("workspace"))
+        for workspace_id in named.workspace_ids:
+            named.require_write(workspace_id)
+        chosen = offers.choose(named, filters, body.get("query", ""))
+        shown = offers.preview(scope=scope, memory_ids=chosen, most=MOST_MEMORIES)
         return Response(
             {
-                "memories": present_memories(offers.first_of(scope, chosen, MOST_MEMORIES), scope),
-                "count": len(chosen),
-                "derived": len(set(forgetting.all_that_goes_with(chosen)) - set(chosen)),
-                "token": offers.make_offer(scope=scope, memory_ids=chosen).token,
+                "memories": present_memories(shown.memories, scope),
+                "count": shown.count,
+                "derived": shown.derived_count,
+                "token": shown.token,
+                "notice": BACKUPS,
             }
         )

@@ -5,36 +5,12 @@ from django.contrib.auth.models import Group, Permission
 from django.urls import reverse
 
 from accounts.models import Share, Workspace
+from curation.models import AuditEntry
 from evaluation.models import Run
-from memories.models import Conversation, FittedRanker, IndexSize, Memory, Posting
+from memories.models import Conversation, FittedRanker, IndexSize, Memory, Pair, Posting
 from memories.writing import Draft, add_memories
 from routing.models import Trace
-
-SCRIPT = "<script>alert(1)</script><img src=//remote.example/x.png>"
-
-
-def address(thing, page):
-    is_list = page in ("changelist", "add")
-    return reverse(f"admin:{thing._meta.app_label}_{thing._meta.model_name}_{page}", args=[] if is_list else [thing.pk])
-
-
-def edit(client, memory, **changes):
-    form = {
-        "content": memory.content.replace("\n", "\r\n"),  # as browsers send it
-        "timestamp_0": f"{memory.timestamp:%Y-%m-%d}",
-        "timestamp_1": f"{memory.timestamp:%H:%M:%S}",
-        "metadata": "{}",
-        "passages-TOTAL_FORMS": 0,
-        "passages-INITIAL_FORMS": 0,
-    }
-    return client.post(address(memory, "change"), form | changes)
-
-
-@pytest.fixture
-def staff(api_for, client):
-    api = api_for("sam", is_staff=True)
-    client.force_login(api.user)
-    return api
+from tests.curation.curating import SCRIPT, address, edit
 
 
 @pytest.fixture
@@ -52,6 +28,10 @@ def filled(ada):
     add_memories(user=ada.user, drafts=[Draft(SCRIPT, type="summary", sources=(Memory.objects.get(),))])
     ada.ok("/api/v1/auth/keys", {"name": SCRIPT})
     ada.search(SCRIPT)
+    notes = add_memories(user=ada.user, drafts=[Draft(SCRIPT + mark, workspace="<script>alert(1)") for mark in "123"])
+    for kind, newer in zip(Pair.Kind, notes[1:], strict=True):
+        fields = {"workspace": newer.workspace, "kind": kind, "score": 1, "reason": SCRIPT}
+        Pair.objects.update_or_create(older=notes[0], newer=newer, defaults=fields)
     Group.objects.create(name="Curators")
     FittedRanker.objects.create(encoder="other", fitted_on="a set", weights={})
     Run.objects.create(dataset="a set", cross_validated=False, questions=1, metrics={"recall@5": 1}, categories={})
@@ -61,12 +41,14 @@ def test_every_page_opens_for_a_superuser_and_markup_stays_text(filled, admin_cl
     pages = [reverse("admin:index")]
     for model in admin.site._registry:
         pages += [address(model, "changelist"), address(model, "changelist") + "?q=alert"]
-        pages += [address(row, "change") for row in model.objects.all()]
+        pages += [address(row, "change") for row in model.objects.all() if not isinstance(row, Pair)]
     pages += [address(model.objects.first(), "delete") for model in (Memory, Conversation, Trace)]
+    pages.append(address(Memory.objects.first().owner, "delete"))
     assert {address(model.objects.first(), "change") for model in (Trace, Run, Workspace)} <= set(pages)
     for page in pages:
         response = admin_client.get(page)
         assert response.status_code == 200, page
+        assert "procrastinate" not in response.text.lower(), page
         assert "<script>alert" not in response.text and "<img src=//remote" not in response.text, page
     assert "&lt;script&gt;alert" in admin_client.get(address(Memory, "changelist")).text
 
@@ -121,8 +103,8 @@ def test_staff_who_may_only_read_can_neither_change_nor_delete(ada, staff, clien
 
 def test_memories_are_searched_by_words_or_by_id(staff, client):
     tea, _ = staff.save_all(["Green tea.", "Coffee."])
-    for query in ("tea green", tea["id"]):
-        found = client.get(address(Memory, "changelist"), {"q": query}).context["cl"].result_list
+    for query in ({"q": "tea green", "by": "words"}, {"q": tea["id"]}):
+        found = client.get(address(Memory, "changelist"), query).context["cl"].result_list
         assert [memory.public_id for memory in found] == [tea["id"]]
 
 
@@ -156,9 +138,11 @@ def test_edited_metadata_is_cleaned(staff, client):
 @pytest.mark.parametrize("model", [Memory, Conversation])
 @pytest.mark.parametrize("from_the_list", [False, True])
 def test_deleting_forgets_all_that_was_derived(filled, admin_client, model, from_the_list):
+    for note in Memory.objects.filter(type="note"):
+        admin_client.post(address(note, "delete"), {"post": "yes"})
     row = model.objects.earliest("pk")
     form = {"action": "delete_selected", "_selected_action": row.pk, "post": "yes"}
     assert admin_client.post(address(row, "changelist" if from_the_list else "delete"), form).status_code == 302
     assert [each.objects.count() for each in (model, Memory, Posting)] == [0, 0, 0]
     assert set(IndexSize.objects.values_list("passages", "terms")) == {(0, 0)}
-    assert "alert" not in str(LogEntry.objects.values().get())
+    assert "alert" not in str([*LogEntry.objects.values(), *AuditEntry.objects.values()])

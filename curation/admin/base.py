@@ -1,0 +1,86 @@
+"""What the pages that show people's words share: one scope a request, and a log of reading."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import wraps
+from typing import Any
+
+from django.contrib import messages
+from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
+from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+from django.urls import reverse
+from django.utils.html import format_html_join
+
+from accounts.admin import ScopedAdmin
+from accounts.authentication import user_of
+from curation import audit
+from curation.models import Action
+from memories.ids import memory_id
+
+
+def memory_links(pks: Iterable[int]) -> str:
+    links = ((reverse("admin:memories_memory_change", args=[pk]), memory_id(pk)) for pk in pks)
+    return format_html_join(", ", '<a class="cur-link" href="{}">{}</a>', links) or "-"
+
+
+def with_refusals(view: Callable[..., HttpResponse | None]) -> Callable[..., HttpResponse | None]:
+    """A service's refusal is shown above the list that the request came from."""
+
+    @wraps(view)
+    def guarded(admin: "ReadingAdmin", request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse | None:
+        try:
+            return view(admin, request, *args, **kwargs)
+        except ValidationError as error:
+            messages.error(request, " ".join(error.messages))
+        except Http404 as error:
+            messages.error(request, str(error))
+        return redirect(admin.list_address(request))
+
+    return guarded
+
+
+class ReadingAdmin(ScopedAdmin):
+    """Every page of it that shows someone else's words is logged."""
+
+    list_per_page = 50
+    show_full_result_count = False
+
+    def rows_shown(self, rows: Sequence[Any]) -> Iterable[audit.Readable]:
+        return rows
+
+    def note_reading(self, request: HttpRequest, shown: Iterable[audit.Readable], action: Action = Action.READ) -> None:
+        audit.record_reading(reader=user_of(request), action=action, shown=shown)
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        response = super().changelist_view(request, extra_context)
+        if listing := (getattr(response, "context_data", None) or {}).get("cl"):
+            # Django takes any lookup from the address, so every parameter but the page may be a search.
+            is_search = any(value for name, value in request.GET.items() if name not in ("p", "o"))
+            shown = self.rows_shown(listing.result_list)
+            self.note_reading(request, shown, Action.SEARCH if is_search else Action.LIST)
+        return response
+
+    def render_change_form(self, request: HttpRequest, context: dict, *args: Any, **kwargs: Any) -> HttpResponse:
+        self.note_reading(request, [context["original"], *context.get("also_shown", ())])
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    def get_search_results(self, request: HttpRequest, queryset: QuerySet, search_term: str) -> tuple[QuerySet, bool]:
+        if request.path != self.list_address():  # Django's autocomplete would search without the log
+            return queryset.none(), False
+        return super().get_search_results(request, queryset, search_term)
+
+    def list_address(self, request: HttpRequest | None = None) -> str:
+        """With the request's filters, if it was made on the list."""
+        address = reverse(f"admin:{self.opts.app_label}_{self.opts.model_name}_changelist")
+        return request.get_full_path() if request and request.path == address else address
+
+    def page(self, request: HttpRequest, template: str, title: str, **values: Any) -> HttpResponse:
+        """A step between choosing an action and carrying it out. Its form sends the selection again."""
+        kept = (ACTION_CHECKBOX_NAME, "action", "select_across")
+        selection = [(name, value) for name in kept for value in request.POST.getlist(name)]
+        context = {"opts": self.opts, "title": title, "selection": selection, "back": self.list_address(request)}
+        context = self.admin_site.each_context(request) | context | values
+        return TemplateResponse(request, f"admin/curation/{template}.html", context)

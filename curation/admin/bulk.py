@@ -1,0 +1,84 @@
+"""Actions on selected memories. Those with a choice to make show a page first."""
+
+from django.contrib import admin
+from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from accounts.admin import scope_for
+from accounts.models import Workspace
+from curation import editing, merging, moving, reviewing
+from curation.admin.base import ReadingAdmin, with_refusals
+from curation.forms import ContentForm
+from memories.models import Memory
+from memories.offers import writable
+from routing.wording import counted
+
+
+def _chosen_number(request: HttpRequest, name: str) -> int:
+    given = request.POST.get(name, "")
+    return int(given) if given.isdecimal() and len(given) < 19 else 0
+
+
+class BulkActions(ReadingAdmin):
+    @admin.action(description="Pin")
+    def pin(self, request: HttpRequest, memories: QuerySet[Memory]) -> None:
+        count = editing.set_pinned(scope=scope_for(request), memories=memories, pinned=True)
+        self.message_user(request, f"Pinned {counted(count, 'memory')}.")
+
+    @admin.action(description="Unpin")
+    def unpin(self, request: HttpRequest, memories: QuerySet[Memory]) -> None:
+        count = editing.set_pinned(scope=scope_for(request), memories=memories, pinned=False)
+        self.message_user(request, f"Unpinned {counted(count, 'memory')}.")
+
+    @admin.action(description="Move…")
+    @with_refusals
+    def move(self, request: HttpRequest, memories: QuerySet[Memory]) -> HttpResponse | None:
+        scope = scope_for(request)
+        names = writable(scope).names
+        if not request.POST.get("post"):
+            memory_ids, conversation_ids = moving.all_that_moves_with(memories)
+            counts = {"count": len(memory_ids), "conversations": len(conversation_ids)}
+            workspaces = sorted(names.items(), key=lambda item: item[1].lower())
+            return self.page(request, "move", "Move", workspaces=workspaces, **counts)
+        destination = Workspace.objects.filter(pk__in=names, pk=_chosen_number(request, "destination")).first()
+        if destination is None:
+            raise ValidationError("Choose a workspace that you may write to.")
+        count = moving.move(scope=scope, memories=memories, destination=destination)
+        self.message_user(request, f"Moved {counted(count, 'memory')}.")
+        return None
+
+    @admin.action(description="Merge…")
+    @with_refusals
+    def merge(self, request: HttpRequest, memories: QuerySet[Memory]) -> HttpResponse:
+        scope = scope_for(request)
+        chosen = editing.alike(scope, memories, "merge")
+        sent = request.POST if request.POST.get("post") else None
+        form = ContentForm(sent, initial={"content": merging.proposed_text(chosen)})
+        from_queue = request.POST.get("from_queue")
+        if not form.is_valid():
+            self.note_reading(request, chosen)
+            return self.page(request, "merge", "Merge", memories=chosen, form=form, from_queue=from_queue)
+        kept = merging.merge(scope=scope, memories=memories, content=form.cleaned_data["content"])
+        self.message_user(request, f"Merged {len(chosen)} memories into {kept.public_id}.")
+        if from_queue:
+            return redirect("admin:curation_duplicate_changelist")
+        return redirect("admin:memories_memory_change", kept.pk)
+
+    @admin.action(description="Supersede…")
+    @with_refusals
+    def supersede(self, request: HttpRequest, memories: QuerySet[Memory]) -> HttpResponse | None:
+        scope = scope_for(request)
+        if not request.POST.get("post"):
+            chosen = editing.alike(scope, memories, "supersede")
+            self.note_reading(request, chosen)
+            return self.page(request, "supersede", "Supersede", memories=chosen)
+        count = reviewing.supersede(scope=scope, memories=memories, current=_chosen_number(request, "current"))
+        self.message_user(request, f"Superseded {counted(count, 'memory')}.")
+        return None
+
+    @admin.action(description="Make current again")
+    def restore(self, request: HttpRequest, memories: QuerySet[Memory]) -> None:
+        count = reviewing.restore(scope=scope_for(request), memories=memories)
+        self.message_user(request, f"Made {counted(count, 'memory')} current again.")

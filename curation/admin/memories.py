@@ -1,0 +1,121 @@
+"""Memories in the admin."""
+
+from datetime import datetime
+from typing import Any
+
+from django.contrib import admin
+from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
+from django.forms import ModelForm
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.text import Truncator
+from rest_framework import exceptions
+
+from accounts.admin import scope_for
+from curation import editing
+from curation.admin.bulk import BulkActions
+from curation.admin.deleting import ForgettingAdmin
+from curation.admin.memory_list import MemoryList
+from curation.connections import connections_of
+from curation.tiers import tier_of
+from memories import forgetting
+from memories.api.fields import LONGEST_CONTENT, Moment
+from memories.models import Memory
+from memories.text.dates import EARLIEST, LATEST
+from restapi.fields import Metadata
+
+
+class MemoryForm(ModelForm):
+    def clean_content(self) -> str:
+        sent = self.cleaned_data["content"].replace("\r\n", "\n")
+        if len(sent) > LONGEST_CONTENT:
+            raise ValidationError(f"Must be at most {LONGEST_CONTENT:,} characters.")
+        return sent
+
+    def clean_timestamp(self) -> datetime:
+        moment = self.cleaned_data["timestamp"]
+        if not EARLIEST <= moment <= LATEST:
+            raise ValidationError(Moment.default_error_messages["range"])
+        return moment
+
+    def clean_metadata(self) -> dict[str, Any]:
+        try:
+            return Metadata().run_validation(self.cleaned_data["metadata"] or {})
+        except exceptions.ValidationError as error:
+            raise ValidationError(list(error.detail)) from None
+
+
+@admin.register(Memory)
+class MemoryAdmin(BulkActions, ForgettingAdmin):
+    form = MemoryForm
+    list_display = ("text", "kind", "tier_tag", "workspace_name", "said")
+    list_display_links = None
+    sortable_by = ()
+    list_before_template = "admin/curation/criteria.html"
+    change_form_outer_after_template = "admin/curation/connections.html"
+    actions = ("pin", "unpin", "move", "merge", "supersede", "restore", "delete_selected")
+    readonly_fields = ("about",)
+    fieldsets = (
+        (None, {"fields": ("content", "about", "timestamp", "anchor")}),
+        ("Speaker and metadata", {"fields": ("speaker", "metadata"), "classes": ("collapse",)}),
+    )
+
+    def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[MemoryList]:
+        return MemoryList
+
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        field = super().formfield_for_dbfield(db_field, request, **kwargs)
+        if db_field.name in ("content", "metadata"):
+            field.widget.attrs |= {"rows": 5, "dir": "auto"}
+        return field
+
+    @admin.display(description="memory")
+    def text(self, memory: Any) -> str:
+        address = reverse("admin:memories_memory_change", args=[memory.pk])
+        markup = '<a class="cur-opening" dir="auto" href="{}">{} <small>{}</small></a>'
+        return format_html(markup, address, Truncator(memory.opening).chars(160), memory.public_id)
+
+    @admin.display(description="type")
+    def kind(self, memory: Memory) -> str:
+        who = memory.speaker or memory.role
+        return f"{memory.type} · {Truncator(who).chars(20)}" if who else memory.type
+
+    @admin.display(description="tier")
+    def tier_tag(self, memory: Any) -> str:
+        name = "pinned" if memory.pinned and memory.tier == "anchor" else memory.tier.value
+        return format_html('<span class="cur-tag cur-{}">{}</span>', memory.tier.value, name)
+
+    @admin.display(description="workspace")
+    def workspace_name(self, memory: Any) -> str:
+        return Truncator(memory.place).chars(40)
+
+    @admin.display(description="time")
+    def said(self, memory: Memory) -> str:
+        return f"{timezone.localtime(memory.timestamp):%Y-%m-%d %H:%M}"
+
+    @admin.display(description="About")
+    def about(self, memory: Memory) -> str:
+        tier = tier_of(memory, timezone.now()).value
+        facts = [self.kind(memory), f"in {memory.workspace}", memory.external_id and f"known as {memory.external_id}"]
+        return format_html('<span class="cur-tag cur-{}">{}</span> {}', tier, tier, ", ".join(filter(None, facts)))
+
+    def render_change_form(self, request: HttpRequest, context: dict, *args: Any, **kwargs: Any) -> HttpResponse:
+        connections = connections_of(scope_for(request), Memory.objects.get(pk=context["original"].pk))
+        context |= {"connections": connections, "also_shown": connections.shown}
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return self.has_delete_permission(request, obj)
+
+    def save_model(self, request: HttpRequest, obj: Memory, form: ModelForm, change: bool) -> None:
+        changes = {name: form.cleaned_data[name] for name in form.changed_data}
+        editing.edit(scope=scope_for(request), memory=obj, changes=changes)
+
+    def memories_in(self, rows: QuerySet) -> QuerySet:
+        return rows
+
+    def forget(self, request: HttpRequest, rows: QuerySet) -> int:
+        return len(forgetting.forget_all(scope=scope_for(request), memories=rows))

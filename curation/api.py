@@ -1,0 +1,43 @@
+"""`DELETE /v1/account`."""
+
+from dataclasses import asdict
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from accounts.authentication import user_of
+from curation import leaving
+from memories.forgetting import BACKUPS
+from restapi.fields import Closed, Text
+from restapi.views import ApiView
+
+
+class AccountTokenSerializer(Closed):
+    token = Text(required=False, max_length=200, help_text="From an earlier answer. It may also be sent in the body.")
+
+
+class AccountDeletionSerializer(serializers.Serializer):
+    memories = serializers.IntegerField(required=False)
+    conversations = serializers.IntegerField(required=False)
+    workspaces = serializers.IntegerField(required=False)
+    messages_elsewhere = serializers.IntegerField(required=False, help_text="Of your chats in others' workspaces.")
+    guests = serializers.IntegerField(required=False, help_text="People who would lose a shared workspace.")
+    gateway_members = serializers.IntegerField(required=False, help_text="Accounts that would go with yours.")
+    token = serializers.CharField(required=False, help_text="Good for 30 minutes.")
+    deleted = serializers.IntegerField(required=False, help_text="After a token: how many memories went.")
+    notice = serializers.CharField()
+
+
+class Account(ApiView):
+    @extend_schema(parameters=[AccountTokenSerializer], responses={200: AccountDeletionSerializer})
+    def delete(self, request: Request) -> Response:
+        """Show what would go with your account, deleting nothing. Sending back the token deletes the account."""
+        user = user_of(request)
+        token = (self.read_query(AccountTokenSerializer) | self.read(AccountTokenSerializer)).get("token")
+        if token is None:
+            leaving.check_may_leave(user)
+            return Response({**asdict(leaving.inventory(user)), "token": leaving.make_token(user), "notice": BACKUPS})
+        leaving.check_token(user, token)
+        return Response({"deleted": leaving.delete_account(actor=user, user=user), "notice": BACKUPS})

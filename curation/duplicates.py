@@ -1,0 +1,119 @@
+"""Finds near-duplicates among what was written since the last look. It only files pairs; a person decides."""
+
+import time
+from collections.abc import Iterator
+
+import numpy as np
+from django.conf import settings
+from django.db import IntegrityError, connection, transaction
+from django.db.models import Q
+
+from chat.orders import is_statement
+from curation.models import DuplicateScan
+from inference.encoder import QueryVector
+from memories.models import IndexSize, Memory, MemoryType, Pair, Passage
+from memories.retrieval import vectors
+from memories.retrieval.bm25 import Sizes
+from memories.text.claims import compare
+from memories.text.terms import query_terms, words
+
+_NEIGHBOURS = 6
+_LEAST_OVERLAP = 0.7  # of the terms that either has
+_FEWEST_TERMS = 3  # of a message; shorter ones are said again and again, and rightly
+_COMPARED = 2000  # characters that are read for a negation or a changed number
+_BATCH = 50
+_SAVED = (MemoryType.NOTE, MemoryType.PATTERN, MemoryType.PROCEDURE)
+
+_BEHIND = """
+    SELECT DISTINCT p.workspace_id FROM memories_passage p
+    LEFT JOIN curation_duplicatescan s USING (workspace_id) WHERE p.id > coalesce(s.passage, 0)
+"""
+
+
+def _is_worth_comparing(memory: Memory) -> bool:
+    if memory.superseded_by_id:
+        return False
+    opening = memory.content[:_COMPARED]
+    is_told = memory.role == "user" and len(query_terms(opening)) >= _FEWEST_TERMS
+    return memory.type in _SAVED or (is_told and is_statement(opening))
+
+
+def likeness(first: Memory, second: Memory) -> float:
+    """The share of terms that they have in common; 0 if they differ in speaker, a negation or a number."""
+    if first.speaker != second.speaker:
+        return 0
+    if first.content == second.content or words(first.content) == words(second.content) != []:
+        return 1
+    ours, theirs = set(query_terms(first.content)), set(query_terms(second.content))
+    overlap = len(ours & theirs) / max(len(ours | theirs), 1)
+    if overlap < _LEAST_OVERLAP:
+        return 0
+    openings = first.content[:_COMPARED], second.content[:_COMPARED]
+    return 0 if compare(*openings).conflict or compare(*openings[::-1]).conflict else overlap
+
+
+def _file_closest(passage: Passage, sizes: Sizes) -> int:
+    """One pair for each memory, with one that was stored before it, so that ten copies make nine pairs and not 45."""
+    memory = passage.memory
+    query = QueryVector(passage.encoder, np.array(passage.vector, dtype=np.float32), 0, 1)
+    near = Memory.objects.filter(pk__in=vectors.nearest(sizes, query, _NEIGHBOURS).tolist())
+    linked = Q(sources=memory) | Q(derived=memory)
+    earlier = near.filter(workspace=memory.workspace_id, passages__ordinal=0, passages__pk__lt=passage.pk)
+    scored = [(likeness(memory, other), other.pk, other) for other in earlier if _is_worth_comparing(other)]
+    score, _, other = max(scored, default=(0, 0, memory))
+    if not score or Memory.objects.filter(linked, pk=other.pk).exists():
+        return 0
+    older, newer = sorted([memory, other], key=lambda each: (each.timestamp, each.pk))
+    if Pair.objects.filter(older__in=[older, newer], newer__in=[older, newer]).exists():
+        return 0
+    reason = "The same words." if score == 1 else f"Close in meaning, with {score:.0%} of their words in common."
+    try:
+        with transaction.atomic():
+            Pair.objects.create(
+                workspace_id=memory.workspace_id,
+                kind=Pair.Kind.DUPLICATE,
+                older=older,
+                newer=newer,
+                score=score,
+                reason=reason,
+            )
+    except IntegrityError:  # one of them has just been forgotten
+        return 0
+    return 1
+
+
+def _scan(workspace_id: int) -> Iterator[int]:
+    """Yields how many pairs each batch gave. A workspace's writers take turns, so its passages commit in order."""
+    size = IndexSize.objects.filter(pk=workspace_id).first()
+    if size is None:
+        return
+    scan, _ = DuplicateScan.objects.get_or_create(workspace_id=workspace_id)
+    sizes = Sizes({workspace_id: size.passages}, size.terms)
+    passages = Passage.objects.filter(workspace=workspace_id).select_related("memory").order_by("pk")
+    last = scan.passage
+    while batch := list(passages.filter(pk__gt=last)[:_BATCH]):
+        filed, start = 0, last
+        for passage in batch:
+            if passage.encoder != settings.RECOLLECT_ENCODER:  # it is still to be embedded
+                break
+            if passage.ordinal == 0 and _is_worth_comparing(passage.memory):
+                filed += _file_closest(passage, sizes)
+            last = passage.pk
+        is_undisturbed = DuplicateScan.objects.filter(pk=workspace_id, passage=start).update(passage=last)
+        yield filed
+        if last != batch[-1].pk or not is_undisturbed:
+            return
+
+
+def find_duplicates(*, seconds: float = 15) -> int:
+    """Workspaces take turns, so that a large import keeps nobody waiting. Returns the number of new pairs."""
+    deadline, filed = time.monotonic() + seconds, 0
+    with connection.cursor() as cursor:
+        cursor.execute(_BEHIND)
+        scans = [_scan(workspace_id) for (workspace_id,) in cursor.fetchall()]
+    while scans and time.monotonic() < deadline:
+        scan = scans.pop(0)
+        if (found := next(scan, None)) is not None:
+            filed += found
+            scans.append(scan)
+    return filed

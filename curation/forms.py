@@ -1,0 +1,88 @@
+"""Forms that the admin and the user's own page share."""
+
+from datetime import date, datetime, time
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator
+
+from accounts.access import Scope
+from curation.browsing import Criteria
+from curation.tiers import Tier
+from memories.api.fields import LONGEST_CONTENT, LONGEST_TOPIC
+from memories.models import MemoryType
+from memories.text.dates import EARLIEST, LATEST
+
+
+def problem_of(form: forms.BaseForm) -> str:
+    name, errors = next(iter(form.errors.items()))
+    return f"{form[name].label}: {errors[0]}" if name in form.fields else str(errors[0])
+
+
+class Day(forms.DateField):
+    widget = forms.DateInput({"type": "date"}, "%Y-%m-%d")
+    default_validators = [MinValueValidator(EARLIEST.date()), MaxValueValidator(LATEST.date())]
+
+
+class Content(forms.CharField):
+    widget = forms.Textarea({"rows": 8, "dir": "auto"})
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(max_length=LONGEST_CONTENT, **options)
+
+    def to_python(self, value: Any) -> str:
+        return (super().to_python(value) or "").replace("\r\n", "\n")
+
+
+class ContentForm(forms.Form):
+    content = Content(label="Text")
+
+
+def _choice(label: str, choices: Any = (), coerce: Any = str) -> forms.TypedChoiceField:
+    return forms.TypedChoiceField(label=label, choices=choices, coerce=coerce, required=False, empty_value=None)
+
+
+class CriteriaForm(forms.Form):
+    q = forms.CharField(label="Search", required=False, max_length=LONGEST_TOPIC, widget=forms.SearchInput)
+    by = _choice("Match", [("", "By meaning"), ("words", "Every word")])
+    owner = _choice("Owner", coerce=int)
+    workspace = _choice("Workspace", coerce=int)
+    type = _choice("Type", [("", "Any"), *MemoryType.choices])
+    tier = _choice("Tier", [("", "Any"), *Tier.choices], Tier)
+    date_from = Day(label="From", required=False)
+    date_to = Day(label="To", required=False)
+
+    def __init__(self, data: Any, scope: Scope) -> None:
+        super().__init__(data, label_suffix="")
+        self.zone = scope.user.zone
+        grants = sorted(scope.grants, key=lambda grant: grant.name.lower())
+        owners = {grant.owner_id: grant.name.rpartition("/")[0] or scope.user.username for grant in grants}
+        fields: Any = self.fields
+        fields["owner"].choices = [("", "Anyone"), *owners.items()]
+        fields["workspace"].choices = [("", "All"), *((grant.workspace_id, grant.name) for grant in grants)]
+
+    def clean(self) -> None:
+        first, last = self.cleaned_data.get("date_from"), self.cleaned_data.get("date_to")
+        if first and last and first > last:
+            raise ValidationError("The last day must not be before the first.")
+
+    def _moment(self, day: date | None, at: time) -> datetime | None:
+        return datetime.combine(day, at, self.zone) if day else None
+
+    def criteria(self) -> Criteria:
+        given = self.cleaned_data
+        return Criteria(
+            q=given["q"],
+            by_words=given["by"] == "words",
+            owner=given["owner"],
+            workspace=given["workspace"],
+            type=given["type"] or "",
+            tier=given["tier"],
+            date_from=self._moment(given["date_from"], time.min),
+            date_to=self._moment(given["date_to"], time.max),
+        )
+
+
+class RetentionForm(forms.Form):
+    days = forms.IntegerField(label="Days", required=False, min_value=1, max_value=36_500)

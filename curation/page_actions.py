@@ -1,0 +1,159 @@
+"""What the forms of “My memory” do. Each leads back to the page that it was on, or asks first."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django import forms
+from django.contrib import auth, messages
+from django.contrib.auth.decorators import login_required
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.http import require_POST
+
+from accounts.access import Scope
+from accounts.models import Workspace
+from curation import browsing, editing, leaving, merging, retention, reviewing
+from curation.forms import ContentForm, CriteriaForm, RetentionForm, problem_of
+from curation.pages import own_scope
+from memories import offers
+from memories.forgetting import BACKUPS
+from memories.models import Memory
+from memories.selectors import Filters, get_memory
+from memories.writing import Draft, add_memories
+from restapi.cleaning import clean_text
+from routing.wording import counted
+
+_SHOWN = 25
+
+
+def _origin(request: HttpRequest) -> str:
+    given = request.POST.get("next", "")
+    is_ours = given.startswith(reverse("my-memory")) and given.isprintable()
+    return given if is_ours and url_has_allowed_host_and_scheme(given, None) else reverse("my-memory")
+
+
+def action(view: Callable[..., HttpResponse | str]) -> Callable[..., HttpResponse]:
+    """The view gets the user's own workspaces. It returns a page, or a word on what it did."""
+
+    @login_required
+    @require_POST
+    @wraps(view)
+    def guarded(request: HttpRequest, **arguments: Any) -> HttpResponse:
+        try:
+            outcome = view(request, own_scope(request), **arguments)
+        except ValidationError as error:
+            return render(request, "error.html", {"message": " ".join(error.messages)}, status=400)
+        except (Http404, PermissionDenied) as error:
+            status = 404 if isinstance(error, Http404) else 403
+            return render(request, "error.html", {"message": str(error)}, status=status)
+        if isinstance(outcome, HttpResponse):
+            return outcome
+        messages.success(request, outcome)
+        return redirect(_origin(request))
+
+    return guarded
+
+
+def _read(form: forms.Form) -> dict[str, Any]:
+    if not form.is_valid():
+        raise ValidationError(problem_of(form))
+    return form.cleaned_data
+
+
+def _ask(request: HttpRequest, template: str, **values: Any) -> HttpResponse:
+    return render(request, f"curation/{template}.html", {"origin": _origin(request), "backups": BACKUPS, **values})
+
+
+def _offer(request: HttpRequest, scope: Scope, memory_ids: list[int]) -> HttpResponse:
+    return _ask(request, "ask_forget", preview=offers.preview(scope=scope, memory_ids=memory_ids, most=_SHOWN))
+
+
+@action
+def change(request: HttpRequest, scope: Scope, id: str) -> HttpResponse | str:
+    memory = get_memory(scope, id)
+    one = Memory.objects.filter(pk=memory.pk)
+    match request.POST.get("do"):
+        case "edit":
+            editing.edit(scope=scope, memory=memory, changes=_read(ContentForm(request.POST)))
+            return "Saved."
+        case "pin":
+            editing.set_pinned(scope=scope, memories=one, pinned=True)
+            return "Pinned. It is now put before the model in every chat."
+        case "unpin":
+            editing.set_pinned(scope=scope, memories=one, pinned=False)
+            return "Unpinned. It can still be found."
+        case "restore":
+            reviewing.restore(scope=scope, memories=one)
+            return "It is current again."
+        case "forget":
+            return _offer(request, scope, [memory.pk])
+    raise ValidationError("Say what to do: edit, pin, unpin, restore or forget.")
+
+
+@action
+def add_anchor(request: HttpRequest, scope: Scope) -> str:
+    add_memories(user=scope.user, drafts=[Draft(_read(ContentForm(request.POST))["content"], anchor=True)])
+    return "Added."
+
+
+@action
+def decide(request: HttpRequest, scope: Scope, pk: int) -> HttpResponse | str:
+    pair, decision = reviewing.get_pair(scope, pk), request.POST.get("decision", "")
+    if decision == "explain":
+        return _ask(request, "explanation", explanation=reviewing.explain(scope=scope, pair=pair))
+    if decision == "merge" and "content" not in request.POST:
+        return _ask(request, "ask_merge", text=merging.proposed_text([pair.older, pair.newer]))
+    if decision == "merge":
+        both = Memory.objects.filter(pk__in=[pair.older_id, pair.newer_id])
+        merging.merge(scope=scope, memories=both, **_read(ContentForm(request.POST)))
+        return "Merged."
+    reviewing.decide(scope=scope, pair=pair, decision=decision)
+    return "Both are kept." if decision == reviewing.Decision.BOTH else "Done. The other is kept as an earlier version."
+
+
+@action
+def forget(request: HttpRequest, scope: Scope) -> HttpResponse | str:
+    if token := clean_text(request.POST.get("token", "")):
+        return f"Forgot {counted(len(offers.accept_offer(scope=scope, token=token)), 'memory')}. {BACKUPS}"
+    form = CriteriaForm(request.POST, scope)
+    _read(form)
+    wanted = form.criteria()
+    if not (wanted.q or wanted.date_from or wanted.date_to or wanted.workspace):
+        raise ValidationError("Name a topic, a date or a workspace.")
+    filters = Filters(date_from=wanted.date_from, date_to=wanted.date_to)
+    return _offer(
+        request, scope, offers.choose(browsing.narrowed(scope, workspace=wanted.workspace), filters, wanted.q)
+    )
+
+
+@action
+def set_retention(request: HttpRequest, scope: Scope, pk: int) -> HttpResponse | str:
+    if pk not in scope.workspace_ids:
+        raise Http404("There is no such workspace.")
+    workspace, days = Workspace.objects.get(pk=pk), _read(RetentionForm(request.POST))["days"]
+    if not request.POST.get("sure") and (due := retention.expired(workspace, days).count()):
+        return _ask(request, "ask_retention", workspace=workspace, days=days, due=counted(due, "memory"))
+    retention.set_retention(user=scope.user, workspace=workspace, days=days)
+    return f"Memories there are kept for {counted(days, 'day')}." if days else "Memories there are kept."
+
+
+@action
+def delete_account(request: HttpRequest, scope: Scope) -> HttpResponse:
+    user = scope.user
+    leaving.check_may_leave(user)
+    if "confirmation" not in request.POST:
+        return _ask(request, "ask_account", inventory=leaving.inventory(user))
+    leaving.check_confirmation(user, request.POST["confirmation"])
+    leaving.delete_account(actor=user, user=user)
+    auth.logout(request)
+    return redirect("account-deleted")
+
+
+def account_deleted(request: HttpRequest) -> HttpResponse:
+    if request.user.is_authenticated:
+        return redirect("my-data")
+    return render(request, "curation/deleted.html", {"backups": BACKUPS})

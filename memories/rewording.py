@@ -1,0 +1,48 @@
+"""An edit forgets the words that it takes out, wherever they were repeated."""
+
+from collections.abc import Callable, Sequence
+
+from django.db import transaction
+from django.db.models import Q
+
+from memories import forgetting, marks, quoting
+from memories.indexing import entries
+from memories.models import Conversation, Memory, MemoryType, Pair
+from memories.text.terms import query_terms
+
+Reviser = Callable[[Memory, set[str]], None]
+_revisers: list[Reviser] = []
+
+
+def register_reviser(reviser: Reviser) -> None:
+    """For apps that keep anything about a memory's text. It is given the memory, and the terms that it loses."""
+    _revisers.append(reviser)
+
+
+@transaction.atomic
+def forget_old_wording(*, memory: Memory, content: str, absorbed: Sequence[str] = ()) -> None:
+    """Call it with the memory as stored, in the transaction that gives it the new `content`. Safe to repeat.
+
+    `absorbed` are the texts of memories that were merged into it.
+    """
+    if all(text == content for text in (memory.content, *absorbed)):
+        return
+    entries.lock_workspaces([memory.workspace_id])
+    related = forgetting.all_that_goes_with([memory.pk])
+    dropped = set(query_terms("\n".join([memory.content, *absorbed]))) - set(query_terms(content))
+    lost = dropped - related.said_elsewhere(dropped, memory.workspace_id)
+    others = Memory.objects.filter(pk__in=related).exclude(pk=memory.pk)
+    repeats = quoting.holding(others.filter(type=MemoryType.MESSAGE), "content", lost)
+    marks.leave(others.filter(pk__in=repeats).select_related("conversation"))
+    marks.leave([memory] if content != memory.content else [])
+    summaries = memory.derived.filter(type=MemoryType.SUMMARY).values_list("pk", flat=True)
+    # A note that was saved from it is a memory in its own right.
+    forgetting.discard([*repeats, *summaries], spared=Q(pk=memory.pk) | ~Q(type=MemoryType.SUMMARY))
+    conversation = Conversation.objects.filter(pk=memory.conversation_id or 0)
+    conversation.update(summarized_to=0)
+    conversation.filter(pk__in=quoting.holding(conversation, "title", lost)).update(title="")
+    pairs = Pair.objects.filter(Q(older=memory) | Q(newer=memory))
+    pairs.filter(state=Pair.State.OPEN).delete()
+    pairs.update(reason="")
+    for reviser in _revisers:
+        reviser(memory, lost)

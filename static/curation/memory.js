@@ -1,0 +1,127 @@
+// The forms of "My memory" are plain ones. This sends them without leaving the page, and shows questions as dialogs.
+import { UNREACHABLE, call } from "../api.js";
+import { element } from "../dom.js";
+
+const SHOWN_FOR = 8000;
+const outcome = document.querySelector("#outcome");
+let fading;
+let asker; // the form that opened the dialog
+
+function say(text) {
+  outcome.textContent = text;
+  clearTimeout(fading);
+  fading = setTimeout(() => outcome.replaceChildren(), SHOWN_FOR);
+}
+
+function complain(form, text) {
+  form.querySelector("[role=alert]")?.remove();
+  (form.querySelector(".body") ?? form).append(element("p", { className: "error", role: "alert" }, text));
+  form.querySelector("[role=alert]").scrollIntoView({ block: "nearest" });
+}
+
+function ask(question) {
+  const dialog = element("dialog", { ariaLabel: question.querySelector("h2").textContent }, question);
+  dialog.addEventListener("close", () => dialog.remove());
+  const cancel = question.querySelector("[data-close]");
+  const close = element("button", { type: "button", onclick: () => dialog.close() }, cancel.textContent);
+  cancel.replaceWith(close);
+  document.body.append(dialog);
+  dialog.showModal();
+  (question.querySelector("[autofocus]") ?? close).focus();
+}
+
+// The ids on which the focus may land afterwards, best first: where it was, or else beside what has gone.
+function landings(form) {
+  const place = form.closest("[id]");
+  const own = [...form.querySelectorAll("input[id], button[id]")].slice(-1);
+  return [...own, place, place.nextElementSibling, place.previousElementSibling].map((node) => node?.id).concat("tab");
+}
+
+function show(main, form) {
+  const ids = landings(form);
+  for (const { id } of document.querySelectorAll("details[open]")) main.querySelector(`#${id}`)?.setAttribute("open", "");
+  // What is being typed in another card must survive.
+  for (const editor of document.querySelectorAll(".editor")) {
+    if (editor !== form) main.querySelector(`#${editor.parentElement.id}`)?.replaceWith(editor.parentElement);
+  }
+  const notices = [...main.querySelectorAll("[data-outcome]")];
+  for (const notice of notices) notice.remove();
+  document.querySelector("dialog")?.close();
+  document.querySelector("#memory").replaceWith(main);
+  say(notices.map((notice) => notice.textContent).join(" "));
+  ids.map((id) => id && document.getElementById(id)).find(Boolean).focus({ preventScroll: true });
+}
+
+async function send(form, button) {
+  const address = button?.getAttribute("formaction") ?? form.getAttribute("action");
+  let response, page;
+  try {
+    response = await fetch(address, { method: "POST", body: new FormData(form, button) });
+    page = new DOMParser().parseFromString(await response.text(), "text/html");
+  } catch {
+    return complain(form, UNREACHABLE);
+  }
+  const question = page.querySelector("[data-dialog]");
+  if (!response.ok) {
+    complain(form, page.querySelector("main p")?.textContent ?? `The server answered with status ${response.status}.`);
+  } else if (question) {
+    asker = form;
+    ask(question);
+  } else if (page.querySelector("#memory")) {
+    show(page.querySelector("#memory"), form.closest("dialog") ? asker : form);
+  } else {
+    location.assign(response.url.includes("/login") ? location.href : response.url);
+  }
+}
+
+// A card shows only the opening of a long text, so the whole is fetched.
+async function edit(button) {
+  const reading = button.form;
+  const item = reading.parentElement;
+  let memory;
+  try {
+    memory = await call("GET", `/v1/memories/${item.id}`);
+  } catch (error) {
+    return complain(reading, error.message);
+  }
+  if (reading.hidden) return;
+  const box = element("textarea", { name: "content", value: memory.content, required: true, dir: "auto", ariaLabel: "Text" });
+  const save = element("button", { className: "primary", name: "do", value: "edit" }, "Save");
+  const stop = () => {
+    editor.remove();
+    reading.hidden = false;
+    button.focus();
+  };
+  const editor = element(
+    "form",
+    { className: "editor", method: "post", action: reading.getAttribute("action") },
+    ...[...reading.querySelectorAll("[type=hidden]")].map((field) => field.cloneNode()),
+    box,
+    element(
+      "div",
+      { className: "choices" },
+      save,
+      element("button", { type: "button", onclick: stop }, "Cancel"),
+      element("span", { className: "muted small" }, "Replies that repeat words you remove are forgotten."),
+    ),
+  );
+  editor.addEventListener("keydown", (event) => {
+    if (event.key === "Escape") stop();
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) editor.requestSubmit(save);
+  });
+  reading.hidden = true;
+  item.append(editor);
+  box.focus();
+}
+
+document.addEventListener("click", (event) => event.target.matches("[data-edit]") && edit(event.target));
+document.addEventListener("submit", async (event) => {
+  const form = event.target;
+  if (form.method !== "post" || !form.closest("#memory, dialog")) return;
+  event.preventDefault();
+  if (form.ariaBusy === "true") return;
+  form.ariaBusy = "true";
+  form.querySelector("[role=alert]")?.remove();
+  await send(form, event.submitter);
+  form.ariaBusy = "false";
+});
