@@ -15,7 +15,8 @@ from memories.selectors import get_memory
 def give_feedback(*, scope: Scope, message: Memory, said: dict[str, Any]) -> None:
     if message.conversation_id is None:
         raise ValidationError({"message_id": "Must name a message in a conversation."})
-    if overall := {name: said[name] for name in ("rating", "goal_met") if name in said}:
+    overall = {name: value for name, value in said.items() if name in ("rating", "goal_met")}
+    if overall:
         Rating.objects.update_or_create(user=scope.user, conversation_id=message.conversation_id, defaults=overall)
     if not said.keys() - overall.keys():
         return

@@ -102,7 +102,7 @@ def _agreeing(sent: Sequence[_Sent], stored: Sequence[_Stored], place: int) -> i
 
 def _may_be_anothers(turns: Sequence[_Stored]) -> bool:
     """Greetings that came with the history, or more than once, tell no chat from another."""
-    live = [turn.question for turn in turns if turn.route]
+    live = [turn.question or 0 for turn in turns if turn.route]
     return not live or Memory.objects.filter(pk__in=live, metadata__has_key=REPEATED).count() == len(live)
 
 

@@ -243,6 +243,14 @@ def test_what_was_forgotten_is_neither_stored_again_nor_shown_to_the_model(ada, 
     assert [texts[-4:] for texts in stored(ada)] == [[B, "Done.", C, "Done."]]
 
 
+@pytest.mark.xfail(reason="Without a chat id, marks are kept by the first message, which this client no longer sends.")
+def test_a_deleted_conversation_does_not_come_back_from_a_client_that_trims(ada, dump):
+    chat = Chat(ada, sends=lambda messages: messages[-3:]).say(A, SECRET)
+    ada.send("DELETE", f"/v1/conversations/{chat.last['recollect']['conversation_id']}")
+    chat.say(B)
+    assert "plumtree" not in dump()
+
+
 def test_forgetting_in_the_chat_itself_hides_the_request_and_the_list_too(ada, model, dump):
     Chat(ada).say(SECRET, "Forget what I said about the locker word.", "yes", A)
     assert "plumtree" not in (dump() + json.dumps(model.requests[-1])).lower()
