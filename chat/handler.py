@@ -15,10 +15,10 @@ from chat.events import Event, present_hits, refusal_for
 from chat.models import Status
 from chat.opening import open_turn
 from chat.outcomes import failure_event, present_reply
-from chat.plans import Plan, Reply
+from chat.plans import Plan, Reply, for_the_model
+from chat.reading import read
 from chat.threads import consulting, indexing, searching, storing
 from inference import streaming
-from inference.encoder import current_encoder
 from inference.language import ModelFailure, Rejected
 from inference.tokens import estimate_tokens
 from memories.api.fields import LONGEST_CONTENT
@@ -40,7 +40,7 @@ class Handler:
 
     def __init__(self, ask: Ask, emit: Callable[[Event], None]) -> None:
         self._ask, self._emit = ask, emit
-        self._reply = Reply(planning.for_the_model("direct", ""))
+        self._reply = Reply(for_the_model("direct", ""))
         self._stopwatch = Stopwatch()
         self._stopping = asyncio.Event()
         self._changing = asyncio.Lock()  # held while an order is carried out, which a stop must not cut short
@@ -61,15 +61,14 @@ class Handler:
 
     async def _run(self) -> Event:
         ask = self._ask
-        # Side by side with the commit, since the encoder needs no interpreter lock.
-        embedding = searching(lambda: ask.reads and current_encoder().encode_query(ask.message))
-        embedding.add_done_callback(lambda done: done.cancelled() or done.exception())  # met again when routing
+        head_start = searching(planning.head_start, ask, served_policy(), self._stopwatch)
+        head_start.add_done_callback(lambda done: done.cancelled() or done.exception())  # it is met when planning
         with self._stopwatch.stage("store"):
             self._opened = opened = await storing(open_turn, ask)
         policy = served_policy().for_chat_with_a_model() if opened.endpoints else served_policy()
         self._context = Context(opened.scope, policy=policy, stopwatch=self._stopwatch).within(ask.workspace)
 
-        answering = asyncio.create_task(self._answer(embedding))
+        answering = asyncio.create_task(self._answer(head_start))
         await self._watch(answering)
         if answering.cancelled():
             self._reply.status = Status.STOPPED
@@ -99,11 +98,11 @@ class Handler:
             answering.cancel()
         await asyncio.wait([answering])
 
-    async def _answer(self, embedding: asyncio.Future[Any]) -> None:
+    async def _answer(self, head_start: asyncio.Future[Context]) -> None:
         ask, reply = self._ask, self._reply
         if ask.reads:
             try:
-                reply.plan = await self._plan(embedding)
+                reply.plan = await self._plan(head_start)
             except _WithoutMemory as problem:
                 reply.notice = f"{problem}, so this answer draws only on the last few turns."
                 reply.plan = replace(reply.plan, answer=replace(reply.plan.answer, degraded=True))
@@ -126,16 +125,18 @@ class Handler:
             reply.plan, reply.given = replace(reply.plan, answer=answer), ()
             return self._say(self._preface() + answer.text)
 
-    async def _plan(self, embedding: asyncio.Future[Any]) -> Plan:
+    async def _plan(self, head_start: asyncio.Future[Context]) -> Plan:
         context, ask, opened, policy = self._context, self._ask, self._opened, self._context.policy
         consults = bool(opened.endpoints) and (policy.gate == "model" or policy.model_reranks)
         seconds = policy.retrieval_seconds + (settings.RECOLLECT_MODEL_TIMEOUT if consults else 0)
         try:
             async with asyncio.timeout(seconds):
-                context.vectors[ask.message] = await embedding
-                reading = await searching(planning.read, context, ask, opened)
+                early = await head_start
+                context.vectors.update(early.vectors)
+                context.results.update({} if opened.has_replaced else early.results)
+                reading = await searching(read, context, ask, opened)
                 decision = reading.decision
-                self._reply.plan = planning.for_the_model(decision.route, decision.explanation)
+                self._reply.plan = for_the_model(decision.route, decision.explanation)
                 self._announce(decision.route, decision.level, decision.explanation)
                 if decision.order is None and reading.consent is None:
                     if reading.is_about_this_chat:

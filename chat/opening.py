@@ -35,6 +35,7 @@ class Opened:
     turn: Turn | None = None
     previous: Turn | None = None
     summary: str = ""
+    has_replaced: bool = False
     is_searchable: bool = False  # whether the history is in the index
 
 
@@ -186,7 +187,7 @@ def _carry_on(
     question = None
     if replaces is not None:
         question = _give_way(conversation, replaces, None if unseen else ask.message)
-        opened = replace(opened, anchors=anchors_of(opened.scope))
+        opened = replace(opened, anchors=anchors_of(opened.scope), has_replaced=True)
     previous = None
     if conversation.pk and not unseen:
         previous = conversation.turns.select_related("offer").order_by("-position").first()

@@ -55,7 +55,7 @@ def remember(context: Context, ask: Ask, opened: Opened, order: Order) -> Plan:
             anchor=None if is_own_word else False,
         )
         [note] = add_memories(user=ask.user, drafts=[draft])
-    turn.question.sources.add(note)  # the message holds the same words, so it goes with the note
+    note.derived.add(*origins)  # they hold the same words, so they go with the note
     return _say("remember", f"Saved: {wording.quote(context, as_hit(note))}", [note])
 
 
@@ -87,22 +87,21 @@ def forget(context: Context, opened: Opened, order: Order) -> Plan:
         return _say("forget", "This chat is private, so it changes nothing. Ask again in an ordinary chat.")
     try:
         chosen = _meant(context, opened, order)
-        listed = offers.first_of(opened.scope, chosen, _LISTED)
+        # Questions about it and their answers go too, but would only clutter the list.
+        indexed = set(Memory.objects.filter(pk__in=chosen, indexed=True).values_list("pk", flat=True))
+        named = [pk for pk in chosen if pk in indexed] or chosen
+        listed = offers.first_of(opened.scope, named, _LISTED)
         if len(order.ids) == 1:
             return _forgotten(forgetting.forget_memories(scope=opened.scope, memories=listed))
     except (Http404, PermissionDenied) as error:
         return _say("forget", f"{error} Nothing was forgotten.")
     if not listed:
         return _say("forget", "I have nothing on that in memory, so there is nothing to forget.")
-    derived = len(set(forgetting.all_that_goes_with(chosen)) - set(chosen))
+    derived = len(set(forgetting.all_that_goes_with(chosen)) - set(named))
+    also = f", and {wording.counted(derived, 'related message')}" if derived else ""
+    newest = ". The newest" if len(named) > _LISTED else ""
     lines = [
-        f"This would forget {wording.counted(len(chosen), 'memory')}"
-        + (
-            f", and {wording.counted(derived, 'message')} that repeated {'it' if len(chosen) == 1 else 'them'}"
-            if derived
-            else ""
-        )
-        + (". The newest:" if len(chosen) > len(listed) else ":"),
+        f"This would forget {wording.counted(len(named), 'memory')}{also}{newest}:",
         wording.quotes(context, [_shortened(memory) for memory in listed]),
         "Say **yes** to go ahead. It cannot be undone.",
     ]

@@ -17,6 +17,7 @@ from memories.retrieval.pipeline import Hit
 from memories.text.terms import query_terms
 from routing import wording
 from routing.answers import Answer, Context
+from routing.grammar.talk import is_small_talk
 from routing.levels import generate
 from routing.levels.material import Material
 
@@ -70,6 +71,8 @@ def unwritten(context: Context, ask: Ask, plan: Plan, failure: ModelFailure, ove
     elif plan.is_asked:
         quoted = generate.write(context, "chat", replace(found, hits=found.hits or found.quotable), fail)
         text, sources = quoted.text, quoted.sources
+    elif is_small_talk(ask.message):
+        text = f"I am listening, but cannot make conversation, because {failure}. {_STILL_WORKS}"
     elif ask.writes and is_statement(ask.message):
         text = f"I will remember that. I cannot say more, because {failure}."
     elif sources := found.quotable:

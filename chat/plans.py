@@ -54,5 +54,9 @@ def saying(route: str, level: int, text: str, explanation: str = "", **fields: A
     return Answer(operation, level, text, text, explanation, route=route, **fields)
 
 
+def for_the_model(route: str, explanation: str, found: Material | None = None, *, is_asked: bool = False) -> Plan:
+    return Plan(saying(route, 3, "", explanation), found or Material(), is_asked)
+
+
 def choices_after(route: str, *, has_offer: bool) -> Sequence[str]:
     return CHOICES.get(route, ()) if has_offer or route != "forget" else ()

@@ -91,7 +91,11 @@ def whole_conversation(opened: Opened, tokens: int) -> list[str]:
     history, turn = opened.history, opened.turn
     if turn and any(exchange.memories for exchange in history):
         history = stored_history(turn.conversation, turn.position, None)
-    said = [(role, text) for each in history for role, text in (("user", each.asked), ("assistant", each.answered))]
+    # An exchange that is only in the transcript is small talk, an order, or an echo of memory.
+    spoken = [
+        each for each in history if not each.memories or any(memory.indexed for memory in each.memories)
+    ] or history
+    said = [(role, text) for each in spoken for role, text in (("user", each.asked), ("assistant", each.answered))]
     return [f"{role.capitalize()}: {_line(sentence)}" for role, sentence in key_sentences(said, tokens)]
 
 

@@ -13,6 +13,7 @@ from accounts.models import User
 from chat import planning, tiers
 from chat.asking import Ask
 from chat.opening import open_turn
+from chat.reading import read
 from evaluation.ambient import FILLER
 from evaluation.vector_cache import CachingEncoder
 from inference.configuration import Endpoint
@@ -39,7 +40,7 @@ def _what_is_known(user: User, message: str, conversation_id: str | None) -> str
         ask = Ask(user, message, conversation_id)
         opened = replace(open_turn(ask), endpoints=_SOME_MODEL)
         context = Context(opened.scope, policy=Policy().for_chat_with_a_model())
-        plan = planning.plan(context, ask, opened, planning.read(context, ask, opened))
+        plan = planning.plan(context, ask, opened, read(context, ask, opened))
         prompt = tiers.build(context, ask, opened, plan).messages[:-1] if plan.material else []
         transaction.set_rollback(True)
     return "\n".join(each["content"] for each in prompt) or plan.answer.text

@@ -15,6 +15,8 @@ from memproject.instance import SetupError
 from memproject.launcher import postgres
 from memproject.launcher.processes import started
 
+_LONGEST_FRAME = 10 * 2**20  # as for a body
+_DAPHNE_OPTIONS = ["--verbosity=0", *(f"--websocket-max-{part}-size={_LONGEST_FRAME}" for part in ("message", "frame"))]
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
@@ -33,7 +35,7 @@ def serve(host: str, port: int, local_model: str = "") -> None:
 
     with suppress(KeyboardInterrupt), postgres.database():
         setup_path, awaited_model = _prepare(local_model)
-        with started("daphne", "--verbosity=0", "--endpoint", endpoint, "memproject.asgi:application") as web:
+        with started("daphne", *_DAPHNE_OPTIONS, "--endpoint", endpoint, "memproject.asgi:application") as web:
             _wait_until_ready(web, local, port)
             with started("django", "work") as worker:
                 if awaited_model:

@@ -57,7 +57,6 @@ def test_every_gate_works_without_a_model(ada, settings, gate):
     assert recalls(ada, TRIGGERED)
 
 
-@pytest.mark.xfail(reason="A question that the gate turns away is routed `direct`, and so is indexed.")
 def test_a_question_that_the_gate_turned_away_is_not_later_quoted_as_its_own_answer(ada, model, settings):
     settings.RECOLLECT_GATE = "triggers"
     assert (recalls(ada, PLAIN), recalls(ada, TRIGGERED)) == (False, True)

@@ -87,3 +87,9 @@ def test_replies_that_only_had_an_anchor_in_view_stay_when_it_goes(ada, model):
     kept, gone = say(ada, "What is the capital of Peru?"), say(ada, "Suggest a snack.")
     ada.send("DELETE", f"/v1/memories/{anchor['id']}")
     assert (transcript(ada, kept)[1:], transcript(ada, gone)[1:]) == (["Lima."], [])
+
+
+def test_forget_that_takes_back_the_last_statement_and_is_otherwise_no_order(ada):
+    talk(ada, "The boiler was serviced in May.", "The plumber quoted 340 pounds.", "forget that", "yes")
+    assert listed(ada) == ["The boiler was serviced in May."]
+    assert talk(ada, "What is the capital of Peru?", "forget that")["route"] != "forget"

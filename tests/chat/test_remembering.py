@@ -79,7 +79,9 @@ def test_case_12_a_fact_asked_for_five_times_has_one_source(ada, request, has_mo
 
 def test_case_13_the_first_turn_is_known_200_turns_later(ada, request):
     opening = {"role": "user", "content": "My name is Alex and I study quantum computing"}
-    chatter = [{"role": role, "content": f"{CHATTER[n % 4]} ({n})"} for n in range(200) for role in ("user", "assistant")]
+    chatter = [
+        {"role": role, "content": f"{CHATTER[n % 4]} ({n})"} for n in range(200) for role in ("user", "assistant")
+    ]
     stored = ada.ok("/v1/conversations", {"messages": [opening, *chatter]})
     conversation = {"conversation_id": stored["id"]}
     reply = say(ada, "What's my research area again?", conversation)
@@ -243,3 +245,14 @@ def test_a_character_in_a_game_is_not_the_user(ada, model):
     say(ada, "Explain recursion briefly.")
     assert "game master" in model.systems[0]
     assert "Thorgar" not in model.systems[1]
+
+
+def test_what_is_known_about_the_user_is_their_anchors(ada):
+    talk(ada, "My name is Dana.", "What is 2+2?", "I'm allergic to penicillin.")
+    known = say(ada, "What do you know about me?")["memories"]
+    assert [each["content"] for each in known] == ["My name is Dana.", "I'm allergic to penicillin."]
+
+
+def test_an_earlier_request_is_not_brought_in_for_the_same_request(ada, model):
+    for _ in range(2):
+        assert say(ada, "Write a poem for my dog")["sources"] == []

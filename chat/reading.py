@@ -1,0 +1,76 @@
+"""Decides what a message needs, in the light of its conversation."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from chat.asking import Ask, Exchange
+from chat.opening import Opened
+from chat.orders import is_statement
+from routing import router
+from routing.answers import Context
+from routing.grammar import talk
+from routing.grammar.orders import Order
+from routing.router import Decision
+
+_FROM_MEMORY = ("lookup", "recall", "synthesize")
+_CONTEXT_CHARACTERS = 300
+_FORGET_THAT = re.compile(
+    r"\W*(?:(?:please|actually|oh|no|now),? )*forget (?:that|this)(?:,? please)?\W*", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True)
+class Reading:
+    decision: Decision
+    query: str  # the message, with as much of the conversation as it needs
+    is_follow_up: bool = False
+    is_about_this_chat: bool = False
+    consent: bool | None = None  # the answer to "shall I forget these?"
+
+
+def _with_context(message: str, history: Sequence[Exchange]) -> str:
+    """Back to the last message that stood by itself."""
+    earlier = []
+    for exchange in reversed(history[-3:]):
+        if not talk.is_small_talk(exchange.asked):
+            earlier.append(exchange.asked[-_CONTEXT_CHARACTERS:])
+            if not talk.is_follow_up(exchange.asked):
+                break
+    return " ".join([*reversed(earlier), message])
+
+
+def read(context: Context, ask: Ask, opened: Opened) -> Reading:
+    message, previous = ask.message, opened.previous
+    if previous and previous.offer and not ask.continues and (talk.is_yes(message) or talk.is_no(message)):
+        decision = Decision("forget", 1.0, "It answers the question whether to forget.")
+        return Reading(decision, message, consent=talk.is_yes(message))
+    # Alone it may mean "never mind". After a fact it most likely does not, and it is confirmed in any case.
+    if previous and opened.history and _FORGET_THAT.fullmatch(message[:100]) and not ask.continues:
+        follows_a_fact = previous.route in ("remember", "recall") and previous.sources
+        if follows_a_fact or is_statement(opened.history[-1].asked):
+            order = Order("forget", refers_back=True)
+            return Reading(Decision("forget", 1.0, "It takes back what was just said.", order=order), message)
+    if opened.history and (side := talk.chosen_side(message)):
+        asked = router.decide(context, opened.history[-1].asked)
+        if asked.route == "clarify":
+            route, query = ("synthesize", asked.topic) if side == "notes" else ("direct", "")
+            return Reading(Decision(route, 1.0, "It says which was meant."), query)
+    if talk.is_small_talk(message) or not message:
+        return Reading(Decision("direct", 1.0, "It is small talk."), "")
+    decision = router.decide(context, message)
+    if (decision.order and ask.continues) or (decision.route == "clarify" and (ask.needs_model or ask.scenario)):
+        decision = Decision("direct", 1.0, "It goes to the model as it is.")
+    if decision.order or decision.lookup or not opened.history:
+        return Reading(decision, message)
+    if talk.is_about_this_chat(message):
+        decision = Decision("synthesize", 1.0, "It is about this conversation.")
+        return Reading(decision, message, is_about_this_chat=True)
+    if not talk.is_follow_up(message):
+        return Reading(decision, message)
+    query = _with_context(message, opened.history)
+    if decision.route not in _FROM_MEMORY:
+        before = previous.route if previous and previous.route else router.classify(context, query).route
+        route = "recall" if before in _FROM_MEMORY else "direct"
+        decision = Decision(route, 0.5, "It follows on from the last turn, and is searched together with it.")
+    return Reading(decision, query, is_follow_up=True)
