@@ -4,22 +4,25 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import islice
 
 from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from accounts.access import Scope, scope_of, writable_workspace
+from accounts.access import Grant, Scope, scope_of, writable_workspace
 from accounts.models import User
 from inference.encoder import Encoder, current_encoder
 from memories import marks, repeats
-from memories.indexing import entries
-from memories.models import Conversation, Memory, MemoryType
+from memories.indexing import bulk, entries
+from memories.models import Conversation, Mark, Memory, MemoryType
 from memories.text.terms import query_terms
 from memories.writing import Draft, detect_anchor, insert, place
 
 # Instructions to a model are not something that anybody said.
 _UNSTORED_ROLES = ("system", "developer")
+_MANY = 100
 
 
 @dataclass(frozen=True)
@@ -87,6 +90,12 @@ def marks_of(message: Draft, place: str, *, is_import: bool) -> list[str]:
     return [marks.mark_of(message.content, time, place) for time in times]
 
 
+def marked_among(owner_ids: Sequence[int], digests: Sequence[str]) -> set[str]:
+    """Sending a thousand digests takes a while, and someone who is new has forgotten nothing."""
+    is_needless = len(digests) > _MANY and not Mark.objects.filter(owner_id__in=owner_ids).exists()
+    return set() if is_needless else marks.marked(owner_ids, digests)
+
+
 @dataclass(frozen=True)
 class Comparison:
     """Transcripts against what is stored, as it stood at one moment."""
@@ -113,7 +122,7 @@ def compare(
         [[] if with_forgotten else marks_of(message, external_id or opening, is_import=is_import) for message in own]
         for own, (external_id, opening) in zip(said, keys, strict=True)
     ]
-    marked = marks.marked(scope.owner_ids or [user.pk], [one for own in digests for each in own for one in each])
+    marked = marked_among(scope.owner_ids or [user.pk], [one for own in digests for each in own for one in each])
     candidates = _candidates(scope.workspace_ids, keys)
     seen = {each.pk: each.next_position for found in candidates.values() for each in found}
     stored: dict[int | None, list[Memory]] = defaultdict(list)
@@ -148,7 +157,7 @@ def _is_current(comparison: Comparison, scope: Scope) -> bool:
     return (
         positions.items() <= comparison.seen.items()
         and all(each.found.pk in positions for each in additions if each.found)
-        and not marks.marked(scope.owner_ids, [one for each in additions for own in each.marks for one in own])
+        and not marked_among(scope.owner_ids, [one for each in additions for own in each.marks for one in own])
     )
 
 
@@ -160,8 +169,9 @@ def append(
     Without an encoder, vectors, anchors and changed facts are left for later.
     """
     user, additions, now = comparison.scope.user, comparison.additions, timezone.now()
-    drafts = [replace(message, type=MemoryType.MESSAGE) for each in additions for message in each.unseen]
-    prepared = entries.prepare([draft.as_memory(now) for draft in drafts], encoder)
+    memories = [[replace(draft, type=MemoryType.MESSAGE).as_memory(now) for draft in each.unseen] for each in additions]
+    everything = [memory for own in memories for memory in own]
+    prepared = entries.prepare(everything, encoder) if encoder else []
     with transaction.atomic():
         names = [comparison.scope.names[e.found.workspace_id] if e.found else comparison.workspace for e in additions]
         grants = {name: writable_workspace(user, name) for name in dict.fromkeys(names)}
@@ -169,37 +179,43 @@ def append(
         entries.lock_workspaces(scope.workspace_ids)
         if not _is_current(comparison, scope):
             return None
-        written, taken = [], 0
-        for addition, name in zip(additions, names, strict=True):
-            own, grant = prepared[taken : taken + len(addition.unseen)], grants[name]
-            taken += len(own)
-            conversation = addition.found or Conversation(
-                owner_id=grant.owner_id,
-                workspace_id=grant.workspace_id,
-                external_id=addition.external_id,
-                opening=addition.opening,
-            )
-            times = [each.memory.timestamp for each in own]
-            if conversation.next_position:
-                times += [conversation.created_at, conversation.updated_at]
-            conversation.created_at, conversation.updated_at = min(times, default=now), max(times, default=now)
-            for position, (draft, each) in enumerate(
-                zip(addition.unseen, own, strict=True), conversation.next_position
-            ):
-                place(each.memory, grant)
+        conversations = [
+            _extended(addition, grants[name], [memory.timestamp for memory in own], now)
+            for addition, name, own in zip(additions, names, memories, strict=True)
+        ]
+        Conversation.objects.bulk_create([each for each in conversations if each.pk is None])
+        for addition, name, own, conversation in zip(additions, names, memories, conversations, strict=True):
+            first = conversation.next_position - len(own)
+            for position, (draft, memory) in enumerate(zip(addition.unseen, own, strict=True), first):
+                place(memory, grants[name])
                 if encoder:
-                    detect_anchor(each.memory, draft, user)
-                each.memory.conversation, each.memory.position = conversation, position
-            conversation.next_position += len(own)
-            renamed = [] if addition.title in (None, conversation.title) else ["title"]
-            if renamed:
-                conversation.title = addition.title or ""
-            if addition.found and (own or renamed):
-                conversation.save(update_fields=["created_at", "updated_at", "next_position", *renamed])
-            written.append((conversation, own))
-        Conversation.objects.bulk_create([conversation for conversation, _ in written if conversation.pk is None])
-        insert(prepared, find_changes=encoder is not None)
-        return written
+                    detect_anchor(memory, draft, user)
+                memory.conversation, memory.position = conversation, position
+        if encoder:
+            insert(prepared)
+        else:
+            prepared = bulk.insert(everything)
+        written = iter(prepared)
+        return [(each, list(islice(written, len(own)))) for each, own in zip(conversations, memories, strict=True)]
+
+
+def _extended(addition: Addition, grant: Grant, times: list[datetime], now: datetime) -> Conversation:
+    """With room for messages of these times. A new one is left for the caller to save."""
+    conversation = addition.found or Conversation(
+        owner_id=grant.owner_id,
+        workspace_id=grant.workspace_id,
+        external_id=addition.external_id,
+        opening=addition.opening,
+    )
+    span = [*times, conversation.created_at, conversation.updated_at] if conversation.next_position else times
+    conversation.created_at, conversation.updated_at = min(span, default=now), max(span, default=now)
+    conversation.next_position += len(times)
+    renamed = [] if addition.title in (None, conversation.title) else ["title"]
+    if renamed:
+        conversation.title = addition.title or ""
+    if addition.found and (times or renamed):
+        conversation.save(update_fields=["created_at", "updated_at", "next_position", *renamed])
+    return conversation
 
 
 def save_conversation(

@@ -85,14 +85,20 @@ def lock_workspaces(workspace_ids: Iterable[int]) -> None:
     list(IndexSize.objects.filter(pk__in=ordered).order_by("pk").select_for_update().values_list("pk"))
 
 
-def add(prepared: Sequence[Entries]) -> None:
+def add(prepared: Iterable[Entries]) -> list[Entries]:
     """Index saved memories. The caller holds their workspaces' locks."""
     passages: Counter[int] = Counter()
     terms: Counter[int] = Counter()
+    written = []
     with connection.cursor() as cursor, connection.wrap_database_errors:
+        columns = "memory_id, workspace_id, conversation_id, passage, length, term, frequency"
+        with cursor.copy(f"COPY memories_posting ({columns}) FROM STDIN") as copy:
+            for entries in prepared:
+                copy.write(_postings(entries))
+                written.append(entries)
         columns = 'memory_id, workspace_id, ordinal, start, "end", term_count, encoder, vector'
         with cursor.copy(f"COPY memories_passage ({columns}) FROM STDIN") as copy:
-            for entries in prepared:
+            for entries in written:
                 memory = entries.memory
                 for ordinal, (span, counts) in enumerate(zip(entries.spans, entries.terms, strict=True)):
                     vector = None if entries.vectors is None else vector_literal(entries.vectors[ordinal])
@@ -100,13 +106,10 @@ def add(prepared: Sequence[Entries]) -> None:
                     copy.write_row((*place, *span, counts.total(), entries.encoder, vector))
                     passages[memory.workspace_id] += 1
                     terms[memory.workspace_id] += counts.total()
-        columns = "memory_id, workspace_id, conversation_id, passage, length, term, frequency"
-        with cursor.copy(f"COPY memories_posting ({columns}) FROM STDIN") as copy:
-            for entries in prepared:
-                copy.write(_postings(entries))
     for workspace_id, added in passages.items():
         _resize(workspace_id, added, terms[workspace_id])
         hnsw.request_if_grown(workspace_id, added)
+    return written
 
 
 def _postings(entries: Entries) -> str:

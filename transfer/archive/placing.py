@@ -3,27 +3,20 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from django.db import connection
-
 from accounts.access import Grant, scope_of, writable_workspace
 from accounts.models import Workspace
 from memories import marks
-from memories.conversations import opening_of
+from memories.conversations import marked_among, opening_of
 from memories.ids import MENTION, conversation_id, conversation_pk, memory_id, memory_pk
-from memories.indexing import entries
+from memories.indexing import bulk, entries
 from memories.models import Conversation, Memory, MemoryType
-from memories.writing import Draft, insert, place
+from memories.writing import Draft, place
 from transfer.archive.records import Record
 from transfer.archive.surveying import Survey, cited_by
 from transfer.importing.progress import Tally
 from transfer.models import Import
 
-_KEPT = "type content timestamp metadata external_id position role speaker anchor pinned indexed".split()
-# Django stamps a new row with the present. The time of making is how a later import knows the row again.
-_BACKDATE = """
-    UPDATE memories_memory SET created_at = made.at FROM unnest(%(ids)s::bigint[], %(times)s::timestamptz[])
-    AS made (id, at) WHERE memories_memory.id = made.id AND memories_memory.id = ANY(%(ids)s::bigint[])
-"""
+_KEPT = "type content timestamp created_at metadata external_id position role speaker anchor pinned indexed".split()
 
 
 class Placing:
@@ -60,21 +53,14 @@ class Placing:
     def add(self, batch: Sequence[Record], tally: Tally) -> None:
         """Inside a transaction. None of them draws on another in the batch."""
         memories = [self._as_memory(record) for record in batch]
-        prepared = entries.prepare([memory for memory in memories if memory.indexed], None)
         drawn_on = {pk for record in batch for pk in (*record["sources"], *cited_by(record))}
         self.lock(drawn_on, {record["conversation"] for record in batch})
         kept = self._not_forgotten(list(zip(batch, memories, strict=True)))
         tally.counts["forgotten"] += len(batch) - len(kept)
         self._seat(kept, tally)
-        prepared = [each for each in prepared if each.memory.workspace_id]
-        insert(prepared, find_changes=False)  # the export says what supersedes what
-        unindexed = Memory.objects.bulk_create(memory for _, memory in kept if not memory.indexed)
-        tally.written += prepared
-        tally.counts["messages"] += len(unindexed)
+        tally.written += bulk.insert([memory for _, memory in kept])
+        tally.counts["messages"] += sum(not memory.indexed for _, memory in kept)
         self.links.memories.update((record["id"], memory.pk) for record, memory in kept)
-        with connection.cursor() as cursor:
-            times = [record["created_at"] for record, _ in kept]
-            cursor.execute(_BACKDATE, {"ids": [memory.pk for _, memory in kept], "times": times})
         through = Memory.sources.through
         through.objects.bulk_create(
             through(from_memory_id=memory.pk, to_memory_id=source)
@@ -104,7 +90,7 @@ class Placing:
             for record, memory in batch
         }
         wanted = [] if self.job.with_forgotten else [digest for own in digests.values() for digest in own]
-        marked, kept = marks.marked([self.job.user_id], wanted), []
+        marked, kept = marked_among([self.job.user_id], wanted), []
         for record, memory in batch:
             has_sources = all(source in self.links.memories for source in record["sources"])
             if has_sources and marked.isdisjoint(digests[record["id"]]) and self.left_out.isdisjoint(cited_by(record)):
@@ -124,6 +110,7 @@ class Placing:
         before = {each.pk: (each.next_position, each.updated_at) for each in conversations.values()}
         for exported, each in conversations.items():
             each.next_position = max(each.next_position, self.found.conversations[exported]["next_position"])
+            each.updated_at = max(each.updated_at, self.found.conversations[exported]["updated_at"])
         for record, memory in kept:
             conversation = memory.conversation = conversations.get(record["conversation"])
             if conversation is None:
@@ -134,7 +121,6 @@ class Placing:
                 memory.position = conversation.next_position
             taken.add((conversation.pk, memory.position))
             conversation.next_position = max(conversation.next_position, (memory.position or 0) + 1)
-            conversation.updated_at = max(conversation.updated_at, memory.timestamp)
         for each in set(conversations.values()):
             if before[each.pk] != (each.next_position, each.updated_at):
                 each.save(update_fields=["next_position", "updated_at"])

@@ -8,11 +8,10 @@ from django.utils import timezone
 
 from accounts.access import scope_of, writable_workspace
 from accounts.models import User
-from memories import marks
-from memories.conversations import marks_of
-from memories.indexing import entries
+from memories.conversations import marked_among, marks_of
+from memories.indexing import bulk, entries
 from memories.models import Memory
-from memories.writing import Draft, insert, place
+from memories.writing import Draft, place
 from transfer.digests import digest_of
 from transfer.importing.progress import Tally
 
@@ -52,20 +51,17 @@ class NoteStore:
         keyed = [(draft, _key(draft)) for draft in drafts]
         if not (new := self._new(keyed, workspace, tally)):
             return
-        prepared = entries.prepare([draft.as_memory(now) for draft, _ in new], None)
-        by_draft = {id(draft): each for (draft, _), each in zip(new, prepared, strict=True)}
         grant = writable_workspace(self._user, workspace)
         entries.lock_workspaces([grant.workspace_id])
         new = self._new(new, workspace, tally)  # again, now that nobody else can write or forget
-        prepared = [by_draft[id(draft)] for draft, _ in new]
-        for each in prepared:
-            place(each.memory, grant)
-        insert(prepared, find_changes=False)
-        tally.written += prepared
-        for (draft, _), each in zip(new, prepared, strict=True):
+        memories = [draft.as_memory(now) for draft, _ in new]
+        for memory in memories:
+            place(memory, grant)
+        tally.written += bulk.insert(memories)
+        for (draft, _), memory in zip(new, memories, strict=True):
             is_short = len(draft.content) <= _LONGEST_ABOUT_ONESELF
             if draft.anchor is not False and is_short:
-                tally.statements.add(each.memory.pk)
+                tally.statements.add(memory.pk)
 
     def _new(
         self, keyed: Sequence[tuple[Draft, tuple[str, int]]], workspace: str | None, tally: Tally
@@ -87,7 +83,7 @@ class NoteStore:
         digests = {
             key: [] if self._with_forgotten else marks_of(draft, "", is_import=True) for key, draft in unseen.items()
         }
-        marked = marks.marked(scope.owner_ids or [self._user.pk], [one for own in digests.values() for one in own])
+        marked = marked_among(scope.owner_ids or [self._user.pk], [one for own in digests.values() for one in own])
         new = [(draft, key) for key, draft in unseen.items() if marked.isdisjoint(digests[key])]
         tally.counts.update(already_stored=len(keyed) - len(unseen), forgotten=len(unseen) - len(new))
         return new

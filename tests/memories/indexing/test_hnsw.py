@@ -6,6 +6,8 @@ from procrastinate.contrib.django.models import ProcrastinateJob
 
 from memories import tasks
 from memories.indexing import hnsw, upkeep
+from tests.transfer.importing import imported
+from transfer.tasks import catch_up
 
 NOTES = ["My bicycle is green.", "Taxes are due in April.", "The soup needs salt.", "Sam has three pets."]
 
@@ -83,3 +85,17 @@ def test_the_index_is_dropped_once_the_workspace_is_small_again(ada):
     ada.send("DELETE", f"/v1/memories/{first['id']}")
     tasks.build_indexes()
     assert indexes() == []
+
+
+def test_the_first_build_waits_for_an_imports_vectors_but_a_built_index_stays(ada):
+    imported(ada, [{"content": note} for note in NOTES])
+    tasks.build_indexes()
+    assert (indexes(), upkeep.schedule_upkeep(is_importing=True)) == ([], 0)
+    run("DELETE FROM procrastinate_jobs")
+    catch_up()
+    assert jobs() == [tasks.build_indexes.name]
+    tasks.build_indexes()
+    imported(ada, [{"content": "One more."}])
+    tasks.build_indexes()
+    assert len(indexes()) == 1
+    assert ada.search("bike colour", strategy="semantic")[0] == NOTES[0]

@@ -1,0 +1,69 @@
+"""The import page in a browser, with the real server and worker behind it."""
+
+import json
+import os
+import zipfile
+
+from playwright.sync_api import expect
+
+from tests.transfer.importing import chat as conversation
+
+pytest_plugins = ["tests.pages"]
+
+EXPORT = json.dumps([conversation("a", "I planted beans.", "Water them."), {**conversation("b", "x"), "mapping": 5}])
+DROP = """([name, text]) => {
+  const dataTransfer = new DataTransfer();
+  dataTransfer.items.add(new File([text], name));
+  document.querySelector("h1").dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
+}"""
+
+
+def file(name, content):
+    return {"name": name, "mimeType": "application/octet-stream", "buffer": content}
+
+
+def test_chosen_files_are_imported_summed_up_and_listed_later(chat):
+    page, rows = chat.page, chat.page.locator("#imports li")
+    page.goto("/import")
+    page.get_by_label("Workspace").fill("old")
+    files = [file("<b>chats.json", EXPORT.encode()), file("odd.json", b'{"x": 1}'), file("empty.txt", b"")]
+    page.get_by_label("Drop files here").set_input_files(files)
+    expect(rows.first).to_have_attribute("data-status", "done", timeout=60_000)
+    expect(rows.first).to_contain_text("<b>chats.json")
+    expect(rows.first).to_contain_text("Added 1 conversation and 2 messages. Skipped 1 that could not be read.")
+    expect(rows.nth(1).get_by_role("alert")).to_contain_text("odd.json")
+    expect(rows.nth(2).get_by_role("alert")).to_contain_text("empty")
+    assert chat.call("/v1/memories?workspace=old&q=beans")["count"] == 1
+    page.reload()
+    expect(rows.locator("strong")).to_have_text(["A file", "ChatGPT export"])
+
+
+def test_a_dropped_file_is_imported_and_then_exported(chat):
+    chat.page.goto("/import")
+    chat.page.evaluate(DROP, ["tea.md", "# Tea\nGreen, at four."])
+    expect(chat.page.locator("#imports li")).to_contain_text("Added 1 note.")
+    with chat.page.expect_download() as download:
+        chat.page.get_by_role("link", name="Export my memory").click()
+    with zipfile.ZipFile(download.value.path()) as archive:
+        assert b"Green, at four." in archive.read("memories.jsonl")
+
+
+def test_an_upload_can_be_cancelled(chat):
+    chat.page.goto("/import")
+    chat.page.route("**/v1/imports", lambda route: None)  # it never gets through
+    chat.page.evaluate(DROP, ["tea.md", "Tea."])
+    chat.button("Cancel").click()
+    expect(chat.page.locator("#imports li")).to_have_attribute("data-status", "cancelled")
+    assert chat.call("/v1/imports")["count"] == 0
+
+
+def test_large_bodies_pass_whole_both_ways(chat):
+    notes = [{"content": f"Note {number}.", "noise": os.urandom(30_000).hex()} for number in range(100)]
+    chat.page.goto("/import")
+    chat.page.get_by_label("Drop files here").set_input_files(file("notes.json", json.dumps(notes).encode()))
+    expect(chat.page.locator("#imports li")).to_contain_text("Added 100 notes.")
+    with chat.page.expect_download() as download:
+        chat.page.get_by_role("link", name="Export my memory").click()
+    with zipfile.ZipFile(download.value.path()) as archive:
+        lines = archive.read("memories.jsonl").splitlines()
+    assert [json.loads(line)["metadata"]["noise"] for line in lines] == [note["noise"] for note in notes]
