@@ -26,7 +26,9 @@ class _Handler(BaseHTTPRequestHandler):
     server: "StandIn"
 
     def do_POST(self) -> None:
-        self.rfile.read(int(self.headers["Content-Length"]))
+        if not json.loads(self.rfile.read(int(self.headers["Content-Length"]))).get("stream"):
+            self.send_error(400)  # the worker's own questions are not what is being timed
+            return
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.send_header("Transfer-Encoding", "chunked")
