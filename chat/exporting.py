@@ -8,7 +8,7 @@ from accounts.models import User
 from chat import resending
 from chat.models import Feedback, Rating, Status, Turn
 from memories.ids import conversation_id, memory_id
-from memories.models import Memory
+from memories.models import Conversation, Memory
 from restapi.fields import Closed, Flag, OneOf, Whole
 from transfer.archive.records import ConversationId, MemoryId, Position, Record, Verbatim
 from transfer.archive.sections import Links, Section
@@ -77,8 +77,14 @@ def _export_turns(user: User) -> Iterator[Record]:
 def _restore_turns(links: Links, records: Sequence[Record]) -> None:
     resent = links.all_of(each[side] for each in records if each["is_resent"] for side in ("question", "reply"))
     texts = dict(Memory.objects.filter(pk__in=resent).values_list("pk", "content"))
+    conversations = Conversation.objects.filter(
+        pk__in=[links.conversations.get(each["conversation"]) for each in records]
+    )
+    ends = dict(conversations.values_list("pk", "next_position"))
     turns = []
-    for record in (each for each in records if each["conversation"] in links.conversations):
+    for record in records:
+        if record["position"] >= ends.get(links.conversations.get(record["conversation"], 0), 0):
+            continue  # its conversation is gone, or the place is that of a turn still to come
         turn = Turn(
             conversation_id=links.conversations[record["conversation"]],
             user=links.user,

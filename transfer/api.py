@@ -1,11 +1,11 @@
 import asyncio
 import tempfile
 from collections.abc import AsyncIterator
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from django.core.handlers.asgi import ASGIRequest
 from django.db import connection
-from django.http import FileResponse, HttpResponseBase
+from django.http import FileResponse, HttpResponseBase, QueryDict
 from django.utils import timezone
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
@@ -56,7 +56,7 @@ class Imports(ApiView):
         if not request.content_type.lower().startswith("multipart/form-data"):
             raise NotMultipart
         sent = dict(request.query_params.lists())
-        for name, values in (*request.POST.lists(), *request.FILES.lists()):
+        for name, values in cast(QueryDict, request.data).lists():
             sent[name] = [*sent.get(name, ()), *values]
         if repeated := [name for name, values in sent.items() if len(values) > 1]:
             raise ValidationError({repeated[0][:100]: "Must be given only once."})

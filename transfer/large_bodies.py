@@ -12,7 +12,7 @@ from daphne import http_protocol
 from daphne.server import Server
 
 _LARGE = 2**20
-_LARGE_BLOCK = 2**17  # far more than any event of a chat's stream
+_LARGE_BLOCK = 2**16  # what Django cuts a long response into; a chat's events are far smaller
 _BLOCKS_AHEAD = 4
 _handle_reply = Server.handle_reply
 
@@ -22,7 +22,7 @@ class _Request(http_protocol.WebRequest):
         super().__init__(*args, **kwargs, parsePOSTFormSubmission=False)
 
     def process(self) -> Any:
-        body: IO[bytes] = self.content  # type: ignore[has-type]
+        body: IO[bytes] = self.content
         if body.seek(0, io.SEEK_END) <= _LARGE:
             return super().process()
         self.content: IO[bytes] = io.BytesIO()

@@ -11,7 +11,7 @@ _ID = re.compile(r"imp_([1-9a-z][0-9a-z]{0,11})", re.ASCII)
 
 
 def list_imports(user: User) -> QuerySet[Import]:
-    return user.imports.order_by("-pk")
+    return Import.objects.filter(user=user).order_by("-pk")
 
 
 def get_import(user: User, public_id: str) -> Import:

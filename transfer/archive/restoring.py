@@ -137,7 +137,7 @@ def _complete(placing: Placing, batch: Sequence[Record], tally: Tally) -> None:
         summary = links.memory(record["summary"])
         if conversation.summary_id is None and summary not in used and (summary or not record["summary"]):
             conversation.summary_id, conversation.summarized_to = summary, record["summarized_to"]
-            used |= {summary} - {None}
+            used.update([summary] if summary else [])
     Conversation.objects.bulk_update(conversations, ["title", "summary", "summarized_to"])
 
 

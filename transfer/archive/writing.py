@@ -26,11 +26,11 @@ def _time(value: datetime) -> str:
 
 
 def _workspaces(user: User) -> Iterable[Any]:
-    return user.workspaces.order_by("pk").values(*records.WorkspaceRecord().fields)
+    return user.workspaces.order_by("pk").values("name", "retention_days", "created_at")
 
 
 def _conversations(user: User, names: dict[int, str]) -> Iterator[Record]:
-    for row in user.conversations.order_by("pk").values(*records.ConversationRecord().fields).iterator():
+    for row in user.conversations.order_by("pk").values(*records.ConversationRecord().fields.keys()).iterator():
         summary = row["summary"] and memory_id(row["summary"])
         yield {**row, "id": conversation_id(row["id"]), "workspace": names[row["workspace"]], "summary": summary}
 

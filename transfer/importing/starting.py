@@ -64,7 +64,9 @@ def import_path(
     """Returns once all is embedded, resuming an unfinished import of the same input. Raises Unreadable if it fails."""
     job = _new(user, workspace, with_forgotten)
     job.is_upload, job.fingerprint = False, _fingerprint(path)
-    same = user.imports.filter(fingerprint=job.fingerprint, workspace=job.workspace, with_forgotten=with_forgotten)
+    same = Import.objects.filter(
+        user=user, fingerprint=job.fingerprint, workspace=job.workspace, with_forgotten=with_forgotten
+    )
     with ExitStack() as claimed:
         with transaction.atomic():  # so that the sweep never sees it unclaimed
             job = same.select_for_update().first() or job
