@@ -1,16 +1,22 @@
 """Identity anchors: what the user said about themself, or pinned. They are put before the model in every turn."""
 
+import re
+from collections import defaultdict
+from copy import copy
 from dataclasses import dataclass
 
 from accounts.access import Scope
 from inference.tokens import both_ends, estimate_tokens
-from memories.models import Memory, MemoryType
+from memories.changes.judging import verdicts
+from memories.models import Memory, MemoryType, Pair
+from memories.text.facts import read_facts
 from memories.text.identity import Kind, identity_sentences
 from memories.text.terms import words
 
 _MOST_READ = 200  # the newest; far more than any budget holds
 _LONGEST_PINNED = 1200  # characters
 _KINDS = list(Kind)
+_LOOSE_END = re.compile(r"^(?:[\s,;:.!—–-]|(?:and|but|so)\b)+|(?:[\s,;:—–-]|\b(?:and|but|so|because|since))+$")
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,39 @@ def _read(memory: Memory) -> Anchor:
     return Anchor(memory, text.strip(), frozenset(kind for _, kinds in found for kind in kinds))
 
 
+def _still_true(anchor: Anchor, later: list[str]) -> Anchor | None:
+    """Less the clauses that later memories replaced. Where a person linked them, those on the same kind of thing."""
+    facts = read_facts(anchor.text)
+    outdated = []
+    for text in later:
+        found = verdicts(facts, read_facts(text))
+        replaced = [each.fact.text for each in found if each.is_sure] or [each.fact.text for each in found[:1]]
+        kinds = {kind for _, kinds in identity_sentences(text) for kind in kinds}
+        alike = [fact.text for fact in facts if any(kinds & own for _, own in identity_sentences(fact.text))]
+        is_elsewhere = not (replaced or alike) and verdicts(read_facts(anchor.memory.content), read_facts(text))
+        outdated += replaced or alike or ([] if is_elsewhere else [anchor.text])
+    pieces = re.split("|".join(map(re.escape, outdated)), anchor.text) if outdated else [anchor.text]
+    text = " … ".join(filter(None, (_LOOSE_END.sub("", piece) for piece in pieces)))
+    memory = copy(anchor.memory)
+    memory.superseded_by_id = None  # what is left of it stands, and must not be marked as outdated
+    return Anchor(memory, text, anchor.kinds) if text else None
+
+
+def _current(anchors: list[Anchor]) -> list[Anchor]:
+    """One that was pinned is kept whole, and is shown as outdated."""
+    successors = {each.memory.pk: each.memory.superseded_by_id for each in anchors if not each.memory.pinned}
+    if not (successors := {pk: successor for pk, successor in successors.items() if successor}):
+        return anchors
+    confirmed = Pair.objects.filter(older__in=successors, kind=Pair.Kind.CONTRADICTION, state=Pair.State.CONFIRMED)
+    links = {*successors.items(), *confirmed.values_list("older_id", "newer_id")}
+    texts = dict(Memory.objects.filter(pk__in=[newer for _, newer in links]).values_list("pk", "content"))
+    later = defaultdict(list)
+    for older, newer in links:
+        later[older] += [texts[newer]] if newer in texts else []
+    kept = (_still_true(each, later[each.memory.pk]) if later[each.memory.pk] else each for each in anchors)
+    return [anchor for anchor in kept if anchor]
+
+
 def anchors_of(scope: Scope) -> list[Anchor]:
     """Newest first, each wording once. Only from the user's own workspaces: a shared one's describe its owner."""
     own = [grant.workspace_id for grant in scope.grants if grant.owner_id == scope.user.pk]
@@ -40,7 +79,7 @@ def anchors_of(scope: Scope) -> list[Anchor]:
         "ORDER BY pinned DESC, timestamp DESC, id DESC LIMIT %s"
     )
     distinct: dict[tuple[str, ...], Anchor] = {}
-    for anchor in map(_read, Memory.objects.raw(query, [scope.user.pk, own, _MOST_READ])):
+    for anchor in _current([*map(_read, Memory.objects.raw(query, [scope.user.pk, own, _MOST_READ]))]):
         distinct.setdefault(tuple(words(anchor.text)), anchor)
     return sorted(distinct.values(), key=lambda anchor: (anchor.memory.timestamp, anchor.memory.pk), reverse=True)
 

@@ -47,13 +47,13 @@ def _shortened(question: str) -> str:
 
 
 def described(context: Context, hit: Hit) -> dict[str, str]:
-    memory = hit.memory
+    memory, standing = hit.memory, wording.standing(hit.memory)
     return {
         "id": memory.public_id,
         "day": wording.day(context, memory.timestamp),
         "who": memory.speaker or memory.role or memory.type,
         # On one line, so that a memory's text cannot pass for another memory or for the question.
-        "text": " ".join(hit.excerpt.split()),
+        "text": (f"({standing}) " if standing else "") + wording.dated(context, hit),
     }
 
 

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from memories.models import Memory
+from memories.models import Memory, MemoryType
 from memories.retrieval.pipeline import Hit
+from memories.text.facts import read_facts
+from memories.text.relative_dates import with_dates
 from routing.answers import Context
 
 
@@ -17,12 +19,27 @@ def who(memory: Memory) -> str:
     return memory.speaker or {"user": "you", None: memory.type}.get(memory.role) or str(memory.role)
 
 
+def dated(context: Context, hit: Hit) -> str:
+    """The excerpt on one line, with its relative dates spelled out."""
+    text, memory = " ".join(hit.excerpt.split()), hit.memory
+    if memory.type in (MemoryType.PAGE, MemoryType.SUMMARY):  # their words are not all from one moment
+        return text
+    return with_dates(text, memory.timestamp.astimezone(context.scope.user.zone))
+
+
+def standing(memory: Memory) -> str:
+    """Empty for a memory that nothing has replaced."""
+    if not memory.superseded_by_id:
+        return ""
+    return "partly outdated" if len(read_facts(memory.content)) > 1 else "outdated"
+
+
 def quote(context: Context, hit: Hit) -> str:
     memory, excerpt = hit.memory, hit.excerpt
     before = "" if memory.content.lstrip().startswith(excerpt) else "… "
     after = "" if memory.content.rstrip().endswith(excerpt) else " …"
-    words = " ".join(excerpt.split())
-    return f"“{before}{words}{after}” ({who(memory)}, {day(context, memory.timestamp)}) [{memory.public_id}]"
+    label = ", ".join(filter(None, [who(memory), day(context, memory.timestamp), standing(memory)]))
+    return f"“{before}{dated(context, hit)}{after}” ({label}) [{memory.public_id}]"
 
 
 def quotes(context: Context, hits: Sequence[Hit]) -> str:

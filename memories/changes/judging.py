@@ -11,10 +11,13 @@ from memories.changes.evidence import GROUNDS, clues
 from memories.text.facts import Fact
 
 WEIGHTS = Path(__file__).with_name("weights.json")
-SURE = 0.85
-DOUBTFUL = 0.35
+SURE = 0.7
+DOUBTFUL = 0.3
 # Whatever else speaks for it, these leave the matter to a person.
-_HEDGES = ("adds", "long_ago", "old_episode", "subjects_part")
+_HEDGES = """
+    adds passing long_ago old_episode old_today swap_in_episode subject_added other_actor region loose_swap
+    only_announced only_worded ended_partly ended_loosely ended_elsewhere ended_at_times denied_partly denied_once
+""".split()
 
 
 @dataclass(frozen=True)
@@ -30,13 +33,15 @@ def served_weights() -> dict[str, float]:
     return json.loads(WEIGHTS.read_text())
 
 
-def verdicts(older: Sequence[Fact], newer: Sequence[Fact], weights: Mapping[str, float] | None = None) -> list[Verdict]:
+def verdicts(
+    older: Sequence[Fact], newer: Sequence[Fact], weights: Mapping[str, float] | None = None, least: float = DOUBTFUL
+) -> list[Verdict]:
     """One for each of the older facts that may be out of date, the likeliest first."""
     weights = weights or served_weights()
     found = []
     for old in older:
         weighed = [_weigh(old, each, weights) for new in newer if (each := clues(old, new))]
-        if weighed and (best := max(weighed, key=_strength)).chance >= DOUBTFUL:
+        if weighed and (best := max(weighed, key=_strength)).chance >= least:
             found.append(best)
     return sorted(found, key=_strength, reverse=True)
 

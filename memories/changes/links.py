@@ -65,7 +65,7 @@ def detach(memory_ids: list[int]) -> None:
     store({pk: successors[pk] for pk in orphans})
 
 
-def link(older: Memory, newer: Memory) -> None:
+def link(older: Memory, newer: Memory, *, keep_successor: bool = False) -> None:
     """The caller holds the lock, and has checked who may."""
     if older.pk == newer.pk:
         raise ValidationError("A memory cannot supersede itself.")
@@ -73,7 +73,8 @@ def link(older: Memory, newer: Memory) -> None:
         raise ValidationError("A memory can only be superseded by one in the same workspace.")
     if older.pk in chain(newer.pk, successors_from([newer.pk])):
         raise ValidationError(f"{newer.public_id} is itself superseded by {older.public_id}. Restore it first.")
-    store({older.pk: newer.pk})
+    if not (keep_successor and successors_from([older.pk]).get(older.pk)):
+        store({older.pk: newer.pk})
     _decide(older, newer.pk, Pair.State.CONFIRMED)
     _contradictions().filter(older=newer, newer=older).update(state=Pair.State.DISMISSED)
 
@@ -123,7 +124,9 @@ def settle(*, scope: Scope, pair: Pair, confirmed: bool) -> None:
     older, newer = _locked(scope, found.older, found.newer)
     if confirmed:
         link(older, newer)
-    elif older.superseded_by_id == newer.pk:
-        store({older.pk: None})
     pair.state = Pair.State.CONFIRMED if confirmed else Pair.State.DISMISSED
     Pair.objects.filter(pk=pair.pk).update(state=pair.state)
+    if not confirmed and older.superseded_by_id == newer.pk:
+        others = _contradictions().filter(older=older, state=Pair.State.CONFIRMED).values_list("newer_id", flat=True)
+        onward = successors_from(others)
+        store({older.pk: next((pk for pk in others if older.pk not in chain(pk, onward)), None)})

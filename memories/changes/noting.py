@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import Q
 
 from accounts.models import Share
@@ -16,8 +16,11 @@ from memories.indexing import entries
 from memories.models import Memory, MemoryType, Pair
 from memories.text.facts import Fact, read_facts
 
-_OWN_WORDS = Q(role="user", type__in=[MemoryType.MESSAGE, MemoryType.NOTE]) | Q(role=None, type=MemoryType.NOTE)
-_COMPARED = ("workspace_id", "conversation_id", "content", "timestamp", "speaker", "superseded_by_id")
+_COMPARED = "m.id, workspace_id, type, role, speaker, content, timestamp, superseded_by_id"
+_BY_ID = """
+    FROM unnest(%s::bigint[]) AS wanted, LATERAL (SELECT * FROM memories_memory WHERE id = wanted OFFSET 0) AS m
+    WHERE workspace_id = %s AND indexed
+"""
 
 
 @dataclass(frozen=True)
@@ -52,9 +55,10 @@ def note_changes(memories: Iterable[Memory]) -> None:
 
 
 def _note(workspace_id: int, stated: Mapping[Memory, Sequence[Fact]]) -> None:
-    stored = Memory.objects.filter(_OWN_WORDS, workspace_id=workspace_id, indexed=True)
-    rows = stored.filter(pk__in=[memory.pk for memory in stated]).values_list("pk", "content", "superseded_by_id")
-    current = {(pk, content): successor for pk, content, successor in rows}
+    with connection.cursor() as cursor:
+        wanted = [[memory.pk for memory in stated], workspace_id]
+        cursor.execute(f"SELECT m.id, content, superseded_by_id {_BY_ID}", wanted)
+        current = {(pk, content): successor for pk, content, successor in cursor.fetchall()}
     # One may have been edited or forgotten since the caller loaded it.
     stated = {memory: facts for memory, facts in stated.items() if (memory.pk, memory.content) in current}
     if not stated:
@@ -64,7 +68,8 @@ def _note(workspace_id: int, stated: Mapping[Memory, Sequence[Fact]]) -> None:
     rivals = find_rivals(workspace_id, stated)
     known, facts = {memory.pk: memory for memory in stated}, dict(stated)
     if missing := {pk for ids in rivals.values() for pk in ids} - known.keys():
-        known |= {memory.pk: memory for memory in stored.filter(pk__in=missing).only(*_COMPARED)}
+        query = f"SELECT {_COMPARED} {_BY_ID} AND role IS DISTINCT FROM 'assistant'"
+        known |= {each.pk: each for each in Memory.objects.raw(query, [[*missing], workspace_id]) if is_own_word(each)}
     changes = []
     for memory, ids in rivals.items():
         for rival in (known[pk] for pk in ids if pk in known):

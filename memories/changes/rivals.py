@@ -15,18 +15,21 @@ from memories.models import Memory
 from memories.text.facts import Fact, subjects_of
 
 _LATEST = 24  # postings of a term; one that has more says little, and its older ones are not read
-_MOST_KEYS = 40  # of one memory
-_COMPARED = 600  # in one write, shared among its memories
-_LEAST_EACH, _MOST_EACH = 2, 16
+_MOST_KEYS = 60  # of one memory
+_LEAST_EACH, _MOST_EACH = (
+    2,
+    8,
+)  # rivals of one memory in a large write, and by itself; twice that if it tells of a change
 
 _LEAVE = """
     INSERT INTO memories_posting (memory_id, conversation_id, term, workspace_id, passage, frequency, length)
     SELECT *, %s, 0, 1, 1 FROM unnest(%s::bigint[], %s::bigint[], %s::text[]) ON CONFLICT DO NOTHING
 """
+# Only the covering index gives this order, so with sorting off it is used whatever the planner believes of the table.
 _HOLDERS = f"""
     SELECT wanted, ARRAY(
-        SELECT memory_id FROM memories_posting WHERE workspace_id = %s AND term = wanted COLLATE "C"
-        ORDER BY memory_id DESC LIMIT {_LATEST}
+        SELECT memory_id FROM memories_posting WHERE workspace_id = %s AND term >= wanted AND term <= wanted
+        ORDER BY term DESC, memory_id DESC LIMIT {_LATEST}
     ) FROM unnest(%s::text[]) AS wanted
 """
 
@@ -42,17 +45,23 @@ def _keys(speaker: str | None, facts: Sequence[Fact]) -> tuple[dict[str, float],
     for fact in sorted(facts, key=lambda fact: not (fact.is_cued or fact.attributes)):
         if len(wanted) > _MOST_KEYS:
             break
-        own = [_key(speaker, "attribute", name) for name in (*fact.attributes, *fact.ended_attributes)]
-        own += [_key(speaker, "of", name, *sorted(fact.subject)) for name in (*fact.attributes, *fact.ended_attributes)]
-        own += [_key(speaker, "subject", *sorted(fact.subject))] if fact.subject else []
-        wanted |= dict.fromkeys(own, 3.0)
+        own = {_key(speaker, "subject", *sorted(fact.subject)): 3.0} if fact.subject else {}
+        for name in (*fact.attributes, *fact.ended_attributes):
+            own |= {_key(speaker, "attribute", name): 2.0, _key(speaker, "of", name, *sorted(fact.subject)): 8.0}
+        wanted |= own
         left.update(own)
+        tells_of_change = fact.is_cued or bool(fact.denied)
         for subject in subjects_of(fact.mentioned):
-            plain, cued = (_key(speaker, kind, subject) for kind in ("about", "change"))
-            wanted |= {cued: 1.0, plain: 1.0} if fact.is_cued else {cued: 1.0}
-            left.add(cued if fact.is_cued else plain)
+            wanted[_key(speaker, "change", subject)] = 1.0
+            left.add(_key(speaker, "change" if tells_of_change else "about", subject))
+            if tells_of_change:
+                wanted[_key(speaker, "about", subject)] = 1.0
         for term in fact.mentioned:
-            wanted[term] = max(wanted.get(term, 0), 2.0 if term in fact.ended else 1.0)
+            if tells_of_change or fact.values:
+                wanted[term] = max(wanted.get(term, 0), 3.0 if term in fact.ended else 1.5 if fact.changes else 1.0)
+            if tells_of_change:
+                left.add(f"={term}")
+            wanted[f"={term}"] = 1.0
     return wanted, left
 
 
@@ -61,23 +70,31 @@ def find_rivals(workspace_id: int, stated: Mapping[Memory, Sequence[Fact]]) -> d
     keys = {memory: _keys(memory.speaker, facts) for memory, facts in stated.items()}
     rows = [(memory.pk, memory.conversation_id or 0, key) for memory, (_, left) in keys.items() for key in left]
     own = {memory.pk for memory in stated}
-    holders: dict[str, list[int]] = {}
     with connection.cursor() as cursor:
+        cursor.execute("SET LOCAL enable_sort = off")
         cursor.execute(_HOLDERS, [workspace_id, sorted({key for wanted, _ in keys.values() for key in wanted})])
         holders = {key: [pk for pk in reversed(ids) if pk not in own] for key, ids in cursor.fetchall()}
+        cursor.execute("SET LOCAL enable_sort = DEFAULT")
         if rows:
             cursor.execute(_LEAVE, [workspace_id, *map(list, zip(*rows, strict=True))])
-    most = min(max(_COMPARED // len(stated), _LEAST_EACH), _MOST_EACH)
+    most = max(_MOST_EACH // len(stated), _LEAST_EACH)
     rivals = {}
+    best: dict[int, float] = defaultdict(float)
     for memory in sorted(stated, key=lambda memory: (memory.timestamp, memory.pk)):
         wanted, left = keys[memory]
         likeness: dict[int, float] = defaultdict(float)
         for key, weight in wanted.items():
             latest = holders[key][-_LATEST:]
+            share = weight / (len(latest) + 2)
             for pk in latest:
-                likeness[pk] += weight / (len(latest) + 2)
+                likeness[pk] += share
         is_telling = any(fact.changes or fact.ended or fact.attributes for fact in stated[memory])
-        rivals[memory] = heapq.nlargest(most * (1 + is_telling), likeness, key=lambda pk: (likeness[pk], pk))
+        closest = heapq.nlargest(most * (1 + is_telling), zip(likeness.values(), likeness, strict=True))
+        rivals[memory] = [pk for _, pk in closest]
+        for value, pk in closest:
+            best[pk] = max(best[pk], value)
         for key in left.union(key for key in wanted if key[0] != "="):
             holders.setdefault(key, []).append(memory.pk)
-    return rivals
+    # Reading a stored memory is what costs, so a write reads only so many.
+    read = own.union(heapq.nlargest(_MOST_EACH + len(stated) // 3, best.keys() - own, key=lambda pk: (best[pk], pk)))
+    return {memory: [pk for pk in ids if pk in read] for memory, ids in rivals.items()}

@@ -147,12 +147,33 @@ def gather(
             ranked += [subject.top(sources.dated, dated), vectors.nearest(sizes, vector, sources.dated, dated)]
             if question.is_only_a_period:
                 ranked.append(dated[: sources.dated])
-    with stopwatch.stage("candidates"), connection.cursor() as cursor:
+    with stopwatch.stage("candidates"):
+        seeds, widened = np.concatenate(ranked), np.concatenate([ids[: sources.widened] for ids in ranked])
+        return _pool(scope, question, vector, now, sizes, matches, types, seeds.tolist(), widened.tolist())
+
+
+def with_more(scope: Scope, pool: Pool, memory_ids: Sequence[int], types: Sequence[str]) -> Pool:
+    seeds = [*pool.ids.tolist(), *memory_ids]
+    return _pool(scope, pool.question, pool.vector, pool.now, pool.sizes, pool.matches, types, seeds, []) or pool
+
+
+def _pool(
+    scope: Scope,
+    question: Question,
+    vector: QueryVector,
+    now: datetime,
+    sizes: Sizes,
+    matches: Matches,
+    types: Sequence[str],
+    seeds: list[int],
+    widened: list[int],
+) -> Pool | None:
+    with connection.cursor() as cursor:
         cursor.execute(
             _ROWS,
             {
-                "seeds": np.concatenate(ranked).tolist(),
-                "widened": np.concatenate([ids[: sources.widened] for ids in ranked]).tolist(),
+                "seeds": seeds,
+                "widened": widened,
                 "encoder": vector.encoder,
                 "vector": vector_literal(vector.values),
                 "workspaces": scope.workspace_ids,

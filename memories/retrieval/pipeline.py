@@ -15,9 +15,9 @@ from inference.reranker import relevance_logits
 from inference.runtime import Floats
 from memories.indexing.entries import passage_text
 from memories.models import Memory
-from memories.retrieval import confidence, recency, signals
+from memories.retrieval import confidence, recency, signals, versions
 from memories.retrieval.bm25 import Ids
-from memories.retrieval.candidates import SEARCHED_TYPES, gather
+from memories.retrieval.candidates import SEARCHED_TYPES, gather, with_more
 from memories.retrieval.confidence import SHORTLIST, Confidence
 from memories.retrieval.question import read_question
 from memories.retrieval.ranker import Ranker, served_ranker, softmax
@@ -26,6 +26,7 @@ from memories.retrieval.stopwatch import Stopwatch
 from memories.retrieval.strategies import STRATEGIES
 
 _RELATED = 3.0  # closeness from which a memory is on the subject, though it shares no word with the query
+_LEAST_VERSIONED, _MOST_VERSIONED = 10, 30  # of the best, how many have their other versions looked up
 
 _LOAD = """
     SELECT m.*, p.start AS excerpt_start, p."end" AS excerpt_end
@@ -95,22 +96,35 @@ def search(scope: Scope, query: Search, stopwatch: Stopwatch | None = None) -> R
         by_period = question.is_only_a_period and strategy.formula is None
         if by_period:  # the words are only framing, so what falls in the period comes first, newest first
             fitted = np.where(relevance.in_period > 0, fitted.max() + 10, fitted)
+        preferred = []
+        if strategy.formula is None and not by_period:
+            best = _best_first(fitted, relevance)[: min(max(query.limit, _LEAST_VERSIONED), _MOST_VERSIONED)]
+            preferred = versions.preferences(scope, relevance, fitted, best)
+        if missing := {each.first for each in preferred}.difference(pool.ids.tolist()):
+            pool = with_more(scope, pool, sorted(missing), query.types)
+            relevance = Relevance(pool)
+            measured = signals.measure(relevance)
+            fitted = ranker.score(measured)
     logits: dict[int, float] = {}
     if strategy.reranked and not by_period:
         with stopwatch.stage("rerank"):
             logits = _read_closely(scope, relevance, _best_first(fitted, relevance)[: strategy.reranked])
             fitted = add_logits(fitted, logits, ranker.rerank)
 
-    chances = softmax(fitted)
     boost = recency.boost(fitted, pool.seconds) if query.prefer_recent else np.zeros(len(pool))
     # A plain formula has no scale of its own, so it takes the boost as a factor.
     ordering = fitted + boost if strategy.formula is None else strategy.formula(relevance) * (1 + boost / 10)
+    # Versions are one answer, as sure as the best match among them.
+    matched_best = _best_first(ordering, relevance)[:SHORTLIST]
+    ordering, leaders = versions.apply(preferred, pool, ordering)
+    chances = versions.pooled(softmax(fitted), leaders)
     order = _best_first(ordering, relevance)
     scores = softmax(ordering) if strategy.formula is None else ordering
-    clues = confidence.clues(relevance, order[:SHORTLIST], chances, logits)
+    clues = confidence.clues(relevance, matched_best, chances, logits)
     certainty = Confidence(float(relevance.in_period.any()), 1) if by_period else confidence.estimate(ranker, clues)
     with stopwatch.stage("load"):
         related = relevance.in_period > 0 if by_period else _is_related(relevance, order[0], certainty)
+        related[leaders[related]] = True
         hits = [
             Hit(memory, excerpt, float(scores[row]), _known(pool.cosine[row]), bool(related[row]))
             for row, (memory, excerpt) in _load(scope, relevance, order[: query.limit]).items()

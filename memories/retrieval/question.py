@@ -39,6 +39,13 @@ _ASSISTANT = _cue(
     r"|your|the (?:assistant|ai|bot|model)|(?:was|were) (?:i )?(?:recommended|suggested|advised|told)"
 )
 _PAST = _cue(r"did|was|were|had|has|have i|ago")
+# "What do I drink before bed?" and "How old is Sam?" are about the present.
+_EARLIER = _cue(
+    r"(?:did|was|were|had)\b[^.?!]{0,80}\b"
+    r"(?:before|prior to|earlier|originally|initially|at first|back then|in the past)"
+    r"|(?<!am )(?<!is )(?<!be )(?<!are )(?<!get )used to|did \w+(?: \w+)? use to|previous(?:ly)?|former(?:ly)?"
+    r"|(?:my|our|the|his|her|their|\w+['’]s) (?:old|original|earlier|prior)|was (?:my|our) last"
+)
 _OVERVIEW = _cue(r"summar\w+|overview|recap|sum up")
 _SELF = _cue(r"(?:did|have|had|do|am|was) i|i (?:\w+ed|said|told|brought|wrote)")
 
@@ -58,6 +65,7 @@ class Question:
     asks_self: bool
     asks_past: bool
     asks_overview: bool
+    asks_earlier: bool = False  # for how something was before it changed
 
     @property
     def is_only_a_period(self) -> bool:
@@ -89,4 +97,5 @@ def read_question(text: str, now: datetime) -> Question:
         asks_self=bool(_SELF.search(asked)),
         asks_past=bool(_PAST.search(asked)),
         asks_overview=bool(_OVERVIEW.search(asked)),
+        asks_earlier=bool(_EARLIER.search(asked)),
     )

@@ -65,6 +65,10 @@ _LEAD_IN = re.compile(
     r"\s+(?:the\s+)?(?:(?:beginning|start|middle|end) of\s+|(?:early|late|mid)[\s-]+)?$",
     re.IGNORECASE,
 )
+_HOURS = re.compile(
+    rf"\b(?:(?:the )?(?:last|past|previous) {_COUNT} ?(?:hours?|hrs?|h)|the (?:last|past) hour)\b(?! of)",
+    re.IGNORECASE | re.ASCII,
+)
 _RANGE = re.compile(r"\s*(?:to|and|until|till|through|-|–)\s*(?:the\s+)?", re.IGNORECASE)
 
 
@@ -203,13 +207,34 @@ def _nearby_weekday(found: re.Match[str], today: date) -> _Days:
     return _Days(today - timedelta(back), relativedelta(days=days), relative=found["which"].lower() != "on")
 
 
+@_form(r"(?:over|during) the weekend\b(?! of)")
+def _latest_weekend(found: re.Match[str], today: date) -> _Days:
+    return _Days(today - timedelta((today.weekday() - 5) % 7), relativedelta(days=2), relative=True)
+
+
+@_form(r"(?<!the )(?P<which>last|this|previous) quarter\b(?! of| hour| mile|-)")
+def _calendar_quarter(found: re.Match[str], today: date) -> _Days:
+    length = relativedelta(months=3)
+    first = date(today.year, today.month - (today.month - 1) % 3, 1)
+    return _Days(first - length * (found["which"].lower() != "this"), length, relative=True)
+
+
+def _recent_hours(text: str, now: datetime) -> list[Period]:
+    """By the clock rather than the calendar, and in UTC, so that a change of summer time does not count."""
+    found_all = []
+    for found in _HOURS.finditer(text):
+        start = now.astimezone(UTC) - timedelta(hours=_count(found) if found["count"] else 1)
+        found_all.append(Period(start.astimezone(now.tzinfo), now + timedelta(seconds=1), found.span(), relative=True))
+    return found_all
+
+
 def midnight(day: date, zone: tzinfo | None) -> datetime:
     return datetime.combine(day, time(), zone)
 
 
-def _mentions(text: str, now: datetime) -> list[Period]:
+def mentions(text: str, now: datetime) -> list[Period]:
     """Every mention, in order. Where two overlap, the longer one is kept."""
-    found_all = []
+    found_all = _recent_hours(text, now)
     for pattern, reader in _FORMS:
         for found in pattern.finditer(text):
             try:
@@ -231,14 +256,14 @@ def _mentions(text: str, now: datetime) -> list[Period]:
 
 def find_period(text: str, now: datetime) -> Period | None:
     """The first period that `text` names. `now` must be in the user's zone."""
-    mentions = _mentions(text, now)
-    if not mentions:
+    named = mentions(text, now)
+    if not named:
         return None
-    period = mentions[0]
+    period = named[0]
     lead_in = _LEAD_IN.search(text, max(period.span[0] - 40, 0), period.span[0])
     begins = lead_in.start() if lead_in else period.span[0]
-    if len(mentions) > 1 and _RANGE.fullmatch(text, period.span[1], mentions[1].span[0]):
-        return _joined(period, mentions[1], begins)
+    if len(named) > 1 and _RANGE.fullmatch(text, period.span[1], named[1].span[0]):
+        return _joined(period, named[1], begins)
     period = replace(period, span=(begins, period.span[1]))
     bounds = {
         "since": (period.start, LATEST),

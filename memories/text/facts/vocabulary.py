@@ -23,12 +23,22 @@ VERBS = _set(
     live work drive use own like love hate prefer enjoy play take go eat drink smoke run cost charge pay earn weigh
     start begin open close end meet leave arrive depart expire renew teach study attend rent keep park bank train wear
     ride commute cycle walk swim sleep wake get come speak manage lead report handle host deploy store sit stay need
-    hold serve make support coach volunteer see subscribe shop buy read watch listen write finish return belong cover
-    allow require include contain point listen collect deliver look feed share owe sell sing call clean do
+    hold serve make support coach volunteer see subscribe shop buy read watch listen write happen browse finish return
+    belong cover allow require include contain point listen collect deliver look feed share owe sell sing call clean do
     """
 )
 # One can do these to many things at once, so a second object does not displace the first.
 MANY_OBJECTS = _stems("like love enjoy play speak know own allergic learn read watch visit collect hate need want eat")
+
+PREPOSITIONS = _set("in at on with under by to for near behind inside from called named")
+ARRANGES = _set("booked scheduled set")  # done once, but it holds until it is changed
+# What these are done to is what the clause is about: "the landlord raised the rent".
+ALTERS = _set(
+    """
+    changed switched moved raised increased decreased reduced lowered bumped upped cut pushed postponed rescheduled
+    shifted extended updated reset rotated renamed upgraded downgraded migrated repainted dyed revised doubled
+    """
+)
 
 PEOPLE = _stems(
     """
@@ -37,6 +47,7 @@ PEOPLE = _stems(
     friend neighbour neighbor colleague coworker flatmate roommate boss manager landlord ex mate buddy
     """
 )
+PARTNERS = _stems("wife husband partner spouse girlfriend boyfriend fiance fiancee")
 # There is one of each at a time, so "my X is A" and "my X is B" cannot both hold.
 SINGLE = _stems(
     """
@@ -44,8 +55,19 @@ SINGLE = _stems(
     manager boss landlord landlady doctor gp dentist therapist accountant teacher tutor trainer coach vet supervisor
     advisor lead contact owner provider carrier bank employer title role deadline budget price rent salary rate fee
     limit goal target size weight dose dosage version port host venue location editor browser default main primary
-    current preferred plan timezone colour color major captain ceo cto president chair extension handle url branch
-    girlfriend boyfriend partner wife husband roommate flatmate hairdresser barber mechanic insurer supplier status
+    current preferred timezone major captain ceo cto president chair extension handle url branch
+    girlfriend boyfriend partner wife husband roommate flatmate pronouns surname nickname hairdresser barber mechanic
+    insurer supplier status
+    """
+)
+# A town may well lie in one of these, so naming both is no conflict.
+REGIONS = _stems(
+    """
+    europe asia africa america uk us usa united states kingdom england scotland wales ireland france germany spain italy
+    portugal netherlands belgium switzerland austria poland czechia hungary romania greece turkey sweden norway denmark
+    finland ukraine russia india pakistan china japan korea vietnam thailand indonesia philippines australia zealand
+    canada mexico brazil argentina chile colombia peru egypt nigeria kenya morocco israel california texas florida ohio
+    oregon colorado illinois michigan georgia virginia massachusetts arizona pennsylvania ontario quebec yorkshire
     """
 )
 SAME_AS = {
@@ -54,9 +76,10 @@ SAME_AS = {
         str.split,
         """
         mother mum mom mam, father dad, favourite favorite fave fav, colour color, manager boss supervisor, doctor gp,
-        phone mobile cell smartphone, flat apartment, bike bicycle, password passphrase pw, appointment appt,
+        phone mobile cell smartphone, flat apartment, bike bicycle, password passphrase pw,
+        name username, appointment appt,
         grandmother grandma gran granny nan, grandfather grandpa, neighbour neighbor, flatmate roommate housemate,
-        like love enjoy adore fan, cost price charge fee, salary earn wage, weigh weight, child kid, dose dosage,
+        like love enjoy adore fan, cost price charge fee, salary earn wage income, weigh weight, child kid, dose dosage,
         deadline due, month monthly, week weekly, year yearly annual, database db, meet meeting, smoke smoker cigarette,
         subscribe subscription, member membership, run runner, postgres postgresql
         """.split(","),
@@ -66,15 +89,15 @@ SAME_AS = {
 # They say that something changed, or when, or how one feels about it; never what it is about.
 IDLE = _stems(
     """
-    actually update fyi btw ps oh ok okay well yeah yes yep hey hi lol haha finally officially recently currently
-    really already anymore longer instead new old still also today yesterday tonight ago last next days nowadays lately
-    news big quick note reminder heads correction sorry please thanks anyway honestly basically totally completely
+    actually update correction fyi btw ps oh ok okay well yeah yes yep hey hi lol haha finally officially recently
+    currently really already anymore longer instead new old still also today yesterday tonight ago last next nowadays
+    moment lately news big quick note reminder heads sorry please thanks anyway honestly basically totally completely
     pretty quite much lot bit got get go going change switch swap replace move reschedule push postpone bump raise
     increase decrease reduce lower upgrade downgrade migrate become turn start begin decide since always usually every
-    per around back make take use thing one way ever never like's though right good great guess remember time longer
-    stop quit give up rid drop ditch effective onwards forward happy glad exciting yet mostly exclusively rest
+    per around make take use thing one way ever never though right good great guess remember longer different
+    scratch stop quit give up rid drop ditch effective onwards forward happy glad exciting yet mostly exclusively rest
     """
-) - _stems("like")
+)
 
 KINDS_OF_VALUE = {
     word: kind
@@ -93,6 +116,7 @@ KINDS_OF_VALUE = {
 # Words that stand for one another's subject, so that "the Civic" and "a new car" are known to be about one thing.
 _SUBJECTS = {
     "home": "live flat apartment house address home relocate neighbourhood neighborhood condo lease reside",
+    "pay": "salary pay raise paycheck",
     "work": "job work employer career hire promote promotion resign retire unemployed freelance company role position",
     "car": """car drive vehicle truck van suv hatchback sedan toyota honda ford tesla bmw audi volkswagen vw volvo mazda
         subaru nissan hyundai kia skoda peugeot renault fiat jeep chevy chevrolet mercedes lexus vauxhall civic corolla
@@ -115,7 +139,7 @@ _SUBJECTS = {
     "alcohol": "alcohol beer wine sober teetotal booze drink whisky",
     "smoking": "smoke vape nicotine",
     "partner": """girlfriend boyfriend partner wife husband dating married single engaged fiance fiancee divorce
-        relationship breakup""",
+        relationship breakup wedding""",
     "commute": "commute bus cycle bike subway tube metro tram train walk drive carpool",
     "study": "study major degree university college graduate student phd school semester uni",
     "medicine": "medication meds mg dose prescribe prescription pill tablet",

@@ -1,0 +1,80 @@
+"""Tells which of two versions a question is after. A memory may hold other facts than the one that changed."""
+
+import re
+from collections.abc import Sequence
+
+from memories.changes.evidence import about_others, same_owner
+from memories.changes.judging import verdicts
+from memories.text.facts import read_facts, subjects_of
+from memories.text.facts.reading import Terms, terms_in
+from memories.text.terms import words
+
+_LONGEST = 2000  # characters of a question, or of the rest of a memory
+_PLAUSIBLE = 0.1  # too little for the review queue, but the question joins them too
+_PRESENT = re.compile(r"\b(?:now|still|current(?:ly)?|latest|these days|any ?more|nowadays)\b", re.IGNORECASE)
+_FIRST = re.compile(r"\b(?:original(?:ly)?|at first|initial(?:ly)?|to begin with)\b", re.IGNORECASE)
+_BEFORE = re.compile(r"\b(?:before|prior to|until)\b(.*)", re.IGNORECASE)
+
+
+def _terms(text: str) -> Terms:
+    return terms_in(words(text[:_LONGEST]))
+
+
+def _match(question: Terms, text: Terms) -> float:
+    return len(question & text) + len(subjects_of(question) & subjects_of(text)) / 2
+
+
+def bears_on(question: str, found: str, other: str) -> bool:
+    """Whether the question is about what two versions have in common, rather than about the rest of the one found."""
+    ours, theirs = read_facts(found), read_facts(other)
+    changed = [fact for fact in ours if verdicts([fact], theirs) or verdicts(theirs, [fact])]
+    if not changed:  # a person linked them, so only a plainly better match counts
+        asked = _terms(question)
+        return len(ours) < 2 or _match(asked, _terms(found)) < _match(asked, _terms(other)) + 2
+    rest = found
+    for fact in changed:
+        rest = rest.replace(fact.text, " ")
+    asked = _terms(question)
+    about_it = _match(asked, frozenset().union(*(fact.mentioned for fact in changed)))
+    return max(about_it, _match(asked, _terms(other))) >= _match(asked, _terms(rest))
+
+
+def wants_the_newer(question: str, older: str, newer: str, asks_past: bool) -> bool:
+    """Not so for "When did I move to Northby?", or for the bare word, which name the older version."""
+    if (asks_past or len(question.split()) <= 2) and not _PRESENT.search(question):
+        old_values = {term for fact in read_facts(older) for value in fact.values.values() for term in value}
+        old_values.update(term for fact in read_facts(older) for value in fact.attributes.values() for term in value)
+        current = {term for fact in read_facts(newer) for term in fact.terms}
+        if not _terms(question).isdisjoint(old_values - current):
+            return False
+    return bears_on(question, older, newer)
+
+
+def competes(question: str, older: str, newer: str) -> bool:
+    """For two memories that both answer a question: whether the newer tells of a change, to the same person."""
+    asked, ours, theirs = _terms(question), read_facts(older), read_facts(newer)
+    named = frozenset().union(*(fact.subject for fact in ours)) & asked
+    if not bears_on(question, older, newer):
+        return False
+    if verdicts(ours, theirs, least=_PLAUSIBLE) and asked & _terms(older) <= _terms(newer):
+        return True
+    return any(
+        new.is_cued
+        and not (new.adds or new.is_passing or new.is_long_ago or about_others(old, new))
+        and (same_owner(old, new) or not new.subject or new.subject & (asked | old.mentioned) == new.subject)
+        and named <= _terms(newer)
+        for new in theirs
+        for old in ours
+    )
+
+
+def wants_the_first(question: str) -> bool:
+    return bool(_FIRST.search(question))
+
+
+def named_as_later(question: str, versions: Sequence[str]) -> int | None:
+    """In "Where did I live before Southby?", the place of the version that names Southby."""
+    after = _BEFORE.search(question)
+    named = _terms(after[1]) if after else frozenset()
+    held = [len(named & frozenset().union(*(fact.terms for fact in read_facts(text)))) for text in versions[-20:]]
+    return len(versions) - len(held) + held.index(max(held)) if max(held) > min(held) else None

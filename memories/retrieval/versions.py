@@ -1,0 +1,167 @@
+"""Among the versions of one fact, puts first the one that is asked for. It runs after the fitted ranker."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from django.db import connection
+
+from accounts.access import Scope
+from inference.runtime import Floats
+from memories.changes import asked
+from memories.changes.links import chain
+from memories.models import Pair
+from memories.retrieval.bm25 import Ids
+from memories.retrieval.candidates import Pool
+from memories.retrieval.question import Question
+from memories.retrieval.relevance import Relevance
+
+# In the ranker's log-odds: how far behind the newer may be, and still go first.
+_DOUBTFUL_REACH = 20.0  # times the chance that it replaces the older
+_COMPETING_REACH = 8.0
+_LEAD = 1.0
+_MOST_COMPETING = 3
+_LONGEST_COMPETING = 600  # characters
+
+_LINKS = """
+    SELECT id, superseded_by_id, true, 1 FROM memories_memory WHERE id = ANY(%(ids)s) AND superseded_by_id IS NOT NULL
+    UNION ALL SELECT older_id, newer_id, state = %(confirmed)s, score FROM memories_pair
+    WHERE older_id = ANY(%(ids)s) AND kind = %(kind)s AND state <> %(dismissed)s
+"""
+_FAMILIES = """
+    WITH RECURSIVE later AS (
+        SELECT id, superseded_by_id FROM memories_memory WHERE id = ANY(%(later)s)
+        UNION SELECT m.id, m.superseded_by_id FROM later JOIN memories_memory m ON m.id = later.superseded_by_id
+    ), earlier AS (
+        SELECT unnest(%(earlier)s::bigint[]) AS id
+        UNION SELECT m.id FROM earlier JOIN memories_memory m ON m.superseded_by_id = earlier.id
+    )
+    SELECT m.id, m.superseded_by_id, date_part('epoch', m.timestamp), m.content
+    FROM (SELECT id FROM later UNION (SELECT id FROM earlier LIMIT 200)) AS wanted,
+    LATERAL (SELECT * FROM memories_memory WHERE id = wanted.id OFFSET 0) AS m WHERE m.workspace_id = ANY(%(scope)s)
+"""
+
+
+@dataclass(frozen=True)
+class Preference:
+    """One memory goes ahead of another."""
+
+    first: int
+    second: int
+    reach: float = np.inf
+
+
+@dataclass(frozen=True)
+class _Version:
+    pk: int
+    successor: int | None
+    seconds: float
+    text: str
+
+
+def preferences(scope: Scope, relevance: Relevance, fitted: Floats, best: Ids) -> list[Preference]:
+    """`best` are the rows worth looking at, best first."""
+    question, ids = relevance.question, relevance.pool.ids[best].tolist()
+    states = {"kind": Pair.Kind.CONTRADICTION, "confirmed": Pair.State.CONFIRMED, "dismissed": Pair.State.DISMISSED}
+    with connection.cursor() as cursor:
+        cursor.execute(_LINKS, {"ids": ids, **states})
+        links = sorted(set(cursor.fetchall()))
+        looks_back = question.asks_earlier or (question.asks_past and question.period is not None)
+        rivals = _competing(relevance, fitted, best)
+        if not (links or rivals or looks_back):
+            return []
+        later = [*(pk for older, newer, *_ in links for pk in (older, newer)), *rivals, *(ids[:1] if rivals else [])]
+        cursor.execute(_FAMILIES, {"later": later, "earlier": ids if looks_back else [], "scope": scope.workspace_ids})
+        versions = {row[0]: _Version(*row) for row in cursor.fetchall()}
+    successors = {pk: version.successor for pk, version in versions.items() if version.successor in versions}
+    links = [link for link in links if link[0] in versions and link[1] in versions]
+    if looks_back:
+        return list(_for_the_past(question, ids, versions, successors))
+    found = []
+    for older, newer, is_sure, chance in links:
+        onward = chain(newer, successors)
+        if asked.wants_the_newer(question.text, versions[older].text, versions[newer].text, question.asks_past):
+            found.append(Preference(onward[-1], older, np.inf if is_sure else _DOUBTFUL_REACH * chance))
+    for rival in rivals:
+        if {rival, ids[0]} <= versions.keys() and asked.competes(
+            question.text, versions[ids[0]].text, versions[rival].text
+        ):
+            if not Pair.objects.filter(older=ids[0], newer=rival, state=Pair.State.DISMISSED).exists():
+                found.append(Preference(chain(rival, successors)[-1], ids[0], _COMPETING_REACH))
+            break
+    return found
+
+
+def _competing(relevance: Relevance, fitted: Floats, best: Ids) -> list[int]:
+    """Later words of the same speaker that answer a question about the present nearly as well as the best."""
+    pool, first = relevance.pool, best[0]
+    if relevance.question.asks_past or relevance.question.asks_earlier or relevance.question.period:
+        return []
+
+    def is_comparable(row: int) -> bool:
+        is_own_word = pool.roles[row] == "user" or (pool.roles[row] is None and pool.types[row] == "note")
+        return is_own_word and pool.speakers[row] == pool.speakers[first] and pool.length[row] <= _LONGEST_COMPETING
+
+    return [
+        int(pool.ids[row])
+        for row in best[1 : 1 + _MOST_COMPETING]
+        if is_comparable(first)
+        and is_comparable(row)
+        and fitted[first] - fitted[row] <= _COMPETING_REACH
+        and (pool.seconds[row], pool.ids[row]) > (pool.seconds[first], pool.ids[first])
+    ]
+
+
+def _for_the_past(
+    question: Question, ids: Sequence[int], versions: Mapping[int, _Version], successors: Mapping[int, int | None]
+) -> Iterator[Preference]:
+    families = defaultdict(list)
+    for version in sorted(versions.values(), key=lambda version: (version.seconds, version.pk)):
+        families[chain(version.pk, successors)[-1]].append(version)
+    for current, members in families.items():
+        family = [*(each for each in members if each.pk != current), versions[current]]
+        found = [each for each in family if each.pk in ids]
+        if len(family) > 1 and found:
+            wanted = _held_then(question, family)
+            for other in found:
+                if other is not wanted and asked.bears_on(question.text, other.text, wanted.text):
+                    yield Preference(wanted.pk, other.pk)
+
+
+def _held_then(question: Question, family: list[_Version]) -> _Version:
+    """`family` is oldest first."""
+    if period := question.period:
+        start, end = period.start.timestamp(), period.end.timestamp()
+        until = [*(later.seconds for _, later in pairwise(family)), np.inf]
+        held = [min(stop, end) - max(version.seconds, start) for version, stop in zip(family, until, strict=True)]
+        return family[int(np.argmax(held))]
+    if asked.wants_the_first(question.text):
+        return family[0]
+    named = asked.named_as_later(question.text, [version.text for version in family])
+    return family[max((len(family) - 1 if named is None else named) - 1, 0)]
+
+
+def apply(found: Sequence[Preference], pool: Pool, fitted: Floats) -> tuple[Floats, Ids]:
+    """The scores, and for each row the row that now answers for it."""
+    scores, leaders = fitted.copy(), np.arange(len(pool))
+    for preference in found:
+        rows, _ = pool.rows_of(np.array([preference.first, preference.second]))
+        if len(rows) == 2 and fitted[rows[1]] - fitted[rows[0]] <= preference.reach:
+            scores[rows[0]] = max(scores[rows[0]], fitted[rows[1]] + _LEAD)
+            if preference.reach == np.inf:
+                leaders[rows[1]] = rows[0]
+                scores[rows[1]] = max(scores[rows[1]], min(scores[rows[0]], fitted[rows].max()) - 3 * _LEAD)
+    return scores, leaders
+
+
+def pooled(chances: Floats, leaders: Ids) -> Floats:
+    """The chances of the versions of one fact, all given to the likeliest of them."""
+    merged = chances.copy()
+    for leader in set(leaders[leaders != np.arange(len(leaders))].tolist()):
+        rows = np.union1d(np.flatnonzero(leaders == leader), [leader])
+        total, likeliest = merged[rows].sum(), rows[np.argmax(merged[rows])]
+        merged[rows] = 0
+        merged[likeliest] = total
+    return merged
