@@ -13,6 +13,7 @@ from curation.tiers import Tier, in_tier
 from memories.ids import conversation_pk, memory_pk
 from memories.models import Memory, MemoryType
 from memories.retrieval import pipeline
+from memories.retrieval.candidates import SEARCHED_TYPES
 from memories.selectors import holds_every_word, visible_memories
 
 MOST_BY_MEANING = 100
@@ -64,7 +65,8 @@ def _by_meaning(
     scope: Scope, criteria: Criteria, memories: QuerySet[Memory], worded: QuerySet[Memory]
 ) -> QuerySet[Memory]:
     """The pipeline knows neither tiers nor date ranges, so memories that pass those and hold the words follow."""
-    types = [criteria.type] if criteria.type else MemoryType.values
+    only = criteria.type or (MemoryType.SUMMARY if criteria.tier == Tier.SUMMARY else None)
+    types = [only] if only else SEARCHED_TYPES
     hits = pipeline.search(scope, pipeline.Search(criteria.q, MOST_BY_MEANING, types=types)).hits
     # Someone who is looking through a list is better served by a weak guess than by none.
     ranked = [hit.memory.pk for hit in [hit for hit in hits if hit.is_related] or hits[:_GUESSES]]

@@ -57,7 +57,7 @@ def connections_of(scope: Scope, memory: Memory) -> Connections:
     cited = turns.filter(sources__contains=[[memory.pk]]).exclude(reply=None).select_related("question", "reply")
     traces = visible_traces(scope.user).filter(memories__contains=[memory.pk], sources__contains=[memory.pk])
     return Connections(
-        neighbours=list(recall.neighbors(at_home, memory.public_id, 5).sources),
+        neighbours=[hit for hit in recall.neighbors(at_home, memory.public_id, 5).sources if hit.is_related],
         beside=[*before, memory, *after] if before or after else [],
         sources=list(visible.filter(derived=memory)[:_SHOWN]),
         derived=list(visible.filter(sources=memory)[:_SHOWN]),

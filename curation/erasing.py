@@ -17,7 +17,7 @@ _ABOUT_MEMORY = ("lookup", "recall", "synthesize")
 
 
 def _said(memory_ids: list[int]) -> QuerySet[Memory]:
-    return Memory.objects.filter(pk__in=memory_ids).exclude(type=MemoryType.SUMMARY)
+    return Memory.objects.filter(pk__in=quoting.among(memory_ids)).exclude(type=MemoryType.SUMMARY)
 
 
 def unanswered_questions(doomed: list[int]) -> list[int]:

@@ -59,6 +59,7 @@ class CriteriaForm(forms.Form):
         grants = sorted(scope.grants, key=lambda grant: grant.name.lower())
         owners = {grant.owner_id: grant.name.rpartition("/")[0] or scope.user.username for grant in grants}
         fields: Any = self.fields
+        fields["by"].widget.attrs["aria-label"] = "Match"
         fields["owner"].choices = [("", "Anyone"), *owners.items()]
         fields["workspace"].choices = [("", "All"), *((grant.workspace_id, grant.name) for grant in grants)]
 

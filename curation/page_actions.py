@@ -10,6 +10,7 @@ from django.contrib.auth.decorators import login_required
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.template.defaultfilters import pluralize
 from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
@@ -138,7 +139,7 @@ def set_retention(request: HttpRequest, scope: Scope, pk: int) -> HttpResponse |
     if not request.POST.get("sure") and (due := retention.expired(workspace, days).count()):
         return _ask(request, "ask_retention", workspace=workspace, days=days, due=counted(due, "memory"))
     retention.set_retention(user=scope.user, workspace=workspace, days=days)
-    return f"Memories there are kept for {counted(days, 'day')}." if days else "Memories there are kept."
+    return f"Memories there are kept for {days:,} day{pluralize(days)}." if days else "Memories there are kept."
 
 
 @action

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 
-from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db import connection, transaction
+from django.db.models import CASCADE, SET_NULL, ManyToOneRel, Q, QuerySet
 
 from accounts.access import Scope
 from accounts.models import User
 from memories import marks, quoting
 from memories.indexing import entries
 from memories.models import Conversation, Memory, MemoryType
-from memories.quoting import Doomed
+from memories.quoting import Doomed, among
 
 BACKUPS = "Backups and exports made earlier still hold it."
 
@@ -54,7 +54,7 @@ def _with_derived(memory_ids: Iterable[int], spared: Q | None = None) -> Doomed:
     doomed, newest = set(), set(memory_ids)
     while newest:
         doomed |= newest
-        derived = (candidates.filter(sources__in=batch) for batch in Doomed(newest).batches())
+        derived = (candidates.filter(sources__in=among(batch)) for batch in Doomed(newest).batches())
         newest = {pk for rows in derived for pk in rows.values_list("pk", flat=True)} - doomed
     return Doomed(doomed)
 
@@ -69,28 +69,46 @@ def all_that_goes_with(memory_ids: Iterable[int], spared: Q | None = None) -> Do
 
 
 def _distinct(doomed: Doomed, field: str) -> list[int]:
-    found = (Memory.objects.filter(pk__in=batch).values_list(field, flat=True).distinct() for batch in doomed.batches())
+    found = (
+        Memory.objects.filter(pk__in=among(batch)).values_list(field, flat=True).distinct()
+        for batch in doomed.batches()
+    )
     return sorted({value for values in found for value in values} - {None})
+
+
+def _delete_rows(memory_ids: list[int]) -> None:
+    """What `QuerySet.delete` does, without loading each memory and naming it again for every table that points to it."""
+    for relation in Memory._meta.get_fields(include_hidden=True):
+        if isinstance(relation, ManyToOneRel):
+            name = relation.field.name
+            pointing = QuerySet(relation.field.model).filter(**{f"{name}__in": among(memory_ids)})
+            if relation.on_delete is CASCADE:
+                pointing.delete()
+            elif relation.on_delete is SET_NULL:
+                pointing.update(**{name: None})
+    with connection.cursor() as cursor:
+        cursor.execute("DELETE FROM memories_memory WHERE id = ANY(%s)", [memory_ids])
 
 
 def _delete(doomed: Doomed) -> None:
     entries.lock_workspaces(_distinct(doomed, "workspace"))
     for batch in doomed.batches():
-        rows = Memory.objects.filter(pk__in=batch)
+        rows = Memory.objects.filter(pk__in=among(batch))
         for eraser in _erasers:
             eraser(batch)
         # Its summary goes too, and the rest of the conversation is due another.
         Conversation.objects.filter(pk__in=rows.values("conversation")).update(summarized_to=0)
         entries.remove(batch)
-        rows.only("pk").delete()
+        _delete_rows(batch)
 
 
 def _forget(by: User | None, doomed: Doomed, marked: Q | None) -> None:
     if not doomed:
         return
     for batch in doomed.batches() if marked is not None else ():
-        rows = Memory.objects.filter(marked or Q(), pk__in=batch).select_related("conversation")
-        marks.leave(rows.defer("metadata").iterator(500))
+        rows = Memory.objects.filter(marked or Q(), pk__in=among(batch)).select_related("conversation")
+        needed = ("owner", "content", "timestamp", "conversation__external_id", "conversation__opening")
+        marks.leave(rows.only(*needed).iterator(500))
     forgetting = Forgetting(by, doomed, _distinct(doomed, "owner"))
     for witness in _witnesses:
         witness(forgetting)
@@ -129,7 +147,7 @@ def forget_all(
     touched = _distinct(chosen, "conversation")
     doomed = all_that_goes_with(chosen, Q(pinned=True) & ~Q(type=MemoryType.SUMMARY) if expired else None)
     _forget(None if expired else scope.user, doomed, ~Q(owner__in=leaving))
-    Conversation.objects.filter(pk__in=touched, messages=None).delete()
+    Conversation.objects.filter(pk__in=among(touched), messages=None).delete()
     return doomed
 
 

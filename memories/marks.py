@@ -9,6 +9,7 @@ from django.utils.crypto import salted_hmac
 
 from memories.models import Conversation, Mark, Memory
 
+ANYWHERE = "\0"  # the place of a text whose conversation cannot be told, as when a client sends only its end
 _INSERT = """
     INSERT INTO memories_mark (owner_id, digest) SELECT * FROM unnest(%s::bigint[], %s::text[]) ON CONFLICT DO NOTHING
 """
@@ -30,9 +31,9 @@ def mark_of(content: str, timestamp: datetime | None, place: str) -> str:
 
 def leave(memories: Iterable[Memory]) -> None:
     marks = (
-        (memory.owner_id, mark_of(memory.content, timestamp, place_of(memory.conversation)))
+        (memory.owner_id, mark_of(memory.content, *known_by))
         for memory in memories
-        for timestamp in (memory.timestamp, None)
+        for known_by in ((memory.timestamp, ""), (None, place_of(memory.conversation)), (None, ANYWHERE))
     )
     with connection.cursor() as cursor:
         while batch := list(islice(marks, 10_000)):

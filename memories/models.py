@@ -92,6 +92,7 @@ class Memory(models.Model):
                 include=["workspace", "type", "indexed"],
                 name="memory_owner_time",
             ),
+            models.Index(fields=["-timestamp", "-id"], include=["owner", "workspace"], name="memory_time"),
             models.Index(fields=["owner"], condition=models.Q(anchor=True), name="memory_anchor"),
             models.Index(fields=["owner", "type"], name="memory_owner_type"),
             models.Index(

@@ -14,6 +14,7 @@ from django.utils import timezone
 from accounts.access import Scope
 from memories import forgetting
 from memories.models import Memory, MemoryType, Offer
+from memories.quoting import among
 from memories.retrieval import pipeline
 from memories.retrieval.confidence import SHORTLIST
 from memories.retrieval.question import read_question
@@ -95,7 +96,7 @@ def accept_offer(*, scope: Scope, token: str, also: Sequence[int] = ()) -> list[
     if offer is None:
         raise Http404("This token is unknown, used or expired. Ask again what would be forgotten.")
     offer.delete()
-    chosen = visible_memories(scope).filter(pk__in=[*offer.memories, *also])
+    chosen = visible_memories(scope).filter(pk__in=among([*offer.memories, *also]))
     return forgetting.forget_all(scope=scope, memories=chosen)
 
 

@@ -10,6 +10,7 @@ from typing import Self
 
 from django.db import connection
 from django.db.models import Count, Q, QuerySet
+from django.db.models.expressions import RawSQL
 
 from memories.models import Conversation, Memory
 from memories.text.terms import query_terms, words
@@ -37,6 +38,11 @@ _SAID_IN = """
         AND memory_id <@ %(doomed)s::int8multirange LIMIT 1
     ) AS held
 """
+
+
+def among(ids: Iterable[int]) -> RawSQL:
+    """For `__in`, as one parameter. Django and the driver take far longer over a list than the database does."""
+    return RawSQL("SELECT unnest(%s::bigint[])", ["{" + ",".join(map(str, ids)) + "}"])
 
 
 class Doomed(list[int]):
@@ -140,14 +146,14 @@ def clear_titles(doomed: Sequence[int]) -> None:
     doomed = _as_doomed(doomed)
     going: dict[int, list[int]] = defaultdict(list)
     for batch in doomed.batches():
-        titled = Memory.objects.filter(pk__in=batch, conversation__title__gt="")
+        titled = Memory.objects.filter(pk__in=among(batch), conversation__title__gt="")
         for conversation_id, pk in titled.values_list("conversation", "pk"):
             going[conversation_id].append(pk)
-    conversations = Conversation.objects.filter(pk__in=going)
+    conversations = Conversation.objects.filter(pk__in=among(going))
     cleared = []
     for pk, title, size in conversations.annotate(size=Count("messages")).values_list("pk", "title", "size"):
         terms = {pk: frozenset(query_terms(title))}
         messages = Memory.objects.filter(pk__in=going[pk]).defer("metadata")
         if size == len(going[pk]) or any(giving_away(message, terms, doomed) for message in messages):
             cleared.append(pk)
-    Conversation.objects.filter(pk__in=cleared).update(title="")
+    Conversation.objects.filter(pk__in=among(cleared)).update(title="")

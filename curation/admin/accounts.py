@@ -24,11 +24,15 @@ class UserAdmin(plain.UserAdmin):
     actions = None  # Django's own would delete by cascade, which bypasses forgetting
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return obj is not None and leaving.may_delete(user_of(request), obj)
+        return (
+            obj is not None
+            and request.user.has_perm("accounts.delete_user")
+            and leaving.may_delete(user_of(request), obj)
+        )
 
     def delete_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
         user = self.get_object(request, object_id)
-        if not request.user.has_perm("accounts.delete_user") or not self.has_delete_permission(request, user):
+        if user is None or not self.has_delete_permission(request, user):
             raise PermissionDenied
         problem = refusal = ""
         try:

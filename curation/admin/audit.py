@@ -33,6 +33,8 @@ class EntryList(ChangeList):
     def get_results(self, request: HttpRequest) -> None:
         super().get_results(request)
         _name_people(list(self.result_list))
+        if not (self.query or self.has_active_filters):  # or the theme offers to "show all"
+            self.full_result_count = self.result_count
 
 
 @admin.register(AuditEntry)

@@ -59,6 +59,8 @@ class ReadingAdmin(ScopedAdmin):
         if listing := (getattr(response, "context_data", None) or {}).get("cl"):
             # Django takes any lookup from the address, so every parameter but the page may be a search.
             is_search = any(value for name, value in request.GET.items() if name not in ("p", "o"))
+            if not is_search:  # or the theme offers to "show all"
+                listing.full_result_count = listing.result_count
             shown = self.rows_shown(listing.result_list)
             self.note_reading(request, shown, Action.SEARCH if is_search else Action.LIST)
         return response

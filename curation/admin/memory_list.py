@@ -16,6 +16,9 @@ from curation.tiers import tier_of
 
 
 class MemoryList(ChangeList):
+    queryset: QuerySet
+    result_list: Any
+
     def get_queryset(self, request: HttpRequest, exclude_parameters: Any = None) -> QuerySet:
         scope = scope_for(request)
         self.form = CriteriaForm(request.GET, scope)
@@ -27,7 +30,7 @@ class MemoryList(ChangeList):
 
     def get_results(self, request: HttpRequest) -> None:
         # The page is chosen by id alone, which an index can do, and only its own rows are read.
-        everything: QuerySet = self.queryset
+        everything = self.queryset
         self.queryset = everything.values_list("pk", flat=True)
         super().get_results(request)
         pks: list[int] = list(self.result_list)

@@ -45,7 +45,6 @@ class QueueAdmin(ReadingAdmin):
         response: Any = super().changelist_view(request, {"title": self.opts.verbose_name_plural.capitalize()})
         if listing := getattr(response, "context_data", {}).get("cl"):
             scope = scope_for(request)
-            listing.full_result_count = listing.result_count
             response.context_data["comparisons"] = [reviewing.compared(scope, pair) for pair in listing.result_list]
         return response
 

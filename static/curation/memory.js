@@ -34,7 +34,9 @@ function ask(question) {
 function landings(form) {
   const place = form.closest("[id]");
   const own = [...form.querySelectorAll("input[id], button[id]")].slice(-1);
-  return [...own, place, place.nextElementSibling, place.previousElementSibling].map((node) => node?.id).concat("tab");
+  const cards = [...document.querySelectorAll(".item, .pair")];
+  const at = cards.indexOf(place);
+  return [...own, place, cards[at + 1], cards[at - 1]].map((node) => node?.id).concat("tab");
 }
 
 function show(main, form) {
@@ -49,7 +51,7 @@ function show(main, form) {
   document.querySelector("dialog")?.close();
   document.querySelector("#memory").replaceWith(main);
   say(notices.map((notice) => notice.textContent).join(" "));
-  ids.map((id) => id && document.getElementById(id)).find(Boolean).focus({ preventScroll: true });
+  ids.map((id) => id && document.getElementById(id)).find((node) => node?.checkVisibility()).focus({ preventScroll: true });
 }
 
 async function send(form, button) {

@@ -1,0 +1,113 @@
+"""Fills a scratch store by SQL, many times faster than embedding would.
+
+Each memory is two real messages joined, with their postings added up and their vectors averaged.
+"""
+
+import json
+from pathlib import Path
+
+from django.db import connection
+from django.test import Client
+
+from accounts.models import User, Workspace
+from evaluation.datasets import load_datasets
+from evaluation.speed.workload import Workload
+from memories.writing import Draft, add_memories
+
+_SEEDS = 600
+_OTHER_USERS = 20
+_A_CONVERSATION = 20  # messages; every fifth run of so many is notes instead
+
+_STATEMENTS = """
+    CREATE TEMP TABLE seed AS
+    SELECT row_number() OVER (ORDER BY m.id) - 1 AS n, m.id, m.content, p.term_count, p.encoder, p.vector
+    FROM memories_memory m JOIN memories_passage p ON p.memory_id = m.id AND p."end" - p.start = m.length;
+
+    CREATE TEMP TABLE made AS
+    SELECT 10000 + g AS id, g, w.id AS workspace, w.owner_id, g / {run} % 5 > 0 AS is_said, 1 + g / {run} AS run,
+           now() - (g::bigint / {run} * 7919 % 1000) * interval '1 day' - ({run} - g % {run}) * interval '1 min' AS at,
+           g % s.size AS a, (g % s.size + 1 + g / s.size) % s.size AS b
+    FROM generate_series(0, {total} - 1) AS g, (SELECT count(*) AS size FROM seed) AS s, accounts_workspace w
+    WHERE w.id = CASE WHEN g / {run} * {run} < {own} THEN {home} ELSE {home} + 1 + g / {run} % {others} END;
+
+    INSERT INTO memories_conversation
+        (id, owner_id, workspace_id, title, opening, next_position, summarized_to, created_at, updated_at)
+    SELECT run, owner_id, workspace, 'Chat ' || run, '', {run}, 0, min(at), max(at) FROM made WHERE is_said
+    GROUP BY run, owner_id, workspace;
+
+    INSERT INTO memories_memory (id, owner_id, workspace_id, type, content, timestamp, metadata, conversation_id,
+        position, role, anchor, pinned, indexed, created_at, length, traits)
+    SELECT made.id, owner_id, workspace, CASE WHEN is_said THEN 'message' ELSE 'note' END,
+           a.content || ' ' || b.content, at, jsonb_build_object(), CASE WHEN is_said THEN run END,
+           CASE WHEN is_said THEN g % {run} END, CASE WHEN is_said THEN (ARRAY['user', 'assistant'])[g % 2 + 1] END,
+           g % 1000 = 0, false, true, now(), length(a.content) + 1 + length(b.content), 0
+    FROM made JOIN seed a ON a.n = made.a JOIN seed b ON b.n = made.b ORDER BY made.id;
+
+    INSERT INTO memories_passage (memory_id, workspace_id, ordinal, start, "end", term_count, encoder, vector)
+    SELECT made.id, workspace, 0, 0, length(a.content) + 1 + length(b.content), a.term_count + b.term_count,
+           a.encoder, l2_normalize(a.vector + b.vector)
+    FROM made JOIN seed a ON a.n = made.a JOIN seed b ON b.n = made.b ORDER BY made.id;
+
+    INSERT INTO memories_posting (memory_id, passage, term, workspace_id, conversation_id, frequency, length)
+    SELECT made.id, 0, term, workspace, CASE WHEN is_said THEN run ELSE 0 END, frequency, a.term_count + b.term_count
+    FROM made JOIN seed a ON a.n = made.a JOIN seed b ON b.n = made.b, LATERAL (
+        SELECT term, sum(frequency) AS frequency FROM seed_posting WHERE memory_id IN (a.id, b.id) GROUP BY term
+    ) AS terms;
+
+    DELETE FROM memories_indexsize;
+    INSERT INTO memories_indexsize (workspace_id, passages, terms)
+    SELECT workspace_id, count(*), sum(term_count) FROM memories_passage GROUP BY workspace_id;
+
+    INSERT INTO curation_duplicatescan (workspace_id, passage)
+    SELECT workspace_id, max(id) FROM memories_passage GROUP BY workspace_id
+    ON CONFLICT (workspace_id) DO UPDATE SET passage = excluded.passage;
+
+    UPDATE memories_memory SET superseded_by_id = id + 1 WHERE id IN (SELECT id FROM made WHERE g % 100 = 5);
+
+    INSERT INTO memories_pair (workspace_id, kind, older_id, newer_id, state, score, reason, created_at)
+    SELECT workspace, (ARRAY['duplicate', 'contradiction'])[run % 2 + 1], id, id + 1, 'open', random(), '', now()
+    FROM made WHERE g % {run} = 1;
+
+    INSERT INTO routing_trace (user_id, created_at, query, route, operation, level, reason, confidence, degraded,
+        candidates, sources, memories, stages, latency_ms, tokens_used, tokens_saved)
+    SELECT owner_id, at, left(seed.content, 80), 'recall', 'search', 2, '', 1, false, jsonb_build_array(),
+           ARRAY[made.id], ARRAY[made.id], jsonb_build_object(), 10, 0, 0
+    FROM made JOIN seed ON seed.n = made.a WHERE g % 5 = 0;
+
+    INSERT INTO curation_auditentry (at, actor_number, action, ids, count, owners)
+    SELECT at, owner_id, 'read', ARRAY['mem_1'], 1, ARRAY[owner_id] FROM made WHERE g % 5 = 0;
+
+    SELECT setval(pg_get_serial_sequence('memories_memory', 'id'), 10000 + {total});
+    SELECT setval(pg_get_serial_sequence('memories_conversation', 'id'), {total});
+    VACUUM ANALYZE
+"""
+# Checking millions of foreign keys would take longer than all the rest.
+_PREPARATIONS = """
+    SET session_replication_role = replica;
+    SET maintenance_work_mem = '256MB';
+    CREATE TEMP TABLE seed_posting AS SELECT * FROM memories_posting;
+    CREATE INDEX ON seed_posting (memory_id);
+    ANALYZE seed_posting;
+"""
+
+
+def fill(username: str, count: int) -> None:
+    """Gives the user `count` memories, and twenty others a tenth as many between them. Prints how to log in."""
+    User.objects.filter(username=username).update(is_staff=True, is_superuser=True)
+    user = User.objects.get(username=username)
+    conversations = Workload(load_datasets([Path("notes"), Path("chats")])).conversations(_SEEDS)
+    texts = [message["content"] for conversation in conversations for message in conversation["messages"]]
+    home = add_memories(user=user, drafts=[Draft(text[:400], anchor=False) for text in texts])[0].workspace_id
+    for number in range(_OTHER_USERS):
+        other = User.objects.create_user(f"other{number}")
+        Workspace.objects.create(pk=home + 1 + number, owner=other, name="default")
+    own = max(count - len(texts), 0)
+    total = -(-(own + count // 10) // _A_CONVERSATION) * _A_CONVERSATION
+    statements = _STATEMENTS.format(run=_A_CONVERSATION, own=own, total=total, home=home, others=_OTHER_USERS)
+    with connection.cursor() as cursor:
+        for statement in (_PREPARATIONS + statements).split(";"):
+            cursor.execute(statement)
+    client = Client()
+    client.force_login(user)
+    stored = {"session": client.session.session_key, "owner": user.pk, "workspace": home, "memory": 10_000}
+    print(json.dumps(stored | {"memories": len(texts) + total}))
