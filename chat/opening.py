@@ -154,7 +154,8 @@ def _without_forgotten(
     """
     if not history:
         return [], False
-    place, texts = marks.place_of(conversation), [text for each in history for text in (each.asked, each.answered)]
+    place = marks.place_of(conversation) if conversation.external_id else marks.ANYWHERE
+    texts = [text for each in history for text in (each.asked, each.answered)]
     digests = {text: marks.mark_of(text, None, place) for text in (*texts, message)}
     forgotten = marks.marked([conversation.owner_id], list(digests.values()))
     gone = {text for text, digest in digests.items() if digest in forgotten}

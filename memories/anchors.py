@@ -5,6 +5,8 @@ from collections import defaultdict
 from copy import copy
 from dataclasses import dataclass
 
+from django.db import connection
+
 from accounts.access import Scope
 from inference.tokens import both_ends, estimate_tokens
 from memories.changes.judging import verdicts
@@ -24,6 +26,22 @@ class Anchor:
     memory: Memory
     text: str  # verbatim: the whole of a short memory, or its sentences about the user
     kinds: frozenset[Kind]  # empty for one that was pinned and says nothing of that sort
+
+
+# Reading 200 anchors takes a good part of a second, so each is kept for as long as its row and its successors' stay
+# the same. PostgreSQL changes a row's xmin with every update.
+_VERSIONS = """
+    SELECT id, xmin::text, CASE WHEN superseded_by_id IS NOT NULL THEN (
+        SELECT string_agg(later.xmin::text, ',' ORDER BY later.id) FROM memories_memory later WHERE later.id = ANY(
+            m.superseded_by_id
+            || ARRAY(SELECT newer_id FROM memories_pair WHERE older_id = m.id AND state = 'confirmed')
+        )
+    ) END
+    FROM memories_memory m WHERE anchor AND owner_id = %s AND workspace_id = ANY(%s)
+    ORDER BY pinned DESC, timestamp DESC, id DESC LIMIT %s
+"""
+_MOST_USERS_KEPT = 200
+_kept: dict[int, dict[tuple, tuple[tuple[str, ...], Anchor] | None]] = {}
 
 
 def is_anchor(memory: Memory) -> bool:
@@ -74,14 +92,26 @@ def _current(anchors: list[Anchor]) -> list[Anchor]:
 def anchors_of(scope: Scope) -> list[Anchor]:
     """Newest first, each wording once. Only from the user's own workspaces: a shared one's describe its owner."""
     own = [grant.workspace_id for grant in scope.grants if grant.owner_id == scope.user.pk]
-    query = (
-        "SELECT * FROM memories_memory WHERE anchor AND owner_id = %s AND workspace_id = ANY(%s) "
-        "ORDER BY pinned DESC, timestamp DESC, id DESC LIMIT %s"
-    )
-    distinct: dict[tuple[str, ...], Anchor] = {}
-    for anchor in _current([*map(_read, Memory.objects.raw(query, [scope.user.pk, own, _MOST_READ]))]):
-        distinct.setdefault(tuple(words(anchor.text)), anchor)
+    with connection.cursor() as cursor:
+        cursor.execute(_VERSIONS, [scope.user.pk, own, _MOST_READ])
+        versions = cursor.fetchall()
+    kept = _kept.get(scope.user.pk, {})
+    readings = {version: kept[version] for version in versions if version in kept}
+    if unread := {version[0]: version for version in versions if version not in kept}:
+        readings |= dict.fromkeys(unread.values())
+        for anchor in _current([*map(_read, Memory.objects.filter(pk__in=unread))]):
+            readings[unread[anchor.memory.pk]] = (tuple(words(anchor.text)), anchor)
+        if len(_kept) >= _MOST_USERS_KEPT:
+            _kept.clear()
+        if not connection.in_atomic_block:  # there a row may change again and keep its version
+            _kept[scope.user.pk] = readings
+    distinct = dict(filter(None, (readings[version] for version in reversed(versions))))
     return sorted(distinct.values(), key=lambda anchor: (anchor.memory.timestamp, anchor.memory.pk), reverse=True)
+
+
+def drop_readings(_memory_ids: list[int]) -> None:
+    """An eraser. A stale reading is never served, but forgotten text should not linger."""
+    _kept.clear()
 
 
 def within_budget(anchors: list[Anchor], tokens: int) -> list[Anchor]:

@@ -5,7 +5,9 @@ class MemoriesConfig(AppConfig):
     name = "memories"
 
     def ready(self) -> None:
+        from memories import anchors
         from memories.changes import links, tasks  # noqa: F401  The worker looks for tasks only at the top of an app.
         from memories.forgetting import register_eraser
 
         register_eraser(links.detach)
+        register_eraser(anchors.drop_readings)

@@ -243,7 +243,6 @@ def test_what_was_forgotten_is_neither_stored_again_nor_shown_to_the_model(ada, 
     assert [texts[-4:] for texts in stored(ada)] == [[B, "Done.", C, "Done."]]
 
 
-@pytest.mark.xfail(reason="Without a chat id, marks are kept by the first message, which this client no longer sends.")
 def test_a_deleted_conversation_does_not_come_back_from_a_client_that_trims(ada, dump):
     chat = Chat(ada, sends=lambda messages: messages[-3:]).say(A, SECRET)
     ada.send("DELETE", f"/v1/conversations/{chat.last['recollect']['conversation_id']}")
