@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Sequence
+from itertools import product
 
 from memories.changes.evidence import about_others, same_owner
 from memories.changes.judging import verdicts
-from memories.text.facts import read_facts, subjects_of
+from memories.text.facts import Fact, read_facts, subjects_of
 from memories.text.facts.reading import Terms, terms_in
+from memories.text.facts.vocabulary import MANY_OBJECTS
 from memories.text.terms import words
 
 _LONGEST = 2000  # characters of a question, or of the rest of a memory
-_PLAUSIBLE = 0.1  # too little for the review queue, but the question joins them too
+_PLAUSIBLE = 0.15  # too little for the review queue, but the question joins them too
 _PRESENT = re.compile(r"\b(?:now|still|current(?:ly)?|latest|these days|any ?more|nowadays)\b", re.IGNORECASE)
+_WHEN = re.compile(r"\W*(?:when|what (?:time|day|date))\b", re.IGNORECASE)
 _FIRST = re.compile(r"\b(?:original(?:ly)?|at first|initial(?:ly)?|to begin with)\b", re.IGNORECASE)
 _BEFORE = re.compile(r"\b(?:before|prior to|until)\b(.*)", re.IGNORECASE)
 
@@ -50,11 +53,34 @@ def wants_the_newer(question: str, older: str, newer: str, asks_past: bool) -> b
     return bears_on(question, older, newer)
 
 
+def may_answer_instead(question: str, older: str, newer: str) -> bool:
+    """For a newer memory that is not known to replace the older: whether it could be what the question is after."""
+    missed = (_terms(question) & _terms(older)) - _terms(newer)
+    for old, new in product(read_facts(older), read_facts(newer)):
+        is_over = bool(new.ended or new.denied or new.ended_attributes)
+        is_aside = new.adds or new.is_long_ago or (new.is_passing and not new.changes)
+        # "Kim's number" is not my number, and I am not Pablo.
+        is_another = bool(old.subject & new.subject and new.subject - old.mentioned and not _same_attribute(old, new))
+        is_another = is_another or (
+            old.verb != "be" and bool(old.subject) and old.subject <= missed and not new.subject
+        )
+        gives_no_time = _WHEN.match(question) and not (is_over or new.values.keys() - {"name"})
+        is_plain = not (new.is_cued or is_over or _same_attribute(old, new))
+        is_one_more = is_plain and (missed or not MANY_OBJECTS.isdisjoint(old.terms & new.terms))
+        if not (is_aside or is_another or gives_no_time or is_one_more):
+            return True
+    return False
+
+
+def _same_attribute(old: Fact, new: Fact) -> bool:
+    return same_owner(old, new) and not old.attributes.keys().isdisjoint(new.attributes)
+
+
 def competes(question: str, older: str, newer: str) -> bool:
     """For two memories that both answer a question: whether the newer tells of a change, to the same person."""
     asked, ours, theirs = _terms(question), read_facts(older), read_facts(newer)
     named = frozenset().union(*(fact.subject for fact in ours)) & asked
-    if not bears_on(question, older, newer):
+    if not (bears_on(question, older, newer) and may_answer_instead(question, older, newer)):
         return False
     if verdicts(ours, theirs, least=_PLAUSIBLE) and asked & _terms(older) <= _terms(newer):
         return True

@@ -82,7 +82,8 @@ def preferences(scope: Scope, relevance: Relevance, fitted: Floats, best: Ids) -
     found = []
     for older, newer, is_sure, chance in links:
         onward = chain(newer, successors)
-        if asked.wants_the_newer(question.text, versions[older].text, versions[newer].text, question.asks_past):
+        texts = question.text, versions[older].text, versions[newer].text
+        if asked.wants_the_newer(*texts, question.asks_past) and (is_sure or asked.may_answer_instead(*texts)):
             found.append(Preference(onward[-1], older, np.inf if is_sure else _DOUBTFUL_REACH * chance))
     for rival in rivals:
         if {rival, ids[0]} <= versions.keys() and asked.competes(
