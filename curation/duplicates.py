@@ -4,13 +4,12 @@ import time
 from collections.abc import Iterator
 
 import numpy as np
-from django.conf import settings
 from django.db import IntegrityError, connection, transaction
 from django.db.models import Q
 
 from chat.orders import is_statement
 from curation.models import DuplicateScan
-from inference.encoder import QueryVector
+from inference.encoder import QueryVector, encoder_name
 from memories.models import IndexSize, Memory, MemoryType, Pair, Passage
 from memories.retrieval import vectors
 from memories.retrieval.bm25 import Sizes
@@ -94,7 +93,7 @@ def _scan(workspace_id: int) -> Iterator[int]:
     while batch := list(passages.filter(pk__gt=last)[:_BATCH]):
         filed, start = 0, last
         for passage in batch:
-            if passage.encoder != settings.RECOLLECT_ENCODER:  # it is still to be embedded
+            if passage.encoder != encoder_name():  # it is still to be embedded
                 break
             if passage.ordinal == 0 and _is_worth_comparing(passage.memory):
                 filed += _file_closest(passage, sizes)

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
@@ -15,7 +14,7 @@ from accounts.access import scope_of
 from accounts.models import User
 from evaluation.datasets import BUNDLED
 from evaluation.vector_cache import CachingEncoder
-from inference.encoder import Encoder
+from inference.encoder import Encoder, encoder_name
 from memories.changes import judging
 from memories.changes.evidence import clues
 from memories.models import Memory, Pair
@@ -65,7 +64,7 @@ def fitting_pairs() -> list[LabelledPair]:
 
 def run(pairs: Sequence[LabelledPair]) -> list[Outcome]:
     """Each pair is alone among the same unrelated notes, in a transaction that is rolled back."""
-    encoder = CachingEncoder(settings.RECOLLECT_ENCODER)
+    encoder = CachingEncoder(encoder_name())
     lines = filter(None, _UNRELATED.read_text("utf-8").splitlines())
     unrelated = [Draft(line, timestamp=_ASKED_AT - timedelta(days=1 + 2 * age)) for age, line in enumerate(lines)]
     with transaction.atomic():

@@ -6,7 +6,6 @@ import secrets
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from django.conf import settings
 from django.db import transaction
 
 from accounts.models import User
@@ -17,6 +16,7 @@ from chat.reading import read
 from evaluation.ambient import FILLER
 from evaluation.vector_cache import CachingEncoder
 from inference.configuration import Endpoint
+from inference.encoder import encoder_name
 from memories.conversations import save_conversation
 from memories.writing import Draft
 from routing.answers import Context
@@ -49,7 +49,7 @@ def _what_is_known(user: User, message: str, conversation_id: str | None) -> str
 def probes(most: int | None = None) -> Iterator[list[Probe]]:
     """For each script: its anchors, then 200 other turns with its recent facts among the last of them."""
     scripts, filler = (json.loads(path.read_text("utf-8")) for path in (FILLER.with_name("scripts.json"), FILLER))
-    encoder, draw = CachingEncoder(settings.RECOLLECT_ENCODER), random.Random(0)
+    encoder, draw = CachingEncoder(encoder_name()), random.Random(0)
     for script in scripts[:most]:
         turns = [(each["user"], each["assistant"]) for each in draw.sample(filler, TURNS)]
         for fact, back in zip(script["recent"], draw.sample(range(1, RECENT + 1), len(script["recent"])), strict=True):

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from django.conf import settings
 from django.db import connection, transaction
 from tqdm import tqdm
 
@@ -13,6 +12,7 @@ from accounts.access import Scope, scope_of
 from accounts.models import User
 from evaluation.datasets.shapes import Dataset, History
 from evaluation.vector_cache import CachingEncoder
+from inference.encoder import encoder_name
 from memories.conversations import save_conversation
 from memories.writing import add_memories
 
@@ -27,7 +27,7 @@ class Staged:
 @contextmanager
 def staged(datasets: Sequence[Dataset]) -> Iterator[list[Staged]]:
     """Each history belongs to a user of its own, in a transaction that is rolled back: nobody else ever sees it."""
-    encoder = CachingEncoder(settings.RECOLLECT_ENCODER)
+    encoder = CachingEncoder(encoder_name())
     histories = [(dataset.name, history) for dataset in datasets for history in dataset.histories]
     characters = sum(len(draft.content) for _, history in histories for draft in history.drafts)
     with transaction.atomic():

@@ -1,18 +1,21 @@
 """Turns text into unit vectors with the configured sentence-transformers model."""
 
 import threading
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
 from django.conf import settings
 
 from inference.downloads import ensure_model
+from inference.models import ChosenEncoder
 from inference.runtime import Floats, Manifest, OnnxModel, in_parallel
 from inference.tokens import both_ends
 
+SWITCH_SECONDS = 2
 _QUERY_EDGE = 500
 
 
@@ -83,7 +86,29 @@ def _on_torch(folder: Path, manifest: Manifest) -> Callable[[str], Floats]:
 
 
 _load = cache(Encoder)
+_loading = threading.Lock()
+
+
+@lru_cache(maxsize=1)
+def _chosen(_period: int) -> str | None:
+    return ChosenEncoder.objects.order_by("-pk").values_list("name", flat=True).first()
+
+
+def encoder_name() -> str:
+    chosen = None if settings.ENCODER_IS_FIXED else _chosen(int(time.monotonic() // SWITCH_SECONDS))
+    return chosen or settings.RECOLLECT_ENCODER
+
+
+def load_encoder(name: str) -> Encoder:
+    with _loading:  # or every request that comes during a switch would load the new one
+        return _load(name)
 
 
 def current_encoder() -> Encoder:
-    return _load(settings.RECOLLECT_ENCODER)
+    return load_encoder(encoder_name())
+
+
+def switch_encoder(name: str) -> None:
+    """Every process follows within SWITCH_SECONDS."""
+    ChosenEncoder.objects.create(name=name)
+    _chosen.cache_clear()

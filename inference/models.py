@@ -36,3 +36,12 @@ class LocalModel(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+class ChosenEncoder(models.Model):
+    """The encoder that `reindex --encoder` switched to. The newest row counts, and the environment wins."""
+
+    name = models.CharField(max_length=255)
+
+    def __str__(self) -> str:
+        return self.name

@@ -17,6 +17,7 @@ RECOLLECT_HOME = instance.home()
 RECOLLECT_CACHE = instance.cache()
 RECOLLECT_URL = instance.web_url("RECOLLECT_URL", "https://recollect.example.org")
 RECOLLECT_ENCODER = os.environ.get("RECOLLECT_ENCODER") or "intfloat/e5-small-v2"
+ENCODER_IS_FIXED = bool(os.environ.get("RECOLLECT_ENCODER"))  # otherwise `reindex --encoder` may choose another
 RECOLLECT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 RECOLLECT_MODEL = os.environ.get("RECOLLECT_MODEL", "")
 RECOLLECT_FALLBACK_MODEL = os.environ.get("RECOLLECT_FALLBACK_MODEL", "")

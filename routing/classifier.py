@@ -8,6 +8,7 @@ import hashlib
 import re
 import sys
 import tempfile
+import threading
 import zlib
 from dataclasses import dataclass
 from functools import cache
@@ -15,10 +16,9 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-from django.conf import settings
 
 from inference.downloads import model_folder
-from inference.encoder import current_encoder
+from inference.encoder import encoder_name, load_encoder
 from inference.runtime import Floats
 from memories.retrieval.ranker import softmax
 
@@ -35,6 +35,7 @@ _LOOKS_BACK = re.compile(
     r"notes?|memor\w+|remember|recall|saved|chats?|conversations?|last time|earlier|again)\b"
 )
 _BRINGS_TEXT = re.compile(r"[:：]\s*(?:\S+\s+){4}|\n")
+_loading = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -119,7 +120,7 @@ def _load(encoder: str) -> Classifier:
     version = hashlib.sha256(repr(examples).encode() + Path(__file__).read_bytes()).hexdigest()[:12]
     path = model_folder(encoder) / f"router-{version}.npz"
     if not path.exists():
-        embed = current_encoder().encode_queries
+        embed = load_encoder(encoder).encode_queries
         print("Fitting the router to the encoder (once)...", file=sys.stderr, flush=True)
         fitted = fit(examples, embed([message for message, _ in examples]))
         with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:
@@ -129,5 +130,10 @@ def _load(encoder: str) -> Classifier:
         return Classifier(**stored)
 
 
+def classifier_for(encoder: str) -> Classifier:
+    with _loading:  # or every thread that comes meanwhile would fit one too
+        return _load(encoder)
+
+
 def current_classifier() -> Classifier:
-    return _load(settings.RECOLLECT_ENCODER)
+    return classifier_for(encoder_name())

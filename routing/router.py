@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from routing.answers import Context
 from routing.clarifying import has_notes_on
-from routing.classifier import current_classifier
+from routing.classifier import classifier_for
 from routing.grammar import Lookup, read_lookup
 from routing.grammar.orders import Order, read_order
 from routing.grammar.subjects import is_own, read_subject
@@ -72,7 +72,7 @@ def parse(context: Context, message: str) -> Lookup | None:
 def classify(context: Context, message: str) -> Decision:
     vector = embed(context, message)
     with context.stopwatch.stage("route"):
-        chances = current_classifier().chances(message, vector.values)
+        chances = classifier_for(vector.encoder).chances(message, vector.values)
     route = max(chances, key=chances.__getitem__)
     return Decision(route, chances[route], _REASONS[route])
 

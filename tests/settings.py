@@ -14,3 +14,4 @@ atexit.register(shutil.rmtree, os.environ["RECOLLECT_HOME"], ignore_errors=True)
 from memproject.settings import *  # noqa: E402, F403
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]  # the real one is slow on purpose
+ENCODER_IS_FIXED = True  # so that it is known without a database

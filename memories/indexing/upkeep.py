@@ -1,20 +1,27 @@
 """Keeps vectors and their indexes in step with the configured encoder."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
-from django.conf import settings
 from django.db import connection
 from django.db.models import Func, IntegerField, QuerySet
 from procrastinate.contrib.django import app
 
-from inference.encoder import current_encoder
+from inference.encoder import current_encoder, encoder_name
 from memories.indexing import hnsw
 from memories.indexing.entries import UNEMBEDDED, passage_text, vector_literal
 from memories.models import Memory, Passage
 
 
+@dataclass(frozen=True)
+class Vectors:
+    encoder: str  # that made them, which may no longer be the current one when they are stored
+    passages: list[int]
+    literals: list[str]  # as pgvector reads them
+
+
 def stale_passages() -> QuerySet[Passage]:
-    return Passage.objects.exclude(encoder=settings.RECOLLECT_ENCODER)
+    return Passage.objects.exclude(encoder=encoder_name())
 
 
 def schedule_upkeep(*, is_importing: bool = False) -> int:
@@ -31,7 +38,7 @@ def schedule_upkeep(*, is_importing: bool = False) -> int:
 
 
 def request_build_if_due() -> None:
-    if not hnsw.is_up_to_date(settings.RECOLLECT_ENCODER):
+    if not hnsw.is_up_to_date(encoder_name()):
         hnsw.request_build()
 
 
@@ -44,30 +51,30 @@ def reembed(batch: int = 64) -> Iterator[int]:
         yield len(found)
 
 
-def make_vectors(passages: QuerySet[Passage]) -> dict[int, str]:
-    """By passage, as pgvector reads them."""
+def make_vectors(passages: QuerySet[Passage]) -> Vectors:
     places = list(passages.values_list("pk", "memory_id", "start", "end"))
     holders = Memory.objects.filter(pk__in={place[1] for place in places}).values_list("pk", "speaker", "content")
     said = {pk: (speaker, content) for pk, speaker, content in holders}
     texts = {pk: passage_text(said[m][0], said[m][1][start:end]) for pk, m, start, end in places if m in said}
     # Threads finish a group together when its texts are of one length.
     order = sorted(texts, key=lambda pk: -len(texts[pk]))
-    vectors = current_encoder().encode_passages([texts[pk] for pk in order])
-    return dict(zip(order, map(vector_literal, vectors), strict=True))
+    encoder = current_encoder()
+    vectors = encoder.encode_passages([texts[pk] for pk in order])
+    return Vectors(encoder.name, order, [*map(vector_literal, vectors)])
 
 
-def store_vectors(vectors: dict[int, str]) -> None:
+def store_vectors(vectors: Vectors) -> None:
     """An edit makes new passages, so a vector of the old text finds no row."""
     with connection.cursor() as cursor:
         cursor.execute(
             "UPDATE memories_passage SET encoder = %s, vector = new.vector::halfvec "
             "FROM unnest(%s::bigint[], %s::text[]) AS new (id, vector) "
             "WHERE memories_passage.id = new.id AND memories_passage.id = ANY(%s::bigint[])",
-            [settings.RECOLLECT_ENCODER, [*vectors], [*vectors.values()], [*vectors]],
+            [vectors.encoder, vectors.passages, vectors.literals, vectors.passages],
         )
 
 
 def build_indexes() -> None:
     size = Func("vector", function="vector_dims", output_field=IntegerField())
-    dimensions = Passage.objects.filter(encoder=settings.RECOLLECT_ENCODER).values_list(size, flat=True).first()
-    hnsw.build_indexes(settings.RECOLLECT_ENCODER, dimensions or 0)
+    dimensions = Passage.objects.filter(encoder=encoder_name()).values_list(size, flat=True).first()
+    hnsw.build_indexes(encoder_name(), dimensions or 0)

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
-from django.conf import settings
 
+from inference.encoder import encoder_name
 from inference.runtime import Floats
 from memories.models import Memory, Passage
 from memories.text.terms import query_terms, words
@@ -26,7 +26,7 @@ def cluster(memories: Sequence[Memory]) -> tuple[list[list[Memory]], float]:
     from scipy.cluster.hierarchy import fcluster, linkage
     from scipy.spatial.distance import pdist, squareform
 
-    openings = Passage.objects.filter(memory__in=memories, ordinal=0, encoder=settings.RECOLLECT_ENCODER)
+    openings = Passage.objects.filter(memory__in=memories, ordinal=0, encoder=encoder_name())
     vectors = dict(openings.filter(vector__isnull=False).values_list("memory_id", "vector"))
     embedded = [memory for memory in memories if memory.pk in vectors]
     waiting = [memory for memory in memories if memory.pk not in vectors]

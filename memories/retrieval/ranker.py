@@ -7,8 +7,8 @@ from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
-from django.conf import settings
 
+from inference.encoder import encoder_name
 from inference.runtime import Floats
 from memories.models import FittedRanker
 from memories.retrieval.signals import SIGNALS
@@ -49,4 +49,4 @@ def _newest(encoder: str, _period: int) -> Ranker:
 
 def served_ranker() -> Ranker:
     """The newest refit for this encoder, else the bundled weights. A refit reaches every process within seconds."""
-    return _newest(settings.RECOLLECT_ENCODER, int(time.monotonic() // _REFRESH_SECONDS))
+    return _newest(encoder_name(), int(time.monotonic() // _REFRESH_SECONDS))

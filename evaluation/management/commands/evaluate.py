@@ -4,7 +4,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from django.conf import settings
 from django.core.management.base import BaseCommand
 from django.forms import model_to_dict
 
@@ -13,6 +12,7 @@ from evaluation.datasets import load_datasets, with_bundled
 from evaluation.models import Run
 from evaluation.observations import observe
 from evaluation.staging import Staged, staged
+from inference.encoder import encoder_name
 from memories.retrieval.ranker import Ranker, served_ranker
 from memories.retrieval.strategies import STRATEGIES
 
@@ -50,7 +50,7 @@ class Command(BaseCommand):
                         Run(
                             dataset=dataset.name,
                             strategy=strategy,
-                            encoder=settings.RECOLLECT_ENCODER,
+                            encoder=encoder_name(),
                             cross_validated=cross_validate,
                             questions=sum(bool(each.question.evidence) for each in outcomes),
                             metrics=scoring.all_metrics(outcomes),

@@ -4,13 +4,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError
 
 from evaluation.datasets import load_datasets, with_bundled
 from evaluation.fitting import fit_ranker
 from evaluation.observations import observe
 from evaluation.staging import staged
+from inference.encoder import encoder_name
 from memories.models import FittedRanker
 from memories.retrieval.ranker import served_ranker
 
@@ -37,7 +37,7 @@ class Command(BaseCommand):
         if output:
             output.write_text(json.dumps(weights, indent=2) + "\n")
         else:
-            FittedRanker.objects.create(encoder=settings.RECOLLECT_ENCODER, fitted_on=fitted_on, weights=weights)
+            FittedRanker.objects.create(encoder=encoder_name(), fitted_on=fitted_on, weights=weights)
         outcome = (
             f"Written to {output}." if output else "Now served. To go back, delete the fitted ranker in the admin."
         )

@@ -8,6 +8,7 @@ from django.db import DatabaseError
 
 from accounts.links import owner_setup_path
 from inference import configuration, downloads
+from inference.encoder import encoder_name
 from inference.local import wishes
 from memories.indexing.upkeep import schedule_upkeep
 from memproject.migrating import migrate_if_needed
@@ -32,7 +33,7 @@ class Command(BaseCommand):
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # unwinds, so that half a download is removed
         try:
             migrate_if_needed()
-            downloads.ensure_model(settings.RECOLLECT_ENCODER, "encoder")
+            downloads.ensure_model(encoder_name(), "encoder")
             downloads.ensure_model(settings.RECOLLECT_RERANKER, "reranker")
         except downloads.ModelUnavailable as error:
             sys.exit(str(error))
@@ -42,7 +43,7 @@ class Command(BaseCommand):
         queueing.sweep()
         if stale := schedule_upkeep(is_importing=Backlog.objects.exists()):
             print(
-                f"The encoder is now {settings.RECOLLECT_ENCODER}: {stale:,} passages are being embedded again "
+                f"The encoder is now {encoder_name()}: {stale:,} passages are being embedded again "
                 "in the background. Until then they are found by keyword.",
                 file=sys.stderr,
             )

@@ -1,11 +1,13 @@
 import pytest
-from django.core.management import call_command
+from django.core.management import CommandError, call_command
 from procrastinate.contrib.django.models import ProcrastinateJob
 
+from inference import encoder
 from memories import tasks
 from memories.indexing import upkeep
 from memories.models import Passage
 
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 BICYCLE = "My bicycle is green."
 
 
@@ -47,3 +49,21 @@ def test_an_empty_store_needs_nothing(db, capsys):
     call_command("reindex")
     assert "Embedded 0 passages" in capsys.readouterr().out
     assert (upkeep.schedule_upkeep(), ProcrastinateJob.objects.count()) == (0, 0)
+
+
+def test_case_21_reindex_switches_the_encoder_while_search_goes_on(ada, settings, monkeypatch, capsys):
+    ada.save_all([BICYCLE, "The soup needs salt."])
+    with pytest.raises(CommandError, match="environment wins"):
+        call_command("reindex", encoder=MINILM)
+    settings.ENCODER_IS_FIXED, found, store = False, [], upkeep.store_vectors
+
+    def search_and_store(made):
+        found.append(ada.search("bicycle")[0])
+        store(made)
+
+    monkeypatch.setattr(upkeep, "store_vectors", search_and_store)
+    call_command("reindex", encoder=MINILM)
+    assert found == [BICYCLE]
+    assert {name for name, _ in vectors()} == {encoder.current_encoder().name} == {MINILM}
+    assert ada.search("What colour is my two-wheeler?", strategy="semantic")[0] == BICYCLE
+    assert f"The encoder is now {MINILM}" in capsys.readouterr().err

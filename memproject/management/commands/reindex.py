@@ -1,0 +1,39 @@
+import time
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+from tqdm import tqdm
+
+from inference.encoder import SWITCH_SECONDS, encoder_name, load_encoder, switch_encoder
+from memories.indexing import upkeep
+from routing.classifier import classifier_for
+
+
+class Command(BaseCommand):
+    help = "Embed every passage that the current encoder has not, and build missing vector indexes. It can be resumed."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--encoder", metavar="NAME", help="first switch to this encoder, also while serving")
+
+    def handle(self, *args: Any, encoder: str | None, **options: Any) -> None:
+        if encoder and encoder != encoder_name():
+            self._switch(encoder)
+        embedded = 0
+        while stale := upkeep.stale_passages().count():  # again, for what a write under way embedded the old way
+            with tqdm(total=stale, unit=" passages", disable=None) as progress:
+                for done in upkeep.reembed():
+                    progress.update(done)
+            embedded += stale
+        upkeep.build_indexes()
+        self.stdout.write(f"Embedded {embedded:,} passages with {encoder_name()}.")
+
+    def _switch(self, name: str) -> None:
+        if settings.ENCODER_IS_FIXED:
+            raise CommandError("RECOLLECT_ENCODER names an encoder already, and the environment wins. Unset it first.")
+        # Ready beforehand, so that no request waits for a download or a fit.
+        load_encoder(name)
+        classifier_for(name)
+        switch_encoder(name)
+        self.stderr.write(f"The encoder is now {name}. Until its turn comes, a memory is found by keyword.", str)
+        time.sleep(SWITCH_SECONDS)
