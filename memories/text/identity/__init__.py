@@ -1,4 +1,4 @@
-"""Finds what people state about themselves that lasts, by the shapes of English sentences and with no model."""
+"""Finds what people state about themselves that lasts, by the shapes of English sentences and a small word model."""
 
 from memories.text.identity.questions import answers, kinds_asked
 from memories.text.identity.statements import identity_sentences

@@ -1,16 +1,21 @@
-"""Applies the shapes to a writer's own sentences."""
+"""Applies the shapes to a writer's own sentences, and asks the model about those that fit none."""
 
 import re
 from collections.abc import Iterator, Mapping
 from functools import cache
-from itertools import islice
+from itertools import islice, pairwise
 
 from memories.text.identity import shapes
 from memories.text.identity.clauses import Clause, asserted, clauses, plain
+from memories.text.identity.model import LIKELY, fitted
+from memories.text.identity.spill import continues, leads_to
 from memories.text.identity.topics import KIND_OF, Kind, Topic
-from memories.text.identity.voice import own_sentences
+from memories.text.identity.voice import Sentence, own_sentences
 
 _MOST_CLAUSES = 16
+_SHORT = 320  # characters
+_SURE = 2.5  # log odds; a long text gives the model many chances to err, and is unlike its examples
+_WRITER = re.compile(r"\b(?:i|im|my|we|our)\b", re.IGNORECASE)
 _SUBJECT = re.compile(r"(?:i|we|my|our)\b", re.IGNORECASE)
 _POSSESSIVE = re.compile(r"\b(?:my|our) ", re.IGNORECASE)
 _OTHER_SUBJECT = re.compile(r"(?:he|she|they|you|his|her|their|my (?!name))\b", re.IGNORECASE)
@@ -22,19 +27,38 @@ _IN_THE_ROLE = re.compile(
     r"(?!.* so that i can)",  # a user story
     re.IGNORECASE,
 )
+# So does "what can a vegan like me order?"
+_LIKE_ME = re.compile(
+    r"\b(?:(?P<has>someone with) |(?=an? ))(?P<what>(?:an? )?(?:(?!an? )[\w-]{1,20},? ){1,4}?)"
+    r"(?:like|such as) (?:me|myself|mine)\b",
+    re.IGNORECASE,
+)
 _ONLY_ASKS = re.compile(r"[^,;:—–-]*\?\W*$")
 
 
 def identity_sentences(text: str) -> list[tuple[str, frozenset[Kind]]]:
     """The sentences, verbatim and in order, in which the writer states something lasting about themself."""
-    found = {}
-    for sentence in own_sentences(text):
-        topics = topics_stated(sentence.own)
-        if sentence.scripted:
-            topics -= {Topic.INSTRUCTION}
-        if topics:
-            found[sentence.text] = frozenset(KIND_OF[topic] for topic in topics)
-    return list(found.items())
+    sentences = own_sentences(text)
+    is_short = len(text) <= _SHORT
+    stated = [_kinds_stated(sentence, LIKELY if is_short else _SURE) for sentence in sentences]
+    kept = list(stated)
+    if is_short:
+        for place, (first, second) in enumerate(pairwise(sentences)):
+            if stated[place] and not stated[place + 1] and not second.scripted and continues(second.own):
+                kept[place + 1] = stated[place]
+            elif not kept[place] and stated[place + 1] and leads_to(first.own, second.own, stated[place + 1]):
+                kept[place] = stated[place + 1]
+    return list({sentence.text: kinds for sentence, kinds in zip(sentences, kept, strict=True) if kinds}.items())
+
+
+def _kinds_stated(sentence: Sentence, least_odds: float) -> frozenset[Kind]:
+    topics = topics_stated(sentence.own)
+    if topics:
+        return frozenset(KIND_OF[topic] for topic in topics if not (sentence.scripted and topic is Topic.INSTRUCTION))
+    odds, kind = fitted().judge(asserted(plain(sentence.own)))
+    if odds <= least_odds or (sentence.scripted and (kind is Kind.PREFERENCE or not _WRITER.search(sentence.own))):
+        return frozenset()
+    return frozenset({kind})
 
 
 def topics_stated(sentence: str) -> set[Topic]:
@@ -56,6 +80,8 @@ def topics_stated(sentence: str) -> set[Topic]:
         topics |= stated
     for mention in _POSSESSIVE.finditer(sentence):
         topics.update(_matching(shapes.MENTIONS, sentence[mention.start() :]))
+    for likeness in _LIKE_ME.finditer(sentence):
+        topics.update(_matching(shapes.OPENINGS, f"i {'have' if likeness['has'] else 'am'} {likeness['what']}"))
     return topics
 
 

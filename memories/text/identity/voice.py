@@ -48,6 +48,10 @@ _HANDS_OVER = re.compile(
     r"|\b(?:in|for) (?:this|my|the|our) (?:story|game|scenario|novel|scene|campaign|exercise|rp)[,:]? (?:i|my)\b"
     r"|\bmy character\b|\bi(?:'ll| will) (?:play|be) (?:the|a)\b|\b(?:perspective|point of view|voice) of\b"
 )
+# These are as often asked of a recipe or a plan as of the words that follow.
+_ADAPTS = re.compile(r"\b(?:make|turn|put|convert|check|fix|review|summari[sz]e|analy[sz]e) (?:this|these)$")
+_ENDS_IN_QUOTE = re.compile(rf"[:.?!] {_HIDDEN}+$")
+_LONGEST_ASIDE = 120
 # Everything before this was the material.
 _HANDS_BACK = re.compile(
     r"\b(?:translate|proof-?read|rephrase|rewrite|reword) (?:this|that|it|the above)\b[^:]{0,30}$"
@@ -96,9 +100,16 @@ def own_sentences(text: str) -> list[Sentence]:
             spoken = own[: frame.start()] if frame else own
             found.append(Sentence(read[start:end], re.sub(f"{_HIDDEN}+", _HIDDEN, spoken), scripted))
         # A request that quotes its material has ended with the quotation.
-        if frame and _HIDDEN not in own[frame.start() :]:
+        if frame and _HIDDEN not in own[frame.start() :] and not _is_aside(frame, masked[end:]):
             break
     return found
+
+
+def _is_aside(frame: re.Match[str], rest: str) -> bool:
+    """Whether the few words after a request explain it: "Can you make this dairy free? I'm lactose intolerant." """
+    if ":" in frame.string or "\n" in rest.strip() or len(rest.replace(_HIDDEN, "")) > _LONGEST_ASIDE:
+        return False
+    return bool(_ADAPTS.search(frame[0]) or (re.search(_EDIT, frame[0]) and _ENDS_IN_QUOTE.search(rest.rstrip())))
 
 
 def _hide_quote(quote: re.Match[str]) -> str:
