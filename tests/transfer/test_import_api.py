@@ -52,7 +52,7 @@ def test_the_newest_is_embedded_first(ada, monkeypatch):
 
 
 def test_catching_up_finds_anchors_and_changed_facts_but_not_in_a_document(ada):
-    imported(ada, b"I live in Westby. " + b"It was a long winter. " * 60, "memoir.txt")
+    imported(ada, b"My name is Edith. " + b"It was a long winter. " * 60, "memoir.txt")
     imported(ada, [chat("a", "I live in Northby."), chat("b", "I moved to Southby.", began=MARCH + 10**6)], embed=True)
     memoir, newer, older = memories(ada)
     assert (memoir["anchor"], newer["anchor"]) == (False, True)
