@@ -21,8 +21,9 @@ from memories.retrieval.relevance import Relevance
 # In the ranker's log-odds: how far behind the newer may be, and still go first.
 _DOUBTFUL_REACH = 20.0  # times the chance that it replaces the older
 _COMPETING_REACH = 8.0
+_CLOSE = 1.5  # a z-score against unrelated text
 _LEAD = 1.0
-_MOST_COMPETING = 3
+_MOST_COMPETING = 4
 _LONGEST_COMPETING = 600  # characters
 
 _LINKS = """
@@ -83,22 +84,34 @@ def preferences(scope: Scope, relevance: Relevance, fitted: Floats, best: Ids) -
     for older, newer, is_sure, chance in links:
         onward = chain(newer, successors)
         texts = question.text, versions[older].text, versions[newer].text
-        if asked.wants_the_newer(*texts, question.asks_past) and (is_sure or asked.may_answer_instead(*texts)):
+        is_preferred = is_sure or (_newer_is_better(relevance) and asked.may_answer_instead(*texts))
+        if is_preferred and asked.wants_the_newer(*texts, question.asks_past):
             found.append(Preference(onward[-1], older, np.inf if is_sure else _DOUBTFUL_REACH * chance))
-    for rival in rivals:
-        if {rival, ids[0]} <= versions.keys() and asked.competes(
-            question.text, versions[ids[0]].text, versions[rival].text
-        ):
+    for rival in rivals if ids[0] in versions else ():
+        texts = question.text, versions[ids[0]].text, versions[rival].text if rival in versions else ""
+        if asked.competes(*texts) or (_are_nearest(relevance, ids[0], rival) and asked.speaks_of_the_same(*texts)):
             if not Pair.objects.filter(older=ids[0], newer=rival, state=Pair.State.DISMISSED).exists():
                 found.append(Preference(chain(rival, successors)[-1], ids[0], _COMPETING_REACH))
             break
     return found
 
 
+def _newer_is_better(relevance: Relevance) -> bool:
+    """Where nothing is known to be outdated. Talk between people returns to a subject without changing it."""
+    question = relevance.question
+    return asked.asks_about_now(question.text) or not (question.asks_past or relevance.named_speakers)
+
+
+def _are_nearest(relevance: Relevance, one: int, other: int) -> bool:
+    """Whether these two are nearer in meaning to the question than anything else is."""
+    nearest = np.argsort(-relevance.closeness)[:2]
+    return set(relevance.pool.ids[nearest].tolist()) == {one, other} and relevance.closeness[nearest].min() >= _CLOSE
+
+
 def _competing(relevance: Relevance, fitted: Floats, best: Ids) -> list[int]:
     """Later words of the same speaker that answer a question about the present nearly as well as the best."""
     pool, first = relevance.pool, best[0]
-    if relevance.question.asks_past or relevance.question.asks_earlier or relevance.question.period:
+    if not _newer_is_better(relevance) or relevance.question.asks_earlier or relevance.question.period:
         return []
 
     def is_comparable(row: int) -> bool:
