@@ -6,6 +6,7 @@ from django.http import Http404
 
 from accounts.access import Scope, scope_of
 from chat.asking import Ask
+from chat.naming import named_in
 from chat.opening import Opened
 from chat.plans import Plan, for_the_model, saying
 from chat.reading import Reading
@@ -46,6 +47,8 @@ def _plan(context: Context, ask: Ask, opened: Opened, reading: Reading) -> Plan:
         return for_the_model(decision.route, decision.explanation, is_asked=reading.is_about_this_chat)
     if decision.route != "direct" and not reading.is_follow_up and (looked_up := _look_up(context, ask, decision)):
         return looked_up
+    if named := named_in(context, reading.query):
+        return for_the_model("synthesize", "It names a memory.", named, is_asked=True)
 
     verdict = gates.GATES[context.policy.gate](
         context, gates.Question(ask.message, reading.query, decision, ask.writes)
@@ -75,9 +78,8 @@ def _look_up(context: Context, ask: Ask, decision: Decision) -> Plan | None:
         return None
     try:
         if lookup.operation in ("summarize", "explain"):
-            found = material.named(context, lookup.ids)
-            whole = [replace(hit, excerpt=hit.memory.content[: 6000 // len(found.hits)]) for hit in found.hits]
-            return for_the_model("synthesize", decision.explanation, replace(found, hits=whole), is_asked=True)
+            material.named(context, lookup.ids)  # refuses one that is missing
+            return for_the_model("synthesize", decision.explanation, named_in(context, "", lookup.ids), is_asked=True)
         answer = run_lookup(context, lookup, LISTED)
     except Http404 as error:
         return Plan(saying("lookup", 1, str(error), decision.explanation)) if lookup.is_certain else None

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
@@ -54,7 +54,8 @@ class Chats(ApiView):
         """Conversations, the most recently active first."""
         query = self.read_query(ChatQuery)
         scope = scope_for(request).within(query.get("workspace"))
-        chats = selectors.visible_conversations(scope).order_by("-updated_at", "-pk")
+        is_not_emptied = Exists(Memory.objects.filter(conversation=OuterRef("pk")))
+        chats = selectors.visible_conversations(scope).filter(is_not_emptied).order_by("-updated_at", "-pk")
         if text := query.get("q"):
             # The index knows whole words, and only indexed messages. A title may be the start of any first message.
             literal = (Q(indexed=False) | Q(position=0)) & Q(content__icontains=text)

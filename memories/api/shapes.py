@@ -80,6 +80,7 @@ class FilterSerializer(Closed):
 
 class MemoryQuery(FilterSerializer, PageQuery):
     q = Text(required=False, allow_blank=True, max_length=LONGEST_TOPIC, help_text="The text holds every word.")
+    external_id = Text(required=False, max_length=255)
 
 
 class ConversationQuery(PageQuery):

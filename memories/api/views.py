@@ -31,7 +31,10 @@ class Memories(ApiView):
         query = self.read_query(shapes.MemoryQuery)
         scope = scope_for(request).within(query.get("workspace"))
         filters = selectors.Filters(*(query.get(name) for name in ("type", "date_from", "date_to", "q")))
-        return page(request, selectors.find_memories(scope, filters), query, lambda rows: present_memories(rows, scope))
+        memories = selectors.find_memories(scope, filters)
+        if "external_id" in query:
+            memories = memories.filter(external_id=query["external_id"])
+        return page(request, memories, query, lambda rows: present_memories(rows, scope))
 
     @extend_schema(request=_ONE_OR_MANY, responses={201: _ONE_OR_MANY})
     def post(self, request: Request) -> Response:

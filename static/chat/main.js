@@ -2,6 +2,7 @@
 import { drawComposer, focusComposer, openDraft, renameDraft, startComposer } from "./composer.js";
 import { announce, byId, isComposing, isPlainClick, toast } from "./controls.js";
 import { Conversation } from "./conversation.js";
+import { clearFiles, startFiles } from "./files.js";
 import { drawRating } from "./rating.js";
 import { focusSearch, isDrawerOpen, markCurrent, refreshSidebar, setDrawer, sidebar } from "./sidebar.js";
 import { clearSuggestions, suggest } from "./suggestions.js";
@@ -59,6 +60,7 @@ function openAddress() {
     go("/", "replaceState");
   });
   clearSuggestions();
+  clearFiles();
   openDraft(isPrivate ? null : (id ?? "new"));
   opened.open(messageId);
   focusComposer();
@@ -119,6 +121,13 @@ byId("latest").onclick = () => {
   focusComposer();
 };
 startComposer({ onSend: (text) => current.send(text), onStop: () => current.stop() });
+startFiles(
+  () => current,
+  () => {
+    refreshSidebar();
+    focusComposer();
+  },
+);
 startWorkspaces(workspaceChanged);
 startWelcome({
   onChange: workspaceChanged,

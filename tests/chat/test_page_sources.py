@@ -1,5 +1,7 @@
 """The chat page: sources, forgetting, suggestions and the sample."""
 
+import re
+
 from playwright.sync_api import expect
 
 pytest_plugins = ["tests.pages"]
@@ -75,3 +77,14 @@ def test_a_newcomer_tries_the_sample_and_removes_it(chat):
     chat.button("Remove the sample").click()
     expect(chat.listed.filter(has_text="Sample")).to_have_count(0)
     assert chat.call("/v1/memories")["count"] == 0
+
+
+def test_a_file_added_to_the_chat_is_remembered_and_can_be_asked_about(chat):
+    lease = {"name": "lease.md", "mimeType": "text/markdown", "buffer": b"# Lease\n\nThe deposit is 900 euros."}
+    chat.open("/?private").page.locator("#files").set_input_files(lease)
+    expect(chat.page.get_by_role("alert")).to_contain_text("private chat")
+    chat.open().page.locator("#files").set_input_files(lease)
+    expect(chat.box).to_have_value(re.compile(r"^mem_\w+ $"))
+    expect(chat.page.locator("#file-status")).to_have_text("lease.md: Added 1 note.")
+    chat.ask(f"{chat.box.input_value()}is the deposit fair?")
+    assert "900 euros" in chat.model.systems[-1]

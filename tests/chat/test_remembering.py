@@ -256,3 +256,11 @@ def test_what_is_known_about_the_user_is_their_anchors(ada):
 def test_an_earlier_request_is_not_brought_in_for_the_same_request(ada, model):
     for _ in range(2):
         assert say(ada, "Write a poem for my dog")["sources"] == []
+
+
+def test_a_named_document_is_read_where_it_answers(ada, bob, model):
+    document = ada.save("Nothing of note happened that day. " * 600 + "The deposit is 900 euros.")
+    assert say(ada, f"{document['id']} how large is the deposit?")["sources"] == [document["id"]]
+    say(bob, f"{document['id']} how large is the deposit?")
+    assert ["900 euros" in system for system in model.systems][:1] == [True]
+    assert "900 euros" not in "".join(model.systems[1:])
