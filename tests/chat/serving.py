@@ -30,7 +30,7 @@ def served(tmp_path_factory):
             yield instance
 
 
-class Visitor:
+class Caller:
     def __init__(self, instance, http):
         self.instance, self.model, self.http = instance, instance.model, http
         self.headers = {name: http.headers[name] for name in ("Authorization", "X-Recollect-User")}
@@ -53,15 +53,15 @@ class Visitor:
 def visiting(instance):
     headers = {"Authorization": f"Bearer {instance.key}", "X-Recollect-User": uuid4().hex}
     with httpx2.Client(base_url=instance.url, headers=headers, trust_env=False, timeout=120) as http:
-        yield Visitor(instance, http)
+        yield Caller(instance, http)
 
 
 @pytest.fixture
-def visitor(served):
+def caller(served):
     logged = len(served.output)
-    with visiting(served) as visitor:
-        visitor.model_says("An answer.")
-        yield visitor
+    with visiting(served) as caller:
+        caller.model_says("An answer.")
+        yield caller
     assert "Traceback" not in served.output[logged:], served.output
 
 

@@ -36,30 +36,30 @@ def script(body):
 
 
 @pytest.fixture(params=["/v1", "/api/v1"])
-def base_url(request, visitor):
-    visitor.model_says(script)
-    return visitor.instance.url + request.param
+def base_url(request, caller):
+    caller.model_says(script)
+    return caller.instance.url + request.param
 
 
 @pytest.fixture
-def client(base_url, visitor):
-    headers = {"X-Recollect-User": visitor.headers["X-Recollect-User"]}
+def client(base_url, caller):
+    headers = {"X-Recollect-User": caller.headers["X-Recollect-User"]}
     options = {"base_url": base_url, "default_headers": headers, "http_client": httpx2.Client(trust_env=False)}
-    with openai.OpenAI(api_key=visitor.instance.key, **options) as client:
+    with openai.OpenAI(api_key=caller.instance.key, **options) as client:
         yield client
 
 
-def test_python_completes_streamed_and_not(client, visitor):
+def test_python_completes_streamed_and_not(client, caller):
     whole = client.chat.completions.create(**QUESTION)
     assert (whole.choices[0].message.content, checked(whole.to_dict())["recollect"]["level"]) == ("It is Lima.", 3)
     chunks = list(client.chat.completions.create(**QUESTION, stream=True, stream_options={"include_usage": True}))
     deltas = [choice["delta"] for chunk in chunks for choice in checked(chunk.to_dict())["choices"]]
     assert "".join(delta.get("content", "") for delta in deltas) == "It is Lima."
     assert chunks[-1].usage.total_tokens == TOKENS
-    assert visitor.said() == ["What is the capital of Peru?", "It is Lima."]
+    assert caller.said() == ["What is the capital of Peru?", "It is Lima."]
 
 
-def test_pythons_helpers_gather_tool_calls_and_parse_json(client, visitor):
+def test_pythons_helpers_gather_tool_calls_and_parse_json(client, caller):
     messages = [user("Check the weather.")]
     with client.chat.completions.stream(model="recollect", messages=messages, tools=[WEATHER]) as stream:
         message = stream.get_final_completion().choices[0].message
@@ -67,7 +67,7 @@ def test_pythons_helpers_gather_tool_calls_and_parse_json(client, visitor):
     messages += [message, *({"role": "tool", "tool_call_id": c.id, "content": "mild"} for c in message.tool_calls)]
     with client.chat.completions.stream(model="recollect", messages=messages, tools=[WEATHER]) as stream:
         assert "".join(event.delta for event in stream if event.type == "content.delta") == "Both are mild."
-    assert visitor.said() == ["Check the weather.", "Both are mild."]
+    assert caller.said() == ["Check the weather.", "Both are mild."]
     assert client.chat.completions.parse(**QUESTION, response_format=City).choices[0].message.parsed.name == "Lima"
 
 
@@ -103,9 +103,9 @@ def node_script(tmp_path_factory):
     return shutil.copy(Path(__file__).with_name("sdk.mjs"), folder)
 
 
-def test_the_javascript_sdk_works(node_script, base_url, visitor):
-    command = ["node", node_script, base_url, visitor.headers["X-Recollect-User"]]
-    environment = {"PATH": os.environ["PATH"], "OPENAI_API_KEY": visitor.instance.key}
+def test_the_javascript_sdk_works(node_script, base_url, caller):
+    command = ["node", node_script, base_url, caller.headers["X-Recollect-User"]]
+    environment = {"PATH": os.environ["PATH"], "OPENAI_API_KEY": caller.instance.key}
     ran = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
     assert ran.returncode == 0, ran.stderr
-    assert visitor.http.get("/v1/conversations").json()["count"] == 3
+    assert caller.http.get("/v1/conversations").json()["count"] == 3

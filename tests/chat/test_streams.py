@@ -30,11 +30,11 @@ def first_word(events):
 
 
 @pytest.mark.parametrize("path", BODIES)
-def test_tokens_arrive_while_the_model_is_still_writing(visitor, go_on, path):
-    visitor.model_says(streamed("Once", go_on, " more."))
-    with visitor.http.stream("POST", path, json=BODIES[path] | {"stream": True}) as response:
+def test_tokens_arrive_while_the_model_is_still_writing(caller, go_on, path):
+    caller.model_says(streamed("Once", go_on, " more."))
+    with caller.http.stream("POST", path, json=BODIES[path] | {"stream": True}) as response:
         first_word(events := events_of(response))
-        assert visitor.chat()["running"]
+        assert caller.chat()["running"]
         go_on.set()
         assert " more." in json.dumps(list(events))
 
@@ -43,35 +43,35 @@ def test_tokens_arrive_while_the_model_is_still_writing(visitor, go_on, path):
     ("path", "stream", "written"),
     [(PATH, True, ["Once"]), (PATH, False, ["Once"]), (PATH, True, []), ("/api/v1/chat", True, [])],
 )
-def test_a_disconnect_closes_the_upstream_and_keeps_what_was_said(visitor, go_on, path, stream, written):
+def test_a_disconnect_closes_the_upstream_and_keeps_what_was_said(caller, go_on, path, stream, written):
     asked = threading.Event()
-    visitor.model_says(lambda _: asked.set() or streamed(*written, go_on, " more."))
-    with closing(http.client.HTTPConnection("127.0.0.1", visitor.instance.port)) as connection:
-        headers = visitor.headers | {"Content-Type": "application/json"}
+    caller.model_says(lambda _: asked.set() or streamed(*written, go_on, " more."))
+    with closing(http.client.HTTPConnection("127.0.0.1", caller.instance.port)) as connection:
+        headers = caller.headers | {"Content-Type": "application/json"}
         connection.request("POST", path, json.dumps(BODIES[path] | {"stream": stream}), headers)
-        wait_for(lambda: asked.is_set() and visitor.said() == [STORY, *written])
-    assert visitor.model.hung_up.wait(60)
-    wait_for(lambda: not visitor.chat()["running"])
-    assert visitor.said() == [STORY, *written]
+        wait_for(lambda: asked.is_set() and caller.said() == [STORY, *written])
+    assert caller.model.hung_up.wait(60)
+    wait_for(lambda: not caller.chat()["running"])
+    assert caller.said() == [STORY, *written]
 
 
-def test_a_body_of_3_mb_and_a_chunked_one_are_read(visitor):
+def test_a_body_of_3_mb_and_a_chunked_one_are_read(caller):
     image = {"type": "image_url", "image_url": {"url": "data:image/png;base64," + "A" * 3_000_000}}
     body = json.dumps({"model": "recollect", "messages": [user([image]), assistant("A blank."), user(STORY)]}).encode()
     for content in (body, iter([body[:99], body[99:]])):
-        response = visitor.http.post(PATH, content=content, headers={"Content-Type": "application/json"})
+        response = caller.http.post(PATH, content=content, headers={"Content-Type": "application/json"})
         assert response.json()["choices"][0]["message"]["content"] == "An answer."
-    assert visitor.http.post(PATH, json={"messages": [user([image] * 4)]}).status_code == 413
+    assert caller.http.post(PATH, json={"messages": [user([image] * 4)]}).status_code == 413
 
 
-def test_fifty_streams_are_open_together_while_other_requests_are_answered(visitor, go_on):
-    visitor.http.post("/v1/memories", json={"content": "The spare key is with Nadia."}).raise_for_status()
-    visitor.model_says(streamed("Once", go_on, " more."))
+def test_fifty_streams_are_open_together_while_other_requests_are_answered(caller, go_on):
+    caller.http.post("/v1/memories", json={"content": "The spare key is with Nadia."}).raise_for_status()
+    caller.model_says(streamed("Once", go_on, " more."))
     all_open = threading.Barrier(51, timeout=120)
 
     def listen(number):
         body = {"model": "recollect", "messages": [user(f"Tell me a story about {number} owls.")], "stream": True}
-        with visitor.http.stream("POST", PATH, json=body) as response:
+        with caller.http.stream("POST", PATH, json=body) as response:
             first_word(events := events_of(response))
             all_open.wait()
             return list(events)[-1]["recollect"]["status"]
@@ -80,27 +80,27 @@ def test_fifty_streams_are_open_together_while_other_requests_are_answered(visit
         try:
             endings = pool.map(listen, range(50))
             all_open.wait()
-            assert visitor.http.get("/health").status_code == 200
-            found = visitor.http.post("/v1/memory/protocol/search", json={"query": "spare key"}).json()
+            assert caller.http.get("/health").status_code == 200
+            found = caller.http.post("/v1/memory/protocol/search", json={"query": "spare key"}).json()
             assert "Nadia" in found["answer"][0]["content"]
         finally:
             go_on.set()
         assert list(endings) == ["done"] * 50
 
 
-def test_the_worker_sums_up_an_idle_conversation(visitor):
-    first = visitor.http.post("/api/v1/chat", json={"message": "I am planning a trip to Lisbon."}).json()
+def test_the_worker_sums_up_an_idle_conversation(caller):
+    first = caller.http.post("/api/v1/chat", json={"message": "I am planning a trip to Lisbon."}).json()
     body = {"message": "I booked a room near the castle.", "conversation_id": first["conversation_id"]}
-    visitor.http.post("/api/v1/chat", json=body).raise_for_status()
-    wait_for(lambda: SUMMARY in visitor.http.get("/v1/memories", params={"type": "summary"}).text, 120)
+    caller.http.post("/api/v1/chat", json=body).raise_for_status()
+    wait_for(lambda: SUMMARY in caller.http.get("/v1/memories", params={"type": "summary"}).text, 120)
 
 
-def test_a_killed_server_keeps_the_message_and_the_partial_reply(served, visitor, go_on):
-    visitor.model_says(streamed("Once", go_on, " more."))
+def test_a_killed_server_keeps_the_message_and_the_partial_reply(served, caller, go_on):
+    caller.model_says(streamed("Once", go_on, " more."))
     [daphne] = [child for child in served.children() if "memproject.asgi:application" in child.cmdline()]
-    with suppress(httpx2.TransportError), visitor.http.stream("POST", PATH, json=BODIES[PATH] | {"stream": True}):
-        wait_for(lambda: visitor.said() == [STORY, "Once"])
+    with suppress(httpx2.TransportError), caller.http.stream("POST", PATH, json=BODIES[PATH] | {"stream": True}):
+        wait_for(lambda: caller.said() == [STORY, "Once"])
         daphne.kill()
     served.launcher.wait(60)
     served.start()
-    assert visitor.said() == [STORY, "Once"]
+    assert caller.said() == [STORY, "Once"]

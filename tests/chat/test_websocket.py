@@ -37,16 +37,16 @@ def say(ws, message, **fields):
 
 
 @pytest.fixture
-def ws(visitor):
-    with socket(visitor.instance, visitor.headers) as ws:
+def ws(caller):
+    with socket(caller.instance, caller.headers) as ws:
         yield ws
 
 
 @pytest.fixture
-def go_on(visitor):
+def go_on(caller):
     """The model writes one word, and waits for this."""
     event = threading.Event()
-    visitor.model_says(streamed("Once", event, " more."))
+    caller.model_says(streamed("Once", event, " more."))
     yield event
     event.set()
 
@@ -59,16 +59,16 @@ def browser(served):
         yield http
 
 
-def test_a_turn_is_its_events_in_order_and_the_socket_takes_another(visitor, ws):
+def test_a_turn_is_its_events_in_order_and_the_socket_takes_another(caller, ws):
     send(ws, message=STORY, request_id="r1")
     events = until(ws)
     assert [each["type"] for each in events if each["type"] != "workflow"] == "route context token token done".split()
     assert {each["request_id"] for each in events} == {"r1"}
     say(ws, "a\0b\ud83d", conversation_id=events[-1]["conversation_id"])
-    assert visitor.said() == [STORY, "An answer.", "ab\ufffd", "An answer."]
+    assert caller.said() == [STORY, "An answer.", "ab\ufffd", "An answer."]
 
 
-def test_a_login_works_only_from_recollects_own_pages_and_until_it_ends(served, visitor, browser):
+def test_a_login_works_only_from_recollects_own_pages_and_until_it_ends(served, caller, browser):
     cookie = {"Cookie": f"recollect_session={browser.cookies['recollect_session']}"}
     origins = ["https://example.org", "http://127.0.0.1:1", "null", "http://["]
     refused = [cookie, *(cookie | {"Origin": each} for each in origins), {"Origin": served.url}]
@@ -81,7 +81,7 @@ def test_a_login_works_only_from_recollects_own_pages_and_until_it_ends(served, 
         assert say(ws, STORY)["error"]["type"] == "authentication_error"
 
 
-def test_a_revoked_key_ends_an_open_socket(served, visitor, browser):
+def test_a_revoked_key_ends_an_open_socket(served, caller, browser):
     made = browser.post("/api/v1/auth/keys", json={"name": "brief"}).json()
     with socket(served, {"Authorization": f"Bearer {made['key']}"}) as ws:
         browser.delete(f"/api/v1/auth/keys/{made['id']}").raise_for_status()
@@ -101,26 +101,26 @@ def test_a_bad_frame_gets_an_error_and_the_socket_stays_open(ws):
     assert say(ws, STORY)["response"] == "An answer."
 
 
-def test_while_a_reply_is_written_another_is_refused_and_a_stop_keeps_its_start(visitor, ws, go_on):
+def test_while_a_reply_is_written_another_is_refused_and_a_stop_keeps_its_start(caller, ws, go_on):
     send(ws, message=STORY)
     until(ws, "token")
     assert say(ws, "And another.")["error"]["code"] == "busy"
     send(ws, "stop")
     last = until(ws)[-1]
-    assert (last["status"], last["response"], visitor.said()) == ("stopped", "Once", [STORY, "Once"])
-    assert visitor.model.hung_up.wait(60)
+    assert (last["status"], last["response"], caller.said()) == ("stopped", "Once", [STORY, "Once"])
+    assert caller.model.hung_up.wait(60)
 
 
-def test_a_reply_outlives_its_socket(visitor, ws, go_on):
+def test_a_reply_outlives_its_socket(caller, ws, go_on):
     send(ws, message=STORY)
     until(ws, "token")
     ws.close()
-    wait_for(lambda: visitor.said() == [STORY, "Once"])
+    wait_for(lambda: caller.said() == [STORY, "Once"])
     go_on.set()
-    wait_for(lambda: visitor.said() == [STORY, "Once more."])
+    wait_for(lambda: caller.said() == [STORY, "Once more."])
 
 
-def test_only_its_own_user_can_take_a_reply_up_again(served, visitor, ws, go_on):
+def test_only_its_own_user_can_take_a_reply_up_again(served, caller, ws, go_on):
     send(ws, message=STORY, request_id="r1")
     conversation = until(ws, "token")[0]["conversation_id"]
     ws.close()
@@ -128,14 +128,14 @@ def test_only_its_own_user_can_take_a_reply_up_again(served, visitor, ws, go_on)
         send(theirs, "resume", request_id="r1")
         assert until(theirs)[-1]["error"]["code"] == "unknown_request"
         assert say(theirs, "Go on.", conversation_id=conversation)["error"]["type"] == "not_found_error"
-    with socket(served, visitor.headers) as again:
+    with socket(served, caller.headers) as again:
         send(again, "resume", request_id="r1")
         assert until(again, "token")[-1]["text"] == "Once"
         go_on.set()
         assert until(again)[-1]["response"] == "Once more."
 
 
-def test_a_message_of_a_megabyte_reaches_the_model(visitor, ws):
-    visitor.model_says(lambda body: str(len(body["messages"][-1]["content"])))
+def test_a_message_of_a_megabyte_reaches_the_model(caller, ws):
+    caller.model_says(lambda body: str(len(body["messages"][-1]["content"])))
     assert say(ws, "Tidy this. " * 90_909, private=True)["response"].endswith("999999")
     assert say(ws, "x" * 1_000_001)["error"]["param"] == "message"
