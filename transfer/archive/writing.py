@@ -30,7 +30,8 @@ def _workspaces(user: User) -> Iterable[Any]:
 
 
 def _conversations(user: User, names: dict[int, str]) -> Iterator[Record]:
-    for row in user.conversations.order_by("pk").values(*records.ConversationRecord().fields.keys()).iterator():
+    columns = [str(name) for name in records.ConversationRecord().fields]
+    for row in user.conversations.order_by("pk").values(*columns).iterator():
         summary = row["summary"] and memory_id(row["summary"])
         yield {**row, "id": conversation_id(row["id"]), "workspace": names[row["workspace"]], "summary": summary}
 
