@@ -39,7 +39,7 @@ def _conversations(user: User, names: dict[int, str]) -> Iterator[Record]:
 def _memories(user: User, names: dict[int, str]) -> Iterator[Record]:
     """In the order of their making, so that what is derived follows its sources."""
     links = Memory.sources.through.objects.filter(from_memory=OuterRef("pk"), to_memory__owner=user)
-    columns = [name for name in records.MemoryRecord().fields if name != "sources"]
+    columns = [str(name) for name in records.MemoryRecord().fields if name != "sources"]
     rows = user.memories.order_by("pk").values(*columns, made_from=ArraySubquery(links.values("to_memory")))
     for row in rows.iterator(_ROWS_AT_ONCE):
         sources = [memory_id(pk) for pk in sorted(row.pop("made_from"))]
