@@ -187,7 +187,8 @@ class Posting(models.Model):
     """One term in one passage, with all that BM25 needs, so that scoring reads the index alone."""
 
     pk = models.CompositePrimaryKey("memory_id", "passage", "term")
-    memory = models.ForeignKey(Memory, models.CASCADE, related_name="postings", db_index=False)
+    # Checking the key for each posting would double the cost of writing them. Its passages check it once.
+    memory = models.ForeignKey(Memory, models.CASCADE, related_name="postings", db_index=False, db_constraint=False)
     passage = models.PositiveSmallIntegerField()
     term = models.TextField(db_collation="C")
     workspace_id = models.BigIntegerField()

@@ -12,9 +12,11 @@ from django.core.asgi import get_asgi_application
 from django.urls import path, re_path, resolve
 from servestatic import ServeStaticASGI
 
+from memproject import large_bodies
 from memproject.handler import PooledHandler
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "memproject.settings")
+large_bodies.install()
 
 
 def _with_static_files(application: Any) -> Any:

@@ -1,5 +1,3 @@
-import sys
-
 from django.apps import AppConfig
 
 
@@ -10,7 +8,3 @@ class TransferConfig(AppConfig):
         from transfer.archive import pairs, sections
 
         sections.register(pairs.SECTION)
-        if "daphne.server" in sys.modules:  # importing it would start a reactor in every command
-            from transfer import large_bodies
-
-            large_bodies.install()
