@@ -82,7 +82,7 @@ def _current(anchors: list[Anchor]) -> list[Anchor]:
     confirmed = Pair.objects.filter(older__in=successors, kind=Pair.Kind.CONTRADICTION, state=Pair.State.CONFIRMED)
     links = {*successors.items(), *confirmed.values_list("older_id", "newer_id")}
     texts = dict(Memory.objects.filter(pk__in=[newer for _, newer in links]).values_list("pk", "content"))
-    later = defaultdict(list)
+    later: dict[int, list[str]] = defaultdict(list)
     for older, newer in links:
         later[older] += [texts[newer]] if newer in texts else []
     kept = (_still_true(each, later[each.memory.pk]) if later[each.memory.pk] else each for each in anchors)

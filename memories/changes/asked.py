@@ -94,24 +94,6 @@ def competes(question: str, older: str, newer: str) -> bool:
     )
 
 
-def speaks_of_the_same(question: str, older: str, newer: str) -> bool:
-    """For the two memories nearest in meaning to a question. A change is often told with no word for it."""
-    if not asks_about_now(question):  # else a later remark on the same subject too often displaces the answer
-        return False
-    ours, theirs = read_facts(older), read_facts(newer)
-    named = _terms(question) & frozenset().union(*(fact.subject for fact in ours if fact.verb != "be"))
-    if not (named <= _terms(newer) and bears_on(question, older, newer)):
-        return False
-    return any(
-        not (new.adds or new.is_long_ago or new.is_passing or about_others(old, new))
-        and not (old.subject and new.subject - old.mentioned and old.verb == new.verb)  # the like of something else
-        and not (old.verb == new.verb and old.verb in MANY_OBJECTS)
-        and not (_WHEN.match(question) and not new.values.keys() - {"name"})
-        for old, new in product(ours, theirs)
-        if old.is_standing
-    )
-
-
 def asks_about_now(question: str) -> bool:
     return bool(_PRESENT.search(question))
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from django.db import connection, transaction
 from django.db.models import Q
@@ -56,7 +57,7 @@ def note_changes(memories: Iterable[Memory]) -> None:
 
 def _note(workspace_id: int, stated: Mapping[Memory, Sequence[Fact]]) -> None:
     with connection.cursor() as cursor:
-        wanted = [[memory.pk for memory in stated], workspace_id]
+        wanted: list[Any] = [[memory.pk for memory in stated], workspace_id]
         cursor.execute(f"SELECT m.id, content, superseded_by_id {_BY_ID}", wanted)
         current = {(pk, content): successor for pk, content, successor in cursor.fetchall()}
     # One may have been edited or forgotten since the caller loaded it.

@@ -41,7 +41,7 @@ def _key(speaker: str | None, *parts: str) -> str:
 def _keys(speaker: str | None, facts: Sequence[Fact]) -> tuple[dict[str, float], set[str]]:
     """What to look for, each with its weight, and what to leave for others to find."""
     wanted: dict[str, float] = {}
-    left = set()
+    left: set[str] = set()
     for fact in sorted(facts, key=lambda fact: not (fact.is_cued or fact.attributes)):
         if len(wanted) > _MOST_KEYS:
             break

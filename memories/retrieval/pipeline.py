@@ -113,7 +113,7 @@ def search(scope: Scope, query: Search, stopwatch: Stopwatch | None = None) -> R
 
     boost = recency.boost(fitted, pool.seconds) if query.prefer_recent else np.zeros(len(pool))
     # A plain formula has no scale of its own, so it takes the boost as a factor.
-    ordering = fitted + boost if strategy.formula is None else strategy.formula(relevance) * (1 + boost / 10)
+    ordering: Floats = fitted + boost if strategy.formula is None else strategy.formula(relevance) * (1 + boost / 10)
     # Versions are one answer, as sure as the best match among them.
     matched_best = _best_first(ordering, relevance)[:SHORTLIST]
     ordering, leaders = versions.apply(preferred, pool, ordering)

@@ -21,7 +21,6 @@ from memories.retrieval.relevance import Relevance
 # In the ranker's log-odds: how far behind the newer may be, and still go first.
 _DOUBTFUL_REACH = 20.0  # times the chance that it replaces the older
 _COMPETING_REACH = 8.0
-_CLOSE = 1.5  # a z-score against unrelated text
 _LEAD = 1.0
 _MOST_COMPETING = 4
 _LONGEST_COMPETING = 600  # characters
@@ -89,7 +88,7 @@ def preferences(scope: Scope, relevance: Relevance, fitted: Floats, best: Ids) -
             found.append(Preference(onward[-1], older, np.inf if is_sure else _DOUBTFUL_REACH * chance))
     for rival in rivals if ids[0] in versions else ():
         texts = question.text, versions[ids[0]].text, versions[rival].text if rival in versions else ""
-        if asked.competes(*texts) or (_are_nearest(relevance, ids[0], rival) and asked.speaks_of_the_same(*texts)):
+        if asked.competes(*texts):
             if not Pair.objects.filter(older=ids[0], newer=rival, state=Pair.State.DISMISSED).exists():
                 found.append(Preference(chain(rival, successors)[-1], ids[0], _COMPETING_REACH))
             break
@@ -100,12 +99,6 @@ def _newer_is_better(relevance: Relevance) -> bool:
     """Where nothing is known to be outdated. Talk between people returns to a subject without changing it."""
     question = relevance.question
     return asked.asks_about_now(question.text) or not (question.asks_past or relevance.named_speakers)
-
-
-def _are_nearest(relevance: Relevance, one: int, other: int) -> bool:
-    """Whether these two are nearer in meaning to the question than anything else is."""
-    nearest = np.argsort(-relevance.closeness)[:2]
-    return set(relevance.pool.ids[nearest].tolist()) == {one, other} and relevance.closeness[nearest].min() >= _CLOSE
 
 
 def _competing(relevance: Relevance, fitted: Floats, best: Ids) -> list[int]:
