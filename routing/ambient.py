@@ -110,7 +110,7 @@ def relevant(context: Context, message: str) -> Material:
         likely[result.ranking.order[0]] = result.confidence.overall
     best = np.lexsort((-r.pool.seconds, -likely))[: 3 * _MOST]
     rows = best[likely[best] >= policy.worth_bringing_in]
-    loaded = pipeline._load(context.scope, r, rows) if len(rows) else {}
+    loaded = pipeline.load_passages(context.scope, r, rows) if len(rows) else {}
     found = [Hit(memory, excerpt, float(likely[row])) for row, (memory, excerpt) in loaded.items()]
     # The closest thing to a request is often the same request, made before.
     telling = [hit for hit in found if hit.memory.role != "user" or tells_something(hit.excerpt)]

@@ -127,7 +127,7 @@ def search(scope: Scope, query: Search, stopwatch: Stopwatch | None = None) -> R
         related[leaders[related]] = True
         hits = [
             Hit(memory, excerpt, float(scores[row]), _known(pool.cosine[row]), bool(related[row]))
-            for row, (memory, excerpt) in _load(scope, relevance, order[: query.limit]).items()
+            for row, (memory, excerpt) in load_passages(scope, relevance, order[: query.limit]).items()
         ]
     return Result(hits, certainty, Ranking(relevance, measured, order, scores, logits))
 
@@ -154,12 +154,12 @@ def _best_first(scores: Floats, relevance: Relevance) -> Ids:
 
 
 def _read_closely(scope: Scope, relevance: Relevance, rows: Ids) -> dict[int, float]:
-    loaded = _load(scope, relevance, rows)
+    loaded = load_passages(scope, relevance, rows)
     passages = [passage_text(memory.speaker, excerpt) for memory, excerpt in loaded.values()]
     return dict(zip(loaded, relevance_logits(relevance.question.text, passages).tolist(), strict=True))
 
 
-def _load(scope: Scope, relevance: Relevance, rows: Ids) -> dict[int, tuple[Memory, str]]:
+def load_passages(scope: Scope, relevance: Relevance, rows: Ids) -> dict[int, tuple[Memory, str]]:
     """Each row's memory and its best passage, in the order given. One that was just deleted is left out."""
     pool = relevance.pool
     passages = np.where(relevance.coverage() >= 0.5, relevance.keyword_passage, pool.nearest_passage)
