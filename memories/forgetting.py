@@ -77,7 +77,7 @@ def _distinct(doomed: Doomed, field: str) -> list[int]:
 
 
 def _delete_rows(memory_ids: list[int]) -> None:
-    """What `QuerySet.delete` does, without loading each memory and naming it again for every table that points to it."""
+    """As `QuerySet.delete`, but without loading each memory and listing it for every table that points to it."""
     for relation in Memory._meta.get_fields(include_hidden=True):
         if isinstance(relation, ManyToOneRel):
             name = relation.field.name
