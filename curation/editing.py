@@ -9,7 +9,6 @@ from django.db.models import QuerySet
 from accounts.access import Scope
 from curation import audit
 from curation.models import Action
-from memories import rewording
 from memories.indexing import entries
 from memories.models import Memory
 from memories.selectors import get_memory
@@ -51,8 +50,6 @@ def edit(*, scope: Scope, memory: Memory, changes: dict[str, Any]) -> Memory:
     memory, changes = get_memory(scope, memory.public_id), dict(changes)
     if is_same_text(changes.get("content", memory.content), memory.content):
         changes.pop("content", None)
-    else:
-        rewording.forget_old_wording(memory=memory, content=changes["content"])
     if changes:
         memory = update_memory(scope=scope, memory=memory, changes=changes)
         audit.record_change(actor=scope.user, action=Action.EDIT, memories=[memory])

@@ -16,6 +16,7 @@ from memories.anchors import is_anchor
 from memories.changes.noting import note_changes, reconsider
 from memories.indexing import entries
 from memories.models import Memory, MemoryType
+from memories.rewording import forget_old_wording
 from memories.selectors import get_memory
 
 _INDEXED_FIELDS = {"content", "speaker", "metadata", "workspace"}
@@ -146,6 +147,7 @@ def update_memory(*, scope: Scope, memory: Memory, changes: dict[str, Any]) -> M
         entries.lock_workspaces([origin, memory.workspace_id])
         current = get_memory(scope, memory.public_id)
         if _indexed(current) == seen:
+            forget_old_wording(memory=current, content=memory.content)
             derived = ["workspace", "owner", "length", "traits"] if must_reindex else []
             memory.save(update_fields=[*changes, *derived, "anchor"] if "content" in changes else [*changes, *derived])
             if must_reindex:

@@ -1,8 +1,10 @@
 """What the benchmark stores and asks, made from labelled sets with a fixed seed."""
 
 import random
+from argparse import ArgumentParser
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
+from pathlib import Path
 from typing import Any
 
 from django.utils import timezone
@@ -17,6 +19,17 @@ PROTOCOL = "/v1/memory/protocol"
 _CONVERSATION_LENGTH = 40
 
 Call = tuple[str, dict[str, Any]]
+
+
+def add_sets_argument(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "paths",
+        nargs="*",
+        type=Path,
+        metavar="PATH",
+        default=[Path("notes"), Path("chats")],
+        help="labelled sets to take sentences and questions from (default: the bundled ones)",
+    )
 
 
 class Workload:

@@ -1,7 +1,6 @@
 import json
 import time
 from argparse import ArgumentParser
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from tqdm import tqdm
 from evaluation.datasets import load_datasets
 from evaluation.speed import chatting
 from evaluation.speed.instance import Instance, scratch_instance
-from evaluation.speed.workload import Call, Workload
+from evaluation.speed.workload import Call, Workload, add_sets_argument
 
 _WARM_UP = 3  # requests of each kind that are not timed
 
@@ -20,14 +19,7 @@ class Command(BaseCommand):
     help = "Measure speed and memory through HTTP, on a scratch instance. Your own data is not touched."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument(
-            "paths",
-            nargs="*",
-            type=Path,
-            metavar="PATH",
-            default=[Path("notes"), Path("chats")],
-            help="labelled sets to take sentences and questions from (default: the bundled ones)",
-        )
+        add_sets_argument(parser)
         parser.add_argument("--messages", type=int, default=10_000, help="how many to store (default: %(default)s)")
         parser.add_argument("--requests", type=int, default=300, help="how many of each kind (default: %(default)s)")
         parser.add_argument("--json", action="store_true", help="print one JSON object")

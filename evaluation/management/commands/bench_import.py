@@ -17,6 +17,7 @@ from django.core.management.base import BaseCommand, CommandError
 from evaluation.datasets import load_datasets
 from evaluation.speed.chatgpt_export import Generator
 from evaluation.speed.instance import Instance, scratch_instance
+from evaluation.speed.workload import add_sets_argument
 from inference.encoder import current_encoder
 from memories.text.passages import sentences, split_passages
 
@@ -28,14 +29,7 @@ class Command(BaseCommand):
     help = "Upload a generated ChatGPT export to a scratch instance, and measure its import while searching."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument(
-            "paths",
-            nargs="*",
-            type=Path,
-            metavar="PATH",
-            default=[Path("notes"), Path("chats")],
-            help="labelled sets to take sentences and questions from (default: the bundled ones)",
-        )
+        add_sets_argument(parser)
         parser.add_argument("--megabytes", type=float, default=20, help="the export's size (default: %(default)s)")
         parser.add_argument("--reply", type=int, default=1200, help="a reply's mean characters (default: %(default)s)")
         parser.add_argument("--embed", type=int, default=30, help="seconds to watch embedding (default: %(default)s)")
