@@ -81,7 +81,7 @@ def _delete_rows(memory_ids: list[int]) -> None:
     for relation in Memory._meta.get_fields(include_hidden=True):
         if isinstance(relation, ManyToOneRel):
             name = relation.field.name
-            pointing = QuerySet(relation.field.model).filter(**{f"{name}__in": among(memory_ids)})
+            pointing: QuerySet = QuerySet(relation.field.model).filter(**{f"{name}__in": among(memory_ids)})
             if relation.on_delete is CASCADE:
                 pointing.delete()
             elif relation.on_delete is SET_NULL:
