@@ -47,5 +47,5 @@ def quotes(context: Context, hits: Sequence[Hit]) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    plural = f"{noun[:-1]}ies" if noun.endswith("y") else f"{noun}s"
+    plural = f"{noun[:-1]}ies" if noun.endswith("ry") else f"{noun}s"
     return f"{number:,} {noun if number == 1 else plural}" if number else f"no {plural}"
