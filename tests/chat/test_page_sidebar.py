@@ -33,7 +33,7 @@ def test_conversations_are_grouped_by_date_searched_renamed_and_deleted(chat):
 
 def test_a_long_list_is_shown_a_page_at_a_time(chat):
     for number in range(51):
-        chat.store(f"Talk {number}", "")
+        chat.store(f"Talk {number}", "Hello.")
     expect(chat.open().listed).to_have_count(50)
     chat.button("Show more").click()
     expect(chat.listed).to_have_count(51)

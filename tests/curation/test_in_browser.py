@@ -27,7 +27,8 @@ for _ in range(3):
     user.user_permissions.add(Permission.objects.get(codename="add_group"))
     *_, older, newer = add_memories(user=user, drafts=[Draft(text) for text in texts])
     fields = {"workspace": older.workspace, "kind": "contradiction", "score": 0.6}
-    Pair.objects.get_or_create(older=older, newer=newer, defaults=fields)
+    user.memories.update(superseded_by=None)  # whatever the write made of them, they are in doubt
+    Pair.objects.update_or_create(older=older, newer=newer, defaults=fields | {"state": "open", "model_says": False})
     client.force_login(user)
     people.append([client.session.session_key, create_key(user=user, name="tests")[1]])
 find_duplicates()

@@ -59,8 +59,10 @@ def test_a_small_store_beside_a_huge_one_finds_all_of_its_own_and_nothing_else(a
             """
             WITH copies AS (
                 INSERT INTO memories_memory
-                    (owner_id, workspace_id, type, content, timestamp, metadata, anchor, created_at, length, traits)
-                SELECT owner_id, workspace_id, type, content, timestamp, metadata, anchor, created_at, length, traits
+                    (owner_id, workspace_id, type, content, timestamp, metadata, created_at, length, traits,
+                     anchor, pinned, indexed)
+                SELECT owner_id, workspace_id, type, content, timestamp, metadata, created_at, length, traits,
+                       anchor, pinned, indexed
                 FROM memories_memory, generate_series(2, 50000) RETURNING id
             ), postings AS (
                 INSERT INTO memories_posting
@@ -116,13 +118,13 @@ def test_a_named_month_picks_among_notes_on_one_subject(ada):
     assert ada.search("Where did I go hiking in March?")[0] == "Went hiking to the lake."
 
 
-def test_prefer_recent_puts_the_newer_version_first_but_lifts_nothing_unrelated(ada):
-    old, new = "The wifi password is maple.", "Changed the wifi password to birch after the party."
+def test_prefer_recent_puts_the_newer_first_but_lifts_nothing_unrelated(ada):
+    old, new = "Walked to the lighthouse.", "Walked to the lighthouse again, with Nadia."
     ada.save(old, timestamp="2024-01-01T10:00:00Z")
     ada.save(new, timestamp="2024-01-02T10:00:00Z")
     ada.save_all(EVERYDAY)
-    assert ada.search("The wifi password is maple")[:2] == [old, new]
-    assert ada.search("What is the wifi password?", prefer_recent=True)[:2] == [new, old]
+    assert ada.search("lighthouse walk")[:2] == [old, new]
+    assert ada.search("lighthouse walk", prefer_recent=True)[:2] == [new, old]
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
