@@ -61,11 +61,13 @@ class Handler:
 
     async def _run(self) -> Event:
         ask = self._ask
-        head_start = searching(planning.head_start, ask, served_policy(), self._stopwatch)
+        policy = served_policy()
+        early = searching.within(policy.retrieval_seconds, planning.head_start, ask, policy, self._stopwatch)
+        head_start = asyncio.create_task(early)
         head_start.add_done_callback(lambda done: done.cancelled() or done.exception())  # it is met when planning
         with self._stopwatch.stage("store"):
             self._opened = opened = await storing(open_turn, ask)
-        policy = served_policy().for_chat_with_a_model() if opened.endpoints else served_policy()
+        policy = policy.for_chat_with_a_model() if opened.endpoints else policy
         self._context = Context(opened.scope, policy=policy, stopwatch=self._stopwatch).within(ask.workspace)
 
         answering = asyncio.create_task(self._answer(head_start))
@@ -128,22 +130,22 @@ class Handler:
     async def _plan(self, head_start: asyncio.Future[Context]) -> Plan:
         context, ask, opened, policy = self._context, self._ask, self._opened, self._context.policy
         consults = bool(opened.endpoints) and (policy.gate == "model" or policy.model_reranks)
-        seconds = policy.retrieval_seconds + (settings.RECOLLECT_MODEL_TIMEOUT if consults else 0)
+        seconds = policy.retrieval_seconds
         try:
-            async with asyncio.timeout(seconds):
-                early = await head_start
-                context.vectors.update(early.vectors)
-                context.results.update({} if opened.has_replaced else early.results)
-                reading = await searching(read, context, ask, opened)
-                decision = reading.decision
-                self._reply.plan = for_the_model(decision.route, decision.explanation)
-                self._announce(decision.route, decision.level, decision.explanation)
-                if decision.order is None and reading.consent is None:
-                    if reading.is_about_this_chat:
-                        self._overview = await searching(tiers.whole_conversation, opened, policy.hot_tokens // 2)
-                    elif reading.query:
-                        self._emit(Event("workflow", {"step": "searching"}))
-                    return await (consulting if consults else searching)(planning.plan, context, ask, opened, reading)
+            early = await head_start
+            context.vectors.update(early.vectors)
+            context.results.update({} if opened.has_replaced else early.results)
+            reading = await searching.within(seconds, read, context, ask, opened)
+            decision = reading.decision
+            self._reply.plan = for_the_model(decision.route, decision.explanation)
+            self._announce(decision.route, decision.level, decision.explanation)
+            if decision.order is None and reading.consent is None:
+                if reading.is_about_this_chat:
+                    self._overview = await searching.within(seconds, tiers.whole_conversation, opened, policy)
+                elif reading.query:
+                    self._emit(Event("workflow", {"step": "searching"}))
+                threads, more = (consulting, settings.RECOLLECT_MODEL_TIMEOUT) if consults else (searching, 0)
+                return await threads.within(seconds + more, planning.plan, context, ask, opened, reading)
         except TimeoutError:
             raise _WithoutMemory("Searching memory took too long") from None
         except Exception:

@@ -7,6 +7,7 @@ from typing import ParamSpec, TypeVar
 
 from django.db import connection
 
+_QUEUE_PATIENCE = 4  # times the seconds for the work itself
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
@@ -25,6 +26,23 @@ class Threads:
                 connection.close()
 
         return asyncio.wrap_future(self._executor.submit(call))
+
+    async def within(self, seconds: float, function: Callable[..., _Result], *args: object) -> _Result:
+        """Raises TimeoutError. The clock starts with the work, so that a burst of turns is slow but not forgetful."""
+        loop, began = asyncio.get_running_loop(), asyncio.Event()
+
+        def begin() -> _Result:
+            loop.call_soon_threadsafe(began.set)
+            return function(*args)
+
+        result = self(begin)
+        try:
+            async with asyncio.timeout(_QUEUE_PATIENCE * seconds):
+                await began.wait()
+            async with asyncio.timeout(seconds):
+                return await result
+        finally:
+            result.cancel()
 
 
 # Apart, so that a stuck search or a long paste never keeps a message from being stored. Together they leave some of

@@ -86,7 +86,7 @@ def _warm(ask: Ask, opened: Opened, older: Sequence[Exchange], tokens: int) -> l
     return [kept[n] for n in sorted(kept)]
 
 
-def whole_conversation(opened: Opened, tokens: int) -> list[str]:
+def whole_conversation(opened: Opened, policy: Policy) -> list[str]:
     """Its key sentences, for a message that is about all of it."""
     history, turn = opened.history, opened.turn
     if turn and any(exchange.memories for exchange in history):
@@ -96,7 +96,7 @@ def whole_conversation(opened: Opened, tokens: int) -> list[str]:
         each for each in history if not each.memories or any(memory.indexed for memory in each.memories)
     ] or history
     said = [(role, text) for each in spoken for role, text in (("user", each.asked), ("assistant", each.answered))]
-    return [f"{role.capitalize()}: {_line(sentence)}" for role, sentence in key_sentences(said, tokens)]
+    return [f"{role.capitalize()}: {_line(sentence)}" for role, sentence in key_sentences(said, policy.hot_tokens // 2)]
 
 
 def _described(context: Context, hits: Sequence[Hit]) -> list[dict[str, Any]]:

@@ -4,6 +4,7 @@ Half of its input depends on the encoder, so it is fitted on first use, from the
 and kept beside that encoder's files.
 """
 
+import fcntl
 import hashlib
 import re
 import sys
@@ -121,11 +122,14 @@ def _load(encoder: str) -> Classifier:
     path = model_folder(encoder) / f"router-{version}.npz"
     if not path.exists():
         embed = load_encoder(encoder).encode_queries
-        print("Fitting the router to the encoder (once)...", file=sys.stderr, flush=True)
-        fitted = fit(examples, embed([message for message, _ in examples]))
-        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:
-            np.savez(draft, **vars(fitted))
-        Path(draft.name).replace(path)
+        with path.with_suffix(".lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)  # another process may be at it
+            if not path.exists():
+                print("Fitting the router to the encoder (once)...", file=sys.stderr, flush=True)
+                fitted = fit(examples, embed([message for message, _ in examples]))
+                with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:
+                    np.savez(draft, **vars(fitted))
+                Path(draft.name).replace(path)
     with np.load(path) as stored:
         return Classifier(**stored)
 

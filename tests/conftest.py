@@ -7,15 +7,31 @@ from hypothesis import settings as hypothesis_settings
 
 from accounts.keys import create_key
 from accounts.models import User
+from inference.reranker import relevance_logits
 from memproject.launcher import postgres
+from routing.classifier import current_classifier
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
 hypothesis_settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share something costly to start or install run in one process, and the rest go file by file."""
+    for item in items:
+        if item.path.name in ("test_real_model.py", "test_local_model.py"):
+            group = "ollama"
+        else:
+            group = next((name for name in ("site", "caller") if name in item.fixturenames), None)
+        item.add_marker(pytest.mark.xdist_group(group or f"{item.path.parent.name}.{item.path.stem}"))
+
+
 @pytest.fixture(scope="session")
 def django_db_modify_db_settings():
     """pytest-django makes its database inside this fixture's lifetime, so the private PostgreSQL runs here."""
+    # As the server does before it listens: in a chat turn, a first download or fit would count as a late search.
+    current_classifier()
+    relevance_logits("ready", ["ready"])
     with postgres.database():
         yield
         connection.close_pool()

@@ -6,7 +6,6 @@ import pytest
 from asgiref.sync import async_to_sync
 from django.core.cache import cache
 
-from routing.classifier import current_classifier
 from tests.scripted_model import scripted_model
 
 commits = pytest.mark.django_db(transaction=True)
@@ -15,7 +14,6 @@ commits = pytest.mark.django_db(transaction=True)
 @pytest.fixture
 def model(settings):
     cache.clear()
-    current_classifier()  # as the server does before it listens; a first fit would count as a late search
     with scripted_model(settings) as model:
         yield model
 
