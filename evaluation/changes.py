@@ -3,22 +3,25 @@
 import json
 import secrets
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
-from accounts.access import scope_of
+from accounts.access import Scope, scope_of
 from accounts.models import User
 from evaluation.datasets import BUNDLED
 from evaluation.vector_cache import CachingEncoder
 from inference.encoder import Encoder, encoder_name
 from memories.changes import judging
 from memories.changes.evidence import clues
+from memories.changes.overtaking import Contest
 from memories.models import Memory, Pair
-from memories.retrieval.pipeline import Search, search
+from memories.retrieval.contests import find_contests
+from memories.retrieval.pipeline import Result, Search, search
+from memories.retrieval.ranker import served_ranker
 from memories.text.facts import read_facts
 from memories.writing import Draft, add_memories
 
@@ -43,6 +46,7 @@ class Outcome:
     is_queued: bool
     newer_is_first: bool = False  # of all the memories found
     older_is_first: bool = False
+    contests: dict[int, Contest] = field(default_factory=dict)  # only for fitting
 
 
 def read_pairs(path: Path) -> list[LabelledPair]:
@@ -60,6 +64,14 @@ def read_pairs(path: Path) -> list[LabelledPair]:
 
 def fitting_pairs() -> list[LabelledPair]:
     return [pair for path in sorted(HELD_OUT.parent.glob("fit*.json")) for pair in read_pairs(path)]
+
+
+def contests_in(scope: Scope, result: Result) -> dict[int, Contest]:
+    """Those against what the ranker put first, whatever became of it afterwards."""
+    if result.ranking is None:
+        return {}
+    fitted = served_ranker().score(result.ranking.signals)
+    return find_contests(scope, result.ranking.relevance, fitted, int(fitted.argmax()))
 
 
 def run(pairs: Sequence[LabelledPair]) -> list[Outcome]:
@@ -81,13 +93,16 @@ def _try(user: User, pair: LabelledPair, encoder: Encoder) -> Outcome:
         add_memories(user=user, drafts=[Draft(text, timestamp=_ASKED_AT - timedelta(days=age))], encoder=encoder)[0]
         for text, age in ((pair.older, 120), (pair.newer, 30))
     )
-    hits = search(scope_of(user), Search(pair.question, now=_ASKED_AT)).hits
+    scope = scope_of(user)
+    result = search(scope, Search(pair.question, now=_ASKED_AT))
+    hits = result.hits
     outcome = Outcome(
         pair,
         is_superseded=Memory.objects.filter(pk=older.pk, superseded_by=newer).exists(),
         is_queued=Pair.objects.filter(older=older, newer=newer, state=Pair.State.OPEN).exists(),
         newer_is_first=bool(hits) and hits[0].memory.pk == newer.pk,
         older_is_first=bool(hits) and hits[0].memory.pk == older.pk,
+        contests=contests_in(scope, result),
     )
     transaction.set_rollback(True)
     return outcome

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import product
 
-from memories.changes.evidence import about_others, same_owner
+from memories.changes.evidence import same_owner
 from memories.changes.judging import verdicts
 from memories.text.facts import Fact, read_facts, subjects_of
 from memories.text.facts.reading import Terms, terms_in
@@ -12,7 +12,6 @@ from memories.text.facts.vocabulary import MANY_OBJECTS
 from memories.text.terms import words
 
 _LONGEST = 2000  # characters of a question, or of the rest of a memory
-_PLAUSIBLE = 0.15  # too little for the review queue, but the question joins them too
 _PRESENT = re.compile(r"\b(?:now|still|current(?:ly)?|latest|these days|any ?more|nowadays)\b", re.IGNORECASE)
 _WHEN = re.compile(r"\W*(?:when|what (?:time|day|date))\b", re.IGNORECASE)
 _FIRST = re.compile(r"\b(?:original(?:ly)?|at first|initial(?:ly)?|to begin with)\b", re.IGNORECASE)
@@ -74,24 +73,6 @@ def may_answer_instead(question: str, older: str, newer: str) -> bool:
 
 def _same_attribute(old: Fact, new: Fact) -> bool:
     return same_owner(old, new) and not old.attributes.keys().isdisjoint(new.attributes)
-
-
-def competes(question: str, older: str, newer: str) -> bool:
-    """For two memories that both answer a question: whether the newer tells of a change, to the same person."""
-    asked, ours, theirs = _terms(question), read_facts(older), read_facts(newer)
-    named = frozenset().union(*(fact.subject for fact in ours)) & asked
-    if not (bears_on(question, older, newer) and may_answer_instead(question, older, newer)):
-        return False
-    if verdicts(ours, theirs, least=_PLAUSIBLE) and asked & _terms(older) <= _terms(newer):
-        return True
-    return any(
-        new.is_cued
-        and not (new.adds or new.is_passing or new.is_long_ago or about_others(old, new))
-        and (same_owner(old, new) or not new.subject or new.subject & (asked | old.mentioned) == new.subject)
-        and named <= _terms(newer)
-        for new in theirs
-        for old in ours
-    )
 
 
 def asks_about_now(question: str) -> bool:

@@ -17,7 +17,9 @@ from memories.indexing import entries
 from memories.models import Memory, MemoryType, Pair
 from memories.text.facts import Fact, read_facts
 
-_COMPARED = "m.id, workspace_id, type, role, speaker, content, timestamp, superseded_by_id"
+DOCUMENT_PREFIX = "file:"  # of the external id of an imported document
+_LONGEST_NOTE = 4000  # characters; a longer one is a document too
+_COMPARED = "m.id, workspace_id, type, role, speaker, content, timestamp, superseded_by_id, external_id"
 _BY_ID = """
     FROM unnest(%s::bigint[]) AS wanted, LATERAL (SELECT * FROM memories_memory WHERE id = wanted OFFSET 0) AS m
     WHERE workspace_id = %s AND indexed
@@ -33,6 +35,10 @@ class _Change:
 
 
 def is_own_word(memory: Memory) -> bool:
+    """The "I" of a document may be anybody."""
+    is_document = (memory.external_id or "").startswith(DOCUMENT_PREFIX) or len(memory.content) > _LONGEST_NOTE
+    if memory.type == MemoryType.NOTE and is_document:
+        return False
     if memory.role == "user":
         return memory.type in (MemoryType.MESSAGE, MemoryType.NOTE)
     return memory.role is None and memory.type == MemoryType.NOTE

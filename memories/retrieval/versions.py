@@ -10,20 +10,19 @@ from django.db import connection
 
 from accounts.access import Scope
 from inference.runtime import Floats
-from memories.changes import asked
-from memories.changes.links import chain
+from memories.changes import asked, overtaking
+from memories.changes.links import chain, successors_from
 from memories.models import Pair
 from memories.retrieval.bm25 import Ids
 from memories.retrieval.candidates import Pool
+from memories.retrieval.contests import find_contests, newer_is_better
 from memories.retrieval.question import Question
 from memories.retrieval.relevance import Relevance
 
 # In the ranker's log-odds: how far behind the newer may be, and still go first.
 _DOUBTFUL_REACH = 20.0  # times the chance that it replaces the older
-_COMPETING_REACH = 8.0
+_OVERTAKING_REACH = 30.0  # its model has weighed the distance already
 _LEAD = 1.0
-_MOST_COMPETING = 4
-_LONGEST_COMPETING = 600  # characters
 
 _LINKS = """
     SELECT id, superseded_by_id, true, 1 FROM memories_memory WHERE id = ANY(%(ids)s) AND superseded_by_id IS NOT NULL
@@ -63,16 +62,24 @@ class _Version:
 
 def preferences(scope: Scope, relevance: Relevance, fitted: Floats, best: Ids) -> list[Preference]:
     """`best` are the rows worth looking at, best first."""
+    found = _by_links(scope, relevance, best)
+    first = int(relevance.pool.ids[best[0]])
+    is_settled = any(each.second == first for each in found)
+    if not is_settled and (later := overtaking.winner(find_contests(scope, relevance, fitted, best[0]))):
+        found.append(Preference(chain(later, successors_from({later}))[-1], first, _OVERTAKING_REACH))
+    return found
+
+
+def _by_links(scope: Scope, relevance: Relevance, best: Ids) -> list[Preference]:
     question, ids = relevance.question, relevance.pool.ids[best].tolist()
     states = {"kind": Pair.Kind.CONTRADICTION, "confirmed": Pair.State.CONFIRMED, "dismissed": Pair.State.DISMISSED}
     with connection.cursor() as cursor:
         cursor.execute(_LINKS, {"ids": ids, **states})
         links = sorted(set(cursor.fetchall()))
         looks_back = question.asks_earlier or (question.asks_past and question.period is not None)
-        rivals = _competing(relevance, fitted, best)
-        if not (links or rivals or looks_back):
+        if not (links or looks_back):
             return []
-        later = [*(pk for older, newer, *_ in links for pk in (older, newer)), *rivals, *(ids[:1] if rivals else [])]
+        later = [pk for older, newer, *_ in links for pk in (older, newer)]
         cursor.execute(_FAMILIES, {"later": later, "earlier": ids if looks_back else [], "scope": scope.workspace_ids})
         versions = {row[0]: _Version(*row) for row in cursor.fetchall()}
     successors = {pk: version.successor for pk, version in versions.items() if version.successor in versions}
@@ -83,42 +90,10 @@ def preferences(scope: Scope, relevance: Relevance, fitted: Floats, best: Ids) -
     for older, newer, is_sure, chance in links:
         onward = chain(newer, successors)
         texts = question.text, versions[older].text, versions[newer].text
-        is_preferred = is_sure or (_newer_is_better(relevance) and asked.may_answer_instead(*texts))
+        is_preferred = is_sure or (newer_is_better(relevance) and asked.may_answer_instead(*texts))
         if is_preferred and asked.wants_the_newer(*texts, question.asks_past):
             found.append(Preference(onward[-1], older, np.inf if is_sure else _DOUBTFUL_REACH * chance))
-    for rival in rivals if ids[0] in versions else ():
-        texts = question.text, versions[ids[0]].text, versions[rival].text if rival in versions else ""
-        if asked.competes(*texts):
-            if not Pair.objects.filter(older=ids[0], newer=rival, state=Pair.State.DISMISSED).exists():
-                found.append(Preference(chain(rival, successors)[-1], ids[0], _COMPETING_REACH))
-            break
     return found
-
-
-def _newer_is_better(relevance: Relevance) -> bool:
-    """Where nothing is known to be outdated. Talk between people returns to a subject without changing it."""
-    question = relevance.question
-    return asked.asks_about_now(question.text) or not (question.asks_past or relevance.named_speakers)
-
-
-def _competing(relevance: Relevance, fitted: Floats, best: Ids) -> list[int]:
-    """Later words of the same speaker that answer a question about the present nearly as well as the best."""
-    pool, first = relevance.pool, best[0]
-    if not _newer_is_better(relevance) or relevance.question.asks_earlier or relevance.question.period:
-        return []
-
-    def is_comparable(row: int) -> bool:
-        is_own_word = pool.roles[row] == "user" or (pool.roles[row] is None and pool.types[row] == "note")
-        return is_own_word and pool.speakers[row] == pool.speakers[first] and pool.length[row] <= _LONGEST_COMPETING
-
-    return [
-        int(pool.ids[row])
-        for row in best[1 : 1 + _MOST_COMPETING]
-        if is_comparable(first)
-        and is_comparable(row)
-        and fitted[first] - fitted[row] <= _COMPETING_REACH
-        and (pool.seconds[row], pool.ids[row]) > (pool.seconds[first], pool.ids[first])
-    ]
 
 
 def _for_the_past(

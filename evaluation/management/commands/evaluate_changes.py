@@ -7,8 +7,9 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError
 
-from evaluation import changes
+from evaluation import changes, overtaking
 from memories.changes.judging import WEIGHTS
+from memories.changes.overtaking import WEIGHTS as SEARCH_WEIGHTS
 
 
 def _share(flags: Sequence[bool]) -> str:
@@ -23,8 +24,16 @@ class Command(BaseCommand):
         parser.add_argument(
             "--fit", action="store_true", help="instead, cross-validate on the fitting pairs and rewrite the weights"
         )
+        parser.add_argument(
+            "--fit-search", action="store_true", help="instead, rewrite the weights by which a later hit goes first"
+        )
 
     def handle(self, *args: Any, **options: Any) -> None:
+        if options["fit_search"]:
+            examples = overtaking.examples()
+            SEARCH_WEIGHTS.write_text(json.dumps(overtaking.fit(examples), indent=2) + "\n")
+            self.stdout.write(f"Fitted on {len(examples)} examples.")
+            return
         try:
             pairs = changes.fitting_pairs() if options["fit"] else changes.read_pairs(options["file"])
         except ValidationError as error:
@@ -43,5 +52,7 @@ class Command(BaseCommand):
         self.stdout.write(f"  superseded: {_share([each.is_superseded for each in replacing])}")
         self.stdout.write(f"  queued for review: {_share([each.is_queued for each in replacing])}")
         self.stdout.write("Look-alikes")
+        if not options["fit"]:
+            self.stdout.write(f"  newer first: {_share([each.newer_is_first for each in alike])}")
         self.stdout.write(f"  wrongly superseded: {_share([each.is_superseded for each in alike])}")
         self.stdout.write(f"  queued for review: {_share([each.is_queued for each in alike])}")

@@ -1,7 +1,7 @@
 import pytest
 
 from accounts.access import scope_of
-from memories.models import Memory
+from memories.models import Memory, Pair
 from routing import prompts
 from routing.answers import Context, as_hit
 
@@ -60,6 +60,26 @@ def test_a_superseded_message_is_still_found_for_its_other_facts(ada):
 def test_of_a_doubtful_pair_the_newer_is_preferred(ada):
     ada.save_all(["I take the bus to work.", "I cycle to work now."])
     assert ada.search("Do I take the bus to work?") == ["I cycle to work now.", "I take the bus to work."]
+
+
+def test_a_later_statement_goes_first_though_nothing_links_it(ada):
+    older, newer = "The site is hosted on Heroku", "The site is hosted on a Hetzner box."
+    ada.save_all([older, newer])
+    Memory.objects.update(superseded_by=None)
+    Pair.objects.all().delete()
+    assert ada.search("Where's the site hosted?") == [newer, older]
+
+
+@pytest.mark.parametrize("later", ["My brother moved to Westby", "Should I move to Westby?", "I have a new canoe"])
+def test_a_later_statement_that_changes_nothing_stays_behind(ada, later):
+    ada.save_all([NORTHBY, later])
+    assert ada.search("Where do I live?")[0] == NORTHBY
+
+
+def test_a_document_does_not_go_ahead_for_being_later(ada):
+    ada.save(NORTHBY)
+    ada.save(WESTBY, external_id="file:memoir.md")
+    assert ada.search("Where do I live?")[0] == NORTHBY
 
 
 def test_the_model_is_told_what_is_outdated_and_what_day_was_meant(moved):

@@ -134,3 +134,18 @@ def test_forgetting_the_middle_of_a_chain_leaves_the_oldest_superseded(ada):
     assert links() == {"I live in Northby": "I moved to Westby"}
     ada.send("DELETE", f"/v1/memories/{last['id']}")
     assert links() == {}
+
+
+@pytest.mark.parametrize("document_is_newer", [True, False])
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"content": "I live in Westby.", "external_id": "file:memoir.md"},
+        {"content": "I live in Westby. " + "The winters were long. " * 200},
+    ],
+)
+def test_a_document_neither_supersedes_nor_is_superseded(ada, document, document_is_newer):
+    notes = [{"content": "I live in Northby."}, document]
+    for note in notes if document_is_newer else reversed(notes):
+        ada.ok("/v1/memories", note)
+    assert (links(), Pair.objects.count()) == ({}, 0)
