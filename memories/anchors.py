@@ -10,7 +10,8 @@ from django.db import connection
 from accounts.access import Scope
 from inference.tokens import both_ends, estimate_tokens
 from memories.changes.judging import verdicts
-from memories.models import Memory, MemoryType, Pair
+from memories.changes.noting import is_own_word
+from memories.models import Memory, Pair
 from memories.text.facts import read_facts
 from memories.text.identity import Kind, identity_sentences
 from memories.text.terms import words
@@ -46,8 +47,7 @@ _kept: dict[int, dict[tuple, tuple[tuple[str, ...], Anchor] | None]] = {}
 
 def is_anchor(memory: Memory) -> bool:
     """For a memory that its workspace's owner wrote. With a speaker's name on it, "I" may be anyone."""
-    is_own_word = memory.role == "user" or (memory.role is None and memory.type == MemoryType.NOTE)
-    return is_own_word and not memory.speaker and bool(identity_sentences(memory.content))
+    return is_own_word(memory) and not memory.speaker and bool(identity_sentences(memory.content))
 
 
 def _read(memory: Memory) -> Anchor:
