@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from django.conf import settings
+from django.db import ProgrammingError
 
 from inference.downloads import ensure_model
 from inference.models import ChosenEncoder
@@ -91,7 +92,10 @@ _loading = threading.Lock()
 
 @lru_cache(maxsize=1)
 def _chosen(_period: int) -> str | None:
-    return ChosenEncoder.objects.order_by("-pk").values_list("name", flat=True).first()
+    try:
+        return ChosenEncoder.objects.order_by("-pk").values_list("name", flat=True).first()
+    except ProgrammingError:  # a home that was never migrated, which is all that a benchmark needs
+        return None
 
 
 def encoder_name() -> str:

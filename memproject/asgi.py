@@ -2,6 +2,7 @@
 
 import gc
 import os
+import threading
 from typing import Any, cast
 
 from channels.routing import ProtocolTypeRouter, URLRouter
@@ -55,7 +56,8 @@ def _warm_up() -> None:
     resolve("/health")  # imports every view
     current_encoder().encode_query("ready")
     current_classifier()
-    identity_sentences("I am a nurse, and my dog is ready.")
+    # Its patterns take a second to compile, and only writes need them.
+    threading.Timer(0.5, identity_sentences, ["I am a nurse, and my dog is ready."]).start()
     streaming.warm_up()
     gc.freeze()  # what is loaded by now stays, and walking it would stall a request every so often
 

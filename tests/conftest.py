@@ -27,12 +27,16 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(scope="session")
-def django_db_modify_db_settings():
+def django_db_modify_db_settings(django_db_blocker):
     """pytest-django makes its database inside this fixture's lifetime, so the private PostgreSQL runs here."""
     # As the server does before it listens: in a chat turn, a first download or fit would count as a late search.
     current_classifier()
     relevance_logits("ready", ["ready"])
     with postgres.database():
+        # Emptying the tables after each test mostly waits for the disk.
+        with django_db_blocker.unblock(), connection._nodb_cursor() as cursor:
+            cursor.execute("ALTER SYSTEM SET fsync = off")
+            cursor.execute("SELECT pg_reload_conf()")
         yield
         connection.close_pool()
 

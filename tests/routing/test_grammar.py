@@ -160,7 +160,7 @@ How many notes about tea did I delete?
 How many notes about tea from yesterday's meeting?
 How many notes about yesterday's meeting?
 How many notes about tea since Easter?
-How many notes about tea last quarter?
+How many notes about tea last term?
 How many notes about tea are older than a year?
 How many notes about the war of 1945?
 How many notes do I have per workspace?

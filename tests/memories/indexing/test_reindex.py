@@ -2,6 +2,7 @@ import pytest
 from django.core.management import CommandError, call_command
 from procrastinate.contrib.django.models import ProcrastinateJob
 
+from evaluation.datasets import BUNDLED
 from inference import encoder
 from memories import tasks
 from memories.indexing import upkeep
@@ -62,6 +63,7 @@ def test_case_21_reindex_switches_the_encoder_while_search_goes_on(ada, settings
         store(made)
 
     monkeypatch.setattr(upkeep, "store_vectors", search_and_store)
+    monkeypatch.setattr("routing.classifier.EXAMPLES", BUNDLED / "routes")  # fewer, so that the router is soon fitted
     call_command("reindex", encoder=MINILM)
     assert found == [BICYCLE]
     assert {name for name, _ in vectors()} == {encoder.current_encoder().name} == {MINILM}
