@@ -74,6 +74,7 @@ def test_a_small_store_beside_a_huge_one_finds_all_of_its_own_and_nothing_else(a
             SELECT copies.id, workspace_id, 0, start, "end", term_count, encoder, vector FROM copies, memories_passage
             """
         )
+        cursor.execute("ANALYZE memories_memory")  # or checking the keys at the end may scan it for each
     IndexSize.objects.update(passages=50_000, terms=250_000)
     own = [f"{kind} tea is in the blue tin." for kind in ("Black", "White", "Mint", "Oolong", "Jasmine")]
     bob.save_all(own)
