@@ -19,7 +19,7 @@ from memories.writing import Draft, add_memories
 from routing import wording
 from routing.answers import Context, as_hit
 from routing.grammar.orders import Order
-from routing.grammar.talk import tells_something
+from routing.grammar.talk import is_statement
 from routing.router import LEVELS
 
 _LISTED = 10
@@ -57,10 +57,6 @@ def remember(context: Context, ask: Ask, opened: Opened, order: Order) -> Plan:
         [note] = add_memories(user=ask.user, drafts=[draft])
     note.derived.add(*origins)  # they hold the same words, so they go with the note
     return _say("remember", f"Saved: {wording.quote(context, as_hit(note))}", [note])
-
-
-def is_statement(message: str) -> bool:
-    return tells_something(message) and "?" not in message
 
 
 def _meant(context: Context, opened: Opened, order: Order) -> list[int]:

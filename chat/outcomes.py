@@ -8,7 +8,6 @@ from typing import Any, NoReturn
 from accounts.access import Scope
 from chat.asking import Ask
 from chat.events import Event, present_hits, refusal, refusal_for
-from chat.orders import is_statement
 from chat.plans import Plan, Reply, choices_after
 from chat.tiers import Prompt
 from inference.language import ModelFailure, Rejected
@@ -17,7 +16,7 @@ from memories.retrieval.pipeline import Hit
 from memories.text.terms import query_terms
 from routing import wording
 from routing.answers import Answer, Context
-from routing.grammar.talk import is_small_talk
+from routing.grammar.talk import is_small_talk, is_statement
 from routing.levels import generate
 from routing.levels.material import Material
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from chat.asking import Ask, Exchange
 from chat.opening import Opened
-from chat.orders import is_statement
 from routing import router
 from routing.answers import Context
 from routing.grammar import talk
 from routing.grammar.orders import Order
+from routing.grammar.talk import is_statement
 from routing.router import Decision
 
 _FROM_MEMORY = ("lookup", "recall", "synthesize")

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from chat.asking import Ask
 from chat.opening import Opened
-from chat.orders import is_statement
 from chat.plans import Plan, for_the_model, saying
 from chat.reading import Reading
 from memories import anchors
@@ -17,6 +16,7 @@ from memories.text import identity
 from memories.text.terms import query_terms, words
 from routing import router, wording
 from routing.answers import NOTHING, Answer, Context
+from routing.grammar.talk import is_statement
 from routing.levels import material, recall
 from routing.levels.material import Material
 

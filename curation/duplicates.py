@@ -7,7 +7,6 @@ import numpy as np
 from django.db import IntegrityError, connection, transaction
 from django.db.models import Q
 
-from chat.orders import is_statement
 from curation.models import DuplicateScan
 from inference.encoder import QueryVector, encoder_name
 from memories.models import IndexSize, Memory, MemoryType, Pair, Passage
@@ -15,6 +14,7 @@ from memories.retrieval import vectors
 from memories.retrieval.bm25 import Sizes
 from memories.text.claims import compare
 from memories.text.terms import query_terms, words
+from routing.grammar.talk import is_statement
 
 _NEIGHBOURS = 6
 _LEAST_OVERLAP = 0.7  # of the terms that either has

@@ -68,15 +68,16 @@ def clues(r: Relevance, message: str) -> dict[str, Floats]:
     tells_of_them = is_statement & (r.has(Trait.FIRST_PERSON) + r.is_note > 0)
     closeness = np.clip(r.closeness, 0, 6)
     brevity = min(_BRIEF / len(message), 1)  # a long message brings its own context, and has many names
+    coverage, holds_a_name = r.coverage(), holds(_NAME.findall(text))
     columns = {
         "bias": 1,
         "closeness": closeness,
         "behind_the_closest_statement": np.clip(closeness - (closeness * is_statement).max(), -3, 0),
-        "coverage": r.coverage(),
+        "coverage": coverage,
         "holds_what_is_theirs": holds(_theirs(text)),
-        "holds_a_name": holds(_NAME.findall(text)) * (not is_general) * brevity,
+        "holds_a_name": holds_a_name * (not is_general) * brevity,
         "mentions_what_is_theirs": bool(_OWN.search(text)) * brevity,
-        "share_held_of_a_name": r.coverage() * holds(_NAME.findall(text)),
+        "share_held_of_a_name": coverage * holds_a_name,
         "message_length": np.log(max(len(message), 60) / 60),
         "is_personal": is_personal,
         "is_general": is_general,

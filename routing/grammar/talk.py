@@ -13,6 +13,7 @@ __all__ = [
     "is_follow_up",
     "is_no",
     "is_small_talk",
+    "is_statement",
     "is_yes",
     "tells_something",
 ]
@@ -131,6 +132,10 @@ def is_small_talk(message: str) -> bool:
 def tells_something(message: str) -> bool:
     """It states a fact, whether or not it also asks something."""
     return any(map(_tells, sentences(message)))
+
+
+def is_statement(message: str) -> bool:
+    return tells_something(message) and "?" not in message
 
 
 def _tells(sentence: str) -> bool:
