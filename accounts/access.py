@@ -15,9 +15,10 @@ DEFAULT_WORKSPACE = "default"
 
 # Raw, because it runs on every request and the ORM takes longer to build it than PostgreSQL to run it.
 _GRANTS = """
-    SELECT id, owner_id, name, true FROM accounts_workspace WHERE owner_id = %(user)s
+    SELECT id, owner_id, name, true, EXISTS (SELECT FROM accounts_share WHERE workspace_id = w.id)
+    FROM accounts_workspace w WHERE owner_id = %(user)s
     UNION ALL
-    SELECT w.id, w.owner_id, u.username || '/' || w.name, s.can_write
+    SELECT w.id, w.owner_id, u.username || '/' || w.name, s.can_write, true
     FROM accounts_share s
     JOIN accounts_workspace w ON w.id = s.workspace_id
     JOIN accounts_user u ON u.id = w.owner_id
@@ -31,6 +32,7 @@ class Grant:
     owner_id: int
     name: str  # as this user calls it: `name`, or `owner/name` for someone else's
     can_write: bool
+    is_shared: bool = False  # someone besides this user can read it
 
 
 @dataclass(frozen=True)

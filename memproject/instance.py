@@ -96,9 +96,13 @@ def listed(variable: str) -> list[str]:
 
 
 def seconds(variable: str, default: float) -> float:
+    return amount(variable, default, "seconds")
+
+
+def amount(variable: str, default: float, unit: str) -> float:
     value = os.environ.get(variable) or str(default)
     if not value.replace(".", "", 1).isdecimal() or float(value) == 0:
-        raise SetupError(f"{variable} must be a positive number of seconds, not {value!r}.")
+        raise SetupError(f"{variable} must be a positive number of {unit}, not {value!r}.")
     return float(value)
 
 

@@ -27,6 +27,15 @@ RECOLLECT_RERANK = instance.choice("RECOLLECT_RERANK", ["off", "model"])
 RECOLLECT_IDLE = instance.seconds("RECOLLECT_IDLE", 600)
 OPENAI_BASE_URL = instance.web_url("OPENAI_BASE_URL", "http://localhost:11434/v1")
 OPENAI_API_KEY = os.environ.get("OPENAI_API_KEY", "")
+RECOLLECT_TOOL_ENCODER = os.environ.get("RECOLLECT_TOOL_ENCODER") or "sentence-transformers/all-MiniLM-L6-v2"
+RECOLLECT_TOOL_TIMEOUT = instance.seconds("RECOLLECT_TOOL_TIMEOUT", 30)
+RECOLLECT_IMAGE_URL = instance.web_url("RECOLLECT_IMAGE_URL", "https://api.openai.com/v1")
+RECOLLECT_IMAGE_KEY = os.environ.get("RECOLLECT_IMAGE_KEY", "")
+RECOLLECT_IMAGE_MODELS = instance.listed("RECOLLECT_IMAGE_MODELS")
+RECOLLECT_SEARXNG_URL = instance.web_url("RECOLLECT_SEARXNG_URL", "http://localhost:8080")
+RECOLLECT_JUDGE_MODEL = os.environ.get("RECOLLECT_JUDGE_MODEL", "")
+RECOLLECT_TRACE_DAYS = instance.amount("RECOLLECT_TRACE_DAYS", 365, "days")
+POLICY_PROVIDER = ""  # named here, so that routing never imports evaluation
 
 DEBUG = False
 SECRET_KEY = instance.secret_key()
@@ -68,10 +77,16 @@ INSTALLED_APPS = [
     "inference",
     "memories",
     "transfer",
+    "kos.wiki",
+    "kos.work",
+    "kos.images",
+    "kos.tools",
     "routing",
     "chat",
     "curation",
     "evaluation",
+    "evaluation.experiments",
+    "evaluation.dashboard",
     "memproject",
 ]
 MIDDLEWARE = [

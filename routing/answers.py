@@ -57,6 +57,8 @@ class Answer:
     route: str = ""
     considered: Sequence[Hit] = ()  # what a model was given, or would have been
     ranking: Ranking | None = None
+    domain: str = ""
+    steps: int = 0  # tool calls and delegations
 
     def because(self, reason: str) -> Self:
         return replace(self, explanation=f"{reason} {self.explanation}")

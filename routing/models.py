@@ -24,6 +24,9 @@ class Trace(models.Model):
     latency_ms = models.FloatField()
     tokens_used = models.PositiveIntegerField()
     tokens_saved = models.PositiveIntegerField(help_text="An estimate of what level 3 would have used.")
+    domain = models.CharField(max_length=50, blank=True, db_default="", help_text="Whose specialist answered.")
+    steps = models.PositiveSmallIntegerField(db_default=0, default=0, help_text="Tool calls and delegations.")
+    arm = models.BigIntegerField(null=True, blank=True, help_text="The experiment's arm whose policy it ran under.")
 
     class Meta:
         indexes = [

@@ -1,6 +1,9 @@
 from dataclasses import dataclass, replace
 
 from django.conf import settings
+from django.utils.module_loading import import_string
+
+from accounts.models import User
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,13 @@ class Policy:
     warm_tokens: int = 350
     anchor_tokens: int = 700
     chat_memory_tokens: int = 1800  # for anchors, warm and cold together
+    auto_level: bool = True  # otherwise level 3 answers all that levels 1 and 2 would
+    most_tools: int = 8  # that a model is offered at once
+    most_steps: int = 12  # model calls in one turn, over all its agents
+    most_tool_calls: int = 24
+    workflow_tokens: int = 60_000
+    workflow_seconds: float = 300
+    arm: int | None = None  # of the experiment that supplied it
 
     def for_chat_with_a_model(self) -> "Policy":
         """The cross-encoder would treble the wait for the first token."""
@@ -34,3 +44,11 @@ class Policy:
 
 def served_policy() -> Policy:
     return Policy(gate=settings.RECOLLECT_GATE, model_reranks=settings.RECOLLECT_RERANK == "model")
+
+
+def policy_for(user: User, conversation_id: int | None = None) -> Policy:
+    """The served policy, or that of the experiment's arm to which the user or the conversation is assigned."""
+    served = served_policy()
+    return (
+        import_string(settings.POLICY_PROVIDER)(served, user, conversation_id) if settings.POLICY_PROVIDER else served
+    )

@@ -60,6 +60,9 @@ def record(context: Context, query: str, answer: Answer, touched: Sequence[int] 
         latency_ms=round(context.stopwatch.elapsed_ms, 1),
         tokens_used=answer.tokens_used,
         tokens_saved=saved,
+        domain=answer.domain,
+        steps=answer.steps,
+        arm=context.policy.arm,
     )
     stands_alone = not connection.in_atomic_block
     with transaction.atomic(savepoint=False), connection.cursor() as cursor:

@@ -1,5 +1,17 @@
 """The admin's pages. They parse and show; the modules above this package decide."""
 
-from curation.admin import accounts, audit, conversations, memories, queues, system, traces
+from curation.admin import accounts, audit, conversations, memories, queues, servers, system, tools, traces, wiki, work
 
-__all__ = ["accounts", "audit", "conversations", "memories", "queues", "system", "traces"]
+__all__ = [
+    "accounts",
+    "audit",
+    "conversations",
+    "memories",
+    "queues",
+    "servers",
+    "system",
+    "tools",
+    "traces",
+    "wiki",
+    "work",
+]

@@ -14,10 +14,23 @@ from memories.selectors import visible_conversations, visible_memories
 # A model that is not named here is listed under the last heading. Icons are Material Symbols.
 _GROUPS = {
     "Memory": {"memories.memory": "notes", "memories.conversation": "forum", "accounts.workspace": "folder"},
+    "Knowledge": {
+        "wiki.page": "article",
+        "work.thread": "timeline",
+        "work.plan": "checklist",
+        "work.session": "target",
+    },
+    "Tools": {
+        "tools.tool": "build",
+        "tools.toolcall": "call_made",
+        "tools.domain": "category",
+        "tools.mcpserver": "dns",
+    },
     "Review": {"curation.duplicate": "content_copy", "curation.contradiction": "compare_arrows"},
     "Records": {"curation.auditentry": "history", "routing.trace": "route"},
     "People": {"accounts.user": "person", "auth.group": "group", "accounts.apikey": "key"},
-    "System": {"curation.job": "schedule", "evaluation.run": "analytics", "memories.fittedranker": "tune"},
+    "Evaluation": {"evaluation.run": "analytics", "experiments.experiment": "science", "memories.fittedranker": "tune"},
+    "System": {"curation.job": "schedule"},
 }
 _TITLES = {"evaluation.run": "Evaluation runs"}
 

@@ -18,6 +18,7 @@ from routing.answers import Answer, Context
 from routing.api import requests
 from routing.api.responses import AnswerSerializer, DecisionSerializer, present_answer
 from routing.levels import checking, generate, lookup, reasoning, recall
+from routing.policy import policy_for
 
 Body = dict[str, Any]
 Operation = Callable[[Context, Body], Answer]
@@ -34,9 +35,8 @@ def _operation(suffix: str, shape: type[Serializer]) -> Callable[[Operation], Op
             def post(self, request: Request) -> Response:
                 body = self.read(shape)
                 options = body["context"] if isinstance(body.get("context"), dict) else body
-                context = Context(scope_for(request), options.get("prefer_recent", False)).within(
-                    options.get("workspace")
-                )
+                scope = scope_for(request).within(options.get("workspace"))
+                context = Context(scope, options.get("prefer_recent", False), policy_for(scope.user))
                 query = next((body[name] for name in _QUERY_FIELDS if isinstance(body.get(name), str)), "")
                 return Response(present_answer(traces.record(context, query, run(context, body)), context.scope))
 
@@ -53,7 +53,8 @@ def _filters(body: Body) -> Filters:
 @_operation("", requests.ProtocolSerializer)
 def _auto(context: Context, body: Body) -> Answer:
     """Answer at the cheapest level that answers well."""
-    return protocol.answer(context, body["query"], max_results=body["max_results"], auto_level=body["auto_level"])
+    auto_level = body["auto_level"] and context.policy.auto_level
+    return protocol.answer(context, body["query"], max_results=body["max_results"], auto_level=auto_level)
 
 
 @_operation("/get", requests.GetSerializer)

@@ -1,0 +1,1 @@
+"""The dashboard: how good, fast and cheap this instance is."""

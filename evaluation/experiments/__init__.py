@@ -1,0 +1,1 @@
+"""Experiments: policies compared on live traffic."""

@@ -1,0 +1,1 @@
+"""Images made by tools, and the client of the images API."""

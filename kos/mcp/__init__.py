@@ -1,0 +1,1 @@
+"""Recollect as a client of the MCP servers that the operator added."""

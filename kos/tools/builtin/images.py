@@ -1,0 +1,3 @@
+from kos.tools.shapes import BuiltIn
+
+TOOLS: list[BuiltIn] = []

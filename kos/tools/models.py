@@ -1,0 +1,93 @@
+from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
+from django.db import models
+
+from accounts.models import User
+
+
+class McpServer(models.Model):
+    """Only the operator adds one: a command runs on this machine, and an address is called from it."""
+
+    name = models.SlugField(max_length=24, unique=True, help_text="Put before the names of its tools.")
+    command = models.TextField(blank=True, help_text="For stdio: the program and its arguments. No shell reads it.")
+    url = models.CharField("address", max_length=2000, blank=True, help_text="For streamable HTTP.")
+    sealed_secrets = models.TextField(blank=True, editable=False, help_text="Its variables or headers, encrypted.")
+    enabled = models.BooleanField(default=True)
+    for_everyone = models.BooleanField(
+        default=False, help_text="All users reach the same files and accounts through it. Off: only staff."
+    )
+    users = models.ManyToManyField(User, blank=True, related_name="+", help_text="Who else may use it.")
+    healthy = models.BooleanField(null=True, editable=False)
+    error = models.TextField(blank=True, editable=False)
+    checked_at = models.DateTimeField(null=True, editable=False)
+    updated_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        verbose_name = "MCP server"
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Tool(models.Model):
+    name = models.CharField(max_length=64, unique=True, editable=False)
+    server = models.ForeignKey(McpServer, models.CASCADE, null=True, editable=False, related_name="tools")
+    remote_name = models.CharField(max_length=128, blank=True, editable=False, help_text="What its server calls it.")
+    description = models.TextField(editable=False)
+    parameters = models.JSONField(editable=False)
+    enabled = models.BooleanField(default=True)
+    only_reads = models.BooleanField(default=False, help_text="So its results are cached, and a failure is retried.")
+    asks_first = models.BooleanField(default=True, help_text="For an MCP tool: each call waits for the user's yes.")
+    updated_at = models.DateTimeField(auto_now=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Domain(models.Model):
+    """A field of work, and the specialist that answers requests in it."""
+
+    name = models.SlugField(max_length=50, unique=True)
+    description = models.TextField(help_text="What belongs here. Requests are matched against it.")
+    examples = models.TextField(blank=True, help_text="Requests that belong here, one a line. A few dozen help a lot.")
+    prompt = models.TextField(help_text="What its specialist is told.")
+    tools = models.ManyToManyField(Tool, blank=True, related_name="domains", help_text="What its specialist may use.")
+    enabled = models.BooleanField(default=True)
+    updated_at = models.DateTimeField(auto_now=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class ToolCall(models.Model):
+    """It holds the arguments, but never the result."""
+
+    class Status(models.TextChoices):
+        WAITING = "waiting"
+        DECLINED = "declined"
+        DONE = "done"
+        FAILED = "failed"
+
+    tool = models.ForeignKey(Tool, models.SET_NULL, null=True, related_name="calls", db_index=False)
+    name = models.CharField(max_length=64)
+    service = models.CharField(max_length=32)
+    user = models.ForeignKey(User, models.CASCADE, related_name="tool_calls", db_index=False)
+    arguments = models.JSONField(default=dict)
+    status = models.CharField(max_length=8, choices=Status)
+    error = models.TextField(blank=True)
+    cached = models.BooleanField(default=False)
+    latency_ms = models.FloatField(default=0)
+    memories = ArrayField(
+        models.BigIntegerField(), default=list, help_text="Every memory that it touched; forgetting follows these."
+    )
+    created_at = models.DateTimeField(auto_now_add=True, db_index=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["tool", "-created_at"], name="tool_call_tool_time"),
+            models.Index(fields=["user", "-created_at"], name="tool_call_user_time"),
+            GinIndex(fields=["memories"], name="tool_call_memories"),
+        ]
+
+    def __str__(self) -> str:
+        return f"Call {self.pk} of {self.name}"

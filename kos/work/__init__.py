@@ -1,0 +1,1 @@
+"""Threads of work, daily plans and session state."""
