@@ -1,0 +1,1 @@
+"""Offline runs: asking for them, performing them, and reading what they found."""

@@ -1,0 +1,103 @@
+"""Intervals and paired tests for scores that come in groups, such as the questions of one history.
+
+The standard error is the jackknife's, leaving out one group at a time, with Student's t on one fewer than the groups
+(MacKinnon, Nielsen and Webb, 2023). With one score to a group, that is the ordinary paired t-test.
+"""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+from inference.runtime import Floats
+
+ALPHA = 0.05
+LEAST_GROUPS = 5  # with fewer, the scores are taken as independent, and `groups` is 0
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """With its 95% interval, unless there was too little to tell the spread from."""
+
+    value: float
+    low: float | None = None
+    high: float | None = None
+
+    def show(self, spec: str = ".3f") -> str:
+        interval = "" if self.low is None else f" ({self.low:{spec}} to {self.high:{spec}})"
+        return f"{self.value:{spec}}{interval}"
+
+
+@dataclass(frozen=True)
+class Paired:
+    baseline: float
+    candidate: float
+    difference: Estimate  # the candidate less the baseline
+    relative: Estimate | None  # as a share of the baseline; None if either mean is 0
+    p: float  # two-sided, that the difference is 0
+    pairs: int
+    groups: int
+    won: int
+    lost: int
+
+    @property
+    def is_significant(self) -> bool:
+        return self.p < ALPHA
+
+
+def _labels(groups: Sequence[Hashable] | None) -> np.ndarray | None:
+    numbers: dict[Hashable, int] = {}
+    labels = np.array([numbers.setdefault(group, len(numbers)) for group in groups or ()])
+    return labels if len(numbers) >= LEAST_GROUPS else None
+
+
+def _jackknife(table: Floats, labels: np.ndarray, of_means: Callable[[Floats], Floats]) -> float:
+    sums = np.column_stack([np.bincount(labels, column) for column in table.T])
+    without = of_means((sums.sum(axis=0) - sums) / (len(table) - np.bincount(labels))[:, None])
+    return float(np.sqrt((len(without) - 1) * without.var()))
+
+
+def _estimate(table: Floats, labels: np.ndarray | None, of_means: Callable[[Floats], Floats]) -> tuple[Estimate, float]:
+    """A function of the columns' means, and the p-value of its being 0."""
+    value = float(of_means(table.mean(axis=0, keepdims=True))[0])
+    if len(table) < 2:
+        return Estimate(value), 1.0
+    ways = [np.arange(len(table))] if labels is None else [np.arange(len(table)), labels]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        # A few groups may agree by luck, so the error is never taken as less than that of independent scores.
+        error = np.max([_jackknife(table, each, of_means) for each in ways])
+    if not np.isfinite(error):
+        return Estimate(value), 1.0
+    freedom = ways[-1].max()
+    margin = float(stdtrit(freedom, 1 - ALPHA / 2) * error)
+    if error > 1e-12:
+        p = 2 * stdtr(freedom, -abs(value) / error)
+    else:  # t is undefined when all are alike, and the sign test is not
+        p = 0.5**freedom if abs(value) > 1e-12 else 1
+    return Estimate(value, value - margin, value + margin), float(p)
+
+
+def mean(scores: Sequence[float], groups: Sequence[Hashable] | None = None) -> Estimate:
+    """Of at least one score."""
+    return _estimate(np.array(scores, float)[:, None], _labels(groups), lambda means: means[:, 0])[0]
+
+
+def ratio(parts: Sequence[float], wholes: Sequence[float], groups: Sequence[Hashable] | None = None) -> Estimate:
+    """Of two sums, the second of which is not 0."""
+    table = np.array([parts, wholes], float).T
+    return _estimate(table, _labels(groups), lambda means: means[:, 0] / means[:, 1])[0]
+
+
+def paired(baseline: Sequence[float], candidate: Sequence[float], groups: Sequence[Hashable] | None = None) -> Paired:
+    """Two systems' scores on the same questions, at least one, in the same order. `groups` names each one's history."""
+    table, labels = np.array([baseline, candidate], float).T, _labels(groups)
+    difference, p = _estimate(table, labels, lambda means: means[:, 1] - means[:, 0])
+    before, after = table.mean(axis=0).tolist()
+    relative = None
+    if before > 0 and after > 0:  # a ratio is nearer to normal on the scale of its logarithm
+        logs, _ = _estimate(table, labels, lambda means: np.log(means[:, 1] / means[:, 0]))
+        relative = Estimate(*(float(np.expm1(end)) for end in (logs.value, logs.low, logs.high) if end is not None))
+    won, lost = int((table[:, 1] > table[:, 0]).sum()), int((table[:, 1] < table[:, 0]).sum())
+    counted = 0 if labels is None else int(labels.max()) + 1
+    return Paired(before, after, difference, relative, p, len(table), counted, won, lost)
