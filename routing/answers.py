@@ -11,6 +11,7 @@ from accounts.access import Scope
 from inference.encoder import QueryVector
 from memories.models import Memory
 from memories.retrieval.pipeline import Hit, Ranking, Result
+from memories.retrieval.ranker import Ranker
 from memories.retrieval.stopwatch import Stopwatch
 from memories.text.passages import split_passages
 from routing.policy import Policy
@@ -27,6 +28,8 @@ class Context:
     started: datetime = field(default_factory=timezone.now)
     vectors: dict[str, QueryVector] = field(default_factory=dict)  # so that a text is embedded once
     results: dict[tuple, Result] = field(default_factory=dict)  # so that level 3 does not repeat level 2's search
+    ranker: Ranker | None = None  # other than the served one
+    is_rehearsal: bool = False  # all goes as with a language model, but its call is only priced
 
     @property
     def now(self) -> datetime:

@@ -22,6 +22,11 @@ class Prompt:
     system: str
     user: str
 
+    @property
+    def estimated_tokens(self) -> int:
+        """With a typical answer."""
+        return estimate_tokens(self.system + self.user) + _TYPICAL_ANSWER_TOKENS
+
 
 def cost(hit: Hit) -> int:
     return estimate_tokens(hit.excerpt) + _LABEL_TOKENS

@@ -23,6 +23,8 @@ _SAYS_NOTHING = re.compile(r"\W*(?:I|you) have nothing on that\b[^.\n]*\W*(?:\[?
 
 
 def complete(context: Context, prompt: prompts.Prompt, max_tokens: int | None = None) -> Completion:
+    if context.is_rehearsal:
+        return Completion("", prompt.estimated_tokens)
     with context.stopwatch.stage("model"):
         return language.complete(
             system=prompt.system, user=prompt.user, max_tokens=max_tokens or context.policy.answer_tokens

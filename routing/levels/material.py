@@ -48,7 +48,7 @@ def for_question(context: Context, question: str, *, broad: bool = False) -> Mat
         hits = hits if answerable >= policy.worth_a_model else []
         is_worth_it = answerable >= policy.worth_quoting and result.confidence.overall >= policy.least_quoted
         quotable = likely if is_worth_it else []
-    if language.is_configured():
+    if context.is_rehearsal or language.is_configured():
         hits = prompts.within_budget(context, _with_whole_turns(context, hits))
     confidence = result.confidence.overall if hits else 0.0
     return Material(hits, quotable, confidence, result.ranking)

@@ -34,7 +34,8 @@ def retrieve(
     strategy = strategy or context.policy.strategy
     key = (text, limit, strategy, tuple(types), context.scope.grants)
     if key not in context.results:
-        query = Search(text, limit, strategy, context.prefer_recent, types, embed(context, text), context.now)
+        vector = embed(context, text)
+        query = Search(text, limit, strategy, context.prefer_recent, types, vector, context.now, context.ranker)
         context.results[key] = pipeline.search(context.scope, query, context.stopwatch)
     return context.results[key]
 
