@@ -46,6 +46,7 @@ class Run(models.Model):
     confusions = models.JSONField(default=dict)  # {"level" | "domain" | "route": {expected: {chosen: number}}}
     policy = models.JSONField(default=dict)
     versions = models.JSONField(default=dict)
+    warnings = models.JSONField(default=list)
     digest = models.CharField(max_length=64, blank=True)  # of the set: runs that share it can be compared
     judge = models.CharField(max_length=255, blank=True)
     sample = models.PositiveIntegerField(null=True)  # how many questions are drawn for their answers
@@ -92,7 +93,6 @@ class ScoredQuestion(models.Model):
     details = models.JSONField(default=dict)  # the answer and its judgements, or what was `expected` and `chosen`
 
     class Meta:
-        verbose_name = "question"
         constraints = [models.UniqueConstraint(fields=["run", "number"], name="question_once_in_a_run")]
 
     def __str__(self) -> str:

@@ -118,6 +118,11 @@ class Migration(migrations.Migration):
             name="versions",
             field=models.JSONField(default=dict),
         ),
+        migrations.AddField(
+            model_name="run",
+            name="warnings",
+            field=models.JSONField(default=list),
+        ),
         migrations.AlterField(
             model_name="run",
             name="categories",
@@ -169,7 +174,6 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
-                "verbose_name": "question",
                 "constraints": [models.UniqueConstraint(fields=("run", "number"), name="question_once_in_a_run")],
             },
         ),
