@@ -57,8 +57,12 @@ def opening_of(message: Draft) -> str:
     return marks.keyed_hash(hashlib.sha256(repr(repeats.words_of(message)).encode()).hexdigest())
 
 
+def is_stored(message: Draft) -> bool:
+    return message.role not in _UNSTORED_ROLES and bool(message.content)
+
+
 def _said(transcript: Transcript) -> list[Draft]:
-    return [message for message in transcript.messages if message.role not in _UNSTORED_ROLES and message.content]
+    return list(filter(is_stored, transcript.messages))
 
 
 def identity_of(transcript: Transcript) -> str:
