@@ -1,0 +1,118 @@
+"""Reads plans. A day shows its own items and those finished on it; today also shows all that is still open."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import date
+
+from django.db.models import DateField, Q, QuerySet, Value
+from django.http import Http404
+
+from accounts.models import User
+from kos.work.days import read_day, today_of
+from kos.work.models import Item, Plan
+from kos.work.wording import key
+from restapi.ids import pk_of, public_id
+
+
+@dataclass(frozen=True)
+class Line:
+    """An item as one day shows it."""
+
+    day: date
+    rows: tuple[Item, ...]  # the item, then its twins from earlier days, which share its fate
+
+    @property
+    def id(self) -> str:
+        return self.rows[0].public_id
+
+    @property
+    def text(self) -> str:
+        return self.rows[0].text
+
+    @property
+    def done(self) -> bool:
+        return self.rows[0].done
+
+    @property
+    def carried_from(self) -> date | None:
+        first = min(row.plan.date for row in self.rows)
+        return first if first < self.day else None
+
+
+@dataclass(frozen=True)
+class Agenda:
+    id: str | None  # none until something is stored for the day
+    date: date
+    items: list[Line]
+
+    @property
+    def url(self) -> str:
+        return url_of(self.date)
+
+
+def url_of(day: date) -> str:
+    return f"/today/{day}"
+
+
+def items_of(user: User) -> QuerySet[Item]:
+    return Item.objects.filter(user=user).select_related("plan").order_by("position", "pk")
+
+
+def lines_among(rows: Sequence[Item], day: date, today: date) -> list[Line]:
+    own = [row for row in rows if row.plan.date == day]
+    carried = [row for row in rows if row.plan.date < day == (row.done_on or today)]
+    groups = [[row] for row in own]
+    alike = {(key(group[0].text), group[0].done): group for group in groups}
+    for row in carried:
+        group = alike.setdefault((key(row.text), row.done), [])
+        if not group:
+            groups.append(group)
+        group.append(row)
+    return [Line(day, tuple(group)) for group in sorted(groups, key=lambda group: (group[0].position, group[0].pk))]
+
+
+def agendas(user: User, days: Collection[date]) -> list[Agenda]:
+    today = today_of(user)
+    shown = Q(plan__date__in=days) | Q(done_on__in=days)
+    rows = list(items_of(user).filter(shown | Q(done_on=None, plan__date__lt=today) if today in days else shown))
+    pks = dict(Plan.objects.filter(user=user, date__in=days).values_list("date", "pk"))
+    ids = {day: public_id("plan", pk) for day, pk in pks.items()}
+    return [Agenda(ids.get(day), day, lines_among(rows, day, today)) for day in days]
+
+
+def agenda(user: User, day: date) -> Agenda:
+    return agendas(user, [day])[0]
+
+
+def open_lines(user: User) -> list[Line]:
+    """All that is still to do, today and later."""
+    rows, today = list(items_of(user).filter(done_on=None)), today_of(user)
+    days = sorted({max(row.plan.date, today) for row in rows})
+    return [line for day in days for line in lines_among(rows, day, today)]
+
+
+def planned_days(user: User, first: date, last: date) -> QuerySet:
+    """The latest first. Today is among them if anything is carried over."""
+    today = today_of(user)
+    days = Plan.objects.filter(user=user, date__range=(first, last)).values_list("date", flat=True)
+    if first <= today <= last:
+        overdue = Item.objects.filter(user=user, done_on=None, plan__date__lt=today)
+        days = days.union(overdue.annotate(day=Value(today, DateField())).values_list("day", flat=True))
+    return days.order_by("-date")
+
+
+def get_day(user: User, name: str) -> date:
+    """By a date, words for one, or a plan's id."""
+    pk = pk_of("plan", name)
+    stored = Plan.objects.filter(user=user, pk=pk).values_list("date", flat=True).first() if pk else None
+    if day := stored or read_day(name, today_of(user)):
+        return day
+    raise Http404("There is no such plan. Name one by its date, as in 2026-03-01, by today or tomorrow, or by its id.")
+
+
+def get_line(user: User, day: date, id: str) -> Line:
+    pk = pk_of("item", id)
+    for line in agenda(user, day).items:
+        if any(row.pk == pk for row in line.rows):
+            return line
+    raise Http404("There is no such item on this plan.")

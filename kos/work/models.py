@@ -1,0 +1,151 @@
+from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
+from django.db import models
+from django.utils import timezone
+
+from accounts.models import User, Workspace
+from restapi.ids import public_id
+
+LONGEST_TITLE = 200
+LONGEST_ITEM = 500
+LONGEST_NOTE = 10_000
+LONGEST_DOMAIN = 100
+
+
+class Status(models.TextChoices):
+    ACTIVE = "active"
+    PAUSED = "paused"
+    CLOSED = "closed"
+
+
+class Worded(models.Model):
+    """Holds words that a model may have taken from memories, so forgetting must be able to find it."""
+
+    given = ArrayField(models.BigIntegerField(), default=list, blank=True, help_text="The memories that it drew on.")
+
+    class Meta:
+        abstract = True
+
+
+class Thread(Worded):
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="threads", db_index=False)
+    title = models.CharField(max_length=LONGEST_TITLE)
+    status = models.CharField(max_length=8, choices=Status, default=Status.ACTIVE)
+    description = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    updated_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        indexes = [models.Index(fields=["workspace", "status", "-updated_at"], name="thread_recent")]
+
+    def __str__(self) -> str:
+        return self.title
+
+    @property
+    def public_id(self) -> str:
+        return public_id("thread", self.pk)
+
+    @property
+    def owner_id(self) -> int:
+        return self.workspace.owner_id
+
+    @property
+    def url(self) -> str:
+        return f"/threads/{self.public_id}"
+
+
+class Note(Worded):
+    """One entry in a thread's log."""
+
+    thread = models.ForeignKey(Thread, models.CASCADE, related_name="notes", db_index=False)
+    author = models.ForeignKey(User, models.CASCADE, null=True, related_name="+")
+    text = models.TextField()
+    automatic = models.BooleanField(default=False, help_text="It records what a workflow changed.")
+    links = models.JSONField(default=list, blank=True, help_text="The title and address of each thing changed.")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        default_permissions = ()
+        indexes = [
+            models.Index(fields=["thread", "-created_at", "-id"], name="note_latest"),
+            GinIndex(fields=["given"], name="note_given"),
+        ]
+
+    def __str__(self) -> str:
+        return self.public_id
+
+    @property
+    def public_id(self) -> str:
+        return public_id("note", self.pk)
+
+
+class Plan(models.Model):
+    user = models.ForeignKey(User, models.CASCADE, related_name="plans", db_index=False)
+    date = models.DateField(help_text="In the user's own zone.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["user", "date"], name="one_plan_a_day")]
+
+    def __str__(self) -> str:
+        return f"Plan for {self.date}"
+
+    @property
+    def public_id(self) -> str:
+        return public_id("plan", self.pk)
+
+    @property
+    def owner_id(self) -> int:
+        return self.user_id
+
+
+class Item(Worded):
+    """It stays in the plan that it was put on. Carrying it over is only a way of reading, so no job has to run."""
+
+    plan = models.ForeignKey(Plan, models.CASCADE, related_name="items")
+    user = models.ForeignKey(User, models.CASCADE, related_name="+", db_index=False)
+    text = models.CharField(max_length=LONGEST_ITEM)
+    position = models.BigIntegerField(help_text="Among all the user's items, so that it holds when carried over.")
+    done_on = models.DateField(null=True, blank=True, help_text="Never before the day of its plan.")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        default_permissions = ()
+        indexes = [
+            models.Index(fields=["user", "done_on"], name="item_open"),
+            GinIndex(fields=["given"], name="item_given"),
+        ]
+
+    def __str__(self) -> str:
+        return self.public_id
+
+    @property
+    def public_id(self) -> str:
+        return public_id("item", self.pk)
+
+    @property
+    def done(self) -> bool:
+        return self.done_on is not None
+
+
+class Session(Worded):
+    """What a user is working on, across conversations."""
+
+    user = models.OneToOneField(User, models.CASCADE, primary_key=True, related_name="+")
+    focus = models.CharField(max_length=LONGEST_TITLE, blank=True, help_text="Empty if it is just the thread's title.")
+    thread = models.ForeignKey(Thread, models.SET_NULL, null=True, blank=True, related_name="+")
+    domain = models.CharField(max_length=LONGEST_DOMAIN, blank=True)
+    updated_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        verbose_name = "session state"
+
+    def __str__(self) -> str:
+        return f"Session state of {self.user}"
+
+    @property
+    def public_id(self) -> str:
+        return f"session_{self.pk}"
+
+    @property
+    def owner_id(self) -> int:
+        return self.user_id

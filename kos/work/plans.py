@@ -1,0 +1,133 @@
+"""Changes plans."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+
+from django.core.exceptions import ValidationError
+from django.db import connection, transaction
+from django.db.models import Max
+
+from accounts.models import User
+from kos.work.agenda import Line, agenda, get_line
+from kos.work.days import today_of
+from kos.work.models import LONGEST_ITEM, Item, Plan
+from kos.work.wording import checked, key
+
+MOST_ITEMS = 200  # put on one day
+
+
+@dataclass(frozen=True)
+class NewItem:
+    text: str
+    done: bool = False
+    given: Sequence[int] = ()
+
+
+@dataclass(frozen=True)
+class Added:
+    line: Line
+    is_new: bool
+
+
+def take_turn(user: User) -> None:
+    """Until the transaction ends, so that two requests cannot both find an item missing."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended('plans', %s))", [user.pk])
+
+
+def plan_for(user: User, day: date) -> Plan:
+    return Plan.objects.get_or_create(user=user, date=day)[0]
+
+
+def last_position(user: User) -> int:
+    return Item.objects.filter(user=user).aggregate(last=Max("position", default=0))["last"]
+
+
+def _check_room(plan: Plan, more: int) -> None:
+    if more and plan.items.count() + more > MOST_ITEMS:
+        raise ValidationError({"items": f"A day's plan holds at most {MOST_ITEMS} items."})
+
+
+def _delete(rows: Sequence[Item]) -> None:
+    Item.objects.filter(pk__in=[row.pk for row in rows]).delete()
+
+
+@transaction.atomic
+def add_items(*, user: User, day: date, items: Sequence[NewItem]) -> list[Added]:
+    """One that the day already shows, in the same state, is not added again."""
+    take_turn(user)
+    plan, position = plan_for(user, day), last_position(user)
+    shown = {(key(line.text), line.done): line for line in agenda(user, day).items}
+    outcomes = []
+    for offset, item in enumerate(items, 1):
+        text = checked("item", item.text, LONGEST_ITEM)
+        row = Item(plan=plan, user=user, text=text, position=position + offset, given=list(item.given))
+        row.done_on = day if item.done else None
+        line = shown.setdefault((key(text), item.done), Line(day, (row,)))
+        outcomes.append(Added(line, is_new=line.rows[0] is row))
+    new = [added.line.rows[0] for added in outcomes if added.is_new]
+    _check_room(plan, len(new))
+    Item.objects.bulk_create(new)
+    return outcomes
+
+
+@transaction.atomic
+def change_item(
+    *,
+    user: User,
+    day: date,
+    id: str,
+    text: str | None = None,
+    done: bool | None = None,
+    to: date | None = None,
+    position: int | None = None,
+) -> Line:
+    """`position` counts from 0 in the day's list."""
+    take_turn(user)
+    line = get_line(user, day, id)
+    row, *twins = line.rows
+    if text is not None:
+        row.text = checked("item", text, LONGEST_ITEM)
+    if done is not None and done != line.done:
+        row.done_on = day if done else None
+        plan_for(user, day)
+    if to is not None and to != day:
+        day, row.plan, row.position = to, plan_for(user, to), last_position(user) + 1
+        row.done_on = to if row.done else None
+        _check_room(row.plan, 1)
+    elif not row.done and row.plan.date < day < today_of(user):  # reopened, it no longer shows on the day it was done
+        day = today_of(user)
+    _delete(twins)
+    row.save()
+    if not row.done:
+        _delete(
+            [each for each in row.plan.items.filter(done_on=None).exclude(pk=row.pk) if key(each.text) == key(row.text)]
+        )
+    if position is not None:
+        _place(user, get_line(user, day, row.public_id), position)
+    return get_line(user, day, row.public_id)
+
+
+def _place(user: User, line: Line, position: int) -> None:
+    rows = [each.rows[0] for each in agenda(user, line.day).items]
+    places = [row.position for row in rows]
+    rows.insert(max(position, 0), rows.pop(rows.index(line.rows[0])))
+    for row, place in zip(rows, places, strict=True):
+        row.position = place
+    Item.objects.bulk_update(rows, ["position"])
+
+
+@transaction.atomic
+def remove_item(*, user: User, day: date, id: str) -> Line:
+    take_turn(user)
+    line = get_line(user, day, id)
+    _delete(line.rows)
+    return line
+
+
+@transaction.atomic
+def delete_plan(*, user: User, day: date) -> None:
+    """With the items that were put on it. Those carried over belong to their own days."""
+    take_turn(user)
+    Plan.objects.filter(user=user, date=day).delete()

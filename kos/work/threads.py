@@ -1,0 +1,146 @@
+"""Changes threads and their logs."""
+
+from collections.abc import Sequence
+from operator import attrgetter
+
+from django.db import transaction
+from django.http import Http404
+from django.utils import timezone
+
+from accounts.access import Scope, scope_of, writable_workspace
+from accounts.models import User
+from kos.tools.shapes import Caller, Change
+from kos.work import selectors
+from kos.work.models import LONGEST_NOTE, LONGEST_TITLE, Note, Session, Status, Thread
+from kos.work.wording import checked, named_in
+from memories.models import MemoryType
+from memories.selectors import visible_memories
+from restapi.cleaning import clean_text
+from restapi.ids import pk_of
+
+_MOST_LOGGED = 20  # changes in one note
+_NOUNS = {"plan": "plan item", "page": "page", "link": "link"}
+
+
+def _description(text: str) -> str:
+    return checked("description", text, LONGEST_NOTE, may_be_empty=True, one_line=False)
+
+
+def _locked(user: User, thread: Thread) -> Thread:
+    """Access is read anew, since a chat turn's scope may be older than a revocation."""
+    scope = scope_of(user)
+    current = selectors.visible_threads(scope).select_for_update().filter(pk=thread.pk).first()
+    if current is None:
+        raise Http404("There is no such thread.")
+    scope.require_write(current.workspace_id)
+    return current
+
+
+@transaction.atomic
+def start_thread(
+    *,
+    user: User,
+    title: str,
+    workspace: str | None = None,
+    description: str = "",
+    status: str = Status.ACTIVE,
+    given: Sequence[int] = (),
+) -> Thread:
+    return Thread.objects.create(
+        title=checked("title", title, LONGEST_TITLE),
+        description=_description(description),
+        status=status,
+        given=list(given),
+        workspace_id=writable_workspace(user, workspace).workspace_id,
+    )
+
+
+@transaction.atomic
+def change_thread(
+    *,
+    user: User,
+    thread: Thread,
+    title: str | None = None,
+    description: str | None = None,
+    status: str | None = None,
+    workspace: str | None = None,
+) -> Thread:
+    thread = _locked(user, thread)
+    if title is not None:
+        thread.title = checked("title", title, LONGEST_TITLE)
+    if description is not None:
+        thread.description = _description(description)
+    if workspace is not None:
+        thread.workspace_id = writable_workspace(user, workspace).workspace_id
+    if status == Status.CLOSED:
+        _leave_focus(thread)
+    thread.status, thread.updated_at = status or thread.status, timezone.now()
+    thread.save()
+    return thread
+
+
+def _leave_focus(thread: Thread) -> None:
+    Session.objects.filter(thread=thread).update(thread=None, focus="", given=[])
+
+
+@transaction.atomic
+def delete_thread(*, user: User, thread: Thread) -> None:
+    thread = _locked(user, thread)
+    _leave_focus(thread)
+    thread.delete()
+
+
+@transaction.atomic
+def add_note(
+    *, user: User, thread: Thread, text: str, given: Sequence[int] = (), changes: Sequence[Change] = ()
+) -> Note:
+    text, thread = checked("note", text, LONGEST_NOTE, one_line=False), _locked(user, thread)
+    links = [{"title": _title(change), "url": change.url} for change in changes if change.url]
+    note = thread.notes.create(author=user, text=text, given=list(given), automatic=bool(changes), links=links)
+    Thread.objects.filter(pk=thread.pk).update(updated_at=note.created_at)
+    return note
+
+
+@transaction.atomic
+def delete_note(*, user: User, thread: Thread, id: str) -> None:
+    if not _locked(user, thread).notes.filter(pk=pk_of("note", id) or 0).delete()[0]:
+        raise Http404("There is no such note.")
+
+
+def _title(change: Change) -> str:
+    return clean_text(change.title)[:LONGEST_TITLE]
+
+
+def _thread_meant(scope: Scope, message: str) -> Thread | None:
+    active = [each for each in selectors.recent_threads(scope, Status.ACTIVE) if scope.can_write(each.workspace_id)]
+    if named := named_in(message, active, attrgetter("title")):
+        return named
+    state = selectors.state_of(scope)
+    focused = state.thread or named_in(state.focus, active, attrgetter("title"))
+    return focused if focused in active else None
+
+
+def note_progress(*, caller: Caller, message: str, changes: Sequence[Change]) -> list[Change]:
+    """Logs a workflow's changes on the active thread that the message names, or else on the one in focus."""
+    logged = list(dict.fromkeys(change for change in changes if change.kind in _NOUNS))[:_MOST_LOGGED]
+    if not (logged and caller.may_write):
+        return []
+    user = caller.scope.user
+    scope = Scope(
+        user, tuple(each for each in scope_of(user).grants if each.workspace_id in caller.scope.workspace_ids)
+    )
+    if (thread := _thread_meant(scope, message)) is None:
+        return []
+    urls = [change.url for change in logged if change.kind != "plan"]
+    pages = visible_memories(scope_of(user)).filter(type=MemoryType.PAGE, metadata__url__in=urls)
+    if any(grant.is_shared and grant.workspace_id == thread.workspace_id for grant in scope.grants):
+        # Its other readers must learn nothing of a personal plan, or of another workspace.
+        pages = pages.filter(workspace=thread.workspace_id)
+        theirs_too = set(pages.values_list("metadata__url", flat=True))
+        logged = [change for change in logged if change.kind == "page" and change.url in theirs_too]
+    if not logged:
+        return []
+    text = " ".join(f"{each.action.capitalize()} the {_NOUNS[each.kind]} “{_title(each)}”." for each in logged)
+    given = [*pages.values_list("pk", flat=True), *filter(None, [caller.question])]
+    add_note(user=user, thread=thread, text=text, given=given, changes=logged)
+    return [Change("thread", "updated", thread.title, thread.public_id, thread.url)]

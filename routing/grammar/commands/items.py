@@ -1,0 +1,72 @@
+"""Tells one item of a plan from a list of them: "call Sam and Alex", but "call Sam and pay the rent"."""
+
+import re
+
+from routing.grammar.commands.phrases import asks_for_more, is_literal, unquoted
+
+_MOST = 20
+_VERBS = frozenset(
+    """
+    answer apply ask attend backup bake book bring buy call cancel change charge check clean clear collect confirm cook
+    deploy do draft drop edit email feed fetch file fill find finish fix fold get give go hoover install invite iron
+    learn mail make meditate meet message mow order organise organize pack paint pay phone pick plan post practice
+    practise prep prepare print publish read record renew repair reply research return review ring run schedule see sell
+    send set ship sign sort start study submit sweep take test text tidy update vacuum visit walk wash watch water
+    work write
+    """.split()
+)
+_TAKE_A_LIST = frozenset("buy get order pick pack bring fetch collect invite".split())
+_QUOTATION = r"\"[^\"]+\"|“[^“”]+”|(?<!\w)'[^']+'(?!\w)"
+_BETWEEN = re.compile(r"(; (?:and )?|,? and |, )", re.IGNORECASE)
+_BULLET = re.compile(r"^(?:[-*•]|\d{1,2}[.)])\s+(?:\[ \]\s+)?")
+_HAS_AN_OBJECT = re.compile(r"\b(?:with|for|to|about|between|of|from)\b", re.IGNORECASE)
+# These ask for items to be thought of, or for a document to be changed.
+_TO_BE_INVENTED = re.compile(
+    r"(?:more|less|fewer|another|other|several|a few|a couple|a list|an? (?:\w+ )?"
+    r"(?:section|paragraph|summary|column))\b|"
+    r"(?:\S+ ){0,2}(?:tasks|items|things|ideas|steps|suggestions|details|activities|to-?dos)"
+    r"(?: (?:for|to|from|that|i)\b|$)|"
+    r"(?:an? |the )?(?:new |first |second |third |last |next )?(?:task|item|to-?do|one|thing)$",
+    re.IGNORECASE,
+)
+_LABEL = re.compile(
+    r"^(?:an? |the )?(?:new )?(?:task|item|to-?do|reminder)(?: to| called| named| for|:|(?= [\"“'])) ", re.I
+)
+
+
+def _first_word(text: str) -> str:
+    return text.partition(" ")[0].lower()
+
+
+def _starts_another(before: str, separator: str, part: str) -> bool:
+    if separator.startswith(";"):
+        return True
+    if _first_word(part) in _VERBS:  # though "wash and fold the sheets" is one
+        return before.lower() not in _VERBS or separator == ", "
+    if separator.startswith(","):
+        return _first_word(before) not in _TAKE_A_LIST and not part[:4].isdigit()
+    return _first_word(before) not in _VERBS and not _HAS_AN_OBJECT.search(before)
+
+
+def _split(text: str) -> list[str]:
+    first, *rest = _BETWEEN.split(text)
+    parts = [first]
+    for separator, part in zip(rest[::2], rest[1::2], strict=True):
+        if _starts_another(parts[-1], separator, part):
+            parts.append(part)
+        else:
+            parts[-1] += separator + part
+    return parts
+
+
+def items_in(text: str, *, is_last: bool = False) -> list[str]:
+    """Nothing unless all are plain. What `is_last` in its command may run on into another request."""
+    text = _LABEL.sub("", text.strip())
+    if not re.sub(rf"{_QUOTATION}|,|\band\b|\s", "", text):
+        items = [unquoted(each) or "" for each in re.findall(_QUOTATION, text)]
+        return items if all(items) and len(items) <= _MOST else []
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    items = [_BULLET.sub("", line) for line in lines] if len(lines) > 1 else _split(_BULLET.sub("", text))
+    are_plain = all(is_literal(item) and len(item) <= 200 and not _TO_BE_INVENTED.match(item) for item in items)
+    runs_on = is_last and (asks_for_more(text) or any(re.match(r"\w+ me\b|\w+ them\b", item, re.I) for item in items))
+    return items if are_plain and not runs_on and len(items) <= _MOST else []

@@ -1,0 +1,92 @@
+"""What the commands share: their forms, and the tests that an argument is only a name or a text."""
+
+import re
+from collections.abc import Callable, Sequence
+from datetime import date
+
+from kos.tools.shapes import Call
+
+Reader = Callable[[re.Match[str], date], Sequence[Call] | None]
+FORMS: list[tuple[re.Pattern[str], Reader]] = []
+
+SHOW = r"(?:show|list|display|open|view|see|read|get|check|give|tell|print|pull up|bring up|let me see)(?: me)?(?: up)?"
+WHAT_IS = r"what(?:['’]?s| is)"
+CALLED = r"(?:called|named|titled|entitled|with the (?:title|name))"
+NAME = r"[^:\n]{1,200}?|[\"“][^\"“”\n]{1,200}[\"”]"
+# A text to be stored as it is. It may run over many lines.
+BODY = (
+    r"(?:,? (?:with (?:the |this )?(?:following )?(?:text|contents?|body|words|note)|saying|that says|which says|"
+    r"that reads|containing the text)(?::\s*|\s+)|\s?:\s+|,? (?:with|containing):\s*|,? (?:with|containing) (?=[\"“]))"
+    r"(?P<body>\S[\s\S]*)"
+)
+
+_QUOTED = re.compile(r"\"([^\"]+)\"|“([^“”]+)”|'(.+)'|‘(.+)’|`([^`]+)`|\[\[([^\[\]]+)\]\]", re.DOTALL)
+_COMPOSING = (
+    r"write|draft|summari[sz]e|explain|generate|describe|compose|suggest|translate|brainstorm|come up with|fill"
+)
+_ASKING = (
+    rf"{_COMPOSING}|tell me|give me|show|list|search|find|put|add|make|create|link|include|help|let me|what|how|why"
+)
+_GOES_ON = re.compile(
+    rf"(?:\b(?:and|then|also)|[,;.?!]) (?:then |also |please |(?:can|could) you )*(?:{_ASKING})\b", re.I
+)
+_GOES_ON_ASKING = re.compile(
+    rf"\b(?:and|then) (?:then |also |please )*(?:(?:{_COMPOSING})\b|(?:{_ASKING}|close|pause) (?:it|that|me|my)\b)",
+    re.I,
+)
+_IS_A_BRIEF = re.compile(rf"(?:please )?(?:{_COMPOSING}|a summary|whatever|everything|what (?:i|we|you)|your)\b", re.I)
+_POINTS_ELSEWHERE = re.compile(
+    r"(?:(?:all|both|each|one|some|any) (?:of )?)?(?:it|that|this|them|these|those|the (?:above|rest|same|following))"
+    r"(?: (?:all|one|ones|too|back|item|items|task|tasks|idea|ideas|steps?))*$|(?:all|both|me|us|one|a|an|the|my|new)$|"
+    r"(?:all|these|those|each|every|any|your|whatever|whichever|what|everything|something|anything|nothing)\b|"
+    r".*\b(?:(?:you|we) (?:just )?(?:said|wrote|suggested|mentioned|discussed|think|made|talked)|above$|"
+    r"(?:from|in|based on) (?:my|our|the|this|that) (?:\w+ )?(?:notes|memor\w+|wiki|page|conversation|chat|thread))",
+    re.IGNORECASE,
+)
+_MORE_THAN_A_NAME = re.compile(
+    r"[?!;\"“”]|(?<!\b\w)(?<!\b\w\w)(?<!\bMrs)\. |\b(?:then|if|unless|because|but|so that|when)\b", re.I
+)
+
+
+def form(source: str) -> Callable[[Reader], Reader]:
+    def register(reader: Reader) -> Reader:
+        FORMS.append((re.compile(source, re.IGNORECASE), reader))
+        return reader
+
+    return register
+
+
+def unquoted(text: str) -> str | None:
+    """What is inside, if the whole text is one quotation."""
+    found = _QUOTED.fullmatch(text.strip())
+    return found[found.lastindex or 0].strip() or None if found else None
+
+
+def is_literal(text: str) -> bool:
+    """Whether it stands for itself, and needs neither the conversation nor a search to be understood."""
+    return bool(text) and not (_POINTS_ELSEWHERE.match(text) or _MORE_THAN_A_NAME.search(text))
+
+
+def asks_for_more(text: str) -> bool:
+    return bool(_GOES_ON_ASKING.search(text[-2000:]))
+
+
+def name_in(text: str, doubtful: re.Pattern[str] | None = None) -> str | None:
+    """A title or the like. In quotes it may be anything."""
+    if quoted := unquoted(text):
+        return quoted
+    is_plain = is_literal(text) and len(text.split()) <= 10 and not _GOES_ON.search(text)
+    return text.strip(" ,") if is_plain and not (doubtful and doubtful.search(text)) else None
+
+
+def body_in(text: str) -> str | None:
+    """A text to store, unless it is a brief for writing one."""
+    if quoted := unquoted(text.rstrip(".")):
+        return quoted
+    points = len(text) < 30 and _POINTS_ELSEWHERE.match(text) and not text.lower().startswith(("all ", "every"))
+    return None if points or _IS_A_BRIEF.match(text) or asks_for_more(text) else text
+
+
+def call(name: str, /, **arguments: str | None) -> list[Call] | None:
+    """Nothing, if an argument could not be read."""
+    return None if None in arguments.values() else [Call(name, arguments)]

@@ -1,0 +1,141 @@
+"""Commands on a day's plan."""
+
+import re
+from datetime import date
+
+from kos.tools.shapes import Call
+from kos.work.days import read_day
+from memories.text.english import MONTHS, WEEKDAYS
+from routing.grammar.commands.items import items_in
+from routing.grammar.commands.phrases import SHOW, WHAT_IS, form
+
+_MONTH = rf"(?:{'|'.join(name[:3] for name in MONTHS)})[a-z]*"
+_WEEKDAY = rf"(?:{'|'.join(WEEKDAYS)}|mon|tues?|weds?|thu(?:rs?)?|fri|sat|sun)"
+_NUMBER = r"\d\d?(?:st|nd|rd|th)?"
+# Only finds where a day may stand. `read_day` says whether it is one.
+_DAY = (
+    r"(?:(?:the )?day after tomorrow|(?:today|tonight|yesterday|tomm?orr?ow|tmrw?|"
+    rf"(?:(?:this coming|this|next|last) )?{_WEEKDAY}(?: next week)?)(?: morning| afternoon| evening| night)?|"
+    r"this (?:morning|afternoon|evening)|\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{4}|"
+    rf"(?:{_WEEKDAY},? )?(?:(?:the )?{_NUMBER} (?:of )?{_MONTH}|{_MONTH} (?:the )?{_NUMBER})(?:,? \d{{4}})?|"
+    r"the \d\d?(?:st|nd|rd|th))"
+)
+_TO_DO = r"(?:to[- ]?do(?: list|['’]?s)?|task ?list|daily plan|day plan|day['’]s plan|planner)"
+_LIST = rf"(?:{_TO_DO}|plan|agenda|list|tasks|schedule|checklist)"
+# "The plan" alone is more often one that is being talked about.
+_PLAN = (
+    rf"(?:(?:my |the )?(?P<day>{_DAY})(?:['’]?s)? {_LIST}|(?:my |the )?{_LIST},? (?:for |on )?(?P<day2>{_DAY})|"
+    rf"(?:my |the )?{_TO_DO}|my (?:plan|agenda|list|tasks)(?: for the day)?|the plan for the day|plan)"
+)
+_ADD = r"(?:add|put|stick|pop|append|schedule|jot down|write down|pencil in)"
+_ONTO = r"(?:to|on|onto|on to|in|into)"
+_ITEMS = r"(?P<items>[^\n]{1,400}?)"
+_DONE = r"(?:done|complete|completed|finished)"
+_TICK = r"(?:tick|check|cross|strike)"
+_ON_PLAN = rf"(?: (?:on|in|from|off|off of) (?P<plan>{_PLAN})| (?:for )?(?P<day3>{_DAY}))?"
+_MOVE = r"(?:move|push|postpone|reschedule|shift|bump|defer)"
+_ENDS_WITH_DAY = re.compile(rf"(.+?) (?:for|on) ({_DAY})|(.+?) (today|tonight|tomorrow)", re.IGNORECASE)
+# Without a word of the plan, these are more likely in a calendar, a form or a text.
+_ELSEWHERE = re.compile(
+    r"\b(?:meetings?|appointments?|flights?|reservations?|bookings?|events?|alarms?|deliver\w+|deadline|tickets?|"
+    r"issues?|"
+    r"orders?|box|boxes|checkbox|answers?|options?|words?|sentences?|paragraphs?|thread|calendar|list|plan|jira|"
+    r"#\d+)\b",
+    re.IGNORECASE,
+)
+_NAMES_A_PLAN = re.compile(rf"\b{_ONTO} (?:my|the|\w+['’]s) (?:\w+ )?{_LIST}\b", re.IGNORECASE)
+
+
+def _day(found: re.Match[str]) -> str | None:
+    groups = found.groupdict()
+    return groups.get("day") or groups.get("day2") or groups.get("day3")
+
+
+def _calls(action: str, items: list[str], today: date, **days: str | None) -> list[Call] | None:
+    named = {name: words for name, words in days.items() if words}
+    if not all(read_day(words, today) for words in named.values()) or any(map(_NAMES_A_PLAN.search, items)):
+        return None
+    return [Call("daily_plan", {"action": action, "item": item, **named}) for item in items]
+
+
+def _on_items(action: str, found: re.Match[str], today: date) -> list[Call] | None:
+    groups = found.groupdict()
+    if not groups.get("plan") and _ELSEWHERE.search(found["items"]) and action == "move":
+        return None
+    if not groups.get("plan") and re.search(
+        r"\b(?:box\w*|checkbox\w*|answers?|options?|thread|issue|ticket|list)\b", found["items"], re.I
+    ):
+        return None
+    return _calls(action, items_in(found["items"]), today, day=_day(found), to=groups.get("to"))
+
+
+@form(
+    rf"(?:{SHOW}(?: {WHAT_IS} (?:left )?on)?|{WHAT_IS}(?: (?:left |still )?(?:on|in))?|what are|what was(?: on)?) "
+    rf"{_PLAN}"
+)
+@form(rf"(?:what (?:do i have|have i got|else is)|(?:is there|do i have) anything) (?:left )?on {_PLAN}")
+@form(rf"what does {_PLAN} look like")
+@form(rf"(?=.* ){_PLAN}")
+@form(rf"(?:{WHAT_IS}|what (?:do i have|have i got)) (?:planned|left to do|to do|on)(?: for| on)? (?P<day>{_DAY})")
+@form(r"what do i (?:still )?(?:have|need) to do (?P<day>today|tomorrow)")
+def _show(found: re.Match[str], today: date) -> list[Call] | None:
+    day = _day(found)
+    if (day and not read_day(day, today)) or re.search(r"^plan (?!for)|^what.{0,3} (?:plan|to.?do)$", found[0], re.I):
+        return None  # "plan tomorrow" asks for one to be made
+    return [Call("daily_plan", {"action": "show", **({"day": day} if day else {})})]
+
+
+@form(rf"(?:(?:for |on )?(?P<day3>{_DAY}),? )?{_ADD} {_ITEMS} {_ONTO} {_PLAN}(?: too| as well)?")
+@form(rf"(?:add|put) (?P<items>(?:an? )?(?:new )?(?:task|to-?do):? [^\n]{{1,400}}?) for (?P<day>{_DAY})")
+def _add(found: re.Match[str], today: date) -> list[Call] | None:
+    text, day = found["items"], _day(found)
+    if not day and (dated := _ENDS_WITH_DAY.fullmatch(text)) and len(items_in(text)) == 1:
+        text, day = dated[1] or dated[3], dated[2] or dated[4]
+    return _calls("add", items_in(text), today, day=day)
+
+
+@form(
+    rf"{_ADD}(?: these| this| the following)?(?: items| tasks| an? (?:task|item))? {_ONTO} {_PLAN}(?::\s*|\n| - )"
+    rf"(?P<body>[\s\S]{{1,4000}})"
+)
+@form(
+    r"(?:(?:add (?:an? )?|create an? )?(?:new )?to-?do|(?:add (?:an? )?(?:new )?|new )task)"
+    rf"(?: for (?P<day>{_DAY}))?:\s*(?P<body>[^\n]{{1,400}})"
+)
+def _add_what_follows(found: re.Match[str], today: date) -> list[Call] | None:
+    return _calls("add", items_in(found["body"].rstrip(". "), is_last=True), today, day=_day(found))
+
+
+@form(rf"(?:mark|set) {_ITEMS} (?:as )?(?:not done|not finished|not complete|undone|incomplete|unfinished){_ON_PLAN}")
+@form(rf"(?:untick|un-tick|uncross) {_ITEMS}{_ON_PLAN}")
+@form(rf"(?:reopen|uncheck) {_ITEMS} (?:on|in) (?P<plan>{_PLAN})")
+def _reopen(found: re.Match[str], today: date) -> list[Call] | None:
+    return _on_items("reopen", found, today)
+
+
+@form(rf"mark {_ITEMS} (?:on|in|from) (?P<plan>{_PLAN}) (?:as )?{_DONE}")
+@form(rf"mark {_ITEMS} (?:off )?(?:as )?{_DONE}{_ON_PLAN}")
+@form(rf"{_TICK} {_ITEMS} off(?: of| on| from)? (?P<plan>{_PLAN}|the list)")
+@form(rf"(?:{_TICK}|mark) off {_ITEMS}{_ON_PLAN}")
+@form(rf"{_TICK} {_ITEMS} off")
+@form(
+    rf"(?:complete|tick|cross out|i(?:['’]ve| have)? (?:finished|completed|done|did)) {_ITEMS} (?:on|in|from) "
+    rf"(?P<plan>{_PLAN})"
+)
+def _complete(found: re.Match[str], today: date) -> list[Call] | None:
+    return _on_items("complete", found, today)
+
+
+@form(
+    rf"{_MOVE} {_ITEMS} (?:from|on|in) (?P<plan>{_PLAN}|(?P<day3>{_DAY})) (?:to|until|till) (?P<to>{_DAY})"
+    rf"(?:['’]?s(?: {_LIST})?)?"
+)
+@form(rf"{_MOVE} {_ITEMS} to (?P<plan>(?:my |the ){_LIST} for) (?P<to>{_DAY})")
+@form(rf"{_MOVE} {_ITEMS}(?: back| over)? (?:to|until|till) (?P<to>{_DAY}|next week)(?P<plan>(?:['’]?s)? {_LIST})?")
+def _move(found: re.Match[str], today: date) -> list[Call] | None:
+    return _on_items("move", found, today)
+
+
+@form(rf"(?:remove|delete|drop|take|scratch|erase) {_ITEMS} (?:from|off|off of|out of) (?P<plan>{_PLAN})")
+def _remove(found: re.Match[str], today: date) -> list[Call] | None:
+    return _on_items("remove", found, today)
