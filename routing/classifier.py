@@ -1,90 +1,84 @@
-"""A logistic model that tells the routes apart by a message's embedding and its wording.
+"""A logistic model that tells the routes and the built-in tools apart, by a message's embedding and its wording.
 
-Half of its input depends on the encoder, so it is fitted on first use, from the model-labelled lines in examples/,
-and kept beside that encoder's files.
+It is fitted on the model-labelled lines in examples/. Half of its input depends on the encoder, so the weights for the
+default one come with the code, and those for another are fitted on first use and kept beside that encoder's files.
 """
 
 import fcntl
 import hashlib
-import re
 import sys
 import tempfile
 import threading
-import zlib
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from inference.downloads import model_folder
 from inference.encoder import encoder_name, load_encoder
 from inference.runtime import Floats
 from memories.retrieval.ranker import softmax
+from routing.features import BUCKETS, wording
 
 EXAMPLES = Path(__file__).with_name("examples")
-ROUTES = ("direct", "lookup", "recall", "synthesize")
-_BUCKETS = 2**15
-_EMBEDDING_WEIGHT = 0.6
-_TRAIT_WEIGHT = 0.3
-_MOST_WORDS = 40
-_FIRST_PERSON = re.compile(r"\b(?:i|im|ive|my|mine|myself|we|our|us)\b")
-_SECOND_PERSON = re.compile(r"(?<!can )(?<!ould )(?<!will )\b(?:you|u)\b|\b(?:your|yours|yourself|ur)\b")
-_LOOKS_BACK = re.compile(
-    r"\b(?:say|said|told|mention\w*|discuss\w*|talk\w*|suggest(?:ed|ion)|recommend(?:ed|ation)|gave|showed|explained|"
-    r"notes?|memor\w+|remember|recall|saved|chats?|conversations?|last time|earlier|again)\b"
-)
-_BRINGS_TEXT = re.compile(r"[:：]\s*(?:\S+\s+){4}|\n")
+SHIPPED = Path(__file__).with_name("classifier.npz")
+ROUTES = ("direct", "lookup", "recall", "synthesize")  # those that neither run nor change anything
+_TOOLS = "tools/"
+_EMBEDDING_WEIGHT = 1.0
+_FREEDOM = 20  # scikit-learn's C
+_BALANCE = 0.6  # at 1, a route is not favoured at all for having more examples
+_SHRINKAGE = 2
+_STEP = 1 / 32  # rounded to this, the weights compress to a third
 _loading = threading.Lock()
 
 
 @dataclass(frozen=True)
+class Chances:
+    routes: Mapping[str, float]
+    tools: Mapping[str, float]  # together, the chance of the route `tool`
+
+    def best(self, among: tuple[str, ...]) -> str:
+        return max(among, key=lambda route: self.routes.get(route, 0))
+
+
+@dataclass(frozen=True)
 class Classifier:
+    labels: NDArray[np.str_]
     by_embedding: Floats
-    by_wording: Floats
+    buckets: NDArray[np.int32]  # those that an example has, in order
+    by_wording: Floats  # a row for each of them
     bias: Floats
+    centre: Floats
+    whitening: Floats
+
+    def read(self, message: str, vector: Floats) -> Chances:
+        features = wording(message)
+        buckets = np.array(list(features), dtype=np.int32)
+        rows = np.searchsorted(self.buckets, buckets).clip(max=len(self.buckets) - 1)
+        weights = np.array(list(features.values())) * (self.buckets[rows] == buckets)
+        scores = self.by_embedding @ vector + weights @ self.by_wording[rows] + self.bias
+        routes, tools = {}, {}
+        for label, chance in zip(self.labels.tolist(), softmax(scores).tolist(), strict=True):
+            if label.startswith(_TOOLS):
+                tools[label.removeprefix(_TOOLS)] = chance
+            else:
+                routes[label] = chance
+        return Chances(routes | {"tool": sum(tools.values())}, tools)
 
     def chances(self, message: str, vector: Floats) -> dict[str, float]:
-        wording = _wording(message)
-        scores = self.by_embedding @ vector + self.by_wording[:, list(wording)] @ list(wording.values()) + self.bias
-        return dict(zip(ROUTES, softmax(scores).tolist(), strict=True))
+        """Of ROUTES, given that it is one of them."""
+        routes = self.read(message, vector).routes
+        whole = sum(routes[route] for route in ROUTES) or 1
+        return {route: routes[route] / whole for route in ROUTES}
 
-
-def _wording(message: str) -> dict[int, float]:
-    """The weight of each bucket that the message's phrases and traits are hashed to."""
-    phrases = _phrases(message)
-    weights = dict.fromkeys(sorted(phrases), len(phrases) ** -0.5) | dict.fromkeys(_traits(message), _TRAIT_WEIGHT)
-    return {zlib.crc32(feature.encode()) % _BUCKETS: weight for feature, weight in weights.items()}
-
-
-def _traits(message: str) -> list[str]:
-    """Combinations that a linear model cannot form: "you" asks about the assistant, unless the message looks back."""
-    text = message[:1000].lower()
-    me, you, looks_back = (bool(cue.search(text)) for cue in (_FIRST_PERSON, _SECOND_PERSON, _LOOKS_BACK))
-    return [
-        f"~persons {me} {you} {looks_back}",
-        f"~length {min(len(text.split()) // 15, 3)} {looks_back}",
-        f"~pasted {bool(_BRINGS_TEXT.search(text))}",
-    ]
-
-
-def _phrases(message: str) -> set[str]:
-    """Words and pairs of words, plainly and with every name alike."""
-    tokens = re.findall(r"\w+|[?#:\n]", message[:1000])[:_MOST_WORDS]
-    plain = ["^", *(token.lower() for token in tokens), "$"]
-    shapes = [
-        "^",
-        *("N" if n and token.istitle() and token != "I" else token.lower() for n, token in enumerate(tokens)),
-        "$",
-    ]
-    return {
-        *plain,
-        *shapes,
-        *map(" ".join, pairwise(plain)),
-        *map(" ".join, pairwise(shapes)),
-        " ".join(shapes[:4]),
-    }
+    def subjects(self, vectors: Floats) -> Floats:
+        """Unit vectors without what all requests share, and with less of how they are phrased."""
+        whitened = (vectors - self.centre) @ self.whitening
+        return whitened / np.linalg.norm(whitened, axis=-1, keepdims=True).clip(min=1e-9)
 
 
 def read_labelled(folder: Path, routes: tuple[str, ...] = ROUTES) -> list[tuple[str, str]]:
@@ -93,45 +87,80 @@ def read_labelled(folder: Path, routes: tuple[str, ...] = ROUTES) -> list[tuple[
     return [(line, route) for route, file in files.items() for line in file.read_text("utf-8").splitlines() if line]
 
 
+def all_examples() -> list[tuple[str, str]]:
+    """Those for a tool are labelled as in `tools/daily_plan`."""
+    labels = sorted(path.relative_to(EXAMPLES).with_suffix("").as_posix() for path in EXAMPLES.rglob("*.txt"))
+    return read_labelled(EXAMPLES, tuple(labels))
+
+
 def fit(examples: list[tuple[str, str]], vectors: Floats) -> Classifier:
     from scipy import sparse
     from sklearn.linear_model import LogisticRegression
 
-    wording = sparse.lil_matrix((len(examples), _BUCKETS))
+    phrases = sparse.lil_matrix((len(examples), BUCKETS), dtype=np.float32)
     for row, (message, _) in enumerate(examples):
-        weights = _wording(message)
-        wording[row, list(weights)] = list(weights.values())
-    used = np.unique(wording.nonzero()[1])  # fitting the empty buckets too would take several times as long
+        weights = wording(message)
+        phrases[row, list(weights)] = list(weights.values())
+    used = np.unique(phrases.nonzero()[1]).astype(np.int32)
     # Centred and scaled, since one encoder's vectors lie much closer together than another's.
     centre = vectors.mean(axis=0)
     scale = _EMBEDDING_WEIGHT / np.linalg.norm(vectors - centre, axis=1).mean()
-    features = sparse.hstack([(vectors - centre) * scale, wording.tocsr()[:, used]], format="csr")
-    # Balanced, so that a route is not favoured for having more examples.
-    model = LogisticRegression(C=20, max_iter=500, class_weight="balanced")
-    model.fit(features, [ROUTES.index(route) for _, route in examples])
+    features = sparse.hstack([(vectors - centre) * scale, phrases.tocsr()[:, used]], format="csr")
+    routes = [label.partition("/")[0] for _, label in examples]
+    sizes = Counter(routes)
+    shares = np.array([sizes[route] ** -_BALANCE for route in routes])
+    model = LogisticRegression(C=_FREEDOM, max_iter=500)
+    model.fit(features, [label for _, label in examples], sample_weight=shares / shares.mean())
     by_embedding = model.coef_[:, : len(centre)] * scale
-    by_wording = np.zeros((len(ROUTES), _BUCKETS), dtype=model.coef_.dtype)
-    by_wording[:, used] = model.coef_[:, len(centre) :]
-    return Classifier(by_embedding, by_wording, model.intercept_ - by_embedding @ centre)
+    by_wording = (np.round(model.coef_[:, len(centre) :].T / _STEP) * _STEP + 0.0).astype(np.float16)
+    bias = model.intercept_ - by_embedding @ centre
+    spreads, axes = np.linalg.eigh(np.cov(vectors.T))
+    whitening = (axes / np.sqrt(spreads / spreads.mean() + _SHRINKAGE)).astype(np.float16)
+    return Classifier(model.classes_, by_embedding, used, by_wording, bias, centre, whitening)
+
+
+def version(encoder: str) -> str:
+    """It changes with whatever the weights depend on."""
+    examples = all_examples()
+    probes = [sorted((bucket, round(weight, 4)) for bucket, weight in wording(m).items()) for m, _ in examples[::100]]
+    recipe = (encoder, examples, probes, _EMBEDDING_WEIGHT, _FREEDOM, _BALANCE, _SHRINKAGE)
+    return hashlib.sha256(ascii(recipe).encode()).hexdigest()[:12]
+
+
+def refit(encoder: str, path: Path) -> None:
+    examples = all_examples()
+    fitted = fit(examples, load_encoder(encoder).encode_queries([message for message, _ in examples]))
+    with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:
+        np.savez_compressed(draft, version=version(encoder), **vars(fitted))
+    Path(draft.name).chmod(0o644)
+    Path(draft.name).replace(path)
+
+
+def stored(path: Path, wanted: str) -> Classifier | None:
+    if not path.exists():
+        return None
+    with np.load(path) as file:
+        arrays = dict(file)
+    if arrays.pop("version") != wanted:
+        return None
+    return Classifier(**arrays | {"whitening": arrays["whitening"].astype(np.float32)})
 
 
 @cache
 def _load(encoder: str) -> Classifier:
-    examples = read_labelled(EXAMPLES)
-    version = hashlib.sha256(repr(examples).encode() + Path(__file__).read_bytes()).hexdigest()[:12]
-    path = model_folder(encoder) / f"router-{version}.npz"
-    if not path.exists():
-        embed = load_encoder(encoder).encode_queries
-        with path.with_suffix(".lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)  # another process may be at it
-            if not path.exists():
-                print("Fitting the router to the encoder (once)...", file=sys.stderr, flush=True)
-                fitted = fit(examples, embed([message for message, _ in examples]))
-                with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:
-                    np.savez(draft, **vars(fitted))
-                Path(draft.name).replace(path)
-    with np.load(path) as stored:
-        return Classifier(**stored)
+    wanted = version(encoder)
+    path = model_folder(encoder) / f"router-{wanted}.npz"
+    if found := stored(SHIPPED, wanted) or stored(path, wanted):
+        return found
+    load_encoder(encoder)  # which makes its folder
+    with path.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # another process may be at it
+        if not path.exists():
+            print("Fitting the router to the encoder (once)...", file=sys.stderr, flush=True)
+            refit(encoder, path)
+    found = stored(path, wanted)
+    assert found
+    return found
 
 
 def classifier_for(encoder: str) -> Classifier:

@@ -3,16 +3,20 @@
 import re
 from dataclasses import dataclass, replace
 
+from kos.tools.shapes import Call
+from kos.work.context import KosContext
 from routing.answers import Context
 from routing.clarifying import has_notes_on
-from routing.classifier import classifier_for
+from routing.classifier import ROUTES, classifier_for
+from routing.domains import domains_of
 from routing.grammar import Lookup, read_lookup
+from routing.grammar.commands import read_commands
 from routing.grammar.orders import Order, read_order
 from routing.grammar.subjects import is_own, read_subject
 from routing.grammar.talk import is_small_talk
 from routing.levels.recall import embed
 
-LEVELS = {"lookup": 1, "recall": 2, "synthesize": 3, "direct": 3, "remember": 2, "forget": 2, "clarify": 1}
+LEVELS = {"lookup": 1, "recall": 2, "synthesize": 3, "direct": 3, "remember": 2, "forget": 2, "clarify": 1, "tool": 3}
 _REASONS = {
     "lookup": "It is about the store itself.",
     "recall": "It asks for something that was said or saved.",
@@ -20,6 +24,7 @@ _REASONS = {
     "direct": "It does not seem to need memory.",
     "remember": "It orders something stored.",
     "forget": "It orders something deleted.",
+    "tool": "It calls for a tool.",
     "clarify": "It could mean general knowledge or the notes on that subject.",
 }
 _ROUTE_OF_OPERATION = {
@@ -53,6 +58,8 @@ class Decision:
     order: Order | None = None  # for remember and forget
     lookup: Lookup | None = None  # when the grammar read it with certainty
     topic: str = ""  # for clarify
+    calls: tuple[Call, ...] = ()  # for a plain command, which runs without a model
+    domains: tuple[str, ...] = ()  # best first
 
     @property
     def level(self) -> int:
@@ -82,8 +89,19 @@ def by_grammar(lookup: Lookup) -> Decision:
     return replace(_certainly(route), lookup=lookup if lookup.is_certain else None)
 
 
-def decide(context: Context, message: str) -> Decision:
+def decide(context: Context, message: str, kos: KosContext | None = None) -> Decision:
+    decision = _route(context, message)
+    if decision.level == 1 or decision.order or decision.lookup or is_small_talk(message):
+        return decision
+    vector = embed(context, message)
     with context.stopwatch.stage("route"):
+        return replace(decision, domains=domains_of(message, vector, kos.domain if kos else ""))
+
+
+def _route(context: Context, message: str) -> Decision:
+    with context.stopwatch.stage("route"):
+        if calls := read_commands(message, context.now):
+            return replace(_certainly("tool"), calls=calls)
         order = read_order(message, context.scope, context.now)
     if order:
         return replace(_certainly(order.action), order=order)
@@ -95,7 +113,12 @@ def decide(context: Context, message: str) -> Decision:
     if is_small_talk(message):
         return _certainly("direct")
     subject = read_subject(message)
-    return _by_subject(context, subject) if subject else classify(context, message)
+    if subject:
+        return _by_subject(context, subject)
+    vector = embed(context, message)
+    chances = classifier_for(vector.encoder).read(message, vector.values)
+    route = chances.best((*ROUTES, "tool"))
+    return Decision(route, chances.routes[route], _REASONS[route])
 
 
 def _by_subject(context: Context, subject: str) -> Decision:

@@ -1,0 +1,52 @@
+"""Which domains a request belongs to, by how near its vector lies to each one's description and examples."""
+
+import hashlib
+import tempfile
+import threading
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from inference.downloads import model_folder
+from inference.encoder import QueryVector, load_encoder
+from inference.runtime import Floats
+from kos.tools.domains import Field, all_domains
+from routing.classifier import classifier_for
+
+_APPLIES = 0.10
+_ALSO_APPLIES = 0.13
+_NEARLY_EQUAL = 0.03
+_MOST_EXAMPLES = 300
+_LONGEST_EXAMPLE = 500
+_embedding = threading.Lock()
+
+
+def _mean_vector(encoder: str, texts: Sequence[str]) -> Floats:
+    """Kept beside the encoder's files, so that only the first process after an edit waits for it."""
+    path = model_folder(encoder) / f"domain-{hashlib.sha256(ascii(texts).encode()).hexdigest()[:16]}.npy"
+    with _embedding:
+        if not path.exists():
+            mean = load_encoder(encoder).encode_queries([text[:_LONGEST_EXAMPLE] for text in texts]).mean(axis=0)
+            with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:
+                np.save(draft, mean)
+            Path(draft.name).replace(path)
+    return np.load(path)
+
+
+@lru_cache(maxsize=4)
+def _centres(encoder: str, fields: tuple[Field, ...]) -> Floats:
+    means = [_mean_vector(encoder, [each.description, *each.examples[-_MOST_EXAMPLES:]]) for each in fields]
+    return classifier_for(encoder).subjects(np.array(means))
+
+
+def domains_of(message: str, vector: QueryVector, session_domain: str = "") -> tuple[str, ...]:
+    """Best first. None if none clearly applies, and two only if the request spans them."""
+    fields = all_domains()
+    if not fields:
+        return ()
+    nearness = _centres(vector.encoder, fields) @ classifier_for(vector.encoder).subjects(vector.values)
+    nearness += [_NEARLY_EQUAL * (each.name == session_domain) for each in fields]
+    best = zip(np.argsort(-nearness), (_APPLIES, _ALSO_APPLIES), strict=False)
+    return tuple(fields[row].name for row, least in best if nearness[row] >= least)

@@ -1,0 +1,91 @@
+"""What the classifier sees of a message's wording."""
+
+import re
+import zlib
+from itertools import pairwise
+
+BUCKETS = 2**18
+_TRAIT_WEIGHT = 0.3
+_SPELLING_WEIGHT = 0.7
+_EDGE = 500  # characters at either end of a long message
+_MOST_WORDS = 30  # likewise
+_FIRST_PERSON = re.compile(r"\b(?:i|im|ive|my|mine|myself|we|our|us)\b")
+_SECOND_PERSON = re.compile(r"(?<!can )(?<!ould )(?<!will )\b(?:you|u)\b|\b(?:your|yours|yourself|ur)\b")
+_LOOKS_BACK = re.compile(
+    r"\b(?:say|said|told|mention\w*|discuss\w*|talk\w*|suggest(?:ed|ion)|recommend(?:ed|ation)|gave|showed|explained|"
+    r"notes?|memor\w+|remember|recall|saved|chats?|conversations?|last time|earlier|again)\b"
+)
+_BRINGS_TEXT = re.compile(r"[:：]\s*(?:\S+\s+){4}|\n")
+_DAY = r"(?:today|tonight|tomorrow|yesterday|tmrw?|(?:mon|tues|wednes|thurs|fri|satur|sun)day)"
+# Words that mean alike here, so that what is learnt of one holds for the others.
+_KINDS = {
+    "wiki": r"wiki|knowledge ?base|kb|vault",
+    "page": r"pages?",
+    "plan": rf"(?:my|the|{_DAY}'?s?) (?:daily |day )?(?:plan|planner|list|agenda|schedule|tasks|checklist)|to[- ]?dos?",
+    "day": rf"{_DAY}s?",
+    "thread": r"threads?",
+    "session": r"focus\w*|domain|mode|session",
+    "image": r"images?|pictures?|pics?|photos?|drawing|illustration|portrait|logo|poster|wallpaper|artwork|icon|banner",
+    "web": r"web|online|internet|google",
+    "fresh": r"latest|current(?:ly)?|right now|at the moment|news|headlines|weather|forecast|this week(?:end)?",
+    "erase": r"forget(?:ting)?|delet\w+|erase\w*|wipe\w*|purge\w*|remov\w+|scrub|drop|discard|get rid|clear",
+    "keep": r"remember|memori[sz]e|save|store|keep|note|record|jot|(?:hold|hang) on",
+    "told": r"(?:i|we)(?:'ve| have)? (?:\w+ )?(?:said|told|mentioned|saved|shared|noted|logged|described|discussed)",
+    "store": r"(?:my|your) (?:\w+ )?(?:notes|memory|memories|records)",
+    "how": r"how (?:do|can|should|would) (?:i|you|we)|how to",
+}
+_KIND = re.compile("|".join(rf"\b(?P<{kind}>{words})\b" for kind, words in _KINDS.items()))
+_COURTESY = r"hey|hi|ok|okay|so|um|uh|and|then|also|now|just|please|pls|kindly|(?:can|could|would|will) (?:you|u)"
+_OPENER = re.compile(rf"(?:^|[.,;:?!] |\b(?:and|then|so) )\W*(?:(?:{_COURTESY})\b\W*)*+(\w+)")
+
+
+def wording(message: str) -> dict[int, float]:
+    """The weight of each bucket that the message's phrases, spelling and traits are hashed to."""
+    text = (message if len(message) <= 2 * _EDGE else f"{message[:_EDGE]} {message[-_EDGE:]}").replace("’", "'")
+    tokens = re.findall(r"\w+|[?#:\n]", text)
+    if len(tokens) > 2 * _MOST_WORDS:
+        tokens = tokens[:_MOST_WORDS] + tokens[-_MOST_WORDS:]
+    weights = _sharing(_phrases(tokens), 1) | _sharing(_spelling(tokens), _SPELLING_WEIGHT)
+    weights |= dict.fromkeys(_traits(text.lower()), _TRAIT_WEIGHT)
+    return {zlib.crc32(feature.encode()) % BUCKETS: weight for feature, weight in weights.items()}
+
+
+def _sharing(features: set[str], length: float) -> dict[str, float]:
+    return dict.fromkeys(sorted(features), length / max(len(features), 1) ** 0.5)
+
+
+def _traits(text: str) -> list[str]:
+    """Combinations that a linear model cannot form: "you" asks about the assistant, unless the message looks back."""
+    me, you, looks_back = (bool(cue.search(text)) for cue in (_FIRST_PERSON, _SECOND_PERSON, _LOOKS_BACK))
+    kinds = sorted({str(found.lastgroup) for found in _KIND.finditer(text)})
+    openers = _OPENER.findall(text)
+    return [
+        f"~persons {me} {you} {looks_back}",
+        f"~length {min(len(text.split()) // 15, 3)} {looks_back}",
+        f"~pasted {bool(_BRINGS_TEXT.search(text))}",
+        *(f"~opens {word}" for word in openers[:1]),
+        *(f"~kinds {one} {other}" for n, one in enumerate(kinds) for other in kinds[n:]),
+    ]
+
+
+def _phrases(tokens: list[str]) -> set[str]:
+    """Words and pairs of words, plainly and with every name alike."""
+    plain = ["^", *(token.lower() for token in tokens), "$"]
+    shapes = [
+        "^",
+        *("N" if n and token.istitle() and token != "I" else token.lower() for n, token in enumerate(tokens)),
+        "$",
+    ]
+    return {
+        *plain,
+        *shapes,
+        *map(" ".join, pairwise(plain)),
+        *map(" ".join, pairwise(shapes)),
+        " ".join(shapes[:4]),
+    }
+
+
+def _spelling(tokens: list[str]) -> set[str]:
+    """Runs of letters, which survive a typo or another ending."""
+    words = {f"<{token.lower()[:20]}>" for token in tokens if len(token) > 3}
+    return {f"={word[n : n + 4]}" for word in words for n in range(len(word) - 3)}
