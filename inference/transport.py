@@ -9,7 +9,7 @@ import json
 import re
 import ssl
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import aclosing, contextmanager
 from functools import cache
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -25,19 +25,19 @@ _async_clients: WeakKeyDictionary[asyncio.AbstractEventLoop, httpx2.AsyncClient]
 
 
 @cache
-def _trust() -> ssl.SSLContext:
+def trust() -> ssl.SSLContext:
     return httpx2.create_ssl_context()
 
 
 @cache
 def client() -> httpx2.Client:
-    return httpx2.Client(verify=_trust(), limits=_LIMITS, follow_redirects=True)
+    return httpx2.Client(verify=trust(), limits=_LIMITS, follow_redirects=True)
 
 
 def async_client() -> httpx2.AsyncClient:
     loop = asyncio.get_running_loop()
     if loop not in _async_clients:
-        _async_clients[loop] = httpx2.AsyncClient(verify=_trust(), limits=_LIMITS, follow_redirects=True)
+        _async_clients[loop] = httpx2.AsyncClient(verify=trust(), limits=_LIMITS, follow_redirects=True)
     return _async_clients[loop]
 
 
@@ -94,3 +94,14 @@ def list_models(base_url: str, key: str, *, timeout: float) -> list[str]:
         return [clean_text(entry["id"]) for entry in (body if isinstance(body, list) else body["data"] or [])]
     except (AttributeError, LookupError, TypeError, ValueError):
         raise ModelFailure("the server's reply was not a list of models") from None
+
+
+async def read_within(response: httpx2.Response, most: int) -> bytes | None:
+    """A streamed response's body, or None if it is over `most` bytes. The response is closed either way."""
+    body = bytearray()
+    async with aclosing(response):
+        async for block in response.aiter_bytes():
+            body += block
+            if len(body) > most:
+                return None
+    return bytes(body)

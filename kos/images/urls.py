@@ -1,3 +1,8 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from kos.images import api
+
+urlpatterns = [
+    path("v1/images", api.Images.as_view()),
+    path("v1/images/<str:id>", api.OneImage.as_view()),
+]
