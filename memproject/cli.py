@@ -18,6 +18,7 @@ COMMANDS = {
     "export": "write all that a user owns as one zip",
     "ask": "answer a question in the terminal",
     "reindex": "embed whatever the current encoder has not",
+    "mcp_server": "add, list or remove MCP servers",
     "evaluate": "score retrieval on labelled sets",
     "refit": "fit the ranker on labelled sets",
     "bench": "measure speed through HTTP, on a scratch instance",
@@ -29,7 +30,7 @@ def main() -> None:
     arguments = sys.argv[1:]
     if arguments[:1] in (["-h"], ["--help"], ["help"]):
         print("usage: recollect [COMMAND] [--help]\n")
-        print("\n".join(f"  {name:<10}{summary}" for name, summary in COMMANDS.items()))
+        print("\n".join(f"  {name:<12}{summary}" for name, summary in COMMANDS.items()))
         return
     name, *rest = arguments if arguments and not arguments[0].startswith("-") else ["serve", *arguments]
     with _failures_in_one_line():

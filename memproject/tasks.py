@@ -2,6 +2,8 @@
 
 from procrastinate.contrib.django import app
 
+from kos.mcp import tasks  # noqa: F401  The worker looks for tasks only at the top of an app.
+
 
 @app.periodic(cron="* * * * *")
 @app.task(name="memproject.retry_stalled")

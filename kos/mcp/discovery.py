@@ -1,0 +1,82 @@
+"""Writes down what a check of a server found: its health, and its tools."""
+
+import hashlib
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from kos.mcp.access import Access, access_of
+from kos.tools.models import McpServer, Tool
+from restapi.cleaning import clean_json, clean_text
+
+_LONGEST_NAME = 64  # OpenAI's
+_LONGEST_DESCRIPTION = 2000
+_LARGEST_SCHEMA = 64_000
+
+
+def local_name(server: str, remote: str, taken: set[str]) -> str:
+    """No built-in name has two underscores in a row. A name that had to be changed ends in a hash of the original."""
+    plain = f"{server}__{remote}"
+    name, salt = re.sub(r"[^A-Za-z0-9_-]", "_", plain)[:_LONGEST_NAME], 0
+    while name in taken or (not salt and name != plain):
+        salt += 1
+        name = f"{name[: _LONGEST_NAME - 7]}_{hashlib.sha256(f'{salt}{plain}'.encode()).hexdigest()[:6]}"
+    return name
+
+
+def _first_switches(hints: Any) -> dict[str, bool]:
+    if hints is None:
+        return {"only_reads": False, "asks_first": True}
+    if hints.read_only_hint:  # one that reaches the open world can still carry the user's words out
+        return {"only_reads": True, "asks_first": hints.open_world_hint is True}
+    return {
+        "only_reads": False,
+        "asks_first": hints.destructive_hint is not False or hints.open_world_hint is not False,
+    }
+
+
+def _described(tool: Any) -> dict[str, Any] | None:
+    """None for one that cannot be stored, or given to a model."""
+    try:
+        parameters = {"type": "object", "properties": {}} | clean_json(tool.input_schema, 50)
+        size = len(json.dumps(parameters, allow_nan=False))
+    except ValueError:
+        return None
+    if size > _LARGEST_SCHEMA or not 0 < len(tool.name) <= 128 or tool.name != clean_text(tool.name):
+        return None
+    description = clean_text(tool.description or tool.title or tool.name).strip()[:_LONGEST_DESCRIPTION]
+    return {"description": description, "parameters": parameters}
+
+
+def _write_tools(server: McpServer, listed: Sequence[Any]) -> str:
+    usable = {tool.name: (tool, fields) for tool in listed if (fields := _described(tool))}
+    server.tools.exclude(remote_name__in=usable).delete()
+    rows = {row.remote_name: row for row in server.tools.all()}
+    taken = set(Tool.objects.values_list("name", flat=True))
+    for remote, (tool, fields) in usable.items():
+        row = rows.get(remote) or Tool(server=server, remote_name=remote, **_first_switches(tool.annotations))
+        fields["name"] = local_name(server.name, remote, taken - {row.name})
+        taken.add(fields["name"])
+        if any(getattr(row, name) != value for name, value in fields.items()):
+            for name, value in fields.items():
+                setattr(row, name, value)
+            row.save(update_fields=[*fields, "updated_at"] if row.pk else None)
+    left_out = ", ".join(clean_text(tool.name)[:64] for tool in listed if tool.name not in usable)
+    return left_out and f"Left out, for a name or schema that is too long or malformed: {left_out[:1000]}"
+
+
+@transaction.atomic
+def record(access: Access, *, tools: Sequence[Any] | None = None, error: str = "") -> None:
+    """While a server is down, its tools stay, with what the operator set for them."""
+    server = McpServer.objects.select_for_update(no_key=True).filter(pk=access.server_id).first()
+    if server is None or access_of(server) != access:  # it was changed meanwhile
+        return
+    if tools is not None:
+        error = _write_tools(server, tools)
+    has_changed = (server.healthy, server.error) != (tools is not None, error)
+    server.healthy, server.error, server.checked_at = tools is not None, error, timezone.now()
+    server.save(update_fields=["healthy", "error", "checked_at", *(["updated_at"] if has_changed else [])])

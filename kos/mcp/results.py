@@ -1,0 +1,30 @@
+"""From a server's result to a tool's."""
+
+import json
+from typing import Any
+
+from kos.tools.shapes import Result, ToolError
+from restapi.cleaning import clean_json, clean_text
+
+LONGEST = 100_000  # characters
+
+
+def _words(block: Any) -> str:
+    if block.type == "text":
+        return block.text
+    if block.type == "resource_link":
+        return f"{block.name}: {block.uri}"
+    if block.type == "resource":
+        return getattr(block.resource, "text", None) or f"(A file that cannot be shown: {block.resource.uri})"
+    return f"(It also gave {block.type} data, which cannot be shown.)"
+
+
+def result_of(answer: Any) -> Result:
+    structured = "" if answer.structured_content is None else json.dumps(answer.structured_content, ensure_ascii=False)
+    text = clean_text("\n\n".join(map(_words, answer.content)) or structured)
+    if answer.is_error:
+        raise ToolError(text[:2000] or "The tool failed, and did not say why.")
+    if len(text) > LONGEST:
+        text = f"{text[:LONGEST]}\n\n(Cut after {LONGEST:,} of {len(text):,} characters.)"
+    is_kept = isinstance(answer.structured_content, dict) and len(structured) <= LONGEST
+    return Result(text or "Done.", clean_json(answer.structured_content, 256) if is_kept else {})

@@ -1,0 +1,178 @@
+"""The two ways to a server, each with a bound on what it may send."""
+
+import asyncio
+import json
+import os
+import shlex
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import anyio
+import httpx2
+from mcp.client.stdio import get_default_environment
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.message import SessionMessage
+from mcp.types import jsonrpc_message_adapter
+
+from inference import transport
+from kos.mcp.access import Access
+from restapi.cleaning import clean_json
+
+LARGEST = 8 * 2**20  # one message
+TOO_LARGE = f"it sent more than {LARGEST // 2**20} MB at once"
+_STRAY_LINES = 1000  # in a row; a few are usual, from servers that log to stdout
+_KEPT_OUTPUT = 4000
+_SECONDS_TO_LEAVE = 1
+# Its stdin closes when this process lets go of it or ends, even by SIGKILL. It then stops the server's process group.
+_GUARD = 'read _; kill -s TERM -- "-$0" && sleep 2 && kill -s KILL -- "-$0"'
+
+
+@dataclass
+class Signs:
+    """What a transport saw, to explain a failure with."""
+
+    ended: asyncio.Event = field(default_factory=asyncio.Event)
+    cause: str = ""
+    output: bytes = b""  # the end of stderr, and of stray lines on stdout
+    status: int = 200  # of the latest POST
+
+    def note(self, output: bytes) -> None:
+        self.output = (self.output + output)[-_KEPT_OUTPUT:]
+
+
+@asynccontextmanager
+async def over_stdio(access: Access, signs: Signs) -> AsyncIterator[Any]:
+    """The SDK's own reads a line of any length, and its server may outlive a process that is killed."""
+    pipe, nowhere = asyncio.subprocess.PIPE, asyncio.subprocess.DEVNULL
+    server = await asyncio.create_subprocess_exec(
+        *map(os.path.expanduser, shlex.split(access.command)),
+        stdin=pipe,
+        stdout=pipe,
+        stderr=pipe,
+        env=get_default_environment() | access.secrets,
+        cwd=Path.home() if Path.home().is_dir() else "/",
+        limit=LARGEST,
+        start_new_session=True,
+    )
+    guard = await asyncio.create_subprocess_exec(
+        *("/bin/sh", "-c", _GUARD, str(server.pid)),
+        stdin=pipe,
+        stdout=nowhere,
+        stderr=nowhere,
+        env=get_default_environment(),
+        start_new_session=True,
+    )
+    assert server.stdin and guard.stdin
+    arriving, incoming = anyio.create_memory_object_stream[Any]()
+    outgoing, leaving = anyio.create_memory_object_stream[Any]()
+    pumps = [*map(asyncio.create_task, (_read(server, arriving, signs), _write(server, leaving), _log(server, signs)))]
+    try:
+        yield incoming, outgoing
+    finally:
+        for stream in (incoming, outgoing):
+            stream.close()
+        server.stdin.close()
+        with anyio.CancelScope(shield=True):
+            try:
+                await _ended(server, _SECONDS_TO_LEAVE)
+            finally:
+                guard.stdin.close()
+            await _ended(server, 3)
+        for pump in pumps:
+            pump.cancel()
+
+
+async def _ended(server: asyncio.subprocess.Process, seconds: float) -> None:
+    """Not `wait`, which also waits for pipes that the server's children may hold."""
+    with anyio.move_on_after(seconds):
+        while server.returncode is None:
+            await asyncio.sleep(0.01)
+
+
+def _parsed(line: bytes) -> SessionMessage | None:
+    try:
+        message = clean_json(json.loads(line.decode(errors="replace")), 200)
+        return SessionMessage(jsonrpc_message_adapter.validate_python(message, by_name=False))
+    except (RecursionError, ValueError):
+        return None
+
+
+async def _read(server: asyncio.subprocess.Process, arriving: Any, signs: Signs) -> None:
+    assert server.stdout
+    stray = 0
+    with arriving, suppress(anyio.BrokenResourceError):
+        try:
+            while stray < _STRAY_LINES and (line := await server.stdout.readline()):
+                if message := _parsed(line):
+                    stray = 0
+                    await arriving.send(message)
+                else:
+                    stray += 1
+                    signs.note(line)
+        except ValueError:
+            signs.cause = TOO_LARGE
+        else:
+            if stray < _STRAY_LINES:
+                await _ended(server, _SECONDS_TO_LEAVE)  # for its status and its last words
+            stopped = (
+                "it closed its output" if server.returncode is None else f"it ended with status {server.returncode}"
+            )
+            signs.cause = stopped if stray < _STRAY_LINES else "what it prints is not MCP"
+        signs.ended.set()
+
+
+async def _write(server: asyncio.subprocess.Process, leaving: Any) -> None:
+    assert server.stdin
+    with leaving:
+        async for each in leaving:
+            with suppress(OSError):  # the reader tells why
+                server.stdin.write(f"{each.message.model_dump_json(by_alias=True, exclude_unset=True)}\n".encode())
+                await server.stdin.drain()
+
+
+async def _log(server: asyncio.subprocess.Process, signs: Signs) -> None:
+    assert server.stderr
+    while output := await server.stderr.read(2**16):
+        signs.note(output)
+
+
+class _Bounded(httpx2.AsyncByteStream):
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        size = 0
+        async for block in self._stream:
+            size += len(block)
+            if size > LARGEST:
+                raise httpx2.StreamError(TOO_LARGE)
+            yield block
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
+
+
+@asynccontextmanager
+async def over_http(access: Access, signs: Signs) -> AsyncIterator[Any]:
+    async def watch(response: httpx2.Response) -> None:
+        if response.request.method == "POST":
+            signs.status = response.status_code
+        if not response.headers.get("Content-Type", "").lower().startswith("text/event-stream"):
+            response.stream = _Bounded(response.stream)
+
+    async with (
+        httpx2.AsyncClient(
+            headers={"User-Agent": "Recollect", "Accept-Encoding": "identity", **access.secrets},
+            verify=transport.trust(),
+            timeout=httpx2.Timeout(5, read=None, write=30),  # each call has a clock of its own
+            limits=httpx2.Limits(max_connections=None, keepalive_expiry=60),
+            event_hooks={"response": [watch]},
+        ) as http,
+        streamable_http_client(
+            access.url, http_client=http, max_sse_event_size=LARGEST, keep_open_on_network_error=True
+        ) as streams,
+    ):
+        yield streams
