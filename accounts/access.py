@@ -1,6 +1,7 @@
 """The one access check. Everything stored lives in a workspace, and every query takes a Scope made here."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Self
 
 from django.core.exceptions import PermissionDenied, ValidationError
@@ -8,6 +9,7 @@ from django.db import connection
 from django.db.models import Value
 from django.db.models.functions import Lower
 from django.http import Http404
+from django.utils import timezone
 
 from accounts.models import User, Workspace
 
@@ -41,6 +43,7 @@ class Scope:
 
     user: User
     grants: tuple[Grant, ...]
+    read_at: datetime = field(default_factory=timezone.now, compare=False)
 
     @property
     def workspace_ids(self) -> list[int]:
@@ -87,6 +90,15 @@ def scope_of(user: User) -> Scope:
     with connection.cursor() as cursor:
         cursor.execute(_GRANTS, {"user": user.pk})
         return Scope(user, tuple(Grant(*row) for row in cursor.fetchall()))
+
+
+def read_again(scope: Scope) -> Scope:
+    """Less what was revoked since, and with the workspaces that the user has made since. A narrow one stays narrow."""
+    fresh, kept = scope_of(scope.user), set(scope.workspace_ids)
+    if unseen := set(fresh.workspace_ids) - kept:
+        made = Workspace.objects.filter(pk__in=unseen, owner=scope.user, created_at__gte=scope.read_at)
+        kept.update(made.values_list("pk", flat=True))
+    return replace(scope, grants=tuple(grant for grant in fresh.grants if grant.workspace_id in kept))
 
 
 def writable_workspace(user: User, name: str | None) -> Grant:

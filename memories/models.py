@@ -215,6 +215,7 @@ class IndexSize(models.Model):
     workspace = models.OneToOneField(Workspace, models.CASCADE, primary_key=True, related_name="index_size")
     passages = models.BigIntegerField(default=0)
     terms = models.BigIntegerField(default=0)
+    writes = models.BigIntegerField(db_default=0, help_text="How often it was locked, which tells a cache it is stale.")
 
     def __str__(self) -> str:
         return f"{self.passages} passages"

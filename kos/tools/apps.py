@@ -1,5 +1,22 @@
 from django.apps import AppConfig
+from django.db.models.signals import m2m_changed, post_delete, post_migrate, post_save
 
 
 class ToolsConfig(AppConfig):
     name = "kos.tools"
+
+    def ready(self) -> None:
+        from kos.tools import calls, catalog, installing
+        from kos.tools.models import Domain, McpServer, Tool
+        from memories.forgetting import register_eraser
+        from memories.rewording import register_reviser
+
+        register_eraser(calls.erase)
+        register_reviser(calls.revise)
+        post_migrate.connect(installing.after_migrate, sender=self)
+        # Other processes follow within a second.
+        for model in (Tool, McpServer, Domain):
+            post_save.connect(catalog.current.expire, sender=model)
+            post_delete.connect(catalog.current.expire, sender=model)
+        for links in (McpServer.users.through, Domain.tools.through):
+            m2m_changed.connect(catalog.current.expire, sender=links)

@@ -3,6 +3,7 @@ from django.contrib.postgres.indexes import GinIndex
 from django.db import models
 
 from accounts.models import User
+from memories.models import Memory
 
 
 class McpServer(models.Model):
@@ -51,7 +52,12 @@ class Domain(models.Model):
     description = models.TextField(help_text="What belongs here. Requests are matched against it.")
     examples = models.TextField(blank=True, help_text="Requests that belong here, one a line. A few dozen help a lot.")
     prompt = models.TextField(help_text="What its specialist is told.")
-    tools = models.ManyToManyField(Tool, blank=True, related_name="domains", help_text="What its specialist may use.")
+    tools = models.ManyToManyField(
+        Tool,
+        blank=True,
+        related_name="domains",
+        help_text="What its specialist may use, besides the tools that are in no domain.",
+    )
     enabled = models.BooleanField(default=True)
     updated_at = models.DateTimeField(auto_now=True)
 
@@ -76,18 +82,39 @@ class ToolCall(models.Model):
     status = models.CharField(max_length=8, choices=Status)
     error = models.TextField(blank=True)
     cached = models.BooleanField(default=False)
+    timed_out = models.BooleanField(default=False)
     latency_ms = models.FloatField(default=0)
     memories = ArrayField(
         models.BigIntegerField(), default=list, help_text="Every memory that it touched; forgetting follows these."
     )
     created_at = models.DateTimeField(auto_now_add=True, db_index=True)
+    wrote_at = models.DateTimeField(null=True, help_text="When it may have changed something, so that caches know.")
 
     class Meta:
         indexes = [
             models.Index(fields=["tool", "-created_at"], name="tool_call_tool_time"),
             models.Index(fields=["user", "-created_at"], name="tool_call_user_time"),
             GinIndex(fields=["memories"], name="tool_call_memories"),
+            models.Index(
+                fields=["service", "-wrote_at"], condition=models.Q(wrote_at__isnull=False), name="tool_wrote"
+            ),
         ]
 
     def __str__(self) -> str:
         return f"Call {self.pk} of {self.name}"
+
+
+class Use(models.Model):
+    """A request that a tool served, as a vector and never as text. It counts in its own user's ranking alone."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="+", db_index=False)
+    name = models.CharField(max_length=64)  # the tool's, so that it outlasts a server's listing the tool anew
+    encoder = models.CharField(max_length=255)
+    vector = models.BinaryField()
+    question = models.ForeignKey(Memory, models.CASCADE, null=True, related_name="+")
+
+    class Meta:
+        indexes = [models.Index(fields=["user", "name"], include=["id"], name="tool_use_user")]
+
+    def __str__(self) -> str:
+        return f"A use of {self.name}"

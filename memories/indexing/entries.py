@@ -20,6 +20,10 @@ from memories.text.traits import traits_of
 UNEMBEDDED = ""  # in place of an encoder's name
 _TAG_KEYS = ("tags", "topic", "topics")
 _LONGEST_WORD = 40  # characters; a longer stretch without a space is unlikely to come again
+_LOCK = """
+    INSERT INTO memories_indexsize AS size (workspace_id, passages, terms, writes) SELECT unnest(%s::bigint[]), 0, 0, 1
+    ON CONFLICT (workspace_id) DO UPDATE SET writes = size.writes + 1
+"""
 
 
 @dataclass(frozen=True)
@@ -81,8 +85,8 @@ def _labels(memory: Memory) -> set[str]:
 def lock_workspaces(workspace_ids: Iterable[int]) -> None:
     """Take the write locks, always in the same order. They last until the transaction ends."""
     ordered = sorted(set(workspace_ids))
-    IndexSize.objects.bulk_create([IndexSize(workspace_id=pk) for pk in ordered], ignore_conflicts=True)
-    list(IndexSize.objects.filter(pk__in=ordered).order_by("pk").select_for_update().values_list("pk"))
+    with connection.cursor() as cursor:
+        cursor.execute(_LOCK, [ordered])
 
 
 def add(prepared: Iterable[Entries]) -> list[Entries]:

@@ -1,0 +1,126 @@
+"""Checks a call's arguments against its tool's schema, forgiving slips whose meaning is plain."""
+
+import json
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from jsonschema import Draft202012Validator, ValidationError, validators
+from jsonschema.exceptions import best_match
+from referencing import Registry
+
+from inference.tokens import both_ends
+from kos.tools.shapes import Entry, ToolError
+from restapi.cleaning import clean_json
+
+LONGEST = 1_000_000  # characters, as JSON
+_DEEPEST = 20
+_MOST_PROBLEMS = 5
+_KINDS = {"string": str, "integer": int, "number": int | float, "boolean": bool, "array": list, "object": dict}
+_NUMBER = re.compile(r"-?\d{1,18}(\.\d{1,18})?", re.ASCII)
+
+
+def _choices(schema: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    return [schema, *(each for each in schema.get("anyOf", schema.get("oneOf", ())) if isinstance(each, Mapping))]
+
+
+def _types(schema: Mapping[str, Any]) -> list[str]:
+    named = (each.get("type", []) for each in _choices(schema))
+    return [kind for each in named for kind in ([each] if isinstance(each, str) else each)]
+
+
+def _converted(value: Any, types: list[str]) -> Any:
+    if isinstance(value, float) and value.is_integer() and "integer" in types:
+        return int(value)
+    if not types or value is None or any(isinstance(value, _KINDS.get(kind, ())) for kind in types):
+        return value
+    if isinstance(value, str):
+        text = value.strip()
+        if {"integer", "number"} & {*types} and (number := _NUMBER.fullmatch(text)):
+            return _converted(float(text) if number[1] else int(text), types)
+        if "boolean" in types and text.lower() in ("true", "false"):
+            return text.lower() == "true"
+        if text.startswith(("[", "{")):
+            with suppress(ValueError, RecursionError):
+                return clean_json(json.loads(text), _DEEPEST)
+    if "string" in types and type(value) in (int, float):
+        return str(value)
+    return [value] if "array" in types else value
+
+
+def _is_left_out(value: Any, schema: Any) -> bool:
+    """Small models fill in every optional argument, with null or with nothing."""
+    if not isinstance(schema, Mapping):
+        return value is None
+    types = _types(schema)
+    if value is None:
+        return "null" not in types
+    return value == "" and ("" not in schema["enum"] if "enum" in schema else bool(types) and "string" not in types)
+
+
+def _mended(value: Any, schema: Any) -> Any:
+    if not isinstance(schema, Mapping):
+        return value
+    value = _converted(value, _types(schema))
+    if isinstance(value, str):
+        choices = [each for option in _choices(schema) for each in option.get("enum", ()) if isinstance(each, str)]
+        alike = [each for each in choices if each.lower() == value.strip().lower()]
+        return alike[0] if len(alike) == 1 else value
+    if isinstance(value, list):
+        return [_mended(item, schema.get("items")) for item in value]
+    if isinstance(value, dict) and "properties" in schema:
+        properties, required = schema["properties"], schema.get("required", ())
+        return {
+            name: _mended(item, properties.get(name))
+            for name, item in value.items()
+            if name in required or not _is_left_out(item, properties.get(name))
+        }
+    return value
+
+
+def _problem(error: ValidationError) -> str:
+    error = best_match([error]) or error
+    place = ".".join(map(str, error.absolute_path))[:100]
+    return f"{place}{': ' if place else ''}{both_ends(error.message, 120, ' … ')}"
+
+
+def _signature(schema: Mapping[str, Any]) -> str:
+    required = schema.get("required", ())
+    names = [name if name in required else f"{name} (optional)" for name in schema.get("properties", {})]
+    return f"It takes {', '.join(names)}." if names else ""
+
+
+def _storable(arguments: object) -> dict[str, Any]:
+    if not isinstance(arguments, Mapping):
+        raise ToolError("The arguments must be a JSON object.")
+    try:
+        cleaned = clean_json(dict(arguments), _DEEPEST)
+    except ValueError:
+        raise ToolError(f"The arguments must nest at most {_DEEPEST} levels deep.") from None
+    if len(json.dumps(cleaned, ensure_ascii=False, default=str)) > LONGEST:
+        raise ToolError(f"The arguments must be at most {LONGEST:,} characters as JSON.")
+    return cleaned
+
+
+def checked(tool: Entry, arguments: object) -> dict[str, Any]:
+    """The arguments as the tool is to get them. Raises ToolError, which says what to mend."""
+    given, schema = _storable(arguments), dict(tool.parameters)
+    try:
+        mended = _mended(given, schema)
+        # An empty registry, because the default one would fetch whatever address a $ref names.
+        validator = validators.validator_for(schema, Draft202012Validator)(schema, registry=Registry())
+        problems = [_problem(error) for error in islice(validator.iter_errors(mended), _MOST_PROBLEMS)]
+        signature = _signature(schema)
+    except Exception:  # a server's schema can be wrong in any way
+        raise ToolError(
+            f"The schema of {tool.name} is faulty or refers to another document, so it is not run."
+        ) from None
+    try:
+        json.dumps(mended, allow_nan=False)
+    except (ValueError, TypeError):
+        problems.append("only JSON values and finite numbers can be given")
+    if problems:
+        raise ToolError(f"The arguments of {tool.name} are not valid: {'; '.join(problems)}. {signature}".strip())
+    return mended

@@ -1,0 +1,105 @@
+"""Results of reads. A key holds the user, their scope and a count of writes, so nothing stale can be looked up."""
+
+import hashlib
+import json
+import threading
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from cachetools import TLRUCache
+from django.db import connection
+from django.utils import timezone
+
+from kos.tools.registry import Runnable
+from kos.tools.shapes import Arguments, Caller, Result
+
+SECONDS = 60
+SECONDS_OUTSIDE = 15  # nobody tells us when a file or the web changes
+_ROOM = 32_000_000  # characters
+_VERSIONS = """
+    SELECT (SELECT array_agg(writes ORDER BY workspace_id) FROM memories_indexsize WHERE workspace_id = ANY(%s)),
+        ARRAY(SELECT (SELECT max(wrote_at) FROM tools_toolcall WHERE service = wanted) FROM unnest(%s::text[]) wanted)
+"""
+
+
+@dataclass(frozen=True)
+class Key:
+    digest: bytes  # and not the arguments, which are the user's words
+    seconds: float
+    erasures: int
+
+
+def _size(result: Result) -> int:
+    return 500 + len(result.text) + len(str(result.data)) + sum(len(hit.memory.content) for hit in result.sources)
+
+
+_results: TLRUCache[Key, Result] = TLRUCache(_ROOM, lambda key, _, now: now + key.seconds, getsizeof=_size)
+_lock = threading.Lock()
+_erasures = 0
+_sweeper: threading.Timer | None = None
+
+
+class Keys:
+    """For one batch. Make it before anything runs, so that a write meanwhile leaves its results unreachable."""
+
+    def __init__(self, caller: Caller, tools: Collection[Runnable]) -> None:
+        self._caller, self._erasures = caller, _erasures
+        services = sorted({tool.entry.service for tool in tools if tool.is_outside})
+        with connection.cursor() as cursor:
+            cursor.execute(_VERSIONS, [caller.scope.workspace_ids, services])
+            self._writes, wrote = cursor.fetchone()
+        self._wrote = dict(zip(services, wrote, strict=True))
+
+    def of(self, tool: Runnable, arguments: Arguments) -> Key:
+        caller, user = self._caller, self._caller.scope.user
+        if tool.is_outside:
+            state: list[object] = [self._wrote[tool.entry.service], tool.row.server and tool.row.server.updated_at]
+        else:
+            today = timezone.localdate(timezone=user.zone)
+            state = [self._writes, caller.workspace, caller.question, caller.may_write, user.timezone, today]
+        grants = sorted(map(repr, caller.scope.grants))
+        whole = json.dumps([user.pk, grants, state, tool.row.pk, arguments], sort_keys=True, default=str)
+        seconds = SECONDS_OUTSIDE if tool.is_outside else SECONDS
+        return Key(hashlib.blake2b(whole.encode(), digest_size=16).digest(), seconds, self._erasures)
+
+
+def is_kept(tool: Runnable) -> bool:
+    return tool.code.is_cached if tool.code else tool.row.only_reads
+
+
+def get(key: Key) -> Result | None:
+    with _lock:
+        return _results.get(key)
+
+
+def put(key: Key, result: Result) -> None:
+    if result.degraded or _size(result) > _ROOM / 8:
+        return
+    with _lock:
+        if key.erasures == _erasures:  # or it may hold what was forgotten while it was read
+            _results[key] = result
+            _plan_sweep()
+
+
+def _plan_sweep() -> None:
+    """An idle process, too, must let go of what another has forgotten."""
+    global _sweeper
+    if _sweeper is None and _results:
+        _sweeper = threading.Timer(SECONDS_OUTSIDE, _sweep)
+        _sweeper.daemon = True
+        _sweeper.start()
+
+
+def _sweep() -> None:
+    global _sweeper
+    with _lock:
+        _results.expire()
+        _sweeper = None
+        _plan_sweep()
+
+
+def clear() -> None:
+    global _erasures
+    with _lock:
+        _erasures += 1
+        _results.clear()

@@ -1,0 +1,134 @@
+"""The rows of calls: writing them, claiming those that wait, and clearing them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db import connection, transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from accounts.models import User
+from kos.tools import cache, learning, vectors
+from kos.tools.models import ToolCall, Use
+from kos.tools.registry import Runnable
+from kos.tools.shapes import Call, Caller, Outcome
+from memories.models import Memory
+from memories.offers import LIFETIME
+from restapi.cleaning import clean_text
+
+Status = ToolCall.Status
+_KEPT = 1000  # characters of an error, and of each text among the arguments
+_MOST_ITEMS = 50
+
+
+@dataclass(frozen=True)
+class Ended:
+    outcome: Outcome
+    tool: Runnable | None = None
+    arguments: Any = None  # once they were found valid
+    wrote: bool = False  # or may have
+    timed_out: bool = False
+
+
+def _abridged(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key[:_KEPT]: _abridged(item) for key, item in list(value.items())[:_MOST_ITEMS]}
+    if isinstance(value, list | tuple):
+        return [_abridged(item) for item in value[:_MOST_ITEMS]]
+    return f"{value[:_KEPT]}…" if isinstance(value, str) and len(value) > _KEPT else value
+
+
+def _row(caller: Caller, ended: Ended) -> ToolCall:
+    outcome = ended.outcome
+    row = ToolCall(
+        pk=outcome.id,
+        tool_id=ended.tool.row.pk if ended.tool else None,
+        # The name of a tool that does not exist could be any text.
+        name=ended.tool.row.name if ended.tool else clean_text(outcome.call.name)[:64] if caller.may_write else "",
+        service=outcome.service,
+        user=caller.scope.user,
+        status=outcome.status,
+        cached=outcome.cached,
+        timed_out=ended.timed_out,
+        latency_ms=outcome.latency_ms,
+        wrote_at=timezone.now() if ended.wrote else None,
+    )
+    if caller.may_write:
+        arguments = dict(ended.arguments or {})
+        row.arguments = arguments if outcome.status == Status.WAITING else _abridged(arguments)
+        row.error = outcome.result.text[:_KEPT] if outcome.status == Status.FAILED else ""
+        touched = {hit.memory.pk for hit in (*caller.in_view, *outcome.result.sources)}
+        row.memories = sorted(touched | ({caller.question} if caller.question else set()))
+    return row
+
+
+def _still_there(memory_ids: set[int]) -> set[int]:
+    return set(Memory.objects.filter(pk__in=memory_ids).values_list("pk", flat=True)) if memory_ids else set()
+
+
+def record(*, caller: Caller, ended: Sequence[Ended]) -> list[Outcome]:
+    """One insert for all. A call that had waited has its row already."""
+    rows = [_row(caller, each) for each in ended]
+    waited = [row for row in rows if row.pk]
+    stands_alone = not connection.in_atomic_block
+    with transaction.atomic(savepoint=False), connection.cursor() as cursor:
+        if stands_alone:  # as with traces, a read should not wait for the disk
+            cursor.execute("SET LOCAL synchronous_commit = off")
+        ToolCall.objects.bulk_create([row for row in rows if not row.pk])
+        for row in waited:
+            stored = ToolCall.objects.select_for_update().filter(pk=row.pk).values_list("memories", flat=True).first()
+            row.memories = sorted({*row.memories, *(stored or ())})
+        ToolCall.objects.bulk_update(waited, ["status", "error", "timed_out", "latency_ms", "wrote_at", "memories"])
+    touched = {pk for row in rows for pk in row.memories}
+    if gone := touched - _still_there(touched):  # forgotten while the call ran, when there was no row to clear
+        _clear(ToolCall.objects.filter(pk__in=[row.pk for row in rows], memories__overlap=list(gone)))
+    return [replace(each.outcome, id=row.pk) for each, row in zip(ended, rows, strict=True)]
+
+
+def waiting(user: User) -> QuerySet[ToolCall]:
+    return ToolCall.objects.filter(user=user, status=Status.WAITING, created_at__gte=timezone.now() - LIFETIME)
+
+
+@transaction.atomic
+def claim(*, user: User, ids: Sequence[int]) -> dict[int, Call]:
+    """Each is given out once. It counts as failed until its end is recorded, so a crash cannot run it twice."""
+    rows = list(waiting(user).filter(pk__in=ids).order_by("pk").select_for_update())
+    ToolCall.objects.filter(pk__in=[row.pk for row in rows]).update(status=Status.FAILED, error="It was interrupted.")
+    return {row.pk: Call(row.name, row.arguments) for row in rows}
+
+
+def decline(user: User, ids: Sequence[int]) -> None:
+    waiting(user).filter(pk__in=ids).update(status=Status.DECLINED)
+
+
+def _clear(rows: QuerySet[ToolCall]) -> None:
+    rows.filter(status=Status.WAITING).update(status=Status.DECLINED)
+    rows.update(arguments={}, error="", memories=[])
+
+
+def _drop_held() -> None:
+    cache.clear()
+    learning.drop_held()
+    vectors.drop_requests()
+
+
+def erase(memory_ids: list[int]) -> None:
+    """Arguments can give away what a call was about, so they go. The figures stay."""
+    _clear(ToolCall.objects.filter(memories__overlap=memory_ids))
+    _drop_held()
+    transaction.on_commit(_drop_held)  # until then, others can still read the text
+
+
+def revise(memory: Memory, lost: set[str]) -> None:
+    if lost:
+        Use.objects.filter(question=memory).delete()
+        erase([memory.pk])
+
+
+def delete_old() -> None:
+    now = timezone.now()
+    ToolCall.objects.filter(created_at__lt=now - timedelta(days=settings.RECOLLECT_TRACE_DAYS)).delete()
+    ToolCall.objects.filter(status=Status.WAITING, created_at__lt=now - LIFETIME).update(status=Status.DECLINED)
