@@ -9,8 +9,9 @@ from accounts.models import Workspace
 from curation import audit
 from curation.editing import take_turn
 from curation.models import Action, DuplicateScan
+from memories import pages
 from memories.indexing import hnsw
-from memories.models import Conversation, IndexSize, Memory, Pair, Passage, Posting
+from memories.models import Conversation, IndexSize, Memory, MemoryType, Pair, Passage, Posting
 from memories.quoting import Doomed
 
 
@@ -71,6 +72,7 @@ def move(*, scope: Scope, memories: QuerySet[Memory], destination: Workspace) ->
         rows.filter(anchor=True).exclude(owner=destination.owner_id).update(anchor=False, pinned=False)
         rows.update(**place)
         _move_entries(batch, destination)
+        pages.keep([pages.Write(each) for each in rows.filter(type=MemoryType.PAGE)], pages.Origin.PERSON, scope)
     Conversation.objects.filter(pk__in=conversation_ids).update(**place)
     _cut_links(set(origins), destination)
     owner_ids = [*origins.values(), destination.owner_id]

@@ -1,6 +1,7 @@
 """The one way to write a memory. It calls no language model, and commits a memory together with its index entries."""
 
 from collections.abc import Container, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -9,13 +10,15 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 
-from accounts.access import Grant, Scope, writable_workspace
+from accounts.access import Grant, Scope, scope_of, writable_workspace
 from accounts.models import User
 from inference.encoder import Encoder, current_encoder
+from memories import pages
 from memories.anchors import is_anchor
 from memories.changes.noting import note_changes, reconsider
 from memories.indexing import entries
 from memories.models import Memory, MemoryType
+from memories.pages import Origin, Write
 from memories.rewording import forget_old_wording
 from memories.selectors import get_memory
 
@@ -67,10 +70,15 @@ def insert(prepared: Sequence[entries.Entries], *, find_changes: bool = True) ->
         note_changes(each.memory for each in prepared)
 
 
-def add_memories(*, user: User, drafts: Sequence[Draft], encoder: Encoder | None = None) -> list[Memory]:
+def add_memories(
+    *, user: User, drafts: Sequence[Draft], encoder: Encoder | None = None, origin: Origin = Origin.PERSON
+) -> list[Memory]:
     """All or nothing. A draft with the external id and text of a stored memory gives that one, so a retry is safe."""
     now = timezone.now()
-    prepared = entries.prepare([draft.as_memory(now) for draft in drafts], encoder or current_encoder())
+    unsaved = [draft.as_memory(now) for draft in drafts]
+    for memory in unsaved:
+        pages.describe(Write(memory))
+    prepared = pages.with_titles(entries.prepare(unsaved, encoder or current_encoder()))
     with transaction.atomic():
         names = sorted({draft.workspace for draft in drafts}, key=lambda name: (name or "").lower())
         grants = {name: writable_workspace(user, name) for name in names}
@@ -90,6 +98,8 @@ def add_memories(*, user: User, drafts: Sequence[Draft], encoder: Encoder | None
                 fresh.append(each)
             memories.append(memory)
         insert(fresh)
+        if of_pages := [Write(each.memory) for each in fresh if each.memory.type == MemoryType.PAGE]:
+            pages.keep(of_pages, origin, scope_of(user))
         for draft, memory in zip(drafts, memories, strict=True):
             if draft.sources:
                 memory.sources.add(*draft.sources)
@@ -122,10 +132,15 @@ def _statement(memory: Memory) -> list[Any]:
     return [memory.content, memory.speaker, memory.role, memory.type, memory.timestamp, memory.workspace_id]
 
 
-def update_memory(*, scope: Scope, memory: Memory, changes: dict[str, Any]) -> Memory:
-    """Change the given fields of a Draft, and index the memory again if it needs that."""
+def update_memory(
+    *, scope: Scope, memory: Memory, changes: dict[str, Any], origin: Origin = Origin.PERSON, embed: bool = True
+) -> Memory:
+    """Change the given fields of a Draft, and index the memory again if it needs that.
+
+    A caller that does not `embed` sees to the vectors later.
+    """
     scope.require_write(memory.workspace_id)
-    origin, changes = memory.workspace_id, dict(changes)
+    home, changes, write = memory.workspace_id, dict(changes), Write(memory, copy(memory))
     must_reindex = bool(_INDEXED_FIELDS & changes.keys())
     destination = changes.pop("workspace", None)
     if memory.conversation_id and changes.get("type", memory.type) != memory.type:
@@ -133,22 +148,25 @@ def update_memory(*, scope: Scope, memory: Memory, changes: dict[str, Any]) -> M
     seen = _indexed(memory)
     if "anchor" in changes:
         changes["pinned"] = changes["anchor"]
-    must_reindex = must_reindex and memory.indexed
     for name, value in changes.items():
         setattr(memory, name, value)
+    pages.describe(write)
+    must_reindex = (must_reindex or pages.concerns(write)) and memory.indexed
     if "content" in changes and "anchor" not in changes and not memory.pinned and memory.owner_id == scope.user.pk:
         memory.anchor = memory.indexed and is_anchor(memory)
-    prepared = entries.prepare([memory], current_encoder()) if must_reindex else []
+    prepared = (
+        pages.with_titles(entries.prepare([memory], current_encoder() if embed else None)) if must_reindex else []
+    )
     with transaction.atomic():
         if destination:
             place(memory, writable_workspace(scope.user, destination))
-            if memory.conversation_id and memory.workspace_id != origin:
+            if memory.conversation_id and memory.workspace_id != home:
                 raise ValidationError({"workspace": "A message stays in its conversation's workspace."})
-        entries.lock_workspaces([origin, memory.workspace_id])
+        entries.lock_workspaces([home, memory.workspace_id])
         current = get_memory(scope, memory.public_id)
         if _indexed(current) == seen:
             forget_old_wording(memory=current, content=memory.content)
-            derived = ["workspace", "owner", "length", "traits"] if must_reindex else []
+            derived = ["workspace", "owner", "length", "traits", "metadata"] if must_reindex else []
             memory.save(update_fields=[*changes, *derived, "anchor"] if "content" in changes else [*changes, *derived])
             if must_reindex:
                 entries.remove([memory.pk])
@@ -157,9 +175,9 @@ def update_memory(*, scope: Scope, memory: Memory, changes: dict[str, Any]) -> M
                 reconsider(memory)
             elif must_reindex:
                 note_changes([memory])  # its own postings went with the rest
+            pages.keep([write], origin, scope)
             return memory
         transaction.set_rollback(True)
     # Someone else changed it while this text was being embedded.
-    return update_memory(
-        scope=scope, memory=current, changes=changes | ({"workspace": destination} if destination else {})
-    )
+    changes |= {"workspace": destination} if destination else {}
+    return update_memory(scope=scope, memory=current, changes=changes, origin=origin, embed=embed)

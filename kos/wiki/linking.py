@@ -1,0 +1,73 @@
+"""Keeps the table of links true to the pages' texts. A link looks as far as its workspace's owner may read."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from accounts.access import scope_of
+from accounts.models import Share, Workspace
+from kos.wiki.models import Link, Page
+from kos.wiki.naming import Directory, Names, sought
+from memories.text.links import MARKDOWN_SUFFIX, Markdown
+
+MOST_LINKS = 5000  # from one page
+
+
+def names_in(page: Page) -> dict[Names, str]:
+    """What the page's text links to, each as it is first written."""
+    text, found = Markdown(page.content), dict[Names, str]()
+    for reference in text.references:
+        if reference.target and len(found) < MOST_LINKS:
+            found.setdefault(sought(reference, page.path, text.definitions), MARKDOWN_SUFFIX.sub("", reference.target))
+    return found
+
+
+def aim(links: Iterable[Link]) -> list[Link]:
+    """Sets each one's target, without saving. Returns those that changed."""
+    by_workspace, changed = defaultdict(list), []
+    for link in links:
+        by_workspace[link.source.workspace_id].append(link)
+    for workspace in Workspace.objects.filter(pk__in=by_workspace).select_related("owner"):
+        scope, own_links = scope_of(workspace.owner), by_workspace[workspace.pk]
+        directory = Directory(scope.workspace_ids, (name for link in own_links for name in link.names))
+        own = scope.own_unless_named(None).workspace_ids
+        for link in own_links:
+            if link.is_held and link.target and link.target.workspace_id in scope.workspace_ids:
+                continue
+            target = directory.find(link.names, link.source, own)
+            if link.is_held or link.target_id != (target.pk if target else None):
+                link.target, link.is_held = target, False
+                changed.append(link)
+    return changed
+
+
+def read_links(pages: Sequence[Page]) -> None:
+    """A link that the text still has keeps its row, and with it its target."""
+    stored = {(link.source_id, tuple(link.names)): link.pk for link in Link.objects.filter(source__in=pages)}
+    new = [
+        Link(source=page, names=list(names), written=written)
+        for page in pages
+        for names, written in names_in(page).items()
+        if stored.pop((page.pk, names), None) is None
+    ]
+    Link.objects.filter(pk__in=stored.values()).delete()
+    aim(new)
+    Link.objects.bulk_create(new, batch_size=2000)
+
+
+def aim_again(links: Iterable[Link]) -> None:
+    Link.objects.bulk_update(aim(links), ["target", "is_held"], batch_size=500)
+
+
+def links_by(names: Iterable[str], workspace_ids: Iterable[int]) -> list[Link]:
+    """All that could mean a page with one of these names in one of these workspaces."""
+    readers = set().union(*readers_of(workspace_ids).values())
+    links = Link.objects.filter(names__overlap=sorted(set(names)), source__workspace__owner__in=readers)
+    return list(links.select_related("source", "target"))
+
+
+def readers_of(workspace_ids: Iterable[int]) -> dict[int, set[int]]:
+    """The ids of the users who may read each."""
+    readers = {pk: {owner} for pk, owner in Workspace.objects.filter(pk__in=workspace_ids).values_list("pk", "owner")}
+    for pk, user in Share.objects.filter(workspace__in=readers).values_list("workspace", "user"):
+        readers[pk].add(user)
+    return readers

@@ -1,0 +1,92 @@
+import re
+
+from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
+from django.db import models
+from django.utils import timezone
+from django.utils.http import int_to_base36
+
+from accounts.models import User, Workspace
+from memories.ids import memory_pk
+from memories.models import Memory
+from memories.pages import Origin
+
+LONGEST_TITLE = 200
+LONGEST_PATH = 600
+
+
+def page_pk(public: str) -> int | None:
+    """A page has its memory's number, so either id names it."""
+    return memory_pk(re.sub(r"^page_", "mem_", public))
+
+
+class Page(models.Model):
+    """What the wiki knows about a memory of the type `page`. `kos.wiki.keeping` keeps the two in step."""
+
+    memory = models.OneToOneField(Memory, models.CASCADE, primary_key=True, related_name="page")
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="pages")
+    title = models.CharField(max_length=LONGEST_TITLE)
+    path = models.CharField(max_length=LONGEST_PATH, help_text="Its file in a vault, less .md.")
+    aliases = ArrayField(models.TextField(), default=list)
+    tags = ArrayField(models.TextField(), default=list)
+    names = ArrayField(models.TextField(), help_text="All that a link may call it, folded.")
+    version = models.PositiveIntegerField(default=1)
+    origin = models.CharField(max_length=16, choices=Origin)
+    editor = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+    updated_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        indexes = [GinIndex(fields=["names"], name="page_names", fastupdate=False)]
+
+    def __str__(self) -> str:
+        return self.public_id  # never the title: the admin's log would keep it
+
+    @property
+    def public_id(self) -> str:
+        return f"page_{int_to_base36(self.pk)}"
+
+    @property
+    def url(self) -> str:
+        return f"/wiki/{self.public_id}"
+
+    @property
+    def content(self) -> str:
+        return self.memory.content
+
+
+class Revision(models.Model):
+    """A page as it was before an edit."""
+
+    page = models.ForeignKey(Page, models.CASCADE, related_name="revisions", db_index=False)
+    version = models.PositiveIntegerField()
+    title = models.CharField(max_length=LONGEST_TITLE)
+    content = models.TextField(blank=True)
+    origin = models.CharField(max_length=16, choices=Origin)
+    editor = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    updated_at = models.DateTimeField(help_text="When this version was written.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["page", "version"], name="revision_version")]
+
+    def __str__(self) -> str:
+        return f"version {self.version}"
+
+
+class Link(models.Model):
+    """One for each name that a page links to, however often it does."""
+
+    source = models.ForeignKey(Page, models.CASCADE, related_name="links")
+    target = models.ForeignKey(Page, models.SET_NULL, null=True, related_name="backlinks")
+    written = models.TextField(help_text="The name as the page has it.")
+    names = ArrayField(models.TextField(), help_text="What to look for among pages' names, in order.")
+    is_held = models.BooleanField(
+        default=False, help_text="Its target was renamed, and the text still has the old name."
+    )
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        indexes = [GinIndex(fields=["names"], name="link_names", fastupdate=False)]
+
+    def __str__(self) -> str:
+        return f"Link {self.pk}"

@@ -1,0 +1,86 @@
+"""Reads of the wiki. A page outside the scope is treated everywhere as if it did not exist."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Lower
+from django.http import Http404
+
+from accounts.access import Scope
+from kos.wiki.models import Link, Page, page_pk
+from kos.wiki.naming import Directory, key
+from memories.models import MemoryType
+from memories.retrieval.pipeline import Hit, Search, search
+from memories.selectors import Filters, find_memories
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    links: list[Page] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)  # names in links that lead nowhere, as they are written
+    backlinks: list[Page] = field(default_factory=list)
+
+
+def visible_pages(scope: Scope) -> QuerySet[Page]:
+    return Page.objects.filter(workspace_id__in=scope.workspace_ids)
+
+
+def get_page(scope: Scope, public_id: str) -> Page:
+    try:
+        return visible_pages(scope).select_related("memory", "editor").get(pk=page_pk(public_id) or 0)
+    except Page.DoesNotExist:
+        raise Http404("There is no such page.") from None
+
+
+def find_page(scope: Scope, name: str) -> Page | None:
+    """By title, alias, file name or the end of its path, in any case. The user's own comes first."""
+    names = [key(name)]
+    return Directory(scope.workspace_ids, names).find(names, own=scope.own_unless_named(None).workspace_ids)
+
+
+def pages_of(scope: Scope, memory_ids: Iterable[int]) -> dict[int, Page]:
+    return visible_pages(scope).in_bulk(list(memory_ids))
+
+
+def list_pages(scope: Scope, *, title: str = "", prefix: str = "", tag: str = "", q: str = "") -> QuerySet[Page]:
+    """By title."""
+    pages = visible_pages(scope)
+    if title:
+        pages = pages.filter(names__contains=[key(title)])
+    if prefix:
+        pages = pages.filter(Q(title__istartswith=prefix) | Q(path__istartswith=prefix))
+    if tag:
+        pages = pages.filter(tags__contains=[tag.lstrip("#").lower()])
+    if q:
+        worded = find_memories(scope, Filters(type=MemoryType.PAGE, q=q)).order_by().values("pk")
+        pages = pages.filter(Q(pk__in=worded) | Q(title__icontains=q))
+    return pages.order_by(Lower("title"), "pk")
+
+
+def search_pages(scope: Scope, text: str, limit: int, strategy: str = "default") -> list[tuple[Page, Hit]]:
+    """Those that bear on the text, best first."""
+    hits = search(scope, Search(text, limit, strategy, types=(MemoryType.PAGE,))).hits
+    pages = pages_of(scope, (hit.memory.pk for hit in hits))
+    return [(pages[hit.memory.pk], hit) for hit in hits if hit.is_related and hit.memory.pk in pages]
+
+
+def neighbours_of(scope: Scope, pages: Sequence[Page]) -> dict[int, Neighbours]:
+    """In two queries, however many pages there are."""
+    found: dict[int, Neighbours] = defaultdict(Neighbours)
+    readable, seen = set(scope.workspace_ids), set[tuple[int, int | str]]()
+    for link in Link.objects.filter(source__in=pages).select_related("target").order_by("pk"):
+        target = link.target if link.target and link.target.workspace_id in readable else None
+        pair = link.source_id, target.pk if target else key(link.written)
+        if pair not in seen and link.source_id != link.target_id:
+            seen.add(pair)
+            if target:
+                found[link.source_id].links.append(target)
+            else:
+                found[link.source_id].missing.append(link.written)
+    leading = Link.objects.filter(target__in=pages, source__workspace__in=readable).select_related("source")
+    for link in sorted(leading.distinct("target_id", "source_id"), key=lambda link: link.source.title.casefold()):
+        if link.target_id and link.target_id != link.source_id:
+            found[link.target_id].backlinks.append(link.source)
+    return found

@@ -1,0 +1,63 @@
+"""Memories of the type `page` belong to the wiki. It registers here, and is told of every write to one."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import models
+
+from accounts.access import Scope
+from memories.indexing.entries import Entries, count_terms
+from memories.models import Memory, MemoryType
+
+_TITLE_WEIGHT = 3  # a word of the title counts as that many of the text
+
+
+class Origin(models.TextChoices):
+    PERSON = "person", "edited"
+    MODEL = "model", "written by the assistant"
+    IMPORT = "import", "imported"
+    RENAME = "rename", "links updated after a rename"
+
+
+@dataclass(frozen=True)
+class Write:
+    memory: Memory
+    before: Memory | None = None  # if its text or metadata may have changed
+
+
+Describer = Callable[[Write], dict[str, Any]]
+Keeper = Callable[[Sequence[Write], Origin, Scope | None], None]
+_describers: list[Describer] = []
+_keepers: list[Keeper] = []
+
+
+def register(describer: Describer, keeper: Keeper) -> None:
+    """The describer gives a page's metadata before it is indexed. The keeper runs in the write's transaction."""
+    _describers.append(describer)
+    _keepers.append(keeper)
+
+
+def concerns(write: Write) -> bool:
+    return any(each and each.type == MemoryType.PAGE for each in (write.memory, write.before))
+
+
+def describe(write: Write) -> None:
+    for describer in _describers if concerns(write) else ():
+        write.memory.metadata = describer(write)
+
+
+def keep(writes: Sequence[Write], origin: Origin, scope: Scope | None = None) -> None:
+    """The caller holds the workspaces' locks. `scope` is the writer's."""
+    if of_pages := list(filter(concerns, writes)):
+        for keeper in _keepers:
+            keeper(of_pages, origin, scope)
+
+
+def with_titles(prepared: list[Entries]) -> list[Entries]:
+    """A page is found by its title and aliases too, which count as words of its first passage."""
+    for each in prepared:
+        if each.memory.type == MemoryType.PAGE:
+            names = [each.memory.metadata.get("title", ""), *each.memory.metadata.get("aliases", ())]
+            each.terms[0].update(dict.fromkeys(count_terms(" ".join(names)), _TITLE_WEIGHT))
+    return prepared
