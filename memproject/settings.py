@@ -35,7 +35,7 @@ RECOLLECT_IMAGE_MODELS = instance.listed("RECOLLECT_IMAGE_MODELS")
 RECOLLECT_SEARXNG_URL = instance.web_url("RECOLLECT_SEARXNG_URL", "http://localhost:8080")
 RECOLLECT_JUDGE_MODEL = os.environ.get("RECOLLECT_JUDGE_MODEL", "")
 RECOLLECT_TRACE_DAYS = instance.amount("RECOLLECT_TRACE_DAYS", 365, "days")
-POLICY_PROVIDER = ""  # named here, so that routing never imports evaluation
+POLICY_PROVIDER = "evaluation.experiments.assigning.provide"  # named here, so that routing never imports evaluation
 
 DEBUG = False
 SECRET_KEY = instance.secret_key()
@@ -85,6 +85,7 @@ INSTALLED_APPS = [
     "chat",
     "curation",
     "evaluation",
+    "evaluation.labels",
     "evaluation.experiments",
     "evaluation.dashboard",
     "memproject",

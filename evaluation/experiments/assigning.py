@@ -1,0 +1,86 @@
+"""Gives each request its policy: the flags that are on, and then its arm of the running experiment."""
+
+import hashlib
+import logging
+import time
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from django.db import connection, transaction
+
+from accounts.models import User
+from evaluation.experiments.models import SHARES, Stage, Unit
+from evaluation.labels.variants import Variant
+from routing.policy import Policy
+
+logger = logging.getLogger(__name__)
+
+# Raw, since some request pays for it every second. A later flag prevails over an earlier one.
+_ARMS = """
+    SELECT a.id, a.is_treatment, e.stage, e.unit, e.salt, a.strategy, a.reranker, a.gate, a.level
+    FROM experiments_experiment e JOIN experiments_arm a ON a.experiment_id = e.id
+    WHERE e.stage = ANY(%(split)s) OR (e.stage = %(all)s AND a.is_treatment)
+    ORDER BY e.stage <> %(all)s, (SELECT max(id) FROM experiments_stagechange WHERE experiment_id = e.id)
+"""
+
+
+@dataclass(frozen=True)
+class _LiveArm:
+    pk: int
+    is_treatment: bool
+    stage: str
+    unit: str
+    salt: str
+    variant: Variant
+
+
+def is_assigned(place: float, *, is_treatment: bool, share: float) -> bool:
+    """The arms grow from opposite ends, and so are always of one size, and nobody ever changes sides.
+
+    A larger control would have more of its data from the early stage than the treatment, and a good week would pass
+    for an effect.
+    """
+    return place < share if is_treatment else place >= 1 - share
+
+
+def place_of(salt: str, unit_id: int) -> float:
+    """From 0 up to 1."""
+    return int.from_bytes(hashlib.sha256(f"{salt}:{unit_id}".encode()).digest()[:6]) / 2**48
+
+
+@lru_cache(maxsize=1)
+def _live_arms(_second: int) -> tuple[_LiveArm, ...]:
+    try:
+        # A failed statement must not spoil the caller's transaction.
+        with transaction.atomic() if connection.in_atomic_block else nullcontext(), connection.cursor() as cursor:
+            cursor.execute(_ARMS, {"split": list(SHARES), "all": Stage.ALL.value})
+            rows = cursor.fetchall()
+    except Exception:
+        logger.exception("The experiments could not be read, so the served policy is used.")
+        return ()
+    return tuple(_LiveArm(pk, side, stage, unit, salt, Variant(*rest)) for pk, side, stage, unit, salt, *rest in rows)
+
+
+def refresh() -> None:
+    """For this process at once. The others follow within a second."""
+    _live_arms.cache_clear()
+
+
+def with_flags(served: Policy) -> Policy:
+    for arm in _live_arms(int(time.monotonic())):
+        if arm.stage == Stage.ALL:
+            served = replace(arm.variant.applied_to(served), arm=arm.pk)
+    return served
+
+
+def provide(served: Policy, user: User, conversation_id: int | None) -> Policy:
+    """A request with no conversation stays out of an experiment that is assigned by conversation."""
+    policy = with_flags(served)
+    for arm in _live_arms(int(time.monotonic())):
+        unit_id = user.pk if arm.unit == Unit.USER else conversation_id
+        if arm.stage not in SHARES or unit_id is None:
+            continue
+        if is_assigned(place_of(arm.salt, unit_id), is_treatment=arm.is_treatment, share=SHARES[arm.stage]):
+            return replace(arm.variant.applied_to(policy), arm=arm.pk)
+    return policy

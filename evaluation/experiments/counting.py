@@ -1,0 +1,82 @@
+"""Adds up an experiment's outcomes in SQL: first within each unit of assignment, then over each arm's units."""
+
+from dataclasses import astuple
+from datetime import timedelta
+
+from django.db import connection
+from django.utils import timezone
+
+from evaluation.experiments.models import Experiment, Unit
+from evaluation.experiments.sequential import Sample
+from evaluation.labels.judgements import SERVED
+
+FRESH = timedelta(minutes=10)
+LATE_FEEDBACK = timedelta(days=1)  # after the end, thumbs and marks on its replies are still taken in
+
+Totals = dict[str, tuple[Sample, Sample]]  # by outcome, and "conversations": the control's and the treatment's
+
+_UNITS = {Unit.USER.value: "t.user_id", Unit.CONVERSATION.value: "turn.conversation_id"}
+_TOTALS = f"""
+    WITH requests AS MATERIALIZED (
+        SELECT t.id, t.arm, {{unit}} AS unit, t.user_id, turn.conversation_id, turn.reply_id,
+               t.latency_ms, t.tokens_used, (t.sources <> ARRAY[]::bigint[])::int AS retrieved,
+               (t.degraded OR turn.status IS NOT DISTINCT FROM 'failed')::int AS failed
+        FROM routing_trace t LEFT JOIN chat_turn turn ON turn.trace_id = t.id
+        WHERE t.arm = ANY(%(arms)s) AND t.created_at >= %(start)s AND t.created_at < %(end)s AND {{unit}} IS NOT NULL
+    ), conversations AS (
+        SELECT DISTINCT arm, unit, user_id, conversation_id FROM requests WHERE conversation_id IS NOT NULL
+    ), by_unit AS (
+        SELECT arm, name, observations, value FROM (
+            SELECT arm, count(*) AS observations, avg(latency_ms) AS latency, avg(tokens_used::float) AS tokens,
+                   avg(retrieved::float) AS retrieved, avg(failed::float) AS failed
+            FROM requests GROUP BY arm, unit
+        ) AS own, LATERAL (
+            VALUES ('latency', latency), ('tokens', tokens), ('retrieval_rate', retrieved), ('errors', failed)
+        ) AS outcome (name, value)
+        UNION ALL SELECT arm, 'conversations', count(DISTINCT conversation_id), 0 FROM conversations GROUP BY arm, unit
+        UNION ALL SELECT arm, name, count(*), avg(value)
+        FROM conversations JOIN chat_rating r USING (user_id, conversation_id), LATERAL (
+            VALUES ('rating', r.rating::float), ('conversation_success', r.goal_met::int)
+        ) AS outcome (name, value)
+        WHERE value IS NOT NULL AND r.updated_at >= %(start)s AND r.updated_at < %(end)s GROUP BY arm, unit, name
+        UNION ALL SELECT arm, 'thumbs', count(*), avg(f.helpful::int::float)
+        FROM requests JOIN chat_feedback f ON f.message_id = reply_id AND f.user_id = requests.user_id
+        WHERE f.helpful IS NOT NULL GROUP BY arm, unit
+        UNION ALL SELECT requests.arm, 'precision@5', count(*), avg(precision)
+        FROM requests JOIN ({SERVED}) AS served ON served.trace_id = requests.id GROUP BY requests.arm, unit
+    )
+    SELECT name, arm, count(*), sum(observations)::bigint, avg(value), coalesce(var_samp(value), 0)
+    FROM by_unit GROUP BY name, arm
+"""
+
+
+def count(experiment: Experiment) -> Totals:
+    start, end = experiment.window
+    if start is None:
+        return {}
+    control, treatment = (arm.pk for arm in experiment.pair)
+    with connection.cursor() as cursor:
+        parameters = {"arms": [control, treatment], "start": start, "end": end or timezone.now()}
+        cursor.execute(_TOTALS.format(unit=_UNITS[experiment.unit]), parameters)
+        found = {(name, arm): Sample(*figures) for name, arm, *figures in cursor.fetchall()}
+    return {name: (found.get((name, control), Sample()), found.get((name, treatment), Sample())) for name, _ in found}
+
+
+def is_final(experiment: Experiment) -> bool:
+    _, end = experiment.window
+    return bool(end and experiment.counted_at and experiment.counted_at > end + LATE_FEEDBACK)
+
+
+def totals_of(experiment: Experiment, *, fresh: bool = False) -> Totals:
+    """The worker's last count where that will do, since a million traces take seconds."""
+    is_recent = experiment.counted_at is not None and timezone.now() - experiment.counted_at < FRESH
+    if is_final(experiment) or (is_recent and not fresh):
+        return {name: (Sample(*one), Sample(*other)) for name, (one, other) in (experiment.totals or {}).items()}
+    return count(experiment)
+
+
+def recount() -> None:
+    for experiment in Experiment.objects.prefetch_related("arms", "history"):
+        if experiment.window[0] and not is_final(experiment):
+            totals = {name: [*map(astuple, samples)] for name, samples in count(experiment).items()}
+            Experiment.objects.filter(pk=experiment.pk).update(totals=totals, counted_at=timezone.now())

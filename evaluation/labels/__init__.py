@@ -1,0 +1,1 @@
+"""The instance's own benchmark: labelled questions, replays on them, and refitting."""

@@ -1,0 +1,12 @@
+from django.apps import AppConfig
+
+
+class LabelsConfig(AppConfig):
+    name = "evaluation.labels"
+    verbose_name = "Own benchmark"
+
+    def ready(self) -> None:
+        from evaluation.labels import labelling
+        from memories.forgetting import register_eraser
+
+        register_eraser(labelling.erase)

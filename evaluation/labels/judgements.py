@@ -1,0 +1,42 @@
+"""The labelled set, as SQL. Feedback is read where it lies, so there is no copy to keep current or to forget."""
+
+CURATOR, ASKER, THUMBS = 0, 1, 2  # where a judgement comes from; the lowest prevails
+
+# Only the asker's own feedback: someone else in a shared conversation may not see what the asker did.
+_FEEDBACK = "chat_feedback f JOIN chat_turn turn ON turn.reply_id = f.message_id AND turn.user_id = f.user_id"
+_MARKS = f"""
+    SELECT trace_id, memory_id, relevant, {CURATOR} AS origin FROM labels_label
+    UNION ALL SELECT turn.trace_id, m.memory_id, true, {ASKER}
+    FROM {_FEEDBACK} JOIN chat_feedback_relevant m ON m.feedback_id = f.id
+    UNION ALL SELECT turn.trace_id, m.memory_id, false, {ASKER}
+    FROM {_FEEDBACK} JOIN chat_feedback_irrelevant m ON m.feedback_id = f.id
+"""
+# A thumb up vouches for the reply's sources, unless the asker said which. A thumb down may be about the wording.
+_THUMBS = f"""
+    SELECT turn.trace_id, (source ->> 0)::bigint, true, {THUMBS}
+    FROM {_FEEDBACK}, jsonb_array_elements(turn.sources) AS source
+    WHERE f.helpful AND NOT EXISTS (SELECT FROM chat_feedback_relevant WHERE feedback_id = f.id)
+"""
+_PREVAILING = """
+    SELECT DISTINCT ON (trace_id, memory_id) * FROM ({}) AS said
+    WHERE trace_id IS NOT NULL ORDER BY trace_id, memory_id, origin
+"""
+
+# Rows of trace_id, memory_id, relevant, origin.
+MARKED = _PREVAILING.format(_MARKS)
+JUDGED = _PREVAILING.format(f"{_MARKS} UNION ALL {_THUMBS}")
+
+# How good each marked request's sources were. Thumbs take no part: they would call whatever was served perfect.
+# Where nothing was marked relevant, one answer is taken to exist, so that such a miss counts against the ceiling too.
+SERVED = f"""
+    SELECT t.id AS trace_id, t.user_id, t.arm, t.created_at,
+           count(*) FILTER (WHERE place <= 5) / 5.0::float AS precision,
+           least(greatest(count(*) FILTER (WHERE relevant), 1), 5) / 5.0::float AS ceiling,
+           coalesce(1.0::float / min(place), 0) AS reciprocal_rank,
+           coalesce(sum(1 / ln(place + 1)) FILTER (WHERE place <= 10), 0) AS gain,
+           count(*) FILTER (WHERE relevant) AS answers
+    FROM ({MARKED}) AS marked
+    JOIN routing_trace t ON t.id = marked.trace_id AND t.query <> '',
+    LATERAL (SELECT CASE WHEN relevant THEN array_position(t.sources, memory_id) END AS place) AS found
+    GROUP BY t.id
+"""

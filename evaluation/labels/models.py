@@ -1,0 +1,67 @@
+from datetime import timedelta
+
+from django.db import models
+from django.utils import timezone
+
+from accounts.models import User
+from memories.models import FittedRanker, Memory
+from routing.models import Trace
+
+_LOST_AFTER = timedelta(hours=2)
+
+
+class Label(models.Model):
+    """A curator's word on whether a memory answers a traced question. Users' own marks stay in chat's Feedback."""
+
+    trace = models.ForeignKey(Trace, models.CASCADE, related_name="labels", db_index=False)
+    memory = models.ForeignKey(Memory, models.CASCADE, related_name="+")
+    relevant = models.BooleanField()
+    by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["trace", "memory"], name="one_label_per_candidate")]
+
+    def __str__(self) -> str:
+        return f"Label {self.pk}"
+
+
+class Trial(models.Model):
+    """A replay or a refit on the labelled questions. It keeps figures, and nothing of any one question."""
+
+    class Kind(models.TextChoices):
+        REPLAY = "replay"
+        REFIT = "refit"
+
+    class Status(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        DONE = "done"
+        ADOPTED = "adopted"
+        REFUSED = "not adopted"
+        ROLLED_BACK = "rolled back"
+        FAILED = "failed"
+
+    kind = models.CharField(max_length=8, choices=Kind)
+    status = models.CharField(max_length=16, choices=Status, default=Status.QUEUED)
+    variant = models.JSONField(default=dict, help_text="What a replay changes in the served policy.")
+    outcome = models.TextField(blank=True)
+    rows = models.JSONField(default=list, help_text="Each measure, for the served policy and the one on trial.")
+    ranker = models.ForeignKey(FittedRanker, models.SET_NULL, null=True, related_name="+")
+    by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        verbose_name = "replay or refit"
+        verbose_name_plural = "own benchmark"
+
+    def __str__(self) -> str:
+        return f"{self.kind.capitalize()} {self.pk}"
+
+    @property
+    def is_unfinished(self) -> bool:
+        return self.status in (self.Status.QUEUED, self.Status.RUNNING)
+
+    @property
+    def is_lost(self) -> bool:
+        """With the worker that had it."""
+        return self.is_unfinished and timezone.now() - self.created_at > _LOST_AFTER
