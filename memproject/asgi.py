@@ -35,7 +35,12 @@ _POOLED_PATHS = ("/v1/memor", "/v1/conversations", "/v1/route")
 
 
 async def _http(scope: Any, receive: Any, send: Any) -> None:
-    await (_pooled if scope["path"].startswith(_POOLED_PATHS) else _django)(scope, receive, send)
+    if scope["path"] == "/mcp":
+        from chat.edges import mcp  # once Django is set up
+
+        await mcp.application(scope, receive, send)
+    else:
+        await (_pooled if scope["path"].startswith(_POOLED_PATHS) else _django)(scope, receive, send)
 
 
 def _sockets() -> Any:

@@ -1,0 +1,79 @@
+"""`/mcp`. It is served beside Django, so it makes Django's checks itself. The SDK loads with the first good request."""
+
+import asyncio
+import json
+from contextlib import suppress
+from importlib import import_module
+from typing import Any
+from urllib.parse import parse_qs
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.http.request import split_domain_port, validate_host
+from rest_framework.exceptions import AuthenticationFailed, MethodNotAllowed, PermissionDenied
+
+from accounts.access import scope_of
+from accounts.authentication import bearer_of
+from chat.events import Event, refusal_for
+from chat.threads import storing
+from kos.tools.shapes import Caller
+from restapi.cleaning import clean_json, clean_text
+from restapi.errors import TooLarge
+
+_DEEPEST = 100
+
+
+def _caller_of(scope: Any) -> Caller:
+    headers = {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in scope["headers"]}
+    host = headers.get("host", "")
+    if not validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS):
+        problem = "This host name is not allowed. Add it to RECOLLECT_ALLOWED_HOSTS, or set RECOLLECT_URL."
+        raise ValidationError(problem, "bad_request")
+    if headers.get("origin") not in (None, f"http://{host}", f"https://{host}", *settings.CSRF_TRUSTED_ORIGINS):
+        raise PermissionDenied("Pages of other sites may not call this address.")
+    if not (user := bearer_of(headers)):
+        raise AuthenticationFailed("Send the header `Authorization: Bearer KEY`.", "missing_key")
+    if scope["method"] != "POST":  # without sessions there is nothing to listen to, or to end
+        raise MethodNotAllowed(scope["method"])
+    [*_, workspace] = parse_qs(scope["query_string"].decode(errors="replace")).get("workspace", [""])
+    return Caller(scope_of(user), clean_text(workspace).strip() or None, by_model=True)
+
+
+async def _body(receive: Any) -> bytes:
+    body, limit = bytearray(), settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+    while True:
+        message = await receive()
+        body += message.get("body", b"")
+        if len(body) > limit:
+            raise TooLarge(f"The body is larger than {limit // 2**20} MB.")
+        if not message.get("more_body"):
+            return await asyncio.to_thread(_cleaned, bytes(body))
+
+
+def _cleaned(body: bytes) -> bytes:
+    with suppress(RecursionError, ValueError):
+        return json.dumps(clean_json(json.loads(body), _DEEPEST), ensure_ascii=False).encode()
+    return b""  # which the SDK answers with JSON-RPC's parse error
+
+
+async def _refuse(send: Any, refusal: Event) -> None:
+    body = json.dumps(refusal.fields).encode()
+    headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
+    headers += {401: [(b"www-authenticate", b"Bearer")], 405: [(b"allow", b"POST")]}.get(refusal.status, [])
+    await send({"type": "http.response.start", "status": refusal.status, "headers": headers})
+    await send({"type": "http.response.body", "body": body})
+
+
+async def application(scope: Any, receive: Any, send: Any) -> None:
+    try:
+        caller = await storing(_caller_of, scope)
+        unread = [{"type": "http.request", "body": await _body(receive)}]
+    except Exception as error:
+        await _refuse(send, refusal_for(error))
+        return
+
+    async def receive_again() -> Any:
+        return unread.pop() if unread else await receive()
+
+    tools = await asyncio.to_thread(import_module, "chat.edges.mcp_tools")  # a second, the first time
+    await tools.serve(caller, scope, receive_again, send)
