@@ -1,6 +1,6 @@
 """Lists are `{"count", "next", "results"}`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from django.db.models import QuerySet
@@ -18,8 +18,10 @@ class PageQuery(Closed):
     offset = serializers.IntegerField(default=0, min_value=0, max_value=2**31)
 
 
-def page(request: Request, rows: QuerySet, query: dict[str, Any], present: Callable[[list], Any]) -> Response:
-    count, end = rows.count(), query["offset"] + query["limit"]
+def page(
+    request: Request, rows: QuerySet | Sequence, query: dict[str, Any], present: Callable[[list], Any]
+) -> Response:
+    count, end = rows.count() if isinstance(rows, QuerySet) else len(rows), query["offset"] + query["limit"]
     following = replace_query_param(request.build_absolute_uri(), "offset", end) if end < count else None
     return Response({"count": count, "next": following, "results": present(list(rows[query["offset"] : end]))})
 

@@ -1,3 +1,21 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from kos.work import pages
+from kos.work.api import plans, state, threads
+
+urlpatterns = [
+    path("today", pages.plan, name="today"),
+    path("today/<str:day>", pages.plan),
+    path("threads", pages.all_threads, name="threads"),
+    path("threads/<str:id>", pages.one_thread),
+    path("v1/threads", threads.Threads.as_view()),
+    path("v1/threads/<str:id>", threads.OneThread.as_view()),
+    path("v1/threads/<str:id>/notes", threads.Notes.as_view()),
+    path("v1/threads/<str:id>/notes/<str:note>", threads.OneNote.as_view()),
+    path("v1/plans", plans.Plans.as_view()),
+    path("v1/plans/<str:day>", plans.OnePlan.as_view()),
+    path("v1/plans/<str:day>/items", plans.Items.as_view()),
+    path("v1/plans/<str:day>/items/<str:id>", plans.OneItem.as_view()),
+    path("v1/kos/session", state.SessionState.as_view()),
+    path("v1/kos/context", state.Context.as_view()),
+]

@@ -1,0 +1,1 @@
+"""What the three work tools do. `kos.tools.builtin.work` describes them to a model."""

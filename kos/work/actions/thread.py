@@ -1,0 +1,138 @@
+"""The tool `thread_management`."""
+
+from django.db import transaction
+
+from accounts.access import Scope, writable_workspace
+from kos.tools.shapes import Arguments, Caller, Change, Concern, Result, ToolError
+from kos.work import selectors, threads
+from kos.work.actions.speaking import argument, current_scope, explaining, plain, quoted, require_writing, which_of
+from kos.work.api.shapes import ThreadNoteSerializer, present_thread
+from kos.work.days import short, today_of
+from kos.work.erasing import drawn_on
+from kos.work.models import Status, Thread
+from kos.work.wording import key
+
+_MOST_LISTED = 30
+_NOTES_SHOWN = 10
+_NOTE_LENGTH = 1000
+_STATUSES = {
+    "pause": (Status.PAUSED, "paused"),
+    "resume": (Status.ACTIVE, "resumed"),
+    "close": (Status.CLOSED, "closed"),
+}
+
+
+def _link(thread: Thread) -> str:
+    return f"[{plain(thread.title)}]({thread.url})"
+
+
+def _find(scope: Scope, words: str) -> Thread:
+    """Without words, the one in focus."""
+    if not words:
+        if focused := selectors.state_of(scope).thread:
+            return focused
+        raise ToolError("Say which thread, by its title.")
+    found = selectors.threads_called(scope, words)
+    if len(found) > 1:
+        are_alike = len({key(each.title) for each in found}) < len(found)
+        tags = [f" ({each.public_id}, in {plain(scope.names[each.workspace_id])})" * are_alike for each in found]
+        raise which_of(words, [quoted(each.title) + tag for each, tag in zip(found, tags, strict=True)])
+    if not found:
+        titles = [quoted(each.title) for each in selectors.recent_threads(scope, Status.ACTIVE, Status.PAUSED)[:10]]
+        raise ToolError(f"There is no thread like {quoted(words)}." + f" There is: {', '.join(titles)}." * bool(titles))
+    return found[0]
+
+
+def _list(scope: Scope) -> Result:
+    every = selectors.visible_threads(scope)
+    unclosed = selectors.with_latest(every).exclude(status=Status.CLOSED).order_by("status", "-updated_at")
+    shown = list(unclosed[:_MOST_LISTED])
+    lines = [
+        f"- {_link(each)}{' (paused)' * (each.status == Status.PAUSED)}{': ' * bool(each.latest)}{plain(each.latest)}"
+        for each in shown
+    ]
+    text = "Your threads:\n\n" + "\n".join(lines) if lines else "You have no open threads."
+    if more := every.count() - len(shown):
+        text += f"\n\n[All threads](/threads) has {more:,} more, closed or older."
+    return Result(text, {"threads": [present_thread(each, scope) for each in shown]})
+
+
+def _show(scope: Scope, thread: Thread) -> Result:
+    today, notes = today_of(scope.user), list(selectors.log_of(thread)[:_NOTES_SHOWN])
+    log = "\n".join(
+        f"- {short(note.created_at.astimezone(scope.user.zone).date(), today)}: {plain(note.text[:_NOTE_LENGTH])}"
+        for note in notes
+    )
+    parts = (
+        f"The thread {_link(thread)} is {thread.status}.",
+        plain(thread.description),
+        log or "It has no notes yet.",
+    )
+    data = present_thread(thread, scope) | {"notes": ThreadNoteSerializer(notes, many=True).data}
+    return Result("\n\n".join(filter(None, parts)), data)
+
+
+def _result(text: str, thread: Thread, action: str | None) -> Result:
+    url = "" if action == "deleted" else thread.url
+    changes = [Change("thread", action, thread.title, thread.public_id, url)] if action else []
+    return Result(text, {"id": thread.public_id, "title": thread.title, "status": thread.status}, changes=changes)
+
+
+def _start(caller: Caller, title: str) -> tuple[Thread, str | None]:
+    if not title:
+        raise ToolError("Say what the new thread is called.")
+    user = caller.scope.user
+    there = Scope(user, (writable_workspace(user, caller.workspace),))
+    for thread in selectors.recent_threads(there, Status.ACTIVE, Status.PAUSED):
+        if key(thread.title) == key(title):
+            return thread, None
+    given = drawn_on(caller, title)
+    return threads.start_thread(user=user, title=title, workspace=caller.workspace, given=given), "created"
+
+
+def _change(caller: Caller, scope: Scope, action: str, title: str, note: str) -> Result:
+    thread, done = _start(caller, title) if action == "create" else (_find(scope, title), None)
+    name = f"thread {quoted(thread.title)}"
+    if action == "delete":
+        threads.delete_thread(user=scope.user, thread=Thread(pk=thread.pk))
+        return _result(f"Deleted the {name}.", thread, "deleted")
+    if action == "update" and not note:
+        raise ToolError(f"Say what to note on the {name}.")
+    said = []
+    if action == "create":
+        said.append(f"Started the {name}." if done else f"The {name} is there already, and is {thread.status}.")
+    elif action in _STATUSES and thread.status == _STATUSES[action][0]:
+        said.append(f"The {name} is already {thread.status}.")
+    elif action in _STATUSES:
+        status, done = _STATUSES[action]
+        thread = threads.change_thread(user=scope.user, thread=thread, status=status)
+        said.append(f"{done.capitalize()} the {name}.")
+    if note:
+        threads.add_note(user=scope.user, thread=thread, text=note, given=drawn_on(caller, note))
+        said.append(f"Noted{f' on the {name}' * (not said)}: {quoted(note)}")
+    return _result(" ".join(said), thread, done or ("updated" if note else None))
+
+
+@explaining
+def run(caller: Caller, arguments: Arguments) -> Result:
+    scope, action, title = current_scope(caller), arguments["action"], argument(arguments, "title")
+    if action == "list" or (action == "show" and not title and not selectors.state_of(scope).thread):
+        return _list(scope)
+    if action == "show":
+        return _show(scope, _find(scope, title))
+    require_writing(caller)
+    with transaction.atomic():
+        return _change(caller, scope, action, title, argument(arguments, "note"))
+
+
+@explaining
+def concern(caller: Caller, arguments: Arguments) -> Concern | None:
+    if arguments["action"] != "delete":
+        return None
+    require_writing(caller)
+    scope = current_scope(caller)
+    thread = _find(scope, argument(arguments, "title"))
+    scope.require_write(thread.workspace_id)
+    count = thread.notes.count()
+    notes = f" and its {count:,} note{'s' * (count > 1)}" if count else ""
+    return Concern(f"delete the thread {quoted(thread.title)}{notes}", {"action": "delete", "title": thread.public_id})

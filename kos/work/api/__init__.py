@@ -1,0 +1,1 @@
+"""The REST routes of threads, plans and session state."""
