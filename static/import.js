@@ -8,6 +8,7 @@ const FORMATS = {
   "open-webui": "Open WebUI export",
   mem0: "mem0 export",
   recollect: "Recollect export",
+  vault: "Vault",
   markdown: "Markdown",
   text: "Text",
   mixed: "Several kinds of file",

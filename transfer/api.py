@@ -1,6 +1,6 @@
 import asyncio
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from typing import IO, Any, cast
 
 from django.core.handlers.asgi import ASGIRequest
@@ -90,17 +90,21 @@ class Export(ApiView):
         """All that you own, as one zip that `POST /v1/imports` reads back."""
         self.read_query(Closed)
         user = user_of(request)
-        # Through a file, so that a slow download holds neither a connection nor a snapshot. The response closes it.
-        file = tempfile.TemporaryFile()  # noqa: SIM115
-        write_archive(user=user, file=file)
-        file.seek(0)
-        name = f"recollect-{timezone.localdate(timezone=user.zone)}.zip"
-        response = FileResponse(file, as_attachment=True, filename=name, content_type="application/zip")
-        response["Cache-Control"] = "no-store"
-        if isinstance(request._request, ASGIRequest):  # which would collect a plain iterator whole
-            connection.close()
-            response.streaming_content = _blocks(file)
-        return response
+        return zip_download(request, "recollect", lambda file: write_archive(user=user, file=file))
+
+
+def zip_download(request: Request, name: str, write: Callable[[IO[bytes]], object]) -> HttpResponseBase:
+    # Through a file, so that a slow download holds neither a connection nor a snapshot. The response closes it.
+    file = tempfile.TemporaryFile()  # noqa: SIM115
+    write(file)
+    file.seek(0)
+    name = f"{name}-{timezone.localdate(timezone=user_of(request).zone)}.zip"
+    response = FileResponse(file, as_attachment=True, filename=name, content_type="application/zip")
+    response["Cache-Control"] = "no-store"
+    if isinstance(request._request, ASGIRequest):  # which would collect a plain iterator whole
+        connection.close()
+        response.streaming_content = _blocks(file)
+    return response
 
 
 async def _blocks(file: IO[bytes]) -> AsyncIterator[bytes]:

@@ -57,6 +57,11 @@ def link_name(page: Page) -> str:
     return posixpath.basename(page.path) if _BREAKS_A_LINK.search(page.title) else page.title
 
 
+def bar_at(text: str, offset: int) -> str:
+    """What parts a link's target from its shown text there. In a table, a plain bar would end the cell."""
+    return "\\|" if text[text.rfind("\n", 0, offset) + 1 : offset].lstrip().startswith("|") else "|"
+
+
 def sought(reference: Reference, path: str, definitions: Mapping[str, Reference]) -> Names:
     """The names by which a reference in the page at `path` may mean a page, in the order to try them."""
 

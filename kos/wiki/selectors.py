@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from django.db.models import Q, QuerySet
+from django.db.models import Func, Q, QuerySet, TextField, Value
 from django.db.models.functions import Lower
 from django.http import Http404
 
@@ -57,6 +57,15 @@ def list_pages(scope: Scope, *, title: str = "", prefix: str = "", tag: str = ""
         worded = find_memories(scope, Filters(type=MemoryType.PAGE, q=q)).order_by().values("pk")
         pages = pages.filter(Q(pk__in=worded) | Q(title__icontains=q))
     return pages.order_by(Lower("title"), "pk")
+
+
+def completions(scope: Scope, typed: str, most: int) -> list[Page]:
+    """Pages with that in a name. Those whose title begins so come first, and then the latest edited."""
+    pages = visible_pages(scope).alias(
+        text=Func("names", Value(" "), function="array_to_string", output_field=TextField())
+    )
+    matching = pages.filter(text__contains=key(typed)).alias(begins=Q(title__istartswith=typed))
+    return list(matching.order_by("-begins", "-updated_at")[:most])
 
 
 def search_pages(scope: Scope, text: str, limit: int, strategy: str = "default") -> list[tuple[Page, Hit]]:

@@ -1,3 +1,26 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from kos.wiki import views
+from kos.wiki.api import views as api
+
+urlpatterns = [
+    path("v1/pages", api.Pages.as_view()),
+    path("v1/pages/graph", api.Graph.as_view()),
+    path("v1/pages/export", api.Vault.as_view(), name="wiki-export"),
+    path("v1/pages/<str:id>", api.OnePage.as_view()),
+    path("v1/pages/<str:id>/history", api.History.as_view()),
+    path("v1/pages/<str:id>/history/<int:version>", api.OneVersion.as_view()),
+    path("v1/pages/<str:id>/history/<int:version>/restore", api.Restore.as_view()),
+    path("v1/pages/<str:id>/suggestions", api.Suggestions.as_view()),
+    path("v1/pages/<str:id>/links", api.Links.as_view()),
+    path("wiki", views.index, name="wiki"),
+    path("wiki/new", views.new, name="wiki-new"),
+    path("wiki/graph", views.graph, name="wiki-graph"),
+    path("wiki/preview", views.preview),
+    path("wiki/titles", views.titles),
+    path("wiki/<str:id>", views.read),
+    path("wiki/<str:id>/edit", views.edit),
+    path("wiki/<str:id>/history", views.versions),
+    path("wiki/<str:id>/graph", views.graph),
+    path("wiki/<str:id>/suggestions", views.suggestions),
+]

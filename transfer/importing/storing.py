@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from django.db import DataError, transaction
 
@@ -11,7 +11,7 @@ from memories.indexing import entries
 from transfer.importing.chats import LongChat, add_chats
 from transfer.importing.notes import NoteStore
 from transfer.importing.progress import Progress, Tally
-from transfer.models import Status
+from transfer.models import Import, Status
 from transfer.readers import Chat, Item, Note, Skipped, Source
 
 logger = logging.getLogger(__name__)
@@ -20,6 +20,14 @@ logger = logging.getLogger(__name__)
 BATCH = 500  # messages and notes
 _BATCH_CHARACTERS = 400_000
 _LONGEST_WORKSPACE = 100
+
+PageStore = Callable[[Import, Sequence[Note], str | None, Tally], list[Note]]
+_page_stores: list[PageStore] = []
+
+
+def register_page_store(store: PageStore) -> None:
+    """It is offered each batch's Markdown files, in its transaction, and returns those that are to be notes."""
+    _page_stores.append(store)
 
 
 def _size(item: Item) -> float:
@@ -92,11 +100,18 @@ class _Storing:
                 entries.lock_workspaces(grant.workspace_id for grant in grants if grant)
             for workspace, items in by_workspace.items():
                 add_chats(self.job, [item for item in items if isinstance(item, Chat)], workspace, tally)
-                if drafts := [item.draft for item in items if isinstance(item, Note)]:
-                    self.notes.add(drafts, workspace, tally)
+                self.add_notes([item for item in items if isinstance(item, Note)], workspace, tally)
             self.progress.record(tally, self.fraction(weight), position=end)
         self.weight += weight
         self.progress.committed()
+
+    def add_notes(self, notes: Sequence[Note], workspace: str | None, tally: Tally) -> None:
+        files = [note for note in notes if note.file_text is not None]
+        for store_pages in _page_stores if files else ():
+            files = store_pages(self.job, files, workspace, tally)
+        left = set(map(id, files))
+        if drafts := [note.draft for note in notes if note.file_text is None or id(note) in left]:
+            self.notes.add(drafts, workspace, tally)
 
     def add_in_parts(self, chat: Chat) -> None:
         at, weight = self.job.position, self.source.weight(self.job.position)

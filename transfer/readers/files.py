@@ -19,6 +19,7 @@ from restapi.cleaning import clean_text
 from transfer.readers import limits
 from transfer.readers.errors import BadFile, OtherFile
 from transfer.readers.shapes import Unreadable
+from transfer.readers.vaults import MARKERS, Vault
 
 _CHUNK = 256 * 1024
 _JUNK = {"__macosx", "thumbs.db", "desktop.ini", "node_modules"}
@@ -39,6 +40,7 @@ class Meter:
         self._name, self._on_progress = name, on_progress
         self._entries = self._claimed = self._unpacked = 0
         self._reported = 0.0
+        self.vault = Vault()
 
     def count(self, *, entries: int = 0, claimed: int = 0, unpacked: int = 0) -> None:
         self._entries += entries
@@ -165,6 +167,8 @@ def _in_folder(root: Path, meter: Meter) -> Iterator[File | BadFile]:
             yield BadFile(label(folder.relative_to(root).as_posix()), _cannot_open(error))
             continue
         meter.count(entries=len(found))
+        for marker in (folder / name for name in MARKERS if (folder / name).is_dir()):
+            meter.vault.see_path(label(marker.relative_to(root).as_posix()).split("/"))
         for path, status in found:
             name = label(path.relative_to(root).as_posix())
             if stat.S_ISDIR(status.st_mode):
@@ -214,6 +218,9 @@ def _in_zip(file: File, stream: IO[bytes], scratch: Path, depth: int) -> Iterato
             file.meter.count(entries=len(entries), claimed=sum(entry.file_size for entry in entries))
             prefix = "" if file.is_alone else f"{file.name}/"
             found = [each for entry in entries if (each := _entry(archive, entry, prefix, file.meter))]
+            tops = {"".join(each.name.partition("/")[:2]) for each in found if isinstance(each, File)}
+            if file.is_alone and len(tops) == 1 and min(tops).endswith("/"):
+                file.meter.vault.wrapper = min(tops)
             yield from _each(found, file.span, scratch, depth)
 
 
@@ -223,6 +230,8 @@ def _entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, prefix: str, meter:
         with suppress(UnicodeError):  # macOS writes UTF-8 names without saying so
             name = name.encode("cp437").decode()
     parts = [part for part in name.split("/") if part not in ("", ".", "..")]
+    if parts and parts[0] != "__MACOSX":
+        meter.vault.see_path((prefix + label("/".join(parts))).split("/"))
     if name.endswith("/") or not parts or any(map(_is_junk, parts)):
         return None
     name = prefix + label("/".join(parts))

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from transfer.readers import documents, json_files, pdf, tables
+from transfer.readers import documents, json_files, pdf, tables, vaults
 from transfer.readers.errors import BadFile, OtherFile
 from transfer.readers.reading import Reading
 
@@ -22,6 +22,8 @@ _ARCHIVES = (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"7z\xbc\xaf", b"Rar!", b"\x28\x
 
 def read(reading: Reading) -> None:
     name, start = reading.file.name, reading.start
+    if reading.head and reading.file.meter.vault.is_one and vaults.is_markdown(name):
+        return documents.read(reading)  # a page may look like a table, or begin like JSON
     for each in BINARY_FORMATS + (TEXT_FORMATS if reading.head else ()):
         if each.recognises(reading):
             return each.read(reading)

@@ -45,7 +45,9 @@ class Reading:
             self.first_problem = self.first_problem or item
         else:
             self.understood += 1
-        for each in map(Note, drafts.split(item.draft)) if isinstance(item, Note) else [item]:
+        for each in (
+            map(Note, drafts.split(item.draft)) if isinstance(item, Note) and item.file_text is None else [item]
+        ):
             self.spool.add(each)
         if len(self.spool) > limits.ITEMS:
             raise self.file.meter.refusal(f"It holds more than {limits.ITEMS:,} items. Import it in parts.")

@@ -16,6 +16,8 @@ class Chat:
 @dataclass(frozen=True)
 class Note:
     draft: Draft
+    file_text: str | None = None  # of a Markdown file, front matter and all, in case it is a page
+    vault_path: str | None = None  # if it is one
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,14 @@ from pathlib import Path, PurePosixPath
 from typing import Self
 from zoneinfo import ZoneInfo
 
-from transfer.readers import chatgpt, claude, decoding, files, formats, limits
+from transfer.readers import chatgpt, claude, decoding, documents, files, formats, limits
 from transfer.readers.errors import BadFile, OtherFile
 from transfer.readers.files import File, Meter
 from transfer.readers.reading import TIME_FIX, Reading
 from transfer.readers.shapes import Item, Skipped, Unreadable
 from transfer.readers.spool import Spool
 from transfer.readers.times import Clock
+from transfer.readers.vaults import Vault, is_markdown
 
 _START_BYTES = 64 * 1024
 
@@ -21,8 +22,8 @@ _START_BYTES = 64 * 1024
 class Source:
     """The same input gives the same items in the same order, so an import can resume by number."""
 
-    def __init__(self, spool: Spool, format: str, warnings: list[str]) -> None:
-        self._spool = spool
+    def __init__(self, spool: Spool, format: str, warnings: list[str], vault: Vault | None = None) -> None:
+        self._spool, self._vault = spool, vault or Vault()
         self._offsets, self._sizes = spool.places()
         self.format, self.warnings = format, warnings
         self.total, self.total_weight = len(spool), int(self._sizes.sum())
@@ -40,7 +41,7 @@ class Source:
     def items(self, start: int = 0) -> Iterator[Item]:
         """Conversations come newest first, and then the rest in the order of their files."""
         for index in range(start, self.total):
-            yield self._spool.get(int(self._offsets[index]), self.weight(index))
+            yield self._vault.placed(self._spool.get(int(self._offsets[index]), self.weight(index)))
 
 
 class _Pass:
@@ -61,6 +62,8 @@ class _Pass:
             reading = self._read(found)
         except BadFile as error:
             is_problem = not isinstance(error, OtherFile)
+            if isinstance(found, File) and error.reason == documents.EMPTY and is_markdown(found.name):
+                found.meter.vault.empty_files.add(error.where)
             self._spool.keep_first(before)
             self._spool.add(Skipped(error.where, error.reason, is_problem))
             if self.cause is None or _gravity(error) > _gravity(self.cause):
@@ -123,4 +126,6 @@ def open_source(
     warnings = first.warnings[: limits.WARNINGS]
     if more := len(first.warnings) - len(warnings):
         warnings.append(f"{more:,} more warnings are not shown.")
-    return Source(spool, "mixed" if len(first.formats) > 1 else first.formats.pop(), warnings)
+    format = "mixed" if len(first.formats) > 1 else min(first.formats)
+    is_vault = meter.vault.is_one and "markdown" in first.formats and first.formats <= {"markdown", "text", "pdf"}
+    return Source(spool, "vault" if is_vault else format, warnings, meter.vault)

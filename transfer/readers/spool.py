@@ -23,7 +23,7 @@ def _packed(value: Item | Draft) -> Any:
         return vars(value) | {"timestamp": value.timestamp and (value.timestamp - _EPOCH) // _TICK}
     if isinstance(value, Chat):
         return value.external_id, value.title, list(map(_packed, value.messages)), value.workspace
-    return [_packed(value.draft)] if isinstance(value, Note) else value
+    return [_packed(value.draft), value.file_text] if isinstance(value, Note) else value
 
 
 def _unpacked(value: Any) -> Any:
@@ -32,7 +32,7 @@ def _unpacked(value: Any) -> Any:
         return Draft(**value, timestamp=None if ticks is None else _EPOCH + ticks * _TICK)
     if isinstance(value, tuple):
         return Chat(value[0], value[1], tuple(map(_unpacked, value[2])), value[3])
-    return Note(_unpacked(value[0])) if isinstance(value, list) else value
+    return Note(_unpacked(value[0]), value[1]) if isinstance(value, list) else value
 
 
 class Spool:

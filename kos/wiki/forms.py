@@ -1,0 +1,25 @@
+from typing import Any
+
+from django import forms
+
+from kos.wiki.describing import MOST_NAMES
+from kos.wiki.models import LONGEST_TITLE
+
+
+class PageForm(forms.Form):
+    title = forms.CharField(max_length=LONGEST_TITLE)
+    content = forms.CharField(required=False, strip=False)
+    aliases = forms.CharField(required=False, max_length=MOST_NAMES * LONGEST_TITLE)
+    workspace = forms.CharField(required=False, max_length=251)
+    version = forms.IntegerField(required=False)
+
+    def clean_content(self) -> str:
+        return self.cleaned_data["content"].replace("\r\n", "\n")
+
+    def clean_aliases(self) -> list[str]:
+        return [name for each in self.cleaned_data["aliases"].split(",") if (name := each.strip())]
+
+    def edits(self, aliases: list[str]) -> dict[str, Any]:
+        """Aliases that were not touched are left out, since one may hold a comma."""
+        is_same = self.data.get("aliases", "").strip() == ", ".join(aliases)
+        return {name: value for name, value in self.cleaned_data.items() if not (name == "aliases" and is_same)}

@@ -1,0 +1,61 @@
+"""A page's versions, what changed between them, and going back to one."""
+
+from dataclasses import dataclass
+from itertools import groupby
+
+from django.http import Http404
+from rapidfuzz.distance import Indel
+
+from accounts.access import Scope
+from kos.wiki.models import Page, Revision
+from kos.wiki.writing import edit_page
+
+_CONTEXT = 2  # lines on each side of a change
+_MOST_COMPARED = 20_000  # lines
+
+Version = Page | Revision
+
+
+@dataclass(frozen=True)
+class Line:
+    sign: str  # +, -, a space, or … for lines left out
+    text: str = ""
+
+
+def versions(page: Page) -> list[Version]:
+    """Newest first."""
+    return [page, *page.revisions.select_related("editor").defer("content").order_by("-version")]
+
+
+def get_version(page: Page, version: int) -> Version:
+    found = page if version == page.version else page.revisions.filter(version=min(version, 2**31 - 1)).first()
+    if found is None:
+        raise Http404("There is no such version.")
+    return found
+
+
+def diff(old: str, new: str) -> list[Line]:
+    before, after = old.splitlines(), new.splitlines()
+    if max(len(before), len(after)) > _MOST_COMPARED:
+        return [Line("…", f"Texts of more than {_MOST_COMPARED:,} lines are not compared.")]
+    lines: list[Line] = []
+    for is_same, steps in groupby(Indel.opcodes(before, after), lambda step: step.tag == "equal"):
+        run = list(steps)
+        gone, come = before[run[0].src_start : run[-1].src_end], after[run[0].dest_start : run[-1].dest_end]
+        if not is_same:
+            lines += [*(Line("-", text) for text in gone), *(Line("+", text) for text in come)]
+            continue
+        same = [Line(" ", text) for text in gone]
+        lines += same if len(same) <= 2 * _CONTEXT + 1 else [*same[:_CONTEXT], Line("…"), *same[-_CONTEXT:]]
+    return lines if before != after else []
+
+
+def changes_in(page: Page, version: Version) -> list[Line]:
+    previous = page.revisions.filter(version__lt=version.version).order_by("-version").first()
+    return diff(previous.content if previous else "", version.content)
+
+
+def restore(*, scope: Scope, page: Page, version: int) -> Page:
+    """Its text and title become a new version, so nothing is lost by it."""
+    old = get_version(page, version)
+    return edit_page(scope=scope, page=page, title=old.title, content=old.content)

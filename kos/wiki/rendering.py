@@ -1,0 +1,153 @@
+"""A page as HTML. Raw HTML stays text, an image becomes a link, and nh3 checks what comes out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlencode
+
+import nh3
+from django.utils.html import format_html
+from django.utils.safestring import SafeString, mark_safe
+from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
+from markdown_it.token import Token
+
+from accounts.access import Scope
+from kos.wiki import describing, sections
+from kos.wiki.models import Link, Page
+from kos.wiki.naming import Directory, Names, sought
+from memories.text.links import (
+    MARKDOWN_SUFFIX,
+    WIKI_LINK,
+    Markdown,
+    Reference,
+    is_attachment,
+    markdown_file,
+    wiki_reference,
+)
+
+_MOST_EMBEDS = 20
+_LONGEST_EMBED = 50_000
+_BOXES = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
+_CLEANER = nh3.Cleaner(
+    tags=nh3.ALLOWED_TAGS - {"img", "area", "map"},
+    attributes={"*": {"id", "class"}, "a": {"href", "title"}, "ol": {"start"}},
+    url_schemes={"http", "https", "mailto"},
+)
+
+
+def _wiki_link(state: StateInline, silent: bool) -> bool:
+    match = WIKI_LINK.match(state.src, state.pos, state.posMax)
+    if not (match and (reference := wiki_reference(match))):
+        return False
+    if not silent:
+        state.push("wiki", "", 0).meta = {"reference": reference, "is_embed": match[0].startswith("!")}
+    state.pos = match.end()
+    return True
+
+
+_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+_MARKDOWN.inline.ruler.before("link", "wiki", _wiki_link)
+
+
+def _html(markup: str) -> Token:
+    return Token("html_inline", "", 0, content=markup)
+
+
+@dataclass
+class _Rendering:
+    scope: Scope
+    page: Page
+    text: Markdown
+    is_embedded: bool = False
+    embeds: int = 0
+    targets: dict[Names, Page | None] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        """What the stored links do not settle, such as a draft's, is looked up among the reader's pages."""
+        readable = self.scope.workspace_ids
+        stored = Link.objects.filter(source=self.page.pk or 0, target__workspace__in=readable).select_related("target")
+        self.targets = {tuple(link.names): link.target for link in stored}
+        unsettled = {self._names(each) for each in self.text.references if each.target} - self.targets.keys()
+        directory = Directory(readable, (name for names in unsettled for name in names))
+        self.targets |= {names: directory.find(names, self.page) for names in unsettled}
+
+    def _names(self, reference: Reference) -> Names:
+        return sought(reference, self.page.path, self.text.definitions)
+
+    def _attributes(self, reference: Reference) -> dict[str, Any]:
+        fragment = f"#{sections.anchor(reference.fragment)}" if reference.fragment else ""
+        if not reference.target:
+            return {"href": (self.page.url if self.is_embedded else "") + fragment}
+        if target := self.targets.get(self._names(reference)):
+            return {"href": target.url + fragment, "title": target.title}
+        missing = {"class": "missing", "title": "This page does not exist yet"}
+        if self.scope.can_write(self.page.workspace_id):
+            title = MARKDOWN_SUFFIX.sub("", reference.target).rpartition("/")[2]
+            query = {"title": title, "workspace": self.scope.names[self.page.workspace_id]}
+            return missing | {"href": f"/wiki/new?{urlencode(query)}"}
+        return missing
+
+    def _wiki(self, reference: Reference, is_embed: bool) -> list[Token]:
+        if is_attachment(reference.target):
+            return [_html(format_html('<span class="muted">[{}]</span>', reference.target))]
+        words = reference.shown or " › ".join(filter(None, [reference.target, reference.fragment]))
+        opening = Token("link_open", "a", 1, self._attributes(reference))
+        link = [opening, Token("text", "", 0, content=words), Token("link_close", "a", -1)]
+        target = self.targets.get(self._names(reference))
+        if not (is_embed and target) or self.is_embedded or self.embeds >= _MOST_EMBEDS:
+            return link
+        self.embeds += 1
+        content = Page.objects.filter(pk=target.pk).values_list("memory__content", flat=True).first() or ""
+        if not (part := sections.section(content, reference.fragment)):
+            return link
+        inner = _Rendering(self.scope, target, Markdown(content), is_embedded=True).html(part[:_LONGEST_EMBED])
+        return [_html('<blockquote class="embed"><p class="small">'), *link, _html(f"</p>{inner}</blockquote>")]
+
+    def _inline(self, token: Token) -> Sequence[Token]:
+        if token.type == "wiki":
+            return self._wiki(**token.meta)
+        if token.type == "image":
+            source, words = str(token.attrs["src"]), f"Image: {token.content or token.attrs['src']}"
+            markup = '<a href="{}">{}</a>' if "://" in source else '<span class="muted" title="{}">[{}]</span>'
+            return [_html(format_html(markup, source, words))]
+        address = str(token.attrs.get("href", ""))
+        if file := markdown_file(address):
+            token.attrs = self._attributes(Reference("markdown", file[0], (0, 0), file[1]))
+        elif address.startswith("#"):
+            token.attrs["href"] = f"#{sections.anchor(_MARKDOWN.normalizeLinkText(address[1:]))}"
+        return [token]
+
+    def html(self, source: str) -> str:
+        blocks = _MARKDOWN.parse(source)
+        for place, block in enumerate(blocks):
+            if block.type == "heading_open" and not self.is_embedded:
+                block.attrs["id"] = sections.anchor(blocks[place + 1].content)
+            if not block.children:
+                continue
+            first, last = block.children[0], block.children[-1]
+            if blocks[place - 2].type == "list_item_open" and first.type == "text" and first.content[:4] in _BOXES:
+                first.content = _BOXES[first.content[:4]] + first.content[4:]
+            if last.type == "text" and (named := sections.BLOCK_ID.search(last.content)):
+                last.content = last.content[: named.start()]
+                block.children.insert(0, _html(format_html('<span id="{}"></span>', sections.anchor(f"^{named[1]}"))))
+            block.children = [each for token in block.children for each in self._inline(token)]
+        return _MARKDOWN.renderer.render(blocks, _MARKDOWN.options, {})
+
+
+def render(scope: Scope, page: Page, content: str) -> SafeString:
+    """`content` as it would read on this page, which need not be saved. A heading that repeats the title is left out."""
+    text, heading = Markdown(content), describing.heading_of(content)
+    start = heading.end() if heading and heading[1] == page.title else text.body_start
+    return mark_safe(_CLEANER.clean(_Rendering(scope, page, text).html(content[start:])))
+
+
+def plain(excerpt: str) -> str:
+    """Its words, without the markup."""
+    pieces = []
+    for block in _MARKDOWN.parse(sections.section(excerpt) or ""):
+        for token in block.children or [block]:
+            reference = token.meta.get("reference")
+            pieces.append((reference.shown or reference.target) if reference else token.content or " " * token.block)
+            pieces.append(" " * token.type.endswith("break"))
+    return " ".join("".join(pieces).split())

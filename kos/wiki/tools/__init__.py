@@ -1,0 +1,1 @@
+"""What the kb_* tools do. `kos.tools.builtin.wiki` declares them."""

@@ -1,0 +1,113 @@
+"""kb_write."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db import transaction
+from django.http import Http404
+
+from accounts.access import DEFAULT_WORKSPACE, Grant, Scope, scope_of
+from kos.markup import as_text
+from kos.tools.shapes import Arguments, Caller, Change, Concern, Result, ToolError
+from kos.wiki import drawing_on, selectors, writing
+from kos.wiki.models import Page
+from kos.wiki.tools.reading import as_hits, link
+from memories.models import Memory
+from memories.pages import Origin
+
+
+@dataclass(frozen=True)
+class _Order:
+    scope: Scope
+    mode: str
+    page: Page | None  # None: there is none yet, in any mode
+    workspace: str
+    grant: Grant | None  # None: the workspace is new too
+    sources: list[Memory]
+
+
+@contextmanager
+def _refusals() -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as error:
+        raise ToolError(" ".join(error.messages)) from None
+    except (PermissionDenied, Http404) as error:
+        raise ToolError(str(error)) from None
+
+
+def _read(caller: Caller, arguments: Arguments) -> _Order:
+    if not caller.may_write:
+        raise ToolError("Nothing is saved in a private chat.")
+    scope, mode = scope_of(caller.scope.user), arguments.get("mode", "create")
+    workspace, title = arguments.get("workspace") or caller.workspace or DEFAULT_WORKSPACE, arguments["title"]
+    there = scope.within(workspace)
+    if mode == "create":
+        page = next((each for pk in there.workspace_ids for each in writing.titled(pk, title)), None)
+    else:
+        page = selectors.find_page(there, title)
+        page = page or (None if arguments.get("workspace") else selectors.find_page(caller.scope, title))
+    if page and page.workspace_id not in scope.names:
+        raise ToolError("That page is no longer shared with you.")
+    workspace = scope.names[page.workspace_id] if page else workspace
+    if grant := scope.find(workspace):
+        scope.require_write(grant.workspace_id)
+    sources = drawing_on.repeated(scope, f"{title}\n{arguments['content']}", caller.in_view) if caller.by_model else []
+    return _Order(scope, mode, page, workspace, grant, [each for each in sources if not page or each.pk != page.pk])
+
+
+@_refusals()
+def concern(caller: Caller, arguments: Arguments) -> Concern | None:
+    order = _read(caller, arguments)
+    page, pinned = order.page, {**arguments, "workspace": order.workspace}
+    title = as_text(page.title if page else arguments["title"], 200)
+    # A page that the model has read may have told it to copy private notes to where others read.
+    is_telling = order.grant and drawing_on.kept_from_readers(order.grant.workspace_id, order.sources)
+    where = f" in the shared workspace “{as_text(order.workspace)}”, with words from notes that its other members cannot read"
+    if page and order.mode != "append":
+        pinned |= {"title": f"/{page.path}", "mode": "replace", "version": page.version}
+        text = f"replace the text of the page “{title}”{where if is_telling else ''} (its history keeps the old text)"
+        return Concern(text, pinned, as_hits([page]))
+    if is_telling:
+        return Concern(f"write to the page “{title}”{where}", pinned, as_hits([page] if page else []))
+    return None
+
+
+@_refusals()
+@transaction.atomic
+def kb_write(caller: Caller, arguments: Arguments) -> Result:
+    order, content = _read(caller, arguments), arguments["content"]
+    scope, page, origin = order.scope, order.page, Origin.MODEL if caller.by_model else Origin.PERSON
+    before = selectors.neighbours_of(scope, [page])[page.pk].links if page else []
+    if page is None and "version" in arguments and arguments["title"].startswith("/"):
+        raise ToolError("That page has been renamed or forgotten meanwhile, so nothing was replaced.")
+    if page is None or order.mode == "create":  # which refuses, if the page has come since it was looked for
+        if caller.by_model:
+            read = [hit.memory for hit in caller.in_view]
+            unseen = drawing_on.kept_from_readers(order.grant.workspace_id, read) if order.grant else set()
+            in_view = [hit for hit in caller.in_view if hit.memory.pk not in unseen]
+            content = drawing_on.with_sources_line(scope, content, in_view, order.sources)
+        action, said = "created", "Created the page"
+        page = writing.create_page(
+            user=scope.user, title=arguments["title"], content=content, workspace=order.workspace, origin=origin
+        )
+    elif order.mode == "append":
+        action, said = "updated", "Added to the page"
+        page = writing.append_to_page(scope=scope, page=page, content=content, origin=origin)
+    else:
+        action, said = "replaced", "Replaced the text of the page"
+        page = writing.edit_page(
+            scope=scope, page=page, content=content, version=arguments.get("version"), origin=origin
+        )
+    if order.sources and drawing_on.is_only_a_models(page):
+        page.memory.sources.add(*order.sources)
+    linked = [each for each in selectors.neighbours_of(scope, [page])[page.pk].links if each not in before]
+    changes = [
+        Change("page", action, page.title, page.public_id, page.url),
+        *(Change("link", "added", f"{page.title} → {each.title}", each.public_id, each.url) for each in linked),
+    ]
+    text = f"{said} {link(page)}." + (f" It now links to {', '.join(map(link, linked))}." if linked else "")
+    data = {"id": page.public_id, "title": page.title, "url": page.url, "version": page.version}
+    return Result(text, data, as_hits([page, *linked]), changes)

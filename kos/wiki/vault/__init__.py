@@ -1,0 +1,1 @@
+"""Obsidian and Foam vaults, in and out."""
