@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from accounts.models import User
+from chat.agents import roster
 from memories.models import Memory
 
 Message = dict[str, Any]  # as a model server takes it
-SCENARIOS = ("gamemaster", "worldbuilding", "storytelling", "problemsolving")
+SCENARIOS = tuple(roster.SCENARIOS)
 
 
 @dataclass(frozen=True)

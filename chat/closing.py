@@ -1,5 +1,6 @@
 """Stores a reply while it is written and when it ends, and indexes what is worth finding again."""
 
+import logging
 from datetime import timedelta
 
 from django.db import transaction
@@ -10,6 +11,8 @@ from chat import resending
 from chat.models import Status, Turn
 from chat.opening import message_in
 from chat.plans import Reply
+from kos.tools.shapes import Caller, Change
+from kos.work import session, threads
 from memories import forgetting
 from memories.indexing import entries
 from memories.models import Memory
@@ -18,6 +21,8 @@ from memories.writing import index_messages
 from routing import traces
 from routing.answers import Context
 from routing.grammar.talk import is_no, is_small_talk, tells_something
+
+logger = logging.getLogger(__name__)
 
 ABANDONED_AFTER = timedelta(seconds=30)  # a running turn shows signs of life more often than that
 UNSTORED_REQUEST = "(A request to forget; its words are not kept)"
@@ -66,7 +71,7 @@ def _worth_finding(turn: Turn, reply: str) -> list[int]:
         asked = answered = False
     elif is_small_talk(question):
         asked, answered = False, turn.route == "direct" and len(reply) > _MORE_THAN_A_COURTESY
-    elif turn.route in ("direct", ""):
+    elif turn.route in ("direct", "") or (turn.route == "tool" and reply and not turn.activity):
         asked = answered = True
     else:
         asked, answered = tells_something(question), False
@@ -85,6 +90,18 @@ def shown_sources(turn: Turn, memories: dict[int, Memory]) -> list[Hit]:
     ]
 
 
+def keep_track(caller: Caller, domain: str, reply: Reply) -> list[Change]:
+    """The session follows the conversation, and the thread in hand hears of what a model made."""
+    try:
+        if domain:
+            session.note_domain(user=caller.scope.user, domain=domain)
+        if reply.model and reply.changes:
+            return threads.note_progress(caller=caller, message=caller.query, changes=reply.changes)
+    except Exception:  # the reply matters more
+        logger.exception("The session or a thread could not be updated.")
+    return []
+
+
 @transaction.atomic
 def close_turn(context: Context, turn: Turn, reply: Reply) -> bool:
     """Whether the reply was kept."""
@@ -100,6 +117,7 @@ def close_turn(context: Context, turn: Turn, reply: Reply) -> bool:
     turn.explanation, turn.notice, turn.degraded = answer.explanation, reply.notice, answer.degraded
     turn.model, turn.tokens_used, turn.latency_ms = reply.model[:255], answer.tokens_used, turn.trace.latency_ms
     turn.sources, turn.offer = [_place_of(hit) for hit in answer.sources], reply.plan.offer
+    turn.waiting, turn.domain, turn.activity = list(reply.waiting), answer.domain, list(reply.activity)
     turn.to_index = _worth_finding(turn, reply.text if reply.model else "")
     turn.save()
     return True

@@ -43,4 +43,6 @@ def replies_that_quote(doomed: list[int]) -> set[int]:
 
 def erase(memory_ids: list[int]) -> None:
     """An error from a model server may quote the request."""
-    Turn.objects.filter(Q(question__in=memory_ids) | Q(reply__in=memory_ids)).update(notice="", explanation="")
+    Turn.objects.filter(Q(question__in=memory_ids) | Q(reply__in=memory_ids)).update(
+        notice="", explanation="", activity=[]
+    )

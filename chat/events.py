@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from accounts.access import Scope
+from kos.work.context import KosContext
 from memories.retrieval.pipeline import Hit
 from restapi.errors import error_body, handle_exception
 from routing.api.responses import present_hit
@@ -15,7 +16,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Event:
-    type: str  # route, context, workflow, tool or token; and last, done or error
+    type: str  # route, context, domain, workflow, tool, state or token; and last, done or error
     fields: Mapping[str, Any] = field(default_factory=dict)
     status: int = 200  # for an error, where an edge can still choose one
 
@@ -25,7 +26,9 @@ class Event:
 
     @property
     def kind(self) -> str:
-        """The type, or for a workflow event its step."""
+        """The type; for a workflow event its step; and `calls` for those that the client is to make."""
+        if self.type == "tool" and "calls" in self.fields:
+            return "calls"
         return self.fields["step"] if self.type == "workflow" else self.type
 
     def as_json(self) -> dict[str, Any]:
@@ -47,3 +50,11 @@ def refusal_for(error: Exception) -> Event:
 def present_hits(hits: Sequence[Hit], scope: Scope) -> list[dict[str, Any]]:
     workspaces = scope.names
     return [present_hit(hit, workspaces) for hit in hits]
+
+
+def present_kos(kos: KosContext) -> dict[str, Any]:
+    return {
+        "focus": kos.focus or None,
+        "threads": [thread.title for thread in kos.threads],
+        "plan": [{"text": item.text, "done": item.done} for item in kos.plan],
+    }

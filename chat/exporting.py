@@ -13,7 +13,10 @@ from restapi.fields import Closed, Flag, OneOf, Whole
 from transfer.archive.records import ConversationId, MemoryId, Position, Record, Verbatim
 from transfer.archive.sections import Links, Section
 
-_AS_THEY_ARE = "position finds_anchors route level explanation notice degraded model tokens_used latency_ms".split()
+_AS_THEY_ARE = (
+    "position finds_anchors route level explanation notice degraded model tokens_used latency_ms domain scenario"
+).split()
+_TOOL = ("name", "agent", "status", "cached", "latency_ms")
 _SOURCE = ("memory", "start", "end", "score", "similarity")
 
 
@@ -23,6 +26,14 @@ class SourceRecord(Closed):
     end = Position()
     score = serializers.FloatField(allow_null=True)
     similarity = serializers.FloatField(allow_null=True)
+
+
+class ToolRecord(Closed):
+    name = Verbatim(200)
+    agent = Verbatim(50)
+    status = Verbatim(16)
+    cached = Flag()
+    latency_ms = serializers.FloatField()
 
 
 class TurnRecord(Closed):
@@ -44,6 +55,9 @@ class TurnRecord(Closed):
     latency_ms = serializers.FloatField()
     given = serializers.ListField(child=MemoryId())
     sources = SourceRecord(many=True)
+    domain = serializers.CharField(max_length=50, allow_blank=True, default="")
+    scenario = serializers.CharField(max_length=50, allow_blank=True, default="")
+    tools = ToolRecord(many=True, required=False)
 
 
 class FeedbackRecord(Closed):
@@ -69,6 +83,7 @@ def _export_turns(user: User) -> Iterator[Record]:
             "status": turn.status,
             **{name: getattr(turn, name) for name in _AS_THEY_ARE},
             "to_index": [*map(memory_id, turn.to_index)],
+            "tools": [{name: each[name] for name in _TOOL} for each in turn.activity if each["type"] == "tool"],
             "given": [*map(memory_id, turn.given)],
             "sources": [dict(zip(_SOURCE, (memory_id(pk), *rest), strict=True)) for pk, *rest in turn.sources],
         }
@@ -92,6 +107,7 @@ def _restore_turns(links: Links, records: Sequence[Record]) -> None:
             reply_id=links.memory(record["reply"]),
             status=Status.STOPPED if record["status"] == Status.RUNNING else record["status"],
             to_index=links.all_of(record["to_index"]),
+            activity=[{"type": "tool", **each} for each in record.get("tools", ())],
             given=links.all_of(record["given"]),
             sources=[
                 [pk, *(source[name] for name in _SOURCE[1:])]

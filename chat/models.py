@@ -42,6 +42,12 @@ class Turn(models.Model):
     given = ArrayField(models.BigIntegerField(), default=list, help_text="Every memory that the reply had in view.")
     sources = models.JSONField(default=list, help_text="Those shown: id, the excerpt's offsets, score and cosine.")
     offer = models.ForeignKey(Offer, models.SET_NULL, null=True, related_name="+", help_text="What a yes would forget.")
+    waiting = ArrayField(
+        models.BigIntegerField(), default=list, db_default=[], help_text="The tool calls that a yes would run."
+    )
+    domain = models.CharField(max_length=50, blank=True, db_default="")
+    scenario = models.CharField(max_length=50, blank=True, db_default="")
+    activity = models.JSONField(default=list, db_default=[], help_text="Its tool calls, handoffs and changes.")
     trace = models.ForeignKey(Trace, models.SET_NULL, null=True, related_name="+")
     updated_at = models.DateTimeField(auto_now=True)
 

@@ -1,7 +1,8 @@
 """Opens a turn: finds its conversation, and commits the user's message before anything else can fail."""
 
+import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from django.core.exceptions import ValidationError
@@ -14,6 +15,8 @@ from chat.asking import Ask, Exchange
 from chat.models import Status, Turn
 from inference import configuration
 from inference.configuration import Endpoint
+from kos.work import context as kos_context
+from kos.work.context import KosContext
 from memories import forgetting, marks
 from memories.anchors import Anchor, anchors_of
 from memories.conversations import opening_of
@@ -22,6 +25,8 @@ from memories.models import Conversation, Memory, MemoryType
 from memories.selectors import get_conversation, get_memory
 from memories.writing import Draft
 from routing.grammar.talk import is_small_talk
+
+logger = logging.getLogger(__name__)
 
 _MESSAGES_READ = 40
 
@@ -37,6 +42,9 @@ class Opened:
     summary: str = ""
     has_replaced: bool = False
     is_searchable: bool = False  # whether the history is in the index
+    reach: str | None = None  # the one workspace that the turn may draw on, if not all
+    is_shared: bool = False  # others can read the conversation, so nothing from outside its workspace may get in
+    kos: KosContext = field(default_factory=KosContext)
 
 
 def message_in(conversation: Conversation, position: int, role: str, content: str, now: datetime) -> Memory:
@@ -71,6 +79,18 @@ def stored_history(conversation: Conversation, before: int, most: int | None = _
     return [Exchange(words(g, of_assistant=False), words(g, of_assistant=True), memories=g) for g in groups]
 
 
+def _anchors(opened: Opened) -> list[Anchor]:
+    return anchors_of(opened.scope.within(opened.reach) if opened.is_shared else opened.scope)
+
+
+def _kos(opened: Opened) -> KosContext:
+    try:
+        return kos_context.load(opened.scope.within(opened.reach), personal=not opened.is_shared)
+    except Exception:  # a turn can do without it
+        logger.exception("Threads and plans could not be read.")
+        return KosContext()
+
+
 def open_turn(ask: Ask) -> Opened:
     scope = scope_of(ask.user)
     scope.within(ask.workspace)  # someone else's that is not shared is refused now
@@ -78,8 +98,12 @@ def open_turn(ask: Ask) -> Opened:
     if ask.model and endpoints and ask.model != endpoints[0].name:
         named = next((each for each in endpoints if each.name == ask.model), replace(endpoints[0], name=ask.model))
         endpoints = (named,)
-    opened = Opened(scope, ask.history or (), endpoints, anchors_of(scope) if ask.reads else ())
     conversation = get_conversation(scope, ask.conversation_id) if ask.conversation_id else None
+    home = scope.find(scope.names[conversation.workspace_id] if conversation else ask.workspace or DEFAULT_WORKSPACE)
+    shared = home.name if home and home.is_shared and ask.writes else None
+    opened = Opened(scope, ask.history or (), endpoints, reach=shared or ask.workspace, is_shared=bool(shared))
+    if ask.reads:
+        opened = replace(opened, anchors=_anchors(opened), kos=_kos(opened))
     if not ask.writes:
         history = stored_history(conversation, conversation.next_position) if conversation else opened.history
         return replace(opened, history=history)
@@ -188,7 +212,7 @@ def _carry_on(
     question = None
     if replaces is not None:
         question = _give_way(conversation, replaces, None if unseen else ask.message)
-        opened = replace(opened, anchors=anchors_of(opened.scope), has_replaced=True)
+        opened = replace(opened, anchors=_anchors(opened), has_replaced=True)
     previous = None
     if conversation.pk and not unseen:
         previous = conversation.turns.select_related("offer").order_by("-position").first()
@@ -244,5 +268,6 @@ def _add(ask: Ask, conversation: Conversation, question: Memory | None = None) -
         user=ask.user,
         question=question,
         asked="" if ask.history is None else resending.digest(ask.message),
+        scenario=ask.scenario or "",
         finds_anchors=ask.scenario is None and conversation.owner_id == ask.user.pk,  # in a game, "I" is a character
     )

@@ -11,6 +11,7 @@ from chat.asking import Ask
 from chat.models import Turn
 from chat.opening import Opened
 from chat.plans import Plan, saying
+from kos.tools import execution
 from memories import forgetting, offers
 from memories.models import Memory, MemoryType
 from memories.retrieval.pipeline import Hit
@@ -137,6 +138,9 @@ def decline(opened: Opened) -> Plan:
 
 def carry_out(context: Context, ask: Ask, opened: Opened, order: Order | None, consent: bool | None) -> Plan:
     """An order, or else the answer to the last turn's offer."""
+    if order is None and opened.previous and opened.previous.waiting:
+        execution.decline(ask.user, opened.previous.waiting)
+        return Plan(saying("tool", 1, "Nothing was changed."))
     if order is None:
         return confirm(opened) if consent else decline(opened)
     return remember(context, ask, opened, order) if order.action == "remember" else forget(context, opened, order)

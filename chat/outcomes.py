@@ -11,6 +11,7 @@ from chat.events import Event, present_hits, refusal, refusal_for
 from chat.plans import Plan, Reply, choices_after
 from chat.tiers import Prompt
 from inference.language import ModelFailure, Rejected
+from inference.tokens import estimate_tokens
 from memories.ids import memory_id
 from memories.retrieval.pipeline import Hit
 from memories.text.terms import query_terms
@@ -56,6 +57,10 @@ def written(ask: Ask, plan: Plan, prompt: Prompt, text: str) -> Answer:
         confidence=found.confidence,
         ranking=found.ranking,
     )
+
+
+def estimated(prompt: Prompt, text: str) -> tuple[int, int]:
+    return estimate_tokens(str(prompt.messages)), estimate_tokens(text)
 
 
 def unwritten(context: Context, ask: Ask, plan: Plan, failure: ModelFailure, overview: Sequence[str] = ()) -> Answer:
@@ -120,6 +125,10 @@ def present_reply(reply: Reply, scope: Scope) -> dict[str, Any]:
         "model": reply.model or None,
         "finish_reason": reply.finish_reason,
         "refusal": reply.refusal,
-        "choices": list(choices_after(answer.route, has_offer=reply.plan.offer is not None)),
+        "choices": list(choices_after(answer.route, has_offer=bool(reply.plan.offer or reply.waiting))),
+        "domain": answer.domain or None,
+        "activity": list(reply.activity),
+        "changes": [vars(change) for change in reply.changes],
+        "images": list(reply.images),
         "forgotten": [memory_id(pk) for pk in reply.plan.forgotten[:1000]],
     }

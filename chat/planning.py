@@ -14,6 +14,7 @@ from chat.recalling import LISTED, recalled
 from memories.retrieval.stopwatch import Stopwatch
 from routing import ambient, gates, reordering, router, wording
 from routing.answers import Context
+from routing.grammar.commands import read_commands
 from routing.grammar.talk import is_small_talk
 from routing.levels import material, recall
 from routing.levels.dispatch import run_lookup
@@ -26,7 +27,8 @@ def head_start(ask: Ask, policy: Policy, stopwatch: Stopwatch) -> Context:
     if not ask.reads or not ask.message or is_small_talk(ask.message):
         return Context(Scope(ask.user, ()))
     context = Context(scope_of(ask.user), policy=policy, stopwatch=stopwatch).within(ask.workspace)
-    if policy.gate == "router" and router.parse(context, ask.message) is None:
+    is_plain = read_commands(ask.message, context.now) or router.parse(context, ask.message)
+    if policy.gate == "router" and not is_plain:
         recall.retrieve(context, ask.message, policy.context_memories)
     return context
 
@@ -34,6 +36,9 @@ def head_start(ask: Ask, policy: Policy, stopwatch: Stopwatch) -> Context:
 def plan(context: Context, ask: Ask, opened: Opened, reading: Reading) -> Plan:
     """For every route but the orders."""
     decision = reading.decision
+    if decision.route == "tool":  # its tools do the searching, so it is given only what a direct turn would be
+        made = _plan(context, ask, opened, replace(reading, decision=replace(decision, route="direct")))
+        return replace(made, answer=replace(made.answer, route="tool", explanation=decision.explanation))
     made = _plan(context, ask, opened, reading)
     return replace(made, answer=replace(made.answer, route=made.answer.route or decision.route))
 

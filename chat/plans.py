@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from chat.models import Status
+from kos.tools.shapes import Change
 from memories.models import Offer
 from memories.retrieval.pipeline import Hit
 from routing.answers import Answer
@@ -39,6 +40,10 @@ class Reply:
     completion_tokens: int = 0
     finish_reason: str = "stop"
     refusal: str | None = None
+    activity: Sequence[dict[str, Any]] = ()  # of its tools and agents
+    changes: Sequence[Change] = ()
+    images: Sequence[str] = ()
+    waiting: Sequence[int] = ()  # tool calls, for the user's yes
 
     @property
     def text(self) -> str:
@@ -59,4 +64,4 @@ def for_the_model(route: str, explanation: str, found: Material | None = None, *
 
 
 def choices_after(route: str, *, has_offer: bool) -> Sequence[str]:
-    return CHOICES.get(route, ()) if has_offer or route != "forget" else ()
+    return CHOICES.get(route, CHOICES["forget"]) if has_offer or route == "clarify" else ()

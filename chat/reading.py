@@ -26,7 +26,8 @@ class Reading:
     query: str  # the message, with as much of the conversation as it needs
     is_follow_up: bool = False
     is_about_this_chat: bool = False
-    consent: bool | None = None  # the answer to "shall I forget these?"
+    consent: bool | None = None  # the answer to "shall I forget these?", or a no to a tool
+    waiting: Sequence[int] = ()  # the tool calls that it says yes to
 
 
 def _with_context(message: str, history: Sequence[Exchange]) -> str:
@@ -45,6 +46,10 @@ def read(context: Context, ask: Ask, opened: Opened) -> Reading:
     if previous and previous.offer and not ask.continues and (talk.is_yes(message) or talk.is_no(message)):
         decision = Decision("forget", 1.0, "It answers the question whether to forget.")
         return Reading(decision, message, consent=talk.is_yes(message))
+    if previous and previous.waiting and not ask.is_for_a_program and (talk.is_yes(message) or talk.is_no(message)):
+        decision = Decision("tool", 1.0, "It answers the question whether to go ahead.")
+        is_yes = talk.is_yes(message)
+        return Reading(decision, "", consent=None if is_yes else False, waiting=previous.waiting if is_yes else ())
     # Alone it may mean "never mind". After a fact it most likely does not, and it is confirmed in any case.
     if previous and opened.history and _FORGET_THAT.fullmatch(message[:100]) and not ask.continues:
         follows_a_fact = previous.route in ("remember", "recall") and previous.sources
@@ -58,10 +63,10 @@ def read(context: Context, ask: Ask, opened: Opened) -> Reading:
             return Reading(Decision(route, 1.0, "It says which was meant."), query)
     if talk.is_small_talk(message) or not message:
         return Reading(Decision("direct", 1.0, "It is small talk."), "")
-    decision = router.decide(context, message)
+    decision = router.decide(context, message, opened.kos)
     if (decision.order and ask.continues) or (decision.route == "clarify" and (ask.needs_model or ask.scenario)):
         decision = Decision("direct", 1.0, "It goes to the model as it is.")
-    if decision.order or decision.lookup or not opened.history:
+    if decision.order or decision.lookup or decision.route == "tool" or not opened.history:
         return Reading(decision, message)
     if talk.is_about_this_chat(message):
         decision = Decision("synthesize", 1.0, "It is about this conversation.")
@@ -72,5 +77,7 @@ def read(context: Context, ask: Ask, opened: Opened) -> Reading:
     if decision.route not in _FROM_MEMORY:
         before = previous.route if previous and previous.route else router.classify(context, query).route
         route = "recall" if before in _FROM_MEMORY else "direct"
-        decision = Decision(route, 0.5, "It follows on from the last turn, and is searched together with it.")
+        decision = Decision(
+            route, 0.5, "It follows on from the last turn, and is searched together with it.", domains=decision.domains
+        )
     return Reading(decision, query, is_follow_up=True)

@@ -82,7 +82,7 @@ def recalled(context: Context, ask: Ask, opened: Opened, reading: Reading) -> Pl
     decision, query = reading.decision, reading.query
     is_broad = decision.route == "synthesize"
     is_plain_question = decision.route in ("recall", "lookup") and not reading.is_follow_up
-    wants_model = ask.needs_model or ask.model or ask.scenario
+    wants_model = ask.needs_model or ask.model or ask.scenario or (opened.endpoints and not context.policy.auto_level)
     if opened.anchors and not wants_model and _ABOUT_ME.fullmatch(ask.message[:100]):
         known = anchors.within_budget(list(opened.anchors), context.policy.anchor_tokens)
         hits = [Hit(each.memory, each.text) for each in reversed(known)]

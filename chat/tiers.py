@@ -6,11 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.template.loader import render_to_string
+from django.utils.text import Truncator
 
 from chat.asking import Ask, Exchange, Message
 from chat.opening import Opened, stored_history
 from chat.plans import Plan
 from inference.tokens import both_ends, estimate_tokens
+from kos.tools.shapes import Entry
+from kos.work.context import KosContext
 from memories import anchors
 from memories.retrieval.pipeline import Hit
 from memories.text.digest import key_sentences
@@ -24,6 +27,7 @@ from routing.policy import Policy
 _LONGEST_WARM = 300  # characters of one earlier message
 _FORGETTING = re.compile(r"\b(?:forget|erase|delete)\b", re.IGNORECASE)
 _RECENT = 15  # exchanges before the hot ones
+_LONGEST_WORK, _MOST_THREADS, _MOST_ITEMS = 120, 5, 12
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,18 @@ class Prompt:
     messages: list[Message]
     recalled: Sequence[Hit] = ()
     anchors: Sequence[Hit] = ()
+
+
+@dataclass(frozen=True)
+class Role:
+    """Who answers, and with what."""
+
+    prompt: str = ""
+    has_tools: bool = False
+    missing: Sequence[Entry] = ()
+
+
+_PLAIN = Role()
 
 
 def _cost(exchange: Exchange) -> int:
@@ -104,6 +120,20 @@ def _described(context: Context, hits: Sequence[Hit]) -> list[dict[str, Any]]:
     return [prompts.described(context, hit) for hit in in_order]
 
 
+def _work_in_hand(kos: KosContext) -> dict[str, Any]:
+    def short(text: str) -> str:
+        return Truncator(_line(text)).chars(_LONGEST_WORK)
+
+    items = sorted(kos.plan, key=lambda item: item.done)
+    work = {
+        "focus": short(kos.focus),
+        "threads": [short(f"{t.title}: {t.latest}" if t.latest else t.title) for t in kos.threads[:_MOST_THREADS]],
+        "plan": [short(item.text) + " (done)" * item.done for item in items[:_MOST_ITEMS]],
+        "more": max(len(items) - _MOST_ITEMS, 0),
+    }
+    return work if any(work.values()) else {}
+
+
 def _merged(messages: Sequence[Message]) -> list[Message]:
     """Some chat templates refuse two turns of one role in a row."""
     merged: list[Message] = []
@@ -128,7 +158,9 @@ def _with_system(system: str, history: Sequence[Exchange], ask: Ask) -> list[Mes
     return [*([{"role": "system", "content": system}] if system else []), *_merged([*said, *turn])]
 
 
-def build(context: Context, ask: Ask, opened: Opened, plan: Plan, overview: Sequence[str] = ()) -> Prompt:
+def build(
+    context: Context, ask: Ask, opened: Opened, plan: Plan, overview: Sequence[str] = (), role: Role = _PLAIN
+) -> Prompt:
     """Makes no query, so that it works when retrieval does not."""
     if not ask.reads:
         return Prompt(_with_system(ask.system, opened.history, ask))
@@ -158,13 +190,17 @@ def build(context: Context, ask: Ask, opened: Opened, plan: Plan, overview: Sequ
         "client": ask.system,
         "scenario": ask.scenario and f"prompts/scenarios/{ask.scenario}.txt",
         "today": wording.day(context, context.now),
+        "role": role,
+        "work": _work_in_hand(opened.kos),
         "anchors": _described(context, anchored),
         "summary": _line(summary),
         "said": [line for line in warm if line not in repeated],
         "warm": _described(context, [hit for hit in listed if hit.memory.conversation_id == here]),
         "cold": _described(context, [hit for hit in listed if hit.memory.conversation_id != here]),
         "findings": plan.material.findings if plan.material else (),
-        "speaks_of_forgetting": plan.answer.route != "forget" and bool(_FORGETTING.search(ask.message[:300])),
+        "speaks_of_forgetting": plan.answer.route != "forget"
+        and not role.has_tools
+        and bool(_FORGETTING.search(ask.message[:300])),
         "is_asked": plan.is_asked,
         "cites": plan.is_asked and bool(listed) and not ask.is_for_a_program,
     }

@@ -84,7 +84,9 @@ def _details(turn: Turn, sources: dict[int, Memory], scope: Scope) -> dict[str, 
         "explanation": turn.explanation,
         "model": turn.model or None,
         "memories": present_hits(closing.shown_sources(turn, sources), scope),
-        "choices": choices_after(turn.route, has_offer=turn.offer_id is not None),
+        "choices": choices_after(turn.route, has_offer=bool(turn.offer_id or turn.waiting)),
+        "domain": turn.domain or None,
+        "activity": turn.activity,
     }
 
 
@@ -104,6 +106,11 @@ class OneChat(ApiView):
             present_memory(message, workspaces) | {"turn": details.get(message.pk), "helpful": helpful.get(message.pk)}
             for message in conversation.messages.order_by("position")
         ]
-        state = {"can_write": scope.can_write(conversation.workspace_id), "running": any(map(_is_running, turns))}
+        last = max(turns, key=lambda turn: turn.position, default=None)
+        state = {
+            "can_write": scope.can_write(conversation.workspace_id),
+            "running": any(map(_is_running, turns)),
+            "scenario": (last and last.scenario) or None,
+        }
         rated = dict(rating or {"rating": None, "goal_met": None})
         return Response(_heading(conversation, scope) | state | rated | {"messages": messages})

@@ -76,6 +76,10 @@ class ReplySerializer(SmallReplySerializer):
     explanation = serializers.CharField()
     model = serializers.CharField(allow_null=True)
     choices = serializers.ListField(child=serializers.CharField(), help_text="Answers to a question that it asks.")
+    domain = serializers.CharField(allow_null=True)
+    activity = serializers.ListField(child=serializers.DictField(), help_text="Its tool calls and handoffs, in order.")
+    changes = serializers.ListField(child=serializers.DictField(), help_text="To threads, plans, pages and links.")
+    images = serializers.ListField(child=serializers.CharField())
     forgotten = serializers.ListField(child=serializers.CharField())
 
 

@@ -41,7 +41,7 @@ class _Completion:
         last = await http.first_event(running)
         if last.type == "error":
             return http.error_response(last)
-        calls = [call for event in running.events if event.type == "tool" for call in event.fields["calls"]]
+        calls = [call for event in running.events if event.kind == "calls" for call in event.fields["calls"]]
         chances = [event.fields["logprobs"] for event in running.events if "logprobs" in event.fields]
         text, refusal = last.fields["response"], last.fields["refusal"]
         message = {"role": "assistant", "content": text or (None if calls or refusal else ""), "refusal": refusal}
@@ -56,7 +56,7 @@ class _Completion:
 
     async def streamed(self, running: Running) -> HttpResponseBase:
         # Until something is written, a failure can still have its proper status.
-        first = await http.first_event(running, "token", "tool", "thinking")
+        first = await http.first_event(running, "token", "calls", "thinking", "tool", "handoff")
         return http.error_response(first) if first.type == "error" else http.event_stream(running, self._render)
 
     def _chunk(self, choices: list[dict[str, Any]], **more: Any) -> str:
@@ -74,7 +74,9 @@ class _Completion:
                 return self._delta({"content": fields["text"]}, _logprobs([fields.get("logprobs") or {}]))
             case "thinking":
                 return self._delta({"reasoning_content": fields["text"]})
-            case "tool":
+            case "tool" | "state" | "handoff" | "reported":
+                return self._delta({}, recollect_progress=event.as_json())
+            case "calls":
                 return "".join(
                     self._delta({"tool_calls": [{"index": n, **each}]}) for n, each in enumerate(fields["calls"])
                 )

@@ -1,5 +1,6 @@
 // The open conversation: its messages, and the turn that is running in it.
 import { call } from "../api.js";
+import { note } from "./activity.js";
 import { focusComposer, restoreDraft, showProblem } from "./composer.js";
 import { announce, counted, toast } from "./controls.js";
 import { withoutCitations } from "./markdown.js";
@@ -8,7 +9,14 @@ import { Transcript } from "./transcript.js";
 import { Turn } from "./turn.js";
 
 const POLL_EVERY = 1000;
-const STEPS = { searching: "Searching your memory", thinking: "Thinking", writing: "Writing" };
+const STEPS = {
+  searching: "Searching your memory",
+  planning: "Choosing tools",
+  handoff: "Agents are at work",
+  synthesizing: "Putting it together",
+  thinking: "Thinking",
+  writing: "Writing",
+};
 
 const newReply = () => ({
   role: "assistant",
@@ -23,6 +31,7 @@ export class Conversation extends EventTarget {
   messages = [];
   canWrite = true;
   isLoading = false;
+  scenario = null;
   rating = null;
   goal_met = null;
   transcript = new Transcript(this);
@@ -84,8 +93,8 @@ export class Conversation extends EventTarget {
       return;
     }
     if (!this.#isOpen || this.#turn) return;
-    const { title, rating, goal_met, workspace, running } = stored;
-    Object.assign(this, { title, rating, goal_met, canWrite: stored.can_write, isLoading: false });
+    const { title, rating, goal_met, scenario, workspace, running } = stored;
+    Object.assign(this, { title, rating, goal_met, scenario, canWrite: stored.can_write, isLoading: false });
     this.workspace = workspace === "default" ? null : workspace;
     this.messages = this.#merged(stored.messages);
     this.#isRunningElsewhere = running;
@@ -137,6 +146,7 @@ export class Conversation extends EventTarget {
     const message = {
       message: text,
       workspace: this.workspace ?? undefined,
+      scenario: this.scenario ?? undefined,
       ...(this.isPrivate
         ? { private: true, history }
         : { conversation_id: this.id ?? undefined, replace: replaced?.id }),
@@ -241,7 +251,10 @@ export class Conversation extends EventTarget {
 
 function advance(reply, event) {
   const { type } = event;
-  if (type === "replay") Object.assign(reply, newReply(), { thinking: "" });
+  if (type === "replay") Object.assign(reply, newReply(), { thinking: "", steps: [] });
+  note((reply.steps ??= []), event);
+  if (type === "domain") reply.domains = event.domains;
+  if (type === "tool" && event.status === "running") reply.progress = "Using tools";
   if (type === "dropped") reply.progress = "Connection lost. Reconnecting";
   if (type === "token") Object.assign(reply, { content: reply.content + event.text, progress: STEPS.writing });
   if (type === "workflow") {
@@ -251,6 +264,6 @@ function advance(reply, event) {
   }
   if (type === "context") {
     Object.assign(reply.turn, { memories: event.memories, notice: event.notice });
-    reply.anchors = event.anchors;
+    Object.assign(reply, { anchors: event.anchors, kos: event.kos });
   }
 }

@@ -28,6 +28,7 @@ function draw() {
   byId("title").textContent = title || (isPrivate ? "Private chat" : isLoading ? "" : "New chat");
   document.title = title ? `${title} · Recollect` : "Recollect";
   Object.assign(byId("place"), { textContent: workspace, hidden: !workspace });
+  Object.assign(byId("scenario"), { value: current.scenario ?? "", disabled: !canWrite || isRunning });
   byId("private").ariaPressed = isPrivate;
   byId("welcome").hidden = !isEmpty || isPrivate;
   byId("private-welcome").hidden = !isEmpty || !isPrivate;
@@ -116,6 +117,10 @@ sidebar.addEventListener("deleted", ({ detail: id }) => {
 
 addEventListener("popstate", openAddress);
 byId("private").onclick = () => go(current.isPrivate ? "/" : "/?private");
+byId("scenario").onchange = ({ target }) => {
+  current.scenario = target.value || null;
+  focusComposer();
+};
 byId("latest").onclick = () => {
   current.transcript.showEnd();
   focusComposer();

@@ -1,4 +1,5 @@
-// Turns a reply into nodes. Raw HTML and images stay text, and links lead only to the web or to mail.
+// Turns a reply into nodes. Raw HTML and others' images stay text, and links lead only to the web, to mail,
+// or to Recollect's own pages.
 import { element } from "../dom.js";
 import markdownit from "../vendor/markdown-it/markdown-it.min.js";
 import { copyButton } from "./controls.js";
@@ -6,6 +7,7 @@ import { copyButton } from "./controls.js";
 const CITATIONS = / ?\[(mem_[0-9a-z]+(?:[,;] ?mem_[0-9a-z]+)*)\]/gi;
 const UNFINISHED_CITATION = / ?\[(m|me|mem|mem_[\w,; ]*)?$/;
 const ATTRIBUTION = /(?<=” )\([^()]*\)(?= \[mem_)/g;
+const OWN_IMAGE = /^\/v1\/images\/[\w-]+(\.\w+)?$/;
 const LONGEST_HIGHLIGHTED = 30_000;
 
 // Without `reference`, which would swallow a line that starts "[mem_4k2]:".
@@ -27,10 +29,14 @@ function withChips(html, sources) {
   );
 }
 
-written.validateLink = (url) => /^(https?:\/\/|mailto:)/i.test(url);
+written.validateLink = (url) => /^(https?:\/\/|mailto:|\/(wiki|today|threads|tools|v1\/images)\b)/i.test(url);
 Object.assign(written.renderer.rules, {
   text: (tokens, at, _, { sources }) => withChips(escapeHtml(tokens[at].content), sources),
-  image: (tokens, at) => escapeHtml(`![${tokens[at].content}](${tokens[at].attrGet("src")})`),
+  image(tokens, at) {
+    const [words, address] = [escapeHtml(tokens[at].content), escapeHtml(tokens[at].attrGet("src"))];
+    if (!OWN_IMAGE.test(address)) return `![${words}](${address})`;
+    return `<a href="${address}" target="_blank"><img src="${address}" alt="${words}"></a>`;
+  },
   link_open(tokens, at) {
     const address = escapeHtml(tokens[at].attrGet("href"));
     return `<a href="${address}" title="${address}" target="_blank" rel="noopener noreferrer">`;

@@ -1,6 +1,7 @@
 // A reply: its progress, its text, and under it what it cost and where it came from.
 import { call } from "../api.js";
 import { element } from "../dom.js";
+import { drawActivity, duration } from "./activity.js";
 import { copyButton, counted, fill, icon, iconButton, reporting } from "./controls.js";
 import { drawMarkdown, withoutCitations } from "./markdown.js";
 import { follow } from "./scroll.js";
@@ -8,9 +9,8 @@ import { openSource, sourceCard, who } from "./sources.js";
 
 const LEVELS = { 1: "SQL", 2: "Search", 3: "Model" };
 
-const duration = (ms) => (ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`);
-
-// Besides what the transcript gives, a live message has `progress`, `thinking`, `anchors` and `error`.
+// Besides what the transcript gives, a live message has `progress`, `thinking`, `anchors`, `error`, `kos`,
+// `domains` and `steps`.
 export class Reply {
   #frame;
 
@@ -19,6 +19,7 @@ export class Reply {
     this.conversation = conversation;
     this.thought = element("p", { className: "said", dir: "auto" });
     this.reasoning = element("details", { className: "reasoning" }, element("summary", {}, "Reasoning"), this.thought);
+    this.activity = element("ol", { className: "activity", ariaLabel: "Steps" });
     this.text = element("div", { className: "prose", dir: "auto" });
     this.progress = element("p", { className: "progress" });
     this.foot = element("div");
@@ -26,6 +27,7 @@ export class Reply {
       "article",
       { className: "message reply", ariaLabel: who(message) },
       message.speaker && element("p", { className: "speaker" }, message.speaker),
+      this.activity,
       this.reasoning,
       this.text,
       this.progress,
@@ -63,7 +65,8 @@ export class Reply {
     this.#frame = null;
     const { content, turn, thinking, progress } = this.message;
     const isRunning = turn?.status === "running";
-    const isQuoted = Boolean(turn) && !isRunning && !turn.model && turn.status === "done";
+    const isQuoted = Boolean(turn) && !isRunning && !turn.model && turn.status === "done" && turn.route !== "tool";
+    drawActivity(this.activity, this.message);
     drawMarkdown(this.text, content, { sources: this.#sources, isQuoted, isGrowing: isRunning });
     this.node.ariaBusy = isRunning;
     this.reasoning.hidden = !thinking;
@@ -143,7 +146,7 @@ export class Reply {
       "div",
       { className: "panel why" },
       element("p", {}, turn.explanation),
-      element("p", {}, `Route: ${turn.route}.`, turn.model && ` Model: ${turn.model}.`),
+      element("p", {}, `Route: ${turn.route}.`, turn.domain && ` Domain: ${turn.domain}.`, turn.model && ` Model: ${turn.model}.`),
       anchors.length > 0 && element("p", {}, "Pinned memories that it was given:"),
       ...anchors.map((anchor) => sourceCard(anchor, icon("pin"), () => openSource(anchor))),
     );

@@ -8,6 +8,7 @@ import { drawMarkdown } from "./markdown.js";
 const FORGETTING = "It is deleted for good, and so are the replies that quoted it. Older backups still hold it.";
 
 export function who(memory) {
+  if (memory.type === "page" && memory.metadata?.title) return String(memory.metadata.title);
   const name = { user: "you", assistant: "assistant" }[memory.role] ?? memory.role ?? memory.type;
   return memory.speaker ?? name[0].toUpperCase() + name.slice(1);
 }
@@ -92,6 +93,7 @@ export async function openSource(source, messageId) {
   };
 
   const link = conversation && { href: `/c/${conversation.id}#${memory.id}`, onclick: () => dialog.close() };
+  const page = memory.type === "page" && /^\/wiki\//.test(memory.metadata.url) && memory.metadata.url;
   const dialog = openDialog(
     "Source",
     "wide",
@@ -106,6 +108,8 @@ export async function openSource(source, messageId) {
         `${memory.id} in ${memory.workspace}`,
         link && " · ",
         link && element("a", link, "Open the conversation"),
+        page && " · ",
+        page && element("a", { href: page }, "Open the page"),
       ),
     ),
     element(

@@ -1,0 +1,105 @@
+"""Chooses who answers a message, and the handful of tools that each agent is offered."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from chat.agents import roster
+from chat.agents.roster import Agent
+from chat.asking import Ask
+from chat.opening import Opened
+from chat.reading import Reading
+from kos.tools import ranking, registry
+from kos.tools.shapes import Call, Caller, Entry
+from routing.answers import Context
+from routing.grammar.talk import is_small_talk, is_yes
+
+GENERALIST = Agent("", "", "")
+
+
+@dataclass(frozen=True)
+class Briefing:
+    caller: Caller
+    lead: Agent = GENERALIST
+    team: Sequence[Agent] = ()  # to whom the lead may delegate
+    domains: Sequence[str] = ()
+    needs_tools: bool = False  # rather than only has them at hand
+    steps: int = 1  # that the message seems to ask for
+    calls: Sequence[Call] = ()  # a plain command's, which need no model
+    confirmed: Sequence[int] = ()  # calls that waited for this message's yes
+    best: Entry | None = None  # the tool that fits the message's first step
+    missing: Sequence[Entry] = ()  # tools that it calls for, but that are not set up
+
+
+def caller_of(context: Context, ask: Ask, opened: Opened) -> Caller:
+    turn = opened.turn
+    workspace = opened.scope.names[turn.conversation.workspace_id] if turn else ask.workspace
+    return Caller(context.scope, workspace, turn is not None, turn and turn.question_id, ask.message)
+
+
+def _request(ask: Ask, opened: Opened, reading: Reading) -> str:
+    """The words that say which tools are wanted, or none."""
+    said = [exchange.asked for exchange in opened.history[-10:]]
+    if reading.waiting:
+        return next((asked for asked in reversed(said) if not is_yes(asked)), "")
+    if reading.decision.route == "tool":
+        return ask.message
+    # "Make it bluer" and "milk too" mean something only after what a tool just did.
+    follows_tools = opened.previous and opened.previous.route == "tool" and reading.decision.route == "direct"
+    if follows_tools and said and (is_yes(ask.message) or not is_small_talk(ask.message)):
+        return f"{said[-1][:300]}. {ask.message}"
+    return ""
+
+
+def _named(usable: Sequence[Entry], names: Sequence[str]) -> list[Entry]:
+    return [entry for entry in usable if entry.name in names and entry.available]
+
+
+def _equipped(context: Context, caller: Caller, agent: Agent, request: str) -> Agent:
+    own = _named(registry.for_context(caller), agent.tool_names)
+    if len(own) > context.policy.most_tools:
+        own = [
+            each.entry for each in ranking.rank(request, own, user=caller.scope.user, limit=context.policy.most_tools)
+        ]
+    return replace(agent, tools=own)
+
+
+def brief(context: Context, ask: Ask, opened: Opened, reading: Reading) -> Briefing:
+    caller, decision = caller_of(context, ask, opened), reading.decision
+    if ask.is_for_a_program:  # it brings its own tools, or wants the model's bare output
+        return Briefing(caller)
+    scenario, experts = roster.SCENARIOS.get(ask.scenario or ""), roster.specialists()
+    domains = [name for name in ([scenario.domain] if scenario else decision.domains) if name in experts]
+    request = _request(ask, opened, reading)
+    steps = ranking.steps_of(request)
+    is_wide = not scenario and (len(domains) > 1 or (decision.route == "tool" and len(steps) > 1 and bool(domains)))
+    lead = roster.parent() if is_wide else experts[domains[0]] if domains else GENERALIST
+    if scenario or (ask.system and not is_wide):  # these say for themselves who answers
+        lead = replace(lead, prompt="")
+
+    calls = () if ask.needs_model else decision.calls
+    offered: list[Entry] = []
+    if request and not calls:
+        domain = domains[0] if len(domains) == 1 and not is_wide else ""
+        kos, most = opened.kos, context.policy.most_tools
+        offered = ranking.handful(caller, request, domain=domain, focus=kos.focus, session_domain=kos.domain, most=most)
+    tools = [entry for entry in offered if entry.available]
+    if scenario:
+        tools += [entry for entry in _named(registry.for_context(caller), scenario.tools) if entry not in tools]
+    team = []
+    if is_wide and not calls:
+        members = [*(experts[name] for name in domains), *roster.serving()]
+        equipped = (_equipped(context, caller, agent, request or ask.message) for agent in members)
+        team = [agent for agent in equipped if agent.tools or agent.name in domains]
+    needs_tools = decision.route == "tool" and not reading.waiting
+    return Briefing(
+        caller,
+        replace(lead, tools=tools),
+        team,
+        domains,
+        needs_tools,
+        max(len(steps), 1),
+        calls,
+        reading.waiting,
+        offered[0] if offered else None,
+        [entry for entry in offered if not entry.available] if needs_tools else (),
+    )
