@@ -13,6 +13,7 @@ urlpatterns = [
     path("", include("transfer.urls")),
     path("", include("kos.wiki.urls")),
     path("", include("kos.work.urls")),
+    path("", include("kos.workspaces.urls")),
     path("", include("kos.images.urls")),
     path("", include("kos.tools.urls")),
     path("", include("chat.urls")),

@@ -24,7 +24,7 @@ from restapi.cleaning import clean_text
 
 _A_PAGE = 50
 _THREADS_SHOWN = 12
-_UNKNOWN = "That is not something that this page can do."
+UNKNOWN = "That is not something that this page can do."
 
 
 def page(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
@@ -67,7 +67,7 @@ def _change_plan(request: HttpRequest, scope: Scope, posted: dict[str, str], day
         case "focus":
             session.set_state(scope=scope, focus=posted.get("focus"), domain=posted.get("domain"))
         case _:
-            raise ValidationError(_UNKNOWN)
+            raise ValidationError(UNKNOWN)
 
 
 def _listing(scope: Scope, rows: list[Thread]) -> dict[str, Any]:
@@ -80,15 +80,17 @@ def _listing(scope: Scope, rows: list[Thread]) -> dict[str, Any]:
 @page
 def plan(request: HttpRequest, scope: Scope, posted: dict[str, str], day: str = "today") -> HttpResponse:
     user, today = scope.user, days.today_of(scope.user)
-    shown = agenda.get_day(user, request.GET.get("day") or day)
+    shown = agenda.get_day(user, day)
     if request.method == "POST":
         _change_plan(request, scope, posted, shown)
-        return redirect(request.get_full_path())
+        return redirect(request.path + "?adding" * (posted["do"] == "add"))
     monday = shown - timedelta(shown.weekday())
     week = agenda.agendas(user, [monday + timedelta(offset) for offset in range(7)])
     current = week[shown.weekday()]
     active = selectors.with_latest(selectors.visible_threads(scope)).filter(status=Status.ACTIVE)
     context = {
+        "tab": "plan",
+        "is_adding": "adding" in request.GET,
         "plan": current,
         "name": days.nearby_name(shown, today),
         "done": sum(line.done for line in current.items),
@@ -113,7 +115,7 @@ def all_threads(request: HttpRequest, scope: Scope, posted: dict[str, str]) -> H
     status = next((each for each in Status.values if each == request.GET.get("status")), Status.ACTIVE)
     rows = selectors.with_latest(selectors.visible_threads(scope)).filter(status=status)
     shown = Paginator(rows, _A_PAGE).get_page(request.GET.get("page"))
-    context = {"status": status, "statuses": Status.values, "page": shown}
+    context = {"tab": "threads", "status": status, "statuses": Status.values, "page": shown, "state": selectors.state_of(scope)}
     return render(request, "work/threads.html", context | _listing(scope, list(shown)))
 
 
@@ -136,7 +138,7 @@ def _change_thread(request: HttpRequest, scope: Scope, posted: dict[str, str], t
             messages.info(request, f"Deleted the thread “{thread.title}”.")
             return "/threads"
         case _:
-            raise ValidationError(_UNKNOWN)
+            raise ValidationError(UNKNOWN)
     return thread.url
 
 
@@ -147,6 +149,7 @@ def one_thread(request: HttpRequest, scope: Scope, posted: dict[str, str], id: s
         return redirect(_change_thread(request, scope, posted, thread))
     listing = _listing(scope, [thread])
     context = {
+        "tab": "threads",
         "thread": thread,
         "grant": listing["threads"][0][1],
         "workspaces": listing["workspaces"],
