@@ -6,13 +6,16 @@ class ToolsConfig(AppConfig):
     name = "kos.tools"
 
     def ready(self) -> None:
-        from kos.tools import calls, catalog, installing
+        from kos.tools import calls, catalog, exporting, installing
         from kos.tools.models import Domain, McpServer, Tool
         from memories.forgetting import register_eraser
         from memories.rewording import register_reviser
+        from transfer.archive import sections
 
         register_eraser(calls.erase)
         register_reviser(calls.revise)
+        for section in exporting.SECTIONS:
+            sections.register(section)
         post_migrate.connect(installing.after_migrate, sender=self)
         # Other processes follow within a second.
         for model in (Tool, McpServer, Domain):

@@ -12,7 +12,7 @@ from jsonschema.exceptions import best_match
 from referencing import Registry
 
 from inference.tokens import both_ends
-from kos.tools.shapes import Entry, ToolError
+from kos.tools.shapes import BadArguments, Entry, ToolError
 from restapi.cleaning import clean_json
 
 LONGEST = 1_000_000  # characters, as JSON
@@ -94,13 +94,13 @@ def _signature(schema: Mapping[str, Any]) -> str:
 
 def _storable(arguments: object) -> dict[str, Any]:
     if not isinstance(arguments, Mapping):
-        raise ToolError("The arguments must be a JSON object.")
+        raise BadArguments("The arguments must be a JSON object.")
     try:
         cleaned = clean_json(dict(arguments), _DEEPEST)
     except ValueError:
-        raise ToolError(f"The arguments must nest at most {_DEEPEST} levels deep.") from None
+        raise BadArguments(f"The arguments must nest at most {_DEEPEST} levels deep.") from None
     if len(json.dumps(cleaned, ensure_ascii=False, default=str)) > LONGEST:
-        raise ToolError(f"The arguments must be at most {LONGEST:,} characters as JSON.")
+        raise BadArguments(f"The arguments must be at most {LONGEST:,} characters as JSON.")
     return cleaned
 
 
@@ -122,5 +122,5 @@ def checked(tool: Entry, arguments: object) -> dict[str, Any]:
     except (ValueError, TypeError):
         problems.append("only JSON values and finite numbers can be given")
     if problems:
-        raise ToolError(f"The arguments of {tool.name} are not valid: {'; '.join(problems)}. {signature}".strip())
+        raise BadArguments(f"The arguments of {tool.name} are not valid: {'; '.join(problems)}. {signature}".strip())
     return mended

@@ -41,6 +41,11 @@ def _abridged(value: Any) -> Any:
     return f"{value[:_KEPT]}…" if isinstance(value, str) and len(value) > _KEPT else value
 
 
+def shown(row: ToolCall) -> dict[str, Any]:
+    """A call that had to wait keeps its arguments whole."""
+    return _abridged(row.arguments)
+
+
 def _row(caller: Caller, ended: Ended) -> ToolCall:
     outcome = ended.outcome
     row = ToolCall(
@@ -54,6 +59,7 @@ def _row(caller: Caller, ended: Ended) -> ToolCall:
         cached=outcome.cached,
         timed_out=ended.timed_out,
         latency_ms=outcome.latency_ms,
+        in_chat=caller.question is not None,
         wrote_at=timezone.now() if ended.wrote else None,
     )
     if caller.may_write:
@@ -126,6 +132,14 @@ def revise(memory: Memory, lost: set[str]) -> None:
     if lost:
         Use.objects.filter(question=memory).delete()
         erase([memory.pk])
+
+
+@transaction.atomic
+def clear_history(*, user: User) -> None:
+    """The user's calls, and what ranking has learned from them."""
+    ToolCall.objects.filter(user=user).delete()
+    Use.objects.filter(user=user).delete()
+    transaction.on_commit(_drop_held)
 
 
 def delete_old() -> None:

@@ -14,7 +14,7 @@ from kos.pools import Threads
 from kos.tools import arguments, cache, calls, catalog, invoking, learning, ranking, registry, results
 from kos.tools.calls import Ended, decline
 from kos.tools.registry import Runnable
-from kos.tools.shapes import Arguments, Call, Caller, Concern, Outcome, Result, ServiceDown, ToolError
+from kos.tools.shapes import Arguments, BadArguments, Call, Caller, Concern, Outcome, Result, ServiceDown, ToolError
 
 __all__ = ["MOST_CALLS", "confirm", "decline", "run_calls"]
 
@@ -32,6 +32,7 @@ class _Step:
     tool: Runnable | None = None
     arguments: Arguments | None = None
     refusal: str = ""
+    is_invalid: bool = False
     reads: bool = True
     key: cache.Key | None = None
 
@@ -62,7 +63,7 @@ def _prepare(caller: Caller, steps: Sequence[_Step], use_cache: bool) -> Caller:
             if not step.refusal:
                 _check(caller, step, rows)
         except ToolError as error:
-            step.refusal = str(error)
+            step.refusal, step.is_invalid = str(error), isinstance(error, BadArguments)
         if not step.reads:
             written.add(step.store)
         elif use_cache and step.tool and not step.refusal and step.store not in written and cache.is_kept(step.tool):
@@ -149,6 +150,7 @@ class _Batch:
             "failed",
             Result(results.cut(step.refusal)),
             tool.entry.service if tool else "",
+            is_invalid=step.is_invalid,
             id=step.confirmed,
         )
         if step.refusal or tool is None or step.arguments is None:

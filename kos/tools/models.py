@@ -1,9 +1,13 @@
 from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex
 from django.db import models
+from django.utils import timezone
 
 from accounts.models import User
 from memories.models import Memory
+from restapi.ids import public_id
+
+CALL_PREFIX = "call"
 
 
 class McpServer(models.Model):
@@ -64,6 +68,9 @@ class Domain(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    def clean(self) -> None:
+        self.name = self.name.lower()  # as the session's domain is kept
+
 
 class ToolCall(models.Model):
     """It holds the arguments, but never the result."""
@@ -87,7 +94,8 @@ class ToolCall(models.Model):
     memories = ArrayField(
         models.BigIntegerField(), default=list, help_text="Every memory that it touched; forgetting follows these."
     )
-    created_at = models.DateTimeField(auto_now_add=True, db_index=True)
+    in_chat = models.BooleanField(default=False, help_text="If it waits, it is answered in that chat.")
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
     wrote_at = models.DateTimeField(null=True, help_text="When it may have changed something, so that caches know.")
 
     class Meta:
@@ -102,6 +110,14 @@ class ToolCall(models.Model):
 
     def __str__(self) -> str:
         return f"Call {self.pk} of {self.name}"
+
+    @property
+    def public_id(self) -> str:
+        return public_id(CALL_PREFIX, self.pk)
+
+    @property
+    def owner_id(self) -> int:
+        return self.user_id
 
 
 class Use(models.Model):

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
+from django.http import Http404
+
 from accounts.models import User
 from kos.tools import breakers, builtin, catalog, latency, scoring
 from kos.tools.catalog import Catalog
@@ -47,7 +49,18 @@ def _runnable(rows: Catalog, tool: Tool) -> Runnable:
     if not tool.enabled:
         reason = f"The tool {tool.name} is switched off. The operator can switch it on in the admin, under Tools."
     described, domains = code or tool, rows.domains_of.get(tool.name, ())
-    entry = Entry(tool.name, described.description, described.parameters, service, not reason, reason, domains)
+    entry = Entry(
+        tool.name,
+        described.description,
+        described.parameters,
+        service,
+        not reason,
+        reason,
+        domains,
+        enabled=tool.enabled,
+        only_reads=described.only_reads is True,
+        may_ask=code.concern is not None if code else tool.asks_first,
+    )
     return Runnable(entry, tool, code)
 
 
@@ -82,6 +95,23 @@ def for_listing(user: User) -> list[Entry]:
 def for_classification(user: User) -> list[Entry]:
     """All that are switched on and that this user may use, ready or not."""
     return [_examined(tool) for tool in _visible(catalog.current.get(), user) if tool.row.enabled]
+
+
+def for_operator(tool: Tool) -> Entry:
+    """Any row, whoever may use it."""
+    if not tool.server and tool.name not in builtin.BUILT_IN:
+        return Entry(tool.name, tool.description, tool.parameters, "", False, "It is no longer part of Recollect.")
+    entry = _examined(_runnable(catalog.current.get(), tool), latency.current.get().get(tool.name))
+    if tool.server and not tool.server.enabled:
+        return replace(entry, available=False, reason="Its server is switched off.")
+    return entry
+
+
+def get_entry(user: User, name: str) -> Entry:
+    entry = next((each for each in for_listing(user) if each.name == name), None)
+    if entry is None:
+        raise Http404("There is no such tool.")
+    return entry
 
 
 def by_domain(user: User) -> dict[str, list[Entry]]:

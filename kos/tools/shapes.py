@@ -64,6 +64,10 @@ class ToolError(Exception):
     """The call cannot be done as it was asked. The message is for the user, and says why."""
 
 
+class BadArguments(ToolError):
+    pass
+
+
 class ServiceDown(ToolError):
     """The service is at fault and not the call, so it counts towards the breaker, and a read may be tried again."""
 
@@ -94,7 +98,10 @@ class Entry:
     available: bool = True
     reason: str = ""  # why it is not, and what to do about that
     domains: Sequence[str] = ()
-    latency_ms: float | None = None
+    latency_ms: float | None = None  # the median of its last calls
+    enabled: bool = True
+    only_reads: bool = False  # whatever its arguments
+    may_ask: bool = False  # some or all of its calls wait for the user's yes
 
     def as_function(self) -> dict[str, Any]:
         function = {"name": self.name, "description": self.description, "parameters": dict(self.parameters)}
@@ -116,6 +123,7 @@ class Outcome:
     result: Result
     service: str = ""
     is_down: bool = False  # the service failed, or its breaker is open
+    is_invalid: bool = False  # its arguments do not fit the schema, so nothing ran
     cached: bool = False
     latency_ms: float = 0
     id: int | None = None  # of its ToolCall row

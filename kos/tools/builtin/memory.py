@@ -74,7 +74,7 @@ def _sharing(caller: Caller, arguments: Arguments) -> Concern | None:
     if not drawn:
         return None
     text = f"save “{arguments['content']}” in the shared workspace “{grant.name}”, though it comes from another"
-    pinned = {**arguments, "sources": [memory.pk for memory in drawn]}
+    pinned = {**arguments, "workspace": grant.name, "sources": [memory.pk for memory in drawn]}
     return Concern(text, pinned, [_opening(memory) for memory in drawn])
 
 
@@ -82,13 +82,14 @@ def save(caller: Caller, arguments: Arguments) -> Result:
     content, kind, scope = arguments["content"].strip(), arguments.get("type", MemoryType.NOTE), caller.scope
     if not content:
         raise ToolError("There is nothing to save: `content` is empty.")
-    here = visible_memories(scope.within(caller.workspace or DEFAULT_WORKSPACE))
+    workspace = arguments.get("workspace", caller.workspace)
+    here = visible_memories(scope.within(workspace or DEFAULT_WORKSPACE))
     note = here.filter(type=kind, length=len(content), content=content).first()
     if note:  # a model that repeats itself
         return Result(f"Already saved:\n\n{_lines(scope, [_opening(note)])}", {"id": note.public_id}, [_opening(note)])
     origins = {*_drawn_from(caller, content), *visible_memories(scope).filter(pk__in=arguments.get("sources", ()))}
     anchor = False if caller.by_model or "sources" in arguments else None
-    draft = Draft(content, kind, caller.workspace, anchor=anchor, sources=tuple(origins))
+    draft = Draft(content, kind, workspace, anchor=anchor, sources=tuple(origins))
     [note] = add_memories(user=scope.user, drafts=[draft])
     note.derived.add(*(each for each in origins if each.pk == caller.question))  # it holds the same words
     hit = _opening(note)
