@@ -69,6 +69,10 @@ class Run(models.Model):
         return self.status in self.ACTIVE
 
     @property
+    def doing(self) -> str:
+        return "Waiting for the worker" if self.status == self.Status.QUEUED else self.stage or "Starting"
+
+    @property
     def url(self) -> str:
         return reverse("admin:evaluation_run_change", args=[self.pk])
 

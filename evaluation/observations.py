@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
-from tqdm import tqdm
 
+from evaluation.datasets import is_kept_from_fitting
 from evaluation.datasets.shapes import LabelledQuestion
+from evaluation.progress import tracked
 from evaluation.staging import Staged
 from memories.retrieval.pipeline import Ranking, Search, search
 from memories.selectors import visible_memories
@@ -51,11 +52,12 @@ def _with_unanswerable(store: Staged, stores: Sequence[Staged]) -> list[Labelled
 
 
 def observe(stores: Sequence[Staged], *, reranked: bool) -> list[Observation]:
+    stores = [store for store in stores if not is_kept_from_fitting(store.history)]
     query = Search("", limit=1, strategy="thorough" if reranked else "default")
     asked = [(store, question) for store in stores for question in _with_unanswerable(store, stores)]
     keys = {id(store): dict(visible_memories(store.scope).values_list("external_id", "pk")) for store in stores}
     observations = []
-    for store, question in tqdm(asked, desc=f"Observing ({query.strategy})", unit=" questions", mininterval=2):
+    for store, question in tracked(asked, f"Observing ({query.strategy})", "questions"):
         ranking = search(store.scope, replace(query, text=question.text, now=store.history.now)).ranking
         # No fitted weight decides these: what falls in the period is the answer.
         if ranking and not ranking.relevance.question.is_only_a_period:

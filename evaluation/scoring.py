@@ -2,30 +2,34 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 import ir_measures
 import numpy as np
+from django.http import Http404
 from ir_measures import RR, P, R, nDCG
-from tqdm import tqdm
 
+from evaluation.datasets import is_kept_from_fitting
 from evaluation.datasets.shapes import LabelledQuestion
 from evaluation.fitting import fit_ranker
 from evaluation.observations import Observation
+from evaluation.progress import tracked
 from evaluation.staging import Staged
 from memories.retrieval.confidence import SHORTLIST
-from memories.retrieval.pipeline import Search, search
-from memories.retrieval.ranker import Ranker, bundled_ranker
-from routing.policy import Policy
+from memories.retrieval.pipeline import Hit
+from memories.retrieval.ranker import Ranker, bundled_ranker, served_ranker
+from routing import protocol
+from routing.answers import Answer, Context
+from routing.levels import recall
+from routing.policy import Policy, served_policy
 
 FOLDS = 5
 DEPTH = 10
+CUTS = (1, 5, 10)
 METRICS = {
-    "recall@1": R @ 1,
-    "recall@5": R @ 5,
-    "recall@10": R @ 10,
-    "precision@5": P @ 5,
+    **{f"recall@{k}": R @ k for k in CUTS},
+    **{f"precision@{k}": P @ k for k in CUTS},
     "mrr": RR,
     "ndcg@10": nDCG @ 10,
 }
@@ -37,6 +41,10 @@ class Outcome:
     ranked: list[str]
     confidence: float
     milliseconds: float
+    hits: Sequence[Hit] = ()  # those of `ranked`
+    given: Sequence[Hit] = ()  # what level 3 would put before the model
+    level: int | None = None
+    measures: dict[str, float] = field(default_factory=dict)  # whatever else was measured
 
     @property
     def is_shortlisted(self) -> bool:
@@ -44,37 +52,85 @@ class Outcome:
 
 
 def held_out_rankers(stores: Sequence[Staged], observations: Sequence[Observation]) -> Callable[[Staged], Ranker]:
-    """For each history, one set of weights, fitted on all sets at once but never on that history."""
-    fold_of = {id(store): number % FOLDS for number, store in enumerate(stores)}
+    """For each history, one set of weights, fitted on all sets at once but never on that history.
+
+    The served weights are already that for the starter set.
+    """
+    fitted_on = [store for store in stores if not is_kept_from_fitting(store.history)]
+    fold_of = {id(store): number % FOLDS for number, store in enumerate(fitted_on)}
     rankers = {
         fold: fit_ranker([each for each in observations if fold_of[id(each.store)] != fold], bundled_ranker())
-        for fold in tqdm(set(fold_of.values()), desc="Fitting", unit=" folds")
+        for fold in tracked(set(fold_of.values()), "Fitting", "folds")
     }
-    return lambda store: rankers[fold_of[id(store)]]
+    return lambda store: rankers[fold_of[id(store)]] if id(store) in fold_of else served_ranker()
+
+
+def names_of(hits: Sequence[Hit]) -> list[str]:
+    return list(dict.fromkeys(str(hit.memory.external_id) for hit in hits))
+
+
+def policy_of(strategy: str) -> Policy:
+    """As in a chat with a model, one search serves every level."""
+    return replace(served_policy(), strategy=strategy).for_chat_with_a_model()
+
+
+def answered(context: Context, question: str, *, auto_level: bool = True) -> Answer:
+    """The served answer. A question that seems to name a memory, as "#42" does, is told that there is none."""
+    try:
+        return protocol.answer(context, question, auto_level=auto_level)
+    except Http404 as error:
+        return Answer("get", 1, str(error), str(error), "")
+
+
+def _ask(context: Context, question: LabelledQuestion) -> Outcome:
+    started = time.perf_counter()
+    result = recall.retrieve(context, question.text, DEPTH)
+    milliseconds = (time.perf_counter() - started) * 1000
+    answer, forced = answered(context, question.text), answered(context, question.text, auto_level=False)
+    measures: dict[str, float] = {"tokens": answer.tokens_used, "tokens_at_level_3": forced.tokens_used}
+    if question.evidence:
+        given = names_of(forced.considered)
+        right = len(question.evidence.intersection(given))
+        measures["given_recall"] = right / len(question.evidence)
+        if given:
+            measures["given_precision"] = right / len(given)
+    hits, sureness = result.hits, result.confidence.overall
+    return Outcome(question, names_of(hits), sureness, milliseconds, hits, forced.considered, answer.level, measures)
+
+
+def rehearsals(
+    stores: Sequence[Staged], stage: str, policy: Policy, ranker_for: Callable[[Staged], Ranker]
+) -> Iterator[tuple[Context, LabelledQuestion]]:
+    asked = [(store, question) for store in stores for question in store.history.questions]
+    for store, question in tracked(asked, f"{stores[0].dataset}, {stage}", "questions"):
+        now, ranker = store.history.now, ranker_for(store)
+        yield Context(store.scope, policy=policy, started=now, ranker=ranker, is_rehearsal=True), question
 
 
 def ask_all(stores: Sequence[Staged], strategy: str, ranker_for: Callable[[Staged], Ranker]) -> list[Outcome]:
-    outcomes = []
-    asked = [(store, question) for store in stores for question in store.history.questions]
-    for store, question in tqdm(asked, desc=f"{stores[0].dataset}, {strategy}", unit=" questions", mininterval=2):
-        query = Search(question.text, DEPTH, strategy, now=store.history.now, ranker=ranker_for(store))
-        started = time.perf_counter()
-        result = search(store.scope, query)
-        milliseconds = (time.perf_counter() - started) * 1000
-        ranked = [str(hit.memory.external_id) for hit in result.hits]
-        outcomes.append(Outcome(question, ranked, result.confidence.overall, milliseconds))
-    return outcomes
+    """In the order of the set. No language model is called."""
+    return [_ask(*each) for each in rehearsals(stores, strategy, policy_of(strategy), ranker_for)]
 
 
-def ranking_metrics(outcomes: Sequence[Outcome]) -> dict[str, float]:
-    """Means over the questions that have evidence. One that found nothing scores 0."""
+def scores_of(outcomes: Sequence[Outcome]) -> list[dict[str, float]]:
+    """Each question's ranking metrics: none if it has no evidence, and 0 if nothing was found."""
     scored = {str(number): each for number, each in enumerate(outcomes) if each.question.evidence}
     evidence = {number: dict.fromkeys(each.question.evidence, 1) for number, each in scored.items()}
     run = {number: {name: -float(place) for place, name in enumerate(each.ranked)} for number, each in scored.items()}
-    totals: dict[object, float] = defaultdict(float)
-    for row in ir_measures.iter_calc(METRICS.values(), evidence, run):
-        totals[row.measure] += row.value
-    return {name: totals[measure] / len(scored) for name, measure in METRICS.items()}
+    values = {(row.query_id, row.measure): row.value for row in ir_measures.iter_calc(METRICS.values(), evidence, run)}
+    scores: list[dict[str, float]] = [{} for _ in outcomes]
+    for number in scored:
+        own = {name: values.get((number, measure), 0.0) for name, measure in METRICS.items()}
+        # Five results hold no more evidence than there is.
+        own |= {f"precision@{k}_ceiling": min(len(evidence[number]), k) / k for k in CUTS}
+        scores[int(number)] = own | {"precision@5_of_ceiling": own["precision@5"] / own["precision@5_ceiling"]}
+    return scores
+
+
+def ranking_metrics(outcomes: Sequence[Outcome]) -> dict[str, float]:
+    """Means over the questions that have evidence."""
+    scores = list(filter(None, scores_of(outcomes)))
+    return {name: sum(each[name] for each in scores) / len(scores) for name in METRICS}
 
 
 def confidence_metrics(outcomes: Sequence[Outcome]) -> dict[str, float]:

@@ -5,16 +5,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from django.apps import apps
 from django.db import connection, transaction
-from tqdm import tqdm
 
 from accounts.access import Scope, scope_of
 from accounts.models import User
 from evaluation.datasets.shapes import Dataset, History
+from evaluation.progress import tracked
 from evaluation.vector_cache import CachingEncoder
 from inference.encoder import encoder_name
 from memories.conversations import save_conversation
-from memories.writing import add_memories
+from memories.models import FittedRanker
+from memories.writing import Draft, add_memories
 
 
 @dataclass(frozen=True)
@@ -25,23 +27,51 @@ class Staged:
 
 
 @contextmanager
+def scratch_store() -> Iterator[None]:
+    """Within it, this connection finds empty tables of its own in place of the store's, and all is rolled back.
+
+    PostgreSQL looks among a session's temporary tables first, so the served code runs unchanged. Users' tables get
+    no dead rows, no skewed statistics, and none of the locks that would hold up a vacuum or an index build.
+    """
+    models = apps.get_app_config("memories").get_models(include_auto_created=True)
+    with transaction.atomic(), connection.cursor() as cursor:
+        for table, key in [(each._meta.db_table, each._meta.auto_field) for each in models if each is not FittedRanker]:
+            cursor.execute("SELECT pg_get_serial_sequence(%s, %s)", [table, key and key.column])
+            (sequence,) = cursor.fetchone()
+            cursor.execute(f'CREATE TEMPORARY TABLE "{table}" (LIKE "{table}" INCLUDING ALL EXCLUDING IDENTITY)')
+            if key and sequence:  # so that an id never means one thing here and another outside
+                cursor.execute(
+                    f'ALTER TABLE pg_temp."{table}" ALTER "{key.column}" SET DEFAULT nextval(%s)', [sequence]
+                )
+        yield
+        transaction.set_rollback(True)
+
+
+@contextmanager
 def staged(datasets: Sequence[Dataset]) -> Iterator[list[Staged]]:
-    """Each history belongs to a user of its own, in a transaction that is rolled back: nobody else ever sees it."""
+    """Each history belongs to a user of its own, in a transaction that is rolled back: nobody else ever sees it.
+
+    Beside a running server, use it within `scratch_store`.
+    """
     encoder = CachingEncoder(encoder_name())
     histories = [(dataset.name, history) for dataset in datasets for history in dataset.histories]
-    characters = sum(len(draft.content) for _, history in histories for draft in history.drafts)
     with transaction.atomic():
-        stores = []
-        with tqdm(desc="Storing", total=characters, unit=" characters", unit_scale=True, mininterval=2) as progress:
-            for name, history in histories:
-                user = User.objects.create(username=f"evaluation-{secrets.token_hex(8)}", is_active=False)
-                add_memories(user=user, drafts=history.notes, encoder=encoder)
-                progress.update(sum(len(note.content) for note in history.notes))
-                for number, messages in enumerate(history.conversations):
-                    save_conversation(user=user, messages=messages, external_id=str(number), encoder=encoder)
-                    progress.update(sum(len(message.content) for message in messages))
-                stores.append(Staged(name, history, scope_of(user)))
+        users = [User.objects.create(username=f"evaluation-{secrets.token_hex(8)}", is_active=False) for _ in histories]
+        parts = [
+            (user, number, drafts)
+            for user, (_, history) in zip(users, histories, strict=True)
+            for number, drafts in enumerate([history.notes, *history.conversations], -1)
+        ]
+        for user, number, drafts in tracked(parts, "Storing", "characters", lambda part: _length(part[2])):
+            if number < 0:
+                add_memories(user=user, drafts=drafts, encoder=encoder)
+            else:
+                save_conversation(user=user, messages=drafts, external_id=str(number), encoder=encoder)
         with connection.cursor() as cursor:  # autovacuum cannot see these rows, and would have them planned as none
             cursor.execute("ANALYZE memories_memory, memories_passage, memories_posting")
-        yield stores
+        yield [Staged(name, history, scope_of(user)) for user, (name, history) in zip(users, histories, strict=True)]
         transaction.set_rollback(True)
+
+
+def _length(drafts: Sequence[Draft]) -> int:
+    return sum(len(draft.content) for draft in drafts)

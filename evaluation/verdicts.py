@@ -11,3 +11,4 @@ class Verdict:
     claim: str
     verdict: Finding
     evidence: str
+    url: str = ""  # of the figures behind it

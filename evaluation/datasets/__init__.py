@@ -1,30 +1,46 @@
 """Reads labelled sets. The format is known by the content, never by the name."""
 
-import json
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 
 from django.core.exceptions import ValidationError
 
 from evaluation.datasets import beam, locomo, native
+from evaluation.datasets.nodes import Node, opened, parsed
 from evaluation.datasets.shapes import Dataset, History
+from restapi.cleaning import clean_text
 
 BUNDLED = Path(__file__).resolve().parents[1] / "sets"
+STARTER = BUNDLED / "starter"
+
+
+def located(path: Path) -> Path:
+    """A file, a folder, or the name of a bundled set."""
+    try:
+        if path.exists():
+            return path
+        if (BUNDLED / path).is_dir():
+            return BUNDLED / path
+    except OSError as error:
+        raise ValidationError(f"Cannot read {path}: {str(error.strerror).lower()}.") from None
+    raise ValidationError(f"{path} does not exist.")
 
 
 def load_dataset(path: Path) -> Dataset:
     """A file, a folder of them, or the name of a bundled set."""
-    if not path.exists() and (BUNDLED / path).is_dir():
-        path = BUNDLED / path
-    if not path.exists():
-        raise ValidationError(f"{path} does not exist.")
-    files = sorted(path.rglob("*.json")) if path.is_dir() else [path]
-    found = [each for file in files if file.name != beam.QUESTIONS.name for each in _read(file)]
-    if not any(question.evidence for _, history in found for question in history.questions):
-        raise ValidationError(f"{path} holds no question with evidence. See docs/benchmarks.md for the formats.")
-    formats = {name for name, _ in found}
-    name = formats.pop() if formats in ({"locomo"}, {"beam"}) else path.resolve().stem
-    return Dataset(name, [history for _, history in found])
+    path = located(path)
+    files = sorted(path.rglob("[!.]*.json")) if path.is_dir() else [path]
+    found = [each for file in files if file.name != beam.QUESTIONS.name for each in _read(opened(file), file)]
+    return _dataset(found, path, path.resolve().stem)
+
+
+def read_dataset(name: str, content: bytes) -> Dataset:
+    """An uploaded file."""
+    file = parsed(content, name)
+    if beam.recognises(file):
+        file.fail("BEAM keeps its questions in a second file, so it is read from a folder on the server")
+    return _dataset(list(_read(file, Path(name))), Path(name), Path(name).stem)
 
 
 def load_datasets(paths: Sequence[Path]) -> list[Dataset]:
@@ -46,23 +62,36 @@ def with_bundled(datasets: Sequence[Dataset]) -> list[Dataset]:
     ]
 
 
-def _read(file: Path) -> Iterator[tuple[str, History]]:
-    where = str(file)
-    try:
-        content = json.loads(file.read_bytes())
-        records = content if isinstance(content, list) else [content]
-        if records and "turns" in records[0]:
-            yield "beam", beam.read(records, file)
-            return
-        for number, record in enumerate(records, 1):
-            where = f"{file}, record {number}"
-            if locomo.recognises(record):
-                yield "locomo", locomo.read(record, file)
-            elif native.recognises(record):
-                yield "native", native.read(record, file)
-            else:
-                raise ValueError("it is not LoCoMo, BEAM or Recollect's own format")
-    except KeyError as error:
-        raise ValidationError(f"Cannot read {where}: the field {error} is missing.") from None
-    except (AttributeError, OSError, RecursionError, TypeError, ValueError) as error:
-        raise ValidationError(f"Cannot read {where}: {error}.") from None
+def is_kept_from_fitting(history: History) -> bool:
+    """The starter set is, under whatever name, so that it stays a fair test of any weights."""
+    return history.digest in _starter_digests()
+
+
+@cache
+def _starter_digests() -> frozenset[str]:
+    return frozenset(history.digest for file in STARTER.glob("*.json") for _, history in _read(opened(file), file))
+
+
+def _dataset(found: Sequence[tuple[str, History]], path: Path, name: str) -> Dataset:
+    warnings = [warning for _, history in found for warning in history.warnings]
+    if not any(question.evidence for _, history in found for question in history.questions):
+        advice = warnings[0] if warnings else "See docs/evaluation.md for the formats."
+        raise ValidationError(f"{path} holds no question with evidence. {advice}")
+    formats = {kind for kind, _ in found}
+    name = formats.pop() if formats in ({"locomo"}, {"beam"}) else clean_text(name)
+    return Dataset(name, [history for _, history in found])
+
+
+def _read(file: Node, path: Path) -> Iterator[tuple[str, History]]:
+    if isinstance(file.value, dict):
+        file = Node([file.value], file.where)
+    if beam.recognises(file):
+        yield "beam", beam.read(file, path)
+        return
+    for record in file.each("record"):
+        if native.recognises(record) and not record.has("qa"):
+            yield "native", native.read(record, path)
+        elif locomo.recognises(record):
+            yield "locomo", locomo.read(record, path)
+        else:
+            record.fail("it is not LoCoMo, BEAM or Recollect's own format")

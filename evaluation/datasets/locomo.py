@@ -1,36 +1,51 @@
 """LoCoMo (Maharana et al., 2024): long chats between two people."""
 
 import re
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
-from typing import Any
 
-from evaluation.datasets.shapes import History, LabelledQuestion
+from evaluation.datasets.nodes import Ids, Node
+from evaluation.datasets.shapes import LONGEST_CONTENT, LONGEST_QUESTION, LONGEST_SPEAKER, History, LabelledQuestion
 from memories.writing import Draft
 
 # Category 5 has no answer, yet names evidence: it is neither scored nor fitted on.
-_CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop"}
+_CATEGORIES = {"1": "multi-hop", "2": "temporal", "3": "open-domain", "4": "single-hop", "5": None}
 
 
-def recognises(record: Any) -> bool:
-    return "qa" in record and "conversation" in record
+def recognises(record: Node) -> bool:
+    return record.has("qa") or record.has("conversation")
 
 
-def read(record: Any, path: Path) -> History:
-    chat, conversations = record["conversation"], []
-    for number in sorted(int(key[8:]) for key in chat if re.fullmatch(r"session_\d+", key)):
-        when = datetime.strptime(chat[f"session_{number}_date_time"], "%I:%M %p on %d %B, %Y").replace(tzinfo=UTC)
-        conversations.append([_message(turn, when) for turn in chat[f"session_{number}"]])
-    known = {message.external_id for messages in conversations for message in messages}
-    questions = []
-    for item in record["qa"]:
-        named = (f"D{int(day)}:{int(turn)}" for day, turn in re.findall(r"D:?(\d+):(\d+)", " ".join(item["evidence"])))
-        evidence = frozenset(name for name in named if name in known)
-        if evidence and item["category"] in _CATEGORIES:
-            questions.append(LabelledQuestion(item["question"], evidence, _CATEGORIES[item["category"]]))
-    return History(str(record.get("sample_id", path.stem)), [], conversations, questions)
+def read(record: Node, path: Path) -> History:
+    chat, conversations, ids = record["conversation"], [], Ids()
+    sessions = [key for key in chat.names() if re.fullmatch(r"session_[0-9]{1,9}", key)]
+    for session in sorted(sessions, key=lambda key: int(key.removeprefix("session_"))):
+        when = chat[f"{session}_date_time"].time("%I:%M %p on %d %B, %Y", "1:56 pm on 8 May, 2023")
+        conversations.append([_message(turn, when, ids) for turn in chat[session].each(f"{session}, turn")])
+    if not ids:
+        record.fail("its conversation has no turns")
+    questions, warnings = [], []
+    for item in record["qa"].each("question"):
+        text, number = item["question"].text(LONGEST_QUESTION), item["category"].label()
+        if number not in _CATEGORIES:
+            item.fail(f"the category {number!r} is not one of 1 to 5")
+        if not (category := _CATEGORIES[number]):
+            continue
+        cited = " ".join(each.text(1000, may_be_blank=True) for each in item["evidence"].each("evidence"))
+        named = {f"D{int(day)}:{int(turn)}" for day, turn in re.findall(r"D:?(\d+):(\d+)", cited)}
+        # The published set has such faults, so they cannot be refused.
+        if not named & ids:
+            warnings.append(f"{item.where} is left out: its evidence {cited!r} names no turn.")
+            continue
+        if unknown := named - ids:
+            warnings.append(f"{item.where}: the evidence {min(unknown)!r} names no turn, and is ignored.")
+        answer = item.get("answer", "").label(LONGEST_QUESTION, may_be_blank=True)
+        questions.append(LabelledQuestion(text, frozenset(named & ids), category, answer))
+    return History(record.get("sample_id", path.stem).label(), [], conversations, questions, warnings=warnings)
 
 
-def _message(turn: Any, when: datetime) -> Draft:
-    photo = f" [photo: {turn['blip_caption']}]" if turn.get("blip_caption") else ""
-    return Draft(turn["text"] + photo, role="user", speaker=turn["speaker"], timestamp=when, external_id=turn["dia_id"])
+def _message(turn: Node, when: datetime, ids: Ids) -> Draft:
+    caption = turn.get("blip_caption", "").text(LONGEST_QUESTION, may_be_blank=True)
+    text = turn["text"].text(LONGEST_CONTENT, may_be_blank=bool(caption)) + (f" [photo: {caption}]" if caption else "")
+    speaker = turn["speaker"].text(LONGEST_SPEAKER)
+    return Draft(text, role="user", speaker=speaker, timestamp=when, external_id=ids.take(turn["dia_id"]))

@@ -1,55 +1,65 @@
-"""Recollect's own format, described in docs/benchmarks.md."""
+"""Recollect's own format, described in docs/evaluation.md."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
-from typing import Any
 
-from evaluation.datasets.shapes import History, LabelledQuestion
+from evaluation.datasets.nodes import Ids, Node
+from evaluation.datasets.shapes import (
+    LONGEST_CONTENT,
+    LONGEST_QUESTION,
+    LONGEST_ROLE,
+    LONGEST_SPEAKER,
+    History,
+    LabelledQuestion,
+)
+from memories.conversations import is_stored
 from memories.models import MemoryType
 from memories.writing import Draft
-from restapi.cleaning import clean_text
 
 
-def recognises(record: Any) -> bool:
-    return "questions" in record and ("notes" in record or "conversations" in record)
+def recognises(record: Node) -> bool:
+    return any(map(record.has, ("questions", "notes", "conversations")))
 
 
-def _time(text: str) -> datetime:
-    moment = datetime.fromisoformat(text)
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+def _time(item: Node, otherwise: datetime) -> datetime:
+    return item["timestamp"].time() if item.has("timestamp") else otherwise
 
 
-def _draft(item: Any, timestamp: str) -> Draft:
+def _draft(item: Node, when: datetime, ids: Ids, *, is_message: bool = False) -> Draft:
+    kind = item.get("type", "note").label()
+    if kind not in MemoryType.values:
+        item.fail(f"the type {kind!r} is not one of {', '.join(MemoryType.values)}")
     return Draft(
-        clean_text(item["content"]),
-        type=MemoryType(item.get("type", "note")),
-        timestamp=_time(item.get("timestamp", timestamp)),
-        external_id=str(item["id"]),
-        role=item.get("role"),
-        speaker=item.get("speaker"),
+        item["content"].text(LONGEST_CONTENT, may_be_blank=is_message),
+        type=MemoryType(kind),
+        timestamp=_time(item, when),
+        external_id=ids.take(item["id"]),
+        role=item.get("role", "").text(LONGEST_ROLE, may_be_blank=True) or None,
+        speaker=item.get("speaker", "").label(LONGEST_SPEAKER, may_be_blank=True) or None,
     )
 
 
-def read(record: Any, path: Path) -> History:
-    history = History(
-        path.stem,
-        [_draft(note, record["now"]) for note in record.get("notes", [])],
-        [
-            [_draft(message, conversation.get("timestamp", record["now"])) for message in conversation["messages"]]
-            for conversation in record.get("conversations", [])
-        ],
-        [
-            LabelledQuestion(
-                clean_text(item["question"]), frozenset(map(str, item["evidence"])), item.get("category", "")
-            )
-            for item in record["questions"]
-        ],
-        _time(record["now"]),
-    )
-    known = {draft.external_id for draft in history.drafts}
-    if len(known) < len(history.drafts):
-        raise ValueError("two memories share an id")
-    for question in history.questions:
-        if unknown := question.evidence - known:
-            raise ValueError(f"the evidence {min(unknown)!r} of {question.text!r} is not the id of a memory")
-    return history
+def _question(item: Node, ids: Ids, unstored: set[str | None]) -> LabelledQuestion:
+    text = item["question"].text(LONGEST_QUESTION)
+    evidence = frozenset(each.label() for each in item["evidence"].each("evidence"))
+    if unknown := evidence - ids:
+        item.fail(f"the evidence {min(unknown)!r} of {text[:80]!r} is not the id of a memory")
+    if lost := evidence & unstored:
+        item.fail(f"the evidence {min(lost)!r} is an empty or a system message, which is never stored")
+    answer = item.get("answer", "").label(LONGEST_QUESTION, may_be_blank=True)
+    return LabelledQuestion(text, evidence, item.get("category", "").label(may_be_blank=True), answer)
+
+
+def read(record: Node, path: Path) -> History:
+    now, ids = record["now"].time(), Ids()
+    if not (record.has("notes") or record.has("conversations")):
+        record.fail("it has neither 'notes' nor 'conversations'")
+    notes = [_draft(note, now, ids) for note in record.get("notes", []).each("note")]
+    conversations = [
+        [_draft(item, _time(each, now), ids, is_message=True) for item in each["messages"].each("message")]
+        for each in record.get("conversations", []).each("conversation")
+    ]
+    said = (message for messages in conversations for message in messages)
+    unstored = {each.external_id for each in said if not is_stored(each)}
+    questions = [_question(item, ids, unstored) for item in record["questions"].each("question")]
+    return History(path.stem, notes, conversations, questions, now)

@@ -1,74 +1,97 @@
 import json
 from argparse import ArgumentParser
-from collections.abc import Callable
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from django.core.management.base import BaseCommand
-from django.forms import model_to_dict
+from django.core.management.base import BaseCommand, CommandError
 
-from evaluation import scoring
-from evaluation.datasets import load_datasets, with_bundled
+from evaluation.datasets import STARTER, load_datasets
 from evaluation.models import Run
-from evaluation.observations import observe
-from evaluation.staging import Staged, staged
-from inference.encoder import encoder_name
-from memories.retrieval.ranker import Ranker, served_ranker
+from evaluation.runs import hypotheses, printing
+from evaluation.runs.comparing import Comparison, compare
+from evaluation.runs.judge import judge_named
+from evaluation.runs.lifecycle import GATES, MOST_SAMPLED, SAMPLE, Order, routing_run
+from evaluation.runs.performing import perform_now
+from evaluation.runs.presenting import MAIN
 from memories.retrieval.strategies import STRATEGIES
 
 _BESIDE_THE_PLAIN = ["default", "keyword", "semantic", "classic"]
-_COLUMNS = ["recall@1", "recall@5", "recall@10", "mrr", "ndcg@10", "p50_ms"]
+_WARNINGS_SHOWN = 5
 
 
 class Command(BaseCommand):
-    help = "Score retrieval on labelled sets, and record the runs."
+    help = "Score retrieval, answers or routing on labelled sets, and record the runs."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a file, a folder, `notes` or `chats`")
-        parser.add_argument("--strategy", action="append", choices=STRATEGIES, help="may be given several times")
+        parser.add_argument(
+            "paths",
+            nargs="*",
+            type=Path,
+            metavar="PATH",
+            help="a file or folder; or a bundled set: `starter` (the default), `notes`, `chats`, or `requests` for routing",
+        )
+        parser.add_argument(
+            "--strategy", action="append", choices=STRATEGIES, help="if given several times, they are compared"
+        )
+        parser.add_argument("--gate", action="append", choices=GATES, help="score what this gate lets chat find")
         parser.add_argument(
             "--cross-validate",
             action="store_true",
             help="score each history with weights fitted on the others, beside the plain strategies",
         )
+        parser.add_argument("--answers", action="store_true", help="answer a sample of the questions, and judge that")
+        parser.add_argument("--judge", metavar="MODEL", help="for --answers, in place of RECOLLECT_JUDGE_MODEL")
+        parser.add_argument("--sample", type=int, metavar="N", help=f"for --answers (default: {SAMPLE})")
+        parser.add_argument("--hypotheses", action="store_true", help="add the runs that they need, and give verdicts")
         parser.add_argument("--json", action="store_true", help="print one JSON object")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        cross_validate = options["cross_validate"]
-        strategies = options["strategy"] or (_BESIDE_THE_PLAIN if cross_validate else ["default"])
-        datasets = load_datasets(options["paths"])
-        runs = []
-        with staged(with_bundled(datasets) if cross_validate else datasets) as stores:
-            ranker_for: Callable[[Staged], Ranker] = _served
-            if cross_validate:
-                ranker_for = scoring.held_out_rankers(stores, observe(stores, reranked="thorough" in strategies))
-            for dataset in datasets:
-                own = [store for store in stores if store.dataset == dataset.name]
-                for strategy in dict.fromkeys(strategies):
-                    outcomes = scoring.ask_all(own, strategy, ranker_for)
-                    runs.append(
-                        Run(
-                            dataset=dataset.name,
-                            strategy=strategy,
-                            encoder=encoder_name(),
-                            cross_validated=cross_validate,
-                            questions=sum(bool(each.question.evidence) for each in outcomes),
-                            metrics=scoring.all_metrics(outcomes),
-                            categories=scoring.recall_by_category(outcomes),
-                        )
-                    )
-        Run.objects.bulk_create(runs)
-        self.stdout.write(json.dumps({"runs": [*map(model_to_dict, runs)]}) if options["json"] else _table(runs))
+        order = _order(options)
+        choosing = {path: routing_run(path) for path in options["paths"] or [STARTER]}
+        datasets = load_datasets([path for path, run in choosing.items() if run is None])
+        if not datasets and order != Order():
+            raise CommandError("Routing takes no option but --json.")
+        runs = [*(run for each in datasets for run in order.runs_on(each.name)), *filter(None, choosing.values())]
+        for judge in {run.judge for run in runs if run.judge}:
+            judge_named(judge)  # refused now, rather than once the sets are stored
+        perform_now(runs=runs, datasets=datasets)
+
+        if done := [run for run in runs if run.status == Run.Status.DONE]:
+            self._warn(done)
+            by_set = [[run for run in done if run.dataset == each.name] for each in datasets]
+            verdicts = [each for own in by_set for each in hypotheses.verdicts(own)] if options["hypotheses"] else []
+            report = done, [each for own in by_set for each in _comparisons(own)], verdicts
+            self.stdout.write(json.dumps(printing.as_json(*report)) if options["json"] else printing.as_text(*report))
+        for run in runs:
+            if run.status != Run.Status.DONE:
+                raise CommandError(run.error or f"The run of {run} was cancelled.")
+
+    def _warn(self, runs: Sequence[Run]) -> None:
+        warnings = list(dict.fromkeys(warning for run in runs for warning in run.warnings))
+        for warning in warnings[-_WARNINGS_SHOWN:]:
+            self.stderr.write(warning)
+        if len(warnings) > _WARNINGS_SHOWN:
+            self.stderr.write(f"The admin and --json have all {len(warnings)} warnings.")
 
 
-def _served(store: Staged) -> Ranker:
-    return served_ranker()
+def _order(options: dict[str, Any]) -> Order:
+    strategies, gates, sample = options["strategy"] or [], options["gate"] or [], options["sample"]
+    answers = bool(options["answers"] or options["judge"] or sample is not None)
+    if sample is not None and not 1 <= sample <= MOST_SAMPLED:
+        raise CommandError(f"--sample must be from 1 to {MOST_SAMPLED:,}.")
+    if not strategies and options["cross_validate"]:
+        strategies = _BESIDE_THE_PLAIN
+    if options["hypotheses"]:
+        strategies, gates = [*hypotheses.NEEDED.strategies, *strategies], [*hypotheses.NEEDED.gates, *gates]
+    if not (strategies or gates or answers):
+        strategies = ["default"]
+    judge = options["judge"] or ""
+    return Order(tuple(strategies), tuple(gates), answers, judge, sample or SAMPLE, options["cross_validate"])
 
 
-def _table(runs: list[Run]) -> str:
-    rows = [["dataset", "strategy", "questions", *_COLUMNS]]
-    for run in runs:
-        figures = [f"{run.metrics[name]:.{1 if name.endswith('_ms') else 3}f}" for name in _COLUMNS]
-        rows.append([run.dataset, run.strategy, str(run.questions), *figures])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+def _comparisons(runs: Sequence[Run]) -> Iterator[Comparison]:
+    """The first strategy against each of the others, and each later gate against the first."""
+    strategies, gates = ([run for run in runs if run.kind == kind] for kind in (Run.Kind.RETRIEVAL, Run.Kind.GATES))
+    yield from (compare(other, strategies[0], MAIN["retrieval"]) for other in strategies[1:])
+    yield from (compare(gates[0], other, MAIN["gates"]) for other in gates[1:])

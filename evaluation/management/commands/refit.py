@@ -6,10 +6,10 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
-from evaluation.datasets import load_datasets, with_bundled
+from evaluation.datasets import is_kept_from_fitting, load_datasets, with_bundled
 from evaluation.fitting import fit_ranker
 from evaluation.observations import observe
-from evaluation.staging import staged
+from evaluation.staging import scratch_store, staged
 from inference.encoder import encoder_name
 from memories.models import FittedRanker
 from memories.retrieval.ranker import served_ranker
@@ -30,7 +30,9 @@ class Command(BaseCommand):
         if output and not output.parent.is_dir():
             raise CommandError(f"The folder {output.parent} does not exist.")
         datasets = with_bundled(load_datasets(options["paths"]))
-        with staged(datasets) as stores:
+        if any(is_kept_from_fitting(history) for dataset in datasets for history in dataset.histories):
+            raise CommandError("The starter set never takes part in fitting, so that it stays a fair test.")
+        with scratch_store(), staged(datasets) as stores:
             observations = observe(stores, reranked=not options["quick"])
         weights = asdict(fit_ranker(observations, served_ranker()))
         fitted_on = ", ".join(dataset.name for dataset in datasets if dataset.histories)

@@ -1,0 +1,110 @@
+"""Scores served answers claim by claim.
+
+Faithfulness is the share of an answer's claims that its context supports, as in RAGAS. Answer relevancy is the share of
+those claims that bear on the question, and contextual relevancy that of the context's statements, as in DeepEval.
+"""
+
+import random
+import time
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from django.core.exceptions import ValidationError
+
+from evaluation import scoring
+from evaluation.datasets.shapes import Dataset
+from evaluation.models import ScoredQuestion
+from evaluation.progress import tracked
+from evaluation.runs.judge import Judge, Unusable
+from evaluation.runs.results import Result, rounded
+from evaluation.runs.rows import blank_rows, found_for
+from evaluation.staging import Staged
+from inference import configuration
+from inference.language import ModelFailure
+from memories.retrieval.pipeline import Hit
+from memories.text.passages import sentences
+from routing import prompts
+from routing.answers import NOTHING, Context
+from routing.policy import served_policy
+
+JUDGED = ("faithfulness", "answer_relevancy", "contextual_relevancy")
+_SEED = 0
+_FAILURES_TO_STOP = 5  # questions in a row
+
+
+def score_answers(dataset: Dataset, stores: Sequence[Staged], judge: Judge | None, sample: int) -> Result:
+    """The same set and size always draw the same questions, so that two runs can be compared."""
+    store_of = [store for store in stores for _ in store.history.questions]
+    answerable = [row for row in blank_rows(dataset) if row.evidence]
+    random.Random(_SEED).shuffle(answerable)
+    rows, policy = sorted(answerable[:sample], key=lambda row: row.number), served_policy()
+    failures = 0
+    for row in tracked(rows, f"{dataset.name}, answers", "questions"):
+        store = store_of[row.number]
+        context = Context(store.scope, policy=policy, started=store.history.now)
+        given = _answer(context, row)
+        if judge:
+            failure = _judge(judge, row, [prompts.described(context, hit) for hit in given])
+            failures = failures + 1 if failure else 0
+            if failures == min(_FAILURES_TO_STOP, len(rows)):
+                raise ValidationError(f"The judge {judge.model.name} gives no verdicts, because {failure}.")
+    causes = Counter(cause for row in rows for cause in set(row.details.get("unjudged", {}).values()))
+    warnings = [f"{number} of {len(rows)} answers went partly unjudged: {cause}." for cause, number in causes.items()]
+    if degraded := sum(row.details["degraded"] for row in rows):
+        warnings.append(f"{degraded} of {len(rows)} answers needed a language model, and had none that worked.")
+    metrics: dict[str, float | None] = {name: None for name in JUDGED if not any(name in row.metrics for row in rows)}
+    if judge:
+        metrics["unjudged"] = sum("unjudged" in row.details for row in rows)
+    settings = asdict(policy) | {"model": next((each.name for each in configuration.endpoints()), None)}
+    return Result(rows, dataset.digest, len(rows), metrics, settings, warnings=[*dataset.warnings, *warnings])
+
+
+def _answer(context: Context, row: ScoredQuestion) -> Sequence[Hit]:
+    """Gives what the answer was made from: what the model read, or else what is quoted."""
+    started = time.perf_counter()
+    answer = scoring.answered(context, row.text)
+    milliseconds = (time.perf_counter() - started) * 1000
+    is_written = answer.tokens_used > 0
+    given = answer.considered if is_written else answer.sources
+    row.level, row.found = answer.level, found_for(row, given, given)
+    row.metrics = rounded({"ms": milliseconds, "tokens": answer.tokens_used, "written": is_written})
+    row.details |= {"answer": answer.text, "degraded": answer.degraded}
+    return given
+
+
+def _judge(judge: Judge, row: ScoredQuestion, memories: list[dict[str, str]]) -> ModelFailure | None:
+    """Each score stands or falls alone. Gives the failure, if the judge could not be reached."""
+    failures = []
+
+    def unjudged(error: Exception, *names: str) -> None:
+        row.details.setdefault("unjudged", {}).update(dict.fromkeys(names, str(error)))
+        if isinstance(error, ModelFailure):
+            failures.append(error)
+
+    def count(name: str, statements: list[str], **values: Any) -> None:
+        if not statements:
+            return
+        try:
+            verdicts = judge.verdicts(name, statements, question=row.text, **values)
+        except (Unusable, ModelFailure) as error:
+            unjudged(error, name)
+        else:
+            row.metrics[name] = sum(verdicts) / len(verdicts)
+            row.details.setdefault("verdicts", {})[name] = list(zip(statements, verdicts, strict=True))
+
+    try:
+        claims = [] if row.details["answer"] == NOTHING else judge.claims(row.text, row.details["answer"])
+    except (Unusable, ModelFailure) as error:
+        unjudged(error, "faithfulness", "answer_relevancy")
+    else:
+        if not claims:  # it evades a question that has an answer, but says nothing false
+            row.metrics["answer_relevancy"] = 0.0
+        count("faithfulness", claims, memories=memories)
+        count("answer_relevancy", claims)
+    said = [f"({each['day']}, {each['who']}) {part}" for each in memories for part in sentences(each["text"])]
+    count("contextual_relevancy", said)
+    if row.metrics["written"] and "faithfulness" in row.metrics:  # a quote is faithful by nature
+        row.metrics["faithfulness_when_written"] = row.metrics["faithfulness"]
+    return next(iter(failures), None)

@@ -1,0 +1,88 @@
+from pathlib import Path
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.core.exceptions import ValidationError
+
+from evaluation.datasets import BUNDLED
+from evaluation.models import Run
+from evaluation.runs import lifecycle
+from evaluation.runs.judge import judge_named
+from memories.retrieval.strategies import STRATEGIES
+
+MOST_UPLOADED = 20 * 1024 * 1024
+_SETS = {
+    "starter": "starter: conversations that the ranker was never fitted on",
+    "notes": "notes: plain notes",
+    "chats": "chats: short chats with an assistant",
+    "requests": "requests: routing, domains and tool choice",
+}
+
+
+def _boxes(names: Any, **options: Any) -> forms.MultipleChoiceField:
+    choices = [(name, name) for name in names]
+    return forms.MultipleChoiceField(choices=choices, widget=forms.CheckboxSelectMultiple, required=False, **options)
+
+
+class StartForm(forms.Form):
+    bundled = forms.ChoiceField(label="A bundled set", choices=_SETS, required=False)
+    file = forms.FileField(
+        label="Or a file",
+        required=False,
+        help_text="JSON in Recollect’s format or LoCoMo’s, up to 20 MB. The run keeps excerpts, which staff can read.",
+    )
+    path = forms.CharField(
+        label="Or a path on the server",
+        required=False,
+        max_length=1000,
+        help_text="A file or folder, as for the command evaluate. BEAM is read this way.",
+    )
+    strategies = _boxes(STRATEGIES, initial=["default"])
+    gates = _boxes(lifecycle.GATES)
+    cross_validate = forms.BooleanField(label="Score each history with weights fitted on the others", required=False)
+    answers = forms.BooleanField(label="Answer a sample of the questions, with the language model", required=False)
+    sample = forms.IntegerField(
+        label="Questions to answer",
+        min_value=1,
+        max_value=lifecycle.MOST_SAMPLED,
+        initial=lifecycle.SAMPLE,
+        required=False,
+    )
+    judge = forms.CharField(
+        label="Judge model",
+        required=False,
+        max_length=255,
+        initial=lambda: settings.RECOLLECT_JUDGE_MODEL,
+        help_text="On the server that answers. Without one, the answers are kept but not scored.",
+    )
+
+    def __init__(self, *args: Any, may_name_a_path: bool, **kwargs: Any) -> None:
+        super().__init__(*args, label_suffix="", **kwargs)
+        self._may_name_a_path = may_name_a_path
+        if not may_name_a_path:
+            del self.fields["path"]
+
+    def clean(self) -> None:
+        given = self.cleaned_data
+        if self.data.get("path") and not self._may_name_a_path:
+            raise ValidationError("Only a superuser may name a path on the server.")
+        if given.get("file") and given.get("path"):
+            raise ValidationError("Give a file or a path, not both.")
+        if given.get("file") and given["file"].size > MOST_UPLOADED:
+            raise ValidationError({"file": "It is larger than 20 MB. Score it with the command evaluate."})
+        if not (self.errors or given.get("file") or given.get("path") or given.get("bundled")):
+            raise ValidationError("Choose a set.")
+        if given.get("answers") and (judge := given.get("judge") or settings.RECOLLECT_JUDGE_MODEL):
+            judge_named(judge)
+
+    def queue(self) -> list[Run]:
+        """Raises ValidationError if the set is malformed."""
+        given = self.cleaned_data
+        asked = given["strategies"], given["gates"], given["answers"], given["judge"]
+        order = lifecycle.Order(*asked, given["sample"] or lifecycle.SAMPLE, given["cross_validate"])
+        if file := given["file"]:
+            return lifecycle.queue_uploaded_runs(name=file.name, content=file.read(), order=order)
+        path = Path(given.get("path") or given["bundled"])
+        is_bundled = not given.get("path") and path != lifecycle.ROUTING  # whatever the server's own folder holds
+        return lifecycle.queue_runs(path=BUNDLED / path if is_bundled else path, order=order)

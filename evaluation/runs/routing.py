@@ -1,0 +1,37 @@
+"""Runs that score the router on labelled requests."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from evaluation import routes
+from evaluation.progress import tracked
+from evaluation.runs.choices import Choice
+from routing.router import LEVELS
+
+
+def choices_in(path: Path) -> list[Choice]:
+    choices = []
+    for request in tracked(routes.read_requests(path), "Routing", "requests"):
+        started = time.perf_counter()
+        judged = routes.judge(request)
+        choices.append(choice_of(judged, ms=(time.perf_counter() - started) * 1000))
+    return choices
+
+
+def choice_of(judged: routes.Judged, **scores: float) -> Choice:
+    request, decision = judged.request, judged.decision
+    pairs = {"route": (request.route, decision.route), "level": (str(LEVELS[request.route]), str(decision.level))}
+    if request.domains is not None:
+        pairs["domain"] = _first(request.domains, decision.domains)
+    if request.tools:
+        pairs["tool"] = _first(request.tools, judged.tools)
+        scores["tool@5"] = set(request.tools) <= set(judged.tools[:5])
+    expected, chosen = ({aspect: pair[side] for aspect, pair in pairs.items()} for side in (0, 1))
+    return Choice(request.message, expected, chosen, scores, request.route)
+
+
+def _first(expected: Sequence[str], chosen: Sequence[str]) -> tuple[str, str]:
+    """The first that is chosen is right if it is any of those expected."""
+    first = chosen[0] if chosen else "none"
+    return first if first in expected else next(iter(expected), "none"), first
