@@ -1,6 +1,6 @@
 """What the forms of “My memory” do. Each leads back to the page that it was on, or asks first."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any
 
@@ -69,8 +69,9 @@ def _ask(request: HttpRequest, template: str, **values: Any) -> HttpResponse:
     return render(request, f"curation/{template}.html", {"origin": _origin(request), "backups": BACKUPS, **values})
 
 
-def _offer(request: HttpRequest, scope: Scope, memory_ids: list[int]) -> HttpResponse:
-    return _ask(request, "ask_forget", preview=offers.preview(scope=scope, memory_ids=memory_ids, most=_SHOWN))
+def _offer(request: HttpRequest, scope: Scope, memory_ids: list[int], versions: Sequence[int] = ()) -> HttpResponse:
+    preview = offers.preview(scope=scope, memory_ids=memory_ids, most=_SHOWN, versions=versions)
+    return _ask(request, "ask_forget", preview=preview)
 
 
 @action
@@ -119,16 +120,17 @@ def decide(request: HttpRequest, scope: Scope, pk: int) -> HttpResponse | str:
 @action
 def forget(request: HttpRequest, scope: Scope) -> HttpResponse | str:
     if token := clean_text(request.POST.get("token", "")):
-        return f"Forgot {counted(len(offers.accept_offer(scope=scope, token=token)), 'memory')}. {BACKUPS}"
+        gone = len(offers.accept_offer(scope=scope, token=token))
+        return f"Forgot {counted(gone, 'memory')}. {BACKUPS}" if gone else f"Forgotten. {BACKUPS}"
     form = CriteriaForm(request.POST, scope)
     _read(form)
     wanted = form.criteria()
     if not (wanted.q or wanted.date_from or wanted.date_to or wanted.workspace):
         raise ValidationError("Name a topic, a date or a workspace.")
     filters = Filters(date_from=wanted.date_from, date_to=wanted.date_to)
-    return _offer(
-        request, scope, offers.choose(browsing.narrowed(scope, workspace=wanted.workspace), filters, wanted.q)
-    )
+    within = browsing.narrowed(scope, workspace=wanted.workspace)
+    chosen = offers.choose(within, filters, wanted.q)
+    return _offer(request, scope, chosen, offers.choose_versions(within, filters, wanted.q, chosen))
 
 
 @action

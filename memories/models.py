@@ -157,6 +157,7 @@ class Offer(models.Model):
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
     token = models.CharField(max_length=64, unique=True)
     memories = ArrayField(models.BigIntegerField())
+    versions = ArrayField(models.BigIntegerField(), default=list, help_text="Earlier versions of pages that stay.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:

@@ -12,7 +12,7 @@ from django.http import Http404
 from django.utils import timezone
 
 from accounts.access import Scope
-from memories import forgetting
+from memories import forgetting, pages
 from memories.models import Memory, MemoryType, Offer
 from memories.quoting import among
 from memories.retrieval import pipeline
@@ -34,6 +34,7 @@ class Preview:
     derived_count: int
     derived: list[Memory]
     token: str
+    version_count: int = 0
 
 
 def writable(scope: Scope) -> Scope:
@@ -45,11 +46,22 @@ def choose(scope: Scope, filters: Filters, subject: str = "") -> list[int]:
     scope = writable(scope)
     if not subject:
         return _matching(scope, filters)
+    return _matching(scope, replace(filters, topic=_topic(scope, subject))) or _meant(scope, filters, subject)
+
+
+def choose_versions(scope: Scope, filters: Filters, subject: str, chosen: Sequence[int]) -> list[int]:
+    """The earlier versions that match, of pages that were not `chosen` whole."""
+    if filters.type not in (None, MemoryType.PAGE):
+        return []
+    about = replace(filters, topic=_topic(scope, subject)) if subject else filters
+    return [pk for history in pages.histories for pk in history.about(writable(scope), about, chosen)]
+
+
+def _topic(scope: Scope, subject: str) -> str:
     # "What I said about the loan" is about the loan.
     read = read_question(subject, timezone.now().astimezone(scope.user.zone))
     words = [word for word in subject.split() if {*query_terms(word)} & {*read.terms}]
-    topic = subject if read.period or " or " in subject or not words else " ".join(words)
-    return _matching(scope, replace(filters, topic=topic)) or _meant(scope, filters, subject)
+    return subject if read.period or " or " in subject or not words else " ".join(words)
 
 
 def _matching(scope: Scope, filters: Filters) -> list[int]:
@@ -83,9 +95,10 @@ def _meant(scope: Scope, filters: Filters, subject: str) -> list[int]:
     return list(find_memories(scope, filters).filter(pk__in=best).values_list("pk", flat=True))
 
 
-def make_offer(*, scope: Scope, memory_ids: Sequence[int]) -> Offer:
+def make_offer(*, scope: Scope, memory_ids: Sequence[int], versions: Sequence[int] = ()) -> Offer:
     Offer.objects.filter(created_at__lt=timezone.now() - LIFETIME).delete()
-    return Offer.objects.create(user=scope.user, token=secrets.token_urlsafe(24), memories=list(memory_ids))
+    token = secrets.token_urlsafe(24)
+    return Offer.objects.create(user=scope.user, token=token, memories=list(memory_ids), versions=list(versions))
 
 
 @transaction.atomic
@@ -96,6 +109,8 @@ def accept_offer(*, scope: Scope, token: str, also: Sequence[int] = ()) -> list[
     if offer is None:
         raise Http404("This token is unknown, used or expired. Ask again what would be forgotten.")
     offer.delete()
+    for history in pages.histories if offer.versions else ():
+        history.forget(scope, offer.versions)
     chosen = visible_memories(scope).filter(pk__in=among([*offer.memories, *also]))
     return forgetting.forget_all(scope=scope, memories=chosen)
 
@@ -105,9 +120,8 @@ def first_of(scope: Scope, memory_ids: Sequence[int], most: int) -> list[Memory]
     return [found[pk] for pk in memory_ids[:most] if pk in found]
 
 
-def preview(*, scope: Scope, memory_ids: Sequence[int], most: int) -> Preview:
+def preview(*, scope: Scope, memory_ids: Sequence[int], most: int, versions: Sequence[int] = ()) -> Preview:
     derived = sorted(set(forgetting.all_that_goes_with(memory_ids)) - set(memory_ids), reverse=True)
-    token = make_offer(scope=scope, memory_ids=memory_ids).token
-    return Preview(
-        len(memory_ids), first_of(scope, memory_ids, most), len(derived), first_of(scope, derived, most), token
-    )
+    token = make_offer(scope=scope, memory_ids=memory_ids, versions=versions).token
+    named, following = first_of(scope, memory_ids, most), first_of(scope, derived, most)
+    return Preview(len(memory_ids), named, len(derived), following, token, len(versions))

@@ -20,17 +20,20 @@ def register_reviser(reviser: Reviser) -> None:
 
 
 @transaction.atomic
-def forget_old_wording(*, memory: Memory, content: str, absorbed: Sequence[str] = ()) -> None:
+def forget_old_wording(
+    *, memory: Memory, content: str, absorbed: Sequence[str] = (), is_kept: bool = False
+) -> frozenset[str]:
     """Call it with the memory as stored, in the transaction that gives it the new `content`. Safe to repeat.
 
-    `absorbed` are the texts of memories that were merged into it.
+    `absorbed` are the texts of memories that were merged into it. An old text that `is_kept`, in a page's
+    history, loses no words. Returns the terms that are lost.
     """
     if all(text == content for text in (memory.content, *absorbed)):
-        return
+        return frozenset()
     entries.lock_workspaces([memory.workspace_id])
     related = forgetting.all_that_goes_with([memory.pk])
     dropped = set(query_terms("\n".join([memory.content, *absorbed]))) - set(query_terms(content))
-    lost = dropped - related.said_elsewhere(dropped, memory.workspace_id)
+    lost = set() if is_kept else dropped - related.said_elsewhere(dropped, memory.workspace_id)
     others = Memory.objects.filter(pk__in=related).exclude(pk=memory.pk)
     repeats = quoting.holding(others.filter(type=MemoryType.MESSAGE), "content", lost)
     marks.leave(others.filter(pk__in=repeats).select_related("conversation"))
@@ -46,3 +49,4 @@ def forget_old_wording(*, memory: Memory, content: str, absorbed: Sequence[str] 
     pairs.update(reason="")
     for reviser in _revisers:
         reviser(memory, lost)
+    return frozenset(lost)

@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Sequence
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
@@ -133,11 +133,18 @@ def _statement(memory: Memory) -> list[Any]:
 
 
 def update_memory(
-    *, scope: Scope, memory: Memory, changes: dict[str, Any], origin: Origin = Origin.PERSON, embed: bool = True
+    *,
+    scope: Scope,
+    memory: Memory,
+    changes: dict[str, Any],
+    origin: Origin = Origin.PERSON,
+    embed: bool = True,
+    forgets: bool = True,
 ) -> Memory:
     """Change the given fields of a Draft, and index the memory again if it needs that.
 
-    A caller that does not `embed` sees to the vectors later.
+    A caller that does not `embed` sees to the vectors later. An edit `forgets` the words that it removes, unless it
+    is made in the wiki, whose history keeps them.
     """
     scope.require_write(memory.workspace_id)
     home, changes, write = memory.workspace_id, dict(changes), Write(memory, copy(memory))
@@ -165,7 +172,7 @@ def update_memory(
         entries.lock_workspaces([home, memory.workspace_id])
         current = get_memory(scope, memory.public_id)
         if _indexed(current) == seen:
-            forget_old_wording(memory=current, content=memory.content)
+            lost = forget_old_wording(memory=current, content=memory.content, is_kept=not forgets)
             derived = ["workspace", "owner", "length", "traits", "metadata"] if must_reindex else []
             memory.save(update_fields=[*changes, *derived, "anchor"] if "content" in changes else [*changes, *derived])
             if must_reindex:
@@ -175,9 +182,9 @@ def update_memory(
                 reconsider(memory)
             elif must_reindex:
                 note_changes([memory])  # its own postings went with the rest
-            pages.keep([write], origin, scope)
+            pages.keep([replace(write, lost=lost)], origin, scope)
             return memory
         transaction.set_rollback(True)
     # Someone else changed it while this text was being embedded.
     changes |= {"workspace": destination} if destination else {}
-    return update_memory(scope=scope, memory=current, changes=changes, origin=origin, embed=embed)
+    return update_memory(scope=scope, memory=current, changes=changes, origin=origin, embed=embed, forgets=forgets)

@@ -1,21 +1,27 @@
 from django.apps import AppConfig
-from django.db.models.signals import post_migrate
+from django.db.models.signals import post_delete, post_migrate, post_save
 
 
 class WikiConfig(AppConfig):
     name = "kos.wiki"
 
     def ready(self) -> None:
-        from kos.wiki import describing, exporting, keeping
+        from accounts.models import Share
+        from kos.wiki import describing, erasing, exporting, keeping, linking
         from kos.wiki.vault import importing
         from memories import forgetting, pages
         from transfer.archive import sections
         from transfer.importing.storing import register_page_store
 
-        pages.register(describing.describe, keeping.keep)
+        pages.register(
+            describing.describe, keeping.keep, pages.History(erasing.versions_about, erasing.forget_versions)
+        )
         forgetting.register_eraser(keeping.erase)
         forgetting.register_witness(importing.mark_files)
+        forgetting.register_witness(erasing.forget_histories)
         register_page_store(importing.store_pages)
         for section in exporting.SECTIONS:
             sections.register(section)
         post_migrate.connect(keeping.adopt_strays, sender=self)
+        for signal in (post_save, post_delete):
+            signal.connect(linking.follow_share, sender=Share)

@@ -7,7 +7,9 @@ from rest_framework import serializers
 
 from accounts.models import User
 from kos.wiki import linking, naming
+from kos.wiki.erasing import mark_of_version
 from kos.wiki.models import LONGEST_PATH, LONGEST_TITLE, Link, Page, Revision
+from memories import marks
 from memories.api.fields import LONGEST_CONTENT
 from memories.ids import memory_id
 from memories.pages import Origin
@@ -70,7 +72,10 @@ def _revisions(user: User) -> Iterator[Record]:
 
 
 def _restore_revisions(links: Links, records: Sequence[Record]) -> None:
-    pages = Page.objects.in_bulk(links.all_of(record["page"] for record in records))
+    pages = Page.objects.select_related("workspace").in_bulk(links.all_of(record["page"] for record in records))
+    owner_ids = sorted({page.workspace.owner_id for page in pages.values()})
+    forgotten = marks.marked(owner_ids, [mark_of_version(record["content"]) for record in records])
+    records = [record for record in records if mark_of_version(record["content"]) not in forgotten]
     found = ((record, pages.get(links.memory(record["page"]))) for record in records)
     earlier = [
         Revision(**record | {"page": page}) for record, page in found if page and record["version"] < page.version

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from itertools import groupby
 
+from django.core.exceptions import ValidationError
 from django.http import Http404
 from rapidfuzz.distance import Indel
 
 from accounts.access import Scope
+from kos.wiki.erasing import forget_versions
 from kos.wiki.models import Page, Revision
 from kos.wiki.writing import edit_page
 
@@ -59,3 +61,9 @@ def restore(*, scope: Scope, page: Page, version: int) -> Page:
     """Its text and title become a new version, so nothing is lost by it."""
     old = get_version(page, version)
     return edit_page(scope=scope, page=page, title=old.title, content=old.content)
+
+
+def forget_version(*, scope: Scope, page: Page, version: int) -> None:
+    if version == page.version:
+        raise ValidationError("The present version goes only with the page. Edit the page first.")
+    forget_versions(scope, [get_version(page, version).pk])

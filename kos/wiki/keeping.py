@@ -8,7 +8,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from accounts.access import Scope, scope_of
-from kos.wiki import linking, naming, renaming
+from kos.wiki import erasing, linking, naming, renaming
 from kos.wiki.models import Link, Page, Revision
 from memories.changes.noting import DOCUMENT_PREFIX
 from memories.indexing import entries
@@ -73,6 +73,7 @@ def keep(writes: Sequence[Write], origin: Origin, scope: Scope | None) -> None:
             if origin in (Origin.PERSON, Origin.IMPORT) and old_text != memory.content:
                 memory.sources.clear()  # it is now a person's work, and no longer goes with what a model made it from
             _follow(page, memory)
+            erasing.blank_out(page, write.lost)
             if is_renamed:
                 renamed[page] = page.path
             if is_renamed and origin != Origin.IMPORT:  # whose file keeps its name

@@ -2,6 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import Any
+
+from django.db.models import Q
 
 from accounts.access import scope_of
 from accounts.models import Share, Workspace
@@ -63,6 +66,13 @@ def links_by(names: Iterable[str], workspace_ids: Iterable[int]) -> list[Link]:
     readers = set().union(*readers_of(workspace_ids).values())
     links = Link.objects.filter(names__overlap=sorted(set(names)), source__workspace__owner__in=readers)
     return list(links.select_related("source", "target"))
+
+
+def follow_share(*, instance: Share, **signal: Any) -> None:
+    """A member's links gain the workspace's pages, or lose them."""
+    unsettled = Q(target=None) | Q(target__workspace=instance.workspace_id)
+    links = Link.objects.filter(unsettled, source__workspace__owner=instance.user_id)
+    aim_again(links.select_related("source", "target"))
 
 
 def readers_of(workspace_ids: Iterable[int]) -> dict[int, set[int]]:

@@ -67,6 +67,8 @@ def rewrite_links(*, scope: Scope, page: Page, old_path: str) -> None:
         content = _rewritten(source, leading[source.pk], page, old_path)
         if content != source.content and readers[source.workspace_id] <= readers[page.workspace_id]:
             changes = {"content": content}
-            update_memory(scope=scope, memory=source.memory, changes=changes, origin=Origin.RENAME, embed=embed)
+            update_memory(
+                scope=scope, memory=source.memory, changes=changes, origin=Origin.RENAME, embed=embed, forgets=False
+            )
     if not embed:
         upkeep.schedule_upkeep()

@@ -109,7 +109,7 @@ def edit_page(
     if workspace and destination != page.workspace_id:
         changes["workspace"] = workspace
     if changes:
-        update_memory(scope=scope, memory=page.memory, changes=changes, origin=origin)
+        update_memory(scope=scope, memory=page.memory, changes=changes, origin=origin, forgets=False)
     return Page.objects.select_related("memory", "editor").get(pk=page.pk)
 
 

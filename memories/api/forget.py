@@ -36,6 +36,7 @@ class ForgottenSerializer(serializers.Serializer):
     memories = MemorySerializer(many=True, required=False, help_text="What would go: the newest 1,000.")
     count = serializers.IntegerField(required=False, help_text="How many would go.")
     derived = serializers.IntegerField(required=False, help_text="Summaries and replies that would go with them.")
+    versions = serializers.IntegerField(required=False, help_text="Earlier versions of other pages that would go.")
     token = serializers.CharField(required=False, help_text="Good once, for 30 minutes.")
     deleted = serializers.IntegerField(required=False, help_text="After a token: how many went, with those derived.")
     notice = serializers.CharField(required=False)
@@ -53,12 +54,14 @@ class Forget(ApiView):
         for workspace_id in named.workspace_ids:
             named.require_write(workspace_id)
         chosen = offers.choose(named, filters, body.get("query", ""))
-        shown = offers.preview(scope=scope, memory_ids=chosen, most=MOST_MEMORIES)
+        versions = offers.choose_versions(named, filters, body.get("query", ""), chosen)
+        shown = offers.preview(scope=scope, memory_ids=chosen, most=MOST_MEMORIES, versions=versions)
         return Response(
             {
                 "memories": present_memories(shown.memories, scope),
                 "count": shown.count,
                 "derived": shown.derived_count,
+                "versions": shown.version_count,
                 "token": shown.token,
                 "notice": BACKUPS,
             }

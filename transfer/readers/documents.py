@@ -51,8 +51,8 @@ def read(reading: Reading) -> None:
     if tags := tags_of(fields.take("tags")):
         fields.rest["tags"] = tags
     may_be_page = vaults.is_markdown(file.name) and len(whole) <= drafts.LONGEST_TEXT
-    if may_be_page:
-        file.meter.vault.see_text(whole, is_alone=file.is_alone)
+    if may_be_page and not file.is_alone:
+        file.meter.vault.see_text(whole)
     add_document(reading, text, title, timestamp, fields.rest, whole if may_be_page else None)
 
 

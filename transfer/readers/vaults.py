@@ -9,7 +9,8 @@ from transfer.readers.shapes import Item, Note, Skipped
 
 MARKERS = (".obsidian", ".foam")
 
-_MAY_LINK = re.compile(r"\[\[|\.md\b", re.IGNORECASE)
+# Not a shell's `[[ -f x ]]`, R's `x[["a"]]`, a matrix or a footnote.
+_LIKE_A_LINK = re.compile(r"(?<![\w)\]])\[\[(?=\w)[^\[\]\n]{0,200}?[^\W\d]")
 
 
 @dataclass
@@ -30,12 +31,11 @@ class Vault:
             if (folder := "".join(f"{part}/" for part in parts[:place])) not in self.marked:
                 self.marked.append(folder)
 
-    def see_text(self, text: str, *, is_alone: bool) -> None:
-        """A lone file's links to other files say nothing, since any README has those."""
-        if not self.is_one and _MAY_LINK.search(text):
-            for reference in Markdown(text).references:
-                is_wiki = reference.kind == "wiki" and any(map(str.isalpha, reference.target))
-                self.has_links |= is_wiki or (reference.kind != "wiki" and not is_alone)
+    def see_text(self, text: str) -> None:
+        """Only wiki links tell, since any folder of documents has the other kind."""
+        if not self.is_one and _LIKE_A_LINK.search(text):
+            starts = (each.span[0] - 2 for each in Markdown(text).references if each.kind == "wiki")
+            self.has_links = any(_LIKE_A_LINK.match(text, start) for start in starts)
 
     def placed(self, item: Item) -> Item:
         """A Markdown file with its path in the vault. An empty one is a page too, since links lead to it."""

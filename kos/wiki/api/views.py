@@ -85,6 +85,13 @@ class OneVersion(WikiView):
         diff = "\n".join(line.sign + line.text for line in history.changes_in(found, shown))
         return Response({**present_version(shown), "content": shown.content, "diff": diff})
 
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, id: str, version: int) -> Response:
+        """Forget an earlier version, and the replies that repeated words which only it had."""
+        scope = scope_for(request)
+        history.forget_version(scope=scope, page=selectors.get_page(scope, id), version=version)
+        return Response(status=204)
+
 
 class Restore(WikiView):
     @extend_schema(request=None, responses=WikiPageSerializer)

@@ -126,8 +126,15 @@ class _Batch:
         by_text = file.external_id not in self.by_file and not self.marked.isdisjoint(file.text_marks)
         return not self.job.with_forgotten and (by_text or _mark(self.home, file.external_id) in self.marked)
 
+    def was_edited_away(self, page: Page, file: _File) -> bool:
+        """The page had this text, though its history may have forgotten it."""
+        is_marked = not (self.job.with_forgotten or self.marked.isdisjoint(file.text_marks))
+        return is_marked and page.origin != Origin.IMPORT
+
     def change(self, memory: Memory, **changes: object) -> Memory:
-        return update_memory(scope=self.whole, memory=memory, changes=changes, origin=Origin.IMPORT, embed=False)
+        return update_memory(
+            scope=self.whole, memory=memory, changes=changes, origin=Origin.IMPORT, embed=False, forgets=False
+        )
 
     def update(self, page: Page, file: _File) -> Memory:
         """A title that was given here stands, unless the file's has changed as well."""
@@ -154,6 +161,8 @@ def store_pages(job: Import, notes: Sequence[Note], workspace: str | None, tally
         page = batch.page_of(file)
         if file.external_id in new or (page and (page.pk in changed or _has_seen(page, file.text))):
             tally.counts["already_stored"] += 1
+        elif page and batch.was_edited_away(page, file):
+            tally.counts["forgotten"] += 1
         elif page:
             changed[page.pk] = batch.update(page, file)
         elif file.note.vault_path and (note := batch.note_of(file)):
