@@ -34,6 +34,7 @@ _KINDS = {
     "store": r"(?:my|your) (?:\w+ )?(?:notes|memory|memories|records)",
     "how": r"how (?:do|can|should|would) (?:i|you|we)|how to",
 }
+_OF_TOOLS = {"wiki", "page", "plan", "thread", "session", "image", "web", "fresh"}
 _KIND = re.compile("|".join(rf"\b(?P<{kind}>{words})\b" for kind, words in _KINDS.items()))
 _COURTESY = r"hey|hi|ok|okay|so|um|uh|and|then|also|now|just|please|pls|kindly|(?:can|could|would|will) (?:you|u)"
 _OPENER = re.compile(rf"(?:^|[.,;:?!] |\b(?:and|then|so) )\W*(?:(?:{_COURTESY})\b\W*)*+(\w+)")
@@ -48,6 +49,12 @@ def wording(message: str) -> dict[int, float]:
     weights = _sharing(_phrases(tokens), 1) | _sharing(_spelling(tokens), _SPELLING_WEIGHT)
     weights |= dict.fromkeys(_traits(text.lower()), _TRAIT_WEIGHT)
     return {zlib.crc32(feature.encode()) % BUCKETS: weight for feature, weight in weights.items()}
+
+
+def names_a_tool(message: str) -> bool:
+    """It speaks of something that a built-in tool keeps, makes or finds."""
+    text = f"{message[:_EDGE]} {message[_EDGE:][-_EDGE:]}".replace("’", "'").lower()
+    return any(found.lastgroup in _OF_TOOLS for found in _KIND.finditer(text))
 
 
 def _sharing(features: set[str], length: float) -> dict[str, float]:

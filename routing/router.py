@@ -1,20 +1,25 @@
 """Decides what a message needs. Only `clarify` depends on what is stored."""
 
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
-from kos.tools.shapes import Call
+from kos.tools import registry
+from kos.tools.shapes import Call, Entry, Ranked
 from kos.work.context import KosContext
 from routing.answers import Context
 from routing.clarifying import has_notes_on
-from routing.classifier import ROUTES, classifier_for
+from routing.classifier import ROUTES, Chances, classifier_for
 from routing.domains import domains_of
+from routing.features import names_a_tool
 from routing.grammar import Lookup, read_lookup
 from routing.grammar.commands import read_commands
+from routing.grammar.loose import read_loose_fact, read_loose_forgetting
 from routing.grammar.orders import Order, read_order
 from routing.grammar.subjects import is_own, read_subject
 from routing.grammar.talk import is_small_talk
 from routing.levels.recall import embed
+from routing.tools import best_tools, fitting, outside_tools, updates_work
 
 LEVELS = {"lookup": 1, "recall": 2, "synthesize": 3, "direct": 3, "remember": 2, "forget": 2, "clarify": 1, "tool": 3}
 _REASONS = {
@@ -48,6 +53,13 @@ _ASKING = re.compile(
     re.IGNORECASE,
 )
 _MOST_KEYWORDS = 6
+_TOOL_OF_ROUTE = {
+    "recall": "memory_search",
+    "synthesize": "memory_search",
+    "remember": "memory_save",
+    "forget": "memory_forget",
+}
+_LIKELY, _SURE = 0.5, 0.7
 
 
 @dataclass(frozen=True)
@@ -60,6 +72,7 @@ class Decision:
     topic: str = ""  # for clarify
     calls: tuple[Call, ...] = ()  # for a plain command, which runs without a model
     domains: tuple[str, ...] = ()  # best first
+    likely: Mapping[str, float] = field(default_factory=dict, compare=False)  # the router's own chances, by tool
 
     @property
     def level(self) -> int:
@@ -89,36 +102,97 @@ def by_grammar(lookup: Lookup) -> Decision:
     return replace(_certainly(route), lookup=lookup if lookup.is_certain else None)
 
 
-def decide(context: Context, message: str, kos: KosContext | None = None) -> Decision:
-    decision = _route(context, message)
-    if decision.level == 1 or decision.order or decision.lookup or is_small_talk(message):
+def decide(
+    context: Context, message: str, kos: KosContext | None = None, *, tools: Sequence[Entry] | None = None
+) -> Decision:
+    """`tools` are a client's own, which then stand in for the operator's."""
+    decision = _by_command(context, message) or _by_wording(context, message)
+    if decision.order or decision.lookup or is_small_talk(message):
         return decision
+    if kos and decision.route != "tool" and (tool := updates_work(message, kos)):
+        decision = Decision("tool", _SURE, "It reports on something that is open.", likely={tool: _SURE})
+    if not decision.calls:
+        decision = _by_outside_tools(context, message, decision, tools)
     vector = embed(context, message)
     with context.stopwatch.stage("route"):
         return replace(decision, domains=domains_of(message, vector, kos.domain if kos else ""))
 
 
-def _route(context: Context, message: str) -> Decision:
+def _by_command(context: Context, message: str) -> Decision | None:
     with context.stopwatch.stage("route"):
-        if calls := read_commands(message, context.now):
-            return replace(_certainly("tool"), calls=calls)
+        calls = read_commands(message, context.now)
+    return replace(_certainly("tool"), calls=calls, likely={call.name: 1 for call in calls}) if calls else None
+
+
+def _by_wording(context: Context, message: str) -> Decision:
+    with context.stopwatch.stage("route"):
         order = read_order(message, context.scope, context.now)
     if order:
-        return replace(_certainly(order.action), order=order)
+        return as_tool(context, message, is_read=True) or replace(_certainly(order.action), order=order)
     # Without the user's workspaces, whose names would sway the route. They only sharpen the arguments.
     lookup = parse(replace(context, scope=replace(context.scope, grants=())), message)
     if lookup and lookup.is_certain:
+        if lookup.operation in ("list", "search") and (tool := as_tool(context, message, is_read=True)):
+            return tool
         sharper = parse(context, message) if context.scope.grants else None
         return replace(by_grammar(lookup), lookup=sharper if sharper and sharper.is_certain else lookup)
     if is_small_talk(message):
         return _certainly("direct")
-    subject = read_subject(message)
-    if subject:
-        return _by_subject(context, subject)
+    if subject := read_subject(message):
+        return as_tool(context, message, is_read=True) or _by_subject(context, subject)
+    return _by_classifier(context, message)
+
+
+def _chances(context: Context, message: str) -> Chances:
     vector = embed(context, message)
-    chances = classifier_for(vector.encoder).read(message, vector.values)
-    route = chances.best((*ROUTES, "tool"))
-    return Decision(route, chances.routes[route], _REASONS[route])
+    with context.stopwatch.stage("route"):
+        return classifier_for(vector.encoder).read(message, vector.values)
+
+
+def as_tool(context: Context, message: str, *, is_read: bool = False) -> Decision | None:
+    """What a grammar has read already is a tool's only if it also names something that a tool keeps or makes."""
+    if is_read and not names_a_tool(message):
+        return None
+    chances = _chances(context, message)
+    chance = chances.routes["tool"]
+    return Decision("tool", chance, _REASONS["tool"], likely=chances.tools) if chance > _LIKELY else None
+
+
+def _by_classifier(context: Context, message: str) -> Decision:
+    chances = _chances(context, message)
+    with context.stopwatch.stage("route"):
+        order = None
+        if chances.routes.get("forget", 0) > _SURE:
+            order = read_loose_forgetting(message, context.scope, context.now)
+        elif chances.routes.get("remember", 0) > _LIKELY:
+            order = read_loose_fact(message, context.scope)
+    route = order.action if order else chances.best((*ROUTES, "tool"))
+    return Decision(route, chances.routes[route], _REASONS[route], order, likely=chances.tools)
+
+
+def _by_outside_tools(context: Context, message: str, decision: Decision, own: Sequence[Entry] | None) -> Decision:
+    """The classifier has never seen them, so the registry's ranking says whether one fits."""
+    entries = own or outside_tools(context.scope.user)
+    if not entries:
+        return decision
+    with context.stopwatch.stage("tools"):
+        best = fitting(message, entries, context.scope.user, decision.route, is_own=bool(own))
+    if best is None:
+        return decision
+    if decision.route == "tool":
+        return replace(decision, likely={**decision.likely, best.entry.name: _LIKELY})
+    likely = {best.entry.name: _LIKELY}
+    return Decision("tool", best.score, f"The tool {best.entry.name} fits it.", likely=likely)
+
+
+def tools_for(context: Context, message: str, decision: Decision, own: Sequence[Entry] = ()) -> list[Ranked]:
+    """Best first: of a client's own tools if it has any, and else of the registry's."""
+    user = context.scope.user
+    if own:
+        return best_tools(message, own, user, {})
+    implied = _TOOL_OF_ROUTE.get(decision.route)
+    likely = {**decision.likely, implied: decision.confidence} if implied else decision.likely
+    return best_tools(message, registry.for_classification(user), user, likely)
 
 
 def _by_subject(context: Context, subject: str) -> Decision:

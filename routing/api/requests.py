@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from memories.api.fields import LONGEST_TOPIC, QueryText, WorkspaceName
@@ -11,10 +13,19 @@ from memories.retrieval.strategies import STRATEGIES
 from restapi.fields import Body, Flag, OneOf, Text, Whole
 
 MOST_RESULTS = 200
+MOST_TOOLS = 1000
 
 
 def _limit(default: int = 10) -> Whole:
     return Whole(default=default, min_value=1, max_value=MOST_RESULTS)
+
+
+@extend_schema_field(OpenApiTypes.OBJECT)
+class Schema(serializers.Field):
+    def to_internal_value(self, data: Any) -> Any:
+        if not isinstance(data, dict):
+            raise serializers.ValidationError("Must be a JSON schema, as an object.")
+        return data
 
 
 class InWorkspaceSerializer(Body):
@@ -83,5 +94,27 @@ class ReasonSerializer(SynthesizeSerializer):
     max_steps = Whole(default=3, min_value=1, max_value=10)
 
 
+class FunctionSerializer(Body):
+    name = Text(max_length=128)
+    description = Text(required=False, allow_null=True, allow_blank=True)
+    parameters = Schema(required=False, allow_null=True)
+
+
+class ToolSerializer(Body):
+    type = OneOf(["function"], required=False)
+    function = FunctionSerializer()
+
+    def to_internal_value(self, data: Any) -> Any:
+        is_bare = isinstance(data, dict) and "function" not in data and "name" in data  # as in the Responses API
+        return super().to_internal_value({"function": data} if is_bare else data)
+
+
 class RouteSerializer(Body):
     message = QueryText()
+    tools = serializers.ListSerializer(
+        child=ToolSerializer(),
+        required=False,
+        allow_null=True,
+        max_length=MOST_TOOLS,
+        help_text="In OpenAI's function format. They are ranked in place of the registry's.",
+    )

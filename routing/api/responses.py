@@ -60,10 +60,16 @@ class AnswerSerializer(serializers.Serializer):
     steps = StepSerializer(many=True, required=False)
 
 
+class RankedToolSerializer(serializers.Serializer):
+    name = serializers.CharField()
+    score = serializers.FloatField(help_text="From 0 to 1.")
+    available = serializers.BooleanField(help_text="False if it is not set up, or its service is down.")
+
+
 class DecisionSerializer(serializers.Serializer):
     route = serializers.CharField()
     level = serializers.IntegerField()
-    tools = serializers.ListField(child=serializers.DictField())
+    tools = RankedToolSerializer(many=True)
     domains = serializers.ListField(child=serializers.CharField())
     confidence = serializers.FloatField()
     explanation = serializers.CharField()

@@ -9,6 +9,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.serializers import Serializer
 
+from kos.tools.ranking import entries_from
+from kos.work import context as kos_context
 from memories.api.views import scope_for
 from memories.retrieval.candidates import SEARCHED_TYPES
 from memories.selectors import Filters
@@ -135,13 +137,19 @@ class Route(ApiView):
     @extend_schema(request=requests.RouteSerializer, responses=DecisionSerializer, tags=["protocol"])
     def post(self, request: Request) -> Response:
         """Decide what a message needs. Nothing is run or stored."""
-        decision = router.decide(Context(scope_for(request)), self.read(requests.RouteSerializer)["message"])
+        body, context = self.read(requests.RouteSerializer), Context(scope_for(request))
+        message, own = body["message"], entries_from(body.get("tools") or ())
+        decision = router.decide(context, message, kos_context.load(context.scope), tools=own)
+        tools = [
+            {"name": each.entry.name, "score": round(each.score, 4), "available": each.entry.available}
+            for each in router.tools_for(context, message, decision, own)
+        ]
         return Response(
             {
                 "route": decision.route,
                 "level": decision.level,
-                "tools": [],
-                "domains": [],
+                "tools": tools,
+                "domains": decision.domains,
                 "confidence": round(decision.confidence, 4),
                 "explanation": decision.explanation,
             }

@@ -46,7 +46,7 @@ _PROGRAMS = (
     r"slack|discord|teams|facebook|messenger|instagram|snapchat|notion|obsidian|evernote|onenote|apple|chatgpt|"
     r"firefox|chrome|safari|kindle"
 )
-_ELSEWHERE = pattern(
+ELSEWHERE = pattern(
     rf"\b(?:on|in|from|off) (?:my |the |an? )?(?:{_PROGRAMS})\b|\b(?:{_PROGRAMS}) (?:notes|memories)\b|"
     r"\b(?:in|from) (?:the|this|that|my|your) (?:\w+ )?(?:text|essay|draft|e-?mail|letter|document|doc|file|code|list|"
     r"paragraph|summary|answer|reply|slides?|report|resume|cv|post|story|table|speech|article)$|"
@@ -100,7 +100,7 @@ _OWN = pattern(
 )
 _PART = pattern(r"^(?:the (?:part|bit|stuff|fact|info|information|details) (?:about|on|that) )")
 # These name a turn of the talk, or the assistant's orders, and not something that is stored.
-_OF_THE_TALK = pattern(
+OF_THE_TALK = pattern(
     r"\b(?:instructions?|prompts?|rules|guidelines|training|restrictions|questions?|requests?|typos?|suggestions?|"
     r"(?:previous|earlier|last|first|second|original|other)(?! name)|above|"
     r"(?:comment|point|idea|mistake|example|essay|draft|my code|answer)$)\b"
@@ -152,7 +152,7 @@ def read_request(message: str) -> Request | None:
     text = _CLOSING.sub("", found["text"].rstrip("?!. ")).rstrip("?!. ")
     if store := _FROM_THE_STORE.search(text):
         text = text[: store.start()]
-    if _GOES_ON.search(re.sub(r", (?=(?:and )?(?:#|mem_)|\d{4}\b)", " ", text)) or _ELSEWHERE.search(text):
+    if _GOES_ON.search(re.sub(r", (?=(?:and )?(?:#|mem_)|\d{4}\b)", " ", text)) or ELSEWHERE.search(text):
         return None
     names_store = bool(store and store["yours"]) or bool(re.search(r"(?i) (?:save|store)$", found["forget"] or ""))
     return Request(text, bool(found["forget"]), bool(found["delete"]), names_store, bool(store))
@@ -231,7 +231,7 @@ def _stored_things(found: re.Match[str], request: Request, *, is_dated: bool) ->
 def read_subject_to_forget(request: Request) -> str | None:
     """For an order that names the fact itself: "forget that I live in Northby", "forget my address"."""
     text = request.text
-    if _OF_THE_TALK.search(text) and not _FACT.fullmatch(text):
+    if OF_THE_TALK.search(text) and not _FACT.fullmatch(text):
         return None
     if found := _GIVEN.fullmatch(text):
         return found["subject"] if request.forgets or request.deletes or request.names_store else None

@@ -1,0 +1,50 @@
+"""What the router makes of tools beyond its classifier: those from outside, the user's open work, and their order."""
+
+from collections.abc import Mapping, Sequence
+
+from accounts.models import User
+from kos.tools import builtin, ranking, registry
+from kos.tools.shapes import Entry, Ranked
+from kos.work.context import KosContext
+from memories.text.terms import query_terms
+from routing.grammar import LONGEST
+from routing.grammar.clauses import has_question_mark
+from routing.grammar.words import pattern
+
+MOST_LISTED = 10
+_DONE_OR_MOVED = pattern(
+    r"\b(?:done|finished|completed?|sorted|wrapped up|took care of|taken care of|cancell?ed|postponed?|paused?|"
+    r"on hold|(?:move|push|bump|shift)(?:e?d)?\b.* (?:to|till|until)|can wait)\b"
+)
+_NOT_YET = pattern(r"n['’]t\b|\b(?:not|never|almost|nearly|half|when|once|if|until i|how|why)\b")
+
+
+def outside_tools(user: User) -> list[Entry]:
+    return [entry for entry in registry.for_classification(user) if entry.name not in builtin.BUILT_IN]
+
+
+def fitting(message: str, entries: Sequence[Entry], user: User, route: str, *, is_own: bool) -> Ranked | None:
+    [best] = ranking.rank(message, entries, user=user, limit=1)
+    return best if best.score >= ranking.FITS + 0.1 and route in ("direct", "tool") else None
+
+
+def updates_work(message: str, kos: KosContext) -> str | None:
+    """The tool for a message that names an open item or an active thread, and says that it is done or moved."""
+    if len(message) > LONGEST or not _DONE_OR_MOVED.search(message):
+        return None
+    if has_question_mark(message) or _NOT_YET.search(message):
+        return None
+    said = set(query_terms(message))
+    titles = [(item.text, "daily_plan") for item in kos.plan if not item.done]
+    for title, tool in [*titles, *((thread.title, "thread_management") for thread in kos.threads)]:
+        terms = set(query_terms(title))
+        if terms and len(terms & said) * 3 >= len(terms) * 2:
+            return tool
+    return None
+
+
+def best_tools(message: str, entries: Sequence[Entry], user: User, likely: Mapping[str, float]) -> list[Ranked]:
+    """The registry's ranking, and the router's own chances: a tool scores well if either thinks so."""
+    ranked = ranking.rank(message, entries, user=user, limit=len(entries) if likely else MOST_LISTED)
+    blended = [Ranked(each.entry, 1 - (1 - each.score) * (1 - likely.get(each.entry.name, 0))) for each in ranked]
+    return sorted(blended, key=lambda each: -each.score)[:MOST_LISTED]
