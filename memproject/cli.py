@@ -19,7 +19,7 @@ COMMANDS = {
     "ask": "answer a question in the terminal",
     "reindex": "embed whatever the current encoder has not",
     "mcp_server": "add, list or remove MCP servers",
-    "evaluate": "score retrieval on labelled sets",
+    "evaluate": "score retrieval, answers or routing on labelled sets",
     "refit": "fit the ranker on labelled sets",
     "bench": "measure speed through HTTP, on a scratch instance",
     "test": "run the tests",
