@@ -21,6 +21,7 @@ MOST_TOOLS = 1000
 _SECONDS_FOR_A_SIGN = 2
 _SECONDS_TO_CLOSE = 8
 _SIGNS_OF_SIZE = (transports.TOO_LARGE, "SSE stream failed")  # the SDK passes on only the words
+_SIGNS_OF_NONSENSE = ("Failed to parse JSON response", "Failed to parse SSE message", "Unexpected content type")
 
 # It logs a traceback, with the user's data, for failures that are reported here anyway.
 logging.getLogger("mcp.client").setLevel(logging.CRITICAL)
@@ -36,6 +37,10 @@ class Failed(ServiceDown):
 
 class Stale(Failed):
     """The connection was no longer good, and the request was not carried out."""
+
+
+def _is_nonsense(error: Exception) -> bool:
+    return isinstance(error, ValidationError) or str(error).startswith(_SIGNS_OF_NONSENSE)
 
 
 class Connection:
@@ -149,7 +154,9 @@ class Connection:
             return self._failed("it lost the session", Stale)
         if self._signs.cause == transports.TOO_LARGE or any(sign in str(error) for sign in _SIGNS_OF_SIZE):
             return ToolError(f"The result from “{self.access.name}” was dropped: {transports.TOO_LARGE}.")
-        is_broken = isinstance(error, ConnectionClosedError) or not isinstance(error, MCPError | ValidationError)
+        if _is_nonsense(error):
+            return self._failed(self._cause(error))
+        is_broken = isinstance(error, ConnectionClosedError) or not isinstance(error, MCPError)
         if is_broken and not self.access.url:
             self.end()
         if isinstance(error, MCPError) and not is_broken and self._signs.status in range(200, 401):
@@ -168,7 +175,7 @@ class Connection:
         if self._signs.status >= 400:
             hint = {401: "; check its headers", 403: "; check its headers", 404: "; check its address"}
             return f"it answered with status {self._signs.status}{hint.get(self._signs.status, '')}"
-        return "its answer is not MCP" if isinstance(error, ValidationError) else str(error) or type(error).__name__
+        return "its answer is not MCP" if _is_nonsense(error) else str(error) or type(error).__name__
 
     def _failed(self, cause: str, kind: type[Failed] = Failed) -> Failed:
         cause = self.access.hidden(cause)[:300].rstrip(".")

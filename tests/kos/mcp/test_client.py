@@ -82,7 +82,8 @@ def test_over_http_it_sends_its_headers_and_outlasts_failures(remote):
 
     assert "more than 8 MB" in str(failure(server, "echo", size=50_000_000))
     event = (200, b"data: " + b"x" * 9_000_000 + b"\n\n", {"Content-Type": "text/event-stream"})
-    for reply, words in [(event, "more than 8 MB"), ((503, b""), "status 503"), ((200, b"<p>"), "not MCP")]:
+    pages = [((200, b"<p>", {"Content-Type": kind}), "not MCP") for kind in ("application/json", "text/html")]
+    for reply, words in [(event, "more than 8 MB"), ((503, b""), "status 503"), *pages]:
         remote.answer = lambda asked, reply=reply: reply
         assert words in str(failure(server, "echo"))
     assert handshakes() == 2  # the check on saving, and the kept connection
