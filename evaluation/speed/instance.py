@@ -10,7 +10,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ _RECOLLECT = [sys.executable, "-m", "memproject"]
 _UNSET = (
     *("DATABASE_URL", "DJANGO_SETTINGS_MODULE", "RECOLLECT_URL", "OPENAI_API_KEY", "RECOLLECT_MODEL"),
     *("RECOLLECT_FALLBACK_MODEL", "RECOLLECT_GATE", "RECOLLECT_RERANK", "RECOLLECT_IDLE"),
+    *("RECOLLECT_IMAGE_URL", "RECOLLECT_IMAGE_KEY", "RECOLLECT_IMAGE_MODELS", "RECOLLECT_SEARXNG_URL"),
 )
 
 
@@ -32,6 +33,7 @@ class Instance:
     connection: http.client.HTTPConnection
     key: str
     start_seconds: float
+    environment: dict[str, str] = field(default_factory=dict, repr=False)
 
     @property
     def headers(self) -> dict[str, str]:
@@ -77,6 +79,7 @@ def scratch_instance(**variables: str) -> Iterator[Instance]:
                 if not any("is ready" in line for line in launcher.stdout or ()):
                     raise CommandError("The scratch instance did not start.")
                 connection = http.client.HTTPConnection("127.0.0.1", port, timeout=300)
-                yield Instance(launcher, home, connection, made.stdout.split()[-1], time.perf_counter() - started)
+                seconds = time.perf_counter() - started
+                yield Instance(launcher, home, connection, made.stdout.split()[-1], seconds, options["env"])
             finally:
                 launcher.terminate()

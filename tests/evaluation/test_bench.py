@@ -13,3 +13,10 @@ def test_bench_measures_every_kind_of_request_on_a_scratch_instance():
     assert report["megabytes"]["all_processes"] > 100
     assert report["requests"]["chat: first token"]["count"] > 0
     assert (report["streams"]["completed"], report["streams"]["all_open_together"]) == (50, True)
+    ways = report["tools"]["ways"]
+    assert [way["cache_hits"] > 0 for way in ways.values()] == [False, False, False, True]
+    assert [way["connections_opened"] > 0 for way in ways.values()] == [True, False, False, False]
+    assert report["tools"]["context"]["count"] == 4
+    outages = report["tools"]["outages"]
+    assert [miss for each in outages.values() for miss in each["missed"]] == []
+    assert [name for name, each in outages.items() if not each["explained"]] == ["nothing"]

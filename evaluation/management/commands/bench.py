@@ -8,7 +8,7 @@ from django.core.management.base import BaseCommand, CommandError
 from tqdm import tqdm
 
 from evaluation.datasets import load_datasets
-from evaluation.speed import chatting
+from evaluation.speed import chatting, tools
 from evaluation.speed.instance import Instance, scratch_instance
 from evaluation.speed.workload import Call, Workload, add_sets_argument
 
@@ -22,6 +22,7 @@ class Command(BaseCommand):
         add_sets_argument(parser)
         parser.add_argument("--messages", type=int, default=10_000, help="how many to store (default: %(default)s)")
         parser.add_argument("--requests", type=int, default=300, help="how many of each kind (default: %(default)s)")
+        parser.add_argument("--tools", action="store_true", help="measure only tool calls, context and outages")
         parser.add_argument("--json", action="store_true", help="print one JSON object")
 
     def handle(self, *args: Any, **options: Any) -> None:
@@ -39,15 +40,21 @@ class Command(BaseCommand):
                 "messages": len(ids),
                 "start_seconds": round(instance.start_seconds, 1),
                 "messages_written_a_second": round(len(ids) / (time.perf_counter() - started)),
-                "requests": {
-                    name: _time(instance, calls) for name, calls in workload.calls(ids, options["requests"]).items()
-                },
             }
-            waits = chatting.first_tokens(instance, model, workload.chat(options["requests"] + _WARM_UP))
-            report["requests"]["chat: first token"] = _percentiles(waits[_WARM_UP:] or waits)
-            report["streams"] = chatting.streams_at_once(instance, model)
-            report["megabytes"] = instance.megabytes()
-        self.stdout.write(json.dumps(report) if options["json"] else _table(report))
+            if not options["tools"]:
+                report |= _served(instance, model, workload, ids, options["requests"])
+            report["tools"] = tools.measure(instance, workload, options["messages"], options["requests"])
+        self.stdout.write(json.dumps(report) if options["json"] else _text(report))
+
+
+def _served(
+    instance: Instance, model: chatting.StandIn, workload: Workload, ids: list[str], count: int
+) -> dict[str, Any]:
+    requests = {name: _time(instance, calls) for name, calls in workload.calls(ids, count).items()}
+    waits = chatting.first_tokens(instance, model, workload.chat(count + _WARM_UP))
+    requests["chat: first token"] = _percentiles(waits[_WARM_UP:] or waits)
+    streams = chatting.streams_at_once(instance, model)
+    return {"requests": requests, "streams": streams, "megabytes": instance.megabytes()}
 
 
 def _time(instance: Instance, calls: list[Call]) -> dict[str, float]:
@@ -62,6 +69,11 @@ def _time(instance: Instance, calls: list[Call]) -> dict[str, float]:
 def _percentiles(milliseconds: list[float]) -> dict[str, float]:
     median, slow = np.percentile(milliseconds, [50, 95]).round(1).tolist()
     return {"count": len(milliseconds), "p50_ms": median, "p95_ms": slow}
+
+
+def _text(report: dict[str, Any]) -> str:
+    served = _table(report) if "requests" in report else f"Stored {report['messages']:,} messages."
+    return f"{served}\n\n{tools.table(report['tools'])}"
 
 
 def _table(report: dict[str, Any]) -> str:
