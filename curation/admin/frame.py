@@ -29,7 +29,13 @@ _GROUPS = {
     "Review": {"curation.duplicate": "content_copy", "curation.contradiction": "compare_arrows"},
     "Records": {"curation.auditentry": "history", "routing.trace": "route"},
     "People": {"accounts.user": "person", "auth.group": "group", "accounts.apikey": "key"},
-    "Evaluation": {"evaluation.run": "analytics", "experiments.experiment": "science", "memories.fittedranker": "tune"},
+    "Evaluation": {
+        "evaluation.run": "analytics",
+        "experiments.experiment": "science",
+        "labels.label": "rule",
+        "labels.trial": "replay",
+        "memories.fittedranker": "tune",
+    },
     "System": {"curation.job": "schedule"},
 }
 _TITLES = {"evaluation.run": "Evaluation runs"}

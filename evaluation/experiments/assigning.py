@@ -7,11 +7,14 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
+import numpy as np
 from django.db import connection, transaction
+from numpy.typing import NDArray
 
 from accounts.models import User
 from evaluation.experiments.models import SHARES, Stage, Unit
 from evaluation.labels.variants import Variant
+from inference.runtime import Floats
 from routing.policy import Policy
 
 logger = logging.getLogger(__name__)
@@ -35,7 +38,7 @@ class _LiveArm:
     variant: Variant
 
 
-def is_assigned(place: float, *, is_treatment: bool, share: float) -> bool:
+def is_assigned(place: float | Floats, *, is_treatment: bool, share: float) -> bool | NDArray[np.bool_]:
     """The arms grow from opposite ends, and so are always of one size, and nobody ever changes sides.
 
     A larger control would have more of its data from the early stage than the treatment, and a good week would pass
@@ -75,11 +78,11 @@ def with_flags(served: Policy) -> Policy:
 
 
 def provide(served: Policy, user: User, conversation_id: int | None) -> Policy:
-    """A request with no conversation stays out of an experiment that is assigned by conversation."""
+    """Assigned by conversation, all of a user's requests outside any, such as the protocol's, count as one."""
     policy = with_flags(served)
     for arm in _live_arms(int(time.monotonic())):
-        unit_id = user.pk if arm.unit == Unit.USER else conversation_id
-        if arm.stage not in SHARES or unit_id is None:
+        unit_id = user.pk if arm.unit == Unit.USER else conversation_id or -user.pk
+        if arm.stage not in SHARES:
             continue
         if is_assigned(place_of(arm.salt, unit_id), is_treatment=arm.is_treatment, share=SHARES[arm.stage]):
             return replace(arm.variant.applied_to(policy), arm=arm.pk)

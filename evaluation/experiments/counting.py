@@ -15,14 +15,14 @@ LATE_FEEDBACK = timedelta(days=1)  # after the end, thumbs and marks on its repl
 
 Totals = dict[str, tuple[Sample, Sample]]  # by outcome, and "conversations": the control's and the treatment's
 
-_UNITS = {Unit.USER.value: "t.user_id", Unit.CONVERSATION.value: "turn.conversation_id"}
+_UNITS = {Unit.USER.value: "t.user_id", Unit.CONVERSATION.value: "coalesce(turn.conversation_id, -t.user_id)"}
 _TOTALS = f"""
     WITH requests AS MATERIALIZED (
         SELECT t.id, t.arm, {{unit}} AS unit, t.user_id, turn.conversation_id, turn.reply_id,
                t.latency_ms, t.tokens_used, (t.sources <> ARRAY[]::bigint[])::int AS retrieved,
                (t.degraded OR turn.status IS NOT DISTINCT FROM 'failed')::int AS failed
         FROM routing_trace t LEFT JOIN chat_turn turn ON turn.trace_id = t.id
-        WHERE t.arm = ANY(%(arms)s) AND t.created_at >= %(start)s AND t.created_at < %(end)s AND {{unit}} IS NOT NULL
+        WHERE t.arm = ANY(%(arms)s) AND t.created_at >= %(start)s AND t.created_at < %(end)s
     ), conversations AS (
         SELECT DISTINCT arm, unit, user_id, conversation_id FROM requests WHERE conversation_id IS NOT NULL
     ), by_unit AS (

@@ -131,8 +131,10 @@ class ShadowSearch(models.Model):
 
     experiment = models.ForeignKey(Experiment, models.CASCADE, related_name="shadow_searches", db_index=False)
     trace = models.ForeignKey(Trace, models.CASCADE, related_name="+")
-    control = ArrayField(models.BigIntegerField(), help_text="The first five memories.")
+    control = ArrayField(models.BigIntegerField(), help_text="The first five memories that the answer would draw on.")
     treatment = ArrayField(models.BigIntegerField())
+    control_level = models.PositiveSmallIntegerField()
+    treatment_level = models.PositiveSmallIntegerField()
     control_ms = models.FloatField()
     treatment_ms = models.FloatField()
 

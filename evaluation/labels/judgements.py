@@ -11,11 +11,13 @@ _MARKS = f"""
     UNION ALL SELECT turn.trace_id, m.memory_id, false, {ASKER}
     FROM {_FEEDBACK} JOIN chat_feedback_irrelevant m ON m.feedback_id = f.id
 """
-# A thumb up vouches for the reply's sources, unless the asker said which. A thumb down may be about the wording.
+# A thumb up vouches for the sources of an answer from memory, unless the asker said which. A thumb down may be about
+# the wording, so it only puts the question before a curator.
 _THUMBS = f"""
     SELECT turn.trace_id, (source ->> 0)::bigint, true, {THUMBS}
     FROM {_FEEDBACK}, jsonb_array_elements(turn.sources) AS source
-    WHERE f.helpful AND NOT EXISTS (SELECT FROM chat_feedback_relevant WHERE feedback_id = f.id)
+    WHERE f.helpful AND turn.route IN ('recall', 'synthesize')
+      AND NOT EXISTS (SELECT FROM chat_feedback_relevant WHERE feedback_id = f.id)
 """
 _PREVAILING = """
     SELECT DISTINCT ON (trace_id, memory_id) * FROM ({}) AS said

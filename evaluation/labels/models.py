@@ -1,13 +1,9 @@
-from datetime import timedelta
-
 from django.db import models
-from django.utils import timezone
 
 from accounts.models import User
+from evaluation.labels.variants import Variant
 from memories.models import FittedRanker, Memory
 from routing.models import Trace
-
-_LOST_AFTER = timedelta(hours=2)
 
 
 class Label(models.Model):
@@ -19,6 +15,8 @@ class Label(models.Model):
     by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
 
     class Meta:
+        verbose_name_plural = "labelling"
+        default_permissions = ()
         constraints = [models.UniqueConstraint(fields=["trace", "memory"], name="one_label_per_candidate")]
 
     def __str__(self) -> str:
@@ -52,7 +50,8 @@ class Trial(models.Model):
 
     class Meta:
         verbose_name = "replay or refit"
-        verbose_name_plural = "own benchmark"
+        verbose_name_plural = "replays and refits"
+        default_permissions = ()
 
     def __str__(self) -> str:
         return f"{self.kind.capitalize()} {self.pk}"
@@ -62,6 +61,12 @@ class Trial(models.Model):
         return self.status in (self.Status.QUEUED, self.Status.RUNNING)
 
     @property
-    def is_lost(self) -> bool:
-        """With the worker that had it."""
-        return self.is_unfinished and timezone.now() - self.created_at > _LOST_AFTER
+    def shown_status(self) -> str:
+        """Deleting the fitted ranker rolls it back too."""
+        return (
+            self.Status.ROLLED_BACK.value if self.status == self.Status.ADOPTED and not self.ranker_id else self.status
+        )
+
+    @property
+    def subject(self) -> str:
+        return str(Variant(**self.variant)) if self.kind == self.Kind.REPLAY else "a new ranker"

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from django.core.exceptions import ValidationError
 
+from inference import language
 from routing.policy import Policy
 
 AS_SERVED = "as served"
@@ -32,12 +33,18 @@ class Variant:
         said = [choices.get(value, value) for name, choices in CHOICES.items() if (value := getattr(self, name))]
         return ", ".join(said) or AS_SERVED
 
+    @property
+    def needs_model(self) -> bool:
+        return "model" in (self.gate, self.reranker)
+
     def check(self) -> None:
         for name, choices in CHOICES.items():
             if getattr(self, name) not in ("", *choices):
                 raise ValidationError(f"The {name} must be one of {', '.join(choices)}.")
         if self.reranker == "cross-encoder" and self.strategy not in ("", "default"):
             raise ValidationError("The cross-encoder works only with hybrid search.")
+        if self.needs_model and not language.is_configured():
+            raise ValidationError("The model's gate and its reranking need a language model, and none is set up.")
 
     def applied_to(self, policy: Policy) -> Policy:
         plain = "default" if policy.strategy == "thorough" else policy.strategy

@@ -1,17 +1,21 @@
 """The fitted weights: of the signals, of the cross-encoder, and of the confidence. `evaluation.fitting` makes them."""
 
 import json
+import logging
 import time
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from inference.encoder import encoder_name
 from inference.runtime import Floats
 from memories.models import FittedRanker
 from memories.retrieval.signals import SIGNALS
+
+logger = logging.getLogger(__name__)
 
 BUNDLED = Path(__file__).with_name("ranker.json")
 _REFRESH_SECONDS = 5
@@ -30,6 +34,10 @@ class Ranker:
     def score(self, signals: Floats) -> Floats:
         return signals @ self._weights
 
+    def contributions(self, signals: Floats, rows: NDArray[np.int64]) -> dict[str, Floats]:
+        """What each signal adds to the scores of those rows. Traces rely on these adding up to `score`."""
+        return dict(zip(SIGNALS, (signals[rows] * self._weights).T, strict=True))
+
 
 def softmax(scores: Floats) -> Floats:
     raised = np.exp(scores - scores.max())
@@ -41,10 +49,36 @@ def bundled_ranker() -> Ranker:
     return Ranker(**json.loads(BUNDLED.read_text()))
 
 
+def ranker_from(fitted: FittedRanker) -> Ranker | None:
+    """None if a version with other signals, or with another kind of ranker, fitted it."""
+    try:
+        ranker = Ranker(**fitted.weights)
+        return ranker if set(ranker.signals) == set(SIGNALS) else None
+    except TypeError:
+        return None
+
+
+def newest_refit(encoder: str) -> FittedRanker | None:
+    return FittedRanker.objects.filter(encoder=encoder).order_by("pk").last()
+
+
+@cache
+def _warn_once(pk: int) -> None:
+    logger.warning("Fitted ranker %s does not match this version's signals, so the bundled one is served.", pk)
+
+
 @lru_cache(maxsize=1)
 def _newest(encoder: str, _period: int) -> Ranker:
-    weights = FittedRanker.objects.filter(encoder=encoder).values_list("weights", flat=True).order_by("pk").last()
-    return Ranker(**weights) if weights else bundled_ranker()
+    if fitted := newest_refit(encoder):
+        if ranker := ranker_from(fitted):
+            return ranker
+        _warn_once(fitted.pk)
+    return bundled_ranker()
+
+
+def refresh() -> None:
+    """For this process at once."""
+    _newest.cache_clear()
 
 
 def served_ranker() -> Ranker:

@@ -226,13 +226,17 @@ class Migration(migrations.Migration):
                 (
                     "control",
                     django.contrib.postgres.fields.ArrayField(
-                        base_field=models.BigIntegerField(), help_text="The first five memories.", size=None
+                        base_field=models.BigIntegerField(),
+                        help_text="The first five memories that the answer would draw on.",
+                        size=None,
                     ),
                 ),
                 (
                     "treatment",
                     django.contrib.postgres.fields.ArrayField(base_field=models.BigIntegerField(), size=None),
                 ),
+                ("control_level", models.PositiveSmallIntegerField()),
+                ("treatment_level", models.PositiveSmallIntegerField()),
                 ("control_ms", models.FloatField()),
                 ("treatment_ms", models.FloatField()),
                 (

@@ -66,7 +66,8 @@ class Migration(migrations.Migration):
             ],
             options={
                 "verbose_name": "replay or refit",
-                "verbose_name_plural": "own benchmark",
+                "verbose_name_plural": "replays and refits",
+                "default_permissions": (),
             },
         ),
         migrations.CreateModel(
@@ -100,6 +101,8 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
+                "verbose_name_plural": "labelling",
+                "default_permissions": (),
                 "constraints": [models.UniqueConstraint(fields=("trace", "memory"), name="one_label_per_candidate")],
             },
         ),

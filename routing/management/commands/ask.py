@@ -13,6 +13,7 @@ from restapi.cleaning import clean_text
 from routing import protocol, traces, wording
 from routing.answers import Context
 from routing.classifier import current_classifier
+from routing.policy import policy_for
 
 _TERMINAL_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -34,8 +35,9 @@ class Command(BaseCommand):
             raise CommandError(f"The question must hold 1 to {LONGEST_QUERY:,} characters.")
         current_encoder(), current_classifier()  # loaded now, or the trace would count their loading
         try:
-            context = Context(scope_of(user)).within(options["workspace"])
-            answer = traces.record(context, question, protocol.answer(context, question)).answer
+            context = Context(scope_of(user), policy=policy_for(user)).within(options["workspace"])
+            answer = protocol.answer(context, question, auto_level=context.policy.auto_level)
+            traces.record(context, question, answer)
         except Http404 as missing:
             raise CommandError(str(missing)) from None
         lines = [answer.text, "", f"Level {answer.level} ({answer.operation}). {answer.explanation}"]

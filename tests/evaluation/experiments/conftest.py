@@ -1,9 +1,12 @@
 import pytest
 
 from evaluation.experiments import assigning
+from memories.retrieval import ranker
+from tests.chat.talking import model  # noqa: F401
 
 
 @pytest.fixture(autouse=True)
-def no_experiment_lingers():
+def nothing_lingers():
     yield
     assigning.refresh()
+    ranker.refresh()

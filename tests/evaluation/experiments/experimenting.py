@@ -1,5 +1,6 @@
 """Experiments, and the rows that live chat would leave under their arms."""
 
+from django.urls import reverse
 from django.utils import timezone
 
 from accounts.access import writable_workspace
@@ -54,3 +55,17 @@ def converse(user, arm, ratings, *, hits=None, helpful=None, goal_met=None, **fi
             for pk in chosen(n)
         )
     return traces
+
+
+def page(name, *arguments):
+    return reverse(f"admin:{name}", args=arguments)
+
+
+def notices(response):
+    return " ".join(str(message) for message in response.context["messages"])
+
+
+def asked(api, question, **fields):
+    """Its trace."""
+    api.ask(question, **fields)
+    return Trace.objects.latest("pk")

@@ -1,0 +1,142 @@
+from typing import Any
+
+from django.contrib import admin, messages
+from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import URLPattern, path, reverse
+from django.views.decorators.http import require_POST
+
+from accounts.admin import scope_for
+from accounts.authentication import user_of
+from curation import audit
+from curation.connections import visible_traces
+from curation.models import Action
+from evaluation.labels import labelling, questions, queues, trials
+from evaluation.labels.forms import VariantForm, labels_in, number_in
+from evaluation.labels.models import Label, Trial
+from evaluation.labels.pages import PagesAdmin
+from restapi.cleaning import clean_text
+from routing.models import Trace
+
+_TRIALS = "admin:labels_trial_changelist"
+_LONGEST_SEARCH = 500
+
+
+class StaffAdmin(PagesAdmin):
+    """Open to all staff, and limited to what each may read."""
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return request.user.is_staff
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return request.user.is_staff
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+
+@admin.register(Label)
+class LabelAdmin(StaffAdmin):
+    def get_queryset(self, request: HttpRequest) -> QuerySet:
+        return Label.objects.filter(trace__in=visible_traces(user_of(request)))
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(self.trace_view)
+        return [path("trace/<str:pk>/", view, name="labels_label_trace"), *super().get_urls()]
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        reader, queue = user_of(request), queues.named(request.GET.get("show"))
+        listed, older = queues.page_of(reader, queue, number_in(request.GET.get("before")))
+        audit.record_reading(reader=reader, action=Action.LIST, shown=[each.trace for each in listed])
+        values = {"listed": listed, "older": older, "queue": queue, "queues": queues.TITLES}
+        return self.page(request, "questions", "Labelling", **values)
+
+    def change_view(
+        self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
+    ) -> HttpResponse:
+        return redirect("admin:labels_label_trace", self.viewed(request, object_id).trace_id)
+
+    def trace_view(self, request: HttpRequest, pk: str) -> HttpResponse:
+        from evaluation.labels.candidates import candidates_for  # with the whole pipeline, which start-up can skip
+
+        reader, queue = user_of(request), queues.named(request.GET.get("show"))
+        if (trace := visible_traces(reader).filter(pk=number_in(pk)).select_related("user").first()) is None:
+            raise Http404("There is no such trace.")
+        if request.method == "POST":
+            return self._save(request, trace, queue)
+        search = clean_text(request.GET.get("q", "")).strip()[:_LONGEST_SEARCH]
+        is_askable = questions.askable(Trace.objects.filter(pk=trace.pk)).exists()
+        candidates = candidates_for(scope_for(request), trace, search) if is_askable else []
+        shown: list[audit.Readable] = [trace, *(each.memory for each in candidates)]
+        audit.record_reading(reader=reader, action=Action.SEARCH if search else Action.READ, shown=shown)
+        values = {"trace": trace, "candidates": candidates, "search": search, "queue": queue, "is_askable": is_askable}
+        return self.page(request, "question", str(trace), may_label=labelling.may_label(reader, trace), **values)
+
+    def _save(self, request: HttpRequest, trace: Trace, queue: str) -> HttpResponse:
+        try:
+            labelling.label(scope=scope_for(request), trace=trace, said=labels_in(request.POST))
+        except ValidationError as error:
+            messages.error(request, error.messages[0])
+            return redirect(request.get_full_path())
+        messages.success(request, "The labels are saved.")
+        following = queues.after(user_of(request), queue, trace) if "next" in request.POST else trace
+        address = reverse("admin:labels_label_trace", args=[following.pk]) if following else None
+        return redirect(f"{address or reverse('admin:labels_label_changelist')}?show={queue}")
+
+
+@admin.register(Trial)
+class TrialAdmin(StaffAdmin):
+    def get_queryset(self, request: HttpRequest) -> QuerySet:
+        return trials.visible_trials(user_of(request)).select_related("by")
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(require_POST(self.act_view))
+        return [path("act/", view, name="labels_trial_act"), *super().get_urls()]
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        return self._overview(request, VariantForm())
+
+    def _overview(self, request: HttpRequest, form: VariantForm) -> HttpResponse:
+        reader = user_of(request)
+        values = {
+            "count": len(questions.questions_for(reader)),
+            "least": trials.LEAST_TO_REFIT,
+            "is_curator": labelling.is_curator(reader),
+            "serving": trials.serving(),
+            "trials": self.get_queryset(request).order_by("-pk")[:50],
+        }
+        return self.page(request, "trials", "Replays and refits", form=form, **values)
+
+    def change_view(
+        self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
+    ) -> HttpResponse:
+        trial = self.viewed(request, object_id)
+        values = {"trial": trial, "serving": trials.serving(), "is_curator": labelling.is_curator(user_of(request))}
+        response = self.page(request, "trial", str(trial), **values)
+        if trial.is_unfinished:
+            response["Refresh"] = "2"
+        return response
+
+    def act_view(self, request: HttpRequest) -> HttpResponse:
+        by, form = user_of(request), VariantForm(request.POST)
+        try:
+            if "roll_back" in request.POST:
+                trials.roll_back(by=by, refit_id=number_in(request.POST.get("roll_back")))
+                messages.success(request, "Rolled back. Every process follows within five seconds.")
+                return redirect(_TRIALS)
+            if not form.is_valid():
+                return self._overview(request, form)
+            is_refit = "refit" in request.POST
+            trial = trials.queue_refit(by=by) if is_refit else trials.queue_replay(by=by, variant=form.variant)
+        except ValidationError as error:
+            messages.error(request, error.messages[0])
+            return redirect(_TRIALS)
+        return redirect("admin:labels_trial_change", trial.pk)
