@@ -20,6 +20,7 @@ from memories.retrieval.pipeline import Hit
 from memories.writing import index_messages
 from routing import traces
 from routing.answers import Context
+from routing.grammar.clauses import sentences
 from routing.grammar.talk import is_no, is_small_talk, tells_something
 
 logger = logging.getLogger(__name__)
@@ -73,6 +74,8 @@ def _worth_finding(turn: Turn, reply: str) -> list[int]:
         asked, answered = False, turn.route == "direct" and len(reply) > _MORE_THAN_A_COURTESY
     elif turn.route in ("direct", "") or (turn.route == "tool" and reply and not turn.activity):
         asked = answered = True
+    elif turn.route == "tool":  # "Add the dentist to the plan." ends like a statement, and is none
+        asked, answered = any(tells_something(each.rstrip(".")) for each in sentences(question)), False
     else:
         asked, answered = tells_something(question), False
     return [pk for pk, wanted in ((turn.question_id, asked), (turn.reply_id, answered and reply)) if pk and wanted]

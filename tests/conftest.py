@@ -8,6 +8,8 @@ from hypothesis import settings as hypothesis_settings
 from accounts.keys import create_key
 from accounts.models import User
 from inference.reranker import relevance_logits
+from kos.tools import breakers
+from kos.tools import encoder as tool_encoder
 from memproject.launcher import postgres
 from routing.classifier import current_classifier
 
@@ -31,6 +33,7 @@ def django_db_modify_db_settings(django_db_blocker):
     """pytest-django makes its database inside this fixture's lifetime, so the private PostgreSQL runs here."""
     # As the server does before it listens: in a chat turn, a first download or fit would count as a late search.
     current_classifier()
+    tool_encoder.fetch()
     relevance_logits("ready", ["ready"])
     with postgres.database():
         # Emptying the tables after each test mostly waits for the disk.
@@ -39,6 +42,12 @@ def django_db_modify_db_settings(django_db_blocker):
             cursor.execute("SELECT pg_reload_conf()")
         yield
         connection.close_pool()
+
+
+@pytest.fixture(autouse=True)
+def no_service_is_left_resting():
+    yield
+    breakers.close_all()
 
 
 class Api:

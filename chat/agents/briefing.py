@@ -14,6 +14,7 @@ from routing.answers import Context
 from routing.grammar.talk import is_small_talk, is_yes
 
 GENERALIST = Agent("", "", "")
+_MOST_SPECIALISTS = 6
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def brief(context: Context, ask: Ask, opened: Opened, reading: Reading) -> Brief
     domains = [name for name in ([scenario.domain] if scenario else decision.domains) if name in experts]
     request = _request(ask, opened, reading)
     steps = ranking.steps_of(request)
-    is_wide = not scenario and (len(domains) > 1 or (decision.route == "tool" and len(steps) > 1 and bool(domains)))
+    is_wide = not scenario and (len(domains) > 1 or (decision.route == "tool" and len(steps) > (1 if domains else 2)))
     lead = roster.parent() if is_wide else experts[domains[0]] if domains else GENERALIST
     if scenario or (ask.system and not is_wide):  # these say for themselves who answers
         lead = replace(lead, prompt="")
@@ -87,9 +88,11 @@ def brief(context: Context, ask: Ask, opened: Opened, reading: Reading) -> Brief
         tools += [entry for entry in _named(registry.for_context(caller), scenario.tools) if entry not in tools]
     team = []
     if is_wide and not calls:
-        members = [*(experts[name] for name in domains), *roster.serving()]
+        # A long request is about several things, and the router may have seen only the plainest.
+        names = list(dict.fromkeys([*domains, *experts]))[:_MOST_SPECIALISTS]
+        members = [*(experts[name] for name in names), *roster.serving()]
         equipped = (_equipped(context, caller, agent, request or ask.message) for agent in members)
-        team = [agent for agent in equipped if agent.tools or agent.name in domains]
+        team = [agent for agent in equipped if agent.tools or agent.name in names]
     needs_tools = decision.route == "tool" and not reading.waiting
     return Briefing(
         caller,
