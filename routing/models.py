@@ -18,6 +18,7 @@ class Trace(models.Model):
     confidence = models.FloatField()
     degraded = models.BooleanField()
     candidates = models.JSONField(help_text="The best that were ranked, with their scores.")
+    contributions = models.BinaryField(null=True, help_text="Of each signal to those scores, packed.")
     sources = ArrayField(models.BigIntegerField())
     memories = ArrayField(models.BigIntegerField(), help_text="Every memory that it touched; forgetting follows these.")
     stages = models.JSONField(help_text="Milliseconds.")
@@ -31,6 +32,7 @@ class Trace(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["user", "-created_at"], name="trace_user_time"),
+            models.Index(fields=["created_at"], name="trace_time"),
             GinIndex(fields=["memories"], name="trace_memories"),
         ]
 

@@ -3,17 +3,22 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 
+from django.conf import settings
 from django.db import connection, transaction
+from django.utils import timezone
 
 from memories.ids import memory_id
 from memories.retrieval.pipeline import Ranking
-from routing import prompts
+from routing import contributions, prompts
 from routing.answers import Answer, Context
 from routing.models import Trace
 
 _CANDIDATES_KEPT = 20
 _QUERY_KEPT = 2000  # characters
+_BATCH = 5000
+_MOST_DAYS = 36_500
 FORGOTTEN = "Cleared, because a memory that it touched was forgotten."
 
 
@@ -54,6 +59,7 @@ def record(context: Context, query: str, answer: Answer, touched: Sequence[int] 
         confidence=round(answer.confidence, 4),
         degraded=answer.degraded,
         candidates=list(candidates.values()),
+        contributions=contributions.pack(answer.ranking) if answer.ranking else None,
         sources=sources,
         memories=sorted({*sources, *candidates, *touched, *(hit.memory.pk for hit in answer.considered)}),
         stages=context.stopwatch.stages,
@@ -66,9 +72,8 @@ def record(context: Context, query: str, answer: Answer, touched: Sequence[int] 
     )
     stands_alone = not connection.in_atomic_block
     with transaction.atomic(savepoint=False), connection.cursor() as cursor:
-        if (
-            stands_alone
-        ):  # a crash may lose the last moment's traces, which is cheaper than every read awaiting the disk
+        # A crash may lose the last moment's traces, which is cheaper than every read awaiting the disk.
+        if stands_alone:
             cursor.execute("SET LOCAL synchronous_commit = off")
         trace.save()
     return Traced(answer, trace)
@@ -77,4 +82,12 @@ def record(context: Context, query: str, answer: Answer, touched: Sequence[int] 
 def erase(memory_ids: list[int]) -> None:
     """A question can give away what it was about, so its words go. The figures stay."""
     touched = Trace.objects.filter(memories__overlap=memory_ids)
-    touched.update(query="", reason=FORGOTTEN, candidates=[], sources=[], memories=[])
+    touched.update(query="", reason=FORGOTTEN, candidates=[], contributions=None, sources=[], memories=[])
+
+
+def delete_old() -> None:
+    """In batches, so that no request waits long on their rows."""
+    kept = timedelta(days=min(settings.RECOLLECT_TRACE_DAYS, _MOST_DAYS))
+    old = Trace.objects.filter(created_at__lt=timezone.now() - kept).order_by("created_at")
+    while batch := list(old.values_list("pk", flat=True)[:_BATCH]):
+        Trace.objects.filter(pk__in=batch).only("pk").delete()

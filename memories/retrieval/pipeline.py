@@ -67,6 +67,9 @@ class Ranking:
     order: Ids  # rows of the pool, best first
     scores: Floats
     logits: dict[int, float]  # the cross-encoder's, by row
+    ranker: Ranker | None = None  # none where a plain formula ordered them
+    ordering: Floats = field(default_factory=lambda: np.zeros(0))  # the scores before the softmax
+    boost: Floats = field(default_factory=lambda: np.zeros(0))  # what `prefer_recent` added to those
 
 
 @dataclass(frozen=True)
@@ -129,7 +132,8 @@ def search(scope: Scope, query: Search, stopwatch: Stopwatch | None = None) -> R
             Hit(memory, excerpt, float(scores[row]), _known(pool.cosine[row]), bool(related[row]))
             for row, (memory, excerpt) in load_passages(scope, relevance, order[: query.limit]).items()
         ]
-    return Result(hits, certainty, Ranking(relevance, measured, order, scores, logits))
+    ordered_by = None if strategy.formula else ranker
+    return Result(hits, certainty, Ranking(relevance, measured, order, scores, logits, ordered_by, ordering, boost))
 
 
 def add_logits(fitted: Floats, logits: dict[int, float], weight: float) -> Floats:

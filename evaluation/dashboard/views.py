@@ -1,0 +1,170 @@
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.decorators import login_required
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST, require_safe
+
+from accounts.authentication import user_of
+from curation import audit
+from curation.forms import problem_of
+from curation.models import Action
+from evaluation.dashboard import drilling, offline, reasons, spreadsheets, tools
+from evaluation.dashboard.forms import CallsForm, LensForm, PricesForm, TracesForm
+from evaluation.dashboard.overview import overview_of
+from evaluation.dashboard.panels import duration
+from evaluation.dashboard.periods import PRESETS, Lens
+from evaluation.dashboard.prices import set_prices
+from evaluation.runs.selectors import active_runs
+from routing.models import Trace
+from routing.traces import FORGOTTEN
+
+_A_PAGE = 50
+
+
+def _page(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    """For a user who is logged in, in their zone, with a refusal in words."""
+
+    @wraps(view)
+    def guarded(request: HttpRequest, **named: Any) -> HttpResponse:
+        try:
+            with timezone.override(user_of(request).zone):
+                return view(request, **named)
+        except ValidationError as error:
+            return render(request, "dashboard/refused.html", {"message": error.messages[0]}, status=400)
+        except PermissionDenied as error:
+            return render(request, "dashboard/refused.html", {"message": str(error)}, status=403)
+
+    return login_required(never_cache(guarded))
+
+
+def _lens(form: LensForm) -> Lens:
+    if not form.is_valid():
+        raise ValidationError(problem_of(form))
+    return form.lens()
+
+
+def _show(request: HttpRequest, template: str, lens: Lens, **values: Any) -> HttpResponse:
+    frame = {"lens": lens, "presets": PRESETS.items(), "home": lens.address("dashboard")}
+    return render(request, f"dashboard/{template}.html", frame | values)
+
+
+def _paged(form: LensForm, rows: QuerySet) -> tuple[list, dict[str, int | None]]:
+    """Without a count, which would read them all."""
+    page = form.cleaned_data["page"] or 1
+    found = list(rows[(page - 1) * _A_PAGE : page * _A_PAGE + 1])
+    return found[:_A_PAGE], {"newer": page - 1, "older": page + 1 if len(found) > _A_PAGE else None}
+
+
+@require_safe
+@_page
+def overview(request: HttpRequest) -> HttpResponse:
+    lens = _lens(LensForm(request.GET, user_of(request)))
+    found = overview_of(lens)
+    return _show(
+        request,
+        "overview",
+        lens,
+        overview=found,
+        panels=found.panels,
+        days_kept=settings.RECOLLECT_TRACE_DAYS,
+        export=lens.address("dashboard-export"),
+        prices_form=PricesForm(instance=found.prices, label_suffix=""),
+        running=active_runs() if lens.viewer.is_staff else (),
+        may_open_runs=offline.may_open_runs(lens.viewer),
+        failed=offline.last_failure() if lens.viewer.is_staff else None,
+    )
+
+
+@require_safe
+@_page
+def export(request: HttpRequest) -> HttpResponse:
+    panels = overview_of(_lens(LensForm(request.GET, user_of(request)))).panels
+    if not (key := request.GET.get("panel")):
+        return spreadsheets.download("dashboard", spreadsheets.long(panels.values()))
+    if key not in panels:
+        raise Http404("There is no such panel.")
+    return spreadsheets.download(key, spreadsheets.wide(panels[key]))
+
+
+def _note_listing(lens: Lens, shown: list[Trace]) -> None:
+    audit.record_reading(reader=lens.viewer, action=Action.LIST, shown=shown)
+
+
+@require_safe
+@_page
+def traces(request: HttpRequest) -> HttpResponse:
+    form = TracesForm(request.GET, user_of(request))
+    lens = _lens(form)
+    found, pages = _paged(form, drilling.find_traces(lens, form.criteria()))
+    _note_listing(lens, found)
+    thumbs = drilling.thumbs_on(found)
+    rows = [(each, duration(each.latency_ms).text, thumbs.get(each.pk)) for each in found]
+    is_partial = lens.owner is None and not drilling.reads_others(lens.viewer)
+    return _show(request, "traces", lens, form=form, rows=rows, pages=pages, is_partial=is_partial, cleared=FORGOTTEN)
+
+
+@require_safe
+@_page
+def export_traces(request: HttpRequest) -> HttpResponse:
+    form = TracesForm(request.GET, user_of(request))
+    lens = _lens(form)
+    found = list(drilling.find_traces(lens, form.criteria())[: drilling.MOST_EXPORTED])
+    _note_listing(lens, found)
+    return spreadsheets.download("traces", drilling.as_rows(lens, found))
+
+
+@require_safe
+@_page
+def trace(request: HttpRequest, pk: int) -> HttpResponse:
+    reader = user_of(request)
+    found = drilling.get_trace(reader, pk)
+    placed = reasons.placings(reader, found)
+    audit.record_reading(reader=reader, action=Action.READ, shown=[found, *(p.memory for p in placed if p.memory)])
+    values = {"trace": found, "placed": placed, "families": reasons.families(placed), "stages": reasons.stages(found)}
+    return render(request, "dashboard/trace.html", values | {"took": duration(found.latency_ms).text})
+
+
+@require_safe
+@_page
+def calls(request: HttpRequest) -> HttpResponse:
+    form = CallsForm(request.GET, user_of(request))
+    lens, tool = _lens(form), form.cleaned_data["tool"]
+    found, pages = _paged(form, tools.calls_of(lens, tool=tool, failed=form.cleaned_data["failed"]))
+    rows = [(each, duration(each.latency_ms).text) for each in found]
+    return _show(request, "calls", lens, tool=tool, failed=form.cleaned_data["failed"], rows=rows, pages=pages)
+
+
+def _back(request: HttpRequest, anchor: str = "") -> HttpResponse:
+    return redirect(_lens(LensForm(request.GET, user_of(request))).address("dashboard") + anchor)
+
+
+@require_POST
+@_page
+def prices(request: HttpRequest) -> HttpResponse:
+    form = PricesForm(request.POST)
+    if not form.is_valid():
+        raise ValidationError(problem_of(form))
+    set_prices(user=user_of(request), **form.cleaned_data)
+    return _back(request, "#cost")
+
+
+@require_POST
+@_page
+def start(request: HttpRequest) -> HttpResponse:
+    offline.start_first_runs(user=user_of(request))
+    return _back(request)
+
+
+@require_safe
+@_page
+def progress(request: HttpRequest) -> HttpResponse:
+    runs = active_runs() if request.user.is_staff else ()
+    return JsonResponse({run.pk: {"stage": run.doing, "progress": run.progress} for run in runs})

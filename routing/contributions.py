@@ -1,0 +1,39 @@
+"""What each signal added to the best candidates' scores, packed for a trace: about 1 KB, where JSON would take 15."""
+
+import zlib
+from collections.abc import Iterable
+from functools import cache
+
+import numpy as np
+
+from memories.retrieval.explaining import score_parts
+from memories.retrieval.pipeline import Ranking
+
+EXPLAINED = 10  # of the best candidates
+RETIRED = "retired"  # stands for the signals that a later version no longer has
+_PART = np.dtype([("name", "<u4"), ("points", "<f2", EXPLAINED)])
+
+
+@cache
+def _checksum(name: str) -> int:
+    return zlib.crc32(name.encode())
+
+
+def pack(ranking: Ranking) -> bytes:
+    rows = ranking.order[:EXPLAINED]
+    parts = score_parts(ranking, rows)
+    packed = np.zeros(len(parts), _PART)
+    packed["name"] = [_checksum(name) for name in parts]
+    packed["points"][:, : len(rows)] = list(parts.values())
+    return packed[packed["points"].any(axis=1)].tobytes()
+
+
+def unpack(packed: bytes, names: Iterable[str]) -> list[dict[str, float]]:
+    """For each of the first ten places, its points by signal."""
+    known = {_checksum(name): name for name in names}
+    places: list[dict[str, float]] = [{} for _ in range(EXPLAINED)]
+    for part in np.frombuffer(packed, _PART):
+        name = known.get(int(part["name"]), RETIRED)
+        for place, points in zip(places, part["points"].tolist(), strict=True):
+            place[name] = place.get(name, 0) + points
+    return places
