@@ -55,6 +55,7 @@ application = ProtocolTypeRouter({"http": _http, "websocket": _sockets()})
 def _warm_up() -> None:
     from inference import streaming
     from inference.encoder import current_encoder
+    from kos.tools import encoder as tool_encoder
     from memories.text.identity import identity_sentences
     from routing.classifier import current_classifier
 
@@ -64,6 +65,7 @@ def _warm_up() -> None:
     # Its patterns take a second to compile, and only writes need them.
     threading.Timer(0.5, identity_sentences, ["I am a nurse, and my dog is ready."]).start()
     streaming.warm_up()
+    tool_encoder.warm_up()
     gc.freeze()  # what is loaded by now stays, and walking it would stall a request every so often
 
 

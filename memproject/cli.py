@@ -20,6 +20,7 @@ COMMANDS = {
     "reindex": "embed whatever the current encoder has not",
     "mcp_server": "add, list or remove MCP servers",
     "evaluate": "score retrieval, answers or routing on labelled sets",
+    "evaluate_tools": "score the choice of tools on MetaTool or BFCL",
     "refit": "fit the ranker on labelled sets",
     "bench": "measure speed through HTTP, on a scratch instance",
     "test": "run the tests",
@@ -30,7 +31,7 @@ def main() -> None:
     arguments = sys.argv[1:]
     if arguments[:1] in (["-h"], ["--help"], ["help"]):
         print("usage: recollect [COMMAND] [--help]\n")
-        print("\n".join(f"  {name:<12}{summary}" for name, summary in COMMANDS.items()))
+        print("\n".join(f"  {name:<16}{summary}" for name, summary in COMMANDS.items()))
         return
     name, *rest = arguments if arguments and not arguments[0].startswith("-") else ["serve", *arguments]
     with _failures_in_one_line():

@@ -10,8 +10,8 @@ from django.db import connection
 
 from accounts.models import User
 from inference.encoder import Encoder
-from inference.runtime import Floats
 from kos.tools import vectors
+from kos.tools.encoder import tool_encoder
 from kos.tools.models import Use
 
 KEPT = 30  # the newest, for each user and tool
@@ -21,7 +21,7 @@ _TRIM = """
         SELECT id FROM tools_use WHERE user_id = %s AND name = %s ORDER BY id DESC OFFSET %s
     )
 """
-Learned = Mapping[str, Floats]  # by tool, a row for each request
+Learned = Mapping[str, vectors.Served]  # by tool
 
 _held: LRUCache[int, tuple[tuple, Learned]] = LRUCache(
     20_000, getsizeof=lambda held: min(1 + sum(map(len, held[1].values())), 20_000)
@@ -31,7 +31,7 @@ _lock = threading.Lock()
 
 def learn(*, user: User, served: Sequence[tuple[str, str]], question: int | None = None) -> None:
     """`served` are tools' names, each with the words that asked for it."""
-    encoder = vectors.tool_encoder()
+    encoder = tool_encoder()
     uses = [
         Use(
             user=user,
@@ -59,7 +59,7 @@ def learned(user: User | None, encoder: Encoder) -> Learned:
         rows = defaultdict(list)
         for name, vector in Use.objects.filter(user=user, encoder=encoder.name).values_list("name", "vector"):
             rows[name].append(np.frombuffer(vector, np.float16))
-        held = (version, {name: np.array(own, np.float32) for name, own in rows.items()})
+        held = (version, {name: vectors.Served(np.array(own, np.float32)) for name, own in rows.items()})
         with _lock:
             _held[user.pk] = held
     return held[1]

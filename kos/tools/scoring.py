@@ -10,12 +10,17 @@ from accounts.models import User
 from inference.runtime import Floats
 from inference.tokens import both_ends
 from kos.tools import learning, vectors
+from kos.tools.encoder import tool_encoder
 from kos.tools.shapes import Entry, Ranked
-from kos.tools.vectors import Known
+from kos.tools.vectors import Known, Served
 from memories.text.terms import query_terms
 
-FITS = 0.4
+FITS = 0.4  # below this, a tool has little to do with the request
+_HIGH = 0.8
 _K1, _B = 1.2, 0.75
+# Chosen on the part of MetaTool that `evaluate_tools` leaves out.
+_WORDS, _NEAREST = 0.2, 0.25
+_DESCRIPTION = 3  # it counts as so many requests
 
 
 def _bm25(text: str, tools: Sequence[Known]) -> Floats:
@@ -32,23 +37,31 @@ def _bm25(text: str, tools: Sequence[Known]) -> Floats:
     return scores
 
 
+def _meaning(requests: Floats, tools: Sequence[Known], served: Sequence[Sequence[Served]]) -> Floats:
+    """Mostly the cosine to the centre of what a tool has served, and a little to the nearest of those requests."""
+    described = np.array([tool.vector for tool in tools])
+    nearest, centres = described @ requests.T, _DESCRIPTION * described
+    for row, own in enumerate(served):
+        for each in own:
+            centres[row] += each.total
+            nearest[row] = np.maximum(nearest[row], (each.rows @ requests.T).max(axis=0))
+    return ((1 - _NEAREST) * vectors.unit(centres) @ requests.T + _NEAREST * nearest).T
+
+
 def scores(texts: Sequence[str], entries: Sequence[Entry], user: User | None = None) -> Floats:
     """A row for each text and a column for each tool, from 0 to 1."""
     if not entries:
         return np.zeros((len(texts), 0))
-    encoder = vectors.tool_encoder()
+    encoder = tool_encoder()
     tools, learned = vectors.of_tools(encoder, entries), learning.learned(user, encoder)
-    centres = np.array([tool.vector for tool in tools])
-    for row, (entry, tool) in enumerate(zip(entries, tools, strict=True)):
-        if len(tool.examples) or entry.name in learned:
-            centre = (
-                3 * tool.vector
-                + tool.examples.sum(0)
-                + np.sum(learned.get(entry.name, 0), axis=0 if entry.name in learned else None)
-            )
-            centres[row] = centre / np.linalg.norm(centre)
-    rows = [centres @ vectors.of_request(encoder, text) + 0.2 * np.tanh(_bm25(text, tools) / 3) for text in texts]
-    return np.clip(rows, 0, 1)
+    served = [
+        [each for each in (tool.examples, learned.get(entry.name)) if each]
+        for entry, tool in zip(entries, tools, strict=True)
+    ]
+    meaning = _meaning(np.array([vectors.of_request(encoder, text) for text in texts]), tools, served)
+    total = meaning + _WORDS * np.tanh(np.array([_bm25(text, tools) for text in texts]) / 3)
+    # The top is squeezed rather than cut off, which would make ties of the best matches.
+    return np.maximum(np.minimum(total, _HIGH + (total - _HIGH) * (1 - _HIGH) / (1 + _WORDS - _HIGH)), 0)
 
 
 def best(entries: Sequence[Entry], row: Floats, limit: int) -> list[Ranked]:

@@ -10,6 +10,8 @@ from accounts.links import owner_setup_path
 from inference import configuration, downloads
 from inference.encoder import encoder_name
 from inference.local import wishes
+from kos.tools import encoder as tool_encoder
+from kos.tools.installing import install as install_tools
 from memories.indexing.upkeep import schedule_upkeep
 from memproject.migrating import migrate_if_needed
 from routing.classifier import current_classifier
@@ -40,6 +42,8 @@ class Command(BaseCommand):
         except DatabaseError as error:
             sys.exit(f"The database could not be updated: {str(error).splitlines()[0]}")
         current_classifier()
+        tool_encoder.fetch()
+        install_tools()  # an upgrade may bring a tool without a migration
         queueing.sweep()
         if stale := schedule_upkeep(is_importing=Backlog.objects.exists()):
             print(
