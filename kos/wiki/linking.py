@@ -44,17 +44,19 @@ def aim(links: Iterable[Link]) -> list[Link]:
 
 
 def read_links(pages: Sequence[Page]) -> None:
-    """A link that the text still has keeps its row, and with it its target."""
-    stored = {(link.source_id, tuple(link.names)): link.pk for link in Link.objects.filter(source__in=pages)}
-    new = [
-        Link(source=page, names=list(names), written=written)
-        for page in pages
-        for names, written in names_in(page).items()
-        if stored.pop((page.pk, names), None) is None
-    ]
-    Link.objects.filter(pk__in=stored.values()).delete()
+    """The rows are in the order of the text. A link that the text still has keeps its target."""
+    rows = Link.objects.filter(source__in=pages)
+    stored, links, new = {(link.source_id, tuple(link.names)): link for link in rows}, [], []
+    for page in pages:
+        for names, written in names_in(page).items():
+            links.append(link := Link(source=page, names=list(names), written=written))
+            if old := stored.get((page.pk, names)):
+                link.target_id, link.is_held, link.created_at = old.target_id, old.is_held, old.created_at
+            else:
+                new.append(link)
+    rows.delete()
     aim(new)
-    Link.objects.bulk_create(new, batch_size=2000)
+    Link.objects.bulk_create(links, batch_size=2000)
 
 
 def aim_again(links: Iterable[Link]) -> None:

@@ -1,0 +1,51 @@
+"""The wiki in a browser, with the real server and worker behind it."""
+
+from playwright.sync_api import expect
+
+from tests.curation.curating import SCRIPT
+from tests.transfer.importing import unzipped, zipped
+
+pytest_plugins = ["tests.pages"]
+
+
+def test_a_vault_is_imported_read_edited_restored_drawn_and_exported(chat):
+    page, main = chat.page, chat.page.get_by_role("main")
+
+    def follow(name):
+        main.get_by_role("link", name=name, exact=True).first.click()
+
+    vault = {"Menu.md": f"[[Tea]] and scones. {SCRIPT} ![x](https://remote.example/x.png)", "Tea.md": "Green."}
+    page.goto("/import")
+    file = {"name": "vault.zip", "mimeType": "application/zip", "buffer": zipped(vault)}
+    page.get_by_label("Drop files here").set_input_files(file)
+    expect(page.locator("#imports li")).to_contain_text("Added 2 pages.", timeout=60_000)
+
+    page.goto("/wiki")
+    follow("New page")
+    page.get_by_label("Title").fill("Scones")
+    page.get_by_label("Text").press_sequentially("With [[te")
+    page.get_by_role("option", name="Tea").click()
+    expect(page.locator("#preview a")).to_have_text("Tea")
+    chat.button("Save").click()
+    chat.button("Link Menu to Scones").click()
+    page.locator("#backlinks").get_by_role("link", name="Menu").click()
+    expect(page.get_by_role("article")).to_contain_text(SCRIPT)
+
+    follow("Tea")
+    follow("Edit")
+    page.get_by_label("Title").fill("Black tea")
+    page.get_by_label("Text").fill("Black.")
+    chat.button("Save").click()
+    expect(page.locator("#backlinks p")).to_have_text("Menu · Scones")
+    follow("History")
+    expect(page.locator("del")).to_have_text("Green.")
+    follow("Version 1")
+    chat.button("Restore this version").click()
+    expect(page.get_by_role("article")).to_have_text("Green.")
+    follow("Graph")
+    expect(page.locator("#tally")).to_have_text("3 pages, 3 links")
+
+    follow("Wiki")
+    with page.expect_download() as download:
+        follow("Export as a vault")
+    assert unzipped(download.value.path().read_bytes())["Scones.md"] == b"With [[Tea]]"

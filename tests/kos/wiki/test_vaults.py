@@ -1,0 +1,110 @@
+import pytest
+from django.core.management import call_command
+
+from tests.kos.wiki.editing import at, edges, edit, history, pages, read, titles, write
+from tests.transfer.importing import exported, imported, texts, unzipped, zipped
+
+VAULT = {
+    "index.md": "# Garden\n\n[[raised-beds]], [[Tea|a cup]], [[tools/spade]] and [compost](how/Compost%20heap.md)\n",
+    "how/raised-beds.md": "---\ntitle: Raised beds\naliases: [Beds]\n---\nFill from the [[Compost heap#Turning]].\n",
+    "how/Compost heap.md": "## Turning\r\n\r\nWeekly, ![[photo.png]] for the [[Beds]].\r\n",
+    "tools/spade.md": "name, size\nspade, 3\n",
+    "Tea.md": "",
+}
+EDGES = [
+    ("Compost heap", "Raised beds"),
+    ("Garden", "Compost heap"),
+    ("Garden", "Raised beds"),
+    ("Garden", "Tea"),
+    ("Garden", "spade"),
+    ("Raised beds", "Compost heap"),
+]
+
+
+def vault_of(api):
+    return b"".join(api.get("/v1/pages/export").streaming_content)
+
+
+def bring(api, files, **fields):
+    return imported(api, zipped(files), "vault.zip", **fields)
+
+
+def test_a_zipped_vault_comes_in_with_its_links_and_goes_out_as_it_was(ada):
+    files = {f"My vault/{name}": text for name, text in (VAULT | {".obsidian/app.json": "{}"}).items()}
+    job = bring(ada, files)
+    assert (job["format"], job["pages"], job["notes"], job["skipped"]) == ("vault", 5, 0, 0)
+    assert edges(ada) == EDGES
+    out = {name: text.decode() for name, text in unzipped(vault_of(ada)).items() if name.endswith(".md")}
+    assert out == {name: text.replace("\r\n", "\n") for name, text in VAULT.items()}
+    assert [bring(ada, files)["pages"], imported(ada, vault_of(ada), "wiki.zip")["pages"]] == [0, 0]
+    assert {page["version"] for page in pages(ada)} == {1}
+
+
+def test_a_folder_is_imported_by_command_and_is_searchable(ada, tmp_path):
+    for name, text in VAULT.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    call_command("import", "ada", str(tmp_path))
+    assert edges(ada) == EDGES
+    assert "Weekly" in ada.search("How often is the compost heap turned?")[0]
+
+
+def test_pages_written_here_keep_titles_and_links_in_a_vault(ada, bob):
+    write(ada, "Q3: what/why?", "Goals.", aliases=["Goals"], tags=["work"])
+    write(ada, "Index", "[[Q3: what/why?]] [[Goals]] [[Budget]]")
+    write(ada, "Budget", "[[Index]]", workspace="money")
+    imported(bob, vault_of(ada), "wiki.zip")
+    assert edges(bob) == edges(ada) == [("Budget", "Index"), ("Index", "Budget"), ("Index", "Q3: what/why?")]
+    assert titles(bob, tag="work") == titles(bob, title="goals") == ["Q3: what/why?"]
+    assert imported(ada, vault_of(ada), "wiki.zip")["pages"] == 0
+
+
+def test_importing_again_takes_changed_files_and_keeps_edits_and_forgetting(ada, dump):
+    files = VAULT | {"Locker.md": "The word is plumtree.", "Safe.md": "The word is quince."}
+    bring(ada, files)
+    tea, spade, locker, safe = (pages(ada, title=title)[0] for title in ("Tea", "spade", "Locker", "Safe"))
+    edit(ada, spade, content="Edited here.")
+    ada.send("DELETE", at(locker))
+    ada.send("PATCH", f"/v1/memories/{safe['memory']}", {"content": "No word."})
+    bring(ada, files | {"Tea.md": "Green.", "Locker.md": "The word is still plumtree."})
+    assert history(ada, tea) == ["Green.", ""]
+    assert read(ada, spade)["content"] == "Edited here."
+    assert "plumtre" not in (rows := dump())
+    assert "quinc" not in rows
+
+
+@pytest.mark.parametrize(
+    "name, content",
+    [
+        ("tea.md", b"Tea, as in [[Menu]]."),
+        ("docs.zip", zipped({"README.md": "See [tea](tea.md).", "tea.md": "Tea."})),
+        ("code.zip", zipped({"a.md": 'if [[ -f x ]], x[["a"]] or y[[i]], then `[[Code]]` [[1]]', "b.md": "Tea."})),
+    ],
+    ids=["a lone file", "Markdown links", "brackets"],
+)
+def test_markdown_that_is_no_vault_still_becomes_notes(ada, name, content):
+    job = imported(ada, content, name)
+    assert (job["format"], job["pages"]) == ("markdown", 0)
+    assert job["notes"] == len(texts(ada)) > 0
+
+
+def test_notes_imported_earlier_become_the_pages_of_their_vault(ada):
+    bring(ada, {"Tea.md": "Green."})
+    bring(ada, {"Tea.md": "Green.", "Menu.md": "[[Tea]]"})
+    assert (texts(ada), edges(ada)) == ([], [("Menu", "Tea")])
+
+
+def test_the_account_export_holds_pages_with_paths_links_and_history(ada, bob):
+    bring(ada, VAULT)
+    edit(ada, pages(ada, title="Raised beds")[0], title="Planters")
+    edit(ada, write(ada, "Budget", "Ten.", workspace="money", aliases=["Costs"]), content="Twelve, for [[Planters]].")
+
+    def state(api):
+        same = ("title", "content", "workspace", "path", "aliases", "links", "backlinks", "version")
+        return [[*map(page.get, same), history(api, page)] for page in pages(api)]
+
+    assert [imported(bob, exported(ada), "ada.zip")["pages"] for _ in range(2)] == [6, 0]
+    assert state(bob) == state(ada)
+    assert {each["metadata"]["url"] for each in bob.get("/v1/memories", type="page").json()["results"]} == {
+        page["url"] for page in pages(bob)
+    }
