@@ -89,7 +89,8 @@ def _refit(trial: Trial, questions: list[Question], served: Side) -> None:
     if ranker.served_ranker() != served.ranker:
         objection = "The served ranker was changed meanwhile."
     if objection:
-        return _finish(trial, Trial.Status.REFUSED, f"{objection} {basis}", compared)
+        _finish(trial, Trial.Status.REFUSED, f"{objection} {basis}", compared)
+        return
     with transaction.atomic():
         fitted_on = f"{counted(len(training), 'labelled question')} and the bundled sets"
         adopted = FittedRanker.objects.create(encoder=encoder_name(), fitted_on=fitted_on, weights=asdict(fitted))

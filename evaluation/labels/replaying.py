@@ -1,4 +1,4 @@
-"""Asks a traced question again, by the way that it came: chat or the protocol. Nothing is stored, and no answer written."""
+"""Asks a traced question again, by the way that it came: chat or the protocol. No answer is written or stored."""
 
 import time
 from collections.abc import Collection, Sequence

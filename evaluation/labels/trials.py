@@ -65,7 +65,7 @@ def queue_refit(*, by: User) -> Trial:
 
 @transaction.atomic
 def roll_back(*, by: User, refit_id: int) -> None:
-    """The refit before it is served again, or else the bundled ranker. It is named, so a second click takes no other."""
+    """The refit before it is served again, or else the bundled ranker. A second click takes no other."""
     if not is_curator(by):
         raise PermissionDenied("Only a curator can roll the ranker back.")
     refit = serving().refit
