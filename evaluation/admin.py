@@ -16,7 +16,7 @@ from unfold.admin import ModelAdmin
 
 from accounts.authentication import user_of
 from evaluation.models import Run, ScoredQuestion
-from evaluation.runs import lifecycle, pages
+from evaluation.runs import hypotheses, lifecycle, pages
 from evaluation.runs.comparing import compare
 from evaluation.runs.forms import StartForm
 from evaluation.runs.presenting import MAIN, label_of, shown
@@ -59,9 +59,10 @@ class RecordAdmin(ModelAdmin):
 
 @admin.register(Run)
 class RunAdmin(RecordAdmin):
-    list_display = ("run", "state", "result", "questions", "cross_validated", "encoder", "created_at")
+    list_display = ("run", "state", "recall", "also", "questions", "cross_validated", "created_at")
     list_filter = ("kind", "status", "dataset", "strategy", "cross_validated")
     actions = ("compare_two", "cancel")
+    list_before_template = "admin/evaluation/above.html"
 
     @admin.display(ordering="dataset")
     def run(self, run: Run) -> str:
@@ -71,9 +72,13 @@ class RunAdmin(RecordAdmin):
     def state(self, run: Run) -> str:
         return render_to_string("admin/evaluation/state.html", {"run": run})
 
-    def result(self, run: Run) -> str:
-        name = MAIN[run.kind][0]
-        return f"{label_of(name)} {shown(name, run.metrics.get(name))}" if run.status == Run.Status.DONE else "-"
+    @admin.display(description="recall@5")
+    def recall(self, run: Run) -> float | None:
+        return round(run.metrics["recall@5"], 3) if "recall@5" in run.metrics else None
+
+    def also(self, run: Run) -> str:
+        name = next(name for name in MAIN[run.kind] if name != "recall@5")
+        return f"{label_of(name)}: {shown(name, run.metrics.get(name))}" if run.status == Run.Status.DONE else "-"
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return super().has_delete_permission(request, obj) and not (obj and obj.is_active)
@@ -83,9 +88,13 @@ class RunAdmin(RecordAdmin):
         names = [str(run) for run in runs]
         return names, {"runs": len(names)}, set(), [f"{run} (cancel it first)" for run in runs if run.is_active]
 
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        return super().changelist_view(request, {"verdicts": hypotheses.verdicts})
+
     def get_urls(self) -> list[URLPattern]:
         views = {
             "progress": ("progress/", self.progress_view),
+            "starter": ("starter/", require_POST(self.starter_view)),
             "compare": ("<int:pk>/compare/", self.compare_view),
             "cancel": ("<int:pk>/cancel/", require_POST(self.cancel_view)),
         }
@@ -113,9 +122,16 @@ class RunAdmin(RecordAdmin):
         run = self.viewed(request, object_id)
         return self.page(request, "run", str(run), pages.of_run(run))
 
+    def starter_view(self, request: HttpRequest) -> HttpResponse:
+        if not self.has_add_permission(request):
+            raise PermissionDenied
+        lifecycle.queue_first_day_runs()
+        return redirect(_RUNS)
+
     def progress_view(self, request: HttpRequest) -> HttpResponse:
         if not self.has_view_permission(request):
             raise PermissionDenied
+        lifecycle.fail_abandoned_runs()  # the worker does so too, but may be the one that died
         return JsonResponse({run.pk: {"stage": run.doing, "progress": run.progress} for run in active_runs()})
 
     def compare_view(self, request: HttpRequest, pk: int) -> HttpResponse:

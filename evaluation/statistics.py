@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+from scipy.special import ndtri, stdtr, stdtrit
 
 from inference.runtime import Floats
 
@@ -71,16 +71,23 @@ def _estimate(table: Floats, labels: np.ndarray | None, of_means: Callable[[Floa
         return Estimate(value), 1.0
     freedom = ways[-1].max()
     margin = float(stdtrit(freedom, 1 - ALPHA / 2) * error)
-    if error > 1e-12:
-        p = 2 * stdtr(freedom, -abs(value) / error)
-    else:  # t is undefined when all are alike, and the sign test is not
-        p = 0.5**freedom if abs(value) > 1e-12 else 1
+    by_signs = 0.5**freedom if abs(value) > 1e-12 else 1  # for when all are alike, and t is undefined
+    p = 2 * stdtr(freedom, -abs(value) / error) if error > 1e-12 else by_signs
     return Estimate(value, value - margin, value + margin), float(p)
 
 
 def mean(scores: Sequence[float], groups: Sequence[Hashable] | None = None) -> Estimate:
     """Of at least one score."""
     return _estimate(np.array(scores, float)[:, None], _labels(groups), lambda means: means[:, 0])[0]
+
+
+def share(scores: Sequence[float], groups: Sequence[Hashable] | None = None) -> Estimate:
+    """The mean of scores between 0 and 1. If all are 0, or all 1, they show no spread, and the interval is Wilson's."""
+    found = mean(scores, groups)
+    if found.value not in (0, 1):
+        return found
+    doubt = float(1 / (1 + len(scores) / ndtri(1 - ALPHA / 2) ** 2))
+    return Estimate(1, 1 - doubt, 1) if found.value else Estimate(0, 0, doubt)
 
 
 def ratio(parts: Sequence[float], wholes: Sequence[float], groups: Sequence[Hashable] | None = None) -> Estimate:

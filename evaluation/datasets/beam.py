@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
-from evaluation.datasets.nodes import Ids, Node, opened
+from evaluation.datasets.nodes import Ids, Node, node_of, opened
 from evaluation.datasets.shapes import LONGEST_CONTENT, LONGEST_QUESTION, LONGEST_ROLE, History, LabelledQuestion
 from memories.conversations import is_stored
 from memories.writing import Draft
@@ -33,7 +34,8 @@ def _message(item: Node, when: datetime, ids: Ids) -> Draft:
     return Draft(content, role=item["role"].text(LONGEST_ROLE), timestamp=when, external_id=ids.take(item["id"]))
 
 
-def read(batches: Node, path: Path) -> History:
+def read(batches: Any, path: Path) -> History:
+    batches = node_of(batches, path)
     conversations, ids = [], Ids()
     when = datetime(2024, 1, 1, tzinfo=UTC)  # until a batch gives its own date
     for batch in batches.each("batch"):

@@ -3,8 +3,9 @@
 import re
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
-from evaluation.datasets.nodes import Ids, Node
+from evaluation.datasets.nodes import Ids, Node, node_of
 from evaluation.datasets.shapes import LONGEST_CONTENT, LONGEST_QUESTION, LONGEST_SPEAKER, History, LabelledQuestion
 from memories.writing import Draft
 
@@ -12,11 +13,12 @@ from memories.writing import Draft
 _CATEGORIES = {"1": "multi-hop", "2": "temporal", "3": "open-domain", "4": "single-hop", "5": None}
 
 
-def recognises(record: Node) -> bool:
-    return record.has("qa") or record.has("conversation")
+def recognises(record: Any) -> bool:
+    return any(map(node_of(record).has, ("qa", "conversation")))
 
 
-def read(record: Node, path: Path) -> History:
+def read(record: Any, path: Path) -> History:
+    record = node_of(record, path)
     chat, conversations, ids = record["conversation"], [], Ids()
     sessions = [key for key in chat.names() if re.fullmatch(r"session_[0-9]{1,9}", key)]
     for session in sorted(sessions, key=lambda key: int(key.removeprefix("session_"))):
@@ -39,7 +41,7 @@ def read(record: Node, path: Path) -> History:
             continue
         if unknown := named - ids:
             warnings.append(f"{item.where}: the evidence {min(unknown)!r} names no turn, and is ignored.")
-        answer = item.get("answer", "").label(LONGEST_QUESTION, may_be_blank=True)
+        answer = item.get("answer", "").shown(LONGEST_QUESTION)
         questions.append(LabelledQuestion(text, frozenset(named & ids), category, answer))
     return History(record.get("sample_id", path.stem).label(), [], conversations, questions, warnings=warnings)
 

@@ -2,8 +2,9 @@
 
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
-from evaluation.datasets.nodes import Ids, Node
+from evaluation.datasets.nodes import Ids, Node, node_of
 from evaluation.datasets.shapes import (
     LONGEST_CONTENT,
     LONGEST_QUESTION,
@@ -17,8 +18,8 @@ from memories.models import MemoryType
 from memories.writing import Draft
 
 
-def recognises(record: Node) -> bool:
-    return any(map(record.has, ("questions", "notes", "conversations")))
+def recognises(record: Any) -> bool:
+    return any(map(node_of(record).has, ("questions", "notes", "conversations")))
 
 
 def _time(item: Node, otherwise: datetime) -> datetime:
@@ -34,7 +35,7 @@ def _draft(item: Node, when: datetime, ids: Ids, *, is_message: bool = False) ->
         type=MemoryType(kind),
         timestamp=_time(item, when),
         external_id=ids.take(item["id"]),
-        role=item.get("role", "").text(LONGEST_ROLE, may_be_blank=True) or None,
+        role=item.get("role", "").label(LONGEST_ROLE, may_be_blank=True).lower() or None,
         speaker=item.get("speaker", "").label(LONGEST_SPEAKER, may_be_blank=True) or None,
     )
 
@@ -46,11 +47,12 @@ def _question(item: Node, ids: Ids, unstored: set[str | None]) -> LabelledQuesti
         item.fail(f"the evidence {min(unknown)!r} of {text[:80]!r} is not the id of a memory")
     if lost := evidence & unstored:
         item.fail(f"the evidence {min(lost)!r} is an empty or a system message, which is never stored")
-    answer = item.get("answer", "").label(LONGEST_QUESTION, may_be_blank=True)
+    answer = item.get("answer", "").shown(LONGEST_QUESTION)
     return LabelledQuestion(text, evidence, item.get("category", "").label(may_be_blank=True), answer)
 
 
-def read(record: Node, path: Path) -> History:
+def read(record: Any, path: Path) -> History:
+    record = node_of(record, path)
     now, ids = record["now"].time(), Ids()
     if not (record.has("notes") or record.has("conversations")):
         record.fail("it has neither 'notes' nor 'conversations'")

@@ -27,7 +27,8 @@ class Node:
 
     def _of(self, *types: type) -> Any:
         if type(self.value) not in types:
-            self.fail(f"{self.name} must be {_KINDS[types[0]]}, not {_KINDS.get(type(self.value), 'a number')}")
+            found = _KINDS.get(type(self.value)) or f"the number {self.value!s:.20}"
+            self.fail(f"{self.name} must be {_KINDS[types[0]]}, not {found}")
         return self.value
 
     def has(self, key: str) -> bool:
@@ -58,8 +59,14 @@ class Node:
         return text
 
     def label(self, longest: int = _NAME_LENGTH, *, may_be_blank: bool = False) -> str:
-        """An id or a name, which may be written as a whole number."""
-        return Node(str(self._of(str, int)), self.where, self.name).text(longest, may_be_blank=may_be_blank)
+        """An id or a name, which may be written as a whole number. A table's export writes 4 as 4.0."""
+        value = int(self.value) if isinstance(self.value, float) and self.value.is_integer() else self._of(str, int)
+        return Node(str(value).strip(), self.where, self.name).text(longest, may_be_blank=may_be_blank)
+
+    def shown(self, longest: int) -> str:
+        """What is only there for people to read may be of any kind."""
+        text = self.value if isinstance(self.value, str) else json.dumps(self.value, ensure_ascii=False)
+        return clean_text(text[:longest])
 
     def time(self, pattern: str = "", example: str = "2026-03-10T12:00:00Z") -> datetime:
         """ISO 8601, unless strptime's pattern is given. Without a zone it is in UTC."""
@@ -71,7 +78,12 @@ class Node:
         moment = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
         if not EARLIEST <= moment <= LATEST:
             self.fail(f"{self.name} must lie between the years 1000 and 9000, not at {text!r}")
-        return moment
+        return moment.astimezone(UTC)
+
+
+def node_of(value: Any, where: object = "the set") -> Node:
+    """The readers also take plain JSON values."""
+    return value if isinstance(value, Node) else Node(value, str(where))
 
 
 class Ids(set[str]):

@@ -16,7 +16,7 @@ _SETS = {
     "starter": "starter: conversations that the ranker was never fitted on",
     "notes": "notes: plain notes",
     "chats": "chats: short chats with an assistant",
-    "requests": "requests: routing, domains and tool choice",
+    "requests": "requests: routing, domains and tool choice (the options below do not apply)",
 }
 
 
@@ -38,8 +38,8 @@ class StartForm(forms.Form):
         max_length=1000,
         help_text="A file or folder, as for the command evaluate. BEAM is read this way.",
     )
-    strategies = _boxes(STRATEGIES, initial=["default"])
-    gates = _boxes(lifecycle.GATES)
+    strategies = _boxes(STRATEGIES, initial=["default"], help_text="Each makes a run of its own.")
+    gates = _boxes(lifecycle.GATES, help_text="A gate decides whether a chat turn searches at all.")
     cross_validate = forms.BooleanField(label="Score each history with weights fitted on the others", required=False)
     answers = forms.BooleanField(label="Answer a sample of the questions, with the language model", required=False)
     sample = forms.IntegerField(
@@ -83,6 +83,5 @@ class StartForm(forms.Form):
         order = lifecycle.Order(*asked, given["sample"] or lifecycle.SAMPLE, given["cross_validate"])
         if file := given["file"]:
             return lifecycle.queue_uploaded_runs(name=file.name, content=file.read(), order=order)
-        path = Path(given.get("path") or given["bundled"])
-        is_bundled = not given.get("path") and path != lifecycle.ROUTING  # whatever the server's own folder holds
-        return lifecycle.queue_runs(path=BUNDLED / path if is_bundled else path, order=order)
+        path = Path(given["path"]) if given.get("path") else BUNDLED / given["bundled"]
+        return lifecycle.queue_runs(path=path, order=order)

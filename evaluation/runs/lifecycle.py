@@ -20,8 +20,7 @@ from inference.encoder import encoder_name
 
 GATES = ("triggers", "cues", "router")  # the gate `model` would need a language model, which these runs never call
 SAMPLE, MOST_SAMPLED = 50, 10_000
-ROUTING = Path("requests")
-_SILENCE = timedelta(minutes=2)
+_SILENCE = timedelta(minutes=1)
 
 
 @dataclass(frozen=True)
@@ -57,8 +56,12 @@ def new_run(kind: str, dataset: str, strategy: str = "default", **fields: object
 
 
 def routing_run(path: Path) -> Run | None:
-    """Unsaved, if the path is the name of the router's held-out requests."""
-    return new_run(Run.Kind.ROUTING, "held-out requests", source=str(HELD_OUT)) if path == ROUTING else None
+    """Unsaved, if the path names the router's labelled requests, of which the held-out half is scored."""
+    return _routing_run() if located(path).resolve() == HELD_OUT.parent.resolve() else None
+
+
+def _routing_run() -> Run:
+    return new_run(Run.Kind.ROUTING, "held-out requests", source=str(HELD_OUT))
 
 
 def queue_runs(*, path: Path, order: Order) -> list[Run]:
@@ -83,7 +86,7 @@ def queue_uploaded_runs(*, name: str, content: bytes, order: Order) -> list[Run]
 def queue_first_day_runs() -> list[Run]:
     """Retrieval and the gates on the starter set, and routing. While those are under way, it gives them instead."""
     under_way = list(active_runs().filter(source__in=[str(STARTER), str(HELD_OUT)]))
-    wanted = [*FIRST_DAY.runs_on(STARTER.name), *filter(None, [routing_run(ROUTING)])]
+    wanted = [*FIRST_DAY.runs_on(STARTER.name), _routing_run()]
     missing = [run for run in wanted if (run.kind, run.strategy) not in {(r.kind, r.strategy) for r in under_way}]
     for run in missing:
         run.source = run.source or str(STARTER)

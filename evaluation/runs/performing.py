@@ -95,12 +95,10 @@ def _noting_failure(runs: Sequence[Run], endings: Endings) -> Iterator[None]:
 
 
 def _score(run: Run, scorer: Callable[[], Result], pulse: Pulse, endings: Endings) -> None:
-    """One run's failure, even in the database, leaves the others to go on."""
     pulse.turn_to(run)
-    with _noting_failure([run], endings), transaction.atomic():
+    with _noting_failure([run], endings):
         pulse.report("Scoring", 0)
         endings[run.pk] = scorer()
-        transaction.set_rollback(True)
 
 
 def _score_routing(run: Run) -> Result:
@@ -112,6 +110,7 @@ def _score_on_sets(runs: Sequence[Run], datasets: Sequence[Dataset], pulse: Puls
     must_fit = any(run.cross_validated for run in runs) and not all(
         is_kept_from_fitting(history) for dataset in datasets for history in dataset.histories
     )
+    routing.warm_up()
     with scratch_store(), staged(with_bundled(datasets) if must_fit else datasets) as stores:
         ranker_for: retrieval.RankerFor = lambda _: ranker  # noqa: E731
         if must_fit:
@@ -122,6 +121,7 @@ def _score_on_sets(runs: Sequence[Run], datasets: Sequence[Dataset], pulse: Puls
             _score(run, partial(_score_on_set, run, by_name[run.dataset], own, ranker_for), pulse, endings)
 
 
+@transaction.atomic  # so that one run's failure, even in the database, leaves the others to go on
 def _score_on_set(run: Run, dataset: Dataset, stores: Sequence[Staged], ranker_for: retrieval.RankerFor) -> Result:
     if run.kind == Run.Kind.ANSWERS:
         judge = judge_named(run.judge) if run.judge else None

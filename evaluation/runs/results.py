@@ -1,5 +1,6 @@
 """From a run's questions to its figures."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from evaluation import statistics
 from evaluation.models import Run, ScoredQuestion
 from evaluation.statistics import Estimate
 
+_CEILING = re.compile(r"precision@\d+_ceiling")
 _UNBOUNDED = ("tokens", "tokens_at_level_3", "tokens_saved", "ms", "gate_ms")  # all else lies between 0 and 1
 
 
@@ -40,7 +42,10 @@ def estimates(rows: Sequence[ScoredQuestion]) -> dict[str, Estimate]:
         return statistics.ratio(column(part), column(whole), histories(whole))
 
     names = dict.fromkeys(name for row in rows for name in row.metrics)
-    found = {name: statistics.mean(column(name), histories(name)) for name in names}
+    found = {
+        name: (statistics.mean if name in _UNBOUNDED else statistics.share)(column(name), histories(name))
+        for name in names
+    }
     if "precision@5_ceiling" in found:  # of the means, so that the three figures agree
         found["precision@5_of_ceiling"] = share("precision@5", "precision@5_ceiling")
     if sum(column("tokens_at_level_3")):
@@ -59,7 +64,9 @@ def figures(rows: Sequence[ScoredQuestion], found: dict[str, Estimate]) -> dict[
 
 
 def intervals(found: dict[str, Estimate]) -> dict[str, list[float]]:
+    """A ceiling has none: it is a fact about the set."""
     ends = {name: np.array([each.low, each.high]) for name, each in found.items() if each.low is not None}
+    ends = {name: both for name, both in ends.items() if not _CEILING.fullmatch(name)}
     return {name: (both if name in _UNBOUNDED else both.clip(0, 1)).round(4).tolist() for name, both in ends.items()}
 
 

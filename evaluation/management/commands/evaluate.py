@@ -29,7 +29,7 @@ class Command(BaseCommand):
             nargs="*",
             type=Path,
             metavar="PATH",
-            help="a file or folder; or a bundled set: `starter` (the default), `notes`, `chats`, or `requests` for routing",
+            help="a file, a folder, or a bundled set: `starter` (the default), `notes`, `chats`, `requests` (routing)",
         )
         parser.add_argument(
             "--strategy", action="append", choices=STRATEGIES, help="if given several times, they are compared"
