@@ -10,6 +10,7 @@ class CurationConfig(AppConfig):
         from memories.rewording import register_reviser
 
         register_follower(erasing.unanswered_questions)
+        register_follower(erasing.replies_on_work)
         register_witness(erasing.clear_telling_traces)
         register_witness(audit.record_forgetting)
         register_reviser(erasing.revise)

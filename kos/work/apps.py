@@ -6,9 +6,12 @@ class WorkConfig(AppConfig):
 
     def ready(self) -> None:
         from kos.work import erasing, exporting
+        from kos.workspaces.exporting import SHARES
         from memories.forgetting import register_witness
+        from memories.rewording import register_reviser
         from transfer.archive import sections
 
         register_witness(erasing.erase)
-        for section in exporting.SECTIONS:
+        register_reviser(erasing.revise)
+        for section in (*exporting.SECTIONS, SHARES):
             sections.register(section)

@@ -115,7 +115,13 @@ def all_threads(request: HttpRequest, scope: Scope, posted: dict[str, str]) -> H
     status = next((each for each in Status.values if each == request.GET.get("status")), Status.ACTIVE)
     rows = selectors.with_latest(selectors.visible_threads(scope)).filter(status=status)
     shown = Paginator(rows, _A_PAGE).get_page(request.GET.get("page"))
-    context = {"tab": "threads", "status": status, "statuses": Status.values, "page": shown, "state": selectors.state_of(scope)}
+    context = {
+        "tab": "threads",
+        "status": status,
+        "statuses": Status.values,
+        "page": shown,
+        "state": selectors.state_of(scope),
+    }
     return render(request, "work/threads.html", context | _listing(scope, list(shown)))
 
 

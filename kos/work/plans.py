@@ -127,6 +127,15 @@ def remove_item(*, user: User, day: date, id: str) -> Line:
 
 
 @transaction.atomic
+def clear_day(*, user: User, day: date) -> int:
+    """Removes all that the day shows, with what was carried over. Returns how many items that was."""
+    take_turn(user)
+    lines = agenda(user, day).items
+    _delete([row for line in lines for row in line.rows])
+    return len(lines)
+
+
+@transaction.atomic
 def delete_plan(*, user: User, day: date) -> None:
     """With the items that were put on it. Those carried over belong to their own days."""
     take_turn(user)

@@ -29,7 +29,7 @@ def set_state(*, scope: Scope, focus: str | None = None, domain: str | None = No
         named = [each for each in named if each.status != Status.CLOSED or focus == each.public_id]
         thread = named[0] if len(named) == 1 else None
         # Without a copy of the title, the focus follows a rename, and keeps nothing of a thread that is out of reach.
-        is_title = thread is not None and focus in (thread.title, thread.public_id)
+        is_title = thread is not None and (focus in (thread.title, thread.public_id) or focus.endswith(" thread"))
         fields |= {"focus": "" if is_title else focus, "thread": thread, "given": list(given)}
     if domain is not None:
         fields["domain"] = checked("domain", domain.lower(), LONGEST_DOMAIN, may_be_empty=True)

@@ -64,8 +64,10 @@ def change_thread(
     description: str | None = None,
     status: str | None = None,
     workspace: str | None = None,
+    given: Sequence[int] = (),
 ) -> Thread:
     thread = _locked(user, thread)
+    thread.given = sorted({*thread.given, *given})
     if title is not None:
         thread.title = checked("title", title, LONGEST_TITLE)
     if description is not None:

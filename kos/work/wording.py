@@ -12,6 +12,11 @@ from restapi.cleaning import clean_text
 
 _T = TypeVar("_T")
 _PADDING = frozenset(query_terms("item task thread entry one thing"))
+_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth".split()
+PLACE = re.compile(
+    rf"(?:the )?(?:(?P<word>{'|'.join(_ORDINALS)}|last) (?:item|task|one)|(?:item|task|number) #?(?P<number>[1-9]\d?))",
+    re.IGNORECASE | re.ASCII,
+)
 
 
 def checked(field: str, text: str, longest: int, *, may_be_empty: bool = False, one_line: bool = True) -> str:
@@ -61,6 +66,15 @@ def best_matches(words: str, rows: Sequence[_T], text_of: Callable[[_T], str]) -
         lambda terms: terms <= wanted and 2 * len(terms) >= len(wanted),
     )
     return next((found for test in tests if (found := [row for row, terms in held if test(terms)])), [])
+
+
+def at_place(words: str, rows: Sequence[_T]) -> list[_T]:
+    """The row that "the second item" or "task 2" means, if there is one."""
+    if not (found := PLACE.fullmatch(words)):
+        return []
+    word = (found["word"] or "").lower()
+    index = -1 if word == "last" else _ORDINALS.index(word) if word else int(found["number"]) - 1
+    return list(rows[index:][:1])
 
 
 def named_in(message: str, rows: Sequence[_T], text_of: Callable[[_T], str]) -> _T | None:

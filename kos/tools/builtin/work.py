@@ -17,8 +17,8 @@ TOOLS = [
         name="daily_plan",
         description="Show or change the user's to-do list for a day: add a task, tick it off, move it or remove it.",
         parameters=_schema(
-            "show add complete reopen move remove",
-            "complete ticks an item off; reopen undoes that.",
+            "show add complete reopen move remove clear",
+            "complete ticks an item off; reopen undoes that; clear empties the whole day.",
             item="The text of one task, or a few words of an existing one.",
             day="Which day's plan, as the user said it: tomorrow, Friday, 3 March. Default: today.",
             to="For move only: the new day.",
@@ -47,10 +47,11 @@ TOOLS = [
         description="Track the user's ongoing projects as threads of work: list, show, start, log progress on, pause, "
         "resume or close one.",
         parameters=_schema(
-            "list show create update pause resume close delete",
+            "list show create update rename pause resume close delete",
             "update adds a note to a thread's log.",
             title="The thread's title, or a few words of it.",
             note="A line of progress to log.",
+            to="For rename only: the new title.",
         ),
         service="work",
         run=thread.run,

@@ -1,20 +1,21 @@
 """The tool `daily_plan`."""
 
-from datetime import date
+from datetime import date, timedelta
 from operator import attrgetter
 
 from accounts.models import User
 from kos.tools.shapes import Arguments, Caller, Change, Concern, Result, ToolError
 from kos.work import agenda, plans
 from kos.work.actions.speaking import argument, explaining, plain, quoted, require_writing, which_of
-from kos.work.agenda import Line
+from kos.work.agenda import Agenda, Line
 from kos.work.api.shapes import PlanItemSerializer, PlanSerializer
 from kos.work.days import day_named, plan_name, short, today_of
 from kos.work.erasing import drawn_on
-from kos.work.wording import best_matches
+from kos.work.wording import at_place, best_matches
 from restapi.ids import pk_of
 
 _MOST_SHOWN = 60
+_WEEKS = ("this week", "next week")
 
 
 def _day(user: User, arguments: Arguments, name: str) -> date | None:
@@ -27,9 +28,8 @@ def _item(arguments: Arguments) -> str:
     raise ToolError(f"Say which item to {arguments['action']}.")
 
 
-def _show(user: User, day: date) -> Result:
-    today, shown = today_of(user), agenda.agenda(user, day)
-    name = plan_name(day, today)
+def _listed(shown: Agenda, today: date) -> str:
+    name = plan_name(shown.date, today)
     lines = [
         f"- {'☑' if line.done else '☐'} {plain(line.text)}"
         + (" (done)" if line.done else f" (from {short(line.carried_from, today)})" if line.carried_from else "")
@@ -37,8 +37,28 @@ def _show(user: User, day: date) -> Result:
     ]
     if more := len(shown.items[_MOST_SHOWN:]):
         lines.append(f"- and [{more} more]({shown.url})")
-    text = f"{name[0].upper()}{name[1:]}:\n\n" + "\n".join(lines) if lines else f"There is nothing on {name}."
-    return Result(text, PlanSerializer(shown).data)
+    return f"{name[0].upper()}{name[1:]}:\n\n" + "\n".join(lines) if lines else f"There is nothing on {name}."
+
+
+def _show(user: User, day: date) -> Result:
+    shown = agenda.agenda(user, day)
+    return Result(_listed(shown, today_of(user)), PlanSerializer(shown).data)
+
+
+def _show_week(user: User, week: str) -> Result:
+    today = today_of(user)
+    monday = today + timedelta(7 * _WEEKS.index(week) - today.weekday())
+    days = [day for offset in range(7) if (day := monday + timedelta(offset)) >= today]
+    filled = [each for each in agenda.agendas(user, days) if each.items]
+    text = "\n\n".join(_listed(each, today) for each in filled) or f"Nothing is planned for {week}."
+    return Result(text, {"plans": PlanSerializer(filled, many=True).data})
+
+
+def _clear(user: User, day: date) -> Result:
+    name = plan_name(day, today_of(user))
+    if not plans.clear_day(user=user, day=day):
+        return Result(f"There is nothing on {name}.")
+    return Result(f"Cleared {name}.", changes=[Change("plan", "cleared", name, url=agenda.url_of(day))])
 
 
 def _find(user: User, words: str, day: date | None, action: str) -> Line:
@@ -47,13 +67,12 @@ def _find(user: User, words: str, day: date | None, action: str) -> Line:
     shown = agenda.agenda(user, day or today).items
     if pk_of("item", words):
         return agenda.get_line(user, day or today, words)
-    found = best_matches(words, shown, attrgetter("text"))
+    found = [line for line in shown if line.text == words] or at_place(words, shown)
+    found = found or best_matches(words, shown, attrgetter("text"))
     if not found and day is None:
         found = best_matches(words, agenda.open_lines(user), attrgetter("text"))
     if not found and day is None and action == "reopen":
-        found = best_matches(
-            words, agenda.agenda(user, date.fromordinal(today.toordinal() - 1)).items, attrgetter("text")
-        )
+        found = best_matches(words, agenda.agenda(user, today - timedelta(1)).items, attrgetter("text"))
     found = [line for line in found if line.done == (action == "reopen")] or found
     if len({(line.day, line.text) for line in found}) > 1:
         raise which_of(words, [f"{quoted(line.text)} ({short(line.day, today)})" for line in found])
@@ -92,12 +111,16 @@ def _move(user: User, words: str, day: date | None, to: date | None) -> Result:
 @explaining
 def run(caller: Caller, arguments: Arguments) -> Result:
     user, action = caller.scope.user, arguments["action"]
+    if action == "show" and (week := argument(arguments, "day").lower()) in _WEEKS:
+        return _show_week(user, week)
     today, day = today_of(user), _day(user, arguments, "day")
     if action == "show":
         return _show(user, day or today)
     require_writing(caller)
     if action == "add":
         return _add(caller, _item(arguments), day or _day(user, arguments, "to") or today)
+    if action == "clear":
+        return _clear(user, day or today)
     if action == "move":
         return _move(user, _item(arguments), day, _day(user, arguments, "to"))
     line = _find(user, _item(arguments), day, action)
@@ -114,10 +137,15 @@ def run(caller: Caller, arguments: Arguments) -> Result:
 
 @explaining
 def concern(caller: Caller, arguments: Arguments) -> Concern | None:
-    if arguments["action"] != "remove":
+    if arguments["action"] not in ("remove", "clear"):
         return None
     require_writing(caller)
     user = caller.scope.user
+    if arguments["action"] == "clear":
+        day = _day(user, arguments, "day") or today_of(user)
+        count = len(agenda.agenda(user, day).items)
+        text = f"remove {f'all {count} items' if count > 1 else 'the one item'} from {plan_name(day, today_of(user))}"
+        return Concern(text, {"action": "clear", "day": day.isoformat()}) if count else None
     line = _find(user, _item(arguments), _day(user, arguments, "day"), "remove")
     pinned = {"action": "remove", "item": line.id, "day": line.day.isoformat()}
     return Concern(f"remove {quoted(line.text)} from {plan_name(line.day, today_of(user))}", pinned)

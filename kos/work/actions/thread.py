@@ -90,7 +90,7 @@ def _start(caller: Caller, title: str) -> tuple[Thread, str | None]:
     return threads.start_thread(user=user, title=title, workspace=caller.workspace, given=given), "created"
 
 
-def _change(caller: Caller, scope: Scope, action: str, title: str, note: str) -> Result:
+def _change(caller: Caller, scope: Scope, action: str, title: str, note: str, to: str) -> Result:
     thread, done = _start(caller, title) if action == "create" else (_find(scope, title), None)
     name = f"thread {quoted(thread.title)}"
     if action == "delete":
@@ -101,6 +101,10 @@ def _change(caller: Caller, scope: Scope, action: str, title: str, note: str) ->
     said = []
     if action == "create":
         said.append(f"Started the {name}." if done else f"The {name} is there already, and is {thread.status}.")
+    elif action == "rename":
+        thread = threads.change_thread(user=scope.user, thread=thread, title=to, given=drawn_on(caller, to))
+        done = "renamed"
+        said.append(f"Renamed the {name} to {quoted(thread.title)}.")
     elif action in _STATUSES and thread.status == _STATUSES[action][0]:
         said.append(f"The {name} is already {thread.status}.")
     elif action in _STATUSES:
@@ -122,7 +126,7 @@ def run(caller: Caller, arguments: Arguments) -> Result:
         return _show(scope, _find(scope, title))
     require_writing(caller)
     with transaction.atomic():
-        return _change(caller, scope, action, title, argument(arguments, "note"))
+        return _change(caller, scope, action, title, argument(arguments, "note"), argument(arguments, "to"))
 
 
 @explaining

@@ -38,6 +38,10 @@ def _first_word(text: str) -> str:
     return text.partition(" ")[0].lower()
 
 
+def begins_with_a_verb(text: str) -> bool:
+    return _first_word(text) in _VERBS and " " in text
+
+
 def _starts_another(before: str, separator: str, part: str) -> bool:
     if separator.startswith(";"):
         return True

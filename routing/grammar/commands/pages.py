@@ -26,6 +26,9 @@ _DESCRIBED = pattern(
     r"(?:html|react|\w+ workspace|workspace)|"
     r"(?:summari[sz]|describ|explain|list|compar|outlin|show)ing|(?:for|on|of) (?:my|our|the))\b|,"
 )
+_TO_BE_WRITTEN = pattern(
+    r"^(?:an?|the|my|our|some|more|another|\d+|two|three|links?|details?|info\w*|notes?|examples?) |^\S+$"
+)
 
 
 def _title(found: re.Match[str]) -> str | None:
@@ -36,6 +39,11 @@ def _title(found: re.Match[str]) -> str | None:
     rf"(?:(?:create|make|add|start|save) (?:me )?(?:an? )?(?:new )?(?:empty |blank )?|new )(?:wiki )?page{_IN_WIKI}"
     rf"(?:,? {CALLED}:? |: | (?=[\"“]))(?P<title>{NAME}){_IN_WIKI}(?:{BODY})?"
 )
+@form(
+    rf"(?:create|make|add|write|save) (?:an? )?(?:new )?(?:wiki )?page (?:{CALLED}|about|on) (?P<title>{NAME})(?!:)(?:{BODY})"
+)
+@form(rf"write (?:an? )?(?:new )?(?:wiki )?page {CALLED} (?P<title>{NAME})(?:{BODY})")
+@form(rf"(?:create (?:an? )?(?:new )?|new )(?:wiki )?page (?P<title>(?-i:[A-Z])(?:{NAME}))(?:{BODY})?")
 def _create(found: re.Match[str], today: date) -> list[Call] | None:
     content = body_in(found["body"]) if found["body"] else ""
     return call("kb_write", title=name_in(found["title"], _DESCRIBED), content=content, mode="create")
@@ -51,8 +59,14 @@ def _append(found: re.Match[str], today: date) -> list[Call] | None:
     rf"append (?!an? |some |more |the (?!text |line ))(?:the (?:text|line) )?(?P<body>.{{1,400}}?) to "
     rf"(?=the |my |page |\[\[){_PAGE}"
 )
+@form(rf"add (?P<body>[^\n:]{{1,400}}?) to (?=(?:the|my) (?-i:[A-Z])|.* wiki page$|\[\[){_PAGE}")
 def _append_unquoted(found: re.Match[str], today: date) -> list[Call] | None:
-    return _append(found, today) if name_in(found["body"]) else None
+    return _append(found, today) if name_in(found["body"], _TO_BE_WRITTEN, most_words=40) else None
+
+
+@form(rf"(?:replace|overwrite) (?:the (?:text|contents?) of )?{_PAGE}(?:{BODY})")
+def _replace(found: re.Match[str], today: date) -> list[Call] | None:
+    return call("kb_write", title=_title(found), content=body_in(found["body"]), mode="replace")
 
 
 @form(
@@ -91,5 +105,6 @@ def _backlinks(found: re.Match[str], today: date) -> list[Call] | None:
 
 @form(rf"(?:{SHOW}|{WHAT_IS} (?:on|in)) {_PAGE}")
 @form(rf"(?:open|show|read)(?: me)? (?P<title>{NAME}) (?:in|from) {_WIKI}(?P<title2>)(?P<title3>)")
+@form(rf"what does {_PAGE} say")
 def _read(found: re.Match[str], today: date) -> list[Call] | None:
     return call("kb_read", title=_title(found))

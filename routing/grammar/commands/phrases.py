@@ -15,7 +15,7 @@ CALLED = r"(?:called|named|titled|entitled|with the (?:title|name))"
 NAME = r"[^:\n]{1,200}?|[\"“][^\"“”\n]{1,200}[\"”]"
 # A text to be stored as it is. It may run over many lines.
 BODY = (
-    r"(?:,? (?:with (?:the |this )?(?:following )?(?:text|contents?|body|words|note)|saying|that says|which says|"
+    r"(?:,? (?:with (?:the |this )?(?:following )?(?:text|contents?|body|words|note|description)|saying|that says|which says|"
     r"that reads|containing the text)(?::\s*|\s+)|\s?:\s+|,? (?:with|containing):\s*|,? (?:with|containing) (?=[\"“]))"
     r"(?P<body>\S[\s\S]*)"
 )
@@ -71,11 +71,11 @@ def asks_for_more(text: str) -> bool:
     return bool(_GOES_ON_ASKING.search(text[-2000:]))
 
 
-def name_in(text: str, doubtful: re.Pattern[str] | None = None) -> str | None:
+def name_in(text: str, doubtful: re.Pattern[str] | None = None, most_words: int = 10) -> str | None:
     """A title or the like. In quotes it may be anything."""
     if quoted := unquoted(text):
         return quoted
-    is_plain = is_literal(text) and len(text.split()) <= 10 and not _GOES_ON.search(text)
+    is_plain = is_literal(text) and len(text.split()) <= most_words and not _GOES_ON.search(text)
     return text.strip(" ,") if is_plain and not (doubtful and doubtful.search(text)) else None
 
 

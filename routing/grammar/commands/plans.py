@@ -5,9 +5,10 @@ from datetime import date
 
 from kos.tools.shapes import Call
 from kos.work.days import read_day
+from kos.work.wording import PLACE
 from memories.text.english import MONTHS, WEEKDAYS
-from routing.grammar.commands.items import items_in
-from routing.grammar.commands.phrases import SHOW, WHAT_IS, form
+from routing.grammar.commands.items import begins_with_a_verb, items_in
+from routing.grammar.commands.phrases import SHOW, WHAT_IS, call, form, unquoted
 
 _MONTH = rf"(?:{'|'.join(name[:3] for name in MONTHS)})[a-z]*"
 _WEEKDAY = rf"(?:{'|'.join(WEEKDAYS)}|mon|tues?|weds?|thu(?:rs?)?|fri|sat|sun)"
@@ -43,6 +44,8 @@ _ELSEWHERE = re.compile(
     r"#\d+)\b",
     re.IGNORECASE,
 )
+_IS_A_STATEMENT = re.compile(r"\b(?:is|are|was|were|has|have|had|been|be|gets?|got|not|just|already)$", re.IGNORECASE)
+_TASK = r"(?:the |my )?(?:task|to-?do|plan item)"
 _NAMES_A_PLAN = re.compile(rf"\b{_ONTO} (?:my|the|\w+['’]s) (?:\w+ )?{_LIST}\b", re.IGNORECASE)
 
 
@@ -60,23 +63,31 @@ def _calls(action: str, items: list[str], today: date, **days: str | None) -> li
 
 def _on_items(action: str, found: re.Match[str], today: date) -> list[Call] | None:
     groups = found.groupdict()
+    if _IS_A_STATEMENT.search(found["items"]):  # "Mark has finished"
+        return None
     if not groups.get("plan") and _ELSEWHERE.search(found["items"]) and action == "move":
         return None
     if not groups.get("plan") and re.search(
         r"\b(?:box\w*|checkbox\w*|answers?|options?|thread|issue|ticket|list)\b", found["items"], re.I
     ):
         return None
-    return _calls(action, items_in(found["items"]), today, day=_day(found), to=groups.get("to"))
+    items = [found["items"]] if PLACE.fullmatch(found["items"]) else items_in(found["items"])
+    return _calls(action, items, today, day=_day(found), to=groups.get("to"))
 
 
 @form(
-    rf"(?:{SHOW}(?: {WHAT_IS} (?:left )?on)?|{WHAT_IS}(?: (?:left |still )?(?:on|in))?|what are|what was(?: on)?) "
+    rf"(?:{SHOW}(?: {WHAT_IS} (?:left )?on)?|{WHAT_IS}(?: (?:still )?(?:left |open )?(?:on|in))?|what are|what was(?: on)?) "
     rf"{_PLAN}"
 )
 @form(rf"(?:what (?:do i have|have i got|else is)|(?:is there|do i have) anything) (?:left )?on {_PLAN}")
 @form(rf"what does {_PLAN} look like")
 @form(rf"(?=.* ){_PLAN}")
-@form(rf"(?:{WHAT_IS}|what (?:do i have|have i got)) (?:planned|left to do|to do|on)(?: for| on)? (?P<day>{_DAY})")
+@form(rf"{WHAT_IS} (?:planned|(?:still )?left(?: to do)?|on my plate)(?: for| on)? (?P<day>{_DAY})")
+@form(rf"what (?:do i have|have i got)(?: planned| left(?: to do)?| to do| on)?(?: for| on)? (?P<day>{_DAY})")
+@form(
+    rf"(?:{SHOW}|what are) my (?:open|remaining|unfinished|outstanding) (?:tasks|items|to-?dos)(?: for (?P<day>{_DAY}))?"
+)
+@form(rf"(?:show|list)(?: me)? my plans (?:for )?(?P<day>{_DAY})")
 @form(r"what do i (?:still )?(?:have|need) to do (?P<day>today|tomorrow)")
 def _show(found: re.Match[str], today: date) -> list[Call] | None:
     day = _day(found)
@@ -85,13 +96,32 @@ def _show(found: re.Match[str], today: date) -> list[Call] | None:
     return [Call("daily_plan", {"action": "show", **({"day": day} if day else {})})]
 
 
+@form(rf"(?:{SHOW}|{WHAT_IS}(?: on)?) (?:my|the) {_LIST} (?:for )?(?:the week|(?P<week>(?:this|next) week))")
+@form(rf"(?:{SHOW}|{WHAT_IS}(?: on)?) (?P<week>(?:this|next) week)['’]?s {_LIST}")
+def _show_week(found: re.Match[str], today: date) -> list[Call] | None:
+    return call("daily_plan", action="show", day=(found["week"] or "this week").lower())
+
+
 @form(rf"(?:(?:for |on )?(?P<day3>{_DAY}),? )?{_ADD} {_ITEMS} {_ONTO} {_PLAN}(?: too| as well)?")
 @form(rf"(?:add|put) (?P<items>(?:an? )?(?:new )?(?:task|to-?do):? [^\n]{{1,400}}?) for (?P<day>{_DAY})")
+@form(r"(?:add|put) (?P<items>[\"“'][^\n]{1,400}[\"”']) (?:to|on) the plan")
 def _add(found: re.Match[str], today: date) -> list[Call] | None:
     text, day = found["items"], _day(found)
     if not day and (dated := _ENDS_WITH_DAY.fullmatch(text)) and len(items_in(text)) == 1:
         text, day = dated[1] or dated[3], dated[2] or dated[4]
     return _calls("add", items_in(text), today, day=day)
+
+
+@form(rf"remind me (?:on )?(?P<day>{_DAY}) to {_ITEMS}")
+@form(rf"remind me to {_ITEMS} (?:on )?(?P<day>{_DAY})")
+@form(rf"add {_ITEMS} (?:for|to) (?P<day>{_DAY})")
+@form(rf"(?:add|create|make) an? (?:new )?(?:task|to-?do) to {_ITEMS}(?: (?:for |on )?(?P<day>{_DAY}))?")
+@form(rf"add to {_PLAN},? {_ITEMS}")
+def _add_a_deed(found: re.Match[str], today: date) -> list[Call] | None:
+    """With so little said of the plan, only what reads as something to do."""
+    items = items_in(found["items"], is_last=True)
+    is_a_deed = items and (begins_with_a_verb(items[0]) or unquoted(found["items"]))
+    return _calls("add", items, today, day=_day(found)) if is_a_deed else None
 
 
 @form(
@@ -101,6 +131,9 @@ def _add(found: re.Match[str], today: date) -> list[Call] | None:
 @form(
     r"(?:(?:add (?:an? )?|create an? )?(?:new )?to-?do|(?:add (?:an? )?(?:new )?|new )task)"
     rf"(?: for (?P<day>{_DAY}))?:\s*(?P<body>[^\n]{{1,400}})"
+)
+@form(
+    rf"(?:(?:my )?plan for (?P<day>{_DAY})|(?P<day2>{_DAY})['’]?s (?:plan|tasks|to-?dos))(?::\s*|\n)(?P<body>[\s\S]{{1,2000}})"
 )
 def _add_what_follows(found: re.Match[str], today: date) -> list[Call] | None:
     return _calls("add", items_in(found["body"].rstrip(". "), is_last=True), today, day=_day(found))
@@ -122,6 +155,9 @@ def _reopen(found: re.Match[str], today: date) -> list[Call] | None:
     rf"(?:complete|tick|cross out|i(?:['’]ve| have)? (?:finished|completed|done|did)) {_ITEMS} (?:on|in|from) "
     rf"(?P<plan>{_PLAN})"
 )
+@form(rf"(?:complete|finish) {_TASK} (?P<items>(?!of |by |for |in |with |below|using )[^\n:]{{1,80}}?){_ON_PLAN}")
+@form(rf"i(?:['’]ve| have)? (?:finished|completed|did) {_ITEMS}[,.;] (?:so )?(?:mark it (?:as )?done|{_TICK} it off)")
+@form(r"done: (?P<items>[^\n]{1,100})")
 def _complete(found: re.Match[str], today: date) -> list[Call] | None:
     return _on_items("complete", found, today)
 
@@ -137,5 +173,14 @@ def _move(found: re.Match[str], today: date) -> list[Call] | None:
 
 
 @form(rf"(?:remove|delete|drop|take|scratch|erase) {_ITEMS} (?:from|off|off of|out of) (?P<plan>{_PLAN})")
+@form(rf"(?:cancel|delete|remove) {_ITEMS} (?:on|in) (?P<plan>{_PLAN})")
+@form(rf"(?:remove|delete) {_TASK} (?P<items>(?!of |from |in |bar|manager)[^\n:]{{1,80}}?){_ON_PLAN}")
 def _remove(found: re.Match[str], today: date) -> list[Call] | None:
-    return _on_items("remove", found, today)
+    is_about_code = re.match(r"(?:the )?(?:duplicate|empty|null)", found["items"], re.IGNORECASE)
+    return None if is_about_code else _on_items("remove", found, today)
+
+
+@form(rf"(?:clear|empty|wipe|delete)(?: out)? (?!plan$){_PLAN}")
+def _clear(found: re.Match[str], today: date) -> list[Call] | None:
+    day = _day(found) or "today"
+    return call("daily_plan", action="clear", day=day) if read_day(day, today) else None

@@ -29,7 +29,7 @@ _ON_A_SCREEN = pattern(
 _ACTIONS = {
     "pause": "pause|suspend|park|shelve",
     "resume": "resume|unpause|reopen|re-open|reactivate",
-    "close": "close|finish|archive|wrap up|close out",
+    "close": "close|finish|complete|resolve|archive|wrap up|close out",
     "delete": "delete|remove",
 }
 _CHANGE = r"(?:set|change|switch|update|shift|move)"
@@ -37,6 +37,9 @@ _CURRENT = r"(?:current |session |active )"
 
 
 def _title(found: re.Match[str]) -> str | None:
+    """Empty for the thread in focus."""
+    if (found["title2"] or "").lower() == "this":
+        return ""
     return name_in(found["title"] or found["title2"], _OTHER_KIND)
 
 
@@ -63,8 +66,15 @@ def _create(found: re.Match[str], today: date) -> list[Call] | None:
     rf"(?:(?:start|create|open|begin) (?=an? |new ){_A_THREAD}|new thread) (?:about|on|for|to track) (?P<title>{NAME})"
 )
 @form(rf"(?:start|begin) an? (?:new )?(?P<title>{NAME}) thread")
+@form(rf"(?:start|create|new) thread (?P<title>(?-i:[A-Z])(?:{NAME}))")
 def _create_about(found: re.Match[str], today: date) -> list[Call] | None:
-    return call("thread_management", action="create", title=name_in(found["title"], _DESCRIBED))
+    title = name_in(re.sub(r"^(?:the|my|our) ", "", found["title"]), _DESCRIBED)
+    return call("thread_management", action="create", title=title)
+
+
+@form(rf"rename {_THREAD} (?:to|as) (?P<to>{NAME})")
+def _rename(found: re.Match[str], today: date) -> list[Call] | None:
+    return call("thread_management", action="rename", title=_title(found), to=name_in(found["to"]))
 
 
 @form(
@@ -79,6 +89,11 @@ def _note(found: re.Match[str], today: date) -> list[Call] | None:
     return call("thread_management", action="update", title=_title(found), note=body_in(found["body"]))
 
 
+@form(rf"add (?!an? |some |more |the )(?P<body>[^\n:]{{1,200}}?) to (?=the |my ){_THREAD}")
+def _note_unquoted(found: re.Match[str], today: date) -> list[Call] | None:
+    return _note(found, today) if " " in found["body"] and name_in(found["body"]) else None
+
+
 @form(rf"(?P<verb>{'|'.join(_ACTIONS.values())}) {_THREAD}(?: for now)?")
 @form(rf"put {_THREAD} on (?P<verb>hold|pause)")
 @form(rf"mark {_THREAD} (?:as )?(?P<verb>done|closed|finished|complete|paused|active)")
@@ -91,13 +106,15 @@ def _set_status(found: re.Match[str], today: date) -> list[Call] | None:
 
 @form(rf"(?:focus on|{_CHANGE} (?:my |the )?{_CURRENT}?focus to|switch to) {_THREAD}")
 def _focus_on_thread(found: re.Match[str], today: date) -> list[Call] | None:
-    return call("session_state", action="set", focus=_title(found))
+    title = _title(found)
+    return call("session_state", action="set", focus=f"{title} thread" if title else None)
 
 
 @form(
     rf"(?:{SHOW}|{WHAT_IS} (?:the (?:status|state|latest) (?:of|on)|in|on|new (?:in|on))|where (?:am i|are we) "
     rf"(?:on|with)) {_THREAD}"
 )
+@form(rf"where did (?:i|we) leave off (?:on|with|in) {_THREAD}")
 def _show(found: re.Match[str], today: date) -> list[Call] | None:
     return call("thread_management", action="show", title=_title(found))
 
@@ -107,12 +124,16 @@ def _show(found: re.Match[str], today: date) -> list[Call] | None:
     rf"(?:focus is now|(?:current|new) focus is)(?: on)?) (?P<focus>{NAME})"
 )
 @form(rf"(?:make|set) (?P<focus>{NAME}) (?:as )?my {_CURRENT}?focus")
+@form(rf"(?:my focus (?:for )?today|today['’]s focus)(?: is(?= (?:on|the|my|\w+ing) )(?: on)?|:) (?P<focus>{NAME})")
+@form(rf"(?:i['’]m|i am) now focus(?:s?)ing on (?P<focus>{NAME})")
+@form(rf"(?:(?:i['’]m|i am) focuss?ing|focus) on (?P<focus>{NAME}) (?:today|this week|from now on)")
 def _set_focus(found: re.Match[str], today: date) -> list[Call] | None:
-    return call("session_state", action="set", focus=name_in(found["focus"], _ON_A_SCREEN))
+    return call("session_state", action="set", focus=name_in(found["focus"], _ON_A_SCREEN, most_words=25))
 
 
 @form(rf"{_CHANGE} (?:my |the )?{_CURRENT}?domain to (?P<domain>[^\W\d_][\w-]{{1,40}})")
 @form(r"(?:switch|change) to (?:the )?(?!an? |another|new|my|that|this)(?P<domain>[^\W\d_][\w-]{1,40}) domain")
+@form(r"(?:switch|change) to (?P<domain>technical|business|creative|consciousness) mode")
 def _set_domain(found: re.Match[str], today: date) -> list[Call] | None:
     return call("session_state", action="set", domain=name_in(found["domain"]))
 

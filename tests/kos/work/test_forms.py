@@ -1,0 +1,28 @@
+from tests.kos.work.working import plan, planned, share, start
+
+
+def test_the_pages_refuse_bad_input_with_its_cause(ada, bob, client):
+    assert client.get("/today").status_code == 302
+    client.force_login(ada.user)
+    (item,), theirs = plan(ada, "Gym"), start(bob, "Choir")
+    for address, fields, status in [
+        ("/today", {"do": "add", "text": "\0"}, 400),
+        ("/today", {"do": "move", "item": item["id"], "to": "never"}, 400),
+        ("/today", {"do": "place", "item": item["id"], "position": "9" * 5000}, 302),
+        ("/today", {"do": "tick", "item": "item_0"}, 404),
+        ("/today", {}, 400),
+        ("/today/never", {}, 404),
+        ("/threads", {"title": "x" * 201}, 400),
+        (theirs["url"], {"do": "delete"}, 404),
+        ("/workspaces", {"do": "delete", "workspace": "bob/default"}, 404),
+    ]:
+        assert client.post(address, fields).status_code == status, fields
+    assert planned(ada) == ["Gym"]
+    for address in ("/today/1900-01-01", "/today/2999-12-31", "/threads?page=x&status=%00"):
+        assert client.get(address).status_code == 200
+
+    share(bob, "default", ada)
+    assert "only to read" in client.get(theirs["url"]).text
+    assert client.post(theirs["url"], {"do": "note", "text": "Hello"}).status_code == 403
+    assert "You left" in client.post("/workspaces", {"do": "leave", "workspace": "bob/default"}, follow=True).text
+    assert client.get(theirs["url"]).status_code == 404
