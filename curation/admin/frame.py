@@ -31,6 +31,7 @@ _GROUPS = {
     "People": {"accounts.user": "person", "auth.group": "group", "accounts.apikey": "key"},
     "Evaluation": {
         "evaluation.run": "analytics",
+        "evaluation.scoredquestion": "quiz",
         "experiments.experiment": "science",
         "labels.label": "rule",
         "labels.trial": "replay",
