@@ -11,6 +11,7 @@ from django.shortcuts import redirect
 from django.template.loader import render_to_string
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
+from django.utils import timezone
 from django.views.decorators.http import require_POST
 from unfold.admin import ModelAdmin
 
@@ -59,14 +60,22 @@ class RecordAdmin(ModelAdmin):
 
 @admin.register(Run)
 class RunAdmin(RecordAdmin):
-    list_display = ("run", "state", "recall", "also", "questions", "cross_validated", "created_at")
+    list_display = ("run", "state", "recall", "also", "asked", "started")
     list_filter = ("kind", "status", "dataset", "strategy", "cross_validated")
     actions = ("compare_two", "cancel")
     list_before_template = "admin/evaluation/above.html"
 
     @admin.display(ordering="dataset")
     def run(self, run: Run) -> str:
-        return str(run)
+        return f"{run}, cross-validated" if run.cross_validated else str(run)
+
+    @admin.display(description="questions", ordering="questions")
+    def asked(self, run: Run) -> int | None:
+        return run.questions or None
+
+    @admin.display(ordering="created_at")
+    def started(self, run: Run) -> str:
+        return f"{timezone.localtime(run.created_at):%Y-%m-%d %H:%M}"
 
     @admin.display(description="status", ordering="status")
     def state(self, run: Run) -> str:

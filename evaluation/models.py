@@ -61,7 +61,8 @@ class Run(models.Model):
     finished_at = models.DateTimeField(null=True)
 
     def __str__(self) -> str:
-        what = {"retrieval": self.strategy, "gates": f"the gate {self.strategy}"}.get(self.kind, self.kind)
+        other = self.kind if self.strategy == "default" else f"{self.kind} ({self.strategy})"
+        what = {"retrieval": self.strategy, "gates": f"the gate {self.strategy}"}.get(self.kind, other)
         return f"{what} on {self.dataset}"
 
     @property

@@ -17,7 +17,11 @@ def is_a_cost(metric: str) -> bool:
 def of_run(run: Run) -> dict[str, Any]:
     # A run from before questions were recorded has only recall for each category.
     categories = run.by_category or {name: {"recall@5": value} for name, value in run.categories.items()}
-    names = [name for name in ["questions", *MAIN[run.kind]] if any(name in own for own in categories.values())]
+    names = [
+        name
+        for name in ["questions", *MAIN[run.kind], "p50_ms", "tokens"]
+        if any(name in own for own in categories.values())
+    ]
     drillable = {name for metrics in run.scored.values_list("metrics", flat=True) for name in metrics}
     return {
         "run": run,
@@ -26,9 +30,9 @@ def of_run(run: Run) -> dict[str, Any]:
         "columns": [*map(label_of, names)],
         "categories": [
             (category, [shown(name, own[name]) if name in own else "-" for name in names])
-            for category, own in categories.items()
+            for category, own in sorted(categories.items())
         ],
-        "matrices": [(name, presenting.matrix(confusion)) for name, confusion in run.confusions.items()],
+        "matrices": presenting.matrices_of(run),
         "others": comparable_with(run).only("kind", "strategy", "dataset", "created_at")[:100],
     }
 
@@ -64,11 +68,11 @@ def of_comparison(comparison: Comparison, metric: str) -> dict[str, Any]:
 
 
 def of_question(row: ScoredQuestion) -> dict[str, Any]:
-    found = {each["id"] for each in row.found}
+    places = {each["id"]: place for place, each in enumerate(row.found, 1)}
     return {
         "row": row,
         "figures": [(label_of(name), shown(name, row.metrics[name])) for name in presenting.in_order(set(row.metrics))],
-        "evidence": [each | {"is_found": each["id"] in found} for each in row.evidence],
+        "evidence": [each | {"place": places.get(each["id"])} for each in row.evidence],
         "verdicts": [(label_of(name), said) for name, said in row.details.get("verdicts", {}).items()],
         "unjudged": [(label_of(name), cause) for name, cause in row.details.get("unjudged", {}).items()],
         "choices": [

@@ -17,7 +17,7 @@ _LABELS = {
     "ndcg@10": "NDCG@10",
     "given_precision": "Precision of what the model is given",
     "given_recall": "Recall of what the model is given",
-    "retrieval_rate": "Questions for which it searches",
+    "retrieval_rate": "Share searched",
     "faithfulness": "Faithfulness",
     "faithfulness_when_written": "Faithfulness of what a model wrote",
     "answer_relevancy": "Answer relevancy",
@@ -42,6 +42,9 @@ _LABELS = {
     "precision@1": "Precision@1",
     "precision@10": "Precision@10",
     "precision@10_ceiling": "Ceiling of precision@10",
+    "confident": "Sure enough to answer alone",
+    "confident_and_right": "Right when sure",
+    "confident_without_answer": "Sure of an unanswerable question",
 }
 _FORMATS = {
     "questions": ".0f",
@@ -139,8 +142,13 @@ def changes_in(comparison: Comparison) -> list[Change]:
     ]
 
 
-def matrix(confusion: dict[str, dict[str, int]]) -> list[list[str]]:
+def matrices_of(run: Run) -> list[tuple[str, list[list[str]]]]:
+    """The smallest first."""
+    return sorted(((name, _matrix(each)) for name, each in run.confusions.items()), key=lambda pair: len(pair[1]))
+
+
+def _matrix(confusion: dict[str, dict[str, int]]) -> list[list[str]]:
     """A row for each label that was expected and a column for each that was chosen, with their headings."""
     labels = sorted({*confusion, *(chosen for row in confusion.values() for chosen in row)})
-    rows = [[name, *(str(confusion[name].get(chosen, 0)) for chosen in labels)] for name in labels if name in confusion]
+    rows = [[name, *(str(confusion.get(name, {}).get(chosen, 0)) for chosen in labels)] for name in labels]
     return [["", *labels], *rows]

@@ -60,8 +60,8 @@ def _figures(runs: Sequence[Run]) -> Iterator[str]:
             judged = f", judged by {run.judge}" if run.judge else ""
             rows = [[each.label, with_interval(run, each.name)] for each in presenting.figures_of(run)]
             yield f"{run.kind.capitalize()} on {run.dataset}, {run.questions:,} questions{judged}\n{_table(rows)}"
-            for name, confusion in run.confusions.items():
-                yield f"By {name}: rows are expected, columns chosen\n{_table(presenting.matrix(confusion))}"
+            for name, matrix in presenting.matrices_of(run):
+                yield f"By {name}: rows are expected, columns chosen\n{_table(matrix)}"
 
 
 def _comparison(comparison: Comparison) -> str:
