@@ -3,6 +3,8 @@ from typing import Any
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.html import format_html
 from django.utils.text import Truncator
 
 from accounts.authentication import user_of
@@ -18,7 +20,7 @@ class TraceAdmin(ReadingAdmin):
     list_select_related = ("user",)
     search_fields = ("query",)
     exclude = ("sources", "memories")
-    readonly_fields = ("answered_from", "created_at")
+    readonly_fields = ("answered_from", "ranking", "created_at")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
         return visible_traces(user_of(request))
@@ -31,3 +33,7 @@ class TraceAdmin(ReadingAdmin):
 
     def answered_from(self, trace: Trace) -> str:
         return memory_links(trace.sources)
+
+    def ranking(self, trace: Trace) -> str:
+        address = reverse("dashboard-trace", args=[trace.pk])
+        return format_html('<a class="cur-link" href="{}">Why each memory ranked where it did</a>', address)

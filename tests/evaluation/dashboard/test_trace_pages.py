@@ -1,0 +1,90 @@
+import numpy as np
+import pytest
+
+from curation.models import AuditEntry
+from routing.models import Trace
+
+NOTES = ["Locker word is plumtree.", "The locker room is upstairs.", "My bike is green.", "Oolong is brewed at 90 C."]
+
+
+def placed(reader, reply):
+    return reader.page(f"/dashboard/traces/{reply['trace_id']}").context["placed"]
+
+
+@pytest.mark.parametrize(
+    ("options", "part"),
+    [({}, "keyword_rank"), ({"strategy": "thorough"}, "cross_encoder"), ({"prefer_recent": True}, "prefer_recent")],
+)
+def test_the_recorded_contributions_add_up_to_the_scores_that_were_served(reader, options, part):
+    ada = reader("ada")
+    ada.api.save_all(NOTES)
+    ada.api.save("My locker word is in the drawer.", timestamp="2020-01-01T00:00:00Z")
+    reply = ada.api.run("search", query="What is my locker word?", **options)
+    found = placed(ada, reply)
+    assert [each.id for each in found] == reply["sources"]
+    points, served = np.array([each.points for each in found]), np.log([hit["score"] for hit in reply["answer"]])
+    assert points - points[0] == pytest.approx(served - served[0], abs=0.05)
+    signals = {reason.signal for reason in found[0].reasons}
+    assert part in signals and "version" not in signals  # which would take up whatever the others left unexplained
+    assert found[0].lifted_by and found[-1].held_back_by
+
+
+def test_a_plain_formula_is_not_explained_by_signals_that_it_never_used(reader):
+    ada = reader("ada")
+    ada.api.save_all(NOTES)
+    reply = ada.api.run("search", query="locker", strategy="keyword")
+    (reason,) = placed(ada, reply)[0].reasons
+    assert (reason.signal, reason.points) == ("formula", pytest.approx(reply["answer"][0]["score"], rel=0.01))
+
+
+def test_other_peoples_words_take_the_admins_permission_and_reading_them_is_logged(operator, reader):
+    ada, staff = reader("ada"), reader("sam", is_staff=True)
+    note = ada.api.save(NOTES[0])
+    trace = ada.api.run("search", query="plumtree")["trace_id"]
+    assert staff.panel("levels")["All"]["Requests"] == "1"
+    for other in (staff, reader("bob")):
+        assert other.client.get(f"/dashboard/traces/{trace}").status_code == 404
+        assert "plumtree" not in other.text("/dashboard/traces") + other.text("/dashboard/traces.csv") + other.text()
+    assert NOTES[0] in ada.text(f"/dashboard/traces/{trace}")
+    assert not AuditEntry.objects.exists()
+    for path in ("/dashboard/traces", "/dashboard/traces.csv", f"/dashboard/traces/{trace}"):
+        assert "plumtree" in operator.text(path)
+    logged = list(AuditEntry.objects.order_by("pk").values_list("ids", flat=True))
+    assert logged == [[f"trace_{trace}"], [f"trace_{trace}"], [f"trace_{trace}", note["id"]]]
+
+
+def test_a_memory_that_is_no_longer_shared_is_not_shown_in_an_old_trace(reader):
+    ada, bob = reader("ada"), reader("bob")
+    ada.api.save(NOTES[0])
+    share = ada.user.workspaces.get().shares.create(user=bob.user)
+    path = f"/dashboard/traces/{bob.api.run('search', query='locker')['trace_id']}"
+    assert "plumtree" in bob.text(path)
+    share.delete()
+    assert "plumtree" not in bob.text(path)
+
+
+def test_forgetting_clears_a_traces_words_and_reasons_and_leaves_its_figures(reader):
+    ada = reader("ada")
+    note = ada.api.save(NOTES[0])
+    trace = ada.api.run("search", query="plumtree")["trace_id"]
+    ada.api.send("DELETE", f"/v1/memories/{note['id']}")
+    for path in ("/dashboard/traces", "/dashboard/traces.csv", f"/dashboard/traces/{trace}"):
+        assert "plumtree" not in ada.text(path)
+    assert Trace.objects.get().contributions is None
+    assert ada.panel("levels")["All"]["Requests"] == "1"
+
+
+def test_the_list_is_paged_and_its_csv_holds_no_formula(reader, traced):
+    ada = reader("ada")
+    written = {
+        "=1+1": "'=1+1",
+        " @SUM(A1)": "' @SUM(A1)",
+        "-2": "'-2",
+        "a;=1+1": "a;'=1+1",
+        "a\n+1": "a\n'+1",
+        'is "自行车", 1+1?': 'is "自行车", 1+1?',
+    }
+    for query in [*written, *["tea"] * 50]:
+        traced(ada.user, query=query)
+    assert [row["question"] for row in ada.csv("/dashboard/traces.csv")[:49:-1]] == list(written.values())
+    assert [len(ada.page("/dashboard/traces", page=page).context["rows"]) for page in (1, 2, 3)] == [50, 6, 0]
