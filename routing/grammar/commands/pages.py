@@ -40,7 +40,8 @@ def _title(found: re.Match[str]) -> str | None:
     rf"(?:,? {CALLED}:? |: | (?=[\"“]))(?P<title>{NAME}){_IN_WIKI}(?:{BODY})?"
 )
 @form(
-    rf"(?:create|make|add|write|save) (?:an? )?(?:new )?(?:wiki )?page (?:{CALLED}|about|on) (?P<title>{NAME})(?!:)(?:{BODY})"
+    rf"(?:create|make|add|write|save) (?:an? )?(?:new )?(?:wiki )?page (?:{CALLED}|about|on) "
+    rf"(?P<title>{NAME})(?!:)(?:{BODY})"
 )
 @form(rf"write (?:an? )?(?:new )?(?:wiki )?page {CALLED} (?P<title>{NAME})(?:{BODY})")
 @form(rf"(?:create (?:an? )?(?:new )?|new )(?:wiki )?page (?P<title>(?-i:[A-Z])(?:{NAME}))(?:{BODY})?")

@@ -15,9 +15,9 @@ CALLED = r"(?:called|named|titled|entitled|with the (?:title|name))"
 NAME = r"[^:\n]{1,200}?|[\"“][^\"“”\n]{1,200}[\"”]"
 # A text to be stored as it is. It may run over many lines.
 BODY = (
-    r"(?:,? (?:with (?:the |this )?(?:following )?(?:text|contents?|body|words|note|description)|saying|that says|which says|"
-    r"that reads|containing the text)(?::\s*|\s+)|\s?:\s+|,? (?:with|containing):\s*|,? (?:with|containing) (?=[\"“]))"
-    r"(?P<body>\S[\s\S]*)"
+    r"(?:,? (?:with (?:the |this )?(?:following )?(?:text|contents?|body|words|note|description)|saying|"
+    r"that says|which says|that reads|containing the text)(?::\s*|\s+)|\s?:\s+|"
+    r",? (?:with|containing):\s*|,? (?:with|containing) (?=[\"“]))(?P<body>\S[\s\S]*)"
 )
 
 _QUOTED = re.compile(r"\"([^\"]+)\"|“([^“”]+)”|'(.+)'|‘(.+)’|`([^`]+)`|\[\[([^\[\]]+)\]\]", re.DOTALL)
@@ -49,8 +49,11 @@ _MORE_THAN_A_NAME = re.compile(
 
 
 def form(source: str) -> Callable[[Reader], Reader]:
+    """Forms are tried in the order in which they are written, though Python applies stacked ones from below."""
+
     def register(reader: Reader) -> Reader:
-        FORMS.append((re.compile(source, re.IGNORECASE), reader))
+        place = next((place for place, (_, other) in enumerate(FORMS) if other is reader), len(FORMS))
+        FORMS.insert(place, (re.compile(source, re.IGNORECASE), reader))
         return reader
 
     return register

@@ -45,6 +45,8 @@ _ELSEWHERE = re.compile(
     re.IGNORECASE,
 )
 _IS_A_STATEMENT = re.compile(r"\b(?:is|are|was|were|has|have|had|been|be|gets?|got|not|just|already)$", re.IGNORECASE)
+_ASKS_FOR_ONE = re.compile(r"^plan (?!for)|^what.{0,3} (?:plan|to.?do)$", re.IGNORECASE)  # "plan tomorrow"
+_RECURS = re.compile(r"\b(?:every|each|daily|weekly|hourly)\b", re.IGNORECASE)
 _TASK = r"(?:the |my )?(?:task|to-?do|plan item)"
 _NAMES_A_PLAN = re.compile(rf"\b{_ONTO} (?:my|the|\w+['’]s) (?:\w+ )?{_LIST}\b", re.IGNORECASE)
 
@@ -76,23 +78,25 @@ def _on_items(action: str, found: re.Match[str], today: date) -> list[Call] | No
 
 
 @form(
-    rf"(?:{SHOW}(?: {WHAT_IS} (?:left )?on)?|{WHAT_IS}(?: (?:still )?(?:left |open )?(?:on|in))?|what are|what was(?: on)?) "
-    rf"{_PLAN}"
+    rf"(?:{SHOW}(?: {WHAT_IS} (?:left )?on)?|{WHAT_IS}(?: (?:still )?(?:left |open )?(?:on|in))?|"
+    rf"what are|what was(?: on)?) {_PLAN}"
 )
-@form(rf"(?:what (?:do i have|have i got|else is)|(?:is there|do i have) anything) (?:left )?on {_PLAN}")
+@form(rf"(?:what (?:do i have|have i got|else is)|(?:is there |do i have )?anything) (?:left )?on {_PLAN}")
 @form(rf"what does {_PLAN} look like")
 @form(rf"(?=.* ){_PLAN}")
 @form(rf"{WHAT_IS} (?:planned|(?:still )?left(?: to do)?|on my plate)(?: for| on)? (?P<day>{_DAY})")
 @form(rf"what (?:do i have|have i got)(?: planned| left(?: to do)?| to do| on)?(?: for| on)? (?P<day>{_DAY})")
 @form(
-    rf"(?:{SHOW}|what are) my (?:open|remaining|unfinished|outstanding) (?:tasks|items|to-?dos)(?: for (?P<day>{_DAY}))?"
+    rf"(?:{SHOW}|what are) my (?:open|remaining|unfinished|outstanding) (?:tasks|items|to-?dos)"
+    rf"(?: for (?P<day>{_DAY}))?"
 )
+@form(rf"what did i plan (?:for )?(?P<day>{_DAY})")
 @form(rf"(?:show|list)(?: me)? my plans (?:for )?(?P<day>{_DAY})")
 @form(r"what do i (?:still )?(?:have|need) to do (?P<day>today|tomorrow)")
 def _show(found: re.Match[str], today: date) -> list[Call] | None:
     day = _day(found)
-    if (day and not read_day(day, today)) or re.search(r"^plan (?!for)|^what.{0,3} (?:plan|to.?do)$", found[0], re.I):
-        return None  # "plan tomorrow" asks for one to be made
+    if (day and not read_day(day, today)) or _ASKS_FOR_ONE.search(found[0]):
+        return None
     return [Call("daily_plan", {"action": "show", **({"day": day} if day else {})})]
 
 
@@ -117,11 +121,12 @@ def _add(found: re.Match[str], today: date) -> list[Call] | None:
 @form(rf"add {_ITEMS} (?:for|to) (?P<day>{_DAY})")
 @form(rf"(?:add|create|make) an? (?:new )?(?:task|to-?do) to {_ITEMS}(?: (?:for |on )?(?P<day>{_DAY}))?")
 @form(rf"add to {_PLAN},? {_ITEMS}")
+@form(rf"i (?:need|have) to {_ITEMS}[,.;] (?:so |please )?(?:add|put) (?:it|that) {_ONTO} {_PLAN}")
 def _add_a_deed(found: re.Match[str], today: date) -> list[Call] | None:
     """With so little said of the plan, only what reads as something to do."""
     items = items_in(found["items"], is_last=True)
     is_a_deed = items and (begins_with_a_verb(items[0]) or unquoted(found["items"]))
-    return _calls("add", items, today, day=_day(found)) if is_a_deed else None
+    return _calls("add", items, today, day=_day(found)) if is_a_deed and not _RECURS.search(found["items"]) else None
 
 
 @form(
@@ -133,7 +138,8 @@ def _add_a_deed(found: re.Match[str], today: date) -> list[Call] | None:
     rf"(?: for (?P<day>{_DAY}))?:\s*(?P<body>[^\n]{{1,400}})"
 )
 @form(
-    rf"(?:(?:my )?plan for (?P<day>{_DAY})|(?P<day2>{_DAY})['’]?s (?:plan|tasks|to-?dos))(?::\s*|\n)(?P<body>[\s\S]{{1,2000}})"
+    rf"(?:(?:my )?plan for (?P<day>{_DAY})|(?P<day2>{_DAY})['’]?s (?:plan|tasks|to-?dos))"
+    r"(?::\s*|\n)(?P<body>[\s\S]{1,2000})"
 )
 def _add_what_follows(found: re.Match[str], today: date) -> list[Call] | None:
     return _calls("add", items_in(found["body"].rstrip(". "), is_last=True), today, day=_day(found))
@@ -155,8 +161,12 @@ def _reopen(found: re.Match[str], today: date) -> list[Call] | None:
     rf"(?:complete|tick|cross out|i(?:['’]ve| have)? (?:finished|completed|done|did)) {_ITEMS} (?:on|in|from) "
     rf"(?P<plan>{_PLAN})"
 )
-@form(rf"(?:complete|finish) {_TASK} (?P<items>(?!of |by |for |in |with |below|using )[^\n:]{{1,80}}?){_ON_PLAN}")
-@form(rf"i(?:['’]ve| have)? (?:finished|completed|did) {_ITEMS}[,.;] (?:so )?(?:mark it (?:as )?done|{_TICK} it off)")
+@form(
+    rf"(?:complete|finish) {_TASK} (?P<items>(?!(?:of|by|for|in|with|below|using|you|i|we)\b)[^\n:]{{1,80}}?){_ON_PLAN}"
+)
+@form(
+    rf"i(?:['’]ve| have)? (?:finished|completed|did|done) {_ITEMS}[,.;] (?:so )?(?:mark it (?:as )?done|{_TICK} it off)"
+)
 @form(r"done: (?P<items>[^\n]{1,100})")
 def _complete(found: re.Match[str], today: date) -> list[Call] | None:
     return _on_items("complete", found, today)
@@ -174,7 +184,7 @@ def _move(found: re.Match[str], today: date) -> list[Call] | None:
 
 @form(rf"(?:remove|delete|drop|take|scratch|erase) {_ITEMS} (?:from|off|off of|out of) (?P<plan>{_PLAN})")
 @form(rf"(?:cancel|delete|remove) {_ITEMS} (?:on|in) (?P<plan>{_PLAN})")
-@form(rf"(?:remove|delete) {_TASK} (?P<items>(?!of |from |in |bar|manager)[^\n:]{{1,80}}?){_ON_PLAN}")
+@form(rf"(?:remove|delete) {_TASK} (?P<items>(?!of |from |in |bar|manager|scheduler)[^\n:]{{1,80}}?){_ON_PLAN}")
 def _remove(found: re.Match[str], today: date) -> list[Call] | None:
     is_about_code = re.match(r"(?:the )?(?:duplicate|empty|null)", found["items"], re.IGNORECASE)
     return None if is_about_code else _on_items("remove", found, today)

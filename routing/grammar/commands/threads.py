@@ -19,7 +19,7 @@ _OTHER_KIND = pattern(
     r"next|"
     r"previous|same|python|java|common)$|(?:an?|this|that|in|from|with|using|after|before|until|to|is|of|pool|safety|"
     r"dump|"
-    r"count|id|\d+)\b)|\b(?:twitter|reddit|slack|discord|forum|e-?mail|gmail|tweets?|seconds?|ms|each|every)\b|"
+    r"deadlock|leak|count|id|\d+)\b)|\b(?:twitter|reddit|slack|discord|forum|e-?mail|gmail|tweets?|seconds?|ms|each|every)\b|"
     r"\b(?:in|using) (?:python|java|rust|go|c|kotlin|swift|ruby)\b"
 )
 _DESCRIBED = pattern(rf"{_OTHER_KIND.pattern}|\b(?:that|which|with|why|how)\b")
@@ -120,7 +120,7 @@ def _show(found: re.Match[str], today: date) -> list[Call] | None:
 
 
 @form(
-    rf"(?:{_CHANGE} (?:my |our |today['’]s |the (?={_CURRENT}))?{_CURRENT}?focus(?: for today)?(?: to| on| as|:)|my "
+    rf"(?:{_CHANGE} (?:my |our |today['’]s |the )?{_CURRENT}?focus(?: for today)?(?: to| on| as|:)|my "
     rf"(?:focus is now|(?:current|new) focus is)(?: on)?) (?P<focus>{NAME})"
 )
 @form(rf"(?:make|set) (?P<focus>{NAME}) (?:as )?my {_CURRENT}?focus")
