@@ -92,7 +92,7 @@ def _need(experiment: Experiment, row: Row) -> tuple[int, float, str]:
     control, treatment = row.control, row.treatment
     have, effect = min(control.units, treatment.units), _effect(experiment, control)
     if have < LEAST_UNITS or not effect:
-        words = f"The plan is {experiment.planned:,} conversations an arm that have this outcome."
+        words = f"The plan is {experiment.planned:,} conversations an arm that have the primary outcome."
         if have < LEAST_UNITS:
             words += f" The real need is worked out once each arm has {LEAST_UNITS} {experiment.unit}s with it."
         seen = min(control.observations, treatment.observations) if experiment.unit == Unit.USER else have
@@ -106,7 +106,7 @@ def _need(experiment: Experiment, row: Row) -> tuple[int, float, str]:
     )
     words = (
         f"At the spread seen so far, finding a change of {experiment.effect_percent}% with {POWER:.0%} power takes "
-        f"{needed:,} {experiment.unit}s an arm that have this outcome. The smaller arm has {have:,}."
+        f"{needed:,} {experiment.unit}s an arm that have the primary outcome. The smaller arm has {have:,}."
     )
     return needed, min(have / needed, 1), words
 

@@ -48,6 +48,10 @@ class LabelAdmin(StaffAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet:
         return Label.objects.filter(trace__in=visible_traces(user_of(request)))
 
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        """Django asks it before it deletes a labelled trace."""
+        return obj is not None and labelling.may_label(user_of(request), obj.trace)
+
     def get_urls(self) -> list[URLPattern]:
         view = self.admin_site.admin_view(self.trace_view)
         return [path("trace/<str:pk>/", view, name="labels_label_trace"), *super().get_urls()]

@@ -124,6 +124,17 @@ def test_forgetting_an_answer_that_search_missed_takes_the_question_and_its_labe
     assert "has been forgotten" in notices(label(admin_client, trace, **{bike: "relevant"}))
 
 
+def test_labels_go_with_their_trace_and_with_the_account(ada, admin_client):
+    dog = ada.save(DOG)["id"]
+    first, second = (asked(ada, question) for question in ("What is my greyhound called?", "Who is Biscuit?"))
+    for trace in (first, second):
+        label(admin_client, trace, **{dog: "relevant"})
+    admin_client.post(page("routing_trace_delete", first.pk), {"post": "yes"})
+    assert Label.objects.get().trace == second
+    ada.send("DELETE", "/v1/account", {"token": ada.send("DELETE", "/v1/account").json()["token"]})
+    assert not Label.objects.exists()
+
+
 def test_a_refit_is_served_only_if_it_wins_on_held_out_questions_and_can_be_rolled_back(ada, admin_client, monkeypatch):
     notes = load_dataset(BUNDLED / "notes" / "02.json")
     monkeypatch.setattr(refitting, "with_bundled", lambda _: [notes])  # all of them take a minute
