@@ -6,6 +6,7 @@ from django.db.models import Q, QuerySet
 
 from accounts.models import User
 from curation.models import Action, AuditEntry
+from kos.tools.models import ToolCall
 from memories.forgetting import Forgetting
 from memories.ids import memory_id
 from memories.models import Conversation, Memory
@@ -13,7 +14,7 @@ from routing.models import Trace
 
 MOST_IDS = 1000
 
-Readable = Memory | Conversation | Trace
+Readable = Memory | Conversation | Trace | ToolCall
 
 
 def record(

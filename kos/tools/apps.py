@@ -6,14 +6,15 @@ class ToolsConfig(AppConfig):
     name = "kos.tools"
 
     def ready(self) -> None:
-        from kos.tools import calls, catalog, exporting, installing
+        from kos.tools import catalog, erasing, exporting, installing
         from kos.tools.models import Domain, McpServer, Tool
-        from memories.forgetting import register_eraser
+        from memories.forgetting import register_eraser, register_witness
         from memories.rewording import register_reviser
         from transfer.archive import sections
 
-        register_eraser(calls.erase)
-        register_reviser(calls.revise)
+        register_eraser(erasing.erase)
+        register_witness(erasing.clear_telling)
+        register_reviser(erasing.revise)
         for section in exporting.SECTIONS:
             sections.register(section)
         post_migrate.connect(installing.after_migrate, sender=self)

@@ -11,8 +11,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from accounts.models import User
-from kos.tools import cache, learning, vectors
-from kos.tools.models import ToolCall, Use
+from kos.tools.models import ToolCall
 from kos.tools.registry import Runnable
 from kos.tools.shapes import Call, Caller, Outcome
 from memories.models import Memory
@@ -90,7 +89,7 @@ def record(*, caller: Caller, ended: Sequence[Ended]) -> list[Outcome]:
         ToolCall.objects.bulk_update(waited, ["status", "error", "timed_out", "latency_ms", "wrote_at", "memories"])
     touched = {pk for row in rows for pk in row.memories}
     if gone := touched - _still_there(touched):  # forgotten while the call ran, when there was no row to clear
-        _clear(ToolCall.objects.filter(pk__in=[row.pk for row in rows], memories__overlap=list(gone)))
+        clear(ToolCall.objects.filter(pk__in=[row.pk for row in rows], memories__overlap=list(gone)))
     return [replace(each.outcome, id=row.pk) for each, row in zip(ended, rows, strict=True)]
 
 
@@ -110,36 +109,9 @@ def decline(user: User, ids: Sequence[int]) -> None:
     waiting(user).filter(pk__in=ids).update(status=Status.DECLINED)
 
 
-def _clear(rows: QuerySet[ToolCall]) -> None:
+def clear(rows: QuerySet[ToolCall]) -> None:
     rows.filter(status=Status.WAITING).update(status=Status.DECLINED)
     rows.update(arguments={}, error="", memories=[])
-
-
-def _drop_held() -> None:
-    cache.clear()
-    learning.drop_held()
-    vectors.drop_requests()
-
-
-def erase(memory_ids: list[int]) -> None:
-    """Arguments can give away what a call was about, so they go. The figures stay."""
-    _clear(ToolCall.objects.filter(memories__overlap=memory_ids))
-    _drop_held()
-    transaction.on_commit(_drop_held)  # until then, others can still read the text
-
-
-def revise(memory: Memory, lost: set[str]) -> None:
-    if lost:
-        Use.objects.filter(question=memory).delete()
-        erase([memory.pk])
-
-
-@transaction.atomic
-def clear_history(*, user: User) -> None:
-    """The user's calls, and what ranking has learned from them."""
-    ToolCall.objects.filter(user=user).delete()
-    Use.objects.filter(user=user).delete()
-    transaction.on_commit(_drop_held)
 
 
 def delete_old() -> None:

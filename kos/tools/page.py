@@ -14,7 +14,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
 from accounts.authentication import user_of
-from kos.tools import breakers, builtin, calls, domains, ranking, registry, selectors
+from kos.tools import breakers, builtin, calls, domains, erasing, ranking, registry, selectors
 from kos.tools.models import ToolCall
 from kos.tools.shapes import Entry
 from restapi.cleaning import clean_text
@@ -77,7 +77,7 @@ def _arguments(call: ToolCall) -> list[tuple[str, str]]:
 def tools(request: HttpRequest) -> HttpResponse:
     user = user_of(request)
     if request.method == "POST":
-        calls.clear_history(user=user)
+        erasing.clear_history(user=user)
         messages.success(request, "Your calls are deleted, with what was learned from them.")
         return redirect("tools")
     entries, asked = registry.for_listing(user), clean_text(request.GET.get("q", "")).strip()

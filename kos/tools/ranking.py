@@ -15,6 +15,7 @@ __all__ = ["FITS", "entries_from", "handful", "rank", "served_by", "steps_of"]
 
 _MOST_STEPS = 6
 _FAVOUR = 0.05  # enough to decide between near equals, and no more
+_WHOLE = 0.2  # by how much a step must beat the whole message, which says more of what a tool is for
 _BREAK = re.compile(r"(?i)(?<=[.?!;])\s+|[\n。；，]|,\s+|\s+(?:and then|and also|and|then|after that)\s+")
 
 
@@ -75,4 +76,5 @@ def served_by(message: str, entries: Sequence[Entry]) -> list[tuple[str, str]]:
     if len(steps) < 2:
         return [(entry.name, message) for entry in entries]
     table = scoring.scores([*steps, message], entries)
+    table[-1] += _WHOLE
     return [(entry.name, [*steps, message][row]) for entry, row in zip(entries, table.argmax(axis=0), strict=True)]

@@ -11,7 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.authentication import user_of
-from kos.tools import calls, execution, ranking, registry, selectors
+from kos.tools import calls, erasing, execution, ranking, registry, selectors
 from kos.tools.api import shapes
 from kos.tools.models import ToolCall
 from kos.tools.shapes import Call, Caller, Outcome
@@ -97,7 +97,7 @@ class Calls(ApiView):
     def delete(self, request: Request) -> Response:
         """Delete the record of your calls, and what ranking has learned from them."""
         self.read_query(Closed)  # a filter must not be taken for "all"
-        calls.clear_history(user=user_of(request))
+        erasing.clear_history(user=user_of(request))
         return Response(status=204)
 
 

@@ -1,0 +1,64 @@
+"""The tools' part in forgetting."""
+
+from collections.abc import Sequence
+
+from django.db import transaction
+from django.db.models import QuerySet, TextField
+from django.db.models.expressions import RawSQL
+
+from accounts.models import Share, User
+from kos.tools import cache, calls, learning, vectors
+from kos.tools.models import ToolCall, Use
+from memories import quoting
+from memories.forgetting import Forgetting
+from memories.models import Memory, MemoryType
+
+# The error, and every value among the arguments without its name.
+_WORDS = """
+    error || ' ' || array_to_string(ARRAY(
+        SELECT leaf #>> '{}' FROM jsonb_path_query(arguments, 'strict $.**') AS leaf
+        WHERE jsonb_typeof(leaf) IN ('string', 'number')
+    ), ' ')
+"""
+
+
+def _drop_held() -> None:
+    cache.clear()
+    learning.drop_held()
+    vectors.drop_requests()
+
+
+def erase(memory_ids: list[int]) -> None:
+    """Arguments can give away what a call was about, so they go. The figures stay."""
+    calls.clear(ToolCall.objects.filter(memories__overlap=memory_ids))
+    _drop_held()
+    transaction.on_commit(_drop_held)  # until then, others can still read the text
+
+
+def _of_readers(owner_ids: Sequence[int]) -> QuerySet[ToolCall]:
+    guests = Share.objects.filter(workspace__owner__in=owner_ids).values_list("user", flat=True)
+    rows = ToolCall.objects.filter(user__in=[*owner_ids, *guests]).exclude(arguments={}, error="")
+    return rows.annotate(words=RawSQL(_WORDS, [], TextField()))
+
+
+def clear_telling(forgetting: Forgetting) -> None:
+    """Calls that give a memory away though they never touched it, such as a search of the web for its words."""
+    doomed = forgetting.memory_ids
+    said = Memory.objects.filter(pk__in=quoting.among(doomed)).exclude(type=MemoryType.SUMMARY)
+    telling = quoting.revealing(_of_readers(forgetting.owner_ids), "words", said, doomed)
+    calls.clear(ToolCall.objects.filter(pk__in=telling))
+
+
+def revise(memory: Memory, lost: set[str]) -> None:
+    if lost:
+        Use.objects.filter(question=memory).delete()
+        calls.clear(ToolCall.objects.filter(pk__in=quoting.holding(_of_readers([memory.owner_id]), "words", lost)))
+        erase([memory.pk])
+
+
+@transaction.atomic
+def clear_history(*, user: User) -> None:
+    """The user's calls, and what ranking has learned from them."""
+    ToolCall.objects.filter(user=user).delete()
+    Use.objects.filter(user=user).delete()
+    transaction.on_commit(_drop_held)
