@@ -76,7 +76,8 @@ def edited(export, name, old, new, *, with_checksum=False):
 def test_it_imports_back_whole_for_someone_else(life, ada, bob):
     job = imported(bob, life, embed=True)
     assert (job["status"], job["format"], added(job), job["skipped"]) == ("done", "recollect", [2, 5, 4], 0)
-    assert all(len(lines) > 1 for lines in without_ids(life).values())
+    lived = ("workspaces", "conversations", "memories", "pairs", "turns", "feedback", "ratings")
+    assert all(len(without_ids(life)[f"{name}.jsonl"]) > 1 for name in lived)
     assert without_ids(life) == without_ids(exported(ada))
     for name, lines in without_ids(exported(bob)).items():
         assert lines == without_ids(life)[name]

@@ -100,7 +100,9 @@ def _restore(archive: Archive, found: Survey, progress: Progress) -> None:
 def _ids(shape: serializers.Field, values: Sequence[Any], kind: type[records.Id]) -> list[int]:
     """Every id of that kind in these values of that shape."""
     if isinstance(shape, serializers.Serializer):
-        return [pk for name, field in shape.fields.items() for pk in _ids(field, [each[name] for each in values], kind)]
+        # An older export lacks the fields that were added since.
+        columns = ((field, [each[name] for each in values if name in each]) for name, field in shape.fields.items())
+        return [pk for field, column in columns for pk in _ids(field, column, kind)]
     if isinstance(shape, serializers.ListField | serializers.ListSerializer) and shape.child:
         return _ids(shape.child, [item for each in values for item in each], kind)
     return list(values) if isinstance(shape, kind) else []

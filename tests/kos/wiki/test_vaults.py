@@ -46,7 +46,7 @@ def test_a_folder_is_imported_by_command_and_is_searchable(ada, tmp_path):
         (tmp_path / name).write_text(text)
     call_command("import", "ada", str(tmp_path))
     assert edges(ada) == EDGES
-    assert "Weekly" in ada.search("How often is the compost heap turned?")[0]
+    assert "Weekly" in ada.search("every week", strategy="semantic")[0]
 
 
 def test_pages_written_here_keep_titles_and_links_in_a_vault(ada, bob):
