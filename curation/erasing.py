@@ -44,11 +44,11 @@ def replies_on_work(doomed: list[int]) -> list[int]:
     wordings = [terms for text in work.texts_going(doomed) if (terms := set(query_terms(text)))]
     if not wordings:
         return []
-    said = _said(doomed)
+    said = Memory.objects.filter(pk__in=quoting.among(doomed))
     owners = said.values("owner")
     people = Q(user__in=owners) | Q(user__in=Share.objects.filter(workspace__owner__in=owners).values("user"))
     on_work = reduce(or_, (Q(activity__contains=[{"name": name}]) for name in _WORK_TOOLS))
-    turns = Turn.objects.filter(people, on_work, updated_at__gte=said.earliest("timestamp").timestamp)
+    turns = Turn.objects.filter(people, on_work, updated_at__gte=said.order_by("created_at").values("created_at")[:1])
     replies = turns.exclude(reply=None).exclude(status=Status.RUNNING).values_list("reply", "reply__content")
     held = ((pk, set(query_terms(text))) for pk, text in replies.iterator())
     return [pk for pk, terms in held if any(wording <= terms for wording in wordings)]

@@ -46,7 +46,10 @@ _ELSEWHERE = re.compile(
 )
 _IS_A_STATEMENT = re.compile(r"\b(?:is|are|was|were|has|have|had|been|be|gets?|got|not|just|already)$", re.IGNORECASE)
 _ASKS_FOR_ONE = re.compile(r"^plan (?!for)|^what.{0,3} (?:plan|to.?do)$", re.IGNORECASE)  # "plan tomorrow"
-_RECURS = re.compile(r"\b(?:every|each|daily|weekly|hourly)\b", re.IGNORECASE)
+_AT_ANOTHER_TIME = re.compile(
+    r"\b(?:every|each|daily|weekly|hourly|next|later|in (?:\d+|an?|two|three) \w+)\b", re.IGNORECASE
+)
+_MEANT_AS_A_DATE = re.compile(rf"\b(?:{'|'.join(MONTHS)})\b|\d{{4}}-", re.IGNORECASE)  # the tool says what is wrong
 _TASK = r"(?:the |my )?(?:task|to-?do|plan item)"
 _NAMES_A_PLAN = re.compile(rf"\b{_ONTO} (?:my|the|\w+['’]s) (?:\w+ )?{_LIST}\b", re.IGNORECASE)
 
@@ -58,7 +61,8 @@ def _day(found: re.Match[str]) -> str | None:
 
 def _calls(action: str, items: list[str], today: date, **days: str | None) -> list[Call] | None:
     named = {name: words for name, words in days.items() if words}
-    if not all(read_day(words, today) for words in named.values()) or any(map(_NAMES_A_PLAN.search, items)):
+    are_days = all(read_day(words, today) or _MEANT_AS_A_DATE.search(words) for words in named.values())
+    if not are_days or any(map(_NAMES_A_PLAN.search, items)):
         return None
     return [Call("daily_plan", {"action": action, "item": item, **named}) for item in items]
 
@@ -90,6 +94,7 @@ def _on_items(action: str, found: re.Match[str], today: date) -> list[Call] | No
     rf"(?:{SHOW}|what are) my (?:open|remaining|unfinished|outstanding) (?:tasks|items|to-?dos)"
     rf"(?: for (?P<day>{_DAY}))?"
 )
+@form(r"what are my plans (?:for )?(?P<day>today|tomorrow)")
 @form(rf"what did i plan (?:for )?(?P<day>{_DAY})")
 @form(rf"(?:show|list)(?: me)? my plans (?:for )?(?P<day>{_DAY})")
 @form(r"what do i (?:still )?(?:have|need) to do (?P<day>today|tomorrow)")
@@ -117,7 +122,7 @@ def _add(found: re.Match[str], today: date) -> list[Call] | None:
 
 
 @form(rf"remind me (?:on )?(?P<day>{_DAY}) to {_ITEMS}")
-@form(rf"remind me to {_ITEMS} (?:on )?(?P<day>{_DAY})")
+@form(rf"remind me to {_ITEMS}(?: (?:on )?(?P<day>{_DAY}))?")
 @form(rf"add {_ITEMS} (?:for|to) (?P<day>{_DAY})")
 @form(rf"(?:add|create|make) an? (?:new )?(?:task|to-?do) to {_ITEMS}(?: (?:for |on )?(?P<day>{_DAY}))?")
 @form(rf"add to {_PLAN},? {_ITEMS}")
@@ -126,7 +131,11 @@ def _add_a_deed(found: re.Match[str], today: date) -> list[Call] | None:
     """With so little said of the plan, only what reads as something to do."""
     items = items_in(found["items"], is_last=True)
     is_a_deed = items and (begins_with_a_verb(items[0]) or unquoted(found["items"]))
-    return _calls("add", items, today, day=_day(found)) if is_a_deed and not _RECURS.search(found["items"]) else None
+    return (
+        _calls("add", items, today, day=_day(found))
+        if is_a_deed and not _AT_ANOTHER_TIME.search(found["items"])
+        else None
+    )
 
 
 @form(

@@ -124,11 +124,17 @@ def _show(found: re.Match[str], today: date) -> list[Call] | None:
     rf"(?:focus is now|(?:current|new) focus is)(?: on)?) (?P<focus>{NAME})"
 )
 @form(rf"(?:make|set) (?P<focus>{NAME}) (?:as )?my {_CURRENT}?focus")
-@form(rf"(?:my focus (?:for )?today|today['’]s focus)(?: is(?= (?:on|the|my|\w+ing) )(?: on)?|:) (?P<focus>{NAME})")
-@form(rf"(?:i['’]m|i am) now focus(?:s?)ing on (?P<focus>{NAME})")
-@form(rf"(?:(?:i['’]m|i am) focuss?ing|focus) on (?P<focus>{NAME}) (?:today|this week|from now on)")
 def _set_focus(found: re.Match[str], today: date) -> list[Call] | None:
     return call("session_state", action="set", focus=name_in(found["focus"], _ON_A_SCREEN, most_words=25))
+
+
+@form(rf"(?:my focus (?:for )?today|today['’]s focus)(?: is(?= (?:on|the|my|\w+ing) )(?: on)?|:) (?P<focus>{NAME})")
+@form(rf"my focus is(?= (?:on|the) )(?: on)? (?P<focus>{NAME})")
+@form(rf"(?:i['’]m|i am) now focuss?ing on (?P<focus>{NAME})")
+@form(rf"(?:(?:i['’]m|i am) focuss?ing|focus) on (?P<focus>{NAME}) (?:today|this week|from now on)")
+def _state_focus(found: re.Match[str], today: date) -> list[Call] | None:
+    """After a comma there is likely a question."""
+    return None if "," in found["focus"] else _set_focus(found, today)
 
 
 @form(rf"{_CHANGE} (?:my |the )?{_CURRENT}?domain to (?P<domain>[^\W\d_][\w-]{{1,40}})")
