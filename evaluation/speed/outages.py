@@ -52,6 +52,7 @@ _REQUESTS = (
     _Request("Search the web for the ferry timetable", "web", "https://example.org/0", "web_search", "query"),
     _Request("Draw a windmill at sunset", "images", "/v1/images/", "image_generate", "prompt"),
     _Request("Read ticket 41 in the issue tracker", "remote", RECORD, "remote__read", "name"),
+    _Request("Fetch ticket 42 from the issue tracker", "remote", RECORD, "remote__read", "name"),
     _Request("Read the file budget.txt from my disk", "local", RECORD, "local__read", "name"),
     _Request("Open the page Pricing", "wiki", "14 euros"),
     _Request("What's on my plan today?", "work", "Item 3"),

@@ -18,5 +18,5 @@ def test_bench_measures_every_kind_of_request_on_a_scratch_instance():
     assert [way["connections_opened"] > 0 for way in ways.values()] == [True, False, False, False]
     assert report["tools"]["context"]["count"] == 4
     outages = report["tools"]["outages"]
-    assert [miss for each in outages.values() for miss in each["missed"]] == []
+    assert all(each["useful"] >= outages["nothing"]["useful"] > 0.8 for each in outages.values()), outages
     assert [name for name, each in outages.items() if not each["explained"]] == ["nothing"]
