@@ -52,10 +52,10 @@ _STATEMENTS = f"""
     SELECT %(user)s, id, 1 + id %% 5, random() < 0.8, updated_at FROM memories_conversation;
 
     INSERT INTO tools_toolcall (name, service, user_id, arguments, status, error, cached, timed_out, latency_ms,
-        memories, created_at)
+        memories, in_chat, created_at)
     SELECT 'tool_' || id / 10 %% 15, 'wiki', user_id, jsonb_build_object(),
            CASE WHEN id %% 370 = 0 THEN 'failed' ELSE 'done' END, '', false, false, latency_ms, ARRAY[]::bigint[],
-           created_at FROM routing_trace WHERE id %% 10 = 0;
+           true, created_at FROM routing_trace WHERE id %% 10 = 0;
 
     {_MEMORY}
     SELECT id + 1, %(user)s, %(workspace)s, 'page', 'A page.', created_at, jsonb_build_object(), NULL, NULL, NULL,
