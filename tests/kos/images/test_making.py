@@ -97,7 +97,8 @@ def test_a_key_goes_only_to_its_own_server(db, settings):
 
 
 def test_a_link_is_followed_without_the_key_and_not_to_another_private_server(studio):
-    def linking(url, file=(200, png())):
+    def linking(url, file=None):
+        file = file or (200, png())
         studio.answer = lambda asked: file if asked.method == "GET" else (200, {"data": [{"url": url}]})
 
     linking(f"{studio.origin}/out.png")

@@ -97,6 +97,8 @@ def test_over_http_it_sends_its_headers_and_outlasts_failures(remote):
 _HOLDER = """
 import asyncio, sys, django
 django.setup()
+import chat.edges.mcp, kos.mcp.client
+assert 'mcp' not in sys.modules, 'The SDK would slow every start.'
 from kos.mcp.access import Access
 from kos.mcp.connection import Connection
 async def hold():
@@ -107,7 +109,7 @@ asyncio.run(hold())
 """
 
 
-def test_no_process_outlives_recollect_even_if_it_is_killed():
+def test_the_sdk_loads_on_first_use_and_no_server_outlives_a_killed_recollect():
     command, environment = [sys.executable, "-c", _HOLDER, UNRULY], {"DJANGO_SETTINGS_MODULE": "memproject.settings"}
     with subprocess.Popen(command, env=os.environ | environment, stdout=subprocess.PIPE, text=True) as holder:
         pids = holder.stdout.readline().split()
