@@ -146,7 +146,7 @@ class DomainAdmin(Switching):
 
 @admin.register(ToolCall)
 class ToolCallAdmin(ReadingAdmin):
-    list_display = ("created_at", "name", "status", "given", "latency_ms", "cached", "user")
+    list_display = ("created_at", "name", "status", "given", "took", "user")
     list_filter = ("status", "name", "cached", "timed_out", "created_at")
     search_fields = ("name", "error", "user__username")
     search_help_text = "Tool, error or user"
@@ -160,6 +160,10 @@ class ToolCallAdmin(ReadingAdmin):
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return user_of(request).is_superuser or obj is None or obj.user_id == request.user.pk
+
+    @admin.display(ordering="latency_ms")
+    def took(self, call: ToolCall) -> str:
+        return "cached" if call.cached else f"{call.latency_ms:,.0f} ms" if call.latency_ms else "-"
 
     @admin.display(description="Arguments")
     def given(self, call: ToolCall) -> str:

@@ -41,7 +41,8 @@ def _text_of(path: Path) -> str:
 def _metatool(folder: Path) -> ToolSet:
     described, path = opened(folder / "tools.json"), folder / "queries.csv"
     tools = [Entry(name, described[name].text(_LONGEST, may_be_blank=True), {}, "client") for name in described.names()]
-    names, requests = set(described.names()), {}
+    names = set(described.names())
+    requests: dict[str, Request] = {}
     try:
         rows = list(csv.DictReader(io.StringIO(_text_of(path))))
     except csv.Error as error:

@@ -11,12 +11,12 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from accounts.models import User
+from kos.tools import catalog
 from kos.tools.models import ToolCall
 from kos.tools.registry import Runnable
 from kos.tools.shapes import Call, Caller, Outcome
 from memories.models import Memory
 from memories.offers import LIFETIME
-from restapi.cleaning import clean_text
 
 Status = ToolCall.Status
 _KEPT = 1000  # characters of an error, and of each text among the arguments
@@ -47,11 +47,12 @@ def shown(row: ToolCall) -> dict[str, Any]:
 
 def _row(caller: Caller, ended: Ended) -> ToolCall:
     outcome = ended.outcome
+    known = ended.tool.row if ended.tool else catalog.current.get().tools.get(outcome.call.name)
     row = ToolCall(
         pk=outcome.id,
-        tool_id=ended.tool.row.pk if ended.tool else None,
-        # The name of a tool that does not exist could be any text.
-        name=ended.tool.row.name if ended.tool else clean_text(outcome.call.name)[:64] if caller.may_write else "",
+        tool_id=known.pk if known else None,
+        # The name of a tool that does not exist could be any text, so only the error has it.
+        name=known.name if known else "",
         service=outcome.service,
         user=caller.scope.user,
         status=outcome.status,

@@ -66,9 +66,14 @@ def _groups(entries: list[Entry]) -> list[dict[str, Any]]:
     ]
 
 
+def _in_words(value: object) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(_in_words, value))
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
 def _arguments(call: ToolCall) -> list[tuple[str, str]]:
-    given = calls.shown(call).items()
-    return [(name, each if isinstance(each, str) else json.dumps(each, ensure_ascii=False)) for name, each in given]
+    return [(name, _in_words(value)) for name, value in calls.shown(call).items()]
 
 
 @login_required

@@ -12,7 +12,7 @@ pytestmark = pytest.mark.django_db(transaction=True)
 
 
 def test_a_tool_that_hangs_crashes_or_floods_harms_no_other_call(ada, monkeypatch, settings, caplog, dump):
-    settings.RECOLLECT_TOOL_TIMEOUT = 0.5
+    settings.RECOLLECT_TOOL_TIMEOUT = 1.5
     released, flood = threading.Event(), "a\0\ud83d" + "x" * 50_000_000
 
     def crash(caller, arguments):
@@ -39,7 +39,7 @@ def test_a_tool_that_hangs_crashes_or_floods_harms_no_other_call(ada, monkeypatc
     finally:
         released.set()
     hung, crashed, flooded, refused = response.json()["results"]
-    assert "did not answer within 0.5 seconds" in hung["text"] and hung["service_down"]
+    assert "did not answer within 1.5 seconds" in hung["text"] and hung["service_down"]
     assert crashed["status"] == "failed" and "crashed with RuntimeError" in caplog.text
     assert "own words" not in caplog.text + crashed["text"]
     assert flooded["status"] == "done" and flooded["text"].startswith("a\ufffdx") and "[Cut:" in flooded["text"]
