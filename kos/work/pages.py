@@ -133,7 +133,7 @@ def _change_thread(request: HttpRequest, scope: Scope, posted: dict[str, str], t
         case "unnote":
             threads.delete_note(user=user, thread=thread, id=posted.get("note", ""))
         case "edit":
-            fields = {name: posted.get(name) for name in ("title", "description", "workspace")}
+            fields: dict[str, Any] = {name: posted.get(name) for name in ("title", "description", "workspace")}
             threads.change_thread(user=user, thread=thread, **fields)
         case status if status in Status.values:
             threads.change_thread(user=user, thread=thread, status=status)

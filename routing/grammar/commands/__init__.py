@@ -40,7 +40,7 @@ def _one(text: str, today: date) -> list[Call]:
         if not (found and found["body"] and found.end("body") == len(text)):
             found = form.fullmatch(bare) if len(bare) <= _HEAD or "body" in form.groupindex else None
         if found and (calls := reader(found, today)):
-            return list(calls)
+            return calls
     return []
 
 

@@ -1,12 +1,12 @@
 """What the commands share: their forms, and the tests that an argument is only a name or a text."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from datetime import date
 
 from kos.tools.shapes import Call
 
-Reader = Callable[[re.Match[str], date], Sequence[Call] | None]
+Reader = Callable[[re.Match[str], date], list[Call] | None]
 FORMS: list[tuple[re.Pattern[str], Reader]] = []
 
 SHOW = r"(?:show|list|display|open|view|see|read|get|check|give|tell|print|pull up|bring up|let me see)(?: me)?(?: up)?"

@@ -1,5 +1,7 @@
 from playwright.sync_api import expect
 
+pytest_plugins = ["tests.pages"]
+
 MARKUP = '<script>alert(1)</script><img src="http://example.invalid/x.png"> =1+1'
 
 
