@@ -66,7 +66,7 @@ class Prices(models.Model):
     )
 
     def __str__(self) -> str:
-        return f"{self.input.normalize():f} in and {self.output.normalize():f} out, in {self.currency} a million tokens"
+        return f"{self.input.normalize():f} {self.currency} for a million tokens in and {self.output.normalize():f} out"
 
     def of(self, tokens: float) -> float:
         out = self.output_percent / 100

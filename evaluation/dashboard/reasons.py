@@ -14,7 +14,7 @@ from memories.selectors import visible_memories
 from routing import contributions
 from routing.models import Trace
 
-_NOTICEABLE = 0.05  # points
+_NOTICEABLE = 0.1  # points
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,13 @@ class Reason:
 
 
 @dataclass(frozen=True)
+class Pull:
+    family: str
+    lead: float
+    chief: str  # the signal that did most of it, if one did
+
+
+@dataclass(frozen=True)
 class Placed:
     id: str
     memory: Memory | None  # none if the reader may not see it, or it is gone
@@ -41,19 +48,25 @@ class Placed:
     score: float | None = None
     bm25: float | None = None
     cosine: float | None = None
-    reasons: tuple[Reason, ...] = ()  # the greatest lead first
+    reasons: tuple[Reason, ...] = ()  # the most points first
 
     @property
     def points(self) -> float:
         return sum(reason.points for reason in self.reasons)
 
     @property
-    def lifted_by(self) -> list[Reason]:
-        return [reason for reason in self.reasons[:3] if reason.lead >= _NOTICEABLE]
+    def pulls(self) -> list[Pull]:
+        """The families that set it apart, from the most helpful to the most harmful."""
+        found = (self.pull(family) for family in COLOURS)
+        return sorted((pull for pull in found if abs(pull.lead) >= _NOTICEABLE), key=lambda pull: -pull.lead)
 
-    @property
-    def held_back_by(self) -> list[Reason]:
-        return [reason for reason in self.reasons[::-1][:3] if reason.lead <= -_NOTICEABLE]
+    def pull(self, family: str) -> Pull:
+        own = [reason for reason in self.reasons if reason.family == family]
+        lead = sum(reason.lead for reason in own)
+        # A memory may lead by escaping a penalty. To name that signal would say the opposite of what happened.
+        telling = (reason for reason in own if reason.lead * lead > 0 and reason.points * lead > 0)
+        chief = max(telling, key=lambda reason: abs(reason.lead), default=None)
+        return Pull(family, lead, chief.label if chief and abs(chief.lead) >= abs(lead) / 3 else "")
 
 
 def _reasons(trace: Trace) -> list[tuple[Reason, ...]]:
@@ -62,7 +75,7 @@ def _reasons(trace: Trace) -> list[tuple[Reason, ...]]:
     places = contributions.unpack(bytes(trace.contributions), PARTS)[: len(trace.candidates)]
     means = {name: fmean(place[name] for place in places) if len(places) > 1 else 0 for name in places[0]}
     found = ([Reason(name, points, points - means[name]) for name, points in place.items()] for place in places)
-    return [tuple(sorted(reasons, key=lambda reason: -reason.lead)) for reasons in found]
+    return [tuple(sorted(reasons, key=lambda reason: -reason.points)) for reasons in found]
 
 
 def placings(reader: User, trace: Trace) -> list[Placed]:
@@ -92,7 +105,7 @@ def families(placed: list[Placed]) -> Panel:
     rows = [
         [
             words(f"{each.place}. {each.id}", f"#{each.id}"),
-            *(number(sum(r.lead for r in each.reasons if r.family == name), "+.2f", f"#{each.id}") for name in names),
+            *(number(each.pull(name).lead, "+.2f", f"#{each.id}") for name in names),
         ]
         for each in explained
     ]

@@ -42,7 +42,11 @@ class Score:
 
     @property
     def shown(self) -> str:
-        return self.target.show(self.value)
+        """With more digits, where rounding would make a miss look like the target."""
+        shown = self.target.show(self.value)
+        if shown == self.goal and self.state == "missed":
+            return format(self.value, ".2%" if shown.endswith("%") else ".4f")
+        return shown
 
     @property
     def goal(self) -> str:

@@ -24,7 +24,7 @@ function dataset({ name, colour: shade, cells }, drawing) {
   if (shade === "target") {
     return { ...shared, type: "line", showLine: false, pointStyle: "line", radius: 26, hoverRadius: 26, borderWidth: 2, order: -1 };
   }
-  if (drawing.kind === "lines") return { ...shared, type: "line", radius: cells.length > 1 ? 0 : 3, borderWidth: 2 };
+  if (drawing.kind === "lines") return { ...shared, type: "line", radius: cells.map((_, at) => (at === cells.length - 1 ? 3 : 0)), clip: false, borderWidth: 2 };
   return { ...shared, borderRadius: drawing.stacked ? 2 : 3, maxBarThickness: drawing.kind === "bars" ? 16 : 36 };
 }
 

@@ -26,7 +26,7 @@ def test_the_recorded_contributions_add_up_to_the_scores_that_were_served(reader
     assert points - points[0] == pytest.approx(served - served[0], abs=0.05)
     signals = {reason.signal for reason in found[0].reasons}
     assert part in signals and "version" not in signals  # which would take up whatever the others left unexplained
-    assert found[0].lifted_by and found[-1].held_back_by
+    assert found[0].pulls[0].lead > 0 > found[-1].pulls[-1].lead
 
 
 def test_a_plain_formula_is_not_explained_by_signals_that_it_never_used(reader):
