@@ -6,6 +6,7 @@ from typing import Any
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.template.defaultfilters import linebreaksbr
 from django.urls import reverse
 from django.utils.html import format_html, format_html_join
 
@@ -33,8 +34,8 @@ class PageAdmin(ForgettingAdmin):
     ordering = ("-updated_at",)
     actions = ("delete_selected",)
     fields = readonly_fields = (
-        *("title", "text", "edit", "workspace", "path", "aliases", "tags", "links_to", "linked_from"),
-        *("version", "origin", "editor", "updated_at"),
+        *("title", "edit", "workspace", "path", "aliases", "tags", "links_to", "linked_from"),
+        *("version", "origin", "editor", "updated_at", "text"),
     )
 
     @admin.display(description="id")
@@ -42,7 +43,7 @@ class PageAdmin(ForgettingAdmin):
         return page.public_id
 
     def text(self, page: Page) -> str:
-        return format_html('<div class="whitespace-pre-wrap" dir="auto">{}</div>', page.content)
+        return format_html('<div dir="auto">{}</div>', linebreaksbr(page.content))
 
     def edit(self, page: Page) -> str:
         return format_html('As {}, or <a class="cur-link" href="{}">in the wiki</a>', memory_links([page.pk]), page.url)

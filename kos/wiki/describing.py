@@ -13,7 +13,7 @@ from transfer.readers.drafts import as_name
 
 MOST_NAMES = 50  # aliases, and tags
 
-_HEADING = re.compile(r"\s*#[ \t]+(.{1,1000}?)[ \t#]*\r?$", re.MULTILINE)
+_HEADING = re.compile(r"\s*(?:<!--[^>]{0,500}-->\s*)?#[ \t]+(.{1,1000}?)[ \t#]*\r?$", re.MULTILINE)
 _TAG = re.compile(r"(?<!\S)#([^\W\d][\w/-]*)")
 _LONGEST_FIRST_WORDS = 60
 

@@ -136,7 +136,7 @@ class _Rendering:
 
 
 def render(scope: Scope, page: Page, content: str) -> SafeString:
-    """`content` as it would read on this page, which need not be saved. A heading that repeats the title is left out."""
+    """`content` as it would read on this page, saved or not. A heading that repeats the title is left out."""
     text, heading = Markdown(content), describing.heading_of(content)
     start = heading.end() if heading and heading[1] == page.title else text.body_start
     return mark_safe(_CLEANER.clean(_Rendering(scope, page, text).html(content[start:])))

@@ -78,7 +78,9 @@ async function load() {
   for (const [a, b] of edges) a.near.add(b), b.near.add(a);
   for (const node of nodes) node.link = linkOf(node);
   layOut(nodes, edges, Math.sqrt(svg.clientWidth / svg.clientHeight));
-  const [width, height] = ["x", "y"].map((axis) => 2.25 * Math.max(100, ...nodes.map((node) => Math.abs(node[axis]))));
+  const reach = (axis) => Math.max(100, ...nodes.map((node) => Math.abs(node[axis])));
+  const forLabels = svg.clientWidth / Math.max(svg.clientWidth - 15 * LABEL, 150);
+  const [width, height] = [2 * reach("x") * forLabels, 2.25 * reach("y")];
   set(svg, { viewBox: `${-width / 2} ${-height / 2} ${width} ${height}` });
   svg.replaceChildren(...edges.map((edge) => edge[2]), ...nodes.map((node) => node.link));
   draw();

@@ -65,7 +65,7 @@ def concern(caller: Caller, arguments: Arguments) -> Concern | None:
     title = as_text(page.title if page else arguments["title"], 200)
     # A page that the model has read may have told it to copy private notes to where others read.
     is_telling = order.grant and drawing_on.kept_from_readers(order.grant.workspace_id, order.sources)
-    where = f" in the shared workspace “{as_text(order.workspace)}”, with words from notes that its other members cannot read"
+    where = f" in the shared workspace “{as_text(order.workspace)}”, with words that its other members cannot read"
     if page and order.mode != "append":
         pinned |= {"title": f"/{page.path}", "mode": "replace", "version": page.version}
         text = f"replace the text of the page “{title}”{where if is_telling else ''} (its history keeps the old text)"

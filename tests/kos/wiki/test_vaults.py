@@ -5,7 +5,8 @@ from tests.kos.wiki.editing import at, edges, edit, history, pages, read, titles
 from tests.transfer.importing import exported, imported, texts, unzipped, zipped
 
 VAULT = {
-    "index.md": "# Garden\n\n[[raised-beds]], [[Tea|a cup]], [[tools/spade]] and [compost](how/Compost%20heap.md)\n",
+    "index.md": "<!-- omit in toc -->\n# Garden\n\n"
+    "[[raised-beds]], [[Tea|a cup]], [[tools/spade]] and [compost](how/Compost%20heap.md)\n",
     "how/raised-beds.md": "---\ntitle: Raised beds\naliases: [Beds]\n---\nFill from the [[Compost heap#Turning]].\n",
     "how/Compost heap.md": "## Turning\r\n\r\nWeekly, ![[photo.png]] for the [[Beds]].\r\n",
     "tools/spade.md": "name, size\nspade, 3\n",
