@@ -36,7 +36,7 @@ def scratch_store() -> Iterator[None]:
     models = apps.get_app_config("memories").get_models(include_auto_created=True)
     with transaction.atomic(), connection.cursor() as cursor:
         for table, key in [(each._meta.db_table, each._meta.auto_field) for each in models if each is not FittedRanker]:
-            cursor.execute("SELECT pg_get_serial_sequence(%s, %s)", [table, key and key.column])
+            cursor.execute("SELECT pg_get_serial_sequence(%s, %s)", [table, key.column if key else None])
             (sequence,) = cursor.fetchone()
             cursor.execute(f'CREATE TEMPORARY TABLE "{table}" (LIKE "{table}" INCLUDING ALL EXCLUDING IDENTITY)')
             if key and sequence:  # so that an id never means one thing here and another outside

@@ -42,7 +42,7 @@ def read(record: Any, path: Path) -> History:
         if unknown := named - ids:
             warnings.append(f"{item.where}: the evidence {min(unknown)!r} names no turn, and is ignored.")
         answer = item.get("answer", "").shown(LONGEST_QUESTION)
-        questions.append(LabelledQuestion(text, frozenset(named & ids), category, answer))
+        questions.append(LabelledQuestion(text, frozenset(named & ids), category, answer=answer))
     return History(record.get("sample_id", path.stem).label(), [], conversations, questions, warnings=warnings)
 
 

@@ -48,7 +48,7 @@ def _question(item: Node, ids: Ids, unstored: set[str | None]) -> LabelledQuesti
     if lost := evidence & unstored:
         item.fail(f"the evidence {min(lost)!r} is an empty or a system message, which is never stored")
     answer = item.get("answer", "").shown(LONGEST_QUESTION)
-    return LabelledQuestion(text, evidence, item.get("category", "").label(may_be_blank=True), answer)
+    return LabelledQuestion(text, evidence, item.get("category", "").label(may_be_blank=True), answer=answer)
 
 
 def read(record: Any, path: Path) -> History:

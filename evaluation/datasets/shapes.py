@@ -16,7 +16,7 @@ class LabelledQuestion:
     text: str
     evidence: frozenset[str]  # external ids; empty if the history cannot answer it
     category: str
-    answer: str = field(default="", compare=False)  # for people to read; nothing is scored against it
+    answer: str = field(default="", compare=False, kw_only=True)  # for people to read; nothing is scored against it
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,8 @@ class StartForm(forms.Form):
     )
 
     def __init__(self, *args: Any, may_name_a_path: bool, **kwargs: Any) -> None:
-        super().__init__(*args, label_suffix="", **kwargs)
+        super().__init__(*args, **kwargs)
+        self.label_suffix = ""
         self._may_name_a_path = may_name_a_path
         if not may_name_a_path:
             del self.fields["path"]
