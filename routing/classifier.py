@@ -22,7 +22,8 @@ from inference.downloads import model_folder
 from inference.encoder import encoder_name, load_encoder
 from inference.runtime import Floats
 from memories.retrieval.ranker import softmax
-from routing.features import BUCKETS, wording
+from routing.features import wording
+from routing.variants import variants_of
 
 EXAMPLES = Path(__file__).with_name("examples")
 SHIPPED = Path(__file__).with_name("classifier.npz")
@@ -31,6 +32,7 @@ _TOOLS = "tools/"
 _EMBEDDING_WEIGHT = 1.0
 _FREEDOM = 20  # scikit-learn's C
 _BALANCE = 0.6  # at 1, a route is not favoured at all for having more examples
+_DOUBT = 0.3  # added to the score of `direct`, which is commoner in life than among the examples
 _SHRINKAGE = 2
 _STEP = 1 / 32  # rounded to this, the weights compress to a third
 _loading = threading.Lock()
@@ -49,7 +51,7 @@ class Chances:
 class Classifier:
     labels: NDArray[np.str_]
     by_embedding: Floats
-    buckets: NDArray[np.int32]  # those that an example has, in order
+    buckets: NDArray[np.int32]  # those that examples share, in order
     by_wording: Floats  # a row for each of them
     bias: Floats
     centre: Floats
@@ -88,24 +90,25 @@ def read_labelled(folder: Path, routes: tuple[str, ...] = ROUTES) -> list[tuple[
 
 
 def all_examples() -> list[tuple[str, str]]:
-    """Those for a tool are labelled as in `tools/daily_plan`."""
+    """With their variants. Those for a tool are labelled as in `tools/daily_plan`."""
     labels = sorted(path.relative_to(EXAMPLES).with_suffix("").as_posix() for path in EXAMPLES.rglob("*.txt"))
-    return read_labelled(EXAMPLES, tuple(labels))
+    written = read_labelled(EXAMPLES, tuple(labels))
+    return written + variants_of(written)
 
 
 def fit(examples: list[tuple[str, str]], vectors: Floats) -> Classifier:
     from scipy import sparse
+    from sklearn.feature_extraction import DictVectorizer
     from sklearn.linear_model import LogisticRegression
 
-    phrases = sparse.lil_matrix((len(examples), BUCKETS), dtype=np.float32)
-    for row, (message, _) in enumerate(examples):
-        weights = wording(message)
-        phrases[row, list(weights)] = list(weights.values())
-    used = np.unique(phrases.nonzero()[1]).astype(np.int32)
+    worded = DictVectorizer(dtype=np.float32)
+    phrases = worded.fit_transform(wording(message) for message, _ in examples)
+    shared = np.flatnonzero(phrases.getnnz(axis=0) > 1)  # what only one example has says little of others
+    used = np.array(worded.feature_names_, dtype=np.int32)[shared]
     # Centred and scaled, since one encoder's vectors lie much closer together than another's.
     centre = vectors.mean(axis=0)
     scale = _EMBEDDING_WEIGHT / np.linalg.norm(vectors - centre, axis=1).mean()
-    features = sparse.hstack([(vectors - centre) * scale, phrases.tocsr()[:, used]], format="csr")
+    features = sparse.hstack([(vectors - centre) * scale, phrases[:, shared]], format="csr")
     routes = [label.partition("/")[0] for _, label in examples]
     sizes = Counter(routes)
     shares = np.array([sizes[route] ** -_BALANCE for route in routes])
@@ -113,7 +116,7 @@ def fit(examples: list[tuple[str, str]], vectors: Floats) -> Classifier:
     model.fit(features, [label for _, label in examples], sample_weight=shares / shares.mean())
     by_embedding = model.coef_[:, : len(centre)] * scale
     by_wording = (np.round(model.coef_[:, len(centre) :].T / _STEP) * _STEP + 0.0).astype(np.float16)
-    bias = model.intercept_ - by_embedding @ centre
+    bias = model.intercept_ - by_embedding @ centre + _DOUBT * (model.classes_ == "direct")
     spreads, axes = np.linalg.eigh(np.cov(vectors.T))
     whitening = (axes / np.sqrt(spreads / spreads.mean() + _SHRINKAGE)).astype(np.float16)
     return Classifier(model.classes_, by_embedding, used, by_wording, bias, centre, whitening)
@@ -123,7 +126,7 @@ def version(encoder: str) -> str:
     """It changes with whatever the weights depend on."""
     examples = all_examples()
     probes = [sorted((bucket, round(weight, 4)) for bucket, weight in wording(m).items()) for m, _ in examples[::100]]
-    recipe = (encoder, examples, probes, _EMBEDDING_WEIGHT, _FREEDOM, _BALANCE, _SHRINKAGE)
+    recipe = (encoder, examples, probes, _EMBEDDING_WEIGHT, _FREEDOM, _BALANCE, _DOUBT, _SHRINKAGE)
     return hashlib.sha256(ascii(recipe).encode()).hexdigest()[:12]
 
 

@@ -5,8 +5,10 @@ import zlib
 from itertools import pairwise
 
 BUCKETS = 2**18
-_TRAIT_WEIGHT = 0.3
+_TRAIT_WEIGHT = 0.22
 _SPELLING_WEIGHT = 0.7
+_CLAUSE_WEIGHT = 0.8
+_SHORT = 16  # tokens
 _EDGE = 500  # characters at either end of a long message
 _MOST_WORDS = 30  # likewise
 _FIRST_PERSON = re.compile(r"\b(?:i|im|ive|my|mine|myself|we|our|us)\b")
@@ -20,33 +22,53 @@ _DAY = r"(?:today|tonight|tomorrow|yesterday|tmrw?|(?:mon|tues|wednes|thurs|fri|
 # Words that mean alike here, so that what is learnt of one holds for the others.
 _KINDS = {
     "wiki": r"wiki|knowledge ?base|kb|vault",
-    "page": r"pages?",
+    "page": r"pages?|articles?",
     "plan": rf"(?:my|the|{_DAY}'?s?) (?:daily |day )?(?:plan|planner|list|agenda|schedule|tasks|checklist)|to[- ]?dos?",
     "day": rf"{_DAY}s?",
-    "thread": r"threads?",
+    "thread": r"threads?|workstreams?",
     "session": r"focus\w*|domain|mode|session",
-    "image": r"images?|pictures?|pics?|photos?|drawing|illustration|portrait|logo|poster|wallpaper|artwork|icon|banner",
+    "image": r"images?|pictures?|pics?|photo(?:graph)?s?|drawing|painting|illustration|portrait|selfie|logo|poster|"
+    r"wallpaper|artwork|icon|banner",
     "web": r"web|online|internet|google",
     "fresh": r"latest|current(?:ly)?|right now|at the moment|news|headlines|weather|forecast|this week(?:end)?",
-    "erase": r"forget(?:ting)?|delet\w+|erase\w*|wipe\w*|purge\w*|remov\w+|scrub|drop|discard|get rid|clear",
+    "erase": r"forget(?:ting)?|delet\w+|eras\w+|wip(?:e|ed|ing)|purg\w+|remov\w+|scrub|drop|discard|get rid|clear|"
+    r"expunge|unlearn|unsave|trash|scrap|ditch|destroy|strike|(?:clean|throw) (?:out|away)",
     "keep": r"remember|memori[sz]e|save|store|keep|note|record|jot|(?:hold|hang) on",
-    "told": r"(?:i|we)(?:'ve| have)? (?:\w+ )?(?:said|told|mentioned|saved|shared|noted|logged|described|discussed)",
+    "told": r"(?:i|we)(?:'ve| have)? (?:\w+ )?(?:said|told|mentioned|saved|shared|noted|logged|described|discussed|"
+    r"wrote|written|gave you|jotted)",
     "store": r"(?:my|your) (?:\w+ )?(?:notes|memory|memories|records)",
+    "item": r"entry|entries|ids?|stored|saved|on (?:file|record)",
+    "count": r"how many|number of|count|total|tally",
+    "gather": r"summar\w+|synthes\w+|overview|digest|distil+|condense|boil|combine|consolidate|merge|recap|timeline|"
+    r"themes|patterns|together|across",
+    "basis": r"based on|going (?:by|off)|judging|given|considering|from (?:all|what|everything)",
+    "link": r"(?:back)?link\w*|cross[- ]?ref\w*|related|connect\w+|refer(?:s|ences?)?",
+    "find": r"search|find|look (?:up|for|in|through)|locate|hunt",
+    "show": r"show|open|read|display|view|(?:pull|bring) up",
+    "add": r"add|append|put|insert|stick",
+    "alter": r"edit|change|update|crop|resize|retouch|restyle|turn|replace|fix|adjust|rename",
+    "draw": r"draw|paint|sketch|generate|illustrate|render",
+    "tick": r"(?:tick|cross|check)(?: \w+){0,2} (?:off|out)|done|finished",
     "how": r"how (?:do|can|should|would) (?:i|you|we)|how to",
 }
 _OF_TOOLS = {"wiki", "page", "plan", "thread", "session", "image", "web", "fresh"}
 _KIND = re.compile("|".join(rf"\b(?P<{kind}>{words})\b" for kind, words in _KINDS.items()))
 _COURTESY = r"hey|hi|ok|okay|so|um|uh|and|then|also|now|just|please|pls|kindly|(?:can|could|would|will) (?:you|u)"
 _OPENER = re.compile(rf"(?:^|[.,;:?!] |\b(?:and|then|so) )\W*(?:(?:{_COURTESY})\b\W*)*+(\w+)")
+_TOKEN = re.compile(r"\w+|[?#:\n]")
+_CLAUSE_BREAK = re.compile(r"(?<=[.,;:?!])\s+(?:(?:so|but|and|then|anyway)\b)?")
 
 
 def wording(message: str) -> dict[int, float]:
     """The weight of each bucket that the message's phrases, spelling and traits are hashed to."""
     text = (message if len(message) <= 2 * _EDGE else f"{message[:_EDGE]} {message[-_EDGE:]}").replace("’", "'")
-    tokens = re.findall(r"\w+|[?#:\n]", text)
+    tokens = _TOKEN.findall(text)
     if len(tokens) > 2 * _MOST_WORDS:
         tokens = tokens[:_MOST_WORDS] + tokens[-_MOST_WORDS:]
     weights = _sharing(_phrases(tokens), 1) | _sharing(_spelling(tokens), _SPELLING_WEIGHT)
+    if len(tokens) > _SHORT:
+        for feature, weight in _sharing(_phrases(_last_clause(text)), _CLAUSE_WEIGHT).items():
+            weights[feature] = max(weights.get(feature, 0), weight)
     weights |= dict.fromkeys(_traits(text.lower()), _TRAIT_WEIGHT)
     return {zlib.crc32(feature.encode()) % BUCKETS: weight for feature, weight in weights.items()}
 
@@ -55,6 +77,16 @@ def names_a_tool(message: str) -> bool:
     """It speaks of something that a built-in tool keeps, makes or finds."""
     text = f"{message[:_EDGE]} {message[_EDGE:][-_EDGE:]}".replace("’", "'").lower()
     return any(found.lastgroup in _OF_TOOLS for found in _KIND.finditer(text))
+
+
+def _last_clause(text: str) -> list[str]:
+    """Where someone who rambles comes to the point."""
+    tokens: list[str] = []
+    for clause in reversed(_CLAUSE_BREAK.split(text)):
+        tokens = _TOKEN.findall(clause) + tokens
+        if len(tokens) > 4:
+            break
+    return tokens[:_MOST_WORDS]
 
 
 def _sharing(features: set[str], length: float) -> dict[str, float]:
@@ -71,8 +103,16 @@ def _traits(text: str) -> list[str]:
         f"~length {min(len(text.split()) // 15, 3)} {looks_back}",
         f"~pasted {bool(_BRINGS_TEXT.search(text))}",
         *(f"~opens {word}" for word in openers[:1]),
+        *(f"~then {_kind_of(word)} {kind}" for word in openers[1:][-2:] for kind in kinds if kind in _OF_TOOLS),
+        *(f"~first {_kind_of(word)} {kind}" for word in openers[:1] for kind in kinds),
+        *(f"~mine {me} {kind}" for kind in kinds),
         *(f"~kinds {one} {other}" for n, one in enumerate(kinds) for other in kinds[n:]),
     ]
+
+
+def _kind_of(word: str) -> str:
+    found = _KIND.fullmatch(word)
+    return str(found.lastgroup) if found else word
 
 
 def _phrases(tokens: list[str]) -> set[str]:

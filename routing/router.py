@@ -59,7 +59,7 @@ _TOOL_OF_ROUTE = {
     "remember": "memory_save",
     "forget": "memory_forget",
 }
-_LIKELY, _SURE = 0.5, 0.7
+_POSSIBLE, _LIKELY, _SURE = 0.15, 0.5, 0.7
 
 
 @dataclass(frozen=True)
@@ -167,16 +167,18 @@ def _by_classifier(context: Context, message: str) -> Decision:
         elif chances.routes.get("remember", 0) > _LIKELY:
             order = read_loose_fact(message, context.scope)
     route = order.action if order else chances.best((*ROUTES, "tool"))
+    if chances.routes[route] < _POSSIBLE:  # it sounded like an order and is none, so what comes next is noise
+        route = "direct"
     return Decision(route, chances.routes[route], _REASONS[route], order, likely=chances.tools)
 
 
 def _by_outside_tools(context: Context, message: str, decision: Decision, own: Sequence[Entry] | None) -> Decision:
     """The classifier has never seen them, so the registry's ranking says whether one fits."""
     entries = own or outside_tools(context.scope.user)
-    if not entries:
+    if not entries or decision.route not in ("direct", "tool"):
         return decision
     with context.stopwatch.stage("tools"):
-        best = fitting(message, entries, context.scope.user, decision.route, is_own=bool(own))
+        best = fitting(message, entries, context.scope.user)
     if best is None:
         return decision
     if decision.route == "tool":

@@ -12,6 +12,7 @@ from routing.grammar.clauses import has_question_mark
 from routing.grammar.words import pattern
 
 MOST_LISTED = 10
+_MARGIN = 0.1  # a tool must fit better to decide the route than to be shown to a model
 _DONE_OR_MOVED = pattern(
     r"\b(?:done|finished|completed?|sorted|wrapped up|took care of|taken care of|cancell?ed|postponed?|paused?|"
     r"on hold|(?:move|push|bump|shift)(?:e?d)?\b.* (?:to|till|until)|can wait)\b"
@@ -23,9 +24,9 @@ def outside_tools(user: User) -> list[Entry]:
     return [entry for entry in registry.for_classification(user) if entry.name not in builtin.BUILT_IN]
 
 
-def fitting(message: str, entries: Sequence[Entry], user: User, route: str, *, is_own: bool) -> Ranked | None:
+def fitting(message: str, entries: Sequence[Entry], user: User) -> Ranked | None:
     [best] = ranking.rank(message, entries, user=user, limit=1)
-    return best if best.score >= ranking.FITS + 0.1 and route in ("direct", "tool") else None
+    return best if best.score >= ranking.FITS + _MARGIN else None
 
 
 def updates_work(message: str, kos: KosContext) -> str | None:

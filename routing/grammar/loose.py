@@ -19,7 +19,8 @@ _POLITE = pattern(r"\b(?:(?:can|could|would|will) (?:you|u)|is it possible|any c
 _KEEPS = pattern(
     r"\b(?:remember|re?me?m?be?r|memori[sz]e|(?:not|n't|never) (?:to )?forget|save[d]?|store[d]?|keep|note[ds]?|"
     r"records?|log|jot|(?:hold|hang) on ?(?:to)?|(?:write|take|get|put) (?:\w+ )?down|file|memory|memo|capture|"
-    r"retain|stash|tuck|bookmark|reference|learn this|bear in mind)\b"
+    r"retain|stash|tuck|bookmark|reference|learn this|bear in mind|let me (?:lose|forget)|pin|lock (?:this|that) in|"
+    r"for (?:later|next time|(?:the )?future)|re?me?m[be]{1,3}r)\b"
 )
 _AROUND_A_FACT = pattern(
     rf"{_KEEPS.pattern}|\b(?:please|pls|can|could|would|will|you|u|your|i|i'd|want|need|like|to|it|that|this|these|"
@@ -30,17 +31,19 @@ _LEADS_TO_A_FACT = pattern(r"[:：]\s|\bthat\s|,\s|\s[-–—]\s")
 
 _HOLDING = r"(?:keep|stor|remember|sav|retain|hold|hang|know|hav)(?:e|ing)?(?: on ?to)?"
 _ERASES = pattern(
-    r"\b(?:(?P<forgets>forget(?:ting)?|forg[er]{0,2}t|unlearn|unsave|unremember|"
+    r"\b(?:(?P<forgets>for?get(?:ting)?|forg[er]{0,2}t|(?<=rather you )forgot|unlearn|unsave|unremember|"
     rf"(?:stop|(?:don'?t|do not|no longer|rather you didn'?t|no need to)(?: (?:want|need) (?:you|u) to)?) {_HOLDING})|"
-    r"del(?:ete|eting)?|eras(?:e|ing)|wip(?:e|ing)|purg(?:e|ing)|remov(?:e|ing)|expunge|scrub|clear|drop|discard|"
-    r"destroy|strike|bin|trash|nuke|lose|scrap|ditch|eliminate|obliterate|get(?:ting)? rid of|throw (?:away|out)|"
+    r"del(?:e?te|eting|et)?|eras(?:e|ing)|wip(?:e|ing)|purg(?:e|ing)|remov(?:e|ing)|expunge|scrub|clear|drop|discard|"
+    r"destroy|strike|bin|trash|nuke|lose|scrap|ditch|eliminate|obliterate|get(?:ting)? rid of|"
+    r"(?:throw|clean) (?:away|out)|"
     r"(?:take|get)(?= .{1,60} (?:out of|off) )|"
     r"(?P<passive>deleted|erased|wiped|purged|removed|forgotten|gone))\b"
 )
 _WISHES = pattern(r"\b(?:want|need|like|should|must|has to|needs to|can) ")
 _OF_THE_STORE = pattern(
-    r"\b(?:memory|memories|notes?|records?|mentions?|trace|(?:our|that|the) (?:\w+ )?(?:conversation|chat)|"
-    r"(?:told|tell|gave) (?:you|u)|i(?:'ve| have)? (?:\w+ )?(?:said|mentioned|shared|saved)|"
+    r"\b(?:memory|memories|notes?|records?|entry|entries|mentions?|trace|stored|saved|my messages|"
+    r"(?:thing|stuff) (?:about|abt)|(?:our|that|the) (?:\w+ )?(?:conversation|chat)|"
+    r"(?:told|tell|gave) (?:you|u)|i(?:'ve| have)? (?:\w+ )?(?:said|mentioned|shared|described)|"
     r"(?:you|u)(?:'ve| have)? (?:know|have|keep|hold|remember|stored|saved|got))\b"
 )
 # The user is the one who forgets, or nothing is to go.
@@ -51,12 +54,15 @@ _MOVES_ON = pattern(
     r"\b(?:let'?s|instead|unless|except|apart from|if (?!possible|you (?:can|could|would))|for (?:now|a \w+)|"
     r"start (?:over|again|afresh)|never ?mind|how (?:do|can|to))\b|[`\n\"“]"
 )
-_CLAUSE_END = pattern(r"[,;:!?]|\.(?: |$)| - | (?:because|since|as|so|please|pls|any ?more)\b")
+_CLAUSE_END = pattern(r"[,;:!?]|\.(?: |$)| - | (?:because|since|as|so|please|pls|any ?more|(?:can|could) (?:you|u))\b")
 _POINTS_BACK = pattern(
     r"(?:(?:all|any|every|of|about|it|that|this|them|those|the|my|your|memory|note|trace|whole|thing|stuff|out|from|"
     r"completely|entirely|too|now|for|good|me)\b ?)*+"
 )
-_ABOUT = pattern(r"\b(?:about|abt|regarding|(?:note|memory) on|told (?:you|u)(?! about)) (?!it\b|that\b)")
+_WHEN_OR_WHY = pattern(r" (?:earlier|before|previously|(?:is|was) (?:too |now )?\w+(?: now)?)$")
+_ABOUT = pattern(
+    r"\b(?:about|abt|regarding|(?:note|memory) on|(?:told|gave) (?:you|u)(?! about)|mentioned) (?!it\b|that\b)"
+)
 
 
 def _only_orders(message: str, verbs: re.Pattern[str]) -> bool:
@@ -103,7 +109,8 @@ def read_loose_forgetting(message: str, scope: Scope, now: datetime) -> Order | 
     if _POINTS_BACK.fullmatch(target):  # "I told you about the loan, please erase it"
         before = text[: verb.start()]
         about = _ABOUT.search(before)
-        target = f"everything about {_first_clause(before[about.end() :] if about else before)}"
+        subject = _first_clause(before[about.end() :] if about else before)
+        target = f"everything about {_WHEN_OR_WHY.sub('', subject)}"
         if not _OF_THE_STORE.search(text) or len(before.split()) < 4:
             return None
     if OF_THE_TALK.search(target) or (target.lower().startswith("about ") and not _OF_THE_STORE.search(text)):
