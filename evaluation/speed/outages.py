@@ -135,6 +135,7 @@ def measure(user: User, stand_ins: Services) -> dict[str, dict[str, Any]]:
     logging.disable(logging.ERROR)  # failures are the point
     rounds = {}
     with asyncio.Runner() as runner:
+        runner.run(_round(user, ""))  # loads the router and the encoders, which a server does before it listens
         for service, (name, _) in _SERVICES.items():
             with _down(service, stand_ins):
                 rounds[name] = runner.run(_round(user, service))
