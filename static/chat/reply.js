@@ -134,7 +134,8 @@ export class Reply {
   }
 
   #how(turn) {
-    const kind = turn.level_used === 3 && !turn.model ? "No model" : LEVELS[turn.level_used];
+    const withoutModel = turn.route === "tool" ? "Tool" : turn.level_used === 3 && "No model";
+    const kind = (!turn.model && withoutModel) || LEVELS[turn.level_used];
     const badge = element(
       "span",
       { className: `badge level-${turn.level_used}` },
