@@ -2,6 +2,7 @@
 
 from dataclasses import astuple
 from datetime import timedelta
+from typing import Any
 
 from django.db import connection
 from django.utils import timezone
@@ -56,7 +57,7 @@ def count(experiment: Experiment) -> Totals:
         return {}
     control, treatment = (arm.pk for arm in experiment.pair)
     with connection.cursor() as cursor:
-        parameters = {"arms": [control, treatment], "start": start, "end": end or timezone.now()}
+        parameters: dict[str, Any] = {"arms": [control, treatment], "start": start, "end": end or timezone.now()}
         cursor.execute(_TOTALS.format(unit=_UNITS[experiment.unit]), parameters)
         found = {(name, arm): Sample(*figures) for name, arm, *figures in cursor.fetchall()}
     return {name: (found.get((name, control), Sample()), found.get((name, treatment), Sample())) for name, _ in found}

@@ -26,6 +26,8 @@ MEASURES = {
     "judged": ("Share of the first five that has a label", ".1%"),
     "ms": ("Milliseconds, without writing an answer", ",.0f"),
 }
+MISLED = "misled"  # of a refit alone
+_SHOWN = MEASURES | {MISLED: ("Sure of an answer to a borrowed question that has none", ".1%")}
 
 
 @dataclass(frozen=True)
@@ -79,5 +81,6 @@ def rows_of(compared: dict[str, Paired]) -> list[dict[str, str | bool]]:
             "p": "< 0.001" if compared[name].p < 0.001 else f"{compared[name].p:.3f}",
             "is_significant": compared[name].is_significant,
         }
-        for name, (label, spec) in MEASURES.items()
+        for name, (label, spec) in _SHOWN.items()
+        if name in compared
     ]

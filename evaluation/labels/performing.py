@@ -81,8 +81,7 @@ def _refit(trial: Trial, questions: list[Question], served: Side) -> None:
             f"Not enough data: each half of the questions must be about {_LEAST_SUBJECTS} different memories, "
             f"and one is about {least}."
         )
-    fitted = refitting.fit(training, served.ranker)
-    compared = comparing.compare(held_out, served, Side(served.policy, fitted))
+    fitted, compared = refitting.fit_and_judge(training, held_out, served)
     basis = f"It was fitted on {counted(len(training), 'question')}, and judged on {len(held_out):,} others."
     ranker.refresh()
     objection = refitting.objection(compared)

@@ -32,7 +32,7 @@ class LiveQuality:
 def live_quality(user: User | None, since: datetime | None = None, until: datetime | None = None) -> LiveQuality:
     """Of one user's requests, or everyone's. `until` is exclusive."""
     with connection.cursor() as cursor:
-        cursor.execute(_QUALITY, {"user": user and user.pk, "since": since, "until": until})
+        cursor.execute(_QUALITY, {"user": user.pk if user else None, "since": since, "until": until})
         trace_ids, precision, ceiling, share, mrr, ndcg = cursor.fetchone()
     if not trace_ids:
         return LiveQuality({}, [])

@@ -10,6 +10,7 @@ from evaluation.labels import refitting, tasks
 from evaluation.labels.models import Label, Trial
 from evaluation.labels.quality import live_quality
 from evaluation.labels.questions import questions_for
+from evaluation.statistics import paired
 from inference.encoder import encoder_name
 from memories.ids import memory_pk
 from memories.models import FittedRanker, Memory
@@ -162,6 +163,21 @@ def test_a_refit_is_served_only_if_it_wins_on_held_out_questions_and_can_be_roll
     assert "nothing was rolled back" in notices(admin_client.post(page("labels_trial_act"), back, follow=True))
     assert "kettle" not in ada.search("Where is the kettle?")[0]
     assert Trial.objects.get(pk=trial.pk).status == "rolled back"
+
+
+@pytest.mark.parametrize(
+    ("changed", "objection"),
+    [
+        ({}, ""),
+        ({"ndcg@10": paired([0, 0, 1, 1], [1, 1, 1, 0])}, "could be chance"),
+        ({"given_recall": paired([1] * 20, [0, 1] * 10)}, "fewer of the right memories"),
+        ({"misled": paired([0] * 20, [0, 1] * 10)}, "where there is none"),
+    ],
+)
+def test_a_lead_that_is_chance_or_is_paid_for_elsewhere_is_no_win(changed, objection):
+    better, same = paired([0] * 20, [0, 1] * 10), paired([0, 1], [0, 1])
+    found = refitting.objection({"ndcg@10": better, "given_recall": same, "misled": same} | changed)
+    assert objection in found and bool(found) == bool(objection)
 
 
 @pytest.mark.parametrize("change", [{"signals": {"keyword": -9.0, "retired": 1.0}}, {"trees": []}])
