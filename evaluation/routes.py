@@ -1,10 +1,7 @@
-"""Scores the router on labelled requests: its route, level, domains and first tool."""
+"""Labelled requests, and what the router makes of each."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from accounts.access import Scope
 from accounts.models import User
@@ -32,6 +29,13 @@ class Judged:
     request: Labelled
     decision: Decision
     tools: tuple[str, ...]  # best first
+    ms: float  # for the decision, without the embedding
+
+    @property
+    def is_right(self) -> bool:
+        """The route, and where tools are called for, one of them first."""
+        wanted = self.request.tools
+        return self.decision.route == self.request.route and (not wanted or bool({*self.tools[:1]} & {*wanted}))
 
 
 def _names(cell: str) -> tuple[str, ...]:
@@ -54,46 +58,6 @@ def judge(request: Labelled) -> Judged:
     """As for a user who has stored nothing."""
     context = Context(Scope(User(), ()))
     decision = router.decide(context, request.message)
+    ms = context.stopwatch.elapsed_ms - context.stopwatch.stages.get("encode", 0)
     ranked = router.tools_for(context, request.message, decision) if request.tools else []
-    return Judged(request, decision, tuple(each.entry.name for each in ranked))
-
-
-def _share(outcomes: Sequence[bool]) -> float | None:
-    return round(sum(outcomes) / len(outcomes), 4) if outcomes else None
-
-
-def _compared(pairs: Iterable[tuple[object, object]]) -> dict[str, Any]:
-    confusion: dict[str, Counter[str]] = defaultdict(Counter)
-    outcomes = []
-    for expected, chosen in pairs:
-        confusion[str(expected)][str(chosen)] += 1
-        outcomes.append(expected == chosen)
-    table = {expected: dict(chosen) for expected, chosen in confusion.items()}
-    return {"accuracy": _share(outcomes), "right": sum(outcomes), "total": len(outcomes), "confusion": table}
-
-
-def _first_choice(expected: Sequence[str], chosen: Sequence[str]) -> tuple[str, str]:
-    """The first that is chosen is right if it is any of those expected."""
-    first = chosen[0] if chosen else "none"
-    return first if first in expected else expected[0] if expected else "none", first
-
-
-def summarize(judged: Sequence[Judged]) -> dict[str, Any]:
-    """Each `confusion` counts what was chosen, by what was expected."""
-    routes = [(each.request.route, each.decision.route) for each in judged]
-    domains = [(each.request.domains, each.decision.domains) for each in judged if each.request.domains is not None]
-    tools = [(each.request.tools, each.tools) for each in judged if each.request.tools]
-    return {
-        "requests": len(judged),
-        "route": _compared(routes),
-        "level": _compared((router.LEVELS[expected], router.LEVELS[chosen]) for expected, chosen in routes),
-        "domain": _compared(_first_choice(*pair) for pair in domains)
-        | {"exact": _share([set(expected) == set(chosen) for expected, chosen in domains])},
-        "tool": _compared(_first_choice(*pair) for pair in tools)
-        | {"all_in_top_five": _share([set(expected) <= set(chosen[:5]) for expected, chosen in tools])},
-        "wrongly_forget": sum(chosen == "forget" != expected for expected, chosen in routes),
-    }
-
-
-def score(path: Path = HELD_OUT) -> dict[str, Any]:
-    return summarize([judge(request) for request in read_requests(path)])
+    return Judged(request, decision, tuple(each.entry.name for each in ranked), ms)

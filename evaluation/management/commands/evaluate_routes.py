@@ -1,13 +1,17 @@
 import json
 from argparse import ArgumentParser
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from django.core.management import call_command
 from django.core.management.base import BaseCommand, CommandError
+from django.core.serializers.json import DjangoJSONEncoder
 
 from evaluation import routes
+from evaluation.models import Run
+from evaluation.runs import choices, printing, routing
 from inference.encoder import encoder_name
 from routing import classifier
 
@@ -29,46 +33,64 @@ def share(part: int, whole: int) -> str:
     return f"{part / whole:.1%} ({part} of {whole})"
 
 
-def _others(chosen: Counter[str], expected: str) -> str:
-    others = ", ".join(f"{number} {name}" for name, number in chosen.most_common() if name != expected)
-    return f"; {others}" if others else ""
+def _read_set(path: Path) -> list[routes.Labelled]:
+    try:
+        requests = routes.read_requests(path)
+    except OSError as error:
+        raise CommandError(f"{path}: {error.strerror}.") from None
+    except ValueError:
+        requests = []
+    if not requests or any(each.route not in routes.ROUTES for each in requests):
+        raise CommandError(f"{path} must hold a heading, then lines of route, tools, domains and message, with tabs.")
+    return requests
+
+
+def _record(name: str, judged: Sequence[routes.Judged]) -> Run:
+    made = [routing.choice_of(each, ms=each.ms, accuracy=each.is_right) for each in judged]
+    return choices.record(kind=Run.Kind.ROUTING, dataset=name, choices=made)
+
+
+def _headline(judged: Sequence[routes.Judged]) -> str:
+    right = share(sum(each.is_right for each in judged), len(judged))
+    forgotten = sum(each.decision.route == "forget" != each.request.route for each in judged)
+    return f"Accuracy: {right} by route and first tool; {forgotten} wrongly taken for forget"
+
+
+def _false_alarms(name: str, chosen: Counter[str]) -> str:
+    others = ", ".join(f"{number} {route}" for route, number in chosen.most_common() if route != "direct")
+    astray = share(chosen.total() - chosen["direct"], chosen.total())
+    return f"{name}, not routed direct: {astray}" + (f"; {others}" if others else "")
 
 
 class Command(BaseCommand):
-    help = "Score the router on its labelled requests, and on ordinary prompts, which should all be routed direct."
+    help = "Score the router on labelled requests, and on ordinary prompts, which should all be routed direct."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("files", nargs="*", type=Path, help='ordinary prompts: .txt lines, or .jsonl with "prompt"')
+        parser.add_argument("--set", action="append", type=Path, help="labelled requests, in place of the held-out set")
         parser.add_argument("--studied", action="store_true", help="also the sets that were studied while building it")
         parser.add_argument("--json", action="store_true")
         parser.add_argument("--refit", action="store_true", help="first write routing/classifier.npz from the examples")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        ordinary = {path: read_prompts(path) for path in options["files"]}
-        call_command("migrate", verbosity=0, skip_checks=True)  # tools and domains are rows
+        ordinary = {path.name: read_prompts(path) for path in options["files"]}
+        paths = (*(options["set"] or [routes.HELD_OUT]), *(routes.STUDIED if options["studied"] else ()))
+        sets = {path: _read_set(path) for path in paths}
+        call_command("migrate", verbosity=0, skip_checks=True)  # runs, tools and domains are rows
         if options["refit"]:
             classifier.refit(encoder_name(), classifier.SHIPPED)
-        sets = (routes.HELD_OUT, *(routes.STUDIED if options["studied"] else ()))
-        scores = {path.name: routes.score(path) for path in sets}
+        routing.warm_up()
+        judged = {path: [routes.judge(request) for request in requests] for path, requests in sets.items()}
+        runs = [_record(path.name, own) for path, own in judged.items()]
         decided = {
-            path.name: Counter(routes.judge(routes.Labelled(prompt, "direct")).decision.route for prompt in prompts)
-            for path, prompts in ordinary.items()
+            name: Counter(routes.judge(routes.Labelled(prompt, "direct")).decision.route for prompt in prompts)
+            for name, prompts in ordinary.items()
         }
         if options["json"]:
-            self.stdout.write(json.dumps({"sets": scores, "ordinary": decided}))
+            report = printing.as_json(runs, (), ()) | {"ordinary": decided}
+            self.stdout.write(json.dumps(report, cls=DjangoJSONEncoder))
             return
-        for name, score in scores.items():
-            self._report(name, score)
+        for run, own in zip(runs, judged.values(), strict=True):
+            self.stdout.write(f"{printing.as_text([run], (), ())}\n\n{_headline(own)}\n\n")
         for name, chosen in decided.items():
-            astray = share(chosen.total() - chosen["direct"], chosen.total())
-            self.stdout.write(f"{name}, not routed direct: {astray}{_others(chosen, 'direct')}")
-
-    def _report(self, name: str, score: dict[str, Any]) -> None:
-        self.stdout.write(f"{name}: {score['requests']} requests, {score['wrongly_forget']} wrongly taken for forget")
-        titles = {"route": "Accuracy", "level": "Level", "domain": "First domain", "tool": "First tool"}
-        for part, title in titles.items():
-            if score[part]["total"]:
-                self.stdout.write(f"{title}: {share(score[part]['right'], score[part]['total'])}")
-            for expected, row in sorted(score[part]["confusion"].items()):
-                chosen = Counter(row)
-                self.stdout.write(f"  {expected}: {share(chosen[expected], chosen.total())}{_others(chosen, expected)}")
+            self.stdout.write(_false_alarms(name, chosen))
