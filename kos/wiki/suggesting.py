@@ -63,7 +63,7 @@ def _excerpt(content: str, start: int, end: int) -> str:
 
 def suggestions(scope: Scope, page: Page) -> list[Suggestion]:
     near = neighbours_of(scope, [page])[page.pk]
-    settled, outward, inward = {page, *near.links}, [], []
+    settled, outward, inward = {page, *near.links}, list[Suggestion](), list[Suggestion]()
     for target, start, end in _mentions(page.content, visible_pages(scope).only("title", "aliases", "workspace")):
         if target not in settled and len(outward) < _MOST_MENTIONS:
             settled.add(target)
