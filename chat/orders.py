@@ -7,6 +7,7 @@ from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.http import Http404
 
+from accounts.access import Scope
 from chat.asking import Ask
 from chat.models import Turn
 from chat.opening import Opened
@@ -60,6 +61,11 @@ def remember(context: Context, ask: Ask, opened: Opened, order: Order) -> Plan:
     return _say("remember", f"Saved: {wording.quote(context, as_hit(note))}", [note])
 
 
+def _reach(context: Context, order: Order) -> Scope:
+    scope = context.scope.within(order.workspace) if order.workspace else context.scope
+    return scope.own_unless_named(None) if len(scope.grants) > 1 else scope
+
+
 def _meant(context: Context, opened: Opened, order: Order) -> list[int]:
     turn = opened.turn
     assert turn
@@ -73,10 +79,7 @@ def _meant(context: Context, opened: Opened, order: Order) -> list[int]:
         if previous and previous.route in ("recall", "lookup", "remember") and previous.sources:
             return [source[0] for source in previous.sources]
         return list(earlier.exclude(role="assistant").values_list("pk", flat=True)[:1])
-    scope = context.scope.within(order.workspace) if order.workspace else context.scope
-    if len(scope.grants) > 1:
-        scope = scope.own_unless_named(None)
-    return [pk for pk in offers.choose(scope, order.filters, order.text) if pk != turn.question_id]
+    return [pk for pk in offers.choose(_reach(context, order), order.filters, order.text) if pk != turn.question_id]
 
 
 def forget(context: Context, opened: Opened, order: Order) -> Plan:
@@ -92,18 +95,21 @@ def forget(context: Context, opened: Opened, order: Order) -> Plan:
             return _forgotten(forgetting.forget_memories(scope=opened.scope, memories=listed))
     except (Http404, PermissionDenied) as error:
         return _say("forget", f"{error} Nothing was forgotten.")
-    if not listed:
+    is_topic = not (order.ids or order.this_conversation or order.refers_back)
+    versions = offers.choose_versions(_reach(context, order), order.filters, order.text, chosen) if is_topic else []
+    if not (listed or versions):
         return _say("forget", "I have nothing on that in memory, so there is nothing to forget.")
     derived = len(set(forgetting.all_that_goes_with(chosen)) - set(named))
     also = f", and {wording.counted(derived, 'related message')}" if derived else ""
     newest = ". The newest" if len(named) > _LISTED else ""
     lines = [
-        f"This would forget {wording.counted(len(named), 'memory')}{also}{newest}:",
-        wording.quotes(context, [_shortened(memory) for memory in listed]),
+        f"This would forget {wording.counted(len(named), 'memory')}{also}{newest}:" if listed else "",
+        wording.quotes(context, [_shortened(memory) for memory in listed]) if listed else "",
+        f"The wiki's history would lose {wording.counted(len(versions), 'earlier version')}." if versions else "",
         "Say **yes** to go ahead. It cannot be undone.",
     ]
-    offer = offers.make_offer(scope=opened.scope, memory_ids=chosen)
-    return replace(_say("forget", "\n\n".join(lines), listed), offer=offer)
+    offer = offers.make_offer(scope=opened.scope, memory_ids=chosen, versions=versions)
+    return replace(_say("forget", "\n\n".join(filter(None, lines)), listed), offer=offer)
 
 
 def _shortened(memory: Memory) -> Hit:

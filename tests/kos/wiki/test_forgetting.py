@@ -97,3 +97,13 @@ def test_replies_outlast_an_edit_in_the_wiki_and_go_when_chat_forgets_the_page(a
     assert titles(ada) == []
     assert "plumtre" not in (rows := dump())
     assert "quinc" not in rows
+
+
+@commits
+def test_chat_forgets_words_that_only_history_has(ada, dump):
+    page = edit(ada, write(ada, "Locker", "The word is plumtree."), content="Downstairs.")
+    asked = say(ada, "Forget what I said about plumtree")
+    assert "1 earlier version" in asked["response"]
+    say(ada, "yes", asked)
+    assert history(ada, page) == ["Downstairs."]
+    assert "plumtre" not in dump()
