@@ -74,7 +74,9 @@ def _calls_in(text: str, tools: Sequence[Function]) -> tuple[dict[str, Any], ...
     names = [tool["name"] for tool in tools]
     named = ((each.get("tool") or each.get("name"), each) for each in _objects_in(text))
     return tuple(
-        as_call(name, each.get("arguments") or each.get("parameters") or {}) for name, each in named if name in names
+        as_call(str(name), each.get("arguments") or each.get("parameters") or {})
+        for name, each in named
+        if name in names
     )
 
 
@@ -112,6 +114,7 @@ class ToolUser:
         # Some servers ignore `tools`, and their model would claim to have done what it has not.
         is_on_trial = is_due and self.is_native is None
         held: list[Text] = []
+        is_holding = True
 
         def hold(part: Text | Thinking) -> None:
             nonlocal is_holding
@@ -129,7 +132,6 @@ class ToolUser:
             while held:
                 listen(held.pop(0))
 
-        is_holding = True
         offered = {"tools": [{"type": "function", "function": tool} for tool in tools]}
         try:
             step = await self._ask(list(messages), self._options | offered, hold)

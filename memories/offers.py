@@ -101,6 +101,11 @@ def make_offer(*, scope: Scope, memory_ids: Sequence[int], versions: Sequence[in
     return Offer.objects.create(user=scope.user, token=token, memories=list(memory_ids), versions=list(versions))
 
 
+def forget_versions(*, scope: Scope, versions: Sequence[int]) -> None:
+    for history in pages.histories if versions else ():
+        history.forget(scope, versions)
+
+
 @transaction.atomic
 def accept_offer(*, scope: Scope, token: str, also: Sequence[int] = ()) -> list[int]:
     """Returns the ids of all that went. `also` is for the request to forget, which names what it was about."""
@@ -109,8 +114,7 @@ def accept_offer(*, scope: Scope, token: str, also: Sequence[int] = ()) -> list[
     if offer is None:
         raise Http404("This token is unknown, used or expired. Ask again what would be forgotten.")
     offer.delete()
-    for history in pages.histories if offer.versions else ():
-        history.forget(scope, offer.versions)
+    forget_versions(scope=scope, versions=offer.versions)
     chosen = visible_memories(scope).filter(pk__in=among([*offer.memories, *also]))
     return forgetting.forget_all(scope=scope, memories=chosen)
 

@@ -34,7 +34,7 @@ class Briefing:
 def caller_of(context: Context, ask: Ask, opened: Opened) -> Caller:
     turn = opened.turn
     workspace = opened.scope.names[turn.conversation.workspace_id] if turn else ask.workspace
-    return Caller(context.scope, workspace, turn is not None, turn and turn.question_id, ask.message)
+    return Caller(context.scope, workspace, turn is not None, turn.question_id if turn else None, ask.message)
 
 
 def _request(ask: Ask, opened: Opened, reading: Reading) -> str:
@@ -69,7 +69,9 @@ def brief(context: Context, ask: Ask, opened: Opened, reading: Reading) -> Brief
     if ask.is_for_a_program:  # it brings its own tools, or wants the model's bare output
         return Briefing(caller)
     scenario, experts = roster.SCENARIOS.get(ask.scenario or ""), roster.specialists()
-    domains = [name for name in ([scenario.domain] if scenario else decision.domains) if name in experts]
+    # A plain command is about the plan or the wiki, whatever its words, and must not move the session's domain.
+    about = [scenario.domain] if scenario else () if decision.calls else decision.domains
+    domains = [name for name in about if name in experts]
     request = _request(ask, opened, reading)
     steps = ranking.steps_of(request)
     is_wide = not scenario and (len(domains) > 1 or (decision.route == "tool" and len(steps) > (1 if domains else 2)))

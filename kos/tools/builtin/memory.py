@@ -105,8 +105,11 @@ def _chosen(caller: Caller, arguments: Arguments) -> list[int]:
         return [memory.pk for memory in memories]
     if not arguments.get("query", "").strip():
         raise ToolError("Say what to forget, with `query` or `ids`.")
-    scope = caller.scope.own_unless_named(None) if len(caller.scope.grants) > 1 else caller.scope
-    return [pk for pk in offers.choose(scope, Filters(), arguments["query"]) if pk != caller.question]
+    return [pk for pk in offers.choose(_own(caller), Filters(), arguments["query"]) if pk != caller.question]
+
+
+def _own(caller: Caller) -> Scope:
+    return caller.scope.own_unless_named(None) if len(caller.scope.grants) > 1 else caller.scope
 
 
 def _counted(number: int) -> str:
@@ -115,15 +118,18 @@ def _counted(number: int) -> str:
 
 def _what_would_go(caller: Caller, arguments: Arguments) -> Concern:
     chosen = _chosen(caller, arguments)
-    if not chosen:
+    topic = "" if arguments.get("ids") else arguments["query"]
+    versions = offers.choose_versions(_own(caller), Filters(), topic, chosen) if topic else []
+    if not (chosen or versions):
         raise ToolError("There is nothing on that in memory, so there is nothing to forget.")
     listed = [_opening(memory) for memory in offers.first_of(caller.scope, chosen, _LISTED)]
     pinned = [*chosen, *filter(None, [caller.question])]  # the request names what it is about
     others = len(set(forgetting.all_that_goes_with(pinned)) - set(chosen))
     also = f", and {others:,} related {'message' if others == 1 else 'messages'} or notes" if others else ""
+    also += f", and {len(versions):,} of the wiki's earlier versions" if versions else ""
     newest = ". The newest" if len(chosen) > _LISTED else ""
     text = f"forget {_counted(len(chosen))} for good{also}{newest}:\n\n{_lines(caller.scope, listed)}\n"
-    return Concern(text, {"ids": [*map(memory_id, pinned)]}, listed)
+    return Concern(text, {"ids": [*map(memory_id, pinned)], "versions": versions}, listed)
 
 
 @transaction.atomic
@@ -131,8 +137,9 @@ def forget(caller: Caller, arguments: Arguments) -> Result:
     """Reached only with the ids that the user was shown."""
     pks = [memory_pk(each) or 0 for each in arguments["ids"]]
     chosen = visible_memories(caller.scope).filter(pk__in=quoting.among(pks))
+    offers.forget_versions(scope=caller.scope, versions=arguments.get("versions", ()))
     gone = forgetting.forget_all(scope=caller.scope, memories=chosen)
-    if not gone:
+    if not (gone or arguments.get("versions")):
         raise ToolError("Those memories are gone already, or no longer shared with you.")
     change = Change("memory", "forgotten", _counted(len(gone)))
     text = f"Forgotten, with all that repeated it. {forgetting.BACKUPS}"

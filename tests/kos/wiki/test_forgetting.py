@@ -107,3 +107,12 @@ def test_chat_forgets_words_that_only_history_has(ada, dump):
     say(ada, "yes", asked)
     assert history(ada, page) == ["Downstairs."]
     assert "plumtre" not in dump()
+
+
+@commits
+def test_the_tool_forgets_words_that_only_history_has(ada):
+    page = edit(ada, write(ada, "Locker", "The word is plumtree."), content="Downstairs.")
+    asked = ada.ok("/v1/tools/memory_forget", {"arguments": {"query": "plumtree"}})
+    assert len(history(ada, page)) == 2
+    ada.ok(f"/v1/tools/calls/{asked['id']}/confirm", None)
+    assert history(ada, page) == ["Downstairs."]
