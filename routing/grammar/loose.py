@@ -34,18 +34,25 @@ _ERASES = pattern(
     r"\b(?:(?P<forgets>for?get(?:ting)?|forg[er]{0,2}t|(?<=rather you )forgot|unlearn|unsave|unremember|"
     rf"(?:stop|(?:don'?t|do not|no longer|rather you didn'?t|no need to)(?: (?:want|need) (?:you|u) to)?) {_HOLDING})|"
     r"del(?:e?te|eting|et)?|eras(?:e|ing)|wip(?:e|ing)|purg(?:e|ing)|remov(?:e|ing)|expunge|scrub|clear|drop|discard|"
-    r"destroy|strike|bin|trash|nuke|lose|scrap|ditch|eliminate|obliterate|get(?:ting)? rid of|"
+    r"destroy|kill|redact|strike|bin|trash|nuke|lose|scrap|ditch|eliminate|obliterate|"
+    r"get(?:ting)? rid of|"
     r"(?:throw|clean) (?:away|out)|"
     r"(?:take|get)(?= .{1,60} (?:out of|off) )|"
     r"(?P<passive>deleted|erased|wiped|purged|removed|forgotten|gone))\b"
 )
 _WISHES = pattern(r"\b(?:want|need|like|should|must|has to|needs to|can) ")
 _OF_THE_STORE = pattern(
-    r"\b(?:memory|memories|notes?|records?|entry|entries|mentions?|trace|stored|saved|my messages|"
-    r"(?:thing|stuff) (?:about|abt)|(?:our|that|the) (?:\w+ )?(?:conversation|chat)|"
-    r"(?:told|tell|gave) (?:you|u)|i(?:'ve| have)? (?:\w+ )?(?:said|mentioned|shared|described)|"
-    r"(?:you|u)(?:'ve| have)? (?:know|have|keep|hold|remember|stored|saved|got))\b"
+    r"\b(?:memory|memories|notes?|your (?:records|head)|(?:our|that|the) (?:\w+ )?(?:conversation|chat)|"
+    r"(?:told|tell|gave) (?:you|u)|i(?:'ve| have)? (?:\w+ )?saved|want (?:it|that|this) (?:stored|saved|kept)|"
+    r"(?:you|u)(?:'ve| have| still)? (?:know|have|keep|hold|remember|stored|saved|got))\b"
 )
+# These are as often said of a draft, so they count only with a verb that is not.
+_HINTS_AT_THE_STORE = pattern(
+    r"\b(?:(?:any|all|every) (?:records?|mentions?|traces?) of|entr(?:y|ies) (?:about|concerning|regarding)|"
+    r"(?:thing|stuff) (?:about|abt) my|my messages|i(?:'ve| have)? (?:\w+ )?(?:said|mentioned|shared|described))\b"
+)
+_DESTROYS = pattern(r"del|eras|wip|purg|expunge|destroy|obliterate").match
+_IN_SOMETHING = pattern(r"\b(?:from|in) (?:the|this|that|my) ")
 # The user is the one who forgets, or nothing is to go.
 _NO_ORDER = pattern(
     r"(?:\b(?:i|we|he|she|they|people)(?:'\w+)?(?: (?!you\b|u\b)[\w']+){0,3}|n'?t|\b(?:not|never)(?: ever| to)?) $"
@@ -59,6 +66,7 @@ _POINTS_BACK = pattern(
     r"(?:(?:all|any|every|of|about|it|that|this|them|those|the|my|your|memory|note|trace|whole|thing|stuff|out|from|"
     r"completely|entirely|too|now|for|good|me)\b ?)*+"
 )
+_FORGET_IT = pattern(r"\bforget (?:about )?(?:it|that)\b")
 _WHEN_OR_WHY = pattern(r" (?:earlier|before|previously|(?:is|was) (?:too |now )?\w+(?: now)?)$")
 _ABOUT = pattern(
     r"\b(?:about|abt|regarding|(?:note|memory) on|(?:told|gave) (?:you|u)(?! about)|mentioned) (?!it\b|that\b)"
@@ -103,7 +111,7 @@ def read_loose_forgetting(message: str, scope: Scope, now: datetime) -> Order | 
     if len(text) > _LONGEST or _MOVES_ON.search(text) or ELSEWHERE.search(text.rstrip(".!? ")):
         return None
     verb = next((each for each in _ERASES.finditer(text) if _is_ordered(each)), None)
-    if not verb or not (verb["forgets"] or _OF_THE_STORE.search(text)) or not _only_orders(text, _ERASES):
+    if not verb or not (verb["forgets"] or _means_the_store(verb)) or not _only_orders(text, _ERASES):
         return None
     target = "" if verb["passive"] else _first_clause(text[verb.end() :])
     if _POINTS_BACK.fullmatch(target):  # "I told you about the loan, please erase it"
@@ -111,14 +119,26 @@ def read_loose_forgetting(message: str, scope: Scope, now: datetime) -> Order | 
         about = _ABOUT.search(before)
         subject = _first_clause(before[about.end() :] if about else before)
         target = f"everything about {_WHEN_OR_WHY.sub('', subject)}"
-        if not _OF_THE_STORE.search(text) or len(before.split()) < 4:
+        if not _means_the_store(verb) or len(before.split()) < 4 or _gives_up(text):
             return None
-    if OF_THE_TALK.search(target) or (target.lower().startswith("about ") and not _OF_THE_STORE.search(text)):
+    if OF_THE_TALK.search(target) or (target.lower().startswith("about ") and not _means_the_store(verb)):
         return None
-    target = re.sub(r"(?i) (?:from|out of|off) (?:\w+ )?(?:memory|memories|records?)$", "", target)
+    target = re.sub(r"(?i) (?:from|out of|off) (?:\w+ )?(?:memory|memories|records?|head)$", "", target)
+    target = re.sub(r"(?i)^from (?:\w+ )?memory ", "", target)
     order = read_order(f"forget {target} from your memory", scope, now)
     # An order for everything, or for one id, which is not confirmed, must be plain.
     return order if order and not (order.everything or order.ids) else None
+
+
+def _means_the_store(verb: re.Match[str]) -> bool:
+    text, is_final = verb.string, verb["forgets"] or _DESTROYS(verb[0])
+    is_hinted = is_final and _HINTS_AT_THE_STORE.search(text) and not _IN_SOMETHING.search(text, verb.end())
+    return bool(is_hinted or _OF_THE_STORE.search(text))
+
+
+def _gives_up(text: str) -> bool:
+    """Unless it is asked nicely, "forget it" means "never mind"."""
+    return bool(_FORGET_IT.search(text)) and not (_POLITE.search(text) or re.search(r"(?i)\b(?:please|pls)\b", text))
 
 
 def _is_ordered(verb: re.Match[str]) -> bool:
