@@ -84,7 +84,7 @@ def _of_run(lens: Lens, standing: Standing) -> Score:
         elif run.judge:
             basis += f", judged by {run.judge}"
         if standing.interval:
-            basis += " · 95%: " + " to ".join(map(standing.target.show, standing.interval))
+            basis += " · 95%:\u00a0" + "\u00a0to\u00a0".join(map(standing.target.show, standing.interval))
     url = offline.questions_address(lens, run, standing.name)
     return Score(standing.name, standing.value, basis, _HOW[standing.target.source], url)
 

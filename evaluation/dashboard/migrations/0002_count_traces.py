@@ -18,7 +18,7 @@ def function(name: str, body: str) -> str:
     """
 
 
-FORWARDS = [
+FORWARDS = (
     """CREATE FUNCTION dashboard_band(ms float) RETURNS smallint LANGUAGE sql IMMUTABLE PARALLEL SAFE
        RETURN floor(ln(greatest(ms, 0.1) / 500) / ln(1.05::float))::smallint""",
     function("dashboard_traces_came", noting("came")),
@@ -32,11 +32,11 @@ FORWARDS = [
        AFTER UPDATE OF user_id, created_at, level, latency_ms, domain, degraded, tokens_used, tokens_saved
        ON routing_trace FOR EACH ROW EXECUTE FUNCTION dashboard_trace_changed()""",
     noting("routing_trace"),
-]
-BACKWARDS = [
+)
+BACKWARDS = (
     "DROP FUNCTION dashboard_traces_came, dashboard_traces_went, dashboard_trace_changed, dashboard_band CASCADE",
     "TRUNCATE dashboard_change, dashboard_tally",
-]
+)
 
 
 class Migration(migrations.Migration):
