@@ -70,6 +70,9 @@ class Handler:
         with self._stopwatch.stage("store"):
             opened, policy = await storing(_open, ask)
         self._opened = opened
+        if policy.arm is not None:  # it searched as the control does, which would then seem the faster arm
+            head_start.cancel()
+            head_start = asyncio.create_task(searching.within(policy.retrieval_seconds, planning.no_head_start, ask))
         self._context = Context(opened.scope, policy=policy, stopwatch=self._stopwatch).within(opened.reach)
         self._briefing = Briefing(caller_of(self._context, ask, opened))
 

@@ -18,14 +18,18 @@ from routing.grammar.commands import read_commands
 from routing.grammar.talk import is_small_talk
 from routing.levels import material, recall
 from routing.levels.dispatch import run_lookup
-from routing.policy import Policy
+from routing.policy import Policy, policy_for
 from routing.router import Decision
+
+
+def no_head_start(ask: Ask) -> Context:
+    return Context(Scope(ask.user, ()))
 
 
 def head_start(ask: Ask, policy: Policy, stopwatch: Stopwatch) -> Context:
     """The search that most turns need, made while the message is being committed. Both mostly wait for others."""
-    if not ask.reads or not ask.message or is_small_talk(ask.message):
-        return Context(Scope(ask.user, ()))
+    if not ask.reads or not ask.message or is_small_talk(ask.message) or policy_for(ask.user).arm is not None:
+        return no_head_start(ask)
     context = Context(scope_of(ask.user), policy=policy, stopwatch=stopwatch).within(ask.workspace)
     is_plain = read_commands(ask.message, context.now) or router.parse(context, ask.message)
     if policy.gate == "router" and not is_plain:
