@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from inference.downloads import model_folder
-from inference.encoder import QueryVector, load_encoder
+from inference.encoder import QueryVector, encoder_name, load_encoder
 from inference.runtime import Floats
 from kos.tools.domains import Field, all_domains
 from routing.classifier import classifier_for
@@ -39,6 +39,12 @@ def _mean_vector(encoder: str, texts: Sequence[str]) -> Floats:
 def _centres(encoder: str, fields: tuple[Field, ...]) -> Floats:
     means = [_mean_vector(encoder, [each.description, *each.examples[-_MOST_EXAMPLES:]]) for each in fields]
     return classifier_for(encoder).subjects(np.array(means))
+
+
+def embed_domains() -> None:
+    """Before serving, since their examples take longer to embed than a chat turn waits."""
+    if fields := all_domains():
+        _centres(encoder_name(), fields)
 
 
 def domains_of(message: str, vector: QueryVector, session_domain: str = "") -> tuple[str, ...]:

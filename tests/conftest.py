@@ -12,6 +12,7 @@ from kos.tools import breakers
 from kos.tools import encoder as tool_encoder
 from memproject.launcher import postgres
 from routing.classifier import current_classifier
+from routing.domains import embed_domains
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
 hypothesis_settings.load_profile("seeded")
@@ -42,6 +43,12 @@ def django_db_modify_db_settings(django_db_blocker):
             cursor.execute("SELECT pg_reload_conf()")
         yield
         connection.close_pool()
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(django_db_setup, django_db_blocker):
+    with django_db_blocker.unblock():
+        embed_domains()
 
 
 @pytest.fixture(autouse=True)

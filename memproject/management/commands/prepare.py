@@ -15,6 +15,7 @@ from kos.tools.installing import install as install_tools
 from memories.indexing.upkeep import schedule_upkeep
 from memproject.migrating import migrate_if_needed
 from routing.classifier import current_classifier
+from routing.domains import embed_domains
 from transfer.importing import queueing
 from transfer.models import Backlog
 
@@ -44,6 +45,7 @@ class Command(BaseCommand):
         current_classifier()
         tool_encoder.fetch()
         install_tools()  # an upgrade may bring a tool without a migration
+        embed_domains()
         queueing.sweep()
         if stale := schedule_upkeep(is_importing=Backlog.objects.exists()):
             print(
