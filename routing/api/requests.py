@@ -111,7 +111,7 @@ class ToolSerializer(Body):
 
 class RouteSerializer(Body):
     message = QueryText()
-    tools = serializers.ListSerializer(
+    tools: serializers.ListSerializer = serializers.ListSerializer(
         child=ToolSerializer(),
         required=False,
         allow_null=True,
