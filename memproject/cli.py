@@ -1,11 +1,14 @@
 """The command line behind `./run`, `recollect` and `manage.py`."""
 
 import argparse
+import errno
 import os
 import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
+from typing import NoReturn
 
 from inference.local.names import RECOMMENDED, LocalModelError, checked_name
 from memproject.instance import SetupError
@@ -18,6 +21,9 @@ COMMANDS = {
     "export": "write all that a user owns as one zip",
     "ask": "answer a question in the terminal",
     "reindex": "embed whatever the current encoder has not",
+    "doctor": "check the set-up, and say how to mend it",
+    "backup": "write the whole instance to one file, also while serving",
+    "restore": "fill an empty instance from a backup",
     "mcp_server": "add, list or remove MCP servers",
     "evaluate": "score retrieval, answers or routing on labelled sets",
     "evaluate_tools": "score the choice of tools on MetaTool or BFCL",
@@ -37,10 +43,9 @@ def main() -> None:
     with _failures_in_one_line():
         if name not in COMMANDS:
             raise SetupError(f"Unknown command {name!r}. The commands are {', '.join(COMMANDS)}.")
-        if name == "serve":
-            _serve(rest)
-        elif name == "test":
-            tests.run(rest)
+        own = {"serve": _serve, "doctor": _doctor, "backup": _backup, "restore": _restore, "test": tests.run}
+        if name in own:
+            own[name](rest)
         elif name == "bench" or "--help" in rest or "-h" in rest:
             _run_django_command(name, rest, migrate=False)
         else:
@@ -55,8 +60,16 @@ def manage() -> None:
         execute_from_command_line()
 
 
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, name: str) -> None:
+        super().__init__(prog=f"recollect {name}", description=COMMANDS[name])
+
+    def error(self, message: str) -> NoReturn:
+        raise SetupError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
+
+
 def _serve(arguments: list[str]) -> None:
-    parser = argparse.ArgumentParser(prog="recollect serve", description=COMMANDS["serve"], exit_on_error=False)
+    parser = _Parser("serve")
     parser.add_argument("--host", default="127.0.0.1", help="address to listen on (default: %(default)s)")
     parser.add_argument("--port", default=8000, type=int, help="port to listen on (default: %(default)s)")
     parser.add_argument(
@@ -67,11 +80,34 @@ def _serve(arguments: list[str]) -> None:
         help="fetch and run a language model, now and from now on: a name from Ollama's library, or owner/name from "
         "Hugging Face (without NAME: %(const)s)",
     )
-    options, unknown = parser.parse_known_args(arguments)
-    if unknown:
-        raise SetupError(f"Unknown argument {unknown[0]!r}. See `serve --help`.")
+    options = parser.parse_args(arguments)
     local_model = "" if options.local_model is None else checked_name(options.local_model)
     server.serve(options.host, options.port, local_model)
+
+
+def _doctor(arguments: list[str]) -> None:
+    from memproject.doctor.report import examine
+
+    _Parser("doctor").parse_args(arguments)
+    examine()
+
+
+def _backup(arguments: list[str]) -> None:
+    from memproject.backups import writing
+
+    parser = _Parser("backup")
+    parser.add_argument("path", type=Path, metavar="PATH", help="a file, or a folder to put a dated file in")
+    path = writing.back_up(parser.parse_args(arguments).path)
+    print(f"Wrote {path} ({path.stat().st_size / 1000:,.0f} kB). {writing.WARNING}")
+
+
+def _restore(arguments: list[str]) -> None:
+    from memproject.backups.restoring import restore
+
+    parser = _Parser("restore")
+    parser.add_argument("path", type=Path, metavar="PATH", help="a file that `backup` wrote")
+    manifest = restore(parser.parse_args(arguments).path)
+    print(f"Restored the backup of {manifest.created_at:%Y-%m-%d %H:%M %Z}. Whatever was forgotten since then is back.")
 
 
 def _run_django_command(name: str, arguments: list[str], *, migrate: bool) -> None:
@@ -107,9 +143,13 @@ def _failures_in_one_line() -> Iterator[None]:
             signal.signal(stop, signal.default_int_handler)
     try:
         yield
-    except (SetupError, LocalModelError, argparse.ArgumentError) as error:
+    except (SetupError, LocalModelError) as error:
         sys.exit(str(error))
     except PermissionError as error:
         sys.exit(f"No permission for {error.filename}. Run as its owner, or set RECOLLECT_HOME to another folder.")
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        sys.exit("The disk is full. Free some space and try again.")
     except KeyboardInterrupt:
         sys.exit(130)

@@ -12,6 +12,7 @@ import platformdirs
 
 DATABASE_NAME = "postgres"
 DATABASE_USER = "recollect"
+WORKER_NAME = "recollect-worker"  # of its database connections
 _LONGEST_SOCKET_FOLDER = 85  # a socket's whole path is limited to 107 bytes, 103 on macOS
 
 
@@ -60,18 +61,44 @@ def socket_folder() -> Path:
     return Path("/tmp") / f"recollect-{hashlib.sha256(os.fsencode(data)).hexdigest()[:16]}"
 
 
+def backup_folder() -> Path:
+    return home() / "backups"
+
+
+def address_path() -> Path:
+    """Holds the address that was last served, for commands that print links."""
+    return home() / "address"
+
+
+def secret_key_path() -> Path:
+    return home() / "secret-key"
+
+
 def secret_key() -> str:
-    path = home() / "secret-key"
-    if not path.exists():
-        # Linked into place once complete, so that two first commands agree on one key.
-        with tempfile.NamedTemporaryFile("w", dir=home()) as draft:
-            draft.write(secrets.token_urlsafe(50))
-            draft.flush()
-            try:
-                os.link(draft.name, path)
-            except FileExistsError:
-                return path.read_text()
-    return path.read_text()
+    if not secret_key_path().exists():
+        with suppress(FileExistsError):
+            keep_secret_key(secrets.token_urlsafe(50).encode())
+    return secret_key_path().read_text()
+
+
+def keep_secret_key(key: bytes) -> None:
+    """Linked into place once complete, so that two first commands agree on one key."""
+    with tempfile.NamedTemporaryFile(dir=home()) as draft:
+        draft.write(key)
+        draft.flush()
+        os.fsync(draft)
+        os.link(draft.name, secret_key_path())
+    sync_folder(home())
+
+
+def sync_folder(folder: Path) -> None:
+    """So that a new name in it survives a power cut. Some network file systems cannot."""
+    with suppress(OSError):
+        handle = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)
 
 
 def database_url() -> str:

@@ -1,26 +1,51 @@
-"""Brings the database up to date before anything uses it."""
+"""Brings the database up to date before anything uses it, with a backup first."""
 
 import sys
 
 from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.recorder import MigrationRecorder
 
-_LOCK = 0x7265636F  # any number that every process of ours agrees on
+from memproject import instance
+from memproject.backups import writing
+from memproject.instance import SetupError
+from memproject.launcher.postgres import SCHEMA_LOCK
 
 
-def _is_behind() -> bool:
+def pending_migrations() -> int:
     executor = MigrationExecutor(connection)
-    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+    return len(executor.migration_plan(executor.loader.graph.leaf_nodes()))
 
 
 def migrate_if_needed() -> None:
-    if not _is_behind():
+    if not pending_migrations():
         return
-    print("Updating the database...", file=sys.stderr, flush=True)
     with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_lock(%s)", [_LOCK])
+        cursor.execute("SELECT pg_advisory_lock(%s)", [SCHEMA_LOCK])
         try:
-            call_command("migrate", verbosity=0, skip_checks=True)
+            if pending_migrations():  # unless another process held the lock to do the same
+                _back_up()
+                _say("Updating the database...")
+                call_command("migrate", verbosity=0, skip_checks=True)
         finally:
-            cursor.execute("SELECT pg_advisory_unlock(%s)", [_LOCK])
+            cursor.execute("SELECT pg_advisory_unlock(%s)", [SCHEMA_LOCK])
+
+
+def _back_up() -> None:
+    applied = len(MigrationRecorder(connection).applied_migrations())
+    if not applied or instance.choice("RECOLLECT_UPGRADE_BACKUP", ["on", "off"]) == "off":
+        return
+    _say("Backing up before the upgrade...")
+    try:
+        path = writing.back_up_before_upgrade(applied)
+    except (SetupError, OSError) as error:
+        raise SetupError(
+            f"Not upgraded, since the backup failed. {str(error).rstrip('.')}. "
+            "To go without one, set RECOLLECT_UPGRADE_BACKUP=off."
+        ) from None
+    _say(f"The backup is {path}; the latest {writing.KEPT} are kept. {writing.WARNING}")
+
+
+def _say(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)

@@ -22,7 +22,7 @@ from inference.local.names import LocalModelError
 from memproject import instance
 from memproject.instance import SetupError
 from memproject.launcher.processes import started
-from memproject.launcher.programs import ensure_programs
+from memproject.launcher.programs import are_installed, ensure_programs
 
 CONTEXT_TOKENS = 8192  # Ollama's own 4k would silently drop recalled text
 _START_SECONDS = 120
@@ -58,7 +58,7 @@ def _report(detail: str, percent: int | None = None) -> None:
 
 
 def _start_ollama(folder: Path) -> tuple[subprocess.Popen[bytes], str]:
-    if not (instance.cache() / "programs" / "ollama" / ".installed").exists():
+    if not are_installed("ollama"):
         _report("Installing Ollama from conda-forge")
     program = ensure_programs("ollama", "Ollama", ["ollama >=0.12 cpu*"]) / "ollama"
     _report("Starting Ollama")

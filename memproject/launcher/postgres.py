@@ -10,14 +10,21 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import quote
 
 import psutil
 
 from memproject import instance
 from memproject.instance import SetupError
-from memproject.launcher.programs import ensure_programs
+from memproject.launcher.programs import are_installed, ensure_programs
+
+if TYPE_CHECKING:
+    import psycopg
 
 MAJOR_VERSION = 18  # a data folder is tied to it
+SCHEMA_LOCK = 0x7265636F  # held to migrate or restore; any number that every process of ours agrees on
+_PROGRAMS = f"postgresql-{MAJOR_VERSION}"
 
 _TUNING = """\
 # Written by Recollect at every start. Put your own settings in postgresql.auto.conf (ALTER SYSTEM).
@@ -64,6 +71,46 @@ def database() -> Iterator[None]:
                 cluster.stop()
 
 
+def address() -> str:
+    sockets = quote(str(instance.socket_folder()), safe="")
+    return instance.database_url() or f"postgres://{instance.DATABASE_USER}@{sockets}:5432/{instance.DATABASE_NAME}"
+
+
+@contextmanager
+def connected() -> Iterator["psycopg.Connection"]:
+    """For what needs no Django."""
+    import psycopg
+
+    try:
+        with psycopg.connect(address(), connect_timeout=10, autocommit=True) as connection:
+            yield connection
+    except psycopg.Error as error:
+        raise SetupError(f"The database failed: {str(error).splitlines()[0]}") from None
+
+
+def is_running() -> bool:
+    """Of the private one."""
+    return _is_held(instance.database_folder() / "postmaster.pid")
+
+
+def start_again() -> None:
+    if not instance.database_folder().exists():  # an empty one must not take its place
+        raise SetupError(f"{instance.database_folder()} is gone.")
+    with _one_at_a_time():
+        _Cluster().start()
+
+
+def _is_held(lock: Path) -> bool:
+    """After a crash, the recorded pid may be a zombie or, after a reboot, another program."""
+    try:
+        process = psutil.Process(abs(int(lock.read_text().partition("\n")[0])))
+        return process.name() == "postgres" and process.status() != psutil.STATUS_ZOMBIE
+    except (FileNotFoundError, ValueError, psutil.NoSuchProcess):
+        return False
+    except psutil.AccessDenied:
+        return True
+
+
 def _close_pools() -> None:
     """A pool that outlives its database keeps reconnecting, and its threads hold up the exit."""
     if "django.db.backends.postgresql.base" in sys.modules:
@@ -79,9 +126,13 @@ def _one_at_a_time() -> Iterator[None]:
         yield
 
 
+def is_installed() -> bool:
+    return are_installed(_PROGRAMS)
+
+
 def programs() -> Path:
     specs = [f"postgresql {MAJOR_VERSION}.*", "pgvector >=0.8"]
-    return ensure_programs(f"postgresql-{MAJOR_VERSION}", "PostgreSQL with pgvector", specs)
+    return ensure_programs(_PROGRAMS, "PostgreSQL with pgvector", specs)
 
 
 class _Cluster:
@@ -114,10 +165,10 @@ class _Cluster:
                 self.sockets.rmdir()
 
     def _drop_stale_locks(self) -> None:
-        """After a crash and a reboot, another program may have the recorded pid, and pass for the database."""
+        """PostgreSQL takes any process with the recorded pid for itself. One that is gone, it deals with."""
         for lock in (self.data / "postmaster.pid", self.sockets / ".s.PGSQL.5432.lock"):
-            with suppress(FileNotFoundError, ValueError, psutil.Error):
-                if psutil.Process(int(lock.read_text().partition("\n")[0])).name() != "postgres":
+            with suppress(FileNotFoundError, ValueError):
+                if psutil.pid_exists(int(lock.read_text().partition("\n")[0])) and not _is_held(lock):
                     lock.unlink()
 
     def _create(self) -> None:

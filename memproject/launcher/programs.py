@@ -9,6 +9,10 @@ from pathlib import Path
 from memproject.instance import SetupError, cache
 
 
+def are_installed(name: str) -> bool:
+    return (cache() / "programs" / name / ".installed").exists()
+
+
 def ensure_programs(name: str, title: str, specs: list[str]) -> Path:
     """Return the `bin` folder of a named set of packages, installing it on first use."""
     prefix = cache() / "programs" / name

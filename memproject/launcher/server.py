@@ -1,6 +1,7 @@
 """`serve`: prepare the instance, then run the web server and the worker until told to stop."""
 
 import errno
+import fcntl
 import http.client
 import os
 import signal
@@ -9,10 +10,13 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from typing import IO
 
 from memproject import instance
 from memproject.instance import SetupError
 from memproject.launcher import postgres
+from memproject.launcher.child import STOP_SECONDS
+from memproject.launcher.keeping import Child, Kept, keep_running
 from memproject.launcher.processes import started
 
 _LONGEST_FRAME = 10 * 2**20  # as for a body
@@ -21,32 +25,59 @@ _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 def serve(host: str, port: int, local_model: str = "") -> None:
-    _check_port(host, port)
+    _outwait_orphans(host, port)
     _allow_hosts(host)
     import memproject.settings  # noqa: F401 - a bad variable is reported now, before anything is downloaded
 
     _stop_on_first_signal()
     local = _EVERY_ADDRESS.get(host, host)
     address = f"http://{_bracketed(local)}:{port}"
-    (instance.home() / "address").write_text(address)  # for commands that print links
+    instance.address_path().write_text(address)
     address = os.environ.get("RECOLLECT_URL", "").rstrip("/") or address
     escaped = host.replace(":", r"\:")
     endpoint = f"{'tcp6' if ':' in host else 'tcp'}:port={port}:interface={escaped}:backlog=512"
 
-    with suppress(KeyboardInterrupt), postgres.database():
+    with suppress(KeyboardInterrupt), _serving_lock() as lock, postgres.database():
+        fcntl.flock(lock, fcntl.LOCK_SH)
         setup_path, awaited_model = _prepare(local_model)
-        with started("daphne", *_DAPHNE_OPTIONS, "--endpoint", endpoint, "memproject.asgi:application") as web:
-            _wait_until_ready(web, local, port)
-            with started("django", "work") as worker:
+        with Child("daphne", *_DAPHNE_OPTIONS, "--endpoint", endpoint, "memproject.asgi:application") as web:
+            _wait_until_ready(web.process, local, port)
+            with Child("django", "work") as worker:
                 if awaited_model:
-                    _wait_for_model(awaited_model, worker, needed=bool(local_model))
+                    _wait_for_model(awaited_model, worker.process, needed=bool(local_model))
                 print(f"Recollect is ready at {address} (Ctrl-C stops it)", flush=True)
                 if setup_path:
                     print(f"Create the owner's account with this one-time link:\n  {address}{setup_path}", flush=True)
-                while web.poll() is None and worker.poll() is None:
-                    time.sleep(0.5)
-                stopped = "worker" if web.returncode is None else "web server"
-                raise SetupError(f"The {stopped} stopped unexpectedly. Start Recollect again.")
+                private = Kept("database", postgres.is_running, postgres.start_again)
+                keep_running(
+                    *([] if instance.database_url() else [private]),
+                    Kept("web server", web.is_running, web.start),
+                    Kept("worker", worker.is_running, worker.start),
+                )
+
+
+def is_serving() -> bool:
+    """Whether a launcher runs in this home. Each holds a shared lock, which ends with it however it ends."""
+    with _serving_lock() as lock, suppress(BlockingIOError):
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return False
+    return True
+
+
+def _serving_lock() -> IO[str]:
+    return (instance.home() / "serving.lock").open("w")
+
+
+def _outwait_orphans(host: str, port: int) -> None:
+    """The children of a launcher that was killed take a moment to follow it, and hold the port until then."""
+    last = instance.address_path()
+    if last.exists() and last.read_text().endswith(f":{port}") and not is_serving():
+        deadline = time.monotonic() + STOP_SECONDS + 1
+        while time.monotonic() < deadline:
+            with suppress(SetupError):
+                return _check_port(host, port)
+            time.sleep(0.2)
+    return _check_port(host, port)
 
 
 def _stop_on_first_signal() -> None:

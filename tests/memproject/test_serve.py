@@ -193,15 +193,9 @@ class TestStartingAndStopping:
     def test_a_killed_launcher_frees_its_port_and_the_next_start_takes_over_the_database(self, instance):
         children = instance.start().children()
         instance.stop(signal.SIGKILL)
-        wait_for(lambda: not any(map(is_alive, children)))
         assert instance.start().call("/health") == {"status": "ok"}
+        wait_for(lambda: not any(map(is_alive, children)))
         assert instance.stop() == 0
-        assert not instance.database_processes()
-
-    def test_the_death_of_a_child_stops_the_rest_and_is_reported(self, instance):
-        instance.start().children()[0].kill()
-        assert instance.launcher.wait(30) == 1
-        assert "stopped unexpectedly" in instance.output.splitlines()[-1]
         assert not instance.database_processes()
 
     def test_a_pid_that_another_program_has_since_taken_is_not_mistaken_for_the_database(self, instance):

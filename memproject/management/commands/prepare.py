@@ -13,6 +13,7 @@ from inference.local import wishes
 from kos.tools import encoder as tool_encoder
 from kos.tools.installing import install as install_tools
 from memories.indexing.upkeep import schedule_upkeep
+from memproject.instance import SetupError
 from memproject.migrating import migrate_if_needed
 from routing.classifier import current_classifier
 from routing.domains import embed_domains
@@ -38,7 +39,7 @@ class Command(BaseCommand):
             migrate_if_needed()
             downloads.ensure_model(encoder_name(), "encoder")
             downloads.ensure_model(settings.RECOLLECT_RERANKER, "reranker")
-        except downloads.ModelUnavailable as error:
+        except (downloads.ModelUnavailable, SetupError) as error:
             sys.exit(str(error))
         except DatabaseError as error:
             sys.exit(f"The database could not be updated: {str(error).splitlines()[0]}")

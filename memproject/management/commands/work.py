@@ -1,4 +1,5 @@
 import asyncio
+import logging
 import os
 import sys
 from typing import Any, cast
@@ -6,9 +7,11 @@ from typing import Any, cast
 from django.core.management.base import BaseCommand
 from procrastinate.contrib.django import app
 from procrastinate.contrib.django.django_connector import DjangoConnector
+from procrastinate.exceptions import ConnectorException
 
-from memproject import supervisor
+from memproject import instance, supervisor
 
+logger = logging.getLogger(__name__)
 _JOBS_AT_ONCE = {"imports": 3}  # so that one file need not wait for someone's whole history; other queues run one
 
 
@@ -17,6 +20,7 @@ class Command(BaseCommand):
     requires_system_checks: list[str] = []
 
     def handle(self, *args: Any, **options: Any) -> None:
+        os.environ["PGAPPNAME"] = instance.WORKER_NAME  # by which `doctor` finds it
         supervisor.start()
         if sys.platform == "linux":  # where it spares the thread above, and so the local model
             os.nice(5)  # requests come first
@@ -32,10 +36,16 @@ async def _work() -> None:
 
 async def _work_on(queue: str) -> None:
     """Each queue has a worker of its own, so that a long job holds up only its own kind."""
-    await app.run_worker_async(
-        queues=[queue],
-        name=queue,
-        concurrency=_JOBS_AT_ONCE.get(queue, 1),
-        delete_jobs="successful",
-        install_signal_handlers=False,
-    )
+    while True:  # it gives up when the database goes away, at times without raising
+        try:
+            await app.run_worker_async(
+                queues=[queue],
+                name=queue,
+                concurrency=_JOBS_AT_ONCE.get(queue, 1),
+                delete_jobs="successful",
+                install_signal_handlers=False,
+            )
+        except ConnectorException as error:
+            cause = str(error.__cause__ or error).strip().partition("\n")[0]
+            logger.warning("The queue %s waits for the database: %s", queue, cause)
+        await asyncio.sleep(2)

@@ -1,0 +1,1 @@
+"""The whole instance as one file, and back."""

@@ -1,0 +1,107 @@
+"""Takes a backup, from one snapshot, while others go on writing."""
+
+import os
+import shutil
+import tempfile
+import zipfile
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import IO
+
+import psycopg
+
+from memproject import instance
+from memproject.backups import archive, clients
+from memproject.instance import SetupError
+from memproject.launcher import postgres
+
+WARNING = "It holds every user's text and the secret key, and keeps whatever is forgotten later."
+KEPT = 3
+_AUTOMATIC = "before-upgrade"
+
+
+def back_up(path: Path) -> Path:
+    """A folder gets a file named after the time."""
+    path = path.expanduser().resolve()
+    if path.is_dir():
+        path /= f"recollect-{_now()}.zip"
+    _check_replaceable(path)
+    if not (instance.database_url() or instance.database_folder().exists()):
+        raise _nothing_to_back_up()
+    if not instance.secret_key_path().exists():
+        raise SetupError(f"There is no secret key in {instance.home()}. Set RECOLLECT_HOME to the instance's home.")
+    with postgres.database():
+        _write(path)
+    return path
+
+
+def back_up_before_upgrade(migrations: int) -> Path:
+    folder = instance.backup_folder()
+    folder.mkdir(0o700, exist_ok=True)
+    for leftover in folder.glob(f".{_AUTOMATIC}-*.partial"):
+        leftover.unlink()
+    state = f"-schema{migrations}.zip"
+    path = folder / f"{_AUTOMATIC}-{_now()}{state}"
+    _write(path)
+    # One for each state of the schema, or an upgrade that keeps failing half-way would push out the last good one.
+    others = [each for each in automatic_backups() if each != path]
+    kept = [each for each in others if not each.name.endswith(state)][1 - KEPT :]
+    for each in set(others) - set(kept):
+        each.unlink()
+    return path
+
+
+def automatic_backups() -> list[Path]:
+    """Oldest first."""
+    return sorted(instance.backup_folder().glob(f"{_AUTOMATIC}-*.zip"))
+
+
+def _now() -> str:
+    return f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}"
+
+
+def _nothing_to_back_up() -> SetupError:
+    return SetupError(f"There is nothing to back up in {instance.home()} yet. Check RECOLLECT_HOME and DATABASE_URL.")
+
+
+def _check_replaceable(path: Path) -> None:
+    if path.exists() and not (path.is_file() and path.stat().st_size == 0):
+        try:
+            archive.manifest_of(path)
+        except SetupError:
+            raise SetupError(f"{path} exists and is not a backup, so it is left alone. Choose another name.") from None
+
+
+def _write(path: Path) -> None:
+    """It appears under its name only once all of it is on the disk."""
+    try:
+        handle, draft = tempfile.mkstemp(".partial", f".{path.name[:100]}.", path.parent)  # for its owner alone
+        try:
+            with os.fdopen(handle, "wb") as file:
+                _fill(file)
+                file.flush()
+                os.fsync(file)
+            Path(draft).replace(path)
+        finally:
+            Path(draft).unlink(missing_ok=True)
+        instance.sync_folder(path.parent)
+    except OSError as error:
+        raise SetupError(f"Cannot write {path} ({error.strerror}).") from None
+
+
+def _fill(file: IO[bytes]) -> None:
+    with postgres.connected() as connection, connection.transaction():
+        connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        connection.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+        ((snapshot,),) = connection.execute("SELECT pg_export_snapshot()")
+        try:
+            applied = frozenset(name for (name,) in connection.execute("SELECT app||'.'||name FROM django_migrations"))
+        except psycopg.errors.UndefinedTable:
+            raise _nothing_to_back_up() from None
+        major = connection.info.server_version // 10_000
+        # Vectors hardly shrink with more effort.
+        with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as zipped:
+            zipped.writestr(archive.MANIFEST, archive.Manifest(datetime.now(UTC), str(major), applied).as_json())
+            zipped.writestr(archive.SECRET_KEY, instance.secret_key())
+            with clients.dumping(snapshot, major) as sql, zipped.open(archive.DATABASE, "w", force_zip64=True) as part:
+                shutil.copyfileobj(sql, part, archive.CHUNK)
