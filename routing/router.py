@@ -107,12 +107,11 @@ def decide(
 ) -> Decision:
     """`tools` are a client's own, which then stand in for the operator's."""
     decision = _by_command(context, message) or _by_wording(context, message)
-    if decision.order or decision.lookup or is_small_talk(message):
+    if decision.order or decision.lookup or decision.calls or is_small_talk(message):
         return decision
     if kos and decision.route != "tool" and (tool := updates_work(message, kos)):
         decision = Decision("tool", _SURE, "It reports on something that is open.", likely={tool: _SURE})
-    if not decision.calls:
-        decision = _by_outside_tools(context, message, decision, tools)
+    decision = _by_outside_tools(context, message, decision, tools)
     vector = embed(context, message)
     with context.stopwatch.stage("route"):
         return replace(decision, domains=domains_of(message, vector, kos.domain if kos else ""))
@@ -175,11 +174,12 @@ def _by_classifier(context: Context, message: str) -> Decision:
 def _by_outside_tools(context: Context, message: str, decision: Decision, own: Sequence[Entry] | None) -> Decision:
     """The classifier has never seen them, so the registry's ranking says whether one fits."""
     entries = own or outside_tools(context.scope.user)
-    if not entries or decision.route not in ("direct", "tool"):
+    is_about_memory = decision.route not in ("direct", "tool")
+    if not entries or (is_about_memory and decision.confidence > _UNSURE):
         return decision
     with context.stopwatch.stage("tools"):
         best = fitting(message, entries, context.scope.user)
-    if best is None:
+    if best is None or (is_about_memory and best.score < _UNSURE + _FAR_BETTER):
         return decision
     if decision.route == "tool":
         return replace(decision, likely={**decision.likely, best.entry.name: _LIKELY})
