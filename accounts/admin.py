@@ -2,20 +2,26 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+from django.conf import settings
 from django.contrib import admin
 from django.contrib.admin.models import CHANGE, DELETION, LogEntry
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group, Permission
 from django.contrib.contenttypes.models import ContentType
+from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, path, reverse
+from django.utils.html import format_html
 from unfold import forms
 from unfold.admin import ModelAdmin, TabularInline
 
+from accounts import authority, invitations, limits, links
 from accounts.access import Scope, admin_scope
 from accounts.authentication import user_of
 from accounts.keys import revoke_keys
-from accounts.models import ApiKey, Share, User, Workspace
+from accounts.models import ApiKey, Invitation, Share, User, Workspace
 
 
 def scope_for(request: HttpRequest) -> Scope:
@@ -92,7 +98,18 @@ admin.site.unregister(Group)
 
 @admin.register(Group)
 class GroupAdmin(auth_admin.GroupAdmin, PermissionPicker):
-    pass
+    """Whoever may change a group could give their own any permission."""
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return user_of(request).is_superuser
+
+    has_add_permission = has_delete_permission = has_change_permission
+
+
+def _link_page(source: ModelAdmin, request: HttpRequest, link_path: str = "", **values: Any) -> HttpResponse:
+    link = link_path and (settings.RECOLLECT_URL.rstrip("/") or request.build_absolute_uri("/")[:-1]) + link_path
+    context = source.admin_site.each_context(request) | {"opts": source.opts, "link": link} | values
+    return TemplateResponse(request, "admin/accounts/link.html", context)
 
 
 @admin.register(User)
@@ -101,24 +118,103 @@ class UserAdmin(auth_admin.UserAdmin, PermissionPicker):
     add_form = forms.UserCreationForm
     change_password_form = forms.AdminPasswordChangeForm
     list_display = ("username", "timezone", "is_staff", "is_active", "last_login")
-    fieldsets = (
-        (None, {"fields": ("username", "password", "timezone")}),
-        ("Permissions", {"fields": ("is_active", "is_staff", "is_superuser", "groups", "user_permissions")}),
-    )
+    powers = ("is_staff", "is_superuser", "groups", "user_permissions")
+
+    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
+        if obj is None:
+            return self.add_fieldsets
+        password = ("password", "forgotten_password") if authority.may_reset_password(user_of(request), obj) else ()
+        return (
+            (None, {"fields": ("username", *password, "timezone")}),
+            ("Permissions", {"fields": ("is_active", *self.powers)}),
+        )
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+        return ("forgotten_password", *(() if user_of(request).is_superuser else self.powers))
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return authority.may_manage(user_of(request), obj) if obj else super().has_change_permission(request)
+
+    def forgotten_password(self, user: User) -> str:
+        address = reverse("admin:accounts_user_password_link", args=[user.pk])
+        return format_html('<a class="cur-link" href="{}">Make a link with which they choose a new one</a>', address)
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(self.password_link_view)
+        return [path("<int:pk>/password-link/", view, name="accounts_user_password_link"), *super().get_urls()]
+
+    def _to_reset(self, request: HttpRequest, pk: str) -> User:
+        user = self.get_object(request, pk)
+        if user is None or not authority.may_reset_password(user_of(request), user):
+            raise PermissionDenied
+        return user
+
+    def user_change_password(self, request: HttpRequest, id: str, form_url: str = "") -> HttpResponse:
+        self._to_reset(request, id)
+        return super().user_change_password(request, id, form_url)
+
+    def password_link_view(self, request: HttpRequest, pk: int) -> HttpResponse:
+        user, link_path = self._to_reset(request, str(pk)), ""
+        if request.method == "POST":
+            link_path = links.password_path(user)
+            self.log_change(request, user, "Made a password link.")
+        return _link_page(
+            self,
+            request,
+            link_path,
+            title=f"A password link for {user}",
+            about=f"Whoever opens it chooses a new password for {user}. That ends their logins; their keys stay.",
+            days=settings.PASSWORD_RESET_TIMEOUT // 86_400,
+            back=reverse("admin:accounts_user_change", args=[pk]),
+        )
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False  # a cascade would bypass forgetting; `curation` adds the way that does not
 
 
+@admin.register(Invitation)
+class InvitationAdmin(NamelessLog):
+    """Deleting one withdraws it."""
+
+    list_display = ("__str__", "note", "made_by", "expires_at")
+    list_select_related = ("made_by",)
+
+    def has_module_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return request.user.is_staff and invitations.may_invite(user_of(request))
+
+    has_view_permission = has_add_permission = has_delete_permission = has_module_permission
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        made, obj.link_path = invitations.invite(by=user_of(request), note=obj.note)
+        obj.pk = made.pk
+
+    def response_add(self, request: HttpRequest, obj: Any, post_url_continue: Any = None) -> HttpResponse:
+        return _link_page(
+            self,
+            request,
+            obj.link_path,
+            title="The invitation’s link",
+            about="Whoever opens it chooses a name and a password, and gets an ordinary account.",
+            days=invitations.DAYS,
+            back=reverse("admin:accounts_invitation_changelist"),
+        )
+
+
 @admin.register(ApiKey)
 class ApiKeyAdmin(NamelessLog):
     list_display = ("name", "prefix", "user", "gateway", "created_at", "last_used_at", "revoked_at")
-    readonly_fields = ("user", "prefix", "created_at", "last_used_at", "revoked_at")
+    readonly_fields = ("user", "prefix", "tokens_spent", "created_at", "last_used_at", "revoked_at")
     search_fields = ("name", "prefix", "user__username")
     actions = ("revoke",)
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
+
+    def tokens_spent(self, key: ApiKey) -> str:
+        return f"{limits.tokens_spent(key.pk).used:,} of this day’s" if key.tokens_per_day else "-"
 
     @admin.action(description="Revoke the selected keys", permissions=["change"])
     def revoke(self, request: HttpRequest, keys: QuerySet[ApiKey]) -> None:

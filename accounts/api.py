@@ -8,11 +8,11 @@ from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from accounts import keys
+from accounts import keys, throttling
 from accounts.access import scope_of
 from accounts.authentication import user_of
 from accounts.models import ApiKey, User
-from restapi.fields import Body, Flag, Text
+from restapi.fields import Body, Flag, Text, Whole
 from restapi.paging import PageQuery, page, page_of
 from restapi.views import ApiView
 
@@ -33,13 +33,28 @@ class UserSerializer(serializers.ModelSerializer):
         return sorted(scope_of(user).names.values())
 
 
+def _limit(help_text: str) -> Whole:
+    return Whole(default=None, allow_null=True, min_value=1, max_value=2**31 - 1, help_text=help_text)
+
+
 class KeySerializer(Body, serializers.ModelSerializer):
     name = Text(max_length=100, default="API key")
     gateway = Flag(default=False, help_text="For a client with users of its own, whom it keeps apart. Staff only.")
+    requests_per_minute = _limit("Past it, the answer is 429. Null: no limit.")
+    tokens_per_day = _limit("Of the language model's. Once they are spent, the answer is 429. Null: no limit.")
 
     class Meta:
         model = ApiKey
-        fields = ("id", "name", "gateway", "prefix", "created_at", "last_used_at")
+        fields = (
+            "id",
+            "name",
+            "gateway",
+            "requests_per_minute",
+            "tokens_per_day",
+            "prefix",
+            "created_at",
+            "last_used_at",
+        )
 
 
 class NewKeySerializer(KeySerializer):
@@ -60,9 +75,12 @@ class Login(ApiView):
     @extend_schema(request=LoginSerializer, responses=UserSerializer)
     def post(self, request: Request) -> Response:
         """Start a session. Later writes must send the `csrftoken` cookie back as `X-CSRFToken`."""
-        user = auth.authenticate(request._request, **self.read(LoginSerializer))
+        given = self.read(LoginSerializer)
+        throttling.begin_attempt(request._request, given["username"])
+        user = auth.authenticate(request._request, **given)
         if user is None:
             raise AuthenticationFailed("The username or password is wrong.", "invalid_login")
+        throttling.note_success(request._request, given["username"])
         auth.login(request._request, user)
         return Response(UserSerializer(user).data)
 

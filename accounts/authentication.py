@@ -6,19 +6,24 @@ from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.request import Request
 
-from accounts import gateway
+from accounts import gateway, limits
 from accounts.keys import user_for_key
 from accounts.models import User
 
 
-def bearer_of(headers: Mapping[str, str], *, names_user_in_body: bool = False) -> User | None:
-    """Whom a request's key stands for, or None if it brings none. `headers` are read by their lower-case names."""
+def bearer_of(headers: Mapping[str, str], *, names_user_in_body: bool = False, counts: bool = True) -> User | None:
+    """Whom a request's key stands for, or None if it brings none. `headers` are read by their lower-case names.
+
+    Unless `counts` is false, the request counts towards the key's limits, and past them this raises Throttled.
+    """
     scheme, _, secret = headers.get("authorization", "").partition(" ")
     if scheme.lower() != "bearer":
         return None
     user = user_for_key(secret.strip())
     if user is None:
         raise AuthenticationFailed("This API key is unknown or was revoked.", "invalid_api_key")
+    if counts:
+        limits.admit(user)
     if not gateway.is_gateway(user):
         return user
     name = gateway.forwarded_name(headers)

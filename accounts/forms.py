@@ -9,6 +9,8 @@ def _zones() -> list[tuple[str, str]]:
 
 
 class OwnerForm(UserCreationForm):
+    """For whoever makes their own account: the owner, or someone invited."""
+
     timezone = forms.ChoiceField(
         label="Time zone", choices=_zones, initial="UTC", widget=forms.Select({"data-guess-zone": True})
     )

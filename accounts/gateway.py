@@ -9,6 +9,7 @@ from django.contrib.auth.hashers import make_password
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
 
+from accounts.limits import limits_of, put_under
 from accounts.models import GatewayMember, User
 from restapi.cleaning import clean_text
 
@@ -43,7 +44,7 @@ def member(holder: User, name: str) -> User:
     user = found.user if found else _enrol(holder, name)
     if not user.is_active:
         raise PermissionDenied("This user's account is switched off.")
-    return user
+    return put_under(user, limits_of(holder))
 
 
 @transaction.atomic

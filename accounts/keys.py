@@ -9,28 +9,47 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from accounts.limits import Limits, limits_of, put_under
 from accounts.models import ApiKey, User
 
 _NOTE_USE_EVERY = timedelta(minutes=5)
 
 # Raw, because it runs on every request and the ORM takes longer to build it than PostgreSQL to run it.
 _HOLDER = """
-    SELECT u.*, k.id AS key_id, k.last_used_at AS key_used_at, k.gateway AS key_is_gateway
+    SELECT u.*, k.id AS key_id, k.last_used_at AS key_used_at, k.gateway AS key_is_gateway,
+        k.requests_per_minute AS key_requests, k.tokens_per_day AS key_tokens
     FROM accounts_apikey k JOIN accounts_user u ON u.id = k.user_id
     WHERE k.digest = %s AND k.revoked_at IS NULL AND u.is_active
 """
 
 
-def _digest(secret: str) -> str:
+def digest_of(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
-def create_key(*, user: User, name: str, gateway: bool = False) -> tuple[ApiKey, str]:
+def create_key(
+    *,
+    user: User,
+    name: str,
+    gateway: bool = False,
+    requests_per_minute: int | None = None,
+    tokens_per_day: int | None = None,
+) -> tuple[ApiKey, str]:
     """The row, and the key itself, which cannot be had again."""
     if gateway and not user.is_staff:
         raise PermissionDenied("Only staff may make a gateway key, because it makes accounts.")
+    if limits_of(user):
+        raise PermissionDenied("A key that has limits cannot make keys, since they would be a way round them.")
     secret = f"rk_{secrets.token_urlsafe(32)}"
-    key = ApiKey.objects.create(user=user, name=name, gateway=gateway, prefix=secret[:9], digest=_digest(secret))
+    key = ApiKey.objects.create(
+        user=user,
+        name=name,
+        gateway=gateway,
+        requests_per_minute=requests_per_minute,
+        tokens_per_day=tokens_per_day,
+        prefix=secret[:9],
+        digest=digest_of(secret),
+    )
     return key, secret
 
 
@@ -43,8 +62,10 @@ def revoke_keys(keys: QuerySet[ApiKey]) -> int:
 
 
 def user_for_key(secret: str) -> User | None:
-    user: Any = next(iter(User.objects.raw(_HOLDER, [_digest(secret)])), None)
+    user: Any = next(iter(User.objects.raw(_HOLDER, [digest_of(secret)])), None)
     now = timezone.now()
     if user and (user.key_used_at is None or now - user.key_used_at > _NOTE_USE_EVERY):
         ApiKey.objects.filter(pk=user.key_id).update(last_used_at=now)
+    if user and (user.key_requests or user.key_tokens):
+        put_under(user, Limits(user.key_id, user.key_requests, user.key_tokens))
     return user

@@ -27,9 +27,13 @@ def is_open_setup_token(token: str) -> bool:
     return not has_owner()
 
 
+def password_path(user: User) -> str:
+    """Lets the user choose a password. It stops working once they have, or have logged in."""
+    parts = [urlsafe_base64_encode(str(user.pk).encode()), default_token_generator.make_token(user)]
+    return reverse("choose-password", args=parts)
+
+
 def password_link(user: User) -> str:
-    """Lets the user choose a password. It stops working once they have."""
     last_served = settings.RECOLLECT_HOME / "address"
     address = settings.RECOLLECT_URL or (last_served.read_text() if last_served.exists() else "http://127.0.0.1:8000")
-    parts = [urlsafe_base64_encode(str(user.pk).encode()), default_token_generator.make_token(user)]
-    return address + reverse("choose-password", args=parts)
+    return address + password_path(user)

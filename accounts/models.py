@@ -34,6 +34,12 @@ class ApiKey(models.Model):
     gateway = models.BooleanField(
         default=False, help_text="For a client with users of its own. Each of them gets a separate account here."
     )
+    requests_per_minute = models.PositiveIntegerField(
+        null=True, blank=True, validators=[MinValueValidator(1)], help_text="Empty: no limit."
+    )
+    tokens_per_day = models.PositiveIntegerField(
+        null=True, blank=True, validators=[MinValueValidator(1)], help_text="Of the language model's. Empty: no limit."
+    )
     created_at = models.DateTimeField(auto_now_add=True)
     last_used_at = models.DateTimeField(null=True, editable=False)
     revoked_at = models.DateTimeField(null=True, editable=False)
@@ -43,6 +49,35 @@ class ApiKey(models.Model):
 
     def __str__(self) -> str:
         return f"{self.name} ({self.prefix}…)"
+
+
+class Counter(models.Model):
+    """A key's requests or tokens, or attempts to log in, within one window of time."""
+
+    name = models.CharField(max_length=80, primary_key=True)
+    used = models.BigIntegerField()
+    ends_at = models.DateTimeField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Invitation(models.Model):
+    """It is deleted when it is used."""
+
+    note = models.CharField(max_length=100, blank=True, help_text="Whom it is for. Only staff see this.")
+    made_by = models.ForeignKey(User, models.CASCADE, related_name="+", editable=False)
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    expires_at = models.DateTimeField(editable=False)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Invitation {self.pk}"
 
 
 class GatewayMember(models.Model):

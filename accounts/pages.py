@@ -6,11 +6,13 @@ from django.contrib import messages
 from django.contrib.auth import login
 from django.contrib.auth import views as auth_views
 from django.contrib.auth.decorators import login_required
-from django.db import connection, transaction
-from django.http import HttpRequest, HttpResponse
+from django.db import IntegrityError, connection, transaction
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse_lazy
+from django.views.decorators.cache import never_cache
 
+from accounts import invitations
 from accounts.authentication import user_of
 from accounts.forms import OwnerForm, ZoneForm
 from accounts.links import has_owner, is_open_setup_token
@@ -30,6 +32,22 @@ def setup(request: HttpRequest, token: str) -> HttpResponse:
         login(request, form.save())
         return redirect("home")
     return render(request, "accounts/setup.html", {"form": form})
+
+
+@never_cache
+def join(request: HttpRequest, token: str) -> HttpResponse:
+    form = OwnerForm(request.POST or None)
+    try:
+        invitation = invitations.get_invitation(token)
+        if form.is_valid():
+            login(request, invitations.accept(invitation=invitation, user=form.save(commit=False)))
+            return redirect("home")
+    except Http404:
+        message = "This invitation has been used or has expired. Ask for a new one."
+        return render(request, "error.html", {"message": message}, status=404)
+    except IntegrityError:
+        form.add_error("username", "Someone has just taken this name.")
+    return render(request, "accounts/join.html", {"form": form, "invitation": invitation})
 
 
 class Login(auth_views.LoginView):

@@ -2,10 +2,12 @@ from django.contrib.auth.views import LogoutView
 from django.urls import path
 
 from accounts import api, pages
+from accounts.throttling import throttled
 
 urlpatterns = [
     path("setup/<token>", pages.setup, name="setup"),
-    path("login", pages.Login.as_view(), name="login"),
+    path("join/<token>", pages.join, name="join"),
+    path("login", throttled(pages.Login.as_view()), name="login"),
     path("logout", LogoutView.as_view(), name="logout"),
     path("password/<uidb64>/<token>", pages.ChoosePassword.as_view(), name="choose-password"),
     path("settings", pages.settings_page, name="settings"),

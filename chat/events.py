@@ -42,7 +42,8 @@ def refusal(status: int, message: str, code: str, param: str | None = None) -> E
 def refusal_for(error: Exception) -> Event:
     """The error that a REST view would give."""
     if response := handle_exception(error, {}):
-        return Event("error", response.data, response.status_code)
+        wait = {"retry_after": int(response["Retry-After"])} if "Retry-After" in response else {}
+        return Event("error", response.data | wait, response.status_code)
     logger.error("A chat turn failed.", exc_info=error)
     return refusal(500, "Something went wrong. The server's log has the cause.", "server_error")
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from django.conf import settings
 
+from accounts import limits
 from chat import closing, orders, planning, tiers
 from chat.agents.briefing import Briefing, brief, caller_of
 from chat.answering import Answering
@@ -189,6 +190,8 @@ class Handler:
                 caller, domain = self._briefing.caller, reply.plan.answer.domain
                 self._answering.work.tell(await storing(closing.keep_track, caller, domain, reply))
         reply.plan = replace(reply.plan, answer=replace(reply.plan.answer, tokens_used=reply.tokens))
+        if limits.has_budget(self._ask.user):
+            await storing(limits.spend, user=self._ask.user, tokens=reply.plan.answer.tokens_used)
         if self._failure:
             reply.notice = self._failure.fields["error"]["message"]
         latency_ms = round(self._stopwatch.elapsed_ms, 1)

@@ -1,11 +1,41 @@
 from collections.abc import Callable
 
+from django.core.exceptions import DisallowedHost
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
 from accounts.models import User
 
 Handler = Callable[[HttpRequest], HttpResponse]
+
+_STRICT = "default-src 'self'; base-uri 'none'; object-src 'none'; form-action 'self'; frame-ancestors 'none'"
+# The admin's theme and Swagger UI write styles into the page, and the theme's Alpine.js compiles its attributes.
+_THEMED = f"{_STRICT}; style-src 'self' 'unsafe-inline'; img-src 'self' data:"
+_ADMIN = f"{_THEMED}; script-src 'self' 'unsafe-eval'"
+
+
+def _policy_for(request: HttpRequest) -> str:
+    if request.path.startswith("/admin/"):
+        return _ADMIN
+    if request.path == "/api/docs":
+        return _THEMED
+    try:
+        host = request.get_host()
+    except DisallowedHost:
+        return _STRICT
+    return f"{_STRICT}; connect-src 'self' ws://{host} wss://{host}"  # not every browser counts a socket as 'self'
+
+
+def content_security_policy(get_response: Handler) -> Handler:
+    """No page runs an inline script, or loads anything from another host."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        if response.get("Content-Type", "").startswith("text/html"):
+            response.setdefault("Content-Security-Policy", _policy_for(request))
+        return response
+
+    return middleware
 
 
 def admin_time_zone(get_response: Handler) -> Handler:

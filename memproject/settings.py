@@ -45,6 +45,12 @@ if RECOLLECT_URL:
     ALLOWED_HOSTS.append(_public.netloc.removesuffix(f":{_public.port}"))
     CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
+    if _public.scheme == "https":
+        SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+        SECURE_HSTS_SECONDS = 365 * 86_400
+        # Redirecting is the proxy's job: here it would loop behind one that does not send that header. And other
+        # sites under this name are not ours to bind to HTTPS, by `includeSubDomains` or by preloading.
+        SILENCED_SYSTEM_CHECKS = ["security.W008", "security.W005", "security.W021"]
 
 _database: dict[str, Any] = {
     "ENGINE": "django.db.backends.postgresql",
@@ -91,6 +97,7 @@ INSTALLED_APPS = [
     "memproject",
 ]
 MIDDLEWARE = [
+    "memproject.middleware.content_security_policy",
     "django.middleware.security.SecurityMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",

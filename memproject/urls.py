@@ -1,8 +1,9 @@
 from django.contrib import admin
 from django.urls import include, path
 from django.views.generic import RedirectView
-from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerView
+from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
+from accounts.throttling import throttled
 from memproject.health import Health
 
 urlpatterns = [
@@ -21,8 +22,9 @@ urlpatterns = [
     path("", include("evaluation.dashboard.urls")),
     path("health", Health.as_view()),
     path("api/schema", SpectacularAPIView.as_view(), name="schema"),
-    path("api/docs", SpectacularSwaggerView.as_view(url_name="schema"), name="api-docs"),
+    path("api/docs", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="api-docs"),
     path("admin", RedirectView.as_view(pattern_name="admin:index")),
+    path("admin/login/", throttled(admin.site.login)),
     path("admin/", admin.site.urls),
 ]
 

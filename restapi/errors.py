@@ -18,7 +18,7 @@ from restapi.cleaning import clean_text
 
 logger = logging.getLogger(__name__)
 
-_TYPES = {401: "authentication_error", 403: "permission_error", 404: "not_found_error"}
+_TYPES = {401: "authentication_error", 403: "permission_error", 404: "not_found_error", 429: "rate_limit_error"}
 
 
 class TooLarge(exceptions.APIException):
@@ -61,7 +61,9 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
         return None
     param, problem = _first_problem(error.detail)
     message = f"{param}: {problem}" if param else str(problem)
-    headers = {"WWW-Authenticate": "Bearer"} if error.status_code == 401 else None
+    headers = {"WWW-Authenticate": "Bearer"} if error.status_code == 401 else {}
+    if isinstance(error, exceptions.Throttled):
+        headers["Retry-After"] = str(error.wait)
     return Response(error_body(error.status_code, message, problem.code, param), error.status_code, headers=headers)
 
 

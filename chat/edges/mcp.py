@@ -57,9 +57,11 @@ def _cleaned(body: bytes) -> bytes:
 
 
 async def _refuse(send: Any, refusal: Event) -> None:
-    body = json.dumps(refusal.fields).encode()
+    body = json.dumps({"error": refusal.fields["error"]}).encode()
     headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
     headers += {401: [(b"www-authenticate", b"Bearer")], 405: [(b"allow", b"POST")]}.get(refusal.status, [])
+    if wait := refusal.fields.get("retry_after"):
+        headers.append((b"retry-after", b"%d" % wait))
     await send({"type": "http.response.start", "status": refusal.status, "headers": headers})
     await send({"type": "http.response.body", "body": body})
 

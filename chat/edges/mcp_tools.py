@@ -12,6 +12,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.shared.exceptions import MCPError
 
+from accounts import limits
 from chat.threads import storing
 from kos.tools import builtin, execution, registry
 from kos.tools.shapes import BuiltIn, Call, Caller, Outcome, Result
@@ -88,7 +89,10 @@ async def _call_tool(context: Any, params: types.CallToolRequestParams) -> types
         return _answer(await _confirm(caller, arguments.get("token")))
     if not _offered(params.name):
         raise MCPError(types.INVALID_PARAMS, f"There is no tool named {params.name[:64]}.")
-    return _answer((await execution.run_calls(caller, [Call(params.name, arguments)]))[0])
+    [outcome] = await execution.run_calls(caller, [Call(params.name, arguments)])
+    if limits.has_budget(caller.scope.user) and not outcome.cached:
+        await storing(limits.spend, user=caller.scope.user, tokens=outcome.result.tokens)
+    return _answer(outcome)
 
 
 _server = Server(

@@ -25,11 +25,11 @@ from chat.threads import storing
 _LONGEST_REQUEST_ID = 100
 
 
-def _user_of(headers: dict[str, str]) -> User:
+def _user_of(headers: dict[str, str], counts: bool) -> User:
     host = headers.get("host", "")
     if not validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS):
         raise PermissionDenied("This host name is not allowed.")
-    if user := bearer_of(headers):
+    if user := bearer_of(headers, counts=counts):
         return user
     # A browser sends its cookies whichever page opens the socket, even one on another port of this host.
     origin = headers.get("origin", "")
@@ -47,14 +47,14 @@ class ChatSocket(AsyncWebsocketConsumer):
     _running: Running | None = None
     _relay: asyncio.Task[None] | None = None
 
-    async def _user(self) -> User:
+    async def _user(self, counts: bool = True) -> User:
         """Asked anew for each message, so that logging out or revoking a key also ends an open socket."""
         headers = {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in self.scope["headers"]}
-        return await storing(_user_of, headers)
+        return await storing(_user_of, headers, counts)
 
     async def connect(self) -> None:
         try:
-            await self._user()
+            await self._user(counts=False)  # a refused handshake could not say how long to wait
         except Exception as error:
             refusal_for(error)  # logs what is unexpected
             await self.close()

@@ -28,7 +28,12 @@ _GROUPS = {
     },
     "Review": {"curation.duplicate": "content_copy", "curation.contradiction": "compare_arrows"},
     "Records": {"curation.auditentry": "history", "routing.trace": "route"},
-    "People": {"accounts.user": "person", "auth.group": "group", "accounts.apikey": "key"},
+    "People": {
+        "accounts.user": "person",
+        "accounts.invitation": "mail",
+        "auth.group": "group",
+        "accounts.apikey": "key",
+    },
     "Evaluation": {
         "evaluation.run": "analytics",
         "evaluation.scoredquestion": "quiz",

@@ -9,6 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.serializers import Serializer
 
+from accounts import limits
 from kos.tools.ranking import entries_from
 from kos.work import context as kos_context
 from memories.api.views import scope_for
@@ -40,7 +41,9 @@ def _operation(suffix: str, shape: type[Serializer]) -> Callable[[Operation], Op
                 scope = scope_for(request).within(options.get("workspace"))
                 context = Context(scope, options.get("prefer_recent", False), policy_for(scope.user))
                 query = next((body[name] for name in _QUERY_FIELDS if isinstance(body.get(name), str)), "")
-                return Response(present_answer(traces.record(context, query, run(context, body)), context.scope))
+                answer = run(context, body)
+                limits.spend(user=scope.user, tokens=answer.tokens_used)
+                return Response(present_answer(traces.record(context, query, answer), context.scope))
 
         protocol_routes.append(path(f"v1/memory/protocol{suffix}", View.as_view()))
         return run

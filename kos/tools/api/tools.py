@@ -10,6 +10,7 @@ from rest_framework.exceptions import APIException, ValidationError
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from accounts import limits
 from accounts.authentication import user_of
 from kos.tools import calls, erasing, execution, ranking, registry, selectors
 from kos.tools.api import shapes
@@ -33,7 +34,9 @@ def _outcomes(
     scope.within(workspace)  # one that the user cannot read is a 404, as everywhere
     if not connection.in_atomic_block:
         connection.close()  # the tools need the pool, and may take a while
-    return async_to_sync(run)(Caller(scope, workspace), what)
+    outcomes = async_to_sync(run)(Caller(scope, workspace), what)
+    limits.spend(user=scope.user, tokens=sum(each.result.tokens for each in outcomes if not each.cached))
+    return outcomes
 
 
 def _waiting(request: Request, id: str) -> ToolCall:

@@ -1,0 +1,45 @@
+"""Invitations: a link with which one person makes an ordinary account. Only its hash is kept."""
+
+import secrets
+from datetime import timedelta
+
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.http import Http404
+from django.urls import reverse
+from django.utils import timezone
+
+from accounts.keys import digest_of
+from accounts.models import Invitation, User
+
+DAYS = 7
+
+
+def may_invite(user: User) -> bool:
+    return user.is_staff and user.has_perm("accounts.add_user")
+
+
+def invite(*, by: User, note: str = "") -> tuple[Invitation, str]:
+    """The row, and the link's path, which cannot be had again."""
+    if not may_invite(by):
+        raise PermissionDenied("Inviting takes the permission to add users.")
+    token, now = secrets.token_urlsafe(32), timezone.now()
+    Invitation.objects.filter(expires_at__lte=now).delete()
+    made = Invitation.objects.create(made_by=by, note=note, digest=digest_of(token), expires_at=now + timedelta(DAYS))
+    return made, reverse("join", args=[token])
+
+
+def get_invitation(token: str) -> Invitation:
+    """One that is open. It lapses with its maker's right to invite."""
+    found = Invitation.objects.filter(digest=digest_of(token), expires_at__gt=timezone.now()).first()
+    if found is None or not may_invite(found.made_by):
+        raise Http404
+    return found
+
+
+@transaction.atomic
+def accept(*, invitation: Invitation, user: User) -> User:
+    if not Invitation.objects.filter(pk=invitation.pk).delete()[0]:  # of two submissions, one finds it gone
+        raise Http404
+    user.save()
+    return user
