@@ -60,6 +60,7 @@ _TOOL_OF_ROUTE = {
     "forget": "memory_forget",
 }
 _POSSIBLE, _LIKELY, _SURE = 0.15, 0.5, 0.7
+_UNSURE = 0.6  # "Read ticket 41" sounds a little like a lookup, and much like a call for the tracker's tool
 
 
 @dataclass(frozen=True)
@@ -179,7 +180,7 @@ def _by_outside_tools(context: Context, message: str, decision: Decision, own: S
         return decision
     with context.stopwatch.stage("tools"):
         best = fitting(message, entries, context.scope.user)
-    if best is None or (is_about_memory and best.score < _UNSURE + _FAR_BETTER):
+    if best is None or (is_about_memory and best.score < _SURE):
         return decision
     if decision.route == "tool":
         return replace(decision, likely={**decision.likely, best.entry.name: _LIKELY})

@@ -13,6 +13,7 @@ from routing.grammar.words import pattern
 
 MOST_LISTED = 10
 _MARGIN = 0.1  # a tool must fit better to decide the route than to be shown to a model
+_FITS_A_CLIENT = 0.58  # as `evaluate_tools` fits it. The operator's need less, since a model still gets to decline
 _DONE_OR_MOVED = pattern(
     r"\b(?:done|finished|completed?|sorted|wrapped up|took care of|taken care of|cancell?ed|postponed?|paused?|"
     r"on hold|(?:move|push|bump|shift)(?:e?d)?\b.* (?:to|till|until)|can wait)\b"
@@ -26,7 +27,8 @@ def outside_tools(user: User) -> list[Entry]:
 
 def fitting(message: str, entries: Sequence[Entry], user: User) -> Ranked | None:
     [best] = ranking.rank(message, entries, user=user, limit=1)
-    return best if best.score >= ranking.FITS + _MARGIN else None
+    least = _FITS_A_CLIENT if best.entry.service == "client" else ranking.FITS + _MARGIN
+    return best if best.score >= least else None
 
 
 def updates_work(message: str, kos: KosContext) -> str | None:

@@ -69,9 +69,7 @@ def brief(context: Context, ask: Ask, opened: Opened, reading: Reading) -> Brief
     if ask.is_for_a_program:  # it brings its own tools, or wants the model's bare output
         return Briefing(caller)
     scenario, experts = roster.SCENARIOS.get(ask.scenario or ""), roster.specialists()
-    # A plain command is about the plan or the wiki, whatever its words, and must not move the session's domain.
-    about = [scenario.domain] if scenario else () if decision.calls else decision.domains
-    domains = [name for name in about if name in experts]
+    domains = [name for name in ([scenario.domain] if scenario else decision.domains) if name in experts]
     request = _request(ask, opened, reading)
     steps = ranking.steps_of(request)
     is_wide = not scenario and (len(domains) > 1 or (decision.route == "tool" and len(steps) > (1 if domains else 2)))

@@ -1,6 +1,5 @@
 """Runs that score the router on labelled requests."""
 
-import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -17,16 +16,12 @@ def warm_up() -> None:
 
 def choices_in(path: Path) -> list[Choice]:
     warm_up()
-    choices = []
-    for request in tracked(routes.read_requests(path), "Routing", "requests"):
-        started = time.perf_counter()
-        judged = routes.judge(request)
-        choices.append(choice_of(judged, ms=(time.perf_counter() - started) * 1000))
-    return choices
+    return [choice_of(routes.judge(each)) for each in tracked(routes.read_requests(path), "Routing", "requests")]
 
 
-def choice_of(judged: routes.Judged, **scores: float) -> Choice:
+def choice_of(judged: routes.Judged) -> Choice:
     request, decision = judged.request, judged.decision
+    scores: dict[str, float] = {"ms": judged.ms, "accuracy": judged.is_right}
     pairs = {"route": (request.route, decision.route), "level": (str(LEVELS[request.route]), str(decision.level))}
     if request.domains is not None:
         pairs["domain"] = _first(request.domains, decision.domains)

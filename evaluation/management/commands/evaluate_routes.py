@@ -46,7 +46,7 @@ def _read_set(path: Path) -> list[routes.Labelled]:
 
 
 def _record(name: str, judged: Sequence[routes.Judged]) -> Run:
-    made = [routing.choice_of(each, ms=each.ms, accuracy=each.is_right) for each in judged]
+    made = [routing.choice_of(each) for each in judged]
     return choices.record(kind=Run.Kind.ROUTING, dataset=name, choices=made)
 
 
