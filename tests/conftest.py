@@ -2,7 +2,7 @@ import json
 
 import pytest
 from django.db import connection
-from django.test import Client
+from django.test import Client, TransactionTestCase
 from hypothesis import settings as hypothesis_settings
 
 from accounts.keys import create_key
@@ -13,7 +13,9 @@ from kos.tools import encoder as tool_encoder
 from memproject.launcher import postgres
 from routing.classifier import current_classifier
 from routing.domains import embed_domains
+from tests.emptying import empty_database
 
+TransactionTestCase._fixture_teardown = empty_database
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
 hypothesis_settings.load_profile("seeded")
 
