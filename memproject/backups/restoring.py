@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import django
-from django.db.migrations.loader import MigrationLoader
+from django.apps import AppConfig
+from django.conf import settings
 
 from memproject import instance
 from memproject.backups import archive, clients
@@ -41,16 +41,16 @@ def restore(path: Path) -> archive.Manifest:
 
 
 def _known_migrations() -> set[str]:
-    """Django starts in a scratch home, since its settings would give the real one a key of its own."""
+    """The settings are read in a scratch home, since they would give the real one a key of its own."""
     variables = dict(os.environ)
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["RECOLLECT_HOME"] = scratch
         try:
-            django.setup()
+            apps = [AppConfig.create(name) for name in settings.INSTALLED_APPS]
         finally:
             os.environ.clear()
             os.environ.update(variables)
-    return {".".join(key) for key in MigrationLoader(None, replace_migrations=False).graph.nodes}
+    return {f"{app.label}.{file.stem}" for app in apps for file in Path(app.path).glob("migrations/*.py")}
 
 
 def _not_empty() -> SetupError:

@@ -1,0 +1,11 @@
+from django.apps import AppConfig
+from django.db.backends.signals import connection_created
+
+from memproject import pooling
+
+
+class MemprojectConfig(AppConfig):
+    name = "memproject"
+
+    def ready(self) -> None:
+        connection_created.connect(pooling.check_all_when_one_fails)
