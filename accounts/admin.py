@@ -31,7 +31,15 @@ def scope_for(request: HttpRequest) -> Scope:
     return vars(request)["admin_scope"]
 
 
-class NamelessLog(ModelAdmin):
+class GuardedHistory(ModelAdmin):
+    def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
+        """Django looks the row up first, which tells someone without the permission whether it exists."""
+        if not self.has_view_or_change_permission(request):
+            raise PermissionDenied
+        return super().history_view(request, object_id, extra_context)
+
+
+class NamelessLog(GuardedHistory):
     """Django's own log would keep the name that a user gave to a workspace or a key, after both are gone."""
 
     def _log(self, request: HttpRequest, rows: Iterable[Any], flag: int, message: Any = "") -> None:
@@ -82,7 +90,7 @@ class ScopedAdmin(NamelessLog):
         return False
 
 
-class PermissionPicker(ModelAdmin):
+class PermissionPicker(GuardedHistory):
     def formfield_for_manytomany(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         """Offers only permissions that some page asks for, and not those of the index or the job queue."""
         field = super().formfield_for_manytomany(db_field, request, **kwargs)

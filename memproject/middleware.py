@@ -1,10 +1,14 @@
 from collections.abc import Callable
 
+from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
 from django.core.exceptions import DisallowedHost
+from django.db import DataError
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
+from django.utils.deprecation import MiddlewareMixin
 
 from accounts.models import User
+from restapi.errors import bad_request
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
@@ -36,6 +40,16 @@ def content_security_policy(get_response: Handler) -> Handler:
         return response
 
     return middleware
+
+
+class AdminBadInput(MiddlewareMixin):
+    """Django's admin hands a list's filters and its selection to the database unchecked."""
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if not (request.path.startswith("/admin/") and isinstance(error, ValueError | DataError)):
+            return None
+        are_ids = all(each.isascii() and each.isdigit() for each in request.POST.getlist(ACTION_CHECKBOX_NAME))
+        return None if are_ids and "%00" not in request.get_full_path() else bad_request(request, error)
 
 
 def admin_time_zone(get_response: Handler) -> Handler:

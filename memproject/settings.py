@@ -105,6 +105,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "memproject.middleware.AdminBadInput",
     # Last and synchronous, so those before it share one thread. Hopping threads for each costs 2 ms a request.
     "memproject.middleware.admin_time_zone",
 ]
@@ -158,7 +159,11 @@ SPECTACULAR_SETTINGS = {
     "DESCRIPTION": "A self-hosted assistant that remembers, and answers with sources.",
     "VERSION": "1",
     "COMPONENT_SPLIT_REQUEST": True,
-    "ENUM_NAME_OVERRIDES": {"StoredRoleEnum": "memories.api.shapes.STORED_ROLES"},
+    "ENUM_NAME_OVERRIDES": {
+        "StoredRoleEnum": "memories.api.shapes.STORED_ROLES",
+        "TypeEnum": "memories.models.MemoryType.values",
+        "ToolTypeEnum": ["function"],
+    },
     "SCHEMA_PATH_PREFIX": r"(/api)?/v1",
     "SERVE_INCLUDE_SCHEMA": False,
     "SWAGGER_UI_DIST": "SIDECAR",

@@ -13,6 +13,10 @@ function say(...parts) {
 
 function row(key) {
   const used = key.last_used_at ? `last used ${day(key.last_used_at)}` : "never used";
+  const limits = [
+    key.requests_per_minute && `${key.requests_per_minute.toLocaleString()} requests a minute`,
+    key.tokens_per_day && `${key.tokens_per_day.toLocaleString()} tokens a day`,
+  ].filter(Boolean);
   const revoke = async () => {
     await call("DELETE", `${PATH}/${key.id}`);
     say(`Revoked “${key.name}”.`);
@@ -25,7 +29,7 @@ function row(key) {
       { className: "said" },
       `${key.name} `,
       key.gateway && element("span", { className: "tag" }, "gateway"),
-      element("span", { className: "muted small" }, ` ${key.prefix}… · ${used}`),
+      element("span", { className: "muted small" }, ` ${key.prefix}… · ${[...limits, used].join(" · ")}`),
     ),
     element("button", { className: "link", ariaLabel: `Revoke ${key.name}`, onclick: () => refresh(revoke) }, "Revoke"),
   );
@@ -43,8 +47,13 @@ async function refresh(change) {
 form.addEventListener("submit", (event) => {
   event.preventDefault();
   refresh(async () => {
-    const { title, gateway } = form.elements;
-    const made = await call("POST", PATH, { name: title.value, ...(gateway?.checked && { gateway: true }) });
+    const { title, gateway, requests, tokens } = form.elements;
+    const made = await call("POST", PATH, {
+      name: title.value,
+      ...(gateway?.checked && { gateway: true }),
+      ...(requests.value && { requests_per_minute: requests.valueAsNumber }),
+      ...(tokens.value && { tokens_per_day: tokens.valueAsNumber }),
+    });
     form.reset();
     say("Copy it now; it is shown only once: ", element("code", {}, made.key));
   });

@@ -1,0 +1,248 @@
+"""Everyone who is not the owner tries everything on the owner's things."""
+
+import io
+import json
+import re
+import zipfile
+from collections import defaultdict
+
+from django.contrib import admin
+from django.contrib.auth.models import Permission
+from django.test import Client
+from django.urls import get_resolver, resolve
+
+from accounts.keys import create_key, revoke_keys
+from accounts.models import ApiKey, Share, User
+from tests.access import routes
+from tests.access.belongings import PRIVATE, QUESTION, SHARED, rows_under
+from tests.access.edges import over_mcp, over_socket
+from tests.access.routes import filled
+
+_METHODS = ("get", "post", "put", "patch", "delete")
+# What any reader may leave on something that is shared with them. It is theirs, and the owner never sees it.
+_A_READERS_OWN = ('"model": "chat.feedback"', '"model": "work.session"')
+
+
+def _routes(patterns, prefix=""):
+    for pattern in patterns:
+        route = prefix + str(pattern.pattern).removeprefix("^")
+        if hasattr(pattern, "url_patterns"):
+            yield from _routes(pattern.url_patterns, route)
+        elif view := getattr(pattern.callback, "cls", None):
+            yield from ((route, method.upper()) for method in _METHODS if hasattr(view, method))
+        else:
+            yield route, None
+
+
+def test_the_walk_knows_every_route_and_admin_action(rf):
+    known = set()
+    for ask in (*routes.OPEN, routes.SAMPLE, *routes.LEAVING, *routes.guarded_asks()):
+        route = resolve(ask.address.format_map(defaultdict(lambda: 1)).partition("?")[0]).route
+        known |= {(route, ask.method), (route, None)}
+    assert set(_routes(get_resolver().url_patterns)) - known == set()
+
+    request = rf.get("/admin/")
+    request.user = User(pk=1, is_staff=True, is_superuser=True)
+    for model, page in admin.site._registry.items():
+        walked = routes.ADMIN_MODELS[model._meta.label_lower.replace(".", "_")].split()
+        assert set(page.get_actions(request)) <= set(walked), model
+        assert not [*page.actions_list, *page.actions_row, *page.actions_detail, *page.actions_submit_line]
+
+
+def _text(response):
+    body = b"".join(response) if response.streaming else response.content
+    if response.get("Content-Type") == "application/zip":
+        with zipfile.ZipFile(io.BytesIO(body)) as archive:
+            body = b"".join(name.encode() + archive.read(name) for name in archive.namelist())
+    return f"{response.headers} {response.cookies} {body.decode(errors='replace')}".lower()
+
+
+def _without(names, text):
+    """An answer may repeat what it was asked for."""
+    for value in sorted((each for each in names.values() if isinstance(each, str)), key=len, reverse=True):
+        text = text.replace(value, "…")
+    return re.sub(r'(name="csrfmiddlewaretoken" value=)"\w+"', r"\1", text)
+
+
+class Visitor:
+    def __init__(self, name, things, *, user=None, key=None, is_member=False):
+        self.name, self.things, self.user, self.key, self.is_member = name, things, user, key, is_member
+        self.problems, self.seen = [], ""
+        self.program = Client(raise_request_exception=False, headers={"Authorization": f"Bearer {key}"} if key else {})
+        self.browser = Client(raise_request_exception=False)
+        if user:
+            self.browser.force_login(user)
+
+    def fixed_tables(self):
+        """Those of the instance's own that this visitor must not be able to change."""
+        tables = ["auth_group", "accounts_invitation", "tools_mcpserver", "inference_"]
+        if not (self.user and self.user.get_all_permissions()):
+            tables += ["tools_domain", "tools_tool:", "experiments_experiment", "memories_fittedranker"]
+        if not (self.user and self.user.is_staff):  # staff may set prices, and start the starter run
+            tables += ["dashboard_prices", "evaluation_"]
+        return tuple(tables)
+
+    def expect(self, holds, what, problem):
+        if not holds:
+            self.problems.append(f"{self.name}: {what}: {problem}")
+
+    def look(self, what, text):
+        self.seen += SHARED * (SHARED in text)
+        self.expect(PRIVATE not in text and (self.is_member or SHARED not in text), what, "shows the canary")
+
+    def send(self, ask, names):
+        response = ask.send(self.program if ask.is_api else self.browser, names)
+        self.look(ask, _text(response))
+        self.expect(response.status_code < 500, ask, response.status_code)
+        if response.get("Content-Type", "").startswith("text/html"):
+            self.expect("default-src 'self'" in response.get("Content-Security-Policy", ""), ask, "has no policy")
+        return response
+
+    def is_turned_away(self, ask):
+        response = self.send(ask, self.things.private)
+        is_refused = response.status_code == 401 if ask.is_api else "login" in response.get("Location", "")
+        self.expect(is_refused, ask, f"{response.status_code} without a login")
+
+    def tries(self, ask):
+        things = self.things
+        if ask.address.startswith("/admin/") and not self.user.is_staff:
+            return self.is_turned_away(ask)
+        if self.is_member and ask.names_an_object:
+            return self.send(ask, things.shared)
+        theirs = self.send(ask, things.private)
+        if ask in routes.OPERATOR:
+            self.expect(theirs.status_code == 403, ask, f"{theirs.status_code} for what is the operator's")
+        if not ask.names_an_object:
+            return None
+        if ask.is_api:
+            self.expect(theirs.status_code == 404, ask, f"{theirs.status_code} for someone else's")
+        if not any(f"{{{name}}}" in str(ask) for name in routes.OF_THE_INSTANCE):
+            missing = self.send(ask, things.missing)
+            self.expect(theirs.status_code == missing.status_code, ask, "tells someone else's from a missing one")
+            if theirs.status_code == 404:
+                same = _without(things.private, theirs.text) == _without(things.missing, missing.text)
+                self.expect(same, ask, "has two kinds of 404")
+        return None
+
+    def uses_tools(self, over_the_protocol):
+        """Whatever waits for a yes gets one."""
+        names = self.things.shared if self.is_member else self.things.private
+        calls = [
+            {"name": name, "arguments": filled(arguments, names)}
+            for name, each in routes.TOOLS.items()
+            for arguments in each
+        ]
+        for outcome in self.program.post("/v1/tools/calls", {"calls": calls}, "application/json").json()["results"]:
+            self.look(outcome["name"], json.dumps(outcome))
+            if outcome["status"] == "waiting":
+                self.look("confirm", _text(self.program.post(f"/v1/tools/calls/{outcome['id']}/confirm")))
+        for call in (*(call for call in calls if call["name"] in over_the_protocol), self.confirmation):
+            status, _, body = over_mcp(self.key, "tools/call", names["workspace"] * self.is_member, **call)
+            self.look(f"MCP {call}", json.dumps(body))
+            self.expect(status == 200 and "result" in body, f"MCP {call}", body)
+            if token := body["result"]["structuredContent"].get("token"):
+                self.look(
+                    "MCP confirm", str(over_mcp(self.key, "tools/call", name="confirm", arguments={"token": token}))
+                )
+
+    def talks(self):
+        names = self.things.shared if self.is_member else self.things.private
+        answers = over_socket(self.key, filled(routes.FRAMES, names))
+        self.look("websocket", json.dumps(answers))
+        resumed, _, continued, _, own = (events[-1] if events else None for events in answers)
+        self.expect(resumed["error"]["code"] == "unknown_request", "websocket", "resumes the owner's turn")
+        refusal = "permission_error" if self.is_member else "not_found_error"
+        self.expect(continued.get("error", {}).get("type") == refusal, "websocket", continued)
+        self.expect(own["type"] == "done", "websocket", own)
+
+
+def _visitors(things):
+    def account(name, *, is_member=False, permissions=(), **fields):
+        user = User.objects.create_user(name, **fields)
+        user.user_permissions.set(permissions)
+        if is_member:
+            Share.objects.create(workspace_id=things.shared["accounts_workspace"], user=user)
+        return Visitor(name, things, user=user, key=create_key(user=user, name="walk")[1], is_member=is_member)
+
+    row, revoked = create_key(user=things.owner, name="old")
+    revoke_keys(ApiKey.objects.filter(pk=row.pk))
+    # The permissions for accounts, keys and the audit log are meant to reach other people's. None of these holds
+    # what anyone said, and `test_authority.py` has their bounds.
+    managing = ("user", "apikey", "auditentry")
+    nearly_all = Permission.objects.exclude(codename="read_others").exclude(content_type__model__in=managing)
+    return [
+        Visitor("stranger", things),
+        Visitor("revoked key", things, key=revoked),
+        account("other"),
+        account("member", is_member=True),
+        account("staff-member", is_member=True, is_staff=True),
+        account("manager", is_staff=True, permissions=nearly_all),
+    ]
+
+
+def _owner_finds_it_all(owner, things):
+    """Or the walk would pass on addresses that lead nowhere."""
+    browser = Client()
+    browser.force_login(owner.user)
+    for ask in (*routes.MEMORY_API, *routes.KNOWLEDGE_API, *routes.KNOWLEDGE_PAGES):
+        if ask.method == "GET" and ask.names_an_object:
+            assert ask.send(browser, things.private).status_code == 200, ask
+    for address in ("/v1/export", "/v1/pages/export", "/v1/tools/calls", "/dashboard/traces.csv", "/today"):
+        assert PRIVATE in _text(browser.get(address)), address
+
+
+def test_nobody_else_sees_or_changes_an_owners_things(owner, belongings, model, dump):
+    things = belongings
+    _owner_finds_it_all(owner, things)
+    offered = {tool["name"] for tool in over_mcp(owner.key, "tools/list")[2]["result"]["tools"]}
+    assert (
+        offered - {"confirm"}
+        <= set(routes.TOOLS)
+        == {tool["name"] for tool in owner.get("/v1/tools").json()["results"]}
+    )
+    waiting = over_mcp(owner.key, "tools/call", name="memory_forget", arguments={"ids": [things.private["memory"]]})
+    Visitor.confirmation = {
+        "name": "confirm",
+        "arguments": {"token": waiting[2]["result"]["structuredContent"]["token"]},
+    }
+    [[unknown]] = over_socket(owner.key, [{"type": "?"}])
+    assert set(re.findall(r"\w+", unknown["error"]["message"].partition("one of")[2])) == {
+        frame["type"] for frame in routes.FRAMES
+    }
+
+    visitors, problems = _visitors(things), []
+    for visitor in visitors:
+        turn = {"type": "message", "message": QUESTION, "private": True, "request_id": "the owner's"}
+        assert PRIVATE in json.dumps(over_socket(owner.key, [turn]))
+        model.requests.clear()
+        before = rows_under(things.owner)
+        tables = visitor.fixed_tables()
+        settings_before = {row for row in dump().splitlines() if row.startswith(tables)}
+
+        if visitor.user is None:
+            for ask in () if visitor.key else (*routes.OPEN, *routes.LEAVING):
+                visitor.send(ask, {})
+            for ask in (*routes.guarded_asks(), routes.SAMPLE):
+                if ask.is_api or not visitor.key:  # pages take no key
+                    visitor.is_turned_away(ask)
+            assert over_socket(visitor.key, routes.FRAMES) is None
+            assert over_mcp(visitor.key, "tools/list")[0] == 401
+        elif visitor.is_member and visitor.user.is_staff:  # elsewhere, the member and the manager stand for them
+            for ask in routes.guarded_asks():
+                if ask.address.startswith(("/admin/", "/dashboard")):
+                    visitor.tries(ask)
+        else:
+            visitor.talks()
+            visitor.uses_tools(offered)
+            for ask in routes.guarded_asks():
+                visitor.tries(ask)
+
+        visitor.look("the model's prompts", json.dumps(model.requests))
+        visitor.expect(bool(visitor.seen) == visitor.is_member, "what is shared", "was not shown")
+        after = rows_under(things.owner)
+        added = {row for row in after - before if not (visitor.is_member and any(map(row.count, _A_READERS_OWN)))}
+        visitor.expect(not (changed := (before - after) | added), "the owner's rows", changed)
+        settings_after = {row for row in dump().splitlines() if row.startswith(tables)}
+        visitor.expect(settings_after == settings_before, "the instance's rows", settings_after ^ settings_before)
+        problems += visitor.problems
+    assert not problems, "\n".join(problems)
