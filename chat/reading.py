@@ -12,6 +12,7 @@ from routing.grammar import talk
 from routing.grammar.orders import Order
 from routing.grammar.talk import is_statement
 from routing.router import Decision
+from routing.tools import asks_about_work
 
 _FROM_MEMORY = ("lookup", "recall", "synthesize")
 _CONTEXT_CHARACTERS = 300
@@ -63,6 +64,8 @@ def read(context: Context, ask: Ask, opened: Opened) -> Reading:
             return Reading(Decision(route, 1.0, "It says which was meant."), query)
     if talk.is_small_talk(message) or not message:
         return Reading(Decision("direct", 1.0, "It is small talk."), "")
+    if calls := asks_about_work(message, opened.kos):
+        return Reading(Decision("tool", 1.0, "It asks about the work in hand.", calls=calls), message)
     decision = router.decide(context, message, opened.kos)
     if (decision.order and ask.continues) or (decision.route == "clarify" and (ask.needs_model or ask.scenario)):
         decision = Decision("direct", 1.0, "It goes to the model as it is.")

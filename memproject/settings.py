@@ -131,6 +131,11 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [_ASSETS / "static"]
 
 AUTH_USER_MODEL = "accounts.User"
+# What `adduser --staff` grants. None of it shows anyone's words, or sets an address that the server calls.
+STAFF_PERMISSIONS = [
+    *(f"{action}_{model}" for action in ("view", "add", "change") for model in ("experiment", "arm", "domain")),
+    *("view_run", "add_run", "view_tool", "change_tool"),
+]
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("MinimumLength", "CommonPassword", "UserAttributeSimilarity")

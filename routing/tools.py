@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from accounts.models import User
 from kos.tools import builtin, ranking, registry
-from kos.tools.shapes import Entry, Ranked
+from kos.tools.shapes import Call, Entry, Ranked
 from kos.work.context import KosContext
 from memories.text.terms import query_terms
 from routing.grammar import LONGEST
@@ -17,6 +17,9 @@ _FITS_A_CLIENT = 0.58  # as `evaluate_tools` fits it. The operator's need less, 
 _DONE_OR_MOVED = pattern(
     r"\b(?:done|finished|completed?|sorted|wrapped up|took care of|taken care of|cancell?ed|postponed?|paused?|"
     r"on hold|(?:move|push|bump|shift)(?:e?d)?\b.* (?:to|till|until)|can wait)\b"
+)
+_IN_HAND = pattern(
+    r"\W*what (?:am i|are we) (?:currently |still )?working on(?: right now| now| at the moment| these days)?\W*"
 )
 _NOT_YET = pattern(r"n['’]t\b|\b(?:not|never|almost|nearly|half|when|once|if|until i|how|why)\b")
 
@@ -44,6 +47,14 @@ def updates_work(message: str, kos: KosContext) -> str | None:
         if terms and len(terms & said) * 3 >= len(terms) * 2:
             return tool
     return None
+
+
+def asks_about_work(message: str, kos: KosContext) -> tuple[Call, ...]:
+    """With no focus and no thread, the same words are a question for memory."""
+    if not _IN_HAND.fullmatch(message[:100]):
+        return ()
+    focus, threads = Call("session_state", {"action": "get"}), Call("thread_management", {"action": "list"})
+    return (focus,) * bool(kos.focus) + (threads,) * bool(kos.threads)
 
 
 def best_tools(message: str, entries: Sequence[Entry], user: User, likely: Mapping[str, float]) -> list[Ranked]:

@@ -9,12 +9,15 @@ from chat.asking import Ask
 from chat.opening import Opened
 from chat.reading import Reading
 from kos.tools import ranking, registry
+from kos.tools.builtin import BUILT_IN
 from kos.tools.shapes import Call, Caller, Entry
+from routing import router
 from routing.answers import Context
 from routing.grammar.talk import is_small_talk, is_yes
 
 GENERALIST = Agent("", "", "")
 _MOST_SPECIALISTS = 6
+_CALLED_FOR = 0.3
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,14 @@ def _equipped(context: Context, caller: Caller, agent: Agent, request: str) -> A
     return replace(agent, tools=own)
 
 
+def _is_called_for(context: Context, entry: Entry, request: str, steps: Sequence[str]) -> bool:
+    """Before the user is told that a tool is missing. Some tool ranks first even for a step that needs none."""
+    if entry.name not in BUILT_IN:
+        return True  # the router knows nothing of it
+    decisions = (router.as_tool(context, part) for part in dict.fromkeys([request, *steps]))
+    return any(each.likely.get(entry.name, 0) >= _CALLED_FOR for each in decisions if each)
+
+
 def brief(context: Context, ask: Ask, opened: Opened, reading: Reading) -> Briefing:
     caller, decision = caller_of(context, ask, opened), reading.decision
     if ask.is_for_a_program:  # it brings its own tools, or wants the model's bare output
@@ -83,6 +94,7 @@ def brief(context: Context, ask: Ask, opened: Opened, reading: Reading) -> Brief
         domain = domains[0] if len(domains) == 1 and not is_wide else ""
         kos, most = opened.kos, context.policy.most_tools
         offered = ranking.handful(caller, request, domain=domain, focus=kos.focus, session_domain=kos.domain, most=most)
+        offered = [entry for entry in offered if entry.available or _is_called_for(context, entry, request, steps)]
     tools = [entry for entry in offered if entry.available]
     if scenario:
         tools += [entry for entry in _named(registry.for_context(caller), scenario.tools) if entry not in tools]

@@ -14,6 +14,10 @@ def test_the_last_line_is_a_working_key(client, capsys):
     key = capsys.readouterr().out.splitlines()[-1]
     me = client.get("/api/v1/auth/me", headers={"Authorization": f"Bearer {key}"}).json()
     assert (me["username"], me["timezone"], me["is_staff"]) == ("cy", "Pacific/Auckland", True)
+    client.force_login(User.objects.get())
+    for page in ("evaluation/run/", "experiments/experiment/add/", "tools/tool/", "tools/domain/"):
+        assert client.get(f"/admin/{page}").status_code == 200
+    assert client.get("/admin/tools/mcpserver/add/").status_code == 403
 
 
 def test_a_new_user_has_no_password_but_a_link_to_choose_one(client, capsys):

@@ -43,6 +43,7 @@ def test_one_message_searches_drafts_and_plans_and_its_thread_hears_of_it(ada, m
     ]
     assert {each["kind"] for each in told if each["type"] == "state"} >= {"page", "plan", "thread"}
     assert (done["sources"], done["level_used"], done["tokens_used"]) == ([note["id"]], 3, 5 * 42)
+    assert done["response"].endswith("is on tomorrow's plan.") and not done["degraded"]
     assert plan_of(ada, "tomorrow") == ["Review the launch story"]
     assert ada.get("/v1/pages", title="Launch story").json()["count"] == 1
     assert Trace.objects.latest("pk").steps == 4

@@ -38,6 +38,8 @@ def test_plain_commands_need_no_model_and_a_removal_waits_for_a_yes(ada):
 def test_without_a_model_a_request_says_what_is_missing(ada):
     assert "RECOLLECT_IMAGE" in say(ada, "Generate an image of a lighthouse at dusk")["response"]
     assert "RECOLLECT_SEARXNG_URL" in say(ada, "Search the web for today's ferry news")["response"]
+    both = say(ada, "Look up the ferry times on the web, and then put the first one on tomorrow's plan")
+    assert "RECOLLECT_SEARXNG_URL" in both["response"]
     reply = say(ada, VAGUE)
     assert reply["degraded"] and "Nothing was done" in reply["response"] and "Plain commands" in reply["response"]
 
@@ -138,3 +140,5 @@ def test_the_model_knows_the_plan_and_the_focus_in_another_conversation(ada, mod
     say(ada, "Write a haiku about rain.")
     assert "dentist" in model.systems[-1] and "spring launch" in model.systems[-1]
     assert not offered(model.requests[-1])
+    say(ada, "Start a thread called Roof repair")
+    assert all(name in say(ada, "What am I working on?")["response"] for name in ("spring launch", "Roof repair"))

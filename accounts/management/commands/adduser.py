@@ -1,6 +1,8 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from django.conf import settings
+from django.contrib.auth.models import Permission
 from django.core.management.base import BaseCommand
 from django.db import transaction
 
@@ -23,6 +25,8 @@ class Command(BaseCommand):
         user.set_unusable_password()
         user.full_clean()
         user.save()
+        if user.is_staff:
+            user.user_permissions.set(Permission.objects.filter(codename__in=settings.STAFF_PERMISSIONS))
         _, secret = create_key(user=user, name="First key")
         self.stdout.write(f"Created {user}. To use the browser, they choose a password at this one-time link:")
         self.stdout.write(f"  {password_link(user)}")
