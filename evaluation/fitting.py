@@ -15,8 +15,11 @@ from memories.retrieval.confidence import SHORTLIST
 from memories.retrieval.pipeline import add_logits
 from memories.retrieval.ranker import Ranker, softmax
 from memories.retrieval.signals import LEAST_WEIGHTS, SIGNALS
+from memories.retrieval.talk import COLUMNS
 
 _PENALTY = 1e-3
+_TALK_PENALTY = 4.0  # against the loss of all the questions together, so that fewer of them move the weights less
+_LEAST_TALK = 100  # questions
 
 
 def _balance(observations: Sequence[Observation]) -> Floats:
@@ -25,9 +28,16 @@ def _balance(observations: Sequence[Observation]) -> Floats:
 
 
 def _listwise(
-    observations: Sequence[Observation], tables: Sequence[Floats], penalty: Floats, bounds: list | None = None
+    observations: Sequence[Observation],
+    tables: Sequence[Floats],
+    penalty: Floats,
+    bounds: list | None = None,
+    given: Floats | float = 0,
 ) -> Floats:
-    """ListNet's top-one loss (Cao et al., 2007): cross-entropy between the softmax of the scores and the evidence."""
+    """ListNet's top-one loss (Cao et al., 2007): cross-entropy between the softmax of the scores and the evidence.
+
+    The scores start from `given`.
+    """
     signals = np.vstack(tables)
     sizes = np.array([len(table) for table in tables])
     starts = np.cumsum(sizes) - sizes
@@ -35,7 +45,7 @@ def _listwise(
     importance = np.repeat(_balance(observations), sizes)
 
     def loss(weights: Floats) -> tuple[float, Floats]:
-        scores = signals @ weights
+        scores = given + signals @ weights
         scores -= np.repeat(np.maximum.reduceat(scores, starts), sizes)
         scores -= np.repeat(np.log(np.add.reduceat(np.exp(scores), starts)), sizes)
         gradient = signals.T @ (importance * (np.exp(scores) - target))
@@ -56,11 +66,26 @@ def fit_signals(observations: Sequence[Observation]) -> dict[str, float]:
     return dict(zip(SIGNALS, weights.round(4).tolist(), strict=True))
 
 
+def _fit_talk(observations: Sequence[Observation], ranker: Ranker) -> dict[str, float]:
+    """What the second look adds to the first one's scores. It may not weaken a signal that has a least weight."""
+    chosen, tables = [], []
+    for each in observations:
+        if each.ranking.talk is not None and each.ranking.talk[each.is_evidence].any():
+            chosen.append(each)
+            tables.append(each.ranking.talk)
+    if len(chosen) < _LEAST_TALK:
+        return ranker.talk
+    first = np.concatenate([ranker.score(each.ranking.signals) for each in chosen])
+    bounds = [(0 if name in LEAST_WEIGHTS else None, None) for name in COLUMNS]
+    weights = _listwise(chosen, tables, np.full(len(COLUMNS), _TALK_PENALTY / len(chosen)), bounds, first)
+    return {name: weight for name, weight in zip(COLUMNS, weights.round(4).tolist(), strict=True) if weight}
+
+
 def _fit_rerank(observations: Sequence[Observation], ranker: Ranker) -> float:
     findable = _findable(observations)
     tables = []
     for each in findable:
-        fitted = ranker.score(each.ranking.signals)
+        fitted = ranker.score(each.ranking.signals, each.ranking.talk)
         tables.append(np.column_stack([fitted, add_logits(np.zeros(len(fitted)), each.ranking.logits, 1)]))
     fitted_weight, logit_weight = _listwise(findable, tables, np.full(2, _PENALTY))
     return round(float(logit_weight / fitted_weight), 4)
@@ -88,7 +113,7 @@ def _fit_confidence(observations: Sequence[Observation], ranker: Ranker, *, rera
     clues, held = [], []
     for each in observations:
         logits = each.ranking.logits if reranked else {}
-        fitted = add_logits(ranker.score(each.ranking.signals), logits, ranker.rerank)
+        fitted = add_logits(ranker.score(each.ranking.signals, each.ranking.talk), logits, ranker.rerank)
         order = np.argsort(-fitted)
         shortlist = order[:SHORTLIST]
         clues.append(confidence.clues(each.ranking.relevance, shortlist, softmax(fitted), logits))
@@ -109,6 +134,7 @@ def _fit_confidence(observations: Sequence[Observation], ranker: Ranker, *, rera
 def fit_ranker(observations: Sequence[Observation], fallback: Ranker) -> Ranker:
     """What these observations cannot decide, such as the cross-encoder's weight if it never ran, is `fallback`'s."""
     ranker = replace(fallback, signals=fit_signals(observations))
+    ranker = replace(ranker, talk=_fit_talk(observations, ranker))
     models = _fit_confidence(observations, ranker, reranked=False)
     if all(each.ranking.logits for each in observations):
         ranker = replace(ranker, rerank=_fit_rerank(observations, ranker))

@@ -58,8 +58,9 @@ def held_out_rankers(stores: Sequence[Staged], observations: Sequence[Observatio
     """
     fitted_on = [store for store in stores if not is_kept_from_fitting(store.history)]
     fold_of = {id(store): number % FOLDS for number, store in enumerate(fitted_on)}
+    fallback = replace(bundled_ranker(), talk={})  # those weights may have been fitted on these very histories
     rankers = {
-        fold: fit_ranker([each for each in observations if fold_of[id(each.store)] != fold], bundled_ranker())
+        fold: fit_ranker([each for each in observations if fold_of[id(each.store)] != fold], fallback)
         for fold in tracked(set(fold_of.values()), "Fitting", "folds")
     }
     return lambda store: rankers[fold_of[id(store)]] if id(store) in fold_of else served_ranker()

@@ -15,9 +15,9 @@ from inference.reranker import relevance_logits
 from inference.runtime import Floats
 from memories.indexing.entries import passage_text
 from memories.models import Memory
-from memories.retrieval import confidence, recency, signals, versions
+from memories.retrieval import confidence, recency, signals, talk, versions
 from memories.retrieval.bm25 import Ids
-from memories.retrieval.candidates import SEARCHED_TYPES, gather, with_more
+from memories.retrieval.candidates import SEARCHED_TYPES, Pool, gather, with_more
 from memories.retrieval.confidence import SHORTLIST, Confidence
 from memories.retrieval.question import read_question
 from memories.retrieval.ranker import Ranker, served_ranker, softmax
@@ -70,6 +70,7 @@ class Ranking:
     ranker: Ranker | None = None  # none where a plain formula ordered them
     ordering: Floats = field(default_factory=lambda: np.zeros(0))  # the scores before the softmax
     boost: Floats = field(default_factory=lambda: np.zeros(0))  # what `prefer_recent` added to those
+    talk: Floats | None = None  # what the second look measured, where there was one
 
 
 @dataclass(frozen=True)
@@ -93,21 +94,20 @@ def search(scope: Scope, query: Search, stopwatch: Stopwatch | None = None) -> R
         return Result()
 
     with stopwatch.stage("rank"):
-        relevance = Relevance(pool)
-        measured = signals.measure(relevance)
-        fitted = ranker.score(measured)
         by_period = question.is_only_a_period and strategy.formula is None
+        by_ranker = strategy.formula is None and not by_period
+        relevance, measured, looked = _measure(pool, ranker, looks_again=by_ranker)
+        fitted = ranker.score(measured, looked)
         if by_period:  # the words are only framing, so what falls in the period comes first, newest first
             fitted = np.where(relevance.in_period > 0, fitted.max() + 10, fitted)
         preferred = []
-        if strategy.formula is None and not by_period:
+        if by_ranker:
             best = _best_first(fitted, relevance)[: min(max(query.limit, _LEAST_VERSIONED), _MOST_VERSIONED)]
             preferred = versions.preferences(scope, relevance, fitted, best)
         if missing := {each.first for each in preferred}.difference(pool.ids.tolist()):
             pool = with_more(scope, pool, sorted(missing), query.types)
-            relevance = Relevance(pool)
-            measured = signals.measure(relevance)
-            fitted = ranker.score(measured)
+            relevance, measured, looked = _measure(pool, ranker, looks_again=by_ranker)
+            fitted = ranker.score(measured, looked)
     logits: dict[int, float] = {}
     if strategy.reranked and not by_period:
         with stopwatch.stage("rerank"):
@@ -133,7 +133,14 @@ def search(scope: Scope, query: Search, stopwatch: Stopwatch | None = None) -> R
             for row, (memory, excerpt) in load_passages(scope, relevance, order[: query.limit]).items()
         ]
     ordered_by = None if strategy.formula else ranker
-    return Result(hits, certainty, Ranking(relevance, measured, order, scores, logits, ordered_by, ordering, boost))
+    ranking = Ranking(relevance, measured, order, scores, logits, ordered_by, ordering, boost, looked)
+    return Result(hits, certainty, ranking)
+
+
+def _measure(pool: Pool, ranker: Ranker, *, looks_again: bool) -> tuple[Relevance, Floats, Floats | None]:
+    relevance = Relevance(pool)
+    measured = signals.measure(relevance)
+    return relevance, measured, talk.measure(relevance, measured, ranker.score(measured)) if looks_again else None
 
 
 def add_logits(fitted: Floats, logits: dict[int, float], weight: float) -> Floats:

@@ -3,7 +3,7 @@
 import json
 import logging
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from inference.encoder import encoder_name
 from inference.runtime import Floats
 from memories.models import FittedRanker
 from memories.retrieval.signals import SIGNALS
+from memories.retrieval.talk import COLUMNS
 
 logger = logging.getLogger(__name__)
 
@@ -26,17 +27,26 @@ class Ranker:
     signals: dict[str, float]  # one that is not listed counts for nothing
     rerank: float  # the weight of the cross-encoder's logit
     confidence: dict[str, dict[str, float]]  # logistic models, by name
+    talk: dict[str, float] = field(default_factory=dict)  # of the second look at messages between people
 
     @cached_property
     def _weights(self) -> Floats:
         return np.array([self.signals.get(name, 0.0) for name in SIGNALS])
 
-    def score(self, signals: Floats) -> Floats:
-        return signals @ self._weights
+    @cached_property
+    def _talk_weights(self) -> Floats:
+        return np.array([self.talk.get(name, 0.0) for name in COLUMNS])
 
-    def contributions(self, signals: Floats, rows: NDArray[np.int64]) -> dict[str, Floats]:
+    def score(self, signals: Floats, talk: Floats | None = None) -> Floats:
+        return signals @ self._weights + (0 if talk is None else talk @ self._talk_weights)
+
+    def contributions(self, signals: Floats, rows: NDArray[np.int64], talk: Floats | None = None) -> dict[str, Floats]:
         """What each signal adds to the scores of those rows. Traces rely on these adding up to `score`."""
-        return dict(zip(SIGNALS, (signals[rows] * self._weights).T, strict=True))
+        parts = dict(zip(SIGNALS, (signals[rows] * self._weights).T, strict=True))
+        if talk is not None:
+            for name, added in zip(COLUMNS, (talk[rows] * self._talk_weights).T, strict=True):
+                parts[name] = parts.get(name, 0) + added
+        return parts
 
 
 def softmax(scores: Floats) -> Floats:
@@ -53,7 +63,7 @@ def ranker_from(fitted: FittedRanker) -> Ranker | None:
     """None if a version with other signals, or with another kind of ranker, fitted it."""
     try:
         ranker = Ranker(**fitted.weights)
-        return ranker if set(ranker.signals) == set(SIGNALS) else None
+        return ranker if set(ranker.signals) == set(SIGNALS) and set(ranker.talk) <= set(COLUMNS) else None
     except TypeError:
         return None
 

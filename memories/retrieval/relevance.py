@@ -106,6 +106,13 @@ class Relevance:
         return (self.pool.conversation == 0).astype(float)
 
     @cached_property
+    def is_talk(self) -> Floats:
+        """Said by one named person to another."""
+        return (
+            np.array([bool(speaker) for speaker in self.pool.speakers]) * (1 - self.is_assistant) * (1 - self.is_note)
+        )
+
+    @cached_property
     def named_speakers(self) -> list[str]:
         """The speakers whom the question names, in the order that it does."""
         place = {term: index for index, term in enumerate(self.question.terms)}

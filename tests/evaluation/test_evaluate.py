@@ -6,7 +6,7 @@ from django.core.exceptions import ValidationError
 from django.core.management import call_command
 
 from accounts.models import User
-from evaluation import datasets, scoring
+from evaluation import datasets, fitting, scoring
 from evaluation.datasets import load_dataset
 from evaluation.datasets.shapes import LabelledQuestion
 from evaluation.models import Run
@@ -133,3 +133,13 @@ def test_refit_serves_the_new_weights(small_bundle, tmp_path):
     ranker._newest.cache_clear()
     assert served.signals == FittedRanker.objects.get().weights["signals"] != ranker.bundled_ranker().signals
     assert served.rerank == ranker.bundled_ranker().rerank
+    assert served.talk == ranker.bundled_ranker().talk  # one question is too few to decide them
+
+
+@pytest.mark.django_db
+def test_refit_learns_weights_for_talk_from_enough_of_it(small_bundle, tmp_path, monkeypatch):
+    monkeypatch.setattr(fitting, "_LEAST_TALK", 1)
+    unlike = LOCOMO | {"qa": [{"question": "What dog did Noor adopt?", "evidence": ["D1:2"], "category": 4}]}
+    run("refit", write(tmp_path / "pair.json", [unlike]), "--quick", "--output", tmp_path / "ranker.json")
+    fitted = ranker.Ranker(**json.loads((tmp_path / "ranker.json").read_text()))
+    assert fitted.talk["distinctly_close"] < 0 < ranker.bundled_ranker().talk["distinctly_close"]
