@@ -75,7 +75,7 @@ def throttled(login: View) -> View:
         try:
             begin_attempt(request, username)
         except Throttled as refusal:
-            seconds = int(refusal.wait or 1)
+            seconds = refusal.wait  # type: ignore[attr-defined]
             page = render(request, "accounts/wait.html", {"minutes": math.ceil(seconds / 60)}, status=429)
             page["Retry-After"] = str(seconds)
             return page

@@ -62,8 +62,8 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
     param, problem = _first_problem(error.detail)
     message = f"{param}: {problem}" if param else str(problem)
     headers = {"WWW-Authenticate": "Bearer"} if error.status_code == 401 else {}
-    if isinstance(error, exceptions.Throttled):
-        headers["Retry-After"] = str(error.wait)
+    if wait := getattr(error, "wait", None):
+        headers["Retry-After"] = str(wait)
     return Response(error_body(error.status_code, message, problem.code, param), error.status_code, headers=headers)
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from django.contrib.admin.utils import NestedObjects
 from django.contrib.auth.models import Group
 from django.contrib.contenttypes.models import ContentType
-from django.core import serializers
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
@@ -163,4 +162,4 @@ def rows_under(owner):
     collector = NestedObjects("default")
     collector.collect([owner])
     rows = (row for rows in collector.model_objs.values() for row in rows)
-    return {serializers.serialize("json", [row], fields=[f.name for f in row._meta.concrete_fields]) for row in rows}
+    return {(row._meta.label, repr([getattr(row, f.attname) for f in row._meta.concrete_fields])) for row in rows}

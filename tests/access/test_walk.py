@@ -19,8 +19,8 @@ from tests.access.edges import over_mcp, over_socket
 from tests.access.routes import filled
 
 _METHODS = ("get", "post", "put", "patch", "delete")
-# What any reader may leave on something that is shared with them. It is theirs, and the owner never sees it.
-_A_READERS_OWN = ('"model": "chat.feedback"', '"model": "work.session"')
+# What any reader may leave on something that is shared with them. It is theirs, not the owner's.
+_A_READERS_OWN = ("chat.Feedback", "work.Session")
 
 
 def _routes(patterns, prefix=""):
@@ -227,20 +227,19 @@ def test_nobody_else_sees_or_changes_an_owners_things(owner, belongings, model, 
                     visitor.is_turned_away(ask)
             assert over_socket(visitor.key, routes.FRAMES) is None
             assert over_mcp(visitor.key, "tools/list")[0] == 401
-        elif visitor.is_member and visitor.user.is_staff:  # elsewhere, the member and the manager stand for them
-            for ask in routes.guarded_asks():
-                if ask.address.startswith(("/admin/", "/dashboard")):
-                    visitor.tries(ask)
         else:
-            visitor.talks()
-            visitor.uses_tools(offered)
+            if not visitor.user.is_staff:
+                visitor.talks()
+                visitor.uses_tools(offered)
             for ask in routes.guarded_asks():
-                visitor.tries(ask)
+                # The two members share the work: the one who is staff takes the admin and the dashboard.
+                if not visitor.is_member or visitor.user.is_staff == ask.address.startswith(("/admin/", "/dashboard")):
+                    visitor.tries(ask)
 
         visitor.look("the model's prompts", json.dumps(model.requests))
         visitor.expect(bool(visitor.seen) == visitor.is_member, "what is shared", "was not shown")
         after = rows_under(things.owner)
-        added = {row for row in after - before if not (visitor.is_member and any(map(row.count, _A_READERS_OWN)))}
+        added = {row for row in after - before if not (visitor.is_member and row[0] in _A_READERS_OWN)}
         visitor.expect(not (changed := (before - after) | added), "the owner's rows", changed)
         settings_after = {row for row in dump().splitlines() if row.startswith(tables)}
         visitor.expect(settings_after == settings_before, "the instance's rows", settings_after ^ settings_before)
