@@ -89,7 +89,7 @@ TALK_SIGNALS: dict[str, Callable[[Look], Floats]] = {
     "lead_up_coverage": lambda look: look.share(np.maximum(look.r.held, _held_before(look.r))),
     "conversation_coverage": lambda look: look.share(_held_in_conversation(look.r)),
     "subject_raised": _subject_raised,
-    "opens_conversation": lambda look: look.r.pool.position[look.rows] < 2,
+    "opens_conversation": lambda look: (look.r.pool.position[look.rows] < 2).astype(float),
     # In talk, a name is mostly said to its bearer: "Thanks, Sam!" is not about Sam.
     "addresses_named": lambda look: look.r.held[look.rows][:, look.r.subject.is_speaker].max(axis=1, initial=0),
     "keyword_for_when": lambda look: look.r.keyword[look.rows] * look.r.question.asks_when,
