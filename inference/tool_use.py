@@ -192,10 +192,20 @@ class ToolUser:
         return Step("".join(pieces), ending)
 
 
+def _unbounded(schema: Any) -> Any:
+    """llama.cpp spells out a length as that many rules, and gives up. The arguments are validated later anyway."""
+    if isinstance(schema, dict):
+        return {key: _unbounded(value) for key, value in schema.items() if key not in ("maxLength", "maxItems")}
+    return [*map(_unbounded, schema)] if isinstance(schema, list) else schema
+
+
 def _choice_format(tools: Sequence[Function], may_decline: bool) -> dict[str, Any]:
     def one(name: str, **more: Any) -> dict[str, Any]:
         properties = {"tool": {"type": "string", "enum": [name]}, **more}
         return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
-    choices = [*(one(tool["name"], arguments=tool["parameters"]) for tool in tools), *[one("none")] * may_decline]
+    choices = [
+        *(one(tool["name"], arguments=_unbounded(tool["parameters"])) for tool in tools),
+        *[one("none")] * may_decline,
+    ]
     return {"type": "json_schema", "json_schema": {"name": "next_step", "schema": {"anyOf": choices}}}

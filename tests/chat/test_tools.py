@@ -73,6 +73,7 @@ def test_a_server_that_refuses_tools_is_asked_for_json_and_the_json_is_checked(a
     model.says(choice, "Done again.")
     assert say(ada, VAGUE)["response"] == "Done again."
     assert not any(map(offered, model.requests))
+    assert "maxLength" not in json.dumps(model.requests[0]["response_format"])
 
 
 def test_a_server_that_ignores_tools_does_not_get_to_pretend(ada, model):
