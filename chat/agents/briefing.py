@@ -105,7 +105,7 @@ def brief(context: Context, ask: Ask, opened: Opened, reading: Reading) -> Brief
         domain = domains[0] if len(domains) == 1 and not is_wide else ""
         kos, most = opened.kos, context.policy.most_tools
         offered = ranking.handful(caller, request, domain=domain, focus=kos.focus, session_domain=kos.domain, most=most)
-        if len(steps) == 1:
+        if not is_wide:
             offered = _around_the_routers(caller, decision, offered)
         offered = [entry for entry in offered if entry.available or _is_called_for(context, entry, request, steps)]
     tools = [entry for entry in offered if entry.available]
