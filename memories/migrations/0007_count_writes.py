@@ -4,15 +4,16 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('memories', '0006_unchecked_postings'),
+        ("memories", "0006_unchecked_postings"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='indexsize',
-            name='writes',
-            field=models.BigIntegerField(db_default=0, help_text='How often it was locked, which tells a cache it is stale.'),
+            model_name="indexsize",
+            name="writes",
+            field=models.BigIntegerField(
+                db_default=0, help_text="How often it was locked, which tells a cache it is stale."
+            ),
         ),
     ]

@@ -5,15 +5,19 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('memories', '0007_count_writes'),
+        ("memories", "0007_count_writes"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='offer',
-            name='versions',
-            field=django.contrib.postgres.fields.ArrayField(base_field=models.BigIntegerField(), default=list, help_text='Earlier versions of pages that stay.', size=None),
+            model_name="offer",
+            name="versions",
+            field=django.contrib.postgres.fields.ArrayField(
+                base_field=models.BigIntegerField(),
+                default=list,
+                help_text="Earlier versions of pages that stay.",
+                size=None,
+            ),
         ),
     ]

@@ -6,54 +6,67 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('memories', '0007_count_writes'),
-        ('tools', '0001_initial'),
+        ("memories", "0007_count_writes"),
+        ("tools", "0001_initial"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='Use',
+            name="Use",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('name', models.CharField(max_length=64)),
-                ('encoder', models.CharField(max_length=255)),
-                ('vector', models.BinaryField()),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=64)),
+                ("encoder", models.CharField(max_length=255)),
+                ("vector", models.BinaryField()),
             ],
         ),
         migrations.AddField(
-            model_name='toolcall',
-            name='timed_out',
+            model_name="toolcall",
+            name="timed_out",
             field=models.BooleanField(default=False),
         ),
         migrations.AddField(
-            model_name='toolcall',
-            name='wrote_at',
-            field=models.DateTimeField(help_text='When it may have changed something, so that caches know.', null=True),
+            model_name="toolcall",
+            name="wrote_at",
+            field=models.DateTimeField(help_text="When it may have changed something, so that caches know.", null=True),
         ),
         migrations.AlterField(
-            model_name='domain',
-            name='tools',
-            field=models.ManyToManyField(blank=True, help_text='What its specialist may use, besides the tools that are in no domain.', related_name='domains', to='tools.tool'),
+            model_name="domain",
+            name="tools",
+            field=models.ManyToManyField(
+                blank=True,
+                help_text="What its specialist may use, besides the tools that are in no domain.",
+                related_name="domains",
+                to="tools.tool",
+            ),
         ),
         migrations.AddIndex(
-            model_name='toolcall',
-            index=models.Index(condition=models.Q(('wrote_at__isnull', False)), fields=['service', '-wrote_at'], name='tool_wrote'),
+            model_name="toolcall",
+            index=models.Index(
+                condition=models.Q(("wrote_at__isnull", False)), fields=["service", "-wrote_at"], name="tool_wrote"
+            ),
         ),
         migrations.AddField(
-            model_name='use',
-            name='question',
-            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='memories.memory'),
+            model_name="use",
+            name="question",
+            field=models.ForeignKey(
+                null=True, on_delete=django.db.models.deletion.CASCADE, related_name="+", to="memories.memory"
+            ),
         ),
         migrations.AddField(
-            model_name='use',
-            name='user',
-            field=models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to=settings.AUTH_USER_MODEL),
+            model_name="use",
+            name="user",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="+",
+                to=settings.AUTH_USER_MODEL,
+            ),
         ),
         migrations.AddIndex(
-            model_name='use',
-            index=models.Index(fields=['user', 'name'], include=('id',), name='tool_use_user'),
+            model_name="use",
+            index=models.Index(fields=["user", "name"], include=("id",), name="tool_use_user"),
         ),
     ]
