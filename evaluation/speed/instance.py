@@ -14,7 +14,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import psutil
+from django.conf import settings
 from django.core.management.base import CommandError
 
 _RECOLLECT = [sys.executable, "-m", "memproject"]
@@ -46,6 +48,21 @@ class Instance:
         if response.status >= 300:
             raise CommandError(f"{path} answered {response.status}: {content[:200]!r}")
         return json.loads(content)
+
+    def time_page(self, session: str, path: str, requests: int, warm_up: int) -> dict[str, float]:
+        """As a browser with that session. The `warm_up` requests count only as `first_ms`."""
+        milliseconds = []
+        self.connection.close()  # the server drops one that was idle for long
+        for _ in range(warm_up + requests):
+            started = time.perf_counter()
+            self.connection.request("GET", path, headers={"Cookie": f"{settings.SESSION_COOKIE_NAME}={session}"})
+            response = self.connection.getresponse()
+            response.read()
+            milliseconds.append((time.perf_counter() - started) * 1000)
+            if response.status != 200:
+                raise CommandError(f"{path} answered {response.status}.")
+        median, slow = np.percentile(milliseconds[warm_up:], [50, 95]).round().tolist()
+        return {"first_ms": round(milliseconds[0]), "p50_ms": median, "p95_ms": slow}
 
     def megabytes(self) -> dict[str, int]:
         """The web server's resident memory, and that of all processes with shared pages counted once."""

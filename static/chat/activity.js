@@ -79,6 +79,7 @@ export function drawActivity(node, { steps, kos, domains, turn }) {
     return row(status, `${capital(step.agent)} agent`, detail(step.task));
   });
   node.hidden = rows.length === 0;
+  if (node.hidden) return fill(node);
   const domainRow = fields.length > 0 && row("known", "Domain", detail(fields.join(", ")));
   fill(node, kos && contextRow(kos), domainRow, ...rows);
 }

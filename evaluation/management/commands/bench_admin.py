@@ -8,9 +8,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import timedelta
 from typing import Any
 
-import numpy as np
 import psutil
-from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError
 from django.utils import timezone
 
@@ -37,7 +35,10 @@ class Command(BaseCommand):
             pages = _pages(store).items()
             report = {
                 "memories": store["memories"],
-                "pages": {name: _time(instance, store["session"], path, options["requests"]) for name, path in pages},
+                "pages": {
+                    name: instance.time_page(store["session"], path, options["requests"], _WARM_UP)
+                    for name, path in pages
+                },
                 "forgetting": _forget(instance) if options["forget"] else None,
             }
         self.stdout.write(json.dumps(report) if options["json"] else _table(report))
@@ -80,21 +81,6 @@ def _pages(store: dict[str, Any]) -> dict[str, str]:
         "My memory: timeline": "/memory",
         "My memory: topics": "/memory/topics",
     }
-
-
-def _time(instance: Instance, session: str, path: str, requests: int) -> dict[str, float]:
-    milliseconds = []
-    instance.connection.close()  # the server drops one that was idle for long
-    for _ in range(_WARM_UP + requests):
-        started = time.perf_counter()
-        instance.connection.request("GET", path, headers={"Cookie": f"{settings.SESSION_COOKIE_NAME}={session}"})
-        response = instance.connection.getresponse()
-        response.read()
-        milliseconds.append((time.perf_counter() - started) * 1000)
-        if response.status != 200:
-            raise CommandError(f"{path} answered {response.status}.")
-    median, slow = np.percentile(milliseconds[_WARM_UP:], [50, 95]).round().tolist()
-    return {"p50_ms": median, "p95_ms": slow}
 
 
 def _forget(instance: Instance) -> dict[str, float]:

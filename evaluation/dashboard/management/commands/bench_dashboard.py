@@ -1,12 +1,9 @@
 import json
 import subprocess
 import sys
-import time
 from argparse import ArgumentParser
 from typing import Any
 
-import numpy as np
-from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError
 
 from evaluation.speed.instance import Instance, scratch_instance
@@ -40,7 +37,7 @@ class Command(BaseCommand):
         with scratch_instance(RECOLLECT_TRACE_DAYS=str(days + 1)) as instance:
             store = _fill(instance, count, days)
             pages = {
-                f"{who}: {name}": _time(instance, session, path.format(**store), requests)
+                f"{who}: {name}": instance.time_page(session, path.format(**store), requests, _WARM_UP)
                 for who, session in store["sessions"].items()
                 for name, path in _PAGES.items()
             }
@@ -57,21 +54,6 @@ def _fill(instance: Instance, count: int, days: int) -> dict[str, Any]:
     if filled.returncode:
         raise CommandError("The scratch instance could not be filled.")
     return json.loads(filled.stdout.splitlines()[-1])
-
-
-def _time(instance: Instance, session: str, path: str, requests: int) -> dict[str, float]:
-    milliseconds = []
-    instance.connection.close()  # the server drops one that was idle for long
-    for _ in range(_WARM_UP + requests):
-        started = time.perf_counter()
-        instance.connection.request("GET", path, headers={"Cookie": f"{settings.SESSION_COOKIE_NAME}={session}"})
-        response = instance.connection.getresponse()
-        response.read()
-        milliseconds.append((time.perf_counter() - started) * 1000)
-        if response.status != 200:
-            raise CommandError(f"{path} answered {response.status}.")
-    median, slow = np.percentile(milliseconds[_WARM_UP:], [50, 95]).round().tolist()
-    return {"first_ms": round(milliseconds[0]), "p50_ms": median, "p95_ms": slow}
 
 
 def _table(report: dict[str, Any]) -> str:
