@@ -58,10 +58,12 @@ def _warm_up() -> None:
     from kos.tools import encoder as tool_encoder
     from memories.text.identity import identity_sentences
     from routing.classifier import current_classifier
+    from routing.grammar.commands.phrases import forms
 
     resolve("/health")  # imports every view
     current_encoder().encode_query("ready")
     current_classifier()
+    forms()
     # Its patterns take a second to compile, and only writes need them.
     threading.Timer(0.5, identity_sentences, ["I am a nurse, and my dog is ready."]).start()
     streaming.warm_up()

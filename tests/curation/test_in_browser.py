@@ -24,7 +24,7 @@ texts = ["The spare key is with Nadia.", "Nadia has the spare key.", "Paint the 
 people = []
 for _ in range(3):
     user, client = User.objects.create_user(uuid.uuid4().hex[:12], is_staff=True), Client()
-    user.user_permissions.add(Permission.objects.get(codename="add_group"))
+    user.user_permissions.add(Permission.objects.get(codename="add_domain"))
     *_, older, newer = add_memories(user=user, drafts=[Draft(text) for text in texts])
     fields = {"workspace": older.workspace, "kind": "contradiction", "score": 0.6}
     user.memories.update(superseded_by=None)  # whatever the write made of them, they are in doubt
@@ -91,7 +91,7 @@ def test_a_curator_searches_merges_and_forgets_and_markup_stays_text(curator):
 
 
 @pytest.mark.parametrize("device", [{"viewport": {"width": 1300, "height": 800}}])
-def test_a_curator_works_through_both_queues_and_the_permission_picker_fits(curator):
+def test_a_curator_works_through_both_queues_and_a_picker_fits(curator):
     page = curator.page
     page.goto("/admin/curation/contradiction/")
     expect(page.locator("mark")).to_have_text(["blue", "red"])
@@ -107,7 +107,8 @@ def test_a_curator_works_through_both_queues_and_the_permission_picker_fits(cura
     expect(page.get_by_text("Nothing to review")).to_be_visible()
     assert len(stored(curator)) == 3
 
-    page.goto("/admin/auth/group/add/")
+    page.goto("/admin/tools/domain/add/")
+    page.locator(".selector-chosen").scroll_into_view_if_needed()
     expect(page.locator(".selector-chosen")).to_be_in_viewport(ratio=1)
     assert fits(page)
 

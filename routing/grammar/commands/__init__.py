@@ -8,7 +8,7 @@ from datetime import date, datetime
 
 from kos.tools.shapes import Call
 from routing.grammar.commands import pages, plans, threads
-from routing.grammar.commands.phrases import FORMS
+from routing.grammar.commands.phrases import forms
 from routing.grammar.words import ORDER_OPENING, pattern
 
 __all__ = ["pages", "plans", "read_commands", "threads"]
@@ -34,7 +34,7 @@ def _tidy(text: str) -> str:
 
 def _one(text: str, today: date) -> list[Call]:
     bare = _CLOSING.sub("", text) if len(text) <= _HEAD else text
-    for form, reader in FORMS:
+    for form, reader in forms():
         # A text to store keeps its last full stop, and its "thanks".
         found = form.fullmatch(text) if "body" in form.groupindex else None
         if not (found and found["body"] and found.end("body") == len(text)):

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Callable
 from datetime import date
+from functools import cache
 
 from kos.tools.shapes import Call
 
 Reader = Callable[[re.Match[str], date], list[Call] | None]
-FORMS: list[tuple[re.Pattern[str], Reader]] = []
+_FORMS: list[tuple[str, Reader]] = []
 
 SHOW = r"(?:show|list|display|open|view|see|read|get|check|give|tell|print|pull up|bring up|let me see)(?: me)?(?: up)?"
 WHAT_IS = r"what(?:['’]?s| is)"
@@ -52,11 +53,17 @@ def form(source: str) -> Callable[[Reader], Reader]:
     """Forms are tried in the order in which they are written, though Python applies stacked ones from below."""
 
     def register(reader: Reader) -> Reader:
-        place = next((place for place, (_, other) in enumerate(FORMS) if other is reader), len(FORMS))
-        FORMS.insert(place, (re.compile(source, re.IGNORECASE), reader))
+        place = next((place for place, (_, other) in enumerate(_FORMS) if other is reader), len(_FORMS))
+        _FORMS.insert(place, (source, reader))
         return reader
 
     return register
+
+
+@cache
+def forms() -> list[tuple[re.Pattern[str], Reader]]:
+    """Compiled on first use, which most commands and the worker never come to."""
+    return [(re.compile(source, re.IGNORECASE), reader) for source, reader in _FORMS]
 
 
 def unquoted(text: str) -> str | None:
