@@ -91,6 +91,10 @@ class ToolUser:
         """None until the server has shown it."""
         return _calls_natively.get(self._endpoints[0]) if self._endpoints else None
 
+    async def pass_on(self, messages: Sequence[Message], listen: Listener) -> Step:
+        """As they are: any tool calls among them are a client's own."""
+        return await self._ask(list(messages), self._options, listen)
+
     async def answer(self, messages: Sequence[Message], listen: Listener) -> Step:
         """With no tools."""
         return await self._ask(flattened(messages), self._options, listen)

@@ -92,6 +92,9 @@ class Loop:
     async def lead(self, prompt: Prompt, options: Message) -> Finished | None:
         """Speaks the answer. None if there is none yet, because a call waits for the user."""
         messages = list(prompt.messages)
+        if not (self._briefing.lead.tools or self._briefing.team or self._work.outcomes):
+            model = ToolUser(self._endpoints, options, self._spent)
+            return (await model.pass_on(messages, self._voice.relay)).ending
         if done := self._work.outcomes:  # a plain command's, or those that the user has just confirmed
             calls = [as_call(each.call.name, dict(each.call.arguments)) for each in done]
             messages += _exchange("", calls, [*map(_told, done)])

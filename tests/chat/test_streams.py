@@ -101,6 +101,10 @@ def test_a_killed_server_keeps_the_message_and_the_partial_reply(served, caller,
     with suppress(httpx2.TransportError), caller.http.stream("POST", PATH, json=BODIES[PATH] | {"stream": True}):
         wait_for(lambda: caller.said() == [STORY, "Once"])
         daphne.kill()
-    served.launcher.wait(60)
-    served.start()
+
+    def is_back():
+        with suppress(httpx2.TransportError):
+            return caller.http.get("/health").is_success
+
+    wait_for(is_back, 180)
     assert caller.said() == [STORY, "Once"]

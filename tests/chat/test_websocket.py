@@ -62,7 +62,8 @@ def browser(served):
 def test_a_turn_is_its_events_in_order_and_the_socket_takes_another(caller, ws):
     send(ws, message=STORY, request_id="r1")
     events = until(ws)
-    assert [each["type"] for each in events if each["type"] != "workflow"] == "route context token token done".split()
+    layers = [each["type"] for each in events if each["type"] != "workflow"]
+    assert layers == "route context domain token token done".split()
     assert {each["request_id"] for each in events} == {"r1"}
     say(ws, "a\0b\ud83d", conversation_id=events[-1]["conversation_id"])
     assert caller.said() == [STORY, "An answer.", "ab\ufffd", "An answer."]
