@@ -15,7 +15,8 @@ def derive(api, content, source, **fields):
 
 
 def index():
-    return list(IndexSize.objects.values()), Passage.objects.count(), Posting.objects.count()
+    sizes = [size | {"writes": None} for size in IndexSize.objects.values()]  # which only ever grows
+    return sizes, Passage.objects.count(), Posting.objects.count()
 
 
 def tables_holding(word):
