@@ -278,6 +278,7 @@ _users = itertools.count()
 
 @settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(steps=st.lists(_STEPS, min_size=6, max_size=12), named=st.booleans(), window=st.sampled_from([5, 6, 99]))
+@pytest.mark.slow
 def test_whatever_three_chats_do_the_store_holds_what_their_clients_hold(api_for, steps, named, window):
     api, texts = api_for(f"user{next(_users)}"), (f"Write {number} lines about rivers." for number in itertools.count())
     chats = [Chat(api, {"X-OpenWebUI-Chat-Id": n} if named else None, sends=lambda m: m[-window:]) for n in "abc"]

@@ -91,6 +91,7 @@ def test_a_curator_searches_merges_and_forgets_and_markup_stays_text(curator):
 
 
 @pytest.mark.parametrize("device", [{"viewport": {"width": 1300, "height": 800}}])
+@pytest.mark.slow
 def test_a_curator_works_through_both_queues_and_a_picker_fits(curator):
     page = curator.page
     page.goto("/admin/curation/contradiction/")
@@ -159,6 +160,7 @@ def test_a_refusal_and_another_cards_change_both_leave_what_is_being_typed(chat)
 
 
 @pytest.mark.parametrize("device", [PHONE])
+@pytest.mark.slow
 def test_on_a_phone_every_tab_fits_and_does_its_job(curator):
     page = curator.page
 

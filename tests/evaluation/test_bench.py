@@ -1,9 +1,11 @@
 import io
 import json
 
+import pytest
 from django.core.management import call_command
 
 
+@pytest.mark.slow
 def test_bench_measures_every_kind_of_request_on_a_scratch_instance():
     output = io.StringIO()
     call_command("bench", "--messages=50", "--requests=4", "--json", stdout=output)

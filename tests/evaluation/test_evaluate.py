@@ -106,6 +106,7 @@ def test_evaluate_records_its_run_and_leaves_nothing_else(tmp_path):
 
 
 @pytest.mark.django_db
+@pytest.mark.slow
 def test_cross_validation_never_fits_on_the_history_that_it_scores(small_bundle, monkeypatch):
     fitted_on, fit, ask = {}, scoring.fit_ranker, scoring.ask_all
 

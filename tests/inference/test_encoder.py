@@ -7,6 +7,7 @@ from inference.reranker import relevance_logits
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 
+@pytest.mark.slow
 def test_the_converted_encoder_agrees_with_sentence_transformers():
     from sentence_transformers import SentenceTransformer
 

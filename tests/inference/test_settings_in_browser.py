@@ -32,6 +32,7 @@ def page(site):
     assert not problems
 
 
+@pytest.mark.slow
 def test_a_server_is_tried_saved_and_disconnected(page):
     form, in_use = (page.get_by_role("region", name=name) for name in ("Connect a server", "In use"))
     form.get_by_label("Key").fill("meant-for-another")
@@ -58,6 +59,7 @@ def test_a_server_is_tried_saved_and_disconnected(page):
     expect(in_use).to_contain_text("No model yet")
 
 
+@pytest.mark.slow
 def test_the_button_runs_a_local_model_and_disconnecting_stops_it(page, site):
     before = site.children()
     page.get_by_label("Model to run").fill(NAME)

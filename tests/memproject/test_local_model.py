@@ -4,6 +4,8 @@ import signal
 import subprocess
 import sys
 
+import pytest
+
 from tests.local_model import NAME
 from tests.memproject.instances import ROOT, Instance, is_alive, wait_for
 from tests.scripted_model import running_model
@@ -22,6 +24,7 @@ def ollamas(instance):
     return [process for process in instance.children() if is_alive(process) and process.name() == "ollama"]
 
 
+@pytest.mark.slow
 def test_it_answers_once_ready_stops_with_a_killed_launcher_and_comes_back_by_itself(tmp_path):
     with Instance(tmp_path, RECOLLECT_MODEL_TIMEOUT="120") as instance:
         start_with(instance, "--local-model", NAME)
@@ -51,6 +54,7 @@ def test_it_answers_once_ready_stops_with_a_killed_launcher_and_comes_back_by_it
         wait_for(lambda: not any(map(is_alive, started)))
 
 
+@pytest.mark.slow
 def test_a_model_that_cannot_be_fetched_ends_the_start_with_one_line(tmp_path):
     with running_model() as hub, Instance(tmp_path) as instance:  # it answers 404 to all that the hub is asked
         result = instance.run("serve", "--port", str(instance.port), "--local-model", "some/tiny", HF_ENDPOINT=hub.url)

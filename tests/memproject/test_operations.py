@@ -101,6 +101,7 @@ def test_a_backup_taken_while_serving_restores_every_row_but_only_into_an_empty_
             assert restored.execute(rows).fetchall() == original.execute(rows).fetchall() != []
 
 
+@pytest.mark.slow
 def test_whatever_dies_is_started_again_and_no_write_is_lost(served):
     note = served.call("/v1/memories", {"content": "The meter is behind the coats."}, KEY)
 

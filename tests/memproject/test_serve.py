@@ -120,6 +120,7 @@ class TestWhileServing:
     def test_a_busy_port_is_named(self, served):
         assert f"Port {served.port} is in use" in the_one_line(served.run("serve", "--port", str(served.port)))
 
+    @pytest.mark.slow
     def test_database_url_takes_the_place_of_the_private_database(self, served, new_database, tmp_path):
         with Instance(tmp_path, DATABASE_URL=new_database("second")) as other:
             key = other.start().run("adduser", "bob").stdout.splitlines()[-1]
@@ -149,6 +150,7 @@ class TestWhileServing:
         done = Instance(tmp_path).run("serve", "--port", str(free_port()), DATABASE_URL=url)
         assert "permission denied" in the_one_line(done)
 
+    @pytest.mark.slow
     def test_a_failed_download_is_named_and_leaves_nothing_behind(self, new_database, tmp_path):
         done = Instance(tmp_path).run(
             *("serve", "--port", str(free_port())),
@@ -161,6 +163,7 @@ class TestWhileServing:
         assert not [path for path in (tmp_path / "cache" / "models").iterdir() if path.is_dir()]
 
 
+@pytest.mark.slow
 class TestStartingAndStopping:
     @pytest.fixture(scope="class")
     @classmethod

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from playwright.sync_api import expect
 
 pytest_plugins = ["tests.pages"]
@@ -17,6 +18,7 @@ print(json.dumps([client.session.session_key, create_key(user=user, name="tests"
 """
 
 
+@pytest.mark.slow
 def test_a_curator_labels_a_question_replays_a_policy_and_tries_it_as_a_flag(chat):
     added = chat.site.manage("shell", "-c", _ADD_CURATOR)
     assert added.returncode == 0, added.stderr

@@ -1,5 +1,6 @@
 """A run from the form to its questions, with a real worker. The page fails the test if it throws."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.evaluation.runs.running import MARKUP, saved
@@ -15,6 +16,7 @@ print(client.session.session_key)
 """
 
 
+@pytest.mark.slow
 def test_an_uploaded_set_is_scored_by_the_worker_and_two_runs_are_compared(visitor, site, tmp_path):
     page, session = visitor, site.manage("shell", "-c", _ADD_OPERATOR).stdout.split()[-1]
     page.context.add_cookies([{"name": "recollect_session", "value": session, "url": site.url}])

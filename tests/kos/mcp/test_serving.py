@@ -104,6 +104,7 @@ def test_a_bad_request_gets_the_apis_own_error(caller):
 
 
 @pytest.mark.django_db(transaction=True)
+@pytest.mark.slow
 def test_one_recollect_can_use_another(caller):
     server = add("home", url=f"{caller.instance.url}/mcp", secrets=caller.headers)
     assert server.tools.get(name="home__memory_search").only_reads
