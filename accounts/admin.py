@@ -68,14 +68,8 @@ class NamelessLog(GuardedHistory):
         self._log(request, queryset, DELETION)
 
 
-class ScopedAdmin(NamelessLog):
-    """Open to all staff, and limited to what each may see. Nothing is added or changed unless a subclass says so."""
-
-    workspace_field = "workspace"
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet:
-        visible = scope_for(request).workspace_ids
-        return super().get_queryset(request).filter(**{f"{self.workspace_field}__in": visible})
+class OpenToStaff(NamelessLog):
+    """Any staff member may look. `get_queryset` says at what."""
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return request.user.is_staff
@@ -88,6 +82,16 @@ class ScopedAdmin(NamelessLog):
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
+
+
+class ScopedAdmin(OpenToStaff):
+    """Open to all staff, and limited to what each may see. Nothing is added or changed unless a subclass says so."""
+
+    workspace_field = "workspace"
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet:
+        visible = scope_for(request).workspace_ids
+        return super().get_queryset(request).filter(**{f"{self.workspace_field}__in": visible})
 
 
 class PermissionPicker(GuardedHistory):

@@ -60,11 +60,11 @@ def _named(usable: Sequence[Entry], names: Sequence[str]) -> list[Entry]:
     return [entry for entry in usable if entry.name in names and entry.available]
 
 
-def _equipped(context: Context, caller: Caller, agent: Agent, request: str) -> Agent:
-    own = _named(registry.for_context(caller), agent.tool_names)
+def _equipped(context: Context, usable: Sequence[Entry], agent: Agent, request: str) -> Agent:
+    own = _named(usable, agent.tool_names)
     if len(own) > context.policy.most_tools:
         own = [
-            each.entry for each in ranking.rank(request, own, user=caller.scope.user, limit=context.policy.most_tools)
+            each.entry for each in ranking.rank(request, own, user=context.scope.user, limit=context.policy.most_tools)
         ]
     return replace(agent, tools=own)
 
@@ -116,7 +116,8 @@ def brief(context: Context, ask: Ask, opened: Opened, reading: Reading) -> Brief
         # A long request is about several things, and the router may have seen only the plainest.
         names = list(dict.fromkeys([*domains, *experts]))[:_MOST_SPECIALISTS]
         members = [*(experts[name] for name in names), *roster.serving()]
-        equipped = (_equipped(context, caller, agent, request or ask.message) for agent in members)
+        usable = registry.for_context(caller)
+        equipped = (_equipped(context, usable, agent, request or ask.message) for agent in members)
         team = [agent for agent in equipped if agent.tools or agent.name in names]
     needs_tools = decision.route == "tool" and not reading.waiting
     return Briefing(

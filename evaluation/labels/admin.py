@@ -8,7 +8,7 @@ from django.shortcuts import redirect
 from django.urls import URLPattern, path, reverse
 from django.views.decorators.http import require_POST
 
-from accounts.admin import scope_for
+from accounts.admin import OpenToStaff, scope_for
 from accounts.authentication import user_of
 from curation import audit
 from curation.connections import visible_traces
@@ -24,20 +24,8 @@ _TRIALS = "admin:labels_trial_changelist"
 _LONGEST_SEARCH = 500
 
 
-class StaffAdmin(PagesAdmin):
+class StaffAdmin(OpenToStaff, PagesAdmin):
     """Open to all staff, and limited to what each may read."""
-
-    def has_module_permission(self, request: HttpRequest) -> bool:
-        return request.user.is_staff
-
-    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return request.user.is_staff
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
-    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
