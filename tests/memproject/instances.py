@@ -15,7 +15,6 @@ from pathlib import Path
 import psutil
 
 ROOT = Path(__file__).resolve().parents[2]
-_RECOLLECT = [sys.executable, "-m", "memproject"]
 _PATIENCE = 900  # a first start on a fresh machine downloads and converts the models
 _direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -40,6 +39,8 @@ def is_alive(process):
 
 
 class Instance:
+    program, cwd = [sys.executable, "-m", "memproject"], ROOT
+
     def __init__(self, folder, home="home", **variables):
         self.home = folder / home
         self.log = folder / "serve.log"
@@ -58,19 +59,19 @@ class Instance:
         for process in self.database_processes()[:1]:  # only after a failed test
             process.send_signal(signal.SIGQUIT)
 
-    def run(self, *arguments, program=_RECOLLECT, **variables):
+    def run(self, *arguments, program=None, **variables):
         environment = {**self.environment, **variables}
-        command = [*program, *arguments]
-        return subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True, timeout=_PATIENCE)
+        command = [*(program or self.program), *arguments]
+        return subprocess.run(command, cwd=self.cwd, env=environment, capture_output=True, text=True, timeout=_PATIENCE)
 
     def manage(self, *arguments):
         return self.run(*arguments, program=[sys.executable, "manage.py"])
 
     def start(self):
         with self.log.open("w") as log:
-            command = [*_RECOLLECT, "serve", "--port", str(self.port)]
+            command = [*self.program, "serve", "--port", str(self.port)]
             self.launcher = subprocess.Popen(
-                command, cwd=ROOT, env=self.environment, stdout=log, stderr=log, start_new_session=True
+                command, cwd=self.cwd, env=self.environment, stdout=log, stderr=log, start_new_session=True
             )
         wait_for(lambda: "is ready" in self.output or self.launcher.poll() is not None, _PATIENCE)
         assert self.launcher.poll() is None, self.output
