@@ -91,7 +91,7 @@ export function summaryOf(job) {
     already_stored: "already stored",
     forgotten: "that you had forgotten",
     unreadable: "that could not be read",
-    ignored: "not meant to be remembered",
+    ignored: "of a kind that is not imported, such as images",
   };
   const skipped = Object.entries(reasons).flatMap(([name, why]) => (job[name] ? `${job[name].toLocaleString()} ${why}` : []));
   const first = added ? `Added ${added}.` : isSearchable(job) && "Nothing new was added.";

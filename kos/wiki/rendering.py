@@ -1,7 +1,9 @@
 """A page as HTML. Raw HTML stays text, an image becomes a link, and nh3 checks what comes out."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode
 
@@ -16,6 +18,9 @@ from accounts.access import Scope
 from kos.wiki import describing, sections
 from kos.wiki.models import Link, Page
 from kos.wiki.naming import Directory, Names, sought
+from memories.ids import conversation_id, memory_pk
+from memories.models import Memory, MemoryType
+from memories.selectors import visible_memories
 from memories.text.links import (
     MARKDOWN_SUFFIX,
     WIKI_LINK,
@@ -28,6 +33,9 @@ from memories.text.links import (
 
 _MOST_EMBEDS = 20
 _LONGEST_EMBED = 50_000
+_MOST_CITED = 500
+_MEMORY = re.compile(r"mem_[0-9a-z]+")
+_CITATION = re.compile(rf"\[{_MEMORY.pattern}(?:[,;] ?{_MEMORY.pattern})*\]")
 _BOXES = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
 _CLEANER = nh3.Cleaner(
     tags=nh3.ALLOWED_TAGS - {"img", "area", "map"},
@@ -46,8 +54,18 @@ def _wiki_link(state: StateInline, silent: bool) -> bool:
     return True
 
 
+def _citation(state: StateInline, silent: bool) -> bool:
+    match = _CITATION.match(state.src, state.pos, state.posMax)
+    if silent or state.linkLevel or not match:  # within a link's words it is only words
+        return False
+    state.push("citation", "", 0).content = match[0]
+    state.pos = match.end()
+    return True
+
+
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 _MARKDOWN.inline.ruler.before("link", "wiki", _wiki_link)
+_MARKDOWN.inline.ruler.after("link", "citation", _citation)
 
 
 def _html(markup: str) -> Token:
@@ -104,7 +122,28 @@ class _Rendering:
         inner = _Rendering(self.scope, target, Markdown(content), is_embedded=True).html(part[:_LONGEST_EMBED])
         return [_html('<blockquote class="embed"><p class="small">'), *link, _html(f"</p>{inner}</blockquote>")]
 
+    @cached_property
+    def _cited(self) -> dict[str, Memory]:
+        named = [memory_pk(each) or 0 for each in dict.fromkeys(_MEMORY.findall(self.text.text))]
+        found = visible_memories(self.scope).filter(pk__in=named[:_MOST_CITED]).defer("content")
+        return {memory.public_id: memory for memory in found}
+
+    def _source(self, public_id: str) -> str:
+        """A link to where the reader can see it. What they may not read looks like what is gone."""
+        memory = self._cited.get(public_id)
+        if memory and memory.type == MemoryType.PAGE:
+            address = memory.metadata["url"]
+        elif memory and memory.owner_id == self.scope.user.pk:
+            address = f"/memory?q={public_id}"
+        elif memory and memory.conversation_id:
+            address = f"/c/{conversation_id(memory.conversation_id)}"
+        else:
+            return public_id
+        return format_html('<a href="{}">{}</a>', address, public_id)
+
     def _inline(self, token: Token) -> Sequence[Token]:
+        if token.type == "citation":
+            return [_html(_MEMORY.sub(lambda found: self._source(found[0]), token.content))]
         if token.type == "wiki":
             return self._wiki(**token.meta)
         if token.type == "image":

@@ -17,6 +17,7 @@ class Format(Protocol):
 BINARY_FORMATS: tuple[Format, ...] = (pdf,)
 TEXT_FORMATS: tuple[Format, ...] = (json_files, tables, documents)
 
+UNKNOWN = "It is not a format that can be imported. Those are zip, JSON, CSV, Markdown, text and PDF."
 _ARCHIVES = (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"7z\xbc\xaf", b"Rar!", b"\x28\xb5\x2f\xfd")
 
 
@@ -31,4 +32,4 @@ def read(reading: Reading) -> None:
         raise OtherFile(name, documents.EMPTY)
     if start.startswith(_ARCHIVES) or start[257:262] == b"ustar":
         raise BadFile(name, "It is an archive, but not a zip. Unpack it, and import the files.")
-    raise OtherFile(name, "It is not a format that can be imported. Those are zip, JSON, CSV, Markdown, text and PDF.")
+    raise OtherFile(name, UNKNOWN)

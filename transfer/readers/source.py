@@ -50,6 +50,7 @@ class _Pass:
         self.formats: set[str] = set()
         self.warnings: list[str] = []
         self.cause: BadFile | None = None  # the best one to name, should nothing be found
+        self.attachments = 0
         self._has_side_files = False
 
     def take(self, found: File | BadFile) -> None:
@@ -64,6 +65,7 @@ class _Pass:
             is_problem = not isinstance(error, OtherFile)
             if isinstance(found, File) and error.reason == documents.EMPTY and is_markdown(found.name):
                 found.meter.vault.empty_files.add(error.where)
+            self.attachments += error.reason == formats.UNKNOWN
             self._spool.keep_first(before)
             self._spool.add(Skipped(error.where, error.reason, is_problem))
             if self.cause is None or _gravity(error) > _gravity(self.cause):
@@ -123,6 +125,9 @@ def open_source(
                 f"{name}: The disk is too full to read it. Free some space, and import it again."
             ) from None
         raise
+    if meter.vault.is_one and first.attachments:
+        left_out = f"Attachments such as images are not imported, and this vault has {first.attachments:,}."
+        first.warnings.insert(0, f"{left_out} Pages show their names only, so keep the vault.")
     warnings = first.warnings[: limits.WARNINGS]
     if more := len(first.warnings) - len(warnings):
         warnings.append(f"{more:,} more warnings are not shown.")

@@ -129,3 +129,14 @@ def test_a_memory_of_the_type_page_is_a_page(ada):
     assert edges(ada) == [("Menu", "Tea")]
     assert ada.send("PATCH", f"/v1/memories/{memory['id']}", {"type": "note"}).status_code == 200
     assert (titles(ada), read(ada, menu)["missing_links"]) == (["Menu"], ["Tea"])
+
+
+def test_a_citation_links_to_its_memory_if_the_reader_may_read_that(ada, bob, client):
+    note, theirs, tea = ada.save("Nine a month.")["id"], bob.save("Ten.")["id"], write(ada, "Tea")
+    source = tea["memory"]
+    text = f"Nine [{note}, {source}], ten [{theirs}]. `[{note}]` [see [{note}]](https://example.org)"
+    client.force_login(ada.user)
+    shown = client.get(write(ada, "Pricing", text)["url"]).text.replace(' rel="noopener noreferrer"', "")
+    assert f'[<a href="/memory?q={note}">{note}</a>, <a href="{tea["url"]}">{source}</a>], ten [{theirs}].' in shown
+    assert f'<code>[{note}]</code> <a href="https://example.org">see [{note}]</a>' in shown
+    assert "Nine a month." in client.get(f"/memory?q={note}").text

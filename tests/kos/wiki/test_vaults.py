@@ -109,3 +109,10 @@ def test_the_account_export_holds_pages_with_paths_links_and_history(ada, bob):
     assert {each["metadata"]["url"] for each in bob.get("/v1/memories", type="page").json()["results"]} == {
         page["url"] for page in pages(bob)
     }
+
+
+def test_the_user_is_told_that_attachments_stay_behind(ada):
+    job = bring(ada, VAULT | {"photo.png": b"\x89PNG\r\n\x1a\n\0\0", "talk.mp3": b"ID3\0\0\0"})
+    [warning] = job["warnings"]
+    assert warning.startswith("Attachments such as images are not imported, and this vault has 2.")
+    assert bring(ada, VAULT)["warnings"] == []

@@ -93,7 +93,7 @@ def _summary(job: Import) -> str:
         "already stored": job.already_stored,
         "forgotten earlier (--include-forgotten brings them back)": job.forgotten,
         "unreadable": job.unreadable,
-        "not meant to be remembered": job.ignored,
+        "of a kind that is not imported, such as images": job.ignored,
     }
     lines = [f"Added {added or 'nothing new'} ({job.format})."]
     lines += [f"Skipped {count:,} {reason}." for reason, count in reasons.items() if count]
