@@ -7,6 +7,7 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.db import connection, transaction
+from django.db.models import Exists
 from django.utils import timezone
 
 from memories.ids import memory_id
@@ -20,6 +21,12 @@ _QUERY_KEPT = 2000  # characters
 _BATCH = 5000
 _MOST_DAYS = 36_500
 FORGOTTEN = "Cleared, because a memory that it touched was forgotten."
+_reasons_to_keep: list[Exists] = []
+
+
+def keep_where(reason: Exists) -> None:
+    """For an app whose rows would be lost with a trace. Such traces outlast their retention, but not forgetting."""
+    _reasons_to_keep.append(reason)
 
 
 @dataclass(frozen=True)
@@ -88,6 +95,7 @@ def erase(memory_ids: list[int]) -> None:
 def delete_old() -> None:
     """In batches, so that no request waits long on their rows."""
     kept = timedelta(days=min(settings.RECOLLECT_TRACE_DAYS, _MOST_DAYS))
-    old = Trace.objects.filter(created_at__lt=timezone.now() - kept).order_by("created_at")
+    unwanted = Trace.objects.filter(*(~reason for reason in _reasons_to_keep))
+    old = unwanted.filter(created_at__lt=timezone.now() - kept).order_by("created_at")
     while batch := list(old.values_list("pk", flat=True)[:_BATCH]):
         Trace.objects.filter(pk__in=batch).only("pk").delete()

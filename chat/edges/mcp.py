@@ -19,6 +19,7 @@ from chat.threads import storing
 from kos.tools.shapes import Caller
 from restapi.cleaning import clean_json, clean_text
 from restapi.errors import TooLarge
+from routing.policy import policy_for
 
 _DEEPEST = 100
 
@@ -36,7 +37,8 @@ def _caller_of(scope: Any) -> Caller:
     if scope["method"] != "POST":  # without sessions there is nothing to listen to, or to end
         raise MethodNotAllowed(scope["method"])
     [*_, workspace] = parse_qs(scope["query_string"].decode(errors="replace")).get("workspace", [""])
-    return Caller(scope_of(user), clean_text(workspace).strip() or None, by_model=True)
+    workspace = clean_text(workspace).strip()
+    return Caller(scope_of(user), workspace or None, by_model=True, strategy=policy_for(user).strategy)
 
 
 async def _body(receive: Any) -> bytes:

@@ -1,4 +1,5 @@
 from django.apps import AppConfig
+from django.db.models import Exists, OuterRef
 
 
 class LabelsConfig(AppConfig):
@@ -7,8 +8,11 @@ class LabelsConfig(AppConfig):
 
     def ready(self) -> None:
         from evaluation.labels import labelling
+        from evaluation.labels.models import Label
         from memories.forgetting import register_eraser
         from memories.rewording import register_reviser
+        from routing import traces
 
         register_eraser(labelling.erase)
         register_reviser(labelling.revise)
+        traces.keep_where(Exists(Label.objects.filter(trace=OuterRef("pk"))))

@@ -56,7 +56,8 @@ class Keys:
             state: list[object] = [self._wrote[tool.entry.service], tool.row.server and tool.row.server.updated_at]
         else:
             today = timezone.localdate(timezone=user.zone)
-            state = [self._writes, caller.workspace, caller.question, caller.may_write, user.timezone, today]
+            state = [self._writes, caller.workspace, caller.question, caller.may_write, caller.strategy]
+            state += [user.timezone, today]
         grants = sorted(map(repr, caller.scope.grants))
         whole = json.dumps([user.pk, grants, state, tool.row.pk, arguments], sort_keys=True, default=str)
         seconds = SECONDS_OUTSIDE if tool.is_outside else SECONDS

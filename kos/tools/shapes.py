@@ -21,6 +21,7 @@ class Caller:
     query: str = ""  # that message's words, from which ranking learns
     in_view: Sequence[Hit] = ()  # what a model had read when it wrote the arguments
     by_model: bool = False
+    strategy: str = "default"  # of its searches, which an experiment may change
 
 
 @dataclass(frozen=True)

@@ -52,7 +52,7 @@ def _as_json(scope: Scope, hit: Hit) -> dict[str, object]:
 
 def search(caller: Caller, arguments: Arguments) -> Result:
     scope, limit = caller.scope.within(arguments.get("workspace") or None), arguments.get("limit", 5)
-    found = pipeline.search(scope, pipeline.Search(arguments["query"], limit + 1)).hits
+    found = pipeline.search(scope, pipeline.Search(arguments["query"], limit + 1, caller.strategy)).hits
     hits = [hit for hit in found if hit.is_related and hit.memory.pk != caller.question][:limit]
     data = {"memories": [_as_json(scope, hit) for hit in hits]}
     return Result(_lines(scope, hits) or "There is nothing on that in memory.", data, hits)

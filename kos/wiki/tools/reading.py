@@ -50,7 +50,7 @@ def named(scope: Scope, title: str) -> Page:
     raise ToolError(f"There is no page called “{as_text(title, 200)}”.{hint}")
 
 
-def _found(scope: Scope, query: str, limit: int, strategy: str = "default") -> list[Hit]:
+def _found(scope: Scope, query: str, limit: int, strategy: str) -> list[Hit]:
     return [hit for hit in search(scope, Search(query, limit, strategy)).hits if hit.is_related]
 
 
@@ -81,7 +81,7 @@ def _results(hits: Sequence[Hit]) -> list[dict[str, Any]]:
 
 
 def kb_search(caller: Caller, arguments: Arguments) -> Result:
-    hits = _found(caller.scope, arguments["query"], int(arguments.get("limit", 5)))
+    hits = _found(caller.scope, arguments["query"], int(arguments.get("limit", 5)), caller.strategy)
     if not hits:
         return _nothing(arguments["query"])
     return Result(_quoted(caller.scope, hits), {"results": _results(hits)}, hits)
@@ -117,7 +117,8 @@ def kb_list(caller: Caller, arguments: Arguments) -> Result:
 
 def kb_synthesize(caller: Caller, arguments: Arguments) -> Result:
     scope, query = caller.scope, arguments["query"]
-    if not (hits := _found(scope, query, _SYNTHESIZED, "thorough")):
+    strategy = "thorough" if caller.strategy == "default" else caller.strategy
+    if not (hits := _found(scope, query, _SYNTHESIZED, strategy)):
         return _nothing(query)
     zone, data = scope.user.zone, {"results": _results(hits)}
     memories = [

@@ -16,6 +16,7 @@ from memories.ids import memory_pk
 from memories.models import FittedRanker, Memory
 from memories.retrieval import ranker
 from routing.models import Trace
+from routing.tasks import delete_old_traces
 from tests.chat.talking import commits, say
 from tests.curation.curating import SCRIPT, allow
 from tests.evaluation.experiments.experimenting import asked, notices, page, traced
@@ -192,3 +193,15 @@ def test_a_trial_whose_worker_died_is_not_tried_again(admin_user):
     tasks.perform(trial.pk)
     trial.refresh_from_db()
     assert (trial.status, "Start it again" in trial.outcome) == ("failed", True)
+
+
+def test_a_labelled_question_outlasts_the_traces_retention_until_its_memory_is_forgotten(ada, settings):
+    dog = ada.save(DOG)["id"]
+    kept, _ = asked(ada, "What is my greyhound called?"), asked(ada, "What colour is my bicycle?")
+    Label.objects.create(trace=kept, memory_id=memory_pk(dog), relevant=True)
+    settings.RECOLLECT_TRACE_DAYS = 0
+    delete_old_traces()
+    assert [question.trace for question in questions_for(ada.user)] == list(Trace.objects.all()) == [kept]
+    ada.send("DELETE", f"/v1/memories/{dog}")
+    delete_old_traces()
+    assert not Trace.objects.exists()

@@ -141,3 +141,12 @@ def test_staff_need_a_permission_to_see_experiments_and_another_to_move_them(api
     allow(sam, "view_experiment")
     assert client.get(shown).context["shadow"].examples == []
     assert move(client, experiment, "100").status_code == 403
+
+
+@commits
+def test_a_tool_searches_by_the_strategy_of_its_turns_arm(ada):
+    ada.ok("/v1/pages", {"title": "Automobile", "content": "The automobile needs new tyres."})
+    assert say(ada, "Search the wiki for car tires", private=True)["sources"]
+    start("100")
+    reply = say(ada, "Search the wiki for car tires", private=True)
+    assert (reply["route"], reply["sources"]) == ("tool", [])
