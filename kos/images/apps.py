@@ -5,7 +5,10 @@ class ImagesConfig(AppConfig):
     name = "kos.images"
 
     def ready(self) -> None:
-        from kos.images import exporting
+        from kos.images import erasing, exporting
+        from memories.forgetting import register_witness
         from transfer.archive import sections
 
+        register_witness(erasing.erase)
         sections.register(exporting.SECTION)
+        sections.register(exporting.SOURCES)

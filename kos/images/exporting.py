@@ -12,6 +12,7 @@ from inference.images import LARGEST, Picture, format_of
 from kos.images.models import Image
 from kos.images.selectors import ID, visible_images
 from memories.ids import memory_id
+from memories.selectors import visible_memories
 from restapi.fields import Closed
 from transfer.archive.records import MemoryId, Record, Time, Verbatim
 from transfer.archive.sections import Links, Section
@@ -38,6 +39,11 @@ class ImageRecord(Closed):
     model = Verbatim(255)
     created_at = Time()
     content = Content()
+
+
+class SourceRecord(Closed):
+    image = serializers.RegexField(_WHOLE_ID)
+    memory = MemoryId()
 
 
 def _export(user: User) -> Iterator[Record]:
@@ -78,4 +84,23 @@ def _restore(links: Links, records: Sequence[Record]) -> None:
         )
 
 
+def _export_sources(user: User) -> Iterator[Record]:
+    own = scope_of(user).own_unless_named(None)
+    for image in visible_images(own).exclude(given=[]).order_by("pk"):
+        for pk in visible_memories(own).filter(pk__in=image.given).order_by("pk").values_list("pk", flat=True):
+            yield {"image": image.public_id, "memory": memory_id(pk)}
+
+
+def _restore_sources(links: Links, records: Sequence[Record]) -> None:
+    stored = visible_images(scope_of(links.user).own_unless_named(None))
+    for record in records:
+        for image in stored.filter(public_id=record["image"]):
+            if source := links.memory(record["memory"]):
+                image.given = sorted({*image.given, source})
+                image.save(update_fields=["given"])
+            else:  # it was forgotten here
+                image.delete()
+
+
 SECTION = Section("images.jsonl", ImageRecord, _export, _restore)
+SOURCES = Section("image-sources.jsonl", SourceRecord, _export_sources, _restore_sources)

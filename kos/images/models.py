@@ -1,5 +1,6 @@
 import secrets
 
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
 from accounts.models import User, Workspace
@@ -18,7 +19,7 @@ class _WithoutContent(models.Manager["Image"]):
 
 
 class Image(models.Model):
-    """It is wherever the message that asked for it is, and goes with it. Its prompt is not kept."""
+    """It is where the message that asked is, and goes with that or with what it shows. Its prompt is not kept."""
 
     # Replies and pages link to it, so it stays the same through an export, and two users may each have a copy.
     public_id = models.CharField(max_length=16, default=new_id, db_index=True)
@@ -31,6 +32,9 @@ class Image(models.Model):
     model = models.CharField(max_length=255, blank=True)
     format = models.CharField(max_length=4)
     content = models.BinaryField()
+    given = ArrayField(
+        models.BigIntegerField(), default=list, db_default=[], help_text="The memories that its prompt repeated."
+    )
     created_at = models.DateTimeField()
 
     objects = _WithoutContent()

@@ -1,3 +1,4 @@
+from collections.abc import Collection
 from typing import Any
 
 from django.db import transaction
@@ -32,15 +33,19 @@ def save_image(
     question: int | None = None,
     workspace: str | None = None,
     original: Image | None = None,
+    given: Collection[int] = (),
 ) -> Image:
     entries.lock_workspaces([place_for(user=user, question=question, workspace=workspace)])  # as forgetting does
     place = place_for(user=user, question=question, workspace=workspace)
     if original and not Image.objects.filter(pk=original.pk).exists():
         raise Http404("The image was deleted while it was being changed.")
+    if Memory.objects.filter(pk__in=given).count() < len(given):
+        raise Http404("A memory that the image drew on was forgotten while it was being made.")
     return Image.objects.create(
         question_id=question,
         workspace_id=None if question else place,
         original=original,
+        given=sorted(given),
         made_by=user,
         model=model[:255],
         format=picture.format,

@@ -5,7 +5,7 @@ from django.http import Http404
 from inference import images
 from inference.configuration import Endpoint
 from inference.images import Picture
-from kos.images import drawing, selectors, storing
+from kos.images import drawing, erasing, selectors, storing
 from kos.images.drawing import Drawing
 from kos.images.models import Image
 from kos.markup import as_text
@@ -57,6 +57,7 @@ async def _make(caller: Caller, arguments: Arguments, named: str | None) -> Resu
     try:
         endpoints = await _threads(_prepare, caller)
         original, picture = (None, None) if named is None else await _threads(_original, caller, named)
+        given = await _threads(erasing.repeated_by, caller, prompt)
         drawn = await drawing.draw(endpoints, prompt, size=arguments.get("size", ""), original=picture)
         if drawn.picture is None:
             return await _threads(_in_words, drawn, "changed" if original else "made")
@@ -68,6 +69,7 @@ async def _make(caller: Caller, arguments: Arguments, named: str | None) -> Resu
             question=caller.question,
             workspace=caller.workspace,
             original=original,
+            given=given,
         )
     except ValidationError as error:
         raise ToolError(" ".join(error.messages)) from None

@@ -7,10 +7,13 @@ from inference.images import ImageFailure
 from kos.images import drawing
 from kos.images.models import Image
 from kos.tools.builtin import BUILT_IN
+from memories.models import Memory
+from memories.retrieval.pipeline import Hit
 from tests.kos.answering import answering
 from tests.kos.images.painting import painted, png
 from tests.kos.tools.calling import caller_for, run
 from tests.scripted_model import scripted_model
+from tests.transfer.importing import exported, forget, imported
 
 ORNATE = "A lighthouse in a storm (seen from below), oil on canvas, trending, 8k. Dramatic light."
 REFUSAL = (400, {"error": {"message": "Too ornate for image-key."}})
@@ -156,3 +159,20 @@ def test_jpeg_and_webp_are_known_by_their_bytes():
 )
 def test_a_simpler_prompt_keeps_the_subject(prompt, simple):
     assert drawing.simpler(prompt) == simple
+
+
+@pytest.mark.django_db(transaction=True)
+def test_an_image_goes_with_a_note_that_its_prompt_repeats_and_so_does_its_exported_copy(ada, bob, studio):
+    ada.save_all(["Biscuit is a beagle with a red collar.", "The boiler is serviced in May."])
+    seen = [Hit(memory, memory.content) for memory in Memory.objects.all()]
+    caller = caller_for(ada, query="Draw my dog", in_view=seen, by_model=True)
+    [url] = run(caller, "image_generate", prompt="A beagle with a red collar").result.images
+    archive = exported(ada)
+    imported(bob, archive, "export.zip")
+    for api in (ada, bob):
+        forget(api, "boiler")
+        assert api.get(url).status_code == 200
+        forget(api, "beagle")
+        assert api.get(url).status_code == 404
+        assert imported(api, archive, "export.zip", embed=True)["status"] == "done"
+        assert api.get(url).status_code == 404
