@@ -34,6 +34,9 @@ _CONFIRM = types.Tool(
 )
 # Signed, so that only what was asked here can be confirmed here, and not what is waiting in a chat.
 _signer = signing.Signer(salt="mcp-confirm")
+# Another, so that a question put to the person cannot be settled by the model's `confirm`.
+_question_signer = signing.Signer(salt="mcp-question")
+_ASKS_WITHOUT_A_SESSION = "2026-07-28"  # the first version of the protocol in which a server can
 
 
 def _offered(name: str) -> BuiltIn | None:
@@ -83,8 +86,42 @@ async def _confirm(caller: Caller, token: object) -> Outcome:
     return (await execution.confirm(caller, [call_id]))[0]
 
 
-async def _call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+def _can_ask(context: Any) -> bool:
+    capabilities = context.session.client_capabilities
+    modes = capabilities and capabilities.elicitation
+    has_forms = modes is not None and (modes.form is not None or modes.url is None)
+    return has_forms and context.protocol_version >= _ASKS_WITHOUT_A_SESSION
+
+
+def _question(outcome: Outcome) -> types.InputRequiredResult:
+    form = types.ElicitRequestFormParams(
+        message=f"This would {outcome.result.text.rstrip()}\n\nGo ahead?",
+        requested_schema={"type": "object", "properties": {}},
+    )
+    return types.InputRequiredResult(
+        input_requests={"consent": types.ElicitRequest(params=form)},
+        request_state=_question_signer.sign(str(outcome.id)),
+    )
+
+
+async def _settle(caller: Caller, params: types.CallToolRequestParams) -> Outcome:
+    try:
+        call_id = int(_question_signer.unsign(params.request_state or ""))
+    except signing.BadSignature:
+        raise MCPError(types.INVALID_PARAMS, "Send `requestState` back as it was given.") from None
+    said = (params.input_responses or {}).get("consent")
+    if isinstance(said, types.ElicitResult) and said.action == "accept":
+        return (await execution.confirm(caller, [call_id]))[0]
+    await storing(execution.decline, caller.scope.user, [call_id])
+    return Outcome(Call(params.name), "failed", Result("The user did not agree, so nothing was changed."))
+
+
+async def _call_tool(
+    context: Any, params: types.CallToolRequestParams
+) -> types.CallToolResult | types.InputRequiredResult:
     caller, arguments = context.request.scope["caller"], params.arguments or {}
+    if params.request_state is not None:
+        return _answer(await _settle(caller, params))
     if params.name == _CONFIRM.name:
         return _answer(await _confirm(caller, arguments.get("token")))
     if not _offered(params.name):
@@ -92,7 +129,7 @@ async def _call_tool(context: Any, params: types.CallToolRequestParams) -> types
     [outcome] = await execution.run_calls(caller, [Call(params.name, arguments)])
     if limits.has_budget(caller.scope.user) and not outcome.cached:
         await storing(limits.spend, user=caller.scope.user, tokens=outcome.result.tokens)
-    return _answer(outcome)
+    return _question(outcome) if outcome.status == "waiting" and _can_ask(context) else _answer(outcome)
 
 
 _server = Server(

@@ -5,7 +5,7 @@ import json
 
 import httpx2
 import pytest
-from mcp import Client, MCPError
+from mcp import Client, MCPError, types
 from mcp.client.streamable_http import streamable_http_client
 
 from tests.chat.serving import visiting
@@ -15,11 +15,11 @@ ACCEPT = {"Accept": "application/json, text/event-stream"}
 PING = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
 
 
-def session(caller, talk, mode="auto", query=""):
+def session(caller, talk, mode="auto", query="", **options):
     async def run():
         async with httpx2.AsyncClient(headers=caller.headers, trust_env=False, timeout=120) as http:
             transport = streamable_http_client(f"{caller.instance.url}/mcp{query}", http_client=http)
-            async with Client(transport, mode=mode) as client:
+            async with Client(transport, mode=mode, **options) as client:
                 return await talk(client)
 
     return asyncio.run(run())
@@ -66,6 +66,26 @@ def test_a_deletion_changes_nothing_until_its_own_user_confirms_it(caller):
     assert caller.http.get(f"/v1/memories/{note}").status_code == 200
     assert [use(caller, "confirm", token=token).is_error for _ in range(2)] == [False, True]
     assert caller.http.get(f"/v1/memories/{note}").status_code == 404
+
+
+def test_a_client_that_can_ask_its_person_is_made_to(caller):
+    note = caller.http.post("/v1/memories", json={"content": "The locker word is plumtree."}).json()["id"]
+    shown = []
+
+    def forget(action, mode="auto"):
+        async def person(_context, params):
+            shown.append(params.message)
+            return types.ElicitResult(action=action, content={} if action == "accept" else None)
+
+        asking = {"mode": mode, "elicitation_callback": person}
+        result = session(caller, lambda client: client.call_tool("memory_forget", {"ids": [note]}), **asking)
+        told = result.structured_content
+        return told["outcome"], "token" in told, caller.http.get(f"/v1/memories/{note}").status_code
+
+    assert forget("accept", "legacy") == ("waiting", True, 200)  # it cannot be asked without a session
+    assert forget("decline") == forget("cancel") == ("failed", False, 200)
+    assert forget("accept") == ("done", False, 404)
+    assert ["plumtree" in each for each in shown] == [True] * 3
 
 
 @pytest.mark.parametrize("version", ["2024-11-05", "2025-03-26", "2025-06-18"])
