@@ -3,6 +3,7 @@ from django.db import models
 from django.utils.http import int_to_base36
 
 from accounts.models import User
+from memories.models import Memory
 
 
 class Status(models.TextChoices):
@@ -87,3 +88,15 @@ class Backlog(models.Model):
 
     def __str__(self) -> str:
         return f"{self.passages} passages"
+
+
+class Unedited(models.Model):
+    """A note whose text is still its file's, so that a later version of the file may take its place."""
+
+    memory = models.OneToOneField(Memory, models.CASCADE, primary_key=True, related_name="+")
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Unedited {self.pk}"

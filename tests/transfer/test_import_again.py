@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.transfer.importing import added, chat, conversations, forget, imported, texts
+from tests.transfer.importing import added, chat, conversations, forget, imported, memories, texts
 from transfer.importing import storing
 
 SAID = ["My locker word is plumtree.", "Noted.", "ok", "Anything else?", "ok", "Goodbye."]
@@ -80,3 +80,25 @@ def test_a_long_conversation_keeps_its_order_in_parts_too(ada, monkeypatch, batc
     assert (added(job), job["already_stored"]) == ([0, 4, 0], 7)
     transcript = ada.get(f"/v1/conversations/{conversations(ada)[0]['id']}").json()
     assert [message["content"] for message in transcript["messages"]] == said
+
+
+def test_an_edited_file_updates_its_note_and_an_older_copy_does_not_undo_that(ada):
+    first = "The shed key is under the blue pot."
+    imported(ada, first.encode(), "shed.md")
+    [note] = memories(ada)
+    for text in ("The shed key is under the red pot.", "The shed key is under the red pot. Oil the padlock."):
+        job = imported(ada, text.encode(), "shed.md", embed=True)
+        assert [(each["id"], each["content"]) for each in memories(ada)] == [(note["id"], text)]
+        assert job["warnings"] == ["Notes whose files had changed were updated."]
+        assert ada.search("Where is the key?", strategy="semantic") == [text]
+    imported(ada, first.encode(), "shed.md")
+    assert texts(ada) == [text]
+
+
+def test_a_file_replaces_neither_another_of_its_name_nor_what_was_edited_here(ada):
+    imported(ada, b"The shed key is under the blue pot.", "notes.txt")
+    [note] = memories(ada)
+    assert "Both were kept" in imported(ada, b"Taxes are due in April.", "notes.txt")["warnings"][0]
+    ada.send("PATCH", f"/v1/memories/{note['id']}", {"content": "The shed key is under the blue pot, left."})
+    imported(ada, b"The shed key is under the blue pot. Oil it.", "notes.txt")
+    assert len(texts(ada)) == 3

@@ -13,6 +13,7 @@ from memories.indexing import bulk, entries
 from memories.models import Memory
 from memories.writing import Draft, place
 from transfer.digests import digest_of
+from transfer.importing import edited_files
 from transfer.importing.progress import Tally
 
 # In a document, "I" is its author, who may be anyone.
@@ -54,11 +55,13 @@ class NoteStore:
         grant = writable_workspace(self._user, workspace)
         entries.lock_workspaces([grant.workspace_id])
         new = self._new(new, workspace, tally)  # again, now that nobody else can write or forget
-        memories = [draft.as_memory(now) for draft, _ in new]
+        drafts = edited_files.update_notes(self._user, grant, [draft for draft, _ in new], tally)
+        memories = [draft.as_memory(now) for draft in drafts]
         for memory in memories:
             place(memory, grant)
         tally.written += bulk.insert(memories)
-        for (draft, _), memory in zip(new, memories, strict=True):
+        edited_files.mark_unedited(memories)
+        for draft, memory in zip(drafts, memories, strict=True):
             is_short = len(draft.content) <= _LONGEST_ABOUT_ONESELF
             if draft.anchor is not False and is_short:
                 tally.statements.add(memory.pk)
