@@ -2,11 +2,15 @@
 
 from collections import defaultdict
 
+from django.db import transaction
 from django.db.models import Q
 
+from accounts.access import Scope
 from chat.models import Turn
-from memories import quoting
-from memories.models import Memory, MemoryType
+from kos.work import erasing as work
+from memories import forgetting, quoting
+from memories.indexing import entries
+from memories.models import Conversation, Memory, MemoryType
 from memories.text.terms import query_terms
 
 
@@ -46,3 +50,16 @@ def erase(memory_ids: list[int]) -> None:
     Turn.objects.filter(Q(question__in=memory_ids) | Q(reply__in=memory_ids)).update(
         notice="", explanation="", activity=[]
     )
+
+
+@transaction.atomic
+def delete_chat(*, scope: Scope, conversation: Conversation, keep_work: bool) -> None:
+    """Someone who tidies their list of chats does not mean to lose the plans, threads and pages made in them."""
+    scope.require_write(conversation.workspace_id)
+    entries.lock_workspaces([conversation.workspace_id])
+    if keep_work:
+        messages = list(conversation.messages.values_list("pk", flat=True))
+        work.set_free(messages)
+        for page in Memory.objects.filter(type=MemoryType.PAGE, sources__in=messages).only("pk").distinct():
+            page.sources.remove(*messages)
+    forgetting.forget_conversation(scope=scope, conversation=conversation)

@@ -11,7 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.access import Scope
-from chat import closing
+from chat import closing, erasing
 from chat.events import present_hits
 from chat.models import Feedback, Status, Turn
 from chat.plans import choices_after
@@ -20,7 +20,7 @@ from memories.api.fields import LONGEST_TOPIC, Moment, WorkspaceName
 from memories.api.shapes import present_memory
 from memories.api.views import scope_for
 from memories.models import Conversation, Memory
-from restapi.fields import Text
+from restapi.fields import Closed, Text
 from restapi.paging import PageQuery, page, page_of
 from restapi.views import ApiView
 
@@ -28,6 +28,10 @@ from restapi.views import ApiView
 class ChatQuery(PageQuery):
     q = Text(required=False, allow_blank=True, max_length=LONGEST_TOPIC, help_text="In the title or a message.")
     workspace = WorkspaceName()
+
+
+class DeletionQuery(Closed):
+    keep_work = serializers.BooleanField(default=True, help_text="The plan items, threads and pages made in it.")
 
 
 class ChatHeadingSerializer(serializers.Serializer):
@@ -114,3 +118,10 @@ class OneChat(ApiView):
         }
         rated = dict(rating or {"rating": None, "goal_met": None})
         return Response(_heading(conversation, scope) | state | rated | {"messages": messages})
+
+    @extend_schema(parameters=[DeletionQuery], responses={204: None}, tags=["chat"])
+    def delete(self, request: Request, id: str) -> Response:
+        """Forget a conversation. Unlike `DELETE /v1/conversations/ID`, this keeps the work made in it by default."""
+        scope, keep_work = scope_for(request), self.read_query(DeletionQuery)["keep_work"]
+        erasing.delete_chat(scope=scope, conversation=selectors.get_conversation(scope, id), keep_work=keep_work)
+        return Response(status=204)

@@ -69,6 +69,14 @@ def erase(forgetting: Forgetting) -> None:
             _clear(rows)
 
 
+def set_free(memory_ids: Sequence[int]) -> None:
+    """What came from these is from now on as if entered by hand, but for the notes that were logged automatically."""
+    freed = set(memory_ids)
+    for rows in (Note.objects.filter(automatic=False), Item.objects, Thread.objects, Session.objects):
+        for pk, given in rows.filter(given__overlap=memory_ids).values_list("pk", "given"):
+            rows.filter(pk=pk).update(given=[each for each in given if each not in freed])
+
+
 def revise(memory: Memory, lost: set[str]) -> None:
     """An edit forgets the words that it removes."""
     for model, field in _WORDED if lost else ():

@@ -13,19 +13,19 @@ export function openDialog(label, className, ...children) {
 function ask(title, body, button) {
   const cancel = element("button", { type: "button", onclick: () => dialog.close() }, "Cancel");
   const buttons = element("footer", {}, cancel, button);
-  const dialog = openDialog(title, "", element("form", { method: "dialog" }, element("h2", {}, title), body, buttons));
+  const dialog = openDialog(title, "", element("form", { method: "dialog" }, element("h2", {}, title), ...body, buttons));
   return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes")));
 }
 
-export function askToDestroy(title, consequence, verb) {
+export function askToDestroy(title, consequence, verb, ...options) {
   const button = element("button", { className: "primary danger", value: "yes" }, verb);
-  return ask(title, element("p", { className: "muted said" }, consequence), button);
+  return ask(title, [element("p", { className: "muted said" }, consequence), ...options], button);
 }
 
 // Resolves to the text, or to nothing if cancelled.
 export async function askForText(title, verb, properties) {
   const input = element("input", { required: true, dir: "auto", ...properties });
-  const answer = ask(title, input, element("button", { className: "primary", value: "yes" }, verb));
+  const answer = ask(title, [input], element("button", { className: "primary", value: "yes" }, verb));
   input.select();
   return (await answer) && input.value.trim();
 }

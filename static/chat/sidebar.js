@@ -44,8 +44,10 @@ async function rename(chat) {
 
 async function remove(chat) {
   const consequence = `“${chat.title}” and all that was remembered from it are deleted for good, with any replies that quoted it. Older backups still hold it.`;
-  if (!(await askToDestroy("Delete this conversation?", consequence, "Delete"))) return;
-  await call("DELETE", `/v1/conversations/${chat.id}`);
+  const withWork = element("input", { type: "checkbox" });
+  const option = element("label", { className: "option" }, withWork, "Also the plan items, threads and pages written from it");
+  if (!(await askToDestroy("Delete this conversation?", consequence, "Delete", option))) return;
+  await call("DELETE", `/api/v1/chats/${chat.id}?keep_work=${!withWork.checked}`);
   chats = chats.filter(({ id }) => id !== chat.id);
   draw();
   byId("new-chat").focus();

@@ -132,6 +132,7 @@ MEMORY_API = [
     *_each("POST", "/v1/chat/completions /api/v1/chat/completions", {"model": "recollect", "messages": _SAID}),
     Ask("PATCH /v1/memories/{memory}", {"content": "Mine."}),
     Ask("PATCH /v1/conversations/{conversation}", {"title": "Mine"}),
+    Ask("DELETE /api/v1/chats/{conversation}"),
     *_each("DELETE", "/v1/memories/{memory} /v1/conversations/{conversation} /v1/imports/{import}"),
     *_each("DELETE", "/api/v1/auth/keys/{accounts_apikey} /api/v1/sample /v1/account"),
 ]

@@ -91,3 +91,18 @@ def test_a_chat_that_expires_leaves_the_plan_alone(ada):
     Workspace.objects.update(retention_days=1)
     assert enforce_retention() == 2
     assert planned(ada) == ["renew the passport"]
+
+
+def test_deleting_a_chat_keeps_the_work_made_in_it_unless_that_is_to_go_too(ada):
+    tidied = talk(ada, "Add renew the passport to my plan", "Start a thread called Garden")
+    page = ada.ok("/v1/pages", {"title": "Passport"})
+    Memory.objects.get(type="page").sources.add(Memory.objects.earliest("pk"))
+    secret, other = say(ada, "Add the plumtree scan to my plan"), say(ada, "Add the quince loan to my plan")
+    for address in (
+        f"/api/v1/chats/{tidied['conversation_id']}",
+        f"/api/v1/chats/{secret['conversation_id']}?keep_work=false",
+        f"/v1/conversations/{other['conversation_id']}",
+    ):
+        assert ada.send("DELETE", address).status_code == 204
+    assert (planned(ada), titles(ada)) == (["renew the passport"], ["Garden"])
+    assert [each.public_id for each in Memory.objects.all()] == [page["memory"]]
