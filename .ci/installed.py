@@ -56,7 +56,7 @@ def from_a_wheel(repository: Path, venv: Path) -> None:
 
 
 def from_a_git_url(repository: Path, venv: Path) -> None:
-    python = ensure_programs("python-3.13", "Python 3.13", ["python 3.13.* *_cp313"]) / "python"
+    python = ensure_programs("python313", "Python 3.13", ["python 3.13.* *_cp313"]) / "python"
     left_out = venv.parent / "left-out.txt"
     left_out.write_text(CONVERTERS)
     uv("venv", "--python", python, venv)

@@ -13,22 +13,34 @@ from kos.tools import encoder as tool_encoder
 from memproject.launcher import postgres
 from routing.classifier import current_classifier
 from routing.domains import embed_domains
+from tests.chat.serving import caller, served  # noqa: F401 - imported elsewhere too, it would start twice
 from tests.emptying import empty_database
 
 TransactionTestCase._fixture_teardown = empty_database
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
+hypothesis_settings.register_profile("thorough", derandomize=False, deadline=None, max_examples=5000, database=None)
 hypothesis_settings.load_profile("seeded")
 
+_LONGEST_GROUPS = ("site", "caller", "memproject.test_serve", "memproject.test_operations")
 
-@pytest.hookimpl(tryfirst=True)
+
+@pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
-    """Tests that share something costly to start or install run in one process, and the rest go file by file."""
+    """Tests that share something costly to start or install run in one process, and the rest go file by file.
+
+    Those that start an instance go first, or one process would still be busy with them when the other has finished.
+    """
+    is_short = {}
     for item in items:
         if item.path.name in ("test_real_model.py", "test_local_model.py"):
             group = "ollama"
         else:
             group = next((name for name in ("site", "caller") if name in item.fixturenames), None)
-        item.add_marker(pytest.mark.xdist_group(group or f"{item.path.parent.name}.{item.path.stem}"))
+        group = group or f"{item.path.parent.name}.{item.path.stem}"
+        item.add_marker(pytest.mark.xdist_group(group))
+        is_short[item] = group not in _LONGEST_GROUPS
+    yield  # pytest-django puts the tests that use no test database last
+    items.sort(key=is_short.get)
 
 
 @pytest.fixture(scope="session")

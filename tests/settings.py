@@ -1,9 +1,12 @@
 """The served settings, with a scratch home and none of the operator's database or model."""
 
 import atexit
+import gc
 import os
 import shutil
 import tempfile
+
+gc.set_threshold(50_000)  # at the default of 700, a fifth of importing and migrating goes to collecting
 
 for name in [name for name in os.environ if name.startswith(("RECOLLECT_", "OPENAI_", "DATABASE_URL"))]:
     if name != "RECOLLECT_CACHE":

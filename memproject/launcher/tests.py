@@ -14,5 +14,5 @@ def run(arguments: list[str]) -> None:
         raise SetupError("The tests are not part of an installed Recollect. Run `./run test` in a clone.")
     os.chdir(root)
     del os.environ["DJANGO_SETTINGS_MODULE"]  # the tests have settings of their own
-    arguments = arguments or ["--numprocesses=2", "--dist=loadgroup", "-m", "not slow"]
+    arguments = arguments or ["--numprocesses=2", "--dist=loadgroup", "--no-loadscope-reorder", "-m", "not slow"]
     os.execv(sys.executable, [sys.executable, "-m", "pytest", *arguments])

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from contextlib import closing
+from functools import cache
 from http.client import HTTPConnection
 from urllib.error import HTTPError
 from urllib.parse import quote
@@ -33,6 +34,7 @@ def url_of(instance, name, user="recollect"):
     return f"postgres://{user}@{quote(str(socket_folder(instance)), safe='')}:5432/{name}"
 
 
+@cache
 def socket_folder(instance):
     asking = "from memproject.instance import socket_folder; print(socket_folder())"
     return instance.run("-c", asking, program=[sys.executable]).stdout.strip()

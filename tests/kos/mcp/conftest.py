@@ -1,7 +1,6 @@
 import pytest
 
 from kos.mcp import client
-from tests.chat.serving import caller, served  # noqa: F401
 from tests.kos.answering import answering
 from tests.kos.mcp import unruly
 from tests.kos.mcp.reaching import over_http
