@@ -1,6 +1,10 @@
 from collections.abc import Mapping
+from importlib import import_module
 from typing import Any, cast
 
+from django.conf import settings
+from django.contrib import auth
+from django.http import HttpRequest, parse_cookie
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed
@@ -28,6 +32,15 @@ def bearer_of(headers: Mapping[str, str], *, names_user_in_body: bool = False, c
         return user
     name = gateway.forwarded_name(headers)
     return user if names_user_in_body and not name else gateway.member(user, name)
+
+
+def login_of(headers: Mapping[str, str]) -> User | None:
+    """Whom a request's cookie stands for, outside a view. The caller must see to it that no other site sent it."""
+    request = HttpRequest()
+    key = parse_cookie(headers.get("cookie", "")).get(settings.SESSION_COOKIE_NAME)
+    request.session = import_module(settings.SESSION_ENGINE).SessionStore(key)
+    user = auth.get_user(request)
+    return user if isinstance(user, User) else None
 
 
 class KeyAuthentication(BaseAuthentication):

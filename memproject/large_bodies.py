@@ -1,27 +1,84 @@
 """Lets daphne pass large bodies, both ways, in bounded memory.
 
-Left alone, it parses a multipart body on its event loop and discards the result, queues all of a request before
-Django reads any, and buffers all of a response that a client is slow to take.
+Left alone, it spools a body of any size from anyone to disk, parses a multipart one on its event loop and discards the
+result, queues all of a request before Django reads any, and buffers all of a response that a client is slow to take.
 """
 
 import asyncio
 import io
-from typing import IO, Any
+import json
+from http import HTTPStatus
+from typing import IO, TYPE_CHECKING, Any
 
 from daphne import http_protocol
 from daphne.server import Server
 
+if TYPE_CHECKING:
+    from chat.events import Event
+
 _LARGE = 2**20
 _LARGE_BLOCK = 2**16  # what Django cuts a long response into; a chat's events are far smaller
 _BLOCKS_AHEAD = 4
+_LINGER_SECONDS = 30  # as in nginx
 _handle_reply = Server.handle_reply
 
 
 class _Request(http_protocol.WebRequest):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs, parsePOSTFormSubmission=False)
+        self._received = 0
+        self._asking: asyncio.Future[None] | None = None
+        self._lingering: asyncio.TimerHandle | None = None
+
+    def gotLength(self, length: int | None) -> None:
+        super().gotLength(length)
+        self._admit(length or 0)
+
+    def handleContentChunk(self, data: bytes) -> None:
+        self._received += len(data)
+        self._admit(self._received)  # a chunked body gave no length
+        if not self._lingering:
+            super().handleContentChunk(data)
+
+    def _admit(self, size: int) -> None:
+        if size <= _LARGE or self._lingering or not hasattr(self.channel, "_path"):  # which HTTP/2's lacks
+            return
+        from memproject import admission  # once Django is set up
+
+        if refusal := admission.refusal_of_size(self.channel._path.partition(b"?")[0].decode("latin-1"), size):
+            self._refuse(refusal)
+        elif not self._asking:
+            self.channel.transport.pauseProducing()
+            self._asking = asyncio.ensure_future(self._ask_who_sends())
+
+    async def _ask_who_sends(self) -> None:
+        from memproject import admission
+
+        sent = self.requestHeaders.getAllRawHeaders()
+        refusal = await admission.refusal_of_sender({n.decode().lower(): v[-1].decode("latin-1") for n, v in sent})
+        if refusal and not self._lingering:
+            self._refuse(refusal)
+        self.channel.transport.resumeProducing()
+
+    def _refuse(self, refusal: "Event") -> None:
+        """The rest is read and dropped for a while: many clients look at no answer until they have sent everything."""
+        body, status = json.dumps({"error": refusal.fields["error"]}), HTTPStatus(refusal.status)
+        head = [f"HTTP/1.1 {status.value} {status.phrase}", "Connection: close", "Content-Type: application/json"]
+        head += [f"Content-Length: {len(body)}", *["WWW-Authenticate: Bearer"] * (status == 401)]
+        self.requestHeaders.removeHeader(b"Expect")  # or the client would be told to go on
+        self.channel.transport.write("\r\n".join([*head, "", body]).encode())
+        self._lingering = asyncio.get_running_loop().call_later(_LINGER_SECONDS, self.channel.loseConnection)
+
+    def connectionLost(self, reason: Any) -> None:
+        for pending in filter(None, (self._asking, self._lingering)):
+            pending.cancel()
+        super().connectionLost(reason)
 
     def process(self) -> Any:
+        if self._asking and self._asking.cancel():  # the rest had been read already, so its view may as well answer
+            self.channel.transport.resumeProducing()
+        if self._lingering:
+            return self.channel.loseConnection()
         body: IO[bytes] = self.content
         if body.seek(0, io.SEEK_END) <= _LARGE:
             return super().process()

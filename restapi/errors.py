@@ -6,6 +6,7 @@ Domain code raises Django's own ValidationError, PermissionDenied and Http404, w
 import logging
 from typing import Any
 
+from django.conf import settings
 from django.core import exceptions as django_errors
 from django.db import OperationalError
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
@@ -24,6 +25,10 @@ _TYPES = {401: "authentication_error", 403: "permission_error", 404: "not_found_
 class TooLarge(exceptions.APIException):
     status_code = 413
     default_code = "body_too_large"
+
+    def __init__(self, detail: str | None = None, code: str | None = None) -> None:
+        limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE // 2**20
+        super().__init__(detail or f"The body is larger than {limit} MB. Send it in several requests.", code)
 
 
 def error_body(status: int, message: str, code: str | None, param: str | None = None) -> dict[str, Any]:

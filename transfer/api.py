@@ -35,13 +35,17 @@ class NotMultipart(APIException):
     default_detail = "Send multipart/form-data with a `file`, as with `curl -F file=@export.zip`."
 
 
+def upload_too_large() -> TooLarge:
+    limit = shapes.LARGEST_UPLOAD // 2**30
+    return TooLarge(f"The file is larger than {limit} GB. Leave out its images, or use the import command.")
+
+
 class Imports(ApiView):
     parser_classes = [MultiPartParser]
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         if int(request.META.get("CONTENT_LENGTH") or 0) > shapes.LARGEST_UPLOAD:
-            limit = shapes.LARGEST_UPLOAD // 2**30
-            raise TooLarge(f"The file is larger than {limit} GB. Leave out its images, or use the import command.")
+            raise upload_too_large()
         super(ApiView, self).initial(request, *args, **kwargs)  # past the limit for JSON
 
     @extend_schema(operation_id="imports_list", parameters=[PageQuery], responses=page_of(ImportSerializer))
