@@ -4,6 +4,7 @@ Each memory is two real messages joined, with their postings added up and their 
 """
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
 from django.db import connection
@@ -12,23 +13,33 @@ from django.test import Client
 from accounts.models import User, Workspace
 from evaluation.datasets import load_datasets
 from evaluation.speed.workload import Workload
+from memories.text.terms import speaker_term
 from memories.writing import Draft, add_memories
 
+RUN = 20  # messages in a conversation; every fifth run of so many is notes instead
+_FIRST_ID = 100_000  # beyond the seeds'
 _SEEDS = 600
 _OTHER_USERS = 20
-_A_CONVERSATION = 20  # messages; every fifth run of so many is notes instead
 
-_STATEMENTS = """
+# Checking millions of foreign keys would take longer than all the rest.
+_RECOMBINE = """
+    SET session_replication_role = replica;
+    SET maintenance_work_mem = '256MB';
+    CREATE TEMP TABLE seed_posting AS SELECT * FROM memories_posting;
+    CREATE INDEX ON seed_posting (memory_id);
+
     CREATE TEMP TABLE seed AS
-    SELECT row_number() OVER (ORDER BY m.id) - 1 AS n, m.id, m.content, p.term_count, p.encoder, p.vector
+    SELECT row_number() OVER (ORDER BY m.id) - 1 AS n, m.id, m.content, m.speaker, m.traits, p.term_count, p.encoder,
+           p.vector
     FROM memories_memory m JOIN memories_passage p ON p.memory_id = m.id AND p."end" - p.start = m.length;
 
     CREATE TEMP TABLE made AS
-    SELECT 10000 + g AS id, g, w.id AS workspace, w.owner_id, g / {run} % 5 > 0 AS is_said, 1 + g / {run} AS run,
-           now() - (g::bigint / {run} * 7919 % 1000) * interval '1 day' - ({run} - g % {run}) * interval '1 min' AS at,
-           g % s.size AS a, (g % s.size + 1 + g / s.size) % s.size AS b
-    FROM generate_series(0, {total} - 1) AS g, (SELECT count(*) AS size FROM seed) AS s, accounts_workspace w
-    WHERE w.id = CASE WHEN g / {run} * {run} < {own} THEN {home} ELSE {home} + 1 + g / {run} % {others} END;
+    SELECT {first} + g AS id, g, w.id AS workspace, w.owner_id, run % 5 <> 1 AS is_said, {first} + run AS run,
+           now() - (run * 7919 % 1000) * interval '1 day' - ({run} - g % {run}) * interval '1 min' AS at,
+           g % s.size AS a, (hashint8(g) & 2147483647) % s.size AS b
+    FROM unnest(ARRAY{workspaces}) WITH ORDINALITY AS runs (workspace, run) JOIN accounts_workspace w ON w.id = workspace,
+         generate_series((run - 1) * {run}, run * {run} - 1) AS g, (SELECT count(*) AS size FROM seed) AS s ORDER BY g;
+    ANALYZE seed_posting, seed, made;
 
     INSERT INTO memories_conversation
         (id, owner_id, workspace_id, title, opening, next_position, summarized_to, created_at, updated_at)
@@ -36,11 +47,12 @@ _STATEMENTS = """
     GROUP BY run, owner_id, workspace;
 
     INSERT INTO memories_memory (id, owner_id, workspace_id, type, content, timestamp, metadata, conversation_id,
-        position, role, anchor, pinned, indexed, created_at, length, traits)
+        position, role, speaker, anchor, pinned, indexed, created_at, length, traits)
     SELECT made.id, owner_id, workspace, CASE WHEN is_said THEN 'message' ELSE 'note' END,
            a.content || ' ' || b.content, at, jsonb_build_object(), CASE WHEN is_said THEN run END,
-           CASE WHEN is_said THEN g % {run} END, CASE WHEN is_said THEN (ARRAY['user', 'assistant'])[g % 2 + 1] END,
-           g % 1000 = 0, false, true, now(), length(a.content) + 1 + length(b.content), 0
+           CASE WHEN is_said THEN g % {run} END,
+           CASE WHEN is_said THEN CASE WHEN a.speaker IS NULL AND g % 2 = 1 THEN 'assistant' ELSE 'user' END END,
+           a.speaker, g % 1000 = 0, false, true, now(), length(a.content) + 1 + length(b.content), a.traits | b.traits
     FROM made JOIN seed a ON a.n = made.a JOIN seed b ON b.n = made.b ORDER BY made.id;
 
     INSERT INTO memories_passage (memory_id, workspace_id, ordinal, start, "end", term_count, encoder, vector)
@@ -48,11 +60,16 @@ _STATEMENTS = """
            a.encoder, l2_normalize(a.vector + b.vector)
     FROM made JOIN seed a ON a.n = made.a JOIN seed b ON b.n = made.b ORDER BY made.id;
 
+    DROP INDEX posting_covering;
     INSERT INTO memories_posting (memory_id, passage, term, workspace_id, conversation_id, frequency, length)
-    SELECT made.id, 0, term, workspace, CASE WHEN is_said THEN run ELSE 0 END, frequency, a.term_count + b.term_count
-    FROM made JOIN seed a ON a.n = made.a JOIN seed b ON b.n = made.b, LATERAL (
-        SELECT term, sum(frequency) AS frequency FROM seed_posting WHERE memory_id IN (a.id, b.id) GROUP BY term
+    SELECT id, 0, term, workspace, CASE WHEN is_said THEN run ELSE 0 END, frequency, length FROM (
+        SELECT made.*, a.id AS first, b.id AS second, a.term_count + b.term_count AS length
+        FROM made JOIN seed a ON a.n = made.a JOIN seed b ON b.n = made.b ORDER BY made.id
+    ) AS pairs, LATERAL (
+        SELECT term, sum(frequency) AS frequency FROM seed_posting
+        WHERE memory_id IN (first, second) AND (memory_id = first OR NOT starts_with(term, '{spoken}')) GROUP BY term
     ) AS terms;
+    {posting_index};
 
     DELETE FROM memories_indexsize;
     INSERT INTO memories_indexsize (workspace_id, passages, terms)
@@ -62,6 +79,11 @@ _STATEMENTS = """
     SELECT workspace_id, max(id) FROM memories_passage GROUP BY workspace_id
     ON CONFLICT (workspace_id) DO UPDATE SET passage = excluded.passage;
 
+    SELECT setval(pg_get_serial_sequence('memories_memory', 'id'), (SELECT max(id) FROM made));
+    SELECT setval(pg_get_serial_sequence('memories_conversation', 'id'), (SELECT max(run) FROM made));
+    VACUUM ANALYZE
+"""
+_FOR_CURATORS = """
     UPDATE memories_memory SET superseded_by_id = id + 1 WHERE id IN (SELECT id FROM made WHERE g % 100 = 5);
 
     INSERT INTO memories_pair (workspace_id, kind, older_id, newer_id, state, score, reason, created_at)
@@ -77,18 +99,26 @@ _STATEMENTS = """
     INSERT INTO curation_auditentry (at, actor_number, action, ids, count, owners)
     SELECT at, owner_id, 'read', ARRAY['mem_1'], 1, ARRAY[owner_id] FROM made WHERE g % 5 = 0;
 
-    SELECT setval(pg_get_serial_sequence('memories_memory', 'id'), 10000 + {total});
-    SELECT setval(pg_get_serial_sequence('memories_conversation', 'id'), {total});
     VACUUM ANALYZE
 """
-# Checking millions of foreign keys would take longer than all the rest.
-_PREPARATIONS = """
-    SET session_replication_role = replica;
-    SET maintenance_work_mem = '256MB';
-    CREATE TEMP TABLE seed_posting AS SELECT * FROM memories_posting;
-    CREATE INDEX ON seed_posting (memory_id);
-    ANALYZE seed_posting;
-"""
+
+
+def _execute(statements: str) -> None:
+    with connection.cursor() as cursor:
+        for statement in statements.split(";"):
+            cursor.execute(statement)
+
+
+def recombine(workspaces: Sequence[int]) -> None:
+    """Adds RUN memories, made of those already stored, for each time that a workspace is listed."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_get_indexdef('posting_covering'::regclass)")  # far quicker built afterwards
+        values = {"posting_index": cursor.fetchone()[0], "spoken": speaker_term(""), "workspaces": list(workspaces)}
+    _execute(_RECOMBINE.format(first=_FIRST_ID, run=RUN, **values))
+
+
+def workspace_of_new_user(name: str) -> int:
+    return Workspace.objects.create(owner=User.objects.create_user(name), name="default").pk
 
 
 def fill(username: str, count: int) -> None:
@@ -98,16 +128,12 @@ def fill(username: str, count: int) -> None:
     conversations = Workload(load_datasets([Path("notes"), Path("chats")])).conversations(_SEEDS)
     texts = [message["content"] for conversation in conversations for message in conversation["messages"]]
     home = add_memories(user=user, drafts=[Draft(text[:400], anchor=False) for text in texts])[0].workspace_id
-    for number in range(_OTHER_USERS):
-        other = User.objects.create_user(f"other{number}")
-        Workspace.objects.create(pk=home + 1 + number, owner=other, name="default")
-    own = max(count - len(texts), 0)
-    total = -(-(own + count // 10) // _A_CONVERSATION) * _A_CONVERSATION
-    statements = _STATEMENTS.format(run=_A_CONVERSATION, own=own, total=total, home=home, others=_OTHER_USERS)
-    with connection.cursor() as cursor:
-        for statement in (_PREPARATIONS + statements).split(";"):
-            cursor.execute(statement)
+    others = [workspace_of_new_user(f"other{number}") for number in range(_OTHER_USERS)]
+    runs = [home] * -(-max(count - len(texts), 0) // RUN)
+    runs += [others[number % _OTHER_USERS] for number in range(count // 10 // RUN)]
+    recombine(runs)
+    _execute(_FOR_CURATORS.format(run=RUN))
     client = Client()
     client.force_login(user)
-    stored = {"session": client.session.session_key, "owner": user.pk, "workspace": home, "memory": 10_000}
-    print(json.dumps(stored | {"memories": len(texts) + total}))
+    stored = {"session": client.session.session_key, "owner": user.pk, "workspace": home, "memory": _FIRST_ID}
+    print(json.dumps(stored | {"memories": len(texts) + RUN * len(runs)}))

@@ -32,8 +32,8 @@ def request_build() -> None:
 def _wanted(encoder: str) -> dict[str, int]:
     tag = hashlib.sha256(encoder.encode()).hexdigest()[:8]
     large = IndexSize.objects.filter(passages__gte=LARGE).values_list("pk", flat=True)
-    named, existing = {f"{_PREFIX}{workspace_id}_{tag}": workspace_id for workspace_id in large}, _existing()
-    return {name: pk for name, pk in named.items() if existing.get(name) or not _is_filling(pk, encoder)}
+    named, built = {f"{_PREFIX}{workspace_id}_{tag}": workspace_id for workspace_id in large}, existing()
+    return {name: pk for name, pk in named.items() if built.get(name) or not _is_filling(pk, encoder)}
 
 
 def _is_filling(workspace_id: int, encoder: str) -> bool:
@@ -42,7 +42,7 @@ def _is_filling(workspace_id: int, encoder: str) -> bool:
     return passages.filter(encoder="").exists() and passages.filter(encoder=encoder).count() < _MOST_SCANNED
 
 
-def _existing() -> dict[str, bool]:
+def existing() -> dict[str, bool]:
     """Whether each is valid: an interrupted build leaves one that is not."""
     with connection.cursor() as cursor:
         cursor.execute(
@@ -54,7 +54,7 @@ def _existing() -> dict[str, bool]:
 
 
 def is_up_to_date(encoder: str) -> bool:
-    return _existing() == dict.fromkeys(_wanted(encoder), True)
+    return existing() == dict.fromkeys(_wanted(encoder), True)
 
 
 def build_indexes(encoder: str, dimensions: int) -> None:
@@ -70,8 +70,8 @@ def build_indexes(encoder: str, dimensions: int) -> None:
             return
         try:
             wanted = _wanted(encoder) if dimensions <= _MOST_DIMENSIONS else {}
-            kept = {name for name, is_valid in _existing().items() if is_valid and name in wanted}
-            for name in _existing().keys() - kept:
+            kept = {name for name, is_valid in existing().items() if is_valid and name in wanted}
+            for name in existing().keys() - kept:
                 cursor.execute(sql.SQL("DROP INDEX CONCURRENTLY {}").format(sql.Identifier(name)).as_string())
             for name in wanted.keys() - kept:
                 cursor.execute(create.format(sql.Identifier(name), dimensions, wanted[name], encoder).as_string())
