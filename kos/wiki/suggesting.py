@@ -15,11 +15,13 @@ from kos.wiki.selectors import list_pages, neighbours_of, search_pages, visible_
 from kos.wiki.writing import append_to_page, edit_page, take_turn
 from memories.text.english import STOP_WORDS
 from memories.text.links import Markdown
+from memories.text.terms import query_terms
 
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
 _MOST_WORDS = 12  # in a name that is looked for
 _READ = 100_000  # characters of a page
 _MOST_MENTIONS, _MOST_READ, _MOST_SIMILAR = 10, 30, 5
+_FEWEST_TERMS = 8  # the vector of a page with fewer lies near all others
 _AROUND = 50  # characters on each side of a mention
 
 
@@ -61,6 +63,18 @@ def _excerpt(content: str, start: int, end: int) -> str:
     return before + content[start:end] + after
 
 
+def _gist(title: str, content: str) -> str:
+    """Empty for a page that says too little to be compared."""
+    gist = f"{title}\n{sections.section(content[:2000])}"[:1000]
+    return gist if len(set(query_terms(gist))) >= _FEWEST_TERMS else ""
+
+
+def _near_in_meaning(scope: Scope, page: Page) -> list[Page]:
+    gist = _gist(page.title, page.content)
+    found = search_pages(scope, gist, 4 * _MOST_SIMILAR, "semantic") if gist else []
+    return [other for other, hit in found if _gist(other.title, hit.memory.content)]
+
+
 def suggestions(scope: Scope, page: Page) -> list[Suggestion]:
     near = neighbours_of(scope, [page])[page.pk]
     settled, outward, inward = {page, *near.links}, list[Suggestion](), list[Suggestion]()
@@ -76,8 +90,7 @@ def suggestions(scope: Scope, page: Page) -> list[Suggestion]:
         if len(inward) < _MOST_MENTIONS and (first := next(_mentions(source.content, [page]), None)):
             inward.append(Suggestion("mentioned_by", source, page, _excerpt(source.content, *first[1:])))
     settled |= {*near.backlinks, *(each.source for each in inward)}
-    gist = f"{page.title}\n{sections.section(page.content[:2000])}"[:1000]
-    alike = [other for other, _ in search_pages(scope, gist, 2 * _MOST_SIMILAR, "semantic") if other not in settled]
+    alike = [other for other in _near_in_meaning(scope, page) if other not in settled]
     return [*outward, *inward, *(Suggestion("similar", page, other) for other in alike[:_MOST_SIMILAR])]
 
 

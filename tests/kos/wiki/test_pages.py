@@ -140,3 +140,9 @@ def test_a_citation_links_to_its_memory_if_the_reader_may_read_that(ada, bob, cl
     assert f'[<a href="/memory?q={note}">{note}</a>, <a href="{tea["url"]}">{source}</a>], ten [{theirs}].' in shown
     assert f'<code>[{note}]</code> <a href="https://example.org">see [{note}]</a>' in shown
     assert "Nine a month." in client.get(f"/memory?q={note}").text
+
+
+def test_a_page_that_says_next_to_nothing_is_near_no_other(ada):
+    stubs = [write(ada, *each) for each in [("Ideas", ""), ("Todo", "x"), ("Notes", "tbd"), ("Mum", "Birthday 3 June")]]
+    worms = write(ada, "Worm bin", "Worms turn kitchen scraps into rich soil, faster than a heap.")
+    assert [suggested(ada, page) for page in (*stubs, worms)] == [[]] * 5
