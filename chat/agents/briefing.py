@@ -14,12 +14,10 @@ from kos.tools.shapes import Call, Caller, Entry
 from routing import router
 from routing.answers import Context
 from routing.grammar.talk import is_small_talk, is_yes
-from routing.router import Decision
 
 GENERALIST = Agent("", "", "")
 _MOST_SPECIALISTS = 6
-_CALLED_FOR, _SURE_OF_THE_TOOL = 0.3, 0.8
-_FEW_TOOLS = 4
+_CALLED_FOR = 0.3
 
 
 @dataclass(frozen=True)
@@ -78,15 +76,6 @@ def _is_called_for(context: Context, entry: Entry, request: str, steps: Sequence
     return any(each.likely.get(entry.name, 0) >= _CALLED_FOR for each in decisions if each)
 
 
-def _around_the_routers(caller: Caller, decision: Decision, offered: list[Entry]) -> list[Entry]:
-    """If it is sure of the tool, that leads, and a few others will do: each costs a small model seconds to read."""
-    usable = registry.for_context(caller, with_ailing=True)
-    sure = [entry for entry in usable if decision.likely.get(entry.name, 0) >= _SURE_OF_THE_TOOL]
-    if not sure:
-        return offered
-    return [*sure, *(entry for entry in offered if entry.name != sure[0].name)][:_FEW_TOOLS]
-
-
 def brief(context: Context, ask: Ask, opened: Opened, reading: Reading) -> Briefing:
     caller, decision = caller_of(context, ask, opened), reading.decision
     if ask.is_for_a_program:  # it brings its own tools, or wants the model's bare output
@@ -104,10 +93,15 @@ def brief(context: Context, ask: Ask, opened: Opened, reading: Reading) -> Brief
     offered: list[Entry] = []
     if request and not calls:
         domain = domains[0] if len(domains) == 1 and not is_wide else ""
-        kos, most = opened.kos, context.policy.most_tools
-        offered = ranking.handful(caller, request, domain=domain, focus=kos.focus, session_domain=kos.domain, most=most)
-        if not is_wide:
-            offered = _around_the_routers(caller, decision, offered)
+        offered = ranking.handful(
+            caller,
+            request,
+            domain=domain,
+            focus=opened.kos.focus,
+            session_domain=opened.kos.domain,
+            most=context.policy.most_tools,
+            likely=None if is_wide else decision.likely,
+        )
         offered = [entry for entry in offered if entry.available or _is_called_for(context, entry, request, steps)]
     tools = [entry for entry in offered if entry.available]
     if scenario:

@@ -14,6 +14,7 @@ from kos.tools.shapes import Caller, Entry
 __all__ = ["FITS", "entries_from", "handful", "rank", "served_by", "steps_of"]
 
 _MOST_STEPS = 6
+_SURE, _FEW = 0.8, 4
 _FAVOUR = 0.05  # enough to decide between near equals, and no more
 _WHOLE = 0.2  # by how much a step must beat the whole message, which says more of what a tool is for
 _BREAK = re.compile(r"(?i)(?<=[.?!;])\s+|[\n。；，]|,\s+|\s+(?:and then|and also|and|then|after that)\s+")
@@ -49,12 +50,28 @@ def _readings(message: str) -> list[str]:
 
 
 def handful(
-    caller: Caller, message: str, *, domain: str = "", focus: str = "", session_domain: str = "", most: int = 8
+    caller: Caller,
+    message: str,
+    *,
+    domain: str = "",
+    focus: str = "",
+    session_domain: str = "",
+    most: int = 8,
+    likely: Mapping[str, float] | None = None,
 ) -> list[Entry]:
     """The best for each step of the message in turn. `domain` filters; `focus` and `session_domain` only favour.
 
-    A tool that is not set up, or is down, is given only if it is the best for a step, so that the user can be told.
+    `likely` has the router's chances. A tool that it is sure of leads, whatever its domain, and then a few others
+    will do: each costs a small model seconds to read.
     """
+    ranked = _by_step(caller, message, domain, focus, session_domain)[:most]
+    names = {name for name, chance in (likely or {}).items() if chance >= _SURE}
+    sure = [entry for entry in registry.for_context(caller, with_ailing=True) if entry.name in names] if names else []
+    return [*sure, *(entry for entry in ranked if entry.name not in names)][:_FEW] if sure else ranked
+
+
+def _by_step(caller: Caller, message: str, domain: str, focus: str, session_domain: str) -> list[Entry]:
+    """A tool that is not set up, or is down, is given only if it is the best for a step, so the user can be told."""
     entries = registry.for_context(caller, domain=domain, with_ailing=True)
     if not entries:
         return []
@@ -67,7 +84,7 @@ def handful(
         column for row, column in enumerate(orders[:, 0]) if entries[column].available or table[row, column] >= FITS
     ]
     others = [column for column in orders[:, 1:].T.ravel() if entries[column].available]
-    return [entries[column] for column in list(dict.fromkeys([*firsts, *others]))[:most]]
+    return [entries[column] for column in dict.fromkeys([*firsts, *others])]
 
 
 def served_by(message: str, entries: Sequence[Entry]) -> list[tuple[str, str]]:
