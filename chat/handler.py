@@ -9,6 +9,7 @@ from dataclasses import replace
 from django.conf import settings
 
 from accounts import limits
+from accounts.access import Scope, scope_of
 from chat import closing, orders, planning, tiers
 from chat.agents.briefing import Briefing, brief, caller_of
 from chat.answering import Answering
@@ -33,8 +34,12 @@ _HEARTBEAT = 5  # checkpoints without news
 _BRIEFING_SECONDS = 60  # the first may have to load the tools' encoder, and embed every tool
 
 
-def _open(ask: Ask) -> tuple[Opened, Policy]:
-    opened = open_turn(ask)
+def _begin(ask: Ask) -> tuple[Scope, bool]:
+    return scope_of(ask.user), policy_for(ask.user).arm is not None
+
+
+def _open(ask: Ask, scope: Scope) -> tuple[Opened, Policy]:
+    opened = open_turn(ask, scope)
     policy = policy_for(ask.user, opened.turn.conversation_id if opened.turn else None)
     return opened, policy.for_chat_with_a_model() if opened.endpoints else policy
 
@@ -64,16 +69,15 @@ class Handler:
         self._emit(last)
 
     async def _run(self) -> Event:
-        ask, policy = self._ask, served_policy()
-        early = searching.within(policy.retrieval_seconds, planning.head_start, ask, policy, self._stopwatch)
-        head_start = asyncio.create_task(early)
-        head_start.add_done_callback(lambda done: done.cancelled() or done.exception())  # it is met when planning
+        ask = self._ask
         with self._stopwatch.stage("store"):
-            opened, policy = await storing(_open, ask)
+            scope, is_in_an_arm = await storing(_begin, ask)
+            head_start = None if is_in_an_arm else self._search_ahead(scope, served_policy())
+            opened, policy = await storing(_open, ask, scope)
         self._opened = opened
-        if policy.arm is not None:  # it searched as the control does, which would then seem the faster arm
+        if head_start and policy.arm is not None:  # it searched as the control does, which would seem the faster arm
             head_start.cancel()
-            head_start = asyncio.create_task(searching.within(policy.retrieval_seconds, planning.no_head_start, ask))
+            head_start = None
         self._context = Context(opened.scope, policy=policy, stopwatch=self._stopwatch).within(opened.reach)
         self._briefing = Briefing(caller_of(self._context, ask, opened))
 
@@ -87,6 +91,20 @@ class Handler:
         else:
             self._reply.status = Status.DONE
         return await self._close()
+
+    def _search_ahead(self, scope: Scope, policy: Policy) -> asyncio.Task[Context]:
+        arguments = (self._ask, policy, self._stopwatch, scope)
+        task = asyncio.create_task(searching.within(policy.retrieval_seconds, planning.head_start, *arguments))
+        task.add_done_callback(lambda done: done.cancelled() or done.exception())  # it is met when planning
+        return task
+
+    async def _take_over(self, head_start: asyncio.Task[Context]) -> BaseException | None:
+        """Keeps what it found, or gives the reason why it failed."""
+        await asyncio.wait([head_start])
+        if not head_start.exception():
+            self._context.vectors.update(head_start.result().vectors)
+            self._context.results.update({} if self._opened.has_replaced else head_start.result().results)
+        return head_start.exception()
 
     async def _watch(self, answering: asyncio.Task[None]) -> None:
         """Until the answer ends or is stopped, keeps the stored reply up to date."""
@@ -107,7 +125,7 @@ class Handler:
             answering.cancel()
         await asyncio.wait([answering])
 
-    async def _answer(self, head_start: asyncio.Future[Context]) -> None:
+    async def _answer(self, head_start: asyncio.Task[Context] | None) -> None:
         ask, reply = self._ask, self._reply
         if ask.reads:
             try:
@@ -120,24 +138,22 @@ class Handler:
         self._answering = Answering(self._context, ask, self._opened, self._briefing, reply, voice, self._overview)
         await self._answering.run()
 
-    async def _plan(self, head_start: asyncio.Future[Context]) -> Plan:
+    async def _plan(self, head_start: asyncio.Task[Context] | None) -> Plan:
         context, ask, opened = self._context, self._ask, self._opened
-        await asyncio.wait([head_start])
+        failure = await self._take_over(head_start) if head_start else None
         try:
-            if not head_start.exception():
-                context.vectors.update(head_start.result().vectors)
-                context.results.update({} if opened.has_replaced else head_start.result().results)
             reading = await searching.within(context.policy.retrieval_seconds, read, context, ask, opened)
             decision = reading.decision
-            if decision.route != "tool":  # which can do without memory
-                head_start.result()
+            if failure and decision.route != "tool":  # which can do without memory
+                raise failure
             self._reply.plan = for_the_model(decision.route, decision.explanation)
             self._announce(decision.route, decision.level, decision.explanation)
             if decision.order is None and reading.consent is None:
                 await self._brief(reading)
                 if self._briefing.calls or self._briefing.confirmed:
                     return self._reply.plan
-                head_start.result()
+                if failure:
+                    raise failure
                 return await self._gather(reading)
         except TimeoutError:
             raise _WithoutMemory("Searching memory took too long") from None

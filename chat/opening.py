@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from django.core.exceptions import ValidationError
-from django.db import transaction
+from django.db import connection, transaction
 from django.utils import timezone
 
 from accounts.access import DEFAULT_WORKSPACE, Grant, Scope, scope_of, writable_workspace
@@ -21,7 +21,7 @@ from memories import forgetting, marks
 from memories.anchors import Anchor, anchors_of
 from memories.conversations import opening_of
 from memories.indexing import entries
-from memories.models import Conversation, Memory, MemoryType
+from memories.models import Conversation, Memory, MemoryType, Offer
 from memories.selectors import get_conversation, get_memory
 from memories.writing import Draft
 from routing.grammar.talk import is_small_talk
@@ -29,6 +29,13 @@ from routing.grammar.talk import is_small_talk
 logger = logging.getLogger(__name__)
 
 _MESSAGES_READ = 40
+
+# Raw, as in `resending`.
+_CONVERSATION = "SELECT * FROM memories_conversation WHERE id = %s"
+_LAST_TURN = "SELECT * FROM chat_turn WHERE conversation_id = %s ORDER BY position DESC LIMIT 1"
+_UNANSWERED = """
+    SELECT asked FROM chat_turn WHERE conversation_id = %s AND reply_id IS NULL AND route <> '' AND answered <> %s
+"""
 
 
 @dataclass(frozen=True)
@@ -91,8 +98,8 @@ def _kos(opened: Opened) -> KosContext:
         return KosContext()
 
 
-def open_turn(ask: Ask) -> Opened:
-    scope = scope_of(ask.user)
+def open_turn(ask: Ask, scope: Scope | None = None) -> Opened:
+    scope = scope or scope_of(ask.user)
     scope.within(ask.workspace)  # someone else's that is not shared is refused now
     endpoints = configuration.endpoints()
     if ask.model and endpoints and ask.model != endpoints[0].name:
@@ -148,7 +155,8 @@ def _in_stored(ask: Ask, opened: Opened, conversation: Conversation) -> Opened:
 
 def _in_resent(ask: Ask, opened: Opened, grant: Grant) -> Opened:
     match = resending.find(ask, [grant.workspace_id])
-    found = Conversation.objects.filter(pk=match.conversation_id).first() if match.conversation_id else None
+    rows = Conversation.objects.raw(_CONVERSATION, [match.conversation_id]) if match.conversation_id else ()
+    found = next(iter(rows), None)
     conversation, sent = found or _new_conversation(ask, grant), opened.history
     kept, is_forgotten = _without_forgotten(conversation, sent, ask.message)
     history = [each for each in kept if each.as_messages()]
@@ -185,6 +193,7 @@ def _without_forgotten(
     gone = {text for text, digest in digests.items() if digest in forgotten}
     if conversation.pk:
         gone |= _altered_and_gone(conversation, history)
+    if conversation.pk and gone:
         gone -= set(conversation.messages.filter(content__in=gone).values_list("content", flat=True))  # said anew
 
     def kept(each: Exchange) -> Exchange:
@@ -197,8 +206,9 @@ def _without_forgotten(
 
 def _altered_and_gone(conversation: Conversation, history: Sequence[Exchange]) -> set[str]:
     """The replies to messages whose own reply was forgotten. A mark misses one that the client has altered."""
-    turns = conversation.turns.filter(reply=None).exclude(route="").exclude(answered=resending.digest(""))
-    asked = set(turns.values_list("asked", flat=True))
+    with connection.cursor() as cursor:
+        cursor.execute(_UNANSWERED, [conversation.pk, resending.digest("")])
+        asked = {digest for (digest,) in cursor.fetchall()}
     return {each.answered for each in history if asked and each.answered and resending.digest(each.asked) in asked}
 
 
@@ -215,7 +225,9 @@ def _carry_on(
         opened = replace(opened, anchors=_anchors(opened), has_replaced=True)
     previous = None
     if conversation.pk and not unseen:
-        previous = conversation.turns.select_related("offer").order_by("-position").first()
+        previous = next(iter(Turn.objects.raw(_LAST_TURN, [conversation.pk])), None)
+        if previous and previous.offer_id:  # now, while the lock keeps another turn from answering it
+            previous.offer = Offer.objects.filter(pk=previous.offer_id).first()
     if unseen:
         _catch_up(ask, conversation, unseen)
     summary = Memory.objects.filter(pk=conversation.summary_id).first() if conversation.summary_id else None

@@ -18,7 +18,7 @@ from routing.grammar.commands import read_commands
 from routing.grammar.talk import is_small_talk
 from routing.levels import material, recall
 from routing.levels.dispatch import run_lookup
-from routing.policy import Policy, policy_for
+from routing.policy import Policy
 from routing.router import Decision
 
 
@@ -26,11 +26,11 @@ def no_head_start(ask: Ask) -> Context:
     return Context(Scope(ask.user, ()))
 
 
-def head_start(ask: Ask, policy: Policy, stopwatch: Stopwatch) -> Context:
+def head_start(ask: Ask, policy: Policy, stopwatch: Stopwatch, scope: Scope | None = None) -> Context:
     """The search that most turns need, made while the message is being committed. Both mostly wait for others."""
-    if not ask.reads or not ask.message or is_small_talk(ask.message) or policy_for(ask.user).arm is not None:
+    if not ask.reads or not ask.message or is_small_talk(ask.message):
         return no_head_start(ask)
-    context = Context(scope_of(ask.user), policy=policy, stopwatch=stopwatch).within(ask.workspace)
+    context = Context(scope or scope_of(ask.user), policy=policy, stopwatch=stopwatch).within(ask.workspace)
     is_plain = read_commands(ask.message, context.now) or router.parse(context, ask.message)
     if policy.gate == "router" and not is_plain:
         recall.retrieve(context, ask.message, policy.context_memories)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import NamedTuple
 
-from django.db.models import Count, Max, Q, QuerySet
+from django.db import connection
 from django.utils import timezone
 from rapidfuzz import fuzz
 
@@ -25,6 +25,21 @@ _LOOK_BACK = 20  # turns
 _RETRY_WITHIN = timedelta(hours=1)  # later, the same first message opens a new conversation
 _ALIKE = 60  # of 100: an edited message and its original
 _COMPARED_CHARACTERS = 2000
+
+# Raw, because the first token waits for these, and the ORM takes longer to build them than PostgreSQL to run them.
+_HOLDERS = """
+    SELECT conversation_id, count(DISTINCT asked) AS held
+    FROM chat_turn t JOIN memories_conversation c ON c.id = t.conversation_id
+    WHERE t.user_id = %(user)s AND c.workspace_id = ANY(%(workspaces)s) AND c.external_id IS NULL
+        AND t.{side} = ANY(%({side})s)
+    GROUP BY conversation_id
+    ORDER BY held DESC, count(*) FILTER (WHERE answered = ANY(%(answered)s)) DESC, max(t.updated_at) DESC
+    LIMIT %(most)s
+"""
+_TURNS = """
+    SELECT conversation_id, asked, answered, position, status, route, question_id
+    FROM chat_turn WHERE conversation_id = ANY(%s) ORDER BY position
+"""
 
 
 @dataclass(frozen=True)
@@ -83,9 +98,10 @@ def _as_sent(exchange: Exchange) -> _Sent:
 
 def _turns_of(conversation_ids: Sequence[int]) -> dict[int, list[_Stored]]:
     stored = defaultdict(list)
-    turns = Turn.objects.filter(conversation__in=conversation_ids).order_by("position")
-    for conversation_id, *row in turns.values_list("conversation", *_Stored._fields):
-        stored[conversation_id].append(_Stored(*row))
+    with connection.cursor() as cursor:
+        cursor.execute(_TURNS, [list(conversation_ids)])
+        for conversation_id, *row in cursor.fetchall():
+            stored[conversation_id].append(_Stored(*row))
     return stored
 
 
@@ -178,17 +194,14 @@ def _in_named(ask: Ask, conversation_id: int, sent: Sequence[_Sent], asked: str)
     return Match(conversation_id)
 
 
-def _candidates(turns: QuerySet[Turn], sent: Sequence[_Sent]) -> list[int]:
+def _candidates(ask: Ask, workspace_ids: Sequence[int], sent: Sequence[_Sent]) -> list[int]:
     """The conversations that hold the most of what was sent last."""
     latest = sent[-_LOOK_BACK:]
-    questions, same_reply = [each.asked for each in latest if each.asked], Q(answered__in=[e.answered for e in latest])
-    holders = (
-        turns.filter(Q(asked__in=questions) if questions else same_reply)
-        .values("conversation")
-        .annotate(held=Count("asked", distinct=True), same=Count("pk", filter=same_reply), last=Max("updated_at"))
-        .order_by("-held", "-same", "-last")
-    )
-    found = list(holders.values_list("conversation", "held")[:_MOST_COMPARED])
+    said = {"asked": [each.asked for each in latest if each.asked], "answered": [each.answered for each in latest]}
+    whose = {"user": ask.user.pk, "workspaces": list(workspace_ids), "most": _MOST_COMPARED}
+    with connection.cursor() as cursor:
+        cursor.execute(_HOLDERS.format(side="asked" if said["asked"] else "answered"), said | whose)
+        found = cursor.fetchall()
     return [conversation_id for conversation_id, held in found if held == found[0][1]]
 
 
@@ -207,15 +220,15 @@ def find(ask: Ask, workspace_ids: Sequence[int]) -> Match:
         named = Conversation.objects.filter(workspace__in=workspace_ids, external_id=ask.external_id).first()
         return _in_named(ask, named.pk, sent, asked) if named else Match()
 
-    turns = Turn.objects.filter(
-        user=ask.user, conversation__workspace__in=workspace_ids, conversation__external_id=None
-    )
     if sent:
-        candidates = _candidates(turns, sent)
+        candidates = _candidates(ask, workspace_ids, sent)
         stored = _turns_of(candidates)
         return _choose([fit for pk in candidates if (fit := _best_fit(pk, stored[pk], sent, asked, is_named=False))])
     if not (ask.message or ask.continues):  # two images are not the same message
         return Match()
+    turns = Turn.objects.filter(
+        user=ask.user, conversation__workspace__in=workspace_ids, conversation__external_id=None
+    )
     alone = turns.filter(
         asked=asked, position=0, updated_at__gte=timezone.now() - _RETRY_WITHIN, conversation__next_position__lte=2
     )

@@ -7,12 +7,13 @@ from itertools import islice
 from django.db import connection
 from django.utils.crypto import salted_hmac
 
-from memories.models import Conversation, Mark, Memory
+from memories.models import Conversation, Memory
 
 ANYWHERE = "\0"  # the place of a text whose conversation cannot be told, as when a client sends only its end
 _INSERT = """
     INSERT INTO memories_mark (owner_id, digest) SELECT * FROM unnest(%s::bigint[], %s::text[]) ON CONFLICT DO NOTHING
 """
+_MARKED = "SELECT digest FROM memories_mark WHERE owner_id = ANY(%s) AND digest = ANY(%s)"
 
 
 def keyed_hash(*parts: object) -> str:
@@ -42,4 +43,6 @@ def leave(memories: Iterable[Memory]) -> None:
 
 def marked(owner_ids: Sequence[int], digests: Sequence[str]) -> set[str]:
     """Those of the digests that forgetting left."""
-    return set(Mark.objects.filter(owner_id__in=owner_ids, digest__in=digests).values_list("digest", flat=True))
+    with connection.cursor() as cursor:
+        cursor.execute(_MARKED, [list(owner_ids), list(digests)])
+        return {digest for (digest,) in cursor.fetchall()}

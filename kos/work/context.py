@@ -1,19 +1,43 @@
-"""What the assistant is told of a user's work, in three queries and a bounded number of words."""
+"""What the assistant is told of a user's work, in one query and a bounded number of words."""
 
 from dataclasses import dataclass
 from datetime import date
+from typing import Any
 
-from django.db.models import F, Q
+from django.db import connection
 from django.utils.text import Truncator
 
 from accounts.access import Scope
 from kos.work import agenda, selectors
 from kos.work.days import today_of
-from kos.work.models import Status
+from kos.work.models import Item, Plan
+from restapi.ids import public_id
 
 MOST_THREADS = 8
 MOST_ITEMS = 20
 _ITEM_LENGTH = 160
+
+# Raw, because every chat turn waits for it, and the ORM took many times longer to build it than PostgreSQL to run it.
+_WORK = """
+    WITH state AS (
+        SELECT coalesce(nullif(s.focus, ''), t.title, '') AS focus, s.domain, t.id AS thread
+        FROM work_session s LEFT JOIN work_thread t ON t.id = s.thread_id AND t.workspace_id = ANY(%(workspaces)s)
+        WHERE s.user_id = %(user)s
+    )
+    SELECT (SELECT json_build_array(focus, domain, thread) FROM state), ARRAY(
+        SELECT json_build_array(id, title, left(coalesce(
+            (SELECT text FROM work_note WHERE thread_id = t.id ORDER BY created_at DESC, id DESC LIMIT 1), description
+        ), %(latest)s))
+        FROM work_thread t WHERE workspace_id = ANY(%(workspaces)s) AND status = 'active'
+        ORDER BY id IS DISTINCT FROM (SELECT thread FROM state), updated_at DESC, id DESC LIMIT %(threads)s
+    ), ARRAY(
+        SELECT json_build_array(i.id, i.text, i.position, i.done_on, p.date)
+        FROM work_item i JOIN work_plan p ON p.id = i.plan_id
+        WHERE i.user_id = %(user)s AND (i.done_on IS NULL OR i.done_on >= %(today)s) AND p.date <= %(today)s
+        -- A long backlog must not crowd out what was planned for today.
+        ORDER BY i.done_on NULLS FIRST, p.date DESC, i.position LIMIT %(items)s
+    )
+"""
 
 
 @dataclass(frozen=True)
@@ -44,29 +68,25 @@ class KosContext:
         return not (self.focus or self.domain or self.threads or self.plan)
 
 
-def _threads(scope: Scope, focused: int) -> tuple[ActiveThread, ...]:
-    active = selectors.visible_threads(scope).filter(status=Status.ACTIVE).only("title")
-    rows = selectors.with_latest(active).alias(is_focus=Q(pk=focused)).order_by("-is_focus", "-updated_at", "-pk")
-    return tuple(ActiveThread(row.public_id, row.title, " ".join(row.latest.split())) for row in rows[:MOST_THREADS])
+def _item(pk: int, text: str, position: int, done_on: str | None, day: str) -> Item:
+    done = date.fromisoformat(done_on) if done_on else None
+    return Item(pk=pk, text=text, position=position, done_on=done, plan=Plan(date=date.fromisoformat(day)))
 
 
-def _plan(scope: Scope) -> tuple[PlanItem, ...]:
-    today = today_of(scope.user)
-    rows = agenda.items_of(scope.user).filter(Q(done_on=None) | Q(done_on__gte=today), plan__date__lte=today)
-    # A long backlog must not crowd out what was planned for today.
-    first = rows.order_by(F("done_on").asc(nulls_first=True), "-plan__date", "position")[:MOST_ITEMS]
+def _plan(rows: list[list[Any]], today: date) -> tuple[PlanItem, ...]:
     return tuple(
         PlanItem(Truncator(line.text).chars(_ITEM_LENGTH), line.done, line.id, line.carried_from)
-        for line in agenda.lines_among(list(first), today, today)
+        for line in agenda.lines_among([_item(*row) for row in rows], today, today)
     )
 
 
 def load(scope: Scope, *, personal: bool = True) -> KosContext:
     """Without `personal` it holds only threads, for a reply that others can read."""
-    if not personal:
-        return KosContext(threads=_threads(scope, 0))
-    state = selectors.state_of(scope)
-    threads = _threads(scope, state.thread.pk if state.thread else 0)
-    return KosContext(
-        state.focus, state.domain, threads, _plan(scope), state.thread.public_id if state.thread else None
-    )
+    today = today_of(scope.user)
+    whose = {"user": scope.user.pk if personal else None, "workspaces": scope.workspace_ids, "today": today}
+    with connection.cursor() as cursor:
+        cursor.execute(_WORK, whose | {"threads": MOST_THREADS, "items": MOST_ITEMS, "latest": selectors.LATEST_LENGTH})
+        state, threads, items = cursor.fetchone()
+    focus, domain, focused = state or ("", "", None)
+    active = tuple(ActiveThread(public_id("thread", pk), title, " ".join(last.split())) for pk, title, last in threads)
+    return KosContext(focus, domain, active, _plan(items, today), focused and public_id("thread", focused))

@@ -21,13 +21,13 @@ def test_a_thread_keeps_a_log_and_the_focus_follows_it_until_it_is_closed(ada):
     assert ada.get(address).status_code == 404
 
 
-def test_the_context_is_three_queries_and_bounded(ada, django_assert_num_queries):
+def test_the_context_is_one_query_and_bounded(ada, django_assert_num_queries):
     oldest, *_ = [start(ada, f"Project {n}", note="Begun") for n in range(10)]
     plan(ada, *(f"Backlog {n}" for n in range(30)), date="yesterday")
     plan(ada, "Dentist")
     ada.ok("/v1/kos/session", {"focus": "Project 0"})
     scope = scope_of(ada.user)
-    with django_assert_num_queries(3):
+    with django_assert_num_queries(1):
         told = kos_context.load(scope)
     assert (len(told.threads), told.threads[0].id) == (8, oldest["id"])
     assert len(told.plan) == 20
