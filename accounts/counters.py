@@ -1,14 +1,16 @@
-"""Counts within a window of time, in PostgreSQL, so that all processes agree. A window opens with its first use."""
+"""Counts within a window of time, on which all processes agree. A window opens with its first use."""
 
 import math
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db import connection
 from django.db.models import F
 from django.utils import timezone
 
 from accounts.models import Counter
+from peers.connection import attempt, prefix
 
 # One statement, so that of requests that come at once each sees the others.
 _ADD = """
@@ -35,6 +37,17 @@ def add(*, name: str, window: timedelta, amount: int = 1) -> Count:
     with connection.cursor() as cursor:
         cursor.execute(_ADD, {"name": name, "amount": amount, "now": now, "end": now + window})
         return Count(*cursor.fetchone())
+
+
+def add_in_passing(*, name: str, window: timedelta) -> Count:
+    """For a count that may be lost: in Redis, which spares a write to disk, or while that is away in PostgreSQL."""
+
+    def count(redis: Any) -> Count:
+        key = f"{prefix()}:count:{name}"
+        _, used, left = redis.pipeline().set(key, 0, px=window, nx=True).incr(key).pttl(key).execute()
+        return Count(used, timezone.now() + timedelta(milliseconds=left))
+
+    return attempt(count) or add(name=name, window=window)
 
 
 def read(name: str) -> Count:

@@ -39,7 +39,7 @@ def admit(user: User) -> None:
     if (budget := limits.tokens_per_day) and (spent := tokens_spent(limits.key_id)).used >= budget:
         raise Throttled(spent.seconds_left, f"This key has spent its {budget:,} tokens a day.", "token_budget_spent")
     if most := limits.requests_per_minute:
-        made = counters.add(name=f"requests:{limits.key_id}", window=_MINUTE)
+        made = counters.add_in_passing(name=f"requests:{limits.key_id}", window=_MINUTE)
         if made.used > most:
             problem = f"This key is past its limit of requests a minute, which is {most:,}."
             raise Throttled(made.seconds_left, problem, "rate_limit_exceeded")

@@ -3,7 +3,7 @@
 import asyncio
 import threading
 import weakref
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Coroutine
 from contextlib import suppress
 from contextvars import Context
 from functools import cache
@@ -11,6 +11,7 @@ from functools import cache
 from chat.asking import Ask
 from chat.events import Event
 from chat.handler import Handler
+from peers import holding
 
 _KEPT_SECONDS = 60  # after its end, for a client that was away just then
 _resumable: dict[tuple[int, str], "Running"] = {}
@@ -31,6 +32,17 @@ def _loop() -> asyncio.AbstractEventLoop:
         return _start_loop()
 
 
+def run_beside(work: Coroutine[None, None, None]) -> None:
+    """As a task on the turns' loop, with a context of its own."""
+
+    def start() -> None:
+        task = asyncio.create_task(work)
+        _tasks.add(task)
+        task.add_done_callback(_tasks.discard)
+
+    _loop().call_soon_threadsafe(start, context=Context())
+
+
 class Running:
     """May be used from any thread and any event loop."""
 
@@ -41,7 +53,7 @@ class Running:
         self._key = (ask.user.pk, request_id or "")
         if request_id:
             _resumable[self._key] = self
-        _loop().call_soon_threadsafe(self._start, context=Context())
+        run_beside(self._handler.run())
 
     @property
     def has_ended(self) -> bool:
@@ -73,11 +85,6 @@ class Running:
         finally:
             self._followers.discard(follower)
 
-    def _start(self) -> None:
-        task = asyncio.create_task(self._handler.run())
-        _tasks.add(task)
-        task.add_done_callback(_tasks.discard)
-
     def _emit(self, event: Event) -> None:
         self.events.append(event)
         for loop, news in tuple(self._followers):
@@ -93,6 +100,8 @@ def _expire(key: tuple[int, str], ended: weakref.ref[Running]) -> None:
 
 
 def find(user_id: int, request_id: str) -> Running | None:
+    if holding.may_be_stale():
+        drop_ended([])
     return _resumable.get((user_id, request_id))
 
 

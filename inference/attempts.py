@@ -57,7 +57,10 @@ def guarded(endpoint: Endpoint) -> Iterator[None]:
     except pybreaker.CircuitBreakerError:
         raise ModelFailure("the language model keeps failing, and is left alone for a moment") from None
     except ModelFailure as failure:
-        logger.warning("No answer from %r: %s", endpoint.name, failure)
+        # The server's own words may quote the request.
+        logger.warning(
+            "No answer from %r: %s", endpoint.name, "it reported an error" if failure.quotes_server else failure
+        )
         raise
 
 

@@ -4,6 +4,17 @@
 class ModelFailure(Exception):
     """No text came back. The message completes the sentence "No answer was written because ..."."""
 
+    quotes_server = False
+
+
+class Reported(ModelFailure):
+    """An error in the middle of a stream."""
+
+    quotes_server = True
+
+    def __init__(self, detail: str) -> None:
+        super().__init__(f"the language model reported an error ({detail})")
+
 
 class Rejected(ModelFailure):
     """The server is well, but refused this one request. `detail` is its own message."""

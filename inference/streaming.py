@@ -14,7 +14,7 @@ from django.db import DatabaseError
 from inference import configuration, transport
 from inference.attempts import DROPPED, Attempts, guarded
 from inference.configuration import Endpoint
-from inference.failures import Garbled, ModelFailure
+from inference.failures import Garbled, ModelFailure, Reported
 from inference.replies import Finished, Reply, Text, Thinking
 
 __all__ = ["Finished", "Text", "Thinking", "stream", "warm_up"]
@@ -131,5 +131,5 @@ def _parsed(payload: str, endpoint: Endpoint) -> Any:
         raise Garbled from None
     if isinstance(chunk, dict) and (chunk.get("error") or chunk.get("object") == "error"):
         detail = transport.error_detail(chunk.get("error") or chunk, endpoint.api_key)
-        raise ModelFailure(f"the language model reported an error ({detail})")
+        raise Reported(detail)
     return chunk

@@ -10,11 +10,15 @@ from channels.security.websocket import WebsocketDenier
 from django.conf import settings
 from django.contrib.staticfiles.finders import get_finders
 from django.core.asgi import get_asgi_application
+from django.http import JsonResponse
 from django.urls import path, re_path, resolve
 from servestatic import ServeStaticASGI
 
 from memproject import large_bodies
 from memproject.handler import PooledHandler
+from memproject.monitoring.requests import observed
+from peers import channel
+from restapi import disk
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "memproject.settings")
 large_bodies.install()
@@ -35,6 +39,17 @@ _POOLED_PATHS = ("/v1/memor", "/v1/conversations", "/v1/route")
 
 
 async def _http(scope: Any, receive: Any, send: Any) -> None:
+    try:
+        await _by_path(scope, receive, send)
+    except OSError as error:  # Django spools a large body before any of its handlers of errors applies
+        if not disk.is_the_cause(error):
+            raise
+        from restapi.errors import error_body  # once Django is set up
+
+        await _pooled.send_response(JsonResponse(error_body(507, disk.MESSAGE, "disk_full"), status=507), send)
+
+
+async def _by_path(scope: Any, receive: Any, send: Any) -> None:
     if scope["path"] == "/mcp":
         from chat.edges import mcp  # once Django is set up
 
@@ -49,7 +64,7 @@ def _sockets() -> Any:
     return URLRouter([path("ws/chat", ChatSocket.as_asgi()), re_path("", WebsocketDenier.as_asgi())])
 
 
-application = ProtocolTypeRouter({"http": _http, "websocket": _sockets()})
+application = observed(ProtocolTypeRouter({"http": _http, "websocket": _sockets()}))
 
 
 def _warm_up() -> None:
@@ -71,4 +86,5 @@ def _warm_up() -> None:
     gc.freeze()  # what is loaded by now stays, and walking it would stall a request every so often
 
 
+channel.start_listening()
 _warm_up()

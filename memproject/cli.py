@@ -29,6 +29,7 @@ COMMANDS = {
     "evaluate_tools": "score the choice of tools on MetaTool or BFCL",
     "refit": "fit the ranker on labelled sets",
     "bench": "measure speed through HTTP, on a scratch instance",
+    "bench_faults": "kill the parts of a scratch deployment under load, and check what is left",
     "test": "run the tests",
 }
 
@@ -46,7 +47,7 @@ def main() -> None:
         own = {"serve": _serve, "doctor": _doctor, "backup": _backup, "restore": _restore, "test": tests.run}
         if name in own:
             own[name](rest)
-        elif name == "bench" or "--help" in rest or "-h" in rest:
+        elif name in ("bench", "bench_faults") or "--help" in rest or "-h" in rest:
             _run_django_command(name, rest, migrate=False)
         else:
             with postgres.database():
@@ -80,9 +81,14 @@ def _serve(arguments: list[str]) -> None:
         help="fetch and run a language model, now and from now on: a name from Ollama's library, or owner/name from "
         "Hugging Face (without NAME: %(const)s)",
     )
+    parser.add_argument(
+        "--only", choices=["server", "worker"], default="", help="run just that part, as one of several processes"
+    )
     options = parser.parse_args(arguments)
+    if options.only and options.local_model is not None:
+        parser.error("--local-model cannot go with --only: give all processes one model server with OPENAI_BASE_URL")
     local_model = "" if options.local_model is None else checked_name(options.local_model)
-    server.serve(options.host, options.port, local_model)
+    server.serve(options.host, options.port, local_model, only=options.only)
 
 
 def _doctor(arguments: list[str]) -> None:

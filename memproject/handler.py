@@ -23,14 +23,16 @@ class PooledHandler(ASGIHandler):
         self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="request")
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
-        with suppress(RequestAborted), await self.read_body(receive) as body:
+        with suppress(RequestAborted):
+            body = await self.read_body(receive)
             response = await asyncio.wrap_future(self._threads.submit(self._respond, scope, body))
             await self.send_response(response, send)
 
     def _respond(self, scope: Any, body: IO[bytes]) -> HttpResponseBase:
         signals.request_started.send(sender=type(self), scope=scope)
-        request, refusal = self.create_request(scope, body)
-        response = self.get_response(request) if request else refusal
+        with body:  # closed here, since daphne may cancel the caller while this is still reading
+            request, refusal = self.create_request(scope, body)
+            response = self.get_response(request) if request else refusal
         assert response is not None
         response.close()  # on this thread, which holds the database connection
         return response

@@ -13,6 +13,7 @@ import platformdirs
 DATABASE_NAME = "postgres"
 DATABASE_USER = "recollect"
 WORKER_NAME = "recollect-worker"  # of its database connections
+_SHORTEST_SECRET = 50
 _LONGEST_SOCKET_FOLDER = 85  # a socket's whole path is limited to 107 bytes, 103 on macOS
 
 
@@ -74,7 +75,17 @@ def secret_key_path() -> Path:
     return home() / "secret-key"
 
 
+def given_secret_key() -> str:
+    """The one that several servers share. It takes the place of the home's own."""
+    key = os.environ.get("RECOLLECT_SECRET_KEY", "").strip()
+    if 0 < len(key) < _SHORTEST_SECRET:
+        raise SetupError(f"RECOLLECT_SECRET_KEY must have at least {_SHORTEST_SECRET} random characters.")
+    return key
+
+
 def secret_key() -> str:
+    if given := given_secret_key():
+        return given
     if not secret_key_path().exists():
         with suppress(FileExistsError):
             keep_secret_key(secrets.token_urlsafe(50).encode())
@@ -103,6 +114,18 @@ def sync_folder(folder: Path) -> None:
 
 def database_url() -> str:
     return _url("DATABASE_URL", ("postgres", "postgresql"), "postgres://user:password@host/name", needs_host=False)
+
+
+def redis_url() -> str:
+    url = _url("REDIS_URL", ("redis", "rediss", "unix"), "redis://host:6379/0", needs_host=False)
+    if url:
+        from redis import ConnectionPool, RedisError
+
+        try:
+            ConnectionPool.from_url(url).make_connection()  # which does not connect yet
+        except (ValueError, TypeError, RedisError):
+            raise SetupError("REDIS_URL must look like redis://host:6379/0, with only redis-py's options.") from None
+    return url
 
 
 def web_url(variable: str, example: str) -> str:

@@ -7,6 +7,7 @@ result, queues all of a request before Django reads any, and buffers all of a re
 import asyncio
 import io
 import json
+from contextlib import suppress
 from http import HTTPStatus
 from typing import IO, TYPE_CHECKING, Any
 
@@ -37,8 +38,17 @@ class _Request(http_protocol.WebRequest):
     def handleContentChunk(self, data: bytes) -> None:
         self._received += len(data)
         self._admit(self._received)  # a chunked body gave no length
-        if not self._lingering:
+        if self._lingering:
+            return
+        try:
             super().handleContentChunk(data)
+            self.content.flush()
+        except OSError as error:  # a full disk
+            from chat.events import refusal_for  # once Django is set up
+
+            with suppress(OSError):
+                self.content.close()
+            self._refuse(refusal_for(error))
 
     def _admit(self, size: int) -> None:
         if size <= _LARGE or self._lingering or not hasattr(self.channel, "_path"):  # which HTTP/2's lacks

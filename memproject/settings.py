@@ -1,6 +1,7 @@
 """Django settings. What an operator may change comes from the environment; docs/settings.md lists it."""
 
 import os
+from operator import methodcaller
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -35,6 +36,7 @@ RECOLLECT_IMAGE_MODELS = instance.listed("RECOLLECT_IMAGE_MODELS")
 RECOLLECT_SEARXNG_URL = instance.web_url("RECOLLECT_SEARXNG_URL", "http://localhost:8080")
 RECOLLECT_JUDGE_MODEL = os.environ.get("RECOLLECT_JUDGE_MODEL", "")
 RECOLLECT_TRACE_DAYS = instance.amount("RECOLLECT_TRACE_DAYS", 365, "days")
+RECOLLECT_METRICS_TOKEN = os.environ.get("RECOLLECT_METRICS_TOKEN", "").strip()
 POLICY_PROVIDER = "evaluation.experiments.assigning.provide"  # named here, so that routing never imports evaluation
 
 DEBUG = False
@@ -63,7 +65,12 @@ if instance.database_url():
     _database = dict(dj_database_url.parse(instance.database_url()))
 _database["CONN_HEALTH_CHECKS"] = True
 _database.setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": 10, "timeout": 20}
+# The pool's pauses between attempts to connect would double for five minutes. It begins anew after four seconds.
+_database["OPTIONS"]["pool"] |= {"reconnect_timeout": 4, "reconnect_failed": methodcaller("check")}
 DATABASES = {"default": _database}
+REDIS_URL = instance.redis_url()
+if REDIS_URL:
+    CACHES = {"default": {"BACKEND": "peers.cache.SharedCache"}}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 INSTALLED_APPS = [
@@ -189,15 +196,20 @@ UNFOLD = {
     "SHOW_HISTORY": False,  # the audit log has it
 }
 
+_log = instance.choice("RECOLLECT_LOG", ["problems", "requests", "verbatim"])
+_log_is_json = instance.choice("RECOLLECT_LOG_FORMAT", ["plain", "json"]) == "json"
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {
+        "own": {"()": "memproject.monitoring.logs.Formatter", "as_json": _log_is_json, "verbatim": _log == "verbatim"}
+    },
+    "handlers": {"console": {"class": "memproject.monitoring.logs.Handler", "formatter": "own"}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "WARNING"},
         "django.request": {"level": "ERROR"},
         "django.security.DisallowedHost": {"level": "CRITICAL"},  # the response says what to do
+        "memproject.monitoring.requests": {"level": "INFO" if _log == "requests" else "WARNING"},
     },
 }

@@ -5,6 +5,7 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitVie
 
 from accounts.throttling import throttled
 from memproject.health import Health
+from memproject.monitoring.metrics import metrics
 
 urlpatterns = [
     path("", include("routing.urls")),
@@ -21,6 +22,7 @@ urlpatterns = [
     path("", include("curation.urls")),
     path("", include("evaluation.dashboard.urls")),
     path("health", Health.as_view()),
+    path("metrics", metrics),
     path("api/schema", SpectacularAPIView.as_view(), name="schema"),
     path("api/docs", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="api-docs"),
     path("admin", RedirectView.as_view(pattern_name="admin:index")),

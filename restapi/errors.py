@@ -4,6 +4,7 @@ Domain code raises Django's own ValidationError, PermissionDenied and Http404, w
 """
 
 import logging
+import sys
 from typing import Any
 
 from django.conf import settings
@@ -15,6 +16,7 @@ from rest_framework import exceptions
 from rest_framework.response import Response
 from rest_framework.serializers import as_serializer_error
 
+from restapi import disk
 from restapi.cleaning import clean_text
 
 logger = logging.getLogger(__name__)
@@ -59,9 +61,13 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
         error.detail = exceptions.ErrorDetail("Send the header `Authorization: Bearer KEY`, or log in.", "missing_key")
     elif isinstance(error, exceptions.UnsupportedMediaType):
         error.detail = exceptions.ErrorDetail("Send JSON, with `Content-Type: application/json`.", error.default_code)
+    elif disk.is_the_cause(error):
+        logger.error("The disk is full.")
+        return Response(error_body(507, disk.MESSAGE, "disk_full"), 507)
     elif isinstance(error, OperationalError):
         logger.error("The database failed: %s", str(error).partition("\n")[0])
-        return Response(error_body(503, "The database is not answering. Try again.", "database_unavailable"), 503)
+        message = f"The database is not answering. {disk.MESSAGE if disk.home_is_full() else 'Try again.'}"
+        return Response(error_body(503, message, "database_unavailable"), 503)
     if not isinstance(error, exceptions.APIException):
         return None
     param, problem = _first_problem(error.detail)
@@ -91,4 +97,6 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
+    if (error := sys.exception()) and disk.is_the_cause(error):
+        return _outside_a_view(request, 507, disk.MESSAGE, "disk_full")
     return _outside_a_view(request, 500, "Something went wrong. The server's log has the cause.", "server_error")

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 
 import pybreaker
 from django.core.cache import cache
@@ -12,6 +12,7 @@ from django.template.loader import render_to_string
 from inference.language import ModelFailure
 from inference.tokens import both_ends
 from memories.marks import keyed_hash
+from peers.sealing import seal, unseal
 from restapi.cleaning import clean_text
 from routing import prompts
 from routing.answers import Context
@@ -127,8 +128,10 @@ def _consult(context: Context, question: Question) -> Verdict:
 
 def by_model(context: Context, question: Question) -> Verdict:
     key = f"gate:{keyed_hash(context.scope.user.pk, question.query)}"
-    if known := cache.get(key):
-        return replace(known, tokens=0)
+    # Sealed with the message itself, so a decision that outlives it, as in a Redis that was away, cannot be read.
+    purpose = ascii((context.scope.user.pk, question.query))
+    if known := unseal(cache.get(key, b""), purpose):
+        return replace(Verdict(**json.loads(known)), tokens=0)
     try:
         with breaker.calling():
             verdict = _consult(context, question)
@@ -136,7 +139,7 @@ def by_model(context: Context, question: Question) -> Verdict:
         fallback = by_triggers(context, question)
         return replace(fallback, reason=f"The model gave no decision. {fallback.reason}")
     if question.may_be_cached:
-        cache.set(key, verdict, _CACHE_SECONDS)
+        cache.set(key, seal(json.dumps(asdict(verdict)).encode(), purpose), _CACHE_SECONDS)
     return verdict
 
 

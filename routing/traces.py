@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from django.conf import settings
-from django.db import connection, transaction
+from django.db import OperationalError, connection, transaction
 from django.db.models import Exists
 from django.utils import timezone
 
 from memories.ids import memory_id
 from memories.retrieval.pipeline import Ranking
-from routing import contributions, prompts
+from routing import contributions, counts, prompts
 from routing.answers import Answer, Context
 from routing.models import Trace
 
@@ -53,6 +53,7 @@ def _candidates(ranking: Ranking | None) -> dict[int, dict[str, str | float | No
 
 def record(context: Context, query: str, answer: Answer, touched: Sequence[int] = ()) -> Traced:
     """`touched` are further memories with which the query must be forgotten."""
+    counts.count(answer)
     candidates = _candidates(answer.ranking)
     sources = [hit.memory.pk for hit in answer.sources]
     saved = prompts.estimated_cost(context, query, answer.considered or answer.sources) if answer.level < 3 else 0
@@ -78,11 +79,16 @@ def record(context: Context, query: str, answer: Answer, touched: Sequence[int] 
         arm=context.policy.arm,
     )
     stands_alone = not connection.in_atomic_block
-    with transaction.atomic(savepoint=False), connection.cursor() as cursor:
-        # A crash may lose the last moment's traces, which is cheaper than every read awaiting the disk.
-        if stands_alone:
-            cursor.execute("SET LOCAL synchronous_commit = off")
-        trace.save()
+    try:
+        with transaction.atomic(savepoint=False), connection.cursor() as cursor:
+            # A crash may lose the last moment's traces, which is cheaper than every read awaiting the disk.
+            if stands_alone:
+                cursor.execute("SET LOCAL synchronous_commit = off")
+            trace.save()
+    except OperationalError:  # as on a full disk. The answer is there, and matters more than its trace.
+        if not stands_alone:
+            raise
+        trace.pk = None
     return Traced(answer, trace)
 
 

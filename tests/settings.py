@@ -8,7 +8,7 @@ import tempfile
 
 gc.set_threshold(50_000)  # at the default of 700, a fifth of importing and migrating goes to collecting
 
-for name in [name for name in os.environ if name.startswith(("RECOLLECT_", "OPENAI_", "DATABASE_URL"))]:
+for name in [name for name in os.environ if name.startswith(("RECOLLECT_", "OPENAI_", "DATABASE_URL", "REDIS_URL"))]:
     if name != "RECOLLECT_CACHE":
         del os.environ[name]
 os.environ["RECOLLECT_HOME"] = tempfile.mkdtemp(prefix="recollect-tests-")

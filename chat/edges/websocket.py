@@ -16,13 +16,17 @@ from rest_framework.exceptions import NotAuthenticated, PermissionDenied, Valida
 
 from accounts.authentication import bearer_of
 from accounts.models import User
-from chat import running
+from chat import relaying
 from chat.edges.native import ChatSerializer, ask_from
+from chat.edges.watching import follow_import
 from chat.events import Event, refusal, refusal_for
 from chat.running import Running
 from chat.threads import storing
 
 _LONGEST_REQUEST_ID = 100
+_MOST_WATCHED = 10
+_FRAMES = ("message", "stop", "resume", "watch")
+_Turn = Running | relaying.Elsewhere
 
 
 def _user_of(headers: dict[str, str], counts: bool) -> User:
@@ -44,8 +48,12 @@ def _user_of(headers: dict[str, str], counts: bool) -> User:
 
 
 class ChatSocket(AsyncWebsocketConsumer):
-    _running: Running | None = None
+    _running: _Turn | None = None
     _relay: asyncio.Task[None] | None = None
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._watches: set[asyncio.Task[None]] = set()
 
     async def _user(self, counts: bool = True) -> User:
         """Asked anew for each message, so that logging out or revoking a key also ends an open socket."""
@@ -62,8 +70,8 @@ class ChatSocket(AsyncWebsocketConsumer):
             await self.accept()
 
     async def disconnect(self, code: int) -> None:
-        if self._relay:
-            self._relay.cancel()
+        for task in filter(None, [self._relay, *self._watches]):
+            task.cancel()
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
         request_id = None
@@ -72,38 +80,57 @@ class ChatSocket(AsyncWebsocketConsumer):
             request_id = frame.get("request_id")
             if frame["type"] == "stop":
                 return self._running.stop() if self._running else None
+            if frame["type"] == "watch":
+                return await self._watch(frame.get("import_id"), request_id)
             if self._running and not self._running.has_ended:
                 problem = refusal(409, "A reply is still being written. Wait for it, or send `stop`.", "busy")
                 return await self._send(problem, request_id)
             await self._follow(await self._turn_for(frame), request_id)
         except Exception as error:
-            problem = refusal_for(error)
-            await self._send(problem, request_id)
-            if problem.status == 401:
-                await self.close(4401)
+            await self._refuse(error, request_id)
         return None
 
-    async def _turn_for(self, frame: dict[str, Any]) -> Running | None:
+    async def _refuse(self, error: Exception, request_id: str | None) -> None:
+        problem = refusal_for(error)
+        await self._send(problem, request_id)
+        if problem.status == 401:
+            await self.close(4401)
+
+    async def _watch(self, import_id: object, request_id: str | None) -> None:
+        await self._user()
+        if not isinstance(import_id, str):
+            raise ValidationError({"import_id": "Must be an import's id."})
+        if len(self._watches) >= _MOST_WATCHED:
+            raise ValidationError({"import_id": f"A socket watches at most {_MOST_WATCHED} imports at once."})
+        task = asyncio.create_task(self._report(import_id, request_id))
+        self._watches.add(task)
+        task.add_done_callback(self._watches.discard)
+
+    async def _report(self, import_id: str, request_id: str | None) -> None:
+        try:
+            async with aclosing(follow_import(lambda: self._user(counts=False), import_id)) as events:
+                async for event in events:
+                    await self._send(event, request_id)
+        except Exception as error:
+            await self._refuse(error, request_id)
+
+    async def _turn_for(self, frame: dict[str, Any]) -> _Turn | None:
         user, request_id = await self._user(), frame.get("request_id")
-        known = running.find(user.pk, request_id) if request_id else None
         if frame["type"] == "resume":
-            return known
+            return relaying.find(user.pk, request_id) if request_id else None
         body = ChatSerializer(data=frame, context={"user": user})
         body.is_valid(raise_exception=True)
         return Running(ask_from(user, body.validated_data), request_id)
 
-    async def _follow(self, turn: Running | None, request_id: str | None) -> None:
+    async def _follow(self, turn: _Turn | None, request_id: str | None) -> None:
         if self._relay:
             await self._relay  # the last turn's final events go first
         if turn is None:
-            problem = refusal(
-                404, "That turn is not running here. Its conversation has what was kept.", "unknown_request"
-            )
-            return await self._send(problem, request_id)
+            return await self._send(relaying.UNKNOWN, request_id)
         self._running, self._relay = turn, asyncio.create_task(self._pass_on(turn, request_id))
         return None
 
-    async def _pass_on(self, turn: Running, request_id: str | None) -> None:
+    async def _pass_on(self, turn: _Turn, request_id: str | None) -> None:
         async with aclosing(turn.follow()) as events:
             async for event in events:
                 await self._send(event, request_id)
@@ -117,8 +144,8 @@ def _read(data: str | bytes) -> dict[str, Any]:
         frame = json.loads(data)
     except (ValueError, RecursionError):
         raise ValidationError("A frame must be a JSON object.", "invalid_json") from None
-    if not isinstance(frame, dict) or frame.get("type") not in ("message", "stop", "resume"):
-        raise ValidationError({"type": "Must be one of message, stop, resume."})
+    if not isinstance(frame, dict) or frame.get("type") not in _FRAMES:
+        raise ValidationError({"type": f"Must be one of {', '.join(_FRAMES)}."})
     request_id = frame.get("request_id")
     if request_id is not None and not (isinstance(request_id, str) and len(request_id) <= _LONGEST_REQUEST_ID):
         raise ValidationError({"request_id": f"Must be a string of at most {_LONGEST_REQUEST_ID} characters."})

@@ -25,6 +25,7 @@ _UNSET = (
     *("DATABASE_URL", "DJANGO_SETTINGS_MODULE", "RECOLLECT_URL", "OPENAI_API_KEY", "RECOLLECT_MODEL"),
     *("RECOLLECT_FALLBACK_MODEL", "RECOLLECT_GATE", "RECOLLECT_RERANK", "RECOLLECT_IDLE"),
     *("RECOLLECT_IMAGE_URL", "RECOLLECT_IMAGE_KEY", "RECOLLECT_IMAGE_MODELS", "RECOLLECT_SEARXNG_URL"),
+    *("REDIS_URL", "RECOLLECT_SECRET_KEY"),
 )
 
 
@@ -75,13 +76,17 @@ class Instance:
         return {"web_server": web.memory_info().rss // 10**6, "all_processes": together // 10**6}
 
 
+def clean_environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in _UNSET}
+
+
 @contextmanager
 def scratch_instance(**variables: str) -> Iterator[Instance]:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     with tempfile.TemporaryDirectory(prefix="recollect-bench-") as home:
-        environment = {name: value for name, value in os.environ.items() if name not in _UNSET}
+        environment = clean_environment()
         options: dict[str, Any] = {
             "env": environment | variables | {"RECOLLECT_HOME": home},
             "stdout": subprocess.PIPE,

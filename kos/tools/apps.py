@@ -10,9 +10,11 @@ class ToolsConfig(AppConfig):
         from kos.tools.models import Domain, McpServer, Tool
         from memories.forgetting import register_eraser, register_witness
         from memories.rewording import register_reviser
+        from peers import holding
         from transfer.archive import sections
 
         register_eraser(erasing.erase)
+        holding.register(erasing.drop_held)
         register_witness(erasing.clear_telling)
         register_reviser(erasing.revise)
         for section in exporting.SECTIONS:

@@ -12,6 +12,7 @@ from kos.tools.models import ToolCall, Use
 from memories import quoting
 from memories.forgetting import Forgetting
 from memories.models import Memory, MemoryType
+from peers import holding
 
 # The error, and every value among the arguments without its name.
 _WORDS = """
@@ -22,7 +23,7 @@ _WORDS = """
 """
 
 
-def _drop_held() -> None:
+def drop_held() -> None:
     cache.clear()
     learning.drop_held()
     vectors.drop_requests()
@@ -31,8 +32,8 @@ def _drop_held() -> None:
 def erase(memory_ids: list[int]) -> None:
     """Arguments can give away what a call was about, so they go. The figures stay."""
     calls.clear(ToolCall.objects.filter(memories__overlap=memory_ids))
-    _drop_held()
-    transaction.on_commit(_drop_held)  # until then, others can still read the text
+    drop_held()
+    transaction.on_commit(drop_held)  # until then, others can still read the text
 
 
 def _of_readers(owner_ids: Sequence[int]) -> QuerySet[ToolCall]:
@@ -54,6 +55,7 @@ def revise(memory: Memory, lost: set[str]) -> None:
         Use.objects.filter(question=memory).delete()
         calls.clear(ToolCall.objects.filter(pk__in=quoting.holding(_of_readers([memory.owner_id]), "words", lost)))
         erase([memory.pk])
+        holding.announce_forgetting([memory.pk])
 
 
 @transaction.atomic
@@ -61,4 +63,5 @@ def clear_history(*, user: User) -> None:
     """The user's calls, and what ranking has learned from them."""
     ToolCall.objects.filter(user=user).delete()
     Use.objects.filter(user=user).delete()
-    transaction.on_commit(_drop_held)
+    transaction.on_commit(drop_held)
+    holding.announce_forgetting([])

@@ -62,6 +62,8 @@ def _not_empty() -> SetupError:
 @contextmanager
 def _secret_key_replaced(key: bytes) -> Iterator[None]:
     """Before the data, which must never be served under another key."""
+    if instance.given_secret_key().encode() not in (b"", key):
+        raise SetupError("RECOLLECT_SECRET_KEY is not the backup's secret key, so nothing was restored. Unset it.")
     path = instance.secret_key_path()
     former = path.with_name(f"{path.name}.replaced-{time.time_ns()}")
     if path.exists():

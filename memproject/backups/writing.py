@@ -28,7 +28,7 @@ def back_up(path: Path) -> Path:
     _check_replaceable(path)
     if not (instance.database_url() or instance.database_folder().exists()):
         raise _nothing_to_back_up()
-    if not instance.secret_key_path().exists():
+    if not (instance.given_secret_key() or instance.secret_key_path().exists()):
         raise SetupError(f"There is no secret key in {instance.home()}. Set RECOLLECT_HOME to the instance's home.")
     with postgres.database():
         _write(path)

@@ -39,12 +39,14 @@ def _guarded(findings: Iterable[Finding]) -> Iterator[Finding]:
 
 
 def _checks(stack: ExitStack) -> Iterator[Check]:
-    from memproject.doctor import inference  # it needs Django's apps
+    from memproject.doctor import inference, sharing  # they need Django's apps
 
     yield "disk", files.disk()
     yield "home", files.modes()
     yield "backups", files.backups()
     stored = yield from _database_checks(stack)
+    yield "secret key", sharing.secret_key() if stored else ()
+    yield "redis", sharing.redis()
     yield "encoder", inference.encoder(stored=stored)
     yield "tool encoder", inference.tool_encoder()
     yield "reranker", inference.reranker()

@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from typing import NoReturn
 
@@ -43,12 +43,17 @@ class Kept:
         if age < self.pause or self.is_running():
             return
         self.pause = 1 if age > _STEADY_SECONDS else min(2 * self.pause, _LONGEST_PAUSE)
-        print(f"The {self.name} stopped unexpectedly. Starting it again.", file=sys.stderr, flush=True)
+        _say(f"The {self.name} stopped unexpectedly. Starting it again.")
         try:
             self.start()
         except (SetupError, OSError) as error:  # a full disk, say, which may pass
-            print(error, file=sys.stderr, flush=True)
+            _say(str(error))
         self.last_start = time.monotonic()
+
+
+def _say(line: str) -> None:
+    with suppress(OSError):  # the output may go to a disk that is full
+        print(line, file=sys.stderr, flush=True)
 
 
 def keep_running(*parts: Kept) -> NoReturn:

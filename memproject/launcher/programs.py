@@ -3,6 +3,7 @@
 import asyncio
 import fcntl
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -30,6 +31,14 @@ def ensure_programs(name: str, title: str, specs: list[str]) -> Path:
         finally:
             os.umask(umask)
     return prefix / "bin"
+
+
+def find_program(name: str) -> Path:
+    """The one on PATH, else that of conda-forge's package of the same name."""
+    if found := shutil.which(name):
+        return Path(found)
+    prefix = ensure_programs(name, name, [name]).parent
+    return next(path for folder in ("sbin", "bin") if (path := prefix / folder / name).exists())
 
 
 async def _install(title: str, specs: list[str], prefix: Path) -> None:

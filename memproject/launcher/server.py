@@ -9,7 +9,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import IO
 
 from memproject import instance
@@ -24,36 +24,46 @@ _DAPHNE_OPTIONS = ["--verbosity=0", *(f"--websocket-max-{part}-size={_LONGEST_FR
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
-def serve(host: str, port: int, local_model: str = "") -> None:
-    _outwait_orphans(host, port)
-    _allow_hosts(host)
+def serve(host: str, port: int, local_model: str = "", *, only: str = "") -> None:
+    """`only` is "server" or "worker", to run that without the other."""
+    if only != "worker":
+        _outwait_orphans(host, port)
+        _allow_hosts(host)
     import memproject.settings  # noqa: F401 - a bad variable is reported now, before anything is downloaded
 
     _stop_on_first_signal()
     local = _EVERY_ADDRESS.get(host, host)
     address = f"http://{_bracketed(local)}:{port}"
-    instance.address_path().write_text(address)
+    if only != "worker":
+        instance.address_path().write_text(address)
     address = os.environ.get("RECOLLECT_URL", "").rstrip("/") or address
+
+    with suppress(KeyboardInterrupt), _serving_lock() as lock, postgres.database(), ExitStack() as children:
+        fcntl.flock(lock, fcntl.LOCK_SH)
+        setup_path, awaited_model = _prepare(local_model, only)
+        parts = [] if instance.database_url() else [Kept("database", postgres.is_running, postgres.start_again)]
+        if only != "worker":
+            web = children.enter_context(_web_server(host, port))
+            _wait_until_ready(web.process, local, port)
+            parts.append(Kept("web server", web.is_running, web.start))
+        if only != "server":
+            worker = children.enter_context(Child("django", "work"))
+            if awaited_model:
+                _wait_for_model(awaited_model, worker.process, needed=bool(local_model))
+            parts.append(Kept("worker", worker.is_running, worker.start))
+        if only == "worker":
+            print("Recollect's worker is ready (Ctrl-C stops it)", flush=True)
+        else:
+            print(f"Recollect is ready at {address} (Ctrl-C stops it)", flush=True)
+            if setup_path:
+                print(f"Create the owner's account with this one-time link:\n  {address}{setup_path}", flush=True)
+        keep_running(*parts)
+
+
+def _web_server(host: str, port: int) -> Child:
     escaped = host.replace(":", r"\:")
     endpoint = f"{'tcp6' if ':' in host else 'tcp'}:port={port}:interface={escaped}:backlog=512"
-
-    with suppress(KeyboardInterrupt), _serving_lock() as lock, postgres.database():
-        fcntl.flock(lock, fcntl.LOCK_SH)
-        setup_path, awaited_model = _prepare(local_model)
-        with Child("daphne", *_DAPHNE_OPTIONS, "--endpoint", endpoint, "memproject.asgi:application") as web:
-            _wait_until_ready(web.process, local, port)
-            with Child("django", "work") as worker:
-                if awaited_model:
-                    _wait_for_model(awaited_model, worker.process, needed=bool(local_model))
-                print(f"Recollect is ready at {address} (Ctrl-C stops it)", flush=True)
-                if setup_path:
-                    print(f"Create the owner's account with this one-time link:\n  {address}{setup_path}", flush=True)
-                private = Kept("database", postgres.is_running, postgres.start_again)
-                keep_running(
-                    *([] if instance.database_url() else [private]),
-                    Kept("web server", web.is_running, web.start),
-                    Kept("worker", worker.is_running, worker.start),
-                )
+    return Child("daphne", *_DAPHNE_OPTIONS, "--endpoint", endpoint, "memproject.asgi:application")
 
 
 def is_serving() -> bool:
@@ -127,9 +137,10 @@ def _allow_hosts(host: str) -> None:
     os.environ["RECOLLECT_ALLOWED_HOSTS"] = ",".join(allowed)
 
 
-def _prepare(local_model: str) -> tuple[str, str]:
+def _prepare(local_model: str, only: str) -> tuple[str, str]:
     """In a process of its own, so that this one, which stays, never loads Django or a model."""
-    with started("django", "prepare", f"--local-model={local_model}", stdout=subprocess.PIPE) as process:
+    options = [f"--local-model={local_model}", f"--only={only}"]
+    with started("django", "prepare", *options, stdout=subprocess.PIPE) as process:
         assert process.stdout
         output = process.stdout.read()  # communicate() would close stdin, which tells the child to stop
         if process.wait() < 0:

@@ -52,7 +52,7 @@ class AnswerSerializer(serializers.Serializer):
     confidence = serializers.FloatField(help_text="The chance that the answer holds what was asked.")
     degraded = serializers.BooleanField(help_text="Level 3 had no working language model.")
     explanation = serializers.CharField()
-    trace_id = serializers.IntegerField()
+    trace_id = serializers.IntegerField(allow_null=True, help_text="Null if it could not be stored.")
     count = serializers.IntegerField(required=False)
     exists = serializers.BooleanField(required=False)
     consistency = serializers.FloatField(required=False)

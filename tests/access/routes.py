@@ -80,6 +80,7 @@ TOOLS = {
 }
 
 FRAMES = [
+    {"type": "watch", "import_id": "{import}"},
     {"type": "resume", "request_id": "the owner's"},
     {"type": "stop"},
     {"type": "message", "message": "And then?", "conversation_id": "{conversation}"},
@@ -90,7 +91,7 @@ FRAMES = [
 # These need no login.
 OPEN = [
     *_each("GET", "/health /login /admin /admin/login/ /api/docs /memory/deleted /setup/x /join/x /password/x/x"),
-    Ask("GET /api/schema"),
+    *_each("GET", "/api/schema /metrics"),  # which has a token of its own
     *_each("POST", "/login /admin/login/ /api/v1/auth/login", {"username": "owner", "password": "guess"}),
     *_each("POST", "/setup/x /join/x /password/x/x"),
 ]

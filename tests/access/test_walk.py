@@ -149,7 +149,8 @@ class Visitor:
         names = self.things.shared if self.is_member else self.things.private
         answers = over_socket(self.key, filled(routes.FRAMES, names))
         self.look("websocket", json.dumps(answers))
-        resumed, _, continued, _, own = (events[-1] if events else None for events in answers)
+        watched, resumed, _, continued, _, own = (events[-1] if events else None for events in answers)
+        self.expect(watched["error"]["type"] == "not_found_error", "websocket", "watches the owner's import")
         self.expect(resumed["error"]["code"] == "unknown_request", "websocket", "resumes the owner's turn")
         refusal = "permission_error" if self.is_member else "not_found_error"
         self.expect(continued.get("error", {}).get("type") == refusal, "websocket", continued)

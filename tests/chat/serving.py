@@ -11,7 +11,7 @@ from tests.memproject.instances import Instance
 from tests.scripted_model import running_model
 
 PASSWORD, SUMMARY = "correct horse battery", "They talked it over."
-_SET_UP = f"""
+SET_UP = f"""
 from accounts.keys import create_key
 from accounts.models import User
 owner = User.objects.create_user("owner", password="{PASSWORD}", is_staff=True)
@@ -24,7 +24,7 @@ def served(tmp_path_factory):
     with running_model() as model:
         variables = {"OPENAI_BASE_URL": model.url, "RECOLLECT_MODEL": "scripted", "RECOLLECT_IDLE": "1"}
         with Instance(tmp_path_factory.mktemp("chat"), **variables) as instance:
-            made = instance.start().manage("shell", "-c", _SET_UP)
+            made = instance.start().manage("shell", "-c", SET_UP)
             assert made.returncode == 0, made.stderr
             instance.key, instance.model = made.stdout.split()[-1], model
             yield instance

@@ -67,9 +67,9 @@ class Instance:
     def manage(self, *arguments):
         return self.run(*arguments, program=[sys.executable, "manage.py"])
 
-    def start(self):
+    def start(self, *options):
         with self.log.open("w") as log:
-            command = [*self.program, "serve", "--port", str(self.port)]
+            command = [*self.program, "serve", "--port", str(self.port), *options]
             self.launcher = subprocess.Popen(
                 command, cwd=self.cwd, env=self.environment, stdout=log, stderr=log, start_new_session=True
             )

@@ -222,6 +222,8 @@ class TestStartingAndStopping:
         ("DATABASE_URL", "mysql://localhost/recollect"),
         ("DATABASE_URL", "postgres://ada:hunter2@localhost:port/recollect"),
         ("RECOLLECT_HOME", "/dev/null/home"),
+        ("REDIS_URL", "redis://:hunter2@localhost/0?colour=red"),
+        ("RECOLLECT_SECRET_KEY", "hunter2"),
     ],
 )
 def test_a_bad_variable_is_named(tmp_path, variable, value):

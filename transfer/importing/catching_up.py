@@ -13,6 +13,7 @@ from memories.changes import note_changes
 from memories.indexing import entries, upkeep
 from memories.models import Memory
 from transfer.importing.claims import Work, claim
+from transfer.importing.progress import announce
 from transfer.models import TAKING_IN, Backlog, Import, Status
 
 _SECONDS_A_TURN = 2
@@ -65,6 +66,7 @@ def _work_off(job: Import, step: Backlog) -> None:
             job.progress = job.embedded / job.passages
             job.seconds_left = job.embedding_seconds / job.embedded * (job.passages - job.embedded)
         job.save(update_fields=["embedded", "embedding_seconds", "progress", "seconds_left"])
+        announce(job)
     if job.embedded % _INDEX_CHECK_EVERY < step.passages or job.embedded == job.passages:
         upkeep.request_build_if_due()
 
@@ -72,3 +74,4 @@ def _work_off(job: Import, step: Backlog) -> None:
 def _finish(job: Import) -> None:
     ended = {"progress": 1, "seconds_left": None, "fingerprint": "", "finished_at": timezone.now()}
     Import.objects.filter(pk=job.pk, status=Status.EMBEDDING).update(status=Status.DONE, **ended)
+    announce(job)

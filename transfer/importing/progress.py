@@ -6,9 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from django.db import transaction
+
 from memories.indexing.entries import Entries
 from memories.indexing.statistics import Statistics
 from memories.models import MemoryType
+from peers import channel
 from restapi.cleaning import clean_text
 from transfer.models import TAKING_IN, Backlog, Import, Status
 
@@ -20,6 +23,15 @@ _COUNTED_AS = {MemoryType.MESSAGE.value: "messages", MemoryType.PAGE.value: "pag
 
 class Cancelled(Exception):
     pass
+
+
+def topic_of(job: Import) -> str:
+    return f"import.{job.pk}"
+
+
+def announce(job: Import) -> None:
+    """To the sockets that watch it, on any server."""
+    transaction.on_commit(lambda: channel.publish(topic_of(job)))
 
 
 @dataclass
@@ -69,6 +81,7 @@ class Progress:
         for name, value in fields.items():
             setattr(self.job, name, value)
         self._reported = time.monotonic()
+        announce(self.job)
         if self._on_change:
             self._on_change(self.job)
 

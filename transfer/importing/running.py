@@ -10,11 +10,12 @@ from django.db import InterfaceError, OperationalError, transaction
 from django.http import Http404
 from django.utils import timezone
 
+from restapi import disk
 from restapi.cleaning import clean_text
 from transfer.archive.opening import open_archive
 from transfer.archive.restoring import restore
 from transfer.importing import uploads
-from transfer.importing.progress import Cancelled, Progress
+from transfer.importing.progress import Cancelled, Progress, announce
 from transfer.importing.storing import store
 from transfer.models import TAKING_IN, Import, Status
 from transfer.readers import Unreadable, open_source
@@ -29,17 +30,33 @@ def take_in(job: Import, path: Path | None = None, on_change: Callable[[Import],
     try:
         with suppress(Cancelled):
             _take_in(Progress(job, on_change), path)
-    except (OperationalError, InterfaceError):
+    except (OperationalError, InterfaceError) as error:
+        if disk.is_the_cause(error):
+            _hold_blameless(job)
         raise  # it resumes once the database is back
     except ValidationError as error:
         end(job, Status.FAILED, " ".join(error.messages))
     except (Unreadable, Http404, PermissionDenied) as error:
         end(job, Status.FAILED, str(error))
     except OSError as error:
-        end(job, Status.FAILED, f"The file could not be read: {error.strerror or type(error).__name__}.")
+        if not disk.is_the_cause(error):
+            end(job, Status.FAILED, f"The file could not be read: {error.strerror or type(error).__name__}.")
+        elif disk.home_is_full():  # even without this import's own files, which are gone by now
+            _hold_blameless(job)
+            raise
+        elif job.is_upload and job.attempts >= _MOST_ATTEMPTS:
+            end(job, Status.FAILED, "The worker's disk has too little room for this file.")
+        else:
+            raise
     except Exception:
         logger.exception("%s failed", job)
         end(job, Status.FAILED, "Something went wrong. The log has the cause.")
+
+
+def _hold_blameless(job: Import) -> None:
+    """An upload that was accepted waits for room, however many attempts that takes."""
+    with suppress(OperationalError):
+        Import.objects.filter(pk=job.pk).update(attempts=0)
 
 
 def _take_in(progress: Progress, path: Path | None) -> None:
@@ -75,3 +92,4 @@ def end(job: Import, status: Status, error: str = "") -> None:
         finished_at=timezone.now(),
     )
     job.chunks.all().delete()
+    announce(job)

@@ -13,6 +13,7 @@ from inference.local import wishes
 from kos.tools import encoder as tool_encoder
 from kos.tools.installing import install as install_tools
 from memories.indexing.upkeep import schedule_upkeep
+from memproject import key_check
 from memproject.instance import SetupError
 from memproject.migrating import migrate_if_needed
 from routing.classifier import current_classifier
@@ -30,13 +31,15 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--local-model", default="")
+        parser.add_argument("--only", default="", choices=["", "server", "worker"])
 
-    def handle(self, *args: Any, local_model: str, **options: Any) -> None:
+    def handle(self, *args: Any, local_model: str, only: str, **options: Any) -> None:
         if local_model and configuration.from_environment():
             sys.exit("RECOLLECT_MODEL names a model already, and the environment wins. Unset it to use --local-model.")
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # unwinds, so that half a download is removed
         try:
             migrate_if_needed()
+            _check_secret_key(is_one_of_several=bool(only))
             downloads.ensure_model(encoder_name(), "encoder")
             downloads.ensure_model(settings.RECOLLECT_RERANKER, "reranker")
         except (downloads.ModelUnavailable, SetupError) as error:
@@ -55,7 +58,17 @@ class Command(BaseCommand):
                 file=sys.stderr,
             )
         self.stdout.write(owner_setup_path() or "")
+        if only == "server":  # a worker elsewhere may be running the local model
+            return
         wishes.start_afresh()
         if local_model:
             wishes.wish_for(name=local_model)
         self.stdout.write("" if configuration.from_environment() else local_model or wishes.name_in_use())
+
+
+def _check_secret_key(*, is_one_of_several: bool) -> None:
+    key_check.claim_database()
+    if key_check.is_foreign():
+        if is_one_of_several:
+            raise SetupError(f"{key_check.PROBLEM} {key_check.REMEDY}")
+        print(key_check.PROBLEM, key_check.REMEDY, file=sys.stderr)

@@ -1,0 +1,1 @@
+"""Metrics and logs. Neither holds anyone's words or a key."""

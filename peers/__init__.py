@@ -1,0 +1,1 @@
+"""What the processes of one instance share through Redis. Nothing here is needed for a right answer."""

@@ -1,0 +1,24 @@
+"""Tells a full disk from other failures."""
+
+import errno
+import shutil
+
+from django.conf import settings
+from psycopg.errors import DiskFull
+
+MESSAGE = "The server's disk is full. Its operator must free some space; then try again."
+_NO_ROOM = 32 * 2**20  # PostgreSQL takes 16 MB at a time for its log, and stops when it cannot
+
+
+def is_the_cause(error: BaseException) -> bool:
+    """The database's disk, or this machine's."""
+    if isinstance(error, OSError):
+        return error.errno in (errno.ENOSPC, errno.EDQUOT)
+    return isinstance(error.__cause__, DiskFull)
+
+
+def home_is_full() -> bool:
+    try:
+        return shutil.disk_usage(settings.RECOLLECT_HOME).free < _NO_ROOM
+    except OSError:
+        return False
