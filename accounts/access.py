@@ -5,17 +5,16 @@ from datetime import datetime
 from typing import Self
 
 from django.core.exceptions import PermissionDenied, ValidationError
-from django.db import connection
 from django.db.models import Value
 from django.db.models.functions import Lower
 from django.http import Http404
 from django.utils import timezone
 
 from accounts.models import User, Workspace
+from database.prepared import fetch
 
 DEFAULT_WORKSPACE = "default"
 
-# Raw, because it runs on every request and the ORM takes longer to build it than PostgreSQL to run it.
 _GRANTS = """
     SELECT id, owner_id, name, true, EXISTS (SELECT FROM accounts_share WHERE workspace_id = w.id)
     FROM accounts_workspace w WHERE owner_id = %(user)s
@@ -87,9 +86,7 @@ class Scope:
 
 def scope_of(user: User) -> Scope:
     """All that the user may read."""
-    with connection.cursor() as cursor:
-        cursor.execute(_GRANTS, {"user": user.pk})
-        return Scope(user, tuple(Grant(*row) for row in cursor.fetchall()))
+    return Scope(user, tuple(Grant(*row) for row in fetch(_GRANTS, {"user": user.pk})))
 
 
 def read_again(scope: Scope) -> Scope:

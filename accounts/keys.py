@@ -11,15 +11,14 @@ from django.utils import timezone
 
 from accounts.limits import Limits, limits_of, put_under
 from accounts.models import ApiKey, User
+from database.prepared import columns, fetch, instance
 
 _NOTE_USE_EVERY = timedelta(minutes=5)
 
-# Raw, because it runs on every request and the ORM takes longer to build it than PostgreSQL to run it.
-_HOLDER = """
-    SELECT u.*, k.id AS key_id, k.last_used_at AS key_used_at, k.gateway AS key_is_gateway,
-        k.requests_per_minute AS key_requests, k.tokens_per_day AS key_tokens
+_HOLDER = f"""
+    SELECT {columns(User, "u")}, k.id, k.last_used_at, k.gateway, k.requests_per_minute, k.tokens_per_day
     FROM accounts_apikey k JOIN accounts_user u ON u.id = k.user_id
-    WHERE k.digest = %s AND k.revoked_at IS NULL AND u.is_active
+    WHERE k.digest = %(digest)s AND k.revoked_at IS NULL AND u.is_active
 """
 
 
@@ -62,10 +61,14 @@ def revoke_keys(keys: QuerySet[ApiKey]) -> int:
 
 
 def user_for_key(secret: str) -> User | None:
-    user: Any = next(iter(User.objects.raw(_HOLDER, [digest_of(secret)])), None)
+    rows = fetch(_HOLDER, {"digest": digest_of(secret)})
+    if not rows:
+        return None
+    user: Any = instance(User, rows[0])
+    user.key_id, user.key_used_at, user.key_is_gateway, user.key_requests, user.key_tokens = rows[0][-5:]
     now = timezone.now()
-    if user and (user.key_used_at is None or now - user.key_used_at > _NOTE_USE_EVERY):
+    if user.key_used_at is None or now - user.key_used_at > _NOTE_USE_EVERY:
         ApiKey.objects.filter(pk=user.key_id).update(last_used_at=now)
-    if user and (user.key_requests or user.key_tokens):
+    if user.key_requests or user.key_tokens:
         put_under(user, Limits(user.key_id, user.key_requests, user.key_tokens))
     return user

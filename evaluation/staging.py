@@ -10,6 +10,7 @@ from django.db import connection, transaction
 
 from accounts.access import Scope, scope_of
 from accounts.models import User
+from database.prepared import forget_plans
 from evaluation.datasets.shapes import Dataset, History
 from evaluation.progress import tracked
 from evaluation.vector_cache import CachingEncoder
@@ -43,6 +44,7 @@ def scratch_store() -> Iterator[None]:
                 cursor.execute(
                     f'ALTER TABLE pg_temp."{table}" ALTER "{key.column}" SET DEFAULT nextval(%s)', [sequence]
                 )
+        forget_plans()
         yield
         transaction.set_rollback(True)
 

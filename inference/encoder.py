@@ -3,8 +3,9 @@
 import threading
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +14,17 @@ from django.db import ProgrammingError
 
 from inference.downloads import ensure_model
 from inference.models import ChosenEncoder
-from inference.runtime import Floats, Manifest, OnnxModel, in_parallel
+from inference.runtime import THREADS, Floats, Manifest, OnnxModel, in_parallel
 from inference.tokens import both_ends
 
 SWITCH_SECONDS = 2
 _QUERY_EDGE = 500
+_for_queries = ThreadPoolExecutor(THREADS, thread_name_prefix="query")  # so that none waits behind a long write
+
+
+def vector_literal(vector: Floats) -> str:
+    """As pgvector reads it."""
+    return ("[" + ",".join(["%.5g"] * len(vector)) + "]") % tuple(vector.tolist())
 
 
 @dataclass(frozen=True)
@@ -26,6 +33,10 @@ class QueryVector:
     values: Floats
     background_mean: float
     background_spread: float
+
+    @cached_property
+    def literal(self) -> str:
+        return vector_literal(self.values)
 
     def standardise(self, cosines: Floats) -> Floats:
         """Cosines as z-scores against unrelated text, which mean about the same for every encoder."""
@@ -45,6 +56,10 @@ class Encoder:
         values = self._unit_vector(self._manifest.query_prefix + both_ends(text, _QUERY_EDGE))
         cosines = self._background @ values
         return QueryVector(self.name, values, float(cosines.mean()), max(float(cosines.std()), 1e-6))
+
+    def start_query(self, text: str) -> Future[QueryVector]:
+        """On another thread, so that the caller can ask the database meanwhile."""
+        return _for_queries.submit(self.encode_query, text)
 
     def encode_passages(self, texts: Sequence[str]) -> Floats:
         return self._encode_all(self._manifest.passage_prefix, texts)

@@ -15,13 +15,13 @@ Floats = NDArray[np.floating]
 _In = TypeVar("_In")
 _Out = TypeVar("_Out")
 
-_THREADS = min(os.cpu_count() or 1, 8)
-_executor = ThreadPoolExecutor(_THREADS, thread_name_prefix="inference")
+THREADS = min(os.cpu_count() or 1, 8)
+_executor = ThreadPoolExecutor(THREADS, thread_name_prefix="inference")
 
 
 def in_parallel(function: Callable[[_In], _Out], items: Sequence[_In]) -> Iterator[_Out]:
     """Map on the shared, bounded executor, a few items at a time so that one long write cannot starve a search."""
-    step = 8 * _THREADS
+    step = 8 * THREADS
     for start in range(0, len(items), step):
         yield from _executor.map(function, items[start : start + step])
 

@@ -86,7 +86,7 @@ class Memory(models.Model):
         verbose_name_plural = "memories"
         permissions = [("read_others", "Can read other people's memories in the admin")]
         indexes = [
-            models.Index(fields=["owner", "workspace", "type"], name="memory_owner_workspace"),
+            models.Index(fields=["owner", "workspace", "type", "indexed"], name="memory_counted"),
             models.Index(
                 fields=["owner", "-timestamp", "-id"],
                 include=["workspace", "type", "indexed"],

@@ -1,9 +1,11 @@
 """Reads by SQL alone. Each takes a Scope, and sees nothing outside it."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+import numpy as np
 from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
 from django.db.models.expressions import RawSQL
 from django.db.models.functions import Left
@@ -11,12 +13,27 @@ from django.http import Http404
 from django.utils.text import Truncator
 
 from accounts.access import Scope
+from database.prepared import Ids, columns, fetch, fetch_ids, instance
 from memories.ids import conversation_pk, memory_pk
 from memories.models import Conversation, Memory, MemoryType
 from memories.text.english import STOP_WORDS
 from memories.text.terms import query_terms, tag_term, words
 
 LISTED_TYPES = (MemoryType.NOTE, MemoryType.PATTERN, MemoryType.PROCEDURE, MemoryType.MESSAGE)
+
+_BY_IDS = f"""
+    SELECT {columns(Memory, "m")} FROM unnest(%(ids)s::bigint[]) WITH ORDINALITY AS wanted (id, place),
+    LATERAL (SELECT * FROM memories_memory WHERE id = wanted.id OFFSET 0) AS m
+    WHERE workspace_id = ANY(%(workspaces)s::bigint[]) AND type = ANY(%(types)s::text[]) ORDER BY place
+"""
+_NEWEST = """
+    SELECT array_send(array_agg(id ORDER BY timestamp DESC, id DESC)) FROM unnest(%(owners)s::bigint[]) AS owner,
+    unnest(%(starts)s::timestamptz[], %(ends)s::timestamptz[]) AS period (since, until), LATERAL (
+        SELECT id, timestamp FROM memories_memory WHERE owner_id = owner AND timestamp BETWEEN since AND until
+        AND workspace_id = ANY(%(workspaces)s::bigint[]) AND type = ANY(%(types)s::text[]) AND indexed
+        ORDER BY timestamp DESC, id DESC LIMIT %(most)s::bigint
+    ) AS m
+"""
 
 
 @dataclass(frozen=True)
@@ -38,16 +55,25 @@ def visible_conversations(scope: Scope) -> QuerySet[Conversation]:
 
 
 def get_memory(scope: Scope, public_id: str) -> Memory:
-    try:
-        return visible_memories(scope).get(pk=memory_pk(public_id) or 0)
-    except Memory.DoesNotExist:
-        raise Http404("There is no such memory.") from None
+    found = listed_memories(scope, [memory_pk(public_id) or 0], MemoryType.values)
+    if not found:
+        raise Http404("There is no such memory.")
+    return found[0]
 
 
-def listed_memories(scope: Scope, pks: list[int]) -> list[Memory]:
-    """Raw, because building this query would take the ORM a tenth of level 1's whole time."""
-    query = "SELECT * FROM memories_memory WHERE id = ANY(%s) AND workspace_id = ANY(%s) AND type = ANY(%s)"
-    return list(Memory.objects.raw(query, [pks, scope.workspace_ids, [kind.value for kind in LISTED_TYPES]]))
+def listed_memories(scope: Scope, pks: list[int], types: Sequence[str] = LISTED_TYPES) -> list[Memory]:
+    """In the order given."""
+    wanted = {"ids": np.array(pks), "workspaces": np.array(scope.workspace_ids), "types": [*map(str, types)]}
+    return [instance(Memory, row) for row in fetch(_BY_IDS, wanted)]
+
+
+def newest_ids(
+    scope: Scope, types: Sequence[str], periods: Sequence[tuple[datetime, datetime]], most: int | None
+) -> Ids:
+    """Newest first. A period includes its end."""
+    starts, ends = zip(*periods, strict=True)
+    within = {"owners": np.array(scope.owner_ids), "workspaces": np.array(scope.workspace_ids), "most": most}
+    return fetch_ids(_NEWEST, within | {"types": [*map(str, types)], "starts": [*starts], "ends": [*ends]})[:most]
 
 
 def get_conversation(scope: Scope, public_id: str) -> Conversation:
@@ -72,9 +98,13 @@ def find_memories(scope: Scope, filters: Filters) -> QuerySet[Memory]:
     if filters.q:
         conditions.append(holds_every_word(scope, filters.q))
     if filters.topic:
-        either = (_is_about(scope, topic) for topic in re.split(r"(?i)\s+or\s+", filters.topic))
+        either = (_is_about(scope, topic) for topic in alternatives(filters.topic))
         conditions.append(Q(*either, _connector=Q.OR))
     return visible_memories(scope).filter(*conditions).order_by("-timestamp", "-pk")
+
+
+def alternatives(topic: str) -> list[str]:
+    return re.split(r"(?i)\s+or\s+", topic)
 
 
 def _holds_terms(scope: Scope, spellings: list[list[str]]) -> Q:

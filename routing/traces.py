@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from django.conf import settings
-from django.db import OperationalError, connection, transaction
+from django.db import OperationalError, connection
 from django.db.models import Exists
 from django.utils import timezone
 
+from database.prepared import fetch
 from memories.ids import memory_id
 from memories.retrieval.pipeline import Ranking
 from routing import contributions, counts, prompts
@@ -22,6 +23,13 @@ _BATCH = 5000
 _MOST_DAYS = 36_500
 FORGOTTEN = "Cleared, because a memory that it touched was forgotten."
 _reasons_to_keep: list[Exists] = []
+
+_FIELDS = [field for field in Trace._meta.concrete_fields if not field.primary_key]
+_INSERT = f"""
+    INSERT INTO routing_trace ({", ".join(field.attname for field in _FIELDS)})
+    VALUES ({", ".join(f"%({field.attname})s" for field in _FIELDS)}) RETURNING id
+"""
+_INSERT_UNHURRIED = f"{_INSERT}, set_config('synchronous_commit', 'off', true)"
 
 
 def keep_where(reason: Exists) -> None:
@@ -78,18 +86,19 @@ def record(context: Context, query: str, answer: Answer, touched: Sequence[int] 
         steps=answer.steps,
         arm=context.policy.arm,
     )
-    stands_alone = not connection.in_atomic_block
     try:
-        with transaction.atomic(savepoint=False), connection.cursor() as cursor:
-            # A crash may lose the last moment's traces, which is cheaper than every read awaiting the disk.
-            if stands_alone:
-                cursor.execute("SET LOCAL synchronous_commit = off")
-            trace.save()
+        _save(trace)
     except OperationalError:  # as on a full disk. The answer is there, and matters more than its trace.
-        if not stands_alone:
+        if connection.in_atomic_block:
             raise
-        trace.pk = None
     return Traced(answer, trace)
+
+
+def _save(trace: Trace) -> None:
+    """A crash may lose the last moment's traces, which is cheaper than every read awaiting the disk."""
+    values = {field.attname: field.get_db_prep_save(field.pre_save(trace, True), connection) for field in _FIELDS}
+    [(trace.pk, *_)] = fetch(_INSERT if connection.in_atomic_block else _INSERT_UNHURRIED, values)
+    trace._state.adding, trace._state.db = False, connection.alias
 
 
 def erase(memory_ids: list[int]) -> None:

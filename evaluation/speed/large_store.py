@@ -35,7 +35,7 @@ def fill(paths: Sequence[str], sizes: Sequence[int], total: int) -> None:
     for number, start in enumerate(range(sum(sizes), total, _OF_ANOTHER_USER)):
         runs += [workspace_of_new_user(f"other{number}")] * (min(_OF_ANOTHER_USER, total - start) // RUN)
     random.Random(0).shuffle(runs)  # on disk, a user's conversations lie between other people's
-    recombine(runs)
+    recombine(runs, days=30)
     upkeep.build_indexes()
     print(json.dumps([create_key(user=User.objects.get(username=f"has{size}"), name="bench")[1] for size in sizes]))
 

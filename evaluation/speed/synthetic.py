@@ -30,15 +30,17 @@ _RECOMBINE = """
 
     CREATE TEMP TABLE seed AS
     SELECT row_number() OVER (ORDER BY m.id) - 1 AS n, m.id, m.content, m.speaker, m.traits, p.term_count, p.encoder,
-           p.vector
+           p.vector, m.timestamp
     FROM memories_memory m JOIN memories_passage p ON p.memory_id = m.id AND p."end" - p.start = m.length;
 
     CREATE TEMP TABLE made AS
     SELECT {first} + g AS id, g, w.id AS workspace, w.owner_id, run % 5 <> 1 AS is_said, {first} + run AS run,
-           now() - (run * 7919 % 1000) * interval '1 day' - ({run} - g % {run}) * interval '1 min' AS at,
+           opening.timestamp - run * 7919 % {days} * interval '1 day' - ({run} - g % {run}) * interval '1 min' AS at,
            g % s.size AS a, (hashint8(g) & 2147483647) % s.size AS b
-    FROM unnest(ARRAY{workspaces}) WITH ORDINALITY AS runs (workspace, run) JOIN accounts_workspace w ON w.id = workspace,
-         generate_series((run - 1) * {run}, run * {run} - 1) AS g, (SELECT count(*) AS size FROM seed) AS s ORDER BY g;
+    FROM unnest(ARRAY{workspaces}) WITH ORDINALITY AS runs (workspace, run)
+    JOIN accounts_workspace w ON w.id = workspace,
+    (SELECT count(*) AS size FROM seed) AS s, seed AS opening, generate_series((run - 1) * {run}, run * {run} - 1) AS g
+    WHERE opening.n = (run - 1) * {run} % s.size ORDER BY g;
     ANALYZE seed_posting, seed, made;
 
     INSERT INTO memories_conversation
@@ -109,12 +111,12 @@ def _execute(statements: str) -> None:
             cursor.execute(statement)
 
 
-def recombine(workspaces: Sequence[int]) -> None:
-    """Adds RUN memories, made of those already stored, for each time that a workspace is listed."""
+def recombine(workspaces: Sequence[int], days: int) -> None:
+    """Adds RUN memories for each time that a workspace is listed, up to `days` older than those they are made of."""
     with connection.cursor() as cursor:
         cursor.execute("SELECT pg_get_indexdef('posting_covering'::regclass)")  # far quicker built afterwards
         values = {"posting_index": cursor.fetchone()[0], "spoken": speaker_term(""), "workspaces": list(workspaces)}
-    _execute(_RECOMBINE.format(first=_FIRST_ID, run=RUN, **values))
+    _execute(_RECOMBINE.format(first=_FIRST_ID, run=RUN, days=days, **values))
 
 
 def workspace_of_new_user(name: str) -> int:
@@ -131,7 +133,7 @@ def fill(username: str, count: int) -> None:
     others = [workspace_of_new_user(f"other{number}") for number in range(_OTHER_USERS)]
     runs = [home] * -(-max(count - len(texts), 0) // RUN)
     runs += [others[number % _OTHER_USERS] for number in range(count // 10 // RUN)]
-    recombine(runs)
+    recombine(runs, days=1000)
     _execute(_FOR_CURATORS.format(run=RUN))
     client = Client()
     client.force_login(user)

@@ -9,7 +9,7 @@ from itertools import chain
 from django.db import connection
 from django.db.models import Count, F, Sum
 
-from inference.encoder import Encoder
+from inference.encoder import Encoder, vector_literal
 from inference.runtime import Floats
 from memories.indexing import hnsw
 from memories.models import IndexSize, Memory, Passage, Posting
@@ -40,10 +40,6 @@ class Entries:
 def passage_text(speaker: str | None, text: str) -> str:
     """A passage as the encoder and the reranker read it."""
     return f"{speaker}: {text.strip()}" if speaker else text.strip()
-
-
-def vector_literal(vector: Floats) -> str:
-    return f"[{','.join(map('{:.5g}'.format, vector.tolist()))}]"
 
 
 def prepare(memories: Sequence[Memory], encoder: Encoder | None) -> list[Entries]:

@@ -7,9 +7,9 @@ from django.db import connection
 from django.db.models import Func, IntegerField, QuerySet
 from procrastinate.contrib.django import app
 
-from inference.encoder import current_encoder, encoder_name
+from inference.encoder import current_encoder, encoder_name, vector_literal
 from memories.indexing import hnsw
-from memories.indexing.entries import UNEMBEDDED, passage_text, vector_literal
+from memories.indexing.entries import UNEMBEDDED, passage_text
 from memories.models import Memory, Passage
 
 

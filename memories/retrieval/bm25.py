@@ -2,40 +2,71 @@
 
 The unit is the passage, and a memory scores as its best passage. Statistics come from the scope alone, so nobody's
 ranking depends on, or reveals, what somebody else has stored.
+
+So that a search costs little more as the store grows, the rarest terms are read first, up to MOST_READ postings.
+The commoner ones, which weigh least, are then looked up only for the candidates, much as in MaxScore (Turtle and
+Flood, 1995).
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
-from django.db import connection
 from numpy.typing import NDArray
 
 from accounts.access import Scope
+from database.prepared import Ids, fetch, unpacked
 from inference.runtime import Floats
 from memories.text.terms import speaker_term
 
 K1 = 1.2
 B = 0.5
 MOST_TERMS = 32  # of a longer query, the rarest are kept
+MOST_READ = 6000  # postings
 _COUNTED_TERMS = 2000
 _COMMON = 200  # postings; choosing the rarest terms needs no count beyond this
 
-Ids = NDArray[np.int64]
-
-_ROW = np.dtype(
-    [("memory", ">i8"), ("conversation", ">i8"), ("passage", ">i2"), ("frequency", ">i2"), ("length", ">i2")]
-)
-_IN_SCOPE = "FROM memories_posting WHERE workspace_id = ANY(%(workspaces)s)"
-# Each term's postings come as one packed value: building a Python tuple for each would take ten times as long.
+_IN_SCOPE = "FROM memories_posting WHERE workspace_id = ANY(%(workspaces)s::bigint[])"
+_PACKED = """
+    array_send(array_agg(memory_id << 16 | passage)) AS places,
+    array_send(array_agg(conversation_id << 32 | frequency::int << 16 | length)) AS figures
+"""
+_COLUMNS = "memory_id, passage, conversation_id, frequency, length"
+_SIZES = """
+    SELECT workspace_id, passages, terms FROM memories_indexsize
+    WHERE workspace_id = ANY(%(workspaces)s::bigint[]) AND passages > 0
+"""
+_COUNT = f"(SELECT count(*) FROM (SELECT {_IN_SCOPE} AND term = {{}} {{}}) AS _)"
 _POSTINGS = f"""
-    SELECT (
-        SELECT string_agg(int8send(memory_id) || int8send(conversation_id) || int2send(passage)
-                          || int2send(frequency) || int2send(length), '')
-        {_IN_SCOPE} AND term = wanted.term
-    ), (SELECT count(*) {_IN_SCOPE} AND term = wanted.spoken)
-    FROM unnest(%(terms)s::text[], %(spoken)s::text[]) WITH ORDINALITY AS wanted (term, spoken, place)
-    ORDER BY place
+    WITH counted AS MATERIALIZED (
+        SELECT term, place, {{held}} AS held, {{spoken}} AS spoken
+        FROM unnest(%(terms)s::text[], %(spoken)s::text[]) WITH ORDINALITY AS wanted (term, said, place)
+    ), planned AS (
+        SELECT *, %(most)s::bigint AS most, sum(held) OVER (
+            ORDER BY held > 0, place > %(first)s::int, held, place
+        ) AS so_far FROM counted
+    )
+    SELECT held, spoken, so_far <= most, places, figures FROM planned, LATERAL (
+        SELECT {_PACKED} FROM (
+            SELECT {_COLUMNS} {_IN_SCOPE} AND term = planned.term AND held > 0 AND so_far <= greatest(most, held)
+            ORDER BY workspace_id DESC, memory_id DESC LIMIT most
+        ) AS _
+    ) AS postings ORDER BY place
+"""
+_COUNTING_ALL = _POSTINGS.format(held=_COUNT.format("wanted.term", ""), spoken=_COUNT.format("said", ""))
+_COUNTING_SOME = _POSTINGS.format(
+    held=_COUNT.format("wanted.term", "LIMIT %(most)s::bigint + 1"),
+    spoken=_COUNT.format("said", "LIMIT %(most)s::bigint"),
+)
+# The order leads the planner to the covering index, where a term's postings lie together.
+_OF_SOME = f"""
+    SELECT places, figures FROM unnest(%(terms)s::text[]) WITH ORDINALITY AS wanted (term, place), LATERAL (
+        SELECT {_PACKED} FROM (
+            SELECT {_COLUMNS} {_IN_SCOPE} AND term = wanted.term AND memory_id = ANY(%(ids)s::bigint[])
+            ORDER BY workspace_id, memory_id
+        ) AS _
+    ) AS postings ORDER BY place
 """
 _RAREST = f"""
     SELECT wanted.term FROM unnest(%(terms)s::text[]) AS wanted (term),
@@ -61,6 +92,7 @@ class Matches:
     terms: tuple[str, ...]
     idf: Floats
     is_speaker: NDArray[np.bool_]
+    is_whole: NDArray[np.bool_]  # all of the term's postings are here
     term: Ids
     memory: Ids
     passage: Ids
@@ -69,64 +101,101 @@ class Matches:
 
     def of(self, terms: Sequence[str]) -> "Matches":
         wanted = set(terms)
+        if wanted.issuperset(self.terms):
+            return self
         chosen = np.array([term in wanted for term in self.terms], dtype=bool)
-        rows = chosen[self.term]
-        return Matches(
-            tuple(term for term in self.terms if term in wanted),
-            self.idf[chosen],
-            self.is_speaker[chosen],
-            (np.cumsum(chosen) - 1)[self.term[rows]],
-            self.memory[rows],
-            self.passage[rows],
-            self.conversation[rows],
-            self.weight[rows],
+        kept = self.where(chosen[self.term])
+        return replace(
+            kept,
+            terms=tuple(term for term in self.terms if term in wanted),
+            idf=self.idf[chosen],
+            is_speaker=self.is_speaker[chosen],
+            is_whole=self.is_whole[chosen],
+            term=(np.cumsum(chosen) - 1)[kept.term],
         )
+
+    def where(self, rows: NDArray[np.bool_]) -> "Matches":
+        return replace(self, **{name: getattr(self, name)[rows] for name in _OF_A_POSTING})
+
+    @property
+    def is_absent(self) -> NDArray[np.bool_]:
+        """For each term, whether no text in the scope holds it."""
+        return self.is_whole & (np.bincount(self.term, minlength=len(self.terms)) == 0)
+
+    @cached_property
+    def _best_passages(self) -> tuple[Ids, Ids, Floats]:
+        places = self.memory << 16 | self.passage
+        order = np.argsort(places, kind="stable")  # which merges the terms' runs, since each is in order
+        starts = _starts(places[order])
+        keys, scores = places[order[starts]], np.add.reduceat(self.weight[order], starts)
+        if self.passage.any():
+            best_first = np.lexsort((-scores, keys >> 16))
+            best = best_first[_starts(keys[best_first] >> 16)]
+            keys, scores = keys[best], scores[best]
+        return keys >> 16, keys & 0xFFFF, scores
 
     def best_passages(self) -> tuple[Ids, Ids, Floats]:
         """Every matching memory in order of id, its best passage, and that passage's score."""
-        keys, inverse = np.unique(self.memory << 16 | self.passage, return_inverse=True)
-        scores = np.bincount(inverse, self.weight, len(keys)).astype(float)
-        order = np.lexsort((-scores, keys >> 16))
-        memories, first = np.unique(keys[order] >> 16, return_index=True)
-        return memories, keys[order][first] & 0xFFFF, scores[order][first]
+        return self._best_passages
 
     def top(self, count: int, among: Ids | None = None) -> Ids:
         memories, _, scores = self.best_passages()
         if among is not None:
             allowed = np.isin(memories, among)
             memories, scores = memories[allowed], scores[allowed]
+        if len(scores) > count > 0:
+            contending = scores >= np.partition(scores, -count)[-count]
+            memories, scores = memories[contending], scores[contending]
         return memories[np.lexsort((-memories, -scores))[:count]]
 
 
+_OF_A_POSTING = ("term", "memory", "passage", "conversation", "weight")
+
+
+def _starts(ordered: Ids) -> Ids:
+    """Where each run of equal values begins."""
+    return np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1]])[: len(ordered)])
+
+
 def index_sizes(scope: Scope) -> Sizes:
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT workspace_id, passages, terms FROM memories_indexsize "
-            "WHERE workspace_id = ANY(%s) AND passages > 0",
-            [scope.workspace_ids],
-        )
-        rows = cursor.fetchall()
+    rows = fetch(_SIZES, {"workspaces": np.array(scope.workspace_ids)}, binary=True)
     return Sizes({workspace: passages for workspace, passages, _ in rows}, sum(terms for *_, terms in rows))
 
 
-def match(sizes: Sizes, terms: Sequence[str]) -> Matches:
-    workspaces = list(sizes.passages)
-    with connection.cursor() as cursor:
-        if len(terms) > MOST_TERMS:
-            edges = [*terms[: _COUNTED_TERMS // 2], *terms[_COUNTED_TERMS // 2 :][-_COUNTED_TERMS // 2 :]]
-            cursor.execute(_RAREST, {"workspaces": workspaces, "terms": edges})
-            terms = [term for (term,) in cursor.fetchall()]
-        cursor.execute(_POSTINGS, {"workspaces": workspaces, "terms": [*terms], "spoken": [*map(speaker_term, terms)]})
-        found = cursor.fetchall()
-    rows = np.frombuffer(b"".join(packed or b"" for packed, _ in found), _ROW)
-    held = np.array([len(packed or b"") // _ROW.itemsize for packed, _ in found], dtype=np.int64)
-    spoken = np.array([count for _, count in found], dtype=np.int64)
+def _postings(sizes: Sizes, idf: Floats, terms: Ids, packed: Sequence[Sequence[bytes | None]]) -> dict[str, np.ndarray]:
+    places, figures = ([unpacked(row[column]) for row in packed] for column in (-2, -1))
+    term = np.repeat(terms, [len(each) for each in places])
+    place, figure = (np.concatenate([*arrays, np.zeros(0, np.int64)]) for arrays in (places, figures))
+    frequency = figure >> 16 & 0xFFFF
+    relative_length = (figure & 0xFFFF) * (sizes.total / max(sizes.terms, 1))
+    weight = idf[term] * frequency * (K1 + 1) / (frequency + K1 * (1 - B + B * relative_length))
+    return dict(zip(_OF_A_POSTING, (term, place >> 16, place & 0xFFFF, figure >> 32, weight), strict=True))
+
+
+def match(sizes: Sizes, terms: Sequence[str], *, first: int = 0, roughly: int | None = None) -> Matches:
+    """The `first` so many terms are read before the others, however common they are.
+
+    With `roughly`, no more postings than that are read or counted, so the terms left unread have no true IDF.
+    """
+    scope = {"workspaces": np.array([*sizes.passages])}
+    if len(terms) > MOST_TERMS:
+        edges = [*terms[: _COUNTED_TERMS // 2], *terms[_COUNTED_TERMS // 2 :][-_COUNTED_TERMS // 2 :]]
+        terms, first = [term for (term,) in fetch(_RAREST, scope | {"terms": edges})], 0
+    wanted = {"terms": [*terms], "spoken": [*map(speaker_term, terms)], "first": first, "most": roughly or MOST_READ}
+    found = fetch(_COUNTING_SOME if roughly else _COUNTING_ALL, scope | wanted, binary=True)
+    held, spoken, is_whole = (np.array([row[column] for row in found], dtype=np.int64) for column in range(3))
     # A speaker's name belongs to each of their messages, so it is as common as they are talkative.
     holders = np.minimum(held + spoken, sizes.total)
     idf = np.log1p((sizes.total - holders + 0.5) / (holders + 0.5))
-    term = np.repeat(np.arange(len(terms)), held)
-    frequency = rows["frequency"].astype(float)
-    relative_length = rows["length"].astype(float) * sizes.total / max(sizes.terms, 1)
-    weight = idf[term] * frequency * (K1 + 1) / (frequency + K1 * (1 - B + B * relative_length))
-    memory, passage, conversation = (rows[name].astype(np.int64) for name in ("memory", "passage", "conversation"))
-    return Matches(tuple(terms), idf, spoken > 0, term, memory, passage, conversation, weight)
+    return Matches(tuple(terms), idf, spoken > 0, is_whole > 0, **_postings(sizes, idf, np.arange(len(terms)), found))
+
+
+def completed(sizes: Sizes, matches: Matches, memory_ids: Ids) -> Matches:
+    """With these memories' postings of the terms that were not read whole."""
+    unread = np.flatnonzero(~matches.is_whole)
+    if not len(unread):
+        return matches
+    wanted = {"workspaces": np.array([*sizes.passages]), "terms": [matches.terms[i] for i in unread], "ids": memory_ids}
+    added = _postings(sizes, matches.idf, unread, fetch(_OF_SOME, wanted, binary=True))
+    kept = matches.where(matches.is_whole[matches.term])
+    return replace(kept, **{name: np.concatenate([getattr(kept, name), added[name]]) for name in added})

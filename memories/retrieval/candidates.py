@@ -1,49 +1,53 @@
 """Gathers the memories worth ranking, with all that the signals need to know about them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 
 import numpy as np
-from django.db import connection
-from django.db.models import Q
 from numpy.typing import NDArray
 
 from accounts.access import Scope
+from database.prepared import fetch
 from inference.encoder import QueryVector
 from inference.runtime import Floats
-from memories.indexing.entries import vector_literal
 from memories.models import MemoryType
 from memories.retrieval import bm25, vectors
 from memories.retrieval.bm25 import Ids, Matches, Sizes
 from memories.retrieval.question import Question
 from memories.retrieval.stopwatch import Stopwatch
-from memories.selectors import visible_memories
+from memories.selectors import newest_ids, visible_memories
 from memories.text.dates import Period
 
 REACH = 2  # how many messages before and after a candidate are its neighbours
 SEARCHED_TYPES = tuple(kind for kind in MemoryType.values if kind != MemoryType.SUMMARY)
 YEARS_MEANT = 10  # how far back a date without a year is looked for
+_INSTANT = timedelta.resolution
 _MOST_IN_PERIOD = 2000  # the newest; the other sources of candidates cover the rest
+_MOST_COMPARED = 500  # of those, by their vectors: the ones that match by words, and then the newest
 
 _ROWS = f"""
     WITH wanted AS (
         SELECT unnest(%(seeds)s::bigint[]) AS id
         UNION
-        SELECT neighbour.id FROM memories_memory seed, LATERAL (
+        SELECT neighbour.id FROM unnest(%(widened)s::bigint[]) AS widened,
+        LATERAL (SELECT conversation_id, position FROM memories_memory WHERE id = widened OFFSET 0) AS seed, LATERAL (
             SELECT id FROM memories_memory WHERE conversation_id = seed.conversation_id
             AND position BETWEEN seed.position - {REACH} AND seed.position + {REACH} OFFSET 0
-        ) AS neighbour WHERE seed.id = ANY(%(widened)s::bigint[])
+        ) AS neighbour
     )
     SELECT m.id, coalesce(m.conversation_id, 0), coalesce(m.position, 0), date_part('epoch', m.timestamp),
-           m.length, m.traits, coalesce(best.ordinal, 0), -best.distance, m.type, m.role, m.speaker
+           m.length, m.traits, coalesce(best.ordinal, 0), -best.distance,
+           m.superseded_by_id IS NOT NULL OR EXISTS (SELECT FROM memories_pair WHERE older_id = m.id OFFSET 0),
+           m.type, m.role, m.speaker
     FROM wanted, LATERAL (SELECT * FROM memories_memory WHERE id = wanted.id OFFSET 0) AS m
     LEFT JOIN LATERAL (
         SELECT ordinal, CASE WHEN encoder = %(encoder)s THEN vector <#> (SELECT %(vector)s::halfvec) END AS distance
         FROM memories_passage WHERE memory_id = m.id ORDER BY distance LIMIT 1
     ) AS best ON true
-    WHERE m.workspace_id = ANY(%(workspaces)s) AND m.type = ANY(%(types)s) AND m.indexed ORDER BY m.id
+    WHERE m.workspace_id = ANY(%(workspaces)s::bigint[])
+    AND m.type = ANY(%(types)s::text[]) AND m.indexed ORDER BY m.id
 """
 
 
@@ -74,6 +78,7 @@ class Pool:
     traits: Ids
     nearest_passage: Ids
     cosine: Floats  # NaN where the current encoder has not embedded it yet
+    is_linked: NDArray[np.bool_]  # to a later memory, which may have replaced it
     types: Sequence[str]
     roles: Sequence[str | None]
     speakers: Sequence[str | None]
@@ -111,50 +116,56 @@ def occurrences(period: Period) -> list[tuple[datetime, datetime]]:
     return [period.years_earlier(years) for years in range(YEARS_MEANT if period.yearless else 1)]
 
 
-def _ids_where(scope: Scope, condition: Q, most: int | None = None) -> Ids:
-    rows = visible_memories(scope).filter(condition, indexed=True).order_by("-timestamp", "-pk")
-    return np.array(rows.values_list("pk", flat=True)[:most], dtype=np.int64)
+def _ids_of_types(scope: Scope, types: Sequence[str]) -> Ids:
+    return np.array(visible_memories(scope).filter(type__in=types, indexed=True).values_list("pk", flat=True), np.int64)
 
 
 def _ids_in_period(scope: Scope, period: Period, types: Sequence[str]) -> Ids:
-    ranges = [Q(timestamp__gte=start, timestamp__lt=end) for start, end in occurrences(period)]
-    return _ids_where(scope, Q(*ranges, _connector=Q.OR) & Q(type__in=types), _MOST_IN_PERIOD)
+    """Newest first."""
+    ids = newest_ids(scope, types, [(start, end - _INSTANT) for start, end in occurrences(period)], _MOST_IN_PERIOD)
+    return ids[np.sort(np.unique(ids, return_index=True)[1])]  # periods of more than a year overlap their own echoes
 
 
 def gather(
     scope: Scope,
     question: Question,
-    vector: QueryVector,
+    vector: QueryVector | Callable[[], QueryVector],
     *,
     sources: Sources,
     types: Sequence[str],
     now: datetime,
     stopwatch: Stopwatch,
 ) -> Pool | None:
-    """None if there is no candidate at all."""
+    """None if there is no candidate at all. A vector that is still being made is awaited once the words are done."""
     with stopwatch.stage("keyword"):
         sizes = bm25.index_sizes(scope)
         if not sizes.total:
             return None
-        matches = bm25.match(sizes, [*question.terms, *question.side_terms])
+        matches = bm25.match(sizes, [*question.terms, *question.side_terms], first=len(question.terms))
         subject = matches.of(question.terms) if question.terms else matches
-        among = None if types == SEARCHED_TYPES else _ids_where(scope, Q(type__in=types))
-        ranked = [subject.top(sources.keyword, among)]
+        among = None if types == SEARCHED_TYPES else _ids_of_types(scope, types)
+        ranked, compared = [subject.top(sources.keyword, among)], []
+        if sources.dated and question.period and len(dated := _ids_in_period(scope, question.period, types)):
+            by_words = subject.top(max(_MOST_COMPARED // 2, sources.dated), dated)
+            compared = [*dict.fromkeys([*by_words.tolist(), *dated.tolist()])][:_MOST_COMPARED]
+            ranked.append(by_words[: sources.dated])
+            if question.is_only_a_period:
+                ranked.append(dated[: sources.dated])
+    with stopwatch.stage("encode"):
+        vector = vector() if callable(vector) else vector
     with stopwatch.stage("vector"):
         if sources.semantic:
             ranked.append(vectors.nearest(sizes, vector, sources.semantic, among))
-        if sources.dated and question.period and len(dated := _ids_in_period(scope, question.period, types)):
-            ranked += [subject.top(sources.dated, dated), vectors.nearest(sizes, vector, sources.dated, dated)]
-            if question.is_only_a_period:
-                ranked.append(dated[: sources.dated])
+        if compared:
+            ranked.append(vectors.nearest(sizes, vector, sources.dated, np.array(compared)))
     with stopwatch.stage("candidates"):
         seeds, widened = np.concatenate(ranked), np.concatenate([ids[: sources.widened] for ids in ranked])
-        return _pool(scope, question, vector, now, sizes, matches, types, seeds.tolist(), widened.tolist())
+        return _pool(scope, question, vector, now, sizes, matches, types, seeds, np.unique(widened))
 
 
 def with_more(scope: Scope, pool: Pool, memory_ids: Sequence[int], types: Sequence[str]) -> Pool:
-    seeds = [*pool.ids.tolist(), *memory_ids]
-    return _pool(scope, pool.question, pool.vector, pool.now, pool.sizes, pool.matches, types, seeds, []) or pool
+    seeds = np.concatenate([pool.ids, memory_ids])
+    return _pool(scope, pool.question, pool.vector, pool.now, pool.sizes, pool.matches, types, seeds, seeds[:0]) or pool
 
 
 def _pool(
@@ -165,25 +176,19 @@ def _pool(
     sizes: Sizes,
     matches: Matches,
     types: Sequence[str],
-    seeds: list[int],
-    widened: list[int],
+    seeds: Ids,
+    widened: Ids,
 ) -> Pool | None:
-    with connection.cursor() as cursor:
-        cursor.execute(
-            _ROWS,
-            {
-                "seeds": seeds,
-                "widened": widened,
-                "encoder": vector.encoder,
-                "vector": vector_literal(vector.values),
-                "workspaces": scope.workspace_ids,
-                "types": list(types),
-            },
-        )
-        rows = cursor.fetchall()
+    wanted = {
+        "seeds": seeds,
+        "widened": widened,
+        "workspaces": np.array(scope.workspace_ids),
+        "types": [*map(str, types)],
+    }
+    rows = fetch(_ROWS, wanted | {"encoder": vector.encoder, "vector": vector.literal}, binary=True)
     if not rows:
         return None
-    ids, conversation, position, seconds, length, traits, passage, cosine, kinds, roles, speakers = zip(
+    ids, conversation, position, seconds, length, traits, passage, cosine, is_linked, kinds, roles, speakers = zip(
         *rows, strict=True
     )
     return Pool(
@@ -191,7 +196,7 @@ def _pool(
         vector,
         now,
         sizes,
-        matches,
+        bm25.completed(sizes, matches, np.array(ids)),
         ids=np.array(ids),
         conversation=np.array(conversation),
         position=np.array(position),
@@ -200,6 +205,7 @@ def _pool(
         traits=np.array(traits),
         nearest_passage=np.array(passage),
         cosine=np.array(cosine, dtype=float),
+        is_linked=np.array(is_linked),
         types=kinds,
         roles=roles,
         speakers=speakers,

@@ -36,7 +36,7 @@ def clues(r: Relevance, shortlist: Ids, chances: Floats, logits: dict[int, float
     """What the two models see. `logits` are the cross-encoder's, where it ran."""
     first = shortlist[0]
     idf, is_speaker = r.subject.idf, r.subject.is_speaker
-    absent = (np.bincount(r.subject.term, minlength=len(idf)) == 0) & ~is_speaker
+    absent = r.subject.is_absent & ~is_speaker
     unrelated = min(r.pool.vector.background_mean, 0.99)
     found = {
         "bias": 1.0,

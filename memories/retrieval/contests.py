@@ -1,9 +1,9 @@
 """Finds the later words of the same speaker that could take the place of the best hit, and measures each against it."""
 
 import numpy as np
-from django.db import connection
 
 from accounts.access import Scope
+from database.prepared import fetch
 from inference.runtime import Floats
 from memories.changes import asked
 from memories.changes.noting import DOCUMENT_PREFIX
@@ -21,11 +21,12 @@ _TEXTS = """
         SELECT vector FROM memories_passage WHERE memory_id = %(first)s AND encoder = %(encoder)s
         ORDER BY ordinal LIMIT 1
     ))
-    FROM unnest(%(ids)s::bigint[]) AS wanted, LATERAL (SELECT * FROM memories_memory WHERE id = wanted OFFSET 0) AS m,
+    FROM unnest(%(ids)s::bigint[]) AS wanted,
+    LATERAL (SELECT * FROM memories_memory WHERE id = wanted OFFSET 0) AS m,
     LATERAL (
         SELECT vector FROM memories_passage WHERE memory_id = m.id AND encoder = %(encoder)s ORDER BY ordinal LIMIT 1
     ) AS p
-    WHERE m.workspace_id = ANY(%(scope)s) AND NOT starts_with(coalesce(m.external_id, ''), %(document)s)
+    WHERE m.workspace_id = ANY(%(scope)s::bigint[]) AND NOT starts_with(coalesce(m.external_id, ''), %(document)s)
     AND NOT EXISTS (
         SELECT FROM memories_pair WHERE older_id = %(first)s AND newer_id = m.id AND state = %(dismissed)s OFFSET 0
     )
@@ -64,11 +65,9 @@ def find_contests(scope: Scope, relevance: Relevance, fitted: Floats, first: int
         "encoder": pool.vector.encoder,
         "scope": scope.workspace_ids,
         "document": DOCUMENT_PREFIX,
-        "dismissed": Pair.State.DISMISSED,
+        "dismissed": Pair.State.DISMISSED.value,
     }
-    with connection.cursor() as cursor:
-        cursor.execute(_TEXTS, parameters)
-        stored = {pk: (text, cosine) for pk, text, cosine in cursor.fetchall()}
+    stored = {pk: (text, cosine) for pk, text, cosine in fetch(_TEXTS, parameters)}
     if pool.ids[first] not in stored:
         return {}
     shares = relevance.subject.idf / relevance.total_idf

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
 
 import numpy as np
 from django.utils import timezone
 from numpy.typing import NDArray
 
 from accounts.access import Scope
+from database.prepared import columns, fetch, instance
 from inference.encoder import QueryVector, current_encoder
 from inference.reranker import relevance_logits
 from inference.runtime import Floats
@@ -28,12 +28,12 @@ from memories.retrieval.strategies import STRATEGIES
 _RELATED = 3.0  # closeness from which a memory is on the subject, though it shares no word with the query
 _LEAST_VERSIONED, _MOST_VERSIONED = 10, 30  # of the best, how many have their other versions looked up
 
-_LOAD = """
-    SELECT m.*, p.start AS excerpt_start, p."end" AS excerpt_end
-    FROM unnest(%s::bigint[], %s::int[]) AS wanted (id, ordinal),
+_LOAD = f"""
+    SELECT {columns(Memory, "m")}, p.start, p."end"
+    FROM unnest(%(ids)s::bigint[], %(ordinals)s::int[]) AS wanted (id, ordinal),
     LATERAL (SELECT * FROM memories_memory WHERE id = wanted.id OFFSET 0) AS m,
     LATERAL (SELECT * FROM memories_passage WHERE memory_id = m.id AND ordinal = wanted.ordinal OFFSET 0) AS p
-    WHERE m.workspace_id = ANY(%s)
+    WHERE m.workspace_id = ANY(%(workspaces)s::bigint[])
 """
 
 
@@ -84,10 +84,9 @@ def search(scope: Scope, query: Search, stopwatch: Stopwatch | None = None) -> R
     stopwatch = stopwatch or Stopwatch()
     strategy, ranker = STRATEGIES[query.strategy], query.ranker or served_ranker()
     now = (query.now or timezone.now()).astimezone(scope.user.zone)
-    with stopwatch.stage("encode"):
-        vector = query.vector or current_encoder().encode_query(query.text)
     with stopwatch.stage("question"):
         question = read_question(query.text, now)
+    vector = query.vector or current_encoder().start_query(query.text).result
     sources = strategy.sources(query.limit)
     pool = gather(scope, question, vector, sources=sources, types=query.types, now=now, stopwatch=stopwatch)
     if pool is None:
@@ -174,6 +173,7 @@ def load_passages(scope: Scope, relevance: Relevance, rows: Ids) -> dict[int, tu
     """Each row's memory and its best passage, in the order given. One that was just deleted is left out."""
     pool = relevance.pool
     passages = np.where(relevance.coverage() >= 0.5, relevance.keyword_passage, pool.nearest_passage)
-    found: Any = Memory.objects.raw(_LOAD, [pool.ids[rows].tolist(), passages[rows].tolist(), scope.workspace_ids])
-    loaded = {each.pk: (each, each.content[each.excerpt_start : each.excerpt_end].strip()) for each in found}
+    wanted = {"ids": pool.ids[rows], "ordinals": passages[rows], "workspaces": np.array(scope.workspace_ids)}
+    found = [(instance(Memory, row), slice(*row[-2:])) for row in fetch(_LOAD, wanted)]
+    loaded = {memory.pk: (memory, memory.content[span].strip()) for memory, span in found}
     return {row: loaded[pool.ids[row]] for row in rows.tolist() if pool.ids[row] in loaded}

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from django.db import connection
 
+from database.prepared import fetch
 from inference.runtime import Floats
 from memories.retrieval.bm25 import Ids
 from memories.retrieval.candidates import Pool
@@ -25,8 +25,9 @@ _HEADER = 2  # half floats' worth of bytes, before the values of a `halfvec`
 _VECTORS = """
     SELECT (
         SELECT halfvec_send(vector) FROM memories_passage
-        WHERE memory_id = wanted.id AND ordinal = wanted.ordinal AND encoder = %s
-    ) FROM unnest(%s::bigint[], %s::int[]) WITH ORDINALITY AS wanted (id, ordinal, place) ORDER BY place
+        WHERE memory_id = wanted.id AND ordinal = wanted.ordinal AND encoder = %(encoder)s
+    ) FROM unnest(%(ids)s::bigint[], %(ordinals)s::int[]) WITH ORDINALITY AS wanted (id, ordinal, place)
+    ORDER BY place
 """
 
 
@@ -102,14 +103,10 @@ COLUMNS = (*SIGNALS, *TALK_SIGNALS)
 
 def _vectors(pool: Pool, rows: Ids) -> Floats:
     """Of each row's nearest passage. Zeros where the current encoder has not embedded it yet."""
-    with connection.cursor() as cursor:
-        cursor.execute(_VECTORS, [pool.vector.encoder, pool.ids[rows].tolist(), pool.nearest_passage[rows].tolist()])
-        found = cursor.fetchall()
-    vectors = np.zeros((len(rows), len(pool.vector.values)), np.float32)
-    for place, (packed,) in enumerate(found):
-        if packed:
-            vectors[place] = np.frombuffer(packed, ">f2")[_HEADER:]
-    return vectors
+    wanted = {"encoder": pool.vector.encoder, "ids": pool.ids[rows], "ordinals": pool.nearest_passage[rows]}
+    blank = bytes(2 * (_HEADER + len(pool.vector.values)))
+    packed = b"".join(vector or blank for (vector,) in fetch(_VECTORS, wanted, binary=True))
+    return np.frombuffer(packed, ">f2").reshape(len(rows), -1)[:, _HEADER:].astype(np.float32)
 
 
 def _unit(vectors: Floats) -> Floats:

@@ -3,25 +3,35 @@
 from typing import Any
 
 import numpy as np
-from django.db import connection, transaction
+from psycopg import sql
 
+from database.prepared import fetch
 from inference.encoder import QueryVector
 from memories.indexing import hnsw
-from memories.indexing.entries import vector_literal
 from memories.retrieval.bm25 import Ids, Sizes
 
 # Vectors have unit length, so the inner product is the cosine. The subquery keeps the planner off any index.
-_EXACT = """
-    SELECT memory_id, vector <#> (SELECT %(vector)s::halfvec) AS distance FROM memories_passage
-    WHERE {where} AND encoder = %(encoder)s ORDER BY distance LIMIT %(passages)s
+_DISTANCE = "vector <#> (SELECT %(vector)s::halfvec) AS distance"
+_BEST = "ORDER BY distance LIMIT %(passages)s::int"
+# The workspaces are written out, since the best plan depends on their share of the table.
+_OF_WORKSPACES = f"""
+    SELECT memory_id, {_DISTANCE} FROM memories_passage WHERE workspace_id IN ({{}}) AND encoder = {{}} {_BEST}
 """
-# The index serves only this shape: its own expression, ascending, with a limit.
+_OF_MEMORIES = f"""
+    SELECT memory_id, {_DISTANCE} FROM unnest(%(among)s::bigint[]) AS wanted,
+    LATERAL (SELECT * FROM memories_passage WHERE memory_id = wanted OFFSET 0) AS p
+    WHERE encoder = %(encoder)s::text {_BEST}
+"""
+# The index serves only this shape: its own expression and condition, ascending, with a limit. The settings are made
+# before the scan starts and last for the statement, which saves the three round trips of a transaction.
 _APPROXIMATE = """
-    SELECT memory_id, vector::halfvec({dimensions}) <#> %(vector)s::halfvec({dimensions}) AS distance
-    FROM memories_passage WHERE workspace_id = {workspace} AND encoder = %(encoder)s
-    ORDER BY distance LIMIT %(passages)s
+    SELECT memory_id, vector::halfvec({dimensions}) <#> (SELECT %(vector)s::halfvec({dimensions})) AS distance
+    FROM memories_passage WHERE workspace_id = {workspace} AND encoder = {encoder} AND (
+        SELECT set_config('hnsw.ef_search', '{breadth}', true)
+            || set_config('hnsw.iterative_scan', 'relaxed_order', true)
+    ) IS NOT NULL ORDER BY distance LIMIT {passages}
 """
-_TUNING = "SELECT set_config('hnsw.ef_search', %s, true), set_config('hnsw.iterative_scan', 'relaxed_order', true)"
+_BREADTH = 100
 _MOST_PASSAGES = 20_000
 
 
@@ -38,26 +48,29 @@ def nearest(sizes: Sizes, query: QueryVector, count: int, among: Ids | None = No
 
 
 def _nearest_passages(sizes: Sizes, query: QueryVector, passages: int, among: Ids | None) -> list[int]:
-    parameters: dict[str, Any] = {
-        "vector": vector_literal(query.values),
-        "encoder": query.encoder,
-        "passages": passages,
-    }
+    parameters: dict[str, Any] = {"vector": query.literal, "encoder": query.encoder, "passages": passages}
     large = [workspace for workspace, size in sizes.passages.items() if size >= hnsw.LARGE and among is None]
-    scans = [_APPROXIMATE.format(dimensions=len(query.values), workspace=int(workspace)) for workspace in large]
+    scans = [_approximate(workspace, query, passages) for workspace in large]
     if among is not None:
-        parameters["among"] = among.tolist()
-        scans.append(_EXACT.format(where="memory_id = ANY(%(among)s)"))
+        parameters["among"] = among
+        scans.append(_OF_MEMORIES)
     elif len(large) < len(sizes.passages):
-        parameters["small"] = [workspace for workspace in sizes.passages if workspace not in large]
-        scans.append(_EXACT.format(where="workspace_id = ANY(%(small)s)"))
+        small = ", ".join(str(int(workspace)) for workspace in sorted(sizes.passages.keys() - large))
+        scans.append(_OF_WORKSPACES.format(small, _quoted(query.encoder)))
     union = " UNION ALL ".join(f"({scan})" for scan in scans)
-    statement = f"SELECT memory_id FROM ({union}) AS scans ORDER BY distance, memory_id DESC LIMIT %(passages)s"
-    with connection.cursor() as cursor:
-        if large:
-            with transaction.atomic():
-                cursor.execute(_TUNING, [str(min(max(passages, 100), 1000))])
-                cursor.execute(statement, parameters)
-        else:
-            cursor.execute(statement, parameters)
-        return [memory_id for (memory_id,) in cursor.fetchall()]
+    statement = f"SELECT memory_id FROM ({union}) AS scans ORDER BY distance, memory_id DESC"
+    return [memory_id for (memory_id,) in fetch(statement, parameters, binary=True)[:passages]]
+
+
+def _quoted(name: str) -> str:
+    return sql.quote(name).replace("%", "%%")
+
+
+def _approximate(workspace: int, query: QueryVector, passages: int) -> str:
+    return _APPROXIMATE.format(
+        dimensions=len(query.values),
+        workspace=int(workspace),
+        encoder=_quoted(query.encoder),
+        breadth=min(max(passages, _BREADTH), 1000),
+        passages=int(passages),
+    )

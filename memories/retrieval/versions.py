@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from django.db import connection
 
 from accounts.access import Scope
+from database.prepared import fetch
 from inference.runtime import Floats
 from memories.changes import asked, overtaking
 from memories.changes.links import chain, successors_from
@@ -24,22 +24,27 @@ _DOUBTFUL_REACH = 20.0  # times the chance that it replaces the older
 _OVERTAKING_REACH = 30.0  # its model has weighed the distance already
 _LEAD = 1.0
 
-_LINKS = """
-    SELECT id, superseded_by_id, true, 1 FROM memories_memory WHERE id = ANY(%(ids)s) AND superseded_by_id IS NOT NULL
-    UNION ALL SELECT older_id, newer_id, state = %(confirmed)s, score FROM memories_pair
-    WHERE older_id = ANY(%(ids)s) AND kind = %(kind)s AND state <> %(dismissed)s
+_LINKS = f"""
+    SELECT link.* FROM unnest(%(ids)s::bigint[]) AS wanted, LATERAL (
+        SELECT id, superseded_by_id, true, 1 FROM memories_memory WHERE id = wanted AND superseded_by_id IS NOT NULL
+        UNION ALL SELECT older_id, newer_id, state = '{Pair.State.CONFIRMED}', score FROM memories_pair
+        WHERE older_id = wanted AND kind = '{Pair.Kind.CONTRADICTION}' AND state <> '{Pair.State.DISMISSED}' OFFSET 0
+    ) AS link
 """
 _FAMILIES = """
     WITH RECURSIVE later AS (
-        SELECT id, superseded_by_id FROM memories_memory WHERE id = ANY(%(later)s)
-        UNION SELECT m.id, m.superseded_by_id FROM later JOIN memories_memory m ON m.id = later.superseded_by_id
+        SELECT unnest(%(later)s::bigint[]) AS id
+        UNION SELECT m.superseded_by_id FROM later,
+        LATERAL (SELECT superseded_by_id FROM memories_memory WHERE id = later.id OFFSET 0) AS m
     ), earlier AS (
         SELECT unnest(%(earlier)s::bigint[]) AS id
-        UNION SELECT m.id FROM earlier JOIN memories_memory m ON m.superseded_by_id = earlier.id
+        UNION SELECT m.id FROM earlier,
+        LATERAL (SELECT id FROM memories_memory WHERE superseded_by_id = earlier.id OFFSET 0) AS m
     )
     SELECT m.id, m.superseded_by_id, date_part('epoch', m.timestamp), m.content
     FROM (SELECT id FROM later UNION (SELECT id FROM earlier LIMIT 200)) AS wanted,
-    LATERAL (SELECT * FROM memories_memory WHERE id = wanted.id OFFSET 0) AS m WHERE m.workspace_id = ANY(%(scope)s)
+    LATERAL (SELECT * FROM memories_memory WHERE id = wanted.id OFFSET 0) AS m
+    WHERE m.workspace_id = ANY(%(scope)s::bigint[])
 """
 
 
@@ -72,16 +77,13 @@ def preferences(scope: Scope, relevance: Relevance, fitted: Floats, best: Ids) -
 
 def _by_links(scope: Scope, relevance: Relevance, best: Ids) -> list[Preference]:
     question, ids = relevance.question, relevance.pool.ids[best].tolist()
-    states = {"kind": Pair.Kind.CONTRADICTION, "confirmed": Pair.State.CONFIRMED, "dismissed": Pair.State.DISMISSED}
-    with connection.cursor() as cursor:
-        cursor.execute(_LINKS, {"ids": ids, **states})
-        links = sorted(set(cursor.fetchall()))
-        looks_back = question.asks_earlier or (question.asks_past and question.period is not None)
-        if not (links or looks_back):
-            return []
-        later = [pk for older, newer, *_ in links for pk in (older, newer)]
-        cursor.execute(_FAMILIES, {"later": later, "earlier": ids if looks_back else [], "scope": scope.workspace_ids})
-        versions = {row[0]: _Version(*row) for row in cursor.fetchall()}
+    links = sorted(set(fetch(_LINKS, {"ids": ids}))) if relevance.pool.is_linked[best].any() else []
+    looks_back = question.asks_earlier or (question.asks_past and question.period is not None)
+    if not (links or looks_back):
+        return []
+    later = [pk for older, newer, *_ in links for pk in (older, newer)]
+    wanted = {"later": later, "earlier": ids if looks_back else [], "scope": scope.workspace_ids}
+    versions = {row[0]: _Version(*row) for row in fetch(_FAMILIES, wanted)}
     successors = {pk: version.successor for pk, version in versions.items() if version.successor in versions}
     links = [link for link in links if link[0] in versions and link[1] in versions]
     if looks_back:

@@ -39,7 +39,7 @@ class _Days:
 
 
 _Reader = Callable[[re.Match[str], date], _Days | None]
-_FORMS: list[tuple[re.Pattern[str], _Reader]] = []
+_FORMS: list[tuple[re.Pattern[str], str, _Reader]] = []
 
 _DAY_LONG = relativedelta(days=1)
 _UNITS = {
@@ -69,12 +69,25 @@ _HOURS = re.compile(
     rf"\b(?:(?:the )?(?:last|past|previous) {_COUNT} ?(?:hours?|hrs?|h)|the (?:last|past) hour)\b(?! of)",
     re.IGNORECASE | re.ASCII,
 )
+# Most texts hold few of these, and looking for them is far quicker than trying every form.
+_CUES = {
+    "digit": tuple("0123456789"),
+    "month": tuple(name[:3] for name in MONTHS),
+    "season": tuple(_SEASONS),
+    "near day": ("today", "tonight", "yesterday", "last night", "this morning", "this afternoon", "this evening"),
+    "which": ("last ", "this ", "previous ", "past "),
+    "ago": (" ago",),
+    "weekday": (*WEEKDAYS, "weekend"),
+    "quarter": ("quarter",),
+}
 _RANGE = re.compile(r"\s*(?:to|and|until|till|through|-|–)\s*(?:the\s+)?", re.IGNORECASE)
 
 
-def _form(pattern: str) -> Callable[[_Reader], _Reader]:
+def _form(pattern: str, cue: str) -> Callable[[_Reader], _Reader]:
+    """Every match holds `cue`, a key of _CUES."""
+
     def register(reader: _Reader) -> _Reader:
-        _FORMS.append((re.compile(rf"(?<![\w#/.,-]){pattern}", re.IGNORECASE | re.ASCII), reader))
+        _FORMS.append((re.compile(rf"(?<![\w#/.,-]){pattern}", re.IGNORECASE | re.ASCII), cue, reader))
         return reader
 
     return register
@@ -101,9 +114,9 @@ def _is_a_word(found: re.Match[str]) -> bool:
     return found["month"] == "may" and bool(re.match(r" (?:be|have|not|i|we|you|need|want)\b", following, re.I))
 
 
-@_form(r"(?P<year>[12]\d{3})[-/](?P<month>\d\d?)[-/](?P<day>\d\d?)(?!\d)")
-@_form(rf"{_WEEKDAY}{_DAY}(?: of)?[ -]{_MONTH}(?:,?[ -]?{_YEAR})?")
-@_form(rf"{_WEEKDAY}{_MONTH}[ -](?:the )?{_DAY}(?:,?[ -]?{_YEAR})?")
+@_form(r"(?P<year>[12]\d{3})[-/](?P<month>\d\d?)[-/](?P<day>\d\d?)(?!\d)", "digit")
+@_form(rf"{_WEEKDAY}{_DAY}(?: of)?[ -]{_MONTH}(?:,?[ -]?{_YEAR})?", "digit")
+@_form(rf"{_WEEKDAY}{_MONTH}[ -](?:the )?{_DAY}(?:,?[ -]?{_YEAR})?", "digit")
 def _one_day(found: re.Match[str], today: date) -> _Days | None:
     month, day = _month(found), int(found["day"])
     if found["year"]:
@@ -114,25 +127,25 @@ def _one_day(found: re.Match[str], today: date) -> _Days | None:
     return None if _is_a_word(found) else _Days(date(year, month, day), _DAY_LONG, yearless=True)
 
 
-@_form(r"(?P<one>\d\d?)[/.](?P<other>\d\d?)[/.](?P<year>(?:19|20)\d\d)\b")
+@_form(r"(?P<one>\d\d?)[/.](?P<other>\d\d?)[/.](?P<year>(?:19|20)\d\d)\b", "digit")
 def _numeric_day(found: re.Match[str], today: date) -> _Days | None:
     month, day = sorted((int(found["one"]), int(found["other"])))
     return _Days(date(int(found["year"]), month, day), _DAY_LONG) if day > 12 or day == month else None
 
 
-@_form(rf"{_MONTH},? (?:of )?{_YEAR}")
-@_form(r"(?P<year>(?:19|20)\d\d)-(?P<month>0[1-9]|1[0-2])(?![\w-])")
+@_form(rf"{_MONTH},? (?:of )?{_YEAR}", "digit")
+@_form(r"(?P<year>(?:19|20)\d\d)-(?P<month>0[1-9]|1[0-2])(?![\w-])", "digit")
 def _month_of_year(found: re.Match[str], today: date) -> _Days:
     return _Days(date(int(found["year"]), _month(found), 1), _UNITS["month"])
 
 
-@_form(rf"{_MONTH} (?:of )?(?P<which>last|this) year\b")
+@_form(rf"{_MONTH} (?:of )?(?P<which>last|this) year\b", "month")
 def _month_of_nearby_year(found: re.Match[str], today: date) -> _Days:
     year = today.year - (found["which"].lower() == "last")
     return _Days(date(year, _month(found), 1), _UNITS["month"], relative=True)
 
 
-@_form(rf"(?<!the )(?P<which>last|this past|this) {_MONTH}")
+@_form(rf"(?<!the )(?P<which>last|this past|this) {_MONTH}", "month")
 def _nearby_month(found: re.Match[str], today: date) -> _Days | None:
     month, is_this = _month(found), found["which"].lower() == "this"
     if is_this and found["month"] in ("may", "march", "mar"):
@@ -140,7 +153,10 @@ def _nearby_month(found: re.Match[str], today: date) -> _Days | None:
     return _Days(date(today.year - (not is_this and month >= today.month), month, 1), _UNITS["month"], relative=True)
 
 
-@_form(rf"(?:{_PREPOSITIONS}|end of|start of|beginning of|middle of|(?P<joined>and|to))[ -](?P<at>{_MONTH})(?!['’]s)")
+@_form(
+    rf"(?:{_PREPOSITIONS}|end of|start of|beginning of|middle of|(?P<joined>and|to))[ -](?P<at>{_MONTH})(?!['’]s)",
+    "month",
+)
 def _bare_month(found: re.Match[str], today: date) -> _Days | None:
     before = found.string[max(found.start() - 30, 0) : found.start()]
     if _is_a_word(found) or (found["joined"] and not re.search(rf"{_MONTH} $", before, re.IGNORECASE)):
@@ -149,18 +165,21 @@ def _bare_month(found: re.Match[str], today: date) -> _Days | None:
     return _Days(date(today.year - (month > today.month), month, 1), _UNITS["month"], yearless=True)
 
 
-@_form(rf"(?:{_PREPOSITIONS}|and|to|of|year) (?P<at>{_YEAR})(?! (?:years?|words|steps|dollars|euros|miles|km|ms|mb)\b)")
+@_form(
+    rf"(?:{_PREPOSITIONS}|and|to|of|year) (?P<at>{_YEAR})(?! (?:years?|words|steps|dollars|euros|miles|km|ms|mb)\b)",
+    "digit",
+)
 def _whole_year(found: re.Match[str], today: date) -> _Days | None:
     year = int(found["year"])
     return _Days(date(year, 1, 1), _UNITS["year"]) if year <= today.year + 1 else None
 
 
-@_form(rf"{_SEASON},? (?:of )?{_YEAR}")
+@_form(rf"{_SEASON},? (?:of )?{_YEAR}", "digit")
 def _season_of_year(found: re.Match[str], today: date) -> _Days:
     return _Days(date(int(found["year"]), _SEASONS[found["season"].lower()], 1), relativedelta(months=3))
 
 
-@_form(rf"(?<!the )(?P<which>last|this) {_SEASON}\b")
+@_form(rf"(?<!the )(?P<which>last|this) {_SEASON}\b", "season")
 def _nearby_season(found: re.Match[str], today: date) -> _Days:
     length = relativedelta(months=3)
     first = date(today.year, _SEASONS[found["season"].lower()], 1)
@@ -169,25 +188,28 @@ def _nearby_season(found: re.Match[str], today: date) -> _Days:
     return _Days(first, length, relative=True)
 
 
-@_form(r"(?:today|tonight|this (?:morning|afternoon|evening)|(?P<back>(?P<two>day before )?yesterday|last night))\b")
+@_form(
+    r"(?:today|tonight|this (?:morning|afternoon|evening)|(?P<back>(?P<two>day before )?yesterday|last night))\b",
+    "near day",
+)
 def _nearby_day(found: re.Match[str], today: date) -> _Days:
     return _Days(today - timedelta(bool(found["back"]) + bool(found["two"])), _DAY_LONG, relative=True)
 
 
-@_form(r"(?<!the )(?P<which>last|this|previous) (?P<unit>week|month|year)\b(?! of)")
+@_form(r"(?<!the )(?P<which>last|this|previous) (?P<unit>week|month|year)\b(?! of)", "which")
 def _calendar_unit(found: re.Match[str], today: date) -> _Days:
     unit = found["unit"].lower()
     first = _start_of(unit, today) - _UNITS[unit] * (found["which"].lower() != "this")
     return _Days(first, _UNITS[unit], relative=True)
 
 
-@_form(rf"(?:(?:the )?(?:last|past|previous) {_COUNT}|(?:the|this) (?:last|past|previous)) {_UNIT}s?\b(?! of)")
+@_form(rf"(?:(?:the )?(?:last|past|previous) {_COUNT}|(?:the|this) (?:last|past|previous)) {_UNIT}s?\b(?! of)", "which")
 def _until_now(found: re.Match[str], today: date) -> _Days:
     first = today - _UNITS[found["unit"].lower()] * (_count(found) if found["count"] else 1)
     return _Days(first, relativedelta(days=(today - first).days + 1), relative=True)
 
 
-@_form(rf"{_COUNT} {_UNIT}s? ago\b")
+@_form(rf"{_COUNT} {_UNIT}s? ago\b", "ago")
 def _some_time_ago(found: re.Match[str], today: date) -> _Days | None:
     unit = found["unit"].lower()
     day = today - _UNITS[unit] * _count(found)
@@ -198,7 +220,7 @@ def _some_time_ago(found: re.Match[str], today: date) -> _Days | None:
     return _Days(_start_of(unit, day), _UNITS[unit], relative=True)
 
 
-@_form(rf"(?<!the )(?P<which>last|on|this|since) (?P<name>{'|'.join(WEEKDAYS)}|weekend)\b")
+@_form(rf"(?<!the )(?P<which>last|on|this|since) (?P<name>{'|'.join(WEEKDAYS)}|weekend)\b", "weekday")
 def _nearby_weekday(found: re.Match[str], today: date) -> _Days:
     name, is_last = found["name"].lower(), found["which"].lower() == "last"
     days = 2 if name == "weekend" else 1
@@ -207,12 +229,12 @@ def _nearby_weekday(found: re.Match[str], today: date) -> _Days:
     return _Days(today - timedelta(back), relativedelta(days=days), relative=found["which"].lower() != "on")
 
 
-@_form(r"(?:over|during) the weekend\b(?! of)")
+@_form(r"(?:over|during) the weekend\b(?! of)", "weekday")
 def _latest_weekend(found: re.Match[str], today: date) -> _Days:
     return _Days(today - timedelta((today.weekday() - 5) % 7), relativedelta(days=2), relative=True)
 
 
-@_form(r"(?<!the )(?P<which>last|this|previous) quarter\b(?! of| hour| mile|-)")
+@_form(r"(?<!the )(?P<which>last|this|previous) quarter\b(?! of| hour| mile|-)", "quarter")
 def _calendar_quarter(found: re.Match[str], today: date) -> _Days:
     length = relativedelta(months=3)
     first = date(today.year, today.month - (today.month - 1) % 3, 1)
@@ -234,9 +256,11 @@ def midnight(day: date, zone: tzinfo | None) -> datetime:
 
 def mentions(text: str, now: datetime) -> list[Period]:
     """Every mention, in order. Where two overlap, the longer one is kept."""
-    found_all = _recent_hours(text, now)
-    for pattern, reader in _FORMS:
-        for found in pattern.finditer(text):
+    lowered = text.lower()
+    cued = {cue for cue, pieces in _CUES.items() if any(piece in lowered for piece in pieces)}
+    found_all = _recent_hours(text, now) if "which" in cued else []
+    for pattern, cue, reader in _FORMS:
+        for found in pattern.finditer(text) if cue in cued else ():
             try:
                 days = reader(found, now.date())
             except (ValueError, OverflowError):  # 31 February

@@ -18,6 +18,7 @@ from routing import wording
 from routing.answers import NOTHING, Answer, Context
 
 _CANDIDATES = 8
+_POSTINGS = 3000  # of the rarest words, which are the ones that find a claim
 _COMPARED = 6  # statements; rapidfuzz chooses them, since reading one closely takes far longer
 _SHOWN = 3
 _SUPPORTED = 0.7
@@ -51,9 +52,9 @@ def _closest(claim: str, statements: list[Hit]) -> list[tuple[Comparison, Hit]]:
 
 def check(context: Context, claim: str) -> Answer:
     with context.stopwatch.stage("sql"):
-        matches = bm25.match(bm25.index_sizes(context.scope), query_terms(claim))
-        memories, passages, scores = matches.best_passages()
-        top = np.lexsort((-memories, -scores))[:_CANDIDATES]
+        matches = bm25.match(bm25.index_sizes(context.scope), query_terms(claim), roughly=_POSTINGS)
+        memories, passages, _ = matches.best_passages()
+        top = np.searchsorted(memories, matches.top(_CANDIDATES))
         best_passage = dict(zip(memories[top].tolist(), passages[top].tolist(), strict=True))
         candidates = listed_memories(context.scope, list(best_passage))
     with context.stopwatch.stage("compare"):

@@ -2,9 +2,7 @@
 
 from dataclasses import replace
 
-from django.db.models import Count, QuerySet, Window
-
-from memories.models import Memory
+from memories import counting
 from memories.selectors import Filters, find_memories, get_memory
 from routing import wording
 from routing.answers import Answer, Context, as_hit
@@ -34,22 +32,19 @@ def _described(context: Context, filters: Filters, workspace: str | None) -> str
     return "".join(parts)
 
 
-def _matching(context: Context, filters: Filters, workspace: str | None) -> QuerySet[Memory]:
-    return find_memories(context.scope.within(workspace), filters)
-
-
 def count(context: Context, filters: Filters, workspace: str | None = None, conversations: bool = False) -> Answer:
     """With `conversations`, counts those that hold a matching message."""
     with context.stopwatch.stage("sql"):
-        memories = _matching(context, filters, workspace)
-        if conversations:
-            memories = memories.filter(conversation__isnull=False)
-        if filters.topic and not conversations:  # one pass over the postings gives both
-            rows = list(memories.annotate(total=Window(Count("pk")))[:_EXAMPLES])
-            number, examples = rows[0].total if rows else 0, [as_hit(memory) for memory in rows]
+        scope = context.scope.within(workspace)
+        if not conversations and counting.can_count(scope, filters):
+            number, latest = counting.count_on_topic(scope, filters, _EXAMPLES)
         else:
+            memories = find_memories(scope, filters)
+            if conversations:
+                memories = memories.filter(conversation__isnull=False)
             number = (memories.values("conversation").order_by().distinct() if conversations else memories).count()
-            examples = [as_hit(memory) for memory in memories[:_EXAMPLES]] if number and filters != Filters() else []
+            latest = list(memories[:_EXAMPLES]) if number and filters != Filters() else []
+        examples = [as_hit(memory) for memory in latest]
     noun = "conversation" if conversations else filters.type or "memory"
     sentence = f"You have {wording.counted(number, noun)}{_described(context, filters, workspace)}."
     return Answer("count", 1, sentence, sentence, _EXPLANATION, examples, extras={"count": number})
@@ -67,7 +62,7 @@ def exists(context: Context, filters: Filters, workspace: str | None = None, con
 def newest(context: Context, filters: Filters, limit: int, workspace: str | None = None) -> Answer:
     """A list with no topic, such as today's notes, needs no search."""
     with context.stopwatch.stage("sql"):
-        memories = _matching(context, filters, workspace)
+        memories = find_memories(context.scope.within(workspace), filters)
         hits = [as_hit(memory) for memory in memories[:limit]]
         number = memories.count() if len(hits) == limit else len(hits)
     sentence = f"You have {wording.counted(number, filters.type or 'memory')}{_described(context, filters, workspace)}."

@@ -34,9 +34,11 @@ def retrieve(
     strategy = strategy or context.policy.strategy
     key = (text, limit, strategy, tuple(types), context.scope.grants)
     if key not in context.results:
-        vector = embed(context, text)
+        vector = context.vectors.get(text)
         query = Search(text, limit, strategy, context.prefer_recent, types, vector, context.now, context.ranker)
-        context.results[key] = pipeline.search(context.scope, query, context.stopwatch)
+        context.results[key] = result = pipeline.search(context.scope, query, context.stopwatch)
+        if result.ranking:
+            context.vectors[text] = result.ranking.relevance.pool.vector
     return context.results[key]
 
 

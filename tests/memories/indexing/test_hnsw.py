@@ -1,7 +1,6 @@
 import pytest
 from django.core.management import call_command
 from django.db import connection, transaction
-from django.test.utils import CaptureQueriesContext
 from procrastinate.contrib.django.models import ProcrastinateJob
 
 from memories import tasks
@@ -52,14 +51,21 @@ def test_a_large_workspace_is_searched_through_an_index_of_its_own(ada, bob):
     unindexed = ada.search("bike colour", strategy="semantic")
     tasks.build_indexes()
     (name,) = indexes()
-    with CaptureQueriesContext(connection) as queries:
-        assert ada.search("bike colour", strategy="semantic") == unindexed
-    scan = next(query["sql"] for query in queries if "AS scans" in query["sql"])
     with transaction.atomic():
         run("SET LOCAL enable_sort = off")  # four rows are cheaper to sort
-        assert name in "".join(run(f"EXPLAIN {scan}"))
+        assert ada.search("bike colour", strategy="semantic") == unindexed
+        assert run(f"SELECT pg_stat_get_xact_numscans('{name}'::regclass)") == [1]
+        assert run("SHOW hnsw.iterative_scan") == ["relaxed_order"]
     assert unindexed[0] == NOTES[0]
     assert bob.search("bike colour", strategy="semantic") == ["My bicycle is red."]
+
+
+def test_the_index_yields_more_rows_than_its_default_breadth(ada):
+    ada.save_all([f"Note number {number}." for number in range(120)])
+    tasks.build_indexes()
+    with transaction.atomic():
+        run("SET LOCAL enable_sort = off")
+        assert len(ada.search("notes", strategy="semantic", limit=100)) == 100
 
 
 def test_large_and_small_workspaces_are_searched_together(ada):

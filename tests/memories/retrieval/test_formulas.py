@@ -28,6 +28,21 @@ def test_keyword_scores_are_bm25_over_the_users_own_store(ada, bob):
     assert scores(ada, "apple banana", "keyword") == pytest.approx(expected, rel=1e-3)
 
 
+@pytest.mark.parametrize("most", [1, 2, 3])
+def test_terms_too_common_to_read_whole_still_count_for_the_candidates(ada, monkeypatch, most):
+    monkeypatch.setattr("memories.retrieval.bm25.MOST_READ", most)
+    ada.save_all(TEXTS)
+    found = scores(ada, "damson apple banana", "keyword")
+    assert TEXTS[1] in found  # by its rarest word
+    assert found == pytest.approx({text: bm25("damson apple banana", text) for text in found}, rel=1e-3)
+
+
+def test_of_a_lone_common_term_the_newest_memories_are_read(ada, monkeypatch):
+    monkeypatch.setattr("memories.retrieval.bm25.MOST_READ", 1)
+    ada.save_all(TEXTS)
+    assert list(scores(ada, "apple", "keyword")) == [TEXTS[1]]
+
+
 def test_classic_is_six_tenths_cosine_and_four_tenths_bm25(ada):
     ada.save_all(TEXTS)
     cosines = scores(ada, "apple banana", "semantic")

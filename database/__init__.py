@@ -1,0 +1,1 @@
+"""Talking to PostgreSQL with the least work, for what runs on every request."""
