@@ -10,9 +10,9 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import psutil
@@ -20,6 +20,10 @@ from django.conf import settings
 from django.core.management.base import CommandError
 
 _RECOLLECT = [sys.executable, "-m", "memproject"]
+_CALL = (
+    "import django, json, sys; django.setup(); from django.utils.module_loading import import_string; "
+    "print(json.dumps(import_string(sys.argv[1])(*json.loads(sys.argv[2]))))"
+)
 # The operator's data and model stay out of it.
 _UNSET = (
     *("DATABASE_URL", "DJANGO_SETTINGS_MODULE", "RECOLLECT_URL", "OPENAI_API_KEY", "RECOLLECT_MODEL"),
@@ -49,6 +53,19 @@ class Instance:
         if response.status >= 300:
             raise CommandError(f"{path} answered {response.status}: {content[:200]!r}")
         return json.loads(content)
+
+    def another_client(self) -> Self:
+        return replace(self, connection=http.client.HTTPConnection("127.0.0.1", self.connection.port, timeout=300))
+
+    def call(self, function: str, *arguments: Any) -> Any:
+        """By its dotted name, in a process of its own, since this one's settings name the operator's database."""
+        environment = self.environment | {"DJANGO_SETTINGS_MODULE": "memproject.settings"}
+        command = [sys.executable, "-c", _CALL, function, json.dumps(arguments)]
+        ran = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True)
+        self.connection.close()  # the server drops one that was idle for long
+        if ran.returncode:
+            raise CommandError("The scratch instance could not be filled. The cause is printed above.")
+        return json.loads(ran.stdout.splitlines()[-1])
 
     def time_page(self, session: str, path: str, requests: int, warm_up: int) -> dict[str, float]:
         """As a browser with that session. The `warm_up` requests count only as `first_ms`."""

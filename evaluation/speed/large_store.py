@@ -1,6 +1,5 @@
 """Stores of two sizes among many others, for `bench_scale`. These run inside the scratch instance's settings."""
 
-import json
 import random
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,8 +20,8 @@ from memories.writing import add_memories
 _OF_ANOTHER_USER = 5000  # memories
 
 
-def fill(paths: Sequence[str], sizes: Sequence[int], total: int) -> None:
-    """Prints, for each size, the key of a user who has that many memories."""
+def fill(paths: Sequence[str], sizes: Sequence[int], total: int) -> list[str]:
+    """For each size, the key of a user who has that many memories."""
     seeder, encoder = User.objects.create_user("seeds"), CachingEncoder(encoder_name())
     for dataset in load_datasets([*map(Path, paths)]):
         for history in dataset.histories:
@@ -37,7 +36,7 @@ def fill(paths: Sequence[str], sizes: Sequence[int], total: int) -> None:
     random.Random(0).shuffle(runs)  # on disk, a user's conversations lie between other people's
     recombine(runs, days=30)
     upkeep.build_indexes()
-    print(json.dumps([create_key(user=User.objects.get(username=f"has{size}"), name="bench")[1] for size in sizes]))
+    return [create_key(user=User.objects.get(username=f"has{size}"), name="bench")[1] for size in sizes]
 
 
 def drop_vector_indexes() -> None:

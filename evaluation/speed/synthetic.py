@@ -3,9 +3,9 @@
 Each memory is two real messages joined, with their postings added up and their vectors averaged.
 """
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from django.db import connection
 from django.test import Client
@@ -123,8 +123,8 @@ def workspace_of_new_user(name: str) -> int:
     return Workspace.objects.create(owner=User.objects.create_user(name), name="default").pk
 
 
-def fill(username: str, count: int) -> None:
-    """Gives the user `count` memories, and twenty others a tenth as many between them. Prints how to log in."""
+def fill(username: str, count: int) -> dict[str, Any]:
+    """Gives the user `count` memories, and twenty others a tenth as many between them. Says how to log in."""
     User.objects.filter(username=username).update(is_staff=True, is_superuser=True)
     user = User.objects.get(username=username)
     conversations = Workload(load_datasets([Path("notes"), Path("chats")])).conversations(_SEEDS)
@@ -138,4 +138,4 @@ def fill(username: str, count: int) -> None:
     client = Client()
     client.force_login(user)
     stored = {"session": client.session.session_key, "owner": user.pk, "workspace": home, "memory": _FIRST_ID}
-    print(json.dumps(stored | {"memories": len(texts) + RUN * len(runs)}))
+    return stored | {"memories": len(texts) + RUN * len(runs)}

@@ -22,3 +22,14 @@ def test_bench_measures_every_kind_of_request_on_a_scratch_instance():
     outages = report["tools"]["outages"]
     assert all(each["useful"] >= outages["nothing"]["useful"] > 0.8 for each in outages.values()), outages
     assert [name for name, each in outages.items() if not each["explained"]] == ["nothing"]
+
+
+@pytest.mark.slow
+def test_bench_scale_times_both_sizes_and_compares_with_an_exact_scan():
+    output = io.StringIO()
+    call_command("bench_scale", "notes", "--memories=8000", "--total=9000", "--requests=4", "--json", stdout=output)
+    report = json.loads(output.getvalue())
+    assert [times["count"] for times in report["requests"]["search"].values()] == [4, 4]
+    assert list(report["searches_a_second"]) == ["800", "8000"]
+    assert report["recall"]["exact"] > 0.3
+    assert report["recall"]["same_hits"] > 0.5

@@ -3,16 +3,13 @@ import time
 from argparse import ArgumentParser
 from typing import Any
 
-import numpy as np
 from django.core.management.base import BaseCommand, CommandError
 from tqdm import tqdm
 
 from evaluation.datasets import load_datasets
-from evaluation.speed import chatting, tools
+from evaluation.speed import chatting, timing, tools
 from evaluation.speed.instance import Instance, scratch_instance
-from evaluation.speed.workload import Call, Workload, add_sets_argument
-
-_WARM_UP = 3  # requests of each kind that are not timed
+from evaluation.speed.workload import Workload, add_sets_argument
 
 
 class Command(BaseCommand):
@@ -50,25 +47,13 @@ class Command(BaseCommand):
 def _served(
     instance: Instance, model: chatting.StandIn, workload: Workload, ids: list[str], count: int
 ) -> dict[str, Any]:
-    requests = {name: _time(instance, calls) for name, calls in workload.calls(ids, count).items()}
-    waits = chatting.first_tokens(instance, model, workload.chat(count + _WARM_UP))
-    requests["chat: first token"] = _percentiles(waits[_WARM_UP:] or waits)
+    calls = workload.calls(ids, count)
+    requests = {name: timing.in_turns([(instance, own)])[0] for name, own in calls.items()}
+    a_second = timing.a_second(instance, calls["search"])
+    waits = chatting.first_tokens(instance, model, workload.chat(count + timing.WARM_UP))
+    requests["chat: first token"] = timing.percentiles(waits[timing.WARM_UP :] or waits)
     streams = chatting.streams_at_once(instance, model)
-    return {"requests": requests, "streams": streams, "megabytes": instance.megabytes()}
-
-
-def _time(instance: Instance, calls: list[Call]) -> dict[str, float]:
-    milliseconds = []
-    for path, body in [*calls[-_WARM_UP:], *calls]:
-        started = time.perf_counter()
-        instance.post(path, body)
-        milliseconds.append((time.perf_counter() - started) * 1000)
-    return _percentiles(milliseconds[-len(calls) :])
-
-
-def _percentiles(milliseconds: list[float]) -> dict[str, float]:
-    median, slow = np.percentile(milliseconds, [50, 95]).round(1).tolist()
-    return {"count": len(milliseconds), "p50_ms": median, "p95_ms": slow}
+    return {"requests": requests, "searches_a_second": a_second, "streams": streams, "megabytes": instance.megabytes()}
 
 
 def _text(report: dict[str, Any]) -> str:
@@ -85,6 +70,7 @@ def _table(report: dict[str, Any]) -> str:
             f"Stored {report['messages']:,} messages, {report['messages_written_a_second']} a second.",
             f"{'':<26}{'requests':>9}{'p50 ms':>9}{'p95 ms':>9}",
             *rows,
+            f"{timing.CLIENTS} clients at once got {report['searches_a_second']} searches a second.",
             f"Of {streams['started']} streams started at once, {streams['completed']} completed, "
             f"{'all' if streams['all_open_together'] else 'not all'} open together. "
             f"The last had its first token after {streams['slowest_first_token_ms']:,} ms.",

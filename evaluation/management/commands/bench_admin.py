@@ -1,7 +1,4 @@
 import json
-import os
-import subprocess
-import sys
 import time
 from argparse import ArgumentParser
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -31,7 +28,7 @@ class Command(BaseCommand):
         if options["memories"] < 1000 or options["requests"] < 1:
             raise CommandError("--memories must be at least 1000, and --requests at least 1.")
         with scratch_instance() as instance:
-            store = _fill(instance, options["memories"])
+            store = instance.call("evaluation.speed.synthetic.fill", "bench", options["memories"])
             pages = _pages(store).items()
             report = {
                 "memories": store["memories"],
@@ -42,18 +39,6 @@ class Command(BaseCommand):
                 "forgetting": _forget(instance) if options["forget"] else None,
             }
         self.stdout.write(json.dumps(report) if options["json"] else _table(report))
-
-
-def _fill(instance: Instance, count: int) -> dict[str, Any]:
-    """In a process of its own, since this one's settings name the operator's database."""
-    environment = {name: value for name, value in os.environ.items() if name != "DATABASE_URL"}
-    environment |= {"RECOLLECT_HOME": instance.home, "DJANGO_SETTINGS_MODULE": "memproject.settings"}
-    script = f"from evaluation.speed.synthetic import fill; fill('bench', {count})"
-    command = [sys.executable, "-m", "django", "shell", "-c", script]
-    filled = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True)
-    if filled.returncode:
-        raise CommandError("The scratch instance could not be filled.")
-    return json.loads(filled.stdout.splitlines()[-1])
 
 
 def _pages(store: dict[str, Any]) -> dict[str, str]:
