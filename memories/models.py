@@ -1,10 +1,19 @@
 from django.contrib.postgres.fields import ArrayField
 from django.core.exceptions import ValidationError
 from django.db import models
+from django.db.models.lookups import GreaterThan
 from pgvector.django import HalfVectorField
 
 from accounts.models import User, Workspace
 from memories.ids import conversation_id, memory_id
+from memories.text.traits import Trait
+
+# The user's own, and not advice from an assistant or between people.
+_IS_INSTRUCTION = models.Q(
+    GreaterThan(models.F("traits").bitand(Trait.INSTRUCTION.value), 0),
+    models.Q(role="user") | models.Q(role__isnull=True),
+    speaker__isnull=True,
+)
 
 
 def validate_object(value: object) -> None:
@@ -94,6 +103,7 @@ class Memory(models.Model):
             ),
             models.Index(fields=["-timestamp", "-id"], include=["owner", "workspace"], name="memory_time"),
             models.Index(fields=["owner"], condition=models.Q(anchor=True), name="memory_anchor"),
+            models.Index(fields=["workspace", "-id"], condition=_IS_INSTRUCTION, name="memory_instruction"),
             models.Index(fields=["owner", "type"], name="memory_owner_type"),
             models.Index(
                 fields=["workspace", "external_id"],

@@ -19,12 +19,14 @@ from memories.retrieval.question import Question
 from memories.retrieval.stopwatch import Stopwatch
 from memories.selectors import newest_ids, visible_memories
 from memories.text.dates import Period
+from memories.text.traits import Trait
 
 REACH = 2  # how many messages before and after a candidate are its neighbours
 SEARCHED_TYPES = tuple(kind for kind in MemoryType.values if kind != MemoryType.SUMMARY)
 YEARS_MEANT = 10  # how far back a date without a year is looked for
 _INSTANT = timedelta.resolution
 _MOST_IN_PERIOD = 2000  # the newest; the other sources of candidates cover the rest
+_MOST_INSTRUCTIONS = 200  # of a workspace's newest, compared by their vectors
 _MOST_COMPARED = 500  # of those, by their vectors: the ones that match by words, and then the newest
 
 _ROWS = f"""
@@ -36,6 +38,13 @@ _ROWS = f"""
             SELECT id FROM memories_memory WHERE conversation_id = seed.conversation_id
             AND position BETWEEN seed.position - {REACH} AND seed.position + {REACH} OFFSET 0
         ) AS neighbour
+        UNION
+        (SELECT instruction.id FROM unnest(%(workspaces)s::bigint[]) AS workspace, LATERAL (
+            SELECT id FROM memories_memory WHERE workspace_id = workspace AND traits & {Trait.INSTRUCTION.value} > 0
+            AND (role = 'user' OR role IS NULL) AND speaker IS NULL ORDER BY id DESC LIMIT {_MOST_INSTRUCTIONS}
+        ) AS instruction, LATERAL (
+            SELECT vector FROM memories_passage WHERE memory_id = instruction.id AND encoder = %(encoder)s LIMIT 1
+        ) AS p ORDER BY vector <#> (SELECT %(vector)s::halfvec) LIMIT %(instructions)s::int)
     )
     SELECT m.id, coalesce(m.conversation_id, 0), coalesce(m.position, 0), date_part('epoch', m.timestamp),
            m.length, m.traits, coalesce(best.ordinal, 0), -best.distance,
@@ -59,6 +68,7 @@ class Sources:
     semantic: int = 0
     widened: int = 0  # how many of the best of each bring their neighbours along
     dated: int = 0  # from inside the period that the question names
+    instructions: int = 0  # the nearest standing ones, which seldom share a word with a request that they govern
 
 
 @dataclass(frozen=True)
@@ -160,7 +170,9 @@ def gather(
             ranked.append(vectors.nearest(sizes, vector, sources.dated, np.array(compared)))
     with stopwatch.stage("candidates"):
         seeds, widened = np.concatenate(ranked), np.concatenate([ids[: sources.widened] for ids in ranked])
-        return _pool(scope, question, vector, now, sizes, matches, types, seeds, np.unique(widened))
+        return _pool(
+            scope, question, vector, now, sizes, matches, types, seeds, np.unique(widened), sources.instructions
+        )
 
 
 def with_more(scope: Scope, pool: Pool, memory_ids: Sequence[int], types: Sequence[str]) -> Pool:
@@ -178,6 +190,7 @@ def _pool(
     types: Sequence[str],
     seeds: Ids,
     widened: Ids,
+    instructions: int = 0,
 ) -> Pool | None:
     wanted = {
         "seeds": seeds,
@@ -185,7 +198,9 @@ def _pool(
         "workspaces": np.array(scope.workspace_ids),
         "types": [*map(str, types)],
     }
-    rows = fetch(_ROWS, wanted | {"encoder": vector.encoder, "vector": vector.literal}, binary=True)
+    rows = fetch(
+        _ROWS, wanted | {"instructions": instructions, "encoder": vector.encoder, "vector": vector.literal}, binary=True
+    )
     if not rows:
         return None
     ids, conversation, position, seconds, length, traits, passage, cosine, is_linked, kinds, roles, speakers = zip(

@@ -17,8 +17,10 @@ class Trait(IntFlag):
     PAST = auto()
     PREFERENCE = auto()
     REACTION = auto()
+    INSTRUCTION = auto()  # a standing one: "Always give me metric units."
 
 
+_LONGEST_INSTRUCTION = 500  # characters; a longer text is mostly about something else
 _CALENDAR = "|".join(name for name in (*MONTHS, *WEEKDAYS) if name != "may")
 _PATTERNS = {
     Trait.ASKS: re.compile(r"[?？؟]"),
@@ -36,6 +38,12 @@ _PATTERNS = {
     Trait.PREFERENCE: re.compile(
         r"\b(?:always|never|from now on|my favou?rite|i'd rather|i (?:\w+ )?(?:prefer|like|love|hate|dislike|enjoy))\b",
         re.IGNORECASE,
+    ),
+    Trait.INSTRUCTION: re.compile(
+        rf"\A(?=.{{0,{_LONGEST_INSTRUCTION}}}\Z)(?:(?:.*?[.!?:;,\n] ?)?(?:(?:and|but|also|please|you should|you must) )*"
+        r"(?:always|never(?! (?:mind|\w+ed|been|had|seen|heard|thought)\b)|don['’]t ever|do not ever) \w"
+        r"|.*?\b(?:from now on|going forward|in future|(?:when(?:ever)?|if|(?:each|every|any) time) i ask)\b)",
+        re.IGNORECASE | re.DOTALL,
     ),
     Trait.REACTION: re.compile(
         r"^\W*(?:ok|okay|yes|yeah|no|sure|thanks?|hmm|oh|wow|that|sounds|great|cool|got it)\b", re.IGNORECASE
