@@ -40,7 +40,8 @@ _PATTERNS = {
         re.IGNORECASE,
     ),
     Trait.INSTRUCTION: re.compile(
-        rf"\A(?=.{{0,{_LONGEST_INSTRUCTION}}}\Z)(?:(?:.*?[.!?:;,\n] ?)?(?:(?:and|but|also|please|you should|you must) )*"
+        rf"\A(?=.{{0,{_LONGEST_INSTRUCTION}}}\Z)"
+        r"(?:(?:.*?[.!?:;,\n] ?)?(?:(?:and|but|also|please|you should|you must) )*"
         r"(?:always|never(?! (?:mind|\w+ed|been|had|seen|heard|thought)\b)|don['’]t ever|do not ever) \w"
         r"|.*?\b(?:from now on|going forward|in future|(?:when(?:ever)?|if|(?:each|every|any) time) i ask)\b)",
         re.IGNORECASE | re.DOTALL,
