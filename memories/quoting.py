@@ -19,8 +19,9 @@ _SHORT = 8  # terms; any one word of so short a memory may be the whole point of
 _SEVERAL = 3
 _MANY = 200  # memories; more are not compared one by one
 _MOST_SOUGHT = 500  # words; a longer pattern is slower than reading every text
+_LONGEST_SOUGHT = 16  # characters of each; PostgreSQL takes minutes to compile a pasted blob
 _BATCH = 5000
-_NAME_OR_NUMBER = re.compile(r"(?<=[\w,:] )[A-Z]\w+|\w*\d\w*")
+_NAME_OR_NUMBER = re.compile(r"(?<=[\w,:] )[A-Z]\w+|\b\w*\d\w*")
 
 # Replies and summaries only repeat what someone said.
 _SAID_ELSEWHERE = """
@@ -108,7 +109,7 @@ def _may_share_a_word(field: str, texts: Sequence[str]) -> Q:
     """A first sieve, in SQL. A stem may end otherwise than its word, and SQL does not fold accents."""
     stems = {term[: max(len(term) - 1, 3)] for text in texts for term in query_terms(text)}
     spelled = {word for text in texts for word in words(text) if query_terms(word)}
-    sought = {each for each in stems | spelled if each.isascii()}
+    sought = {each[:_LONGEST_SOUGHT] for each in stems | spelled if each.isascii()}
     if len(sought) > _MOST_SOUGHT:
         return Q()
     return Q(**{f"{field}__iregex": "|".join([*map(re.escape, sorted(sought)), r"[^\x01-\x7f]|\d,\d"])})
