@@ -14,6 +14,7 @@ from rest_framework.serializers import Serializer
 
 from transfer.archive.records import CONVERSATIONS, FORMAT, MANIFEST, MEMORIES, VERSION, WORKSPACES, Record
 from transfer.readers import Unreadable
+from transfer.readers.files import SAFE_COMPRESSIONS, Meter, ZipStream
 
 _LONGEST_LINE = 16 * 2**20
 _LARGEST_FILE = 16 * 2**30  # unpacked
@@ -110,11 +111,14 @@ def open_archive(path: Path) -> Iterator[Archive | None]:
             files = (each for pattern in ("*.json*", "*/*.json*") for each in path.glob(pattern) if each.is_file())
             names = {each.relative_to(path).as_posix() for each in files}
         else:
-            with suppress(*_UNPACKING_ERRORS, ValueError, OSError):
-                packed = stack.enter_context(zipfile.ZipFile(path))
+            with suppress(*_UNPACKING_ERRORS, ValueError, OSError, Unreadable):
+                guarded = stack.enter_context(ZipStream(stack.enter_context(path.open("rb")), Meter(path.name, None)))
+                packed = stack.enter_context(zipfile.ZipFile(guarded))
                 names = set(packed.namelist())
 
         def opener(name: str) -> IO[bytes]:
+            if packed and packed.getinfo(name).compress_type not in SAFE_COMPRESSIONS:
+                raise Unreadable("The zip uses a compression other than Deflate. Unpack it, and import the folder.")
             return packed.open(name) if packed else (path / name).open("rb")
 
         root = _root(names, opener)

@@ -21,6 +21,8 @@ from transfer.readers.errors import BadFile, OtherFile
 from transfer.readers.shapes import Unreadable
 from transfer.readers.vaults import MARKERS, Vault
 
+# zipfile puts no bound on what one read of bzip2 or LZMA unpacks to.
+SAFE_COMPRESSIONS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _CHUNK = 256 * 1024
 _JUNK = {"__macosx", "thumbs.db", "desktop.ini", "node_modules"}
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError, OverflowError)
@@ -100,10 +102,12 @@ class File:
             raise BadFile(self.name, _DAMAGED if self.is_packed else _cannot_open(error)) from None
 
 
-class _ZipStream(io.BufferedReader):
+class ZipStream(io.BufferedReader):
     """zipfile loads the whole list of entries with one read, before they can be counted."""
 
-    meter: Meter
+    def __init__(self, file: IO[bytes], meter: Meter) -> None:
+        super().__init__(io.FileIO(file.fileno(), closefd=False))
+        self.meter = meter
 
     def read(self, size: int | None = -1, /) -> bytes:
         if size and limits.ZIP_DIRECTORY_BYTES < size <= os.fstat(self.fileno()).st_size:
@@ -205,8 +209,7 @@ def _each(
 def _in_zip(file: File, stream: IO[bytes], scratch: Path, depth: int) -> Iterator[File | BadFile]:
     if depth > limits.NESTED_ZIPS:
         raise file.meter.refusal(f"It has zips nested more than {limits.NESTED_ZIPS} deep. Unpack it first.")
-    with _ZipStream(io.FileIO(stream.fileno(), closefd=False)) as guarded:
-        guarded.meter = file.meter
+    with ZipStream(stream, file.meter) as guarded:
         try:
             archive = zipfile.ZipFile(guarded)
         except _DAMAGE:
@@ -239,7 +242,6 @@ def _entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, prefix: str, meter:
         return BadFile(name, "The zip is encrypted. Unpack it with its password, and import the files.")
     if stat.S_ISLNK(entry.external_attr >> 16):
         return _link(name)
-    # zipfile puts no bound on what one read of bzip2 or LZMA unpacks to.
-    if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+    if entry.compress_type not in SAFE_COMPRESSIONS:
         return BadFile(name, "The zip uses a compression other than Deflate. Unpack it, and import the files.")
     return File(name, entry.file_size, partial(archive.open, entry), meter, is_packed=True)

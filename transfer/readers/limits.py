@@ -1,4 +1,4 @@
-"""Bounds on what one import may cost, all well above real exports. docs/import-formats.md lists them."""
+"""Bounds on what one import may cost, all well above real exports. docs/limits.md lists them."""
 
 MB = 1024**2
 
