@@ -45,6 +45,15 @@ class Flag(serializers.BooleanField):
         return data
 
 
+class Several(serializers.ListField):
+    """Counts its items first. DRF's own list validates each of them before it finds that there are too many."""
+
+    def to_internal_value(self, data: Any) -> list[Any]:
+        if isinstance(data, list) and self.max_length is not None and len(data) > self.max_length:
+            self.fail("max_length", max_length=self.max_length)
+        return super().to_internal_value(data)
+
+
 class OneOf(serializers.ChoiceField):
     def to_internal_value(self, data: Any) -> str:
         choice = data.strip().lower() if isinstance(data, str) else None

@@ -5,6 +5,17 @@ from typing import IO, Any, NoReturn
 from rest_framework.exceptions import ParseError
 from rest_framework.parsers import JSONParser
 
+MOST_CONTAINERS = 500_000  # each takes thirty times its bytes in memory
+
+
+def refuse_if_crowded(data: str | bytes) -> None:
+    """Counts the lists and objects in JSON without building them."""
+    text = data if isinstance(data, str) else data.decode(json.detect_encoding(data), "replace")
+    if text.count("[") + text.count("{") > MOST_CONTAINERS:
+        outside_strings = "".join(text.replace("\\\\", "").replace('\\"', "").split('"')[::2])
+        if outside_strings.count("[") + outside_strings.count("{") > MOST_CONTAINERS:
+            raise ParseError(f"The JSON holds more than {MOST_CONTAINERS:,} lists and objects.", "invalid_json")
+
 
 def _refuse(constant: str) -> NoReturn:
     raise ValueError(f"{constant} is not a JSON value")
@@ -16,8 +27,9 @@ class JsonParser(JSONParser):
     def parse(
         self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
     ) -> Any:
+        refuse_if_crowded(body := stream.read())
         try:
-            return json.loads(stream.read(), parse_constant=_refuse)
+            return json.loads(body, parse_constant=_refuse)
         except UnicodeDecodeError as error:
             raise ParseError(f"The body is not UTF-8 (at byte {error.start}).", "invalid_json") from None
         except ValueError as error:

@@ -6,12 +6,12 @@ from rest_framework.response import Response
 from chat.feedback import give_feedback
 from memories.api.views import scope_for
 from memories.selectors import get_memory
-from restapi.fields import Closed, Flag, Text, Whole
+from restapi.fields import Closed, Flag, Several, Text, Whole
 from restapi.views import ApiView
 
 
 def _ids(help_text: str) -> serializers.ListField:
-    return serializers.ListField(child=Text(max_length=100), required=False, max_length=100, help_text=help_text)
+    return Several(child=Text(max_length=100), required=False, max_length=100, help_text=help_text)
 
 
 class FeedbackSerializer(Closed):

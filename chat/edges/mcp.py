@@ -19,6 +19,7 @@ from chat.threads import storing
 from kos.tools.shapes import Caller
 from restapi.cleaning import clean_json, clean_text
 from restapi.errors import TooLarge
+from restapi.parsing import refuse_if_crowded
 from routing.policy import policy_for
 
 _DEEPEST = 100
@@ -53,9 +54,15 @@ async def _body(receive: Any) -> bytes:
 
 
 def _cleaned(body: bytes) -> bytes:
-    with suppress(RecursionError, ValueError):
-        return json.dumps(clean_json(json.loads(body), _DEEPEST), ensure_ascii=False).encode()
-    return b""  # which the SDK answers with JSON-RPC's parse error
+    refuse_if_crowded(body)
+    with suppress(RecursionError):
+        try:
+            message = json.loads(body)
+        except ValueError:
+            return b""  # which the SDK answers with JSON-RPC's parse error
+        with suppress(ValueError):
+            return json.dumps(clean_json(message, _DEEPEST), ensure_ascii=False).encode()
+    raise ValidationError(f"The body must nest at most {_DEEPEST} levels deep.")
 
 
 async def _refuse(send: Any, refusal: Event) -> None:

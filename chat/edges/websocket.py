@@ -3,18 +3,15 @@
 import asyncio
 import json
 from contextlib import aclosing
-from importlib import import_module
 from typing import Any
 from urllib.parse import urlsplit
 
 from channels.generic.websocket import AsyncWebsocketConsumer
 from django.conf import settings
-from django.contrib import auth
-from django.http import HttpRequest, parse_cookie
 from django.http.request import split_domain_port, validate_host
 from rest_framework.exceptions import NotAuthenticated, PermissionDenied, ValidationError
 
-from accounts.authentication import bearer_of
+from accounts.authentication import bearer_of, login_of
 from accounts.models import User
 from chat import relaying
 from chat.edges.native import ChatSerializer, ask_from
@@ -22,6 +19,7 @@ from chat.edges.watching import follow_import
 from chat.events import Event, refusal, refusal_for
 from chat.running import Running
 from chat.threads import storing
+from restapi.parsing import refuse_if_crowded
 
 _LONGEST_REQUEST_ID = 100
 _MOST_WATCHED = 10
@@ -39,11 +37,8 @@ def _user_of(headers: dict[str, str], counts: bool) -> User:
     origin = headers.get("origin", "")
     if urlsplit(origin).netloc != host and origin not in settings.CSRF_TRUSTED_ORIGINS:
         raise PermissionDenied("A login works only from Recollect's own pages.")
-    request = HttpRequest()
-    key = parse_cookie(headers.get("cookie", "")).get(settings.SESSION_COOKIE_NAME)
-    request.session = import_module(settings.SESSION_ENGINE).SessionStore(key)
-    if isinstance(found := auth.get_user(request), User):
-        return found
+    if user := login_of(headers):
+        return user
     raise NotAuthenticated
 
 
@@ -140,6 +135,7 @@ class ChatSocket(AsyncWebsocketConsumer):
 
 
 def _read(data: str | bytes) -> dict[str, Any]:
+    refuse_if_crowded(data)
     try:
         frame = json.loads(data)
     except (ValueError, RecursionError):

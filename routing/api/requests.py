@@ -10,7 +10,7 @@ from memories.api.fields import LONGEST_TOPIC, QueryText, WorkspaceName
 from memories.api.shapes import FilterSerializer
 from memories.models import MemoryType
 from memories.retrieval.strategies import STRATEGIES
-from restapi.fields import Body, Flag, OneOf, Text, Whole
+from restapi.fields import Body, Flag, OneOf, Several, Text, Whole
 
 MOST_RESULTS = 200
 MOST_TOOLS = 1000
@@ -82,7 +82,7 @@ class SynthesizeSerializer(ContextSerializer):
 
 class SummarizeSerializer(SynthesizeSerializer):
     query = QueryText(required=False)
-    entity_ids = serializers.ListField(child=Text(max_length=100), required=False, max_length=100)
+    entity_ids = Several(child=Text(max_length=100), required=False, max_length=100)
 
     def validate(self, body: dict[str, Any]) -> dict[str, Any]:
         if not body.get("entity_ids") and not body.get("query"):

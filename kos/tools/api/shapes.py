@@ -13,7 +13,7 @@ from kos.tools.models import CALL_PREFIX, ToolCall
 from kos.tools.selectors import VIEWS
 from kos.tools.shapes import Entry, Outcome
 from memories.api.fields import QueryText, WorkspaceName
-from restapi.fields import Closed, Flag, OneOf, Text
+from restapi.fields import Closed, Flag, OneOf, Several, Text
 from restapi.ids import public_id
 from restapi.paging import PageQuery
 
@@ -61,7 +61,7 @@ class NamedCall(Closed):
 
 
 class ToolBatch(Closed):
-    calls = serializers.ListField(child=NamedCall(), min_length=1, max_length=MOST_CALLS)
+    calls = Several(child=NamedCall(), min_length=1, max_length=MOST_CALLS)
     workspace = WorkspaceName(default=None, help_text="Where new things go.")
 
 
@@ -135,7 +135,7 @@ class DomainFields(Closed):
     prompt = Text(max_length=10_000)
     examples = Text(required=False, allow_blank=True, max_length=50_000)
     enabled = Flag(required=False)
-    own_tools = serializers.ListField(child=Text(max_length=64), required=False, max_length=1000)
+    own_tools = Several(child=Text(max_length=64), required=False, max_length=1000)
 
 
 def tool(entry: Entry, score: float | None = None) -> dict[str, Any]:

@@ -12,16 +12,14 @@ from kos.wiki.models import LONGEST_PATH, LONGEST_TITLE, Page
 from kos.wiki.selectors import neighbours_of
 from memories.api.fields import LONGEST_CONTENT, LONGEST_TOPIC, Moment, WorkspaceName
 from memories.ids import memory_id
-from restapi.fields import Closed, Text, Whole
+from restapi.fields import Closed, Several, Text, Whole
 from restapi.paging import PageQuery
 
 moment = Moment().to_representation
 
 
 def _names(help_text: str) -> serializers.ListField:
-    return serializers.ListField(
-        child=Text(max_length=LONGEST_TITLE), required=False, max_length=MOST_NAMES, help_text=help_text
-    )
+    return Several(child=Text(max_length=LONGEST_TITLE), required=False, max_length=MOST_NAMES, help_text=help_text)
 
 
 def _titles(help_text: str) -> serializers.ListField:
