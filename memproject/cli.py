@@ -30,6 +30,7 @@ COMMANDS = {
     "refit": "fit the ranker on labelled sets",
     "bench": "measure speed through HTTP, on a scratch instance",
     "bench_faults": "kill the parts of a scratch deployment under load, and check what is left",
+    "manage": "run one of Django's own commands, such as changepassword",
     "test": "run the tests",
 }
 
@@ -47,6 +48,8 @@ def main() -> None:
         own = {"serve": _serve, "doctor": _doctor, "backup": _backup, "restore": _restore, "test": tests.run}
         if name in own:
             own[name](rest)
+        elif name == "manage":
+            _manage(["recollect manage", *rest])
         elif name in ("bench", "bench_faults") or "--help" in rest or "-h" in rest:
             _run_django_command(name, rest, migrate=False)
         else:
@@ -55,10 +58,15 @@ def main() -> None:
 
 
 def manage() -> None:
+    with _failures_in_one_line():
+        _manage(sys.argv)
+
+
+def _manage(arguments: list[str]) -> None:
     from django.core.management import execute_from_command_line
 
-    with _failures_in_one_line(), postgres.database():
-        execute_from_command_line()
+    with postgres.database():
+        execute_from_command_line(arguments)
 
 
 class _Parser(argparse.ArgumentParser):

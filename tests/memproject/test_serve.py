@@ -82,7 +82,8 @@ class TestWhileServing:
         assert raised.value.read().startswith(b'{"error"')
 
     def test_the_home_is_private_and_the_database_has_no_port(self, served):
-        assert stat.S_IMODE(served.home.stat().st_mode) == 0o700
+        modes = [stat.S_IMODE((served.home / name).stat().st_mode) for name in (".", "postgres", "secret-key")]
+        assert modes == [0o700, 0o700, 0o600]
         with connect(served) as connection:
             assert connection.execute("SHOW listen_addresses").fetchone() == ("",)
 
@@ -108,7 +109,7 @@ class TestWhileServing:
     def test_commands_share_the_database_and_leave_it_running(self, served, key):
         note = served.call("/v1/memories", {"content": "The spare key is with Nadia."}, key)
         assert note["id"] in served.run("ask", "ada", "Who has the spare key?").stdout
-        assert served.manage("shell", "-v0", "-c", COUNT_USERS).stdout == "1\n"
+        assert served.run("manage", "shell", "-v0", "-c", COUNT_USERS).stdout == "1\n"
         assert served.call("/health") == {"status": "ok"}
 
     def test_the_worker_runs_a_queued_job(self, served, key):
