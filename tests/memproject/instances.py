@@ -25,11 +25,11 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def wait_for(condition, seconds=60):
+def wait_for(condition, seconds=60, pause=0.05):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "Waited in vain."
-        time.sleep(0.05)
+        time.sleep(pause)
 
 
 def is_alive(process):
