@@ -104,6 +104,7 @@ INSTALLED_APPS = [
     "memproject",
 ]
 MIDDLEWARE = [
+    "memproject.monitoring.requests.note_route",
     "memproject.middleware.content_security_policy",
     "django.middleware.security.SecurityMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",

@@ -1,5 +1,6 @@
 """The mixed load. Requests start on a fixed beat whatever becomes of earlier ones, so an outage hides none."""
 
+import itertools
 import json
 import random
 import threading
@@ -76,10 +77,11 @@ class Load:
     def seed(self) -> None:
         self._write(self._new_notes(_SEEDS))
 
-    def run(self, seconds: float, rate: float, began: float) -> list[Outcome]:
+    def run(self, rate: float, began: float) -> list[Outcome]:
+        """Until `stopping` is set."""
         with ThreadPoolExecutor(int(rate * (SECONDS_IN_ALL + SECONDS_A_TRY)) + 1) as clients:
             pending = []
-            for number in range(int(seconds * rate)):
+            for number in itertools.count():
                 if self.stopping.wait(max(0, began + number / rate - time.monotonic())):
                     break
                 (kind,) = self._random.choices(list(_MIX), list(_MIX.values()))

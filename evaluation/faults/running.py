@@ -1,5 +1,6 @@
 """One run of the fault benchmark, and its report."""
 
+import os
 import tempfile
 import time
 from collections import Counter
@@ -17,6 +18,7 @@ from evaluation.faults.injecting import Fault
 from evaluation.faults.load import SECONDS_A_TRY, SECONDS_IN_ALL, Load, Outcome
 from evaluation.faults.services import comes_true
 
+_SECONDS_AFTER_THE_LAST = 10
 _SECONDS_TO_SETTLE = 240  # a dead worker's jobs are queued again after up to two minutes
 
 
@@ -38,19 +40,22 @@ def run(
         load, faults = Load(http), []
         load.seed()
         began = time.monotonic()
-        loading = beside.submit(load.run, seconds, rate, began)
+        loading = beside.submit(load.run, rate, began)
         try:
             for fault in injecting.inject(deployment, seconds, began):
                 faults.append(fault)
                 say(f"{fault.at:.0f} s: {fault.name}")
-            outcomes = loading.result()
+            time.sleep(max(_SECONDS_AFTER_THE_LAST, began + seconds - time.monotonic()))  # longer, if parts were slow
         finally:
             load.stopping.set()
+        lasted, busy = round(time.monotonic() - began), round(os.getloadavg()[1], 1)
+        outcomes = loading.result()
         say("Waiting for the worker to finish, then checking the store.")
         comes_true(lambda: auditing.is_settled(deployment.rows), _SECONDS_TO_SETTLE)
         ledger = load.ledger
         return {
-            "seconds": seconds,
+            "seconds": lasted,
+            "load_average": busy,
             "servers": servers,
             "disk_was_filled": bool(deployment.disk),
             **_shares(outcomes, faults),
@@ -99,6 +104,7 @@ def as_text(report: dict[str, Any]) -> str:
             f"{'none yet':<34}{_listed(report['failed_before_any_fault'])}",
             *map(row, report["faults"]),
             *([] if report["disk_was_filled"] else ["The disk was not filled: mounting a small one takes root."]),
+            f"The load lasted {report['seconds']} s, and the machine's load average was {report['load_average']}.",
             f"Useful at the first try, within {SECONDS_A_TRY} s: {share('useful_at_first_try')}.",
             f"Useful with retries, within {SECONDS_IN_ALL} s: {share('useful_with_retries')}.",
             f"Acknowledged: {_listed(report['acknowledged'])}.",

@@ -1,5 +1,7 @@
 """A Redis and an nginx of our own, on loopback, for as long as a block lasts."""
 
+import grp
+import os
 import socket
 import ssl
 import subprocess
@@ -95,7 +97,8 @@ class Proxy(_Service):
             "/etc/recollect/tls/": "",
         }.items():
             site = site.replace(documented, ours)
-        (folder / "nginx.conf").write_text(_AROUND_THE_SITE.format(site=site))
+        user = f"user root {grp.getgrgid(0).gr_name};" if os.geteuid() == 0 else ""  # its default may not exist
+        (folder / "nginx.conf").write_text(user + _AROUND_THE_SITE.format(site=site))
         self._command = [str(program), "-p", str(folder), "-c", str(folder / "nginx.conf"), "-e", "stderr"]
 
 

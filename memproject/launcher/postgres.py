@@ -252,6 +252,8 @@ def _check_external(url: str) -> None:
             )
         try:
             connection.execute("CREATE EXTENSION IF NOT EXISTS vector")
+        except (psycopg.errors.UniqueViolation, psycopg.errors.DuplicateObject):
+            pass  # another server was quicker
         except psycopg.errors.InsufficientPrivilege:
             raise SetupError("pgvector is not enabled. As a superuser, run: CREATE EXTENSION vector;") from None
         ((version,),) = connection.execute("SELECT extversion FROM pg_extension WHERE extname = 'vector'").fetchall()

@@ -2,11 +2,12 @@
 
 import logging
 import time
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 from django.conf import settings
-from django.urls import Resolver404, resolve
+from django.http import HttpRequest, HttpResponse
 from prometheus_client import Counter, Gauge, Histogram
 
 logger = logging.getLogger(__name__)
@@ -17,22 +18,26 @@ _SECONDS = (0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30)
 _requests = Counter("recollect_http_requests", "Requests that have ended.", ["route", "method", "status"])
 _seconds = Histogram("recollect_http_request_seconds", "Until the response's last byte.", ["route"], buckets=_SECONDS)
 _sockets = Gauge("recollect_open_websockets", "Websockets that are open.")
-_fixed_routes = {"/mcp": "/mcp"}
+_MATCH = "recollect.match"
 
 
-def _route_of(path: str) -> str:
-    if known := _fixed_routes.get(path):
-        return known
-    if path.startswith(settings.STATIC_URL):
+def note_route(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
+    """Middleware. Resolving the address again would cost ten times as much as all the rest of this."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        getattr(request, "scope", {})[_MATCH] = request.resolver_match
+        return response
+
+    return middleware
+
+
+def _route_of(scope: Any) -> str:
+    if match := scope.get(_MATCH):
+        return "/admin/" if match.app_name == "admin" else f"/{match.route}"  # it has hundreds
+    if scope["path"].startswith(settings.STATIC_URL):
         return settings.STATIC_URL
-    try:
-        match = resolve(path)
-    except Resolver404:
-        return "unknown"
-    route = "/admin/" if match.app_name == "admin" else f"/{match.route}"  # it has hundreds
-    if not (match.args or match.kwargs):
-        _fixed_routes[path] = route
-    return route
+    return "/mcp" if scope["path"] == "/mcp" else "unknown"
 
 
 @cache
@@ -41,7 +46,7 @@ def _series(route: str, method: str, status: int) -> tuple[Counter, Histogram]:
 
 
 def _note(scope: Any, status: int, seconds: float) -> None:
-    route, method = _route_of(scope["path"]), scope["method"] if scope["method"] in _METHODS else "other"
+    route, method = _route_of(scope), scope["method"] if scope["method"] in _METHODS else "other"
     count, times = _series(route, method, status)
     count.inc()
     times.observe(seconds)

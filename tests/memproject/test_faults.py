@@ -111,4 +111,4 @@ def test_the_benchmark_runs_and_finds_no_damage(tmp_path):
     assert done.returncode == 0, done.stdout + done.stderr
     report = json.loads(done.stdout)
     assert [fault["name"] for fault in report["faults"]][:4] == ["server", "worker", "PostgreSQL", "Redis"]
-    assert report["requests"] == 120 and report["useful_with_retries"] and report["acknowledged"]["turns"]
+    assert report["requests"] >= 120 and report["useful_with_retries"] and report["acknowledged"]["turns"]

@@ -93,6 +93,8 @@ def test_nginx_reaches_both_and_a_login_holds_on_both_and_their_counts_add_up(si
         cookie = {"Cookie": f"recollect_session={browser.cookies['recollect_session']}"}
     counted = 'recollect_http_requests_total{method="GET",route="/api/v1/auth/me",status="200"} 3.0'
     wait_for(lambda: all(counted in metrics_of(server) for server in site.servers))
+    on_each(site, "POST", "/v1/route", {})
+    wait_for(lambda: 'route="/v1/route",status="401"} 1.0' in metrics_of(site.servers[0]))
     address = f"wss://localhost:{site.proxy.port}/ws/chat"
     with connect_socket(
         address, ssl=site.proxy.trust, origin=site.proxy.url, additional_headers=cookie, proxy=None
