@@ -102,15 +102,19 @@ def _warm(ask: Ask, opened: Opened, older: Sequence[Exchange], tokens: int) -> l
     return [kept[n] for n in sorted(kept)]
 
 
+def _told(exchange: Exchange) -> Exchange:
+    """Less a reply that is only in the transcript, as Recollect's own notices are."""
+    is_notice = any(memory.role == "assistant" and not memory.indexed for memory in exchange.memories)
+    return Exchange(exchange.asked) if is_notice else exchange
+
+
 def whole_conversation(opened: Opened, policy: Policy) -> list[str]:
     """Its key sentences, for a message that is about all of it."""
     history, turn = opened.history, opened.turn
     if turn and any(exchange.memories for exchange in history):
         history = stored_history(turn.conversation, turn.position, None)
     # An exchange that is only in the transcript is small talk, an order, or an echo of memory.
-    spoken = [
-        each for each in history if not each.memories or any(memory.indexed for memory in each.memories)
-    ] or history
+    spoken = [_told(each) for each in history if not each.memories or any(m.indexed for m in each.memories)] or history
     said = [(role, text) for each in spoken for role, text in (("user", each.asked), ("assistant", each.answered))]
     return [f"{role.capitalize()}: {_line(sentence)}" for role, sentence in key_sentences(said, policy.hot_tokens // 2)]
 

@@ -166,4 +166,8 @@ def title_of(conversation: Conversation) -> str:
     first = getattr(conversation, "first_words", None)
     if first is None:
         first = conversation.messages.order_by("position").values_list(Left("content", 200), flat=True).first()
-    return Truncator(" ".join((first or "").split())).chars(60) or "Untitled"
+    return as_title(first or "")
+
+
+def as_title(words: str) -> str:
+    return Truncator(" ".join(words.split())).chars(60) or "Untitled"

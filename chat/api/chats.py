@@ -1,8 +1,10 @@
 """Conversations as the chat page shows them: searchable, and with how each reply came about."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from django.db.models import Exists, OuterRef, Q
+from django.db.models.functions import Left
 from django.utils import timezone
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
@@ -23,6 +25,9 @@ from memories.models import Conversation, Memory
 from restapi.fields import Closed, Text
 from restapi.paging import PageQuery, page, page_of
 from restapi.views import ApiView
+from routing.grammar.talk import is_small_talk
+
+_OPENING = 10  # messages among which one is sought to name a chat by
 
 
 class ChatQuery(PageQuery):
@@ -41,13 +46,26 @@ class ChatHeadingSerializer(serializers.Serializer):
     updated_at = Moment()
 
 
-def _heading(conversation: Conversation, scope: Scope) -> dict[str, Any]:
-    return {
-        "id": conversation.public_id,
-        "title": selectors.title_of(conversation),
-        "workspace": scope.names[conversation.workspace_id],
-        "updated_at": Moment().to_representation(conversation.updated_at),
-    }
+def _titles(conversations: Sequence[Conversation]) -> dict[int, str]:
+    """A list of chats that are all called "hi" is no use, so one that opens so goes by what was said next."""
+    titles = {each.pk: selectors.title_of(each) for each in conversations}
+    greeted = [each.pk for each in conversations if not each.title and is_small_talk(titles[each.pk])]
+    opening = Memory.objects.filter(conversation__in=greeted, role="user", position__lt=_OPENING).order_by("-position")
+    said = opening.values_list("conversation", Left("content", 200))
+    return titles | {pk: selectors.as_title(words) for pk, words in said if not is_small_talk(words)}
+
+
+def _headings(conversations: Sequence[Conversation], scope: Scope) -> list[dict[str, Any]]:
+    titles = _titles(conversations)
+    return [
+        {
+            "id": each.public_id,
+            "title": titles[each.pk],
+            "workspace": scope.names[each.workspace_id],
+            "updated_at": Moment().to_representation(each.updated_at),
+        }
+        for each in conversations
+    ]
 
 
 class Chats(ApiView):
@@ -67,9 +85,7 @@ class Chats(ApiView):
             by_word, by_letter = messages.filter(selectors.holds_every_word(scope, text)), messages.filter(literal)
             holding = Q(pk__in=by_word.values("conversation")) | Q(pk__in=by_letter.values("conversation"))
             chats = chats.filter(Q(title__icontains=text) | holding)
-        return page(
-            request, selectors.with_first_words(chats), query, lambda rows: [_heading(row, scope) for row in rows]
-        )
+        return page(request, selectors.with_first_words(chats), query, lambda rows: _headings(list(rows), scope))
 
 
 def _is_running(turn: Turn) -> bool:
@@ -117,7 +133,7 @@ class OneChat(ApiView):
             "scenario": (last and last.scenario) or None,
         }
         rated = dict(rating or {"rating": None, "goal_met": None})
-        return Response(_heading(conversation, scope) | state | rated | {"messages": messages})
+        return Response(_headings([conversation], scope)[0] | state | rated | {"messages": messages})
 
     @extend_schema(parameters=[DeletionQuery], responses={204: None}, tags=["chat"])
     def delete(self, request: Request, id: str) -> Response:

@@ -73,7 +73,7 @@ def _in_words(value: object) -> str:
 
 
 def _arguments(call: ToolCall) -> list[tuple[str, str]]:
-    return [(name, _in_words(value)) for name, value in calls.shown(call).items()]
+    return [(name, _in_words(value)) for name, value in calls.shown(call).items() if value != ""]
 
 
 @login_required

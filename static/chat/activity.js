@@ -40,7 +40,7 @@ function row(status, label, ...more) {
 const detail = (text) => text && element("span", { className: "detail", dir: "auto", title: text }, text);
 
 function toolRow({ name, status, arguments: given = {}, latency_ms, cached, error, agent }, lead) {
-  const words = Object.values(given).filter((value) => typeof value === "string");
+  const words = Object.values(given).filter((value) => value && typeof value === "string");
   const figure = status === "waiting" ? STATES.waiting : cached ? "cached" : latency_ms >= 0 && duration(latency_ms);
   const drawn = row(
     status,

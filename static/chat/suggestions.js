@@ -6,7 +6,7 @@ import { openSource, sourceCard } from "./sources.js";
 
 const MOST = 2;
 const LONGEST_CONTEXT = 1000;
-// These are about the store itself. A request to forget must also leave no trace with its words.
+// These are about the store itself.
 const UNSUITED_ROUTES = ["lookup", "remember", "forget"];
 const box = byId("suggestions");
 const shownIn = new WeakMap(); // once in a conversation is enough
@@ -21,9 +21,9 @@ export async function suggest(conversation, { text, turn }) {
   if (!("hasAdvice" in byId("app").dataset) || UNSUITED_ROUTES.includes(turn.route)) return;
   const request = ++newestRequest;
   const body = { context: text.slice(0, LONGEST_CONTEXT), limit: MOST, workspace: conversation.workspace };
-  const found = await call("POST", "/v1/memory/protocol/suggest", body).catch(() => null); // nobody asked for them
+  const found = await call("POST", "/api/v1/advice", body).catch(() => null); // nobody asked for them
   const shown = shownIn.get(conversation) ?? [];
-  const fresh = found?.answer.filter(({ id }) => !turn.response.includes(`[${id}]`) && !shown.includes(id)) ?? [];
+  const fresh = found?.memories.filter(({ id }) => !turn.response.includes(`[${id}]`) && !shown.includes(id)) ?? [];
   if (request !== newestRequest || !fresh.length) return;
   shownIn.set(conversation, [...shown, ...fresh.map(({ id }) => id)]);
   const cards = fresh.map((memory) => sourceCard(memory, icon("idea"), () => openSource(memory)));

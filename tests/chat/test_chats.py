@@ -1,5 +1,6 @@
 """Conversations as the chat page lists, opens and renames them."""
 
+from routing.models import Trace
 from tests.chat.talking import commits, say, talk
 
 pytestmark = commits
@@ -70,3 +71,21 @@ def test_a_bad_message_is_refused_and_opens_no_conversation(ada):
     ]
     assert [body for body in wrong if ada.post("/api/v1/chat", body).status_code != 400] == []
     assert titles(ada) == []
+
+
+def test_a_chat_that_opens_with_a_greeting_goes_by_what_was_said_next(ada):
+    say(ada, "hello")
+    reply = talk(ada, "hi", "My bike is green.", "I planted beans.")
+    assert titles(ada) == ["My bike is green.", "hello"]
+    assert ada.get(f"/api/v1/chats/{reply['conversation_id']}").json()["title"] == "My bike is green."
+
+
+def test_a_recap_without_a_model_leaves_out_recollects_own_notices(ada):
+    reply = talk(ada, "My bike is green.", "I planted beans.", "Summarize this conversation")
+    assert reply["response"].splitlines()[2:] == ["- User: My bike is green.", "- User: I planted beans."]
+
+
+def test_advice_that_the_page_fetches_by_itself_counts_as_no_request(ada):
+    advice = ada.save("Before a trip: turn the boiler down.", type="procedure")
+    found = ada.ok("/api/v1/advice", {"context": "I am leaving on a trip."})["memories"]
+    assert ([each["id"] for each in found], Trace.objects.count()) == ([advice["id"]], 0)
