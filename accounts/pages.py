@@ -6,6 +6,7 @@ from django.contrib import messages
 from django.contrib.auth import login
 from django.contrib.auth import views as auth_views
 from django.contrib.auth.decorators import login_required
+from django.contrib.messages.views import SuccessMessageMixin
 from django.db import IntegrityError, connection, transaction
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -61,6 +62,12 @@ class ChoosePassword(auth_views.PasswordResetConfirmView):
     template_name = "accounts/password.html"
     post_reset_login = True
     success_url = reverse_lazy("home")
+
+
+class ChangePassword(SuccessMessageMixin, auth_views.PasswordChangeView):
+    template_name = "accounts/change_password.html"
+    success_url = reverse_lazy("settings")
+    success_message = "Your password is changed, and your other logins have ended. Your keys still work."
 
 
 @login_required

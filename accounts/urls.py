@@ -11,6 +11,7 @@ urlpatterns = [
     path("logout", LogoutView.as_view(), name="logout"),
     path("password/<uidb64>/<token>", pages.ChoosePassword.as_view(), name="choose-password"),
     path("settings", pages.settings_page, name="settings"),
+    path("settings/password", pages.ChangePassword.as_view(), name="change-password"),
     path("api/v1/auth/login", api.Login.as_view()),
     path("api/v1/auth/logout", api.Logout.as_view()),
     path("api/v1/auth/me", api.Me.as_view()),
