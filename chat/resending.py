@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db import connection
 from django.utils import timezone
@@ -198,7 +198,7 @@ def _candidates(ask: Ask, workspace_ids: Sequence[int], sent: Sequence[_Sent]) -
     """The conversations that hold the most of what was sent last."""
     latest = sent[-_LOOK_BACK:]
     said = {"asked": [each.asked for each in latest if each.asked], "answered": [each.answered for each in latest]}
-    whose = {"user": ask.user.pk, "workspaces": list(workspace_ids), "most": _MOST_COMPARED}
+    whose: dict[str, Any] = {"user": ask.user.pk, "workspaces": list(workspace_ids), "most": _MOST_COMPARED}
     with connection.cursor() as cursor:
         cursor.execute(_HOLDERS.format(side="asked" if said["asked"] else "answered"), said | whose)
         found = cursor.fetchall()
