@@ -11,7 +11,6 @@ import nh3
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
-from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
@@ -31,13 +30,13 @@ from memories.text.links import (
     markdown_file,
     wiki_reference,
 )
+from memories.text.markdown_bounds import bounded
 
 _MOST_EMBEDS = 20
 _LONGEST_EMBED = 50_000
 _MOST_CITED = 500
 _MEMORY = re.compile(r"mem_[0-9a-z]+")
 _CITATION = re.compile(rf"\[{_MEMORY.pattern}(?:[,;] ?{_MEMORY.pattern})*\]")
-_LONGEST_PARAGRAPH = 100_000  # characters; markdown-it's time grows with the square of one
 _BOXES = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
 _CLEANER = nh3.Cleaner(
     tags=nh3.ALLOWED_TAGS - {"img", "area", "map"},
@@ -65,15 +64,8 @@ def _citation(state: StateInline, silent: bool) -> bool:
     return True
 
 
-def _leave_long_paragraphs_plain(state: StateCore) -> None:
-    for token in state.tokens:
-        if token.type == "inline" and len(token.content) > _LONGEST_PARAGRAPH:
-            token.children, token.content = [Token("text", "", 0, content=token.content)], ""
-
-
-_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).use(bounded)
 _MARKDOWN.inline.ruler.before("link", "wiki", _wiki_link)
-_MARKDOWN.core.ruler.before("inline", "long", _leave_long_paragraphs_plain)
 _MARKDOWN.inline.ruler.after("link", "citation", _citation)
 
 

@@ -13,6 +13,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from memories.text.front_matter import read_front_matter
+from memories.text.markdown_bounds import bounded
 
 WIKI_LINK = re.compile(r"!?\[\[(?P<inner>[^\[\]\r\n]{1,1000})\]\]")
 MARKDOWN_SUFFIX = re.compile(r"\.(?:md|markdown|mdx|mdown)$", re.IGNORECASE)
@@ -31,6 +32,7 @@ _PIECE = re.compile(
 _DEFINED = re.compile(rf"\]:\s*{_ADDRESS}")
 _ELSEWHERE = re.compile(r"[a-z][a-z0-9+.-]*:|//", re.IGNORECASE)
 _BLOCKS = MarkdownIt("commonmark", {"html": False, "inline_definitions": True}).enable("table").disable("inline")
+_BLOCKS.use(bounded)
 
 
 @dataclass(frozen=True)

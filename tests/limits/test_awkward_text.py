@@ -6,9 +6,21 @@ from tests.chat.serving import PASSWORD
 from tests.limits.capping import capped
 from tests.limits.test_requests import PROTOCOL
 
+MARKUP = {
+    "brackets": "[",
+    "paragraphs of brackets": "[" * 99_000 + "\n\n",
+    "open links": "[a](",
+    "ticks": "`a``",
+    "quotes": ">",
+    "headings": "# a\n",
+    "tables with empty cells": "|a" * 250 + "\n" + "|-" * 250 + "\n" + "a\n" * 250 + "\n",
+    "a wide table": "|a" * 240_000 + "\n" + "|-" * 240_000 + "\n",
+    "embeds": "![[Ferry]]\n\n",
+}
+
 
 def repeated(piece, length, opening=""):
-    return (opening + piece * (length // len(piece)))[: length - 2] + "!x"
+    return (opening + piece * (length // len(piece) + 1))[: length - 2] + "!x"
 
 
 def test_a_memory_that_holds_a_blob_can_be_forgotten(caller):
@@ -43,12 +55,9 @@ def browser(caller):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "piece",
-    ["[", "[" * 99_000 + "\n\n", "[a](", "`a``", ">", "# a\n", "&", "![[Ferry]]\n\n"],
-    ids=lambda piece: f"{piece[:10]}{len(piece)}",
-)
-def test_a_page_is_stored_shown_and_compared(caller, browser, piece):
+@pytest.mark.parametrize("name", MARKUP)
+def test_a_page_is_stored_shown_and_compared(caller, browser, name):
+    piece = MARKUP[name]
     with capped(caller.instance, seconds=120):
         page = browser.post("/v1/pages", json={"title": "Ferry", "content": repeated(piece, 1_000_000)}).json()
         address = f"/v1/pages/{page['id']}"

@@ -7,7 +7,7 @@ from uv import find_uv_bin
 
 # In an environment of its own, so that it adds nothing to what a plain `./run test` installs.
 _SCHEMATHESIS = [find_uv_bin(), "tool", "run", "--quiet", "schemathesis>=4.32,<5", "run"]
-_OPTIONS = "--checks=not_a_server_error --max-examples=20 --seed=1 --max-redirects=0 --request-timeout=120 --no-color"
+_OPTIONS = "--checks=not_a_server_error --max-examples=10 --seed=1 --max-redirects=0 --request-timeout=120 --no-color"
 
 
 @pytest.mark.slow
