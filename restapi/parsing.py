@@ -8,13 +8,19 @@ from rest_framework.parsers import JSONParser
 MOST_CONTAINERS = 500_000  # each takes thirty times its bytes in memory
 
 
+def is_crowded(text: str, most: int) -> bool:
+    """Whether JSON holds more lists and objects than `most`, found without building them."""
+    if text.count("[") + text.count("{") <= most:
+        return False
+    outside_strings = "".join(text.replace("\\\\", "").replace('\\"', "").split('"')[::2])
+    return outside_strings.count("[") + outside_strings.count("{") > most
+
+
 def refuse_if_crowded(data: str | bytes) -> None:
-    """Counts the lists and objects in JSON without building them."""
-    text = data if isinstance(data, str) else data.decode(json.detect_encoding(data), "replace")
-    if text.count("[") + text.count("{") > MOST_CONTAINERS:
-        outside_strings = "".join(text.replace("\\\\", "").replace('\\"', "").split('"')[::2])
-        if outside_strings.count("[") + outside_strings.count("{") > MOST_CONTAINERS:
-            raise ParseError(f"The JSON holds more than {MOST_CONTAINERS:,} lists and objects.", "invalid_json")
+    if is_crowded(
+        data if isinstance(data, str) else data.decode(json.detect_encoding(data), "replace"), MOST_CONTAINERS
+    ):
+        raise ParseError(f"The JSON holds more than {MOST_CONTAINERS:,} lists and objects.", "invalid_json")
 
 
 def _refuse(constant: str) -> NoReturn:

@@ -59,7 +59,7 @@ FILES = {
     ),
     "a long line in an export": (lambda: packed(OWN_EXPORT | {"recollect.json": " " * 16 * MB}), "too long"),
     "a record of 64 MB": (lambda: record(64 * MB), ""),
-    "a record of empty lists": (lambda: record(64 * MB, "[],"), ""),
+    "a record of empty lists": (lambda: record(64 * MB, "[],"), "2,000,000 lists"),
     "a larger record": (lambda: record(64 * MB + 1), "larger than 64 MB"),
     "deep JSON": (lambda: packed({"a.json": "[" * 10 * MB}), "nested"),
     "a larger PDF": (lambda: packed({"a.pdf": b"%PDF-1.4\n".ljust(100 * MB + 1)}), "100 MB"),
@@ -72,7 +72,7 @@ FILES = {
 def test_a_file_is_stored_or_is_refused_with_its_limit(caller, name):
     make, cause = FILES[name]
     content = make()
-    with capped(caller.instance, seconds=30 if cause else 300, megabytes=2500):
+    with capped(caller.instance, seconds=30 if cause else 300):
         address = caller.http.post("/v1/imports", files={"file": ("upload.zip", content)}).headers["Location"]
         wait_for(lambda: caller.http.get(address).json()["status"] in ("embedding", "done", "failed"), 1800, pause=1)
     job = caller.http.get(address).json()

@@ -146,6 +146,7 @@ def test_a_missing_file_is_refused(tmp_path):
         ("RECORD_SIZE", 300, EXPORT, "larger than"),
         ("RECORD_SIZE", 300, chatgpt(), "larger than"),
         ("RECORD_SIZE", 300, "role,text\n" + "user,hello\n" * 9, "larger than"),
+        ("CONTAINERS", 5, EXPORT, "more than 5 lists"),
         ("DOCUMENT_BYTES", 3, "text", "Split it"),
     ],
     ids=lambda value: value if isinstance(value, str) and value.isupper() else "",

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from itertools import chain, count
 from typing import Any
 
+from restapi.parsing import is_crowded
 from transfer.readers import decoding, limits
 from transfer.readers.errors import BadFile
 from transfer.readers.reading import Reading
@@ -78,6 +79,12 @@ class Records:
             parts.append(text)
             wanted -= len(text)
         self._window, self._at, self._counted = "".join(parts), 0, 0
+        self._refuse_if_crowded(self._window)
+
+    def _refuse_if_crowded(self, text: str) -> None:
+        """The parser would take gigabytes, and let no other thread run until it is done."""
+        if is_crowded(text, limits.CONTAINERS):
+            raise BadFile(self._file.name, f"One record holds more than {limits.CONTAINERS:,} lists and objects.")
 
     def _next(self, skip: re.Pattern[str] = _SPACE) -> str:
         """The next character that matters, which is not consumed. Empty at the end."""
@@ -181,6 +188,7 @@ class Records:
     def _lines(self) -> Iterator[Record]:
         lines = decoding.lines(self._file, chain([self._window[self._at :]], self._texts))
         for number, line in enumerate(lines, self._line()):
+            self._refuse_if_crowded(line)
             for value in _values(line):
                 yield Record(f"line {number}", value)
 

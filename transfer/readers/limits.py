@@ -8,6 +8,7 @@ ENTRIES = 200_000  # of all zips and folders together
 ZIP_DIRECTORY_BYTES = 64 * MB
 ITEMS = 5_000_000
 RECORD_SIZE = 64 * MB  # one conversation, line or row
+CONTAINERS = 2_000_000  # lists and objects in what is parsed at once
 DOCUMENT_BYTES = 50 * MB
 PDF_BYTES = 100 * MB
 PDF_SECONDS = 120
