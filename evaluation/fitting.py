@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 from scipy.optimize import minimize
@@ -14,11 +15,13 @@ from memories.retrieval import confidence
 from memories.retrieval.confidence import SHORTLIST
 from memories.retrieval.pipeline import add_logits
 from memories.retrieval.ranker import Ranker, softmax
+from memories.retrieval.second_look import REST_COLUMNS, VECTOR_SIGNALS
 from memories.retrieval.signals import LEAST_WEIGHTS, SIGNALS
 from memories.retrieval.talk import COLUMNS
 
 _PENALTY = 1e-3
-_TALK_PENALTY = 4.0  # against the loss of all the questions together, so that fewer of them move the weights less
+# Against the loss of all the questions together, so that fewer of them move the weights less.
+_LOOK_PENALTY = {"talk": 4.0, "rest": 12.0}
 _LEAST_TALK = 100  # questions
 
 
@@ -66,26 +69,27 @@ def fit_signals(observations: Sequence[Observation]) -> dict[str, float]:
     return dict(zip(SIGNALS, weights.round(4).tolist(), strict=True))
 
 
-def _fit_talk(observations: Sequence[Observation], ranker: Ranker) -> dict[str, float]:
-    """What the second look adds to the first one's scores. It may not weaken a signal that has a least weight."""
-    chosen, tables = [], []
-    for each in observations:
-        if each.ranking.talk is not None and each.ranking.talk[each.is_evidence].any():
-            chosen.append(each)
-            tables.append(each.ranking.talk)
-    if len(chosen) < _LEAST_TALK:
-        return ranker.talk
+def _fit_look(
+    observations: Sequence[Observation], ranker: Ranker, kind: Literal["talk", "rest"], columns: Sequence[str]
+) -> dict[str, float]:
+    """What a second look adds to the first one's scores. It may not take a signal below its least weight."""
+    looked = [(each, getattr(each.ranking, kind)) for each in observations]
+    useful = [(each, table) for each, table in looked if table is not None and table[each.is_evidence].any()]
+    if len(useful) < _LEAST_TALK:
+        return getattr(ranker, kind)
+    chosen, tables = zip(*useful, strict=True)
     first = np.concatenate([ranker.score(each.ranking.signals) for each in chosen])
-    bounds = [(0 if name in LEAST_WEIGHTS else None, None) for name in COLUMNS]
-    weights = _listwise(chosen, tables, np.full(len(COLUMNS), _TALK_PENALTY / len(chosen)), bounds, first)
-    return {name: weight for name, weight in zip(COLUMNS, weights.round(4).tolist(), strict=True) if weight}
+    bounds = [(LEAST_WEIGHTS[name] - ranker.signals[name] if name in LEAST_WEIGHTS else None, None) for name in columns]
+    penalty = np.array([_LOOK_PENALTY[kind] / (4 if name in VECTOR_SIGNALS else 1) for name in columns])
+    weights = _listwise(chosen, tables, penalty / len(chosen), bounds, first)
+    return {name: weight for name, weight in zip(columns, weights.round(4).tolist(), strict=True) if weight}
 
 
 def _fit_rerank(observations: Sequence[Observation], ranker: Ranker) -> float:
     findable = _findable(observations)
     tables = []
     for each in findable:
-        fitted = ranker.score(each.ranking.signals, each.ranking.talk)
+        fitted = each.ranking.scored_by(ranker)
         tables.append(np.column_stack([fitted, add_logits(np.zeros(len(fitted)), each.ranking.logits, 1)]))
     fitted_weight, logit_weight = _listwise(findable, tables, np.full(2, _PENALTY))
     return round(float(logit_weight / fitted_weight), 4)
@@ -113,7 +117,7 @@ def _fit_confidence(observations: Sequence[Observation], ranker: Ranker, *, rera
     clues, held = [], []
     for each in observations:
         logits = each.ranking.logits if reranked else {}
-        fitted = add_logits(ranker.score(each.ranking.signals, each.ranking.talk), logits, ranker.rerank)
+        fitted = add_logits(each.ranking.scored_by(ranker), logits, ranker.rerank)
         order = np.argsort(-fitted)
         shortlist = order[:SHORTLIST]
         clues.append(confidence.clues(each.ranking.relevance, shortlist, softmax(fitted), logits))
@@ -134,7 +138,8 @@ def _fit_confidence(observations: Sequence[Observation], ranker: Ranker, *, rera
 def fit_ranker(observations: Sequence[Observation], fallback: Ranker) -> Ranker:
     """What these observations cannot decide, such as the cross-encoder's weight if it never ran, is `fallback`'s."""
     ranker = replace(fallback, signals=fit_signals(observations))
-    ranker = replace(ranker, talk=_fit_talk(observations, ranker))
+    ranker = replace(ranker, talk=_fit_look(observations, ranker, "talk", COLUMNS))
+    ranker = replace(ranker, rest=_fit_look(observations, ranker, "rest", REST_COLUMNS))
     models = _fit_confidence(observations, ranker, reranked=False)
     if all(each.ranking.logits for each in observations):
         ranker = replace(ranker, rerank=_fit_rerank(observations, ranker))

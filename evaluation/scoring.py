@@ -58,7 +58,7 @@ def held_out_rankers(stores: Sequence[Staged], observations: Sequence[Observatio
     """
     fitted_on = [store for store in stores if not is_kept_from_fitting(store.history)]
     fold_of = {id(store): number % FOLDS for number, store in enumerate(fitted_on)}
-    fallback = replace(bundled_ranker(), talk={})  # those weights may have been fitted on these very histories
+    fallback = replace(bundled_ranker(), talk={}, rest={})  # those may have been fitted on these very histories
     rankers = {
         fold: fit_ranker([each for each in observations if fold_of[id(each.store)] != fold], fallback)
         for fold in tracked(set(fold_of.values()), "Fitting", "folds")

@@ -24,7 +24,9 @@ _FAMILIES = {
         "note_semantic": "Close in meaning, as a note",
         "prompt_semantic": "Close in meaning, as a user's message",
         "assistant_semantic": "Close in meaning, as a reply",
-        "distinctly_close": "Closer in meaning than the talk around the subject",
+        "distinctly_close": "Closer in meaning than the rest on the subject",
+        "agrees_with_the_best": "Close in meaning to the other best",
+        "typical": "Typical of the subject",
         "cross_encoder": "The cross-encoder's reading",
     },
     "Context": {
@@ -52,6 +54,8 @@ _FAMILIES = {
         "lead_up_coverage": "Share of the words in it and just before",
         "conversation_coverage": "Share of the words in its conversation",
         "subject_raised": "The subject was raised shortly before",
+        "behind_in_conversation": "Behind its conversation's best",
+        "prompt_echoes": "Follows a reply with these words",
         "opens_conversation": "Opens its conversation",
     },
     "Speaker": {
@@ -66,6 +70,7 @@ _FAMILIES = {
         "prompt": "A user's message to the assistant",
         "prompt_length": "Length, as a user's message",
         "prompt_reacts": "Only reacts to a reply",
+        "prompt_resolves": "Says what one will do",
         "note": "A note",
     },
     "Time": {
@@ -94,6 +99,9 @@ _FAMILIES = {
         "first_person": "In the first person",
         "second_person": "In the second person",
         "standing_preference": "States a preference",
+        "standing_choice": "Prefers one thing to another",
+        "standing_instruction": "A standing instruction on the subject",
+        "instruction_for_past": "A standing instruction, for a question about the past",
         "tells_of_the_past": "Tells of the past",
         "past_for_past": "Tells of the past, for a question about it",
     },

@@ -14,7 +14,7 @@ def score_parts(ranking: Ranking, rows: Ids) -> dict[str, Floats]:
     """For those rows of the pool. The parts add up to what the rows were ordered by."""
     if ranking.ranker is None:
         return {"formula": ranking.scores[rows]}
-    parts = ranking.ranker.contributions(ranking.signals, rows, ranking.talk)
+    parts = ranking.ranker.contributions(ranking.signals, rows, ranking.talk, ranking.rest)
     if ranking.logits:
         parts["cross_encoder"] = add_logits(np.zeros(len(ranking.scores)), ranking.logits, ranking.ranker.rerank)[rows]
     parts["prefer_recent"] = ranking.boost[rows]

@@ -15,7 +15,7 @@ from inference.reranker import relevance_logits
 from inference.runtime import Floats
 from memories.indexing.entries import passage_text
 from memories.models import Memory
-from memories.retrieval import confidence, recency, signals, talk, versions
+from memories.retrieval import confidence, recency, second_look, signals, talk, versions
 from memories.retrieval.bm25 import Ids
 from memories.retrieval.candidates import SEARCHED_TYPES, Pool, gather, with_more
 from memories.retrieval.confidence import SHORTLIST, Confidence
@@ -25,8 +25,12 @@ from memories.retrieval.relevance import Relevance
 from memories.retrieval.stopwatch import Stopwatch
 from memories.retrieval.strategies import STRATEGIES
 
+_Looks = tuple[Floats | None, Floats | None]  # at talk, and at the rest
+
 _RELATED = 3.0  # closeness from which a memory is on the subject, though it shares no word with the query
 _LEAST_VERSIONED, _MOST_VERSIONED = 10, 30  # of the best, how many have their other versions looked up
+# The cross-encoder's time goes with the characters that it reads, and the last of its passages seldom rise to the top.
+_MOST_READ, _LONG_QUESTION, _FEWEST_READ = 5500, 400, 5
 
 _LOAD = f"""
     SELECT {columns(Memory, "m")}, p.start, p."end"
@@ -71,6 +75,11 @@ class Ranking:
     ordering: Floats = field(default_factory=lambda: np.zeros(0))  # the scores before the softmax
     boost: Floats = field(default_factory=lambda: np.zeros(0))  # what `prefer_recent` added to those
     talk: Floats | None = None  # what the second look measured, where there was one
+    rest: Floats | None = None
+
+    def scored_by(self, ranker: Ranker) -> Floats:
+        """Without the cross-encoder."""
+        return ranker.score(self.signals, self.talk, self.rest)
 
 
 @dataclass(frozen=True)
@@ -96,7 +105,7 @@ def search(scope: Scope, query: Search, stopwatch: Stopwatch | None = None) -> R
         by_period = question.is_only_a_period and strategy.formula is None
         by_ranker = strategy.formula is None and not by_period
         relevance, measured, looked = _measure(pool, ranker, looks_again=by_ranker)
-        fitted = ranker.score(measured, looked)
+        fitted = ranker.score(measured, *looked)
         if by_period:  # the words are only framing, so what falls in the period comes first, newest first
             fitted = np.where(relevance.in_period > 0, fitted.max() + 10, fitted)
         preferred = []
@@ -106,7 +115,7 @@ def search(scope: Scope, query: Search, stopwatch: Stopwatch | None = None) -> R
         if missing := {each.first for each in preferred}.difference(pool.ids.tolist()):
             pool = with_more(scope, pool, sorted(missing), query.types)
             relevance, measured, looked = _measure(pool, ranker, looks_again=by_ranker)
-            fitted = ranker.score(measured, looked)
+            fitted = ranker.score(measured, *looked)
     logits: dict[int, float] = {}
     if strategy.reranked and not by_period:
         with stopwatch.stage("rerank"):
@@ -132,14 +141,17 @@ def search(scope: Scope, query: Search, stopwatch: Stopwatch | None = None) -> R
             for row, (memory, excerpt) in load_passages(scope, relevance, order[: query.limit]).items()
         ]
     ordered_by = None if strategy.formula else ranker
-    ranking = Ranking(relevance, measured, order, scores, logits, ordered_by, ordering, boost, looked)
+    ranking = Ranking(relevance, measured, order, scores, logits, ordered_by, ordering, boost, *looked)
     return Result(hits, certainty, ranking)
 
 
-def _measure(pool: Pool, ranker: Ranker, *, looks_again: bool) -> tuple[Relevance, Floats, Floats | None]:
+def _measure(pool: Pool, ranker: Ranker, *, looks_again: bool) -> tuple[Relevance, Floats, _Looks]:
     relevance = Relevance(pool)
     measured = signals.measure(relevance)
-    return relevance, measured, talk.measure(relevance, measured, ranker.score(measured)) if looks_again else None
+    if not looks_again:
+        return relevance, measured, (None, None)
+    first = relevance, measured, ranker.score(measured)
+    return relevance, measured, (talk.measure(*first), second_look.measure_rest(*first))
 
 
 def add_logits(fitted: Floats, logits: dict[int, float], weight: float) -> Floats:
@@ -166,7 +178,10 @@ def _best_first(scores: Floats, relevance: Relevance) -> Ids:
 def _read_closely(scope: Scope, relevance: Relevance, rows: Ids) -> dict[int, float]:
     loaded = load_passages(scope, relevance, rows)
     passages = [passage_text(memory.speaker, excerpt) for memory, excerpt in loaded.values()]
-    return dict(zip(loaded, relevance_logits(relevance.question.text, passages).tolist(), strict=True))
+    question = relevance.question.text
+    so_far = np.cumsum([min(len(question), _LONG_QUESTION) + len(passage) for passage in passages])
+    read = passages[: max(int((so_far <= _MOST_READ).sum()), _FEWEST_READ)]
+    return dict(zip(loaded, relevance_logits(question, read).tolist(), strict=False))
 
 
 def load_passages(scope: Scope, relevance: Relevance, rows: Ids) -> dict[int, tuple[Memory, str]]:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from inference.encoder import encoder_name
 from inference.runtime import Floats
 from memories.models import FittedRanker
+from memories.retrieval.second_look import REST_COLUMNS
 from memories.retrieval.signals import SIGNALS
 from memories.retrieval.talk import COLUMNS
 
@@ -28,6 +29,7 @@ class Ranker:
     rerank: float  # the weight of the cross-encoder's logit
     confidence: dict[str, dict[str, float]]  # logistic models, by name
     talk: dict[str, float] = field(default_factory=dict)  # of the second look at messages between people
+    rest: dict[str, float] = field(default_factory=dict)  # of the second look at all else
 
     @cached_property
     def _weights(self) -> Floats:
@@ -37,16 +39,29 @@ class Ranker:
     def _talk_weights(self) -> Floats:
         return np.array([self.talk.get(name, 0.0) for name in COLUMNS])
 
-    def score(self, signals: Floats, talk: Floats | None = None) -> Floats:
-        return signals @ self._weights + (0 if talk is None else talk @ self._talk_weights)
+    @cached_property
+    def _rest_weights(self) -> Floats:
+        return np.array([self.rest.get(name, 0.0) for name in REST_COLUMNS])
 
-    def contributions(self, signals: Floats, rows: NDArray[np.int64], talk: Floats | None = None) -> dict[str, Floats]:
+    def _looks(self, talk: Floats | None, rest: Floats | None) -> list[tuple[tuple[str, ...], Floats, Floats]]:
+        looks = ((COLUMNS, talk, self._talk_weights), (REST_COLUMNS, rest, self._rest_weights))
+        return [(names, table, weights) for names, table, weights in looks if table is not None]
+
+    def score(self, signals: Floats, talk: Floats | None = None, rest: Floats | None = None) -> Floats:
+        return signals @ self._weights + sum(table @ weights for _, table, weights in self._looks(talk, rest))
+
+    def contributions(
+        self, signals: Floats, rows: NDArray[np.int64], talk: Floats | None = None, rest: Floats | None = None
+    ) -> dict[str, Floats]:
         """What each signal adds to the scores of those rows. Traces rely on these adding up to `score`."""
-        parts = dict(zip(SIGNALS, (signals[rows] * self._weights).T, strict=True))
-        if talk is not None:
-            for name, added in zip(COLUMNS, (talk[rows] * self._talk_weights).T, strict=True):
-                parts[name] = parts.get(name, 0) + added
-        return parts
+        shared = signals[rows] * self._weights
+        own: dict[str, Floats] = {}
+        for names, table, weights in self._looks(talk, rest):
+            added = table[rows] * weights
+            shared += added[:, : len(SIGNALS)]
+            for name, column in zip(names[len(SIGNALS) :], added.T[len(SIGNALS) :], strict=True):
+                own[name] = own.get(name, 0) + column
+        return dict(zip(SIGNALS, shared.T, strict=True)) | own
 
 
 def softmax(scores: Floats) -> Floats:
@@ -60,10 +75,11 @@ def bundled_ranker() -> Ranker:
 
 
 def ranker_from(fitted: FittedRanker) -> Ranker | None:
-    """None if a version with other signals, or with another kind of ranker, fitted it."""
+    """None if it weighs a signal that this version lacks, or is another kind of ranker."""
     try:
         ranker = Ranker(**fitted.weights)
-        return ranker if set(ranker.signals) == set(SIGNALS) and set(ranker.talk) <= set(COLUMNS) else None
+        weights = ((ranker.signals, SIGNALS), (ranker.talk, COLUMNS), (ranker.rest, REST_COLUMNS))
+        return ranker if all(set(names) <= set(known) for names, known in weights) else None
     except TypeError:
         return None
 

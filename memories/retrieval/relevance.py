@@ -1,6 +1,6 @@
 """The measures of a pool that several signals build on. Each is computed once, when first needed."""
 
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -22,6 +22,7 @@ class Relevance:
         self.side = pool.matches.of(pool.question.side_terms)
         self.bm25, self.keyword_passage = pool.keyword_scores(self.subject)
         self.total_idf = float(self.subject.idf.sum()) + _TINY
+        self._coverage: dict[tuple[int, ...], Floats] = {}
 
     @cached_property
     def keyword(self) -> Floats:
@@ -32,6 +33,8 @@ class Relevance:
     def cosine(self) -> Floats:
         """Where a vector is still to be made, a middling value."""
         known = ~np.isnan(self.pool.cosine)
+        if known.all():
+            return self.pool.cosine
         middling = np.median(self.pool.cosine[known]) if known.any() else self.pool.vector.background_mean
         return np.where(known, self.pool.cosine, middling)
 
@@ -55,17 +58,23 @@ class Relevance:
 
     def coverage(self, *steps: int) -> Floats:
         """The share of the question's IDF that a candidate holds, together with the messages at these steps."""
-        held = np.maximum.reduce([self.held, *(self.beside(self.held, step, 0) for step in steps)])
-        return held @ self.subject.idf / self.total_idf
+        if steps not in self._coverage:
+            held = reduce(np.maximum, (self.beside(self.held, step, 0) for step in steps), self.held)
+            self._coverage[steps] = held @ self.subject.idf / self.total_idf
+        return self._coverage[steps]
 
     def beside(self, values: Floats, step: int, missing: float) -> Floats:
         """The value of the message `step` places away. A note has no neighbours, and stands in for its own."""
-        rows = self.pool.neighbours[step]
+        rows, lacking = self._neighbours[step]
         moved = values[rows]
-        moved[rows < 0] = missing
-        alone = self.pool.conversation == 0
-        moved[alone] = values[alone]
+        moved[lacking] = missing
         return moved
+
+    @cached_property
+    def _neighbours(self) -> dict[int, tuple[Ids, Ids]]:
+        own = np.where(self.pool.conversation == 0, np.arange(len(self.pool)), -1)
+        moves = {step: np.maximum(rows, own) for step, rows in self.pool.neighbours.items()}
+        return {step: (rows, np.flatnonzero(rows < 0)) for step, rows in moves.items()}
 
     @cached_property
     def group(self) -> Ids:
@@ -89,7 +98,7 @@ class Relevance:
         return scores / (scores.max() + _TINY)
 
     def has(self, trait: Trait) -> Floats:
-        return (self.pool.traits & trait > 0).astype(float)
+        return (self.pool.traits & trait.value > 0).astype(float)
 
     @cached_property
     def is_assistant(self) -> Floats:
@@ -146,6 +155,6 @@ def _grouped_bm25(matches: Matches, keys: Ids) -> Floats:
     own = np.where(matches.conversation > 0, matches.conversation, -matches.memory)
     places = np.minimum(np.searchsorted(groups, own), len(groups) - 1)
     present = groups[places] == own
-    counts = np.zeros((len(groups), len(matches.terms)))
-    np.add.at(counts, (places[present], matches.term[present]), 1)
+    shape = len(groups), len(matches.terms)
+    counts = np.bincount((places * shape[1] + matches.term)[present], minlength=shape[0] * shape[1]).reshape(shape)
     return ((counts * (K1 + 1) / (counts + K1)) @ matches.idf)[rows]

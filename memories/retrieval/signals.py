@@ -18,6 +18,8 @@ _IDENTIFIER = re.compile(r"\w_+\w|[a-z]\d{3}|\d[a-z]+\d")
 
 
 def _side_words(r: Relevance) -> Floats:
+    if not r.side.terms:
+        return np.zeros(len(r.pool))
     return r.pool.keyword_scores(r.side)[0] / (r.total_idf + r.side.idf.sum())
 
 
@@ -66,6 +68,15 @@ def _holds_identifier(r: Relevance) -> Floats:
     """To an encoder, ERR_4470 and ERR_4471 are nearly the same. To whoever asks, they are not."""
     is_identifier = np.array([bool(_IDENTIFIER.search(term)) for term in r.subject.terms], dtype=bool)
     return r.held[:, is_identifier].max(axis=1, initial=0)
+
+
+def _is_own(r: Relevance) -> Floats:
+    """The user's word to the assistant, or a note. In a long text, one word says little of the whole."""
+    return (1 - r.is_assistant) * (1 - r.is_talk) * (r.pool.length <= 600)
+
+
+def _instructs(r: Relevance) -> Floats:
+    return _is_own(r) * r.has(Trait.INSTRUCTION)
 
 
 def _is_relative(r: Relevance) -> bool:
@@ -122,6 +133,8 @@ SIGNALS: dict[str, Signal] = {
     "prompt_coverage": lambda r: r.is_prompt * r.coverage(),
     "prompt_length": lambda r: r.is_prompt * _length(r),
     "prompt_reacts": lambda r: r.is_prompt * r.has(Trait.REACTION),
+    "prompt_resolves": lambda r: r.is_prompt * r.has(Trait.RESOLVE),
+    "prompt_echoes": lambda r: r.is_prompt * r.beside(r.keyword, -1, 0),
     "note": lambda r: r.is_note,
     "note_keyword": lambda r: r.is_note * r.keyword,
     "note_semantic": lambda r: r.is_note * r.semantic,
@@ -145,6 +158,9 @@ SIGNALS: dict[str, Signal] = {
     "first_person": lambda r: r.has(Trait.FIRST_PERSON) * (1 - r.is_note),
     "second_person": lambda r: r.has(Trait.SECOND_PERSON),
     "standing_preference": lambda r: r.has(Trait.PREFERENCE) * (1 - r.is_assistant) * (not r.question.asks_past),
+    "standing_choice": lambda r: _is_own(r) * r.has(Trait.CHOICE) * (not r.question.asks_past),
+    "standing_instruction": lambda r: _instructs(r) * (not r.question.asks_past) * np.clip(r.closeness, 0, 5) / 2,
+    "instruction_for_past": lambda r: _instructs(r) * r.question.asks_past,
     "tells_of_the_past": lambda r: r.has(Trait.PAST),
 }
 
@@ -161,4 +177,4 @@ LEAST_WEIGHTS = {
 
 def measure(relevance: Relevance) -> Floats:
     """A row for each candidate, a column for each signal."""
-    return np.column_stack([signal(relevance) for signal in SIGNALS.values()])
+    return np.array([signal(relevance) for signal in SIGNALS.values()]).T

@@ -1,51 +1,18 @@
-"""A second look at the best messages between named people, with weights and signals of its own.
+"""The second look's signals for messages between named people.
 
 Such talk is unlike notes, or prompts to an assistant: a subject runs over several short turns, and the other person
-repeats it. The look only weighs these messages against each other, so it favours no kind of memory over another.
+repeats it.
 """
-
-from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
-from database.prepared import fetch
 from inference.runtime import Floats
-from memories.retrieval.bm25 import Ids
-from memories.retrieval.candidates import Pool
 from memories.retrieval.relevance import Relevance
+from memories.retrieval.second_look import VECTOR_SIGNALS, Look, LookSignal, look_at
 from memories.retrieval.signals import SIGNALS
 from memories.text.traits import Trait
 
-LOOKED_AT = 40
-_TINY = 1e-6
 _FADING = 5  # messages, over which a subject that was raised fades
-_HEADER = 2  # half floats' worth of bytes, before the values of a `halfvec`
-
-_VECTORS = """
-    SELECT (
-        SELECT halfvec_send(vector) FROM memories_passage
-        WHERE memory_id = wanted.id AND ordinal = wanted.ordinal AND encoder = %(encoder)s
-    ) FROM unnest(%(ids)s::bigint[], %(ordinals)s::int[]) WITH ORDINALITY AS wanted (id, ordinal, place)
-    ORDER BY place
-"""
-
-
-@dataclass(frozen=True)
-class Look:
-    r: Relevance
-    rows: Ids
-    # From the mean of these messages, which takes out what they all share: the names, the tone, the broad subject.
-    directions: Floats
-    asked: Floats  # the question's direction
-
-    def share(self, held: Floats) -> Floats:
-        """Of the question's IDF, leaving out the speakers' names."""
-        idf = self.r.subject.idf * ~self.r.subject.is_speaker
-        return held[self.rows] @ idf / (idf.sum() + _TINY)
-
-    def has(self, trait: Trait) -> Floats:
-        return self.r.has(trait)[self.rows]
 
 
 def _held_before(r: Relevance) -> Floats:
@@ -53,8 +20,8 @@ def _held_before(r: Relevance) -> Floats:
 
 
 def _held_in_conversation(r: Relevance) -> Floats:
-    held = np.zeros_like(r.held)
-    np.maximum.at(held, r.group, r.held)
+    held, (rows, terms) = np.zeros_like(r.held), r.held.nonzero()
+    held[r.group[rows], terms] = 1
     return held[r.group]
 
 
@@ -67,9 +34,10 @@ def _subject_raised(look: Look) -> Floats:
     return (faded * ((r.group[rows] == r.group) & (since > 0))).max(axis=1)
 
 
-def _distinctly_close(look: Look) -> Floats:
-    cosines = look.directions @ look.asked
-    return (cosines - cosines.mean()) / (cosines.std() + _TINY)
+def _behind_in_conversation(look: Look) -> Floats:
+    """How far the first look put it behind its conversation's best."""
+    group = look.r.group[look.rows]
+    return np.maximum(look.scores - np.where(group[:, None] == group, look.scores, -np.inf).max(axis=1), -5)
 
 
 def _repeats_earlier(look: Look) -> Floats:
@@ -83,8 +51,9 @@ def _looks_back_on_period(look: Look) -> Floats:
     return SIGNALS["just_after_period"](look.r)[look.rows] * look.has(Trait.TIME_WORDS)
 
 
-TALK_SIGNALS: dict[str, Callable[[Look], Floats]] = {
-    "distinctly_close": _distinctly_close,
+TALK_SIGNALS: dict[str, LookSignal] = {
+    **VECTOR_SIGNALS,
+    "behind_in_conversation": _behind_in_conversation,
     "repeats_earlier": _repeats_earlier,
     "brings_up_terms": lambda look: look.share(look.r.held * (1 - _held_before(look.r))),
     "lead_up_coverage": lambda look: look.share(np.maximum(look.r.held, _held_before(look.r))),
@@ -101,32 +70,6 @@ TALK_SIGNALS: dict[str, Callable[[Look], Floats]] = {
 COLUMNS = (*SIGNALS, *TALK_SIGNALS)
 
 
-def _vectors(pool: Pool, rows: Ids) -> Floats:
-    """Of each row's nearest passage. Zeros where the current encoder has not embedded it yet."""
-    wanted = {"encoder": pool.vector.encoder, "ids": pool.ids[rows], "ordinals": pool.nearest_passage[rows]}
-    blank = bytes(2 * (_HEADER + len(pool.vector.values)))
-    packed = b"".join(vector or blank for (vector,) in fetch(_VECTORS, wanted, binary=True))
-    return np.frombuffer(packed, ">f2").reshape(len(rows), -1)[:, _HEADER:].astype(np.float32)
-
-
-def _unit(vectors: Floats) -> Floats:
-    return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + _TINY)
-
-
 def measure(r: Relevance, signals: Floats, scores: Floats) -> Floats | None:
-    """A row for each candidate and a column for each of COLUMNS, given the first look. None if there is no talk.
-
-    Each value is the lead over what is usual among the likely messages, and 0 for a candidate that is not looked at.
-    """
-    talk = np.flatnonzero(r.is_talk)
-    if len(talk) < 2:
-        return None
-    rows = talk[np.argsort(-scores[talk], kind="stable")[:LOOKED_AT]]
-    vectors = _vectors(r.pool, rows)
-    known = vectors.any(axis=1, keepdims=True)
-    mean = vectors.sum(axis=0) / max(int(known.sum()), 1)
-    look = Look(r, rows, _unit(vectors - mean) * known, _unit(r.pool.vector.values - mean))
-    values = np.column_stack([signals[rows], *(signal(look) for signal in TALK_SIGNALS.values())])
-    table = np.zeros((len(scores), len(COLUMNS)))
-    table[rows] = values - np.average(values, axis=0, weights=np.exp(scores[rows] - scores[rows[0]]))
-    return table
+    """A column for each of COLUMNS, given the first look. None if there is no talk."""
+    return look_at(r, np.flatnonzero(r.is_talk), signals, scores, TALK_SIGNALS)

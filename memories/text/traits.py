@@ -18,6 +18,8 @@ class Trait(IntFlag):
     PREFERENCE = auto()
     REACTION = auto()
     INSTRUCTION = auto()  # a standing one: "Always give me metric units."
+    CHOICE = auto()  # one thing is preferred to another
+    RESOLVE = auto()  # "I'll try that", which mostly echoes advice
 
 
 _LONGEST_INSTRUCTION = 500  # characters; a longer text is mostly about something else
@@ -46,6 +48,8 @@ _PATTERNS = {
         r"|.*?\b(?:from now on|going forward|in future|(?:when(?:ever)?|if|(?:each|every|any) time) i ask)\b)",
         re.IGNORECASE | re.DOTALL,
     ),
+    Trait.CHOICE: re.compile(r"\b(?:prefer|(?:['’]d|would) rather\b|rather than\b)", re.IGNORECASE),
+    Trait.RESOLVE: re.compile(r"\bi(?:['’]ll| will)\b", re.IGNORECASE),
     Trait.REACTION: re.compile(
         r"^\W*(?:ok|okay|yes|yeah|no|sure|thanks?|hmm|oh|wow|that|sounds|great|cool|got it)\b", re.IGNORECASE
     ),

@@ -33,3 +33,11 @@ def test_bench_scale_times_both_sizes_and_compares_with_an_exact_scan():
     assert list(report["searches_a_second"]) == ["800", "8000"]
     assert report["recall"]["exact"] > 0.3
     assert report["recall"]["same_hits"] > 0.5
+
+
+@pytest.mark.slow
+def test_bench_recall_scores_what_it_stored_through_http():
+    output = io.StringIO()
+    call_command("bench_recall", "chats", "--strategy=default", "--strategy=keyword", "--json", stdout=output)
+    strategies = json.loads(output.getvalue())["strategies"]
+    assert strategies["default"]["recall@5"] > 0.85 > strategies["keyword"]["recall@5"] > 0.3
