@@ -103,6 +103,7 @@ class Handler:
         await asyncio.wait([head_start])
         if not head_start.exception():
             self._context.vectors.update(head_start.result().vectors)
+            self._context.commands.update(head_start.result().commands)
             self._context.results.update({} if self._opened.has_replaced else head_start.result().results)
         return head_start.exception()
 

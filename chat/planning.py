@@ -14,7 +14,6 @@ from chat.recalling import LISTED, recalled
 from memories.retrieval.stopwatch import Stopwatch
 from routing import ambient, gates, reordering, router, wording
 from routing.answers import Context
-from routing.grammar.commands import read_commands
 from routing.grammar.talk import is_small_talk
 from routing.levels import material, recall
 from routing.levels.dispatch import run_lookup
@@ -31,7 +30,7 @@ def head_start(ask: Ask, policy: Policy, stopwatch: Stopwatch, scope: Scope | No
     if not ask.reads or not ask.message or is_small_talk(ask.message):
         return no_head_start(ask)
     context = Context(scope or scope_of(ask.user), policy=policy, stopwatch=stopwatch).within(ask.workspace)
-    is_plain = read_commands(ask.message, context.now) or router.parse(context, ask.message)
+    is_plain = router.commands_in(context, ask.message) or router.parse(context, ask.message)
     if policy.gate == "router" and not is_plain:
         recall.retrieve(context, ask.message, policy.context_memories)
     return context

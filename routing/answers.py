@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from accounts.access import Scope
 from inference.encoder import QueryVector
+from kos.tools.shapes import Call
 from memories.models import Memory
 from memories.retrieval.pipeline import Hit, Ranking, Result
 from memories.retrieval.ranker import Ranker
@@ -30,6 +31,7 @@ class Context:
     results: dict[tuple, Result] = field(default_factory=dict)  # so that level 3 does not repeat level 2's search
     ranker: Ranker | None = None  # other than the served one
     is_rehearsal: bool = False  # all goes as with a language model, but its call is only priced
+    commands: dict[str, tuple[Call, ...]] = field(default_factory=dict)  # so that a text is read once
 
     @property
     def now(self) -> datetime:

@@ -1,7 +1,9 @@
-"""A logistic model that tells the routes and the built-in tools apart, by a message's embedding and its wording.
+"""Tells the routes and the built-in tools apart, by a message's embedding and its wording.
 
-It is fitted on the model-labelled lines in examples/. Half of its input depends on the encoder, so the weights for the
-default one come with the code, and those for another are fitted on first use and kept beside that encoder's files.
+A logistic model and a network with one hidden layer read the same input, and their scores are averaged: they err in
+different places. Both are fitted on the model-labelled lines in examples/. Half of the input depends on the encoder,
+so the weights for the default one come with the code, and those for another are fitted on first use and kept beside
+that encoder's files.
 """
 
 import fcntl
@@ -14,6 +16,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,15 +28,20 @@ from memories.retrieval.ranker import softmax
 from routing.features import wording
 from routing.variants import variants_of
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
+    from sklearn.neural_network import MLPClassifier
+
 EXAMPLES = Path(__file__).with_name("examples")
 SHIPPED = Path(__file__).with_name("classifier.npz")
 ROUTES = ("direct", "lookup", "recall", "synthesize")  # those that neither run nor change anything
 _TOOLS = "tools/"
-_EMBEDDING_WEIGHT = 1.0
+_EMBEDDING_WEIGHT = 1.2
 _FREEDOM = 20  # scikit-learn's C
 _BALANCE = 0.6  # at 1, a route is not favoured at all for having more examples
-_DOUBT = 0.3  # added to the score of `direct`, which is commoner in life than among the examples
+_DOUBT = 0.6  # added to the score of `direct`, which is commoner in life than among the examples
 _SHRINKAGE = 2
+_HIDDEN, _EPOCHS, _DROPOUT = 32, 14, 0.5
 _STEP = 1 / 32  # rounded to this, the weights compress to a third
 _loading = threading.Lock()
 
@@ -56,13 +64,19 @@ class Classifier:
     bias: Floats
     centre: Floats
     whitening: Floats
+    hidden_by_embedding: Floats
+    hidden_by_wording: NDArray[np.int8]  # in steps
+    hidden_bias: Floats
+    by_hidden: Floats
 
     def read(self, message: str, vector: Floats) -> Chances:
         features = wording(message)
         buckets = np.array(list(features), dtype=np.int32)
         rows = np.searchsorted(self.buckets, buckets).clip(max=len(self.buckets) - 1)
-        weights = np.array(list(features.values())) * (self.buckets[rows] == buckets)
+        weights = np.array(list(features.values()), dtype=np.float32) * (self.buckets[rows] == buckets)
+        hidden = self.hidden_by_embedding @ vector + _STEP * weights @ self.hidden_by_wording[rows] + self.hidden_bias
         scores = self.by_embedding @ vector + weights @ self.by_wording[rows] + self.bias
+        scores += self.by_hidden @ hidden.clip(min=0)
         routes, tools = {}, {}
         for label, chance in zip(self.labels.tolist(), softmax(scores).tolist(), strict=True):
             if label.startswith(_TOOLS):
@@ -112,14 +126,40 @@ def fit(examples: list[tuple[str, str]], vectors: Floats) -> Classifier:
     routes = [label.partition("/")[0] for _, label in examples]
     sizes = Counter(routes)
     shares = np.array([sizes[route] ** -_BALANCE for route in routes])
-    model = LogisticRegression(C=_FREEDOM, max_iter=500)
-    model.fit(features, [label for _, label in examples], sample_weight=shares / shares.mean())
-    by_embedding = model.coef_[:, : len(centre)] * scale
-    by_wording = (np.round(model.coef_[:, len(centre) :].T / _STEP) * _STEP + 0.0).astype(np.float16)
-    bias = model.intercept_ - by_embedding @ centre + _DOUBT * (model.classes_ == "direct")
+    labels, shares = np.array([label for _, label in examples]), shares / shares.mean()
+    model = LogisticRegression(C=_FREEDOM, max_iter=500).fit(features, labels, sample_weight=shares)
+    network = _fit_network(features, labels, shares)
+
+    (into_hidden, from_hidden), size = network.coefs_, len(centre)
+    by_embedding, hidden_by_embedding = model.coef_[:, :size] * scale / 2, into_hidden[:size].T * scale
+    bias = (model.intercept_ + network.intercepts_[1]) / 2 - by_embedding @ centre
     spreads, axes = np.linalg.eigh(np.cov(vectors.T))
-    whitening = (axes / np.sqrt(spreads / spreads.mean() + _SHRINKAGE)).astype(np.float16)
-    return Classifier(model.classes_, by_embedding, used, by_wording, bias, centre, whitening)
+    return Classifier(
+        labels=model.classes_,
+        by_embedding=by_embedding,
+        buckets=used,
+        by_wording=(np.round(model.coef_[:, size:].T / 2 / _STEP) * _STEP + 0.0).astype(np.float16),
+        bias=bias + _DOUBT * (model.classes_ == "direct"),
+        centre=centre,
+        whitening=(axes / np.sqrt(spreads / spreads.mean() + _SHRINKAGE)).astype(np.float16),
+        hidden_by_embedding=hidden_by_embedding,
+        hidden_by_wording=np.round(into_hidden[size:] / _STEP).clip(-127, 127).astype(np.int8),
+        hidden_bias=network.intercepts_[0] - hidden_by_embedding @ centre,
+        by_hidden=from_hidden.T / 2,
+    )
+
+
+def _fit_network(features: "csr_matrix", labels: NDArray[np.str_], shares: Floats) -> "MLPClassifier":
+    """Each pass hides another part of the input, so that it cannot lean on one word."""
+    from sklearn.neural_network import MLPClassifier
+
+    chance, classes = np.random.default_rng(0), np.unique(labels)
+    network = MLPClassifier((_HIDDEN,), learning_rate_init=0.005, random_state=np.random.RandomState(0))
+    for _ in range(_EPOCHS):
+        seen = features.astype(np.float32)
+        seen.data *= (chance.random(seen.nnz) > _DROPOUT) / (1 - _DROPOUT)
+        network.partial_fit(seen, labels, classes=classes, sample_weight=shares)
+    return network
 
 
 def version(encoder: str) -> str:
@@ -127,7 +167,7 @@ def version(encoder: str) -> str:
     examples = all_examples()
     probes = [sorted((bucket, round(weight, 4)) for bucket, weight in wording(m).items()) for m, _ in examples[::100]]
     recipe = (encoder, examples, probes, _EMBEDDING_WEIGHT, _FREEDOM, _BALANCE, _DOUBT, _SHRINKAGE)
-    return hashlib.sha256(ascii(recipe).encode()).hexdigest()[:12]
+    return hashlib.sha256(ascii((recipe, _HIDDEN, _EPOCHS, _DROPOUT)).encode()).hexdigest()[:12]
 
 
 def refit(encoder: str, path: Path) -> None:

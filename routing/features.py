@@ -2,12 +2,16 @@
 
 import re
 import zlib
-from itertools import pairwise
+from itertools import groupby, pairwise
+
+from memories.text.english import STOP_WORDS
 
 BUCKETS = 2**18
 _TRAIT_WEIGHT = 0.22
 _SPELLING_WEIGHT = 0.7
 _CLAUSE_WEIGHT = 0.8
+_SKELETON_WEIGHT = 0.8
+_GRAMMAR = STOP_WORDS | {"u", "please"}
 _SHORT = 16  # tokens
 _EDGE = 500  # characters at either end of a long message
 _MOST_WORDS = 30  # likewise
@@ -62,21 +66,41 @@ _CLAUSE_BREAK = re.compile(r"(?<=[.,;:?!])\s+(?:(?:so|but|and|then|anyway)\b)?")
 def wording(message: str) -> dict[int, float]:
     """The weight of each bucket that the message's phrases, spelling and traits are hashed to."""
     text = (message if len(message) <= 2 * _EDGE else f"{message[:_EDGE]} {message[-_EDGE:]}").replace("’", "'")
-    tokens = _TOKEN.findall(text)
-    if len(tokens) > 2 * _MOST_WORDS:
-        tokens = tokens[:_MOST_WORDS] + tokens[-_MOST_WORDS:]
+    marked = _KIND.sub(lambda found: f" K{found.lastgroup} ", text.lower())
+    tokens = _tokens(text)
     weights = _sharing(_phrases(tokens), 1) | _sharing(_spelling(tokens), _SPELLING_WEIGHT)
+    weights |= _sharing(_skeleton(marked), _SKELETON_WEIGHT)
     if len(tokens) > _SHORT:
         for feature, weight in _sharing(_phrases(_last_clause(text)), _CLAUSE_WEIGHT).items():
             weights[feature] = max(weights.get(feature, 0), weight)
-    weights |= dict.fromkeys(_traits(text.lower()), _TRAIT_WEIGHT)
+    weights |= dict.fromkeys(_traits(text.lower(), marked), _TRAIT_WEIGHT)
     return {zlib.crc32(feature.encode()) % BUCKETS: weight for feature, weight in weights.items()}
 
 
 def names_a_tool(message: str) -> bool:
     """It speaks of something that a built-in tool keeps, makes or finds."""
+    return not _OF_TOOLS.isdisjoint(_kinds_in(message))
+
+
+def names_the_web(message: str) -> bool:
+    return "web" in _kinds_in(message)
+
+
+def _kinds_in(message: str) -> set[str | None]:
     text = f"{message[:_EDGE]} {message[_EDGE:][-_EDGE:]}".replace("’", "'").lower()
-    return any(found.lastgroup in _OF_TOOLS for found in _KIND.finditer(text))
+    return {found.lastgroup for found in _KIND.finditer(text)}
+
+
+def _tokens(text: str) -> list[str]:
+    tokens = _TOKEN.findall(text)
+    return tokens if len(tokens) <= 2 * _MOST_WORDS else tokens[:_MOST_WORDS] + tokens[-_MOST_WORDS:]
+
+
+def _skeleton(marked: str) -> set[str]:
+    """How it is built, whatever it is about: "wipe what I said about Ana" is "Kerase what Ktold about _"."""
+    bones = (each if each in _GRAMMAR or each[0] == "K" or not each.isalnum() else "_" for each in _tokens(marked))
+    frame = ["^", *(bone for bone, _ in groupby(bones)), "$"]
+    return {"%" + " ".join(frame[n : n + size]) for size in (2, 3) for n in range(len(frame) - size + 1)}
 
 
 def _last_clause(text: str) -> list[str]:
@@ -93,10 +117,10 @@ def _sharing(features: set[str], length: float) -> dict[str, float]:
     return dict.fromkeys(sorted(features), length / max(len(features), 1) ** 0.5)
 
 
-def _traits(text: str) -> list[str]:
+def _traits(text: str, marked: str) -> list[str]:
     """Combinations that a linear model cannot form: "you" asks about the assistant, unless the message looks back."""
     me, you, looks_back = (bool(cue.search(text)) for cue in (_FIRST_PERSON, _SECOND_PERSON, _LOOKS_BACK))
-    kinds = sorted({str(found.lastgroup) for found in _KIND.finditer(text)})
+    kinds = sorted(set(re.findall(r"K(\w+)", marked)))
     openers = _OPENER.findall(text)
     return [
         f"~persons {me} {you} {looks_back}",

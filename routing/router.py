@@ -5,13 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from kos.tools import registry
+from kos.tools.ranking import steps_of
 from kos.tools.shapes import Call, Entry, Ranked
 from kos.work.context import KosContext
 from routing.answers import Context
 from routing.clarifying import has_notes_on
 from routing.classifier import ROUTES, Chances, classifier_for
 from routing.domains import domains_of
-from routing.features import names_a_tool
+from routing.features import names_a_tool, names_the_web
 from routing.grammar import Lookup, read_lookup
 from routing.grammar.commands import read_commands
 from routing.grammar.loose import read_loose_fact, read_loose_forgetting
@@ -19,7 +20,7 @@ from routing.grammar.orders import Order, read_order
 from routing.grammar.subjects import is_own, read_subject
 from routing.grammar.talk import is_small_talk
 from routing.levels.recall import embed
-from routing.tools import best_tools, fitting, outside_tools, updates_work
+from routing.tools import best_tools, fitting, outside_tools, search_engine_among, updates_work
 
 LEVELS = {"lookup": 1, "recall": 2, "synthesize": 3, "direct": 3, "remember": 2, "forget": 2, "clarify": 1, "tool": 3}
 _REASONS = {
@@ -59,8 +60,8 @@ _TOOL_OF_ROUTE = {
     "remember": "memory_save",
     "forget": "memory_forget",
 }
-_POSSIBLE, _LIKELY, _SURE = 0.15, 0.5, 0.7
-_UNSURE = 0.6  # "Read ticket 41" sounds a little like a lookup, and much like a call for the tracker's tool
+_SEVERAL = "several"  # the classifier's name for a request of several steps
+_POSSIBLE, _LIKELY, _SURE, _VERY_SURE = 0.25, 0.5, 0.7, 0.9
 
 
 @dataclass(frozen=True)
@@ -118,9 +119,15 @@ def decide(
         return replace(decision, domains=domains_of(message, vector, kos.domain if kos else ""))
 
 
+def commands_in(context: Context, message: str) -> tuple[Call, ...]:
+    if message not in context.commands:
+        with context.stopwatch.stage("route"):
+            context.commands[message] = read_commands(message, context.now)
+    return context.commands[message]
+
+
 def _by_command(context: Context, message: str) -> Decision | None:
-    with context.stopwatch.stage("route"):
-        calls = read_commands(message, context.now)
+    calls = commands_in(context, message)
     return replace(_certainly("tool"), calls=calls, likely={call.name: 1 for call in calls}) if calls else None
 
 
@@ -162,10 +169,10 @@ def _by_classifier(context: Context, message: str) -> Decision:
     chances = _chances(context, message)
     with context.stopwatch.stage("route"):
         order = None
-        if chances.routes.get("forget", 0) > _SURE:
-            order = read_loose_forgetting(message, context.scope, context.now)
-        elif chances.routes.get("remember", 0) > _LIKELY:
-            order = read_loose_fact(message, context.scope)
+        if (chance := chances.routes.get("forget", 0)) > _SURE:
+            order = read_loose_forgetting(message, context.scope, context.now, is_sure=chance > _VERY_SURE)
+        elif (chance := chances.routes.get("remember", 0)) > _LIKELY:
+            order = read_loose_fact(message, context.scope, is_sure=chance > _VERY_SURE)
     route = order.action if order else chances.best((*ROUTES, "tool"))
     if chances.routes[route] < _POSSIBLE:  # it sounded like an order and is none, so what comes next is noise
         route = "direct"
@@ -176,11 +183,14 @@ def _by_outside_tools(context: Context, message: str, decision: Decision, own: S
     """The classifier has never seen them, so the registry's ranking says whether one fits."""
     entries = own or outside_tools(context.scope.user)
     is_about_memory = decision.route not in ("direct", "tool")
-    if not entries or (is_about_memory and decision.confidence > _UNSURE):
+    if not entries or (is_about_memory and decision.confidence > _VERY_SURE):
         return decision
     with context.stopwatch.stage("tools"):
         best = fitting(message, entries, context.scope.user)
-    if best is None or (is_about_memory and best.score < _SURE):
+        if best is None and own and _wants_the_web(decision):
+            return _by_own_web_search(context, message, decision, own)
+    # "Read ticket 41" sounds a little like a lookup, and much like a call for the tracker's tool.
+    if best is None or (is_about_memory and best.score < max(_SURE, decision.confidence)):
         return decision
     if decision.route == "tool":
         return replace(decision, likely={**decision.likely, best.entry.name: _LIKELY})
@@ -188,14 +198,38 @@ def _by_outside_tools(context: Context, message: str, decision: Decision, own: S
     return Decision("tool", best.score, f"The tool {best.entry.name} fits it.", likely=likely)
 
 
+def _wants_the_web(decision: Decision) -> bool:
+    return decision.route == "tool" and max(decision.likely, key=decision.likely.__getitem__) == "web_search"
+
+
+def _by_own_web_search(context: Context, message: str, decision: Decision, own: Sequence[Entry]) -> Decision:
+    """A question about today's news shares no word with the description of the search engine that answers it."""
+    if engine := search_engine_among(own, context.scope.user):
+        return replace(decision, likely={engine.name: decision.confidence})
+    return decision if names_the_web(message) else Decision("direct", _LIKELY, "None of the request's tools fits it.")
+
+
 def tools_for(context: Context, message: str, decision: Decision, own: Sequence[Entry] = ()) -> list[Ranked]:
     """Best first: of a client's own tools if it has any, and else of the registry's."""
     user = context.scope.user
     if own:
-        return best_tools(message, own, user, {})
+        return best_tools(message, own, user, decision.likely)
     implied = _TOOL_OF_ROUTE.get(decision.route)
     likely = {**decision.likely, implied: decision.confidence} if implied else decision.likely
+    if decision.route == "tool" and likely.get(_SEVERAL, 0) > _LIKELY:
+        likely = _by_steps(context, message, likely)
     return best_tools(message, registry.for_classification(user), user, likely)
+
+
+def _by_steps(context: Context, message: str, likely: Mapping[str, float]) -> dict[str, float]:
+    """Each tool's best chance for any one step."""
+    best = dict(likely)
+    for step in steps_of(message):
+        chances = _chances(context, step)
+        implied = [(tool, chances.routes.get(route, 0)) for route, tool in _TOOL_OF_ROUTE.items()]
+        for tool, chance in [*chances.tools.items(), *implied]:
+            best[tool] = max(best.get(tool, 0), chance)
+    return best
 
 
 def _by_subject(context: Context, subject: str) -> Decision:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from accounts.models import User
-from kos.tools import builtin, ranking, registry
+from kos.tools import ranking, registry
 from kos.tools.shapes import Call, Entry, Ranked
 from kos.work.context import KosContext
 from memories.text.terms import query_terms
@@ -21,17 +21,26 @@ _DONE_OR_MOVED = pattern(
 _IN_HAND = pattern(
     r"\W*what (?:am i|are we) (?:currently |still )?working on(?: right now| now| at the moment| these days)?\W*"
 )
+_SEARCHES_THE_WEB = pattern(
+    r"(?:web|internet|google|bing|duckduckgo)[ _-]?(?:search|query)|search engine|"
+    r"search\w*[ _-](?:(?:the|on|on the) )?(?:web|internet|online|google)\b"
+)
 _NOT_YET = pattern(r"n['’]t\b|\b(?:not|never|almost|nearly|half|when|once|if|until i|how|why)\b")
 
 
 def outside_tools(user: User) -> list[Entry]:
-    return [entry for entry in registry.for_classification(user) if entry.name not in builtin.BUILT_IN]
+    return registry.from_servers(user)
 
 
 def fitting(message: str, entries: Sequence[Entry], user: User) -> Ranked | None:
     [best] = ranking.rank(message, entries, user=user, limit=1)
     least = _FITS_A_CLIENT if best.entry.service == "client" else ranking.FITS + _MARGIN
     return best if best.score >= least else None
+
+
+def search_engine_among(entries: Sequence[Entry], user: User) -> Entry | None:
+    engines = [each for each in entries if _SEARCHES_THE_WEB.search(f"{each.name} {each.description[:300]}")]
+    return ranking.rank("Search the web", engines, user=user, limit=1)[0].entry if engines else None
 
 
 def updates_work(message: str, kos: KosContext) -> str | None:

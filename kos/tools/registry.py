@@ -97,6 +97,13 @@ def for_classification(user: User) -> list[Entry]:
     return [_examined(tool) for tool in _visible(catalog.current.get(), user) if tool.row.enabled]
 
 
+def from_servers(user: User) -> list[Entry]:
+    """Those of `for_classification` that are not built in."""
+    rows = catalog.current.get()
+    tools = (tool for tool in rows.tools.values() if tool.server and tool.enabled and _is_allowed(rows, tool, user))
+    return [_examined(_runnable(rows, tool)) for tool in tools]
+
+
 def for_operator(tool: Tool) -> Entry:
     """Any row, whoever may use it."""
     if not tool.server and tool.name not in builtin.BUILT_IN:

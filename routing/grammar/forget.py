@@ -49,7 +49,8 @@ _PROGRAMS = (
 ELSEWHERE = pattern(
     rf"\b(?:on|in|from|off) (?:my |the |an? )?(?:{_PROGRAMS})\b|\b(?:{_PROGRAMS}) (?:notes|memories)\b|"
     r"\b(?:in|from) (?:the|this|that|my|your) (?:\w+ )?(?:text|essay|draft|e-?mail|letter|document|doc|file|code|list|"
-    r"paragraph|summary|answer|reply|slides?|report|resume|cv|post|story|table|speech|article)$|"
+    r"paragraph|summary|answer|reply|slides?|report|resume|cv|post|story|table|speech|article|schema|database|folder)$|"
+    r"\bthe memory (?:on|in) (?:my|an?) |"
     r"\b(?:on|in|from) (?:slide|page|line|row) \d"
 )
 
@@ -110,6 +111,8 @@ _NO_FACT = pattern(
     r"(?:you|your|it|that|this|the (?:answer|reply)|"
     r"i(?:'ll|'d| will| need| want| asked| said| mean| meant| think| got it| can))\b"
 )
+# After "don't save", which is also said of files.
+_IS_TOLD = pattern(r"(?:my|our|what|anything|any of|that|this|it)\b|.*\b(?:i|my)\b").match
 _MYSELF = pattern(r"me|myself|my life")
 _TYPES = {
     "note": "note",
@@ -154,7 +157,8 @@ def read_request(message: str) -> Request | None:
         text = text[: store.start()]
     if _GOES_ON.search(re.sub(r", (?=(?:and )?(?:#|mem_)|\d{4}\b)", " ", text)) or ELSEWHERE.search(text):
         return None
-    names_store = bool(store and store["yours"]) or bool(re.search(r"(?i) (?:save|store)$", found["forget"] or ""))
+    refuses = re.search(r"(?i) (?:save|store)$", found["forget"] or "") and _IS_TOLD(text)
+    names_store = bool(store and store["yours"]) or bool(refuses)
     return Request(text, bool(found["forget"]), bool(found["delete"]), names_store, bool(store))
 
 

@@ -1,76 +1,139 @@
 """Orders in wording that the strict grammar does not read: "I'd rather you didn't keep what I said about Ana".
 
 These patterns are too wide to stand alone. They are asked only once the classifier has taken a message for an order,
-and then find its object, or veto it.
+and then veto it, or find its object: what is left when the words of ordering are taken off both ends.
 """
 
 import re
+from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime
+from itertools import takewhile
+
+from rapidfuzz.distance import OSA
 
 from accounts.access import Scope
-from routing.grammar.clauses import asks, clauses, has_question_mark, sentences, straight, without_lead_in
-from routing.grammar.conditions import split_workspace
+from memories.ids import MENTION
+from memories.selectors import Filters
+from routing.grammar.clauses import asks, clauses, has_question_mark, sentences, straight
+from routing.grammar.conditions import split_period, split_workspace
 from routing.grammar.forget import ELSEWHERE, OF_THE_TALK
-from routing.grammar.orders import Order, read_order
+from routing.grammar.orders import Order
 from routing.grammar.words import pattern
 
 _LONGEST = 600
-_POLITE = pattern(r"\b(?:(?:can|could|would|will) (?:you|u)|is it possible|any chance)\b")
+_OFTEN_MISTYPED = ("forget", "delete", "remove", "erase", "remember", "memory")
+_NO_TYPOS = frozenset("forgot forge forged forgets deleted deletes remote removed removes ease erased erases".split())
+_POLITE = pattern(
+    r"\b(?:(?:can|could|would|will|do you mind) (?:you|u|we|\w+ing)|(?:can|could) .+ be \w+|(?:is|be) (?:it )?possible|"
+    r"any (?:chance|way)|(?:may|might|could|can) i (?:ask|leave|get|have)|you can|mind \w+ing)\b|\b(?:ok|okay)\?"
+)
+_COURTESY = (
+    r"please|pls|plz|kindly|thanks|thank|thx|hey|hi|ok|okay|oh|oops|um|uh|erm|yeah|so|and|also|just|now|actually|wait|"
+    r"like|can|could|would|will|may|might|must|should|shall|you|u|your|ur|i|i'd|i'm|i'll|you'll|you've|we|me|want|"
+    r"needs?|ask|to|be|is|are|do|make|sure|mind|kind|good|enough|as|grateful|if|possible|for|it|it's|that|this|these|"
+    r"those|them|the|a|an|of|in|on|all|one|have|has|there|here|not|no|don'?t|never|ever|let|fyi|btw|go|ahead"
+)
+
 _KEEPS = pattern(
-    r"\b(?:remember|re?me?m?be?r|memori[sz]e|(?:not|n't|never) (?:to )?forget|save[d]?|store[d]?|keep|note[ds]?|"
-    r"records?|log|jot|(?:hold|hang) on ?(?:to)?|(?:write|take|get|put) (?:\w+ )?down|file|memory|memo|capture|"
-    r"retain|stash|tuck|bookmark|reference|learn this|bear in mind|let me (?:lose|forget)|pin|lock (?:this|that) in|"
-    r"for (?:later|next time|(?:the )?future)|re?me?m[be]{1,3}r)\b"
+    r"\b(?:remember(?:ed|ing)?|re?me?m[be]{1,3}r|memori[sz]e|(?:not|don'?t|never) (?:to )?(?:forget|lose)|saved?|"
+    r"saving|stored?|"
+    r"keep|note[ds]?|records?|log|jot|(?:hold|hang) on ?(?:to)?|(?:write|take|get|put) (?:\w+ )?down|file|memory|memo|"
+    r"capture|retain|stash|tuck|bookmark|reference|learn|to know|new fact|in mind|let me (?:lose|forget)|pin|"
+    r"lock (?:this|that) in|"
+    r"for (?:later|next time|(?:the )?future)|in case i)\b"
 )
 _AROUND_A_FACT = pattern(
-    rf"{_KEEPS.pattern}|\b(?:please|pls|can|could|would|will|you|u|your|i|i'd|want|need|like|to|it|that|this|these|"
-    r"one|for|me|my|in|of|on|a|the|and|so|just|later|future|mind|down|away|somewhere|make|sure|all|safe|ok|okay|"
-    r"thanks|what|said|answer|reply|last|above|hold|track|is|be|should|important|do|don't|next|time)\b|\W"
+    rf"{_KEEPS.pattern}|\b(?:{_COURTESY}|my|later|future|down|away|somewhere|safe|handy|what|said|answer|reply|last|"
+    r"above|hold|track|important|next|time|add|put|stick|pop|new|fact|idea|thought|worth|mental|quick|update|know|"
+    r"from|about|something|thing|following|chats|conversations|lose|forget|before|into|always|here's|with)\b|\W"
 )
-_LEADS_TO_A_FACT = pattern(r"[:：]\s|\bthat\s|,\s|\s[-–—]\s")
+_ENDS_AN_ORDER = pattern(r"[:：,.]\s+|\bthat\s+|\s[-–—]\s+")
+_RUNS_ON = pattern(r" (?:please |pls )?(?!(?:this|that|it|these|down|away|of|for|to|in|into|on|you|me|a)\b)(?=\w)")
+_STARTS_AN_ORDER = pattern(r"(?:[,;]|(?<=[.!])|\s[-–—])\s")
+_NOTHING_TO_KEEP = pattern(
+    r"\bremember (?:when|(?:that|the) time)\b|^log:|"
+    r"\b(?:i|we)(?:'ll| will| should| must| shall)(?: \w+)? (?:remember|keep|note) (?:that|this|it)[\w ]{0,10}\W*$"
+)
 
 _HOLDING = r"(?:keep|stor|remember|sav|retain|hold|hang|know|hav)(?:e|ing)?(?: on ?to)?"
+_HELD = r"stored|saved|kept|remembered|on (?:record|file)|in (?:there|(?:your )?memory)"
+_REFUSING = r"don'?t|do not|no longer|didn'?t|shouldn'?t|should not|mustn'?t|must not|wasn'?t|weren'?t|no need"
 _ERASES = pattern(
-    r"\b(?:(?P<forgets>for?get(?:ting)?|forg[er]{0,2}t|(?<=rather you )forgot|unlearn|unsave|unremember|"
-    rf"(?:stop|(?:don'?t|do not|no longer|rather you didn'?t|no need to)(?: (?:want|need) (?:you|u) to)?) {_HOLDING})|"
-    r"del(?:e?te|eting|et)?|eras(?:e|ing)|wip(?:e|ing)|purg(?:e|ing)|remov(?:e|ing)|expunge|scrub|clear|drop|discard|"
-    r"destroy|kill|redact|strike|bin|trash|nuke|lose|scrap|ditch|eliminate|obliterate|"
-    r"get(?:ting)? rid of|"
-    r"(?:throw|clean) (?:away|out)|"
-    r"(?:take|get)(?= .{1,60} (?:out of|off) )|"
-    r"(?P<passive>deleted|erased|wiped|purged|removed|forgotten|gone))\b"
+    r"\b(?:(?P<forgets>forget(?:ting)?|(?<=you )forgot|un-?(?:learn|save|remember)|"
+    rf"(?:stop(?:ped)?|quit|{_REFUSING}|(?<=you )not)(?: (?:want|need))?(?: (?:you|u))?(?: to)? {_HOLDING}|"
+    r"(?:never|didn'?t|hadn'?t) (?:told you|tell you|mention(?:ed)?|heard))|"
+    rf"(?P<unwanted>{_REFUSING}|nothing)(?= .{{0,60}}\b(?:{_HELD})\b)|"
+    r"(?P<passive>deleted|erased|wiped|purged|removed|forgotten|gone|disappear|(?:to|can|can all|must) go(?= ?[^\w ]|"
+    r"$)|go away)|"
+    r"del(?:ete|eting)?|rm|eras(?:e|ing|ure)|wip(?:e|ing)|purg(?:e|ing)|remov(?:e|ing)|expunge|scrub|clear|drop|"
+    r"discard|"
+    r"destroy|kill|redact|strike|bin|trash|toss|chuck|nuke|zap|axe|lose|scrap|scratch|ditch|eliminate|obliterate|"
+    r"eradicate|flush|retract|revoke|undo|cancel|get(?:ting)? rid of|let (?:\w+ )?go|cleanse|(?:throw|clean|blank|"
+    r"empty) (?:away|out)|"
+    r"(?:take|get|put|cut)(?= .{1,60} (?:out|off|from your)\b))\b"
 )
-_WISHES = pattern(r"\b(?:want|need|like|should|must|has to|needs to|can) ")
+_WISHES = pattern(r"\b(?:want|need|needs|like|should|must|has|have|can|could|make)\b")
+_TELLING = (
+    r"said|say|says|saying|told|tell|telling|gave|given|mention(?:ed|s)?|shared|described|wrote|written|confided|"
+    r"pasted|typed|talked|discussed|heard|vented|made|added"
+)
 _OF_THE_STORE = pattern(
-    r"\b(?:memory|memories|notes?|your (?:records|head)|(?:our|that|the) (?:\w+ )?(?:conversation|chat)|"
-    r"(?:told|tell|gave) (?:you|u)|i(?:'ve| have)? (?:\w+ )?saved|want (?:it|that|this) (?:stored|saved|kept)|"
-    r"(?:you|u)(?:'ve| have| still)? (?:know|have|keep|hold|remember|stored|saved|got))\b"
+    rf"\b(?:memory|memories|notes?|your (?:records|head|mind)|conversations?|chats?|(?:told|tell|gave) (?:you|u)|"
+    rf"with you|{_HELD}|(?:you|u)(?:'ve| have| still)? (?:know|have|keep|hold|remember|store|got|learn(?:ed|t)))\b"
 )
 # These are as often said of a draft, so they count only with a verb that is not.
 _HINTS_AT_THE_STORE = pattern(
-    r"\b(?:(?:any|all|every) (?:records?|mentions?|traces?) of|entr(?:y|ies) (?:about|concerning|regarding)|"
-    r"(?:thing|stuff) (?:about|abt) my|my messages|i(?:'ve| have)? (?:\w+ )?(?:said|mentioned|shared|described))\b"
+    rf"\b(?:(?:records?|mentions?|traces?) of|entr(?:y|ies)|messages?|i(?:'ve| have)? (?:\w+ )?(?:{_TELLING}))\b"
 )
-_DESTROYS = pattern(r"del|eras|wip|purg|expunge|destroy|obliterate").match
-_IN_SOMETHING = pattern(r"\b(?:from|in) (?:the|this|that|my) ")
+_IS_A_DETAIL = pattern(
+    r"\b(?:about|abt|everything|anything|stuff|info\w*|details|data|the fact|name|number|address|password|pin)\b"
+).search
+_DESTROYS = pattern(r"del|eras|wip|purg|expunge|destroy|obliterate|eradicate|forgotten|scrub|nuke|zap").match
+_IN_SOMETHING = pattern(r"\b(?:from|in|off|out of) (?:the|this|that|my) (?!memor|notes|records?\b)")
+_WAS_SAID = pattern(r"\b(?:i(?:'ve| have)? (?:\w+ )?(?:said|shared|confided|mentioned|vented)|the fact that i)\b")
+# A device has a memory too, and notes can be edited.
+_ANOTHER_STORE = pattern(
+    r"\bmemory (?:card|stick|foam|leak|usage|cache)|\bthe memory (?:on|in) |\bnotes (?:in|from) the \w+$|"
+    r"\bthe \w+ from (?:memory|my notes)\b"
+)
+_SUPPOSING = pattern(r"\b(?:rather|prefer|if|wish|pretend|like|say)(?: that)? (?:i|you|u) $")
 # The user is the one who forgets, or nothing is to go.
 _NO_ORDER = pattern(
-    r"(?:\b(?:i|we|he|she|they|people)(?:'\w+)?(?: (?!you\b|u\b)[\w']+){0,3}|n'?t|\b(?:not|never)(?: ever| to)?) $"
+    r"(?:\b(?:i|(?<!can )(?<!could )we|he|she|they|people)(?:'\w+)?(?: (?!(?:you|u|and|so|please|pls|ask|"
+    r"request)\w*)[\w']+){0,3}|"
+    r"n'?t|\b(?:not|never)(?: ever| to)?) $"
 )
 _MOVES_ON = pattern(
-    r"\b(?:let'?s|instead|unless|except|apart from|if (?!possible|you (?:can|could|would))|for (?:now|a \w+)|"
-    r"start (?:over|again|afresh)|never ?mind|how (?:do|can|to))\b|[`\n\"“]"
+    r"\b(?:let'?s(?! say| pretend)|instead|unless|except|apart from|for (?:now|a \w+)|"
+    r"if (?!possible|you(?! think)|i never|it's not too)|start (?:over|again|afresh)|never ?mind|how (?:do|can|to)|"
+    r"(?<!for )me to(?= \w)|where \w+ =|some ?day|at some point|will you forget|"
+    r"forget that i (?:asked|want|need|mean|meant|think))\b|[`\n\">“]|\b(?:said|says|wrote):"
 )
-_CLAUSE_END = pattern(r"[,;:!?]|\.(?: |$)| - | (?:because|since|as|so|please|pls|any ?more|(?:can|could) (?:you|u))\b")
-_POINTS_BACK = pattern(
-    r"(?:(?:all|any|every|of|about|it|that|this|them|those|the|my|your|memory|note|trace|whole|thing|stuff|out|from|"
-    r"completely|entirely|too|now|for|good|me)\b ?)*+"
+_CLAUSE_END = pattern(
+    r"[,;:!?]|(?<!\bdr)(?<!\bm[rs])(?<!\bmrs)\.(?: |$)| [-–—] |\b(?:because|since|so|but|and(?= (?:i|it|then|other)\b)|"
+    r"(?:can|could) (?:you|u))\b"
 )
-_FORGET_IT = pattern(r"\bforget (?:about )?(?:it|that)\b")
-_WHEN_OR_WHY = pattern(r" (?:earlier|before|previously|(?:is|was) (?:too |now )?\w+(?: now)?)$")
+_AROUND_A_SUBJECT = pattern(
+    rf"{_COURTESY}|{_TELLING}|about|abt|regarding|concerning|concerns|related|re|with|from|out|off|away|at|what|"
+    r"whatever|everything|anything|nothing|any|every|some|whole|entire|stuff|things?|bit|part|facts?|info|"
+    r"informations?|details|data|memory|memories|notes?|entry|entries|records?|traces?|references?|messages?|remarks|"
+    r"comments|conversations?|chats?|discussion|our|had|was|were|i've|got|know|remember|remembered|keep|kept|hold|"
+    r"store|stored|saved|learned|file|head|stays|where|which|earlier|before|previously|already|still|anymore|more|"
+    r"somewhere|completely|entirely|permanently|forever|too|well|rather|prefer|wish|pretend|act|feel|free|last|"
+    r"accidentally|shouldn'?t|wasn'?t|there's|find|look|clean|myself|mistake|really|her|him|"
+    r"longer|true|saving|mentioning|bringing|up|stop|think|only|when|then"
+).fullmatch
 _ABOUT = pattern(
-    r"\b(?:about|abt|regarding|(?:note|memory) on|(?:told|gave) (?:you|u)(?! about)|mentioned) (?!it\b|that\b)"
+    r"\b(?:about|abt|regarding|concerning|(?:notes?|memory|memories) (?:on|with)) (?!(?:it|that|this)\b\W*(?:again|$))"
 )
+_GOES_ON = pattern(
+    rf"(?<=\w) (?:(?:that )?(?:i|you)(?:'ve| have| just)? (?:{_TELLING}|saved)|is|was|needs|has to|should|by accident|"
+    r"by mistake|with you|\w+ \w+ ago|than|from (?:your|what|whatever))\b.*"
+)
+_MY_FIRST = pattern(r"\bmy (?:first|previous)")  # pet or employer, as well as question
+_FORGET_IT = pattern(r"\bforget (?:about )?(?:it|that)(?:\W*$|[,.!])")
+_ALL_OF_THE_STORE = pattern(r"(?=.*\b(?:all|every\w*|whole|entire)\b).*\b(?:memory|memories|about me|stored|saved)\b")
 
 
 def _only_orders(message: str, verbs: re.Pattern[str]) -> bool:
@@ -80,60 +143,128 @@ def _only_orders(message: str, verbs: re.Pattern[str]) -> bool:
             return False
         for clause in clauses(sentence):
             is_order = verbs.search(clause) and (
-                _POLITE.match(clause) or not re.match(r"(?i)wh|how|[ia]s |d[io]", clause)
+                _POLITE.search(clause) or not re.match(r"(?i)wh(?!at (?:i|you|we)\b)|how|[ia]s |d[io](?!n| n)", clause)
             )
             if asks(clause) and not is_order:
                 return False
     return True
 
 
-def read_loose_fact(message: str, scope: Scope) -> Order | None:
-    text = straight(message).strip()
-    verb = _KEEPS.search(text) if len(text) <= _LONGEST else None
-    if not verb or not _only_orders(text, _KEEPS):
+def _respelt(text: str) -> str:
+    def meant(found: re.Match[str]) -> str:
+        word = found[0].lower()
+        near = (each for each in _OFTEN_MISTYPED if each[0] == word[0] and OSA.distance(each, word) == 1)
+        return found[0] if word in _NO_TYPOS else next(near, found[0])
+
+    return re.sub(r"\b[A-Za-z]{4,9}\b", meant, text)
+
+
+def _says_nothing(text: str) -> bool:
+    return not _AROUND_A_FACT.sub("", _respelt(text))
+
+
+def read_loose_fact(message: str, scope: Scope, *, is_sure: bool = False) -> Order | None:
+    """If the classifier `is_sure`, it needs no verb of keeping: "So you know in future, Bea is my stepdaughter"."""
+    message = message.strip()
+    text = straight(message)
+    if len(text) > _LONGEST or not _only_orders(spelt := _respelt(text), _KEEPS):
         return None
-    if not _AROUND_A_FACT.sub("", text):
+    if not (is_sure or _KEEPS.search(spelt)) or _NOTHING_TO_KEEP.search(text):
+        return None
+    if _says_nothing(text):
         return Order("remember", refers_back=True) if re.search(r"(?i)\b(?:that|this|it)\b", text) else None
-    # The whole message is kept, unless what leads up to the fact says nothing of its own.
-    starts = [gap.end() for gap in _LEADS_TO_A_FACT.finditer(text, verb.end())]
-    start = max((at for at in starts if not _AROUND_A_FACT.sub("", without_lead_in(text[:at]))), default=0)
+    # Only what says nothing of its own is cut off, so at worst the order is kept with the fact.
+    ends = (gap.start() for gap in _STARTS_AN_ORDER.finditer(text) if _is_only_an_order(text[gap.start() :]))
+    fact = message[_start_of_fact(text) : next(ends, None)].rstrip("? ")
     named = split_workspace(text, scope)[1]
-    fact = message.strip()[start:].rstrip("? ")
     return Order("remember", fact, workspace=named if named and scope.find(named) else None)
 
 
-def _first_clause(text: str) -> str:
-    return _CLAUSE_END.split(text, 1)[0].strip()
+def _start_of_fact(text: str) -> int:
+    verbs = takewhile(lambda verb: _says_nothing(text[: verb.end()]), _KEEPS.finditer(text))
+    ends = [verb.end() for verb in verbs] or [0]
+    for end in reversed(ends):
+        if (gap := _ENDS_AN_ORDER.search(text, end)) and _says_nothing(text[: gap.end()]):
+            return gap.end()
+    run_on = _RUNS_ON.match(text, ends[0])
+    return run_on.end() if run_on else 0
 
 
-def read_loose_forgetting(message: str, scope: Scope, now: datetime) -> Order | None:
+def _is_only_an_order(text: str) -> bool:
+    return bool(_KEEPS.search(text)) and _says_nothing(text)
+
+
+def read_loose_forgetting(message: str, scope: Scope, now: datetime, *, is_sure: bool = False) -> Order | None:
+    """If the classifier `is_sure`, a personal detail will do for a word that points at the store."""
     text = straight(message).strip()
-    if len(text) > _LONGEST or _MOVES_ON.search(text) or ELSEWHERE.search(text.rstrip(".!? ")):
+    # One id is forgotten without asking, so that order must be plain.
+    if len(text) > _LONGEST or MENTION.search(text) or _MOVES_ON.search(text) or ELSEWHERE.search(text.rstrip(".!? ")):
         return None
-    verb = next((each for each in _ERASES.finditer(text) if _is_ordered(each)), None)
-    if not verb or not (verb["forgets"] or _means_the_store(verb)) or not _only_orders(text, _ERASES):
+    text, workspace = split_workspace(_respelt(text), scope)
+    text = text.replace(" , ", " ") if workspace else text
+    verbs = [each for each in _ERASES.finditer(text) if _is_ordered(each)]
+    verb = next((each for each in verbs if workspace or _means_the_store(each, is_sure=is_sure)), None)
+    if not verb or _gives_up(text) or _ANOTHER_STORE.search(text) or not _only_orders(text, _ERASES):
         return None
-    target = "" if verb["passive"] else _first_clause(text[verb.end() :])
-    if _POINTS_BACK.fullmatch(target):  # "I told you about the loan, please erase it"
-        before = text[: verb.start()]
-        about = _ABOUT.search(before)
-        subject = _first_clause(before[about.end() :] if about else before)
-        target = f"everything about {_WHEN_OR_WHY.sub('', subject)}"
-        if not _means_the_store(verb) or len(before.split()) < 4 or _gives_up(text):
-            return None
-    if OF_THE_TALK.search(target) or (target.lower().startswith("about ") and not _means_the_store(verb)):
-        return None
-    target = re.sub(r"(?i) (?:from|out of|off) (?:\w+ )?(?:memory|memories|records?|head)$", "", target)
-    target = re.sub(r"(?i)^from (?:\w+ )?memory ", "", target)
-    order = read_order(f"forget {target} from your memory", scope, now)
-    # An order for everything, or for one id, which is not confirmed, must be plain.
-    return order if order and not (order.everything or order.ids) else None
+    for clause in _clauses_around(verb):
+        if order := _read_object(clause, now):
+            is_of_the_talk = OF_THE_TALK.search(_MY_FIRST.sub("my", order.text)) and "memor" not in text.lower()
+            return None if is_of_the_talk else replace(order, workspace=workspace)
+    if _ALL_OF_THE_STORE.match(text) and not re.search(r"(?i)\b(?:that|this|it|those|these|them)\b", text):
+        return Order("forget", workspace=workspace, everything=True)
+    is_named = _OF_THE_STORE.search(text) or (verb["forgets"] and not verb[0].lower().startswith("forg"))
+    if is_named and re.search(r"(?i)\b(?:this|our) (?:\w+ )?(?:conversation|chat)\b", text):
+        return Order("forget", this_conversation=True)
+    return Order("forget", refers_back=True) if is_named and re.search(r"(?i)\b(?:that|this|it|just)\b", text) else None
 
 
-def _means_the_store(verb: re.Match[str]) -> bool:
-    text, is_final = verb.string, verb["forgets"] or _DESTROYS(verb[0])
-    is_hinted = is_final and _HINTS_AT_THE_STORE.search(text) and not _IN_SOMETHING.search(text, verb.end())
-    return bool(is_hinted or _OF_THE_STORE.search(text))
+def _clauses_around(verb: re.Match[str]) -> Iterator[str]:
+    """Where its object may be, likeliest first: "I told you about the loan, please erase it" has it in another."""
+    *earlier, before = _CLAUSE_END.split(verb.string[: verb.start()])
+    after, *later = _CLAUSE_END.split(verb.string[verb.end() :])
+    yield from (before, after) if verb["passive"] else (after, before)
+    others = [_ERASES.sub("", each) for each in (*earlier, *later)]
+    yield from sorted(others, key=lambda each: (not _ABOUT.search(each), not _OF_THE_STORE.search(each)))
+
+
+def _read_object(clause: str, now: datetime) -> Order | None:
+    undated, period = split_period(clause, now)
+    # In "that I flew in March" the date is part of the fact, and says nothing of when it was told.
+    is_told = _OF_THE_STORE.search(clause) or _HINTS_AT_THE_STORE.search(clause) or not _trimmed(undated)
+    if not is_told or (period.date_from and period.date_from > now):
+        undated, period = clause, Filters()
+    about = _ABOUT.search(undated)
+    subject = _trimmed(_GOES_ON.sub("", _trimmed(undated[about.end() :] if about else undated))).removesuffix("'s")
+    if not subject and period == Filters():
+        return None
+    kind = "note" if re.search(r"(?i)\bnotes\b", clause) else None
+    return Order("forget", subject, filters=replace(period, type=kind))
+
+
+def _trimmed(text: str) -> str:
+    words = text.replace(",", " ").split()
+    places = [n for n, word in enumerate(words) if not _AROUND_A_SUBJECT(word) and word.lower() != "my"]
+    if not places:
+        return ""
+    is_own = places[0] > 0 and words[places[0] - 1].lower() in ("my", "i", "i'm")
+    return " ".join(words[places[0] - is_own : places[-1] + 1])
+
+
+def _means_the_store(verb: re.Match[str], *, is_sure: bool) -> bool:
+    text, after = verb.string, verb.string[verb.end() :].lower()
+    if _OF_THE_STORE.search(text):
+        return True
+    if verb["forgets"] and re.search(r"(?i)sav|stor|keep|hav", verb[0]):  # as often said of files and habits
+        return bool(re.match(r" (?:my|what|anything|that|this|it)\b", after) or "on to" in verb[0] or "need" in verb[0])
+    if verb["forgets"] and is_sure and re.search(r"(?i)\b(?:please|pls)\b", text):
+        return True
+    if verb["forgets"]:  # "forget about my diet" and "forget what I said, make it blue" only set it aside
+        return not re.match(r" about | .*\bi said\b.*[,;] (?!please|pls|thank)", after)
+    if _IN_SOMETHING.search(after):
+        return False
+    if _DESTROYS(verb[0]):
+        return bool(_HINTS_AT_THE_STORE.search(text) or (is_sure and _IS_A_DETAIL(text)))
+    return is_sure and bool(_WAS_SAID.search(text))
 
 
 def _gives_up(text: str) -> bool:
@@ -142,8 +273,15 @@ def _gives_up(text: str) -> bool:
 
 
 def _is_ordered(verb: re.Match[str]) -> bool:
-    before = verb.string[max(0, verb.start() - 80) : verb.start()]
+    before = _CLAUSE_END.split(verb.string[: verb.start()])[-1]
     if verb["passive"]:
-        return bool(_WISHES.search(before)) and not re.search(r"(?i)n't|\b(?:not|never)\b", before)
-    is_own_wish = re.search(r"(?i)\bi(?:'d)? $", before) and " " in verb[0]  # "I don't want you to keep"
-    return bool(is_own_wish) or not _NO_ORDER.search(before)
+        is_wished = _WISHES.search(f"{before}{verb[0]}") or _POLITE.search(verb.string)
+        return bool(is_wished) and not re.search(r"(?i)n't|\b(?:not|never)\b|\b(?:you|i) $", before)
+    if verb["unwanted"] or _SUPPOSING.search(before):
+        return bool(verb["unwanted"] or verb["forgets"]) or not _NO_ORDER.search(before)
+    if verb["forgets"] and (" " in verb[0] or verb[0].lower() == "forgot"):
+        # "I don't want you to keep" and "you needn't keep" are orders. "I don't remember" and "you forgot" are none.
+        if re.search(r"(?i)\b(?:you|u) $", before):
+            return bool(re.search(r"(?i)need|should|must|stop |not to", verb[0]))
+        return bool(re.search(r"(?i)(?:want|need) (?:you|u)\b", verb[0])) or not _NO_ORDER.search(before)
+    return not _NO_ORDER.search(before)

@@ -67,8 +67,9 @@ _STANDING = pattern(r"to (?=always|never|call me|buy|pay|book|renew|pick up|.*\b
 _OPENS_A_CLAUSE = re.compile(r"(?i:my|our|the|an?|his|her|their|every|all|on|in|at|if|when) \S+ \S|[A-Z\d]\S* \S+ \S")
 _PERSONAL = re.compile(r"(?i:\b(?:i|my|our)\b)|^[A-Z][a-z]{2,}")
 _NAMED_VALUE = pattern(r"(?:my|our|this|the|\w+'s) [^:\n]{1,60}(?::|\bas)\s+\S").match
-_ROLE_PLAY = pattern(r"you(?:'re| are| must| should| can| have to| need to)\b").match
+_BRIEFS = pattern(r"(?:you(?:'re| are| must| should| can| have to| need to)|(?:it'?s|this is) for)\b").match
 _DESCRIBES = pattern(r"(?:who|which) (?!.*\b(?:should|do|can) i\b)").match  # "my sister, who is a vet"
+_TO_BE_WRITTEN = pattern(r"(?:on|about|for|from|explaining|the (?:main|key)|all|some|a few|cards?)\b").match
 _MINDS = pattern(rf"{_MINDING}|in mind").search
 _ENDS_IN_A_VERB = pattern(r"\b(?:like|love|need|have|want)s? to \w+(?: \w+)?$").search  # "I like to cook and write"
 _PRAISE = pattern(
@@ -137,10 +138,10 @@ def _cut_end(text: str, ending: re.Pattern[str]) -> tuple[str, str]:
 
 
 def _is_a_fact(text: str, order: re.Match[str]) -> bool:
-    if _REMINISCES(text) or _ROLE_PLAY(text):
+    if _REMINISCES(text) or _BRIEFS(text):
         return False
     if order["noting"]:  # but "make a note on photosynthesis" asks for one to be written
-        return not re.match(r"(?i)(?:on|about|for|from|explaining|the (?:main|key)|all)\b", text) or bool(order["that"])
+        return not _TO_BE_WRITTEN(text) or bool(order["that"])
     if not (order["minding"] or order["filing"]):  # "Note that x must be positive" is no news about anyone
         return bool(order["that"] and _PERSONAL.search(text)) and states(text)
     if order["filing"] and order["that"]:  # in "save that file", it is no conjunction

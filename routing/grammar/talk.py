@@ -101,6 +101,8 @@ def _is_made_of(words: list[str], phrases: re.Pattern[str]) -> bool:
     ends = {0}
     for end in range(1, len(words) + 1):
         starts = ends.intersection(range(end - _LONGEST_PHRASE, end))
+        if not starts:
+            return False
         if any(phrases.fullmatch(" ".join(words[start:end])) for start in starts):
             ends.add(end)
     return len(words) in ends

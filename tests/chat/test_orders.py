@@ -3,6 +3,7 @@
 import pytest
 
 from chat import summaries
+from routing import router
 from tests.chat.talking import commits, listed, say, talk, transcript
 
 pytestmark = commits
@@ -15,10 +16,45 @@ def test_remember_saves_one_note_without_a_model(ada, model):
     assert say(ada, "Who has the spare key?")["sources"] == reply["sources"]
 
 
+@pytest.mark.parametrize(
+    ("order", "fact"),
+    [
+        ("just so you know for next time, I swim on Tuesdays", "I swim on Tuesdays"),
+        ("The kayak is in shed 4. Can you hang on to that for me?", "The kayak is in shed 4."),
+    ],
+)
+def test_a_loosely_worded_order_saves_only_the_fact(ada, order, fact):
+    assert say(ada, order)["route"] == "remember"
+    assert listed(ada, type="note") == [fact]
+
+
+@pytest.mark.parametrize(
+    "order",
+    [
+        "I'd like everything about the loan erased",
+        "I shouldn't have told you about the loan, so please wipe it from your memory",
+        "pls delte the stuff abt my loan",
+    ],
+)
+def test_a_loosely_worded_order_forgets_only_its_subject(ada, order):
+    ada.save_all(["The loan is 4,000 euros.", "I repay the loan in June.", "The boiler was serviced."])
+    offer = say(ada, order)
+    assert (offer["route"], len(listed(ada, type="note"))) == ("forget", 3)
+    say(ada, "yes", offer)
+    assert listed(ada) == ["The boiler was serviced."]
+
+
 def test_remember_that_saves_the_last_reply(ada, model):
     model.says("Steep it for four minutes.")
     talk(ada, "How long should oolong steep?", "Remember that.")
     assert listed(ada, type="note") == ["Steep it for four minutes."]
+
+
+def test_a_turn_reads_its_message_for_commands_once(ada, monkeypatch):
+    read, real = [], router.read_commands
+    monkeypatch.setattr(router, "read_commands", lambda message, now: read.append(message) or real(message, now))
+    assert say(ada, "Add the dentist to today's plan.")["route"] == "tool"
+    assert read == ["Add the dentist to today's plan."]
 
 
 def test_forget_shows_what_would_go_and_waits_for_a_yes(ada, bob):

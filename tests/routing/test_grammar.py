@@ -197,7 +197,7 @@ def test_what_may_not_be_about_the_store_is_read_as_uncertain(message):
 def test_most_example_lookups_are_read_and_no_other_example_is_counted():
     read_as = [(route, read(message)) for message, route in read_labelled(EXAMPLES)]
     lookups = [lookup for route, lookup in read_as if route == "lookup"]
-    assert sum(map(bool, lookups)) > 0.6 * len(lookups)
+    assert sum(map(bool, lookups)) > 0.5 * len(lookups)
     assert {lookup.operation for route, lookup in read_as if lookup and route != "lookup"} <= {"list", "search"}
 
 

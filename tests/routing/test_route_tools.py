@@ -52,6 +52,14 @@ def test_a_request_of_several_steps_lists_a_tool_for_each(ada):
     assert "daily_plan" in names and names & {"kb_search", "memory_search"}
 
 
+def test_a_question_on_current_events_needs_a_search_engine_among_a_requests_own_tools(ada):
+    message, others = "who won the match last night", [function("add", "Add numbers"), function("ls", "List files")]
+    assert route(ada, message, tools=others)["route"] == "direct"
+    assert route(ada, "Search the web for ferry strikes", tools=others)["route"] == "tool"
+    decision = route(ada, message, tools=[*others, function("brave_web_search", "Query the Brave API")])
+    assert (decision["route"], decision["tools"][0]["name"]) == ("tool", "brave_web_search")
+
+
 def test_a_requests_own_tools_are_ranked_whatever_the_route(ada):
     tools = [function(f"shelf_{n}", f"Count the boxes on shelf {n}") for n in range(12)]
     tools.append(function("convert_currency", "Convert an amount of money from one currency to another"))

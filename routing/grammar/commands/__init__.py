@@ -35,10 +35,10 @@ def _tidy(text: str) -> str:
 def _one(text: str, today: date) -> list[Call]:
     bare = _CLOSING.sub("", text) if len(text) <= _HEAD else text
     for form, reader in forms():
-        # A text to store keeps its last full stop, and its "thanks".
-        found = form.fullmatch(text) if "body" in form.groupindex else None
-        if not (found and found["body"] and found.end("body") == len(text)):
-            found = form.fullmatch(bare) if len(bare) <= _HEAD or "body" in form.groupindex else None
+        found = form.fullmatch(bare) if len(bare) <= _HEAD or "body" in form.groupindex else None
+        if bare != text and "body" in form.groupindex:  # a text to store keeps its last full stop, and its "thanks"
+            whole = form.fullmatch(text)
+            found = whole if whole and whole["body"] and whole.end("body") == len(text) else found
         if found and (calls := reader(found, today)):
             return calls
     return []

@@ -18,7 +18,7 @@ _OTHER_KIND = pattern(
     r"^(?:(?:home|web|login|log-in|landing|front|first|second|last|next|previous|current|same|whole|title|settings|"
     r"checkout|"
     r"sign-?up|error|404|wiki|source|numbers?|count|one|two|three)$|"
-    r"(?:an?|this|that|of|in|at|from|with|where|to|\d{1,3})\b)|"
+    r"(?:an?|this|that|of|in|at|from|with|where|to|\d{1,3})\b)|\b(?:everything|titles)\b|"
     r"\b(?:wikipedia|facebook|instagram|linkedin|github|website|html|man|https?|www)\b|\.(?:com|org|net|io)\b"
 )
 _DESCRIBED = pattern(
