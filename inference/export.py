@@ -67,7 +67,8 @@ def _loading(name: str) -> dict[str, Any]:
             get_hf_file_metadata(hf_hub_url(name, "config.json"), timeout=30)
         except Exception as error:  # any answer, even a refusal, comes with a response
             is_local = getattr(error, "response", None) is None
-    return {"device": "cpu", "model_kwargs": {"attn_implementation": "eager"}, "local_files_only": is_local}
+    as_exported = {"attn_implementation": "eager", "dtype": torch.float32}  # some are published in half precision
+    return {"device": "cpu", "model_kwargs": as_exported, "local_files_only": is_local}
 
 
 def _prefixes(name: str, model: Any) -> tuple[str, str]:

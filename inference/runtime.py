@@ -55,7 +55,9 @@ class OnnxModel:
         options.enable_mem_pattern = False  # it would keep a plan for every input length
         options.log_severity_level = 3
         slower = ["SkipLayerNormFusion"]  # than the two steps that it fuses, by a tenth of the whole
-        self._session = onnxruntime.InferenceSession(folder / "model.onnx", options, ["CPUExecutionProvider"], disabled_optimizers=slower)
+        self._session = onnxruntime.InferenceSession(
+            folder / "model.onnx", options, ["CPUExecutionProvider"], disabled_optimizers=slower
+        )
         self._inputs = [entry.name for entry in self._session.get_inputs()]
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.no_padding()

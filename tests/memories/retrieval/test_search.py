@@ -1,7 +1,10 @@
 import pytest
 from django.db import connection
 
+from accounts.access import scope_of
+from memories.ids import memory_id
 from memories.models import IndexSize
+from memories.retrieval.pipeline import Search, search
 from memories.retrieval.strategies import STRATEGIES
 from routing.policy import Policy
 
@@ -44,6 +47,14 @@ def test_the_ending_of_a_60_kb_note_is_found(ada):
     assert reply["sources"][0] == note["id"]
     assert "The gate word is quince" in reply["text"]
     assert len(reply["text"]) < 4000
+
+
+def test_a_standing_instruction_is_a_candidate_however_much_else_is_nearer(ada, bob):
+    ada.save_all([f"Batch {number} of the rye bread took more flour and a hotter oven." for number in range(70)])
+    own, foreign = (each.save("Always give me amounts in grams.")["id"] for each in (ada, bob))
+    pool = search(scope_of(ada.user), Search("How much flour for the rye bread?")).ranking.relevance.pool
+    assert {own, foreign}.intersection(map(memory_id, pool.ids.tolist())) == {own}
+    assert len(pool) < 71
 
 
 def test_a_question_of_3000_words_is_cut_down_to_its_rarest_terms(ada):

@@ -6,7 +6,7 @@ import pytest
 from accounts.access import scope_of
 from inference.encoder import encoder_name
 from memories.models import FittedRanker, Passage
-from memories.retrieval import talk
+from memories.retrieval import second_look, talk
 from memories.retrieval.explaining import score_parts
 from memories.retrieval.pipeline import Search, search
 from memories.retrieval.ranker import bundled_ranker, ranker_from
@@ -35,6 +35,11 @@ def test_the_second_look_moves_talk_and_leaves_notes_alone(ask):
     assert (looked.ordering != plain.ordering).tolist() == [bool(each) for each in looked.relevance.pool.speakers]
 
 
+def test_the_look_at_the_rest_moves_notes_and_leaves_talk_alone(ask):
+    looked, plain = ask().ranking, ask(replace(bundled_ranker(), rest={})).ranking
+    assert (looked.ordering != plain.ordering).tolist() == [not each for each in looked.relevance.pool.speakers]
+
+
 def test_a_repetition_is_told_from_what_it_repeats(ask):
     result = ask()
     repeats = result.ranking.talk[: len(TURNS), talk.COLUMNS.index("repeats_earlier")]
@@ -61,9 +66,16 @@ def test_talk_is_found_while_its_vectors_are_still_to_be_made(ask, embedded):
 def test_a_ranker_stored_without_weights_for_talk_still_ranks(ask):
     weights = {name: asdict(bundled_ranker())[name] for name in ("signals", "rerank", "confidence")}
     older = ranker_from(FittedRanker(encoder=encoder_name(), weights=weights))
-    assert older.talk == {}
+    assert older.talk == older.rest == {}
     assert ask(older).hits[0].memory.content == ANSWER
 
 
-def test_the_bundled_weights_for_talk_name_every_signal_of_its_own_and_no_unknown_one():
+def test_a_ranker_stored_before_a_signal_existed_is_still_served(ask):
+    weights = asdict(bundled_ranker())
+    del weights["signals"]["standing_instruction"]
+    assert ask(ranker_from(FittedRanker(encoder=encoder_name(), weights=weights))).hits[0].memory.content == ANSWER
+
+
+def test_the_bundled_weights_of_each_look_name_every_signal_of_its_own_and_no_unknown_one():
     assert set(talk.TALK_SIGNALS) <= set(bundled_ranker().talk) <= set(talk.COLUMNS)
+    assert set(second_look.VECTOR_SIGNALS) <= set(bundled_ranker().rest) <= set(second_look.REST_COLUMNS)
