@@ -58,8 +58,9 @@ def delete_chat(*, scope: Scope, conversation: Conversation, keep_work: bool) ->
     scope.require_write(conversation.workspace_id)
     entries.lock_workspaces([conversation.workspace_id])
     if keep_work:
-        messages = list(conversation.messages.values_list("pk", flat=True))
-        work.set_free(messages)
-        for page in Memory.objects.filter(type=MemoryType.PAGE, sources__in=messages).only("pk").distinct():
-            page.sources.remove(*messages)
+        messages = conversation.messages.values_list("pk", flat=True)
+        going = list(forgetting.all_that_goes_with(messages, spared=Q(type=MemoryType.PAGE)))
+        work.set_free(going)
+        for page in Memory.objects.filter(type=MemoryType.PAGE, sources__in=going).only("pk").distinct():
+            page.sources.remove(*going)
     forgetting.forget_conversation(scope=scope, conversation=conversation)

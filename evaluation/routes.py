@@ -43,13 +43,16 @@ def _names(cell: str) -> tuple[str, ...]:
 
 
 def read_requests(path: Path) -> list[Labelled]:
-    """A table of route, tools, domains and message, or a folder that has a file of lines for each route."""
+    """A table of route, tools, domains and message, or a folder that has a file of lines for each route.
+
+    Domains of "?" are not labelled.
+    """
     if path.is_dir():
         routes = tuple(route for route in ROUTES if (path / f"{route}.txt").exists())
         return [Labelled(*pair) for pair in classifier.read_labelled(path, routes)]
     rows = (line.split("\t", 3) for line in path.read_text("utf-8").splitlines()[1:] if line)
     return [
-        Labelled(message, route, _names(tools), _names(domains) if route in _WITH_DOMAINS else None)
+        Labelled(message, route, _names(tools), _names(domains) if route in _WITH_DOMAINS and domains != "?" else None)
         for route, tools, domains, message in rows
     ]
 

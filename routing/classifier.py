@@ -13,7 +13,7 @@ import tempfile
 import threading
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -64,19 +64,20 @@ class Classifier:
     bias: Floats
     centre: Floats
     whitening: Floats
-    hidden_by_embedding: Floats
-    hidden_by_wording: NDArray[np.int8]  # in steps
-    hidden_bias: Floats
-    by_hidden: Floats
+    hidden_by_embedding: Floats = field(default_factory=lambda: np.zeros(0))
+    hidden_by_wording: NDArray[np.int8] = field(default_factory=lambda: np.zeros(0, np.int8))  # in steps
+    hidden_bias: Floats = field(default_factory=lambda: np.zeros(0))  # empty without a network
+    by_hidden: Floats = field(default_factory=lambda: np.zeros(0))
 
     def read(self, message: str, vector: Floats) -> Chances:
         features = wording(message)
         buckets = np.array(list(features), dtype=np.int32)
         rows = np.searchsorted(self.buckets, buckets).clip(max=len(self.buckets) - 1)
         weights = np.array(list(features.values()), dtype=np.float32) * (self.buckets[rows] == buckets)
-        hidden = self.hidden_by_embedding @ vector + _STEP * weights @ self.hidden_by_wording[rows] + self.hidden_bias
         scores = self.by_embedding @ vector + weights @ self.by_wording[rows] + self.bias
-        scores += self.by_hidden @ hidden.clip(min=0)
+        if self.hidden_bias.size:
+            hidden = self.hidden_by_embedding @ vector + _STEP * weights @ self.hidden_by_wording[rows]
+            scores += self.by_hidden @ (hidden + self.hidden_bias).clip(min=0)
         routes, tools = {}, {}
         for label, chance in zip(self.labels.tolist(), softmax(scores).tolist(), strict=True):
             if label.startswith(_TOOLS):

@@ -19,9 +19,9 @@ import psycopg
 from django.core.management.base import CommandError
 
 from evaluation.faults.disk import small_disk
-from evaluation.faults.services import Proxy, Redis, free_port
+from evaluation.faults.services import Proxy, Redis
 from evaluation.speed.chatting import stand_in
-from evaluation.speed.instance import clean_environment
+from evaluation.speed.instance import clean_environment, free_port
 
 _RECOLLECT = [sys.executable, "-m", "memproject"]
 

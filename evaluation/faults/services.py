@@ -17,6 +17,8 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from django.core.management.base import CommandError
 
+from evaluation.speed.instance import free_port
+
 SITE = Path(__file__).with_name("nginx.conf")  # as docs/deployment.md gives it
 _AROUND_THE_SITE = """
 daemon off; master_process off; pid nginx.pid; error_log nginx.log;
@@ -28,12 +30,6 @@ http {{
     {site}
 }}
 """
-
-
-def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 def comes_true(condition: Callable[[], object], seconds: float) -> bool:

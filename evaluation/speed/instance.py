@@ -93,15 +93,19 @@ class Instance:
         return {"web_server": web.memory_info().rss // 10**6, "all_processes": together // 10**6}
 
 
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
 def clean_environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in _UNSET}
 
 
 @contextmanager
 def scratch_instance(**variables: str) -> Iterator[Instance]:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     with tempfile.TemporaryDirectory(prefix="recollect-bench-") as home:
         environment = clean_environment()
         options: dict[str, Any] = {

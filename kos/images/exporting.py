@@ -43,7 +43,7 @@ class ImageRecord(Closed):
 
 class SourceRecord(Closed):
     image = serializers.RegexField(_WHOLE_ID)
-    memory = MemoryId()
+    memories = serializers.ListField(child=MemoryId(), allow_empty=False)
 
 
 def _export(user: User) -> Iterator[Record]:
@@ -87,18 +87,19 @@ def _restore(links: Links, records: Sequence[Record]) -> None:
 def _export_sources(user: User) -> Iterator[Record]:
     own = scope_of(user).own_unless_named(None)
     for image in visible_images(own).exclude(given=[]).order_by("pk"):
-        for pk in visible_memories(own).filter(pk__in=image.given).order_by("pk").values_list("pk", flat=True):
-            yield {"image": image.public_id, "memory": memory_id(pk)}
+        if own_sources := visible_memories(own).filter(pk__in=image.given).order_by("pk").values_list("pk", flat=True):
+            yield {"image": image.public_id, "memories": [*map(memory_id, own_sources)]}
 
 
 def _restore_sources(links: Links, records: Sequence[Record]) -> None:
-    stored = visible_images(scope_of(links.user).own_unless_named(None))
+    """An image that has its sources was here before, and stays even if one of them has since been edited."""
+    restored = visible_images(scope_of(links.user).own_unless_named(None)).filter(given=[])
     for record in records:
-        for image in stored.filter(public_id=record["image"]):
-            if source := links.memory(record["memory"]):
-                image.given = sorted({*image.given, source})
+        for image in restored.filter(public_id=record["image"]):
+            image.given = links.all_of(record["memories"])
+            if len(image.given) == len(record["memories"]):
                 image.save(update_fields=["given"])
-            else:  # it was forgotten here
+            else:  # one was forgotten here
                 image.delete()
 
 

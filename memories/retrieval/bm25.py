@@ -30,7 +30,7 @@ _COMMON = 200  # postings; choosing the rarest terms needs no count beyond this
 _IN_SCOPE = "FROM memories_posting WHERE workspace_id = ANY(%(workspaces)s::bigint[])"
 _PACKED = """
     array_send(array_agg(memory_id << 16 | passage)) AS places,
-    array_send(array_agg(conversation_id << 32 | frequency::int << 16 | length)) AS figures
+    array_send(array_agg((conversation_id << 32) | (frequency::int << 16) | length)) AS figures
 """
 _COLUMNS = "memory_id, passage, conversation_id, frequency, length"
 _SIZES = """
@@ -92,12 +92,16 @@ class Matches:
     terms: tuple[str, ...]
     idf: Floats
     is_speaker: NDArray[np.bool_]
-    is_whole: NDArray[np.bool_]  # all of the term's postings are here
     term: Ids
     memory: Ids
     passage: Ids
     conversation: Ids
     weight: Floats
+    unread: frozenset[str] = frozenset()  # the terms of which some postings are not here
+
+    @cached_property
+    def is_whole(self) -> NDArray[np.bool_]:
+        return np.array([term not in self.unread for term in self.terms], dtype=bool)
 
     def of(self, terms: Sequence[str]) -> "Matches":
         wanted = set(terms)
@@ -110,7 +114,6 @@ class Matches:
             terms=tuple(term for term in self.terms if term in wanted),
             idf=self.idf[chosen],
             is_speaker=self.is_speaker[chosen],
-            is_whole=self.is_whole[chosen],
             term=(np.cumsum(chosen) - 1)[kept.term],
         )
 
@@ -183,11 +186,12 @@ def match(sizes: Sizes, terms: Sequence[str], *, first: int = 0, roughly: int | 
         terms, first = [term for (term,) in fetch(_RAREST, scope | {"terms": edges})], 0
     wanted = {"terms": [*terms], "spoken": [*map(speaker_term, terms)], "first": first, "most": roughly or MOST_READ}
     found = fetch(_COUNTING_SOME if roughly else _COUNTING_ALL, scope | wanted, binary=True)
-    held, spoken, is_whole = (np.array([row[column] for row in found], dtype=np.int64) for column in range(3))
+    held, spoken = (np.array([row[column] for row in found], dtype=np.int64) for column in range(2))
+    unread = frozenset(term for term, (_, _, is_whole, *_) in zip(terms, found, strict=True) if not is_whole)
     # A speaker's name belongs to each of their messages, so it is as common as they are talkative.
     holders = np.minimum(held + spoken, sizes.total)
     idf = np.log1p((sizes.total - holders + 0.5) / (holders + 0.5))
-    return Matches(tuple(terms), idf, spoken > 0, is_whole > 0, **_postings(sizes, idf, np.arange(len(terms)), found))
+    return Matches(tuple(terms), idf, spoken > 0, **_postings(sizes, idf, np.arange(len(terms)), found), unread=unread)
 
 
 def completed(sizes: Sizes, matches: Matches, memory_ids: Ids) -> Matches:
@@ -199,3 +203,11 @@ def completed(sizes: Sizes, matches: Matches, memory_ids: Ids) -> Matches:
     added = _postings(sizes, matches.idf, unread, fetch(_OF_SOME, wanted, binary=True))
     kept = matches.where(matches.is_whole[matches.term])
     return replace(kept, **{name: np.concatenate([getattr(kept, name), added[name]]) for name in added})
+
+
+def top_among(sizes: Sizes, matches: Matches, count: int, among: Ids | None, enough: int) -> Ids:
+    """A filter may leave few of the postings that were read. Then those of the memories that pass it are read too."""
+    found = matches.top(count, among)
+    if among is None or len(found) >= enough:
+        return found
+    return completed(sizes, matches, among).top(count, among)

@@ -88,10 +88,10 @@ class Pool:
     traits: Ids
     nearest_passage: Ids
     cosine: Floats  # NaN where the current encoder has not embedded it yet
-    is_linked: NDArray[np.bool_]  # to a later memory, which may have replaced it
     types: Sequence[str]
     roles: Sequence[str | None]
     speakers: Sequence[str | None]
+    is_linked: NDArray[np.bool_] | None = None  # to a later memory, which may have replaced it; None if not known
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -154,9 +154,9 @@ def gather(
         matches = bm25.match(sizes, [*question.terms, *question.side_terms], first=len(question.terms))
         subject = matches.of(question.terms) if question.terms else matches
         among = None if types == SEARCHED_TYPES else _ids_of_types(scope, types)
-        ranked, compared = [subject.top(sources.keyword, among)], []
+        ranked, compared = [bm25.top_among(sizes, subject, sources.keyword, among, sources.keyword)], []
         if sources.dated and question.period and len(dated := _ids_in_period(scope, question.period, types)):
-            by_words = subject.top(max(_MOST_COMPARED // 2, sources.dated), dated)
+            by_words = bm25.top_among(sizes, subject, max(_MOST_COMPARED // 2, sources.dated), dated, sources.dated)
             compared = [*dict.fromkeys([*by_words.tolist(), *dated.tolist()])][:_MOST_COMPARED]
             ranked.append(by_words[: sources.dated])
             if question.is_only_a_period:

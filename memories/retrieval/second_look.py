@@ -5,7 +5,7 @@ talk between named people, which has further signals in `talk`, and the rest: no
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -35,8 +35,8 @@ class Look:
     # From the mean of these memories, which takes out what they all share: the names, the tone, the broad subject.
     directions: Floats
     asked: Floats  # the question's direction
-    likeness: Floats  # to that mean
-    scores: Floats  # of the first look
+    likeness: Floats = field(default_factory=lambda: np.zeros(0))  # to that mean
+    scores: Floats = field(default_factory=lambda: np.zeros(0))  # of the first look
 
     @property
     def chances(self) -> Floats:

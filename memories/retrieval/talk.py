@@ -8,6 +8,7 @@ import numpy as np
 
 from inference.runtime import Floats
 from memories.retrieval.relevance import Relevance
+from memories.retrieval.second_look import LOOKED_AT as LOOKED_AT
 from memories.retrieval.second_look import VECTOR_SIGNALS, Look, LookSignal, look_at
 from memories.retrieval.signals import SIGNALS
 from memories.text.traits import Trait

@@ -77,7 +77,8 @@ def preferences(scope: Scope, relevance: Relevance, fitted: Floats, best: Ids) -
 
 def _by_links(scope: Scope, relevance: Relevance, best: Ids) -> list[Preference]:
     question, ids = relevance.question, relevance.pool.ids[best].tolist()
-    links = sorted(set(fetch(_LINKS, {"ids": ids}))) if relevance.pool.is_linked[best].any() else []
+    may_be_linked = relevance.pool.is_linked is None or relevance.pool.is_linked[best].any()
+    links = sorted(set(fetch(_LINKS, {"ids": ids}))) if may_be_linked else []
     looks_back = question.asks_earlier or (question.asks_past and question.period is not None)
     if not (links or looks_back):
         return []

@@ -32,14 +32,15 @@ _COURTESY = (
     r"please|pls|plz|kindly|thanks|thank|thx|hey|hi|ok|okay|oh|oops|um|uh|erm|yeah|so|and|also|just|now|actually|wait|"
     r"like|can|could|would|will|may|might|must|should|shall|you|u|your|ur|i|i'd|i'm|i'll|you'll|you've|we|me|want|"
     r"needs?|ask|to|be|is|are|do|make|sure|mind|kind|good|enough|as|grateful|if|possible|for|it|it's|that|this|these|"
-    r"those|them|the|a|an|of|in|on|all|one|have|has|there|here|not|no|don'?t|never|ever|let|fyi|btw|go|ahead"
+    r"those|them|the|a|an|of|in|on|all|one|have|has|there|here|let|fyi|btw|go|ahead"
 )
 
 _KEEPS = pattern(
     r"\b(?:remember(?:ed|ing)?|re?me?m[be]{1,3}r|memori[sz]e|(?:not|don'?t|never) (?:to )?(?:forget|lose)|saved?|"
     r"saving|stored?|"
     r"keep|note[ds]?|records?|log|jot|(?:hold|hang) on ?(?:to)?|(?:write|take|get|put) (?:\w+ )?down|file|memory|memo|"
-    r"capture|retain|stash|tuck|bookmark|reference|learn|to know|new fact|in mind|let me (?:lose|forget)|pin|"
+    r"capture|retain|stash|tuck|bookmark|reference|learn|to know|new fact|in mind|pin|"
+    r"(?:(?:don'?t|do not|never) )?let me (?:lose|forget)|"
     r"lock (?:this|that) in|"
     r"for (?:later|next time|(?:the )?future)|in case i)\b"
 )
@@ -53,6 +54,8 @@ _RUNS_ON = pattern(r" (?:please |pls )?(?!(?:this|that|it|these|down|away|of|for
 _STARTS_AN_ORDER = pattern(r"(?:[,;]|(?<=[.!])|\s[-–—])\s")
 _NOTHING_TO_KEEP = pattern(
     r"\bremember (?:when|(?:that|the) time)\b|^log:|"
+    r"\b(?:not|don'?t|never|no need)(?: to)? (?:save|store|keep|remember|record|note|log) (?:that|this|it)\W*"
+    r"(?:(?:please|pls|thanks|though)\W*)?$|"
     r"\b(?:i|we)(?:'ll| will| should| must| shall)(?: \w+)? (?:remember|keep|note) (?:that|this|it)[\w ]{0,10}\W*$"
 )
 
@@ -107,15 +110,17 @@ _NO_ORDER = pattern(
 _MOVES_ON = pattern(
     r"\b(?:let'?s(?! say| pretend)|instead|unless|except|apart from|for (?:now|a \w+)|"
     r"if (?!possible|you(?! think)|i never|it's not too)|start (?:over|again|afresh)|never ?mind|how (?:do|can|to)|"
-    r"(?<!for )me to(?= \w)|where \w+ =|some ?day|at some point|will you forget|"
-    r"forget that i (?:asked|want|need|mean|meant|think))\b|[`\n\">“]|\b(?:said|says|wrote):"
+    r"(?<!for )me to(?= \w)|some ?day|at some point|will you forget|"
+    r"forget that i (?:asked|want|need|mean|meant|think))\b|[`\n\">“]|\b(?:said|says|wrote):|=|"
+    r"\bdelete from \w+ ?(?:;|where)"
 )
 _CLAUSE_END = pattern(
     r"[,;:!?]|(?<!\bdr)(?<!\bm[rs])(?<!\bmrs)\.(?: |$)| [-–—] |\b(?:because|since|so|but|and(?= (?:i|it|then|other)\b)|"
     r"(?:can|could) (?:you|u))\b"
 )
 _AROUND_A_SUBJECT = pattern(
-    rf"{_COURTESY}|{_TELLING}|about|abt|regarding|concerning|concerns|related|re|with|from|out|off|away|at|what|"
+    rf"{_COURTESY}|{_TELLING}|not|no|don'?t|never|ever|"
+    r"about|abt|regarding|concerning|concerns|related|re|with|from|out|off|away|at|what|"
     r"whatever|everything|anything|nothing|any|every|some|whole|entire|stuff|things?|bit|part|facts?|info|"
     r"informations?|details|data|memory|memories|notes?|entry|entries|records?|traces?|references?|messages?|remarks|"
     r"comments|conversations?|chats?|discussion|our|had|was|were|i've|got|know|remember|remembered|keep|kept|hold|"
@@ -133,6 +138,9 @@ _GOES_ON = pattern(
 )
 _MY_FIRST = pattern(r"\bmy (?:first|previous)")  # pet or employer, as well as question
 _FORGET_IT = pattern(r"\bforget (?:about )?(?:it|that)(?:\W*$|[,.!])")
+_ABOUT_ANOTHER = pattern(
+    r"\b(?:about|abt|of|on|regarding|concerning|with) (?!me\b|(?:my|your|ur|the) (?:whole |entire )?(?:memor|stor))"
+)
 _ALL_OF_THE_STORE = pattern(r"(?=.*\b(?:all|every\w*|whole|entire)\b).*\b(?:memory|memories|about me|stored|saved)\b")
 
 
@@ -211,7 +219,7 @@ def read_loose_forgetting(message: str, scope: Scope, now: datetime, *, is_sure:
             is_of_the_talk = OF_THE_TALK.search(_MY_FIRST.sub("my", order.text)) and "memor" not in text.lower()
             return None if is_of_the_talk else replace(order, workspace=workspace)
     if _ALL_OF_THE_STORE.match(text) and not re.search(r"(?i)\b(?:that|this|it|those|these|them)\b", text):
-        return Order("forget", workspace=workspace, everything=True)
+        return None if _ABOUT_ANOTHER.search(text) else Order("forget", workspace=workspace, everything=True)
     is_named = _OF_THE_STORE.search(text) or (verb["forgets"] and not verb[0].lower().startswith("forg"))
     if is_named and re.search(r"(?i)\b(?:this|our) (?:\w+ )?(?:conversation|chat)\b", text):
         return Order("forget", this_conversation=True)
@@ -234,16 +242,22 @@ def _read_object(clause: str, now: datetime) -> Order | None:
     if not is_told or (period.date_from and period.date_from > now):
         undated, period = clause, Filters()
     about = _ABOUT.search(undated)
-    subject = _trimmed(_GOES_ON.sub("", _trimmed(undated[about.end() :] if about else undated))).removesuffix("'s")
+    named = _trimmed(undated[about.end() :], "about") if about else _trimmed(undated)
+    subject = _trimmed(_GOES_ON.sub("", named), "about").removesuffix("'s")
     if not subject and period == Filters():
         return None
     kind = "note" if re.search(r"(?i)\bnotes\b", clause) else None
     return Order("forget", subject, filters=replace(period, type=kind))
 
 
-def _trimmed(text: str) -> str:
+def _is_of_a_subject(word: str, before: str) -> bool:
+    is_a_name = word in ("Will", "May") and before.lower() in ("about", "abt", "of", "on", "regarding", "with")
+    return is_a_name or not (_AROUND_A_SUBJECT(word) or word.lower() == "my")
+
+
+def _trimmed(text: str, before: str = "") -> str:
     words = text.replace(",", " ").split()
-    places = [n for n, word in enumerate(words) if not _AROUND_A_SUBJECT(word) and word.lower() != "my"]
+    places = [n for n, word in enumerate(words) if _is_of_a_subject(word, words[n - 1] if n else before)]
     if not places:
         return ""
     is_own = places[0] > 0 and words[places[0] - 1].lower() in ("my", "i", "i'm")

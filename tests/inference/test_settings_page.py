@@ -3,10 +3,10 @@ from django.db import connection
 from django.test import Client
 
 from accounts.models import User
+from evaluation.speed.instance import free_port
 from inference import configuration, language
 from inference.local import wishes
 from inference.models import ChosenModel, LocalModel
-from tests.memproject.instances import free_port
 from tests.scripted_model import Reply, completion, failure, running_model
 
 PAGE, KEY = "/settings/model", "hunter2-secret"

@@ -4,7 +4,6 @@ import json
 import os
 import re
 import signal
-import socket
 import subprocess
 import sys
 import time
@@ -14,15 +13,11 @@ from pathlib import Path
 
 import psutil
 
+from evaluation.speed.instance import free_port
+
 ROOT = Path(__file__).resolve().parents[2]
 _PATIENCE = 900  # a first start on a fresh machine downloads and converts the models
 _direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 def wait_for(condition, seconds=60, pause=0.05):

@@ -69,6 +69,20 @@ def test_an_upload_waits_for_room_unless_it_is_what_fills_the_disk(ada, monkeypa
     assert ("too little room" in status_of(ada, job)["error"]) != is_full_anyway
 
 
+def test_an_upload_waits_too_if_the_disk_fills_while_it_is_read(ada, monkeypatch):
+    def fail(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    job = upload(ada, [chat("a", "Hello there.", "Hello.")]).json()
+    with monkeypatch.context() as patched:
+        patched.setattr("transfer.readers.files.walk", fail)
+        patched.setattr(disk, "home_is_full", lambda: True)
+        with pytest.raises(OSError, match="No space"):
+            store()
+    store()
+    assert status_of(ada, job)["status"] == "embedding"
+
+
 @commits
 def test_a_dead_workers_job_whose_twin_is_waiting_does_not_keep_the_others_from_being_queued_again():
     rows(

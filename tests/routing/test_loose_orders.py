@@ -19,6 +19,9 @@ SUBJECTS = {
     "I shared my API key by accident earlier, purge it": "my API key",
     "pretend I never told you about Dr. Okafor": "Dr. Okafor",
     "remvoe my phone number from memory": "my phone number",
+    "I'd like all memories of Will erased": "Will",
+    "please scrub your memories about Will Smith": "Will Smith",
+    "Will you please wipe your memories about the loan": "loan",
     "you keep bringing up my ex, please forget her": "my ex",
 }
 
@@ -52,6 +55,8 @@ def test_an_order_without_a_subject_says_how_far_it_reaches():
         "erase my notes on my iPhone",
         "I told you it rained, forget it",
         "delete it",
+        "I want all my memories about him deleted",
+        "please scrub all my memories of her",
     ],
 )
 def test_the_grammar_vetoes_even_a_classifier_that_is_sure(message):
@@ -68,6 +73,7 @@ FACTS = {
     "write this down the gate code is 4471": "the gate code is 4471",
     "I lent my ladder to Pete. Don't let me forget.": "I lent my ladder to Pete.",
     "stash this: I said no, Tom said yes": "I said no, Tom said yes",
+    "for future reference, never keep that ladder outside": "never keep that ladder outside",
     "Tuck this away for December, Lina wants a telescope.": "Tuck this away for December, Lina wants a telescope.",
 }
 
@@ -77,6 +83,14 @@ def test_only_the_words_of_the_order_are_cut_from_a_fact(message):
     assert read_loose_fact(message, SCOPE) == Order("remember", FACTS[message])
 
 
-@pytest.mark.parametrize("message", ["thanks, I'll remember that", "keep in mind I'm vegan, what should I cook?"])
-def test_a_resolve_or_a_question_stores_nothing(message):
+def test_a_negation_stays_with_its_fact():
+    message = "Never, ever suggest peanuts to me"
+    assert read_loose_fact(message, SCOPE, is_sure=True) == Order("remember", message)
+
+
+@pytest.mark.parametrize(
+    "message",
+    ["thanks, I'll remember that", "keep in mind I'm vegan, what should I cook?", "I have gout. Don't save that."],
+)
+def test_a_resolve_a_question_or_a_refusal_stores_nothing(message):
     assert read_loose_fact(message, SCOPE, is_sure=True) is None

@@ -95,6 +95,12 @@ def test_an_edited_file_updates_its_note_and_an_older_copy_does_not_undo_that(ad
     assert texts(ada) == [text]
 
 
+def test_a_long_file_does_not_replace_a_short_namesake_whose_words_it_happens_to_hold(ada):
+    imported(ada, b"Call the dentist", "notes.txt")
+    imported(ada, b"The dentist's sister will call on Friday about renting the garage and the garden.", "notes.txt")
+    assert len(texts(ada)) == 2
+
+
 def test_a_file_replaces_neither_another_of_its_name_nor_what_was_edited_here(ada):
     imported(ada, b"The shed key is under the blue pot.", "notes.txt")
     [note] = memories(ada)

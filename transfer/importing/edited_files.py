@@ -32,9 +32,9 @@ def revise(memory: Memory, _lost: set[str]) -> None:
 
 
 def _is_version_of(note: Memory, draft: Draft) -> bool:
-    """Many files are called notes.txt, so it must also keep two thirds of the words."""
-    terms = set(query_terms(note.content))
-    return 3 * len(terms.intersection(query_terms(draft.content))) >= 2 * len(terms) > 0
+    """Many files are called notes.txt, so it must also keep two thirds of the words, as a third of its own."""
+    old, new = set(query_terms(note.content)), set(query_terms(draft.content))
+    return 3 * len(old & new) >= max(2 * len(old), len(new), 1)
 
 
 def update_notes(user: User, grant: Grant, drafts: Sequence[Draft], tally: Tally) -> list[Draft]:

@@ -37,6 +37,9 @@ def take_in(job: Import, path: Path | None = None, on_change: Callable[[Import],
     except ValidationError as error:
         end(job, Status.FAILED, " ".join(error.messages))
     except (Unreadable, Http404, PermissionDenied) as error:
+        if job.is_upload and (cause := error.__cause__) and disk.is_the_cause(cause) and disk.home_is_full():
+            _hold_blameless(job)
+            raise cause from None
         end(job, Status.FAILED, str(error))
     except OSError as error:
         if not disk.is_the_cause(error):

@@ -123,7 +123,7 @@ def open_source(
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise Unreadable(
                 f"{name}: The disk is too full to read it. Free some space, and import it again."
-            ) from None
+            ) from error
         raise
     if meter.vault.is_one and first.attachments:
         left_out = f"Attachments such as images are not imported, and this vault has {first.attachments:,}."

@@ -33,7 +33,7 @@ class Command(BaseCommand):
         parser.add_argument("--local-model", default="")
         parser.add_argument("--only", default="", choices=["", "server", "worker"])
 
-    def handle(self, *args: Any, local_model: str, only: str, **options: Any) -> None:
+    def handle(self, *args: Any, local_model: str, only: str = "", **options: Any) -> None:
         if local_model and configuration.from_environment():
             sys.exit("RECOLLECT_MODEL names a model already, and the environment wins. Unset it to use --local-model.")
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # unwinds, so that half a download is removed

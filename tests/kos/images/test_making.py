@@ -169,8 +169,11 @@ def test_an_image_goes_with_a_note_that_its_prompt_repeats_and_so_does_its_expor
     [url] = run(caller, "image_generate", prompt="A beagle with a red collar").result.images
     archive = exported(ada)
     imported(bob, archive, "export.zip")
+    beagle = Memory.objects.get(owner=ada.user, content__contains="beagle")
+    ada.send("PATCH", f"/v1/memories/{beagle.public_id}", {"content": "Biscuit is a beagle with a blue collar."})
     for api in (ada, bob):
         forget(api, "boiler")
+        imported(api, archive, "export.zip")
         assert api.get(url).status_code == 200
         forget(api, "beagle")
         assert api.get(url).status_code == 404

@@ -94,9 +94,9 @@ def test_a_chat_that_expires_leaves_the_plan_alone(ada):
 
 
 def test_deleting_a_chat_keeps_the_work_made_in_it_unless_that_is_to_go_too(ada):
-    tidied = talk(ada, "Add renew the passport to my plan", "Start a thread called Garden")
+    tidied = talk(ada, "Add renew the passport to my plan", "Start a thread called Garden", "Remember that it is red")
     page = ada.ok("/v1/pages", {"title": "Passport"})
-    Memory.objects.get(type="page").sources.add(Memory.objects.earliest("pk"))
+    Memory.objects.get(type="page").sources.add(Memory.objects.earliest("pk"), Memory.objects.get(type="note"))
     secret, other = say(ada, "Add the plumtree scan to my plan"), say(ada, "Add the quince loan to my plan")
     for address in (
         f"/api/v1/chats/{tidied['conversation_id']}",
