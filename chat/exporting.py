@@ -93,7 +93,7 @@ def _restore_turns(links: Links, records: Sequence[Record]) -> None:
     resent = links.all_of(each[side] for each in records if each["is_resent"] for side in ("question", "reply"))
     texts = dict(Memory.objects.filter(pk__in=resent).values_list("pk", "content"))
     conversations = Conversation.objects.filter(
-        pk__in=[links.conversations.get(each["conversation"]) for each in records]
+        pk__in=[pk for each in records if (pk := links.conversations.get(each["conversation"]))]
     )
     ends = dict(conversations.values_list("pk", "next_position"))
     turns = []

@@ -80,8 +80,10 @@ class _Request(http_protocol.WebRequest):
         self._lingering = asyncio.get_running_loop().call_later(_LINGER_SECONDS, self.channel.loseConnection)
 
     def connectionLost(self, reason: Any) -> None:
-        for pending in filter(None, (self._asking, self._lingering)):
-            pending.cancel()
+        if self._asking:
+            self._asking.cancel()
+        if self._lingering:
+            self._lingering.cancel()
         super().connectionLost(reason)
 
     def process(self) -> Any:

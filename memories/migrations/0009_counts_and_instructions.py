@@ -1,3 +1,5 @@
+from typing import Any
+
 import django.db.models.expressions
 import django.db.models.lookups
 from django.conf import settings
@@ -6,7 +8,7 @@ from django.db import migrations, models
 from memories.text.traits import Trait, traits_of
 
 
-def mark_instructions(apps, schema_editor):
+def mark_instructions(apps: Any, schema_editor: Any) -> None:
     memories = apps.get_model("memories", "Memory").objects
     cued = memories.filter(indexed=True, length__lte=500, content__iregex="always|ever|now on|forward|future|i ask")
     texts = cued.values_list("pk", "content").iterator()

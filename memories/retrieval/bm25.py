@@ -11,6 +11,7 @@ Flood, 1995).
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -165,7 +166,7 @@ def index_sizes(scope: Scope) -> Sizes:
     return Sizes({workspace: passages for workspace, passages, _ in rows}, sum(terms for *_, terms in rows))
 
 
-def _postings(sizes: Sizes, idf: Floats, terms: Ids, packed: Sequence[Sequence[bytes | None]]) -> dict[str, np.ndarray]:
+def _postings(sizes: Sizes, idf: Floats, terms: Ids, packed: Sequence[Sequence[bytes | None]]) -> dict[str, Any]:
     places, figures = ([unpacked(row[column]) for row in packed] for column in (-2, -1))
     term = np.repeat(terms, [len(each) for each in places])
     place, figure = (np.concatenate([*arrays, np.zeros(0, np.int64)]) for arrays in (places, figures))
@@ -202,7 +203,8 @@ def completed(sizes: Sizes, matches: Matches, memory_ids: Ids) -> Matches:
     wanted = {"workspaces": np.array([*sizes.passages]), "terms": [matches.terms[i] for i in unread], "ids": memory_ids}
     added = _postings(sizes, matches.idf, unread, fetch(_OF_SOME, wanted, binary=True))
     kept = matches.where(matches.is_whole[matches.term])
-    return replace(kept, **{name: np.concatenate([getattr(kept, name), added[name]]) for name in added})
+    joined: dict[str, Any] = {name: np.concatenate([getattr(kept, name), added[name]]) for name in added}
+    return replace(kept, **joined)
 
 
 def top_among(sizes: Sizes, matches: Matches, count: int, among: Ids | None, enough: int) -> Ids:

@@ -44,6 +44,12 @@ _KEEPS = pattern(
     r"lock (?:this|that) in|"
     r"for (?:later|next time|(?:the )?future)|in case i)\b"
 )
+# The same verbs, where nothing is handed over: "keep it up", "I remember that", "to save time".
+_ONLY_TALK = pattern(
+    r"\bkeep (?:(?:on )?\w{2,}(?<!th)ing|(?:it|this|that) (?:up|going)|up|at it|in touch|(?:me|us|you) \w+)\b|"
+    r"\b(?:i|we|me|us)(?: (?:still|do|always))? (?:remember|keep)\b|"
+    r"\bsav(?:e|ed|ing) (?:up|(?:\w+ ){0,2}(?:time|money|hours?))\b"
+)
 _AROUND_A_FACT = pattern(
     rf"{_KEEPS.pattern}|\b(?:{_COURTESY}|my|later|future|down|away|somewhere|safe|handy|what|said|answer|reply|last|"
     r"above|hold|track|important|next|time|add|put|stick|pop|new|fact|idea|thought|worth|mental|quick|update|know|"
@@ -177,7 +183,8 @@ def read_loose_fact(message: str, scope: Scope, *, is_sure: bool = False) -> Ord
     text = straight(message)
     if len(text) > _LONGEST or not _only_orders(spelt := _respelt(text), _KEEPS):
         return None
-    if not (is_sure or _KEEPS.search(spelt)) or _NOTHING_TO_KEEP.search(text):
+    meant = _ONLY_TALK.sub("", spelt)
+    if not (_KEEPS.search(meant) or (is_sure and meant == spelt)) or _NOTHING_TO_KEEP.search(text):
         return None
     if _says_nothing(text):
         return Order("remember", refers_back=True) if re.search(r"(?i)\b(?:that|this|it)\b", text) else None

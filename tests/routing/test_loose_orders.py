@@ -83,6 +83,11 @@ def test_only_the_words_of_the_order_are_cut_from_a_fact(message):
     assert read_loose_fact(message, SCOPE) == Order("remember", FACTS[message])
 
 
+@pytest.mark.parametrize("message", ["Well done, keep it up!", "I remember that storm.", "I cycle, to save money."])
+def test_an_idiom_is_no_order(message):
+    assert read_loose_fact(message, SCOPE, is_sure=True) is None
+
+
 def test_a_negation_stays_with_its_fact():
     message = "Never, ever suggest peanuts to me"
     assert read_loose_fact(message, SCOPE, is_sure=True) == Order("remember", message)
