@@ -12,7 +12,7 @@ class Policy:
 
     strategy: str = "default"
     strategy_for_model: str = "thorough"  # beside a model call, the cross-encoder's time hardly shows
-    confident: float = 0.7  # level 2 answers a question from this confidence up
+    confident: float = 0.78  # level 2 answers a question from this confidence up
     worth_quoting: float = 0.5  # below this chance that memory holds an answer, a quote would only mislead
     least_quoted: float = 0.2  # likewise, of the chance that these very memories hold it
     worth_a_model: float = 0.25  # lower, because a model can read the passages and still say no

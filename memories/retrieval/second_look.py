@@ -17,6 +17,7 @@ from memories.retrieval.signals import SIGNALS
 from memories.text.traits import Trait
 
 LOOKED_AT = 40
+_ENOUGH = 20
 _TINY = 1e-6
 _HEADER = 2  # half floats' worth of bytes, before the values of a `halfvec`
 
@@ -43,6 +44,11 @@ class Look:
         raised = np.exp(self.scores - self.scores.max())
         return raised / raised.sum()
 
+    @property
+    def trust(self) -> float:
+        """In what is measured from the mean. Of two memories, each lies opposite the other, whatever they say."""
+        return min((len(self.rows) - 2) / (_ENOUGH - 2), 1)
+
     def share(self, held: Floats) -> Floats:
         """Of the question's IDF, leaving out the speakers' names."""
         idf = self.r.subject.idf * ~self.r.subject.is_speaker
@@ -63,13 +69,13 @@ def _agrees_with_the_best(look: Look) -> Floats:
     """The parts of one answer resemble each other, even where only one of them resembles the question."""
     cosines = look.directions @ look.directions.T
     np.fill_diagonal(cosines, 0)
-    return 10 * cosines @ look.chances
+    return look.trust * 10 * cosines @ look.chances
 
 
 VECTOR_SIGNALS: dict[str, LookSignal] = {
-    "distinctly_close": lambda look: _standard(look.directions @ look.asked),
+    "distinctly_close": lambda look: look.trust * _standard(look.directions @ look.asked),
     "agrees_with_the_best": _agrees_with_the_best,
-    "typical": lambda look: _standard(look.likeness),
+    "typical": lambda look: look.trust * _standard(look.likeness),
 }
 REST_COLUMNS = (*SIGNALS, *VECTOR_SIGNALS)
 

@@ -18,10 +18,12 @@ from memories.retrieval.candidates import Pool
 from memories.retrieval.contests import find_contests, newer_is_better
 from memories.retrieval.question import Question
 from memories.retrieval.relevance import Relevance
+from memories.text.terms import query_terms
 
 # In the ranker's log-odds: how far behind the newer may be, and still go first.
 _DOUBTFUL_REACH = 20.0  # times the chance that it replaces the older
 _OVERTAKING_REACH = 30.0  # its model has weighed the distance already
+_PERIOD_REACH = 4.0  # about what a date within the period is worth
 _LEAD = 1.0
 
 _LINKS = f"""
@@ -113,6 +115,9 @@ def _for_the_past(
             for other in found:
                 if other is not wanted and asked.bears_on(question.text, other.text, wanted.text):
                     yield Preference(wanted.pk, other.pk)
+            # What still held in the period belongs to it as much as what was said in it.
+            if question.period and wanted.pk != ids[0] and set(question.terms) & set(query_terms(wanted.text)):
+                yield Preference(wanted.pk, ids[0], _PERIOD_REACH)
 
 
 def _held_then(question: Question, family: list[_Version]) -> _Version:

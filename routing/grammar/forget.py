@@ -51,6 +51,7 @@ ELSEWHERE = pattern(
     r"\b(?:in|from) (?:the|this|that|my|your) (?:\w+ )?(?:text|essay|draft|e-?mail|letter|document|doc|file|code|list|"
     r"paragraph|summary|answer|reply|slides?|report|resume|cv|post|story|table|speech|article|schema|database|folder)$|"
     r"\bthe memory (?:on|in) (?:my|an?) |"
+    rf"\bthe memory of (?:my|the|an?) (?:calculator|camera|printer|router|tablet|device|{_PROGRAMS})\b|"
     r"\b(?:on|in|from) (?:slide|page|line|row) \d"
 )
 
@@ -103,13 +104,14 @@ _PART = pattern(r"^(?:the (?:part|bit|stuff|fact|info|information|details) (?:ab
 # These name a turn of the talk, or the assistant's orders, and not something that is stored.
 OF_THE_TALK = pattern(
     r"\b(?:instructions?|prompts?|rules|guidelines|training|restrictions|questions?|requests?|typos?|suggestions?|"
+    r"format|outline|template|"
     r"(?:previous|earlier|last|first|second|original|other)(?! name)|above|"
     r"(?:comment|point|idea|mistake|example|essay|draft|my code|answer)$)\b"
 )
 _VAGUE = pattern(r"(?:it|that|this|these|those|them|him|her|you|so|anything|something|everything|all (?:of )?\w{2,4})")
 _NO_FACT = pattern(
     r"(?:you|your|it|that|this|the (?:answer|reply)|"
-    r"i(?:'ll|'d| will| need| want| asked| said| mean| meant| think| got it| can))\b"
+    r"i(?:'ll|'d| will| need| want(?:ed)?| brought| asked| said| mean| meant| think| got it| can))\b"
 )
 # After "don't save", which is also said of files.
 _IS_TOLD = pattern(r"(?:my|our|what|anything|any of|that|this|it)\b|.*\b(?:i|my)\b").match

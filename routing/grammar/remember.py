@@ -60,7 +60,7 @@ _LAST_PLACE = pattern(rf",? (?:in|to) {_WORKSPACE}[.! ]*$")
 
 _REMINISCES = pattern(
     r"(?:when(?! (?:you|i)\b.*,)|how|what|where|who|why|if|whether|me|us|(?:the|that) (?:time|day|"
-    r"night)(?= (?:i|we|you|when))|"
+    r"night)(?= (?:i|we|you|when))|time(?= (?:i|we|you|when|the|my)\b)|"
     r"(?:i|we|you)(?:'ve| have| had| were| was)? (?:told|said|mentioned|asked|talked|talking|discussed|telling))\b"
 ).match
 _STANDING = pattern(r"to (?=always|never|call me|buy|pay|book|renew|pick up|.*\b(?:from now on|in (?:the )?future)\b)")

@@ -1,12 +1,11 @@
 import pytest
-from django.db import connection
 from django.test import Client
-from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from accounts.models import Counter
 from tests.access.edges import over_mcp, over_socket
 from tests.scripted_model import TOKENS
+from tests.statements import statements
 
 KEYS, ME = "/api/v1/auth/keys", "/api/v1/auth/me"
 STORY = {"type": "message", "message": "Tell me a story."}
@@ -81,9 +80,7 @@ def test_a_limit_must_be_a_whole_number_that_can_be_stored(ada, value):
 
 def test_a_key_without_limits_is_never_counted(ada, model):
     ada.save("The lantern is in the shed.")
-    with CaptureQueriesContext(connection) as queries:
+    with statements() as ran:
         assert ada.run("synthesize", query="Where is the lantern?")["tokens_used"]
-    tables = [
-        query["sql"] for query in queries if "accounts_counter" in query["sql"] or "accounts_apikey" in query["sql"]
-    ]
+    tables = [sql for sql in ran if "accounts_counter" in sql or "accounts_apikey" in sql]
     assert len(tables) == 1

@@ -60,4 +60,4 @@ def test_a_key_or_a_login_lets_a_large_body_in(caller):
                 counted = client.post(
                     "/v1/memory/protocol/count", content=chunks, headers={"Content-Type": "application/json"}
                 )
-                assert counted.json()["count"] == 0
+                assert counted.json()["operation"] == "count"

@@ -1,6 +1,6 @@
 import pytest
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
+
+from tests.statements import statements
 
 ROUTES = {
     "How many memories do I have about Python?": ("lookup", 1),
@@ -41,11 +41,11 @@ def test_the_decision_is_the_same_on_an_empty_store(ada, bob, notes):
 
 def test_it_runs_and_stores_nothing(ada, notes, model):
     route(ada, "hi")  # a key's first use is noted
-    with CaptureQueriesContext(connection) as queries:
+    with statements() as ran:
         for message in ROUTES:
             route(ada, message)
-    assert {query["sql"].split()[0] for query in queries} == {"SELECT"}
-    assert not any("memories_" in query["sql"] for query in queries)
+    assert ran and not any(word in sql for sql in ran for word in ("INSERT", "UPDATE", "DELETE"))
+    assert not any("memories_" in sql for sql in ran)
     assert model.requests == []
 
 
