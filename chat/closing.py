@@ -72,7 +72,7 @@ def _worth_finding(turn: Turn, reply: str) -> list[int]:
         asked = answered = False
     elif is_small_talk(question):
         asked, answered = False, turn.route == "direct" and len(reply) > _MORE_THAN_A_COURTESY
-    elif turn.route in ("direct", "") or (turn.route == "tool" and reply and not turn.activity):
+    elif turn.route == "direct" or (turn.route in ("tool", "") and reply and not turn.activity):
         asked = answered = True
     elif turn.route == "tool":  # "Add the dentist to the plan." ends like a statement, and is none
         asked, answered = any(tells_something(each.rstrip(".")) for each in sentences(question)), False

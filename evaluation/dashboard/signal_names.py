@@ -70,6 +70,7 @@ _FAMILIES = {
         "prompt": "A user's message to the assistant",
         "prompt_length": "Length, as a user's message",
         "prompt_reacts": "Only reacts to a reply",
+        "only_asks_alike": "Only asks much the same",
         "prompt_resolves": "Says what one will do",
         "note": "A note",
     },

@@ -33,6 +33,8 @@ def _cue(pattern: str) -> re.Pattern[str]:
 
 _WHEN = _cue(r"when|how long|(?:what|which) (?:year|month|week|day|date|time)s?|how many (?:days|weeks|months|years)")
 _QUANTITY = _cue(r"how (?:many|much|old|often|far)|number|price|cost|amount|percent(?:age)?")
+_OWN_QUESTION = _cue(r"ask(?:ed|ing)?|questions?|wonder\w*|want(?:ed)? to know|talk\w*|discuss\w*|chat\w*")
+_OPENS_ASKING = re.compile(r"\W*(?:wh(?:at|ere|en|o|ich|y)|how)\b", re.IGNORECASE)
 _NAME = _cue(r"who|where|which|name|names|named|called")
 _ASSISTANT = _cue(
     r"(?:did|had|have) you|you(?:'d|'ve| had| have)? (?:\w+ed|said|told|gave|wrote|made|sent|came|put|thought|drew)"
@@ -66,6 +68,7 @@ class Question:
     asks_past: bool
     asks_overview: bool
     asks_earlier: bool = False  # for how something was before it changed
+    wants_an_answer: bool = False  # it is a question, and not one about what was asked before
 
     @property
     def is_only_a_period(self) -> bool:
@@ -98,4 +101,5 @@ def read_question(text: str, now: datetime) -> Question:
         asks_past=bool(_PAST.search(asked)),
         asks_overview=bool(_OVERVIEW.search(asked)),
         asks_earlier=bool(_EARLIER.search(asked)),
+        wants_an_answer=bool("?" in asked or _OPENS_ASKING.match(asked)) and not _OWN_QUESTION.search(asked),
     )

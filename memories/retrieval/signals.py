@@ -79,6 +79,12 @@ def _instructs(r: Relevance) -> Floats:
     return _is_own(r) * r.has(Trait.INSTRUCTION)
 
 
+def _only_asks_alike(r: Relevance) -> Floats:
+    """Nothing is nearer to a question than the same one asked before, and nothing says less. From 0 to -1."""
+    is_bare = r.is_prompt * r.has(Trait.ENDS_ASKING) * (r.pool.length <= min(1.25 * len(r.question.text) + 10, 120))
+    return -is_bare * np.clip((r.closeness - 4) / 2, 0, 1) * r.question.wants_an_answer
+
+
 def _is_relative(r: Relevance) -> bool:
     return r.question.period is not None and r.question.period.relative
 
@@ -135,6 +141,7 @@ SIGNALS: dict[str, Signal] = {
     "prompt_reacts": lambda r: r.is_prompt * r.has(Trait.REACTION),
     "prompt_resolves": lambda r: r.is_prompt * r.has(Trait.RESOLVE),
     "prompt_echoes": lambda r: r.is_prompt * r.beside(r.keyword, -1, 0),
+    "only_asks_alike": _only_asks_alike,
     "note": lambda r: r.is_note,
     "note_keyword": lambda r: r.is_note * r.keyword,
     "note_semantic": lambda r: r.is_note * r.semantic,
@@ -169,7 +176,8 @@ SIGNALS: dict[str, Signal] = {
 LEAST_WEIGHTS = {
     **dict.fromkeys(["keyword", "keyword_rank", "holds_every_term", "semantic", "note_keyword"], 0.0),
     **dict.fromkeys(["in_relative_period", "freshness"], 0.0),
-    # The sets hold too few identifiers and other scripts to decide these.
+    # The sets hold too few identifiers, other scripts and repeated questions to decide these.
+    "only_asks_alike": 6.0,
     "holds_identifier": 3.0,
     "literal_coverage": 3.0,
 }

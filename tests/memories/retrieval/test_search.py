@@ -57,6 +57,16 @@ def test_a_standing_instruction_is_a_candidate_however_much_else_is_nearer(ada, 
     assert len(pool) < 71
 
 
+def test_questions_asked_before_give_way_to_the_answer_unless_they_are_what_is_sought(ada):
+    note = "The bicycle pump is on the top shelf of the garage."
+    ada.save_all([note, *EVERYDAY])
+    asked = [f"Where did I put the bicycle {thing}?" for thing in ("pump", "lock", "lights", "helmet", "bell")]
+    for question in asked:
+        ada.ok("/v1/conversations", {"messages": [{"role": "user", "content": question}]})
+    assert ada.search("Where did I put the bicycle pump?")[0] == note
+    assert ada.search("What did I ask about the bicycle lock?")[0] == asked[1]
+
+
 def test_a_question_of_3000_words_is_cut_down_to_its_rarest_terms(ada):
     ada.save_all([*EVERYDAY, "The gate word is quince"])
     rambling = " ".join(f"word{number}" for number in range(3000))
