@@ -9,6 +9,7 @@ _FAMILIES = {
         "keyword_rank": "Place by keywords",
         "coverage": "Share of the question's words",
         "holds_every_term": "Holds every word",
+        "note_alone_holds_all": "The only note with all the words",
         "holds_identifier": "Holds the identifier",
         "literal_coverage": "Holds the literal text",
         "side_words": "Shares the question's lesser words",

@@ -70,6 +70,13 @@ def _holds_identifier(r: Relevance) -> Floats:
     return r.held[:, is_identifier].max(axis=1, initial=0)
 
 
+def _alone_holds_all(r: Relevance) -> Floats:
+    """Of many notes that read alike, the one with all of the question's known words. An encoder hardly sees which."""
+    known = r.held[:, ~r.subject.is_absent]
+    holds_all = known.all(axis=1)
+    return r.is_note * holds_all * (known.shape[1] >= 3 and holds_all.sum() == 1)
+
+
 def _is_own(r: Relevance) -> Floats:
     """The user's word to the assistant, or a note. In a long text, one word says little of the whole."""
     return (1 - r.is_assistant) * (1 - r.is_talk) * (r.pool.length <= 600)
@@ -144,6 +151,7 @@ SIGNALS: dict[str, Signal] = {
     "only_asks_alike": _only_asks_alike,
     "note": lambda r: r.is_note,
     "note_keyword": lambda r: r.is_note * r.keyword,
+    "note_alone_holds_all": _alone_holds_all,
     "note_semantic": lambda r: r.is_note * r.semantic,
     # When
     "in_period": lambda r: r.in_period,
@@ -176,7 +184,8 @@ SIGNALS: dict[str, Signal] = {
 LEAST_WEIGHTS = {
     **dict.fromkeys(["keyword", "keyword_rank", "holds_every_term", "semantic", "note_keyword"], 0.0),
     **dict.fromkeys(["in_relative_period", "freshness"], 0.0),
-    # The sets hold too few identifiers, other scripts and repeated questions to decide these.
+    # The sets hold too few identifiers, other scripts, repeated questions and look-alike notes to decide these.
+    "note_alone_holds_all": 2.5,
     "only_asks_alike": 6.0,
     "holds_identifier": 3.0,
     "literal_coverage": 3.0,

@@ -67,6 +67,13 @@ def test_questions_asked_before_give_way_to_the_answer_unless_they_are_what_is_s
     assert ada.search("What did I ask about the bicycle lock?")[0] == asked[1]
 
 
+def test_of_notes_that_read_alike_the_one_with_the_asked_name_comes_first(ada):
+    names = [f"{first}{second}vo" for first in ("ka", "ki", "ku", "ta", "ti") for second in ("la", "li", "ma", "mi")]
+    notes = {name: f"The seedling called {name} is in tray {tray}." for tray, name in enumerate(names)}
+    ada.save_all(list(notes.values()))
+    assert {name: ada.search(f"Where did I leave the seedling called {name}?")[0] for name in names} == notes
+
+
 def test_a_question_of_3000_words_is_cut_down_to_its_rarest_terms(ada):
     ada.save_all([*EVERYDAY, "The gate word is quince"])
     rambling = " ".join(f"word{number}" for number in range(3000))
