@@ -141,6 +141,9 @@ def test_refit_serves_the_new_weights(small_bundle, tmp_path):
 def test_refit_learns_weights_for_talk_from_enough_of_it(small_bundle, tmp_path, monkeypatch):
     monkeypatch.setattr(fitting, "_LEAST_TALK", 1)
     unlike = LOCOMO | {"qa": [{"question": "What dog did Noor adopt?", "evidence": ["D1:2"], "category": 4}]}
+    third = {"speaker": "Noor", "dia_id": "D1:3", "text": "The dog is a lurcher."}  # of two, neither stands out
+    talk = LOCOMO["conversation"]
+    unlike["conversation"] = talk | {"session_1": [*talk["session_1"], third]}
     run("refit", write(tmp_path / "pair.json", [unlike]), "--quick", "--output", tmp_path / "ranker.json")
     fitted = ranker.Ranker(**json.loads((tmp_path / "ranker.json").read_text()))
     assert fitted.talk["distinctly_close"] < 0 < ranker.bundled_ranker().talk["distinctly_close"]

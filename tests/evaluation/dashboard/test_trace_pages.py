@@ -18,7 +18,8 @@ def placed(reader, reply):
 def test_the_recorded_contributions_add_up_to_the_scores_that_were_served(reader, options, part):
     ada = reader("ada")
     ada.api.save_all(NOTES)
-    ada.api.save(NOTES[1], timestamp="2020-01-01T00:00:00Z")
+    if "prefer_recent" in options:
+        ada.api.save(NOTES[1], timestamp="2020-01-01T00:00:00Z")
     reply = ada.api.run("search", query="locker room", **options)
     found = placed(ada, reply)
     assert [each.id for each in found] == reply["sources"]
