@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 from functools import partial, reduce
 
 import numpy as np
+from numpy.typing import NDArray
 
 from accounts.access import Scope
 from database.prepared import Ids, fetch, fetch_ids, unpacked
@@ -47,7 +48,7 @@ def count_on_topic(scope: Scope, filters: Filters, examples: int) -> tuple[int, 
     def newest(most: int | None) -> tuple[Ids, bool]:
         """The matches among the newest so many, and whether those were all."""
         ids = newest_ids(scope, types, [(since, until)], most)
-        return ids[np.isin(ids, matching)], most is None or len(ids) < most
+        return ids[_are_among(ids, matching)], most is None or len(ids) < most
 
     if filters.date_from or filters.date_to or MemoryType.MESSAGE not in types:
         found, _ = newest(None)
@@ -59,11 +60,11 @@ def count_on_topic(scope: Scope, filters: Filters, examples: int) -> tuple[int, 
         found, is_all = newest(most)
         if len(found) >= examples or is_all:
             break
-    return len(matching) - int(np.isin(left_out, matching).sum()), _loaded(scope, found[:examples], types)
+    return len(matching) - int(_are_among(left_out, matching).sum()), _loaded(scope, found[:examples], types)
 
 
 def _matching(scope: Scope, topic: str) -> Ids:
-    """Of any type."""
+    """Of any type, in order of id."""
     topics = [query_terms(each) for each in alternatives(topic)]
     spellings = [spelling for terms in topics for term in terms for spelling in (term, tag_term(term))]
     rows = fetch(_HOLDERS, {"workspaces": np.array(scope.workspace_ids), "terms": spellings}, binary=True)
@@ -73,13 +74,18 @@ def _matching(scope: Scope, topic: str) -> Ids:
         each = (_union([holders[term], holders[tag_term(term)]]) for term in terms)
         return reduce(partial(np.intersect1d, assume_unique=True), each)
 
-    return _union([*map(holding_all, topics)])
+    return reduce(lambda ours, theirs: _union([ours, theirs]), map(holding_all, topics))
 
 
 def _union(lists: list[Ids]) -> Ids:
     """Several times quicker than `np.unique`, since each list is in order already."""
     ids = np.sort(np.concatenate(lists), kind="stable")
     return ids[np.diff(ids, prepend=-1) > 0]
+
+
+def _are_among(ids: Ids, ordered: Ids) -> NDArray[np.bool_]:
+    """`np.isin` would hash all of `ordered` first, which takes longer than reading it from the database."""
+    return np.searchsorted(ordered, ids, "right") > np.searchsorted(ordered, ids)
 
 
 def _loaded(scope: Scope, ids: Ids, types: list[str]) -> list[Memory]:
