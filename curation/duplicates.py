@@ -4,9 +4,10 @@ import time
 from collections.abc import Iterator
 
 import numpy as np
-from django.db import IntegrityError, connection, transaction
-from django.db.models import Q
+from django.db import IntegrityError, transaction
+from django.db.models import Exists, OuterRef, Q
 
+from accounts.models import Workspace
 from curation.models import DuplicateScan
 from inference.encoder import QueryVector, encoder_name
 from memories.models import IndexSize, Memory, MemoryType, Pair, Passage
@@ -22,11 +23,6 @@ _FEWEST_TERMS = 3  # of a message; shorter ones are said again and again, and ri
 _COMPARED = 2000  # characters that are read for a negation or a changed number
 _BATCH = 50
 _SAVED = (MemoryType.NOTE, MemoryType.PATTERN, MemoryType.PROCEDURE)
-
-_BEHIND = """
-    SELECT DISTINCT p.workspace_id FROM memories_passage p
-    LEFT JOIN curation_duplicatescan s USING (workspace_id) WHERE p.id > coalesce(s.passage, 0)
-"""
 
 
 def _is_worth_comparing(memory: Memory) -> bool:
@@ -81,10 +77,10 @@ def _file_closest(passage: Passage, sizes: Sizes) -> int:
     return 1
 
 
-def _scan(workspace_id: int) -> Iterator[int]:
+def _scan(size: IndexSize) -> Iterator[int]:
     """Yields how many pairs each batch gave. A workspace's writers take turns, so its passages commit in order."""
-    size = IndexSize.objects.filter(pk=workspace_id).first()
-    if size is None:
+    workspace_id = size.workspace_id
+    if not Workspace.objects.filter(pk=workspace_id).exists():  # it was deleted while others had their turn
         return
     scan, _ = DuplicateScan.objects.get_or_create(workspace_id=workspace_id)
     sizes = Sizes({workspace_id: size.passages}, size.terms)
@@ -102,14 +98,14 @@ def _scan(workspace_id: int) -> Iterator[int]:
         yield filed
         if last != batch[-1].pk or not is_undisturbed:
             return
+    DuplicateScan.objects.filter(pk=workspace_id).update(writes=size.writes)
 
 
 def find_duplicates(*, seconds: float = 15) -> int:
     """Workspaces take turns, so that a large import keeps nobody waiting. Returns the number of new pairs."""
     deadline, filed = time.monotonic() + seconds, 0
-    with connection.cursor() as cursor:
-        cursor.execute(_BEHIND)
-        scans = [_scan(workspace_id) for (workspace_id,) in cursor.fetchall()]
+    finished = DuplicateScan.objects.filter(pk=OuterRef("pk"), writes=OuterRef("writes"))
+    scans = [_scan(size) for size in IndexSize.objects.exclude(Exists(finished))]
     while scans and time.monotonic() < deadline:
         scan = scans.pop(0)
         if (found := next(scan, None)) is not None:

@@ -48,6 +48,7 @@ class DuplicateScan(models.Model):
 
     workspace = models.OneToOneField(Workspace, models.CASCADE, primary_key=True, related_name="+")
     passage = models.BigIntegerField(default=0, help_text="The id of the last one that was looked at.")
+    writes = models.BigIntegerField(null=True, help_text="The workspace's count of writes when it last caught up.")
 
     class Meta:
         default_permissions = ()

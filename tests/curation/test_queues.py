@@ -56,6 +56,16 @@ def test_each_round_takes_up_where_the_last_stopped_and_waits_for_vectors(ada, s
     assert [find_duplicates(), Pair.objects.all().delete()[0], find_duplicates()] == [1, 1, 0]
 
 
+def test_a_round_reads_no_passage_unless_something_was_written(ada, django_assert_num_queries):
+    ada.save(KEY)
+    find_duplicates()
+    with django_assert_num_queries(1) as asked:
+        find_duplicates()
+    assert "memories_passage" not in asked[0]["sql"]
+    ada.save(SAME_KEY)
+    assert find_duplicates() == 1
+
+
 def test_a_copy_that_is_moved_in_is_paired(staff, client):
     copy, home = staff.save(SAME_KEY, workspace="other"), row(staff.save(KEY)).workspace
     find_duplicates()
