@@ -12,7 +12,7 @@ from kos.tools.execution import MOST_CALLS
 from kos.tools.models import CALL_PREFIX, ToolCall
 from kos.tools.selectors import VIEWS
 from kos.tools.shapes import Entry, Outcome
-from memories.api.fields import QueryText, WorkspaceName
+from memories.api.fields import WorkspaceName
 from restapi.fields import Closed, Flag, OneOf, Several, Text
 from restapi.ids import public_id
 from restapi.paging import PageQuery
@@ -42,7 +42,7 @@ class ToolQuery(PageQuery):
     service = Text(default="", max_length=32, help_text="memory, wiki, work, images, web or mcp:SERVER.")
     available = serializers.BooleanField(default=None, allow_null=True)
     max_latency_ms = serializers.IntegerField(default=None, min_value=0, max_value=2**31)
-    q = QueryText(default="", help_text="A message, for which they are ranked.")
+    q = Text(default="", help_text="A message, for which they are ranked. An address holds at most 16 KB.")
 
 
 class CallQuery(PageQuery):
