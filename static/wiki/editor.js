@@ -40,5 +40,8 @@ document.querySelector("#forget")?.addEventListener("click", async () => {
   }
 });
 
-complete(form.elements.content, document.querySelector("#completions"));
+const box = form.elements.content;
+complete(box, document.querySelector("#completions"));
+// Typing can begin before this script has loaded.
+if (box.value !== box.defaultValue) box.dispatchEvent(new Event("input", { bubbles: true }));
 showPreview();

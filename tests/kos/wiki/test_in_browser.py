@@ -49,3 +49,20 @@ def test_a_vault_is_imported_read_edited_restored_drawn_and_exported(chat):
     with page.expect_download() as download:
         follow("Export as a vault")
     assert unzipped(download.value.path().read_bytes())["Scones.md"] == b"With [[Tea]]"
+
+
+def test_a_link_begun_before_the_editor_has_loaded_is_completed(chat):
+    page, held = chat.page, []
+    page.goto("/wiki/new")
+    page.get_by_label("Title").fill("Tea")
+    page.get_by_label("Text").fill("Green.")
+    chat.button("Save").click()
+    expect(page.get_by_role("article")).to_have_text("Green.")
+
+    page.route("**/wiki/editor*.js", lambda route: held.append(route))
+    with page.expect_request("**/wiki/editor*.js"):
+        page.goto("/wiki/new", wait_until="commit")
+    page.get_by_label("Text").press_sequentially("With [[te")
+    held[0].continue_()
+    page.get_by_role("option", name="Tea").click()
+    expect(page.get_by_label("Text")).to_have_value("With [[Tea]]")
