@@ -14,7 +14,8 @@ from memories import quoting
 from memories.forgetting import Forgetting
 from memories.models import Memory, MemoryType
 from memories.text.terms import query_terms
-from routing import gates, traces
+from routing import gates
+from routing.erasing import FORGOTTEN
 from routing.models import Trace
 
 _ABOUT_MEMORY = ("lookup", "recall", "synthesize")
@@ -60,7 +61,7 @@ def _questions_of_readers(owner_ids: Iterable[int]) -> QuerySet[Trace]:
 
 
 def _clear(trace_ids: set[int]) -> None:
-    Trace.objects.filter(pk__in=trace_ids).update(query="", reason=traces.FORGOTTEN)
+    Trace.objects.filter(pk__in=trace_ids).update(query="", reason=FORGOTTEN)
     Turn.objects.filter(trace__in=trace_ids).update(explanation="", notice="")
 
 

@@ -1,6 +1,6 @@
 """What the forms of “My memory” do. Each leads back to the page that it was on, or asks first."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
@@ -17,18 +17,14 @@ from django.views.decorators.http import require_POST
 
 from accounts.access import Scope
 from accounts.models import Workspace
-from curation import browsing, editing, leaving, merging, retention, reviewing
-from curation.forms import ContentForm, CriteriaForm, RetentionForm, problem_of
+from curation import editing, leaving, merging, retention, reviewing
+from curation.forms import ContentForm, RetentionForm, problem_of
 from curation.pages import own_scope
-from memories import offers
 from memories.forgetting import BACKUPS
 from memories.models import Memory
-from memories.selectors import Filters, get_memory
+from memories.selectors import get_memory
 from memories.writing import Draft, add_memories
-from restapi.cleaning import clean_text
 from routing.wording import counted
-
-_SHOWN = 25
 
 
 def _origin(request: HttpRequest) -> str:
@@ -59,19 +55,14 @@ def action(view: Callable[..., HttpResponse | str]) -> Callable[..., HttpRespons
     return guarded
 
 
-def _read(form: forms.Form) -> dict[str, Any]:
+def cleaned(form: forms.Form) -> dict[str, Any]:
     if not form.is_valid():
         raise ValidationError(problem_of(form))
     return form.cleaned_data
 
 
-def _ask(request: HttpRequest, template: str, **values: Any) -> HttpResponse:
+def ask(request: HttpRequest, template: str, **values: Any) -> HttpResponse:
     return render(request, f"curation/{template}.html", {"origin": _origin(request), "backups": BACKUPS, **values})
-
-
-def _offer(request: HttpRequest, scope: Scope, memory_ids: list[int], versions: Sequence[int] = ()) -> HttpResponse:
-    preview = offers.preview(scope=scope, memory_ids=memory_ids, most=_SHOWN, versions=versions)
-    return _ask(request, "ask_forget", preview=preview)
 
 
 @action
@@ -80,7 +71,7 @@ def change(request: HttpRequest, scope: Scope, id: str) -> HttpResponse | str:
     one = Memory.objects.filter(pk=memory.pk)
     match request.POST.get("do"):
         case "edit":
-            editing.edit(scope=scope, memory=memory, changes=_read(ContentForm(request.POST)))
+            editing.edit(scope=scope, memory=memory, changes=cleaned(ContentForm(request.POST)))
             return "Saved."
         case "pin":
             editing.set_pinned(scope=scope, memories=one, pinned=True)
@@ -91,14 +82,12 @@ def change(request: HttpRequest, scope: Scope, id: str) -> HttpResponse | str:
         case "restore":
             reviewing.restore(scope=scope, memories=one)
             return "It is current again."
-        case "forget":
-            return _offer(request, scope, [memory.pk])
-    raise ValidationError("Say what to do: edit, pin, unpin, restore or forget.")
+    raise ValidationError("Say what to do: edit, pin, unpin or restore.")
 
 
 @action
 def add_anchor(request: HttpRequest, scope: Scope) -> str:
-    add_memories(user=scope.user, drafts=[Draft(_read(ContentForm(request.POST))["content"], anchor=True)])
+    add_memories(user=scope.user, drafts=[Draft(cleaned(ContentForm(request.POST))["content"], anchor=True)])
     return "Added."
 
 
@@ -106,40 +95,24 @@ def add_anchor(request: HttpRequest, scope: Scope) -> str:
 def decide(request: HttpRequest, scope: Scope, pk: int) -> HttpResponse | str:
     pair, decision = reviewing.get_pair(scope, pk), request.POST.get("decision", "")
     if decision == "explain":
-        return _ask(request, "explanation", explanation=reviewing.explain(scope=scope, pair=pair))
+        return ask(request, "explanation", explanation=reviewing.explain(scope=scope, pair=pair))
     if decision == "merge" and "content" not in request.POST:
-        return _ask(request, "ask_merge", text=merging.proposed_text([pair.older, pair.newer]))
+        return ask(request, "ask_merge", text=merging.proposed_text([pair.older, pair.newer]))
     if decision == "merge":
         both = Memory.objects.filter(pk__in=[pair.older_id, pair.newer_id])
-        merging.merge(scope=scope, memories=both, **_read(ContentForm(request.POST)))
+        merging.merge(scope=scope, memories=both, **cleaned(ContentForm(request.POST)))
         return "Merged."
     reviewing.decide(scope=scope, pair=pair, decision=decision)
     return "Both are kept." if decision == reviewing.Decision.BOTH else "Done. The other is kept as an earlier version."
 
 
 @action
-def forget(request: HttpRequest, scope: Scope) -> HttpResponse | str:
-    if token := clean_text(request.POST.get("token", "")):
-        gone = len(offers.accept_offer(scope=scope, token=token))
-        return f"Forgot {counted(gone, 'memory')}. {BACKUPS}" if gone else f"Forgotten. {BACKUPS}"
-    form = CriteriaForm(request.POST, scope)
-    _read(form)
-    wanted = form.criteria()
-    if not (wanted.q or wanted.date_from or wanted.date_to or wanted.workspace):
-        raise ValidationError("Name a topic, a date or a workspace.")
-    filters = Filters(date_from=wanted.date_from, date_to=wanted.date_to)
-    within = browsing.narrowed(scope, workspace=wanted.workspace)
-    chosen = offers.choose(within, filters, wanted.q)
-    return _offer(request, scope, chosen, offers.choose_versions(within, filters, wanted.q, chosen))
-
-
-@action
 def set_retention(request: HttpRequest, scope: Scope, pk: int) -> HttpResponse | str:
     if pk not in scope.workspace_ids:
         raise Http404("There is no such workspace.")
-    workspace, days = Workspace.objects.get(pk=pk), _read(RetentionForm(request.POST))["days"]
+    workspace, days = Workspace.objects.get(pk=pk), cleaned(RetentionForm(request.POST))["days"]
     if not request.POST.get("sure") and (due := retention.expired(workspace, days).count()):
-        return _ask(request, "ask_retention", workspace=workspace, days=days, due=counted(due, "memory"))
+        return ask(request, "ask_retention", workspace=workspace, days=days, due=counted(due, "memory"))
     retention.set_retention(user=scope.user, workspace=workspace, days=days)
     return f"Memories there are kept for {days:,} day{pluralize(days)}." if days else "Memories there are kept."
 
@@ -149,7 +122,7 @@ def delete_account(request: HttpRequest, scope: Scope) -> HttpResponse:
     user = scope.user
     leaving.check_may_leave(user)
     if "confirmation" not in request.POST:
-        return _ask(request, "ask_account", inventory=leaving.inventory(user))
+        return ask(request, "ask_account", inventory=leaving.inventory(user))
     leaving.check_confirmation(user, request.POST["confirmation"])
     leaving.delete_account(actor=user, user=user)
     auth.logout(request)

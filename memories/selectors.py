@@ -14,6 +14,7 @@ from django.utils.text import Truncator
 
 from accounts.access import Scope
 from database.prepared import Ids, columns, fetch, fetch_ids, instance
+from memories.branches import Tree
 from memories.ids import conversation_pk, memory_pk
 from memories.models import Conversation, Memory, MemoryType
 from memories.text.english import STOP_WORDS
@@ -21,6 +22,7 @@ from memories.text.terms import query_terms, tag_term, words
 
 LISTED_TYPES = (MemoryType.NOTE, MemoryType.PATTERN, MemoryType.PROCEDURE, MemoryType.MESSAGE)
 
+_REGENERATED = Q(role="assistant", superseded_by__isnull=False)
 _BY_IDS = f"""
     SELECT {columns(Memory, "m")} FROM unnest(%(ids)s::bigint[]) WITH ORDINALITY AS wanted (id, place),
     LATERAL (SELECT * FROM memories_memory WHERE id = wanted.id OFFSET 0) AS m
@@ -142,14 +144,20 @@ def turn_around(scope: Scope, memories: list[Memory]) -> list[Memory]:
         if memory.position is not None:
             steps = {"assistant": [-1], "user": [1] if not memory.speaker else [-1, 1]}.get(memory.role or "", [-1, 1])
             places |= Q(conversation_id=memory.conversation_id, position__in=[memory.position + n for n in steps])
-    return list(visible_memories(scope).filter(places, indexed=True).exclude(pk__in=[each.pk for each in memories]))
+    return list(
+        visible_memories(scope)
+        .filter(places, indexed=True)
+        .exclude(_REGENERATED)
+        .exclude(pk__in=[each.pk for each in memories])
+    )
 
 
 def messages_beside(scope: Scope, memory: Memory, reach: int) -> tuple[list[Memory], list[Memory]]:
     """The messages just before and just after one, each in order."""
-    if memory.conversation_id is None:
+    if memory.conversation is None or memory.position is None:
         return [], []
-    transcript = visible_memories(scope).filter(conversation_id=memory.conversation_id)
+    branch = Tree.of(memory.conversation).through(memory.position)
+    transcript = visible_memories(scope).filter(branch.holds(), conversation_id=memory.conversation_id)
     before = transcript.filter(position__lt=memory.position).order_by("-position")[:reach]
     return list(before)[::-1], list(transcript.filter(position__gt=memory.position).order_by("position")[:reach])
 

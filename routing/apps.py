@@ -6,7 +6,7 @@ class RoutingConfig(AppConfig):
 
     def ready(self) -> None:
         from memories.forgetting import register_eraser
-        from routing import gates, traces
+        from routing import erasing, gates
 
-        register_eraser(traces.erase)
+        register_eraser(erasing.erase)
         register_eraser(gates.erase)

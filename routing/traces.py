@@ -1,4 +1,4 @@
-"""Records how each request was answered, and forgets with the memories that it touched."""
+"""Records how each request was answered."""
 
 import math
 from collections.abc import Sequence
@@ -21,7 +21,6 @@ _CANDIDATES_KEPT = 20
 _QUERY_KEPT = 2000  # characters
 _BATCH = 5000
 _MOST_DAYS = 36_500
-FORGOTTEN = "Cleared, because a memory that it touched was forgotten."
 _reasons_to_keep: list[Exists] = []
 
 _FIELDS = [field for field in Trace._meta.concrete_fields if not field.primary_key]
@@ -99,12 +98,6 @@ def _save(trace: Trace) -> None:
     values = {field.attname: field.get_db_prep_save(field.pre_save(trace, True), connection) for field in _FIELDS}
     [(trace.pk, *_)] = fetch(_INSERT if connection.in_atomic_block else _INSERT_UNHURRIED, values)
     trace._state.adding, trace._state.db = False, connection.alias
-
-
-def erase(memory_ids: list[int]) -> None:
-    """A question can give away what it was about, so its words go. The figures stay."""
-    touched = Trace.objects.filter(memories__overlap=memory_ids)
-    touched.update(query="", reason=FORGOTTEN, candidates=[], contributions=None, sources=[], memories=[])
 
 
 def delete_old() -> None:

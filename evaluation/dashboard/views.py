@@ -23,8 +23,8 @@ from evaluation.dashboard.panels import duration
 from evaluation.dashboard.periods import PRESETS, Lens
 from evaluation.dashboard.prices import set_prices
 from evaluation.runs.selectors import active_runs
+from routing.erasing import FORGOTTEN
 from routing.models import Trace
-from routing.traces import FORGOTTEN
 
 _A_PAGE = 50
 

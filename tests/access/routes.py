@@ -182,7 +182,7 @@ MEMORY_PAGES = [
     Ask("POST /memory/account"),
     Ask("POST /memory/forget", {"token": "{offer}"}),
     Ask("POST /memory/retention/{accounts_workspace}", {"days": "1", "sure": "1"}),
-    *_forms("/memory/items/{memory}", "edit pin forget", content="Mine."),
+    *_forms("/memory/items/{memory}", "edit pin", content="Mine."),
     *(Ask("POST /memory/pairs/{curation_duplicate}", {"decision": each}) for each in ("explain", "merge", "both")),
 ]
 

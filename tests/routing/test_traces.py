@@ -1,5 +1,5 @@
+from routing.erasing import FORGOTTEN
 from routing.models import Trace
-from routing.traces import FORGOTTEN
 from tests.scripted_model import TOKENS
 
 

@@ -1,30 +1,26 @@
-"""Tools to search, add to and forget memories."""
+"""Tools to search and add to memories."""
 
 from collections.abc import Sequence
 
-from django.db import transaction
-
 from accounts.access import DEFAULT_WORKSPACE, Scope
 from kos.tools.shapes import Arguments, BuiltIn, Caller, Change, Concern, Result, ToolError
-from memories import forgetting, offers, quoting
-from memories.ids import memory_id, memory_pk
+from memories import quoting
 from memories.models import Memory, MemoryType
 from memories.retrieval import pipeline
 from memories.retrieval.pipeline import Hit
-from memories.selectors import Filters, get_memory, visible_memories
+from memories.selectors import visible_memories
 from memories.text.relative_dates import with_dates
 from memories.text.terms import query_terms
 from memories.writing import Draft, add_memories
 
-_LISTED = 10
 _QUOTED = 200  # characters
 
 
-def _opening(memory: Memory) -> Hit:
+def opening(memory: Memory) -> Hit:
     return Hit(memory, memory.content.strip()[:_QUOTED].strip())
 
 
-def _lines(scope: Scope, hits: Sequence[Hit]) -> str:
+def as_lines(scope: Scope, hits: Sequence[Hit]) -> str:
     lines = []
     for hit in hits:
         memory, text = hit.memory, " ".join(hit.excerpt.split())
@@ -55,7 +51,7 @@ def search(caller: Caller, arguments: Arguments) -> Result:
     found = pipeline.search(scope, pipeline.Search(arguments["query"], limit + 1, caller.strategy)).hits
     hits = [hit for hit in found if hit.is_related and hit.memory.pk != caller.question][:limit]
     data = {"memories": [_as_json(scope, hit) for hit in hits]}
-    return Result(_lines(scope, hits) or "There is nothing on that in memory.", data, hits)
+    return Result(as_lines(scope, hits) or "There is nothing on that in memory.", data, hits)
 
 
 def _drawn_from(caller: Caller, text: str) -> list[Memory]:
@@ -75,7 +71,7 @@ def _sharing(caller: Caller, arguments: Arguments) -> Concern | None:
         return None
     text = f"save “{arguments['content']}” in the shared workspace “{grant.name}”, though it comes from another"
     pinned = {**arguments, "workspace": grant.name, "sources": [memory.pk for memory in drawn]}
-    return Concern(text, pinned, [_opening(memory) for memory in drawn])
+    return Concern(text, pinned, [opening(memory) for memory in drawn])
 
 
 def save(caller: Caller, arguments: Arguments) -> Result:
@@ -86,67 +82,18 @@ def save(caller: Caller, arguments: Arguments) -> Result:
     here = visible_memories(scope.within(workspace or DEFAULT_WORKSPACE))
     note = here.filter(type=kind, length=len(content), content=content).first()
     if note:  # a model that repeats itself
-        return Result(f"Already saved:\n\n{_lines(scope, [_opening(note)])}", {"id": note.public_id}, [_opening(note)])
+        return Result(f"Already saved:\n\n{as_lines(scope, [opening(note)])}", {"id": note.public_id}, [opening(note)])
     origins = {*_drawn_from(caller, content), *visible_memories(scope).filter(pk__in=arguments.get("sources", ()))}
     anchor = False if caller.by_model or "sources" in arguments else None
     draft = Draft(content, kind, workspace, anchor=anchor, sources=tuple(origins))
     [note] = add_memories(user=scope.user, drafts=[draft])
     note.derived.add(*(each for each in origins if each.pk == caller.question))  # it holds the same words
-    hit = _opening(note)
+    hit = opening(note)
     change = Change("memory", "saved", hit.excerpt[:80], note.public_id)
-    return Result(f"Saved:\n\n{_lines(scope, [hit])}", {"id": note.public_id}, [hit], [change])
+    return Result(f"Saved:\n\n{as_lines(scope, [hit])}", {"id": note.public_id}, [hit], [change])
 
 
-def _chosen(caller: Caller, arguments: Arguments) -> list[int]:
-    if ids := arguments.get("ids"):
-        memories = [get_memory(caller.scope, each.strip("[] ")) for each in dict.fromkeys(ids)]
-        for memory in memories:
-            caller.scope.require_write(memory.workspace_id)
-        return [memory.pk for memory in memories]
-    if not arguments.get("query", "").strip():
-        raise ToolError("Say what to forget, with `query` or `ids`.")
-    return [pk for pk in offers.choose(_own(caller), Filters(), arguments["query"]) if pk != caller.question]
-
-
-def _own(caller: Caller) -> Scope:
-    return caller.scope.own_unless_named(None) if len(caller.scope.grants) > 1 else caller.scope
-
-
-def _counted(number: int) -> str:
-    return "1 memory" if number == 1 else f"{number:,} memories"
-
-
-def _what_would_go(caller: Caller, arguments: Arguments) -> Concern:
-    chosen = _chosen(caller, arguments)
-    topic = "" if arguments.get("ids") else arguments["query"]
-    versions = offers.choose_versions(_own(caller), Filters(), topic, chosen) if topic else []
-    if not (chosen or versions):
-        raise ToolError("There is nothing on that in memory, so there is nothing to forget.")
-    listed = [_opening(memory) for memory in offers.first_of(caller.scope, chosen, _LISTED)]
-    pinned = [*chosen, *filter(None, [caller.question])]  # the request names what it is about
-    others = len(set(forgetting.all_that_goes_with(pinned)) - set(chosen))
-    also = f", and {others:,} related {'message' if others == 1 else 'messages'} or notes" if others else ""
-    also += f", and {len(versions):,} of the wiki's earlier versions" if versions else ""
-    newest = ". The newest" if len(chosen) > _LISTED else ""
-    text = f"forget {_counted(len(chosen))} for good{also}{newest}:\n\n{_lines(caller.scope, listed)}\n"
-    return Concern(text, {"ids": [*map(memory_id, pinned)], "versions": versions}, listed)
-
-
-@transaction.atomic
-def forget(caller: Caller, arguments: Arguments) -> Result:
-    """Reached only with the ids that the user was shown."""
-    pks = [memory_pk(each) or 0 for each in arguments["ids"]]
-    chosen = visible_memories(caller.scope).filter(pk__in=quoting.among(pks))
-    offers.forget_versions(scope=caller.scope, versions=arguments.get("versions", ()))
-    gone = forgetting.forget_all(scope=caller.scope, memories=chosen)
-    if not (gone or arguments.get("versions")):
-        raise ToolError("Those memories are gone already, or no longer shared with you.")
-    change = Change("memory", "forgotten", _counted(len(gone)))
-    text = f"Forgotten, with all that repeated it. {forgetting.BACKUPS}"
-    return Result(text, {"deleted": len(gone), "ids": [*map(memory_id, gone)]}, changes=[change])
-
-
-def _taking(required: Sequence[str], **properties: object) -> dict[str, object]:
+def schema(required: Sequence[str], **properties: object) -> dict[str, object]:
     return {"type": "object", "properties": properties, "required": list(required), "additionalProperties": False}
 
 
@@ -154,7 +101,7 @@ TOOLS = [
     BuiltIn(
         "memory_search",
         "Search what the user has said or saved: past conversations, notes and facts about their life.",
-        _taking(
+        schema(
             ["query"],
             query={"type": "string", "minLength": 1, "maxLength": 5000, "description": "A question or keywords."},
             limit={"type": "integer", "minimum": 1, "maximum": 100, "default": 5},
@@ -182,7 +129,7 @@ TOOLS = [
     BuiltIn(
         "memory_save",
         "Remember a fact, preference, pattern or procedure for later conversations.",
-        _taking(
+        schema(
             ["content"],
             content={"type": "string", "minLength": 1, "maxLength": 100_000, "description": "In full sentences."},
             type={"type": "string", "enum": ["note", "pattern", "procedure"], "default": "note"},
@@ -203,32 +150,6 @@ TOOLS = [
             "Hold on to this answer for me",
             "Record this as a pattern I keep running into",
             "Memorize the key points",
-        ),
-    ),
-    BuiltIn(
-        "memory_forget",
-        "Delete memories for good, by subject or by id. The user is shown what would go, and must confirm.",
-        _taking(
-            [],
-            query={"type": "string", "maxLength": 1000, "description": "Their subject."},
-            ids={"type": "array", "items": {"type": "string"}, "maxItems": 100, "description": "Such as mem_4k2."},
-        ),
-        "memory",
-        forget,
-        concern=_what_would_go,
-        examples=(
-            "Forget what I said about the loan",
-            "Delete my memories of the old flat",
-            "Erase everything you know about my ex",
-            "Remove that from your memory",
-            "Wipe what I told you about my salary",
-            "I don't want you to remember my address any more",
-            "Purge any record of that conversation",
-            "Get rid of the memory about the password",
-            "Stop remembering my diagnosis",
-            "That's wrong, scrub it from what you've stored",
-            "Drop the things you saved about the interview",
-            "Clear out the outdated memories on that project",
         ),
     ),
 ]

@@ -1,0 +1,18 @@
+from memories.models.conversation import Conversation
+from memories.models.deletion import Mark, Offer
+from memories.models.index import FittedRanker, IndexSize, Passage, Posting
+from memories.models.memory import Memory, MemoryType, Pair, validate_object
+
+__all__ = [
+    "Conversation",
+    "FittedRanker",
+    "IndexSize",
+    "Mark",
+    "Memory",
+    "MemoryType",
+    "Offer",
+    "Pair",
+    "Passage",
+    "Posting",
+    "validate_object",
+]
