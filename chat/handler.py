@@ -78,7 +78,7 @@ class Handler:
         if head_start and policy.arm is not None:  # it searched as the control does, which would seem the faster arm
             head_start.cancel()
             head_start = None
-        self._context = Context(opened.scope, policy=policy, stopwatch=self._stopwatch).within(opened.reach)
+        self._context = Context(opened.audience.scope, policy=policy, stopwatch=self._stopwatch)
         self._briefing = Briefing(caller_of(self._context, ask, opened))
 
         answering = asyncio.create_task(self._answer(head_start))

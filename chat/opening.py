@@ -10,6 +10,7 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from accounts.access import DEFAULT_WORKSPACE, Grant, Scope, scope_of, writable_workspace
+from accounts.audience import Audience, audience_of
 from chat import resending
 from chat.asking import Ask, Exchange
 from chat.models import Status, Turn
@@ -41,6 +42,7 @@ _UNANSWERED = """
 @dataclass(frozen=True)
 class Opened:
     scope: Scope  # all that the user may read
+    audience: Audience  # what this turn may
     history: Sequence[Exchange]  # for a stored conversation, only its latest
     endpoints: Sequence[Endpoint]
     anchors: Sequence[Anchor] = ()
@@ -49,8 +51,6 @@ class Opened:
     summary: str = ""
     has_replaced: bool = False
     is_searchable: bool = False  # whether the history is in the index
-    reach: str | None = None  # the one workspace that the turn may draw on, if not all
-    is_shared: bool = False  # others can read the conversation, so nothing from outside its workspace may get in
     kos: KosContext = field(default_factory=KosContext)
 
 
@@ -86,13 +86,11 @@ def stored_history(conversation: Conversation, before: int, most: int | None = _
     return [Exchange(words(g, of_assistant=False), words(g, of_assistant=True), memories=g) for g in groups]
 
 
-def _anchors(opened: Opened) -> list[Anchor]:
-    return anchors_of(opened.scope.within(opened.reach) if opened.is_shared else opened.scope)
-
-
-def _kos(opened: Opened) -> KosContext:
+def _kos(audience: Audience, named: str | None) -> KosContext:
+    """A request that names a workspace is told the plan only if it asks for it."""
+    is_personal = audience.is_private and (named or DEFAULT_WORKSPACE).lower() == DEFAULT_WORKSPACE
     try:
-        return kos_context.load(opened.scope.within(opened.reach), personal=not opened.is_shared)
+        return kos_context.load(audience.scope, personal=is_personal)
     except Exception:  # a turn can do without it
         logger.exception("Threads and plans could not be read.")
         return KosContext()
@@ -106,11 +104,11 @@ def open_turn(ask: Ask, scope: Scope | None = None) -> Opened:
         named = next((each for each in endpoints if each.name == ask.model), replace(endpoints[0], name=ask.model))
         endpoints = (named,)
     conversation = get_conversation(scope, ask.conversation_id) if ask.conversation_id else None
-    home = scope.find(scope.names[conversation.workspace_id] if conversation else ask.workspace or DEFAULT_WORKSPACE)
-    shared = home.name if home and home.is_shared and ask.writes else None
-    opened = Opened(scope, ask.history or (), endpoints, reach=shared or ask.workspace, is_shared=bool(shared))
+    home = scope.names[conversation.workspace_id] if conversation else ask.workspace or DEFAULT_WORKSPACE
+    audience = audience_of(scope, named=ask.workspace, stored_in=home if ask.writes else None)
+    opened = Opened(scope, audience, ask.history or (), endpoints)
     if ask.reads:
-        opened = replace(opened, anchors=_anchors(opened), kos=_kos(opened))
+        opened = replace(opened, anchors=anchors_of(audience.profile), kos=_kos(audience, ask.workspace))
     if not ask.writes:
         history = stored_history(conversation, conversation.next_position) if conversation else opened.history
         return replace(opened, history=history)
@@ -122,7 +120,8 @@ def open_turn(ask: Ask, scope: Scope | None = None) -> Opened:
         grant = scope.find(ask.workspace or DEFAULT_WORKSPACE)
         if not (grant and grant.can_write):
             grant = writable_workspace(ask.user, ask.workspace)
-            opened = replace(opened, scope=replace(scope, grants=(*scope.grants, grant)))
+            scope = replace(scope, grants=(*scope.grants, grant))
+            opened = replace(opened, scope=scope, audience=audience_of(scope, named=ask.workspace, stored_in=home))
         entries.lock_workspaces([grant.workspace_id])
         if ask.history is None:
             return replace(opened, turn=_add(ask, _new_conversation(ask, grant)), is_searchable=True)
@@ -222,7 +221,7 @@ def _carry_on(
     question = None
     if replaces is not None:
         question = _give_way(conversation, replaces, None if unseen else ask.message)
-        opened = replace(opened, anchors=_anchors(opened), has_replaced=True)
+        opened = replace(opened, anchors=anchors_of(opened.audience.profile), has_replaced=True)
     previous = None
     if conversation.pk and not unseen:
         previous = next(iter(Turn.objects.raw(_LAST_TURN, [conversation.pk])), None)

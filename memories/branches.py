@@ -78,3 +78,10 @@ class Tree:
 
 def shown_messages(conversation: Conversation) -> QuerySet[Memory]:
     return conversation.messages.filter(Tree.of(conversation).shown.holds()).order_by("position")
+
+
+def append_after(conversation: Conversation, parent: int) -> None:
+    """Makes the next position follow `parent`, and shows that branch. The caller holds the lock, and saves."""
+    if parent != conversation.next_position - 1:
+        conversation.forks = conversation.forks | {str(conversation.next_position): parent}
+    conversation.head = None
