@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from accounts.access import DEFAULT_WORKSPACE, Grant, Scope
+from accounts.access import DEFAULT_WORKSPACE, Grant, Scope, read_again
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,9 @@ class Audience:
     def gains_readers(self, target: Grant) -> bool:
         """Whether a write to that workspace would reach someone who cannot see the request. It needs the user's yes."""
         return target.is_shared and not (self.shared and self.shared.workspace_id == target.workspace_id)
+
+    def read_again(self) -> "Audience":
+        return replace(self, scope=read_again(self.scope))
 
 
 def audience_of(scope: Scope, *, named: str | None = None, stored_in: str | None = None) -> Audience:

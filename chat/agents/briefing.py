@@ -38,7 +38,7 @@ def caller_of(context: Context, ask: Ask, opened: Opened) -> Caller:
     turn = opened.turn
     workspace = opened.scope.names[turn.conversation.workspace_id] if turn else ask.workspace
     question = turn.question_id if turn else None
-    return Caller(context.scope, workspace, turn is not None, question, ask.message, strategy=context.policy.strategy)
+    return Caller(opened.audience, workspace, turn is not None, question, ask.message, strategy=context.policy.strategy)
 
 
 def _request(ask: Ask, opened: Opened, reading: Reading) -> str:

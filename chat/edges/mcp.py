@@ -13,6 +13,7 @@ from django.http.request import split_domain_port, validate_host
 from rest_framework.exceptions import AuthenticationFailed, MethodNotAllowed, PermissionDenied
 
 from accounts.access import scope_of
+from accounts.audience import audience_of
 from accounts.authentication import bearer_of
 from chat.events import Event, refusal_for
 from chat.threads import storing
@@ -39,7 +40,7 @@ def _caller_of(scope: Any) -> Caller:
         raise MethodNotAllowed(scope["method"])
     [*_, workspace] = parse_qs(scope["query_string"].decode(errors="replace")).get("workspace", [""])
     workspace = clean_text(workspace).strip()
-    return Caller(scope_of(user), workspace or None, by_model=True, strategy=policy_for(user).strategy)
+    return Caller(audience_of(scope_of(user)), workspace or None, by_model=True, strategy=policy_for(user).strategy)
 
 
 async def _body(receive: Any) -> bytes:

@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 
 from django.db import DatabaseError, IntegrityError
 
-from accounts.access import read_again
 from kos.pools import Threads
 from kos.tools import arguments, cache, calls, catalog, invoking, learning, ranking, registry, results
 from kos.tools.calls import Ended, decline
@@ -54,7 +53,7 @@ def _check(caller: Caller, step: _Step, rows: catalog.Catalog) -> None:
 
 
 def _prepare(caller: Caller, steps: Sequence[_Step], use_cache: bool) -> Caller:
-    caller, rows = replace(caller, scope=read_again(caller.scope)), catalog.current.get(now=True)
+    caller, rows = replace(caller, audience=caller.audience.read_again()), catalog.current.get(now=True)
     written, cacheable = set(), []
     for place, step in enumerate(steps):
         try:
@@ -172,7 +171,7 @@ class _Batch:
         outcome = replace(outcome, latency_ms=round(1000 * (time.perf_counter() - started), 1))
         if not step.reads and step is not self._steps[-1]:  # it may have made a workspace
             with suppress(DatabaseError):
-                self._caller = replace(self._caller, scope=await _bookkeeping(read_again, self._caller.scope))
+                self._caller = replace(self._caller, audience=await _bookkeeping(self._caller.audience.read_again))
         return Ended(outcome, tool, step.arguments, not step.reads, timed_out)
 
     async def _hold(self, outcome: Outcome, tool: Runnable, concern: Concern) -> Ended:

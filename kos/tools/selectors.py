@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 from django.http import Http404
 
 from accounts.access import Scope
+from accounts.audience import audience_of
 from accounts.models import User
 from kos.tools import catalog, registry
 from kos.tools.models import CALL_PREFIX, Domain, ToolCall
@@ -63,7 +64,7 @@ def _view(scope: Scope, wanted: Wanted) -> list[Entry]:
             raise ValidationError({"workspace": "Only the views `execution` and `context` depend on a workspace."})
         return [entry for entry in registry.for_listing(scope.user) if entry.enabled or wanted.view == "all"]
     scope.within(wanted.workspace)  # one that the user cannot read is a 404, as everywhere
-    caller = Caller(scope, wanted.workspace)
+    caller = Caller(audience_of(scope), wanted.workspace)
     if wanted.view == "execution":
         return [entry for entry in registry.for_context(caller) if entry.available]
     state = state_of(scope)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from accounts.access import Scope
+from accounts.audience import Audience
 from memories.retrieval.pipeline import Hit
 
 Arguments = Mapping[str, Any]
@@ -14,7 +15,7 @@ Arguments = Mapping[str, Any]
 class Caller:
     """On whose behalf a tool runs."""
 
-    scope: Scope  # all that it may read
+    audience: Audience
     workspace: str | None = None  # where new things go
     may_write: bool = True  # not in a private chat
     question: int | None = None  # the message that asked, as a memory
@@ -22,6 +23,11 @@ class Caller:
     in_view: Sequence[Hit] = ()  # what a model had read when it wrote the arguments
     by_model: bool = False
     strategy: str = "default"  # of its searches, which an experiment may change
+
+    @property
+    def scope(self) -> Scope:
+        """All that it may read."""
+        return self.audience.scope
 
 
 @dataclass(frozen=True)
@@ -61,6 +67,16 @@ class Concern:
     sources: Sequence[Hit] = ()
 
 
+@dataclass(frozen=True)
+class Write:
+    """Where a call would put words. From this, execution decides whether it may, and whether the user is asked."""
+
+    workspace: str | None  # its name, which may be new. None: the caller's default
+    text: str  # what and where, to follow "This would": note “Copy approved” on the thread “Beta”
+    arguments: Arguments  # pinned down, as a concern's
+    sources: Sequence[Hit] = ()
+
+
 class ToolError(Exception):
     """The call cannot be done as it was asked. The message is for the user, and says why."""
 
@@ -82,6 +98,9 @@ class BuiltIn:
     run: Callable[[Caller, Arguments], Result | Awaitable[Result]]  # a plain function may query the database
     only_reads: bool | Callable[[Arguments], bool] = False
     concern: Callable[[Caller, Arguments], Concern | None] | None = None
+    writes_to: Callable[[Caller, Arguments], Write | None] | None = None  # for any call that changes a workspace
+    is_personal: bool = False  # it works on what belongs to no workspace: the plan or the focus
+    is_blind: Callable[[Arguments], bool] | None = None  # a personal call whose result only repeats its arguments
     missing: Callable[[], str] = str  # how to set it up, or nothing if it is ready
     is_cached: bool = False  # whether what it reads may be kept until the next write
     seconds: float | None = None  # if it needs longer than RECOLLECT_TOOL_TIMEOUT

@@ -11,6 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts import limits
+from accounts.audience import audience_of
 from accounts.authentication import user_of
 from kos.tools import calls, erasing, execution, ranking, registry, selectors
 from kos.tools.api import shapes
@@ -34,7 +35,7 @@ def _outcomes(
     scope.within(workspace)  # one that the user cannot read is a 404, as everywhere
     if not connection.in_atomic_block:
         connection.close()  # the tools need the pool, and may take a while
-    outcomes = async_to_sync(run)(Caller(scope, workspace), what)
+    outcomes = async_to_sync(run)(Caller(audience_of(scope), workspace), what)
     limits.spend(user=scope.user, tokens=sum(each.result.tokens for each in outcomes if not each.cached))
     return outcomes
 

@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import replace
 
 from accounts.access import scope_of
+from accounts.audience import audience_of
 from kos.tools import execution
 from kos.tools.builtin import BUILT_IN
 from kos.tools.models import McpServer, Tool
@@ -12,7 +13,7 @@ from memories.ids import memory_pk
 
 
 def caller_for(api, **fields):
-    return Caller(scope_of(api.user), **fields)
+    return Caller(audience_of(scope_of(api.user)), **fields)
 
 
 def run_all(caller, *calls, **options):
