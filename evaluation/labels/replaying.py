@@ -71,7 +71,7 @@ class Replayer:
             return Context(scope_of(self._trace.user), policy=policy, started=then, ranker=ranker, is_rehearsal=True)
         _, opened = self._opening
         policy = policy.for_chat_with_a_model() if opened.endpoints else policy
-        return Context(opened.scope, policy=policy, started=then, ranker=ranker).within(opened.audience.scope)
+        return Context(opened.audience.scope, policy=policy, started=then, ranker=ranker)
 
     @cached_property
     def _opening(self) -> tuple[Ask, Opened]:
