@@ -94,6 +94,7 @@ INSTALLED_APPS = [
     "kos.work",
     "kos.images",
     "kos.tools",
+    "kos.effects",
     "routing",
     "chat",
     "curation",
