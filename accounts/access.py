@@ -10,6 +10,7 @@ from django.db.models.functions import Lower
 from django.http import Http404
 from django.utils import timezone
 
+from accounts.confinement import bound_workspace_id, confined_to, is_bound, is_same_workspace, require_within
 from accounts.models import User, Workspace
 from database.prepared import fetch
 
@@ -43,6 +44,13 @@ class Scope:
     user: User
     grants: tuple[Grant, ...]
     read_at: datetime = field(default_factory=timezone.now, compare=False)
+    # The user's `default`, where a header has confined the scope to another. Only `Audience.profile` may use it.
+    profile_grant: Grant | None = field(default=None, compare=False)
+
+    @property
+    def default_name(self) -> str:
+        """Where new things go if no workspace is named."""
+        return confined_to(self.user) or DEFAULT_WORKSPACE
 
     @property
     def workspace_ids(self) -> list[int]:
@@ -57,15 +65,13 @@ class Scope:
         return {grant.workspace_id: grant.name for grant in self.grants}
 
     def find(self, name: str) -> Grant | None:
-        owner, slash, bare = name.removeprefix(f"{self.user.username}/").rpartition("/")
-        # User names differ by case; workspace names do not.
-        matches = (grant for grant in self.grants if grant.name.rpartition("/")[:2] == (owner, slash))
-        return next((grant for grant in matches if grant.name.rpartition("/")[2].lower() == bare.lower()), None)
+        return next((grant for grant in self.grants if is_same_workspace(self.user, name, grant.name)), None)
 
     def within(self, name: str | None) -> Self:
         """Narrow to one workspace. One's own that was never written to is simply empty."""
         if name is None:
             return self
+        require_within(self.user, name)
         grant = self.find(name)
         if grant is None and "/" in name.removeprefix(f"{self.user.username}/"):
             raise Http404("There is no such workspace. A slash names someone else's, as owner/name.")
@@ -73,6 +79,7 @@ class Scope:
 
     def own_unless_named(self, name: str | None) -> Self:
         """For changes, which reach into someone else's workspace only where it is named."""
+        name = name or confined_to(self.user)
         own = tuple(grant for grant in self.grants if grant.owner_id == self.user.pk)
         return self.within(name) if name else replace(self, grants=own)
 
@@ -85,8 +92,13 @@ class Scope:
 
 
 def scope_of(user: User) -> Scope:
-    """All that the user may read."""
-    return Scope(user, tuple(Grant(*row) for row in fetch(_GRANTS, {"user": user.pk})))
+    """All that the user may read, or as much of it as their request is confined to."""
+    whole = Scope(user, tuple(Grant(*row) for row in fetch(_GRANTS, {"user": user.pk})))
+    if bound_id := bound_workspace_id(user):
+        return replace(whole, grants=tuple(grant for grant in whole.grants if grant.workspace_id == bound_id))
+    if name := confined_to(user):
+        return replace(whole.within(name), profile_grant=whole.find(DEFAULT_WORKSPACE))
+    return whole
 
 
 def read_again(scope: Scope) -> Scope:
@@ -100,8 +112,10 @@ def read_again(scope: Scope) -> Scope:
 
 def writable_workspace(user: User, name: str | None) -> Grant:
     """The named workspace, if the user may write there. One's own is created when first named."""
-    name = name or DEFAULT_WORKSPACE
+    name = name or confined_to(user) or DEFAULT_WORKSPACE
     scope = scope_of(user).within(name)
+    if not scope.grants and is_bound(user):
+        raise Http404("The workspace that this key is bound to was renamed or deleted just now.")
     if not scope.grants:
         workspace = Workspace(owner=user, name=name.removeprefix(f"{user.username}/"))
         try:

@@ -9,7 +9,7 @@ from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group, Permission
 from django.contrib.contenttypes.models import ContentType
 from django.core.exceptions import PermissionDenied
-from django.db.models import QuerySet
+from django.db.models import Case, Q, QuerySet, Value, When
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
@@ -18,7 +18,7 @@ from unfold import forms
 from unfold.admin import ModelAdmin, TabularInline
 
 from accounts import authority, invitations, limits, links
-from accounts.access import Scope, admin_scope
+from accounts.access import Scope, admin_scope, scope_of
 from accounts.authentication import user_of
 from accounts.keys import revoke_keys
 from accounts.models import ApiKey, Invitation, Share, User, Workspace
@@ -217,13 +217,36 @@ class InvitationAdmin(NamelessLog):
 
 @admin.register(ApiKey)
 class ApiKeyAdmin(NamelessLog):
-    list_display = ("name", "prefix", "user", "gateway", "created_at", "last_used_at", "revoked_at")
+    list_display = ("name", "prefix", "user", "gateway", "bound_to", "created_at", "last_used_at", "revoked_at")
     readonly_fields = ("user", "prefix", "tokens_spent", "created_at", "last_used_at", "revoked_at")
     search_fields = ("name", "prefix", "user__username")
     actions = ("revoke",)
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[ApiKey]:
+        """A workspace's name is its owner's word, which not all who manage keys may read."""
+        hidden = Q(workspace__isnull=False) & ~Q(workspace__in=scope_for(request).workspace_ids)
+        is_hidden = Case(When(hidden, then=Value(True)), default=Value(False))
+        return super().get_queryset(request).select_related("user", "workspace__owner").annotate(is_hidden=is_hidden)
+
+    def get_exclude(self, request: HttpRequest, obj: Any = None) -> Any:
+        return ("workspace",) if obj and obj.is_hidden else ()
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+        return ("bound_to", *self.readonly_fields) if obj and obj.is_hidden else self.readonly_fields
+
+    def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
+        form = super().get_form(request, obj, change=change, **kwargs)
+        if obj and "workspace" in form.base_fields:
+            usable = {*scope_of(obj.user).workspace_ids, obj.workspace_id} & {*scope_for(request).workspace_ids}
+            form.base_fields["workspace"].queryset = Workspace.objects.filter(pk__in=usable).select_related("owner")
+        return form
+
+    @admin.display(description="Workspace")
+    def bound_to(self, key: Any) -> str:
+        return "One that you may not see" if key.is_hidden else str(key.workspace or "All")
 
     def tokens_spent(self, key: ApiKey) -> str:
         return f"{limits.tokens_spent(key.pk).used:,} of this day’s" if key.tokens_per_day else "-"

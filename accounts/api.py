@@ -37,9 +37,20 @@ def _limit(help_text: str) -> Whole:
     return Whole(default=None, allow_null=True, min_value=1, max_value=2**31 - 1, help_text=help_text)
 
 
+class BoundWorkspace(Text):
+    def get_attribute(self, key: ApiKey) -> str | None:
+        return key.workspace.name_for(key.user) if key.workspace else None
+
+
 class KeySerializer(Body, serializers.ModelSerializer):
     name = Text(max_length=100, default="API key")
     gateway = Flag(default=False, help_text="For a client with users of its own, whom it keeps apart. Staff only.")
+    workspace = BoundWorkspace(
+        default=None,
+        allow_null=True,
+        max_length=251,
+        help_text="The key sees and changes nothing outside this workspace. Null: the whole account.",
+    )
     requests_per_minute = _limit("Past it, the answer is 429. Null: no limit.")
     tokens_per_day = _limit("Of the language model's. Once they are spent, the answer is 429. Null: no limit.")
 
@@ -49,6 +60,7 @@ class KeySerializer(Body, serializers.ModelSerializer):
             "id",
             "name",
             "gateway",
+            "workspace",
             "requests_per_minute",
             "tokens_per_day",
             "prefix",

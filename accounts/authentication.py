@@ -5,14 +5,21 @@ from typing import Any, cast
 from django.conf import settings
 from django.contrib import auth
 from django.http import HttpRequest, parse_cookie
+from drf_spectacular.authentication import SessionScheme
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
-from rest_framework.authentication import BaseAuthentication
+from rest_framework.authentication import BaseAuthentication, SessionAuthentication
 from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.request import Request
 
 from accounts import gateway, limits
+from accounts.confinement import HEADER, check_route, confine
 from accounts.keys import user_for_key
 from accounts.models import User
+from restapi.cleaning import clean_header
+
+
+def _within_header(user: User, headers: Mapping[str, str]) -> User:
+    return confine(user, clean_header(headers.get(HEADER.lower(), "")))
 
 
 def bearer_of(headers: Mapping[str, str], *, names_user_in_body: bool = False, counts: bool = True) -> User | None:
@@ -28,6 +35,7 @@ def bearer_of(headers: Mapping[str, str], *, names_user_in_body: bool = False, c
         raise AuthenticationFailed("This API key is unknown or was revoked.", "invalid_api_key")
     if counts:
         limits.admit(user)
+    user = _within_header(user, headers)
     if not gateway.is_gateway(user):
         return user
     name = gateway.forwarded_name(headers)
@@ -40,16 +48,32 @@ def login_of(headers: Mapping[str, str]) -> User | None:
     key = parse_cookie(headers.get("cookie", "")).get(settings.SESSION_COOKIE_NAME)
     request.session = import_module(settings.SESSION_ENGINE).SessionStore(key)
     user = auth.get_user(request)
-    return user if isinstance(user, User) else None
+    return _within_header(user, headers) if isinstance(user, User) else None
 
 
 class KeyAuthentication(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[User, None] | None:
         user = bearer_of(request.headers, names_user_in_body=getattr(request, "names_user_in_body", False))
-        return (user, None) if user else None
+        if user is None:
+            return None
+        check_route(user, request.method or "", request.path_info)
+        return user, None
 
     def authenticate_header(self, request: Request) -> str:
         return "Bearer"
+
+
+class LoginAuthentication(SessionAuthentication):
+    def authenticate(self, request: Request) -> tuple[User, None] | None:
+        if (found := super().authenticate(request)) is None:
+            return None
+        user = _within_header(cast(User, found[0]), request.headers)
+        check_route(user, request.method or "", request.path_info)
+        return user, None
+
+
+class LoginScheme(SessionScheme):
+    target_class = "accounts.authentication.LoginAuthentication"
 
 
 class KeyScheme(OpenApiAuthenticationExtension):

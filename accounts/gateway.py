@@ -3,15 +3,15 @@
 import hashlib
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 
 from django.contrib.auth.hashers import make_password
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
 
+from accounts.confinement import confine, confined_to
 from accounts.limits import limits_of, put_under
 from accounts.models import GatewayMember, User
-from restapi.cleaning import clean_text
+from restapi.cleaning import clean_header, clean_text
 
 _HEADERS = ("x-openwebui-user-id", "x-recollect-user", "x-openwebui-user-email")
 _LONGEST_NAME = 255
@@ -23,10 +23,7 @@ def is_gateway(user: User) -> bool:
 
 
 def forwarded_name(headers: Mapping[str, str]) -> str:
-    name = next(filter(None, (headers.get(name, "").strip(" \t") for name in _HEADERS)), "")
-    with suppress(UnicodeError):  # headers are read as Latin-1, and the same name in a body must be the same user
-        return name.encode("latin-1").decode()
-    return name
+    return next(filter(None, (clean_header(headers.get(name, "")) for name in _HEADERS)), "")
 
 
 def member(holder: User, name: str) -> User:
@@ -44,7 +41,7 @@ def member(holder: User, name: str) -> User:
     user = found.user if found else _enrol(holder, name)
     if not user.is_active:
         raise PermissionDenied("This user's account is switched off.")
-    return put_under(user, limits_of(holder))
+    return confine(put_under(user, limits_of(holder)), confined_to(holder))
 
 
 @transaction.atomic

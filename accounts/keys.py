@@ -5,18 +5,21 @@ import secrets
 from datetime import timedelta
 from typing import Any
 
-from django.core.exceptions import PermissionDenied
-from django.db.models import QuerySet
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db import transaction
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from accounts.access import scope_of, writable_workspace
+from accounts.confinement import bind, is_bound
 from accounts.limits import Limits, limits_of, put_under
-from accounts.models import ApiKey, User
+from accounts.models import ApiKey, User, Workspace
 from database.prepared import columns, fetch, instance
 
 _NOTE_USE_EVERY = timedelta(minutes=5)
 
 _HOLDER = f"""
-    SELECT {columns(User, "u")}, k.id, k.last_used_at, k.gateway, k.requests_per_minute, k.tokens_per_day
+    SELECT {columns(User, "u")}, k.workspace_id, k.id, k.last_used_at, k.gateway, k.requests_per_minute, k.tokens_per_day
     FROM accounts_apikey k JOIN accounts_user u ON u.id = k.user_id
     WHERE k.digest = %(digest)s AND k.revoked_at IS NULL AND u.is_active
 """
@@ -26,24 +29,32 @@ def digest_of(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
+@transaction.atomic
 def create_key(
     *,
     user: User,
     name: str,
     gateway: bool = False,
+    workspace: str | None = None,
     requests_per_minute: int | None = None,
     tokens_per_day: int | None = None,
 ) -> tuple[ApiKey, str]:
-    """The row, and the key itself, which cannot be had again."""
+    """The row, and the key itself, which cannot be had again. `workspace` binds it to that one, which may be new."""
+    if is_bound(user):
+        raise PermissionDenied("A key that is bound to a workspace cannot make keys.")
+    if gateway and workspace:
+        raise ValidationError({"workspace": "A gateway key cannot be bound to one: each of its users has their own."})
     if gateway and not user.is_staff:
         raise PermissionDenied("Only staff may make a gateway key, because it makes accounts.")
     if limits_of(user):
         raise PermissionDenied("A key that has limits cannot make keys, since they would be a way round them.")
+    grant = (scope_of(user).find(workspace) or writable_workspace(user, workspace)) if workspace else None
     secret = f"rk_{secrets.token_urlsafe(32)}"
     key = ApiKey.objects.create(
         user=user,
         name=name,
         gateway=gateway,
+        workspace_id=grant.workspace_id if grant else None,
         requests_per_minute=requests_per_minute,
         tokens_per_day=tokens_per_day,
         prefix=secret[:9],
@@ -53,7 +64,7 @@ def create_key(
 
 
 def active_keys(user: User) -> QuerySet[ApiKey]:
-    return user.keys.filter(revoked_at=None).order_by("-id")
+    return user.keys.filter(revoked_at=None).select_related("workspace__owner").order_by("-id")
 
 
 def revoke_keys(keys: QuerySet[ApiKey]) -> int:
@@ -71,4 +82,11 @@ def user_for_key(secret: str) -> User | None:
         ApiKey.objects.filter(pk=user.key_id).update(last_used_at=now)
     if user.key_requests or user.key_tokens:
         put_under(user, Limits(user.key_id, user.key_requests, user.key_tokens))
-    return user
+    return _bound(user, workspace_id) if (workspace_id := rows[0][-6]) else user
+
+
+def _bound(user: User, workspace_id: int) -> User:
+    readable = Workspace.objects.filter(Q(owner=user) | Q(shares__user=user)).select_related("owner")
+    if workspace := readable.filter(pk=workspace_id).first():
+        return bind(user, workspace)
+    raise PermissionDenied("The workspace that this key is bound to is no longer shared with you.")

@@ -1,3 +1,4 @@
+from dataclasses import dataclass
 from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -18,8 +19,18 @@ def validate_timezone(name: str) -> None:
         raise ValidationError(f"{name!r} is not a time zone. Use a name such as Europe/Berlin or UTC.")
 
 
+@dataclass(frozen=True)
+class Confinement:
+    """The one workspace that a request may use. See `accounts.confinement`."""
+
+    name: str  # as this user calls it. It may not exist yet
+    bound_id: int | None = None  # its id, if the request's key is bound to it
+
+
 class User(AbstractUser):
     timezone = models.CharField("time zone", max_length=64, default="UTC", validators=[validate_timezone])
+
+    confinement: Confinement | None = None  # of one request; it is not stored
 
     @property
     def zone(self) -> ZoneInfo:
@@ -34,6 +45,14 @@ class ApiKey(models.Model):
     gateway = models.BooleanField(
         default=False, help_text="For a client with users of its own. Each of them gets a separate account here."
     )
+    workspace = models.ForeignKey(
+        "Workspace",
+        models.CASCADE,  # the key must never outlive its limit
+        null=True,
+        blank=True,
+        related_name="+",
+        help_text="The key sees and changes nothing outside it. Empty: the whole account.",
+    )
     requests_per_minute = models.PositiveIntegerField(
         null=True, blank=True, validators=[MinValueValidator(1)], help_text="Empty: no limit."
     )
@@ -46,6 +65,13 @@ class ApiKey(models.Model):
 
     class Meta:
         verbose_name = "API key"
+        constraints = [
+            models.CheckConstraint(
+                condition=models.Q(gateway=False) | models.Q(workspace=None),
+                name="gateway_key_is_unbound",
+                violation_error_message="A gateway key cannot be bound to a workspace: each of its users has their own.",
+            )
+        ]
 
     def __str__(self) -> str:
         return f"{self.name} ({self.prefix}…)"
@@ -112,6 +138,9 @@ class Workspace(models.Model):
 
     def __str__(self) -> str:
         return f"{self.owner}/{self.name}"
+
+    def name_for(self, user: User) -> str:
+        return self.name if self.owner_id == user.pk else str(self)
 
 
 class Share(models.Model):

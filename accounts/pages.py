@@ -14,6 +14,7 @@ from django.urls import reverse_lazy
 from django.views.decorators.cache import never_cache
 
 from accounts import invitations
+from accounts.access import scope_of
 from accounts.authentication import user_of
 from accounts.forms import OwnerForm, ZoneForm
 from accounts.links import has_owner, is_open_setup_token
@@ -77,4 +78,5 @@ def settings_page(request: HttpRequest) -> HttpResponse:
         form.save()
         messages.success(request, "Saved.")
         return redirect("settings")
-    return render(request, "accounts/settings.html", {"form": form})
+    workspaces = sorted(scope_of(user_of(request)).names.values(), key=str.lower)
+    return render(request, "accounts/settings.html", {"form": form, "workspaces": workspaces})

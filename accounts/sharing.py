@@ -1,10 +1,13 @@
 """Creates, renames and shares workspaces. Every request reads its grants anew, so a change holds at once."""
 
+from dataclasses import replace
+
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import IntegrityError, transaction
 from django.http import Http404
 
 from accounts.access import scope_of
+from accounts.confinement import require_within
 from accounts.models import Share, User, Workspace
 from restapi.ids import pk_of, public_id
 
@@ -40,12 +43,16 @@ def _save_as(workspace: Workspace, name: str) -> Workspace:
 
 
 def create_workspace(*, user: User, name: str) -> Workspace:
+    require_within(user, " ".join(name.split()))
     return _save_as(Workspace(owner=user), name)
 
 
 def rename_workspace(*, user: User, workspace: Workspace, name: str) -> Workspace:
     require_owner(user, workspace, "rename it")
-    return _save_as(workspace, name)
+    _save_as(workspace, name)
+    if user.confinement:  # the rest of the request must still find it
+        user.confinement = replace(user.confinement, name=workspace.name)
+    return workspace
 
 
 def share(*, user: User, workspace: Workspace, guest: str, can_write: bool) -> tuple[Share, bool]:

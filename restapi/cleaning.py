@@ -1,6 +1,7 @@
 """PostgreSQL stores neither NUL nor half a surrogate pair, in text or in JSON."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -21,3 +22,10 @@ def clean_json(value: Any, depth: int) -> Any:
     if isinstance(value, list):
         return [clean_json(item, depth - 1) for item in value]
     return {clean_text(key): clean_json(item, depth - 1) for key, item in value.items()}
+
+
+def clean_header(value: str) -> str:
+    """Headers are read as Latin-1, but a name sent in one must equal the same name in a JSON body."""
+    with suppress(UnicodeError):
+        value = value.encode("latin-1").decode()
+    return clean_text(value).strip()

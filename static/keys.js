@@ -29,6 +29,7 @@ function row(key) {
       { className: "said" },
       `${key.name} `,
       key.gateway && element("span", { className: "tag" }, "gateway"),
+      key.workspace && element("span", { className: "tag" }, `only ${key.workspace}`),
       element("span", { className: "muted small" }, ` ${key.prefix}… · ${[...limits, used].join(" · ")}`),
     ),
     element("button", { className: "link", ariaLabel: `Revoke ${key.name}`, onclick: () => refresh(revoke) }, "Revoke"),
@@ -47,9 +48,10 @@ async function refresh(change) {
 form.addEventListener("submit", (event) => {
   event.preventDefault();
   refresh(async () => {
-    const { title, gateway, requests, tokens } = form.elements;
+    const { title, workspace, gateway, requests, tokens } = form.elements;
     const made = await call("POST", PATH, {
       name: title.value,
+      ...(workspace.value && { workspace: workspace.value }),
       ...(gateway?.checked && { gateway: true }),
       ...(requests.value && { requests_per_minute: requests.valueAsNumber }),
       ...(tokens.value && { tokens_per_day: tokens.valueAsNumber }),

@@ -36,9 +36,24 @@ class Briefing:
 
 def caller_of(context: Context, ask: Ask, opened: Opened) -> Caller:
     turn = opened.turn
-    workspace = opened.scope.names[turn.conversation.workspace_id] if turn else ask.workspace
+    workspace = opened.audience.workspace or (opened.scope.names[turn.conversation.workspace_id] if turn else None)
     question = turn.question_id if turn else None
-    return Caller(opened.audience, workspace, turn is not None, question, ask.message, strategy=context.policy.strategy)
+    kos = opened.kos
+    background = [
+        *(anchor.text for anchor in opened.anchors),
+        *(f"{thread.title} {thread.latest}" for thread in kos.threads),
+        *(item.text for item in kos.plan),
+        kos.focus,
+    ]
+    return Caller(
+        opened.audience,
+        workspace,
+        turn is not None,
+        question,
+        ask.message,
+        strategy=context.policy.strategy,
+        background=background,
+    )
 
 
 def _request(ask: Ask, opened: Opened, reading: Reading) -> str:

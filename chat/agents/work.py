@@ -7,6 +7,7 @@ from typing import Any
 
 from chat.events import Event
 from kos.tools import execution
+from kos.tools.breakers import MCP
 from kos.tools.shapes import Call, Caller, Change, Outcome
 from memories.retrieval.pipeline import Hit
 
@@ -46,7 +47,11 @@ class Work:
         """`in_view` is what a model had read, if a model wrote the calls."""
         caller = self.caller
         if in_view is not None:
-            caller = replace(caller, in_view=[*self.sources, *in_view], by_model=True)
+            read = [
+                each.result.text for each in self.outcomes if each.service == "work" or each.service.startswith(MCP)
+            ]
+            background = [*caller.background, *read]
+            caller = replace(caller, in_view=[*self.sources, *in_view], by_model=True, background=background)
         ids = [next(self._ids) for _ in calls]
         for number, call in zip(ids, calls, strict=True):
             fields = {"id": number, "name": call.name, "agent": agent, "arguments": call.arguments}

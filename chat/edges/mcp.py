@@ -3,6 +3,7 @@
 import asyncio
 import json
 from contextlib import suppress
+from dataclasses import replace
 from importlib import import_module
 from typing import Any
 from urllib.parse import parse_qs
@@ -13,10 +14,11 @@ from django.http.request import split_domain_port, validate_host
 from rest_framework.exceptions import AuthenticationFailed, MethodNotAllowed, PermissionDenied
 
 from accounts.access import scope_of
-from accounts.audience import audience_of
 from accounts.authentication import bearer_of
+from accounts.confinement import confine
 from chat.events import Event, refusal_for
 from chat.threads import storing
+from kos.tools.selectors import caller_of_program
 from kos.tools.shapes import Caller
 from restapi.cleaning import clean_json, clean_text
 from restapi.errors import TooLarge
@@ -39,8 +41,8 @@ def _caller_of(scope: Any) -> Caller:
     if scope["method"] != "POST":  # without sessions there is nothing to listen to, or to end
         raise MethodNotAllowed(scope["method"])
     [*_, workspace] = parse_qs(scope["query_string"].decode(errors="replace")).get("workspace", [""])
-    workspace = clean_text(workspace).strip()
-    return Caller(audience_of(scope_of(user)), workspace or None, by_model=True, strategy=policy_for(user).strategy)
+    caller = caller_of_program(scope_of(confine(user, clean_text(workspace).strip())), None)
+    return replace(caller, by_model=True, over_mcp=True, strategy=policy_for(user).strategy)
 
 
 async def _body(receive: Any) -> bytes:

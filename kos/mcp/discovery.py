@@ -31,8 +31,8 @@ def local_name(server: str, remote: str, taken: set[str]) -> str:
 def _first_switches(hints: Any) -> dict[str, bool]:
     if hints is None:
         return {"only_reads": False, "asks_first": True}
-    if hints.read_only_hint:  # one that reaches the open world can still carry the user's words out
-        return {"only_reads": True, "asks_first": hints.open_world_hint is True}
+    if hints.read_only_hint:  # one that reaches the open world, which is the default, can carry the user's words out
+        return {"only_reads": True, "asks_first": hints.open_world_hint is not False}
     return {
         "only_reads": False,
         "asks_first": hints.destructive_hint is not False or hints.open_world_hint is not False,
@@ -61,6 +61,10 @@ def _write_tools(server: McpServer, listed: Sequence[Any]) -> str:
         row = rows.get(remote) or Tool(server=server, remote_name=remote, **_first_switches(tool.annotations))
         fields["name"] = local_name(server.name, remote, taken - {row.name})
         taken.add(fields["name"])
+        # The operator's choice holds, unless the tool has become less safe than it was when they chose.
+        fields["claims_need_asking"] = _first_switches(tool.annotations)["asks_first"]
+        if fields["claims_need_asking"] and not row.claims_need_asking:
+            fields["asks_first"] = True
         if any(getattr(row, name) != value for name, value in fields.items()):
             for name, value in fields.items():
                 setattr(row, name, value)

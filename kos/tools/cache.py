@@ -59,7 +59,9 @@ class Keys:
             state = [self._writes, caller.workspace, caller.question, caller.may_write, caller.strategy]
             state += [user.timezone, today]
         grants = sorted(map(repr, caller.scope.grants))
-        whole = json.dumps([user.pk, grants, state, tool.row.pk, arguments], sort_keys=True, default=str)
+        whole = json.dumps(
+            [user.pk, grants, caller.audience.shared, state, tool.row.pk, arguments], sort_keys=True, default=str
+        )
         seconds = SECONDS_OUTSIDE if tool.is_outside else SECONDS
         return Key(hashlib.blake2b(whole.encode(), digest_size=16).digest(), seconds, self._erasures)
 

@@ -10,6 +10,8 @@ from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from accounts.access import scope_of
+from accounts.confinement import is_bound
 from accounts.models import User
 from kos.tools import catalog
 from kos.tools.models import ToolCall
@@ -46,9 +48,12 @@ def shown(row: ToolCall) -> dict[str, Any]:
 
 
 def _row(caller: Caller, ended: Ended) -> ToolCall:
-    outcome = ended.outcome
+    outcome, named = ended.outcome, caller.audience.workspace
+    grant = caller.scope.find(named) if named else None
+    is_waiting, arguments = outcome.status == Status.WAITING, dict(ended.arguments or {})
+    touched = {hit.memory.pk for hit in (*caller.in_view, *outcome.result.sources)}
     known = ended.tool.row if ended.tool else catalog.current.get().tools.get(outcome.call.name)
-    row = ToolCall(
+    return ToolCall(
         pk=outcome.id,
         tool_id=known.pk if known else None,
         # The name of a tool that does not exist could be any text, so only the error has it.
@@ -61,14 +66,14 @@ def _row(caller: Caller, ended: Ended) -> ToolCall:
         latency_ms=outcome.latency_ms,
         in_chat=caller.question is not None,
         wrote_at=timezone.now() if ended.wrote else None,
+        over_mcp=caller.over_mcp,
+        by_bound_key=is_bound(caller.scope.user),
+        workspace_id=grant.workspace_id if grant else None,
+        arguments=arguments if is_waiting else _abridged(arguments),
+        preview=outcome.result.text if is_waiting and caller.over_mcp else "",
+        error=outcome.result.text[:_KEPT] if outcome.status == Status.FAILED else "",
+        memories=sorted(touched | ({caller.question} if caller.question else set())),
     )
-    if caller.may_write:
-        arguments = dict(ended.arguments or {})
-        row.arguments = arguments if outcome.status == Status.WAITING else _abridged(arguments)
-        row.error = outcome.result.text[:_KEPT] if outcome.status == Status.FAILED else ""
-        touched = {hit.memory.pk for hit in (*caller.in_view, *outcome.result.sources)}
-        row.memories = sorted(touched | ({caller.question} if caller.question else set()))
-    return row
 
 
 def _still_there(memory_ids: set[int]) -> set[int]:
@@ -76,7 +81,9 @@ def _still_there(memory_ids: set[int]) -> set[int]:
 
 
 def record(*, caller: Caller, ended: Sequence[Ended]) -> list[Outcome]:
-    """One insert for all. A call that had waited has its row already."""
+    """One insert for all. A call that had waited has its row already, and one from a private chat gets none."""
+    if not caller.may_write:
+        return [each.outcome for each in ended]
     rows = [_row(caller, each) for each in ended]
     waited = [row for row in rows if row.pk]
     stands_alone = not connection.in_atomic_block
@@ -94,28 +101,38 @@ def record(*, caller: Caller, ended: Sequence[Ended]) -> list[Outcome]:
     return [replace(each.outcome, id=row.pk) for each, row in zip(ended, rows, strict=True)]
 
 
+def of_user(user: User) -> QuerySet[ToolCall]:
+    """A bound key does not see the user's other calls in its workspace, which may be about the plan or the profile."""
+    rows = ToolCall.objects.filter(user=user)
+    if user.confinement:
+        rows = rows.filter(workspace__in=scope_of(user).workspace_ids)
+    return rows.filter(by_bound_key=True) if is_bound(user) else rows
+
+
 def waiting(user: User) -> QuerySet[ToolCall]:
-    return ToolCall.objects.filter(user=user, status=Status.WAITING, created_at__gte=timezone.now() - LIFETIME)
+    return of_user(user).filter(status=Status.WAITING, created_at__gte=timezone.now() - LIFETIME)
 
 
 @transaction.atomic
 def claim(*, user: User, ids: Sequence[int]) -> dict[int, Call]:
     """Each is given out once. It counts as failed until its end is recorded, so a crash cannot run it twice."""
     rows = list(waiting(user).filter(pk__in=ids).order_by("pk").select_for_update())
-    ToolCall.objects.filter(pk__in=[row.pk for row in rows]).update(status=Status.FAILED, error="It was interrupted.")
+    claimed = ToolCall.objects.filter(pk__in=[row.pk for row in rows])
+    claimed.update(status=Status.FAILED, error="It was interrupted.", preview="")
     return {row.pk: Call(row.name, row.arguments) for row in rows}
 
 
 def decline(user: User, ids: Sequence[int]) -> None:
-    waiting(user).filter(pk__in=ids).update(status=Status.DECLINED)
+    waiting(user).filter(pk__in=ids).update(status=Status.DECLINED, preview="")
 
 
 def clear(rows: QuerySet[ToolCall]) -> None:
     rows.filter(status=Status.WAITING).update(status=Status.DECLINED)
-    rows.update(arguments={}, error="", memories=[])
+    rows.update(arguments={}, error="", preview="", memories=[])
 
 
 def delete_old() -> None:
     now = timezone.now()
     ToolCall.objects.filter(created_at__lt=now - timedelta(days=settings.RECOLLECT_TRACE_DAYS)).delete()
-    ToolCall.objects.filter(status=Status.WAITING, created_at__lt=now - LIFETIME).update(status=Status.DECLINED)
+    expired = ToolCall.objects.filter(status=Status.WAITING, created_at__lt=now - LIFETIME)
+    expired.update(status=Status.DECLINED, preview="")

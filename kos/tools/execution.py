@@ -9,8 +9,9 @@ from dataclasses import dataclass, replace
 
 from django.db import DatabaseError, IntegrityError
 
+from accounts.confinement import is_bound
 from kos.pools import Threads
-from kos.tools import arguments, cache, calls, catalog, invoking, learning, ranking, registry, results
+from kos.tools import arguments, cache, calls, catalog, invoking, learning, privacy, ranking, registry, results
 from kos.tools.calls import Ended, decline
 from kos.tools.registry import Runnable
 from kos.tools.shapes import Arguments, BadArguments, Call, Caller, Concern, Outcome, Result, ServiceDown, ToolError
@@ -46,10 +47,8 @@ class _Step:
 def _check(caller: Caller, step: _Step, rows: catalog.Catalog) -> None:
     tool = step.tool = registry.for_execution(caller, step.call.name, rows)
     step.arguments = step.call.arguments if step.confirmed else arguments.checked(tool.entry, step.call.arguments)
-    reads = tool.only_reads(step.arguments)
-    if not caller.may_write and (not reads or (not tool.code and tool.row.asks_first)):
-        raise ToolError("This chat is private, so it changes nothing. Ask again in an ordinary chat.")
-    step.reads = reads
+    privacy.check(tool, caller, step.arguments)
+    step.reads = tool.only_reads(step.arguments)
 
 
 def _prepare(caller: Caller, steps: Sequence[_Step], use_cache: bool) -> Caller:
@@ -77,7 +76,7 @@ def _prepare(caller: Caller, steps: Sequence[_Step], use_cache: bool) -> Caller:
 def _learn(caller: Caller, ended: Sequence[Ended]) -> None:
     """Only with a message, since that is what the vector is forgotten with."""
     served = {each.tool.row.name: each.tool.entry for each in ended if each.tool and each.outcome.status == "done"}
-    if served and caller.may_write and caller.question and caller.query.strip():
+    if served and caller.may_write and caller.question and caller.query.strip() and not is_bound(caller.scope.user):
         parts = ranking.served_by(caller.query, list(served.values()))
         with suppress(IntegrityError):  # it was forgotten meanwhile
             learning.learn(user=caller.scope.user, served=parts, question=caller.question)
@@ -176,6 +175,9 @@ class _Batch:
 
     async def _hold(self, outcome: Outcome, tool: Runnable, concern: Concern) -> Ended:
         """Its row is written at once, so that whoever is told of it has its id."""
+        if not self._caller.may_write:
+            text = f"This would {concern.text.rstrip('. ')}. That needs a yes, which a private chat cannot wait for."
+            return Ended(replace(outcome, result=Result(results.cut(f"{text} Ask again in an ordinary chat."))), tool)
         held = replace(outcome, status="waiting", result=Result(results.cut(concern.text), sources=concern.sources))
         try:
             [held] = await _bookkeeping(calls.record, caller=self._caller, ended=[Ended(held, tool, concern.arguments)])

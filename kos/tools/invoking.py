@@ -6,7 +6,7 @@ import json
 import logging
 import traceback
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from typing import Any
 
@@ -14,8 +14,9 @@ from django.conf import settings
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.http import Http404
 
+from kos.markup import as_text
 from kos.pools import Threads
-from kos.tools import breakers, results
+from kos.tools import breakers, privacy, results
 from kos.tools.registry import Runnable
 from kos.tools.shapes import Arguments, Caller, Concern, Result, ServiceDown, ToolError
 
@@ -50,12 +51,15 @@ def _seconds(tool: Runnable) -> float:
 
 async def _concern(tool: Runnable, caller: Caller, arguments: Arguments) -> Concern | None:
     if tool.code:
-        return await _call(tool, tool.code.concern, caller, arguments) if tool.code.concern else None
-    if not tool.row.asks_first:
+        return await _call(tool, partial(privacy.concern, tool), caller, arguments) if tool.entry.may_ask else None
+    shared = privacy.shows_private_result(tool, caller)
+    if not (tool.row.asks_first or shared):
         return None
     # As JSON no line starts with a backtick, so nothing in it can end the block.
     shown = results.cut(json.dumps(arguments, ensure_ascii=False, indent=2), _ARGUMENTS_SHOWN)
     text = f"run `{tool.entry.name}` on the MCP server “{tool.row.server}”"
+    if shared:
+        text += f" and show its result to everyone who can read the workspace “{as_text(shared.name)}”"
     return Concern(f"{text}, with:\n\n```json\n{shown}\n```\n" if arguments else text, arguments)
 
 

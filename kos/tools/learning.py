@@ -8,6 +8,7 @@ import numpy as np
 from cachetools import LRUCache
 from django.db import connection
 
+from accounts.confinement import is_bound
 from accounts.models import User
 from inference.encoder import Encoder
 from kos.tools import vectors
@@ -48,7 +49,7 @@ def learn(*, user: User, served: Sequence[tuple[str, str]], question: int | None
 
 
 def learned(user: User | None, encoder: Encoder) -> Learned:
-    if user is None or user.pk is None:
+    if user is None or user.pk is None or is_bound(user):  # its scores would hint at requests made elsewhere
         return {}
     with connection.cursor() as cursor:
         cursor.execute(_VERSION, [user.pk])

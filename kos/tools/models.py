@@ -1,9 +1,10 @@
 from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex
 from django.db import models
+from django.urls import reverse
 from django.utils import timezone
 
-from accounts.models import User
+from accounts.models import User, Workspace
 from memories.models import Memory
 from restapi.ids import public_id
 
@@ -43,6 +44,9 @@ class Tool(models.Model):
     enabled = models.BooleanField(default=True)
     only_reads = models.BooleanField(default=False, help_text="So its results are cached, and a failure is retried.")
     asks_first = models.BooleanField(default=True, help_text="For an MCP tool: each call waits for the user's yes.")
+    claims_need_asking = models.BooleanField(
+        default=False, editable=False, help_text="By what its server last said of it."
+    )
     updated_at = models.DateTimeField(auto_now=True)
 
     def __str__(self) -> str:
@@ -95,6 +99,19 @@ class ToolCall(models.Model):
         models.BigIntegerField(), default=list, help_text="Every memory that it touched; forgetting follows these."
     )
     in_chat = models.BooleanField(default=False, help_text="If it waits, it is answered in that chat.")
+    over_mcp = models.BooleanField(db_default=False, help_text="If it waits, only a person can confirm it.")
+    by_bound_key = models.BooleanField(db_default=False, help_text="Its key was bound to the workspace.")
+    # The id stays when the workspace is deleted, so that a waiting call never gains the whole account.
+    workspace = models.ForeignKey(
+        Workspace,
+        models.DO_NOTHING,
+        null=True,
+        related_name="+",
+        db_constraint=False,
+        db_index=False,
+        help_text="The one that its request was confined to.",
+    )
+    preview = models.TextField(db_default="", blank=True, help_text="While it waits: what it would do.")
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
     wrote_at = models.DateTimeField(null=True, help_text="When it may have changed something, so that caches know.")
 
@@ -110,6 +127,10 @@ class ToolCall(models.Model):
 
     def __str__(self) -> str:
         return f"Call {self.pk} of {self.name}"
+
+    @property
+    def url(self) -> str:
+        return reverse("tool-call", args=[self.public_id])
 
     @property
     def public_id(self) -> str:

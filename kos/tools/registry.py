@@ -6,6 +6,7 @@ from difflib import get_close_matches
 
 from django.http import Http404
 
+from accounts.confinement import is_bound
 from accounts.models import User
 from kos.tools import breakers, builtin, catalog, latency, scoring
 from kos.tools.catalog import Catalog
@@ -38,6 +39,8 @@ def _is_allowed(rows: Catalog, tool: Tool, user: User) -> bool:
     server = tool.server
     if server is None:
         return tool.name in builtin.BUILT_IN  # a row may outlive its tool
+    if is_bound(user):  # a server's files and accounts are in no workspace
+        return False
     return server.enabled and (server.for_everyone or user.is_staff or user.pk in rows.users_of.get(server.pk, ()))
 
 
@@ -59,7 +62,7 @@ def _runnable(rows: Catalog, tool: Tool) -> Runnable:
         domains,
         enabled=tool.enabled,
         only_reads=described.only_reads is True,
-        may_ask=code.concern is not None if code else tool.asks_first,
+        may_ask=bool(code.concern or code.writes_to) if code else tool.asks_first,
     )
     return Runnable(entry, tool, code)
 
@@ -128,7 +131,7 @@ def by_domain(user: User) -> dict[str, list[Entry]]:
 
 def _can_write(caller: Caller) -> bool:
     """One's own workspace is created when first named."""
-    name = (caller.workspace or "").removeprefix(f"{caller.scope.user.username}/")
+    name = (caller.workspace or caller.scope.default_name).removeprefix(f"{caller.scope.user.username}/")
     grant = caller.scope.find(name)
     return caller.may_write and (grant.can_write if grant else "/" not in name)
 
@@ -156,7 +159,7 @@ def for_execution(caller: Caller, name: str, rows: Catalog | None = None) -> Run
     """Raises ToolError, with what to do about it. Give `rows` only if they were read just now."""
     rows, user = rows or catalog.current.get(now=True), caller.scope.user
     tool = rows.tools.get(name)
-    if tool and tool.server:  # a socket may outlive its user's being staff
+    if tool and tool.server and not is_bound(user):  # a socket may outlive its user's being staff
         user = User.objects.only("is_staff").filter(pk=user.pk).first() or User()
     if tool is None or not _is_allowed(rows, tool, user):
         names = [each.name for each in rows.tools.values() if each.enabled and _is_allowed(rows, each, user)]

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from accounts.access import Scope
+from kos.markup import as_text
 from kos.tools.shapes import Result
 from restapi.cleaning import clean_text
 
@@ -16,6 +18,12 @@ _DEEPEST = 30
 def cut(text: str, most: int = LONGEST_TEXT) -> str:
     note = f"\n\n[Cut: these are the first {most:,} of {len(text):,} characters.]" if len(text) > most else ""
     return clean_text(text[:most]) + note
+
+
+def in_workspace(scope: Scope, workspace_id: int) -> str:
+    """To follow a result's label, if the request covers several workspaces: `, in blog`."""
+    name = scope.names.get(workspace_id)
+    return f", in {as_text(name)}" if name and len(scope.grants) > 1 else ""
 
 
 def _plain(data: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -7,12 +7,12 @@ from django.db.models import QuerySet
 from django.http import Http404
 
 from accounts.access import Scope
-from accounts.audience import audience_of
+from accounts.audience import audience_of_program
 from accounts.models import User
-from kos.tools import catalog, registry
+from kos.tools import calls, catalog, registry
 from kos.tools.models import CALL_PREFIX, Domain, ToolCall
 from kos.tools.shapes import Caller, Entry
-from kos.work.selectors import state_of
+from kos.work.selectors import State, state_of
 from restapi.cleaning import clean_text
 from restapi.ids import pk_of
 
@@ -29,8 +29,21 @@ class Wanted:
     max_latency_ms: float | None = None
 
 
+def caller_of_program(scope: Scope, workspace: str | None) -> Caller:
+    """Raises Http404 for a workspace that the request may not read."""
+    audience = audience_of_program(scope, workspace)
+    return Caller(audience, audience.workspace)
+
+
+def caller_of_waiting(scope: Scope, call: ToolCall) -> Caller:
+    """A yes gives a call no more reach than the request that made it had."""
+    if call.workspace_id and call.workspace_id not in scope.names:
+        raise Http404("The workspace of that call was deleted, or is no longer shared with you.")
+    return caller_of_program(scope, scope.names[call.workspace_id] if call.workspace_id else None)
+
+
 def calls_of(user: User) -> QuerySet[ToolCall]:
-    return ToolCall.objects.filter(user=user).order_by("-created_at", "-pk")
+    return calls.of_user(user).order_by("-created_at", "-pk")
 
 
 def calls_for_staff(user: User) -> QuerySet[ToolCall]:
@@ -63,11 +76,10 @@ def _view(scope: Scope, wanted: Wanted) -> list[Entry]:
         if wanted.workspace:
             raise ValidationError({"workspace": "Only the views `execution` and `context` depend on a workspace."})
         return [entry for entry in registry.for_listing(scope.user) if entry.enabled or wanted.view == "all"]
-    scope.within(wanted.workspace)  # one that the user cannot read is a 404, as everywhere
-    caller = Caller(audience_of(scope), wanted.workspace)
+    caller = caller_of_program(scope, wanted.workspace)
     if wanted.view == "execution":
         return [entry for entry in registry.for_context(caller) if entry.available]
-    state = state_of(scope)
+    state = state_of(scope) if caller.audience.is_private else State()
     return registry.for_context(caller, domain=wanted.domain or state.domain, focus=state.focus)
 
 

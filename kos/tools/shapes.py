@@ -23,6 +23,8 @@ class Caller:
     in_view: Sequence[Hit] = ()  # what a model had read when it wrote the arguments
     by_model: bool = False
     strategy: str = "default"  # of its searches, which an experiment may change
+    background: Sequence[str] = ()  # other private text that a model had read: the profile, the plan, tools' results
+    over_mcp: bool = False  # so its key is a model's, and cannot confirm a call
 
     @property
     def scope(self) -> Scope:
@@ -101,6 +103,7 @@ class BuiltIn:
     writes_to: Callable[[Caller, Arguments], Write | None] | None = None  # for any call that changes a workspace
     is_personal: bool = False  # it works on what belongs to no workspace: the plan or the focus
     is_blind: Callable[[Arguments], bool] | None = None  # a personal call whose result only repeats its arguments
+    review_url: Callable[[Arguments], str] | None = None  # its own page for a waiting call, from the pinned arguments
     missing: Callable[[], str] = str  # how to set it up, or nothing if it is ready
     is_cached: bool = False  # whether what it reads may be kept until the next write
     seconds: float | None = None  # if it needs longer than RECOLLECT_TOOL_TIMEOUT

@@ -52,7 +52,7 @@ class CallQuery(PageQuery):
 
 class ToolInput(Closed):
     arguments = AnyObject(default=dict)
-    workspace = WorkspaceName(default=None, help_text="Where new things go.")
+    workspace = WorkspaceName(default=None, help_text="The only one that is read or changed.")
 
 
 class NamedCall(Closed):
@@ -62,7 +62,7 @@ class NamedCall(Closed):
 
 class ToolBatch(Closed):
     calls = Several(child=NamedCall(), min_length=1, max_length=MOST_CALLS)
-    workspace = WorkspaceName(default=None, help_text="Where new things go.")
+    workspace = WorkspaceName(default=None, help_text="The only one that is read or changed.")
 
 
 class RegistryToolSerializer(serializers.Serializer):

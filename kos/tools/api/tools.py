@@ -11,7 +11,6 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts import limits
-from accounts.audience import audience_of
 from accounts.authentication import user_of
 from kos.tools import calls, erasing, execution, ranking, registry, selectors
 from kos.tools.api import shapes
@@ -28,15 +27,11 @@ class NotWaiting(APIException):
     default_code = "not_waiting"
 
 
-def _outcomes(
-    run: Callable[..., Awaitable[list[Outcome]]], request: Request, what: Sequence[Any], workspace: str | None = None
-) -> list[Outcome]:
-    scope = scope_for(request)
-    scope.within(workspace)  # one that the user cannot read is a 404, as everywhere
+def _outcomes(run: Callable[..., Awaitable[list[Outcome]]], caller: Caller, what: Sequence[Any]) -> list[Outcome]:
     if not connection.in_atomic_block:
         connection.close()  # the tools need the pool, and may take a while
-    outcomes = async_to_sync(run)(Caller(audience_of(scope), workspace), what)
-    limits.spend(user=scope.user, tokens=sum(each.result.tokens for each in outcomes if not each.cached))
+    outcomes = async_to_sync(run)(caller, what)
+    limits.spend(user=caller.scope.user, tokens=sum(each.result.tokens for each in outcomes if not each.cached))
     return outcomes
 
 
@@ -73,7 +68,8 @@ class OneTool(ApiView):
     def post(self, request: Request, name: str) -> Response:
         """Call a tool. See `status`: it may have failed, or be waiting for confirmation."""
         entry, body = registry.get_entry(user_of(request), name), self.read(shapes.ToolInput)
-        [outcome] = _outcomes(execution.run_calls, request, [Call(entry.name, body["arguments"])], body["workspace"])
+        caller = selectors.caller_of_program(scope_for(request), body["workspace"])
+        [outcome] = _outcomes(execution.run_calls, caller, [Call(entry.name, body["arguments"])])
         if outcome.is_invalid:
             raise ValidationError({"arguments": [outcome.result.text]})
         return Response(shapes.outcome(outcome))
@@ -94,7 +90,8 @@ class Calls(ApiView):
     def post(self, request: Request) -> Response:
         """Call several tools: at once where that is safe, and else in order. One's failure stops no other."""
         body = self.read(shapes.ToolBatch)
-        outcomes = _outcomes(execution.run_calls, request, [Call(**each) for each in body["calls"]], body["workspace"])
+        caller = selectors.caller_of_program(scope_for(request), body["workspace"])
+        outcomes = _outcomes(execution.run_calls, caller, [Call(**each) for each in body["calls"]])
         return Response({"results": [*map(shapes.outcome, outcomes)]})
 
     @extend_schema(responses={204: None})
@@ -120,7 +117,9 @@ class Confirm(ApiView):
         call = _waiting(request, id)
         if call.in_chat:  # what it writes must be forgotten with the message that asked for it
             raise NotWaiting("That call is waiting in a chat. Answer it there.")
-        [outcome] = _outcomes(execution.confirm, request, [call.pk])
+        if call.over_mcp:  # the model that asked may hold this key
+            raise NotWaiting(f"That call was made over MCP, so a person confirms it, at {call.url}.")
+        [outcome] = _outcomes(execution.confirm, selectors.caller_of_waiting(scope_for(request), call), [call.pk])
         if outcome.result.text == execution.NOT_WAITING:  # another request was first
             raise NotWaiting(execution.NOT_WAITING)
         return Response(shapes.outcome(outcome))

@@ -10,7 +10,7 @@ from kos.images.drawing import Drawing
 from kos.images.models import Image
 from kos.markup import as_text
 from kos.pools import Threads
-from kos.tools.shapes import Arguments, BuiltIn, Caller, Result, ToolError
+from kos.tools.shapes import Arguments, BuiltIn, Caller, Result, ToolError, Write
 
 _threads = Threads(4, "images")
 _SECONDS = drawing.SECONDS + 2 * settings.RECOLLECT_MODEL_TIMEOUT  # the description, by the model or its fallback
@@ -97,6 +97,11 @@ def _in_words(drawn: Drawing, verb: str) -> Result:
     return Result(text, data, degraded=True, tokens=written.tokens if written else 0)
 
 
+def _destination(caller: Caller, arguments: Arguments) -> Write | None:
+    """In a chat, an image is kept with the message that asked, so it has the same readers."""
+    return None if caller.question else Write(None, f"keep an image of “{as_text(arguments['prompt'])}”", arguments)
+
+
 async def _generate(caller: Caller, arguments: Arguments) -> Result:
     return await _make(caller, arguments, None)
 
@@ -124,6 +129,7 @@ TOOLS = [
         },
         service="images",
         run=_generate,
+        writes_to=_destination,
         missing=_missing,
         seconds=_SECONDS,
         examples=(
@@ -155,6 +161,7 @@ TOOLS = [
         },
         service="images",
         run=_edit,
+        writes_to=_destination,
         missing=_missing,
         seconds=_SECONDS,
         examples=(

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
-from accounts.access import DEFAULT_WORKSPACE, Scope
-from kos.tools.shapes import Arguments, BuiltIn, Caller, Change, Concern, Result, ToolError
+from accounts.access import Scope
+from kos.markup import as_text
+from kos.tools.results import in_workspace
+from kos.tools.shapes import Arguments, BuiltIn, Caller, Change, Result, ToolError, Write
 from memories import quoting
 from memories.models import Memory, MemoryType
 from memories.retrieval import pipeline
@@ -29,7 +31,8 @@ def as_lines(scope: Scope, hits: Sequence[Hit]) -> str:
         more = "" if memory.content.rstrip().endswith(hit.excerpt) else " …"
         who = memory.speaker or memory.role or memory.type
         standing = ", outdated" if memory.superseded_by_id else ""
-        lines.append(f"- “{text}{more}” ({who}, {moment.day} {moment:%B %Y}{standing}) [{memory.public_id}]")
+        where = in_workspace(scope, memory.workspace_id)
+        lines.append(f"- “{text}{more}” ({who}, {moment.day} {moment:%B %Y}{standing}{where}) [{memory.public_id}]")
     return "\n".join(lines)
 
 
@@ -62,16 +65,11 @@ def _drawn_from(caller: Caller, text: str) -> list[Memory]:
     return [memory for memory in memories if quoting.giving_away(memory, terms, [memory.pk])]
 
 
-def _sharing(caller: Caller, arguments: Arguments) -> Concern | None:
-    grant = caller.scope.find(caller.workspace or DEFAULT_WORKSPACE)
-    if not (caller.by_model and grant and grant.is_shared and grant.can_write):
-        return None
-    drawn = [each for each in _drawn_from(caller, arguments["content"]) if each.workspace_id != grant.workspace_id]
-    if not drawn:
-        return None
-    text = f"save “{arguments['content']}” in the shared workspace “{grant.name}”, though it comes from another"
-    pinned = {**arguments, "workspace": grant.name, "sources": [memory.pk for memory in drawn]}
-    return Concern(text, pinned, [opening(memory) for memory in drawn])
+def _destination(caller: Caller, arguments: Arguments) -> Write:
+    workspace, content = caller.workspace or caller.scope.default_name, arguments["content"]
+    drawn = _drawn_from(caller, content)
+    pinned = {**arguments, "workspace": workspace, "sources": [memory.pk for memory in drawn]}
+    return Write(workspace, f"remember “{as_text(content)}”", pinned, [opening(memory) for memory in drawn])
 
 
 def save(caller: Caller, arguments: Arguments) -> Result:
@@ -79,7 +77,7 @@ def save(caller: Caller, arguments: Arguments) -> Result:
     if not content:
         raise ToolError("There is nothing to save: `content` is empty.")
     workspace = arguments.get("workspace", caller.workspace)
-    here = visible_memories(scope.within(workspace or DEFAULT_WORKSPACE))
+    here = visible_memories(scope.within(workspace or scope.default_name))
     note = here.filter(type=kind, length=len(content), content=content).first()
     if note:  # a model that repeats itself
         return Result(f"Already saved:\n\n{as_lines(scope, [opening(note)])}", {"id": note.public_id}, [opening(note)])
@@ -136,7 +134,7 @@ TOOLS = [
         ),
         "memory",
         save,
-        concern=_sharing,
+        writes_to=_destination,
         examples=(
             "Remember that I park on level three",
             "Save this to memory",

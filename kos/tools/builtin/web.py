@@ -10,7 +10,8 @@ from django.conf import settings
 
 from inference import transport
 from kos.markup import as_text
-from kos.tools.shapes import Arguments, BuiltIn, Caller, Result, ServiceDown, ToolError
+from kos.tools.shapes import Arguments, BuiltIn, Caller, Concern, Result, ServiceDown, ToolError
+from memories.text.terms import query_terms
 from restapi.cleaning import clean_text
 
 _LARGEST_REPLY = 5 * 2**20
@@ -73,6 +74,18 @@ def _results(listed: list[Any]) -> list[dict[str, str]]:
     return list(found.values())
 
 
+def _private_words(caller: Caller, arguments: Arguments) -> Concern | None:
+    """The query leaves this machine. Words that a model took from memory, not from the request, need a yes."""
+    added = set(query_terms(arguments["query"])) - set(query_terms(caller.query))
+    if not (caller.by_model and added):
+        return None
+    quoted = [hit for hit in caller.in_view if not added.isdisjoint(query_terms(hit.excerpt))]
+    if not quoted and all(added.isdisjoint(query_terms(text)) for text in caller.background):
+        return None
+    text = f"search the web for “{as_text(arguments['query'])}”, which has words from your memory"
+    return Concern(text, arguments, quoted)
+
+
 async def _search(caller: Caller, arguments: Arguments) -> Result:
     if reason := _missing():
         raise ToolError(reason)
@@ -108,6 +121,7 @@ TOOLS = [
         service="web",
         run=_search,
         only_reads=True,
+        concern=_private_words,
         missing=_missing,
         is_cached=True,
         examples=(

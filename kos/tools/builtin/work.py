@@ -27,6 +27,8 @@ TOOLS = [
         run=plan.run,
         only_reads=lambda arguments: arguments.get("action") == "show",
         concern=plan.concern,
+        is_personal=True,
+        is_blind=lambda arguments: arguments["action"] == "add",
         examples=(
             "Add the dentist to today's plan",
             "Put it on tomorrow's plan",
@@ -84,6 +86,7 @@ TOOLS = [
         service="work",
         run=state.run,
         only_reads=lambda arguments: arguments.get("action") == "get",
+        is_personal=True,
         examples=(
             "Set my focus to the product launch",
             "What's my current focus?",
