@@ -19,7 +19,8 @@ from database.prepared import columns, fetch, instance
 _NOTE_USE_EVERY = timedelta(minutes=5)
 
 _HOLDER = f"""
-    SELECT {columns(User, "u")}, k.workspace_id, k.id, k.last_used_at, k.gateway, k.requests_per_minute, k.tokens_per_day
+    SELECT {columns(User, "u")},
+        k.workspace_id, k.id, k.last_used_at, k.gateway, k.requests_per_minute, k.tokens_per_day
     FROM accounts_apikey k JOIN accounts_user u ON u.id = k.user_id
     WHERE k.digest = %(digest)s AND k.revoked_at IS NULL AND u.is_active
 """

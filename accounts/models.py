@@ -69,7 +69,7 @@ class ApiKey(models.Model):
             models.CheckConstraint(
                 condition=models.Q(gateway=False) | models.Q(workspace=None),
                 name="gateway_key_is_unbound",
-                violation_error_message="A gateway key cannot be bound to a workspace: each of its users has their own.",
+                violation_error_message="A gateway key cannot be bound to a workspace.",
             )
         ]
 

@@ -35,7 +35,7 @@ def _with_static_files(application: Any) -> Any:
 
 _django = _with_static_files(get_asgi_application())
 _pooled = PooledHandler()
-_POOLED_PATHS = ("/v1/memor", "/v1/conversations", "/v1/route")
+_POOLED_PATHS = ("/v1/memor", "/v1/conversations", "/v1/route", "/api/v1/auth/")
 
 
 async def _http(scope: Any, receive: Any, send: Any) -> None:
@@ -55,7 +55,9 @@ async def _by_path(scope: Any, receive: Any, send: Any) -> None:
 
         await mcp.application(scope, receive, send)
     else:
-        await (_pooled if scope["path"].startswith(_POOLED_PATHS) else _django)(scope, receive, send)
+        # A double click aborts the first request. It must run to its end, since the second is given its result.
+        is_form = scope["method"] == "POST" and not scope["path"].startswith(("/v1/", "/api/"))
+        await (_pooled if is_form or scope["path"].startswith(_POOLED_PATHS) else _django)(scope, receive, send)
 
 
 def _sockets() -> Any:

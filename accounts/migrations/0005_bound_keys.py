@@ -27,7 +27,7 @@ class Migration(migrations.Migration):
             constraint=models.CheckConstraint(
                 condition=models.Q(("gateway", False), ("workspace", None), _connector="OR"),
                 name="gateway_key_is_unbound",
-                violation_error_message="A gateway key cannot be bound to a workspace: each of its users has their own.",
+                violation_error_message="A gateway key cannot be bound to a workspace.",
             ),
         ),
     ]

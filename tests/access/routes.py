@@ -207,6 +207,7 @@ KNOWLEDGE_PAGES = [
     *_forms("/workspaces", "share revoke", user="guest", access="write", **_THERE),
     *_forms("/workspaces", "delete", confirm="club", **_THERE),
     Ask("POST /tools"),
+    Ask("POST /tools/calls/{call}", {"answer": "yes"}),
     Ask("POST /dashboard/prices", {"input": "1", "output": "2", "output_percent": "20", "currency": "$"}),
     Ask("POST /dashboard/runs"),
 ]
