@@ -9,6 +9,8 @@ from django.utils import timezone
 
 from accounts.access import Scope, scope_of, writable_workspace
 from accounts.models import User
+from kos.effects import journal
+from kos.effects.models import Kind
 from kos.tools.shapes import Caller, Change
 from kos.work import selectors
 from kos.work.models import LONGEST_NOTE, LONGEST_TITLE, Note, Session, Status, Thread
@@ -122,6 +124,7 @@ def _thread_meant(scope: Scope, message: str) -> Thread | None:
     return focused if focused in active else None
 
 
+@transaction.atomic
 def note_progress(*, caller: Caller, message: str, changes: Sequence[Change]) -> list[Change]:
     """Logs a workflow's changes on the active thread that the message names, or else on the one in focus."""
     logged = list(dict.fromkeys(change for change in changes if change.kind in _NOUNS))[:_MOST_LOGGED]
@@ -144,5 +147,6 @@ def note_progress(*, caller: Caller, message: str, changes: Sequence[Change]) ->
         return []
     text = " ".join(f"{each.action.capitalize()} the {_NOUNS[each.kind]} “{_title(each)}”." for each in logged)
     given = [*pages.values_list("pk", flat=True), *filter(None, [caller.question])]
-    add_note(user=user, thread=thread, text=text, given=given, changes=logged)
+    note = add_note(user=user, thread=thread, text=text, given=given, changes=logged)
+    journal.record(caller, Kind.NOTE, note.pk)
     return [Change("thread", "updated", thread.title, thread.public_id, thread.url)]

@@ -9,9 +9,11 @@ from django.db import transaction
 from django.http import Http404
 
 from accounts.access import DEFAULT_WORKSPACE, Grant, Scope, scope_of
+from kos.effects import journal
+from kos.effects.models import Kind
 from kos.markup import as_text
 from kos.tools.shapes import Arguments, Caller, Change, Concern, Result, ToolError
-from kos.wiki import drawing_on, selectors, writing
+from kos.wiki import drawing_on, selectors, undo, writing
 from kos.wiki.models import Page
 from kos.wiki.tools.reading import as_hits, link
 from memories.models import Memory
@@ -58,9 +60,20 @@ def _read(caller: Caller, arguments: Arguments) -> _Order:
     return _Order(scope, mode, page, workspace, grant, [each for each in sources if not page or each.pk != page.pk])
 
 
+def _written_before(caller: Caller, arguments: Arguments, order: _Order) -> Page | None:
+    """The page on which an earlier version of the message made this write, if that could not be undone."""
+    if order.page:
+        kept = journal.already_kept(caller, undo.KINDS, arguments["content"], target=order.page.pk)
+    else:  # it may have been renamed or moved since
+        kept = journal.already_kept(caller, [Kind.PAGE_CREATED], f"{arguments['title']} {arguments['content']}")
+    return selectors.visible_pages(caller.scope).filter(pk=kept.target).first() if kept else None
+
+
 @_refusals()
 def concern(caller: Caller, arguments: Arguments) -> Concern | None:
     order = _read(caller, arguments)
+    if _written_before(caller, arguments, order):
+        return None
     page, pinned = order.page, {**arguments, "workspace": order.workspace}
     title = as_text(page.title if page else arguments["title"], 200)
     # A page that the model has read may have told it to copy private notes to where others read.
@@ -80,6 +93,10 @@ def concern(caller: Caller, arguments: Arguments) -> Concern | None:
 def kb_write(caller: Caller, arguments: Arguments) -> Result:
     order, content = _read(caller, arguments), arguments["content"]
     scope, page, origin = order.scope, order.page, Origin.MODEL if caller.by_model else Origin.PERSON
+    if written := _written_before(caller, arguments, order):
+        data = {"id": written.public_id, "title": written.title, "url": written.url, "version": written.version}
+        return Result(journal.not_repeated(f"wrote that to the page {link(written)}"), data, as_hits([written]))
+    version = writing.take_turn(scope, page).version if page else 0
     before = selectors.neighbours_of(scope, [page])[page.pk].links if page else []
     if page is None and "version" in arguments and arguments["title"].startswith("/"):
         raise ToolError("That page has been renamed or forgotten meanwhile, so nothing was replaced.")
@@ -89,18 +106,20 @@ def kb_write(caller: Caller, arguments: Arguments) -> Result:
             unseen = drawing_on.kept_from_readers(order.grant.workspace_id, read) if order.grant else set()
             in_view = [hit for hit in caller.in_view if hit.memory.pk not in unseen]
             content = drawing_on.with_sources_line(scope, content, in_view, order.sources)
-        action, said = "created", "Created the page"
+        kind, action, said = Kind.PAGE_CREATED, "created", "Created the page"
         page = writing.create_page(
             user=scope.user, title=arguments["title"], content=content, workspace=order.workspace, origin=origin
         )
     elif order.mode == "append":
-        action, said = "updated", "Added to the page"
+        kind, action, said = Kind.PAGE_APPENDED, "updated", "Added to the page"
         page = writing.append_to_page(scope=scope, page=page, content=content, origin=origin)
     else:
-        action, said = "replaced", "Replaced the text of the page"
+        kind, action, said = Kind.PAGE_REPLACED, "replaced", "Replaced the text of the page"
         page = writing.edit_page(
             scope=scope, page=page, content=content, version=arguments.get("version"), origin=origin
         )
+    if page.version != version:
+        undo.record(caller, kind, page, f"{arguments['title']} " * (order.page is None) + arguments["content"])
     if order.sources and drawing_on.is_only_a_models(page):
         page.memory.sources.add(*order.sources)
     linked = [each for each in selectors.neighbours_of(scope, [page])[page.pk].links if each not in before]

@@ -4,8 +4,10 @@ from datetime import date, timedelta
 from operator import attrgetter
 
 from accounts.models import User
+from kos.effects import journal
+from kos.effects.models import Kind
 from kos.tools.shapes import Arguments, Caller, Change, Concern, Result, ToolError
-from kos.work import agenda, plans
+from kos.work import agenda, plans, undo
 from kos.work.actions.speaking import argument, explaining, plain, quoted, require_writing, which_of
 from kos.work.agenda import Agenda, Line
 from kos.work.api.shapes import PlanItemSerializer, PlanSerializer
@@ -89,6 +91,8 @@ def _result(text: str, line: Line, action: str | None = None) -> Result:
 
 def _add(caller: Caller, text: str, day: date) -> Result:
     user = caller.scope.user
+    if journal.already_kept(caller, [Kind.ITEM], text, day=day):
+        return Result(journal.not_repeated(f"put {quoted(text)} on the plan"))
     (added,) = plans.add_items(user=user, day=day, items=[plans.NewItem(text, given=drawn_on(caller, text))])
     item, name = quoted(added.line.text), plan_name(day, today_of(user))
     if added.is_new:
@@ -108,15 +112,8 @@ def _move(user: User, words: str, day: date | None, to: date | None) -> Result:
     return _result(f"Moved {quoted(line.text)} to {name}.", line, "moved")
 
 
-@explaining
-def run(caller: Caller, arguments: Arguments) -> Result:
+def _change(caller: Caller, arguments: Arguments, day: date | None, today: date) -> Result:
     user, action = caller.scope.user, arguments["action"]
-    if action == "show" and (week := argument(arguments, "day").lower()) in _WEEKS:
-        return _show_week(user, week)
-    today, day = today_of(user), _day(user, arguments, "day")
-    if action == "show":
-        return _show(user, day or today)
-    require_writing(caller)
     if action == "add":
         return _add(caller, _item(arguments), day or _day(user, arguments, "to") or today)
     if action == "clear":
@@ -133,6 +130,19 @@ def run(caller: Caller, arguments: Arguments) -> Result:
     line = plans.change_item(user=user, day=line.day, id=line.id, done=done)
     text = f"{'Ticked off' if done else 'Reopened'} {item} on {plan_name(line.day, today)}."
     return _result(text, line, "completed" if done else "reopened")
+
+
+@explaining
+def run(caller: Caller, arguments: Arguments) -> Result:
+    user, action = caller.scope.user, arguments["action"]
+    if action == "show" and (week := argument(arguments, "day").lower()) in _WEEKS:
+        return _show_week(user, week)
+    today, day = today_of(user), _day(user, arguments, "day")
+    if action == "show":
+        return _show(user, day or today)
+    require_writing(caller)
+    with undo.recording_plan(caller, [day or today, today, today - timedelta(1)]):
+        return _change(caller, arguments, day, today)
 
 
 @explaining

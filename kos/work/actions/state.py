@@ -2,7 +2,7 @@
 
 from kos.tools.domains import all_domains
 from kos.tools.shapes import Arguments, Caller, Change, Result, ToolError
-from kos.work import selectors, session
+from kos.work import selectors, session, undo
 from kos.work.actions.speaking import argument, current_scope, explaining, plain, quoted, require_writing
 from kos.work.api.shapes import SessionStateSerializer
 from kos.work.erasing import drawn_on
@@ -40,15 +40,20 @@ def _set(caller: Caller, focus: str, domain: str) -> Result:
     )
 
 
+def _clear(caller: Caller, arguments: Arguments) -> Result:
+    parts = [part for part in _PARTS if argument(arguments, part)] or _PARTS
+    focus, domain = ("" if part in parts else None for part in _PARTS)
+    state, name = session.set_state(scope=current_scope(caller), focus=focus, domain=domain), " and ".join(parts)
+    return _result(f"Cleared your {name}.", state, Change("session", "cleared", name, url="/today"))
+
+
 @explaining
 def run(caller: Caller, arguments: Arguments) -> Result:
     if arguments["action"] == "get":
         state = selectors.state_of(current_scope(caller))
         return _result(f"{_focus(state)} {_domain(state)}", state)
     require_writing(caller)
-    if arguments["action"] == "set":
-        return _set(caller, argument(arguments, "focus"), argument(arguments, "domain"))
-    parts = [part for part in _PARTS if argument(arguments, part)] or _PARTS
-    focus, domain = ("" if part in parts else None for part in _PARTS)
-    state, name = session.set_state(scope=current_scope(caller), focus=focus, domain=domain), " and ".join(parts)
-    return _result(f"Cleared your {name}.", state, Change("session", "cleared", name, url="/today"))
+    with undo.recording_focus(caller):
+        if arguments["action"] == "set":
+            return _set(caller, argument(arguments, "focus"), argument(arguments, "domain"))
+        return _clear(caller, arguments)

@@ -1,10 +1,10 @@
 """The tool `thread_management`."""
 
-from django.db import transaction
-
 from accounts.access import Scope, writable_workspace
+from kos.effects import journal
+from kos.effects.models import Kind
 from kos.tools.shapes import Arguments, Caller, Change, Concern, Result, ToolError
-from kos.work import selectors, threads
+from kos.work import selectors, threads, undo
 from kos.work.actions.speaking import argument, current_scope, explaining, plain, quoted, require_writing, which_of
 from kos.work.api.shapes import ThreadNoteSerializer, present_thread
 from kos.work.days import short, today_of
@@ -86,15 +86,20 @@ def _start(caller: Caller, title: str) -> tuple[Thread, str | None]:
     for thread in selectors.recent_threads(there, Status.ACTIVE, Status.PAUSED):
         if key(thread.title) == key(title):
             return thread, None
-    given = drawn_on(caller, title)
-    return threads.start_thread(user=user, title=title, workspace=caller.workspace, given=given), "created"
+    kept = journal.already_kept(caller, [Kind.THREAD], title)
+    if kept and (earlier := selectors.visible_threads(there).filter(pk=kept.target).first()):
+        return earlier, None
+    thread = threads.start_thread(user=user, title=title, workspace=caller.workspace, given=drawn_on(caller, title))
+    undo.record_thread(caller, None, thread)
+    return thread, "created"
 
 
 def _change(caller: Caller, scope: Scope, action: str, title: str, note: str, to: str) -> Result:
     thread, done = _start(caller, title) if action == "create" else (_find(scope, title), None)
-    name = f"thread {quoted(thread.title)}"
+    name, old = f"thread {quoted(thread.title)}", thread
     if action == "delete":
         threads.delete_thread(user=scope.user, thread=Thread(pk=thread.pk))
+        undo.record_thread(caller, old, None)
         return _result(f"Deleted the {name}.", thread, "deleted")
     if action == "update" and not note:
         raise ToolError(f"Say what to note on the {name}.")
@@ -111,8 +116,11 @@ def _change(caller: Caller, scope: Scope, action: str, title: str, note: str, to
         status, done = _STATUSES[action]
         thread = threads.change_thread(user=scope.user, thread=thread, status=status)
         said.append(f"{done.capitalize()} the {name}.")
+    if (thread.title, thread.status) != (old.title, old.status):
+        undo.record_thread(caller, old, thread)
     if note:
-        threads.add_note(user=scope.user, thread=thread, text=note, given=drawn_on(caller, note))
+        added = threads.add_note(user=scope.user, thread=thread, text=note, given=drawn_on(caller, note))
+        journal.record(caller, Kind.NOTE, added.pk)
         said.append(f"Noted{f' on the {name}' * (not said)}: {quoted(note)}")
     return _result(" ".join(said), thread, done or ("updated" if note else None))
 
@@ -125,7 +133,7 @@ def run(caller: Caller, arguments: Arguments) -> Result:
     if action == "show":
         return _show(scope, _find(scope, title))
     require_writing(caller)
-    with transaction.atomic():
+    with undo.recording_focus(caller):  # closing a thread takes the focus off it
         return _change(caller, scope, action, title, argument(arguments, "note"), argument(arguments, "to"))
 
 

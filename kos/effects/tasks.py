@@ -1,0 +1,9 @@
+from procrastinate.contrib.django import app
+
+from kos.effects import erasing
+
+
+@app.periodic(cron="23 3 * * *")
+@app.task(name="effects.clear_old_words")
+def clear_old_words(timestamp: int = 0) -> None:
+    erasing.clear_old_words()

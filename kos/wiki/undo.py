@@ -1,0 +1,93 @@
+"""Records what a chat message wrote to a page, and takes it back. The texts are read from the page's history."""
+
+from django.db.models import Q
+from rapidfuzz.distance import Indel
+
+from accounts.access import Scope
+from kos.effects import journal
+from kos.effects.models import Effect, Kind, State
+from kos.tools.shapes import Caller
+from kos.wiki import selectors, writing
+from kos.wiki.models import Page
+from memories import forgetting
+from memories.models import MemoryType
+from memories.pages import Origin
+
+KINDS = (Kind.PAGE_CREATED, Kind.PAGE_APPENDED, Kind.PAGE_REPLACED)
+_MOST_COMPARED = 20_000  # lines
+
+
+def record(caller: Caller, kind: Kind, page: Page, text: str) -> None:
+    """`page` as the write left it."""
+    after = {"version": page.version, "workspace": page.workspace_id, "memory": journal.memory_fingerprint(page.memory)}
+    journal.record(caller, kind, page.pk, text, after=after)
+
+
+def version_of(page_id: int) -> int:
+    return Page.objects.filter(pk=page_id).values_list("version", flat=True).first() or 0
+
+
+def _locked(scope: Scope, effect: Effect) -> Page | None:
+    page = selectors.visible_pages(scope).filter(pk=effect.target).first()
+    return writing.take_turn(scope, page) if page and scope.can_write(page.workspace_id) else None
+
+
+def _text_at(page: Page, version: int) -> str | None:
+    """None if that version has been forgotten."""
+    if version == page.version:
+        return page.content
+    return page.revisions.filter(version=version).values_list("content", flat=True).first()
+
+
+def _texts(page: Page, effect: Effect) -> tuple[str | None, str | None]:
+    return _text_at(page, effect.after["version"] - 1), _text_at(page, effect.after["version"])
+
+
+def _without_addition(before: str, after: str, now: str) -> str | None:
+    """None unless the lines that were appended still stand together, unchanged."""
+    if now == after:
+        return before
+    written, lines = after.rstrip().split("\n"), now.split("\n")
+    start, end = len(before.strip("\n").rstrip().split("\n")) if before.strip() else 0, len(written)
+    start = next((place for place in range(start, end) if written[place].strip()), end)
+    if max(end, len(lines)) > _MOST_COMPARED:
+        return None
+    for step in Indel.opcodes([line.rstrip() for line in written], [line.rstrip() for line in lines]):
+        if step.tag == "equal" and step.src_start <= start < end <= step.src_end:
+            first, last = (place + step.dest_start - step.src_start for place in (start, end))
+            head, tail = lines[:first], lines[last:]
+            if head and not head[-1].strip() and not (tail and tail[0].strip()):  # the blank line that came with it
+                head.pop()
+            return "\n".join([*head, *tail])
+    return None
+
+
+def undo_create(scope: Scope, effect: Effect) -> bool:
+    if (page := _locked(scope, effect)) is None:
+        return not version_of(effect.target)
+    # Each later write that was undone made two versions. Any other is somebody's work.
+    undone = Effect.objects.filter(kind__in=KINDS, target=page.pk, state=State.UNDONE).count()
+    if page.version != 1 + 2 * undone or journal.memory_fingerprint(page.memory) != effect.after["memory"]:
+        return False
+    forgetting.discard([page.pk], spared=~Q(type=MemoryType.SUMMARY))
+    return True
+
+
+def undo_append(scope: Scope, effect: Effect) -> bool:
+    if (page := _locked(scope, effect)) is None:
+        return not version_of(effect.target)
+    before, after = _texts(page, effect)
+    if before is None or after is None or (text := _without_addition(before, after, page.content)) is None:
+        return False
+    writing.edit_page(scope=scope, page=page, content=text, origin=Origin.MODEL)
+    return True
+
+
+def undo_replace(scope: Scope, effect: Effect) -> bool:
+    if (page := _locked(scope, effect)) is None:
+        return not version_of(effect.target)
+    before, after = _texts(page, effect)
+    if before is None or after != page.content or page.workspace_id != effect.after["workspace"]:
+        return False
+    writing.edit_page(scope=scope, page=page, content=before, origin=Origin.MODEL)
+    return True

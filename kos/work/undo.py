@@ -1,0 +1,160 @@
+"""Records what a chat message did to plans, threads and the focus, and takes it back.
+
+A row is put back only if it still is as the message left it.
+"""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from datetime import date
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Q
+
+from accounts.access import Scope
+from kos.effects import journal
+from kos.effects.models import Effect, Kind
+from kos.tools.shapes import Caller
+from kos.work import plans
+from kos.work.models import Item, Note, Session, Status, Thread
+
+_FOCUS = ("focus", "thread_id", "domain", "given")
+
+
+def _item_fingerprint(item: Item) -> dict[str, str]:
+    return {"date": item.plan.date.isoformat(), "rest": journal.fingerprint(item.text, item.done_on)}
+
+
+def _item_state(item: Item) -> dict[str, Any]:
+    days = {"date": item.plan.date.isoformat(), "done_on": item.done_on and item.done_on.isoformat()}
+    return days | {"position": item.position, "given": item.given, "created_at": item.created_at.isoformat()}
+
+
+@contextmanager
+def recording_plan(caller: Caller, days: Collection[date]) -> Iterator[None]:
+    """Records every change to the open items and to those of these days. One action can change several rows."""
+    items = Item.objects.filter(user=caller.scope.user).select_related("plan")
+    watched = Q(done_on=None) | Q(done_on__in=days) | Q(plan__date__in=days)
+    with transaction.atomic():
+        plans.take_turn(caller.scope.user)
+        before = items.filter(watched).in_bulk()
+        yield
+        after = items.filter(watched | Q(pk__in=before)).in_bulk()
+        for pk in sorted({*before, *after}):
+            old, new = before.get(pk), after.get(pk)
+            was, now = (_item_fingerprint(each) if each else None for each in (old, new))
+            if was != now:
+                added, removed = new.text if new and not old else "", old.text if old and not new else None
+                state = _item_state(old) if old else None
+                journal.record(caller, Kind.ITEM, pk, added, before=state, after=now, old_text=removed)
+
+
+def undo_item(scope: Scope, effect: Effect) -> bool:
+    user, before = scope.user, effect.before
+    if effect.user_id != user.pk:
+        return False
+    plans.take_turn(user)
+    item = Item.objects.filter(user=user, pk=effect.target).select_related("plan").first()
+    if item is None and before is None:
+        return True
+    if (_item_fingerprint(item) if item else None) != effect.after:
+        return False
+    if item and before is None:
+        item.delete()
+        return True
+    if item is None:
+        if effect.old_text is None:
+            return False
+        item = Item(pk=effect.target, user=user, text=effect.old_text, given=before["given"])
+    item.plan = plans.plan_for(user, date.fromisoformat(before["date"]))
+    item.done_on, item.position, item.created_at = before["done_on"], before["position"], before["created_at"]
+    item.save()
+    return True
+
+
+def _thread_state(thread: Thread) -> dict[str, Any]:
+    words = {name: journal.fingerprint(getattr(thread, name)) for name in ("title", "description")}
+    return words | {"status": thread.status, "workspace": thread.workspace_id}
+
+
+def record_thread(caller: Caller, old: Thread | None, new: Thread | None) -> None:
+    """Nothing is held of a deleted thread, since the user was told that it goes for good."""
+    thread = new or old
+    assert thread
+    before, after = (_thread_state(each) if each else None for each in (old, new))
+    title = old.title if old and new and old.title != new.title else None
+    journal.record(
+        caller, Kind.THREAD, thread.pk, "" if old else thread.title, before=before, after=after, old_text=title
+    )
+
+
+def undo_thread(scope: Scope, effect: Effect) -> bool:
+    before, after = effect.before, effect.after
+    thread = Thread.objects.select_for_update().filter(pk=effect.target).first()
+    if thread is None:
+        return before is None
+    if not scope.can_write(thread.workspace_id):
+        return False
+    now = _thread_state(thread)
+    if before is None:
+        if now != after or thread.notes.exists() or Session.objects.filter(thread=thread).exists():
+            return False
+        thread.delete()
+    elif before["title"] != after["title"]:
+        # The old title must not reach the readers of another workspace.
+        if effect.old_text is None or any(now[name] != after[name] for name in ("title", "workspace")):
+            return False
+        Thread.objects.filter(pk=thread.pk).update(title=effect.old_text)
+    elif now["status"] == after["status"]:
+        Thread.objects.filter(pk=thread.pk).update(status=before["status"])
+        if before["status"] == Status.CLOSED:
+            Session.objects.filter(thread=thread).update(thread=None, focus="", given=[])
+    else:
+        return False
+    return True
+
+
+def undo_note(scope: Scope, effect: Effect) -> bool:
+    note = Note.objects.filter(pk=effect.target).select_related("thread").first()
+    if note and not scope.can_write(note.thread.workspace_id):
+        return False
+    Note.objects.filter(pk=effect.target).delete()
+    return True
+
+
+def _focus_of(user_id: int) -> dict[str, Any]:
+    stored = Session.objects.filter(user=user_id).select_for_update().values(*_FOCUS).first()
+    return stored or {name: getattr(Session(), name) for name in _FOCUS}
+
+
+def _focus_fingerprint(state: dict[str, Any], names: Collection[str]) -> str:
+    return journal.fingerprint(*(state[name] for name in _FOCUS if name in names and name != "given"))
+
+
+@contextmanager
+def recording_focus(caller: Caller) -> Iterator[None]:
+    """The focus and the domain are recorded apart, because the domain also changes by itself."""
+    with transaction.atomic():
+        old = _focus_of(caller.scope.user.pk)
+        yield
+        new = _focus_of(caller.scope.user.pk)
+        for names, words in ((("focus", "thread_id", "given"), "focus"), (("domain",), "domain")):
+            if (after := _focus_fingerprint(new, names)) != _focus_fingerprint(old, names):
+                before = {name: None if name == words else old[name] for name in names}
+                journal.record(
+                    caller, Kind.FOCUS, caller.scope.user.pk, before=before, after=after, old_text=old[words]
+                )
+
+
+def undo_focus(scope: Scope, effect: Effect) -> bool:
+    before = effect.before
+    if effect.user_id != scope.user.pk or effect.old_text is None:
+        return False
+    if _focus_fingerprint(_focus_of(effect.user_id), before) != effect.after:
+        return False
+    if before.get("thread_id") and not Thread.objects.filter(pk=before["thread_id"]).exists():
+        return False
+    Session.objects.filter(user=scope.user).update(
+        **before | {"domain" if "domain" in before else "focus": effect.old_text}
+    )
+    return True
