@@ -80,7 +80,7 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
 
 def _outside_a_view(request: HttpRequest, status: int, message: str, code: str) -> HttpResponse:
     if "text/html" in request.headers.get("Accept", "") and not request.path.startswith(("/v1/", "/api/")):
-        return render(None, "error.html", {"message": message}, status=status)
+        return render(request if status == 404 else None, "error.html", {"message": message}, status=status)
     return JsonResponse(error_body(status, message, code), status=status)
 
 

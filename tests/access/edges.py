@@ -35,10 +35,11 @@ async def over_socket(key, frames):
 
 
 @async_to_sync
-async def over_mcp(key, method, workspace="", **params):
+async def over_mcp(key, method, workspace="", headers=None, **params):
     """The status, the headers and the body."""
     body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).encode()
-    headers = _headers(key, content_type="application/json", accept="application/json, text/event-stream")
+    accept = "application/json, text/event-stream"
+    headers = _headers(key, content_type="application/json", accept=accept, **(headers or {}))
     caller = HttpCommunicator(mcp.application, "POST", f"/mcp?workspace={workspace}", body, headers)
     response = await caller.get_response(_PATIENCE)
     return response["status"], dict(response["headers"]), json.loads(response["body"])

@@ -13,6 +13,7 @@ from django.urls import get_resolver, resolve
 
 from accounts.keys import create_key, revoke_keys
 from accounts.models import ApiKey, Share, User
+from kos.workspaces.deleting import delete_workspace
 from tests.access import routes
 from tests.access.belongings import PRIVATE, QUESTION, SHARED, rows_under
 from tests.access.edges import over_mcp, over_socket
@@ -21,6 +22,7 @@ from tests.access.routes import filled
 _METHODS = ("get", "post", "put", "patch", "delete")
 # What any reader may leave on something that is shared with them. It is theirs, not the owner's.
 _A_READERS_OWN = ("chat.Feedback", "work.Session")
+_RECORDS_OF_REQUESTS = ("routing.Trace", "tools.ToolCall")
 
 
 def _routes(patterns, prefix=""):
@@ -136,14 +138,12 @@ class Visitor:
             self.look(outcome["name"], json.dumps(outcome))
             if outcome["status"] == "waiting":
                 self.look("confirm", _text(self.program.post(f"/v1/tools/calls/{outcome['id']}/confirm")))
-        for call in (*(call for call in calls if call["name"] in over_the_protocol), self.confirmation):
+        for call in (call for call in calls if call["name"] in over_the_protocol):
             status, _, body = over_mcp(self.key, "tools/call", names["workspace"] * self.is_member, **call)
             self.look(f"MCP {call}", json.dumps(body))
             self.expect(status == 200 and "result" in body, f"MCP {call}", body)
-            if token := body["result"]["structuredContent"].get("token"):
-                self.look(
-                    "MCP confirm", str(over_mcp(self.key, "tools/call", name="confirm", arguments={"token": token}))
-                )
+            if url := body["result"]["structuredContent"].get("url", "").partition("/tools/calls/")[2]:
+                self.look("MCP confirm", _text(self.browser.post(f"/tools/calls/{url}", {"answer": "yes"})))
 
     def talks(self):
         names = self.things.shared if self.is_member else self.things.private
@@ -155,6 +155,17 @@ class Visitor:
         refusal = "permission_error" if self.is_member else "not_found_error"
         self.expect(continued.get("error", {}).get("type") == refusal, "websocket", continued)
         self.expect(own["type"] == "done", "websocket", own)
+
+
+class BoundKey(Visitor):
+    def tries(self, ask):
+        response = self.send(ask, self.things.private)
+        if ask.names_an_object:
+            missing = self.send(ask, self.things.missing)
+            self.expect(response.status_code in (403, 404), ask, f"{response.status_code} outside its workspace")
+            self.expect(response.status_code == missing.status_code, ask, "tells what exists from what does not")
+        else:
+            self.expect(not re.search(r'\b(vault|club)"', _text(response)), ask, "names another workspace")
 
 
 def _visitors(things):
@@ -192,20 +203,37 @@ def _owner_finds_it_all(owner, things):
         assert PRIVATE in _text(browser.get(address)), address
 
 
+def _walk_with_a_bound_key(owner, things, offered, model):
+    """The owner's own key, bound to a workspace that holds no canary."""
+    owner.save(f"I am allergic to {PRIVATE} lanterns.")  # a profile in `default`
+    owner.post("/api/v1/auth/keys", {"name": "unbound"})
+    before = rows_under(owner.user)
+    row, key = create_key(user=owner.user, name="walk", workspace="desk")
+    visitor = BoundKey("bound key", things, key=key)
+    turn = {"type": "message", "message": QUESTION, "private": True, "request_id": "the owner's"}
+    over_socket(owner.key, [turn])
+    model.requests.clear()
+
+    visitor.talks()
+    visitor.uses_tools(offered)
+    for ask in (*routes.guarded_asks(), routes.SAMPLE):
+        if ask.is_api:
+            visitor.tries(ask)
+
+    visitor.look("the model's prompts", json.dumps(model.requests))
+    visitor.expect(not (lost := before - rows_under(owner.user)), "the owner's rows", lost)
+    ApiKey.objects.filter(pk=row.pk).delete()
+    delete_workspace(user=owner.user, workspace=row.workspace, confirm="desk")
+    left = {label for label, _ in rows_under(owner.user) - before} - set(_RECORDS_OF_REQUESTS)
+    visitor.expect(not left, "rows outside its workspace", left)
+    return visitor.problems
+
+
 def test_nobody_else_sees_or_changes_an_owners_things(owner, belongings, model, dump):
     things = belongings
     _owner_finds_it_all(owner, things)
     offered = {tool["name"] for tool in over_mcp(owner.key, "tools/list")[2]["result"]["tools"]}
-    assert (
-        offered - {"confirm"}
-        <= set(routes.TOOLS)
-        == {tool["name"] for tool in owner.get("/v1/tools").json()["results"]}
-    )
-    waiting = over_mcp(owner.key, "tools/call", name="memory_forget", arguments={"ids": [things.private["memory"]]})
-    Visitor.confirmation = {
-        "name": "confirm",
-        "arguments": {"token": waiting[2]["result"]["structuredContent"]["token"]},
-    }
+    assert offered <= set(routes.TOOLS) == {tool["name"] for tool in owner.get("/v1/tools").json()["results"]}
     [[unknown]] = over_socket(owner.key, [{"type": "?"}])
     assert set(re.findall(r"\w+", unknown["error"]["message"].partition("one of")[2])) == {
         frame["type"] for frame in routes.FRAMES
@@ -245,4 +273,5 @@ def test_nobody_else_sees_or_changes_an_owners_things(owner, belongings, model, 
         settings_after = {row for row in dump().splitlines() if row.startswith(tables)}
         visitor.expect(settings_after == settings_before, "the instance's rows", settings_after ^ settings_before)
         problems += visitor.problems
+    problems += _walk_with_a_bound_key(owner, things, offered, model)
     assert not problems, "\n".join(problems)

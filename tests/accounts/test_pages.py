@@ -84,6 +84,20 @@ def test_a_key_is_shown_once_and_works_until_it_is_revoked(site, page):
         site.call("/api/v1/auth/me", key=key)
 
 
+def test_a_double_click_makes_one_key_which_is_shown_and_can_be_bound_to_a_workspace(site, page):
+    page.goto("/settings")
+    page.evaluate("import('/static/api.js').then(api => api.call('POST', '/v1/workspaces', {name: 'blog'}))")
+    page.reload()
+    page.get_by_label("Name of the new key").fill("Blog agent")
+    page.get_by_label("What the new key may use").select_option("blog")
+    page.get_by_role("button", name="Create key").dblclick()
+    key = page.locator("#key-status code").inner_text()
+    assert site.call("/api/v1/auth/me", key=key)["workspaces"] == ["blog"]
+    page.wait_for_load_state("networkidle")
+    page.reload()
+    expect(page.locator("#keys li", has_text="Blog agent")).to_contain_text([f"only blog {key[:9]}"])
+
+
 def test_a_user_added_in_the_terminal_chooses_a_password_once(site, visitor):
     link = link_in(site.run("adduser", "bob").stdout)
     visitor.goto(link)

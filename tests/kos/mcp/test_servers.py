@@ -60,6 +60,24 @@ def test_discovery_reads_every_page_and_leaves_the_operators_switches_alone(remo
     assert left == {(tools["echo"].pk, "odd__echo", True, False), (tools["a.b"].pk, tools["a.b"].name, True, True)}
 
 
+def test_a_read_waits_for_a_yes_unless_its_server_says_that_its_world_is_closed(remote):
+    def asks_first():
+        return dict(Tool.objects.filter(remote_name__in=["look", "echo"]).values_list("remote_name", "asks_first"))
+
+    remote.tools["look"] = {"readOnlyHint": True}
+    add(url=remote.url)
+    assert asks_first() == {"look": True, "echo": False}
+
+    Tool.objects.filter(remote_name="look").update(asks_first=False)  # the operator's choice
+    remote.tools["echo"] = {"readOnlyHint": True}
+    check_in_a_while()
+    assert asks_first() == {"look": False, "echo": True}
+
+    Tool.objects.filter(remote_name="look").update(claims_need_asking=False)  # as an upgrade finds it
+    check_in_a_while()
+    assert asks_first() == {"look": True, "echo": True}
+
+
 def test_only_superusers_reach_the_admins_pages(remote):
     server, staff, client = add(url=remote.url), User.objects.create_user("staff", is_staff=True), Client()
     staff.user_permissions.set(Permission.objects.all())

@@ -34,8 +34,8 @@ def test_the_sdks_client_uses_memory_wiki_and_plan(caller, mode, version):
     async def talk(client):
         assert client.protocol_version == version
         tools = {tool.name: tool.annotations for tool in (await client.list_tools()).tools}
-        assert tools.keys() >= {"memory_search", "kb_write", "daily_plan", "thread_management", "confirm"}
-        assert not tools.keys() & {"web_search", "image_generate"}
+        assert tools.keys() >= {"memory_search", "kb_write", "daily_plan", "thread_management"}
+        assert not tools.keys() & {"web_search", "image_generate", "confirm"}
         assert (tools["kb_read"].read_only_hint, tools["memory_forget"].destructive_hint) == (True, True)
 
         await client.call_tool("memory_save", {"content": "The gate word is quince."})
@@ -55,37 +55,27 @@ def test_the_sdks_client_uses_memory_wiki_and_plan(caller, mode, version):
         assert use(other, "memory_search", query="What is the gate word?").structured_content["memories"] == []
 
 
-def test_a_deletion_changes_nothing_until_its_own_user_confirms_it(caller):
-    note = caller.http.post("/v1/memories", json={"content": "The locker word is plumtree."}).json()["id"]
-    asked = use(caller, "memory_forget", ids=[note])
-    token = asked.structured_content["token"]
-    assert asked.content[0].text.startswith("Nothing was changed yet. This would forget 1 memory")
-    with visiting(caller.instance) as other:
-        assert use(other, "confirm", token=token).is_error
-    assert use(caller, "confirm", token=token.partition(":")[0]).is_error
-    assert caller.http.get(f"/v1/memories/{note}").status_code == 200
-    assert [use(caller, "confirm", token=token).is_error for _ in range(2)] == [False, True]
-    assert caller.http.get(f"/v1/memories/{note}").status_code == 404
-
-
 def test_a_client_that_can_ask_its_person_is_made_to(caller):
     note = caller.http.post("/v1/memories", json={"content": "The locker word is plumtree."}).json()["id"]
     shown = []
 
-    def forget(action, mode="auto"):
+    def forget(action, content=None, mode="auto"):
         async def person(_context, params):
             shown.append(params.message)
-            return types.ElicitResult(action=action, content={} if action == "accept" else None)
+            assert params.requested_schema["required"] == ["confirm"]
+            return types.ElicitResult(action=action, content=content)
 
         asking = {"mode": mode, "elicitation_callback": person}
         result = session(caller, lambda client: client.call_tool("memory_forget", {"ids": [note]}), **asking)
         told = result.structured_content
-        return told["outcome"], "token" in told, caller.http.get(f"/v1/memories/{note}").status_code
+        has_link = told.get("url", "").startswith(f"{caller.instance.url}/tools/calls/")
+        return told["outcome"], has_link, caller.http.get(f"/v1/memories/{note}").status_code
 
-    assert forget("accept", "legacy") == ("waiting", True, 200)  # it cannot be asked without a session
-    assert forget("decline") == forget("cancel") == ("failed", False, 200)
-    assert forget("accept") == ("done", False, 404)
-    assert ["plumtree" in each for each in shown] == [True] * 3
+    assert forget("accept", mode="legacy") == ("waiting", True, 200)  # it cannot be asked without a session
+    assert forget("accept", {}) == forget("accept", {"confirm": "no"}) == ("waiting", True, 200)
+    assert forget("decline") == forget("cancel") == forget("accept", {"confirm": False}) == ("failed", False, 200)
+    assert forget("accept", {"confirm": True}) == ("done", False, 404)
+    assert ["plumtree" in each for each in shown] == [True] * 6
 
 
 @pytest.mark.parametrize("version", ["2024-11-05", "2025-03-26", "2025-06-18"])

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 
-READS = {"readOnlyHint": True}
+READS = {"readOnlyHint": True, "openWorldHint": False}
 TOOLS = {"echo": READS, "pid": READS, "env": READS, "plain": None, "a.b": None, "a_b": None, "x" * 100: None}
 
 
