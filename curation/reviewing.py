@@ -75,7 +75,6 @@ def decide(*, scope: Scope, pair: Pair, decision: str) -> None:
     losing, winning = (pair.newer, pair.older) if decision == Decision.OLDER else (pair.older, pair.newer)
     if decision == Decision.OLDER:
         changes.supersede(scope=scope, older=losing, newer=winning)
-        Pair.objects.filter(pk=pair.pk).update(state=Pair.State.DISMISSED)
     else:
         changes.settle(scope=scope, pair=pair, confirmed=decision == Decision.NEWER)
     action = Action.DISMISS if decision == Decision.BOTH else Action.SUPERSEDE

@@ -1,9 +1,10 @@
 """Reads by SQL alone. Each takes a Scope, and sees nothing outside it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 import numpy as np
 from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
@@ -16,6 +17,7 @@ from accounts.access import Scope
 from database.prepared import Ids, columns, fetch, fetch_ids, instance
 from memories.branches import Tree
 from memories.ids import conversation_pk, memory_pk
+from memories.metadata import metadata_matches
 from memories.models import Conversation, Memory, MemoryType
 from memories.text.english import STOP_WORDS
 from memories.text.terms import query_terms, tag_term, words
@@ -45,6 +47,7 @@ class Filters:
     date_to: datetime | None = None  # inclusive
     q: str | None = None  # the text holds every word
     topic: str | None = None  # text or tags hold every word that carries meaning, or it names the workspace
+    metadata: Mapping[str, Any] | None = None  # see `metadata_matches`
 
 
 def visible_memories(scope: Scope) -> QuerySet[Memory]:
@@ -97,6 +100,8 @@ def find_memories(scope: Scope, filters: Filters) -> QuerySet[Memory]:
         conditions.append(Q(timestamp__gte=filters.date_from))
     if filters.date_to:
         conditions.append(Q(timestamp__lte=filters.date_to))
+    if filters.metadata:
+        conditions.append(metadata_matches(filters.metadata))
     if filters.q:
         conditions.append(holds_every_word(scope, filters.q))
     if filters.topic:

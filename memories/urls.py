@@ -5,6 +5,7 @@ from memories.api import forget, views
 urlpatterns = [
     path("v1/memories", views.Memories.as_view()),
     path("v1/memories/<str:id>", views.OneMemory.as_view()),
+    path("v1/memories/<str:id>/history", views.History.as_view()),
     path("v1/memories/<str:id>/context", views.Surroundings.as_view()),
     path("v1/forget", forget.Forget.as_view()),
     path("v1/conversations", views.Conversations.as_view()),

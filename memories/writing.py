@@ -6,14 +6,14 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
-from django.core.exceptions import ValidationError
+from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
 from django.utils import timezone
 
 from accounts.access import Grant, Scope, scope_of, writable_workspace
 from accounts.models import User
 from inference.encoder import Encoder, current_encoder
-from memories import pages
+from memories import pages, versions
 from memories.anchors import is_anchor
 from memories.changes.noting import note_changes, reconsider
 from memories.indexing import entries
@@ -49,6 +49,7 @@ class Draft:
             speaker=self.speaker,
             anchor=bool(self.anchor),
             pinned=bool(self.anchor),
+            unpinned=self.anchor is False,
         )
 
 
@@ -73,7 +74,7 @@ def insert(prepared: Sequence[entries.Entries], *, find_changes: bool = True) ->
 def add_memories(
     *, user: User, drafts: Sequence[Draft], encoder: Encoder | None = None, origin: Origin = Origin.PERSON
 ) -> list[Memory]:
-    """All or nothing. A draft with the external id and text of a stored memory gives that one, so a retry is safe."""
+    """All or nothing. A known external id gives the stored memory if the text is the same, and else a new version."""
     now = timezone.now()
     unsaved = [draft.as_memory(now) for draft in drafts]
     for memory in unsaved:
@@ -84,20 +85,14 @@ def add_memories(
         grants = {name: writable_workspace(user, name) for name in names}
         workspace_ids = [grant.workspace_id for grant in grants.values()]
         entries.lock_workspaces(workspace_ids)
-        external_ids = {draft.external_id for draft in drafts if draft.external_id}
-        stored = Memory.objects.filter(workspace__in=workspace_ids, external_id__in=external_ids, conversation=None)
-        known = {(memory.workspace_id, memory.external_id, memory.content): memory for memory in stored}
-        memories, fresh = [], []
-        for draft, each in zip(drafts, prepared, strict=True):
-            memory = each.memory
+        for draft, memory in zip(drafts, unsaved, strict=True):
             place(memory, grants[draft.workspace])
             detect_anchor(memory, draft, user)
-            if draft.external_id:
-                memory = known.setdefault((memory.workspace_id, memory.external_id, memory.content), memory)
-            if memory is each.memory:
-                fresh.append(each)
-            memories.append(memory)
-        insert(fresh)
+        memories, replaced = versions.match_external_ids(unsaved)
+        fresh = [each for each, memory in zip(prepared, memories, strict=True) if memory is each.memory]
+        insert(fresh, find_changes=False)
+        versions.link_versions(replaced)
+        note_changes(each.memory for each in fresh)
         if of_pages := [Write(each.memory) for each in fresh if each.memory.type == MemoryType.PAGE]:
             pages.keep(of_pages, origin, scope_of(user))
         for draft, memory in zip(drafts, memories, strict=True):
@@ -115,7 +110,8 @@ def index_messages(memory_ids: Sequence[int], *, anchors_among: Container[int | 
             unchanged = {memory.pk: _indexed(memory) for memory in waiting.all()}
             ready = [each for each in prepared if unchanged.get(each.memory.pk) == _indexed(each.memory)]
             for memory in (each.memory for each in ready):
-                found = {"anchor": True} if memory.pk in anchors_among and is_anchor(memory) else {}
+                is_found = memory.pk in anchors_among and not memory.unpinned and is_anchor(memory)
+                found = {"anchor": True} if is_found else {}
                 waiting.filter(pk=memory.pk).update(indexed=True, length=memory.length, traits=memory.traits, **found)
             entries.add(ready)
             note_changes(each.memory for each in ready)
@@ -143,24 +139,34 @@ def update_memory(
 ) -> Memory:
     """Change the given fields of a Draft, and index the memory again if it needs that.
 
-    A caller that does not `embed` sees to the vectors later. An edit `forgets` the words that it removes, unless it
-    is made in the wiki, whose history keeps them.
+    A caller that does not `embed` sees to the vectors later. An edit either `forgets` the words that it removes,
+    or keeps the old text: as an earlier version, or for a page in the wiki's history.
     """
     scope.require_write(memory.workspace_id)
     home, changes, write = memory.workspace_id, dict(changes), Write(memory, copy(memory))
+    owner_id = memory.owner_id
     must_reindex = bool(_INDEXED_FIELDS & changes.keys())
     destination = changes.pop("workspace", None)
     if memory.conversation_id and changes.get("type", memory.type) != memory.type:
         raise ValidationError({"type": "A message in a conversation keeps its type."})
     seen = _indexed(memory)
     if "anchor" in changes:
-        changes["pinned"] = changes["anchor"]
+        changes["pinned"], changes["unpinned"] = changes["anchor"], not changes["anchor"]
+    is_reworded = changes.get("content", memory.content) != memory.content
+    is_corrected = is_reworded or changes.get("timestamp", memory.timestamp) != memory.timestamp
+    keeps_text = is_reworded and not forgets and memory.indexed and memory.type not in versions.UNVERSIONED
+    earlier = versions.earlier_version(memory) if keeps_text and origin == Origin.PERSON else None
+    # Before `unpinned` was stored, that choice showed only as a fact that is no anchor.
+    is_declined = is_reworded and (memory.unpinned or (not memory.anchor and is_anchor(memory)))
     for name, value in changes.items():
         setattr(memory, name, value)
     pages.describe(write)
     must_reindex = (must_reindex or pages.concerns(write)) and memory.indexed
-    if "content" in changes and "anchor" not in changes and not memory.pinned and memory.owner_id == scope.user.pk:
-        memory.anchor = memory.indexed and is_anchor(memory)
+    derived = ["workspace", "owner", "length", "traits", "metadata"] if must_reindex else []
+    if is_reworded and "anchor" not in changes and not memory.pinned and memory.owner_id == scope.user.pk:
+        memory.anchor, memory.unpinned = memory.indexed and not is_declined and is_anchor(memory), is_declined
+        derived += ["anchor", "unpinned"]
+    kept = entries.prepare([earlier], current_encoder()) if earlier else []
     prepared = (
         pages.with_titles(entries.prepare([memory], current_encoder() if embed else None)) if must_reindex else []
     )
@@ -169,12 +175,20 @@ def update_memory(
             place(memory, writable_workspace(scope.user, destination))
             if memory.conversation_id and memory.workspace_id != home:
                 raise ValidationError({"workspace": "A message stays in its conversation's workspace."})
+            if memory.workspace_id != home and owner_id != scope.user.pk:
+                raise PermissionDenied("Only a workspace's owner can move something out of it.")
+            if memory.owner_id != owner_id:  # an anchor describes its owner, and would pass for a word about another
+                memory.anchor = memory.pinned = False
+                derived += ["anchor", "pinned"]
         entries.lock_workspaces([home, memory.workspace_id])
         current = get_memory(scope, memory.public_id)
         if _indexed(current) == seen:
             lost = forget_old_wording(memory=current, content=memory.content, is_kept=not forgets)
-            derived = ["workspace", "owner", "length", "traits", "metadata"] if must_reindex else []
-            memory.save(update_fields=[*changes, *derived, "anchor"] if "content" in changes else [*changes, *derived])
+            memory.save(update_fields=[*changes, *derived])
+            if kept:
+                insert(kept, find_changes=False)
+            if is_corrected and origin == Origin.PERSON and memory.type not in versions.UNVERSIONED:
+                versions.record_correction(current, earlier)
             if must_reindex:
                 entries.remove([memory.pk])
                 entries.add(prepared)

@@ -6,8 +6,10 @@ from rest_framework import serializers
 
 from accounts.access import Scope
 from memories.api.fields import LONGEST_CONTENT, LONGEST_TOPIC, Moment, WorkspaceName
+from memories.branches import Tree
 from memories.ids import conversation_id, memory_id
 from memories.models import Conversation, Memory, MemoryType
+from restapi.cleaning import clean_text
 from restapi.fields import Closed, Flag, Metadata, OneOf, Text
 from restapi.paging import PageQuery
 
@@ -41,6 +43,12 @@ class MemorySerializer(_Said):
     role = OneOf(STORED_ROLES, required=False, allow_null=True)
     anchor = Flag(required=False, help_text="Always put before the model. Detected from the text, if not given.")
     superseded_by = serializers.CharField(read_only=True, allow_null=True)
+
+
+class MemoryChangeSerializer(MemorySerializer):
+    keep_version = Flag(
+        required=False, help_text="Keep the old text as an earlier version. If not, the removed words are forgotten."
+    )
 
 
 def present_memory(memory: Memory, workspaces: dict[int, str]) -> dict[str, Any]:
@@ -82,6 +90,14 @@ class MemoryQuery(FilterSerializer, PageQuery):
     q = Text(required=False, allow_blank=True, max_length=LONGEST_TOPIC, help_text="The text holds every word.")
     external_id = Text(required=False, max_length=255)
 
+    def to_internal_value(self, data: Any) -> dict[str, Any]:
+        """Gathers each `metadata.KEY=VALUE` under `metadata`."""
+        named = {name: name.removeprefix("metadata.") for name in data if name.startswith("metadata.")}
+        if "" in named.values():
+            raise serializers.ValidationError({"metadata.": "Name a key, as in metadata.project=garden."})
+        query = super().to_internal_value({name: value for name, value in data.items() if name not in named})
+        return query | {"metadata": {clean_text(key): clean_text(data[name]) for name, key in named.items()}}
+
 
 class ConversationQuery(PageQuery):
     workspace = WorkspaceName()
@@ -113,7 +129,8 @@ class ConversationSerializer(serializers.Serializer):
 
 
 class TranscriptSerializer(ConversationSerializer):
-    messages = MemorySerializer(many=True)
+    messages = MemorySerializer(many=True, help_text="The branch that is shown, in order.")
+    other_messages = MemorySerializer(many=True, help_text="Those of other branches, such as regenerated replies.")
 
 
 class SavedTranscriptSerializer(TranscriptSerializer):
@@ -150,5 +167,9 @@ def present_conversation(conversation: Conversation, scope: Scope, message_count
 
 
 def present_transcript(conversation: Conversation, scope: Scope) -> dict[str, Any]:
-    messages = present_memories(list(conversation.messages.order_by("position")), scope)
-    return {**present_conversation(conversation, scope, len(messages)), "messages": messages}
+    shown, messages = Tree.of(conversation).shown, list(conversation.messages.order_by("position"))
+    return {
+        **present_conversation(conversation, scope, len(messages)),
+        "messages": present_memories([each for each in messages if (each.position or 0) in shown], scope),
+        "other_messages": present_memories([each for each in messages if (each.position or 0) not in shown], scope),
+    }

@@ -11,13 +11,15 @@ from memories import forgetting, selectors
 from memories.api import shapes
 from memories.api.shapes import MemorySerializer, present_memories
 from memories.conversations import rename_conversation, save_conversation
+from memories.versions import history_of
 from memories.writing import Draft, add_memories, update_memory
-from restapi.paging import page, page_of
+from restapi.paging import PageQuery, page, page_of
 from restapi.views import ApiView
 
 _ONE_OR_MANY = PolymorphicProxySerializer(
     "OneOrMoreMemories", [MemorySerializer, MemorySerializer(many=True)], resource_type_field_name=None, many=False
 )
+_MEMORY_PAGE = page_of(MemorySerializer)
 
 
 def scope_for(request: Request) -> Scope:
@@ -25,12 +27,17 @@ def scope_for(request: Request) -> Scope:
 
 
 class Memories(ApiView):
-    @extend_schema(operation_id="memories_list", parameters=[shapes.MemoryQuery], responses=page_of(MemorySerializer))
+    @extend_schema(operation_id="memories_list", parameters=[shapes.MemoryQuery], responses=_MEMORY_PAGE)
     def get(self, request: Request) -> Response:
-        """List memories, newest first. Pages and summaries are left out unless that type is asked for."""
+        """List memories, newest first. Pages and summaries are left out unless that type is asked for.
+
+        `metadata.KEY=VALUE` keeps those whose metadata has that value there, or a list that holds it.
+        """
         query = self.read_query(shapes.MemoryQuery)
         scope = scope_for(request).within(query.get("workspace"))
-        filters = selectors.Filters(*(query.get(name) for name in ("type", "date_from", "date_to", "q")))
+        filters = selectors.Filters(
+            **{name: query.get(name) for name in ("type", "date_from", "date_to", "q", "metadata")}
+        )
         memories = selectors.find_memories(scope, filters)
         if "external_id" in query:
             memories = memories.filter(external_id=query["external_id"])
@@ -57,15 +64,16 @@ class OneMemory(ApiView):
         scope = scope_for(request)
         return Response(shapes.present_memory(selectors.get_memory(scope, id), scope.names))
 
-    @extend_schema(request=MemorySerializer, responses=MemorySerializer)
+    @extend_schema(request=shapes.MemoryChangeSerializer, responses=MemorySerializer)
     def patch(self, request: Request, id: str) -> Response:
         """Change the given fields. The memory is indexed again."""
         scope = scope_for(request)
         memory = selectors.get_memory(scope, id)
-        changes = self.read(MemorySerializer, partial=True)
+        changes = self.read(shapes.MemoryChangeSerializer, partial=True)
+        forgets = not changes.pop("keep_version", False)
         if changes.get("timestamp", True) is None:
             raise ValidationError({"timestamp": "Must not be null."})
-        memory = update_memory(scope=scope, memory=memory, changes=changes)
+        memory = update_memory(scope=scope, memory=memory, changes=changes, forgets=forgets)
         return Response(shapes.present_memory(memory, scope_for(request).names))
 
     @extend_schema(responses={204: None})
@@ -74,6 +82,15 @@ class OneMemory(ApiView):
         scope = scope_for(request)
         forgetting.forget_memories(scope=scope, memories=[selectors.get_memory(scope, id)])
         return Response(status=204)
+
+
+class History(ApiView):
+    @extend_schema(operation_id="memories_history", parameters=[PageQuery], responses=_MEMORY_PAGE)
+    def get(self, request: Request, id: str) -> Response:
+        """A memory with its earlier and later versions, oldest first."""
+        scope = scope_for(request)
+        history = history_of(scope, selectors.get_memory(scope, id))
+        return page(request, history, self.read_query(PageQuery), lambda rows: present_memories(rows, scope))
 
 
 class Surroundings(ApiView):

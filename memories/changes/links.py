@@ -1,19 +1,21 @@
 """Sets and clears `superseded_by`.
 
 It names one successor. Where a memory states several things and a second memory replaces another of them, a confirmed
-pair holds that link.
+pair holds that link. Two memories have at most one pair, which also records what a person decided about them.
 """
 
 from collections.abc import Collection, Mapping
 
 from django.core.exceptions import ValidationError
 from django.db import connection, transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import Http404
+from django.utils import timezone
 
 from accounts.access import Scope
+from memories.branches import Tree
 from memories.indexing import entries
-from memories.models import Memory, Pair
+from memories.models import Correction, Memory, Pair
 from memories.selectors import get_memory
 
 _ONWARD = """
@@ -65,7 +67,23 @@ def detach(memory_ids: list[int]) -> None:
     store({pk: successors[pk] for pk in orphans})
 
 
-def link(older: Memory, newer: Memory, *, keep_successor: bool = False) -> None:
+def is_version(older: Memory, newer: Memory) -> bool:
+    """Whether `newer` took its place: by its external id, on another branch, by a merge or by an edit."""
+    if older.conversation_id == newer.conversation_id:
+        if older.external_id and older.external_id == newer.external_id:
+            return True
+        if older.conversation and older.position is not None and newer.position is not None:
+            return older.position not in Tree.of(older.conversation).ending_at(newer.position)
+    is_merged = older.conversation_id is not None and newer.sources.filter(pk=older.pk).exists()
+    return is_merged or Correction.objects.filter(earlier=older).exists()
+
+
+def is_detected(older: Memory, newer: Memory) -> bool:
+    """Whether only their wording links them, so that an edit of either puts the link in doubt."""
+    return not (is_version(older, newer) or _between(older.pk, newer.pk).exclude(decided_at=None).exists())
+
+
+def link(older: Memory, newer: Memory, *, keep_successor: bool = False, by_person: bool = False) -> None:
     """The caller holds the lock, and has checked who may."""
     if older.pk == newer.pk:
         raise ValidationError("A memory cannot supersede itself.")
@@ -73,20 +91,37 @@ def link(older: Memory, newer: Memory, *, keep_successor: bool = False) -> None:
         raise ValidationError("A memory can only be superseded by one in the same workspace.")
     if older.pk in chain(newer.pk, successors_from([newer.pk])):
         raise ValidationError(f"{newer.public_id} is itself superseded by {older.public_id}. Restore it first.")
-    if not (keep_successor and successors_from([older.pk]).get(older.pk)):
+    successor = successors_from([older.pk]).get(older.pk)
+    if not (keep_successor and successor):
         store({older.pk: newer.pk})
-    _decide(older, newer.pk, Pair.State.CONFIRMED)
-    _contradictions().filter(older=newer, newer=older).update(state=Pair.State.DISMISSED)
+    _set_pair(older, newer.pk, Pair.State.CONFIRMED, by_person=by_person, was_linked=successor == newer.pk)
 
 
-def _contradictions() -> QuerySet[Pair]:
-    return Pair.objects.filter(kind=Pair.Kind.CONTRADICTION)
+def _between(one: int, other: int) -> QuerySet[Pair]:
+    return Pair.objects.filter(Q(older=one, newer=other) | Q(older=other, newer=one))
 
 
-def _decide(older: Memory, newer_id: int, state: str) -> None:
-    new = {"workspace_id": older.workspace_id, "kind": Pair.Kind.CONTRADICTION, "score": 1.0, "state": state}
-    pair, _ = Pair.objects.get_or_create(older=older, newer_id=newer_id, defaults=new)
-    _contradictions().filter(pk=pair.pk).update(state=state)
+def _set_pair(older: Memory, newer_id: int, state: str, *, by_person: bool, was_linked: bool = False) -> None:
+    pair = _between(older.pk, newer_id).first() or Pair(
+        workspace_id=older.workspace_id, kind=Pair.Kind.CONTRADICTION, score=1.0, state="", state_before=""
+    )
+    if by_person:
+        if pair.decided_at is None:
+            pair.state_before = Pair.State.CONFIRMED if was_linked else pair.state
+        elif pair.older_id != older.pk:  # turned round, the link that there was before is not the same one
+            pair.state_before = Pair.State.OPEN
+        pair.decided_at = timezone.now()
+    pair.older_id, pair.newer_id, pair.state = older.pk, newer_id, state
+    pair.save()
+
+
+def _unlink(older: Memory, newer: Memory) -> None:
+    """It is current again, unless another memory replaced it too."""
+    if older.superseded_by_id == newer.pk:
+        confirmed = Pair.objects.filter(older=older, kind=Pair.Kind.CONTRADICTION, state=Pair.State.CONFIRMED)
+        others = list(confirmed.exclude(newer=newer).values_list("newer_id", flat=True))
+        onward = successors_from(others)
+        store({older.pk: next((pk for pk in others if older.pk not in chain(pk, onward)), None)})
 
 
 def _locked(scope: Scope, *memories: Memory) -> list[Memory]:
@@ -100,7 +135,7 @@ def _locked(scope: Scope, *memories: Memory) -> list[Memory]:
 
 @transaction.atomic
 def supersede(*, scope: Scope, older: Memory, newer: Memory) -> None:
-    link(*_locked(scope, older, newer))
+    link(*_locked(scope, older, newer), by_person=True)
     older.superseded_by_id = newer.pk
 
 
@@ -108,25 +143,53 @@ def supersede(*, scope: Scope, older: Memory, newer: Memory) -> None:
 def restore(*, scope: Scope, memory: Memory) -> None:
     """Makes it current again, and keeps its later versions from superseding it once more."""
     (current,) = _locked(scope, memory)
-    for later in chain(current.pk, successors_from([current.pk]))[1:]:
-        _decide(current, later, Pair.State.DISMISSED)
-    _contradictions().filter(older=current, state=Pair.State.CONFIRMED).update(state=Pair.State.DISMISSED)
+    onward = chain(current.pk, successors_from([current.pk]))[1:]
+    confirmed = Pair.objects.filter(older=current, state=Pair.State.CONFIRMED).values_list("newer_id", flat=True)
+    replacing = {*onward[:1], *confirmed}
+    here = Memory.objects.filter(pk__in={*onward, *replacing}, workspace=current.workspace_id)
+    for later in here.values_list("pk", flat=True):
+        _set_pair(current, later, Pair.State.DISMISSED, by_person=later in replacing, was_linked=later in replacing)
     store({current.pk: None})
     memory.superseded_by_id = None
+
+
+def _locked_pair(scope: Scope, pair: Pair) -> tuple[Pair, Memory, Memory]:
+    visible = Pair.objects.filter(pk=pair.pk, workspace__in=scope.workspace_ids).select_related("older", "newer")
+    if found := visible.first():
+        _locked(scope, found.older, found.newer)
+    if found := visible.first():
+        return found, found.older, found.newer
+    raise Http404("There is no such pair.")
 
 
 @transaction.atomic
 def settle(*, scope: Scope, pair: Pair, confirmed: bool) -> None:
     """Confirmed, the newer supersedes the older. Dismissed, both stand, and the pair is never raised again."""
-    found = Pair.objects.filter(pk=pair.pk, workspace__in=scope.workspace_ids).select_related("older", "newer").first()
-    if found is None:
-        raise Http404("There is no such pair.")
-    older, newer = _locked(scope, found.older, found.newer)
+    _, older, newer = _locked_pair(scope, pair)
     if confirmed:
-        link(older, newer)
-    pair.state = Pair.State.CONFIRMED if confirmed else Pair.State.DISMISSED
-    Pair.objects.filter(pk=pair.pk).update(state=pair.state)
-    if not confirmed and older.superseded_by_id == newer.pk:
-        others = _contradictions().filter(older=older, state=Pair.State.CONFIRMED).values_list("newer_id", flat=True)
-        onward = successors_from(others)
-        store({older.pk: next((pk for pk in others if older.pk not in chain(pk, onward)), None)})
+        link(older, newer, by_person=True)
+    else:
+        _unlink(older, newer)
+        _set_pair(older, newer.pk, Pair.State.DISMISSED, by_person=True)
+    pair.refresh_from_db()
+
+
+@transaction.atomic
+def undo(*, scope: Scope, pair: Pair) -> None:
+    """Takes back what a person decided about two memories."""
+    pair, older, newer = _locked_pair(scope, pair)
+    if pair.decided_at is None:
+        raise Http404("That decision has been undone already.")
+    if pair.state_before == Pair.State.CONFIRMED:
+        link(older, newer, keep_successor=True)
+    else:
+        _unlink(older, newer)
+        if older.conversation_id is None and newer.conversation_id is None:
+            older.sources.remove(newer)  # it had been merged into that
+    row = Pair.objects.filter(pk=pair.pk)
+    if not pair.state_before:
+        row.delete()
+        return
+    if pair.state_before == Pair.State.OPEN:
+        older, newer = sorted((older, newer), key=lambda each: (each.timestamp, each.pk))
+    row.update(older=older, newer=newer, state=pair.state_before, state_before="", decided_at=None)

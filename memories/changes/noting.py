@@ -12,7 +12,7 @@ from django.db.models import Q
 from accounts.models import Share
 from memories.changes import links
 from memories.changes.judging import Verdict, verdicts
-from memories.changes.rivals import find_rivals
+from memories.changes.rivals import find_rivals, leave_postings
 from memories.indexing import entries
 from memories.models import Memory, MemoryType, Pair
 from memories.text.facts import Fact, read_facts
@@ -20,9 +20,10 @@ from memories.text.facts import Fact, read_facts
 DOCUMENT_PREFIX = "file:"  # of the external id of an imported document
 _LONGEST_NOTE = 4000  # characters; a longer one is a document too
 _COMPARED = "m.id, workspace_id, type, role, speaker, content, timestamp, superseded_by_id, external_id"
+# The text that an edit replaced was a mistake, and says nothing about other memories.
 _BY_ID = """
     FROM unnest(%s::bigint[]) AS wanted, LATERAL (SELECT * FROM memories_memory WHERE id = wanted OFFSET 0) AS m
-    WHERE workspace_id = %s AND indexed
+    WHERE workspace_id = %s AND indexed AND NOT EXISTS (SELECT FROM memories_correction WHERE earlier_id = m.id)
 """
 
 
@@ -48,13 +49,23 @@ def _when(memory: Memory) -> tuple[datetime, int]:
     return memory.timestamp, memory.pk
 
 
-def note_changes(memories: Iterable[Memory]) -> None:
-    """For memories that are stored and indexed; they need no vectors yet. Calling it again changes nothing."""
+def _facts_by_workspace(memories: Iterable[Memory]) -> dict[int, dict[Memory, Sequence[Fact]]]:
     by_workspace: dict[int, dict[Memory, Sequence[Fact]]] = defaultdict(dict)
     for memory in memories:
         if is_own_word(memory) and (facts := read_facts(memory.content)):
             by_workspace[memory.workspace_id][memory] = facts
-    if by_workspace:
+    return by_workspace
+
+
+def index_facts(memories: Iterable[Memory]) -> None:
+    """Lets later memories find these, and changes no link. The caller holds the locks."""
+    for workspace_id, stated in _facts_by_workspace(memories).items():
+        leave_postings(workspace_id, stated)
+
+
+def note_changes(memories: Iterable[Memory]) -> None:
+    """For memories that are stored and indexed; they need no vectors yet. Calling it again changes nothing."""
+    if by_workspace := _facts_by_workspace(memories):
         with transaction.atomic(savepoint=False):
             entries.lock_workspaces(by_workspace)
             for workspace_id, stated in by_workspace.items():
@@ -92,12 +103,15 @@ def _note(workspace_id: int, stated: Mapping[Memory, Sequence[Fact]]) -> None:
 
 
 def _record(workspace_id: int, changes: list[_Change]) -> None:
-    earlier = Pair.objects.filter(older__in={change.older.pk for change in changes}, kind=Pair.Kind.CONTRADICTION)
-    raised = set(earlier.values_list("older_id", "newer_id"))
-    changes = [change for change in changes if (change.older.pk, change.newer.pk) not in raised]
+    involved = {memory.pk for change in changes for memory in (change.older, change.newer)}
+    counts = Q(kind=Pair.Kind.CONTRADICTION) | Q(decided_at__isnull=False)
+    earlier = list(Pair.objects.filter(counts, older__in=involved))
+    raised = {frozenset((pair.older_id, pair.newer_id)) for pair in earlier}
+    decided = {pair.older_id for pair in earlier if pair.decided_at and pair.state == Pair.State.CONFIRMED}
+    changes = [change for change in changes if {change.older.pk, change.newer.pk} not in raised]
     # Where several people write, an unsigned "I" may be any of them.
     has_many_writers = Share.objects.filter(workspace_id=workspace_id, can_write=True).exists()
-    successors = links.successors_from({memory.pk for change in changes for memory in (change.older, change.newer)})
+    successors = links.successors_from(involved)
     before, pairs, doubtful = dict(successors), [], []
     # Latest first, so that each version is linked to the one that came next.
     for change in sorted(changes, key=lambda change: (_when(change.newer), _when(change.older)), reverse=True):
@@ -105,7 +119,7 @@ def _record(workspace_id: int, changes: list[_Change]) -> None:
         if not verdict.is_sure or (has_many_writers and not (older.speaker or verdict.fact.subject)):
             doubtful.append(change)
         elif older.pk not in (onward := links.chain(newer.pk, successors)):
-            if successors.get(older.pk) in (None, *onward):
+            if successors.get(older.pk) in (None, *onward) and older.pk not in decided:
                 successors[older.pk] = older.superseded_by_id = newer.pk
             elif change.is_partial and not _are_joined(change, successors):
                 pairs.append(_pair(change, Pair.State.CONFIRMED))  # a second of its facts, replaced by another memory
@@ -136,11 +150,19 @@ def _pair(change: _Change, state: str) -> Pair:
 
 
 def reconsider(memory: Memory) -> None:
-    """After an edit. What a person dismissed stays dismissed. The caller holds the lock."""
-    replaced = list(Memory.objects.filter(superseded_by=memory).values_list("pk", flat=True))
+    """After an edit or a move, what was detected is detected anew. Versions and a person's decisions stay.
+
+    The caller holds the lock.
+    """
+    stored = Memory.objects.select_related("superseded_by").get(pk=memory.pk)
+    pairs = Pair.objects.filter(Q(older=memory) | Q(newer=memory))
+    pairs.exclude(workspace=memory.workspace_id).delete()
+    pairs.filter(kind=Pair.Kind.CONTRADICTION, decided_at=None).exclude(state=Pair.State.DISMISSED).delete()
+    earlier = list(stored.supersedes.all())
+    replaced = [each for each in earlier if links.is_detected(each, stored)]
     links.detach([memory.pk])
-    Memory.objects.filter(pk=memory.pk).update(superseded_by=None)
-    memory.superseded_by = None
-    pairs = Pair.objects.filter(Q(older=memory) | Q(newer=memory), kind=Pair.Kind.CONTRADICTION)
-    pairs.exclude(state=Pair.State.DISMISSED, workspace=memory.workspace_id).delete()
-    note_changes([*Memory.objects.filter(pk__in=replaced), memory])
+    kept: dict[int, int | None] = {each.pk: memory.pk for each in earlier if each not in replaced}
+    successor = stored.superseded_by
+    memory.superseded_by = None if successor is None or links.is_detected(stored, successor) else successor
+    links.store(kept | {memory.pk: memory.superseded_by_id})
+    note_changes([*replaced, memory])

@@ -65,18 +65,26 @@ def _keys(speaker: str | None, facts: Sequence[Fact]) -> tuple[dict[str, float],
     return wanted, left
 
 
+def _leave(workspace_id: int, keys: Mapping[Memory, tuple[dict[str, float], set[str]]]) -> None:
+    if rows := [(memory.pk, memory.conversation_id or 0, key) for memory, (_, left) in keys.items() for key in left]:
+        with connection.cursor() as cursor:
+            cursor.execute(_LEAVE, [workspace_id, *map(list, zip(*rows, strict=True))])
+
+
+def leave_postings(workspace_id: int, stated: Mapping[Memory, Sequence[Fact]]) -> None:
+    _leave(workspace_id, {memory: _keys(memory.speaker, facts) for memory, facts in stated.items()})
+
+
 def find_rivals(workspace_id: int, stated: Mapping[Memory, Sequence[Fact]]) -> dict[Memory, list[int]]:
     """For each memory, the ids of those most like it, in this write or before. The caller holds the lock."""
     keys = {memory: _keys(memory.speaker, facts) for memory, facts in stated.items()}
-    rows = [(memory.pk, memory.conversation_id or 0, key) for memory, (_, left) in keys.items() for key in left]
     own = {memory.pk for memory in stated}
     with connection.cursor() as cursor:
         cursor.execute("SET LOCAL enable_sort = off")
         cursor.execute(_HOLDERS, [workspace_id, sorted({key for wanted, _ in keys.values() for key in wanted})])
         holders = {key: [pk for pk in reversed(ids) if pk not in own] for key, ids in cursor.fetchall()}
         cursor.execute("SET LOCAL enable_sort = DEFAULT")
-        if rows:
-            cursor.execute(_LEAVE, [workspace_id, *map(list, zip(*rows, strict=True))])
+    _leave(workspace_id, keys)
     most = max(_MOST_EACH // len(stated), _LEAST_EACH)
     rivals = {}
     best: dict[int, float] = defaultdict(float)

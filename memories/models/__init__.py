@@ -1,10 +1,11 @@
 from memories.models.conversation import Conversation
 from memories.models.deletion import Mark, Offer
 from memories.models.index import FittedRanker, IndexSize, Passage, Posting
-from memories.models.memory import Memory, MemoryType, Pair, validate_object
+from memories.models.memory import Correction, Memory, MemoryType, Pair, validate_object
 
 __all__ = [
     "Conversation",
+    "Correction",
     "FittedRanker",
     "IndexSize",
     "Mark",

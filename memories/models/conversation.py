@@ -8,7 +8,13 @@ class Conversation(models.Model):
     owner = models.ForeignKey(User, models.CASCADE, related_name="conversations", db_index=False)
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="conversations")
     external_id = models.CharField(max_length=255, null=True, blank=True)
+    ordinal = models.PositiveIntegerField(
+        default=0, db_default=0, editable=False, help_text="Tells apart conversations that different files gave one id."
+    )
     title = models.CharField(max_length=500, blank=True)
+    is_renamed = models.BooleanField(
+        default=False, db_default=False, editable=False, help_text="A person chose the title, so imports leave it."
+    )
     opening = models.CharField(
         max_length=64, editable=False, help_text="A keyed hash of the first message, to know a resent conversation by."
     )
@@ -34,7 +40,9 @@ class Conversation(models.Model):
             models.Index(fields=["owner", "-updated_at"], name="conversation_owner_time"),
             models.Index(fields=["opening"], name="conversation_opening"),
         ]
-        constraints = [models.UniqueConstraint(fields=["workspace", "external_id"], name="conversation_external_id")]
+        constraints = [
+            models.UniqueConstraint(fields=["workspace", "external_id", "ordinal"], name="conversation_external_id")
+        ]
 
     def __str__(self) -> str:
         return self.public_id

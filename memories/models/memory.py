@@ -47,6 +47,9 @@ class Memory(models.Model):
     speaker = models.CharField(max_length=100, null=True, blank=True)
     anchor = models.BooleanField(default=False, help_text="It is put before the model in every turn.")
     pinned = models.BooleanField(default=False, editable=False, help_text="An anchor by choice, not by detection.")
+    unpinned = models.BooleanField(
+        default=False, db_default=False, editable=False, help_text="No anchor by choice, whatever is detected."
+    )
     indexed = models.BooleanField(
         default=True, editable=False, help_text="If not, it is only in its transcript: never found, listed or counted."
     )
@@ -89,8 +92,25 @@ class Memory(models.Model):
         return memory_id(self.pk)
 
 
+class Correction(models.Model):
+    """A person's edit of a memory. By it an import knows the text that was replaced, and does not bring it back."""
+
+    memory = models.ForeignKey(Memory, models.CASCADE, related_name="corrections")
+    digest = models.CharField(max_length=64, blank=True, help_text="A keyed hash of the text before, if it is known.")
+    timestamp = models.DateTimeField(help_text="The memory's time before.")
+    earlier = models.ForeignKey(
+        Memory, models.SET_NULL, null=True, related_name="+", help_text="The earlier version that keeps that text."
+    )
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Correction of {memory_id(self.memory_id)}"
+
+
 class Pair(models.Model):
-    """Two memories for a person to compare. Until then both stay as they are."""
+    """Two memories for a person to compare. Once it is confirmed, `newer` is the one that holds."""
 
     class Kind(models.TextChoices):
         CONTRADICTION = "contradiction"
@@ -109,6 +129,10 @@ class Pair(models.Model):
     score = models.FloatField(help_text="How likely it is, from 0 to 1.")
     reason = models.CharField(max_length=255, blank=True)
     model_says = models.BooleanField(null=True, help_text="Whether the language model agrees. Empty until it is asked.")
+    decided_at = models.DateTimeField(null=True, help_text="When a person decided. Detection never changes it then.")
+    state_before = models.CharField(
+        max_length=16, choices=State, blank=True, db_default="", help_text="What undoing restores. Empty: no pair."
+    )
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

@@ -55,7 +55,7 @@ def _work_off(job: Import, step: Backlog) -> None:
         entries.lock_workspaces(memories.values_list("workspace_id", flat=True).distinct())
         upkeep.store_vectors(vectors)
         for memory in anchors:
-            memories.filter(pk=memory.pk, content=memory.content).update(anchor=True)
+            memories.filter(pk=memory.pk, content=memory.content, unpinned=False).update(anchor=True)
     note_changes(statements)
     with transaction.atomic():
         job.refresh_from_db(from_queryset=Import.objects.select_for_update())
