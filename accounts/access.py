@@ -64,6 +64,11 @@ class Scope:
     def names(self) -> dict[int, str]:
         return {grant.workspace_id: grant.name for grant in self.grants}
 
+    @property
+    def names_with_profile(self) -> dict[int, str]:
+        """For labelling a turn's sources, among which may be facts from the profile."""
+        return self.names | {grant.workspace_id: grant.name for grant in filter(None, [self.profile_grant])}
+
     def find(self, name: str) -> Grant | None:
         return next((grant for grant in self.grants if is_same_workspace(self.user, name, grant.name)), None)
 

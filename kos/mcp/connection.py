@@ -14,10 +14,10 @@ from pydantic import ValidationError
 
 from kos.mcp import transports
 from kos.mcp.access import Access
+from kos.mcp.discovery import MOST_TOOLS
 from kos.tools.shapes import ServiceDown, ToolError
 
 SECONDS_TO_OPEN = 60  # npx and uvx download a server when it first starts
-MOST_TOOLS = 1000
 _SECONDS_FOR_A_SIGN = 2
 _SECONDS_TO_CLOSE = 8
 _SIGNS_OF_SIZE = (transports.TOO_LARGE, "SSE stream failed")  # the SDK passes on only the words
@@ -74,13 +74,13 @@ class Connection:
         tools: list[types.Tool] = []
         cursors: list[str | None] = [None]
         async with self._using(seconds) as client:
-            while len(tools) < MOST_TOOLS and len(cursors) <= MOST_TOOLS:
+            while len(tools) <= MOST_TOOLS and len(cursors) <= MOST_TOOLS:
                 page = await client.list_tools(cursor=cursors[-1])
                 tools += page.tools
                 if not page.next_cursor or page.next_cursor in cursors:
                     break
                 cursors.append(page.next_cursor)
-        return tools[:MOST_TOOLS]
+        return tools[: MOST_TOOLS + 1]  # one more, so that discovery can say that some were left out
 
     async def _hold(self) -> None:
         over = transports.over_stdio if self.access.command else transports.over_http

@@ -13,6 +13,7 @@ from kos.mcp.access import Access, access_of
 from kos.tools.models import McpServer, Tool
 from restapi.cleaning import clean_json, clean_text
 
+MOST_TOOLS = 1000
 _LONGEST_NAME = 64  # OpenAI's
 _LONGEST_DESCRIPTION = 2000
 _LARGEST_SCHEMA = 64_000
@@ -80,7 +81,8 @@ def record(access: Access, *, tools: Sequence[Any] | None = None, error: str = "
     if server is None or access_of(server) != access:  # it was changed meanwhile
         return
     if tools is not None:
-        error = _write_tools(server, tools)
+        too_many = f"Only its first {MOST_TOOLS:,} tools are used." if len(tools) > MOST_TOOLS else ""
+        error = f"{too_many} {_write_tools(server, tools[:MOST_TOOLS])}".strip()
     has_changed = (server.healthy, server.error) != (tools is not None, error)
     server.healthy, server.error, server.checked_at = tools is not None, error, timezone.now()
     server.save(update_fields=["healthy", "error", "checked_at", *(["updated_at"] if has_changed else [])])

@@ -6,10 +6,12 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from django.db import DatabaseError, IntegrityError
 
 from accounts.confinement import is_bound
+from kos.effects.calls import write_once
 from kos.pools import Threads
 from kos.tools import arguments, cache, calls, catalog, invoking, learning, privacy, ranking, registry, results
 from kos.tools.calls import Ended, decline
@@ -157,7 +159,8 @@ class _Batch:
             return Ended(replace(outcome, status="done", result=kept, cached=True), tool, step.arguments)
         timed_out = False
         try:
-            answer = await invoking.invoke(tool, self._caller, step.arguments, is_confirmed=bool(step.confirmed))
+            invoke = partial(invoking.invoke, tool, self._caller, step.arguments, is_confirmed=bool(step.confirmed))
+            answer = await write_once(tool, self._caller, step.arguments, step.confirmed, invoke)
         except ToolError as error:
             timed_out = isinstance(error, invoking.TimedOut)
             outcome = replace(outcome, result=Result(results.cut(str(error))), is_down=isinstance(error, ServiceDown))

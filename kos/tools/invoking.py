@@ -52,13 +52,15 @@ def _seconds(tool: Runnable) -> float:
 async def _concern(tool: Runnable, caller: Caller, arguments: Arguments) -> Concern | None:
     if tool.code:
         return await _call(tool, partial(privacy.concern, tool), caller, arguments) if tool.entry.may_ask else None
-    shared = privacy.shows_private_result(tool, caller)
-    if not (tool.row.asks_first or shared):
-        return None
+    must_ask = tool.row.asks_first or privacy.shows_private_result(tool, caller)
+    return mcp_concern(tool, caller, arguments) if must_ask else None
+
+
+def mcp_concern(tool: Runnable, caller: Caller, arguments: Arguments) -> Concern:
     # As JSON no line starts with a backtick, so nothing in it can end the block.
     shown = results.cut(json.dumps(arguments, ensure_ascii=False, indent=2), _ARGUMENTS_SHOWN)
     text = f"run `{tool.entry.name}` on the MCP server “{tool.row.server}”"
-    if shared:
+    if shared := privacy.shows_private_result(tool, caller):
         text += f" and show its result to everyone who can read the workspace “{as_text(shared.name)}”"
     return Concern(f"{text}, with:\n\n```json\n{shown}\n```\n" if arguments else text, arguments)
 

@@ -78,6 +78,12 @@ def test_a_read_waits_for_a_yes_unless_its_server_says_that_its_world_is_closed(
     assert asks_first() == {"look": True, "echo": True}
 
 
+def test_a_servers_health_says_when_it_has_too_many_tools(remote, monkeypatch):
+    monkeypatch.setattr("kos.mcp.discovery.MOST_TOOLS", 3)
+    server = add(url=remote.url)
+    assert (server.tools.count(), server.error) == (3, "Only its first 3 tools are used.")
+
+
 def test_only_superusers_reach_the_admins_pages(remote):
     server, staff, client = add(url=remote.url), User.objects.create_user("staff", is_staff=True), Client()
     staff.user_permissions.set(Permission.objects.all())
