@@ -10,10 +10,11 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 
 from chat.models import Status, Turn
-from inference import language
+from inference import language, metering
 from inference.encoder import current_encoder
 from inference.tokens import estimate_tokens
 from memories import forgetting
+from memories.branches import shown_messages
 from memories.indexing import entries
 from memories.models import Conversation, Memory, MemoryType
 from memories.text.digest import key_sentences
@@ -50,9 +51,10 @@ def _write(messages: Sequence[Memory]) -> tuple[str, str]:
 
 
 def summarize(conversation: Conversation) -> Memory | None:
-    spoken = conversation.messages.filter(indexed=True).order_by("position")
+    spoken = shown_messages(conversation).filter(indexed=True)
     messages = list(spoken)
-    text, method = _write(messages) if len(messages) >= _FEWEST_MESSAGES else ("", "")
+    with metering.measure(metering.Purpose.SUMMARY, metering.Payer(conversation.owner_id)):
+        text, method = _write(messages) if len(messages) >= _FEWEST_MESSAGES else ("", "")
     summary = Memory(
         owner_id=conversation.owner_id,
         workspace_id=conversation.workspace_id,

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -11,9 +12,12 @@ from typing import Any
 import httpx2
 import pybreaker
 
-from inference import transport
+from inference import metering, transport
 from inference.configuration import Endpoint, from_environment
 from inference.failures import EmptyReply, ModelFailure, Rejected
+from inference.metering import Outcome
+from inference.replies import Reply
+from inference.tokens import Usage, usage_of
 
 logger = logging.getLogger(__name__)
 
@@ -35,6 +39,7 @@ _SIGNS = {
 class _Record:
     breaker: pybreaker.CircuitBreaker
     quirks: set[str] = field(default_factory=set)
+    opens_thinking: bool | None = None  # as in its last reply that could tell
 
 
 def _is_no_fault(error: BaseException) -> bool:
@@ -68,6 +73,16 @@ def close_breaker(endpoint: Endpoint) -> None:
     _record(endpoint).breaker.close()
 
 
+def opens_thinking(endpoint: Endpoint) -> bool | None:
+    """Whether its chat template opens a <think> block. None until a reply has shown it."""
+    return _record(endpoint).opens_thinking
+
+
+def learn_from(endpoint: Endpoint, reply: Reply) -> None:
+    if reply.opened_thinking is not None:
+        _record(endpoint).opens_thinking = reply.opened_thinking
+
+
 class Attempts:
     """One request to one endpoint, sent until it is accepted or there is no point. The only layer of retries."""
 
@@ -79,6 +94,34 @@ class Attempts:
     def request(self) -> httpx2.Request:
         url = f"{self._endpoint.base_url}/chat/completions"
         return transport.request(url, self._endpoint.api_key, self._worded(), self._timeout)
+
+    def send(self) -> httpx2.Response:
+        """One try that is not streamed, through the meter."""
+        request, outcome, usage = self.request(), Outcome.FAILED, Usage()
+        try:
+            response = transport.client().send(request)
+            with suppress(AttributeError, LookupError, RecursionError, TypeError, ValueError):
+                body = response.json()
+                if reported := body.get("usage"):
+                    usage = usage_of(reported, self._body, "")
+                written = body["choices"][0]["message"].get("content") or ""
+                outcome, usage = Outcome.DONE, usage_of(reported, self._body, written)
+            return response
+        finally:
+            metering.record(self._endpoint.name, outcome, usage)
+
+    def send_until_accepted(self) -> httpx2.Response:
+        with transport.plain_failures(self._timeout):
+            while True:
+                try:
+                    response = self.send()
+                except DROPPED as error:
+                    time.sleep(self.pause_after_drop(error))
+                    continue
+                if response.is_success:
+                    self.accepted()
+                    return response
+                time.sleep(self.pause_after(response))
 
     def _worded(self) -> dict[str, Any]:
         body = {**self._body, "model": self._endpoint.name}

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import httpx2
 from django.conf import settings
 
-from inference import configuration, transport
+from inference import configuration, metering, transport
 from inference.attempts import Attempts, close_breaker
 from inference.configuration import Endpoint
 from inference.failures import ModelFailure
@@ -30,7 +30,8 @@ def diagnose(endpoint: Endpoint) -> Diagnosis:
     configuration.release_database()
     began = time.monotonic()
     try:
-        response = _ask(endpoint)
+        with metering.measure(metering.Purpose.CONNECTION_TEST):
+            response = _ask(endpoint)
     except ModelFailure as failure:
         return Diagnosis(False, _why_unreached(endpoint, failure), _since(began))
     milliseconds = _since(began)
@@ -48,7 +49,7 @@ def _ask(endpoint: Endpoint) -> httpx2.Response:
     attempts = Attempts(endpoint, _HELLO, settings.RECOLLECT_MODEL_TIMEOUT, retries=0)
     while True:
         with transport.plain_failures(settings.RECOLLECT_MODEL_TIMEOUT):
-            response = transport.client().send(attempts.request())
+            response = attempts.send()
         if response.is_success:
             return response
         try:

@@ -4,16 +4,19 @@ import asyncio
 import base64
 import ipaddress
 import json
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import httpx2
 from django.conf import settings
 
-from inference import configuration, transport
+from inference import configuration, metering, transport
 from inference.attempts import guarded
 from inference.configuration import Endpoint
 from inference.failures import ModelFailure, Rejected
+from inference.metering import Outcome
+from inference.tokens import Usage, counted
 
 LARGEST = 10 * 2**20  # as base64, it still fits a line of an export
 _LARGEST_REPLY = 2 * LARGEST
@@ -75,7 +78,7 @@ async def draw(
 async def _draw(endpoint: Endpoint, given: dict[str, str], original: Picture | None, seconds: float) -> Picture:
     try:
         async with asyncio.timeout(seconds):
-            content = await _content(endpoint, await _ask(endpoint, given, original))
+            content = await _content(endpoint, await _ask_metered(endpoint, given, original))
     except TimeoutError:
         raise ImageFailure(f"did not answer within {seconds:.0f} seconds") from None
     except (httpx2.HTTPError, httpx2.InvalidURL, OSError, UnicodeError):
@@ -92,6 +95,19 @@ async def _send(method: str, url: str | httpx2.URL, key: str = "", **body: Any) 
     timeouts = {"timeout": httpx2.Timeout(None, connect=5).as_dict()}
     request = httpx2.Request(method, url, headers=headers, extensions=timeouts, **body)
     return await transport.async_client().send(request, stream=True, follow_redirects=False)
+
+
+async def _ask_metered(endpoint: Endpoint, given: dict[str, str], original: Picture | None) -> bytes:
+    """Few image servers count tokens, and none are estimated for those that do not."""
+    outcome, usage = Outcome.FAILED, Usage()
+    try:
+        reply, outcome = await _ask(endpoint, given, original), Outcome.DONE
+        with suppress(AttributeError, RecursionError, ValueError):
+            reported = json.loads(reply).get("usage")
+            usage = Usage(counted(reported, "input_tokens") or 0, counted(reported, "output_tokens") or 0)
+        return reply
+    finally:
+        await metering.arecord(endpoint.name, outcome, usage)
 
 
 async def _ask(endpoint: Endpoint, given: dict[str, str], original: Picture | None) -> bytes:

@@ -1,19 +1,14 @@
 """The language model: any OpenAI-compatible server, behind a timeout, retries, a circuit breaker and a fallback."""
 
-import re
-import time
 from dataclasses import dataclass
-from typing import Any
 
-import httpx2
 from django.conf import settings
 
-from inference import configuration, transport
-from inference.attempts import DROPPED, FAILURES_TO_OPEN, RETRIES, SECONDS_OPEN, THINKING_TOKENS, Attempts, guarded
+from inference import configuration
+from inference.attempts import FAILURES_TO_OPEN, RETRIES, SECONDS_OPEN, THINKING_TOKENS, Attempts, guarded, learn_from
 from inference.configuration import Endpoint
 from inference.failures import EmptyReply, Garbled, ModelFailure, Rejected
-from inference.tokens import counted, estimate_tokens
-from restapi.cleaning import clean_text
+from inference.replies import Reply, Text
 
 __all__ = [
     "FAILURES_TO_OPEN",
@@ -27,9 +22,6 @@ __all__ = [
     "complete",
     "is_configured",
 ]
-
-# Some chat templates put the opening tag in the prompt, so that only the closing one comes back.
-_THINKING = re.compile(r"^.*?</think>|^\s*<think>.*", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -46,30 +38,21 @@ class LanguageModel:
 
     def complete(self, *, system: str, user: str, max_tokens: int) -> Completion:
         messages = [{"role": "system", "content": system}, {"role": "user", "content": user}]
+        body = {"messages": messages, "max_tokens": max_tokens, "temperature": 0}
+        reply = Reply(self.name, body)
         with guarded(self._endpoint):
-            response = self._send({"messages": messages, "max_tokens": max_tokens, "temperature": 0})
+            response = Attempts(self._endpoint, body, self._timeout).send_until_accepted()
             try:
-                reply = response.json()
-                text = clean_text(_THINKING.sub("", reply["choices"][0]["message"].get("content") or "")).strip()
-            except (AttributeError, LookupError, TypeError, ValueError):
+                parts = reply.add(response.json())
+            except ValueError:
                 raise Garbled from None
+            if not reply.has_begun:
+                raise Garbled
+            text = "".join(part.text for part in (*parts, *reply.end()) if isinstance(part, Text)).strip()
             if not text:
                 raise EmptyReply
-        return Completion(text, counted(reply.get("usage"), "total_tokens") or estimate_tokens(system + user + text))
-
-    def _send(self, body: dict[str, Any]) -> httpx2.Response:
-        attempts = Attempts(self._endpoint, body, self._timeout)
-        with transport.plain_failures(self._timeout):
-            while True:
-                try:
-                    response = transport.client().send(attempts.request())
-                except DROPPED as error:
-                    time.sleep(attempts.pause_after_drop(error))
-                    continue
-                if response.is_success:
-                    attempts.accepted()
-                    return response
-                time.sleep(attempts.pause_after(response))
+        learn_from(self._endpoint, reply)
+        return Completion(text, reply.usage().tokens)
 
 
 def is_configured() -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 from inference.failures import EmptyReply, Garbled, ModelFailure
 from inference.fragments import Characters, Thoughts, mended
-from inference.tokens import counted, estimate_tokens
+from inference.tokens import Usage, usage_of
 from inference.tool_calls import ToolCalls
 
 _REASONS = {"length": "length", "max_tokens": "length", "model_length": "length", "content_filter": "content_filter"}
@@ -21,6 +21,7 @@ class Text:
 @dataclass(frozen=True)
 class Thinking:
     text: str
+    was_text: bool = False  # it is all the `Text` given so far, which turned out to be thinking
 
 
 @dataclass(frozen=True)
@@ -34,10 +35,10 @@ class Finished:
 
 
 class Reply:
-    def __init__(self, model: str, messages: list[dict[str, Any]], tools: object) -> None:
-        self._model, self._messages, self._tools = model, messages, tools
+    def __init__(self, model: str, request: dict[str, Any], *, opens_thinking: bool = False) -> None:
+        self._model, self._request = model, request
         self._content, self._reasoning = Characters(), Characters()
-        self._thoughts, self._calls = Thoughts(), ToolCalls()
+        self._thoughts, self._calls = Thoughts(is_opened=opens_thinking), ToolCalls()
         self._written: list[str] = []
         self._logprobs: list[Any] = []  # of text that is held back
         self._usage: object = None
@@ -62,6 +63,7 @@ class Reply:
             raise ModelFailure("the language model reported an error")
         delta = choice.get("delta") or choice.get("message") or {}
         for position, piece in enumerate(delta.get("tool_calls") or []):
+            self._written.append(json.dumps(piece.get("function")))
             self._calls.add(piece if choice.get("delta") else {**piece, "index": position})
         self._refusal += delta.get("refusal") or ""
         self._logprobs += (choice.get("logprobs") or {}).get("content") or []
@@ -69,11 +71,16 @@ class Reply:
         if isinstance(content, list):
             content = "".join(part.get("text") or "" for part in content)
         reasoning = self._reasoning.add(delta.get("reasoning_content") or delta.get("reasoning") or "")
+        if reasoning:  # the server keeps thinking apart by itself
+            self._thoughts.is_opened = False
         thinking, text = self._thoughts.add(self._content.add(content))
-        return self._events(reasoning + thinking, text)
+        self._written += (reasoning, content)
+        if not (retracted := self._thoughts.retracted):
+            return self._events(reasoning + thinking, text)
+        self._has_text = False
+        return [Thinking(retracted, was_text=True), *self._events(reasoning + thinking, text)]
 
     def _events(self, thinking: str, text: str) -> list[Text | Thinking]:
-        self._written += (thinking, text)
         events: list[Text | Thinking] = [Thinking(thinking)] if thinking else []
         if text:
             self._has_text = True
@@ -86,22 +93,26 @@ class Reply:
         rest, calls = self._events(*self._thoughts.rest()), self._calls.whole()
         if not (self._has_text or calls or self._refusal):
             raise EmptyReply
-        written = "".join([*self._written, self._refusal, *(json.dumps(call["function"]) for call in calls)])
+        usage = self.usage()
         finished = Finished(
             reason="tool_calls" if calls else _REASONS.get(self.reason.lower(), "stop"),
             tool_calls=calls,
-            prompt_tokens=counted(self._usage, "prompt_tokens") or self._estimate_prompt(),
-            completion_tokens=counted(self._usage, "completion_tokens") or estimate_tokens(mended(written)),
+            prompt_tokens=usage.prompt_tokens,
+            completion_tokens=usage.completion_tokens,
             model=self._model,
             refusal=mended(self._refusal) or None,
         )
         return [*rest, finished]
 
-    def _estimate_prompt(self) -> int:
-        texts = [json.dumps(self._tools)] if self._tools else []
-        for message in self._messages:
-            content = message.get("content") or ""
-            parts = content if isinstance(content, list) else [{"text": content}]
-            texts += [str(part.get("text", "")) for part in parts if isinstance(part, dict)]  # an image is not text
-            texts += map(json.dumps, message.get("tool_calls") or [])
-        return estimate_tokens(mended(" ".join(texts)))
+    def usage(self) -> Usage:
+        """So far."""
+        return usage_of(self._usage, self._request, mended("".join([*self._written, self._refusal])))
+
+    @property
+    def has_cost(self) -> bool:
+        return self.has_begun or bool(self._usage)
+
+    @property
+    def opened_thinking(self) -> bool | None:
+        """Whether the chat template had opened a <think> block. None if the reply was cut before it could tell."""
+        return self._thoughts.closed_alone or (None if _REASONS.get(self.reason.lower()) else False)

@@ -1,4 +1,4 @@
-"""A language model's reply as it is written. Nothing here but `warm_up` touches the database."""
+"""A language model's reply as it is written."""
 
 import asyncio
 import json
@@ -11,11 +11,13 @@ import httpx2
 from django.conf import settings
 from django.db import DatabaseError
 
-from inference import configuration, transport
-from inference.attempts import DROPPED, Attempts, guarded
+from inference import configuration, metering, transport
+from inference.attempts import DROPPED, Attempts, guarded, learn_from, opens_thinking
 from inference.configuration import Endpoint
 from inference.failures import Garbled, ModelFailure, Reported
+from inference.metering import Outcome
 from inference.replies import Finished, Reply, Text, Thinking
+from inference.tokens import Usage
 
 __all__ = ["Finished", "Text", "Thinking", "stream", "warm_up"]
 
@@ -32,8 +34,8 @@ async def stream(
     failures = []
     for endpoint in endpoints:
         has_spoken = False
-        reply = Reply(endpoint.name, messages, options.get("tools"))
         body = {**options, "messages": messages, "stream": True, "stream_options": {"include_usage": True}}
+        reply = Reply(endpoint.name, body, opens_thinking=bool(opens_thinking(endpoint)))
         try:
             with guarded(endpoint):
                 async with aclosing(_read(endpoint, body, reply)) as events:
@@ -46,6 +48,7 @@ async def stream(
                 raise
             failures.append(failure)
         else:
+            learn_from(endpoint, reply)
             for last in ending:
                 yield last
             return
@@ -64,26 +67,43 @@ def warm_up() -> None:
 async def _read(endpoint: Endpoint, body: dict[str, Any], reply: Reply) -> AsyncGenerator[Text | Thinking, None]:
     timeout = settings.RECOLLECT_MODEL_TIMEOUT
     with transport.plain_failures(timeout):
-        response = await _open(Attempts(endpoint, body, timeout))
-    async with aclosing(response), aclosing(_payloads(response, reply, timeout)) as payloads:
-        async for payload in payloads:
-            for event in reply.add(_parsed(payload, endpoint)):
-                yield event
-    if not reply.has_begun:
-        raise Garbled
+        response = await _open(endpoint, Attempts(endpoint, body, timeout), reply)
+    outcome = Outcome.FAILED
+    try:
+        async with aclosing(response), aclosing(_payloads(response, reply, timeout)) as payloads:
+            async for payload in payloads:
+                for event in reply.add(_parsed(payload, endpoint)):
+                    yield event
+        if not reply.has_begun:
+            raise Garbled
+        outcome = Outcome.DONE
+    except (asyncio.CancelledError, GeneratorExit):
+        outcome = Outcome.STOPPED
+        raise
+    finally:
+        usage = reply.usage() if reply.has_cost or outcome == Outcome.STOPPED else Usage()
+        await metering.arecord(endpoint.name, outcome, usage)
 
 
-async def _open(attempts: Attempts) -> httpx2.Response:
+async def _open(endpoint: Endpoint, attempts: Attempts, reply: Reply) -> httpx2.Response:
+    """The accepted try is metered by whoever reads it, and every other one here."""
     while True:
         try:
             response = await transport.async_client().send(attempts.request(), stream=True)
-        except DROPPED as error:
+        except asyncio.CancelledError:  # the server was already reading the prompt
+            await metering.arecord(endpoint.name, Outcome.STOPPED, reply.usage())
+            raise
+        except httpx2.HTTPError as error:
+            await metering.arecord(endpoint.name, Outcome.FAILED, Usage())
+            if not isinstance(error, DROPPED):
+                raise
             await asyncio.sleep(attempts.pause_after_drop(error))
             continue
         if response.is_success:
             attempts.accepted()
             return response
         async with aclosing(response):
+            await metering.arecord(endpoint.name, Outcome.FAILED, Usage())
             await response.aread()
         await asyncio.sleep(attempts.pause_after(response))
 

@@ -1,17 +1,51 @@
+import json
 import math
+from dataclasses import dataclass
+from typing import Any
 
 _MOST_TOKENS = 10**8  # a server that counts more is wrong, and a trace could not hold the number
 
 
+@dataclass(frozen=True)
+class Usage:
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    is_estimate: bool = False
+
+    @property
+    def tokens(self) -> int:
+        return self.prompt_tokens + self.completion_tokens
+
+
 def estimate_tokens(text: str) -> int:
     """About four bytes a token. The server's own count is used wherever it gives one."""
-    return math.ceil(len(text.encode()) / 4)
+    return math.ceil(len(text.encode(errors="replace")) / 4)
 
 
 def counted(usage: object, name: str) -> int | None:
     """A count from a server's `usage`, if it gave a believable one."""
     count = usage.get(name) if isinstance(usage, dict) else None
     return count if isinstance(count, int) and 0 < count < _MOST_TOKENS else None
+
+
+def usage_of(reported: object, request: dict[str, Any], written: str) -> Usage:
+    """The server's counts for a chat completion. What it leaves out is estimated from the texts."""
+    prompt, completion, total = (counted(reported, f"{name}_tokens") for name in ("prompt", "completion", "total"))
+    if total:  # some servers count reasoning in the total alone
+        prompt = prompt or max(total - (completion or estimate_tokens(written)), 0)
+        return Usage(prompt, max(total - prompt, completion or 0))
+    is_estimate = not (prompt and (completion or not written))
+    return Usage(prompt or _estimate_prompt(request), completion or estimate_tokens(written), is_estimate)
+
+
+def _estimate_prompt(request: dict[str, Any]) -> int:
+    texts = [json.dumps(request["tools"])] if request.get("tools") else []
+    for message in request["messages"]:
+        content = message.get("content") or ""
+        parts = content if isinstance(content, list) else [{"text": content}]
+        texts += [str(part.get("text", "")) for part in parts if isinstance(part, dict)]  # an image is not text
+        texts += map(json.dumps, message.get("tool_calls") or [])
+    return estimate_tokens(" ".join(texts))
 
 
 def both_ends(text: str, edge: int, gap: str = " ") -> str:

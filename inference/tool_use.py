@@ -3,17 +3,19 @@
 Messages are kept in OpenAI's form throughout, and are flattened for a server that knows nothing of tools.
 """
 
+import asyncio
 import json
 import re
 import secrets
 from collections.abc import Callable, Sequence
-from contextlib import aclosing
+from contextlib import aclosing, closing
 from dataclasses import dataclass, replace
 from typing import Any
 
 from django.template.loader import render_to_string
 
 from inference import streaming
+from inference.attempts import opens_thinking
 from inference.configuration import Endpoint
 from inference.failures import EmptyReply, Rejected
 from inference.replies import Finished, Text, Thinking
@@ -26,6 +28,7 @@ _ABOUT_TOOLS = re.compile(r"tool|function", re.IGNORECASE)
 _MAY_BE_A_CALL = ("{", "[{", "<tool_call>", "```json")
 _LONGEST_HELD = 20_000  # characters
 _CHOICE_TOKENS = 1500
+_SECONDS_HELD = 0.3  # of a model's first reply, which may turn out to begin with thinking
 _calls_natively: dict[Endpoint, bool] = {}
 
 
@@ -80,6 +83,33 @@ def _calls_in(text: str, tools: Sequence[Function]) -> tuple[dict[str, Any], ...
     )
 
 
+class _Delay:
+    """Holds back the first words for a moment, since most clients cannot take back text that they were sent."""
+
+    def __init__(self, listen: Listener, seconds: float) -> None:
+        self._listen, self._is_holding = listen, seconds > 0
+        self._held: list[Text] = []
+        self._timer = asyncio.get_running_loop().call_later(seconds, self.close)
+
+    def add(self, part: Text | Thinking) -> None:
+        if not self._is_holding:
+            self._listen(part)
+        elif isinstance(part, Thinking):
+            if part.was_text:
+                self._held.clear()
+            self._listen(Thinking(part.text))
+        else:
+            self._held.append(part)
+            if sum(len(each.text) for each in self._held) > _LONGEST_HELD:
+                self.close()
+
+    def close(self) -> None:
+        self._timer.cancel()
+        self._is_holding = False
+        while self._held:
+            self._listen(self._held.pop(0))
+
+
 class ToolUser:
     """One agent's calls to the model. `spent` hears of every reply, used or not."""
 
@@ -122,6 +152,9 @@ class ToolUser:
 
         def hold(part: Text | Thinking) -> None:
             nonlocal is_holding
+            if isinstance(part, Thinking) and part.was_text:
+                part, is_holding = replace(part, was_text=not is_holding), True
+                held.clear()
             if isinstance(part, Thinking) or not is_holding:
                 return listen(part)
             held.append(part)
@@ -184,15 +217,20 @@ class ToolUser:
         return None
 
     async def _ask(self, messages: list[Message], options: Message, listen: Listener) -> Step:
-        pieces = []
-        async with aclosing(streaming.stream(self._endpoints, messages, dict(options))) as parts:
-            async for part in parts:
-                if isinstance(part, Finished):
-                    self._spent(part)
-                    ending = part
-                else:
-                    pieces += [part.text] if isinstance(part, Text) else []
-                    listen(part)
+        pieces: list[str] = []
+        is_new = any(opens_thinking(endpoint) is None for endpoint in self._endpoints[:1])
+        with closing(_Delay(listen, _SECONDS_HELD if is_new else 0)) as delay:
+            async with aclosing(streaming.stream(self._endpoints, messages, dict(options))) as parts:
+                async for part in parts:
+                    if isinstance(part, Finished):
+                        self._spent(part)
+                        ending = part
+                        continue
+                    if isinstance(part, Text):
+                        pieces.append(part.text)
+                    elif part.was_text:
+                        pieces.clear()
+                    delay.add(part)
         return Step("".join(pieces), ending)
 
 

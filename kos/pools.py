@@ -7,6 +7,8 @@ from typing import ParamSpec, TypeVar
 
 from django.db import connection
 
+from inference import metering
+
 _QUEUE_PATIENCE = 4  # times the seconds for the work itself
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
@@ -25,7 +27,7 @@ class Threads:
             finally:
                 connection.close()
 
-        return asyncio.wrap_future(self._executor.submit(call))
+        return asyncio.wrap_future(self._executor.submit(metering.bound(call)))
 
     async def within(self, seconds: float, function: Callable[..., _Result], *args: object) -> _Result:
         """Raises TimeoutError. The clock starts with the work, so that a burst of turns is slow but not forgetful."""

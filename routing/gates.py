@@ -9,6 +9,7 @@ import pybreaker
 from django.core.cache import cache
 from django.template.loader import render_to_string
 
+from inference import metering
 from inference.language import ModelFailure
 from inference.tokens import both_ends
 from memories.marks import keyed_hash
@@ -133,7 +134,7 @@ def by_model(context: Context, question: Question) -> Verdict:
     if known := unseal(cache.get(key, b""), purpose):
         return replace(Verdict(**json.loads(known)), tokens=0)
     try:
-        with breaker.calling():
+        with breaker.calling(), metering.measure(metering.Purpose.GATE):
             verdict = _consult(context, question)
     except (ModelFailure, _NoDecision, pybreaker.CircuitBreakerError):
         fallback = by_triggers(context, question)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from django.template.loader import render_to_string
 
+from inference import metering
 from inference.language import ModelFailure
 from inference.tokens import both_ends
 from memories.retrieval.pipeline import Hit
@@ -27,10 +28,15 @@ def by_model(context: Context, question: str, hits: Sequence[Hit]) -> tuple[list
         render_to_string("prompts/reorder.txt", values).strip(),
     )
     try:
-        completion = generate.complete(context, prompt, 60)
+        with metering.measure(metering.Purpose.RERANKING):
+            completion = generate.complete(context, prompt, 60)
     except ModelFailure:
         return list(hits), 0
     listed = _LIST.search(completion.text)
     named = [int(number) - 1 for number in re.findall(r"\b\d{1,3}\b", listed[0])] if listed else []
     order = dict.fromkeys([*(n for n in named if 0 <= n < len(hits)), *range(len(hits))])
     return [hits[n] for n in order], completion.tokens
+
+
+def rerank(context: Context, question: str, hits: Sequence[Hit]) -> list[Hit]:
+    return by_model(context, question, hits)[0]

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.db import OperationalError, connection
@@ -11,6 +11,7 @@ from django.db.models import Exists
 from django.utils import timezone
 
 from database.prepared import fetch
+from inference import metering
 from memories.ids import memory_id
 from memories.retrieval.pipeline import Ranking
 from routing import contributions, counts, prompts
@@ -20,6 +21,7 @@ from routing.models import Trace
 _CANDIDATES_KEPT = 20
 _QUERY_KEPT = 2000  # characters
 _BATCH = 5000
+_ORDERS = ("remember", "forget", "clarify")
 _MOST_DAYS = 36_500
 _reasons_to_keep: list[Exists] = []
 
@@ -58,12 +60,27 @@ def _candidates(ranking: Ranking | None) -> dict[int, dict[str, str | float | No
     }
 
 
-def record(context: Context, query: str, answer: Answer, touched: Sequence[int] = ()) -> Traced:
+def _tokens_saved(context: Context, query: str, answer: Answer) -> int:
+    """Only an answer that level 3 would otherwise have written saves any. No level asks a model to obey an order."""
+    is_order = answer.operation in _ORDERS or (answer.operation == "chat" and answer.route == "tool")
+    if answer.level == 3 or is_order:
+        return 0
+    return prompts.estimated_cost(context, query, answer.considered or answer.sources)
+
+
+def record(
+    context: Context,
+    query: str,
+    answer: Answer,
+    touched: Sequence[int] = (),
+    *,
+    conversation: int | None = None,
+    failed: bool = False,
+) -> Traced:
     """`touched` are further memories with which the query must be forgotten."""
     counts.count(answer)
     candidates = _candidates(answer.ranking)
     sources = [hit.memory.pk for hit in answer.sources]
-    saved = prompts.estimated_cost(context, query, answer.considered or answer.sources) if answer.level < 3 else 0
     trace = Trace(
         user=context.scope.user,
         query=query[:_QUERY_KEPT],
@@ -71,8 +88,9 @@ def record(context: Context, query: str, answer: Answer, touched: Sequence[int] 
         operation=answer.operation,
         level=answer.level,
         reason=answer.explanation,
-        confidence=round(answer.confidence, 4),
-        degraded=answer.degraded,
+        confidence=0 if failed else round(answer.confidence, 4),
+        degraded=answer.degraded and not failed,
+        failed=failed,
         candidates=list(candidates.values()),
         contributions=contributions.pack(answer.ranking) if answer.ranking else None,
         sources=sources,
@@ -80,10 +98,12 @@ def record(context: Context, query: str, answer: Answer, touched: Sequence[int] 
         stages=context.stopwatch.stages,
         latency_ms=round(context.stopwatch.elapsed_ms, 1),
         tokens_used=answer.tokens_used,
-        tokens_saved=saved,
+        tokens_estimated=metering.current().is_estimate,
+        tokens_saved=0 if failed else _tokens_saved(context, query, answer),
         domain=answer.domain,
         steps=answer.steps,
         arm=context.policy.arm,
+        conversation=conversation,
     )
     try:
         _save(trace)
@@ -100,10 +120,13 @@ def _save(trace: Trace) -> None:
     trace._state.adding, trace._state.db = False, connection.alias
 
 
+def oldest_kept() -> datetime:
+    return timezone.now() - timedelta(days=min(settings.RECOLLECT_TRACE_DAYS, _MOST_DAYS))
+
+
 def delete_old() -> None:
     """In batches, so that no request waits long on their rows."""
-    kept = timedelta(days=min(settings.RECOLLECT_TRACE_DAYS, _MOST_DAYS))
     unwanted = Trace.objects.filter(*(~reason for reason in _reasons_to_keep))
-    old = unwanted.filter(created_at__lt=timezone.now() - kept).order_by("created_at")
+    old = unwanted.filter(created_at__lt=oldest_kept()).order_by("created_at")
     while batch := list(old.values_list("pk", flat=True)[:_BATCH]):
         Trace.objects.filter(pk__in=batch).only("pk").delete()

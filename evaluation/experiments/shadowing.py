@@ -13,6 +13,7 @@ from curation.connections import visible_traces
 from evaluation.experiments.assigning import with_flags
 from evaluation.experiments.models import Experiment, ShadowSearch, Stage
 from evaluation.labels import questions
+from inference import metering
 from routing.models import Trace
 from routing.policy import served_policy
 
@@ -29,7 +30,8 @@ def _search(experiment: Experiment, trace: Trace) -> None:
 
     replayer, served = Replayer(trace), with_flags(served_policy())
     arms = experiment.pair[:: 1 if trace.pk % 2 else -1]  # whichever goes second finds the caches warm
-    found = {arm.is_treatment: replayer.under(arm.variant.applied_to(served)) for arm in arms}
+    with metering.measure(metering.Purpose.EVALUATION):
+        found = {arm.is_treatment: replayer.under(arm.variant.applied_to(served)) for arm in arms}
     control, treatment = found[False], found[True]
     search = ShadowSearch(
         experiment=experiment,

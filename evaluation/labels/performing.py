@@ -14,6 +14,7 @@ from evaluation.labels.questions import Question, questions_for
 from evaluation.labels.variants import Variant
 from evaluation.progress import watched
 from evaluation.statistics import Paired
+from inference import metering
 from inference.encoder import encoder_name
 from memories.models import FittedRanker
 from memories.retrieval import ranker
@@ -37,7 +38,7 @@ def perform(pk: int) -> None:
             raise ValidationError("Not enough data: no labelled question is left.")
         ranker.refresh()
         served = Side(with_flags(served_policy()), ranker.served_ranker())
-        with watched(lambda *_: None, with_bars=False):
+        with watched(lambda *_: None, with_bars=False), metering.measure(metering.Purpose.EVALUATION):
             (_replay if trial.kind == Trial.Kind.REPLAY else _refit)(trial, questions, served)
     except ValidationError as error:
         _fail(pk, error.messages[0])

@@ -22,6 +22,7 @@ from evaluation.runs.pulse import Pulse, Stopped, beating
 from evaluation.runs.results import Result, save_result
 from evaluation.runs.versions import versions
 from evaluation.staging import Staged, scratch_store, staged
+from inference import metering
 from inference.downloads import ModelUnavailable
 from memories.retrieval.ranker import served_ranker
 from restapi.cleaning import clean_text
@@ -125,6 +126,7 @@ def _score_on_sets(runs: Sequence[Run], datasets: Sequence[Dataset], pulse: Puls
 def _score_on_set(run: Run, dataset: Dataset, stores: Sequence[Staged], ranker_for: retrieval.RankerFor) -> Result:
     if run.kind == Run.Kind.ANSWERS:
         judge = judge_named(run.judge) if run.judge else None
-        return answers.score_answers(dataset, stores, judge, run.sample or lifecycle.SAMPLE)
+        with metering.measure(metering.Purpose.EVALUATION, survives_rollback=True):
+            return answers.score_answers(dataset, stores, judge, run.sample or lifecycle.SAMPLE)
     score = retrieval.score_gate if run.kind == Run.Kind.GATES else retrieval.score_strategy
     return score(dataset, stores, run.strategy, ranker_for)

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.template.loader import render_to_string
 
-from inference import language
+from inference import language, metering
 from inference.failures import EmptyReply
 from inference.tokens import both_ends
 from memories.changes import links
@@ -34,7 +34,8 @@ def _agrees(pair: Pair) -> bool:
     user = render_to_string("prompts/replaces.txt", {"older": _line(pair.older), "newer": _line(pair.newer)})
     system = render_to_string("prompts/replaces_system.txt")
     try:
-        return bool(_YES.fullmatch(language.complete(system=system.strip(), user=user.strip(), max_tokens=5).text))
+        with metering.measure(metering.Purpose.REVIEW, metering.Payer(pair.newer.owner_id)):
+            return bool(_YES.fullmatch(language.complete(system=system.strip(), user=user.strip(), max_tokens=5).text))
     except EmptyReply:
         return False
 

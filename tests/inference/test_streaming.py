@@ -79,7 +79,20 @@ def test_thinking_is_told_from_the_answer(model, parts):
     assert (joined(events, Thinking), joined(events)) == ("a < b", "Hello.")
 
 
-@pytest.mark.parametrize("text", ["<th", "<thing>", "Write <think>x</think>.", "    indented", "a\u2028b"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<th",
+        "<thing>",
+        "Write <think>x</think>.",
+        "    indented",
+        "End with `</think>`.",
+        "Use </think> last.",
+        "```\n</think>\n```",
+        "a </th",
+        "a\u2028b",
+    ],
+)
 def test_other_text_is_left_as_it_is(model, text):
     model.says(streamed(*text))
     assert joined(run(model)) == text
@@ -249,3 +262,17 @@ def test_fifty_streams_run_at_once_and_their_connections_are_kept(model):
     for replies in asyncio.run(twice()):
         assert len({joined(events) for events in replies}) == 50
     assert len(model.connections) < 100
+
+
+@pytest.mark.parametrize(
+    "parts", [["plan\n</think>\n\nAnswer"], list("plan\n</think>\n\nAnswer"), ["plan\n</think>Answer"]]
+)
+def test_thinking_that_the_chat_template_opened_is_taken_back_and_from_then_on_never_given_as_text(model, parts):
+    model.says(streamed(*parts))
+    first, second = run(model), run(model)
+    taken_back = "".join(event.text for event in first if isinstance(event, Thinking) and event.was_text)
+    assert (joined(first, Thinking), joined(first).removeprefix(taken_back)) == ("plan\n", "Answer")
+    assert (joined(second, Thinking), joined(second)) == ("plan\n", "Answer")
+    model.says("No thinking now.")
+    assert joined(run(model)) == "No thinking now."
+    assert run(model)[0] == Text("No")

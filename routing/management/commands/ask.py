@@ -1,5 +1,6 @@
 import re
 from argparse import ArgumentParser
+from dataclasses import replace
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
@@ -8,6 +9,7 @@ from django.http import Http404
 from accounts.access import scope_of
 from accounts.models import User
 from inference.encoder import current_encoder
+from kos.billing import Purpose, billed_to
 from memories.api.fields import LONGEST_QUERY
 from restapi.cleaning import clean_text
 from routing import protocol, traces, wording
@@ -36,8 +38,9 @@ class Command(BaseCommand):
         current_encoder(), current_classifier()  # loaded now, or the trace would count their loading
         try:
             context = Context(scope_of(user), policy=policy_for(user)).within(options["workspace"])
-            answer = protocol.answer(context, question, auto_level=context.policy.auto_level)
-            traces.record(context, question, answer)
+            with billed_to(user, Purpose.PROTOCOL) as meter:
+                answer = protocol.answer(context, question, auto_level=context.policy.auto_level)
+                traces.record(context, question, replace(answer, tokens_used=meter.tokens))
         except Http404 as missing:
             raise CommandError(str(missing)) from None
         lines = [answer.text, "", f"Level {answer.level} ({answer.operation}). {answer.explanation}"]
