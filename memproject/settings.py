@@ -108,6 +108,7 @@ MIDDLEWARE = [
     "memproject.monitoring.requests.note_route",
     "memproject.middleware.content_security_policy",
     "django.middleware.security.SecurityMiddleware",
+    "memproject.submissions.submit_once",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -159,7 +160,7 @@ USE_I18N = False
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
         "accounts.authentication.KeyAuthentication",
-        "rest_framework.authentication.SessionAuthentication",
+        "accounts.authentication.LoginAuthentication",
     ],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     "DEFAULT_PARSER_CLASSES": ["restapi.parsing.JsonParser"],

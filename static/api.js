@@ -2,8 +2,36 @@ export const UNREACHABLE = "Recollect cannot be reached. Is it still running?";
 
 const refusal = (message, status) => Object.assign(new Error(message), { status });
 
+let lastWrite; // until the server has answered it
+
 // Calls the REST API with the browser's login. Rejects with the server's own message, and its `status`.
-export async function call(method, path, body) {
+// A write that is repeated before it was answered, by a double click or after a lost connection, acts once.
+export function call(method, path, body) {
+  if (method === "GET") return send(method, path, body);
+  const request = JSON.stringify([method, path, body]);
+  if (lastWrite?.request !== request) lastWrite = { request, key: randomId() };
+  const write = lastWrite;
+  const answered = () => lastWrite === write && (lastWrite = undefined);
+  write.pending ??= send(method, path, body, { "Idempotency-Key": write.key }).then(
+    (data) => {
+      answered();
+      return data;
+    },
+    (error) => {
+      write.pending = undefined;
+      if (error.status < 500) answered();
+      throw error;
+    },
+  );
+  return write.pending;
+}
+
+// crypto.randomUUID is missing on a plain HTTP address.
+export function randomId() {
+  return [...crypto.getRandomValues(new Uint8Array(8))].map((byte) => byte.toString(16).padStart(2, "0")).join("");
+}
+
+async function send(method, path, body, headers) {
   let response;
   try {
     response = await fetch(path, {
@@ -11,6 +39,7 @@ export async function call(method, path, body) {
       headers: {
         "Content-Type": "application/json",
         "X-CSRFToken": document.querySelector("[name=csrfmiddlewaretoken]").value,
+        ...headers,
       },
       body: body && JSON.stringify(body),
     });
