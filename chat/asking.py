@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from accounts.confinement import confined_to
 from accounts.models import User
 from chat.agents import roster
 from memories.models import Memory
@@ -32,7 +33,8 @@ class Ask:
     message: str  # the user's own words, which are what is stored
     conversation_id: str | None = None
     workspace: str | None = None
-    replace: str | None = None  # a message of the user's; it and all after it give way to this one
+    replace: str | None = None  # a message of the user's, of which this is a new version
+    after: int | None = None  # the position that it follows, if not the end of the branch last shown
     scenario: str | None = None
     reads: bool = True
     writes: bool = True
@@ -44,6 +46,9 @@ class Ask:
     messages: Sequence[Message] = ()  # this turn as the client sent it: the message, then any tool calls and results
     options: Mapping[str, Any] = field(default_factory=dict)  # for the model
     model: str | None = None  # other than the configured one
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "workspace", self.workspace or confined_to(self.user))
 
     @property
     def continues(self) -> bool:

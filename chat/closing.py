@@ -1,7 +1,6 @@
 """Stores a reply while it is written and when it ends, and indexes what is worth finding again."""
 
 import logging
-from datetime import timedelta
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
@@ -9,8 +8,9 @@ from django.utils import timezone
 
 from chat import resending
 from chat.models import Status, Turn
-from chat.opening import message_in
+from chat.models.turn import ABANDONED_AFTER
 from chat.plans import Reply
+from chat.turns import message_in
 from kos.tools.shapes import Caller, Change
 from kos.work import session, threads
 from memories import forgetting
@@ -25,7 +25,6 @@ from routing.grammar.talk import is_no, is_small_talk, tells_something
 
 logger = logging.getLogger(__name__)
 
-ABANDONED_AFTER = timedelta(seconds=30)  # a running turn shows signs of life more often than that
 UNSTORED_REQUEST = "(A request to forget; its words are not kept)"
 _ORDERS = ("remember", "forget")
 _MORE_THAN_A_COURTESY = 300  # characters
@@ -33,7 +32,7 @@ _BATCH = 32
 
 
 def _still_wanted(turn: Turn, reply: Reply) -> bool:
-    """Takes the lock. The turn may have been replaced meanwhile, or what the reply draws on forgotten."""
+    """Takes the lock. The turn, or what its reply draws on, may have been forgotten meanwhile."""
     entries.lock_workspaces([turn.conversation.workspace_id])
     turn.given = sorted({hit.memory.pk for hit in (*reply.given, *reply.plan.answer.sources)})
     current = Turn.objects.filter(pk=turn.pk).values_list("question", "reply").first()
@@ -50,7 +49,7 @@ def _write(turn: Turn, reply: Reply) -> None:
     if turn.reply:
         Memory.objects.filter(pk=turn.reply.pk).update(content=text, length=len(text))
     elif text.strip():
-        message = message_in(turn.conversation, turn.position + 1, "assistant", text, timezone.now())
+        message = message_in(turn.conversation, turn.reply_position, "assistant", text, timezone.now())
         message.save()
         turn.reply = message
     turn.answered = turn.asked and resending.digest(text)

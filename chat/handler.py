@@ -5,16 +5,18 @@ import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 from django.conf import settings
 
 from accounts import limits
 from accounts.access import Scope, scope_of
-from chat import closing, orders, planning, tiers
+from chat import closing, orders, planning, tiers, versions
 from chat.agents.briefing import Briefing, brief, caller_of
 from chat.answering import Answering
 from chat.asking import Ask
 from chat.events import Event, refusal_for
+from chat.history import starts_branch
 from chat.models import Status
 from chat.opening import Opened, open_turn
 from chat.outcomes import failure_event, present_reply
@@ -31,6 +33,8 @@ logger = logging.getLogger(__name__)
 
 _CHECKPOINT_SECONDS = 1
 _HEARTBEAT = 5  # checkpoints without news
+_POLL_SECONDS = 0.2
+_CUT_OFF = "This reply was cut off at the length limit."
 _BRIEFING_SECONDS = 60  # the first may have to load the tools' encoder, and embed every tool
 
 
@@ -104,7 +108,7 @@ class Handler:
         if not head_start.exception():
             self._context.vectors.update(head_start.result().vectors)
             self._context.commands.update(head_start.result().commands)
-            self._context.results.update({} if self._opened.has_replaced else head_start.result().results)
+            self._context.results.update({} if self._opened.replaced else head_start.result().results)
         return head_start.exception()
 
     async def _watch(self, answering: asyncio.Task[None]) -> None:
@@ -134,10 +138,20 @@ class Handler:
             except _WithoutMemory as problem:
                 reply.notice = f"{problem}, so this answer draws only on the last few turns."
                 reply.plan = replace(reply.plan, answer=replace(reply.plan.answer, degraded=True))
+        await self._finish_undoing()
         self._announce(reply.plan.answer.route, reply.plan.answer.level, reply.plan.answer.explanation)
         voice = Voice(reply, self._emit, gives_notice=not ask.is_for_a_program)
         self._answering = Answering(self._context, ask, self._opened, self._briefing, reply, voice, self._overview)
         await self._answering.run()
+
+    async def _finish_undoing(self) -> None:
+        """If the replaced turn is still running, its tools may yet act, and then this turn's would act twice."""
+        opened, briefing = self._opened, self._briefing
+        if opened.is_overlapping and opened.replaced and opened.turn and (briefing.calls or briefing.needs_tools):
+            while await storing(versions.is_still_running, opened.replaced, opened.turn):
+                await asyncio.sleep(_POLL_SECONDS)
+            undone = await storing(versions.undo, opened.scope, opened.replaced)
+            self._opened = replace(opened, undone=[*opened.undone, *undone])
 
     async def _plan(self, head_start: asyncio.Task[Context] | None) -> Plan:
         context, ask, opened = self._context, self._ask, self._opened
@@ -186,18 +200,25 @@ class Handler:
         threads, more = (consulting, settings.RECOLLECT_MODEL_TIMEOUT) if consults else (searching, 0)
         return await threads.within(seconds + more, planning.plan, context, self._ask, opened, reading)
 
-    def _ids(self) -> dict[str, str | None]:
+    def _ids(self) -> dict[str, Any]:
         turn = self._opened.turn
         question = turn and turn.question
         return {
             "conversation_id": turn.conversation.public_id if turn else None,
             "question_id": question.public_id if question else None,
+            "position": turn.reply_position if turn else None,
+            "is_version": bool(turn and starts_branch(turn)),
         }
 
     def _announce(self, route: str, level: int, explanation: str) -> None:
         if not self._is_routed:
             self._is_routed = True
             self._emit(Event("route", {"route": route, "level": level, "explanation": explanation, **self._ids()}))
+
+    def _remarks(self) -> list[str]:
+        reply, replaced = self._reply, self._opened.replaced
+        is_redone = replaced and not replaced.is_edited and reply.changes
+        return [*(() if is_redone else self._opened.undone), *([_CUT_OFF] if reply.finish_reason == "length" else ())]
 
     async def _close(self) -> Event:
         reply, turn = self._reply, self._opened.turn
@@ -211,9 +232,12 @@ class Handler:
             await storing(limits.spend, user=self._ask.user, tokens=reply.plan.answer.tokens_used)
         if self._failure:
             reply.notice = self._failure.fields["error"]["message"]
+        reply.notice = " ".join(filter(None, [reply.notice, *self._remarks()]))
         latency_ms = round(self._stopwatch.elapsed_ms, 1)
         is_kept = turn is not None and await storing(closing.close_turn, self._context, turn, reply)
         if turn and is_kept:
+            if self._opened.replaced:
+                await storing(versions.link_versions, self._opened.replaced, turn)
             with suppress(Exception):  # the worker indexes what is left
                 indexed = indexing(closing.index_turns, turn.conversation.turns.all())
                 await asyncio.wait_for(asyncio.shield(indexed), self._context.policy.retrieval_seconds)

@@ -4,7 +4,7 @@ from django.shortcuts import render
 
 from accounts.access import scope_of
 from accounts.authentication import user_of
-from chat import sample
+from chat import readers, sample
 from inference import language
 from memories.models import MemoryType
 from memories.selectors import Filters, find_memories, visible_memories
@@ -18,6 +18,7 @@ def home(request: HttpRequest, id: str | None = None) -> HttpResponse:
     context = {
         "conversation_id": id,
         "workspaces": sorted(scope.names.values()),
+        "readers": readers.other_readers(scope),
         "has_memories": find_memories(scope, Filters()).exists(),
         "has_advice": advice.exists(),
         "has_sample": sample.sample_memories(scope).exists(),

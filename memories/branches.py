@@ -4,10 +4,12 @@ Positions are only ever appended. Each follows the one before it, except where `
 """
 
 from bisect import bisect_right
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Self
 
-from django.db.models import Q, QuerySet
+from django.db.models import BooleanField, F, Func, Q, QuerySet, Value
 
 from memories.models import Conversation, Memory
 
@@ -23,12 +25,20 @@ class Branch:
     def __contains__(self, position: int) -> bool:
         return any(position in each for each in self.ranges)
 
+    def __iter__(self) -> Iterator[int]:
+        return chain.from_iterable(self.ranges)
+
+    def __reversed__(self) -> Iterator[int]:
+        return chain.from_iterable(map(reversed, reversed(self.ranges)))
+
     @property
     def end(self) -> int:
         return self.ranges[-1][-1] if self.ranges else ROOT
 
     def holds(self, field: str = "position") -> Q:
-        return Q(Q(pk__in=[]), *(Q((f"{field}__range", (each[0], each[-1]))) for each in self.ranges), _connector=Q.OR)
+        ranges = Value("{" + ",".join(f"[{each.start},{each.stop})" for each in self.ranges) + "}")
+        template = "%(expressions)s::int4multirange"
+        return Q(Func(F(field), ranges, template=template, arg_joiner=" <@ ", output_field=BooleanField()))
 
 
 @dataclass(frozen=True)
@@ -72,8 +82,13 @@ class Tree:
 
     def through(self, position: int) -> Branch:
         """The shown branch if it passes there, and otherwise the newest that does."""
-        passing = (each for each in (self.shown, *reversed(self.branches())) if position in each)
-        return next(passing, self.shown)
+        if position in (shown := self.shown) or not 0 <= position < self.size:
+            return shown
+        below = {position}
+        for later in range(position + 1, self.size):
+            if self.parent(later) in below:
+                below.add(later)
+        return self.ending_at(max(below))
 
 
 def shown_messages(conversation: Conversation) -> QuerySet[Memory]:

@@ -5,7 +5,6 @@ from typing import Any
 
 from django.db.models import Exists, OuterRef, Q
 from django.db.models.functions import Left
-from django.utils import timezone
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -13,7 +12,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.access import Scope
-from chat import closing, erasing
+from chat import closing, erasing, readers, transcripts
 from chat.events import present_hits
 from chat.models import Feedback, Status, Turn
 from chat.plans import choices_after
@@ -21,8 +20,9 @@ from memories import selectors
 from memories.api.fields import LONGEST_TOPIC, Moment, WorkspaceName
 from memories.api.shapes import present_memory
 from memories.api.views import scope_for
+from memories.ids import memory_pk
 from memories.models import Conversation, Memory
-from restapi.fields import Closed, Text
+from restapi.fields import Body, Closed, Text, Whole
 from restapi.paging import PageQuery, page, page_of
 from restapi.views import ApiView
 from routing.grammar.talk import is_small_talk
@@ -33,6 +33,15 @@ _OPENING = 10  # messages among which one is sought to name a chat by
 class ChatQuery(PageQuery):
     q = Text(required=False, allow_blank=True, max_length=LONGEST_TOPIC, help_text="In the title or a message.")
     workspace = WorkspaceName()
+
+
+class BranchQuery(Closed):
+    through = serializers.IntegerField(required=False, min_value=0, help_text="Give the branch with this position.")
+    message = Text(required=False, max_length=100, help_text="Or the branch with this message.")
+
+
+class BranchSerializer(Body):
+    through = Whole(min_value=0, help_text="One of a message's `versions`.")
 
 
 class DeletionQuery(Closed):
@@ -88,13 +97,9 @@ class Chats(ApiView):
         return page(request, selectors.with_first_words(chats), query, lambda rows: _headings(list(rows), scope))
 
 
-def _is_running(turn: Turn) -> bool:
-    return turn.status == Status.RUNNING and timezone.now() - turn.updated_at < closing.ABANDONED_AFTER
-
-
 def _details(turn: Turn, sources: dict[int, Memory], scope: Scope) -> dict[str, Any]:
     return {
-        "status": Status.STOPPED if turn.status == Status.RUNNING and not _is_running(turn) else turn.status,
+        "status": Status.STOPPED if turn.is_abandoned else turn.status,
         "route": turn.route,
         "level_used": turn.level,
         "tokens_used": turn.tokens_used,
@@ -110,30 +115,54 @@ def _details(turn: Turn, sources: dict[int, Memory], scope: Scope) -> dict[str, 
     }
 
 
-class OneChat(ApiView):
-    @extend_schema(responses=OpenApiTypes.OBJECT, tags=["chat"])
-    def get(self, request: Request, id: str) -> Response:
-        """A conversation's messages. Each reply from live chat has a `turn`, with its level, time and sources."""
-        scope = scope_for(request)
-        conversation, workspaces = selectors.get_conversation(scope, id), scope.names
-        turns = list(conversation.turns.all())
-        sources = selectors.visible_memories(scope).in_bulk({source[0] for turn in turns for source in turn.sources})
-        details = {turn.reply_id: _details(turn, sources, scope) for turn in turns if turn.reply_id and turn.route}
-        thumbs = Feedback.objects.filter(user=scope.user, message__conversation=conversation)
-        helpful = dict(thumbs.values_list("message", "helpful"))
-        rating = conversation.ratings.filter(user=scope.user).values("rating", "goal_met").first()
-        messages = [
-            present_memory(message, workspaces) | {"turn": details.get(message.pk), "helpful": helpful.get(message.pk)}
-            for message in conversation.messages.order_by("position")
-        ]
-        last = max(turns, key=lambda turn: turn.position, default=None)
-        state = {
-            "can_write": scope.can_write(conversation.workspace_id),
-            "running": any(map(_is_running, turns)),
-            "scenario": (last and last.scenario) or None,
+def _present(conversation: Conversation, scope: Scope, through: int | None) -> dict[str, Any]:
+    branch, entries = transcripts.read_branch(conversation, through)
+    turns, workspaces = [entry.turn for entry in entries if entry.turn], scope.names
+    sources = selectors.visible_memories(scope).in_bulk({source[0] for turn in turns for source in turn.sources})
+    thumbs = Feedback.objects.filter(user=scope.user, message__conversation=conversation)
+    helpful = dict(thumbs.values_list("message", "helpful"))
+    rating = conversation.ratings.filter(user=scope.user).values("rating", "goal_met").first()
+
+    def present(entry: transcripts.Entry) -> dict[str, Any]:
+        message, turn = entry.message, entry.turn
+        return {
+            **(present_memory(message, workspaces) if message else {"id": None, "role": "assistant", "content": ""}),
+            "position": entry.position,
+            "versions": entry.versions,
+            "turn": _details(turn, sources, scope) if turn and (turn.route or not message) else None,
+            "helpful": helpful.get(message.pk) if message else None,
         }
-        rated = dict(rating or {"rating": None, "goal_met": None})
-        return Response(_headings([conversation], scope)[0] | state | rated | {"messages": messages})
+
+    return {
+        **_headings([conversation], scope)[0],
+        **(rating or {"rating": None, "goal_met": None}),
+        "can_write": scope.can_write(conversation.workspace_id),
+        "readers": readers.other_readers(scope).get(workspaces[conversation.workspace_id], []),
+        "has_no_chat_id": readers.turns_without_chat_id().filter(conversation=conversation).exists(),
+        "running": any(turn.status == Status.RUNNING and not turn.is_abandoned for turn in turns),
+        "scenario": (turns and turns[-1].scenario) or None,
+        "end": branch.end,
+        "messages": [present(entry) for entry in entries],
+    }
+
+
+class OneChat(ApiView):
+    @extend_schema(parameters=[BranchQuery], responses=OpenApiTypes.OBJECT, tags=["chat"])
+    def get(self, request: Request, id: str) -> Response:
+        """The messages of one branch. Each reply from live chat has a `turn`, with its level, time and sources."""
+        scope, query = scope_for(request), self.read_query(BranchQuery)
+        conversation = selectors.get_conversation(scope, id)
+        named = conversation.messages.filter(pk=memory_pk(query.get("message", "")) or 0)
+        through = query.get("through", named.values_list("position", flat=True).first())
+        return Response(_present(conversation, scope, through))
+
+    @extend_schema(request=BranchSerializer, responses=OpenApiTypes.OBJECT, tags=["chat"])
+    def patch(self, request: Request, id: str) -> Response:
+        """Show another version from now on. Nothing that a turn did or told changes."""
+        scope, through = scope_for(request), self.read(BranchSerializer)["through"]
+        conversation = selectors.get_conversation(scope, id)
+        transcripts.show_branch(scope=scope, conversation=conversation, through=through)
+        return Response(_present(conversation, scope, None))
 
     @extend_schema(parameters=[DeletionQuery], responses={204: None}, tags=["chat"])
     def delete(self, request: Request, id: str) -> Response:

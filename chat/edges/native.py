@@ -14,7 +14,7 @@ from chat.edges import http
 from chat.events import Event
 from chat.running import Running
 from memories.api.fields import LONGEST_CONTENT, WorkspaceName
-from restapi.fields import Body, Flag, OneOf, Text
+from restapi.fields import Body, Flag, OneOf, Text, Whole
 from routing.api.responses import HitSerializer
 
 _MOST_HISTORY = 2000
@@ -38,7 +38,13 @@ class ChatSerializer(SmallChatSerializer):
         required=False,
         allow_null=True,
         max_length=100,
-        help_text="One of your messages in this conversation. It and all after it give way to this turn.",
+        help_text="One of your messages in this conversation. This turn becomes its newest version.",
+    )
+    after = Whole(
+        required=False,
+        allow_null=True,
+        min_value=0,
+        help_text="The position of the reply that this follows. By default, the end of the branch last shown.",
     )
     private = Flag(default=False, allow_null=True, help_text="Read memory, but store nothing.")
     history: serializers.ListSerializer = serializers.ListSerializer(
@@ -51,8 +57,9 @@ class ChatSerializer(SmallChatSerializer):
     def validate(self, body: dict[str, Any]) -> dict[str, Any]:
         if body.get("history") and not body["private"]:
             raise serializers.ValidationError({"history": "Only for a private chat. Otherwise send conversation_id."})
-        if body.get("replace") and (body["private"] or not body.get("conversation_id")):
-            raise serializers.ValidationError({"replace": "Needs a conversation_id, and a chat that is not private."})
+        for name in ("replace", "after"):
+            if body.get(name) not in (None, "") and (body["private"] or not body.get("conversation_id")):
+                raise serializers.ValidationError({name: "Needs a conversation_id, and a chat that is not private."})
         return body
 
 
@@ -64,6 +71,8 @@ class SmallReplySerializer(serializers.Serializer):
 class ReplySerializer(SmallReplySerializer):
     message_id = serializers.CharField(allow_null=True, help_text="The reply, as a memory.")
     question_id = serializers.CharField(allow_null=True)
+    position = serializers.IntegerField(allow_null=True, help_text="The reply's, in its conversation.")
+    is_version = serializers.BooleanField(help_text="The turn stands beside an earlier one, on a new branch.")
     status = serializers.CharField(help_text="done, stopped or failed.")
     route = serializers.CharField()
     level_used = serializers.IntegerField()
@@ -87,7 +96,7 @@ def ask_from(user: User, body: dict[str, Any]) -> Ask:
     names = ("conversation_id", "workspace", "replace", "scenario")
     named: dict[str, Any] = {name: body.get(name) or None for name in names}
     history = exchanges_of([dict(each) for each in body["history"] if each["content"]]) if body.get("history") else None
-    return Ask(user, body["message"], writes=not body.get("private"), history=history, **named)
+    return Ask(user, body["message"], writes=not body.get("private"), history=history, after=body.get("after"), **named)
 
 
 def _as_event(event: Event) -> str:

@@ -189,7 +189,6 @@ def ask_from(user: User, body: dict[str, Any], headers: Mapping[str, str]) -> As
     return Ask(
         user,
         own_words(text) if text.strip() else "",
-        workspace=clean_text(headers.get("x-recollect-workspace", "")).strip() or None,
         reads=reads,
         writes=writes,
         history=exchanges_of(said[:last], own_words),

@@ -12,6 +12,7 @@ from django.http.request import split_domain_port, validate_host
 from rest_framework.exceptions import NotAuthenticated, PermissionDenied, ValidationError
 
 from accounts.authentication import bearer_of, login_of
+from accounts.confinement import bound_workspace_id
 from accounts.models import User
 from chat import relaying
 from chat.edges.native import ChatSerializer, ask_from
@@ -111,6 +112,8 @@ class ChatSocket(AsyncWebsocketConsumer):
 
     async def _turn_for(self, frame: dict[str, Any]) -> _Turn | None:
         user, request_id = await self._user(), frame.get("request_id")
+        if request_id and (bound := bound_workspace_id(user)):
+            request_id = f"{bound}:{request_id}"  # a bound key resumes only its own workspace's turns
         if frame["type"] == "resume":
             return relaying.find(user.pk, request_id) if request_id else None
         body = ChatSerializer(data=frame, context={"user": user})

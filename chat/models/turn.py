@@ -1,10 +1,16 @@
+from datetime import timedelta
+from typing import Self
+
 from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex
 from django.db import models
+from django.utils import timezone
 
 from accounts.models import User
 from memories.models import Conversation, Memory, Offer
 from routing.models import Trace
+
+ABANDONED_AFTER = timedelta(seconds=30)  # a running turn shows signs of life more often than that
 
 
 class Status(models.TextChoices):
@@ -14,15 +20,23 @@ class Status(models.TextChoices):
     FAILED = "failed"
 
 
+class TurnQuerySet(models.QuerySet["Turn"]):
+    def running(self) -> Self:
+        return self.filter(status=Status.RUNNING, updated_at__gte=timezone.now() - ABANDONED_AFTER)
+
+
 class Turn(models.Model):
     """A message in live chat, its reply, and how that came about. It holds no text of either, and outlives both,
-    so that a client's resent history still lines up after something was forgotten.
+    so that a client's resent history still lines up after something was forgotten. Regenerating makes another turn
+    with the same question.
     """
 
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="turns", db_index=False)
-    position = models.PositiveIntegerField(help_text="The question's. The next one is kept for the reply.")
+    position = models.PositiveIntegerField(
+        help_text="The one before its reply's: the question's, unless it was regenerated."
+    )
     user = models.ForeignKey(User, models.CASCADE, related_name="turns", db_index=False)
-    question = models.OneToOneField(Memory, models.SET_NULL, null=True, related_name="+")
+    question = models.ForeignKey(Memory, models.SET_NULL, null=True, related_name="+")
     reply = models.OneToOneField(Memory, models.SET_NULL, null=True, related_name="turn")
     asked = models.CharField(max_length=64, blank=True, help_text="A keyed hash, if the client keeps the history.")
     answered = models.CharField(max_length=64, blank=True)
@@ -51,6 +65,8 @@ class Turn(models.Model):
     trace = models.ForeignKey(Trace, models.SET_NULL, null=True, related_name="+")
     updated_at = models.DateTimeField(auto_now=True)
 
+    objects = TurnQuerySet.as_manager()
+
     class Meta:
         indexes = [
             models.Index(fields=["user", "asked"], name="turn_asked"),
@@ -65,3 +81,11 @@ class Turn(models.Model):
 
     def __str__(self) -> str:
         return f"Turn {self.pk}"
+
+    @property
+    def reply_position(self) -> int:
+        return self.position + 1
+
+    @property
+    def is_abandoned(self) -> bool:
+        return self.status == Status.RUNNING and timezone.now() - self.updated_at >= ABANDONED_AFTER

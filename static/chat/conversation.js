@@ -4,6 +4,7 @@ import { note } from "./activity.js";
 import { focusComposer, restoreDraft, showProblem } from "./composer.js";
 import { announce, counted, toast } from "./controls.js";
 import { withoutCitations } from "./markdown.js";
+import { follow } from "./scroll.js";
 import { keep, kept } from "./tab.js";
 import { Transcript } from "./transcript.js";
 import { Turn } from "./turn.js";
@@ -34,7 +35,10 @@ export class Conversation extends EventTarget {
   scenario = null;
   rating = null;
   goal_met = null;
+  readers = null;
+  hasNoChatId = false;
   transcript = new Transcript(this);
+  #end = null; // the last position of the branch on the page
   #turn = null;
   #isRunningElsewhere = false;
   #isOpen = true;
@@ -68,8 +72,31 @@ export class Conversation extends EventTarget {
     this.transcript.clear();
     this.isLoading = Boolean(this.id);
     this.#tell("change");
-    if (this.id) await this.reload();
+    await this.show(messageId);
+  }
+
+  // The message may be on another branch.
+  async show(messageId) {
+    const isMissing = messageId && !this.messages.some(({ id }) => id === messageId);
+    if (this.id && (this.isLoading || isMissing)) await this.reload(messageId ? { message: messageId } : {});
     if (this.#isOpen) this.transcript.show(messageId);
+  }
+
+  // `label` is that of the arrow that was pressed, which keeps the focus.
+  async showVersion(through, label) {
+    if (this.isRunning) return;
+    const stored = await (this.canWrite
+      ? call("PATCH", this.#address, { through })
+      : call("GET", `${this.#address}?through=${through}`));
+    follow(false);
+    this.#take(stored);
+    const message = this.messages.find(({ position }) => position === through);
+    const arrows = message ? [...this.transcript.viewOf(message).node.querySelectorAll(".versions :enabled")] : [];
+    (arrows.find(({ ariaLabel }) => ariaLabel === label) ?? arrows[0])?.focus();
+  }
+
+  get #address() {
+    return `/api/v1/chats/${encodeURIComponent(this.id)}`;
   }
 
   // A stored turn goes on without this page. One that has no conversation yet is heard out until it has.
@@ -80,11 +107,11 @@ export class Conversation extends EventTarget {
     else if (kept(`turn/${this.id}`)) this.#turn?.leave();
   }
 
-  async reload() {
+  async reload(branch = this.#end === null ? {} : { through: this.#end }) {
     clearTimeout(this.#timer);
     let stored;
     try {
-      stored = await call("GET", `/api/v1/chats/${encodeURIComponent(this.id)}`);
+      stored = await call("GET", `${this.#address}?${new URLSearchParams(branch)}`);
     } catch (error) {
       if (!this.#isOpen) return;
       if (error.status === 404) return this.#tell("missing");
@@ -92,9 +119,15 @@ export class Conversation extends EventTarget {
       if (!error.status || error.status >= 500) this.#timer = setTimeout(() => this.#retry(), 3 * POLL_EVERY);
       return;
     }
+    this.#take(stored);
+  }
+
+  #take(stored) {
     if (!this.#isOpen || this.#turn) return;
-    const { title, rating, goal_met, scenario, workspace, running } = stored;
-    Object.assign(this, { title, rating, goal_met, scenario, canWrite: stored.can_write, isLoading: false });
+    const { title, rating, goal_met, scenario, workspace, running, readers } = stored;
+    Object.assign(this, { title, rating, goal_met, scenario, readers, canWrite: stored.can_write, isLoading: false });
+    this.hasNoChatId = stored.has_no_chat_id;
+    this.#end = stored.end < 0 ? null : stored.end;
     this.workspace = workspace === "default" ? null : workspace;
     this.messages = this.#merged(stored.messages);
     this.#isRunningElsewhere = running;
@@ -114,8 +147,13 @@ export class Conversation extends EventTarget {
     const known = new Map(this.messages.map((message) => [message.id, message]));
     const state = ({ content, turn }) => [content, turn?.status, turn?.memories?.length].join();
     return stored.map((message) => {
-      const old = known.get(message.id);
-      return old && state(old) === state(message) ? old : message;
+      const old = message.id && known.get(message.id);
+      if (!old || state(old) !== state(message)) return message;
+      const { position, versions } = message;
+      const hasOtherVersions = versions.length !== (old.versions?.length ?? 1);
+      Object.assign(old, { position, versions });
+      if (hasOtherVersions) this.transcript.viewOf(old).draw();
+      return old;
     });
   }
 
@@ -136,7 +174,7 @@ export class Conversation extends EventTarget {
     else toast("The message that this answered is no longer there.");
   }
 
-  // `replaced` is a message of the user's that goes, with all after it.
+  // `replaced` is a message of the user's of which this is a new version.
   send(text, replaced = null) {
     if (this.isRunning || this.isLoading) return;
     const before = this.messages;
@@ -149,7 +187,7 @@ export class Conversation extends EventTarget {
       scenario: this.scenario ?? undefined,
       ...(this.isPrivate
         ? { private: true, history }
-        : { conversation_id: this.id ?? undefined, replace: replaced?.id }),
+        : { conversation_id: this.id ?? undefined, replace: replaced?.id, after: this.#end ?? undefined }),
     };
     const takeBack = (problem) => {
       showProblem(problem);
@@ -175,17 +213,18 @@ export class Conversation extends EventTarget {
   #run(request, exchange) {
     announce("Replying…");
     this.#turn = new Turn(request, (event) => {
-      if (event.type === "done" || event.type === "error") return this.#end(event, exchange);
+      if (event.type === "done" || event.type === "error") return this.#finish(event, exchange);
       if (event.type === "route") this.#begin(event, exchange);
       advance(exchange.reply, event);
       this.transcript.viewOf(exchange.reply).drawSoon();
     });
   }
 
-  #begin({ conversation_id, question_id }, exchange) {
+  #begin({ conversation_id, question_id, position }, exchange) {
     exchange.hasBegun = true;
     if (!conversation_id) return;
     this.id = conversation_id;
+    this.#end = position;
     this.title ||= exchange.question.content.slice(0, 80);
     if (exchange.question) exchange.question.id = question_id;
     keep(`turn/${this.id}`, this.#turn.id);
@@ -194,7 +233,7 @@ export class Conversation extends EventTarget {
     else this.#turn.leave();
   }
 
-  async #end(event, exchange) {
+  async #finish(event, exchange) {
     const { question, reply, before, takeBack } = exchange;
     const { error } = event;
     if (event.status && !exchange.hasBegun) this.#begin(event, exchange);
@@ -226,16 +265,17 @@ export class Conversation extends EventTarget {
       if (this.id) await this.reload();
       // The reply that says so may have gone with the rest.
       if (!this.#isOpen || !this.messages.includes(reply)) toast(reply.content);
-    } else if (turn.status === "done" && question) {
-      this.#tell("answered", { text: question.content, turn });
+      return;
     }
+    if (event.is_version) await this.reload();
+    if (turn.status === "done" && question) this.#tell("answered", { text: question.content, turn });
   }
 
   // The server no longer knows the turn, so only the transcript can tell what became of it.
   async #recover({ question, before, takeBack }) {
     const known = new Set(before?.map(({ id }) => id));
     if (before) this.messages = before;
-    if (this.id) await this.reload();
+    if (this.id) await this.reload({});
     if (!this.#isOpen) return;
     this.#changed();
     this.#tell("stored");

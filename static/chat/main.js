@@ -10,12 +10,24 @@ import { startWelcome } from "./welcome.js";
 import { chosenWorkspace, offerWorkspace, startWorkspaces } from "./workspaces.js";
 
 const CHAT_PATH = /^\/(?:c\/([^/]+))?$/;
+const READERS = new Map(Object.entries(JSON.parse(byId("readers").textContent)));
 let current = null;
 
 function hint({ canWrite, isPrivate, isRunning, canStop }) {
   if (!canWrite) return "This conversation is shared with you only to read.";
   if (isRunning && !canStop) return "A reply is still being written.";
   return isPrivate ? "Private: nothing in this chat is stored." : "This chat is remembered. Say “forget…” to undo.";
+}
+
+function audience({ id, readers, workspace, isPrivate, hasNoChatId }) {
+  const others = id && readers ? readers : isPrivate ? [] : (READERS.get(workspace ?? "default") ?? []);
+  const names = new Intl.ListFormat("en").format(others);
+  return [
+    others.length && `${names} can read this chat, so it draws only on “${workspace ?? "default"}”.`,
+    hasNoChatId && "The app that this chat came from sends no chat id, so its temporary chats are stored too. See Settings.",
+  ]
+    .filter(Boolean)
+    .join(" ");
 }
 
 function draw() {
@@ -29,6 +41,8 @@ function draw() {
   document.title = title ? `${title} · Recollect` : "Recollect";
   Object.assign(byId("place"), { textContent: workspace, hidden: !workspace });
   Object.assign(byId("scenario"), { value: current.scenario ?? "", disabled: !canWrite || isRunning });
+  const note = audience(current);
+  Object.assign(byId("audience"), { textContent: note, hidden: !note });
   byId("private").ariaPressed = isPrivate;
   byId("welcome").hidden = !isEmpty || isPrivate;
   byId("private-welcome").hidden = !isEmpty || !isPrivate;
@@ -45,7 +59,7 @@ function openAddress() {
   const id = location.pathname.match(CHAT_PATH)[1] ?? null;
   const messageId = location.hash.slice(1);
   setDrawer(false);
-  if (id && id === current?.id) return current.transcript.show(messageId);
+  if (id && id === current?.id) return current.show(messageId);
   const isPrivate = !id && new URLSearchParams(location.search).has("private");
   current?.close();
   current = new Conversation({ id, isPrivate, workspace: id ? null : chosenWorkspace() });

@@ -6,6 +6,7 @@ import { copyButton, counted, fill, icon, iconButton, reporting } from "./contro
 import { drawMarkdown, withoutCitations } from "./markdown.js";
 import { follow } from "./scroll.js";
 import { openSource, sourceCard, who } from "./sources.js";
+import { versionArrows } from "./versions.js";
 
 const LEVELS = { 1: "SQL", 2: "Search", 3: "Model" };
 
@@ -97,6 +98,7 @@ export class Reply {
       element(
         "div",
         { className: "actions" },
+        versionArrows(this.message, conversation),
         content && copyButton("Copy reply", () => withoutCitations(content)),
         ...(canAnswer && id ? this.#thumbs() : []),
         canAnswer && iconButton("again", "Regenerate", again, { className: "quiet when-last when-idle" }),

@@ -2,6 +2,7 @@
 import { element } from "../dom.js";
 import { copyButton, fill, grow, iconButton, isComposing, isSendKey } from "./controls.js";
 import { who } from "./sources.js";
+import { versionArrows } from "./versions.js";
 
 export class Said {
   constructor(message, conversation) {
@@ -28,6 +29,7 @@ export class Said {
         { className: "actions" },
         copyButton("Copy message", () => message.content),
         this.editButton,
+        versionArrows(message, this.conversation),
       ),
     );
   }
@@ -42,7 +44,7 @@ export class Said {
       "form",
       { className: "editor" },
       text,
-      element("span", { className: "muted small" }, "This replaces the message and all that follows it."),
+      element("span", { className: "muted small" }, "The earlier version is kept."),
       element("button", { type: "button", onclick: cancel }, "Cancel"),
       element("button", { className: "primary" }, "Save and send"),
     );

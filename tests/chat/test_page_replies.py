@@ -76,19 +76,57 @@ def test_reasoning_is_folded_away_from_the_answer(chat):
     expect(reply.get_by_text("Rain rhymes with train.")).to_be_visible()
 
 
-def test_regenerate_and_edit_replace_what_followed(chat):
-    chat.model.says("First.", "Second.", "Third.", "Fourth.")
+def test_regenerate_and_edit_make_versions_with_arrows_between_them(chat):
+    chat.model.says("First.", "Second.", "Third.", "Fourth.", "Fifth.")
+    texts, counts = chat.replies.locator(".prose"), chat.page.locator(".versions")
     chat.open().ask(POEM)
-    chat.button("Regenerate").click()
-    expect(chat.replies.locator(".prose")).to_have_text(["Second."])
-    chat.finished(chat.replies)
+    chat.button("Regenerate").dblclick()
+    expect(counts).to_have_text(["2/2"])
+    expect(texts).to_have_text(["Second."])
     chat.ask("Write one about snow.")
     chat.button("Edit").first.click()
     chat.page.get_by_label("Edit the message").fill("Write a short poem about fog.")
     chat.button("Save and send").click()
-    expect(chat.replies.locator(".prose")).to_have_text(["Fourth."])
+    expect(texts).to_have_text(["Fourth."])
+    expect(counts).to_have_text(["2/2"])
+
+    chat.button("Previous version").click()
+    expect(texts).to_have_text(["Second.", "Third."])
+    expect(counts).to_have_text(["1/2", "2/2"])
+    expect(chat.button("Next version").first).to_be_focused()
+    chat.page.screenshot(path="/tmp/versions.png")
+    chat.button("Previous version").last.click()
+    expect(texts).to_have_text(["First."])
+    chat.page.reload()
     chat.finished(chat.replies)
-    assert [each["content"] for each in chat.transcript()["messages"]] == ["Write a short poem about fog.", "Fourth."]
+    chat.ask("Write one about hail.")
+    assert [each["content"] for each in chat.transcript()["messages"]][1::2] == ["First.", "Fifth."]
+
+
+def test_a_reply_stopped_before_its_first_word_can_be_regenerated_after_a_reload(chat):
+    chat.hold("")
+    expect(chat.open().start(POEM).locator(".progress")).to_have_text("Writing")
+    chat.button("Stop").click()
+    chat.finished(chat.replies)
+    chat.page.reload()
+    expect(chat.replies).to_contain_text("Stopped.")
+    chat.model.says("Rain.")
+    chat.button("Regenerate").click()
+    expect(chat.replies.locator(".prose")).to_have_text(["Rain."])
+
+
+def test_the_page_says_who_can_read_a_chat(chat, newcomers):
+    guest = chat.site.call("/api/v1/auth/me", None, next(newcomers)[1])["username"]
+    chat.save("The launch is in May.", workspace="team")
+    chat.call("/v1/workspaces/team/shares", {"user": guest})
+    note = chat.open().page.locator("#audience")
+    expect(note).to_be_hidden()
+    chat.page.locator("#workspace").select_option("team")
+    expect(note).to_contain_text(f"{guest} can read this chat")
+    chat.ask(POEM)
+    chat.page.reload()
+    expect(note).to_contain_text(f"{guest} can read this chat")
+    chat.page.screenshot(path="/tmp/readers.png")
 
 
 def test_thumbs_and_the_rating_are_kept(chat):

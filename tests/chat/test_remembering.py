@@ -190,16 +190,6 @@ def test_a_private_chat_reads_memory_and_leaves_no_row(ada, model, dump):
     assert "zanzibar" not in dump()
 
 
-def test_regenerating_and_editing_replace(ada, model):
-    model.says("Apple.", "Oak.", "Elm.", "Carp.")
-    second = talk(ada, "Name a fruit.", "Name a tree.")
-    again = say(ada, "Name a tree.", second, replace=second["question_id"])
-    assert transcript(ada, again) == ["Name a fruit.", "Apple.", "Name a tree.", "Elm."]
-    say(ada, "Name a fish.", second, replace=again["question_id"])
-    assert transcript(ada, again) == listed(ada)[::-1] == ["Name a fruit.", "Apple.", "Name a fish.", "Carp."]
-    assert "tree" not in str(model.requests[-1])
-
-
 @pytest.mark.parametrize("trouble", ["fails", "is late"])
 def test_when_retrieval_does_not_work_the_turn_goes_on_and_says_so(ada, model, monkeypatch, trouble):
     first, released = say(ada, "Name a fruit."), threading.Event()

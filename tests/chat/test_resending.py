@@ -50,21 +50,21 @@ def asked(api):
 
 
 @pytest.mark.parametrize("headers", [None, WEBUI])
-def test_a_history_is_stored_once_and_regenerating_and_editing_replace(ada, headers):
+def test_a_history_is_stored_once_and_regenerating_and_editing_make_versions(ada, headers):
     chat = Chat(ada, headers).say(A).edit(1).say(B, C)
     assert stored(ada) == [chat.texts]
     for turns_back, text in [(1, None), (1, D), (2, E)]:
         chat.edit(turns_back, text)
         assert stored(ada) == [chat.texts]
-    assert listed(ada, q="granite") == []
+    assert listed(ada, q="granite") == [B]
 
 
-def test_going_back_to_a_branch_that_gave_way_stores_it_again(ada):
+def test_going_back_to_an_earlier_branch_continues_it(ada):
     chat = Chat(ada).say(A, B)
     branch = list(chat.messages)
     chat.edit(1, C).messages = branch
     chat.say(D)
-    assert stored(ada) == [chat.texts]
+    assert (stored(ada), listed(ada, q="granite")) == ([chat.texts], [B])
 
 
 @pytest.mark.parametrize("replies", ["same", "different"])
@@ -92,16 +92,19 @@ def test_an_edit_that_fits_two_chats_changes_neither(ada, model):
     assert asked(ada) == sorted([["hi", A], ["hi", B], ["hi", C]])
 
 
-def test_chats_with_the_same_first_question_stay_apart(ada):
+@pytest.mark.parametrize("replies", ["same", "different"])
+def test_chats_with_the_same_first_question_stay_apart(ada, model, replies):
+    if replies == "same":
+        model.says("Reply.")
     first, second = Chat(ada).say(A), Chat(ada).say(A)
-    first.say(B), second.say(C)
-    assert asked(ada) == sorted([[A, B], [A, C]])
+    first.say(B), second.say(C), first.say(D), second.say(E)
+    assert asked(ada) == sorted([[A, B, D], [A, C, E]])
 
 
 def test_chats_that_open_with_the_clients_own_greeting_stay_apart(ada):
     first, second = (Chat(ada, opening=[assistant("How can I help?")]) for _ in range(2))
     first.say(A, B), second.say(C).edit(1).say(D), first.edit(1, E)
-    assert stored(ada) == [first.texts, second.texts]
+    assert stored(ada) == [first.texts[1:], second.texts[1:]]
 
 
 def test_an_old_chat_is_found_though_many_since_ended_as_it_did(ada):
@@ -136,10 +139,12 @@ def test_a_client_that_sends_only_the_last_reply_has_one_conversation(ada):
 
 
 @pytest.mark.parametrize("headers", [None, WEBUI])
-def test_a_client_that_joins_in_mid_conversation_brings_its_history(ada, headers):
-    chat = Chat(ada, headers, opening=[user("My bike is green."), assistant("Nice.")]).say(A, B)
-    assert stored(ada) == [chat.texts]
-    assert ada.search("bike colour")[0] == "My bike is green."
+def test_only_the_turns_addressed_to_recollect_are_stored(ada, model, dump, headers):
+    chat = Chat(ada, headers, opening=[user("My bike is green."), assistant("Nice.")])
+    chat.say(SECRET, model="recollect-no-memory").say(A, B)
+    assert stored(ada) == [chat.texts[4:]]
+    assert model.requests[-1]["messages"][1:] == chat.messages[:-1]
+    assert "plumtree" not in dump()
 
 
 def test_turns_had_without_memory_stay_unstored_but_an_unanswered_message_is_kept(ada):
@@ -170,7 +175,7 @@ def test_chat_ids_keep_identical_chats_apart_and_are_each_users_own(ada, bob):
     assert (asked(ada), asked(bob)) == ([[A], [A]], [[A]])
 
 
-def test_in_open_webui_editing_the_first_message_replaces_the_whole_chat(ada):
+def test_in_open_webui_editing_the_first_message_starts_a_branch(ada):
     chat = Chat(ada, WEBUI).say(A, B, C).edit(3, D).say(E)
     assert stored(ada) == [chat.texts]
 
@@ -194,6 +199,14 @@ def test_a_temporary_chat_reads_memory_and_stores_nothing(ada, model, name):
     ada.save("My dog is called Biscuit.", anchor=True)
     Chat(ada, {"X-OpenWebUI-Chat-Id": name}).say(A, B)
     assert (stored(ada), "Biscuit" in model.systems[-1]) == ([], True)
+
+
+def test_a_client_that_cannot_mark_a_chat_as_temporary_is_pointed_out(ada):
+    ada.client.force_login(ada.user)
+    for headers, is_unmarked in ((WEBUI, False), (None, True)):
+        chat = Chat(ada, headers).say(A).last["recollect"]["conversation_id"]
+        assert ada.get(f"/api/v1/chats/{chat}").json()["has_no_chat_id"] == is_unmarked
+        assert ("sends no chat id" in ada.get("/settings").text) == is_unmarked
 
 
 def test_side_requests_reach_the_model_as_they_are_and_store_nothing(ada, model):
