@@ -33,7 +33,8 @@ _HOLDERS = """
     WHERE t.user_id = %(user)s AND c.workspace_id = %(workspace)s AND c.external_id IS NULL
         AND t.{side} = ANY(%({side})s)
     GROUP BY c.id
-    ORDER BY held DESC, count(DISTINCT answered) FILTER (WHERE answered = ANY(%(answered)s)) DESC, max(t.updated_at) DESC
+    ORDER BY held DESC, count(DISTINCT answered) FILTER (WHERE answered = ANY(%(answered)s)) DESC,
+        max(t.updated_at) DESC
     LIMIT %(most)s
 """
 _TURNS = """

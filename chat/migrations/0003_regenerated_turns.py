@@ -5,21 +5,24 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('chat', '0002_turn_tools'),
-        ('memories', '0011_branches'),
+        ("chat", "0002_turn_tools"),
+        ("memories", "0011_branches"),
     ]
 
     operations = [
         migrations.AlterField(
-            model_name='turn',
-            name='position',
-            field=models.PositiveIntegerField(help_text="The one before its reply's: the question's, unless it was regenerated."),
+            model_name="turn",
+            name="position",
+            field=models.PositiveIntegerField(
+                help_text="The one before its reply's: the question's, unless it was regenerated."
+            ),
         ),
         migrations.AlterField(
-            model_name='turn',
-            name='question',
-            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='memories.memory'),
+            model_name="turn",
+            name="question",
+            field=models.ForeignKey(
+                null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="+", to="memories.memory"
+            ),
         ),
     ]

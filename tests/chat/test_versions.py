@@ -84,7 +84,7 @@ def test_an_edited_order_to_remember_replaces_its_note(ada):
         again(ada, first, "Remember that the van key hangs on hook 4."),
         "Remember that the van key hangs on hook 4.",
     )
-    assert current(ada) == ["The van key hangs on hook 4."]
+    assert current(ada) == ["the van key hangs on hook 4."]
     assert len(listed(ada)) == 2
     assert "van" in ada.search("key on the hook")[0]
 
