@@ -146,8 +146,6 @@ class Answering:
             recalled = [*found, *(hit for hit in self._prompt.recalled if hit.memory.pk not in known)]
             drawn_on = replace(plan, is_asked=True) if found else plan
             answer = outcomes.written(self._ask, drawn_on, replace(self._prompt, recalled=recalled), reply.text)
-            if not reply.prompt_tokens:  # it was cut short before the server's count
-                reply.prompt_tokens, reply.completion_tokens = outcomes.estimated(self._prompt, reply.text)
         elif work.outcomes:
             answer = replace(answer, value=reply.text, text=reply.text, sources=found, considered=found)
         if work.waiting:  # the question quotes them, so it must go with them
@@ -156,7 +154,7 @@ class Answering:
                 answer, sources=list({hit.memory.pk: hit for hit in (*answer.sources, *asked_about)}.values())
             )
         if answer.route == "tool":
-            answer = replace(answer, level=3 if reply.tokens or not work.outcomes else 2 if found else 1)
+            answer = replace(answer, level=3 if reply.meter.tokens or not work.outcomes else 2 if found else 1)
         troubled = briefing.missing or any(each.is_down or each.result.degraded for each in work.outcomes)
         reply.given = [*reply.given, *found]
         reply.activity, reply.changes, reply.images = work.activity, work.changes, work.images
@@ -164,7 +162,6 @@ class Answering:
         answer = replace(
             answer,
             degraded=answer.degraded or bool(troubled),
-            tokens_used=answer.tokens_used + sum(outcome.result.tokens for outcome in work.outcomes),
             domain=briefing.domains[0] if briefing.domains else "",
             steps=len(work.outcomes) + (self._loop.delegations if self._loop else 0),
         )

@@ -115,7 +115,8 @@ def close_turn(context: Context, turn: Turn, reply: Reply) -> bool:
     if turn.question and answer.route == "forget" and not reply.plan.offer and not is_no(turn.question.content):
         Memory.objects.filter(pk=turn.question.pk).update(content=UNSTORED_REQUEST)
     touched = [pk for pk in (turn.question_id, turn.reply_id, *turn.given) if pk]
-    turn.trace = traces.record(context, query, answer, touched).trace
+    failed = reply.status == Status.FAILED
+    turn.trace = traces.record(context, query, answer, touched, conversation=turn.conversation_id, failed=failed).trace
     turn.explanation, turn.notice, turn.degraded = answer.explanation, reply.notice, answer.degraded
     turn.model, turn.tokens_used, turn.latency_ms = reply.model[:255], answer.tokens_used, turn.trace.latency_ms
     turn.sources, turn.offer = [_place_of(hit) for hit in answer.sources], reply.plan.offer

@@ -49,7 +49,7 @@ def refusal_for(error: Exception) -> Event:
 
 
 def present_hits(hits: Sequence[Hit], scope: Scope) -> list[dict[str, Any]]:
-    workspaces = scope.names
+    workspaces = scope.names_with_profile
     return [present_hit(hit, workspaces) for hit in hits]
 
 

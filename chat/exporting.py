@@ -71,6 +71,8 @@ class RatingRecord(Closed):
     conversation = ConversationId()
     rating = Whole(allow_null=True, min_value=1, max_value=5)
     goal_met = Flag(allow_null=True)
+    rating_at = serializers.DateTimeField(required=False)
+    goal_met_at = serializers.DateTimeField(required=False)
 
 
 def _export_turns(user: User) -> Iterator[Record]:
@@ -127,6 +129,7 @@ def _restore_turns(links: Links, records: Sequence[Record]) -> None:
 
 def _export_feedback(user: User) -> Iterator[Record]:
     for feedback in Feedback.objects.filter(user=user, message__owner=user).order_by("pk").iterator():
+        assert feedback.message_id
         yield {
             "message": memory_id(feedback.message_id),
             "helpful": feedback.helpful,
@@ -149,12 +152,15 @@ def _restore_feedback(links: Links, records: Sequence[Record]) -> None:
 
 def _export_ratings(user: User) -> Iterator[Record]:
     for each in Rating.objects.filter(user=user, conversation__owner=user).order_by("pk").iterator():
-        yield {"conversation": conversation_id(each.conversation_id), "rating": each.rating, "goal_met": each.goal_met}
+        assert each.conversation_id
+        times = {name: getattr(each, name).isoformat() for name in ("rating_at", "goal_met_at")}
+        said = {"rating": each.rating, "goal_met": each.goal_met}
+        yield {"conversation": conversation_id(each.conversation_id), **said, **times}
 
 
 def _restore_ratings(links: Links, records: Sequence[Record]) -> None:
     ratings = [
-        Rating(user=links.user, conversation_id=pk, rating=record["rating"], goal_met=record["goal_met"])
+        Rating(user=links.user, conversation_id=pk, **{k: v for k, v in record.items() if k != "conversation"})
         for record in records
         if (pk := links.conversations.get(record["conversation"]))
     ]

@@ -9,7 +9,6 @@ from typing import Any
 
 from django.conf import settings
 
-from accounts import limits
 from accounts.access import Scope, scope_of
 from chat import closing, orders, planning, tiers, versions
 from chat.agents.briefing import Briefing, brief, caller_of
@@ -24,6 +23,7 @@ from chat.plans import Plan, Reply, for_the_model
 from chat.reading import Reading, read
 from chat.threads import consulting, indexing, searching, storing
 from chat.voice import Voice
+from kos.billing import Purpose, billed_to
 from memories.ids import memory_id
 from memories.retrieval.stopwatch import Stopwatch
 from routing.answers import Context
@@ -67,7 +67,10 @@ class Handler:
 
     async def run(self) -> None:
         try:
-            last = await self._run()
+            is_private = not self._ask.writes
+            purpose = Purpose.UNSTORED_CHAT if is_private else Purpose.CHAT
+            with billed_to(self._ask.user, purpose, is_private=is_private) as self._reply.meter:
+                last = await self._run()
         except Exception as error:
             last = refusal_for(error)
         self._emit(last)
@@ -227,9 +230,7 @@ class Handler:
             if turn and not self._ask.scenario:
                 caller, domain = self._briefing.caller, reply.plan.answer.domain
                 self._answering.work.tell(await storing(closing.keep_track, caller, domain, reply))
-        reply.plan = replace(reply.plan, answer=replace(reply.plan.answer, tokens_used=reply.tokens))
-        if limits.has_budget(self._ask.user):
-            await storing(limits.spend, user=self._ask.user, tokens=reply.plan.answer.tokens_used)
+        reply.plan = replace(reply.plan, answer=replace(reply.plan.answer, tokens_used=reply.meter.tokens))
         if self._failure:
             reply.notice = self._failure.fields["error"]["message"]
         reply.notice = " ".join(filter(None, [reply.notice, *self._remarks()]))

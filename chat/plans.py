@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from chat.models import Status
+from inference.metering import Meter
 from kos.tools.shapes import Change
 from memories.models import Offer
 from memories.retrieval.pipeline import Hit
@@ -36,8 +37,7 @@ class Reply:
     notice: str = ""
     given: Sequence[Hit] = ()
     model: str = ""  # that wrote it
-    prompt_tokens: int = 0
-    completion_tokens: int = 0
+    meter: Meter = field(default_factory=Meter)  # of every model call that the turn makes
     finish_reason: str = "stop"
     refusal: str | None = None
     activity: Sequence[dict[str, Any]] = ()  # of its tools and agents
@@ -50,8 +50,8 @@ class Reply:
         return "".join(self.pieces)
 
     @property
-    def tokens(self) -> int:
-        return self.prompt_tokens + self.completion_tokens + self.plan.answer.tokens_used
+    def completion_tokens(self) -> int:
+        return self.meter.completion_tokens
 
 
 def saying(route: str, level: int, text: str, explanation: str = "", **fields: Any) -> Answer:

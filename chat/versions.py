@@ -58,7 +58,9 @@ def replace_version(question: Memory, turn: Turn, tree: Tree, *, is_guess: bool)
 
 def _make_current(question: Memory, turn: Turn) -> None:
     """Whoever regenerates the reply to an earlier wording has chosen that wording again."""
-    is_an_anchor = question.pinned or (question.indexed and turn.finds_anchors and is_anchor(question))
+    is_an_anchor = question.pinned or (
+        question.indexed and not question.unpinned and turn.finds_anchors and is_anchor(question)
+    )
     Memory.objects.filter(pk=question.pk).update(superseded_by=None, anchor=question.anchor or is_an_anchor)
     note_changes([question])
 

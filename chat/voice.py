@@ -37,7 +37,10 @@ class Voice:
 
     def relay(self, part: Text | Thinking) -> None:
         if isinstance(part, Thinking):
-            return self.emit(Event("workflow", {"step": "thinking", "text": part.text}))
+            if part.was_text:
+                self._reply.pieces[:] = [self._reply.text.removesuffix(part.text)]
+            retracted = {"was_text": True} if part.was_text else {}
+            return self.emit(Event("workflow", {"step": "thinking", "text": part.text, **retracted}))
         self._begin()
         self._length += len(part.text)
         if self._length > LONGEST_CONTENT:
@@ -45,8 +48,7 @@ class Voice:
         return self.say(part.text, part.logprobs)
 
     def count(self, ending: Finished) -> None:
-        self._reply.prompt_tokens += ending.prompt_tokens
-        self._reply.completion_tokens += ending.completion_tokens
+        pass
 
     def finish(self, ending: Finished) -> None:
         self._begin()

@@ -301,6 +301,7 @@ function advance(reply, event) {
     const found = event.step === "writing" && reply.turn.memories?.length;
     reply.progress = found ? `Writing from ${counted(found, "source")}` : (STEPS[event.step] ?? reply.progress);
     if (event.step === "thinking") reply.thinking = (reply.thinking ?? "") + (event.text ?? "");
+    if (event.was_text) reply.content = reply.content.slice(0, -event.text.length);
   }
   if (type === "context") {
     Object.assign(reply.turn, { memories: event.memories, notice: event.notice });

@@ -6,7 +6,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("chat", "0002_turn_tools"),
+        ("chat", "0003_lasting_votes"),
         ("memories", "0011_branches"),
     ]
 
