@@ -12,7 +12,6 @@ from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.shared.exceptions import MCPError
 
-from accounts import limits
 from accounts.confinement import is_bound
 from chat.threads import storing
 from kos.tools import builtin, calls, execution, registry
@@ -129,8 +128,6 @@ async def _call_tool(
     if not _offered(params.name):
         raise MCPError(types.INVALID_PARAMS, f"There is no tool named {params.name[:64]}.")
     [outcome] = await execution.run_calls(caller, [Call(params.name, arguments)])
-    if limits.has_budget(caller.scope.user) and not outcome.cached:
-        await storing(limits.spend, user=caller.scope.user, tokens=outcome.result.tokens)
     return _question(outcome) if outcome.status == "waiting" and _can_ask(context) else _answer(context, outcome)
 
 

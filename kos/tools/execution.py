@@ -11,6 +11,7 @@ from functools import partial
 from django.db import DatabaseError, IntegrityError
 
 from accounts.confinement import is_bound
+from kos.billing import Purpose, billed_to
 from kos.effects.calls import write_once
 from kos.pools import Threads
 from kos.tools import arguments, cache, calls, catalog, invoking, learning, privacy, ranking, registry, results
@@ -99,7 +100,8 @@ class _Batch:
                 self._tell(place, outcome)
             return failed
         try:
-            await asyncio.gather(*self._start())
+            with billed_to(self._caller.scope.user, Purpose.TOOL, is_private=not self._caller.may_write):
+                await asyncio.gather(*self._start())
         finally:  # what was done is recorded, even if the turn was stopped
             recording = asyncio.shield(_bookkeeping(self._record, dict(self._ended)))
         return await recording

@@ -133,6 +133,8 @@ MEMORY_API = [
     *_each("POST", "/v1/chat/completions /api/v1/chat/completions", {"model": "recollect", "messages": _SAID}),
     Ask("PATCH /v1/memories/{memory}", {"content": "Mine."}),
     Ask("PATCH /v1/conversations/{conversation}", {"title": "Mine"}),
+    Ask("GET /v1/memories/{memory}/history"),
+    Ask("PATCH /api/v1/chats/{conversation}", {"through": 0}),
     Ask("DELETE /api/v1/chats/{conversation}"),
     *_each("DELETE", "/v1/memories/{memory} /v1/conversations/{conversation} /v1/imports/{import}"),
     *_each("DELETE", "/api/v1/auth/keys/{accounts_apikey} /api/v1/sample /v1/account"),

@@ -10,7 +10,6 @@ from rest_framework.exceptions import APIException, ValidationError
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from accounts import limits
 from accounts.authentication import user_of
 from kos.tools import calls, erasing, execution, ranking, registry, selectors
 from kos.tools.api import shapes
@@ -30,9 +29,7 @@ class NotWaiting(APIException):
 def _outcomes(run: Callable[..., Awaitable[list[Outcome]]], caller: Caller, what: Sequence[Any]) -> list[Outcome]:
     if not connection.in_atomic_block:
         connection.close()  # the tools need the pool, and may take a while
-    outcomes = async_to_sync(run)(caller, what)
-    limits.spend(user=caller.scope.user, tokens=sum(each.result.tokens for each in outcomes if not each.cached))
-    return outcomes
+    return async_to_sync(run)(caller, what)
 
 
 def _waiting(request: Request, id: str) -> ToolCall:

@@ -94,7 +94,7 @@ def _in_words(drawn: Drawing, verb: str) -> Result:
     lead = "Here it is in words instead" if written else "This is what was asked for"
     text = f"The image could not be {verb}: {as_text('; '.join(drawn.failures))}. {lead}:\n\n> {as_text(description)}"
     data = {"description": description, "failures": list(drawn.failures)}
-    return Result(text, data, degraded=True, tokens=written.tokens if written else 0)
+    return Result(text, data, degraded=True)
 
 
 def _destination(caller: Caller, arguments: Arguments) -> Write | None:

@@ -8,12 +8,13 @@ from kos.tools.results import in_workspace
 from kos.tools.shapes import Arguments, BuiltIn, Caller, Change, Result, ToolError, Write
 from memories import quoting
 from memories.models import Memory, MemoryType
+from memories.notes import save_note
 from memories.retrieval import pipeline
 from memories.retrieval.pipeline import Hit
 from memories.selectors import visible_memories
 from memories.text.relative_dates import with_dates
 from memories.text.terms import query_terms
-from memories.writing import Draft, add_memories
+from memories.writing import Draft
 
 _QUOTED = 200  # characters
 
@@ -76,15 +77,13 @@ def save(caller: Caller, arguments: Arguments) -> Result:
     content, kind, scope = arguments["content"].strip(), arguments.get("type", MemoryType.NOTE), caller.scope
     if not content:
         raise ToolError("There is nothing to save: `content` is empty.")
-    workspace = arguments.get("workspace", caller.workspace)
-    here = visible_memories(scope.within(workspace or scope.default_name))
-    note = here.filter(type=kind, length=len(content), content=content).first()
-    if note:  # a model that repeats itself
-        return Result(f"Already saved:\n\n{as_lines(scope, [opening(note)])}", {"id": note.public_id}, [opening(note)])
+    workspace = arguments.get("workspace") or caller.workspace or scope.default_name
     origins = {*_drawn_from(caller, content), *visible_memories(scope).filter(pk__in=arguments.get("sources", ()))}
     anchor = False if caller.by_model or "sources" in arguments else None
     draft = Draft(content, kind, workspace, anchor=anchor, sources=tuple(origins))
-    [note] = add_memories(user=scope.user, drafts=[draft])
+    note, is_new = save_note(user=scope.user, draft=draft)
+    if not is_new:  # a model that repeats itself
+        return Result(f"Already saved:\n\n{as_lines(scope, [opening(note)])}", {"id": note.public_id}, [opening(note)])
     note.derived.add(*(each for each in origins if each.pk == caller.question))  # it holds the same words
     hit = opening(note)
     change = Change("memory", "saved", hit.excerpt[:80], note.public_id)
