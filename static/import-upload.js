@@ -7,6 +7,7 @@ const STAGES = {
   uploading: "Uploading",
   queued: "Waiting for its turn",
   reading: "Reading the file",
+  waiting: "Answer on the Import page",
   storing: "Storing",
   embedding: "Found by keyword already. Preparing search by meaning",
   done: "Done",
@@ -17,7 +18,12 @@ const STAGES = {
 
 export const isRunning = (job) => ["uploading", "queued", "reading", "storing", "embedding"].includes(job.status);
 export const isSearchable = (job) => ["embedding", "done"].includes(job.status);
+export const answer = (job, fields) => call("PATCH", `${PATH}/${job.id}`, fields);
 export const cancel = (job) => call("DELETE", `${PATH}/${job.id}`);
+
+// The cookie's is current even after a new login in another tab.
+const csrfToken = () =>
+  document.cookie.match(/(?:^|; )csrftoken=(\w+)/)?.[1] ?? document.querySelector("[name=csrfmiddlewaretoken]").value;
 
 // Resolves with the import. Until then `onChange` gets {status: "uploading", progress, seconds_left}.
 export function upload(file, { workspace, includeForgotten, onChange, signal } = {}) {
@@ -37,7 +43,7 @@ export function upload(file, { workspace, includeForgotten, onChange, signal } =
     };
     request.onload = () => {
       if (request.status === 202) return resolve(request.response);
-      if (request.status === 401) return reject(new Error("You are logged out. Reload the page to log in."));
+      if (request.status === 401) return reject(new Error("You are logged out. Log in in another tab, then try again."));
       reject(new Error(request.response?.error?.message ?? `The server answered with status ${request.status}.`));
     };
     request.onerror = () => reject(new Error(`${UNREACHABLE} If this is a folder, zip it first.`));
@@ -45,7 +51,7 @@ export function upload(file, { workspace, includeForgotten, onChange, signal } =
     signal?.addEventListener("abort", () => request.abort());
     request.open("POST", PATH);
     request.responseType = "json";
-    request.setRequestHeader("X-CSRFToken", document.querySelector("[name=csrfmiddlewaretoken]").value);
+    request.setRequestHeader("X-CSRFToken", csrfToken());
     request.send(body);
   });
 }
@@ -78,6 +84,7 @@ function timeLeft(seconds) {
 
 // "Storing · 40% · about 2 minutes left"
 export function stageOf(job) {
+  if (job.question) return `${job.question.message} ${STAGES.waiting}.`;
   const hasProgress = isRunning(job) && job.status !== "queued";
   const left = hasProgress && job.seconds_left > 1 && `about ${timeLeft(job.seconds_left)} left`;
   return [STAGES[job.status], hasProgress && `${Math.floor(job.progress * 100)}%`, left].filter(Boolean).join(" · ");
@@ -91,7 +98,7 @@ export function summaryOf(job) {
     already_stored: "already stored",
     forgotten: "that you had forgotten",
     unreadable: "that could not be read",
-    ignored: "of a kind that is not imported, such as images",
+    ignored: "left out on purpose",
   };
   const skipped = Object.entries(reasons).flatMap(([name, why]) => (job[name] ? `${job[name].toLocaleString()} ${why}` : []));
   const first = added ? `Added ${added}.` : isSearchable(job) && "Nothing new was added.";

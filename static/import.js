@@ -1,11 +1,12 @@
 import { call } from "./api.js";
 import { day, element } from "./dom.js";
-import { cancel, follow, isRunning, isSearchable, stageOf, summaryOf, upload } from "./import-upload.js";
+import { answer, cancel, follow, isRunning, isSearchable, stageOf, summaryOf, upload } from "./import-upload.js";
 
 const FORMATS = {
   chatgpt: "ChatGPT export",
   claude: "Claude export",
   "open-webui": "Open WebUI export",
+  telegram: "Telegram export",
   mem0: "mem0 export",
   recollect: "Recollect export",
   vault: "Vault",
@@ -13,10 +14,15 @@ const FORMATS = {
   text: "Text",
   mixed: "Several kinds of file",
 };
+const ANSWERS = {
+  date_order: { "Day first": "dmy", "Month first": "mdy" },
+  confirm: { "Import anyway": true },
+};
 const form = document.querySelector("#choose");
 const zone = document.querySelector("#drop");
 const list = document.querySelector("#imports");
 const older = document.querySelector("#older");
+const notice = document.querySelector("#notice");
 let uploads = Promise.resolve();
 let unsent = 0;
 
@@ -29,47 +35,69 @@ class Row {
   #stage = element("p", { className: "muted small" });
   #summary = element("p", { role: "status" });
   #error = element("p", { className: "error said", role: "alert" });
+  #question = element("p", { className: "said", ariaLive: "polite" });
+  #choices = element("div", { className: "choices" });
+  #leftOut = element("details", { className: "small" });
   #warnings = element("details", { className: "small" });
 
-  // A file's name is known only to the page that sent it.
-  constructor(name) {
-    this.name = name;
+  // The file is known only to the page that sent it, which keeps it for another try.
+  constructor(file) {
+    this.file = file;
     const head = element("div", { className: "head" }, element("span", {}, this.#title, " ", this.#when), this.#cancel);
-    this.node = element("li", {}, head, this.#bar, this.#stage, this.#summary, this.#error, this.#warnings);
+    const outcome = [this.#summary, this.#error, this.#question, this.#choices, this.#leftOut, this.#warnings];
+    this.node = element("li", {}, head, this.#bar, this.#stage, ...outcome);
   }
 
   show = (job) => {
     this.job = job;
     this.node.dataset.status = job.status;
     if (job.id) this.node.id = job.id;
-    this.#title.textContent = this.name ?? FORMATS[job.format] ?? (job.format?.toUpperCase() || "A file");
+    this.#title.textContent = this.file?.name ?? FORMATS[job.format] ?? (job.format?.toUpperCase() || "A file");
     this.#when.textContent = [job.created_at && day(job.created_at), job.workspace].filter(Boolean).join(" · ");
     this.#bar.hidden = !isRunning(job);
     if (job.status === "queued") this.#bar.removeAttribute("value");
     else this.#bar.value = job.progress ?? 0;
-    this.#cancel.hidden = !isRunning(job) || isSearchable(job);
-    this.#stage.textContent = ["done", "failed"].includes(job.status) ? "" : stageOf(job);
+    this.#cancel.hidden = !job.question && (!isRunning(job) || isSearchable(job));
+    this.#stage.textContent = ["done", "failed", "waiting"].includes(job.status) ? "" : stageOf(job);
     const summary = summaryOf(job);
     this.#summary.ariaBusy = isRunning(job) && !isSearchable(job);
     if (this.#summary.textContent !== summary) this.#summary.textContent = summary;
     this.#error.textContent = job.error ?? "";
-    this.#showWarnings(job.warnings ?? []);
+    this.#question.textContent = job.question?.message ?? "";
+    this.#choices.replaceChildren(...this.#buttonsFor(job));
+    const warnings = job.warnings ?? [];
+    const reasons = (job.left_out ?? []).map(({ reason, count }) => `${count.toLocaleString()} × ${reason}`);
+    fill(this.#leftOut, "What was left out", reasons);
+    fill(this.#warnings, warnings.length === 1 ? "1 warning" : `${warnings.length} warnings`, warnings);
   };
 
-  #showWarnings(warnings) {
-    this.#warnings.hidden = !warnings.length;
-    if (warnings.length === this.#warnings.querySelectorAll("p").length) return;
-    this.#warnings.replaceChildren(
-      element("summary", {}, warnings.length === 1 ? "1 warning" : `${warnings.length} warnings`),
-      ...warnings.map((warning) => element("p", { className: "said" }, warning)),
-    );
+  #buttonsFor({ status, question }) {
+    const button = (label, onclick) => element("button", { onclick }, label);
+    if (question) {
+      const answers = Object.entries(ANSWERS[question.field]);
+      return answers.map(([label, value]) => button(label, () => this.#answer({ [question.field]: value })));
+    }
+    return this.file?.size && ["failed", "cancelled"].includes(status) ? [button("Try again", () => this.start())] : [];
   }
 
-  async send(file, options) {
+  #answer(fields) {
+    answer(this.job, fields).then((job) => this.follow(job), this.#complain);
+  }
+
+  // With the form as it is now, so that another try can go to another workspace.
+  start() {
+    const options = { workspace: form.workspace.value.trim(), includeForgotten: form.forgotten.checked };
+    const { signal } = (this.#aborter = new AbortController());
+    this.show({ status: "queued" });
+    unsent += 1;
+    uploads = uploads.then(() => signal.aborted || this.#send({ ...options, signal })).then(() => (unsent -= 1));
+  }
+
+  async #send(options) {
     try {
-      this.follow(await upload(file, { ...options, onChange: this.show, signal: this.#aborter.signal }));
+      this.follow(await upload(this.file, { ...options, onChange: this.show }));
     } catch (error) {
-      this.show(this.#aborter.signal.aborted ? { status: "cancelled" } : { status: "failed", error: error.message });
+      if (!options.signal.aborted) this.show({ status: "failed", error: error.message });
     }
   }
 
@@ -88,13 +116,23 @@ class Row {
   };
 }
 
+function fill(details, summary, lines) {
+  details.hidden = !lines.length;
+  if (lines.join("") === [...details.querySelectorAll("p")].map((line) => line.textContent).join("")) return;
+  const paragraphs = lines.map((line) => element("p", { className: "said" }, line));
+  details.replaceChildren(element("summary", {}, summary), ...paragraphs);
+}
+
+function showNotice() {
+  const name = (form.workspace.value.trim() || "default").toLowerCase();
+  const chosen = [...form.workspace.list.options].find((option) => option.value.toLowerCase() === name);
+  notice.textContent = chosen?.dataset.notice ?? "";
+}
+
 function add(files) {
-  const options = { workspace: form.workspace.value.trim(), includeForgotten: form.forgotten.checked };
   const rows = files.map((file) => {
-    const row = new Row(file.name);
-    row.show({ status: "queued" });
-    unsent += 1;
-    uploads = uploads.then(() => row.send(file, options)).then(() => (unsent -= 1));
+    const row = new Row(file);
+    row.start();
     return row.node;
   });
   list.prepend(...rows);
@@ -116,6 +154,8 @@ async function loadEarlier(address) {
   }
 }
 
+form.workspace.oninput = showNotice;
+showNotice();
 form.onsubmit = (event) => event.preventDefault();
 form.files.onchange = () => {
   add([...form.files.files]);

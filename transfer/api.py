@@ -22,9 +22,9 @@ from restapi.views import ApiView
 from transfer import selectors, shapes
 from transfer.archive.writing import write_archive
 from transfer.importing import running
-from transfer.importing.starting import import_upload
+from transfer.importing.starting import answer_question, import_upload
 from transfer.models import Status
-from transfer.shapes import ImportSerializer, UploadSerializer
+from transfer.shapes import AnswerSerializer, ImportSerializer, UploadSerializer
 
 _BLOCK_BYTES = 2**18
 
@@ -71,6 +71,8 @@ class Imports(ApiView):
             name=given["file"].name,
             workspace=given.get("workspace"),
             with_forgotten=given["include_forgotten"],
+            date_order=given["date_order"],
+            confirm=given["confirm"],
         )
         return Response(ImportSerializer(job).data, status=202, headers={"Location": f"/v1/imports/{job.public_id}"})
 
@@ -80,6 +82,12 @@ class OneImport(ApiView):
     def get(self, request: Request, id: str) -> Response:
         """An import's progress, and what it has added."""
         return Response(ImportSerializer(selectors.get_import(user_of(request), id)).data)
+
+    @extend_schema(request=AnswerSerializer, responses=ImportSerializer)
+    def patch(self, request: Request, id: str) -> Response:
+        """Answer the question of an import that is `waiting`. It goes on with the file that was uploaded."""
+        answer_question(job=selectors.get_import(user_of(request), id), **self.read(AnswerSerializer, request.data))
+        return self.get(request, id)
 
     @extend_schema(responses=ImportSerializer)
     def delete(self, request: Request, id: str) -> Response:

@@ -1,3 +1,6 @@
+from collections import Counter
+from typing import Any
+
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.utils.http import int_to_base36
@@ -9,6 +12,7 @@ from memories.models import Memory
 class Status(models.TextChoices):
     QUEUED = "queued"
     READING = "reading"  # the file is being looked through
+    WAITING = "waiting"  # for the answer to its question; nothing is stored yet
     STORING = "storing"
     EMBEDDING = "embedding"  # all of it is found by keyword
     DONE = "done"
@@ -20,12 +24,22 @@ class Status(models.TextChoices):
 TAKING_IN = (Status.QUEUED, Status.READING, Status.STORING)
 
 
+class DateOrder(models.TextChoices):
+    DAY_FIRST = "dmy"
+    MONTH_FIRST = "mdy"
+
+
 class Import(models.Model):
     """How far one import has come, and what it added. It holds no title and no text."""
 
     user = models.ForeignKey(User, models.CASCADE, related_name="imports")
     workspace = models.CharField(max_length=251, blank=True, help_text="Empty: as the file says, or else the default.")
     with_forgotten = models.BooleanField(default=False)
+    date_order = models.CharField(max_length=3, choices=DateOrder, blank=True, help_text="For dates such as 3/4/2024.")
+    is_confirmed = models.BooleanField(default=False, help_text="The user accepts its retention and its readers.")
+    question = models.JSONField(null=True, help_text="While it waits: the field that answers, and the message.")
+    asked_at = models.DateTimeField(null=True)
+    bound_workspace_id = models.BigIntegerField(null=True, help_text="If its key was bound to a workspace.")
     is_upload = models.BooleanField()
     name = models.CharField(max_length=255, blank=True, help_text="An upload's, for as long as that is kept.")
     fingerprint = models.CharField(max_length=64, blank=True, help_text="A keyed hash, to resume a command by.")
@@ -44,6 +58,7 @@ class Import(models.Model):
     forgotten = models.PositiveIntegerField(default=0)
     unreadable = models.PositiveIntegerField(default=0)
     ignored = models.PositiveIntegerField(default=0, help_text="Left out on purpose.")
+    left_out = models.JSONField(default=dict, help_text="How many were ignored, by the reason.")
     passages = models.PositiveIntegerField(default=0)
     embedded = models.PositiveIntegerField(default=0)
     embedding_seconds = models.FloatField(default=0)
@@ -62,6 +77,11 @@ class Import(models.Model):
     @property
     def skipped(self) -> int:
         return self.already_stored + self.forgotten + self.unreadable + self.ignored
+
+    @property
+    def reasons(self) -> list[dict[str, Any]]:
+        """The most frequent first."""
+        return [{"reason": reason, "count": count} for reason, count in Counter(self.left_out).most_common()]
 
 
 class Chunk(models.Model):
@@ -88,6 +108,19 @@ class Backlog(models.Model):
 
     def __str__(self) -> str:
         return f"{self.passages} passages"
+
+
+class Canvas(models.Model):
+    """The Obsidian file that a page was made from."""
+
+    memory = models.OneToOneField(Memory, models.CASCADE, primary_key=True, related_name="+")
+    source = models.TextField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Canvas {self.pk}"
 
 
 class Unedited(models.Model):

@@ -27,6 +27,7 @@ class Found:
     format: str
     warnings: list
     items: list
+    left_out: dict
 
     @property
     def chats(self):
@@ -55,7 +56,7 @@ def as_bytes(data):
     return (data if isinstance(data, str) else json.dumps(data)).encode()
 
 
-def read(data, name="upload", zone="UTC"):
+def read(data, name="upload", zone="UTC", **options):
     """`data` is a path, bytes, text, or a value to write as JSON."""
     with tempfile.TemporaryDirectory() as folder:
         path, scratch = Path(folder, "upload"), Path(folder, "scratch")
@@ -63,8 +64,8 @@ def read(data, name="upload", zone="UTC"):
             path = data
         else:
             path.write_bytes(as_bytes(data))
-        with open_source(path, name=name, zone=ZoneInfo(zone), scratch=scratch) as source:
-            found = Found(source.format, source.warnings, list(source.items()))
+        with open_source(path, name=name, zone=ZoneInfo(zone), scratch=scratch, **options) as source:
+            found = Found(source.format, source.warnings, list(source.items()), dict(source.left_out))
             assert len(found.items) == source.total
         assert not list(scratch.iterdir())
         return found

@@ -48,6 +48,30 @@ def test_a_dropped_file_is_imported_and_then_exported(chat):
         assert b"Green, at four." in archive.read("memories.jsonl")
 
 
+def test_the_page_asks_about_dates_names_readers_and_keeps_a_file_that_failed(chat, newcomers):
+    page, row = chat.page, chat.page.locator("#imports li")
+    guest = chat.site.call("/api/v1/auth/me", None, next(newcomers)[1])["username"]
+    chat.save("Ours.", workspace="team")
+    chat.call("/v1/workspaces/team/shares", {"user": guest, "access": "read"})
+    page.goto("/import")
+    page.get_by_label("Workspace").fill("nobody/notes")
+    page.evaluate(DROP, ["boiler.csv", "Bills\nDate,Notes\n3/4/2024,Boiler serviced\n"])
+    expect(row).to_contain_text("no such workspace")
+    page.get_by_label("Workspace").fill("Team")
+    expect(page.locator("#notice")).to_contain_text(f"can be read by {guest}")
+    chat.button("Try again").click()
+    expect(row).to_contain_text("Does 3/4/2024 have the day or the month first?", timeout=60_000)
+    page.reload()  # so the page no longer has the file
+    chat.button("Day first").click()
+    expect(row).to_contain_text("Added 1 note.", timeout=60_000)
+    row.get_by_text("What was left out").click()
+    expect(row.get_by_text("above the table's header")).to_be_visible()
+    page.evaluate(DROP, ["diary.json", json.dumps([{"content": "My diary.", "workspace": "team"}])])
+    expect(row.first).to_contain_text(f"can be read by {guest}. Import it anyway?", timeout=60_000)
+    chat.button("Import anyway").click()
+    expect(row.first).to_contain_text("Added 1 note.", timeout=60_000)
+
+
 def test_an_upload_can_be_cancelled(chat):
     chat.page.goto("/import")
     chat.page.route("**/v1/imports", lambda route: None)  # it never gets through

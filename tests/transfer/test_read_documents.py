@@ -1,6 +1,6 @@
 import pytest
 
-from tests.transfer.read_samples import pdf, read, refusal, utc
+from tests.transfer.read_samples import pdf, read, refusal, utc, zipped
 from transfer.readers import limits
 
 
@@ -8,7 +8,11 @@ def test_markdown_takes_its_title_tags_and_time_from_front_matter():
     text = "---\ntitle: Beans\ntags: [garden, no]\ndate: 2024-03-10\nmood: good\n---\n\n# Sown\nIn rows.\n"
     found = read(text.replace("\n", "\r\n"), "beans.md", zone="Asia/Tokyo")
     (note,) = found.notes
-    assert (found.format, note.content, note.external_id) == ("markdown", "# Sown\nIn rows.", "file:beans.md")
+    assert (found.format, note.content, note.external_id) == (
+        "markdown",
+        "# Sown\nIn rows.\n\nmood: good",
+        "file:beans.md",
+    )
     assert note.metadata == {"source": "beans.md", "title": "Beans", "tags": ["garden", "no"], "mood": "good"}
     assert note.timestamp == utc(2024, 3, 9, 15)
 
@@ -41,6 +45,40 @@ def test_a_doubtful_date_in_front_matter_is_kept_as_metadata_with_a_warning():
     found = read("---\ndate: 01/02/2024\n---\ntext", "a.md")
     assert (found.notes[0].timestamp, found.notes[0].metadata["date"]) == (None, "01/02/2024")
     assert "day or the month" in found.warnings[0]
+
+
+def test_a_doubtful_date_in_front_matter_takes_the_order_that_was_given():
+    assert read("---\ndate: 01/02/2024\n---\ntext", "a.md", day_first=True).notes[0].timestamp == utc(2024, 2, 1)
+
+
+def test_nested_front_matter_keeps_its_words():
+    (note,) = read("---\ntitle: Boiler\nfitter:\n  name: Hendersons\ntags:\n- home\n---\nServiced.", "a.md").notes
+    assert note.content == "Serviced.\n\nfitter:\n  name: Hendersons"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "day"),
+    [
+        ("2023-04-06.md", "Rain.", 6),
+        ("journals/2023_04_06.md", "Rain.", 6),
+        ("2023/04/06.txt", "Rain.", 6),
+        ("Standup 20230406.md", "Rain.", 6),
+        ("2023-04-06.md", "---\nupdated: 2023-04-20\n---\nRain.", 6),
+        ("2023-04-06.md", "---\ndate: 2023-04-20\n---\nRain.", 20),
+        ("2023-04-31.md", "Rain.", None),
+        ("backup 2023-04-06/rain.md", "Rain.", None),
+    ],
+)
+def test_a_daily_note_is_dated_by_its_name(name, text, day):
+    (note,) = read(zipped({name: text}), zone="Europe/London").notes
+    assert note.timestamp == (day and utc(2023, 4, day - 1, 23))
+
+
+def test_invalid_front_matter_gives_a_warning_and_loses_no_words():
+    text = "---\ntitle: Boiler: the story\ndate: 2023-04-06\n---\nServiced."
+    found = read(text, "a.md")
+    assert (found.texts, "not valid YAML" in found.warnings[0]) == ([text], True)
+    assert read("---\nJust a rule\n---\nand text", "a.md").warnings == []
 
 
 def test_a_long_text_is_split_between_paragraphs_and_nothing_is_lost():

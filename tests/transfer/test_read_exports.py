@@ -1,6 +1,7 @@
 import pytest
 
 from tests.transfer.read_samples import MARCH_10, chatgpt, claude, node, open_webui, read, refusal, utc
+from transfer.readers import omissions
 
 
 def test_a_chatgpt_conversation_keeps_its_ids_roles_and_times():
@@ -22,7 +23,8 @@ def test_one_object_or_a_wrapper_may_stand_for_the_list(wrap):
 def test_only_the_current_branch_is_read_or_else_the_newest(current, reply):
     conversation = chatgpt(current_node=current)
     conversation["mapping"] = node("b", "q", "assistant", "Stake them", MARCH_10 + 60) | conversation["mapping"]
-    assert read([conversation]).texts == ["I planted beans", reply]
+    found = read([conversation])
+    assert (found.texts, found.left_out) == (["I planted beans", reply], {omissions.EARLIER_VERSION: 1})
 
 
 def test_nodes_without_links_are_read_in_order_of_time():
@@ -51,6 +53,7 @@ def test_what_chatgpt_does_not_show_is_left_out():
     )
     found = read({"mapping": mapping, "current_node": "8"})
     assert (found.texts, found.warnings) == (["Spoken", "Ask Ada."], [])
+    assert found.left_out == {omissions.HIDDEN: 3, omissions.FILE: 1, omissions.THINKING: 1, omissions.TOOL: 2}
 
 
 def test_a_message_without_a_time_takes_the_previous_ones_or_the_conversations():
@@ -96,6 +99,7 @@ def test_claudes_thinking_and_abandoned_branches_are_left_out():
     )
     assert found.format == "claude"
     assert [(draft.role, draft.content) for draft in found.drafts] == [("user", "Flat"), ("assistant", "Hello")]
+    assert found.left_out == {omissions.THINKING: 2, omissions.EARLIER_VERSION: 1}
 
 
 def test_a_role_may_be_spelled_loosely_and_an_unknown_one_is_reported():
@@ -123,6 +127,7 @@ def test_open_webui_is_named_as_in_live_chat_and_loses_its_reasoning():
     found = read([{"id": "abc", "chat": open_webui(messages, "3")}])
     assert (found.format, found.chats[0].external_id, found.chats[0].title) == ("open-webui", "chat:abc", "Tea")
     assert found.texts == ["Which tea?", "Green", "Sencha"]
+    assert found.left_out == {omissions.THINKING: 2}
     assert found.drafts[0].timestamp == utc(2024, 3, 10, 12)
     assert read(open_webui(messages, "3", id="abc")).items == found.items
 

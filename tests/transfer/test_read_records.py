@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.transfer.read_samples import read, refusal, utc
+from transfer.readers import limits, omissions
 
 TABLE = 'id,date,content,mood\nn1,2024-03-10,"Café, then a ""walk""\nhome",good\nn2,2024-03-11,Müller’s €5,\n'
 
@@ -94,7 +95,7 @@ def test_a_table_reads_the_same_however_it_was_saved(data):
     found = read(data, "notes.csv")
     assert (found.format, found.skipped) == ("csv", [])
     assert [(n.external_id, n.timestamp.day, n.content, n.metadata) for n in found.notes] == [
-        ("n1", 10, 'Café, then a "walk"\nhome', {"mood": "good"}),
+        ("n1", 10, 'Café, then a "walk"\nhome\nmood: good', {"mood": "good"}),
         ("n2", 11, "Müller’s €5", {}),
     ]
 
@@ -104,11 +105,70 @@ def test_an_accent_far_into_a_windows_file_is_read():
     assert found.texts[-1] == "Café"
 
 
-def test_another_script_in_a_legacy_encoding_is_guessed_with_a_warning():
-    text = "Вчера мы посадили фасоль в саду, а сегодня весь день идёт дождь и никто не хочет выходить из дома."
-    found = read(text.encode("cp1251"))
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Spotkanie z księgową w środę, zapłacić za mieszkanie", "Windows-1250"),
+        ("Yarın sabah İstanbul’da toplantı var, çiçekleri sulamayı unutma", "Windows-1254"),
+        ("Вчера мы посадили фасоль в саду, а сегодня весь день идёт дождь.", "Windows-1251"),
+        ("Tea at four.", "UTF-16"),
+    ],
+)
+def test_an_encoding_other_than_utf_8_is_read_and_named(text, encoding):
+    found = read(f'date,text\n2024-03-10,"{text}"\n'.encode(encoding), "a.csv")
     assert found.texts == [text]
-    assert "a guess" in found.warnings[0]
+    assert f"read as {encoding}" in found.warnings[0]
+    assert read(text.encode("utf-8-sig")).warnings == read(text).warnings == []
+
+
+def test_past_the_sample_utf_8_is_read_and_other_bytes_are_refused(monkeypatch):
+    monkeypatch.setattr(limits, "ENCODING_SAMPLE", 100)
+    text = "Plain words. " * 20 + "Café"
+    assert read(text).texts == [text]
+    assert "Save it as UTF-8" in refusal(f"{text} au lait".encode("cp1252"))
+
+
+@pytest.mark.parametrize(
+    ("data", "text"),
+    [
+        ("Date,Description,Notes\n2024-02-05,Boiler serviced,paid cash", "Boiler serviced\npaid cash"),
+        ("Date,Title,Notes\n2024-02-05,Boiler serviced,", "Boiler serviced"),
+        ("Title\nBoiler serviced", "Boiler serviced"),
+        ("Spending,,\nDate,Payee,Value\n2024-02-05,Hendersons,80", "Payee: Hendersons\nValue: 80"),
+        ("From,To,Notes\nOslo,Bergen,Night train", "From: Oslo\nTo: Bergen\nNight train"),
+        ("From,Subject,Body\nKim,Keys,I lost mine", "Keys\nFrom: Kim\nI lost mine"),
+        ("Name,Role,Notes\nKim,Agent,Calls back", "Name: Kim\nRole: Agent\nCalls back"),
+        ([{"title": "Boiler serviced"}], "Boiler serviced"),
+        ([{"text": "Boiler", "by": {"firm": "Hendersons"}, "vector": [0.5] * 99}], "Boiler\nby: firm: Hendersons"),
+        ([{"content": {"firm": "Hendersons"}}], "firm: Hendersons"),
+    ],
+)
+def test_a_note_has_the_text_of_every_cell(data, text):
+    found = read(data, "a.csv" if isinstance(data, str) else "a.json")
+    assert (found.chats, found.texts, found.skipped) == ([], [text], [])
+
+
+def test_a_message_has_its_other_cells_but_not_what_programs_note():
+    found = read("thread,subject,speaker,text,remark\na,Keys,Kim,Lost,again\na,Found,Sam,Here,\n", "a.csv")
+    assert (found.chats[0].title, found.texts) == ("Keys", ["Lost\nremark: again", "Found\nHere"])
+    said = {"role": "assistant", "content": "Yes", "model": "m", "weight": 1, "tool_calls": [{"id": "1"}]}
+    found = read({"summary": "About the spare keys", "messages": [{"role": "system", "content": "Be brief"}, said]})
+    assert found.texts == ["Yes", "summary: About the spare keys"]
+    assert found.left_out == {omissions.HIDDEN: 1, omissions.TOOL: 1}
+
+
+def test_what_stands_beside_the_records_is_read_or_counted():
+    found = read({"notes": [{"text": "One"}], "todos": [{"text": "Two"}], "labels": [{"colour": "red"}]})
+    assert (found.texts, found.left_out) == (["One", "Two"], {omissions.DETAIL: 1})
+    assert read("My notes\n\ndate,text\n2024-03-10,a\n", "a.csv").left_out == {omissions.ABOVE_HEADER: 1}
+
+
+def test_an_unknown_shape_is_never_misread_in_silence():
+    assert "do not say who spoke" in refusal({"messages": [{"text": "Hi", "side": "left"}]})
+    assert "nested" in refusal([{"message": {"role": "assistant", "content": "Hi"}}] * 2)
+    assert '"Bought on date" was not read as the time' in read([{"text": "a", "Bought on date": "x"}]).warnings[0]
+    said = [{"text": "Hi", "is_bot": False}, {"text": "Yes", "is_bot": True}, {"text": "No", "sender": "GPT-4o"}]
+    assert [each.role for each in read({"messages": said}).drafts] == ["user", "assistant", "assistant"]
 
 
 def test_a_stray_separator_is_kept_in_the_last_column_and_reported_elsewhere():
@@ -158,14 +218,16 @@ def test_a_date_column_and_a_time_column_are_joined():
 
 @pytest.mark.parametrize(("other", "first"), [("25/02/2024", utc(2024, 2, 1)), ("02/25/24", utc(2024, 1, 2))])
 def test_a_date_that_reads_two_ways_is_settled_by_the_rest_of_the_column(other, first):
-    found = read(f"date,text\n01/02/2024,a\n{other},b\n")
+    found = read(f"date,text\n01/02/2024,a\n{other},b\n", day_first=True)
     assert [note.timestamp for note in found.notes] == [first, utc(2024, 2, 25)]
 
 
 @pytest.mark.parametrize("rest", ["", "03/04/2024,c\n", "25/02/2024,c\n02/25/2024,d\n"])
-def test_a_date_that_nothing_settles_is_refused_with_its_line(rest):
-    message = refusal(f"date,text\n2024-01-01,a\n01/02/2024,b\n{rest}", "a.csv")
-    assert message.startswith("a.csv, line 3: 01/02/2024 could have the day or the month first. Write it as")
+def test_a_date_that_nothing_settles_is_asked_about(rest):
+    table = f"date,text\n2024-01-01,a\n01/02/2024,b\n{rest}"
+    assert refusal(table, "a.csv") == "a.csv, line 3: Does 01/02/2024 have the day or the month first?"
+    dates = [read(table, "a.csv", day_first=order).notes[1].timestamp for order in (True, False)]
+    assert dates == [utc(2024, 2, 1), utc(2024, 1, 2)]
 
 
 @pytest.mark.parametrize("written", ["soon", "31/02/2024", "0001-01-01", "9999-12-31", "March 3", "14:30", "12"])

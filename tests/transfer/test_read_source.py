@@ -56,17 +56,6 @@ def test_shards_in_a_zip_in_a_zip_come_newest_first_without_their_side_files():
     assert [each.is_problem for each in found.skipped] == [False] * 5
 
 
-def test_claudes_projects_and_memories_are_not_notes():
-    side = {
-        "projects/1.json": {"uuid": "p", "description": "A project", "docs": []},
-        "memories.json": [{"conversations_memory": "Keeps bees"}],
-        "users.json": [{"uuid": "u", "full_name": "Ada"}],
-    }
-    found = read(zipped({"conversations.json": [claude()], **side}))
-    assert (found.format, found.texts) == ("claude", ["I keep bees"])
-    assert not any(each.is_problem for each in found.skipped)
-
-
 def test_a_broken_file_among_others_is_reported_and_none_of_it_is_read():
     found = read(zipped({"a.json": EXPORT[:-40], "b.md": "Kept", "c.txt": "Also"}))
     assert (found.format, found.texts) == ("mixed", ["Kept", "Also"])
@@ -124,6 +113,7 @@ def test_reading_resumes_by_number_and_reports_its_progress(tmp_path):
         (b"\x1f\x8b" + PNG, "not a zip"),
         ("<!DOCTYPE html><p>Sign in", "web page"),
         ("[" * 100_000, "nested"),
+        ({"title": "An extension", "version": "1.0"}, "no conversations or notes"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 30 else "",
 )

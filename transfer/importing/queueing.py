@@ -1,13 +1,17 @@
 """Asks the worker for an import's jobs, and asks again for those that were lost."""
 
+from datetime import timedelta
 from typing import Any
 
+from django.utils import timezone
 from procrastinate.contrib.django import app
 from procrastinate.contrib.django.models import ProcrastinateJob
 
-from transfer.importing import catching_up, uploads
+from transfer.importing import catching_up, running, uploads
 from transfer.importing.claims import Work, claim
 from transfer.models import TAKING_IN, Import, Status
+
+_LONGEST_WAIT = timedelta(days=1)  # until then its upload is kept, where forgetting cannot reach
 
 
 def _request(task: str, **arguments: Any) -> None:
@@ -33,5 +37,7 @@ def sweep() -> None:
                 unfinished.update(status=Status.INTERRUPTED, seconds_left=None)
         if is_abandoned and job.is_upload:
             request_storing(job)
+    for job in Import.objects.filter(status=Status.WAITING, asked_at__lt=timezone.now() - _LONGEST_WAIT):
+        running.end(job, Status.CANCELLED, "Its question was not answered within a day. Import the file again.")
     uploads.remove_leftovers()
     request_catching_up()

@@ -10,15 +10,16 @@ from django.db import InterfaceError, OperationalError, transaction
 from django.http import Http404
 from django.utils import timezone
 
+from accounts.confinement import confine
 from restapi import disk
 from restapi.cleaning import clean_text
-from transfer.archive.opening import open_archive
+from transfer.archive.opening import Archive, open_archive
 from transfer.archive.restoring import restore
-from transfer.importing import uploads
-from transfer.importing.progress import Cancelled, Progress, announce
+from transfer.importing import consequences, rereading, uploads
+from transfer.importing.progress import Cancelled, Progress, Tally, announce
 from transfer.importing.storing import store
-from transfer.models import TAKING_IN, Import, Status
-from transfer.readers import Unreadable, open_source
+from transfer.models import TAKING_IN, DateOrder, Import, Status
+from transfer.readers import NeedsAnswer, Skipped, Source, Unreadable, open_source
 
 logger = logging.getLogger(__name__)
 
@@ -34,6 +35,10 @@ def take_in(job: Import, path: Path | None = None, on_change: Callable[[Import],
         if disk.is_the_cause(error):
             _hold_blameless(job)
         raise  # it resumes once the database is back
+    except NeedsAnswer as asked:
+        with suppress(Cancelled):
+            question = {"field": asked.field, "message": " ".join(clean_text(str(asked)).split())}
+            Progress(job).begin(Status.WAITING, question=question, asked_at=timezone.now(), attempts=0)
     except ValidationError as error:
         end(job, Status.FAILED, " ".join(error.messages))
     except (Unreadable, Http404, PermissionDenied) as error:
@@ -64,6 +69,8 @@ def _hold_blameless(job: Import) -> None:
 
 def _take_in(progress: Progress, path: Path | None) -> None:
     job = progress.job
+    if job.bound_workspace_id:
+        job.user = confine(job.user, job.workspace, job.bound_workspace_id)
     if job.is_upload and job.attempts >= _MOST_ATTEMPTS:
         raise Unreadable("The worker keeps stopping on this file, perhaps for lack of memory. Try a smaller one.")
     progress.begin(Status.READING, attempts=job.attempts + 1)
@@ -72,24 +79,60 @@ def _take_in(progress: Progress, path: Path | None) -> None:
         path = path or uploads.fetch(job, scratch)
         with open_archive(path) as archive:
             if archive:
-                restore(archive, progress)
+                _restore(archive, progress)
         if not archive:
+            day_first = job.date_order == DateOrder.DAY_FIRST if job.date_order else None
             with open_source(
-                path, name=name, zone=job.user.zone, scratch=scratch, on_progress=progress.report
+                path, name=name, zone=job.user.zone, day_first=day_first, scratch=scratch, on_progress=progress.report
             ) as source:
-                store(source, progress)
+                _store(source, progress)
     with transaction.atomic():
         progress.begin(Status.EMBEDDING, job.embedded / max(job.passages, 1), name="")
         job.chunks.all().delete()
 
 
+def _restore(archive: Archive, progress: Progress) -> None:
+    if progress.job.bound_workspace_id:  # an export also holds plans, and other things that are in no workspace
+        raise Unreadable(
+            "A key that is bound to a workspace cannot import an export of Recollect's. "
+            "Use a key for the whole account."
+        )
+    notices = consequences.check_archive(progress.job, archive)
+    restore(archive, progress)
+    progress.record(Tally(warnings=notices), 1)
+
+
+def _store(source: Source, progress: Progress) -> None:
+    job = progress.job
+    if notices := consequences.check_source(job, source):
+        progress.record(Tally(warnings=notices), 1, position=job.position)
+    rereading.reconcile(source, progress)
+    store(source, progress)
+    progress.save(left_out=dict(source.left_out), ignored=source.left_out.total())
+    _require_success(job, source)
+
+
+def _require_success(job: Import, source: Source) -> None:
+    """To find only what an earlier import dealt with is a success. To skip records and store nothing new is not."""
+    if job.conversations or job.messages or job.notes or job.pages:
+        return
+    if job.unreadable:
+        first = next((each for each in source.items() if isinstance(each, Skipped) and each.is_problem), None)
+        cause = f" {first.where}: {first.reason}" if first else ""
+        raise Unreadable(f"Nothing new was imported, and {job.unreadable:,} could not be read.{cause}")
+    if job.ignored and not (job.already_stored or job.forgotten):
+        ((reason, _),) = source.left_out.most_common(1)
+        raise Unreadable(f"Nothing was imported, and {job.ignored:,} left out. The most frequent reason: {reason}")
+
+
 @transaction.atomic
 def end(job: Import, status: Status, error: str = "") -> None:
     """What has been stored stays, and is still embedded. One that is past its fast pass is left as it is."""
-    Import.objects.filter(pk=job.pk, status__in=[*TAKING_IN, Status.INTERRUPTED]).update(
+    Import.objects.filter(pk=job.pk, status__in=[*TAKING_IN, Status.WAITING, Status.INTERRUPTED]).update(
         status=status,
         error=" ".join(clean_text(error).split()),
         name="",
+        question=None,
         fingerprint="",
         seconds_left=None,
         finished_at=timezone.now(),

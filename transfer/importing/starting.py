@@ -7,10 +7,12 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import IO
 
+from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import Max
 
 from accounts.access import writable_workspace
+from accounts.confinement import bound_workspace_id, confined_to
 from accounts.models import User
 from memories.marks import keyed_hash
 from memories.models import Memory
@@ -18,28 +20,61 @@ from restapi.cleaning import clean_text
 from transfer.importing import catching_up, queueing, running, uploads
 from transfer.importing.claims import Work, claim
 from transfer.models import TAKING_IN, Import, Status
-from transfer.readers import Unreadable
+from transfer.readers import NeedsAnswer, Unreadable
 
 
-def _new(user: User, workspace: str | None, with_forgotten: bool) -> Import:
+def _new(user: User, workspace: str | None, with_forgotten: bool, date_order: str, confirm: bool) -> Import:
+    workspace = workspace or confined_to(user)
     if workspace:
         with transaction.atomic():  # refused now if it must be, but made only once there is something to put in it
             writable_workspace(user, workspace)
             transaction.set_rollback(True)
     newest = Memory.objects.aggregate(newest=Max("pk"))["newest"] or 0
-    return Import(user=user, workspace=workspace or "", with_forgotten=with_forgotten, newest_before=newest)
+    return Import(
+        user=user,
+        workspace=workspace or "",
+        with_forgotten=with_forgotten,
+        date_order=date_order,
+        is_confirmed=confirm,
+        bound_workspace_id=bound_workspace_id(user),
+        newest_before=newest,
+    )
 
 
 @transaction.atomic
 def import_upload(
-    *, user: User, file: IO[bytes], name: str, workspace: str | None = None, with_forgotten: bool = False
+    *,
+    user: User,
+    file: IO[bytes],
+    name: str,
+    workspace: str | None = None,
+    with_forgotten: bool = False,
+    date_order: str = "",
+    confirm: bool = False,
 ) -> Import:
-    job = _new(user, workspace, with_forgotten)
+    job = _new(user, workspace, with_forgotten, date_order, confirm)
     job.is_upload, job.name = True, clean_text(name)[-255:]
     job.save()
     uploads.keep(job, file)
     queueing.request_storing(job)
     return job
+
+
+@transaction.atomic
+def answer_question(*, job: Import, date_order: str = "", confirm: bool = False) -> None:
+    """Goes on with the file that was uploaded. Giving the same answer twice does no harm."""
+    job.refresh_from_db(from_queryset=Import.objects.select_for_update())
+    is_news = date_order not in ("", job.date_order) or (confirm and not job.is_confirmed)
+    if job.status != Status.WAITING:
+        if is_news:
+            raise ValidationError("This import is not waiting for an answer.")
+        return
+    job.date_order, job.is_confirmed = date_order or job.date_order, confirm or job.is_confirmed
+    if not {"date_order": job.date_order, "confirm": job.is_confirmed}[job.question["field"]]:
+        raise ValidationError({job.question["field"]: "Is needed to go on. To give up, cancel the import."})
+    job.status, job.question = Status.QUEUED, None
+    job.save(update_fields=["date_order", "is_confirmed", "status", "question"])
+    queueing.request_storing(job)
 
 
 def _fingerprint(path: Path) -> str:
@@ -59,19 +94,25 @@ def import_path(
     path: Path,
     workspace: str | None = None,
     with_forgotten: bool = False,
+    date_order: str = "",
+    confirm: bool = False,
     on_change: Callable[[Import], None] | None = None,
 ) -> Import:
     """Returns once all is embedded, resuming an unfinished import of the same input. Raises Unreadable if it fails."""
-    job = _new(user, workspace, with_forgotten)
+    job = _new(user, workspace, with_forgotten, date_order, confirm)
     job.is_upload, job.fingerprint = False, _fingerprint(path)
     same = Import.objects.filter(
-        user=user, fingerprint=job.fingerprint, workspace=job.workspace, with_forgotten=with_forgotten
+        user=user,
+        fingerprint=job.fingerprint,
+        workspace=job.workspace,
+        with_forgotten=with_forgotten,
+        date_order=date_order,
     )
     with ExitStack() as claimed:
         with transaction.atomic():  # so that the sweep never sees it unclaimed
             job = same.select_for_update().first() or job
             if job.pk is None or job.status == Status.INTERRUPTED:
-                job.status = Status.QUEUED
+                job.status, job.is_confirmed = Status.QUEUED, confirm or job.is_confirmed
                 job.save()
             if not claimed.enter_context(claim(Work.STORING, job.pk)):
                 raise Unreadable("Another command is importing this already. Wait for it to end.")
@@ -86,6 +127,9 @@ def import_path(
         job.refresh_from_db()
         if on_change:
             on_change(job)
+    if job.status == Status.WAITING:  # a command has no upload to keep, and is simply run again
+        job.delete()
+        raise NeedsAnswer(job.question["field"], job.question["message"])
     if job.status != Status.DONE:
         if not job.format:
             job.delete()  # it never began, so there is nothing to list

@@ -1,9 +1,11 @@
 """Claude's conversations.json."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
-from transfer.readers import drafts
+from memories.writing import Draft
+from transfer.readers import artifacts, drafts, omissions, parts
 from transfer.readers.branches import UNKNOWN, branch
 from transfer.readers.drafts import as_list, as_object, as_text
 from transfer.readers.errors import BadRecord
@@ -19,16 +21,12 @@ SIDE_FILE = "It comes with the export, and holds no conversations. Those are in 
 
 _ROOT = "00000000-0000-4000-8000-000000000000"
 _PLACEHOLDER = re.compile(r"```\nThis block is not supported on your current device yet\.\n```\n*")
+_ARTIFACT_PLACEHOLDER = re.compile(r"(?:```\n)?Viewing artifacts created via the Analysis Tool[^\n`]*(?:\n```)?\n*")
+_WRITING_TOOLS = ("artifacts", "create_file", "str_replace")
 
 
 def recognises(record: dict[str, Any], under: str) -> bool:
     return "chat_messages" in record
-
-
-def is_side_record(value: Any) -> bool:
-    """A project, or what Claude itself remembers. Their files' names vary."""
-    keys = as_object(value).keys()
-    return "conversations_memory" in keys or ("uuid" in keys and not keys.isdisjoint(("prompt_template", "docs")))
 
 
 def is_manifest(value: Any) -> bool:
@@ -62,18 +60,62 @@ def read(record: dict[str, Any], reading: Reading) -> Item:
         record.get("current_leaf_message_uuid"),
         lambda key: reading.time(messages[key].get("created_at")),
     )
-    said = [
-        drafts.message(role, _text(message), reading.time(message.get("created_at")), message.get("uuid"))
-        for message in map(messages.__getitem__, path)
-        if (role := stored_role(message.get("sender"), reading))
-    ]
+    reading.omit(omissions.HIDDEN, bool(record.get("summary")))
+    reading.omit(omissions.EARLIER_VERSION, len(messages) - len(path))
+    documents = artifacts.Artifacts()
+    said = [draft for key in path for draft in _drafts(messages[key], documents, reading)]
     began = reading.time(record.get("created_at") or record.get("updated_at"))
     return drafts.chat(record.get("uuid") or record.get("id"), record.get("name") or record.get("title"), said, began)
 
 
-def _text(message: dict[str, Any]) -> str:
-    text = drafts.text_of(message.get("content"))
+def _drafts(message: dict[str, Any], documents: artifacts.Artifacts, reading: Reading) -> list[Draft]:
+    if not (role := stored_role(message.get("sender"), reading)):
+        return []
+    key, time = as_text(message.get("uuid")), reading.time(message.get("created_at"))
+    blocks = [each for each in as_list(message.get("content")) if as_object(each).get("type") != "token_budget"]
+    text = _ARTIFACT_PLACEHOLDER.sub("", _PLACEHOLDER.sub("", _text(message, parts.text_of)))
+    found = [drafts.revised(drafts.message(role, text, time, key), _text(message, parts.paragraphs_of))]
+    for number, attached in enumerate(map(as_object, as_list(message.get("attachments"))), 1):
+        if (extracted := as_text(attached.get("extracted_content"))).strip():
+            found.append(artifacts.attachment(f"{key}/{number}", attached.get("file_name"), extracted, time))
+        else:
+            reading.omit(omissions.FILE)
+    extracted_names = [as_object(each).get("file_name") for each in as_list(message.get("attachments"))]
+    files = as_list(message.get("files") or message.get("files_v2"))
+    reading.omit(omissions.FILE, sum(as_object(each).get("file_name", 0) not in extracted_names for each in files))
+    for reason in parts.left_out([each for each in blocks if as_object(each).get("name") not in _WRITING_TOOLS]):
+        reading.omit(reason)
+    for name, (title, written) in _artifacts(blocks, documents, reading).items():
+        found.append(artifacts.written(f"{key}/{name}", title, written, time))
+    return found
+
+
+def _text(message: dict[str, Any], text_of: Callable[[Any], str]) -> str:
+    text = text_of(message.get("content"))
     # The flat text repeats every block, thinking included.
     if text or any(as_object(block).get("type") == "thinking" for block in as_list(message.get("content"))):
         return text
     return _PLACEHOLDER.sub("", as_text(message.get("text")))
+
+
+def _artifacts(blocks: list[Any], documents: artifacts.Artifacts, reading: Reading) -> dict[str, tuple[str, str]]:
+    """The title and text of each document that one reply wrote or edited, as the reply left it."""
+    found: dict[str, tuple[str, str]] = {}
+    for number, block in enumerate(map(as_object, blocks), 1):
+        if block.get("type") != "tool_use" or block.get("name") not in _WRITING_TOOLS:
+            continue
+        call = as_object(block.get("input"))
+        name = as_text(call.get("id") or call.get("path"))
+        title = as_text(call.get("title") or call.get("path")) or found.get(name, ("", ""))[0]
+        new = as_text(call.get("new_str"))
+        if whole := as_text(call.get("content") or call.get("file_text")):
+            if name in found:
+                found[f"{name}/{number}"] = found.pop(name)
+            found[name] = title, documents.write(name, whole)
+        elif (edited := documents.replace(name, as_text(call.get("old_str")), new)) is not None:
+            found[name] = title, edited
+        elif new:
+            found[f"{name}/{number}"] = title, new
+        else:
+            reading.omit(omissions.TOOL)
+    return found

@@ -1,7 +1,9 @@
 """A Markdown or text file, which becomes one note, or in a vault one page."""
 
 import re
-from datetime import datetime
+from collections.abc import Container
+from contextlib import suppress
+from datetime import date, datetime
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -21,6 +23,8 @@ _MARKDOWN = (".md", ".markdown", ".mdx", ".mdown")
 _TEXT = ("", ".txt", ".text", ".rst", ".org")
 _HEADING = re.compile(r"\s*#{1,6}[ \t]+(.+)")
 _WEB_PAGE = re.compile(r"\s*<(?:!doctype html|html)\b", re.IGNORECASE)
+_DAY = re.compile(r"(?<!\d)((?:19|20)\d\d)([-_./]?)([01]\d)\2([0-3]\d)(?!\d)", re.ASCII)
+_FIELD = re.compile(r"^([^\s#:-][^:\n]*):.*\n(?:[ \t-].*\n)*", re.MULTILINE)
 
 
 def recognises(reading: Reading) -> bool:
@@ -40,20 +44,24 @@ def read(reading: Reading) -> None:
     if file.size > limits.DOCUMENT_BYTES:
         raise BadFile(file.name, f"It is a text of more than {limits.in_words(limits.DOCUMENT_BYTES)}. Split it.")
     whole = drafts.as_text("".join(reading.text()))
-    front, text = _front_matter(whole)
+    front, text = _front_matter(whole, reading)
     if not text.strip():
         raise OtherFile(file.name, EMPTY)
     reading.formats.add("markdown" if file.suffix in _MARKDOWN or (looks_marked and file.suffix != ".txt") else "text")
     fields = Fields(front)
     heading = _HEADING.match(text)
     title = fields.take("title") or (heading and heading[1].rstrip(" #"))
-    timestamp = _time(fields, reading)
-    if tags := tags_of(fields.take("tags")):
+    is_of_last_edit = (fields.key("timestamp") or "").lower().startswith(("updated", "modified"))
+    named_day = _day_in_name(reading)
+    timestamp = named_day if named_day and is_of_last_edit else _time(fields, reading) or named_day
+    tags = tags_of(fields.take("tags"))
+    other_fields = _other_fields(whole, front.keys() - fields.rest.keys()) if text is not whole else ""
+    if tags:
         fields.rest["tags"] = tags
     may_be_page = vaults.is_markdown(file.name) and len(whole) <= drafts.LONGEST_TEXT
     if may_be_page and not file.is_alone:
         file.meter.vault.see_text(whole)
-    add_document(reading, text, title, timestamp, fields.rest, whole if may_be_page else None)
+    add_document(reading, text, title, timestamp, fields.rest, whole if may_be_page else None, other_fields)
 
 
 def add_document(
@@ -63,6 +71,7 @@ def add_document(
     timestamp: datetime | None,
     more: dict[str, Any],
     file_text: str | None = None,
+    other_fields: str = "",
 ) -> None:
     name = reading.file.name
     own = {"source": name, "title": drafts.as_name(title, 500) or PurePosixPath(name).stem}
@@ -70,15 +79,34 @@ def add_document(
         more = more | {"original_source": more["source"]}
     metadata = drafts.fit_metadata(more | own, reading.warn)
     content = text.lstrip("\n").rstrip()
-    draft = Draft(content, timestamp=timestamp, metadata=metadata, external_id=drafts.as_id(f"file:{name}"))
-    reading.add(Note(draft, file_text))
+    shown, own_id = drafts.paragraphs(content, other_fields), drafts.as_id(f"file:{name}")
+    draft = Draft(shown, timestamp=timestamp, metadata=metadata, external_id=own_id)
+    reading.add(Note(drafts.revised(draft, content), file_text))
 
 
-def _front_matter(text: str) -> tuple[dict[str, Any], str]:
+def _front_matter(text: str, reading: Reading) -> tuple[dict[str, Any], str]:
     """Its flat fields, and the text below. What only looks like front matter stays in the text."""
     flat, end = read_front_matter(text)
-    body = text[end:]
-    return flat, body if body.strip() else text
+    if not end and (block := FRONT_MATTER.match(text)) and _FIELD.match(block[1] or ""):
+        reading.warn("Its front matter is not valid YAML, so it was kept as text and gave no title, date or tags.")
+    return flat, text[end:] if end and text[end:].strip() else text
+
+
+def _other_fields(text: str, used: Container[str]) -> str:
+    """The front matter as it was written, less the fields that became the title, time and tags."""
+    block = FRONT_MATTER.match(text)
+    written = (block and block[1]) or ""
+    return _FIELD.sub(lambda field: "" if field[1].strip() in used else field[0], written).strip()
+
+
+def _day_in_name(reading: Reading) -> datetime | None:
+    """Of a daily note: 2023-04-06.md, or 2023/04/06.md."""
+    name = reading.file.name
+    found = [each for each in _DAY.finditer(name) if each.end() > name.rfind("/")]
+    for year, _, month, day in (each.groups() for each in found):
+        with suppress(ValueError):
+            return reading.clock.read(date(int(year), int(month), int(day)).isoformat())
+    return None
 
 
 def _time(fields: Fields, reading: Reading) -> datetime | None:

@@ -3,7 +3,9 @@
 import hashlib
 import json
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -12,11 +14,13 @@ from memories.models import MemoryType
 from memories.writing import Draft
 from restapi.cleaning import clean_text
 from restapi.fields import METADATA_BYTES, METADATA_DEPTH
-from transfer.readers.shapes import Chat
+from transfer.readers.shapes import Chat, Revised
 
 LONGEST_TEXT = 1_000_000
 MESSAGE = MemoryType.MESSAGE.value
 _LONGEST_ID = 255
+_SHORTEST_VECTOR = 64
+_ENCODED = re.compile(r"(?:data:[\w/+.-]+;base64,)?[A-Za-z0-9+/=_-]{500,}")
 
 
 def as_object(value: Any) -> dict[str, Any]:
@@ -49,21 +53,39 @@ def as_id(value: Any) -> str | None:
     return text or None
 
 
-def text_of(content: Any) -> str:
-    """A string, or the text among a list of parts."""
-    if isinstance(content, dict):
-        content = content.get("parts", [content])
-    if not isinstance(content, list):
-        return as_text(content)
-    if len(content) == 1 and isinstance(content[0], str):
-        return as_text(content[0])
-    texts = (as_text(part if isinstance(part, str) else _text_of_part(as_object(part))) for part in content)
+def parsed(value: Any) -> Any:
+    """A string may hold JSON."""
+    if isinstance(value, str) and value.startswith(("{", "[")):
+        with suppress(ValueError, RecursionError):
+            return json.loads(value, strict=False)
+    return value
+
+
+def paragraphs(*texts: str) -> str:
     return "\n\n".join(text for text in texts if text.strip())
 
 
-def _text_of_part(part: dict[str, Any]) -> Any:
-    is_said = part.get("type", "text") in ("text", "input_text", "output_text") and not part.get("thought")
-    return part.get("text") if is_said else None
+def words_in(value: Any, separator: str = ", ", depth: int = METADATA_DEPTH) -> str:
+    """Any JSON value as plain text. A vector has no words."""
+    if isinstance(value, dict):
+        inner = ((as_text(key), words_in(each, depth=depth - 1)) for key, each in value.items() if depth)
+        return separator.join(f"{key}: {words}" for key, words in inner if words)
+    if isinstance(value, list):
+        is_vector = len(value) >= _SHORTEST_VECTOR and all(isinstance(each, float | int) for each in value)
+        members = (words_in(each, depth=depth - 1) for each in value if depth and not is_vector)
+        return separator.join(filter(None, members))
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return as_text(value)
+
+
+def is_encoded(value: Any) -> bool:
+    """Bytes as hexadecimal or Base64."""
+    return isinstance(value, str) and bool(_ENCODED.fullmatch(value))
+
+
+def revised(draft: Draft, earlier: str) -> Draft:
+    return draft if earlier == draft.content or not earlier.strip() else Revised(**vars(draft), earlier=earlier)
 
 
 def fit_metadata(metadata: dict[str, Any], warn: Callable[[str], None]) -> dict[str, Any]:

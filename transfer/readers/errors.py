@@ -18,5 +18,13 @@ class OtherFile(BadFile):
     """Not a format that is imported. Among other files, that is no problem."""
 
 
+class Unsupported(BadFile):
+    """The export of a product that is known, and not read."""
+
+    def __init__(self, where: str, name: str) -> None:
+        fix = 'Convert it to CSV with the columns "date", "speaker" (for a chat) and "text".'
+        super().__init__(where, f"It is {name}, which Recollect cannot read yet. {fix}")
+
+
 class BadRecord(Exception):
     """Costs one conversation or row."""

@@ -11,11 +11,15 @@ _NAMES = {
     "messages": "messages turns dialog dialogue transcript history",
     "role": "role senderrole authorrole messagerole",
     "speaker": "speaker sender from speakername sendername who",
+    "is_user": "isuser isfromme fromme ismine ishuman",
+    "is_assistant": "isbot isassistant isai",
     "author": "author authorname name username user",
     "conversation": "conversationid conversation chatid threadid sessionid convid chat thread session",
     "title": "conversationtitle chattitle title subject",
     "timestamp": "timestamp createdat createtime created datetime createdtime createdon datecreated createddate "
-    "creationdate creationtime sentat sent datesent date ts when time day updatedat updated modified",
+    "creationdate creationtime sentat sent datesent date ts when time day timestampms "
+    "createdtimestamp dateadded addedat addedon postedat publishedat "
+    "entrydate transactiondate updatedat updated modified",
     "time": "time timeofday",
     "id": "externalid messageid msgid noteid id uuid",
     "type": "type kind",
@@ -28,12 +32,12 @@ _RANKS = {field: {name: rank for rank, name in enumerate(names.split())} for fie
 
 
 @lru_cache(maxsize=1024)
-def _plain(key: str) -> str:
+def plain(key: str) -> str:
     return re.sub(r"\([^()]*\)|[\W_]|(?<=.)utc$", "", key.lower())
 
 
 def rank(field: str, key: str) -> int | None:
-    return _RANKS[field].get(_plain(key)) if len(key) < 60 else None
+    return _RANKS[field].get(plain(key)) if len(key) < 60 else None
 
 
 def is_known(key: str) -> bool:

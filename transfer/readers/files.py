@@ -25,12 +25,14 @@ from transfer.readers.vaults import MARKERS, Vault
 SAFE_COMPRESSIONS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _CHUNK = 256 * 1024
 _JUNK = {"__macosx", "thumbs.db", "desktop.ini", "node_modules"}
+_HOUSEKEEPING = (*MARKERS, "._", ".ds_store", ".git", ".vscode")
+_HIDDEN = "It is a hidden file or folder."
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError, OverflowError)
 _DAMAGED = "The zip is cut short or damaged. Download or copy it again."
 # What ChatGPT and Claude put beside the conversations, uploads included.
 _SIDE_FILE = re.compile(
     r"chat\.html|file[-_][a-z0-9]{16,}.*|(users?|user_settings|message_feedback|model_comparisons|shared_conversations"
-    r"|group_chats|sora|shopping|export_manifest|library_files|projects|login_history)\.json",
+    r"|group_chats|sora|shopping|export_manifest|library_files|login_history)\.json",
     re.IGNORECASE,
 )
 
@@ -157,6 +159,11 @@ def _is_junk(part: str) -> bool:
     return (part.startswith((".", "~$")) and part not in (".", "..")) or part.lower() in _JUNK
 
 
+def _is_hidden(part: str) -> bool:
+    """Junk that may hold someone's notes, such as .trash, and so is counted."""
+    return part.startswith(".") and part not in (".", "..") and not part.lower().startswith(_HOUSEKEEPING)
+
+
 def _link(name: str) -> OtherFile:
     return OtherFile(name, "It is a link or a device, which is not followed.")
 
@@ -166,11 +173,14 @@ def _in_folder(root: Path, meter: Meter) -> Iterator[File | BadFile]:
     while waiting:
         folder = waiting.pop()
         try:
-            found = [(path, path.lstat()) for path in sorted(folder.iterdir()) if not _is_junk(path.name)]
+            paths = sorted(folder.iterdir())
+            found = [(path, path.lstat()) for path in paths if not _is_junk(path.name)]
         except OSError as error:
             yield BadFile(label(folder.relative_to(root).as_posix()), _cannot_open(error))
             continue
-        meter.count(entries=len(found))
+        hidden = [label(path.relative_to(root).as_posix()) for path in paths if _is_hidden(path.name)]
+        meter.count(entries=len(found) + len(hidden))
+        yield from (OtherFile(name, _HIDDEN) for name in hidden)
         for marker in (folder / name for name in MARKERS if (folder / name).is_dir()):
             meter.vault.see_path(label(marker.relative_to(root).as_posix()).split("/"))
         for path, status in found:
@@ -235,9 +245,11 @@ def _entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, prefix: str, meter:
     parts = [part for part in name.split("/") if part not in ("", ".", "..")]
     if parts and parts[0] != "__MACOSX":
         meter.vault.see_path((prefix + label("/".join(parts))).split("/"))
-    if name.endswith("/") or not parts or any(map(_is_junk, parts)):
+    if name.endswith("/") or not parts:
         return None
     name = prefix + label("/".join(parts))
+    if junk := next(filter(_is_junk, parts), None):
+        return OtherFile(name, _HIDDEN) if _is_hidden(junk) else None
     if entry.flag_bits & 1:
         return BadFile(name, "The zip is encrypted. Unpack it with its password, and import the files.")
     if stat.S_ISLNK(entry.external_attr >> 16):

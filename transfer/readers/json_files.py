@@ -6,9 +6,20 @@ from itertools import chain
 from pathlib import PurePosixPath
 from typing import Any, Protocol
 
-from transfer.readers import chatgpt, claude, mem0, open_webui, records
+from transfer.readers import (
+    chatgpt,
+    claude,
+    claude_projects,
+    mem0,
+    omissions,
+    open_webui,
+    record_kinds,
+    records,
+    telegram,
+    unsupported,
+)
 from transfer.readers.errors import BadFile, BadRecord, OtherFile
-from transfer.readers.json_stream import BROKEN, INVALID, WRAPPERS, Record, Records
+from transfer.readers.json_stream import BESIDE, BROKEN, INVALID, WRAPPERS, Record, Records
 from transfer.readers.reading import Reading
 from transfer.readers.shapes import Item
 
@@ -18,10 +29,10 @@ class Export(Protocol):
 
     def recognises(self, record: dict[str, Any], under: str) -> bool: ...
 
-    def read(self, record: dict[str, Any], reading: Reading) -> Item: ...
+    def read(self, record: dict[str, Any], reading: Reading) -> Item | list[Item]: ...
 
 
-EXPORTS: tuple[Export, ...] = (chatgpt, claude, open_webui, mem0)
+EXPORTS: tuple[Export, ...] = (chatgpt, claude, claude_projects, open_webui, telegram, mem0)
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson")
 _STRING = r'"(?:[^"\\]|\\.)*+'
@@ -30,7 +41,7 @@ _OPENING = re.compile(rf'(?:\[\s*)*+\{{\s*(?:{_STRING}(?:"\s*:|"?\s*$)|$)|\[\s*{
 _NEARLY = re.compile(r'\[(?:\s*(?:null|\d+|\{\s*}|\[\s*])\s*,)+\s*[{"]|(?:\[\s*]?|\{\s*})\s*$|\[{20}')
 _LOOK_AHEAD = 5
 _NOTHING = (
-    "It holds no conversations or notes. Import a ChatGPT, Claude, Open WebUI or mem0 export, "
+    "It holds no conversations or notes. Import a ChatGPT, Claude, Open WebUI, Telegram or mem0 export, "
     'or give each record a "content" or "messages" field.'
 )
 
@@ -48,7 +59,7 @@ def is_named_json(reading: Reading) -> bool:
 
 def read(reading: Reading) -> None:
     stream = Records(reading)
-    found = (each for record in stream for each in _unwrapped(record, 0))
+    found = (each for record in stream for each in _unwrapped(record, 0, reading))
     # Among an export's conversations, a stray string or object is damage and not a note.
     ahead: list[Record] = []
     is_of_chats = False
@@ -57,12 +68,10 @@ def read(reading: Reading) -> None:
         if claude.is_manifest(record.value):
             raise OtherFile(reading.file.name, claude.MANIFEST)
         is_of_chats = _export_of(record) not in (None, mem0)
-        if claude.is_side_record(record.value) and not is_of_chats:
-            raise OtherFile(reading.file.name, claude.SIDE_FILE)
         if is_of_chats or len(ahead) == _LOOK_AHEAD:
             break
     is_one_object = len(ahead) == 1 and not ahead[0].under and reading.head.lstrip().startswith("{")
-    if is_one_object and not _export_of(ahead[0]) and records.is_incidental(ahead[0].value):
+    if is_one_object and not _export_of(ahead[0]) and record_kinds.is_incidental(ahead[0].value):
         raise OtherFile(reading.file.name, _NOTHING)
     rows = records.Rows(reading)
     for record in chain(ahead, found):
@@ -71,7 +80,9 @@ def read(reading: Reading) -> None:
                 raise BadRecord(INVALID)
             if export := _export_of(record):
                 reading.formats.add(export.FORMAT)
-                reading.add(export.read(record.value, reading))
+                items = export.read(record.value, reading)
+                for item in items if isinstance(items, list) else [items]:
+                    reading.add(item)
             elif is_of_chats:
                 raise BadRecord("It is not a conversation.")
             else:
@@ -92,32 +103,55 @@ def _export_of(record: Record) -> Export | None:
     return next((export for export in EXPORTS if export.recognises(record.value, record.under)), None)
 
 
-def _unwrapped(record: Record, depth: int) -> Iterator[Record]:
+def _unwrapped(record: Record, depth: int, reading: Reading) -> Iterator[Record]:
     """The record itself, or those that it only wraps."""
-    inner = _inside(record) if depth < 3 else None
+    if record.under != BESIDE and not _export_of(record):
+        unsupported.refuse_record(record.value, reading.file.name)
+    inner = _inside(record, reading) if depth < 3 or record.under == BESIDE else None
     if inner is None:
         yield record
         return
     for number, (under, value) in enumerate(inner, 1):
         place = f"item {number}" if record.place == "item 1" else f"{record.place}.{number}"
-        yield from _unwrapped(Record(place, value, under), depth + 1)
+        yield from _unwrapped(Record(place, value, under), depth + 1, reading)
 
 
-def _inside(record: Record) -> list[tuple[str, Any]] | None:
+def _holds_records(members: list[Any]) -> bool:
+    first = [Record("", each) for each in members[:_LOOK_AHEAD] if isinstance(each, dict)]
+    return any(
+        _export_of(each) or record_kinds.recognises(each.value) or unsupported.name_of(each.value) for each in first
+    )
+
+
+def _inside(record: Record, reading: Reading) -> list[tuple[str, Any]] | None:
     value = record.value
     if isinstance(value, list):
-        return None if records.is_transcript(value) else [(record.under, each) for each in value]
-    if not isinstance(value, dict) or _export_of(record) or records.recognises(value):
+        return None if record_kinds.is_transcript(value) else [(record.under, each) for each in value]
+    if record.under == BESIDE:
+        return _beside(value, reading)
+    if not isinstance(value, dict) or _export_of(record) or record_kinds.recognises(value) or claude.is_manifest(value):
         return None
-    if claude.is_manifest(value) or claude.is_side_record(value):
-        return None
-    lists = {key.lower(): each for key, each in value.items() if isinstance(each, list)}
-    named = {key: each for key, each in lists.items() if key in WRAPPERS}
+    named = [key for key, each in value.items() if key.lower() in WRAPPERS and isinstance(each, list)]
     if named:
-        return [(key, each) for key, members in named.items() for each in members]
+        others = {key: each for key, each in value.items() if key not in named}
+        return [(key.lower(), each) for key in named for each in value[key]] + _beside(others, reading)
     # Under a key of the file's own choosing, or each under its id.
-    members = [each for members in lists.values() for each in members] or list(value.values())
-    inner = [Record("", each) for each in members if isinstance(each, dict)]
-    if any(_export_of(each) or records.recognises(each.value) for each in inner[:_LOOK_AHEAD]):
-        return [("", each.value) for each in inner] if not record.under and record.place == "item 1" else None
+    members = [each for listed in value.values() if isinstance(listed, list) for each in listed] or list(value.values())
+    inner = [each for each in members if isinstance(each, dict)]
+    if _holds_records(inner):
+        if record.under or record.place != "item 1":
+            return None
+        reading.omit(omissions.DETAIL, len(members) - len(inner))
+        return [("", each) for each in inner]
     return [("", each) for key, each in value.items() if key.lower() in WRAPPERS and isinstance(each, dict)] or None
+
+
+def _beside(others: dict[str, Any], reading: Reading) -> list[tuple[str, Any]]:
+    """A wrapper's further lists: {"notes": [...], "todos": [...]}. Those of other things are counted."""
+    found: list[tuple[str, Any]] = []
+    for members in (each for each in others.values() if isinstance(each, list)):
+        if _holds_records(members) and not record_kinds.is_incidental(members[0]):
+            found += [("", each) for each in members]
+        else:
+            reading.omit(omissions.DETAIL, len(members))
+    return found

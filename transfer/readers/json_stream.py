@@ -19,6 +19,7 @@ from transfer.readers.reading import Reading
 
 WRAPPERS = ("conversations", "chats", "results", "memories", "notes", "items", "data", "records", "entries", "rows")
 INVALID = "This is not valid JSON. Look for a stray comma, quote, comment or code fence, or export again."
+BESIDE = "\0"  # in place of a key: what a wrapper holds besides its records
 BROKEN = object()  # stands for a line that is not JSON
 
 _OF_ONE_RECORD = ("content", "text", "body", "mapping", "chat_messages")
@@ -179,8 +180,7 @@ class Records:
                 size += self._position() - began
                 if size > limits.RECORD_SIZE:
                     raise _TooLarge
-        if not is_wrapper:
-            yield self._record(rest, under)
+        yield self._record(rest, BESIDE if is_wrapper else under)
 
     def _position(self) -> int:
         return self._dropped + self._at

@@ -3,7 +3,8 @@
 import re
 from typing import Any
 
-from transfer.readers import drafts
+from memories.writing import Draft
+from transfer.readers import artifacts, drafts, omissions, parts
 from transfer.readers.branches import UNKNOWN, branch
 from transfer.readers.drafts import as_list, as_object, as_text
 from transfer.readers.errors import BadRecord
@@ -28,12 +29,7 @@ def recognises(record: dict[str, Any], under: str) -> bool:
 
 def read(record: dict[str, Any], reading: Reading) -> Item:
     chat = as_object(record.get("chat")) or record
-    messages = _messages(chat, reading)
-    said = [
-        drafts.message(role, _text(message, role), reading.time(message.get("timestamp")), message.get("id"))
-        for message in messages
-        if (role := stored_role(message.get("role"), reading))
-    ]
+    said = [draft for message in _messages(chat, reading) for draft in _drafts(message, reading)]
     external_id = None
     if own_id := as_text(record.get("id") or chat.get("id")):
         external_id = f"chat:{own_id[:200]}"  # as live chat from Open WebUI names it
@@ -49,6 +45,7 @@ def _messages(chat: dict[str, Any], reading: Reading) -> list[dict[str, Any]]:
     if tree:
         parents = {key: message.get("parentId", UNKNOWN) for key, message in tree.items()}
         path = branch(parents, history.get("currentId"), lambda key: reading.time(tree[key].get("timestamp")))
+        reading.omit(omissions.EARLIER_VERSION, len(tree) - len(path))
         return [{"id": key} | tree[key] for key in path]
     listed = chat.get("messages") or history.get("messages")
     messages = [each for each in as_list(listed) if isinstance(each, dict)]
@@ -57,10 +54,30 @@ def _messages(chat: dict[str, Any], reading: Reading) -> list[dict[str, Any]]:
     return messages
 
 
-def _text(message: dict[str, Any], role: str) -> str:
-    text = drafts.text_of(message.get("content"))
-    if role == USER:
-        return text
-    outputs = [each for each in as_list(message.get("output")) if as_object(each).get("type") == "message"]
-    written = drafts.text_of([drafts.text_of(each.get("content")) for each in outputs])
-    return _WORKINGS.sub("", text).strip() or _WORKINGS.sub("", written).strip()
+def _drafts(message: dict[str, Any], reading: Reading) -> list[Draft]:
+    if not (role := stored_role(message.get("role"), reading)):
+        return []
+    key, time = as_text(message.get("id")), reading.time(message.get("timestamp"))
+    found = [drafts.message(role, _text(message, role, reading), time, key)]
+    for number, file in enumerate(map(as_object, as_list(message.get("files"))), 1):
+        if (text := as_text(as_object(as_object(file.get("file")).get("data")).get("content"))).strip():
+            found.append(artifacts.attachment(f"{key}/{number}", file.get("name"), text, time))
+        else:
+            reading.omit(omissions.FILE)
+    return found
+
+
+def _text(message: dict[str, Any], role: str, reading: Reading) -> str:
+    text, omitted = parts.text_of(message.get("content")), parts.left_out(message.get("content"))
+    if role != USER:
+        outputs = list(map(as_object, as_list(message.get("output"))))
+        written = [parts.text_of(each.get("content")) for each in outputs if each.get("type") == "message"]
+        # The content repeats the output's workings, where there are both.
+        omitted += parts.left_out([each for each in outputs if each.get("type") != "message"]) or [
+            omissions.TOOL if re.match(r'<details\s+type="(?!reasoning)', each) else omissions.THINKING
+            for each in _WORKINGS.findall(text)
+        ]
+        text = _WORKINGS.sub("", text).strip() or _WORKINGS.sub("", drafts.paragraphs(*written)).strip()
+    for reason in omitted:
+        reading.omit(reason)
+    return text

@@ -1,9 +1,11 @@
 """What a reader is handed: one file, and the place to put what it finds."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -21,19 +23,40 @@ TIME_FIX = "Write it as 2024-03-10 or 2024-03-10 14:30."
 class Reading:
     file: File
     start: bytes  # the file's first bytes, to know its format by
-    head: str  # the same as text; empty if they are not text
+    encoding: str | None  # None if it is not text
     clock: Clock
     spool: Spool
     scratch: Path
     where: str  # the record that is being read
     formats: set[str] = field(default_factory=set)
     warnings: dict[str, str] = field(default_factory=dict)  # each with the first place that it applies to
+    left_out: Counter[str] = field(default_factory=Counter)  # records and parts of them, by the reason
+    seen: set[str] = field(default_factory=set)
     understood: int = 0  # items that are not problems
     first_problem: Skipped | None = None
     doubt_at: str | None = None  # where the clock's doubt arose
 
+    @cached_property
+    def head(self) -> str:
+        """The start as text. Empty if it is not text."""
+        return decoding.opening_text(self.start, self.encoding) if self.encoding else ""
+
     def text(self) -> Iterator[str]:
-        return decoding.decode(self.file.chunks(), lambda warning: self.warn(warning, self.file.name))
+        assert self.encoding
+        if not self.encoding.lower().startswith(decoding.UTF_8):
+            self.warn(f"It was read as {self.encoding}. If the text looks wrong, save it as UTF-8.", self.file.name)
+        return decoding.decode(self.file, self.encoding)
+
+    def omit(self, reason: str, count: int = 1) -> None:
+        """Counts what is left out on purpose, such as a part of a record."""
+        if count:
+            self.left_out[reason] += count
+
+    def is_first(self, key: str) -> bool:
+        """For what a file repeats in many of its records."""
+        is_new = key not in self.seen
+        self.seen.add(key)
+        return is_new
 
     def warn(self, warning: str, where: str | None = None) -> None:
         self.warnings.setdefault(warning, where or self.where)
@@ -41,6 +64,8 @@ class Reading:
     def add(self, item: Item) -> None:
         if isinstance(item, Chat) and not item.messages:
             item = Skipped(self.where, "It has no messages with text.", is_problem=False)
+        if isinstance(item, Skipped) and not item.is_problem:
+            self.omit(item.reason)
         if isinstance(item, Skipped) and item.is_problem:
             self.first_problem = self.first_problem or item
         else:

@@ -1,59 +1,33 @@
 """Notes, messages and conversations in no product's own shape: generic JSON, CSV rows and Recollect's REST API."""
 
-import json
 import re
 from array import array
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
+from memories.changes.noting import DOCUMENT_PREFIX
 from memories.models import MemoryType
 from memories.writing import Draft
-from transfer.readers import decoding, drafts, limits
-from transfer.readers.drafts import as_id, as_name, as_object, as_text
+from transfer.readers import cells, decoding, drafts, limits, omissions, parts, record_kinds
+from transfer.readers.drafts import as_id, as_name, as_object, as_text, parsed
 from transfer.readers.errors import BadRecord
 from transfer.readers.fields import Fields
 from transfer.readers.reading import Reading
-from transfer.readers.roles import UNSTORED, USER, role_of
-from transfer.readers.shapes import Note
+from transfer.readers.record_kinds import name_of
+from transfer.readers.roles import ASSISTANT, UNSTORED, USER, role_of
+from transfer.readers.shapes import Chat, Note
+from transfer.readers.times import is_blank
 
-_TYPES = tuple(MemoryType.values)
-_FLAGS = dict.fromkeys(("true", "yes", "y", "1", "x"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d")
-
-
-def _transcript_key(fields: Fields) -> str | None:
-    keys = [key for key in fields.keys("messages") if isinstance(fields.rest[key], list)]
-    if keys and (keys[0].lower() == "messages" or is_transcript(fields.rest[keys[0]])):
-        return keys[0]
-    # Elsewhere these keys hold whole conversations, or an id.
-    return next((key for key in ("conversations", "conversation", "chat") if is_transcript(fields.rest.get(key))), None)
-
-
-def is_transcript(value: Any) -> bool:
-    if not (isinstance(value, list) and value and isinstance(value[0], dict)):
-        return False
-    first = Fields(value[0])
-    return first.names("content") and bool(first.key("role") or first.key("speaker"))
-
-
-def recognises(record: dict[str, Any]) -> bool:
-    fields = Fields(record)
-    key = fields.key("content")
-    # {"notes": [...]} is a list of notes, and {"message": "ok", "results": [...]} a list of results.
-    wraps = any(
-        isinstance(record.get(name), list) for name in ("notes", "results", "conversations", "memories", "data")
-    )
-    has_text = key is not None and (not wraps or key.lower() in ("content", "text", "body"))
-    return has_text or _transcript_key(fields) is not None
-
-
-def is_incidental(value: Any) -> bool:
-    """A server's {"message": "Not found"} or a program's {"description": ...}, which alone in a file is no note."""
-    fields = Fields(as_object(value))
-    is_weak = (fields.key("content") or "").lower() in ("message", "msg", "description", "comment", "value", "entry")
-    return is_weak and not any(map(fields.names, ("messages", "role", "speaker", "timestamp")))
+_LIKE_A_TIME = re.compile(r"(?i)(?<![a-z])(?:date|time)|date$|time$|stamp|creat")
+_WORKINGS = {
+    "tool_calls": omissions.TOOL,
+    "function_call": omissions.TOOL,
+    "reasoning_content": omissions.THINKING,
+    "reasoning": omissions.THINKING,
+    "thinking": omissions.THINKING,
+}
 
 
 @dataclass
@@ -68,8 +42,8 @@ class _Group:
 class Rows:
     """Takes the records of one file."""
 
-    def __init__(self, reading: Reading) -> None:
-        self._reading = reading
+    def __init__(self, reading: Reading, *, is_table: bool = False) -> None:
+        self._reading, self._is_table = reading, is_table
         self._groups: dict[tuple[str | None, str, str | None], _Group] = {}
         self.recognised = False
 
@@ -78,12 +52,14 @@ class Rows:
             raise BadRecord("It is neither a text nor an object.")
         record = value if isinstance(value, dict) else {"content" if isinstance(value, str) else "messages": value}
         fields = Fields(record)
-        if key := _transcript_key(fields):
+        if key := record_kinds.transcript_key(fields):
             self.recognised = True
             self._conversation(fields.rest.pop(key), fields)
             return
-        self.recognised |= fields.names("content")
-        if _is_message(fields):
+        self.recognised |= self._is_table or fields.names("content") or bool(fields.key("title"))
+        if not self._is_table:
+            record_kinds.check_shape(fields)
+        if record_kinds.is_message(fields):
             self._loose_message(fields)
         else:
             self._reading.add(Note(self._note(fields)))
@@ -99,85 +75,138 @@ class Rows:
         members = [Fields(each if isinstance(each, dict) else {"content": as_text(each)}) for each in listed]
         if members and not any(each.key("content") or each.key("role") for each in members):
             raise BadRecord('Its messages have no text. Give each a "content" field.')
-        own_id = fields.rest.get("external_id") or as_id(fields.take("conversation")) or fields.take("id")
+        if members and not any(map(record_kinds.names_who_spoke, members)):
+            raise BadRecord('Its messages do not say who spoke. Give each a "role" or a "speaker".')
+        own_id = fields.rest.pop("external_id", None) or as_id(fields.take("conversation")) or fields.take("id")
         if not own_id and members and all(each.key("conversation") for each in members):
             for each in members:  # {"messages": [...]} around those of many conversations
                 self._loose_message(each)
             return
         began = self._time(fields, is_strict=False)
-        title = fields.take("title") or fields.rest.get("name")
+        title = fields.take("title") or fields.rest.pop("name", None)
+        workspace = as_name(fields.take("workspace"), 100) or None
         said = [draft for each in members if (draft := self._message(each))]
-        self._reading.add(drafts.chat(own_id, title, said, began, as_name(fields.take("workspace"), 100) or None))
+        chat = drafts.chat(own_id, title, said, began, workspace)
+        self._reading.add(chat)
+        self._add_details(chat, fields.rest)
+
+    def _add_details(self, chat: Chat, rest: dict[str, Any]) -> None:
+        """A conversation has no metadata, so prose beside its messages, such as a summary, becomes a document."""
+        details = {key: drafts.words_in(value) for key, value in rest.items() if not cells.is_technical(key)}
+        prose = {key: words for key, words in details.items() if isinstance(rest[key], str) and len(words.split()) > 2}
+        self._reading.omit(omissions.DETAIL, sum(bool(details[key]) for key in details.keys() - prose.keys()))
+        if prose:
+            text = cells.text_of([("title", chat.title), *prose.items()])
+            time = chat.messages[0].timestamp if chat.messages else None
+            own_id = as_id(f"{DOCUMENT_PREFIX}{self._reading.where}")
+            self._reading.add(Note(Draft(text, workspace=chat.workspace, timestamp=time, external_id=own_id)))
 
     def _loose_message(self, fields: Fields) -> None:
         external_id, title = as_id(fields.take("conversation")), as_name(fields.take("title"), 500)
         workspace = as_name(fields.take("workspace"), 100) or None
-        draft = self._message(fields)
-        if draft is None or not draft.content.strip():
-            self._reading.add(
-                self._reading.leave_out("It has no text." if draft else "It is a system or tool message.")
-            )
+        key = external_id, "" if external_id else title, workspace
+        has_own_title = key in self._groups and self._groups[key].title not in ("", title)
+        draft = self._message(fields, title if has_own_title or not fields.key("content") else "")
+        if draft is None:
             return
-        group = self._groups.setdefault((external_id, "" if external_id else title, workspace), _Group())
+        group = self._groups.setdefault(key, _Group())
         offset, size = self._reading.spool.put(draft)
         group.places.extend((offset, size))
         group.title, group.size = group.title or title, group.size + size
         if group.size > limits.RECORD_SIZE:
             raise decoding.too_large(self._reading.where)
 
-    def _message(self, fields: Fields) -> Draft | None:
-        """None for a system or tool message."""
+    def _message(self, fields: Fields, title: str = "") -> Draft | None:
+        """None for one that is left out, and counted."""
+        is_attributed, flagged = record_kinds.names_who_spoke(fields), record_kinds.flagged_role(fields)
         kind = as_text(fields.peek("type")).strip().lower()
         if role_of(kind) or kind == MemoryType.MESSAGE:
             fields.take("type")
-        given, name = _name_of(fields.take("role")), _name_of(fields.take("speaker") or fields.take("author"))
-        role = role_of(given) or role_of(name) or role_of(kind) or USER
+        given, name = name_of(fields.take("role")), name_of(fields.take("speaker") or fields.take("author"))
+        role = role_of(given) or flagged or role_of(name) or role_of(kind) or USER
         if role == UNSTORED:
+            self._reading.omit(omissions.HIDDEN if {given, name, kind} & {"system", "developer"} else omissions.TOOL)
             return None
         # Beside a role, a speaker may be called anything. Without one, "user" or "bot" is the role and not a name.
         speaker = name if role_of(given) or (name and not role_of(name)) else given
+        if record_kinds.flag(fields.take("is_user")) is False and role == USER and not speaker:
+            speaker = "Someone else"
+        fields.take("is_assistant")
         fields.take("workspace")
         fields.take("conversation")
-        return self._draft(fields, is_strict=False, type=drafts.MESSAGE, role=role, speaker=speaker or None)
+        if not is_attributed:
+            self._reading.warn("A message does not say who spoke, so no fact about you was taken from it.")
+        omitted = parts.left_out(fields.peek("content")) + [
+            why for key, why in _WORKINGS.items() if fields.rest.get(key)
+        ]
+        draft = self._draft(
+            fields, title, is_own=is_attributed, type=drafts.MESSAGE, role=role, speaker=speaker or None
+        )
+        for reason in omitted or ([] if draft.content.strip() else [omissions.NO_TEXT]):
+            self._reading.omit(reason)
+        return draft if draft.content.strip() else None
 
     def _note(self, fields: Fields) -> Draft:
         kind = as_text(fields.peek("type")).strip().lower()
-        if kind in _TYPES:
+        if kind in record_kinds.TYPES:
             fields.take("type")
         workspace = as_name(fields.take("workspace"), 100) or None
-        role = role_of(fields.peek("role"))
-        if role and role != UNSTORED:
+        role = role_of(fields.peek("role")) if as_text(fields.peek("role")).lower() in (USER, ASSISTANT) else None
+        if role:
             fields.take("role")
-        else:
-            role = None
-        speaker = _name_of(fields.take("speaker")) or None
+        speaker = None if record_kinds.has_weak_speaker(fields) else name_of(fields.take("speaker")) or None
+        is_own = not (fields.key("speaker") or fields.key("author"))
         if title := fields.take("title"):
             fields.rest["title"] = title
-        kind = kind if kind in _TYPES else MemoryType.NOTE.value
-        draft = self._draft(fields, is_strict=True, type=kind, workspace=workspace, role=role, speaker=speaker)
+        kind = kind if kind in record_kinds.TYPES else MemoryType.NOTE.value
+        known = {"type": kind, "workspace": workspace, "role": role, "speaker": speaker}
+        draft = self._draft(fields, drafts.words_in(title), is_own=is_own, **known)
         if not draft.content.strip():
             raise BadRecord('It has no text. Put that under "content".')
         return draft
 
-    def _draft(self, fields: Fields, *, is_strict: bool, **known: Any) -> Draft:
-        text = drafts.text_of(fields.take("content"))
-        timestamp = self._time(fields, is_strict=is_strict and bool(text))
+    def _draft(self, fields: Fields, title: str, *, is_own: bool, **known: Any) -> Draft:
+        """`is_own` is false where its "I" may be someone else."""
+        is_message, columns, text_key = known["type"] == drafts.MESSAGE, list(fields.rest), fields.key("content")
+        content = fields.take("content")
+        timestamp = self._time(fields, is_strict=not is_message and bool(content or title))
         external_id = as_id(fields.take("id"))
-        if "superseded_by" in fields.rest:  # from Recollect's API, whose ids mean nothing in another store
+        is_from_api = "superseded_by" in fields.rest
+        if is_from_api:  # whose ids mean nothing in another store
             fields.rest.pop("superseded_by")
             fields.rest.pop("id", None)
-        flag = fields.peek("anchor")
-        anchor = flag if isinstance(flag, bool) else _FLAGS.get(as_text(flag).strip().lower())
+        anchor = record_kinds.flag(fields.peek("anchor"))
         if anchor is not None:
             fields.take("anchor")
-        given = _parsed(fields.peek("metadata"))
+        given = parsed(fields.peek("metadata"))
         if isinstance(given, dict):
             fields.take("metadata")
         tags = tags_of(fields.take("tags"))
-        metadata = {key: value for key, value in fields.rest.items() if value not in (None, "")}
-        metadata |= ({"tags": tags} if tags else {}) | as_object(given)
-        metadata = drafts.fit_metadata(metadata, self._reading.warn)
-        return Draft(text, timestamp=timestamp, metadata=metadata, external_id=external_id, anchor=anchor, **known)
+        others = {key: value for key, value in fields.rest.items() if value not in (None, "")}
+        shown = {
+            key: value for key, value in others.items() if not is_from_api and self._is_shown(key, value, is_message)
+        }
+        metadata = drafts.fit_metadata(others | ({"tags": tags} if tags else {}) | as_object(given), self._reading.warn)
+        unfitting = [(key, value) for key, value in as_object(given).items() if as_text(key) not in metadata]
+        if text_key:
+            shown[text_key] = parts.text_of(content) or ("" if is_message else drafts.words_in(content))
+        text = cells.text_of([("title", title), *((key, shown[key]) for key in columns if key in shown), *unfitting])
+        if timestamp is None and (unused := next(filter(_LIKE_A_TIME.search, others), None)):
+            name = as_name(unused, 60)
+            self._reading.warn(
+                f'"{name}" was not read as the time, so such records may be dated today. Name it "date".'
+            )
+        anchor = False if anchor is None and not is_own else anchor
+        draft = Draft(text, timestamp=timestamp, metadata=metadata, external_id=external_id, anchor=anchor, **known)
+        return drafts.revised(draft, parts.paragraphs_of(content))
+
+    def _is_shown(self, key: str, value: Any, is_message: bool) -> bool:
+        """What is not shown is still in the metadata."""
+        if drafts.is_encoded(value):
+            return False
+        if self._is_table or not is_message:
+            return True
+        return not (cells.is_technical(key) or key in _WORKINGS or isinstance(value, bool | int | float))
 
     def _time(self, fields: Fields, *, is_strict: bool) -> datetime | None:
         if not (key := fields.key("timestamp")):
@@ -186,20 +215,10 @@ class Rows:
         if isinstance(value, str) and ":" not in value and _TIME_OF_DAY.match(hour):
             value = f"{value} {fields.take('time')}"
         read = self._reading.strict_time if is_strict else self._reading.time
-        return read(value, UTC if "utc" in key.lower() else None)
-
-
-def _is_message(fields: Fields) -> bool:
-    kind = as_text(fields.peek("type")).strip().lower()
-    if not fields.names("content") or (kind in _TYPES and kind != MemoryType.MESSAGE):
-        return False
-    if fields.key("role") or fields.key("speaker") or role_of(_name_of(fields.peek("author"))):
-        return True
-    return kind in ("human", "ai") or bool(fields.key("conversation") and (kind or fields.key("author")))
-
-
-def _name_of(value: Any) -> str:
-    return as_name(value.get("role") or value.get("name") if isinstance(value, dict) else value, 100)
+        moment = read(value, UTC if "utc" in key.lower() else None)
+        if moment is None and not is_strict and not is_blank(value):
+            fields.rest[key] = value  # its words are kept
+        return moment
 
 
 def _in_order(said: list[Draft]) -> list[Draft]:
@@ -211,16 +230,8 @@ def _in_order(said: list[Draft]) -> list[Draft]:
     return [said[index] for index in sorted(order, key=times.__getitem__)]
 
 
-def _parsed(value: Any) -> Any:
-    """A cell may hold JSON."""
-    if isinstance(value, str) and value.startswith(("{", "[")):
-        with suppress(ValueError, RecursionError):
-            return json.loads(value)
-    return value
-
-
 def tags_of(value: Any) -> list[str]:
-    value = _parsed(value)
+    value = parsed(value)
     if not isinstance(value, list):
         value = re.split(r"[,;|]|\s+(?=#)", as_text(value))
-    return list(dict.fromkeys(tag for each in value if (tag := _name_of(each).removeprefix("#"))))
+    return list(dict.fromkeys(tag for each in value if (tag := name_of(each).removeprefix("#"))))

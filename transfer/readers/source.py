@@ -1,6 +1,7 @@
 """Opens a file, zip or folder: one pass reads and checks all of it, before anything is given out."""
 
 import errno
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path, PurePosixPath
@@ -8,10 +9,10 @@ from typing import Self
 from zoneinfo import ZoneInfo
 
 from transfer.readers import chatgpt, claude, decoding, documents, files, formats, limits
-from transfer.readers.errors import BadFile, OtherFile
+from transfer.readers.errors import BadFile, OtherFile, Unsupported
 from transfer.readers.files import File, Meter
-from transfer.readers.reading import TIME_FIX, Reading
-from transfer.readers.shapes import Item, Skipped, Unreadable
+from transfer.readers.reading import Reading
+from transfer.readers.shapes import Item, NeedsAnswer, Skipped, Unreadable
 from transfer.readers.spool import Spool
 from transfer.readers.times import Clock
 from transfer.readers.vaults import Vault, is_markdown
@@ -22,8 +23,9 @@ _START_BYTES = 64 * 1024
 class Source:
     """The same input gives the same items in the same order, so an import can resume by number."""
 
-    def __init__(self, spool: Spool, format: str, warnings: list[str], vault: Vault | None = None) -> None:
-        self._spool, self._vault = spool, vault or Vault()
+    def __init__(self, spool: Spool, format: str, warnings: list[str], left_out: Counter[str], vault: Vault) -> None:
+        self._spool, self._vault = spool, vault
+        self.left_out = left_out  # files, records and parts of records that are no problem, by the reason
         self._offsets, self._sizes = spool.places()
         self.format, self.warnings = format, warnings
         self.total, self.total_weight = len(spool), int(self._sizes.sum())
@@ -45,8 +47,9 @@ class Source:
 
 
 class _Pass:
-    def __init__(self, spool: Spool, zone: ZoneInfo, scratch: Path) -> None:
-        self._spool, self._zone, self._scratch = spool, zone, scratch
+    def __init__(self, spool: Spool, zone: ZoneInfo, day_first: bool | None, scratch: Path) -> None:
+        self._spool, self._zone, self._day_first, self._scratch = spool, zone, day_first, scratch
+        self.left_out: Counter[str] = Counter()
         self.formats: set[str] = set()
         self.warnings: list[str] = []
         self.cause: BadFile | None = None  # the best one to name, should nothing be found
@@ -60,11 +63,12 @@ class _Pass:
                 raise found
             if found.may_be_side_file and self._has_side_files:
                 raise OtherFile(found.name, claude.SIDE_FILE)
-            reading = self._read(found)
+            reading = self._read(found, self._day_first)
         except BadFile as error:
             is_problem = not isinstance(error, OtherFile)
             if isinstance(found, File) and error.reason == documents.EMPTY and is_markdown(found.name):
                 found.meter.vault.empty_files.add(error.where)
+            self.left_out[error.reason] += not is_problem
             self.attachments += error.reason == formats.UNKNOWN
             self._spool.keep_first(before)
             self._spool.add(Skipped(error.where, error.reason, is_problem))
@@ -72,40 +76,51 @@ class _Pass:
                 self.cause = error
         else:
             self.formats |= reading.formats
+            self.left_out += reading.left_out
             self.warnings += [f"{where}: {warning}" for warning, where in reading.warnings.items()]
 
-    def _read(self, file: File, day_first: bool | None = None) -> Reading:
+    def _read(self, file: File, day_first: bool | None) -> Reading:
         before, start, clock = len(self._spool), file.start(_START_BYTES), Clock(self._zone, day_first)
-        reading = Reading(file, start, decoding.opening_text(start) or "", clock, self._spool, self._scratch, file.name)
+        reading = Reading(file, start, decoding.encoding_of(file), clock, self._spool, self._scratch, file.name)
         try:
             formats.read(reading)
         finally:
             self._has_side_files |= not reading.formats.isdisjoint((chatgpt.FORMAT, claude.FORMAT))
-        if reading.doubt_at and day_first is None:
-            if clock.settled_order() is None:
-                raise BadFile(reading.doubt_at, f"{clock.doubt} could have the day or the month first. {TIME_FIX}")
-            if clock.settled_order():  # they were read month first
+        if reading.doubt_at:
+            if (settled := clock.settled_order()) is None:
+                raise NeedsAnswer(
+                    "date_order", f"{reading.doubt_at}: Does {clock.doubt} have the day or the month first?"
+                )
+            if settled != bool(day_first):
                 self._spool.keep_first(before)
-                return self._read(file, day_first=True)
+                return self._read(file, settled)
         if not reading.understood and reading.first_problem:
             raise BadFile(reading.first_problem.where, reading.first_problem.reason)
         return reading
 
 
 def _gravity(error: BadFile) -> int:
+    if isinstance(error, Unsupported):
+        return 3
     return 2 if not isinstance(error, OtherFile) else int(error.reason == claude.MANIFEST)
 
 
 def open_source(
-    path: Path, *, name: str, zone: ZoneInfo, scratch: Path, on_progress: Callable[[float], None] | None = None
+    path: Path,
+    *,
+    name: str,
+    zone: ZoneInfo,
+    scratch: Path,
+    day_first: bool | None = None,
+    on_progress: Callable[[float], None] | None = None,
 ) -> Source:
-    """`name` is what the user called it, and `zone` is for times that have none. Raises Unreadable."""
+    """`name` is what the user called it. `zone` and `day_first` are for times that don't say. Raises Unreadable."""
     name = files.label(PurePosixPath(name.replace("\\", "/")).name) or "The import"
     meter = Meter(name, on_progress)
     scratch.mkdir(parents=True, exist_ok=True)
     spool = Spool(scratch)
     try:
-        first, is_alone = _Pass(spool, zone, scratch), False
+        first, is_alone = _Pass(spool, zone, day_first, scratch), False
         with closing(files.walk(path, name=name, meter=meter, scratch=scratch)) as found:
             for each in found:
                 is_alone = isinstance(each, File) and each.is_alone
@@ -128,9 +143,11 @@ def open_source(
     if meter.vault.is_one and first.attachments:
         left_out = f"Attachments such as images are not imported, and this vault has {first.attachments:,}."
         first.warnings.insert(0, f"{left_out} Pages show their names only, so keep the vault.")
+    if meter.vault.is_one:  # where an empty file is a page
+        first.left_out[documents.EMPTY] -= len(meter.vault.empty_files)
     warnings = first.warnings[: limits.WARNINGS]
     if more := len(first.warnings) - len(warnings):
         warnings.append(f"{more:,} more warnings are not shown.")
     format = "mixed" if len(first.formats) > 1 else min(first.formats)
     is_vault = meter.vault.is_one and "markdown" in first.formats and first.formats <= {"markdown", "text", "pdf"}
-    return Source(spool, "vault" if is_vault else format, warnings, meter.vault)
+    return Source(spool, "vault" if is_vault else format, warnings, +first.left_out, meter.vault)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from memories.writing import Draft
-from transfer.readers.shapes import Chat, Item, Note
+from transfer.readers.shapes import Chat, Item, Note, Revised
 
 _EPOCH, _TICK = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 
@@ -23,16 +23,17 @@ def _packed(value: Item | Draft) -> Any:
         return vars(value) | {"timestamp": value.timestamp and (value.timestamp - _EPOCH) // _TICK}
     if isinstance(value, Chat):
         return value.external_id, value.title, list(map(_packed, value.messages)), value.workspace
-    return [_packed(value.draft), value.file_text] if isinstance(value, Note) else value
+    return [_packed(value.draft), value.file_text, value.canvas] if isinstance(value, Note) else value
 
 
 def _unpacked(value: Any) -> Any:
     if isinstance(value, dict):
         ticks = value.pop("timestamp")
-        return Draft(**value, timestamp=None if ticks is None else _EPOCH + ticks * _TICK)
+        kind = Revised if "earlier" in value else Draft
+        return kind(**value, timestamp=None if ticks is None else _EPOCH + ticks * _TICK)
     if isinstance(value, tuple):
         return Chat(value[0], value[1], tuple(map(_unpacked, value[2])), value[3])
-    return Note(_unpacked(value[0]), value[1]) if isinstance(value, list) else value
+    return Note(_unpacked(value[0]), value[1], canvas=value[2]) if isinstance(value, list) else value
 
 
 class Spool:

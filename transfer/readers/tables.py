@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from transfer.readers import decoding, fields, limits
+from transfer.readers import decoding, fields, limits, omissions
 from transfer.readers.errors import BadFile, BadRecord
 from transfer.readers.reading import Reading
 from transfer.readers.records import Rows
 
 _SEPARATORS = ",;\t|"
 _SUFFIXES = (".csv", ".tsv")
+_NO_TEXT_COLUMN = 1000
 
 csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.RECORD_SIZE))  # rows are bounded below
 
@@ -37,20 +38,29 @@ def _reader(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
 
 def _header(head: str, within: int = 30) -> _Header | None:
     """The line that reads best as one. A title above it may well be "Notes"."""
-    found = [
-        _Header(number, separator, [name.strip() for name in next(_reader([line], separator), [])])
-        for number, line in enumerate(head.split("\n", within)[:within], 1)
-        for separator in _SEPARATORS
-    ]
-    usable = [each for each in found if each.text_rank is not None]
-    return max(usable, key=lambda each: (each.known, -(each.text_rank or 0)), default=None)
+    best, best_score = None, (0, False, 0)
+    for separator in _SEPARATORS:
+        lines = [
+            [name.strip() for name in next(_reader([line], separator), [])]
+            for line in head.split("\n", within)[:within]
+        ]
+        widest = 0
+        for number, (names, below) in enumerate(zip(lines, [*lines[1:], []], strict=True), 1):
+            each, filled = _Header(number, separator, names), sum(map(bool, names))
+            is_a_row = 1 < filled <= widest and each.known < 2  # one of its cells happens to be a column's name
+            rank = _NO_TEXT_COLUMN if each.text_rank is None else each.text_rank
+            score = each.known, filled > 1 and len(below) == len(names), -rank
+            if each.known and not is_a_row and (best is None or score > best_score):
+                best, best_score = each, score
+            widest = max(widest, filled)
+    return best
 
 
 def recognises(reading: Reading) -> bool:
     if reading.file.suffix in _SUFFIXES:
         return True
     header = _header(reading.head, within=5)
-    if header is None or len(header.names) < 2 or not header.names[0]:
+    if header is None or header.text_rank is None or len(header.names) < 2 or not header.names[0]:
         return False
     # Prose has commas too, so under another name the rows must agree with the header.
     rows = _reader(reading.head.split("\n")[header.line :], header.separator)
@@ -67,7 +77,10 @@ def read(reading: Reading) -> None:
     if header is None:
         raise BadFile(name, 'No column holds the text. Add a header row, and name that column "content".')
     reading.formats.add("csv")
-    names, rows = _distinct(header.names), Rows(reading)
+    names, rows = _distinct(header.names), Rows(reading, is_table=True)
+    above = reading.head.split("\n", header.line)[: header.line - 1]
+    titles = [line for line in above if line.strip(f'{_SEPARATORS}" ') and not line.startswith("sep=")]
+    reading.omit(omissions.ABOVE_HEADER, len(titles))
     for line, cells, raw in _rows(reading, header):
         if not any(cells) or cells == header.names:
             continue
@@ -91,7 +104,7 @@ def _distinct(names: list[str]) -> list[str]:
 
 def _rejoined(raw: str, header: _Header) -> list[str]:
     """A separator in an unquoted text does no harm if the text comes last."""
-    if '"' in raw or fields.rank("content", header.names[-1]) != header.text_rank:
+    if '"' in raw or header.text_rank is None or fields.rank("content", header.names[-1]) != header.text_rank:
         raise BadRecord("It has more cells than the header. Put quotes around a text that holds the separator.")
     return [cell.strip() for cell in raw.split(header.separator, len(header.names) - 1)]
 

@@ -30,8 +30,11 @@ class Clock:
         self._has_dots = False
 
     def settled_order(self) -> bool | None:
+        """Whether days come first. What the file itself shows outranks what the clock was told."""
         if len(self.orders) == 1:
             return next(iter(self.orders))
+        if self._day_first is not None:
+            return self._day_first
         return True if self._has_dots and not self.orders else None  # 01.02.2024 is February wherever it is usual
 
     def read(self, value: Any, zone: tzinfo | None = None) -> datetime | None:
@@ -104,6 +107,10 @@ class Clock:
         if name not in _HOURS:
             raise ValueError("unknown zone")
         return timezone(timedelta(hours=_HOURS[name]))
+
+
+def is_blank(value: Any) -> bool:
+    return value is None or str(value).strip().lower() in _NONE
 
 
 def _from_number(number: float) -> datetime:

@@ -20,11 +20,12 @@ class Vault:
     marked: list[str] = field(default_factory=list)  # folders that hold a marker, each ending in a slash
     wrapper: str = ""  # the one folder that holds all of a zip
     has_links: bool = False
+    has_canvas: bool = False
     empty_files: set[str] = field(default_factory=set)
 
     @property
     def is_one(self) -> bool:
-        return self.has_links or bool(self.marked)
+        return self.has_links or self.has_canvas or bool(self.marked)
 
     def see_path(self, parts: list[str]) -> None:
         for place in (place for place, part in enumerate(parts) if part in MARKERS):

@@ -13,6 +13,8 @@ from kos.wiki.renaming import address, replaced
 from kos.wiki.selectors import visible_pages
 from memories.text.front_matter import with_field
 from memories.text.links import Markdown
+from transfer.models import Canvas
+from transfer.readers import canvas
 
 
 def with_links(scope: Scope, pages: QuerySet[Page]) -> QuerySet[Page]:
@@ -59,8 +61,13 @@ def write_vault(*, scope: Scope, file: IO[bytes]) -> None:
     is_shared_out = pages.values("workspace").distinct().count() > 1
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr(".obsidian/app.json", "{}\n")
+        canvas_ids = set(Canvas.objects.filter(memory__in=pages.values("pk")).values_list("pk", flat=True))
         for page in with_links(scope, pages).order_by("pk").iterator(100):
             folder = folder_of(scope.names[page.workspace_id]) if is_shared_out else ""
             path = naming.free_path(posixpath.join(folder, page.path), taken)
             taken.add(naming.key(path))
+            if page.pk in canvas_ids and (kept := Canvas.objects.filter(pk=page.pk).first()):
+                archive.writestr(path.removesuffix(canvas.SUFFIX) + canvas.SUFFIX, kept.source)
+                if canvas.text_of(kept.source) == page.content:  # else the page was edited, and is written too
+                    continue
             archive.writestr(f"{path}.md", as_file(page))

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from django.db.models import Q
 from django.utils import timezone
+from rapidfuzz.distance import Indel
 
 from accounts.access import DEFAULT_WORKSPACE, Scope, scope_of, writable_workspace
 from kos.wiki import describing, naming
@@ -23,6 +24,7 @@ from memories.pages import Origin
 from memories.quoting import among
 from memories.selectors import visible_memories
 from memories.writing import Draft, place, update_memory
+from transfer.importing import canvases
 from transfer.importing.progress import Tally
 from transfer.models import Import
 from transfer.readers import Note
@@ -83,6 +85,18 @@ def _has_seen(page: Page, text: str) -> bool:
     return page.revisions.filter(version__gte=last.version if last else 0, content=text).exists()
 
 
+def _overlooks_edit(page: Page, text: str) -> bool:
+    """Whether the file goes on from its last import, and not from what was made of the page here since."""
+    revisions = page.revisions.order_by("-version")
+    last = revisions.filter(origin=Origin.IMPORT).first()
+    if page.origin == Origin.IMPORT or last is None:
+        return False
+    if {page.origin, *revisions.filter(version__gt=last.version).values_list("origin", flat=True)} == {Origin.RENAME}:
+        return False
+    words = text.split()
+    return Indel.distance(words, last.content.split()) <= Indel.distance(words, page.content.split())
+
+
 class _Batch:
     def __init__(self, job: Import, files: Sequence[_File], workspace: str | None, tally: Tally) -> None:
         self.job, self.tally, self.whole = job, tally, scope_of(job.user)
@@ -131,18 +145,26 @@ class _Batch:
         is_marked = not (self.job.with_forgotten or self.marked.isdisjoint(file.text_marks))
         return is_marked and page.origin != Origin.IMPORT
 
-    def change(self, memory: Memory, **changes: object) -> Memory:
+    def change(self, memory: Memory, origin: Origin = Origin.IMPORT, **changes: object) -> Memory:
         return update_memory(
-            scope=self.whole, memory=memory, changes=changes, origin=Origin.IMPORT, embed=False, forgets=False
+            scope=self.whole, memory=memory, changes=changes, origin=origin, embed=False, forgets=False
         )
 
     def update(self, page: Page, file: _File) -> Memory:
         """A title that was given here stands, unless the file's has changed as well."""
+        if _overlooks_edit(page, file.text):
+            return self.add_to_history(page, file)
         is_retitled = file.metadata["title"] != describing.title_from(page.content, file.name)
         metadata = page.memory.metadata | (file.metadata if is_retitled else {})
         self.tally.warnings.append("Pages whose files had changed were updated. Their history has the earlier text.")
         when = file.note.draft.timestamp or timezone.now()
         return self.change(page.memory, content=file.text, metadata=metadata, timestamp=when)
+
+    def add_to_history(self, page: Page, file: _File) -> Memory:
+        self.tally.warnings.append("Pages that were edited here keep their text. Their history has the changed file's.")
+        edited, origin = page.content, Origin(page.origin)
+        memory = self.change(page.memory, content=file.text)
+        return self.change(memory, origin, content=edited)
 
     def adopt(self, note: Memory, file: _File) -> Memory:
         """The note becomes the page. If the two differ, the later edit is its text and the other is not lost."""
@@ -157,8 +179,11 @@ def store_pages(job: Import, notes: Sequence[Note], workspace: str | None, tally
     """Inside a transaction. Returns the files that are no pages."""
     files = [_File(note) for note in notes]
     batch, left, new, changed = _Batch(job, files, workspace, tally), [], {}, {}
+    layouts: dict[int, str] = {}
     for file in files:
         page = batch.page_of(file)
+        if page and file.note.canvas and file.text == page.content:  # its cards may have moved
+            layouts[page.pk] = file.note.canvas
         if file.external_id in new or (page and (page.pk in changed or _has_seen(page, file.text))):
             tally.counts["already_stored"] += 1
         elif page and batch.was_edited_away(page, file):
@@ -182,4 +207,7 @@ def store_pages(job: Import, notes: Sequence[Note], workspace: str | None, tally
         for memory in memories:
             place(memory, grant)
         tally.written += bulk.insert(memories)
+        changed |= {memory.pk: memory for memory in memories}
+    sources = {file.external_id: file.note.canvas for file in files}
+    canvases.keep(layouts | {pk: source for pk, each in changed.items() if (source := sources.get(each.external_id))})
     return left

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from django.core.management import call_command
 
@@ -116,3 +118,36 @@ def test_the_user_is_told_that_attachments_stay_behind(ada):
     [warning] = job["warnings"]
     assert warning.startswith("Attachments such as images are not imported, and this vault has 2.")
     assert bring(ada, VAULT)["warnings"] == []
+
+
+def canvas(text, x=0):
+    cards = [
+        {"id": "a", "type": "text", "text": text, "x": x, "y": 4471},
+        {"id": "b", "type": "file", "file": "Tea.md"},
+    ]
+    return json.dumps({"nodes": cards, "edges": [{"id": "c", "label": "leads to"}]}, indent="\t")
+
+
+def test_a_canvas_is_kept_as_a_file_of_the_vault(ada, bob, dump):
+    job = bring(ada, {"Tea.md": "Green.", "plans/Board.canvas": canvas("Plumtree")})
+    assert (job["format"], job["notes"], job["skipped"]) == ("vault", 0, 0)
+    assert ada.search("plumtree", strategy="keyword") == ["Plumtree\n\n[[Tea]]\n\nleads to"]
+    for source in (canvas("Plumtree", x=50), canvas("Plumtree and pear")):
+        bring(ada, {"Tea.md": "Green.", "plans/Board.canvas": source})
+        files = {name: text.decode() for name, text in unzipped(vault_of(ada)).items() if name.startswith("plans")}
+        assert files == {"plans/Board.canvas": source}
+    imported(bob, exported(ada), "ada.zip")
+    assert unzipped(vault_of(bob)) == unzipped(vault_of(ada))
+    ada.send("DELETE", at(pages(ada, title="Board.canvas")[0]))
+    bob.send("PATCH", f"/v1/memories/{pages(bob, title='Board.canvas')[0]['memory']}", {"content": "Only pear."})
+    assert "plumtre" not in dump()
+
+
+def test_a_changed_file_does_not_displace_an_edit_that_it_never_saw(ada):
+    bring(ada, VAULT | {"Tea.md": "Green tea at four."})
+    edit(ada, tea := pages(ada, title="Tea")[0], content="Black tea at five.")
+    jobs = [bring(ada, VAULT | {"Tea.md": "Green tea at four. No milk."}) for _ in range(2)]
+    assert (read(ada, tea)["content"], [job["pages"] for job in jobs]) == ("Black tea at five.", [1, 0])
+    assert "Green tea at four. No milk." in history(ada, tea)
+    bring(ada, VAULT | {"Tea.md": "Black tea at five. Lemon."})
+    assert read(ada, tea)["content"] == "Black tea at five. Lemon."

@@ -11,12 +11,16 @@ from tqdm import tqdm
 from restapi.cleaning import clean_text
 from transfer.importing.starting import import_path
 from transfer.management.terminal import printable, user_named
-from transfer.models import Import, Status
-from transfer.readers import Unreadable
+from transfer.models import DateOrder, Import, Status
+from transfer.readers import NeedsAnswer, Unreadable
 from transfer.shapes import SummarySerializer
 
 _STAGES = (Status.READING, Status.STORING, Status.EMBEDDING)
 _QUIET_SECONDS = 2  # a short stage shows no bar, and so a failure stays one line
+_FLAGS = {
+    "date_order": "Add --date-order dmy for the day, or --date-order mdy for the month.",
+    "confirm": "Add --yes to do so, or name another --workspace.",
+}
 
 
 class _Bars:
@@ -61,6 +65,10 @@ class Command(BaseCommand):
         parser.add_argument("path", type=Path)
         parser.add_argument("--workspace", help="put everything there")
         parser.add_argument("--include-forgotten", action="store_true", help="bring back what was forgotten")
+        parser.add_argument("--date-order", choices=DateOrder.values, help="for dates such as 3/4/2024")
+        parser.add_argument(
+            "--yes", action="store_true", help="also what retention will delete, or the file puts in a shared workspace"
+        )
         parser.add_argument("--json", action="store_true", help="print one JSON object")
 
     def handle(self, *args: Any, **options: Any) -> None:
@@ -71,8 +79,12 @@ class Command(BaseCommand):
                 path=path.resolve(strict=True),
                 workspace=clean_text(options["workspace"] or "").strip(),
                 with_forgotten=options["include_forgotten"],
+                date_order=options["date_order"] or "",
+                confirm=options["yes"],
                 on_change=bars.show,
             )
+        except NeedsAnswer as asked:
+            raise CommandError(printable(f"{asked} {_FLAGS[asked.field]}")) from None
         except (Unreadable, PermissionDenied) as error:
             raise CommandError(printable(str(error))) from None
         except OSError as error:
@@ -93,8 +105,8 @@ def _summary(job: Import) -> str:
         "already stored": job.already_stored,
         "forgotten earlier (--include-forgotten brings them back)": job.forgotten,
         "unreadable": job.unreadable,
-        "of a kind that is not imported, such as images": job.ignored,
     }
     lines = [f"Added {added or 'nothing new'} ({job.format})."]
     lines += [f"Skipped {count:,} {reason}." for reason, count in reasons.items() if count]
+    lines += [f"Left out {each['count']:,}: {each['reason']}" for each in job.reasons]
     return "\n".join([*lines, *(f"- {printable(warning)}" for warning in job.warnings)])

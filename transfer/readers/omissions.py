@@ -1,0 +1,10 @@
+"""Why a part of a stored conversation is left out. The summary counts each reason."""
+
+EARLIER_VERSION = "It is another version of a message that was edited or regenerated."
+FILE = "It is a picture, recording or file whose text is not in the export."
+THINKING = "It is a model's thinking."
+TOOL = "It is a call to a tool, or a tool's output."
+HIDDEN = "It is a system message, or something else that the chat did not show."
+NO_TEXT = "It has no text."
+DETAIL = "It is a setting or label beside the records."
+ABOVE_HEADER = "It is a line above the table's header."
