@@ -124,8 +124,8 @@ export async function openSource(source, messageId) {
       "footer",
       {},
       messageId && relevance(source, messageId, attempt),
-      pin,
-      element("button", { className: "danger", onclick: attempt(forget) }, icon("delete"), "Forget this"),
+      context.can_write && pin,
+      context.can_write && element("button", { className: "danger", onclick: attempt(forget) }, icon("delete"), "Forget this"),
     ),
   );
   const found = dialog.querySelector("mark") ?? dialog.querySelector(".original");

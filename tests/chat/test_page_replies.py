@@ -94,7 +94,6 @@ def test_regenerate_and_edit_make_versions_with_arrows_between_them(chat):
     expect(texts).to_have_text(["Second.", "Third."])
     expect(counts).to_have_text(["1/2", "2/2"])
     expect(chat.button("Next version").first).to_be_focused()
-    chat.page.screenshot(path="/tmp/versions.png")
     chat.button("Previous version").last.click()
     expect(texts).to_have_text(["First."])
     chat.page.reload()
@@ -126,7 +125,6 @@ def test_the_page_says_who_can_read_a_chat(chat, newcomers):
     chat.ask(POEM)
     chat.page.reload()
     expect(note).to_contain_text(f"{guest} can read this chat")
-    chat.page.screenshot(path="/tmp/readers.png")
 
 
 def test_thumbs_and_the_rating_are_kept(chat):
