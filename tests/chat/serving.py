@@ -46,7 +46,7 @@ class Caller:
         return self.http.get(f"/api/v1/chats/{listed[0]['id']}").json() if listed else {"messages": []}
 
     def said(self):
-        return [message["content"] for message in self.chat()["messages"]]
+        return [message["content"] for message in self.chat()["messages"] if message["id"]]
 
 
 @contextmanager

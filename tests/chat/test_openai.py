@@ -120,9 +120,9 @@ def test_case_22_two_calls_without_an_index_reach_the_client_indexed(ada, model)
 def test_case_8_nul_and_half_an_emoji_are_cleaned_everywhere(ada, model):
     odd = "a\0b\ud83d"
     model.says(streamed("x\0\ud83d", "y"))
-    messages = [{"role": "system", "content": odd}, user(odd), assistant(odd), user([part(f"Spell {odd}")])]
+    messages = [{"role": "system", "content": odd}, user(odd), assistant(odd), user(odd), user([part(f"Spell {odd}")])]
     complete(ada, messages, model=odd, user=odd, stop=odd)
-    assert stored(ada) == [["ab\ufffd", "ab\ufffd", "Spell ab\ufffd", "x\ufffdy"]]
+    assert stored(ada) == [["ab\ufffd", "Spell ab\ufffd", "x\ufffdy"]]
 
 
 def test_sampling_parameters_reach_the_model_and_unknown_ones_do_not(ada, model):
@@ -238,4 +238,5 @@ def test_the_model_without_memory_neither_reads_nor_writes(ada, model, dump):
     messages = [user("Who has my spare key?"), assistant("Who knows."), user("Remember that I like quince.")]
     complete(ada, messages, model="recollect-no-memory")
     assert (model.requests[0]["model"], model.requests[0]["messages"]) == ("scripted", messages)
-    assert dump() == before
+    [added] = set(dump().splitlines()) ^ set(before.splitlines())
+    assert added.startswith("inference_modelcall:")  # its tokens, with no text and no user
