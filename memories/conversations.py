@@ -2,22 +2,25 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import islice
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import F, Q
 from django.utils import timezone
 
 from accounts.access import Grant, Scope, scope_of, writable_workspace
 from accounts.models import User
 from inference.encoder import Encoder, current_encoder
-from memories import marks, repeats
+from memories import marks, matching, repeats
+from memories.branches import Tree, append_after
+from memories.changes import note_changes
 from memories.indexing import bulk, entries
-from memories.models import Conversation, Mark, Memory, MemoryType
+from memories.models import Conversation, Correction, Mark, Memory, MemoryType
 from memories.text.terms import query_terms
+from memories.versions import link_versions
 from memories.writing import Draft, detect_anchor, insert, place
 
 # Instructions to a model are not something that anybody said.
@@ -38,6 +41,7 @@ class Addition:
 
     found: Conversation | None
     external_id: str | None
+    ordinal: int  # for a new one, among those with that external id
     opening: str
     title: str | None  # None: it stays as it is
     unseen: Sequence[Draft]
@@ -117,13 +121,14 @@ def compare(
     workspace: str | None,
     is_import: bool = False,
     with_forgotten: bool = False,
+    taken: Container[int] = (),
 ) -> Comparison:
-    """In a fixed number of queries, however many transcripts there are."""
+    """In a fixed number of queries, however many transcripts there are. For `taken`, see `matching.continued`."""
     scope = scope_of(user).own_unless_named(workspace)
     said = [_said(transcript) for transcript in transcripts]
     keys = [(each.external_id, opening_of(own[0]) if own else "") for each, own in zip(transcripts, said, strict=True)]
     digests = [
-        [[] if with_forgotten else marks_of(message, external_id or opening, is_import=is_import) for message in own]
+        [marks_of(message, external_id or opening, is_import=is_import) for message in own]
         for own, (external_id, opening) in zip(said, keys, strict=True)
     ]
     marked = marked_among(scope.owner_ids or [user.pk], [one for own in digests for each in own for one in each])
@@ -132,24 +137,46 @@ def compare(
     stored: dict[int | None, list[Memory]] = defaultdict(list)
     for memory in Memory.objects.filter(conversation__in=seen).order_by("position").defer("metadata"):
         stored[memory.conversation_id].append(memory)
+    corrections: dict[int | None, list[Correction]] = defaultdict(list)
+    edits = Correction.objects.filter(memory__conversation__in=seen).annotate(within=F("memory__conversation"))
+    for correction in edits.order_by("pk"):
+        corrections[correction.within].append(correction)
 
     def additions() -> Iterator[Addition]:
         for transcript, own, own_digests, (external_id, opening) in zip(transcripts, said, digests, keys, strict=True):
-            kept = [(message, each) for message, each in zip(own, own_digests, strict=True) if marked.isdisjoint(each)]
-            sent, title = [message for message, _ in kept], transcript.title
-            # Without an id, it is the same conversation only if one transcript continues the other.
-            matching = (
-                each
+            kept = [at for at, each in enumerate(own_digests) if marked.isdisjoint(each)]
+            forgotten = {own[at].content for at in set(range(len(own))) - set(kept)}
+            namesakes = {
+                each: matching.before_corrections(stored[each.pk], corrections[each.pk], own)
                 for each in candidates[external_id or opening]
-                if external_id or repeats.continues(sent, title or "", stored[each.pk], each.title, is_import=is_import)
-            )
-            found = next(matching, None)
-            places = repeats.unseen(sent, stored[found.pk] if found else [], is_import=is_import)
-            if title is not None and _names_what_was_forgotten(title, own, sent):
+            }
+            remembered = [message for message in own if message.content not in forgotten]
+            identity = matching.Sent(remembered, forgotten, external_id, opening, transcript.title or "")
+            found = matching.continued(identity, namesakes, is_import=is_import, taken=taken)
+            messages = namesakes[found] if found else []
+            if with_forgotten:
+                kept = list(range(len(own)))
+            sent, title = [own[at] for at in kept], transcript.title
+            # What is brought back never takes the place of a stored message: that is its correction.
+            stored_ids = {each.external_id for each in messages} - {None}
+            places = [
+                at
+                for at in repeats.unseen(sent, messages, is_import=is_import)
+                if not (with_forgotten and sent[at].content in forgotten and sent[at].external_id in stored_ids)
+            ]
+            if title is not None and ((found and found.is_renamed) or _names_what_was_forgotten(title, own, sent)):
                 title = None
-            unseen, watched = [sent[at] for at in places], [kept[at][1] for at in places]
-            counts = len(sent) - len(unseen), len(own) - len(sent)
-            yield Addition(found, external_id, opening, title, unseen, watched, *counts)
+            yield Addition(
+                found=found,
+                external_id=external_id,
+                ordinal=max((each.ordinal + 1 for each in namesakes if external_id), default=0),
+                opening=opening,
+                title=title,
+                unseen=[sent[at] for at in places],
+                marks=[[] if with_forgotten else own_digests[kept[at]] for at in places],
+                known=len(sent) - len(places),
+                forgotten=len(own) - len(sent),
+            )
 
     return Comparison(scope, workspace, list(additions()), seen)
 
@@ -196,11 +223,31 @@ def append(
                     detect_anchor(memory, draft, user)
                 memory.conversation, memory.position = conversation, position
         if encoder:
-            insert(prepared)
+            insert(prepared, find_changes=False)
         else:
             prepared = bulk.insert(everything)
+        _link_versions(everything)
+        if encoder:
+            note_changes(everything)
         written = iter(prepared)
         return [(each, list(islice(written, len(own)))) for each, own in zip(conversations, memories, strict=True)]
+
+
+def _link_versions(added: Sequence[Memory]) -> None:
+    """A message with a known external id and new words is a new version."""
+    named = {memory.pk: memory for memory in added if memory.external_id}
+    namesakes = Memory.objects.filter(
+        conversation__in={each.conversation_id for each in named.values()},
+        external_id__in={each.external_id for each in named.values()},
+    )
+    latest: dict[tuple, int] = {}
+    replaced = {}
+    for pk, *key in namesakes.order_by("position").values_list("pk", "conversation", "external_id", "role"):
+        if pk in named and tuple(key) in latest:
+            replaced[pk] = latest[tuple(key)]
+        latest[tuple(key)] = pk
+    earlier = Memory.objects.in_bulk(replaced.values()) | named
+    link_versions([(earlier[before], named[pk]) for pk, before in replaced.items()])
 
 
 def _extended(addition: Addition, grant: Grant, times: list[datetime], now: datetime) -> Conversation:
@@ -209,16 +256,21 @@ def _extended(addition: Addition, grant: Grant, times: list[datetime], now: date
         owner_id=grant.owner_id,
         workspace_id=grant.workspace_id,
         external_id=addition.external_id,
+        ordinal=addition.ordinal,
         opening=addition.opening,
     )
     span = [*times, conversation.created_at, conversation.updated_at] if conversation.next_position else times
     conversation.created_at, conversation.updated_at = min(span, default=now), max(span, default=now)
+    if times:
+        append_after(conversation, Tree.of(conversation).head)
     conversation.next_position += len(times)
     renamed = [] if addition.title in (None, conversation.title) else ["title"]
     if renamed:
         conversation.title = addition.title or ""
     if addition.found and (times or renamed):
-        conversation.save(update_fields=["created_at", "updated_at", "next_position", *renamed])
+        conversation.save(
+            update_fields=["created_at", "updated_at", "next_position", *renamed, *(["forks", "head"] if times else [])]
+        )
     return conversation
 
 
@@ -240,5 +292,5 @@ def save_conversation(
 
 def rename_conversation(*, scope: Scope, conversation: Conversation, title: str) -> None:
     scope.require_write(conversation.workspace_id)
-    conversation.title = title
-    conversation.save(update_fields=["title"])
+    conversation.title, conversation.is_renamed = title, bool(title)
+    conversation.save(update_fields=["title", "is_renamed"])

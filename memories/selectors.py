@@ -15,7 +15,7 @@ from django.utils.text import Truncator
 
 from accounts.access import Scope
 from database.prepared import Ids, columns, fetch, fetch_ids, instance
-from memories.branches import Tree
+from memories.branches import ROOT, Tree, shown_messages
 from memories.ids import conversation_pk, memory_pk
 from memories.metadata import metadata_matches
 from memories.models import Conversation, Memory, MemoryType
@@ -177,8 +177,8 @@ def title_of(conversation: Conversation) -> str:
     if conversation.title:
         return conversation.title
     first = getattr(conversation, "first_words", None)
-    if first is None:
-        first = conversation.messages.order_by("position").values_list(Left("content", 200), flat=True).first()
+    if first is None or ROOT in conversation.forks.values():  # its first message has several versions
+        first = shown_messages(conversation).values_list(Left("content", 200), flat=True).first()
     return as_title(first or "")
 
 

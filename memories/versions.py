@@ -7,8 +7,9 @@ from django.db.models import Q
 
 from accounts.access import Scope
 from memories import marks
+from memories.branches import Tree
 from memories.changes import links
-from memories.models import Correction, Memory, MemoryType
+from memories.models import Conversation, Correction, Memory, MemoryType
 from memories.selectors import visible_memories
 
 UNVERSIONED = (MemoryType.PAGE, MemoryType.SUMMARY)  # a page has the wiki's history, and a summary is made anew
@@ -23,6 +24,19 @@ def history_of(scope: Scope, memory: Memory) -> list[Memory]:
         found |= newest
     onward = {each.pk: each.superseded_by_id for each in found}
     return sorted(found, key=lambda each: (-len(links.chain(each.pk, onward)), each.timestamp, each.pk))
+
+
+def by_branch(conversation: Conversation, messages: Sequence[Memory]) -> list[tuple[Memory | None, list[Memory]]]:
+    """Each message once: the shown branch, then what each other branch adds, with the message that this follows."""
+    tree, seen = Tree.of(conversation), set()
+    groups: list[tuple[Memory | None, list[Memory]]] = []
+    for branch in (tree.shown, *tree.branches()):
+        path = [each for each in messages if (each.position or 0) in branch]
+        shared = [each for each in path if each in seen]
+        if len(shared) < len(path) or not groups:
+            groups.append((shared[-1] if shared else None, path[len(shared) :]))
+        seen.update(path)
+    return groups
 
 
 def _resolve(sent: Sequence[Memory], stored: Sequence[Memory]) -> tuple[list[Memory], list[tuple[Memory, Memory]]]:

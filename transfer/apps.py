@@ -5,9 +5,9 @@ class TransferConfig(AppConfig):
     name = "transfer"
 
     def ready(self) -> None:
-        from memories.rewording import register_reviser
-        from transfer.archive import pairs, sections
-        from transfer.importing import edited_files
+        from transfer.archive import corrections, pairs, sections
+        from transfer.importing import canvases
 
-        register_reviser(edited_files.revise)
+        canvases.register()
+        sections.register(corrections.SECTION)
         sections.register(pairs.SECTION)

@@ -136,6 +136,7 @@ class TranscriptSerializer(ConversationSerializer):
 class SavedTranscriptSerializer(TranscriptSerializer):
     added = serializers.IntegerField(help_text="How many of the messages were new.")
     forgotten = serializers.IntegerField(help_text="How many were left out, because they had been forgotten.")
+    skipped = serializers.IntegerField(help_text="How many were empty, or system or developer messages.")
 
 
 class RenameSerializer(Closed):
@@ -149,6 +150,7 @@ class NamedSerializer(serializers.Serializer):
 
 class SurroundingsSerializer(serializers.Serializer):
     memory = MemorySerializer()
+    can_write = serializers.BooleanField(help_text="Whether the user may change or forget it.")
     conversation = NamedSerializer(allow_null=True)
     before = MemorySerializer(many=True)
     after = MemorySerializer(many=True)

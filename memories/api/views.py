@@ -10,7 +10,7 @@ from accounts.authentication import user_of
 from memories import forgetting, selectors
 from memories.api import shapes
 from memories.api.shapes import MemorySerializer, present_memories
-from memories.conversations import rename_conversation, save_conversation
+from memories.conversations import is_stored, rename_conversation, save_conversation
 from memories.versions import history_of
 from memories.writing import Draft, add_memories, update_memory
 from restapi.paging import PageQuery, page, page_of
@@ -104,6 +104,7 @@ class Surroundings(ApiView):
         return Response(
             {
                 "memory": shapes.present_memory(memory, scope.names),
+                "can_write": scope.can_write(memory.workspace_id),
                 "conversation": conversation
                 and {"id": conversation.public_id, "title": selectors.title_of(conversation)},
                 "before": present_memories(before, scope),
@@ -135,7 +136,10 @@ class Conversations(ApiView):
         messages = [Draft(**fields) for fields in given.pop("messages")]
         saved = save_conversation(user=user_of(request), messages=messages, **given)
         transcript = shapes.present_transcript(saved.conversation, scope_for(request))
-        return Response({**transcript, "added": saved.added, "forgotten": saved.forgotten}, status=201)
+        skipped = sum(not is_stored(message) for message in messages)
+        return Response(
+            {**transcript, "added": saved.added, "forgotten": saved.forgotten, "skipped": skipped}, status=201
+        )
 
 
 class OneConversation(ApiView):

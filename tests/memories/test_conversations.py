@@ -32,7 +32,7 @@ def test_a_conversation_is_stored_in_order_and_is_searchable_at_once(ada):
     messages[0] |= {"speaker": "Ada", "external_id": "m0"}
     saved = send(ada, messages, title="Bikes", external_id="c1", workspace="home")
     read = ada.get(f"{PATH}/{saved['id']}").json()
-    assert saved == read | {"added": 2, "forgotten": 0}
+    assert saved == read | {"added": 2, "forgotten": 0, "skipped": 0}
     assert (read["title"], read["external_id"], read["workspace"]) == ("Bikes", "c1", "home")
     assert [read["created_at"], read["updated_at"]] == [message["timestamp"] for message in messages]
     for sent, stored in zip(messages, read["messages"], strict=True):
@@ -107,7 +107,8 @@ def test_a_resend_keeps_the_workspace_and_the_title_unless_it_gives_one(ada):
 def test_instructions_and_empty_messages_are_not_stored(ada):
     unsaid = [("system", "Be brief."), ("developer", "Be kind."), ("assistant", " ")]
     messages = [{"role": role, "content": content} for role, content in unsaid] + turns(["hi"])
-    assert said(send(ada, messages)) == ["hi"]
+    saved = send(ada, messages)
+    assert (said(saved), saved["skipped"]) == (["hi"], 3)
     assert Memory.objects.count() == 1
 
 

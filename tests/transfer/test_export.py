@@ -131,7 +131,8 @@ def test_the_markdown_is_readable_and_its_names_are_safe(ada):
 def test_a_newer_damaged_or_edited_export_is_refused_whole(life, bob):
     files = unzipped(life)
     for content, cause in [
-        (edited(life, "recollect.json", b'"version": 1', b'"version": 2'), "version 2"),
+        (edited(life, "recollect.json", b'"version": 2', b'"version": 3'), "version 3"),
+        (edited(life, "conversations.jsonl", b'"forks": {}', b'"forks": {"1": 1}', with_checksum=True), "forks"),
         (edited(life, "recollect.json", b'"files"', b"files"), "recollect.json cannot be read"),
         (edited(life, "memories.jsonl", b"Southby", b"Westby"), "memories.jsonl does not match its checksum"),
         (edited(life, "turns.jsonl", b'"position": 0', b'"position": -1', with_checksum=True), "line 1 of turns.jsonl"),

@@ -82,19 +82,6 @@ def test_a_long_conversation_keeps_its_order_in_parts_too(ada, monkeypatch, batc
     assert [message["content"] for message in transcript["messages"]] == said
 
 
-def test_an_edited_file_updates_its_note_and_an_older_copy_does_not_undo_that(ada):
-    first = "The shed key is under the blue pot."
-    imported(ada, first.encode(), "shed.md")
-    [note] = memories(ada)
-    for text in ("The shed key is under the red pot.", "The shed key is under the red pot. Oil the padlock."):
-        job = imported(ada, text.encode(), "shed.md", embed=True)
-        assert [(each["id"], each["content"]) for each in memories(ada)] == [(note["id"], text)]
-        assert job["warnings"] == ["Notes whose files had changed were updated."]
-        assert ada.search("Where is the key?", strategy="semantic") == [text]
-    imported(ada, first.encode(), "shed.md")
-    assert texts(ada) == [text]
-
-
 def test_a_long_file_does_not_replace_a_short_namesake_whose_words_it_happens_to_hold(ada):
     imported(ada, b"Call the dentist", "notes.txt")
     imported(ada, b"The dentist's sister will call on Friday about renting the garage and the garden.", "notes.txt")

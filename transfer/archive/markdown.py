@@ -9,6 +9,7 @@ from django.utils.text import slugify
 from accounts.models import User
 from memories.ids import memory_id
 from memories.models import Conversation, Memory
+from memories.versions import by_branch
 
 _LONGEST_SLUG = 80  # bytes
 _ROWS_AT_ONCE = 200
@@ -34,6 +35,15 @@ def _entries(title: str, memories: Iterable[Memory], zone: ZoneInfo) -> Iterator
         yield f"\n## {' · '.join(facts)}\n\n{memory.content.strip()}\n"
 
 
+def _transcript(conversation: Conversation, messages: list[Memory], zone: ZoneInfo) -> Iterator[str]:
+    """The branch that is shown, and then each of the others from where it parts."""
+    (_, shown), *others = by_branch(conversation, messages)
+    yield from _entries(conversation.title or "Untitled", shown, zone)
+    for after, own in others:
+        yield "\n"
+        yield from _entries(f"Another version, {f'after {after.public_id}' if after else 'from the start'}", own, zone)
+
+
 def _name(conversation: Conversation, zone: ZoneInfo) -> str:
     parts = [f"{conversation.created_at.astimezone(zone):%Y-%m-%d}", _slug(conversation.title), conversation.public_id]
     return "-".join(filter(None, parts))
@@ -56,4 +66,4 @@ def documents(user: User) -> Iterator[tuple[str, Iterator[str]]]:
         for conversation, own in groupby(in_order, lambda message: message.conversation):
             assert conversation
             name = f"markdown/{folder}/conversations/{_name(conversation, zone)}.md"
-            yield name, _entries(conversation.title or "Untitled", own, zone)
+            yield name, _transcript(conversation, list(own), zone)

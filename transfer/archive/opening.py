@@ -49,7 +49,7 @@ class Archive:
             self._digests = {name: each["sha256"] for name, each in manifest["files"].items()}
         except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError):
             raise damaged(f"{MANIFEST} cannot be read") from None
-        if not is_ours or version != VERSION or not self.sizes.keys() >= {*_REQUIRED}:
+        if not is_ours or version not in range(1, VERSION + 1) or not self.sizes.keys() >= {*_REQUIRED}:
             raise damaged(f"{MANIFEST} is not as it was written")
 
     def _lines(self, name: str, most: int = _LARGEST_FILE) -> Iterator[bytes]:

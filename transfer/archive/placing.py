@@ -1,22 +1,26 @@
 """Stores one batch of an export's memories, with the workspaces and conversations that they need."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
 from accounts.access import Grant, scope_of, writable_workspace
 from accounts.models import Workspace
 from memories import marks
-from memories.conversations import marked_among, opening_of
-from memories.ids import MENTION, conversation_id, conversation_pk, memory_id, memory_pk
+from memories.changes.noting import index_facts
+from memories.conversations import marked_among
+from memories.ids import MENTION, conversation_id, conversation_pk, is_unique_id, memory_id, memory_pk
 from memories.indexing import bulk, entries
 from memories.models import Conversation, Memory, MemoryType
-from memories.writing import Draft, place
+from memories.writing import place
+from transfer.archive.positions import Positions
 from transfer.archive.records import Record
 from transfer.archive.surveying import Survey, cited_by
 from transfer.importing.progress import Tally
 from transfer.models import Import
 
-_KEPT = "type content timestamp created_at metadata external_id position role speaker anchor pinned indexed".split()
+_KEPT = "type content timestamp created_at metadata external_id role speaker anchor pinned unpinned indexed".split()
+_KEPT_OF_CONVERSATION = "external_id is_renamed next_position forks head created_at updated_at".split()
 
 
 class Placing:
@@ -24,6 +28,8 @@ class Placing:
         self.job, self.found, self.links = job, found, found.links
         self.left_out: set[int] = set()
         self.incomplete: set[int] = set()  # conversations that lost a message
+        self.positions = Positions(found)
+        self._leave_out(found.forgotten)
         self.grants = {name: self._workspace(record) for name, record in found.workspaces.items()}
 
     def _workspace(self, record: Record) -> Grant:
@@ -48,25 +54,39 @@ class Placing:
             for each in (each for each, pk in linked.items() if pk not in present):
                 del links[each]
                 if links is self.links.memories:
-                    self.left_out.add(each)
+                    self._leave_out([each])
+
+    def _leave_out(self, exported: Iterable[int]) -> None:
+        """With all that draws on them, whether or not that has a mark of its own."""
+        waiting = list(exported)
+        while waiting:
+            if (each := waiting.pop()) not in self.left_out and each not in self.links.memories:
+                self.left_out.add(each)
+                waiting += [*self.found.derived.get(each, ()), *self.found.cited_in.get(each, ())]
 
     def add(self, batch: Sequence[Record], tally: Tally) -> None:
-        """Inside a transaction. None of them draws on another in the batch."""
+        """Inside a transaction. None of them cites another in the batch."""
         memories = [self._as_memory(record) for record in batch]
         drawn_on = {pk for record in batch for pk in (*record["sources"], *cited_by(record))}
-        self.lock(drawn_on, {record["conversation"] for record in batch})
+        derived = {pk for record in batch for pk in self.found.derived.get(record["id"], ())}
+        self.lock(drawn_on | derived, {record["conversation"] for record in batch})
         kept = self._not_forgotten(list(zip(batch, memories, strict=True)))
         tally.counts["forgotten"] += len(batch) - len(kept)
         self._seat(kept, tally)
         tally.written += bulk.insert([memory for _, memory in kept])
         tally.counts["messages"] += sum(not memory.indexed for _, memory in kept)
         self.links.memories.update((record["id"], memory.pk) for record, memory in kept)
+        index_facts(memory for _, memory in kept if memory.indexed)
+        self._link_sources(kept)
+
+    def _link_sources(self, kept: Sequence[tuple[Record, Memory]]) -> None:
+        """Each link is made with the later of its ends. A note and the message that saved it link both ways."""
+        ends = set()
+        for record, memory in kept:
+            ends |= {(memory.pk, source) for source in self.links.all_of(record["sources"])}
+            ends |= {(derived, memory.pk) for derived in self.links.all_of(self.found.derived.get(record["id"], ()))}
         through = Memory.sources.through
-        through.objects.bulk_create(
-            through(from_memory_id=memory.pk, to_memory_id=source)
-            for record, memory in kept
-            for source in set(self.links.all_of(record["sources"]))
-        )
+        through.objects.bulk_create(through(from_memory_id=derived, to_memory_id=source) for derived, source in ends)
 
     def _as_memory(self, record: Record) -> Memory:
         memory = Memory(**{name: record[name] for name in _KEPT}, length=len(record["content"]), traits=0)
@@ -84,70 +104,53 @@ class Placing:
         return memory
 
     def _not_forgotten(self, batch: Sequence[tuple[Record, Memory]]) -> list[tuple[Record, Memory]]:
-        """What draws on something forgotten stays out too, whether or not it has a mark of its own."""
+        """Marks are asked again here: one may be new, or be of the text with this instance's ids in it."""
         digests = {
             record["id"]: {marks.mark_of(text, memory.timestamp, "") for text in {record["content"], memory.content}}
             for record, memory in batch
         }
         wanted = [] if self.job.with_forgotten else [digest for own in digests.values() for digest in own]
-        marked, kept = marked_among([self.job.user_id], wanted), []
-        for record, memory in batch:
-            has_sources = all(source in self.links.memories for source in record["sources"])
-            if has_sources and marked.isdisjoint(digests[record["id"]]) and self.left_out.isdisjoint(cited_by(record)):
-                kept.append((record, memory))
-            else:
-                self.left_out.add(record["id"])
-                self.incomplete.add(record["conversation"])
-        return kept
+        marked = marked_among([self.job.user_id], wanted)
+        self._leave_out(pk for pk, own in digests.items() if not marked.isdisjoint(own))
+        self.incomplete.update(record["conversation"] for record, _ in batch if record["id"] in self.left_out)
+        return [(record, memory) for record, memory in batch if record["id"] not in self.left_out]
 
     def _seat(self, kept: Sequence[tuple[Record, Memory]], tally: Tally) -> None:
-        """A message keeps its position, unless the conversation has gone on differently here."""
-        firsts = {record["conversation"]: memory for record, memory in reversed(kept) if record["conversation"]}
-        conversations = self.conversations(dict(reversed(firsts.items())), tally)
-        positions = {memory.position for _, memory in kept if memory.position is not None}
-        stored = Memory.objects.filter(conversation__in=conversations.values(), position__in=positions)
-        taken = set(stored.values_list("conversation", "position"))
-        before = {each.pk: (each.next_position, each.updated_at) for each in conversations.values()}
-        for exported, each in conversations.items():
-            each.next_position = max(each.next_position, self.found.conversations[exported]["next_position"])
-            each.updated_at = max(each.updated_at, self.found.conversations[exported]["updated_at"])
+        messages = [(record, memory) for record, memory in kept if record["conversation"]]
+        conversations = self.conversations([*dict.fromkeys(record["conversation"] for record, _ in messages)], tally)
+        self.positions.assign(messages, conversations)
         for record, memory in kept:
-            conversation = memory.conversation = conversations.get(record["conversation"])
-            if conversation is None:
+            if memory.conversation:
+                memory.workspace_id, memory.owner_id = memory.conversation.workspace_id, memory.conversation.owner_id
+            else:
                 place(memory, self.grants[record["workspace"]])
-                continue
-            memory.workspace_id, memory.owner_id = conversation.workspace_id, conversation.owner_id
-            if (conversation.pk, memory.position) in taken:
-                memory.position = conversation.next_position
-            taken.add((conversation.pk, memory.position))
-            conversation.next_position = max(conversation.next_position, (memory.position or 0) + 1)
-        for each in set(conversations.values()):
-            if before[each.pk] != (each.next_position, each.updated_at):
-                each.save(update_fields=["next_position", "updated_at"])
 
-    def conversations(self, firsts: Mapping[int, Memory | None], tally: Tally) -> dict[int, Conversation]:
-        """By their exported ids, made where missing. Each is given with its first message."""
+    def conversations(self, exported_ids: Sequence[int], tally: Tally) -> dict[int, Conversation]:
+        """By their exported ids, made where missing. An external id joins two only if no other file could use it."""
         own, links = self.job.user.conversations, self.links.conversations
-        records = {exported: self.found.conversations[exported] for exported in firsts}
-        rows = own.in_bulk([links[exported] for exported in firsts if exported in links])
-        external_ids = [record["external_id"] for exported, record in records.items() if exported not in links]
-        named = {
-            (each.workspace_id, each.external_id): rows.setdefault(each.pk, each)
-            for each in own.filter(external_id__in=[name for name in external_ids if name is not None])
-        }
-        conversations = {}
-        for exported, record in records.items():
-            grant, first = self.grants[record["workspace"]], firsts[exported]
-            conversation = rows.get(links.get(exported, 0)) or Conversation(
+        rows = own.in_bulk([links[exported] for exported in exported_ids if exported in links])
+        records = [self.found.conversations[exported] for exported in exported_ids if exported not in links]
+        namesakes = defaultdict(list)
+        for each in own.filter(external_id__in={record["external_id"] for record in records} - {None}):
+            namesakes[each.workspace_id, each.external_id].append(each)
+        new = {}
+        for record in records:
+            grant, external_id = self.grants[record["workspace"]], record["external_id"]
+            others = namesakes[grant.workspace_id, external_id] if external_id is not None else []
+            joinable = (each for each in others if is_unique_id(external_id) and each.pk)
+            if same := next((each for each in joinable if each.pk not in links.values()), None):
+                links[record["id"]], rows[same.pk] = same.pk, same
+                continue
+            new[record["id"]] = Conversation(
                 owner_id=grant.owner_id,
                 workspace_id=grant.workspace_id,
-                opening=opening_of(Draft(first.content, role=first.role, speaker=first.speaker)) if first else "",
-                **{name: record[name] for name in ("external_id", "next_position", "created_at", "updated_at")},
+                opening=self.found.openings.get(record["id"], ""),
+                ordinal=max((each.ordinal + 1 for each in others), default=0),
+                **{name: record[name] for name in _KEPT_OF_CONVERSATION},
             )
-            if conversation.pk is None and conversation.external_id is not None:
-                conversation = named.setdefault((grant.workspace_id, conversation.external_id), conversation)
-            conversations[exported] = conversation
-        new = {id(each): each for each in conversations.values() if each.pk is None}
+            others.append(new[record["id"]])
+            self.positions.note_created(record["id"])
         tally.counts["conversations"] += len(Conversation.objects.bulk_create(new.values()))
-        links.update((exported, each.pk) for exported, each in conversations.items())
-        return conversations
+        for exported, each in new.items():
+            links[exported], rows[each.pk] = each.pk, each
+        return {exported: rows[links[exported]] for exported in exported_ids}

@@ -1,5 +1,6 @@
 """The export's layout, and the shape of each line in it."""
 
+import re
 from collections.abc import Callable
 from datetime import datetime
 from typing import Any
@@ -7,12 +8,13 @@ from typing import Any
 from rest_framework import serializers
 
 from memories.api.fields import LONGEST_CONTENT, Moment
+from memories.branches import ROOT
 from memories.ids import conversation_pk, memory_pk
 from memories.models import MemoryType
 from restapi.fields import Closed, Flag, Metadata, OneOf, Text, Whole
 
 FORMAT = "recollect"
-VERSION = 1
+VERSION = 2
 MANIFEST = "recollect.json"
 WORKSPACES, CONVERSATIONS, MEMORIES = "workspaces.jsonl", "conversations.jsonl", "memories.jsonl"
 _LAST_POSITION = 2**30
@@ -81,6 +83,18 @@ class ConversationRecord(Closed):
     summarized_to = Position()
     created_at = Time()
     updated_at = Time()
+    # Version 1 lacks these.
+    is_renamed = Flag(default=False)
+    forks = serializers.DictField(child=Whole(min_value=ROOT), default=dict)
+    head = Position(allow_null=True, default=None)
+
+    def validate(self, record: Record) -> Record:
+        for start, parent in record["forks"].items():
+            if not (re.fullmatch(r"0|[1-9][0-9]{0,9}", start) and parent < int(start) <= record["next_position"]):
+                raise serializers.ValidationError({"forks": "A branch must follow an earlier position."})
+        if record["head"] is not None and record["head"] >= record["next_position"]:
+            raise serializers.ValidationError({"head": "Must be one of its positions."})
+        return record
 
 
 class MemoryRecord(Closed):
@@ -98,6 +112,7 @@ class MemoryRecord(Closed):
     speaker = Verbatim(100, allow_null=True)
     anchor = Flag()
     pinned = Flag()
+    unpinned = Flag(default=False)  # not in version 1
     indexed = Flag()
     superseded_by = MemoryId(allow_null=True)
     sources = serializers.ListField(child=MemoryId())

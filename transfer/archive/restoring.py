@@ -11,6 +11,7 @@ from django.db.models import Min
 from rest_framework import serializers
 
 from accounts.access import scope_of
+from memories.changes.links import chain
 from memories.models import Conversation, Memory
 from transfer.archive import records, sections
 from transfer.archive.opening import Archive
@@ -36,7 +37,7 @@ def restore(archive: Archive, progress: Progress) -> None:
     while True:
         with claim(Work.RESTORING, job.user_id) as is_ours:  # two at once would each take the other's rows for new
             if is_ours:
-                _restore(archive, survey(archive, job.user, progress), progress)
+                _restore(archive, survey(archive, progress), progress)
                 return
         progress.report(0)
         time.sleep(0.5)
@@ -53,7 +54,7 @@ def _independent_batches(memories: Iterable[Record]) -> Iterator[list[Record]]:
     characters = 0
     for memory in memories:
         is_full = len(batch) >= _BATCH or characters >= _BATCH_CHARACTERS
-        if is_full or any(pk in batch for pk in (*memory["sources"], *cited_by(memory))):
+        if is_full or any(pk in batch for pk in cited_by(memory)):
             yield list(batch.values())
             batch, characters = {}, 0
         batch[memory["id"]] = memory
@@ -68,8 +69,8 @@ def _restore(archive: Archive, found: Survey, progress: Progress) -> None:
     progress.begin(Status.STORING, format=records.FORMAT, already_stored=known, forgotten=0)
     with transaction.atomic():
         placing = Placing(job, found)
-    done, total = 0, len(found.plain) + len(found.derived)
-    for lines in filter(None, (found.plain, found.derived)):
+    done, total = 0, len(found.plain) + len(found.citing)
+    for lines in filter(None, (found.plain, found.citing)):
         for batch in _independent_batches(archive.records(records.MEMORIES, records.MemoryRecord, lines.__contains__)):
             tally, done = Tally(), done + len(batch)
             with transaction.atomic():
@@ -83,8 +84,8 @@ def _restore(archive: Archive, found: Survey, progress: Progress) -> None:
                 step(placing, batch, tally := Tally())
                 progress.record(tally, 1)
 
-    finish(_add_empty, (each for each in found.conversations.values() if each["id"] not in found.spoken_in))
-    finish(_complete, (each for each in found.conversations.values() if each["id"] in found.spoken_in))
+    finish(_add_empty, (each for each in found.conversations.values() if each["id"] not in found.openings))
+    finish(_complete, (each for each in found.conversations.values() if each["id"] in found.openings))
     finish(_supersede, found.superseded.items())
     for section in sections.registered.values():
         if section.file in archive.sizes:
@@ -118,7 +119,7 @@ def _add_empty(placing: Placing, batch: Sequence[Record], tally: Tally) -> None:
             placing.links.conversations[record["id"]] = pk
             continue
         before = tally.counts["conversations"]
-        (conversation,) = placing.conversations({record["id"]: None}, tally).values()
+        (conversation,) = placing.conversations([record["id"]], tally).values()
         if tally.counts["conversations"] > before:
             Conversation.objects.filter(pk=conversation.pk).update(title=record["title"])
 
@@ -145,8 +146,9 @@ def _complete(placing: Placing, batch: Sequence[Record], tally: Tally) -> None:
 
 def _supersede(placing: Placing, batch: Sequence[tuple[int, int]], tally: Tally) -> None:
     """Between two memories that were here before, the user's later word stands."""
-    placing.lock([pk for pair in batch for pk in pair])
-    for exported in batch:
-        older, newer = map(placing.links.memory, exported)
-        if older and newer and older != newer and max(older, newer) > placing.job.newest_before:
-            Memory.objects.filter(pk=older, superseded_by=None).update(superseded_by=newer)
+    onward = {exported: chain(exported, placing.found.superseded) for exported, _ in batch}
+    placing.lock({pk for versions in onward.values() for pk in versions})
+    for exported, versions in onward.items():
+        older, later = placing.links.memory(exported), placing.links.all_of(versions[1:])  # some may be left out
+        if older and later and placing.links.is_new(older, later[0]):
+            Memory.objects.filter(pk=older, superseded_by=None).update(superseded_by=later[0])

@@ -16,6 +16,16 @@ class Links:
     user: User
     memories: dict[int, int] = field(default_factory=dict)
     conversations: dict[int, int] = field(default_factory=dict)
+    positions: dict[tuple[int, int], int] = field(default_factory=dict)  # only of messages that had to move
+    newest_before: int = 0  # the newest memory when the import began
+
+    def position(self, conversation: int, exported: int) -> int:
+        """Where a message of that exported conversation stands here."""
+        return self.positions.get((conversation, exported), exported)
+
+    def is_new(self, *pks: int | None) -> bool:
+        """Whether this import stored one of them. About those that were here before, the user's later word stands."""
+        return any(pk and pk > self.newest_before for pk in pks)
 
     def memory(self, exported: int | None) -> int | None:
         return None if exported is None else self.memories.get(exported)

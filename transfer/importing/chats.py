@@ -28,9 +28,14 @@ def _in_rounds(chats: Sequence[Chat]) -> list[list[Transcript]]:
     return rounds
 
 
-def _compare(job: Import, transcripts: Sequence[Transcript], workspace: str | None) -> Comparison:
+def _compare(job: Import, transcripts: Sequence[Transcript], workspace: str | None, taken: set[int]) -> Comparison:
     return compare(
-        user=job.user, transcripts=transcripts, workspace=workspace, is_import=True, with_forgotten=job.with_forgotten
+        user=job.user,
+        transcripts=transcripts,
+        workspace=workspace,
+        is_import=True,
+        with_forgotten=job.with_forgotten,
+        taken=taken,
     )
 
 
@@ -55,22 +60,25 @@ def _write(comparison: Comparison, tally: Tally) -> list[Conversation] | None:
     return [conversation for conversation, _ in written]
 
 
-def add_chats(job: Import, chats: Sequence[Chat], workspace: str | None, tally: Tally) -> None:
+def add_chats(job: Import, chats: Sequence[Chat], workspace: str | None, tally: Tally, taken: set[int]) -> None:
+    """`taken` gathers the conversations of this import's records, so that no other record is taken for one of them."""
     for transcripts in _in_rounds(chats):
-        while _write(_compare(job, transcripts, workspace), tally) is None:
+        while (written := _write(comparison := _compare(job, transcripts, workspace, taken), tally)) is None:
             pass
+        taken.update(each.pk for each in written)
+        taken.update(each.found.pk for each in comparison.additions if each.found)
 
 
 class LongChat:
     """Compared once, then written a part at a time."""
 
-    def __init__(self, job: Import, chat: Chat, workspace: str | None, part: int) -> None:
-        self._job, self._chat, self._workspace, self._part = job, chat, workspace, part
+    def __init__(self, job: Import, chat: Chat, workspace: str | None, part: int, taken: set[int]) -> None:
+        self._job, self._chat, self._workspace, self._part, self._taken = job, chat, workspace, part, taken
         self._rest = self._compare()
         (self._whole,) = self._rest.additions
 
     def _compare(self) -> Comparison:
-        return _compare(self._job, [_transcript(self._chat)], self._workspace)
+        return _compare(self._job, [_transcript(self._chat)], self._workspace, self._taken)
 
     @property
     def share_done(self) -> float:
@@ -85,6 +93,7 @@ class LongChat:
             self._rest = self._compare()
         elif len(rest.unseen) <= size:
             tally.counts.update(already_stored=self._whole.known, forgotten=rest.forgotten)
+            self._taken.update(each.pk for each in (*written, rest.found) if each)
             return True
         else:
             (found,) = written

@@ -55,6 +55,7 @@ class _Storing:
     def __init__(self, source: Source, progress: Progress) -> None:
         self.source, self.progress, self.job = source, progress, progress.job
         self.notes = NoteStore(self.job.user, with_forgotten=self.job.with_forgotten)
+        self.conversations: set[int] = set()
         self.weight = sum(map(source.weight, range(self.job.position)))
 
     def fraction(self, more: float = 0) -> float:
@@ -66,7 +67,7 @@ class _Storing:
         return self.job.workspace or (named or "").replace("/", "-")[:_LONGEST_WORKSPACE].strip() or None
 
     def add(self, batch: Sequence[Item]) -> None:
-        first = batch[0]
+        first, conversations = batch[0], set(self.conversations)
         try:
             if isinstance(first, Chat) and _size(first) > 2:
                 self.add_in_parts(first)
@@ -74,6 +75,7 @@ class _Storing:
                 self.add_at_once(batch)
         except (DataError, UnicodeError) as error:
             self.notes = NoteStore(self.job.user, with_forgotten=self.job.with_forgotten)  # it saw what was undone
+            self.conversations = conversations
             if len(batch) == 1:
                 logger.warning("An item of %s could not be stored: %s", self.job, type(error).__name__)
                 batch = [Skipped(f"Item {self.job.position + 1}", "it holds a value that cannot be stored")]
@@ -99,7 +101,8 @@ class _Storing:
                 grants = (scope.find(name or DEFAULT_WORKSPACE) for name in by_workspace)
                 entries.lock_workspaces(grant.workspace_id for grant in grants if grant)
             for workspace, items in by_workspace.items():
-                add_chats(self.job, [item for item in items if isinstance(item, Chat)], workspace, tally)
+                chats = [item for item in items if isinstance(item, Chat)]
+                add_chats(self.job, chats, workspace, tally, self.conversations)
                 self.add_notes([item for item in items if isinstance(item, Note)], workspace, tally)
             self.progress.record(tally, self.fraction(weight), position=end)
         self.weight += weight
@@ -115,7 +118,8 @@ class _Storing:
 
     def add_in_parts(self, chat: Chat) -> None:
         at, weight = self.job.position, self.source.weight(self.job.position)
-        long = LongChat(self.job, chat, self.workspace_of(chat), part=max(int(len(chat.messages) / _size(chat)), 1))
+        part = max(int(len(chat.messages) / _size(chat)), 1)
+        long = LongChat(self.job, chat, self.workspace_of(chat), part, self.conversations)
         while self.job.position == at:
             tally = Tally()
             with transaction.atomic():

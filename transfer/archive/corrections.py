@@ -1,0 +1,39 @@
+"""Which memories a person edited, so that the corrections also hold against imports in the new place."""
+
+from collections.abc import Iterator, Sequence
+
+from accounts.models import User
+from memories.ids import memory_id
+from memories.models import Correction, Memory
+from memories.versions import text_digest
+from restapi.fields import Closed
+from transfer.archive.records import MemoryId, Record, Time, Verbatim
+from transfer.archive.sections import Links, Section
+
+
+class CorrectionRecord(Closed):
+    memory = MemoryId()
+    digest = Verbatim(64)
+    timestamp = Time()
+    earlier = MemoryId(allow_null=True)
+
+
+def _export(user: User) -> Iterator[Record]:
+    rows = Correction.objects.filter(memory__owner=user).order_by("pk")
+    for row in rows.values("memory", "digest", "timestamp", "earlier", "earlier__owner").iterator():
+        earlier = memory_id(row["earlier"]) if row.pop("earlier__owner") == user.pk else None
+        yield {**row, "memory": memory_id(row["memory"]), "earlier": earlier}
+
+
+def _restore(links: Links, records: Sequence[Record]) -> None:
+    for record in records:
+        memory, earlier = links.memory(record["memory"]), links.memory(record["earlier"])
+        if memory and links.is_new(memory, earlier):
+            # The exported hash is keyed to the instance that made it.
+            digest = text_digest(Memory.objects.get(pk=earlier).content) if earlier else record["digest"]
+            row = {"memory_id": memory, "earlier_id": earlier, "digest": digest, "timestamp": record["timestamp"]}
+            if not Correction.objects.filter(**row).exists():
+                Correction.objects.create(**row)
+
+
+SECTION = Section("corrections.jsonl", CorrectionRecord, _export, _restore)
