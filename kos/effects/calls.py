@@ -3,7 +3,6 @@
 The wiki's and work's tools record their own effects, in their transactions. This covers the others.
 """
 
-import json
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
@@ -13,8 +12,7 @@ from kos.effects import journal
 from kos.effects.models import Effect, Kind, State
 from kos.images.models import Image
 from kos.pools import Threads
-from kos.tools import results
-from kos.tools.invoking import TimedOut
+from kos.tools.invoking import TimedOut, mcp_concern
 from kos.tools.registry import Runnable
 from kos.tools.shapes import Arguments, Caller, Concern, Result, ToolError
 from memories.branches import Tree
@@ -22,7 +20,6 @@ from memories.ids import memory_pk
 from memories.models import Memory
 
 _threads = Threads(2, "effects")
-_ARGUMENTS_SHOWN = 4000  # characters
 
 
 def _instead(tool: Runnable, caller: Caller, arguments: Arguments) -> Result | Concern | None:
@@ -30,9 +27,8 @@ def _instead(tool: Runnable, caller: Caller, arguments: Arguments) -> Result | C
     if not tool.code:
         if not any(each.target == tool.row.pk for each, _ in journal.earlier_effects(caller, [Kind.EXTERNAL])):
             return None
-        shown = results.cut(json.dumps(arguments, ensure_ascii=False, indent=2), _ARGUMENTS_SHOWN)
-        text = f"run `{tool.entry.name}` a second time, after an earlier version of this message ran it"
-        return Concern(f"{text}, with:\n\n```json\n{shown}\n```\n" if arguments else text, arguments)
+        asked = mcp_concern(tool, caller, arguments)
+        return Concern(f"repeat what an earlier version of this message did, and {asked.text}", asked.arguments)
     if tool.entry.service == "images":
         kept = journal.already_kept(caller, [Kind.IMAGE], arguments["prompt"])
         if kept and (image := Image.objects.filter(pk=kept.target).first()):

@@ -6,8 +6,8 @@ class WikiConfig(AppConfig):
     name = "kos.wiki"
 
     def ready(self) -> None:
-        from accounts.models import Share
-        from kos.wiki import describing, erasing, exporting, keeping, linking
+        from accounts.models import Share, User
+        from kos.wiki import describing, erasing, exporting, keeping, linking, privacy
         from kos.wiki.vault import importing
         from memories import forgetting, pages
         from transfer.archive import sections
@@ -23,5 +23,8 @@ class WikiConfig(AppConfig):
         for section in exporting.SECTIONS:
             sections.register(section)
         post_migrate.connect(keeping.adopt_strays, sender=self)
+        post_migrate.connect(linking.read_file_like_links, sender=self)
+        post_save.connect(privacy.follow_new_share, sender=Share)
+        post_delete.connect(privacy.follow_account_deletion, sender=User)
         for signal in (post_save, post_delete):
             signal.connect(linking.follow_share, sender=Share)

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from accounts.access import Scope
-from kos.wiki import linking, naming
+from accounts.moving import readers_of
+from kos.wiki import naming
 from kos.wiki.models import Page
 from kos.wiki.selectors import pages_of
 from memories import quoting
@@ -25,7 +26,7 @@ def repeated(scope: Scope, text: str, in_view: Sequence[Hit]) -> list[Memory]:
 
 def kept_from_readers(workspace_id: int, others: Sequence[Memory]) -> set[int]:
     """The ids of those memories that some reader of the workspace may not read."""
-    readers = linking.readers_of({workspace_id, *(each.workspace_id for each in others)})
+    readers = readers_of({workspace_id, *(each.workspace_id for each in others)})
     return {each.pk for each in others if not readers[workspace_id] <= readers[each.workspace_id]}
 
 

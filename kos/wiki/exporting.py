@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from django.db.models import F
 from rest_framework import serializers
 
-from accounts.models import User
+from accounts.models import Share, User
 from kos.wiki import linking, naming
 from kos.wiki.erasing import mark_of_version
 from kos.wiki.models import LONGEST_PATH, LONGEST_TITLE, Link, Page, Revision
@@ -66,7 +66,7 @@ def _restore_pages(links: Links, records: Sequence[Record]) -> None:
 
 
 def _revisions(user: User) -> Iterator[Record]:
-    rows = Revision.objects.filter(page__workspace__owner=user).order_by("page", "version")
+    rows = Revision.objects.visible_to(user).filter(page__workspace__owner=user).order_by("page", "version")
     for row in rows.values(*RevisionRecord().fields).iterator(100):
         yield {**row, "page": memory_id(row["page"])}
 
@@ -80,6 +80,9 @@ def _restore_revisions(links: Links, records: Sequence[Record]) -> None:
     earlier = [
         Revision(**record | {"page": page}) for record, page in found if page and record["version"] < page.version
     ]
+    shared = set(Share.objects.filter(workspace__owner__in=owner_ids).values_list("workspace", flat=True))
+    for revision in (each for each in earlier if each.page.workspace_id in shared):
+        revision.readers = [links.user.pk]  # an export does not say who could read it
     Revision.objects.bulk_create(earlier, ignore_conflicts=True)
 
 

@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 
@@ -10,8 +10,13 @@ class PageForm(forms.Form):
     title = forms.CharField(max_length=LONGEST_TITLE)
     content = forms.CharField(required=False, strip=False)
     aliases = forms.CharField(required=False, max_length=MOST_NAMES * LONGEST_TITLE)
-    workspace = forms.CharField(required=False, max_length=251)
+    workspace = forms.ChoiceField(required=False, error_messages={"invalid_choice": "Choose one from the list."})
     version = forms.IntegerField(required=False)
+    share_history = forms.BooleanField(required=False)
+
+    def __init__(self, *args: Any, workspaces: list[tuple[str, str]], **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        cast(forms.ChoiceField, self.fields["workspace"]).choices = self.workspaces = workspaces
 
     def clean_content(self) -> str:
         return self.cleaned_data["content"].replace("\r\n", "\n")

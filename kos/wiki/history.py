@@ -1,4 +1,4 @@
-"""A page's versions, what changed between them, and going back to one."""
+"""A page's versions, and what changed between them."""
 
 from dataclasses import dataclass
 from itertools import groupby
@@ -10,7 +10,6 @@ from rapidfuzz.distance import Indel
 from accounts.access import Scope
 from kos.wiki.erasing import forget_versions
 from kos.wiki.models import Page, Revision
-from kos.wiki.writing import edit_page
 
 _CONTEXT = 2  # lines on each side of a change
 _MOST_COMPARED = 20_000  # lines
@@ -24,13 +23,14 @@ class Line:
     text: str = ""
 
 
-def versions(page: Page) -> list[Version]:
+def versions(scope: Scope, page: Page) -> list[Version]:
     """Newest first."""
-    return [page, *page.revisions.select_related("editor").defer("content").order_by("-version")]
+    return [page, *page.revisions.visible_to(scope.user).select_related("editor").defer("content").order_by("-version")]
 
 
-def get_version(page: Page, version: int) -> Version:
-    found = page if version == page.version else page.revisions.filter(version=min(version, 2**31 - 1)).first()
+def get_version(scope: Scope, page: Page, version: int) -> Version:
+    earlier = page.revisions.visible_to(scope.user)
+    found = page if version == page.version else earlier.filter(version=min(version, 2**31 - 1)).first()
     if found is None:
         raise Http404("There is no such version.")
     return found
@@ -52,18 +52,12 @@ def diff(old: str, new: str) -> list[Line]:
     return lines if before != after else []
 
 
-def changes_in(page: Page, version: Version) -> list[Line]:
-    previous = page.revisions.filter(version__lt=version.version).order_by("-version").first()
+def changes_in(scope: Scope, page: Page, version: Version) -> list[Line]:
+    previous = page.revisions.visible_to(scope.user).filter(version__lt=version.version).order_by("-version").first()
     return diff(previous.content if previous else "", version.content)
-
-
-def restore(*, scope: Scope, page: Page, version: int) -> Page:
-    """Its text and title become a new version, so nothing is lost by it."""
-    old = get_version(page, version)
-    return edit_page(scope=scope, page=page, title=old.title, content=old.content)
 
 
 def forget_version(*, scope: Scope, page: Page, version: int) -> None:
     if version == page.version:
         raise ValidationError("The present version goes only with the page. Edit the page first.")
-    forget_versions(scope, [get_version(page, version).pk])
+    forget_versions(scope, [get_version(scope, page, version).pk])

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from accounts.access import Scope, scope_of
-from kos.wiki import erasing, linking, naming, renaming
+from kos.wiki import erasing, linking, naming, privacy, renaming
 from kos.wiki.models import Link, Page, Revision
 from memories.changes.noting import DOCUMENT_PREFIX
 from memories.indexing import entries
@@ -72,6 +72,7 @@ def keep(writes: Sequence[Write], origin: Origin, scope: Scope | None) -> None:
                 _archive(page, old_text)
             if origin in (Origin.PERSON, Origin.IMPORT) and old_text != memory.content:
                 memory.sources.clear()  # it is now a person's work, and no longer goes with what a model made it from
+            home = page.workspace_id
             _follow(page, memory)
             erasing.blank_out(page, write.lost)
             if is_renamed:
@@ -81,6 +82,7 @@ def keep(writes: Sequence[Write], origin: Origin, scope: Scope | None) -> None:
             elif is_moved:
                 paths.give(page, page.path)
             if is_moved:
+                privacy.follow_move(page, home)
                 moved.append(page)
         if is_edited:
             page.origin, page.editor = origin, scope.user if scope else None

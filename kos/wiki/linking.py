@@ -8,6 +8,7 @@ from django.db.models import Q
 
 from accounts.access import scope_of
 from accounts.models import Share, Workspace
+from accounts.moving import readers_of
 from kos.wiki.models import Link, Page
 from kos.wiki.naming import Directory, Names, sought
 from memories.text.links import MARKDOWN_SUFFIX, Markdown
@@ -15,9 +16,9 @@ from memories.text.links import MARKDOWN_SUFFIX, Markdown
 MOST_LINKS = 5000  # from one page
 
 
-def names_in(page: Page) -> dict[Names, str]:
-    """What the page's text links to, each as it is first written."""
-    text, found = Markdown(page.content), dict[Names, str]()
+def names_in(page: Page, content: str) -> dict[Names, str]:
+    """What that text links to from the page, each as it is first written."""
+    text, found = Markdown(content), dict[Names, str]()
     for reference in text.references:
         if reference.target and len(found) < MOST_LINKS:
             found.setdefault(sought(reference, page.path, text.definitions), MARKDOWN_SUFFIX.sub("", reference.target))
@@ -48,7 +49,7 @@ def read_links(pages: Sequence[Page]) -> None:
     rows = Link.objects.filter(source__in=pages)
     stored, links, new = {(link.source_id, tuple(link.names)): link for link in rows}, [], []
     for page in pages:
-        for names, written in names_in(page).items():
+        for names, written in names_in(page, page.content).items():
             links.append(link := Link(source=page, names=list(names), written=written))
             if old := stored.get((page.pk, names)):
                 link.target_id, link.is_held, link.created_at = old.target_id, old.is_held, old.created_at
@@ -77,9 +78,12 @@ def follow_share(*, instance: Share, **signal: Any) -> None:
     aim_again(links.select_related("source", "target"))
 
 
-def readers_of(workspace_ids: Iterable[int]) -> dict[int, set[int]]:
-    """The ids of the users who may read each."""
-    readers = {pk: {owner} for pk, owner in Workspace.objects.filter(pk__in=workspace_ids).values_list("pk", "owner")}
-    for pk, user in Share.objects.filter(workspace__in=readers).values_list("workspace", "user"):
-        readers[pk].add(user)
-    return readers
+def read_file_like_links(*, plan: Any = None, **signal: Any) -> None:
+    """After the upgrade that lets a title end like a file's name. Links such as [[Report.pdf]] had no rows before."""
+    if any(
+        (step.app_label, step.name, backwards) == ("wiki", "0002_revision_readers", False)
+        for step, backwards in plan or ()
+    ):
+        pages = Page.objects.filter(memory__content__regex=r"\[\[[^]]*\.\w+\s*[]|#\\]")
+        for page in pages.select_related("memory").iterator(100):
+            read_links([page])

@@ -1,4 +1,5 @@
 import re
+from typing import Self
 
 from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex
@@ -55,6 +56,13 @@ class Page(models.Model):
         return self.memory.content
 
 
+class RevisionQuerySet(models.QuerySet["Revision"]):
+    def visible_to(self, user: User) -> Self:
+        """A request that is confined to the workspace sees only what all its members see."""
+        own = models.Q() if user.confinement else models.Q(readers__contains=[user.pk])
+        return self.filter(models.Q(readers=None) | own)
+
+
 class Revision(models.Model):
     """A page as it was before an edit."""
 
@@ -65,6 +73,11 @@ class Revision(models.Model):
     origin = models.CharField(max_length=16, choices=Origin)
     editor = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
     updated_at = models.DateTimeField(help_text="When this version was written.")
+    readers = ArrayField(
+        models.BigIntegerField(), null=True, help_text="The only users who may read it. Empty: the page's readers."
+    )
+
+    objects = RevisionQuerySet.as_manager()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["page", "version"], name="revision_version")]

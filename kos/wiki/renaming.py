@@ -2,10 +2,11 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from urllib.parse import quote
 
 from accounts.access import Scope
+from accounts.moving import readers_of
 from kos.wiki import linking, naming
 from kos.wiki.models import Link, Page
 from kos.wiki.naming import Names
@@ -36,8 +37,9 @@ def _wiki_name(reference: Reference, page: Page) -> str:
     return posixpath.join(folder, posixpath.basename(page.path)) if is_path else naming.link_name(page)
 
 
-def _rewritten(source: Page, leading: set[Names], page: Page, old_path: str) -> str:
-    text, edits = Markdown(source.content), {}
+def rewritten(source: Page, content: str, leading: set[Names], page: Page, old_path: str = "") -> str:
+    """A text of `source`, in which the links by those names have the page's present name."""
+    text, edits = Markdown(content), {}
     lasting = set(page.names) - {naming.key(page.title)}  # an alias, or a folder that it is the index of
     for reference in [*text.references, *text.definitions.values()]:
         names = naming.sought(reference, source.path, text.definitions)
@@ -45,11 +47,20 @@ def _rewritten(source: Page, leading: set[Names], page: Page, old_path: str) -> 
             edits[reference.span] = address(page.path, source.path)
         elif names in leading and reference.target and names[-1] not in lasting:
             edits[reference.span] = _wiki_name(reference, page)
-    return replaced(source.content, edits.items())
+    return replaced(content, edits.items())
 
 
 def hold_links(page: Page) -> None:
     page.backlinks.exclude(names__overlap=page.names).update(is_held=True)
+
+
+def may_name(page: Page, sources: Sequence[Page]) -> list[Page]:
+    """Those from which the page's title leads to it, and would reach nobody who may not read the page."""
+    readers = readers_of({page.workspace_id, *(source.workspace_id for source in sources)})
+    trials = [Link(source=source, names=[naming.key(naming.link_name(page))]) for source in sources]
+    linking.aim(trials)  # from some places, the title means another page
+    leading = (trial.source for trial in trials if trial.target == page)
+    return [source for source in leading if readers[source.workspace_id] <= readers[page.workspace_id]]
 
 
 def rewrite_links(*, scope: Scope, page: Page, old_path: str) -> None:
@@ -59,13 +70,10 @@ def rewrite_links(*, scope: Scope, page: Page, old_path: str) -> None:
         leading[source_id].add(tuple(names))
     writable = [grant.workspace_id for grant in scope.grants if grant.can_write]
     sources = list(Page.objects.filter(pk__in=leading, workspace__in=writable).select_related("memory").order_by("pk"))
-    readers = linking.readers_of({page.workspace_id, *(source.workspace_id for source in sources)})
-    trials = [Link(source=source, names=[naming.key(naming.link_name(page))]) for source in sources]
-    linking.aim(trials)  # from some places, the new title means another page
     embed = len(sources) <= _EMBEDDED_AT_ONCE
-    for source in (trial.source for trial in trials if trial.target == page):
-        content = _rewritten(source, leading[source.pk], page, old_path)
-        if content != source.content and readers[source.workspace_id] <= readers[page.workspace_id]:
+    for source in may_name(page, sources):
+        content = rewritten(source, source.content, leading[source.pk], page, old_path)
+        if content != source.content:
             changes = {"content": content}
             update_memory(
                 scope=scope, memory=source.memory, changes=changes, origin=Origin.RENAME, embed=embed, forgets=False

@@ -108,12 +108,12 @@ class _Rendering:
         return missing
 
     def _wiki(self, reference: Reference, is_embed: bool) -> list[Token]:
-        if is_attachment(reference.target):
+        target = self.targets.get(self._names(reference))
+        if target is None and is_attachment(reference.target):
             return [_html(format_html('<span class="muted">[{}]</span>', reference.target))]
         words = reference.shown or " › ".join(filter(None, [reference.target, reference.fragment]))
         opening = Token("link_open", "a", 1, self._attributes(reference))
         link = [opening, Token("text", "", 0, content=words), Token("link_close", "a", -1)]
-        target = self.targets.get(self._names(reference))
         if not (is_embed and target) or self.is_embedded or self.embeds >= _MOST_EMBEDS:
             return link
         self.embeds += 1

@@ -14,6 +14,7 @@ from kos.wiki.naming import Directory, key
 from memories.models import MemoryType
 from memories.retrieval.pipeline import Hit, Search, search
 from memories.selectors import Filters, find_memories
+from memories.text.links import is_attachment
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ def neighbours_of(scope: Scope, pages: Sequence[Page]) -> dict[int, Neighbours]:
             seen.add(pair)
             if target:
                 found[link.source_id].links.append(target)
-            else:
+            elif not is_attachment(link.written):
                 found[link.source_id].missing.append(link.written)
     leading = Link.objects.filter(target__in=pages, source__workspace__in=readable).select_related("source")
     for link in sorted(leading.distinct("target_id", "source_id"), key=lambda link: link.source.title.casefold()):

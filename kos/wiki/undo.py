@@ -19,7 +19,7 @@ _MOST_COMPARED = 20_000  # lines
 
 def record(caller: Caller, kind: Kind, page: Page, text: str) -> None:
     """`page` as the write left it."""
-    after = {"version": page.version, "workspace": page.workspace_id, "memory": journal.memory_fingerprint(page.memory)}
+    after = {"version": page.version, "memory": journal.memory_fingerprint(page.memory)}
     journal.record(caller, kind, page.pk, text, after=after)
 
 
@@ -87,7 +87,8 @@ def undo_replace(scope: Scope, effect: Effect) -> bool:
     if (page := _locked(scope, effect)) is None:
         return not version_of(effect.target)
     before, after = _texts(page, effect)
-    if before is None or after != page.content or page.workspace_id != effect.after["workspace"]:
+    is_private = page.revisions.filter(version=effect.after["version"] - 1, readers__isnull=False).exists()
+    if before is None or after != page.content or is_private:  # the page's new readers must not get the old text
         return False
     writing.edit_page(scope=scope, page=page, content=before, origin=Origin.MODEL)
     return True

@@ -14,11 +14,12 @@ from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
+from accounts import moving
 from accounts.access import DEFAULT_WORKSPACE, Scope, scope_of
 from accounts.authentication import user_of
 from kos.wiki import history, naming, rendering, selectors, suggesting, writing
 from kos.wiki.forms import PageForm
-from kos.wiki.models import Page
+from kos.wiki.models import Page, Revision
 from memories.api.fields import LONGEST_CONTENT, LONGEST_TOPIC
 from restapi.cleaning import clean_text
 
@@ -87,24 +88,8 @@ def suggestions(request: HttpRequest, scope: Scope, page: Page) -> HttpResponse:
     return render(request, "wiki/suggestions.html", {"suggestions": found})
 
 
-def _editor(request: HttpRequest, scope: Scope, form: PageForm, status: int = 200, **values: Any) -> HttpResponse:
-    writable = {DEFAULT_WORKSPACE, *(grant.name for grant in scope.grants if grant.can_write)}
-    return render(request, "wiki/edit.html", {"form": form, "workspaces": sorted(writable)} | values, status=status)
-
-
-@wiki_view
-def new(request: HttpRequest, scope: Scope) -> HttpResponse:
-    if request.method != "POST":
-        initial = {"title": _asked(request, "title"), "workspace": _asked(request, "workspace") or DEFAULT_WORKSPACE}
-        return _editor(request, scope, PageForm(initial=initial))
-    form = PageForm(request.POST)
-    if form.is_valid():
-        fields = {name: value for name, value in form.cleaned_data.items() if name != "version"}
-        try:
-            return redirect(writing.create_page(user=scope.user, **fields).url)
-        except (ValidationError, PermissionDenied, Http404) as error:
-            _refuse(form, error)
-    return _editor(request, scope, form, 400)
+def _editor(request: HttpRequest, form: PageForm, status: int = 200, **values: Any) -> HttpResponse:
+    return render(request, "wiki/edit.html", {"form": form} | values, status=status)
 
 
 def _refuse(form: PageForm, error: Exception) -> None:
@@ -113,29 +98,77 @@ def _refuse(form: PageForm, error: Exception) -> None:
 
 
 @wiki_view
-def edit(request: HttpRequest, scope: Scope, page: Page) -> HttpResponse:
-    about = _about(scope, page)
+def new(request: HttpRequest, scope: Scope) -> HttpResponse:
+    choices = moving.workspace_choices(scope)
     if request.method != "POST":
-        scope.require_write(page.workspace_id)
-        initial = {name: getattr(page, name) for name in ("title", "content", "version")}
-        initial |= {"aliases": ", ".join(page.aliases), "workspace": about["place"]}
-        return _editor(request, scope, PageForm(initial=initial), **about)
-    form = PageForm(request.POST)
-    if not form.is_valid():
-        return _editor(request, scope, form, 400, **about)
-    try:
-        return redirect(writing.edit_page(scope=scope, page=page, **form.edits(page.aliases)).url)
-    except (ValidationError, PermissionDenied, Http404) as error:
-        if "version" not in getattr(error, "error_dict", ()):
+        grant = scope.find(_asked(request, "workspace"))
+        initial = {"title": _asked(request, "title"), "workspace": grant.name if grant else DEFAULT_WORKSPACE}
+        return _editor(request, PageForm(initial=initial, workspaces=choices))
+    form = PageForm(request.POST, workspaces=choices)
+    if form.is_valid():
+        fields = {name: form.cleaned_data[name] for name in ("title", "content", "aliases", "workspace")}
+        try:
+            return redirect(writing.create_page(user=scope.user, **fields).url)
+        except (ValidationError, PermissionDenied, Http404) as error:
             _refuse(form, error)
-            return _editor(request, scope, form, 403 if isinstance(error, PermissionDenied) else 400, **about)
+    return _editor(request, form, 400)
+
+
+def _conflict(request: HttpRequest, scope: Scope, page: Page, form: PageForm) -> HttpResponse:
     page = selectors.get_page(scope, page.public_id)
-    began = page.revisions.filter(version=form.cleaned_data["version"]).first()
-    typed = request.POST.dict() | {"version": page.version}
+    began = page.revisions.visible_to(scope.user).filter(version=form.cleaned_data["version"]).first()
+    typed = {name: form.data.get(name) for name in form.fields} | {"version": page.version}
     if began and form.cleaned_data["title"] == began.title:  # or saving again would undo their rename
         typed["title"] = page.title
     theirs = history.diff(began.content if began else "", page.content)
-    return _editor(request, scope, PageForm(typed), 409, **_about(scope, page), is_conflict=True, lines=theirs)
+    again = PageForm(typed, workspaces=form.workspaces)
+    return _editor(request, again, 409, **_about(scope, page), is_conflict=True, lines=theirs)
+
+
+def _save(request: HttpRequest, scope: Scope, page: Page) -> HttpResponse:
+    about, posted = _about(scope, page), request.POST.dict()
+    workspace, confirm = moving.chosen_in_form(posted)
+    typed = posted | {"workspace": workspace or about["place"]}
+    form = PageForm(typed, workspaces=moving.workspace_choices(scope, page.workspace_id))
+    if not form.is_valid():
+        return _editor(request, form, 400 if about["can_write"] else 403, **about)
+    edits = form.edits(page.aliases) | {"workspace": workspace, "confirm": confirm}
+    edits["share_history"] &= confirm
+    try:
+        return redirect(writing.edit_page(scope=scope, page=page, **edits).url)
+    except moving.ReadersChange as move:
+        return _editor(request, form, 409, **about, move=move, destination=workspace)
+    except (ValidationError, PermissionDenied, Http404) as error:
+        if "version" in getattr(error, "error_dict", ()):
+            return _conflict(request, scope, page, form)
+        _refuse(form, error)
+        return _editor(request, form, 403 if isinstance(error, PermissionDenied) else 400, **about)
+
+
+@login_required
+@never_cache
+def edit(request: HttpRequest, id: str) -> HttpResponse:
+    try:
+        return _edit(request, id)
+    except Http404:
+        if request.method != "POST":
+            raise
+    choices = moving.workspace_choices(scope_of(user_of(request)))
+    form = PageForm(request.POST.dict() | {"workspace": choices[0][0]}, workspaces=choices)
+    form.add_error(None, "That page is gone, or is no longer shared with you. You can save your text as a new page.")
+    return _editor(request, form, 404)
+
+
+@wiki_view
+def _edit(request: HttpRequest, scope: Scope, page: Page) -> HttpResponse:
+    if request.method == "POST":
+        return _save(request, scope, page)
+    scope.require_write(page.workspace_id)
+    about = _about(scope, page)
+    initial = {name: getattr(page, name) for name in ("title", "content", "version")}
+    initial |= {"aliases": ", ".join(page.aliases), "workspace": about["place"]}
+    choices = moving.workspace_choices(scope, page.workspace_id)
+    return _editor(request, PageForm(initial=initial, workspaces=choices), **about)
 
 
 @require_POST
@@ -157,9 +190,14 @@ def titles(request: HttpRequest, scope: Scope) -> HttpResponse:
 @wiki_view
 def versions(request: HttpRequest, scope: Scope, page: Page) -> HttpResponse:
     wanted = _asked(request, "version")
-    shown = history.get_version(page, int(wanted) if wanted.isdecimal() else page.version)
-    listing = Paginator(history.versions(page), _A_PAGE).get_page(request.GET.get("page"))
-    values = {"listing": listing, "shown": shown, "lines": history.changes_in(page, shown)}
+    shown = history.get_version(scope, page, int(wanted) if wanted.isdecimal() else page.version)
+    known = history.versions(scope, page)
+    listing = Paginator(known, _A_PAGE).get_page(request.GET.get("page"))
+    values: dict[str, Any] = {"listing": listing, "shown": shown, "lines": history.changes_in(scope, page, shown)}
+    if any(grant.is_shared for grant in scope.grants if grant.workspace_id == page.workspace_id):
+        members = moving.readers_of([page.workspace_id])[page.workspace_id]
+        restricted = (each for each in known if isinstance(each, Revision) and each.readers is not None)
+        values["private"] = {each.version for each in restricted if not members <= set(each.readers or ())}
     return render(request, "wiki/history.html", _about(scope, page) | values)
 
 

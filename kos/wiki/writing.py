@@ -6,9 +6,10 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 
+from accounts import moving
 from accounts.access import Scope, scope_of, writable_workspace
 from accounts.models import User
-from kos.wiki import describing
+from kos.wiki import describing, privacy
 from kos.wiki.models import LONGEST_TITLE, Page
 from kos.wiki.naming import key
 from kos.wiki.selectors import get_page
@@ -88,14 +89,17 @@ def edit_page(
     workspace: str | None = None,
     aliases: Sequence[str] | None = None,
     tags: Sequence[str] | None = None,
+    confirm: bool = False,
+    share_history: bool = False,
     origin: Origin = Origin.PERSON,
 ) -> Page:
-    """Changes what is given. With the `version` that the edit began from, it refuses to overwrite a later one."""
-    destination = writable_workspace(scope.user, workspace).workspace_id if workspace else page.workspace_id
-    page = take_turn(scope, page, destination)
-    if version not in (None, page.version):
-        message = f"The page has been changed since version {version}, and is now at version {page.version}."
-        raise Conflict({"version": ValidationError(message, "version_conflict")})
+    """Changes what is given. With the `version` that the edit began from, it refuses to overwrite a later one.
+
+    A move that changes who can read the page needs `confirm`. New readers get its history only with `share_history`.
+    """
+    named = scope.find(workspace) if workspace else None
+    page = take_turn(scope, page, *([named.workspace_id] if named else []))
+    destination = moving.destination(scope, page.workspace_id, workspace, what="the page", confirm=confirm).workspace_id
     title = page.title if title is None else _checked_title(title)
     text = page.content if content is None else _checked_text(content)
     if title != page.title or destination != page.workspace_id:
@@ -108,8 +112,13 @@ def edit_page(
         changes["metadata"] = page.memory.metadata | listed | {"title": title}
     if workspace and destination != page.workspace_id:
         changes["workspace"] = workspace
+    if changes and version not in (None, page.version):  # the same save twice overwrites nothing
+        message = f"The page has been changed since version {version}, and is now at version {page.version}."
+        raise Conflict({"version": ValidationError(message, "version_conflict")})
     if changes:
         update_memory(scope=scope, memory=page.memory, changes=changes, origin=origin, forgets=False)
+    if share_history:
+        privacy.open_page_history(scope=scope, page=page)
     return Page.objects.select_related("memory", "editor").get(pk=page.pk)
 
 

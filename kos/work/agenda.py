@@ -110,6 +110,14 @@ def get_day(user: User, name: str) -> date:
     raise Http404("There is no such plan. Name one by its date, as in 2026-03-01, by today or tomorrow, or by its id.")
 
 
+def day_showing(user: User, day: date, id: str) -> date:
+    """That day if it shows the item, and else the one that does. A page that was open at midnight is a day behind."""
+    item, today = items_of(user).filter(pk=pk_of("item", id) or 0).first(), today_of(user)
+    if item is None or day == item.plan.date:
+        return day
+    return item.done_on or max(item.plan.date, today)
+
+
 def get_line(user: User, day: date, id: str) -> Line:
     pk = pk_of("item", id)
     for line in agenda(user, day).items:

@@ -8,6 +8,7 @@ from django.db import connection
 from django.utils.text import Truncator
 
 from accounts.access import Scope
+from accounts.confinement import is_bound
 from kos.work import agenda, selectors
 from kos.work.days import today_of
 from kos.work.models import Item, Plan
@@ -26,7 +27,11 @@ _WORK = """
     )
     SELECT (SELECT json_build_array(focus, domain, thread) FROM state), ARRAY(
         SELECT json_build_array(id, title, left(coalesce(
-            (SELECT text FROM work_note WHERE thread_id = t.id ORDER BY created_at DESC, id DESC LIMIT 1), description
+            (
+                SELECT text FROM work_note WHERE thread_id = t.id AND (NOT private OR author_id = %(user)s)
+                ORDER BY created_at DESC, id DESC LIMIT 1
+            ),
+            description
         ), %(latest)s))
         FROM work_thread t WHERE workspace_id = ANY(%(workspaces)s) AND status = 'active'
         ORDER BY id IS DISTINCT FROM (SELECT thread FROM state), updated_at DESC, id DESC LIMIT %(threads)s
@@ -82,7 +87,7 @@ def _plan(rows: list[list[Any]], today: date) -> tuple[PlanItem, ...]:
 
 def load(scope: Scope, *, personal: bool = True) -> KosContext:
     """Without `personal` it holds only threads, for a reply that others can read."""
-    today = today_of(scope.user)
+    today, personal = today_of(scope.user), personal and not is_bound(scope.user)
     whose = {"user": scope.user.pk if personal else None, "workspaces": scope.workspace_ids, "today": today}
     with connection.cursor() as cursor:
         cursor.execute(_WORK, whose | {"threads": MOST_THREADS, "items": MOST_ITEMS, "latest": selectors.LATEST_LENGTH})

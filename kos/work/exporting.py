@@ -98,7 +98,8 @@ def _restore_threads(links: Links, records: Sequence[Record]) -> None:
 
 
 def _export_notes(user: User) -> Iterator[Record]:
-    for note in Note.objects.filter(thread__workspace__owner=user).select_related("thread").order_by("pk").iterator():
+    notes = Note.objects.visible_to(user).filter(thread__workspace__owner=user)
+    for note in notes.select_related("thread").order_by("pk").iterator():
         place = {"thread": note.thread.title, "thread_created_at": note.thread.created_at}
         yield place | {"is_own": note.author_id == user.pk} | _record(user, note, "text", "automatic", "created_at")
 
@@ -114,6 +115,7 @@ def _restore_notes(links: Links, records: Sequence[Record]) -> None:
         Note(
             thread_id=pk,
             author=links.user if record["is_own"] else None,
+            private=record["is_own"] and record["automatic"],
             **_fields(links, record, "text", "automatic", "created_at"),
         )
         for record in records

@@ -1,3 +1,5 @@
+from typing import Self
+
 from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex
 from django.db import models
@@ -54,6 +56,13 @@ class Thread(Worded):
         return f"/threads/{self.public_id}"
 
 
+class NoteQuerySet(models.QuerySet["Note"]):
+    def visible_to(self, user: User | None) -> Self:
+        """Without a user, or for a request that is confined to the workspace, only what all its members see."""
+        own = models.Q(author=user) if user and not user.confinement else models.Q()
+        return self.filter(models.Q(private=False) | own)
+
+
 class Note(Worded):
     """One entry in a thread's log."""
 
@@ -62,7 +71,12 @@ class Note(Worded):
     text = models.TextField()
     automatic = models.BooleanField(default=False, help_text="It records what a workflow changed.")
     links = models.JSONField(default=list, blank=True, help_text="The title and address of each thing changed.")
+    private = models.BooleanField(
+        default=False, db_default=False, help_text="It names things outside the workspace, so only its author sees it."
+    )
     created_at = models.DateTimeField(default=timezone.now)
+
+    objects = NoteQuerySet.as_manager()
 
     class Meta:
         default_permissions = ()

@@ -14,6 +14,7 @@ from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.views.decorators.cache import never_cache
 
+from accounts import moving
 from accounts.access import DEFAULT_WORKSPACE, Scope, scope_of
 from accounts.authentication import user_of
 from kos.tools.domains import all_domains
@@ -48,6 +49,7 @@ def page(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
 
 def _change_plan(request: HttpRequest, scope: Scope, posted: dict[str, str], day: date) -> None:
     user, id, today = scope.user, posted.get("item", ""), days.today_of(scope.user)
+    day = agenda.day_showing(user, day, id)
     match posted.get("do"):
         case "add":
             (added,) = plans.add_items(user=user, day=day, items=[plans.NewItem(posted.get("text", ""))])
@@ -72,9 +74,14 @@ def _change_plan(request: HttpRequest, scope: Scope, posted: dict[str, str], day
 
 def _listing(scope: Scope, rows: list[Thread]) -> dict[str, Any]:
     grants = {grant.workspace_id: grant for grant in scope.grants}
-    writable = {DEFAULT_WORKSPACE, *(grant.name for grant in scope.grants if grant.can_write)}
-    choices = sorted(writable, key=lambda name: (name != DEFAULT_WORKSPACE, name.lower()))
-    return {"threads": [(row, grants[row.workspace_id]) for row in rows], "workspaces": choices}
+    return {"threads": [(row, grants[row.workspace_id]) for row in rows], "workspaces": moving.workspace_choices(scope)}
+
+
+def _listed(scope: Scope, workspace: str | None) -> str | None:
+    """A form only chooses among workspaces, and never makes one."""
+    if workspace and not scope.find(workspace) and workspace != DEFAULT_WORKSPACE:
+        raise ValidationError("There is no such workspace. Choose one from the list.")
+    return workspace
 
 
 @page
@@ -87,7 +94,7 @@ def plan(request: HttpRequest, scope: Scope, posted: dict[str, str], day: str = 
     monday = shown - timedelta(shown.weekday())
     week = agenda.agendas(user, [monday + timedelta(offset) for offset in range(7)])
     current = week[shown.weekday()]
-    active = selectors.with_latest(selectors.visible_threads(scope)).filter(status=Status.ACTIVE)
+    active = selectors.with_latest(scope).filter(status=Status.ACTIVE)
     context = {
         "tab": "plan",
         "is_adding": "adding" in request.GET,
@@ -109,11 +116,11 @@ def plan(request: HttpRequest, scope: Scope, posted: dict[str, str], day: str = 
 def all_threads(request: HttpRequest, scope: Scope, posted: dict[str, str]) -> HttpResponse:
     if request.method == "POST":
         started = threads.start_thread(
-            user=scope.user, title=posted.get("title", ""), workspace=posted.get("workspace")
+            user=scope.user, title=posted.get("title", ""), workspace=_listed(scope, posted.get("workspace"))
         )
         return redirect(started.url)
     status = next((each for each in Status.values if each == request.GET.get("status")), Status.ACTIVE)
-    rows = selectors.with_latest(selectors.visible_threads(scope)).filter(status=status)
+    rows = selectors.with_latest(scope).filter(status=status)
     shown = Paginator(rows, _A_PAGE).get_page(request.GET.get("page"))
     context = {
         "tab": "threads",
@@ -133,7 +140,10 @@ def _change_thread(request: HttpRequest, scope: Scope, posted: dict[str, str], t
         case "unnote":
             threads.delete_note(user=user, thread=thread, id=posted.get("note", ""))
         case "edit":
-            fields: dict[str, Any] = {name: posted.get(name) for name in ("title", "description", "workspace")}
+            workspace, confirm = moving.chosen_in_form(posted)
+            fields: dict[str, Any] = {name: posted.get(name) for name in ("title", "description")}
+            fields |= {"workspace": _listed(scope, workspace), "confirm": confirm}
+            fields["share_history"] = confirm and "share_history" in posted
             threads.change_thread(user=user, thread=thread, **fields)
         case status if status in Status.values:
             threads.change_thread(user=user, thread=thread, status=status)
@@ -151,15 +161,22 @@ def _change_thread(request: HttpRequest, scope: Scope, posted: dict[str, str], t
 @page
 def one_thread(request: HttpRequest, scope: Scope, posted: dict[str, str], id: str) -> HttpResponse:
     thread = selectors.get_thread(scope, id)
+    move = None
     if request.method == "POST":
-        return redirect(_change_thread(request, scope, posted, thread))
-    listing = _listing(scope, [thread])
+        try:
+            return redirect(_change_thread(request, scope, posted, thread))
+        except moving.ReadersChange as question:
+            move = question
+    grant, log = _listing(scope, [thread])["threads"][0][1], selectors.log_of(thread, scope.user)
     context = {
         "tab": "threads",
         "thread": thread,
-        "grant": listing["threads"][0][1],
-        "workspaces": listing["workspaces"],
+        "grant": grant,
+        "workspaces": moving.workspace_choices(scope, thread.workspace_id),
+        "typed": posted or {"title": thread.title, "description": thread.description, "workspace": grant.name},
+        "move": move,
+        "has_logged_notes": move and log.filter(automatic=True).exists(),
         "is_focus": selectors.state_of(scope).thread == thread,
-        "page": Paginator(selectors.log_of(thread), _A_PAGE).get_page(request.GET.get("page")),
+        "page": Paginator(log, _A_PAGE).get_page(request.GET.get("page")),
     }
-    return render(request, "work/thread.html", context)
+    return render(request, "work/thread.html", context, status=409 if move else 200)

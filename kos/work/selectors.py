@@ -7,6 +7,8 @@ from django.db.models.functions import Coalesce, Left
 from django.http import Http404
 
 from accounts.access import Scope
+from accounts.confinement import is_bound
+from accounts.models import User
 from kos.work.models import Note, Session, Status, Thread
 from kos.work.wording import best_matches
 from restapi.ids import pk_of
@@ -26,20 +28,21 @@ def visible_threads(scope: Scope) -> QuerySet[Thread]:
     return Thread.objects.filter(workspace__in=scope.workspace_ids).order_by("-updated_at", "-pk")
 
 
-def with_latest(threads: QuerySet[Thread]) -> QuerySet:
-    """Adds `latest`: how the last note begins, or else the description."""
-    notes = Note.objects.filter(thread=OuterRef("pk")).order_by("-created_at", "-pk")
-    return threads.annotate(latest=Left(Coalesce(Subquery(notes.values("text")[:1]), "description"), LATEST_LENGTH))
+def with_latest(scope: Scope) -> QuerySet:
+    """The visible threads with `latest`: how the last note begins, or else the description."""
+    notes = Note.objects.visible_to(scope.user).filter(thread=OuterRef("pk")).order_by("-created_at", "-pk")
+    latest = Coalesce(Subquery(notes.values("text")[:1]), "description")
+    return visible_threads(scope).annotate(latest=Left(latest, LATEST_LENGTH))
 
 
 def get_thread(scope: Scope, id: str) -> Thread:
-    if thread := with_latest(visible_threads(scope)).filter(pk=pk_of("thread", id) or 0).first():
+    if thread := with_latest(scope).filter(pk=pk_of("thread", id) or 0).first():
         return thread
     raise Http404("There is no such thread.")
 
 
-def log_of(thread: Thread) -> QuerySet[Note]:
-    return thread.notes.select_related("author").order_by("-created_at", "-pk")
+def log_of(thread: Thread, reader: User | None = None) -> QuerySet[Note]:
+    return thread.notes.visible_to(reader).select_related("author").order_by("-created_at", "-pk")
 
 
 def recent_threads(scope: Scope, *statuses: str) -> list[Thread]:
@@ -59,7 +62,7 @@ def threads_called(scope: Scope, words: str) -> list[Thread]:
 def state_of(scope: Scope) -> State:
     """The thread in focus is left out if the scope does not hold it, as when it is no longer shared."""
     session = Session.objects.filter(user=scope.user).select_related("thread").first()
-    if session is None:
+    if session is None or is_bound(scope.user):
         return State()
     thread = session.thread if session.thread and session.thread.workspace_id in scope.workspace_ids else None
     return State(session.focus or (thread.title if thread else ""), session.domain, thread)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from accounts.access import Scope
+from accounts.confinement import is_bound
 from accounts.models import User
 from kos.work.models import LONGEST_DOMAIN, LONGEST_TITLE, Session, Status
 from kos.work.selectors import State, state_of, threads_called
@@ -40,6 +41,8 @@ def set_state(*, scope: Scope, focus: str | None = None, domain: str | None = No
 
 def note_domain(*, user: User, domain: str) -> None:
     """Keeps the domain that a request was found to be in. It writes only if that is another than before."""
+    if is_bound(user):
+        return
     domain = clean_text(domain)[:LONGEST_DOMAIN]
     if domain != (Session.objects.filter(user=user).values_list("domain", flat=True).first() or ""):
         _store(user, domain=domain)

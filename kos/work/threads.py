@@ -7,6 +7,7 @@ from django.db import transaction
 from django.http import Http404
 from django.utils import timezone
 
+from accounts import moving
 from accounts.access import Scope, scope_of, writable_workspace
 from accounts.models import User
 from kos.effects import journal
@@ -66,21 +67,35 @@ def change_thread(
     description: str | None = None,
     status: str | None = None,
     workspace: str | None = None,
+    confirm: bool = False,
+    share_history: bool = False,
     given: Sequence[int] = (),
 ) -> Thread:
+    """A move that changes who can read the thread needs `confirm`."""
     thread = _locked(user, thread)
     thread.given = sorted({*thread.given, *given})
     if title is not None:
         thread.title = checked("title", title, LONGEST_TITLE)
     if description is not None:
         thread.description = _description(description)
-    if workspace is not None:
-        thread.workspace_id = writable_workspace(user, workspace).workspace_id
+    if workspace:
+        _move(user, thread, workspace, confirm)
+    if share_history:
+        thread.notes.visible_to(user).update(private=False)
     if status == Status.CLOSED:
         _leave_focus(thread)
     thread.status, thread.updated_at = status or thread.status, timezone.now()
     thread.save()
     return thread
+
+
+def _move(user: User, thread: Thread, workspace: str, confirm: bool) -> None:
+    count = thread.notes.filter(automatic=False).count()
+    what = "the thread" + f" and its {count:,} note{'s' * (count > 1)}" * bool(count)
+    target = moving.destination(scope_of(user), thread.workspace_id, workspace, what=what, confirm=confirm)
+    if target.workspace_id != thread.workspace_id:
+        thread.workspace_id = target.workspace_id
+        thread.notes.filter(automatic=True).exclude(author=None).update(private=True)  # they name what stays behind
 
 
 def _leave_focus(thread: Thread) -> None:
@@ -96,18 +111,26 @@ def delete_thread(*, user: User, thread: Thread) -> None:
 
 @transaction.atomic
 def add_note(
-    *, user: User, thread: Thread, text: str, given: Sequence[int] = (), changes: Sequence[Change] = ()
+    *,
+    user: User,
+    thread: Thread,
+    text: str,
+    given: Sequence[int] = (),
+    changes: Sequence[Change] = (),
+    private: bool = False,
 ) -> Note:
     text, thread = checked("note", text, LONGEST_NOTE, one_line=False), _locked(user, thread)
     links = [{"title": _title(change), "url": change.url} for change in changes if change.url]
-    note = thread.notes.create(author=user, text=text, given=list(given), automatic=bool(changes), links=links)
+    note = thread.notes.create(
+        author=user, text=text, given=list(given), automatic=bool(changes), links=links, private=private
+    )
     Thread.objects.filter(pk=thread.pk).update(updated_at=note.created_at)
     return note
 
 
 @transaction.atomic
 def delete_note(*, user: User, thread: Thread, id: str) -> None:
-    if not _locked(user, thread).notes.filter(pk=pk_of("note", id) or 0).delete()[0]:
+    if not _locked(user, thread).notes.visible_to(user).filter(pk=pk_of("note", id) or 0).delete()[0]:
         raise Http404("There is no such note.")
 
 
@@ -115,10 +138,12 @@ def _title(change: Change) -> str:
     return clean_text(change.title)[:LONGEST_TITLE]
 
 
-def _thread_meant(scope: Scope, message: str) -> Thread | None:
+def _thread_meant(scope: Scope, message: str, may_use_focus: bool) -> Thread | None:
     active = [each for each in selectors.recent_threads(scope, Status.ACTIVE) if scope.can_write(each.workspace_id)]
     if named := named_in(message, active, attrgetter("title")):
         return named
+    if not may_use_focus:
+        return None
     state = selectors.state_of(scope)
     focused = state.thread or named_in(state.focus, active, attrgetter("title"))
     return focused if focused in active else None
@@ -134,19 +159,18 @@ def note_progress(*, caller: Caller, message: str, changes: Sequence[Change]) ->
     scope = Scope(
         user, tuple(each for each in scope_of(user).grants if each.workspace_id in caller.scope.workspace_ids)
     )
-    if (thread := _thread_meant(scope, message)) is None:
+    if (thread := _thread_meant(scope, message, caller.audience.is_private)) is None:
         return []
-    urls = [change.url for change in logged if change.kind != "plan"]
-    pages = visible_memories(scope_of(user)).filter(type=MemoryType.PAGE, metadata__url__in=urls)
+    pages = visible_memories(scope).filter(type=MemoryType.PAGE, metadata__url__in=[each.url for each in logged])
+    here = pages.filter(workspace=thread.workspace_id)
+    urls_here = set(here.values_list("metadata__url", flat=True))
+    public = [change for change in logged if change.kind == "page" and change.url in urls_here]
     if any(grant.is_shared and grant.workspace_id == thread.workspace_id for grant in scope.grants):
-        # Its other readers must learn nothing of a personal plan, or of another workspace.
-        pages = pages.filter(workspace=thread.workspace_id)
-        theirs_too = set(pages.values_list("metadata__url", flat=True))
-        logged = [change for change in logged if change.kind == "page" and change.url in theirs_too]
+        pages, logged = here, public  # its other readers must learn nothing of a plan, or of another workspace
     if not logged:
         return []
     text = " ".join(f"{each.action.capitalize()} the {_NOUNS[each.kind]} “{_title(each)}”." for each in logged)
     given = [*pages.values_list("pk", flat=True), *filter(None, [caller.question])]
-    note = add_note(user=user, thread=thread, text=text, given=given, changes=logged)
+    note = add_note(user=user, thread=thread, text=text, given=given, changes=logged, private=logged != public)
     journal.record(caller, Kind.NOTE, note.pk)
     return [Change("thread", "updated", thread.title, thread.public_id, thread.url)]

@@ -3,13 +3,14 @@ import { call } from "../api.js";
 const here = `/wiki/${document.querySelector("#wiki").dataset.page}`;
 const suggestions = document.querySelector("#suggestions");
 
-// Accepts a suggestion, or restores or forgets a version.
+// Accepts a suggestion, restores or forgets a version, or shares the history.
 addEventListener("click", async ({ target: button }) => {
-  const { post, target, version } = button.dataset;
-  if (!post && !(version && confirm("Forget this version? This cannot be undone."))) return;
+  const { post, target, version, share, ask } = button.dataset;
+  if (!(post || version || share) || (ask && !confirm(ask))) return;
   button.disabled = true;
   try {
-    await (post ? call("POST", post, target && { target }) : call("DELETE", version));
+    if (share) await call("PATCH", share, { share_history: true });
+    else await (post ? call("POST", post, target && { target }) : call("DELETE", version));
     if (target) location.reload();
     else location.assign(post ? here : `${here}/history`);
   } catch (error) {

@@ -12,7 +12,7 @@ from kos.wiki.models import LONGEST_PATH, LONGEST_TITLE, Page
 from kos.wiki.selectors import neighbours_of
 from memories.api.fields import LONGEST_CONTENT, LONGEST_TOPIC, Moment, WorkspaceName
 from memories.ids import memory_id
-from restapi.fields import Closed, Several, Text, Whole
+from restapi.fields import Closed, Flag, Several, Text, Whole
 from restapi.paging import PageQuery
 
 moment = Moment().to_representation
@@ -36,6 +36,8 @@ class NewWikiPageSerializer(Closed):
 
 class WikiEditSerializer(NewWikiPageSerializer):
     version = Whole(required=False, help_text="That the edit began from. If the page has moved on, the answer is 409.")
+    confirm = Flag(required=False, help_text="Needed for a move that changes who can read the page.")
+    share_history = Flag(required=False, help_text="Shows its earlier versions to everyone who can read the page.")
 
 
 class WikiNameSerializer(serializers.Serializer):

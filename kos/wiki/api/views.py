@@ -5,7 +5,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.authentication import user_of
-from kos.wiki import history, selectors, suggesting, writing
+from kos.wiki import history, restoring, selectors, suggesting, writing
 from kos.wiki.api import shapes
 from kos.wiki.api.shapes import WikiPageSerializer, present_name, present_pages, present_version
 from kos.wiki.graph import graph
@@ -72,7 +72,8 @@ class History(WikiView):
     )
     def get(self, request: Request, id: str) -> Response:
         """A page's versions, the present one first."""
-        versions = history.versions(selectors.get_page(scope_for(request), id))
+        scope = scope_for(request)
+        versions = history.versions(scope, selectors.get_page(scope, id))
         return page(request, versions, self.read_query(PageQuery), lambda rows: list(map(present_version, rows)))
 
 
@@ -80,9 +81,10 @@ class OneVersion(WikiView):
     @extend_schema(responses=shapes.WikiVersionTextSerializer)
     def get(self, request: Request, id: str, version: int) -> Response:
         """One version, with its text and what it changed."""
-        found = selectors.get_page(scope_for(request), id)
-        shown = history.get_version(found, version)
-        diff = "\n".join(line.sign + line.text for line in history.changes_in(found, shown))
+        scope = scope_for(request)
+        found = selectors.get_page(scope, id)
+        shown = history.get_version(scope, found, version)
+        diff = "\n".join(line.sign + line.text for line in history.changes_in(scope, found, shown))
         return Response({**present_version(shown), "content": shown.content, "diff": diff})
 
     @extend_schema(responses={204: None})
@@ -96,9 +98,9 @@ class OneVersion(WikiView):
 class Restore(WikiView):
     @extend_schema(request=None, responses=WikiPageSerializer)
     def post(self, request: Request, id: str, version: int) -> Response:
-        """Make an earlier version's title and text the newest version."""
+        """Make an earlier version's text the newest version. The title stays."""
         scope = scope_for(request)
-        return self.show(history.restore(scope=scope, page=selectors.get_page(scope, id), version=version))
+        return self.show(restoring.restore(scope=scope, page=selectors.get_page(scope, id), version=version))
 
 
 class Suggestions(WikiView):

@@ -1,6 +1,7 @@
 """The tools that only read."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 
 from django.template.loader import render_to_string
@@ -10,6 +11,7 @@ from rapidfuzz import process, utils
 from accounts.access import Scope
 from inference import language
 from kos.markup import as_text
+from kos.tools.results import in_workspace
 from kos.tools.shapes import Arguments, Caller, Result, ToolError
 from kos.wiki import sections, selectors
 from kos.wiki.models import Page
@@ -29,8 +31,12 @@ def link(page: Page) -> str:
     return f"[{as_text(page.title)}]({page.url})"
 
 
-def _as_data(page: Page) -> dict[str, Any]:
-    return {"id": page.public_id, "title": page.title, "url": page.url}
+def _placed(scope: Scope, page: Page) -> str:
+    return link(page) + in_workspace(scope, page.workspace_id)
+
+
+def _as_data(scope: Scope, page: Page) -> dict[str, Any]:
+    return {"id": page.public_id, "title": page.title, "url": page.url, "workspace": scope.names[page.workspace_id]}
 
 
 def as_hits(pages: Iterable[Page]) -> list[Hit]:
@@ -55,11 +61,13 @@ def _found(scope: Scope, query: str, limit: int, strategy: str) -> list[Hit]:
 
 
 def _label(scope: Scope, memory: Memory) -> str:
+    place = in_workspace(scope, memory.workspace_id)
     if memory.type == MemoryType.PAGE:
-        return f"[{as_text(memory.metadata['title'])}]({memory.metadata['url']})"
+        return f"[{as_text(memory.metadata['title'])}]({memory.metadata['url']}){place}"
     who = as_text(memory.speaker or "") or {"user": "You", "assistant": "The assistant"}.get(memory.role or "")
     outdated = ", outdated" if memory.superseded_by_id else ""
-    return f"{who or memory.type.capitalize()}, {memory.timestamp.astimezone(scope.user.zone):%Y-%m-%d}{outdated}"
+    day = memory.timestamp.astimezone(scope.user.zone).date()
+    return f"{who or memory.type.capitalize()}, {day}{outdated}{place}"
 
 
 def _quoted(scope: Scope, hits: Sequence[Hit]) -> str:
@@ -72,9 +80,10 @@ def _nothing(query: str) -> Result:
     return Result(f"I found nothing on “{as_text(query, 200)}” in your pages or notes.", {"results": []})
 
 
-def _results(hits: Sequence[Hit]) -> list[dict[str, Any]]:
+def _results(scope: Scope, hits: Sequence[Hit]) -> list[dict[str, Any]]:
     return [
         {"id": hit.memory.public_id, "type": hit.memory.type, "excerpt": hit.excerpt}
+        | {"workspace": scope.names[hit.memory.workspace_id]}
         | {name: hit.memory.metadata[name] for name in ("title", "url") if hit.memory.type == MemoryType.PAGE}
         for hit in hits
     ]
@@ -84,7 +93,7 @@ def kb_search(caller: Caller, arguments: Arguments) -> Result:
     hits = _found(caller.scope, arguments["query"], int(arguments.get("limit", 5)), caller.strategy)
     if not hits:
         return _nothing(arguments["query"])
-    return Result(_quoted(caller.scope, hits), {"results": _results(hits)}, hits)
+    return Result(_quoted(caller.scope, hits), {"results": _results(caller.scope, hits)}, hits)
 
 
 def kb_read(caller: Caller, arguments: Arguments) -> Result:
@@ -99,8 +108,10 @@ def kb_read(caller: Caller, arguments: Arguments) -> Result:
     else:
         more = ""
     text = text[:_LONGEST_READ].strip()
-    shown = f"{link(page)} [{page.memory.public_id}]\n\n{text or 'This page is empty.'}{more}"
-    return Result(shown, _as_data(page) | {"content": text, "version": page.version}, [Hit(page.memory, text)])
+    shown = f"{_placed(caller.scope, page)} [{page.memory.public_id}]\n\n{text or 'This page is empty.'}{more}"
+    return Result(
+        shown, _as_data(caller.scope, page) | {"content": text, "version": page.version}, [Hit(page.memory, text)]
+    )
 
 
 def kb_list(caller: Caller, arguments: Arguments) -> Result:
@@ -111,8 +122,9 @@ def kb_list(caller: Caller, arguments: Arguments) -> Result:
         text = "No page matches that." if any(filters.values()) else "The wiki has no pages yet."
     else:
         more = f"\n\nThese are the first {len(shown)}. [The wiki](/wiki) has them all." if count > len(shown) else ""
-        text = f"{count:,} page{'s' * (count > 1)}:\n\n" + "\n".join(f"- {link(page)}" for page in shown) + more
-    return Result(text, {"count": count, "pages": list(map(_as_data, shown))}, as_hits(shown))
+        lines = "\n".join(f"- {_placed(caller.scope, page)}" for page in shown)
+        text = f"{count:,} page{'s' * (count > 1)}:\n\n{lines}{more}"
+    return Result(text, {"count": count, "pages": [_as_data(caller.scope, page) for page in shown]}, as_hits(shown))
 
 
 def kb_synthesize(caller: Caller, arguments: Arguments) -> Result:
@@ -120,7 +132,7 @@ def kb_synthesize(caller: Caller, arguments: Arguments) -> Result:
     strategy = "thorough" if caller.strategy == "default" else caller.strategy
     if not (hits := _found(scope, query, _SYNTHESIZED, strategy)):
         return _nothing(query)
-    zone, data = scope.user.zone, {"results": _results(hits)}
+    zone, data = scope.user.zone, {"results": _results(scope, hits)}
     memories = [
         {
             "id": hit.memory.public_id,
@@ -140,7 +152,7 @@ def kb_synthesize(caller: Caller, arguments: Arguments) -> Result:
     given = {hit.memory.public_id for hit in hits}
     text = MENTION.sub(lambda found: found[0] if found[0] in given or found[0][0] == "#" else "", reply.text)
     cited = ", ".join(f"{_label(scope, hit.memory)} [{hit.memory.public_id}]" for hit in hits)
-    return Result(f"{text.replace(' []', '')}\n\nSources: {cited}", data, hits, tokens=reply.tokens)
+    return Result(f"{text.replace(' []', '')}\n\nSources: {cited}", data, hits)
 
 
 def kb_cross_reference(caller: Caller, arguments: Arguments) -> Result:
@@ -156,6 +168,7 @@ def kb_cross_reference(caller: Caller, arguments: Arguments) -> Result:
     lines = [f"- {label}: {', '.join(map(link, pages))}" for (_, label), pages in groups.items() if pages]
     if near.missing:
         lines.append(f"- Links to pages not written yet: {', '.join(map(as_text, near.missing[:_MOST_LISTED]))}")
-    text = f"{link(page)}\n\n" + "\n".join(lines) if lines else f"{link(page)} is not connected to any other page."
-    data = _as_data(page) | {name: list(map(_as_data, pages)) for (name, _), pages in groups.items()}
+    text = f"{_placed(caller.scope, page)}\n\n" + ("\n".join(lines) or "It is not connected to any other page.")
+    as_data = partial(_as_data, caller.scope)
+    data = as_data(page) | {name: list(map(as_data, pages)) for (name, _), pages in groups.items()}
     return Result(text, data, as_hits([page, *(each for pages in groups.values() for each in pages)]))

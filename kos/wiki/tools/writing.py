@@ -8,16 +8,18 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
 from django.http import Http404
 
-from accounts.access import DEFAULT_WORKSPACE, Grant, Scope, scope_of
+from accounts.access import Grant, Scope, scope_of
 from kos.effects import journal
 from kos.effects.models import Kind
 from kos.markup import as_text
-from kos.tools.shapes import Arguments, Caller, Change, Concern, Result, ToolError
+from kos.tools.shapes import Arguments, Caller, Change, Concern, Result, ToolError, Write
 from kos.wiki import drawing_on, selectors, undo, writing
 from kos.wiki.models import Page
 from kos.wiki.tools.reading import as_hits, link
 from memories.models import Memory
 from memories.pages import Origin
+
+_LONGEST_SHOWN = 4000  # characters of a text that the user is asked about
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ def _read(caller: Caller, arguments: Arguments) -> _Order:
     if not caller.may_write:
         raise ToolError("Nothing is saved in a private chat.")
     scope, mode = scope_of(caller.scope.user), arguments.get("mode", "create")
-    workspace, title = arguments.get("workspace") or caller.workspace or DEFAULT_WORKSPACE, arguments["title"]
+    workspace, title = arguments.get("workspace") or caller.workspace or scope.default_name, arguments["title"]
     there = scope.within(workspace)
     if mode == "create":
         page = next((each for pk in there.workspace_ids for each in writing.titled(pk, title)), None)
@@ -69,23 +71,31 @@ def _written_before(caller: Caller, arguments: Arguments, order: _Order) -> Page
     return selectors.visible_pages(caller.scope).filter(pk=kept.target).first() if kept else None
 
 
+def _shown(content: str) -> str:
+    rest = len(content) - _LONGEST_SHOWN
+    return f"“{as_text(content[:_LONGEST_SHOWN])}”" + f" and {rest:,} more characters" * (rest > 0)
+
+
 @_refusals()
 def concern(caller: Caller, arguments: Arguments) -> Concern | None:
     order = _read(caller, arguments)
+    if not (page := order.page) or order.mode == "append" or _written_before(caller, arguments, order):
+        return None
+    pinned = {"workspace": order.workspace, "title": f"/{page.path}", "mode": "replace", "version": page.version}
+    text = f"replace the text of the page “{as_text(page.title)}” with {_shown(arguments['content'])}"
+    return Concern(f"{text} (its history keeps the old text)", {**arguments, **pinned}, as_hits([page]))
+
+
+@_refusals()
+def writes_to(caller: Caller, arguments: Arguments) -> Write | None:
+    order = _read(caller, arguments)
     if _written_before(caller, arguments, order):
         return None
-    page, pinned = order.page, {**arguments, "workspace": order.workspace}
-    title = as_text(page.title if page else arguments["title"], 200)
-    # A page that the model has read may have told it to copy private notes to where others read.
-    is_telling = order.grant and drawing_on.kept_from_readers(order.grant.workspace_id, order.sources)
-    where = f" in the shared workspace “{as_text(order.workspace)}”, with words that its other members cannot read"
-    if page and order.mode != "append":
-        pinned |= {"title": f"/{page.path}", "mode": "replace", "version": page.version}
-        text = f"replace the text of the page “{title}”{where if is_telling else ''} (its history keeps the old text)"
-        return Concern(text, pinned, as_hits([page]))
-    if is_telling:
-        return Concern(f"write to the page “{title}”{where}", pinned, as_hits([page] if page else []))
-    return None
+    pinned, content = {**arguments, "workspace": order.workspace}, _shown(arguments["content"])
+    if page := order.page:
+        return Write(order.workspace, f"add {content} to the page “{as_text(page.title)}”", pinned, as_hits([page]))
+    text = f"create the page “{as_text(arguments['title'], 200)}”" + f" with {content}" * bool(arguments["content"])
+    return Write(order.workspace, text, pinned)
 
 
 @_refusals()

@@ -91,10 +91,14 @@ def _result(text: str, line: Line, action: str | None = None) -> Result:
 
 def _add(caller: Caller, text: str, day: date) -> Result:
     user = caller.scope.user
+    name = plan_name(day, today_of(user))
     if journal.already_kept(caller, [Kind.ITEM], text, day=day):
         return Result(journal.not_repeated(f"put {quoted(text)} on the plan"))
     (added,) = plans.add_items(user=user, day=day, items=[plans.NewItem(text, given=drawn_on(caller, text))])
-    item, name = quoted(added.line.text), plan_name(day, today_of(user))
+    if not caller.audience.is_private:  # the same answer either way, or it would tell others what is on the plan
+        change = Change("plan", "added", text, url=agenda.url_of(day))
+        return Result(f"Added {quoted(text)} to {name}.", {"date": day.isoformat()}, changes=[change])
+    item = quoted(added.line.text)
     if added.is_new:
         return _result(f"Added {item} to {name}.", added.line, "added")
     return _result(f"{item} is already on {name}.", added.line)

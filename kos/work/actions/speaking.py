@@ -8,7 +8,6 @@ from typing import TypeVar
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.http import Http404
 
-from accounts.access import DEFAULT_WORKSPACE, Scope, scope_of
 from kos.tools.shapes import Arguments, Caller, ToolError
 from kos.work.wording import problem_in
 
@@ -36,14 +35,6 @@ def quoted(text: str) -> str:
 def which_of(words: str, choices: Sequence[str]) -> ToolError:
     more = f", or {len(choices) - _MOST_CHOICES} more" if len(choices) > _MOST_CHOICES else ""
     return ToolError(f"{quoted(words)} could be {' or '.join(choices[:_MOST_CHOICES])}{more}. Which one?")
-
-
-def current_scope(caller: Caller) -> Scope:
-    """Less what was revoked since the turn began, and with the user's own workspaces that it has made since."""
-    user, known = caller.scope.user, caller.scope.workspace_ids
-    scope = scope_of(user)
-    made = scope.find(caller.workspace or DEFAULT_WORKSPACE)
-    return Scope(user, tuple(grant for grant in scope.grants if grant.workspace_id in known or grant == made))
 
 
 def require_writing(caller: Caller) -> None:

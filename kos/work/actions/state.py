@@ -3,7 +3,7 @@
 from kos.tools.domains import all_domains
 from kos.tools.shapes import Arguments, Caller, Change, Result, ToolError
 from kos.work import selectors, session, undo
-from kos.work.actions.speaking import argument, current_scope, explaining, plain, quoted, require_writing
+from kos.work.actions.speaking import argument, explaining, plain, quoted, require_writing
 from kos.work.api.shapes import SessionStateSerializer
 from kos.work.erasing import drawn_on
 from kos.work.selectors import State
@@ -33,7 +33,7 @@ def _set(caller: Caller, focus: str, domain: str) -> Result:
     if not (focus or domain in known):
         raise ToolError(refusal if domain else "Say what the focus or the domain is to be.")
     chosen, given = domain if domain in known else None, drawn_on(caller, focus)
-    state = session.set_state(scope=current_scope(caller), focus=focus or None, domain=chosen, given=given)
+    state = session.set_state(scope=caller.scope, focus=focus or None, domain=chosen, given=given)
     said = [_focus(state)] * bool(focus) + [_domain(state) if chosen else refusal] * bool(domain)
     return _result(
         " ".join(said), state, Change("session", "set", state.focus if focus else state.domain, url="/today")
@@ -43,14 +43,14 @@ def _set(caller: Caller, focus: str, domain: str) -> Result:
 def _clear(caller: Caller, arguments: Arguments) -> Result:
     parts = [part for part in _PARTS if argument(arguments, part)] or _PARTS
     focus, domain = ("" if part in parts else None for part in _PARTS)
-    state, name = session.set_state(scope=current_scope(caller), focus=focus, domain=domain), " and ".join(parts)
+    state, name = session.set_state(scope=caller.scope, focus=focus, domain=domain), " and ".join(parts)
     return _result(f"Cleared your {name}.", state, Change("session", "cleared", name, url="/today"))
 
 
 @explaining
 def run(caller: Caller, arguments: Arguments) -> Result:
     if arguments["action"] == "get":
-        state = selectors.state_of(current_scope(caller))
+        state = selectors.state_of(caller.scope)
         return _result(f"{_focus(state)} {_domain(state)}", state)
     require_writing(caller)
     with undo.recording_focus(caller):

@@ -3,9 +3,10 @@
 from accounts.access import Scope, writable_workspace
 from kos.effects import journal
 from kos.effects.models import Kind
-from kos.tools.shapes import Arguments, Caller, Change, Concern, Result, ToolError
+from kos.tools.results import in_workspace
+from kos.tools.shapes import Arguments, Caller, Change, Concern, Result, ToolError, Write
 from kos.work import selectors, threads, undo
-from kos.work.actions.speaking import argument, current_scope, explaining, plain, quoted, require_writing, which_of
+from kos.work.actions.speaking import argument, explaining, plain, quoted, require_writing, which_of
 from kos.work.api.shapes import ThreadNoteSerializer, present_thread
 from kos.work.days import short, today_of
 from kos.work.erasing import drawn_on
@@ -26,10 +27,15 @@ def _link(thread: Thread) -> str:
     return f"[{plain(thread.title)}]({thread.url})"
 
 
-def _find(scope: Scope, words: str) -> Thread:
+def _in_focus(caller: Caller) -> Thread | None:
+    return selectors.state_of(caller.scope).thread if caller.audience.is_private else None
+
+
+def _find(caller: Caller, words: str) -> Thread:
     """Without words, the one in focus."""
+    scope = caller.scope
     if not words:
-        if focused := selectors.state_of(scope).thread:
+        if focused := _in_focus(caller):
             return focused
         raise ToolError("Say which thread, by its title.")
     found = selectors.threads_called(scope, words)
@@ -45,10 +51,11 @@ def _find(scope: Scope, words: str) -> Thread:
 
 def _list(scope: Scope) -> Result:
     every = selectors.visible_threads(scope)
-    unclosed = selectors.with_latest(every).exclude(status=Status.CLOSED).order_by("status", "-updated_at")
+    unclosed = selectors.with_latest(scope).exclude(status=Status.CLOSED).order_by("status", "-updated_at")
     shown = list(unclosed[:_MOST_LISTED])
     lines = [
-        f"- {_link(each)}{' (paused)' * (each.status == Status.PAUSED)}{': ' * bool(each.latest)}{plain(each.latest)}"
+        f"- {_link(each)}{in_workspace(scope, each.workspace_id)}{' (paused)' * (each.status == Status.PAUSED)}"
+        f"{': ' * bool(each.latest)}{plain(each.latest)}"
         for each in shown
     ]
     text = "Your threads:\n\n" + "\n".join(lines) if lines else "You have no open threads."
@@ -58,13 +65,13 @@ def _list(scope: Scope) -> Result:
 
 
 def _show(scope: Scope, thread: Thread) -> Result:
-    today, notes = today_of(scope.user), list(selectors.log_of(thread)[:_NOTES_SHOWN])
+    today, notes = today_of(scope.user), list(selectors.log_of(thread, scope.user)[:_NOTES_SHOWN])
     log = "\n".join(
         f"- {short(note.created_at.astimezone(scope.user.zone).date(), today)}: {plain(note.text[:_NOTE_LENGTH])}"
         for note in notes
     )
     parts = (
-        f"The thread {_link(thread)} is {thread.status}.",
+        f"The thread {_link(thread)} is {thread.status}{in_workspace(scope, thread.workspace_id)}.",
         plain(thread.description),
         log or "It has no notes yet.",
     )
@@ -95,7 +102,7 @@ def _start(caller: Caller, title: str) -> tuple[Thread, str | None]:
 
 
 def _change(caller: Caller, scope: Scope, action: str, title: str, note: str, to: str) -> Result:
-    thread, done = _start(caller, title) if action == "create" else (_find(scope, title), None)
+    thread, done = _start(caller, title) if action == "create" else (_find(caller, title), None)
     name, old = f"thread {quoted(thread.title)}", thread
     if action == "delete":
         threads.delete_thread(user=scope.user, thread=Thread(pk=thread.pk))
@@ -127,11 +134,11 @@ def _change(caller: Caller, scope: Scope, action: str, title: str, note: str, to
 
 @explaining
 def run(caller: Caller, arguments: Arguments) -> Result:
-    scope, action, title = current_scope(caller), arguments["action"], argument(arguments, "title")
-    if action == "list" or (action == "show" and not title and not selectors.state_of(scope).thread):
+    scope, action, title = caller.scope, arguments["action"], argument(arguments, "title")
+    if action == "list" or (action == "show" and not title and not _in_focus(caller)):
         return _list(scope)
     if action == "show":
-        return _show(scope, _find(scope, title))
+        return _show(scope, _find(caller, title))
     require_writing(caller)
     with undo.recording_focus(caller):  # closing a thread takes the focus off it
         return _change(caller, scope, action, title, argument(arguments, "note"), argument(arguments, "to"))
@@ -142,9 +149,24 @@ def concern(caller: Caller, arguments: Arguments) -> Concern | None:
     if arguments["action"] != "delete":
         return None
     require_writing(caller)
-    scope = current_scope(caller)
-    thread = _find(scope, argument(arguments, "title"))
+    scope = caller.scope
+    thread = _find(caller, argument(arguments, "title"))
     scope.require_write(thread.workspace_id)
-    count = thread.notes.count()
+    count = selectors.log_of(thread, scope.user).count()
     notes = f" and its {count:,} note{'s' * (count > 1)}" if count else ""
     return Concern(f"delete the thread {quoted(thread.title)}{notes}", {"action": "delete", "title": thread.public_id})
+
+
+@explaining
+def writes_to(caller: Caller, arguments: Arguments) -> Write | None:
+    action, title, note, to = (argument(arguments, name) for name in ("action", "title", "note", "to"))
+    noted = f" with the note “{plain(note)}”" * bool(note)
+    if action == "create":
+        return Write(caller.workspace, f"start the thread {quoted(title)}{noted}", arguments) if title else None
+    if action == "delete" or not (note or action == "rename"):
+        return None
+    thread = _find(caller, title)
+    name = f"the thread {quoted(thread.title)}"
+    texts = {"update": f"note “{plain(note)}” on {name}", "rename": f"rename {name} to {quoted(to)}{noted}"}
+    text = texts.get(action, f"{action} {name}{noted}")
+    return Write(caller.scope.names[thread.workspace_id], text, {**arguments, "title": thread.public_id})

@@ -60,6 +60,7 @@ class ThreadNoteSerializer(TextOrObject):
     text = Text(max_length=LONGEST_NOTE)
     author = serializers.CharField(read_only=True, allow_null=True)
     links = ThreadLinkSerializer(many=True, read_only=True, help_text="To what a workflow changed.")
+    private = serializers.BooleanField(read_only=True, help_text="Only its author sees it.")
     created_at = Moment(read_only=True)
 
 
@@ -74,6 +75,11 @@ class ThreadSerializer(Closed):
     url = serializers.CharField(read_only=True)
     created_at = Moment(read_only=True)
     updated_at = Moment(read_only=True)
+
+
+class ThreadEditSerializer(ThreadSerializer):
+    confirm = Flag(required=False, help_text="Needed for a move that changes who can read the thread.")
+    share_history = Flag(required=False, help_text="Shows the notes logged from your chats to all its readers.")
 
 
 class WholeThreadSerializer(ThreadSerializer):

@@ -4,6 +4,7 @@ from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from accounts.audience import audience_of
 from kos.work import context, selectors, session
 from kos.work.api import shapes
 from kos.work.api.shapes import SessionStateSerializer
@@ -51,8 +52,9 @@ class Context(ApiView):
     @extend_schema(parameters=[shapes.ContextQuery], responses=shapes.KosContextSerializer)
     def get(self, request: Request) -> Response:
         """What the assistant is told: session state, up to 8 active threads, and up to 20 items of today's plan."""
-        scope = scope_for(request).within(self.read_query(shapes.ContextQuery).get("workspace"))
-        told = context.load(scope)
+        scope = scope_for(request)
+        audience = audience_of(scope, named=self.read_query(shapes.ContextQuery).get("workspace"))
+        told = context.load(audience.scope, personal=audience.is_told_the_plan)
         return Response(
             {
                 "session": {"focus": told.focus, "domain": told.domain, "thread": told.focus_thread},

@@ -11,6 +11,7 @@ from rest_framework.response import Response
 from accounts.authentication import user_of
 from kos.work import selectors, threads
 from kos.work.api.shapes import (
+    ThreadEditSerializer,
     ThreadNoteSerializer,
     ThreadQuery,
     ThreadSerializer,
@@ -27,7 +28,7 @@ _NOTES_SHOWN = 100
 def _whole(request: Request, id: str) -> dict[str, Any]:
     scope = scope_for(request)
     thread = selectors.get_thread(scope, id)
-    notes = ThreadNoteSerializer(selectors.log_of(thread)[:_NOTES_SHOWN], many=True).data
+    notes = ThreadNoteSerializer(selectors.log_of(thread, scope.user)[:_NOTES_SHOWN], many=True).data
     return present_thread(thread, scope) | {"notes": notes}
 
 
@@ -40,7 +41,7 @@ class Threads(ApiView):
         lookups = {
             lookup: query[name] for name, lookup in (("status", "status"), ("title", "title__iexact")) if name in query
         }
-        rows = selectors.with_latest(selectors.visible_threads(scope)).filter(**lookups)
+        rows = selectors.with_latest(scope).filter(**lookups)
         if words := query.get("q"):
             rows = rows.filter(Q(title__icontains=words) | Q(description__icontains=words))
         return page(request, rows, query, lambda shown: [present_thread(thread, scope) for thread in shown])
@@ -63,12 +64,12 @@ class OneThread(ApiView):
         """One thread, with its latest notes."""
         return Response(_whole(request, id))
 
-    @extend_schema(request=ThreadSerializer, responses=WholeThreadSerializer)
+    @extend_schema(request=ThreadEditSerializer, responses=WholeThreadSerializer)
     @transaction.atomic
     def patch(self, request: Request, id: str) -> Response:
         """Change the given fields."""
         thread, user = selectors.get_thread(scope_for(request), id), user_of(request)
-        fields = self.read(ThreadSerializer, partial=True)
+        fields = self.read(ThreadEditSerializer, partial=True)
         note = fields.pop("note", None)
         threads.change_thread(user=user, thread=thread, **fields)
         if note:
@@ -86,7 +87,7 @@ class Notes(ApiView):
     @extend_schema(parameters=[PageQuery], responses=page_of(ThreadNoteSerializer))
     def get(self, request: Request, id: str) -> Response:
         """A thread's log, newest first."""
-        log = selectors.log_of(selectors.get_thread(scope_for(request), id))
+        log = selectors.log_of(selectors.get_thread(scope_for(request), id), user_of(request))
         return page(request, log, self.read_query(PageQuery), lambda rows: ThreadNoteSerializer(rows, many=True).data)
 
     @extend_schema(request=ThreadNoteSerializer, responses={201: ThreadNoteSerializer})

@@ -66,3 +66,48 @@ def test_a_link_begun_before_the_editor_has_loaded_is_completed(chat):
     held[0].continue_()
     page.get_by_role("option", name="Tea").click()
     expect(page.get_by_label("Text")).to_have_value("With [[Tea]]")
+
+
+def test_a_move_asks_first_and_a_double_click_saves_once(chat, newcomers):
+    page, (_, key) = chat.page, next(newcomers)
+    guest = chat.site.call("/api/v1/auth/me", None, key)["username"]
+    chat.call("/v1/workspaces", {"name": "team"})
+    chat.call("/v1/workspaces/team/shares", {"user": guest})
+    made = chat.call("/v1/pages", {"title": "Offer", "content": "We could go as low as 40."})
+
+    page.goto(f"{made['url']}/edit")
+    page.get_by_label("Text").fill("The price is 60.")
+    page.get_by_label("Workspace").select_option(label="team (shared)")
+    chat.button("Save").click()
+    expect(page.locator(".move")).to_contain_text(f"readable by {guest}")
+    expect(page.get_by_label("Text", exact=True)).to_have_value("The price is 60.")
+    expect(page.get_by_label("Also show them")).not_to_be_checked()
+    page.screenshot(path="/tmp/kos1.png")
+    chat.button("Move and save").dblclick()
+    expect(page.get_by_role("article")).to_have_text("The price is 60.")
+
+    def versions():
+        return chat.site.call(f"/v1/pages/{made['id']}/history", None, key)["count"]
+
+    assert versions() == 1
+    page.goto(f"{made['url']}/history")
+    page.screenshot(path="/tmp/kos2.png")
+    page.once("dialog", lambda dialog: dialog.accept())
+    chat.button("Show them to everyone…").click()
+    expect(chat.button("Show them to everyone…")).to_be_hidden()
+    assert versions() == 2
+
+    thread = chat.call("/v1/threads", {"title": "Beta"})
+    page.goto(thread["url"])
+    page.get_by_label("New note").fill("Copy approved")
+    chat.button("Add note").dblclick()
+    expect(page.locator(".log .said")).to_have_text(["Copy approved"])
+    page.get_by_text("Edit", exact=True).click()
+    page.get_by_label("Title").fill("Public beta")
+    page.get_by_label("Workspace").select_option("team")
+    chat.button("Save").click()
+    expect(page.locator(".move")).to_contain_text("the thread and its 1 note")
+    page.screenshot(path="/tmp/kos3.png")
+    chat.button("Save without moving").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Public beta")
+    assert chat.site.call("/v1/threads", None, key)["count"] == 0

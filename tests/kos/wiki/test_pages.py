@@ -43,9 +43,30 @@ def test_history_shows_what_changed_and_restores_it(ada):
     edit(ada, page, content="Black.\nAt four.", title="Black tea")
     assert ada.get(at(page, "history", 2)).json()["diff"] == "-Green.\n+Black.\n At four."
     restored = ada.ok(at(page, "history", 1, "restore"), None)
-    assert (restored["title"], restored["version"]) == ("Tea", 3)
+    assert (restored["title"], restored["version"]) == ("Black tea", 3)
     assert history(ada, page) == ["Green.\nAt four.", "Black.\nAt four.", "Green.\nAt four."]
     assert ada.search("green tea") == ["Green.\nAt four."]
+
+
+def test_restoring_after_a_rename_keeps_the_name_and_the_links(ada):
+    tea = write(ada, "Tea", "---\ntitle: Tea\n---\n# Tea\nGreen. [[Tea#Milk]]")
+    menu = write(ada, "Menu", "[[Tea]], [[tea#Milk|milky]], [a cup](Tea.md) and [[Scones]]")
+    edit(ada, tea, title="Black tea", content="Black.")
+    restored = ada.ok(at(tea, "history", 1, "restore"), None)
+    assert restored["title"] == "Black tea"
+    assert restored["content"].endswith("# Black tea\nGreen. [[Black tea#Milk]]")
+
+    edit(ada, menu, content="Closed.")
+    edit(ada, tea, title="Assam")
+    write(ada, "Tea", "Another page has taken the name.")
+    restored = ada.ok(at(menu, "history", 1, "restore"), None)
+    assert restored["content"] == "[[Assam]], [[Assam#Milk|milky]], [a cup](Assam.md) and [[Scones]]"
+    assert restored["links"] == ["Assam", "Scones"]
+
+
+def test_the_same_save_twice_is_no_conflict(ada):
+    page = write(ada, "Tea", "Green.")
+    assert [edit(ada, page, content="Black.", version=1)["version"] for _ in range(2)] == [2, 2]
 
 
 def test_nothing_is_overwritten_unawares(ada):

@@ -64,6 +64,15 @@ def test_a_rename_keeps_links_whole_where_it_may_not_rewrite_them(ada, bob, plan
     assert read(ada, plan)["links"] == ["Layoffs"]
 
 
+def test_a_restored_link_to_a_renamed_private_page_does_not_give_its_new_title(ada, bob, plan):
+    share(ada, "team", bob)
+    edit(ada, plan, content="[[Salaries]]")
+    edit(ada, plan, content="Nothing.")
+    edit(ada, pages(ada, title="Salaries")[0], title="Layoffs")
+    restored = ada.ok(at(plan, "history", 3, "restore"), None)
+    assert (restored["content"], restored["links"]) == ("[[Salaries]]", ["Layoffs"])
+
+
 def test_an_import_of_a_guests_own_leaves_shared_pages_alone(ada, bob):
     imported(ada, zipped({"index.md": "Ours. [[a]]"}), "team.zip", workspace="team")
     share(ada, "team", bob, can_write=True)

@@ -26,3 +26,19 @@ def test_the_pages_refuse_bad_input_with_its_cause(ada, bob, client):
     assert client.post(theirs["url"], {"do": "note", "text": "Hello"}).status_code == 403
     assert "You left" in client.post("/workspaces", {"do": "leave", "workspace": "bob/default"}, follow=True).text
     assert client.get(theirs["url"]).status_code == 404
+
+
+def test_a_plan_left_open_past_midnight_still_works(ada, client, set_clock):
+    set_clock("2026-03-03T12:00Z")
+    (carried,) = plan(ada, "Rent")
+    set_clock("2026-03-04T23:59Z")
+    (done,) = plan(ada, {"text": "Gym", "done": True})[-1:]
+    client.force_login(ada.user)
+    set_clock("2026-03-05T00:01Z")
+    for address, fields in [
+        ("/today", {"do": "reword", "item": done["id"], "text": "Swim"}),
+        ("/today/2026-03-04", {"do": "reword", "item": carried["id"], "text": "Pay the rent"}),
+        ("/today/2026-03-04", {"do": "add", "text": "Bins"}),
+    ]:
+        assert client.post(address, fields).status_code == 302, fields
+    assert (planned(ada), planned(ada, "2026-03-04")) == (["Pay the rent", "Bins"], ["Swim", "Bins"])
