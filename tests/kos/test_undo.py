@@ -8,6 +8,7 @@ from django.utils import timezone
 from accounts.access import scope_of
 from kos.effects.erasing import clear_old_words
 from kos.effects.models import Effect
+from kos.redo import redo, undo_reversibly
 from kos.undo import undo_turn
 from kos.work.models import Note
 from memories.models import Mark, Memory
@@ -145,3 +146,33 @@ def test_the_words_held_for_undo_do_not_last(ada, how):
     assert "was kept" in undo(caller)
     ada.send("DELETE", f"/v1/memories/{Memory.objects.get(pk=caller.question).public_id}")
     assert not Effect.objects.exists()
+
+
+@pytest.mark.parametrize("is_changed_meanwhile", [False, True])
+def test_what_was_undone_can_be_put_back_unless_something_changed_meanwhile(ada, is_changed_meanwhile):
+    def everything():
+        pages = [(page["id"], page["title"], page["content"], page["backlinks"]) for page in editing.pages(ada)]
+        return pages, context(ada), sorted(ada.search("lantern"))
+
+    menu, scope = write(ada, "Menu", "[[Camping]]"), scope_of(ada.user)
+    plan(ada, "Gym")
+    caller = asking(ada, "Do it all")
+    untouched = everything()
+    done(caller, "kb_write", title="Camping", content="a lantern")
+    done(caller, "kb_write", title="Menu", content="stew", mode="append")
+    done(caller, "memory_save", content="The lantern is in the shed.")
+    done(caller, "daily_plan", action="add", item="Milk")
+    done(caller, "daily_plan", action="remove", item="Gym")
+    done(caller, "thread_management", action="create", title="Garden", note="Dig")
+    done(caller, "session_state", action="set", focus="Garden")
+    made, undone = everything(), undo_reversibly(scope=scope, question_ids=[caller.question])
+    assert everything() == untouched
+    if is_changed_meanwhile:
+        edit(ada, menu, content="Closed.")
+        assert not redo(scope=scope, undone=undone)
+        assert (planned(ada), read(ada, menu)["content"]) == (["Gym"], "Closed.")
+    else:
+        assert redo(scope=scope, undone=undone)
+        assert everything() == made
+        assert "kept" not in undo(caller)
+        assert everything() == untouched
