@@ -2,7 +2,7 @@
 
 from kos.mcp import client as mcp_client
 from kos.tools.shapes import Result
-from tests.chat.talking import commits, say
+from tests.chat.talking import commits, model, say  # noqa: F401
 from tests.chat.tooling import calling
 from tests.kos.answering import answering
 from tests.kos.images.painting import painted
@@ -61,7 +61,7 @@ def test_what_a_yes_confirmed_goes_with_the_yes_and_with_the_request(ada, bob):
     assert notes(bob, thread) == ["ships in June"]
 
 
-def test_a_models_page_note_and_log_entry_are_made_once(ada, model):
+def test_a_models_page_note_and_log_entry_are_made_once(ada, model):  # noqa: F811
     thread, words = start(ada, "Launch"), "Draft an announcement for the launch and keep it in my wiki"
 
     def drafts(text):
@@ -78,7 +78,7 @@ def test_a_models_page_note_and_log_entry_are_made_once(ada, model):
     assert notes(ada, thread) == ["Created the page “Announcement”."]
 
 
-def test_a_regenerate_shows_the_same_image_and_an_edit_makes_another(ada, model, settings):
+def test_a_regenerate_shows_the_same_image_and_an_edit_makes_another(ada, model, settings):  # noqa: F811
     def draw(prompt, words, reply=None):
         model.says(calling(("image_generate", {"prompt": prompt})), "Here it is.")
         return again(ada, reply, words) if reply else say(ada, words)
@@ -92,7 +92,7 @@ def test_a_regenerate_shows_the_same_image_and_an_edit_makes_another(ada, model,
         assert len(studio.asked) == 2
 
 
-def test_an_mcp_write_runs_a_second_time_only_after_a_yes(ada, model, monkeypatch):
+def test_an_mcp_write_runs_a_second_time_only_after_a_yes(ada, model, monkeypatch):  # noqa: F811
     written, words = [], "Write the shopping list to a file on the disk"
 
     async def call(server_id, name, arguments, seconds):

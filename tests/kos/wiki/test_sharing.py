@@ -26,11 +26,13 @@ def test_a_guest_sees_nothing_of_the_owners_other_pages(ada, bob, plan, client):
 
 def test_a_member_who_may_only_read_cannot_write(ada, bob, plan, client):
     share(ada, "team", bob)
+    edit(ada, plan, share_history=True)
     client.force_login(bob.user)
     refused = [
         bob.send("PATCH", at(plan), {"content": "Mine."}),
         bob.send("PATCH", at(plan), {"workspace": "mine"}),
         bob.send("PATCH", at(own := write(bob, "Own")), {"workspace": "ada/team"}),
+        bob.send("PATCH", at(plan), {"share_history": True}),
         bob.send("DELETE", at(plan)),
         bob.send("DELETE", at(plan, "history", 1)),
         bob.post(at(plan, "history", 1, "restore")),
