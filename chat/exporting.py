@@ -14,7 +14,7 @@ from transfer.archive.records import ConversationId, MemoryId, Position, Record,
 from transfer.archive.sections import Links, Section
 
 _AS_THEY_ARE = (
-    "position finds_anchors route level explanation notice degraded model tokens_used latency_ms domain scenario"
+    "finds_anchors route level explanation notice degraded model tokens_used latency_ms domain scenario"
 ).split()
 _TOOL = ("name", "agent", "status", "cached", "latency_ms")
 _SOURCE = ("memory", "start", "end", "score", "similarity")
@@ -82,6 +82,7 @@ def _export_turns(user: User) -> Iterator[Record]:
             "question": turn.question_id and memory_id(turn.question_id),
             "reply": turn.reply_id and memory_id(turn.reply_id),
             "is_resent": bool(turn.asked),  # the hashes themselves are keyed to this instance
+            "position": turn.position,
             "status": turn.status,
             **{name: getattr(turn, name) for name in _AS_THEY_ARE},
             "to_index": [*map(memory_id, turn.to_index)],
@@ -100,10 +101,12 @@ def _restore_turns(links: Links, records: Sequence[Record]) -> None:
     ends = dict(conversations.values_list("pk", "next_position"))
     turns = []
     for record in records:
-        if record["position"] >= ends.get(links.conversations.get(record["conversation"], 0), 0):
+        position = links.position(record["conversation"], record["position"] + 1) - 1  # by its reply's place
+        if position >= ends.get(links.conversations.get(record["conversation"], 0), 0):
             continue  # its conversation is gone, or the place is that of a turn still to come
         turn = Turn(
             conversation_id=links.conversations[record["conversation"]],
+            position=position,
             user=links.user,
             question_id=links.memory(record["question"]),
             reply_id=links.memory(record["reply"]),
