@@ -24,6 +24,7 @@ from chat.reading import Reading, read
 from chat.threads import consulting, indexing, searching, storing
 from chat.voice import Voice
 from kos.billing import Purpose, billed_to
+from kos.redo import redo, undo_reversibly
 from memories.ids import memory_id
 from memories.retrieval.stopwatch import Stopwatch
 from routing.answers import Context
@@ -153,8 +154,8 @@ class Handler:
         if opened.is_overlapping and opened.replaced and opened.turn and (briefing.calls or briefing.needs_tools):
             while await storing(versions.is_still_running, opened.replaced, opened.turn):
                 await asyncio.sleep(_POLL_SECONDS)
-            undone = await storing(versions.undo, opened.scope, opened.replaced)
-            self._opened = replace(opened, undone=[*opened.undone, *undone])
+            undone = await storing(undo_reversibly, scope=opened.scope, question_ids=opened.replaced.question_ids)
+            self._opened = replace(opened, undone=undone if undone.effects else opened.undone)
 
     async def _plan(self, head_start: asyncio.Task[Context] | None) -> Plan:
         context, ask, opened = self._context, self._ask, self._opened
@@ -218,10 +219,14 @@ class Handler:
             self._is_routed = True
             self._emit(Event("route", {"route": route, "level": level, "explanation": explanation, **self._ids()}))
 
-    def _remarks(self) -> list[str]:
-        reply, replaced = self._reply, self._opened.replaced
-        is_redone = replaced and not replaced.is_edited and reply.changes
-        return [*(() if is_redone else self._opened.undone), *([_CUT_OFF] if reply.finish_reason == "length" else ())]
+    async def _undone(self) -> Sequence[str]:
+        """What the user must be told of the replaced version's deeds. A regenerate that fails puts them back."""
+        reply, opened = self._reply, self._opened
+        if opened.replaced and not opened.replaced.is_edited and opened.undone.sentences:
+            has_failed = self._failure or not reply.text.strip() or (reply.plan.answer.degraded and not reply.model)
+            if reply.changes or (has_failed and await storing(redo, scope=opened.scope, undone=opened.undone)):
+                return ()
+        return opened.undone.sentences
 
     async def _close(self) -> Event:
         reply, turn = self._reply, self._opened.turn
@@ -233,7 +238,8 @@ class Handler:
         reply.plan = replace(reply.plan, answer=replace(reply.plan.answer, tokens_used=reply.meter.tokens))
         if self._failure:
             reply.notice = self._failure.fields["error"]["message"]
-        reply.notice = " ".join(filter(None, [reply.notice, *self._remarks()]))
+        cut_off = _CUT_OFF if reply.finish_reason == "length" else ""
+        reply.notice = " ".join(filter(None, [reply.notice, *await self._undone(), cut_off]))
         latency_ms = round(self._stopwatch.elapsed_ms, 1)
         is_kept = turn is not None and await storing(closing.close_turn, self._context, turn, reply)
         if turn and is_kept:

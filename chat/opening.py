@@ -16,6 +16,7 @@ from chat.models import Turn
 from chat.versions import Replaced
 from inference import configuration
 from inference.configuration import Endpoint
+from kos.redo import Undone, undo_reversibly
 from kos.work import context as kos_context
 from kos.work.context import KosContext
 from memories.anchors import Anchor, anchors_of
@@ -39,7 +40,7 @@ class Opened:
     summary: str = ""
     replaced: Replaced | None = None  # by an edit or a regenerate
     is_overlapping: bool = False  # the replaced turn is still running
-    undone: Sequence[str] = ()  # what its tools had done
+    undone: Undone = field(default_factory=Undone)  # what its tools had done
     is_searchable: bool = False  # whether the history is in the index
     kos: KosContext = field(default_factory=KosContext)
 
@@ -152,4 +153,5 @@ def _undo_replaced(ask: Ask, opened: Opened) -> Opened:
     if not (replaced and turn) or ask.continues:  # the client brings the results of its tools to the same turn
         return opened
     is_overlapping = versions.is_still_running(replaced, turn)
-    return replace(opened, is_overlapping=is_overlapping, undone=versions.undo(opened.scope, replaced))
+    undone = undo_reversibly(scope=opened.scope, question_ids=replaced.question_ids)
+    return replace(opened, is_overlapping=is_overlapping, undone=undone)

@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from django.db import transaction
 from django.db.models import Q
 
-from accounts.access import Scope
 from chat.models import Status, Turn
-from kos.undo import undo_turn
 from memories import forgetting
 from memories.anchors import is_anchor
 from memories.branches import Tree
@@ -70,12 +68,6 @@ def _outdate(memory_ids: list[int], successor_id: int) -> None:
     links.store(dict.fromkeys(memory_ids, successor_id))
     Memory.objects.filter(pk__in=memory_ids, pinned=False).update(anchor=False)
     Pair.objects.filter(Q(older__in=memory_ids) | Q(newer__in=memory_ids), state=Pair.State.OPEN).delete()
-
-
-@transaction.atomic
-def undo(scope: Scope, replaced: Replaced) -> list[str]:
-    """Takes back what the replaced version's tools did. Returns a sentence for each thing."""
-    return [sentence for pk in replaced.question_ids for sentence in undo_turn(scope=scope, question_id=pk)]
 
 
 def is_still_running(replaced: Replaced, turn: Turn) -> bool:
