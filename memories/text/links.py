@@ -125,7 +125,7 @@ class Markdown:
         return found
 
     @cached_property
-    def references(self) -> list[Reference]:
+    def all_references(self) -> list[Reference]:
         """In order. A definition counts where its label is used. Front matter may hold wiki links too."""
         found = [wiki_reference(match) for match in WIKI_LINK.finditer(self.text, 0, self.body_start)]
         for match in (piece for piece in self._pieces if not isinstance(piece, tuple)):
@@ -135,4 +135,9 @@ class Markdown:
                 found.append(_addressed(match, "markdown", match["text"]))
             elif match["label"]:
                 found.append(self.definitions.get(match["label"].lower()))
-        return [each for each in dict.fromkeys(found) if each and not is_attachment(each.target)]
+        return [each for each in dict.fromkeys(found) if each]
+
+    @cached_property
+    def references(self) -> list[Reference]:
+        """Less those that look like attachments."""
+        return [each for each in self.all_references if not is_attachment(each.target)]
