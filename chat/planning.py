@@ -5,6 +5,7 @@ from dataclasses import replace
 from django.http import Http404
 
 from accounts.access import Scope, scope_of
+from accounts.confinement import is_same_workspace
 from chat.asking import Ask
 from chat.naming import named_in
 from chat.opening import Opened
@@ -12,6 +13,7 @@ from chat.plans import Plan, for_the_model, saying
 from chat.reading import Reading
 from chat.recalling import LISTED, recalled
 from memories.retrieval.stopwatch import Stopwatch
+from memories.secrets import known_secrets
 from routing import ambient, gates, reordering, router, wording
 from routing.answers import Context
 from routing.grammar.talk import is_small_talk
@@ -41,9 +43,13 @@ def plan(context: Context, ask: Ask, opened: Opened, reading: Reading) -> Plan:
     decision = reading.decision
     if decision.route == "tool":  # its tools do the searching, so it is given only what a direct turn would be
         made = _plan(context, ask, opened, replace(reading, decision=replace(decision, route="direct")))
-        return replace(made, answer=replace(made.answer, route="tool", explanation=decision.explanation))
-    made = _plan(context, ask, opened, reading)
-    return replace(made, answer=replace(made.answer, route=made.answer.route or decision.route))
+        answer = replace(made.answer, route="tool", explanation=decision.explanation)
+    else:
+        made = _plan(context, ask, opened, reading)
+        answer = replace(made.answer, route=made.answer.route or decision.route)
+    if opened.endpoints and (made.material is not None or ask.needs_model or not context.policy.auto_level):
+        context.secrets.extend(known_secrets(opened.audience.profile))  # now, since building the prompt makes no query
+    return replace(made, answer=answer)
 
 
 def _plan(context: Context, ask: Ask, opened: Opened, reading: Reading) -> Plan:
@@ -53,7 +59,8 @@ def _plan(context: Context, ask: Ask, opened: Opened, reading: Reading) -> Plan:
         return Plan(saying("clarify", decision.level, question, decision.explanation))
     if reading.is_about_this_chat or not reading.query:
         return for_the_model(decision.route, decision.explanation, is_asked=reading.is_about_this_chat)
-    if decision.route != "direct" and not reading.is_follow_up and (looked_up := _look_up(context, ask, decision)):
+    may_look_up = decision.route != "direct" and not reading.is_follow_up
+    if may_look_up and (looked_up := _look_up(context, ask, decision, opened.audience.workspace)):
         return looked_up
     if named := named_in(context, reading.query):
         return for_the_model("synthesize", "It names a memory.", named, is_asked=True)
@@ -73,17 +80,20 @@ def _plan(context: Context, ask: Ask, opened: Opened, reading: Reading) -> Plan:
         found = ambient.relevant(context, verdict.query)
         remark = f" {wording.counted(len(found.hits), 'memory')} seemed relevant all the same." if found.hits else ""
         made = for_the_model(decision.route, verdict.reason + remark, found)
-    tokens = verdict.tokens
     if context.policy.model_reranks and opened.endpoints and made.material and len(made.material.hits) > 1:
-        hits, used = reordering.by_model(context, reading.query, made.material.hits)
-        made, tokens = replace(made, material=replace(made.material, hits=hits)), tokens + used
-    return replace(made, answer=replace(made.answer, tokens_used=tokens))
+        hits = reordering.rerank(context, reading.query, made.material.hits)
+        made = replace(made, material=replace(made.material, hits=hits))
+    return made
 
 
-def _look_up(context: Context, ask: Ask, decision: Decision) -> Plan | None:
+def _look_up(context: Context, ask: Ask, decision: Decision, confined_to: str | None) -> Plan | None:
     lookup = decision.lookup or router.parse(context, ask.message)
     if lookup is None:
         return None
+    if confined_to and lookup.workspace and not is_same_workspace(ask.user, lookup.workspace, confined_to):
+        refusal = f"This chat can read only the workspace {confined_to}."
+        return Plan(saying("lookup", 1, refusal, decision.explanation)) if lookup.is_certain else None
+    lookup = replace(lookup, workspace=lookup.workspace or confined_to)  # so that a count says what it covers
     try:
         if lookup.operation in ("summarize", "explain"):
             material.named(context, lookup.ids)  # refuses one that is missing

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from django.template.loader import render_to_string
 from django.utils.text import Truncator
 
 from chat.asking import Ask, Exchange, Message
-from chat.opening import Opened, stored_history
+from chat.history import history_before
+from chat.opening import Opened
 from chat.plans import Plan
+from inference.redaction import Disclosure, strings_in
 from inference.tokens import both_ends, estimate_tokens
 from kos.tools.shapes import Entry
 from kos.work.context import KosContext
@@ -35,6 +37,7 @@ class Prompt:
     messages: list[Message]
     recalled: Sequence[Hit] = ()
     anchors: Sequence[Hit] = ()
+    disclosure: Disclosure = field(default_factory=Disclosure)
 
 
 @dataclass(frozen=True)
@@ -112,7 +115,7 @@ def whole_conversation(opened: Opened, policy: Policy) -> list[str]:
     """Its key sentences, for a message that is about all of it."""
     history, turn = opened.history, opened.turn
     if turn and any(exchange.memories for exchange in history):
-        history = stored_history(turn.conversation, turn.position, None)
+        history = history_before(turn, None)
     # An exchange that is only in the transcript is small talk, an order, or an echo of memory.
     spoken = [_told(each) for each in history if not each.memories or any(m.indexed for m in each.memories)] or history
     said = [(role, text) for each in spoken for role, text in (("user", each.asked), ("assistant", each.answered))]
@@ -162,12 +165,20 @@ def _with_system(system: str, history: Sequence[Exchange], ask: Ask) -> list[Mes
     return [*([{"role": "system", "content": system}] if system else []), *_merged([*said, *turn])]
 
 
+def _disclosure(context: Context, ask: Ask, opened: Opened) -> Disclosure:
+    """A program's history is its own to send, and it needs it whole."""
+    resent = [message for each in ask.history or () for message in each.as_messages()] if ask.is_for_a_program else []
+    own = strings_in([message.get("content") for message in (*resent, *ask.messages)])
+    previous = opened.history[-1].asked if opened.history else ""
+    return Disclosure(ask.message, previous, context.secrets, ask.system, frozenset({ask.message, ask.system, *own}))
+
+
 def build(
     context: Context, ask: Ask, opened: Opened, plan: Plan, overview: Sequence[str] = (), role: Role = _PLAIN
 ) -> Prompt:
     """Makes no query, so that it works when retrieval does not."""
     if not ask.reads:
-        return Prompt(_with_system(ask.system, opened.history, ask))
+        return Prompt(_with_system(ask.system, opened.history, ask), disclosure=_disclosure(context, ask, opened))
     policy = context.policy
     hot = list(opened.history) if ask.is_for_a_program else hot_turns(opened.history, policy)
     older = opened.history[: len(opened.history) - len(hot)]
@@ -180,7 +191,7 @@ def build(
     left = policy.chat_memory_tokens - sum(map(prompts.cost, anchored)) - estimate_tokens(" ".join([*warm, summary]))
     recalled, listed = [], []
     for hit in (*(plan.material.hits if plan.material else ()), *plan.long_shots):
-        if opened.turn and hit.memory.pk == opened.turn.question_id:  # in a regenerate, it is already indexed
+        if hit.memory.pk in opened.left_out:
             continue
         is_there = hit.excerpt in in_view or any(hit.excerpt == each.excerpt for each in anchored)
         if is_there or prompts.cost(hit) <= left:
@@ -209,4 +220,4 @@ def build(
         "cites": plan.is_asked and bool(listed) and not ask.is_for_a_program,
     }
     system = render_to_string("prompts/chat.txt", values).strip()
-    return Prompt(_with_system(system, hot, ask), recalled, anchored)
+    return Prompt(_with_system(system, hot, ask), recalled, anchored, _disclosure(context, ask, opened))

@@ -1,9 +1,10 @@
-"""Counts the memories on a topic from the indexes alone. `find_memories` gives the same, but reads every match."""
+"""What counts as a memory, and a count by topic from the indexes alone, where `find_memories` reads every match."""
 
 from datetime import UTC, datetime
 from functools import partial, reduce
 
 import numpy as np
+from django.db.models import Q
 from numpy.typing import NDArray
 
 from accounts.access import Scope
@@ -12,6 +13,8 @@ from memories.models import Memory, MemoryType
 from memories.selectors import LISTED_TYPES, Filters, alternatives, listed_memories, newest_ids
 from memories.text.terms import query_terms, tag_term
 
+# For every count that a user sees: no pages, no summaries, and no messages that are only in a transcript.
+COUNTED = Q(type__in=LISTED_TYPES, indexed=True)
 FEW = 400  # matches, which are quicker to read than to look for in an index
 _FIRST, _LAST = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
 
@@ -33,7 +36,7 @@ _OF_TYPES = "SELECT array_send(array_agg(id)) FROM memories_memory WHERE owner_i
 def can_count(scope: Scope, filters: Filters) -> bool:
     """Not a topic of stop words, which are not indexed, nor one that names a workspace."""
     topics = alternatives(filters.topic or "")
-    return not filters.q and all(query_terms(topic) and not scope.find(topic) for topic in topics)
+    return not (filters.q or filters.metadata) and all(query_terms(topic) and not scope.find(topic) for topic in topics)
 
 
 def count_on_topic(scope: Scope, filters: Filters, examples: int) -> tuple[int, list[Memory]]:

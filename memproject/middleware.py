@@ -31,12 +31,13 @@ def _policy_for(request: HttpRequest) -> str:
 
 
 def content_security_policy(get_response: Handler) -> Handler:
-    """No page runs an inline script, or loads anything from another host."""
+    """No page runs an inline script, or loads anything from another host. Nor does Back show one after a logout."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         response = get_response(request)
         if response.get("Content-Type", "").startswith("text/html"):
             response.setdefault("Content-Security-Policy", _policy_for(request))
+            response.setdefault("Cache-Control", "no-store")
         return response
 
     return middleware

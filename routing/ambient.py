@@ -10,9 +10,11 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from django.db.models import F, Q
 
 from inference.runtime import Floats
 from inference.tokens import both_ends
+from memories.models import Memory
 from memories.retrieval import pipeline
 from memories.retrieval.pipeline import Hit, Result
 from memories.retrieval.relevance import Relevance
@@ -100,6 +102,16 @@ def chances(r: Relevance, message: str, weights: dict[str, float]) -> Floats:
     return 0.5 + np.tanh(np.sum([weights[name] * column for name, column in clues(r, message).items()], axis=0) / 2) / 2
 
 
+def _less_replaced(hits: list[Hit]) -> list[Hit]:
+    """Without an outdated reply, or a message that a later one in its own conversation has replaced."""
+    outdated = [hit.memory for hit in hits if hit.memory.superseded_by_id and hit.memory.conversation_id]
+    replaced = Memory.objects.filter(
+        Q(role="assistant") | Q(superseded_by__conversation=F("conversation")), pk__in=[each.pk for each in outdated]
+    )
+    left_out = set(replaced.values_list("pk", flat=True))
+    return [hit for hit in hits if hit.memory.pk not in left_out]
+
+
 def relevant(context: Context, message: str) -> Material:
     policy, result = context.policy, search(context, message)
     if result.ranking is None:
@@ -114,7 +126,7 @@ def relevant(context: Context, message: str) -> Material:
     loaded = pipeline.load_passages(context.scope, r, rows) if len(rows) else {}
     found = [Hit(memory, excerpt, float(likely[row])) for row, (memory, excerpt) in loaded.items()]
     # The closest thing to a request is often the same request, made before.
-    telling = [hit for hit in found if hit.memory.role != "user" or tells_something(hit.excerpt)]
+    telling = [hit for hit in _less_replaced(found) if hit.memory.role != "user" or tells_something(hit.excerpt)]
     hits = [hit for hit in telling[:_MOST] if (hit.score or 0) >= (telling[0].score or 0) / 3]
     quotable = [hit for hit in hits if (hit.score or 0) >= policy.worth_quoting]
     return Material(hits, quotable, float(likely.max()) if hits else 0.0, result.ranking)

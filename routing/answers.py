@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from accounts.access import Scope
 from inference.encoder import QueryVector
+from inference.secret_values import Secret
 from kos.tools.shapes import Call
 from memories.models import Memory
 from memories.retrieval.pipeline import Hit, Ranking, Result
@@ -32,6 +33,8 @@ class Context:
     ranker: Ranker | None = None  # other than the served one
     is_rehearsal: bool = False  # all goes as with a language model, but its call is only priced
     commands: dict[str, tuple[Call, ...]] = field(default_factory=dict)  # so that a text is read once
+    profile: Scope | None = None  # where facts about the user may come from, if that is more than the scope
+    secrets: list[Secret] = field(default_factory=list, repr=False)  # those in the store, once a chat turn needs them
 
     @property
     def now(self) -> datetime:

@@ -8,6 +8,8 @@ from typing import Any
 from django.template.loader import render_to_string
 
 from inference.tokens import both_ends, estimate_tokens
+from memories.anchors import anchors_of
+from memories.anchors import within_budget as anchors_within_budget
 from memories.retrieval.pipeline import Hit
 from routing import wording
 from routing.answers import Context
@@ -21,6 +23,7 @@ _LONGEST_QUESTION = 3000  # characters
 class Prompt:
     system: str
     user: str
+    request: str = ""  # the user's own words in it, which decide what secrets the model may see
 
     @property
     def estimated_tokens(self) -> int:
@@ -56,17 +59,27 @@ def described(context: Context, hit: Hit) -> dict[str, str]:
     return {
         "id": memory.public_id,
         "day": wording.day(context, memory.timestamp),
-        "who": memory.speaker or memory.role or memory.type,
+        "who": wording.who(context, memory, user="user"),
         # On one line, so that a memory's text cannot pass for another memory or for the question.
         "text": (f"({standing}) " if standing else "") + wording.dated(context, hit),
     }
+
+
+def _profile(context: Context) -> list[dict[str, str]]:
+    """Facts about the user from outside the request's workspace, where its searches do not look."""
+    if context.profile is None:
+        return []
+    outside = [each for each in anchors_of(context.profile) if each.memory.workspace_id not in context.scope.names]
+    kept = anchors_within_budget(outside, context.policy.anchor_tokens)
+    return [described(context, Hit(each.memory, each.text)) for each in reversed(kept)]
 
 
 def build(context: Context, task: str, question: str, hits: Sequence[Hit], **values: Any) -> Prompt:
     in_order = sorted(hits, key=lambda hit: (hit.memory.timestamp, hit.memory.pk))
     memories = [described(context, hit) for hit in in_order]
     values |= {"memories": memories, "question": _shortened(question), "today": wording.day(context, context.now)}
-    return Prompt(_system(), render_to_string(f"prompts/{task}.txt", values).strip())
+    values["profile"] = _profile(context) if task == "synthesize" else []
+    return Prompt(_system(), render_to_string(f"prompts/{task}.txt", values).strip(), _shortened(question))
 
 
 def estimated_cost(context: Context, question: str, hits: Sequence[Hit]) -> int:

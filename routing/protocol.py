@@ -10,6 +10,7 @@ from routing.grammar.words import pattern
 from routing.levels import generate, recall
 from routing.levels.dispatch import run_lookup
 
+_MOST_LOOKED_UP = 10
 _CLUSTER = pattern(
     r"\W*(?:please |can you )*(?:cluster|group|organi[sz]e) (?:all )?my (?:notes|memories)"
     r"(?: (?:on|about) (?P<subject>.+?))?(?: by (?:topic|theme|subject)s?)?\W*"
@@ -25,9 +26,7 @@ _CONTRADICTION = pattern(r"\b(?:contradict\w*|inconsisten\w*|conflicting|disagre
 
 def answer(context: Context, query: str, *, max_results: int = 10, auto_level: bool = True) -> Answer:
     if not auto_level:
-        return generate.synthesize(context, query, broad=needs_breadth(context, query)).because(
-            "Level 3 was asked for."
-        )
+        return synthesize(context, query, always=True).because("Level 3 was asked for.")
     lookup = router.parse(context, query)
     if lookup and (found := run_lookup(context, lookup, max_results)):
         decision = router.by_grammar(lookup)
@@ -38,10 +37,20 @@ def answer(context: Context, query: str, *, max_results: int = 10, auto_level: b
         if workspace and context.scope.find(workspace) and rest.strip(" ?.,"):  # else it may be a room with a desk
             context, query = context.within(workspace), rest.strip(" ,")
     decision = router.classify(context, query)
-    return replace(_by_retrieval(context, query, decision, max_results), route=decision.route)
+    found = _by_retrieval(context, query, decision, max_results)
+    is_unwritten = found.level == 3 and not (found.tokens_used or found.degraded)  # search found nothing to write from
+    return replace(found, route=decision.route, level=2 if is_unwritten else found.level)
 
 
-def needs_breadth(context: Context, query: str) -> bool:
+def synthesize(context: Context, query: str, max_tokens: int | None = None, *, always: bool = False) -> Answer:
+    """Level 3, also for a question about the store itself. `always` calls the model even if nothing is found."""
+    lookup = router.parse(context, query)
+    if lookup and lookup.operation != "search" and (found := run_lookup(context, lookup, _MOST_LOOKED_UP)):
+        return found if found.level == 3 else generate.from_lookup(context, query, found, max_tokens)
+    return generate.synthesize(context, query, max_tokens, broad=_needs_breadth(context, query), always=always)
+
+
+def _needs_breadth(context: Context, query: str) -> bool:
     return router.is_search(query) or router.classify(context, query).route == "synthesize"
 
 

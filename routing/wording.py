@@ -15,8 +15,14 @@ def day(context: Context, moment: datetime) -> str:
     return f"{local.day} {local:%B %Y}"
 
 
-def who(memory: Memory) -> str:
-    return memory.speaker or {"user": "you", None: memory.type}.get(memory.role) or str(memory.role)
+def who(context: Context, memory: Memory, user: str = "you") -> str:
+    """Anyone can share a workspace with the user, so what is in a shared one never passes for their own words."""
+    grant = next((each for each in context.scope.grants if each.workspace_id == memory.workspace_id), None)
+    place = ""
+    if grant and grant.is_shared:
+        user = f"{user} or a guest" if grant.owner_id == context.scope.user.pk else "a member"
+        place = f" in the shared workspace {grant.name}"
+    return (memory.speaker or {"user": user, None: memory.type}.get(memory.role) or str(memory.role)) + place
 
 
 def dated(context: Context, hit: Hit) -> str:
@@ -38,7 +44,7 @@ def quote(context: Context, hit: Hit) -> str:
     memory, excerpt = hit.memory, hit.excerpt
     before = "" if memory.content.lstrip().startswith(excerpt) else "… "
     after = "" if memory.content.rstrip().endswith(excerpt) else " …"
-    label = ", ".join(filter(None, [who(memory), day(context, memory.timestamp), standing(memory)]))
+    label = ", ".join(filter(None, [who(context, memory), day(context, memory.timestamp), standing(memory)]))
     return f"“{before}{dated(context, hit)}{after}” ({label}) [{memory.public_id}]"
 
 

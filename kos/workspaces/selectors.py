@@ -11,7 +11,9 @@ from accounts.access import DEFAULT_WORKSPACE, Grant, Scope
 from accounts.models import Share, User, Workspace
 from accounts.sharing import workspace_id
 from kos.work.models import Thread
+from memories.counting import COUNTED
 from memories.models import Conversation, Memory, MemoryType
+from memories.selectors import with_first_words
 
 
 @dataclass(frozen=True)
@@ -56,13 +58,32 @@ def _counts(rows: QuerySet, pks: Sequence[int]) -> dict[int, int]:
 
 def contents_of(pks: Sequence[int]) -> dict[int, Contents]:
     kinds = (
-        Memory.objects.exclude(type__in=(MemoryType.PAGE, MemoryType.SUMMARY)),
+        Memory.objects.filter(COUNTED),
         Conversation.objects.all(),
         Memory.objects.filter(type=MemoryType.PAGE),
         Thread.objects.all(),
     )
     counts = [_counts(rows, pks) for rows in kinds]
     return {pk: Contents(*(each.get(pk, 0) for each in counts)) for pk in pks}
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """What a new guest of a workspace would read."""
+
+    contents: Contents
+    notes: int
+    quoting: Sequence[Conversation]  # chats whose replies drew on another workspace
+
+
+def exposure_of(workspace: Workspace) -> Exposure:
+    chats = Conversation.objects.filter(workspace=workspace)
+    given = [(pk, ids) for pk, ids in chats.values_list("pk", "turns__given") if ids]
+    drawn_on = Memory.objects.filter(pk__in={each for _, ids in given for each in ids})
+    outside = set(drawn_on.exclude(workspace=workspace).values_list("pk", flat=True))
+    quoting = chats.filter(pk__in={pk for pk, ids in given if not outside.isdisjoint(ids)}).order_by("-updated_at")
+    notes = Memory.objects.filter(COUNTED, workspace=workspace, conversation=None).count()
+    return Exposure(contents_of([workspace.pk])[workspace.pk], notes, list(with_first_words(quoting)))
 
 
 def in_order(scope: Scope) -> list[Grant]:

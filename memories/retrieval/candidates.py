@@ -4,20 +4,23 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
+from django.db.models import Q
 from numpy.typing import NDArray
 
 from accounts.access import Scope
 from database.prepared import fetch
 from inference.encoder import QueryVector
 from inference.runtime import Floats
+from memories.metadata import metadata_matches
 from memories.models import MemoryType
 from memories.retrieval import bm25, vectors
 from memories.retrieval.bm25 import Ids, Matches, Sizes
 from memories.retrieval.question import Question
 from memories.retrieval.stopwatch import Stopwatch
-from memories.selectors import newest_ids, visible_memories
+from memories.selectors import Filters, newest_ids, visible_memories
 from memories.text.dates import Period
 from memories.text.traits import Trait
 
@@ -126,13 +129,22 @@ def occurrences(period: Period) -> list[tuple[datetime, datetime]]:
     return [period.years_earlier(years) for years in range(YEARS_MEANT if period.yearless else 1)]
 
 
-def _ids_of_types(scope: Scope, types: Sequence[str]) -> Ids:
-    return np.array(visible_memories(scope).filter(type__in=types, indexed=True).values_list("pk", flat=True), np.int64)
+def allowed_ids(scope: Scope, types: Sequence[str], filters: Filters | None) -> Ids | None:
+    """The memories that may be found, or None for all. Each source chooses among them, so a limit is still filled."""
+    filters = filters or Filters()
+    bounds = {"timestamp__gte": filters.date_from, "timestamp__lte": filters.date_to}
+    conditions = metadata_matches(filters.metadata) if filters.metadata else Q()
+    conditions &= Q(**{name: moment for name, moment in bounds.items() if moment})
+    if types == SEARCHED_TYPES and not conditions:
+        return None
+    memories = visible_memories(scope).filter(conditions, type__in=types, indexed=True)
+    return np.array(memories.values_list("pk", flat=True), np.int64)
 
 
-def _ids_in_period(scope: Scope, period: Period, types: Sequence[str]) -> Ids:
+def _ids_in_period(scope: Scope, period: Period, types: Sequence[str], allowed: Ids | None) -> Ids:
     """Newest first."""
     ids = newest_ids(scope, types, [(start, end - _INSTANT) for start, end in occurrences(period)], _MOST_IN_PERIOD)
+    ids = ids if allowed is None else ids[np.isin(ids, allowed)]
     return ids[np.sort(np.unique(ids, return_index=True)[1])]  # periods of more than a year overlap their own echoes
 
 
@@ -145,6 +157,7 @@ def gather(
     types: Sequence[str],
     now: datetime,
     stopwatch: Stopwatch,
+    allowed: Ids | None = None,
 ) -> Pool | None:
     """None if there is no candidate at all. A vector that is still being made is awaited once the words are done."""
     with stopwatch.stage("keyword"):
@@ -153,9 +166,8 @@ def gather(
             return None
         matches = bm25.match(sizes, [*question.terms, *question.side_terms], first=len(question.terms))
         subject = matches.of(question.terms) if question.terms else matches
-        among = None if types == SEARCHED_TYPES else _ids_of_types(scope, types)
-        ranked, compared = [bm25.top_among(sizes, subject, sources.keyword, among, sources.keyword)], []
-        if sources.dated and question.period and len(dated := _ids_in_period(scope, question.period, types)):
+        ranked, compared = [bm25.top_among(sizes, subject, sources.keyword, allowed, sources.keyword)], []
+        if sources.dated and question.period and len(dated := _ids_in_period(scope, question.period, types, allowed)):
             by_words = bm25.top_among(sizes, subject, max(_MOST_COMPARED // 2, sources.dated), dated, sources.dated)
             compared = [*dict.fromkeys([*by_words.tolist(), *dated.tolist()])][:_MOST_COMPARED]
             ranked.append(by_words[: sources.dated])
@@ -165,19 +177,30 @@ def gather(
         vector = vector() if callable(vector) else vector
     with stopwatch.stage("vector"):
         if sources.semantic:
-            ranked.append(vectors.nearest(sizes, vector, sources.semantic, among))
+            ranked.append(vectors.nearest(sizes, vector, sources.semantic, allowed))
         if compared:
             ranked.append(vectors.nearest(sizes, vector, sources.dated, np.array(compared)))
     with stopwatch.stage("candidates"):
         seeds, widened = np.concatenate(ranked), np.concatenate([ids[: sources.widened] for ids in ranked])
         return _pool(
-            scope, question, vector, now, sizes, matches, types, seeds, np.unique(widened), sources.instructions
+            scope,
+            question,
+            vector,
+            now,
+            sizes,
+            matches,
+            types,
+            allowed,
+            seeds,
+            np.unique(widened),
+            sources.instructions,
         )
 
 
-def with_more(scope: Scope, pool: Pool, memory_ids: Sequence[int], types: Sequence[str]) -> Pool:
+def with_more(scope: Scope, pool: Pool, memory_ids: Sequence[int], types: Sequence[str], allowed: Ids | None) -> Pool:
     seeds = np.concatenate([pool.ids, memory_ids])
-    return _pool(scope, pool.question, pool.vector, pool.now, pool.sizes, pool.matches, types, seeds, seeds[:0]) or pool
+    same = (pool.question, pool.vector, pool.now, pool.sizes, pool.matches)
+    return _pool(scope, *same, types, allowed, seeds, seeds[:0]) or pool
 
 
 def _pool(
@@ -188,6 +211,7 @@ def _pool(
     sizes: Sizes,
     matches: Matches,
     types: Sequence[str],
+    allowed: Ids | None,
     seeds: Ids,
     widened: Ids,
     instructions: int = 0,
@@ -201,6 +225,8 @@ def _pool(
     rows = fetch(
         _ROWS, wanted | {"instructions": instructions, "encoder": vector.encoder, "vector": vector.literal}, binary=True
     )
+    if allowed is not None:  # neighbours, instructions and other versions come along unfiltered
+        rows = list(compress(rows, np.isin([row[0] for row in rows], allowed)))
     if not rows:
         return None
     ids, conversation, position, seconds, length, traits, passage, cosine, is_linked, kinds, roles, speakers = zip(

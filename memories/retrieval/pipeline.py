@@ -17,13 +17,14 @@ from memories.indexing.entries import passage_text
 from memories.models import Memory
 from memories.retrieval import confidence, recency, second_look, signals, talk, versions
 from memories.retrieval.bm25 import Ids
-from memories.retrieval.candidates import SEARCHED_TYPES, Pool, gather, with_more
+from memories.retrieval.candidates import SEARCHED_TYPES, Pool, allowed_ids, gather, with_more
 from memories.retrieval.confidence import SHORTLIST, Confidence
 from memories.retrieval.question import read_question
 from memories.retrieval.ranker import Ranker, served_ranker, softmax
 from memories.retrieval.relevance import Relevance
 from memories.retrieval.stopwatch import Stopwatch
 from memories.retrieval.strategies import STRATEGIES
+from memories.selectors import Filters
 
 _Looks = tuple[Floats | None, Floats | None]  # at talk, and at the rest
 
@@ -51,6 +52,7 @@ class Search:
     vector: QueryVector | None = None  # if the text is already embedded
     now: datetime | None = None
     ranker: Ranker | None = None  # other than the served one
+    filters: Filters | None = None  # their dates and metadata; `types` says which types
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,7 @@ class Result:
     hits: list[Hit] = field(default_factory=list)
     confidence: Confidence = field(default_factory=Confidence)
     ranking: Ranking | None = None
+    related: int = 0  # how many candidates are on the subject, also beyond the limit
 
 
 def search(scope: Scope, query: Search, stopwatch: Stopwatch | None = None) -> Result:
@@ -97,7 +100,10 @@ def search(scope: Scope, query: Search, stopwatch: Stopwatch | None = None) -> R
         question = read_question(query.text, now)
     vector = query.vector or current_encoder().start_query(query.text).result
     sources = strategy.sources(query.limit)
-    pool = gather(scope, question, vector, sources=sources, types=query.types, now=now, stopwatch=stopwatch)
+    allowed = allowed_ids(scope, query.types, query.filters)
+    pool = gather(
+        scope, question, vector, sources=sources, types=query.types, allowed=allowed, now=now, stopwatch=stopwatch
+    )
     if pool is None:
         return Result()
 
@@ -113,7 +119,7 @@ def search(scope: Scope, query: Search, stopwatch: Stopwatch | None = None) -> R
             best = _best_first(fitted, relevance)[: min(max(query.limit, _LEAST_VERSIONED), _MOST_VERSIONED)]
             preferred = versions.preferences(scope, relevance, fitted, best)
         if missing := {each.first for each in preferred}.difference(pool.ids.tolist()):
-            pool = with_more(scope, pool, sorted(missing), query.types)
+            pool = with_more(scope, pool, sorted(missing), query.types, allowed)
             relevance, measured, looked = _measure(pool, ranker, looks_again=by_ranker)
             fitted = ranker.score(measured, *looked)
     logits: dict[int, float] = {}
@@ -142,7 +148,7 @@ def search(scope: Scope, query: Search, stopwatch: Stopwatch | None = None) -> R
         ]
     ordered_by = None if strategy.formula else ranker
     ranking = Ranking(relevance, measured, order, scores, logits, ordered_by, ordering, boost, *looked)
-    return Result(hits, certainty, ranking)
+    return Result(hits, certainty, ranking, int(related.sum()))
 
 
 def _measure(pool: Pool, ranker: Ranker, *, looks_again: bool) -> tuple[Relevance, Floats, _Looks]:

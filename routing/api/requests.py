@@ -10,7 +10,7 @@ from memories.api.fields import LONGEST_TOPIC, QueryText, WorkspaceName
 from memories.api.shapes import FilterSerializer
 from memories.models import MemoryType
 from memories.retrieval.strategies import STRATEGIES
-from restapi.fields import Body, Flag, OneOf, Several, Text, Whole
+from restapi.fields import Body, Closed, Flag, Metadata, OneOf, Several, Text, Whole
 
 MOST_RESULTS = 200
 MOST_TOOLS = 1000
@@ -28,7 +28,7 @@ class Schema(serializers.Field):
         return data
 
 
-class InWorkspaceSerializer(Body):
+class InWorkspaceSerializer(Closed):
     workspace = WorkspaceName()
 
 
@@ -36,14 +36,14 @@ class ContextSerializer(InWorkspaceSerializer):
     prefer_recent = Flag(default=False)
 
 
-class ProtocolSerializer(Body):
+class ProtocolSerializer(Closed):
     query = QueryText()
     auto_level = Flag(default=True, help_text="False forces level 3.")
     max_results = _limit()
     context = ContextSerializer(required=False, allow_null=True)  # type: ignore[assignment]
 
 
-class GetSerializer(Body):
+class GetSerializer(InWorkspaceSerializer):
     entity_id = Text(max_length=100)
 
 
@@ -55,11 +55,12 @@ class CheckSerializer(InWorkspaceSerializer):
     claim = Text(max_length=LONGEST_TOPIC * 2)
 
 
-class SearchSerializer(ContextSerializer):
+class SearchSerializer(ContextSerializer, FilterSerializer):
     query = QueryText()
     limit = _limit()
     strategy = OneOf(list(STRATEGIES), required=False, allow_null=True)
     type = OneOf(MemoryType.values, required=False, allow_null=True, help_text="Otherwise, all but summaries.")
+    metadata = Metadata(required=False, allow_null=True, help_text="Each key has that value, or a list that holds it.")
 
 
 class SuggestSerializer(InWorkspaceSerializer):

@@ -1,6 +1,7 @@
 """One view for each operation: it says what the body is, and which function answers it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from django.urls import URLPattern, path
@@ -9,7 +10,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.serializers import Serializer
 
-from accounts import limits
+from accounts.audience import audience_of_program
+from kos.billing import Purpose, billed_to
 from kos.tools.ranking import entries_from
 from kos.work import context as kos_context
 from memories.api.views import scope_for
@@ -38,12 +40,14 @@ def _operation(suffix: str, shape: type[Serializer]) -> Callable[[Operation], Op
             def post(self, request: Request) -> Response:
                 body = self.read(shape)
                 options = body["context"] if isinstance(body.get("context"), dict) else body
-                scope = scope_for(request).within(options.get("workspace"))
-                context = Context(scope, options.get("prefer_recent", False), policy_for(scope.user))
+                audience = audience_of_program(scope_for(request), options.get("workspace"))
+                scope, profile = audience.scope, audience.profile if audience.profile != audience.scope else None
+                context = Context(scope, options.get("prefer_recent", False), policy_for(scope.user), profile=profile)
                 query = next((body[name] for name in _QUERY_FIELDS if isinstance(body.get(name), str)), "")
-                answer = run(context, body)
-                limits.spend(user=scope.user, tokens=answer.tokens_used)
-                return Response(present_answer(traces.record(context, query, answer), context.scope))
+                with billed_to(scope.user, Purpose.PROTOCOL) as meter:
+                    answer = run(context, body)
+                    traced = traces.record(context, query, replace(answer, tokens_used=meter.tokens))
+                return Response(present_answer(traced, audience.profile))
 
         protocol_routes.append(path(f"v1/memory/protocol{suffix}", View.as_view()))
         return run
@@ -52,7 +56,7 @@ def _operation(suffix: str, shape: type[Serializer]) -> Callable[[Operation], Op
 
 
 def _filters(body: Body) -> Filters:
-    return Filters(**{name: body.get(name) for name in ("type", "date_from", "date_to", "topic")})
+    return Filters(**{name: body.get(name) for name in ("type", "date_from", "date_to", "topic", "metadata")})
 
 
 @_operation("", requests.ProtocolSerializer)
@@ -90,7 +94,7 @@ def _check(context: Context, body: Body) -> Answer:
 def _search(context: Context, body: Body) -> Answer:
     """Level 2: the best memories, best first."""
     types = (body["type"],) if body.get("type") else SEARCHED_TYPES
-    return recall.search(context, body["query"], body["limit"], body.get("strategy"), types)
+    return recall.search(context, body["query"], body["limit"], body.get("strategy"), types, _filters(body))
 
 
 @_operation("/suggest", requests.SuggestSerializer)
@@ -114,8 +118,7 @@ def _cluster(context: Context, body: Body) -> Answer:
 @_operation("/synthesize", requests.SynthesizeSerializer)
 def _synthesize(context: Context, body: Body) -> Answer:
     """Level 3: a written answer that cites its sources."""
-    broad = protocol.needs_breadth(context, body["query"])
-    return generate.synthesize(context, body["query"], body.get("max_tokens"), broad=broad)
+    return protocol.synthesize(context, body["query"], body.get("max_tokens"))
 
 
 @_operation("/summarize", requests.SummarizeSerializer)
@@ -142,7 +145,8 @@ class Route(ApiView):
         """Decide what a message needs. Nothing is run or stored."""
         body, context = self.read(requests.RouteSerializer), Context(scope_for(request))
         message, own = body["message"], entries_from(body.get("tools") or ())
-        decision = router.decide(context, message, kos_context.load(context.scope), tools=own)
+        kos = kos_context.load(context.scope, personal=audience_of_program(context.scope).is_told_the_plan)
+        decision = router.decide(context, message, kos, tools=own)
         tools = [
             {"name": each.entry.name, "score": round(each.score, 4), "available": each.entry.available}
             for each in router.tools_for(context, message, decision, own)

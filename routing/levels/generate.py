@@ -9,7 +9,9 @@ from django.core.exceptions import ValidationError
 
 from inference import language
 from inference.language import Completion, ModelFailure
+from inference.redaction import disclosing
 from memories.retrieval.pipeline import Hit
+from memories.secrets import disclosure_for
 from memories.text.claims import compare
 from memories.text.passages import split_passages
 from routing import prompts, wording
@@ -25,7 +27,8 @@ _SAYS_NOTHING = re.compile(r"\W*(?:I|you) have nothing on that\b[^.\n]*\W*(?:\[?
 def complete(context: Context, prompt: prompts.Prompt, max_tokens: int | None = None) -> Completion:
     if context.is_rehearsal:
         return Completion("", prompt.estimated_tokens)
-    with context.stopwatch.stage("model"):
+    disclosure = disclosure_for(context.profile or context.scope, prompt.request)
+    with context.stopwatch.stage("model"), disclosing(disclosure):
         return language.complete(
             system=prompt.system, user=prompt.user, max_tokens=max_tokens or context.policy.answer_tokens
         )
@@ -50,9 +53,15 @@ def _cited(text: str, given: Sequence[Hit]) -> tuple[str, list[Hit]]:
 
 
 def write(
-    context: Context, operation: str, found: Material, compose: Callable[[], Completion], remark: str = ""
+    context: Context,
+    operation: str,
+    found: Material,
+    compose: Callable[[], Completion],
+    remark: str = "",
+    *,
+    always: bool = False,
 ) -> Answer:
-    """`compose` calls the model. `remark` is what can be said beside the quotes if it fails."""
+    """`compose` calls the model, if something was found or `always`. `remark` goes beside the quotes if it fails."""
     nothing = Answer(
         operation,
         3,
@@ -63,7 +72,7 @@ def write(
         degraded=not language.is_configured(),
         ranking=found.ranking,
     )
-    if not found.hits and not found.findings:
+    if not (found.hits or found.findings or (always and language.is_configured())):
         return nothing
     try:
         completion = compose()
@@ -83,14 +92,33 @@ def write(
     if says_nothing(completion.text):
         return replace(answer, explanation="The language model found no answer in the closest memories.")
     text, sources = _cited(completion.text, found.hits)
+    if found.is_partial:
+        text += (
+            f"\n\nThis draws on {wording.counted(len(found.hits), 'memory')}. More bear on it than one answer can read."
+        )
     explanation = f"A language model wrote it from {wording.counted(len({h.memory.pk for h in found.hits}), 'memory')}."
     return replace(answer, value=text, text=text, explanation=explanation, sources=sources, confidence=found.confidence)
 
 
-def synthesize(context: Context, query: str, max_tokens: int | None = None, *, broad: bool = False) -> Answer:
-    found = material.for_question(context, query, broad=broad)
+def synthesize(
+    context: Context, query: str, max_tokens: int | None = None, *, broad: bool = False, always: bool = False
+) -> Answer:
+    found = material.with_profile(context, query, material.for_question(context, query, broad=broad))
     prompt = prompts.build(context, "synthesize", query, found.hits)
-    return write(context, "synthesize", found, lambda: complete(context, prompt, max_tokens))
+    return write(context, "synthesize", found, lambda: complete(context, prompt, max_tokens), always=always)
+
+
+def from_lookup(context: Context, query: str, looked_up: Answer, max_tokens: int | None = None) -> Answer:
+    """The model words what level 1 or 2 found, such as a count, which no memory holds."""
+    is_a_list = looked_up.operation in ("get", "search", "neighbors")
+    findings = [] if is_a_list else [looked_up.text.partition("\n")[0]]
+    hits = prompts.within_budget(context, looked_up.sources)
+    found = Material(hits, looked_up.sources, looked_up.confidence, looked_up.ranking, findings)
+    prompt = prompts.build(context, "synthesize", query, hits, findings=findings)
+    answer = write(context, "synthesize", found, lambda: complete(context, prompt, max_tokens), always=True)
+    if answer.text == NOTHING:  # the store knows better
+        answer = replace(answer, value=looked_up.text, text=looked_up.text, sources=looked_up.sources)
+    return replace(answer, confidence=looked_up.confidence, extras=looked_up.extras)
 
 
 def _whole(hits: Sequence[Hit]) -> list[Hit]:

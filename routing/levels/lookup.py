@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 
+from accounts.access import Scope
 from memories import counting
-from memories.selectors import Filters, find_memories, get_memory
+from memories.models import Memory
+from memories.selectors import Filters, find_memories, get_memory, visible_conversations
 from routing import wording
 from routing.answers import Answer, Context, as_hit
 
@@ -32,21 +34,31 @@ def _described(context: Context, filters: Filters, workspace: str | None) -> str
     return "".join(parts)
 
 
+def _counted(scope: Scope, filters: Filters, conversations: bool) -> tuple[int, list[Memory]]:
+    """How many there are, and the newest few."""
+    if conversations and filters == Filters():  # as in the sidebar, also those with nothing worth finding
+        return visible_conversations(scope).count(), []
+    if not conversations and counting.can_count(scope, filters):
+        return counting.count_on_topic(scope, filters, _EXAMPLES)
+    memories = find_memories(scope, filters)
+    if conversations:
+        memories = memories.filter(conversation__isnull=False)
+    number = (memories.values("conversation").order_by().distinct() if conversations else memories).count()
+    return number, list(memories[:_EXAMPLES]) if number and filters != Filters() else []
+
+
 def count(context: Context, filters: Filters, workspace: str | None = None, conversations: bool = False) -> Answer:
     """With `conversations`, counts those that hold a matching message."""
     with context.stopwatch.stage("sql"):
         scope = context.scope.within(workspace)
-        if not conversations and counting.can_count(scope, filters):
-            number, latest = counting.count_on_topic(scope, filters, _EXAMPLES)
-        else:
-            memories = find_memories(scope, filters)
-            if conversations:
-                memories = memories.filter(conversation__isnull=False)
-            number = (memories.values("conversation").order_by().distinct() if conversations else memories).count()
-            latest = list(memories[:_EXAMPLES]) if number and filters != Filters() else []
+        number, latest = _counted(scope, filters, conversations)
+        others = replace(scope, grants=tuple(each for each in scope.grants if each.owner_id != scope.user.pk))
+        theirs = _counted(others, filters, conversations)[0] if number and others.grants and not workspace else 0
         examples = [as_hit(memory) for memory in latest]
     noun = "conversation" if conversations else filters.type or "memory"
     sentence = f"You have {wording.counted(number, noun)}{_described(context, filters, workspace)}."
+    if theirs:  # "My memory" shows only the user's own
+        sentence += f" That includes {theirs:,} in workspaces that others share with you."
     return Answer("count", 1, sentence, sentence, _EXPLANATION, examples, extras={"count": number})
 
 

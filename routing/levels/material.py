@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from inference import language
+from memories.anchors import anchors_of
 from memories.retrieval.pipeline import Hit, Ranking
 from memories.retrieval.question import read_question
 from memories.selectors import Filters, find_memories, get_memory, turn_around
+from memories.text import identity
 from routing import prompts
 from routing.answers import Context, as_hit
 from routing.levels import recall
@@ -19,6 +21,7 @@ class Material:
     confidence: float = 0.0
     ranking: Ranking | None = None
     findings: Sequence[str] = ()  # sentences from level 1, such as counts
+    is_partial: bool = False  # all on a subject was wanted, and it did not fit
 
 
 def named(context: Context, entity_ids: Sequence[str]) -> Material:
@@ -32,8 +35,10 @@ def for_question(context: Context, question: str, *, broad: bool = False) -> Mat
     policy = context.policy
     read = read_question(question, context.now)
     if broad and not read.has_subject and read.period is None:  # "Summarize my notes"
-        hits = [as_hit(memory) for memory in find_memories(context.scope, Filters())[: 3 * policy.context_memories]]
-        return Material(prompts.within_budget(context, hits), hits[:5], 1.0 if hits else 0.0)
+        most = 3 * policy.context_memories
+        hits = [as_hit(memory) for memory in find_memories(context.scope, Filters())[: most + 1]]
+        kept = prompts.within_budget(context, hits[:most])
+        return Material(kept, hits[:5], 1.0 if hits else 0.0, is_partial=len(kept) < len(hits))
 
     result = recall.retrieve(
         context, question, policy.context_memories * (2 if broad else 1), policy.strategy_for_model
@@ -51,7 +56,16 @@ def for_question(context: Context, question: str, *, broad: bool = False) -> Mat
     if context.is_rehearsal or language.is_configured():
         hits = prompts.within_budget(context, _with_whole_turns(context, hits))
     confidence = result.confidence.overall if hits else 0.0
-    return Material(hits, quotable, confidence, result.ranking)
+    is_partial = broad and result.related > sum(hit in hits for hit in related)
+    return Material(hits, quotable, confidence, result.ranking, is_partial=is_partial)
+
+
+def with_profile(context: Context, question: str, found: Material) -> Material:
+    """With the facts about the user that answer the question, from outside the request's workspace."""
+    anchors = anchors_of(context.profile) if context.profile else []
+    outside = (each for each in anchors if each.memory.workspace_id not in context.scope.names)
+    hits = [Hit(each.memory, each.text) for each in outside if identity.answers(question, each.text)][:3]
+    return replace(found, hits=[*hits, *found.hits], quotable=[*hits, *found.quotable])
 
 
 def _with_whole_turns(context: Context, hits: Sequence[Hit]) -> list[Hit]:

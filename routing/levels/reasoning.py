@@ -38,7 +38,7 @@ def _look_up(context: Context, query: str) -> tuple[Step, Material]:
 
 def reason(context: Context, query: str, max_steps: int, max_tokens: int | None = None) -> Answer:
     step, found = _look_up(context, query)
-    steps, tokens = [step], 0
+    steps = [step]
     failure: ModelFailure | None = None
     own_parts = sentences(query)[:max_steps]
     while len(steps) < max_steps:
@@ -51,7 +51,6 @@ def reason(context: Context, query: str, max_steps: int, max_tokens: int | None 
             )
             try:
                 plan = generate.complete(context, prompt, _PLANNING_TOKENS)
-                tokens += plan.tokens
                 following = named[1].strip() if (named := _NEXT.search(plan.text)) else None
             except ModelFailure as error:
                 failure = error
@@ -72,4 +71,4 @@ def reason(context: Context, query: str, max_steps: int, max_tokens: int | None 
         return generate.complete(context, prompt, max_tokens)
 
     answer = generate.write(context, "reason", found, conclude)
-    return replace(answer, tokens_used=answer.tokens_used + tokens, extras={"steps": [asdict(step) for step in steps]})
+    return replace(answer, extras={"steps": [asdict(step) for step in steps]})

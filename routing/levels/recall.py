@@ -16,6 +16,7 @@ from routing import wording
 from routing.answers import NOTHING, Answer, Cluster, Context, as_hit
 
 MOST_CLUSTERED = 500
+_MOST_ON_A_SUBJECT = 100
 _EXPLANATION = "Local search answers it without a language model."
 _HEADING = re.compile(r"[^:\n]{1,60}(?=[:\n])")
 _FAR_BEHIND = 0.03  # as a share of the best one's score
@@ -29,13 +30,20 @@ def embed(context: Context, text: str) -> QueryVector:
 
 
 def retrieve(
-    context: Context, text: str, limit: int, strategy: str | None = None, types: Sequence[str] = SEARCHED_TYPES
+    context: Context,
+    text: str,
+    limit: int,
+    strategy: str | None = None,
+    types: Sequence[str] = SEARCHED_TYPES,
+    filters: Filters | None = None,
 ) -> Result:
     strategy = strategy or context.policy.strategy
-    key = (text, limit, strategy, tuple(types), context.scope.grants)
+    key = (text, limit, strategy, tuple(types), context.scope.grants, repr(filters))
     if key not in context.results:
         vector = context.vectors.get(text)
-        query = Search(text, limit, strategy, context.prefer_recent, types, vector, context.now, context.ranker)
+        query = Search(
+            text, limit, strategy, context.prefer_recent, types, vector, context.now, context.ranker, filters
+        )
         context.results[key] = result = pipeline.search(context.scope, query, context.stopwatch)
         if result.ranking:
             context.vectors[text] = result.ranking.relevance.pool.vector
@@ -51,10 +59,15 @@ def _listing(context: Context, operation: str, result: Result, hits: Sequence[Hi
 
 
 def search(
-    context: Context, query: str, limit: int, strategy: str | None = None, types: Sequence[str] = SEARCHED_TYPES
+    context: Context,
+    query: str,
+    limit: int,
+    strategy: str | None = None,
+    types: Sequence[str] = SEARCHED_TYPES,
+    filters: Filters | None = None,
 ) -> Answer:
     """The best `limit` memories, however weak the last of them."""
-    result = retrieve(context, query, limit, strategy, types)
+    result = retrieve(context, query, limit, strategy, types, filters)
     return _listing(context, "search", result, result.hits)
 
 
@@ -101,7 +114,7 @@ def neighbors(context: Context, entity_id: str, limit: int) -> Answer:
 def cluster(context: Context, query: str | None = None) -> Answer:
     """The memories on a subject, or else the newest, in groups."""
     if query:
-        hits = list(related(context, query, 100).sources)
+        hits = list(related(context, query, _MOST_ON_A_SUBJECT).sources)
     else:
         hits = [as_hit(memory) for memory in find_memories(context.scope, Filters())[:MOST_CLUSTERED]]
     by_pk = {hit.memory.pk: hit for hit in hits}
@@ -112,4 +125,6 @@ def cluster(context: Context, query: str | None = None) -> Answer:
     lines = [f"- {each.label} ({wording.counted(len(each.hits), 'memory')})" for each in found]
     if len(hits) == MOST_CLUSTERED:
         lines.insert(0, f"Among your newest {MOST_CLUSTERED} memories:")
+    elif query and len(hits) == _MOST_ON_A_SUBJECT:
+        lines.insert(0, f"Among the {_MOST_ON_A_SUBJECT} best matches:")
     return Answer("cluster", 2, found, "\n".join(lines) or NOTHING, _EXPLANATION, hits, quality)
