@@ -17,6 +17,7 @@ from chat.plans import Reply
 from chat.threads import storing
 from chat.voice import TooLong, Voice
 from inference.failures import ModelFailure, Rejected
+from inference.redaction import disclosing
 from memories.ids import memory_pk
 from memories.retrieval.pipeline import Hit
 from routing.answers import Context
@@ -88,7 +89,7 @@ class Answering:
         voice.emit(Event("workflow", {"step": "planning" if self._briefing.needs_tools else "writing"}))
         voice.model = endpoints[0].name if endpoints else ""
         self._loop = Loop(self._briefing, self.work, voice, self._context.policy, endpoints, self._prompt_for)
-        with self._context.stopwatch.stage("model"):
+        with self._context.stopwatch.stage("model"), disclosing(prompt.disclosure):
             ending = await self._loop.lead(prompt, dict(self._ask.options))
         if ending is None:
             return
