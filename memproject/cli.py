@@ -135,11 +135,14 @@ def _run_django_command(name: str, arguments: list[str], *, migrate: bool) -> No
     from memproject.migrating import migrate_if_needed
 
     django.setup()
+    from memproject import key_check  # it needs Django's apps
+
     command = load_command_class(get_commands()[name], name)
     try:
         options = vars(command.create_parser("recollect", name).parse_args(arguments))
         if migrate:
             migrate_if_needed()
+            key_check.check_safe()
         command.execute(**{**options, "skip_checks": True})
     except ValidationError as error:
         raise SetupError(" ".join(error.messages)) from None

@@ -1,7 +1,10 @@
 """Under another secret key, logins end, saved provider keys stay shut, and an import brings forgotten text back."""
 
-from django.utils.crypto import salted_hmac
+from django.conf import settings
 
+from memories.models import Mark
+from memproject.instance import SetupError
+from memproject.key_digest import key_digest
 from memproject.models import KeyPrint
 
 PROBLEM = "This database was first served with another secret key."
@@ -11,14 +14,20 @@ REMEDY = (
 )
 
 
-def _digest() -> str:
-    return salted_hmac(__name__, "print", algorithm="sha256").hexdigest()
-
-
 def claim_database() -> None:
     """Unless another key has."""
-    KeyPrint.objects.get_or_create(pk=1, defaults={"digest": _digest()})
+    KeyPrint.objects.get_or_create(pk=1, defaults={"digest": key_digest(settings.SECRET_KEY)})
 
 
 def is_foreign() -> bool:
-    return KeyPrint.objects.exclude(digest=_digest()).exists()
+    return KeyPrint.objects.exclude(digest=key_digest(settings.SECRET_KEY)).exists()
+
+
+def is_unsafe() -> bool:
+    """Whether this key would fail to recognise what was forgotten."""
+    return is_foreign() and Mark.objects.exists()
+
+
+def check_safe() -> None:
+    if is_unsafe():
+        raise SetupError(f"{PROBLEM} {REMEDY}")

@@ -8,7 +8,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
 
 from memproject import instance
-from memproject.backups import writing
+from memproject.backups import retention, writing
 from memproject.instance import SetupError
 from memproject.launcher.postgres import SCHEMA_LOCK
 
@@ -18,21 +18,32 @@ def pending_migrations() -> int:
     return len(executor.migration_plan(executor.loader.graph.leaf_nodes()))
 
 
+def check_not_newer() -> None:
+    """Older code would neither forget nor export what a newer version keeps in tables of its own."""
+    loader = MigrationExecutor(connection).loader
+    if unknown := sorted(loader.applied_migrations.keys() - loader.disk_migrations.keys()):
+        raise SetupError(
+            f"A newer Recollect has used this database ({'.'.join(unknown[0])}). "
+            "Upgrade this one, or restore the backup from before that upgrade."
+        )
+
+
 def migrate_if_needed() -> None:
+    retention.delete_expired()
+    check_not_newer()
     if not pending_migrations():
         return
     with connection.cursor() as cursor:
         cursor.execute("SELECT pg_advisory_lock(%s)", [SCHEMA_LOCK])
         try:
             if pending_migrations():  # unless another process held the lock to do the same
-                _back_up()
                 _say("Updating the database...")
                 call_command("migrate", verbosity=0, skip_checks=True)
         finally:
             cursor.execute("SELECT pg_advisory_unlock(%s)", [SCHEMA_LOCK])
 
 
-def _back_up() -> None:
+def back_up_database() -> None:
     applied = len(MigrationRecorder(connection).applied_migrations())
     if not applied or instance.choice("RECOLLECT_UPGRADE_BACKUP", ["on", "off"]) == "off":
         return
@@ -44,7 +55,7 @@ def _back_up() -> None:
             f"Not upgraded, since the backup failed. {str(error).rstrip('.')}. "
             "To go without one, set RECOLLECT_UPGRADE_BACKUP=off."
         ) from None
-    _say(f"The backup is {path}; the latest {writing.KEPT} are kept. {writing.WARNING}")
+    _say(f"The backup is {path}, and is deleted after {retention.MAX_AGE.days} days. {writing.WARNING}")
 
 
 def _say(line: str) -> None:

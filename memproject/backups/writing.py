@@ -11,13 +11,12 @@ from typing import IO
 import psycopg
 
 from memproject import instance
-from memproject.backups import archive, clients
+from memproject.backups import archive, clients, retention
 from memproject.instance import SetupError
+from memproject.key_digest import key_digest
 from memproject.launcher import postgres
 
 WARNING = "It holds every user's text and the secret key, and keeps whatever is forgotten later."
-KEPT = 3
-_AUTOMATIC = "before-upgrade"
 
 
 def back_up(path: Path) -> Path:
@@ -32,32 +31,36 @@ def back_up(path: Path) -> Path:
         raise SetupError(f"There is no secret key in {instance.home()}. Set RECOLLECT_HOME to the instance's home.")
     with postgres.database():
         _write(path)
+        if _secret_key_differs():  # reported only now, since such a backup is better than none
+            raise SetupError(
+                f"Wrote {path}, but not with the secret key that first served this database, so a restore could not "
+                "open saved keys or recognise forgotten text. Set RECOLLECT_HOME to the instance's home."
+            )
     return path
+
+
+def _secret_key_differs() -> bool:
+    with postgres.connected() as connection:
+        try:
+            digests = connection.execute("SELECT digest FROM memproject_keyprint").fetchall()
+        except psycopg.errors.UndefinedTable:  # as in the first release
+            return False
+    return any(digest != key_digest(instance.secret_key()) for (digest,) in digests)
 
 
 def back_up_before_upgrade(migrations: int) -> Path:
     folder = instance.backup_folder()
     folder.mkdir(0o700, exist_ok=True)
-    for leftover in folder.glob(f".{_AUTOMATIC}-*.partial"):
+    for leftover in retention.unfinished_backups():
         leftover.unlink()
-    state = f"-schema{migrations}.zip"
-    path = folder / f"{_AUTOMATIC}-{_now()}{state}"
+    path = folder / f"{retention.PREFIX}-{_now()}-schema{migrations}.zip"
     _write(path)
-    # One for each state of the schema, or an upgrade that keeps failing half-way would push out the last good one.
-    others = [each for each in automatic_backups() if each != path]
-    kept = [each for each in others if not each.name.endswith(state)][1 - KEPT :]
-    for each in set(others) - set(kept):
-        each.unlink()
+    retention.delete_surplus(path)
     return path
 
 
-def automatic_backups() -> list[Path]:
-    """Oldest first."""
-    return sorted(instance.backup_folder().glob(f"{_AUTOMATIC}-*.zip"))
-
-
 def _now() -> str:
-    return f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}"
+    return datetime.now(UTC).strftime(retention.TIME_FORMAT)
 
 
 def _nothing_to_back_up() -> SetupError:
@@ -65,6 +68,8 @@ def _nothing_to_back_up() -> SetupError:
 
 
 def _check_replaceable(path: Path) -> None:
+    if retention.is_automatic(path):
+        raise SetupError(f"Recollect names its own backups like {path.name}, and deletes them. Choose another name.")
     if path.exists() and not (path.is_file() and path.stat().st_size == 0):
         try:
             archive.manifest_of(path)

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from django.db import connection
-from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.recorder import MigrationRecorder
 from django.template.defaultfilters import filesizeformat
 
 from memproject import instance
 from memproject.doctor.findings import Finding, State
+from memproject.instance import SetupError
 from memproject.launcher import server
-from memproject.migrating import pending_migrations
+from memproject.migrating import check_not_newer, pending_migrations
 
 _MENDED_PGVECTOR = (0, 8, 4)
 
@@ -32,6 +33,13 @@ def postgresql() -> Iterator[Finding]:
         yield Finding(State.FAILURE, "It is read-only.", "Use the primary, with default_transaction_read_only off.")
     if not fsync:
         yield Finding(State.WARNING, "fsync is off, so a power cut may ruin it.", "Run: ALTER SYSTEM RESET fsync;")
+    (quotes,) = _row(
+        "SELECT current_setting('log_min_error_statement') != 'panic' "
+        "OR current_setting('log_error_verbosity') != 'terse' OR current_setting('log_statement') IN ('mod', 'all')"
+    )
+    if quotes:
+        remedy = "Set log_min_error_statement = panic, log_error_verbosity = terse and log_statement = none."
+        yield Finding(State.WARNING, "Its log can quote memories, where forgetting does not reach.", remedy)
 
 
 def extension() -> Iterator[Finding]:
@@ -59,14 +67,15 @@ def extension() -> Iterator[Finding]:
 
 
 def migrations() -> Iterator[Finding]:
-    loader = MigrationExecutor(connection).loader
-    if unknown := sorted(loader.applied_migrations.keys() - loader.disk_migrations.keys()):
-        detail = f"A newer Recollect has used this database ({'.'.join(unknown[0])})."
-        yield Finding(State.WARNING, detail, "Upgrade this one, or restore the backup from before that upgrade.")
-    elif pending := pending_migrations():
+    try:
+        check_not_newer()
+    except SetupError as error:
+        yield Finding(State.FAILURE, str(error))
+        return
+    if pending := pending_migrations():
         yield Finding(State.NOTE, f"{pending} to apply.", "The next `serve` applies them.")
     else:
-        yield Finding(State.OK, f"All {len(loader.applied_migrations)} are applied.")
+        yield Finding(State.OK, f"All {len(MigrationRecorder(connection).applied_migrations())} are applied.")
 
 
 def worker() -> Iterator[Finding]:

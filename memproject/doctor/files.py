@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from django.template.defaultfilters import filesizeformat
 
 from memproject import instance
-from memproject.backups.writing import automatic_backups
+from memproject.backups.retention import automatic_backups, expires_at
 from memproject.doctor.findings import Finding, State
 
 _FULL = 50 * 2**20  # PostgreSQL takes 16 MB at a time for its log, and stops when it cannot
@@ -41,5 +41,5 @@ def backups() -> Iterator[Finding]:
         yield Finding(
             State.NOTE,
             f"{len(found)} from before upgrades in {instance.backup_folder()} ({size}).",
-            "They still hold text that was forgotten since. Delete them once you trust the upgrade.",
+            f"They still hold text that was forgotten since. The last expires on {expires_at(found[-1]):%Y-%m-%d}.",
         )

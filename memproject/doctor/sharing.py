@@ -10,7 +10,7 @@ from peers import connection
 
 def secret_key() -> Iterator[Finding]:
     if key_check.is_foreign():
-        yield Finding(State.WARNING, key_check.PROBLEM, key_check.REMEDY)
+        yield Finding(State.FAILURE if key_check.is_unsafe() else State.WARNING, key_check.PROBLEM, key_check.REMEDY)
 
 
 def redis() -> Iterator[Finding]:

@@ -1,4 +1,4 @@
-"""Starts again whatever dies while serving."""
+"""Starts again whatever dies while serving, and does the home's periodic upkeep."""
 
 import sys
 import time
@@ -51,12 +51,27 @@ class Kept:
         self.last_start = time.monotonic()
 
 
+@dataclass
+class Periodic:
+    run: Callable[[], None]
+    seconds: float
+    last_run: float = float("-inf")
+
+    def tend(self) -> None:
+        if time.monotonic() - self.last_run >= self.seconds:
+            self.last_run = time.monotonic()
+            try:
+                self.run()
+            except (SetupError, OSError) as error:
+                _say(str(error))
+
+
 def _say(line: str) -> None:
     with suppress(OSError):  # the output may go to a disk that is full
         print(line, file=sys.stderr, flush=True)
 
 
-def keep_running(*parts: Kept) -> NoReturn:
+def keep_running(*parts: Kept | Periodic) -> NoReturn:
     while True:
         for part in parts:
             part.tend()

@@ -13,14 +13,16 @@ from contextlib import ExitStack, suppress
 from typing import IO
 
 from memproject import instance
+from memproject.backups import retention
 from memproject.instance import SetupError
 from memproject.launcher import postgres
 from memproject.launcher.child import STOP_SECONDS
-from memproject.launcher.keeping import Child, Kept, keep_running
+from memproject.launcher.keeping import Child, Kept, Periodic, keep_running
 from memproject.launcher.processes import started
 
 _LONGEST_FRAME = 10 * 2**20  # as for a body
 _DAPHNE_OPTIONS = ["--verbosity=0", *(f"--websocket-max-{part}-size={_LONGEST_FRAME}" for part in ("message", "frame"))]
+_EXPIRY_SECONDS = 10
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
@@ -57,7 +59,8 @@ def serve(host: str, port: int, local_model: str = "", *, only: str = "") -> Non
             print(f"Recollect is ready at {address} (Ctrl-C stops it)", flush=True)
             if setup_path:
                 print(f"Create the owner's account with this one-time link:\n  {address}{setup_path}", flush=True)
-        keep_running(*parts)
+        # Not a job of the worker, which may have another home than the server that made the backup.
+        keep_running(*parts, Periodic(retention.delete_expired, _EXPIRY_SECONDS))
 
 
 def _web_server(host: str, port: int) -> Child:

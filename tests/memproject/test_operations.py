@@ -15,7 +15,6 @@ import pytest
 from django.core.management import call_command
 from django.db import connection as django_connection
 
-from memproject.backups import writing
 from tests.memproject.instances import Instance, is_alive, wait_for
 from tests.memproject.test_serve import connect, the_one_line, url_of
 
@@ -57,13 +56,20 @@ def test_the_first_release_opens_whole(served):
 
 def test_an_upgrade_is_backed_up_first_and_the_oldest_backup_goes(served):
     *older, latest = sorted((served.home / "backups").iterdir())
-    assert [path.stem[-1] for path in older] == ["2", "3"] and len(older) + 1 == writing.KEPT
+    assert [path.stem[-1] for path in older] == ["2", "3"] and latest.stat().st_size
     assert str(latest) in served.output and "forgotten" in served.output
     with zipfile.ZipFile(latest) as taken, zipfile.ZipFile(FIRST / "backup.zip") as first:
         assert (
             json.loads(taken.read("manifest.json"))["migrations"]
             == json.loads(first.read("manifest.json"))["migrations"]
         )
+
+
+def test_an_automatic_backup_expires_while_serving(served):
+    old = served.home / "backups" / "before-upgrade-20200310T120000Z-schema9.zip"
+    old.touch()
+    wait_for(lambda: not old.exists())
+    wait_for(lambda: f"Deleted {old}" in served.output)
 
 
 def test_doctor_warns_of_what_recollect_can_work_with_and_downloads_nothing(served, tmp_path):
@@ -99,6 +105,13 @@ def test_a_backup_taken_while_serving_restores_every_row_but_only_into_an_empty_
         for table in ("accounts_apikey", "memories_memory", "memories_passage", "memories_posting", "memories_mark"):
             rows = f"SELECT row::text FROM {table} AS row ORDER BY 1"
             assert restored.execute(rows).fetchall() == original.execute(rows).fetchall() != []
+
+
+def test_another_secret_key_is_refused_since_it_would_bring_forgotten_text_back(served, tmp_path):
+    other = {"RECOLLECT_SECRET_KEY": "x" * 50}
+    assert "another secret key" in the_one_line(served.run("import", "ada", FIRST / "export.zip", **other))
+    assert "not with the secret key" in the_one_line(served.run("backup", tmp_path, **other))
+    assert len(list(tmp_path.glob("*.zip"))) == 1
 
 
 @pytest.mark.slow

@@ -69,6 +69,6 @@ class Command(BaseCommand):
 def _check_secret_key(*, is_one_of_several: bool) -> None:
     key_check.claim_database()
     if key_check.is_foreign():
-        if is_one_of_several:
+        if is_one_of_several or key_check.is_unsafe():
             raise SetupError(f"{key_check.PROBLEM} {key_check.REMEDY}")
         print(key_check.PROBLEM, key_check.REMEDY, file=sys.stderr)
