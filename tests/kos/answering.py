@@ -51,9 +51,9 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def answering(answer):
+def answering(answer, port=0):
     """`answer` gives a status, then bytes or JSON, and then any headers."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
+    with ThreadingHTTPServer(("127.0.0.1", port), _Handler) as server:
         server.answer, server.asked = answer, []
         server.origin = f"http://127.0.0.1:{server.server_port}"
         server.url = f"{server.origin}/{uuid4().hex}"  # so that an earlier test's circuit breaker does not apply
