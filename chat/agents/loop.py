@@ -103,7 +103,6 @@ class Loop:
 
     def _spent(self, ending: Finished) -> None:
         self._tokens += ending.prompt_tokens + ending.completion_tokens
-        self._voice.count(ending)
 
     def _is_spent(self) -> bool:
         policy = self._policy

@@ -14,9 +14,11 @@ from mcp.shared.exceptions import MCPError
 
 from accounts.confinement import is_bound
 from chat.threads import storing
+from inference import redaction
 from kos.tools import builtin, calls, execution, registry
 from kos.tools.models import ToolCall
 from kos.tools.shapes import BuiltIn, Call, Caller, Outcome, Result
+from memories.secrets import disclosure_for
 
 _SERVICES = ("memory", "wiki", "work")
 _INSTRUCTIONS = (
@@ -53,21 +55,27 @@ def _link(context: Any, outcome: Outcome) -> str:
     return address.rstrip("/") + ToolCall(pk=outcome.id).url
 
 
-def _answer(context: Any, outcome: Outcome) -> types.CallToolResult:
-    result, text = outcome.result, outcome.result.text
-    data: dict[str, Any] = {**result.data, "outcome": outcome.status}
-    if outcome.status == "waiting":
-        data["url"] = _link(context, outcome)
-        text = (
-            f"Nothing was changed yet. This would {text.rstrip()}\n\n"
-            f"Only the user can confirm it. Give them this link, where they log in and decide: {data['url']}"
-        )
+def _without_secrets(caller: Caller, outcome: Outcome) -> dict[str, Any]:
+    """The result goes to a model, so it holds only the secrets that the call asks for."""
+    result, arguments = outcome.result, outcome.call.arguments
+    data: dict[str, Any] = {**result.data, "outcome": outcome.status, "text": result.text}
     if result.changes:
         data["changes"] = [*map(asdict, result.changes)]
-    # Some clients show their model only the structured part.
-    structured = json.loads(json.dumps(data | {"text": text}, cls=DjangoJSONEncoder))
+    disclosure = disclosure_for(caller.scope, str(arguments.get("query") or arguments.get("title") or ""))
+    return redaction.redact_json(json.loads(json.dumps(data, cls=DjangoJSONEncoder)), disclosure)
+
+
+async def _answer(context: Any, outcome: Outcome) -> types.CallToolResult:
+    data = await storing(_without_secrets, context.request.scope["caller"], outcome)
+    if outcome.status == "waiting":
+        data["url"] = _link(context, outcome)
+        data["text"] = (
+            f"Nothing was changed yet. This would {data['text'].rstrip()}\n\n"
+            f"Only the user can confirm it. Give them this link, where they log in and decide: {data['url']}"
+        )
+    # The text is in both, since some clients show their model only the structured part.
     return types.CallToolResult(
-        content=[types.TextContent(text=text)], structured_content=structured, is_error=outcome.status == "failed"
+        content=[types.TextContent(text=data["text"])], structured_content=data, is_error=outcome.status == "failed"
     )
 
 
@@ -124,11 +132,11 @@ async def _call_tool(
 ) -> types.CallToolResult | types.InputRequiredResult:
     caller, arguments = context.request.scope["caller"], params.arguments or {}
     if params.request_state is not None:
-        return _answer(context, await _settle(caller, params))
+        return await _answer(context, await _settle(caller, params))
     if not _offered(params.name):
         raise MCPError(types.INVALID_PARAMS, f"There is no tool named {params.name[:64]}.")
     [outcome] = await execution.run_calls(caller, [Call(params.name, arguments)])
-    return _question(outcome) if outcome.status == "waiting" and _can_ask(context) else _answer(context, outcome)
+    return _question(outcome) if outcome.status == "waiting" and _can_ask(context) else await _answer(context, outcome)
 
 
 _server = Server(

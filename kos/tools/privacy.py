@@ -1,7 +1,10 @@
 """Applies the caller's audience to a tool call. Every call passes here: from chat, a model, REST and MCP."""
 
+import json
+
 from accounts.access import Grant
 from accounts.confinement import is_bound
+from inference import redaction
 from kos.markup import as_text
 from kos.tools.registry import Runnable
 from kos.tools.shapes import Arguments, Caller, Concern, ToolError
@@ -13,6 +16,8 @@ def check(tool: Runnable, caller: Caller, arguments: Arguments) -> None:
     """Runs before any of the tool's code, so that not even an error message can quote what is private."""
     if not caller.may_write and (not tool.only_reads(arguments) or (not tool.code and tool.row.asks_first)):
         raise ToolError(PRIVATE_CHAT)
+    if caller.by_model and not tool.only_reads(arguments) and redaction.holds_marker(json.dumps(arguments)):
+        raise ToolError("This would store a placeholder in place of a secret. Leave that part out, or append instead.")
     audience = caller.audience
     if not (tool.code and tool.code.is_personal) or audience.is_private:
         return

@@ -127,6 +127,7 @@ MEMORY_API = [
     Ask("POST /v1/conversations", {"messages": _SAID, **_THERE}),
     Ask("POST /v1/forget", {"token": "{offer}"}),
     Ask("POST /v1/imports"),
+    Ask("PATCH /v1/imports/{import}", {"confirm": True}),
     Ask("POST /v1/feedback", {"message_id": "{message}", "helpful": False}),
     Ask("POST /api/v1/auth/keys", {"name": "Mine"}),
     *_each("POST", "/api/v1/chat /api/v0.2/chat", {"message": "And then?", "conversation_id": "{conversation}"}),

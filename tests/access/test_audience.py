@@ -143,3 +143,14 @@ def test_over_mcp_only_the_logged_in_person_confirms(ada, bob):
     ada.save("The locker word is plumtree.")
     assert "plumtree" in browser.get(ask("memory_forget", query="the locker word"), follow=True).text
     assert len(listed(ada)) == 1
+
+
+def test_an_mcp_client_gets_a_secret_only_when_it_asks_and_cannot_store_the_placeholder(ada):
+    def mcp(name, **arguments):
+        return json.dumps(over_mcp(ada.key, "tools/call", name=name, arguments=arguments)[2]["result"])
+
+    ada.ok("/v1/pages", {"title": "House", "content": "The boiler is in the attic. The wifi password is plum7Tree."})
+    read = mcp("kb_read", title="House")
+    assert ("attic" in read, "plum7Tree" in read, "[secret 1 withheld]" in read) == (True, False, True)
+    assert "plum7Tree" in mcp("kb_search", query="What is the wifi password?")
+    assert "placeholder" in mcp("kb_write", title="House", mode="append", content="It is [secret 1 withheld].")

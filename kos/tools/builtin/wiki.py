@@ -81,6 +81,7 @@ TOOLS: list[BuiltIn] = [
         "wiki",
         writing.kb_write,
         concern=writing.concern,
+        writes_to=writing.writes_to,
         examples=(
             "Create a page called Garden layout",
             "Save this as a wiki page",

@@ -59,6 +59,7 @@ TOOLS = [
         run=thread.run,
         only_reads=lambda arguments: arguments.get("action") in ("list", "show"),
         concern=thread.concern,
+        writes_to=thread.writes_to,
         examples=(
             "Start a thread for the kitchen renovation",
             "Which projects do I have going?",
