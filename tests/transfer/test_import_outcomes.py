@@ -83,7 +83,9 @@ def test_the_readers_of_a_shared_workspace_are_named_and_a_file_cannot_choose_th
     assert "can be read by ada" in imported(bob, ["Soup."], workspace="ada/team")["warnings"][0]
     job = imported(ada, [{"content": "My diary.", "workspace": "team"}])
     assert (job["status"], "can be read by bob" in job["question"]["message"]) == ("waiting", True)
-    assert texts(bob) == ["Soup.", "Tea."]
+    imported(ada, [chat("a", "Hello.")], workspace="team")
+    jobs = [imported(ada, [chat("a", *said)]) for said in (["Hello."], ["Hello.", "Between us."])]
+    assert ([job["status"] for job in jobs], texts(bob)) == (["embedding", "waiting"], ["Hello.", "Soup.", "Tea."])
 
 
 def test_to_store_nothing_and_skip_records_is_a_failure(ada, tmp_path):

@@ -88,6 +88,7 @@ def test_metadata_is_made_storable():
         *(TABLE.replace(",", separator).replace(f"Café{separator}", "Café,") for separator in ";\t|"),
         "Notes,,,\n\n" + TABLE.replace("\nn2", "\n,,,\n\nn2"),
         "sep=,\n" + TABLE.replace("id,date,content", "ID, Created At ,Note"),
+        f"```csv\n{TABLE}```\n",
         TABLE + "id,date,content,mood\n",
     ],
 )
@@ -164,6 +165,7 @@ def test_what_stands_beside_the_records_is_read_or_counted():
 
 
 def test_an_unknown_shape_is_never_misread_in_silence():
+    assert "dated today" in read("date,text\n,a\n", "a.csv").warnings[0]
     assert "do not say who spoke" in refusal({"messages": [{"text": "Hi", "side": "left"}]})
     assert "nested" in refusal([{"message": {"role": "assistant", "content": "Hi"}}] * 2)
     assert '"Bought on date" was not read as the time' in read([{"text": "a", "Bought on date": "x"}]).warnings[0]

@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from django.db.models import Q
 from django.utils import timezone
 
 from accounts.access import Scope, scope_of
 from accounts.models import Workspace
+from memories.models import Conversation
 from transfer.archive import records
 from transfer.archive.opening import Archive
 from transfer.models import Import
@@ -50,17 +52,22 @@ def _readers(workspace: Workspace, scope: Scope) -> tuple[str, ...]:
     return tuple(sorted(share.user.username for share in workspace.shares.all()))
 
 
-def _of_source(source: Source) -> Iterator[Arrival]:
+def _of_source(job: Import, source: Source) -> Iterator[Arrival]:
+    # Unless a workspace is named, a conversation goes on where it is stored.
+    own = Conversation.objects.filter(Q(workspace__retention_days__gt=0) | Q(workspace__shares__gt=0), owner=job.user)
+    rows = own.exclude(external_id=None).values_list("external_id", "workspace__name", "next_position")
+    stored = {} if job.workspace else {external_id: (name, size) for external_id, name, size in rows}
     for item in source.items():
         if isinstance(item, Chat):
-            yield from ((item.workspace, None if each.anchor else each.timestamp) for each in item.messages)
+            name, size = (item.workspace, 0) if item.workspace else stored.get(item.external_id, (None, 0))
+            yield from ((name, None if each.anchor else each.timestamp) for each in item.messages[size:])
         elif isinstance(item, Note):
             yield item.draft.workspace, None if item.draft.anchor else item.draft.timestamp
 
 
 def check_source(job: Import, source: Source) -> list[str]:
     """Gives notices for the summary. Raises NeedsAnswer if the user must agree first."""
-    arrivals = (((name or "").replace("/", "-").strip(), time) for name, time in _of_source(source))
+    arrivals = (((name or "").replace("/", "-").strip(), time) for name, time in _of_source(job, source))
     return _check(job, arrivals, None)
 
 

@@ -169,7 +169,7 @@ class Rows:
         """`is_own` is false where its "I" may be someone else."""
         is_message, columns, text_key = known["type"] == drafts.MESSAGE, list(fields.rest), fields.key("content")
         content = fields.take("content")
-        timestamp = self._time(fields, is_strict=not is_message and bool(content or title))
+        timestamp = self._time(fields, is_strict=not is_message)
         external_id = as_id(fields.take("id"))
         is_from_api = "superseded_by" in fields.rest
         if is_from_api:  # whose ids mean nothing in another store
@@ -196,6 +196,8 @@ class Rows:
             self._reading.warn(
                 f'"{name}" was not read as the time, so such records may be dated today. Name it "date".'
             )
+        elif timestamp is None and fields.names("timestamp") and not is_message:
+            self._reading.warn("A record's time is empty, so it is dated today.")
         anchor = False if anchor is None and not is_own else anchor
         draft = Draft(text, timestamp=timestamp, metadata=metadata, external_id=external_id, anchor=anchor, **known)
         return drafts.revised(draft, parts.paragraphs_of(content))

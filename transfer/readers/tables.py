@@ -12,6 +12,7 @@ from transfer.readers.records import Rows
 
 _SEPARATORS = ",;\t|"
 _SUFFIXES = (".csv", ".tsv")
+_CODE_FENCE = "```"
 _NO_TEXT_COLUMN = 1000
 
 csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.RECORD_SIZE))  # rows are bounded below
@@ -79,10 +80,10 @@ def read(reading: Reading) -> None:
     reading.formats.add("csv")
     names, rows = _distinct(header.names), Rows(reading, is_table=True)
     above = reading.head.split("\n", header.line)[: header.line - 1]
-    titles = [line for line in above if line.strip(f'{_SEPARATORS}" ') and not line.startswith("sep=")]
+    titles = [line for line in above if line.strip(f'{_SEPARATORS}" ') and not line.startswith(("sep=", _CODE_FENCE))]
     reading.omit(omissions.ABOVE_HEADER, len(titles))
     for line, cells, raw in _rows(reading, header):
-        if not any(cells) or cells == header.names:
+        if not any(cells) or cells == header.names or raw.strip() == _CODE_FENCE:
             continue
         with reading.record(f"line {line}"):
             if (breaks := raw.rstrip("\n").count("\n")) and raw.count('"') % 2:
