@@ -121,15 +121,3 @@ class Canvas(models.Model):
 
     def __str__(self) -> str:
         return f"Canvas {self.pk}"
-
-
-class Unedited(models.Model):
-    """A note whose text is still its file's, so that a later version of the file may take its place."""
-
-    memory = models.OneToOneField(Memory, models.CASCADE, primary_key=True, related_name="+")
-
-    class Meta:
-        default_permissions = ()
-
-    def __str__(self) -> str:
-        return f"Unedited {self.pk}"

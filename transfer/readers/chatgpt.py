@@ -98,7 +98,7 @@ def _report(message: dict[str, Any], text: str) -> str:
     states = [widget.get("widget_state"), as_object(widget.get("tool_response_metadata")).get("venus_widget_state")]
     if text.startswith(_WIDGET_STATE):
         states.append(text.removeprefix(_WIDGET_STATE).strip())
-    for state in states:
+    for state in filter(None, states):
         if report := parts.text_of(as_object(as_object(parsed(state)).get("report_message")).get("content")):
             return report
     return text if metadata.get("is_async_task_result_message") and _omission(message) else ""

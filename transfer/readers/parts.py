@@ -43,9 +43,10 @@ def _joined(parts: list[Any]) -> str:
 
 def text_of(content: Any) -> str:
     """Styled runs, as in ["Do ", {"type": "bold", "text": "not"}], form one sentence. Other parts are paragraphs."""
-    if isinstance(content, str):
-        return as_text(content)
-    said = [part for part in _listed(content) if not _omission(part)]
+    listed = _listed(content)
+    if len(listed) == 1 and isinstance(listed[0], str):
+        return as_text(listed[0])
+    said = [part for part in listed if not _omission(part)]
     has_runs = any(isinstance(part, str) or as_object(part).get("type") in _STYLES for part in said)
     return "".join(map(_text, said)) if has_runs and not all(map(_is_paragraph, said)) else _joined(said)
 
