@@ -123,6 +123,8 @@ class RunAdmin(RecordAdmin):
                 form.add_error(None, error)
             else:
                 return redirect(runs[0].url if len(runs) == 1 else _RUNS)
+        if form.is_bound:
+            form.keep_file()
         return self.page(request, "start", "Start a run", {"form": form})
 
     def change_view(

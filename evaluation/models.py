@@ -7,9 +7,20 @@ class Upload(models.Model):
 
     name = models.CharField(max_length=255)
     content = models.BinaryField()
+    kept_until = models.DateTimeField(null=True, help_text="For a form that was refused, and may be sent again.")
 
     def __str__(self) -> str:
         return self.name
+
+
+class HeadlineSet(models.Model):
+    """The labelled set that staff chose for the dashboard's headline. There is one row at most."""
+
+    dataset = models.CharField(max_length=255)
+    digest = models.CharField(max_length=64, blank=True)
+
+    def __str__(self) -> str:
+        return self.dataset
 
 
 class Run(models.Model):
@@ -42,6 +53,7 @@ class Run(models.Model):
 
     kind = models.CharField(max_length=16, choices=Kind, default=Kind.RETRIEVAL)
     intervals = models.JSONField(default=dict)  # {metric: [low, high]}, at 95%
+    samples = models.JSONField(default=dict)  # {metric: how many questions have it}
     by_category = models.JSONField(default=dict)  # {category: {"questions": number, metric: value}}
     confusions = models.JSONField(default=dict)  # {"level" | "domain" | "route": {expected: {chosen: number}}}
     policy = models.JSONField(default=dict)
@@ -64,6 +76,9 @@ class Run(models.Model):
         other = self.kind if self.strategy == "default" else f"{self.kind} ({self.strategy})"
         what = {"retrieval": self.strategy, "gates": f"the gate {self.strategy}"}.get(self.kind, other)
         return f"{what} on {self.dataset}"
+
+    def sample_of(self, metric: str) -> int:
+        return self.samples.get(metric, self.questions)
 
     @property
     def is_active(self) -> bool:

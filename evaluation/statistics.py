@@ -24,6 +24,12 @@ class Estimate:
     low: float | None = None
     high: float | None = None
 
+    def within(self, least: float, most: float) -> "Estimate":
+        """With its interval cut to the values that are possible."""
+        if self.low is None or self.high is None:
+            return self
+        return Estimate(self.value, max(self.low, least), min(self.high, most))
+
     def show(self, spec: str = ".3f") -> str:
         interval = "" if self.low is None else f" ({self.low:{spec}} to {self.high:{spec}})"
         return f"{self.value:{spec}}{interval}"
@@ -85,7 +91,7 @@ def share(scores: Sequence[float], groups: Sequence[Hashable] | None = None) -> 
     """The mean of scores between 0 and 1. If all are 0, or all 1, they show no spread, and the interval is Wilson's."""
     found = mean(scores, groups)
     if found.value not in (0, 1):
-        return found
+        return found.within(0, 1)
     doubt = float(1 / (1 + len(scores) / ndtri(1 - ALPHA / 2) ** 2))
     return Estimate(1, 1 - doubt, 1) if found.value else Estimate(0, 0, doubt)
 
@@ -96,11 +102,19 @@ def ratio(parts: Sequence[float], wholes: Sequence[float], groups: Sequence[Hash
     return _estimate(table, _labels(groups), lambda means: means[:, 0] / means[:, 1])[0]
 
 
-def paired(baseline: Sequence[float], candidate: Sequence[float], groups: Sequence[Hashable] | None = None) -> Paired:
+def paired(
+    baseline: Sequence[float],
+    candidate: Sequence[float],
+    groups: Sequence[Hashable] | None = None,
+    *,
+    are_shares: bool = False,
+) -> Paired:
     """Two systems' scores on the same questions, at least one, in the same order. `groups` names each one's history."""
     table, labels = np.array([baseline, candidate], float).T, _labels(groups)
     difference, p = _estimate(table, labels, lambda means: means[:, 1] - means[:, 0])
     before, after = table.mean(axis=0).tolist()
+    if are_shares:
+        difference = difference.within(-1, 1)
     relative = None
     if before > 0 and after > 0:  # a ratio is nearer to normal on the scale of its logarithm
         logs, _ = _estimate(table, labels, lambda means: np.log(means[:, 1] / means[:, 0]))

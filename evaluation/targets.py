@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+LEAST_FOR_VERDICT = 30  # questions, votes or requests
+
 
 @dataclass(frozen=True)
 class Target:
@@ -10,8 +12,9 @@ class Target:
     source: str  # the kind of run whose `metrics` hold it under the same key, or else `feedback` or `traces`
     format: str = ".2f"
 
-    def is_met(self, value: float | None) -> bool | None:
-        return None if value is None else value >= self.goal
+    def is_met(self, value: float | None, sample: int) -> bool | None:
+        """None if it was not measured, or on too small a sample to tell."""
+        return None if value is None or sample < LEAST_FOR_VERDICT else value >= self.goal
 
     def show(self, value: float | None) -> str:
         return "not measured" if value is None else format(value, self.format)

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import Http404
 
 from accounts.models import User
-from chat.models import Turn
+from chat.models import Feedback, Rating, Turn
 from curation.connections import visible_traces
 from evaluation.dashboard.opinions import NO_DOMAIN, STEPS
 from evaluation.dashboard.periods import Lens
@@ -16,16 +16,18 @@ from evaluation.labels.quality import live_quality
 from routing.models import Trace
 
 MOST_EXPORTED = 10_000
-_FIGURES = "route operation level domain steps confidence degraded latency_ms tokens_used tokens_saved".split()
+_FIGURES = (
+    "route operation level domain steps confidence degraded failed latency_ms tokens_used tokens_estimated tokens_saved"
+).split()
 
 
 def _with_thumb(*helpful: bool) -> Q:
-    turns = Turn.objects.filter(reply__feedback__helpful__in=helpful, reply__feedback__user=F("user"))
-    return Q(pk__in=turns.values("trace"))
+    return Q(pk__in=Feedback.objects.filter(helpful__in=helpful).values("trace"))
 
 
 def _rated(lens: Lens) -> Q:
-    return Q(pk__in=Turn.objects.filter(conversation__ratings__user=F("user")).values("trace"))
+    rated = Rating.objects.exclude(rating=None, goal_met=None)
+    return Q(Exists(rated.filter(user=OuterRef("user"), trace__conversation=OuterRef("conversation"))))
 
 
 def _marked(lens: Lens) -> Q:
@@ -33,8 +35,9 @@ def _marked(lens: Lens) -> Q:
 
 
 KINDS: dict[str, tuple[str, Callable[[Lens], Q]]] = {
-    "fast": (f"Under {FAST_MS} ms", lambda _: Q(latency_ms__lt=FAST_MS)),
+    "fast": (f"Under {FAST_MS} ms", lambda _: Q(latency_ms__lt=FAST_MS, failed=False)),
     "degraded": ("Degraded", lambda _: Q(degraded=True)),
+    "failed": ("Failed", lambda _: Q(failed=True)),
     "spent": ("Used tokens", lambda _: Q(tokens_used__gt=0)),
     "saved": ("Saved tokens", lambda _: Q(tokens_saved__gt=0)),
     "thumbs": ("With a thumb", lambda _: _with_thumb(True, False)),
@@ -87,8 +90,12 @@ def find_traces(lens: Lens, criteria: Criteria) -> QuerySet[Trace]:
 
 
 def thumbs_on(traces: Sequence[Trace]) -> dict[int, bool | None]:
-    turns = Turn.objects.filter(trace__in=traces, reply__feedback__user=F("user"))
-    return dict(turns.values_list("trace", "reply__feedback__helpful"))
+    return dict(Feedback.objects.filter(trace__in=traces).values_list("trace", "helpful"))
+
+
+def failure_of(trace: Trace) -> str:
+    """The error that its caller got, for as long as the chat keeps it."""
+    return Turn.objects.filter(trace=trace).values_list("notice", flat=True).first() or "" if trace.failed else ""
 
 
 def as_rows(lens: Lens, traces: Sequence[Trace]) -> list[Sequence[object]]:

@@ -1,5 +1,5 @@
 from datetime import date
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 from django.core.validators import MaxValueValidator, MinValueValidator
@@ -12,8 +12,10 @@ from evaluation.dashboard import periods
 from evaluation.dashboard.drilling import KINDS, Criteria
 from evaluation.dashboard.models import Prices
 from evaluation.dashboard.opinions import STEPS
+from evaluation.dashboard.panels import counted
 from evaluation.dashboard.periods import Lens, Period
 from evaluation.dashboard.traffic import LEVELS
+from evaluation.runs import headline
 from routing.models import Trace
 
 _FIRST_DAY = date(2000, 1, 1)
@@ -77,3 +79,19 @@ class PricesForm(forms.ModelForm):
     class Meta:
         model = Prices
         fields = ("input", "output", "output_percent", "currency")
+
+
+class SetField(forms.ModelChoiceField):
+    def label_from_instance(self, run: Any) -> str:
+        return f"{run.dataset}, {counted(run.questions, 'question')}, {timezone.localtime(run.created_at):%Y-%m-%d}"
+
+
+class HeadlineForm(forms.Form):
+    run = SetField(None, label="The headline's set", required=False, empty_label="Starter, or else the first scored")
+
+    def __init__(self, data: QueryDict | None = None) -> None:
+        super().__init__(data, label_suffix="")
+        runs, chosen = headline.choices(), headline.chosen_set()
+        cast(SetField, self.fields["run"]).queryset = runs
+        self.has_choices = runs.exists()
+        self.initial["run"] = chosen and runs.filter(dataset=chosen.dataset, digest=chosen.digest).first()

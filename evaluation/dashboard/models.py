@@ -15,7 +15,7 @@ class Counts(models.Model):
     domain = models.CharField(max_length=50)
     requests = models.BigIntegerField()
     degraded = models.BigIntegerField()
-    tokens_used = models.BigIntegerField()
+    failed = models.BigIntegerField()
     tokens_saved = models.BigIntegerField()
 
     class Meta:
@@ -62,12 +62,11 @@ class Prices(models.Model):
     input = _price("a million tokens in", "2.5")
     output = _price("a million tokens out", "10")
     output_percent = models.PositiveSmallIntegerField(
-        "percent of tokens that are out", default=10, validators=[MaxValueValidator(100)]
+        "percent of saved tokens that would be out", default=10, validators=[MaxValueValidator(100)]
     )
 
     def __str__(self) -> str:
         return f"{self.input.normalize():f} {self.currency} for a million tokens in and {self.output.normalize():f} out"
 
-    def of(self, tokens: float) -> float:
-        out = self.output_percent / 100
-        return tokens * (float(self.input) * (1 - out) + float(self.output) * out) / 1e6
+    def of(self, tokens_in: float, tokens_out: float) -> float:
+        return (tokens_in * float(self.input) + tokens_out * float(self.output)) / 1e6

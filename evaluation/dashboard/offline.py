@@ -4,7 +4,7 @@ from django.core.exceptions import PermissionDenied
 from django.urls import reverse
 
 from accounts.models import User
-from evaluation.dashboard.panels import Chart, Panel, count, number, share, words
+from evaluation.dashboard.panels import Cell, Chart, Panel, count, moment, number, share, words
 from evaluation.dashboard.periods import Lens
 from evaluation.experiments import analysis, satisfaction
 from evaluation.experiments.models import Experiment
@@ -74,6 +74,14 @@ def strategies(lens: Lens, served: Run | None) -> Panel:
     )
 
 
+def _outcome(row: analysis.Row) -> list[Cell]:
+    """Both arms, their difference and the ends of its interval."""
+    found, show = row.difference, row.outcome.show
+    means = [arm.mean if arm.units else None for arm in (row.control, row.treatment)]
+    apart = (found.value, found.low, found.high) if found else (None, None, None)
+    return [*(Cell(each, show(each)) for each in means), *(Cell(each, show(each, "+")) for each in apart)]
+
+
 def experiments(lens: Lens) -> Panel:
     may_open = any(lens.viewer.has_perm(f"experiments.{verb}_experiment") for verb in ("view", "change"))
     listing = reverse("admin:experiments_experiment_changelist") if may_open else ""
@@ -82,23 +90,23 @@ def experiments(lens: Lens) -> Panel:
             words(each.name, listing and reverse("admin:experiments_experiment_change", args=[each.pk])),
             words(each.get_stage_display()),
             words(report.primary.label),
-            words(report.primary.shown_control),
-            words(report.primary.shown_treatment),
-            words(report.primary.shown_difference),
+            *_outcome(report.primary),
             count(sum(report.conversations)),
             share(report.progress, 1),
             words(report.conclusion),
+            moment(report.counted_at.astimezone(lens.period.zone)),
         ]
         for each in Experiment.objects.prefetch_related("arms", "history").order_by("-pk")[:_MOST_EXPERIMENTS]
         for report in [analysis.report(each)]
     ]
-    columns = ["Experiment", "Stage", "Outcome", "Control", "Treatment", "Difference", "Conversations"]
+    columns = ["Experiment", "Stage", "Outcome", "Control", "Treatment", "Difference", "From", "To", "Conversations"]
     return Panel(
         "experiments",
         "Experiments",
-        [*columns, "Of the sample needed", "Conclusion"],
+        [*columns, "Of the sample needed", "Conclusion", "Counted"],
         rows,
-        note="The newest five, each over its whole time. The interval is at 95%, and valid however often you look.",
+        note="The newest five, each over its whole time. "
+        "From and To are the difference's 95% interval, which is valid however often you look.",
         when_empty="None yet. An experiment compares two policies on live requests; it is set up in the admin.",
         links={"All experiments": listing} if listing else {},
     )

@@ -12,21 +12,21 @@ from evaluation.models import Run
 STEPS = {"0": (0, 0), "1": (1, 1), "2": (2, 2), "3": (3, 3), "4-5": (4, 5), "6+": (6, 32_767)}
 NO_DOMAIN = "(none)"  # which no domain's name can be
 
-_WITHIN = """
-    JOIN routing_trace t ON t.id = turn.trace_id
-    WHERE (%(user)s::bigint IS NULL OR turn.user_id = %(user)s)
-    AND t.created_at >= %(since)s AND t.created_at < %(until)s
-"""
-_THUMBS = f"""
+_THUMBS = """
     SELECT t.steps, t.domain, count(*), count(*) FILTER (WHERE f.helpful)
-    FROM chat_feedback f JOIN chat_turn turn ON turn.reply_id = f.message_id AND turn.user_id = f.user_id
-    {_WITHIN} AND f.helpful IS NOT NULL GROUP BY 1, 2
+    FROM chat_feedback f JOIN routing_trace t ON t.id = f.trace_id
+    WHERE (%(user)s::bigint IS NULL OR f.user_id = %(user)s) AND f.helpful IS NOT NULL
+    AND t.created_at >= %(since)s AND t.created_at < %(until)s GROUP BY 1, 2
 """
-_RATINGS = f"""
-    SELECT steps, count(rating), coalesce(sum(rating), 0), count(goal_met), count(*) FILTER (WHERE goal_met) FROM (
-        SELECT max(t.steps) AS steps, r.rating, r.goal_met
-        FROM chat_rating r JOIN chat_turn turn USING (conversation_id, user_id) {_WITHIN} GROUP BY r.id
-    ) AS conversations GROUP BY steps
+_RATINGS = """
+    SELECT name, most, count(*), sum(points)
+    FROM chat_rating r JOIN routing_trace t ON t.id = r.trace_id, LATERAL (
+        VALUES ('rating', r.rating, r.rating_at), ('conversation_success', r.goal_met::int, r.goal_met_at)
+    ) AS vote (name, points, given_at), LATERAL (
+        SELECT max(steps) FROM routing_trace WHERE conversation = t.conversation AND user_id = t.user_id AND id <= t.id
+    ) AS longest (most)
+    WHERE (%(user)s::bigint IS NULL OR r.user_id = %(user)s) AND points IS NOT NULL
+    AND given_at >= %(since)s AND given_at < %(until)s GROUP BY 1, 2
 """
 
 
@@ -60,10 +60,10 @@ class Opinions:
 
 def opinions_of(lens: Lens) -> Opinions:
     thumbs = [Votes(given, up, steps, domain) for steps, domain, given, up in tallies.rows_of(_THUMBS, lens)]
-    rated = tallies.rows_of(_RATINGS, lens)
-    ratings = [Votes(given, points, steps) for steps, given, points, _, _ in rated]
-    successes = [Votes(given, met, steps) for steps, _, _, given, met in rated]
-    return Opinions({"thumbs": thumbs, "rating": ratings, "conversation_success": successes})
+    votes: dict[str, list[Votes]] = {"thumbs": thumbs, "rating": [], "conversation_success": []}
+    for name, steps, given, points in tallies.rows_of(_RATINGS, lens):
+        votes[name].append(Votes(given, points, steps))
+    return Opinions(votes)
 
 
 def by_steps(lens: Lens, opinions: Opinions) -> Panel:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from evaluation.dashboard import growth, offline, opinions, scorecard, tools, traffic
+from evaluation.dashboard import growth, offline, opinions, scorecard, spending, tools, traffic
 from evaluation.dashboard.models import Prices
 from evaluation.dashboard.panels import Panel, counted, duration, words
 from evaluation.dashboard.periods import Lens
@@ -10,7 +10,7 @@ from evaluation.dashboard.prices import current_prices
 from evaluation.dashboard.scorecard import Group, Score
 from evaluation.dashboard.traffic import Traffic
 from evaluation.models import Run
-from evaluation.runs.selectors import latest_run
+from evaluation.runs.headline import headline_run
 from evaluation.verdicts import Verdict
 
 
@@ -33,7 +33,7 @@ class Overview:
     @property
     def tally(self) -> dict[str, int]:
         states = [score.state for group in self.groups for score in group.scores]
-        return {state: states.count(state) for state in ("met", "missed", "unmeasured")}
+        return {state: states.count(state) for state in ("met", "missed", "undecided", "unmeasured")}
 
 
 def _headlines(groups: list[Group], seen: Traffic, prices: Prices) -> list[Headline]:
@@ -41,7 +41,9 @@ def _headlines(groups: list[Group], seen: Traffic, prices: Prices) -> list[Headl
     finding, thumbs = scores.get("recall@5") or scores["mrr"], scores["thumbs"]
     speed = seen.speeds.get(0)
     pace = f"p50 {duration(speed.p50).text}, p95 {duration(speed.p95).text}" if speed else ""
-    saved = f"About {traffic.money(prices, seen.total.tokens_saved).text}{'' if prices.pk else ' at example prices'}"
+    pace += f". {seen.total.failed:,} failed" if seen.total.failed else ""
+    saved = f"About {spending.money_saved(prices, seen.total.tokens_saved).text}"
+    saved += "" if prices.pk else " at example prices"
     return [
         Headline("Does it find?", finding, finding.basis.partition(" · ")[0]),
         Headline("Does it help?", thumbs, f"Of {thumbs.basis}"),
@@ -65,19 +67,21 @@ def overview_of(lens: Lens) -> Overview:
         traffic.requests_over_time(lens, seen),
         traffic.levels(lens, seen),
         traffic.tokens_over_time(lens, seen, prices),
+        spending.by_purpose(lens, seen.spending, prices),
         tools.panel(lens),
-        opinions.by_domain(lens, said, latest_run(Run.Kind.ROUTING) if is_staff else None),
+        opinions.by_domain(lens, said, headline_run(Run.Kind.ROUTING) if is_staff else None),
         opinions.by_steps(lens, said),
         growth.panel(lens),
     ]
     if is_staff:
-        panels += [_as_panel(verdicts), offline.strategies(lens, latest_run(Run.Kind.RETRIEVAL))]
+        panels += [_as_panel(verdicts), offline.strategies(lens, headline_run(Run.Kind.RETRIEVAL))]
         panels.append(offline.experiments(lens))
-    used, saved = seen.total.tokens_used, seen.total.tokens_saved
+    used, saved = seen.spending.total, seen.total.tokens_saved
     bill = [
-        ("Tokens used", f"{used:,}", False),
+        ("Tokens used", f"{used.tokens:,}", False),
+        *([("Of those, not reported", f"{used.estimated_tokens:,}", True)] if used.estimated_tokens else []),
         ("Tokens saved", f"{saved:,}", True),
-        ("Money spent", traffic.money(prices, used).text, True),
-        ("Money saved", traffic.money(prices, saved).text, True),
+        ("Money spent", used.money(prices).text, True),
+        ("Money saved", spending.money_saved(prices, saved).text, True),
     ]
     return Overview(_headlines(groups, seen, prices), groups, verdicts, {p.key: p for p in panels}, prices, bill)

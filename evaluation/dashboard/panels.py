@@ -2,7 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
+
+from django.utils.dateformat import format as written
 
 UNMEASURED = "not measured"
 
@@ -70,6 +73,10 @@ def duration(ms: float | None, url: str = "") -> Cell:
     if ms is None:
         return number(None)
     return Cell(ms, f"{ms / 1000:,.1f} s" if ms >= 1000 else f"{ms:.{1 if ms < 10 else 0}f} ms", url)
+
+
+def moment(time: datetime) -> Cell:
+    return Cell(time.isoformat(timespec="seconds"), written(time, "j M Y, H:i"))
 
 
 def counted(amount: int, thing: str) -> str:

@@ -16,7 +16,7 @@ from evaluation.targets import TARGETS, Target
 _HOW = {
     "retrieval": "Start the starter run.",
     "routing": "Start the starter run.",
-    "answers": "Set RECOLLECT_JUDGE_MODEL, and start a run that scores answers.",
+    "answers": "It takes a run of answers on this set, with a judge whose replies can be read.",
     "marks": "In chat, mark a reply's sources as relevant or not.",
     "thumbs": "In chat, give replies a thumb.",
     "rating": "In chat, rate a conversation.",
@@ -33,6 +33,7 @@ class Score:
     value: float | None
     basis: str  # what it was measured on
     how: str  # to measure it
+    sample: int
     url: str = ""
     is_estimate: bool = False
 
@@ -54,7 +55,9 @@ class Score:
 
     @property
     def state(self) -> str:
-        return {None: "unmeasured", True: "met", False: "missed"}[self.target.is_met(self.value)]
+        if self.value is None:
+            return "unmeasured"
+        return {None: "undecided", True: "met", False: "missed"}[self.target.is_met(self.value, self.sample)]
 
     @property
     def detail(self) -> str:
@@ -78,7 +81,7 @@ def _of_run(lens: Lens, standing: Standing) -> Score:
     run, basis = standing.run, ""
     if run:
         day = written(run.created_at.astimezone(lens.period.zone), "j M Y")
-        basis = f"{run.dataset}, {counted(run.questions, 'question')}, {day}"
+        basis = f"{run.dataset}, {counted(standing.sample, 'question')}, {day}"
         if standing.name == "precision@5" and (ceiling := run.metrics.get("precision@5_ceiling")):
             basis = f"At most {ceiling:.2f} is possible on {run.dataset}"
         elif run.judge:
@@ -86,7 +89,7 @@ def _of_run(lens: Lens, standing: Standing) -> Score:
         if standing.interval:
             basis += " · 95%:\u00a0" + "\u00a0to\u00a0".join(map(standing.target.show, standing.interval))
     url = offline.questions_address(lens, run, standing.name)
-    return Score(standing.name, standing.value, basis, _HOW[standing.target.source], url)
+    return Score(standing.name, standing.value, basis, _HOW[standing.target.source], standing.sample, url)
 
 
 def _of_marks(lens: Lens) -> list[Score]:
@@ -96,24 +99,29 @@ def _of_marks(lens: Lens) -> list[Score]:
     if ceiling := quality.metrics.get("precision@5_ceiling"):
         bases["precision@5"] = f"At most {ceiling:.2f} is possible on these questions"
     url = lens.traces(only="marked")
-    return [Score(name, quality.metrics.get(name), bases[name], _HOW["marks"], url) for name in _MARKED]
+    return [
+        Score(name, quality.metrics.get(name), bases[name], _HOW["marks"], quality.questions, url) for name in _MARKED
+    ]
 
 
 def groups_of(lens: Lens, traffic: Traffic, opinions: Opinions) -> list[Group]:
-    requests, how = counted(traffic.total.requests, "request"), _HOW["traces"]
+    made = traffic.total.requests
+    requests, how = counted(made, "request"), _HOW["traces"]
     live = [
-        Score(name, votes.mean, counted(votes.number, thing), _HOW[name], lens.traces(only=only))
+        Score(name, votes.mean, counted(votes.number, thing), _HOW[name], votes.number, lens.traces(only=only))
         for name, (thing, only) in _VOTES.items()
         for votes in [opinions.of(name)]
     ]
     live += [
-        Score("under_500_ms", traffic.fast_share, requests, how, lens.traces(only="fast")),
-        Score("tokens_saved", traffic.saved_share, requests, how, lens.traces(only="saved"), is_estimate=True),
+        Score("under_500_ms", traffic.fast_share, requests, how, made, lens.traces(only="fast")),
+        Score("tokens_saved", traffic.saved_share, requests, how, made, lens.traces(only="saved"), is_estimate=True),
     ]
     groups = [Group("In use", "From this period's requests, and the marks on them.", [*live, *_of_marks(lens)])]
     if lens.viewer.is_staff:
         scores = [_of_run(lens, standing) for standing in standings().values()]
-        groups.insert(0, Group("On labelled sets", "From the newest offline runs, whatever the period.", scores))
+        groups.insert(
+            0, Group("On labelled sets", "From the newest runs on the headline's set, whatever the period.", scores)
+        )
     return groups
 
 

@@ -21,14 +21,19 @@ _MEMORY = """INSERT INTO memories_memory (id, owner_id, workspace_id, type, cont
 _STATEMENTS = f"""
     SELECT setseed(0);
     INSERT INTO routing_trace (id, user_id, created_at, query, route, operation, level, reason, confidence, degraded,
-        candidates, sources, memories, stages, latency_ms, tokens_used, tokens_saved, domain, steps)
+        candidates, sources, memories, stages, latency_ms, tokens_used, tokens_saved, domain, steps, conversation)
     SELECT {_FIRST} + g, t.user_id, now() - (1 - g::float / %(count)s) * %(days)s * interval '1 day', 'Question ' || g,
            'recall', 'search', made.level, t.reason, random(), g %% 97 = 0, t.candidates, t.sources, t.sources[:1],
            t.stages, (ARRAY[5, 30, 2500])[made.level] * exp(2 * (random() + random() + random() - 1.5)),
            CASE WHEN made.level = 3 THEN 900 ELSE 0 END, CASE WHEN made.level < 3 THEN 600 ELSE 0 END,
-           (ARRAY['', '', '', 'technical', 'creative', 'business', 'consciousness'])[1 + g %% 7], g %% 11 / 2
+           (ARRAY['', '', '', 'technical', 'creative', 'business', 'consciousness'])[1 + g %% 7], g %% 11 / 2,
+           ({_FIRST} + g) / 500
     FROM routing_trace t, generate_series(1, %(count)s) AS g,
     LATERAL (SELECT (ARRAY[1, 2, 2, 2, 3, 3])[1 + g / 3 %% 6] AS level) AS made;
+
+    INSERT INTO inference_modelcall
+        (created_at, user_id, purpose, model, outcome, prompt_tokens, completion_tokens, is_estimate)
+    SELECT created_at, user_id, 'chat', 'model', 'done', 800, 100, false FROM routing_trace WHERE level = 3;
 
     CREATE TEMP TABLE said AS
     SELECT id, created_at, sources, id / 500 AS conversation, id / 100 %% 5 * 2 AS position
@@ -44,12 +49,13 @@ _STATEMENTS = f"""
         finds_anchors, route, explanation, notice, degraded, model, tokens_used, latency_ms, given, sources, updated_at)
     SELECT conversation, position, %(user)s, id, id, '', '', 'done', ARRAY[]::bigint[], false, 'recall', '', '', false,
            '', 0, 0, sources, jsonb_build_array(), created_at FROM said;
-    INSERT INTO chat_feedback (id, user_id, message_id, helpful, updated_at)
-    SELECT id, %(user)s, id, random() < 0.8, created_at FROM said;
+    INSERT INTO chat_feedback (id, user_id, message_id, trace_id, helpful, updated_at)
+    SELECT id, %(user)s, id, id, random() < 0.8, created_at FROM said;
     INSERT INTO chat_feedback_relevant (feedback_id, memory_id)
     SELECT id, sources[1 + id / 100 %% 7] FROM said WHERE id %% 500 = 0;
-    INSERT INTO chat_rating (user_id, conversation_id, rating, goal_met, updated_at)
-    SELECT %(user)s, id, 1 + id %% 5, random() < 0.8, updated_at FROM memories_conversation;
+    INSERT INTO chat_rating (user_id, conversation_id, trace_id, rating, goal_met, rating_at, goal_met_at)
+    SELECT %(user)s, conversation, max(id), 1 + conversation %% 5, random() < 0.8, max(created_at), max(created_at)
+    FROM said GROUP BY conversation;
 
     INSERT INTO tools_toolcall (name, service, user_id, arguments, status, error, cached, timed_out, latency_ms,
         memories, in_chat, created_at)

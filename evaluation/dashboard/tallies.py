@@ -18,8 +18,8 @@ from evaluation.dashboard.periods import DAY, Lens
 
 FAST_MS, _WIDENING = 500, 1.05  # as in the database's function dashboard_band
 EXACT_UP_TO = 20_000  # requests, whose percentiles are read from the traces themselves
-_SUMS = "sum(requests)::bigint, sum(degraded)::bigint, sum(tokens_used)::bigint, sum(tokens_saved)::bigint"
-_COLUMNS = "start, level, band, domain, requests, degraded, tokens_used, tokens_saved"
+_SUMS = "sum(requests)::bigint, sum(degraded)::bigint, sum(failed)::bigint, sum(tokens_saved)::bigint"
+_COLUMNS = "start, level, band, domain, requests, degraded, failed, tokens_saved"
 
 _FOLD = f"""
     WITH taken AS (DELETE FROM dashboard_change RETURNING *)
@@ -33,7 +33,7 @@ _FOLD = f"""
     GROUP BY 1, 2, 3, 4, 5, 6 ORDER BY 1, 2, 3
     ON CONFLICT ON CONSTRAINT one_tally DO UPDATE
     SET requests = t.requests + excluded.requests, degraded = t.degraded + excluded.degraded,
-        tokens_used = t.tokens_used + excluded.tokens_used, tokens_saved = t.tokens_saved + excluded.tokens_saved
+        failed = t.failed + excluded.failed, tokens_saved = t.tokens_saved + excluded.tokens_saved
 """
 _TALLIED = f"""
     SELECT {_COLUMNS} FROM dashboard_tally
@@ -44,12 +44,12 @@ _TALLIED = f"""
 # Tallies by the day leave part of one at each end of the period.
 _WITH_ENDS = f"""
     {_TALLIED} UNION ALL
-    SELECT created_at, level, dashboard_band(latency_ms), domain, 1, degraded::int, tokens_used, tokens_saved
+    SELECT created_at, level, dashboard_band(latency_ms), domain, 1, degraded::int, failed::int, tokens_saved
     FROM routing_trace WHERE (%(user)s::bigint IS NULL OR user_id = %(user)s)
     AND (created_at >= %(since)s AND created_at < %(first)s OR created_at >= %(last)s AND created_at < %(until)s)
 """
 _EXACT = """
-    SELECT coalesce(level, 0), count(*), count(*) FILTER (WHERE latency_ms < %(fast)s),
+    SELECT coalesce(level, 0), count(*), count(*) FILTER (WHERE latency_ms < %(fast)s AND NOT failed),
            percentile_cont(ARRAY[0.5, 0.95]) WITHIN GROUP (ORDER BY latency_ms)
     FROM routing_trace WHERE (%(user)s::bigint IS NULL OR user_id = %(user)s)
     AND created_at >= %(since)s AND created_at < %(until)s GROUP BY ROLLUP (level) HAVING count(*) > 0
@@ -60,7 +60,7 @@ _EXACT = """
 class Sums:
     requests: int = 0
     degraded: int = 0
-    tokens_used: int = 0
+    failed: int = 0
     tokens_saved: int = 0
 
     def __add__(self, other: "Sums") -> "Sums":
@@ -70,7 +70,7 @@ class Sums:
 @dataclass(frozen=True)
 class Speed:
     requests: int
-    fast: int
+    fast: int  # of those that did not fail
     p50: float
     p95: float
 
@@ -121,16 +121,19 @@ def speeds(lens: Lens, requests: int) -> dict[int, Speed]:
     if requests <= EXACT_UP_TO:
         return {level: Speed(count, fast, *ends) for level, count, fast, ends in rows_of(_EXACT, lens, fast=FAST_MS)}
     bands: dict[int, dict[int, int]] = defaultdict(lambda: defaultdict(int))
-    for level, band, count in _by_day("sum(requests)::bigint", "level, band", lens, "latency"):
-        bands[level][band] += count
-        bands[0][band] += count
-    return {level: _from_bands(counts) for level, counts in bands.items()}
+    fast: dict[int, int] = defaultdict(int)
+    sums = "sum(requests)::bigint, sum(failed)::bigint"
+    for level, band, count, failed in _by_day(sums, "level, band", lens, "latency"):
+        for each in (level, 0):
+            bands[each][band] += count
+            fast[each] += (count - failed) * (band < 0)
+    return {level: _from_bands(counts, fast[level]) for level, counts in bands.items()}
 
 
-def _from_bands(counts: dict[int, int]) -> Speed:
+def _from_bands(counts: dict[int, int], fast: int) -> Speed:
     bands, sizes = np.array(sorted(counts.items())).T
     reached = sizes.cumsum()
     wanted = np.array([0.5, 0.95]) * reached[-1]
     at = np.searchsorted(reached, wanted)
     p50, p95 = (FAST_MS * _WIDENING ** (bands[at] + 1 - (reached[at] - wanted) / sizes[at])).tolist()
-    return Speed(int(reached[-1]), int(sizes[bands < 0].sum()), p50, p95)
+    return Speed(int(reached[-1]), fast, p50, p95)

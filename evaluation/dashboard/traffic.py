@@ -6,6 +6,7 @@ from evaluation.dashboard import tallies
 from evaluation.dashboard.models import Prices
 from evaluation.dashboard.panels import Cell, Chart, Panel, count, duration, share, words
 from evaluation.dashboard.periods import Lens
+from evaluation.dashboard.spending import Spending, money_saved, spending_of
 from evaluation.dashboard.tallies import Speed, Sums
 
 LEVELS = {1: "Level 1 · SQL", 2: "Level 2 · search", 3: "Level 3 · model"}
@@ -17,6 +18,7 @@ class Traffic:
     levels: dict[int, Sums]
     total: Sums
     speeds: dict[int, Speed]
+    spending: Spending
 
     @property
     def fast_share(self) -> float | None:
@@ -26,21 +28,16 @@ class Traffic:
     def saved_share(self) -> float | None:
         """Level 3 without its model uses no tokens, but saves none either: it counts at the mean estimate."""
         cheap = self.total.requests - self.levels[3].requests
-        unserved = self.levels[3].degraded * self.total.tokens_saved / cheap if cheap else 0
-        whole = self.total.tokens_saved + self.total.tokens_used + unserved
-        return self.total.tokens_saved / whole if whole else None
+        unserved = (self.levels[3].degraded + self.levels[3].failed) * self.total.tokens_saved / cheap if cheap else 0
+        whole = self.total.tokens_saved + self.spending.total.tokens + unserved
+        return self.total.tokens_saved / whole if whole and self.total.requests else None
 
 
 def traffic_of(lens: Lens) -> Traffic:
     steps = tallies.over_time(lens)
     levels = {level: sum((step[level] for step in steps), Sums()) for level in LEVELS}
     total = sum(levels.values(), Sums())
-    return Traffic(steps, levels, total, tallies.speeds(lens, total.requests))
-
-
-def money(prices: Prices, tokens: int) -> Cell:
-    amount = prices.of(tokens)
-    return Cell(amount, f"{amount:,.{4 if 0 < amount < 0.01 else 2}f} {prices.currency}")
+    return Traffic(steps, levels, total, tallies.speeds(lens, total.requests), spending_of(lens))
 
 
 def requests_over_time(lens: Lens, traffic: Traffic) -> Panel:
@@ -70,13 +67,14 @@ def levels(lens: Lens, traffic: Traffic) -> Panel:
             share(speed.requests, traffic.speeds[0].requests),
             *(duration(ms, lens.traces(None, least_ms=int(ms), **own)) for ms in (speed.p50, speed.p95)),
             count(traffic.levels.get(level, traffic.total).degraded, lens.traces(None, only="degraded", **own)),
+            count(traffic.levels.get(level, traffic.total).failed, lens.traces(None, only="failed", **own)),
         ]
 
     is_exact = traffic.total.requests <= tallies.EXACT_UP_TO
     return Panel(
         "levels",
         "Share and speed by level",
-        ["Level", "Requests", "Share", "p50", "p95", "Degraded"],
+        ["Level", "Requests", "Share", "p50", "p95", "Degraded", "Failed"],
         [row(level, traffic.speeds[level]) for level in (*LEVELS, 0) if level in traffic.speeds],
         Chart("bars", {3: "accent", 4: "accent-soft"}, "ms", logarithmic=True),
         note="Until the answer is complete, on a logarithmic scale."
@@ -88,12 +86,13 @@ def tokens_over_time(lens: Lens, traffic: Traffic, prices: Prices) -> Panel:
     rows = [
         [
             words(step.label),
-            count(sums.tokens_used, lens.traces(step, only="spent")),
+            count(spent.tokens, lens.traces(step, only="spent")),
             count(sums.tokens_saved, lens.traces(step, only="saved")),
-            money(prices, sums.tokens_used),
-            money(prices, sums.tokens_saved),
+            spent.money(prices),
+            money_saved(prices, sums.tokens_saved),
+            count(spent.estimated_tokens),
         ]
-        for step, by_level in zip(lens.period.steps, traffic.steps, strict=True)
+        for step, by_level, spent in zip(lens.period.steps, traffic.steps, traffic.spending.steps, strict=True)
         for sums in [sum(by_level.values(), Sums())]
     ]
     columns = ["Tokens used", "Tokens saved (estimate)"]
@@ -101,9 +100,10 @@ def tokens_over_time(lens: Lens, traffic: Traffic, prices: Prices) -> Panel:
     return Panel(
         "tokens",
         "Tokens used and saved",
-        [lens.period.unit, *columns],
-        rows if traffic.total.requests else [],
+        [lens.period.unit, *columns, "Of those used, estimated"],
+        rows if traffic.total.requests or traffic.spending.purposes else [],
         Chart("columns", {1: "level-3", 2: "accent"}, stacked=True),
-        note="Saved is an estimate: what level 3 would have used for the requests that levels 1 and 2 answered.",
+        note="Used counts every model call, also those with no trace. "
+        "Saved is an estimate: what level 3 would have used for the requests that levels 1 and 2 answered.",
         shows_table=False,
     )

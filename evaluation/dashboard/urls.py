@@ -10,6 +10,7 @@ urlpatterns = [
     path("dashboard/traces/<int:pk>", views.trace, name="dashboard-trace"),
     path("dashboard/calls", views.calls, name="dashboard-calls"),
     path("dashboard/prices", views.prices, name="dashboard-prices"),
+    path("dashboard/headline", views.choose_headline, name="dashboard-headline"),
     path("dashboard/runs", views.start, name="dashboard-start"),
     path("dashboard/progress", views.progress, name="dashboard-progress"),
 ]

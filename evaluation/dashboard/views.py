@@ -1,12 +1,12 @@
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from django.conf import settings
 from django.contrib.auth.decorators import login_required
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db.models import QuerySet
-from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.views.decorators.cache import never_cache
@@ -17,16 +17,18 @@ from curation import audit
 from curation.forms import problem_of
 from curation.models import Action
 from evaluation.dashboard import drilling, offline, reasons, spreadsheets, tools
-from evaluation.dashboard.forms import CallsForm, LensForm, PricesForm, TracesForm
+from evaluation.dashboard.forms import CallsForm, HeadlineForm, LensForm, PricesForm, TracesForm
 from evaluation.dashboard.overview import overview_of
 from evaluation.dashboard.panels import duration
 from evaluation.dashboard.periods import PRESETS, Lens
 from evaluation.dashboard.prices import set_prices
+from evaluation.runs import headline
 from evaluation.runs.selectors import active_runs
 from routing.erasing import FORGOTTEN
 from routing.models import Trace
 
 _A_PAGE = 50
+_Filters = TypeVar("_Filters", bound=LensForm)
 
 
 def _page(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
@@ -51,9 +53,19 @@ def _lens(form: LensForm) -> Lens:
     return form.lens()
 
 
-def _show(request: HttpRequest, template: str, lens: Lens, **values: Any) -> HttpResponse:
-    frame = {"lens": lens, "presets": PRESETS.items(), "home": lens.address("dashboard")}
-    return render(request, f"dashboard/{template}.html", frame | values)
+def _usable(form: _Filters) -> tuple[_Filters, str]:
+    """The filters without those that are wrong, and what is wrong with them, so that the page can still be shown."""
+    if form.is_valid():
+        return form, ""
+    rest = cast(QueryDict, form.data).copy()
+    for name in form.errors:
+        rest.pop(name, None)
+    return type(form)(rest, form.viewer), f"{problem_of(form)} That filter was left out."
+
+
+def _show(request: HttpRequest, template: str, lens: Lens, problem: str = "", **values: Any) -> HttpResponse:
+    frame = {"lens": lens, "presets": PRESETS.items(), "home": lens.address("dashboard"), "problem": problem}
+    return render(request, f"dashboard/{template}.html", frame | values, status=400 if problem else 200)
 
 
 def _paged(form: LensForm, rows: QuerySet) -> tuple[list, dict[str, int | None]]:
@@ -66,17 +78,24 @@ def _paged(form: LensForm, rows: QuerySet) -> tuple[list, dict[str, int | None]]
 @require_safe
 @_page
 def overview(request: HttpRequest) -> HttpResponse:
-    lens = _lens(LensForm(request.GET, user_of(request)))
+    return _overview(request)
+
+
+def _overview(request: HttpRequest, problem: str = "", prices_form: PricesForm | None = None) -> HttpResponse:
+    filters, left_out = _usable(LensForm(request.GET, user_of(request)))
+    lens = _lens(filters)
     found = overview_of(lens)
     return _show(
         request,
         "overview",
         lens,
+        problem or left_out,
         overview=found,
         panels=found.panels,
         days_kept=settings.RECOLLECT_TRACE_DAYS,
         export=lens.address("dashboard-export"),
-        prices_form=PricesForm(instance=found.prices, label_suffix=""),
+        prices_form=prices_form or PricesForm(instance=found.prices, label_suffix=""),
+        headline_form=HeadlineForm() if lens.viewer.is_staff else None,
         running=active_runs() if lens.viewer.is_staff else (),
         may_open_runs=offline.may_open_runs(lens.viewer),
         failed=offline.last_failure() if lens.viewer.is_staff else None,
@@ -101,14 +120,16 @@ def _note_listing(lens: Lens, shown: list[Trace]) -> None:
 @require_safe
 @_page
 def traces(request: HttpRequest) -> HttpResponse:
-    form = TracesForm(request.GET, user_of(request))
+    form, problem = _usable(TracesForm(request.GET, user_of(request)))
     lens = _lens(form)
     found, pages = _paged(form, drilling.find_traces(lens, form.criteria()))
     _note_listing(lens, found)
     thumbs = drilling.thumbs_on(found)
     rows = [(each, duration(each.latency_ms).text, thumbs.get(each.pk)) for each in found]
     is_partial = lens.owner is None and not drilling.reads_others(lens.viewer)
-    return _show(request, "traces", lens, form=form, rows=rows, pages=pages, is_partial=is_partial, cleared=FORGOTTEN)
+    return _show(
+        request, "traces", lens, problem, form=form, rows=rows, pages=pages, is_partial=is_partial, cleared=FORGOTTEN
+    )
 
 
 @require_safe
@@ -129,7 +150,8 @@ def trace(request: HttpRequest, pk: int) -> HttpResponse:
     placed = reasons.placings(reader, found)
     audit.record_reading(reader=reader, action=Action.READ, shown=[found, *(p.memory for p in placed if p.memory)])
     values = {"trace": found, "placed": placed, "families": reasons.families(placed), "stages": reasons.stages(found)}
-    return render(request, "dashboard/trace.html", values | {"took": duration(found.latency_ms).text})
+    more = {"took": duration(found.latency_ms).text, "failure": drilling.failure_of(found)}
+    return render(request, "dashboard/trace.html", values | more)
 
 
 @require_safe
@@ -149,11 +171,21 @@ def _back(request: HttpRequest, anchor: str = "") -> HttpResponse:
 @require_POST
 @_page
 def prices(request: HttpRequest) -> HttpResponse:
-    form = PricesForm(request.POST)
+    form = PricesForm(request.POST, label_suffix="")
     if not form.is_valid():
-        raise ValidationError(problem_of(form))
+        return _overview(request, f"The prices were not saved. {problem_of(form)}", form)
     set_prices(user=user_of(request), **form.cleaned_data)
     return _back(request, "#cost")
+
+
+@require_POST
+@_page
+def choose_headline(request: HttpRequest) -> HttpResponse:
+    form = HeadlineForm(request.POST)
+    if not form.is_valid():
+        return _overview(request, "That set's run has been deleted or replaced. Choose again.")
+    headline.choose(user=user_of(request), run=form.cleaned_data["run"])
+    return _back(request)
 
 
 @require_POST

@@ -1,6 +1,7 @@
 """What an experiment shows so far, in figures and in plain words."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal
 
 from evaluation.experiments import sequential
@@ -58,6 +59,7 @@ class Report:
     needed: int  # an arm, with the primary outcome: units, or conversations while that is still the plan's figure
     progress: float  # towards that, from 0 to 1
     need: str
+    counted_at: datetime
 
     @property
     def primary(self) -> Row:
@@ -84,6 +86,8 @@ def _effect(experiment: Experiment, control: Sample) -> float:
 def _row(experiment: Experiment, name: str, control: Sample, treatment: Sample) -> Row:
     outcome = OUTCOMES[name]
     difference = sequential.difference(control, treatment, planned=experiment.planned, span=outcome.span)
+    if difference and outcome.is_bounded:
+        difference = difference.within(-outcome.span, outcome.span)
     conclusion = _conclusion(outcome, difference, _effect(experiment, control))
     return Row(name, outcome, control, treatment, difference, conclusion, name == experiment.primary)
 
@@ -135,7 +139,7 @@ def _summary(experiment: Experiment, row: Row, conclusion: Conclusion) -> str:
 
 def report(experiment: Experiment, *, fresh: bool = False) -> Report:
     """From a count that is at most ten minutes old, or with `fresh` a new one."""
-    totals = totals_of(experiment, fresh=fresh)
+    totals, counted_at = totals_of(experiment, fresh=fresh)
     names = sorted(OUTCOMES, key=lambda name: name != experiment.primary)
     rows = [_row(experiment, name, *totals.get(name, _NOTHING)) for name in names]
     control, treatment = (sample.units for sample in totals.get("latency", _NOTHING))  # every request has one
@@ -148,6 +152,5 @@ def report(experiment: Experiment, *, fresh: bool = False) -> Report:
     )
     conclusion: Conclusion = "uneven split" if is_uneven else rows[0].conclusion
     summary = _summary(experiment, rows[0], conclusion)
-    return Report(
-        conclusion, summary, rows, (control, treatment), (one, other), is_uneven, split, *_need(experiment, rows[0])
-    )
+    need = _need(experiment, rows[0])
+    return Report(conclusion, summary, rows, (control, treatment), (one, other), is_uneven, split, *need, counted_at)

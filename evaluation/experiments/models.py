@@ -1,6 +1,7 @@
 import secrets
 from datetime import datetime
 from functools import cached_property
+from itertools import pairwise
 
 from django.contrib.postgres.fields import ArrayField
 from django.core.validators import MaxValueValidator, MinValueValidator
@@ -82,12 +83,18 @@ class Experiment(models.Model):
         return control, treatment
 
     @property
+    def stretches(self) -> list[tuple[datetime, datetime | None]]:
+        """The times in which both arms were served. The last has no end while they still are."""
+        changes = pairwise([*self.history.all(), None])
+        return [
+            (change.at, later.at if later else None) for change, later in changes if change and change.stage in SHARES
+        ]
+
+    @property
     def window(self) -> tuple[datetime | None, datetime | None]:
-        """When both arms were first served, and when that ended."""
-        history = list(self.history.all())
-        start = next((change.at for change in history if change.stage in SHARES), None)
-        later = (change.at for change in history if start and change.at > start and change.stage not in SHARES)
-        return start, next(later, None)
+        """When both arms were first served, and when that last ended."""
+        stretches = self.stretches
+        return (stretches[0][0], stretches[-1][1]) if stretches else (None, None)
 
 
 def _choice(choices: dict[str, str]) -> models.CharField:

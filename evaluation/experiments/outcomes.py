@@ -10,6 +10,7 @@ class Outcome:
     wanted: int  # 1 if more is better, -1 if less is, 0 if neither
     span: float = 1  # from its least to its greatest value; its smallest step, if it has no greatest
     unit: str = ""
+    is_bounded: bool = True
 
     def show(self, value: float | None, sign: str = "") -> str:
         return "–" if value is None else f"{value:{sign}{self.format}}{self.unit}"
@@ -21,7 +22,7 @@ OUTCOMES = {
     "conversation_success": Outcome("Conversation success", ".1%", 1),
     "precision@5": Outcome("Precision@5", ".3f", 1),
     "retrieval_rate": Outcome("Retrieval rate", ".1%", 0),
-    "latency": Outcome("Latency", ",.0f", -1, unit=" ms"),
-    "tokens": Outcome("Tokens", ",.0f", -1),
+    "latency": Outcome("Latency", ",.0f", -1, unit=" ms", is_bounded=False),
+    "tokens": Outcome("Tokens", ",.0f", -1, is_bounded=False),
     "errors": Outcome("Errors", ".1%", -1),
 }

@@ -16,8 +16,9 @@ LEAST_CONVERSATIONS = 30
 
 _RATED = f"""
     SELECT r.user_id, avg(served.precision), r.rating FROM ({SERVED}) AS served
-    JOIN chat_turn turn ON turn.trace_id = served.trace_id
-    JOIN chat_rating r ON r.conversation_id = turn.conversation_id AND r.user_id = turn.user_id
+    JOIN routing_trace t ON t.id = served.trace_id
+    JOIN routing_trace rated USING (conversation)
+    JOIN chat_rating r ON r.trace_id = rated.id AND r.user_id = t.user_id
     WHERE r.rating IS NOT NULL GROUP BY r.id
 """
 

@@ -40,9 +40,9 @@ def save_draft(*, experiment: Experiment, control: Variant, treatment: Variant) 
 
 
 def next_stages(experiment: Experiment) -> list[Stage]:
-    """Only onward, so that a comparison is one stretch of time. A flag that was turned off may go on again."""
+    """Onward, or after a rollback any stage again. The comparison then goes on with what it had counted."""
     if experiment.stage == Stage.ROLLED_BACK:
-        return [Stage.ALL]
+        return _ONWARD[1:-1]
     onward = _ONWARD[_ONWARD.index(Stage(experiment.stage)) + 1 :]
     return onward[:-1] if experiment.stage == Stage.DRAFT else onward
 

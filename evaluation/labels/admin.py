@@ -62,22 +62,24 @@ class LabelAdmin(StaffAdmin):
         reader, queue = user_of(request), queues.named(request.GET.get("show"))
         if (trace := visible_traces(reader).filter(pk=number_in(pk)).select_related("user").first()) is None:
             raise Http404("There is no such trace.")
+        said: dict[int, bool | None] = {}
         if request.method == "POST":
-            return self._save(request, trace, queue)
+            try:
+                said = labels_in(request.POST)
+                return self._save(request, trace, queue, said)
+            except ValidationError as error:
+                messages.error(request, error.messages[0])
         search = clean_text(request.GET.get("q", "")).strip()[:_LONGEST_SEARCH]
         is_askable = questions.askable(Trace.objects.filter(pk=trace.pk)).exists()
         candidates = candidates_for(scope_for(request), trace, search) if is_askable else []
+        candidates = [each.ticked(said[each.memory.pk]) if each.memory.pk in said else each for each in candidates]
         shown: list[audit.Readable] = [trace, *(each.memory for each in candidates)]
         audit.record_reading(reader=reader, action=Action.SEARCH if search else Action.READ, shown=shown)
         values = {"trace": trace, "candidates": candidates, "search": search, "queue": queue, "is_askable": is_askable}
         return self.page(request, "question", str(trace), may_label=labelling.may_label(reader, trace), **values)
 
-    def _save(self, request: HttpRequest, trace: Trace, queue: str) -> HttpResponse:
-        try:
-            labelling.label(scope=scope_for(request), trace=trace, said=labels_in(request.POST))
-        except ValidationError as error:
-            messages.error(request, error.messages[0])
-            return redirect(request.get_full_path())
+    def _save(self, request: HttpRequest, trace: Trace, queue: str, said: dict[int, bool | None]) -> HttpResponse:
+        labelling.label(scope=scope_for(request), trace=trace, said=said)
         messages.success(request, "The labels are saved.")
         following = queues.after(user_of(request), queue, trace) if "next" in request.POST else trace
         address = reverse("admin:labels_label_trace", args=[following.pk]) if following else None
@@ -130,5 +132,5 @@ class TrialAdmin(StaffAdmin):
             trial = trials.queue_refit(by=by) if is_refit else trials.queue_replay(by=by, variant=form.variant)
         except ValidationError as error:
             messages.error(request, error.messages[0])
-            return redirect(_TRIALS)
+            return self._overview(request, form)
         return redirect("admin:labels_trial_change", trial.pk)

@@ -1,6 +1,6 @@
 """The memories that are put before whoever labels a question."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from accounts.access import Scope
 from evaluation.labels.judgements import ASKER, CURATOR, THUMBS
@@ -31,6 +31,12 @@ class Candidate:
     def label(self) -> bool | None:
         """A curator's."""
         return self.judgement.relevant if self.judgement and self.judgement.origin == CURATOR else None
+
+    def ticked(self, relevant: bool | None) -> "Candidate":
+        """With the label that a form sent, which has not been saved."""
+        if relevant == self.label:
+            return self
+        return replace(self, judgement=None if relevant is None else Judgement(relevant, CURATOR))
 
     @property
     def feedback(self) -> str:

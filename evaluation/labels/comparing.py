@@ -42,7 +42,9 @@ def _scores(questions: Sequence[Question], replays: Sequence[Replay]) -> list[di
         for each, replay in zip(questions, replays, strict=True)
     ]
     scores = scoring.scores_of(outcomes)
+    ceiling = sum(own["precision@5_ceiling"] for own in scores) / len(scores)
     for own, question, replay in zip(scores, questions, replays, strict=True):
+        own["precision@5_of_ceiling"] = own["precision@5"] / ceiling  # so that its mean is the ratio of the means
         places = [place for place, pk in enumerate(replay.given, 1) if pk in question.relevant]
         own[ANSWERED] = len(places) / len(question.relevant)
         own["given_precision"] = len(places) / max(len(replay.given), 1)
@@ -65,7 +67,9 @@ def compare(questions: Sequence[Question], served: Side, other: Side) -> dict[st
     before, after = (_scores(questions, own) for own in replays)
     subjects = [question.subject for question in questions]
     return {
-        name: statistics.paired([each[name] for each in before], [each[name] for each in after], subjects)
+        name: statistics.paired(
+            [each[name] for each in before], [each[name] for each in after], subjects, are_shares=name != "ms"
+        )
         for name in MEASURES
     }
 

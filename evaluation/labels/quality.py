@@ -9,7 +9,7 @@ from accounts.models import User
 from evaluation.labels.judgements import SERVED
 
 _QUALITY = f"""
-    SELECT array_agg(trace_id ORDER BY trace_id DESC), avg(precision), avg(ceiling), avg(precision / ceiling),
+    SELECT array_agg(trace_id ORDER BY trace_id DESC), avg(precision), avg(ceiling), sum(precision) / sum(ceiling),
            avg(reciprocal_rank),
            avg(gain / (SELECT sum(1 / ln(place + 1)) FROM generate_series(1, least(greatest(answers, 1), 10)) place))
     FROM ({SERVED}) AS served

@@ -18,6 +18,7 @@ from evaluation.datasets.shapes import Dataset
 from evaluation.models import ScoredQuestion
 from evaluation.progress import tracked
 from evaluation.runs.judge import Judge, Unusable
+from evaluation.runs.presenting import label_of
 from evaluation.runs.results import Result, rounded
 from evaluation.runs.rows import blank_rows, found_for
 from evaluation.staging import Staged
@@ -52,6 +53,7 @@ def score_answers(dataset: Dataset, stores: Sequence[Staged], judge: Judge | Non
                 raise ValidationError(f"The judge {judge.model.name} gives no verdicts, because {failure}.")
     causes = Counter(cause for row in rows for cause in set(row.details.get("unjudged", {}).values()))
     warnings = [f"{number} of {len(rows)} answers went partly unjudged: {cause}." for cause, number in causes.items()]
+    warnings += _drop_mostly_unjudged(rows)
     if degraded := sum(row.details["degraded"] for row in rows):
         warnings.append(f"{degraded} of {len(rows)} answers needed a language model, and had none that worked.")
     metrics: dict[str, float | None] = {name: None for name in JUDGED if not any(name in row.metrics for row in rows)}
@@ -59,6 +61,18 @@ def score_answers(dataset: Dataset, stores: Sequence[Staged], judge: Judge | Non
         metrics["unjudged"] = sum("unjudged" in row.details for row in rows)
     settings = asdict(policy) | {"model": next((each.name for each in configuration.endpoints()), None)}
     return Result(rows, dataset.digest, len(rows), metrics, settings, warnings=[*dataset.warnings, *warnings])
+
+
+def _drop_mostly_unjudged(rows: Sequence[ScoredQuestion]) -> list[str]:
+    """What is left of such a score is no fair sample: an answer with no claims scores 0 without the judge."""
+    warnings = []
+    for name in JUDGED:
+        unjudged = sum(name in row.details.get("unjudged", {}) for row in rows)
+        if unjudged > sum(name in row.details.get("verdicts", {}) for row in rows):
+            for row in rows:
+                row.metrics = {key: value for key, value in row.metrics.items() if not key.startswith(name)}
+            warnings.append(f"{label_of(name)} is not measured, because the judge gave no verdict on most answers.")
+    return warnings
 
 
 def _answer(context: Context, row: ScoredQuestion) -> Sequence[Hit]:

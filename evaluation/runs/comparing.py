@@ -8,6 +8,7 @@ from django.urls import reverse
 
 from evaluation import statistics
 from evaluation.models import Run
+from evaluation.runs.results import UNBOUNDED
 from evaluation.runs.selectors import finished_runs
 from evaluation.statistics import Paired
 
@@ -49,10 +50,12 @@ def compare(baseline: Run, candidate: Run, names: list[str] | None = None) -> Co
     for number, history, metrics in before:
         history_of[number] = history
         for name in metrics.keys() & after.get(number, {}).keys():
-            if names is None or name in names:
+            # A run's share of the ceiling is no mean of its questions' shares. Its test is that of precision@5.
+            if name != "precision@5_of_ceiling" and (names is None or name in names):
                 scores.setdefault(name, {})[number] = metrics[name], after[number][name]
     tested = {}
     for name in sorted(scores):
         first, second = zip(*scores[name].values(), strict=True)
-        tested[name] = statistics.paired(first, second, [history_of[number] for number in scores[name]])
+        histories = [history_of[number] for number in scores[name]]
+        tested[name] = statistics.paired(first, second, histories, are_shares=name not in UNBOUNDED)
     return Comparison(baseline, candidate, tested, scores)

@@ -4,10 +4,11 @@ from typing import Any
 from django import forms
 from django.conf import settings
 from django.core.exceptions import ValidationError
+from django.core.files.uploadedfile import SimpleUploadedFile
 
 from evaluation.datasets import BUNDLED
 from evaluation.models import Run
-from evaluation.runs import lifecycle
+from evaluation.runs import lifecycle, uploads
 from evaluation.runs.judge import judge_named
 from memories.retrieval.strategies import STRATEGIES
 
@@ -32,6 +33,7 @@ class StartForm(forms.Form):
         required=False,
         help_text="JSON in Recollect’s format or LoCoMo’s, up to 20 MB. The run keeps excerpts, which staff can read.",
     )
+    kept = forms.CharField(required=False, widget=forms.HiddenInput)  # the token of a file that was sent before
     path = forms.CharField(
         label="Or a path on the server",
         required=False,
@@ -61,11 +63,16 @@ class StartForm(forms.Form):
         super().__init__(*args, **kwargs)
         self.label_suffix = ""
         self._may_name_a_path = may_name_a_path
+        self.kept_file: tuple[str, str] | None = None  # its name and token
         if not may_name_a_path:
             del self.fields["path"]
 
     def clean(self) -> None:
         given = self.cleaned_data
+        if given.get("kept") and not given.get("file"):
+            if (upload := uploads.kept(given["kept"])) is None:
+                raise ValidationError({"file": "The file that you sent before is no longer kept. Choose it again."})
+            given["file"] = SimpleUploadedFile(upload.name, bytes(upload.content))
         if self.data.get("path") and not self._may_name_a_path:
             raise ValidationError("Only a superuser may name a path on the server.")
         if given.get("file") and given.get("path"):
@@ -76,6 +83,13 @@ class StartForm(forms.Form):
             raise ValidationError("Choose a set.")
         if given.get("answers") and (judge := given.get("judge") or settings.RECOLLECT_JUDGE_MODEL):
             judge_named(judge)
+
+    def keep_file(self) -> None:
+        """For a form that is shown again with its errors."""
+        if file := self.cleaned_data.get("file"):
+            file.seek(0)
+            token = uploads.keep(name=file.name, content=file.read()) if "file" in self.files else self.data["kept"]
+            self.kept_file = file.name, token
 
     def queue(self) -> list[Run]:
         """Raises ValidationError if the set is malformed."""

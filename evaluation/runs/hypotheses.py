@@ -13,12 +13,12 @@ from evaluation.runs.comparing import Comparison, comparable_with, compare
 from evaluation.runs.lifecycle import Order
 from evaluation.runs.selectors import finished_runs
 from evaluation.statistics import Estimate, Paired
+from evaluation.targets import LEAST_FOR_VERDICT
 from evaluation.verdicts import Finding, Verdict
 
 HYBRID = "Hybrid search beats keyword-only search by 20% in precision@5 and 30% in recall@5."
 CUES = "Expanded triggers add 10% recall for under 1 ms."
 NEEDED = Order(strategies=("default", "keyword"), gates=("triggers", "cues"))
-LEAST_QUESTIONS = 30
 _BUNDLED_RANKER_SAW = ("locomo", "beam", "notes", "chats")
 _SEARCHED = 50  # of the newest runs, for one that has a partner
 
@@ -52,7 +52,7 @@ def _cues(among: Sequence[Run] | None) -> Verdict:
 
 
 def _too_little(claim: str, compared: str) -> Verdict:
-    needed = f"runs of {compared} on one set of at least {LEAST_QUESTIONS} questions"
+    needed = f"runs of {compared} on one set of at least {LEAST_FOR_VERDICT} questions"
     return Verdict(claim, "undecided", f"There is not enough data: it needs {needed}.")
 
 
@@ -60,7 +60,7 @@ def _newest(
     kind: str, baseline: str, candidate: str, names: list[str], among: Sequence[Run] | None
 ) -> Comparison | None:
     def of(runs: QuerySet[Run], strategy: str) -> QuerySet[Run]:
-        runs = runs.filter(strategy=strategy, questions__gte=LEAST_QUESTIONS)
+        runs = runs.filter(strategy=strategy, questions__gte=LEAST_FOR_VERDICT)
         return runs if among is None else runs.filter(pk__in=[run.pk for run in among])
 
     for run in of(finished_runs(kind), candidate)[:_SEARCHED]:

@@ -123,4 +123,4 @@ def fail_abandoned_runs() -> None:
 
 
 def discard_uploads() -> None:
-    Upload.objects.exclude(runs__status__in=Run.ACTIVE).only("pk").delete()
+    Upload.objects.exclude(runs__status__in=Run.ACTIVE).exclude(kept_until__gt=timezone.now()).only("pk").delete()

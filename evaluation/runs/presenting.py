@@ -73,6 +73,7 @@ class Figure:
     interval: str = ""
     target: str = ""
     is_met: bool | None = None
+    is_measured: bool = True
 
 
 @dataclass(frozen=True)
@@ -119,8 +120,12 @@ def figures_of(run: Run) -> list[Figure]:
     for name in in_order(set(run.metrics)):
         value, target = run.metrics[name], TARGETS.get(name)
         interval = " to ".join(shown(name, end) for end in run.intervals.get(name, ()))
-        aim = (f"{target.goal:.2f}", target.is_met(value)) if target and run.kind != Run.Kind.GATES else ("", None)
-        found.append(Figure(name, label_of(name), shown(name, value), interval, *aim))
+        aim = (
+            (f"{target.goal:.2f}", target.is_met(value, run.sample_of(name)))
+            if target and run.kind != Run.Kind.GATES
+            else ("", None)
+        )
+        found.append(Figure(name, label_of(name), shown(name, value), interval, *aim, value is not None))
     return found
 
 

@@ -1,7 +1,8 @@
 """From a run's questions to its figures."""
 
+import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,7 +16,7 @@ from evaluation.models import Run, ScoredQuestion
 from evaluation.statistics import Estimate
 
 _CEILING = re.compile(r"precision@\d+_ceiling")
-_UNBOUNDED = ("tokens", "tokens_at_level_3", "tokens_saved", "ms", "gate_ms")  # all else lies between 0 and 1
+UNBOUNDED = ("tokens", "tokens_at_level_3", "ms", "gate_ms")  # all else lies between 0 and 1
 
 
 @dataclass(frozen=True)
@@ -43,13 +44,16 @@ def estimates(rows: Sequence[ScoredQuestion]) -> dict[str, Estimate]:
 
     names = dict.fromkeys(name for row in rows for name in row.metrics)
     found = {
-        name: (statistics.mean if name in _UNBOUNDED else statistics.share)(column(name), histories(name))
+        name: statistics.mean(column(name), histories(name)).within(0, math.inf)
+        if name in UNBOUNDED
+        else statistics.share(column(name), histories(name))
         for name in names
     }
     if "precision@5_ceiling" in found:  # of the means, so that the three figures agree
-        found["precision@5_of_ceiling"] = share("precision@5", "precision@5_ceiling")
+        found["precision@5_of_ceiling"] = share("precision@5", "precision@5_ceiling").within(0, 1)
     if sum(column("tokens_at_level_3")):
         used = share("tokens", "tokens_at_level_3")
+        used = used.within(0, max(used.value, 1))
         found["tokens_saved"] = Estimate(*(1 - end for end in (used.value, used.high, used.low) if end is not None))
     return found
 
@@ -65,9 +69,11 @@ def figures(rows: Sequence[ScoredQuestion], found: dict[str, Estimate]) -> dict[
 
 def intervals(found: dict[str, Estimate]) -> dict[str, list[float]]:
     """A ceiling has none: it is a fact about the set."""
-    ends = {name: np.array([each.low, each.high]) for name, each in found.items() if each.low is not None}
-    ends = {name: both for name, both in ends.items() if not _CEILING.fullmatch(name)}
-    return {name: (both if name in _UNBOUNDED else both.clip(0, 1)).round(4).tolist() for name, both in ends.items()}
+    return {
+        name: [round(each.low, 4), round(each.high, 4)]
+        for name, each in found.items()
+        if each.low is not None and each.high is not None and not _CEILING.fullmatch(name)
+    }
 
 
 def by_category(rows: Sequence[ScoredQuestion]) -> dict[str, dict[str, float]]:
@@ -97,6 +103,7 @@ def save_result(*, run: Run, result: Result, versions: dict[str, str]) -> None:
         questions=result.questions,
         metrics=figures(result.rows, found) | result.metrics,
         intervals=intervals(found),
+        samples=Counter(name for row in result.rows for name in row.metrics),
         by_category=categories,
         categories={name: own["recall@5"] for name, own in categories.items() if "recall@5" in own},
         confusions=result.confusions,

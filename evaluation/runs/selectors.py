@@ -4,6 +4,7 @@ from urllib.parse import quote
 from django.db.models import QuerySet
 
 from evaluation.models import Run
+from evaluation.runs.headline import headline_run
 from evaluation.targets import TARGETS, Target
 
 
@@ -24,8 +25,8 @@ class Standing:
         return self.run.intervals.get(self.name) if self.run else None
 
     @property
-    def is_met(self) -> bool | None:
-        return self.target.is_met(self.value)
+    def sample(self) -> int:
+        return self.run.sample_of(self.name) if self.run else 0
 
     @property
     def url(self) -> str:
@@ -44,16 +45,10 @@ def active_runs() -> QuerySet[Run]:
     return Run.objects.filter(status__in=Run.ACTIVE).order_by("pk")
 
 
-def latest_run(kind: str) -> Run | None:
-    """Of what is served, and not of a baseline. Of answers, the newest that a judge scored."""
-    runs = finished_runs(kind).filter(strategy="default")
-    return (runs.exclude(judge="") if kind == Run.Kind.ANSWERS else runs).first()
-
-
 def standings() -> dict[str, Standing]:
     """For each target that runs measure. The figures of one kind all come from one run."""
     offline = {name: target for name, target in TARGETS.items() if target.source in Run.Kind.values}
-    latest = {kind: latest_run(kind) for kind in {target.source for target in offline.values()}}
+    latest = {kind: headline_run(kind) for kind in {target.source for target in offline.values()}}
     return {
         name: Standing(name, target, run if run and run.metrics.get(name) is not None else None)
         for name, target in offline.items()
