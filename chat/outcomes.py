@@ -11,7 +11,6 @@ from chat.events import Event, present_hits, refusal, refusal_for
 from chat.plans import Plan, Reply, choices_after
 from chat.tiers import Prompt
 from inference.language import ModelFailure, Rejected
-from inference.tokens import estimate_tokens
 from memories.ids import memory_id
 from memories.retrieval.pipeline import Hit
 from memories.text.terms import query_terms
@@ -57,10 +56,6 @@ def written(ask: Ask, plan: Plan, prompt: Prompt, text: str) -> Answer:
         confidence=found.confidence,
         ranking=found.ranking,
     )
-
-
-def estimated(prompt: Prompt, text: str) -> tuple[int, int]:
-    return estimate_tokens(str(prompt.messages)), estimate_tokens(text)
 
 
 def unwritten(context: Context, ask: Ask, plan: Plan, failure: ModelFailure, overview: Sequence[str] = ()) -> Answer:
@@ -119,6 +114,7 @@ def present_reply(reply: Reply, scope: Scope) -> dict[str, Any]:
         "memories": present_hits(answer.sources, scope),
         "tokens_used": answer.tokens_used,
         "prompt_tokens": answer.tokens_used - reply.completion_tokens,
+        "tokens_estimated": reply.meter.is_estimate,
         "degraded": answer.degraded,
         "notice": reply.notice or None,
         "explanation": answer.explanation,

@@ -1,7 +1,7 @@
 """What each signal added to the best candidates' scores, packed for a trace: about 1 KB, where JSON would take 15."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cache
 
 import numpy as np
@@ -26,6 +26,14 @@ def pack(ranking: Ranking) -> bytes:
     packed["name"] = [_checksum(name) for name in parts]
     packed["points"][:, : len(rows)] = list(parts.values())
     return packed[packed["points"].any(axis=1)].tobytes()
+
+
+def without(packed: bytes, places: Collection[int]) -> bytes:
+    """Less the candidates at those places, counted from 0. The later ones move up."""
+    parts = np.frombuffer(packed, _PART).copy()
+    kept = parts["points"][:, [place for place in range(EXPLAINED) if place not in places]]
+    parts["points"] = np.pad(kept, ((0, 0), (0, EXPLAINED - kept.shape[1])))
+    return parts[parts["points"].any(axis=1)].tobytes()
 
 
 def unpack(packed: bytes, names: Iterable[str]) -> list[dict[str, float]]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from django.template.loader import render_to_string
 
@@ -9,10 +10,12 @@ from inference import metering
 from inference.language import ModelFailure
 from inference.tokens import both_ends
 from memories.retrieval.pipeline import Hit
+from memories.retrieval.stopwatch import Stopwatch
 from routing import prompts
 from routing.answers import Context
 from routing.levels import generate
 
+STAGE = "model reranking"
 _EDGE = 250  # characters from each end of a text
 _LIST = re.compile(r"\[[\d\s,]*\]")
 
@@ -28,8 +31,8 @@ def by_model(context: Context, question: str, hits: Sequence[Hit]) -> tuple[list
         render_to_string("prompts/reorder.txt", values).strip(),
     )
     try:
-        with metering.measure(metering.Purpose.RERANKING):
-            completion = generate.complete(context, prompt, 60)
+        with metering.measure(metering.Purpose.RERANKING), context.stopwatch.stage(STAGE):
+            completion = generate.complete(replace(context, stopwatch=Stopwatch()), prompt, 60)
     except ModelFailure:
         return list(hits), 0
     listed = _LIST.search(completion.text)

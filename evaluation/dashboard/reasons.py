@@ -1,5 +1,6 @@
 """Why each memory of a trace ranked where it did, from what was recorded when it was asked."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -9,12 +10,14 @@ from evaluation.dashboard.panels import Chart, Panel, duration, number, words
 from evaluation.dashboard.signal_names import COLOURS, family_of, label_of
 from memories.ids import memory_id, memory_pk
 from memories.models import Memory
-from memories.retrieval.explaining import PARTS
+from memories.retrieval.explaining import MEANING, OWN_MATCH, PARTS, SURROUNDINGS, WORDS
 from memories.selectors import visible_memories
 from routing import contributions
 from routing.models import Trace
 
 _NOTICEABLE = 0.1  # points
+_OF_EVERY_MEMORY = (WORDS, MEANING, "formula")
+_AFTER_THE_RANKER = ("cross_encoder", "prefer_recent", "whole_period", "version")
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,10 @@ class Reason:
     @property
     def family(self) -> str:
         return family_of(self.signal)
+
+    def speaks_for(self, lead: float) -> bool:
+        """A memory may lead by having less of a penalty. Naming that signal would say the opposite."""
+        return self.signal in _OF_EVERY_MEMORY or self.points * lead > 0
 
 
 @dataclass(frozen=True)
@@ -63,18 +70,40 @@ class Placed:
     def pull(self, family: str) -> Pull:
         own = [reason for reason in self.reasons if reason.family == family]
         lead = sum(reason.lead for reason in own)
-        # A memory may lead by escaping a penalty. To name that signal would say the opposite of what happened.
-        telling = (reason for reason in own if reason.lead * lead > 0 and reason.points * lead > 0)
+        telling = (reason for reason in own if reason.lead * lead > 0 and reason.speaks_for(lead))
         chief = max(telling, key=lambda reason: abs(reason.lead), default=None)
         return Pull(family, lead, chief.label if chief and abs(chief.lead) >= abs(lead) / 3 else "")
 
 
+def _regrouped(place: dict[str, float]) -> dict[str, float]:
+    """Of an older trace, which has the ranker's own terms. Most cannot be told from the other candidates' signals."""
+    parts: dict[str, float] = defaultdict(float)
+    for name, points in place.items():
+        match = OWN_MATCH.get(SURROUNDINGS[name][1] if name in SURROUNDINGS else name)
+        parts[match or (name if name in _AFTER_THE_RANKER else contributions.RETIRED)] += points
+    return parts
+
+
 def _reasons(trace: Trace) -> list[tuple[Reason, ...]]:
+    """For each place, the signals that its memory has. What only the others have is no reason of its own."""
     if not (trace.contributions and trace.candidates):
         return []
     places = contributions.unpack(bytes(trace.contributions), PARTS)[: len(trace.candidates)]
-    means = {name: fmean(place[name] for place in places) if len(places) > 1 else 0 for name in places[0]}
-    found = ([Reason(name, points, points - means[name]) for name, points in place.items()] for place in places)
+    while places and not any(places[-1].values()):  # it moved up when a better one was forgotten
+        places.pop()
+    if not places:
+        return []
+    if not OWN_MATCH.keys().isdisjoint(places[0]):
+        places = [*map(_regrouped, places)]
+    means = {name: fmean(place[name] for place in places) for name in places[0]}
+    found = (
+        [
+            Reason(name, points, points - means[name])
+            for name, points in place.items()
+            if points or name in _OF_EVERY_MEMORY
+        ]
+        for place in places
+    )
     return [tuple(sorted(reasons, key=lambda reason: -reason.points)) for reasons in found]
 
 
@@ -113,11 +142,13 @@ def families(placed: list[Placed]) -> Panel:
         "families",
         "What set them apart",
         ["Memory", *names],
-        rows,
+        rows if len(rows) > 1 else [],
         Chart("bars", {column: COLOURS[name] for column, name in enumerate(names, 1)}, stacked=True),
-        note="Points by family of signals, as recorded when it was asked"
-        + (", above or below the mean of these memories." if len(rows) > 1 else "."),
-        when_empty="Not recorded: it ranked nothing, or is from before traces kept their signals.",
+        note="The points of each memory's own signals, above or below the mean of these memories, as recorded when "
+        "it was asked.",
+        when_empty="There is no other candidate to compare it with."
+        if rows
+        else "Not recorded: it is from before traces kept their signals.",
         shows_table=False,
     )
 

@@ -24,6 +24,7 @@ from evaluation.dashboard.periods import PRESETS, Lens
 from evaluation.dashboard.prices import set_prices
 from evaluation.runs import headline
 from evaluation.runs.selectors import active_runs
+from routing import reordering
 from routing.erasing import FORGOTTEN
 from routing.models import Trace
 
@@ -150,6 +151,7 @@ def trace(request: HttpRequest, pk: int) -> HttpResponse:
     placed = reasons.placings(reader, found)
     audit.record_reading(reader=reader, action=Action.READ, shown=[found, *(p.memory for p in placed if p.memory)])
     values = {"trace": found, "placed": placed, "families": reasons.families(placed), "stages": reasons.stages(found)}
+    values["was_reranked"] = reordering.STAGE in found.stages
     more = {"took": duration(found.latency_ms).text, "failure": drilling.failure_of(found)}
     return render(request, "dashboard/trace.html", values | more)
 

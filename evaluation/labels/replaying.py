@@ -8,8 +8,9 @@ from functools import cached_property
 from accounts.access import scope_of
 from chat import planning, reading
 from chat.asking import Ask
+from chat.history import history_before, turn_before
 from chat.models import Turn
-from chat.opening import Opened, open_turn, stored_history
+from chat.opening import Opened, open_turn
 from evaluation import scoring
 from memories.retrieval.pipeline import Hit, Ranking
 from memories.retrieval.ranker import Ranker
@@ -76,12 +77,12 @@ class Replayer:
     @cached_property
     def _opening(self) -> tuple[Ask, Opened]:
         assert self._turn
-        user, conversation, position = self._trace.user, self._turn.conversation, self._turn.position
+        user, conversation = self._trace.user, self._turn.conversation
         home = next((each for each in scope_of(user).grants if each.workspace_id == conversation.workspace_id), None)
         # A shared conversation draws on its own workspace alone.
         ask = Ask(user, self._trace.query, workspace=home.name if home and home.is_shared else None, writes=False)
-        history = stored_history(conversation, position) if home else []
-        previous = conversation.turns.filter(position__lt=position).order_by("position").last()
+        history = history_before(self._turn) if home else []
+        previous = turn_before(self._turn)
         return ask, replace(open_turn(ask), history=history, previous=previous)
 
     def _by_chat(self, context: Context) -> tuple[str, int, Sequence[Hit]]:

@@ -1,6 +1,9 @@
 import pytest
 
+from chat.feedback import delete_orphans
 from chat.models import Feedback, Rating
+from curation.leaving import delete_account
+from routing.models import Trace
 from tests.chat.talking import commits, say
 
 pytestmark = commits
@@ -50,7 +53,26 @@ def test_someone_elses_reply_or_source_is_missing(ada, bob, reply):
     assert not Feedback.objects.exists()
 
 
-def test_feedback_goes_with_its_conversation(ada, reply):
-    give(ada, reply, helpful=True, rating=5, relevant=reply["sources"])
-    assert ada.send("DELETE", f"/v1/conversations/{reply['conversation_id']}").status_code == 204
-    assert not (Feedback.objects.exists() or Rating.objects.exists())
+def test_an_answer_keeps_the_time_at_which_it_was_given(ada, reply):
+    give(ada, reply, rating=4)
+    first = Rating.objects.get()
+    give(ada, reply, rating=4, goal_met=True)
+    later = Rating.objects.get()
+    assert later.rating_at == first.rating_at < later.goal_met_at
+
+
+def test_a_vote_outlives_its_conversation_until_its_trace_or_its_account_goes(ada, bob, reply):
+    theirs = say(bob, "Who has my spare key?")
+    for api, own in ((ada, reply), (bob, theirs)):
+        give(api, own, helpful=True, rating=5, relevant=own["sources"])
+        assert api.send("DELETE", f"/v1/conversations/{own['conversation_id']}").status_code == 204
+
+    def left():
+        delete_orphans()
+        return Feedback.objects.count(), Rating.objects.count()
+
+    assert left() == (2, 2)
+    delete_account(actor=bob.user, user=bob.user)
+    assert left() == (1, 1)
+    Trace.objects.all().delete()
+    assert left() == (0, 0)

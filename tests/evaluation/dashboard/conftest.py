@@ -4,6 +4,7 @@ import io
 import pytest
 from django.test import Client
 
+from inference.models import ModelCall
 from routing.models import Trace
 
 
@@ -36,6 +37,7 @@ class Reader:
 
 @pytest.fixture
 def reader(api_for):
+    ModelCall.objects.all().delete()  # an evaluation's calls outlive the rollback of the test that made them
     return lambda name, **fields: Reader(api_for(name, **fields))
 
 

@@ -9,13 +9,16 @@ from chat.models import Turn
 from evaluation.dashboard import tallies
 from evaluation.dashboard.models import Change, Tally
 from evaluation.dashboard.tasks import fold
+from evaluation.experiments import counting
 from evaluation.experiments.models import Arm, Experiment
 from evaluation.models import Run
+from inference.models import ModelCall
 from kos.tools import breakers
 from kos.tools.models import ToolCall
 from kos.tools.shapes import ServiceDown
 from routing.models import Trace
 from routing.tasks import delete_old_traces
+from tests.evaluation.experiments.experimenting import converse, start
 
 LEVEL_2 = "Level 2 · search"
 
@@ -35,7 +38,7 @@ def test_on_the_first_day_nothing_is_measured_and_staff_can_start_the_starter_ru
 
 
 def test_runs_and_experiments_are_shown_to_staff_alone_and_lead_to_their_questions(operator, reader):
-    shared = {"dataset": "private-set", "digest": "d", "questions": 9}
+    shared = {"dataset": "private-set", "digest": "d", "questions": 90}
     served = Run.objects.create(strategy="default", metrics={"recall@5": 0.85, "mrr": 0.4}, **shared)
     Run.objects.create(strategy="keyword", metrics={"recall@5": 0.5}, **shared)
     confusions = {"domain": {"creative": {"creative": 3, "none": 1}}}
@@ -58,13 +61,13 @@ def test_the_figures_equal_the_traces_whatever_was_added_folded_or_deleted(reade
     """In a zone whose days begin at a quarter past the hour in UTC."""
     ada, staff = reader("ada", timezone="Asia/Kathmandu"), reader("sam", is_staff=True, timezone="Pacific/Auckland")
     monkeypatch.setattr(tallies, "EXACT_UP_TO", 0)
-    chance, start = random.Random(1), datetime(2025, 4, 2, tzinfo=UTC)  # Auckland's clocks go back on the 6th
+    chance, first = random.Random(1), datetime(2025, 4, 2, tzinfo=UTC)  # Auckland's clocks go back on the 6th
 
     def add():
         for _ in range(150):
             traced(
                 chance.choice([ada.user, staff.user]),
-                start + timedelta(days=chance.uniform(0, 7)),
+                first + timedelta(days=chance.uniform(0, 7)),
                 level=chance.choice([1, 2, 3]),
                 latency_ms=chance.lognormvariate(5.5, 1),
                 domain=chance.choice(["", "creative"]),
@@ -109,16 +112,22 @@ def test_a_request_counts_at_once_for_its_asker_and_for_staff_and_for_nobody_els
 
 def test_savings_follow_the_prices_and_a_missing_model_is_no_saving(operator, reader, traced):
     traced(operator.user, tokens_saved=1_000_000)
-    traced(operator.user, level=3, tokens_used=2_000_000)
+    traced(operator.user, level=3)
+    ModelCall.objects.create(purpose="chat", prompt_tokens=1_900_000, completion_tokens=100_000)
     traced(operator.user, level=3, degraded=True)
     assert operator.targets("In use")["Tokens saved (estimate)"] == "0.25"
     assert "About 3.25 USD at example prices" in operator.text()
     prices = {"input": 1, "output": 5, "output_percent": 25, "currency": "EUR"}
     assert reader("ada").client.post("/dashboard/prices", prices).status_code == 403
     for bad in ({"input": -1}, {"output": "NaN"}, {"output": "1e99"}, {"output_percent": 101}, {"currency": "\0"}):
-        assert operator.client.post("/dashboard/prices", prices | bad).status_code == 400
+        refused = operator.client.post("/dashboard/prices", prices | bad)
+        assert (refused.status_code, refused.context["prices_form"].data["output_percent"]) == (
+            400,
+            str((prices | bad)["output_percent"]),
+        )
+        assert "The prices were not saved" in refused.text and "Tokens used and saved" in refused.text
     page = operator.client.post("/dashboard/prices", prices, follow=True).text
-    assert "About 2.00 EUR" in page and "4.00 EUR" in page and "example prices" not in page
+    assert "About 2.00 EUR" in page and "2.40 EUR" in page and "example prices" not in page
 
 
 @pytest.mark.django_db(transaction=True)
@@ -197,7 +206,53 @@ def test_a_bad_filter_is_refused_by_name_and_a_stranger_is_sent_to_log_in(operat
     for path, cause in refused.items():
         response = operator.client.get(f"/dashboard{path}")
         assert (response.status_code, cause in response.text) == (400, True), path
+    assert "Requests by level" in operator.client.get("/dashboard?date_from=2025-02-02&date_to=2025-02-01").text
     assert operator.client.get(f"/dashboard/traces/{10**30}").status_code == 404
     for query in ({"date_from": "2000-01-01", "date_to": "2099-12-31"}, {"date_to": "2001-01-01"}):
         assert "No requests in this period" in operator.text(**query)
     assert client.get("/dashboard/figures.csv").url.startswith("/login")
+
+
+def test_staff_choose_the_headlines_set_and_few_questions_give_no_verdict(operator, reader):
+    def scored(dataset, questions, recall):
+        figures = {"questions": questions, "metrics": {"recall@5": recall}}
+        return Run.objects.create(strategy="default", dataset=dataset, digest=f"{dataset}{questions}", **figures)
+
+    def headline():
+        page = operator.page()
+        score = page.context["overview"].headlines[0].score
+        return score.value, score.state, "✓ Met" in page.text
+
+    tiny = scored("mine", 1, 1.0)
+    assert headline() == (1.0, "undecided", False)
+    assert "too few to tell" in operator.text(tiny.url)
+    scored("starter", 90, 0.7), scored("starter", 1, 1.0)
+    large = scored("large", 500, 0.9)
+    assert headline() == (0.7, "missed", False)
+    assert reader("ada").client.post("/dashboard/headline", {"run": large.pk}).status_code == 403
+    assert operator.client.post("/dashboard/headline", {"run": "x"}).status_code == 400
+    operator.client.post("/dashboard/headline", {"run": large.pk})
+    scored("large", 500, 0.95), scored("starter", 90, 0.6)
+    assert headline() == (0.95, "met", True)
+    operator.client.post("/dashboard/headline", {"run": ""})
+    assert headline() == (0.6, "missed", False)
+
+
+def test_an_experiments_row_has_numbers_and_the_time_of_its_count(operator):
+    experiment = start("50", primary="thumbs")
+    control, treatment = experiment.pair
+    converse(operator.user, control, [None] * 30, helpful=False)
+    converse(operator.user, treatment, [None] * 30, helpful=True)
+    counting.recount()
+    then = (timezone.now() - timedelta(minutes=9)).replace(microsecond=0)
+    Experiment.objects.update(counted_at=then)
+    row = operator.panel("experiments")["Keywords"]
+    assert [float(row[name]) for name in ("Control", "Treatment", "Difference", "To")] == [0, 1, 1, 1]
+    assert (0 < float(row["From"]) < 1, datetime.fromisoformat(row["Counted"])) == (True, then)
+    assert f"{then:%H:%M}" in operator.text() and f"{then:%H:%M}" in operator.text("/admin/experiments/experiment/")
+
+
+def test_the_share_of_the_ceiling_is_the_precision_over_the_ceiling(operator):
+    converse(operator.user, None, [None] * 2, hits=[0, 4])
+    live = operator.targets("In use")
+    assert (live["Precision@5"], live["Precision@5, as a share of its ceiling"]) == ("0.4", "0.8")

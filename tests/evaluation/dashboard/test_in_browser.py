@@ -41,7 +41,7 @@ def test_a_bar_leads_to_its_traces_and_their_reasons_where_markup_stays_text(cha
     best = page.locator(".placed").first
     expect(best.locator(".said")).to_have_text(HOSTILE)
     best.get_by_text("Every signal").click()
-    expect(best.get_by_role("rowheader", name="Share of the question's words")).to_be_visible()
+    expect(best.get_by_role("rowheader", name="How well its words match")).to_be_visible()
     expect(page.locator("main img")).to_have_count(0)
 
     page.set_viewport_size({"width": 360, "height": 700})

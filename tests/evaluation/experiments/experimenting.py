@@ -38,16 +38,21 @@ def converse(user, arm, ratings, *, hits=None, helpful=None, goal_met=None, **fi
 
     chats = Conversation.objects.bulk_create(Conversation(created_at=now, updated_at=now, **place) for _ in ratings)
     sources, replies = [each.pk for each in memories(5)], memories(len(ratings))
-    traces = Trace.objects.bulk_create(traced(user, arm, **{"sources": sources} | fields) for _ in ratings)
+    traces = Trace.objects.bulk_create(
+        traced(user, arm, conversation=chat.pk, **{"sources": sources} | fields) for chat in chats
+    )
     Turn.objects.bulk_create(
         Turn(conversation=chat, position=0, user=user, reply=reply, trace=trace, status="done")
         for chat, reply, trace in zip(chats, replies, traces, strict=True)
     )
     Rating.objects.bulk_create(
-        Rating(user=user, conversation=chat, rating=rating, goal_met=goal_met)
-        for chat, rating in zip(chats, ratings, strict=True)
+        Rating(user=user, conversation=chat, trace=trace, rating=rating, goal_met=goal_met)
+        for chat, trace, rating in zip(chats, traces, ratings, strict=True)
     )
-    said = Feedback.objects.bulk_create(Feedback(user=user, message=reply, helpful=helpful) for reply in replies)
+    said = Feedback.objects.bulk_create(
+        Feedback(user=user, message=reply, trace=trace, helpful=helpful)
+        for reply, trace in zip(replies, traces, strict=True)
+    )
     for marks, chosen in ((Feedback.relevant, lambda n: sources[:n]), (Feedback.irrelevant, lambda n: sources[n:])):
         marks.through.objects.bulk_create(
             marks.through(feedback=each, memory_id=pk)

@@ -3,10 +3,11 @@ from datetime import timedelta
 import pytest
 from django.db.models import F
 
-from chat.models import Rating, Turn
+from chat.models import Rating
 from evaluation.experiments import counting, satisfaction, stages
 from evaluation.experiments.analysis import report
 from evaluation.experiments.models import Experiment, StageChange
+from routing import traces
 from routing.models import Trace
 from tests.evaluation.experiments.experimenting import converse, start, traced
 
@@ -16,8 +17,7 @@ def test_every_outcome_is_counted_for_its_own_arm(ada):
     control, treatment = experiment.pair
     converse(ada.user, control, [2, 4], hits=[1, 2], helpful=False, goal_met=False, latency_ms=100, tokens_used=50)
     _, failed = converse(ada.user, treatment, [5, None], hits=[4], helpful=True, goal_met=True, latency_ms=20)
-    Turn.objects.filter(trace=failed).update(status="failed")
-    Trace.objects.filter(pk=failed.pk).update(sources=[])
+    Trace.objects.filter(pk=failed.pk).update(sources=[], failed=True)
     converse(ada.user, None, [1, 1, 1], latency_ms=9000)
 
     found = report(experiment)
@@ -93,7 +93,7 @@ def test_the_comparison_ends_when_everyone_gets_the_treatment_and_outlives_its_t
     earlier = timedelta(days=2)
     StageChange.objects.update(at=F("at") - earlier)
     Trace.objects.update(created_at=F("created_at") - earlier)
-    Rating.objects.update(updated_at=F("updated_at") - earlier)
+    Rating.objects.update(rating_at=F("rating_at") - earlier)
     counting.recount()
     Trace.objects.all().delete()
     counting.recount()
@@ -120,3 +120,19 @@ def test_an_experiment_that_moved_precision_decides_the_hypothesis(ada):
     assert found.verdict == "supported"
     assert found.evidence.startswith("From an experiment")
     assert "+16.0%" in found.evidence
+
+
+def test_after_a_rollback_every_stage_is_offered_and_the_comparison_goes_on(ada, settings):
+    experiment = start("50")
+    for arm in experiment.pair:
+        converse(ada.user, arm, [3])
+    for stage in ("100", "rolled_back"):
+        stages.move(experiment=experiment, stage=stage)
+        converse(ada.user, experiment.pair[1], [5])
+    assert stages.next_stages(experiment) == ["shadow", "10", "50", "100"]
+    stages.move(experiment=experiment, stage="10")
+    converse(ada.user, experiment.pair[1], [4])
+    settings.RECOLLECT_TRACE_DAYS = 0
+    traces.delete_old()
+    found = report(experiment)
+    assert (found.units, found.primary.shown_treatment) == ((1, 2), "3.50")

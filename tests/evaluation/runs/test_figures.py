@@ -9,6 +9,7 @@ from evaluation import scoring, statistics
 from evaluation.datasets.shapes import LabelledQuestion
 from evaluation.runs import hypotheses, selectors
 from evaluation.runs.choices import Choice, record
+from evaluation.runs.comparing import compare
 
 
 def test_ranking_metrics_agree_with_scikit_learn():
@@ -57,7 +58,7 @@ def test_choices_get_confusion_matrices_and_stand_against_their_target(db):
     record(kind="routing", dataset="some", choices=[routed("1", "1")], strategy="baseline")
     assert run.confusions == {"level": {"1": {"1": 4}, "2": {"2": 4, "3": 4}}, "domain": {"code": {"none": 12}}}
     standing = selectors.standings()["level_accuracy"]
-    assert (standing.run, standing.value, standing.is_met) == (run, 0.6667, False)
+    assert (standing.run, standing.value, standing.sample) == (run, 0.6667, 12)
     assert standing.interval[0] < standing.value < standing.interval[1]
 
 
@@ -75,3 +76,19 @@ def test_a_verdict_follows_from_the_intervals(db, questions, before, after, verd
     assert hybrid.verdict == verdict
     # A tenth more is a smaller claim, which the middle cases neither reach nor rule out.
     assert cues.verdict == ("supported" if verdict == "supported" else "undecided")
+
+
+def test_no_interval_reaches_beyond_what_is_possible(db):
+    def scored(strategy, found):
+        scores = [{"recall@5": each, "tokens": 90 * (n == 0), "tokens_at_level_3": 100} for n, each in enumerate(found)]
+        return record(
+            kind="retrieval", dataset="few", strategy=strategy, choices=[Choice("?", {}, {}, s) for s in scores]
+        )
+
+    poor, good = scored("keyword", [0, 0, 0]), scored("default", [1, 1, 0])
+    assert (good.intervals["recall@5"], good.intervals["tokens_saved"], good.intervals["tokens"][0]) == (
+        [0, 1],
+        [0, 1],
+        0,
+    )
+    assert compare(poor, good).metrics["recall@5"].difference.high == 1

@@ -155,3 +155,31 @@ def test_runs_need_their_permissions_and_odd_addresses_do_no_harm(operator, clie
     operator.user_permissions.clear()
     assert {client.get(each).status_code for each in (RUNS, old.url, questions, f"{RUNS}progress/")} == {403}
     assert {client.post(f"{RUNS}{each}/").status_code for each in ("add", "starter", f"{old.pk}/cancel")} == {403}
+
+
+def test_a_judge_whose_replies_cannot_be_read_measures_nothing(tmp_path, settings):
+    def answering(request):
+        is_evaded = request["model"] == "scripted"
+        return "I have nothing on that in memory." if is_evaded else "Looks good to me!"
+
+    with scripted_model(settings) as model:
+        model.says(answering)
+        (run,) = evaluated(saved(tmp_path), "--answers", "--judge", "mumbler")["runs"]
+    assert [run["metrics"][name] for name in ("faithfulness", "answer_relevancy", "contextual_relevancy")] == [None] * 3
+    assert "Answer relevancy is not measured" in " ".join(run["warnings"])
+    assert run["metrics"]["written"] > 0
+
+
+def test_a_refused_form_keeps_its_file(operator, client):
+    refused = upload(client, history(), sample=0)
+    name, token = refused.context["form"].kept_file
+    assert name == "home.json" and f'name="kept" value="{token}" checked' in refused.text
+    lifecycle.discard_uploads()
+    assert client.post(f"{RUNS}add/", {"kept": token}).context["form"].kept_file == (name, token)
+    assert "no longer kept" in client.post(f"{RUNS}add/", {"kept": "1:forged", "strategies": "default"}).text
+    client.post(f"{RUNS}add/", {"kept": token, "bundled": "starter", "strategies": "default"})
+    assert json.loads(bytes(Run.objects.get(dataset="home").upload.content)) == history()
+    lifecycle.cancel_runs(runs=Run.objects.all())
+    Upload.objects.update(kept_until=timezone.now())
+    lifecycle.discard_uploads()
+    assert not Upload.objects.exists()
