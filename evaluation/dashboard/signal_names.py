@@ -90,7 +90,7 @@ _FAMILIES = {
     },
     OTHER: {
         "formula": "The strategy's own formula",
-        "baseline": "Keeps the second look from favouring one kind of memory",
+        "baseline": "Evens out the kinds of memory",
         RETIRED: "Signals that an earlier version recorded",
     },
 }

@@ -23,7 +23,8 @@ _YES = re.compile(r"\W*yes\W*", re.IGNORECASE)
 
 
 def _unasked() -> QuerySet[Pair]:
-    return Pair.objects.filter(kind=Pair.Kind.CONTRADICTION, state=Pair.State.OPEN, model_says=None)
+    doubtful = Pair.objects.filter(kind=Pair.Kind.CONTRADICTION, state=Pair.State.OPEN, model_says=None)
+    return doubtful.filter(older__corrections=None)  # only a person overrules a correction
 
 
 def _line(memory: Memory) -> str:

@@ -70,6 +70,9 @@ def _signal_parts(ranking: Ranking, ranker: Ranker, rows: Ids) -> dict[str, Floa
             from_nothing = table[rows, column] - (0 if name in _RELATIVE else least[column])
             parts[name] += from_nothing * looked_at[rows] * look.get(name, 0.0)
     values, is_note = dict(zip(SIGNALS, ranking.signals[rows].T, strict=True)), ranking.relevance.is_note[rows]
+    # Replies are ranked apart from the rest, so one without any of the words may come first among its own kind.
+    last = ranking.signals[:, list(SIGNALS).index("keyword_rank")].min()
+    values["keyword_rank"] = (values["keyword_rank"] - last) * (ranking.relevance.bm25[rows] > 0)
     for (name, value), weight in zip(values.items(), weights.T, strict=True):
         if name in SURROUNDINGS:
             part, own = SURROUNDINGS[name]

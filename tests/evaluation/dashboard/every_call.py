@@ -49,7 +49,7 @@ def make_every_call(operator, folder, model_name):
     Pair.objects.all().delete()
     Pair.objects.create(workspace=older.workspace, older=older, newer=newer, kind=Pair.Kind.CONTRADICTION, score=0.5)
     review_pairs()
-    assert operator.client.post("/settings/models/main/test").json()["works"]
+    assert operator.client.post("/settings/model/main/test").json()["works"]
 
     notes = [{"id": "key", "content": "The key is under the pot."}]
     labelled = {"notes": notes, "questions": [{"question": "Where is the key?", "evidence": ["key"]}]}

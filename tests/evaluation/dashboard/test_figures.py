@@ -40,7 +40,7 @@ def test_on_the_first_day_nothing_is_measured_and_staff_can_start_the_starter_ru
 def test_runs_and_experiments_are_shown_to_staff_alone_and_lead_to_their_questions(operator, reader):
     shared = {"dataset": "private-set", "digest": "d", "questions": 90}
     served = Run.objects.create(strategy="default", metrics={"recall@5": 0.85, "mrr": 0.4}, **shared)
-    Run.objects.create(strategy="keyword", metrics={"recall@5": 0.5}, **shared)
+    Run.objects.create(strategy="keyword", metrics={"recall@5": 0.5}, versions={"encoder": "other"}, **shared)
     confusions = {"domain": {"creative": {"creative": 3, "none": 1}}}
     Run.objects.create(kind="routing", strategy="default", confusions=confusions, **shared)
     experiment = Experiment.objects.create(name="Keywords alone")
