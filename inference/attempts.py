@@ -12,7 +12,7 @@ from typing import Any
 import httpx2
 import pybreaker
 
-from inference import metering, transport
+from inference import metering, redaction, transport
 from inference.configuration import Endpoint, from_environment
 from inference.failures import EmptyReply, ModelFailure, Rejected
 from inference.metering import Outcome
@@ -87,7 +87,8 @@ class Attempts:
     """One request to one endpoint, sent until it is accepted or there is no point. The only layer of retries."""
 
     def __init__(self, endpoint: Endpoint, body: dict[str, Any], timeout: float, retries: int = RETRIES) -> None:
-        self._endpoint, self._body, self._timeout = endpoint, body, timeout
+        self._endpoint, self._timeout = endpoint, timeout
+        self._body = {**body, "messages": redaction.redact_messages(body["messages"])}
         self._quirks = set(_record(endpoint).quirks)
         self._retries, self._most_retries = 0, retries
 

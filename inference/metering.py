@@ -14,6 +14,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import ParamSpec, TypeVar
 
 from django.db import IntegrityError, transaction
+from prometheus_client import Counter
 
 from inference import configuration
 from inference.models import ModelCall
@@ -24,6 +25,7 @@ logger = logging.getLogger(__name__)
 Purpose, Outcome = ModelCall.Purpose, ModelCall.Outcome
 _SECONDS_TO_STORE = 2  # after which the answer goes on, and the entry is stored behind it
 _WHOLE = (Purpose.EVALUATION, Purpose.UNSTORED_CHAT)  # the calls inside these are not told apart
+_tokens = Counter("recollect_model_tokens", "The tokens of every model call that this process made.")
 _writers = ThreadPoolExecutor(2, thread_name_prefix="meter")
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
@@ -112,6 +114,7 @@ async def arecord(model: str, outcome: str, usage: Usage) -> None:
 
 
 def _count(usage: Usage) -> Meter:
+    _tokens.inc(usage.tokens)
     meter: Meter | None = current()
     while meter:
         meter.calls.append(usage)

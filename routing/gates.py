@@ -75,7 +75,6 @@ class Verdict:
     query: str
     reason: str
     is_asked: bool = True  # otherwise only what is plainly relevant is brought in
-    tokens: int = 0
     expanded: str = ""  # a second query, whose results are added
 
 
@@ -124,15 +123,15 @@ def _consult(context: Context, question: Question) -> Verdict:
     kind = f" ({kind})" if needs and kind in _SEARCH_TYPES else ""
     reasoning = clean_text(str(said.get("reasoning") or ""))[:200]
     reason = f"The model decided {'to' if needs else 'not to'} search{kind}. {reasoning}".strip()
-    return Verdict(needs, query, reason, tokens=completion.tokens)
+    return Verdict(needs, query, reason)
 
 
 def by_model(context: Context, question: Question) -> Verdict:
-    key = f"gate:{keyed_hash(context.scope.user.pk, question.query)}"
+    key = f"gate-verdict:{keyed_hash(context.scope.user.pk, question.query)}"
     # Sealed with the message itself, so a decision that outlives it, as in a Redis that was away, cannot be read.
     purpose = ascii((context.scope.user.pk, question.query))
     if known := unseal(cache.get(key, b""), purpose):
-        return replace(Verdict(**json.loads(known)), tokens=0)
+        return Verdict(**json.loads(known))
     try:
         with breaker.calling(), metering.measure(metering.Purpose.GATE):
             verdict = _consult(context, question)

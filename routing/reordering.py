@@ -20,8 +20,8 @@ _EDGE = 250  # characters from each end of a text
 _LIST = re.compile(r"\[[\d\s,]*\]")
 
 
-def by_model(context: Context, question: str, hits: Sequence[Hit]) -> tuple[list[Hit], int]:
-    """The hits and the tokens used. Those that it leaves out follow in their own order, so none is lost."""
+def rerank(context: Context, question: str, hits: Sequence[Hit]) -> list[Hit]:
+    """The hits that the model leaves out follow in their own order, so none is lost."""
     values = {
         "texts": [both_ends(" ".join(hit.excerpt.split()), _EDGE) for hit in hits],
         "question": both_ends(question, _EDGE),
@@ -34,12 +34,8 @@ def by_model(context: Context, question: str, hits: Sequence[Hit]) -> tuple[list
         with metering.measure(metering.Purpose.RERANKING), context.stopwatch.stage(STAGE):
             completion = generate.complete(replace(context, stopwatch=Stopwatch()), prompt, 60)
     except ModelFailure:
-        return list(hits), 0
+        return list(hits)
     listed = _LIST.search(completion.text)
     named = [int(number) - 1 for number in re.findall(r"\b\d{1,3}\b", listed[0])] if listed else []
     order = dict.fromkeys([*(n for n in named if 0 <= n < len(hits)), *range(len(hits))])
-    return [hits[n] for n in order], completion.tokens
-
-
-def rerank(context: Context, question: str, hits: Sequence[Hit]) -> list[Hit]:
-    return by_model(context, question, hits)[0]
+    return [hits[n] for n in order]

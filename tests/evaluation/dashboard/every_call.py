@@ -52,7 +52,8 @@ def make_every_call(operator, folder, model_name):
     assert operator.client.post("/settings/model/main/test").json()["works"]
 
     notes = [{"id": "key", "content": "The key is under the pot."}]
-    labelled = {"notes": notes, "questions": [{"question": "Where is the key?", "evidence": ["key"]}]}
+    questions = [{"question": "Where is the key?", "evidence": ["key"]}]
+    labelled = {"now": "2026-03-10T12:00:00Z", "notes": notes, "questions": questions}
     (folder / "set.json").write_text(json.dumps(labelled))
     call_command("evaluate", str(folder / "set.json"), "--answers", "--judge", model_name, "--json")
 

@@ -3,12 +3,14 @@
 import asyncio
 import threading
 from datetime import timedelta
+from importlib import import_module
 
 import pytest
+from django.db import connection
 from django.db.models import F
 
 from chat.asking import Ask
-from chat.models import Rating
+from chat.models import Feedback, Rating
 from chat.running import Running
 from curation.leaving import delete_account
 from evaluation.dashboard import tallies
@@ -142,3 +144,16 @@ def test_thinking_whose_opening_tag_was_in_the_chat_template_is_not_the_reply(ad
         "plan\n",
         "Answer",
     ]
+
+
+def test_the_upgrade_keeps_earlier_tokens_money_and_votes(operator, model):
+    reply = say(operator.api, STORY)
+    operator.api.ok("/v1/feedback", {"message_id": reply["message_id"], "helpful": True, "rating": 4})
+    ModelCall.objects.all().delete()
+    Trace.objects.update(conversation=None, tokens_used=2_000_000)
+    Feedback.objects.update(trace=None), Rating.objects.update(trace=None)
+    with connection.cursor() as cursor:
+        cursor.execute(import_module("chat.migrations.0003_lasting_votes").LINK)
+        cursor.execute(import_module("evaluation.dashboard.migrations.0003_meter_and_failures").MOVE_TOKENS)
+    assert tokens_shown(operator, whose="mine") == (1, 1_800_000, 200_000) and "6.50 USD" in operator.text()
+    assert [operator.targets("In use")[name] for name in ("Thumbs up", "Rating")] == ["1.0", "4.0"]
