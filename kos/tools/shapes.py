@@ -57,7 +57,6 @@ class Result:
     changes: Sequence[Change] = ()
     images: Sequence[str] = ()  # their paths on this server
     degraded: bool = False  # it fell back on something less, and `text` says so
-    tokens: int = 0  # of the language model's
 
 
 @dataclass(frozen=True)

@@ -99,7 +99,7 @@ def test_a_chat_that_others_can_read_draws_on_nothing_private(ada, bob, model):
     ada.save(PRICING)
     talk(ada, "I am allergic to walnuts.", "Add the dentist to today's plan.")
     first = say(ada, "Write a haiku about rain.", workspace="team")
-    assert "walnuts" in model.systems[-1] and "dentist" in model.systems[-1]
+    assert "walnuts" in model.systems[-1] and "dentist" not in model.systems[-1]
 
     Share.objects.create(workspace=Workspace.objects.get(name="team"), user=bob.user)
     model.requests.clear()
