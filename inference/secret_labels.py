@@ -28,7 +28,8 @@ _NAMES = (
     (Kind.CARD, False, rf"card (?:{_NUMBER}|details)|cv[vc]2?"),
     (Kind.ACCOUNT, False, rf"(?:account|acct|routing|security|insurance|passport|licen[cs]e|tax|id) {_NUMBER}"),
     (Kind.ACCOUNT, False, r"iban|ssn|sort code|(?:bank|account) details|kontonummer"),
-    (Kind.CODE, True, r"(?:key|door|tür)?codes?|combinations?|combo|código|(?:opens|unlocks|disarms) with"),
+    (Kind.CODE, True, r"(?:key|door|tür)?codes?|combinations?|combo|código|keypad"),
+    (Kind.CODE, True, r"(?:open|unlock|disarm)(?:s|ed) with"),
     (Kind.KEY, True, r"keys?|tokens?|secret"),
     (Kind.PASSWORD, True, r"log-?in|credentials|pass"),
     (Kind.CARD, True, r"card|visa|mastercard|amex"),
@@ -52,9 +53,11 @@ _SYNONYMS = dict.fromkeys(("wlan", "wireless", "internet", "network"), "wifi") |
 _WORD = re.compile(r"[^\W_]+(?:['’-][^\W_]+)*")
 _BEFORE = re.compile(r"(?:[^\W_]+(?:['’-][^\W_]+)*[ _*-]+){1,3}$")
 _AFTER = re.compile(
-    r"[*_]*(?: (?:to (?:get in(?:to)?|get through|open|unlock|enter|disarm)|for|to|of|on|at|für|de|du|del) "
+    r"[*_]*(?: (?:that )?(?:i|we) use)?(?: (?:to (?:get in(?:to)?|get through|open|unlock|enter|disarm)"
+    r"|for|to|of|on|at|für|de|du|del) "
     r"(?:(?:the|my|our|your|his|her|their) )?"
-    r"(?:(?!(?:is|was|ist|are|and|to|for|at|on)\b)[^\W\d_]+(?:['’.@-][^\W_]+)*(?![\w@#$%]) ?){1,3}(?<! )"
+    r"(?:(?!(?:is|was|ist|are|and|to|for|at|on|from|has|changed|will)\b)"
+    r"[^\W\d_]+(?:['’.@-][^\W_]+)*(?![\w@#$%]) ?){1,5}(?<! )"
     r"| \([^()\n]{1,40}\))*",
     re.IGNORECASE,
 )

@@ -19,6 +19,7 @@ _ABOUT_IT_BEFORE = re.compile(
 )
 _ABOUT_IT_AFTER = re.compile(
     r" (?:managers?|polic(?:y|ies)|reset|hash\w*|fields?|rules|strength|security|generator|protect\w*|review|style"
+    r"|screen|problems?|issues?|prompt|box|page"
     r"|(?:is |are )?(?:too|not|expired|expires?)|keeps|does ?n)",
     re.IGNORECASE,
 )
@@ -29,6 +30,7 @@ _GETTING_IN = re.compile(
     r"(?:get (?:on|in|through)(?:to)?|connect|join|log ?in|sign in|unlock|open|disarm)\b([^.?!\n]{1,60})",
     re.IGNORECASE,
 )
+_TYPING = re.compile(r"\bwhat (?:do|should) (?:i|we) (?:type|enter|punch in)\b", re.IGNORECASE)
 _NUMBER_OF = re.compile(r"\b(?:my|our|the) ((?:\w+ ){1,2})number\b", re.IGNORECASE)
 _ANOTHER = re.compile(r"\W*(?:and|what about|how about)\b(.{1,40})", re.IGNORECASE)
 _AGAIN = re.compile(r"\b(?:repeat|spell|say) (?:it|that)\b|\b(?:it|that) again\b", re.IGNORECASE)
@@ -68,6 +70,8 @@ def _read(request: str) -> list[_Wanted]:
     labels = [label for label in find_labels(request) if (label.kind, label.subject) not in told]
     wanted = [each for label in labels if (each := _wanted_by(request, label))]
     wanted += [_Wanted(frozenset(_TYPED_IN), subject_words(way[1])) for way in _GETTING_IN.finditer(request)]
+    if _TYPING.search(request):
+        wanted.append(_Wanted(frozenset(_TYPED_IN), frozenset(), subject_words(request)))
     numbers = frozenset({Kind.CARD, Kind.ACCOUNT})
     return wanted + [_Wanted(numbers, subject_words(found[1])) for found in _NUMBER_OF.finditer(request)]
 

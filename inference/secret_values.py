@@ -22,17 +22,25 @@ _FORMATS = (
 )
 _COMPILED = [(kind, re.compile(pattern, re.DOTALL)) for kind, pattern in _FORMATS]
 _CONNECTOR = re.compile(
-    r"[\"'*_]*(?:\s*(?:[:=|→]+>?(?:\*\*(?=\s))?|\s[-–—]\s)|['’]s\b"
+    r"[\"'*_]*(?:,[^,.?!\n]{1,40},)?(?:\s*(?:[:=|→]+>?(?:\*\*(?=\s))?|\s[-–—]\s)|['’]s\b"
     r"|\s+(?:(?:has been|is|was|got) )?(?:changed|set|reset|updated) to\b"
     r"|\s+(?:is|was|are|will be|should be|ist|lautet|es|est|é)\b)"
     r"(?:,? (?:now|still|actually|just|currently|simply|probably|jetzt)\b,?)*:?\s*",
     re.IGNORECASE,
 )
 _CHANGED = re.compile(r"\b(?:changed|set|reset|updated)\b[^.?!\n]{0,40}$", re.IGNORECASE)
-_CHANGED_TO = re.compile(r"(?: (?:for|on|of|at) [^.?!\n]{1,40}?)? to ")
+_CHANGED_TO = re.compile(r"(?: (?:for|on|of|at) [^.?!\n]{1,40}?)? (?:to|from) ")
+_FURTHER = re.compile(r"[\"”'`]?(?:,|,? (?:and|or|to)|,? \(?(?:was|not|previously|instead of)) +([^\s,()]{1,100})")
+_PURPOSE = re.compile(r" (?:for|at|on) ([^.,;\n]{1,40})")
+_GENERIC = re.compile(r"\b(?:an?|any|every|each)(?: \w+){0,2} $", re.IGNORECASE)
+_TERSE = re.compile(r"(?:^|[\n:,)] ?)(?:(?!(?:the|an?|my|our|your) )[\w-]+ ){0,2}$", re.IGNORECASE)
+_LAST_WORD = re.compile(r" ([^\W\d]{5,})(?:[.,;]|$)", re.MULTILINE)
+_QUANTITY = re.compile(r" (?:lines|characters|chars|digits|bytes|words|years|days|percent)\b")
+_NUMBERED = re.compile(r"\b(?:port|line|error|room|version|page) $", re.IGNORECASE)
+_USER_AND_PASSWORD = re.compile(r"\S{1,100} (?:/|with) (\S{4,100})")
 _QUOTED = re.compile(r"(?:\*\*|[\"“„‘'`«])(\S[^\n]{0,200}?)(?:\*\*|[\"”“’'`»])(?!\w)")
 _WORDS = re.compile(r"\S{1,500}(?: \S{1,100}){0,7}")
-_DIGITS = re.compile(r"[#*]?(?:[A-Z]{1,2} ?)?\d+(?:[ -]\d+)*[A-Z#*]?(?![\w/:%]|[.,]\d)")
+_DIGITS = re.compile(r"[#*]?(?:[A-Z]{1,2} ?)?\d+(?:(?:,? (?:left|right),?)?[ -]\d+)*[A-Z#*]?(?![\w/:%]|[.,]\d)")
 _DIGIT = "(?:zero|oh|one|two|three|four|five|six|seven|eight|nine)"
 _SPELLED = re.compile(rf"{_DIGIT}(?:[ ,-]+{_DIGIT}){{2,}}\b", re.IGNORECASE)
 _PHRASE = re.compile(r"(?:(?:\d{1,2}[.)] ?)?[a-zA-Z]{3,8}\b[\s,-]*){6,25}")
@@ -50,12 +58,13 @@ _HARMLESS = re.compile(
 )
 # What is said about a password, or stands for it in source code, rather than what it is.
 _STATES = frozenset(
-    """wrong weak strong short long secure insecure safe unsafe same different correct incorrect invalid valid empty
-    blank missing hard easy simple good bad fine ok okay old new secret private unknown lost gone kept written hidden
-    stuck sent set reset due under behind inside somewhere something nothing only really quite pretty rather usually
-    often already longer shorter optional mandatory necessary important case case-sensitive required expired changed
-    stored saved printed hashed encrypted needed working str string none null true false password text like
-    nicht zu falsch""".split()
+    """wrong weak strong short long secure insecure safe unsafe same different correct incorrect invalid valid
+    empty blank missing hard easy simple good bad fine ok okay old new secret private unknown lost gone kept
+    written hidden stuck sent set reset due under behind inside somewhere something nothing only really
+    quite pretty rather usually often already longer shorter optional mandatory necessary important case
+    case-sensitive required expired changed stored saved printed hashed encrypted needed working str string
+    none null true false password text like manager managers policy field hashing rules strength security
+    protected please problem nicht zu falsch""".split()
 )
 _LOCKS = subject_words(
     "door gate alarm safe lock padlock locker garage entry access security keypad lockbox keybox box building shed "
@@ -63,7 +72,7 @@ _LOCKS = subject_words(
 )
 _PRECEDING = re.compile(r"(?<!\S)(\S+) (?:is|was|as|for) (?:[^\W\d]\S* ){0,4}$")
 _OTHER_CODES = subject_words(
-    "status error exit zip post postal area country source dial dialling http response colour color"
+    "status error exit zip post postal area country source dial dialling http discount promo coupon response colour color"
 )
 _OTHER_KEYS = subject_words("primary foreign public cache sort partition")
 _LINE_PREFIX = re.compile(r"\W*(?:mem_\w+\] )?(?:\([^()\n]*\) ?)*(?:(?:user|assistant): )?", re.IGNORECASE)
@@ -132,8 +141,13 @@ def _value_at(text: str, at: int, label: Label) -> Span | None:
         return (at, at + len(found[0].rstrip(" \n,-"))) if found else None
     is_worded = label.kind == Kind.PASSWORD or (label.kind == Kind.CODE and label.subject & _LOCKS)
     if label.kind not in (Kind.PASSWORD, Kind.KEY) and (found := _DIGITS.match(text, at) or _SPELLED.match(text, at)):
-        return found.span() if len(found[0]) >= (6 if label.is_vague and label.kind != Kind.CODE else 3) else None
-    if is_worded and not (label.is_vague and label.kind == Kind.PASSWORD):
+        shortest = 8 if label.is_vague and label.kind != Kind.CODE else 3
+        return found.span() if len(found[0]) >= shortest and not _QUANTITY.match(text, found.end()) else None
+    if label.is_vague and label.kind == Kind.PASSWORD and (found := _USER_AND_PASSWORD.match(text, at)):
+        return _password_at(text, found.start(1))
+    # "A strong password is essential", but not "I set a new password: ...".
+    is_generic = text.endswith(" is ", 0, at) and _GENERIC.search(text, max(label.start - 40, 0), label.start)
+    if is_worded and not is_generic and not (label.is_vague and label.kind == Kind.PASSWORD):
         return _password_at(text, at)
     token = found[0].rstrip(_TRAILING) if (found := _TOKEN.match(text, at)) else ""
     is_long_key = label.kind == Kind.KEY and not label.is_vague and len(token) >= 12 and not _HARMLESS.fullmatch(token)
@@ -143,10 +157,12 @@ def _value_at(text: str, at: int, label: Label) -> Span | None:
 def _fits(token: str, label: Label) -> bool:
     """Whether a token near a name can be its value."""
     if label.kind in (Kind.CARD, Kind.ACCOUNT):
-        shortest = 3 if label.subject & {"cvv", "cvc"} else 6
+        shortest = 3 if label.subject & {"cvv", "cvc"} else 8 if label.is_vague else 6
         return sum(map(str.isdigit, token)) >= shortest and _looks_random(token, shortest)
     if label.kind == Kind.KEY:
         return _looks_random(token, 10 if label.is_vague else 8)
+    if label.kind == Kind.CODE and label.subject & _LOCKS:
+        return _looks_random(token, 3)
     return _looks_random(token, 6 if label.is_vague and label.kind == Kind.PASSWORD else 4)
 
 
@@ -157,6 +173,9 @@ def _introduced(text: str, label: Label) -> Span | None:
     for connector in filter(None, connectors):
         if span := _value_at(text, connector.end(), label):
             return span
+    is_terse = label.kind == Kind.PASSWORD and _TERSE.search(text[max(label.start - 60, 0) : label.start])
+    if is_terse and not label.is_vague and _LAST_WORD.match(text, label.end):  # "username ada, password tigerlily"
+        return _password_at(text, label.end + 1)
     is_bare = label.kind == Kind.PHRASE or _QUOTED.match(text, label.qualified_end + 1)
     return (
         _value_at(text, label.qualified_end + 1, label)
@@ -173,7 +192,8 @@ def _nearby(text: str, label: Label, start: int, end: int) -> Iterator[Span]:
         token = found[0].rstrip(_TRAILING)
         if found.start() >= end:
             break
-        if _fits(token, label) and not found.start() <= label.start < found.end():
+        is_numbered = _NUMBERED.search(text, max(found.start() - 10, 0), found.start())
+        if _fits(token, label) and not is_numbered and not found.start() <= label.start < found.end():
             yield found.start(), found.start() + len(token)
 
 
@@ -190,6 +210,17 @@ def _answered(text: str, label: Label) -> Span | None:
         return None
     value = text[slice(*span)]
     return span if _looks_random(value, 4) or value.islower() or text[at - 3 : at].endswith("s ") else None
+
+
+def _with_further(text: str, label: Label, span: Span) -> Iterator[Span]:
+    """The values that follow in a list, or that it replaced."""
+    yield span
+    while (found := _FURTHER.match(text, span[1])) and (value := found[1].rstrip(_TRAILING)):
+        is_new_value = label.kind == Kind.PASSWORD and text.endswith(" from ", 0, span[0])
+        if not (is_new_value or _fits(value, label)):
+            return
+        span = found.start(1), found.start(1) + len(value)
+        yield span
 
 
 def _context(text: str, start: int) -> frozenset[str]:
@@ -212,7 +243,10 @@ def _by_labels(text: str) -> Iterator[Secret]:
             for item in _ITEM.finditer(text, *listed.span()):
                 yield Secret(label.kind, item[2].rstrip(_TRAILING), item.start(2), subject_words(item[1]), frozenset())
         elif span := _introduced(text, label) or _answered(text, label):
-            yield Secret(label.kind, text[slice(*span)], span[0], label.subject, _context(text, label.start))
+            trailing = _PURPOSE.match(text, span[1])
+            context = subject_words(trailing[1]) if trailing else _context(text, label.start)
+            for first, last in _with_further(text, label, span):
+                yield Secret(label.kind, text[first:last], first, label.subject, context)
         else:
             unexplained.append(label)
     # What follows a name is claimed before what precedes one, and by the nearest name first.
