@@ -6,12 +6,14 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from accounts import sharing
-from accounts.access import Scope
+from accounts.access import DEFAULT_WORKSPACE, Scope
 from accounts.models import User
+from kos.wiki.privacy import open_history
 from kos.work.pages import UNKNOWN, page
 from kos.work.wording import problem_in
 from kos.workspaces import deleting, selectors
 from memories.forgetting import BACKUPS
+from memories.selectors import title_of
 
 
 def _change(user: User, posted: dict[str, str]) -> str:
@@ -26,6 +28,8 @@ def _change(user: User, posted: dict[str, str]) -> str:
         case "share":
             can_write = posted.get("access") == "write"
             share, _ = sharing.share(user=user, workspace=workspace, guest=guest, can_write=can_write)
+            if posted.get("history"):
+                open_history(workspace_id=workspace.pk, user_id=share.user_id)
             return f"{share.user} can now {'read and write' if can_write else 'read'} “{workspace.name}”."
         case "revoke":
             sharing.revoke(user=user, workspace=workspace, guest=guest)
@@ -39,9 +43,34 @@ def _change(user: User, posted: dict[str, str]) -> str:
     raise ValidationError(UNKNOWN)
 
 
+def _ask_before_sharing(request: HttpRequest, user: User, posted: dict[str, str]) -> HttpResponse | None:
+    """None unless the request would give a workspace a new reader, and the user has not yet agreed."""
+    if posted.get("do") != "share" or posted.get("sure"):
+        return None
+    workspace = sharing.get_workspace(user, posted.get("workspace", ""))
+    sharing.require_owner(user, workspace, "share it")
+    guest = User.objects.filter(username=posted.get("user", "").strip(), is_active=True).exclude(pk=user.pk).first()
+    if guest is None or workspace.shares.filter(user=guest).exists():
+        return None
+    exposure = selectors.exposure_of(workspace)
+    context = {
+        "tab": "workspaces",
+        "workspace": workspace,
+        "id": sharing.workspace_id(workspace.pk),
+        "is_default": workspace.name.lower() == DEFAULT_WORKSPACE,
+        "guest": guest,
+        "can_write": posted.get("access") == "write",
+        "exposure": exposure,
+        "quoting": [(chat.public_id, title_of(chat)) for chat in exposure.quoting],
+    }
+    return render(request, "workspaces/confirm_share.html", context)
+
+
 @page
 def workspaces(request: HttpRequest, scope: Scope, posted: dict[str, str]) -> HttpResponse:
     if request.method == "POST":
+        if question := _ask_before_sharing(request, scope.user, posted):
+            return question
         try:
             messages.info(request, _change(scope.user, posted))
         except ValidationError as error:
