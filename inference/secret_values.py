@@ -72,7 +72,8 @@ _LOCKS = subject_words(
 )
 _PRECEDING = re.compile(r"(?<!\S)(\S+) (?:is|was|as|for) (?:[^\W\d]\S* ){0,4}$")
 _OTHER_CODES = subject_words(
-    "status error exit zip post postal area country source dial dialling http discount promo coupon response colour color"
+    "status error exit zip post postal area country source dial dialling http "
+    "discount promo coupon response colour color"
 )
 _OTHER_KEYS = subject_words("primary foreign public cache sort partition")
 _LINE_PREFIX = re.compile(r"\W*(?:mem_\w+\] )?(?:\([^()\n]*\) ?)*(?:(?:user|assistant): )?", re.IGNORECASE)
