@@ -104,7 +104,7 @@ def test_to_store_nothing_and_skip_records_is_a_failure(ada, tmp_path):
 def test_every_cell_is_searched_and_a_document_gives_no_facts(ada):
     imported(ada, BILLS, "bills.csv")
     assert ada.search("Hendersons", strategy="keyword") == ["Boiler serviced by Hendersons\npaid cash"]
-    imported(ada, b"From,Text\nKim,My name is Kim.\n", "mail.csv")
+    imported(ada, b"From,Text\nKim,My name is Kim. I live in Eastby.\n", "mail.csv")
     project = {"uuid": "p", "docs": [{"content": "My name is Olga."}]}
     imported(ada, [claude({"uuid": "1", "sender": "human", "attachments": [LEASE]}), project], embed=True)
     ada.save("I moved to Southby.")

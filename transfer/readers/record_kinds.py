@@ -82,6 +82,11 @@ def has_weak_speaker(fields: Fields) -> bool:
     return plain(fields.key("speaker") or "") in _WEAK_SPEAKERS
 
 
+def has_only_remarks(fields: Fields) -> bool:
+    """Its text is a remark about something, such as "Notes", and not what somebody wrote, such as "Body"."""
+    return all(plain(key) in _OF_A_NOTE for key in fields.keys("content"))
+
+
 def is_message(fields: Fields) -> bool:
     kind = as_text(fields.peek("type")).strip().lower()
     if not fields.names("content") or (kind in TYPES and kind != MemoryType.MESSAGE):
@@ -92,7 +97,7 @@ def is_message(fields: Fields) -> bool:
         return names_who_spoke(fields)
     if as_text(fields.peek("role")).strip().lower() in (USER, ASSISTANT) or kind in ("human", "ai", USER, ASSISTANT):
         return True
-    if all(plain(key) in _OF_A_NOTE for key in fields.keys("content")):  # a list of contacts has roles too
+    if has_only_remarks(fields):  # a list of contacts has roles too
         return False
     if has_weak_speaker(fields) and not fields.key("role"):
         return as_text(fields.peek("speaker")).strip().lower() in ("human", "gpt", "system", USER, ASSISTANT)

@@ -154,7 +154,10 @@ class Rows:
         role = role_of(fields.peek("role")) if as_text(fields.peek("role")).lower() in (USER, ASSISTANT) else None
         if role:
             fields.take("role")
-        speaker = None if record_kinds.has_weak_speaker(fields) else name_of(fields.take("speaker")) or None
+        if record_kinds.has_weak_speaker(fields):  # it stays a cell, since it may be no person
+            speaker = None if record_kinds.has_only_remarks(fields) else name_of(fields.peek("speaker")) or None
+        else:
+            speaker = name_of(fields.take("speaker")) or None
         is_own = not (fields.key("speaker") or fields.key("author"))
         if title := fields.take("title"):
             fields.rest["title"] = title

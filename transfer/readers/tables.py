@@ -39,7 +39,8 @@ def _reader(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
 
 def _header(head: str, within: int = 30) -> _Header | None:
     """The line that reads best as one. A title above it may well be "Notes"."""
-    best, best_score = None, (0, False, 0)
+    best: _Header | None = None
+    best_score = 0, False, 0
     for separator in _SEPARATORS:
         lines = [
             [name.strip() for name in next(_reader([line], separator), [])]
