@@ -1,55 +1,92 @@
 """Chat's part in forgetting: which replies go with a memory, and what else is cleared."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
+from django.utils import timezone
 
 from accounts.access import Scope
 from chat.models import Turn
 from kos.work import erasing as work
-from memories import forgetting, quoting
+from memories import forgetting, marks, offers, quoting
 from memories.indexing import entries
 from memories.models import Conversation, Memory, MemoryType
+from memories.quoting import Doomed, among
 from memories.text.terms import query_terms
+from routing import erasing as traces
+from routing.grammar.talk import is_no
+from routing.grammar.ticks import answers_a_preview
+from routing.models import Trace
+
+# What earlier releases stored in place of a request to forget. It is never sent to a model.
+UNSTORED_REQUEST = "(A request to forget; its words are not kept)"
 
 
-def replies_that_quote(doomed: list[int]) -> set[int]:
-    """The reply to a message, answers that had it as a source, and any other that saw it and gives it away."""
-    gone = set(doomed)
-    conversations = Memory.objects.filter(pk__in=doomed).exclude(conversation=None).values("conversation")
-    turns = Turn.objects.filter(Q(given__overlap=doomed) | Q(conversation__in=conversations)).exclude(reply__in=doomed)
-    following: set[int] = set()
-    in_view: dict[int, list[Turn]] = defaultdict(list)
-    later: dict[int, list[Turn]] = defaultdict(list)
-    for turn in turns.exclude(reply=None).select_related("question", "reply"):
-        assert turn.reply_id
-        if turn.question_id in gone:
-            following.add(turn.reply_id)
-        elif turn.route != "direct" and any(source[0] in gone for source in turn.sources):
+def replies_to(question_ids: Sequence[int]) -> set[int]:
+    turns = Turn.objects.filter(question__in=among(question_ids)).exclude(reply=None)
+    return set(turns.values_list("reply", flat=True))
+
+
+def _quoting(memory_ids: Sequence[int], doomed: Doomed, *, by_words: bool) -> set[int]:
+    gone, following, echoes = set(memory_ids), set[int](), set[int]()
+    in_view: dict[int, dict[int, frozenset[str]]] = defaultdict(dict)
+    turns = Turn.objects.filter(given__overlap=list(memory_ids)).exclude(reply=None).exclude(reply__in=among(doomed))
+    for turn in turns.select_related("question", "reply"):
+        assert turn.reply
+        if turn.route != "direct" and any(source[0] in gone for source in turn.sources):
+            following.add(turn.reply.pk)
             # A question gives away what it was about, unless it also told something, and is a memory in its own right.
-            is_echo = turn.question and not turn.question.indexed and not turn.to_index
-            following |= {turn.reply_id, *([turn.question_id] if is_echo and turn.question_id else [])}
-        else:
-            later[turn.conversation_id].append(turn)
+            if turn.question and not turn.question.indexed and not turn.to_index:
+                echoes.add(turn.question.pk)
+        elif by_words:
+            terms = frozenset(query_terms(turn.reply.content))
             for pk in gone.intersection(turn.given):
-                in_view[pk].append(turn)
+                in_view[pk][turn.reply.pk] = terms
+    for memory in Memory.objects.filter(pk__in=among(in_view)).exclude(type=MemoryType.SUMMARY).iterator():
+        following |= quoting.giving_away(memory, in_view[memory.pk], doomed)
+    return following | echoes | replies_to(list(echoes))
 
-    terms: dict[int, frozenset[str]] = {}
-    seen = Memory.objects.filter(Q(pk__in=in_view) | Q(pk__in=doomed, conversation__in=later))
-    for memory in seen.exclude(type=MemoryType.SUMMARY).iterator():
-        after = [turn for turn in later.get(memory.conversation_id or 0, ()) if turn.position > (memory.position or 0)]
-        replies = [turn.reply for turn in (*in_view[memory.pk], *after) if turn.reply]
-        terms |= {reply.pk: frozenset(query_terms(reply.content)) for reply in replies if reply.pk not in terms}
-        following |= quoting.giving_away(memory, {reply.pk: terms[reply.pk] for reply in replies}, doomed)
-    return following
+
+def replies_that_quote(doomed: Doomed) -> set[int]:
+    """The replies to a message, answers that had it as a source, and any other that saw it and gives it away."""
+    found = replies_to(doomed) | _quoting(doomed, doomed, by_words=True)
+    newest = found.difference(doomed)
+    while newest := newest and _quoting(list(newest), doomed, by_words=False) - found:  # a quote of a quote
+        found |= newest
+    return found
 
 
 def erase(memory_ids: list[int]) -> None:
-    """An error from a model server may quote the request."""
+    """A trace holds its question, and an error from a model server may quote the request."""
+    traces.clear(Trace.objects.filter(pk__in=Turn.objects.filter(question__in=among(memory_ids)).values("trace")))
     Turn.objects.filter(Q(question__in=memory_ids) | Q(reply__in=memory_ids)).update(
         notice="", explanation="", activity=[]
     )
+
+
+def drop_request(turn: Turn) -> None:
+    """Ends a turn that forgot something, or found nothing to. Its words name what the user wants gone.
+
+    Only a report that something was forgotten stays, and only in a chat that has other messages.
+    """
+    question, reply = turn.question, turn.reply
+    if question is None or turn.route != "forget" or turn.offer_id or is_no(question.content):
+        return
+    is_an_answer = answers_a_preview(question.content)
+    others = turn.conversation.messages.exclude(pk__in=[question.pk, turn.reply_id or 0])
+    going = [question] if reply is None or (is_an_answer and others.exists()) else [question, reply]
+    marks.leave([] if is_an_answer else [question])  # a client may send it again, as history
+    forgetting.discard([message.pk for message in going])
+    turn.question, turn.reply = None, None if reply in going else reply
+
+
+def delete_emptied_chats() -> None:
+    """Those in which something was only forgotten. They last a while, so that a client can go on in one."""
+    empty = Conversation.objects.filter(messages=None, updated_at__lt=timezone.now() - offers.LIFETIME)
+    requests = Turn.objects.filter(conversation=OuterRef("pk"))
+    empty.filter(Exists(requests), ~Exists(requests.exclude(route="forget"))).delete()
 
 
 @transaction.atomic

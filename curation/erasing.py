@@ -14,8 +14,8 @@ from memories import quoting
 from memories.forgetting import Forgetting
 from memories.models import Memory, MemoryType
 from memories.text.terms import query_terms
+from routing import erasing as traces
 from routing import gates
-from routing.erasing import FORGOTTEN
 from routing.models import Trace
 
 _ABOUT_MEMORY = ("lookup", "recall", "synthesize")
@@ -61,13 +61,16 @@ def _questions_of_readers(owner_ids: Iterable[int]) -> QuerySet[Trace]:
 
 
 def _clear(trace_ids: set[int]) -> None:
-    Trace.objects.filter(pk__in=trace_ids).update(query="", reason=FORGOTTEN)
+    traces.clear(Trace.objects.filter(pk__in=trace_ids))
     Turn.objects.filter(trace__in=trace_ids).update(explanation="", notice="")
 
 
 def clear_telling_traces(forgetting: Forgetting) -> None:
-    doomed = forgetting.memory_ids
-    _clear(quoting.revealing(_questions_of_readers(forgetting.owner_ids), "query", _said(doomed), doomed))
+    doomed, questions = forgetting.memory_ids, _questions_of_readers(forgetting.owner_ids)
+    # A question that only goes as an echo has words of its own, such as "what" and "said", which give nothing away.
+    told = _said(doomed).filter(Q(indexed=True) | Q(pk__in=quoting.among(forgetting.plan.chosen)))
+    removed = [effect.words for effect in forgetting.plan.effects]
+    _clear(quoting.revealing(questions, "query", told, doomed) | quoting.repeating(questions, "query", removed))
 
 
 def revise(memory: Memory, lost: set[str]) -> None:

@@ -1,41 +1,111 @@
-"""Forgetting from “My memory”: the preview, and then the deletion."""
+"""Forgetting on the pages: the preview with its ticks, and then the deletion."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 
+from django.contrib.auth.decorators import login_required
 from django.core.exceptions import ValidationError
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods, require_safe
 
-from accounts.access import Scope
-from curation import browsing
+from accounts.access import Scope, admin_scope, scope_of
+from accounts.audience import audience_of
+from accounts.authentication import user_of
+from curation import audit
 from curation.forms import CriteriaForm
+from curation.models import Action
 from curation.page_actions import action, ask, cleaned
 from memories import offers
+from memories.deletion import previews
+from memories.deletion.plans import Plan
+from memories.deletion.selection import Selection, select, select_named
 from memories.forgetting import BACKUPS
+from memories.models import Offer
 from memories.selectors import Filters, get_memory
 from restapi.cleaning import clean_text
-from routing.wording import counted
-
-_SHOWN = 25
 
 
-def _offer(request: HttpRequest, scope: Scope, memory_ids: list[int], versions: Sequence[int] = ()) -> HttpResponse:
-    preview = offers.preview(scope=scope, memory_ids=memory_ids, most=_SHOWN, versions=versions)
-    return ask(request, "ask_forget", preview=preview)
+def _offer(request: HttpRequest, token: str) -> tuple[Scope, Offer]:
+    scope = scope_of(user_of(request))
+    offer = offers.get_offer(scope, clean_text(token))
+    return admin_scope(scope.user) if offer.in_admin and scope.user.is_staff else scope, offer
 
 
-@action
-def forget(request: HttpRequest, scope: Scope) -> HttpResponse | str:
-    if token := clean_text(request.POST.get("token", "")):
-        gone = len(offers.accept_offer(scope=scope, token=token))
-        return f"Forgot {counted(gone, 'memory')}. {BACKUPS}" if gone else f"Forgotten. {BACKUPS}"
+def _read_ticks(request: HttpRequest, offer: Offer) -> None:
+    """A form sends only the boxes that are ticked, so it also names all that it showed."""
+    if "listed" in request.POST:
+        offers.set_ticks(offer, request.POST.getlist("ids"), request.POST["listed"].split())
+
+
+def shown(scope: Scope, offer: Offer, offset: int = 0) -> previews.Preview:
+    preview = previews.preview(audience_of(scope), offer, offset)
+    if offer.in_admin:
+        audit.record_reading(reader=scope.user, action=Action.READ, shown=preview.memories)
+    return preview
+
+
+def accept(request: HttpRequest) -> Plan | previews.Preview:
+    """What was deleted, or the preview anew if more would go than it had shown."""
+    scope, offer = _offer(request, request.POST["token"])
+    _read_ticks(request, offer)
+    ticked = set(offers.listed_ids(offer)).difference(offer.unticked)
+    try:
+        return offers.accept(scope=scope, token=offer.token, ticked=ticked)
+    except offers.PreviewChanged:
+        return replace(shown(scope, offer), has_changed=True)
+
+
+def outcome(plan: Plan) -> str:
+    if not (plan.chosen or plan.record_ids):
+        return "Nothing was forgotten."
+    return f"Forgot {previews.what_goes(replace(plan, chosen=plan.memory_ids))}. {BACKUPS}"
+
+
+def _selection(request: HttpRequest, scope: Scope) -> Selection:
     if id := request.POST.get("id"):
-        return _offer(request, scope, [get_memory(scope, id).pk])
+        return select_named(scope, [get_memory(scope, id).pk])
     form = CriteriaForm(request.POST, scope)
     cleaned(form)
     wanted = form.criteria()
     if not (wanted.q or wanted.date_from or wanted.date_to or wanted.workspace):
         raise ValidationError("Name a topic, a date or a workspace.")
     filters = Filters(date_from=wanted.date_from, date_to=wanted.date_to)
-    within = browsing.narrowed(scope, workspace=wanted.workspace)
-    chosen = offers.choose(within, filters, wanted.q)
-    return _offer(request, scope, chosen, offers.choose_versions(within, filters, wanted.q, chosen))
+    return select(audience_of(scope), filters, wanted.q, scope.names[wanted.workspace] if wanted.workspace else None)
+
+
+@action
+def forget(request: HttpRequest, scope: Scope) -> HttpResponse | str:
+    if request.POST.get("token"):
+        done = accept(request)
+        return outcome(done) if isinstance(done, Plan) else ask(request, "ask_forget", preview=done)
+    selection, everywhere = _selection(request, scope), scope_of(scope.user)
+    return ask(request, "ask_forget", preview=shown(everywhere, offers.propose(scope=everywhere, selection=selection)))
+
+
+@login_required
+@never_cache
+@require_safe
+def show(request: HttpRequest, token: str) -> HttpResponse:
+    """A preview that was asked for elsewhere, as by a program over MCP. It takes a login, which no key is."""
+    try:
+        return ask(request, "ask_forget", preview=shown(*_offer(request, token)))
+    except Http404 as error:
+        return render(request, "error.html", {"message": str(error)}, status=404)
+
+
+@login_required
+@never_cache
+@require_http_methods(["GET", "HEAD", "POST"])
+def listing(request: HttpRequest, token: str) -> HttpResponse:
+    """The inside of the widget. A POST first saves its ticks."""
+    try:
+        scope, offer = _offer(request, token)
+        _read_ticks(request, offer)
+    except Http404 as error:
+        return render(request, "error.html", {"message": str(error)}, status=404)
+    except ValidationError as error:
+        return render(request, "error.html", {"message": " ".join(error.messages)}, status=400)
+    offset = request.POST.get("offset", "")[:9]
+    preview = shown(scope, offer, int(offset) if offset.isdecimal() else 0)
+    return render(request, "curation/forget_list.html", {"preview": preview})

@@ -1,7 +1,7 @@
-"""The one way to delete. Whatever was derived from a memory goes with it."""
+"""The one way to delete: make a plan, then apply it. Whatever was derived from a memory goes with it."""
 
-from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from django.db import connection, transaction
 from django.db.models import CASCADE, SET_NULL, ManyToOneRel, Q, QuerySet
@@ -9,25 +9,33 @@ from django.db.models import CASCADE, SET_NULL, ManyToOneRel, Q, QuerySet
 from accounts.access import Scope
 from accounts.models import User
 from memories import marks, quoting
+from memories.deletion import conversations, records, revivals
+from memories.deletion.plans import Effect, Kind, Plan
 from memories.indexing import entries
 from memories.models import Conversation, Memory, MemoryType
 from memories.quoting import Doomed, among
 
-BACKUPS = "Backups and exports made earlier still hold it."
+BACKUPS = "Backups and exports made earlier still hold it. Those made automatically before an upgrade last two weeks."
 
 
 @dataclass(frozen=True)
 class Forgetting:
     by: User | None  # nobody, where a workspace's retention ran out
-    memory_ids: Doomed
+    plan: Plan
     owner_ids: list[int]
+
+    @property
+    def memory_ids(self) -> Doomed:
+        return self.plan.memory_ids
 
 
 Eraser = Callable[[list[int]], None]
-Follower = Callable[[list[int]], Iterable[int]]
+Follower = Callable[[Doomed], Iterable[int]]
+Planner = Callable[[Plan], Iterable[Effect]]
 Witness = Callable[[Forgetting], None]
 _erasers: list[Eraser] = []
-_followers: list[Follower] = []
+_followers: list[Follower] = [conversations.repeating_replies]
+_planners: list[Planner] = [revivals.effects, conversations.effects]
 _witnesses: list[Witness] = []
 
 
@@ -42,6 +50,12 @@ def register_eraser(eraser: Eraser) -> None:
 def register_follower(follower: Follower) -> None:
     """For apps that know of memories that must go with others. Given the ids of those, it names them."""
     _followers.append(follower)
+
+
+def register_planner(planner: Planner) -> None:
+    """For apps whose own objects change with memories. It names the changes, and the app's witness makes just those."""
+    if planner not in _planners:
+        _planners.append(planner)
 
 
 def register_witness(witness: Witness) -> None:
@@ -59,13 +73,52 @@ def _with_derived(memory_ids: Iterable[int], spared: Q | None = None) -> Doomed:
     return Doomed(doomed)
 
 
-def all_that_goes_with(memory_ids: Iterable[int], spared: Q | None = None) -> Doomed:
-    """These, what was derived from them, and the replies that quoted either."""
+def _joined(doomed: Doomed, more: set[int], spared: Q | None) -> Doomed:
+    more = more.difference(doomed)
+    if more and spared:
+        more -= set(Memory.objects.filter(spared, pk__in=among(more)).values_list("pk", flat=True))
+    return Doomed({*doomed, *_with_derived(more, spared)}) if more else doomed
+
+
+def all_that_goes_with(memory_ids: Iterable[int], spared: Q | None = None, *, with_edits: bool = True) -> Doomed:
+    """These, a message's other versions, what was derived from them, and the replies that quoted any."""
     doomed = _with_derived(memory_ids, spared)
-    following = {pk for follower in _followers for pk in follower(doomed)} if doomed else set()
-    if spared:
-        following -= set(Memory.objects.filter(spared, pk__in=following).values_list("pk", flat=True))
-    return Doomed({*doomed, *_with_derived(following, spared)})
+    if doomed and with_edits:
+        doomed = _joined(doomed, conversations.other_versions(doomed), spared)
+    return _joined(doomed, {pk for follower in _followers for pk in follower(doomed)}, spared) if doomed else doomed
+
+
+def _lost_from_pages(doomed: Doomed, record_ids: Sequence[str]) -> tuple[dict[int, set[str]], set[int]]:
+    """By page, the terms that go with its lines and versions. And what repeats those of a page that stays."""
+    dropped = {pk: terms for store in records.stores for pk, terms in store.dropped(record_ids, doomed).items()}
+    gone, lost, repeats = set(doomed), {}, set[int]()
+    for pk, workspace_id in Memory.objects.filter(pk__in=among(dropped)).values_list("pk", "workspace"):
+        related = [] if pk in gone else all_that_goes_with([pk])
+        without = Doomed({*doomed, *related}) if related else doomed
+        lost[pk] = dropped[pk] - without.said_elsewhere(dropped[pk], workspace_id)
+        if related:
+            echoes = Memory.objects.filter(pk__in=among(related), type__in=(MemoryType.MESSAGE, MemoryType.SUMMARY))
+            repeats |= quoting.holding(echoes, "content", lost[pk])
+    return lost, repeats
+
+
+def make_plan(
+    memory_ids: Iterable[int],
+    *,
+    record_ids: Sequence[str] = (),
+    kept: Collection[int] = (),
+    kept_records: Collection[str] = (),
+    request: Sequence[int] = (),
+    expired: bool = False,
+) -> Plan:
+    """Changes nothing. What is `kept` stays in any case, and what has merely `expired` takes nothing pinned with it."""
+    spared = Q(pk__in=among([*kept, *request])) if kept or request else Q()
+    spared |= Q(pinned=True) & ~Q(type=MemoryType.SUMMARY) if expired else Q()
+    chosen = Doomed(memory_ids)
+    doomed = all_that_goes_with(chosen, spared, with_edits=not expired)
+    lost, repeats = _lost_from_pages(doomed, record_ids)
+    plan = Plan(chosen, _joined(doomed, repeats, spared), record_ids, kept_records, lost, request, expired)
+    return replace(plan, effects=[effect for planner in _planners for effect in planner(plan)])
 
 
 def _distinct(doomed: Doomed, field: str) -> list[int]:
@@ -102,21 +155,38 @@ def _delete(doomed: Doomed) -> None:
         _delete_rows(batch)
 
 
-def _forget(by: User | None, doomed: Doomed, marked: Q | None) -> None:
-    if not doomed:
-        return
-    for batch in doomed.batches() if marked is not None else ():
-        rows = Memory.objects.filter(marked or Q(), pk__in=among(batch)).select_related("conversation")
+def _leave_marks(doomed: Doomed, marked: Q) -> None:
+    for batch in doomed.batches():
+        rows = Memory.objects.filter(marked, pk__in=among(batch)).select_related("conversation")
         needed = ("owner", "content", "timestamp", "conversation__external_id", "conversation__opening")
         marks.leave(rows.only(*needed).iterator(500))
-    forgetting = Forgetting(by, doomed, _distinct(doomed, "owner"))
-    for witness in _witnesses:
-        witness(forgetting)
-    quoting.clear_titles(doomed)
-    _delete(doomed)
 
 
-def _take_turn(scope: Scope, workspace_ids: Collection[int]) -> None:
+def apply_plan(*, by: User | None, plan: Plan, marked: Q | None) -> None:
+    """The caller has taken its turn since before the plan was made. Those that match `marked` leave marks."""
+    everything = Doomed({*plan.memory_ids, *plan.request})
+    touched, owner_ids = _distinct(everything, "conversation"), _distinct(plan.memory_ids, "owner")
+    if marked is not None:
+        _leave_marks(everything, marked)
+    for store in records.stores:
+        store.delete(by, plan)
+    if plan.memory_ids or plan.effects:
+        forgetting = Forgetting(by, plan, owner_ids or ([by.pk] if by else []))
+        for witness in _witnesses:
+            witness(forgetting)
+    Conversation.objects.filter(pk__in=among(plan.changed(Kind.CHAT, Kind.CHAT_TITLE))).update(title="")
+    _delete(everything)
+    conversations.show_what_is_left(touched)
+
+
+def apply_and_tidy(*, by: User | None, plan: Plan, leaving: Collection[int] = ()) -> None:
+    """Also deletes the conversations that the chosen leave empty. Owners who are `leaving` need no marks."""
+    touched = _distinct(plan.chosen, "conversation")
+    apply_plan(by=by, plan=plan, marked=~Q(owner__in=leaving))
+    Conversation.objects.filter(pk__in=among(touched), messages=None).delete()
+
+
+def take_turn(scope: Scope, workspace_ids: Collection[int]) -> None:
     for workspace_id in workspace_ids:
         scope.require_write(workspace_id)
     entries.lock_workspaces(workspace_ids)  # first, so that nothing is derived from them meanwhile
@@ -126,34 +196,28 @@ def _take_turn(scope: Scope, workspace_ids: Collection[int]) -> None:
 def forget_memories(*, scope: Scope, memories: Iterable[Memory], leave_marks: bool = True) -> list[int]:
     """Returns the ids of all that went."""
     memories = list(memories)
-    _take_turn(scope, {memory.workspace_id for memory in memories})
-    doomed = all_that_goes_with(memory.pk for memory in memories)
-    _forget(scope.user, doomed, Q() if leave_marks else None)
-    return doomed
+    take_turn(scope, {memory.workspace_id for memory in memories})
+    plan = make_plan(memory.pk for memory in memories)
+    apply_plan(by=scope.user, plan=plan, marked=Q() if leave_marks else None)
+    return plan.memory_ids
 
 
 @transaction.atomic
 def forget_all(
     *, scope: Scope, memories: QuerySet[Memory], expired: bool = False, leaving: Collection[int] = ()
 ) -> list[int]:
-    """For any number: only their ids are held in memory. Conversations that they leave empty go too.
-
-    What has merely `expired` takes nothing pinned with it. Owners who are `leaving` need no marks.
-    """
+    """For any number: only their ids are held in memory."""
     memories = memories.order_by()
     workspace_ids = set(memories.values_list("workspace", flat=True).distinct())
-    _take_turn(scope, workspace_ids)
-    chosen = Doomed(memories.filter(workspace__in=workspace_ids).values_list("pk", flat=True))
-    touched = _distinct(chosen, "conversation")
-    doomed = all_that_goes_with(chosen, Q(pinned=True) & ~Q(type=MemoryType.SUMMARY) if expired else None)
-    _forget(None if expired else scope.user, doomed, ~Q(owner__in=leaving))
-    Conversation.objects.filter(pk__in=among(touched), messages=None).delete()
-    return doomed
+    take_turn(scope, workspace_ids)
+    plan = make_plan(memories.filter(workspace__in=workspace_ids).values_list("pk", flat=True), expired=expired)
+    apply_and_tidy(by=None if expired else scope.user, plan=plan, leaving=leaving)
+    return plan.memory_ids
 
 
 @transaction.atomic
 def forget_conversation(*, scope: Scope, conversation: Conversation, leave_marks: bool = True) -> list[int]:
-    _take_turn(scope, [conversation.workspace_id])
+    take_turn(scope, [conversation.workspace_id])
     messages = conversation.messages.only("workspace_id", "conversation_id")
     doomed = forget_memories(scope=scope, memories=messages, leave_marks=leave_marks)
     conversation.delete()

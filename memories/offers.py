@@ -1,131 +1,146 @@
-"""Forgetting in two steps: show what would go, then delete just that on the user's word."""
+"""Forgetting in two steps. An offer lists memories with ticks; accepting it applies the plan that was last shown."""
 
-import re
 import secrets
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import timedelta
 
+from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.http import Http404
 from django.utils import timezone
 
 from accounts.access import Scope
-from memories import forgetting, pages
+from accounts.audience import audience_of
+from memories import forgetting
+from memories.deletion import records
+from memories.deletion.plans import Kind, Plan
+from memories.deletion.selection import Selection, writable
+from memories.ids import memory_id
 from memories.models import Memory, MemoryType, Offer
 from memories.quoting import among
-from memories.retrieval import pipeline
-from memories.retrieval.confidence import SHORTLIST
-from memories.retrieval.question import read_question
-from memories.selectors import Filters, find_memories, visible_memories
-from memories.text.terms import query_terms
+from memories.selectors import visible_memories
 
 LIFETIME = timedelta(minutes=30)
-_LIKELY = 0.5  # the chance from which a memory that lacks the words is taken to be the one meant
+
+ReplyFinder = Callable[[Sequence[int]], Iterable[int]]
+_reply_finders: list[ReplyFinder] = []
+_ONLY_AN_ECHO = Q(indexed=False) | Q(type=MemoryType.SUMMARY)
+_SAME_LOSS = {Kind.THREAD_TITLE: Kind.THREAD, Kind.CHAT_TITLE: Kind.CHAT}
 
 
-@dataclass(frozen=True)
-class Preview:
-    """What forgetting would take. Only the first few are loaded, and only those that the user may read."""
-
-    count: int
-    memories: list[Memory]
-    derived_count: int
-    derived: list[Memory]
-    token: str
-    version_count: int = 0
+class PreviewChanged(Exception):
+    def __init__(self) -> None:
+        super().__init__("More would go than the last preview showed, so nothing was forgotten. Look at it again.")
 
 
-def writable(scope: Scope) -> Scope:
-    return replace(scope, grants=tuple(grant for grant in scope.grants if grant.can_write))
+def register_reply_finder(finder: ReplyFinder) -> None:
+    """Chat names the replies to these messages. A request to forget and its preview repeat what is to go."""
+    _reply_finders.append(finder)
 
 
-def choose(scope: Scope, filters: Filters, subject: str = "") -> list[int]:
-    """The memories that match, newest first, with those that are only in a transcript."""
-    scope = writable(scope)
-    if not subject:
-        return _matching(scope, filters)
-    return _matching(scope, replace(filters, topic=_topic(scope, subject))) or _meant(scope, filters, subject)
+def url_of(token: str) -> str:
+    return f"/memory/forget/{token}"
 
 
-def choose_versions(scope: Scope, filters: Filters, subject: str, chosen: Sequence[int]) -> list[int]:
-    """The earlier versions that match, of pages that were not `chosen` whole."""
-    if filters.type not in (None, MemoryType.PAGE):
-        return []
-    about = replace(filters, topic=_topic(scope, subject)) if subject else filters
-    return [pk for history in pages.histories for pk in history.about(writable(scope), about, chosen)]
+def pending() -> QuerySet[Offer]:
+    return Offer.objects.filter(created_at__gte=timezone.now() - LIFETIME)
 
 
-def _topic(scope: Scope, subject: str) -> str:
-    # "What I said about the loan" is about the loan.
-    read = read_question(subject, timezone.now().astimezone(scope.user.zone))
-    words = [word for word in subject.split() if {*query_terms(word)} & {*read.terms}]
-    return subject if read.period or " or " in subject or not words else " ".join(words)
+def get_offer(scope: Scope, token: str, *, lock: bool = False) -> Offer:
+    offers = pending().filter(user=scope.user, token=token)
+    if offer := (offers.select_for_update() if lock else offers).first():
+        return offer
+    raise Http404("This preview is unknown, used or expired. Ask again what would be forgotten.")
 
 
-def _matching(scope: Scope, filters: Filters) -> list[int]:
-    kinds = [filters.type] if filters.type else MemoryType.values
-    found = [
-        pk for kind in kinds for pk in find_memories(scope, replace(filters, type=kind)).values_list("timestamp", "pk")
-    ]
-    if MemoryType.MESSAGE in kinds:
-        period = {"timestamp__gte": filters.date_from, "timestamp__lte": filters.date_to}
-        unindexed = visible_memories(scope).filter(Q(indexed=False), **{k: v for k, v in period.items() if v})
-        topics = re.split(r"(?i)\s+or\s+", filters.topic or "")
-        found += [
-            (timestamp, pk)
-            for timestamp, pk, content in unindexed.values_list("timestamp", "pk", "content").iterator()
-            if _holds(content, filters.q or "") and any(_holds(content, topic) for topic in topics)
-        ]
-    return [pk for _, pk in sorted(found, reverse=True)]
+def _ids(memories: QuerySet[Memory]) -> list[int]:
+    return list(memories.order_by("-timestamp", "-pk").values_list("pk", flat=True))
 
 
-def _holds(content: str, words: str) -> bool:
-    terms = set(query_terms(words))
-    return terms <= set(query_terms(content)) if terms else words.lower() in content.lower()
-
-
-def _meant(scope: Scope, filters: Filters, subject: str) -> list[int]:
-    """For a subject in other words than the memory's."""
-    result = pipeline.search(scope, pipeline.Search(subject, SHORTLIST, "thorough"))
-    if result.confidence.overall < _LIKELY:
-        return []
-    best = [hit.memory.pk for hit in result.hits if (hit.score or 0) >= (result.hits[0].score or 0) / 3]
-    return list(find_memories(scope, filters).filter(pk__in=best).values_list("pk", flat=True))
-
-
-def make_offer(*, scope: Scope, memory_ids: Sequence[int], versions: Sequence[int] = ()) -> Offer:
+def propose(*, scope: Scope, selection: Selection, question: int | None = None, in_admin: bool = False) -> Offer:
+    """Each memory in its own right gets a tick, also one that only follows from another. Echoes of them get none."""
     Offer.objects.filter(created_at__lt=timezone.now() - LIFETIME).delete()
-    token = secrets.token_urlsafe(24)
-    return Offer.objects.create(user=scope.user, token=token, memories=list(memory_ids), versions=list(versions))
+    ticked, doubtful = ([pk for pk in ids if pk != question] for ids in (selection.ticked, selection.doubtful))
+    echoes = set(_ids(Memory.objects.filter(_ONLY_AN_ECHO, pk__in=among(ticked))))
+    following = set(forgetting.all_that_goes_with(set(ticked) - echoes, Q(pk=question or 0)))
+    ticked = [pk for pk in ticked if not (pk in echoes and pk in following)]
+    further = visible_memories(writable(scope)).filter(pk__in=among(following.difference(ticked)))
+    ticked += _ids(further.exclude(_ONLY_AN_ECHO).exclude(role__in=("assistant", "tool")))
+    doubtful = [pk for pk in doubtful if pk not in following]
+    return Offer.objects.create(
+        user=scope.user,
+        token=secrets.token_urlsafe(24),
+        memories=[*ticked, *doubtful],
+        records=[*selection.records, *selection.doubtful_records],
+        unticked=[*map(memory_id, doubtful), *selection.doubtful_records],
+        questions=[question] if question else [],
+        in_admin=in_admin,
+    )
 
 
-def forget_versions(*, scope: Scope, versions: Sequence[int]) -> None:
-    for history in pages.histories if versions else ():
-        history.forget(scope, versions)
+def listed_ids(offer: Offer) -> list[str]:
+    """In the order in which they are numbered."""
+    return [*map(memory_id, offer.memories), *offer.records]
+
+
+def set_ticks(offer: Offer, ticked: Collection[str], within: Collection[str] | None = None) -> None:
+    """Ticks just these. Those not `within` the given ids stay as they are. The next preview saves it."""
+    listed, ticked = listed_ids(offer), set(ticked)
+    if unknown := ticked.difference(listed):
+        raise ValidationError({"ids": f"{min(unknown)} is not in this preview."})
+    changed = set(listed if within is None else within) | ticked
+    unticked = (set(offer.unticked) - changed) | (changed - ticked)
+    offer.unticked = [each for each in listed if each in unticked]
+
+
+def _ticked(scope: Scope, offer: Offer) -> tuple[QuerySet[Memory], list[records.Record]]:
+    unticked = set(offer.unticked)
+    memory_ids = [pk for pk in offer.memories if memory_id(pk) not in unticked]
+    others = records.load(audience_of(scope), [each for each in offer.records if each not in unticked])
+    return visible_memories(scope).filter(pk__in=among(memory_ids)).order_by(), others
+
+
+def plan_of(scope: Scope, offer: Offer) -> Plan:
+    memories, others = _ticked(scope, offer)
+    unticked = set(offer.unticked)
+    return forgetting.make_plan(
+        memories.values_list("pk", flat=True),
+        record_ids=[record.public_id for record in others],
+        kept_records=unticked.intersection(offer.records),
+        kept=[pk for pk in offer.memories if memory_id(pk) in unticked],
+        request=[*offer.questions, *(pk for finder in _reply_finders for pk in finder(offer.questions))],
+    )
+
+
+def losses(plan: Plan) -> dict[str, list]:
+    """By kind, the ids of all that would be deleted or lose its words."""
+    found: dict[str, list] = {"memory": list(plan.memory_ids), "record": list(plan.record_ids)}
+    for effect in plan.effects:
+        if effect.kind != Kind.CURRENT_AGAIN:
+            found.setdefault(_SAME_LOSS.get(effect.kind, effect.kind).value, []).append(effect.pk)
+    return found
+
+
+def _takes_more(plan: Plan, shown: dict[str, list]) -> bool:
+    """A summary that was written meanwhile does not count: it is only made from messages, and will be made again."""
+    unshown = {kind: set(ids).difference(shown.get(kind, ())) for kind, ids in losses(plan).items()}
+    memories = Memory.objects.filter(pk__in=among(unshown.pop("memory"))).exclude(type=MemoryType.SUMMARY)
+    return any(unshown.values()) or memories.exists()
 
 
 @transaction.atomic
-def accept_offer(*, scope: Scope, token: str, also: Sequence[int] = ()) -> list[int]:
-    """Returns the ids of all that went. `also` is for the request to forget, which names what it was about."""
-    fresh = Offer.objects.filter(user=scope.user, token=token, created_at__gte=timezone.now() - LIFETIME)
-    offer = fresh.select_for_update().first()
-    if offer is None:
-        raise Http404("This token is unknown, used or expired. Ask again what would be forgotten.")
+def accept(*, scope: Scope, token: str, ticked: Collection[str] | None = None) -> Plan:
+    """Deletes what is ticked, unless that would take anything that the last preview did not show."""
+    offer = get_offer(scope, token, lock=True)
+    if ticked is not None:
+        set_ticks(offer, ticked)
+    memories, others = _ticked(scope, offer)
+    workspace_ids = {record.workspace_id for record in others if record.workspace_id}
+    forgetting.take_turn(scope, workspace_ids | set(memories.values_list("workspace", flat=True).distinct()))
+    plan = plan_of(scope, offer)
+    if _takes_more(plan, offer.shown):
+        raise PreviewChanged
     offer.delete()
-    forget_versions(scope=scope, versions=offer.versions)
-    chosen = visible_memories(scope).filter(pk__in=among([*offer.memories, *also]))
-    return forgetting.forget_all(scope=scope, memories=chosen)
-
-
-def first_of(scope: Scope, memory_ids: Sequence[int], most: int) -> list[Memory]:
-    found = visible_memories(scope).in_bulk(memory_ids[:most])
-    return [found[pk] for pk in memory_ids[:most] if pk in found]
-
-
-def preview(*, scope: Scope, memory_ids: Sequence[int], most: int, versions: Sequence[int] = ()) -> Preview:
-    derived = sorted(set(forgetting.all_that_goes_with(memory_ids)) - set(memory_ids), reverse=True)
-    token = make_offer(scope=scope, memory_ids=memory_ids, versions=versions).token
-    named, following = first_of(scope, memory_ids, most), first_of(scope, derived, most)
-    return Preview(len(memory_ids), named, len(derived), following, token, len(versions))
+    forgetting.apply_and_tidy(by=scope.user, plan=plan)
+    return plan

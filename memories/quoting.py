@@ -1,7 +1,6 @@
 """Tells whether a text that was written with a memory in view gives that memory away."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,10 +8,10 @@ from itertools import groupby
 from typing import Self
 
 from django.db import connection
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.db.models.expressions import RawSQL
 
-from memories.models import Conversation, Memory
+from memories.models import Memory
 from memories.text.terms import query_terms, words
 
 _SHORT = 8  # terms; any one word of so short a memory may be the whole point of it
@@ -127,6 +126,14 @@ def holding(rows: QuerySet, field: str, terms: set[str]) -> set[int]:
     return {pk for pk, text in texts.iterator() if not terms.isdisjoint(query_terms(text))}
 
 
+def repeating(rows: QuerySet, field: str, texts: Iterable[str]) -> set[int]:
+    """The ids of the rows whose text has all the terms of one of these."""
+    wordings = [terms for text in texts if (terms := set(query_terms(text)))]
+    likely = holding(rows, field, {max(terms, key=len) for terms in wordings})
+    held = _terms_of(rows.filter(pk__in=among(likely)), field) if likely else {}
+    return {pk for pk, terms in held.items() if any(wording <= terms for wording in wordings)}
+
+
 def revealing(rows: QuerySet, field: str, memories: QuerySet[Memory], doomed: Sequence[int]) -> set[int]:
     """The ids of the rows whose text gives one of these memories away, though nothing links the two."""
     doomed = _as_doomed(doomed)
@@ -140,21 +147,3 @@ def revealing(rows: QuerySet, field: str, memories: QuerySet[Memory], doomed: Se
     for workspace_id in memories.order_by().values_list("workspace", flat=True).distinct():
         lost |= doomed.said_only_here(set().union(*texts.values()), workspace_id)
     return {pk for pk, terms in texts.items() if terms & lost}
-
-
-def clear_titles(doomed: Sequence[int]) -> None:
-    """A title is often made from a message. Without one, a conversation goes by its first remaining words."""
-    doomed = _as_doomed(doomed)
-    going: dict[int, list[int]] = defaultdict(list)
-    for batch in doomed.batches():
-        titled = Memory.objects.filter(pk__in=among(batch), conversation__title__gt="")
-        for conversation_id, pk in titled.values_list("conversation", "pk"):
-            going[conversation_id].append(pk)
-    conversations = Conversation.objects.filter(pk__in=among(going))
-    cleared = []
-    for pk, title, size in conversations.annotate(size=Count("messages")).values_list("pk", "title", "size"):
-        terms = {pk: frozenset(query_terms(title))}
-        messages = Memory.objects.filter(pk__in=going[pk]).defer("metadata")
-        if size == len(going[pk]) or any(giving_away(message, terms, doomed) for message in messages):
-            cleared.append(pk)
-    Conversation.objects.filter(pk__in=among(cleared)).update(title="")

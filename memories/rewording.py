@@ -19,6 +19,11 @@ def register_reviser(reviser: Reviser) -> None:
     _revisers.append(reviser)
 
 
+def revise(memory: Memory, lost: set[str]) -> None:
+    for reviser in _revisers:
+        reviser(memory, lost)
+
+
 @transaction.atomic
 def forget_old_wording(
     *, memory: Memory, content: str, absorbed: Sequence[str] = (), is_kept: bool = False
@@ -37,16 +42,17 @@ def forget_old_wording(
     others = Memory.objects.filter(pk__in=related).exclude(pk=memory.pk)
     repeats = quoting.holding(others.filter(type=MemoryType.MESSAGE), "content", lost)
     marks.leave(others.filter(pk__in=repeats).select_related("conversation"))
-    marks.leave([memory] if content != memory.content else [])
+    # A kept text is not forgotten, but a client that resends its chat must not store it once more.
+    marks.leave([memory] if content != memory.content and (memory.conversation_id or not is_kept) else [])
+    copies = quoting.holding(Memory.objects.filter(pk__in=memory.corrections.values("earlier")), "content", lost)
     summaries = memory.derived.filter(type=MemoryType.SUMMARY).values_list("pk", flat=True)
     # A note that was saved from it is a memory in its own right.
-    forgetting.discard([*repeats, *summaries], spared=Q(pk=memory.pk) | ~Q(type=MemoryType.SUMMARY))
+    forgetting.discard([*repeats, *copies, *summaries], spared=Q(pk=memory.pk) | ~Q(type=MemoryType.SUMMARY))
     conversation = Conversation.objects.filter(pk=memory.conversation_id or 0)
     conversation.update(summarized_to=0)
     conversation.filter(pk__in=quoting.holding(conversation, "title", lost)).update(title="")
     pairs = Pair.objects.filter(Q(older=memory) | Q(newer=memory))
-    pairs.filter(state=Pair.State.OPEN).delete()
+    pairs.filter(state=Pair.State.OPEN, decided_at=None).delete()
     pairs.update(reason="")
-    for reviser in _revisers:
-        reviser(memory, lost)
+    revise(memory, lost)
     return frozenset(lost)

@@ -9,21 +9,18 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from accounts.admin import scope_for
+from curation import forget_views
 from curation.admin.base import ReadingAdmin, with_refusals
-from memories import offers
-from memories.forgetting import BACKUPS
+from memories import forgetting, offers
+from memories.deletion.plans import Plan
+from memories.deletion.selection import select_named
 from routing.wording import counted
-
-_SHOWN = 20
 
 
 class ForgettingAdmin(ReadingAdmin):
     """Staff may forget wherever they may write."""
 
     def memories_in(self, rows: QuerySet) -> QuerySet:
-        raise NotImplementedError
-
-    def forget(self, request: HttpRequest, rows: QuerySet) -> int:
         raise NotImplementedError
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
@@ -42,18 +39,21 @@ class ForgettingAdmin(ReadingAdmin):
         if not all(map(scope.can_write, rows.values_list("workspace", flat=True).distinct())):
             raise PermissionDenied
         if not request.POST.get("post"):
-            chosen = list(self.memories_in(rows).order_by("-timestamp").values_list("pk", flat=True))
-            preview = offers.preview(scope=scope, memory_ids=chosen, most=_SHOWN)
-            self.note_reading(request, [*preview.memories, *preview.derived])
-            return self.page(request, "forget", "Forget", preview=preview, backups=BACKUPS)
-        if token := request.POST.get("token", "").replace("\0", ""):  # just what was shown, whatever came since
-            gone = len(offers.accept_offer(scope=scope, token=token))
-            self.forget(request, self.empty_among(rows))
+            chosen = list(self.memories_in(rows).order_by("-timestamp", "-pk").values_list("pk", flat=True))
+            offer = offers.propose(scope=scope, selection=select_named(scope, chosen), in_admin=True)
+            return self.page(request, "forget", "Forget", preview=forget_views.shown(scope, offer))
+        if request.POST.get("token"):  # just what was shown, whatever came since
+            done = forget_views.accept(request)
+            if not isinstance(done, Plan):
+                return self.page(request, "forget", "Forget", preview=done)
+            outcome = forget_views.outcome(done)
         elif request.POST.get("select_across") == "1":
             raise Http404("Nothing was forgotten, because nothing had been shown. Choose the action again.")
-        else:
-            gone = self.forget(request, rows)
-        self.message_user(request, f"Forgot {counted(gone, 'memory')}. {BACKUPS}")
+        else:  # Django's own confirmation, which names the rows
+            gone = forgetting.forget_all(scope=scope, memories=self.memories_in(rows))
+            outcome = f"Forgot {counted(len(gone), 'memory')}. {forgetting.BACKUPS}"
+        self.empty_among(rows).delete()
+        self.message_user(request, outcome)
         return redirect(self.list_address(request))
 
     def empty_among(self, rows: QuerySet) -> QuerySet:

@@ -7,12 +7,12 @@ class LabelsConfig(AppConfig):
     verbose_name = "Own benchmark"
 
     def ready(self) -> None:
-        from evaluation.labels import labelling
+        from evaluation.labels import erasing
         from evaluation.labels.models import Label
         from memories.forgetting import register_eraser
         from memories.rewording import register_reviser
         from routing import traces
 
-        register_eraser(labelling.erase)
-        register_reviser(labelling.revise)
+        register_eraser(erasing.erase)
+        register_reviser(erasing.revise)
         traces.keep_where(Exists(Label.objects.filter(trace=OuterRef("pk"))))

@@ -1,9 +1,14 @@
 """Images' part in forgetting: one that was drawn from a memory goes with it."""
 
+from collections.abc import Iterator
+
+from django.db.models import Q
+
 from kos.images.models import Image
 from kos.tools.shapes import Caller
 from kos.work.erasing import drawn_on
 from memories import quoting
+from memories.deletion.plans import Effect, Kind, Plan
 from memories.forgetting import Forgetting
 from memories.models import Memory
 from memories.text.terms import query_terms
@@ -16,6 +21,20 @@ def repeated_by(caller: Caller, prompt: str) -> set[int]:
     return {memory.pk for memory in others if quoting.giving_away(memory, terms, seen)}
 
 
+def effects(plan: Plan) -> Iterator[Effect]:
+    found: dict[int, Image] = {}
+    images = Image.objects.select_related("question", "made_by").order_by("pk")
+    for batch in plan.memory_ids.batches():
+        newest = list(images.filter(Q(given__overlap=batch) | Q(question__in=quoting.among(batch))))
+        while newest:
+            found |= {image.pk: image for image in newest}
+            newest = list(images.filter(original__in=newest).exclude(pk__in=found))
+    for image in found.values():
+        day = image.created_at.astimezone(image.made_by.zone)
+        text = f"The image {image.public_id} of {day.day} {day:%B %Y} is deleted."
+        workspace_id = image.question.workspace_id if image.question else image.workspace_id
+        yield Effect(Kind.IMAGE, image.pk, image.public_id, text, workspace_id)
+
+
 def erase(forgetting: Forgetting) -> None:
-    for batch in forgetting.memory_ids.batches():
-        Image.objects.filter(given__overlap=batch).delete()
+    Image.objects.filter(pk__in=forgetting.plan.changed(Kind.IMAGE)).delete()

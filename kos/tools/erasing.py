@@ -14,9 +14,9 @@ from memories.forgetting import Forgetting
 from memories.models import Memory, MemoryType
 from peers import holding
 
-# The error, and every value among the arguments without its name.
+# The error, the preview, and every value among the arguments without its name.
 _WORDS = """
-    error || ' ' || array_to_string(ARRAY(
+    error || ' ' || preview || ' ' || array_to_string(ARRAY(
         SELECT leaf #>> '{}' FROM jsonb_path_query(arguments, 'strict $.**') AS leaf
         WHERE jsonb_typeof(leaf) IN ('string', 'number')
     ), ' ')
@@ -46,7 +46,8 @@ def clear_telling(forgetting: Forgetting) -> None:
     """Calls that give a memory away though they never touched it, such as a search of the web for its words."""
     doomed = forgetting.memory_ids
     said = Memory.objects.filter(pk__in=quoting.among(doomed)).exclude(type=MemoryType.SUMMARY)
-    telling = quoting.revealing(_of_readers(forgetting.owner_ids), "words", said, doomed)
+    rows, removed = _of_readers(forgetting.owner_ids), [effect.words for effect in forgetting.plan.effects]
+    telling = quoting.revealing(rows, "words", said, doomed) | quoting.repeating(rows, "words", removed)
     calls.clear(ToolCall.objects.filter(pk__in=telling))
 
 

@@ -1,19 +1,23 @@
 """Work's part in forgetting: what was put here from a message or a memory goes with it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from kos.tools.shapes import Caller
 from kos.work.models import Item, Note, Session, Thread
+from kos.work.records import TEXTS, Row
 from memories import quoting
+from memories.deletion.plans import Effect, Kind, Plan, quoted
+from memories.deletion.records import pks_of
 from memories.forgetting import Forgetting
 from memories.models import Memory
 from memories.text.terms import query_terms
+from restapi.ids import public_id
 
 UNTITLED = "Untitled thread"
 _EARLIER = 12  # messages of the conversation that a model's words are compared with
-_WORDED = ((Note, "text"), (Item, "text"), (Thread, "title"), (Session, "focus"))
+_WORDED = {prefix: (model, field) for prefix, (model, field, _) in TEXTS.items() if prefix != "description"}
 
 
 def drawn_on(caller: Caller, text: str) -> list[int]:
@@ -40,33 +44,76 @@ def _telling(rows: QuerySet, field: str, batch: Sequence[int], doomed: Sequence[
     return rows.filter(pk__in=telling)
 
 
-def _going(doomed: quoting.Doomed) -> Iterator[tuple[QuerySet, str]]:
+def _going(doomed: quoting.Doomed) -> Iterator[tuple[str, QuerySet]]:
     for batch in doomed.batches():
-        for model, field in _WORDED:
-            yield _telling(model.objects.all(), field, batch, doomed), field
+        for prefix, (model, field) in _WORDED.items():
+            yield prefix, _telling(QuerySet(model), field, batch, doomed)
 
 
 def texts_going(doomed: Sequence[int]) -> set[str]:
     """The words of all that would go with these memories."""
-    return {text for rows, field in _going(quoting.Doomed(doomed)) for text in rows.values_list(field, flat=True)}
+    going = _going(quoting.Doomed(doomed))
+    return {text for prefix, rows in going for text in rows.values_list(TEXTS[prefix][1], flat=True)}
 
 
-def _clear(rows: QuerySet) -> None:
-    if rows.model is Session:
-        rows.update(focus="", given=[])
-    elif rows.model is Thread:  # what was written on it since is not to be lost
-        rows.filter(notes=None, description="").delete()
-        rows.update(title=UNTITLED, given=[])
-    else:
-        rows.delete()
+def _holding(memory_id: int, lost: set[str]) -> Iterator[tuple[str, QuerySet]]:
+    for prefix, (model, field) in _WORDED.items() if lost else ():
+        rows = QuerySet(model).filter(given__contains=[memory_id])
+        yield prefix, rows.filter(pk__in=quoting.holding(rows, field, lost))
+
+
+def _effect(id: str, row: Row, going: Collection[str]) -> Effect:
+    if isinstance(row, Note):
+        text = f"The note {quoted(row.text)} is deleted from the thread {quoted(row.thread.title)}."
+        readers = (None, row.author_id) if row.private else (row.thread.workspace_id, None)
+        return Effect(Kind.THREAD_NOTE, row.pk, id, text, *readers, words=row.text)
+    if isinstance(row, Item):
+        text = f"The plan item {quoted(row.text)} is deleted."
+        return Effect(Kind.PLAN_ITEM, row.pk, id, text, user_id=row.user_id, words=row.text)
+    if isinstance(row, Session):
+        text = f"Your focus {quoted(row.focus)} is cleared."
+        return Effect(Kind.FOCUS, row.pk, id, text, user_id=row.user_id, words=row.focus)
+    name, description_id = quoted(row.title), public_id("description", row.pk)
+    if id == description_id:
+        text = f"The thread {name} loses its description."
+        return Effect(Kind.THREAD_DESCRIPTION, row.pk, id, text, row.workspace_id, words=row.description)
+    # What else was written on it is not to be lost.
+    if (row.description and description_id not in going) or row.notes.exclude(pk__in=pks_of("note", going)).exists():
+        text = f"The thread {name} is renamed “{UNTITLED}”, and keeps what else is on it."
+        return Effect(Kind.THREAD_TITLE, row.pk, id, text, row.workspace_id, words=row.title)
+    return Effect(Kind.THREAD, row.pk, id, f"The thread {name} is deleted.", row.workspace_id, words=row.title)
+
+
+def _effects_on(found: Iterable[tuple[str, QuerySet]], kept: Collection[str] = ()) -> list[Effect]:
+    rows = {public_id(prefix, row.pk): row for prefix, queryset in found for row in queryset.order_by("pk")}
+    going = rows.keys() - set(kept)
+    return [_effect(id, row, going) for id, row in rows.items() if id in going]
+
+
+def effects(plan: Plan) -> list[Effect]:
+    found: list[tuple[str, QuerySet]] = [
+        *(("note", Note.objects.filter(automatic=True, given__overlap=each)) for each in plan.memory_ids.batches()),
+        *(() if plan.expired else _going(plan.memory_ids)),  # a chat that merely expires leaves the user's work alone
+        *(each for pk, lost in plan.lost.items() for each in _holding(pk, lost)),
+        *((name, QuerySet(TEXTS[name][0]).filter(pk__in=pks_of(name, plan.record_ids))) for name in TEXTS),
+    ]
+    return _effects_on(found, plan.kept)
+
+
+def _apply(changes: Sequence[Effect]) -> None:
+    def of(kind: Kind) -> Q:
+        return Q(pk__in=[effect.pk for effect in changes if effect.kind == kind])
+
+    Note.objects.filter(of(Kind.THREAD_NOTE)).delete()
+    Item.objects.filter(of(Kind.PLAN_ITEM)).delete()
+    Thread.objects.filter(of(Kind.THREAD)).delete()
+    Thread.objects.filter(of(Kind.THREAD_TITLE)).update(title=UNTITLED, given=[])
+    Thread.objects.filter(of(Kind.THREAD_DESCRIPTION)).update(description="")
+    Session.objects.filter(of(Kind.FOCUS)).update(focus="", given=[])
 
 
 def erase(forgetting: Forgetting) -> None:
-    for batch in forgetting.memory_ids.batches():
-        Note.objects.filter(automatic=True, given__overlap=batch).delete()
-    if forgetting.by:  # a chat that merely expires leaves the user's work alone
-        for rows, _ in _going(forgetting.memory_ids):
-            _clear(rows)
+    _apply(forgetting.plan.effects)
 
 
 def set_free(memory_ids: Sequence[int]) -> None:
@@ -79,6 +126,4 @@ def set_free(memory_ids: Sequence[int]) -> None:
 
 def revise(memory: Memory, lost: set[str]) -> None:
     """An edit forgets the words that it removes."""
-    for model, field in _WORDED if lost else ():
-        rows = model.objects.filter(given__contains=[memory.pk])
-        _clear(model.objects.filter(pk__in=quoting.holding(rows, field, lost)))
+    _apply(_effects_on(_holding(memory.pk, lost)))

@@ -3,66 +3,157 @@
 from typing import Any
 
 from drf_spectacular.utils import extend_schema
-from rest_framework import serializers
+from rest_framework import exceptions, serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from accounts.audience import Audience, audience_of
 from memories import offers
-from memories.api.fields import LONGEST_TOPIC
+from memories.api.fields import LONGEST_TOPIC, Moment
 from memories.api.shapes import MOST_MEMORIES, FilterSerializer, MemorySerializer, present_memories
 from memories.api.views import scope_for
+from memories.deletion import previews, records
+from memories.deletion.plans import Effect
+from memories.deletion.selection import Selection, select, select_named
 from memories.forgetting import BACKUPS
-from memories.selectors import Filters
-from restapi.fields import Flag, Text
+from memories.models import Memory
+from memories.selectors import Filters, get_memory
+from restapi.cleaning import clean_text
+from restapi.fields import Flag, Metadata, Several, Text, Whole
 from restapi.views import ApiView
+
+_FILTERS = ("type", "date_from", "date_to", "q", "metadata")
+_WITH_A_TOKEN = {"token", "ids", "preview", "offset"}
+
+
+class Changed(exceptions.APIException):
+    status_code = 409
+    default_code = "preview_changed"
 
 
 class ForgetSerializer(FilterSerializer):
-    query = Text(required=False, max_length=LONGEST_TOPIC, help_text="A subject.")
+    query = Text(required=False, max_length=LONGEST_TOPIC, help_text="A subject, sought by words and by meaning.")
     q = Text(required=False, max_length=LONGEST_TOPIC, help_text="The text holds every word.")
+    metadata = Metadata(required=False, help_text="Each key has that value. `metadata.KEY` works too.")
     everything = Flag(required=False, help_text="All in your own workspaces.")
-    token = Text(required=False, max_length=100, help_text="From an earlier answer. Deletes what that one named.")
+    token = Text(required=False, max_length=100, help_text="From a preview. Deletes what is ticked in it.")
+    ids = Several(
+        child=Text(max_length=100),
+        required=False,
+        max_length=10 * MOST_MEMORIES,
+        help_text="With a token: tick just these. Alone: preview these memories.",
+    )
+    preview = Flag(required=False, help_text="With a token: show it again, with those ticks, and delete nothing.")
+    offset = Whole(required=False, min_value=0, max_value=10**9, help_text="With `preview`: where its lists start.")
+
+    def to_internal_value(self, data: Any) -> dict[str, Any]:
+        named = [name for name in data if name.startswith("metadata.")] if isinstance(data, dict) else []
+        if named and "metadata" not in data:
+            metadata = {clean_text(name.removeprefix("metadata.")): data[name] for name in named}
+            data = {name: value for name, value in data.items() if name not in named} | {"metadata": metadata}
+        return super().to_internal_value(data)
 
     def validate(self, filters: dict[str, Any]) -> dict[str, Any]:
         given = {name for name, value in filters.items() if value}
         if not given:
-            raise serializers.ValidationError("Say what to forget: a query, a filter, everything, or a token.")
-        if "token" in given and len(given) > 1:
-            raise serializers.ValidationError({"token": "Must be sent alone. It deletes just what it was given for."})
+            raise serializers.ValidationError("Say what to forget: a query, a filter, ids, everything, or a token.")
+        if "token" in given and given - _WITH_A_TOKEN:
+            raise serializers.ValidationError({"token": "Takes no query or filter. It deletes just what was listed."})
+        if "token" not in given and given & _WITH_A_TOKEN and given != {"ids"}:
+            raise serializers.ValidationError("`preview` and `offset` need a token, and `ids` takes no filter.")
+        if "offset" in given and "preview" not in given:
+            raise serializers.ValidationError({"offset": "Needs `preview`."})
         return super().validate(filters)
 
 
+class RecordSerializer(serializers.Serializer):
+    id = serializers.CharField()
+    kind = serializers.CharField(help_text="page_line, page_version, item, note, thread, description or focus.")
+    label = serializers.CharField()
+    content = serializers.CharField()
+    timestamp = Moment()
+    ticked = serializers.BooleanField()
+
+
+class EffectSerializer(serializers.Serializer):
+    kind = serializers.CharField()
+    id = serializers.CharField(allow_null=True)
+    text = serializers.CharField()
+
+
 class ForgottenSerializer(serializers.Serializer):
-    memories = MemorySerializer(many=True, required=False, help_text="What would go: the newest 1,000.")
-    count = serializers.IntegerField(required=False, help_text="How many would go.")
-    derived = serializers.IntegerField(required=False, help_text="Summaries and replies that would go with them.")
+    memories = MemorySerializer(many=True, required=False, help_text="Ticked, so they would go.")
+    unticked = MemorySerializer(many=True, required=False, help_text="Doubtful or unticked, so they would stay.")
+    related = MemorySerializer(many=True, required=False, help_text="Replies, quotes and summaries that would go too.")
+    records = RecordSerializer(many=True, required=False, help_text="Texts on pages, threads and the plan.")
+    effects = EffectSerializer(many=True, help_text="Every other change.")
+    count = serializers.IntegerField(required=False, help_text="How many memories are ticked.")
+    derived = serializers.IntegerField(required=False, help_text="How many go with them, also where you cannot read.")
     versions = serializers.IntegerField(required=False, help_text="Earlier versions of other pages that would go.")
-    token = serializers.CharField(required=False, help_text="Good once, for 30 minutes.")
+    next_offset = serializers.IntegerField(required=False, allow_null=True, help_text="If a list has over 1,000.")
+    token = serializers.CharField(required=False, help_text="Deletes once, within 30 minutes.")
+    url = serializers.CharField(required=False, help_text="The page that shows this preview, after a login.")
     deleted = serializers.IntegerField(required=False, help_text="After a token: how many went, with those derived.")
-    notice = serializers.CharField(required=False)
+    notice = serializers.CharField()
+
+
+def _present_effect(effect: Effect) -> dict[str, Any]:
+    return {"kind": effect.kind.value, "id": effect.public_id, "text": effect.text}
+
+
+def _present(audience: Audience, preview: previews.Preview) -> dict[str, Any]:
+    def memories(entries: list[previews.Entry], *, ticked: bool = True) -> list[dict[str, Any]]:
+        wanted = [each.item for each in entries if isinstance(each.item, Memory) and each.is_ticked == ticked]
+        return present_memories(wanted, audience.scope)
+
+    others = [
+        vars(each.item) | {"id": each.item.public_id, "ticked": each.is_ticked}
+        for each in preview.entries
+        if not isinstance(each.item, Memory)
+    ]
+    hidden = [{"kind": "hidden", "id": None, "text": preview.hidden_text}] if preview.hidden else []
+    return {
+        "memories": memories(preview.entries),
+        "unticked": memories(preview.entries, ticked=False),
+        "related": memories(preview.related),
+        "records": [RecordSerializer(each).data for each in others],
+        "effects": [*map(_present_effect, preview.effects), *hidden],
+        "count": preview.count,
+        "derived": preview.derived_count,
+        "versions": len(records.pks_of("rev", preview.plan.record_ids)),
+        "next_offset": preview.next_offset,
+        "token": preview.token,
+        "url": preview.url,
+        "notice": previews.NOTICE,
+    }
+
+
+def _selection(audience: Audience, body: dict[str, Any]) -> Selection:
+    if body.get("ids"):
+        return select_named(audience.scope, [get_memory(audience.scope, each).pk for each in body["ids"]])
+    filters = Filters(**{name: body.get(name) for name in _FILTERS})
+    return select(audience, filters, body.get("query", ""), body.get("workspace"))
 
 
 class Forget(ApiView):
     @extend_schema(request=ForgetSerializer, responses=ForgottenSerializer)
     def post(self, request: Request) -> Response:
         """Show what a query or filters would forget, deleting nothing. Sending back the token deletes just that."""
-        body, scope = self.read(ForgetSerializer), scope_for(request)
-        if "token" in body:
-            return Response({"deleted": len(offers.accept_offer(scope=scope, token=body["token"])), "notice": BACKUPS})
-        filters = Filters(*(body.get(name) for name in ("type", "date_from", "date_to", "q")))
-        named = scope.own_unless_named(body.get("workspace"))
-        for workspace_id in named.workspace_ids:
-            named.require_write(workspace_id)
-        chosen = offers.choose(named, filters, body.get("query", ""))
-        versions = offers.choose_versions(named, filters, body.get("query", ""), chosen)
-        shown = offers.preview(scope=scope, memory_ids=chosen, most=MOST_MEMORIES, versions=versions)
-        return Response(
-            {
-                "memories": present_memories(shown.memories, scope),
-                "count": shown.count,
-                "derived": shown.derived_count,
-                "versions": shown.version_count,
-                "token": shown.token,
-                "notice": BACKUPS,
-            }
-        )
+        body, audience = self.read(ForgetSerializer), audience_of(scope_for(request))
+        if "token" not in body:
+            offer = offers.propose(scope=audience.scope, selection=_selection(audience, body))
+        elif body.get("preview"):
+            offer = offers.get_offer(audience.scope, body["token"])
+            if "ids" in body:
+                offers.set_ticks(offer, body["ids"])
+        else:
+            return Response(self._delete(audience, body))
+        return Response(_present(audience, previews.preview(audience, offer, body.get("offset", 0), MOST_MEMORIES)))
+
+    def _delete(self, audience: Audience, body: dict[str, Any]) -> dict[str, Any]:
+        try:
+            plan = offers.accept(scope=audience.scope, token=body["token"], ticked=body.get("ids"))
+        except offers.PreviewChanged as error:
+            raise Changed(f'{error} Send the token with "preview": true.') from None
+        effects = [*map(_present_effect, previews.visible_effects(audience, plan))]
+        return {"deleted": len(plan.memory_ids), "effects": effects, "notice": BACKUPS}

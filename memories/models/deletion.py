@@ -20,8 +20,18 @@ class Offer(models.Model):
 
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
     token = models.CharField(max_length=64, unique=True)
-    memories = ArrayField(models.BigIntegerField())
-    versions = ArrayField(models.BigIntegerField(), default=list, help_text="Earlier versions of pages that stay.")
+    memories = ArrayField(models.BigIntegerField(), help_text="Those listed, ticked or not, in order.")
+    records = ArrayField(
+        models.TextField(), default=list, db_default=[], help_text="What else is listed, by public id."
+    )
+    unticked = ArrayField(models.TextField(), default=list, db_default=[], help_text="Of either, by public id.")
+    shown = models.JSONField(
+        default=dict, db_default={}, help_text="By kind, the ids that its last preview would take."
+    )
+    questions = ArrayField(
+        models.BigIntegerField(), default=list, db_default=[], help_text="The chat messages that asked for it."
+    )
+    in_admin = models.BooleanField(default=False, db_default=False, help_text="It reaches as far as the admin does.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from memories.ids import MENTION
 from routing.grammar.clauses import TASKS, states, straight
 from routing.grammar.ids import SURELY_AN_ID
+from routing.grammar.ticks import ORDINALS
 from routing.grammar.topics import read_modifier
 from routing.grammar.words import ORDER_OPENING, pattern
 
@@ -87,6 +88,8 @@ _THIS_CONVERSATION = pattern(
     r"(?: whole| entire)? (?:conversation|chat|convo)"
 )
 _AROUND_IDS = pattern(r"\b(?:(?P<noun>memory|memories|notes?|messages?)|the|and|with|ids?|about|both)\b|[ ,&]")
+_PLACE = pattern(rf"\b(\d{{1,3}})(?:st|nd|rd|th)?\b|\b({'|'.join(ORDINALS)}|last)\b")
+_AROUND_SOURCES = pattern(r"\b(?:sources?|citations?|memory|the|that|this|your|and|number|no|one)\b|\W")
 
 _FACT = pattern(r"(?:about )?(?:the fact )?that (?P<fact>.+)")
 _MENTIONED = pattern(rf"(?:that )?{_TOLD}(?: anything)?(?: (?:about|that))? (?P<subject>.+)")
@@ -143,6 +146,7 @@ class Target:
 
     subject: str = ""
     ids: tuple[str, ...] = ()
+    sources: tuple[int, ...] = ()  # by their numbers under the last reply; -1 is the last
     type: str | None = None
     refers_back: bool = False
     this_conversation: bool = False
@@ -157,7 +161,9 @@ def read_request(message: str) -> Request | None:
     text = _CLOSING.sub("", found["text"].rstrip("?!. ")).rstrip("?!. ")
     if store := _FROM_THE_STORE.search(text):
         text = text[: store.start()]
-    if _GOES_ON.search(re.sub(r", (?=(?:and )?(?:#|mem_)|\d{4}\b)", " ", text)) or ELSEWHERE.search(text):
+    if _GOES_ON.search(
+        re.sub(r", (?=(?:and )?(?:#|mem_)|(?:and )?\d{1,2}(?:$|,| and)|\d{4}\b)", " ", text)
+    ) or ELSEWHERE.search(text):
         return None
     refuses = re.search(r"(?i) (?:save|store)$", found["forget"] or "") and _IS_TOLD(text)
     names_store = bool(store and store["yours"]) or bool(refuses)
@@ -167,6 +173,8 @@ def read_request(message: str) -> Request | None:
 def read_target(request: Request, *, is_dated: bool) -> Target | None:
     """For an order that speaks of memories, or of what was said."""
     text, in_store = request.text, request.names_store or request.hints_at_store
+    if sources := _by_source(text):
+        return Target(sources=sources)
     if MENTION.search(text) and (named := _by_id(request)):
         return named
     if _JUST_SAID.fullmatch(text) or (in_store and text.lower() in ("that", "this", "it", "all that", "all of that")):
@@ -182,6 +190,16 @@ def read_target(request: Request, *, is_dated: bool) -> Target | None:
         return _about(found[1])
     found = _THINGS.fullmatch(text)
     return _stored_things(found, request, is_dated=is_dated) if found else None
+
+
+def _by_source(text: str) -> tuple[int, ...]:
+    text = text.lower()
+    is_named = re.search(r"\b(?:sources?|citations?)\b|\[\d", text) or re.fullmatch(r"the \w+ memory", text)
+    if not is_named or _AROUND_SOURCES.sub("", _PLACE.sub("", text)):
+        return ()
+    places = {"last": -1} | {word: number for number, word in enumerate(ORDINALS, 1)}
+    numbers = tuple(dict.fromkeys(places[word] if word else int(digits) for digits, word in _PLACE.findall(text)))
+    return numbers or ((1,) if re.fullmatch(r"(?:that|this) source", text) else ())
 
 
 def _by_id(request: Request) -> Target | None:

@@ -212,7 +212,6 @@ def _is_only_an_order(text: str) -> bool:
 def read_loose_forgetting(message: str, scope: Scope, now: datetime, *, is_sure: bool = False) -> Order | None:
     """If the classifier `is_sure`, a personal detail will do for a word that points at the store."""
     text = straight(message).strip()
-    # One id is forgotten without asking, so that order must be plain.
     if len(text) > _LONGEST or MENTION.search(text) or _MOVES_ON.search(text) or ELSEWHERE.search(text.rstrip(".!? ")):
         return None
     text, workspace = split_workspace(_respelt(text), scope)

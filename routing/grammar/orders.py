@@ -22,6 +22,7 @@ class Order:
     refers_back: bool = False  # it means what was just said
     everything: bool = False  # no subject, type or date narrows it, though a workspace may
     this_conversation: bool = False
+    sources: tuple[int, ...] = ()  # by their numbers under the last reply; -1 is the last
 
 
 def read_order(message: str, scope: Scope, now: datetime) -> Order | None:
@@ -39,7 +40,7 @@ def _to_forget(request: Request, scope: Scope, now: datetime) -> Order | None:
     request = replace(request, names_store=request.names_store or workspace is not None)
     if is_past and (target := read_target(replace(request, text=_closed_up(undated)), is_dated=is_dated)):
         # "Delete this chat tomorrow" or "since noon" does not mean all of it, now.
-        is_heeded = not (is_dated and (target.ids or target.refers_back or target.this_conversation))
+        is_heeded = not (is_dated and (target.ids or target.sources or target.refers_back or target.this_conversation))
         return _order(target, period, workspace) if is_heeded else None
     # In "forget that I flew in March", the date is part of the fact and says nothing of when it was told.
     subject = read_subject_to_forget(replace(request, text=_closed_up(text)))
@@ -57,6 +58,7 @@ def _order(target: Target, period: Filters, workspace: str | None) -> Order:
         refers_back=target.refers_back,
         everything=target == Target() and filters == Filters(),
         this_conversation=target.this_conversation,
+        sources=target.sources,
     )
 
 

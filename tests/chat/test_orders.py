@@ -88,10 +88,12 @@ def test_a_yes_in_another_conversation_forgets_nothing(ada):
     assert len(listed(ada)) == 1
 
 
-def test_one_memory_named_by_its_id_goes_at_once(ada, bob):
+def test_one_memory_named_by_its_id_waits_for_a_yes_too(ada, bob):
     note = ada.save("The loan is 4,000 euros.")
     assert "no such memory" in say(bob, f"Forget {note['id']}")["response"]
-    assert say(ada, f"Forget {note['id']}")["forgotten"] == [note["id"]]
+    offer = say(ada, f"Forget {note['id']}")
+    assert (offer["sources"], len(listed(ada))) == ([note["id"]], 1)
+    assert note["id"] in say(ada, "yes", offer)["forgotten"]
 
 
 @pytest.mark.parametrize("way", ["chat", "rest", "twice"])

@@ -43,7 +43,7 @@ def test_forget_this_asks_first_and_takes_the_reply_that_quoted_it(chat):
     expect(chat.open().ask("What is my locker word?")).to_contain_text("*plumtree*")
     chat.button("Source 1").click()
     chat.button("Forget this").click()
-    expect(chat.dialog).to_contain_text("Older backups still hold it.")
+    expect(chat.dialog).to_contain_text("Replies, quotes and summaries that go too")
     chat.button("Cancel").click()
     assert chat.call("/v1/memories?q=plumtree")["count"] == 1
     chat.button("Forget this").click()

@@ -105,7 +105,8 @@ def test_forgetting_shows_what_goes_and_then_takes_just_that(staff, client):
     everything = {"action": "delete_selected", "_selected_action": 1, "select_across": 1}
     page = address(Memory, "changelist") + "?type=message"
     shown = client.post(page, everything)
-    assert (shown.context["preview"].count, shown.context["preview"].derived) == (len(messages), [summary])
+    preview = shown.context["preview"]
+    assert (preview.count, [entry.item for entry in preview.related]) == (len(messages), [summary])
     assert "Backups" in shown.text and Memory.objects.count() == 3
     chat_of(staff, "Said since.")
     client.post(page, everything | {"post": "yes", "token": shown.context["preview"].token})

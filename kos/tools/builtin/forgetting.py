@@ -1,63 +1,47 @@
 """The tool to forget memories."""
 
-from django.db import transaction
-
-from accounts.access import Scope
-from kos.tools.builtin.memory import as_lines, opening, schema
+from kos.tools import forget_text, results
+from kos.tools.builtin.memory import schema
 from kos.tools.shapes import Arguments, BuiltIn, Caller, Change, Concern, Result, ToolError
-from memories import forgetting, offers, quoting
-from memories.ids import memory_id, memory_pk
-from memories.selectors import Filters, get_memory, visible_memories
+from memories import offers
+from memories.deletion import previews
+from memories.deletion.selection import Selection, select, select_named
+from memories.ids import memory_id
+from memories.selectors import Filters, get_memory
 
-_LISTED = 10
+_LISTED = 1000
 
 
-def _chosen(caller: Caller, arguments: Arguments) -> list[int]:
+def _selection(caller: Caller, arguments: Arguments) -> Selection:
+    scope = caller.scope
     if ids := arguments.get("ids"):
-        memories = [get_memory(caller.scope, each.strip("[] ")) for each in dict.fromkeys(ids)]
-        for memory in memories:
-            caller.scope.require_write(memory.workspace_id)
-        return [memory.pk for memory in memories]
+        return select_named(scope, [get_memory(scope, each.strip("[] ")).pk for each in ids])
     if not arguments.get("query", "").strip():
         raise ToolError("Say what to forget, with `query` or `ids`.")
-    return [pk for pk in offers.choose(_own(caller), Filters(), arguments["query"]) if pk != caller.question]
-
-
-def _own(caller: Caller) -> Scope:
-    return caller.scope.own_unless_named(None) if len(caller.scope.grants) > 1 else caller.scope
-
-
-def _counted(number: int) -> str:
-    return "1 memory" if number == 1 else f"{number:,} memories"
+    return select(caller.audience, Filters(), arguments["query"])
 
 
 def _what_would_go(caller: Caller, arguments: Arguments) -> Concern:
-    chosen = _chosen(caller, arguments)
-    topic = "" if arguments.get("ids") else arguments["query"]
-    versions = offers.choose_versions(_own(caller), Filters(), topic, chosen) if topic else []
-    if not (chosen or versions):
+    offer = offers.propose(scope=caller.scope, selection=_selection(caller, arguments), question=caller.question)
+    preview = previews.preview(caller.audience, offer, size=_LISTED)
+    if not preview.entries:
         raise ToolError("There is nothing on that in memory, so there is nothing to forget.")
-    listed = [opening(memory) for memory in offers.first_of(caller.scope, chosen, _LISTED)]
-    pinned = [*chosen, *filter(None, [caller.question])]  # the request names what it is about
-    others = len(set(forgetting.all_that_goes_with(pinned)) - set(chosen))
-    also = f", and {others:,} related {'message' if others == 1 else 'messages'} or notes" if others else ""
-    also += f", and {len(versions):,} of the wiki's earlier versions" if versions else ""
-    newest = ". The newest" if len(chosen) > _LISTED else ""
-    text = f"forget {_counted(len(chosen))} for good{also}{newest}:\n\n{as_lines(caller.scope, listed)}\n"
-    return Concern(text, {"ids": [*map(memory_id, pinned)], "versions": versions}, listed)
+    text = forget_text.describe(caller.scope, preview)
+    if len(text) > results.LONGEST_TEXT or preview.next_offset:  # a list that is cut short is no preview
+        raise ToolError(f"That is {preview.what_goes}, too many to list here. Narrow it, or use My memory → Your data.")
+    return Concern(f"{text}\n", {"token": offer.token}, forget_text.sources_of(caller.scope, preview))
 
 
-@transaction.atomic
 def forget(caller: Caller, arguments: Arguments) -> Result:
-    """Reached only with the ids that the user was shown."""
-    pks = [memory_pk(each) or 0 for each in arguments["ids"]]
-    chosen = visible_memories(caller.scope).filter(pk__in=quoting.among(pks))
-    offers.forget_versions(scope=caller.scope, versions=arguments.get("versions", ()))
-    gone = forgetting.forget_all(scope=caller.scope, memories=chosen)
-    if not (gone or arguments.get("versions")):
-        raise ToolError("Those memories are gone already, or no longer shared with you.")
-    change = Change("memory", "forgotten", _counted(len(gone)))
-    text = f"Forgotten, with all that repeated it. {forgetting.BACKUPS}"
+    """Reached only with the token of the preview that the user was shown."""
+    try:
+        plan = offers.accept(scope=caller.scope, token=arguments["token"])
+    except offers.PreviewChanged as error:
+        raise ToolError(str(error)) from None
+    text, gone = forget_text.outcome(caller.audience, plan), plan.memory_ids
+    if not (gone or plan.record_ids):
+        raise ToolError(text)
+    change = Change("memory", "forgotten", previews.what_goes(plan))
     return Result(text, {"deleted": len(gone), "ids": [*map(memory_id, gone)]}, changes=[change])
 
 
@@ -73,6 +57,8 @@ TOOLS = [
         "memory",
         forget,
         concern=_what_would_go,
+        review_url=lambda arguments: offers.url_of(arguments["token"]),
+        seconds=120,
         examples=(
             "Forget what I said about the loan",
             "Delete my memories of the old flat",

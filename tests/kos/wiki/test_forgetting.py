@@ -55,7 +55,7 @@ def test_a_forgotten_page_takes_its_history_and_links_along(sam, client, locker,
     elif route == "topic":
         sam.ok("/v1/forget", {"token": sam.ok("/v1/forget", {"query": "plumtree"})["token"]})
     elif route == "my memory":
-        confirm_in_my_memory(client, client.post(f"/memory/items/{locker['memory']}", {"do": "forget"}))
+        confirm_in_my_memory(client, client.post("/memory/forget", {"id": locker["memory"]}))
     else:
         row = memory_of(locker).page if route == "admin" else memory_of(locker)
         client.post(curating.address(row, "delete"), {"post": "yes"})

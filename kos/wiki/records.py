@@ -1,0 +1,118 @@
+"""What forgetting a topic takes from pages that stay: the lines about it, and earlier versions."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Left
+from django.utils.http import base36_to_int, int_to_base36
+
+from accounts.access import scope_of
+from accounts.audience import Audience
+from accounts.models import User
+from kos.wiki.erasing import mark_of_version
+from kos.wiki.models import Page, Revision
+from memories import marks, quoting, rewording
+from memories.deletion.plans import Plan, quoted
+from memories.deletion.records import Found, Record, Store, pks_of, wordings
+from memories.models import Mark, Memory, MemoryType
+from memories.quoting import among
+from memories.selectors import Filters
+from memories.text.terms import query_terms
+from memories.writing import update_memory
+from restapi.ids import public_id
+
+_SHORT = 3  # lines; a longer page that has the words only scattered over it is not taken to be about them
+
+
+def _line_id(page_id: int, line: str) -> str:
+    return f"line_{int_to_base36(page_id)}_{marks.keyed_hash('line', line.strip())[:12]}"
+
+
+def _pages_with_lines(record_ids: Sequence[str]) -> QuerySet[Page]:
+    pks = {base36_to_int(each.split("_")[1]) for each in record_ids if each.startswith("line_")}
+    return Page.objects.filter(pk__in=pks).select_related("memory")
+
+
+def _without(page: Page, record_ids: Collection[str]) -> str:
+    lines = page.content.splitlines(keepends=True)
+    return "".join(line for line in lines if _line_id(page.pk, line) not in record_ids)
+
+
+def _lines_about(page: Page, wanted: Sequence[set[str]]) -> list[str] | None:
+    """None if the whole page is about it."""
+
+    def is_about(text: str) -> bool:
+        return any(terms <= set(query_terms(text)) for terms in wanted)
+
+    lines = [line for line in page.content.splitlines() if query_terms(line)]
+    about = list(filter(is_about, lines))
+    others = [line for line in lines if not (is_about(line) or line.startswith("#"))]
+    if is_about(" ".join([page.title, *page.aliases, *page.tags])) or not others:
+        return None
+    return about if about or len(lines) > _SHORT else None
+
+
+def _visible_versions(audience: Audience) -> QuerySet[Revision]:
+    return Revision.objects.visible_to(audience.scope.user).filter(page__workspace__in=audience.scope.workspace_ids)
+
+
+def find(audience: Audience, filters: Filters, chosen: Collection[int]) -> Found:
+    if not (wanted := wordings(filters)) or filters.type not in (None, MemoryType.PAGE):
+        return Found([])
+    pages = Page.objects.filter(pk__in=among(chosen)).select_related("memory") if filters.topic else ()
+    parts = {page.pk: lines for page in pages if (lines := _lines_about(page, wanted)) is not None}
+    period = {"updated_at__gte": filters.date_from, "updated_at__lte": filters.date_to}
+    rows = _visible_versions(audience).filter(**{name: value for name, value in period.items() if value})
+    rows, versions = rows.exclude(page__in=among(set(chosen) - parts.keys())), set[int]()
+    for terms in wanted:
+        likely = {pk for field in ("title", "content") for pk in quoting.holding(rows, field, {max(terms, key=len)})}
+        texts = rows.filter(pk__in=among(likely)).values_list("pk", "title", "content").iterator(100)
+        versions |= {pk for pk, title, content in texts if terms <= set(query_terms(f"{title}\n{content}"))}
+    lines = dict.fromkeys(_line_id(pk, line) for pk, found in parts.items() for line in found)
+    return Found([*lines, *(public_id("rev", pk) for pk in sorted(versions))], parts)
+
+
+def _load(audience: Audience, record_ids: Sequence[str]) -> Iterator[Record]:
+    for page in _pages_with_lines(record_ids).filter(workspace__in=audience.scope.workspace_ids):
+        label = f"a line of the page {quoted(page.title)}"
+        for line_id, line in {_line_id(page.pk, line): line for line in page.content.splitlines()}.items():
+            if line_id in record_ids:
+                yield Record(line_id, "page_line", label, line, page.updated_at, page.workspace_id, page.pk)
+    rows = _visible_versions(audience).filter(pk__in=pks_of("rev", record_ids))
+    for pk, title, *rest in rows.values_list(
+        "pk", "title", Left("content", 1000), "updated_at", "page__workspace", "page"
+    ):
+        yield Record(public_id("rev", pk), "page_version", f"earlier version of the page {quoted(title)}", *rest)
+
+
+def dropped(record_ids: Sequence[str], page_ids: Sequence[int]) -> dict[int, set[str]]:
+    """What repeated a page is told by its words, and so by those of its earlier versions too."""
+    terms: dict[int, set[str]] = defaultdict(set)
+    for chosen in (Q(pk__in=pks_of("rev", record_ids)), Q(page__in=among(page_ids))):
+        for page_id, content in Revision.objects.filter(chosen).values_list("page", "content").iterator(100):
+            terms[page_id].update(query_terms(content))
+    pages = Page.objects.filter(pk__in=among(terms)).select_related("memory") | _pages_with_lines(record_ids)
+    return {
+        page.pk: (terms[page.pk] | set(query_terms(page.content))) - set(query_terms(_without(page, record_ids)))
+        for page in pages.iterator(100)
+    }
+
+
+def delete(user: User | None, plan: Plan) -> None:
+    versions = pks_of("rev", plan.record_ids)
+    for page in _pages_with_lines(plan.record_ids).exclude(pk__in=among(plan.memory_ids)):
+        assert user  # only a person ticks a line
+        update_memory(scope=scope_of(user), memory=page.memory, changes={"content": _without(page, plan.record_ids)})
+        versions += page.revisions.filter(version__gte=page.version).values_list("pk", flat=True)  # just archived
+    for memory in Memory.objects.filter(pk__in=among(pk for pk, terms in plan.lost.items() if terms)).iterator(100):
+        rewording.revise(memory, plan.lost[memory.pk])
+    if versions:
+        rows = Revision.objects.filter(pk__in=versions)
+        texts = rows.values_list("page__workspace__owner", "content")
+        left = [Mark(owner_id=owner_id, digest=mark_of_version(content)) for owner_id, content in texts]
+        Mark.objects.bulk_create(left, ignore_conflicts=True)
+        rows.delete()
+
+
+STORE = Store(find, lambda audience, record_ids: list(_load(audience, record_ids)), dropped, delete)

@@ -1,0 +1,1 @@
+"""What forgetting takes: the selection, its plan, and the preview of that plan."""

@@ -1,0 +1,95 @@
+"""What forgetting a message does to the rest of its conversation."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from django.db.models import Count
+
+from memories import quoting
+from memories.branches import Tree
+from memories.deletion.plans import Effect, Kind, Plan, quoted
+from memories.models import Conversation, Memory
+from memories.quoting import Doomed, among
+from memories.selectors import title_of, with_first_words
+from memories.text.terms import query_terms
+
+_WRITTEN_BY_A_MODEL = ("assistant", "tool")
+
+
+def by_conversation(doomed: Doomed) -> dict[int, list[int]]:
+    going: dict[int, list[int]] = defaultdict(list)
+    for batch in doomed.batches():
+        messages = Memory.objects.filter(pk__in=among(batch)).exclude(conversation=None)
+        for conversation_id, pk in messages.values_list("conversation", "pk"):
+            going[conversation_id].append(pk)
+    return going
+
+
+def other_versions(doomed: Doomed) -> set[int]:
+    """Edits and regenerated replies. A stale tab's message stands at the same place too, but replaces nothing."""
+    found: set[int] = set()
+    gone = set(doomed)
+    for conversation in Conversation.objects.filter(pk__in=among(by_conversation(doomed))).exclude(forks={}):
+        tree = Tree.of(conversation)
+        replaced = conversation.messages.filter(superseded_by__conversation=conversation)
+        rows = replaced.values_list("pk", "superseded_by", "position", "superseded_by__position")
+        edits = [{old, new} for old, new, here, there in rows if tree.parent(here) == tree.parent(there)]
+        while reached := {pk for edit in edits if edit & gone for pk in edit} - gone:
+            gone |= reached
+            found |= reached
+    return found
+
+
+def repeating_replies(doomed: Doomed) -> set[int]:
+    """A model's later messages that give one of these away, and another person's answer that does."""
+    going, found = by_conversation(doomed), set[int]()
+    staying = Memory.objects.filter(conversation__in=among(going)).exclude(pk__in=among(doomed))
+    for conversation_id in staying.order_by().values_list("conversation", flat=True).distinct():
+        messages = list(Memory.objects.filter(pk__in=among(going[conversation_id])).defer("metadata"))
+        start = min(message.position or 0 for message in messages)
+        gone = set(going[conversation_id])
+        after = Memory.objects.filter(conversation=conversation_id, position__gt=start).defer("metadata")
+        later = [each for each in after if each.pk not in gone]
+        terms = {each.pk: frozenset(query_terms(each.content)) for each in later}
+        for message in messages:
+            replies = {each.pk: terms[each.pk] for each in later if _may_repeat(each, message)}
+            found |= quoting.giving_away(message, replies, doomed)
+    return found
+
+
+def _may_repeat(reply: Memory, message: Memory) -> bool:
+    distance = (reply.position or 0) - (message.position or 0)
+    return distance > 0 if reply.role in _WRITTEN_BY_A_MODEL else distance == 1 and reply.speaker != message.speaker
+
+
+def effects(plan: Plan) -> Iterator[Effect]:
+    """A title is often made from a message. Without one, a conversation goes by its first remaining words."""
+    going, request = by_conversation(plan.memory_ids), by_conversation(Doomed(plan.request))
+    touched = Conversation.objects.filter(pk__in=among(going)).annotate(size=Count("messages"))
+    for conversation in with_first_words(touched).order_by("pk"):
+        pk, name = conversation.pk, quoted(title_of(conversation))
+        if conversation.size <= len(going[pk]) + len(request[pk]):
+            kind, text = Kind.CHAT, f"The chat {name} becomes empty, and is removed."
+        elif _gives_away(conversation.title, going[pk], plan.memory_ids):
+            kind, text = Kind.CHAT_TITLE, f"The chat {name} loses its title."
+        else:
+            continue
+        yield Effect(kind, pk, conversation.public_id, text, conversation.workspace_id)
+
+
+def _gives_away(title: str, message_ids: Sequence[int], doomed: Doomed) -> bool:
+    terms = {0: frozenset(query_terms(title))}
+    messages = Memory.objects.filter(pk__in=among(message_ids)).defer("metadata")
+    return bool(title) and any(quoting.giving_away(message, terms, doomed) for message in messages)
+
+
+def show_what_is_left(conversation_ids: Sequence[int]) -> None:
+    """Where the shown branch has nothing of its own any more, the newest that continues it is shown."""
+    for conversation in Conversation.objects.filter(pk__in=among(conversation_ids)).exclude(forks={}):
+        tree, positions = Tree.of(conversation), list(conversation.messages.values_list("position", flat=True))
+        shown = tree.shown
+        visible = {position for position in positions if position in shown}
+        for branch in reversed(tree.branches()):
+            if visible < {position for position in positions if position in branch}:
+                Conversation.objects.filter(pk=conversation.pk).update(head=branch.end)
+                break

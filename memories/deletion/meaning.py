@@ -1,0 +1,145 @@
+"""Scores how likely a text is to be about a subject that is named in other words: "my car", "I drive a Skoda"."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import regex
+from django.conf import settings
+from numpy.typing import NDArray
+
+from inference.downloads import model_folder
+from inference.encoder import load_encoder
+from inference.reranker import relevance_logits
+from memories.text.facts import read_facts, subjects_of
+from memories.text.facts.vocabulary import SUBJECTS_OF
+from memories.text.identity.vocabulary import KIN, RELATIVES, any_of
+from memories.text.passages import sentences
+from memories.text.terms import query_terms
+
+_MOST_SENTENCES = 2000  # embedded for one subject, which takes a few seconds the first time
+_SHORTLIST = 40  # texts that the cross-encoder reads
+_USUAL_COSINE = 0.15  # of unrelated English; in another language all cosines are higher
+# Log-odds, from a logistic regression on the first part of tests/memories/forget_cases.txt.
+_BIAS, _COSINE, _CROSS_ENCODER, _SAME_KIND, _FIRST_PERSON = -5.25, 15.5, 0.25, 1.4, 1.45
+_STATES_IT = 2.5  # set by hand: the text gives the very attribute or relative that the subject names
+
+_DETERMINER = re.compile(r"(?i)^(?:my|our|the) ")
+_CLAUSE = re.compile(r"(?i)(?:wh(?:at|ere|en|o|ich|y)|how)\b")
+_MINE = re.compile(r"(?i)\b(?:i|my|we|our)\b")
+_ME = re.compile(r"(?i)\b(?:i|im|ive|me|we|our)\b")
+_SOMEONE = re.compile(rf"(?i)(?:(?:my|our|the) )?(?P<who>{KIN}|\w+(?=['’]s\b))")
+_OTHER_SCRIPT = regex.compile(r"[^\P{L}\p{Latin}]{2}")
+_RELATIVES = {name: re.compile(rf"(?i)\b{any_of(words)}") for name, words in RELATIVES.items()}
+_BROADER = {"son": "child", "daughter": "child", "dog": "pet", "cat": "pet", "wife": "partner", "husband": "partner"}
+
+
+@dataclass(frozen=True)
+class Subject:
+    text: str
+
+    @property
+    def is_clause(self) -> bool:
+        """As "where I live". Its words are verbs, which turn up in much else."""
+        return bool(_CLAUSE.match(self.text))
+
+    @property
+    def is_personal(self) -> bool:
+        return bool(_MINE.search(self.text))
+
+    @property
+    def bare(self) -> str:
+        return _DETERMINER.sub("", self.text)
+
+    @property
+    def relatives(self) -> set[str]:
+        return {name for name, pattern in _RELATIVES.items() if pattern.fullmatch(self.bare)}
+
+    def is_anothers(self, sentence: str) -> bool:
+        """Whether it tells of someone whom the subject does not name, as "My sister lives in Eastby" does."""
+        opening = _SOMEONE.match(sentence)
+        if not opening or _ME.search(rest := sentence[opening.end() :]) or _MINE.search(rest):
+            return False
+        who, named = set(query_terms(opening["who"])), set(query_terms(self.text))
+        is_named = who & named or self.relatives & _relatives_in(opening[0])
+        return bool(who) and not is_named and named.isdisjoint(query_terms(" ".join(_names_in(rest))))
+
+
+@dataclass(frozen=True)
+class Match:
+    score: float  # above 0 it is more likely than not
+    sentence: str
+
+
+def _names_in(text: str) -> list[str]:
+    return [word for word in text.split() if word.istitle()]
+
+
+def _relatives_in(text: str) -> set[str]:
+    owned = " ".join(re.findall(r"(?i)\b(?:my|our) (\w+(?: \w+)?)", text))
+    found = {name for name, pattern in _RELATIVES.items() if pattern.search(owned)}
+    return found | {_BROADER[name] for name in found & _BROADER.keys()}
+
+
+def kindred_terms(subject: Subject) -> list[str]:
+    """Its own terms, and those of the same broad kind: for "car", also "drive" and the makes."""
+    kinds = subjects_of(terms := query_terms(subject.text))
+    return [*terms, *(term for term, theirs in SUBJECTS_OF.items() if theirs & kinds)]
+
+
+def can_judge(subject: Subject) -> bool:
+    """The memories' own encoder ranks "I drive a Skoda" among small talk for "my car", so this uses the tools'."""
+    return model_folder(settings.RECOLLECT_TOOL_ENCODER).exists() and not _OTHER_SCRIPT.search(subject.text)
+
+
+@lru_cache(maxsize=4 * _MOST_SENTENCES)
+def _vector(encoder: str, sentence: str) -> NDArray[np.float32]:
+    return load_encoder(encoder).encode_passages([sentence])[0]
+
+
+def drop_vectors(_memory_ids: list[int]) -> None:
+    _vector.cache_clear()
+
+
+def _nearest_sentences(subject: Subject, texts: Mapping[int, str]) -> dict[int, tuple[float, str]]:
+    """For the nearest texts, the cosine of their best sentence, and that sentence."""
+    parts = [(pk, sentence) for pk, text in texts.items() for sentence in sentences(text) if query_terms(sentence)]
+    if not (parts := parts[:_MOST_SENTENCES]):
+        return {}
+    name = settings.RECOLLECT_TOOL_ENCODER
+    queries = [load_encoder(name).encode_query(text) for text in (subject.text, subject.bare)]
+    cosines = np.array([_vector(name, sentence) for _, sentence in parts]) @ np.mean([q.values for q in queries], 0)
+    usual = max(queries[0].background_mean, float(np.median(cosines)) if len(parts) >= 8 else 0)
+    best: dict[int, tuple[float, str]] = {}
+    for row in np.argsort(-cosines):
+        best.setdefault(parts[row][0], (float(cosines[row]) - max(usual - _USUAL_COSINE, 0), parts[row][1]))
+        if len(best) == _SHORTLIST:
+            break
+    return best
+
+
+def _cues(subject: Subject, sentence: str) -> float:
+    terms = set(query_terms(subject.text))
+    # Tea is of the same kind as "coffee", and is not meant by it. A Skoda is meant by "car", and by "my vehicle".
+    kinds = {kind for kind in subjects_of(terms) if subject.is_personal or not terms.isdisjoint(query_terms(kind))}
+    own = {name for fact in read_facts(sentence) if not fact.subject for name in fact.attributes}
+    # "My email address" is not "my address".
+    is_attribute = len(terms) == 1 and (own & kinds or terms.intersection(query_terms(" ".join(own))))
+    return (
+        _SAME_KIND * bool(kinds & subjects_of(query_terms(sentence)))
+        + _FIRST_PERSON * bool(subject.is_personal and _ME.search(sentence))
+        + _STATES_IT * bool(is_attribute or subject.relatives & _relatives_in(sentence))
+    )
+
+
+def score(subject: Subject, texts: Mapping[int, str]) -> dict[int, Match]:
+    """Only the nearest get a score. If there are too many to read, the first are read."""
+    nearest = _nearest_sentences(subject, texts)
+    question = f"{subject.text}?" if subject.is_clause else f"what is {subject.text}?"
+    logits = relevance_logits(question, [sentence for _, sentence in nearest.values()]).tolist()
+    return {
+        pk: Match(_BIAS + _COSINE * cosine + _CROSS_ENCODER * logit + _cues(subject, sentence), sentence)
+        for (pk, (cosine, sentence)), logit in zip(nearest.items(), logits, strict=True)
+    }

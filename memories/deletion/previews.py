@@ -1,0 +1,152 @@
+"""The one preview: an offer's plan, as far as its audience may see it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from accounts.audience import Audience
+from memories import offers
+from memories.deletion import records
+from memories.deletion.plans import Effect, Kind, Plan
+from memories.deletion.records import Record
+from memories.forgetting import BACKUPS
+from memories.models import Memory, MemoryType, Offer
+from memories.quoting import among
+from memories.selectors import visible_memories
+
+PAGE_SIZE = 500
+NOTICE = f"Logged questions and tool calls that give it away are cleared too. It cannot be undone. {BACKUPS}"
+
+
+@dataclass(frozen=True)
+class Entry:
+    item: Memory | Record
+    number: int = 0  # none for what only goes with the others
+    is_ticked: bool = True
+    workspace: str = ""  # named only where the audience has several
+
+    @property
+    def timestamp(self) -> datetime:
+        return self.item.timestamp
+
+    @property
+    def label(self) -> str:
+        item = self.item
+        if isinstance(item, Record):
+            return item.label
+        if item.type == MemoryType.PAGE:
+            return f"the whole page “{item.metadata.get('title', '')}”, with its history"
+        who = item.speaker or {"user": "you", "assistant": "reply"}.get(item.role or "") or item.role or item.type
+        return f"{who}, earlier version" if item.superseded_by_id else who
+
+
+@dataclass(frozen=True)
+class Preview:
+    token: str
+    plan: Plan
+    entries: list[Entry]  # one page of those with a tick box
+    related: list[Entry]  # the same page of what goes with them
+    effects: list[Effect]
+    hidden: int  # memories and other things that go, and that this audience may not see
+    offset: int
+    next_offset: int | None
+    has_changed: bool = False  # since the user last saw it
+
+    @property
+    def count(self) -> int:
+        return len(self.plan.chosen)
+
+    @property
+    def derived_count(self) -> int:
+        return len(self.plan.memory_ids) - self.count
+
+    @property
+    def has_ticks(self) -> bool:
+        return bool(self.plan.chosen or self.plan.record_ids)
+
+    @property
+    def what_goes(self) -> str:
+        return what_goes(self.plan)
+
+    @property
+    def previous_offset(self) -> int:
+        return max(self.offset - PAGE_SIZE, 0)
+
+    @property
+    def notice(self) -> str:
+        return NOTICE
+
+    @property
+    def url(self) -> str:
+        return offers.url_of(self.token)
+
+    @property
+    def memories(self) -> list[Memory]:
+        """All whose text it shows."""
+        return [entry.item for entry in (*self.entries, *self.related) if isinstance(entry.item, Memory)]
+
+    @property
+    def hidden_text(self) -> str:
+        things = "1 thing that cannot be shown here goes" if self.hidden == 1 else ""
+        things = things or f"{self.hidden:,} things that cannot be shown here go"
+        return f"{things} too, such as a reply in someone else's chat or a private plan item." if self.hidden else ""
+
+
+def counted(number: int, one: str, many: str) -> str:
+    return f"{number:,} {one if number == 1 else many}"
+
+
+def what_goes(plan: Plan) -> str:
+    versions = len(records.pks_of("rev", plan.record_ids))
+    others = len(plan.record_ids) - versions
+    parts = [
+        counted(len(plan.chosen), "memory", "memories") if plan.chosen else "",
+        counted(versions, "earlier version", "earlier versions") if versions else "",
+        counted(others, "entry", "entries") + " on a page, a thread or the plan" if others else "",
+    ]
+    return " and ".join(filter(None, parts)) or "nothing"
+
+
+def visible_effects(audience: Audience, plan: Plan) -> list[Effect]:
+    readable, user_id = set(audience.scope.workspace_ids), audience.scope.user.pk
+    return [
+        effect
+        for effect in plan.effects
+        if effect.workspace_id in readable or (effect.user_id == user_id and audience.is_private)
+    ]
+
+
+def _entry(audience: Audience, item: Memory | Record, number: int = 0, is_ticked: bool = True) -> Entry:
+    grants = audience.scope.grants
+    name = next((grant.name for grant in grants if grant.workspace_id == item.workspace_id and len(grants) > 1), "")
+    return Entry(item, number, is_ticked, name)
+
+
+def _entries(audience: Audience, offer: Offer, page: slice) -> Iterator[Entry]:
+    """Each keeps its number, though another has gone meanwhile."""
+    numbered = list(enumerate(offers.listed_ids(offer), 1))[page]
+    others = records.load(audience, [each for number, each in numbered if number > len(offer.memories)])
+    memories = visible_memories(audience.scope).filter(pk__in=among(offer.memories[page]))
+    items: Sequence[Memory | Record] = [*memories, *others]
+    by_id, unticked = {item.public_id: item for item in items}, set(offer.unticked)
+    return (_entry(audience, by_id[each], number, each not in unticked) for number, each in numbered if each in by_id)
+
+
+def preview(audience: Audience, offer: Offer, offset: int = 0, size: int = PAGE_SIZE) -> Preview:
+    """Saves the offer's ticks, and what they would take: accepting it may take no more than that."""
+    scope, page = audience.scope, slice(offset, offset + size)
+    plan = offers.plan_of(scope, offer)
+    Offer.objects.filter(pk=offer.pk).update(
+        unticked=offer.unticked, questions=offer.questions, shown=offers.losses(plan)
+    )
+    following = set(plan.memory_ids).difference(plan.chosen)
+    related = visible_memories(scope).filter(pk__in=among(following)).order_by("-timestamp", "-pk")
+    readable, effects = related.count(), visible_effects(audience, plan)
+    hidden = len(following) - readable + _losses(plan.effects) - _losses(effects)
+    has_more = max(len(offer.memories) + len(offer.records), readable) > page.stop
+    entries, echoes = list(_entries(audience, offer, page)), [_entry(audience, memory) for memory in related[page]]
+    return Preview(offer.token, plan, entries, echoes, effects, hidden, offset, page.stop if has_more else None)
+
+
+def _losses(effects: Sequence[Effect]) -> int:
+    return sum(effect.kind != Kind.CURRENT_AGAIN for effect in effects)

@@ -1,0 +1,230 @@
+"""The one selection of what to forget, by words and by meaning together."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from django.db.models import Q, QuerySet
+from django.db.models.expressions import RawSQL
+from django.db.models.functions import Left
+from django.utils import timezone
+from rapidfuzz import fuzz, process
+
+from accounts.access import Scope
+from accounts.audience import Audience
+from memories.changes import links
+from memories.deletion import meaning, records
+from memories.deletion.meaning import Match, Subject
+from memories.metadata import metadata_matches
+from memories.models import Memory, MemoryType, Pair
+from memories.quoting import among
+from memories.retrieval import pipeline
+from memories.retrieval.question import read_question
+from memories.selectors import LISTED_TYPES, Filters, find_memories, visible_memories
+from memories.text.facts import read_facts
+from memories.text.passages import sentences
+from memories.text.terms import query_terms
+
+# In the log-odds of `meaning.score`.
+_TICKED, _TICKED_ALONE, _LISTED, _LISTED_ALONE = 0.0, -0.75, -1.5, -3.0
+_MARGIN = 2.5  # behind the best match by meaning, from which one is doubtful
+_MOST_DOUBTFUL = 8
+_SEARCHED, _SHARING_A_WORD, _NEWEST = 100, 100, 600  # memories that are read for their meaning
+_READ = 600  # characters of each, unless search found a passage
+_MISSPELT = 80  # of 100
+_FEW = 10  # named memories, for each of which others with its words are sought
+
+_FRAME = re.compile(
+    r"(?i)^(?:(?:what(?:ever)?|everything|anything|all)(?: that)?(?: (?:i|we|you)\b[\w' ]{0,25}?)?"
+    r"|(?:(?:all|the|my) )*(?:stuff|things?|notes?|memories)) (?:about|abt|regarding) "
+)
+_NEXT_SUBJECT = re.compile(r"(?i)\s+or\s+|,?\s+and\s+(?=(?:my|our|the|where|what)\s)")
+
+
+@dataclass(frozen=True)
+class Selection:
+    ticked: Sequence[int]  # newest first
+    doubtful: Sequence[int] = ()
+    records: Sequence[str] = ()
+    doubtful_records: Sequence[str] = ()
+
+
+def writable(scope: Scope) -> Scope:
+    return replace(scope, grants=tuple(grant for grant in scope.grants if grant.can_write))
+
+
+def select_named(scope: Scope, memory_ids: Sequence[int]) -> Selection:
+    """Their other versions, and memories that say the same, are offered without a tick."""
+    named = _rows(scope, memory_ids)
+    for workspace_id in named.values_list("workspace", flat=True).distinct():
+        scope.require_write(workspace_id)
+    scope = writable(scope)
+    sure, unsure = _other_versions(scope, set(memory_ids))
+    for content in named.filter(length__lte=_READ).values_list("content", flat=True) if len(memory_ids) <= _FEW else ():
+        if len(query_terms(content)) > 1:
+            unsure.update(find_memories(scope, Filters(q=content)).values_list("pk", flat=True)[:_MOST_DOUBTFUL])
+    return Selection(list(dict.fromkeys(memory_ids)), _newest_first(scope, (sure | unsure).difference(memory_ids)))
+
+
+def select(audience: Audience, filters: Filters, subject: str = "", workspace: str | None = None) -> Selection:
+    """Someone else's workspace is reached only if it is named, or is the only one that the request covers."""
+    scope = audience.scope.within(workspace)
+    scope = scope if workspace or audience.workspace else scope.own_unless_named(None)
+    for workspace_id in scope.workspace_ids:
+        scope.require_write(workspace_id)
+    subjects = [Subject(_FRAME.sub("", each.strip())) for each in _NEXT_SUBJECT.split(subject) if each.strip()]
+    ticked, doubtful = _about_any(scope, filters, subjects) if subjects else (_by_words(scope, filters), set[int]())
+    reach = replace(audience, scope=scope, workspace=workspace or audience.workspace)
+    filters = replace(filters, topic=" or ".join(_topic(scope, each) for each in subjects))
+    found = [store.find(reach, filters, ticked) for store in records.stores]
+    in_part = {pk for each in found for pk in each.pages_in_part}
+    others = [record_id for each in found for record_id in each.record_ids]
+    is_sure = not any(each.is_clause for each in subjects)  # records are found by their words alone
+    listed = _newest_first(scope, ticked - in_part), _newest_first(scope, (doubtful - ticked) | in_part)
+    return Selection(*listed, others if is_sure else [], [] if is_sure else others)
+
+
+def _about_any(scope: Scope, filters: Filters, subjects: Sequence[Subject]) -> tuple[set[int], set[int]]:
+    ticked, doubtful = set[int](), set[int]()
+    for subject in subjects:
+        sure, unsure = _about(scope, filters, subject)
+        ticked, doubtful = ticked | sure, doubtful | unsure
+    sure, unsure = _other_versions(scope, ticked)
+    return ticked.union(_within(_rows(scope, sure), filters).values_list("pk", flat=True)), doubtful | sure | unsure
+
+
+def _rows(scope: Scope, memory_ids: Sequence[int] | set[int]) -> QuerySet[Memory]:
+    return visible_memories(scope).filter(pk__in=among(memory_ids))
+
+
+def _newest_first(scope: Scope, memory_ids: set[int]) -> list[int]:
+    return list(_rows(scope, memory_ids).order_by("-timestamp", "-pk").values_list("pk", flat=True))
+
+
+def _within(memories: QuerySet[Memory], filters: Filters) -> QuerySet[Memory]:
+    wanted = {"type": filters.type, "timestamp__gte": filters.date_from, "timestamp__lte": filters.date_to}
+    tagged = metadata_matches(filters.metadata or {})
+    return memories.filter(tagged, **{name: value for name, value in wanted.items() if value})
+
+
+def _topic(scope: Scope, subject: Subject) -> str:
+    """Without words that only frame it."""
+    read = read_question(subject.text, timezone.now().astimezone(scope.user.zone))
+    words = [word for word in subject.text.split() if {*query_terms(word)} & {*read.terms}]
+    return subject.text if read.period or not words else " ".join(words)
+
+
+def _holds(content: str, words: str) -> bool:
+    terms = set(query_terms(words))
+    return terms <= set(query_terms(content)) if terms else words.lower() in content.lower()
+
+
+def _by_words(scope: Scope, filters: Filters) -> set[int]:
+    """Also messages that are only in a transcript, and so not in the index."""
+    found: set[int] = set()
+    for kind in [filters.type] if filters.type else MemoryType.values:
+        found.update(find_memories(scope, replace(filters, type=kind)).values_list("pk", flat=True))
+    unindexed = _within(visible_memories(scope).filter(indexed=False), filters).values_list("pk", "content")
+    words = (filters.q or "", filters.topic or "")
+    return found | {pk for pk, content in unindexed.iterator() if all(_holds(content, each) for each in words)}
+
+
+def _about(scope: Scope, filters: Filters, subject: Subject) -> tuple[set[int], set[int]]:
+    """The memories to tick, and the doubtful ones."""
+    topic = _topic(scope, subject)
+    worded = _by_words(scope, replace(filters, topic=topic))
+    texts, related = _candidates(scope, filters, subject)
+    if not meaning.can_judge(subject):
+        return worded, set([pk for pk in related if pk not in worded][:_MOST_DOUBTFUL])
+    others = {pk: text for pk, text in texts.items() if pk not in worded}
+    sure = worded - _other_senses(scope, subject, topic, worded)
+    matches, is_alone = meaning.score(subject, others), not _rows(scope, sure).filter(indexed=True).exists()
+    meant = _meant(subject, topic, matches, is_alone=is_alone)
+    least = _LISTED if sure or meant else _LISTED_ALONE
+    near = sorted(
+        (pk for pk in matches.keys() - meant if matches[pk].score >= least), key=lambda pk: -matches[pk].score
+    )
+    misspelt = [] if worded or meant else _misspelt(topic, others)
+    return sure | meant, {*(worded - sure), *near[:_MOST_DOUBTFUL], *misspelt}
+
+
+def _candidates(scope: Scope, filters: Filters, subject: Subject) -> tuple[dict[int, str], list[int]]:
+    """Texts to read for their meaning, likeliest first, and the ids of those that search takes to be related."""
+    kinds = [filters.type] if filters.type else [*LISTED_TYPES, MemoryType.PAGE]
+    allowed = Q(*(Q(pk__in=find_memories(scope, replace(filters, type=kind))) for kind in kinds), _connector=Q.OR)
+    told = _within(visible_memories(scope), filters).filter(allowed if filters.q else Q(), type__in=kinds, indexed=True)
+    told = told.exclude(role__in=("assistant", "tool")).order_by("-timestamp", "-pk")
+    hits = pipeline.search(scope, pipeline.Search(subject.text, _SEARCHED)).hits
+    found = set(told.filter(pk__in=[hit.memory.pk for hit in hits]).values_list("pk", flat=True))
+    holders = "SELECT memory_id FROM memories_posting WHERE workspace_id = ANY(%s) AND term = ANY(%s)"
+    sharing = told.filter(pk__in=RawSQL(holders, [scope.workspace_ids, meaning.kindred_terms(subject)]))
+    texts = {hit.memory.pk: hit.excerpt for hit in hits if hit.memory.pk in found}
+    for rows, most in ((told.filter(anchor=True), _NEWEST), (sharing, _SHARING_A_WORD), (told, _NEWEST)):
+        for pk, opening in rows.values_list("pk", Left("content", _READ))[:most]:
+            texts.setdefault(pk, opening)
+    return texts, [hit.memory.pk for hit in hits if hit.is_related and hit.memory.pk in found]
+
+
+def _other_senses(scope: Scope, subject: Subject, topic: str, worded: set[int]) -> set[int]:
+    """Those that have the words, yet tell of something else: for "where I live", a live band or a sister's home."""
+    if not (subject.is_personal or subject.is_clause):
+        return set()
+    told = _rows(scope, worded).exclude(role="assistant").exclude(type=MemoryType.SUMMARY).order_by("-pk")
+    holding = {
+        pk: found
+        for pk, content in told.values_list("pk", "content")[:_NEWEST]
+        if (found := [sentence for sentence in sentences(content) if _holds(sentence, topic)])
+    }
+    other = {pk for pk, found in holding.items() if subject.is_personal and all(map(subject.is_anothers, found))}
+    if subject.is_clause:
+        matches = meaning.score(subject, {pk: "\n".join(found) for pk, found in holding.items()})
+        least = max([match.score - 2 * _MARGIN for match in matches.values()] + [_TICKED_ALONE])
+        other |= {pk for pk, match in matches.items() if match.score < least}
+    # A reply that repeats the words goes with what it repeats. Any other only happens to have them.
+    replies = _rows(scope, worded).filter(role="assistant").values_list("pk", flat=True)
+    return other | set(replies) if subject.is_clause else other
+
+
+def _meant(subject: Subject, topic: str, matches: dict[int, Match], *, is_alone: bool) -> set[int]:
+    terms = set(query_terms(topic))
+
+    def is_a_sibling(sentence: str) -> bool:
+        """The bank password is as near to "the wifi password" as can be, and is another thing."""
+        return not subject.is_clause and not terms.isdisjoint(query_terms(sentence)) and not is_alone
+
+    scores = {
+        pk: match.score
+        for pk, match in matches.items()
+        if not (subject.is_anothers(match.sentence) or is_a_sibling(match.sentence))
+    }
+    best = max(scores.values(), default=0)
+    least = max(best - _MARGIN, min(max(best, _TICKED_ALONE), _TICKED) if is_alone else _TICKED)
+    return {pk for pk, score in scores.items() if score >= least}
+
+
+def _misspelt(topic: str, texts: dict[int, str]) -> list[int]:
+    def has(text: str, term: str) -> bool:
+        alike = [each for each in query_terms(text) if each[0] == term[0]]
+        return bool(process.extractOne(term, alike, scorer=fuzz.ratio, score_cutoff=_MISSPELT))
+
+    terms = query_terms(topic)
+    return [pk for pk, text in texts.items() if terms and all(has(text, term) for term in terms)]
+
+
+def _other_versions(scope: Scope, memory_ids: set[int]) -> tuple[set[int], set[int]]:
+    """Those that surely are, and those that may be: what supersedes several facts may replace another of them."""
+    visible = visible_memories(scope).exclude(role="assistant")
+    seen, newest, unsure = set(memory_ids), set(memory_ids), set[int]()
+    while newest:
+        earlier = set(visible.filter(superseded_by__in=among(newest)).values_list("pk", flat=True))
+        later = set()
+        for memory in visible.filter(pk__in=among(newest)).exclude(superseded_by=None).select_related("superseded_by"):
+            assert memory.superseded_by
+            is_sure = len(read_facts(memory.content)) <= 1 or links.is_version(memory, memory.superseded_by)
+            (later if is_sure else unsure).add(memory.superseded_by.pk)
+        newest = (earlier | later) - seen
+        seen |= newest
+    pairs = Pair.objects.exclude(state=Pair.State.DISMISSED)
+    for side in ("older", "newer"):
+        unsure.update(*pairs.filter(**{f"{side}__in": among(seen)}).values_list("older", "newer"))
+    return seen - memory_ids, unsure - seen

@@ -1,0 +1,62 @@
+"""Answers to a numbered list of what would be forgotten: "yes", "yes except 2", "only 1 and 3", "4 too"."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from routing.grammar.talk import is_no, is_yes
+from routing.grammar.words import pattern
+
+ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth".split()
+_LONGEST = 500  # characters
+_NUMBERS = pattern(rf"\b(\d{{1,4}})(?:st|nd|rd|th)?(?: ?(?:-|–|to|through) ?(\d{{1,4}}))?\b|\b({'|'.join(ORDINALS)})\b")
+_EXCEPT = pattern(
+    r"\b(?:except|excluding|apart from|other than|without|but(?! (?:only|just|also))|not|keep|leave|spare)\b"
+)
+_ALSO = pattern(r"\b(?:also|too|as well|plus|add|including)\b|^\W*(?:yes\W+)?and\b")
+_ONLY = pattern(r"\b(?:only|just)\b")
+_AROUND = pattern(
+    r"\b(?:yes|yeah|yep|ok|okay|sure|go ahead|please|pls|thanks|forget|delete|remove|all|everything|of|them|it|the|"
+    r"for|and|but|numbers?|items?|ones?|nos?(?=\.? ?#?\d))\b|\W"
+)
+
+
+@dataclass(frozen=True)
+class Ticks:
+    change: Literal["none", "only", "except", "also"] = "none"
+    numbers: frozenset[int] = frozenset()
+    is_plain: bool = True  # if not, the list is shown again before anything goes
+
+    def applied_to(self, ticked: set[int]) -> set[int]:
+        changed = {"only": set(self.numbers), "except": ticked - self.numbers, "also": ticked | self.numbers}
+        return changed.get(self.change, ticked)
+
+
+def read_ticks(message: str) -> Ticks | None:
+    """None unless the whole message agrees to the list, or to a part of it."""
+    if is_yes(message):
+        return Ticks()
+    text = " ".join(message.lower().split())
+    if len(text) > _LONGEST or "?" in text or not (found := _NUMBERS.findall(text)):
+        return None
+    rest = _NUMBERS.sub(" ", _AROUND.sub(lambda word: word[0] if word[0] in "-–" else " ", _ALSO.sub(" ", text)))
+    if _EXCEPT.sub("", _ONLY.sub("", rest)).strip(" -–"):
+        return None
+    numbers = frozenset(
+        number
+        for low, high, ordinal in found
+        for number in ([ORDINALS.index(ordinal) + 1] if ordinal else range(int(low), int(high or low) + 1))
+    )
+    cues = [cue for cue in (_EXCEPT, _ALSO, _ONLY) if cue.search(text)]
+    before = _EXCEPT.search(text)
+    if len(cues) > 1 or (before and _NUMBERS.search(text[: before.start()])):  # "1 but not 2", "keep only 2"
+        return Ticks(is_plain=False)
+    if before:
+        return Ticks("except", numbers, is_plain=bool(numbers))
+    # A bare "2" could mean that one alone, or all but that one.
+    is_plain = bool(cues or re.search(r"\b(?:yes|forget|delete|remove)\b", text))
+    return Ticks("also" if cues == [_ALSO] else "only", numbers, is_plain)
+
+
+def answers_a_preview(message: str) -> bool:
+    return is_no(message) or read_ticks(message) is not None

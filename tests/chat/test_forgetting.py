@@ -1,0 +1,129 @@
+"""Forgetting in chat."""
+
+import json
+import re
+
+import pytest
+
+from chat.erasing import UNSTORED_REQUEST
+from memories.models import Memory
+from routing.grammar.ticks import read_ticks
+from tests.chat.talking import commits, listed, say, talk, transcript
+
+LOANS = ["The loan is 4,000 euros.", "I repay the loan in June.", "The loan came from Piotr."]
+
+
+def chats(api):
+    return [api.get(path).json()["count"] for path in ("/api/v1/chats", "/v1/conversations")]
+
+
+@commits
+def test_a_fact_goes_though_only_the_question_has_the_word(ada, dump):
+    talk(ada, "I drive a blue Skoda.", "What car do I have?", "Forget what I said about my car.", "Yes.")
+    assert "skoda" not in dump()
+
+
+@commits
+def test_every_version_goes_after_a_move(ada, dump):
+    talk(ada, "I live in Northby.", "My sister lives in Eastby.", "I moved to Southby.", "Forget where I live", "yes")
+    assert [town in dump() for town in ("northby", "southby", "eastby")] == [False, False, True]
+
+
+@commits
+def test_a_small_number_is_that_source_of_the_last_reply_with_sources(ada):
+    ada.save_all(["The boiler was serviced.", "The fence is new.", *LOANS])
+    for order, place in [("Forget #2", 1), ("forget the first source", 0), ("Delete the last source please", -1)]:
+        reply = say(ada, "List my notes about the loan")
+        offer = say(ada, order, say(ada, "thanks", reply))
+        assert (offer["sources"][0], offer["forgotten"]) == (reply["sources"][place], [])
+    assert "no source 7" in say(ada, "Forget #7", say(ada, "List my notes about the loan"))["response"]
+    assert len(listed(ada, type="note")) == 5
+
+
+@commits
+def test_the_list_has_every_memory_with_a_number_and_a_date_and_only_the_chosen_go(ada):
+    ada.save_all([f"Kitchen quote {n}." for n in range(49, 0, -1)], timestamp="2026-03-05T12:00:00Z")
+    offer = say(ada, "Forget what I said about the kitchen")
+    lines = re.findall(r"\*\*(\d+)\.\*\* “Kitchen quote (\d+)\.” \(note.*, 5 March 2026\)", offer["response"])
+    assert lines == [(str(n), str(n)) for n in range(1, 50)]
+    again = say(ada, "yes except 50", offer)
+    assert ("no number 50" in again["response"], len(listed(ada))) == (True, 49)
+    say(ada, "yes, except 2 and 40-41", again)
+    assert listed(ada) == ["Kitchen quote 2.", "Kitchen quote 40.", "Kitchen quote 41."]
+    talk(ada, "Forget what I said about the kitchen", "only 1 and 3")
+    assert listed(ada) == ["Kitchen quote 40."]
+
+
+@pytest.mark.parametrize(
+    ("answer", "ticked"),
+    [
+        ("Yes, but keep #2.", {1, 3}),
+        ("all but the first one", {2, 3}),
+        ("yes but only 3", {3}),
+        ("just 1, 2", {1, 2}),
+        ("yes and 4 too", {1, 2, 3, 4}),
+        ("forget 2", {2}),
+        ("2", "asks again"),
+        ("keep only 2", "asks again"),
+        ("1 but not 2", "asks again"),
+        ("no, 2", None),
+        ("don't forget 2", None),
+        ("only 2?", None),
+        ("I have 2 cats", None),
+    ],
+)
+def test_answers_to_the_list(answer, ticked):
+    ticks = read_ticks(answer)
+    assert (ticks and (ticks.applied_to({1, 2, 3}) if ticks.is_plain else "asks again")) == ticked
+
+
+@commits
+def test_forgetting_in_a_new_chat_leaves_no_chat_and_no_placeholder(ada, model, dump):
+    ada.save(LOANS[0])
+    done = talk(ada, "Forget what I said about the loan", "yes")
+    assert "nothing to forget" in say(ada, "Forget what I said about zebras")["response"]
+    assert (chats(ada), Memory.objects.count(), "zebra" in dump()) == ([0, 0], 0, False)
+    assert transcript(ada, say(ada, "Name a river.", done))[0] == "Name a river."
+
+
+@commits
+def test_a_placeholder_of_an_earlier_release_reaches_no_model(ada, model):
+    old = say(ada, "thanks")
+    Memory.objects.filter(role="user").update(content=UNSTORED_REQUEST)
+    say(ada, "Name a river.", old)
+    regenerate = {"message": UNSTORED_REQUEST, "conversation_id": old["conversation_id"], "replace": old["question_id"]}
+    assert ada.post("/api/v1/chat", regenerate).status_code == 400
+    assert UNSTORED_REQUEST not in json.dumps(model.requests)
+
+
+@commits
+def test_a_quote_goes_with_the_chat_from_which_its_word_was_edited_out(ada, dump):
+    told = say(ada, "My locker word is plumtree.")
+    assert "plumtree" in say(ada, "What is my locker word?")["response"]
+    say(ada, "I like swimming.", told, replace=told["question_id"])
+    ada.send("DELETE", f"/api/v1/chats/{told['conversation_id']}")
+    assert "plumtre" not in dump()
+
+
+@commits
+def test_a_message_takes_its_other_versions_and_all_their_replies_and_the_chat_still_shows(ada, model):
+    model.says("The Danube.", "First.", "Second.", "Lima.", "Third.")
+    first = say(ada, "Write a haiku about plumtree.", say(ada, "Name a river."))
+    again = say(ada, "Write a haiku about plumtree.", first, replace=first["question_id"])
+    say(ada, "What is the capital of Peru?", again)
+    edited = say(ada, "Write a limerick about quince.", first, replace=first["question_id"])
+    ada.send("DELETE", f"/v1/memories/{edited['question_id']}")
+    left = ["Name a river.", "The Danube.", "What is the capital of Peru?", "Lima."]
+    assert list(Memory.objects.order_by("position").values_list("content", flat=True)) == left
+    assert transcript(ada, first) == left
+
+
+@commits
+def test_a_list_in_a_shared_chat_shows_nothing_private(ada, bob):
+    ada.save("The kitchen budget is 9,000.", workspace="team")
+    ada.user.workspaces.get(name="team").shares.create(user=bob.user, can_write=True)
+    talk(ada, "What is the kitchen budget?", "Add hide the kitchen receipts to my plan")
+    offer = say(ada, "Forget what I said about the kitchen", workspace="team")
+    assert "cannot be shown here" in offer["response"]
+    assert not any(private in offer["response"] for private in ("receipts", "What is the kitchen"))
+    assert say(bob, "yes", offer)["forgotten"] == []
