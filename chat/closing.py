@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from chat import resending
+from chat import erasing, resending
 from chat.models import Status, Turn
 from chat.models.turn import ABANDONED_AFTER
 from chat.plans import Reply
@@ -21,11 +21,10 @@ from memories.writing import index_messages
 from routing import traces
 from routing.answers import Context
 from routing.grammar.clauses import sentences
-from routing.grammar.talk import is_no, is_small_talk, tells_something
+from routing.grammar.talk import is_small_talk, tells_something
 
 logger = logging.getLogger(__name__)
 
-UNSTORED_REQUEST = "(A request to forget; its words are not kept)"
 _ORDERS = ("remember", "forget")
 _MORE_THAN_A_COURTESY = 300  # characters
 _BATCH = 32
@@ -112,8 +111,6 @@ def close_turn(context: Context, turn: Turn, reply: Reply) -> bool:
     _write(turn, reply)
     answer = reply.plan.answer
     query = turn.question.content if turn.question and answer.route != "forget" else ""
-    if turn.question and answer.route == "forget" and not reply.plan.offer and not is_no(turn.question.content):
-        Memory.objects.filter(pk=turn.question.pk).update(content=UNSTORED_REQUEST)
     touched = [pk for pk in (turn.question_id, turn.reply_id, *turn.given) if pk]
     failed = reply.status == Status.FAILED
     turn.trace = traces.record(context, query, answer, touched, conversation=turn.conversation_id, failed=failed).trace
@@ -123,6 +120,7 @@ def close_turn(context: Context, turn: Turn, reply: Reply) -> bool:
     turn.waiting, turn.domain, turn.activity = list(reply.waiting), answer.domain, list(reply.activity)
     turn.to_index = _worth_finding(turn, reply.text if reply.model else "")
     turn.save()
+    erasing.drop_request(turn)
     return True
 
 

@@ -15,6 +15,7 @@ from chat.agents.briefing import Briefing, brief, caller_of
 from chat.answering import Answering
 from chat.asking import Ask
 from chat.events import Event, refusal_for
+from chat.forget_orders import pending_preview
 from chat.history import starts_branch
 from chat.models import Status
 from chat.opening import Opened, open_turn
@@ -249,10 +250,12 @@ class Handler:
                 indexed = indexing(closing.index_turns, turn.conversation.turns.all())
                 await asyncio.wait_for(asyncio.shield(indexed), self._context.policy.retrieval_seconds)
         message_id = memory_id(turn.reply_id) if turn and is_kept and turn.reply_id else None
+        is_waiting = turn and is_kept and (turn.offer_id or turn.waiting)
+        preview = await storing(pending_preview, turn, self._ask.user) if turn and is_waiting else None
         fields = (
             present_reply(reply, self._opened.scope)
             | self._ids()
-            | {"message_id": message_id, "latency_ms": latency_ms}
+            | {"message_id": message_id, "forget_preview": preview, "latency_ms": latency_ms}
         )
         if self._failure:
             return replace(self._failure, fields=fields | dict(self._failure.fields))

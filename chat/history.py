@@ -3,6 +3,7 @@
 from django.db.models import F
 
 from chat.asking import Exchange
+from chat.erasing import UNSTORED_REQUEST
 from chat.models import Turn
 from memories.branches import Tree
 from memories.models import Conversation, Memory
@@ -13,8 +14,9 @@ _MESSAGES_READ = 40
 def stored_history(conversation: Conversation, end: int, most: int | None = _MESSAGES_READ) -> list[Exchange]:
     """The latest exchanges up to and including the position `end`."""
     on_branch = conversation.messages.filter(Tree.of(conversation).ending_at(end).holds())
+    latest = on_branch.exclude(role="tool").exclude(content=UNSTORED_REQUEST).order_by("-position")[:most]
     groups: list[list[Memory]] = []
-    for message in list(on_branch.exclude(role="tool").order_by("-position")[:most])[::-1]:
+    for message in list(latest)[::-1]:
         if message.role != "assistant" or not groups:
             groups.append([])
         groups[-1].append(message)

@@ -11,6 +11,7 @@ from accounts.access import DEFAULT_WORKSPACE, Grant, Scope, scope_of, writable_
 from accounts.audience import Audience, audience_of
 from chat import resending, resent_history, turns, versions
 from chat.asking import Ask, Exchange
+from chat.erasing import UNSTORED_REQUEST
 from chat.history import last_turn, stored_history, summary_until
 from chat.models import Turn
 from chat.versions import Replaced
@@ -51,6 +52,8 @@ class Opened:
 
 
 def open_turn(ask: Ask, scope: Scope | None = None) -> Opened:
+    if ask.message == UNSTORED_REQUEST:
+        raise ValidationError({"message": "The words of that request were not kept, so it cannot be sent again."})
     scope = scope or scope_of(ask.user)
     scope.within(ask.workspace)  # someone else's that is not shared is refused now
     conversation = get_conversation(scope, ask.conversation_id) if ask.conversation_id else None

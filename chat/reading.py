@@ -11,6 +11,7 @@ from routing.answers import Context
 from routing.grammar import talk
 from routing.grammar.orders import Order
 from routing.grammar.talk import is_statement
+from routing.grammar.ticks import answers_a_preview
 from routing.router import Decision
 from routing.tools import asks_about_work
 
@@ -44,9 +45,9 @@ def _with_context(message: str, history: Sequence[Exchange]) -> str:
 
 def read(context: Context, ask: Ask, opened: Opened) -> Reading:
     message, previous = ask.message, opened.previous
-    if previous and previous.offer and not ask.continues and (talk.is_yes(message) or talk.is_no(message)):
+    if previous and previous.offer and not ask.continues and answers_a_preview(message):
         decision = Decision("forget", 1.0, "It answers the question whether to forget.")
-        return Reading(decision, message, consent=talk.is_yes(message))
+        return Reading(decision, message, consent=not talk.is_no(message))
     if previous and previous.waiting and not ask.is_for_a_program and (talk.is_yes(message) or talk.is_no(message)):
         decision = Decision("tool", 1.0, "It answers the question whether to go ahead.")
         is_yes = talk.is_yes(message)

@@ -14,6 +14,7 @@ from rest_framework.response import Response
 from accounts.access import Scope
 from chat import closing, erasing, readers, transcripts
 from chat.events import present_hits
+from chat.forget_orders import pending_preview
 from chat.models import Feedback, Status, Turn
 from chat.plans import choices_after
 from memories import selectors
@@ -110,6 +111,7 @@ def _details(turn: Turn, sources: dict[int, Memory], scope: Scope) -> dict[str, 
         "model": turn.model or None,
         "memories": present_hits(closing.shown_sources(turn, sources), scope),
         "choices": choices_after(turn.route, has_offer=bool(turn.offer_id or turn.waiting)),
+        "forget_preview": pending_preview(turn, scope.user),
         "domain": turn.domain or None,
         "activity": turn.activity,
     }

@@ -85,6 +85,7 @@ class ReplySerializer(SmallReplySerializer):
     explanation = serializers.CharField()
     model = serializers.CharField(allow_null=True)
     choices = serializers.ListField(child=serializers.CharField(), help_text="Answers to a question that it asks.")
+    forget_preview = serializers.CharField(allow_null=True, help_text="The address of the preview that awaits a yes.")
     domain = serializers.CharField(allow_null=True)
     activity = serializers.ListField(child=serializers.DictField(), help_text="Its tool calls and handoffs, in order.")
     changes = serializers.ListField(child=serializers.DictField(), help_text="To threads, plans, pages and links.")

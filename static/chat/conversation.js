@@ -249,6 +249,7 @@ export class Conversation extends EventTarget {
       this.#changed();
       return takeBack(error.message);
     }
+    if (question && event.route === "forget") question.id = event.question_id ?? undefined; // it may not be kept
     const turn = event.status ? event : { ...reply.turn, status: "failed" };
     Object.assign(reply, {
       id: event.message_id,
@@ -265,6 +266,7 @@ export class Conversation extends EventTarget {
       if (this.id) await this.reload();
       // The reply that says so may have gone with the rest.
       if (!this.#isOpen || !this.messages.includes(reply)) toast(reply.content);
+      if (this.#isOpen && this.id && !this.messages.length) this.#tell("emptied");
       return;
     }
     if (event.is_version) await this.reload();

@@ -70,6 +70,7 @@ function openAddress() {
     refreshSidebar();
   });
   opened.addEventListener("answered", ({ detail }) => isPrivate || suggest(opened, detail));
+  opened.addEventListener("emptied", () => go("/", "replaceState"));
   opened.addEventListener("missing", () => {
     toast("That conversation is not there. It may have been deleted.");
     go("/", "replaceState");

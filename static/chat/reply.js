@@ -1,6 +1,7 @@
 // A reply: its progress, its text, and under it what it cost and where it came from.
 import { call } from "../api.js";
 import { element } from "../dom.js";
+import { forgetPreview } from "../forget/preview.js";
 import { drawActivity, duration } from "./activity.js";
 import { copyButton, counted, fill, icon, iconButton, reporting } from "./controls.js";
 import { drawMarkdown, withoutCitations } from "./markdown.js";
@@ -86,9 +87,14 @@ export class Reply {
       ? [this.#how(turn), this.#sources.length > 0 && this.#sourceList()].filter(Boolean)
       : [];
     const again = () => conversation.regenerate(this.message);
-    const choose = (text) => element("button", { className: "pill", onclick: () => conversation.send(text) }, text);
+    const preview = turn?.forget_preview && forgetPreview(turn.forget_preview);
+    if (preview) preview.className = "when-last";
+    this.text.classList.toggle("unless-last", Boolean(preview) && turn.route === "forget"); // it says the same
+    const answer = async (text) => (text !== "Yes" || !preview || (await preview.saved)) && conversation.send(text);
+    const choose = (text) => element("button", { className: "pill", onclick: () => answer(text) }, text);
     const canAnswer = turn && conversation.canWrite;
     return [
+      preview,
       notice && element("p", { className: "aside" }, notice),
       failure && element("p", { className: "aside error" }, failure),
       turn?.status === "stopped" && element("p", { className: "muted small" }, "Stopped."),
@@ -101,7 +107,9 @@ export class Reply {
         versionArrows(this.message, conversation),
         content && copyButton("Copy reply", () => withoutCitations(content)),
         ...(canAnswer && id ? this.#thumbs() : []),
-        canAnswer && iconButton("again", "Regenerate", again, { className: "quiet when-last when-idle" }),
+        canAnswer &&
+          turn.route !== "forget" &&
+          iconButton("again", "Regenerate", again, { className: "quiet when-last when-idle" }),
         element("span", { className: "figures" }, ...panels.map(({ button }) => button)),
       ),
       ...panels.map(({ panel }) => panel),

@@ -1,11 +1,10 @@
 // A source as a card, and opened in its context, where it can be pinned or forgotten.
 import { call } from "../api.js";
 import { day, element } from "../dom.js";
+import { askToForget } from "../forget/preview.js";
 import { fill, icon, iconButton, toast } from "./controls.js";
-import { askToDestroy, openDialog } from "./dialogs.js";
+import { openDialog } from "./dialogs.js";
 import { drawMarkdown } from "./markdown.js";
-
-const FORGETTING = "It is deleted for good, and so are the replies that quoted it. Older backups still hold it.";
 
 export function who(memory) {
   if (memory.type === "page" && memory.metadata?.title) return String(memory.metadata.title);
@@ -85,8 +84,7 @@ export async function openSource(source, messageId) {
   drawPin();
 
   const forget = async () => {
-    if (!(await askToDestroy("Forget this memory?", FORGETTING, "Forget"))) return;
-    await call("DELETE", path);
+    if (!(await askToForget([memory.id]))) return;
     dialog.close();
     toast("Forgotten.");
     document.dispatchEvent(new CustomEvent("forgotten", { detail: [memory.id] }));
