@@ -6,9 +6,10 @@ class ImagesConfig(AppConfig):
 
     def ready(self) -> None:
         from kos.images import erasing, exporting
-        from memories.forgetting import register_witness
+        from memories.forgetting import register_planner, register_witness
         from transfer.archive import sections
 
+        register_planner(erasing.effects)
         register_witness(erasing.erase)
         sections.register(exporting.SECTION)
         sections.register(exporting.SOURCES)

@@ -51,6 +51,8 @@ def _row(caller: Caller, ended: Ended) -> ToolCall:
     outcome, named = ended.outcome, caller.audience.workspace
     grant = caller.scope.find(named) if named else None
     is_waiting, arguments = outcome.status == Status.WAITING, dict(ended.arguments or {})
+    if outcome.call.name == "memory_forget" and not is_waiting:  # they are the very words that the user wants gone
+        arguments = {}
     touched = {hit.memory.pk for hit in (*caller.in_view, *outcome.result.sources)}
     known = ended.tool.row if ended.tool else catalog.current.get().tools.get(outcome.call.name)
     return ToolCall(

@@ -126,6 +126,8 @@ MEMORY_API = [
     Ask("POST /v1/memories", {"content": "Mine.", **_THERE}),
     Ask("POST /v1/conversations", {"messages": _SAID, **_THERE}),
     Ask("POST /v1/forget", {"token": "{offer}"}),
+    Ask("POST /v1/forget", {"token": "{offer}", "preview": True}),
+    Ask("POST /v1/forget", {"ids": ["{memory}"]}),
     Ask("POST /v1/imports"),
     Ask("PATCH /v1/imports/{import}", {"confirm": True}),
     Ask("POST /v1/feedback", {"message_id": "{message}", "helpful": False}),
@@ -213,6 +215,7 @@ KNOWLEDGE_PAGES = [
     Ask("POST /tools/calls/{call}", {"answer": "yes"}),
     Ask("POST /dashboard/prices", {"input": "1", "output": "2", "output_percent": "20", "currency": "$"}),
     Ask("POST /dashboard/runs"),
+    Ask("POST /dashboard/headline", {"run": ""}),
 ]
 
 # The admin's models, and the actions of each. The walk adds the pages that Django gives to every model.

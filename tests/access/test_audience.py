@@ -154,3 +154,8 @@ def test_an_mcp_client_gets_a_secret_only_when_it_asks_and_cannot_store_the_plac
     assert ("attic" in read, "plum7Tree" in read, "[secret 1 withheld]" in read) == (True, False, True)
     assert "plum7Tree" in mcp("kb_search", query="What is the wifi password?")
     assert "placeholder" in mcp("kb_write", title="House", mode="append", content="It is [secret 1 withheld].")
+
+
+def test_a_call_that_finds_nothing_to_forget_does_not_keep_the_subject(ada, dump):
+    assert call(ada, "memory_forget", query=CANARY)["status"] == "failed"
+    assert CANARY not in dump()

@@ -94,7 +94,8 @@ class Visitor:
 
     def send(self, ask, names):
         response = ask.send(self.program if ask.is_api else self.browser, names)
-        self.look(ask, _text(response))
+        self.shown = _text(response)
+        self.look(ask, self.shown)
         self.expect(response.status_code < 500, ask, response.status_code)
         if response.get("Content-Type", "").startswith("text/html"):
             self.expect("default-src 'self'" in response.get("Content-Security-Policy", ""), ask, "has no policy")
@@ -165,7 +166,7 @@ class BoundKey(Visitor):
             self.expect(response.status_code in (403, 404), ask, f"{response.status_code} outside its workspace")
             self.expect(response.status_code == missing.status_code, ask, "tells what exists from what does not")
         else:
-            self.expect(not re.search(r'\b(vault|club)"', _text(response)), ask, "names another workspace")
+            self.expect(not re.search(r'\b(vault|club)"', self.shown), ask, "names another workspace")
 
 
 def _visitors(things):
