@@ -19,7 +19,7 @@ MOST_LINKS = 5000  # from one page
 def names_in(page: Page, content: str) -> dict[Names, str]:
     """What that text links to from the page, each as it is first written."""
     text, found = Markdown(content), dict[Names, str]()
-    for reference in text.references:
+    for reference in text.all_references:
         if reference.target and len(found) < MOST_LINKS:
             found.setdefault(sought(reference, page.path, text.definitions), MARKDOWN_SUFFIX.sub("", reference.target))
     return found

@@ -41,7 +41,7 @@ def rewritten(source: Page, content: str, leading: set[Names], page: Page, old_p
     """A text of `source`, in which the links by those names have the page's present name."""
     text, edits = Markdown(content), {}
     lasting = set(page.names) - {naming.key(page.title)}  # an alias, or a folder that it is the index of
-    for reference in [*text.references, *text.definitions.values()]:
+    for reference in [*text.all_references, *text.definitions.values()]:
         names = naming.sought(reference, source.path, text.definitions)
         if reference.kind != "wiki" and (names in leading or names[0] == naming.key(f"/{old_path}")):
             edits[reference.span] = address(page.path, source.path)

@@ -87,7 +87,7 @@ class _Rendering:
         readable = self.scope.workspace_ids
         stored = Link.objects.filter(source=self.page.pk or 0, target__workspace__in=readable).select_related("target")
         self.targets = {tuple(link.names): link.target for link in stored}
-        unsettled = {self._names(each) for each in self.text.references if each.target} - self.targets.keys()
+        unsettled = {self._names(each) for each in self.text.all_references if each.target} - self.targets.keys()
         directory = Directory(readable, (name for names in unsettled for name in names))
         self.targets |= {names: directory.find(names, self.page) for names in unsettled}
 

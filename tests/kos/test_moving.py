@@ -70,6 +70,15 @@ def test_a_deleted_sentence_stays_private_when_a_page_gains_readers(ada, bob, of
     assert history(bob, offer)[-1] == DELETED
 
 
+def test_a_guests_forgetting_does_not_find_private_versions(ada, bob, offer, team):
+    edit(ada, offer, workspace="team", confirm=True)
+    preview = bob.post("/v1/forget", {"q": "quillon", "workspace": "ada/team"}).json()
+    assert "offer is 40" not in str(preview)
+    if preview.get("token"):
+        bob.post("/v1/forget", {"token": preview["token"]})
+    assert history(ada, offer)[-1] == DELETED
+
+
 def test_history_can_be_opened_to_one_member_and_goes_with_its_only_reader(ada, bob, api_for, offer):
     cy = api_for("cy")
     for guest in (bob, cy):

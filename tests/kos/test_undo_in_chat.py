@@ -9,6 +9,7 @@ from tests.kos.images.painting import painted
 from tests.kos.tools.calling import mcp_tool
 from tests.kos.wiki.editing import edit, pages, read, write
 from tests.kos.work.working import plan, planned, share, start
+from tests.scripted_model import failure
 
 pytestmark = commits
 
@@ -76,6 +77,23 @@ def test_a_models_page_note_and_log_entry_are_made_once(ada, model):  # noqa: F8
     saved = ada.get("/v1/memories", type="note").json()["results"]
     assert [note["content"] for note in saved] == ["The slogan is: Coming this spring."]
     assert notes(ada, thread) == ["Created the page “Announcement”."]
+
+    [made] = pages(ada)
+    model.says(failure(400))
+    ada.post(
+        "/api/v1/chat", {"message": words, "conversation_id": first["conversation_id"], "replace": first["question_id"]}
+    )
+    assert read(ada, made)["content"] == "Coming this spring."
+    assert len(notes(ada, thread)) == 1
+
+
+def test_a_regenerated_yes_replaces_a_pages_text_again(ada, model):  # noqa: F811
+    page = write(ada, "Menu", "soup")
+    model.says(calling(("kb_write", {"title": "Menu", "content": "stew", "mode": "replace"})), "Done.")
+    yes = again(ada, say(ada, "yes", say(ada, "Rewrite the Menu page in my wiki for winter")), "yes")
+    assert read(ada, page)["content"] == "stew"
+    again(ada, yes, "no")
+    assert read(ada, page)["content"] == "soup"
 
 
 def test_a_regenerate_shows_the_same_image_and_an_edit_makes_another(ada, model, settings):  # noqa: F811

@@ -10,6 +10,7 @@ from rapidfuzz import process, utils
 
 from accounts.access import Scope
 from inference import language
+from inference.redaction import disclosing
 from kos.markup import as_text
 from kos.tools.results import in_workspace
 from kos.tools.shapes import Arguments, Caller, Result, ToolError
@@ -19,6 +20,7 @@ from kos.wiki.suggesting import suggestions
 from memories.ids import MENTION
 from memories.models import Memory, MemoryType
 from memories.retrieval.pipeline import Hit, Search, search
+from memories.secrets import disclosure_for
 from memories.text.links import Markdown
 
 _LONGEST_READ = 12_000  # characters
@@ -145,7 +147,8 @@ def kb_synthesize(caller: Caller, arguments: Arguments) -> Result:
     values = {"today": timezone.localdate(timezone=zone).isoformat(), "memories": memories, "question": query}
     try:
         system, user = render_to_string("prompts/system.txt"), render_to_string("prompts/synthesize.txt", values)
-        reply = language.complete(system=system, user=user, max_tokens=_REPLY_TOKENS)
+        with disclosing(disclosure_for(scope, caller.query or query)):
+            reply = language.complete(system=system, user=user, max_tokens=_REPLY_TOKENS)
     except language.ModelFailure as failure:
         text = f"I cannot write this up, because {failure}. These passages bear on it:\n\n{_quoted(scope, hits)}"
         return Result(text, data, hits, degraded=True)

@@ -48,7 +48,7 @@ def test_a_vault_is_imported_read_edited_restored_drawn_and_exported(chat):
     follow("Wiki")
     with page.expect_download() as download:
         follow("Export as a vault")
-    assert unzipped(download.value.path().read_bytes())["Scones.md"] == b"With [[Tea]]"
+    assert unzipped(download.value.path().read_bytes())["Scones.md"] == b"With [[Black tea]]"
 
 
 def test_a_link_begun_before_the_editor_has_loaded_is_completed(chat):
@@ -82,7 +82,6 @@ def test_a_move_asks_first_and_a_double_click_saves_once(chat, newcomers):
     expect(page.locator(".move")).to_contain_text(f"readable by {guest}")
     expect(page.get_by_label("Text", exact=True)).to_have_value("The price is 60.")
     expect(page.get_by_label("Also show them")).not_to_be_checked()
-    page.screenshot(path="/tmp/kos1.png")
     chat.button("Move and save").dblclick()
     expect(page.get_by_role("article")).to_have_text("The price is 60.")
 
@@ -91,7 +90,6 @@ def test_a_move_asks_first_and_a_double_click_saves_once(chat, newcomers):
 
     assert versions() == 1
     page.goto(f"{made['url']}/history")
-    page.screenshot(path="/tmp/kos2.png")
     page.once("dialog", lambda dialog: dialog.accept())
     chat.button("Show them to everyone…").click()
     expect(chat.button("Show them to everyone…")).to_be_hidden()
@@ -107,7 +105,6 @@ def test_a_move_asks_first_and_a_double_click_saves_once(chat, newcomers):
     page.get_by_label("Workspace").select_option("team")
     chat.button("Save").click()
     expect(page.locator(".move")).to_contain_text("the thread and its 1 note")
-    page.screenshot(path="/tmp/kos3.png")
     chat.button("Save without moving").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("Public beta")
     assert chat.site.call("/v1/threads", None, key)["count"] == 0

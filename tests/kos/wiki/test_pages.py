@@ -64,6 +64,18 @@ def test_restoring_after_a_rename_keeps_the_name_and_the_links(ada):
     assert restored["links"] == ["Assam", "Scones"]
 
 
+def test_a_title_may_end_like_a_file_name(ada, client):
+    index = write(ada, "Index", "[[Report v1.pdf]] ![[photo.png]] [[Draft]]")
+    report, draft = write(ada, "Report v1.pdf", "Figures."), write(ada, "Draft")
+    edit(ada, draft, title="Report v2.pdf")
+    assert read(ada, index)["links"] == ["Report v1.pdf", "Report v2.pdf"]
+    assert read(ada, report)["backlinks"] == ["Index"]
+    client.force_login(ada.user)
+    assert f'href="{report["url"]}"' in client.get(index["url"]).text
+    edit(ada, report, title="Final")
+    assert read(ada, index)["content"] == "[[Final]] ![[photo.png]] [[Report v2.pdf]]"
+
+
 def test_the_same_save_twice_is_no_conflict(ada):
     page = write(ada, "Tea", "Green.")
     assert [edit(ada, page, content="Black.", version=1)["version"] for _ in range(2)] == [2, 2]
