@@ -2,14 +2,17 @@
 
 import io
 import zipfile
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 
 from accounts.models import Workspace
 from kos.tools.shapes import Change
 from kos.wiki import privacy
 from kos.wiki.models import Revision
 from kos.work import threads
+from kos.work.models import Note, Thread
 from tests.chat.talking import commits, say
 from tests.kos.tools.calling import caller_for
 from tests.kos.wiki.editing import at, edit, history, read, write
@@ -179,3 +182,14 @@ def test_what_was_logged_from_a_private_chat_never_reaches_a_threads_other_reade
         assert "Quillon" in ada.get(address).text
         ada.send("PATCH", address, {"share_history": True})
         assert "Quillon" in bob.get(address).text
+
+
+def test_the_upgrade_hides_logged_notes_that_name_private_things(ada, bob, team):
+    thread, ours, own = start(ada, "Beta", workspace="team"), write(ada, "Ours", workspace="team"), write(ada, "Own")
+    for text, url in [("Ours", ours["url"]), ("Own", own["url"]), ("Gym", "/today/2026-03-04")]:
+        Note.objects.create(
+            thread=Thread.objects.get(), author=ada.user, text=text, automatic=True, links=[{"title": text, "url": url}]
+        )
+    import_module("kos.work.migrations.0002_private_notes").hide_personal_notes(apps, None)
+    seen = [[note["text"] for note in api.get(f"/v1/threads/{thread['id']}").json()["notes"]] for api in (ada, bob)]
+    assert seen == [["Gym", "Own", "Ours"], ["Ours"]]

@@ -1,5 +1,8 @@
 import pytest
+from django.db.migrations import Migration
 
+from kos.wiki import linking
+from kos.wiki.models import Link
 from tests.curation.curating import SCRIPT
 from tests.kos.wiki.editing import at, edges, edit, history, pages, read, suggested, titles, write
 
@@ -69,6 +72,8 @@ def test_a_title_may_end_like_a_file_name(ada, client):
     report, draft = write(ada, "Report v1.pdf", "Figures."), write(ada, "Draft")
     edit(ada, draft, title="Report v2.pdf")
     assert read(ada, index)["links"] == ["Report v1.pdf", "Report v2.pdf"]
+    Link.objects.all().delete()  # as an earlier release left them
+    linking.read_file_like_links(plan=[(Migration("0002_revision_readers", "wiki"), False)])
     assert read(ada, report)["backlinks"] == ["Index"]
     client.force_login(ada.user)
     assert f'href="{report["url"]}"' in client.get(index["url"]).text

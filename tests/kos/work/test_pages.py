@@ -45,6 +45,8 @@ def test_a_user_plans_a_day_keeps_a_thread_and_shares_a_workspace(chat, newcomer
     submit(page, "Username to share with", "nobody")
     expect(page.get_by_role("alert")).to_contain_text("Nobody here has the username")
     submit(page, "Username to share with", chat.site.call("/api/v1/auth/me", None, guest_key)["username"])
+    with page.expect_navigation():
+        page.get_by_role("button", name="Share with").click()
     assert chat.site.call("/v1/threads", None, guest_key)["count"] == 1
     page.get_by_role("button", name="Revoke").click()
     expect(page.get_by_role("status")).to_contain_text("can no longer see")
