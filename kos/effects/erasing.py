@@ -20,7 +20,7 @@ def clear_words(user_ids: Sequence[int]) -> None:
 
 
 def erase(forgetting: Forgetting) -> None:
-    clear_words(forgetting.owner_ids)
+    clear_words([*forgetting.owner_ids, *([forgetting.by.pk] if forgetting.by else [])])
 
 
 def revise(memory: Memory, lost: set[str]) -> None:

@@ -7,9 +7,10 @@ class WikiConfig(AppConfig):
 
     def ready(self) -> None:
         from accounts.models import Share, User
-        from kos.wiki import describing, erasing, exporting, keeping, linking, privacy
+        from kos.wiki import describing, erasing, exporting, keeping, linking, privacy, records
         from kos.wiki.vault import importing
         from memories import forgetting, pages
+        from memories.deletion.records import register as register_records
         from transfer.archive import sections
         from transfer.importing.storing import register_page_store
 
@@ -18,7 +19,7 @@ class WikiConfig(AppConfig):
         )
         forgetting.register_eraser(keeping.erase)
         forgetting.register_witness(importing.mark_files)
-        forgetting.register_witness(erasing.forget_histories)
+        register_records(records.STORE)
         register_page_store(importing.store_pages)
         for section in exporting.SECTIONS:
             sections.register(section)

@@ -39,6 +39,7 @@ def test_an_addition_is_taken_out_of_a_page_and_history_keeps_it(ada):
     assert "was taken out" in undo(caller)
     assert undo(caller) == ""
     assert history(ada, page) == ["a tent\n", "a tent\n\na torch", "a tent\n"]
+    assert not Mark.objects.exists()
 
     for edited, left in [
         ("a big tent\n\na torch\n\nrope", "a big tent\n\nrope"),
@@ -131,7 +132,7 @@ def test_a_member_who_regenerates_a_shared_message_cannot_touch_its_authors_plan
     assert planned(ada) == ["Gym"]
 
 
-@pytest.mark.parametrize("how", ["forgetting", "age"])
+@pytest.mark.parametrize("how", ["forgetting", "topic", "age"])
 def test_the_words_held_for_undo_do_not_last(ada, how):
     plan(ada, "Collect the plumtree parcel")
     caller = asking(ada, "Clear my plan")
@@ -140,6 +141,9 @@ def test_the_words_held_for_undo_do_not_last(ada, how):
     if how == "age":
         Effect.objects.update(created_at=timezone.now() - timedelta(8))
         clear_old_words()
+    elif how == "topic":  # which finds no memory, but only another item
+        plan(ada, "Prune the plumtree")
+        ada.ok("/v1/forget", {"token": ada.ok("/v1/forget", {"query": "plumtree"})["token"]})
     else:
         ada.send("DELETE", f"/v1/memories/{ada.save('The plumtree parcel is late')['id']}")
     assert not Effect.objects.filter(old_text__contains="plumtree").exists()
