@@ -142,7 +142,7 @@ def _change_thread(request: HttpRequest, scope: Scope, posted: dict[str, str], t
         case "edit":
             workspace, confirm = moving.chosen_in_form(posted)
             fields: dict[str, Any] = {name: posted.get(name) for name in ("title", "description")}
-            fields |= {"workspace": _listed(scope, workspace), "confirm": confirm}
+            fields |= {"workspace": _listed(scope, workspace), "confirm": confirm, "seen": posted.get("seen")}
             fields["share_history"] = confirm and "share_history" in posted
             threads.change_thread(user=user, thread=thread, **fields)
         case status if status in Status.values:
@@ -161,12 +161,14 @@ def _change_thread(request: HttpRequest, scope: Scope, posted: dict[str, str], t
 @page
 def one_thread(request: HttpRequest, scope: Scope, posted: dict[str, str], id: str) -> HttpResponse:
     thread = selectors.get_thread(scope, id)
-    move = None
+    move, is_stale = None, False
     if request.method == "POST":
         try:
             return redirect(_change_thread(request, scope, posted, thread))
         except moving.ReadersChange as question:
             move = question
+        except threads.StaleEdit:
+            is_stale = True
     grant, log = _listing(scope, [thread])["threads"][0][1], selectors.log_of(thread, scope.user)
     context = {
         "tab": "threads",
@@ -175,8 +177,10 @@ def one_thread(request: HttpRequest, scope: Scope, posted: dict[str, str], id: s
         "workspaces": moving.workspace_choices(scope, thread.workspace_id),
         "typed": posted or {"title": thread.title, "description": thread.description, "workspace": grant.name},
         "move": move,
+        "is_stale": is_stale,
+        "seen": threads.wording_of(thread),
         "has_logged_notes": move and log.filter(automatic=True).exists(),
         "is_focus": selectors.state_of(scope).thread == thread,
         "page": Paginator(log, _A_PAGE).get_page(request.GET.get("page")),
     }
-    return render(request, "work/thread.html", context, status=409 if move else 200)
+    return render(request, "work/thread.html", context, status=409 if move or is_stale else 200)

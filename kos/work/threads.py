@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from operator import attrgetter
 
+from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.http import Http404
 from django.utils import timezone
@@ -23,6 +24,15 @@ from restapi.ids import pk_of
 
 _MOST_LOGGED = 20  # changes in one note
 _NOUNS = {"plan": "plan item", "page": "page", "link": "link"}
+
+
+class StaleEdit(ValidationError):
+    """Someone changed the title or the description after this edit began."""
+
+
+def wording_of(thread: Thread) -> str:
+    """What an edit passes back as `seen`."""
+    return journal.fingerprint(thread.title, thread.description)
 
 
 def _description(text: str) -> str:
@@ -67,17 +77,21 @@ def change_thread(
     description: str | None = None,
     status: str | None = None,
     workspace: str | None = None,
+    seen: str | None = None,
     confirm: bool = False,
     share_history: bool = False,
     given: Sequence[int] = (),
 ) -> Thread:
     """A move that changes who can read the thread needs `confirm`."""
     thread = _locked(user, thread)
+    stored = wording_of(thread)
     thread.given = sorted({*thread.given, *given})
     if title is not None:
         thread.title = checked("title", title, LONGEST_TITLE)
     if description is not None:
         thread.description = _description(description)
+    if seen and stored not in (seen, wording_of(thread)):
+        raise StaleEdit("The thread was changed while you were editing it.")
     if workspace:
         _move(user, thread, workspace, confirm)
     if share_history:

@@ -180,3 +180,16 @@ def test_what_was_undone_can_be_put_back_unless_something_changed_meanwhile(ada,
         assert everything() == made
         assert "kept" not in undo(caller)
         assert everything() == untouched
+
+
+def test_an_item_that_was_already_on_the_plan_is_not_taken_off(ada):
+    plan(ada, "Gym")
+    caller = asking(ada, "Add it")
+    done(caller, "daily_plan", action="add", item="gym")
+    assert (undo(caller), planned(ada)) == ("", ["Gym"])
+
+
+def test_the_question_before_replacing_a_long_page_says_what_would_go(ada):
+    write(ada, "Log", "A line.\n" * 1600)
+    outcome = run(asking(ada, "Tidy it"), "kb_write", title="Log", content="Short.", mode="replace")
+    assert (outcome.status, "all of its 12,800 characters" in outcome.result.text) == ("waiting", True)

@@ -23,7 +23,7 @@ from memories.retrieval.pipeline import Hit, Search, search
 from memories.secrets import disclosure_for
 from memories.text.links import Markdown
 
-_LONGEST_READ = 12_000  # characters
+LONGEST_READ = 12_000  # characters
 _MOST_LISTED = 50
 _SYNTHESIZED, _REPLY_TOKENS = 6, 500
 _OPENING = 300
@@ -101,15 +101,15 @@ def kb_search(caller: Caller, arguments: Arguments) -> Result:
 def kb_read(caller: Caller, arguments: Arguments) -> Result:
     page, heading = named(caller.scope, arguments["title"]), arguments.get("heading", "").lstrip("# ")
     text = sections.section(page.content, heading)
-    if text is None or len(text) > _LONGEST_READ:
+    if text is None or len(text) > LONGEST_READ:
         listed = "; ".join(as_text(words, 80) for _, words, _ in sections.headings(Markdown(page.content))[:40])
         outline = f" Its headings are: {listed}." if listed else ""
         if text is None:
             return Result(f"{link(page)} has no heading “{as_text(heading, 200)}”.{outline}", sources=as_hits([page]))
-        more = f"\n\n(The page goes on for {len(text) - _LONGEST_READ:,} characters.{outline})"
+        more = f"\n\n(The page goes on for {len(text) - LONGEST_READ:,} characters.{outline})"
     else:
         more = ""
-    text = text[:_LONGEST_READ].strip()
+    text = text[:LONGEST_READ].strip()
     shown = f"{_placed(caller.scope, page)} [{page.memory.public_id}]\n\n{text or 'This page is empty.'}{more}"
     return Result(
         shown, _as_data(caller.scope, page) | {"content": text, "version": page.version}, [Hit(page.memory, text)]

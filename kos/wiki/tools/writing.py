@@ -15,7 +15,7 @@ from kos.markup import as_text
 from kos.tools.shapes import Arguments, Caller, Change, Concern, Result, ToolError, Write
 from kos.wiki import drawing_on, selectors, undo, writing
 from kos.wiki.models import Page
-from kos.wiki.tools.reading import as_hits, link
+from kos.wiki.tools.reading import LONGEST_READ, as_hits, link
 from memories.models import Memory
 from memories.pages import Origin
 
@@ -83,6 +83,8 @@ def concern(caller: Caller, arguments: Arguments) -> Concern | None:
         return None
     pinned = {"workspace": order.workspace, "title": f"/{page.path}", "mode": "replace", "version": page.version}
     text = f"replace the text of the page “{as_text(page.title)}” with {_shown(arguments['content'])}"
+    if (size := len(page.content)) > LONGEST_READ:  # a model that rewrites it may have seen only its start
+        text += f", dropping all of its {size:,} characters, of which one reading shows only the first {LONGEST_READ:,}"
     return Concern(f"{text} (its history keeps the old text)", {**arguments, **pinned}, as_hits([page]))
 
 

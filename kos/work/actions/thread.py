@@ -66,6 +66,7 @@ def _list(scope: Scope) -> Result:
 
 def _show(scope: Scope, thread: Thread) -> Result:
     today, notes = today_of(scope.user), list(selectors.log_of(thread, scope.user)[:_NOTES_SHOWN])
+    count = selectors.log_of(thread, scope.user).count()
     log = "\n".join(
         f"- {short(note.created_at.astimezone(scope.user.zone).date(), today)}: {plain(note.text[:_NOTE_LENGTH])}"
         for note in notes
@@ -74,6 +75,7 @@ def _show(scope: Scope, thread: Thread) -> Result:
         f"The thread {_link(thread)} is {thread.status}{in_workspace(scope, thread.workspace_id)}.",
         plain(thread.description),
         log or "It has no notes yet.",
+        f"These are the latest {len(notes)} of its {count:,} notes." * (count > len(notes)),
     )
     data = present_thread(thread, scope) | {"notes": ThreadNoteSerializer(notes, many=True).data}
     return Result("\n\n".join(filter(None, parts)), data)

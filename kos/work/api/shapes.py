@@ -84,6 +84,7 @@ class ThreadEditSerializer(ThreadSerializer):
 
 class WholeThreadSerializer(ThreadSerializer):
     notes = ThreadNoteSerializer(many=True, read_only=True, help_text="The latest 100, newest first.")
+    note_count = serializers.IntegerField(read_only=True, help_text="Of all its notes.")
 
 
 def present_thread(thread: Thread, scope: Scope) -> dict[str, Any]:

@@ -28,8 +28,9 @@ _NOTES_SHOWN = 100
 def _whole(request: Request, id: str) -> dict[str, Any]:
     scope = scope_for(request)
     thread = selectors.get_thread(scope, id)
-    notes = ThreadNoteSerializer(selectors.log_of(thread, scope.user)[:_NOTES_SHOWN], many=True).data
-    return present_thread(thread, scope) | {"notes": notes}
+    log = selectors.log_of(thread, scope.user)
+    notes = ThreadNoteSerializer(log[:_NOTES_SHOWN], many=True).data
+    return present_thread(thread, scope) | {"notes": notes, "note_count": log.count()}
 
 
 class Threads(ApiView):

@@ -42,3 +42,19 @@ def test_a_plan_left_open_past_midnight_still_works(ada, client, set_clock):
     ]:
         assert client.post(address, fields).status_code == 302, fields
     assert (planned(ada), planned(ada, "2026-03-04")) == (["Pay the rent", "Bins"], ["Swim", "Bins"])
+
+
+def test_a_stale_edit_of_a_thread_shows_both_texts_and_overwrites_nothing(ada, client):
+    thread = start(ada, "Choir", description="Mondays")
+    client.force_login(ada.user)
+    typed = {
+        "do": "edit",
+        "title": "Choir",
+        "description": "Fridays",
+        "seen": client.get(thread["url"]).context["seen"],
+    }
+    ada.send("PATCH", f"/v1/threads/{thread['id']}", {"description": "In the hall"})
+    stale = client.post(thread["url"], typed)
+    assert (stale.status_code, "In the hall</p>" in stale.text, "Fridays</textarea>" in stale.text) == (409, True, True)
+    assert client.post(thread["url"], typed | {"seen": stale.context["seen"]}).status_code == 302
+    assert ada.get(f"/v1/threads/{thread['id']}").json()["description"] == "Fridays"
