@@ -45,11 +45,6 @@ def admit(user: User) -> None:
             raise Throttled(made.seconds_left, problem, "rate_limit_exceeded")
 
 
-def has_budget(user: User) -> bool:
-    limits = limits_of(user)
-    return bool(limits and limits.tokens_per_day)
-
-
 def spend(*, user: User, tokens: int) -> None:
     """After the answer, whose length is not known before. So the last one of a day may pass the budget."""
     if tokens and (limits := limits_of(user)) and limits.tokens_per_day:

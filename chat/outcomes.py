@@ -113,7 +113,7 @@ def present_reply(reply: Reply, scope: Scope) -> dict[str, Any]:
         "sources": [hit.memory.public_id for hit in answer.sources],
         "memories": present_hits(answer.sources, scope),
         "tokens_used": answer.tokens_used,
-        "prompt_tokens": answer.tokens_used - reply.completion_tokens,
+        "prompt_tokens": answer.tokens_used - reply.meter.completion_tokens,
         "tokens_estimated": reply.meter.is_estimate,
         "degraded": answer.degraded,
         "notice": reply.notice or None,

@@ -68,7 +68,7 @@ class Placed:
         return sorted((pull for pull in found if abs(pull.lead) >= _NOTICEABLE), key=lambda pull: -pull.lead)
 
     def pull(self, family: str) -> Pull:
-        own = [reason for reason in self.reasons if reason.family == family]
+        own = [reason for reason in self.reasons if reason.family == family and reason.signal != "baseline"]
         lead = sum(reason.lead for reason in own)
         telling = (reason for reason in own if reason.lead * lead > 0 and reason.speaks_for(lead))
         chief = max(telling, key=lambda reason: abs(reason.lead), default=None)
@@ -130,7 +130,7 @@ def placings(reader: User, trace: Trace) -> list[Placed]:
 
 def families(placed: list[Placed]) -> Panel:
     explained = [each for each in placed if each.reasons]
-    names = [name for name in COLOURS if any(r.family == name for each in explained for r in each.reasons)]
+    names = [name for name in COLOURS if any(each.pull(name).lead for each in explained)]
     rows = [
         [
             words(f"{each.place}. {each.id}", f"#{each.id}"),
@@ -145,7 +145,7 @@ def families(placed: list[Placed]) -> Panel:
         rows if len(rows) > 1 else [],
         Chart("bars", {column: COLOURS[name] for column, name in enumerate(names, 1)}, stacked=True),
         note="The points of each memory's own signals, above or below the mean of these memories, as recorded when "
-        "it was asked.",
+        "it was asked. Any memory that has been forgotten since is left out.",
         when_empty="There is no other candidate to compare it with."
         if rows
         else "Not recorded: it is from before traces kept their signals.",

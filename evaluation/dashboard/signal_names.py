@@ -11,7 +11,7 @@ _FAMILIES = {
         "word_match": "How well its words match",
         "note_alone_holds_all": "The only note with all the words",
         "holds_identifier": "Holds the identifier",
-        "literal_coverage": "Holds the literal text",
+        "literal_coverage": "Share of the literal text that it holds",
         "side_words": "Shares the question's lesser words",
         "keyword_for_when": "Keyword match, for a “when”",
         "assistant_adds_terms": "A reply that adds the question's words",

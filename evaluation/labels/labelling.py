@@ -1,4 +1,4 @@
-"""Writes a curator's labels, and forgets them."""
+"""Writes a curator's labels."""
 
 from collections.abc import Mapping
 
@@ -9,7 +9,6 @@ from accounts.access import Scope, scope_of
 from accounts.models import User
 from evaluation.labels.models import Label
 from memories.indexing import entries
-from memories.models import Memory
 from memories.selectors import visible_memories
 from routing.models import Trace
 
@@ -50,12 +49,3 @@ def label(*, scope: Scope, trace: Trace, said: Mapping[int, bool | None]) -> Non
     # A question gives away what answers it, so it must be forgotten with that, even if search never found it.
     if unknown := {pk for pk, relevant in said.items() if relevant}.difference(current.memories):
         Trace.objects.filter(pk=trace.pk).update(memories=sorted({*current.memories, *unknown}))
-
-
-def erase(_memory_ids: list[int]) -> None:
-    """Runs after routing's eraser. A memory's own labels go by cascade; these are of questions that were cleared."""
-    Label.objects.filter(trace__query="").delete()
-
-
-def revise(_memory: Memory, _lost: set[str]) -> None:
-    erase([])

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx2
+import pytest
 
 from inference.models import ModelCall
 from tests.chat.talking import commits
@@ -43,6 +44,7 @@ def counting_proxy(base_url):
             server.shutdown()
 
 
+@pytest.mark.slow
 @commits
 def test_the_dashboards_tokens_equal_what_the_server_reported(operator, settings, tmp_path):
     settings.RECOLLECT_MODEL_TIMEOUT = settings.RECOLLECT_TOOL_TIMEOUT = 180
