@@ -73,7 +73,7 @@ def test_feedback_in_chat_becomes_labels_on_which_a_gate_can_be_replayed(ada, ad
     label(admin_client, liked.trace, **{dog: "irrelevant"})  # a curator's word prevails
     assert questions_for(admin_user) == [marked]
     ada.send("DELETE", f"/v1/memories/{bike}")
-    assert not questions_for(admin_user) and not Label.objects.exists()
+    assert not questions_for(admin_user) and Label.objects.get().trace == liked.trace  # which only ranked the bike
 
 
 def test_a_replay_uses_the_strategy_and_leaves_out_what_came_later(ada, admin_client):
@@ -205,3 +205,11 @@ def test_a_labelled_question_outlasts_the_traces_retention_until_its_memory_is_f
     ada.send("DELETE", f"/v1/memories/{dog}")
     delete_old_traces()
     assert not Trace.objects.exists()
+
+
+def test_a_refused_form_is_shown_again_as_it_was_filled_in(ada, bob, admin_client):
+    dog, others = ada.save(DOG)["id"], bob.save(BIKE)["id"]
+    refused = label(admin_client, asked(ada, "What is my greyhound called?"), **{dog: "relevant", others: "relevant"})
+    assert f'name="{dog}" value="relevant" checked' in refused.text and not Label.objects.exists()
+    refused = admin_client.post(page("labels_trial_act"), {"strategy": "keyword"}, follow=True)
+    assert "Label some first" in notices(refused) and '<option value="keyword" selected' in refused.text
