@@ -55,7 +55,7 @@ def test_a_deleted_sentence_stays_private_when_a_page_gains_readers(ada, bob, of
     if way == "move":
         edit(ada, offer, workspace="team", confirm=True)
     elif way == "memory":
-        moved = ada.send("PATCH", f"/v1/memories/{offer['memory']}", {"workspace": "team"})
+        moved = ada.send("PATCH", f"/v1/memories/{offer['memory']}", {"workspace": "team", "confirm": True})
         assert moved.status_code == 200
     elif way == "share":
         share(ada, "default", bob, "write")
