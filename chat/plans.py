@@ -49,10 +49,6 @@ class Reply:
     def text(self) -> str:
         return "".join(self.pieces)
 
-    @property
-    def completion_tokens(self) -> int:
-        return self.meter.completion_tokens
-
 
 def saying(route: str, level: int, text: str, explanation: str = "", **fields: Any) -> Answer:
     operation = route if route in ("remember", "forget", "clarify") else "chat"

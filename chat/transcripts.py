@@ -5,12 +5,14 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from django.db import transaction
+from django.db.models import Prefetch
 
 from accounts.access import Scope
 from chat.models import Status, Turn
 from memories.branches import ROOT, Branch, Tree
 from memories.indexing import entries
 from memories.models import Conversation, Memory
+from routing.models import Trace
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,8 @@ def _children(tree: Tree, visible: Collection[int]) -> dict[int, list[int]]:
 def read_branch(conversation: Conversation, through: int | None) -> tuple[Branch, list[Entry]]:
     """The branch through that position, or else the one last shown."""
     tree = Tree.of(conversation)
-    turns = {turn.reply_position: turn for turn in conversation.turns.all()}
+    traces = Prefetch("trace", Trace.objects.only("tokens_estimated"))
+    turns = {turn.reply_position: turn for turn in conversation.turns.prefetch_related(traces)}
     wordless = {at for at, turn in turns.items() if turn.question_id and turn.status != Status.DONE}
     visible = {*conversation.messages.values_list("position", flat=True), *wordless} - {None}
     children = _children(tree, visible)

@@ -47,9 +47,6 @@ class Voice:
             raise TooLong
         return self.say(part.text, part.logprobs)
 
-    def count(self, ending: Finished) -> None:
-        pass
-
     def finish(self, ending: Finished) -> None:
         self._begin()
         self._reply.model, self._reply.finish_reason, self._reply.refusal = ending.model, ending.reason, ending.refusal

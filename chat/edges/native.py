@@ -79,6 +79,7 @@ class ReplySerializer(SmallReplySerializer):
     sources = serializers.ListField(child=serializers.CharField())
     memories = HitSerializer(many=True, help_text="The sources in full.")
     tokens_used = serializers.IntegerField()
+    tokens_estimated = serializers.BooleanField(help_text="The model's server did not report them all.")
     latency_ms = serializers.FloatField()
     degraded = serializers.BooleanField(help_text="The model or the search did not work.")
     notice = serializers.CharField(allow_null=True)

@@ -151,7 +151,8 @@ export class Reply {
       { className: `badge level-${turn.level_used}` },
       `Level ${turn.level_used} · ${kind}`,
     );
-    const cost = `${duration(turn.latency_ms ?? 0)} · ${turn.tokens_used ? counted(turn.tokens_used, "token") : "no tokens"}`;
+    const tokens = (turn.tokens_estimated ? "about " : "") + counted(turn.tokens_used ?? 0, "token");
+    const cost = `${duration(turn.latency_ms ?? 0)} · ${turn.tokens_used ? tokens : "no tokens"}`;
     const anchors = this.message.anchors ?? [];
     const panel = element(
       "div",
