@@ -20,6 +20,7 @@ class AccountTokenSerializer(Closed):
 
 class AccountDeletionSerializer(serializers.Serializer):
     memories = serializers.IntegerField(required=False)
+    pages = serializers.IntegerField(required=False)
     conversations = serializers.IntegerField(required=False)
     workspaces = serializers.IntegerField(required=False)
     messages_elsewhere = serializers.IntegerField(required=False, help_text="Of your chats in others' workspaces.")

@@ -10,11 +10,12 @@ from django.utils import timezone
 
 from accounts.access import Scope
 from curation.tiers import Tier, in_tier
+from memories.counting import COUNTED
 from memories.ids import conversation_pk, memory_pk
 from memories.models import Memory, MemoryType
 from memories.retrieval import pipeline
 from memories.retrieval.candidates import SEARCHED_TYPES
-from memories.selectors import holds_every_word, visible_memories
+from memories.selectors import Filters, holds_every_word, visible_memories
 
 MOST_BY_MEANING = 100
 _GUESSES = 5
@@ -50,7 +51,7 @@ def find(scope: Scope, criteria: Criteria) -> QuerySet[Memory]:
     if criteria.tier:
         memories = memories.filter(in_tier(criteria.tier, timezone.now()))
     if not criteria.q:
-        return memories
+        return memories if criteria.tier or criteria.type else memories.filter(COUNTED)
     if (pk := memory_pk(criteria.q)) and (named := memories.filter(pk=pk)).exists():  # else it may be a #tag
         return named
     if pk := conversation_pk(criteria.q):
@@ -64,13 +65,14 @@ def find(scope: Scope, criteria: Criteria) -> QuerySet[Memory]:
 def _by_meaning(
     scope: Scope, criteria: Criteria, memories: QuerySet[Memory], worded: QuerySet[Memory]
 ) -> QuerySet[Memory]:
-    """The pipeline knows neither tiers nor date ranges, so memories that pass those and hold the words follow."""
+    """The pipeline knows no tiers, so memories of the tier that hold the words follow."""
     only = criteria.type or (MemoryType.SUMMARY if criteria.tier == Tier.SUMMARY else None)
     types = [only] if only else SEARCHED_TYPES
-    hits = pipeline.search(scope, pipeline.Search(criteria.q, MOST_BY_MEANING, types=types)).hits
+    dates = Filters(date_from=criteria.date_from, date_to=criteria.date_to)
+    hits = pipeline.search(scope, pipeline.Search(criteria.q, MOST_BY_MEANING, types=types, filters=dates)).hits
     # Someone who is looking through a list is better served by a weak guess than by none.
     ranked = [hit.memory.pk for hit in [hit for hit in hits if hit.is_related] or hits[:_GUESSES]]
-    if criteria.tier or criteria.date_from or criteria.date_to:
+    if criteria.tier:
         ranked += worded.values_list("pk", flat=True)[:MOST_BY_MEANING]
     order = Cast(Value(ranked), ArrayField(BigIntegerField()))
     return memories.filter(pk__in=ranked).order_by(

@@ -11,6 +11,7 @@ from curation.browsing import narrowed
 from memories.models import Memory
 from memories.retrieval.pipeline import Hit
 from memories.selectors import messages_beside, visible_memories
+from memories.versions import history_of
 from routing.answers import Context
 from routing.levels import recall
 from routing.models import Trace
@@ -40,18 +41,10 @@ def visible_traces(user: User) -> QuerySet[Trace]:
     return Trace.objects.all() if user.has_perm("memories.read_others") else Trace.objects.filter(user=user)
 
 
-def _versions(visible: QuerySet[Memory], memory: Memory) -> list[Memory]:
-    found, newest = {memory}, {memory}
-    while newest and len(found) < 5 * _SHOWN:
-        successors = visible.filter(pk__in=[each.superseded_by_id or 0 for each in newest])
-        newest = {*successors, *visible.filter(superseded_by__in=newest)[: 5 * _SHOWN]} - found
-        found |= newest
-    return sorted(found, key=lambda each: (each.timestamp, each.pk)) if len(found) > 1 else []
-
-
 def connections_of(scope: Scope, memory: Memory) -> Connections:
     visible = visible_memories(scope).order_by("timestamp", "pk")
     at_home = Context(narrowed(scope, workspace=memory.workspace_id))
+    versions = history_of(scope, memory)
     before, after = messages_beside(scope, memory, 2)
     turns = Turn.objects.filter(given__contains=[memory.pk], conversation__workspace__in=scope.workspace_ids)
     cited = turns.filter(sources__contains=[[memory.pk]]).exclude(reply=None).select_related("question", "reply")
@@ -61,7 +54,7 @@ def connections_of(scope: Scope, memory: Memory) -> Connections:
         beside=[*before, memory, *after] if before or after else [],
         sources=list(visible.filter(derived=memory)[:_SHOWN]),
         derived=list(visible.filter(sources=memory)[:_SHOWN]),
-        versions=_versions(visible, memory),
+        versions=versions[-5 * _SHOWN :] if len(versions) > 1 else [],
         turns=list(cited.order_by("-pk")[:_SHOWN]),
         traces=list(traces.exclude(pk__in=turns.exclude(trace=None).values("trace")).order_by("-pk")[:_SHOWN]),
     )

@@ -1,17 +1,19 @@
 """Small changes to memories. Each checks that the user may write there, and is logged."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import QuerySet
+from django.http import Http404
 
 from accounts.access import Scope
 from curation import audit
 from curation.models import Action
 from memories.indexing import entries
-from memories.models import Memory
-from memories.selectors import get_memory
+from memories.models import Correction, Memory, MemoryType
+from memories.selectors import get_memory, visible_memories
 from memories.writing import update_memory
 
 MOST_COMPARED = 50
@@ -44,16 +46,36 @@ def is_same_text(sent: str, stored: str) -> bool:
     return sent.replace("\r\n", "\n").strip() == stored.replace("\r\n", "\n").strip()
 
 
+def has_versions(memory: Memory) -> bool:
+    """A summary is made anew, and a message that is only in its transcript has no place to keep an old text."""
+    return memory.indexed and memory.type != MemoryType.SUMMARY
+
+
 @transaction.atomic
-def edit(*, scope: Scope, memory: Memory, changes: dict[str, Any]) -> Memory:
+def edit(*, scope: Scope, memory: Memory, changes: dict[str, Any], forgets: bool = False) -> Memory:
+    """The old text stays as an earlier version, unless the person `forgets` it."""
     take_turn(scope, Memory.objects.filter(pk=memory.pk))
     memory, changes = get_memory(scope, memory.public_id), dict(changes)
     if is_same_text(changes.get("content", memory.content), memory.content):
         changes.pop("content", None)
     if changes:
-        memory = update_memory(scope=scope, memory=memory, changes=changes)
+        forgets = forgets or not has_versions(memory)
+        memory = update_memory(scope=scope, memory=memory, changes=changes, forgets=forgets)
         audit.record_change(actor=scope.user, action=Action.EDIT, memories=[memory])
     return memory
+
+
+def edited_out(memories: Iterable[Memory]) -> set[int]:
+    """The ids of those that keep a text which an edit replaced."""
+    return set(Correction.objects.filter(earlier__in=list(memories)).values_list("earlier", flat=True))
+
+
+def undo_edit(*, scope: Scope, earlier: Memory) -> Memory:
+    """Gives a memory the text of its earlier version again. That is an edit too, so it can be undone in turn."""
+    memory = visible_memories(scope).filter(corrections__earlier=earlier).first()
+    if memory is None:
+        raise Http404("There is no such edit.")
+    return edit(scope=scope, memory=memory, changes={"content": earlier.content})
 
 
 @transaction.atomic
@@ -63,7 +85,7 @@ def set_pinned(*, scope: Scope, memories: QuerySet[Memory], pinned: bool) -> int
     due = memories.filter(indexed=True, pinned=False) if pinned else memories.filter(anchor=True)
     owners = dict(due.values_list("pk", "owner"))
     if owners:
-        Memory.objects.filter(pk__in=owners).update(anchor=pinned, pinned=pinned)
+        Memory.objects.filter(pk__in=owners).update(anchor=pinned, pinned=pinned, unpinned=not pinned)
         action = Action.PIN if pinned else Action.UNPIN
         audit.record_memories(actor=scope.user, action=action, pks=list(owners), owner_ids=owners.values())
     return len(owners)

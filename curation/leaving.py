@@ -19,8 +19,9 @@ from chat.models import Turn
 from curation import audit
 from curation.models import Action
 from memories import forgetting, offers
+from memories.counting import COUNTED
 from memories.indexing import entries, hnsw
-from memories.models import Conversation, IndexSize, Memory
+from memories.models import Conversation, IndexSize, Memory, MemoryType
 from routing.models import Trace
 
 _signer = signing.TimestampSigner(salt="account-deletion")
@@ -31,6 +32,7 @@ class Inventory:
     """What would go with an account."""
 
     memories: int
+    pages: int
     conversations: int
     workspaces: int
     messages_elsewhere: int  # of their chats in other people's workspaces
@@ -56,7 +58,8 @@ def inventory(user: User) -> Inventory:
     accounts = _accounts(user)
     guests = Share.objects.filter(workspace__owner__in=accounts).exclude(user__in=accounts)
     return Inventory(
-        memories=Memory.objects.filter(owner__in=accounts).count(),
+        memories=Memory.objects.filter(COUNTED, owner__in=accounts).count(),
+        pages=Memory.objects.filter(type=MemoryType.PAGE, owner__in=accounts).count(),
         conversations=Conversation.objects.filter(owner__in=accounts).count(),
         workspaces=Workspace.objects.filter(owner__in=accounts).count(),
         messages_elsewhere=_said_elsewhere(accounts).count(),

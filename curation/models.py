@@ -19,6 +19,7 @@ class Action(models.TextChoices):
     SUPERSEDE = "supersede", "Superseded"
     RESTORE = "restore", "Made current again"
     DISMISS = "dismiss", "Kept both"
+    UNDO = "undo", "Undid a decision"
     FORGET = "forget", "Forgot"
     EXPIRE = "expire", "Forgot by retention"
     RETAIN = "retain", "Set retention"
@@ -65,6 +66,12 @@ class Duplicate(Pair):
 
 
 class Contradiction(Pair):
+    class Meta:
+        proxy = True
+        default_permissions = ()
+
+
+class Decision(Pair):
     class Meta:
         proxy = True
         default_permissions = ()

@@ -1,18 +1,89 @@
 """Moves memories to another workspace with their index entries. Nothing is embedded again."""
 
+from dataclasses import dataclass
+
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import Count, F, Min, Q, QuerySet, Sum
 
-from accounts.access import Scope
+from accounts import moving
+from accounts.access import Scope, scope_of
 from accounts.models import Workspace
 from curation import audit
 from curation.editing import take_turn
 from curation.models import Action, DuplicateScan
-from memories import pages
+from memories import marks, pages
 from memories.indexing import hnsw
 from memories.models import Conversation, IndexSize, Memory, MemoryType, Pair, Passage, Posting
 from memories.quoting import Doomed
+
+
+@dataclass(frozen=True)
+class Move:
+    destination: Workspace
+    name: str  # the destination's, as the user knows it
+    memory_ids: list[int]
+    conversation_ids: list[int]
+    questions: list[str]  # one for each workspace whose readers differ from the destination's
+    gains_readers: bool
+
+    @property
+    def agreement(self) -> str:
+        """What the user's yes must repeat, so that it covers only these readers. Empty if there is nothing to ask."""
+        return marks.keyed_hash(self.destination.pk, self.questions) if self.questions else ""
+
+
+def destinations(scope: Scope) -> list[tuple[int, str]]:
+    return sorted(((g.workspace_id, g.name) for g in scope.grants if g.can_write), key=lambda item: item[1].lower())
+
+
+def may_move_from(scope: Scope, owner_id: int) -> bool:
+    return owner_id == scope.user.pk or scope.user.has_perms(["memories.read_others", "memories.change_memory"])
+
+
+def _change_of_readers(scope: Scope, origin: Workspace, destination: Workspace) -> moving.ReadersChange | None:
+    """Only the owner takes something out of a workspace. A curator may sort it among that owner's others."""
+    scope.require_write(origin.pk)
+    is_sorting = may_move_from(scope, origin.owner_id) and origin.owner_id == destination.owner_id
+    if origin.owner_id != scope.user.pk and not is_sorting:
+        raise ValidationError("Only a workspace's owner can move something out of it.")
+    owners = scope_of(origin.owner)
+    if not owners.can_write(destination.pk):
+        raise ValidationError("Choose a workspace of your own, or one that is shared with you to write.")
+    try:
+        moving.destination(owners, origin.pk, owners.names[destination.pk], what="your selection", confirm=False)
+    except moving.ReadersChange as change:
+        return change
+    return None
+
+
+def _with_earlier_versions(memory_ids: list[int], origins: QuerySet[Workspace]) -> list[int]:
+    found, newest = set(memory_ids), set(memory_ids)
+    notes = Memory.objects.filter(workspace__in=origins, conversation=None).exclude(type=MemoryType.PAGE)
+    while newest := set(notes.filter(superseded_by__in=newest).values_list("pk", flat=True)) - found:
+        found |= newest
+    return sorted(found)
+
+
+def plan_move(*, scope: Scope, memories: QuerySet[Memory], destination: str) -> Move:
+    """`destination` is a workspace's id, as a form sends it. Earlier versions go along, unless the readers grow."""
+    names = {str(pk): name for pk, name in destinations(scope)}
+    if destination not in names:
+        raise ValidationError("Choose a workspace that you may write to.")
+    target = Workspace.objects.select_related("owner").get(pk=destination)
+    memories = memories.exclude(workspace=target)
+    origins = Workspace.objects.filter(pk__in=memories.order_by().values("workspace")).select_related("owner")
+    changes = [change for origin in origins.order_by("pk") if (change := _change_of_readers(scope, origin, target))]
+    gains_readers = any(change.gains_readers for change in changes)
+    memory_ids, conversation_ids = all_that_moves_with(memories)
+    return Move(
+        destination=target,
+        name=names[destination],
+        memory_ids=memory_ids if gains_readers else _with_earlier_versions(memory_ids, origins),
+        conversation_ids=conversation_ids,
+        questions=[change.question for change in changes],
+        gains_readers=gains_readers,
+    )
 
 
 def all_that_moves_with(memories: QuerySet[Memory]) -> tuple[list[int], list[int]]:
@@ -29,7 +100,8 @@ def all_that_moves_with(memories: QuerySet[Memory]) -> tuple[list[int], list[int
 
 def _refuse_namesakes(conversation_ids: list[int], destination: Workspace) -> None:
     together = Conversation.objects.filter(Q(pk__in=conversation_ids) | Q(workspace=destination))
-    if together.exclude(external_id=None).values("external_id").annotate(n=Count("pk")).filter(n__gt=1).exists():
+    named = together.exclude(external_id=None).values("external_id", "ordinal")
+    if named.annotate(n=Count("pk")).filter(n__gt=1).exists():
         raise ValidationError("Two conversations with one external id cannot be in the same workspace.")
 
 
@@ -46,20 +118,22 @@ def _move_entries(memory_ids: list[int], destination: Workspace) -> None:
     Posting.objects.filter(memory__in=memory_ids).update(workspace_id=destination.pk)
 
 
-def _cut_links(workspace_ids: set[int], destination: Workspace) -> None:
-    """Neither a pair nor a newer version reaches across workspaces."""
+def _move_pairs(workspace_ids: set[int], destination: Workspace) -> None:
+    """A pair shows both of its memories, so it does not reach across workspaces. What is outdated stays so."""
     pairs = Pair.objects.filter(workspace__in=workspace_ids)
     pairs.exclude(older__workspace=F("newer__workspace")).delete()
     pairs.filter(older__workspace=destination).update(workspace=destination)
-    superseded = Memory.objects.filter(workspace__in=[*workspace_ids, destination.pk], superseded_by__isnull=False)
-    superseded.exclude(superseded_by__workspace=F("workspace")).update(superseded_by=None)
 
 
 @transaction.atomic
-def move(*, scope: Scope, memories: QuerySet[Memory], destination: Workspace) -> int:
-    """Returns how many moved."""
+def move(*, scope: Scope, memories: QuerySet[Memory], planned: Move) -> int:
+    """Returns how many moved. The caller has asked the user, if the plan has an `agreement`."""
+    destination = planned.destination
     take_turn(scope, memories, destination.pk)
-    memory_ids, conversation_ids = all_that_moves_with(memories.exclude(workspace=destination))
+    current = plan_move(scope=scope, memories=memories, destination=str(destination.pk))
+    if current.agreement != planned.agreement:
+        raise ValidationError("Who can read these workspaces has just changed, so nothing was moved. Try again.")
+    memory_ids, conversation_ids = current.memory_ids, current.conversation_ids
     if not memory_ids:
         return 0
     _refuse_namesakes(conversation_ids, destination)
@@ -74,7 +148,7 @@ def move(*, scope: Scope, memories: QuerySet[Memory], destination: Workspace) ->
         _move_entries(batch, destination)
         pages.keep([pages.Write(each) for each in rows.filter(type=MemoryType.PAGE)], pages.Origin.PERSON, scope)
     Conversation.objects.filter(pk__in=conversation_ids).update(**place)
-    _cut_links(set(origins), destination)
+    _move_pairs(set(origins), destination)
     owner_ids = [*origins.values(), destination.owner_id]
     audit.record_memories(actor=scope.user, action=Action.MOVE, pks=memory_ids, owner_ids=owner_ids)
     return len(memory_ids)

@@ -15,16 +15,15 @@ from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
-from accounts.access import Scope
+from accounts.access import Scope, scope_of
 from accounts.models import Workspace
-from curation import editing, leaving, merging, retention, reviewing
+from curation import editing, leaving, merging, moving, retention, reviewing
 from curation.forms import ContentForm, RetentionForm, problem_of
 from curation.pages import own_scope
 from memories.forgetting import BACKUPS
 from memories.models import Memory
 from memories.selectors import get_memory
 from memories.writing import Draft, add_memories
-from routing.wording import counted
 
 
 def _origin(request: HttpRequest) -> str:
@@ -65,14 +64,31 @@ def ask(request: HttpRequest, template: str, **values: Any) -> HttpResponse:
     return render(request, f"curation/{template}.html", {"origin": _origin(request), "backups": BACKUPS, **values})
 
 
+def _move(request: HttpRequest, scope: Scope, memory: Memory) -> HttpResponse | str:
+    if "destination" not in request.POST:
+        return ask(request, "ask_move", memory=memory, workspaces=moving.destinations(scope))
+    one = Memory.objects.filter(pk=memory.pk)
+    planned = moving.plan_move(scope=scope, memories=one, destination=request.POST["destination"])
+    if planned.agreement not in ("", request.POST.get("agreed")):
+        return ask(request, "ask_move", move=planned)
+    moving.move(scope=scope, memories=one, planned=planned)
+    return f"Moved to “{planned.name}”."
+
+
 @action
 def change(request: HttpRequest, scope: Scope, id: str) -> HttpResponse | str:
     memory = get_memory(scope, id)
     one = Memory.objects.filter(pk=memory.pk)
     match request.POST.get("do"):
         case "edit":
-            editing.edit(scope=scope, memory=memory, changes=cleaned(ContentForm(request.POST)))
+            changes = cleaned(ContentForm(request.POST))
+            editing.edit(scope=scope, memory=memory, changes=changes, forgets="forgets" in request.POST)
             return "Saved."
+        case "undo-edit":
+            editing.undo_edit(scope=scope, earlier=memory)
+            return "This text is current again."
+        case "move":
+            return _move(request, scope_of(scope.user), memory)
         case "pin":
             editing.set_pinned(scope=scope, memories=one, pinned=True)
             return "Pinned. It is now put before the model in every chat."
@@ -82,7 +98,7 @@ def change(request: HttpRequest, scope: Scope, id: str) -> HttpResponse | str:
         case "restore":
             reviewing.restore(scope=scope, memories=one)
             return "It is current again."
-    raise ValidationError("Say what to do: edit, pin, unpin or restore.")
+    raise ValidationError("Say what to do: edit, undo-edit, move, pin, unpin or restore.")
 
 
 @action
@@ -107,12 +123,18 @@ def decide(request: HttpRequest, scope: Scope, pk: int) -> HttpResponse | str:
 
 
 @action
+def undo_decision(request: HttpRequest, scope: Scope, pk: int) -> str:
+    reviewing.undo(scope=scope, pk=pk)
+    return "The decision is undone."
+
+
+@action
 def set_retention(request: HttpRequest, scope: Scope, pk: int) -> HttpResponse | str:
     if pk not in scope.workspace_ids:
         raise Http404("There is no such workspace.")
     workspace, days = Workspace.objects.get(pk=pk), cleaned(RetentionForm(request.POST))["days"]
-    if not request.POST.get("sure") and (due := retention.expired(workspace, days).count()):
-        return ask(request, "ask_retention", workspace=workspace, days=days, due=counted(due, "memory"))
+    if not request.POST.get("sure") and (due := retention.describe_expired(workspace, days)):
+        return ask(request, "ask_retention", workspace=workspace, days=days, due=due)
     retention.set_retention(user=scope.user, workspace=workspace, days=days)
     return f"Memories there are kept for {days:,} day{pluralize(days)}." if days else "Memories there are kept."
 

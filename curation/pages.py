@@ -11,7 +11,7 @@ from django.views.decorators.cache import never_cache
 from accounts.access import Scope, scope_of
 from accounts.authentication import user_of
 from accounts.models import Workspace
-from curation import browsing, portrait, reviewing
+from curation import browsing, editing, moving, portrait, reviewing
 from curation.forms import CriteriaForm, problem_of
 from memories.forgetting import BACKUPS
 from memories.models import Memory
@@ -34,6 +34,7 @@ def own_scope(request: HttpRequest) -> Scope:
 
 def _tab(request: HttpRequest, scope: Scope, template: str, status: int = 200, **values: Any) -> HttpResponse:
     frame = {"tabs": _TABS.items(), "waiting": reviewing.open_pairs(scope).count(), "workspaces": scope.names}
+    frame["can_move"] = len(moving.destinations(scope_of(scope.user))) > 1
     return render(request, f"curation/{template}.html", frame | values, status=status)
 
 
@@ -46,18 +47,21 @@ def timeline(request: HttpRequest) -> HttpResponse:
         return _tab(request, scope, "timeline", 400, form=form, problem=problem_of(form), is_filtered=True)
     criteria = form.criteria()
     memories = browsing.find(scope, criteria)
-    if not (criteria.q or criteria.tier or criteria.type):  # as in the API's list
-        memories = memories.filter(indexed=True).exclude(type__in=["summary", "page"])
     page: Any = Paginator(memories.values_list("pk", flat=True), _A_PAGE).get_page(request.GET.get("page"))
     found = Memory.objects.in_bulk(list(page))
+    shown, is_ranked = [found[pk] for pk in page if pk in found], criteria.q and not criteria.by_words
+    if not is_ranked:  # the text before an edit has the memory's own time, and belongs below it
+        shown.sort(key=lambda memory: (memory.timestamp, memory.superseded_by_id is None), reverse=True)
     return _tab(
         request,
         scope,
         "timeline",
         form=form,
         page=page,
-        memories=[found[pk] for pk in page if pk in found],
-        is_ranked=criteria.q and not criteria.by_words,
+        memories=shown,
+        edited_out=editing.edited_out(found.values()),
+        is_ranked=is_ranked,
+        is_cut=page.paginator.count >= browsing.MOST_BY_MEANING,
         is_filtered=bool(set(form.changed_data) - {"q"}),
     )
 
@@ -83,7 +87,8 @@ def about_me(request: HttpRequest) -> HttpResponse:
 def changes(request: HttpRequest) -> HttpResponse:
     scope = own_scope(request)
     comparisons = [reviewing.compared(scope, pair) for pair in reviewing.open_pairs(scope)[:_A_PAGE]]
-    return _tab(request, scope, "review", comparisons=comparisons)
+    decided = Paginator(reviewing.decided_pairs(scope), _A_PAGE).get_page(request.GET.get("page"))
+    return _tab(request, scope, "review", comparisons=comparisons, page=decided)
 
 
 @login_required

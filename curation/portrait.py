@@ -16,10 +16,10 @@ _OTHER = "Other things that you pinned"
 
 
 def anchors_by_kind(scope: Scope) -> list[tuple[str, list[Anchor]]]:
-    """Each once, under the first heading that fits. What has been superseded is no longer so."""
+    """Each once, under the first heading that fits. What is superseded is no longer so, unless it is pinned."""
     groups: dict[str, list[Anchor]] = {heading: [] for heading in (*_HEADINGS.values(), _OTHER)}
     for anchor in anchors_of(scope):
-        if anchor.memory.superseded_by_id is None:
+        if anchor.memory.superseded_by_id is None or anchor.memory.pinned:
             kinds = anchor.kinds or {kind for _, own in identity_sentences(anchor.text) for kind in own}
             groups[next((heading for kind, heading in _HEADINGS.items() if kind in kinds), _OTHER)].append(anchor)
     return [(heading, anchors) for heading, anchors in groups.items() if anchors]

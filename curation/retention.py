@@ -13,7 +13,9 @@ from accounts.models import User, Workspace
 from curation import audit
 from curation.models import Action
 from memories import forgetting
-from memories.models import Memory
+from memories.counting import COUNTED
+from memories.models import Memory, MemoryType
+from routing.wording import counted
 
 _BATCH = 5000  # a transaction, during which the workspace's writers wait
 
@@ -23,6 +25,14 @@ def expired(workspace: Workspace, days: int | None) -> QuerySet[Memory]:
         return Memory.objects.none()
     memories = Memory.objects.filter(owner=workspace.owner_id, workspace=workspace, pinned=False)
     return memories.filter(timestamp__lt=timezone.now() - timedelta(days=days))
+
+
+def describe_expired(workspace: Workspace, days: int | None) -> str:
+    """What the limit would forget now, in words. Empty if nothing."""
+    due = expired(workspace, days)
+    counts = {"memory": due.filter(COUNTED).count(), "page": due.filter(type=MemoryType.PAGE).count()}
+    named = " and ".join(counted(count, noun) for noun, count in counts.items() if count)
+    return named or ("older questions, answers and summaries" if due.exists() else "")
 
 
 def may_set_retention(user: User, workspace: Workspace) -> bool:

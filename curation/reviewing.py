@@ -46,6 +46,12 @@ def open_pairs(scope: Scope) -> QuerySet[Pair]:
     return current.select_related("older", "newer").order_by("-score", "-pk")
 
 
+def decided_pairs(scope: Scope) -> QuerySet[Pair]:
+    """What people decided, the latest first."""
+    pairs = Pair.objects.filter(workspace__in=scope.workspace_ids).exclude(decided_at=None)
+    return pairs.select_related("older", "newer").order_by("-decided_at", "-pk")
+
+
 def get_pair(scope: Scope, pk: int) -> Pair:
     if pair := open_pairs(scope).filter(pk=pk).first():
         return pair
@@ -79,6 +85,15 @@ def decide(*, scope: Scope, pair: Pair, decision: str) -> None:
         changes.settle(scope=scope, pair=pair, confirmed=decision == Decision.NEWER)
     action = Action.DISMISS if decision == Decision.BOTH else Action.SUPERSEDE
     audit.record_change(actor=scope.user, action=action, memories=[losing, winning])
+
+
+@transaction.atomic
+def undo(*, scope: Scope, pk: int) -> None:
+    pair = decided_pairs(scope).filter(pk=pk).first()
+    if pair is None:
+        raise Http404("There is no such decision, or it has been undone.")
+    changes.undo(scope=scope, pair=pair)
+    audit.record_change(actor=scope.user, action=Action.UNDO, memories=[pair.older, pair.newer])
 
 
 @transaction.atomic

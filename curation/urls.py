@@ -1,6 +1,6 @@
-from django.urls import path
+from django.urls import include, path
 
-from curation import api, forget_views, page_actions, pages
+from curation import api, page_actions, pages
 
 urlpatterns = [
     path("memory", pages.timeline, name="my-memory"),
@@ -11,7 +11,8 @@ urlpatterns = [
     path("memory/anchors", page_actions.add_anchor, name="add-anchor"),
     path("memory/items/<str:id>", page_actions.change, name="change-memory"),
     path("memory/pairs/<int:pk>", page_actions.decide, name="decide-pair"),
-    path("memory/forget", forget_views.forget, name="forget-memories"),
+    path("memory/pairs/<int:pk>/undo", page_actions.undo_decision, name="undo-decision"),
+    path("", include("curation.forget_urls")),
     path("memory/retention/<int:pk>", page_actions.set_retention, name="set-retention"),
     path("memory/account", page_actions.delete_account, name="delete-account"),
     path("memory/deleted", page_actions.account_deleted, name="account-deleted"),

@@ -90,7 +90,8 @@ def get_conversation(scope: Scope, public_id: str) -> Conversation:
 
 def list_conversations(scope: Scope, external_id: str | None = None) -> QuerySet[Conversation]:
     conversations = visible_conversations(scope).filter(Q(external_id=external_id) if external_id else Q())
-    return conversations.annotate(message_count=Count("messages")).order_by("-updated_at", "-pk")
+    counted = conversations.annotate(message_count=Count("messages"))
+    return counted.filter(message_count__gt=0).order_by("-updated_at", "-pk")
 
 
 def find_memories(scope: Scope, filters: Filters) -> QuerySet[Memory]:

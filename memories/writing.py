@@ -6,10 +6,11 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
-from django.core.exceptions import PermissionDenied, ValidationError
+from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 
+from accounts import moving
 from accounts.access import Grant, Scope, scope_of, writable_workspace
 from accounts.models import User
 from inference.encoder import Encoder, current_encoder
@@ -136,11 +137,13 @@ def update_memory(
     origin: Origin = Origin.PERSON,
     embed: bool = True,
     forgets: bool = True,
+    confirm: bool = True,
 ) -> Memory:
     """Change the given fields of a Draft, and index the memory again if it needs that.
 
     A caller that does not `embed` sees to the vectors later. An edit either `forgets` the words that it removes,
-    or keeps the old text: as an earlier version, or for a page in the wiki's history.
+    or keeps the old text: as an earlier version, or for a page in the wiki's history. Unless the user said yes
+    (`confirm`), a move that changes its readers raises `ReadersChange`.
     """
     scope.require_write(memory.workspace_id)
     home, changes, write = memory.workspace_id, dict(changes), Write(memory, copy(memory))
@@ -172,11 +175,10 @@ def update_memory(
     )
     with transaction.atomic():
         if destination:
-            place(memory, writable_workspace(scope.user, destination))
+            is_agreed = confirm or memory.conversation_id is not None  # a message is refused either way
+            place(memory, moving.destination(scope, home, destination, what="the memory", confirm=is_agreed))
             if memory.conversation_id and memory.workspace_id != home:
                 raise ValidationError({"workspace": "A message stays in its conversation's workspace."})
-            if memory.workspace_id != home and owner_id != scope.user.pk:
-                raise PermissionDenied("Only a workspace's owner can move something out of it.")
             if memory.owner_id != owner_id:  # an anchor describes its owner, and would pass for a word about another
                 memory.anchor = memory.pinned = False
                 derived += ["anchor", "pinned"]
@@ -201,4 +203,6 @@ def update_memory(
         transaction.set_rollback(True)
     # Someone else changed it while this text was being embedded.
     changes |= {"workspace": destination} if destination else {}
-    return update_memory(scope=scope, memory=current, changes=changes, origin=origin, embed=embed, forgets=forgets)
+    return update_memory(
+        scope=scope, memory=current, changes=changes, origin=origin, embed=embed, forgets=forgets, confirm=confirm
+    )

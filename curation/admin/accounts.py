@@ -59,5 +59,5 @@ class WorkspaceAdmin(plain.WorkspaceAdmin):
     def save_model(self, request: HttpRequest, obj: Workspace, form: ModelForm, change: bool) -> None:
         if "retention_days" in form.changed_data:
             retention.set_retention(user=user_of(request), workspace=obj, days=obj.retention_days)
-            if due := retention.expired(obj, obj.retention_days).count():
-                messages.warning(request, f"Within ten minutes this will forget {counted(due, 'memory')}. {BACKUPS}")
+            if due := retention.describe_expired(obj, obj.retention_days):
+                messages.warning(request, f"Within ten minutes this will forget {due}. {BACKUPS}")

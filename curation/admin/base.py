@@ -13,8 +13,9 @@ from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import reverse
 from django.utils.html import format_html_join
+from django.utils.safestring import mark_safe
 
-from accounts.admin import ScopedAdmin
+from accounts.admin import ScopedAdmin, scope_for
 from accounts.authentication import user_of
 from curation import audit
 from curation.models import Action
@@ -63,7 +64,31 @@ class ReadingAdmin(ScopedAdmin):
                 listing.full_result_count = listing.result_count
             shown = self.rows_shown(listing.result_list)
             self.note_reading(request, shown, Action.SEARCH if is_search else Action.LIST)
+            if "action_checkbox" in listing.list_display and self.is_in_workspace:
+                self.offer_actions(request, response.context_data)  # type: ignore[attr-defined]
         return response
+
+    @property
+    def is_in_workspace(self) -> bool:
+        return hasattr(self.model, "workspace_id")
+
+    def offer_actions(self, request: HttpRequest, context: dict[str, Any]) -> None:
+        """Only a row that the user may change can be selected."""
+        listing, scope = context["cl"], scope_for(request)
+        for row in listing.result_list:
+            row.is_read_only = not scope.can_write(row.workspace_id)
+        if all(row.is_read_only for row in listing.result_list):
+            context["action_form"] = None
+            listing.list_display = [name for name in listing.list_display if name != "action_checkbox"]
+
+    def action_checkbox(self, obj: Any) -> str:
+        return mark_safe("&nbsp;") if getattr(obj, "is_read_only", False) else super().action_checkbox(obj)
+
+    def response_action(self, request: HttpRequest, queryset: QuerySet) -> HttpResponse | None:
+        if request.POST.get("select_across") == "1" and self.is_in_workspace:  # all that could be ticked
+            grants = scope_for(request).grants
+            queryset = queryset.filter(workspace__in=[grant.workspace_id for grant in grants if grant.can_write])
+        return super().response_action(request, queryset)
 
     def render_change_form(self, request: HttpRequest, context: dict, *args: Any, **kwargs: Any) -> HttpResponse:
         self.note_reading(request, [context["original"], *context.get("also_shown", ())])

@@ -1,18 +1,15 @@
 """Actions on selected memories. Those with a choice to make show a page first."""
 
 from django.contrib import admin
-from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from accounts.admin import scope_for
-from accounts.models import Workspace
 from curation import editing, merging, moving, reviewing
 from curation.admin.base import ReadingAdmin, with_refusals
 from curation.forms import ContentForm
 from memories.models import Memory
-from memories.offers import writable
 from routing.wording import counted
 
 
@@ -36,16 +33,14 @@ class BulkActions(ReadingAdmin):
     @with_refusals
     def move(self, request: HttpRequest, memories: QuerySet[Memory]) -> HttpResponse | None:
         scope = scope_for(request)
-        names = writable(scope).names
         if not request.POST.get("post"):
             memory_ids, conversation_ids = moving.all_that_moves_with(memories)
             counts = {"count": len(memory_ids), "conversations": len(conversation_ids)}
-            workspaces = sorted(names.items(), key=lambda item: item[1].lower())
-            return self.page(request, "move", "Move", workspaces=workspaces, **counts)
-        destination = Workspace.objects.filter(pk__in=names, pk=_chosen_number(request, "destination")).first()
-        if destination is None:
-            raise ValidationError("Choose a workspace that you may write to.")
-        count = moving.move(scope=scope, memories=memories, destination=destination)
+            return self.page(request, "move", "Move", workspaces=moving.destinations(scope), **counts)
+        planned = moving.plan_move(scope=scope, memories=memories, destination=request.POST.get("destination", ""))
+        if planned.agreement not in ("", request.POST.get("agreed")):
+            return self.page(request, "move", "Move", move=planned)
+        count = moving.move(scope=scope, memories=memories, planned=planned)
         self.message_user(request, f"Moved {counted(count, 'memory')}.")
         return None
 

@@ -8,11 +8,10 @@ from django.db.models import Count, QuerySet
 from django.http import HttpRequest, HttpResponse
 from unfold.views import ChangeList
 
-from accounts.admin import scope_for
 from curation.admin.deleting import ForgettingAdmin
-from memories import forgetting
 from memories.models import Conversation, Memory
 from memories.selectors import title_of, with_first_words
+from memories.versions import by_branch
 
 _MESSAGES_A_PAGE = 50
 
@@ -56,9 +55,19 @@ class ConversationAdmin(ForgettingAdmin):
         return conversation.size
 
     def render_change_form(self, request: HttpRequest, context: dict, *args: Any, **kwargs: Any) -> HttpResponse:
-        messages = context["original"].messages.order_by("position")
-        page = Paginator(messages, _MESSAGES_A_PAGE).get_page(request.GET.get("page"))
-        context |= {"transcript": page, "also_shown": list(page)}
+        conversation = context["original"]
+        branches = by_branch(
+            conversation, list(conversation.messages.order_by("position").only("position", "conversation"))
+        )
+        page = Paginator([each.pk for _, own in branches for each in own], _MESSAGES_A_PAGE).get_page(
+            request.GET.get("page")
+        )
+        rows: dict[int, Any] = Memory.objects.in_bulk(list(page))
+        for after, (first, *_) in branches[1:]:
+            if first.pk in rows:
+                rows[first.pk].branches_off = f"after {after.public_id}" if after else "from the start"
+        shown = [rows[pk] for pk in page if pk in rows]
+        context |= {"transcript": page, "also_shown": shown, "shown": shown}
         return super().render_change_form(request, context, *args, **kwargs)
 
     def memories_in(self, rows: QuerySet) -> QuerySet:
@@ -66,7 +75,3 @@ class ConversationAdmin(ForgettingAdmin):
 
     def empty_among(self, rows: QuerySet) -> QuerySet:
         return rows.filter(messages=None)
-
-    def forget(self, request: HttpRequest, rows: QuerySet) -> int:
-        scope = scope_for(request)
-        return sum(len(forgetting.forget_conversation(scope=scope, conversation=row)) for row in rows)

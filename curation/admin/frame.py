@@ -9,6 +9,7 @@ from django.urls import reverse
 
 from accounts.admin import scope_for
 from curation import reviewing
+from memories.counting import COUNTED
 from memories.selectors import visible_conversations, visible_memories
 
 # A model that is not named here is listed under the last heading. Icons are Material Symbols.
@@ -26,7 +27,11 @@ _GROUPS = {
         "tools.domain": "category",
         "tools.mcpserver": "dns",
     },
-    "Review": {"curation.duplicate": "content_copy", "curation.contradiction": "compare_arrows"},
+    "Review": {
+        "curation.duplicate": "content_copy",
+        "curation.contradiction": "compare_arrows",
+        "curation.decision": "undo",
+    },
     "Records": {"curation.auditentry": "history", "routing.trace": "route"},
     "People": {
         "accounts.user": "person",
@@ -78,7 +83,7 @@ def overview(request: HttpRequest, context: dict[str, Any]) -> dict[str, Any]:
     scope = scope_for(request)
     waiting = dict(reviewing.open_pairs(scope).order_by().values_list("kind").annotate(Count("pk")))
     counts = [
-        ("Memories", "memories_memory", visible_memories(scope).count()),
+        ("Memories", "memories_memory", visible_memories(scope).filter(COUNTED).count()),
         ("Conversations", "memories_conversation", visible_conversations(scope).count()),
         ("Near-duplicates to review", "curation_duplicate", waiting.get("duplicate", 0)),
         ("Contradictions to review", "curation_contradiction", waiting.get("contradiction", 0)),

@@ -6,22 +6,22 @@ from typing import Any
 from django.contrib import admin
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
-from django.forms import ModelForm
+from django.forms import BooleanField, ModelForm
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.text import Truncator
 from rest_framework import exceptions
+from unfold.widgets import UnfoldBooleanWidget
 
 from accounts.admin import scope_for
-from curation import editing
+from curation import editing, moving
 from curation.admin.bulk import BulkActions
 from curation.admin.deleting import ForgettingAdmin
 from curation.admin.memory_list import MemoryList
 from curation.connections import connections_of
 from curation.tiers import tier_of
-from memories import forgetting
 from memories.api.fields import LONGEST_CONTENT, Moment
 from memories.models import Memory
 from memories.text.dates import EARLIEST, LATEST
@@ -29,6 +29,13 @@ from restapi.fields import Metadata
 
 
 class MemoryForm(ModelForm):
+    forgets = BooleanField(
+        label="Forget the old text",
+        required=False,
+        widget=UnfoldBooleanWidget,
+        help_text="Replies that repeat the words you remove go too. Otherwise it is kept as an earlier version.",
+    )
+
     def clean_content(self) -> str:
         sent = self.cleaned_data["content"].replace("\r\n", "\n")
         if len(sent) > LONGEST_CONTENT:
@@ -58,10 +65,20 @@ class MemoryAdmin(BulkActions, ForgettingAdmin):
     change_form_outer_after_template = "admin/curation/connections.html"
     actions = ("pin", "unpin", "move", "merge", "supersede", "restore", "delete_selected")
     readonly_fields = ("about",)
-    fieldsets = (
-        (None, {"fields": ("content", "about", "timestamp", "anchor")}),
-        ("Speaker and metadata", {"fields": ("speaker", "metadata"), "classes": ("collapse",)}),
-    )
+
+    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
+        has_choice = obj and self.has_change_permission(request, obj) and editing.has_versions(obj)
+        return (
+            (None, {"fields": ("content", *(["forgets"] if has_choice else []), "about", "timestamp", "anchor")}),
+            ("Speaker and metadata", {"fields": ("speaker", "metadata"), "classes": ("collapse",)}),
+        )
+
+    def offer_actions(self, request: HttpRequest, context: dict[str, Any]) -> None:
+        super().offer_actions(request, context)
+        owner_ids = {row.owner_id for row in context["cl"].result_list}
+        if context["action_form"] and not any(moving.may_move_from(scope_for(request), pk) for pk in owner_ids):
+            field = context["action_form"].fields["action"]
+            field.choices = [choice for choice in field.choices if choice[0] != "move"]
 
     def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[MemoryList]:
         return MemoryList
@@ -85,7 +102,9 @@ class MemoryAdmin(BulkActions, ForgettingAdmin):
 
     @admin.display(description="tier")
     def tier_tag(self, memory: Any) -> str:
-        name = "pinned" if memory.pinned and memory.tier == "anchor" else memory.tier.value
+        name = memory.tier.value
+        if memory.pinned:
+            name = "pinned" if memory.tier == "anchor" else f"{name}, pinned"
         return format_html('<span class="cur-tag cur-{}">{}</span>', memory.tier.value, name)
 
     @admin.display(description="workspace")
@@ -112,10 +131,8 @@ class MemoryAdmin(BulkActions, ForgettingAdmin):
 
     def save_model(self, request: HttpRequest, obj: Memory, form: ModelForm, change: bool) -> None:
         changes = {name: form.cleaned_data[name] for name in form.changed_data}
-        editing.edit(scope=scope_for(request), memory=obj, changes=changes)
+        forgets = changes.pop("forgets", False)
+        editing.edit(scope=scope_for(request), memory=obj, changes=changes, forgets=forgets)
 
     def memories_in(self, rows: QuerySet) -> QuerySet:
         return rows
-
-    def forget(self, request: HttpRequest, rows: QuerySet) -> int:
-        return len(forgetting.forget_all(scope=scope_for(request), memories=rows))

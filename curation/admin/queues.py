@@ -13,7 +13,7 @@ from django.views.decorators.http import require_POST
 from accounts.admin import scope_for
 from curation import reviewing
 from curation.admin.base import ReadingAdmin, with_refusals
-from curation.models import Contradiction, Duplicate
+from curation.models import Contradiction, Decision, Duplicate
 from memories.models import Memory, Pair
 
 
@@ -69,3 +69,17 @@ class DuplicateAdmin(QueueAdmin):
 @admin.register(Contradiction)
 class ContradictionAdmin(QueueAdmin):
     kind = Pair.Kind.CONTRADICTION
+
+
+@admin.register(Decision)
+class DecisionAdmin(QueueAdmin):
+    change_list_template = "admin/curation/decided.html"
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet:
+        return reviewing.decided_pairs(scope_for(request))
+
+    @with_refusals
+    def act(self, request: HttpRequest, pk: int) -> HttpResponse:
+        reviewing.undo(scope=scope_for(request), pk=pk)
+        self.message_user(request, "The decision is undone.")
+        return redirect(self.list_address())

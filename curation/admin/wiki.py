@@ -15,7 +15,6 @@ from curation.admin.base import memory_links
 from curation.admin.deleting import ForgettingAdmin
 from kos.wiki.models import Page
 from kos.wiki.selectors import neighbours_of
-from memories import forgetting
 from memories.models import Memory
 
 
@@ -66,6 +65,3 @@ class PageAdmin(ForgettingAdmin):
 
     def memories_in(self, rows: QuerySet) -> QuerySet:
         return Memory.objects.filter(pk__in=rows.values("pk"))
-
-    def forget(self, request: HttpRequest, rows: QuerySet) -> int:
-        return len(forgetting.forget_all(scope=scope_for(request), memories=self.memories_in(rows)))

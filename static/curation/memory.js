@@ -1,6 +1,7 @@
 // The forms of "My memory" are plain ones. This sends them without leaving the page, and shows questions as dialogs.
 import { UNREACHABLE, call } from "../api.js";
 import { element } from "../dom.js";
+import "../forget/preview.js";
 
 const SHOWN_FOR = 8000;
 const outcome = document.querySelector("#outcome");
@@ -36,7 +37,7 @@ function landings(form) {
   const own = [...form.querySelectorAll("input[id], button[id]")].slice(-1);
   const cards = [...document.querySelectorAll(".item, .pair")];
   const at = cards.indexOf(place);
-  return [...own, place, cards[at + 1], cards[at - 1]].map((node) => node?.id).concat("tab");
+  return [...own, place, ...(at < 0 ? [] : [...cards.slice(at + 1), ...cards.slice(0, at).reverse()])].map((node) => node?.id).concat("tab");
 }
 
 function show(main, form) {
@@ -67,7 +68,9 @@ async function send(form, button) {
   if (!response.ok) {
     complain(form, page.querySelector("main p")?.textContent ?? `The server answered with status ${response.status}.`);
   } else if (question) {
-    asker = form;
+    const open = form.closest("dialog"); // one question may lead to another
+    if (open) open.close();
+    else asker = form;
     ask(question);
   } else if (page.querySelector("#memory")) {
     show(page.querySelector("#memory"), form.closest("dialog") ? asker : form);
@@ -104,7 +107,14 @@ async function edit(button) {
       { className: "choices" },
       save,
       element("button", { type: "button", onclick: stop }, "Cancel"),
-      element("span", { className: "muted small" }, "Replies that repeat words you remove are forgotten."),
+      button.dataset.edit === "versions"
+        ? element(
+            "label",
+            { className: "muted small" },
+            element("input", { type: "checkbox", name: "forgets" }),
+            " Forget the old text, and replies that repeat it",
+          )
+        : element("span", { className: "muted small" }, "Replies that repeat words you remove are forgotten."),
     ),
   );
   editor.addEventListener("keydown", (event) => {

@@ -111,7 +111,8 @@ def test_memories_are_searched_by_words_or_by_id(staff, client):
 def test_an_edit_is_indexed(staff, client):
     staff.save("Green tea.")
     assert edit(client, Memory.objects.get(), content="Black coffee.").status_code == 302
-    assert [staff.get("/v1/memories", q=word).json()["count"] for word in ("tea", "coffee")] == [0, 1]
+    found = (staff.get("/v1/memories", q=word).json()["results"] for word in ("tea", "coffee"))
+    assert [[bool(each["superseded_by"]) for each in own] for own in found] == [[True], [False]]
 
 
 def test_an_edit_leaves_the_other_fields_exactly_as_they_were(staff, client):

@@ -58,7 +58,7 @@ def test_changes_are_logged_by_id_and_no_log_or_message_keeps_a_word(ada, admin_
     pages += [act(admin_client, "pin", notes), act(admin_client, "merge", notes, post="yes", content="Plumtree.")]
     pages += [act(admin_client, "delete_selected", notes, post="yes")]
     forgot = AuditEntry.objects.get(action="forget")
-    assert (forgot.ids, forgot.count) == ([notes[1]["id"]], 1)
+    assert (forgot.ids[:2], forgot.count) == ([note["id"] for note in notes], 4)  # with the texts before two edits
     assert {"edit", "pin", "merge"} <= {action for _, action, _ in log()}
     assert "plumtre" not in dump() + str([list(page.context["messages"]) for page in pages]).lower()
 

@@ -10,25 +10,26 @@ pytest_plugins = ["tests.pages"]
 MARKUP = "<script>throw 1</script><img src=//remote.example/x.png onerror='throw 2'> ![x](http://remote.example/y) =1+1"
 PHONE = {"viewport": {"width": 360, "height": 740}, "color_scheme": "dark", "has_touch": True, "is_mobile": True}
 
-# Staff, each with two pairs to review. They may also add groups.
+# Staff, each with two pairs to review, and a shared workspace. They may also add groups.
 _ADD_CURATORS = """
 import json, uuid
 from django.contrib.auth.models import Permission
 from django.test import Client
 from accounts.keys import create_key
-from accounts.models import User
+from accounts.models import User, Workspace
 from curation.duplicates import find_duplicates
 from memories.models import Pair
 from memories.writing import Draft, add_memories
 texts = ["The spare key is with Nadia.", "Nadia has the spare key.", "Paint the shed blue.", "Paint the shed red."]
-people = []
-for _ in range(3):
+people, guest = [], User.objects.create_user(uuid.uuid4().hex[:12])
+for _ in range(4):
     user, client = User.objects.create_user(uuid.uuid4().hex[:12], is_staff=True), Client()
     user.user_permissions.add(Permission.objects.get(codename="add_domain"))
     *_, older, newer = add_memories(user=user, drafts=[Draft(text) for text in texts])
     fields = {"workspace": older.workspace, "kind": "contradiction", "score": 0.6}
     user.memories.update(superseded_by=None)  # whatever the write made of them, they are in doubt
     Pair.objects.update_or_create(older=older, newer=newer, defaults=fields | {"state": "open", "model_says": False})
+    Workspace.objects.create(owner=user, name="team").shares.create(user=guest)
     client.force_login(user)
     people.append([client.session.session_key, create_key(user=user, name="tests")[1]])
 find_duplicates()
@@ -51,7 +52,7 @@ def curator(chat, curators):
 
 
 def stored(user):
-    return {memory["content"]: memory for memory in user.call("/v1/memories")["results"]}
+    return {memory["content"]: memory for memory in user.call("/v1/memories")["results"] if not memory["superseded_by"]}
 
 
 def fits(page):
@@ -82,9 +83,9 @@ def test_a_curator_searches_merges_and_forgets_and_markup_stays_text(curator):
     assert len(stored(curator)) == 3
 
     page.get_by_role("link", name="Delete memory").click()
-    expect(page.locator(".cur-text")).to_have_text(f"Nadia has two keys. {MARKUP}")
+    expect(page.locator(".forget-text").first).to_have_text(f"Nadia has two keys. {MARKUP}")
     curator.button("Forget").click()
-    expect(page.get_by_text("Forgot 1 memory. Backups")).to_be_visible()
+    expect(page.get_by_text("Forgot 4 memories. Backups")).to_be_visible()
     page.get_by_role("link", name="Audit log").click()
     expect(page.locator("#result_list tbody tr").first).to_contain_text("Forgot")
     assert len(stored(curator)) == 2
@@ -100,13 +101,13 @@ def test_a_curator_works_through_both_queues_and_a_picker_fits(curator):
     expect(page.locator(".cur-explanation")).to_contain_text("An answer.")
     curator.button("The newer holds").click()
     expect(page.get_by_text("Nothing to review")).to_be_visible()
-    assert stored(curator)["Paint the shed blue."]["superseded_by"]
+    assert "Paint the shed blue." not in stored(curator)
 
     page.get_by_role("link", name="Near-duplicates").click()
     curator.button("Merge…").click()
     curator.button("Merge").click()
     expect(page.get_by_text("Nothing to review")).to_be_visible()
-    assert len(stored(curator)) == 3
+    assert len(stored(curator)) == 2
 
     page.goto("/admin/tools/domain/add/")
     page.locator(".selector-chosen").scroll_into_view_if_needed()
@@ -143,6 +144,30 @@ def test_a_memory_is_edited_pinned_and_forgotten_by_keyboard(chat):
     expect(page.get_by_role("status")).to_contain_text("Backups")
     expect(page.locator(".item")).to_be_focused()
     assert list(stored(chat)) == [MARKUP]
+
+
+def test_a_decision_and_an_edit_are_undone_and_a_move_asks_about_its_readers(curator):
+    page = curator.page
+    page.goto("/memory/review")
+    curator.button("The older holds").click()
+    expect(page.locator(".item")).to_contain_text("One holds")
+    curator.button("Undo").click()
+    expect(page.locator(".pair")).to_have_count(2)
+
+    item = page.locator(f"#{curator.save('Green tea.')}")
+    page.goto("/memory")
+    item.get_by_role("button", name="Edit").click()
+    item.get_by_role("textbox").fill("Black tea.")
+    curator.button("Save").click()
+    curator.button("Use this text").click()
+    expect(item.locator(".said")).to_have_text("Green tea.")
+    item.get_by_role("button", name="Move").click()
+    curator.dialog.get_by_label("To the workspace").select_option(label="team")
+    curator.dialog.get_by_role("button", name="Move").click()
+    expect(page.get_by_text("readable by")).to_be_visible()
+    curator.dialog.get_by_role("button", name="Move").click()
+    expect(page.get_by_role("status")).to_have_text("Moved to “team”.")
+    assert stored(curator)["Green tea."]["workspace"] == "team"
 
 
 def test_a_refusal_and_another_cards_change_both_leave_what_is_being_typed(chat):

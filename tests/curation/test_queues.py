@@ -6,7 +6,7 @@ from django.urls import reverse
 from curation.differences import differences
 from curation.duplicates import find_duplicates
 from curation.models import Contradiction, Duplicate
-from memories.models import Pair, Passage
+from memories.models import Memory, Pair, Passage
 from tests.curation.curating import act, address, allow, chat_of, row
 
 KEY, SAME_KEY = "The spare key is with Nadia.", "Nadia has the spare key"
@@ -80,8 +80,7 @@ def test_one_click_decides(pair, client, queue, decision, superseded):
     pair.save()
     assert queued(client, queue) == [pair]
     decide(client, pair, decision)
-    pair = Pair.objects.get(pk=pair.pk)
-    assert [bool(memory.superseded_by) for memory in (pair.older, pair.newer)] == superseded
+    assert [bool(memory.superseded_by) for memory in Memory.objects.order_by("pk")] == superseded
     assert queued(client, queue) == []
     assert "has been decided" in decide(client, pair, decision).text
 

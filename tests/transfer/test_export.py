@@ -11,7 +11,8 @@ from accounts.models import Share, Workspace
 from chat.models import Turn
 from chat.summaries import summarize
 from memories.ids import memory_pk
-from memories.models import Memory, Pair
+from memories.models import Conversation, Memory, Pair
+from tests.memories.test_versions import current
 from tests.transfer.importing import (
     added,
     chat,
@@ -179,3 +180,30 @@ def test_version_1_is_read_unpacked_or_packed_again(ada, bob):
     for api in (ada, bob):
         assert memories(api, q="Northby")[0]["superseded_by"] == memories(api, q="Southby")[0]["id"]
         assert (api.user.turns.count(), api.user.feedback.count(), api.user.ratings.count()) == (1, 1, 1)
+
+
+def test_remembered_notes_branches_and_decisions_come_back_whole(life, ada, bob, client, admin_client):
+    for code in (1111, 2222, 1111):
+        ada.ok("/api/v1/chat", {"message": f"Remember that the door code is {code}"})
+    assert current(ada, q="door", type="note") == ["the door code is 1111"]
+    gate = ada.user.conversations.get(external_id="a")
+    Conversation.objects.filter(pk=gate.pk).update(forks={"2": 0}, head=1)
+    ada.send("PATCH", f"/v1/conversations/{gate.public_id}", {"title": "Mine"})
+    client.force_login(ada.user)
+    for words, form in [
+        ("Northby", {"do": "restore"}),
+        ("Southby", {"do": "unpin"}),
+        ("briefly", {"do": "edit", "content": "Be short."}),
+    ]:
+        client.post(f"/memory/items/{memories(ada, q=words)[0]['id']}", form)
+    export = exported(ada)
+    assert [imported(bob, export)["forgotten"] for _ in range(2)] == [0, 0]
+    assert without_ids(exported(bob)) == without_ids(export)
+    for field in (b'"forks": {"2": 0}', b'"head": 1', b'"unpinned": true', b'"decided_at": "', b'"earlier": "'):
+        assert field in b"".join(unzipped(exported(bob)).values())
+    [text] = (text.decode() for name, text in unzipped(export).items() if "-mine-" in name)
+    for transcript in (text, admin_client.get(f"/admin/memories/conversation/{gate.pk}/change/").text):
+        assert re.search(r"Noted\..*Another version, after mem_.*Thanks", transcript, re.DOTALL)
+    forget(bob, "2222")
+    assert added(imported(bob, export)) == [0, 0, 0]
+    assert b"door code is 2222" not in b"".join(unzipped(exported(bob)).values())

@@ -113,6 +113,18 @@ def test_a_newer_file_waits_for_review_beside_a_correction_also_after_an_export(
     assert Pair.objects.filter(state="open").count() == 2
 
 
+def test_an_edit_arrives_with_a_later_export_and_an_older_export_does_not_undo_it(ada, bob):
+    note = ada.save("Apples")
+    exports = [exported(ada)]
+    for text in ("Pears", "Plums"):
+        patch(ada, note, content=text)
+        exports.append(exported(ada))
+    for export in (*exports, *exports[:2]):
+        imported(bob, export)
+        imported(ada, export)
+    assert (history(bob, memories(bob)[0]), history(ada, note)) == (["Apples", "Pears", "Plums"], ["Plums"])
+
+
 def test_a_title_that_the_user_chose_stays(ada):
     imported(ada, [record("Tea?", title="Old")])
     ada.send("PATCH", f"/v1/conversations/{conversations(ada)[0]['id']}", {"title": "Mine"})

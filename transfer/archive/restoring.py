@@ -13,7 +13,7 @@ from rest_framework import serializers
 from accounts.access import scope_of
 from memories.changes.links import chain
 from memories.models import Conversation, Memory
-from transfer.archive import records, sections
+from transfer.archive import corrections, records, sections
 from transfer.archive.opening import Archive
 from transfer.archive.placing import Placing
 from transfer.archive.records import Record
@@ -86,6 +86,7 @@ def _restore(archive: Archive, found: Survey, progress: Progress) -> None:
 
     finish(_add_empty, (each for each in found.conversations.values() if each["id"] not in found.openings))
     finish(_complete, (each for each in found.conversations.values() if each["id"] in found.openings))
+    finish(_edit, found.edits.items())
     finish(_supersede, found.superseded.items())
     for section in sections.registered.values():
         if section.file in archive.sizes:
@@ -142,6 +143,13 @@ def _complete(placing: Placing, batch: Sequence[Record], tally: Tally) -> None:
             conversation.summary_id, conversation.summarized_to = summary, record["summarized_to"]
             used.update([summary] if summary else [])
     Conversation.objects.bulk_update(conversations, ["title", "summary", "summarized_to"])
+
+
+def _edit(placing: Placing, batch: Sequence[tuple[int, str]], tally: Tally) -> None:
+    placing.lock([exported for exported, _ in batch])
+    for exported, content in batch:
+        if (pk := placing.links.memory(exported)) and corrections.apply_edit(placing.job.user, pk, content):
+            tally.warnings.append("Some memories had been edited since. Their texts from here are earlier versions.")
 
 
 def _supersede(placing: Placing, batch: Sequence[tuple[int, int]], tally: Tally) -> None:

@@ -8,7 +8,7 @@ from memories.conversations import marked_among, opening_of
 from memories.ids import MENTION, memory_pk
 from memories.models import Mark, MemoryType
 from memories.writing import Draft
-from transfer.archive import records, sections
+from transfer.archive import corrections, records, sections
 from transfer.archive.opening import Archive, damaged
 from transfer.archive.records import Record
 from transfer.archive.sections import Links
@@ -29,6 +29,7 @@ class Survey:
     derived: dict[int, list[int]] = field(default_factory=lambda: defaultdict(list))
     cited_in: dict[int, list[int]] = field(default_factory=lambda: defaultdict(list))
     forgotten: set[int] = field(default_factory=set)  # those that this user has forgotten
+    edits: dict[int, str] = field(default_factory=dict)  # the texts of those that are here, and were edited there
     # The lines of the new memories. Those that name others by id are stored after them.
     plain: set[int] = field(default_factory=set)
     citing: set[int] = field(default_factory=set)
@@ -57,10 +58,13 @@ def survey(archive: Archive, progress: Progress) -> Survey:
     )
     if any(each["workspace"] not in found.workspaces for each in found.conversations.values()):
         raise damaged("a conversation names a workspace that is not in it")
+    edited = corrections.edited_in(archive)
     twins, digests = Twins(job.user), defaultdict(list)
     has_forgotten = not job.with_forgotten and Mark.objects.filter(owner=job.user).exists()
     for line, memory in enumerate(archive.records(records.MEMORIES, records.MemoryRecord)):
         _look_at(found, twins, line, memory, job.workspace or memory["workspace"])
+        if memory["id"] in edited and memory["id"] in found.links.memories and not cited_by(memory):
+            found.edits[memory["id"]] = memory["content"]
         if has_forgotten and memory["id"] not in found.links.memories:
             digests[marks.mark_of(memory["content"], memory["timestamp"], "")].append(memory["id"])
         progress.report(line / archive.sizes[records.MEMORIES])
