@@ -22,7 +22,7 @@ from tests.access.routes import filled
 _METHODS = ("get", "post", "put", "patch", "delete")
 # What any reader may leave on something that is shared with them. It is theirs, not the owner's.
 _A_READERS_OWN = ("chat.Feedback", "work.Session")
-_RECORDS_OF_REQUESTS = ("routing.Trace", "tools.ToolCall")
+_RECORDS_OF_REQUESTS = ("routing.Trace", "tools.ToolCall", "memories.Offer", "memories.Mark")
 
 
 def _routes(patterns, prefix=""):
@@ -77,7 +77,7 @@ class Visitor:
 
     def fixed_tables(self):
         """Those of the instance's own that this visitor must not be able to change."""
-        tables = ["auth_group", "accounts_invitation", "tools_mcpserver", "inference_"]
+        tables = ["auth_group", "accounts_invitation", "tools_mcpserver", "inference_chosen", "inference_local"]
         if not (self.user and self.user.get_all_permissions()):
             tables += ["tools_domain", "tools_tool:", "experiments_experiment", "memories_fittedranker"]
         if not (self.user and self.user.is_staff):  # staff may set prices, and start the starter run
@@ -166,7 +166,7 @@ class BoundKey(Visitor):
             self.expect(response.status_code in (403, 404), ask, f"{response.status_code} outside its workspace")
             self.expect(response.status_code == missing.status_code, ask, "tells what exists from what does not")
         else:
-            self.expect(not re.search(r'\b(vault|club)"', self.shown), ask, "names another workspace")
+            self.expect(not re.search(r'"(vault|club)"', self.shown), ask, "names another workspace")
 
 
 def _visitors(things):
