@@ -54,6 +54,8 @@ def _workspace(api, name, canary):
         Pair.objects.create(workspace=workspace, kind=kind, older_id=first, newer_id=newer, score=0.9)
         for kind, newer in (("duplicate", second), ("contradiction", third))
     ]
+    decided = {"state": "dismissed", "state_before": "open", "decided_at": timezone.now(), "score": 0.9}
+    decision = Pair.objects.create(workspace=workspace, kind="duplicate", older_id=second, newer_id=third, **decided)
     messages = [{"role": "user", "content": text}, {"role": "assistant", "content": f"Noted: {canary}."}]
     talk = api.ok("/v1/conversations", {"title": canary, "messages": messages, **there})
     message = api.get(f"/v1/conversations/{talk['id']}").json()["messages"][1]["id"]
@@ -79,6 +81,7 @@ def _workspace(api, name, canary):
         "memories_conversation": _pk(talk["id"]),
         "curation_duplicate": pairs[0].pk,
         "curation_contradiction": pairs[1].pk,
+        "curation_decision": decision.pk,
         "wiki_page": _pk(page["memory"]),
         "work_thread": _pk(thread["id"]),
     }

@@ -187,7 +187,10 @@ MEMORY_PAGES = [
     Ask("POST /memory/account"),
     Ask("POST /memory/forget", {"token": "{offer}"}),
     Ask("POST /memory/retention/{accounts_workspace}", {"days": "1", "sure": "1"}),
-    *_forms("/memory/items/{memory}", "edit pin", content="Mine."),
+    *_forms("/memory/items/{memory}", "edit pin undo-edit move", content="Mine.", destination="default"),
+    Ask("POST /memory/pairs/{curation_decision}/undo"),
+    *_each("GET", "/memory/forget/{offer} /memory/forget/{offer}/list"),
+    Ask("POST /memory/forget/{offer}/list"),
     *(Ask("POST /memory/pairs/{curation_duplicate}", {"decision": each}) for each in ("explain", "merge", "both")),
 ]
 
@@ -227,6 +230,7 @@ ADMIN_MODELS = {
     "accounts_workspace": "",
     "curation_auditentry": "",
     "curation_contradiction": "",
+    "curation_decision": "",
     "curation_duplicate": "",
     "curation_job": "",
     "evaluation_run": "compare_two cancel delete_selected",
@@ -268,6 +272,7 @@ ADMIN_PAGES = [
     ),
     Ask("POST /admin/curation/duplicate/{curation_duplicate}/", {"decision": "both"}),
     Ask("POST /admin/curation/contradiction/{curation_contradiction}/", {"decision": "explain"}),
+    Ask("POST /admin/curation/decision/{curation_decision}/"),
     Ask("POST /admin/labels/label/trace/{routing_trace}/", {"{memory}": "irrelevant"}),
     Ask("POST /admin/labels/trial/act/", {"strategy": "keyword"}),
     Ask("POST /admin/experiments/experiment/{experiments_experiment}/move/", {"stage": "shadow"}),
@@ -275,11 +280,14 @@ ADMIN_PAGES = [
 ]
 
 
+_PAIRS = ("curation_contradiction", "curation_decision", "curation_duplicate")  # which have no pages of their own
+
+
 def admin_asks():
     for name, actions in ADMIN_MODELS.items():
         home, row = f"/admin/{name.replace('_', '/')}/", f"{{{name}}}"
         yield Ask(f"GET {home}")
-        if name not in ("curation_contradiction", "curation_duplicate"):  # a pair has no pages of its own
+        if name not in _PAIRS:
             yield from _each("GET", f"{home}add/ {home}{row}/ {home}{row}/change/ {home}{row}/history/")
             yield Ask(f"POST {home}{row}/change/", {"content": "Mine.", "title": "Mine", "retention_days": "1"})
             for action in actions.split():
