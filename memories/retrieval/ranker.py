@@ -8,7 +8,6 @@ from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from inference.encoder import encoder_name
 from inference.runtime import Floats
@@ -49,19 +48,6 @@ class Ranker:
 
     def score(self, signals: Floats, talk: Floats | None = None, rest: Floats | None = None) -> Floats:
         return signals @ self._weights + sum(table @ weights for _, table, weights in self._looks(talk, rest))
-
-    def contributions(
-        self, signals: Floats, rows: NDArray[np.int64], talk: Floats | None = None, rest: Floats | None = None
-    ) -> dict[str, Floats]:
-        """What each signal adds to the scores of those rows. Traces rely on these adding up to `score`."""
-        shared = signals[rows] * self._weights
-        own: dict[str, Floats] = {}
-        for names, table, weights in self._looks(talk, rest):
-            added = table[rows] * weights
-            shared += added[:, : len(SIGNALS)]
-            for name, column in zip(names[len(SIGNALS) :], added.T[len(SIGNALS) :], strict=True):
-                own[name] = own.get(name, 0) + column
-        return dict(zip(SIGNALS, shared.T, strict=True)) | own
 
 
 def softmax(scores: Floats) -> Floats:

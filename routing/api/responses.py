@@ -45,6 +45,7 @@ class AnswerSerializer(serializers.Serializer):
     operation = serializers.CharField()
     route = serializers.CharField(allow_null=True, help_text="Null where the caller named the operation.")
     tokens_used = serializers.IntegerField()
+    tokens_estimated = serializers.BooleanField(help_text="The server did not report them all.")
     tokens_saved = serializers.IntegerField(help_text="An estimate of what level 3 would have used.")
     latency_ms = serializers.FloatField()
     sources = serializers.ListField(child=serializers.CharField())
@@ -103,6 +104,7 @@ def present_answer(traced: Traced, scope: Scope) -> dict[str, Any]:
         "operation": answer.operation,
         "route": answer.route or None,
         "tokens_used": answer.tokens_used,
+        "tokens_estimated": trace.tokens_estimated,
         "tokens_saved": trace.tokens_saved,
         "latency_ms": trace.latency_ms,
         "sources": [hit.memory.public_id for hit in answer.sources],
