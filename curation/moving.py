@@ -13,6 +13,7 @@ from curation import audit
 from curation.editing import take_turn
 from curation.models import Action, DuplicateScan
 from memories import marks, pages
+from memories.changes import links
 from memories.indexing import hnsw
 from memories.models import Conversation, IndexSize, Memory, MemoryType, Pair, Passage, Posting
 from memories.quoting import Doomed
@@ -57,10 +58,16 @@ def _change_of_readers(scope: Scope, origin: Workspace, destination: Workspace) 
     return None
 
 
+def _has_detected_link(memory: Memory) -> bool:
+    return memory.superseded_by is not None and links.is_detected(memory, memory.superseded_by)
+
+
 def _with_earlier_versions(memory_ids: list[int], origins: QuerySet[Workspace]) -> list[int]:
     found, newest = set(memory_ids), set(memory_ids)
     notes = Memory.objects.filter(workspace__in=origins, conversation=None).exclude(type=MemoryType.PAGE)
-    while newest := set(notes.filter(superseded_by__in=newest).values_list("pk", flat=True)) - found:
+    while newest:
+        earlier = notes.filter(superseded_by__in=newest).exclude(pk__in=found).select_related("superseded_by")
+        newest = {each.pk for each in earlier if not _has_detected_link(each)}
         found |= newest
     return sorted(found)
 
@@ -118,8 +125,14 @@ def _move_entries(memory_ids: list[int], destination: Workspace) -> None:
     Posting.objects.filter(memory__in=memory_ids).update(workspace_id=destination.pk)
 
 
+def _cut_detected_links(memory_ids: list[int]) -> None:
+    """Detection links statements of one workspace. A version, or what a person decided, holds wherever it is."""
+    parted = Memory.objects.filter(Q(pk__in=memory_ids) ^ Q(superseded_by__in=memory_ids), superseded_by__isnull=False)
+    links.store({each.pk: None for each in parted.select_related("superseded_by") if _has_detected_link(each)})
+
+
 def _move_pairs(workspace_ids: set[int], destination: Workspace) -> None:
-    """A pair shows both of its memories, so it does not reach across workspaces. What is outdated stays so."""
+    """A pair shows both of its memories, so it does not reach across workspaces."""
     pairs = Pair.objects.filter(workspace__in=workspace_ids)
     pairs.exclude(older__workspace=F("newer__workspace")).delete()
     pairs.filter(older__workspace=destination).update(workspace=destination)
@@ -137,6 +150,7 @@ def move(*, scope: Scope, memories: QuerySet[Memory], planned: Move) -> int:
     if not memory_ids:
         return 0
     _refuse_namesakes(conversation_ids, destination)
+    _cut_detected_links(memory_ids)
     place = {"workspace": destination, "owner": destination.owner_id}
     origins: dict[int, int] = {}
     for batch in Doomed(memory_ids).batches():

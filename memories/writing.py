@@ -195,7 +195,7 @@ def update_memory(
                 entries.remove([memory.pk])
                 entries.add(prepared)
             if _statement(memory) != _statement(current):
-                reconsider(memory)
+                reconsider(memory, current)
             elif must_reindex:
                 note_changes([memory])  # its own postings went with the rest
             pages.keep([replace(write, lost=lost)], origin, scope)

@@ -80,7 +80,7 @@ def is_version(older: Memory, newer: Memory) -> bool:
 
 def is_detected(older: Memory, newer: Memory) -> bool:
     """Whether only their wording links them, so that an edit of either puts the link in doubt."""
-    if older.workspace_id != newer.workspace_id:  # one was moved, and detection would never find the link again
+    if older.workspace_id != newer.workspace_id:  # a move leaves no other link between two workspaces
         return False
     return not (is_version(older, newer) or _between(older.pk, newer.pk).exclude(decided_at=None).exists())
 

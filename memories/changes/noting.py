@@ -149,20 +149,18 @@ def _pair(change: _Change, state: str) -> Pair:
     )
 
 
-def reconsider(memory: Memory) -> None:
+def reconsider(memory: Memory, before: Memory) -> None:
     """After an edit or a move, what was detected is detected anew. Versions and a person's decisions stay.
 
     The caller holds the lock.
     """
-    stored = Memory.objects.select_related("superseded_by").get(pk=memory.pk)
+    earlier, successor = list(Memory.objects.filter(superseded_by=memory)), before.superseded_by
+    replaced = [each for each in earlier if links.is_detected(each, before)]
+    memory.superseded_by = None if successor is None or links.is_detected(before, successor) else successor
     pairs = Pair.objects.filter(Q(older=memory) | Q(newer=memory))
     pairs.exclude(workspace=memory.workspace_id).delete()
     pairs.filter(kind=Pair.Kind.CONTRADICTION, decided_at=None).exclude(state=Pair.State.DISMISSED).delete()
-    earlier = list(stored.supersedes.all())
-    replaced = [each for each in earlier if links.is_detected(each, stored)]
     links.detach([memory.pk])
     kept: dict[int, int | None] = {each.pk: memory.pk for each in earlier if each not in replaced}
-    successor = stored.superseded_by
-    memory.superseded_by = None if successor is None or links.is_detected(stored, successor) else successor
     links.store(kept | {memory.pk: memory.superseded_by_id})
     note_changes([*replaced, memory])

@@ -115,6 +115,21 @@ def test_a_move_asks_when_the_readers_change_and_earlier_versions_stay_private(m
     assert "no longer be readable by bob" in do(client, note, "move", destination=private.pk).text
 
 
+@pytest.mark.parametrize("way", ["page", "api"])
+@pytest.mark.parametrize("is_decided", [False, True])
+def test_a_move_parts_what_was_detected_but_not_what_was_decided(me, client, way, is_decided):
+    novel = row(me.save("Chapter one.", workspace="novel")).workspace
+    older, newer = map(me.save, (BUS, BIKE) if is_decided else ("I live in Northby.", "I moved to Southby."))
+    if is_decided:
+        client.post(f"/memory/pairs/{Pair.objects.get().pk}", {"decision": "newer"})
+    assert row(older).superseded_by
+    if way == "page":
+        do(client, newer, "move", destination=novel.pk)
+    else:
+        patch(me, newer, workspace="novel")
+    assert (row(newer).workspace, current(me, workspace="default")) == (novel, [] if is_decided else [older["content"]])
+
+
 def test_a_guest_neither_moves_a_memory_out_nor_is_offered_to(ada, staff, client):
     note, own = ada.save("Hers."), row(staff.save("Mine.")).workspace
     Share.objects.create(workspace=row(note).workspace, user=staff.user, can_write=True)
