@@ -8,6 +8,7 @@ from memories.ids import conversation_pk
 from memories.models import Conversation, Mark, Memory
 from memories.notes import save_note
 from memories.writing import Draft
+from tests.chat.talking import commits
 from tests.curation.curating import chat_of, row
 from tests.transfer.importing import memories
 
@@ -41,6 +42,13 @@ def test_a_note_is_stored_once_unless_something_on_its_subject_came_between(ada,
     assert [is_new for _, is_new in saved] == [True, True, False, True, True, False]
     assert memories(ada)[0]["content"] == said[2]
     assert current(ada).count(said[2]) == 1
+
+
+@commits
+def test_the_tool_saves_a_fact_that_changes_back(ada):
+    for text in CODES:
+        ada.ok("/v1/tools/memory_save", {"arguments": {"content": text}})
+    assert (current(ada), len(memories(ada))) == ([CODES[2]], 3)
 
 
 def test_a_known_external_id_with_new_content_is_a_new_version_that_keeps_the_pin(ada, bob):
