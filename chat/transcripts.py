@@ -40,7 +40,7 @@ def read_branch(conversation: Conversation, through: int | None) -> tuple[Branch
     traces = Prefetch("trace", Trace.objects.only("tokens_estimated"))
     turns = {turn.reply_position: turn for turn in conversation.turns.prefetch_related(traces)}
     wordless = {at for at, turn in turns.items() if turn.question_id and turn.status != Status.DONE}
-    visible = {*conversation.messages.values_list("position", flat=True), *wordless} - {None}
+    visible = {at or 0 for at in conversation.messages.values_list("position", flat=True)} | wordless
     children = _children(tree, visible)
     branch = tree.shown if through is None else tree.through(through)
     # If the end of this branch was forgotten, another version of it is shown.

@@ -107,7 +107,7 @@ def _is_as_undone(scope: Scope, undone: Undone) -> bool:
     needed = {pk for link in undone.sources for pk in (link.from_memory_id, link.to_memory_id)}
     needed |= {*questions, *(pk for _, row in undone.before for pk in getattr(row, "given", ()))}
     needed -= {pk for (model, pk), _ in undone.before if model is Memory}
-    threads = {getattr(row, "thread_id", None) for _, row in undone.before} - {None}
+    threads = {pk for _, row in undone.before if (pk := getattr(row, "thread_id", None))}
     threads -= {pk for (model, pk), _ in undone.before if model is Thread}
     return (
         _marks(scope) == undone.marks
@@ -136,6 +136,8 @@ def redo(*, scope: Scope, undone: Undone) -> bool:
             _put_back(scope, key, row, is_stored=values is not None)
     Memory.sources.through.objects.bulk_create(undone.sources, ignore_conflicts=True)
     Effect.objects.bulk_update(undone.effects, ["state", "old_text"])
-    waiting = ToolCall.objects.filter(pk__in=[each.call for each in undone.effects], status=ToolCall.Status.WAITING)
+    waiting = ToolCall.objects.filter(
+        pk__in=[each.call for each in undone.effects if each.call], status=ToolCall.Status.WAITING
+    )
     waiting.update(status=ToolCall.Status.DONE)
     return True

@@ -86,7 +86,7 @@ _KINDS: dict[str, tuple[Undo, str, str]] = {
 def _wait_again(effects: list[Effect], question_ids: list[int]) -> None:
     """A yes that is regenerated or edited answers its question anew, so what it confirmed must be waiting."""
     kept = {each.call for each in effects if each.state == State.KEPT}
-    undone = {each.call: each for each in effects if each.question_id in question_ids and each.call not in kept}
+    undone = {e.call: e for e in effects if e.call and e.question_id in question_ids and e.call not in kept}
     for call in ToolCall.objects.filter(pk__in=undone, status=ToolCall.Status.DONE).exclude(arguments={}):
         if undone[call.pk].kind == Kind.PAGE_REPLACED:  # it is pinned to a version, and undoing made a newer one
             call.arguments["version"] = wiki.version_of(undone[call.pk].target)

@@ -163,7 +163,7 @@ def messages_beside(scope: Scope, memory: Memory, reach: int) -> tuple[list[Memo
     if memory.conversation is None or memory.position is None:
         return [], []
     branch = Tree.of(memory.conversation).through(memory.position)
-    transcript = visible_memories(scope).filter(branch.holds(), conversation_id=memory.conversation_id)
+    transcript = visible_memories(scope).filter(branch.holds(), conversation=memory.conversation)
     before = transcript.filter(position__lt=memory.position).order_by("-position")[:reach]
     return list(before)[::-1], list(transcript.filter(position__gt=memory.position).order_by("position")[:reach])
 

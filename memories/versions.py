@@ -43,7 +43,7 @@ def _resolve(sent: Sequence[Memory], stored: Sequence[Memory]) -> tuple[list[Mem
     """For memories with one external id: the one that stands for each, and the versions that they make."""
     if [each.content for each in stored[-len(sent) :]] == [each.content for each in sent]:  # a retry
         return list(stored[-len(sent) :]), []
-    history, standing, replaced = list(stored), [], []
+    history, standing, replaced = list(stored), [], list[tuple[Memory, Memory]]()
     for memory in sent:
         is_versioned = memory.type not in UNVERSIONED
         outdated = [earlier for earlier, _ in replaced]

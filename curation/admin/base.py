@@ -65,7 +65,7 @@ class ReadingAdmin(ScopedAdmin):
             shown = self.rows_shown(listing.result_list)
             self.note_reading(request, shown, Action.SEARCH if is_search else Action.LIST)
             if "action_checkbox" in listing.list_display and self.is_in_workspace:
-                self.offer_actions(request, response.context_data)  # type: ignore[attr-defined]
+                self.offer_actions(request, response.context_data)
         return response
 
     @property

@@ -15,6 +15,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from accounts.access import scope_of
+from accounts.audience import audience_of
 from accounts.models import User
 from evaluation.speed import outages, services
 from inference import transport
@@ -144,7 +145,7 @@ def main() -> None:
     with services.running_services() as stand_ins:
         _set_up(user, order["pages"], stand_ins)
         turns = _Turns(order["questions"])
-        ways = _ways(Caller(scope_of(user)), turns, order["turns"], stand_ins)
+        ways = _ways(Caller(audience_of(scope_of(user))), turns, order["turns"], stand_ins)
         loading = _context(user, order["loads"])
         without = outages.measure(user, stand_ins)
         client.close()

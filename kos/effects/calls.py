@@ -45,7 +45,7 @@ def _record(caller: Caller, arguments: Arguments, result: Result, confirmed: int
     question = Memory.objects.select_related("conversation").filter(pk=caller.question or 0).first()
     if question is None:  # the call may have forgotten it
         return
-    saved = [memory_pk(each.id) for each in result.changes if (each.kind, each.action) == ("memory", "saved")]
+    saved = [memory_pk(each.id) or 0 for each in result.changes if (each.kind, each.action) == ("memory", "saved")]
     for memory in Memory.objects.filter(pk__in=saved):
         journal.record_memory(user=caller.scope.user, question_id=question.pk, memory=memory)
     if result.images and (image := Image.objects.filter(question=question, public_id=result.data.get("id")).first()):

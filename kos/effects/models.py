@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.utils import timezone
@@ -33,8 +35,8 @@ class Effect(models.Model):
     kind = models.CharField(max_length=16, choices=Kind)
     state = models.CharField(max_length=8, choices=State, default=State.DONE)
     target = models.BigIntegerField(help_text="The primary key of what was changed, or of the external tool.")
-    before = models.JSONField(null=True, help_text="Empty if the target was created.")
-    after = models.JSONField(null=True, help_text="To tell whether it has changed since. Empty if it was deleted.")
+    before: Any = models.JSONField(null=True, help_text="Empty if the target was created.")
+    after: Any = models.JSONField(null=True, help_text="To tell whether it has changed since. Empty if it was deleted.")
     old_text = models.TextField(null=True, help_text="Words that were removed. Forgetting and age clear them.")
     terms = ArrayField(models.CharField(max_length=16), default=list, help_text="Hashes of the words written.")
     call = models.BigIntegerField(null=True, help_text="The waiting tool call, if `question` was the yes to one.")

@@ -132,7 +132,7 @@ def _save(request: HttpRequest, scope: Scope, page: Page) -> HttpResponse:
     form = PageForm(typed, workspaces=moving.workspace_choices(scope, page.workspace_id))
     if not form.is_valid():
         return _editor(request, form, 400 if about["can_write"] else 403, **about)
-    edits = form.edits(page.aliases) | {"workspace": workspace, "confirm": confirm}
+    edits: dict[str, Any] = form.edits(page.aliases) | {"workspace": workspace, "confirm": confirm}
     edits["share_history"] &= confirm
     try:
         return redirect(writing.edit_page(scope=scope, page=page, **edits).url)

@@ -4,20 +4,26 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('memories', '0010_further_traits'),
+        ("memories", "0010_further_traits"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='conversation',
-            name='forks',
-            field=models.JSONField(db_default={}, default=dict, editable=False, help_text='For each position at which a branch starts, the position that it follows. See `memories.branches`.'),
+            model_name="conversation",
+            name="forks",
+            field=models.JSONField(
+                db_default={},
+                default=dict,
+                editable=False,
+                help_text="For each position at which a branch starts, the position that it follows. See `memories.branches`.",
+            ),
         ),
         migrations.AddField(
-            model_name='conversation',
-            name='head',
-            field=models.PositiveIntegerField(editable=False, help_text='Where the shown branch ends. Empty: at the latest position.', null=True),
+            model_name="conversation",
+            name="head",
+            field=models.PositiveIntegerField(
+                editable=False, help_text="Where the shown branch ends. Empty: at the latest position.", null=True
+            ),
         ),
     ]

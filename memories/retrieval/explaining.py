@@ -62,7 +62,7 @@ def _signal_parts(ranking: Ranking, ranker: Ranker, rows: Ids) -> dict[str, Floa
     parts: dict[str, Floats] = defaultdict(lambda: np.zeros(len(rows)))
     weights = np.tile([ranker.signals.get(name, 0.0) for name in SIGNALS], (len(rows), 1))
     for names, table, look in ((COLUMNS, ranking.talk, ranker.talk), (REST_COLUMNS, ranking.rest, ranker.rest)):
-        if table is None or not (looked_at := table.any(axis=1)).any():
+        if table is None or not (looked_at := np.count_nonzero(table, axis=1) > 0).any():
             continue
         weights += np.outer(looked_at[rows], [look.get(name, 0.0) for name in SIGNALS])
         least = table[looked_at].min(axis=0)  # what a candidate has that lacks the signal

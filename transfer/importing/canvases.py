@@ -34,7 +34,7 @@ def revise(memory: Memory, lost: set[str]) -> None:
 
 class CanvasRecord(Closed):
     page = MemoryId()
-    source = Verbatim(limits.CANVAS_BYTES)
+    source = Verbatim(limits.CANVAS_BYTES)  # type: ignore[assignment]
 
 
 def _export(user: User) -> Iterator[Record]:

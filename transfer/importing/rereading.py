@@ -78,7 +78,7 @@ def _candidates(stored: QuerySet[Memory], drafts: Sequence[Draft]) -> dict[str, 
         times = [draft.timestamp for draft in drafts if not draft.external_id]
         stored = stored.filter(Q(external_id__in=ids) | Q(timestamp__in=times))
     digests = {digest_of(each.content) for draft in drafts for each in (draft, _as_stored(draft))}
-    found = defaultdict(list)
+    found: dict[str, list[Memory]] = defaultdict(list)
     for memory in stored.exclude(type=MemoryType.PAGE).alias(digest=MD5("content")).filter(digest__in=digests):
         found[memory.content].append(memory)
     return found

@@ -65,7 +65,7 @@ def answer_question(*, job: Import, date_order: str = "", confirm: bool = False)
     """Goes on with the file that was uploaded. Giving the same answer twice does no harm."""
     job.refresh_from_db(from_queryset=Import.objects.select_for_update())
     is_news = date_order not in ("", job.date_order) or (confirm and not job.is_confirmed)
-    if job.status != Status.WAITING:
+    if job.status != Status.WAITING or job.question is None:
         if is_news:
             raise ValidationError("This import is not waiting for an answer.")
         return
@@ -127,7 +127,7 @@ def import_path(
         job.refresh_from_db()
         if on_change:
             on_change(job)
-    if job.status == Status.WAITING:  # a command has no upload to keep, and is simply run again
+    if job.status == Status.WAITING and job.question:  # a command has no upload to keep, and is simply run again
         job.delete()
         raise NeedsAnswer(job.question["field"], job.question["message"])
     if job.status != Status.DONE:
