@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
+from accounts.access import scope_of
 from accounts.models import User
 from memories.ids import memory_id
 from memories.models import Correction, Memory
-from memories.versions import text_digest
+from memories.versions import UNVERSIONED, text_digest
+from memories.writing import update_memory
 from restapi.fields import Closed
+from transfer.archive.opening import Archive
 from transfer.archive.records import MemoryId, Record, Time, Verbatim
 from transfer.archive.sections import Links, Section
 
@@ -24,6 +27,23 @@ def _export(user: User) -> Iterator[Record]:
     for memory, digest, timestamp, earlier, owner in rows.values_list(*columns).iterator():
         own = memory_id(earlier) if owner == user.pk else None
         yield {"memory": memory_id(memory), "digest": digest, "timestamp": timestamp, "earlier": own}
+
+
+def edited_in(archive: Archive) -> set[int]:
+    if SECTION.file not in archive.sizes:
+        return set()
+    return {record["memory"] for record in archive.records(SECTION.file, CorrectionRecord)}
+
+
+def apply_edit(user: User, pk: int, content: str) -> bool:
+    """For a memory that was here already. A text that it never had here is a later edit, and so a new version."""
+    memory = user.memories.get(pk=pk)
+    if content == memory.content or memory.corrections.filter(digest=text_digest(content)).exists():
+        return False
+    if not memory.indexed or memory.type in UNVERSIONED:  # its text here could not be kept
+        return False
+    update_memory(scope=scope_of(user), memory=memory, changes={"content": content}, forgets=False)
+    return True
 
 
 def _restore(links: Links, records: Sequence[Record]) -> None:
