@@ -30,7 +30,7 @@ USERS = MANIFEST["users"]
 VOLATILE = {"last_used_at", "carried_from", "contents", "choices", "seconds_left"}
 NOT_IN_THE_API = """
     routing_trace chat_feedback chat_rating labels_label labels_trial experiments_experiment evaluation_run
-    evaluation_scoredquestion curation_auditentry memories_pair accounts_invitation
+    evaluation_scoredquestion curation_auditentry accounts_invitation
 """.split()
 
 
@@ -138,6 +138,15 @@ def test_images_search_and_figures_are_there(upgraded):
         for table in NOT_IN_THE_API:
             before = re.search(rf"^COPY public\.{table} .*?\n(.*?)^\\\.$", sql, re.M | re.S)[1].count("\n")
             assert database.execute(f"SELECT count(*) FROM {table}").fetchone()[0] >= before > 0, table
+
+
+def test_review_decisions_are_listed(upgraded):
+    ada = Person(upgraded)
+    ada.submit("/login", username="ada", password=USERS["ada"]["password"])
+    review = ada.page("/memory/review").text
+    assert [
+        thing for thing in ("blue tent", "long ladder", "camping stove", "garden hose") if thing not in review
+    ] == []
 
 
 def test_old_things_can_be_continued_and_forgotten(upgraded):
