@@ -1,4 +1,7 @@
-"""The rule for moving something to another workspace: only its owner may, and is asked if its readers would change."""
+"""The rule for moving something to another workspace: only its owner may, and a page asks if its readers would change.
+
+A program that names the workspace has chosen its readers, as it does when it writes there.
+"""
 
 from collections.abc import Iterable, Mapping
 
@@ -13,8 +16,7 @@ class ReadersChange(ValidationError):
     """A move that waits for the user's yes. `question` says who gains and who loses access."""
 
     def __init__(self, question: str, *, gains_readers: bool) -> None:
-        message = f"{question} To go ahead, send the request again with confirm set to true."
-        super().__init__({"confirm": ValidationError(message, "confirmation_required")})
+        super().__init__(question)
         self.question, self.gains_readers = question, gains_readers
 
 

@@ -137,13 +137,11 @@ def update_memory(
     origin: Origin = Origin.PERSON,
     embed: bool = True,
     forgets: bool = True,
-    confirm: bool = True,
 ) -> Memory:
     """Change the given fields of a Draft, and index the memory again if it needs that.
 
     A caller that does not `embed` sees to the vectors later. An edit either `forgets` the words that it removes,
-    or keeps the old text: as an earlier version, or for a page in the wiki's history. Unless the user said yes
-    (`confirm`), a move that changes its readers raises `ReadersChange`.
+    or keeps the old text: as an earlier version, or for a page in the wiki's history.
     """
     scope.require_write(memory.workspace_id)
     home, changes, write = memory.workspace_id, dict(changes), Write(memory, copy(memory))
@@ -175,8 +173,7 @@ def update_memory(
     )
     with transaction.atomic():
         if destination:
-            is_agreed = confirm or memory.conversation_id is not None  # a message is refused either way
-            place(memory, moving.destination(scope, home, destination, what="the memory", confirm=is_agreed))
+            place(memory, moving.destination(scope, home, destination, what="the memory", confirm=True))
             if memory.conversation_id and memory.workspace_id != home:
                 raise ValidationError({"workspace": "A message stays in its conversation's workspace."})
             if memory.owner_id != owner_id:  # an anchor describes its owner, and would pass for a word about another
@@ -203,6 +200,4 @@ def update_memory(
         transaction.set_rollback(True)
     # Someone else changed it while this text was being embedded.
     changes |= {"workspace": destination} if destination else {}
-    return update_memory(
-        scope=scope, memory=current, changes=changes, origin=origin, embed=embed, forgets=forgets, confirm=confirm
-    )
+    return update_memory(scope=scope, memory=current, changes=changes, origin=origin, embed=embed, forgets=forgets)

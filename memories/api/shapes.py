@@ -49,7 +49,6 @@ class MemoryChangeSerializer(MemorySerializer):
     keep_version = Flag(
         required=False, help_text="Keep the old text as an earlier version. If not, the removed words are forgotten."
     )
-    confirm = Flag(required=False, help_text="Yes to a move that changes who can read it.")
 
 
 def present_memory(memory: Memory, workspaces: dict[int, str]) -> dict[str, Any]:

@@ -70,10 +70,10 @@ class OneMemory(ApiView):
         scope = scope_for(request)
         memory = selectors.get_memory(scope, id)
         changes = self.read(shapes.MemoryChangeSerializer, partial=True)
-        forgets, confirm = not changes.pop("keep_version", False), changes.pop("confirm", False)
+        forgets = not changes.pop("keep_version", False)
         if changes.get("timestamp", True) is None:
             raise ValidationError({"timestamp": "Must not be null."})
-        memory = update_memory(scope=scope, memory=memory, changes=changes, forgets=forgets, confirm=confirm)
+        memory = update_memory(scope=scope, memory=memory, changes=changes, forgets=forgets)
         return Response(shapes.present_memory(memory, scope_for(request).names))
 
     @extend_schema(responses={204: None})

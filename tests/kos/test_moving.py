@@ -53,16 +53,16 @@ def seen_of(page, api, client):
 @pytest.mark.parametrize("way", ["move", "memory", "share", "gift"])
 def test_a_deleted_sentence_stays_private_when_a_page_gains_readers(ada, bob, offer, team, client, way):
     if way == "move":
-        edit(ada, offer, workspace="team", confirm=True)
+        edit(ada, offer, workspace="team")
     elif way == "memory":
-        moved = ada.send("PATCH", f"/v1/memories/{offer['memory']}", {"workspace": "team", "confirm": True})
+        moved = ada.send("PATCH", f"/v1/memories/{offer['memory']}", {"workspace": "team"})
         assert moved.status_code == 200
     elif way == "share":
         share(ada, "default", bob, "write")
     else:
         bob.ok("/v1/workspaces", {"name": "deals"})
         share(bob, "deals", ada, "write")
-        edit(ada, offer, workspace="bob/deals", confirm=True)
+        edit(ada, offer, workspace="bob/deals")
     assert "quillon" not in seen_of(offer, bob, client)
     assert bob.post(at(offer, "history", 1, "restore")).status_code == 404
     assert bob.send("DELETE", at(offer, "history", 1)).status_code == 404
@@ -74,7 +74,7 @@ def test_a_deleted_sentence_stays_private_when_a_page_gains_readers(ada, bob, of
 
 
 def test_a_guests_forgetting_does_not_find_private_versions(ada, bob, offer, team):
-    edit(ada, offer, workspace="team", confirm=True)
+    edit(ada, offer, workspace="team")
     preview = bob.post("/v1/forget", {"q": "quillon", "workspace": "ada/team"}).json()
     assert "offer is 40" not in str(preview)
     if preview.get("token"):
@@ -91,26 +91,22 @@ def test_history_can_be_opened_to_one_member_and_goes_with_its_only_reader(ada, 
 
     given = edit(cy, write(cy, "Gift", "Old."), content="New.")
     share(ada, "default", cy, "write")
-    edit(cy, given, workspace="ada/default", confirm=True)
+    edit(cy, given, workspace="ada/default")
     cy.user.delete()
     assert [each.content for each in Revision.objects.all()] == [DELETED]
 
 
 @pytest.mark.parametrize("kind", ["pages", "threads"])
-def test_a_move_over_rest_asks_when_readers_change_and_is_the_owners_alone(ada, bob, team, kind):
-    def move(api, thing, workspace, **more):
-        response = api.send("PATCH", f"/v1/{kind}/{thing['id']}", {"workspace": workspace, **more})
+def test_a_move_over_rest_is_the_owners_alone(ada, bob, team, kind):
+    def move(api, thing, workspace):
+        response = api.send("PATCH", f"/v1/{kind}/{thing['id']}", {"workspace": workspace})
         return response.status_code, response.json().get("workspace") or response.json()["error"]["message"]
 
     hers, his = (api.ok(f"/v1/{kind}", {"title": "Beta"}) for api in (ada, bob))
     assert move(ada, hers, "drafts") == (200, "drafts")
-    status, question = move(ada, hers, "team")
-    assert (status, "become readable by bob" in question) == (400, True)
-    assert move(ada, hers, "team", confirm=True) == (200, "team")
-    assert "no longer be readable by bob" in move(ada, hers, "taem")[1]
-    assert [move(bob, hers, name, confirm=True)[0] for name in ("default", "team", "ada/team")] == [403, 403, 200]
+    assert move(ada, hers, "team") == (200, "team")
+    assert [move(bob, hers, name)[0] for name in ("default", "team", "ada/team")] == [403, 403, 200]
     assert "Did you mean “ada/team”?" in move(bob, his, "team")[1]
-    assert "will belong to ada" in move(bob, his, "ada/team")[1]
     assert sorted(Workspace.objects.values_list("name", flat=True)) == ["default", "default", "drafts", "team"]
 
 
@@ -140,7 +136,7 @@ def test_a_yes_holds_only_for_the_move_that_was_asked_about(ada, api_for, offer,
     client.force_login(ada.user)
     typed = {"title": "Offer", "content": "Ask Ada.", "home": "default"}
     assert client.post(f"{offer['url']}/edit", typed | {"workspace": "club", "move_to": "team"}).status_code == 409
-    edit(ada, offer, workspace="team", confirm=True)
+    edit(ada, offer, workspace="team")
     assert client.post(f"{offer['url']}/edit", typed | {"workspace": "default"}).status_code == 302
     assert read(ada, offer)["workspace"] == "team"
 
@@ -167,7 +163,7 @@ def test_what_was_logged_from_a_private_chat_never_reaches_a_threads_other_reade
     threads.note_progress(caller=caller_for(ada), message="Plan the Beta", changes=changes)
     address, shared = f"/v1/threads/{thread['id']}", "work" if way == "share" else "team"
     if way == "move":
-        assert ada.send("PATCH", address, {"workspace": "team", "confirm": True}).status_code == 200
+        assert ada.send("PATCH", address, {"workspace": "team"}).status_code == 200
     elif way == "share":
         share(ada, "work", bob)
     client.force_login(bob.user)

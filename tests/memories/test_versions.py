@@ -103,9 +103,7 @@ def test_only_the_owner_moves_a_memory_out(ada, bob):
     assert bob.send("PATCH", f"/v1/memories/{note['id']}", {"workspace": "default"}).status_code == 403
     assert patch(bob, note, workspace="ada/team", content="Green tea.")["workspace"] == "ada/team"
     fact = bob.save("I'm allergic to peanuts.")
-    asked = bob.send("PATCH", f"/v1/memories/{fact['id']}", {"workspace": "ada/team"}).json()["error"]
-    assert (asked["code"], row(fact).owner) == ("confirmation_required", bob.user)
-    assert not patch(bob, fact, workspace="ada/team", confirm=True)["anchor"]
+    assert not patch(bob, fact, workspace="ada/team")["anchor"]
 
 
 def test_the_list_filters_by_metadata(ada):

@@ -36,7 +36,6 @@ class NewWikiPageSerializer(Closed):
 
 class WikiEditSerializer(NewWikiPageSerializer):
     version = Whole(required=False, help_text="That the edit began from. If the page has moved on, the answer is 409.")
-    confirm = Flag(required=False, help_text="Needed for a move that changes who can read the page.")
     share_history = Flag(required=False, help_text="Shows its earlier versions to everyone who can read the page.")
 
 

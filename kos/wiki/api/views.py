@@ -55,7 +55,9 @@ class OnePage(WikiView):
         scope = scope_for(request)
         found = selectors.get_page(scope, id)
         return self.show(
-            writing.edit_page(scope=scope, page=found, **self.read(shapes.WikiEditSerializer, partial=True))
+            writing.edit_page(
+                scope=scope, page=found, confirm=True, **self.read(shapes.WikiEditSerializer, partial=True)
+            )
         )
 
     @extend_schema(responses={204: None})

@@ -78,7 +78,6 @@ class ThreadSerializer(Closed):
 
 
 class ThreadEditSerializer(ThreadSerializer):
-    confirm = Flag(required=False, help_text="Needed for a move that changes who can read the thread.")
     share_history = Flag(required=False, help_text="Shows the notes logged from your chats to all its readers.")
 
 

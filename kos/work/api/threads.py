@@ -72,7 +72,7 @@ class OneThread(ApiView):
         thread, user = selectors.get_thread(scope_for(request), id), user_of(request)
         fields = self.read(ThreadEditSerializer, partial=True)
         note = fields.pop("note", None)
-        threads.change_thread(user=user, thread=thread, **fields)
+        threads.change_thread(user=user, thread=thread, confirm=True, **fields)
         if note:
             threads.add_note(user=user, thread=thread, text=note)
         return Response(_whole(request, id))
