@@ -54,8 +54,7 @@ def register_follower(follower: Follower) -> None:
 
 def register_planner(planner: Planner) -> None:
     """For apps whose own objects change with memories. It names the changes, and the app's witness makes just those."""
-    if planner not in _planners:
-        _planners.append(planner)
+    _planners.append(planner)
 
 
 def register_witness(witness: Witness) -> None:
@@ -81,7 +80,7 @@ def _joined(doomed: Doomed, more: set[int], spared: Q | None) -> Doomed:
 
 
 def all_that_goes_with(memory_ids: Iterable[int], spared: Q | None = None, *, with_edits: bool = True) -> Doomed:
-    """These, a message's other versions, what was derived from them, and the replies that quoted any."""
+    """These, a message's earlier versions, what was derived from them, and the replies that quoted any."""
     doomed = _with_derived(memory_ids, spared)
     if doomed and with_edits:
         doomed = _joined(doomed, conversations.other_versions(doomed), spared)

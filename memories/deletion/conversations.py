@@ -26,33 +26,42 @@ def by_conversation(doomed: Doomed) -> dict[int, list[int]]:
 
 
 def other_versions(doomed: Doomed) -> set[int]:
-    """Edits and regenerated replies. A stale tab's message stands at the same place too, but replaces nothing."""
-    found: set[int] = set()
+    """A message's earlier versions, and later ones that still have all its words. An edit may have taken a secret out.
+
+    A stale tab's message stands at the same place too, but replaces nothing.
+    """
     gone = set(doomed)
     for conversation in Conversation.objects.filter(pk__in=among(by_conversation(doomed))).exclude(forks={}):
-        tree = Tree.of(conversation)
-        replaced = conversation.messages.filter(superseded_by__conversation=conversation)
-        rows = replaced.values_list("pk", "superseded_by", "position", "superseded_by__position")
-        edits = [{old, new} for old, new, here, there in rows if tree.parent(here) == tree.parent(there)]
-        while reached := {pk for edit in edits if edit & gone for pk in edit} - gone:
+        tree, leads_to = Tree.of(conversation), defaultdict(set)
+        for old in conversation.messages.filter(superseded_by__conversation=conversation).select_related(
+            "superseded_by"
+        ):
+            new = old.superseded_by
+            if new and tree.parent(old.position or 0) == tree.parent(new.position or 0):
+                leads_to[new.pk].add(old.pk)
+                if set() < set(query_terms(old.content)) <= set(query_terms(new.content)):
+                    leads_to[old.pk].add(new.pk)
+        while reached := {pk for start, ends in leads_to.items() if start in gone for pk in ends} - gone:
             gone |= reached
-            found |= reached
-    return found
+    return gone.difference(doomed)
 
 
 def repeating_replies(doomed: Doomed) -> set[int]:
     """A model's later messages that give one of these away, and another person's answer that does."""
     going, found = by_conversation(doomed), set[int]()
     staying = Memory.objects.filter(conversation__in=among(going)).exclude(pk__in=among(doomed))
-    for conversation_id in staying.order_by().values_list("conversation", flat=True).distinct():
+    for conversation in Conversation.objects.filter(pk__in=staying.values("conversation")):
+        conversation_id, tree = conversation.pk, Tree.of(conversation)
         messages = list(Memory.objects.filter(pk__in=among(going[conversation_id])).defer("metadata"))
         start = min(message.position or 0 for message in messages)
         gone = set(going[conversation_id])
         after = Memory.objects.filter(conversation=conversation_id, position__gt=start).defer("metadata")
         later = [each for each in after if each.pk not in gone]
         terms = {each.pk: frozenset(query_terms(each.content)) for each in later}
+        above = {each.pk: tree.ending_at(each.position or 0) for each in later}
         for message in messages:
-            replies = {each.pk: terms[each.pk] for each in later if _may_repeat(each, message)}
+            below = (each for each in later if (message.position or 0) in above[each.pk])
+            replies = {each.pk: terms[each.pk] for each in below if _may_repeat(each, message)}
             found |= quoting.giving_away(message, replies, doomed)
     return found
 

@@ -17,14 +17,15 @@ from memories.text.facts import read_facts, subjects_of
 from memories.text.facts.vocabulary import SUBJECTS_OF
 from memories.text.identity.vocabulary import KIN, RELATIVES, any_of
 from memories.text.passages import sentences
-from memories.text.terms import query_terms
+from memories.text.terms import query_terms, words
 
 _MOST_SENTENCES = 2000  # embedded for one subject, which takes a few seconds the first time
 _SHORTLIST = 40  # texts that the cross-encoder reads
 _USUAL_COSINE = 0.15  # of unrelated English; in another language all cosines are higher
 # Log-odds, from a logistic regression on the first part of tests/memories/forget_cases.txt.
 _BIAS, _COSINE, _CROSS_ENCODER, _SAME_KIND, _FIRST_PERSON = -5.25, 15.5, 0.25, 1.4, 1.45
-_STATES_IT = 2.5  # set by hand: the text gives the very attribute or relative that the subject names
+# Set by hand: the text gives the very attribute or relative that the subject names, or else another attribute.
+_STATES_IT, _STATES_ANOTHER = 3.5, -2.0
 
 _DETERMINER = re.compile(r"(?i)^(?:my|our|the) ")
 _CLAUSE = re.compile(r"(?i)(?:wh(?:at|ere|en|o|ich|y)|how)\b")
@@ -32,7 +33,9 @@ _MINE = re.compile(r"(?i)\b(?:i|my|we|our)\b")
 _ME = re.compile(r"(?i)\b(?:i|im|ive|me|we|our)\b")
 _SOMEONE = re.compile(rf"(?i)(?:(?:my|our|the) )?(?P<who>{KIN}|\w+(?=['’]s\b))")
 _OTHER_SCRIPT = regex.compile(r"[^\P{L}\p{Latin}]{2}")
-_RELATIVES = {name: re.compile(rf"(?i)\b{any_of(words)}") for name, words in RELATIVES.items()}
+_RELATIVES = {name: re.compile(rf"(?i)\b{any_of(names)}") for name, names in RELATIVES.items()}
+_BEFORE_A_VERB = frozenset("i we you must should will can could not".split())
+_KINDS = frozenset().union(*SUBJECTS_OF.values())
 _BROADER = {"son": "child", "daughter": "child", "dog": "pet", "cat": "pet", "wife": "partner", "husband": "partner"}
 
 
@@ -50,12 +53,29 @@ class Subject:
         return bool(_MINE.search(self.text))
 
     @property
+    def has_a_sense(self) -> bool:
+        """More than a bare word, which is sought in every sense that it has."""
+        return self.is_clause or self.is_personal or self.bare != self.text
+
+    @property
     def bare(self) -> str:
         return _DETERMINER.sub("", self.text)
 
     @property
     def relatives(self) -> set[str]:
         return {name for name, pattern in _RELATIVES.items() if pattern.fullmatch(self.bare)}
+
+    def is_named_in(self, sentence: str) -> bool:
+        """Whether its words are surely meant as in it. "My rent" is no verb, as in "We rented skis"."""
+        if self.is_clause or len(terms := query_terms(self.text)) != 1:
+            return not self.is_clause
+        said = ["", *words(sentence), ""]
+        return any(
+            before in ("my", "our", "the")
+            or not (word.endswith("ed") or before in _BEFORE_A_VERB or (not before and after in ("the", "a", "my")))
+            for before, word, after in zip(said, said[1:], said[2:], strict=False)
+            if terms[0] in query_terms(word)
+        )
 
     def is_anothers(self, sentence: str) -> bool:
         """Whether it tells of someone whom the subject does not name, as "My sister lives in Eastby" does."""
@@ -131,6 +151,7 @@ def _cues(subject: Subject, sentence: str) -> float:
         _SAME_KIND * bool(kinds & subjects_of(query_terms(sentence)))
         + _FIRST_PERSON * bool(subject.is_personal and _ME.search(sentence))
         + _STATES_IT * bool(is_attribute or subject.relatives & _relatives_in(sentence))
+        + _STATES_ANOTHER * bool(len(own) == 1 and own <= _KINDS - kinds and (kinds or not subject.is_clause))
     )
 
 

@@ -42,8 +42,7 @@ stores: list[Store] = []
 
 
 def register(store: Store) -> None:
-    if store not in stores:
-        stores.append(store)
+    stores.append(store)
 
 
 def load(audience: Audience, record_ids: Sequence[str]) -> list[Record]:

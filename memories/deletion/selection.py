@@ -1,5 +1,6 @@
 """The one selection of what to forget, by words and by meaning together."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -26,9 +27,10 @@ from memories.text.passages import sentences
 from memories.text.terms import query_terms
 
 # In the log-odds of `meaning.score`.
-_TICKED, _TICKED_ALONE, _LISTED, _LISTED_ALONE = 0.0, -0.75, -1.5, -3.0
+_TICKED, _TICKED_ALONE, _LISTED, _LISTED_ALONE = 0.0, -1.75, -1.5, -4.0
+_LEAD = 1.0  # over the next best, for a weak match to be ticked where there is no other
 _MARGIN = 2.5  # behind the best match by meaning, from which one is doubtful
-_MOST_DOUBTFUL = 8
+_MOST_DOUBTFUL, _FEWEST_DOUBTFUL = 8, 3  # the latter where all are long shots
 _SEARCHED, _SHARING_A_WORD, _NEWEST = 100, 100, 600  # memories that are read for their meaning
 _READ = 600  # characters of each, unless search found a passage
 _MISSPELT = 80  # of 100
@@ -136,16 +138,25 @@ def _about(scope: Scope, filters: Filters, subject: Subject) -> tuple[set[int], 
     texts, related = _candidates(scope, filters, subject)
     if not meaning.can_judge(subject):
         return worded, set([pk for pk in related if pk not in worded][:_MOST_DOUBTFUL])
-    others = {pk: text for pk, text in texts.items() if pk not in worded}
-    sure = worded - _other_senses(scope, subject, topic, worded)
-    matches, is_alone = meaning.score(subject, others), not _rows(scope, sure).filter(indexed=True).exists()
-    meant = _meant(subject, topic, matches, is_alone=is_alone)
-    least = _LISTED if sure or meant else _LISTED_ALONE
-    near = sorted(
-        (pk for pk in matches.keys() - meant if matches[pk].score >= least), key=lambda pk: -matches[pk].score
-    )
-    misspelt = [] if worded or meant else _misspelt(topic, others)
-    return sure | meant, {*(worded - sure), *near[:_MOST_DOUBTFUL], *misspelt}
+    holding = _sentences_with(scope, subject, topic, worded)
+    matches = meaning.score(subject, {pk: text for pk, text in texts.items() if pk not in worded})
+    sure = worded - _other_senses(scope, subject, worded, holding)
+    meant = _meant(subject, topic, matches, is_alone=not _rows(scope, sure).filter(indexed=True).exists())
+    misspelt = [] if worded or meant else _misspelt(topic, texts)
+    return sure | meant, {*(worded - sure), *_near(matches, meant, is_alone=not (sure or meant)), *misspelt}
+
+
+def _near(matches: dict[int, Match], meant: set[int], *, is_alone: bool) -> list[int]:
+    """More are listed where nothing else was found, or where they share a word with what was."""
+    known = {term for pk in meant for term in query_terms(matches[pk].sentence)}
+
+    def is_listed(match: Match) -> bool:
+        return match.score >= (
+            _LISTED_ALONE if is_alone or known.intersection(query_terms(match.sentence)) else _LISTED
+        )
+
+    listed = [pk for pk, match in matches.items() if pk not in meant and is_listed(match)]
+    return sorted(listed, key=lambda pk: -matches[pk].score)[: _FEWEST_DOUBTFUL if is_alone else _MOST_DOUBTFUL]
 
 
 def _candidates(scope: Scope, filters: Filters, subject: Subject) -> tuple[dict[int, str], list[int]]:
@@ -165,41 +176,46 @@ def _candidates(scope: Scope, filters: Filters, subject: Subject) -> tuple[dict[
     return texts, [hit.memory.pk for hit in hits if hit.is_related and hit.memory.pk in found]
 
 
-def _other_senses(scope: Scope, subject: Subject, topic: str, worded: set[int]) -> set[int]:
-    """Those that have the words, yet tell of something else: for "where I live", a live band or a sister's home."""
-    if not (subject.is_personal or subject.is_clause):
-        return set()
+def _sentences_with(scope: Scope, subject: Subject, topic: str, worded: set[int]) -> dict[int, list[str]]:
     told = _rows(scope, worded).exclude(role="assistant").exclude(type=MemoryType.SUMMARY).order_by("-pk")
-    holding = {
+    return {
         pk: found
-        for pk, content in told.values_list("pk", "content")[:_NEWEST]
+        for pk, content in (told.values_list("pk", "content")[:_NEWEST] if subject.has_a_sense else ())
         if (found := [sentence for sentence in sentences(content) if _holds(sentence, topic)])
     }
+
+
+def _other_senses(scope: Scope, subject: Subject, worded: set[int], holding: dict[int, list[str]]) -> set[int]:
+    """Those that have the words, yet tell of something else: for "where I live", a live band or a sister's home."""
     other = {pk for pk, found in holding.items() if subject.is_personal and all(map(subject.is_anothers, found))}
-    if subject.is_clause:
-        matches = meaning.score(subject, {pk: "\n".join(found) for pk, found in holding.items()})
-        least = max([match.score - 2 * _MARGIN for match in matches.values()] + [_TICKED_ALONE])
-        other |= {pk for pk, match in matches.items() if match.score < least}
-    # A reply that repeats the words goes with what it repeats. Any other only happens to have them.
-    replies = _rows(scope, worded).filter(role="assistant").values_list("pk", flat=True)
-    return other | set(replies) if subject.is_clause else other
+    unclear = {pk: "\n".join(found) for pk, found in holding.items() if not any(map(subject.is_named_in, found))}
+    matches = meaning.score(subject, unclear)
+    best = max((match.score for match in matches.values()), default=0)
+    least = max(best - 2 * _MARGIN, _TICKED - _LEAD) if subject.is_clause else _MARGIN
+    other |= {pk for pk, match in matches.items() if match.score < least}
+    # A reply that repeats a clause's words goes with what it repeats. Any other only happens to have them.
+    replies = _rows(scope, worded).filter(role="assistant").values_list("pk", flat=True) if subject.is_clause else ()
+    return other.union(replies)
 
 
 def _meant(subject: Subject, topic: str, matches: dict[int, Match], *, is_alone: bool) -> set[int]:
+    """`is_alone`: nothing that was said has the words."""
     terms = set(query_terms(topic))
 
     def is_a_sibling(sentence: str) -> bool:
         """The bank password is as near to "the wifi password" as can be, and is another thing."""
-        return not subject.is_clause and not terms.isdisjoint(query_terms(sentence)) and not is_alone
+        return not subject.is_clause and not terms.isdisjoint(query_terms(sentence))
 
     scores = {
         pk: match.score
         for pk, match in matches.items()
-        if not (subject.is_anothers(match.sentence) or is_a_sibling(match.sentence))
+        if not subject.is_anothers(match.sentence)
+        and not (is_a_sibling(match.sentence) and (match.score < _TICKED or not is_alone))
     }
-    best = max(scores.values(), default=0)
-    least = max(best - _MARGIN, min(max(best, _TICKED_ALONE), _TICKED) if is_alone else _TICKED)
-    return {pk for pk, score in scores.items() if score >= least}
+    best, second, *_ = [*sorted(scores.values(), reverse=True), -math.inf, -math.inf]
+    if is_alone and _TICKED > best >= max(_TICKED_ALONE, second + _LEAD):
+        return {pk for pk, score in scores.items() if score == best}
+    return {pk for pk, score in scores.items() if score >= max(best - _MARGIN, _TICKED)}
 
 
 def _misspelt(topic: str, texts: dict[int, str]) -> list[int]:
@@ -212,7 +228,10 @@ def _misspelt(topic: str, texts: dict[int, str]) -> list[int]:
 
 
 def _other_versions(scope: Scope, memory_ids: set[int]) -> tuple[set[int], set[int]]:
-    """Those that surely are, and those that may be: what supersedes several facts may replace another of them."""
+    """Those that surely are about the same, and those that may be.
+
+    An edit may have taken the subject out, and what supersedes several facts may replace another of them.
+    """
     visible = visible_memories(scope).exclude(role="assistant")
     seen, newest, unsure = set(memory_ids), set(memory_ids), set[int]()
     while newest:
@@ -220,8 +239,9 @@ def _other_versions(scope: Scope, memory_ids: set[int]) -> tuple[set[int], set[i
         later = set()
         for memory in visible.filter(pk__in=among(newest)).exclude(superseded_by=None).select_related("superseded_by"):
             assert memory.superseded_by
-            is_sure = len(read_facts(memory.content)) <= 1 or links.is_version(memory, memory.superseded_by)
-            (later if is_sure else unsure).add(memory.superseded_by.pk)
+            is_rewritten = memory.external_id and memory.external_id == memory.superseded_by.external_id
+            is_changed = len(read_facts(memory.content)) <= 1 and not links.is_version(memory, memory.superseded_by)
+            (later if is_rewritten or is_changed else unsure).add(memory.superseded_by.pk)
         newest = (earlier | later) - seen
         seen |= newest
     pairs = Pair.objects.exclude(state=Pair.State.DISMISSED)

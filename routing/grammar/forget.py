@@ -99,6 +99,7 @@ _GIVEN = pattern(
 _OWN = pattern(
     # "Forget about my diet" only sets it aside.
     r"(?:all about |about (?!my .*(?<!password)(?<!address)(?<!number)$))?(?P<subject>my .+|where (?:i|my) .+|"
+    r"(?:(?:what|which) \w+|how (?:much|old)|who) i(?! (?:just )?(?:said|asked|told|wrote|mean))\b.+|"
     r"what my .+|(?:the|\w+'s) (?:\S+ ){0,3}(?:password|passcode|passphrase|pin|address|birthday|"
     r"(?:phone|card|account) number|"
     r"(?:gate|door|alarm|lock|locker|safe|access|wifi|secret) (?:code|word|combination)))"

@@ -24,6 +24,21 @@ def test_a_fact_goes_though_only_the_question_has_the_word(ada, dump):
 
 
 @commits
+def test_hasty_wordings_reach_their_fact_and_no_other(ada):
+    orders = {
+        "forget what car i drive": "I drive a blue Skoda.",
+        "pls forget how much i earn": "I earn 52,000 a year.",
+        "Forget my allergy": "I'm allergic to peanuts.",
+        "delete everything about my dog": "Our beagle Biscuit is three years old.",
+    }
+    ada.save_all(list(orders.values()))
+    for order, fact in orders.items():
+        before = set(listed(ada))
+        talk(ada, order, "yes")
+        assert before - set(listed(ada)) == {fact}
+
+
+@commits
 def test_every_version_goes_after_a_move(ada, dump):
     talk(ada, "I live in Northby.", "My sister lives in Eastby.", "I moved to Southby.", "Forget where I live", "yes")
     assert [town in dump() for town in ("northby", "southby", "eastby")] == [False, False, True]
@@ -116,6 +131,15 @@ def test_a_message_takes_its_other_versions_and_all_their_replies_and_the_chat_s
     left = ["Name a river.", "The Danube.", "What is the capital of Peru?", "Lima."]
     assert list(Memory.objects.order_by("position").values_list("content", flat=True)) == left
     assert transcript(ada, first) == left
+
+
+@commits
+def test_the_wording_from_which_a_secret_was_edited_out_goes_alone(ada, model, dump):
+    model.says("Plumtree, noted.", "Blue doors.")
+    first = say(ada, "Write a poem about my locker, whose word is plumtree.")
+    say(ada, "Write a poem about my locker.", first, replace=first["question_id"])
+    ada.send("DELETE", f"/v1/memories/{first['question_id']}")
+    assert (transcript(ada, first), "plumtre" in dump()) == (["Write a poem about my locker.", "Blue doors."], False)
 
 
 @commits

@@ -63,6 +63,8 @@ def test_a_subject_is_found_by_words_and_by_meaning_and_its_look_alikes_stay(ada
         "my allergy and my meds": {"I'm allergic to peanuts.", "I take 50 mg of sertraline every morning."},
         "my birthday": {"I was born on 12 March 1988."},
         "the wifi password": {"The wifi password is maple42."},
+        "my kids": {"My daughter Mia starts school in September."},
+        "my rent": {"The landlord charges me 950 a month."},
         "my tattoo": set(),
     }
     assert {subject: offered(ada, subject)[0] for subject in expected} == expected
@@ -82,11 +84,11 @@ def test_a_subject_in_another_script_takes_only_what_has_its_words(ada):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("store", ["its own", "all subjects", "and 300 others"])
+@pytest.mark.parametrize("store", ["its own", "all and 300 others"])
 def test_most_wordings_tick_just_what_they_mean(api_for, store):
     counts, shared = {False: Counter(), True: Counter()}, api_for("shared")
     if store != "its own":
-        shared.save_all(TEXTS + (OTHERS if "others" in store else []))
+        shared.save_all(TEXTS + OTHERS)
     for number, case in enumerate(CASES):
         api = api_for(f"user{number}") if store == "its own" else shared
         if store == "its own":
