@@ -7,7 +7,7 @@ from chat.asking import Ask
 from chat.opening import Opened
 from chat.plans import Plan, saying
 from kos.tools import execution
-from memories.models import Memory
+from memories.models import Memory, MemoryType
 from memories.notes import save_note
 from memories.writing import Draft
 from routing import wording
@@ -39,7 +39,10 @@ def remember(context: Context, ask: Ask, opened: Opened, order: Order) -> Plan:
     workspace_id = turn.conversation.workspace_id
     is_own_word = turn.finds_anchors and not order.refers_back
     workspace, anchor = opened.scope.names[workspace_id], None if is_own_word else False
-    note, _ = save_note(user=ask.user, draft=Draft(text, workspace=workspace, sources=tuple(origins), anchor=anchor))
+    note = turn.question.sources.filter(type=MemoryType.NOTE, content=text).first()  # if the reply is regenerated
+    if note is None:
+        draft = Draft(text, workspace=workspace, sources=tuple(origins), anchor=anchor)
+        note, _ = save_note(user=ask.user, draft=draft)
     note.derived.add(*origins)  # they hold the same words, so they go with the note
     return _say("remember", f"Saved: {wording.quote(context, as_hit(note))}", [note])
 
