@@ -6,7 +6,6 @@ class ChatConfig(AppConfig):
 
     def ready(self) -> None:
         from chat import erasing, exporting, relaying, running
-        from memories.deletion import meaning
         from memories.forgetting import register_eraser, register_follower
         from memories.offers import register_reply_finder
         from peers import channel, holding
@@ -15,8 +14,6 @@ class ChatConfig(AppConfig):
         register_follower(erasing.replies_that_quote)
         register_reply_finder(erasing.replies_to)
         register_eraser(erasing.erase)
-        register_eraser(meaning.drop_vectors)
-        holding.register(lambda: meaning.drop_vectors([]))
         register_eraser(running.drop_ended)
         holding.register(lambda: running.drop_ended([]))
         channel.subscribe(relaying.WANTED, relaying.answer)

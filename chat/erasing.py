@@ -44,8 +44,10 @@ def _quoting(memory_ids: Sequence[int], doomed: Doomed, *, by_words: bool) -> se
             terms = frozenset(query_terms(turn.reply.content))
             for pk in gone.intersection(turn.given):
                 in_view[pk][turn.reply.pk] = terms
+    earlier = quoting.earlier_texts(in_view)
     for memory in Memory.objects.filter(pk__in=among(in_view)).exclude(type=MemoryType.SUMMARY).iterator():
-        following |= quoting.giving_away(memory, in_view[memory.pk], doomed)
+        for wording in (memory, *earlier[memory.pk]):
+            following |= quoting.giving_away(wording, in_view[memory.pk], doomed)
     return following | echoes | replies_to(list(echoes))
 
 

@@ -12,8 +12,9 @@ from memories import marks, quoting
 from memories.deletion import conversations, records, revivals
 from memories.deletion.plans import Effect, Kind, Plan
 from memories.indexing import entries
-from memories.models import Conversation, Memory, MemoryType
+from memories.models import Conversation, Correction, Memory, MemoryType
 from memories.quoting import Doomed, among
+from memories.text.terms import query_terms
 
 BACKUPS = "Backups and exports made earlier still hold it. Those made automatically before an upgrade last two weeks."
 
@@ -32,11 +33,13 @@ class Forgetting:
 Eraser = Callable[[list[int]], None]
 Follower = Callable[[Doomed], Iterable[int]]
 Planner = Callable[[Plan], Iterable[Effect]]
+Reviser = Callable[[Memory, set[str]], None]
 Witness = Callable[[Forgetting], None]
 _erasers: list[Eraser] = []
 _followers: list[Follower] = [conversations.repeating_replies]
 _planners: list[Planner] = [revivals.effects, conversations.effects]
 _witnesses: list[Witness] = []
+revisers: list[Reviser] = []  # see `rewording`
 
 
 def register_eraser(eraser: Eraser) -> None:
@@ -87,9 +90,12 @@ def all_that_goes_with(memory_ids: Iterable[int], spared: Q | None = None, *, wi
     return _joined(doomed, {pk for follower in _followers for pk in follower(doomed)}, spared) if doomed else doomed
 
 
-def _lost_from_pages(doomed: Doomed, record_ids: Sequence[str]) -> tuple[dict[int, set[str]], set[int]]:
-    """By page, the terms that go with its lines and versions. And what repeats those of a page that stays."""
+def _lost_words(doomed: Doomed, record_ids: Sequence[str]) -> tuple[dict[int, set[str]], set[int]]:
+    """By memory, the terms that go with its lines and earlier texts. And what repeats those of one that stays."""
     dropped = {pk: terms for store in records.stores for pk, terms in store.dropped(record_ids, doomed).items()}
+    edits = Correction.objects.filter(earlier__in=among(doomed)).exclude(memory__in=among(doomed))
+    for pk, now, before in edits.values_list("memory", "memory__content", "earlier__content"):
+        dropped[pk] = dropped.get(pk, set()) | (set(query_terms(before)) - set(query_terms(now)))
     gone, lost, repeats = set(doomed), {}, set[int]()
     for pk, workspace_id in Memory.objects.filter(pk__in=among(dropped)).values_list("pk", "workspace"):
         related = [] if pk in gone else all_that_goes_with([pk])
@@ -115,7 +121,7 @@ def make_plan(
     spared |= Q(pinned=True) & ~Q(type=MemoryType.SUMMARY) if expired else Q()
     chosen = Doomed(memory_ids)
     doomed = all_that_goes_with(chosen, spared, with_edits=not expired)
-    lost, repeats = _lost_from_pages(doomed, record_ids)
+    lost, repeats = _lost_words(doomed, record_ids)
     plan = Plan(chosen, _joined(doomed, repeats, spared), record_ids, kept_records, lost, request, expired)
     return replace(plan, effects=[effect for planner in _planners for effect in planner(plan)])
 
@@ -169,6 +175,9 @@ def apply_plan(*, by: User | None, plan: Plan, marked: Q | None) -> None:
         _leave_marks(everything, marked)
     for store in records.stores:
         store.delete(by, plan)
+    for memory in Memory.objects.filter(pk__in=among(pk for pk, terms in plan.lost.items() if terms)).iterator(100):
+        for reviser in revisers:
+            reviser(memory, plan.lost[memory.pk])
     if plan.memory_ids or plan.effects:
         forgetting = Forgetting(by, plan, owner_ids or ([by.pk] if by else []))
         for witness in _witnesses:

@@ -47,9 +47,16 @@ def pending() -> QuerySet[Offer]:
     return Offer.objects.filter(created_at__gte=timezone.now() - LIFETIME)
 
 
+def _reaches_beyond(scope: Scope, offer: Offer) -> bool:
+    """A request that is confined to one workspace knows nothing of a preview that lists more."""
+    elsewhere = Memory.objects.filter(pk__in=among(offer.memories)).exclude(workspace__in=scope.workspace_ids)
+    return elsewhere.exists() or len(records.load(audience_of(scope), offer.records)) < len(offer.records)
+
+
 def get_offer(scope: Scope, token: str, *, lock: bool = False) -> Offer:
     offers = pending().filter(user=scope.user, token=token)
-    if offer := (offers.select_for_update() if lock else offers).first():
+    offer = (offers.select_for_update() if lock else offers).first()
+    if offer and not (scope.user.confinement and _reaches_beyond(scope, offer)):
         return offer
     raise Http404("This preview is unknown, used or expired. Ask again what would be forgotten.")
 

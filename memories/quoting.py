@@ -1,6 +1,7 @@
 """Tells whether a text that was written with a memory in view gives that memory away."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +12,7 @@ from django.db import connection
 from django.db.models import Q, QuerySet
 from django.db.models.expressions import RawSQL
 
-from memories.models import Memory
+from memories.models import Correction, Memory
 from memories.text.terms import query_terms, words
 
 _SHORT = 8  # terms; any one word of so short a memory may be the whole point of it
@@ -102,6 +103,14 @@ def giving_away(memory: Memory, texts: Mapping[int, frozenset[str]], doomed: Seq
         own = {key: common - known for key, common in shared.items()}
         found |= {key for key, terms in own.items() if terms & wording.telling or len(terms) >= _SEVERAL}
     return found
+
+
+def earlier_texts(memory_ids: Iterable[int]) -> dict[int, list[Memory]]:
+    """By memory, the copies that keep its text from before an edit. What was written then repeats those."""
+    copies: dict[int, list[Memory]] = defaultdict(list)
+    for edit in Correction.objects.filter(memory__in=among(memory_ids)).select_related("earlier"):
+        copies[edit.memory_id] += filter(None, [edit.earlier])
+    return copies
 
 
 def _may_share_a_word(field: str, texts: Sequence[str]) -> Q:

@@ -1,7 +1,5 @@
 """An edit forgets the words that it takes out, wherever they were repeated."""
 
-from collections.abc import Callable, Sequence
-
 from django.db import transaction
 from django.db.models import Q
 
@@ -10,40 +8,29 @@ from memories.indexing import entries
 from memories.models import Conversation, Memory, MemoryType, Pair
 from memories.text.terms import query_terms
 
-Reviser = Callable[[Memory, set[str]], None]
-_revisers: list[Reviser] = []
 
-
-def register_reviser(reviser: Reviser) -> None:
+def register_reviser(reviser: forgetting.Reviser) -> None:
     """For apps that keep anything about a memory's text. It is given the memory, and the terms that it loses."""
-    _revisers.append(reviser)
-
-
-def revise(memory: Memory, lost: set[str]) -> None:
-    for reviser in _revisers:
-        reviser(memory, lost)
+    forgetting.revisers.append(reviser)
 
 
 @transaction.atomic
-def forget_old_wording(
-    *, memory: Memory, content: str, absorbed: Sequence[str] = (), is_kept: bool = False
-) -> frozenset[str]:
+def forget_old_wording(*, memory: Memory, content: str, is_kept: bool = False) -> frozenset[str]:
     """Call it with the memory as stored, in the transaction that gives it the new `content`. Safe to repeat.
 
-    `absorbed` are the texts of memories that were merged into it. An old text that `is_kept`, in a page's
-    history, loses no words. Returns the terms that are lost.
+    An old text that `is_kept`, as a version or in a page's history, loses no words. Returns the terms that are lost.
     """
-    if all(text == content for text in (memory.content, *absorbed)):
+    if memory.content == content:
         return frozenset()
     entries.lock_workspaces([memory.workspace_id])
     related = forgetting.all_that_goes_with([memory.pk])
-    dropped = set(query_terms("\n".join([memory.content, *absorbed]))) - set(query_terms(content))
+    dropped = set(query_terms(memory.content)) - set(query_terms(content))
     lost = set() if is_kept else dropped - related.said_elsewhere(dropped, memory.workspace_id)
     others = Memory.objects.filter(pk__in=related).exclude(pk=memory.pk)
     repeats = quoting.holding(others.filter(type=MemoryType.MESSAGE), "content", lost)
     marks.leave(others.filter(pk__in=repeats).select_related("conversation"))
     # A kept text is not forgotten, but a client that resends its chat must not store it once more.
-    marks.leave([memory] if content != memory.content and (memory.conversation_id or not is_kept) else [])
+    marks.leave([memory] if memory.conversation_id or not is_kept else [])
     copies = quoting.holding(Memory.objects.filter(pk__in=memory.corrections.values("earlier")), "content", lost)
     summaries = memory.derived.filter(type=MemoryType.SUMMARY).values_list("pk", flat=True)
     # A note that was saved from it is a memory in its own right.
@@ -54,5 +41,6 @@ def forget_old_wording(
     pairs = Pair.objects.filter(Q(older=memory) | Q(newer=memory))
     pairs.filter(state=Pair.State.OPEN, decided_at=None).delete()
     pairs.update(reason="")
-    revise(memory, lost)
+    for reviser in forgetting.revisers:
+        reviser(memory, lost)
     return frozenset(lost)

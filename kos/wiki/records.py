@@ -12,10 +12,10 @@ from accounts.audience import Audience
 from accounts.models import User
 from kos.wiki.erasing import mark_of_version
 from kos.wiki.models import Page, Revision
-from memories import marks, quoting, rewording
+from memories import marks, quoting
 from memories.deletion.plans import Plan, quoted
 from memories.deletion.records import Found, Record, Store, pks_of, wordings
-from memories.models import Mark, Memory, MemoryType
+from memories.models import Mark, MemoryType
 from memories.quoting import among
 from memories.selectors import Filters
 from memories.text.terms import query_terms
@@ -105,8 +105,6 @@ def delete(user: User | None, plan: Plan) -> None:
         assert user  # only a person ticks a line
         update_memory(scope=scope_of(user), memory=page.memory, changes={"content": _without(page, plan.record_ids)})
         versions += page.revisions.filter(version__gte=page.version).values_list("pk", flat=True)  # just archived
-    for memory in Memory.objects.filter(pk__in=among(pk for pk, terms in plan.lost.items() if terms)).iterator(100):
-        rewording.revise(memory, plan.lost[memory.pk])
     if versions:
         rows = Revision.objects.filter(pk__in=versions)
         texts = rows.values_list("page__workspace__owner", "content")

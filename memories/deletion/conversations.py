@@ -58,11 +58,13 @@ def repeating_replies(doomed: Doomed) -> set[int]:
         after = Memory.objects.filter(conversation=conversation_id, position__gt=start).defer("metadata")
         later = [each for each in after if each.pk not in gone]
         terms = {each.pk: frozenset(query_terms(each.content)) for each in later}
+        earlier = quoting.earlier_texts(gone)
         above = {each.pk: tree.ending_at(each.position or 0) for each in later}
         for message in messages:
             below = (each for each in later if (message.position or 0) in above[each.pk])
             replies = {each.pk: terms[each.pk] for each in below if _may_repeat(each, message)}
-            found |= quoting.giving_away(message, replies, doomed)
+            for wording in (message, *earlier[message.pk]):
+                found |= quoting.giving_away(wording, replies, doomed)
     return found
 
 

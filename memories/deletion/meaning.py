@@ -1,9 +1,11 @@
 """Scores how likely a text is to be about a subject that is named in other words: "my car", "I drive a Skoda"."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import product
+from os.path import commonprefix
 
 import numpy as np
 import regex
@@ -32,6 +34,8 @@ _CLAUSE = re.compile(r"(?i)(?:wh(?:at|ere|en|o|ich|y)|how)\b")
 _MINE = re.compile(r"(?i)\b(?:i|my|we|our)\b")
 _ME = re.compile(r"(?i)\b(?:i|im|ive|me|we|our)\b")
 _SOMEONE = re.compile(rf"(?i)(?:(?:my|our|the) )?(?P<who>{KIN}|\w+(?=['’]s\b))")
+_NAME = re.compile(r"(?<=[\w,:] )[A-Z]\w+")
+_CODE = re.compile(r"\d")
 _OTHER_SCRIPT = regex.compile(r"[^\P{L}\p{Latin}]{2}")
 _RELATIVES = {name: re.compile(rf"(?i)\b{any_of(names)}") for name, names in RELATIVES.items()}
 _BEFORE_A_VERB = frozenset("i we you must should will can could not".split())
@@ -58,12 +62,18 @@ class Subject:
         return self.is_clause or self.is_personal or self.bare != self.text
 
     @property
+    def is_capitalised(self) -> bool:
+        """Like a name, and not like a known kind of thing at the start of a form's field."""
+        return self.text.istitle() and not (self.has_a_sense or self.relatives or subjects_of(query_terms(self.text)))
+
+    @property
     def bare(self) -> str:
         return _DETERMINER.sub("", self.text)
 
     @property
     def relatives(self) -> set[str]:
-        return {name for name, pattern in _RELATIVES.items() if pattern.fullmatch(self.bare)}
+        found = {name for name, pattern in _RELATIVES.items() if pattern.fullmatch(self.bare)}
+        return found if query_terms(self.bare) == ["pet"] else found - {"pet"}  # "my horse" is not any pet
 
     def is_named_in(self, sentence: str) -> bool:
         """Whether its words are surely meant as in it. "My rent" is no verb, as in "We rented skis"."""
@@ -76,6 +86,20 @@ class Subject:
             for before, word, after in zip(said, said[1:], said[2:], strict=False)
             if terms[0] in query_terms(word)
         )
+
+    def is_name(self, sentences: Iterable[str]) -> bool:
+        """Going by how it is written in these. A name has no other wording, and all names are near one another."""
+        names = set(query_terms(" ".join(name for sentence in sentences for name in _NAME.findall(sentence))))
+        return not self.has_a_sense and (bool(_CODE.search(self.text)) or set(query_terms(self.text)) <= names)
+
+    def is_only_spelt_like(self, sentence: str) -> bool:
+        """The encoder reads a rare word in pieces, so it takes Daniela for Daniel. "Allergic" does mean "allergy"."""
+        terms, names = set(query_terms(self.text)), set(query_terms(" ".join(_NAME.findall(sentence))))
+        for term, other in product(terms - set(query_terms(sentence)), set(query_terms(sentence)) - terms):
+            shared = len(commonprefix([term, other]))
+            if shared >= 3 and (other in names or _CODE.search(term) or shared < 0.7 * min(len(term), len(other))):
+                return True
+        return False
 
     def is_anothers(self, sentence: str) -> bool:
         """Whether it tells of someone whom the subject does not name, as "My sister lives in Eastby" does."""

@@ -41,7 +41,7 @@ class Plan:
     memory_ids: Doomed  # those, and all that goes with them
     record_ids: Sequence[str] = ()  # see `records`
     kept: Collection[str] = ()  # records that stay, though they came from one of the memories
-    lost: Mapping[int, set[str]] = field(default_factory=dict)  # by page: terms that go with its lines and versions
+    lost: Mapping[int, set[str]] = field(default_factory=dict)  # by memory: terms that go with its lines or old texts
     request: Sequence[int] = ()  # the chat messages that asked for this deletion and showed its preview
     expired: bool = False  # by retention, and not on anyone's word
     effects: Sequence[Effect] = ()

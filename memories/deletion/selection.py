@@ -142,6 +142,8 @@ def _about(scope: Scope, filters: Filters, subject: Subject) -> tuple[set[int], 
     matches = meaning.score(subject, {pk: text for pk, text in texts.items() if pk not in worded})
     sure = worded - _other_senses(scope, subject, worded, holding)
     meant = _meant(subject, topic, matches, is_alone=not _rows(scope, sure).filter(indexed=True).exists())
+    if subject.is_name(texts[pk] for pk in worded & texts.keys()) or (subject.is_capitalised and not worded):
+        meant = set()
     misspelt = [] if worded or meant else _misspelt(topic, texts)
     return sure | meant, {*(worded - sure), *_near(matches, meant, is_alone=not (sure or meant)), *misspelt}
 
@@ -209,7 +211,7 @@ def _meant(subject: Subject, topic: str, matches: dict[int, Match], *, is_alone:
     scores = {
         pk: match.score
         for pk, match in matches.items()
-        if not subject.is_anothers(match.sentence)
+        if not (subject.is_anothers(match.sentence) or subject.is_only_spelt_like(match.sentence))
         and not (is_a_sibling(match.sentence) and (match.score < _TICKED or not is_alone))
     }
     best, second, *_ = [*sorted(scores.values(), reverse=True), -math.inf, -math.inf]

@@ -44,6 +44,13 @@ def test_a_loosely_worded_order_forgets_only_its_subject(ada, order):
     assert listed(ada) == ["The boiler was serviced."]
 
 
+def test_regenerating_an_old_order_saves_nothing_again(ada):
+    first = say(ada, "Remember that the gate code is 1111")
+    say(ada, "Remember that the gate code is 2222", first)
+    again = say(ada, "Remember that the gate code is 1111", first, replace=first["question_id"])
+    assert (again["sources"], len(listed(ada, type="note"))) == (first["sources"], 2)
+
+
 def test_remember_that_saves_the_last_reply(ada, model):
     model.says("Steep it for four minutes.")
     talk(ada, "How long should oolong steep?", "Remember that.")

@@ -2,11 +2,12 @@
 
 import pytest
 
-from accounts.models import Workspace
+from accounts.models import Share, Workspace
 from chat import summaries
-from memories.models import Conversation, IndexSize, Memory, Passage, Posting
+from memories.models import Conversation, IndexSize, Mark, Memory, Passage, Posting
 from tests.chat.talking import commits, listed, say, talk, transcript
 from tests.curation.curating import act, address, allow, chat_of, edit, row
+from tests.memories.test_versions import current, history
 
 
 def index_is_in_step():
@@ -38,10 +39,13 @@ def test_a_message_moves_with_its_conversation_and_is_found_there(staff, client)
     assert index_is_in_step()
 
 
-def test_what_moves_to_another_owner_is_no_anchor_of_theirs(ada, bob, admin_client):
-    anchor, target = ada.save("I'm allergic to peanuts."), row(bob.save("Tea.")).workspace
-    act(admin_client, "move", [anchor], post="yes", destination=target.pk)
-    assert (listed(ada), bob.get(f"/v1/memories/{anchor['id']}").json()["anchor"]) == ([], False)
+def test_what_moves_to_another_owner_is_asked_about_and_is_no_anchor_of_theirs(staff, bob, client):
+    anchor, target = staff.save("I'm allergic to peanuts."), row(bob.save("Tea.")).workspace
+    Share.objects.create(workspace=target, user=staff.user, can_write=True)
+    asked = act(client, "move", [anchor], post="yes", destination=target.pk)
+    assert "It will belong to bob" in asked.text and row(anchor).workspace != target
+    act(client, "move", [anchor], post="yes", destination=target.pk, agreed=asked.context["move"].agreement)
+    assert bob.get(f"/v1/memories/{anchor['id']}").json()["anchor"] is False
 
 
 def test_a_move_is_refused_if_it_clashes_or_leads_where_one_may_not_write(ada, staff, client):
@@ -64,7 +68,9 @@ def test_a_merge_shows_its_text_first_and_then_keeps_what_was_edited(staff, clie
     assert len(listed(staff)) == 2
     act(client, "merge", [first, second], post="yes", content="Boil, warm, infuse.")
     [kept] = staff.get("/v1/memories", q="infuse").json()["results"]
-    assert (kept["metadata"], kept["anchor"], len(listed(staff))) == ({"tags": ["tea", "steps"]}, True, 1)
+    assert (kept["metadata"], kept["anchor"], current(staff)) == ({"tags": ["tea", "steps"]}, True, [kept["content"]])
+    assert history(staff, kept) == [first["content"], second["content"], kept["content"]]
+    assert not Mark.objects.exists()
     assert index_is_in_step()
 
 
@@ -135,7 +141,7 @@ def test_words_that_an_edit_removes_are_in_no_table(staff, client, model, settin
     for conversation in summaries.idle_conversations():
         summaries.summarize(conversation)
     memory = Memory.objects.get(indexed=True, content__icontains="locker word is plum", type__in=["note", "message"])
-    assert edit(client, memory, content="Locker word is quince").status_code == 302
+    assert edit(client, memory, content="Locker word is quince", forgets="on").status_code == 302
     assert "plumtre" not in dump()
     assert listed(staff, q="quince") == ["Locker word is quince"]
     assert "Write a haiku with it." in transcript(staff, told)

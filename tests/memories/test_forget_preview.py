@@ -1,5 +1,7 @@
 """A preview is exactly what will happen."""
 
+import pytest
+
 from evaluation.labels.models import Label
 from memories.models import Memory
 from routing.erasing import FORGOTTEN
@@ -102,6 +104,17 @@ def test_an_imported_reply_that_repeats_the_message_goes_also_after_an_edit(ada)
     ada.send("DELETE", f"/v1/memories/{told[0]['id']}")
     ada.send("PATCH", f"/v1/memories/{edited[0]['id']}", {"content": "The gate has a word."})
     assert sorted(listed(ada)) == ["Name a river.", "The Danube.", "The gate has a word."]
+
+
+@pytest.mark.parametrize("which", ["the message", "its earlier text"])
+def test_a_reply_that_repeats_a_kept_earlier_text_goes_with_that(ada, dump, which):
+    told = chat(ada, "The gate word is quince.", "So it is quince, then.")[0]["id"]
+    ada.send("PATCH", f"/v1/memories/{told}", {"content": "There is a gate.", "keep_version": True})
+    earlier = Memory.objects.get(content="The gate word is quince.").public_id
+    preview = ada.ok("/v1/forget", {"ids": [told if which == "the message" else earlier]})
+    assert "So it is quince, then." in [memory["content"] for memory in preview["related"]]
+    confirm(ada, preview)
+    assert ("quinc" in dump(), told in stored()) == (False, which == "its earlier text")
 
 
 def test_traces_and_labels_that_only_ranked_it_lose_that_row(ada):

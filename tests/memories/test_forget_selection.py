@@ -72,6 +72,12 @@ def test_a_subject_is_found_by_words_and_by_meaning_and_its_look_alikes_stay(ada
     assert "The kitchen tiles will be green." in offered(ada, "the kitchn")[1]
 
 
+def test_a_name_does_not_take_one_that_is_spelt_alike(ada):
+    ada.save_all(["My kayak is called Quavolk.", "My robot is called Quavux.", "I met Daniela.", "The word is zqarmo."])
+    assert offered(ada, "Quavux")[0] == offered(ada, "quavux")[0] == {"My robot is called Quavux."}
+    assert [offered(ada, absent)[0] for absent in ("Daniel", "daniel", "zqarvel", "Quintor")] == [set()] * 4
+
+
 def test_a_later_version_of_another_fact_in_the_same_memory_is_not_ticked(ada):
     ada.save("I live in Northby and I drive a blue Skoda.")
     moved = ada.save("I moved to Southby.")
