@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from typing import Any
 
 from django.core.exceptions import PermissionDenied
 from django.http import Http404
@@ -26,7 +27,7 @@ from routing.router import LEVELS
 _SMALL_NUMBER = re.compile(r"#([1-9]\d?)")
 
 
-def _say(text: str, **fields: object) -> Plan:
+def _say(text: str, **fields: Any) -> Plan:
     return Plan(saying("forget", LEVELS["forget"], text, **fields))
 
 
@@ -139,7 +140,7 @@ def confirm(opened: Opened, message: str) -> Plan:
             return _say(f"{error} Nothing was forgotten.")
         else:
             return replace(_say(forget_text.outcome(audience, plan)), forgotten=[*plan.memory_ids, *plan.request])
-    offer.questions += filter(None, [opened.turn.question_id])
+    offer.questions = [*offer.questions, *filter(None, [opened.turn.question_id])]
     return _show(audience, offer, lead_in)
 
 

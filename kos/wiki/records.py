@@ -69,8 +69,8 @@ def find(audience: Audience, filters: Filters, chosen: Collection[int]) -> Found
         likely = {pk for field in ("title", "content") for pk in quoting.holding(rows, field, {max(terms, key=len)})}
         texts = rows.filter(pk__in=among(likely)).values_list("pk", "title", "content").iterator(100)
         versions |= {pk for pk, title, content in texts if terms <= set(query_terms(f"{title}\n{content}"))}
-    lines = dict.fromkeys(_line_id(pk, line) for pk, found in parts.items() for line in found)
-    return Found([*lines, *(public_id("rev", pk) for pk in sorted(versions))], parts)
+    line_ids = dict.fromkeys(_line_id(pk, line) for pk, found in parts.items() for line in found)
+    return Found([*line_ids, *(public_id("rev", pk) for pk in sorted(versions))], parts)
 
 
 def _load(audience: Audience, record_ids: Sequence[str]) -> Iterator[Record]:

@@ -58,15 +58,15 @@ def texts_going(doomed: Sequence[int]) -> set[str]:
 
 def _holding(memory_id: int, lost: set[str]) -> Iterator[tuple[str, QuerySet]]:
     for prefix, (model, field) in _WORDED.items() if lost else ():
-        rows = QuerySet(model).filter(given__contains=[memory_id])
+        rows: QuerySet = QuerySet(model).filter(given__contains=[memory_id])
         yield prefix, rows.filter(pk__in=quoting.holding(rows, field, lost))
 
 
 def _effect(id: str, row: Row, going: Collection[str]) -> Effect:
     if isinstance(row, Note):
         text = f"The note {quoted(row.text)} is deleted from the thread {quoted(row.thread.title)}."
-        readers = (None, row.author_id) if row.private else (row.thread.workspace_id, None)
-        return Effect(Kind.THREAD_NOTE, row.pk, id, text, *readers, words=row.text)
+        workspace_id, user_id = (None, row.author_id) if row.private else (row.thread.workspace_id, None)
+        return Effect(Kind.THREAD_NOTE, row.pk, id, text, workspace_id, user_id, words=row.text)
     if isinstance(row, Item):
         text = f"The plan item {quoted(row.text)} is deleted."
         return Effect(Kind.PLAN_ITEM, row.pk, id, text, user_id=row.user_id, words=row.text)

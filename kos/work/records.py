@@ -31,7 +31,7 @@ def _visible(audience: Audience, prefix: str) -> QuerySet:
         return Note.objects.visible_to(scope.user).filter(thread__workspace__in=scope.workspace_ids)
     if model is Thread:
         return Thread.objects.filter(workspace__in=scope.workspace_ids)
-    own = QuerySet(model).filter(user=scope.user)
+    own: QuerySet = QuerySet(model).filter(user=scope.user)
     return own if audience.is_told_the_plan else own.none()
 
 

@@ -69,7 +69,7 @@ class ForgetSerializer(FilterSerializer):
 class RecordSerializer(serializers.Serializer):
     id = serializers.CharField()
     kind = serializers.CharField(help_text="page_line, page_version, item, note, thread, description or focus.")
-    label = serializers.CharField()
+    label = serializers.CharField()  # type: ignore[assignment]
     content = serializers.CharField()
     timestamp = Moment()
     ticked = serializers.BooleanField()

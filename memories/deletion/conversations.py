@@ -76,10 +76,11 @@ def _may_repeat(reply: Memory, message: Memory) -> bool:
 def effects(plan: Plan) -> Iterator[Effect]:
     """A title is often made from a message. Without one, a conversation goes by its first remaining words."""
     going, request = by_conversation(plan.memory_ids), by_conversation(Doomed(plan.request))
-    touched = Conversation.objects.filter(pk__in=among(going)).annotate(size=Count("messages"))
+    touched = Conversation.objects.filter(pk__in=among(going))
+    sizes = dict(touched.annotate(size=Count("messages")).values_list("pk", "size"))
     for conversation in with_first_words(touched).order_by("pk"):
         pk, name = conversation.pk, quoted(title_of(conversation))
-        if conversation.size <= len(going[pk]) + len(request[pk]):
+        if sizes[pk] <= len(going[pk]) + len(request[pk]):
             kind, text = Kind.CHAT, f"The chat {name} becomes empty, and is removed."
         elif _gives_away(conversation.title, going[pk], plan.memory_ids):
             kind, text = Kind.CHAT_TITLE, f"The chat {name} loses its title."
@@ -97,7 +98,10 @@ def _gives_away(title: str, message_ids: Sequence[int], doomed: Doomed) -> bool:
 def show_what_is_left(conversation_ids: Sequence[int]) -> None:
     """Where the shown branch has nothing of its own any more, the newest that continues it is shown."""
     for conversation in Conversation.objects.filter(pk__in=among(conversation_ids)).exclude(forks={}):
-        tree, positions = Tree.of(conversation), list(conversation.messages.values_list("position", flat=True))
+        tree, positions = (
+            Tree.of(conversation),
+            [at or 0 for at in conversation.messages.values_list("position", flat=True)],
+        )
         shown = tree.shown
         visible = {position for position in positions if position in shown}
         for branch in reversed(tree.branches()):

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
-from os.path import commonprefix
 
 import numpy as np
 import regex
 from django.conf import settings
 from numpy.typing import NDArray
+from rapidfuzz.distance import Prefix
 
 from inference.downloads import model_folder
 from inference.encoder import load_encoder
@@ -96,7 +96,7 @@ class Subject:
         """The encoder reads a rare word in pieces, so it takes Daniela for Daniel. "Allergic" does mean "allergy"."""
         terms, names = set(query_terms(self.text)), set(query_terms(" ".join(_NAME.findall(sentence))))
         for term, other in product(terms - set(query_terms(sentence)), set(query_terms(sentence)) - terms):
-            shared = len(commonprefix([term, other]))
+            shared = Prefix.similarity(term, other)
             if shared >= 3 and (other in names or _CODE.search(term) or shared < 0.7 * min(len(term), len(other))):
                 return True
         return False

@@ -238,7 +238,7 @@ def _other_versions(scope: Scope, memory_ids: set[int]) -> tuple[set[int], set[i
     seen, newest, unsure = set(memory_ids), set(memory_ids), set[int]()
     while newest:
         earlier = set(visible.filter(superseded_by__in=among(newest)).values_list("pk", flat=True))
-        later = set()
+        later: set[int] = set()
         for memory in visible.filter(pk__in=among(newest)).exclude(superseded_by=None).select_related("superseded_by"):
             assert memory.superseded_by
             is_rewritten = memory.external_id and memory.external_id == memory.superseded_by.external_id

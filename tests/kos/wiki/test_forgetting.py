@@ -35,9 +35,9 @@ def test_an_edit_of_its_memory_takes_the_removed_words_out_of_history(sam, clien
     if route == "rest":
         sam.send("PATCH", f"/v1/memories/{locker['memory']}", {"content": text})
     elif route == "my memory":
-        client.post(f"/memory/items/{locker['memory']}", {"do": "edit", "content": text})
+        client.post(f"/memory/items/{locker['memory']}", {"do": "edit", "content": text, "forgets": "on"})
     else:
-        curating.edit(client, memory_of(locker), content=text)
+        curating.edit(client, memory_of(locker), content=text, forgets="on")
     assert history(sam, locker) == [text, "The word is …. At the [[Gym]].", "The word is …."]
     after = read(sam, locker)
     assert (after["title"], after["links"], after["backlinks"]) == ("Locker", ["Pool"], ["Gym"])
