@@ -11,7 +11,7 @@ from django.test import Client
 from accounts.models import ApiKey, Workspace
 from tests.access.edges import over_mcp
 from tests.chat.completing import complete
-from tests.chat.talking import commits, listed, say
+from tests.chat.talking import commits, listed, say, talk
 from tests.kos.tools.calling import call, mcp_tool, names
 from transfer.importing import running
 from transfer.models import Import
@@ -94,6 +94,21 @@ def test_mcp_and_rest_tools_stay_in_the_named_workspace_and_otherwise_name_each(
     assert "by hand" not in mcp("kb_read", {"title": "Deploys of shop"}, workspace="blog")
     assert "confined" in mcp("kb_write", {"title": "New", "content": "A.", "workspace": "shop"}, workspace="blog")
     assert over_mcp(bound(ada, "blog").key, "tools/list", "shop")[0] == 404
+
+
+@commits
+def test_a_bound_key_does_its_ordinary_work_without_naming_the_workspace(ada):
+    key = bound(ada, "blog")
+    assert key.ok("/v1/pages", {"title": "Style", "content": "Be brief."})["workspace"] == "blog"
+    assert call(key, "kb_write", title="Ideas", content="See [[Style]].")["status"] == "done"
+    assert "Started" in say(key, "Start a thread called Launch")["response"]
+    say(key, "Remember that the gate code is 4417")
+    assert "4417" in say(key, "What is the gate code?")["response"]
+    talk(key, "Forget the gate code", "yes")
+    assert not any("4417" in each for each in listed(ada))
+    waiting = call(key, "thread_management", action="delete", title="Launch")
+    assert key.ok(f"/v1/tools/calls/{waiting['id']}/confirm", None)["status"] == "done"
+    assert [each.name for each in ada.user.workspaces.all()] == ["blog"]
 
 
 def test_a_bound_key_follows_its_workspace_and_ends_with_it(ada, bob):
