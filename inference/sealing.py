@@ -5,10 +5,12 @@ import base64
 from cryptography.fernet import Fernet, InvalidToken
 from django.utils.crypto import salted_hmac
 
+_SALT = "inference.sealing"  # fixed: another salt would make what is stored unreadable
+
 
 def _cipher(base_url: str) -> Fernet:
     # The address is part of the secret, so a key cannot be opened for any other.
-    return Fernet(base64.urlsafe_b64encode(salted_hmac(__name__, base_url, algorithm="sha256").digest()))
+    return Fernet(base64.urlsafe_b64encode(salted_hmac(_SALT, base_url, algorithm="sha256").digest()))
 
 
 def seal(key: str, base_url: str) -> str:

@@ -51,7 +51,7 @@ class _Identity:
 
 
 def _hmac(purpose: str, value: object) -> str:
-    return salted_hmac(f"{__name__}.{purpose}", json.dumps(value), algorithm="sha256").hexdigest()
+    return salted_hmac(f"recollect.submissions.{purpose}", json.dumps(value), algorithm="sha256").hexdigest()
 
 
 def _is_form(request: HttpRequest) -> bool:

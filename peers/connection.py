@@ -19,6 +19,8 @@ _PATIENCE = 0.5  # seconds
 _Result = TypeVar("_Result")
 _failed_at: float | None = None
 
+_SALT = "peers.connection"  # fixed: another salt would make what is stored unreadable
+
 
 def is_configured() -> bool:
     return bool(settings.REDIS_URL)
@@ -26,7 +28,7 @@ def is_configured() -> bool:
 
 def prefix() -> str:
     """Of every key and channel, so that instances can share a Redis."""
-    return f"recollect:{salted_hmac(__name__, 'prefix', algorithm='sha256').hexdigest()[:12]}"
+    return f"recollect:{salted_hmac(_SALT, 'prefix', algorithm='sha256').hexdigest()[:12]}"
 
 
 def client() -> "Redis":

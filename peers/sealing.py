@@ -5,9 +5,11 @@ import base64
 from cryptography.fernet import Fernet, InvalidToken
 from django.utils.crypto import salted_hmac
 
+_SALT = "peers.sealing"  # fixed: another salt would make what is stored unreadable
+
 
 def _cipher(purpose: str) -> Fernet:
-    return Fernet(base64.urlsafe_b64encode(salted_hmac(__name__, purpose, algorithm="sha256").digest()))
+    return Fernet(base64.urlsafe_b64encode(salted_hmac(_SALT, purpose, algorithm="sha256").digest()))
 
 
 def seal(data: bytes, purpose: str) -> bytes:
