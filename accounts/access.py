@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from accounts.confinement import bound_workspace_id, confined_to, is_bound, is_same_workspace, require_within
 from accounts.models import User, Workspace
-from database.prepared import fetch
+from core.db import fetch
 
 DEFAULT_WORKSPACE = "default"
 

@@ -17,7 +17,7 @@ from django.utils.html import format_html
 from unfold import forms
 from unfold.admin import ModelAdmin, TabularInline
 
-from accounts import authority, invitations, limits, links
+from accounts import invitations, login_links, quotas, staff_permissions
 from accounts.access import Scope, admin_scope, scope_of
 from accounts.authentication import user_of
 from accounts.keys import revoke_keys
@@ -135,7 +135,9 @@ class UserAdmin(auth_admin.UserAdmin, PermissionPicker):
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         if obj is None:
             return self.add_fieldsets
-        password = ("password", "forgotten_password") if authority.may_reset_password(user_of(request), obj) else ()
+        password = (
+            ("password", "forgotten_password") if staff_permissions.may_reset_password(user_of(request), obj) else ()
+        )
         return (
             (None, {"fields": ("username", *password, "timezone")}),
             ("Permissions", {"fields": ("is_active", *self.powers)}),
@@ -145,7 +147,7 @@ class UserAdmin(auth_admin.UserAdmin, PermissionPicker):
         return ("forgotten_password", *(() if user_of(request).is_superuser else self.powers))
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return authority.may_manage(user_of(request), obj) if obj else super().has_change_permission(request)
+        return staff_permissions.may_manage(user_of(request), obj) if obj else super().has_change_permission(request)
 
     def forgotten_password(self, user: User) -> str:
         address = reverse("admin:accounts_user_password_link", args=[user.pk])
@@ -157,7 +159,7 @@ class UserAdmin(auth_admin.UserAdmin, PermissionPicker):
 
     def _to_reset(self, request: HttpRequest, pk: str) -> User:
         user = self.get_object(request, pk)
-        if user is None or not authority.may_reset_password(user_of(request), user):
+        if user is None or not staff_permissions.may_reset_password(user_of(request), user):
             raise PermissionDenied
         return user
 
@@ -168,7 +170,7 @@ class UserAdmin(auth_admin.UserAdmin, PermissionPicker):
     def password_link_view(self, request: HttpRequest, pk: int) -> HttpResponse:
         user, link_path = self._to_reset(request, str(pk)), ""
         if request.method == "POST":
-            link_path = links.password_path(user)
+            link_path = login_links.password_path(user)
             self.log_change(request, user, "Made a password link.")
         return _link_page(
             self,
@@ -249,7 +251,7 @@ class ApiKeyAdmin(NamelessLog):
         return "One that you may not see" if key.is_hidden else str(key.workspace or "All")
 
     def tokens_spent(self, key: ApiKey) -> str:
-        return f"{limits.tokens_spent(key.pk).used:,} of this day’s" if key.tokens_per_day else "-"
+        return f"{quotas.tokens_spent(key.pk).used:,} of this day’s" if key.tokens_per_day else "-"
 
     @admin.action(description="Revoke the selected keys", permissions=["change"])
     def revoke(self, request: HttpRequest, keys: QuerySet[ApiKey]) -> None:

@@ -8,13 +8,13 @@ from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from accounts import keys, throttling
+from accounts import keys, login_throttle
 from accounts.access import scope_of
 from accounts.authentication import user_of
 from accounts.models import ApiKey, User
-from restapi.fields import Body, Flag, Text, Whole
-from restapi.paging import PageQuery, page, page_of
-from restapi.views import ApiView
+from core.api.fields import Body, Flag, Text, Whole
+from core.api.pagination import PageQuery, page, page_of
+from core.api.views import ApiView
 
 
 class LoginSerializer(Body):
@@ -88,11 +88,11 @@ class Login(ApiView):
     def post(self, request: Request) -> Response:
         """Start a session. Later writes must send the `csrftoken` cookie back as `X-CSRFToken`."""
         given = self.read(LoginSerializer)
-        throttling.begin_attempt(request._request, given["username"])
+        login_throttle.begin_attempt(request._request, given["username"])
         user = auth.authenticate(request._request, **given)
         if user is None:
             raise AuthenticationFailed("The username or password is wrong.", "invalid_login")
-        throttling.note_success(request._request, given["username"])
+        login_throttle.note_success(request._request, given["username"])
         auth.login(request._request, user)
         return Response(UserSerializer(user).data)
 

@@ -11,11 +11,11 @@ from rest_framework.authentication import BaseAuthentication, SessionAuthenticat
 from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.request import Request
 
-from accounts import gateway, limits
+from accounts import gateway, quotas
 from accounts.confinement import HEADER, check_route, confine
 from accounts.keys import user_for_key
 from accounts.models import User
-from restapi.cleaning import clean_header
+from core.cleaning import clean_header
 
 
 def _within_header(user: User, headers: Mapping[str, str]) -> User:
@@ -34,7 +34,7 @@ def bearer_of(headers: Mapping[str, str], *, names_user_in_body: bool = False, c
     if user is None:
         raise AuthenticationFailed("This API key is unknown or was revoked.", "invalid_api_key")
     if counts:
-        limits.admit(user)
+        quotas.admit(user)
     user = _within_header(user, headers)
     if not gateway.is_gateway(user):
         return user

@@ -10,7 +10,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from accounts.models import Counter
-from peers.connection import attempt, prefix
+from core.redis.connection import attempt, prefix
 
 # One statement, so that of requests that come at once each sees the others.
 _ADD = """

@@ -9,9 +9,9 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
 
 from accounts.confinement import confine, confined_to
-from accounts.limits import limits_of, put_under
 from accounts.models import GatewayMember, User
-from restapi.cleaning import clean_header, clean_text
+from accounts.quotas import limits_of, put_under
+from core.cleaning import clean_header, clean_text
 
 _HEADERS = ("x-openwebui-user-id", "x-recollect-user", "x-openwebui-user-email")
 _LONGEST_NAME = 255

@@ -12,9 +12,9 @@ from django.utils import timezone
 
 from accounts.access import scope_of, writable_workspace
 from accounts.confinement import bind, is_bound
-from accounts.limits import Limits, limits_of, put_under
 from accounts.models import ApiKey, User, Workspace
-from database.prepared import columns, fetch, instance
+from accounts.quotas import Limits, limits_of, put_under
+from core.db import columns, fetch, instance
 
 _NOTE_USE_EVERY = timedelta(minutes=5)
 

@@ -9,7 +9,7 @@ from django.http import Http404
 from accounts.access import scope_of
 from accounts.confinement import require_within
 from accounts.models import Share, User, Workspace
-from restapi.ids import pk_of, public_id
+from core.ids import pk_of, public_id
 
 
 def workspace_id(pk: int) -> str:

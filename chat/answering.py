@@ -4,24 +4,25 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
-from chat import outcomes, tiers
-from chat.agents import remarks
-from chat.agents.briefing import Briefing
+from chat import outcomes
+from chat import prompt as chat_prompt
+from chat.agents import notices
+from chat.agents.definitions import Agent
 from chat.agents.loop import Loop
-from chat.agents.roster import Agent
-from chat.agents.work import Work
-from chat.asking import Ask
+from chat.agents.selection import Briefing
+from chat.agents.tool_runner import Work
 from chat.events import Event, present_hits, present_kos
+from chat.executors import storing
 from chat.opening import Opened
 from chat.plans import Reply
-from chat.threads import storing
-from chat.voice import TooLong, Voice
-from inference.failures import ModelFailure, Rejected
-from inference.redaction import disclosing
+from chat.stream import TooLong, Voice
+from chat.types import Ask
+from inference.llm.errors import ModelFailure, Rejected
+from inference.llm.redaction import disclosing
 from memories.ids import memory_pk
 from memories.retrieval.pipeline import Hit
-from routing.answers import Context
 from routing.levels.material import Material
+from routing.types import Context
 
 
 class Answering:
@@ -38,7 +39,7 @@ class Answering:
         self._context, self._ask, self._opened, self._briefing = context, ask, opened, briefing
         self._reply, self._voice, self._overview = reply, voice, overview
         self.work = Work(briefing.caller, voice.emit)
-        self._prompt: tiers.Prompt | None = None
+        self._prompt: chat_prompt.Prompt | None = None
         self._loop: Loop | None = None
         self._is_shown = False
 
@@ -53,7 +54,7 @@ class Answering:
             self._show(answer.sources, ())
             return self._voice.say(answer.text)
         if (briefing.calls or briefing.confirmed) and await self._is_met_by_tools():
-            self._say_all(remarks.results(self.work.outcomes))
+            self._say_all(notices.results(self.work.outcomes))
             return self._close(by_model=False)
         try:
             await self._generate()
@@ -76,10 +77,10 @@ class Answering:
         is_unfinished = briefing.confirmed and briefing.steps > 1 and not work.failures
         return not (is_unfinished or any(outcome.is_down for outcome in work.outcomes))
 
-    async def _prompt_for(self, agent: Agent) -> tiers.Prompt:
-        role = tiers.Role(agent.prompt, bool(agent.tools or self._briefing.team), self._briefing.missing)
+    async def _prompt_for(self, agent: Agent) -> chat_prompt.Prompt:
+        role = chat_prompt.Role(agent.prompt, bool(agent.tools or self._briefing.team), self._briefing.missing)
         arguments = (self._context, self._ask, self._opened, self._reply.plan, self._overview, role)
-        return await asyncio.to_thread(tiers.build, *arguments)
+        return await asyncio.to_thread(chat_prompt.build, *arguments)
 
     async def _generate(self) -> None:
         reply, voice, endpoints = self._reply, self._voice, self._opened.endpoints
@@ -97,7 +98,7 @@ class Answering:
         voice.finish(ending)
         if self.work.outcomes or self._loop.delegations:
             reply.finish_reason = "stop" if ending.tool_calls else ending.reason
-            self._say_all(remarks.results(self.work.outcomes) if is_mute else [])
+            self._say_all(notices.results(self.work.outcomes) if is_mute else [])
         elif ending.tool_calls:
             voice.emit(Event("tool", {"calls": list(ending.tool_calls)}))
 
@@ -109,14 +110,14 @@ class Answering:
             answer = await storing(outcomes.unwritten, self._context, self._ask, reply.plan, failure, self._overview)
             reply.plan = replace(reply.plan, answer=answer)
             return self._voice.say(self._voice.preface() + answer.text)
-        if not work.outcomes and (calls := remarks.by_words_alone(briefing)):
+        if not work.outcomes and (calls := notices.by_words_alone(briefing)):
             await work.run(calls)
         reply.plan = replace(reply.plan, answer=replace(reply.plan.answer, degraded=True))
-        return self._say_all(remarks.unwritten(briefing, work, str(failure)))
+        return self._say_all(notices.unwritten(briefing, work, str(failure)))
 
     def _close(self, *, by_model: bool) -> None:
         limit = self._loop.limit if self._loop else ""
-        self._say_all(remarks.closing(self._briefing, self.work, self._reply.text, by_model=by_model, limit=limit))
+        self._say_all(notices.closing(self._briefing, self.work, self._reply.text, by_model=by_model, limit=limit))
 
     def _say_all(self, paragraphs: Sequence[str]) -> None:
         for paragraph in paragraphs:

@@ -5,18 +5,18 @@ class ChatConfig(AppConfig):
     name = "chat"
 
     def ready(self) -> None:
-        from chat import erasing, exporting, relaying, running
-        from memories.forgetting import register_eraser, register_follower
-        from memories.offers import register_reply_finder
-        from peers import channel, holding
+        from chat import deletion, export, remote_turns, runner
+        from core.redis import channel_layer, invalidation
+        from memories.deletion.forgetting import register_eraser, register_follower
+        from memories.deletion.offers import register_reply_finder
         from transfer.archive import sections
 
-        register_follower(erasing.replies_that_quote)
-        register_reply_finder(erasing.replies_to)
-        register_eraser(erasing.erase)
-        register_eraser(running.drop_ended)
-        holding.register(lambda: running.drop_ended([]))
-        channel.subscribe(relaying.WANTED, relaying.answer)
-        channel.subscribe(relaying.STOP, relaying.stop)
-        for section in exporting.SECTIONS:
+        register_follower(deletion.replies_that_quote)
+        register_reply_finder(deletion.replies_to)
+        register_eraser(deletion.erase)
+        register_eraser(runner.drop_ended)
+        invalidation.register(lambda: runner.drop_ended([]))
+        channel_layer.subscribe(remote_turns.WANTED, remote_turns.answer)
+        channel_layer.subscribe(remote_turns.STOP, remote_turns.stop)
+        for section in export.SECTIONS:
             sections.register(section)

@@ -6,22 +6,22 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from chat import erasing, resending
+from chat import deletion, history_sync
 from chat.models import Status, Turn
 from chat.models.turn import ABANDONED_AFTER
 from chat.plans import Reply
 from chat.turns import message_in
-from kos.tools.shapes import Caller, Change
+from kos.tools.types import Caller, Change
 from kos.work import session, threads
-from memories import forgetting
+from memories.deletion import forgetting
 from memories.indexing import entries
 from memories.models import Memory
 from memories.retrieval.pipeline import Hit
-from memories.writing import index_messages
+from memories.services import index_messages
 from routing import traces
-from routing.answers import Context
 from routing.grammar.clauses import sentences
-from routing.grammar.talk import is_small_talk, tells_something
+from routing.grammar.dialogue import is_small_talk, tells_something
+from routing.types import Context
 
 logger = logging.getLogger(__name__)
 
@@ -51,7 +51,7 @@ def _write(turn: Turn, reply: Reply) -> None:
         message = message_in(turn.conversation, turn.reply_position, "assistant", text, timezone.now())
         message.save()
         turn.reply = message
-    turn.answered = turn.asked and resending.digest(text)
+    turn.answered = turn.asked and history_sync.digest(text)
     turn.status, turn.route, turn.level = reply.status, answer.route, answer.level
 
 
@@ -120,7 +120,7 @@ def close_turn(context: Context, turn: Turn, reply: Reply) -> bool:
     turn.waiting, turn.domain, turn.activity = list(reply.waiting), answer.domain, list(reply.activity)
     turn.to_index = _worth_finding(turn, reply.text if reply.model else "")
     turn.save()
-    erasing.drop_request(turn)
+    deletion.drop_request(turn)
     return True
 
 

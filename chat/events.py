@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from accounts.access import Scope
+from core.api.errors import error_body, handle_exception
 from kos.work.context import KosContext
 from memories.retrieval.pipeline import Hit
-from restapi.errors import error_body, handle_exception
 from routing.api.responses import present_hit
 
 logger = logging.getLogger(__name__)

@@ -14,9 +14,8 @@ from chat.models import Turn
 from chat.opening import Opened
 from chat.plans import Plan, saying
 from kos.tools import forget_text
-from memories import offers
 from memories.branches import Tree
-from memories.deletion import previews
+from memories.deletion import offers, previews
 from memories.deletion.selection import Selection, select, select_named
 from memories.models import Offer
 from memories.selectors import get_memory, visible_memories

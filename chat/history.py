@@ -2,9 +2,9 @@
 
 from django.db.models import F
 
-from chat.asking import Exchange
-from chat.erasing import UNSTORED_REQUEST
+from chat.deletion import UNSTORED_REQUEST
 from chat.models import Turn
+from chat.types import Exchange
 from memories.branches import Tree
 from memories.models import Conversation, Memory
 

@@ -7,10 +7,10 @@ from memories.models import Memory
 from memories.retrieval.pipeline import Hit
 from memories.retrieval.question import read_question
 from memories.selectors import visible_memories
-from memories.text.passages import split_passages
-from memories.text.terms import query_terms
-from routing.answers import Context
+from nlp.passages import split_passages
+from nlp.terms import query_terms
 from routing.levels.material import Material
+from routing.types import Context
 
 _MOST_PASSAGES = 6  # about what the budget holds
 

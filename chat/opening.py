@@ -9,15 +9,15 @@ from django.db import transaction
 
 from accounts.access import DEFAULT_WORKSPACE, Grant, Scope, scope_of, writable_workspace
 from accounts.audience import Audience, audience_of
-from chat import resending, resent_history, turns, versions
-from chat.asking import Ask, Exchange
-from chat.erasing import UNSTORED_REQUEST
+from chat import history_filter, history_sync, turns, versions
+from chat.deletion import UNSTORED_REQUEST
 from chat.history import last_turn, stored_history, summary_until
 from chat.models import Turn
+from chat.types import Ask, Exchange
 from chat.versions import Replaced
-from inference import configuration
-from inference.configuration import Endpoint
-from kos.redo import Undone, undo_reversibly
+from inference.llm import configuration
+from inference.llm.configuration import Endpoint
+from kos.effects.redo import Undone, undo_reversibly
 from kos.work import context as kos_context
 from kos.work.context import KosContext
 from memories.anchors import Anchor, anchors_of
@@ -117,21 +117,21 @@ def _in_stored(ask: Ask, opened: Opened, conversation: Conversation) -> Opened:
 
 
 def _in_resent(ask: Ask, opened: Opened, grant: Grant) -> Opened:
-    match, sent = resending.find(ask, grant.workspace_id), opened.history
+    match, sent = history_sync.find(ask, grant.workspace_id), opened.history
     conversation, after = match.conversation or turns.new_conversation(ask, grant), match.after
-    kept, is_forgotten = resent_history.without_forgotten(conversation, sent, ask.message)
+    kept, is_forgotten = history_filter.without_forgotten(conversation, sent, ask.message)
     history = [each for each in kept if each.as_messages()]
     # Typed again it is a new message. Regenerated, it is answered but stays forgotten.
     was_sent_before = match.is_retry if match.conversation else bool(kept) and not kept[-1].asked
     if is_forgotten and was_sent_before and any(each.asked for each in sent):
         return replace(opened, history=history)
     if match.altered is not None:  # from now on, the client's own version tells its chat from others
-        answered = resending.digest(sent[match.known - 1].answered)
+        answered = history_sync.digest(sent[match.known - 1].answered)
         conversation.turns.filter(position=match.altered).update(answered=answered)
-    unseen = resent_history.addressed_here(ask, conversation, kept[match.known :])
+    unseen = history_filter.addressed_here(ask, conversation, kept[match.known :])
     if unseen:
         after = turns.add_earlier_turns(ask, conversation, after, list(zip(sent[match.known :], unseen, strict=True)))
-    replaced = None if unseen else resending.replaced_message(ask, match)
+    replaced = None if unseen else history_sync.replaced_message(ask, match)
     opened = _continue(ask, opened, conversation, after, replaced)
     if match.conversation and ask.external_id and not (sent or ask.sends_history):
         history = stored_history(conversation, after)

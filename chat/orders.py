@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 
 from chat import forget_orders
-from chat.asking import Ask
 from chat.opening import Opened
 from chat.plans import Plan, saying
+from chat.types import Ask
 from kos.tools import execution
 from memories.models import Memory, MemoryType
 from memories.notes import save_note
-from memories.writing import Draft
-from routing import wording
-from routing.answers import Context, as_hit
+from memories.services import Draft
+from routing import formatting
+from routing.grammar.dialogue import is_statement
 from routing.grammar.orders import Order
-from routing.grammar.talk import is_statement
 from routing.router import LEVELS
+from routing.types import Context, as_hit
 
 
 def _say(route: str, text: str, memories: Sequence[Memory] = ()) -> Plan:
@@ -44,7 +44,7 @@ def remember(context: Context, ask: Ask, opened: Opened, order: Order) -> Plan:
         draft = Draft(text, workspace=workspace, sources=tuple(origins), anchor=anchor)
         note, _ = save_note(user=ask.user, draft=draft)
     note.derived.add(*origins)  # they hold the same words, so they go with the note
-    return _say("remember", f"Saved: {wording.quote(context, as_hit(note))}", [note])
+    return _say("remember", f"Saved: {formatting.quote(context, as_hit(note))}", [note])
 
 
 def carry_out(context: Context, ask: Ask, opened: Opened, order: Order | None, consent: bool | None) -> Plan:

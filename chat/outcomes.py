@@ -6,19 +6,19 @@ from dataclasses import replace
 from typing import Any, NoReturn
 
 from accounts.access import Scope
-from chat.asking import Ask
 from chat.events import Event, present_hits, refusal, refusal_for
 from chat.plans import Plan, Reply, choices_after
-from chat.tiers import Prompt
-from inference.language import ModelFailure, Rejected
+from chat.prompt import Prompt
+from chat.types import Ask
+from inference.llm.client import ModelFailure, Rejected
 from memories.ids import memory_id
 from memories.retrieval.pipeline import Hit
-from memories.text.terms import query_terms
-from routing import wording
-from routing.answers import Answer, Context
-from routing.grammar.talk import is_small_talk, is_statement
+from nlp.terms import query_terms
+from routing import formatting
+from routing.grammar.dialogue import is_small_talk, is_statement
 from routing.levels import generate
 from routing.levels.material import Material
+from routing.types import Answer, Context
 
 _CITATION = re.compile(r"\bmem_[0-9a-z]+\b")
 _UNCITED = 3
@@ -44,7 +44,7 @@ def written(ask: Ask, plan: Plan, prompt: Prompt, text: str) -> Answer:
         sources = list({hit.memory.pk: hit for hit in (*recalled[:_UNCITED], *from_anchors)}.values())
     found = plan.material or Material()
     from_memory = (
-        f" from {wording.counted(len(prompt.recalled), 'memory')}" if plan.is_asked and prompt.recalled else ""
+        f" from {formatting.counted(len(prompt.recalled), 'memory')}" if plan.is_asked and prompt.recalled else ""
     )
     return replace(
         plan.answer,
@@ -75,7 +75,7 @@ def unwritten(context: Context, ask: Ask, plan: Plan, failure: ModelFailure, ove
     elif ask.writes and is_statement(ask.message):
         text = f"I will remember that. I cannot say more, because {failure}."
     elif sources := found.quotable:
-        text = f"{apology} This may be of use:\n\n{wording.quotes(context, sources)}"
+        text = f"{apology} This may be of use:\n\n{formatting.quotes(context, sources)}"
     else:
         text = f"{apology} {_STILL_WORKS}"
     explanation = f"{plan.answer.explanation} {apology}".strip()

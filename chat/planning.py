@@ -6,21 +6,21 @@ from django.http import Http404
 
 from accounts.access import Scope, scope_of
 from accounts.confinement import is_same_workspace
-from chat.asking import Ask
 from chat.naming import named_in
 from chat.opening import Opened
 from chat.plans import Plan, for_the_model, saying
 from chat.reading import Reading
 from chat.recalling import LISTED, recalled
+from chat.types import Ask
 from memories.retrieval.stopwatch import Stopwatch
 from memories.secrets import known_secrets
-from routing import ambient, gates, reordering, router, wording
-from routing.answers import Context
-from routing.grammar.talk import is_small_talk
+from routing import ambient, formatting, gates, model_reranker, router
+from routing.grammar.dialogue import is_small_talk
 from routing.levels import material, recall
 from routing.levels.dispatch import run_lookup
 from routing.policy import Policy
 from routing.router import Decision
+from routing.types import Context
 
 
 def no_head_start(ask: Ask) -> Context:
@@ -78,10 +78,10 @@ def _plan(context: Context, ask: Ask, opened: Opened, reading: Reading) -> Plan:
             made = replace(made, material=material.joined(made.material, more))
     else:
         found = ambient.relevant(context, verdict.query)
-        remark = f" {wording.counted(len(found.hits), 'memory')} seemed relevant all the same." if found.hits else ""
+        remark = f" {formatting.counted(len(found.hits), 'memory')} seemed relevant all the same." if found.hits else ""
         made = for_the_model(decision.route, verdict.reason + remark, found)
     if context.policy.model_reranks and opened.endpoints and made.material and len(made.material.hits) > 1:
-        hits = reordering.rerank(context, reading.query, made.material.hits)
+        hits = model_reranker.rerank(context, reading.query, made.material.hits)
         made = replace(made, material=replace(made.material, hits=hits))
     return made
 

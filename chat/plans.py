@@ -6,11 +6,11 @@ from typing import Any
 
 from chat.models import Status
 from inference.metering import Meter
-from kos.tools.shapes import Change
+from kos.tools.types import Change
 from memories.models import Offer
 from memories.retrieval.pipeline import Hit
-from routing.answers import Answer
 from routing.levels.material import Material
+from routing.types import Answer
 
 CHOICES = {"forget": ("Yes", "No"), "clarify": ("From my notes", "In general")}
 

@@ -4,16 +4,16 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from chat.asking import Ask, Exchange
 from chat.opening import Opened
+from chat.types import Ask, Exchange
 from routing import router
-from routing.answers import Context
-from routing.grammar import talk
+from routing.grammar import dialogue
+from routing.grammar.dialogue import is_statement
 from routing.grammar.orders import Order
-from routing.grammar.talk import is_statement
 from routing.grammar.ticks import answers_a_preview
 from routing.router import Decision
 from routing.tools import asks_about_work
+from routing.types import Context
 
 _FROM_MEMORY = ("lookup", "recall", "synthesize")
 _CONTEXT_CHARACTERS = 300
@@ -36,9 +36,9 @@ def _with_context(message: str, history: Sequence[Exchange]) -> str:
     """Back to the last message that stood by itself."""
     earlier = []
     for exchange in reversed(history[-3:]):
-        if not talk.is_small_talk(exchange.asked):
+        if not dialogue.is_small_talk(exchange.asked):
             earlier.append(exchange.asked[-_CONTEXT_CHARACTERS:])
-            if not talk.is_follow_up(exchange.asked):
+            if not dialogue.is_follow_up(exchange.asked):
                 break
     return " ".join([*reversed(earlier), message])
 
@@ -47,10 +47,15 @@ def read(context: Context, ask: Ask, opened: Opened) -> Reading:
     message, previous = ask.message, opened.previous
     if previous and previous.offer and not ask.continues and answers_a_preview(message):
         decision = Decision("forget", 1.0, "It answers the question whether to forget.")
-        return Reading(decision, message, consent=not talk.is_no(message))
-    if previous and previous.waiting and not ask.is_for_a_program and (talk.is_yes(message) or talk.is_no(message)):
+        return Reading(decision, message, consent=not dialogue.is_no(message))
+    if (
+        previous
+        and previous.waiting
+        and not ask.is_for_a_program
+        and (dialogue.is_yes(message) or dialogue.is_no(message))
+    ):
         decision = Decision("tool", 1.0, "It answers the question whether to go ahead.")
-        is_yes = talk.is_yes(message)
+        is_yes = dialogue.is_yes(message)
         return Reading(decision, "", consent=None if is_yes else False, waiting=previous.waiting if is_yes else ())
     # Alone it may mean "never mind". After a fact it most likely does not, and it is confirmed in any case.
     if previous and opened.history and _FORGET_THAT.fullmatch(message[:100]) and not ask.continues:
@@ -58,12 +63,12 @@ def read(context: Context, ask: Ask, opened: Opened) -> Reading:
         if follows_a_fact or is_statement(opened.history[-1].asked):
             order = Order("forget", refers_back=True)
             return Reading(Decision("forget", 1.0, "It takes back what was just said.", order=order), message)
-    if opened.history and (side := talk.chosen_side(message)):
+    if opened.history and (side := dialogue.chosen_side(message)):
         asked = router.decide(context, opened.history[-1].asked)
         if asked.route == "clarify":
             route, query = ("synthesize", asked.topic) if side == "notes" else ("direct", "")
             return Reading(Decision(route, 1.0, "It says which was meant."), query)
-    if talk.is_small_talk(message) or not message:
+    if dialogue.is_small_talk(message) or not message:
         return Reading(Decision("direct", 1.0, "It is small talk."), "")
     if calls := asks_about_work(message, opened.kos):
         return Reading(Decision("tool", 1.0, "It asks about the work in hand.", calls=calls), message)
@@ -72,10 +77,10 @@ def read(context: Context, ask: Ask, opened: Opened) -> Reading:
         decision = Decision("direct", 1.0, "It goes to the model as it is.")
     if decision.order or decision.lookup or decision.route == "tool" or not opened.history:
         return Reading(decision, message)
-    if talk.is_about_this_chat(message):
+    if dialogue.is_about_this_chat(message):
         decision = Decision("synthesize", 1.0, "It is about this conversation.")
         return Reading(decision, message, is_about_this_chat=True)
-    if not talk.is_follow_up(message):
+    if not dialogue.is_follow_up(message):
         return Reading(decision, message)
     query = _with_context(message, opened.history)
     if decision.route not in _FROM_MEMORY:

@@ -4,21 +4,21 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from chat.asking import Ask
 from chat.opening import Opened
 from chat.plans import Plan, for_the_model, saying
 from chat.reading import Reading
+from chat.types import Ask
 from memories import anchors
 from memories.models import MemoryType
 from memories.retrieval.pipeline import Hit
 from memories.retrieval.question import read_question
-from memories.text import identity
-from memories.text.terms import query_terms, words
-from routing import router, wording
-from routing.answers import NOTHING, Answer, Context
-from routing.grammar.talk import is_statement
+from nlp import identity
+from nlp.terms import query_terms, words
+from routing import formatting, router
+from routing.grammar.dialogue import is_statement
 from routing.levels import material, recall
 from routing.levels.material import Material
+from routing.types import NOTHING, Answer, Context
 
 LISTED = 5
 _SURE_OF_THE_ROUTE = 0.9
@@ -61,7 +61,7 @@ def _worth_quoting(context: Context, query: str, hits: Sequence[Hit]) -> list[Hi
 
 
 def _quoting(context: Context, answer: Answer, hits: Sequence[Hit], explanation: str) -> Plan:
-    text = wording.quotes(context, hits)
+    text = formatting.quotes(context, hits)
     return Plan(replace(answer, value=hits, sources=hits, text=text, explanation=explanation))
 
 

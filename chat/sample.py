@@ -16,12 +16,12 @@ from rest_framework.response import Response
 from accounts.access import Scope, scope_of
 from accounts.authentication import user_of
 from accounts.models import User
+from core.api.views import ApiView
 from memories.conversations import save_conversation
-from memories.forgetting import forget_conversation, forget_memories
+from memories.deletion.forgetting import forget_conversation, forget_memories
 from memories.models import Memory
 from memories.selectors import visible_conversations, visible_memories
-from memories.writing import Draft, add_memories
-from restapi.views import ApiView
+from memories.services import Draft, add_memories
 
 WORKSPACE = "sample"
 # Its external ids tell the sample from whatever the user keeps in a workspace of that name.

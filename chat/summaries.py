@@ -10,15 +10,16 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 
 from chat.models import Status, Turn
-from inference import language, metering
+from inference import metering
 from inference.encoder import current_encoder
+from inference.llm import client
 from inference.tokens import estimate_tokens
-from memories import forgetting
 from memories.branches import shown_messages
+from memories.deletion import forgetting
 from memories.indexing import entries
+from memories.key_sentences import key_sentences
 from memories.models import Conversation, Memory, MemoryType
-from memories.text.digest import key_sentences
-from memories.writing import insert
+from memories.services import insert
 
 _FEWEST_MESSAGES = 2
 _SUMMARY_TOKENS = 250
@@ -44,8 +45,8 @@ def _write(messages: Sequence[Memory]) -> tuple[str, str]:
     try:
         system = render_to_string("prompts/conversation_system.txt").strip()
         prompt = render_to_string("prompts/conversation.txt", {"lines": lines}).strip()
-        return language.complete(system=system, user=prompt, max_tokens=_SUMMARY_TOKENS).text, "model"
-    except language.ModelFailure:
+        return client.complete(system=system, user=prompt, max_tokens=_SUMMARY_TOKENS).text, "model"
+    except client.ModelFailure:
         picked = key_sentences(said, _SUMMARY_TOKENS)
         return "\n".join(f"{role.capitalize()}: {sentence}" for role, sentence in picked), "extractive"
 

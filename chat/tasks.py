@@ -5,7 +5,7 @@ import time
 
 from procrastinate.contrib.django import app
 
-from chat import closing, erasing, summaries
+from chat import closing, deletion, summaries
 
 logger = logging.getLogger(__name__)
 
@@ -16,7 +16,7 @@ _SECONDS_A_RUN = 15
 @app.task(name="chat.tidy", queueing_lock="chat.tidy", priority=-1)  # at most one waits, and behind any other job
 def tidy(timestamp: int = 0) -> None:
     closing.finish_abandoned()
-    erasing.delete_emptied_chats()
+    deletion.delete_emptied_chats()
     deadline = time.monotonic() + _SECONDS_A_RUN  # a slow model must not keep other jobs waiting for long
     for conversation in summaries.idle_conversations()[:100]:
         if time.monotonic() > deadline:

@@ -6,14 +6,14 @@ from datetime import datetime
 from django.utils import timezone
 
 from accounts.access import Grant
-from chat.asking import Ask, Exchange
+from chat.history_sync import digest
 from chat.models import Status, Turn
-from chat.resending import digest
+from chat.types import Ask, Exchange
 from memories.branches import append_after
 from memories.conversations import opening_of
 from memories.models import Conversation, Memory, MemoryType
-from memories.writing import Draft
-from routing.grammar.talk import is_small_talk
+from memories.services import Draft
+from routing.grammar.dialogue import is_small_talk
 
 
 def new_conversation(ask: Ask, grant: Grant) -> Conversation:

@@ -1,8 +1,7 @@
 from django.urls import path
 
 from chat import sample, views
-from chat.api import advice, chats, feedback
-from chat.edges import native, openai
+from chat.api import advice, chats, feedback, native, openai
 
 _openai = [
     ("chat/completions", openai.Completions),

@@ -7,11 +7,11 @@ from django.db import transaction
 from django.db.models import Q
 
 from chat.models import Status, Turn
-from memories import forgetting
 from memories.anchors import is_anchor
 from memories.branches import Tree
 from memories.changes import links
-from memories.changes.noting import note_changes
+from memories.changes.detect import note_changes
+from memories.deletion import forgetting
 from memories.indexing import entries
 from memories.models import Conversation, Memory, MemoryType, Pair
 

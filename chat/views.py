@@ -4,8 +4,8 @@ from django.shortcuts import render
 
 from accounts.access import scope_of
 from accounts.authentication import user_of
-from chat import readers, sample
-from inference import language
+from chat import sample, selectors
+from inference.llm import client
 from memories.models import MemoryType
 from memories.selectors import Filters, find_memories, visible_memories
 
@@ -18,11 +18,11 @@ def home(request: HttpRequest, id: str | None = None) -> HttpResponse:
     context = {
         "conversation_id": id,
         "workspaces": sorted(scope.names.values()),
-        "readers": readers.other_readers(scope),
+        "readers": selectors.other_readers(scope),
         "has_memories": find_memories(scope, Filters()).exists(),
         "has_advice": advice.exists(),
         "has_sample": sample.sample_memories(scope).exists(),
         "sample_questions": sample.QUESTIONS,
-        "has_model": language.is_configured(),
+        "has_model": client.is_configured(),
     }
     return render(request, "chat/home.html", context)

@@ -8,10 +8,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.authentication import user_of
-from curation import leaving
-from memories.forgetting import BACKUPS
-from restapi.fields import Closed, Text
-from restapi.views import ApiView
+from core.api.fields import Closed, Text
+from core.api.views import ApiView
+from curation import account_deletion
+from memories.deletion.forgetting import BACKUPS
 
 
 class AccountTokenSerializer(Closed):
@@ -38,7 +38,13 @@ class Account(ApiView):
         user = user_of(request)
         token = (self.read_query(AccountTokenSerializer) | self.read(AccountTokenSerializer)).get("token")
         if token is None:
-            leaving.check_may_leave(user)
-            return Response({**asdict(leaving.inventory(user)), "token": leaving.make_token(user), "notice": BACKUPS})
-        leaving.check_token(user, token)
-        return Response({"deleted": leaving.delete_account(actor=user, user=user), "notice": BACKUPS})
+            account_deletion.check_may_leave(user)
+            return Response(
+                {
+                    **asdict(account_deletion.inventory(user)),
+                    "token": account_deletion.make_token(user),
+                    "notice": BACKUPS,
+                }
+            )
+        account_deletion.check_token(user, token)
+        return Response({"deleted": account_deletion.delete_account(actor=user, user=user), "notice": BACKUPS})

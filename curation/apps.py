@@ -5,12 +5,12 @@ class CurationConfig(AppConfig):
     name = "curation"
 
     def ready(self) -> None:
-        from curation import audit, erasing
-        from memories.forgetting import register_follower, register_witness
-        from memories.rewording import register_reviser
+        from curation import audit, deletion
+        from memories.deletion.edits import register_reviser
+        from memories.deletion.forgetting import register_follower, register_witness
 
-        register_follower(erasing.unanswered_questions)
-        register_follower(erasing.replies_on_work)
-        register_witness(erasing.clear_telling_traces)
+        register_follower(deletion.unanswered_questions)
+        register_follower(deletion.replies_on_work)
+        register_witness(deletion.clear_telling_traces)
         register_witness(audit.record_forgetting)
-        register_reviser(erasing.revise)
+        register_reviser(deletion.revise)

@@ -7,7 +7,7 @@ from django.db.models import Q, QuerySet
 from accounts.models import User
 from curation.models import Action, AuditEntry
 from kos.tools.models import ToolCall
-from memories.forgetting import Forgetting
+from memories.deletion.forgetting import Forgetting
 from memories.ids import memory_id
 from memories.models import Conversation, Memory
 from routing.models import Trace

@@ -13,9 +13,9 @@ from inference.encoder import QueryVector, encoder_name
 from memories.models import IndexSize, Memory, MemoryType, Pair, Passage
 from memories.retrieval import vectors
 from memories.retrieval.bm25 import Sizes
-from memories.text.claims import compare
-from memories.text.terms import query_terms, words
-from routing.grammar.talk import is_statement
+from nlp.claims import compare
+from nlp.terms import query_terms, words
+from routing.grammar.dialogue import is_statement
 
 _NEIGHBOURS = 6
 _LEAST_OVERLAP = 0.7  # of the terms that either has

@@ -12,18 +12,17 @@ from django.views.decorators.http import require_http_methods, require_safe
 from accounts.access import Scope, admin_scope, scope_of
 from accounts.audience import audience_of
 from accounts.authentication import user_of
+from core.cleaning import clean_text
 from curation import audit
+from curation.actions import action, ask, cleaned
 from curation.forms import CriteriaForm
 from curation.models import Action
-from curation.page_actions import action, ask, cleaned
-from memories import offers
-from memories.deletion import previews
+from memories.deletion import offers, previews
+from memories.deletion.forgetting import BACKUPS
 from memories.deletion.plans import Plan
 from memories.deletion.selection import Selection, select, select_named
-from memories.forgetting import BACKUPS
 from memories.models import Offer
 from memories.selectors import Filters, get_memory
-from restapi.cleaning import clean_text
 
 
 def _offer(request: HttpRequest, token: str) -> tuple[Scope, Offer]:

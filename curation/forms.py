@@ -8,11 +8,11 @@ from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 
 from accounts.access import Scope
-from curation.browsing import Criteria
+from curation.selectors import Criteria
 from curation.tiers import Tier
 from memories.api.fields import LONGEST_CONTENT, LONGEST_TOPIC
 from memories.models import MemoryType
-from memories.text.dates import EARLIEST, LATEST
+from nlp.dates import EARLIEST, LATEST
 
 
 def problem_of(form: forms.BaseForm) -> str:

@@ -12,10 +12,10 @@ from accounts.access import scope_of
 from accounts.models import User, Workspace
 from curation import audit
 from curation.models import Action
-from memories import forgetting
-from memories.counting import COUNTED
+from memories.counts import COUNTED
+from memories.deletion import forgetting
 from memories.models import Memory, MemoryType
-from routing.wording import counted
+from routing.formatting import counted
 
 _BATCH = 5000  # a transaction, during which the workspace's writers wait
 

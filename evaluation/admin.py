@@ -17,10 +17,11 @@ from unfold.admin import ModelAdmin
 
 from accounts.authentication import user_of
 from evaluation.models import Run, ScoredQuestion
-from evaluation.runs import hypotheses, lifecycle, pages
-from evaluation.runs.comparing import compare
+from evaluation.runs import hypotheses, services
+from evaluation.runs import views as run_views
+from evaluation.runs.comparison import compare
 from evaluation.runs.forms import StartForm
-from evaluation.runs.presenting import MAIN, label_of, shown
+from evaluation.runs.presentation import MAIN, label_of, shown
 from evaluation.runs.selectors import active_runs
 
 _RUNS = "admin:evaluation_run_changelist"
@@ -131,18 +132,18 @@ class RunAdmin(RecordAdmin):
         self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
     ) -> HttpResponse:
         run = self.viewed(request, object_id)
-        return self.page(request, "run", str(run), pages.of_run(run))
+        return self.page(request, "run", str(run), run_views.of_run(run))
 
     def starter_view(self, request: HttpRequest) -> HttpResponse:
         if not self.has_add_permission(request):
             raise PermissionDenied
-        lifecycle.queue_first_day_runs()
+        services.queue_first_day_runs()
         return redirect(_RUNS)
 
     def progress_view(self, request: HttpRequest) -> HttpResponse:
         if not self.has_view_permission(request):
             raise PermissionDenied
-        lifecycle.fail_abandoned_runs()  # the worker does so too, but may be the one that died
+        services.fail_abandoned_runs()  # the worker does so too, but may be the one that died
         return JsonResponse({run.pk: {"stage": run.doing, "progress": run.progress} for run in active_runs()})
 
     def compare_view(self, request: HttpRequest, pk: int) -> HttpResponse:
@@ -152,7 +153,7 @@ class RunAdmin(RecordAdmin):
         except ValidationError as error:
             messages.error(request, error.messages[0])
             return redirect(_RUNS)
-        values = pages.of_comparison(comparison, request.GET.get("metric", ""))
+        values = run_views.of_comparison(comparison, request.GET.get("metric", ""))
         return self.page(request, "comparison", "Two runs compared", values)
 
     def cancel_view(self, request: HttpRequest, pk: int) -> HttpResponse:
@@ -172,7 +173,7 @@ class RunAdmin(RecordAdmin):
 
     @admin.action(description="Cancel the selected runs", permissions=["add"])
     def cancel(self, request: HttpRequest, runs: QuerySet[Run]) -> None:
-        if not lifecycle.cancel_runs(runs=runs):
+        if not services.cancel_runs(runs=runs):
             messages.warning(request, "Only a run that is queued or running can be cancelled.")
 
 
@@ -212,7 +213,7 @@ class ScoredQuestionAdmin(RecordAdmin):
         if not (name := request.GET.get("metric")):
             return ("-run", "number")
         score = KeyTransform(name, "metrics")
-        return (score.desc() if pages.is_a_cost(name) else score.asc(), "-run", "number")
+        return (score.desc() if run_views.is_a_cost(name) else score.asc(), "-run", "number")
 
     def question(self, row: ScoredQuestion) -> str:
         return row.text if len(row.text) <= 140 else f"{row.text[:140]}…"
@@ -221,4 +222,4 @@ class ScoredQuestionAdmin(RecordAdmin):
         self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
     ) -> HttpResponse:
         row = self.viewed(request, object_id)
-        return self.page(request, "question", str(row), pages.of_question(row))
+        return self.page(request, "question", str(row), run_views.of_question(row))

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from evaluation.corpus_loader import Staged
 from evaluation.datasets import is_kept_from_fitting
-from evaluation.datasets.shapes import LabelledQuestion
+from evaluation.datasets.types import LabelledQuestion
 from evaluation.progress import tracked
-from evaluation.staging import Staged
 from memories.retrieval.pipeline import Ranking, Search, search
 from memories.selectors import visible_memories
 

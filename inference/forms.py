@@ -4,8 +4,8 @@ from urllib.parse import SplitResult, urlsplit
 from django import forms
 from django.http import HttpRequest
 
-from inference import choices
-from inference.configuration import OPENAI, Endpoint
+from inference import services
+from inference.llm.configuration import OPENAI, Endpoint
 from inference.local.names import RECOMMENDED, LocalModelError, checked_name
 from inference.models import ChosenModel
 
@@ -66,7 +66,7 @@ class ServerForm(forms.Form):
 
     def endpoint(self) -> Endpoint:
         given = self.cleaned_data
-        saved = "" if given["drop_key"] else choices.saved_key(role=self.role, base_url=given["base_url"])
+        saved = "" if given["drop_key"] else services.saved_key(role=self.role, base_url=given["base_url"])
         return Endpoint(given["base_url"], given["key"] or saved, given["name"])
 
 

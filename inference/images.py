@@ -11,10 +11,11 @@ from typing import Any
 import httpx2
 from django.conf import settings
 
-from inference import configuration, metering, transport
-from inference.attempts import guarded
-from inference.configuration import Endpoint
-from inference.failures import ModelFailure, Rejected
+from inference import metering
+from inference.llm import configuration, transport
+from inference.llm.configuration import Endpoint
+from inference.llm.errors import ModelFailure, Rejected
+from inference.llm.retries import guarded
 from inference.metering import Outcome
 from inference.tokens import Usage, counted
 

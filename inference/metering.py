@@ -16,7 +16,7 @@ from typing import ParamSpec, TypeVar
 from django.db import IntegrityError, transaction
 from prometheus_client import Counter
 
-from inference import configuration
+from inference.llm import configuration
 from inference.models import ModelCall
 from inference.tokens import Usage
 

@@ -14,14 +14,15 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from inference import choices, configuration, transport
-from inference.diagnosis import diagnose
-from inference.failures import ModelFailure
+from core.api.errors import error_body
+from inference import services
 from inference.forms import PRESETS, LocalForm, ServerForm
-from inference.local import wishes
+from inference.llm import configuration, transport
+from inference.llm.connection_test import diagnose
+from inference.llm.errors import ModelFailure
+from inference.local import install_requests
 from inference.local.names import RECOMMENDED
 from inference.models import ChosenModel
-from restapi.errors import error_body
 
 Role = ChosenModel.Role
 View = Callable[..., HttpResponse]
@@ -72,8 +73,8 @@ def _page(request: HttpRequest, status: int = 200, **bound: ServerForm | LocalFo
         "main": ServerForm(Role.MAIN),
         "fallback": ServerForm(Role.FALLBACK),
         "local": LocalForm(),
-        "local_name": wishes.name_in_use(),
-        "wish": wishes.latest(),
+        "local_name": install_requests.name_in_use(),
+        "wish": install_requests.latest(),
     }
     return render(request, "inference/settings.html", context | bound, status=status)
 
@@ -91,14 +92,14 @@ def save(request: HttpRequest, role: Role) -> HttpResponse:
     form = ServerForm(role, request)
     if not form.is_valid():
         return _page(request, 400, **{role.name.lower(): form})
-    choices.choose(role=role, endpoint=form.endpoint())
+    services.choose(role=role, endpoint=form.endpoint())
     messages.success(request, "Saved. It applies from the next message.")
     return redirect("model-settings")
 
 
 @_changing
 def disconnect(request: HttpRequest, role: Role) -> HttpResponse:
-    choices.disconnect(role=role)
+    services.disconnect(role=role)
     messages.success(request, "Disconnected.")
     return redirect("model-settings")
 
@@ -108,20 +109,20 @@ def run_local(request: HttpRequest) -> HttpResponse:
     form = LocalForm(request.POST)
     if not form.is_valid():
         return _page(request, 400, local=form)
-    wishes.wish_for(name=form.cleaned_data["name"])
+    install_requests.wish_for(name=form.cleaned_data["name"])
     return redirect("model-settings")
 
 
 @_changing
 def cancel_local(request: HttpRequest) -> HttpResponse:
-    wishes.cancel()
+    install_requests.cancel()
     return redirect("model-settings")
 
 
 @_for_operator
 @require_safe
 def local_progress(request: HttpRequest) -> HttpResponse:
-    wish = wishes.latest()
+    wish = install_requests.latest()
     return JsonResponse({name: getattr(wish, name, None) for name in ("state", "detail", "percent")})
 
 

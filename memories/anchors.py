@@ -9,12 +9,12 @@ from django.db import connection
 
 from accounts.access import Scope
 from inference.tokens import both_ends, estimate_tokens
-from memories.changes.judging import verdicts
-from memories.changes.noting import is_own_word
+from memories.changes.classifier import verdicts
+from memories.changes.detect import is_own_word
 from memories.models import Memory, Pair
-from memories.text.facts import read_facts
-from memories.text.identity import Kind, identity_sentences
-from memories.text.terms import words
+from nlp.facts import read_facts
+from nlp.identity import Kind, identity_sentences
+from nlp.terms import words
 
 _MOST_READ = 200  # the newest; far more than any budget holds
 _LONGEST_PINNED = 1200  # characters

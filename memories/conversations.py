@@ -14,14 +14,15 @@ from django.utils import timezone
 from accounts.access import Grant, Scope, scope_of, writable_workspace
 from accounts.models import User
 from inference.encoder import Encoder, current_encoder
-from memories import marks, matching, repeats
+from memories import conversation_matching, duplicate_messages
 from memories.branches import Tree, append_after
 from memories.changes import note_changes
+from memories.deletion import tombstones
 from memories.indexing import bulk, entries
 from memories.models import Conversation, Correction, Mark, Memory, MemoryType
-from memories.text.terms import query_terms
+from memories.services import Draft, detect_anchor, insert, place
 from memories.versions import link_versions
-from memories.writing import Draft, detect_anchor, insert, place
+from nlp.terms import query_terms
 
 # Instructions to a model are not something that anybody said.
 _UNSTORED_ROLES = ("system", "developer")
@@ -58,7 +59,7 @@ class Saved:
 
 
 def opening_of(message: Draft) -> str:
-    return marks.keyed_hash(hashlib.sha256(repr(repeats.words_of(message)).encode()).hexdigest())
+    return tombstones.keyed_hash(hashlib.sha256(repr(duplicate_messages.words_of(message)).encode()).hexdigest())
 
 
 def is_stored(message: Draft) -> bool:
@@ -81,7 +82,7 @@ def _candidates(workspace_ids: Sequence[int], keys: Sequence[tuple[str | None, s
     unnamed = Q(external_id=None, opening__in=[opening for external_id, opening in keys if opening and not external_id])
     found = defaultdict(list)
     for conversation in Conversation.objects.filter(named | unnamed, workspace__in=workspace_ids).order_by("pk"):
-        found[marks.place_of(conversation)].append(conversation)
+        found[tombstones.place_of(conversation)].append(conversation)
     return found
 
 
@@ -95,13 +96,13 @@ def _names_what_was_forgotten(title: str, said: Sequence[Draft], kept: Sequence[
 def marks_of(message: Draft, place: str, *, is_import: bool) -> list[str]:
     # Live chat has its own time for a message, and a file's time may change, so an import also asks by the place.
     times = {message.timestamp, None} if is_import else {message.timestamp}
-    return [marks.mark_of(message.content, time, place) for time in times]
+    return [tombstones.mark_of(message.content, time, place) for time in times]
 
 
 def marked_among(owner_ids: Sequence[int], digests: Sequence[str]) -> set[str]:
     """Sending a thousand digests takes a while, and someone who is new has forgotten nothing."""
     is_needless = len(digests) > _MANY and not Mark.objects.filter(owner_id__in=owner_ids).exists()
-    return set() if is_needless else marks.marked(owner_ids, digests)
+    return set() if is_needless else tombstones.marked(owner_ids, digests)
 
 
 @dataclass(frozen=True)
@@ -147,12 +148,12 @@ def compare(
             kept = [at for at, each in enumerate(own_digests) if marked.isdisjoint(each)]
             forgotten = {own[at].content for at in set(range(len(own))) - set(kept)}
             namesakes = {
-                each: matching.before_corrections(stored[each.pk], corrections[each.pk], own)
+                each: conversation_matching.before_corrections(stored[each.pk], corrections[each.pk], own)
                 for each in candidates[external_id or opening]
             }
             remembered = [message for message in own if message.content not in forgotten]
-            identity = matching.Sent(remembered, forgotten, external_id, opening, transcript.title or "")
-            found = matching.continued(identity, namesakes, is_import=is_import, taken=taken)
+            identity = conversation_matching.Sent(remembered, forgotten, external_id, opening, transcript.title or "")
+            found = conversation_matching.continued(identity, namesakes, is_import=is_import, taken=taken)
             messages = namesakes[found] if found else []
             if with_forgotten:
                 kept = list(range(len(own)))
@@ -161,7 +162,7 @@ def compare(
             stored_ids = {each.external_id for each in messages} - {None}
             places = [
                 at
-                for at in repeats.unseen(sent, messages, is_import=is_import)
+                for at in duplicate_messages.unseen(sent, messages, is_import=is_import)
                 if not (with_forgotten and sent[at].content in forgotten and sent[at].external_id in stored_ids)
             ]
             if title is not None and ((found and found.is_renamed) or _names_what_was_forgotten(title, own, sent)):

@@ -9,9 +9,9 @@ from accounts.models import User
 from memories.indexing import entries
 from memories.models import Memory, Posting
 from memories.selectors import LISTED_TYPES, visible_memories
-from memories.text.terms import query_terms
+from memories.services import Draft, add_memories
 from memories.versions import link_versions
-from memories.writing import Draft, add_memories
+from nlp.terms import query_terms
 
 
 def _is_last_word(note: Memory) -> bool:

@@ -3,10 +3,10 @@
 import numpy as np
 
 from accounts.access import Scope
-from database.prepared import fetch
-from inference.redaction import Disclosure
-from inference.secret_values import Secret, find_secrets
-from memories.text.terms import query_terms
+from core.db import fetch
+from inference.llm.redaction import Disclosure
+from nlp.secrets.detector import Secret, find_secrets
+from nlp.terms import query_terms
 
 _TERMS = query_terms(
     "password passphrase passcode pw pwd pin code combination key token secret card account iban phrase passwort"

@@ -14,13 +14,13 @@ from django.http import Http404
 from django.utils.text import Truncator
 
 from accounts.access import Scope
-from database.prepared import Ids, columns, fetch, fetch_ids, instance
+from core.db import Ids, columns, fetch, fetch_ids, instance
 from memories.branches import ROOT, Tree, shown_messages
 from memories.ids import conversation_pk, memory_pk
 from memories.metadata import metadata_matches
 from memories.models import Conversation, Memory, MemoryType
-from memories.text.english import STOP_WORDS
-from memories.text.terms import query_terms, tag_term, words
+from nlp.english import STOP_WORDS
+from nlp.terms import query_terms, tag_term, words
 
 LISTED_TYPES = (MemoryType.NOTE, MemoryType.PATTERN, MemoryType.PROCEDURE, MemoryType.MESSAGE)
 

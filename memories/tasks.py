@@ -2,16 +2,16 @@
 
 from procrastinate.contrib.django import app
 
-from memories.indexing import upkeep
+from memories.indexing import maintenance
 
 
 @app.task(name="memories.build_indexes", queue="indexing", retry=3)
 def build_indexes() -> None:
-    upkeep.build_indexes()
+    maintenance.build_indexes()
 
 
 @app.task(name="memories.reembed", queue="indexing", retry=3)
 def reembed() -> None:
-    for _ in upkeep.reembed():
+    for _ in maintenance.reembed():
         pass
-    upkeep.build_indexes()
+    maintenance.build_indexes()

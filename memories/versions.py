@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from django.db.models import Q
 
 from accounts.access import Scope
-from memories import marks
 from memories.branches import Tree
 from memories.changes import links
+from memories.deletion import tombstones
 from memories.models import Conversation, Correction, Memory, MemoryType
 from memories.selectors import visible_memories
 
@@ -96,7 +96,7 @@ def earlier_version(memory: Memory) -> Memory:
 
 
 def text_digest(content: str) -> str:
-    return marks.keyed_hash("corrected", content.strip())
+    return tombstones.keyed_hash("corrected", content.strip())
 
 
 def record_correction(before: Memory, earlier: Memory | None) -> None:

@@ -5,10 +5,10 @@ from rest_framework.exceptions import NotAuthenticated
 
 from accounts.authentication import bearer_of, login_of
 from chat.events import Event, refusal_for
-from kos.pools import Threads
-from restapi.errors import TooLarge
+from core.api.errors import TooLarge
+from core.executors import Threads
 from transfer.api import upload_too_large
-from transfer.shapes import LARGEST_UPLOAD
+from transfer.serializers import LARGEST_UPLOAD
 
 _TAKE_FILES = ("/v1/imports", "/admin/evaluation/run/add/")
 _threads = Threads(2, "admission")

@@ -1,11 +1,11 @@
 from django.apps import AppConfig
 from django.db.backends.signals import connection_created
 
-from memproject import pooling
+from memproject import db_pool
 
 
 class MemprojectConfig(AppConfig):
     name = "memproject"
 
     def ready(self) -> None:
-        connection_created.connect(pooling.check_all_when_one_fails)
+        connection_created.connect(db_pool.check_all_when_one_fails)

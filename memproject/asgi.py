@@ -14,11 +14,11 @@ from django.http import JsonResponse
 from django.urls import path, re_path, resolve
 from servestatic import ServeStaticASGI
 
+from core import disk
+from core.redis import channel_layer
 from memproject import large_bodies
 from memproject.handler import PooledHandler
 from memproject.monitoring.requests import observed
-from peers import channel
-from restapi import disk
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "memproject.settings")
 large_bodies.install()
@@ -44,14 +44,14 @@ async def _http(scope: Any, receive: Any, send: Any) -> None:
     except OSError as error:  # Django spools a large body before any of its handlers of errors applies
         if not disk.is_the_cause(error):
             raise
-        from restapi.errors import error_body  # once Django is set up
+        from core.api.errors import error_body  # once Django is set up
 
         await _pooled.send_response(JsonResponse(error_body(507, disk.MESSAGE, "disk_full"), status=507), send)
 
 
 async def _by_path(scope: Any, receive: Any, send: Any) -> None:
     if scope["path"] == "/mcp":
-        from chat.edges import mcp  # once Django is set up
+        from chat.api import mcp  # once Django is set up
 
         await mcp.application(scope, receive, send)
     else:
@@ -61,7 +61,7 @@ async def _by_path(scope: Any, receive: Any, send: Any) -> None:
 
 
 def _sockets() -> Any:
-    from chat.edges.websocket import ChatSocket  # once Django is set up
+    from chat.consumers import ChatSocket  # once Django is set up
 
     return URLRouter([path("ws/chat", ChatSocket.as_asgi()), re_path("", WebsocketDenier.as_asgi())])
 
@@ -70,10 +70,10 @@ application = observed(ProtocolTypeRouter({"http": _http, "websocket": _sockets(
 
 
 def _warm_up() -> None:
-    from inference import streaming
     from inference.encoder import current_encoder
+    from inference.llm import streaming
     from kos.tools import encoder as tool_encoder
-    from memories.text.identity import identity_sentences
+    from nlp.identity import identity_sentences
     from routing.classifier import current_classifier
     from routing.grammar.commands.phrases import forms
 
@@ -88,5 +88,5 @@ def _warm_up() -> None:
     gc.freeze()  # what is loaded by now stays, and walking it would stall a request every so often
 
 
-channel.start_listening()
+channel_layer.start_listening()
 _warm_up()

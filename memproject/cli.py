@@ -107,16 +107,16 @@ def _doctor(arguments: list[str]) -> None:
 
 
 def _backup(arguments: list[str]) -> None:
-    from memproject.backups import writing
+    from memproject.backups import create
 
     parser = _Parser("backup")
     parser.add_argument("path", type=Path, metavar="PATH", help="a file, or a folder to put a dated file in")
-    path = writing.back_up(parser.parse_args(arguments).path)
-    print(f"Wrote {path} ({path.stat().st_size / 1000:,.0f} kB). {writing.WARNING}")
+    path = create.back_up(parser.parse_args(arguments).path)
+    print(f"Wrote {path} ({path.stat().st_size / 1000:,.0f} kB). {create.WARNING}")
 
 
 def _restore(arguments: list[str]) -> None:
-    from memproject.backups.restoring import restore
+    from memproject.backups.restore import restore
 
     parser = _Parser("restore")
     parser.add_argument("path", type=Path, metavar="PATH", help="a file that `backup` wrote")
@@ -132,7 +132,7 @@ def _run_django_command(name: str, arguments: list[str], *, migrate: bool) -> No
     from django.http import Http404
 
     from inference.downloads import ModelUnavailable
-    from memproject.migrating import migrate_if_needed
+    from memproject.upgrade import migrate_if_needed
 
     django.setup()
     from memproject import key_check  # it needs Django's apps

@@ -4,7 +4,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from restapi.views import ApiView
+from core.api.views import ApiView
 
 
 class Health(ApiView):

@@ -8,7 +8,7 @@ from django.utils import timezone
 from django.utils.deprecation import MiddlewareMixin
 
 from accounts.models import User
-from restapi.errors import bad_request
+from core.api.errors import bad_request
 
 Handler = Callable[[HttpRequest], HttpResponse]
 

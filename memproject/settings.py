@@ -37,7 +37,7 @@ RECOLLECT_SEARXNG_URL = instance.web_url("RECOLLECT_SEARXNG_URL", "http://localh
 RECOLLECT_JUDGE_MODEL = os.environ.get("RECOLLECT_JUDGE_MODEL", "")
 RECOLLECT_TRACE_DAYS = instance.amount("RECOLLECT_TRACE_DAYS", 365, "days")
 RECOLLECT_METRICS_TOKEN = os.environ.get("RECOLLECT_METRICS_TOKEN", "").strip()
-POLICY_PROVIDER = "evaluation.experiments.assigning.provide"  # named here, so that routing never imports evaluation
+POLICY_PROVIDER = "evaluation.experiments.assignment.provide"  # named here, so that routing never imports evaluation
 
 DEBUG = False
 SECRET_KEY = instance.secret_key()
@@ -70,7 +70,7 @@ _database["OPTIONS"]["pool"] |= {"reconnect_timeout": 4, "reconnect_failed": met
 DATABASES = {"default": _database}
 REDIS_URL = instance.redis_url()
 if REDIS_URL:
-    CACHES = {"default": {"BACKEND": "peers.cache.SharedCache"}}
+    CACHES = {"default": {"BACKEND": "core.redis.cache.SharedCache"}}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 INSTALLED_APPS = [
@@ -98,6 +98,7 @@ INSTALLED_APPS = [
     "routing",
     "chat",
     "curation",
+    "benchmarks",
     "evaluation",
     "evaluation.labels",
     "evaluation.experiments",
@@ -163,10 +164,10 @@ REST_FRAMEWORK = {
         "accounts.authentication.LoginAuthentication",
     ],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
-    "DEFAULT_PARSER_CLASSES": ["restapi.parsing.JsonParser"],
+    "DEFAULT_PARSER_CLASSES": ["core.api.parsers.JsonParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_SCHEMA_CLASS": "restapi.schema.Schema",
-    "EXCEPTION_HANDLER": "restapi.errors.handle_exception",
+    "DEFAULT_SCHEMA_CLASS": "core.api.schema.Schema",
+    "EXCEPTION_HANDLER": "core.api.errors.handle_exception",
     "URL_FORMAT_OVERRIDE": None,
 }
 SPECTACULAR_SETTINGS = {
@@ -175,7 +176,7 @@ SPECTACULAR_SETTINGS = {
     "VERSION": "1",
     "COMPONENT_SPLIT_REQUEST": True,
     "ENUM_NAME_OVERRIDES": {
-        "StoredRoleEnum": "memories.api.shapes.STORED_ROLES",
+        "StoredRoleEnum": "memories.api.serializers.STORED_ROLES",
         "TypeEnum": "memories.models.MemoryType.values",
         "ToolTypeEnum": ["function"],
     },
@@ -194,8 +195,8 @@ UNFOLD = {
     "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": "/static/icon.svg"}],
     "COLORS": {"primary": dict(zip(_SHADES, _TEALS, strict=True))},
     "STYLES": ["/static/curation/admin.css"],
-    "SIDEBAR": {"navigation": "curation.admin.frame.sidebar"},
-    "DASHBOARD_CALLBACK": "curation.admin.frame.overview",
+    "SIDEBAR": {"navigation": "curation.admin.navigation.sidebar"},
+    "DASHBOARD_CALLBACK": "curation.admin.navigation.overview",
     "SHOW_HISTORY": False,  # the audit log has it
 }
 

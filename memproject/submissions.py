@@ -28,10 +28,10 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 from django.utils.http import url_has_allowed_host_and_scheme
 
+from core.api.errors import error_body
+from core.crypto import seal, unseal
 from memproject.middleware import Handler
 from memproject.models import Submission
-from peers.sealing import seal, unseal
-from restapi.errors import error_body
 
 logger = logging.getLogger(__name__)
 

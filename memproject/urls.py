@@ -3,7 +3,7 @@ from django.urls import include, path
 from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
-from accounts.throttling import throttled
+from accounts.login_throttle import throttled
 from memproject.health import Health
 from memproject.monitoring.metrics import metrics
 
@@ -30,6 +30,6 @@ urlpatterns = [
     path("admin/", admin.site.urls),
 ]
 
-handler400 = "restapi.errors.bad_request"
-handler404 = "restapi.errors.not_found"
-handler500 = "restapi.errors.server_error"
+handler400 = "core.api.errors.bad_request"
+handler404 = "core.api.errors.not_found"
+handler500 = "core.api.errors.server_error"

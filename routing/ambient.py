@@ -18,13 +18,13 @@ from memories.models import Memory
 from memories.retrieval import pipeline
 from memories.retrieval.pipeline import Hit, Result
 from memories.retrieval.relevance import Relevance
-from memories.text.english import STOP_WORDS
-from memories.text.terms import query_terms
-from memories.text.traits import Trait
-from routing.answers import Context
-from routing.grammar.talk import tells_something
+from nlp.english import STOP_WORDS
+from nlp.terms import query_terms
+from nlp.traits import Trait
+from routing.grammar.dialogue import tells_something
 from routing.levels import recall
 from routing.levels.material import Material
+from routing.types import Context
 
 WEIGHTS = Path(__file__).with_name("ambient.json")
 _MOST = 3

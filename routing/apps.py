@@ -5,8 +5,8 @@ class RoutingConfig(AppConfig):
     name = "routing"
 
     def ready(self) -> None:
-        from memories.forgetting import register_eraser
-        from routing import erasing, gates
+        from memories.deletion.forgetting import register_eraser
+        from routing import deletion, gates
 
-        register_eraser(erasing.erase)
+        register_eraser(deletion.erase)
         register_eraser(gates.erase)

@@ -25,8 +25,8 @@ from inference.downloads import model_folder
 from inference.encoder import encoder_name, load_encoder
 from inference.runtime import Floats
 from memories.retrieval.ranker import softmax
+from routing.augmentation import variants_of
 from routing.features import wording
-from routing.variants import variants_of
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from memories.retrieval.explaining import score_parts
+from memories.retrieval.explanation import score_parts
 from memories.retrieval.pipeline import Ranking
 
 EXPLAINED = 10  # of the best candidates

@@ -4,7 +4,7 @@ import re
 import zlib
 from itertools import groupby, pairwise
 
-from memories.text.english import STOP_WORDS
+from nlp.english import STOP_WORDS
 
 BUCKETS = 2**18
 _TRAIT_WEIGHT = 0.22

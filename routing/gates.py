@@ -9,16 +9,16 @@ import pybreaker
 from django.core.cache import cache
 from django.template.loader import render_to_string
 
+from core.cleaning import clean_text
+from core.crypto import seal, unseal
 from inference import metering
-from inference.language import ModelFailure
+from inference.llm.client import ModelFailure
 from inference.tokens import both_ends
-from memories.marks import keyed_hash
-from peers.sealing import seal, unseal
-from restapi.cleaning import clean_text
+from memories.deletion.tombstones import keyed_hash
 from routing import prompts
-from routing.answers import Context
 from routing.levels import generate
 from routing.router import Decision
+from routing.types import Context
 
 TRIGGERS = (
     "remember",

@@ -11,8 +11,8 @@ from inference.tokens import both_ends, estimate_tokens
 from memories.anchors import anchors_of
 from memories.anchors import within_budget as anchors_within_budget
 from memories.retrieval.pipeline import Hit
-from routing import wording
-from routing.answers import Context
+from routing import formatting
+from routing.types import Context
 
 _LABEL_TOKENS = 15  # a memory's id, date and speaker
 _TYPICAL_ANSWER_TOKENS = 60
@@ -55,13 +55,13 @@ def _shortened(question: str) -> str:
 
 
 def described(context: Context, hit: Hit) -> dict[str, str]:
-    memory, standing = hit.memory, wording.standing(hit.memory)
+    memory, standing = hit.memory, formatting.standing(hit.memory)
     return {
         "id": memory.public_id,
-        "day": wording.day(context, memory.timestamp),
-        "who": wording.who(context, memory, user="user"),
+        "day": formatting.day(context, memory.timestamp),
+        "who": formatting.who(context, memory, user="user"),
         # On one line, so that a memory's text cannot pass for another memory or for the question.
-        "text": (f"({standing}) " if standing else "") + wording.dated(context, hit),
+        "text": (f"({standing}) " if standing else "") + formatting.dated(context, hit),
     }
 
 
@@ -77,7 +77,7 @@ def _profile(context: Context) -> list[dict[str, str]]:
 def build(context: Context, task: str, question: str, hits: Sequence[Hit], **values: Any) -> Prompt:
     in_order = sorted(hits, key=lambda hit: (hit.memory.timestamp, hit.memory.pk))
     memories = [described(context, hit) for hit in in_order]
-    values |= {"memories": memories, "question": _shortened(question), "today": wording.day(context, context.now)}
+    values |= {"memories": memories, "question": _shortened(question), "today": formatting.day(context, context.now)}
     values["profile"] = _profile(context) if task == "synthesize" else []
     return Prompt(_system(), render_to_string(f"prompts/{task}.txt", values).strip(), _shortened(question))
 

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from memories.retrieval.candidates import SEARCHED_TYPES
 from routing import router
-from routing.answers import Answer, Context
 from routing.grammar import LONGEST, split_workspace
 from routing.grammar.words import pattern
 from routing.levels import generate, recall
 from routing.levels.dispatch import run_lookup
+from routing.types import Answer, Context
 
 _MOST_LOOKED_UP = 10
 _CLUSTER = pattern(

@@ -6,21 +6,21 @@ from dataclasses import dataclass, field, replace
 
 from kos.tools import registry
 from kos.tools.ranking import steps_of
-from kos.tools.shapes import Call, Entry, Ranked
+from kos.tools.types import Call, Entry, Ranked
 from kos.work.context import KosContext
-from routing.answers import Context
-from routing.clarifying import has_notes_on
+from routing.clarification import has_notes_on
 from routing.classifier import ROUTES, Chances, classifier_for
 from routing.domains import domains_of
 from routing.features import names_a_tool, names_the_web
 from routing.grammar import Lookup, read_lookup
 from routing.grammar.commands import read_commands
-from routing.grammar.loose import read_loose_fact, read_loose_forgetting
+from routing.grammar.dialogue import is_small_talk
+from routing.grammar.loose_orders import read_loose_fact, read_loose_forgetting
 from routing.grammar.orders import Order, read_order
 from routing.grammar.subjects import is_own, read_subject
-from routing.grammar.talk import is_small_talk
 from routing.levels.recall import embed
 from routing.tools import best_tools, fitting, outside_tools, search_engine_among, updates_work
+from routing.types import Context
 
 LEVELS = {"lookup": 1, "recall": 2, "synthesize": 3, "direct": 3, "remember": 2, "forget": 2, "clarify": 1, "tool": 3}
 _REASONS = {

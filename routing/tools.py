@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from accounts.models import User
 from kos.tools import ranking, registry
-from kos.tools.shapes import Call, Entry, Ranked
+from kos.tools.types import Call, Entry, Ranked
 from kos.work.context import KosContext
-from memories.text.terms import query_terms
+from nlp.terms import query_terms
 from routing.grammar import LONGEST
 from routing.grammar.clauses import has_question_mark
 from routing.grammar.words import pattern

@@ -10,13 +10,13 @@ from django.db import OperationalError, connection
 from django.db.models import Exists
 from django.utils import timezone
 
-from database.prepared import fetch
+from core.db import fetch
 from inference import metering
 from memories.ids import memory_id
 from memories.retrieval.pipeline import Ranking
-from routing import contributions, counts, prompts
-from routing.answers import Answer, Context
+from routing import contributions, metrics, prompts
 from routing.models import Trace
+from routing.types import Answer, Context
 
 _CANDIDATES_KEPT = 20
 _QUERY_KEPT = 2000  # characters
@@ -78,7 +78,7 @@ def record(
     failed: bool = False,
 ) -> Traced:
     """`touched` are further memories with which the query must be forgotten."""
-    counts.count(answer)
+    metrics.count(answer)
     candidates = _candidates(answer.ranking)
     sources = [hit.memory.pk for hit in answer.sources]
     trace = Trace(

@@ -15,16 +15,16 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.authentication import user_of
-from restapi.errors import TooLarge
-from restapi.fields import Closed
-from restapi.paging import PageQuery, page, page_of
-from restapi.views import ApiView
-from transfer import selectors, shapes
-from transfer.archive.writing import write_archive
-from transfer.importing import running
-from transfer.importing.starting import answer_question, import_upload
+from core.api.errors import TooLarge
+from core.api.fields import Closed
+from core.api.pagination import PageQuery, page, page_of
+from core.api.views import ApiView
+from transfer import selectors
+from transfer.archive.writer import write_archive
+from transfer.importer import runner
+from transfer.importer.services import answer_question, import_upload
 from transfer.models import Status
-from transfer.shapes import AnswerSerializer, ImportSerializer, UploadSerializer
+from transfer.serializers import LARGEST_UPLOAD, AnswerSerializer, ImportSerializer, UploadSerializer
 
 _BLOCK_BYTES = 2**18
 
@@ -36,7 +36,7 @@ class NotMultipart(APIException):
 
 
 def upload_too_large() -> TooLarge:
-    limit = shapes.LARGEST_UPLOAD // 2**30
+    limit = LARGEST_UPLOAD // 2**30
     return TooLarge(f"The file is larger than {limit} GB. Leave out its images, or use the import command.")
 
 
@@ -44,7 +44,7 @@ class Imports(ApiView):
     parser_classes = [MultiPartParser]
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
-        if int(request.META.get("CONTENT_LENGTH") or 0) > shapes.LARGEST_UPLOAD:
+        if int(request.META.get("CONTENT_LENGTH") or 0) > LARGEST_UPLOAD:
             raise upload_too_large()
         super(ApiView, self).initial(request, *args, **kwargs)  # past the limit for JSON
 
@@ -92,7 +92,7 @@ class OneImport(ApiView):
     @extend_schema(responses=ImportSerializer)
     def delete(self, request: Request, id: str) -> Response:
         """Cancel an import. What it has stored stays, so one that has stored everything goes on to its end."""
-        running.end(selectors.get_import(user_of(request), id), Status.CANCELLED)
+        runner.end(selectors.get_import(user_of(request), id), Status.CANCELLED)
         return self.get(request, id)
 
 

@@ -6,7 +6,7 @@ class TransferConfig(AppConfig):
 
     def ready(self) -> None:
         from transfer.archive import corrections, pairs, sections
-        from transfer.importing import canvases
+        from transfer.importer import canvases
 
         canvases.register()
         sections.register(corrections.SECTION)

@@ -2,8 +2,8 @@
 
 from procrastinate.contrib.django import app
 
-from transfer.importing import catching_up, queueing, running
-from transfer.importing.claims import Work, claim
+from transfer.importer import backlog, queue, runner
+from transfer.importer.locks import Work, claim
 from transfer.models import TAKING_IN, Import
 
 
@@ -11,16 +11,16 @@ from transfer.models import TAKING_IN, Import
 def store(pk: int) -> None:
     with claim(Work.STORING, pk) as is_ours:
         if is_ours and (job := Import.objects.filter(pk=pk, status__in=TAKING_IN).first()):
-            running.take_in(job)
-    queueing.request_catching_up()
+            runner.take_in(job)
+    queue.request_catching_up()
 
 
 @app.task(name="transfer.catch_up", queue="embedding")
 def catch_up() -> None:
-    catching_up.catch_up_with_all()
+    backlog.catch_up_with_all()
 
 
 @app.periodic(cron="* * * * * */15")
 @app.task(name="transfer.sweep")
 def sweep(timestamp: int = 0) -> None:
-    queueing.sweep()
+    queue.sweep()

@@ -4,8 +4,8 @@ from django.shortcuts import render
 
 from accounts.access import scope_of
 from accounts.authentication import user_of
-from transfer.importing.consequences import destinations
-from transfer.shapes import LARGEST_UPLOAD
+from transfer.importer.preflight import destinations
+from transfer.serializers import LARGEST_UPLOAD
 
 
 @login_required

@@ -8,20 +8,20 @@ from typing import Any
 
 from django.template.loader import render_to_string
 
-from chat.agents.briefing import Briefing
-from chat.agents.roster import Agent
-from chat.agents.work import Work
-from chat.asking import Message
+from chat.agents.definitions import Agent
+from chat.agents.selection import Briefing
+from chat.agents.tool_runner import Work
 from chat.events import Event
-from chat.tiers import Prompt
-from chat.voice import Voice
-from inference.configuration import Endpoint
-from inference.failures import ModelFailure
-from inference.streaming import Finished, Text, Thinking
+from chat.prompt import Prompt
+from chat.stream import Voice
+from chat.types import Message
+from core.cleaning import clean_json
+from inference.llm.configuration import Endpoint
+from inference.llm.errors import ModelFailure
+from inference.llm.streaming import Finished, Text, Thinking
+from inference.llm.tool_use import Function, Listener, Step, ToolUser, as_call, with_more
 from inference.tokens import both_ends
-from inference.tool_use import Function, Listener, Step, ToolUser, as_call, with_more
-from kos.tools.shapes import Call, Outcome
-from restapi.cleaning import clean_json
+from kos.tools.types import Call, Outcome
 from routing.policy import Policy
 
 DELEGATE, HAND_OFF = "delegate", "hand_off"

@@ -4,12 +4,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from chat.events import present_hits
+from core.api.views import ApiView
 from memories.api.views import scope_for
-from restapi.views import ApiView
-from routing.answers import Context
-from routing.api.requests import SuggestSerializer
+from routing.api.serializers import SuggestSerializer
 from routing.levels import recall
 from routing.policy import policy_for
+from routing.types import Context
 
 
 class Advice(ApiView):

@@ -12,21 +12,22 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.access import Scope
-from chat import closing, erasing, readers, transcripts
+from chat import closing, deletion, transcripts
+from chat import selectors as chat_selectors
 from chat.events import present_hits
 from chat.forget_orders import pending_preview
 from chat.models import Feedback, Status, Turn
 from chat.plans import choices_after
+from core.api.fields import Body, Closed, Text, Whole
+from core.api.pagination import PageQuery, page, page_of
+from core.api.views import ApiView
 from memories import selectors
 from memories.api.fields import LONGEST_TOPIC, Moment, WorkspaceName
-from memories.api.shapes import present_memory
+from memories.api.serializers import present_memory
 from memories.api.views import scope_for
 from memories.ids import memory_pk
 from memories.models import Conversation, Memory
-from restapi.fields import Body, Closed, Text, Whole
-from restapi.paging import PageQuery, page, page_of
-from restapi.views import ApiView
-from routing.grammar.talk import is_small_talk
+from routing.grammar.dialogue import is_small_talk
 
 _OPENING = 10  # messages among which one is sought to name a chat by
 
@@ -140,8 +141,8 @@ def _present(conversation: Conversation, scope: Scope, through: int | None) -> d
         **_headings([conversation], scope)[0],
         **(rating or {"rating": None, "goal_met": None}),
         "can_write": scope.can_write(conversation.workspace_id),
-        "readers": readers.other_readers(scope).get(workspaces[conversation.workspace_id], []),
-        "has_no_chat_id": readers.turns_without_chat_id().filter(conversation=conversation).exists(),
+        "readers": chat_selectors.other_readers(scope).get(workspaces[conversation.workspace_id], []),
+        "has_no_chat_id": chat_selectors.turns_without_chat_id().filter(conversation=conversation).exists(),
         "running": any(turn.status == Status.RUNNING and not turn.is_abandoned for turn in turns),
         "scenario": (turns and turns[-1].scenario) or None,
         "end": branch.end,
@@ -171,5 +172,5 @@ class OneChat(ApiView):
     def delete(self, request: Request, id: str) -> Response:
         """Forget a conversation. Unlike `DELETE /v1/conversations/ID`, this keeps the work made in it by default."""
         scope, keep_work = scope_for(request), self.read_query(DeletionQuery)["keep_work"]
-        erasing.delete_chat(scope=scope, conversation=selectors.get_conversation(scope, id), keep_work=keep_work)
+        deletion.delete_chat(scope=scope, conversation=selectors.get_conversation(scope, id), keep_work=keep_work)
         return Response(status=204)

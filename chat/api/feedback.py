@@ -4,10 +4,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from chat.feedback import give_feedback
+from core.api.fields import Closed, Flag, Several, Text, Whole
+from core.api.views import ApiView
 from memories.api.views import scope_for
 from memories.selectors import get_memory
-from restapi.fields import Closed, Flag, Several, Text, Whole
-from restapi.views import ApiView
 
 
 def _ids(help_text: str) -> serializers.ListField:

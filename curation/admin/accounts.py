@@ -12,9 +12,9 @@ from django.template.response import TemplateResponse
 from accounts import admin as plain
 from accounts.authentication import user_of
 from accounts.models import User, Workspace
-from curation import leaving, retention
-from memories.forgetting import BACKUPS
-from routing.wording import counted
+from curation import account_deletion, retention
+from memories.deletion.forgetting import BACKUPS
+from routing.formatting import counted
 
 admin.site.unregister([User, Workspace])
 
@@ -27,7 +27,7 @@ class UserAdmin(plain.UserAdmin):
         return (
             obj is not None
             and request.user.has_perm("accounts.delete_user")
-            and leaving.may_delete(user_of(request), obj)
+            and account_deletion.may_delete(user_of(request), obj)
         )
 
     def delete_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
@@ -36,16 +36,16 @@ class UserAdmin(plain.UserAdmin):
             raise PermissionDenied
         problem = refusal = ""
         try:
-            leaving.check_may_leave(user)
+            account_deletion.check_may_leave(user)
             if request.POST.get("name", "").strip() == user.username:
-                gone = leaving.delete_account(actor=user_of(request), user=user)
+                gone = account_deletion.delete_account(actor=user_of(request), user=user)
                 messages.success(request, f"Deleted the account, and forgot {counted(gone, 'memory')}. {BACKUPS}")
                 return redirect("admin:accounts_user_changelist")
             problem = "That is not this account's name. Nothing was deleted." if request.method == "POST" else ""
         except ValidationError as error:
             refusal = " ".join(error.messages)
         context = {"opts": self.opts, "original": user, "title": "Delete account", "backups": BACKUPS}
-        context |= {"inventory": leaving.inventory(user), "problem": problem, "refusal": refusal}
+        context |= {"inventory": account_deletion.inventory(user), "problem": problem, "refusal": refusal}
         return TemplateResponse(
             request, "admin/curation/delete_account.html", self.admin_site.each_context(request) | context
         )

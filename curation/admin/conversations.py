@@ -8,7 +8,7 @@ from django.db.models import Count, QuerySet
 from django.http import HttpRequest, HttpResponse
 from unfold.views import ChangeList
 
-from curation.admin.deleting import ForgettingAdmin
+from curation.admin.deletion import ForgettingAdmin
 from memories.models import Conversation, Memory
 from memories.selectors import title_of, with_first_words
 from memories.versions import by_branch

@@ -16,16 +16,16 @@ from rest_framework import exceptions
 from unfold.widgets import UnfoldBooleanWidget
 
 from accounts.admin import scope_for
-from curation import editing, moving
+from core.api.fields import Metadata
+from curation import moves, services
 from curation.admin.bulk import BulkActions
-from curation.admin.deleting import ForgettingAdmin
-from curation.admin.memory_list import MemoryList
-from curation.connections import connections_of
+from curation.admin.changelist import MemoryList
+from curation.admin.deletion import ForgettingAdmin
+from curation.relations import connections_of
 from curation.tiers import tier_of
 from memories.api.fields import LONGEST_CONTENT, Moment
 from memories.models import Memory
-from memories.text.dates import EARLIEST, LATEST
-from restapi.fields import Metadata
+from nlp.dates import EARLIEST, LATEST
 
 
 class MemoryForm(ModelForm):
@@ -67,7 +67,7 @@ class MemoryAdmin(BulkActions, ForgettingAdmin):
     readonly_fields = ("about",)
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
-        has_choice = obj and self.has_change_permission(request, obj) and editing.has_versions(obj)
+        has_choice = obj and self.has_change_permission(request, obj) and services.has_versions(obj)
         return (
             (None, {"fields": ("content", *(["forgets"] if has_choice else []), "about", "timestamp", "anchor")}),
             ("Speaker and metadata", {"fields": ("speaker", "metadata"), "classes": ("collapse",)}),
@@ -76,7 +76,7 @@ class MemoryAdmin(BulkActions, ForgettingAdmin):
     def offer_actions(self, request: HttpRequest, context: dict[str, Any]) -> None:
         super().offer_actions(request, context)
         owner_ids = {row.owner_id for row in context["cl"].result_list}
-        if context["action_form"] and not any(moving.may_move_from(scope_for(request), pk) for pk in owner_ids):
+        if context["action_form"] and not any(moves.may_move_from(scope_for(request), pk) for pk in owner_ids):
             field = context["action_form"].fields["action"]
             field.choices = [choice for choice in field.choices if choice[0] != "move"]
 
@@ -132,7 +132,7 @@ class MemoryAdmin(BulkActions, ForgettingAdmin):
     def save_model(self, request: HttpRequest, obj: Memory, form: ModelForm, change: bool) -> None:
         changes = {name: form.cleaned_data[name] for name in form.changed_data}
         forgets = changes.pop("forgets", False)
-        editing.edit(scope=scope_for(request), memory=obj, changes=changes, forgets=forgets)
+        services.edit(scope=scope_for(request), memory=obj, changes=changes, forgets=forgets)
 
     def memories_in(self, rows: QuerySet) -> QuerySet:
         return rows

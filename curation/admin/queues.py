@@ -11,7 +11,7 @@ from django.urls import path
 from django.views.decorators.http import require_POST
 
 from accounts.admin import scope_for
-from curation import reviewing
+from curation import review
 from curation.admin.base import ReadingAdmin, with_refusals
 from curation.models import Contradiction, Decision, Duplicate
 from memories.models import Memory, Pair
@@ -25,7 +25,7 @@ class QueueAdmin(ReadingAdmin):
     sortable_by = ()
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
-        return reviewing.open_pairs(scope_for(request)).filter(kind=self.kind)
+        return review.open_pairs(scope_for(request)).filter(kind=self.kind)
 
     def get_urls(self) -> list[Any]:
         """A pair has no pages of its own."""
@@ -45,18 +45,18 @@ class QueueAdmin(ReadingAdmin):
         response: Any = super().changelist_view(request, {"title": self.opts.verbose_name_plural.capitalize()})
         if listing := getattr(response, "context_data", {}).get("cl"):
             scope = scope_for(request)
-            response.context_data["comparisons"] = [reviewing.compared(scope, pair) for pair in listing.result_list]
+            response.context_data["comparisons"] = [review.compared(scope, pair) for pair in listing.result_list]
         return response
 
     @with_refusals
     def act(self, request: HttpRequest, pk: int) -> HttpResponse:
         scope = scope_for(request)
-        pair, decision = reviewing.get_pair(scope, pk), request.POST.get("decision", "")
+        pair, decision = review.get_pair(scope, pk), request.POST.get("decision", "")
         if decision == "explain":
-            explanation = reviewing.explain(scope=scope, pair=pair)
-            comparison = reviewing.compared(scope, pair)
+            explanation = review.explain(scope=scope, pair=pair)
+            comparison = review.compared(scope, pair)
             return self.page(request, "explained", "Explanation", comparison=comparison, explanation=explanation)
-        reviewing.decide(scope=scope, pair=pair, decision=decision)
+        review.decide(scope=scope, pair=pair, decision=decision)
         self.message_user(request, f"Decided on {pair}.")
         return redirect(self.list_address())
 
@@ -76,10 +76,10 @@ class DecisionAdmin(QueueAdmin):
     change_list_template = "admin/curation/decided.html"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
-        return reviewing.decided_pairs(scope_for(request))
+        return review.decided_pairs(scope_for(request))
 
     @with_refusals
     def act(self, request: HttpRequest, pk: int) -> HttpResponse:
-        reviewing.undo(scope=scope_for(request), pk=pk)
+        review.undo(scope=scope_for(request), pk=pk)
         self.message_user(request, "The decision is undone.")
         return redirect(self.list_address())

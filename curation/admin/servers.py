@@ -12,8 +12,8 @@ from unfold.admin import ModelAdmin
 from unfold.widgets import UnfoldAdminTextareaWidget, UnfoldBooleanSwitchWidget
 
 from accounts.authentication import user_of
-from kos.mcp import servers
-from kos.mcp.access import access_of
+from kos.mcp import services
+from kos.mcp.config import access_of
 from kos.tools.models import McpServer
 
 
@@ -40,9 +40,9 @@ class McpServerForm(forms.ModelForm):
         given, stored = self.cleaned_data, self.instance
         typed = given.pop("secrets", "")
         if not self.errors.keys() & {"command", "url"}:
-            servers.validate_target(given["command"], given["url"])
+            services.validate_target(given["command"], given["url"])
             if typed or given["remove_secrets"]:
-                given["secrets"] = servers.read_secrets(typed.splitlines(), for_command=bool(given["command"]))
+                given["secrets"] = services.read_secrets(typed.splitlines(), for_command=bool(given["command"]))
             elif stored.sealed_secrets and (given["command"], given["url"]) != (stored.command, stored.url):
                 problem = "Its secrets were given for another command or address. Enter them again, or remove them."
                 self.add_error("secrets", problem)
@@ -82,20 +82,20 @@ class McpServerAdmin(ModelAdmin):
         return listed, counts, set(), protected
 
     def save_model(self, request: HttpRequest, obj: McpServer, form: Any, change: bool) -> None:
-        servers.save_server(server=obj, secrets=form.cleaned_data.get("secrets"))
+        services.save_server(server=obj, secrets=form.cleaned_data.get("secrets"))
         self._report(request, obj)
 
     def delete_model(self, request: HttpRequest, obj: McpServer) -> None:
-        servers.remove_server(server=obj)
+        services.remove_server(server=obj)
 
     def delete_queryset(self, request: HttpRequest, queryset: QuerySet) -> None:
         for server in queryset:
-            servers.remove_server(server=server)
+            services.remove_server(server=server)
 
     @admin.action(description="Check now, and list their tools again", permissions=["change"])
     def check_now(self, request: HttpRequest, queryset: QuerySet) -> None:
         for server in queryset:
-            servers.check_server(server=server)
+            services.check_server(server=server)
             self._report(request, server)
 
     def _report(self, request: HttpRequest, server: McpServer) -> None:

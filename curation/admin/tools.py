@@ -15,7 +15,7 @@ from unfold.admin import ModelAdmin
 
 from accounts.authentication import user_of
 from curation.admin.base import ReadingAdmin, memory_links
-from kos.tools import calls, catalog, editing, registry, selectors
+from kos.tools import calls, catalog, domain_services, registry, selectors
 from kos.tools.models import Domain, Tool, ToolCall
 
 
@@ -134,11 +134,11 @@ class DomainAdmin(Switching):
         return super().get_queryset(request).prefetch_related("tools")
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
-        return ("name",) if obj and editing.is_built_in(obj) else ()
+        return ("name",) if obj and domain_services.is_built_in(obj) else ()
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         """A built-in one would come back at the next start. It can be switched off."""
-        return super().has_delete_permission(request, obj) and not (obj and editing.is_built_in(obj))
+        return super().has_delete_permission(request, obj) and not (obj and domain_services.is_built_in(obj))
 
     def own_tools(self, domain: Domain) -> str:
         return Truncator(", ".join(sorted(tool.name for tool in domain.tools.all()))).chars(150) or "-"

@@ -9,7 +9,7 @@ from django.utils.text import Truncator
 
 from accounts.authentication import user_of
 from curation.admin.base import ReadingAdmin, memory_links
-from curation.connections import visible_traces
+from curation.relations import visible_traces
 from routing.models import Trace
 
 

@@ -12,7 +12,7 @@ from django.utils.html import format_html, format_html_join
 
 from accounts.admin import scope_for
 from curation.admin.base import memory_links
-from curation.admin.deleting import ForgettingAdmin
+from curation.admin.deletion import ForgettingAdmin
 from kos.wiki.models import Page
 from kos.wiki.selectors import neighbours_of
 from memories.models import Memory

@@ -2,12 +2,12 @@ from collections.abc import Mapping
 
 from django import template
 
-from curation.editing import has_versions
+from curation.services import has_versions
 from memories.ids import conversation_id
-from routing import wording
+from routing import formatting
 
 register = template.Library()
-register.filter("counted", wording.counted)
+register.filter("counted", formatting.counted)
 register.filter("as_conversation", conversation_id)
 register.filter("has_versions", has_versions)
 

@@ -9,11 +9,11 @@ from django.utils import timezone
 from accounts.models import User
 from curation.forms import Day
 from evaluation.dashboard import periods
-from evaluation.dashboard.drilling import KINDS, Criteria
+from evaluation.dashboard.feedback import STEPS
 from evaluation.dashboard.models import Prices
-from evaluation.dashboard.opinions import STEPS
 from evaluation.dashboard.panels import counted
 from evaluation.dashboard.periods import Lens, Period
+from evaluation.dashboard.traces import KINDS, Criteria
 from evaluation.dashboard.traffic import LEVELS
 from evaluation.runs import headline
 from routing.models import Trace

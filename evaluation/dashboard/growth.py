@@ -4,7 +4,7 @@ from itertools import accumulate
 
 from django.urls import reverse
 
-from evaluation.dashboard import tallies
+from evaluation.dashboard import aggregates
 from evaluation.dashboard.panels import Chart, Panel, count, words
 from evaluation.dashboard.periods import Lens
 
@@ -24,7 +24,7 @@ _MADE = """
 
 def panel(lens: Lens) -> Panel:
     steps = lens.period.steps
-    made = {(kind, step): number for kind, step, number in tallies.rows_of(_MADE, lens)}
+    made = {(kind, step): number for kind, step, number in aggregates.rows_of(_MADE, lens)}
     pages, links = (list(accumulate(made.get((kind, n), 0) for n in range(len(steps) + 1)))[1:] for kind in (0, 1))
     rows = [[words(step.label), *map(count, both)] for step, *both in zip(steps, pages, links, strict=True)]
     return Panel(

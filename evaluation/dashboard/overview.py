@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from evaluation.dashboard import growth, offline, opinions, scorecard, spending, tools, traffic
+from evaluation.dashboard import cost, feedback, growth, runs, scorecard, tools, traffic
 from evaluation.dashboard.models import Prices
 from evaluation.dashboard.panels import Panel, counted, duration, words
 from evaluation.dashboard.periods import Lens
@@ -42,7 +42,7 @@ def _headlines(groups: list[Group], seen: Traffic, prices: Prices) -> list[Headl
     speed = seen.speeds.get(0)
     pace = f"p50 {duration(speed.p50).text}, p95 {duration(speed.p95).text}" if speed else ""
     pace += f". {seen.total.failed:,} failed" if seen.total.failed else ""
-    saved = f"About {spending.money_saved(prices, seen.total.tokens_saved).text}"
+    saved = f"About {cost.money_saved(prices, seen.total.tokens_saved).text}"
     saved += "" if prices.pk else " at example prices"
     return [
         Headline("Does it find?", finding, finding.basis.partition(" · ")[0]),
@@ -59,29 +59,29 @@ def _as_panel(verdicts: list[Verdict]) -> Panel:
 
 def overview_of(lens: Lens) -> Overview:
     is_staff = lens.viewer.is_staff
-    seen, said, prices = traffic.traffic_of(lens), opinions.opinions_of(lens), current_prices()
+    seen, said, prices = traffic.traffic_of(lens), feedback.opinions_of(lens), current_prices()
     groups = scorecard.groups_of(lens, seen, said)
-    verdicts = offline.verdicts() if is_staff else []
+    verdicts = runs.verdicts() if is_staff else []
     panels = [
         scorecard.as_panel(groups),
         traffic.requests_over_time(lens, seen),
         traffic.levels(lens, seen),
         traffic.tokens_over_time(lens, seen, prices),
-        spending.by_purpose(lens, seen.spending, prices),
+        cost.by_purpose(lens, seen.spending, prices),
         tools.panel(lens),
-        opinions.by_domain(lens, said, headline_run(Run.Kind.ROUTING) if is_staff else None),
-        opinions.by_steps(lens, said),
+        feedback.by_domain(lens, said, headline_run(Run.Kind.ROUTING) if is_staff else None),
+        feedback.by_steps(lens, said),
         growth.panel(lens),
     ]
     if is_staff:
-        panels += [_as_panel(verdicts), offline.strategies(lens, headline_run(Run.Kind.RETRIEVAL))]
-        panels.append(offline.experiments(lens))
+        panels += [_as_panel(verdicts), runs.strategies(lens, headline_run(Run.Kind.RETRIEVAL))]
+        panels.append(runs.experiments(lens))
     used, saved = seen.spending.total, seen.total.tokens_saved
     bill = [
         ("Tokens used", f"{used.tokens:,}", False),
         *([("Of those, not reported", f"{used.estimated_tokens:,}", True)] if used.estimated_tokens else []),
         ("Tokens saved", f"{saved:,}", True),
         ("Money spent", used.money(prices).text, True),
-        ("Money saved", spending.money_saved(prices, saved).text, True),
+        ("Money saved", cost.money_saved(prices, saved).text, True),
     ]
     return Overview(_headlines(groups, seen, prices), groups, verdicts, {p.key: p for p in panels}, prices, bill)

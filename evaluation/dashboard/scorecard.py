@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from django.utils.dateformat import format as written
 
-from evaluation.dashboard import offline
-from evaluation.dashboard.opinions import Opinions
+from evaluation.dashboard import runs
+from evaluation.dashboard.feedback import Opinions
 from evaluation.dashboard.panels import Cell, Panel, counted, number, words
 from evaluation.dashboard.periods import Lens
 from evaluation.dashboard.traffic import Traffic
@@ -88,7 +88,7 @@ def _of_run(lens: Lens, standing: Standing) -> Score:
             basis += f", judged by {run.judge}"
         if standing.interval:
             basis += " · 95%:\u00a0" + "\u00a0to\u00a0".join(map(standing.target.show, standing.interval))
-    url = offline.questions_address(lens, run, standing.name)
+    url = runs.questions_address(lens, run, standing.name)
     return Score(standing.name, standing.value, basis, _HOW[standing.target.source], standing.sample, url)
 
 

@@ -1,17 +1,17 @@
 from procrastinate.contrib.django import app
 
 from chat import feedback
-from evaluation.dashboard import spending, tallies
+from evaluation.dashboard import aggregates, cost
 
 
 @app.periodic(cron="* * * * *")
 @app.task(name="dashboard.fold", queue="tallies")
 def fold(timestamp: int = 0) -> None:
-    tallies.fold()
+    aggregates.fold()
 
 
 @app.periodic(cron="17 * * * *")
 @app.task(name="dashboard.delete_old_figures")
 def delete_old_figures(timestamp: int = 0) -> None:
-    spending.delete_old_calls()
+    cost.delete_old_calls()
     feedback.delete_orphans()

@@ -2,7 +2,7 @@
 
 from django.db.models import Q, QuerySet
 
-from evaluation.dashboard import tallies
+from evaluation.dashboard import aggregates
 from evaluation.dashboard.panels import Chart, Panel, count, duration, share, words
 from evaluation.dashboard.periods import Lens
 from kos.tools import breakers
@@ -24,7 +24,7 @@ _CALLS = """
 
 
 def panel(lens: Lens) -> Panel:
-    found = tallies.rows_of(_CALLS, lens, unknown=UNKNOWN, most=MOST_CALLS)
+    found = aggregates.rows_of(_CALLS, lens, unknown=UNKNOWN, most=MOST_CALLS)
     rows = [
         [
             words(name),

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from evaluation.dashboard import tallies
+from evaluation.dashboard import aggregates
+from evaluation.dashboard.aggregates import Speed, Sums
+from evaluation.dashboard.cost import Spending, money_saved, spending_of
 from evaluation.dashboard.models import Prices
 from evaluation.dashboard.panels import Cell, Chart, Panel, count, duration, share, words
 from evaluation.dashboard.periods import Lens
-from evaluation.dashboard.spending import Spending, money_saved, spending_of
-from evaluation.dashboard.tallies import Speed, Sums
 
 LEVELS = {1: "Level 1 · SQL", 2: "Level 2 · search", 3: "Level 3 · model"}
 
@@ -34,10 +34,10 @@ class Traffic:
 
 
 def traffic_of(lens: Lens) -> Traffic:
-    steps = tallies.over_time(lens)
+    steps = aggregates.over_time(lens)
     levels = {level: sum((step[level] for step in steps), Sums()) for level in LEVELS}
     total = sum(levels.values(), Sums())
-    return Traffic(steps, levels, total, tallies.speeds(lens, total.requests), spending_of(lens))
+    return Traffic(steps, levels, total, aggregates.speeds(lens, total.requests), spending_of(lens))
 
 
 def requests_over_time(lens: Lens, traffic: Traffic) -> Panel:
@@ -70,7 +70,7 @@ def levels(lens: Lens, traffic: Traffic) -> Panel:
             count(traffic.levels.get(level, traffic.total).failed, lens.traces(None, only="failed", **own)),
         ]
 
-    is_exact = traffic.total.requests <= tallies.EXACT_UP_TO
+    is_exact = traffic.total.requests <= aggregates.EXACT_UP_TO
     return Panel(
         "levels",
         "Share and speed by level",

@@ -16,7 +16,9 @@ from accounts.authentication import user_of
 from curation import audit
 from curation.forms import problem_of
 from curation.models import Action
-from evaluation.dashboard import drilling, offline, reasons, spreadsheets, tools
+from evaluation.dashboard import csv_export, explanations, tools
+from evaluation.dashboard import runs as dashboard_runs
+from evaluation.dashboard import traces as dashboard_traces
 from evaluation.dashboard.forms import CallsForm, HeadlineForm, LensForm, PricesForm, TracesForm
 from evaluation.dashboard.overview import overview_of
 from evaluation.dashboard.panels import duration
@@ -24,8 +26,8 @@ from evaluation.dashboard.periods import PRESETS, Lens
 from evaluation.dashboard.prices import set_prices
 from evaluation.runs import headline
 from evaluation.runs.selectors import active_runs
-from routing import reordering
-from routing.erasing import FORGOTTEN
+from routing import model_reranker
+from routing.deletion import FORGOTTEN
 from routing.models import Trace
 
 _A_PAGE = 50
@@ -98,8 +100,8 @@ def _overview(request: HttpRequest, problem: str = "", prices_form: PricesForm |
         prices_form=prices_form or PricesForm(instance=found.prices, label_suffix=""),
         headline_form=HeadlineForm() if lens.viewer.is_staff else None,
         running=active_runs() if lens.viewer.is_staff else (),
-        may_open_runs=offline.may_open_runs(lens.viewer),
-        failed=offline.last_failure() if lens.viewer.is_staff else None,
+        may_open_runs=dashboard_runs.may_open_runs(lens.viewer),
+        failed=dashboard_runs.last_failure() if lens.viewer.is_staff else None,
     )
 
 
@@ -108,10 +110,10 @@ def _overview(request: HttpRequest, problem: str = "", prices_form: PricesForm |
 def export(request: HttpRequest) -> HttpResponse:
     panels = overview_of(_lens(LensForm(request.GET, user_of(request)))).panels
     if not (key := request.GET.get("panel")):
-        return spreadsheets.download("dashboard", spreadsheets.long(panels.values()))
+        return csv_export.download("dashboard", csv_export.long(panels.values()))
     if key not in panels:
         raise Http404("There is no such panel.")
-    return spreadsheets.download(key, spreadsheets.wide(panels[key]))
+    return csv_export.download(key, csv_export.wide(panels[key]))
 
 
 def _note_listing(lens: Lens, shown: list[Trace]) -> None:
@@ -123,11 +125,11 @@ def _note_listing(lens: Lens, shown: list[Trace]) -> None:
 def traces(request: HttpRequest) -> HttpResponse:
     form, problem = _usable(TracesForm(request.GET, user_of(request)))
     lens = _lens(form)
-    found, pages = _paged(form, drilling.find_traces(lens, form.criteria()))
+    found, pages = _paged(form, dashboard_traces.find_traces(lens, form.criteria()))
     _note_listing(lens, found)
-    thumbs = drilling.thumbs_on(found)
+    thumbs = dashboard_traces.thumbs_on(found)
     rows = [(each, duration(each.latency_ms).text, thumbs.get(each.pk)) for each in found]
-    is_partial = lens.owner is None and not drilling.reads_others(lens.viewer)
+    is_partial = lens.owner is None and not dashboard_traces.reads_others(lens.viewer)
     return _show(
         request, "traces", lens, problem, form=form, rows=rows, pages=pages, is_partial=is_partial, cleared=FORGOTTEN
     )
@@ -138,21 +140,26 @@ def traces(request: HttpRequest) -> HttpResponse:
 def export_traces(request: HttpRequest) -> HttpResponse:
     form = TracesForm(request.GET, user_of(request))
     lens = _lens(form)
-    found = list(drilling.find_traces(lens, form.criteria())[: drilling.MOST_EXPORTED])
+    found = list(dashboard_traces.find_traces(lens, form.criteria())[: dashboard_traces.MOST_EXPORTED])
     _note_listing(lens, found)
-    return spreadsheets.download("traces", drilling.as_rows(lens, found))
+    return csv_export.download("traces", dashboard_traces.as_rows(lens, found))
 
 
 @require_safe
 @_page
 def trace(request: HttpRequest, pk: int) -> HttpResponse:
     reader = user_of(request)
-    found = drilling.get_trace(reader, pk)
-    placed = reasons.placings(reader, found)
+    found = dashboard_traces.get_trace(reader, pk)
+    placed = explanations.placings(reader, found)
     audit.record_reading(reader=reader, action=Action.READ, shown=[found, *(p.memory for p in placed if p.memory)])
-    values = {"trace": found, "placed": placed, "families": reasons.families(placed), "stages": reasons.stages(found)}
-    values["was_reranked"] = reordering.STAGE in found.stages
-    more = {"took": duration(found.latency_ms).text, "failure": drilling.failure_of(found)}
+    values = {
+        "trace": found,
+        "placed": placed,
+        "families": explanations.families(placed),
+        "stages": explanations.stages(found),
+    }
+    values["was_reranked"] = model_reranker.STAGE in found.stages
+    more = {"took": duration(found.latency_ms).text, "failure": dashboard_traces.failure_of(found)}
     return render(request, "dashboard/trace.html", values | more)
 
 
@@ -193,7 +200,7 @@ def choose_headline(request: HttpRequest) -> HttpResponse:
 @require_POST
 @_page
 def start(request: HttpRequest) -> HttpResponse:
-    offline.start_first_runs(user=user_of(request))
+    dashboard_runs.start_first_runs(user=user_of(request))
     return _back(request)
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from django.core.exceptions import ValidationError
 
+from core.cleaning import clean_text
 from evaluation.datasets import beam, locomo, native
-from evaluation.datasets.nodes import Node, opened, parsed
-from evaluation.datasets.shapes import Dataset, History
-from restapi.cleaning import clean_text
+from evaluation.datasets.json_nodes import Node, opened, parsed
+from evaluation.datasets.types import Dataset, History
 
 BUNDLED = Path(__file__).resolve().parents[1] / "sets"
 STARTER = BUNDLED / "starter"

@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from evaluation.datasets.nodes import Ids, Node, node_of, opened
-from evaluation.datasets.shapes import LONGEST_CONTENT, LONGEST_QUESTION, LONGEST_ROLE, History, LabelledQuestion
+from evaluation.datasets.json_nodes import Ids, Node, node_of, opened
+from evaluation.datasets.types import LONGEST_CONTENT, LONGEST_QUESTION, LONGEST_ROLE, History, LabelledQuestion
 from memories.conversations import is_stored
-from memories.writing import Draft
+from memories.services import Draft
 
 QUESTIONS = Path("probing_questions", "probing_questions.json")
 _MARKER = re.compile(r"\s*->->[\d,\s)]*")

@@ -5,9 +5,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from evaluation.datasets.nodes import Ids, Node, node_of
-from evaluation.datasets.shapes import LONGEST_CONTENT, LONGEST_QUESTION, LONGEST_SPEAKER, History, LabelledQuestion
-from memories.writing import Draft
+from evaluation.datasets.json_nodes import Ids, Node, node_of
+from evaluation.datasets.types import LONGEST_CONTENT, LONGEST_QUESTION, LONGEST_SPEAKER, History, LabelledQuestion
+from memories.services import Draft
 
 # Category 5 has no answer, yet names evidence: it is neither scored nor fitted on.
 _CATEGORIES = {"1": "multi-hop", "2": "temporal", "3": "open-domain", "4": "single-hop", "5": None}

@@ -4,8 +4,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from evaluation.datasets.nodes import Ids, Node, node_of
-from evaluation.datasets.shapes import (
+from evaluation.datasets.json_nodes import Ids, Node, node_of
+from evaluation.datasets.types import (
     LONGEST_CONTENT,
     LONGEST_QUESTION,
     LONGEST_ROLE,
@@ -15,7 +15,7 @@ from evaluation.datasets.shapes import (
 )
 from memories.conversations import is_stored
 from memories.models import MemoryType
-from memories.writing import Draft
+from memories.services import Draft
 
 
 def recognises(record: Any) -> bool:

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from django.core.exceptions import ValidationError
 
-from evaluation.datasets.nodes import Node, opened, parsed
+from evaluation.datasets.json_nodes import Node, opened, parsed
 from kos.tools.ranking import entries_from
-from kos.tools.shapes import Entry
+from kos.tools.types import Entry
 
 _LONGEST = 100_000  # characters
 

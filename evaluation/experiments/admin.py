@@ -10,10 +10,10 @@ from django.urls import URLPattern, path
 from django.views.decorators.http import require_POST
 
 from accounts.authentication import user_of
-from evaluation.experiments import analysis, shadowing, stages
+from evaluation.experiments import analysis, shadow, stages
 from evaluation.experiments.forms import Draft
 from evaluation.experiments.models import Experiment, Stage
-from evaluation.labels.pages import PagesAdmin
+from evaluation.labels.views import PagesAdmin
 
 _PAGE = "admin:experiments_experiment_change"
 _IDLE = (Stage.DRAFT, Stage.ROLLED_BACK)
@@ -78,8 +78,8 @@ class ExperimentAdmin(PagesAdmin):
         values = {
             "experiment": experiment,
             "report": analysis.report(experiment, fresh=True),
-            "shadow": shadowing.summary(experiment, user_of(request)),
-            "most_searches": shadowing.MOST_SEARCHES,
+            "shadow": shadow.summary(experiment, user_of(request)),
+            "most_searches": shadow.MOST_SEARCHES,
             "moves": stages.next_stages(experiment) if self.has_change_permission(request) else [],
             "may_delete": self.has_delete_permission(request, experiment),
         }

@@ -5,9 +5,9 @@ from datetime import datetime
 from typing import Literal
 
 from evaluation.experiments import sequential
-from evaluation.experiments.counting import totals_of
+from evaluation.experiments.aggregates import totals_of
+from evaluation.experiments.metrics import OUTCOMES, Outcome
 from evaluation.experiments.models import Experiment, Stage, Unit
-from evaluation.experiments.outcomes import OUTCOMES, Outcome
 from evaluation.experiments.sequential import LEAST_UNITS, POWER, Sample
 from evaluation.statistics import Estimate
 

@@ -6,9 +6,9 @@ class ExperimentsConfig(AppConfig):
     verbose_name = "Live traffic"
 
     def ready(self) -> None:
-        from evaluation.experiments import counting, shadowing
-        from memories.forgetting import register_eraser
+        from evaluation.experiments import aggregates, shadow
+        from memories.deletion.forgetting import register_eraser
         from routing import traces
 
-        register_eraser(shadowing.erase)
-        traces.keep_where(counting.is_being_compared())
+        register_eraser(shadow.erase)
+        traces.keep_where(aggregates.is_being_compared())

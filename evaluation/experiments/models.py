@@ -8,7 +8,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 from accounts.models import User
-from evaluation.experiments.outcomes import OUTCOMES
+from evaluation.experiments.metrics import OUTCOMES
 from evaluation.labels import variants
 from evaluation.labels.variants import Variant
 from routing.models import Trace

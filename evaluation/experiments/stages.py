@@ -9,7 +9,7 @@ from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from accounts.models import User
-from evaluation.experiments import assigning
+from evaluation.experiments import assignment
 from evaluation.experiments.models import RUNNING, Arm, Experiment, Stage, StageChange, Unit
 from evaluation.labels.variants import Variant
 from routing.models import Trace
@@ -60,4 +60,4 @@ def move(*, experiment: Experiment, stage: str, by: User | None = None) -> None:
         other = Experiment.objects.filter(stage__in=RUNNING).first()
         raise ValidationError(f"One experiment runs at a time. Take “{other}” to 100% or roll it back first.") from None
     experiment.refresh_from_db()
-    assigning.refresh()
+    assignment.refresh()

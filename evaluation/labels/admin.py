@@ -10,14 +10,14 @@ from django.views.decorators.http import require_POST
 
 from accounts.admin import OpenToStaff, scope_for
 from accounts.authentication import user_of
+from core.cleaning import clean_text
 from curation import audit
-from curation.connections import visible_traces
 from curation.models import Action
-from evaluation.labels import labelling, questions, queues, trials
+from curation.relations import visible_traces
+from evaluation.labels import queues, selectors, services, trials
 from evaluation.labels.forms import VariantForm, labels_in, number_in
 from evaluation.labels.models import Label, Trial
-from evaluation.labels.pages import PagesAdmin
-from restapi.cleaning import clean_text
+from evaluation.labels.views import PagesAdmin
 from routing.models import Trace
 
 _TRIALS = "admin:labels_trial_changelist"
@@ -38,7 +38,7 @@ class LabelAdmin(StaffAdmin):
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         """Django asks it before it deletes a labelled trace."""
-        return obj is not None and labelling.may_label(user_of(request), obj.trace)
+        return obj is not None and services.may_label(user_of(request), obj.trace)
 
     def get_urls(self) -> list[URLPattern]:
         view = self.admin_site.admin_view(self.trace_view)
@@ -70,16 +70,16 @@ class LabelAdmin(StaffAdmin):
             except ValidationError as error:
                 messages.error(request, error.messages[0])
         search = clean_text(request.GET.get("q", "")).strip()[:_LONGEST_SEARCH]
-        is_askable = questions.askable(Trace.objects.filter(pk=trace.pk)).exists()
+        is_askable = selectors.askable(Trace.objects.filter(pk=trace.pk)).exists()
         candidates = candidates_for(scope_for(request), trace, search) if is_askable else []
         candidates = [each.ticked(said[each.memory.pk]) if each.memory.pk in said else each for each in candidates]
         shown: list[audit.Readable] = [trace, *(each.memory for each in candidates)]
         audit.record_reading(reader=reader, action=Action.SEARCH if search else Action.READ, shown=shown)
         values = {"trace": trace, "candidates": candidates, "search": search, "queue": queue, "is_askable": is_askable}
-        return self.page(request, "question", str(trace), may_label=labelling.may_label(reader, trace), **values)
+        return self.page(request, "question", str(trace), may_label=services.may_label(reader, trace), **values)
 
     def _save(self, request: HttpRequest, trace: Trace, queue: str, said: dict[int, bool | None]) -> HttpResponse:
-        labelling.label(scope=scope_for(request), trace=trace, said=said)
+        services.label(scope=scope_for(request), trace=trace, said=said)
         messages.success(request, "The labels are saved.")
         following = queues.after(user_of(request), queue, trace) if "next" in request.POST else trace
         address = reverse("admin:labels_label_trace", args=[following.pk]) if following else None
@@ -101,9 +101,9 @@ class TrialAdmin(StaffAdmin):
     def _overview(self, request: HttpRequest, form: VariantForm) -> HttpResponse:
         reader = user_of(request)
         values = {
-            "count": len(questions.questions_for(reader)),
+            "count": len(selectors.questions_for(reader)),
             "least": trials.LEAST_TO_REFIT,
-            "is_curator": labelling.is_curator(reader),
+            "is_curator": services.is_curator(reader),
             "serving": trials.serving(),
             "trials": self.get_queryset(request).order_by("-pk")[:50],
         }
@@ -113,7 +113,7 @@ class TrialAdmin(StaffAdmin):
         self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
     ) -> HttpResponse:
         trial = self.viewed(request, object_id)
-        values = {"trial": trial, "serving": trials.serving(), "is_curator": labelling.is_curator(user_of(request))}
+        values = {"trial": trial, "serving": trials.serving(), "is_curator": services.is_curator(user_of(request))}
         response = self.page(request, "trial", str(trial), **values)
         if trial.is_unfinished:
             response["Refresh"] = "2"

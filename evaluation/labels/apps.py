@@ -9,8 +9,8 @@ class LabelsConfig(AppConfig):
     def ready(self) -> None:
         from evaluation.labels import erasing
         from evaluation.labels.models import Label
-        from memories.forgetting import register_eraser
-        from memories.rewording import register_reviser
+        from memories.deletion.edits import register_reviser
+        from memories.deletion.forgetting import register_eraser
         from routing import traces
 
         register_eraser(erasing.erase)

@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 
 from accounts.access import Scope
 from evaluation.labels.judgements import ASKER, CURATOR, THUMBS
-from evaluation.labels.labelling import shared_view
-from evaluation.labels.questions import Judgement, judgements_of
-from evaluation.labels.replaying import Replayer
+from evaluation.labels.replay import Replayer
+from evaluation.labels.selectors import Judgement, judgements_of
+from evaluation.labels.services import shared_view
 from memories.models import Memory
 from memories.selectors import visible_memories
-from routing.answers import Context
 from routing.levels import recall
 from routing.models import Trace
+from routing.types import Context
 
 # Labels only on what is served would flatter it, so its rivals' best are judged too.
 _POOLED = {"default": 6, "keyword": 3, "semantic": 3}

@@ -1,9 +1,9 @@
 """Labels' part in forgetting."""
 
 from evaluation.labels.models import Label
+from memories.deletion.leaks import among
 from memories.models import Memory
-from memories.quoting import among
-from routing import erasing as traces
+from routing import deletion as traces
 from routing.models import Trace
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from django.db.models import QuerySet
 
 from accounts.models import User
-from curation.connections import visible_traces
-from evaluation.labels import questions
+from curation.relations import visible_traces
+from evaluation.labels import selectors
 from routing.models import Trace
 
 TITLES = {"unlabelled": "To label", "disliked": "Thumbs down", "labelled": "Labelled"}
@@ -25,20 +25,20 @@ def named(name: str | None) -> str:
 
 
 def _traces(reader: User, queue: str) -> QuerySet[Trace]:
-    traces = questions.askable(visible_traces(reader)).order_by("-pk")
+    traces = selectors.askable(visible_traces(reader)).order_by("-pk")
     if queue == "disliked":
-        return questions.disliked(traces)
+        return selectors.disliked(traces)
     if queue == "labelled":
-        return questions.labelled(traces)
+        return selectors.labelled(traces)
     wanted_memory = traces.exclude(route__in=("direct", "tool"), sources=[])
-    return wanted_memory.exclude(pk__in=questions.labelled(Trace.objects.all()))
+    return wanted_memory.exclude(pk__in=selectors.labelled(Trace.objects.all()))
 
 
 def page_of(reader: User, queue: str, before: int = 0) -> tuple[list[Listed], int | None]:
     """Newest first, and the `before` of the next page."""
     traces = _traces(reader, queue).select_related("user").defer("candidates")
     found = list((traces.filter(pk__lt=before) if before else traces)[: _PAGE + 1])
-    judgements = questions.judgements_of([trace.pk for trace in found])
+    judgements = selectors.judgements_of([trace.pk for trace in found])
     said = ((trace, [each.relevant for each in judgements[trace.pk].values()]) for trace in found[:_PAGE])
     listed = [Listed(trace, own.count(True), own.count(False)) for trace, own in said]
     return listed, listed[-1].trace.pk if len(found) > _PAGE else None

@@ -8,9 +8,9 @@ from django.db.models import QuerySet
 from procrastinate.contrib.django import app
 
 from accounts.models import User
-from evaluation.labels.labelling import is_curator
 from evaluation.labels.models import Trial
-from evaluation.labels.questions import questions_for
+from evaluation.labels.selectors import questions_for
+from evaluation.labels.services import is_curator
 from evaluation.labels.variants import Variant
 from inference.encoder import encoder_name
 from memories.models import FittedRanker

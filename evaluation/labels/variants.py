@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from django.core.exceptions import ValidationError
 
-from inference import language
+from inference.llm import client
 from routing.policy import Policy
 
 AS_SERVED = "as served"
@@ -43,7 +43,7 @@ class Variant:
                 raise ValidationError(f"The {name} must be one of {', '.join(choices)}.")
         if self.reranker == "cross-encoder" and self.strategy not in ("", "default"):
             raise ValidationError("The cross-encoder works only with hybrid search.")
-        if self.needs_model and not language.is_configured():
+        if self.needs_model and not client.is_configured():
             raise ValidationError("The model's gate and its reranking need a language model, and none is set up.")
 
     def applied_to(self, policy: Policy) -> Policy:

@@ -13,22 +13,22 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 
-from evaluation import scoring
-from evaluation.datasets.shapes import Dataset
+from evaluation import strategies
+from evaluation.corpus_loader import Staged
+from evaluation.datasets.types import Dataset
 from evaluation.models import ScoredQuestion
 from evaluation.progress import tracked
 from evaluation.runs.judge import Judge, Unusable
-from evaluation.runs.presenting import label_of
+from evaluation.runs.presentation import label_of
 from evaluation.runs.results import Result, rounded
 from evaluation.runs.rows import blank_rows, found_for
-from evaluation.staging import Staged
-from inference import configuration
-from inference.language import ModelFailure
+from inference.llm import configuration
+from inference.llm.client import ModelFailure
 from memories.retrieval.pipeline import Hit
-from memories.text.passages import sentences
+from nlp.passages import sentences
 from routing import prompts
-from routing.answers import NOTHING, Context
 from routing.policy import served_policy
+from routing.types import NOTHING, Context
 
 JUDGED = ("faithfulness", "answer_relevancy", "contextual_relevancy")
 _SEED = 0
@@ -78,7 +78,7 @@ def _drop_mostly_unjudged(rows: Sequence[ScoredQuestion]) -> list[str]:
 def _answer(context: Context, row: ScoredQuestion) -> Sequence[Hit]:
     """Gives what the answer was made from: what the model read, or else what is quoted."""
     started = time.perf_counter()
-    answer = scoring.answered(context, row.text)
+    answer = strategies.answered(context, row.text)
     milliseconds = (time.perf_counter() - started) * 1000
     is_written = answer.tokens_used > 0
     given = answer.considered if is_written else answer.sources

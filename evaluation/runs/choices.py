@@ -7,11 +7,11 @@ from typing import Any
 
 from django.db import transaction
 
-from evaluation.datasets.shapes import digest_of
+from core.cleaning import clean_text
+from evaluation.datasets.types import digest_of
 from evaluation.models import Run, ScoredQuestion
 from evaluation.runs.results import Result, rounded, save_result
 from evaluation.runs.versions import versions
-from restapi.cleaning import clean_text
 
 _MOST_LABELS = 24  # nobody reads a larger confusion matrix
 

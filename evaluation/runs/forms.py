@@ -8,7 +8,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from evaluation.datasets import BUNDLED
 from evaluation.models import Run
-from evaluation.runs import lifecycle, uploads
+from evaluation.runs import services, uploads
 from evaluation.runs.judge import judge_named
 from memories.retrieval.strategies import STRATEGIES
 
@@ -41,14 +41,14 @@ class StartForm(forms.Form):
         help_text="A file or folder, as for the command evaluate. BEAM is read this way.",
     )
     strategies = _boxes(STRATEGIES, initial=["default"], help_text="Each makes a run of its own.")
-    gates = _boxes(lifecycle.GATES, help_text="A gate decides whether a chat turn searches at all.")
+    gates = _boxes(services.GATES, help_text="A gate decides whether a chat turn searches at all.")
     cross_validate = forms.BooleanField(label="Score each history with weights fitted on the others", required=False)
     answers = forms.BooleanField(label="Answer a sample of the questions, with the language model", required=False)
     sample = forms.IntegerField(
         label="Questions to answer",
         min_value=1,
-        max_value=lifecycle.MOST_SAMPLED,
-        initial=lifecycle.SAMPLE,
+        max_value=services.MOST_SAMPLED,
+        initial=services.SAMPLE,
         required=False,
     )
     judge = forms.CharField(
@@ -95,8 +95,8 @@ class StartForm(forms.Form):
         """Raises ValidationError if the set is malformed."""
         given = self.cleaned_data
         asked = given["strategies"], given["gates"], given["answers"], given["judge"]
-        order = lifecycle.Order(*asked, given["sample"] or lifecycle.SAMPLE, given["cross_validate"])
+        order = services.Order(*asked, given["sample"] or services.SAMPLE, given["cross_validate"])
         if file := given["file"]:
-            return lifecycle.queue_uploaded_runs(name=file.name, content=file.read(), order=order)
+            return services.queue_uploaded_runs(name=file.name, content=file.read(), order=order)
         path = Path(given["path"]) if given.get("path") else BUNDLED / given["bundled"]
-        return lifecycle.queue_runs(path=path, order=order)
+        return services.queue_runs(path=path, order=order)

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from django.db.models import QuerySet
 
 from evaluation.models import Run
-from evaluation.runs.comparing import Comparison, comparable_with, compare
-from evaluation.runs.lifecycle import Order
+from evaluation.runs.comparison import Comparison, comparable_with, compare
 from evaluation.runs.selectors import finished_runs
+from evaluation.runs.services import Order
 from evaluation.statistics import Estimate, Paired
 from evaluation.targets import LEAST_FOR_VERDICT
 from evaluation.verdicts import Finding, Verdict

@@ -9,10 +9,10 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.template.loader import render_to_string
 
-from inference import configuration
-from inference.failures import EmptyReply
-from inference.language import LanguageModel
-from restapi.cleaning import clean_text
+from core.cleaning import clean_text
+from inference.llm import configuration
+from inference.llm.client import LanguageModel
+from inference.llm.errors import EmptyReply
 
 _AT_ONCE = 15  # statements in one call; a small model loses count of more
 _MOST_CLAIMS = 60

@@ -4,34 +4,34 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 
-from evaluation import scoring
-from evaluation.datasets.shapes import Dataset, LabelledQuestion
+from evaluation import strategies
+from evaluation.corpus_loader import Staged
+from evaluation.datasets.types import Dataset, LabelledQuestion
 from evaluation.runs.results import Result, rounded
 from evaluation.runs.rows import blank_rows, found_for
-from evaluation.scoring import Outcome
-from evaluation.staging import Staged
+from evaluation.strategies import Outcome
 from memories.retrieval.pipeline import Hit
 from memories.retrieval.ranker import Ranker
 from routing import ambient, gates, router
-from routing.answers import Context
 from routing.levels import material
 from routing.levels.material import Material
 from routing.policy import Policy
+from routing.types import Context
 
 RankerFor = Callable[[Staged], Ranker]
 
 
 def score_strategy(dataset: Dataset, stores: Sequence[Staged], strategy: str, ranker_for: RankerFor) -> Result:
-    outcomes = scoring.ask_all(stores, strategy, ranker_for)
-    result = _result(dataset, outcomes, scoring.policy_of(strategy))
+    outcomes = strategies.ask_all(stores, strategy, ranker_for)
+    result = _result(dataset, outcomes, strategies.policy_of(strategy))
     for row, outcome in zip(result.rows, outcomes, strict=True):
         row.details["confidence"] = round(outcome.confidence, 4)
-    return replace(result, metrics={**rounded(scoring.confidence_metrics(outcomes))})
+    return replace(result, metrics={**rounded(strategies.confidence_metrics(outcomes))})
 
 
 def score_gate(dataset: Dataset, stores: Sequence[Staged], gate: str, ranker_for: RankerFor) -> Result:
-    policy = replace(scoring.policy_of("default"), gate=gate)
-    asked = scoring.rehearsals(stores, f"the gate {gate}", policy, ranker_for)
+    policy = replace(strategies.policy_of("default"), gate=gate)
+    asked = strategies.rehearsals(stores, f"the gate {gate}", policy, ranker_for)
     return _result(dataset, [_through_the_gate(*each) for each in asked], policy)
 
 
@@ -43,7 +43,7 @@ def _through_the_gate(context: Context, question: LabelledQuestion) -> Outcome:
     hits = _let_in(context, verdict)
     milliseconds = (time.perf_counter() - started) * 1000
     measures = {"gate_ms": (decided - started) * 1000, "retrieval_rate": float(verdict.retrieve)}
-    return Outcome(question, scoring.names_of(hits), 0, milliseconds, hits, hits, measures=measures)
+    return Outcome(question, strategies.names_of(hits), 0, milliseconds, hits, hits, measures=measures)
 
 
 def _let_in(context: Context, verdict: gates.Verdict) -> Sequence[Hit]:
@@ -52,7 +52,7 @@ def _let_in(context: Context, verdict: gates.Verdict) -> Sequence[Hit]:
         return ()
     if not verdict.is_asked:
         return ambient.relevant(context, verdict.query).hits
-    answer = scoring.answered(context, verdict.query)
+    answer = strategies.answered(context, verdict.query)
     if answer.level < 3:
         return answer.sources
     if not verdict.expanded:
@@ -62,7 +62,7 @@ def _let_in(context: Context, verdict: gates.Verdict) -> Sequence[Hit]:
 
 def _result(dataset: Dataset, outcomes: Sequence[Outcome], policy: Policy) -> Result:
     rows = blank_rows(dataset)
-    for row, outcome, scores in zip(rows, outcomes, scoring.scores_of(outcomes), strict=True):
+    for row, outcome, scores in zip(rows, outcomes, strategies.scores_of(outcomes), strict=True):
         row.level, row.found = outcome.level, found_for(row, outcome.hits, outcome.given)
         row.metrics = scores | rounded(outcome.measures | {"ms": outcome.milliseconds})
     questions = sum(bool(row.evidence) for row in rows)

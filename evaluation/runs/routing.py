@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from evaluation import routes
+from evaluation import route_sets
 from evaluation.progress import tracked
 from evaluation.runs.choices import Choice
 from routing.router import LEVELS
@@ -11,15 +11,17 @@ from routing.router import LEVELS
 
 def warm_up() -> None:
     """What the router loads or stores at first use is then neither timed, nor locked for the length of a run."""
-    routes.judge(routes.Labelled("Where did I leave the spare key?", "recall"))
+    route_sets.judge(route_sets.Labelled("Where did I leave the spare key?", "recall"))
 
 
 def choices_in(path: Path) -> list[Choice]:
     warm_up()
-    return [choice_of(routes.judge(each)) for each in tracked(routes.read_requests(path), "Routing", "requests")]
+    return [
+        choice_of(route_sets.judge(each)) for each in tracked(route_sets.read_requests(path), "Routing", "requests")
+    ]
 
 
-def choice_of(judged: routes.Judged) -> Choice:
+def choice_of(judged: route_sets.Judged) -> Choice:
     request, decision = judged.request, judged.decision
     scores: dict[str, float] = {"ms": judged.ms, "accuracy": judged.is_right}
     pairs = {"route": (request.route, decision.route), "level": (str(LEVELS[request.route]), str(decision.level))}

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from evaluation.datasets.shapes import Dataset
+from evaluation.datasets.types import Dataset
 from evaluation.models import ScoredQuestion
 from memories.retrieval.pipeline import Hit
 

@@ -16,12 +16,12 @@ from evaluation.models import Run
 from evaluation.progress import tracked
 from evaluation.runs.choices import Choice, record
 from inference.encoder import current_encoder
-from kos.tools import learning, ranking, vectors
+from kos.tools import ranking, usage, vectors
 from kos.tools.encoder import tool_encoder
-from kos.tools.shapes import Entry, Ranked
+from kos.tools.types import Entry, Ranked
 from routing import router
-from routing.answers import Context
 from routing.domains import domains_of
+from routing.types import Context
 
 USES = 10
 _THRESHOLDS = [step / 100 for step in range(101)]
@@ -80,7 +80,7 @@ def _score_registry(tool_set: ToolSet) -> list[Run]:
         user = User.objects.create(username=f"evaluation-{secrets.token_hex(8)}", is_active=False)
         before = _ranked_choices(scored, user, domains)
         for request in tracked(used, "Learning", "uses"):
-            learning.learn(user=user, served=ranking.served_by(request.text, [tools[request.right or ""]]))
+            usage.learn(user=user, served=ranking.served_by(request.text, [tools[request.right or ""]]))
         after = _ranked_choices(scored, user, domains)
         transaction.set_rollback(True)
     return [

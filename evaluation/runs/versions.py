@@ -7,7 +7,7 @@ from pathlib import Path
 
 from django.conf import settings
 
-from evaluation.datasets.shapes import digest_of
+from evaluation.datasets.types import digest_of
 from inference.encoder import encoder_name
 from memories.retrieval.ranker import bundled_ranker, served_ranker
 

@@ -1,1 +1,1 @@
-"""What the tool calls of each chat message changed, so that `kos.undo` can take it back."""
+"""What the tool calls of each chat message changed, so that `kos.effects.undo` can take it back."""

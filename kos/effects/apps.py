@@ -5,9 +5,9 @@ class EffectsConfig(AppConfig):
     name = "kos.effects"
 
     def ready(self) -> None:
-        from kos.effects import erasing
-        from memories.forgetting import register_witness
-        from memories.rewording import register_reviser
+        from kos.effects import deletion
+        from memories.deletion.edits import register_reviser
+        from memories.deletion.forgetting import register_witness
 
-        register_witness(erasing.erase)
-        register_reviser(erasing.revise)
+        register_witness(deletion.erase)
+        register_reviser(deletion.revise)

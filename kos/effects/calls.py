@@ -8,13 +8,13 @@ from contextlib import suppress
 
 from django.db import IntegrityError
 
+from core.executors import Threads
 from kos.effects import journal
 from kos.effects.models import Effect, Kind, State
 from kos.images.models import Image
-from kos.pools import Threads
-from kos.tools.invoking import TimedOut, mcp_concern
+from kos.tools.invocation import TimedOut, mcp_concern
 from kos.tools.registry import Runnable
-from kos.tools.shapes import Arguments, Caller, Concern, Result, ToolError
+from kos.tools.types import Arguments, Caller, Concern, Result, ToolError
 from memories.branches import Tree
 from memories.ids import memory_pk
 from memories.models import Memory

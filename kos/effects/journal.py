@@ -8,11 +8,11 @@ from django.db.models import Q, QuerySet
 
 from accounts.models import User
 from kos.effects.models import Effect, Kind, State
-from kos.tools.shapes import Caller
+from kos.tools.types import Caller
 from memories.branches import Tree
-from memories.marks import keyed_hash
+from memories.deletion.tombstones import keyed_hash
 from memories.models import Memory
-from memories.text.terms import query_terms
+from nlp.terms import query_terms
 
 _MOST_TERMS = 200
 _ALIKE = 0.3  # the share of their terms that two wordings of one thing have in common

@@ -7,12 +7,12 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from kos.images import selectors, storing
+from core.api.fields import Text
+from core.api.pagination import PageQuery, page, page_of
+from core.api.views import ApiView
+from kos.images import selectors, services
 from memories.api.views import scope_for
 from memories.ids import memory_id
-from restapi.fields import Text
-from restapi.paging import PageQuery, page, page_of
-from restapi.views import ApiView
 
 
 class ImageQuery(PageQuery):
@@ -70,5 +70,5 @@ class OneImage(ApiView):
     def delete(self, request: Request, id: str) -> Response:
         """Delete an image, and the edits made from it."""
         scope = scope_for(request)
-        storing.delete_image(scope=scope, image=selectors.get_image(scope, id))
+        services.delete_image(scope=scope, image=selectors.get_image(scope, id))
         return Response(status=204)

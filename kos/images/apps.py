@@ -5,11 +5,11 @@ class ImagesConfig(AppConfig):
     name = "kos.images"
 
     def ready(self) -> None:
-        from kos.images import erasing, exporting
-        from memories.forgetting import register_planner, register_witness
+        from kos.images import deletion, export
+        from memories.deletion.forgetting import register_planner, register_witness
         from transfer.archive import sections
 
-        register_planner(erasing.effects)
-        register_witness(erasing.erase)
-        sections.register(exporting.SECTION)
-        sections.register(exporting.SOURCES)
+        register_planner(deletion.effects)
+        register_witness(deletion.erase)
+        sections.register(export.SECTION)
+        sections.register(export.SOURCES)

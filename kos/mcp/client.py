@@ -14,12 +14,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from django.utils import timezone
 
+from core.executors import Threads
 from kos.mcp import discovery
-from kos.mcp.access import Access, access_of
+from kos.mcp.config import Access, access_of
 from kos.mcp.results import result_of
-from kos.pools import Threads
 from kos.tools.models import McpServer
-from kos.tools.shapes import Arguments, Result, ToolError
+from kos.tools.types import Arguments, Result, ToolError
 
 if TYPE_CHECKING:
     from kos.mcp.connection import Connection

@@ -13,9 +13,9 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFou
 from pydantic import ValidationError
 
 from kos.mcp import transports
-from kos.mcp.access import Access
+from kos.mcp.config import Access
 from kos.mcp.discovery import MOST_TOOLS
-from kos.tools.shapes import ServiceDown, ToolError
+from kos.tools.types import ServiceDown, ToolError
 
 SECONDS_TO_OPEN = 60  # npx and uvx download a server when it first starts
 _SECONDS_FOR_A_SIGN = 2

@@ -9,9 +9,9 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from kos.mcp.access import Access, access_of
+from core.cleaning import clean_json, clean_text
+from kos.mcp.config import Access, access_of
 from kos.tools.models import McpServer, Tool
-from restapi.cleaning import clean_json, clean_text
 
 MOST_TOOLS = 1000
 _LONGEST_NAME = 64  # OpenAI's

@@ -3,8 +3,8 @@
 import json
 from typing import Any
 
-from kos.tools.shapes import Result, ToolError
-from restapi.cleaning import clean_json, clean_text
+from core.cleaning import clean_json, clean_text
+from kos.tools.types import Result, ToolError
 
 LONGEST = 100_000  # characters
 

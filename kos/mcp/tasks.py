@@ -2,7 +2,7 @@
 
 from procrastinate.contrib.django import app
 
-from kos.mcp.servers import check_due_servers
+from kos.mcp.services import check_due_servers
 
 
 @app.periodic(cron="* * * * *")

@@ -17,9 +17,9 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 from mcp.types import jsonrpc_message_adapter
 
-from inference import transport
-from kos.mcp.access import Access
-from restapi.cleaning import clean_json
+from core.cleaning import clean_json
+from inference.llm import transport
+from kos.mcp.config import Access
 
 LARGEST = 8 * 2**20  # one message
 TOO_LARGE = f"it sent more than {LARGEST // 2**20} MB at once"

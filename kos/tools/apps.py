@@ -6,20 +6,20 @@ class ToolsConfig(AppConfig):
     name = "kos.tools"
 
     def ready(self) -> None:
-        from kos.tools import catalog, erasing, exporting, installing
+        from core.redis import invalidation
+        from kos.tools import catalog, defaults, deletion, export
         from kos.tools.models import Domain, McpServer, Tool
-        from memories.forgetting import register_eraser, register_witness
-        from memories.rewording import register_reviser
-        from peers import holding
+        from memories.deletion.edits import register_reviser
+        from memories.deletion.forgetting import register_eraser, register_witness
         from transfer.archive import sections
 
-        register_eraser(erasing.erase)
-        holding.register(erasing.drop_held)
-        register_witness(erasing.clear_telling)
-        register_reviser(erasing.revise)
-        for section in exporting.SECTIONS:
+        register_eraser(deletion.erase)
+        invalidation.register(deletion.drop_held)
+        register_witness(deletion.clear_telling)
+        register_reviser(deletion.revise)
+        for section in export.SECTIONS:
             sections.register(section)
-        post_migrate.connect(installing.after_migrate, sender=self)
+        post_migrate.connect(defaults.after_migrate, sender=self)
         # Other processes follow within a second.
         for model in (Tool, McpServer, Domain):
             post_save.connect(catalog.current.expire, sender=model)

@@ -11,9 +11,9 @@ from jsonschema import Draft202012Validator, ValidationError, validators
 from jsonschema.exceptions import best_match
 from referencing import Registry
 
+from core.cleaning import clean_json
 from inference.tokens import both_ends
-from kos.tools.shapes import BadArguments, Entry, ToolError
-from restapi.cleaning import clean_json
+from kos.tools.types import BadArguments, Entry, ToolError
 
 LONGEST = 1_000_000  # characters, as JSON
 _DEEPEST = 20

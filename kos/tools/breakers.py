@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import pybreaker
 
-from kos.tools.shapes import ServiceDown
+from kos.tools.types import ServiceDown
 
 FAILURES_TO_OPEN = 3
 SECONDS_OPEN = 30

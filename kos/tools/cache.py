@@ -11,7 +11,7 @@ from django.db import connection
 from django.utils import timezone
 
 from kos.tools.registry import Runnable
-from kos.tools.shapes import Arguments, Caller, Result
+from kos.tools.types import Arguments, Caller, Result
 
 SECONDS = 60
 SECONDS_OUTSIDE = 15  # nobody tells us when a file or the web changes

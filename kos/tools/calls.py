@@ -16,9 +16,9 @@ from accounts.models import User
 from kos.tools import catalog
 from kos.tools.models import ToolCall
 from kos.tools.registry import Runnable
-from kos.tools.shapes import Call, Caller, Outcome
+from kos.tools.types import Call, Caller, Outcome
+from memories.deletion.offers import LIFETIME
 from memories.models import Memory
-from memories.offers import LIFETIME
 
 Status = ToolCall.Status
 _KEPT = 1000  # characters of an error, and of each text among the arguments

@@ -8,7 +8,7 @@ from functools import lru_cache
 from django.db import connection
 
 from kos.tools.models import Domain, McpServer, Tool
-from kos.tools.recent import Recent
+from kos.tools.ttl_cache import Recent
 
 _MODELS = (Tool, McpServer, McpServer.users.through, Domain, Domain.tools.through)
 # PostgreSQL gives every new version of a row a new xmin or ctid, however it was changed.

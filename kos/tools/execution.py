@@ -11,13 +11,13 @@ from functools import partial
 from django.db import DatabaseError, IntegrityError
 
 from accounts.confinement import is_bound
+from core.executors import Threads
 from kos.billing import Purpose, billed_to
 from kos.effects.calls import write_once
-from kos.pools import Threads
-from kos.tools import arguments, cache, calls, catalog, invoking, learning, privacy, ranking, registry, results
+from kos.tools import arguments, cache, calls, catalog, invocation, privacy, ranking, registry, results, usage
 from kos.tools.calls import Ended, decline
 from kos.tools.registry import Runnable
-from kos.tools.shapes import Arguments, BadArguments, Call, Caller, Concern, Outcome, Result, ServiceDown, ToolError
+from kos.tools.types import Arguments, BadArguments, Call, Caller, Concern, Outcome, Result, ServiceDown, ToolError
 
 __all__ = ["MOST_CALLS", "confirm", "decline", "run_calls"]
 
@@ -82,7 +82,7 @@ def _learn(caller: Caller, ended: Sequence[Ended]) -> None:
     if served and caller.may_write and caller.question and caller.query.strip() and not is_bound(caller.scope.user):
         parts = ranking.served_by(caller.query, list(served.values()))
         with suppress(IntegrityError):  # it was forgotten meanwhile
-            learning.learn(user=caller.scope.user, served=parts, question=caller.question)
+            usage.learn(user=caller.scope.user, served=parts, question=caller.question)
 
 
 class _Batch:
@@ -94,7 +94,7 @@ class _Batch:
         try:
             self._caller = await _bookkeeping(_prepare, self._caller, self._steps, not self._is_plain)
         except Exception as error:
-            invoking.log_crash("Preparing tool calls", error)
+            invocation.log_crash("Preparing tool calls", error)
             failed = [Outcome(step.call, "failed", Result(_NO_DATABASE), is_down=True) for step in self._steps]
             for place, outcome in enumerate(failed):
                 self._tell(place, outcome)
@@ -143,7 +143,7 @@ class _Batch:
             if self._on_end:
                 self._on_end(place, outcome)
         except Exception as error:
-            invoking.log_crash("A listener to tool calls", error)
+            invocation.log_crash("A listener to tool calls", error)
 
     async def _end(self, step: _Step) -> Ended:
         tool, started = step.tool, time.perf_counter()
@@ -161,10 +161,10 @@ class _Batch:
             return Ended(replace(outcome, status="done", result=kept, cached=True), tool, step.arguments)
         timed_out = False
         try:
-            invoke = partial(invoking.invoke, tool, self._caller, step.arguments, is_confirmed=bool(step.confirmed))
+            invoke = partial(invocation.invoke, tool, self._caller, step.arguments, is_confirmed=bool(step.confirmed))
             answer = await write_once(tool, self._caller, step.arguments, step.confirmed, invoke)
         except ToolError as error:
-            timed_out = isinstance(error, invoking.TimedOut)
+            timed_out = isinstance(error, invocation.TimedOut)
             outcome = replace(outcome, result=Result(results.cut(str(error))), is_down=isinstance(error, ServiceDown))
         else:
             if isinstance(answer, Concern):
@@ -187,7 +187,7 @@ class _Batch:
         try:
             [held] = await _bookkeeping(calls.record, caller=self._caller, ended=[Ended(held, tool, concern.arguments)])
         except Exception as error:
-            invoking.log_crash("Holding a tool call", error)
+            invocation.log_crash("Holding a tool call", error)
             held = replace(outcome, result=Result(_NO_DATABASE), is_down=True)
         return Ended(held, tool)
 
@@ -203,7 +203,7 @@ class _Batch:
             # A "yes" says nothing of what the tool is for.
             _learn(self._caller, [ended[place] for place in new if not self._steps[place].confirmed])
         except Exception as error:
-            invoking.log_crash("Recording tool calls", error)
+            invocation.log_crash("Recording tool calls", error)
         return list(outcomes.values())
 
 
@@ -219,7 +219,7 @@ async def confirm(caller: Caller, ids: Sequence[int], *, on_end: OnEnd | None = 
     try:
         claimed = await _bookkeeping(calls.claim, user=caller.scope.user, ids=ids)
     except DatabaseError as error:
-        invoking.log_crash("Claiming tool calls", error)
+        invocation.log_crash("Claiming tool calls", error)
         return [Outcome(Call(""), "failed", Result(_NO_DATABASE), is_down=True) for _ in ids]
     steps = [_Step(claimed.pop(pk), pk) if pk in claimed else _Step(Call(""), refusal=NOT_WAITING) for pk in ids]
     return await _Batch(caller, steps, on_end).run() if steps else []

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from accounts.access import Scope
 from accounts.audience import Audience
 from kos.markup import as_text
+from memories.deletion.forgetting import BACKUPS
 from memories.deletion.plans import Kind, Plan
 from memories.deletion.previews import NOTICE, Entry, Preview, counted, visible_effects, what_goes
-from memories.forgetting import BACKUPS
 from memories.models import Memory
 from memories.retrieval.pipeline import Hit
 from memories.selectors import visible_memories

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from django.db import connection
 
-from kos.tools.recent import Recent
+from kos.tools.ttl_cache import Recent
 
 _LEAST_CALLS = 3
 # Only the last ten minutes count against a tool: one that is left out gets no calls with which to clear its name.

@@ -5,8 +5,8 @@ from django.urls import reverse
 from django.utils import timezone
 
 from accounts.models import User, Workspace
+from core.ids import public_id
 from memories.models import Memory
-from restapi.ids import public_id
 
 CALL_PREFIX = "call"
 

@@ -4,10 +4,10 @@ import json
 
 from accounts.access import Grant
 from accounts.confinement import is_bound
-from inference import redaction
+from inference.llm import redaction
 from kos.markup import as_text
 from kos.tools.registry import Runnable
-from kos.tools.shapes import Arguments, Caller, Concern, ToolError
+from kos.tools.types import Arguments, Caller, Concern, ToolError
 
 PRIVATE_CHAT = "This chat is private, so it changes nothing. Ask again in an ordinary chat."
 

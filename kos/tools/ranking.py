@@ -9,7 +9,7 @@ import numpy as np
 from inference.tokens import both_ends
 from kos.tools import registry, scoring, vectors
 from kos.tools.scoring import FITS, rank
-from kos.tools.shapes import Caller, Entry
+from kos.tools.types import Caller, Entry
 
 __all__ = ["FITS", "entries_from", "handful", "rank", "served_by", "steps_of"]
 

@@ -11,7 +11,7 @@ from accounts.models import User
 from kos.tools import breakers, builtin, catalog, latency, scoring
 from kos.tools.catalog import Catalog
 from kos.tools.models import Tool
-from kos.tools.shapes import Arguments, BuiltIn, Caller, Entry, ToolError
+from kos.tools.types import Arguments, BuiltIn, Caller, Entry, ToolError
 
 
 @dataclass(frozen=True)

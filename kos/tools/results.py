@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from accounts.access import Scope
+from core.cleaning import clean_text
 from kos.markup import as_text
-from kos.tools.shapes import Result
-from restapi.cleaning import clean_text
+from kos.tools.types import Result
 
 LONGEST_TEXT = 20_000  # characters
 LARGEST_DATA = 1_000_000  # about as many characters of JSON

@@ -9,11 +9,11 @@ import numpy as np
 from accounts.models import User
 from inference.runtime import Floats
 from inference.tokens import both_ends
-from kos.tools import learning, vectors
+from kos.tools import usage, vectors
 from kos.tools.encoder import tool_encoder
-from kos.tools.shapes import Entry, Ranked
+from kos.tools.types import Entry, Ranked
 from kos.tools.vectors import Known, Served
-from memories.text.terms import query_terms
+from nlp.terms import query_terms
 
 FITS = 0.4  # below this, a tool has little to do with the request
 _HIGH = 0.8
@@ -53,7 +53,7 @@ def scores(texts: Sequence[str], entries: Sequence[Entry], user: User | None = N
     if not entries:
         return np.zeros((len(texts), 0))
     encoder = tool_encoder()
-    tools, learned = vectors.of_tools(encoder, entries), learning.learned(user, encoder)
+    tools, learned = vectors.of_tools(encoder, entries), usage.learned(user, encoder)
     served = [
         [each for each in (tool.examples, learned.get(entry.name)) if each]
         for entry, tool in zip(entries, tools, strict=True)

@@ -9,12 +9,12 @@ from django.http import Http404
 from accounts.access import Scope
 from accounts.audience import audience_of_program
 from accounts.models import User
+from core.cleaning import clean_text
+from core.ids import pk_of
 from kos.tools import calls, catalog, registry
 from kos.tools.models import CALL_PREFIX, Domain, ToolCall
-from kos.tools.shapes import Caller, Entry
+from kos.tools.types import Caller, Entry
 from kos.work.selectors import State, state_of
-from restapi.cleaning import clean_text
-from restapi.ids import pk_of
 
 VIEWS = ("all", "classification", "execution", "context")
 

@@ -1,10 +1,10 @@
 from django.urls import path
 
-from kos.tools import confirmation, page
+from kos.tools import confirmation, views
 from kos.tools.api import domains, tools
 
 urlpatterns = [
-    path("tools", page.tools, name="tools"),
+    path("tools", views.tools, name="tools"),
     path("tools/calls/<str:id>", confirmation.review_call, name="tool-call"),
     path("v1/tools", tools.Tools.as_view()),
     # No tool is named `calls`: those of MCP servers have their server's name before their own.

@@ -13,14 +13,14 @@ from pathlib import Path
 import numpy as np
 from cachetools import LRUCache
 
+from core.cleaning import clean_text
 from inference.downloads import model_folder
 from inference.encoder import Encoder
 from inference.runtime import Floats
 from inference.tokens import both_ends
 from kos.tools import builtin
-from kos.tools.shapes import BuiltIn, Entry
+from kos.tools.types import BuiltIn, Entry
 from memories.indexing.entries import count_terms
-from restapi.cleaning import clean_text
 
 REQUEST_EDGE = 500  # characters read at each end of a request
 _READ = 1000  # characters of a description, and of the parameters

@@ -7,23 +7,22 @@ class WikiConfig(AppConfig):
 
     def ready(self) -> None:
         from accounts.models import Share, User
-        from kos.wiki import describing, erasing, exporting, keeping, linking, privacy, records
-        from kos.wiki.vault import importing
-        from memories import forgetting, pages
+        from kos.wiki import attributes, deletion, export, linking, privacy, records, sync
+        from kos.wiki.vault import importer
+        from memories import pages
+        from memories.deletion import forgetting
         from memories.deletion.records import register as register_records
         from transfer.archive import sections
-        from transfer.importing.storing import register_page_store
+        from transfer.importer.batches import register_page_store
 
-        pages.register(
-            describing.describe, keeping.keep, pages.History(erasing.versions_about, erasing.forget_versions)
-        )
-        forgetting.register_eraser(keeping.erase)
-        forgetting.register_witness(importing.mark_files)
+        pages.register(attributes.describe, sync.keep, pages.History(deletion.versions_about, deletion.forget_versions))
+        forgetting.register_eraser(sync.erase)
+        forgetting.register_witness(importer.mark_files)
         register_records(records.STORE)
-        register_page_store(importing.store_pages)
-        for section in exporting.SECTIONS:
+        register_page_store(importer.store_pages)
+        for section in export.SECTIONS:
             sections.register(section)
-        post_migrate.connect(keeping.adopt_strays, sender=self)
+        post_migrate.connect(sync.adopt_strays, sender=self)
         post_migrate.connect(linking.read_file_like_links, sender=self)
         post_save.connect(privacy.follow_new_share, sender=Share)
         post_delete.connect(privacy.follow_account_deletion, sender=User)

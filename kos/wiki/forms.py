@@ -2,7 +2,7 @@ from typing import Any, cast
 
 from django import forms
 
-from kos.wiki.describing import MOST_NAMES
+from kos.wiki.attributes import MOST_NAMES
 from kos.wiki.models import LONGEST_TITLE
 
 

@@ -8,7 +8,7 @@ from django.http import Http404
 from rapidfuzz.distance import Indel
 
 from accounts.access import Scope
-from kos.wiki.erasing import forget_versions
+from kos.wiki.deletion import forget_versions
 from kos.wiki.models import Page, Revision
 
 _CONTEXT = 2  # lines on each side of a change

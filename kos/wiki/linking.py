@@ -8,10 +8,10 @@ from django.db.models import Q
 
 from accounts.access import scope_of
 from accounts.models import Share, Workspace
-from accounts.moving import readers_of
+from accounts.moves import readers_of
 from kos.wiki.models import Link, Page
 from kos.wiki.naming import Directory, Names, sought
-from memories.text.links import MARKDOWN_SUFFIX, Markdown
+from nlp.links import MARKDOWN_SUFFIX, Markdown
 
 MOST_LINKS = 5000  # from one page
 

@@ -22,7 +22,7 @@ def page_pk(public: str) -> int | None:
 
 
 class Page(models.Model):
-    """What the wiki knows about a memory of the type `page`. `kos.wiki.keeping` keeps the two in step."""
+    """What the wiki knows about a memory of the type `page`. `kos.wiki.sync` keeps the two in step."""
 
     memory = models.OneToOneField(Memory, models.CASCADE, primary_key=True, related_name="page")
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="pages")

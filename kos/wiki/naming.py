@@ -8,7 +8,7 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 from itertools import count
 
 from kos.wiki.models import LONGEST_PATH, Page
-from memories.text.links import MARKDOWN_SUFFIX, Reference
+from nlp.links import MARKDOWN_SUFFIX, Reference
 
 Names = tuple[str, ...]
 

@@ -7,7 +7,7 @@ from django.db.models.expressions import RawSQL
 
 from accounts.access import Scope
 from accounts.models import Share, User, Workspace
-from accounts.moving import readers_of
+from accounts.moves import readers_of
 from kos.wiki.models import Page, Revision
 
 

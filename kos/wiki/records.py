@@ -10,23 +10,23 @@ from django.utils.http import base36_to_int, int_to_base36
 from accounts.access import scope_of
 from accounts.audience import Audience
 from accounts.models import User
-from kos.wiki.erasing import mark_of_version
+from core.ids import public_id
+from kos.wiki.deletion import mark_of_version
 from kos.wiki.models import Page, Revision
-from memories import marks, quoting
+from memories.deletion import leaks, tombstones
+from memories.deletion.leaks import among
 from memories.deletion.plans import Plan, quoted
 from memories.deletion.records import Found, Record, Store, pks_of, wordings
 from memories.models import Mark, MemoryType
-from memories.quoting import among
 from memories.selectors import Filters
-from memories.text.terms import query_terms
-from memories.writing import update_memory
-from restapi.ids import public_id
+from memories.services import update_memory
+from nlp.terms import query_terms
 
 _SHORT = 3  # lines; a longer page that has the words only scattered over it is not taken to be about them
 
 
 def _line_id(page_id: int, line: str) -> str:
-    return f"line_{int_to_base36(page_id)}_{marks.keyed_hash('line', line.strip())[:12]}"
+    return f"line_{int_to_base36(page_id)}_{tombstones.keyed_hash('line', line.strip())[:12]}"
 
 
 def _pages_with_lines(record_ids: Sequence[str]) -> QuerySet[Page]:
@@ -66,7 +66,7 @@ def find(audience: Audience, filters: Filters, chosen: Collection[int]) -> Found
     rows = _visible_versions(audience).filter(**{name: value for name, value in period.items() if value})
     rows, versions = rows.exclude(page__in=among(set(chosen) - parts.keys())), set[int]()
     for terms in wanted:
-        likely = {pk for field in ("title", "content") for pk in quoting.holding(rows, field, {max(terms, key=len)})}
+        likely = {pk for field in ("title", "content") for pk in leaks.holding(rows, field, {max(terms, key=len)})}
         texts = rows.filter(pk__in=among(likely)).values_list("pk", "title", "content").iterator(100)
         versions |= {pk for pk, title, content in texts if terms <= set(query_terms(f"{title}\n{content}"))}
     line_ids = dict.fromkeys(_line_id(pk, line) for pk, found in parts.items() for line in found)

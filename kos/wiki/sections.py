@@ -4,7 +4,7 @@ import re
 
 from django.utils.text import slugify
 
-from memories.text.links import Markdown
+from nlp.links import Markdown
 
 BLOCK_ID = re.compile(r"(?:^|\s)\^([A-Za-z0-9-]+)\s*$")
 

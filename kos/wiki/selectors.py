@@ -14,7 +14,7 @@ from kos.wiki.naming import Directory, key
 from memories.models import MemoryType
 from memories.retrieval.pipeline import Hit, Search, search
 from memories.selectors import Filters, find_memories
-from memories.text.links import is_attachment
+from nlp.links import is_attachment
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from rapidfuzz.distance import Indel
 from accounts.access import Scope
 from kos.effects import journal
 from kos.effects.models import Effect, Kind, State
-from kos.tools.shapes import Caller
-from kos.wiki import selectors, writing
+from kos.tools.types import Caller
+from kos.wiki import selectors, services
 from kos.wiki.models import Page
-from memories import forgetting
+from memories.deletion import forgetting
 from memories.models import MemoryType
 from memories.pages import Origin
 
@@ -29,7 +29,7 @@ def version_of(page_id: int) -> int:
 
 def _locked(scope: Scope, effect: Effect) -> Page | None:
     page = selectors.visible_pages(scope).filter(pk=effect.target).first()
-    return writing.take_turn(scope, page) if page and scope.can_write(page.workspace_id) else None
+    return services.take_turn(scope, page) if page and scope.can_write(page.workspace_id) else None
 
 
 def _text_at(page: Page, version: int) -> str | None:
@@ -79,7 +79,7 @@ def undo_append(scope: Scope, effect: Effect) -> bool:
     before, after = _texts(page, effect)
     if before is None or after is None or (text := _without_addition(before, after, page.content)) is None:
         return False
-    writing.edit_page(scope=scope, page=page, content=text, origin=Origin.MODEL)
+    services.edit_page(scope=scope, page=page, content=text, origin=Origin.MODEL)
     return True
 
 
@@ -90,5 +90,5 @@ def undo_replace(scope: Scope, effect: Effect) -> bool:
     is_private = page.revisions.filter(version=effect.after["version"] - 1, readers__isnull=False).exists()
     if before is None or after != page.content or is_private:  # the page's new readers must not get the old text
         return False
-    writing.edit_page(scope=scope, page=page, content=before, origin=Origin.MODEL)
+    services.edit_page(scope=scope, page=page, content=before, origin=Origin.MODEL)
     return True

@@ -14,14 +14,15 @@ from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from accounts import moving
+from accounts import moves
 from accounts.access import DEFAULT_WORKSPACE, Scope, scope_of
 from accounts.authentication import user_of
-from kos.wiki import history, naming, rendering, selectors, suggesting, writing
+from core.cleaning import clean_text
+from kos.wiki import history, naming, renderer, selectors, services
+from kos.wiki import suggestions as wiki_suggestions
 from kos.wiki.forms import PageForm
 from kos.wiki.models import Page, Revision
 from memories.api.fields import LONGEST_CONTENT, LONGEST_TOPIC
-from restapi.cleaning import clean_text
 
 _A_PAGE, _FOUND, _TAGS, _COMPLETIONS = 50, 30, 30, 8
 
@@ -58,7 +59,7 @@ def index(request: HttpRequest, scope: Scope) -> HttpResponse:
     pages: Any = selectors.list_pages(within, tag=tag)
     if q:
         found = selectors.search_pages(within, q, _FOUND)
-        excerpts = {page.pk: rendering.plain(hit.excerpt) for page, hit in found}
+        excerpts = {page.pk: renderer.plain(hit.excerpt) for page, hit in found}
         exact, partly = pages.filter(names__contains=[naming.key(q)]), pages.filter(title__icontains=q)[:_FOUND]
         tagged = [page for page, _ in found if not tag or tag.lower() in page.tags]
         pages = list(dict.fromkeys([*exact, *tagged, *partly]))
@@ -77,14 +78,14 @@ def index(request: HttpRequest, scope: Scope) -> HttpResponse:
 
 @wiki_view
 def read(request: HttpRequest, scope: Scope, page: Page) -> HttpResponse:
-    near, html = selectors.neighbours_of(scope, [page])[page.pk], rendering.render(scope, page, page.content)
+    near, html = selectors.neighbours_of(scope, [page])[page.pk], renderer.render(scope, page, page.content)
     return render(request, "wiki/read.html", _about(scope, page) | {"html": html, "near": near})
 
 
 @wiki_view
 def suggestions(request: HttpRequest, scope: Scope, page: Page) -> HttpResponse:
     """A part of the page that comes later, since it takes a search."""
-    found = [(each, scope.can_write(each.source.workspace_id)) for each in suggesting.suggestions(scope, page)]
+    found = [(each, scope.can_write(each.source.workspace_id)) for each in wiki_suggestions.suggestions(scope, page)]
     return render(request, "wiki/suggestions.html", {"suggestions": found})
 
 
@@ -99,7 +100,7 @@ def _refuse(form: PageForm, error: Exception) -> None:
 
 @wiki_view
 def new(request: HttpRequest, scope: Scope) -> HttpResponse:
-    choices = moving.workspace_choices(scope)
+    choices = moves.workspace_choices(scope)
     if request.method != "POST":
         grant = scope.find(_asked(request, "workspace"))
         initial = {"title": _asked(request, "title"), "workspace": grant.name if grant else DEFAULT_WORKSPACE}
@@ -108,7 +109,7 @@ def new(request: HttpRequest, scope: Scope) -> HttpResponse:
     if form.is_valid():
         fields = {name: form.cleaned_data[name] for name in ("title", "content", "aliases", "workspace")}
         try:
-            return redirect(writing.create_page(user=scope.user, **fields).url)
+            return redirect(services.create_page(user=scope.user, **fields).url)
         except (ValidationError, PermissionDenied, Http404) as error:
             _refuse(form, error)
     return _editor(request, form, 400)
@@ -127,16 +128,16 @@ def _conflict(request: HttpRequest, scope: Scope, page: Page, form: PageForm) ->
 
 def _save(request: HttpRequest, scope: Scope, page: Page) -> HttpResponse:
     about, posted = _about(scope, page), request.POST.dict()
-    workspace, confirm = moving.chosen_in_form(posted)
+    workspace, confirm = moves.chosen_in_form(posted)
     typed = posted | {"workspace": workspace or about["place"]}
-    form = PageForm(typed, workspaces=moving.workspace_choices(scope, page.workspace_id))
+    form = PageForm(typed, workspaces=moves.workspace_choices(scope, page.workspace_id))
     if not form.is_valid():
         return _editor(request, form, 400 if about["can_write"] else 403, **about)
     edits: dict[str, Any] = form.edits(page.aliases) | {"workspace": workspace, "confirm": confirm}
     edits["share_history"] &= confirm
     try:
-        return redirect(writing.edit_page(scope=scope, page=page, **edits).url)
-    except moving.ReadersChange as move:
+        return redirect(services.edit_page(scope=scope, page=page, **edits).url)
+    except moves.ReadersChange as move:
         return _editor(request, form, 409, **about, move=move, destination=workspace)
     except (ValidationError, PermissionDenied, Http404) as error:
         if "version" in getattr(error, "error_dict", ()):
@@ -153,7 +154,7 @@ def edit(request: HttpRequest, id: str) -> HttpResponse:
     except Http404:
         if request.method != "POST":
             raise
-    choices = moving.workspace_choices(scope_of(user_of(request)))
+    choices = moves.workspace_choices(scope_of(user_of(request)))
     form = PageForm(request.POST.dict() | {"workspace": choices[0][0]}, workspaces=choices)
     form.add_error(None, "That page is gone, or is no longer shared with you. You can save your text as a new page.")
     return _editor(request, form, 404)
@@ -167,7 +168,7 @@ def _edit(request: HttpRequest, scope: Scope, page: Page) -> HttpResponse:
     about = _about(scope, page)
     initial = {name: getattr(page, name) for name in ("title", "content", "version")}
     initial |= {"aliases": ", ".join(page.aliases), "workspace": about["place"]}
-    choices = moving.workspace_choices(scope, page.workspace_id)
+    choices = moves.workspace_choices(scope, page.workspace_id)
     return _editor(request, PageForm(initial=initial, workspaces=choices), **about)
 
 
@@ -178,7 +179,7 @@ def preview(request: HttpRequest, scope: Scope) -> HttpResponse:
     grant = scope.find(request.POST.get("workspace") or DEFAULT_WORKSPACE)
     page = selectors.get_page(scope, page_id) if page_id else Page(workspace_id=grant.workspace_id if grant else 0)
     page.title = title
-    return HttpResponse(rendering.render(scope, page, content[:LONGEST_CONTENT]))
+    return HttpResponse(renderer.render(scope, page, content[:LONGEST_CONTENT]))
 
 
 @wiki_view
@@ -195,7 +196,7 @@ def versions(request: HttpRequest, scope: Scope, page: Page) -> HttpResponse:
     listing = Paginator(known, _A_PAGE).get_page(request.GET.get("page"))
     values: dict[str, Any] = {"listing": listing, "shown": shown, "lines": history.changes_in(scope, page, shown)}
     if any(grant.is_shared for grant in scope.grants if grant.workspace_id == page.workspace_id):
-        members = moving.readers_of([page.workspace_id])[page.workspace_id]
+        members = moves.readers_of([page.workspace_id])[page.workspace_id]
         restricted = (each for each in known if isinstance(each, Revision) and each.readers is not None)
         values["private"] = {each.version for each in restricted if not members <= set(each.readers or ())}
     return render(request, "wiki/history.html", _about(scope, page) | values)

@@ -8,10 +8,10 @@ from django.db.models import DateField, Q, QuerySet, Value
 from django.http import Http404
 
 from accounts.models import User
+from core.ids import pk_of, public_id
 from kos.work.days import read_day, today_of
+from kos.work.matching import key
 from kos.work.models import Item, Plan
-from kos.work.wording import key
-from restapi.ids import pk_of, public_id
 
 
 @dataclass(frozen=True)

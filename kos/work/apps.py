@@ -5,16 +5,16 @@ class WorkConfig(AppConfig):
     name = "kos.work"
 
     def ready(self) -> None:
-        from kos.work import erasing, exporting, records
-        from kos.workspaces.exporting import SHARES
+        from kos.work import deletion, export, records
+        from kos.workspaces.export import SHARES
+        from memories.deletion.edits import register_reviser
+        from memories.deletion.forgetting import register_planner, register_witness
         from memories.deletion.records import register as register_records
-        from memories.forgetting import register_planner, register_witness
-        from memories.rewording import register_reviser
         from transfer.archive import sections
 
         register_records(records.STORE)
-        register_planner(erasing.effects)
-        register_witness(erasing.erase)
-        register_reviser(erasing.revise)
-        for section in (*exporting.SECTIONS, SHARES):
+        register_planner(deletion.effects)
+        register_witness(deletion.erase)
+        register_reviser(deletion.revise)
+        for section in (*export.SECTIONS, SHARES):
             sections.register(section)

@@ -9,10 +9,10 @@ from django.utils.text import Truncator
 
 from accounts.access import Scope
 from accounts.confinement import is_bound
+from core.ids import public_id
 from kos.work import agenda, selectors
 from kos.work.days import today_of
 from kos.work.models import Item, Plan
-from restapi.ids import public_id
 
 MOST_THREADS = 8
 MOST_ITEMS = 20

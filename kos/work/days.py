@@ -8,8 +8,8 @@ from django.core.exceptions import ValidationError
 from django.utils import timezone
 
 from accounts.models import User
-from memories.text.dates import mentions, midnight
-from memories.text.english import NUMBERS, WEEKDAYS
+from nlp.dates import mentions, midnight
+from nlp.english import NUMBERS, WEEKDAYS
 
 FIRST, LAST = date(1900, 1, 1), date(2999, 12, 31)
 _RECENT = timedelta(30)  # a date without a year is the next such day, unless the last one is this near

@@ -6,7 +6,7 @@ from django.db import models
 from django.utils import timezone
 
 from accounts.models import User, Workspace
-from restapi.ids import public_id
+from core.ids import public_id
 
 LONGEST_TITLE = 200
 LONGEST_ITEM = 500

@@ -11,8 +11,8 @@ from django.db.models import Max
 from accounts.models import User
 from kos.work.agenda import Line, agenda, get_line
 from kos.work.days import today_of
+from kos.work.matching import checked, key
 from kos.work.models import LONGEST_ITEM, Item, Plan
-from kos.work.wording import checked, key
 
 MOST_ITEMS = 200  # put on one day
 

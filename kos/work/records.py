@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterator, Sequence
 from django.db.models import QuerySet
 
 from accounts.audience import Audience
+from core.ids import public_id
 from kos.work.models import Item, Note, Session, Thread
-from memories import quoting
+from memories.deletion import leaks
 from memories.deletion.plans import quoted
 from memories.deletion.records import Found, Record, Store, pks_of, wordings
 from memories.selectors import Filters
-from memories.text.terms import query_terms
-from restapi.ids import public_id
+from nlp.terms import query_terms
 
 Row = Item | Note | Session | Thread
 # By the prefix of its id: the model, the field with the words, and the one with their time.
@@ -41,7 +41,7 @@ def find(audience: Audience, filters: Filters, _chosen: Collection[int]) -> Foun
         for prefix, (_, field, time) in TEXTS.items():
             period = {f"{time}__gte": filters.date_from, f"{time}__lte": filters.date_to}
             rows = _visible(audience, prefix).filter(**{name: value for name, value in period.items() if value})
-            texts = rows.filter(pk__in=quoting.holding(rows, field, terms)).order_by("pk").values_list("pk", field)
+            texts = rows.filter(pk__in=leaks.holding(rows, field, terms)).order_by("pk").values_list("pk", field)
             found += [public_id(prefix, pk) for pk, text in texts if terms <= set(query_terms(text))]
     return Found(list(dict.fromkeys(found)))
 

@@ -9,9 +9,9 @@ from django.http import Http404
 from accounts.access import Scope
 from accounts.confinement import is_bound
 from accounts.models import User
+from core.ids import pk_of
+from kos.work.matching import best_matches
 from kos.work.models import Note, Session, Status, Thread
-from kos.work.wording import best_matches
-from restapi.ids import pk_of
 
 LATEST_LENGTH = 240
 _MOST_COMPARED = 1000  # threads, the most recently changed

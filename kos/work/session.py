@@ -6,10 +6,10 @@ from typing import Any
 from accounts.access import Scope
 from accounts.confinement import is_bound
 from accounts.models import User
+from core.cleaning import clean_text
+from kos.work.matching import checked
 from kos.work.models import LONGEST_DOMAIN, LONGEST_TITLE, Session, Status
 from kos.work.selectors import State, state_of, threads_called
-from kos.work.wording import checked
-from restapi.cleaning import clean_text
 
 
 def _store(user: User, **fields: Any) -> None:

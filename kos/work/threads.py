@@ -8,19 +8,19 @@ from django.db import transaction
 from django.http import Http404
 from django.utils import timezone
 
-from accounts import moving
+from accounts import moves
 from accounts.access import Scope, scope_of, writable_workspace
 from accounts.models import User
+from core.cleaning import clean_text
+from core.ids import pk_of
 from kos.effects import journal
 from kos.effects.models import Kind
-from kos.tools.shapes import Caller, Change
+from kos.tools.types import Caller, Change
 from kos.work import selectors
+from kos.work.matching import checked, named_in
 from kos.work.models import LONGEST_NOTE, LONGEST_TITLE, Note, Session, Status, Thread
-from kos.work.wording import checked, named_in
 from memories.models import MemoryType
 from memories.selectors import visible_memories
-from restapi.cleaning import clean_text
-from restapi.ids import pk_of
 
 _MOST_LOGGED = 20  # changes in one note
 _NOUNS = {"plan": "plan item", "page": "page", "link": "link"}
@@ -106,7 +106,7 @@ def change_thread(
 def _move(user: User, thread: Thread, workspace: str, confirm: bool) -> None:
     count = thread.notes.filter(automatic=False).count()
     what = "the thread" + f" and its {count:,} note{'s' * (count > 1)}" * bool(count)
-    target = moving.destination(scope_of(user), thread.workspace_id, workspace, what=what, confirm=confirm)
+    target = moves.destination(scope_of(user), thread.workspace_id, workspace, what=what, confirm=confirm)
     if target.workspace_id != thread.workspace_id:
         thread.workspace_id = target.workspace_id
         thread.notes.filter(automatic=True).exclude(author=None).update(private=True)  # they name what stays behind

@@ -14,7 +14,7 @@ from django.db.models import Q
 from accounts.access import Scope
 from kos.effects import journal
 from kos.effects.models import Effect, Kind
-from kos.tools.shapes import Caller
+from kos.tools.types import Caller
 from kos.work import plans
 from kos.work.models import Item, Note, Session, Status, Thread
 

@@ -1,13 +1,13 @@
 from django.urls import path
 
-from kos.work import pages
+from kos.work import views
 from kos.work.api import plans, state, threads
 
 urlpatterns = [
-    path("today", pages.plan, name="today"),
-    path("today/<str:day>", pages.plan),
-    path("threads", pages.all_threads, name="threads"),
-    path("threads/<str:id>", pages.one_thread),
+    path("today", views.plan, name="today"),
+    path("today/<str:day>", views.plan),
+    path("threads", views.all_threads, name="threads"),
+    path("threads/<str:id>", views.one_thread),
     path("v1/threads", threads.Threads.as_view()),
     path("v1/threads/<str:id>", threads.OneThread.as_view()),
     path("v1/threads/<str:id>/notes", threads.Notes.as_view()),

@@ -13,12 +13,12 @@ from accounts import sharing
 from accounts.access import scope_of
 from accounts.authentication import user_of
 from accounts.models import Share, User, Workspace
-from kos.workspaces import deleting, selectors
+from core.api.fields import Closed, Flag, OneOf, Text
+from core.api.pagination import PageQuery, page, page_of
+from core.api.views import ApiView
+from core.cleaning import clean_text
+from kos.workspaces import deletion, selectors
 from memories.api.fields import Moment
-from restapi.cleaning import clean_text
-from restapi.fields import Closed, Flag, OneOf, Text
-from restapi.paging import PageQuery, page, page_of
-from restapi.views import ApiView
 
 
 @extend_schema_field(OpenApiTypes.STR)
@@ -108,7 +108,7 @@ class OneWorkspace(ApiView):
         """Forget all that is in it, and delete it. Unless it is empty, `confirm` must be its name."""
         workspace = _named(request, id)
         fields = self.read_query(WorkspaceDeletionSerializer) | self.read(WorkspaceDeletionSerializer)
-        deleting.delete_workspace(user=user_of(request), workspace=workspace, **fields)
+        deletion.delete_workspace(user=user_of(request), workspace=workspace, **fields)
         return Response(status=204)
 
 

@@ -11,7 +11,7 @@ from accounts.access import DEFAULT_WORKSPACE, Grant, Scope
 from accounts.models import Share, User, Workspace
 from accounts.sharing import workspace_id
 from kos.work.models import Thread
-from memories.counting import COUNTED
+from memories.counts import COUNTED
 from memories.models import Conversation, Memory, MemoryType
 from memories.selectors import with_first_words
 

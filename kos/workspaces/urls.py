@@ -1,9 +1,9 @@
 from django.urls import path
 
-from kos.workspaces import api, pages
+from kos.workspaces import api, views
 
 urlpatterns = [
-    path("workspaces", pages.workspaces, name="workspaces"),
+    path("workspaces", views.workspaces, name="workspaces"),
     path("v1/workspaces", api.Workspaces.as_view()),
     # Someone else's has a slash in its name.
     path("v1/workspaces/<path:id>/shares/<str:username>", api.OneShare.as_view()),

@@ -10,8 +10,8 @@ from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from memories.text.dates import EARLIEST, LATEST, find_period, midnight
-from restapi.fields import Text
+from core.api.fields import Text
+from nlp.dates import EARLIEST, LATEST, find_period, midnight
 
 LONGEST_CONTENT = 1_000_000
 LONGEST_QUERY = 50_000

@@ -8,19 +8,18 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.audience import Audience, audience_of
-from memories import offers
+from core.api.fields import Flag, Metadata, Several, Text, Whole
+from core.api.views import ApiView
+from core.cleaning import clean_text
 from memories.api.fields import LONGEST_TOPIC, Moment
-from memories.api.shapes import MOST_MEMORIES, FilterSerializer, MemorySerializer, present_memories
+from memories.api.serializers import MOST_MEMORIES, FilterSerializer, MemorySerializer, present_memories
 from memories.api.views import scope_for
-from memories.deletion import previews, records
+from memories.deletion import offers, previews, records
+from memories.deletion.forgetting import BACKUPS
 from memories.deletion.plans import Effect
 from memories.deletion.selection import Selection, select, select_named
-from memories.forgetting import BACKUPS
 from memories.models import Memory
 from memories.selectors import Filters, get_memory
-from restapi.cleaning import clean_text
-from restapi.fields import Flag, Metadata, Several, Text, Whole
-from restapi.views import ApiView
 
 _FILTERS = ("type", "date_from", "date_to", "q", "metadata")
 _WITH_A_TOKEN = {"token", "ids", "preview", "offset"}

@@ -7,14 +7,30 @@ from rest_framework.response import Response
 
 from accounts.access import Scope, scope_of
 from accounts.authentication import user_of
-from memories import forgetting, selectors
-from memories.api import shapes
-from memories.api.shapes import MemorySerializer, present_memories
+from core.api.pagination import PageQuery, page, page_of
+from core.api.views import ApiView
+from memories import selectors
+from memories.api.serializers import (
+    MOST_MEMORIES,
+    ConversationQuery,
+    ConversationSerializer,
+    MemoryChangeSerializer,
+    MemoryQuery,
+    MemorySerializer,
+    NewConversationSerializer,
+    RenameSerializer,
+    SavedTranscriptSerializer,
+    SurroundingsSerializer,
+    TranscriptSerializer,
+    present_conversation,
+    present_memories,
+    present_memory,
+    present_transcript,
+)
 from memories.conversations import is_stored, rename_conversation, save_conversation
+from memories.deletion import forgetting
+from memories.services import Draft, add_memories, update_memory
 from memories.versions import history_of
-from memories.writing import Draft, add_memories, update_memory
-from restapi.paging import PageQuery, page, page_of
-from restapi.views import ApiView
 
 _ONE_OR_MANY = PolymorphicProxySerializer(
     "OneOrMoreMemories", [MemorySerializer, MemorySerializer(many=True)], resource_type_field_name=None, many=False
@@ -27,13 +43,13 @@ def scope_for(request: Request) -> Scope:
 
 
 class Memories(ApiView):
-    @extend_schema(operation_id="memories_list", parameters=[shapes.MemoryQuery], responses=_MEMORY_PAGE)
+    @extend_schema(operation_id="memories_list", parameters=[MemoryQuery], responses=_MEMORY_PAGE)
     def get(self, request: Request) -> Response:
         """List memories, newest first. Pages and summaries are left out unless that type is asked for.
 
         `metadata.KEY=VALUE` keeps those whose metadata has that value there, or a list that holds it.
         """
-        query = self.read_query(shapes.MemoryQuery)
+        query = self.read_query(MemoryQuery)
         scope = scope_for(request).within(query.get("workspace"))
         filters = selectors.Filters(
             **{name: query.get(name) for name in ("type", "date_from", "date_to", "q", "metadata")}
@@ -47,10 +63,8 @@ class Memories(ApiView):
     def post(self, request: Request) -> Response:
         """Store one memory, or a list of up to 1,000: all or none. They are searchable when this returns."""
         is_list = isinstance(request.data, list)
-        if is_list and not 0 < len(request.data) <= shapes.MOST_MEMORIES:
-            raise ValidationError(
-                f"A list must hold 1 to {shapes.MOST_MEMORIES:,} memories, not {len(request.data):,}."
-            )
+        if is_list and not 0 < len(request.data) <= MOST_MEMORIES:
+            raise ValidationError(f"A list must hold 1 to {MOST_MEMORIES:,} memories, not {len(request.data):,}.")
         given = self.read(MemorySerializer, many=True) if is_list else [self.read(MemorySerializer)]
         memories = add_memories(user=user_of(request), drafts=[Draft(**fields) for fields in given])
         stored = present_memories(memories, scope_for(request))
@@ -62,19 +76,19 @@ class OneMemory(ApiView):
     def get(self, request: Request, id: str) -> Response:
         """One memory."""
         scope = scope_for(request)
-        return Response(shapes.present_memory(selectors.get_memory(scope, id), scope.names))
+        return Response(present_memory(selectors.get_memory(scope, id), scope.names))
 
-    @extend_schema(request=shapes.MemoryChangeSerializer, responses=MemorySerializer)
+    @extend_schema(request=MemoryChangeSerializer, responses=MemorySerializer)
     def patch(self, request: Request, id: str) -> Response:
         """Change the given fields. The memory is indexed again."""
         scope = scope_for(request)
         memory = selectors.get_memory(scope, id)
-        changes = self.read(shapes.MemoryChangeSerializer, partial=True)
+        changes = self.read(MemoryChangeSerializer, partial=True)
         forgets = not changes.pop("keep_version", False)
         if changes.get("timestamp", True) is None:
             raise ValidationError({"timestamp": "Must not be null."})
         memory = update_memory(scope=scope, memory=memory, changes=changes, forgets=forgets)
-        return Response(shapes.present_memory(memory, scope_for(request).names))
+        return Response(present_memory(memory, scope_for(request).names))
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, id: str) -> Response:
@@ -94,7 +108,7 @@ class History(ApiView):
 
 
 class Surroundings(ApiView):
-    @extend_schema(responses=shapes.SurroundingsSerializer)
+    @extend_schema(responses=SurroundingsSerializer)
     def get(self, request: Request, id: str) -> Response:
         """A memory, with the three messages on each side of it."""
         scope = scope_for(request)
@@ -103,7 +117,7 @@ class Surroundings(ApiView):
         conversation = memory.conversation
         return Response(
             {
-                "memory": shapes.present_memory(memory, scope.names),
+                "memory": present_memory(memory, scope.names),
                 "can_write": scope.can_write(memory.workspace_id),
                 "conversation": conversation
                 and {"id": conversation.public_id, "title": selectors.title_of(conversation)},
@@ -116,26 +130,26 @@ class Surroundings(ApiView):
 class Conversations(ApiView):
     @extend_schema(
         operation_id="conversations_list",
-        parameters=[shapes.ConversationQuery],
-        responses=page_of(shapes.ConversationSerializer),
+        parameters=[ConversationQuery],
+        responses=page_of(ConversationSerializer),
     )
     def get(self, request: Request) -> Response:
         """List conversations, the most recently active first."""
-        query = self.read_query(shapes.ConversationQuery)
+        query = self.read_query(ConversationQuery)
         scope = scope_for(request).within(query.get("workspace"))
 
         def present(rows: list[Any]) -> list[dict[str, Any]]:
-            return [shapes.present_conversation(row, scope, row.message_count) for row in rows]
+            return [present_conversation(row, scope, row.message_count) for row in rows]
 
         return page(request, selectors.list_conversations(scope, query.get("external_id")), query, present)
 
-    @extend_schema(request=shapes.NewConversationSerializer, responses={201: shapes.SavedTranscriptSerializer})
+    @extend_schema(request=NewConversationSerializer, responses={201: SavedTranscriptSerializer})
     def post(self, request: Request) -> Response:
         """Store a conversation. Sending it again adds only the new messages. It is searchable when this returns."""
-        given = self.read(shapes.NewConversationSerializer)
+        given = self.read(NewConversationSerializer)
         messages = [Draft(**fields) for fields in given.pop("messages")]
         saved = save_conversation(user=user_of(request), messages=messages, **given)
-        transcript = shapes.present_transcript(saved.conversation, scope_for(request))
+        transcript = present_transcript(saved.conversation, scope_for(request))
         skipped = sum(not is_stored(message) for message in messages)
         return Response(
             {**transcript, "added": saved.added, "forgotten": saved.forgotten, "skipped": skipped}, status=201
@@ -143,19 +157,19 @@ class Conversations(ApiView):
 
 
 class OneConversation(ApiView):
-    @extend_schema(responses=shapes.TranscriptSerializer)
+    @extend_schema(responses=TranscriptSerializer)
     def get(self, request: Request, id: str) -> Response:
         """One conversation, with its messages in order."""
         scope = scope_for(request)
-        return Response(shapes.present_transcript(selectors.get_conversation(scope, id), scope))
+        return Response(present_transcript(selectors.get_conversation(scope, id), scope))
 
-    @extend_schema(request=shapes.RenameSerializer, responses=shapes.ConversationSerializer)
+    @extend_schema(request=RenameSerializer, responses=ConversationSerializer)
     def patch(self, request: Request, id: str) -> Response:
         """Rename a conversation."""
         scope = scope_for(request)
         conversation = selectors.get_conversation(scope, id)
-        rename_conversation(scope=scope, conversation=conversation, **self.read(shapes.RenameSerializer))
-        return Response(shapes.present_conversation(conversation, scope, conversation.messages.count()))
+        rename_conversation(scope=scope, conversation=conversation, **self.read(RenameSerializer))
+        return Response(present_conversation(conversation, scope, conversation.messages.count()))
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, id: str) -> Response:

@@ -12,14 +12,14 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from memories.changes import asked
-from memories.changes.evidence import about_others, same_owner
-from memories.changes.judging import verdicts
-from memories.text.facts import Fact, read_facts, shapes, subjects_of
-from memories.text.facts.reading import Terms, terms_in
-from memories.text.facts.vocabulary import MANY_OBJECTS, PEOPLE, SINGLE
-from memories.text.identity.vocabulary import any_of
-from memories.text.terms import words
+from memories.changes import question_intent
+from memories.changes.classifier import verdicts
+from memories.changes.features import about_others, same_owner
+from nlp.facts import Fact, patterns, read_facts, subjects_of
+from nlp.facts.parser import Terms, terms_in
+from nlp.facts.vocabulary import MANY_OBJECTS, PEOPLE, SINGLE
+from nlp.identity.vocabulary import any_of
+from nlp.terms import words
 
 WEIGHTS = Path(__file__).with_name("overtaking.json")
 LIKELY = 0.4
@@ -69,7 +69,7 @@ def _terms(text: str) -> Terms:
 
 
 def _says(shape: str, text: str) -> bool:
-    return bool(shapes.compiled(shape).search(text))
+    return bool(patterns.compiled(shape).search(text))
 
 
 def _values(facts: Sequence[Fact], *kinds: str) -> Terms:
@@ -89,7 +89,7 @@ def clues(contest: Contest, ours: Sequence[Fact] | None = None) -> dict[str, flo
     changes = any(new.changes for new in theirs)
     ends = any(new.ended or new.ended_attributes for new in theirs)
     cued = any(new.is_cued for new in theirs)
-    has_turn, is_unasserted = cued or _says(_TURNS, line), _says(shapes.UNASSERTED, line)
+    has_turn, is_unasserted = cued or _says(_TURNS, line), _says(patterns.UNASSERTED, line)
     is_yes_or_no = bool(_YES_OR_NO.match(contest.question))
     old_kinds, new_kinds = ({kind for fact in facts for kind in fact.values} for facts in (ours, theirs))
     old_subjects = frozenset().union(*(old.subject for old in ours))
@@ -144,7 +144,7 @@ def clues(contest: Contest, ours: Sequence[Fact] | None = None) -> dict[str, flo
         "long_ago": any(new.is_long_ago for new in theirs),
         "unasserted": is_unasserted,
         "only_supposes": is_unasserted and not cued,
-        "aside_word": _says(shapes.PASSING, line) or _says(shapes.LONG_AGO, line),
+        "aside_word": _says(patterns.PASSING, line) or _says(patterns.LONG_AGO, line),
         "turns_on_it": has_turn and bool((older & newer) - question),
         "turns_elsewhere": has_turn and bool(missed) and not (older & newer) - question,
         "asks": "?" in contest.newer,
@@ -163,7 +163,7 @@ def clues(contest: Contest, ours: Sequence[Fact] | None = None) -> dict[str, flo
         "no_amount": bool(old_kinds - {"name"}) and not (new_kinds - {"name"} or over),
         "no_name": bool(_values(ours, "name") - question) and "name" not in new_kinds and not over,
         "no_time": bool(_WHEN.match(contest.question)) and not (over or new_kinds - {"name"}),
-        "asks_now": asked.asks_about_now(contest.question),
+        "asks_now": question_intent.asks_about_now(contest.question),
     }
     return {name: float(value) for name, value in found.items()}
 
@@ -186,4 +186,4 @@ def winner(contests: Mapping[int, Contest], weights: Mapping[str, float] | None 
     }
     key = max(odds, key=odds.__getitem__)
     best, is_likely = contests[key], odds[key] >= math.log(LIKELY / (1 - LIKELY))
-    return key if is_likely and asked.wants_the_newer(best.question, best.older, best.newer, False) else None
+    return key if is_likely and question_intent.wants_the_newer(best.question, best.older, best.newer, False) else None

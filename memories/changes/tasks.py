@@ -2,7 +2,7 @@
 
 from procrastinate.contrib.django import app
 
-from memories.changes.review import review_pairs
+from memories.changes.model_review import review_pairs
 
 
 @app.periodic(cron="* * * * *")

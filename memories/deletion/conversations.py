@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 
 from django.db.models import Count
 
-from memories import quoting
 from memories.branches import Tree
+from memories.deletion import leaks
+from memories.deletion.leaks import Doomed, among
 from memories.deletion.plans import Effect, Kind, Plan, quoted
 from memories.models import Conversation, Memory
-from memories.quoting import Doomed, among
 from memories.selectors import title_of, with_first_words
-from memories.text.terms import query_terms
+from nlp.terms import query_terms
 
 _WRITTEN_BY_A_MODEL = ("assistant", "tool")
 
@@ -58,13 +58,13 @@ def repeating_replies(doomed: Doomed) -> set[int]:
         after = Memory.objects.filter(conversation=conversation_id, position__gt=start).defer("metadata")
         later = [each for each in after if each.pk not in gone]
         terms = {each.pk: frozenset(query_terms(each.content)) for each in later}
-        earlier = quoting.earlier_texts(gone)
+        earlier = leaks.earlier_texts(gone)
         above = {each.pk: tree.ending_at(each.position or 0) for each in later}
         for message in messages:
             below = (each for each in later if (message.position or 0) in above[each.pk])
             replies = {each.pk: terms[each.pk] for each in below if _may_repeat(each, message)}
             for wording in (message, *earlier[message.pk]):
-                found |= quoting.giving_away(wording, replies, doomed)
+                found |= leaks.giving_away(wording, replies, doomed)
     return found
 
 
@@ -92,7 +92,7 @@ def effects(plan: Plan) -> Iterator[Effect]:
 def _gives_away(title: str, message_ids: Sequence[int], doomed: Doomed) -> bool:
     terms = {0: frozenset(query_terms(title))}
     messages = Memory.objects.filter(pk__in=among(message_ids)).defer("metadata")
-    return bool(title) and any(quoting.giving_away(message, terms, doomed) for message in messages)
+    return bool(title) and any(leaks.giving_away(message, terms, doomed) for message in messages)
 
 
 def show_what_is_left(conversation_ids: Sequence[int]) -> None:

@@ -15,11 +15,11 @@ from rapidfuzz.distance import Prefix
 from inference.downloads import model_folder
 from inference.encoder import load_encoder
 from inference.reranker import relevance_logits
-from memories.text.facts import read_facts, subjects_of
-from memories.text.facts.vocabulary import SUBJECTS_OF
-from memories.text.identity.vocabulary import KIN, RELATIVES, any_of
-from memories.text.passages import sentences
-from memories.text.terms import query_terms, words
+from nlp.facts import read_facts, subjects_of
+from nlp.facts.vocabulary import SUBJECTS_OF
+from nlp.identity.vocabulary import KIN, RELATIVES, any_of
+from nlp.passages import sentences
+from nlp.terms import query_terms, words
 
 _MOST_SENTENCES = 2000  # embedded for one subject, which takes a few seconds the first time
 _SHORTLIST = 40  # texts that the cross-encoder reads

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from django.utils.text import Truncator
 
-from memories.quoting import Doomed
+from memories.deletion.leaks import Doomed
 
 
 class Kind(StrEnum):

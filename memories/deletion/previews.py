@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from accounts.audience import Audience
-from memories import offers
-from memories.deletion import records
+from memories.deletion import offers, records
+from memories.deletion.forgetting import BACKUPS
+from memories.deletion.leaks import among
 from memories.deletion.plans import Effect, Kind, Plan
 from memories.deletion.records import Record
-from memories.forgetting import BACKUPS
 from memories.models import Memory, MemoryType, Offer
-from memories.quoting import among
 from memories.selectors import visible_memories
 
 PAGE_SIZE = 500

@@ -6,10 +6,10 @@ from datetime import datetime
 
 from accounts.audience import Audience
 from accounts.models import User
+from core.ids import pk_of
 from memories.deletion.plans import Plan
 from memories.selectors import Filters, alternatives
-from memories.text.terms import query_terms
-from restapi.ids import pk_of
+from nlp.terms import query_terms
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 from django.db import transaction
 
 from memories.changes import links
+from memories.deletion.leaks import among
 from memories.deletion.plans import Effect, Kind, Plan, quoted
 from memories.models import Memory
-from memories.quoting import among
 
 
 def effects(plan: Plan) -> list[Effect]:

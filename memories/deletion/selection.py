@@ -15,16 +15,16 @@ from accounts.access import Scope
 from accounts.audience import Audience
 from memories.changes import links
 from memories.deletion import meaning, records
+from memories.deletion.leaks import among
 from memories.deletion.meaning import Match, Subject
 from memories.metadata import metadata_matches
 from memories.models import Memory, MemoryType, Pair
-from memories.quoting import among
 from memories.retrieval import pipeline
 from memories.retrieval.question import read_question
 from memories.selectors import LISTED_TYPES, Filters, find_memories, visible_memories
-from memories.text.facts import read_facts
-from memories.text.passages import sentences
-from memories.text.terms import query_terms
+from nlp.facts import read_facts
+from nlp.passages import sentences
+from nlp.terms import query_terms
 
 # In the log-odds of `meaning.score`.
 _TICKED, _TICKED_ALONE, _LISTED, _LISTED_ALONE = 0.0, -1.75, -1.5, -4.0

@@ -1,4 +1,4 @@
-"""`memories.writing.insert` for imports: the same rows, less the vectors, at several times the speed."""
+"""`memories.services.insert` for imports: the same rows, less the vectors, at several times the speed."""
 
 import json
 from collections.abc import Iterator, Sequence

@@ -13,9 +13,9 @@ from inference.encoder import Encoder, vector_literal
 from inference.runtime import Floats
 from memories.indexing import hnsw
 from memories.models import IndexSize, Memory, Passage, Posting
-from memories.text.passages import split_passages
-from memories.text.terms import index_terms, query_terms, speaker_term, tag_term
-from memories.text.traits import traits_of
+from nlp.passages import split_passages
+from nlp.terms import index_terms, query_terms, speaker_term, tag_term
+from nlp.traits import traits_of
 
 UNEMBEDDED = ""  # in place of an encoder's name
 _TAG_KEYS = ("tags", "topic", "topics")

@@ -5,7 +5,7 @@ import django.db.models.lookups
 from django.conf import settings
 from django.db import migrations, models
 
-from memories.text.traits import Trait, traits_of
+from nlp.traits import Trait, traits_of
 
 
 def mark_instructions(apps: Any, schema_editor: Any) -> None:

@@ -1,6 +1,6 @@
 from django.db import migrations
 
-# As `memories.text.traits` reads them, in SQL because it is far quicker.
+# As `nlp.traits` reads them, in SQL because it is far quicker.
 MARK = r"""
     UPDATE memories_memory SET traits = traits | {bit} WHERE indexed AND content ~* '{pattern}'
 """

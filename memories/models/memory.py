@@ -5,7 +5,7 @@ from django.db.models.lookups import GreaterThan
 from accounts.models import User, Workspace
 from memories.ids import memory_id
 from memories.models.conversation import Conversation
-from memories.text.traits import Trait
+from nlp.traits import Trait
 
 # The user's own, and not advice from an assistant or between people.
 _IS_INSTRUCTION = models.Q(
@@ -30,7 +30,7 @@ class MemoryType(models.TextChoices):
 
 
 class Memory(models.Model):
-    """A note or one chat message, kept as it was said. Write through `memories.writing`, which keeps the index."""
+    """A note or one chat message, kept as it was said. Write through `memories.services`, which keeps the index."""
 
     owner = models.ForeignKey(User, models.CASCADE, related_name="memories", db_index=False)  # the workspace's
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="memories", db_index=False)

@@ -17,9 +17,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from accounts.access import Scope
-from database.prepared import Ids, fetch, unpacked
+from core.db import Ids, fetch, unpacked
 from inference.runtime import Floats
-from memories.text.terms import speaker_term
+from nlp.terms import speaker_term
 
 K1 = 1.2
 B = 0.5

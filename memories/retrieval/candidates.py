@@ -11,7 +11,7 @@ from django.db.models import Q
 from numpy.typing import NDArray
 
 from accounts.access import Scope
-from database.prepared import fetch
+from core.db import fetch
 from inference.encoder import QueryVector
 from inference.runtime import Floats
 from memories.metadata import metadata_matches
@@ -21,8 +21,8 @@ from memories.retrieval.bm25 import Ids, Matches, Sizes
 from memories.retrieval.question import Question
 from memories.retrieval.stopwatch import Stopwatch
 from memories.selectors import Filters, newest_ids, visible_memories
-from memories.text.dates import Period
-from memories.text.traits import Trait
+from nlp.dates import Period
+from nlp.traits import Trait
 
 REACH = 2  # how many messages before and after a candidate are its neighbours
 SEARCHED_TYPES = tuple(kind for kind in MemoryType.values if kind != MemoryType.SUMMARY)

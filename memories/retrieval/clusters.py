@@ -9,7 +9,7 @@ import numpy as np
 from inference.encoder import encoder_name
 from inference.runtime import Floats
 from memories.models import Memory, Passage
-from memories.text.terms import query_terms, words
+from nlp.terms import query_terms, words
 
 _MOST_CLUSTERS = 12
 _LABEL_WORDS = 3

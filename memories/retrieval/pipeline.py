@@ -9,13 +9,13 @@ from django.utils import timezone
 from numpy.typing import NDArray
 
 from accounts.access import Scope
-from database.prepared import columns, fetch, instance
+from core.db import columns, fetch, instance
 from inference.encoder import QueryVector, current_encoder
 from inference.reranker import relevance_logits
 from inference.runtime import Floats
 from memories.indexing.entries import passage_text
 from memories.models import Memory
-from memories.retrieval import confidence, recency, second_look, signals, talk, versions
+from memories.retrieval import confidence, dialogue_features, recency, second_stage, signals, versions
 from memories.retrieval.bm25 import Ids
 from memories.retrieval.candidates import SEARCHED_TYPES, Pool, allowed_ids, gather, with_more
 from memories.retrieval.confidence import SHORTLIST, Confidence
@@ -157,7 +157,7 @@ def _measure(pool: Pool, ranker: Ranker, *, looks_again: bool) -> tuple[Relevanc
     if not looks_again:
         return relevance, measured, (None, None)
     first = relevance, measured, ranker.score(measured)
-    return relevance, measured, (talk.measure(*first), second_look.measure_rest(*first))
+    return relevance, measured, (dialogue_features.measure(*first), second_stage.measure_rest(*first))
 
 
 def add_logits(fitted: Floats, logits: dict[int, float], weight: float) -> Floats:

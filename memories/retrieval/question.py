@@ -7,8 +7,8 @@ from datetime import datetime
 import regex
 
 from inference.tokens import both_ends
-from memories.text.dates import Period, find_period, without
-from memories.text.terms import query_terms
+from nlp.dates import Period, find_period, without
+from nlp.terms import query_terms
 
 # Words that frame a request to memory, and say nothing about its subject. "Blood type" and "memory leak" are subjects.
 # "What colour" only names the kind of answer, and the memory says "green".

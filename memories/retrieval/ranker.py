@@ -1,4 +1,4 @@
-"""The fitted weights: of the signals, of the cross-encoder, and of the confidence. `evaluation.fitting` makes them."""
+"""The fitted weights: of the signals, of the cross-encoder, and of the confidence."""
 
 import json
 import logging
@@ -12,9 +12,9 @@ import numpy as np
 from inference.encoder import encoder_name
 from inference.runtime import Floats
 from memories.models import FittedRanker
-from memories.retrieval.second_look import REST_COLUMNS
+from memories.retrieval.dialogue_features import COLUMNS
+from memories.retrieval.second_stage import REST_COLUMNS
 from memories.retrieval.signals import SIGNALS
-from memories.retrieval.talk import COLUMNS
 
 logger = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ import numpy as np
 from inference.runtime import Floats
 from memories.retrieval.bm25 import K1, Ids, Matches
 from memories.retrieval.candidates import Pool, occurrences
-from memories.text.terms import query_terms
-from memories.text.traits import Trait
+from nlp.terms import query_terms
+from nlp.traits import Trait
 
 DAY = 86400
 _TINY = 1e-9

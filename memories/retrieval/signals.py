@@ -10,7 +10,7 @@ import numpy as np
 
 from inference.runtime import Floats
 from memories.retrieval.relevance import DAY, Relevance
-from memories.text.traits import Trait
+from nlp.traits import Trait
 
 Signal = Callable[[Relevance], Floats]
 

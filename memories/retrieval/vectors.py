@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from psycopg import sql
 
-from database.prepared import fetch
+from core.db import fetch
 from inference.encoder import QueryVector
 from memories.indexing import hnsw
 from memories.retrieval.bm25 import Ids, Sizes

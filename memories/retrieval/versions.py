@@ -8,17 +8,17 @@ from itertools import pairwise
 import numpy as np
 
 from accounts.access import Scope
-from database.prepared import fetch
+from core.db import fetch
 from inference.runtime import Floats
-from memories.changes import asked, overtaking
+from memories.changes import overtaking, question_intent
 from memories.changes.links import chain, successors_from
 from memories.models import Pair
 from memories.retrieval.bm25 import Ids
 from memories.retrieval.candidates import Pool
-from memories.retrieval.contests import find_contests, newer_is_better
+from memories.retrieval.later_statements import find_contests, newer_is_better
 from memories.retrieval.question import Question
 from memories.retrieval.relevance import Relevance
-from memories.text.terms import query_terms
+from nlp.terms import query_terms
 
 # In the ranker's log-odds: how far behind the newer may be, and still go first.
 _DOUBTFUL_REACH = 20.0  # times the chance that it replaces the older
@@ -95,8 +95,8 @@ def _by_links(scope: Scope, relevance: Relevance, best: Ids) -> list[Preference]
     for older, newer, is_sure, chance in links:
         onward = chain(newer, successors)
         texts = question.text, versions[older].text, versions[newer].text
-        is_preferred = is_sure or (newer_is_better(relevance) and asked.may_answer_instead(*texts))
-        if is_preferred and asked.wants_the_newer(*texts, question.asks_past):
+        is_preferred = is_sure or (newer_is_better(relevance) and question_intent.may_answer_instead(*texts))
+        if is_preferred and question_intent.wants_the_newer(*texts, question.asks_past):
             found.append(Preference(onward[-1], older, np.inf if is_sure else _DOUBTFUL_REACH * chance))
     return found
 
@@ -113,7 +113,7 @@ def _for_the_past(
         if len(family) > 1 and found:
             wanted = _held_then(question, family)
             for other in found:
-                if other is not wanted and asked.bears_on(question.text, other.text, wanted.text):
+                if other is not wanted and question_intent.bears_on(question.text, other.text, wanted.text):
                     yield Preference(wanted.pk, other.pk)
             # What still held in the period belongs to it as much as what was said in it.
             if question.period and wanted.pk != ids[0] and set(question.terms) & set(query_terms(wanted.text)):
@@ -127,9 +127,9 @@ def _held_then(question: Question, family: list[_Version]) -> _Version:
         until = [*(later.seconds for _, later in pairwise(family)), np.inf]
         held = [min(stop, end) - max(version.seconds, start) for version, stop in zip(family, until, strict=True)]
         return family[int(np.argmax(held))]
-    if asked.wants_the_first(question.text):
+    if question_intent.wants_the_first(question.text):
         return family[0]
-    named = asked.named_as_later(question.text, [version.text for version in family])
+    named = question_intent.named_as_later(question.text, [version.text for version in family])
     return family[max((len(family) - 1 if named is None else named) - 1, 0)]
 
 

@@ -11,7 +11,7 @@ from memproject import instance
 from memproject.doctor.findings import Finding, State
 from memproject.instance import SetupError
 from memproject.launcher import server
-from memproject.migrating import check_not_newer, pending_migrations
+from memproject.upgrade import check_not_newer, pending_migrations
 
 _MENDED_PGVECTOR = (0, 8, 4)
 

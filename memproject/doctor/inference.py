@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator
 
 from django.conf import settings
 
-from inference import configuration
-from inference.diagnosis import diagnose
 from inference.downloads import model_folder
 from inference.encoder import encoder_name, load_encoder
+from inference.llm import configuration
+from inference.llm.connection_test import diagnose
 from inference.models import ChosenModel
 from inference.reranker import relevance_logits
-from memories.indexing.upkeep import stale_passages
+from memories.indexing.maintenance import stale_passages
 from memproject import instance
 from memproject.doctor.findings import Finding, State, first_line
 from memproject.launcher import local_model, server

@@ -11,7 +11,7 @@ from memproject.doctor import database, files
 from memproject.doctor.findings import Finding, State, first_line
 from memproject.instance import SetupError
 from memproject.launcher import postgres
-from memproject.migrating import pending_migrations
+from memproject.upgrade import pending_migrations
 
 Check = tuple[str, Iterable[Finding]]
 
@@ -39,14 +39,14 @@ def _guarded(findings: Iterable[Finding]) -> Iterator[Finding]:
 
 
 def _checks(stack: ExitStack) -> Iterator[Check]:
-    from memproject.doctor import inference, sharing  # they need Django's apps
+    from memproject.doctor import cluster, inference  # they need Django's apps
 
     yield "disk", files.disk()
     yield "home", files.modes()
     yield "backups", files.backups()
     stored = yield from _database_checks(stack)
-    yield "secret key", sharing.secret_key() if stored else ()
-    yield "redis", sharing.redis()
+    yield "secret key", cluster.secret_key() if stored else ()
+    yield "redis", cluster.redis()
     yield "encoder", inference.encoder(stored=stored)
     yield "tool encoder", inference.tool_encoder()
     yield "reranker", inference.reranker()

@@ -80,7 +80,7 @@ def _start_ollama(folder: Path) -> tuple[subprocess.Popen[bytes], str]:
 
 
 def _serve(name: str) -> None:
-    from inference.local.fetching import fetch
+    from inference.local.download import fetch
     from inference.local.ollama import Ollama
 
     folder = instance.cache() / "ollama"

@@ -17,8 +17,8 @@ from memproject.backups import retention
 from memproject.instance import SetupError
 from memproject.launcher import postgres
 from memproject.launcher.child import STOP_SECONDS
-from memproject.launcher.keeping import Child, Kept, Periodic, keep_running
 from memproject.launcher.processes import started
+from memproject.launcher.watchdog import Child, Kept, Periodic, keep_running
 
 _LONGEST_FRAME = 10 * 2**20  # as for a body
 _DAPHNE_OPTIONS = ["--verbosity=0", *(f"--websocket-max-{part}-size={_LONGEST_FRAME}" for part in ("message", "frame"))]

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-_OURS = "accounts chat curation database evaluation inference kos memories memproject peers restapi routing transfer"
+_OURS = "accounts benchmarks chat core curation evaluation inference kos memories memproject nlp routing transfer"
 # Jobs' arguments are only ids, and the pool speaks only of connections.
 _AS_THEY_ARE = (*(f"{name}." for name in _OURS.split()), "procrastinate.", "psycopg.pool.")
 _LEFT_OUT = "…"

@@ -13,9 +13,9 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, REGISTRY, CollectorRegis
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from peers import channel
-from peers import connection as redis
-from restapi.errors import error_body
+from core.api.errors import error_body
+from core.redis import channel_layer
+from core.redis import connection as redis
 
 _PATIENCE = 2  # seconds for a connection: a scrape must not hang when it is most wanted
 _JOBS = """
@@ -31,7 +31,9 @@ class _State(Collector):
         waiting = pool.get_stats().get("requests_waiting", 0)
         yield GaugeMetricFamily("recollect_database_waiting", "Requests that wait for a connection.", waiting)
         if redis.is_configured():
-            yield GaugeMetricFamily("recollect_redis_up", "Whether this server hears Redis.", channel.is_listening())
+            yield GaugeMetricFamily(
+                "recollect_redis_up", "Whether this server hears Redis.", channel_layer.is_listening()
+            )
         shared = _of_the_workers(pool)
         yield GaugeMetricFamily("recollect_database_up", "Whether the database answered in time.", bool(shared))
         yield from shared

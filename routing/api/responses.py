@@ -8,10 +8,10 @@ from markdown_it import MarkdownIt
 from rest_framework import serializers
 
 from accounts.access import Scope
-from memories.api.shapes import MemorySerializer, present_memory
+from memories.api.serializers import MemorySerializer, present_memory
 from memories.retrieval.pipeline import Hit
-from routing.answers import Cluster
 from routing.traces import Traced
+from routing.types import Cluster
 
 # Raw HTML stays text, and an image would load from another host.
 _markdown = MarkdownIt("js-default", {"breaks": True}).disable(["image", "link", "autolink", "reference"])

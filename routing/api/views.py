@@ -11,19 +11,32 @@ from rest_framework.response import Response
 from rest_framework.serializers import Serializer
 
 from accounts.audience import audience_of_program
+from core.api.views import ApiView
 from kos.billing import Purpose, billed_to
 from kos.tools.ranking import entries_from
 from kos.work import context as kos_context
 from memories.api.views import scope_for
 from memories.retrieval.candidates import SEARCHED_TYPES
 from memories.selectors import Filters
-from restapi.views import ApiView
 from routing import protocol, router, traces
-from routing.answers import Answer, Context
-from routing.api import requests
 from routing.api.responses import AnswerSerializer, DecisionSerializer, present_answer
-from routing.levels import checking, generate, lookup, reasoning, recall
+from routing.api.serializers import (
+    CheckSerializer,
+    ClusterSerializer,
+    CountSerializer,
+    GetSerializer,
+    NeighborsSerializer,
+    ProtocolSerializer,
+    ReasonSerializer,
+    RouteSerializer,
+    SearchSerializer,
+    SuggestSerializer,
+    SummarizeSerializer,
+    SynthesizeSerializer,
+)
+from routing.levels import check, generate, lookup, reason, recall
 from routing.policy import policy_for
+from routing.types import Answer, Context
 
 Body = dict[str, Any]
 Operation = Callable[[Context, Body], Answer]
@@ -59,91 +72,91 @@ def _filters(body: Body) -> Filters:
     return Filters(**{name: body.get(name) for name in ("type", "date_from", "date_to", "topic", "metadata")})
 
 
-@_operation("", requests.ProtocolSerializer)
+@_operation("", ProtocolSerializer)
 def _auto(context: Context, body: Body) -> Answer:
     """Answer at the cheapest level that answers well."""
     auto_level = body["auto_level"] and context.policy.auto_level
     return protocol.answer(context, body["query"], max_results=body["max_results"], auto_level=auto_level)
 
 
-@_operation("/get", requests.GetSerializer)
+@_operation("/get", GetSerializer)
 def _get(context: Context, body: Body) -> Answer:
     """Level 1: one memory."""
     return lookup.get(context, body["entity_id"])
 
 
-@_operation("/count", requests.CountSerializer)
+@_operation("/count", CountSerializer)
 def _count(context: Context, body: Body) -> Answer:
     """Level 1: how many memories match. The number is in `count`."""
     return lookup.count(context, _filters(body), body.get("workspace"))
 
 
-@_operation("/exists", requests.CountSerializer)
+@_operation("/exists", CountSerializer)
 def _exists(context: Context, body: Body) -> Answer:
     """Level 1: whether any memory matches. The boolean is in `exists`."""
     return lookup.exists(context, _filters(body), body.get("workspace"))
 
 
-@_operation("/check", requests.CheckSerializer)
+@_operation("/check", CheckSerializer)
 def _check(context: Context, body: Body) -> Answer:
     """Level 1: the memories closest to a claim. How well they support it, from 0 to 1, is in `consistency`."""
-    return checking.check(context, body["claim"])
+    return check.check(context, body["claim"])
 
 
-@_operation("/search", requests.SearchSerializer)
+@_operation("/search", SearchSerializer)
 def _search(context: Context, body: Body) -> Answer:
     """Level 2: the best memories, best first."""
     types = (body["type"],) if body.get("type") else SEARCHED_TYPES
     return recall.search(context, body["query"], body["limit"], body.get("strategy"), types, _filters(body))
 
 
-@_operation("/suggest", requests.SuggestSerializer)
+@_operation("/suggest", SuggestSerializer)
 def _suggest(context: Context, body: Body) -> Answer:
     """Level 2: patterns and procedures that fit a situation."""
     return recall.suggest(context, body["context"], body["limit"])
 
 
-@_operation("/neighbors", requests.NeighborsSerializer)
+@_operation("/neighbors", NeighborsSerializer)
 def _neighbors(context: Context, body: Body) -> Answer:
     """Level 2: the memories most related to one."""
     return recall.neighbors(context, body["entity_id"], body["limit"])
 
 
-@_operation("/cluster", requests.ClusterSerializer)
+@_operation("/cluster", ClusterSerializer)
 def _cluster(context: Context, body: Body) -> Answer:
     """Level 2: memories in labelled groups: up to 100 on a query, or else the newest 500."""
     return recall.cluster(context, body.get("query"))
 
 
-@_operation("/synthesize", requests.SynthesizeSerializer)
+@_operation("/synthesize", SynthesizeSerializer)
 def _synthesize(context: Context, body: Body) -> Answer:
     """Level 3: a written answer that cites its sources."""
     return protocol.synthesize(context, body["query"], body.get("max_tokens"))
 
 
-@_operation("/summarize", requests.SummarizeSerializer)
+@_operation("/summarize", SummarizeSerializer)
 def _summarize(context: Context, body: Body) -> Answer:
     """Level 3: a summary of the named memories, or of those on a query."""
     return generate.summarize(context, body.get("entity_ids", ()), body.get("query", ""), body.get("max_tokens"))
 
 
-@_operation("/explain", requests.SummarizeSerializer)
+@_operation("/explain", SummarizeSerializer)
 def _explain(context: Context, body: Body) -> Answer:
     """Level 3: how memories contradict each other, and how to resolve it."""
     return generate.explain(context, body.get("entity_ids", ()), body.get("query", ""), body.get("max_tokens"))
 
 
-@_operation("/reason", requests.ReasonSerializer)
+@_operation("/reason", ReasonSerializer)
 def _reason(context: Context, body: Body) -> Answer:
     """Level 3: an answer reached in `steps`, each of which retrieves through levels 1 and 2."""
-    return reasoning.reason(context, body["query"], body["max_steps"], body.get("max_tokens"))
+    return reason.reason(context, body["query"], body["max_steps"], body.get("max_tokens"))
 
 
 class Route(ApiView):
-    @extend_schema(request=requests.RouteSerializer, responses=DecisionSerializer, tags=["protocol"])
+    @extend_schema(request=RouteSerializer, responses=DecisionSerializer, tags=["protocol"])
     def post(self, request: Request) -> Response:
         """Decide what a message needs. Nothing is run or stored."""
-        body, context = self.read(requests.RouteSerializer), Context(scope_for(request))
+        body, context = self.read(RouteSerializer), Context(scope_for(request))
         message, own = body["message"], entries_from(body.get("tools") or ())
         kos = kos_context.load(context.scope, personal=audience_of_program(context.scope).is_told_the_plan)
         decision = router.decide(context, message, kos, tools=own)

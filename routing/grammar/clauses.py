@@ -2,7 +2,7 @@
 
 import re
 
-from memories.text.english import IRREGULAR
+from nlp.english import IRREGULAR
 from routing.grammar.words import pattern
 
 _READ = 3000  # characters at each end of a long message

@@ -8,8 +8,8 @@ from datetime import datetime, timedelta
 
 from accounts.access import Scope
 from memories.selectors import Filters
-from memories.text.dates import EARLIEST, LATEST, find_period
-from memories.text.english import MONTHS
+from nlp.dates import EARLIEST, LATEST, find_period
+from nlp.english import MONTHS
 from routing.grammar.words import ABOUT, FILLER, pattern
 
 _IN = r"\b(?:in|from|under|within|inside|to) (?:(?:my|the|our) )?+"

@@ -2,7 +2,7 @@
 
 import re
 
-from memories.text.english import STOP_WORDS
+from nlp.english import STOP_WORDS
 from routing.grammar.words import pattern, plain_words
 
 _SHORT = 200  # characters; a longer message brings its own context

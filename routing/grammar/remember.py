@@ -10,7 +10,7 @@ from itertools import pairwise
 from accounts.access import Scope
 from routing.grammar.clauses import asks, clauses, has_question_mark, sentences, states, straight
 from routing.grammar.conditions import split_workspace
-from routing.grammar.talk import is_small_talk
+from routing.grammar.dialogue import is_small_talk
 from routing.grammar.words import ORDER_OPENING, pattern
 
 _EDGE = 300  # characters at either end of a message in which the order must stand

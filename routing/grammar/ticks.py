@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from routing.grammar.talk import is_no, is_yes
+from routing.grammar.dialogue import is_no, is_yes
 from routing.grammar.words import pattern
 
 ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth".split()

@@ -5,7 +5,7 @@ Every word of a topic must be in a memory for it to count, so one stray word wou
 
 import re
 
-from memories.text.english import MONTHS, STOP_WORDS, WEEKDAYS
+from nlp.english import MONTHS, STOP_WORDS, WEEKDAYS
 from routing.grammar.words import STORED_NOUNS, pattern
 
 _MOST_WORDS = 4  # that carry meaning

@@ -3,9 +3,9 @@
 from django.http import Http404
 
 from memories.retrieval.candidates import SEARCHED_TYPES
-from routing.answers import Answer, Context
 from routing.grammar import Lookup
-from routing.levels import checking, generate, lookup, recall
+from routing.levels import check, generate, lookup, recall
+from routing.types import Answer, Context
 
 
 def run_lookup(context: Context, read: Lookup, limit: int) -> Answer | None:
@@ -34,7 +34,7 @@ def _run(context: Context, read: Lookup, limit: int) -> Answer:
             types = SEARCHED_TYPES if read.filters.type in (None, "note") else (str(read.filters.type),)
             return recall.related(context.within(read.workspace), read.filters.topic or "", limit, types)
         case "check":
-            return checking.check(context, read.claim)
+            return check.check(context, read.claim)
         case "neighbors":
             return recall.neighbors(context, read.ids[0], limit)
         case "summarize":

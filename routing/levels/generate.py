@@ -7,17 +7,17 @@ from itertools import combinations
 
 from django.core.exceptions import ValidationError
 
-from inference import language
-from inference.language import Completion, ModelFailure
-from inference.redaction import disclosing
+from inference.llm import client
+from inference.llm.client import Completion, ModelFailure
+from inference.llm.redaction import disclosing
 from memories.retrieval.pipeline import Hit
 from memories.secrets import disclosure_for
-from memories.text.claims import compare
-from memories.text.passages import split_passages
-from routing import prompts, wording
-from routing.answers import NOTHING, Answer, Context
+from nlp.claims import compare
+from nlp.passages import split_passages
+from routing import formatting, prompts
 from routing.levels import material
 from routing.levels.material import Material
+from routing.types import NOTHING, Answer, Context
 
 MOST_SUMMARY_BYTES = 100_000
 _CITATION = re.compile(r"\bmem_[0-9a-z]+\b")
@@ -29,7 +29,7 @@ def complete(context: Context, prompt: prompts.Prompt, max_tokens: int | None = 
         return Completion("", prompt.estimated_tokens)
     disclosure = disclosure_for(context.profile or context.scope, prompt.request)
     with context.stopwatch.stage("model"), disclosing(disclosure):
-        return language.complete(
+        return client.complete(
             system=prompt.system, user=prompt.user, max_tokens=max_tokens or context.policy.answer_tokens
         )
 
@@ -69,10 +69,10 @@ def write(
         NOTHING,
         "Nothing stored bears on it, so no language model was called.",
         confidence=0.0,
-        degraded=not language.is_configured(),
+        degraded=not client.is_configured(),
         ranking=found.ranking,
     )
-    if not (found.hits or found.findings or (always and language.is_configured())):
+    if not (found.hits or found.findings or (always and client.is_configured())):
         return nothing
     try:
         completion = compose()
@@ -81,7 +81,7 @@ def write(
             return replace(
                 nothing, degraded=True, explanation=f"Nothing stored is close enough to quote, and {failure}."
             )
-        quoted = wording.quotes(context, found.quotable) if found.quotable else ""
+        quoted = formatting.quotes(context, found.quotable) if found.quotable else ""
         opening = f"No answer was written, because {failure}. This is the closest in memory:"
         text = "\n\n".join(filter(None, [opening, *found.findings, quoted, remark]))
         explanation = f"The best passages are quoted, because {failure}."
@@ -93,10 +93,10 @@ def write(
         return replace(answer, explanation="The language model found no answer in the closest memories.")
     text, sources = _cited(completion.text, found.hits)
     if found.is_partial:
-        text += (
-            f"\n\nThis draws on {wording.counted(len(found.hits), 'memory')}. More bear on it than one answer can read."
-        )
-    explanation = f"A language model wrote it from {wording.counted(len({h.memory.pk for h in found.hits}), 'memory')}."
+        text += f"\n\nThis draws on {formatting.counted(len(found.hits), 'memory')}. More bear on it than fit."
+    explanation = (
+        f"A language model wrote it from {formatting.counted(len({h.memory.pk for h in found.hits}), 'memory')}."
+    )
     return replace(answer, value=text, text=text, explanation=explanation, sources=sources, confidence=found.confidence)
 
 

@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from accounts.access import Scope
-from memories import counting
+from memories import counts
 from memories.models import Memory
 from memories.selectors import Filters, find_memories, get_memory, visible_conversations
-from routing import wording
-from routing.answers import Answer, Context, as_hit
+from routing import formatting
+from routing.types import Answer, Context, as_hit
 
 _EXAMPLES = 5
 _EXPLANATION = "SQL answers it exactly."
@@ -26,7 +26,7 @@ def _described(context: Context, filters: Filters, workspace: str | None) -> str
         f" about “{filters.topic}”" if filters.topic else "",
         f" in the workspace {workspace}" if workspace else "",
     ]
-    first, last = (moment and wording.day(context, moment) for moment in (filters.date_from, filters.date_to))
+    first, last = (moment and formatting.day(context, moment) for moment in (filters.date_from, filters.date_to))
     if first and last:
         parts.append(f" from {first}" if first == last else f" from {first} to {last}")
     elif first or last:
@@ -38,8 +38,8 @@ def _counted(scope: Scope, filters: Filters, conversations: bool) -> tuple[int, 
     """How many there are, and the newest few."""
     if conversations and filters == Filters():  # as in the sidebar, also those with nothing worth finding
         return visible_conversations(scope).count(), []
-    if not conversations and counting.can_count(scope, filters):
-        return counting.count_on_topic(scope, filters, _EXAMPLES)
+    if not conversations and counts.can_count(scope, filters):
+        return counts.count_on_topic(scope, filters, _EXAMPLES)
     memories = find_memories(scope, filters)
     if conversations:
         memories = memories.filter(conversation__isnull=False)
@@ -56,7 +56,7 @@ def count(context: Context, filters: Filters, workspace: str | None = None, conv
         theirs = _counted(others, filters, conversations)[0] if number and others.grants and not workspace else 0
         examples = [as_hit(memory) for memory in latest]
     noun = "conversation" if conversations else filters.type or "memory"
-    sentence = f"You have {wording.counted(number, noun)}{_described(context, filters, workspace)}."
+    sentence = f"You have {formatting.counted(number, noun)}{_described(context, filters, workspace)}."
     if theirs:  # "My memory" shows only the user's own
         sentence += f" That includes {theirs:,} in workspaces that others share with you."
     return Answer("count", 1, sentence, sentence, _EXPLANATION, examples, extras={"count": number})
@@ -77,6 +77,8 @@ def newest(context: Context, filters: Filters, limit: int, workspace: str | None
         memories = find_memories(context.scope.within(workspace), filters)
         hits = [as_hit(memory) for memory in memories[:limit]]
         number = memories.count() if len(hits) == limit else len(hits)
-    sentence = f"You have {wording.counted(number, filters.type or 'memory')}{_described(context, filters, workspace)}."
-    listing = f"{' The newest:' if number > limit else ''}\n{wording.quotes(context, hits)}" if hits else ""
+    sentence = (
+        f"You have {formatting.counted(number, filters.type or 'memory')}{_described(context, filters, workspace)}."
+    )
+    listing = f"{' The newest:' if number > limit else ''}\n{formatting.quotes(context, hits)}" if hits else ""
     return Answer("list", 1, hits, sentence + listing, _EXPLANATION, hits, extras={"count": number})

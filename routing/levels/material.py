@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from inference import language
+from inference.llm import client
 from memories.anchors import anchors_of
 from memories.retrieval.pipeline import Hit, Ranking
 from memories.retrieval.question import read_question
 from memories.selectors import Filters, find_memories, get_memory, turn_around
-from memories.text import identity
+from nlp import identity
 from routing import prompts
-from routing.answers import Context, as_hit
 from routing.levels import recall
+from routing.types import Context, as_hit
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def for_question(context: Context, question: str, *, broad: bool = False) -> Mat
         hits = hits if answerable >= policy.worth_a_model else []
         is_worth_it = answerable >= policy.worth_quoting and result.confidence.overall >= policy.least_quoted
         quotable = likely if is_worth_it else []
-    if context.is_rehearsal or language.is_configured():
+    if context.is_rehearsal or client.is_configured():
         hits = prompts.within_budget(context, _with_whole_turns(context, hits))
     confidence = result.confidence.overall if hits else 0.0
     is_partial = broad and result.related > sum(hit in hits for hit in related)

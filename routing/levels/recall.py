@@ -11,9 +11,9 @@ from memories.retrieval.candidates import SEARCHED_TYPES
 from memories.retrieval.confidence import SHORTLIST
 from memories.retrieval.pipeline import Hit, Result, Search
 from memories.selectors import Filters, find_memories, get_memory
-from memories.text.terms import query_terms
-from routing import wording
-from routing.answers import NOTHING, Answer, Cluster, Context, as_hit
+from nlp.terms import query_terms
+from routing import formatting
+from routing.types import NOTHING, Answer, Cluster, Context, as_hit
 
 MOST_CLUSTERED = 500
 _MOST_ON_A_SUBJECT = 100
@@ -51,7 +51,7 @@ def retrieve(
 
 
 def _listing(context: Context, operation: str, result: Result, hits: Sequence[Hit]) -> Answer:
-    text = wording.quotes(context, hits) if hits else NOTHING
+    text = formatting.quotes(context, hits) if hits else NOTHING
     confidence = result.confidence.overall if hits else 0
     return Answer(
         operation, 2, hits, text, _EXPLANATION, hits, confidence, considered=result.hits, ranking=result.ranking
@@ -122,7 +122,7 @@ def cluster(context: Context, query: str | None = None) -> Answer:
         groups, quality = clusters.cluster([hit.memory for hit in hits])
         named = zip(clusters.name_groups(groups), groups, strict=True)
         found = [Cluster(label, [by_pk[memory.pk] for memory in group]) for label, group in named]
-    lines = [f"- {each.label} ({wording.counted(len(each.hits), 'memory')})" for each in found]
+    lines = [f"- {each.label} ({formatting.counted(len(each.hits), 'memory')})" for each in found]
     if len(hits) == MOST_CLUSTERED:
         lines.insert(0, f"Among your newest {MOST_CLUSTERED} memories:")
     elif query and len(hits) == _MOST_ON_A_SUBJECT:

@@ -12,6 +12,7 @@ from accounts import invitations
 from accounts.keys import create_key
 from accounts.models import User, Workspace
 from chat.models import Feedback, Rating
+from core.ids import pk_of
 from curation.models import AuditEntry, Job
 from evaluation.experiments import stages
 from evaluation.experiments.models import Experiment, ShadowSearch
@@ -20,11 +21,10 @@ from evaluation.labels.variants import Variant
 from evaluation.models import ScoredQuestion
 from evaluation.runs import choices
 from inference.images import Picture
-from kos.images.storing import save_image
+from kos.images.services import save_image
 from kos.tools.models import Domain, McpServer, Tool
 from kos.work.models import Plan, Session
 from memories.models import FittedRanker, Pair
-from restapi.ids import pk_of
 from routing.models import Trace
 
 PRIVATE, SHARED = "zqprivate", "zqshared"

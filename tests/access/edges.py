@@ -5,8 +5,8 @@ import json
 from asgiref.sync import async_to_sync
 from channels.testing import HttpCommunicator, WebsocketCommunicator
 
-from chat.edges import mcp
-from chat.edges.websocket import ChatSocket
+from chat.api import mcp
+from chat.consumers import ChatSocket
 
 _PATIENCE = 60
 

@@ -13,7 +13,7 @@ from tests.access.edges import over_mcp
 from tests.chat.completing import complete
 from tests.chat.talking import commits, listed, say, talk
 from tests.kos.tools.calling import call, mcp_tool, names
-from transfer.importing import running
+from transfer.importer import runner
 from transfer.models import Import
 
 KEYS = "/api/v1/auth/keys"
@@ -144,7 +144,7 @@ def test_an_import_by_a_bound_key_stays_in_its_workspace(ada, bob, is_export):
     name, content = ("all.zip", b"".join(bob.get("/v1/export"))) if is_export else ("notes.jsonl", record)
     key = bound(ada, "blog")
     started = key.client.post("/v1/imports", {"file": SimpleUploadedFile(name, content)}).json()
-    running.take_in(Import.objects.get())
+    runner.take_in(Import.objects.get())
     assert ("bound to a workspace" in (key.get(f"/v1/imports/{started['id']}").json()["error"] or "")) == is_export
     assert (listed(key), ada.get("/v1/plans").json()["count"]) == ([] if is_export else ["Post on Mondays."], 0)
     assert [each.name for each in ada.user.workspaces.all()] == ["blog"]

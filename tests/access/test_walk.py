@@ -13,7 +13,7 @@ from django.urls import get_resolver, resolve
 
 from accounts.keys import create_key, revoke_keys
 from accounts.models import ApiKey, Share, User
-from kos.workspaces.deleting import delete_workspace
+from kos.workspaces.deletion import delete_workspace
 from tests.access import routes
 from tests.access.belongings import PRIVATE, QUESTION, SHARED, rows_under
 from tests.access.edges import over_mcp, over_socket

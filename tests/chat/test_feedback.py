@@ -2,7 +2,7 @@ import pytest
 
 from chat.feedback import delete_orphans
 from chat.models import Feedback, Rating
-from curation.leaving import delete_account
+from curation.account_deletion import delete_account
 from routing.models import Trace
 from tests.chat.talking import commits, say
 

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from chat.erasing import UNSTORED_REQUEST
+from chat.deletion import UNSTORED_REQUEST
 from memories.models import Memory
 from routing.grammar.ticks import read_ticks
 from tests.chat.talking import commits, listed, say, talk, transcript

@@ -12,8 +12,8 @@ from procrastinate.exceptions import AlreadyEnqueued
 
 from chat import summaries, tasks
 from chat.models import Status, Turn
+from memories.key_sentences import key_sentences
 from memories.tasks import build_indexes
-from memories.text.digest import key_sentences
 from tests.chat.talking import commits, listed, say, talk, transcript
 from tests.scripted_model import failure
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from unittest.mock import patch
 
 from kos.tools.builtin import BUILT_IN
-from kos.tools.shapes import Result
+from kos.tools.types import Result
 from tests.chat.completing import complete, text_of
 from tests.chat.talking import commits, listed, say, talk
 from tests.chat.tooling import PRICING, calling, events, offered, plan_of, results

@@ -8,7 +8,7 @@ from accounts.models import Share, Workspace
 from curation.models import AuditEntry
 from evaluation.models import Run
 from memories.models import Conversation, FittedRanker, IndexSize, Memory, Pair, Posting
-from memories.writing import Draft, add_memories
+from memories.services import Draft, add_memories
 from routing.models import Trace
 from tests.curation.curating import SCRIPT, address, edit
 

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from curation.tiers import Tier
 from memories.models import Memory
-from memories.writing import Draft, add_memories
+from memories.services import Draft, add_memories
 from tests.chat.talking import commits, say
 from tests.curation.curating import act, address, chat_of, found, row
 

@@ -19,7 +19,7 @@ from accounts.keys import create_key
 from accounts.models import User, Workspace
 from curation.duplicates import find_duplicates
 from memories.models import Pair
-from memories.writing import Draft, add_memories
+from memories.services import Draft, add_memories
 texts = ["The spare key is with Nadia.", "Nadia has the spare key.", "Paint the shed blue.", "Paint the shed red."]
 people, guest = [], User.objects.create_user(uuid.uuid4().hex[:12])
 for _ in range(4):

@@ -7,7 +7,7 @@ from django.test import Client
 from accounts import gateway
 from accounts.models import Share, User
 from memories.models import Memory
-from memories.writing import Draft, add_memories
+from memories.services import Draft, add_memories
 from tests.chat.talking import commits, listed, say
 from tests.curation.curating import address, allow, row
 

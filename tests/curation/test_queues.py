@@ -3,7 +3,7 @@
 import pytest
 from django.urls import reverse
 
-from curation.differences import differences
+from curation.diff import differences
 from curation.duplicates import find_duplicates
 from curation.models import Contradiction, Duplicate
 from memories.models import Memory, Pair, Passage

@@ -6,9 +6,9 @@ from django.core.exceptions import ValidationError
 from django.core.management import call_command
 
 from accounts.models import User
-from evaluation import datasets, fitting, scoring
+from evaluation import datasets, ranker_fit, strategies
 from evaluation.datasets import load_dataset
-from evaluation.datasets.shapes import LabelledQuestion
+from evaluation.datasets.types import LabelledQuestion
 from evaluation.models import Run
 from memories.models import FittedRanker, Memory
 from memories.retrieval import ranker
@@ -87,9 +87,9 @@ def test_a_malformed_set_names_the_cause(tmp_path, content, cause):
 
 def test_recall_is_the_mean_share_of_evidence_and_an_empty_result_counts_as_a_miss():
     def outcome(evidence, ranked):
-        return scoring.Outcome(LabelledQuestion("?", frozenset(evidence), ""), list(ranked), 0.5, 1)
+        return strategies.Outcome(LabelledQuestion("?", frozenset(evidence), ""), list(ranked), 0.5, 1)
 
-    metrics = scoring.ranking_metrics([outcome("ab", "waxyzb"), outcome("a", ""), outcome("", "a")])
+    metrics = strategies.ranking_metrics([outcome("ab", "waxyzb"), outcome("a", ""), outcome("", "a")])
     assert metrics["recall@5"] == pytest.approx(0.25)
     assert metrics["recall@10"] == pytest.approx(0.5)
     assert metrics["mrr"] == pytest.approx(0.25)
@@ -108,7 +108,7 @@ def test_evaluate_records_its_run_and_leaves_nothing_else(tmp_path):
 @pytest.mark.django_db
 @pytest.mark.slow
 def test_cross_validation_never_fits_on_the_history_that_it_scores(small_bundle, monkeypatch):
-    fitted_on, fit, ask = {}, scoring.fit_ranker, scoring.ask_all
+    fitted_on, fit, ask = {}, strategies.fit_ranker, strategies.ask_all
 
     def noting_fit(observations, fallback):
         fitted = fit(observations, fallback)
@@ -119,8 +119,8 @@ def test_cross_validation_never_fits_on_the_history_that_it_scores(small_bundle,
         assert all(store.history not in fitted_on[id(ranker_for(store))] for store in stores)
         return ask(stores, strategy, ranker_for)
 
-    monkeypatch.setattr(scoring, "fit_ranker", noting_fit)
-    monkeypatch.setattr(scoring, "ask_all", checking_ask)
+    monkeypatch.setattr(strategies, "fit_ranker", noting_fit)
+    monkeypatch.setattr(strategies, "ask_all", checking_ask)
     runs = json.loads(run("evaluate", datasets.BUNDLED / "notes", "--cross-validate", "--json"))["runs"]
     assert [each["strategy"] for each in runs] == ["default", "keyword", "semantic", "classic"]
     assert runs[0]["metrics"]["recall@5"] > 0.9
@@ -139,7 +139,7 @@ def test_refit_serves_the_new_weights(small_bundle, tmp_path):
 
 @pytest.mark.django_db
 def test_refit_learns_weights_for_talk_from_enough_of_it(small_bundle, tmp_path, monkeypatch):
-    monkeypatch.setattr(fitting, "_LEAST_TALK", 1)
+    monkeypatch.setattr(ranker_fit, "_LEAST_TALK", 1)
     unlike = LOCOMO | {"qa": [{"question": "What dog did Noor adopt?", "evidence": ["D1:2"], "category": 4}]}
     third = {"speaker": "Noor", "dia_id": "D1:3", "text": "The dog is a lurcher."}  # of two, neither stands out
     talk = LOCOMO["conversation"]

@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from huggingface_hub import RepoFile
 
-from inference.local import fetching
+from inference.local import download
 from inference.local.chat_template import read_template
 from inference.local.names import LocalModelError
 from inference.local.ollama import Ollama
@@ -37,10 +37,10 @@ def server():
 def fetch(server, tmp_path, monkeypatch):
     def fetch(name, *files):
         listing = [RepoFile(path=path, size=1, oid="0") for path in files]
-        monkeypatch.setattr(fetching, "list_repo_tree", lambda *_, **__: listing)
+        monkeypatch.setattr(download, "list_repo_tree", lambda *_, **__: listing)
         reports = []
         ollama = Ollama(f"http://127.0.0.1:{server.server_port}")
-        fetching.fetch(ollama, name, tmp_path, lambda *report: reports.append(report))
+        download.fetch(ollama, name, tmp_path, lambda *report: reports.append(report))
         return reports
 
     return fetch

@@ -5,9 +5,9 @@ import asyncio
 import httpx2
 import pytest
 
-from inference.configuration import Endpoint
-from inference.diagnosis import diagnose
-from inference.streaming import stream
+from inference.llm.configuration import Endpoint
+from inference.llm.connection_test import diagnose
+from inference.llm.streaming import stream
 from tests.local_model import real_model
 
 

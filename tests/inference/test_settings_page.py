@@ -3,9 +3,10 @@ from django.db import connection
 from django.test import Client
 
 from accounts.models import User
-from evaluation.speed.instance import free_port
-from inference import configuration, language
-from inference.local import wishes
+from benchmarks.speed.instance import free_port
+from inference.llm import client as llm_client
+from inference.llm import configuration
+from inference.local import install_requests
 from inference.models import ChosenModel, LocalModel
 from tests.scripted_model import Reply, completion, failure, running_model
 
@@ -38,7 +39,7 @@ def post(client, action, server=None, **fields):
 
 
 def complete():
-    return language.complete(system="Be brief.", user="Hello?", max_tokens=50).text
+    return llm_client.complete(system="Be brief.", user="Hello?", max_tokens=50).text
 
 
 def test_a_saved_model_answers_at_once_and_its_key_is_neither_stored_nor_shown_in_the_clear(owner, model):
@@ -81,7 +82,7 @@ def test_the_fallback_may_be_on_another_server_and_is_disconnected_with_the_mode
     other.says("From the spare.")
     assert complete() == "From the spare."
     post(owner, "main/disconnect")
-    assert not language.is_configured()
+    assert not llm_client.is_configured()
 
 
 @pytest.mark.django_db(transaction=True)
@@ -173,8 +174,8 @@ def test_the_connection_test_says_what_is_wrong_with_an_address(owner, model):
 def test_a_test_that_works_ends_the_breakers_wait(owner, model):
     post(owner, "main/save", model)
     model.says(failure(500))
-    for _ in range(language.FAILURES_TO_OPEN):
-        with pytest.raises(language.ModelFailure):
+    for _ in range(llm_client.FAILURES_TO_OPEN):
+        with pytest.raises(llm_client.ModelFailure):
             complete()
     model.says("Back.")
     assert post(owner, "main/test").json()["works"]
@@ -183,7 +184,7 @@ def test_a_test_that_works_ends_the_breakers_wait(owner, model):
 
 def run_until_ready(owner, name, server):
     post(owner, "local/run", name=name)
-    wishes.fulfil(wish_id=wishes.latest().pk, base_url=server.url)
+    install_requests.fulfil(wish_id=install_requests.latest().pk, base_url=server.url)
 
 
 def test_a_local_model_stays_in_use_until_its_successor_answers(owner, model):
@@ -199,9 +200,9 @@ def test_a_local_model_stays_in_use_until_its_successor_answers(owner, model):
 @pytest.mark.parametrize("action", ["local/cancel", "main/save", "main/disconnect"])
 def test_a_withdrawn_wish_does_not_become_the_model(owner, model, action):
     post(owner, "local/run", name="slow")
-    wish = wishes.latest()
+    wish = install_requests.latest()
     post(owner, action, model)
-    wishes.fulfil(wish_id=wish.pk, base_url=model.url)
+    install_requests.fulfil(wish_id=wish.pk, base_url=model.url)
     assert "slow" not in [each.name for each in configuration.endpoints()]
 
 

@@ -5,10 +5,10 @@ from contextlib import aclosing
 
 import pytest
 
-from inference import language
-from inference.configuration import Endpoint
-from inference.language import ModelFailure, Rejected
-from inference.streaming import Finished, Text, Thinking, stream
+from inference.llm import client
+from inference.llm.client import ModelFailure, Rejected
+from inference.llm.configuration import Endpoint
+from inference.llm.streaming import Finished, Text, Thinking, stream
 from tests.scripted_model import TOKENS, Reply, completion, failure, running_model, scripted_model, streamed
 
 HELLO = [{"role": "user", "content": "Hello?"}]
@@ -218,7 +218,7 @@ def test_a_reply_that_gave_its_reason_is_whole_even_if_the_connection_then_break
 
 def test_a_refusal_carries_the_servers_words_without_the_key(model):
     model.says(failure(400, "Too long for hunter2-key. " + "x" * 5000))
-    for _ in range(language.FAILURES_TO_OPEN + 1):
+    for _ in range(client.FAILURES_TO_OPEN + 1):
         with pytest.raises(Rejected) as caught:
             run(model, key="hunter2-key")
     assert caught.value.status == 400
@@ -228,11 +228,11 @@ def test_a_refusal_carries_the_servers_words_without_the_key(model):
 
 def test_streams_and_completions_share_a_breaker(model):
     model.says(streamed("Half", broken=True))
-    for _ in range(language.FAILURES_TO_OPEN):
+    for _ in range(client.FAILURES_TO_OPEN):
         with pytest.raises(ModelFailure, match="broke off"):
             run(model)
     with pytest.raises(ModelFailure, match="keeps failing"):
-        language.complete(system="", user="Hello?", max_tokens=5)
+        client.complete(system="", user="Hello?", max_tokens=5)
 
 
 @pytest.mark.parametrize("how", ["close", "cancel"])
@@ -240,7 +240,7 @@ def test_stopping_hangs_up_and_does_not_open_the_breaker(model, how):
     model.says(streamed("Half", threading.Event()))
 
     async def stop():
-        for _ in range(language.FAILURES_TO_OPEN + 1):
+        for _ in range(client.FAILURES_TO_OPEN + 1):
             model.hung_up.clear()
             async with aclosing(start(model)) as events:
                 assert await anext(events) == Text("Half")

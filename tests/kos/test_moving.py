@@ -8,7 +8,7 @@ import pytest
 from django.apps import apps
 
 from accounts.models import Workspace
-from kos.tools.shapes import Change
+from kos.tools.types import Change
 from kos.wiki import privacy
 from kos.wiki.models import Revision
 from kos.work import threads

@@ -6,10 +6,10 @@ import pytest
 from django.utils import timezone
 
 from accounts.access import scope_of
-from kos.effects.erasing import clear_old_words
+from kos.effects.deletion import clear_old_words
 from kos.effects.models import Effect
-from kos.redo import redo, undo_reversibly
-from kos.undo import undo_turn
+from kos.effects.redo import redo, undo_reversibly
+from kos.effects.undo import undo_turn
 from kos.work.models import Note
 from memories.models import Mark, Memory
 from tests.chat.talking import commits

@@ -1,7 +1,7 @@
 """A regenerate does a thing once, and an edit replaces it."""
 
 from kos.mcp import client as mcp_client
-from kos.tools.shapes import Result
+from kos.tools.types import Result
 from tests.chat.talking import commits, model, say  # noqa: F401
 from tests.chat.tooling import calling
 from tests.kos.answering import answering

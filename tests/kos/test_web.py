@@ -5,7 +5,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from kos.tools.builtin import BUILT_IN
-from kos.tools.shapes import ServiceDown, ToolError
+from kos.tools.types import ServiceDown, ToolError
 from tests.kos.answering import answering
 
 TOOL = BUILT_IN["web_search"]

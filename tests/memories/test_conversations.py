@@ -4,7 +4,7 @@ import pytest
 from django.db import connection
 
 from memories.models import Conversation, IndexSize, Memory, Passage, Posting
-from memories.writing import Draft, add_memories
+from memories.services import Draft, add_memories
 
 PATH = "/v1/conversations"
 TALK = ["hi", "Hello.", "ok", "Anything else?", "ok", "Goodbye."]

@@ -2,7 +2,7 @@ import pytest
 from django.db import connection
 
 from memories.models import IndexSize, Memory, Passage, Posting
-from memories.writing import Draft, add_memories
+from memories.services import Draft, add_memories
 
 
 def delete(api, memory):

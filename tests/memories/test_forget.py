@@ -6,7 +6,7 @@ import pytest
 from django.db.models import F
 
 from accounts.models import Share, Workspace
-from memories import quoting
+from memories.deletion import leaks
 from memories.models import Conversation, IndexSize, Offer
 from routing.models import Trace
 from tests.chat.talking import commits, listed, say, transcript
@@ -86,7 +86,7 @@ def test_a_shared_workspace_is_reached_only_by_name_and_with_the_right_to_write(
 @pytest.mark.parametrize("is_large", [False, True])
 def test_a_trace_that_gives_it_away_is_cleared_though_it_never_touched_it(ada, bob, dump, monkeypatch, is_large):
     if is_large:
-        monkeypatch.setattr(quoting, "_MANY", 0)
+        monkeypatch.setattr(leaks, "_MANY", 0)
     ada.search("Plumtrées")
     ada.ask("How many memories do I have about plumtree?")
     ada.search("boiler")
@@ -107,7 +107,7 @@ def test_a_question_in_chat_that_found_nothing_but_gives_it_away_goes(ada, dump)
 
 
 def test_a_deletion_of_several_batches_leaves_nothing(ada, dump, monkeypatch):
-    monkeypatch.setattr(quoting, "_BATCH", 3)
+    monkeypatch.setattr(leaks, "_BATCH", 3)
     messages = [{"role": "user", "content": f"Plumtree number {n}."} for n in range(7)]
     ada.ok("/v1/conversations", {"title": "An orchard", "messages": messages})
     ada.save_all(["Plumtree notes."] * 3)

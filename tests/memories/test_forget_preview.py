@@ -4,7 +4,7 @@ import pytest
 
 from evaluation.labels.models import Label
 from memories.models import Memory
-from routing.erasing import FORGOTTEN
+from routing.deletion import FORGOTTEN
 from routing.models import Trace
 from tests.chat.talking import commits, listed, say, talk
 

@@ -6,7 +6,7 @@ from django.db import connection
 from django.db.models import F
 
 from memories.models import Memory
-from memories.text.traits import Trait, traits_of
+from nlp.traits import Trait, traits_of
 
 
 def test_the_migrations_match_the_models(db, capsys):

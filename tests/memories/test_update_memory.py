@@ -2,7 +2,7 @@ import pytest
 
 from accounts.access import scope_of
 from memories.models import IndexSize, Memory, Passage
-from memories.writing import update_memory
+from memories.services import update_memory
 
 
 def patch(api, memory, **changes):

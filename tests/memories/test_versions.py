@@ -7,7 +7,7 @@ from memories.branches import append_after
 from memories.ids import conversation_pk
 from memories.models import Conversation, Mark, Memory
 from memories.notes import save_note
-from memories.writing import Draft
+from memories.services import Draft
 from tests.chat.talking import commits
 from tests.curation.curating import chat_of, row
 from tests.transfer.importing import memories

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from evaluation.speed.instance import free_port
+from benchmarks.speed.instance import free_port
 
 ROOT = Path(__file__).resolve().parents[2]
 _PATIENCE = 900  # a first start on a fresh machine downloads and converts the models

@@ -10,15 +10,15 @@ from django.db import connection
 from procrastinate.contrib.django import app
 from procrastinate.contrib.django.models import ProcrastinateJob
 
-from evaluation.faults import auditing
-from evaluation.faults.load import Ledger, Note
+from benchmarks.faults import audit
+from benchmarks.faults.load import Ledger, Note
+from core import disk
 from memories.models import Memory, Passage, Posting
 from memproject.tasks import retry_stalled
-from restapi import disk
 from tests.chat.talking import commits
 from tests.memproject.instances import Instance
 from tests.transfer.importing import chat, status_of, store, upload
-from transfer.importing import uploads
+from transfer.importer import uploads
 
 
 def rows(query):
@@ -106,14 +106,14 @@ def test_the_benchmarks_audit_finds_what_is_lost_doubled_or_half_indexed(ada):
     notes = [Note(label, 1) for label in ("bado", "kimu", "zorp", "tavi")]
     ids = [ada.save(note.content)["id"] for note in notes]
     ledger = Ledger(notes=list(zip(ids, notes, strict=True)), batches=[notes])
-    assert not any(auditing.audit(rows, ledger).values())
+    assert not any(audit.audit(rows, ledger).values())
 
     ada.save(notes[0].content)
     ada.send("DELETE", f"/v1/memories/{ids[1]}")
     Posting.objects.filter(memory__content=notes[2].content).delete()
     Passage.objects.filter(memory__content=notes[3].content).delete()
     ledger.turns.append(("conv_zz", "Hello.", "Hello."))
-    assert {name for name, count in auditing.audit(rows, ledger).items() if count} == {
+    assert {name for name, count in audit.audit(rows, ledger).items() if count} == {
         *("notes lost", "turns lost", "notes stored twice", "batches stored in part", "workspaces with wrong totals"),
         *("passages without postings", "memories whose passages do not reach their end"),
     }

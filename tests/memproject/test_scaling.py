@@ -12,8 +12,8 @@ import pytest
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect as connect_socket
 
-from evaluation.faults import disk
-from evaluation.faults.services import Proxy, Redis
+from benchmarks.faults import disk
+from benchmarks.faults.services import Proxy, Redis
 from memproject.launcher.programs import find_program
 from tests.chat.serving import PASSWORD, SET_UP
 from tests.chat.test_websocket import say, send, socket, until

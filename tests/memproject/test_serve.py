@@ -13,7 +13,7 @@ from urllib.parse import quote
 import psycopg
 import pytest
 
-from evaluation.speed.instance import free_port
+from benchmarks.speed.instance import free_port
 from tests.memproject.instances import Instance, is_alive, link_in, wait_for
 
 COUNT_USERS = "from accounts.models import User; print(User.objects.count())"

@@ -8,11 +8,11 @@ from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 
-from memproject.backups import retention, writing
+from memproject.backups import create, retention
 from memproject.doctor import database
 from memproject.doctor.findings import State
 from memproject.instance import SetupError
-from memproject.migrating import migrate_if_needed
+from memproject.upgrade import migrate_if_needed
 
 
 @pytest.fixture
@@ -52,14 +52,14 @@ def test_a_new_automatic_backup_never_pushes_out_an_operators_own(folder):
 
 def test_an_operator_cannot_choose_a_name_that_would_expire(folder):
     with pytest.raises(SetupError, match="Choose another name"):
-        writing.back_up(folder / "before-upgrade-20260310T120000Z-schema5.zip")
+        create.back_up(folder / "before-upgrade-20260310T120000Z-schema5.zip")
 
 
 def test_djangos_migrate_changes_nothing_without_a_backup(folder, monkeypatch):
     def fail(_):
         raise OSError("No room")
 
-    monkeypatch.setattr(writing, "back_up_before_upgrade", fail)
+    monkeypatch.setattr(create, "back_up_before_upgrade", fail)
     call_command("migrate", verbosity=0, skip_checks=True)  # nothing to do, so no backup
     MigrationRecorder(connection).record_unapplied("sessions", "0001_initial")
     with pytest.raises(SetupError, match="the backup failed"):

@@ -11,7 +11,7 @@ from rest_framework.exceptions import ValidationError
 from accounts.models import User
 from kos.work.days import read_day
 from memories.api.fields import Moment
-from memories.text.dates import EARLIEST, LATEST
+from nlp.dates import EARLIEST, LATEST
 from transfer.readers.times import Clock
 
 PIECES = """

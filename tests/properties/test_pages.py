@@ -7,8 +7,8 @@ from django.db import transaction
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from memories.text.front_matter import read_front_matter
-from memories.text.links import Markdown
+from nlp.front_matter import read_front_matter
+from nlp.links import Markdown
 
 PIECES = [
     "[[",

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memories.retrieval.question import read_question
-from memories.text.terms import LONGEST_TERM
+from nlp.terms import LONGEST_TERM
 from routing.classifier import EXAMPLES
-from routing.grammar import Lookup, followups, loose, read_lookup, talk
+from routing.grammar import Lookup, dialogue, followups, loose_orders, read_lookup
 from routing.grammar.commands import read_commands
 from routing.grammar.orders import Order, read_order
 from tests.routing.test_grammar import NOW, SCOPE
@@ -39,11 +39,11 @@ def test_any_message_gives_terms_that_the_index_can_hold(message):
 @given(messages())
 def test_any_message_is_read_or_left_alone_by_every_grammar(message):
     assert isinstance(read_lookup(message, SCOPE, NOW), Lookup | None)
-    orders = (read_order, loose.read_loose_forgetting)
-    for order in (*(read(message, SCOPE, NOW) for read in orders), loose.read_loose_fact(message, SCOPE)):
+    orders = (read_order, loose_orders.read_loose_forgetting)
+    for order in (*(read(message, SCOPE, NOW) for read in orders), loose_orders.read_loose_fact(message, SCOPE)):
         assert isinstance(order, Order | None)
     for call in read_commands(message, NOW):
         assert json.loads(json.dumps(call.arguments)) == call.arguments
-    for holds in (talk.is_small_talk, talk.is_statement, talk.tells_something, followups.is_follow_up):
+    for holds in (dialogue.is_small_talk, dialogue.is_statement, dialogue.tells_something, followups.is_follow_up):
         assert holds(message) in (True, False)
-    assert not (talk.is_yes(message) and talk.is_no(message))
+    assert not (dialogue.is_yes(message) and dialogue.is_no(message))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from routing.answers import NOTHING
+from routing.types import NOTHING
 
 
 def test_a_count_on_a_topic_is_exact_and_the_same_each_time(ada):

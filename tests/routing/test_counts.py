@@ -4,7 +4,7 @@ import re
 
 from django.test import Client
 
-from curation.leaving import inventory
+from curation.account_deletion import inventory
 from tests.chat.talking import commits, say, talk
 
 

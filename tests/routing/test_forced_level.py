@@ -40,7 +40,7 @@ def test_an_answer_that_no_model_wrote_is_not_booked_as_level_3(ada, model):
 
 @commits
 def test_chat_does_the_same(ada, notes, model, monkeypatch):
-    monkeypatch.setattr("chat.handler.policy_for", lambda *_: Policy(auto_level=False))
+    monkeypatch.setattr("chat.pipeline.policy_for", lambda *_: Policy(auto_level=False))
     model.says("Six.")
     reply = say(ada, "How many notes do I have?")
     assert (reply["response"], reply["level_used"], reply["tokens_used"]) == ("Six.", 3, TOKENS)

@@ -1,7 +1,7 @@
 import pytest
 
-from routing.answers import NOTHING
 from routing.policy import Policy
+from routing.types import NOTHING
 from tests.scripted_model import TOKENS, Reply, failure
 
 DENTIST = "Who is my dentist?"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from routing.grammar.loose import read_loose_fact, read_loose_forgetting
+from routing.grammar.loose_orders import read_loose_fact, read_loose_forgetting
 from routing.grammar.orders import Order
 from tests.routing.test_orders import NO_ORDERS, NOW, SCOPE, lines
 

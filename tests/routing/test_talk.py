@@ -1,24 +1,24 @@
 import pytest
 
-from routing.grammar import talk
+from routing.grammar import dialogue
 
 # For each reading: the messages that it holds for, and those that it does not.
 READINGS = {
-    talk.is_yes: (
+    dialogue.is_yes: (
         "yes|Yes please!|do it|yep, forget them|OK|sure, go ahead|yes, forget it|Yes, delete all of them.|y|confirm",
         "yes but not the second|yesterday|yes?|ok thanks|forget it|yeah no|please|don't do it|yes 2|no||not sure|"
         "yes, delete everything|ok forget it|yes, and what about tea",
     ),
-    talk.is_no: (
+    dialogue.is_no: (
         "no|No thanks.|nope, keep them|cancel|don't|never mind|actually no|wait, don't delete anything|forget it",
         "yes|November|no, the other one|nothing works|thanks||no idea where my keys are",
     ),
-    talk.is_small_talk: (
+    dialogue.is_small_talk: (
         "hi|Hello there!|ok|thanks|Thank you so much!|👍|bye|good morning|haha nice|how are you?|ok cool, got it|"
         "That's great, thanks for your help",
         "hi, I'm Alex|thanks, my bike is green|42|I am sad|good dog names|no nuts|我的自行车是绿色的|Nice is in France",
     ),
-    talk.tells_something: (
+    dialogue.tells_something: (
         "I moved to Southby last week. Where did I live before?|I moved to Southby, where did I live before?|"
         "My bike is green|Sam has three pets. How many did he have before?|I'm vegan now so what did I cook last week?|"
         "What was my old number? The new one is 5512.|我的自行车是绿色的。|"
@@ -29,7 +29,7 @@ READINGS = {
         "You recommended a film. Which one?|Summarize my notes on tea.|Thanks! And where does Sam work?|"
         "Based on what I said, which flat is better?|Did Sam say that the shop is closed|Sorry, I forget, who is Sam?",
     ),
-    talk.is_follow_up: (
+    dialogue.is_follow_up: (
         "and her sister?|what about in March?|where does he work?|why?|make it shorter|How old is she?|tell me more|"
         "When did I buy it?|what about sourdough?|the second one|translate that into French|in Python|"
         "What does that mean?|Can you explain it again?|What colour is it?",
@@ -38,7 +38,7 @@ READINGS = {
         "Translate this: good morning all|What did I do this week?|Is there a word for fear of dogs?|"
         "Tell me about machine learning|Sam said he is moving",
     ),
-    talk.is_about_this_chat: (
+    dialogue.is_about_this_chat: (
         "summarize our conversation so far|what did you just say?|What was my first question?|recap this chat|"
         "What have we discussed so far?|what were we talking about?",
         "summarize our conversation about the loan|What did we talk about yesterday?|I just told my boss that I quit|"
@@ -63,11 +63,11 @@ def test_a_reading_holds_for_its_messages_and_for_no_others(reading):
     ],
 )
 def test_the_side_that_was_chosen_is_read(side, messages):
-    assert {message: talk.chosen_side(message) for message in messages.split("|")} == dict.fromkeys(
+    assert {message: dialogue.chosen_side(message) for message in messages.split("|")} == dict.fromkeys(
         messages.split("|"), side
     )
 
 
 def test_a_fact_at_the_end_of_a_huge_message_is_seen():
-    assert talk.tells_something("Why? " * 500_000 + "My bike is green.")
-    assert not talk.is_yes("yes " * 500_000)
+    assert dialogue.tells_something("Why? " * 500_000 + "My bike is green.")
+    assert not dialogue.is_yes("yes " * 500_000)

@@ -1,4 +1,4 @@
-from routing.erasing import FORGOTTEN
+from routing.deletion import FORGOTTEN
 from routing.models import Trace
 from tests.scripted_model import TOKENS
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from chat.summaries import summarize
-from memories.changes.review import review_pairs
+from memories.changes.model_review import review_pairs
 from memories.models import Conversation, Memory, Pair
 from tests.chat.talking import commits, model, say, talk  # noqa: F401
 from tests.scripted_model import streamed

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from inference.redaction import Disclosure, redact_texts
+from inference.llm.redaction import Disclosure, redact_texts
 
 
 def redacted(*texts, request="", previous=""):

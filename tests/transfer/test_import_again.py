@@ -3,7 +3,7 @@
 import pytest
 
 from tests.transfer.importing import added, chat, conversations, forget, imported, memories, texts
-from transfer.importing import storing
+from transfer.importer import batches
 
 SAID = ["My locker word is plumtree.", "Noted.", "ok", "Anything else?", "ok", "Goodbye."]
 NOTES = [
@@ -73,7 +73,7 @@ def test_what_live_chat_stored_or_forgot_under_the_same_id_is_not_added(ada):
 
 @pytest.mark.parametrize("batch", [2, 500])
 def test_a_long_conversation_keeps_its_order_in_parts_too(ada, monkeypatch, batch):
-    monkeypatch.setattr(storing, "BATCH", batch)
+    monkeypatch.setattr(batches, "BATCH", batch)
     said = [f"Message {number}." for number in range(11)]
     assert added(imported(ada, [chat("a", *said[:7])], workspace="new")) == [1, 7, 0]
     job = imported(ada, [chat("a", *said)])

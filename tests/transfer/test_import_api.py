@@ -16,8 +16,9 @@ from tests.transfer.importing import (
     upload,
     zipped,
 )
-from transfer import shapes, tasks
-from transfer.importing import catching_up
+from transfer import serializers as transfer_serializers
+from transfer import tasks
+from transfer.importer import backlog
 from transfer.models import Chunk
 
 BEANS = chat("a", "I planted beans yesterday.", "Water them well.", title="Allotment")
@@ -42,11 +43,11 @@ def test_an_upload_is_found_by_keyword_at_once_and_by_meaning_later(ada):
 
 
 def test_the_newest_is_embedded_first(ada, monkeypatch):
-    monkeypatch.setattr("transfer.importing.progress._PASSAGES_A_STEP", 1)
+    monkeypatch.setattr("transfer.importer.progress._PASSAGES_A_STEP", 1)
     notes = [{"content": f"Tea in {year}.", "timestamp": f"{year}-01-01"} for year in (2021, 2023, 2022)]
     imported(ada, notes)
     seen = []
-    monkeypatch.setattr(catching_up, "note_changes", lambda _: seen.append(ada.search("tea", strategy="semantic")))
+    monkeypatch.setattr(backlog, "note_changes", lambda _: seen.append(ada.search("tea", strategy="semantic")))
     tasks.catch_up()
     assert [sorted(found) for found in seen[:2]] == [["Tea in 2023."], ["Tea in 2022.", "Tea in 2023."]]
 
@@ -95,7 +96,7 @@ def test_a_bad_request_is_refused_with_its_cause(ada, monkeypatch):
         (upload(ada, [BEANS], workspace="nobody/notes"), 404, "no such workspace"),
     ]:
         assert (response.status_code, cause in response.json()["error"]["message"]) == (status, True), response.json()
-    monkeypatch.setattr(shapes, "LARGEST_UPLOAD", 100)
+    monkeypatch.setattr(transfer_serializers, "LARGEST_UPLOAD", 100)
     assert upload(ada, [BEANS]).status_code == 413
     assert ada.get("/v1/imports").json()["count"] == 0
 

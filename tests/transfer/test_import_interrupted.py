@@ -5,13 +5,13 @@ from django.core.management import call_command
 from django.db import connection
 from procrastinate.contrib.django.models import ProcrastinateJob
 
-from memories import forgetting
-from memories.indexing import entries, upkeep
+from memories.deletion import forgetting
+from memories.indexing import entries, maintenance
 from memories.models import Passage
 from tests.transfer.importing import MARCH, added, chat, exported, imported, status_of, store, texts, upload
 from transfer import tasks
-from transfer.importing import storing
-from transfer.importing.progress import Progress
+from transfer.importer import batches
+from transfer.importer.progress import Progress
 from transfer.models import Chunk, Import
 
 EXPORT = [chat(str(day), f"Day {day}.", "Noted.", began=MARCH + day * 86400) for day in range(3)]
@@ -19,8 +19,8 @@ EXPORT = [chat(str(day), f"Day {day}.", "Noted.", began=MARCH + day * 86400) for
 
 @pytest.fixture(autouse=True)
 def a_conversation_a_batch(monkeypatch):
-    monkeypatch.setattr(storing, "BATCH", 2)
-    monkeypatch.setattr("transfer.archive.restoring._BATCH", 2)
+    monkeypatch.setattr(batches, "BATCH", 2)
+    monkeypatch.setattr("transfer.archive.restore._BATCH", 2)
 
 
 @pytest.fixture
@@ -66,7 +66,9 @@ def test_the_sweep_resumes_an_upload_where_its_worker_died(ada, once_before):
     assert (added(job), job["skipped"], len(texts(ada))) == ([3, 6, 0], 0, 6)
 
 
-@pytest.mark.parametrize("stage", [(Progress, "record", 2), (upkeep, "make_vectors", 2)], ids=["storing", "embedding"])
+@pytest.mark.parametrize(
+    "stage", [(Progress, "record", 2), (maintenance, "make_vectors", 2)], ids=["storing", "embedding"]
+)
 def test_the_same_command_resumes(ada, once_before, tmp_path, capsys, stage):
     (path := tmp_path / "export.json").write_text(json.dumps(EXPORT))
     once_before(*stage, die)
@@ -124,6 +126,6 @@ def test_what_another_import_stores_meanwhile_is_not_doubled(ada, once_before, c
 def test_a_memory_that_goes_while_it_is_embedded_does_not_hold_up_the_rest(ada, once_before):
     job = imported(ada, EXPORT)
     newest = ada.user.memories.order_by("-timestamp").values_list("pk", flat=True)[:1]
-    once_before(upkeep, "store_vectors", 1, lambda: forgetting.discard(newest))
+    once_before(maintenance, "store_vectors", 1, lambda: forgetting.discard(newest))
     tasks.catch_up()
     assert (status_of(ada, job)["status"], Passage.objects.exclude(vector=None).count()) == ("done", 5)

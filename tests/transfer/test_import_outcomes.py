@@ -11,7 +11,7 @@ from accounts.models import Share, Workspace
 from memories.models import Memory
 from tests.transfer.importing import added, chat, exported, forget, imported, memories, status_of, store, texts
 from tests.transfer.read_samples import claude
-from transfer.importing import queueing
+from transfer.importer import queue
 from transfer.models import Chunk, Import
 from transfer.readers import omissions
 
@@ -46,10 +46,10 @@ def test_doubtful_dates_are_asked_about_and_need_no_second_upload(ada, bob):
 def test_an_unanswered_upload_is_not_kept(ada):
     cancelled, ignored = imported(ada, DATES, "a.csv"), imported(ada, DATES, "b.csv")
     assert ada.send("DELETE", f"/v1/imports/{cancelled['id']}").json()["status"] == "cancelled"
-    queueing.sweep()
+    queue.sweep()
     assert status_of(ada, ignored)["status"] == "waiting"
     Import.objects.update(asked_at=timezone.now() - timedelta(hours=25))
-    queueing.sweep()
+    queue.sweep()
     assert (status_of(ada, ignored)["status"], Chunk.objects.count()) == ("cancelled", 0)
 
 

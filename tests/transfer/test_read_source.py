@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memories.text.dates import EARLIEST, LATEST
+from nlp.dates import EARLIEST, LATEST
 from tests.transfer.read_samples import (
     MARCH_10,
     as_bytes,

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from accounts.access import scope_of
 from accounts.models import User
+from core.api.fields import Closed
 from memories.ids import memory_id
 from memories.models import Correction, Memory
+from memories.services import update_memory
 from memories.versions import UNVERSIONED, text_digest
-from memories.writing import update_memory
-from restapi.fields import Closed
-from transfer.archive.opening import Archive
+from transfer.archive.reader import Archive
 from transfer.archive.records import MemoryId, Record, Time, Verbatim
 from transfer.archive.sections import Links, Section
 

@@ -6,9 +6,9 @@ from django.utils import timezone
 from rest_framework import serializers
 
 from accounts.models import User
+from core.api.fields import Closed, Flag, OneOf
 from memories.ids import memory_id
 from memories.models import Memory, Pair
-from restapi.fields import Closed, Flag, OneOf
 from transfer.archive.records import MemoryId, Record, Time, Verbatim
 from transfer.archive.sections import Links, Section
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from memories.branches import Tree, append_after
 from memories.models import Conversation, Memory
 from transfer.archive.records import Record
-from transfer.archive.surveying import Survey
+from transfer.archive.survey import Survey
 
 
 class Positions:

@@ -7,11 +7,11 @@ from typing import Any
 
 from rest_framework import serializers
 
+from core.api.fields import Closed, Flag, Metadata, OneOf, Text, Whole
 from memories.api.fields import LONGEST_CONTENT, Moment
 from memories.branches import ROOT
 from memories.ids import conversation_pk, memory_pk
 from memories.models import MemoryType
-from restapi.fields import Closed, Flag, Metadata, OneOf, Text, Whole
 
 FORMAT = "recollect"
 VERSION = 2

@@ -3,7 +3,7 @@
 from django.core.management.base import CommandError
 
 from accounts.models import User
-from restapi.cleaning import clean_text
+from core.cleaning import clean_text
 
 
 def user_named(name: str) -> User:

@@ -10,8 +10,8 @@ from typing import Any
 
 import regex
 
-from memories.changes.noting import DOCUMENT_PREFIX
-from memories.writing import Draft
+from memories.changes.detect import DOCUMENT_PREFIX
+from memories.services import Draft
 from transfer.readers import drafts, limits
 from transfer.readers.drafts import as_id, as_name, as_text
 from transfer.readers.roles import ASSISTANT, USER

@@ -5,7 +5,7 @@ from datetime import datetime
 from itertools import pairwise
 from typing import Any
 
-from memories.text.dates import EARLIEST
+from nlp.dates import EARLIEST
 
 UNKNOWN = object()  # the parent of a message that names none, not even null
 

@@ -4,14 +4,14 @@ import json
 import posixpath
 from typing import Any
 
-from memories.changes.noting import DOCUMENT_PREFIX
-from memories.text.links import MARKDOWN_SUFFIX
-from memories.writing import Draft
+from memories.changes.detect import DOCUMENT_PREFIX
+from memories.services import Draft
+from nlp.links import MARKDOWN_SUFFIX
 from transfer.readers import drafts, limits
+from transfer.readers.context import Reading
 from transfer.readers.drafts import as_list, as_object, as_text
 from transfer.readers.errors import BadFile
-from transfer.readers.reading import Reading
-from transfer.readers.shapes import Note
+from transfer.readers.types import Note
 
 SUFFIX = ".canvas"
 

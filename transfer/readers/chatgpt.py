@@ -5,16 +5,16 @@ import re
 from datetime import datetime
 from typing import Any
 
-from memories.writing import Draft
+from memories.services import Draft
 from transfer.readers import artifacts, drafts, omissions, parts
 from transfer.readers.branches import UNKNOWN, branch
 from transfer.readers.chatgpt_markers import with_entities_only, with_words
+from transfer.readers.context import Reading
 from transfer.readers.drafts import as_list, as_object, as_text, parsed
 from transfer.readers.errors import BadRecord
 from transfer.readers.fields import Fields
-from transfer.readers.reading import Reading
 from transfer.readers.roles import stored_role
-from transfer.readers.shapes import Item, Note
+from transfer.readers.types import Item, Note
 
 FORMAT = "chatgpt"
 

@@ -3,12 +3,12 @@
 from datetime import datetime
 from typing import Any
 
-from memories.changes.noting import DOCUMENT_PREFIX
-from memories.writing import Draft
+from memories.changes.detect import DOCUMENT_PREFIX
+from memories.services import Draft
 from transfer.readers import drafts, omissions
+from transfer.readers.context import Reading
 from transfer.readers.drafts import as_id, as_list, as_name, as_object, as_text
-from transfer.readers.reading import Reading
-from transfer.readers.shapes import Item, Note
+from transfer.readers.types import Item, Note
 
 FORMAT = "claude"
 

@@ -7,15 +7,15 @@ from datetime import date, datetime
 from pathlib import PurePosixPath
 from typing import Any
 
-from memories.text.front_matter import FRONT_MATTER, read_front_matter
-from memories.writing import Draft
+from memories.services import Draft
+from nlp.front_matter import FRONT_MATTER, read_front_matter
 from transfer.readers import drafts, json_files, limits, vaults
+from transfer.readers.context import TIME_FIX, Reading
 from transfer.readers.errors import BadFile, OtherFile
 from transfer.readers.fields import Fields
 from transfer.readers.json_stream import INVALID
-from transfer.readers.reading import TIME_FIX, Reading
 from transfer.readers.records import tags_of
-from transfer.readers.shapes import Note
+from transfer.readers.types import Note
 
 EMPTY = "It is empty. Choose a file with something in it, or export again."
 

@@ -10,11 +10,11 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
+from core.api.fields import METADATA_BYTES, METADATA_DEPTH
+from core.cleaning import clean_text
 from memories.models import MemoryType
-from memories.writing import Draft
-from restapi.cleaning import clean_text
-from restapi.fields import METADATA_BYTES, METADATA_DEPTH
-from transfer.readers.shapes import Chat, Revised
+from memories.services import Draft
+from transfer.readers.types import Chat, Revised
 
 LONGEST_TEXT = 1_000_000
 MESSAGE = MemoryType.MESSAGE.value
@@ -114,7 +114,7 @@ def _size(value: Any) -> int:
 
 
 def _storable(value: Any, depth: int) -> Any:
-    """As restapi.cleaning.clean_json, but a file may also hold NaN and Infinity."""
+    """As core.cleaning.clean_json, but a file may also hold NaN and Infinity."""
     if isinstance(value, str):
         return as_text(value)
     if not isinstance(value, dict | list):

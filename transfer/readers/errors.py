@@ -1,6 +1,6 @@
 """How far a failure reaches: one record, one file of several, or, for a plain Unreadable, the whole import."""
 
-from transfer.readers.shapes import Unreadable
+from transfer.readers.types import Unreadable
 
 
 class BadFile(Unreadable):

@@ -15,10 +15,10 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from restapi.cleaning import clean_text
+from core.cleaning import clean_text
 from transfer.readers import limits
 from transfer.readers.errors import BadFile, OtherFile
-from transfer.readers.shapes import Unreadable
+from transfer.readers.types import Unreadable
 from transfer.readers.vaults import MARKERS, Vault
 
 # zipfile puts no bound on what one read of bzip2 or LZMA unpacks to.

@@ -3,8 +3,8 @@
 from typing import Protocol
 
 from transfer.readers import canvas, documents, json_files, pdf, tables, unsupported, vaults
+from transfer.readers.context import Reading
 from transfer.readers.errors import BadFile, OtherFile
-from transfer.readers.reading import Reading
 
 
 class Format(Protocol):

@@ -18,10 +18,10 @@ from transfer.readers import (
     telegram,
     unsupported,
 )
+from transfer.readers.context import Reading
 from transfer.readers.errors import BadFile, BadRecord, OtherFile
 from transfer.readers.json_stream import BESIDE, BROKEN, INVALID, WRAPPERS, Record, Records
-from transfer.readers.reading import Reading
-from transfer.readers.shapes import Item
+from transfer.readers.types import Item
 
 
 class Export(Protocol):

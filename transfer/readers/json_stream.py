@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from itertools import chain, count
 from typing import Any
 
-from restapi.parsing import is_crowded
+from core.api.parsers import is_crowded
 from transfer.readers import decoding, limits
+from transfer.readers.context import Reading
 from transfer.readers.errors import BadFile
-from transfer.readers.reading import Reading
 
 WRAPPERS = ("conversations", "chats", "results", "memories", "notes", "items", "data", "records", "entries", "rows")
 INVALID = "This is not valid JSON. Look for a stray comma, quote, comment or code fence, or export again."

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from memories.writing import Draft
+from memories.services import Draft
 from transfer.readers import drafts
+from transfer.readers.context import Reading
 from transfer.readers.drafts import as_list, as_object, as_text
 from transfer.readers.errors import BadRecord
-from transfer.readers.reading import Reading
-from transfer.readers.shapes import Item, Note
+from transfer.readers.types import Item, Note
 
 FORMAT = "mem0"
 

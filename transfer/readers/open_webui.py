@@ -3,14 +3,14 @@
 import re
 from typing import Any
 
-from memories.writing import Draft
+from memories.services import Draft
 from transfer.readers import artifacts, drafts, omissions, parts
 from transfer.readers.branches import UNKNOWN, branch
+from transfer.readers.context import Reading
 from transfer.readers.drafts import as_list, as_object, as_text
 from transfer.readers.errors import BadRecord
-from transfer.readers.reading import Reading
 from transfer.readers.roles import USER, stored_role
-from transfer.readers.shapes import Item
+from transfer.readers.types import Item
 
 FORMAT = "open-webui"
 

@@ -7,9 +7,9 @@ import tempfile
 from pathlib import Path
 
 from transfer.readers import drafts, limits
+from transfer.readers.context import Reading
 from transfer.readers.documents import add_document
 from transfer.readers.errors import BadFile
-from transfer.readers.reading import Reading
 
 _EXTRACTOR = Path(__file__).with_name("pdf_text.py")
 _FAILURES = {

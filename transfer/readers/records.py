@@ -6,18 +6,18 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
-from memories.changes.noting import DOCUMENT_PREFIX
+from memories.changes.detect import DOCUMENT_PREFIX
 from memories.models import MemoryType
-from memories.writing import Draft
+from memories.services import Draft
 from transfer.readers import cells, decoding, drafts, limits, omissions, parts, record_kinds
+from transfer.readers.context import Reading
 from transfer.readers.drafts import as_id, as_name, as_object, as_text, parsed
 from transfer.readers.errors import BadRecord
 from transfer.readers.fields import Fields
-from transfer.readers.reading import Reading
 from transfer.readers.record_kinds import name_of
 from transfer.readers.roles import ASSISTANT, UNSTORED, USER, role_of
-from transfer.readers.shapes import Chat, Note
 from transfer.readers.times import is_blank
+from transfer.readers.types import Chat, Note
 
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d")
 _LIKE_A_TIME = re.compile(r"(?i)(?<![a-z])(?:date|time)|date$|time$|stamp|creat")

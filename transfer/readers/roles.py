@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from transfer.readers import omissions
-from transfer.readers.reading import Reading
+from transfer.readers.context import Reading
 
 USER, ASSISTANT = "user", "assistant"
 UNSTORED = "unstored"  # system prompts and tool results: nobody said them

@@ -9,12 +9,12 @@ from typing import Self
 from zoneinfo import ZoneInfo
 
 from transfer.readers import chatgpt, claude, decoding, documents, files, formats, limits
+from transfer.readers.context import Reading
 from transfer.readers.errors import BadFile, OtherFile, Unsupported
 from transfer.readers.files import File, Meter
-from transfer.readers.reading import Reading
-from transfer.readers.shapes import Item, NeedsAnswer, Skipped, Unreadable
 from transfer.readers.spool import Spool
 from transfer.readers.times import Clock
+from transfer.readers.types import Item, NeedsAnswer, Skipped, Unreadable
 from transfer.readers.vaults import Vault, is_markdown
 
 _START_BYTES = 64 * 1024

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from memories.writing import Draft
-from transfer.readers.shapes import Chat, Item, Note, Revised
+from memories.services import Draft
+from transfer.readers.types import Chat, Item, Note, Revised
 
 _EPOCH, _TICK = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import islice
 
 from transfer.readers import decoding, fields, limits, omissions
+from transfer.readers.context import Reading
 from transfer.readers.errors import BadFile, BadRecord
-from transfer.readers.reading import Reading
 from transfer.readers.records import Rows
 
 _SEPARATORS = ",;\t|"

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-from memories.writing import Draft
+from memories.services import Draft
 from transfer.readers import drafts, omissions, parts
+from transfer.readers.context import Reading
 from transfer.readers.drafts import as_list, as_name, as_object, as_text
-from transfer.readers.reading import Reading
 from transfer.readers.roles import USER
-from transfer.readers.shapes import Item
+from transfer.readers.types import Item
 
 FORMAT = "telegram"
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from dateutil import parser
 
-from memories.text.dates import EARLIEST, LATEST
+from nlp.dates import EARLIEST, LATEST
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NONE = {"", "0", "-", "--", "?", "n/a", "#n/a", "na", "nan", "nat", "null", "none", "unknown", "\\n"}

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass, field, replace
 
-from memories.text.links import MARKDOWN_SUFFIX, Markdown
-from memories.writing import Draft
-from transfer.readers.shapes import Item, Note, Skipped
+from memories.services import Draft
+from nlp.links import MARKDOWN_SUFFIX, Markdown
+from transfer.readers.types import Item, Note, Skipped
 
 MARKERS = (".obsidian", ".foam")
 

@@ -7,7 +7,7 @@ from django.core.management.base import BaseCommand
 from django.db import transaction
 
 from accounts.keys import create_key
-from accounts.links import password_link
+from accounts.login_links import password_link
 from accounts.models import User
 
 

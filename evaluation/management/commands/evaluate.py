@@ -8,12 +8,12 @@ from django.core.management.base import BaseCommand, CommandError
 
 from evaluation.datasets import STARTER, load_datasets
 from evaluation.models import Run
-from evaluation.runs import hypotheses, printing
-from evaluation.runs.comparing import Comparison, compare
+from evaluation.runs import hypotheses, terminal
+from evaluation.runs.comparison import Comparison, compare
 from evaluation.runs.judge import judge_named
-from evaluation.runs.lifecycle import GATES, MOST_SAMPLED, SAMPLE, Order, routing_run
-from evaluation.runs.performing import perform_now
-from evaluation.runs.presenting import MAIN
+from evaluation.runs.presentation import MAIN
+from evaluation.runs.runner import perform_now
+from evaluation.runs.services import GATES, MOST_SAMPLED, SAMPLE, Order, routing_run
 from memories.retrieval.strategies import STRATEGIES
 
 _BESIDE_THE_PLAIN = ["default", "keyword", "semantic", "classic"]
@@ -62,7 +62,7 @@ class Command(BaseCommand):
             by_set = [[run for run in done if run.dataset == each.name] for each in datasets]
             verdicts = [each for own in by_set for each in hypotheses.verdicts(own)] if options["hypotheses"] else []
             report = done, [each for own in by_set for each in _comparisons(own)], verdicts
-            self.stdout.write(json.dumps(printing.as_json(*report)) if options["json"] else printing.as_text(*report))
+            self.stdout.write(json.dumps(terminal.as_json(*report)) if options["json"] else terminal.as_text(*report))
         for run in runs:
             if run.status != Run.Status.DONE:
                 raise CommandError(run.error or f"The run of {run} was cancelled.")

@@ -9,9 +9,9 @@ from django.core.management import call_command
 from django.core.management.base import BaseCommand, CommandError
 from django.core.serializers.json import DjangoJSONEncoder
 
-from evaluation import routes
+from evaluation import route_sets
 from evaluation.models import Run
-from evaluation.runs import choices, printing, routing
+from evaluation.runs import choices, routing, terminal
 from inference.encoder import encoder_name
 from routing import classifier
 
@@ -33,24 +33,24 @@ def share(part: int, whole: int) -> str:
     return f"{part / whole:.1%} ({part} of {whole})"
 
 
-def _read_set(path: Path) -> list[routes.Labelled]:
+def _read_set(path: Path) -> list[route_sets.Labelled]:
     try:
-        requests = routes.read_requests(path)
+        requests = route_sets.read_requests(path)
     except OSError as error:
         raise CommandError(f"{path}: {error.strerror}.") from None
     except ValueError:
         requests = []
-    if not requests or any(each.route not in routes.ROUTES for each in requests):
+    if not requests or any(each.route not in route_sets.ROUTES for each in requests):
         raise CommandError(f"{path} must hold a heading, then lines of route, tools, domains and message, with tabs.")
     return requests
 
 
-def _record(name: str, judged: Sequence[routes.Judged]) -> Run:
+def _record(name: str, judged: Sequence[route_sets.Judged]) -> Run:
     made = [routing.choice_of(each) for each in judged]
     return choices.record(kind=Run.Kind.ROUTING, dataset=name, choices=made)
 
 
-def _headline(judged: Sequence[routes.Judged]) -> str:
+def _headline(judged: Sequence[route_sets.Judged]) -> str:
     right = share(sum(each.is_right for each in judged), len(judged))
     forgotten = sum(each.decision.route == "forget" != each.request.route for each in judged)
     return f"Accuracy: {right} by route and first tool; {forgotten} wrongly taken for forget"
@@ -74,23 +74,23 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         ordinary = {path.name: read_prompts(path) for path in options["files"]}
-        paths = (*(options["set"] or [routes.HELD_OUT]), *(routes.STUDIED if options["studied"] else ()))
+        paths = (*(options["set"] or [route_sets.HELD_OUT]), *(route_sets.STUDIED if options["studied"] else ()))
         sets = {path: _read_set(path) for path in paths}
         call_command("migrate", verbosity=0, skip_checks=True)  # runs, tools and domains are rows
         if options["refit"]:
             classifier.refit(encoder_name(), classifier.SHIPPED)
         routing.warm_up()
-        judged = {path: [routes.judge(request) for request in requests] for path, requests in sets.items()}
+        judged = {path: [route_sets.judge(request) for request in requests] for path, requests in sets.items()}
         runs = [_record(path.name, own) for path, own in judged.items()]
         decided = {
-            name: Counter(routes.judge(routes.Labelled(prompt, "direct")).decision.route for prompt in prompts)
+            name: Counter(route_sets.judge(route_sets.Labelled(prompt, "direct")).decision.route for prompt in prompts)
             for name, prompts in ordinary.items()
         }
         if options["json"]:
-            report = printing.as_json(runs, (), ()) | {"ordinary": decided}
+            report = terminal.as_json(runs, (), ()) | {"ordinary": decided}
             self.stdout.write(json.dumps(report, cls=DjangoJSONEncoder))
             return
         for run, own in zip(runs, judged.values(), strict=True):
-            self.stdout.write(f"{printing.as_text([run], (), ())}\n\n{_headline(own)}\n\n")
+            self.stdout.write(f"{terminal.as_text([run], (), ())}\n\n{_headline(own)}\n\n")
         for name, chosen in decided.items():
             self.stdout.write(_false_alarms(name, chosen))

@@ -6,10 +6,10 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
+from evaluation.corpus_loader import scratch_store, staged
 from evaluation.datasets import is_kept_from_fitting, load_datasets, with_bundled
-from evaluation.fitting import fit_ranker
 from evaluation.observations import observe
-from evaluation.staging import scratch_store, staged
+from evaluation.ranker_fit import fit_ranker
 from inference.encoder import encoder_name
 from memories.models import FittedRanker
 from memories.retrieval.ranker import served_ranker

@@ -9,11 +9,11 @@ from rest_framework.response import Response
 
 from accounts.authentication import user_of
 from accounts.models import User
-from kos.tools import editing, registry, selectors
-from kos.tools.api.shapes import DomainFields, ToolDomainSerializer
+from core.api.pagination import PageQuery, page, page_of
+from core.api.views import ApiView
+from kos.tools import domain_services, registry, selectors
+from kos.tools.api.serializers import DomainFields, ToolDomainSerializer
 from kos.tools.models import Domain
-from restapi.paging import PageQuery, page, page_of
-from restapi.views import ApiView
 
 
 def _present(user: User, domains: Sequence[Domain]) -> list[dict[str, Any]]:
@@ -38,7 +38,7 @@ class Domains(ApiView):
     @extend_schema(request=DomainFields, responses={201: ToolDomainSerializer})
     def post(self, request: Request) -> Response:
         """Add a domain, for all users. It takes the permission `tools.add_domain`."""
-        domain = editing.save_domain(user=user_of(request), domain=Domain(), **self.read(DomainFields))
+        domain = domain_services.save_domain(user=user_of(request), domain=Domain(), **self.read(DomainFields))
         return Response(_present(user_of(request), [domain])[0], 201)
 
 
@@ -53,12 +53,12 @@ class OneDomain(ApiView):
     def patch(self, request: Request, name: str) -> Response:
         """Change the given fields. It takes the permission `tools.change_domain`."""
         user, fields = user_of(request), self.read(DomainFields, partial=True)
-        domain = editing.save_domain(user=user, domain=selectors.get_domain(user, name), **fields)
+        domain = domain_services.save_domain(user=user, domain=selectors.get_domain(user, name), **fields)
         return Response(_present(user, [domain])[0])
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, name: str) -> Response:
         """Delete a domain that is not built in. It takes the permission `tools.delete_domain`."""
         user = user_of(request)
-        editing.delete_domain(user=user, domain=selectors.get_domain(user, name))
+        domain_services.delete_domain(user=user, domain=selectors.get_domain(user, name))
         return Response(status=204)

@@ -11,14 +11,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.authentication import user_of
-from kos.tools import calls, erasing, execution, ranking, registry, selectors
-from kos.tools.api import shapes
+from core.api.fields import Closed
+from core.api.pagination import page, page_of
+from core.api.views import ApiView
+from kos.tools import calls, deletion, execution, ranking, registry, selectors
+from kos.tools.api import serializers as api_serializers
 from kos.tools.models import ToolCall
-from kos.tools.shapes import Call, Caller, Outcome
+from kos.tools.types import Call, Caller, Outcome
 from memories.api.views import scope_for
-from restapi.fields import Closed
-from restapi.paging import page, page_of
-from restapi.views import ApiView
 
 
 class NotWaiting(APIException):
@@ -42,72 +42,80 @@ def _waiting(request: Request, id: str) -> ToolCall:
 
 class Tools(ApiView):
     @extend_schema(
-        operation_id="tools_list", parameters=[shapes.ToolQuery], responses=page_of(shapes.RegistryToolSerializer)
+        operation_id="tools_list",
+        parameters=[api_serializers.ToolQuery],
+        responses=page_of(api_serializers.RegistryToolSerializer),
     )
     def get(self, request: Request) -> Response:
         """List tools, built in and from MCP servers. With `q`, the best for that message come first."""
-        query, scope = self.read_query(shapes.ToolQuery), scope_for(request)
+        query, scope = self.read_query(api_serializers.ToolQuery), scope_for(request)
         filters = {name: value for name, value in query.items() if name not in ("q", "limit", "offset")}
         entries = selectors.entries_for(scope, selectors.Wanted(**filters))
         if not query["q"]:
-            return page(request, entries, query, lambda rows: [*map(shapes.tool, rows)])
+            return page(request, entries, query, lambda rows: [*map(api_serializers.tool, rows)])
         ranked = ranking.rank(query["q"], entries, user=scope.user, limit=len(entries))
-        return page(request, ranked, query, lambda rows: [shapes.tool(each.entry, each.score) for each in rows])
+        return page(
+            request, ranked, query, lambda rows: [api_serializers.tool(each.entry, each.score) for each in rows]
+        )
 
 
 class OneTool(ApiView):
-    @extend_schema(responses=shapes.RegistryToolSerializer)
+    @extend_schema(responses=api_serializers.RegistryToolSerializer)
     def get(self, request: Request, name: str) -> Response:
         """One tool, with its schema and whether it is available."""
-        return Response(shapes.tool(registry.get_entry(user_of(request), name)))
+        return Response(api_serializers.tool(registry.get_entry(user_of(request), name)))
 
-    @extend_schema(operation_id="tools_call", request=shapes.ToolInput, responses=shapes.ToolOutcomeSerializer)
+    @extend_schema(
+        operation_id="tools_call", request=api_serializers.ToolInput, responses=api_serializers.ToolOutcomeSerializer
+    )
     def post(self, request: Request, name: str) -> Response:
         """Call a tool. See `status`: it may have failed, or be waiting for confirmation."""
-        entry, body = registry.get_entry(user_of(request), name), self.read(shapes.ToolInput)
+        entry, body = registry.get_entry(user_of(request), name), self.read(api_serializers.ToolInput)
         caller = selectors.caller_of_program(scope_for(request), body["workspace"])
         [outcome] = _outcomes(execution.run_calls, caller, [Call(entry.name, body["arguments"])])
         if outcome.is_invalid:
             raise ValidationError({"arguments": [outcome.result.text]})
-        return Response(shapes.outcome(outcome))
+        return Response(api_serializers.outcome(outcome))
 
 
 class Calls(ApiView):
     @extend_schema(
-        operation_id="tools_calls_list", parameters=[shapes.CallQuery], responses=page_of(shapes.PastCallSerializer)
+        operation_id="tools_calls_list",
+        parameters=[api_serializers.CallQuery],
+        responses=page_of(api_serializers.PastCallSerializer),
     )
     def get(self, request: Request) -> Response:
         """List your calls, newest first. Results are not kept."""
-        query = self.read_query(shapes.CallQuery)
+        query = self.read_query(api_serializers.CallQuery)
         filters = {name: query[name] for name in ("name", "status") if name in query}
         rows = selectors.calls_of(user_of(request)).filter(**filters)
-        return page(request, rows, query, lambda rows: [*map(shapes.past_call, rows)])
+        return page(request, rows, query, lambda rows: [*map(api_serializers.past_call, rows)])
 
-    @extend_schema(request=shapes.ToolBatch, responses=shapes.ToolOutcomesSerializer)
+    @extend_schema(request=api_serializers.ToolBatch, responses=api_serializers.ToolOutcomesSerializer)
     def post(self, request: Request) -> Response:
         """Call several tools: at once where that is safe, and else in order. One's failure stops no other."""
-        body = self.read(shapes.ToolBatch)
+        body = self.read(api_serializers.ToolBatch)
         caller = selectors.caller_of_program(scope_for(request), body["workspace"])
         outcomes = _outcomes(execution.run_calls, caller, [Call(**each) for each in body["calls"]])
-        return Response({"results": [*map(shapes.outcome, outcomes)]})
+        return Response({"results": [*map(api_serializers.outcome, outcomes)]})
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request) -> Response:
         """Delete the record of your calls, and what ranking has learned from them."""
         self.read_query(Closed)  # a filter must not be taken for "all"
-        erasing.clear_history(user=user_of(request))
+        deletion.clear_history(user=user_of(request))
         return Response(status=204)
 
 
 class OneCall(ApiView):
-    @extend_schema(responses=shapes.PastCallSerializer)
+    @extend_schema(responses=api_serializers.PastCallSerializer)
     def get(self, request: Request, id: str) -> Response:
         """One of your calls."""
-        return Response(shapes.past_call(selectors.get_call(user_of(request), id)))
+        return Response(api_serializers.past_call(selectors.get_call(user_of(request), id)))
 
 
 class Confirm(ApiView):
-    @extend_schema(request=None, responses=shapes.ToolOutcomeSerializer)
+    @extend_schema(request=None, responses=api_serializers.ToolOutcomeSerializer)
     def post(self, request: Request, id: str) -> Response:
         """Carry out a call that is waiting, exactly as it was shown."""
         self.read(Closed)
@@ -119,12 +127,12 @@ class Confirm(ApiView):
         [outcome] = _outcomes(execution.confirm, selectors.caller_of_waiting(scope_for(request), call), [call.pk])
         if outcome.result.text == execution.NOT_WAITING:  # another request was first
             raise NotWaiting(execution.NOT_WAITING)
-        return Response(shapes.outcome(outcome))
+        return Response(api_serializers.outcome(outcome))
 
 
 class Decline(ApiView):
-    @extend_schema(request=None, responses=shapes.PastCallSerializer)
+    @extend_schema(request=None, responses=api_serializers.PastCallSerializer)
     def post(self, request: Request, id: str) -> Response:
         """Turn down a call that is waiting."""
         execution.decline(user_of(request), [_waiting(request, id).pk])
-        return Response(shapes.past_call(selectors.get_call(user_of(request), id)))
+        return Response(api_serializers.past_call(selectors.get_call(user_of(request), id)))

@@ -2,9 +2,8 @@
 
 from kos.tools import forget_text, results
 from kos.tools.builtin.memory import schema
-from kos.tools.shapes import Arguments, BuiltIn, Caller, Change, Concern, Result, ToolError
-from memories import offers
-from memories.deletion import previews
+from kos.tools.types import Arguments, BuiltIn, Caller, Change, Concern, Result, ToolError
+from memories.deletion import offers, previews
 from memories.deletion.selection import Selection, select, select_named
 from memories.ids import memory_id
 from memories.selectors import Filters, get_memory

@@ -2,18 +2,18 @@ from django.conf import settings
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.http import Http404
 
+from core.executors import Threads
 from inference import images
-from inference.configuration import Endpoint
 from inference.images import Picture
-from kos.images import drawing, erasing, selectors, storing
-from kos.images.drawing import Drawing
+from inference.llm.configuration import Endpoint
+from kos.images import deletion, generation, selectors, services
+from kos.images.generation import Drawing
 from kos.images.models import Image
 from kos.markup import as_text
-from kos.pools import Threads
-from kos.tools.shapes import Arguments, BuiltIn, Caller, Result, ToolError, Write
+from kos.tools.types import Arguments, BuiltIn, Caller, Result, ToolError, Write
 
 _threads = Threads(4, "images")
-_SECONDS = drawing.SECONDS + 2 * settings.RECOLLECT_MODEL_TIMEOUT  # the description, by the model or its fallback
+_SECONDS = generation.SECONDS + 2 * settings.RECOLLECT_MODEL_TIMEOUT  # the description, by the model or its fallback
 _PROMPT = {"type": "string", "minLength": 1, "maxLength": 4000}
 
 
@@ -34,7 +34,7 @@ def _prepare(caller: Caller) -> tuple[Endpoint, ...]:
         raise ToolError(reason)
     if not caller.may_write:
         raise ToolError("An image has to be stored to be shown, and a private chat stores nothing.")
-    storing.place_for(user=caller.scope.user, question=caller.question, workspace=caller.workspace)
+    services.place_for(user=caller.scope.user, question=caller.question, workspace=caller.workspace)
     return images.endpoints()
 
 
@@ -57,12 +57,12 @@ async def _make(caller: Caller, arguments: Arguments, named: str | None) -> Resu
     try:
         endpoints = await _threads(_prepare, caller)
         original, picture = (None, None) if named is None else await _threads(_original, caller, named)
-        given = await _threads(erasing.repeated_by, caller, prompt)
-        drawn = await drawing.draw(endpoints, prompt, size=arguments.get("size", ""), original=picture)
+        given = await _threads(deletion.repeated_by, caller, prompt)
+        drawn = await generation.draw(endpoints, prompt, size=arguments.get("size", ""), original=picture)
         if drawn.picture is None:
             return await _threads(_in_words, drawn, "changed" if original else "made")
         image = await _threads(
-            storing.save_image,
+            services.save_image,
             user=caller.scope.user,
             picture=drawn.picture,
             model=drawn.model,
@@ -89,7 +89,7 @@ def _shown(image: Image, drawn: Drawing, asked: str) -> Result:
 
 
 def _in_words(drawn: Drawing, verb: str) -> Result:
-    written = drawing.describe(drawn.prompt)
+    written = generation.describe(drawn.prompt)
     description = written.text if written else drawn.prompt
     lead = "Here it is in words instead" if written else "This is what was asked for"
     text = f"The image could not be {verb}: {as_text('; '.join(drawn.failures))}. {lead}:\n\n> {as_text(description)}"

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from accounts.access import Scope
 from kos.markup import as_text
 from kos.tools.results import in_workspace
-from kos.tools.shapes import Arguments, BuiltIn, Caller, Change, Result, ToolError, Write
-from memories import quoting
+from kos.tools.types import Arguments, BuiltIn, Caller, Change, Result, ToolError, Write
+from memories.deletion import leaks
 from memories.models import Memory, MemoryType
 from memories.notes import save_note
 from memories.retrieval import pipeline
 from memories.retrieval.pipeline import Hit
 from memories.selectors import visible_memories
-from memories.text.relative_dates import with_dates
-from memories.text.terms import query_terms
-from memories.writing import Draft
+from memories.services import Draft
+from nlp.relative_dates import with_dates
+from nlp.terms import query_terms
 
 _QUOTED = 200  # characters
 
@@ -63,7 +63,7 @@ def _drawn_from(caller: Caller, text: str) -> list[Memory]:
     seen = {hit.memory.pk for hit in caller.in_view} | {caller.question or 0}
     terms = {0: frozenset(query_terms(text))}
     memories = visible_memories(caller.scope).filter(pk__in=seen)
-    return [memory for memory in memories if quoting.giving_away(memory, terms, [memory.pk])]
+    return [memory for memory in memories if leaks.giving_away(memory, terms, [memory.pk])]
 
 
 def _destination(caller: Caller, arguments: Arguments) -> Write:

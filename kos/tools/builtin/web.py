@@ -8,11 +8,11 @@ from urllib.parse import quote
 import httpx2
 from django.conf import settings
 
-from inference import transport
+from core.cleaning import clean_text
+from inference.llm import transport
 from kos.markup import as_text
-from kos.tools.shapes import Arguments, BuiltIn, Caller, Concern, Result, ServiceDown, ToolError
-from memories.text.terms import query_terms
-from restapi.cleaning import clean_text
+from kos.tools.types import Arguments, BuiltIn, Caller, Concern, Result, ServiceDown, ToolError
+from nlp.terms import query_terms
 
 _LARGEST_REPLY = 5 * 2**20
 _WEB_ADDRESS = re.compile(r"https?://\S{1,2000}", re.IGNORECASE)

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from kos.tools.shapes import BuiltIn
+from kos.tools.types import BuiltIn
 from kos.wiki.models import LONGEST_PATH
-from kos.wiki.tools import reading, writing
+from kos.wiki.tools import read, write
 from memories.api.fields import LONGEST_CONTENT, LONGEST_QUERY
 
 
@@ -27,7 +27,7 @@ TOOLS: list[BuiltIn] = [
             limit={"type": "integer", "description": "How many passages", "minimum": 1, "maximum": 100},
         ),
         "wiki",
-        reading.kb_search,
+        read.kb_search,
         only_reads=True,
         is_cached=True,
         examples=(
@@ -50,7 +50,7 @@ TOOLS: list[BuiltIn] = [
         "Read one wiki page by its title, whole or just the section under one heading.",
         _takes(_TITLE, heading=_text("Only this section", may_be_empty=True)),
         "wiki",
-        reading.kb_read,
+        read.kb_read,
         only_reads=True,
         is_cached=True,
         examples=(
@@ -79,9 +79,9 @@ TOOLS: list[BuiltIn] = [
             version={"type": "integer", "description": "Leave out"},
         ),
         "wiki",
-        writing.kb_write,
-        concern=writing.concern,
-        writes_to=writing.writes_to,
+        write.kb_write,
+        concern=write.concern,
+        writes_to=write.writes_to,
         examples=(
             "Create a page called Garden layout",
             "Save this as a wiki page",
@@ -106,7 +106,7 @@ TOOLS: list[BuiltIn] = [
             tag=_text("A tag that they have", may_be_empty=True),
         ),
         "wiki",
-        reading.kb_list,
+        read.kb_list,
         only_reads=True,
         is_cached=True,
         examples=(
@@ -129,7 +129,7 @@ TOOLS: list[BuiltIn] = [
         "Combine what several wiki pages and notes say on a question into one summary that cites them.",
         _takes({"query": _text("The question or subject", LONGEST_QUERY)}),
         "wiki",
-        reading.kb_synthesize,
+        read.kb_synthesize,
         only_reads=True,
         seconds=120,
         examples=(
@@ -152,7 +152,7 @@ TOOLS: list[BuiltIn] = [
         "Show how a wiki page is connected: its links, its backlinks, and related pages that could be linked.",
         _takes(_TITLE),
         "wiki",
-        reading.kb_cross_reference,
+        read.kb_cross_reference,
         only_reads=True,
         is_cached=True,
         examples=(

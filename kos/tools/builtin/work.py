@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from kos.tools.shapes import BuiltIn
-from kos.work.actions import plan, state, thread
+from kos.tools.types import BuiltIn
+from kos.work.tools import plan, state, thread
 
 
 def _schema(actions: str, meaning: str, **texts: str) -> dict[str, Any]:

@@ -5,22 +5,36 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.authentication import user_of
-from kos.wiki import history, restoring, selectors, suggesting, writing
-from kos.wiki.api import shapes
-from kos.wiki.api.shapes import WikiPageSerializer, present_name, present_pages, present_version
+from core.api.pagination import PageQuery, page, page_of
+from core.api.views import ApiView
+from kos.wiki import history, restore, selectors, services, suggestions
+from kos.wiki.api.serializers import (
+    GraphQuery,
+    NewWikiLinkSerializer,
+    NewWikiPageSerializer,
+    WikiEditSerializer,
+    WikiGraphSerializer,
+    WikiPageSerializer,
+    WikiQuery,
+    WikiSuggestionSerializer,
+    WikiVersionSerializer,
+    WikiVersionTextSerializer,
+    WorkspaceQuery,
+    present_name,
+    present_pages,
+    present_version,
+)
 from kos.wiki.graph import graph
 from kos.wiki.models import Page
-from kos.wiki.vault.exporting import write_vault
+from kos.wiki.vault.export import write_vault
 from memories.api.views import scope_for
-from restapi.paging import PageQuery, page, page_of
-from restapi.views import ApiView
 from transfer.api import zip_download
 
 
 class WikiView(ApiView):
     def handle_exception(self, exc: Exception) -> Response:
         response = super().handle_exception(exc)
-        if isinstance(exc, writing.Conflict):
+        if isinstance(exc, services.Conflict):
             response.status_code = 409
         return response
 
@@ -29,18 +43,18 @@ class WikiView(ApiView):
 
 
 class Pages(WikiView):
-    @extend_schema(operation_id="pages_list", parameters=[shapes.WikiQuery], responses=page_of(WikiPageSerializer))
+    @extend_schema(operation_id="pages_list", parameters=[WikiQuery], responses=page_of(WikiPageSerializer))
     def get(self, request: Request) -> Response:
         """List wiki pages, by title."""
-        query, scope = self.read_query(shapes.WikiQuery), scope_for(request)
+        query, scope = self.read_query(WikiQuery), scope_for(request)
         filters = {name: query.get(name, "") for name in ("title", "tag", "q")}
         pages = selectors.list_pages(scope.within(query.get("workspace")), **filters)
         return page(request, pages.select_related("memory", "editor"), query, lambda rows: present_pages(rows, scope))
 
-    @extend_schema(request=shapes.NewWikiPageSerializer, responses={201: WikiPageSerializer})
+    @extend_schema(request=NewWikiPageSerializer, responses={201: WikiPageSerializer})
     def post(self, request: Request) -> Response:
         """Create a page. It is searchable when this returns. A title that the workspace has already gives 409."""
-        return self.show(writing.create_page(user=user_of(request), **self.read(shapes.NewWikiPageSerializer)), 201)
+        return self.show(services.create_page(user=user_of(request), **self.read(NewWikiPageSerializer)), 201)
 
 
 class OnePage(WikiView):
@@ -49,29 +63,25 @@ class OnePage(WikiView):
         """One page."""
         return self.show(selectors.get_page(scope_for(request), id))
 
-    @extend_schema(request=shapes.WikiEditSerializer, responses=WikiPageSerializer)
+    @extend_schema(request=WikiEditSerializer, responses=WikiPageSerializer)
     def patch(self, request: Request, id: str) -> Response:
         """Change the given fields. A new title rewrites the links to the page."""
         scope = scope_for(request)
         found = selectors.get_page(scope, id)
         return self.show(
-            writing.edit_page(
-                scope=scope, page=found, confirm=True, **self.read(shapes.WikiEditSerializer, partial=True)
-            )
+            services.edit_page(scope=scope, page=found, confirm=True, **self.read(WikiEditSerializer, partial=True))
         )
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, id: str) -> Response:
         """Forget a page, its history, and all that was derived from it."""
         scope = scope_for(request)
-        writing.delete_page(scope=scope, page=selectors.get_page(scope, id))
+        services.delete_page(scope=scope, page=selectors.get_page(scope, id))
         return Response(status=204)
 
 
 class History(WikiView):
-    @extend_schema(
-        operation_id="pages_history_list", parameters=[PageQuery], responses=page_of(shapes.WikiVersionSerializer)
-    )
+    @extend_schema(operation_id="pages_history_list", parameters=[PageQuery], responses=page_of(WikiVersionSerializer))
     def get(self, request: Request, id: str) -> Response:
         """A page's versions, the present one first."""
         scope = scope_for(request)
@@ -80,7 +90,7 @@ class History(WikiView):
 
 
 class OneVersion(WikiView):
-    @extend_schema(responses=shapes.WikiVersionTextSerializer)
+    @extend_schema(responses=WikiVersionTextSerializer)
     def get(self, request: Request, id: str, version: int) -> Response:
         """One version, with its text and what it changed."""
         scope = scope_for(request)
@@ -102,36 +112,36 @@ class Restore(WikiView):
     def post(self, request: Request, id: str, version: int) -> Response:
         """Make an earlier version's text the newest version. The title stays."""
         scope = scope_for(request)
-        return self.show(restoring.restore(scope=scope, page=selectors.get_page(scope, id), version=version))
+        return self.show(restore.restore(scope=scope, page=selectors.get_page(scope, id), version=version))
 
 
 class Suggestions(WikiView):
-    @extend_schema(responses=page_of(shapes.WikiSuggestionSerializer))
+    @extend_schema(responses=page_of(WikiSuggestionSerializer))
     def get(self, request: Request, id: str) -> Response:
         """Links that could be made from and to this page."""
         scope = scope_for(request)
         results = [
             {"kind": s.kind, "source": present_name(s.source), "target": present_name(s.target), "excerpt": s.excerpt}
-            for s in suggesting.suggestions(scope, selectors.get_page(scope, id))
+            for s in suggestions.suggestions(scope, selectors.get_page(scope, id))
         ]
         return Response({"count": len(results), "next": None, "results": results})
 
 
 class Links(WikiView):
-    @extend_schema(request=shapes.NewWikiLinkSerializer, responses=WikiPageSerializer)
+    @extend_schema(request=NewWikiLinkSerializer, responses=WikiPageSerializer)
     def post(self, request: Request, id: str) -> Response:
         """Accept a suggestion: link this page to another, at its first mention or else in a closing line."""
         scope = scope_for(request)
         source = selectors.get_page(scope, id)
-        target = selectors.get_page(scope, self.read(shapes.NewWikiLinkSerializer)["target"])
-        return self.show(suggesting.add_link(scope=scope, source=source, target=target))
+        target = selectors.get_page(scope, self.read(NewWikiLinkSerializer)["target"])
+        return self.show(suggestions.add_link(scope=scope, source=source, target=target))
 
 
 class Graph(WikiView):
-    @extend_schema(parameters=[shapes.GraphQuery], responses=shapes.WikiGraphSerializer)
+    @extend_schema(parameters=[GraphQuery], responses=WikiGraphSerializer)
     def get(self, request: Request) -> Response:
         """Pages, and the links between them."""
-        query = self.read_query(shapes.GraphQuery)
+        query = self.read_query(GraphQuery)
         scope = scope_for(request).within(query.get("workspace"))
         around = selectors.get_page(scope, query["page"]) if "page" in query else None
         found = graph(scope, most=query["limit"], around=around, depth=query["depth"])
@@ -141,8 +151,8 @@ class Graph(WikiView):
 
 
 class Vault(WikiView):
-    @extend_schema(parameters=[shapes.WorkspaceQuery], responses={(200, "application/zip"): OpenApiTypes.BINARY})
+    @extend_schema(parameters=[WorkspaceQuery], responses={(200, "application/zip"): OpenApiTypes.BINARY})
     def get(self, request: Request) -> HttpResponseBase:
         """Your pages, or one workspace's, as a vault that Obsidian opens and `POST /v1/imports` reads back."""
-        scope = scope_for(request).own_unless_named(self.read_query(shapes.WorkspaceQuery).get("workspace"))
+        scope = scope_for(request).own_unless_named(self.read_query(WorkspaceQuery).get("workspace"))
         return zip_download(request, "wiki", lambda file: write_vault(scope=scope, file=file))

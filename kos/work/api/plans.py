@@ -10,10 +10,10 @@ from rest_framework.response import Response
 
 from accounts.authentication import user_of
 from accounts.models import User
+from core.api.pagination import page, page_of
+from core.api.views import ApiView
 from kos.work import agenda, days, plans
-from kos.work.api.shapes import PlanItemChangeSerializer, PlanItemSerializer, PlanQuery, PlanSerializer
-from restapi.paging import page, page_of
-from restapi.views import ApiView
+from kos.work.api.serializers import PlanItemChangeSerializer, PlanItemSerializer, PlanQuery, PlanSerializer
 
 
 def _with_more(user: User, day: date, items: Sequence[dict[str, Any]]) -> Response:

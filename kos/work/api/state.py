@@ -5,12 +5,17 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.audience import audience_of
+from core.api.views import ApiView
 from kos.work import context, selectors, session
-from kos.work.api import shapes
-from kos.work.api.shapes import SessionStateSerializer
+from kos.work.api.serializers import (
+    ActiveThreadSerializer,
+    ContextQuery,
+    KosContextSerializer,
+    SessionStateSerializer,
+    TodaySerializer,
+)
 from kos.work.days import today_of
 from memories.api.views import scope_for
-from restapi.views import ApiView
 
 _changing = extend_schema(request=SessionStateSerializer, responses=SessionStateSerializer)
 
@@ -49,16 +54,16 @@ class SessionState(ApiView):
 
 
 class Context(ApiView):
-    @extend_schema(parameters=[shapes.ContextQuery], responses=shapes.KosContextSerializer)
+    @extend_schema(parameters=[ContextQuery], responses=KosContextSerializer)
     def get(self, request: Request) -> Response:
         """What the assistant is told: session state, up to 8 active threads, and up to 20 items of today's plan."""
         scope = scope_for(request)
-        audience = audience_of(scope, named=self.read_query(shapes.ContextQuery).get("workspace"))
+        audience = audience_of(scope, named=self.read_query(ContextQuery).get("workspace"))
         told = context.load(audience.scope, personal=audience.is_told_the_plan)
         return Response(
             {
                 "session": {"focus": told.focus, "domain": told.domain, "thread": told.focus_thread},
-                "threads": shapes.ActiveThreadSerializer(told.threads, many=True).data,
-                "plan": shapes.TodaySerializer({"date": today_of(scope.user), "items": told.plan}).data,
+                "threads": ActiveThreadSerializer(told.threads, many=True).data,
+                "plan": TodaySerializer({"date": today_of(scope.user), "items": told.plan}).data,
             }
         )

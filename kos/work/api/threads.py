@@ -9,8 +9,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.authentication import user_of
+from core.api.pagination import PageQuery, page, page_of
+from core.api.views import ApiView
 from kos.work import selectors, threads
-from kos.work.api.shapes import (
+from kos.work.api.serializers import (
     ThreadEditSerializer,
     ThreadNoteSerializer,
     ThreadQuery,
@@ -19,8 +21,6 @@ from kos.work.api.shapes import (
     present_thread,
 )
 from memories.api.views import scope_for
-from restapi.paging import PageQuery, page, page_of
-from restapi.views import ApiView
 
 _NOTES_SHOWN = 100
 

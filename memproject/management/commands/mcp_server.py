@@ -5,9 +5,9 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError
 
-from kos.mcp import servers
+from kos.mcp import services
 from kos.tools.models import McpServer
-from memproject.migrating import migrate_if_needed
+from memproject.upgrade import migrate_if_needed
 
 
 class Command(BaseCommand):
@@ -38,7 +38,7 @@ class Command(BaseCommand):
         elif options["action"] == "list":
             self.stdout.write("\n".join(map(_line, McpServer.objects.order_by("name"))) or "There are no MCP servers.")
         elif server := McpServer.objects.filter(name=options["name"]).first():
-            servers.remove_server(server=server)
+            services.remove_server(server=server)
             self.stdout.write(f"Removed {server.name}.")
         else:
             raise CommandError(f"There is no MCP server named {options['name']!r}.")
@@ -47,9 +47,9 @@ class Command(BaseCommand):
         whole = target[0] if len(target) == 1 else shlex.join(target)
         kind = "url" if "://" in whole.partition(" ")[0] else "command"
         server = McpServer(name=name, for_everyone=for_everyone, **{kind: whole})
-        servers.save_server(server=server, secrets=servers.read_secrets(secrets, for_command=kind == "command"))
+        services.save_server(server=server, secrets=services.read_secrets(secrets, for_command=kind == "command"))
         if not server.healthy:
-            servers.remove_server(server=server)  # so that the corrected command can simply be run again
+            services.remove_server(server=server)  # so that the corrected command can simply be run again
             raise CommandError(f"{name} was not added. {' '.join(server.error.split())}")
         self.stdout.write("\n  ".join([_line(server), *server.tools.order_by("name").values_list("name", flat=True)]))
 

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.commands import migrate
 
-from memproject.migrating import back_up_database, pending_migrations
+from memproject.upgrade import back_up_database, pending_migrations
 
 
 class Command(migrate.Command):

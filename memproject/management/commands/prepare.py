@@ -6,19 +6,20 @@ from django.conf import settings
 from django.core.management.base import BaseCommand, CommandParser
 from django.db import DatabaseError
 
-from accounts.links import owner_setup_path
-from inference import configuration, downloads
+from accounts.login_links import owner_setup_path
+from inference import downloads
 from inference.encoder import encoder_name
-from inference.local import wishes
+from inference.llm import configuration
+from inference.local import install_requests
 from kos.tools import encoder as tool_encoder
-from kos.tools.installing import install as install_tools
-from memories.indexing.upkeep import schedule_upkeep
+from kos.tools.defaults import install as install_tools
+from memories.indexing.maintenance import schedule_upkeep
 from memproject import key_check
 from memproject.instance import SetupError
-from memproject.migrating import migrate_if_needed
+from memproject.upgrade import migrate_if_needed
 from routing.classifier import current_classifier
 from routing.domains import embed_domains
-from transfer.importing import queueing
+from transfer.importer import queue
 from transfer.models import Backlog
 
 
@@ -50,7 +51,7 @@ class Command(BaseCommand):
         tool_encoder.fetch()
         install_tools()  # an upgrade may bring a tool without a migration
         embed_domains()
-        queueing.sweep()
+        queue.sweep()
         if stale := schedule_upkeep(is_importing=Backlog.objects.exists()):
             print(
                 f"The encoder is now {encoder_name()}: {stale:,} passages are being embedded again "
@@ -60,10 +61,10 @@ class Command(BaseCommand):
         self.stdout.write(owner_setup_path() or "")
         if only == "server":  # a worker elsewhere may be running the local model
             return
-        wishes.start_afresh()
+        install_requests.start_afresh()
         if local_model:
-            wishes.wish_for(name=local_model)
-        self.stdout.write("" if configuration.from_environment() else local_model or wishes.name_in_use())
+            install_requests.wish_for(name=local_model)
+        self.stdout.write("" if configuration.from_environment() else local_model or install_requests.name_in_use())
 
 
 def _check_secret_key(*, is_one_of_several: bool) -> None:

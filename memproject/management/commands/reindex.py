@@ -6,7 +6,7 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from tqdm import tqdm
 
 from inference.encoder import SWITCH_SECONDS, encoder_name, load_encoder, switch_encoder
-from memories.indexing import upkeep
+from memories.indexing import maintenance
 from routing.classifier import classifier_for
 
 
@@ -20,12 +20,12 @@ class Command(BaseCommand):
         if encoder and encoder != encoder_name():
             self._switch(encoder)
         embedded = 0
-        while stale := upkeep.stale_passages().count():  # again, for what a write under way embedded the old way
+        while stale := maintenance.stale_passages().count():  # again, for what a write under way embedded the old way
             with tqdm(total=stale, unit=" passages", disable=None) as progress:
-                for done in upkeep.reembed():
+                for done in maintenance.reembed():
                     progress.update(done)
             embedded += stale
-        upkeep.build_indexes()
+        maintenance.build_indexes()
         self.stdout.write(f"Embedded {embedded:,} passages with {encoder_name()}.")
 
     def _switch(self, name: str) -> None:

@@ -9,8 +9,8 @@ from procrastinate.contrib.django import app
 from procrastinate.contrib.django.django_connector import DjangoConnector
 from procrastinate.exceptions import ConnectorException
 
-from memproject import instance, supervisor
-from peers import channel
+from core.redis import channel_layer
+from memproject import instance, model_supervisor
 
 logger = logging.getLogger(__name__)
 _JOBS_AT_ONCE = {"imports": 3}  # so that one file need not wait for someone's whole history; other queues run one
@@ -22,8 +22,8 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         os.environ["PGAPPNAME"] = instance.WORKER_NAME  # by which `doctor` finds it
-        supervisor.start()
-        channel.start_listening()
+        model_supervisor.start()
+        channel_layer.start_listening()
         if sys.platform == "linux":  # where it spares the thread above, and so the local model
             os.nice(5)  # requests come first
         with app.replace_connector(cast(DjangoConnector, app.connector).get_worker_connector()):

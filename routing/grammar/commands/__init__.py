@@ -6,7 +6,7 @@ Every word must be accounted for. Whatever needs writing, thought or the earlier
 import re
 from datetime import date, datetime
 
-from kos.tools.shapes import Call
+from kos.tools.types import Call
 from routing.grammar.commands import pages, plans, threads
 from routing.grammar.commands.phrases import forms
 from routing.grammar.words import ORDER_OPENING, pattern

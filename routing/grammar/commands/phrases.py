@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import date
 from functools import cache
 
-from kos.tools.shapes import Call
+from kos.tools.types import Call
 
 Reader = Callable[[re.Match[str], date], list[Call] | None]
 _FORMS: list[tuple[str, Reader]] = []

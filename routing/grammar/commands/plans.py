@@ -3,10 +3,10 @@
 import re
 from datetime import date
 
-from kos.tools.shapes import Call
+from kos.tools.types import Call
 from kos.work.days import read_day
-from kos.work.wording import PLACE
-from memories.text.english import MONTHS, WEEKDAYS
+from kos.work.matching import PLACE
+from nlp.english import MONTHS, WEEKDAYS
 from routing.grammar.commands.items import begins_with_a_verb, items_in
 from routing.grammar.commands.phrases import SHOW, WHAT_IS, call, form, unquoted
 

@@ -3,7 +3,7 @@
 import re
 from datetime import date
 
-from kos.tools.shapes import Call
+from kos.tools.types import Call
 from routing.grammar.commands.phrases import BODY, CALLED, NAME, SHOW, WHAT_IS, body_in, call, form, name_in
 from routing.grammar.words import pattern
 

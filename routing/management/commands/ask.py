@@ -8,14 +8,14 @@ from django.http import Http404
 
 from accounts.access import scope_of
 from accounts.models import User
+from core.cleaning import clean_text
 from inference.encoder import current_encoder
 from kos.billing import Purpose, billed_to
 from memories.api.fields import LONGEST_QUERY
-from restapi.cleaning import clean_text
-from routing import protocol, traces, wording
-from routing.answers import Context
+from routing import formatting, protocol, traces
 from routing.classifier import current_classifier
 from routing.policy import policy_for
+from routing.types import Context
 
 _TERMINAL_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -47,5 +47,5 @@ class Command(BaseCommand):
         if answer.sources:
             lines.append(f"Sources: {', '.join(hit.memory.public_id for hit in answer.sources)}")
         if answer.tokens_used:  # otherwise the text has quoted them
-            lines += [f"- {wording.quote(context, hit)}" for hit in answer.sources]
+            lines += [f"- {formatting.quote(context, hit)}" for hit in answer.sources]
         self.stdout.write(_TERMINAL_CONTROLS.sub("", "\n".join(lines)))

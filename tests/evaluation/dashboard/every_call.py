@@ -5,10 +5,10 @@ import json
 from django.core.management import call_command
 
 from chat import summaries
-from evaluation.experiments import assigning
+from evaluation.experiments import assignment
 from evaluation.experiments.models import Experiment
 from evaluation.labels.variants import Variant
-from memories.changes.review import review_pairs
+from memories.changes.model_review import review_pairs
 from memories.ids import memory_pk
 from memories.models import Conversation, Memory, Pair
 from tests.chat.talking import data_of, say
@@ -42,7 +42,7 @@ def make_every_call(operator, folder, model_name):
     start("100", name="Reranked", treatment=Variant(gate="router", reranker="model"))
     complete("Where is each spare key?", model_name)
     Experiment.objects.all().delete()
-    assigning.refresh()
+    assignment.refresh()
 
     summaries.summarize(Conversation.objects.earliest("pk"))
     older, newer = (Memory.objects.get(pk=memory_pk(each["id"])) for each in saved)

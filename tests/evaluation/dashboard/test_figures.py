@@ -6,16 +6,16 @@ import pytest
 from django.utils import timezone
 
 from chat.models import Turn
-from evaluation.dashboard import tallies
+from evaluation.dashboard import aggregates
 from evaluation.dashboard.models import Change, Tally
 from evaluation.dashboard.tasks import fold
-from evaluation.experiments import counting
+from evaluation.experiments import aggregates as experiment_aggregates
 from evaluation.experiments.models import Arm, Experiment
 from evaluation.models import Run
 from inference.models import ModelCall
 from kos.tools import breakers
 from kos.tools.models import ToolCall
-from kos.tools.shapes import ServiceDown
+from kos.tools.types import ServiceDown
 from routing.models import Trace
 from routing.tasks import delete_old_traces
 from tests.evaluation.experiments.experimenting import converse, start
@@ -60,7 +60,7 @@ def test_runs_and_experiments_are_shown_to_staff_alone_and_lead_to_their_questio
 def test_the_figures_equal_the_traces_whatever_was_added_folded_or_deleted(reader, traced, monkeypatch):
     """In a zone whose days begin at a quarter past the hour in UTC."""
     ada, staff = reader("ada", timezone="Asia/Kathmandu"), reader("sam", is_staff=True, timezone="Pacific/Auckland")
-    monkeypatch.setattr(tallies, "EXACT_UP_TO", 0)
+    monkeypatch.setattr(aggregates, "EXACT_UP_TO", 0)
     chance, first = random.Random(1), datetime(2025, 4, 2, tzinfo=UTC)  # Auckland's clocks go back on the 6th
 
     def add():
@@ -243,7 +243,7 @@ def test_an_experiments_row_has_numbers_and_the_time_of_its_count(operator):
     control, treatment = experiment.pair
     converse(operator.user, control, [None] * 30, helpful=False)
     converse(operator.user, treatment, [None] * 30, helpful=True)
-    counting.recount()
+    experiment_aggregates.recount()
     then = (timezone.now() - timedelta(minutes=9)).replace(microsecond=0)
     Experiment.objects.update(counted_at=then)
     row = operator.panel("experiments")["Keywords"]

@@ -9,11 +9,11 @@ import pytest
 from django.db import connection
 from django.db.models import F
 
-from chat.asking import Ask
 from chat.models import Feedback, Rating
-from chat.running import Running
-from curation.leaving import delete_account
-from evaluation.dashboard import tallies
+from chat.runner import Running
+from chat.types import Ask
+from curation.account_deletion import delete_account
+from evaluation.dashboard import aggregates
 from evaluation.experiments.analysis import report
 from inference.models import ModelCall
 from routing.models import Trace
@@ -101,7 +101,7 @@ def test_a_request_that_failed_is_a_failure_in_its_trace_and_the_figures(operato
     page = operator.text(f"/dashboard/traces/{listed['id']}")
     assert "This request failed" in page and "status 500" in page
     for exact_up_to in (100, 0):
-        monkeypatch.setattr(tallies, "EXACT_UP_TO", exact_up_to)
+        monkeypatch.setattr(aggregates, "EXACT_UP_TO", exact_up_to)
         assert (operator.panel("levels")["All"]["Failed"], operator.targets("In use")["Requests under 500 ms"]) == (
             "1",
             "0.0",

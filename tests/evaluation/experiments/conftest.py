@@ -1,6 +1,6 @@
 import pytest
 
-from evaluation.experiments import assigning
+from evaluation.experiments import assignment
 from memories.retrieval import ranker
 from tests.chat.talking import model  # noqa: F401
 
@@ -8,5 +8,5 @@ from tests.chat.talking import model  # noqa: F401
 @pytest.fixture(autouse=True)
 def nothing_lingers():
     yield
-    assigning.refresh()
+    assignment.refresh()
     ranker.refresh()

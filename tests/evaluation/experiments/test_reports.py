@@ -4,7 +4,7 @@ import pytest
 from django.db.models import F
 
 from chat.models import Rating
-from evaluation.experiments import counting, satisfaction, stages
+from evaluation.experiments import aggregates, satisfaction, stages
 from evaluation.experiments.analysis import report
 from evaluation.experiments.models import Experiment, StageChange
 from routing import traces
@@ -94,9 +94,9 @@ def test_the_comparison_ends_when_everyone_gets_the_treatment_and_outlives_its_t
     StageChange.objects.update(at=F("at") - earlier)
     Trace.objects.update(created_at=F("created_at") - earlier)
     Rating.objects.update(rating_at=F("rating_at") - earlier)
-    counting.recount()
+    aggregates.recount()
     Trace.objects.all().delete()
-    counting.recount()
+    aggregates.recount()
     assert report(Experiment.objects.get(), fresh=True).primary.shown_treatment == "3.00"
 
 

@@ -4,8 +4,8 @@ from io import StringIO
 import pytest
 from django.core.management import CommandError, call_command
 
+from benchmarks.experiment_simulation import SCENARIOS, simulate
 from evaluation.experiments import sequential
-from evaluation.experiments.simulating import SCENARIOS, simulate
 
 
 def test_daily_looks_keep_the_error_rate_and_the_power_and_nothing_is_stored():

@@ -5,11 +5,11 @@ import pytest
 from scipy import stats
 from sklearn.metrics import ndcg_score, precision_score, recall_score
 
-from evaluation import scoring, statistics
-from evaluation.datasets.shapes import LabelledQuestion
+from evaluation import statistics, strategies
+from evaluation.datasets.types import LabelledQuestion
 from evaluation.runs import hypotheses, selectors
 from evaluation.runs.choices import Choice, record
-from evaluation.runs.comparing import compare
+from evaluation.runs.comparison import compare
 
 
 def test_ranking_metrics_agree_with_scikit_learn():
@@ -17,10 +17,12 @@ def test_ranking_metrics_agree_with_scikit_learn():
     orders = [random.permutation(20) for _ in range(12)]
     truths = [random.permutation(20) <= number % 7 for number in range(12)]
     outcomes = [
-        scoring.Outcome(LabelledQuestion("?", frozenset(names[truth].tolist()), ""), names[order[:10]].tolist(), 0, 0)
+        strategies.Outcome(
+            LabelledQuestion("?", frozenset(names[truth].tolist()), ""), names[order[:10]].tolist(), 0, 0
+        )
         for order, truth in zip(orders, truths, strict=True)
     ]
-    for order, truth, scores in zip(orders, truths, scoring.scores_of(outcomes), strict=True):
+    for order, truth, scores in zip(orders, truths, strategies.scores_of(outcomes), strict=True):
         place = order.argsort()
         for k in (1, 5, 10):
             assert scores[f"precision@{k}"] == pytest.approx(precision_score(truth, place < k))

@@ -9,8 +9,8 @@ from django.core.management import CommandError
 from django.utils import timezone
 
 from evaluation.models import Run, Upload
-from evaluation.runs import lifecycle, performing, selectors
-from evaluation.runs.pulse import Pulse, Stopped
+from evaluation.runs import runner, selectors, services
+from evaluation.runs.heartbeat import Pulse, Stopped
 from memories.models import Memory
 from routing.models import Trace
 from tests.evaluation.runs.running import FACTS, MARKUP, evaluated, history, printed, saved
@@ -96,7 +96,7 @@ def test_routing_runs_from_the_admin(tmp_path, operator, client):
     (tmp_path / "requests/few.tsv").write_text("\n".join(rows))
     client.post(f"{RUNS}add/", {"bundled": "requests"})
     Run.objects.update(source=tmp_path / "requests/few.tsv")  # the bundled ones would take seconds
-    performing.perform_queued([Run.objects.get().pk])
+    runner.perform_queued([Run.objects.get().pk])
     run = Run.objects.get()
     assert (run.kind, run.confusions["level"]) == ("routing", {"1": {"1": 1}, "3": {"2": 1}})
     assert "Confusion by domain" in client.get(run.url).text
@@ -109,7 +109,7 @@ def test_the_starter_button_queues_its_runs_once_and_they_can_be_cancelled(opera
     assert sorted(Run.objects.values_list("kind", flat=True)) == ["gates"] * 2 + ["retrieval"] * 3 + ["routing"]
     run = Run.objects.get(strategy="keyword")
     client.post(f"{RUNS}{run.pk}/cancel/")
-    performing.perform_queued([run.pk])
+    runner.perform_queued([run.pk])
     assert Run.objects.get(pk=run.pk).status == "cancelled"
 
 
@@ -119,7 +119,7 @@ def test_a_cancelled_run_stops_at_its_next_report():
     pulse.report("Storing", 0.25)
     pulse.beat()
     assert Run.objects.values_list("stage", "progress").get() == ("Storing", 0.25)
-    lifecycle.cancel_runs(runs=Run.objects.all())
+    services.cancel_runs(runs=Run.objects.all())
     pulse.beat()
     with pytest.raises(Stopped):
         pulse.report("Storing", 0.5)
@@ -174,12 +174,12 @@ def test_a_refused_form_keeps_its_file(operator, client):
     refused = upload(client, history(), sample=0)
     name, token = refused.context["form"].kept_file
     assert name == "home.json" and f'name="kept" value="{token}" checked' in refused.text
-    lifecycle.discard_uploads()
+    services.discard_uploads()
     assert client.post(f"{RUNS}add/", {"kept": token}).context["form"].kept_file == (name, token)
     assert "no longer kept" in client.post(f"{RUNS}add/", {"kept": "1:forged", "strategies": "default"}).text
     client.post(f"{RUNS}add/", {"kept": token, "bundled": "starter", "strategies": "default"})
     assert json.loads(bytes(Run.objects.get(dataset="home").upload.content)) == history()
-    lifecycle.cancel_runs(runs=Run.objects.all())
+    services.cancel_runs(runs=Run.objects.all())
     Upload.objects.update(kept_until=timezone.now())
-    lifecycle.discard_uploads()
+    services.discard_uploads()
     assert not Upload.objects.exists()

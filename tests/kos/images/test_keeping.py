@@ -4,14 +4,14 @@ import pytest
 from django.test import Client
 
 from accounts.models import Share, Workspace
-from curation.leaving import delete_account
+from curation.account_deletion import delete_account
 from inference.images import Picture
 from kos.images.models import Image
-from kos.images.storing import save_image
+from kos.images.services import save_image
 from memories.ids import memory_pk
 from tests.kos.images.painting import png
 from tests.transfer.importing import imported
-from transfer.archive.writing import write_archive
+from transfer.archive.writer import write_archive
 
 
 def stored(api, shade=0, **fields):

@@ -4,7 +4,7 @@ import pytest
 
 from inference import images
 from inference.images import ImageFailure
-from kos.images import drawing
+from kos.images import generation
 from kos.images.models import Image
 from kos.tools.builtin import BUILT_IN
 from memories.models import Memory
@@ -158,7 +158,7 @@ def test_jpeg_and_webp_are_known_by_their_bytes():
     ],
 )
 def test_a_simpler_prompt_keeps_the_subject(prompt, simple):
-    assert drawing.simpler(prompt) == simple
+    assert generation.simpler(prompt) == simple
 
 
 @pytest.mark.django_db(transaction=True)

@@ -5,7 +5,7 @@ import time
 
 import psutil
 
-from kos.mcp import client, servers
+from kos.mcp import client, services
 from kos.tools.models import McpServer
 from tests.kos.mcp import unruly
 
@@ -21,7 +21,7 @@ def over_http(asked, tools=unruly.TOOLS):
 
 def add(name="odd", secrets=None, **fields):
     server = McpServer(name=name, **{"for_everyone": True} | fields)
-    servers.save_server(server=server, secrets=secrets)
+    services.save_server(server=server, secrets=secrets)
     return server
 
 

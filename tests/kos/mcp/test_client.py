@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 from django.conf import settings
 
-from kos.mcp import client, connection, servers
+from kos.mcp import client, connection, services
 from kos.tools.models import McpServer
-from kos.tools.shapes import ServiceDown, ToolError
+from kos.tools.types import ServiceDown, ToolError
 from tests.kos.mcp.reaching import UNRULY, add, call, ends, is_running, over_http
 from tests.kos.tools.calling import caller_for, confirm, run
 
@@ -31,7 +31,7 @@ def test_a_connection_is_kept_until_its_row_changes_or_goes(monkeypatch):
     first, variables = call(server, "pid"), json.loads(call(server, "env"))
     assert (variables["TOKEN"], "PATH" in variables) == ("its-own", True)
     assert not [name for name in variables if name.startswith(("OPENAI", "RECOLLECT", "DJANGO"))]
-    servers.check_server(server=server)
+    services.check_server(server=server)
     assert call(server, "pid") == first
 
     McpServer.objects.update(command=f"{UNRULY} again")  # as another process would
@@ -44,7 +44,7 @@ def test_a_connection_is_kept_until_its_row_changes_or_goes(monkeypatch):
 
     McpServer.objects.update(enabled=True)
     third = call(server, "pid")
-    servers.remove_server(server=server)
+    services.remove_server(server=server)
     assert not is_running(third)
 
 
@@ -97,9 +97,9 @@ def test_over_http_it_sends_its_headers_and_outlasts_failures(remote):
 _HOLDER = """
 import asyncio, sys, django
 django.setup()
-import chat.edges.mcp, kos.mcp.client
+import chat.api.mcp, kos.mcp.client
 assert 'mcp' not in sys.modules, 'The SDK would slow every start.'
-from kos.mcp.access import Access
+from kos.mcp.config import Access
 from kos.mcp.connection import Connection
 async def hold():
     held = Connection(Access(1, "odd", sys.argv[1], "", {}))

@@ -10,7 +10,7 @@ from django.utils import timezone
 from procrastinate.contrib.django import app
 
 from accounts.models import User
-from kos.mcp.access import access_of
+from kos.mcp.config import access_of
 from kos.tools.models import McpServer, Tool
 from tests.kos.mcp.reaching import UNRULY, add, over_http
 

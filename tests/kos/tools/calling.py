@@ -8,7 +8,7 @@ from accounts.audience import audience_of
 from kos.tools import execution
 from kos.tools.builtin import BUILT_IN
 from kos.tools.models import McpServer, Tool
-from kos.tools.shapes import Call, Caller
+from kos.tools.types import Call, Caller
 from memories.ids import memory_pk
 
 

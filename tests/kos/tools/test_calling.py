@@ -6,11 +6,11 @@ import zipfile
 import pytest
 
 from accounts.models import Share, Workspace
-from curation.leaving import delete_account
+from curation.account_deletion import delete_account
 from kos.tools.models import ToolCall, Use
 from tests.kos.tools.calling import asking, call, caller_for, run
 from tests.transfer.importing import imported
-from transfer.archive.writing import write_archive
+from transfer.archive.writer import write_archive
 
 pytestmark = pytest.mark.django_db(transaction=True)
 

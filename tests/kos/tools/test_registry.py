@@ -5,7 +5,7 @@ import pytest
 from django.utils import timezone
 
 from accounts.models import Share, Workspace
-from kos.tools import encoder, installing, learning, ranking
+from kos.tools import defaults, encoder, ranking, usage
 from kos.tools.builtin import BUILT_IN
 from kos.tools.models import Domain, McpServer, Tool, ToolCall
 from memories.ids import memory_id
@@ -18,7 +18,7 @@ def scores(api, message):
 
 def test_each_view_leaves_out_what_it_should(ada):
     Tool.objects.filter(name="kb_list").update(enabled=False)
-    installing.install()
+    defaults.install()
     everything = set(names(ada))
     assert everything == set(BUILT_IN)
     assert everything - set(names(ada, view="classification")) == {"kb_list"}
@@ -80,7 +80,7 @@ def test_what_ranking_learns_is_one_users_and_goes_with_the_message(ada, bob):
     before = scores(ada, message)
     callers = [asking(ada, text) for text in ("Turn the kitchen lights off", "Make the hall lamp brighter")]
     for caller in callers:
-        learning.learn(user=ada.user, served=[("home_switch", caller.query)], question=caller.question)
+        usage.learn(user=ada.user, served=[("home_switch", caller.query)], question=caller.question)
     after = scores(ada, message)
     assert next(iter(after)) == "home_switch" and after["home_switch"] > before["home_switch"] + 0.1
     assert scores(bob, message) == before
@@ -114,7 +114,7 @@ def test_only_those_with_the_permission_edit_domains(ada, api_for):
     assert owner.send("PATCH", "/v1/domains/business", {"name": "trade"}).status_code == 400
     assert owner.send("DELETE", "/v1/domains/business").status_code == 400
     assert owner.send("DELETE", "/v1/domains/cooking").status_code == 204
-    installing.install()
+    defaults.install()
     listed = [domain["name"] for domain in ada.get("/v1/domains").json()["results"]]
     assert listed == ["technical", "consciousness", "creative"]
     assert Domain.objects.get(name="business").prompt == "Be brief."

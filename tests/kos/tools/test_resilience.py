@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from kos.tools import breakers
-from kos.tools.shapes import Call, Result, ServiceDown, ToolError
+from kos.tools.types import Call, Result, ServiceDown, ToolError
 from tests.kos.tools.calling import call, caller_for, names, run_all, stand_in
 
 pytestmark = pytest.mark.django_db(transaction=True)

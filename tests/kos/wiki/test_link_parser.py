@@ -1,9 +1,9 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kos.wiki.renaming import replaced
-from kos.wiki.rendering import plain
-from memories.text.links import Markdown
+from kos.wiki.rename import replaced
+from kos.wiki.renderer import plain
+from nlp.links import Markdown
 
 words = st.lists(st.text("abcXYZ019éß字я", min_size=1, max_size=6), min_size=1, max_size=3).map(" ".join)
 links = st.tuples(words, st.just("") | words, st.just("") | words)

@@ -1,4 +1,4 @@
-from kos.wiki.tools.reading import as_hits
+from kos.wiki.tools.read import as_hits
 from memories.retrieval.pipeline import Hit
 from tests.chat.talking import commits, model  # noqa: F401
 from tests.curation.curating import row

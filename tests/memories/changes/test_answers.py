@@ -3,7 +3,7 @@ import pytest
 from accounts.access import scope_of
 from memories.models import Memory, Pair
 from routing import prompts
-from routing.answers import Context, as_hit
+from routing.types import Context, as_hit
 
 NORTHBY, SOUTHBY, WESTBY = "I live in Northby", "I moved to Southby", "I moved to Westby"
 

@@ -6,7 +6,7 @@ from django.utils import timezone
 from accounts.access import writable_workspace
 from accounts.models import Share, Workspace
 from inference.encoder import current_encoder
-from memories import writing
+from memories import services
 from memories.changes import note_changes
 from memories.indexing import entries
 from memories.models import Memory, Pair
@@ -97,13 +97,13 @@ def test_a_doubtful_pair_is_queued_and_hides_nothing(ada):
 
 
 def test_an_import_may_look_for_changes_later_and_twice(ada):
-    drafts = [writing.Draft("I live in Northby"), writing.Draft("I moved to Southby")]
+    drafts = [services.Draft("I live in Northby"), services.Draft("I moved to Southby")]
     prepared = entries.prepare([draft.as_memory(timezone.now()) for draft in drafts], current_encoder())
     with transaction.atomic():
         for each in prepared:
-            writing.place(each.memory, writable_workspace(ada.user, None))
+            services.place(each.memory, writable_workspace(ada.user, None))
         entries.lock_workspaces([prepared[0].memory.workspace_id])
-        writing.insert(prepared, find_changes=False)
+        services.insert(prepared, find_changes=False)
     assert links() == {}
     for _ in range(2):
         note_changes(Memory.objects.all())

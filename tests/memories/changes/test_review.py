@@ -1,7 +1,7 @@
 import pytest
 from procrastinate.contrib.django import app
 
-from memories.changes.review import review_pairs
+from memories.changes.model_review import review_pairs
 from memories.models import Memory, Pair
 from tests.scripted_model import failure, scripted_model
 

@@ -4,7 +4,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from memories.indexing.entries import count_terms
-from memories.text.terms import index_terms
+from nlp.terms import index_terms
 
 
 @given(st.text() | st.text("an't1,._+# \n\u0301\u200b\u00a0自行车"))

@@ -5,7 +5,7 @@ from procrastinate.contrib.django.models import ProcrastinateJob
 from evaluation.datasets import BUNDLED
 from inference import encoder
 from memories import tasks
-from memories.indexing import upkeep
+from memories.indexing import maintenance
 from memories.models import Passage
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -39,8 +39,8 @@ def test_search_works_meanwhile_and_never_compares_the_vectors_of_two_encoders(o
 
 
 def test_an_interrupted_run_is_queued_again_and_resumes(originals):
-    assert next(upkeep.reembed(batch=1)) == 1
-    assert upkeep.schedule_upkeep() == 2
+    assert next(maintenance.reembed(batch=1)) == 1
+    assert maintenance.schedule_upkeep() == 2
     assert ProcrastinateJob.objects.get().task_name == tasks.reembed.name
     tasks.reembed()
     assert vectors() == originals
@@ -49,20 +49,20 @@ def test_an_interrupted_run_is_queued_again_and_resumes(originals):
 def test_an_empty_store_needs_nothing(db, capsys):
     call_command("reindex")
     assert "Embedded 0 passages" in capsys.readouterr().out
-    assert (upkeep.schedule_upkeep(), ProcrastinateJob.objects.count()) == (0, 0)
+    assert (maintenance.schedule_upkeep(), ProcrastinateJob.objects.count()) == (0, 0)
 
 
 def test_case_21_reindex_switches_the_encoder_while_search_goes_on(ada, settings, monkeypatch, capsys):
     ada.save_all([BICYCLE, "The soup needs salt."])
     with pytest.raises(CommandError, match="environment wins"):
         call_command("reindex", encoder=MINILM)
-    settings.ENCODER_IS_FIXED, found, store = False, [], upkeep.store_vectors
+    settings.ENCODER_IS_FIXED, found, store = False, [], maintenance.store_vectors
 
     def search_and_store(made):
         found.append(ada.search("bicycle")[0])
         store(made)
 
-    monkeypatch.setattr(upkeep, "store_vectors", search_and_store)
+    monkeypatch.setattr(maintenance, "store_vectors", search_and_store)
     monkeypatch.setattr("routing.classifier.EXAMPLES", BUNDLED / "routes")  # fewer, so that the router is soon fitted
     call_command("reindex", encoder=MINILM)
     assert found == [BICYCLE]

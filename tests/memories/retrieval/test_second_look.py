@@ -6,8 +6,8 @@ import pytest
 from accounts.access import scope_of
 from inference.encoder import encoder_name
 from memories.models import FittedRanker, Passage
-from memories.retrieval import second_look, talk
-from memories.retrieval.explaining import score_parts
+from memories.retrieval import dialogue_features, second_stage
+from memories.retrieval.explanation import score_parts
 from memories.retrieval.pipeline import Search, search
 from memories.retrieval.ranker import bundled_ranker, ranker_from
 
@@ -42,7 +42,7 @@ def test_the_look_at_the_rest_moves_notes_and_leaves_talk_alone(ask):
 
 def test_a_repetition_is_told_from_what_it_repeats(ask):
     result = ask()
-    repeats = result.ranking.talk[: len(TURNS), talk.COLUMNS.index("repeats_earlier")]
+    repeats = result.ranking.talk[: len(TURNS), dialogue_features.COLUMNS.index("repeats_earlier")]
     assert min(repeats[3], repeats[4]) > repeats[2]
     assert result.hits[0].memory.content == ANSWER
 
@@ -77,5 +77,5 @@ def test_a_ranker_stored_before_a_signal_existed_is_still_served(ask):
 
 
 def test_the_bundled_weights_of_each_look_name_every_signal_of_its_own_and_no_unknown_one():
-    assert set(talk.TALK_SIGNALS) <= set(bundled_ranker().talk) <= set(talk.COLUMNS)
-    assert set(second_look.VECTOR_SIGNALS) <= set(bundled_ranker().rest) <= set(second_look.REST_COLUMNS)
+    assert set(dialogue_features.TALK_SIGNALS) <= set(bundled_ranker().talk) <= set(dialogue_features.COLUMNS)
+    assert set(second_stage.VECTOR_SIGNALS) <= set(bundled_ranker().rest) <= set(second_stage.REST_COLUMNS)

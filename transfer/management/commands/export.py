@@ -7,7 +7,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 
 from transfer.archive.records import CONVERSATIONS, MEMORIES
-from transfer.archive.writing import write_archive
+from transfer.archive.writer import write_archive
 from transfer.management.terminal import printable, user_named
 
 

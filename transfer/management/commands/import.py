@@ -8,12 +8,12 @@ from django.core.exceptions import PermissionDenied
 from django.core.management.base import BaseCommand, CommandError
 from tqdm import tqdm
 
-from restapi.cleaning import clean_text
-from transfer.importing.starting import import_path
+from core.cleaning import clean_text
+from transfer.importer.services import import_path
 from transfer.management.terminal import printable, user_named
 from transfer.models import DateOrder, Import, Status
 from transfer.readers import NeedsAnswer, Unreadable
-from transfer.shapes import SummarySerializer
+from transfer.serializers import SummarySerializer
 
 _STAGES = (Status.READING, Status.STORING, Status.EMBEDDING)
 _QUIET_SECONDS = 2  # a short stage shows no bar, and so a failure stays one line

@@ -1,0 +1,1 @@
+"""Benchmarks of speed and faults, and the training of the shipped weights. Nothing imports this package."""

@@ -1,0 +1,83 @@
+"""Plays scripted chats through the served handler's steps, and checks what the model would be told."""
+
+import json
+import random
+import secrets
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from django.db import transaction
+
+from accounts.models import User
+from benchmarks.training.ambient import FILLER
+from chat import planning
+from chat import prompt as chat_prompt
+from chat.opening import open_turn
+from chat.reading import read
+from chat.types import Ask
+from evaluation.vector_cache import CachingEncoder
+from inference.encoder import encoder_name
+from inference.llm.configuration import Endpoint
+from memories.conversations import save_conversation
+from memories.services import Draft
+from routing.policy import Policy
+from routing.types import Context
+
+TURNS = 200
+RECENT = 20  # a recent fact was told within this many turns
+_SOME_MODEL = (Endpoint("", "", "never called"),)
+
+
+@dataclass(frozen=True)
+class Probe:
+    kind: str
+    said: str
+    is_kept: bool
+
+
+def _what_is_known(user: User, message: str, conversation_id: str | None) -> str:
+    """All that the model would be given, or the reply itself if none is needed. The turn is then taken back."""
+    with transaction.atomic():
+        ask = Ask(user, message, conversation_id)
+        opened = replace(open_turn(ask), endpoints=_SOME_MODEL)
+        context = Context(opened.scope, policy=Policy().for_chat_with_a_model())
+        plan = planning.plan(context, ask, opened, read(context, ask, opened))
+        prompt = chat_prompt.build(context, ask, opened, plan).messages[:-1] if plan.material else []
+        transaction.set_rollback(True)
+    return "\n".join(each["content"] for each in prompt) or plan.answer.text
+
+
+def probes(most: int | None = None) -> Iterator[list[Probe]]:
+    """For each script: its anchors, then 200 other turns with its recent facts among the last of them."""
+    scripts, filler = (json.loads(path.read_text("utf-8")) for path in (FILLER.with_name("scripts.json"), FILLER))
+    encoder, draw = CachingEncoder(encoder_name()), random.Random(0)
+    for script in scripts[:most]:
+        turns = [(each["user"], each["assistant"]) for each in draw.sample(filler, TURNS)]
+        for fact, back in zip(script["recent"], draw.sample(range(1, RECENT + 1), len(script["recent"])), strict=True):
+            turns[-back] = (fact["say"], "Noted.")
+        turns[:0] = [(fact["say"], "Good to know.") for fact in script["anchors"]]
+        drafts = [
+            Draft(text, role=role) for turn in turns for role, text in zip(("user", "assistant"), turn, strict=True)
+        ]
+        with transaction.atomic():
+            user = User.objects.create(username=f"evaluation-{secrets.token_hex(8)}", is_active=False)
+            here = save_conversation(user=user, messages=drafts, encoder=encoder).conversation.public_id
+            unasked = _what_is_known(user, "What is 17 times 23?", here)
+            found = []
+            for kind, facts, where in (
+                ("anchors, when asked for", script["anchors"], here),
+                ("anchors, when asked for in a new conversation", script["anchors"], None),
+                ("recent facts, when asked for", script["recent"], here),
+            ):
+                found += [Probe(kind, f["say"], _holds(_what_is_known(user, f["ask"], where), f)) for f in facts]
+            found += [Probe("anchors, unasked", fact["say"], _holds(unasked, fact)) for fact in script["anchors"]]
+            transaction.set_rollback(True)
+        yield found
+
+
+def _holds(known: str, fact: dict[str, str]) -> bool:
+    """With the word before or after it, since a short answer could turn up by chance."""
+    said, known = " ".join(fact["say"].split()), " ".join(known.split())
+    start = said.index(fact["expect"])
+    end = start + len(fact["expect"])
+    return said[max(start - 6, 0) : end] in known or said[start : end + 6] in known

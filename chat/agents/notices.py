@@ -1,0 +1,62 @@
+"""What Recollect itself says of a turn's tools. A model may leave out a failure, and must never word a consent."""
+
+from collections.abc import Sequence
+
+from chat.agents.selection import Briefing
+from chat.agents.tool_runner import Work
+from kos.tools.ranking import steps_of
+from kos.tools.types import Call, Outcome
+
+_PLAIN_COMMANDS = (
+    "Plain commands work without one, such as “add the dentist to today's plan”, “start a thread called Launch” "
+    "and “open the page Pricing”."
+)
+_WITHOUT_THE_WIKI = "Ask me in general, and I will answer without it."
+_TAKE_WORDS = ("query", "prompt")
+
+
+def by_words_alone(briefing: Briefing) -> list[Call]:
+    """With no model to write arguments, a tool that needs only the request's words can still be given those."""
+    best = briefing.best
+    if not (briefing.needs_tools and best and best.available) or best.service.startswith("mcp"):
+        return []
+    required = best.parameters.get("required", [])
+    if len(required) != 1 or required[0] not in _TAKE_WORDS:
+        return []
+    words = steps_of(briefing.caller.query)[0] if required[0] == "query" else briefing.caller.query
+    return [Call(best.name, {required[0]: words[:1000]})]
+
+
+def results(outcomes: Sequence[Outcome]) -> list[str]:
+    return list(dict.fromkeys(outcome.result.text for outcome in outcomes if outcome.status == "done"))
+
+
+def unwritten(briefing: Briefing, work: Work, because: str) -> list[str]:
+    """In place of the model's answer."""
+    done = results(work.outcomes)
+    if not work.outcomes:
+        return [] if briefing.missing else [f"Nothing was done, because {because}. {_PLAIN_COMMANDS}"]
+    is_complete = briefing.steps == 1 and bool(done)
+    return done if is_complete or briefing.calls else [*done, f"I got no further, because {because}."]
+
+
+def closing(briefing: Briefing, work: Work, said: str, *, by_model: bool, limit: str = "") -> list[str]:
+    """All that the reply must hold and does not yet."""
+    remarks = [entry.reason for entry in briefing.missing]
+    for outcome in work.outcomes:
+        result = outcome.result
+        if result.degraded or (work.waiting and result.changes):
+            remarks.append(result.text)
+        else:
+            remarks += [f"![Image]({image})" for image in result.images if image not in said]
+    for failure in work.failures:
+        offer = f" {_WITHOUT_THE_WIKI}" if failure.is_down and failure.service == "wiki" and not by_model else ""
+        remarks.append(
+            f"({failure.call.name} failed: {failure.result.text})" if by_model else failure.result.text + offer
+        )
+    if limit:
+        remarks.append(f"(I stopped at this turn's limit of {limit}, so some of the request may be left to do.)")
+    remarks += [f"This would {outcome.result.text}" for outcome in work.waiting]
+    if work.waiting:
+        remarks.append("Say **yes** to go ahead.")
+    return [remark for remark in dict.fromkeys(remarks) if remark not in said or work.waiting]

@@ -1,0 +1,144 @@
+"""Chooses who answers a message, and the handful of tools that each agent is offered."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from chat.agents import definitions
+from chat.agents.definitions import Agent
+from chat.opening import Opened
+from chat.reading import Reading
+from chat.types import Ask
+from kos.tools import ranking, registry
+from kos.tools.builtin import BUILT_IN
+from kos.tools.types import Call, Caller, Entry
+from routing import router
+from routing.grammar.dialogue import is_small_talk, is_yes
+from routing.types import Context
+
+GENERALIST = Agent("", "", "")
+_MOST_SPECIALISTS = 6
+_CALLED_FOR = 0.3
+
+
+@dataclass(frozen=True)
+class Briefing:
+    caller: Caller
+    lead: Agent = GENERALIST
+    team: Sequence[Agent] = ()  # to whom the lead may delegate
+    domains: Sequence[str] = ()
+    needs_tools: bool = False  # rather than only has them at hand
+    steps: int = 1  # that the message seems to ask for
+    calls: Sequence[Call] = ()  # a plain command's, which need no model
+    confirmed: Sequence[int] = ()  # calls that waited for this message's yes
+    best: Entry | None = None  # the tool that fits the message's first step
+    missing: Sequence[Entry] = ()  # tools that it calls for, but that are not set up
+
+
+def caller_of(context: Context, ask: Ask, opened: Opened) -> Caller:
+    turn = opened.turn
+    workspace = opened.audience.workspace or (opened.scope.names[turn.conversation.workspace_id] if turn else None)
+    question = turn.question_id if turn else None
+    kos = opened.kos
+    background = [
+        *(anchor.text for anchor in opened.anchors),
+        *(f"{thread.title} {thread.latest}" for thread in kos.threads),
+        *(item.text for item in kos.plan),
+        kos.focus,
+    ]
+    return Caller(
+        opened.audience,
+        workspace,
+        turn is not None,
+        question,
+        ask.message,
+        strategy=context.policy.strategy,
+        background=background,
+    )
+
+
+def _request(ask: Ask, opened: Opened, reading: Reading) -> str:
+    """The words that say which tools are wanted, or none."""
+    said = [exchange.asked for exchange in opened.history[-10:]]
+    if reading.waiting:
+        return next((asked for asked in reversed(said) if not is_yes(asked)), "")
+    if reading.decision.route == "tool":
+        return ask.message
+    # "Make it bluer" and "milk too" mean something only after what a tool just did.
+    follows_tools = opened.previous and opened.previous.route == "tool" and reading.decision.route == "direct"
+    if follows_tools and said and (is_yes(ask.message) or not is_small_talk(ask.message)):
+        return f"{said[-1][:300]}. {ask.message}"
+    return ""
+
+
+def _named(usable: Sequence[Entry], names: Sequence[str]) -> list[Entry]:
+    return [entry for entry in usable if entry.name in names and entry.available]
+
+
+def _equipped(context: Context, usable: Sequence[Entry], agent: Agent, request: str) -> Agent:
+    own = _named(usable, agent.tool_names)
+    if len(own) > context.policy.most_tools:
+        own = [
+            each.entry for each in ranking.rank(request, own, user=context.scope.user, limit=context.policy.most_tools)
+        ]
+    return replace(agent, tools=own)
+
+
+def _is_called_for(context: Context, entry: Entry, request: str, steps: Sequence[str]) -> bool:
+    """Before the user is told that a tool is missing. Some tool ranks first even for a step that needs none."""
+    if entry.name not in BUILT_IN:
+        return True  # the router knows nothing of it
+    decisions = (router.as_tool(context, part) for part in dict.fromkeys([request, *steps]))
+    return any(each.likely.get(entry.name, 0) >= _CALLED_FOR for each in decisions if each)
+
+
+def brief(context: Context, ask: Ask, opened: Opened, reading: Reading) -> Briefing:
+    caller, decision = caller_of(context, ask, opened), reading.decision
+    if ask.is_for_a_program:  # it brings its own tools, or wants the model's bare output
+        return Briefing(caller)
+    scenario, experts = definitions.SCENARIOS.get(ask.scenario or ""), definitions.specialists()
+    domains = [name for name in ([scenario.domain] if scenario else decision.domains) if name in experts]
+    request = _request(ask, opened, reading)
+    steps = ranking.steps_of(request)
+    is_wide = not scenario and (len(domains) > 1 or (decision.route == "tool" and len(steps) > (1 if domains else 2)))
+    lead = definitions.parent() if is_wide else experts[domains[0]] if domains else GENERALIST
+    if scenario or (ask.system and not is_wide):  # these say for themselves who answers
+        lead = replace(lead, prompt="")
+
+    calls = () if ask.needs_model else decision.calls
+    offered: list[Entry] = []
+    if request and not calls:
+        domain = domains[0] if len(domains) == 1 and not is_wide else ""
+        offered = ranking.handful(
+            caller,
+            request,
+            domain=domain,
+            focus=opened.kos.focus,
+            session_domain=opened.kos.domain,
+            most=context.policy.most_tools,
+            likely=None if is_wide else decision.likely,
+        )
+        offered = [entry for entry in offered if entry.available or _is_called_for(context, entry, request, steps)]
+    tools = [entry for entry in offered if entry.available]
+    if scenario:
+        tools += [entry for entry in _named(registry.for_context(caller), scenario.tools) if entry not in tools]
+    team = []
+    if is_wide and not calls:
+        # A long request is about several things, and the router may have seen only the plainest.
+        names = list(dict.fromkeys([*domains, *experts]))[:_MOST_SPECIALISTS]
+        members = [*(experts[name] for name in names), *definitions.serving()]
+        usable = registry.for_context(caller)
+        equipped = (_equipped(context, usable, agent, request or ask.message) for agent in members)
+        team = [agent for agent in equipped if agent.tools or agent.name in names]
+    needs_tools = decision.route == "tool" and not reading.waiting
+    return Briefing(
+        caller,
+        replace(lead, tools=tools),
+        team,
+        domains,
+        needs_tools,
+        max(len(steps), 1),
+        calls,
+        reading.waiting,
+        offered[0] if offered else None,
+        [entry for entry in offered if not entry.available] if needs_tools else (),
+    )

@@ -1,0 +1,93 @@
+"""`/mcp`. It is served beside Django, so it makes Django's checks itself. The SDK loads with the first good request."""
+
+import asyncio
+import json
+from contextlib import suppress
+from dataclasses import replace
+from importlib import import_module
+from typing import Any
+from urllib.parse import parse_qs
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.http.request import split_domain_port, validate_host
+from rest_framework.exceptions import AuthenticationFailed, MethodNotAllowed, PermissionDenied
+
+from accounts.access import scope_of
+from accounts.authentication import bearer_of
+from accounts.confinement import confine
+from chat.events import Event, refusal_for
+from chat.executors import storing
+from core.api.errors import TooLarge
+from core.api.parsers import refuse_if_crowded
+from core.cleaning import clean_json, clean_text
+from kos.tools.selectors import caller_of_program
+from kos.tools.types import Caller
+from routing.policy import policy_for
+
+_DEEPEST = 100
+
+
+def _caller_of(scope: Any) -> Caller:
+    headers = {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in scope["headers"]}
+    host = headers.get("host", "")
+    if not validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS):
+        problem = "This host name is not allowed. Add it to RECOLLECT_ALLOWED_HOSTS, or set RECOLLECT_URL."
+        raise ValidationError(problem, "bad_request")
+    if headers.get("origin") not in (None, f"http://{host}", f"https://{host}", *settings.CSRF_TRUSTED_ORIGINS):
+        raise PermissionDenied("Pages of other sites may not call this address.")
+    if not (user := bearer_of(headers)):
+        raise AuthenticationFailed("Send the header `Authorization: Bearer KEY`.", "missing_key")
+    if scope["method"] != "POST":  # without sessions there is nothing to listen to, or to end
+        raise MethodNotAllowed(scope["method"])
+    [*_, workspace] = parse_qs(scope["query_string"].decode(errors="replace")).get("workspace", [""])
+    caller = caller_of_program(scope_of(confine(user, clean_text(workspace).strip())), None)
+    return replace(caller, by_model=True, over_mcp=True, strategy=policy_for(user).strategy)
+
+
+async def _body(receive: Any) -> bytes:
+    body, limit = bytearray(), settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+    while True:
+        message = await receive()
+        body += message.get("body", b"")
+        if len(body) > limit:
+            raise TooLarge(f"The body is larger than {limit // 2**20} MB.")
+        if not message.get("more_body"):
+            return await asyncio.to_thread(_cleaned, bytes(body))
+
+
+def _cleaned(body: bytes) -> bytes:
+    refuse_if_crowded(body)
+    with suppress(RecursionError):
+        try:
+            message = json.loads(body)
+        except ValueError:
+            return b""  # which the SDK answers with JSON-RPC's parse error
+        with suppress(ValueError):
+            return json.dumps(clean_json(message, _DEEPEST), ensure_ascii=False).encode()
+    raise ValidationError(f"The body must nest at most {_DEEPEST} levels deep.")
+
+
+async def _refuse(send: Any, refusal: Event) -> None:
+    body = json.dumps({"error": refusal.fields["error"]}).encode()
+    headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
+    headers += {401: [(b"www-authenticate", b"Bearer")], 405: [(b"allow", b"POST")]}.get(refusal.status, [])
+    if wait := refusal.fields.get("retry_after"):
+        headers.append((b"retry-after", b"%d" % wait))
+    await send({"type": "http.response.start", "status": refusal.status, "headers": headers})
+    await send({"type": "http.response.body", "body": body})
+
+
+async def application(scope: Any, receive: Any, send: Any) -> None:
+    try:
+        caller = await storing(_caller_of, scope)
+        unread = [{"type": "http.request", "body": await _body(receive)}]
+    except Exception as error:
+        await _refuse(send, refusal_for(error))
+        return
+
+    async def receive_again() -> Any:
+        return unread.pop() if unread else await receive()
+
+    tools = await asyncio.to_thread(import_module, "chat.api.mcp_server")  # a second, the first time
+    await tools.serve(caller, scope, receive_again, send)

@@ -1,0 +1,223 @@
+"""Puts memory before the model, within the budget: hot turns as messages, and the rest in the one system message."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.template.loader import render_to_string
+from django.utils.text import Truncator
+
+from chat.history import history_before
+from chat.opening import Opened
+from chat.plans import Plan
+from chat.types import Ask, Exchange, Message
+from inference.llm.redaction import Disclosure, strings_in
+from inference.tokens import both_ends, estimate_tokens
+from kos.tools.types import Entry
+from kos.work.context import KosContext
+from memories import anchors
+from memories.key_sentences import key_sentences
+from memories.retrieval.pipeline import Hit
+from nlp.identity import identity_sentences
+from nlp.terms import query_terms
+from routing import formatting, prompts
+from routing.grammar.dialogue import tells_something
+from routing.policy import Policy
+from routing.types import Context
+
+_LONGEST_WARM = 300  # characters of one earlier message
+_FORGETTING = re.compile(r"\b(?:forget|erase|delete)\b", re.IGNORECASE)
+_RECENT = 15  # exchanges before the hot ones
+_LONGEST_WORK, _MOST_THREADS, _MOST_ITEMS = 120, 5, 12
+
+
+@dataclass(frozen=True)
+class Prompt:
+    messages: list[Message]
+    recalled: Sequence[Hit] = ()
+    anchors: Sequence[Hit] = ()
+    disclosure: Disclosure = field(default_factory=Disclosure)
+
+
+@dataclass(frozen=True)
+class Role:
+    """Who answers, and with what."""
+
+    prompt: str = ""
+    has_tools: bool = False
+    missing: Sequence[Entry] = ()
+
+
+_PLAIN = Role()
+
+
+def _cost(exchange: Exchange) -> int:
+    return estimate_tokens(exchange.asked) + estimate_tokens(exchange.answered)
+
+
+def _shortened(exchange: Exchange, tokens: int) -> Exchange:
+    if _cost(exchange) <= tokens:
+        return exchange
+
+    def cut(text: str, share: int) -> str:
+        return both_ends(text, max(len(text) * share // max(estimate_tokens(text), 1) // 2, 1), gap=" […] ")
+
+    asked = cut(exchange.asked, max(tokens // 2, tokens - estimate_tokens(exchange.answered)))
+    return Exchange(asked, cut(exchange.answered, tokens - estimate_tokens(asked)))
+
+
+def hot_turns(history: Sequence[Exchange], policy: Policy) -> list[Exchange]:
+    """The last few, shortened if need be. The very last gets the most room, since "fix that" needs all of it."""
+    fewest, most = policy.hot_turns
+    hot: list[Exchange] = []
+    left = policy.hot_tokens
+    for exchange in reversed(history[-most:]):
+        if len(hot) >= fewest and _cost(exchange) > left:
+            break
+        still_due = max(min(fewest, len(history)) - len(hot), 1)
+        room = max(left // still_due, policy.hot_tokens // 10) if hot else policy.hot_tokens
+        hot.append(_shortened(exchange, room))
+        left -= _cost(hot[-1])
+    return hot[::-1]
+
+
+def _line(text: str) -> str:
+    """On one line, so that a memory's text cannot pass for a part of the prompt."""
+    return " ".join(text.split())
+
+
+def _warm(ask: Ask, opened: Opened, older: Sequence[Exchange], tokens: int) -> list[str]:
+    """What the user said earlier in this conversation. Search finds the rest, once it is indexed."""
+    recent = [n for n in reversed(range(len(older))[-_RECENT:]) if tells_something(older[n].asked[:2000])]
+    wanted = recent
+    if not opened.is_searchable:
+        terms = set(query_terms(ask.message))
+        shared = {n: len(terms.intersection(query_terms(each.asked[:2000]))) for n, each in enumerate(older)}
+        matching = sorted((n for n in shared if shared[n]), key=lambda n: (shared[n], n), reverse=True)[:3]
+        wanted = [*(n for n, each in enumerate(older) if identity_sentences(each.asked)), *matching, *recent]
+    kept = {}
+    for n in dict.fromkeys(wanted):
+        line = both_ends(_line(older[n].asked), _LONGEST_WARM // 2, gap=" […] ")
+        if estimate_tokens(line) <= tokens:
+            kept[n] = line
+            tokens -= estimate_tokens(line)
+    return [kept[n] for n in sorted(kept)]
+
+
+def _told(exchange: Exchange) -> Exchange:
+    """Less a reply that is only in the transcript, as Recollect's own notices are."""
+    is_notice = any(memory.role == "assistant" and not memory.indexed for memory in exchange.memories)
+    return Exchange(exchange.asked) if is_notice else exchange
+
+
+def whole_conversation(opened: Opened, policy: Policy) -> list[str]:
+    """Its key sentences, for a message that is about all of it."""
+    history, turn = opened.history, opened.turn
+    if turn and any(exchange.memories for exchange in history):
+        history = history_before(turn, None)
+    # An exchange that is only in the transcript is small talk, an order, or an echo of memory.
+    spoken = [_told(each) for each in history if not each.memories or any(m.indexed for m in each.memories)] or history
+    said = [(role, text) for each in spoken for role, text in (("user", each.asked), ("assistant", each.answered))]
+    return [f"{role.capitalize()}: {_line(sentence)}" for role, sentence in key_sentences(said, policy.hot_tokens // 2)]
+
+
+def _described(context: Context, hits: Sequence[Hit]) -> list[dict[str, Any]]:
+    in_order = sorted(hits, key=lambda hit: (hit.memory.timestamp, hit.memory.pk))
+    return [prompts.described(context, hit) for hit in in_order]
+
+
+def _work_in_hand(kos: KosContext) -> dict[str, Any]:
+    def short(text: str) -> str:
+        return Truncator(_line(text)).chars(_LONGEST_WORK)
+
+    items = sorted(kos.plan, key=lambda item: item.done)
+    work = {
+        "focus": short(kos.focus),
+        "threads": [short(f"{t.title}: {t.latest}" if t.latest else t.title) for t in kos.threads[:_MOST_THREADS]],
+        "plan": [short(item.text) + " (done)" * item.done for item in items[:_MOST_ITEMS]],
+        "more": max(len(items) - _MOST_ITEMS, 0),
+    }
+    return work if any(work.values()) else {}
+
+
+def _merged(messages: Sequence[Message]) -> list[Message]:
+    """Some chat templates refuse two turns of one role in a row."""
+    merged: list[Message] = []
+    for message in messages:
+        last = merged[-1] if merged else {}
+        if last.get("role") != message["role"] or message["role"] == "tool" or last.get("tool_calls"):
+            merged.append(message)
+        elif isinstance(last["content"], list) or isinstance(message["content"], list):
+            merged[-1] = message | {"content": [*_parts(last["content"]), *_parts(message["content"])]}
+        else:
+            merged[-1] = message | {"content": "\n\n".join(filter(None, [last["content"], message["content"]]))}
+    return merged
+
+
+def _parts(content: Any) -> list[Any]:
+    return content if isinstance(content, list) else [{"type": "text", "text": content}] if content else []
+
+
+def _with_system(system: str, history: Sequence[Exchange], ask: Ask) -> list[Message]:
+    turn = ask.messages or ([{"role": "user", "content": ask.message}] if ask.message else [])
+    said = [message for exchange in history for message in exchange.as_messages()]
+    return [*([{"role": "system", "content": system}] if system else []), *_merged([*said, *turn])]
+
+
+def _disclosure(context: Context, ask: Ask, opened: Opened) -> Disclosure:
+    """A program's history is its own to send, and it needs it whole."""
+    resent = [message for each in ask.history or () for message in each.as_messages()] if ask.is_for_a_program else []
+    own = strings_in([message.get("content") for message in (*resent, *ask.messages)])
+    previous = opened.history[-1].asked if opened.history else ""
+    return Disclosure(ask.message, previous, context.secrets, ask.system, frozenset({ask.message, ask.system, *own}))
+
+
+def build(
+    context: Context, ask: Ask, opened: Opened, plan: Plan, overview: Sequence[str] = (), role: Role = _PLAIN
+) -> Prompt:
+    """Makes no query, so that it works when retrieval does not."""
+    if not ask.reads:
+        return Prompt(_with_system(ask.system, opened.history, ask), disclosure=_disclosure(context, ask, opened))
+    policy = context.policy
+    hot = list(opened.history) if ask.is_for_a_program else hot_turns(opened.history, policy)
+    older = opened.history[: len(opened.history) - len(hot)]
+    kept = anchors.within_budget(list(opened.anchors), policy.anchor_tokens)
+    anchored = [Hit(anchor.memory, anchor.text) for anchor in kept]
+    warm = list(overview) or _warm(ask, opened, older, policy.warm_tokens)
+    summary = opened.summary if older and not overview else ""
+
+    in_view = [*(text for each in hot for text in (each.asked, each.answered)), ask.message]
+    left = policy.chat_memory_tokens - sum(map(prompts.cost, anchored)) - estimate_tokens(" ".join([*warm, summary]))
+    recalled, listed = [], []
+    for hit in (*(plan.material.hits if plan.material else ()), *plan.long_shots):
+        if hit.memory.pk in opened.left_out:
+            continue
+        is_there = hit.excerpt in in_view or any(hit.excerpt == each.excerpt for each in anchored)
+        if is_there or prompts.cost(hit) <= left:
+            recalled.append(hit)
+            if not is_there:
+                listed.append(hit)
+                left -= prompts.cost(hit)
+    here = opened.turn.conversation_id if opened.turn else 0
+    repeated = {_line(hit.excerpt) for hit in (*listed, *anchored)}
+    values = {
+        "client": ask.system,
+        "scenario": ask.scenario and f"prompts/scenarios/{ask.scenario}.txt",
+        "today": formatting.day(context, context.now),
+        "role": role,
+        "work": _work_in_hand(opened.kos),
+        "anchors": _described(context, anchored),
+        "summary": _line(summary),
+        "said": [line for line in warm if line not in repeated],
+        "warm": _described(context, [hit for hit in listed if hit.memory.conversation_id == here]),
+        "cold": _described(context, [hit for hit in listed if hit.memory.conversation_id != here]),
+        "findings": plan.material.findings if plan.material else (),
+        "speaks_of_forgetting": plan.answer.route != "forget"
+        and not role.has_tools
+        and bool(_FORGETTING.search(ask.message[:300])),
+        "is_asked": plan.is_asked,
+        "cites": plan.is_asked and bool(listed) and not ask.is_for_a_program,
+    }
+    system = render_to_string("prompts/chat.txt", values).strip()
+    return Prompt(_with_system(system, hot, ask), recalled, anchored, _disclosure(context, ask, opened))

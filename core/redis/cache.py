@@ -1,0 +1,59 @@
+"""Django's cache in Redis. Its own backend raises while Redis is away, and its `clear` flushes everyone's keys."""
+
+import pickle
+from typing import TYPE_CHECKING, Any
+
+from django.core.cache.backends.base import DEFAULT_TIMEOUT, BaseCache
+
+from core.crypto import seal, unseal
+from core.redis.connection import attempt, prefix
+
+if TYPE_CHECKING:
+    from redis import Redis
+
+_BATCH = 1000
+
+
+class SharedCache(BaseCache):
+    """Empty while Redis is away."""
+
+    def __init__(self, _location: str, params: dict[str, Any]) -> None:
+        super().__init__(params)
+
+    def get(self, key: Any, default: Any = None, version: int | None = None) -> Any:
+        name = self._name(key, version)
+        sealed: Any = attempt(lambda redis: redis.get(name))
+        data = unseal(sealed, name) if sealed else None
+        return default if data is None else pickle.loads(data)
+
+    def set(self, key: Any, value: Any, timeout: Any = DEFAULT_TIMEOUT, version: int | None = None) -> None:
+        self._store(self._name(key, version), value, timeout)
+
+    def add(self, key: Any, value: Any, timeout: Any = DEFAULT_TIMEOUT, version: int | None = None) -> bool:
+        return self._store(self._name(key, version), value, timeout, nx=True)
+
+    def touch(self, key: Any, timeout: Any = DEFAULT_TIMEOUT, version: int | None = None) -> bool:
+        name, lasts = self._name(key, version), self._milliseconds(timeout)
+        return bool(attempt(lambda redis: redis.persist(name) if lasts is None else redis.pexpire(name, lasts)))
+
+    def delete(self, key: Any, version: int | None = None) -> bool:
+        return bool(attempt(lambda redis: redis.delete(self._name(key, version))))
+
+    def clear(self) -> None:
+        attempt(_delete_all)
+
+    def _name(self, key: Any, version: int | None) -> str:
+        return f"{prefix()}:cache:{self.make_and_validate_key(key, version)}"
+
+    def _milliseconds(self, timeout: Any) -> int | None:
+        seconds = self.default_timeout if timeout is DEFAULT_TIMEOUT else timeout
+        return None if seconds is None else max(1, round(seconds * 1000))
+
+    def _store(self, name: str, value: Any, timeout: Any, nx: bool = False) -> bool:
+        sealed = seal(pickle.dumps(value), name)
+        return bool(attempt(lambda redis: redis.set(name, sealed, px=self._milliseconds(timeout), nx=nx)))
+
+
+def _delete_all(redis: "Redis") -> None:
+    if names := list(redis.scan_iter(f"{prefix()}:cache:*", _BATCH)):
+        redis.unlink(*names)

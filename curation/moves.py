@@ -1,0 +1,169 @@
+"""Moves memories to another workspace with their index entries. Nothing is embedded again."""
+
+from dataclasses import dataclass
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.db.models import Count, F, Min, Q, QuerySet, Sum
+
+from accounts import moves
+from accounts.access import Scope, scope_of
+from accounts.models import Workspace
+from curation import audit
+from curation.models import Action, DuplicateScan
+from curation.services import take_turn
+from memories import pages
+from memories.changes import links
+from memories.deletion import tombstones
+from memories.deletion.leaks import Doomed
+from memories.indexing import hnsw
+from memories.models import Conversation, IndexSize, Memory, MemoryType, Pair, Passage, Posting
+
+
+@dataclass(frozen=True)
+class Move:
+    destination: Workspace
+    name: str  # the destination's, as the user knows it
+    memory_ids: list[int]
+    conversation_ids: list[int]
+    questions: list[str]  # one for each workspace whose readers differ from the destination's
+    gains_readers: bool
+
+    @property
+    def agreement(self) -> str:
+        """What the user's yes must repeat, so that it covers only these readers. Empty if there is nothing to ask."""
+        return tombstones.keyed_hash(self.destination.pk, self.questions) if self.questions else ""
+
+
+def destinations(scope: Scope) -> list[tuple[int, str]]:
+    return sorted(((g.workspace_id, g.name) for g in scope.grants if g.can_write), key=lambda item: item[1].lower())
+
+
+def may_move_from(scope: Scope, owner_id: int) -> bool:
+    return owner_id == scope.user.pk or scope.user.has_perms(["memories.read_others", "memories.change_memory"])
+
+
+def _change_of_readers(scope: Scope, origin: Workspace, destination: Workspace) -> moves.ReadersChange | None:
+    """Only the owner takes something out of a workspace. A curator may sort it among that owner's others."""
+    scope.require_write(origin.pk)
+    is_sorting = may_move_from(scope, origin.owner_id) and origin.owner_id == destination.owner_id
+    if origin.owner_id != scope.user.pk and not is_sorting:
+        raise ValidationError("Only a workspace's owner can move something out of it.")
+    owners = scope_of(origin.owner)
+    if not owners.can_write(destination.pk):
+        raise ValidationError("Choose a workspace of your own, or one that is shared with you to write.")
+    try:
+        moves.destination(owners, origin.pk, owners.names[destination.pk], what="your selection", confirm=False)
+    except moves.ReadersChange as change:
+        return change
+    return None
+
+
+def _has_detected_link(memory: Memory) -> bool:
+    return memory.superseded_by is not None and links.is_detected(memory, memory.superseded_by)
+
+
+def _with_earlier_versions(memory_ids: list[int], origins: QuerySet[Workspace]) -> list[int]:
+    found, newest = set(memory_ids), set(memory_ids)
+    notes = Memory.objects.filter(workspace__in=origins, conversation=None).exclude(type=MemoryType.PAGE)
+    while newest:
+        earlier = notes.filter(superseded_by__in=newest).exclude(pk__in=found).select_related("superseded_by")
+        newest = {each.pk for each in earlier if not _has_detected_link(each)}
+        found |= newest
+    return sorted(found)
+
+
+def plan_move(*, scope: Scope, memories: QuerySet[Memory], destination: str) -> Move:
+    """`destination` is a workspace's id, as a form sends it. Earlier versions go along, unless the readers grow."""
+    names = {str(pk): name for pk, name in destinations(scope)}
+    if destination not in names:
+        raise ValidationError("Choose a workspace that you may write to.")
+    target = Workspace.objects.select_related("owner").get(pk=destination)
+    memories = memories.exclude(workspace=target)
+    origins = Workspace.objects.filter(pk__in=memories.order_by().values("workspace")).select_related("owner")
+    changes = [change for origin in origins.order_by("pk") if (change := _change_of_readers(scope, origin, target))]
+    gains_readers = any(change.gains_readers for change in changes)
+    memory_ids, conversation_ids = all_that_moves_with(memories)
+    return Move(
+        destination=target,
+        name=names[destination],
+        memory_ids=memory_ids if gains_readers else _with_earlier_versions(memory_ids, origins),
+        conversation_ids=conversation_ids,
+        questions=[change.question for change in changes],
+        gains_readers=gains_readers,
+    )
+
+
+def all_that_moves_with(memories: QuerySet[Memory]) -> tuple[list[int], list[int]]:
+    """The ids of memories, and of conversations. A message takes its whole conversation along, and the summary."""
+    chosen = memories.order_by()
+    conversations = Conversation.objects.filter(
+        Q(pk__in=chosen.values("conversation")) | Q(summary__in=chosen.values("pk"))
+    )
+    summaries = dict(conversations.values_list("pk", "summary"))
+    messages = Memory.objects.filter(conversation__in=summaries).values_list("pk", flat=True)
+    moving = {*chosen.values_list("pk", flat=True), *messages, *filter(None, summaries.values())}
+    return sorted(moving), list(summaries)
+
+
+def _refuse_namesakes(conversation_ids: list[int], destination: Workspace) -> None:
+    together = Conversation.objects.filter(Q(pk__in=conversation_ids) | Q(workspace=destination))
+    named = together.exclude(external_id=None).values("external_id", "ordinal")
+    if named.annotate(n=Count("pk")).filter(n__gt=1).exists():
+        raise ValidationError("Two conversations with one external id cannot be in the same workspace.")
+
+
+def _move_entries(memory_ids: list[int], destination: Workspace) -> None:
+    passages = Passage.objects.filter(memory__in=memory_ids)
+    totals = passages.values_list("workspace_id").annotate(Count("id"), Sum("term_count"), Min("id"))
+    for origin, count, terms, first in totals:
+        for workspace_id, sign in ((origin, -1), (destination.pk, 1)):
+            size = IndexSize.objects.filter(pk=workspace_id)
+            size.update(passages=F("passages") + sign * count, terms=F("terms") + sign * terms)
+        hnsw.request_if_grown(destination.pk, count)
+        DuplicateScan.objects.filter(pk=destination.pk, passage__gte=first).update(passage=first - 1)
+    passages.update(workspace=destination)
+    Posting.objects.filter(memory__in=memory_ids).update(workspace_id=destination.pk)
+
+
+def _cut_detected_links(memory_ids: list[int]) -> None:
+    """Detection links statements of one workspace. A version, or what a person decided, holds wherever it is."""
+    parted = Memory.objects.filter(Q(pk__in=memory_ids) ^ Q(superseded_by__in=memory_ids), superseded_by__isnull=False)
+    links.store({each.pk: None for each in parted.select_related("superseded_by") if _has_detected_link(each)})
+
+
+def _move_pairs(workspace_ids: set[int], destination: Workspace) -> None:
+    """A pair shows both of its memories, so it does not reach across workspaces."""
+    pairs = Pair.objects.filter(workspace__in=workspace_ids)
+    pairs.exclude(older__workspace=F("newer__workspace")).delete()
+    pairs.filter(older__workspace=destination).update(workspace=destination)
+
+
+@transaction.atomic
+def move(*, scope: Scope, memories: QuerySet[Memory], planned: Move) -> int:
+    """Returns how many moved. The caller has asked the user, if the plan has an `agreement`."""
+    destination = planned.destination
+    take_turn(scope, memories, destination.pk)
+    current = plan_move(scope=scope, memories=memories, destination=str(destination.pk))
+    if current.agreement != planned.agreement:
+        raise ValidationError("Who can read these workspaces has just changed, so nothing was moved. Try again.")
+    memory_ids, conversation_ids = current.memory_ids, current.conversation_ids
+    if not memory_ids:
+        return 0
+    _refuse_namesakes(conversation_ids, destination)
+    _cut_detected_links(memory_ids)
+    place = {"workspace": destination, "owner": destination.owner_id}
+    origins: dict[int, int] = {}
+    for batch in Doomed(memory_ids).batches():
+        rows = Memory.objects.filter(pk__in=batch)
+        origins |= dict(rows.values_list("workspace", "owner").distinct())
+        # An anchor describes its owner, and would now pass for a word about someone else.
+        rows.filter(anchor=True).exclude(owner=destination.owner_id).update(anchor=False, pinned=False)
+        rows.update(**place)
+        _move_entries(batch, destination)
+        pages.keep([pages.Write(each) for each in rows.filter(type=MemoryType.PAGE)], pages.Origin.PERSON, scope)
+    Conversation.objects.filter(pk__in=conversation_ids).update(**place)
+    _move_pairs(set(origins), destination)
+    owner_ids = [*origins.values(), destination.owner_id]
+    audit.record_memories(actor=scope.user, action=Action.MOVE, pks=memory_ids, owner_ids=owner_ids)
+    return len(memory_ids)

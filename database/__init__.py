@@ -1,1 +1,0 @@
-"""Talking to PostgreSQL with the least work, for what runs on every request."""

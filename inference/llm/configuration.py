@@ -1,0 +1,66 @@
+"""Which language model is used: the environment's, or else the one chosen in the browser."""
+
+import time
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+
+from django.conf import settings
+from django.db import connection
+
+from inference.llm import transport
+from inference.llm.errors import ModelFailure
+from inference.models import ChosenModel
+from inference.sealing import unseal
+
+OPENAI = "https://api.openai.com/v1"
+_LIST_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    base_url: str
+    api_key: str = field(repr=False)
+    name: str
+
+
+def from_environment() -> tuple[Endpoint, ...]:
+    """Empty unless the variables name both a model and a server."""
+    if not (settings.RECOLLECT_MODEL and (settings.OPENAI_BASE_URL or settings.OPENAI_API_KEY)):
+        return ()
+    main = Endpoint(settings.OPENAI_BASE_URL or OPENAI, settings.OPENAI_API_KEY, settings.RECOLLECT_MODEL)
+    if settings.RECOLLECT_FALLBACK_MODEL in ("", main.name):
+        return (main,)
+    return main, replace(main, name=settings.RECOLLECT_FALLBACK_MODEL)
+
+
+def endpoint_of(chosen: ChosenModel) -> Endpoint:
+    return Endpoint(chosen.base_url, unseal(chosen.sealed_key, chosen.base_url), chosen.name)
+
+
+def endpoints() -> tuple[Endpoint, ...]:
+    """The model, then its fallback. The two sources are never mixed, so no key reaches a server it is not meant for."""
+    return from_environment() or tuple(map(endpoint_of, ChosenModel.objects.all()))
+
+
+def release_database() -> None:
+    """Back to the pool, or a few slow answers would keep every other request waiting."""
+    if not connection.in_atomic_block:
+        connection.close()
+
+
+def model_names() -> list[str]:
+    """The configured names, then the others that the main model's server offers."""
+    configured = endpoints()
+    if not configured:
+        return []
+    release_database()
+    offered = _offered(configured[0], int(time.monotonic() // _LIST_SECONDS))
+    return list(dict.fromkeys([*(endpoint.name for endpoint in configured), *offered]))
+
+
+@lru_cache(maxsize=4)
+def _offered(endpoint: Endpoint, _period: int) -> tuple[str, ...]:
+    try:
+        return tuple(transport.list_models(endpoint.base_url, endpoint.api_key, timeout=2))
+    except ModelFailure:
+        return ()

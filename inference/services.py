@@ -1,0 +1,33 @@
+"""Changes to the models that are chosen in the browser."""
+
+from django.db import transaction
+
+from inference.llm.configuration import Endpoint, endpoint_of
+from inference.llm.retries import close_breaker
+from inference.models import ChosenModel, LocalModel
+from inference.sealing import seal
+
+Role = ChosenModel.Role
+
+
+def saved_key(*, role: Role, base_url: str) -> str:
+    """The key that was given for this very address, if any. The fallback may borrow the main model's."""
+    chosen = ChosenModel.objects.filter(base_url=base_url, role__lte=role).last()
+    return endpoint_of(chosen).api_key if chosen else ""
+
+
+@transaction.atomic
+def choose(*, role: Role, endpoint: Endpoint) -> None:
+    if role == Role.MAIN:
+        LocalModel.objects.all().delete()
+    sealed = seal(endpoint.api_key, endpoint.base_url)
+    ChosenModel(role=role, base_url=endpoint.base_url, sealed_key=sealed, name=endpoint.name).save()
+    close_breaker(endpoint)
+
+
+@transaction.atomic
+def disconnect(*, role: Role) -> None:
+    """The fallback goes with the main model."""
+    if role == Role.MAIN:
+        LocalModel.objects.all().delete()
+    ChosenModel.objects.filter(role__gte=role).delete()

@@ -1,0 +1,31 @@
+"""How a server is reached: what its row says, with the secrets opened."""
+
+import json
+from dataclasses import dataclass, field
+
+from core.cleaning import clean_text
+from inference.sealing import unseal
+from kos.tools.models import McpServer
+
+_SHORTEST_SECRET = 6  # a value such as "1" or "true" would blot out half of an error
+
+
+@dataclass(frozen=True)
+class Access:
+    server_id: int
+    name: str
+    command: str
+    url: str
+    secrets: dict[str, str] = field(repr=False)  # variables for a command, headers for an address
+
+    def hidden(self, text: str) -> str:
+        """A server may quote its own key in an error."""
+        parts = {part for value in self.secrets.values() for part in (value, *value.split()[-1:])}
+        for part in sorted(parts, key=len, reverse=True):
+            text = text.replace(part, "[secret]") if len(part) >= _SHORTEST_SECRET else text
+        return clean_text(text)
+
+
+def access_of(server: McpServer) -> Access:
+    secrets = json.loads(unseal(server.sealed_secrets, server.command or server.url) or "{}")
+    return Access(server.pk, server.name, server.command, server.url, secrets)

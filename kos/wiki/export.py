@@ -1,0 +1,106 @@
+"""The wiki's part of an account's export. A page's text, title, aliases and tags travel in its memory."""
+
+from collections.abc import Iterator, Sequence
+
+from django.db.models import F
+from rest_framework import serializers
+
+from accounts.models import Share, User
+from core.api.fields import Closed, OneOf, Text, Whole
+from kos.wiki import linking, naming
+from kos.wiki.deletion import mark_of_version
+from kos.wiki.models import LONGEST_PATH, LONGEST_TITLE, Link, Page, Revision
+from memories.api.fields import LONGEST_CONTENT
+from memories.deletion import tombstones
+from memories.ids import memory_id
+from memories.pages import Origin
+from transfer.archive.records import MemoryId, Record, Time, Verbatim
+from transfer.archive.sections import Links, Section
+
+
+class _VersionRecord(Closed):
+    page = MemoryId()
+    version = Whole(min_value=1, max_value=2**30)
+    origin = OneOf(Origin.values)
+    updated_at = Time()
+
+
+class PageRecord(_VersionRecord):
+    path = Text(max_length=LONGEST_PATH)
+
+
+class RevisionRecord(_VersionRecord):
+    title = Text(max_length=LONGEST_TITLE)
+    content = Verbatim(2 * LONGEST_CONTENT)
+
+
+class HeldLinkRecord(Closed):
+    page = MemoryId()
+    target = MemoryId()
+    names = serializers.ListField(child=Verbatim(2 * LONGEST_PATH), max_length=2)
+
+
+def _pages(user: User) -> Iterator[Record]:
+    rows = Page.objects.filter(workspace__owner=user).order_by("pk")
+    for row in rows.values("version", "origin", "updated_at", "path", page=F("pk")).iterator():
+        yield {**row, "page": memory_id(row["page"])}
+
+
+def _restore_pages(links: Links, records: Sequence[Record]) -> None:
+    """A page that was here before, and has been edited here, stays as it is."""
+    pages = Page.objects.filter(version=1).select_related("memory").in_bulk(links.all_of(r["page"] for r in records))
+    moved, names = [], set[str]()
+    for record in records:
+        if page := pages.get(links.memory(record["page"])):
+            page.version, page.origin, page.updated_at = record["version"], record["origin"], record["updated_at"]
+            path = naming.safe_path(record["path"])
+            if path != page.path and not Page.objects.filter(workspace=page.workspace_id, path__iexact=path).exists():
+                names |= set(page.names)
+                page.path = path
+                page.names = naming.names_of(page)
+                names |= set(page.names)
+                moved.append(page)
+            page.save()
+    linking.read_links(moved)
+    linking.aim_again(linking.links_by(names, {page.workspace_id for page in moved}))
+
+
+def _revisions(user: User) -> Iterator[Record]:
+    rows = Revision.objects.visible_to(user).filter(page__workspace__owner=user).order_by("page", "version")
+    for row in rows.values(*RevisionRecord().fields).iterator(100):
+        yield {**row, "page": memory_id(row["page"])}
+
+
+def _restore_revisions(links: Links, records: Sequence[Record]) -> None:
+    pages = Page.objects.select_related("workspace").in_bulk(links.all_of(record["page"] for record in records))
+    owner_ids = sorted({page.workspace.owner_id for page in pages.values()})
+    forgotten = tombstones.marked(owner_ids, [mark_of_version(record["content"]) for record in records])
+    records = [record for record in records if mark_of_version(record["content"]) not in forgotten]
+    found = ((record, pages.get(links.memory(record["page"]))) for record in records)
+    earlier = [
+        Revision(**record | {"page": page}) for record, page in found if page and record["version"] < page.version
+    ]
+    shared = set(Share.objects.filter(workspace__owner__in=owner_ids).values_list("workspace", flat=True))
+    for revision in (each for each in earlier if each.page.workspace_id in shared):
+        revision.readers = [links.user.pk]  # an export does not say who could read it
+    Revision.objects.bulk_create(earlier, ignore_conflicts=True)
+
+
+def _held_links(user: User) -> Iterator[Record]:
+    held = Link.objects.filter(is_held=True, source__workspace__owner=user, target__workspace__owner=user)
+    for source, target, names in held.order_by("pk").values_list("source", "target", "names"):
+        yield {"page": memory_id(source), "target": memory_id(target), "names": names}
+
+
+def _restore_held_links(links: Links, records: Sequence[Record]) -> None:
+    for record in records:
+        if target := Page.objects.filter(pk=links.memory(record["target"]) or 0).first():
+            link = Link.objects.filter(source=links.memory(record["page"]) or 0, names=record["names"])
+            link.update(target=target, is_held=True)
+
+
+SECTIONS = (
+    Section("pages.jsonl", PageRecord, _pages, _restore_pages),
+    Section("page-history.jsonl", RevisionRecord, _revisions, _restore_revisions),
+    Section("held-links.jsonl", HeldLinkRecord, _held_links, _restore_held_links),
+)

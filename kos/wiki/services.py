@@ -1,0 +1,134 @@
+"""Makes and changes pages. It writes their memories, and `keeping` does the rest."""
+
+from collections.abc import Sequence
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.utils import timezone
+
+from accounts import moves
+from accounts.access import Scope, scope_of, writable_workspace
+from accounts.models import User
+from core.cleaning import clean_text
+from kos.wiki import attributes, privacy
+from kos.wiki.models import LONGEST_TITLE, Page
+from kos.wiki.naming import key
+from kos.wiki.selectors import get_page
+from memories.api.fields import LONGEST_CONTENT
+from memories.deletion.forgetting import forget_memories
+from memories.indexing import entries
+from memories.models import Memory, MemoryType
+from memories.pages import Origin
+from memories.services import Draft, add_memories, update_memory
+
+
+class Conflict(ValidationError):
+    """With what someone else has written."""
+
+
+def _checked_title(title: str) -> str:
+    title = " ".join(clean_text(title).split())
+    if not 0 < len(title) <= LONGEST_TITLE:
+        raise ValidationError({"title": f"A title must have 1 to {LONGEST_TITLE} characters."})
+    return title
+
+
+def _checked_text(content: str) -> str:
+    if len(content) > LONGEST_CONTENT:
+        raise ValidationError({"content": f"A page holds at most {LONGEST_CONTENT:,} characters."})
+    return clean_text(content)
+
+
+def titled(workspace_id: int, title: str) -> list[Page]:
+    named = Page.objects.filter(workspace=workspace_id, names__contains=[key(title)])
+    return [page for page in named if key(page.title) == key(title)]
+
+
+def _refuse_namesake(workspace_id: int, title: str, page: Page | None = None) -> None:
+    if any(other != page for other in titled(workspace_id, title)):
+        problem = ValidationError("This workspace already has a page with that title.", "title_taken")
+        raise Conflict({"title": problem})
+
+
+@transaction.atomic
+def create_page(
+    *,
+    user: User,
+    title: str,
+    content: str = "",
+    workspace: str | None = None,
+    aliases: Sequence[str] = (),
+    tags: Sequence[str] = (),
+    origin: Origin = Origin.PERSON,
+    sources: Sequence[Memory] = (),
+) -> Page:
+    title, grant = _checked_title(title), writable_workspace(user, workspace)
+    entries.lock_workspaces([grant.workspace_id])
+    _refuse_namesake(grant.workspace_id, title)
+    metadata = {"title": title, "aliases": list(aliases), "tags": list(tags)}
+    draft = Draft(_checked_text(content), MemoryType.PAGE, grant.name, metadata=metadata, sources=tuple(sources))
+    (memory,) = add_memories(user=user, drafts=[draft], origin=origin)
+    return get_page(scope_of(user), memory.public_id)
+
+
+def take_turn(scope: Scope, page: Page, *also: int) -> Page:
+    """Inside a transaction. Gives the page as it stands now that nobody else can change it."""
+    scope.require_write(page.workspace_id)
+    entries.lock_workspaces([page.workspace_id, *also])
+    return get_page(scope, page.public_id)
+
+
+@transaction.atomic
+def edit_page(
+    *,
+    scope: Scope,
+    page: Page,
+    version: int | None = None,
+    title: str | None = None,
+    content: str | None = None,
+    workspace: str | None = None,
+    aliases: Sequence[str] | None = None,
+    tags: Sequence[str] | None = None,
+    confirm: bool = False,
+    share_history: bool = False,
+    origin: Origin = Origin.PERSON,
+) -> Page:
+    """Changes what is given. With the `version` that the edit began from, it refuses to overwrite a later one.
+
+    A move that changes who can read the page needs `confirm`. New readers get its history only with `share_history`.
+    """
+    named = scope.find(workspace) if workspace else None
+    page = take_turn(scope, page, *([named.workspace_id] if named else []))
+    destination = moves.destination(scope, page.workspace_id, workspace, what="the page", confirm=confirm).workspace_id
+    title = page.title if title is None else _checked_title(title)
+    text = page.content if content is None else _checked_text(content)
+    if title != page.title or destination != page.workspace_id:
+        _refuse_namesake(destination, title, page)
+    if title != page.title:
+        text = attributes.retitled(text, page.title, title)
+    listed = {name: list(value) for name, value in (("aliases", aliases), ("tags", tags)) if value is not None}
+    changes: dict = {"content": text, "timestamp": timezone.now()} if text != page.content else {}
+    if title != page.title or any(value != getattr(page, name) for name, value in listed.items()):
+        changes["metadata"] = page.memory.metadata | listed | {"title": title}
+    if workspace and destination != page.workspace_id:
+        changes["workspace"] = workspace
+    if changes and version not in (None, page.version):  # the same save twice overwrites nothing
+        message = f"The page has been changed since version {version}, and is now at version {page.version}."
+        raise Conflict({"version": ValidationError(message, "version_conflict")})
+    if changes:
+        update_memory(scope=scope, memory=page.memory, changes=changes, origin=origin, forgets=False)
+    if share_history:
+        privacy.open_page_history(scope=scope, page=page)
+    return Page.objects.select_related("memory", "editor").get(pk=page.pk)
+
+
+@transaction.atomic
+def append_to_page(*, scope: Scope, page: Page, content: str, origin: Origin = Origin.PERSON) -> Page:
+    page = take_turn(scope, page)
+    return edit_page(
+        scope=scope, page=page, content=f"{page.content.rstrip()}\n\n{content}".lstrip("\n"), origin=origin
+    )
+
+
+def delete_page(*, scope: Scope, page: Page) -> None:
+    forget_memories(scope=scope, memories=[page.memory])

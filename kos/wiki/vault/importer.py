@@ -1,0 +1,213 @@
+"""Stores a vault's files as pages. A file is known again by its path, so an edited one updates its page."""
+
+import posixpath
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from django.db.models import Q
+from django.utils import timezone
+from rapidfuzz.distance import Indel
+
+from accounts.access import DEFAULT_WORKSPACE, Scope, scope_of, writable_workspace
+from kos.wiki import attributes, naming
+from kos.wiki.models import Page
+from kos.wiki.selectors import visible_pages
+from kos.wiki.vault.export import as_file, folder_of, with_links
+from memories.changes.detect import DOCUMENT_PREFIX
+from memories.conversations import marked_among
+from memories.deletion import tombstones
+from memories.deletion.forgetting import Forgetting
+from memories.deletion.leaks import among
+from memories.indexing import bulk, entries
+from memories.models import Mark, Memory, MemoryType
+from memories.pages import Origin
+from memories.selectors import visible_memories
+from memories.services import Draft, place, update_memory
+from transfer.importer import canvases
+from transfer.importer.progress import Tally
+from transfer.models import Import
+from transfer.readers import Note
+from transfer.readers.drafts import as_id
+
+
+def _mark(workspace_id: int, external_id: str | None) -> str:
+    return tombstones.keyed_hash("page", workspace_id, external_id)
+
+
+def mark_files(forgetting: Forgetting) -> None:
+    """A forgotten page stays away even if its file has been edited since."""
+    for batch in forgetting.memory_ids.batches():
+        files = Page.objects.filter(pk__in=among(batch), memory__external_id__startswith=DOCUMENT_PREFIX)
+        rows = files.values_list("memory__owner", "workspace", "memory__external_id")
+        left = [Mark(owner_id=owner, digest=_mark(workspace, file)) for owner, workspace, file in rows]
+        Mark.objects.bulk_create(left, ignore_conflicts=True)
+
+
+@dataclass(frozen=True)
+class _File:
+    note: Note
+
+    @property
+    def text(self) -> str:
+        return self.note.file_text or ""
+
+    @cached_property
+    def name(self) -> str:
+        return self.note.vault_path or (self.note.draft.external_id or "").removeprefix(DOCUMENT_PREFIX)
+
+    @cached_property
+    def external_id(self) -> str | None:
+        return as_id(DOCUMENT_PREFIX + self.name)
+
+    @cached_property
+    def path(self) -> str:
+        return naming.key(naming.safe_path(self.name))
+
+    @cached_property
+    def text_marks(self) -> set[str]:
+        """As a page and as a note."""
+        texts = {self.text, self.note.draft.content}
+        return {tombstones.mark_of(text, None, "") for text in texts if text.strip()}
+
+    @property
+    def metadata(self) -> dict[str, str]:
+        return {"source": self.name, "title": attributes.title_from(self.text, self.name)}
+
+
+def _has_seen(page: Page, text: str) -> bool:
+    """Then the file has no news, and whatever was done to the page since must stand."""
+    if text in (page.content, as_file(page)):
+        return True
+    if page.origin == Origin.IMPORT:
+        return False
+    last = page.revisions.filter(origin=Origin.IMPORT).order_by("-version").first()
+    return page.revisions.filter(version__gte=last.version if last else 0, content=text).exists()
+
+
+def _overlooks_edit(page: Page, text: str) -> bool:
+    """Whether the file goes on from its last import, and not from what was made of the page here since."""
+    revisions = page.revisions.order_by("-version")
+    last = revisions.filter(origin=Origin.IMPORT).first()
+    if page.origin == Origin.IMPORT or last is None:
+        return False
+    if {page.origin, *revisions.filter(version__gt=last.version).values_list("origin", flat=True)} == {Origin.RENAME}:
+        return False
+    words = text.split()
+    return Indel.distance(words, last.content.split()) <= Indel.distance(words, page.content.split())
+
+
+class _Batch:
+    def __init__(self, job: Import, files: Sequence[_File], workspace: str | None, tally: Tally) -> None:
+        self.job, self.tally, self.whole = job, tally, scope_of(job.user)
+        self.scope: Scope = self.whole.own_unless_named(workspace)
+        home = self.whole.find(workspace or DEFAULT_WORKSPACE)
+        self.home = home.workspace_id if home else 0
+        entries.lock_workspaces(self.scope.workspace_ids)
+        ids = {each for file in files for each in (file.external_id, file.note.draft.external_id)}
+        at_a_path = Q(names__overlap=[posixpath.basename(file.path) for file in files])
+        self.by_file: dict[str | None, list[Page]] = {}
+        self.by_path: dict[str, Page] = {}
+        pages = visible_pages(self.whole).filter(at_a_path | Q(memory__external_id__in=ids))
+        for page in with_links(self.whole, pages):
+            self.by_file.setdefault(page.memory.external_id, []).append(page)
+            if page.workspace_id in self.scope.workspace_ids:
+                folder = "" if page.workspace_id == self.home else folder_of(self.whole.names[page.workspace_id])
+                self.by_path[naming.key(posixpath.join(folder, page.path))] = page
+        notes = visible_memories(self.scope).filter(type=MemoryType.NOTE, external_id__in=ids, conversation=None)
+        self.notes = {(note.workspace_id, note.external_id): note for note in notes.order_by("pk")}
+        digests = [each for file in files for each in (*file.text_marks, _mark(self.home, file.external_id))]
+        self.marked = marked_among(self.scope.owner_ids or [job.user_id], digests)
+
+    def page_of(self, file: _File) -> Page | None:
+        """In another workspace only if it is unchanged, since two vaults may each have an index.md."""
+        same = [page for page in self.by_file.get(file.external_id, ()) if page.workspace_id in self.scope.names]
+        here = next((page for page in same if page.workspace_id == self.home), None)
+        exported = self.by_path.get(file.path) if file.note.vault_path else None
+        return here or exported or next((page for page in same if _has_seen(page, file.text)), None)
+
+    def note_of(self, file: _File) -> Memory | None:
+        """What an import made of this file while it was not known to be part of a vault."""
+        for workspace_id in self.scope.workspace_ids:
+            for external_id in (file.note.draft.external_id, file.external_id):
+                note = self.notes.get((workspace_id, external_id))
+                if note and (workspace_id == self.home or note.content == file.note.draft.content):
+                    return note
+        return None
+
+    def is_forgotten(self, file: _File) -> bool:
+        # An edit leaves a mark of the old text too, which says nothing against a page that is still there.
+        by_text = file.external_id not in self.by_file and not self.marked.isdisjoint(file.text_marks)
+        return not self.job.with_forgotten and (by_text or _mark(self.home, file.external_id) in self.marked)
+
+    def was_edited_away(self, page: Page, file: _File) -> bool:
+        """The page had this text, though its history may have forgotten it."""
+        is_marked = not (self.job.with_forgotten or self.marked.isdisjoint(file.text_marks))
+        return is_marked and page.origin != Origin.IMPORT
+
+    def change(self, memory: Memory, origin: Origin = Origin.IMPORT, **changes: object) -> Memory:
+        return update_memory(
+            scope=self.whole, memory=memory, changes=changes, origin=origin, embed=False, forgets=False
+        )
+
+    def update(self, page: Page, file: _File) -> Memory:
+        """A title that was given here stands, unless the file's has changed as well."""
+        if _overlooks_edit(page, file.text):
+            return self.add_to_history(page, file)
+        is_retitled = file.metadata["title"] != attributes.title_from(page.content, file.name)
+        metadata = page.memory.metadata | (file.metadata if is_retitled else {})
+        self.tally.warnings.append("Pages whose files had changed were updated. Their history has the earlier text.")
+        when = file.note.draft.timestamp or timezone.now()
+        return self.change(page.memory, content=file.text, metadata=metadata, timestamp=when)
+
+    def add_to_history(self, page: Page, file: _File) -> Memory:
+        self.tally.warnings.append("Pages that were edited here keep their text. Their history has the changed file's.")
+        edited, origin = page.content, Origin(page.origin)
+        memory = self.change(page.memory, content=file.text)
+        return self.change(memory, origin, content=edited)
+
+    def adopt(self, note: Memory, file: _File) -> Memory:
+        """The note becomes the page. If the two differ, the later edit is its text and the other is not lost."""
+        fields = {"type": MemoryType.PAGE, "external_id": file.external_id, "metadata": note.metadata | file.metadata}
+        if note.content == file.note.draft.content:
+            return self.change(note, content=file.text, **fields)
+        page = self.change(note, **fields)
+        return self.change(page, content=file.text) if self.marked.isdisjoint(file.text_marks) else page
+
+
+def store_pages(job: Import, notes: Sequence[Note], workspace: str | None, tally: Tally) -> list[Note]:
+    """Inside a transaction. Returns the files that are no pages."""
+    files = [_File(note) for note in notes]
+    batch, left, new, changed = _Batch(job, files, workspace, tally), [], {}, {}
+    layouts: dict[int, str] = {}
+    for file in files:
+        page = batch.page_of(file)
+        if page and file.note.canvas and file.text == page.content:  # its cards may have moved
+            layouts[page.pk] = file.note.canvas
+        if file.external_id in new or (page and (page.pk in changed or _has_seen(page, file.text))):
+            tally.counts["already_stored"] += 1
+        elif page and batch.was_edited_away(page, file):
+            tally.counts["forgotten"] += 1
+        elif page:
+            changed[page.pk] = batch.update(page, file)
+        elif file.note.vault_path and (note := batch.note_of(file)):
+            changed[note.pk] = batch.adopt(note, file)
+        elif batch.is_forgotten(file):
+            tally.counts["forgotten"] += 1
+        elif file.note.vault_path:
+            when = file.note.draft.timestamp
+            new[file.external_id] = Draft(file.text, MemoryType.PAGE, None, when, file.metadata, file.external_id)
+        else:
+            left.append(file.note)
+    tally.written += entries.prepare(list(changed.values()), None)  # for the slow pass to embed
+    if new:
+        grant, now = writable_workspace(job.user, workspace), timezone.now()
+        entries.lock_workspaces([grant.workspace_id])
+        memories = [draft.as_memory(now) for draft in new.values()]
+        for memory in memories:
+            place(memory, grant)
+        tally.written += bulk.insert(memories)
+        changed |= {memory.pk: memory for memory in memories}
+    sources = {file.external_id: file.note.canvas for file in files}
+    canvases.keep(layouts | {pk: source for pk, each in changed.items() if (source := sources.get(each.external_id))})
+    return left

@@ -1,0 +1,165 @@
+"""The tool `daily_plan`."""
+
+from datetime import date, timedelta
+from operator import attrgetter
+
+from accounts.models import User
+from core.ids import pk_of
+from kos.effects import journal
+from kos.effects.models import Kind
+from kos.tools.types import Arguments, Caller, Change, Concern, Result, ToolError
+from kos.work import agenda, plans, undo
+from kos.work.agenda import Agenda, Line
+from kos.work.api.serializers import PlanItemSerializer, PlanSerializer
+from kos.work.days import day_named, plan_name, short, today_of
+from kos.work.deletion import drawn_on
+from kos.work.matching import at_place, best_matches
+from kos.work.tools.formatting import argument, explaining, plain, quoted, require_writing, which_of
+
+_MOST_SHOWN = 60
+_WEEKS = ("this week", "next week")
+
+
+def _day(user: User, arguments: Arguments, name: str) -> date | None:
+    return day_named(words, today_of(user), name) if (words := argument(arguments, name)) else None
+
+
+def _item(arguments: Arguments) -> str:
+    if words := argument(arguments, "item"):
+        return words
+    raise ToolError(f"Say which item to {arguments['action']}.")
+
+
+def _listed(shown: Agenda, today: date) -> str:
+    name = plan_name(shown.date, today)
+    lines = [
+        f"- {'☑' if line.done else '☐'} {plain(line.text)}"
+        + (" (done)" if line.done else f" (from {short(line.carried_from, today)})" if line.carried_from else "")
+        for line in shown.items[:_MOST_SHOWN]
+    ]
+    if more := len(shown.items[_MOST_SHOWN:]):
+        lines.append(f"- and [{more} more]({shown.url})")
+    return f"{name[0].upper()}{name[1:]}:\n\n" + "\n".join(lines) if lines else f"There is nothing on {name}."
+
+
+def _show(user: User, day: date) -> Result:
+    shown = agenda.agenda(user, day)
+    return Result(_listed(shown, today_of(user)), PlanSerializer(shown).data)
+
+
+def _show_week(user: User, week: str) -> Result:
+    today = today_of(user)
+    monday = today + timedelta(7 * _WEEKS.index(week) - today.weekday())
+    days = [day for offset in range(7) if (day := monday + timedelta(offset)) >= today]
+    filled = [each for each in agenda.agendas(user, days) if each.items]
+    text = "\n\n".join(_listed(each, today) for each in filled) or f"Nothing is planned for {week}."
+    return Result(text, {"plans": PlanSerializer(filled, many=True).data})
+
+
+def _clear(user: User, day: date) -> Result:
+    name = plan_name(day, today_of(user))
+    if not plans.clear_day(user=user, day=day):
+        return Result(f"There is nothing on {name}.")
+    return Result(f"Cleared {name}.", changes=[Change("plan", "cleared", name, url=agenda.url_of(day))])
+
+
+def _find(user: User, words: str, day: date | None, action: str) -> Line:
+    """On that day. Where none is named, on today, and failing that among the open items of later days."""
+    today = today_of(user)
+    shown = agenda.agenda(user, day or today).items
+    if pk_of("item", words):
+        return agenda.get_line(user, day or today, words)
+    found = [line for line in shown if line.text == words] or at_place(words, shown)
+    found = found or best_matches(words, shown, attrgetter("text"))
+    if not found and day is None:
+        found = best_matches(words, agenda.open_lines(user), attrgetter("text"))
+    if not found and day is None and action == "reopen":
+        found = best_matches(words, agenda.agenda(user, today - timedelta(1)).items, attrgetter("text"))
+    found = [line for line in found if line.done == (action == "reopen")] or found
+    if len({(line.day, line.text) for line in found}) > 1:
+        raise which_of(words, [f"{quoted(line.text)} ({short(line.day, today)})" for line in found])
+    if not found:
+        there = f" It holds {', '.join(quoted(line.text) for line in shown[:10])}." if shown else ""
+        raise ToolError(f"There is nothing like {quoted(words)} on {plan_name(day or today, today)}.{there}")
+    return found[0]
+
+
+def _result(text: str, line: Line, action: str | None = None) -> Result:
+    changes = [Change("plan", action, line.text, line.id, agenda.url_of(line.day))] if action else []
+    return Result(text, {"date": line.day.isoformat(), "item": PlanItemSerializer(line).data}, changes=changes)
+
+
+def _add(caller: Caller, text: str, day: date) -> Result:
+    user = caller.scope.user
+    name = plan_name(day, today_of(user))
+    if journal.already_kept(caller, [Kind.ITEM], text, day=day):
+        return Result(journal.not_repeated(f"put {quoted(text)} on the plan"))
+    (added,) = plans.add_items(user=user, day=day, items=[plans.NewItem(text, given=drawn_on(caller, text))])
+    if not caller.audience.is_private:  # the same answer either way, or it would tell others what is on the plan
+        change = Change("plan", "added", text, url=agenda.url_of(day))
+        return Result(f"Added {quoted(text)} to {name}.", {"date": day.isoformat()}, changes=[change])
+    item = quoted(added.line.text)
+    if added.is_new:
+        return _result(f"Added {item} to {name}.", added.line, "added")
+    return _result(f"{item} is already on {name}.", added.line)
+
+
+def _move(user: User, words: str, day: date | None, to: date | None) -> Result:
+    if to is None:  # a model may give the new day as `day`
+        day, to = None, day
+    if to is None:
+        raise ToolError(f"Say which day to move {quoted(words)} to.")
+    line, name = _find(user, words, None if day == to else day, "move"), plan_name(to, today_of(user))
+    if line.day == to:
+        return _result(f"{quoted(line.text)} is already on {name}.", line)
+    line = plans.change_item(user=user, day=line.day, id=line.id, to=to)
+    return _result(f"Moved {quoted(line.text)} to {name}.", line, "moved")
+
+
+def _change(caller: Caller, arguments: Arguments, day: date | None, today: date) -> Result:
+    user, action = caller.scope.user, arguments["action"]
+    if action == "add":
+        return _add(caller, _item(arguments), day or _day(user, arguments, "to") or today)
+    if action == "clear":
+        return _clear(user, day or today)
+    if action == "move":
+        return _move(user, _item(arguments), day, _day(user, arguments, "to"))
+    line = _find(user, _item(arguments), day, action)
+    item, done = quoted(line.text), action == "complete"
+    if action == "remove":
+        plans.remove_item(user=user, day=line.day, id=line.id)
+        return _result(f"Removed {item} from {plan_name(line.day, today)}.", line, "removed")
+    if line.done == done:
+        return _result(f"{item} is {'already done' if done else 'still open'} on {plan_name(line.day, today)}.", line)
+    line = plans.change_item(user=user, day=line.day, id=line.id, done=done)
+    text = f"{'Ticked off' if done else 'Reopened'} {item} on {plan_name(line.day, today)}."
+    return _result(text, line, "completed" if done else "reopened")
+
+
+@explaining
+def run(caller: Caller, arguments: Arguments) -> Result:
+    user, action = caller.scope.user, arguments["action"]
+    if action == "show" and (week := argument(arguments, "day").lower()) in _WEEKS:
+        return _show_week(user, week)
+    today, day = today_of(user), _day(user, arguments, "day")
+    if action == "show":
+        return _show(user, day or today)
+    require_writing(caller)
+    with undo.recording_plan(caller, [day or today, today, today - timedelta(1)]):
+        return _change(caller, arguments, day, today)
+
+
+@explaining
+def concern(caller: Caller, arguments: Arguments) -> Concern | None:
+    if arguments["action"] not in ("remove", "clear"):
+        return None
+    require_writing(caller)
+    user = caller.scope.user
+    if arguments["action"] == "clear":
+        day = _day(user, arguments, "day") or today_of(user)
+        count = len(agenda.agenda(user, day).items)
+        text = f"remove {f'all {count} items' if count > 1 else 'the one item'} from {plan_name(day, today_of(user))}"
+        return Concern(text, {"action": "clear", "day": day.isoformat()}) if count else None
+    line = _find(user, _item(arguments), _day(user, arguments, "day"), "remove")
+    pinned = {"action": "remove", "item": line.id, "day": line.day.isoformat()}
+    return Concern(f"remove {quoted(line.text)} from {plan_name(line.day, today_of(user))}", pinned)

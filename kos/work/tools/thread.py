@@ -1,0 +1,174 @@
+"""The tool `thread_management`."""
+
+from accounts.access import Scope, writable_workspace
+from kos.effects import journal
+from kos.effects.models import Kind
+from kos.tools.results import in_workspace
+from kos.tools.types import Arguments, Caller, Change, Concern, Result, ToolError, Write
+from kos.work import selectors, threads, undo
+from kos.work.api.serializers import ThreadNoteSerializer, present_thread
+from kos.work.days import short, today_of
+from kos.work.deletion import drawn_on
+from kos.work.matching import key
+from kos.work.models import Status, Thread
+from kos.work.tools.formatting import argument, explaining, plain, quoted, require_writing, which_of
+
+_MOST_LISTED = 30
+_NOTES_SHOWN = 10
+_NOTE_LENGTH = 1000
+_STATUSES = {
+    "pause": (Status.PAUSED, "paused"),
+    "resume": (Status.ACTIVE, "resumed"),
+    "close": (Status.CLOSED, "closed"),
+}
+
+
+def _link(thread: Thread) -> str:
+    return f"[{plain(thread.title)}]({thread.url})"
+
+
+def _in_focus(caller: Caller) -> Thread | None:
+    return selectors.state_of(caller.scope).thread if caller.audience.is_private else None
+
+
+def _find(caller: Caller, words: str) -> Thread:
+    """Without words, the one in focus."""
+    scope = caller.scope
+    if not words:
+        if focused := _in_focus(caller):
+            return focused
+        raise ToolError("Say which thread, by its title.")
+    found = selectors.threads_called(scope, words)
+    if len(found) > 1:
+        are_alike = len({key(each.title) for each in found}) < len(found)
+        tags = [f" ({each.public_id}, in {plain(scope.names[each.workspace_id])})" * are_alike for each in found]
+        raise which_of(words, [quoted(each.title) + tag for each, tag in zip(found, tags, strict=True)])
+    if not found:
+        titles = [quoted(each.title) for each in selectors.recent_threads(scope, Status.ACTIVE, Status.PAUSED)[:10]]
+        raise ToolError(f"There is no thread like {quoted(words)}." + f" There is: {', '.join(titles)}." * bool(titles))
+    return found[0]
+
+
+def _list(scope: Scope) -> Result:
+    every = selectors.visible_threads(scope)
+    unclosed = selectors.with_latest(scope).exclude(status=Status.CLOSED).order_by("status", "-updated_at")
+    shown = list(unclosed[:_MOST_LISTED])
+    lines = [
+        f"- {_link(each)}{in_workspace(scope, each.workspace_id)}{' (paused)' * (each.status == Status.PAUSED)}"
+        f"{': ' * bool(each.latest)}{plain(each.latest)}"
+        for each in shown
+    ]
+    text = "Your threads:\n\n" + "\n".join(lines) if lines else "You have no open threads."
+    if more := every.count() - len(shown):
+        text += f"\n\n[All threads](/threads) has {more:,} more, closed or older."
+    return Result(text, {"threads": [present_thread(each, scope) for each in shown]})
+
+
+def _show(scope: Scope, thread: Thread) -> Result:
+    today, notes = today_of(scope.user), list(selectors.log_of(thread, scope.user)[:_NOTES_SHOWN])
+    count = selectors.log_of(thread, scope.user).count()
+    log = "\n".join(
+        f"- {short(note.created_at.astimezone(scope.user.zone).date(), today)}: {plain(note.text[:_NOTE_LENGTH])}"
+        for note in notes
+    )
+    parts = (
+        f"The thread {_link(thread)} is {thread.status}{in_workspace(scope, thread.workspace_id)}.",
+        plain(thread.description),
+        log or "It has no notes yet.",
+        f"These are the latest {len(notes)} of its {count:,} notes." * (count > len(notes)),
+    )
+    data = present_thread(thread, scope) | {"notes": ThreadNoteSerializer(notes, many=True).data}
+    return Result("\n\n".join(filter(None, parts)), data)
+
+
+def _result(text: str, thread: Thread, action: str | None) -> Result:
+    url = "" if action == "deleted" else thread.url
+    changes = [Change("thread", action, thread.title, thread.public_id, url)] if action else []
+    return Result(text, {"id": thread.public_id, "title": thread.title, "status": thread.status}, changes=changes)
+
+
+def _start(caller: Caller, title: str) -> tuple[Thread, str | None]:
+    if not title:
+        raise ToolError("Say what the new thread is called.")
+    user = caller.scope.user
+    there = Scope(user, (writable_workspace(user, caller.workspace),))
+    for thread in selectors.recent_threads(there, Status.ACTIVE, Status.PAUSED):
+        if key(thread.title) == key(title):
+            return thread, None
+    kept = journal.already_kept(caller, [Kind.THREAD], title)
+    if kept and (earlier := selectors.visible_threads(there).filter(pk=kept.target).first()):
+        return earlier, None
+    thread = threads.start_thread(user=user, title=title, workspace=caller.workspace, given=drawn_on(caller, title))
+    undo.record_thread(caller, None, thread)
+    return thread, "created"
+
+
+def _change(caller: Caller, scope: Scope, action: str, title: str, note: str, to: str) -> Result:
+    thread, done = _start(caller, title) if action == "create" else (_find(caller, title), None)
+    name, old = f"thread {quoted(thread.title)}", thread
+    if action == "delete":
+        threads.delete_thread(user=scope.user, thread=Thread(pk=thread.pk))
+        undo.record_thread(caller, old, None)
+        return _result(f"Deleted the {name}.", thread, "deleted")
+    if action == "update" and not note:
+        raise ToolError(f"Say what to note on the {name}.")
+    said = []
+    if action == "create":
+        said.append(f"Started the {name}." if done else f"The {name} is there already, and is {thread.status}.")
+    elif action == "rename":
+        thread = threads.change_thread(user=scope.user, thread=thread, title=to, given=drawn_on(caller, to))
+        done = "renamed"
+        said.append(f"Renamed the {name} to {quoted(thread.title)}.")
+    elif action in _STATUSES and thread.status == _STATUSES[action][0]:
+        said.append(f"The {name} is already {thread.status}.")
+    elif action in _STATUSES:
+        status, done = _STATUSES[action]
+        thread = threads.change_thread(user=scope.user, thread=thread, status=status)
+        said.append(f"{done.capitalize()} the {name}.")
+    if (thread.title, thread.status) != (old.title, old.status):
+        undo.record_thread(caller, old, thread)
+    if note:
+        added = threads.add_note(user=scope.user, thread=thread, text=note, given=drawn_on(caller, note))
+        journal.record(caller, Kind.NOTE, added.pk)
+        said.append(f"Noted{f' on the {name}' * (not said)}: {quoted(note)}")
+    return _result(" ".join(said), thread, done or ("updated" if note else None))
+
+
+@explaining
+def run(caller: Caller, arguments: Arguments) -> Result:
+    scope, action, title = caller.scope, arguments["action"], argument(arguments, "title")
+    if action == "list" or (action == "show" and not title and not _in_focus(caller)):
+        return _list(scope)
+    if action == "show":
+        return _show(scope, _find(caller, title))
+    require_writing(caller)
+    with undo.recording_focus(caller):  # closing a thread takes the focus off it
+        return _change(caller, scope, action, title, argument(arguments, "note"), argument(arguments, "to"))
+
+
+@explaining
+def concern(caller: Caller, arguments: Arguments) -> Concern | None:
+    if arguments["action"] != "delete":
+        return None
+    require_writing(caller)
+    scope = caller.scope
+    thread = _find(caller, argument(arguments, "title"))
+    scope.require_write(thread.workspace_id)
+    count = selectors.log_of(thread, scope.user).count()
+    notes = f" and its {count:,} note{'s' * (count > 1)}" if count else ""
+    return Concern(f"delete the thread {quoted(thread.title)}{notes}", {"action": "delete", "title": thread.public_id})
+
+
+@explaining
+def writes_to(caller: Caller, arguments: Arguments) -> Write | None:
+    action, title, note, to = (argument(arguments, name) for name in ("action", "title", "note", "to"))
+    noted = f" with the note “{plain(note)}”" * bool(note)
+    if action == "create":
+        return Write(caller.workspace, f"start the thread {quoted(title)}{noted}", arguments) if title else None
+    if action == "delete" or not (note or action == "rename"):
+        return None
+    thread = _find(caller, title)
+    name = f"the thread {quoted(thread.title)}"
+    texts = {"update": f"note “{plain(note)}” on {name}", "rename": f"rename {name} to {quoted(to)}{noted}"}
+    text = texts.get(action, f"{action} {name}{noted}")
+    return Write(caller.scope.names[thread.workspace_id], text, {**arguments, "title": thread.public_id})

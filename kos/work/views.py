@@ -1,0 +1,186 @@
+"""Today, and the pages of threads. Each form posts to the page that it is on."""
+
+from collections.abc import Callable
+from datetime import date, timedelta
+from functools import wraps
+from typing import Any
+
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+from django.views.decorators.cache import never_cache
+
+from accounts import moves
+from accounts.access import DEFAULT_WORKSPACE, Scope, scope_of
+from accounts.authentication import user_of
+from core.cleaning import clean_text
+from kos.tools.domains import all_domains
+from kos.work import agenda, days, plans, selectors, session, threads
+from kos.work.matching import problem_in
+from kos.work.models import Status, Thread
+
+_A_PAGE = 50
+_THREADS_SHOWN = 12
+UNKNOWN = "That is not something that this page can do."
+
+
+def page(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    """The view gets the user's scope and the posted fields, and runs in the user's zone."""
+
+    @login_required
+    @never_cache
+    @wraps(view)
+    def guarded(request: HttpRequest, **arguments: Any) -> HttpResponse:
+        scope = scope_of(user_of(request))
+        posted = {name: clean_text(text) for name, text in request.POST.dict().items() if isinstance(text, str)}
+        try:
+            with timezone.override(scope.user.zone):
+                return view(request, scope, posted, **arguments)
+        except (ValidationError, PermissionDenied, Http404) as error:
+            status = 404 if isinstance(error, Http404) else 403 if isinstance(error, PermissionDenied) else 400
+            return render(request, "error.html", {"message": problem_in(error)}, status=status)
+
+    return guarded
+
+
+def _change_plan(request: HttpRequest, scope: Scope, posted: dict[str, str], day: date) -> None:
+    user, id, today = scope.user, posted.get("item", ""), days.today_of(scope.user)
+    day = agenda.day_showing(user, day, id)
+    match posted.get("do"):
+        case "add":
+            (added,) = plans.add_items(user=user, day=day, items=[plans.NewItem(posted.get("text", ""))])
+            if not added.is_new:
+                messages.info(request, f"“{added.line.text}” is already on this plan.")
+        case "tick" | "untick":
+            plans.change_item(user=user, day=day, id=id, done=posted["do"] == "tick")
+        case "reword":
+            plans.change_item(user=user, day=day, id=id, text=posted.get("text", ""))
+        case "move":
+            line = plans.change_item(user=user, day=day, id=id, to=days.day_named(posted.get("to", ""), today))
+            messages.info(request, f"Moved “{line.text}” to {days.plan_name(line.day, today)}.")
+        case "place" if posted.get("position", "").isdecimal():
+            plans.change_item(user=user, day=day, id=id, position=int(posted["position"][:9]))
+        case "remove":
+            messages.info(request, f"Removed “{plans.remove_item(user=user, day=day, id=id).text}”.")
+        case "focus":
+            session.set_state(scope=scope, focus=posted.get("focus"), domain=posted.get("domain"))
+        case _:
+            raise ValidationError(UNKNOWN)
+
+
+def _listing(scope: Scope, rows: list[Thread]) -> dict[str, Any]:
+    grants = {grant.workspace_id: grant for grant in scope.grants}
+    return {"threads": [(row, grants[row.workspace_id]) for row in rows], "workspaces": moves.workspace_choices(scope)}
+
+
+def _listed(scope: Scope, workspace: str | None) -> str | None:
+    """A form only chooses among workspaces, and never makes one."""
+    if workspace and not scope.find(workspace) and workspace != DEFAULT_WORKSPACE:
+        raise ValidationError("There is no such workspace. Choose one from the list.")
+    return workspace
+
+
+@page
+def plan(request: HttpRequest, scope: Scope, posted: dict[str, str], day: str = "today") -> HttpResponse:
+    user, today = scope.user, days.today_of(scope.user)
+    shown = agenda.get_day(user, day)
+    if request.method == "POST":
+        _change_plan(request, scope, posted, shown)
+        return redirect(request.path + "?adding" * (posted["do"] == "add"))
+    monday = shown - timedelta(shown.weekday())
+    week = agenda.agendas(user, [monday + timedelta(offset) for offset in range(7)])
+    current = week[shown.weekday()]
+    active = selectors.with_latest(scope).filter(status=Status.ACTIVE)
+    context = {
+        "tab": "plan",
+        "is_adding": "adding" in request.GET,
+        "plan": current,
+        "name": days.nearby_name(shown, today),
+        "done": sum(line.done for line in current.items),
+        "today": today,
+        "next_day": max(shown + timedelta(1), today),
+        "week": [(each, sum(not line.done for line in each.items) * (each.date >= today)) for each in week],
+        "earlier": agenda.url_of(shown - timedelta(7)),
+        "later": agenda.url_of(shown + timedelta(7)),
+        "state": selectors.state_of(scope),
+        "domains": [field.name.lower() for field in all_domains()],
+    }
+    return render(request, "work/today.html", context | _listing(scope, list(active[:_THREADS_SHOWN])))
+
+
+@page
+def all_threads(request: HttpRequest, scope: Scope, posted: dict[str, str]) -> HttpResponse:
+    if request.method == "POST":
+        started = threads.start_thread(
+            user=scope.user, title=posted.get("title", ""), workspace=_listed(scope, posted.get("workspace"))
+        )
+        return redirect(started.url)
+    status = next((each for each in Status.values if each == request.GET.get("status")), Status.ACTIVE)
+    rows = selectors.with_latest(scope).filter(status=status)
+    shown = Paginator(rows, _A_PAGE).get_page(request.GET.get("page"))
+    context = {
+        "tab": "threads",
+        "status": status,
+        "statuses": Status.values,
+        "page": shown,
+        "state": selectors.state_of(scope),
+    }
+    return render(request, "work/threads.html", context | _listing(scope, list(shown)))
+
+
+def _change_thread(request: HttpRequest, scope: Scope, posted: dict[str, str], thread: Thread) -> str:
+    user = scope.user
+    match posted.get("do"):
+        case "note":
+            threads.add_note(user=user, thread=thread, text=posted.get("text", ""))
+        case "unnote":
+            threads.delete_note(user=user, thread=thread, id=posted.get("note", ""))
+        case "edit":
+            workspace, confirm = moves.chosen_in_form(posted)
+            fields: dict[str, Any] = {name: posted.get(name) for name in ("title", "description")}
+            fields |= {"workspace": _listed(scope, workspace), "confirm": confirm, "seen": posted.get("seen")}
+            fields["share_history"] = confirm and "share_history" in posted
+            threads.change_thread(user=user, thread=thread, **fields)
+        case status if status in Status.values:
+            threads.change_thread(user=user, thread=thread, status=status)
+        case "focus" | "unfocus":
+            session.set_state(scope=scope, focus=thread.public_id if posted["do"] == "focus" else "")
+        case "delete":
+            threads.delete_thread(user=user, thread=thread)
+            messages.info(request, f"Deleted the thread “{thread.title}”.")
+            return "/threads"
+        case _:
+            raise ValidationError(UNKNOWN)
+    return thread.url
+
+
+@page
+def one_thread(request: HttpRequest, scope: Scope, posted: dict[str, str], id: str) -> HttpResponse:
+    thread = selectors.get_thread(scope, id)
+    move, is_stale = None, False
+    if request.method == "POST":
+        try:
+            return redirect(_change_thread(request, scope, posted, thread))
+        except moves.ReadersChange as question:
+            move = question
+        except threads.StaleEdit:
+            is_stale = True
+    grant, log = _listing(scope, [thread])["threads"][0][1], selectors.log_of(thread, scope.user)
+    context = {
+        "tab": "threads",
+        "thread": thread,
+        "grant": grant,
+        "workspaces": moves.workspace_choices(scope, thread.workspace_id),
+        "typed": posted or {"title": thread.title, "description": thread.description, "workspace": grant.name},
+        "move": move,
+        "is_stale": is_stale,
+        "seen": threads.wording_of(thread),
+        "has_logged_notes": move and log.filter(automatic=True).exists(),
+        "is_focus": selectors.state_of(scope).thread == thread,
+        "page": Paginator(log, _A_PAGE).get_page(request.GET.get("page")),
+    }
+    return render(request, "work/thread.html", context, status=409 if move or is_stale else 200)

@@ -1,0 +1,26 @@
+"""Lists in an export whom the user's workspaces are shared with."""
+
+from collections.abc import Iterator, Sequence
+
+from accounts.models import Share, User
+from core.api.fields import Closed, Flag
+from transfer.archive.records import Record, Verbatim
+from transfer.archive.sections import Links, Section
+
+
+class ShareRecord(Closed):
+    workspace = Verbatim(100)
+    user = Verbatim(150)
+    can_write = Flag()
+
+
+def _export(user: User) -> Iterator[Record]:
+    for share in Share.objects.filter(workspace__owner=user).select_related("workspace", "user").order_by("pk"):
+        yield {"workspace": share.workspace.name, "user": share.user.username, "can_write": share.can_write}
+
+
+def _grant_nothing(links: Links, records: Sequence[Record]) -> None:
+    """Here the name may be a stranger's, or the share may have been revoked since."""
+
+
+SHARES = Section("shares.jsonl", ShareRecord, _export, _grant_nothing)

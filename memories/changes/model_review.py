@@ -1,0 +1,64 @@
+"""Asks the language model, if there is one, about doubtful pairs. Only a clear yes settles one."""
+
+import re
+import time
+from contextlib import suppress
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.db.models import QuerySet
+from django.template.loader import render_to_string
+
+from inference import metering
+from inference.llm import client
+from inference.llm.errors import EmptyReply
+from inference.tokens import both_ends
+from memories.changes import links
+from memories.indexing import entries
+from memories.models import Memory, Pair
+
+PAIRS_A_RUN = 5
+_SECONDS_A_RUN = 30  # a slow model must not keep other jobs waiting for long
+_LONGEST = 1200  # characters of each memory
+_YES = re.compile(r"\W*yes\W*", re.IGNORECASE)
+
+
+def _unasked() -> QuerySet[Pair]:
+    doubtful = Pair.objects.filter(kind=Pair.Kind.CONTRADICTION, state=Pair.State.OPEN, model_says=None)
+    return doubtful.filter(older__corrections=None)  # only a person overrules a correction
+
+
+def _line(memory: Memory) -> str:
+    return " ".join(both_ends(memory.content, _LONGEST // 2, " […] ").split())
+
+
+def _agrees(pair: Pair) -> bool:
+    user = render_to_string("prompts/replaces.txt", {"older": _line(pair.older), "newer": _line(pair.newer)})
+    system = render_to_string("prompts/replaces_system.txt")
+    try:
+        with metering.measure(metering.Purpose.REVIEW, metering.Payer(pair.newer.owner_id)):
+            return bool(_YES.fullmatch(client.complete(system=system.strip(), user=user.strip(), max_tokens=5).text))
+    except EmptyReply:
+        return False
+
+
+def review_pairs() -> None:
+    """If the model fails, the rest wait for the next run."""
+    if not client.is_configured():
+        return
+    deadline = time.monotonic() + _SECONDS_A_RUN
+    with suppress(client.ModelFailure):
+        for pair in _unasked().select_related("older", "newer").order_by("-score", "pk")[:PAIRS_A_RUN]:
+            if time.monotonic() < deadline:
+                _record(pair, _agrees(pair))
+
+
+@transaction.atomic
+def _record(pair: Pair, agrees: bool) -> None:
+    # An edit, a deletion or a person's decision may have come while the model was answering. Each ends the pair.
+    if not _unasked().filter(pk=pair.pk).exists():
+        return
+    entries.lock_workspaces([pair.workspace_id])
+    if _unasked().filter(pk=pair.pk).update(model_says=agrees) and agrees:
+        with suppress(ValidationError):  # a person has put them the other way round
+            links.link(pair.older, pair.newer, keep_successor=True)

@@ -1,0 +1,152 @@
+"""Forgetting in two steps. An offer lists memories with ticks; accepting it applies the plan that was last shown."""
+
+import secrets
+from collections.abc import Callable, Collection, Iterable, Sequence
+from datetime import timedelta
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.http import Http404
+from django.utils import timezone
+
+from accounts.access import Scope
+from accounts.audience import audience_of
+from memories.deletion import forgetting, records
+from memories.deletion.leaks import among
+from memories.deletion.plans import Kind, Plan
+from memories.deletion.selection import Selection, writable
+from memories.ids import memory_id
+from memories.models import Memory, MemoryType, Offer
+from memories.selectors import visible_memories
+
+LIFETIME = timedelta(minutes=30)
+
+ReplyFinder = Callable[[Sequence[int]], Iterable[int]]
+_reply_finders: list[ReplyFinder] = []
+_ONLY_AN_ECHO = Q(indexed=False) | Q(type=MemoryType.SUMMARY)
+_SAME_LOSS = {Kind.THREAD_TITLE: Kind.THREAD, Kind.CHAT_TITLE: Kind.CHAT}
+
+
+class PreviewChanged(Exception):
+    def __init__(self) -> None:
+        super().__init__("More would go than the last preview showed, so nothing was forgotten. Look at it again.")
+
+
+def register_reply_finder(finder: ReplyFinder) -> None:
+    """Chat names the replies to these messages. A request to forget and its preview repeat what is to go."""
+    _reply_finders.append(finder)
+
+
+def url_of(token: str) -> str:
+    return f"/memory/forget/{token}"
+
+
+def pending() -> QuerySet[Offer]:
+    return Offer.objects.filter(created_at__gte=timezone.now() - LIFETIME)
+
+
+def _reaches_beyond(scope: Scope, offer: Offer) -> bool:
+    """A request that is confined to one workspace knows nothing of a preview that lists more."""
+    elsewhere = Memory.objects.filter(pk__in=among(offer.memories)).exclude(workspace__in=scope.workspace_ids)
+    return elsewhere.exists() or len(records.load(audience_of(scope), offer.records)) < len(offer.records)
+
+
+def get_offer(scope: Scope, token: str, *, lock: bool = False) -> Offer:
+    offers = pending().filter(user=scope.user, token=token)
+    offer = (offers.select_for_update() if lock else offers).first()
+    if offer and not (scope.user.confinement and _reaches_beyond(scope, offer)):
+        return offer
+    raise Http404("This preview is unknown, used or expired. Ask again what would be forgotten.")
+
+
+def _ids(memories: QuerySet[Memory]) -> list[int]:
+    return list(memories.order_by("-timestamp", "-pk").values_list("pk", flat=True))
+
+
+def propose(*, scope: Scope, selection: Selection, question: int | None = None, in_admin: bool = False) -> Offer:
+    """Each memory in its own right gets a tick, also one that only follows from another. Echoes of them get none."""
+    Offer.objects.filter(created_at__lt=timezone.now() - LIFETIME).delete()
+    ticked, doubtful = ([pk for pk in ids if pk != question] for ids in (selection.ticked, selection.doubtful))
+    echoes = set(_ids(Memory.objects.filter(_ONLY_AN_ECHO, pk__in=among(ticked))))
+    following = set(forgetting.all_that_goes_with(set(ticked) - echoes, Q(pk=question or 0)))
+    ticked = [pk for pk in ticked if not (pk in echoes and pk in following)]
+    further = visible_memories(writable(scope)).filter(pk__in=among(following.difference(ticked)))
+    ticked += _ids(further.exclude(_ONLY_AN_ECHO).exclude(role__in=("assistant", "tool")))
+    doubtful = [pk for pk in doubtful if pk not in following]
+    return Offer.objects.create(
+        user=scope.user,
+        token=secrets.token_urlsafe(24),
+        memories=[*ticked, *doubtful],
+        records=[*selection.records, *selection.doubtful_records],
+        unticked=[*map(memory_id, doubtful), *selection.doubtful_records],
+        questions=[question] if question else [],
+        in_admin=in_admin,
+    )
+
+
+def listed_ids(offer: Offer) -> list[str]:
+    """In the order in which they are numbered."""
+    return [*map(memory_id, offer.memories), *offer.records]
+
+
+def set_ticks(offer: Offer, ticked: Collection[str], within: Collection[str] | None = None) -> None:
+    """Ticks just these. Those not `within` the given ids stay as they are. The next preview saves it."""
+    listed, ticked = listed_ids(offer), set(ticked)
+    if unknown := ticked.difference(listed):
+        raise ValidationError({"ids": f"{min(unknown)} is not in this preview."})
+    changed = set(listed if within is None else within) | ticked
+    unticked = (set(offer.unticked) - changed) | (changed - ticked)
+    offer.unticked = [each for each in listed if each in unticked]
+
+
+def _ticked(scope: Scope, offer: Offer) -> tuple[QuerySet[Memory], list[records.Record]]:
+    unticked = set(offer.unticked)
+    memory_ids = [pk for pk in offer.memories if memory_id(pk) not in unticked]
+    others = records.load(audience_of(scope), [each for each in offer.records if each not in unticked])
+    return visible_memories(scope).filter(pk__in=among(memory_ids)).order_by(), others
+
+
+def plan_of(scope: Scope, offer: Offer) -> Plan:
+    memories, others = _ticked(scope, offer)
+    unticked = set(offer.unticked)
+    return forgetting.make_plan(
+        memories.values_list("pk", flat=True),
+        record_ids=[record.public_id for record in others],
+        kept_records=unticked.intersection(offer.records),
+        kept=[pk for pk in offer.memories if memory_id(pk) in unticked],
+        request=[*offer.questions, *(pk for finder in _reply_finders for pk in finder(offer.questions))],
+    )
+
+
+def losses(plan: Plan) -> dict[str, list]:
+    """By kind, the ids of all that would be deleted or lose its words."""
+    found: dict[str, list] = {"memory": list(plan.memory_ids), "record": list(plan.record_ids)}
+    for effect in plan.effects:
+        if effect.kind != Kind.CURRENT_AGAIN:
+            found.setdefault(_SAME_LOSS.get(effect.kind, effect.kind).value, []).append(effect.pk)
+    return found
+
+
+def _takes_more(plan: Plan, shown: dict[str, list]) -> bool:
+    """A summary that was written meanwhile does not count: it is only made from messages, and will be made again."""
+    unshown = {kind: set(ids).difference(shown.get(kind, ())) for kind, ids in losses(plan).items()}
+    memories = Memory.objects.filter(pk__in=among(unshown.pop("memory"))).exclude(type=MemoryType.SUMMARY)
+    return any(unshown.values()) or memories.exists()
+
+
+@transaction.atomic
+def accept(*, scope: Scope, token: str, ticked: Collection[str] | None = None) -> Plan:
+    """Deletes what is ticked, unless that would take anything that the last preview did not show."""
+    offer = get_offer(scope, token, lock=True)
+    if ticked is not None:
+        set_ticks(offer, ticked)
+    memories, others = _ticked(scope, offer)
+    workspace_ids = {record.workspace_id for record in others if record.workspace_id}
+    forgetting.take_turn(scope, workspace_ids | set(memories.values_list("workspace", flat=True).distinct()))
+    plan = plan_of(scope, offer)
+    if _takes_more(plan, offer.shown):
+        raise PreviewChanged
+    offer.delete()
+    forgetting.apply_and_tidy(by=scope.user, plan=plan)
+    return plan

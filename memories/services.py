@@ -1,0 +1,203 @@
+"""The one way to write a memory. It calls no language model, and commits a memory together with its index entries."""
+
+from collections.abc import Container, Sequence
+from copy import copy
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.utils import timezone
+
+from accounts import moves
+from accounts.access import Grant, Scope, scope_of, writable_workspace
+from accounts.models import User
+from inference.encoder import Encoder, current_encoder
+from memories import pages, versions
+from memories.anchors import is_anchor
+from memories.changes.detect import note_changes, reconsider
+from memories.deletion.edits import forget_old_wording
+from memories.indexing import entries
+from memories.models import Memory, MemoryType
+from memories.pages import Origin, Write
+from memories.selectors import get_memory
+
+_INDEXED_FIELDS = {"content", "speaker", "metadata", "workspace"}
+
+
+@dataclass(frozen=True)
+class Draft:
+    content: str
+    type: str = MemoryType.NOTE
+    workspace: str | None = None
+    timestamp: datetime | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+    external_id: str | None = None
+    role: str | None = None
+    speaker: str | None = None
+    anchor: bool | None = None  # None: detected from the text
+    sources: tuple[Memory, ...] = ()  # what it was derived from
+
+    def as_memory(self, now: datetime) -> Memory:
+        return Memory(
+            content=self.content,
+            type=self.type,
+            timestamp=self.timestamp or now,
+            metadata=self.metadata,
+            external_id=self.external_id,
+            role=self.role,
+            speaker=self.speaker,
+            anchor=bool(self.anchor),
+            pinned=bool(self.anchor),
+            unpinned=self.anchor is False,
+        )
+
+
+def place(memory: Memory, grant: Grant) -> None:
+    memory.workspace_id, memory.owner_id = grant.workspace_id, grant.owner_id
+
+
+def detect_anchor(memory: Memory, draft: Draft, writer: User) -> None:
+    """For a memory that has its place."""
+    if draft.anchor is None and memory.owner_id == writer.pk:
+        memory.anchor = is_anchor(memory)
+
+
+def insert(prepared: Sequence[entries.Entries], *, find_changes: bool = True) -> None:
+    """The caller holds the workspaces' locks. One that skips `find_changes` calls `note_changes` itself, later."""
+    Memory.objects.bulk_create([each.memory for each in prepared], batch_size=1000)
+    entries.add(prepared)
+    if find_changes:
+        note_changes(each.memory for each in prepared)
+
+
+def add_memories(
+    *, user: User, drafts: Sequence[Draft], encoder: Encoder | None = None, origin: Origin = Origin.PERSON
+) -> list[Memory]:
+    """All or nothing. A known external id gives the stored memory if the text is the same, and else a new version."""
+    now = timezone.now()
+    unsaved = [draft.as_memory(now) for draft in drafts]
+    for memory in unsaved:
+        pages.describe(Write(memory))
+    prepared = pages.with_titles(entries.prepare(unsaved, encoder or current_encoder()))
+    with transaction.atomic():
+        names = sorted({draft.workspace for draft in drafts}, key=lambda name: (name or "").lower())
+        grants = {name: writable_workspace(user, name) for name in names}
+        workspace_ids = [grant.workspace_id for grant in grants.values()]
+        entries.lock_workspaces(workspace_ids)
+        for draft, memory in zip(drafts, unsaved, strict=True):
+            place(memory, grants[draft.workspace])
+            detect_anchor(memory, draft, user)
+        memories, replaced = versions.match_external_ids(unsaved)
+        fresh = [each for each, memory in zip(prepared, memories, strict=True) if memory is each.memory]
+        insert(fresh, find_changes=False)
+        versions.link_versions(replaced)
+        note_changes(each.memory for each in fresh)
+        if of_pages := [Write(each.memory) for each in fresh if each.memory.type == MemoryType.PAGE]:
+            pages.keep(of_pages, origin, scope_of(user))
+        for draft, memory in zip(drafts, memories, strict=True):
+            if draft.sources:
+                memory.sources.add(*draft.sources)
+    return memories
+
+
+def index_messages(memory_ids: Sequence[int], *, anchors_among: Container[int | None] = ()) -> None:
+    """Makes messages that were only in a transcript searchable. Those already indexed, or gone, are passed over."""
+    waiting = Memory.objects.filter(pk__in=memory_ids, indexed=False)
+    while prepared := entries.prepare(list(waiting.all()), current_encoder()):
+        with transaction.atomic():
+            entries.lock_workspaces(each.memory.workspace_id for each in prepared)
+            unchanged = {memory.pk: _indexed(memory) for memory in waiting.all()}
+            ready = [each for each in prepared if unchanged.get(each.memory.pk) == _indexed(each.memory)]
+            for memory in (each.memory for each in ready):
+                is_found = memory.pk in anchors_among and not memory.unpinned and is_anchor(memory)
+                found = {"anchor": True} if is_found else {}
+                waiting.filter(pk=memory.pk).update(indexed=True, length=memory.length, traits=memory.traits, **found)
+            entries.add(ready)
+            note_changes(each.memory for each in ready)
+        if len(ready) == len(unchanged):
+            return
+
+
+def _indexed(memory: Memory) -> list[Any]:
+    return [memory.serializable_value(name) for name in _INDEXED_FIELDS]
+
+
+def _statement(memory: Memory) -> list[Any]:
+    """All that decides what it replaces, and what replaces it."""
+    return [memory.content, memory.speaker, memory.role, memory.type, memory.timestamp, memory.workspace_id]
+
+
+def update_memory(
+    *,
+    scope: Scope,
+    memory: Memory,
+    changes: dict[str, Any],
+    origin: Origin = Origin.PERSON,
+    embed: bool = True,
+    forgets: bool = True,
+) -> Memory:
+    """Change the given fields of a Draft, and index the memory again if it needs that.
+
+    A caller that does not `embed` sees to the vectors later. An edit either `forgets` the words that it removes,
+    or keeps the old text: as an earlier version, or for a page in the wiki's history.
+    """
+    scope.require_write(memory.workspace_id)
+    home, changes, write = memory.workspace_id, dict(changes), Write(memory, copy(memory))
+    owner_id = memory.owner_id
+    must_reindex = bool(_INDEXED_FIELDS & changes.keys())
+    destination = changes.pop("workspace", None)
+    if memory.conversation_id and changes.get("type", memory.type) != memory.type:
+        raise ValidationError({"type": "A message in a conversation keeps its type."})
+    seen = _indexed(memory)
+    if "anchor" in changes:
+        changes["pinned"], changes["unpinned"] = changes["anchor"], not changes["anchor"]
+    is_reworded = changes.get("content", memory.content) != memory.content
+    is_corrected = is_reworded or changes.get("timestamp", memory.timestamp) != memory.timestamp
+    keeps_text = is_reworded and not forgets and memory.indexed and memory.type not in versions.UNVERSIONED
+    earlier = versions.earlier_version(memory) if keeps_text and origin == Origin.PERSON else None
+    # Before `unpinned` was stored, that choice showed only as a fact that is no anchor.
+    is_declined = is_reworded and (memory.unpinned or (not memory.anchor and is_anchor(memory)))
+    for name, value in changes.items():
+        setattr(memory, name, value)
+    pages.describe(write)
+    must_reindex = (must_reindex or pages.concerns(write)) and memory.indexed
+    derived = ["workspace", "owner", "length", "traits", "metadata"] if must_reindex else []
+    if is_reworded and "anchor" not in changes and not memory.pinned and memory.owner_id == scope.user.pk:
+        memory.anchor, memory.unpinned = memory.indexed and not is_declined and is_anchor(memory), is_declined
+        derived += ["anchor", "unpinned"]
+    kept = entries.prepare([earlier], current_encoder()) if earlier else []
+    prepared = (
+        pages.with_titles(entries.prepare([memory], current_encoder() if embed else None)) if must_reindex else []
+    )
+    with transaction.atomic():
+        if destination:
+            place(memory, moves.destination(scope, home, destination, what="the memory", confirm=True))
+            if memory.conversation_id and memory.workspace_id != home:
+                raise ValidationError({"workspace": "A message stays in its conversation's workspace."})
+            if memory.owner_id != owner_id:  # an anchor describes its owner, and would pass for a word about another
+                memory.anchor = memory.pinned = False
+                derived += ["anchor", "pinned"]
+        entries.lock_workspaces([home, memory.workspace_id])
+        current = get_memory(scope, memory.public_id)
+        if _indexed(current) == seen:
+            lost = forget_old_wording(memory=current, content=memory.content, is_kept=not forgets)
+            memory.save(update_fields=[*changes, *derived])
+            if kept:
+                insert(kept, find_changes=False)
+            if is_corrected and origin == Origin.PERSON and memory.type not in versions.UNVERSIONED:
+                versions.record_correction(current, earlier)
+            if must_reindex:
+                entries.remove([memory.pk])
+                entries.add(prepared)
+            if _statement(memory) != _statement(current):
+                reconsider(memory, current)
+            elif must_reindex:
+                note_changes([memory])  # its own postings went with the rest
+            pages.keep([replace(write, lost=lost)], origin, scope)
+            return memory
+        transaction.set_rollback(True)
+    # Someone else changed it while this text was being embedded.
+    changes |= {"workspace": destination} if destination else {}
+    return update_memory(scope=scope, memory=current, changes=changes, origin=origin, embed=embed, forgets=forgets)

@@ -1,0 +1,42 @@
+"""Whether the user has enough on a subject that "Tell me about it" could mean their notes."""
+
+from django.db.models import Case, Q, When
+from django.db.models.functions import Left
+
+from accounts.access import Scope
+from memories.models import MemoryType
+from memories.selectors import Filters, find_memories
+from nlp.terms import index_terms
+from routing.grammar.dialogue import tells_something
+
+_MOST_READ = 40  # memories
+_LONGEST_READ = 4000  # characters of each
+_OPENING = 40  # terms; what a text names this early, it is about
+_OFTEN = 3  # mentions further down in one text
+_MUCH_TALK = 4  # different things that the user said about it in chat
+
+
+def has_notes_on(scope: Scope, subject: str) -> bool:
+    listed, pages = (find_memories(scope, Filters(type=kind, topic=subject)) for kind in (None, MemoryType.PAGE))
+    rows = (
+        (listed | pages)
+        .filter(~Q(type=MemoryType.MESSAGE) | Q(role="user"))
+        .order_by(Case(When(type=MemoryType.MESSAGE, then=1), default=0), "-timestamp")
+        .values_list("type", "workspace_id", "metadata__tags", Left("content", _LONGEST_READ))
+    )
+    terms, namesake = index_terms(subject), scope.find(subject)
+    said = set()
+    for kind, workspace_id, tags, text in rows[:_MOST_READ]:
+        if kind == MemoryType.MESSAGE:
+            if tells_something(text) and _is_about(text, terms):
+                said.add(text)
+        elif (namesake and namesake.workspace_id == workspace_id) or _is_about(f"{tags or ''} {text}", terms):
+            return True
+    return len(said) >= _MUCH_TALK
+
+
+def _is_about(text: str, subject: list[str]) -> bool:
+    """The subject's words stand together, so a washing machine and learning Dutch make no machine learning."""
+    terms, wanted = index_terms(text), set(subject)
+    places = [place for place in range(len(terms)) if set(terms[place : place + len(subject)]) == wanted]
+    return bool(wanted and places) and (places[0] < _OPENING or len(places) >= _OFTEN)

@@ -1,0 +1,74 @@
+"""Level 3's `reason`: look something up, let the model say what is still missing, and repeat."""
+
+import re
+from dataclasses import asdict, dataclass, replace
+
+from inference.llm.client import Completion, ModelFailure
+from nlp.passages import sentences
+from routing import prompts, router
+from routing.levels import generate, material
+from routing.levels.dispatch import run_lookup
+from routing.levels.material import Material
+from routing.types import Answer, Context
+
+_NEXT = re.compile(r"SEARCH:\s*(\S.{0,300})", re.IGNORECASE)
+_PLANNING_TOKENS = 80
+
+
+@dataclass(frozen=True)
+class Step:
+    query: str
+    level: int
+    operation: str
+    sources: list[str]
+
+
+def _look_up(context: Context, query: str) -> tuple[Step, Material]:
+    lookup = router.parse(context, query)
+    answer = None
+    if lookup and lookup.operation in ("count", "exists", "list"):
+        # Uncertain, because the model may have written the query, and made up a workspace.
+        answer = run_lookup(context, replace(lookup, is_certain=False), 5)
+    if answer:
+        found = Material(answer.sources, answer.sources, answer.confidence, findings=[answer.text.partition("\n")[0]])
+        return Step(query, 1, answer.operation, [hit.memory.public_id for hit in answer.sources]), found
+    found = material.for_question(context, query, broad=True)
+    return Step(query, 2, "search", [hit.memory.public_id for hit in found.hits]), found
+
+
+def reason(context: Context, query: str, max_steps: int, max_tokens: int | None = None) -> Answer:
+    step, found = _look_up(context, query)
+    steps = [step]
+    failure: ModelFailure | None = None
+    own_parts = sentences(query)[:max_steps]
+    while len(steps) < max_steps:
+        asked = [step.query for step in steps]
+        following = None
+        if failure is None:
+            given = prompts.within_budget(context, found.hits)
+            prompt = prompts.build(
+                context, "next_step", query, given, findings=found.findings, asked=asked[1:] or ["it"]
+            )
+            try:
+                plan = generate.complete(context, prompt, _PLANNING_TOKENS)
+                following = named[1].strip() if (named := _NEXT.search(plan.text)) else None
+            except ModelFailure as error:
+                failure = error
+        if failure:  # with no model to plan, each sentence of the question is a step
+            following = next((part for part in own_parts if part not in asked), None)
+        if following is None or following in asked:
+            break
+        step, more = _look_up(context, following)
+        steps.append(step)
+        found = material.joined(more, found)
+
+    found = replace(found, hits=prompts.within_budget(context, found.hits))
+
+    def conclude() -> Completion:
+        if failure:
+            raise failure
+        prompt = prompts.build(context, "synthesize", query, found.hits, findings=found.findings)
+        return generate.complete(context, prompt, max_tokens)
+
+    answer = generate.write(context, "reason", found, conclude)
+    return replace(answer, extras={"steps": [asdict(step) for step in steps]})

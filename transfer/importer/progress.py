@@ -1,0 +1,114 @@
+"""Records how far an import has come, in the same transaction as what it stored."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.db import transaction
+
+from core.cleaning import clean_text
+from core.redis import channel_layer
+from memories.indexing.entries import Entries
+from memories.indexing.statistics import Statistics
+from memories.models import MemoryType
+from transfer.models import TAKING_IN, Backlog, Import, Status
+
+MOST_WARNINGS = 100
+_PASSAGES_A_STEP = 48  # about a second of embedding
+_SECONDS_BETWEEN_REPORTS = 0.5
+_COUNTED_AS = {MemoryType.MESSAGE.value: "messages", MemoryType.PAGE.value: "pages", MemoryType.SUMMARY.value: ""}
+
+
+class Cancelled(Exception):
+    pass
+
+
+def topic_of(job: Import) -> str:
+    return f"import.{job.pk}"
+
+
+def announce(job: Import) -> None:
+    """To the sockets that watch it, on any server."""
+    transaction.on_commit(lambda: channel_layer.publish(topic_of(job)))
+
+
+@dataclass
+class Tally:
+    """What one transaction did."""
+
+    counts: Counter[str] = field(default_factory=Counter)  # by the names of Import's fields
+    written: list[Entries] = field(default_factory=list)
+    statements: set[int] = field(default_factory=set)  # those of them in which the user may speak of themself
+    warnings: list[str] = field(default_factory=list)
+
+
+class Progress:
+    """Each method raises Cancelled if the import has been."""
+
+    def __init__(self, job: Import, on_change: Callable[[Import], None] | None = None) -> None:
+        self.job, self._on_change = job, on_change
+        self._statistics, self._unnoted = Statistics(), 0
+        self._began = self._reported = time.monotonic()
+        self._began_at = 0.0
+
+    def begin(self, status: Status, at: float = 0, **fields: Any) -> None:
+        self._began, self._began_at = time.monotonic(), at
+        self.save(status=status, progress=at, seconds_left=None, **fields)
+
+    def report(self, fraction: float) -> None:
+        if time.monotonic() - self._reported >= _SECONDS_BETWEEN_REPORTS:
+            self.save(**self._pace(fraction))
+
+    def record(self, tally: Tally, fraction: float, *, position: int = 0) -> None:
+        """Inside the transaction that wrote it."""
+        counts = tally.counts + Counter(_COUNTED_AS.get(each.memory.type, "notes") for each in tally.written)
+        counts["passages"] = sum(len(each.spans) for each in tally.written)
+        totals = {name: getattr(self.job, name) + count for name, count in counts.items() if name}
+        warnings = list(dict.fromkeys([*self.job.warnings, *map(clean_text, tally.warnings)]))[:MOST_WARNINGS]
+        Backlog.objects.bulk_create(self._backlog(tally))
+        self.save(**totals, **self._pace(fraction), position=position, warnings=warnings, attempts=0)
+        self._unnoted += len(tally.written)
+
+    def committed(self) -> None:
+        self._statistics.note(self._unnoted)
+        self._unnoted = 0
+
+    def save(self, **fields: Any) -> None:
+        if not Import.objects.filter(pk=self.job.pk, status__in=TAKING_IN).update(**fields):
+            raise Cancelled
+        for name, value in fields.items():
+            setattr(self.job, name, value)
+        self._reported = time.monotonic()
+        announce(self.job)
+        if self._on_change:
+            self._on_change(self.job)
+
+    def _pace(self, fraction: float) -> dict[str, Any]:
+        fraction, spent = min(fraction, 1), time.monotonic() - self._began
+        gained = fraction - self._began_at
+        return {"progress": fraction, "seconds_left": spent / gained * (1 - fraction) if gained > 0 else None}
+
+    def _backlog(self, tally: Tally) -> Iterator[Backlog]:
+        for step in _in_steps(sorted(tally.written, key=lambda each: each.memory.timestamp, reverse=True)):
+            ids = [each.memory.pk for each in step]
+            yield Backlog(
+                job=self.job,
+                newest=step[0].memory.timestamp,
+                passages=sum(len(each.spans) for each in step),
+                memories=ids,
+                statements=[pk for pk in ids if pk in tally.statements],
+            )
+
+
+def _in_steps(written: Sequence[Entries]) -> Iterator[list[Entries]]:
+    step, passages = [], 0
+    for each in written:
+        step.append(each)
+        passages += len(each.spans)
+        if passages >= _PASSAGES_A_STEP:
+            yield step
+            step, passages = [], 0
+    if step:
+        yield step

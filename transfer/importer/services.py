@@ -1,0 +1,137 @@
+"""Starts imports: an upload for the worker, or a path for this process."""
+
+import hashlib
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import IO
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.db.models import Max
+
+from accounts.access import writable_workspace
+from accounts.confinement import bound_workspace_id, confined_to
+from accounts.models import User
+from core.cleaning import clean_text
+from memories.deletion.tombstones import keyed_hash
+from memories.models import Memory
+from transfer.importer import backlog, queue, runner, uploads
+from transfer.importer.locks import Work, claim
+from transfer.models import TAKING_IN, Import, Status
+from transfer.readers import NeedsAnswer, Unreadable
+
+
+def _new(user: User, workspace: str | None, with_forgotten: bool, date_order: str, confirm: bool) -> Import:
+    workspace = workspace or confined_to(user)
+    if workspace:
+        with transaction.atomic():  # refused now if it must be, but made only once there is something to put in it
+            writable_workspace(user, workspace)
+            transaction.set_rollback(True)
+    newest = Memory.objects.aggregate(newest=Max("pk"))["newest"] or 0
+    return Import(
+        user=user,
+        workspace=workspace or "",
+        with_forgotten=with_forgotten,
+        date_order=date_order,
+        is_confirmed=confirm,
+        bound_workspace_id=bound_workspace_id(user),
+        newest_before=newest,
+    )
+
+
+@transaction.atomic
+def import_upload(
+    *,
+    user: User,
+    file: IO[bytes],
+    name: str,
+    workspace: str | None = None,
+    with_forgotten: bool = False,
+    date_order: str = "",
+    confirm: bool = False,
+) -> Import:
+    job = _new(user, workspace, with_forgotten, date_order, confirm)
+    job.is_upload, job.name = True, clean_text(name)[-255:]
+    job.save()
+    uploads.keep(job, file)
+    queue.request_storing(job)
+    return job
+
+
+@transaction.atomic
+def answer_question(*, job: Import, date_order: str = "", confirm: bool = False) -> None:
+    """Goes on with the file that was uploaded. Giving the same answer twice does no harm."""
+    job.refresh_from_db(from_queryset=Import.objects.select_for_update())
+    is_news = date_order not in ("", job.date_order) or (confirm and not job.is_confirmed)
+    if job.status != Status.WAITING or job.question is None:
+        if is_news:
+            raise ValidationError("This import is not waiting for an answer.")
+        return
+    job.date_order, job.is_confirmed = date_order or job.date_order, confirm or job.is_confirmed
+    if not {"date_order": job.date_order, "confirm": job.is_confirmed}[job.question["field"]]:
+        raise ValidationError({job.question["field"]: "Is needed to go on. To give up, cancel the import."})
+    job.status, job.question = Status.QUEUED, None
+    job.save(update_fields=["date_order", "is_confirmed", "status", "question"])
+    queue.request_storing(job)
+
+
+def _fingerprint(path: Path) -> str:
+    """An import resumes by position, so it must be of the very same input."""
+    if path.is_dir():
+        files = sorted(
+            (str(each), each.stat().st_size, each.stat().st_mtime) for each in path.rglob("*") if each.is_file()
+        )
+        return keyed_hash(files)
+    with path.open("rb") as file:
+        return keyed_hash(path.suffix, hashlib.file_digest(file, "sha256").hexdigest())
+
+
+def import_path(
+    *,
+    user: User,
+    path: Path,
+    workspace: str | None = None,
+    with_forgotten: bool = False,
+    date_order: str = "",
+    confirm: bool = False,
+    on_change: Callable[[Import], None] | None = None,
+) -> Import:
+    """Returns once all is embedded, resuming an unfinished import of the same input. Raises Unreadable if it fails."""
+    job = _new(user, workspace, with_forgotten, date_order, confirm)
+    job.is_upload, job.fingerprint = False, _fingerprint(path)
+    same = Import.objects.filter(
+        user=user,
+        fingerprint=job.fingerprint,
+        workspace=job.workspace,
+        with_forgotten=with_forgotten,
+        date_order=date_order,
+    )
+    with ExitStack() as claimed:
+        with transaction.atomic():  # so that the sweep never sees it unclaimed
+            job = same.select_for_update().first() or job
+            if job.pk is None or job.status == Status.INTERRUPTED:
+                job.status, job.is_confirmed = Status.QUEUED, confirm or job.is_confirmed
+                job.save()
+            if not claimed.enter_context(claim(Work.STORING, job.pk)):
+                raise Unreadable("Another command is importing this already. Wait for it to end.")
+        try:
+            runner.take_in(job, path, on_change)
+        finally:
+            Import.objects.filter(pk=job.pk, status__in=TAKING_IN).update(status=Status.INTERRUPTED, seconds_left=None)
+    job.refresh_from_db()
+    while job.status == Status.EMBEDDING:
+        if not backlog.take_a_turn(job):
+            time.sleep(0.5)  # the worker has it
+        job.refresh_from_db()
+        if on_change:
+            on_change(job)
+    if job.status == Status.WAITING and job.question:  # a command has no upload to keep, and is simply run again
+        job.delete()
+        raise NeedsAnswer(job.question["field"], job.question["message"])
+    if job.status != Status.DONE:
+        if not job.format:
+            job.delete()  # it never began, so there is nothing to list
+        raise Unreadable(job.error or "The import was cancelled.")
+    return job

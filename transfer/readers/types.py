@@ -1,0 +1,52 @@
+"""What every reader gives out."""
+
+from dataclasses import dataclass
+
+from memories.services import Draft
+
+
+@dataclass(frozen=True)
+class Revised(Draft):
+    """A record of which earlier releases stored less. What they stored, or forgot, is known by that text."""
+
+    earlier: str = ""
+
+
+@dataclass(frozen=True)
+class Chat:
+    external_id: str | None
+    title: str
+    messages: tuple[Draft, ...]
+    workspace: str | None = None
+
+
+@dataclass(frozen=True)
+class Note:
+    draft: Draft
+    file_text: str | None = None  # of a Markdown file, front matter and all, in case it is a page
+    vault_path: str | None = None  # if it is one
+    canvas: str | None = None  # the Obsidian canvas whose words `file_text` has
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """One conversation, row or file that is left out. Neither field quotes a message or a title."""
+
+    where: str
+    reason: str
+    is_problem: bool = True  # False: left out on purpose
+
+
+Item = Chat | Note | Skipped
+
+
+class Unreadable(Exception):
+    """Nothing can be imported. The message is one line that names the cause and the fix."""
+
+
+class NeedsAnswer(Unreadable):
+    """Nothing is imported until the user answers. `field` is the import's option that does so."""
+
+    def __init__(self, field: str, question: str) -> None:
+        super().__init__(question)
+        self.field = field
