@@ -13,7 +13,7 @@ from typing import Literal
 from django.conf import settings
 
 Kind = Literal["encoder", "reranker"]
-_LAYOUT = 1  # raise it when export.py writes something that older folders lack
+_FORMAT_VERSION = 1  # raise it when export.py writes something that older folders lack
 
 
 class ModelUnavailable(Exception):
@@ -22,7 +22,7 @@ class ModelUnavailable(Exception):
 
 def model_folder(name: str) -> Path:
     readable = re.sub(r"[^\w.-]+", "-", Path(name).name)
-    digest = hashlib.sha256(f"{_LAYOUT}:{name}".encode()).hexdigest()[:8]
+    digest = hashlib.sha256(f"{_FORMAT_VERSION}:{name}".encode()).hexdigest()[:8]
     return settings.RECOLLECT_CACHE / "models" / f"{readable}-{digest}"
 
 
@@ -38,7 +38,7 @@ def ensure_model(name: str, kind: Kind) -> Path:
 
 
 def _export(name: str, kind: Kind, folder: Path) -> None:
-    """In a process of its own: torch takes hundreds of megabytes and never gives them back."""
+    """Runs in a subprocess, because torch takes hundreds of megabytes and never frees them."""
     print(f"Downloading and converting the {kind} {name} (about a minute, once)...", file=sys.stderr, flush=True)
     search_path = [str(Path(__file__).resolve().parents[1]), *filter(None, [os.environ.get("PYTHONPATH")])]
     environment = {**os.environ, "HF_HUB_DISABLE_TELEMETRY": "1", "PYTHONPATH": os.pathsep.join(search_path)}

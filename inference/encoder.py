@@ -19,11 +19,11 @@ from inference.tokens import both_ends
 
 SWITCH_SECONDS = 2
 _QUERY_EDGE = 500
-_for_queries = ThreadPoolExecutor(THREADS, thread_name_prefix="query")  # so that none waits behind a long write
+_query_pool = ThreadPoolExecutor(THREADS, thread_name_prefix="query")  # so that queries never wait behind indexing
 
 
 def vector_literal(vector: Floats) -> str:
-    """As pgvector reads it."""
+    """The vector in pgvector's text format."""
     return ("[" + ",".join(["%.5g"] * len(vector)) + "]") % tuple(vector.tolist())
 
 
@@ -49,7 +49,7 @@ class Encoder:
         self.name = name
         self._manifest = Manifest.read(folder)
         self._background = np.load(folder / "background.npy")
-        self._embed = (_on_onnx if self._manifest.runtime == "onnx" else _on_torch)(folder, self._manifest)
+        self._embed = (_onnx_embedder if self._manifest.runtime == "onnx" else _torch_embedder)(folder, self._manifest)
         self.dimensions: int = self._background.shape[1]
 
     def encode_query(self, text: str) -> QueryVector:
@@ -58,8 +58,8 @@ class Encoder:
         return QueryVector(self.name, values, float(cosines.mean()), max(float(cosines.std()), 1e-6))
 
     def start_query(self, text: str) -> Future[QueryVector]:
-        """On another thread, so that the caller can ask the database meanwhile."""
-        return _for_queries.submit(self.encode_query, text)
+        """Encodes in another thread, so that the caller can query the database meanwhile."""
+        return _query_pool.submit(self.encode_query, text)
 
     def encode_passages(self, texts: Sequence[str]) -> Floats:
         return self._encode_all(self._manifest.passage_prefix, texts)
@@ -77,7 +77,7 @@ class Encoder:
         return vector / max(float(np.linalg.norm(vector)), 1e-12)
 
 
-def _on_onnx(folder: Path, manifest: Manifest) -> Callable[[str], Floats]:
+def _onnx_embedder(folder: Path, manifest: Manifest) -> Callable[[str], Floats]:
     model = OnnxModel(folder, manifest)
 
     def embed(text: str) -> Floats:
@@ -88,7 +88,7 @@ def _on_onnx(folder: Path, manifest: Manifest) -> Callable[[str], Floats]:
     return embed
 
 
-def _on_torch(folder: Path, manifest: Manifest) -> Callable[[str], Floats]:
+def _torch_embedder(folder: Path, manifest: Manifest) -> Callable[[str], Floats]:
     from sentence_transformers import SentenceTransformer
 
     model = SentenceTransformer(str(folder / "torch"), device="cpu", local_files_only=True)
@@ -102,24 +102,24 @@ def _on_torch(folder: Path, manifest: Manifest) -> Callable[[str], Floats]:
 
 
 _load = cache(Encoder)
-_loading = threading.Lock()
+_load_lock = threading.Lock()
 
 
 @lru_cache(maxsize=1)
-def _chosen(_period: int) -> str | None:
+def _stored_encoder_name(_period: int) -> str | None:
     try:
         return ChosenEncoder.objects.order_by("-pk").values_list("name", flat=True).first()
-    except ProgrammingError:  # a home that was never migrated, which is all that a benchmark needs
+    except ProgrammingError:  # benchmarks run without migrating the database
         return None
 
 
 def encoder_name() -> str:
-    chosen = None if settings.ENCODER_IS_FIXED else _chosen(int(time.monotonic() // SWITCH_SECONDS))
+    chosen = None if settings.ENCODER_IS_FIXED else _stored_encoder_name(int(time.monotonic() // SWITCH_SECONDS))
     return chosen or settings.RECOLLECT_ENCODER
 
 
 def load_encoder(name: str) -> Encoder:
-    with _loading:  # or every request that comes during a switch would load the new one
+    with _load_lock:  # or every request that comes during a switch would load the new one
         return _load(name)
 
 
@@ -130,4 +130,4 @@ def current_encoder() -> Encoder:
 def switch_encoder(name: str) -> None:
     """Every process follows within SWITCH_SECONDS."""
     ChosenEncoder.objects.create(name=name)
-    _chosen.cache_clear()
+    _stored_encoder_name.cache_clear()

@@ -20,11 +20,15 @@ from huggingface_hub import get_hf_file_metadata, hf_hub_url
 from onnxruntime.quantization import quantize_dynamic
 from sentence_transformers import CrossEncoder, SentenceTransformer
 
-from inference.background import background_texts
 from inference.runtime import Manifest, OnnxModel
 
-_LEAST_AGREEMENT = 0.98
-_MOST_TOKENS = 512  # attention is quadratic, and passages are shorter than this anyway
+_MIN_AGREEMENT = 0.98
+_MAX_TOKENS = 512  # attention is quadratic, and passages are shorter than this anyway
+
+
+def _background_texts() -> list[str]:
+    """Ordinary, unrelated texts. A query's cosines to them show what "no match" looks like for any encoder."""
+    return Path(__file__).with_name("background.txt").read_text(encoding="utf-8").splitlines()
 
 
 class _Traceable(torch.nn.Module):
@@ -59,7 +63,7 @@ def _convert(model: Any, output: str, folder: Path, manifest: Manifest, agrees: 
     return agrees(OnnxModel(folder, manifest))
 
 
-def _loading(name: str) -> dict[str, Any]:
+def _load_options(name: str) -> dict[str, Any]:
     """If the hub cannot be reached, go straight to what is on disk: its client would retry for minutes."""
     is_local = Path(name).is_dir()
     if not is_local:
@@ -80,17 +84,17 @@ def _prefixes(name: str, model: Any) -> tuple[str, str]:
 
 
 def export_encoder(name: str, folder: Path) -> Manifest:
-    model = SentenceTransformer(name, **_loading(name))
+    model = SentenceTransformer(name, **_load_options(name))
     query_prefix, passage_prefix = _prefixes(name, model)
-    manifest = Manifest(min(model.max_seq_length or _MOST_TOKENS, _MOST_TOKENS), query_prefix, passage_prefix)
-    texts = [passage_prefix + text for text in background_texts()]
+    manifest = Manifest(min(model.max_seq_length or _MAX_TOKENS, _MAX_TOKENS), query_prefix, passage_prefix)
+    texts = [passage_prefix + text for text in _background_texts()]
     expected = model.encode(texts, prompt="", normalize_embeddings=True)
     np.save(folder / "background.npy", expected)
 
     def agrees(converted: OnnxModel) -> bool:
         found = np.array([converted.run(converted.tokenize(text)) for text in texts[:32]])
         cosines = (found * expected[:32]).sum(axis=1) / np.linalg.norm(found, axis=1)
-        return bool(cosines.min() >= _LEAST_AGREEMENT)
+        return bool(cosines.min() >= _MIN_AGREEMENT)
 
     with suppress(Exception):  # tracing fails in as many ways as there are architectures
         if _convert(model, "sentence_embedding", folder, manifest, agrees):
@@ -100,14 +104,14 @@ def export_encoder(name: str, folder: Path) -> Manifest:
 
 
 def export_reranker(name: str, folder: Path) -> Manifest:
-    model = CrossEncoder(name, **_loading(name))
-    texts = background_texts()
+    model = CrossEncoder(name, **_load_options(name))
+    texts = _background_texts()
     pairs = [(text[:40], other) for index, text in enumerate(texts[:12]) for other in texts[index : index + 2]]
     expected = model.predict(pairs, activation_fn=torch.nn.Identity())
 
     def agrees(converted: OnnxModel) -> bool:
         found = [converted.run(converted.tokenize(*pair))[0] for pair in pairs]
-        return bool(np.corrcoef(found, expected)[0, 1] >= _LEAST_AGREEMENT)
+        return bool(np.corrcoef(found, expected)[0, 1] >= _MIN_AGREEMENT)
 
     manifest = Manifest(max_tokens=320)
     if not _convert(model, "scores", folder, manifest, agrees):

@@ -16,14 +16,14 @@ PRESETS = {
     "vLLM": "http://127.0.0.1:8000/v1",
     "OpenRouter": "https://openrouter.ai/api/v1",
 }
-_AS_TYPED = {"autocomplete": "off", "autocapitalize": "none", "spellcheck": "false"}
+_NO_AUTOCORRECT = {"autocomplete": "off", "autocapitalize": "none", "spellcheck": "false"}
 
 
 class ServerForm(forms.Form):
     base_url = forms.CharField(
         label="Address",
         max_length=500,
-        widget=forms.URLInput({**_AS_TYPED, "placeholder": "https://example.org/v1"}),
+        widget=forms.URLInput({**_NO_AUTOCORRECT, "placeholder": "https://example.org/v1"}),
     )
     key = forms.RegexField(
         r"^[!-~]*\Z",
@@ -35,7 +35,7 @@ class ServerForm(forms.Form):
         error_messages={"invalid": "A key has no spaces or accents. Copy it again."},
     )
     drop_key = forms.BooleanField(label="Remove the saved key", required=False)
-    name = forms.CharField(label="Model", max_length=200, widget=forms.TextInput(_AS_TYPED))
+    name = forms.CharField(label="Model", max_length=200, widget=forms.TextInput(_NO_AUTOCORRECT))
 
     def __init__(self, role: ChosenModel.Role, request: HttpRequest | None = None) -> None:
         self.role, self._request = role, request
@@ -52,7 +52,7 @@ class ServerForm(forms.Form):
             parts = urlsplit(address)
             if "@" in parts.netloc or "?" in address or "#" in address:
                 raise forms.ValidationError("Give the address alone, with no password or query. A key goes below.")
-            if self._is_recollect(parts):  # vLLM's usual port is ours too, and each request would ask itself for ever
+            if self._is_recollect(parts):  # vLLM's usual port is ours too, and requests would loop
                 raise forms.ValidationError("That is Recollect’s own address. Give the port of the model’s server.")
             is_one_word = address.isprintable() and " " not in address
             if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and is_one_word:
@@ -65,13 +65,13 @@ class ServerForm(forms.Form):
         return is_here and str(address.port) == self._request.get_port()
 
     def endpoint(self) -> Endpoint:
-        given = self.cleaned_data
-        saved = "" if given["drop_key"] else services.saved_key(role=self.role, base_url=given["base_url"])
-        return Endpoint(given["base_url"], given["key"] or saved, given["name"])
+        data = self.cleaned_data
+        saved = "" if data["drop_key"] else services.saved_key(role=self.role, base_url=data["base_url"])
+        return Endpoint(data["base_url"], data["key"] or saved, data["name"])
 
 
 class LocalForm(forms.Form):
-    name = forms.CharField(label="Model to run", initial=RECOMMENDED, widget=forms.TextInput(_AS_TYPED))
+    name = forms.CharField(label="Model to run", initial=RECOMMENDED, widget=forms.TextInput(_NO_AUTOCORRECT))
 
     def clean_name(self) -> str:
         try:

@@ -6,7 +6,6 @@ import ipaddress
 import json
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import httpx2
 from django.conf import settings
@@ -14,14 +13,13 @@ from django.conf import settings
 from inference import metering
 from inference.llm import configuration, transport
 from inference.llm.configuration import Endpoint
-from inference.llm.errors import ModelFailure, Rejected
-from inference.llm.retries import guarded
+from inference.llm.errors import ModelFailure, Rejected, StatusError
+from inference.llm.retries import circuit_breaker
 from inference.metering import Outcome
-from inference.tokens import Usage, counted
+from inference.tokens import Usage, reported_count
 
 LARGEST = 10 * 2**20  # as base64, it still fits a line of an export
-_LARGEST_REPLY = 2 * LARGEST
-_REFUSALS = (400, 404, 413, 422)
+_TOO_LARGE = f"sent an image of more than {LARGEST // 2**20} MB"
 _HINTS = {401: "; check its key", 404: "; check RECOLLECT_IMAGE_URL and RECOLLECT_IMAGE_MODELS"}
 
 
@@ -40,13 +38,13 @@ class Picture:
 
 
 def format_of(content: bytes) -> str | None:
-    """By how the bytes begin and end, so that neither a page of HTML nor half a file passes."""
+    """Checks the signature and the end of the file, to reject HTML pages and truncated images."""
     if content.startswith(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR") and b"IEND\xaeB`\x82" in content[-1024:]:
         return "png"
     if content.startswith(b"\xff\xd8\xff") and b"\xff\xd9" in content[-1024:]:
         return "jpeg"
-    is_whole = int.from_bytes(content[4:8], "little") + 8 <= len(content)
-    return "webp" if content.startswith(b"RIFF") and content[8:15] == b"WEBPVP8" and is_whole else None
+    is_complete = int.from_bytes(content[4:8], "little") + 8 <= len(content)
+    return "webp" if content.startswith(b"RIFF") and content[8:15] == b"WEBPVP8" and is_complete else None
 
 
 def endpoints() -> tuple[Endpoint, ...]:
@@ -64,84 +62,76 @@ def endpoints() -> tuple[Endpoint, ...]:
 async def draw(
     endpoint: Endpoint, prompt: str, *, size: str = "", original: Picture | None = None, seconds: float
 ) -> Picture:
-    """A new picture, or `original` changed. It is asked for once, since every try may be paid for."""
+    """Generates an image, or edits `original`. There is no retry, since every attempt may be billed."""
     # Without response_format, which OpenAI's newer models refuse.
-    given = {name: value for name, value in {"model": endpoint.name, "prompt": prompt, "size": size}.items() if value}
+    body = {name: value for name, value in {"model": endpoint.name, "prompt": prompt, "size": size}.items() if value}
     try:
-        with guarded(endpoint):
-            return await _draw(endpoint, given, original, seconds)
+        with circuit_breaker(endpoint):
+            return await _generate(endpoint, body, original, seconds)
     except ImageFailure:
         raise
     except ModelFailure:
         raise ImageFailure("keeps failing, and is left alone for a moment") from None
 
 
-async def _draw(endpoint: Endpoint, given: dict[str, str], original: Picture | None, seconds: float) -> Picture:
+async def _generate(endpoint: Endpoint, body: dict[str, str], original: Picture | None, seconds: float) -> Picture:
     try:
         async with asyncio.timeout(seconds):
-            content = await _content(endpoint, await _ask_metered(endpoint, given, original))
+            content = await _image_bytes(endpoint, await _request(endpoint, body, original))
+    except ImageFailure:
+        raise
+    except StatusError as error:
+        status, hint = error.status, _HINTS.get(error.status, "")
+        if status in Rejected.STATUSES:
+            detail = error.detail.rstrip(".") or f"status {status}"
+            raise Refused(f"refused the request ({detail}){hint}", status) from None
+        raise ImageFailure(f"answered with status {status}{hint}") from None
     except TimeoutError:
         raise ImageFailure(f"did not answer within {seconds:.0f} seconds") from None
-    except (httpx2.HTTPError, httpx2.InvalidURL, OSError, UnicodeError):
+    except (ModelFailure, httpx2.HTTPError, httpx2.InvalidURL, OSError, UnicodeError):
         raise ImageFailure("could not be reached") from None
     if content is None or len(content) > LARGEST:
-        raise ImageFailure(f"sent an image of more than {LARGEST // 2**20} MB")
+        raise ImageFailure(_TOO_LARGE)
     if not (kind := format_of(content)):
         raise ImageFailure("sent something that is not a PNG, JPEG or WebP image")
     return Picture(content, kind)
 
 
-async def _send(method: str, url: str | httpx2.URL, key: str = "", **body: Any) -> httpx2.Response:
-    headers = {"User-Agent": "Recollect"} | ({"Authorization": f"Bearer {key}"} if key else {})
-    timeouts = {"timeout": httpx2.Timeout(None, connect=5).as_dict()}
-    request = httpx2.Request(method, url, headers=headers, extensions=timeouts, **body)
-    return await transport.async_client().send(request, stream=True, follow_redirects=False)
-
-
-async def _ask_metered(endpoint: Endpoint, given: dict[str, str], original: Picture | None) -> bytes:
-    """Few image servers count tokens, and none are estimated for those that do not."""
+async def _request(endpoint: Endpoint, body: dict[str, str], original: Picture | None) -> bytes:
+    client = await transport.openai_client(endpoint.base_url, endpoint.api_key)
+    path, files = "/images/generations", None
+    if original:
+        path = "/images/edits"
+        files = {"image": (f"image.{original.format}", original.content, f"image/{original.format}")}
     outcome, usage = Outcome.FAILED, Usage()
     try:
-        reply, outcome = await _ask(endpoint, given, original), Outcome.DONE
-        with suppress(AttributeError, RecursionError, ValueError):
+        response = await client.send(path, body=body, files=files, timeout=None, redirects=False)
+        if (reply := await transport.read_within(response, 2 * LARGEST)) is None:
+            raise ImageFailure(_TOO_LARGE)
+        outcome = Outcome.DONE
+        with suppress(AttributeError, RecursionError, ValueError):  # few servers count tokens; none are estimated
             reported = json.loads(reply).get("usage")
-            usage = Usage(counted(reported, "input_tokens") or 0, counted(reported, "output_tokens") or 0)
+            usage = Usage(reported_count(reported, "input_tokens") or 0, reported_count(reported, "output_tokens") or 0)
         return reply
     finally:
-        await metering.arecord(endpoint.name, outcome, usage)
+        await metering.record(endpoint.name, outcome, usage)
 
 
-async def _ask(endpoint: Endpoint, given: dict[str, str], original: Picture | None) -> bytes:
-    url, key = f"{endpoint.base_url}/images", endpoint.api_key.strip()
-    if original:
-        file = (f"image.{original.format}", original.content, f"image/{original.format}")
-        response = await _send("POST", f"{url}/edits", key, data=given, files={"image": file})
-    else:
-        response = await _send("POST", f"{url}/generations", key, json=given)
-    body, status = await transport.read_within(response, _LARGEST_REPLY), response.status_code
-    if body is None:
-        raise ImageFailure(f"sent an image of more than {LARGEST // 2**20} MB")
-    if response.is_success:
-        return body
-    if status in _REFUSALS:
-        detail = transport.error_detail(body[:10_000].decode(errors="replace"), key).rstrip(".")
-        raise Refused(f"refused the request ({detail or f'status {status}'}){_HINTS.get(status, '')}", status)
-    raise ImageFailure(f"answered with status {status}{_HINTS.get(status, '')}")
-
-
-async def _content(endpoint: Endpoint, reply: bytes) -> bytes | None:
+async def _image_bytes(endpoint: Endpoint, reply: bytes) -> bytes | None:
     try:
         image = json.loads(reply)["data"][0]
-        given = image.get("b64_json") or image["url"]
-        if image.get("b64_json") or given.startswith("data:"):
-            return base64.b64decode(given.rpartition(",")[2])
+        source = image.get("b64_json") or image["url"]
+        if image.get("b64_json") or source.startswith("data:"):
+            return base64.b64decode(source.rpartition(",")[2])
     except (AttributeError, LookupError, RecursionError, TypeError, ValueError):
         raise ImageFailure("sent a reply that holds no image") from None
     server = httpx2.URL(f"{endpoint.base_url}/")
-    address = server.join(given)
+    address = server.join(source)
     if (address.scheme, address.netloc) != (server.scheme, server.netloc) and not await _is_public(address):
         raise ImageFailure("sent a link that leads neither to its own server nor to a public https address")
-    response = await _send("GET", address)
+    timeouts = {"timeout": httpx2.Timeout(None, connect=5).as_dict()}
+    request = httpx2.Request("GET", address, headers={"User-Agent": "Recollect"}, extensions=timeouts)
+    response = await transport.async_client().send(request, stream=True)  # without the key, and without redirects
     content = await transport.read_within(response, LARGEST)
     if not response.is_success:
         raise ImageFailure(f"sent a link that answers with status {response.status_code}")
@@ -149,7 +139,7 @@ async def _content(endpoint: Endpoint, reply: bytes) -> bytes | None:
 
 
 async def _is_public(address: httpx2.URL) -> bool:
-    """The name may resolve otherwise a moment later, but no private host has a certificate for it."""
+    """HTTPS guards against DNS rebinding: a private host has no certificate for a public name."""
     if address.scheme != "https":
         return False
     found = await asyncio.get_running_loop().getaddrinfo(address.raw_host, None)

@@ -1,16 +1,17 @@
-"""Records every request to a model server, whoever makes it and however it ends.
+"""Records every request to a model server, including failed and stopped ones.
 
 The clients in this package call `record`. A caller opens `measure` to say whom and what the calls are for, and to read
-their total. A call outside any such block is recorded too, for nobody.
+their total. A call outside any such block is recorded without a user.
 """
 
 import asyncio
 import logging
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from typing import ParamSpec, TypeVar
 
 from django.db import IntegrityError, transaction
@@ -23,8 +24,8 @@ from inference.tokens import Usage
 logger = logging.getLogger(__name__)
 
 Purpose, Outcome = ModelCall.Purpose, ModelCall.Outcome
-_SECONDS_TO_STORE = 2  # after which the answer goes on, and the entry is stored behind it
-_WHOLE = (Purpose.EVALUATION, Purpose.UNSTORED_CHAT)  # the calls inside these are not told apart
+_STORE_TIMEOUT = 2  # seconds; after that the reply continues while the row is stored
+_INHERITED_PURPOSES = (Purpose.EVALUATION, Purpose.UNSTORED_CHAT)  # nested blocks keep these purposes
 _tokens = Counter("recollect_model_tokens", "The tokens of every model call that this process made.")
 _writers = ThreadPoolExecutor(2, thread_name_prefix="meter")
 _Arguments = ParamSpec("_Arguments")
@@ -59,6 +60,7 @@ class Meter:
 
 
 _current: ContextVar[Meter | None] = ContextVar("meter", default=None)
+_pending: ContextVar[list[Callable[[], None]] | None] = ContextVar("pending_model_calls", default=None)
 
 
 def current() -> Meter:
@@ -81,7 +83,7 @@ def measure(purpose: str, payer: Payer | None = None, *, survives_rollback: bool
     Work inside a transaction that will be rolled back needs `survives_rollback`.
     """
     outer = current()
-    if outer.purpose in _WHOLE:
+    if outer.purpose in _INHERITED_PURPOSES:
         purpose = outer.purpose
     meter = Meter(purpose, outer.payer or payer, outer.survives_rollback or survives_rollback, outer)
     with _using(meter):
@@ -89,7 +91,7 @@ def measure(purpose: str, payer: Payer | None = None, *, survives_rollback: bool
 
 
 def bound(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-    """The function, under the present meter in whichever thread it runs."""
+    """Wraps the function so that it uses the current meter in any thread."""
     meter = _current.get()
 
     def call(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
@@ -99,18 +101,27 @@ def bound(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Resu
     return call
 
 
-def record(model: str, outcome: str, usage: Usage) -> None:
-    meter = _count(usage)
-    if meter.survives_rollback:
-        _store_in_thread(meter, model, outcome, usage).result()
+async def record(model: str, outcome: str, usage: Usage) -> None:
+    """The row is stored even if the calling task is cancelled meanwhile."""
+    meter, pending = _count(usage), _pending.get()
+    store = partial(_store, meter, model, outcome, usage)
+    if pending is None or meter.survives_rollback:
+        await asyncio.wait([asyncio.wrap_future(_writers.submit(store))], timeout=_STORE_TIMEOUT)
     else:
-        _store(meter, model, outcome, usage)
+        pending.append(store)
 
 
-async def arecord(model: str, outcome: str, usage: Usage) -> None:
-    """The entry is stored even if the calling task is cancelled meanwhile."""
-    storing = _store_in_thread(_count(usage), model, outcome, usage)
-    await asyncio.wait([asyncio.wrap_future(storing)], timeout=_SECONDS_TO_STORE)
+@contextmanager
+def store_on_exit() -> Iterator[None]:
+    """For synchronous callers: this thread stores the rows, because another could wait on its transaction's locks."""
+    pending: list[Callable[[], None]] = []
+    token = _pending.set(pending)
+    try:
+        yield
+    finally:
+        _pending.reset(token)
+        for store in pending:
+            store()
 
 
 def _count(usage: Usage) -> Meter:
@@ -122,10 +133,6 @@ def _count(usage: Usage) -> Meter:
     return current()
 
 
-def _store_in_thread(meter: Meter, model: str, outcome: str, usage: Usage) -> Future[None]:
-    return _writers.submit(_store, meter, model, outcome, usage)
-
-
 def _store(meter: Meter, model: str, outcome: str, usage: Usage) -> None:
     try:
         payer = meter.payer or Payer()
@@ -134,7 +141,7 @@ def _store(meter: Meter, model: str, outcome: str, usage: Usage) -> None:
             _save(call, payer, usage)
         except IntegrityError:  # the account was deleted while the model answered
             _save(call, replace(payer, user_id=None), usage)
-    except Exception:  # the answer has been paid for, and must not be lost over its bookkeeping
+    except Exception:  # a failure to record must not lose the reply
         logger.exception("A model call of %s tokens could not be recorded.", usage.tokens)
     finally:
         configuration.release_database()

@@ -4,7 +4,7 @@ from django.utils import timezone
 
 
 class ChosenModel(models.Model):
-    """A language model chosen in the browser. The environment wins over these."""
+    """A language model chosen in the browser. Environment variables override it."""
 
     class Role(models.IntegerChoices):
         MAIN = 0
@@ -24,7 +24,7 @@ class ChosenModel(models.Model):
 
 
 class LocalModel(models.Model):
-    """The wish that Recollect run a model itself, and how far the worker has got. The newest row counts."""
+    """A request to install and run a local model, with its progress. The newest row applies."""
 
     class State(models.TextChoices):
         PREPARING = "preparing"
@@ -41,7 +41,7 @@ class LocalModel(models.Model):
 
 
 class ChosenEncoder(models.Model):
-    """The encoder that `reindex --encoder` switched to. The newest row counts, and the environment wins."""
+    """The encoder that `reindex --encoder` switched to. The newest row applies, unless the environment sets one."""
 
     name = models.CharField(max_length=255)
 

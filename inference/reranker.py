@@ -1,4 +1,4 @@
-"""The cross-encoder: reads a question and a passage together. Slower than the encoder, and sharper."""
+"""The cross-encoder: scores a question and a passage together. Slower than the encoder, but more accurate."""
 
 import threading
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from inference.runtime import Floats, Manifest, OnnxModel, in_parallel
 from inference.tokens import both_ends
 
 _QUESTION_EDGE = 200
-_loading = threading.Lock()
+_load_lock = threading.Lock()
 
 
 @cache
@@ -22,7 +22,7 @@ def _load(name: str) -> OnnxModel:
 
 
 def relevance_logits(question: str, passages: Sequence[str]) -> Floats:
-    with _loading:
+    with _load_lock:
         model = _load(settings.RECOLLECT_RERANKER)
     question = both_ends(question, _QUESTION_EDGE)
     return np.array(list(in_parallel(lambda passage: model.run(model.tokenize(question, passage))[0], passages)))

@@ -42,7 +42,7 @@ class OnnxModel:
     """One text a call, on one thread.
 
     Dynamic quantisation scales activations over the whole batch, so batching would make a text's vector depend on
-    its companions. Padding would cost more than batching saves on a CPU, too.
+    the other texts. Padding would cost more than batching saves on a CPU, too.
     """
 
     def __init__(self, folder: Path, manifest: Manifest) -> None:

@@ -11,7 +11,7 @@ Role = ChosenModel.Role
 
 
 def saved_key(*, role: Role, base_url: str) -> str:
-    """The key that was given for this very address, if any. The fallback may borrow the main model's."""
+    """The key saved for this address, if any. The fallback may use the main model's."""
     chosen = ChosenModel.objects.filter(base_url=base_url, role__lte=role).last()
     return endpoint_of(chosen).api_key if chosen else ""
 
@@ -27,7 +27,7 @@ def choose(*, role: Role, endpoint: Endpoint) -> None:
 
 @transaction.atomic
 def disconnect(*, role: Role) -> None:
-    """The fallback goes with the main model."""
+    """Disconnecting the main model also disconnects the fallback."""
     if role == Role.MAIN:
         LocalModel.objects.all().delete()
     ChosenModel.objects.filter(role__gte=role).delete()

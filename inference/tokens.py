@@ -1,9 +1,11 @@
+"""Token counts: the server's where it reports them, and estimates otherwise."""
+
 import json
 import math
 from dataclasses import dataclass
 from typing import Any
 
-_MOST_TOKENS = 10**8  # a server that counts more is wrong, and a trace could not hold the number
+_MAX_TOKENS = 10**8  # a larger count is a server bug, and would overflow a trace's column
 
 
 @dataclass(frozen=True)
@@ -22,20 +24,22 @@ def estimate_tokens(text: str) -> int:
     return math.ceil(len(text.encode(errors="replace")) / 4)
 
 
-def counted(usage: object, name: str) -> int | None:
-    """A count from a server's `usage`, if it gave a believable one."""
+def reported_count(usage: object, name: str) -> int | None:
+    """A count from a server's `usage`, if it is plausible."""
     count = usage.get(name) if isinstance(usage, dict) else None
-    return count if isinstance(count, int) and 0 < count < _MOST_TOKENS else None
+    return count if isinstance(count, int) and 0 < count < _MAX_TOKENS else None
 
 
-def usage_of(reported: object, request: dict[str, Any], written: str) -> Usage:
+def usage_of(reported: object, request: dict[str, Any], output: str) -> Usage:
     """The server's counts for a chat completion. What it leaves out is estimated from the texts."""
-    prompt, completion, total = (counted(reported, f"{name}_tokens") for name in ("prompt", "completion", "total"))
+    prompt, completion, total = (
+        reported_count(reported, f"{name}_tokens") for name in ("prompt", "completion", "total")
+    )
     if total:  # some servers count reasoning in the total alone
-        prompt = prompt or max(total - (completion or estimate_tokens(written)), 0)
+        prompt = prompt or max(total - (completion or estimate_tokens(output)), 0)
         return Usage(prompt, max(total - prompt, completion or 0))
-    is_estimate = not (prompt and (completion or not written))
-    return Usage(prompt or _estimate_prompt(request), completion or estimate_tokens(written), is_estimate)
+    is_estimate = not (prompt and (completion or not output))
+    return Usage(prompt or _estimate_prompt(request), completion or estimate_tokens(output), is_estimate)
 
 
 def _estimate_prompt(request: dict[str, Any]) -> int:

@@ -28,36 +28,36 @@ Role = ChosenModel.Role
 View = Callable[..., HttpResponse]
 
 
-def _refusal(request: HttpRequest, status: int, message: str, code: str) -> HttpResponse:
+def _error(request: HttpRequest, status: int, message: str, code: str) -> HttpResponse:
     if request.headers.get("Accept") == "application/json":
         return JsonResponse(error_body(status, message, code), status=status)
     return render(request, "error.html", {"message": message}, status=status)
 
 
-def _for_operator(view: View) -> View:
-    """Whoever sets the address can make this server call it, and reads everyone's prompts there."""
+def _superuser_required(view: View) -> View:
+    """Superusers only: whoever sets the address receives everyone's prompts."""
 
     @wraps(view)
     def checked(request: HttpRequest, **arguments: Any) -> HttpResponse:
         if not request.user.is_authenticated:
             if request.headers.get("Accept") == "application/json":
-                return _refusal(request, 401, "You are logged out. Reload the page to log in.", "missing_key")
+                return _error(request, 401, "You are logged out. Reload the page to log in.", "missing_key")
             return redirect_to_login(reverse("model-settings"))
         if not request.user.is_superuser:
-            return _refusal(request, 403, "Only the owner of this Recollect can choose its model.", "permission_denied")
+            return _error(request, 403, "Only the owner of this Recollect can choose its model.", "permission_denied")
         return view(request, **arguments)
 
     return never_cache(checked)
 
 
-def _changing(view: View) -> View:
+def _edits_settings(view: View) -> View:
     @wraps(view)
     def checked(request: HttpRequest, **arguments: Any) -> HttpResponse:
         if configuration.from_environment():
-            return _refusal(request, 409, "The environment sets the model. Unset RECOLLECT_MODEL first.", "read_only")
+            return _error(request, 409, "The environment sets the model. Unset RECOLLECT_MODEL first.", "read_only")
         return view(request, **arguments) if request.method == "POST" else redirect("model-settings")
 
-    return _for_operator(checked)
+    return _superuser_required(checked)
 
 
 def _page(request: HttpRequest, status: int = 200, **bound: ServerForm | LocalForm) -> HttpResponse:
@@ -79,16 +79,16 @@ def _page(request: HttpRequest, status: int = 200, **bound: ServerForm | LocalFo
     return render(request, "inference/settings.html", context | bound, status=status)
 
 
-@_for_operator
+@_superuser_required
 @require_safe
 def page(request: HttpRequest) -> HttpResponse:
     return _page(request)
 
 
-@_changing
+@_edits_settings
 def save(request: HttpRequest, role: Role) -> HttpResponse:
     if role == Role.FALLBACK and not configuration.endpoints():
-        return _refusal(request, 409, "Choose a model before its fallback.", "no_model")
+        return _error(request, 409, "Choose a model before its fallback.", "no_model")
     form = ServerForm(role, request)
     if not form.is_valid():
         return _page(request, 400, **{role.name.lower(): form})
@@ -97,14 +97,14 @@ def save(request: HttpRequest, role: Role) -> HttpResponse:
     return redirect("model-settings")
 
 
-@_changing
+@_edits_settings
 def disconnect(request: HttpRequest, role: Role) -> HttpResponse:
     services.disconnect(role=role)
     messages.success(request, "Disconnected.")
     return redirect("model-settings")
 
 
-@_changing
+@_edits_settings
 def run_local(request: HttpRequest) -> HttpResponse:
     form = LocalForm(request.POST)
     if not form.is_valid():
@@ -113,40 +113,40 @@ def run_local(request: HttpRequest) -> HttpResponse:
     return redirect("model-settings")
 
 
-@_changing
+@_edits_settings
 def cancel_local(request: HttpRequest) -> HttpResponse:
     install_requests.cancel()
     return redirect("model-settings")
 
 
-@_for_operator
+@_superuser_required
 @require_safe
 def local_progress(request: HttpRequest) -> HttpResponse:
-    wish = install_requests.latest()
-    return JsonResponse({name: getattr(wish, name, None) for name in ("state", "detail", "percent")})
+    install = install_requests.latest()
+    return JsonResponse({name: getattr(install, name, None) for name in ("state", "detail", "percent")})
 
 
 def _first_error(request: HttpRequest, form: ServerForm) -> HttpResponse:
     name, errors = next(iter(form.errors.items()))
-    return _refusal(request, 400, f"{form.fields[name].label}: {errors[0]}", "invalid")
+    return _error(request, 400, f"{form.fields[name].label}: {errors[0]}", "invalid")
 
 
-@_changing
+@_edits_settings
 def test_form(request: HttpRequest, role: Role) -> HttpResponse:
     form = ServerForm(role, request)
     return JsonResponse(asdict(diagnose(form.endpoint()))) if form.is_valid() else _first_error(request, form)
 
 
-@_for_operator
+@_superuser_required
 @require_POST
 def test_in_use(request: HttpRequest, role: Role) -> HttpResponse:
     endpoints = configuration.endpoints()
     if role >= len(endpoints):
-        return _refusal(request, 409, "That model is no longer set up. Reload the page.", "no_model")
+        return _error(request, 409, "That model is no longer set up. Reload the page.", "no_model")
     return JsonResponse(asdict(diagnose(endpoints[role])))
 
 
-@_changing
+@_edits_settings
 def names(request: HttpRequest, role: Role) -> HttpResponse:
     form = ServerForm(role, request)
     form.fields["name"].required = False
@@ -157,4 +157,4 @@ def names(request: HttpRequest, role: Role) -> HttpResponse:
     try:
         return JsonResponse({"names": sorted(transport.list_models(endpoint.base_url, endpoint.api_key, timeout=5))})
     except ModelFailure as failure:
-        return _refusal(request, 400, f"No suggestions: {failure}.", "no_list")
+        return _error(request, 400, f"No suggestions: {failure}.", "no_list")

@@ -10,8 +10,8 @@ from django.core.exceptions import ValidationError
 from django.template.loader import render_to_string
 
 from core.cleaning import clean_text
-from inference.llm import configuration
-from inference.llm.client import LanguageModel
+from inference.llm import client, configuration
+from inference.llm.configuration import Endpoint
 from inference.llm.errors import EmptyReply
 
 _AT_ONCE = 15  # statements in one call; a small model loses count of more
@@ -31,14 +31,14 @@ def judge_named(name: str) -> "Judge":
         base_url, api_key = settings.OPENAI_BASE_URL, settings.OPENAI_API_KEY
     if not (base_url or api_key):
         raise ValidationError(f"The judge {name} needs a model server. Set OPENAI_BASE_URL, or choose a model first.")
-    return Judge(LanguageModel(base_url, api_key, name, settings.RECOLLECT_MODEL_TIMEOUT))
+    return Judge(Endpoint(base_url or configuration.OPENAI, api_key, name))
 
 
 @dataclass(frozen=True)
 class Judge:
     """Its methods raise Unusable, or ModelFailure."""
 
-    model: LanguageModel
+    model: Endpoint
 
     def claims(self, question: str, answer: str) -> list[str]:
         claims = self._list("claims", "claims", question=question, answer=answer)
@@ -63,7 +63,7 @@ class Judge:
         system = render_to_string("prompts/judge/system.txt").strip()
         user = render_to_string(f"prompts/judge/{task}.txt", values).strip()
         try:
-            text = self.model.complete(system=system, user=user, max_tokens=_REPLY_TOKENS).text
+            text = client.complete(system=system, user=user, max_tokens=_REPLY_TOKENS, endpoints=[self.model]).text
             found = json.JSONDecoder().raw_decode(text, text.index("{"))[0][key]
         except (EmptyReply, KeyError, RecursionError, ValueError):
             found = None

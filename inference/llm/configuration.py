@@ -13,7 +13,7 @@ from inference.models import ChosenModel
 from inference.sealing import unseal
 
 OPENAI = "https://api.openai.com/v1"
-_LIST_SECONDS = 60
+_MODEL_LIST_TTL = 60
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def endpoints() -> tuple[Endpoint, ...]:
 
 
 def release_database() -> None:
-    """Back to the pool, or a few slow answers would keep every other request waiting."""
+    """Returns the connection to the pool, so that slow model calls do not block other requests."""
     if not connection.in_atomic_block:
         connection.close()
 
@@ -54,12 +54,12 @@ def model_names() -> list[str]:
     if not configured:
         return []
     release_database()
-    offered = _offered(configured[0], int(time.monotonic() // _LIST_SECONDS))
+    offered = _server_models(configured[0], int(time.monotonic() // _MODEL_LIST_TTL))
     return list(dict.fromkeys([*(endpoint.name for endpoint in configured), *offered]))
 
 
 @lru_cache(maxsize=4)
-def _offered(endpoint: Endpoint, _period: int) -> tuple[str, ...]:
+def _server_models(endpoint: Endpoint, _period: int) -> tuple[str, ...]:
     try:
         return tuple(transport.list_models(endpoint.base_url, endpoint.api_key, timeout=2))
     except ModelFailure:

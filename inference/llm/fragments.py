@@ -1,4 +1,4 @@
-"""Text that arrives in pieces, which may be cut inside a character or a tag."""
+"""Buffers for streamed text, which may be split inside a character or a <think> tag."""
 
 import re
 
@@ -8,12 +8,12 @@ _OPEN, _CLOSE = "<think>", "</think>"
 _LONE_CLOSE = re.compile(r"""(?<![ `'"“‘(])</think>|</think>(?=\n)""")
 
 
-def mended(text: str) -> str:
+def repair_text(text: str) -> str:
     """Clean text, with the halves of each surrogate pair joined."""
     return clean_text(text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace"))
 
 
-class Characters:
+class SurrogateBuffer:
     """Holds back the first half of a surrogate pair until the second comes."""
 
     def __init__(self) -> None:
@@ -23,11 +23,11 @@ class Characters:
         text, self._half = self._half + piece, ""
         if "\ud800" <= text[-1:] <= "\udbff":
             text, self._half = text[:-1], text[-1]
-        return mended(text)
+        return repair_text(text)
 
 
-class Thoughts:
-    """Tells a model's thinking from its answer. Both methods give (thinking, answer).
+class ThinkingSplitter:
+    """Separates a model's thinking from its answer. Both methods return (thinking, answer).
 
     Thinking is a leading <think>...</think>. Some chat templates put the opening tag in the prompt, so that only the
     closing one comes back, and what looked like the answer turns out to be thinking: see `retracted`. With
@@ -36,56 +36,56 @@ class Thoughts:
 
     def __init__(self, *, is_opened: bool = False) -> None:
         self.is_opened = is_opened
-        self.closed_alone = False  # a closing tag came without an opening one
-        self.retracted = ""  # by the last `add`: text that was given as the answer, and is thinking
-        self._held = self._given = ""
-        self._place = "start"
+        self.saw_lone_close = False  # a closing tag came without an opening one
+        self.retracted = ""  # set by `add`: text that was returned as the answer, but is thinking
+        self._buffer = self._emitted = ""
+        self._state = "start"
 
     def add(self, piece: str) -> tuple[str, str]:
-        text, self._held, self.retracted, thinking = self._held + piece, "", "", ""
-        if self._place == "start":
+        text, self._buffer, self.retracted, thinking = self._buffer + piece, "", "", ""
+        if self._state == "start":
             if text.lstrip().startswith(_OPEN):
-                text, self._place = text.lstrip().removeprefix(_OPEN), "inside"
+                text, self._state = text.lstrip().removeprefix(_OPEN), "inside"
             elif _OPEN.startswith(text.lstrip()):
-                self._held = text
+                self._buffer = text
                 return "", ""
             else:
-                self._place = "unsure"
-        if self._place == "unsure":
-            end = self._lone_tag_in(text)
+                self._state = "unsure"
+        if self._state == "unsure":
+            end = self._find_lone_close(text)
             if end is None:
-                text = self._without_partial(text, f"{_CLOSE}\n")
-                self._given += text
+                text = self._buffer_partial_tag(text, f"{_CLOSE}\n")
+                self._emitted += text
                 return (text, "") if self.is_opened else ("", text)
-            self.closed_alone, self.retracted = True, "" if self.is_opened else self._given
-            thinking, text, self._place = text[:end], text[end + len(_CLOSE) :], "after"
-        if self._place == "inside":
+            self.saw_lone_close, self.retracted = True, "" if self.is_opened else self._emitted
+            thinking, text, self._state = text[:end], text[end + len(_CLOSE) :], "after"
+        if self._state == "inside":
             thinking, closed, text = text.partition(_CLOSE)
             if not closed:
-                return self._without_partial(thinking, _CLOSE), ""
-            self._place = "after"
-        if self._place == "after" and (text := text.lstrip()):
-            self._place = "answer"
+                return self._buffer_partial_tag(thinking, _CLOSE), ""
+            self._state = "after"
+        if self._state == "after" and (text := text.lstrip()):
+            self._state = "answer"
         return thinking, text
 
-    def _lone_tag_in(self, text: str) -> int | None:
-        """Where it begins. A tag that the answer quotes, shows in code or has opened itself is part of the answer."""
+    def _find_lone_close(self, text: str) -> int | None:
+        """The index of a closing tag with no opening one. A tag in quotes or code is part of the answer."""
         if _CLOSE not in text:
             return None
-        whole = self._given + text
-        for found in _LONE_CLOSE.finditer(whole, len(self._given)):
+        whole = self._emitted + text
+        for found in _LONE_CLOSE.finditer(whole, len(self._emitted)):
             before = whole[: found.start()]
             if self.is_opened or (_OPEN not in before and before.count("```") % 2 == 0):
-                return found.start() - len(self._given)
+                return found.start() - len(self._emitted)
         return None
 
-    def _without_partial(self, text: str, tag: str) -> str:
+    def _buffer_partial_tag(self, text: str, tag: str) -> str:
         cut = text.rfind("<")
         if cut >= 0 and tag.startswith(text[cut:]):
-            text, self._held = text[:cut], text[cut:]
+            text, self._buffer = text[:cut], text[cut:]
         return text
 
-    def rest(self) -> tuple[str, str]:
-        if self._place == "unsure":  # no closing tag came, so it was the answer after all
-            return "", (self._given if self.is_opened else "") + self._held
-        return (self._held, "") if self._place == "inside" else ("", self._held.strip())
+    def flush(self) -> tuple[str, str]:
+        if self._state == "unsure":  # no closing tag came, so it was the answer after all
+            return "", (self._emitted if self.is_opened else "") + self._buffer
+        return (self._buffer, "") if self._state == "inside" else ("", self._buffer.strip())

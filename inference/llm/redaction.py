@@ -13,7 +13,7 @@ from nlp.secrets.detector import Secret, Span, find_secrets
 from nlp.secrets.requests import asked_for
 
 _MARKER = re.compile(r"\[secret \d+ withheld\]")
-_TOO_COMMON = re.compile(r".{0,3}|(?:19|20)\d\d")  # to be hidden wherever it occurs
+_TOO_COMMON = re.compile(r".{0,3}|(?:19|20)\d\d")  # values too common to redact everywhere
 
 
 @dataclass(frozen=True, repr=False)
@@ -23,17 +23,17 @@ class Disclosure:
     request: str = ""  # the user's words, which are sent as they are
     previous: str = ""  # their message before, for "and the gate?"
     known: Sequence[Secret] = ()  # from the store, so that a value is recognised where nothing names it
-    instructions: str = ""  # the client's own system prompt, also sent as it is
+    instructions: str = ""  # the client's exempt system prompt, also sent as it is
     untouched: frozenset[str] = field(default_factory=frozenset)  # whole messages that the client sent itself
 
 
-_NOTHING = Disclosure()
-_current = ContextVar("disclosure", default=_NOTHING)
+_WITHHOLD_ALL = Disclosure()
+_current = ContextVar("disclosure", default=_WITHHOLD_ALL)
 
 
 @contextmanager
 def disclosing(disclosure: Disclosure) -> Iterator[None]:
-    """For the model calls made inside, by this thread or task."""
+    """Applies to the model calls that this thread or task makes inside the block."""
     token = _current.set(disclosure)
     try:
         yield
@@ -45,7 +45,7 @@ def holds_marker(text: str) -> bool:
     return bool(_MARKER.search(text))
 
 
-def _hidden(text: str, disclosure: Disclosure) -> list[Span]:
+def _spans_to_redact(text: str, disclosure: Disclosure) -> list[Span]:
     found = find_secrets(text)
     every = [*found, *disclosure.known]
     if not every:
@@ -56,20 +56,20 @@ def _hidden(text: str, disclosure: Disclosure) -> list[Span]:
     for value in {secret.value.rstrip("!") for secret in every if secret.value not in shown}:
         if value in text and not _TOO_COMMON.fullmatch(value):
             spans += [each.span() for each in re.finditer(rf"(?<![^\W_]){re.escape(value)}(?![^\W_])", text)]
-    own = [(secret.start, secret.end) for secret in found if secret in allowed]
+    exempt = [(secret.start, secret.end) for secret in found if secret in allowed]
     for words in filter(None, (disclosure.request, disclosure.instructions)):
         if (start := text.rfind(words)) >= 0:
-            own.append((start, start + len(words)))
-    return sorted((a, b) for a, b in spans if not any(start <= a and b <= end for start, end in own))
+            exempt.append((start, start + len(words)))
+    return sorted((a, b) for a, b in spans if not any(start <= a and b <= end for start, end in exempt))
 
 
 def redact_texts(texts: Sequence[str], disclosure: Disclosure) -> list[str]:
-    """They are read as one, since a question in one may be answered in the next."""
+    """The texts are scanned together, since a question in one may be answered in the next."""
     read = [n for n, text in enumerate(texts) if text not in disclosure.untouched]
     whole = "\n".join(texts[n] for n in read)
     starts = [0, *accumulate(len(texts[n]) + 1 for n in read)]
     merged: list[list[int]] = []
-    for start, end in _hidden(whole, disclosure):
+    for start, end in _spans_to_redact(whole, disclosure):
         if merged and start < merged[-1][1]:
             merged[-1][1] = max(merged[-1][1], end)
         else:
@@ -77,18 +77,18 @@ def redact_texts(texts: Sequence[str], disclosure: Disclosure) -> list[str]:
     numbers = {value: n for n, value in enumerate(dict.fromkeys(whole[a:b] for a, b in merged), 1)}
     redacted = list(texts)
     for start, end in reversed(merged):
-        place = bisect_right(starts, start) - 1
-        text, offset = redacted[read[place]], starts[place]
-        rest = text[end - offset :] if end < starts[place + 1] else ""
-        redacted[read[place]] = f"{text[: start - offset]}[secret {numbers[whole[start:end]]} withheld]{rest}"
+        position = bisect_right(starts, start) - 1
+        text, offset = redacted[read[position]], starts[position]
+        rest = text[end - offset :] if end < starts[position + 1] else ""
+        redacted[read[position]] = f"{text[: start - offset]}[secret {numbers[whole[start:end]]} withheld]{rest}"
     return redacted
 
 
-def _mapped(value: Any, change: Callable[[str], str], keys: tuple[str, ...] | None) -> Any:
+def _map_strings(value: Any, change: Callable[[str], str], keys: tuple[str, ...] | None) -> Any:
     if isinstance(value, dict):
-        return {k: _mapped(v, change, keys) if keys is None or k in keys else v for k, v in value.items()}
+        return {k: _map_strings(v, change, keys) if keys is None or k in keys else v for k, v in value.items()}
     if isinstance(value, list | tuple):
-        return [_mapped(each, change, keys) for each in value]
+        return [_map_strings(each, change, keys) for each in value]
     return change(value) if isinstance(value, str) else value
 
 
@@ -99,14 +99,14 @@ def strings_in(value: Any, keys: tuple[str, ...] | None = None) -> list[str]:
         texts.append(text)
         return text
 
-    _mapped(value, collect, keys)
+    _map_strings(value, collect, keys)
     return texts
 
 
 def redact_json(value: Any, disclosure: Disclosure, keys: tuple[str, ...] | None = None) -> Any:
-    """Every string in it, or those under these keys."""
+    """Redacts every string in the value, or only those under `keys`."""
     redacted = iter(redact_texts(strings_in(value, keys), disclosure))
-    return _mapped(value, lambda _: next(redacted), keys)
+    return _map_strings(value, lambda _: next(redacted), keys)
 
 
 def redact_messages(messages: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:

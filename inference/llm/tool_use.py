@@ -1,35 +1,33 @@
-"""Gets tool calls out of any model: natively where its server can, and otherwise as validated JSON.
+"""Tool calling for any model: native where the server supports it, and otherwise as JSON in the reply.
 
-Messages are kept in OpenAI's form throughout, and are flattened for a server that knows nothing of tools.
+Messages are kept in OpenAI's form throughout, and are flatten_tool_calls for a server without tool support.
 """
 
 import asyncio
 import json
 import re
-import secrets
 from collections.abc import Callable, Sequence
-from contextlib import aclosing, closing
+from contextlib import aclosing
 from dataclasses import dataclass, replace
 from typing import Any
 
 from django.template.loader import render_to_string
 
 from inference.llm import streaming
-from inference.llm.chunks import Finished, Text, Thinking
+from inference.llm.chunks import Finished, Text, Thinking, new_call_id
 from inference.llm.configuration import Endpoint
 from inference.llm.errors import EmptyReply, Rejected
-from inference.llm.retries import opens_thinking
+from inference.llm.retries import state_of
 
 Message = dict[str, Any]
 Function = dict[str, Any]  # name, description and parameters
 Listener = Callable[[Text | Thinking], None]
 
-_ABOUT_TOOLS = re.compile(r"tool|function", re.IGNORECASE)
-_MAY_BE_A_CALL = ("{", "[{", "<tool_call>", "```json")
-_LONGEST_HELD = 20_000  # characters
+_TOOLS_ERROR = re.compile(r"tool|function", re.IGNORECASE)
+_CALL_PREFIXES = ("{", "[{", "<tool_call>", "```json")
+_MAX_BUFFERED = 20_000  # characters
 _CHOICE_TOKENS = 1500
-_SECONDS_HELD = 0.3  # of a model's first reply, which may turn out to begin with thinking
-_calls_natively: dict[Endpoint, bool] = {}
+_BUFFER_SECONDS = 0.3  # of a model's first reply, which may turn out to begin with thinking
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,7 @@ class Step:
     ending: Finished
 
 
-def flattened(messages: Sequence[Message], *, is_last: bool = True) -> list[Message]:
+def flatten_tool_calls(messages: Sequence[Message], *, is_last: bool = True) -> list[Message]:
     """The calls since the user's last message, and their results, become a part of that message."""
     last = max((n for n, message in enumerate(messages) if message["role"] == "user"), default=len(messages))
     results = {each["tool_call_id"]: each["content"] for each in messages[last:] if each["role"] == "tool"}
@@ -46,8 +44,8 @@ def flattened(messages: Sequence[Message], *, is_last: bool = True) -> list[Mess
     if not made:
         return list(messages)
     calls = [call["function"] | {"result": results.get(call["id"], "")} for call in made]
-    told = render_to_string("prompts/agents/results.txt", {"calls": calls, "is_last": is_last}).strip()
-    return [*messages[:last], with_more(messages[last], told)]
+    summary = render_to_string("prompts/agents/results.txt", {"calls": calls, "is_last": is_last}).strip()
+    return [*messages[:last], with_more(messages[last], summary)]
 
 
 def with_more(message: Message, text: str) -> Message:
@@ -58,10 +56,10 @@ def with_more(message: Message, text: str) -> Message:
 
 def as_call(name: str, arguments: object) -> dict[str, Any]:
     function = {"name": name, "arguments": arguments if isinstance(arguments, str) else json.dumps(arguments)}
-    return {"id": f"call_{secrets.token_hex(12)}", "type": "function", "function": function}
+    return {"id": new_call_id(), "type": "function", "function": function}
 
 
-def _objects_in(text: str) -> list[dict[str, Any]]:
+def _json_objects(text: str) -> list[dict[str, Any]]:
     found, start = [], text.find("{")
     while start >= 0:
         try:
@@ -73,9 +71,13 @@ def _objects_in(text: str) -> list[dict[str, Any]]:
     return found
 
 
-def _calls_in(text: str, tools: Sequence[Function]) -> tuple[dict[str, Any], ...]:
+def _may_be_call(text: str) -> bool:
+    return any(text.startswith(prefix[: len(text)]) for prefix in _CALL_PREFIXES)
+
+
+def _parse_calls(text: str, tools: Sequence[Function]) -> tuple[dict[str, Any], ...]:
     names = [tool["name"] for tool in tools]
-    named = ((each.get("tool") or each.get("name"), each) for each in _objects_in(text))
+    named = ((each.get("tool") or each.get("name"), each) for each in _json_objects(text))
     return tuple(
         as_call(str(name), each.get("arguments") or each.get("parameters") or {})
         for name, each in named
@@ -83,51 +85,50 @@ def _calls_in(text: str, tools: Sequence[Function]) -> tuple[dict[str, Any], ...
     )
 
 
-class _Delay:
-    """Holds back the first words for a moment, since most clients cannot take back text that they were sent."""
+class _TextBuffer:
+    """Holds back the start of an answer while `should_hold` is true of it, since most clients cannot retract text."""
 
-    def __init__(self, listen: Listener, seconds: float) -> None:
-        self._listen, self._is_holding = listen, seconds > 0
+    def __init__(self, listen: Listener, should_hold: Callable[[str], bool]) -> None:
+        self._listen, self._should_hold = listen, should_hold
         self._held: list[Text] = []
-        self._timer = asyncio.get_running_loop().call_later(seconds, self.close)
+        self.is_holding = True
 
     def add(self, part: Text | Thinking) -> None:
-        if not self._is_holding:
+        if isinstance(part, Thinking) and part.was_text:
+            part, self.is_holding = replace(part, was_text=not self.is_holding), True
+            self._held.clear()
+        if isinstance(part, Thinking) or not self.is_holding:
             self._listen(part)
-        elif isinstance(part, Thinking):
-            if part.was_text:
-                self._held.clear()
-            self._listen(Thinking(part.text))
-        else:
-            self._held.append(part)
-            if sum(len(each.text) for each in self._held) > _LONGEST_HELD:
-                self.close()
+            return
+        self._held.append(part)
+        text = "".join(each.text for each in self._held).lstrip()
+        if len(text) > _MAX_BUFFERED or not self._should_hold(text):
+            self.release()
 
-    def close(self) -> None:
-        self._timer.cancel()
-        self._is_holding = False
+    def release(self) -> None:
+        self.is_holding = False
         while self._held:
             self._listen(self._held.pop(0))
 
 
 class ToolUser:
-    """One agent's calls to the model. `spent` hears of every reply, used or not."""
+    """One agent's calls to the model. `spent` is called for every reply, including discarded ones."""
 
     def __init__(self, endpoints: Sequence[Endpoint], options: Message, spent: Callable[[Finished], None]) -> None:
         self._endpoints, self._options, self._spent = endpoints, options, spent
 
     @property
     def is_native(self) -> bool | None:
-        """None until the server has shown it."""
-        return _calls_natively.get(self._endpoints[0]) if self._endpoints else None
+        """Whether the server supports tool calls. None until a reply has shown it."""
+        return state_of(self._endpoints[0]).supports_tools if self._endpoints else None
 
     async def pass_on(self, messages: Sequence[Message], listen: Listener) -> Step:
-        """As they are: any tool calls among them are a client's own."""
-        return await self._ask(list(messages), self._options, listen)
+        """Sends the messages unchanged, for a client that runs its own tools."""
+        return await self._request(list(messages), self._options, listen)
 
     async def answer(self, messages: Sequence[Message], listen: Listener) -> Step:
-        """With no tools."""
-        return await self._ask(flattened(messages), self._options, listen)
+        """Asks for an answer, and offers no tools."""
+        return await self._request(flatten_tool_calls(messages), self._options, listen)
 
     async def step(
         self,
@@ -138,57 +139,36 @@ class ToolUser:
         is_due: bool,
         may_choose: bool,
     ) -> Step:
-        """Calls, or else the answer. A call `is_due` if the request cannot be met without one.
+        """Returns tool calls, or else the answer. `is_due` means that the request needs a tool call.
 
-        Asking for JSON costs a request of its own, which is made only if the model `may_choose` so.
+        Without native support, choosing a tool costs an extra request, which is made only if `may_choose`.
         """
-        if self.is_native is False:
-            chosen = await self._choose(messages, tools, may_decline=not is_due) if may_choose else None
-            return chosen or await self.answer(messages, listen)
-        # Some servers ignore `tools`, and their model would claim to have done what it has not.
-        is_on_trial = is_due and self.is_native is None
-        held: list[Text] = []
-        is_holding = True
+        if self.is_native is not False:
+            # Some servers ignore `tools`, and the model would then claim to have acted.
+            is_probing = is_due and self.is_native is None
+            buffer = _TextBuffer(listen, lambda text: is_probing or _may_be_call(text))
+            offered = {"tools": [{"type": "function", "function": tool} for tool in tools]}
+            try:
+                step = await self._request(list(messages), self._options | offered, buffer.add)
+            except Rejected as refusal:
+                if not _TOOLS_ERROR.search(refusal.detail):
+                    raise
+                if self.is_native is None:  # or one unsupported schema would disable all tools
+                    state_of(self._endpoints[0]).supports_tools = False
+            else:
+                if step.ending.tool_calls:
+                    state_of(self._endpoints[0]).supports_tools = True
+                elif buffer.is_holding:
+                    if written := _parse_calls(step.text, tools):
+                        return Step("", replace(step.ending, tool_calls=written))
+                    if is_probing and (chosen := await self._choose_by_json(messages, tools, tries=1)):
+                        return chosen
+                buffer.release()
+                return step
+        chosen = await self._choose_by_json(messages, tools, may_decline=not is_due) if may_choose else None
+        return chosen or await self.answer(messages, listen)
 
-        def hold(part: Text | Thinking) -> None:
-            nonlocal is_holding
-            if isinstance(part, Thinking) and part.was_text:
-                part, is_holding = replace(part, was_text=not is_holding), True
-                held.clear()
-            if isinstance(part, Thinking) or not is_holding:
-                return listen(part)
-            held.append(part)
-            so_far = "".join(each.text for each in held).lstrip()
-            looks_like_one = any(so_far.startswith(start[: len(so_far)]) for start in _MAY_BE_A_CALL)
-            if not (is_on_trial or looks_like_one) or len(so_far) > _LONGEST_HELD:
-                is_holding = False
-                release()
-            return None
-
-        def release() -> None:
-            while held:
-                listen(held.pop(0))
-
-        offered = {"tools": [{"type": "function", "function": tool} for tool in tools]}
-        try:
-            step = await self._ask(list(messages), self._options | offered, hold)
-        except Rejected as refusal:
-            if not _ABOUT_TOOLS.search(refusal.detail):
-                raise
-            if self.is_native is None:  # or one tool's odd schema would decide for all
-                _calls_natively[self._endpoints[0]] = False
-            chosen = await self._choose(messages, tools, may_decline=not is_due) if may_choose else None
-            return chosen or await self.answer(messages, listen)
-        if step.ending.tool_calls:
-            _calls_natively[self._endpoints[0]] = True
-        elif is_holding and (written := _calls_in(step.text, tools)):
-            return Step("", replace(step.ending, tool_calls=written))
-        elif is_holding and is_on_trial and (chosen := await self._choose(messages, tools, tries=1)):
-            return chosen
-        release()
-        return step
-
-    async def _choose(
+    async def _choose_by_json(
         self, messages: Sequence[Message], tools: Sequence[Function], *, may_decline: bool = True, tries: int = 2
     ) -> Step | None:
         described = [tool | {"parameters": json.dumps(tool["parameters"])} for tool in tools]
@@ -197,57 +177,63 @@ class ToolUser:
             "max_tokens": _CHOICE_TOKENS,
             "response_format": _choice_format(tools, may_decline),
         }
-        system, *said = flattened(messages, is_last=False)
+        system, *history = flatten_tool_calls(messages, is_last=False)
         for attempt in range(tries):
             values = {"tools": described, "may_decline": may_decline, "mistake": attempt > 0}
-            asked = [with_more(system, render_to_string("prompts/agents/choose.txt", values).strip()), *said]
+            prompt = [with_more(system, render_to_string("prompts/agents/choose.txt", values).strip()), *history]
             try:
                 try:
-                    step = await self._ask(asked, options, lambda part: None)
-                except Rejected:  # the format is only a help, and what comes back is checked in any case
+                    step = await self._request(prompt, options, lambda part: None)
+                except Rejected:  # the format is optional, since the reply is validated anyway
                     if not options.pop("response_format", None):
                         raise
-                    step = await self._ask(asked, options, lambda part: None)
+                    step = await self._request(prompt, options, lambda part: None)
             except EmptyReply:
                 continue
-            if calls := step.ending.tool_calls or _calls_in(step.text, tools):
+            if calls := step.ending.tool_calls or _parse_calls(step.text, tools):
                 return Step("", replace(step.ending, tool_calls=calls))
-            if any(each.get("tool") in ("none", None) for each in _objects_in(step.text)):
+            if any(each.get("tool") in ("none", None) for each in _json_objects(step.text)):
                 break
         return None
 
-    async def _ask(self, messages: list[Message], options: Message, listen: Listener) -> Step:
+    async def _request(self, messages: list[Message], options: Message, listen: Listener) -> Step:
         pieces: list[str] = []
-        is_new = any(opens_thinking(endpoint) is None for endpoint in self._endpoints[:1])
-        with closing(_Delay(listen, _SECONDS_HELD if is_new else 0)) as delay:
-            async with aclosing(streaming.stream(self._endpoints, messages, dict(options))) as parts:
+        is_new = any(state_of(endpoint).opens_thinking is None for endpoint in self._endpoints[:1])
+        loop = asyncio.get_running_loop()
+        deadline = loop.time() + _BUFFER_SECONDS
+        buffer = _TextBuffer(listen, lambda _: is_new and loop.time() < deadline)
+        timer = loop.call_at(deadline, buffer.release)
+        try:
+            async with aclosing(streaming.stream(self._endpoints, messages, options)) as parts:
                 async for part in parts:
                     if isinstance(part, Finished):
-                        self._spent(part)
-                        ending = part
+                        self._spent(ending := part)
                         continue
                     if isinstance(part, Text):
                         pieces.append(part.text)
                     elif part.was_text:
                         pieces.clear()
-                    delay.add(part)
+                    buffer.add(part)
+        finally:
+            timer.cancel()
+            buffer.release()
         return Step("".join(pieces), ending)
 
 
-def _unbounded(schema: Any) -> Any:
-    """llama.cpp spells out a length as that many rules, and gives up. The arguments are validated later anyway."""
+def _without_limits(schema: Any) -> Any:
+    """llama.cpp expands a length limit into that many grammar rules, and fails. Arguments are validated later."""
     if isinstance(schema, dict):
-        return {key: _unbounded(value) for key, value in schema.items() if key not in ("maxLength", "maxItems")}
-    return [*map(_unbounded, schema)] if isinstance(schema, list) else schema
+        return {key: _without_limits(value) for key, value in schema.items() if key not in ("maxLength", "maxItems")}
+    return [*map(_without_limits, schema)] if isinstance(schema, list) else schema
 
 
 def _choice_format(tools: Sequence[Function], may_decline: bool) -> dict[str, Any]:
-    def one(name: str, **more: Any) -> dict[str, Any]:
+    def option(name: str, **more: Any) -> dict[str, Any]:
         properties = {"tool": {"type": "string", "enum": [name]}, **more}
         return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
     choices = [
-        *(one(tool["name"], arguments=_unbounded(tool["parameters"])) for tool in tools),
-        *[one("none")] * may_decline,
+        *(option(tool["name"], arguments=_without_limits(tool["parameters"])) for tool in tools),
+        *[option("none")] * may_decline,
     ]
     return {"type": "json_schema", "json_schema": {"name": "next_step", "schema": {"anyOf": choices}}}

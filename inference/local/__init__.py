@@ -1,1 +1,1 @@
-"""A model that Recollect fetches and runs itself, with Ollama. Only `wishes` needs Django."""
+"""A model that Recollect downloads and runs itself, with Ollama."""

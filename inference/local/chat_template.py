@@ -34,23 +34,23 @@ def read_template(folder: Path) -> ChatTemplate:
         raise LocalModelError("it has no chat template; choose a model that is tuned for chat or instructions")
     tokens = {name: _token(settings.get(name)) for name in ("bos_token", "eos_token")}
     try:
-        opening, after_user, after_assistant, ending = _gaps(source, tokens, "user", "assistant", "user")
+        opening, after_user, after_assistant, ending = _separators(source, tokens, "user", "assistant", "user")
     except (TemplateError, TypeError, ValueError):
         raise LocalModelError("its chat template cannot be translated; choose a GGUF copy of it") from None
-    before_system, after_system = opening, "\n\n"  # for a model that knows no system role
+    before_system, after_system = opening, "\n\n"  # for a model without a system role
     with suppress(TemplateError, TypeError, ValueError):
-        before_system, after_system, _ = _gaps(source, tokens, "system", "user")
+        before_system, after_system, _ = _separators(source, tokens, "system", "user")
     if settings.get("add_bos_token"):  # Ollama then adds it itself
         opening, before_system = (text.removeprefix(tokens["bos_token"]) for text in (opening, before_system))
     actions = [
-        *("if .System", _say(before_system), ".System", _say(after_system), "else", _say(opening), "end"),
+        *("if .System", _literal(before_system), ".System", _literal(after_system), "else", _literal(opening), "end"),
         "$asked := false",
         "range $i, $_ := .Messages",
         "$last := eq (len (slice $.Messages $i)) 1",
         'if eq .Role "assistant"',
-        *("if not $asked", _say(after_user), "end", ".Content", "if not $last", _say(after_assistant), "end"),
+        *("if not $asked", _literal(after_user), "end", ".Content", "if not $last", _literal(after_assistant), "end"),
         'else if ne .Role "system"',
-        *("$asked = true", ".Content", "if $last", _say(ending), "else", _say(after_user), "end"),
+        *("$asked = true", ".Content", "if $last", _literal(ending), "else", _literal(after_user), "end"),
         "end",
         "end",
     ]
@@ -63,25 +63,25 @@ def _token(value: Any) -> str:
     return (value.get("content") if isinstance(value, dict) else value) or ""
 
 
-def _refuse(message: str) -> NoReturn:
+def _raise_template_error(message: str) -> NoReturn:
     raise TemplateError(message)
 
 
-def _gaps(source: str, tokens: dict[str, str], *roles: str) -> list[str]:
-    # A stranger wrote the template, so it runs in Jinja's sandbox, as it does in transformers.
+def _separators(source: str, tokens: dict[str, str], *roles: str) -> list[str]:
+    # The template is untrusted, so it runs in Jinja's sandbox, as it does in transformers.
     jinja = ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"])
     rendered = jinja.from_string(re.sub(r"\{%-?\s*(?:end)?generation\s*-?%\}", "", source)).render(
         messages=[{"role": role, "content": _MESSAGE} for role in roles],
         add_generation_prompt=True,
         enable_thinking=False,
         tools=None,
-        raise_exception=_refuse,
-        strftime_now=lambda _format: "",  # or it would be the day of the download for ever
+        raise_exception=_raise_template_error,
+        strftime_now=lambda _format: "",  # or the download's date would be fixed in the template
         **tokens,
     )
     return rendered.split(_MESSAGE)
 
 
-def _say(text: str) -> str:
-    """An action that writes the text as it is. JSON's strings are also Go's."""
+def _literal(text: str) -> str:
+    """A Go template action that writes the text. JSON strings are valid Go strings."""
     return json.dumps(text, ensure_ascii=False)

@@ -13,11 +13,11 @@ from inference.local.chat_template import read_template
 from inference.local.names import LocalModelError
 from inference.local.ollama import Ollama, Report, downloading
 
-_COPIES = 3.5  # the download, Ollama's copy of it, its conversion, and that quantized
+_DISK_FACTOR = 3.5  # the download, Ollama's copy of it, its conversion, and that quantized
 
 
 def fetch(ollama: Ollama, name: str, scratch: Path, report: Report) -> None:
-    """A download that is cut short stays in `scratch`, and is taken up again."""
+    """An interrupted download stays in `scratch`, and is resumed."""
     if "/" not in name:
         ollama.pull(name, name, report)
         return
@@ -28,15 +28,15 @@ def fetch(ollama: Ollama, name: str, scratch: Path, report: Report) -> None:
     if weights and not quantization:
         small = [path for path in sizes if "/" not in path and path.endswith((".json", ".jinja", "tokenizer.model"))]
         _download(repository, {path: sizes[path] for path in small}, scratch, lambda *_: None)
-        template = read_template(scratch)  # before the gigabytes
-        if shutil.disk_usage(scratch).free < (needed := _COPIES * sum(sizes[path] for path in weights)):
+        template = read_template(scratch)  # fail before the large download
+        if shutil.disk_usage(scratch).free < (needed := _DISK_FACTOR * sum(sizes[path] for path in weights)):
             raise LocalModelError(f"converting it needs {needed / 1e9:.0f} GB of free space in {scratch.parent}")
         _download(repository, {path: sizes[path] for path in weights}, scratch, report)
         report(f"Converting {name}", None)
         ollama.convert(name, [scratch / path for path in small + weights if not path.endswith(".jinja")], template)
         shutil.rmtree(scratch)
     elif any(path.endswith(".gguf") for path in sizes):
-        ollama.pull(f"hf.co/{name}", name, report)  # the hub serves these in Ollama's own form, template and all
+        ollama.pull(f"hf.co/{name}", name, report)  # the hub serves these in Ollama's format, with the template
     else:
         raise LocalModelError(f"it has no GGUF files{'' if quantization else ' and no safetensors weights'}")
 

@@ -1,5 +1,6 @@
-"""What the page and the worker tell each other about local models. The one in use runs on until its successor
-answers, so a mistyped name or a long download takes nothing away.
+"""Requests to install a local model: the settings page makes them, and the worker reports progress.
+
+The current model stays in use until the new one answers, so a mistyped name or a long download interrupts nothing.
 """
 
 from django.db import transaction
@@ -32,7 +33,7 @@ def cancel() -> None:
 
 
 def start_afresh() -> None:
-    """At start-up nothing runs yet, whatever the rows say. The model in use gets another chance."""
+    """At start-up no model is running yet. The model in use is retried even if it failed."""
     rows = LocalModel.objects.exclude(state=State.FAILED) | LocalModel.objects.filter(name=name_in_use())
     rows.update(state=State.PREPARING, detail="Starting Ollama", percent=None)
 
@@ -43,8 +44,8 @@ def report(*, wish_id: int, state: str, detail: str, percent: int | None = None)
 
 @transaction.atomic
 def fulfil(*, wish_id: int, base_url: str) -> None:
-    """Makes it the model, unless the wish has been withdrawn meanwhile."""
-    if wish := LocalModel.objects.select_for_update().filter(pk=wish_id).first():
-        report(wish_id=wish_id, state=State.READY, detail=f"{wish.name} is running")
+    """Makes it the main model, unless the request was cancelled meanwhile."""
+    if install := LocalModel.objects.select_for_update().filter(pk=wish_id).first():
+        report(wish_id=wish_id, state=State.READY, detail=f"{install.name} is running")
         LocalModel.objects.filter(pk__lt=wish_id).delete()
-        ChosenModel(role=ChosenModel.Role.MAIN, base_url=base_url, name=wish.name, is_local=True).save()
+        ChosenModel(role=ChosenModel.Role.MAIN, base_url=base_url, name=install.name, is_local=True).save()

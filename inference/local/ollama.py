@@ -1,4 +1,4 @@
-"""The part of Ollama's own API that puts a model in place."""
+"""The part of Ollama's own API that installs a model."""
 
 import hashlib
 import json
@@ -11,7 +11,7 @@ import httpx2
 from inference.local.chat_template import ChatTemplate
 from inference.local.names import LocalModelError
 
-Report = Callable[[str, int | None], None]  # what is being done, and how many percent of it
+Report = Callable[[str, int | None], None]  # the current step, and its percentage
 
 
 class Ollama:
@@ -44,12 +44,12 @@ class Ollama:
                 digests[path.name] = f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"
                 file.seek(0)
                 if not (response := self._client.post(f"/api/blobs/{digests[path.name]}", content=file)).is_success:
-                    raise LocalModelError(f"Ollama did not take {path.name}: {response.text}")
+                    raise LocalModelError(f"Ollama rejected {path.name}: {response.text}")
         body = {"model": name, "files": digests, "quantize": "q8_0", "template": template.text}
         self._call("/api/create", {**body, "parameters": {"stop": list(template.stops)} if template.stops else {}})
 
     def load(self, name: str) -> None:
-        """By asking for one token, which shows that the model runs on this machine."""
+        """Asks for one token, to check that the model runs on this machine."""
         hello = [{"role": "user", "content": "Hello."}]
         self._call("/api/chat", {"model": name, "messages": hello, "options": {"num_predict": 1}})
 

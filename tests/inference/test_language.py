@@ -3,11 +3,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from inference.llm import client, configuration, retries
+from inference.llm import client, configuration, quirks, retries
 from inference.llm.client import Completion, ModelFailure
 from tests.scripted_model import TOKENS, Reply, completion, failure, scripted_model
 
-TRIES = 1 + client.RETRIES
+TRIES = 1 + retries.RETRIES
 
 
 @pytest.fixture
@@ -85,15 +85,15 @@ def test_a_server_that_has_stopped_cannot_be_reached(settings):
 
 def test_the_breaker_opens_and_then_spares_the_server(model):
     model.says(failure(500))
-    fail(client.FAILURES_TO_OPEN, "status 500")
+    fail(retries.FAILURES_TO_OPEN, "status 500")
     fail(2, "keeps failing")
-    assert len(model.requests) == client.FAILURES_TO_OPEN * TRIES
+    assert len(model.requests) == retries.FAILURES_TO_OPEN * TRIES
 
 
 def test_the_breaker_tries_again_after_a_while_and_recovers(model, monkeypatch):
     monkeypatch.setattr(retries, "SECONDS_OPEN", 0.5)
     model.says(failure(500))
-    fail(client.FAILURES_TO_OPEN, "status 500")
+    fail(retries.FAILURES_TO_OPEN, "status 500")
     time.sleep(0.55)
     fail(1, "status 500")
     fail(1, "keeps failing")
@@ -105,7 +105,7 @@ def test_the_breaker_tries_again_after_a_while_and_recovers(model, monkeypatch):
 def test_a_success_starts_the_count_of_failures_afresh(model):
     for _ in range(2):
         model.says(failure(401))
-        fail(client.FAILURES_TO_OPEN - 1, "status 401")
+        fail(retries.FAILURES_TO_OPEN - 1, "status 401")
         model.says("Hello.")
         assert complete().text == "Hello."
 
@@ -113,7 +113,7 @@ def test_a_success_starts_the_count_of_failures_afresh(model):
 @pytest.mark.parametrize("status", [400, 413, 422])
 def test_one_users_refused_requests_do_not_open_the_breaker_for_all(model, status):
     model.says(failure(status, "The prompt is too long."))
-    fail(client.FAILURES_TO_OPEN + 1, "refused")
+    fail(retries.FAILURES_TO_OPEN + 1, "refused")
     model.says("Hello.")
     assert complete().text == "Hello."
 
@@ -163,7 +163,7 @@ def test_a_reasoning_model_gets_its_own_parameters_from_then_on(model):
     assert len(model.requests) == 3
     for request in model.requests[1:]:
         assert request.keys() == {"model", "messages", "max_completion_tokens"}
-        assert request["max_completion_tokens"] == 50 + client.THINKING_TOKENS
+        assert request["max_completion_tokens"] == 50 + quirks.THINKING_TOKENS
 
 
 def test_a_limit_that_is_only_too_large_does_not_make_it_a_reasoning_model(model):
@@ -191,3 +191,9 @@ def test_our_models_are_listed_even_if_the_server_is_down(settings):
     with scripted_model(settings):
         pass
     assert configuration.model_names() == ["scripted"]
+
+
+def test_completions_reuse_one_connection(model):
+    for _ in range(3):
+        complete()
+    assert len(model.connections) == 1

@@ -5,7 +5,7 @@ from contextlib import aclosing
 
 import pytest
 
-from inference.llm import client
+from inference.llm import client, retries, transport
 from inference.llm.client import ModelFailure, Rejected
 from inference.llm.configuration import Endpoint
 from inference.llm.streaming import Finished, Text, Thinking, stream
@@ -218,7 +218,7 @@ def test_a_reply_that_gave_its_reason_is_whole_even_if_the_connection_then_break
 
 def test_a_refusal_carries_the_servers_words_without_the_key(model):
     model.says(failure(400, "Too long for hunter2-key. " + "x" * 5000))
-    for _ in range(client.FAILURES_TO_OPEN + 1):
+    for _ in range(retries.FAILURES_TO_OPEN + 1):
         with pytest.raises(Rejected) as caught:
             run(model, key="hunter2-key")
     assert caught.value.status == 400
@@ -228,7 +228,7 @@ def test_a_refusal_carries_the_servers_words_without_the_key(model):
 
 def test_streams_and_completions_share_a_breaker(model):
     model.says(streamed("Half", broken=True))
-    for _ in range(client.FAILURES_TO_OPEN):
+    for _ in range(retries.FAILURES_TO_OPEN):
         with pytest.raises(ModelFailure, match="broke off"):
             run(model)
     with pytest.raises(ModelFailure, match="keeps failing"):
@@ -240,7 +240,7 @@ def test_stopping_hangs_up_and_does_not_open_the_breaker(model, how):
     model.says(streamed("Half", threading.Event()))
 
     async def stop():
-        for _ in range(client.FAILURES_TO_OPEN + 1):
+        for _ in range(retries.FAILURES_TO_OPEN + 1):
             model.hung_up.clear()
             async with aclosing(start(model)) as events:
                 assert await anext(events) == Text("Half")
@@ -276,3 +276,30 @@ def test_thinking_that_the_chat_template_opened_is_taken_back_and_from_then_on_n
     model.says("No thinking now.")
     assert joined(run(model)) == "No thinking now."
     assert run(model)[0] == Text("No")
+
+
+@pytest.mark.parametrize("noise", [b"event: ping\ndata: alive\n\n", b"retry: 3000\n\n", b"id: 1\n\n: working\n\n"])
+def test_keep_alive_events_are_skipped(model, noise):
+    model.says(streamed("Hel", noise, "lo.", finish=None, usage=False))
+    assert joined(run(model)) == "Hello."
+
+
+def test_a_response_of_unbounded_size_is_cut_off(model, monkeypatch):
+    monkeypatch.setattr(transport, "_MAX_RESPONSE_BYTES", 10_000)
+    model.says(streamed("Half", b"data: " + b"x" * 20_000, threading.Event(), pause=0.05))
+    with pytest.raises(ModelFailure, match="broke off"):
+        run(model)
+
+
+def test_a_server_gets_only_its_own_key_and_nothing_about_this_machine(model, monkeypatch):
+    for name in ("API_KEY", "ADMIN_KEY", "ORG_ID", "PROJECT_ID"):
+        monkeypatch.setenv(f"OPENAI_{name}", "private")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "Authorization: Bearer private\nX-Team: private")
+    run(model)
+    run(model, key="own")
+    transport.list_models(model.url, "own", timeout=5)
+    sent = [*model.headers, *model.listings]
+    assert [headers["Authorization"] for headers in sent] == ["Bearer none", "Bearer own", "Bearer own"]
+    usual = {"host", "accept", "accept-encoding", "connection", "content-type", "content-length", "user-agent"}
+    assert {name.lower() for headers in sent for name in headers} - usual == {"authorization"}
+    assert {headers["User-Agent"] for headers in sent} == {"Recollect"}
