@@ -2,9 +2,9 @@
 
 from django.conf import settings
 
+from core.crypto import key_digest
 from memories.models import Mark
 from memproject.instance import SetupError
-from memproject.key_digest import key_digest
 from memproject.models import KeyPrint
 
 PROBLEM = "This database was first served with another secret key."

@@ -90,6 +90,7 @@ INSTALLED_APPS = [
     "inference",
     "memories",
     "transfer",
+    "kos",
     "kos.wiki",
     "kos.work",
     "kos.images",

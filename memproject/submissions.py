@@ -25,11 +25,10 @@ from django.middleware.csrf import CSRF_TOKEN_LENGTH
 from django.shortcuts import render
 from django.urls import reverse
 from django.utils import timezone
-from django.utils.crypto import salted_hmac
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from core.api.errors import error_body
-from core.crypto import seal, unseal
+from core.crypto import hmac_hex, seal, unseal
 from memproject.middleware import Handler
 from memproject.models import Submission
 
@@ -51,7 +50,7 @@ class _Identity:
 
 
 def _hmac(purpose: str, value: object) -> str:
-    return salted_hmac(f"recollect.submissions.{purpose}", json.dumps(value), algorithm="sha256").hexdigest()
+    return hmac_hex(f"recollect.submissions.{purpose}", json.dumps(value))
 
 
 def _is_form(request: HttpRequest) -> bool:

@@ -7,7 +7,8 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, TypeVar
 
 from django.conf import settings
-from django.utils.crypto import salted_hmac
+
+from core.crypto import instance_id
 
 if TYPE_CHECKING:
     from redis import Redis
@@ -19,8 +20,6 @@ _PATIENCE = 0.5  # seconds
 _Result = TypeVar("_Result")
 _failed_at: float | None = None
 
-_SALT = "peers.connection"  # fixed: another salt would make what is stored unreadable
-
 
 def is_configured() -> bool:
     return bool(settings.REDIS_URL)
@@ -28,7 +27,7 @@ def is_configured() -> bool:
 
 def prefix() -> str:
     """Of every key and channel, so that instances can share a Redis."""
-    return f"recollect:{salted_hmac(_SALT, 'prefix', algorithm='sha256').hexdigest()[:12]}"
+    return f"recollect:{instance_id()}"
 
 
 def client() -> "Redis":

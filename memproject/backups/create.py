@@ -10,10 +10,10 @@ from typing import IO
 
 import psycopg
 
+from core.crypto import key_digest
 from memproject import instance
 from memproject.backups import archive, clients, retention
 from memproject.instance import SetupError
-from memproject.key_digest import key_digest
 from memproject.launcher import postgres
 
 WARNING = "It holds every user's text and the secret key, and keeps whatever is forgotten later."
