@@ -13,7 +13,7 @@ from accounts.models import User
 from chat.models import Turn
 from chat.opening import Opened
 from chat.plans import Plan, saying
-from kos.tools import forget_text
+from kos.memory import forget as forget_text
 from memories.branches import Tree
 from memories.deletion import offers, previews
 from memories.deletion.selection import Selection, select, select_named
@@ -97,11 +97,11 @@ def _show(audience: Audience, offer: Offer, lead_in: str = "") -> Plan:
     choice = f", or choose: {', '.join(filter(None, ways))}" if any(ways) else ""
     parts = [
         lead_in,
-        f"This would {forget_text.describe(audience.scope, preview)}",
+        f"This would {forget_text._describe(audience.scope, preview)}",
         f"The list goes on, and the rest would go too: [see all of it]({preview.url})." if preview.next_offset else "",
         f"Say **yes** to go ahead{choice}." if preview.has_ticks else f"If you mean one, say “only {unticked[0]}”.",
     ]
-    sources = forget_text.sources_of(audience.scope, preview)
+    sources = forget_text._sources(audience.scope, preview)
     return replace(_say("\n\n".join(filter(None, parts)), sources=sources), offer=offer)
 
 
@@ -138,7 +138,7 @@ def confirm(opened: Opened, message: str) -> Plan:
         except (Http404, PermissionDenied) as error:
             return _say(f"{error} Nothing was forgotten.")
         else:
-            return replace(_say(forget_text.outcome(audience, plan)), forgotten=[*plan.memory_ids, *plan.request])
+            return replace(_say(forget_text._report(audience, plan)), forgotten=[*plan.memory_ids, *plan.request])
     offer.questions = [*offer.questions, *filter(None, [opened.turn.question_id])]
     return _show(audience, offer, lead_in)
 

@@ -1,13 +1,33 @@
-"""Puts words from outside into Markdown, where they must stay words."""
+"""Text for the Markdown that tools return."""
 
 import re
+
+from django.core.exceptions import ValidationError
+
+from accounts.access import Scope
 
 _MARKUP = re.compile(r"[\\`*\[\]<>]|(?<![^\W_])_|_(?![^\W_])")
 
 
 def as_text(text: str, longest: int | None = None) -> str:
-    """On one line, and unable to open a link, an image or a tag."""
+    """Escapes untrusted text and puts it on one line, so that it cannot open a link, an image or a tag."""
     line = " ".join(text.split())
     if longest and len(line) > longest:
         line = f"{line[: longest - 1].rstrip()}…"
     return _MARKUP.sub(r"\\\g<0>", line)
+
+
+def in_workspace(scope: Scope, workspace_id: int) -> str:
+    """A suffix such as `, in blog` for a result's label. Empty if the request covers only one workspace."""
+    name = scope.names.get(workspace_id)
+    return f", in {as_text(name)}" if name and len(scope.grants) > 1 else ""
+
+
+def error_text(error: Exception) -> str:
+    """A service's exception as a sentence for the user."""
+    if not isinstance(error, ValidationError):
+        return str(error)
+    if not hasattr(error, "error_dict"):
+        return " ".join(error.messages)
+    problems = ((field, text) for field, texts in error.message_dict.items() for text in texts)
+    return " ".join(re.sub(r"^Must", f"The {field} must", text) for field, text in problems)

@@ -9,7 +9,7 @@ from chat.opening import Opened
 from chat.reading import Reading
 from chat.types import Ask
 from kos.tools import ranking, registry
-from kos.tools.builtin import BUILT_IN
+from kos.tools.registry import BUILT_IN
 from kos.tools.types import Call, Caller, Entry
 from routing import router
 from routing.grammar.dialogue import is_small_talk, is_yes

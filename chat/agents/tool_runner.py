@@ -7,8 +7,7 @@ from typing import Any
 
 from chat.events import Event
 from kos.tools import execution
-from kos.tools.breakers import MCP
-from kos.tools.types import Call, Caller, Change, Outcome
+from kos.tools.types import MCP, Call, Caller, Change, Outcome
 from memories.retrieval.pipeline import Hit
 
 OnEnd = Callable[[int, Outcome], None]

@@ -15,9 +15,9 @@ from mcp.shared.exceptions import MCPError
 from accounts.confinement import is_bound
 from chat.executors import storing
 from inference.llm import redaction
-from kos.tools import builtin, calls, execution, registry
+from kos.tools import calls, execution, registry
 from kos.tools.models import ToolCall
-from kos.tools.types import BuiltIn, Call, Caller, Outcome, Result
+from kos.tools.types import Call, Caller, Outcome, Result, ToolSpec
 from memories.secrets import disclosure_for
 
 _SERVICES = ("memory", "wiki", "work")
@@ -36,14 +36,14 @@ _CONSENT_FORM = {
 _ASKS_WITHOUT_A_SESSION = "2026-07-28"  # the first version of the protocol in which a server can
 
 
-def _offered(name: str) -> BuiltIn | None:
-    tool = builtin.BUILT_IN.get(name)
+def _offered(name: str) -> ToolSpec | None:
+    tool = registry.BUILT_IN.get(name)
     return tool if tool and tool.service in _SERVICES else None
 
 
-def _listed(tool: BuiltIn) -> types.Tool:
+def _listed(tool: ToolSpec) -> types.Tool:
     hints = types.ToolAnnotations(
-        read_only_hint=tool.only_reads is True, destructive_hint=tool.concern is not None, open_world_hint=False
+        read_only_hint=tool.only_reads is True, destructive_hint=tool.confirmation is not None, open_world_hint=False
     )
     return types.Tool(
         name=tool.name, description=tool.description, input_schema=dict(tool.parameters), annotations=hints

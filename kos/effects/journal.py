@@ -6,7 +6,6 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from accounts.models import User
 from kos.effects.models import Effect, Kind, State
 from kos.tools.types import Caller
 from memories.branches import Tree
@@ -15,7 +14,7 @@ from memories.models import Memory
 from nlp.terms import query_terms
 
 _MOST_TERMS = 200
-_ALIKE = 0.3  # the share of their terms that two wordings of one thing have in common
+_MIN_SIMILARITY = 0.3  # the Jaccard similarity of terms at which two wordings count as the same write
 
 
 def fingerprint(*values: object) -> str:
@@ -26,28 +25,37 @@ def _terms(text: str) -> list[str]:
     return [fingerprint(term) for term in sorted(set(query_terms(text)) or {text})[:_MOST_TERMS]]
 
 
+def _message(pk: int | None) -> Memory | None:
+    return Memory.objects.select_related("conversation").filter(pk=pk).first() if pk else None
+
+
+def _message_before(question_id: int) -> Memory | None:
+    question = _message(question_id)
+    if question is None or question.conversation is None or question.position is None:
+        return None
+    tree = Tree.of(question.conversation)
+    earlier = question.conversation.messages.filter(tree.ending_at(tree.parent(question.position)).holds())
+    return earlier.filter(role="user").order_by("-position").first()
+
+
 def record(caller: Caller, kind: Kind, target: int, text: str = "", **fields: Any) -> Effect | None:
-    """`text` is what was written. A call from outside a chat has no message to be undone with."""
+    """`text` is what was written. Calls from outside a chat are not recorded, since they cannot be regenerated."""
     if caller.question is None:
         return None
+    if caller.confirmed_call:
+        fields |= {"call": caller.confirmed_call, "request": _message_before(caller.question)}
     return Effect.objects.create(
         question_id=caller.question, user=caller.scope.user, kind=kind, target=target, terms=_terms(text), **fields
     )
 
 
 def memory_fingerprint(memory: Memory) -> str:
-    """Of all that a person can change about it."""
+    """A hash of all that a person can change about the memory."""
     return fingerprint(memory.content, memory.workspace_id, memory.pinned, sorted(memory.metadata.items()))
 
 
-def record_memory(*, user: User, question_id: int, memory: Memory) -> None:
-    """For a memory that the message has just created."""
-    fields = {"target": memory.pk, "terms": _terms(memory.content), "after": memory_fingerprint(memory)}
-    Effect.objects.create(question_id=question_id, user=user, kind=Kind.MEMORY, **fields)
-
-
 def versions_of(question: Memory) -> QuerySet[Memory]:
-    """The message, and the others that stand in its place on other branches."""
+    """The message and its edited versions."""
     if question.conversation is None or question.position is None:
         return Memory.objects.filter(pk=question.pk)
     tree = Tree.of(question.conversation)
@@ -55,13 +63,13 @@ def versions_of(question: Memory) -> QuerySet[Memory]:
 
 
 def effects_of(question_ids: Collection[int]) -> QuerySet[Effect]:
-    """With those of the calls that waited for a later yes."""
+    """Includes the effects of calls that these messages made and a later message confirmed."""
     return Effect.objects.filter(Q(question__in=question_ids) | Q(request__in=question_ids))
 
 
 def earlier_effects(caller: Caller, kinds: Collection[Kind]) -> list[tuple[Effect, bool]]:
     """What earlier versions of the caller's message did, and whether each had the very same words as this one."""
-    question = Memory.objects.select_related("conversation").filter(pk=caller.question or 0).first()
+    question = _message(caller.question)
     if question is None:
         return []
     versions = {pk: text == question.content for pk, text in versions_of(question).values_list("pk", "content")}
@@ -79,16 +87,16 @@ def already_kept(
     """
     terms, candidates = set(_terms(text)), []
     for effect, is_regenerated in earlier_effects(caller, kinds):
-        likeness = len(terms.intersection(effect.terms)) / len(terms.union(effect.terms))
+        similarity = len(terms.intersection(effect.terms)) / len(terms.union(effect.terms))
         is_same_place = target is not None or effect.kind == Kind.IMAGE
-        is_same = likeness == 1 and (day is None or (effect.after or {}).get("date") == day.isoformat())
-        is_repeat = is_same or (is_regenerated and (is_same_place or likeness >= _ALIKE))
+        is_same = similarity == 1 and (day is None or (effect.after or {}).get("date") == day.isoformat())
+        is_repeat = is_same or (is_regenerated and (is_same_place or similarity >= _MIN_SIMILARITY))
         if (
             is_repeat
             and target in (None, effect.target)
             and (effect.kind != Kind.ITEM or effect.user == caller.scope.user)
         ):
-            candidates.append((likeness, effect.state == State.KEPT, effect.pk, effect))
+            candidates.append((similarity, effect.state == State.KEPT, effect.pk, effect))
     nearest = max(candidates)[-1] if candidates else None
     return nearest if nearest and nearest.state == State.KEPT else None
 

@@ -1,4 +1,4 @@
-"""Results of reads. A key holds the user, their scope and a count of writes, so nothing stale can be looked up."""
+"""Caches the results of reads. A key includes the user, their scope and a count of writes, so no hit is stale."""
 
 import hashlib
 import json
@@ -10,12 +10,12 @@ from cachetools import TLRUCache
 from django.db import connection
 from django.utils import timezone
 
-from kos.tools.registry import Runnable
+from kos.tools.registry import RegisteredTool
 from kos.tools.types import Arguments, Caller, Result
 
 SECONDS = 60
-SECONDS_OUTSIDE = 15  # nobody tells us when a file or the web changes
-_ROOM = 32_000_000  # characters
+EXTERNAL_SECONDS = 15  # shorter, because changes to files or the web are not announced
+_CAPACITY = 32_000_000  # characters
 _VERSIONS = """
     SELECT (SELECT array_agg(writes ORDER BY workspace_id) FROM memories_indexsize WHERE workspace_id = ANY(%s)),
         ARRAY(SELECT (SELECT max(wrote_at) FROM tools_toolcall WHERE service = wanted) FROM unnest(%s::text[]) wanted)
@@ -24,7 +24,7 @@ _VERSIONS = """
 
 @dataclass(frozen=True)
 class Key:
-    digest: bytes  # and not the arguments, which are the user's words
+    digest: bytes  # a hash, because the arguments are the user's words
     seconds: float
     erasures: int
 
@@ -33,26 +33,26 @@ def _size(result: Result) -> int:
     return 500 + len(result.text) + len(str(result.data)) + sum(len(hit.memory.content) for hit in result.sources)
 
 
-_results: TLRUCache[Key, Result] = TLRUCache(_ROOM, lambda key, _, now: now + key.seconds, getsizeof=_size)
+_results: TLRUCache[Key, Result] = TLRUCache(_CAPACITY, lambda key, _, now: now + key.seconds, getsizeof=_size)
 _lock = threading.Lock()
 _erasures = 0
 _sweeper: threading.Timer | None = None
 
 
 class Keys:
-    """For one batch. Make it before anything runs, so that a write meanwhile leaves its results unreachable."""
+    """The keys of one batch. Create it before any call runs, so that a concurrent write invalidates them."""
 
-    def __init__(self, caller: Caller, tools: Collection[Runnable]) -> None:
+    def __init__(self, caller: Caller, tools: Collection[RegisteredTool]) -> None:
         self._caller, self._erasures = caller, _erasures
-        services = sorted({tool.entry.service for tool in tools if tool.is_outside})
+        services = sorted({tool.entry.service for tool in tools if tool.is_external})
         with connection.cursor() as cursor:
             cursor.execute(_VERSIONS, [caller.scope.workspace_ids, services])
             self._writes, wrote = cursor.fetchone()
         self._wrote = dict(zip(services, wrote, strict=True))
 
-    def of(self, tool: Runnable, arguments: Arguments) -> Key:
+    def of(self, tool: RegisteredTool, arguments: Arguments) -> Key:
         caller, user = self._caller, self._caller.scope.user
-        if tool.is_outside:
+        if tool.is_external:
             state: list[object] = [self._wrote[tool.entry.service], tool.row.server and tool.row.server.updated_at]
         else:
             today = timezone.localdate(timezone=user.zone)
@@ -62,12 +62,8 @@ class Keys:
         whole = json.dumps(
             [user.pk, grants, caller.audience.shared, state, tool.row.pk, arguments], sort_keys=True, default=str
         )
-        seconds = SECONDS_OUTSIDE if tool.is_outside else SECONDS
+        seconds = EXTERNAL_SECONDS if tool.is_external else SECONDS
         return Key(hashlib.blake2b(whole.encode(), digest_size=16).digest(), seconds, self._erasures)
-
-
-def is_kept(tool: Runnable) -> bool:
-    return tool.code.is_cached if tool.code else tool.row.only_reads
 
 
 def get(key: Key) -> Result | None:
@@ -76,19 +72,19 @@ def get(key: Key) -> Result | None:
 
 
 def put(key: Key, result: Result) -> None:
-    if result.degraded or _size(result) > _ROOM / 8:
+    if result.degraded or _size(result) > _CAPACITY / 8:
         return
     with _lock:
-        if key.erasures == _erasures:  # or it may hold what was forgotten while it was read
+        if key.erasures == _erasures:  # otherwise the result may hold something that has just been forgotten
             _results[key] = result
-            _plan_sweep()
+            _schedule_sweep()
 
 
-def _plan_sweep() -> None:
-    """An idle process, too, must let go of what another has forgotten."""
+def _schedule_sweep() -> None:
+    """Expires entries on a timer, so that even an idle process drops what another process has forgotten."""
     global _sweeper
     if _sweeper is None and _results:
-        _sweeper = threading.Timer(SECONDS_OUTSIDE, _sweep)
+        _sweeper = threading.Timer(EXTERNAL_SECONDS, _sweep)
         _sweeper.daemon = True
         _sweeper.start()
 
@@ -98,7 +94,7 @@ def _sweep() -> None:
     with _lock:
         _results.expire()
         _sweeper = None
-        _plan_sweep()
+        _schedule_sweep()
 
 
 def clear() -> None:

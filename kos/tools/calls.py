@@ -1,4 +1,4 @@
-"""The rows of calls: writing them, claiming those that wait, and clearing them."""
+"""The ToolCall log: recording calls, claiming or declining those that wait, and clearing them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,46 +15,46 @@ from accounts.confinement import is_bound
 from accounts.models import User
 from kos.tools import catalog
 from kos.tools.models import ToolCall
-from kos.tools.registry import Runnable
-from kos.tools.types import Call, Caller, Outcome
+from kos.tools.registry import RegisteredTool
+from kos.tools.types import Arguments, Call, Caller, Outcome
 from memories.deletion.offers import LIFETIME
 from memories.models import Memory
 
 Status = ToolCall.Status
-_KEPT = 1000  # characters of an error, and of each text among the arguments
+_LONGEST_TEXT = 1000  # characters of an error, and of each text among the arguments
 _MOST_ITEMS = 50
 
 
 @dataclass(frozen=True)
-class Ended:
+class FinishedCall:
     outcome: Outcome
-    tool: Runnable | None = None
-    arguments: Any = None  # once they were found valid
-    wrote: bool = False  # or may have
+    tool: RegisteredTool | None = None
+    arguments: Any = None  # None unless they were valid
+    wrote: bool = False  # or may have written
     timed_out: bool = False
 
 
-def _abridged(value: Any) -> Any:
+def _shortened(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key[:_KEPT]: _abridged(item) for key, item in list(value.items())[:_MOST_ITEMS]}
+        return {key[:_LONGEST_TEXT]: _shortened(item) for key, item in list(value.items())[:_MOST_ITEMS]}
     if isinstance(value, list | tuple):
-        return [_abridged(item) for item in value[:_MOST_ITEMS]]
-    return f"{value[:_KEPT]}…" if isinstance(value, str) and len(value) > _KEPT else value
+        return [_shortened(item) for item in value[:_MOST_ITEMS]]
+    return f"{value[:_LONGEST_TEXT]}…" if isinstance(value, str) and len(value) > _LONGEST_TEXT else value
 
 
 def shown(row: ToolCall) -> dict[str, Any]:
-    """A call that had to wait keeps its arguments whole."""
-    return _abridged(row.arguments)
+    """The arguments for display. They are shortened here because a call that had to wait stores them whole."""
+    return _shortened(row.arguments)
 
 
-def _row(caller: Caller, ended: Ended) -> ToolCall:
-    outcome, named = ended.outcome, caller.audience.workspace
+def _row(caller: Caller, finished: FinishedCall) -> ToolCall:
+    outcome, named = finished.outcome, caller.audience.workspace
     grant = caller.scope.find(named) if named else None
-    is_waiting, arguments = outcome.status == Status.WAITING, dict(ended.arguments or {})
-    if outcome.call.name == "memory_forget" and not is_waiting:  # they are the very words that the user wants gone
+    is_waiting, arguments = outcome.status == Status.WAITING, dict(finished.arguments or {})
+    if finished.tool and not (finished.tool.spec.logs_arguments or is_waiting):
         arguments = {}
     touched = {hit.memory.pk for hit in (*caller.in_view, *outcome.result.sources)}
-    known = ended.tool.row if ended.tool else catalog.current.get().tools.get(outcome.call.name)
+    known = finished.tool.row if finished.tool else catalog.current.get().tools.get(outcome.call.name)
     return ToolCall(
         pk=outcome.id,
         tool_id=known.pk if known else None,
@@ -64,33 +64,33 @@ def _row(caller: Caller, ended: Ended) -> ToolCall:
         user=caller.scope.user,
         status=outcome.status,
         cached=outcome.cached,
-        timed_out=ended.timed_out,
+        timed_out=finished.timed_out,
         latency_ms=outcome.latency_ms,
         in_chat=caller.question is not None,
-        wrote_at=timezone.now() if ended.wrote else None,
+        wrote_at=timezone.now() if finished.wrote else None,
         over_mcp=caller.over_mcp,
         by_bound_key=is_bound(caller.scope.user),
         workspace_id=grant.workspace_id if grant else None,
-        arguments=arguments if is_waiting else _abridged(arguments),
+        arguments=arguments if is_waiting else _shortened(arguments),
         preview=outcome.result.text if is_waiting and caller.over_mcp else "",
-        error=outcome.result.text[:_KEPT] if outcome.status == Status.FAILED else "",
+        error=outcome.result.text[:_LONGEST_TEXT] if outcome.status == Status.FAILED else "",
         memories=sorted(touched | ({caller.question} if caller.question else set())),
     )
 
 
-def _still_there(memory_ids: set[int]) -> set[int]:
+def _existing(memory_ids: set[int]) -> set[int]:
     return set(Memory.objects.filter(pk__in=memory_ids).values_list("pk", flat=True)) if memory_ids else set()
 
 
-def record(*, caller: Caller, ended: Sequence[Ended]) -> list[Outcome]:
-    """One insert for all. A call that had waited has its row already, and one from a private chat gets none."""
+def record(*, caller: Caller, finished: Sequence[FinishedCall]) -> list[Outcome]:
+    """Logs the calls in one insert. A confirmed call has its row already, and calls in a private chat get none."""
     if not caller.may_write:
-        return [each.outcome for each in ended]
-    rows = [_row(caller, each) for each in ended]
+        return [each.outcome for each in finished]
+    rows = [_row(caller, each) for each in finished]
     waited = [row for row in rows if row.pk]
-    stands_alone = not connection.in_atomic_block
+    is_own_transaction = not connection.in_atomic_block
     with transaction.atomic(savepoint=False), connection.cursor() as cursor:
-        if stands_alone:  # as with traces, a read should not wait for the disk
+        if is_own_transaction:  # as with traces, a read should not wait for the disk
             cursor.execute("SET LOCAL synchronous_commit = off")
         ToolCall.objects.bulk_create([row for row in rows if not row.pk])
         for row in waited:
@@ -98,9 +98,9 @@ def record(*, caller: Caller, ended: Sequence[Ended]) -> list[Outcome]:
             row.memories = sorted({*row.memories, *(stored or ())})
         ToolCall.objects.bulk_update(waited, ["status", "error", "timed_out", "latency_ms", "wrote_at", "memories"])
     touched = {pk for row in rows for pk in row.memories}
-    if gone := touched - _still_there(touched):  # forgotten while the call ran, when there was no row to clear
+    if gone := touched - _existing(touched):  # forgotten while the call ran, when there was no row to clear
         clear(ToolCall.objects.filter(pk__in=[row.pk for row in rows], memories__overlap=list(gone)))
-    return [replace(each.outcome, id=row.pk) for each, row in zip(ended, rows, strict=True)]
+    return [replace(each.outcome, id=row.pk) for each, row in zip(finished, rows, strict=True)]
 
 
 def of_user(user: User) -> QuerySet[ToolCall]:
@@ -116,12 +116,12 @@ def waiting(user: User) -> QuerySet[ToolCall]:
 
 
 @transaction.atomic
-def claim(*, user: User, ids: Sequence[int]) -> dict[int, Call]:
-    """Each is given out once. It counts as failed until its end is recorded, so a crash cannot run it twice."""
+def claim(*, user: User, ids: Sequence[int], choices: Arguments) -> dict[int, Call]:
+    """Each call is claimed once. It counts as failed until its outcome is recorded, so a crash cannot run it twice."""
     rows = list(waiting(user).filter(pk__in=ids).order_by("pk").select_for_update())
     claimed = ToolCall.objects.filter(pk__in=[row.pk for row in rows])
     claimed.update(status=Status.FAILED, error="It was interrupted.", preview="")
-    return {row.pk: Call(row.name, row.arguments) for row in rows}
+    return {row.pk: Call(row.name, {**row.arguments, **choices}) for row in rows}
 
 
 def decline(user: User, ids: Sequence[int]) -> None:

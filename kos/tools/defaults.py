@@ -1,14 +1,15 @@
-"""Gives the built-in tools and domains their rows. What the operator has switched or edited stays as it is."""
+"""Creates the rows of the built-in tools and domains, and keeps the operator's changes to them."""
 
 from django.db import connection, transaction
 from django.template.loader import render_to_string
 
-from kos.tools import builtin, catalog, latency
+from kos.tools import catalog
 from kos.tools.models import Domain, Tool
+from kos.tools.registry import BUILT_IN
 
 _RESEARCH = ("web_search", "kb_synthesize", "kb_cross_reference")
 _IMAGES = ("image_generate", "image_edit")
-# The other built-in tools are in no domain, and so in all, the operator's own too.
+# The other built-in tools are in no domain, which makes them available in every domain.
 DOMAINS = {
     "technical": (
         "Programming, software design, debugging, data, infrastructure, science and engineering.",
@@ -38,9 +39,9 @@ def install() -> None:
             description=tool.description,
             parameters=tool.parameters,
             only_reads=tool.only_reads is True,
-            asks_first=tool.concern is not None,
+            asks_first=tool.confirmation is not None,
         )
-        for tool in builtin.BUILT_IN.values()
+        for tool in BUILT_IN.values()
     ]
     from_code = ["description", "parameters", "only_reads", "asks_first"]
     Tool.objects.bulk_create(rows, update_conflicts=True, unique_fields=["name"], update_fields=from_code)
@@ -60,7 +61,7 @@ def install() -> None:
     ]
     Domain.tools.through.objects.bulk_create(links, ignore_conflicts=True)
     catalog.current.expire()
-    latency.current.expire()
+    catalog.latencies.expire()
 
 
 def after_migrate(**_signal: object) -> None:

@@ -1,4 +1,4 @@
-"""Adds, changes and deletes domains. They are the instance's, so each step takes Django's permission for it."""
+"""Adds, changes and deletes domains. All users share them, so each action needs its Django permission."""
 
 from collections.abc import Sequence
 
@@ -22,8 +22,8 @@ def _require(user: User, verb: str) -> None:
         raise PermissionDenied(f"Domains are shared by all users. Ask the operator for the permission to {verb} them.")
 
 
-def _give_tools(user: User, domain: Domain, names: Sequence[str]) -> None:
-    """Those that this user cannot see stay as they are."""
+def _set_tools(user: User, domain: Domain, names: Sequence[str]) -> None:
+    """Tools that this user cannot see stay assigned."""
     known = {entry.name for entry in registry.for_listing(user)}
     if unknown := [name for name in names if name not in known]:
         raise ValidationError({"own_tools": f"There is no tool named {unknown[0]}."})
@@ -43,7 +43,7 @@ def save_domain(*, user: User, domain: Domain, own_tools: Sequence[str] | None =
     except IntegrityError:
         raise ValidationError({"name": _TAKEN}) from None
     if own_tools is not None:
-        _give_tools(user, domain, own_tools)
+        _set_tools(user, domain, own_tools)
     return domain
 
 

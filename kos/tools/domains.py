@@ -19,7 +19,7 @@ class Field:
 
 
 def _examples(name: str, added: str) -> tuple[str, ...]:
-    """Those that come with a built-in domain stay in their file, so that an upgrade improves them."""
+    """A built-in domain's examples are read from a file and not the database, so that an upgrade improves them."""
     shipped = next((path.read_text("utf-8") for path in _EXAMPLES.glob("*.txt") if path.stem == name), "")
     lines = (line.strip() for line in f"{shipped}\n{added}".splitlines())
     return tuple(dict.fromkeys(line for line in lines if line and not line.startswith("#")))

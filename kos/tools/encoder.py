@@ -1,4 +1,4 @@
-"""Gets the tools' encoder: before serving, and never while a request waits."""
+"""The encoder that ranks tools. It is downloaded before serving, never while a request waits."""
 
 import logging
 import threading
@@ -39,7 +39,7 @@ def tool_encoder() -> Encoder:
 
 
 def warm_up() -> None:
-    """For the server, where no request may wait for a download. It loads beside the first requests, not before."""
+    """Loads the encoder in the background when the server starts, and forbids downloads from then on."""
     _is_serving.set()
 
     def load() -> None:

@@ -16,7 +16,7 @@ from transfer.archive.records import MemoryId, Record, Time, Verbatim
 from transfer.archive.sections import Links, Section
 
 Status = ToolCall.Status
-_AS_THEY_ARE = ("name", "service", "status", "error", "cached", "timed_out", "in_chat", "latency_ms", "created_at")
+_COPIED_FIELDS = ("name", "service", "status", "error", "cached", "timed_out", "in_chat", "latency_ms", "created_at")
 
 
 class CallRecord(Closed):
@@ -48,24 +48,24 @@ class UseRecord(Closed):
 
 def _export_calls(user: User) -> Iterator[Record]:
     for call in ToolCall.objects.filter(user=user).order_by("pk").iterator():
-        fields = {name: getattr(call, name) for name in _AS_THEY_ARE}
+        fields = {name: getattr(call, name) for name in _COPIED_FIELDS}
         yield {**fields, "arguments": calls.shown(call), "memories": [*map(memory_id, call.memories)]}
 
 
 def _restore_calls(links: Links, records: Sequence[Record]) -> None:
-    """As a record only: none can be confirmed, and none counts towards a tool's latency here."""
+    """As history only: a restored call cannot be confirmed, and does not count towards its tool's latency."""
     stored = ToolCall.objects.filter(user=links.user, created_at__in=[record["created_at"] for record in records])
     known, new = set(stored.values_list("name", "created_at")), []
     for record in records:
         if (record["name"], record["created_at"]) in known:
             continue
-        call = ToolCall(user=links.user, **{name: record[name] for name in _AS_THEY_ARE})
+        call = ToolCall(user=links.user, **{name: record[name] for name in _COPIED_FIELDS})
         if call.status == Status.WAITING:
             call.status = Status.DECLINED
         if len(memories := links.all_of(record["memories"])) == len(record["memories"]):
             call.arguments, call.memories = record["arguments"], memories
         else:
-            call.error = ""  # as forgetting leaves it
+            call.error = ""  # one of its memories was forgotten, which clears a call
         new.append(call)
     ToolCall.objects.bulk_create(new)
 
@@ -76,7 +76,7 @@ def _export_uses(user: User) -> Iterator[Record]:
 
 
 def _restore_uses(links: Links, records: Sequence[Record]) -> None:
-    """Their vectors are made again."""
+    """The vectors are not exported, so the messages are embedded again."""
     wanted = dict.fromkeys((record["name"], pk) for record in records if (pk := links.memory(record["question"])))
     known = set(Use.objects.filter(user=links.user).values_list("name", "question"))
     texts = dict(Memory.objects.filter(pk__in=[pk for _, pk in wanted]).values_list("pk", "content"))

@@ -1,13 +1,12 @@
-"""Runs one call: within its time, behind its service's breaker, and again only where that is safe."""
+"""Runs one call: with a timeout, behind its service's breaker, and with retries if it only reads."""
 
 import asyncio
 import inspect
-import json
 import logging
 import traceback
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from functools import cache, partial
-from importlib import import_module
 from typing import Any
 
 from django.conf import settings
@@ -15,106 +14,82 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from django.http import Http404
 
 from core.executors import Threads
-from kos.markup import as_text
-from kos.tools import breakers, privacy, results
-from kos.tools.registry import Runnable
-from kos.tools.types import Arguments, Caller, Concern, Result, ServiceDown, ToolError
+from kos.markup import error_text
+from kos.tools import breakers, privacy, validation
+from kos.tools.registry import RegisteredTool
+from kos.tools.types import Arguments, Caller, Confirmation, Result, ServiceDown, ToolError
 
 logger = logging.getLogger(__name__)
 
-_PAUSES = (0.0, 0.2)  # before each further try; none the first time, as a kept connection may just have gone stale
-_ARGUMENTS_SHOWN = 4000  # characters
+_RETRY_PAUSES = (0.0, 0.2)  # the first retry is immediate, since a kept-alive connection may just have gone stale
 
 
 class TimedOut(ServiceDown):
     pass
 
 
-@cache
-def _threads(tool: str) -> Threads:
-    """Each tool has its own, since a thread that hangs cannot be taken back."""
-    return Threads(3, f"tool-{tool}")
-
-
-async def _call(
-    tool: Runnable, function: Callable[[Caller, Arguments], Any], caller: Caller, arguments: Arguments
-) -> Any:
-    if inspect.iscoroutinefunction(function):
-        return await function(caller, arguments)
-    value = await _threads(tool.entry.name)(function, caller, arguments)
-    return await value if inspect.isawaitable(value) else value
-
-
-def _seconds(tool: Runnable) -> float:
-    return max(settings.RECOLLECT_TOOL_TIMEOUT, (tool.code and tool.code.seconds) or 0)
-
-
-async def _concern(tool: Runnable, caller: Caller, arguments: Arguments) -> Concern | None:
-    if tool.code:
-        return await _call(tool, partial(privacy.concern, tool), caller, arguments) if tool.entry.may_ask else None
-    must_ask = tool.row.asks_first or privacy.shows_private_result(tool, caller)
-    return mcp_concern(tool, caller, arguments) if must_ask else None
-
-
-def mcp_concern(tool: Runnable, caller: Caller, arguments: Arguments) -> Concern:
-    # As JSON no line starts with a backtick, so nothing in it can end the block.
-    shown = results.cut(json.dumps(arguments, ensure_ascii=False, indent=2), _ARGUMENTS_SHOWN)
-    text = f"run `{tool.entry.name}` on the MCP server “{tool.row.server}”"
-    if shared := privacy.shows_private_result(tool, caller):
-        text += f" and show its result to everyone who can read the workspace “{as_text(shared.name)}”"
-    return Concern(f"{text}, with:\n\n```json\n{shown}\n```\n" if arguments else text, arguments)
-
-
-async def _once(tool: Runnable, caller: Caller, arguments: Arguments) -> Result:
-    if tool.code:
-        return await _call(tool, tool.code.run, caller, arguments)
-    client = import_module("kos.mcp.client")  # the SDK takes a second to import, and few instances need it
-    return await client.call(tool.row.server_id, tool.row.remote_name, arguments, _seconds(tool) + 1)
-
-
-async def _with_retries(tool: Runnable, caller: Caller, arguments: Arguments) -> Result:
-    for pause in _PAUSES if tool.only_reads(arguments) else ():
-        try:
-            return await _once(tool, caller, arguments)
-        except ServiceDown:
-            await asyncio.sleep(pause)
-    return await _once(tool, caller, arguments)
-
-
 def log_crash(what: str, error: BaseException) -> None:
-    """Without the exception's message, which may quote the user."""
+    """Leaves out the exception's message, which may quote the user."""
     logger.error(
         "%s crashed with %s at:\n%s", what, type(error).__name__, "".join(traceback.format_tb(error.__traceback__))
     )
 
 
-def _explained(tool: Runnable, arguments: Arguments, error: Exception) -> ToolError:
-    service = breakers.in_words(tool.entry.service)
-    if isinstance(error, TimeoutError):
-        doubt = (
-            "" if tool.only_reads(arguments) else " The change may still have been made, so check before repeating it."
-        )
-        return TimedOut(f"{service} did not answer within {_seconds(tool):g} seconds.{doubt}")
-    if isinstance(error, ServiceDown):
-        return error if service.lower() in str(error).lower() else ServiceDown(f"{service} is not working. {error}")
-    if isinstance(error, ToolError):
-        return error
-    if isinstance(error, ValidationError):
-        return ToolError(" ".join(error.messages))
-    if isinstance(error, Http404 | PermissionDenied):
-        return ToolError(str(error) or "That is not there, or not yours to change.")
-    log_crash(f"The tool {tool.entry.name}", error)
-    return ServiceDown(f"{service} is not working. The server's log has the cause.")
+@cache
+def _threads(name: str) -> Threads:
+    """A thread that hangs cannot be stopped, so in a shared pool one broken tool would block all others."""
+    return Threads(3, f"tool-{name}")
 
 
-async def invoke(tool: Runnable, caller: Caller, arguments: Arguments, *, is_confirmed: bool) -> Result | Concern:
-    """Raises only ToolError."""
-    if not is_confirmed and not tool.code and (concern := await _concern(tool, caller, arguments)):
-        return concern  # asking says nothing of the server's health, so the breaker does not hear of it
-    with breakers.guarded(tool.entry.service):
+async def _call(
+    tool: RegisteredTool, function: Callable[[Caller, Arguments], Any], caller: Caller, arguments: Arguments
+) -> Any:
+    if inspect.iscoroutinefunction(function):
+        return await function(caller, arguments)
+    return await _threads("mcp" if tool.row.server else tool.spec.name)(function, caller, arguments)
+
+
+@asynccontextmanager
+async def _as_tool_errors(tool: RegisteredTool, arguments: Arguments) -> AsyncIterator[None]:
+    """Applies the tool's timeout, and turns every exception into a ToolError."""
+    service, seconds = breakers.label(tool.spec.service), max(settings.RECOLLECT_TOOL_TIMEOUT, tool.spec.seconds)
+    try:
+        async with asyncio.timeout(seconds):
+            yield
+    except TimeoutError:
+        doubt = " The change may still have been made, so check before repeating it." * (not tool.only_reads(arguments))
+        raise TimedOut(f"{service} did not answer within {seconds:g} seconds.{doubt}") from None
+    except ToolError as error:
+        if isinstance(error, ServiceDown) and service.lower() not in str(error).lower():
+            raise ServiceDown(f"{service} is not working. {error}") from None
+        raise
+    except (ValidationError, Http404, PermissionDenied) as error:
+        raise ToolError(error_text(error) or "That is not there, or not yours to change.") from None
+    except Exception as error:
+        log_crash(f"The tool {tool.spec.name}", error)
+        raise ServiceDown(f"{service} is not working. The server's log has the cause.") from None
+
+
+async def _run(tool: RegisteredTool, caller: Caller, arguments: Arguments) -> Result | Confirmation:
+    for pause in _RETRY_PAUSES if tool.only_reads(arguments) else ():
         try:
-            async with asyncio.timeout(_seconds(tool)):
-                concern = None if is_confirmed else await _concern(tool, caller, arguments)
-                return concern or results.bounded(await _with_retries(tool, caller, arguments))
-        except Exception as error:
-            raise _explained(tool, arguments, error) from None
+            return await _call(tool, tool.spec.run, caller, arguments)
+        except ServiceDown:
+            await asyncio.sleep(pause)
+    return await _call(tool, tool.spec.run, caller, arguments)
+
+
+async def invoke(tool: RegisteredTool, caller: Caller, arguments: Arguments) -> Result | Confirmation:
+    """Raises only ToolError."""
+    spec = tool.spec
+    may_ask = (spec.confirmation or spec.writes_to) and not caller.confirmed_call
+    ask = partial(_call, tool, partial(privacy.confirmation_for, tool), caller, arguments)
+    if may_ask and tool.row.server:  # asking does not contact the server, so the breaker must not count it as a success
+        async with _as_tool_errors(tool, arguments):
+            if confirmation := await ask():
+                return confirmation
+    with breakers.guarded(spec.service):
+        async with _as_tool_errors(tool, arguments):
+            confirmation = await ask() if may_ask and not tool.row.server else None
+            answer = confirmation or await _run(tool, caller, arguments)
+            return validation.clean_result(answer) if isinstance(answer, Result) else answer

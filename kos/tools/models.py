@@ -12,7 +12,7 @@ CALL_PREFIX = "call"
 
 
 class McpServer(models.Model):
-    """Only the operator adds one: a command runs on this machine, and an address is called from it."""
+    """Only the operator may add one, because its command runs on this machine, or its address is called from it."""
 
     name = models.SlugField(max_length=24, unique=True, help_text="Put before the names of its tools.")
     command = models.TextField(blank=True, help_text="For stdio: the program and its arguments. No shell reads it.")
@@ -73,11 +73,11 @@ class Domain(models.Model):
         return self.name
 
     def clean(self) -> None:
-        self.name = self.name.lower()  # as the session's domain is kept
+        self.name = self.name.lower()  # sessions store their domain in lower case
 
 
 class ToolCall(models.Model):
-    """It holds the arguments, but never the result."""
+    """The log of a call, and a waiting call's state. It holds the arguments, but never the result."""
 
     class Status(models.TextChoices):
         WAITING = "waiting"
@@ -145,7 +145,7 @@ class Use(models.Model):
     """A request that a tool served, as a vector and never as text. It counts in its own user's ranking alone."""
 
     user = models.ForeignKey(User, models.CASCADE, related_name="+", db_index=False)
-    name = models.CharField(max_length=64)  # the tool's, so that it outlasts a server's listing the tool anew
+    name = models.CharField(max_length=64)  # not a foreign key, so that it survives a server's tools being replaced
     encoder = models.CharField(max_length=255)
     vector = models.BinaryField()
     question = models.ForeignKey(Memory, models.CASCADE, null=True, related_name="+")

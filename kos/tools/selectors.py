@@ -1,6 +1,8 @@
-"""Reads of calls and domains, and the registry's views as they are asked for from outside."""
+"""Reads of calls and domains, and the filtered lists of tools that the API gives."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
@@ -11,16 +13,15 @@ from accounts.audience import audience_of_program
 from accounts.models import User
 from core.cleaning import clean_text
 from core.ids import pk_of
-from kos.tools import calls, catalog, registry
+from kos.tools import calls, catalog, ranking, registry
 from kos.tools.models import CALL_PREFIX, Domain, ToolCall
-from kos.tools.types import Caller, Entry
-from kos.work.selectors import State, state_of
+from kos.tools.types import Caller, Entry, Result
 
 VIEWS = ("all", "classification", "execution", "context")
 
 
 @dataclass(frozen=True)
-class Wanted:
+class ToolFilters:
     view: str = "all"
     domain: str = ""
     workspace: str | None = None
@@ -47,7 +48,7 @@ def calls_of(user: User) -> QuerySet[ToolCall]:
 
 
 def calls_for_staff(user: User) -> QuerySet[ToolCall]:
-    """Arguments are people's words, so the others' take the permission that their memories do."""
+    """Arguments hold people's words, so other users' calls need the same permission as their memories."""
     return ToolCall.objects.order_by("-created_at", "-pk") if user.has_perm("memories.read_others") else calls_of(user)
 
 
@@ -59,7 +60,7 @@ def get_call(user: User, id: str) -> ToolCall:
 
 
 def domains_for(user: User) -> QuerySet[Domain]:
-    """Those that are switched off are shown to whoever could switch them on."""
+    """Disabled domains are listed only for users who could enable them."""
     domains = Domain.objects.prefetch_related("tools").order_by("pk")
     return domains if user.has_perm("tools.change_domain") else domains.filter(enabled=True)
 
@@ -71,29 +72,39 @@ def get_domain(user: User, name: str) -> Domain:
     return domain
 
 
-def _view(scope: Scope, wanted: Wanted) -> list[Entry]:
-    if wanted.view in ("all", "classification"):
-        if wanted.workspace:
+def _session(caller: Caller) -> Mapping[str, Any]:
+    """The user's focus and domain, read through their tool because this package does not import kos.work."""
+    result = registry.BUILT_IN["session_state"].run(caller, {"action": "get"})
+    assert isinstance(result, Result)
+    return result.data
+
+
+def _view(scope: Scope, filters: ToolFilters) -> list[Entry]:
+    if filters.view in ("all", "classification"):
+        if filters.workspace:
             raise ValidationError({"workspace": "Only the views `execution` and `context` depend on a workspace."})
-        return [entry for entry in registry.for_listing(scope.user) if entry.enabled or wanted.view == "all"]
-    caller = caller_of_program(scope, wanted.workspace)
-    if wanted.view == "execution":
+        return [entry for entry in registry.for_listing(scope.user) if entry.enabled or filters.view == "all"]
+    caller = caller_of_program(scope, filters.workspace)
+    if filters.view == "execution":
         return [entry for entry in registry.for_context(caller) if entry.available]
-    state = state_of(scope) if caller.audience.is_private else State()
-    return registry.for_context(caller, domain=wanted.domain or state.domain, focus=state.focus)
+    session = _session(caller) if caller.audience.is_private else {}
+    entries = registry.for_context(caller, domain=filters.domain or session.get("domain") or "")
+    if not (focus := session.get("focus")):
+        return entries
+    return [each.entry for each in ranking.rank(focus, entries, user=scope.user, limit=len(entries))]
 
 
-def entries_for(scope: Scope, wanted: Wanted) -> list[Entry]:
+def entries_for(scope: Scope, filters: ToolFilters) -> list[Entry]:
     """A tool whose latency is not yet known passes any limit, or it would never be measured."""
     rows = catalog.current.get()
     names = [domain.name for domain in rows.domains]
-    if wanted.domain and wanted.domain not in names:
+    if filters.domain and filters.domain not in names:
         raise ValidationError({"domain": f"There is no such domain. There are: {', '.join(names) or 'none'}."})
     return [
         entry
-        for entry in _view(scope, wanted)
-        if (not wanted.domain or rows.belongs(entry.name, wanted.domain))
-        and wanted.service in ("", entry.service)
-        and wanted.available in (None, entry.available)
-        and (wanted.max_latency_ms is None or (entry.latency_ms or 0) <= wanted.max_latency_ms)
+        for entry in _view(scope, filters)
+        if (not filters.domain or rows.belongs(entry.name, filters.domain))
+        and filters.service in ("", entry.service)
+        and filters.available in (None, entry.available)
+        and (filters.max_latency_ms is None or (entry.latency_ms or 0) <= filters.max_latency_ms)
     ]

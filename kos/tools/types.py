@@ -1,4 +1,4 @@
-"""What a tool is, what it is given, and what it gives back."""
+"""What a tool is, what it is given, and what it returns."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,6 +9,7 @@ from accounts.audience import Audience
 from memories.retrieval.pipeline import Hit
 
 Arguments = Mapping[str, Any]
+MCP = "mcp:"  # an MCP server's service is this prefix and the server's name
 
 
 @dataclass(frozen=True)
@@ -16,19 +17,23 @@ class Caller:
     """On whose behalf a tool runs."""
 
     audience: Audience
-    workspace: str | None = None  # where new things go
-    may_write: bool = True  # not in a private chat
-    question: int | None = None  # the message that asked, as a memory
-    query: str = ""  # that message's words, from which ranking learns
-    in_view: Sequence[Hit] = ()  # what a model had read when it wrote the arguments
+    workspace: str | None = None  # where new things are stored
+    may_write: bool = True  # false in a private chat
+    question: int | None = None  # the id of the chat message that caused the call
+    query: str = ""  # that message's text, from which ranking learns
+    in_view: Sequence[Hit] = ()  # the memories that a model had read when it wrote the arguments
     by_model: bool = False
-    strategy: str = "default"  # of its searches, which an experiment may change
+    strategy: str = "default"  # the retrieval strategy, which an experiment may change
     background: Sequence[str] = ()  # other private text that a model had read: the profile, the plan, tools' results
-    over_mcp: bool = False  # so its key is a model's, and cannot confirm a call
+    over_mcp: bool = False  # a model holds the key, so the key cannot confirm a call
+    # The user's own "remember" or "forget". Chat builds the arguments, so they are not checked against the schema,
+    # and the tool runs even if it is switched off.
+    by_order: bool = False
+    confirmed_call: int | None = None  # the id of the ToolCall being run, if the user has confirmed it
 
     @property
     def scope(self) -> Scope:
-        """All that it may read."""
+        """All that the call may read."""
         return self.audience.scope
 
 
@@ -51,35 +56,34 @@ class Change:
 
 @dataclass(frozen=True)
 class Result:
-    text: str  # Markdown, fit both for a model and, where there is none, for the user
+    text: str  # Markdown, for a model or, where there is none, for the user
     data: Mapping[str, Any] = field(default_factory=dict)  # the same as JSON, for programs
-    sources: Sequence[Hit] = ()  # every memory and page that it shows
+    sources: Sequence[Hit] = ()  # every memory and page that the text shows
     changes: Sequence[Change] = ()
-    images: Sequence[str] = ()  # their paths on this server
-    degraded: bool = False  # it fell back on something less, and `text` says so
+    images: Sequence[str] = ()  # paths on this server
+    degraded: bool = False  # the tool used a fallback, and `text` says so
 
 
 @dataclass(frozen=True)
-class Concern:
-    """Why a call waits for the user's word."""
+class Confirmation:
+    """What the user is shown when a call must wait for their yes."""
 
-    text: str  # what it would do, to follow "This would": replace the text of the page “Pricing”
-    arguments: Arguments  # pinned down, so that a yes does exactly what was shown
+    text: str  # completes "This would": replace the text of the page “Pricing”
+    arguments: Arguments  # with names resolved to ids, so that a yes does exactly what was shown
     sources: Sequence[Hit] = ()
+    data: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
-class Write:
-    """Where a call would put words. From this, execution decides whether it may, and whether the user is asked."""
+class WriteTarget:
+    """The workspace that a call would write to, and what to ask if other people can read that workspace."""
 
     workspace: str | None  # its name, which may be new. None: the caller's default
-    text: str  # what and where, to follow "This would": note “Copy approved” on the thread “Beta”
-    arguments: Arguments  # pinned down, as a concern's
-    sources: Sequence[Hit] = ()
+    confirmation: Confirmation
 
 
 class ToolError(Exception):
-    """The call cannot be done as it was asked. The message is for the user, and says why."""
+    """The call cannot be done as it was asked. The message tells the user why."""
 
 
 class BadArguments(ToolError):
@@ -87,38 +91,42 @@ class BadArguments(ToolError):
 
 
 class ServiceDown(ToolError):
-    """The service is at fault and not the call, so it counts towards the breaker, and a read may be tried again."""
+    """The service is at fault, not the call. This counts towards the breaker, and a read is retried."""
 
 
 @dataclass(frozen=True)
-class BuiltIn:
+class ToolSpec:
+    """A tool's declaration and code."""
+
     name: str
     description: str
     parameters: Mapping[str, Any]  # a JSON schema
-    service: str  # what fails as one: memory, wiki, work, images or web
-    run: Callable[[Caller, Arguments], Result | Awaitable[Result]]  # a plain function may query the database
+    service: str  # tools of one service share a breaker: memory, wiki, work, images, web or mcp:SERVER
+    # A plain function runs in a thread, and may query the database. A Confirmation makes the call wait again.
+    run: Callable[[Caller, Arguments], Result | Confirmation | Awaitable[Result]]
     only_reads: bool | Callable[[Arguments], bool] = False
-    concern: Callable[[Caller, Arguments], Concern | None] | None = None
-    writes_to: Callable[[Caller, Arguments], Write | None] | None = None  # for any call that changes a workspace
+    confirmation: Callable[[Caller, Arguments], Confirmation | None] | None = None  # for calls that need a yes
+    writes_to: Callable[[Caller, Arguments], WriteTarget | None] | None = None  # for calls that change a workspace
     is_personal: bool = False  # it works on what belongs to no workspace: the plan or the focus
-    is_blind: Callable[[Arguments], bool] | None = None  # a personal call whose result only repeats its arguments
-    review_url: Callable[[Arguments], str] | None = None  # its own page for a waiting call, from the pinned arguments
-    missing: Callable[[], str] = str  # how to set it up, or nothing if it is ready
-    is_cached: bool = False  # whether what it reads may be kept until the next write
-    seconds: float | None = None  # if it needs longer than RECOLLECT_TOOL_TIMEOUT
-    examples: Sequence[str] = ()  # requests that it serves, for ranking
+    reveals_nothing: Callable[[Arguments], bool] | None = None  # a personal call whose result repeats its arguments
+    review_url: Callable[[Arguments], str] | None = None  # its own page for a waiting call
+    setup_hint: Callable[[], str] = str  # how to set the tool up; empty if it is ready
+    is_cached: bool = False  # its results may be reused until the next write
+    logs_arguments: bool = True
+    seconds: float = 0  # its timeout, if that is longer than RECOLLECT_TOOL_TIMEOUT
+    examples: Sequence[str] = ()  # typical requests, for ranking
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A tool as the registry shows it."""
+    """A tool as the registry lists it."""
 
-    name: str  # fit for OpenAI's function names
+    name: str  # valid as an OpenAI function name
     description: str
     parameters: Mapping[str, Any]
     service: str
     available: bool = True
-    reason: str = ""  # why it is not, and what to do about that
+    reason: str = ""  # why it is not available, and what to do about that
     domains: Sequence[str] = ()
     latency_ms: float | None = None  # the median of its last calls
     enabled: bool = True
@@ -138,14 +146,14 @@ class Ranked:
 
 @dataclass(frozen=True)
 class Outcome:
-    """How a call ended. A failure is an outcome too, and its result's text says what happened."""
+    """How a call ended. For a failure, the result's text says what happened."""
 
     call: Call
     status: Literal["done", "failed", "waiting"]
     result: Result
     service: str = ""
     is_down: bool = False  # the service failed, or its breaker is open
-    is_invalid: bool = False  # its arguments do not fit the schema, so nothing ran
+    is_invalid: bool = False  # the arguments do not fit the schema, so nothing ran
     cached: bool = False
     latency_ms: float = 0
     id: int | None = None  # of its ToolCall row

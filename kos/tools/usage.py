@@ -1,4 +1,4 @@
-"""What each user has asked of each tool. Nobody's requests count towards anybody else's ranking."""
+"""The requests that each tool has served for each user. They count only in that user's own ranking."""
 
 import threading
 from collections import defaultdict
@@ -22,10 +22,10 @@ _TRIM = """
         SELECT id FROM tools_use WHERE user_id = %s AND name = %s ORDER BY id DESC OFFSET %s
     )
 """
-Learned = Mapping[str, vectors.Served]  # by tool
+Learned = Mapping[str, vectors.RequestVectors]  # by tool
 
-_held: LRUCache[int, tuple[tuple, Learned]] = LRUCache(
-    20_000, getsizeof=lambda held: min(1 + sum(map(len, held[1].values())), 20_000)
+_cache: LRUCache[int, tuple[tuple, Learned]] = LRUCache(
+    20_000, getsizeof=lambda cached: min(1 + sum(map(len, cached[1].values())), 20_000)
 )
 _lock = threading.Lock()
 
@@ -49,23 +49,23 @@ def learn(*, user: User, served: Sequence[tuple[str, str]], question: int | None
 
 
 def learned(user: User | None, encoder: Encoder) -> Learned:
-    if user is None or user.pk is None or is_bound(user):  # its scores would hint at requests made elsewhere
+    if user is None or user.pk is None or is_bound(user):  # a bound key's scores would hint at other requests
         return {}
     with connection.cursor() as cursor:
         cursor.execute(_VERSION, [user.pk])
         version = (*cursor.fetchone(), encoder.name)
     with _lock:
-        held = _held.get(user.pk)
-    if held is None or held[0] != version:
+        cached = _cache.get(user.pk)
+    if cached is None or cached[0] != version:
         rows = defaultdict(list)
         for name, vector in Use.objects.filter(user=user, encoder=encoder.name).values_list("name", "vector"):
             rows[name].append(np.frombuffer(vector, np.float16))
-        held = (version, {name: vectors.Served(np.array(own, np.float32)) for name, own in rows.items()})
+        cached = (version, {name: vectors.RequestVectors(np.array(own, np.float32)) for name, own in rows.items()})
         with _lock:
-            _held[user.pk] = held
-    return held[1]
+            _cache[user.pk] = cached
+    return cached[1]
 
 
 def drop_held() -> None:
     with _lock:
-        _held.clear()
+        _cache.clear()

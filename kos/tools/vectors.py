@@ -1,4 +1,4 @@
-"""Tools and requests as vectors and terms. Each is embedded once, and only so many are kept."""
+"""Embeds tools and requests for ranking, with bounded caches."""
 
 import hashlib
 import re
@@ -18,20 +18,20 @@ from inference.downloads import model_folder
 from inference.encoder import Encoder
 from inference.runtime import Floats
 from inference.tokens import both_ends
-from kos.tools import builtin
-from kos.tools.types import BuiltIn, Entry
+from kos.tools.registry import BUILT_IN
+from kos.tools.types import Entry, ToolSpec
 from memories.indexing.entries import count_terms
 
 REQUEST_EDGE = 500  # characters read at each end of a request
-_READ = 1000  # characters of a description, and of the parameters
+_LONGEST_TEXT = 1000  # characters of a description, and of the parameters
 _MOST_PARAMETERS = 30
-_PARTS = (1, 1, 0.5)  # the weights of name and description together, of the description, and of the name
-_Wording = tuple[str, str, str]  # a tool's name, description and parameters
-_JOINT = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[_.\-/]+")
+_WEIGHTS = (1, 1, 0.5)  # the weights of name and description together, of the description, and of the name
+_ToolText = tuple[str, str, str]  # a tool's name, description and parameters
+_WORD_BOUNDARY = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[_.\-/]+")
 
 
-class Served:
-    """Requests that a tool is known to serve."""
+class RequestVectors:
+    """The vectors of a tool's example or past requests."""
 
     def __init__(self, rows: Floats) -> None:
         self.rows, self.total = rows, rows.sum(axis=0)
@@ -41,14 +41,14 @@ class Served:
 
 
 @dataclass(frozen=True)
-class Known:
+class ToolFeatures:
     vector: Floats
     terms: Counter[str]
     length: int
-    examples: Served | None
+    examples: RequestVectors | None
 
 
-_tools: LRUCache[tuple, Known] = LRUCache(5000)
+_tools: LRUCache[tuple, ToolFeatures] = LRUCache(5000)
 _requests: LRUCache[bytes, Floats] = LRUCache(256)
 _lock = threading.Lock()
 
@@ -58,17 +58,17 @@ def unit(vectors: Floats) -> Floats:
 
 
 @cache
-def _commonplace(encoder: str) -> Floats:
+def _background_mean(encoder: str) -> Floats:
     return np.load(model_folder(encoder) / "background.npy").mean(axis=0)
 
 
 def _centred(encoder: Encoder, vectors: Floats) -> Floats:
-    """Less what unrelated text has too, so that a cosine means about the same with any encoder."""
-    return unit(vectors - _commonplace(encoder.name)).astype(np.float32)
+    """Subtracts the mean vector of unrelated text, so that a cosine means about the same with any encoder."""
+    return unit(vectors - _background_mean(encoder.name)).astype(np.float32)
 
 
 def _spaced(name: str) -> str:
-    return _JOINT.sub(" ", name).strip()
+    return _WORD_BOUNDARY.sub(" ", name).strip()
 
 
 def _parameter_words(schema: object) -> Iterator[str]:
@@ -78,59 +78,63 @@ def _parameter_words(schema: object) -> Iterator[str]:
         yield name
         if isinstance(about, dict):
             if isinstance(description := about.get("description"), str):
-                yield description[:_READ]
+                yield description[:_LONGEST_TEXT]
             if isinstance(choices := about.get("enum"), list):
                 yield from (choice for choice in choices[:_MOST_PARAMETERS] if isinstance(choice, str))
 
 
-def _wording(tool: Entry | BuiltIn) -> _Wording:
-    return tool.name[:128], tool.description[:_READ], " ".join(_parameter_words(tool.parameters))[:_READ]
+def _text_of(tool: Entry | ToolSpec) -> _ToolText:
+    return (
+        tool.name[:128],
+        tool.description[:_LONGEST_TEXT],
+        " ".join(_parameter_words(tool.parameters))[:_LONGEST_TEXT],
+    )
 
 
-def _embedded(encoder: Encoder, wordings: Sequence[_Wording]) -> Floats:
-    """Also apart, or a long description would drown the name, and an odd name would skew a short description."""
-    pairs = [(clean_text(_spaced(name)), clean_text(description)) for name, description, _ in wordings]
+def _embedded(encoder: Encoder, tool_texts: Sequence[_ToolText]) -> Floats:
+    """Name and description are embedded together and separately, so that neither outweighs the other."""
+    pairs = [(clean_text(_spaced(name)), clean_text(description)) for name, description, _ in tool_texts]
     texts = [text for name, about in pairs for text in (f"{name}: {about}", about or name, name)]
-    parts = _centred(encoder, encoder.encode_passages(texts)).reshape(len(pairs), len(_PARTS), encoder.dimensions)
-    return unit(np.array(_PARTS, np.float32) @ parts)
+    parts = _centred(encoder, encoder.encode_passages(texts)).reshape(len(pairs), len(_WEIGHTS), encoder.dimensions)
+    return unit(np.array(_WEIGHTS, np.float32) @ parts)
 
 
-def _known(wording: _Wording, vector: Floats, examples: Floats | None = None) -> Known:
-    name, description, parameters = wording
+def _features(tool_text: _ToolText, vector: Floats, examples: Floats | None = None) -> ToolFeatures:
+    name, description, parameters = tool_text
     terms = count_terms(clean_text(f"{_spaced(name)} {description} {_spaced(parameters)}"))
-    return Known(vector.copy(), terms, terms.total(), None if examples is None else Served(examples))
+    return ToolFeatures(vector.copy(), terms, terms.total(), None if examples is None else RequestVectors(examples))
 
 
 def built_in_file(encoder: str) -> Path:
-    texts = [(tool.name, tool.description, tool.examples) for tool in builtin.BUILT_IN.values()]
-    return model_folder(encoder) / f"tools-{hashlib.sha256(ascii([_PARTS, texts]).encode()).hexdigest()[:16]}.npz"
+    texts = [(tool.name, tool.description, tool.examples) for tool in BUILT_IN.values()]
+    return model_folder(encoder) / f"tools-{hashlib.sha256(ascii([_WEIGHTS, texts]).encode()).hexdigest()[:16]}.npz"
 
 
 @lru_cache(maxsize=2)
-def of_built_in(encoder: Encoder) -> dict[_Wording, Known]:
-    """Kept beside the encoder's files, since their examples take a second to embed."""
-    tools, path = list(builtin.BUILT_IN.values()), built_in_file(encoder.name)
-    wordings = [*map(_wording, tools)]
+def of_built_in(encoder: Encoder) -> dict[_ToolText, ToolFeatures]:
+    """Cached on disk beside the encoder's files, since the examples take a second to embed."""
+    tools, path = list(BUILT_IN.values()), built_in_file(encoder.name)
+    tool_texts = [*map(_text_of, tools)]
     if not path.exists():
         examples = [_centred(encoder, encoder.encode_queries(tool.examples)) for tool in tools]
         with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:
-            np.savez(draft, _embedded(encoder, wordings), *examples)
+            np.savez(draft, _embedded(encoder, tool_texts), *examples)
         Path(draft.name).replace(path)
     with np.load(path) as stored:
         described, *examples = stored.values()
-    return {each: _known(each, *own) for each, *own in zip(wordings, described, examples, strict=True)}
+    return {each: _features(each, *own) for each, *own in zip(tool_texts, described, examples, strict=True)}
 
 
-def of_tools(encoder: Encoder, entries: Sequence[Entry]) -> list[Known]:
-    wordings = [*map(_wording, entries)]
+def of_tools(encoder: Encoder, entries: Sequence[Entry]) -> list[ToolFeatures]:
+    tool_texts = [*map(_text_of, entries)]
     found = dict(of_built_in(encoder))
     with _lock:
-        found |= {each: known for each in wordings if (known := _tools.get((encoder.name, each)))}
-    if new := [each for each in dict.fromkeys(wordings) if each not in found]:
-        found |= {each: _known(each, vector) for each, vector in zip(new, _embedded(encoder, new), strict=True)}
+        found |= {each: features for each in tool_texts if (features := _tools.get((encoder.name, each)))}
+    if new := [each for each in dict.fromkeys(tool_texts) if each not in found]:
+        found |= {each: _features(each, vector) for each, vector in zip(new, _embedded(encoder, new), strict=True)}
         with _lock:
             _tools.update({(encoder.name, each): found[each] for each in new})
-    return [found[each] for each in wordings]
+    return [found[each] for each in tool_texts]
 
 
 def of_request(encoder: Encoder, text: str) -> Floats:

@@ -3,6 +3,7 @@
 import pytest
 
 from chat import summaries
+from kos.tools.models import Tool
 from routing import router
 from tests.chat.talking import commits, listed, say, talk, transcript
 
@@ -138,3 +139,21 @@ def test_forget_that_takes_back_the_last_statement_and_is_otherwise_no_order(ada
     talk(ada, "The boiler was serviced in May.", "The plumber quoted 340 pounds.", "forget that", "yes")
     assert listed(ada) == ["The boiler was serviced in May."]
     assert talk(ada, "What is the capital of Peru?", "forget that")["route"] != "forget"
+
+
+def test_orders_work_while_the_tools_are_switched_off(ada):
+    Tool.objects.filter(name__in=["memory_save", "memory_forget"]).update(enabled=False)
+    say(ada, "Remember that the loan is 4,000 euros.")
+    assert len(listed(ada, type="note")) == 1
+    talk(ada, "Forget what I said about the loan.", "yes")
+    assert listed(ada) == []
+
+
+def test_a_no_closes_the_preview_and_a_program_cannot_confirm_an_order(ada):
+    ada.save("The loan is 4,000 euros.")
+    offer = say(ada, "Forget what I said about the loan.")
+    [waiting] = ada.get("/v1/tools/calls", status="waiting").json()["results"]
+    assert ada.post(f"/v1/tools/calls/{waiting['id']}/confirm", {}).status_code == 409
+    assert say(ada, "no", offer)["response"] == "Nothing was forgotten."
+    assert ada.post("/v1/forget", {"token": offer["forget_preview"].rpartition("/")[2]}).status_code == 404
+    assert listed(ada, type="note") == ["The loan is 4,000 euros."]

@@ -5,7 +5,7 @@ import threading
 from dataclasses import replace
 from unittest.mock import patch
 
-from kos.tools.builtin import BUILT_IN
+from kos.tools.registry import BUILT_IN
 from kos.tools.types import Result
 from tests.chat.completing import complete, text_of
 from tests.chat.talking import commits, listed, say, talk

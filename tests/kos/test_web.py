@@ -4,7 +4,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from markdown_it import MarkdownIt
 
-from kos.tools.builtin import BUILT_IN
+from kos.tools.registry import BUILT_IN
 from kos.tools.types import ServiceDown, ToolError
 from tests.kos.answering import answering
 
@@ -24,14 +24,14 @@ def search(query="green tea", **more):
 
 
 def test_it_says_how_to_set_it_up():
-    assert "RECOLLECT_SEARXNG_URL" in TOOL.missing()
+    assert "RECOLLECT_SEARXNG_URL" in TOOL.setup_hint()
     with pytest.raises(ToolError, match=r"settings\.yml"):
         search()
 
 
 def test_it_gives_titles_addresses_and_snippets(searxng):
     result = search("!! thé & milk\0", limit=2)
-    assert not TOOL.missing()
+    assert not TOOL.setup_hint()
     assert parse_qs(urlsplit(searxng.asked[0].path).query) == {"q": ["thé & milk"], "format": ["json"]}
     assert result.data["results"][1:] == [{"title": "Tea 1", "url": "https://example.org/1", "snippet": "Brew it."}]
     assert result.text.startswith("1. [Tea 0](https://example.org/0) Brew it.\n2. ")

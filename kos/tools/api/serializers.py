@@ -1,4 +1,4 @@
-"""What the routes of tools take and give."""
+"""The requests and responses of /v1/tools and /v1/domains."""
 
 from dataclasses import asdict
 from typing import Any
@@ -142,24 +142,24 @@ def tool(entry: Entry, score: float | None = None) -> dict[str, Any]:
     return {**vars(entry), "score": score}
 
 
-def outcome(ended: Outcome) -> dict[str, Any]:
-    result = ended.result
+def outcome(finished: Outcome) -> dict[str, Any]:
+    result = finished.result
     return {
-        "id": ended.id and public_id(CALL_PREFIX, ended.id),
-        "name": ended.call.name,
-        "status": ended.status,
-        "text": f"This would {result.text}" if ended.status == "waiting" else result.text,
+        "id": finished.id and public_id(CALL_PREFIX, finished.id),
+        "name": finished.call.name,
+        "status": finished.status,
+        "text": f"This would {result.text}" if finished.status == "waiting" else result.text,
         "result": result.data,
         "sources": list(dict.fromkeys(hit.memory.public_id for hit in result.sources)),
         "changes": [*map(asdict, result.changes)],
         "images": result.images,
         "degraded": result.degraded,
-        "service_down": ended.is_down,
-        "cached": ended.cached,
-        "latency_ms": ended.latency_ms,
+        "service_down": finished.is_down,
+        "cached": finished.cached,
+        "latency_ms": finished.latency_ms,
     }
 
 
 def past_call(row: ToolCall) -> dict[str, Any]:
-    as_they_are = ("name", "status", "error", "in_chat", "cached", "latency_ms", "created_at")
-    return {"id": row.public_id, "arguments": calls.shown(row), **{name: getattr(row, name) for name in as_they_are}}
+    copied = ("name", "status", "error", "in_chat", "cached", "latency_ms", "created_at")
+    return {"id": row.public_id, "arguments": calls.shown(row), **{name: getattr(row, name) for name in copied}}

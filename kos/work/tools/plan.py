@@ -7,14 +7,14 @@ from accounts.models import User
 from core.ids import pk_of
 from kos.effects import journal
 from kos.effects.models import Kind
-from kos.tools.types import Arguments, Caller, Change, Concern, Result, ToolError
+from kos.tools.types import Arguments, Caller, Change, Confirmation, Result, ToolError, ToolSpec
 from kos.work import agenda, plans, undo
 from kos.work.agenda import Agenda, Line
 from kos.work.api.serializers import PlanItemSerializer, PlanSerializer
 from kos.work.days import day_named, plan_name, short, today_of
 from kos.work.deletion import drawn_on
 from kos.work.matching import at_place, best_matches
-from kos.work.tools.formatting import argument, explaining, plain, quoted, require_writing, which_of
+from kos.work.tools import argument, plain, quoted, schema, which_of
 
 _MOST_SHOWN = 60
 _WEEKS = ("this week", "next week")
@@ -64,7 +64,7 @@ def _clear(user: User, day: date) -> Result:
 
 
 def _find(user: User, words: str, day: date | None, action: str) -> Line:
-    """On that day. Where none is named, on today, and failing that among the open items of later days."""
+    """Finds an item on that day. With no day, it looks at today and then at the open items of later days."""
     today = today_of(user)
     shown = agenda.agenda(user, day or today).items
     if pk_of("item", words):
@@ -136,30 +136,59 @@ def _change(caller: Caller, arguments: Arguments, day: date | None, today: date)
     return _result(text, line, "completed" if done else "reopened")
 
 
-@explaining
-def run(caller: Caller, arguments: Arguments) -> Result:
+def _run(caller: Caller, arguments: Arguments) -> Result:
     user, action = caller.scope.user, arguments["action"]
     if action == "show" and (week := argument(arguments, "day").lower()) in _WEEKS:
         return _show_week(user, week)
     today, day = today_of(user), _day(user, arguments, "day")
     if action == "show":
         return _show(user, day or today)
-    require_writing(caller)
     with undo.recording_plan(caller, [day or today, today, today - timedelta(1)]):
         return _change(caller, arguments, day, today)
 
 
-@explaining
-def concern(caller: Caller, arguments: Arguments) -> Concern | None:
+def _confirmation(caller: Caller, arguments: Arguments) -> Confirmation | None:
     if arguments["action"] not in ("remove", "clear"):
         return None
-    require_writing(caller)
     user = caller.scope.user
     if arguments["action"] == "clear":
         day = _day(user, arguments, "day") or today_of(user)
         count = len(agenda.agenda(user, day).items)
         text = f"remove {f'all {count} items' if count > 1 else 'the one item'} from {plan_name(day, today_of(user))}"
-        return Concern(text, {"action": "clear", "day": day.isoformat()}) if count else None
+        return Confirmation(text, {"action": "clear", "day": day.isoformat()}) if count else None
     line = _find(user, _item(arguments), _day(user, arguments, "day"), "remove")
     pinned = {"action": "remove", "item": line.id, "day": line.day.isoformat()}
-    return Concern(f"remove {quoted(line.text)} from {plan_name(line.day, today_of(user))}", pinned)
+    return Confirmation(f"remove {quoted(line.text)} from {plan_name(line.day, today_of(user))}", pinned)
+
+
+DAILY_PLAN = ToolSpec(
+    name="daily_plan",
+    description="Show or change the user's to-do list for a day: add a task, tick it off, move it or remove it.",
+    parameters=schema(
+        "show add complete reopen move remove clear",
+        "complete ticks an item off; reopen undoes that; clear empties the whole day.",
+        item="The text of one task, or a few words of an existing one.",
+        day="Which day's plan, as the user said it: tomorrow, Friday, 3 March. Default: today.",
+        to="For move only: the new day.",
+    ),
+    service="work",
+    run=_run,
+    only_reads=lambda arguments: arguments.get("action") == "show",
+    confirmation=_confirmation,
+    is_personal=True,
+    reveals_nothing=lambda arguments: arguments["action"] == "add",
+    examples=(
+        "Add the dentist to today's plan",
+        "Put it on tomorrow's plan",
+        "What's on my to-do list?",
+        "What do I still have to get done today?",
+        "I've paid the rent, tick that off",
+        "Mark the tax return as done",
+        "Push the gym session to Friday",
+        "Take the car wash off my list",
+        "Remind me to call the plumber on Monday",
+        "Schedule some time next Tuesday to review the draft",
+        "Show my agenda for 3 March",
+        "Turn these steps into tasks for this week",
+    ),
+)

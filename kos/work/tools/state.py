@@ -1,12 +1,12 @@
 """The tool `session_state`."""
 
 from kos.tools.domains import all_domains
-from kos.tools.types import Arguments, Caller, Change, Result, ToolError
+from kos.tools.types import Arguments, Caller, Change, Result, ToolError, ToolSpec
 from kos.work import selectors, session, undo
 from kos.work.api.serializers import SessionStateSerializer
 from kos.work.deletion import drawn_on
 from kos.work.selectors import State
-from kos.work.tools.formatting import argument, explaining, plain, quoted, require_writing
+from kos.work.tools import argument, plain, quoted, schema
 
 _PARTS = ("focus", "domain")
 
@@ -47,13 +47,41 @@ def _clear(caller: Caller, arguments: Arguments) -> Result:
     return _result(f"Cleared your {name}.", state, Change("session", "cleared", name, url="/today"))
 
 
-@explaining
-def run(caller: Caller, arguments: Arguments) -> Result:
+def _run(caller: Caller, arguments: Arguments) -> Result:
     if arguments["action"] == "get":
         state = selectors.state_of(caller.scope)
         return _result(f"{_focus(state)} {_domain(state)}", state)
-    require_writing(caller)
     with undo.recording_focus(caller):
         if arguments["action"] == "set":
             return _set(caller, argument(arguments, "focus"), argument(arguments, "domain"))
         return _clear(caller, arguments)
+
+
+SESSION_STATE = ToolSpec(
+    name="session_state",
+    description="Get, set or clear the user's current focus and domain, which last across conversations.",
+    parameters=schema(
+        "get set clear",
+        "clear empties both, or only the one that is given.",
+        focus="What the user is concentrating on, or a thread's title.",
+        domain="The field of work, such as technical, business or creative.",
+    ),
+    service="work",
+    run=_run,
+    only_reads=lambda arguments: arguments.get("action") == "get",
+    is_personal=True,
+    examples=(
+        "Set my focus to the product launch",
+        "What's my current focus?",
+        "What was I concentrating on?",
+        "From now on I'm focusing on the thesis",
+        "Make the budget my main priority for now",
+        "Clear my focus",
+        "Switch to the creative domain",
+        "Which domain are we in?",
+        "Change my working context to business",
+        "Show my session state",
+        "Reset my focus and domain",
+        "I'm switching over to work on the garden project",
+    ),
+)

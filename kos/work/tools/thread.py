@@ -3,15 +3,15 @@
 from accounts.access import Scope, writable_workspace
 from kos.effects import journal
 from kos.effects.models import Kind
-from kos.tools.results import in_workspace
-from kos.tools.types import Arguments, Caller, Change, Concern, Result, ToolError, Write
+from kos.markup import in_workspace
+from kos.tools.types import Arguments, Caller, Change, Confirmation, Result, ToolError, ToolSpec, WriteTarget
 from kos.work import selectors, threads, undo
 from kos.work.api.serializers import ThreadNoteSerializer, present_thread
 from kos.work.days import short, today_of
 from kos.work.deletion import drawn_on
 from kos.work.matching import key
 from kos.work.models import Status, Thread
-from kos.work.tools.formatting import argument, explaining, plain, quoted, require_writing, which_of
+from kos.work.tools import argument, plain, quoted, schema, which_of
 
 _MOST_LISTED = 30
 _NOTES_SHOWN = 10
@@ -32,7 +32,7 @@ def _in_focus(caller: Caller) -> Thread | None:
 
 
 def _find(caller: Caller, words: str) -> Thread:
-    """Without words, the one in focus."""
+    """The thread that the words name or, without words, the thread in focus."""
     scope = caller.scope
     if not words:
         if focused := _in_focus(caller):
@@ -134,41 +134,73 @@ def _change(caller: Caller, scope: Scope, action: str, title: str, note: str, to
     return _result(" ".join(said), thread, done or ("updated" if note else None))
 
 
-@explaining
-def run(caller: Caller, arguments: Arguments) -> Result:
+def _run(caller: Caller, arguments: Arguments) -> Result:
     scope, action, title = caller.scope, arguments["action"], argument(arguments, "title")
     if action == "list" or (action == "show" and not title and not _in_focus(caller)):
         return _list(scope)
     if action == "show":
         return _show(scope, _find(caller, title))
-    require_writing(caller)
     with undo.recording_focus(caller):  # closing a thread takes the focus off it
         return _change(caller, scope, action, title, argument(arguments, "note"), argument(arguments, "to"))
 
 
-@explaining
-def concern(caller: Caller, arguments: Arguments) -> Concern | None:
+def _confirmation(caller: Caller, arguments: Arguments) -> Confirmation | None:
     if arguments["action"] != "delete":
         return None
-    require_writing(caller)
     scope = caller.scope
     thread = _find(caller, argument(arguments, "title"))
     scope.require_write(thread.workspace_id)
     count = selectors.log_of(thread, scope.user).count()
     notes = f" and its {count:,} note{'s' * (count > 1)}" if count else ""
-    return Concern(f"delete the thread {quoted(thread.title)}{notes}", {"action": "delete", "title": thread.public_id})
+    return Confirmation(
+        f"delete the thread {quoted(thread.title)}{notes}", {"action": "delete", "title": thread.public_id}
+    )
 
 
-@explaining
-def writes_to(caller: Caller, arguments: Arguments) -> Write | None:
+def _writes_to(caller: Caller, arguments: Arguments) -> WriteTarget | None:
     action, title, note, to = (argument(arguments, name) for name in ("action", "title", "note", "to"))
     noted = f" with the note “{plain(note)}”" * bool(note)
     if action == "create":
-        return Write(caller.workspace, f"start the thread {quoted(title)}{noted}", arguments) if title else None
+        text = f"start the thread {quoted(title)}{noted}"
+        return WriteTarget(caller.workspace, Confirmation(text, arguments)) if title else None
     if action == "delete" or not (note or action == "rename"):
         return None
     thread = _find(caller, title)
     name = f"the thread {quoted(thread.title)}"
     texts = {"update": f"note “{plain(note)}” on {name}", "rename": f"rename {name} to {quoted(to)}{noted}"}
     text = texts.get(action, f"{action} {name}{noted}")
-    return Write(caller.scope.names[thread.workspace_id], text, {**arguments, "title": thread.public_id})
+    confirmation = Confirmation(text, {**arguments, "title": thread.public_id})
+    return WriteTarget(caller.scope.names[thread.workspace_id], confirmation)
+
+
+THREAD_MANAGEMENT = ToolSpec(
+    name="thread_management",
+    description="Track the user's ongoing projects as threads of work: list, show, start, log progress on, pause, "
+    "resume or close one.",
+    parameters=schema(
+        "list show create update rename pause resume close delete",
+        "update adds a note to a thread's log.",
+        title="The thread's title, or a few words of it.",
+        note="A line of progress to log.",
+        to="For rename only: the new title.",
+    ),
+    service="work",
+    run=_run,
+    only_reads=lambda arguments: arguments.get("action") in ("list", "show"),
+    confirmation=_confirmation,
+    writes_to=_writes_to,
+    examples=(
+        "Start a thread for the kitchen renovation",
+        "Which projects do I have going?",
+        "List my open threads",
+        "Where did I leave off with the grant application thread?",
+        "Log on the launch thread that the copy is approved",
+        "Add a progress note to my thesis project",
+        "Put the website redesign on hold",
+        "Pick the hiring thread back up",
+        "The move is finished, close that thread",
+        "What's the status of the migration project?",
+        "Keep track of this as an ongoing piece of work",
+        "Delete the old podcast thread",
+    ),
+)

@@ -6,7 +6,7 @@ from inference import images
 from inference.images import ImageFailure
 from kos.images import generation
 from kos.images.models import Image
-from kos.tools.builtin import BUILT_IN
+from kos.tools.registry import BUILT_IN
 from memories.models import Memory
 from memories.retrieval.pipeline import Hit
 from tests.kos.answering import answering
@@ -90,9 +90,9 @@ def test_a_key_goes_only_to_its_own_server(db, settings):
         return [(each.base_url, each.api_key, each.name) for each in images.endpoints()]
 
     settings.OPENAI_BASE_URL, settings.OPENAI_API_KEY, settings.RECOLLECT_MODEL = "http://words.test", "words", "m"
-    assert "RECOLLECT_IMAGE_MODELS" in BUILT_IN["image_generate"].missing()
+    assert "RECOLLECT_IMAGE_MODELS" in BUILT_IN["image_generate"].setup_hint()
     settings.RECOLLECT_IMAGE_MODELS = ["a"]
-    assert (used(), BUILT_IN["image_edit"].missing()) == ([("http://words.test", "words", "a")], "")
+    assert (used(), BUILT_IN["image_edit"].setup_hint()) == ([("http://words.test", "words", "a")], "")
     settings.RECOLLECT_IMAGE_URL = "http://pictures.test"
     assert used() == [("http://pictures.test", "", "a")]
     settings.RECOLLECT_IMAGE_URL, settings.RECOLLECT_IMAGE_KEY = "", "pictures"

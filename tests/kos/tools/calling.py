@@ -6,8 +6,8 @@ from dataclasses import replace
 from accounts.access import scope_of
 from accounts.audience import audience_of
 from kos.tools import execution
-from kos.tools.builtin import BUILT_IN
 from kos.tools.models import McpServer, Tool
+from kos.tools.registry import BUILT_IN
 from kos.tools.types import Call, Caller
 from memories.ids import memory_pk
 
@@ -47,7 +47,7 @@ def names(api, **query):
 
 
 def stand_in(monkeypatch, name, function, **fields):
-    monkeypatch.setitem(BUILT_IN, name, replace(BUILT_IN[name], run=function, missing=str, **fields))
+    monkeypatch.setitem(BUILT_IN, name, replace(BUILT_IN[name], run=function, setup_hint=str, **fields))
 
 
 def asking(api, text):

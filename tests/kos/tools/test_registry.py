@@ -6,8 +6,8 @@ from django.utils import timezone
 
 from accounts.models import Share, Workspace
 from kos.tools import defaults, encoder, ranking, usage
-from kos.tools.builtin import BUILT_IN
 from kos.tools.models import Domain, McpServer, Tool, ToolCall
+from kos.tools.registry import BUILT_IN
 from memories.ids import memory_id
 from tests.kos.tools.calling import asking, caller_for, mcp_tool, names
 

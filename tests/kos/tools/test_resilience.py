@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from core.breakers import SECONDS_OPEN
 from kos.tools import breakers
 from kos.tools.types import Call, Result, ServiceDown, ToolError
 from tests.kos.tools.calling import call, caller_for, names, run_all, stand_in
@@ -58,7 +59,7 @@ def test_only_reads_are_retried_and_a_failing_service_rests_then_recovers_by_its
         return Result("Fine.")
 
     for name in ("kb_list", "kb_write"):
-        stand_in(monkeypatch, name, flaky, concern=None, is_cached=False)
+        stand_in(monkeypatch, name, flaky, confirmation=None, is_cached=False)
     assert (call(ada, "kb_list")["status"], len(tries)) == ("done", 2)
 
     def write(failure):
@@ -71,12 +72,12 @@ def test_only_reads_are_retried_and_a_failing_service_rests_then_recovers_by_its
     assert "keeps failing" in call(ada, "kb_list")["text"] and len(tries) == 6
     assert "kb_list" not in names(ada, view="execution") and "memory_search" in names(ada, view="execution")
 
-    _, state = breakers._breakers["wiki"]
-    state.opened_at -= timedelta(seconds=breakers.SECONDS_OPEN + 1)
+    state = breakers._breakers["wiki"]._state
+    state.opened_at -= timedelta(seconds=SECONDS_OPEN + 1)
     assert "kb_list" in names(ada, view="execution")
     assert "keeps failing" not in write(ServiceDown("It is busy."))["text"]
     assert "keeps failing" in call(ada, "kb_list")["text"]
-    state.opened_at -= timedelta(seconds=breakers.SECONDS_OPEN + 1)
+    state.opened_at -= timedelta(seconds=SECONDS_OPEN + 1)
     assert call(ada, "kb_list")["status"] == "done"
     assert write(ServiceDown("It is busy.")) and call(ada, "kb_list")["status"] == "done"
 

@@ -1,9 +1,11 @@
-"""Checks a call's arguments against its tool's schema, forgiving slips whose meaning is plain."""
+"""Checks what goes into a tool and what comes out: arguments against the schema, and results against size limits."""
 
 import json
+import math
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -11,14 +13,16 @@ from jsonschema import Draft202012Validator, ValidationError, validators
 from jsonschema.exceptions import best_match
 from referencing import Registry
 
-from core.cleaning import clean_json
+from core.cleaning import clean_json, clean_text
 from inference.tokens import both_ends
-from kos.tools.types import BadArguments, Entry, ToolError
+from kos.tools.types import BadArguments, Entry, Result, ToolError
 
-LONGEST = 1_000_000  # characters, as JSON
+LONGEST_TEXT = 20_000  # characters of a result's text
+_LONGEST_JSON = 1_000_000  # characters of arguments, and roughly of a result's data
+_DEEPEST_DATA = 30
 _DEEPEST = 20
 _MOST_PROBLEMS = 5
-_KINDS = {"string": str, "integer": int, "number": int | float, "boolean": bool, "array": list, "object": dict}
+_JSON_TYPES = {"string": str, "integer": int, "number": int | float, "boolean": bool, "array": list, "object": dict}
 _NUMBER = re.compile(r"-?\d{1,18}(\.\d{1,18})?", re.ASCII)
 
 
@@ -34,7 +38,7 @@ def _types(schema: Mapping[str, Any]) -> list[str]:
 def _converted(value: Any, types: list[str]) -> Any:
     if isinstance(value, float) and value.is_integer() and "integer" in types:
         return int(value)
-    if not types or value is None or any(isinstance(value, _KINDS.get(kind, ())) for kind in types):
+    if not types or value is None or any(isinstance(value, _JSON_TYPES.get(kind, ())) for kind in types):
         return value
     if isinstance(value, str):
         text = value.strip()
@@ -50,7 +54,7 @@ def _converted(value: Any, types: list[str]) -> Any:
     return [value] if "array" in types else value
 
 
-def _is_left_out(value: Any, schema: Any) -> bool:
+def _is_blank(value: Any, schema: Any) -> bool:
     """Small models fill in every optional argument, with null or with nothing."""
     if not isinstance(schema, Mapping):
         return value is None
@@ -60,7 +64,7 @@ def _is_left_out(value: Any, schema: Any) -> bool:
     return value == "" and ("" not in schema["enum"] if "enum" in schema else bool(types) and "string" not in types)
 
 
-def _mended(value: Any, schema: Any) -> Any:
+def _coerced(value: Any, schema: Any) -> Any:
     if not isinstance(schema, Mapping):
         return value
     value = _converted(value, _types(schema))
@@ -69,13 +73,13 @@ def _mended(value: Any, schema: Any) -> Any:
         alike = [each for each in choices if each.lower() == value.strip().lower()]
         return alike[0] if len(alike) == 1 else value
     if isinstance(value, list):
-        return [_mended(item, schema.get("items")) for item in value]
+        return [_coerced(item, schema.get("items")) for item in value]
     if isinstance(value, dict) and "properties" in schema:
         properties, required = schema["properties"], schema.get("required", ())
         return {
-            name: _mended(item, properties.get(name))
+            name: _coerced(item, properties.get(name))
             for name, item in value.items()
-            if name in required or not _is_left_out(item, properties.get(name))
+            if name in required or not _is_blank(item, properties.get(name))
         }
     return value
 
@@ -92,35 +96,68 @@ def _signature(schema: Mapping[str, Any]) -> str:
     return f"It takes {', '.join(names)}." if names else ""
 
 
-def _storable(arguments: object) -> dict[str, Any]:
+def _as_json_object(arguments: object) -> dict[str, Any]:
     if not isinstance(arguments, Mapping):
         raise BadArguments("The arguments must be a JSON object.")
     try:
         cleaned = clean_json(dict(arguments), _DEEPEST)
     except ValueError:
         raise BadArguments(f"The arguments must nest at most {_DEEPEST} levels deep.") from None
-    if len(json.dumps(cleaned, ensure_ascii=False, default=str)) > LONGEST:
-        raise BadArguments(f"The arguments must be at most {LONGEST:,} characters as JSON.")
+    if len(json.dumps(cleaned, ensure_ascii=False, default=str)) > _LONGEST_JSON:
+        raise BadArguments(f"The arguments must be at most {_LONGEST_JSON:,} characters as JSON.")
     return cleaned
 
 
-def checked(tool: Entry, arguments: object) -> dict[str, Any]:
-    """The arguments as the tool is to get them. Raises ToolError, which says what to mend."""
-    given, schema = _storable(arguments), dict(tool.parameters)
+def clean_arguments(tool: Entry, arguments: object) -> dict[str, Any]:
+    """Coerces obvious slips, such as "5" for 5. Raises ToolError, which says what to correct."""
+    given, schema = _as_json_object(arguments), dict(tool.parameters)
     try:
-        mended = _mended(given, schema)
+        coerced = _coerced(given, schema)
         # An empty registry, because the default one would fetch whatever address a $ref names.
         validator = validators.validator_for(schema, Draft202012Validator)(schema, registry=Registry())
-        problems = [_problem(error) for error in islice(validator.iter_errors(mended), _MOST_PROBLEMS)]
+        problems = [_problem(error) for error in islice(validator.iter_errors(coerced), _MOST_PROBLEMS)]
         signature = _signature(schema)
     except Exception:  # a server's schema can be wrong in any way
         raise ToolError(
             f"The schema of {tool.name} is faulty or refers to another document, so it is not run."
         ) from None
     try:
-        json.dumps(mended, allow_nan=False)
+        json.dumps(coerced, allow_nan=False)
     except (ValueError, TypeError):
         problems.append("only JSON values and finite numbers can be given")
     if problems:
         raise BadArguments(f"The arguments of {tool.name} are not valid: {'; '.join(problems)}. {signature}".strip())
-    return mended
+    return coerced
+
+
+def truncate(text: str, most: int = LONGEST_TEXT) -> str:
+    note = f"\n\n[Cut: these are the first {most:,} of {len(text):,} characters.]" if len(text) > most else ""
+    return clean_text(text[:most]) + note
+
+
+def _bounded_json(data: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Stops as soon as the limit is passed, so that 50 MB take no longer than 1 MB."""
+    room = _LONGEST_JSON
+
+    def copy(value: Any, depth: int) -> Any:
+        nonlocal room
+        room -= 8 + (len(value) if isinstance(value, str) else 0)
+        if room < 0 or depth > _DEEPEST_DATA:
+            raise OverflowError
+        if isinstance(value, str):
+            return clean_text(value)
+        if isinstance(value, Mapping):
+            return {copy(str(key), depth): copy(item, depth + 1) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [copy(item, depth + 1) for item in value]
+        return None if isinstance(value, float) and not math.isfinite(value) else value
+
+    try:
+        return copy(data, 0)
+    except OverflowError:
+        return {"cut": True}
+
+
+def clean_result(result: Result) -> Result:
+    """Makes whatever a tool returned safe to store, to send, and to give to a model."""
+    return replace(result, text=truncate(result.text), data=_bounded_json(result.data))
