@@ -14,9 +14,9 @@ from rest_framework.exceptions import APIException
 from accounts.access import Scope
 from accounts.audience import audience_of
 from accounts.models import User
-from chat.executors import searching, storing
 from chat.models import Turn
 from chat.opening import Opened
+from core import executors
 from kos.memory.forget import EXPIRED
 from kos.tools import calls, execution
 from kos.tools.privacy import PRIVATE_CHAT
@@ -56,7 +56,7 @@ async def run(caller: Caller, message: str, opened: Opened, order: Order | None)
         return await (_remember if order.action == "remember" else _forget)(caller, opened, order)
     assert opened.previous
     if is_no(message):
-        return await storing(_decline, caller.scope.user, opened.previous)
+        return await executors.database(_decline, caller.scope.user, opened.previous)
     [outcome] = await execution.confirm(caller, opened.previous.waiting, choice=read_ticks(message))
     return _forget_result(outcome)
 
@@ -112,7 +112,7 @@ async def _forget(caller: Caller, opened: Opened, order: Order) -> CommandResult
     if opened.turn is None:
         return CommandResult(PRIVATE_CHAT)
     try:
-        selection = await searching(_selection, opened, opened.turn, order)
+        selection = await executors.search(_selection, opened, opened.turn, order)
     except (Http404, PermissionDenied) as error:
         return CommandResult(f"{error} Nothing was forgotten.")
     [outcome] = await execution.run_calls(caller, [Call("memory_forget", {"selection": selection})])

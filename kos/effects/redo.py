@@ -1,4 +1,4 @@
-"""Puts back what a regenerate undid, if that regenerate fails and the earlier reply is shown again.
+"""Restores what a regenerate undid, if that regenerate fails and the earlier reply is shown again.
 
 The copies that this needs are only in the turn's memory, so no stored row holds the words that were taken out.
 """
@@ -27,7 +27,7 @@ from memories.services import insert
 
 Key = tuple[type[models.Model], int]
 
-# In the order in which they can be saved.
+# In the order in which foreign keys allow them to be saved.
 _MODELS: dict[str, Any] = {Kind.THREAD: Thread, Kind.NOTE: Note, Kind.ITEM: Item, Kind.FOCUS: Session} | dict.fromkeys(
     (Kind.MEMORY, *PAGE_KINDS), Memory
 )
@@ -41,7 +41,7 @@ class Undone:
     before: Sequence[tuple[Key, Any]] = ()  # each row that they changed, or None
     after: Sequence[object] = ()  # the same rows' values once undone
     sources: Sequence[Any] = ()  # the links between the memories among them and others
-    marks: int = 0  # to tell whether anything has been forgotten since
+    tombstones: int = 0  # their count, to tell whether anything has been forgotten since
 
 
 def _load(key: Key) -> Any:
@@ -56,13 +56,13 @@ def _values(key: Key) -> object:
     return [getattr(row, field.attname) for field in row._meta.concrete_fields if field.name not in _VOLATILE]
 
 
-def _marks(scope: Scope) -> int:
+def _tombstone_count(scope: Scope) -> int:
     return Mark.objects.filter(owner__in=scope.owner_ids).count()
 
 
 @transaction.atomic
 def undo_reversibly(*, scope: Scope, question_ids: Sequence[int]) -> Undone:
-    """As `undo_turn` for each of the messages, with what `redo` needs."""
+    """Runs `undo_turn` for each message, and returns what `redo` needs."""
     effects = list(journal.effects_of(question_ids).filter(state=State.DONE))
     keys = dict.fromkeys(
         (model, each.target) for kind, model in _MODELS.items() for each in effects if each.kind == kind
@@ -71,7 +71,9 @@ def undo_reversibly(*, scope: Scope, question_ids: Sequence[int]) -> Undone:
     either_end = models.Q(from_memory__in=memory_ids) | models.Q(to_memory__in=memory_ids)
     sources = list(Memory.sources.through.objects.filter(either_end).exclude(from_memory__type=MemoryType.SUMMARY))
     sentences = dict.fromkeys(text for pk in question_ids for text in undo_turn(scope=scope, question_id=pk))
-    return Undone(list(sentences), effects, before, list(map(_values, keys)), sources, _marks(scope) if effects else 0)
+    return Undone(
+        list(sentences), effects, before, list(map(_values, keys)), sources, _tombstone_count(scope) if effects else 0
+    )
 
 
 def _workspace_of(row: Any) -> int | None:
@@ -80,7 +82,7 @@ def _workspace_of(row: Any) -> int | None:
     return getattr(row, "workspace_id", None)
 
 
-def _put_back_memory(scope: Scope, memory: Memory, is_stored: bool) -> None:
+def _restore_memory(scope: Scope, memory: Memory, is_stored: bool) -> None:
     if is_stored:  # only a page's text is ever undone in place
         page = selectors.get_page(scope, memory.public_id)
         services.edit_page(scope=scope, page=page, content=memory.content, origin=Origin.MODEL)
@@ -90,19 +92,19 @@ def _put_back_memory(scope: Scope, memory: Memory, is_stored: bool) -> None:
     pages.keep([Write(memory)], Origin.MODEL, scope)
 
 
-def _put_back(scope: Scope, key: Key, row: Any, is_stored: bool) -> None:
+def _restore(scope: Scope, key: Key, row: Any, is_stored: bool) -> None:
     if row is None:
         key[0]._default_manager.filter(pk=key[1]).delete()
     elif isinstance(row, Memory):
-        _put_back_memory(scope, row, is_stored)
+        _restore_memory(scope, row, is_stored)
     else:
         if isinstance(row, Item):
             row.plan = plans.plan_for(scope.user, row.plan.date)
         row.save()
 
 
-def _is_as_undone(scope: Scope, undone: Undone) -> bool:
-    """Nothing has been done, changed, deleted or forgotten since."""
+def _is_unchanged(scope: Scope, undone: Undone) -> bool:
+    """Whether nothing was changed, deleted or forgotten since the undo."""
     questions = [each.question_id for each in undone.effects]
     needed = {pk for link in undone.sources for pk in (link.from_memory_id, link.to_memory_id)}
     needed |= {*questions, *(pk for _, row in undone.before for pk in getattr(row, "given", ()))}
@@ -110,7 +112,7 @@ def _is_as_undone(scope: Scope, undone: Undone) -> bool:
     threads = {pk for _, row in undone.before if (pk := getattr(row, "thread_id", None))}
     threads -= {pk for (model, pk), _ in undone.before if model is Thread}
     return (
-        _marks(scope) == undone.marks
+        _tombstone_count(scope) == undone.tombstones
         and Memory.objects.filter(pk__in=needed).count() == len(needed)
         and Thread.objects.filter(pk__in=threads).count() == len(threads)
         and not journal.effects_of(questions).filter(state=State.DONE).exists()
@@ -127,13 +129,13 @@ def redo(*, scope: Scope, undone: Undone) -> bool:
     workspace_ids = {pk for _, row in undone.before if (pk := _workspace_of(row))}
     entries.lock_workspaces(workspace_ids)
     plans.take_turn(scope.user)
-    if not (all(map(scope.can_write, workspace_ids)) and _is_as_undone(scope, undone)):
+    if not (all(map(scope.can_write, workspace_ids)) and _is_unchanged(scope, undone)):
         return False
     changed = Effect.objects.filter(pk__in=[each.pk for each in undone.effects], state=State.UNDONE)
     keys = {(_MODELS[kind], target) for kind, target in changed.values_list("kind", "target")}
     for (key, row), values in zip(undone.before, undone.after, strict=True):
         if key in keys:
-            _put_back(scope, key, row, is_stored=values is not None)
+            _restore(scope, key, row, is_stored=values is not None)
     Memory.sources.through.objects.bulk_create(undone.sources, ignore_conflicts=True)
     Effect.objects.bulk_update(undone.effects, ["state", "old_text"])
     waiting = ToolCall.objects.filter(

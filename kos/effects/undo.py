@@ -1,4 +1,4 @@
-"""Takes back what a chat message did, before it is regenerated or edited. What a person did since is never lost."""
+"""Undoes what a chat message's tools did, before it is regenerated or edited. Later changes are never lost."""
 
 from collections.abc import Callable
 
@@ -30,7 +30,7 @@ def _undo_memory(scope: Scope, effect: Effect) -> bool:
     return True
 
 
-def _cannot(scope: Scope, effect: Effect) -> bool:
+def _irreversible(scope: Scope, effect: Effect) -> bool:
     return False
 
 
@@ -78,17 +78,17 @@ _KINDS: dict[str, tuple[Undo, str, str]] = {
         "The note that the earlier version saved was removed.",
         "The note that the earlier version saved was kept, because it has changed since.",
     ),
-    Kind.IMAGE: (_cannot, "", "The image that the earlier version made was kept."),
-    Kind.EXTERNAL: (_cannot, "", "What the earlier version did with an MCP server's tool cannot be undone."),
+    Kind.IMAGE: (_irreversible, "", "The image that the earlier version made was kept."),
+    Kind.EXTERNAL: (_irreversible, "", "What the earlier version did with an MCP server's tool cannot be undone."),
 }
 
 
 def _wait_again(effects: list[Effect], question_ids: list[int]) -> None:
-    """A yes that is regenerated or edited answers its question anew, so what it confirmed must be waiting."""
+    """When a yes is regenerated or edited, the calls that it confirmed must wait again for the new answer."""
     kept = {each.call for each in effects if each.state == State.KEPT}
     undone = {e.call: e for e in effects if e.call and e.question_id in question_ids and e.call not in kept}
     for call in ToolCall.objects.filter(pk__in=undone, status=ToolCall.Status.DONE).exclude(arguments={}):
-        if undone[call.pk].kind == Kind.PAGE_REPLACED:  # it is pinned to a version, and undoing made a newer one
+        if undone[call.pk].kind == Kind.PAGE_REPLACED:  # the call names a page version, and the undo made a newer one
             call.arguments["version"] = wiki.version_of(undone[call.pk].target)
         call.status, call.created_at = ToolCall.Status.WAITING, timezone.now()
         call.save(update_fields=["arguments", "status", "created_at"])
@@ -98,19 +98,19 @@ def _wait_again(effects: list[Effect], question_ids: list[int]) -> None:
 def undo_turn(*, scope: Scope, question_id: int) -> list[str]:
     """Undoes what that message and its regenerated copies did. Returns a sentence for each thing undone or kept.
 
-    It is safe to repeat. It leaves no marks of forgetting, and a page's history keeps its versions.
+    It is safe to repeat. It leaves no tombstones, and a page's history keeps its versions.
     """
     questions = Memory.objects.filter(pk=question_id, workspace__in=scope.workspace_ids)
     if (question := questions.select_related("conversation").first()) is None:
         return []
     copies = [question.pk, *journal.versions_of(question).filter(content=question.content).values_list("pk", flat=True)]
     effects = list(journal.effects_of(copies).filter(state=State.DONE).order_by("-pk").select_for_update())
-    said = []
+    sentences = []
     for effect in effects:
         undo, if_undone, if_kept = _KINDS[effect.kind]
         is_undone = undo(scope, effect)
         effect.state, effect.old_text = State.UNDONE if is_undone else State.KEPT, None
         effect.save(update_fields=["state", "old_text"])
-        said.append(if_undone if is_undone else if_kept)
+        sentences.append(if_undone if is_undone else if_kept)
     _wait_again(effects, copies)
-    return list(dict.fromkeys(reversed(said)))
+    return list(dict.fromkeys(reversed(sentences)))

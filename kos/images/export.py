@@ -58,7 +58,7 @@ def _export(user: User) -> Iterator[Record]:
             "original": ids.get(image.original_id),
             "model": image.model,
             "created_at": image.created_at,
-            # One at a time, and not kept on the row.
+            # Loaded one at a time, so that only one image is in memory.
             "content": base64.b64encode(Image.objects.values_list("content", flat=True).get(pk=image.pk)).decode(),
         }
 

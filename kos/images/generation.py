@@ -1,4 +1,4 @@
-"""Gets an image if any can be had: each model in turn, then each with a simpler prompt. Failing that, words."""
+"""Generates an image: tries each model, then each again with a simpler prompt. The last resort is a description."""
 
 import re
 import time
@@ -13,19 +13,19 @@ from inference.llm import client
 from inference.llm.client import Completion
 from inference.llm.configuration import Endpoint
 
-SECONDS = 240  # for all tries together
-_SECONDS_A_TRY = 120
+SECONDS = 240  # for all attempts together
+_SECONDS_PER_ATTEMPT = 120
 _SIMPLE_WORDS = 25
 _ASIDE = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|\s--\w+(?: \S+)?")
 _BREAK = re.compile(r"(?<=[.!?;])\s|\n|[。；]")
 
 
 @dataclass(frozen=True)
-class Drawing:
+class Generated:
     picture: Picture | None
     model: str
     prompt: str
-    failures: tuple[str, ...]  # of the tries before it
+    failures: tuple[str, ...]  # of earlier attempts
 
 
 def simpler(prompt: str) -> str:
@@ -37,7 +37,7 @@ def simpler(prompt: str) -> str:
     return " ".join(",".join(clauses[:kept]).split()[:_SIMPLE_WORDS])[:300].rstrip(".;")
 
 
-async def draw(endpoints: Sequence[Endpoint], prompt: str, *, size: str = "", original: Picture | None) -> Drawing:
+async def draw(endpoints: Sequence[Endpoint], prompt: str, *, size: str = "", original: Picture | None) -> Generated:
     deadline = time.monotonic() + SECONDS
     failures: dict[str, str] = {}
     # Models differ in the sizes that they take, so the simpler request leaves that to them.
@@ -46,15 +46,15 @@ async def draw(endpoints: Sequence[Endpoint], prompt: str, *, size: str = "", or
         requests.append((simpler(prompt), ""))
     for words, wanted in requests:
         for endpoint in endpoints:
-            if (seconds := min(_SECONDS_A_TRY, deadline - time.monotonic())) < 1:
+            if (seconds := min(_SECONDS_PER_ATTEMPT, deadline - time.monotonic())) < 1:
                 break
             try:
                 picture = await images.draw(endpoint, words, size=wanted, original=original, seconds=seconds)
             except ImageFailure as failure:
                 failures.setdefault(endpoint.name, f"{endpoint.name or 'the image server'} {failure}")
             else:
-                return Drawing(picture, endpoint.name, words, tuple(failures.values()))
-    return Drawing(None, "", prompt, tuple(failures.values()))
+                return Generated(picture, endpoint.name, words, tuple(failures.values()))
+    return Generated(None, "", prompt, tuple(failures.values()))
 
 
 def describe(prompt: str) -> Completion | None:

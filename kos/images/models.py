@@ -19,7 +19,7 @@ class _WithoutContent(models.Manager["Image"]):
 
 
 class Image(models.Model):
-    """It is where the message that asked is, and goes with that or with what it shows. Its prompt is not kept."""
+    """It is deleted with the message that asked for it, or with a memory that it shows. Its prompt is not stored."""
 
     # Replies and pages link to it, so it stays the same through an export, and two users may each have a copy.
     public_id = models.CharField(max_length=16, default=new_id, db_index=True)

@@ -13,7 +13,7 @@ from memories.indexing import entries
 from memories.models import Memory
 
 
-def place_for(*, user: User, question: int | None, workspace: str | None) -> int:
+def workspace_for(*, user: User, question: int | None, workspace: str | None) -> int:
     """The workspace that an image would be in. Raises if the user may not write there."""
     if question is None:
         return writable_workspace(user, workspace).workspace_id
@@ -35,8 +35,10 @@ def save_image(
     original: Image | None = None,
     given: Collection[int] = (),
 ) -> Image:
-    entries.lock_workspaces([place_for(user=user, question=question, workspace=workspace)])  # as forgetting does
-    place = place_for(user=user, question=question, workspace=workspace)
+    entries.lock_workspaces(
+        [workspace_for(user=user, question=question, workspace=workspace)]
+    )  # forgetting takes this lock
+    place = workspace_for(user=user, question=question, workspace=workspace)
     if original and not Image.objects.filter(pk=original.pk).exists():
         raise Http404("The image was deleted while it was being changed.")
     if Memory.objects.filter(pk__in=given).count() < len(given):
@@ -55,6 +57,6 @@ def save_image(
 
 
 def delete_image(*, scope: Scope, image: Any) -> None:
-    """Its edits go with it. `image` comes from the selectors."""
+    """Its edits are deleted too. `image` comes from the selectors."""
     scope.require_write(image.place)
     image.delete()

@@ -3,18 +3,17 @@
 from django.conf import settings
 from django.db import transaction
 
-from core.executors import Threads
+from core import executors
 from inference import images
 from inference.images import Picture
 from kos.effects import journal
 from kos.effects.models import Kind
 from kos.images import deletion, generation, selectors, services
-from kos.images.generation import Drawing
+from kos.images.generation import Generated
 from kos.images.models import Image
 from kos.markup import as_text
 from kos.tools.types import Arguments, Caller, Confirmation, Result, ToolError, ToolSpec, WriteTarget
 
-_threads = Threads(4, "images")
 _SECONDS = generation.SECONDS + 2 * settings.RECOLLECT_MODEL_TIMEOUT  # with time to write a description instead
 _PROMPT = {"type": "string", "minLength": 1, "maxLength": 4000}
 
@@ -52,16 +51,16 @@ def _earlier_result(caller: Caller, prompt: str) -> Result | None:
 
 
 def _check_workspace(caller: Caller) -> None:
-    services.place_for(user=caller.scope.user, question=caller.question, workspace=caller.workspace)
+    services.workspace_for(user=caller.scope.user, question=caller.question, workspace=caller.workspace)
 
 
 @transaction.atomic
-def _save(caller: Caller, prompt: str, drawn: Drawing, original: Image | None, given: set[int]) -> Image:
-    assert drawn.picture
+def _save(caller: Caller, prompt: str, generated: Generated, original: Image | None, given: set[int]) -> Image:
+    assert generated.picture
     image = services.save_image(
         user=caller.scope.user,
-        picture=drawn.picture,
-        model=drawn.model,
+        picture=generated.picture,
+        model=generated.model,
         question=caller.question,
         workspace=caller.workspace,
         original=original,
@@ -75,34 +74,36 @@ async def _make(caller: Caller, arguments: Arguments, named: str | None) -> Resu
     prompt = arguments["prompt"].strip()
     if not prompt:
         raise ToolError("Say what the image should show.")
-    if earlier := await _threads(_earlier_result, caller, prompt):
+    if earlier := await executors.database(_earlier_result, caller, prompt):
         return earlier
-    await _threads(_check_workspace, caller)  # before the image is made, since that costs time and money
-    endpoints = await _threads(images.endpoints)
-    original, picture = (None, None) if named is None else await _threads(_original, caller, named)
-    given = await _threads(deletion.repeated_by, caller, prompt)
-    drawn = await generation.draw(endpoints, prompt, size=arguments.get("size", ""), original=picture)
-    if drawn.picture is None:
-        return await _threads(_description_result, drawn, "changed" if original else "made")
-    return _image_result(await _threads(_save, caller, prompt, drawn, original, given), drawn, prompt)
+    await executors.database(_check_workspace, caller)  # before the image is made, since that costs time and money
+    endpoints = await executors.database(images.endpoints)
+    original, picture = (None, None) if named is None else await executors.database(_original, caller, named)
+    given = await executors.database(deletion.repeated_by, caller, prompt)
+    generated = await generation.draw(endpoints, prompt, size=arguments.get("size", ""), original=picture)
+    if generated.picture is None:
+        return await executors.blocking(_description_result, generated, "changed" if original else "made")
+    return _image_result(await executors.database(_save, caller, prompt, generated, original, given), generated, prompt)
 
 
-def _image_result(image: Image, drawn: Drawing, asked: str) -> Result:
-    text = f"![{as_text(drawn.prompt, 120)}]({image.url})"
-    if drawn.failures:
-        maker = as_text(drawn.model) or "the image server"
-        how = "" if drawn.prompt == asked else f", from a simpler prompt: “{as_text(drawn.prompt)}”"
-        text += f"\n\nAt first {as_text('; '.join(drawn.failures))}. So this was made by {maker}{how}."
-    data = {"id": image.public_id, "url": image.url, "model": drawn.model, "prompt": drawn.prompt}
-    return Result(text, data, images=[image.url], degraded=bool(drawn.failures))
+def _image_result(image: Image, generated: Generated, asked: str) -> Result:
+    text = f"![{as_text(generated.prompt, 120)}]({image.url})"
+    if generated.failures:
+        maker = as_text(generated.model) or "the image server"
+        how = "" if generated.prompt == asked else f", from a simpler prompt: “{as_text(generated.prompt)}”"
+        text += f"\n\nAt first {as_text('; '.join(generated.failures))}. So this was made by {maker}{how}."
+    data = {"id": image.public_id, "url": image.url, "model": generated.model, "prompt": generated.prompt}
+    return Result(text, data, images=[image.url], degraded=bool(generated.failures))
 
 
-def _description_result(drawn: Drawing, verb: str) -> Result:
-    written = generation.describe(drawn.prompt)
-    description = written.text if written else drawn.prompt
+def _description_result(generated: Generated, verb: str) -> Result:
+    written = generation.describe(generated.prompt)
+    description = written.text if written else generated.prompt
     lead = "Here it is in words instead" if written else "This is what was asked for"
-    text = f"The image could not be {verb}: {as_text('; '.join(drawn.failures))}. {lead}:\n\n> {as_text(description)}"
-    data = {"description": description, "failures": list(drawn.failures)}
+    text = (
+        f"The image could not be {verb}: {as_text('; '.join(generated.failures))}. {lead}:\n\n> {as_text(description)}"
+    )
+    data = {"description": description, "failures": list(generated.failures)}
     return Result(text, data, degraded=True)
 
 

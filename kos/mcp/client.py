@@ -1,4 +1,4 @@
-"""Kept connections to the servers, on an event loop of their own. Any thread and any loop may use them."""
+"""Persistent connections to MCP servers. They live on the background loop, and any thread or loop may use them."""
 
 import asyncio
 import atexit
@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from django.utils import timezone
 
-from core.executors import Threads
+from core import executors
 from kos.mcp import discovery
 from kos.mcp.config import Access, access_of
 from kos.mcp.results import result_of
@@ -29,26 +29,23 @@ logger = logging.getLogger(__name__)
 SECONDS_TO_CHECK = 60
 CHECK_EVERY = timedelta(minutes=5)
 _SECONDS_BETWEEN_SWEEPS = 15
-_threads = Threads(2, "mcp")
-_kept: dict[int, "Connection"] = {}
-_open: set["Connection"] = set()  # these, and those still closing
+_persistent: dict[int, "Connection"] = {}
+_open: set["Connection"] = set()  # also temporary ones, and those still closing
 _starting = threading.Lock()
 _T = TypeVar("_T")
 
 
 @cache
-def _start_loop() -> asyncio.AbstractEventLoop:
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="mcp", daemon=True).start()
-    Context().run(asyncio.run_coroutine_threadsafe, _sweep_for_ever(), loop)
+def _start_sweeping() -> None:
+    Context().run(asyncio.run_coroutine_threadsafe, _sweep_forever(), executors.background_loop())
     atexit.register(close)
-    return loop
 
 
 def _submit(work: Coroutine[Any, Any, _T]) -> Future[_T]:
+    """In an empty context, so that a connection does not keep the context of the request that opened it."""
     with _starting:
-        loop = _start_loop()
-    return Context().run(asyncio.run_coroutine_threadsafe, work, loop)
+        _start_sweeping()
+    return Context().run(asyncio.run_coroutine_threadsafe, work, executors.background_loop())
 
 
 async def call(server_id: int, remote_name: str, arguments: Arguments, seconds: float) -> Result:
@@ -56,20 +53,20 @@ async def call(server_id: int, remote_name: str, arguments: Arguments, seconds: 
     return await asyncio.wrap_future(_submit(_call(server_id, remote_name, arguments, seconds)))
 
 
-def examine(access: Access) -> tuple[list[Any] | None, str]:
-    """Its tools, or what is wrong. Blocks. It leaves open only a connection that was open before."""
-    return _submit(_examine(access)).result()
+def list_tools(access: Access) -> tuple[list[Any] | None, str]:
+    """The server's tools, or an error message. Blocks. A connection that it has to open is closed again."""
+    return _submit(_list_tools(access)).result()
 
 
 def close(server_id: int | None = None) -> None:
-    """One server's connection in this process, or all. Blocks for a few seconds at most."""
+    """Closes this process's connection to one server, or to all. Blocks for a few seconds at most."""
     if _open:
         with suppress(TimeoutError):
             _submit(_close(server_id)).result(5)
 
 
 def _connect(access: Access) -> "Connection":
-    from kos.mcp.connection import Connection  # the SDK takes a second and tens of megabytes
+    from kos.mcp.connection import Connection  # importing the SDK takes a second and tens of megabytes
 
     connection = Connection(access)
     _open.add(connection)
@@ -78,79 +75,80 @@ def _connect(access: Access) -> "Connection":
 
 
 def _current(access: Access) -> "Connection | None":
-    connection = _kept.get(access.server_id)
+    connection = _persistent.get(access.server_id)
     if connection and (connection.has_ended or connection.access != access):
-        _kept.pop(access.server_id).end()
-    return _kept.get(access.server_id)
+        _persistent.pop(access.server_id).end()
+    return _persistent.get(access.server_id)
 
 
-async def _through_kept(access: Access, request: Callable[["Connection"], Awaitable[_T]]) -> _T:
+async def _request(access: Access, request: Callable[["Connection"], Awaitable[_T]]) -> _T:
     from kos.mcp.connection import Stale
 
-    def kept() -> "Connection":
-        return _current(access) or _kept.setdefault(access.server_id, _connect(access))
+    def connection() -> "Connection":
+        return _current(access) or _persistent.setdefault(access.server_id, _connect(access))
 
     with suppress(Stale):
-        return await request(kept())
-    return await request(kept())
+        return await request(connection())
+    return await request(connection())
 
 
-def _rows(*server_ids: int) -> dict[int, McpServer]:
+def _enabled_servers(*server_ids: int) -> dict[int, McpServer]:
     return McpServer.objects.filter(enabled=True).in_bulk(server_ids)
 
 
 async def _call(server_id: int, name: str, arguments: Arguments, seconds: float) -> Result:
-    server = (await _threads(_rows, server_id)).get(server_id)
+    server = (await executors.database(_enabled_servers, server_id)).get(server_id)
     if server is None:
         raise ToolError("This tool's MCP server was removed or switched off.")
-    return result_of(await _through_kept(access_of(server), lambda each: each.call(name, arguments, seconds)))
+    return result_of(await _request(access_of(server), lambda each: each.call(name, arguments, seconds)))
 
 
-async def _examine(access: Access) -> tuple[list[Any] | None, str]:
-    passing = None if _current(access) else _connect(access)
+async def _list_tools(access: Access) -> tuple[list[Any] | None, str]:
+    temporary = None if _current(access) else _connect(access)
     try:
-        if passing:
-            return await passing.list_tools(SECONDS_TO_CHECK), ""
-        return await _through_kept(access, lambda each: each.list_tools(SECONDS_TO_CHECK)), ""
+        if temporary:
+            return await temporary.list_tools(SECONDS_TO_CHECK), ""
+        return await _request(access, lambda each: each.list_tools(SECONDS_TO_CHECK)), ""
     except ToolError as error:
         return None, getattr(error, "detail", str(error))
     finally:
-        if passing:
-            passing.end()
-            await asyncio.wait([passing.task])
+        if temporary:
+            temporary.end()
+            await asyncio.wait([temporary.task])
 
 
 async def _close(server_id: int | None) -> None:
     closing = [each for each in _open if server_id in (None, each.access.server_id)]
     for connection in closing:
-        _kept.pop(connection.access.server_id, None)
+        _persistent.pop(connection.access.server_id, None)
         connection.end()
     await asyncio.gather(*(each.task for each in closing), return_exceptions=True)
 
 
 async def _sweep() -> None:
-    """Another process may have changed a row. A server that is kept here is also checked here, a little before the
-    worker would start a second copy of it to do so.
+    """Closes connections whose row another process has changed, and checks the health of connected servers.
+
+    The check comes a little before the worker's, which would have to start a second copy of the server.
     """
-    kept = dict(_kept)
-    rows = await _threads(_rows, *kept)
-    for server_id, connection in kept.items():
+    connected = dict(_persistent)
+    rows = await executors.database(_enabled_servers, *connected)
+    for server_id, connection in connected.items():
         if server_id not in rows or access_of(rows[server_id]) != connection.access:
             connection.end()
-        if connection.has_ended and _kept.get(server_id) is connection:
-            del _kept[server_id]
+        if connection.has_ended and _persistent.get(server_id) is connection:
+            del _persistent[server_id]
     for server in rows.values():
         is_due = not server.checked_at or timezone.now() - server.checked_at > CHECK_EVERY * 0.8
         if is_due and _current(access := access_of(server)):
-            tools, error = await _examine(access)
-            await _threads(discovery.record, access, tools=tools, error=error)
+            tools, error = await _list_tools(access)
+            await executors.database(discovery.record, access, tools=tools, error=error)
 
 
-async def _sweep_for_ever() -> None:
+async def _sweep_forever() -> None:
     while True:
         await asyncio.sleep(_SECONDS_BETWEEN_SWEEPS)
         try:
-            if _kept:
+            if _persistent:
                 await _sweep()
-        except Exception as error:  # the database may be away for a moment
-            logger.warning("The MCP connections could not be looked over: %s", error)
+        except Exception as error:  # the database may be down for a moment
+            logger.warning("The MCP connections could not be checked: %s", error)

@@ -1,13 +1,13 @@
-"""How a server is reached: what its row says, with the secrets opened."""
+"""How to reach a server: its command or address, and its decrypted secrets."""
 
 import json
 from dataclasses import dataclass, field
 
 from core.cleaning import clean_text
-from inference.sealing import unseal
+from core.crypto import decrypt_credential
 from kos.tools.models import McpServer
 
-_SHORTEST_SECRET = 6  # a value such as "1" or "true" would blot out half of an error
+_SHORTEST_SECRET = 6  # redacting a value such as "1" or "true" would garble the error
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Access:
     url: str
     secrets: dict[str, str] = field(repr=False)  # variables for a command, headers for an address
 
-    def hidden(self, text: str) -> str:
+    def redact(self, text: str) -> str:
         """A server may quote its own key in an error."""
         parts = {part for value in self.secrets.values() for part in (value, *value.split()[-1:])}
         for part in sorted(parts, key=len, reverse=True):
@@ -27,5 +27,5 @@ class Access:
 
 
 def access_of(server: McpServer) -> Access:
-    secrets = json.loads(unseal(server.sealed_secrets, server.command or server.url) or "{}")
+    secrets = json.loads(decrypt_credential(server.sealed_secrets, server.command or server.url) or "{}")
     return Access(server.pk, server.name, server.command, server.url, secrets)

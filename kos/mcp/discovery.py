@@ -1,4 +1,4 @@
-"""Writes down what a check of a server found: its health, and its tools."""
+"""Stores the result of checking a server: its health and its tools."""
 
 import hashlib
 import json
@@ -29,10 +29,10 @@ def local_name(server: str, remote: str, taken: set[str]) -> str:
     return name
 
 
-def _first_switches(hints: Any) -> dict[str, bool]:
+def _default_flags(hints: Any) -> dict[str, bool]:
     if hints is None:
         return {"only_reads": False, "asks_first": True}
-    if hints.read_only_hint:  # one that reaches the open world, which is the default, can carry the user's words out
+    if hints.read_only_hint:  # an open-world tool, which is the default, can send the user's words elsewhere
         return {"only_reads": True, "asks_first": hints.open_world_hint is not False}
     return {
         "only_reads": False,
@@ -40,8 +40,8 @@ def _first_switches(hints: Any) -> dict[str, bool]:
     }
 
 
-def _described(tool: Any) -> dict[str, Any] | None:
-    """None for one that cannot be stored, or given to a model."""
+def _row_fields(tool: Any) -> dict[str, Any] | None:
+    """None for a tool that cannot be stored or given to a model."""
     try:
         parameters = {"type": "object", "properties": {}} | clean_json(tool.input_schema, 50)
         size = len(json.dumps(parameters, allow_nan=False))
@@ -54,16 +54,16 @@ def _described(tool: Any) -> dict[str, Any] | None:
 
 
 def _write_tools(server: McpServer, listed: Sequence[Any]) -> str:
-    usable = {tool.name: (tool, fields) for tool in listed if (fields := _described(tool))}
+    usable = {tool.name: (tool, fields) for tool in listed if (fields := _row_fields(tool))}
     server.tools.exclude(remote_name__in=usable).delete()
     rows = {row.remote_name: row for row in server.tools.all()}
     taken = set(Tool.objects.values_list("name", flat=True))
     for remote, (tool, fields) in usable.items():
-        row = rows.get(remote) or Tool(server=server, remote_name=remote, **_first_switches(tool.annotations))
+        row = rows.get(remote) or Tool(server=server, remote_name=remote, **_default_flags(tool.annotations))
         fields["name"] = local_name(server.name, remote, taken - {row.name})
         taken.add(fields["name"])
         # The operator's choice holds, unless the tool has become less safe than it was when they chose.
-        fields["claims_need_asking"] = _first_switches(tool.annotations)["asks_first"]
+        fields["claims_need_asking"] = _default_flags(tool.annotations)["asks_first"]
         if fields["claims_need_asking"] and not row.claims_need_asking:
             fields["asks_first"] = True
         if any(getattr(row, name) != value for name, value in fields.items()):
@@ -78,7 +78,7 @@ def _write_tools(server: McpServer, listed: Sequence[Any]) -> str:
 def record(access: Access, *, tools: Sequence[Any] | None = None, error: str = "") -> None:
     """While a server is down, its tools stay, with what the operator set for them."""
     server = McpServer.objects.select_for_update(no_key=True).filter(pk=access.server_id).first()
-    if server is None or access_of(server) != access:  # it was changed meanwhile
+    if server is None or access_of(server) != access:  # the server was edited during the check
         return
     if tools is not None:
         too_many = f"Only its first {MOST_TOOLS:,} tools are used." if len(tools) > MOST_TOOLS else ""

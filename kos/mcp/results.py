@@ -1,4 +1,4 @@
-"""From a server's result to a tool's."""
+"""Converts an MCP server's result to a Result."""
 
 import json
 from typing import Any
@@ -9,7 +9,7 @@ from kos.tools.types import Result, ToolError
 LONGEST = 100_000  # characters
 
 
-def _words(block: Any) -> str:
+def _text_of(block: Any) -> str:
     if block.type == "text":
         return block.text
     if block.type == "resource_link":
@@ -21,10 +21,10 @@ def _words(block: Any) -> str:
 
 def result_of(answer: Any) -> Result:
     structured = "" if answer.structured_content is None else json.dumps(answer.structured_content, ensure_ascii=False)
-    text = clean_text("\n\n".join(map(_words, answer.content)) or structured)
+    text = clean_text("\n\n".join(map(_text_of, answer.content)) or structured)
     if answer.is_error:
         raise ToolError(text[:2000] or "The tool failed, and did not say why.")
     if len(text) > LONGEST:
         text = f"{text[:LONGEST]}\n\n(Cut after {LONGEST:,} of {len(text):,} characters.)"
-    is_kept = isinstance(answer.structured_content, dict) and len(structured) <= LONGEST
-    return Result(text or "Done.", clean_json(answer.structured_content, 256) if is_kept else {})
+    has_data = isinstance(answer.structured_content, dict) and len(structured) <= LONGEST
+    return Result(text or "Done.", clean_json(answer.structured_content, 256) if has_data else {})

@@ -1,4 +1,4 @@
-"""What the operator does with servers. The admin and the command line both come through here."""
+"""Adds, checks and removes MCP servers, for the admin and the command line."""
 
 import json
 import re
@@ -13,7 +13,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from inference.sealing import seal
+from core.crypto import encrypt_credential
 from kos.mcp import client, discovery
 from kos.mcp.config import access_of
 from kos.tools.models import McpServer
@@ -41,20 +41,20 @@ def validate_target(command: str, url: str) -> None:
 
 
 def read_secrets(lines: Iterable[str], *, for_command: bool) -> dict[str, str]:
-    shape, example = (_VARIABLE, "NAME=value") if for_command else (_HEADER, "Name: value")
+    pattern, example = (_VARIABLE, "NAME=value") if for_command else (_HEADER, "Name: value")
     secrets = {}
     for number, line in enumerate(filter(str.strip, lines), 1):
-        if not (found := shape.fullmatch(line.strip())):
+        if not (found := pattern.fullmatch(line.strip())):
             raise ValidationError({"secrets": f"Secret {number} must look like {example}."})
         secrets[found[1]] = found[2]
     return secrets
 
 
 def save_server(*, server: McpServer, secrets: dict[str, str] | None = None) -> None:
-    """None keeps its secrets. They open only for the command or address that they were given with."""
+    """`secrets=None` keeps the stored ones. They decrypt only with the command or address that they were saved for."""
     validate_target(server.command, server.url)
     if secrets is not None:
-        server.sealed_secrets = seal(json.dumps(secrets) if secrets else "", server.command or server.url)
+        server.sealed_secrets = encrypt_credential(json.dumps(secrets) if secrets else "", server.command or server.url)
     server.healthy, server.error, server.checked_at = None, "", None
     server.full_clean()
     server.save()
@@ -65,9 +65,9 @@ def save_server(*, server: McpServer, secrets: dict[str, str] | None = None) -> 
 
 
 def check_server(*, server: McpServer) -> None:
-    """Lists its tools, and writes down them and its health."""
+    """Stores the server's current tools and health."""
     access = access_of(server)
-    tools, error = client.examine(access)
+    tools, error = client.list_tools(access)
     discovery.record(access, tools=tools, error=error)
     for found in McpServer.objects.filter(pk=server.pk):
         server.healthy, server.error, server.checked_at = found.healthy, found.error, found.checked_at

@@ -6,7 +6,7 @@ from functools import partial
 from django.conf import settings
 from django.db import IntegrityError
 
-from core.executors import Threads
+from core import executors
 from kos.effects import journal
 from kos.effects.models import Kind
 from kos.markup import as_text
@@ -16,7 +16,6 @@ from kos.tools.types import MCP, Arguments, Caller, Confirmation, Result, ToolEr
 from kos.tools.validation import truncate
 
 _ARGUMENTS_SHOWN = 4000  # characters
-database = Threads(2, "mcp-tools")
 
 
 def _confirmation(tool: Tool, caller: Caller, arguments: Arguments) -> Confirmation | None:
@@ -40,14 +39,14 @@ async def _run(tool: Tool, caller: Caller, arguments: Arguments) -> Result:
     assert tool.server_id
     # A write is journaled first, because the server may carry it out even if the turn is stopped or the call times out.
     try:
-        effect = None if tool.only_reads else await database(journal.record, caller, Kind.EXTERNAL, tool.pk)
+        effect = None if tool.only_reads else await executors.database(journal.record, caller, Kind.EXTERNAL, tool.pk)
     except IntegrityError:
         raise ToolError("The message that asked for this was deleted, so nothing was done.") from None
     try:
         return await client.call(tool.server_id, tool.remote_name, arguments, settings.RECOLLECT_TOOL_TIMEOUT + 1)
     except ToolError:
         if effect:
-            await database(effect.delete)
+            await executors.database(effect.delete)
         raise
 
 

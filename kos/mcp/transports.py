@@ -1,4 +1,4 @@
-"""The two ways to a server, each with a bound on what it may send."""
+"""The stdio and HTTP transports, each with a limit on the size of what a server may send."""
 
 import asyncio
 import json
@@ -25,13 +25,13 @@ LARGEST = 8 * 2**20  # one message
 TOO_LARGE = f"it sent more than {LARGEST // 2**20} MB at once"
 _STRAY_LINES = 1000  # in a row; a few are usual, from servers that log to stdout
 _KEPT_OUTPUT = 4000
-_SECONDS_TO_LEAVE = 1
-# Its stdin closes when this process lets go of it or ends, even by SIGKILL. It then stops the server's process group.
-_GUARD = 'read _; kill -s TERM -- "-$0" && sleep 2 && kill -s KILL -- "-$0"'
+_SECONDS_TO_EXIT = 1
+# A watchdog that stops the server's process group when its own stdin closes, which happens even on SIGKILL.
+_WATCHDOG = 'read _; kill -s TERM -- "-$0" && sleep 2 && kill -s KILL -- "-$0"'
 
 
 @dataclass
-class Signs:
+class Diagnostics:
     """What a transport saw, to explain a failure with."""
 
     ended: asyncio.Event = field(default_factory=asyncio.Event)
@@ -44,9 +44,9 @@ class Signs:
 
 
 @asynccontextmanager
-async def over_stdio(access: Access, signs: Signs) -> AsyncIterator[Any]:
-    """The SDK's own reads a line of any length, and its server may outlive a process that is killed."""
-    pipe, nowhere = asyncio.subprocess.PIPE, asyncio.subprocess.DEVNULL
+async def over_stdio(access: Access, diagnostics: Diagnostics) -> AsyncIterator[Any]:
+    """Replaces the SDK's, which reads lines of any length, and whose server may outlive a killed parent."""
+    pipe, devnull = asyncio.subprocess.PIPE, asyncio.subprocess.DEVNULL
     server = await asyncio.create_subprocess_exec(
         *map(os.path.expanduser, shlex.split(access.command)),
         stdin=pipe,
@@ -57,18 +57,23 @@ async def over_stdio(access: Access, signs: Signs) -> AsyncIterator[Any]:
         limit=LARGEST,
         start_new_session=True,
     )
-    guard = await asyncio.create_subprocess_exec(
-        *("/bin/sh", "-c", _GUARD, str(server.pid)),
+    watchdog = await asyncio.create_subprocess_exec(
+        *("/bin/sh", "-c", _WATCHDOG, str(server.pid)),
         stdin=pipe,
-        stdout=nowhere,
-        stderr=nowhere,
+        stdout=devnull,
+        stderr=devnull,
         env=get_default_environment(),
         start_new_session=True,
     )
-    assert server.stdin and guard.stdin
+    assert server.stdin and watchdog.stdin
     arriving, incoming = anyio.create_memory_object_stream[Any]()
     outgoing, leaving = anyio.create_memory_object_stream[Any]()
-    pumps = [*map(asyncio.create_task, (_read(server, arriving, signs), _write(server, leaving), _log(server, signs)))]
+    pumps = [
+        *map(
+            asyncio.create_task,
+            (_read(server, arriving, diagnostics), _write(server, leaving), _log(server, diagnostics)),
+        )
+    ]
     try:
         yield incoming, outgoing
     finally:
@@ -77,15 +82,15 @@ async def over_stdio(access: Access, signs: Signs) -> AsyncIterator[Any]:
         server.stdin.close()
         with anyio.CancelScope(shield=True):
             try:
-                await _ended(server, _SECONDS_TO_LEAVE)
+                await _wait_for_exit(server, _SECONDS_TO_EXIT)
             finally:
-                guard.stdin.close()
-            await _ended(server, 3)
+                watchdog.stdin.close()
+            await _wait_for_exit(server, 3)
         for pump in pumps:
             pump.cancel()
 
 
-async def _ended(server: asyncio.subprocess.Process, seconds: float) -> None:
+async def _wait_for_exit(server: asyncio.subprocess.Process, seconds: float) -> None:
     """Not `wait`, which also waits for pipes that the server's children may hold."""
     with anyio.move_on_after(seconds):
         while server.returncode is None:
@@ -100,7 +105,7 @@ def _parsed(line: bytes) -> SessionMessage | None:
         return None
 
 
-async def _read(server: asyncio.subprocess.Process, arriving: Any, signs: Signs) -> None:
+async def _read(server: asyncio.subprocess.Process, arriving: Any, diagnostics: Diagnostics) -> None:
     assert server.stdout
     stray = 0
     with arriving, suppress(anyio.BrokenResourceError):
@@ -111,32 +116,32 @@ async def _read(server: asyncio.subprocess.Process, arriving: Any, signs: Signs)
                     await arriving.send(message)
                 else:
                     stray += 1
-                    signs.note(line)
+                    diagnostics.note(line)
         except ValueError:
-            signs.cause = TOO_LARGE
+            diagnostics.cause = TOO_LARGE
         else:
             if stray < _STRAY_LINES:
-                await _ended(server, _SECONDS_TO_LEAVE)  # for its status and its last words
+                await _wait_for_exit(server, _SECONDS_TO_EXIT)  # to get its exit status and last output
             stopped = (
                 "it closed its output" if server.returncode is None else f"it ended with status {server.returncode}"
             )
-            signs.cause = stopped if stray < _STRAY_LINES else "what it prints is not MCP"
-        signs.ended.set()
+            diagnostics.cause = stopped if stray < _STRAY_LINES else "what it prints is not MCP"
+        diagnostics.ended.set()
 
 
 async def _write(server: asyncio.subprocess.Process, leaving: Any) -> None:
     assert server.stdin
     with leaving:
         async for each in leaving:
-            with suppress(OSError):  # the reader tells why
+            with suppress(OSError):  # _read reports the cause
                 server.stdin.write(f"{each.message.model_dump_json(by_alias=True, exclude_unset=True)}\n".encode())
                 await server.stdin.drain()
 
 
-async def _log(server: asyncio.subprocess.Process, signs: Signs) -> None:
+async def _log(server: asyncio.subprocess.Process, diagnostics: Diagnostics) -> None:
     assert server.stderr
     while output := await server.stderr.read(2**16):
-        signs.note(output)
+        diagnostics.note(output)
 
 
 class _Bounded(httpx2.AsyncByteStream):
@@ -156,10 +161,10 @@ class _Bounded(httpx2.AsyncByteStream):
 
 
 @asynccontextmanager
-async def over_http(access: Access, signs: Signs) -> AsyncIterator[Any]:
+async def over_http(access: Access, diagnostics: Diagnostics) -> AsyncIterator[Any]:
     async def watch(response: httpx2.Response) -> None:
         if response.request.method == "POST":
-            signs.status = response.status_code
+            diagnostics.status = response.status_code
         if not response.headers.get("Content-Type", "").lower().startswith("text/event-stream"):
             response.stream = _Bounded(response.stream)
 
@@ -167,7 +172,7 @@ async def over_http(access: Access, signs: Signs) -> AsyncIterator[Any]:
         httpx2.AsyncClient(
             headers={"User-Agent": "Recollect", "Accept-Encoding": "identity", **access.secrets},
             verify=transport.trust(),
-            timeout=httpx2.Timeout(5, read=None, write=30),  # each call has a clock of its own
+            timeout=httpx2.Timeout(5, read=None, write=30),  # each call has its own timeout
             limits=httpx2.Limits(max_connections=None, keepalive_expiry=60),
             event_hooks={"response": [watch]},
         ) as http,

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from django.db import DatabaseError, IntegrityError
 
 from accounts.confinement import is_bound
-from core.executors import Threads
+from core import executors
 from kos.billing import Purpose, billed_to
 from kos.tools import cache, calls, catalog, invocation, privacy, ranking, registry, usage, validation
 from kos.tools.calls import FinishedCall, decline
@@ -23,7 +23,6 @@ __all__ = ["MOST_CALLS", "confirm", "decline", "run_calls"]
 MOST_CALLS = 32
 NOT_WAITING = "That request has expired or was already answered, so nothing was done. Please ask again."
 _NO_DATABASE = "The database is not answering, so no tool can run. Try again."
-_bookkeeping = Threads(3, "tool-calls")
 OnEnd = Callable[[int, Outcome], None]
 
 
@@ -94,7 +93,7 @@ class _Batch:
 
     async def run(self) -> list[Outcome]:
         try:
-            self._caller = await _bookkeeping(_prepare, self._caller, self._steps, not self._is_baseline)
+            self._caller = await executors.database(_prepare, self._caller, self._steps, not self._is_baseline)
         except Exception as error:
             invocation.log_crash("Preparing tool calls", error)
             failed = [Outcome(step.call, "failed", Result(_NO_DATABASE), is_down=True) for step in self._steps]
@@ -105,7 +104,7 @@ class _Batch:
             with billed_to(self._caller.scope.user, Purpose.TOOL, is_private=not self._caller.may_write):
                 await asyncio.gather(*self._start())
         finally:  # what was done is recorded, even if the turn was stopped
-            recording = asyncio.shield(_bookkeeping(self._record, dict(self._finished)))
+            recording = asyncio.shield(executors.database(self._record, dict(self._finished)))
         return await recording
 
     def _start(self) -> list[asyncio.Task[None]]:
@@ -180,7 +179,9 @@ class _Batch:
         outcome = replace(outcome, latency_ms=round(1000 * (time.perf_counter() - started), 1))
         if not step.reads and step is not self._steps[-1]:  # the call may have created a workspace
             with suppress(DatabaseError):
-                self._caller = replace(self._caller, audience=await _bookkeeping(self._caller.audience.read_again))
+                self._caller = replace(
+                    self._caller, audience=await executors.database(self._caller.audience.read_again)
+                )
         return FinishedCall(outcome, tool, step.arguments, not step.reads, timed_out)
 
     async def _hold(self, outcome: Outcome, tool: RegisteredTool, confirmation: Confirmation) -> FinishedCall:
@@ -197,7 +198,7 @@ class _Batch:
         )  # an order's preview has its own pages
         held = replace(outcome, status="waiting", result=Result(text, confirmation.data, confirmation.sources))
         try:
-            [held] = await _bookkeeping(
+            [held] = await executors.database(
                 calls.record, caller=self._caller, finished=[FinishedCall(held, tool, confirmation.arguments)]
             )
         except Exception as error:
@@ -238,7 +239,7 @@ async def confirm(
     A call that is someone else's, expired or already answered gives a failure.
     """
     try:
-        claimed = await _bookkeeping(calls.claim, user=caller.scope.user, ids=ids, choices=choices)
+        claimed = await executors.database(calls.claim, user=caller.scope.user, ids=ids, choices=choices)
     except DatabaseError as error:
         invocation.log_crash("Claiming tool calls", error)
         return [Outcome(Call(""), "failed", Result(_NO_DATABASE), is_down=True) for _ in ids]

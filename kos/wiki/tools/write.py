@@ -132,8 +132,8 @@ def kb_write(caller: Caller, arguments: Arguments) -> Result:
 
 WRITE = ToolSpec(
     name="kb_write",
-    description="Write a wiki page in Markdown: create one, append to one, or replace its text. Use it to save a draft, "
-    "story or document. Link to other pages as [[Title]].",
+    description="Write a wiki page in Markdown: create one, append to one, or replace its text. Use it to save a "
+    "draft, story or document. Link to other pages as [[Title]].",
     parameters=schema(
         TITLE | {"content": text_parameter("The whole text to write, in Markdown", LONGEST_CONTENT, may_be_empty=True)},
         mode={"type": "string", "enum": ["create", "append", "replace"], "description": "Default: create"},
