@@ -49,7 +49,7 @@ def test_a_connection_is_kept_until_its_row_changes_or_goes(monkeypatch):
 
 
 def test_a_server_that_misbehaves_fails_one_call_and_no_more(monkeypatch):
-    monkeypatch.setattr(connection, "_SECONDS_FOR_A_SIGN", 0.2)
+    monkeypatch.setattr(connection, "_PROBE_SECONDS", 0.2)
     server = add(command=UNRULY, secrets={"TOKEN": "hunter22"})
     first = call(server, "pid")
     assert call(server, "rubbish", lines=5, text="Still here.") == "Still here."
