@@ -1,1 +1,1 @@
-"""Plumbing that knows nothing of memories."""
+"""Infrastructure that every app uses: REST, SQL, Redis, encryption, thread pools and breakers."""

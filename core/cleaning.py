@@ -1,4 +1,4 @@
-"""PostgreSQL stores neither NUL nor half a surrogate pair, in text or in JSON."""
+"""Makes text safe to store and print. PostgreSQL accepts neither NUL nor a lone surrogate, in text or in JSON."""
 
 import re
 from contextlib import suppress
@@ -22,6 +22,10 @@ def clean_json(value: Any, depth: int) -> Any:
     if isinstance(value, list):
         return [clean_json(item, depth - 1) for item in value]
     return {clean_text(key): clean_json(item, depth - 1) for key, item in value.items()}
+
+
+def first_line(error: BaseException) -> str:
+    return str(error).strip().partition("\n")[0][:300] or type(error).__name__
 
 
 def clean_header(value: str) -> str:

@@ -1,4 +1,4 @@
-"""Statements that each connection prepares and plans once, which takes longer than running them.
+"""Prepared statements for the hot path, where planning a query takes longer than running it.
 
 One plan serves all values, so a statement should leave the planner little choice.
 """
@@ -19,8 +19,8 @@ Ids = NDArray[np.int64]
 _Model = TypeVar("_Model", bound=Model)
 _ELEMENT = np.dtype([("size", ">i4"), ("value", ">i8")])  # of an array, as PostgreSQL sends it
 _HEADER = 20
-_PREPARED_AFTER = 5  # psycopg's own default, which Django turns off; its cursors never prepare, whatever this says
-_planning_once: WeakSet[psycopg.Connection] = WeakSet()
+_PREPARED_AFTER = 5  # psycopg's default, which Django turns off; Django's own cursors still never prepare
+_configured: WeakSet[psycopg.Connection] = WeakSet()
 
 
 class _Cursor(psycopg.Cursor):
@@ -29,7 +29,7 @@ class _Cursor(psycopg.Cursor):
 
 
 def fetch(statement: str, parameters: Mapping[str, Any], *, binary: bool = False) -> list[tuple]:
-    """Give each parameter a cast. Ids may come as a NumPy array. `binary` is quicker, but reads JSON its own way."""
+    """Cast each parameter in the SQL. Ids may be a NumPy array. `binary` is faster, but decodes JSON differently."""
     values = {name: _literal(value) if isinstance(value, np.ndarray) else value for name, value in parameters.items()}
     raw = _Cursor(_connected())
     raw.format = psycopg.pq.Format.BINARY if binary else psycopg.pq.Format.TEXT
@@ -38,24 +38,24 @@ def fetch(statement: str, parameters: Mapping[str, Any], *, binary: bool = False
         return cursor.fetchall()
 
 
-def unpacked(array: bytes | None) -> Ids:
-    """From `array_send` of a `bigint[]`. A Python tuple for each number would take ten times as long."""
+def unpack_ids(array: bytes | None) -> Ids:
+    """Decode `array_send` of a `bigint[]`. Fetching a row for each number would take ten times as long."""
     return np.frombuffer((array or b"")[_HEADER:], _ELEMENT)["value"].astype(np.int64)
 
 
 def fetch_ids(statement: str, parameters: Mapping[str, Any]) -> Ids:
-    """Of a statement that selects one `array_send(array_agg(...))`."""
-    return unpacked(fetch(statement, parameters, binary=True)[0][0])
+    """Run a statement that selects one `array_send(array_agg(...))`."""
+    return unpack_ids(fetch(statement, parameters, binary=True)[0][0])
 
 
 def _connected() -> psycopg.Connection:
     connection.close_if_health_check_failed()
     connection.ensure_connection()
     raw = connection.connection
-    if raw not in _planning_once and not connection.in_atomic_block:  # a rollback would undo it
+    if raw not in _configured and not connection.in_atomic_block:  # a rollback would undo it
         with connection.wrap_database_errors:
             raw.execute("SET plan_cache_mode = force_generic_plan")
-        _planning_once.add(raw)
+        _configured.add(raw)
     raw.prepare_threshold = _PREPARED_AFTER
     return raw
 
@@ -65,7 +65,7 @@ def _literal(ids: np.ndarray) -> str:
 
 
 def forget_plans() -> None:
-    """A plan keeps to the tables that it was made for, even once a temporary one has taken the name."""
+    """A cached plan keeps using its original tables, even after a temporary table shadows their name."""
     with connection.cursor() as cursor:
         cursor.execute("DISCARD PLANS")
 
@@ -76,12 +76,12 @@ def _fields(model: type[Model]) -> Sequence[Field]:
 
 
 def columns(model: type[Model], table: str) -> str:
-    """In place of `table.*`, whose meaning a migration could change under a prepared statement."""
+    """Use this instead of `table.*`, which a migration could change under a prepared statement."""
     return ", ".join(f'{table}."{field.column}"' for field in _fields(model))
 
 
 def instance(model: type[_Model], row: Sequence[Any]) -> _Model:
-    """From a row that begins with the model's `columns`."""
+    """Build a model instance from a row that begins with the model's `columns`."""
     fields = _fields(model)
     values = [
         json.loads(value) if isinstance(field, JSONField) and value is not None else value

@@ -7,11 +7,11 @@ from django.conf import settings
 from psycopg.errors import DiskFull
 
 MESSAGE = "The server's disk is full. Its operator must free some space; then try again."
-_NO_ROOM = 32 * 2**20  # PostgreSQL takes 16 MB at a time for its log, and stops when it cannot
+_MIN_FREE_BYTES = 32 * 2**20  # PostgreSQL takes 16 MB at a time for its log, and stops when it cannot
 
 
 def is_the_cause(error: BaseException) -> bool:
-    """The database's disk, or this machine's."""
+    """Whether the error comes from a full disk, on the database's machine or on this one."""
     if isinstance(error, OSError):
         return error.errno in (errno.ENOSPC, errno.EDQUOT)
     return isinstance(error.__cause__, DiskFull)
@@ -19,6 +19,6 @@ def is_the_cause(error: BaseException) -> bool:
 
 def home_is_full() -> bool:
     try:
-        return shutil.disk_usage(settings.RECOLLECT_HOME).free < _NO_ROOM
+        return shutil.disk_usage(settings.RECOLLECT_HOME).free < _MIN_FREE_BYTES
     except OSError:
         return False

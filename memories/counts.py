@@ -8,7 +8,7 @@ from django.db.models import Q
 from numpy.typing import NDArray
 
 from accounts.access import Scope
-from core.db import Ids, fetch, fetch_ids, unpacked
+from core.db import Ids, fetch, fetch_ids, unpack_ids
 from memories.models import Memory, MemoryType
 from memories.selectors import LISTED_TYPES, Filters, alternatives, listed_memories, newest_ids
 from nlp.terms import query_terms, tag_term
@@ -71,7 +71,7 @@ def _matching(scope: Scope, topic: str) -> Ids:
     topics = [query_terms(each) for each in alternatives(topic)]
     spellings = [spelling for terms in topics for term in terms for spelling in (term, tag_term(term))]
     rows = fetch(_HOLDERS, {"workspaces": np.array(scope.workspace_ids), "terms": spellings}, binary=True)
-    holders = {spelling: unpacked(packed) for spelling, (packed,) in zip(spellings, rows, strict=True)}
+    holders = {spelling: unpack_ids(packed) for spelling, (packed,) in zip(spellings, rows, strict=True)}
 
     def holding_all(terms: list[str]) -> Ids:
         each = (_union([holders[term], holders[tag_term(term)]]) for term in terms)

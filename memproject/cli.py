@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NoReturn
 
+from core.cleaning import first_line
 from inference.local.names import RECOMMENDED, LocalModelError, checked_name
 from memproject.instance import SetupError
 from memproject.launcher import postgres, server, tests
@@ -21,7 +22,7 @@ COMMANDS = {
     "export": "write all that a user owns as one zip",
     "ask": "answer a question in the terminal",
     "reindex": "embed whatever the current encoder has not",
-    "doctor": "check the set-up, and say how to mend it",
+    "doctor": "check the set-up, and say how to fix it",
     "backup": "write the whole instance to one file, also while serving",
     "restore": "fill an empty instance from a backup",
     "mcp_server": "add, list or remove MCP servers",
@@ -100,9 +101,12 @@ def _serve(arguments: list[str]) -> None:
 
 
 def _doctor(arguments: list[str]) -> None:
-    from memproject.doctor.report import examine
+    import django
 
     _Parser("doctor").parse_args(arguments)
+    django.setup()  # raises SetupError for a bad variable
+    from memproject.doctor.report import examine  # needs Django's apps
+
     examine()
 
 
@@ -149,7 +153,7 @@ def _run_django_command(name: str, arguments: list[str], *, migrate: bool) -> No
     except (CommandError, Http404, ModelUnavailable) as error:
         raise SetupError(str(error).removeprefix("Error: ")) from None
     except OperationalError as error:
-        raise SetupError(f"The database failed: {str(error).splitlines()[0]}") from None
+        raise SetupError(f"The database failed: {first_line(error)}") from None
 
 
 @contextmanager

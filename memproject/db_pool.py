@@ -1,4 +1,4 @@
-"""Lets the pool of connections recover at once when the database has restarted."""
+"""Lets the connection pool recover immediately after a database restart."""
 
 import select
 import time
@@ -9,20 +9,20 @@ from weakref import WeakKeyDictionary
 from psycopg import Connection, OperationalError
 from psycopg_pool import ConnectionPool
 
-_TRUSTED = 2.0  # seconds after a check, during which a quiet connection gets no other
+_RECHECK_SECONDS = 2.0  # seconds after a check during which an idle connection is not checked again
 _checked: WeakKeyDictionary[Connection, float] = WeakKeyDictionary()
 
 
 def check_all_when_one_fails(connection: Any, **_: Any) -> None:
-    """Left alone, the pool finds its dead connections one by one, with a doubling pause between."""
+    """By default the pool finds dead connections one by one, and doubles its pause after each."""
     if pool := connection.pool:
-        pool._check = partial(_check, pool)  # Django passes a check of its own, and takes no other
+        pool._check = partial(_check, pool)  # Django sets its own check, and has no setting for another
 
 
 def _check(pool: ConnectionPool, connection: Connection) -> None:
-    # A server that has gone leaves something to read. Only a network that has gone says nothing, and needs asking.
-    is_recent = time.monotonic() - _checked.get(connection, -_TRUSTED) < _TRUSTED
-    if is_recent and not connection.closed and not _has_news(connection):
+    # A closed server leaves the socket readable. Only a broken network is silent, and needs a round trip.
+    is_recent = time.monotonic() - _checked.get(connection, -_RECHECK_SECONDS) < _RECHECK_SECONDS
+    if is_recent and not connection.closed and not _is_readable(connection):
         return
     try:
         pool.check_connection(connection)
@@ -32,7 +32,7 @@ def _check(pool: ConnectionPool, connection: Connection) -> None:
     _checked[connection] = time.monotonic()
 
 
-def _has_news(connection: Connection) -> bool:
+def _is_readable(connection: Connection) -> bool:
     watch = select.poll()
     watch.register(connection, select.POLLIN)
     return bool(watch.poll(0))

@@ -1,10 +1,13 @@
 """Where this instance keeps its data and downloads. Free of Django, so that the launcher stays small."""
 
+import fcntl
 import hashlib
 import os
 import secrets
+import sys
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -13,12 +16,24 @@ import platformdirs
 DATABASE_NAME = "postgres"
 DATABASE_USER = "recollect"
 WORKER_NAME = "recollect-worker"  # of its database connections
-_SHORTEST_SECRET = 50
-_LONGEST_SOCKET_FOLDER = 85  # a socket's whole path is limited to 107 bytes, 103 on macOS
+_MIN_SECRET_LENGTH = 50
+_MAX_SOCKET_FOLDER_BYTES = 85  # a socket's whole path is limited to 107 bytes, 103 on macOS
 
 
 class SetupError(Exception):
-    """Something that the operator must mend. The message is one line that says how."""
+    """A problem that the operator must fix. The message is one line that says how."""
+
+
+def notify(line: str) -> None:
+    with suppress(OSError):  # stderr may be a file on a full disk
+        print(line, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def file_lock(path: Path) -> Iterator[None]:
+    with path.open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def is_root() -> bool:
@@ -57,7 +72,7 @@ def database_folder() -> Path:
 
 def socket_folder() -> Path:
     data = database_folder()
-    if len(os.fsencode(data)) <= _LONGEST_SOCKET_FOLDER and "," not in str(data):  # libpq splits hosts at commas
+    if len(os.fsencode(data)) <= _MAX_SOCKET_FOLDER_BYTES and "," not in str(data):  # libpq splits hosts at commas
         return data
     return Path("/tmp") / f"recollect-{hashlib.sha256(os.fsencode(data)).hexdigest()[:16]}"
 
@@ -76,10 +91,10 @@ def secret_key_path() -> Path:
 
 
 def given_secret_key() -> str:
-    """The one that several servers share. It takes the place of the home's own."""
+    """The key from the environment, which several servers can share. It overrides the home's own."""
     key = os.environ.get("RECOLLECT_SECRET_KEY", "").strip()
-    if 0 < len(key) < _SHORTEST_SECRET:
-        raise SetupError(f"RECOLLECT_SECRET_KEY must have at least {_SHORTEST_SECRET} random characters.")
+    if 0 < len(key) < _MIN_SECRET_LENGTH:
+        raise SetupError(f"RECOLLECT_SECRET_KEY must have at least {_MIN_SECRET_LENGTH} random characters.")
     return key
 
 
@@ -88,12 +103,12 @@ def secret_key() -> str:
         return given
     if not secret_key_path().exists():
         with suppress(FileExistsError):
-            keep_secret_key(secrets.token_urlsafe(50).encode())
+            save_secret_key(secrets.token_urlsafe(50).encode())
     return secret_key_path().read_text()
 
 
-def keep_secret_key(key: bytes) -> None:
-    """Linked into place once complete, so that two first commands agree on one key."""
+def save_secret_key(key: bytes) -> None:
+    """The file is hard-linked into place when complete, so that two concurrent first runs agree on one key."""
     with tempfile.NamedTemporaryFile(dir=home()) as draft:
         draft.write(key)
         draft.flush()
@@ -103,7 +118,7 @@ def keep_secret_key(key: bytes) -> None:
 
 
 def sync_folder(folder: Path) -> None:
-    """So that a new name in it survives a power cut. Some network file systems cannot."""
+    """Makes a new file name survive a power cut. Some network file systems do not support this."""
     with suppress(OSError):
         handle = os.open(folder, os.O_RDONLY)
         try:

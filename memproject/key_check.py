@@ -1,4 +1,4 @@
-"""Under another secret key, logins end, saved provider keys stay shut, and an import brings forgotten text back."""
+"""Detects a changed secret key, which ends logins, locks saved keys, and lets imports restore forgotten text."""
 
 from django.conf import settings
 
@@ -15,7 +15,7 @@ REMEDY = (
 
 
 def claim_database() -> None:
-    """Unless another key has."""
+    """Record this key's digest, unless the database already has one."""
     KeyPrint.objects.get_or_create(pk=1, defaults={"digest": key_digest(settings.SECRET_KEY)})
 
 

@@ -1,7 +1,7 @@
 """Lets daphne pass large bodies, both ways, in bounded memory.
 
-Left alone, it spools a body of any size from anyone to disk, parses a multipart one on its event loop and discards the
-result, queues all of a request before Django reads any, and buffers all of a response that a client is slow to take.
+By default daphne spools a body of any size from anyone to disk, parses a multipart body on its event loop and discards
+the result, queues a whole request before Django reads any of it, and buffers a whole response for a slow client.
 """
 
 import asyncio
@@ -28,8 +28,8 @@ class _Request(http_protocol.WebRequest):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs, parsePOSTFormSubmission=False)
         self._received = 0
-        self._asking: asyncio.Future[None] | None = None
-        self._lingering: asyncio.TimerHandle | None = None
+        self._authenticating: asyncio.Future[None] | None = None
+        self._close_timer: asyncio.TimerHandle | None = None
 
     def gotLength(self, length: int | None) -> None:
         super().gotLength(length)
@@ -38,7 +38,7 @@ class _Request(http_protocol.WebRequest):
     def handleContentChunk(self, data: bytes) -> None:
         self._received += len(data)
         self._admit(self._received)  # a chunked body gave no length
-        if self._lingering:
+        if self._close_timer:
             return
         try:
             super().handleContentChunk(data)
@@ -51,45 +51,45 @@ class _Request(http_protocol.WebRequest):
             self._refuse(refusal_for(error))
 
     def _admit(self, size: int) -> None:
-        if size <= _LARGE or self._lingering or not hasattr(self.channel, "_path"):  # which HTTP/2's lacks
+        if size <= _LARGE or self._close_timer or not hasattr(self.channel, "_path"):  # HTTP/2 channels have no `_path`
             return
         from memproject import admission  # once Django is set up
 
         if refusal := admission.refusal_of_size(self.channel._path.partition(b"?")[0].decode("latin-1"), size):
             self._refuse(refusal)
-        elif not self._asking:
+        elif not self._authenticating:
             self.channel.transport.pauseProducing()
-            self._asking = asyncio.ensure_future(self._ask_who_sends())
+            self._authenticating = asyncio.ensure_future(self._authenticate())
 
-    async def _ask_who_sends(self) -> None:
+    async def _authenticate(self) -> None:
         from memproject import admission
 
         sent = self.requestHeaders.getAllRawHeaders()
         refusal = await admission.refusal_of_sender({n.decode().lower(): v[-1].decode("latin-1") for n, v in sent})
-        if refusal and not self._lingering:
+        if refusal and not self._close_timer:
             self._refuse(refusal)
         self.channel.transport.resumeProducing()
 
     def _refuse(self, refusal: "Event") -> None:
-        """The rest is read and dropped for a while: many clients look at no answer until they have sent everything."""
+        """Keeps discarding the body for a while, since many clients read no response until they have sent it."""
         body, status = json.dumps({"error": refusal.fields["error"]}), HTTPStatus(refusal.status)
         head = [f"HTTP/1.1 {status.value} {status.phrase}", "Connection: close", "Content-Type: application/json"]
         head += [f"Content-Length: {len(body)}", *["WWW-Authenticate: Bearer"] * (status == 401)]
-        self.requestHeaders.removeHeader(b"Expect")  # or the client would be told to go on
+        self.requestHeaders.removeHeader(b"Expect")  # or Twisted would send 100 Continue
         self.channel.transport.write("\r\n".join([*head, "", body]).encode())
-        self._lingering = asyncio.get_running_loop().call_later(_LINGER_SECONDS, self.channel.loseConnection)
+        self._close_timer = asyncio.get_running_loop().call_later(_LINGER_SECONDS, self.channel.loseConnection)
 
     def connectionLost(self, reason: Any) -> None:
-        if self._asking:
-            self._asking.cancel()
-        if self._lingering:
-            self._lingering.cancel()
+        if self._authenticating:
+            self._authenticating.cancel()
+        if self._close_timer:
+            self._close_timer.cancel()
         super().connectionLost(reason)
 
     def process(self) -> Any:
-        if self._asking and self._asking.cancel():  # the rest had been read already, so its view may as well answer
+        if self._authenticating and self._authenticating.cancel():  # the whole body has arrived, so let the view answer
             self.channel.transport.resumeProducing()
-        if self._lingering:
+        if self._close_timer:
             return self.channel.loseConnection()
         body: IO[bytes] = self.content
         if body.seek(0, io.SEEK_END) <= _LARGE:
@@ -104,7 +104,7 @@ class _Request(http_protocol.WebRequest):
 
     async def _feed(self, body: IO[bytes], queue: asyncio.Queue) -> None:
         body.seek(0)
-        while not body.closed:  # as it is once the request has ended
+        while not body.closed:  # closed when the request ends
             if queue.qsize() >= _BLOCKS_AHEAD:
                 await asyncio.sleep(0.001)
                 continue
@@ -114,7 +114,7 @@ class _Request(http_protocol.WebRequest):
                 return
 
 
-async def _reply_at_the_clients_pace(server: Server, protocol: Any, message: dict[str, Any]) -> None:
+async def _reply_with_backpressure(server: Server, protocol: Any, message: dict[str, Any]) -> None:
     await _handle_reply(server, protocol, message)
     if message.get("more_body") and len(message.get("body", b"")) >= _LARGE_BLOCK:
         while getattr(protocol.channel, "_waitingForTransport", False):
@@ -123,4 +123,4 @@ async def _reply_at_the_clients_pace(server: Server, protocol: Any, message: dic
 
 def install() -> None:
     http_protocol.WebRequest = _Request
-    Server.handle_reply = _reply_at_the_clients_pace
+    Server.handle_reply = _reply_with_backpressure

@@ -31,7 +31,7 @@ def _policy_for(request: HttpRequest) -> str:
 
 
 def content_security_policy(get_response: Handler) -> Handler:
-    """No page runs an inline script, or loads anything from another host. Nor does Back show one after a logout."""
+    """Forbids inline scripts and other hosts, and stops the Back button from showing a page after logout."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         response = get_response(request)
@@ -44,7 +44,7 @@ def content_security_policy(get_response: Handler) -> Handler:
 
 
 class AdminBadInput(MiddlewareMixin):
-    """Django's admin hands a list's filters and its selection to the database unchecked."""
+    """Returns 400 for bad list filters and selected ids, which Django's admin passes to the database unchecked."""
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if not (request.path.startswith("/admin/") and isinstance(error, ValueError | DataError)):

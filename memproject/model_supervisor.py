@@ -1,4 +1,4 @@
-"""The worker's thread that keeps a local model running for each wish in the database."""
+"""A thread in the worker that keeps one process running for each requested local model."""
 
 import logging
 import threading
@@ -9,6 +9,7 @@ from queue import SimpleQueue
 
 from django.db import Error, connection
 
+from core.cleaning import first_line
 from inference.llm import configuration
 from inference.local import install_requests
 from inference.models import LocalModel
@@ -17,27 +18,27 @@ from memproject.launcher.local_model import Progress
 
 logger = logging.getLogger(__name__)
 State = LocalModel.State
-_STOPS_TO_GIVE_UP = 3
-_STEADY_SECONDS = 300  # after which earlier stops are forgiven
+_MAX_STOPS = 3
+_STEADY_SECONDS = 300  # uptime after which the count of stops is reset
 
 
 class _Run:
     def __init__(self, name: str, stops: int = 0) -> None:
         self.name, self.stops, self.began = name, stops, time.monotonic()
         self._stack = ExitStack()
-        self._news: SimpleQueue[Progress | None] = SimpleQueue()
-        self.unsaved: list[Progress | None] = []  # None is the end
+        self._progress: SimpleQueue[Progress | None] = SimpleQueue()
+        self.unsaved: list[Progress | None] = []  # None: the process ended
         steps = self._stack.enter_context(local_model.running(name))
         threading.Thread(target=self._listen, args=[steps], daemon=True).start()
 
     def _listen(self, steps: Iterator[Progress]) -> None:
         for step in steps:
-            self._news.put(step)
-        self._news.put(None)
+            self._progress.put(step)
+        self._progress.put(None)
 
     def gather(self) -> None:
-        while not self._news.empty():
-            self.unsaved.append(self._news.get())
+        while not self._progress.empty():
+            self.unsaved.append(self._progress.get())
 
     def stop(self) -> None:
         self._stack.close()
@@ -47,23 +48,23 @@ class Supervisor:
     def __init__(self) -> None:
         self._runs: dict[int, _Run] = {}
 
-    def tend(self) -> bool:
+    def tick(self) -> bool:
         """One round. Returns whether a model is still being prepared."""
-        wanted = {wish.pk: wish for wish in LocalModel.objects.exclude(state=State.FAILED)}
+        wanted = {request.pk: request for request in LocalModel.objects.exclude(state=State.FAILED)}
         for wish_id in self._runs.keys() - wanted.keys():
             self._runs.pop(wish_id).stop()
-        for wish_id, wish in wanted.items():
+        for wish_id, request in wanted.items():
             try:
                 if wish_id not in self._runs:
-                    self._runs[wish_id] = _Run(wish.name)
-                self._save_news(wish_id, self._runs[wish_id])
+                    self._runs[wish_id] = _Run(request.name)
+                self._save_progress(wish_id, self._runs[wish_id])
             except OSError as error:
                 install_requests.report(
-                    wish_id=wish_id, state=State.FAILED, detail=f"Could not run {wish.name}: {error}."
+                    wish_id=wish_id, state=State.FAILED, detail=f"Could not run {request.name}: {error}."
                 )
-        return any(wish.state == State.PREPARING for wish in wanted.values())
+        return any(request.state == State.PREPARING for request in wanted.values())
 
-    def _save_news(self, wish_id: int, run: _Run) -> None:
+    def _save_progress(self, wish_id: int, run: _Run) -> None:
         run.gather()
         while run.unsaved:
             step = run.unsaved[0]
@@ -77,12 +78,12 @@ class Supervisor:
                 install_requests.report(wish_id=wish_id, state=state, detail=step.detail, percent=step.percent)
             if step.failed:
                 return
-            del run.unsaved[0]  # only now, in case the database was away
+            del run.unsaved[0]  # only after saving, in case the database is down
 
     def _start_again(self, wish_id: int, run: _Run) -> None:
         stops = run.stops + 1 if time.monotonic() - run.began < _STEADY_SECONDS else 1
         run.stop()
-        if stops < _STOPS_TO_GIVE_UP:
+        if stops < _MAX_STOPS:
             self._runs[wish_id] = _Run(run.name, stops)
         else:
             detail = f"Ollama keeps stopping, perhaps for lack of memory. See {local_model.log_path()}."
@@ -98,9 +99,9 @@ def _supervise() -> None:
     supervisor = Supervisor()
     while True:
         try:
-            pause = 0.25 if supervisor.tend() else 1.0
+            pause = 0.25 if supervisor.tick() else 1.0
         except Error as error:
-            logger.warning("The local model cannot be tended: %s", str(error).partition("\n")[0])
+            logger.warning("The local model cannot be supervised: %s", first_line(error))
             pause = 10
         connection.close()
         time.sleep(pause)

@@ -2,7 +2,7 @@ from django.db import models
 
 
 class KeyPrint(models.Model):
-    """A hash made with the secret key that first served this database, by which a server with another is noticed."""
+    """A digest of the secret key that first served this database. It detects a server with a different key."""
 
     digest = models.CharField(max_length=64)
 
@@ -14,7 +14,7 @@ class KeyPrint(models.Model):
 
 
 class Submission(models.Model):
-    """A form that was sent, and its response, which a repeat of it is given. See `memproject.submissions`."""
+    """A submitted form and its response, which is replayed for duplicates. See `memproject.submissions`."""
 
     key = models.CharField(max_length=64, primary_key=True)
     browser = models.CharField(max_length=64)

@@ -50,8 +50,8 @@ if RECOLLECT_URL:
     if _public.scheme == "https":
         SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
         SECURE_HSTS_SECONDS = 365 * 86_400
-        # Redirecting is the proxy's job: here it would loop behind one that does not send that header. And other
-        # sites under this name are not ours to bind to HTTPS, by `includeSubDomains` or by preloading.
+        # The proxy redirects to HTTPS: doing it here would loop behind a proxy that omits that header.
+        # `includeSubDomains` and preloading would affect other sites on the same domain.
         SILENCED_SYSTEM_CHECKS = ["security.W008", "security.W005", "security.W021"]
 
 _database: dict[str, Any] = {
@@ -65,7 +65,7 @@ if instance.database_url():
     _database = dict(dj_database_url.parse(instance.database_url()))
 _database["CONN_HEALTH_CHECKS"] = True
 _database.setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": 10, "timeout": 20}
-# The pool's pauses between attempts to connect would double for five minutes. It begins anew after four seconds.
+# The pool's reconnect delay would keep doubling for five minutes. This restarts it every four seconds.
 _database["OPTIONS"]["pool"] |= {"reconnect_timeout": 4, "reconnect_failed": methodcaller("check")}
 DATABASES = {"default": _database}
 REDIS_URL = instance.redis_url()
@@ -143,7 +143,7 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [_ASSETS / "static"]
 
 AUTH_USER_MODEL = "accounts.User"
-# What `adduser --staff` grants. None of it shows anyone's words, or sets an address that the server calls.
+# What `adduser --staff` grants. None of these shows users' text, or sets an address that the server calls.
 STAFF_PERMISSIONS = [
     *(f"{action}_{model}" for action in ("view", "add", "change") for model in ("experiment", "arm", "domain")),
     *("view_run", "add_run", "view_tool", "change_tool"),

@@ -34,9 +34,9 @@ from memproject.models import Submission
 
 logger = logging.getLogger(__name__)
 
-_KEPT = timedelta(hours=1)
-_PAGE_KEPT = timedelta(seconds=30)  # a page, such as a preview, goes stale where a redirect does not
-_ABANDONED = timedelta(minutes=5)  # after which the server that took it is presumed dead
+_RESPONSE_TTL = timedelta(hours=1)
+_PAGE_TTL = timedelta(seconds=30)  # a page, such as a preview, goes stale where a redirect does not
+_CLAIM_TTL = timedelta(minutes=5)  # after this, the server that claimed it is presumed dead
 _WAIT_SECONDS, _POLL_SECONDS = 30, 0.05
 _DRAFT_ID = re.compile(r"[0-9a-f]{16}")
 _STILL_RUNNING = "This was already sent, and is still being handled. Reload in a moment to see the result."
@@ -46,7 +46,7 @@ _STILL_RUNNING = "This was already sent, and is still being handled. Reload in a
 class _Identity:
     browser: str
     key: str
-    secret: str  # encrypts the response, which can then be read only with the same request in hand
+    secret: str  # encrypts the response, so that only the same request can read it
 
 
 def _hmac(purpose: str, value: object) -> str:
@@ -88,26 +88,26 @@ def _claim(identity: _Identity) -> HttpResponse | None:
     Submission.objects.filter(Q(expires_at__lt=timezone.now()) | outdated_pages).delete()
     deadline = time.monotonic() + _WAIT_SECONDS
     while time.monotonic() < deadline:
-        defaults = {"browser": identity.browser, "expires_at": timezone.now() + _ABANDONED}
+        defaults = {"browser": identity.browser, "expires_at": timezone.now() + _CLAIM_TTL}
         submission, is_first = Submission.objects.get_or_create(key=identity.key, defaults=defaults)
         if is_first:
             return None
         if submission.response and (stored := unseal(bytes(submission.response), identity.secret)):
-            return _loaded(stored)
+            return _deserialize(stored)
         if not connection.in_atomic_block:
-            connection.close()  # back to the pool, or enough waiting requests would starve the first
+            connection.close()  # release it, or waiting duplicates could starve the first request
         time.sleep(_POLL_SECONDS)
     raise TimeoutError
 
 
-def _dumped(response: HttpResponse) -> bytes:
+def _serialize(response: HttpResponse) -> bytes:
     cookies = [cookie.OutputString() for cookie in response.cookies.values()]
     return json.dumps(
         [response.status_code, dict(response.headers), cookies, b64encode(response.content).decode()]
     ).encode()
 
 
-def _loaded(stored: bytes) -> HttpResponse:
+def _deserialize(stored: bytes) -> HttpResponse:
     status, headers, cookies, content = json.loads(stored)
     response = HttpResponse(b64decode(content), status=status, headers=headers)
     for cookie in cookies:
@@ -116,23 +116,23 @@ def _loaded(stored: bytes) -> HttpResponse:
 
 
 def _finish(identity: _Identity, response: HttpResponse | None) -> None:
-    """A failure is not kept, so that the same form can be tried again."""
+    """Store the response. A failure is not stored, so that the form can be retried."""
     submission = Submission.objects.filter(key=identity.key)
     try:
         if response is None or response.status_code >= 400 or response.streaming:
             submission.delete()
             return
         is_page = response.status_code == 200 and response.get("Content-Type", "").startswith("text/html")
-        expires_at = timezone.now() + (_PAGE_KEPT if is_page else _KEPT)
-        submission.update(response=seal(_dumped(response), identity.secret), is_page=is_page, expires_at=expires_at)
-    except DatabaseError:  # the user must still learn what came of it
+        expires_at = timezone.now() + (_PAGE_TTL if is_page else _RESPONSE_TTL)
+        submission.update(response=seal(_serialize(response), identity.secret), is_page=is_page, expires_at=expires_at)
+    except DatabaseError:  # the user must still get the response
         logger.exception("The result of a submission could not be stored.")
 
 
 def _report_to_form(request: HttpRequest, response: HttpResponse) -> None:
     target = urlsplit(response.get("Location", ""))
     if target.path in (reverse("login"), reverse("admin:login")) and REDIRECT_FIELD_NAME in parse_qs(target.query):
-        # The login has ended. Afterwards, return to the page with the form: its action may take only a POST.
+        # The session has expired. After login, return to the form's page, since its action may accept only POST.
         page = request.headers.get("Referer", "")
         if url_has_allowed_host_and_scheme(page, request.get_host()):
             path = urlsplit(page)._replace(scheme="", netloc="").geturl()
@@ -144,7 +144,7 @@ def _report_to_form(request: HttpRequest, response: HttpResponse) -> None:
 
 
 def submit_once(get_response: Handler) -> Handler:
-    """Comes before the session's middleware, so that a repeat gets the first response's cookies too."""
+    """Must precede SessionMiddleware, so that a duplicate also gets the first response's cookies."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         if (identity := _identify(request)) is None:
@@ -156,7 +156,7 @@ def submit_once(get_response: Handler) -> Handler:
             if _is_form(request):
                 return render(None, "error.html", {"message": _STILL_RUNNING}, status=409)
             return JsonResponse(error_body(409, _STILL_RUNNING, "still_running"), status=409)
-        except DatabaseError:  # the view meets the same failure, and explains it
+        except DatabaseError:  # the view will hit the same error, and report it
             return get_response(request)
         response = None
         try:

@@ -1,4 +1,4 @@
-"""The worker's own upkeep."""
+"""Maintenance of the job queue."""
 
 from procrastinate.contrib.django import app
 from procrastinate.exceptions import UniqueViolation
@@ -10,9 +10,9 @@ from kos.mcp import tasks  # noqa: F401  The worker looks for tasks only at the 
 @app.periodic(cron="* * * * *")
 @app.task(name="memproject.retry_stalled")
 async def retry_stalled(timestamp: int = 0) -> None:
-    """A job whose worker died would count as running for ever. Every job is safe to repeat."""
+    """Requeue jobs whose worker died, which would otherwise stay running for ever. Every job is idempotent."""
     for job in await app.job_manager.get_stalled_jobs(seconds_since_heartbeat=60):
         try:
             await app.job_manager.retry_job(job)
-        except UniqueViolation:  # of its queueing lock: another of its kind is waiting already
+        except UniqueViolation:  # an identical job already holds the queueing lock
             await app.job_manager.finish_job(job, Status.FAILED, delete_job=True)

@@ -1,7 +1,5 @@
 """Brings the database up to date before anything uses it, with a backup first."""
 
-import sys
-
 from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
@@ -9,7 +7,7 @@ from django.db.migrations.recorder import MigrationRecorder
 
 from memproject import instance
 from memproject.backups import create, retention
-from memproject.instance import SetupError
+from memproject.instance import SetupError, notify
 from memproject.launcher.postgres import SCHEMA_LOCK
 
 
@@ -36,8 +34,8 @@ def migrate_if_needed() -> None:
     with connection.cursor() as cursor:
         cursor.execute("SELECT pg_advisory_lock(%s)", [SCHEMA_LOCK])
         try:
-            if pending_migrations():  # unless another process held the lock to do the same
-                _say("Updating the database...")
+            if pending_migrations():  # another process may have migrated while we waited for the lock
+                notify("Updating the database...")
                 call_command("migrate", verbosity=0, skip_checks=True)
         finally:
             cursor.execute("SELECT pg_advisory_unlock(%s)", [SCHEMA_LOCK])
@@ -47,7 +45,7 @@ def back_up_database() -> None:
     applied = len(MigrationRecorder(connection).applied_migrations())
     if not applied or instance.choice("RECOLLECT_UPGRADE_BACKUP", ["on", "off"]) == "off":
         return
-    _say("Backing up before the upgrade...")
+    notify("Backing up before the upgrade...")
     try:
         path = create.back_up_before_upgrade(applied)
     except (SetupError, OSError) as error:
@@ -55,8 +53,4 @@ def back_up_database() -> None:
             f"Not upgraded, since the backup failed. {str(error).rstrip('.')}. "
             "To go without one, set RECOLLECT_UPGRADE_BACKUP=off."
         ) from None
-    _say(f"The backup is {path}, and is deleted after {retention.MAX_AGE.days} days. {create.WARNING}")
-
-
-def _say(line: str) -> None:
-    print(line, file=sys.stderr, flush=True)
+    notify(f"The backup is {path}, and is deleted after {retention.MAX_AGE.days} days. {create.WARNING}")

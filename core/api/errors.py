@@ -1,4 +1,4 @@
-"""Every error leaves as `{"error": {"message", "type", "param", "code"}}`.
+"""Every error is returned as `{"error": {"message", "type", "param", "code"}}`.
 
 Domain code raises Django's own ValidationError, PermissionDenied and Http404, which forms and the admin understand too.
 """
@@ -17,7 +17,7 @@ from rest_framework.response import Response
 from rest_framework.serializers import as_serializer_error
 
 from core import disk
-from core.cleaning import clean_text
+from core.cleaning import clean_text, first_line
 
 logger = logging.getLogger(__name__)
 
@@ -65,7 +65,7 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
         logger.error("The disk is full.")
         return Response(error_body(507, disk.MESSAGE, "disk_full"), 507)
     elif isinstance(error, OperationalError):
-        logger.error("The database failed: %s", str(error).partition("\n")[0])
+        logger.error("The database failed: %s", first_line(error))
         message = f"The database is not answering. {disk.MESSAGE if disk.home_is_full() else 'Try again.'}"
         return Response(error_body(503, message, "database_unavailable"), 503)
     if not isinstance(error, exceptions.APIException):
@@ -78,7 +78,7 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
     return Response(error_body(error.status_code, message, problem.code, param), error.status_code, headers=headers)
 
 
-def _outside_a_view(request: HttpRequest, status: int, message: str, code: str) -> HttpResponse:
+def _error_response(request: HttpRequest, status: int, message: str, code: str) -> HttpResponse:
     if "text/html" in request.headers.get("Accept", "") and not request.path.startswith(("/v1/", "/api/")):
         return render(request if status == 404 else None, "error.html", {"message": message}, status=status)
     return JsonResponse(error_body(status, message, code), status=status)
@@ -88,15 +88,15 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     message = "The request is malformed or too large."
     if isinstance(exception, django_errors.DisallowedHost):
         message = "This host name is not allowed. Add it to RECOLLECT_ALLOWED_HOSTS, or set RECOLLECT_URL."
-    return _outside_a_view(request, 400, message, "bad_request")
+    return _error_response(request, 400, message, "bad_request")
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
     hint = " Routes have no trailing slash." if request.path.endswith("/") else ""
-    return _outside_a_view(request, 404, f"There is nothing at this address.{hint}", "not_found")
+    return _error_response(request, 404, f"There is nothing at this address.{hint}", "not_found")
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
     if (error := sys.exception()) and disk.is_the_cause(error):
-        return _outside_a_view(request, 507, disk.MESSAGE, "disk_full")
-    return _outside_a_view(request, 500, "Something went wrong. The server's log has the cause.", "server_error")
+        return _error_response(request, 507, disk.MESSAGE, "disk_full")
+    return _error_response(request, 500, "Something went wrong. The server's log has the cause.", "server_error")

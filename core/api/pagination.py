@@ -27,7 +27,7 @@ def page(
 
 
 def page_of(item: type[serializers.Serializer]) -> serializers.Serializer:
-    """The shape of a page, for the schema."""
+    """The serializer of one page, for the OpenAPI schema."""
     fields: dict[str, serializers.Field] = {
         "count": serializers.IntegerField(),
         "next": serializers.URLField(allow_null=True),

@@ -5,11 +5,11 @@ from typing import IO, Any, NoReturn
 from rest_framework.exceptions import ParseError
 from rest_framework.parsers import JSONParser
 
-MOST_CONTAINERS = 500_000  # each takes thirty times its bytes in memory
+MAX_CONTAINERS = 500_000  # each takes about thirty times its JSON size in memory
 
 
-def is_crowded(text: str, most: int) -> bool:
-    """Whether JSON holds more lists and objects than `most`, found without building them."""
+def has_too_many_containers(text: str, most: int) -> bool:
+    """Whether the JSON has more than `most` lists and objects. It counts them without parsing."""
     if text.count("[") + text.count("{") <= most:
         return False
     outside_strings = "".join(text.replace("\\\\", "").replace('\\"', "").split('"')[::2])
@@ -17,10 +17,9 @@ def is_crowded(text: str, most: int) -> bool:
 
 
 def refuse_if_crowded(data: str | bytes) -> None:
-    if is_crowded(
-        data if isinstance(data, str) else data.decode(json.detect_encoding(data), "replace"), MOST_CONTAINERS
-    ):
-        raise ParseError(f"The JSON holds more than {MOST_CONTAINERS:,} lists and objects.", "invalid_json")
+    text = data if isinstance(data, str) else data.decode(json.detect_encoding(data), "replace")
+    if has_too_many_containers(text, MAX_CONTAINERS):
+        raise ParseError(f"The JSON holds more than {MAX_CONTAINERS:,} lists and objects.", "invalid_json")
 
 
 def _refuse(constant: str) -> NoReturn:

@@ -16,7 +16,7 @@ class ErrorSerializer(serializers.Serializer):
 
 
 class Schema(AutoSchema):
-    """Adds the error shape to every operation."""
+    """Adds the error response to every operation."""
 
     def get_operation(self, *args: Any, **kwargs: Any) -> dict[str, Any] | None:
         operation = super().get_operation(*args, **kwargs)

@@ -14,7 +14,7 @@ from core.api.errors import TooLarge
 
 class ApiView(APIView):
     def initialize_request(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Request:
-        # DRF takes a body without Content-Length for an empty one. Django has spooled it whole by now.
+        # DRF treats a body without Content-Length as empty. Django has already spooled all of it, so measure it.
         if isinstance(request, ASGIRequest) and "CONTENT_LENGTH" not in request.META:
             body = cast(Any, request)._stream
             request.META["CONTENT_LENGTH"] = str(body.seek(0, io.SEEK_END))
@@ -29,20 +29,20 @@ class ApiView(APIView):
     def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
         return super().perform_content_negotiation(request, force=True)  # JSON, whatever Accept says
 
-    def read(self, shape: type[Serializer], data: Any = None, **options: Any) -> Any:
-        """The request's body, or `data`, validated against `shape`."""
+    def read(self, serializer_class: type[Serializer], data: Any = None, **options: Any) -> Any:
+        """The request's body, or `data`, validated against `serializer_class`."""
         data = self.request.data if data is None else data
         if data is None:
             raise ParseError("Expected a JSON object, but got null.")
         if not data and not isinstance(data, list | str | int | float):
             data = {}  # DRF gives a QueryDict for an empty body, and reads those as HTML forms
-        serializer = shape(data=data, context={"user": self.request.user}, **options)
+        serializer = serializer_class(data=data, context={"user": self.request.user}, **options)
         serializer.is_valid(raise_exception=True)
         return serializer.validated_data
 
-    def read_query(self, shape: type[Serializer]) -> Any:
-        """The query string, validated against `shape`."""
+    def read_query(self, serializer_class: type[Serializer]) -> Any:
+        """The query string, validated against `serializer_class`."""
         for name, values in self.request.query_params.lists():
             if len(values) > 1:  # keeping just one would give a wrong answer
                 raise ValidationError({name[:100]: "Must be given only once."})
-        return self.read(shape, self.request.query_params.dict())
+        return self.read(serializer_class, self.request.query_params.dict())

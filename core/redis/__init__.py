@@ -1,1 +1,1 @@
-"""What the processes of one instance share through Redis. Nothing here is needed for a right answer."""
+"""The cache and messages that an instance's processes share through Redis. Answers are correct without it."""

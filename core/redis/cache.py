@@ -1,4 +1,4 @@
-"""Django's cache in Redis. Its own backend raises while Redis is away, and its `clear` flushes everyone's keys."""
+"""An encrypted Redis cache. Django's backend raises while Redis is down, and its `clear` flushes all keys."""
 
 import pickle
 from typing import TYPE_CHECKING, Any
@@ -15,15 +15,15 @@ _BATCH = 1000
 
 
 class SharedCache(BaseCache):
-    """Empty while Redis is away."""
+    """Behaves as an empty cache while Redis is down."""
 
     def __init__(self, _location: str, params: dict[str, Any]) -> None:
         super().__init__(params)
 
     def get(self, key: Any, default: Any = None, version: int | None = None) -> Any:
         name = self._name(key, version)
-        sealed: Any = attempt(lambda redis: redis.get(name))
-        data = unseal(sealed, name) if sealed else None
+        token: Any = attempt(lambda redis: redis.get(name))
+        data = unseal(token, name) if token else None
         return default if data is None else pickle.loads(data)
 
     def set(self, key: Any, value: Any, timeout: Any = DEFAULT_TIMEOUT, version: int | None = None) -> None:
@@ -33,8 +33,8 @@ class SharedCache(BaseCache):
         return self._store(self._name(key, version), value, timeout, nx=True)
 
     def touch(self, key: Any, timeout: Any = DEFAULT_TIMEOUT, version: int | None = None) -> bool:
-        name, lasts = self._name(key, version), self._milliseconds(timeout)
-        return bool(attempt(lambda redis: redis.persist(name) if lasts is None else redis.pexpire(name, lasts)))
+        name, ttl = self._name(key, version), self._milliseconds(timeout)
+        return bool(attempt(lambda redis: redis.persist(name) if ttl is None else redis.pexpire(name, ttl)))
 
     def delete(self, key: Any, version: int | None = None) -> bool:
         return bool(attempt(lambda redis: redis.delete(self._name(key, version))))
@@ -50,8 +50,8 @@ class SharedCache(BaseCache):
         return None if seconds is None else max(1, round(seconds * 1000))
 
     def _store(self, name: str, value: Any, timeout: Any, nx: bool = False) -> bool:
-        sealed = seal(pickle.dumps(value), name)
-        return bool(attempt(lambda redis: redis.set(name, sealed, px=self._milliseconds(timeout), nx=nx)))
+        token = seal(pickle.dumps(value), name)
+        return bool(attempt(lambda redis: redis.set(name, token, px=self._milliseconds(timeout), nx=nx)))
 
 
 def _delete_all(redis: "Redis") -> None:

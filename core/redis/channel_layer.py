@@ -1,7 +1,7 @@
-"""The channel layer: a message from any process reaches every other one that listens, at most once.
+"""Messages between processes, over Redis publish/subscribe. Each is delivered at most once.
 
-It is Redis's publish and subscribe. Under Channels' own layer no socket could open while Redis is away, and a process
-could not tell that it has missed something.
+Channels' own layer is not used: no websocket could open while Redis is down, and a process could not detect that it
+has missed messages.
 """
 
 import json
@@ -23,17 +23,17 @@ logger = logging.getLogger(__name__)
 Message = dict[str, Any]
 Receiver = Callable[[Message], None]
 GAP = "gap"  # the topic on which a process is told that it may have missed messages
-_QUIET_SECONDS = 5  # after which it pings, and after as long again takes the connection for dead
+_IDLE_SECONDS = 5  # idle time before a ping, and then before the connection is considered dead
 _PROCESS = uuid.uuid4().hex
 _receivers: defaultdict[str, list[Receiver]] = defaultdict(list)
 _lock = threading.Lock()
-_sender = ThreadPoolExecutor(1, thread_name_prefix="peers")  # one, so that messages keep their order
+_sender = ThreadPoolExecutor(1, thread_name_prefix="redis-sender")  # one, so that messages keep their order
 _is_listening = threading.Event()
-_has_lost_one = threading.Event()
+_publish_failed = threading.Event()
 
 
 def subscribe(topic: str, receiver: Receiver) -> None:
-    """It is called on the listening thread, so it must be quick."""
+    """`receiver` runs on the listener thread, so it must be fast."""
     with _lock:
         _receivers[topic].append(receiver)
 
@@ -59,7 +59,7 @@ def publish(topic: str, **message: Any) -> None:
 
 def _send(text: str) -> None:
     if connection.attempt(lambda redis: redis.publish(_name(), seal(text.encode(), _name()))) is None:
-        _has_lost_one.set()
+        _publish_failed.set()
 
 
 def is_listening() -> bool:
@@ -67,9 +67,9 @@ def is_listening() -> bool:
 
 
 def start_listening() -> None:
-    """Once, in a process that stays."""
+    """Call once, in a long-running process."""
     if connection.is_configured():
-        threading.Thread(target=_keep_listening, name="peers-listener", daemon=True).start()
+        threading.Thread(target=_keep_listening, name="redis-listener", daemon=True).start()
 
 
 def _name() -> str:
@@ -90,16 +90,16 @@ def _listen(redis: Any) -> None:
     with closing(redis.pubsub()) as subscription:
         subscription.subscribe(_name())
         has_pinged = False
-        while (heard := subscription.get_message(timeout=_QUIET_SECONDS)) or not has_pinged:
-            if _has_lost_one.is_set():  # the others, who may have heard Redis all along, cannot know
-                _has_lost_one.clear()
+        while (event := subscription.get_message(timeout=_IDLE_SECONDS)) or not has_pinged:
+            if _publish_failed.is_set():  # the other processes cannot know that one of our messages was lost
+                _publish_failed.clear()
                 publish(GAP)
-            if has_pinged := heard is None:
+            if has_pinged := event is None:
                 subscription.ping()
-            elif heard["type"] == "subscribe":
+            elif event["type"] == "subscribe":
                 _deliver(GAP, {})
                 _is_listening.set()
-            elif heard["type"] == "message" and (data := unseal(heard["data"], _name())):
+            elif event["type"] == "message" and (data := unseal(event["data"], _name())):
                 process, topic, message = json.loads(data)
                 if process != _PROCESS:
                     _deliver(topic, message)
@@ -112,5 +112,5 @@ def _deliver(topic: str, message: Message) -> None:
     for receiver in receivers:
         try:
             receiver(message)
-        except Exception:  # or this process would never hear of anything again
+        except Exception:  # the listener thread must survive
             logger.exception("A message from another process could not be handled.")

@@ -1,4 +1,4 @@
-"""The one connection pool to Redis. While Redis is away, callers do without it and do not wait."""
+"""The Redis connection pool. While Redis is down, callers continue without it and do not wait."""
 
 import logging
 import time
@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-SECONDS_LEFT_ALONE = 2
-_PATIENCE = 0.5  # seconds
+RETRY_SECONDS = 2
+_TIMEOUT = 0.5  # seconds
 _Result = TypeVar("_Result")
 _failed_at: float | None = None
 
@@ -26,7 +26,7 @@ def is_configured() -> bool:
 
 
 def prefix() -> str:
-    """Of every key and channel, so that instances can share a Redis."""
+    """The prefix of every key and channel, so that instances can share a Redis."""
     return f"recollect:{instance_id()}"
 
 
@@ -36,17 +36,17 @@ def client() -> "Redis":
 
 @lru_cache(maxsize=1)
 def _client(url: str) -> "Redis":
-    from redis import Redis  # only for those who use it
+    from redis import Redis  # imported late, since Redis is optional
     from redis.backoff import NoBackoff
     from redis.retry import Retry
 
-    return Redis.from_url(url, socket_timeout=_PATIENCE, socket_connect_timeout=_PATIENCE, retry=Retry(NoBackoff(), 0))
+    return Redis.from_url(url, socket_timeout=_TIMEOUT, socket_connect_timeout=_TIMEOUT, retry=Retry(NoBackoff(), 0))
 
 
 def attempt(action: Callable[["Redis"], _Result]) -> _Result | None:
-    """None without Redis, if it fails, or if it has just failed."""
+    """Run `action`. None if Redis is not configured, fails now, or failed a moment ago."""
     global _failed_at
-    if not is_configured() or (_failed_at is not None and time.monotonic() - _failed_at < SECONDS_LEFT_ALONE):
+    if not is_configured() or (_failed_at is not None and time.monotonic() - _failed_at < RETRY_SECONDS):
         return None
     from redis import RedisError
 

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from accounts.access import Scope
-from core.db import Ids, fetch, unpacked
+from core.db import Ids, fetch, unpack_ids
 from inference.runtime import Floats
 from nlp.terms import speaker_term
 
@@ -167,7 +167,7 @@ def index_sizes(scope: Scope) -> Sizes:
 
 
 def _postings(sizes: Sizes, idf: Floats, terms: Ids, packed: Sequence[Sequence[bytes | None]]) -> dict[str, Any]:
-    places, figures = ([unpacked(row[column]) for row in packed] for column in (-2, -1))
+    places, figures = ([unpack_ids(row[column]) for row in packed] for column in (-2, -1))
     term = np.repeat(terms, [len(each) for each in places])
     place, figure = (np.concatenate([*arrays, np.zeros(0, np.int64)]) for arrays in (places, figures))
     frequency = figure >> 16 & 0xFFFF

@@ -15,7 +15,7 @@ MANIFEST, SECRET_KEY, DATABASE = "manifest.json", "secret-key", "database.sql"
 CHUNK = 2**20
 _FORMAT = "recollect-backup"
 _VERSION = 1
-_LONGEST_SMALL_PART = 2**20
+_MAX_SMALL_PART_BYTES = 2**20
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def newer(path: Path) -> SetupError:
     return SetupError(f"{path} was made by a newer Recollect. Upgrade this one, then restore again.")
 
 
-def _foreign(path: Path) -> SetupError:
+def _not_a_backup(path: Path) -> SetupError:
     return SetupError(f"{path} is not a Recollect backup. (A user's export is read by `import`.)")
 
 
@@ -46,7 +46,7 @@ def opened(path: Path) -> Iterator[zipfile.ZipFile]:
     try:
         with path.open("rb") as file:
             if file.read(2) != b"PK":
-                raise _foreign(path)
+                raise _not_a_backup(path)
             with zipfile.ZipFile(file) as archive:
                 yield archive
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeError):
@@ -60,24 +60,24 @@ def manifest_of(path: Path) -> Manifest:
         try:
             fields = json.loads(small_part(archive, MANIFEST))
             if fields["format"] != _FORMAT:
-                raise _foreign(path)
+                raise _not_a_backup(path)
             if fields["version"] > _VERSION:
                 raise newer(path)
             if not (small_part(archive, SECRET_KEY) and archive.getinfo(DATABASE).file_size):
-                raise _foreign(path)
+                raise _not_a_backup(path)
             created_at = datetime.fromisoformat(fields["created_at"])
             return Manifest(created_at, fields["postgresql"], frozenset(fields["migrations"]))
-        except (LookupError, TypeError, ValueError, RuntimeError):  # the last is zipfile's word for a password
-            raise _foreign(path) from None
+        except (LookupError, TypeError, ValueError, RuntimeError):  # zipfile raises RuntimeError for a password
+            raise _not_a_backup(path) from None
 
 
 def small_part(archive: zipfile.ZipFile, name: str) -> bytes:
     with archive.open(name) as part:
-        return part.read(_LONGEST_SMALL_PART)
+        return part.read(_MAX_SMALL_PART_BYTES)
 
 
 def verify(path: Path) -> None:
-    """Reads all of it, and so compares the checksums."""
+    """Read the whole file, which verifies its checksums."""
     with opened(path) as archive:
         if archive.testzip():
             raise zipfile.BadZipFile

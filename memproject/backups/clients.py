@@ -36,7 +36,7 @@ def loading() -> Iterator[IO[bytes]]:
     command = [str(postgres.programs() / "psql"), "--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1"]
     with _running(command, "Nothing was restored", stdin=subprocess.PIPE) as process:
         assert process.stdin
-        with suppress(BrokenPipeError):  # it has stopped at an error, which is reported in its own words
+        with suppress(BrokenPipeError):  # psql stopped at an error, which `_running` reports
             # Not --single-transaction, which would commit the first half if this process were killed.
             process.stdin.write(b"BEGIN;\n")
             yield process.stdin
@@ -50,7 +50,7 @@ def _running(
 ) -> Iterator[subprocess.Popen[bytes]]:
     address = {name: str(value) for name, value in conninfo_to_dict(postgres.address()).items()}
     environment = dict(os.environ)
-    if password := address.pop("password", ""):  # arguments can be seen by every account
+    if password := address.pop("password", ""):  # command-line arguments are visible to every account
         environment["PGPASSWORD"] = password
     command = [*command, "--no-password", f"--dbname={make_conninfo(**address)}"]
     with tempfile.TemporaryFile("w+", errors="replace") as errors:

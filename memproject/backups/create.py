@@ -78,9 +78,9 @@ def _check_replaceable(path: Path) -> None:
 
 
 def _write(path: Path) -> None:
-    """It appears under its name only once all of it is on the disk."""
+    """The file gets its final name only after it is fully on disk."""
     try:
-        handle, draft = tempfile.mkstemp(".partial", f".{path.name[:100]}.", path.parent)  # for its owner alone
+        handle, draft = tempfile.mkstemp(".partial", f".{path.name[:100]}.", path.parent)  # mode 0600
         try:
             with os.fdopen(handle, "wb") as file:
                 _fill(file)
@@ -104,7 +104,7 @@ def _fill(file: IO[bytes]) -> None:
         except psycopg.errors.UndefinedTable:
             raise _nothing_to_back_up() from None
         major = connection.info.server_version // 10_000
-        # Vectors hardly shrink with more effort.
+        # Vectors barely compress, so a higher level would only cost time.
         with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as zipped:
             zipped.writestr(archive.MANIFEST, archive.Manifest(datetime.now(UTC), str(major), applied).as_json())
             zipped.writestr(archive.SECRET_KEY, instance.secret_key())

@@ -41,7 +41,7 @@ def restore(path: Path) -> archive.Manifest:
 
 
 def _known_migrations() -> set[str]:
-    """The settings are read in a scratch home, since they would give the real one a key of its own."""
+    """Loads the settings with a temporary home, since loading them creates a secret key in the home."""
     variables = dict(os.environ)
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["RECOLLECT_HOME"] = scratch
@@ -61,7 +61,7 @@ def _not_empty() -> SetupError:
 
 @contextmanager
 def _secret_key_replaced(key: bytes) -> Iterator[None]:
-    """Before the data, which must never be served under another key."""
+    """Installs the key before the data is loaded, so that the data is never served under another key."""
     if instance.given_secret_key().encode() not in (b"", key):
         raise SetupError("RECOLLECT_SECRET_KEY is not the backup's secret key, so nothing was restored. Unset it.")
     path = instance.secret_key_path()
@@ -75,11 +75,11 @@ def _secret_key_replaced(key: bytes) -> Iterator[None]:
                 f"{instance.home()} holds another instance's secret key, so nothing was restored. "
                 "Set RECOLLECT_HOME to a new folder."
             )
-        path.rename(former)  # `doctor` or a mistyped command made it, most likely, but that cannot be known
+        path.rename(former)  # probably made by `doctor` or a mistyped command, but keep it to be safe
     try:
-        instance.keep_secret_key(key)
+        instance.save_secret_key(key)
         yield
-    except SetupError:  # only then is it certain that nothing was committed
+    except SetupError:  # only this error guarantees that nothing was committed
         if former.exists():
             former.replace(path)
         else:

@@ -1,7 +1,6 @@
 """How long the backups that Recollect makes before an upgrade are kept. They hold text that is forgotten later."""
 
 import re
-import sys
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import cache
@@ -32,7 +31,7 @@ def unfinished_backups() -> list[Path]:
 
 
 def expires_at(path: Path) -> datetime:
-    """Copying a home renews its files' times, so the time in the name counts too."""
+    """Copying a home resets file times, so the time in the file's name counts too."""
     times = [datetime.fromtimestamp(path.stat().st_mtime, UTC)]
     if named := _NAME.search(path.name):
         with suppress(ValueError):
@@ -46,21 +45,18 @@ def delete_expired() -> None:
             if expires_at(path) > datetime.now(UTC):
                 continue
             path.unlink()
-            _say(f"Deleted {path}, since a backup from before an upgrade is kept for {MAX_AGE.days} days.")
+            _notify_once(f"Deleted {path}, since a backup from before an upgrade is kept for {MAX_AGE.days} days.")
         except FileNotFoundError:  # another process was quicker
             continue
         except OSError as error:
-            _say(f"Cannot delete the expired backup {path} ({error.strerror}).")
+            _notify_once(f"Cannot delete the expired backup {path} ({error.strerror}).")
 
 
-@cache  # each line once, however often a deletion fails
-def _say(line: str) -> None:
-    with suppress(OSError):  # the output may go to a disk that is full
-        print(line, file=sys.stderr, flush=True)
+_notify_once = cache(instance.notify)  # a deletion that keeps failing is reported once
 
 
 def delete_surplus(latest: Path) -> None:
-    """One is kept for each state of the schema, or an upgrade that keeps failing would push out the last good one."""
+    """Keeps one backup per schema version, so that a repeatedly failing upgrade cannot evict the last good one."""
     others = [each for each in automatic_backups() if each != latest]
     kept = [each for each in others if _schema(each) != _schema(latest)][1 - MAX_COUNT :]
     for each in set(others) - set(kept):

@@ -1,1 +1,1 @@
-"""`doctor`: looks at each part of the set-up and says how to mend it. It downloads and migrates nothing."""
+"""The `doctor` command: checks the set-up and says how to fix it. It downloads and migrates nothing."""

@@ -3,12 +3,12 @@
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack
 
-import django
 from django.db import Error
 
+from core.cleaning import first_line
 from memproject import instance
-from memproject.doctor import database, files
-from memproject.doctor.findings import Finding, State, first_line
+from memproject.doctor import checks
+from memproject.doctor.checks import Finding, State
 from memproject.instance import SetupError
 from memproject.launcher import postgres
 from memproject.upgrade import pending_migrations
@@ -17,7 +17,6 @@ Check = tuple[str, Iterable[Finding]]
 
 
 def examine() -> None:
-    django.setup()  # a bad variable ends it here, with its own line
     failed: dict[str, None] = {}
     with ExitStack() as stack:
         for name, findings in _checks(stack):
@@ -39,36 +38,35 @@ def _guarded(findings: Iterable[Finding]) -> Iterator[Finding]:
 
 
 def _checks(stack: ExitStack) -> Iterator[Check]:
-    from memproject.doctor import cluster, inference  # they need Django's apps
 
-    yield "disk", files.disk()
-    yield "home", files.modes()
-    yield "backups", files.backups()
+    yield "disk", checks.disk()
+    yield "home", checks.modes()
+    yield "backups", checks.backups()
     stored = yield from _database_checks(stack)
-    yield "secret key", cluster.secret_key() if stored else ()
-    yield "redis", cluster.redis()
-    yield "encoder", inference.encoder(stored=stored)
-    yield "tool encoder", inference.tool_encoder()
-    yield "reranker", inference.reranker()
-    yield "language model", inference.language_model(stored=stored)
+    yield "secret key", checks.secret_key() if stored else ()
+    yield "redis", checks.redis()
+    yield "encoder", checks.encoder(stored=stored)
+    yield "tool encoder", checks.tool_encoder()
+    yield "reranker", checks.reranker()
+    yield "language model", checks.language_model(stored=stored)
 
 
 def _database_checks(stack: ExitStack) -> Generator[Check, None, bool]:
-    """Returns whether its tables are as this code expects."""
+    """Returns whether all migrations are applied."""
     obstacle = _open_database(stack)
     if obstacle:
         yield "database", [obstacle]
         for name in ("extension", "migrations", "worker"):
             yield name, [Finding(State.NOTE, "Not checked without the database.")]
         return False
-    yield "database", database.postgresql()
-    yield "extension", database.extension()
-    yield "migrations", database.migrations()
+    yield "database", checks.postgresql()
+    yield "extension", checks.extension()
+    yield "migrations", checks.migrations()
     try:
         is_current = not pending_migrations()
-    except Error:  # the check above has said so
+    except Error:  # already reported by the migrations check
         is_current = False
-    yield "worker", database.worker() if is_current else [Finding(State.NOTE, "Not checked before migrating.")]
+    yield "worker", checks.worker() if is_current else [Finding(State.NOTE, "Not checked before migrating.")]
     return is_current
 
 

@@ -1,6 +1,6 @@
-"""Runs a module as `python -m` would, but no longer than the launcher lives.
+"""Runs a module as `python -m` would, and stops it when the launcher dies.
 
-The launcher holds the other end of stdin. Even if it is killed outright, nothing stays behind to hold the port.
+The launcher holds the other end of stdin, so even after a SIGKILL no child is left holding the port.
 """
 
 import os

@@ -4,7 +4,6 @@ All of it happens in a process of its own, which prints its progress as lines of
 download and stops Ollama alike.
 """
 
-import fcntl
 import json
 import os
 import socket
@@ -18,6 +17,7 @@ from dataclasses import asdict, dataclass
 from functools import lru_cache
 from pathlib import Path
 
+from core.cleaning import first_line
 from inference.local.names import LocalModelError
 from memproject import instance
 from memproject.instance import SetupError
@@ -38,7 +38,7 @@ class Progress:
 
 @contextmanager
 def running(name: str) -> Iterator[Iterator[Progress]]:
-    """The model runs for as long as the block does. Its progress ends only when it has failed or stopped."""
+    """Runs the model until the block exits. The progress iterator ends only when the model fails or stops."""
     with log_path().open("w") as log, started(__name__, name, stdout=subprocess.PIPE, stderr=log) as process:
         assert process.stdout
         yield (Progress(**json.loads(line)) for line in process.stdout if line.startswith("{"))
@@ -48,13 +48,13 @@ def log_path() -> Path:
     return instance.home() / "ollama.log"
 
 
-@lru_cache(maxsize=1)  # the same again is not said
-def _say(progress: Progress) -> None:
+@lru_cache(maxsize=1)  # skips consecutive duplicates
+def _emit(progress: Progress) -> None:
     print(json.dumps(asdict(progress)), flush=True)
 
 
 def _report(detail: str, percent: int | None = None) -> None:
-    _say(Progress(detail, percent))
+    _emit(Progress(detail, percent))
 
 
 def _start_ollama(folder: Path) -> tuple[subprocess.Popen[bytes], str]:
@@ -94,13 +94,12 @@ def _serve(name: str) -> None:
         time.sleep(0.1)
     if not ollama.has(name):
         _report(f"Looking for {name}")
-        with (folder / "fetching.lock").open("w") as lock:  # homes share the cache
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with instance.file_lock(folder / "fetching.lock"):  # homes share the cache
             if not ollama.has(name):
                 fetch(ollama, name, scratch, _report)
     _report(f"Loading {name}")
     ollama.load(name)
-    _say(Progress(base_url=f"{address}/v1"))
+    _emit(Progress(base_url=f"{address}/v1"))
     server.wait()
 
 
@@ -109,10 +108,10 @@ def _main(name: str) -> None:
         _serve(name)
     except Exception as error:  # whatever it is, the operator gets one line and the log gets the rest
         traceback.print_exc()
-        cause = str(error).strip().partition("\n")[0][:300].rstrip(".") or type(error).__name__
+        cause = first_line(error).rstrip(".")
         if not isinstance(error, LocalModelError | SetupError):
             cause += f"; see {log_path()}"
-        _say(Progress(f"Could not run {name}: {cause}.", failed=True))
+        _emit(Progress(f"Could not run {name}: {cause}.", failed=True))
 
 
 if __name__ == "__main__":

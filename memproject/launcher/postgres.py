@@ -1,4 +1,4 @@
-"""The database: the operator's own, checked; or a private one, up for as long as any command uses it."""
+"""Checks an external database, or runs a private one for as long as any command uses it."""
 
 import fcntl
 import os
@@ -8,13 +8,14 @@ import stat
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 import psutil
 
+from core.cleaning import first_line
 from memproject import instance
 from memproject.instance import SetupError
 from memproject.launcher.programs import are_installed, ensure_programs
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     import psycopg
 
 MAJOR_VERSION = 18  # a data folder is tied to it
-SCHEMA_LOCK = 0x7265636F  # held to migrate or restore; any number that every process of ours agrees on
+SCHEMA_LOCK = 0x7265636F  # advisory lock held to migrate or restore; the value is arbitrary
 _PROGRAMS = f"postgresql-{MAJOR_VERSION}"
 
 _TUNING = """\
@@ -57,16 +58,16 @@ def database() -> Iterator[None]:
             _close_pools()
         return
     cluster = _Cluster()
-    # Each user of the database holds a shared lock. Whoever can make theirs exclusive is the last, and stops it.
+    # Each process holds a shared lock. One that can upgrade to an exclusive lock is the last, and stops the server.
     with (instance.home() / "database-users.lock").open("w") as users:
         try:
-            with _one_at_a_time():
+            with _control_lock():
                 fcntl.flock(users, fcntl.LOCK_SH)
                 cluster.start()
             yield
         finally:
             _close_pools()
-            with _one_at_a_time(), suppress(BlockingIOError):
+            with _control_lock(), suppress(BlockingIOError):
                 fcntl.flock(users, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 cluster.stop()
 
@@ -78,25 +79,25 @@ def address() -> str:
 
 @contextmanager
 def connected() -> Iterator["psycopg.Connection"]:
-    """For what needs no Django."""
+    """A connection for code that runs without Django."""
     import psycopg
 
     try:
         with psycopg.connect(address(), connect_timeout=10, autocommit=True) as connection:
             yield connection
     except psycopg.Error as error:
-        raise SetupError(f"The database failed: {str(error).splitlines()[0]}") from None
+        raise SetupError(f"The database failed: {first_line(error)}") from None
 
 
 def is_running() -> bool:
-    """Of the private one."""
+    """Whether the private database is running."""
     return _is_held(instance.database_folder() / "postmaster.pid")
 
 
 def start_again() -> None:
-    if not instance.database_folder().exists():  # an empty one must not take its place
+    if not instance.database_folder().exists():  # never create an empty database in its place
         raise SetupError(f"{instance.database_folder()} is gone.")
-    with _one_at_a_time():
+    with _control_lock():
         _Cluster().start()
 
 
@@ -119,11 +120,8 @@ def _close_pools() -> None:
         connection.close_pool()  # type: ignore[attr-defined]
 
 
-@contextmanager
-def _one_at_a_time() -> Iterator[None]:
-    with (instance.home() / "database-control.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
+def _control_lock() -> AbstractContextManager[None]:
+    return instance.file_lock(instance.home() / "database-control.lock")
 
 
 def is_installed() -> bool:
@@ -165,14 +163,14 @@ class _Cluster:
                 self.sockets.rmdir()
 
     def _drop_stale_locks(self) -> None:
-        """PostgreSQL takes any process with the recorded pid for itself. One that is gone, it deals with."""
+        """PostgreSQL refuses to start if any process has the recorded pid. It handles a dead pid itself."""
         for lock in (self.data / "postmaster.pid", self.sockets / ".s.PGSQL.5432.lock"):
             with suppress(FileNotFoundError, ValueError):
                 if psutil.pid_exists(int(lock.read_text().partition("\n")[0])) and not _is_held(lock):
                     lock.unlink()
 
     def _create(self) -> None:
-        print(f"Creating a private database in {self.data}...", file=sys.stderr, flush=True)
+        instance.notify(f"Creating a private database in {self.data}...")
         draft = self.data.with_suffix(".new")  # an interrupted first start leaves no half-made cluster
         shutil.rmtree(draft, ignore_errors=True)
         self._make_private(draft)
@@ -197,8 +195,8 @@ class _Cluster:
             raise SetupError(f"{folder} is not private to this instance. Remove it and try again.")
 
     def _address(self, folder: Path) -> Path:
-        # Named through the working directory, the data folder needs no path that the unprivileged account can
-        # walk. So the home stays closed to everyone but root, and no folder above it is opened up.
+        # Through /proc/self/cwd the unprivileged account reaches the data folder without access to its parents,
+        # so the home can stay readable by root alone.
         return Path("/proc/self/cwd") if self.account and sys.platform == "linux" else folder
 
     def _run(self, program: str, *arguments: str, folder: Path) -> subprocess.CompletedProcess[str]:

@@ -1,12 +1,17 @@
+"""Starts child processes, and restarts those that die."""
+
 import os
 import signal
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, NoReturn
 
+from memproject.instance import SetupError, notify
 from memproject.launcher import child
 
 
@@ -14,7 +19,7 @@ from memproject.launcher import child
 def started(
     *arguments: str, stdout: int | None = None, stderr: IO[str] | None = None
 ) -> Iterator[subprocess.Popen[str]]:
-    """A module in a process of its own. It, and all that it starts, end with this block or with this process."""
+    """Run a module in a child process. The child and its descendants stop when the block or this process ends."""
     # Matrices here are tiny; a BLAS thread pool would only spin on the cores that the encoder needs.
     environment = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2", **os.environ}
     search_path = [str(Path(__file__).resolve().parents[2]), os.environ.get("PYTHONPATH")]
@@ -32,3 +37,66 @@ def started(
             process.wait(child.STOP_SECONDS)
         process.kill()
         process.wait()
+
+
+_MAX_RESTART_DELAY = 30
+_STEADY_SECONDS = 60  # uptime after which the restart delay is reset
+
+
+class Child(ExitStack):
+    """A module in a process of its own, until the block ends."""
+
+    def __init__(self, *arguments: str) -> None:
+        super().__init__()
+        self._arguments = arguments
+        self.start()
+
+    def start(self) -> None:
+        self.close()  # stops what the previous process left running
+        self.process = self.enter_context(started(*self._arguments))
+
+    def is_running(self) -> bool:
+        return self.process.poll() is None
+
+
+@dataclass
+class Supervised:
+    name: str
+    is_running: Callable[[], bool]
+    start: Callable[[], None]
+    pause: float = 0  # doubles with each crash, so that a crash loop does not occupy a core
+    last_start: float = float("-inf")
+
+    def tick(self) -> None:
+        age = time.monotonic() - self.last_start
+        if age < self.pause or self.is_running():
+            return
+        self.pause = 1 if age > _STEADY_SECONDS else min(2 * self.pause, _MAX_RESTART_DELAY)
+        notify(f"The {self.name} stopped unexpectedly. Starting it again.")
+        try:
+            self.start()
+        except (SetupError, OSError) as error:  # such as a full disk, which may be temporary
+            notify(str(error))
+        self.last_start = time.monotonic()
+
+
+@dataclass
+class Periodic:
+    run: Callable[[], None]
+    seconds: float
+    last_run: float = float("-inf")
+
+    def tick(self) -> None:
+        if time.monotonic() - self.last_run >= self.seconds:
+            self.last_run = time.monotonic()
+            try:
+                self.run()
+            except (SetupError, OSError) as error:
+                notify(str(error))
+
+
+def supervise(*parts: Supervised | Periodic) -> NoReturn:
+    while True:
+        for part in parts:
+            part.tick()
+        time.sleep(0.5)

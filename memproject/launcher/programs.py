@@ -1,13 +1,13 @@
 """Installs programs from conda-forge into the download cache. Needs neither conda nor root."""
 
 import asyncio
-import fcntl
 import os
 import shutil
 import sys
 from pathlib import Path
 
-from memproject.instance import SetupError, cache
+from core.cleaning import first_line
+from memproject.instance import SetupError, cache, file_lock, notify
 
 
 def are_installed(name: str) -> bool:
@@ -22,10 +22,9 @@ def ensure_programs(name: str, title: str, specs: list[str]) -> Path:
         umask = os.umask(0o022)  # the account that runs these may not be the one that installs them
         try:
             prefix.mkdir(parents=True, exist_ok=True)
-            with prefix.with_suffix(".lock").open("w") as lock:
-                fcntl.flock(lock, fcntl.LOCK_EX)
+            with file_lock(prefix.with_suffix(".lock")):
                 if not done.exists():
-                    print(f"Downloading {title} from conda-forge (once)...", file=sys.stderr, flush=True)
+                    notify(f"Downloading {title} from conda-forge (once)...")
                     asyncio.run(_install(title, specs, prefix))
                     done.touch()
         finally:
@@ -54,5 +53,6 @@ async def _install(title: str, specs: list[str], prefix: Path) -> None:
         )
         await rattler.install(records, prefix, cache_dir=downloads / "packages", show_progress=sys.stderr.isatty())
     except Exception as error:  # rattler's errors share no base class
-        cause = str(error).strip().partition("\n")[0]
-        raise SetupError(f"Could not download {title} ({cause}). Check the network and try again.") from None
+        raise SetupError(
+            f"Could not download {title} ({first_line(error)}). Check the network and try again."
+        ) from None

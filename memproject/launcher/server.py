@@ -17,24 +17,26 @@ from memproject.backups import retention
 from memproject.instance import SetupError
 from memproject.launcher import postgres
 from memproject.launcher.child import STOP_SECONDS
-from memproject.launcher.processes import started
-from memproject.launcher.watchdog import Child, Kept, Periodic, keep_running
+from memproject.launcher.processes import Child, Periodic, Supervised, started, supervise
 
-_LONGEST_FRAME = 10 * 2**20  # as for a body
-_DAPHNE_OPTIONS = ["--verbosity=0", *(f"--websocket-max-{part}-size={_LONGEST_FRAME}" for part in ("message", "frame"))]
+_MAX_FRAME_BYTES = 10 * 2**20  # as for a body
+_DAPHNE_OPTIONS = [
+    "--verbosity=0",
+    *(f"--websocket-max-{part}-size={_MAX_FRAME_BYTES}" for part in ("message", "frame")),
+]
 _EXPIRY_SECONDS = 10
-_EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+_WILDCARD_HOSTS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 def serve(host: str, port: int, local_model: str = "", *, only: str = "") -> None:
     """`only` is "server" or "worker", to run that without the other."""
     if only != "worker":
-        _outwait_orphans(host, port)
+        _wait_for_port(host, port)
         _allow_hosts(host)
     import memproject.settings  # noqa: F401 - a bad variable is reported now, before anything is downloaded
 
     _stop_on_first_signal()
-    local = _EVERY_ADDRESS.get(host, host)
+    local = _WILDCARD_HOSTS.get(host, host)
     address = f"http://{_bracketed(local)}:{port}"
     if only != "worker":
         instance.address_path().write_text(address)
@@ -43,24 +45,24 @@ def serve(host: str, port: int, local_model: str = "", *, only: str = "") -> Non
     with suppress(KeyboardInterrupt), _serving_lock() as lock, postgres.database(), ExitStack() as children:
         fcntl.flock(lock, fcntl.LOCK_SH)
         setup_path, awaited_model = _prepare(local_model, only)
-        parts = [] if instance.database_url() else [Kept("database", postgres.is_running, postgres.start_again)]
+        parts = [] if instance.database_url() else [Supervised("database", postgres.is_running, postgres.start_again)]
         if only != "worker":
             web = children.enter_context(_web_server(host, port))
             _wait_until_ready(web.process, local, port)
-            parts.append(Kept("web server", web.is_running, web.start))
+            parts.append(Supervised("web server", web.is_running, web.start))
         if only != "server":
             worker = children.enter_context(Child("django", "work"))
             if awaited_model:
                 _wait_for_model(awaited_model, worker.process, needed=bool(local_model))
-            parts.append(Kept("worker", worker.is_running, worker.start))
+            parts.append(Supervised("worker", worker.is_running, worker.start))
         if only == "worker":
             print("Recollect's worker is ready (Ctrl-C stops it)", flush=True)
         else:
             print(f"Recollect is ready at {address} (Ctrl-C stops it)", flush=True)
             if setup_path:
                 print(f"Create the owner's account with this one-time link:\n  {address}{setup_path}", flush=True)
-        # Not a job of the worker, which may have another home than the server that made the backup.
-        keep_running(*parts, Periodic(retention.delete_expired, _EXPIRY_SECONDS))
+        # Not a worker job: the worker may have a different home from the server that made the backup.
+        supervise(*parts, Periodic(retention.delete_expired, _EXPIRY_SECONDS))
 
 
 def _web_server(host: str, port: int) -> Child:
@@ -70,7 +72,7 @@ def _web_server(host: str, port: int) -> Child:
 
 
 def is_serving() -> bool:
-    """Whether a launcher runs in this home. Each holds a shared lock, which ends with it however it ends."""
+    """Whether a launcher runs in this home. Each holds a shared lock, which the OS releases when it exits."""
     with _serving_lock() as lock, suppress(BlockingIOError):
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         return False
@@ -81,8 +83,8 @@ def _serving_lock() -> IO[str]:
     return (instance.home() / "serving.lock").open("w")
 
 
-def _outwait_orphans(host: str, port: int) -> None:
-    """The children of a launcher that was killed take a moment to follow it, and hold the port until then."""
+def _wait_for_port(host: str, port: int) -> None:
+    """The children of a killed launcher hold the port for a moment longer."""
     last = instance.address_path()
     if last.exists() and last.read_text().endswith(f":{port}") and not is_serving():
         deadline = time.monotonic() + STOP_SECONDS + 1
@@ -94,9 +96,9 @@ def _outwait_orphans(host: str, port: int) -> None:
 
 
 def _stop_on_first_signal() -> None:
-    """Later ones are dropped: a second Ctrl-C would cut the stopping short and leave the database running."""
+    """Later signals are ignored: a second Ctrl-C would interrupt the shutdown and leave the database running."""
     signals = [signal.SIGINT, signal.SIGTERM]
-    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as it is under nohup
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # ignored under nohup
         signals.append(signal.SIGHUP)
 
     def stop(*_: object) -> None:
@@ -130,7 +132,7 @@ def _check_port(host: str, port: int) -> None:
 def _allow_hosts(host: str) -> None:
     """Accept the names under which the chosen address is reached. Never `*`, which would allow DNS rebinding."""
     names = [host]
-    if host in _EVERY_ADDRESS:
+    if host in _WILDCARD_HOSTS:
         import psutil
 
         addresses = [entry for entries in psutil.net_if_addrs().values() for entry in entries]
@@ -141,7 +143,7 @@ def _allow_hosts(host: str) -> None:
 
 
 def _prepare(local_model: str, only: str) -> tuple[str, str]:
-    """In a process of its own, so that this one, which stays, never loads Django or a model."""
+    """Runs in a child process, so that the long-lived launcher never loads Django or a model."""
     options = [f"--local-model={local_model}", f"--only={only}"]
     with started("django", "prepare", *options, stdout=subprocess.PIPE) as process:
         assert process.stdout
@@ -149,20 +151,20 @@ def _prepare(local_model: str, only: str) -> tuple[str, str]:
         if process.wait() < 0:
             raise SetupError("Setting up was killed, perhaps for lack of memory. Try again.")
         if process.returncode:
-            sys.exit(1)  # it has said why
+            sys.exit(1)  # the child has printed the cause
     setup_path, _, awaited_model = output.partition("\n")
     return setup_path, awaited_model.strip()
 
 
 def _wait_for_model(name: str, worker: subprocess.Popen[str], *, needed: bool) -> None:
-    """One that was chosen on an earlier day may fail without stopping the rest: its page is how to choose another."""
+    """A model chosen earlier may fail without stopping the server, so that the user can choose another."""
     with started("django", "await_model", name) as process:
         while process.poll() is None:
             if worker.poll() is not None:
                 raise SetupError("The worker stopped unexpectedly. Start Recollect again.")
             time.sleep(0.1)
         if process.returncode and needed:
-            sys.exit(1)  # it has said why
+            sys.exit(1)  # the child has printed the cause
 
 
 def _wait_until_ready(web: subprocess.Popen[str], host: str, port: int) -> None:

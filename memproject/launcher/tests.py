@@ -1,4 +1,4 @@
-"""`test`: hand over to pytest."""
+"""The `test` command, which runs pytest."""
 
 import importlib.util
 import os

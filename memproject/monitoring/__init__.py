@@ -1,1 +1,1 @@
-"""Metrics and logs. Neither holds anyone's words or a key."""
+"""Metrics and logs. Neither contains users' text or keys."""

@@ -1,7 +1,7 @@
 """Log lines, plain or as JSON.
 
-Exceptions quote values, and libraries quote addresses and documents. So only Recollect's own messages are written as
-they are, and of an exception only its type and where it was raised.
+Exceptions and libraries may quote users' text or addresses. So only Recollect's own messages are logged verbatim,
+and an exception is logged as its type and traceback alone.
 """
 
 import json
@@ -12,21 +12,23 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-_OURS = "accounts benchmarks chat core curation evaluation inference kos memories memproject nlp routing transfer"
-# Jobs' arguments are only ids, and the pool speaks only of connections.
-_AS_THEY_ARE = (*(f"{name}." for name in _OURS.split()), "procrastinate.", "psycopg.pool.")
-_LEFT_OUT = "…"
+_OWN_PACKAGES = (
+    "accounts benchmarks chat core curation evaluation inference kos memories memproject nlp routing transfer"
+)
+# These two libraries are safe: job arguments are only ids, and the pool logs only connections.
+_VERBATIM_LOGGERS = (*(f"{name}." for name in _OWN_PACKAGES.split()), "procrastinate.", "psycopg.pool.")
+_REDACTED = "…"
 _PLACEHOLDER = re.compile(r"%(\(\w+\))?[\d.]*[sdrif]")
 
 
 def _message(record: logging.LogRecord) -> str:
-    if f"{record.name}.".startswith(_AS_THEY_ARE):
+    if f"{record.name}.".startswith(_VERBATIM_LOGGERS):
         return record.getMessage()
     if match := getattr(getattr(record, "request", None), "resolver_match", None):
-        return f"Status {getattr(record, 'status_code', _LEFT_OUT)} for /{match.route}"
+        return f"Status {getattr(record, 'status_code', _REDACTED)} for /{match.route}"
     where = f"{record.filename}:{record.lineno}"
     # Without arguments, the values may have been written into the message already.
-    return f"{_PLACEHOLDER.sub(_LEFT_OUT, str(record.msg))} ({where})" if record.args else f"Reported at {where}"
+    return f"{_PLACEHOLDER.sub(_REDACTED, str(record.msg))} ({where})" if record.args else f"Reported at {where}"
 
 
 def _chain(error: BaseException | None, seen: set[int]) -> Iterator[BaseException]:
@@ -58,8 +60,8 @@ class Formatter(logging.Formatter):
             time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
             line = {"time": time, "level": record.levelname, "logger": record.name, "message": message, **fields}
             return json.dumps(line | {"exception": trace} if trace else line)
-        said = " ".join([message, *(f"{name}={value}" for name, value in fields.items())])
-        return f"{self.formatTime(record)} {record.levelname} {record.name}: {said}\n{trace}".rstrip()
+        text = " ".join([message, *(f"{name}={value}" for name, value in fields.items())])
+        return f"{self.formatTime(record)} {record.levelname} {record.name}: {text}\n{trace}".rstrip()
 
     def _trace(self, error: BaseException | None) -> str:
         if error and self._verbatim:
@@ -69,4 +71,4 @@ class Formatter(logging.Formatter):
 
 class Handler(logging.StreamHandler):
     def handleError(self, record: logging.LogRecord) -> None:
-        """A line that cannot be written, as on a full disk, is dropped. Python would print its raw arguments."""
+        """Drop a line that cannot be written, as on a full disk. The default would print its raw arguments."""

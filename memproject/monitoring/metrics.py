@@ -17,7 +17,7 @@ from core.api.errors import error_body
 from core.redis import channel_layer
 from core.redis import connection as redis
 
-_PATIENCE = 2  # seconds for a connection: a scrape must not hang when it is most wanted
+_TIMEOUT = 2  # seconds to wait for a connection: a scrape must not hang during an outage
 _JOBS = """
     SELECT queue_name, status::text, count(*) FROM procrastinate_jobs
     WHERE status IN ('todo', 'doing', 'failed') GROUP BY 1, 2
@@ -34,15 +34,15 @@ class _State(Collector):
             yield GaugeMetricFamily(
                 "recollect_redis_up", "Whether this server hears Redis.", channel_layer.is_listening()
             )
-        shared = _of_the_workers(pool)
+        shared = _worker_metrics(pool)
         yield GaugeMetricFamily("recollect_database_up", "Whether the database answered in time.", bool(shared))
         yield from shared
 
 
-def _of_the_workers(pool: Any) -> list[GaugeMetricFamily]:
+def _worker_metrics(pool: Any) -> list[GaugeMetricFamily]:
     try:
         pool.open()
-        with pool.connection(_PATIENCE) as database:
+        with pool.connection(_TIMEOUT) as database:
             counts, (heartbeat,) = database.execute(_JOBS).fetchall(), database.execute(_HEARTBEAT).fetchone()
     except psycopg.Error:
         return []

@@ -9,8 +9,8 @@ from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 
 from memproject.backups import create, retention
-from memproject.doctor import database
-from memproject.doctor.findings import State
+from memproject.doctor import checks
+from memproject.doctor.checks import State
 from memproject.instance import SetupError
 from memproject.upgrade import migrate_if_needed
 
@@ -70,12 +70,12 @@ def test_a_database_that_a_newer_version_has_used_is_refused(db):
     MigrationRecorder(connection).record_applied("memories", "9999_next")
     with pytest.raises(SetupError, match="A newer Recollect"):
         migrate_if_needed()
-    assert [finding.state for finding in database.migrations()] == [State.FAILURE]
+    assert [finding.state for finding in checks.migrations()] == [State.FAILURE]
 
 
 def test_doctor_notices_a_database_log_that_quotes_statements(db):
     def is_noticed():
-        return any("quote memories" in finding.detail for finding in database.postgresql())
+        return any("quote memories" in finding.detail for finding in checks.postgresql())
 
     assert not is_noticed()
     with connection.cursor() as cursor:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from itertools import chain, count
 from typing import Any
 
-from core.api.parsers import is_crowded
+from core.api.parsers import has_too_many_containers
 from transfer.readers import decoding, limits
 from transfer.readers.context import Reading
 from transfer.readers.errors import BadFile
@@ -84,7 +84,7 @@ class Records:
 
     def _refuse_if_crowded(self, text: str) -> None:
         """The parser would take gigabytes, and let no other thread run until it is done."""
-        if is_crowded(text, limits.CONTAINERS):
+        if has_too_many_containers(text, limits.CONTAINERS):
             raise BadFile(self._file.name, f"One record holds more than {limits.CONTAINERS:,} lists and objects.")
 
     def _next(self, skip: re.Pattern[str] = _SPACE) -> str:

@@ -16,16 +16,20 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, name: str, **options: Any) -> None:
         shown, in_place = "", sys.stderr.isatty()
-        while (wish := LocalModel.objects.filter(name=name).last()) and wish.state == LocalModel.State.PREPARING:
+        while (request := LocalModel.objects.filter(name=name).last()) and request.state == LocalModel.State.PREPARING:
             step = 1 if in_place else 20  # a log gets a few lines, not a hundred
-            line = f"{wish.detail}..." if wish.percent is None else f"{wish.detail}: {wish.percent // step * step}%"
+            line = (
+                f"{request.detail}..."
+                if request.percent is None
+                else f"{request.detail}: {request.percent // step * step}%"
+            )
             if line != shown:
                 print(f"\r\033[K{line}" if in_place else f"{line}\n", end="", file=sys.stderr, flush=True)
                 shown = line
             time.sleep(0.2)
         if in_place:
             print("\r\033[K", end="", file=sys.stderr, flush=True)
-        if wish and wish.state == LocalModel.State.FAILED:
-            sys.exit(wish.detail)
-        if wish:
-            print(f"{wish.detail}.", file=sys.stderr)
+        if request and request.state == LocalModel.State.FAILED:
+            sys.exit(request.detail)
+        if request:
+            print(f"{request.detail}.", file=sys.stderr)

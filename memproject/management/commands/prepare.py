@@ -7,6 +7,7 @@ from django.core.management.base import BaseCommand, CommandParser
 from django.db import DatabaseError
 
 from accounts.login_links import owner_setup_path
+from core.cleaning import first_line
 from inference import downloads
 from inference.encoder import encoder_name
 from inference.llm import configuration
@@ -46,7 +47,7 @@ class Command(BaseCommand):
         except (downloads.ModelUnavailable, SetupError) as error:
             sys.exit(str(error))
         except DatabaseError as error:
-            sys.exit(f"The database could not be updated: {str(error).splitlines()[0]}")
+            sys.exit(f"The database could not be updated: {first_line(error)}")
         current_classifier()
         tool_encoder.fetch()
         install_tools()  # an upgrade may bring a tool without a migration

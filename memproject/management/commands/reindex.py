@@ -20,7 +20,7 @@ class Command(BaseCommand):
         if encoder and encoder != encoder_name():
             self._switch(encoder)
         embedded = 0
-        while stale := maintenance.stale_passages().count():  # again, for what a write under way embedded the old way
+        while stale := maintenance.stale_passages().count():  # repeats, since concurrent writes may use the old encoder
             with tqdm(total=stale, unit=" passages", disable=None) as progress:
                 for done in maintenance.reembed():
                     progress.update(done)
@@ -31,7 +31,7 @@ class Command(BaseCommand):
     def _switch(self, name: str) -> None:
         if settings.ENCODER_IS_FIXED:
             raise CommandError("RECOLLECT_ENCODER names an encoder already, and the environment wins. Unset it first.")
-        # Ready beforehand, so that no request waits for a download or a fit.
+        # Load both first, so that no request waits for a download or a fit.
         load_encoder(name)
         classifier_for(name)
         switch_encoder(name)

@@ -9,6 +9,7 @@ from procrastinate.contrib.django import app
 from procrastinate.contrib.django.django_connector import DjangoConnector
 from procrastinate.exceptions import ConnectorException
 
+from core.cleaning import first_line
 from core.redis import channel_layer
 from memproject import instance, model_supervisor
 
@@ -21,24 +22,24 @@ class Command(BaseCommand):
     requires_system_checks: list[str] = []
 
     def handle(self, *args: Any, **options: Any) -> None:
-        os.environ["PGAPPNAME"] = instance.WORKER_NAME  # by which `doctor` finds it
+        os.environ["PGAPPNAME"] = instance.WORKER_NAME  # `doctor` finds the worker by this name
         model_supervisor.start()
         channel_layer.start_listening()
-        if sys.platform == "linux":  # where it spares the thread above, and so the local model
+        if sys.platform == "linux":  # there nice is per thread, so the local model keeps its priority
             os.nice(5)  # requests come first
         with app.replace_connector(cast(DjangoConnector, app.connector).get_worker_connector()):
             asyncio.run(_work())
 
 
 async def _work() -> None:
-    # Without its signal handlers it stops at once, not after a long job. Unfinished work is queued again at start-up.
+    # Without signal handlers the worker stops at once, even in a long job. Unfinished work is requeued at start-up.
     async with app.open_async():
         await asyncio.gather(*map(_work_on, {task.queue for task in app.tasks.values()} - {"builtin"}))
 
 
 async def _work_on(queue: str) -> None:
     """Each queue has a worker of its own, so that a long job holds up only its own kind."""
-    while True:  # it gives up when the database goes away, at times without raising
+    while True:  # the worker exits when the database goes down, sometimes without raising
         try:
             await app.run_worker_async(
                 queues=[queue],
@@ -48,6 +49,5 @@ async def _work_on(queue: str) -> None:
                 install_signal_handlers=False,
             )
         except ConnectorException as error:
-            cause = str(error.__cause__ or error).strip().partition("\n")[0]
-            logger.warning("The queue %s waits for the database: %s", queue, cause)
+            logger.warning("The queue %s waits for the database: %s", queue, first_line(error.__cause__ or error))
         await asyncio.sleep(2)

@@ -13,7 +13,7 @@ from benchmarks.faults.services import Redis
 from chat import runner
 from core.crypto import unseal
 from core.redis import channel_layer, connection
-from memproject.doctor import cluster
+from memproject.doctor import checks
 from memproject.launcher.programs import find_program
 from tests.access.edges import over_socket
 from tests.chat.talking import commits, say
@@ -24,7 +24,7 @@ from tests.transfer.importing import chat, imported
 
 @pytest.fixture
 def redis(settings, tmp_path, monkeypatch):
-    monkeypatch.setattr(connection, "SECONDS_LEFT_ALONE", 0)
+    monkeypatch.setattr(connection, "RETRY_SECONDS", 0)
     with Redis(find_program("redis-server"), tmp_path) as redis:
         settings.REDIS_URL = redis.url
         settings.CACHES = {"default": {"BACKEND": "core.redis.cache.SharedCache"}}
@@ -34,7 +34,7 @@ def redis(settings, tmp_path, monkeypatch):
 
 @pytest.fixture
 def listening(redis):
-    if not any(thread.name == "peers-listener" for thread in threading.enumerate()):
+    if not any(thread.name == "redis-listener" for thread in threading.enumerate()):
         channel_layer.start_listening()
     wait_for(channel_layer.is_listening)
 
@@ -76,11 +76,11 @@ def test_without_redis_all_goes_on_and_limits_hold_and_it_is_used_again_once_bac
     assert ada.send("DELETE", f"/v1/memories/{ada.save('Tea at four.')['id']}").status_code == 204
     cache.set("kept", 1)
     assert cache.get("kept") is None
-    assert [finding.state for finding in cluster.redis()] == ["warn"]
+    assert [finding.state for finding in checks.redis()] == ["warn"]
     redis.start()
     cache.set("kept", 1)
     assert cache.get("kept") == 1
-    assert [finding.state for finding in cluster.redis()] == ["ok"]
+    assert [finding.state for finding in checks.redis()] == ["ok"]
 
 
 @commits
