@@ -1,4 +1,4 @@
-"""Identity anchors: what the user said about themself, or pinned. They are put before the model in every turn."""
+"""Anchors: what the user said about themself, or pinned. They are included in every prompt."""
 
 import re
 from collections import defaultdict
@@ -10,14 +10,14 @@ from django.db import connection
 from accounts.access import Scope
 from inference.tokens import both_ends, estimate_tokens
 from memories.changes.classifier import verdicts
-from memories.changes.detect import is_own_word
+from memories.changes.detect import is_first_hand
 from memories.models import Memory, Pair
 from nlp.facts import read_facts
 from nlp.identity import Kind, identity_sentences
 from nlp.terms import words
 
-_MOST_READ = 200  # the newest; far more than any budget holds
-_LONGEST_PINNED = 1200  # characters
+_MAX_ANCHORS = 200  # the newest; far more than any budget holds
+_MAX_PINNED_CHARS = 1200  # characters
 _KINDS = list(Kind)
 _LOOSE_END = re.compile(r"^(?:[\s,;:.!—–-]|(?:and|but|so)\b)+|(?:[\s,;:—–-]|\b(?:and|but|so|because|since))+$")
 
@@ -26,11 +26,11 @@ _LOOSE_END = re.compile(r"^(?:[\s,;:.!—–-]|(?:and|but|so)\b)+|(?:[\s,;:—�
 class Anchor:
     memory: Memory
     text: str  # verbatim: the whole of a short memory, or its sentences about the user
-    kinds: frozenset[Kind]  # empty for one that was pinned and says nothing of that sort
+    kinds: frozenset[Kind]  # empty for a pinned memory that states no identity fact
 
 
-# Reading 200 anchors takes a good part of a second, so each is kept for as long as its row and its successors' stay
-# the same. PostgreSQL changes a row's xmin with every update.
+# Parsing 200 anchors takes most of a second, so each is cached until its row or a successor's row changes.
+# PostgreSQL changes a row's xmin with every update.
 _VERSIONS = """
     SELECT id, xmin::text, CASE WHEN superseded_by_id IS NOT NULL THEN (
         SELECT string_agg(later.xmin::text, ',' ORDER BY later.id) FROM memories_memory later WHERE later.id = ANY(
@@ -41,23 +41,23 @@ _VERSIONS = """
     FROM memories_memory m WHERE anchor AND owner_id = %s AND workspace_id = ANY(%s)
     ORDER BY pinned DESC, timestamp DESC, id DESC LIMIT %s
 """
-_MOST_USERS_KEPT = 200
-_kept: dict[int, dict[tuple, tuple[tuple[str, ...], Anchor] | None]] = {}
+_MAX_CACHED_USERS = 200
+_cache: dict[int, dict[tuple, tuple[tuple[str, ...], Anchor] | None]] = {}
 
 
 def is_anchor(memory: Memory) -> bool:
-    """For a memory that its workspace's owner wrote. With a speaker's name on it, "I" may be anyone."""
-    return is_own_word(memory) and not memory.speaker and bool(identity_sentences(memory.content))
+    """For a memory written by its workspace's owner. If it has a speaker, "I" may be someone else."""
+    return is_first_hand(memory) and not memory.speaker and bool(identity_sentences(memory.content))
 
 
 def _read(memory: Memory) -> Anchor:
     found = [] if memory.pinned else identity_sentences(memory.content)
-    text = " ".join(sentence for sentence, _ in found) or both_ends(memory.content, _LONGEST_PINNED // 2, " […] ")
+    text = " ".join(sentence for sentence, _ in found) or both_ends(memory.content, _MAX_PINNED_CHARS // 2, " […] ")
     return Anchor(memory, text.strip(), frozenset(kind for _, kinds in found for kind in kinds))
 
 
-def _still_true(anchor: Anchor, later: list[str]) -> Anchor | None:
-    """Less the clauses that later memories replaced. Where a person linked them, those on the same kind of thing."""
+def _without_outdated(anchor: Anchor, later: list[str]) -> Anchor | None:
+    """Remove the clauses that later memories replaced. For a manual link, remove the clauses of the same kind."""
     facts = read_facts(anchor.text)
     outdated = []
     for text in later:
@@ -70,12 +70,12 @@ def _still_true(anchor: Anchor, later: list[str]) -> Anchor | None:
     pieces = re.split("|".join(map(re.escape, outdated)), anchor.text) if outdated else [anchor.text]
     text = " … ".join(filter(None, (_LOOSE_END.sub("", piece) for piece in pieces)))
     memory = copy(anchor.memory)
-    memory.superseded_by_id = None  # what is left of it stands, and must not be marked as outdated
+    memory.superseded_by_id = None  # the remaining text is current, and must not be marked as outdated
     return Anchor(memory, text, anchor.kinds) if text else None
 
 
 def _current(anchors: list[Anchor]) -> list[Anchor]:
-    """One that was pinned is kept whole, and is shown as outdated."""
+    """A pinned anchor is kept whole, and is shown as outdated."""
     successors = {each.memory.pk: each.memory.superseded_by_id for each in anchors if not each.memory.pinned}
     if not (successors := {pk: successor for pk, successor in successors.items() if successor}):
         return anchors
@@ -85,37 +85,37 @@ def _current(anchors: list[Anchor]) -> list[Anchor]:
     later: dict[int, list[str]] = defaultdict(list)
     for older, newer in links:
         later[older] += [texts[newer]] if newer in texts else []
-    kept = (_still_true(each, later[each.memory.pk]) if later[each.memory.pk] else each for each in anchors)
+    kept = (_without_outdated(each, later[each.memory.pk]) if later[each.memory.pk] else each for each in anchors)
     return [anchor for anchor in kept if anchor]
 
 
 def anchors_of(scope: Scope) -> list[Anchor]:
-    """Newest first, each wording once. Only from the user's own workspaces: a shared one's describe its owner."""
+    """Newest first, without duplicates. Only from the user's own workspaces, since a shared one describes its owner."""
     own = [grant.workspace_id for grant in scope.grants if grant.owner_id == scope.user.pk]
     with connection.cursor() as cursor:
-        cursor.execute(_VERSIONS, [scope.user.pk, own, _MOST_READ])
+        cursor.execute(_VERSIONS, [scope.user.pk, own, _MAX_ANCHORS])
         versions = cursor.fetchall()
-    kept = _kept.get(scope.user.pk, {})
-    readings = {version: kept[version] for version in versions if version in kept}
+    kept = _cache.get(scope.user.pk, {})
+    parsed = {version: kept[version] for version in versions if version in kept}
     if unread := {version[0]: version for version in versions if version not in kept}:
-        readings |= dict.fromkeys(unread.values())
+        parsed |= dict.fromkeys(unread.values())
         for anchor in _current([*map(_read, Memory.objects.filter(pk__in=unread))]):
-            readings[unread[anchor.memory.pk]] = (tuple(words(anchor.text)), anchor)
-        if len(_kept) >= _MOST_USERS_KEPT:
-            _kept.clear()
-        if not connection.in_atomic_block:  # there a row may change again and keep its version
-            _kept[scope.user.pk] = readings
-    distinct = dict(filter(None, (readings[version] for version in reversed(versions))))
+            parsed[unread[anchor.memory.pk]] = (tuple(words(anchor.text)), anchor)
+        if len(_cache) >= _MAX_CACHED_USERS:
+            _cache.clear()
+        if not connection.in_atomic_block:  # within a transaction, a row can change again and keep its xmin
+            _cache[scope.user.pk] = parsed
+    distinct = dict(filter(None, (parsed[version] for version in reversed(versions))))
     return sorted(distinct.values(), key=lambda anchor: (anchor.memory.timestamp, anchor.memory.pk), reverse=True)
 
 
 def drop_readings(_memory_ids: list[int]) -> None:
     """An eraser. A stale reading is never served, but forgotten text should not linger."""
-    _kept.clear()
+    _cache.clear()
 
 
 def within_budget(anchors: list[Anchor], tokens: int) -> list[Anchor]:
-    """If not all fit: the pinned, then the newest of each kind, then the next newest, so no kind crowds out another."""
+    """Fit anchors to a budget: pinned ones first, then round-robin over the kinds, newest first."""
     seen = dict.fromkeys(_KINDS, 0)
     ranks = {}
     for anchor in anchors:

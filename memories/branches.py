@@ -13,7 +13,7 @@ from django.db.models import BooleanField, F, Func, Q, QuerySet, Value
 
 from memories.models import Conversation, Memory
 
-ROOT = -1  # what a conversation's first message follows
+ROOT = -1  # the parent of a conversation's first message
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Tree:
         return self.forks.get(position, position - 1)
 
     def children(self, position: int) -> list[int]:
-        """The versions of what follows it, oldest first."""
+        """The alternative next messages, oldest first."""
         following = position + 1
         straight_on = [following] if following < self.size and following not in self.forks else []
         return [*straight_on, *(start for start, parent in self.forks.items() if parent == position)]
@@ -75,13 +75,13 @@ class Tree:
         return Branch(tuple(reversed(ranges)))
 
     def branches(self) -> list[Branch]:
-        """Oldest first. One that was only the start of a later one is left out."""
+        """Oldest first. A branch that is only a prefix of a later one is left out."""
         ends = (start - 1 for start in (*self.forks, self.size))
         continued = set(self.forks.values())
         return [self.ending_at(end) for end in ends if end not in continued]
 
     def through(self, position: int) -> Branch:
-        """The shown branch if it passes there, and otherwise the newest that does."""
+        """The shown branch if it contains the position, and otherwise the newest branch that does."""
         if position in (shown := self.shown) or not 0 <= position < self.size:
             return shown
         below = {position}

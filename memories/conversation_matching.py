@@ -1,4 +1,4 @@
-"""Tells which stored conversation a transcript continues. In doubt it is none: a copy does less harm than a merge."""
+"""Finds the stored conversation that a transcript continues. If unsure, none: a copy does less harm than a merge."""
 
 from collections.abc import Container, Sequence
 from copy import copy
@@ -15,8 +15,8 @@ _OPENING = 2  # messages; many conversations begin with the same greeting and th
 
 
 @dataclass(frozen=True)
-class Sent:
-    messages: Sequence[Draft]  # less those that were forgotten
+class SentTranscript:
+    messages: Sequence[Draft]  # without the forgotten ones
     forgotten: Container[str]  # their texts
     external_id: str | None
     opening: str
@@ -26,7 +26,7 @@ class Sent:
 def before_corrections(
     stored: Sequence[Memory], corrections: Sequence[Correction], sent: Sequence[Draft]
 ) -> Sequence[Memory]:
-    """The stored messages as the sender knows them: one that was edited here has the text that it was sent with."""
+    """The stored messages with local edits undone, so that they compare equal to what the sender has."""
     if not corrections:
         return stored
     texts = {text_digest(message.content): message.content for message in sent}
@@ -41,9 +41,9 @@ def before_corrections(
     return [as_sent(memory) for memory in stored]
 
 
-def _shared_start(sent: Sent, stored: Sequence[Memory]) -> int:
+def _shared_start(sent: SentTranscript, stored: Sequence[Memory]) -> int:
     for count, (message, memory) in enumerate(zip(sent.messages, stored, strict=False)):
-        is_live = sent.external_id and duplicate_messages.was_heard_live(memory) and message.role == memory.role
+        is_live = sent.external_id and duplicate_messages.came_from_live_chat(memory) and message.role == memory.role
         if not (
             duplicate_messages.is_same(message, memory)
             or (is_live and message.content.split() == memory.content.split())
@@ -52,12 +52,12 @@ def _shared_start(sent: Sent, stored: Sequence[Memory]) -> int:
     return min(len(sent.messages), len(stored))
 
 
-def _agree_in_time(sent: Sent, stored: Sequence[Memory]) -> bool:
-    """With the same id, the same words at the same times also tell one that was changed, or is given only in part."""
+def _agree_in_time(sent: SentTranscript, stored: Sequence[Memory]) -> bool:
+    """Given the same id, equal texts at equal times identify a conversation that was edited or is partial."""
     if not (stored and sent.messages and all(message.timestamp for message in sent.messages)):
         return False
     ours, theirs = (
-        [(*duplicate_messages.words_of(each), each.timestamp) for each in side] for side in (stored, sent.messages)
+        [(*duplicate_messages.message_key(each), each.timestamp) for each in side] for side in (stored, sent.messages)
     )
     if ours[0] != theirs[0]:
         later = ours[ours.index(theirs[0]) :] if theirs[0] in ours else []
@@ -66,8 +66,10 @@ def _agree_in_time(sent: Sent, stored: Sequence[Memory]) -> bool:
     return is_one_message or set(ours) <= set(theirs) or _shared_start(sent, stored) > _OPENING
 
 
-def _fit(sent: Sent, conversation: Conversation, stored: Sequence[Memory], is_import: bool) -> tuple[bool, int] | None:
-    """Whether they are alike throughout, and how many messages they share. None if they may be two conversations."""
+def _fit(
+    sent: SentTranscript, conversation: Conversation, stored: Sequence[Memory], is_import: bool
+) -> tuple[bool, int] | None:
+    """Whether they match completely, and how many messages they share. None if they may be two conversations."""
     shared = _shared_start(sent, stored)
     if shared == min(len(sent.messages), len(stored)) and (shared or conversation.opening == sent.opening):
         has_its_title = conversation.is_renamed or conversation.title in (sent.title, "")
@@ -77,11 +79,15 @@ def _fit(sent: Sent, conversation: Conversation, stored: Sequence[Memory], is_im
     return (False, shared) if sent.external_id and _agree_in_time(sent, stored) else None
 
 
-def continued(
-    sent: Sent, candidates: dict[Conversation, Sequence[Memory]], *, is_import: bool, taken: Container[int] = ()
+def find_continued(
+    sent: SentTranscript,
+    candidates: dict[Conversation, Sequence[Memory]],
+    *,
+    is_import: bool,
+    taken: Container[int] = (),
 ) -> Conversation | None:
-    """`candidates` have its id, or else its opening, oldest first. Those `taken` are other records of the same file."""
-    # A program that names a conversation knows which it means. A file may well number its own from 1.
+    """`candidates` share its id, or else its opening, oldest first. `taken` were matched earlier in the same file."""
+    # An API client's id is trusted. A file's id is trusted only if globally unique, since files often count from 1.
     is_named = bool(sent.external_id) and (not is_import or is_unique_id(sent.external_id))
     if is_named and len(candidates) == 1:
         return next(iter(candidates))

@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from accounts.access import Grant, Scope, scope_of, writable_workspace
 from accounts.models import User
+from core.crypto import keyed_hash
 from inference.encoder import Encoder, current_encoder
 from memories import conversation_matching, duplicate_messages
 from memories.branches import Tree, append_after
@@ -44,9 +45,9 @@ class Addition:
     external_id: str | None
     ordinal: int  # for a new one, among those with that external id
     opening: str
-    title: str | None  # None: it stays as it is
+    title: str | None  # None: keep the title
     unseen: Sequence[Draft]
-    marks: Sequence[Sequence[str]]  # for each of those, what would show that it has been forgotten since
+    marks: Sequence[Sequence[str]]  # for each unseen message, the tombstone digests that would mean it was forgotten
     known: int
     forgotten: int
 
@@ -59,20 +60,20 @@ class Saved:
 
 
 def opening_of(message: Draft) -> str:
-    return tombstones.keyed_hash(hashlib.sha256(repr(duplicate_messages.words_of(message)).encode()).hexdigest())
+    return keyed_hash(hashlib.sha256(repr(duplicate_messages.message_key(message)).encode()).hexdigest())
 
 
 def is_stored(message: Draft) -> bool:
     return message.role not in _UNSTORED_ROLES and bool(message.content)
 
 
-def _said(transcript: Transcript) -> list[Draft]:
+def _stored_messages(transcript: Transcript) -> list[Draft]:
     return list(filter(is_stored, transcript.messages))
 
 
 def identity_of(transcript: Transcript) -> str:
-    """Transcripts that share it may be of one conversation, so they cannot be compared in the same call."""
-    said = _said(transcript)
+    """Transcripts with the same key may be one conversation, so they must not be compared in the same call."""
+    said = _stored_messages(transcript)
     return transcript.external_id or (opening_of(said[0]) if said else "")
 
 
@@ -86,7 +87,7 @@ def _candidates(workspace_ids: Sequence[int], keys: Sequence[tuple[str | None, s
     return found
 
 
-def _names_what_was_forgotten(title: str, said: Sequence[Draft], kept: Sequence[Draft]) -> bool:
+def _reveals_forgotten_text(title: str, said: Sequence[Draft], kept: Sequence[Draft]) -> bool:
     if len(kept) == len(said):
         return False
     before, after = ({term for message in each for term in query_terms(message.content)} for each in (said, kept))
@@ -94,20 +95,20 @@ def _names_what_was_forgotten(title: str, said: Sequence[Draft], kept: Sequence[
 
 
 def marks_of(message: Draft, place: str, *, is_import: bool) -> list[str]:
-    # Live chat has its own time for a message, and a file's time may change, so an import also asks by the place.
+    # A message's time may differ between live chat and a file, so an import also matches by conversation.
     times = {message.timestamp, None} if is_import else {message.timestamp}
     return [tombstones.mark_of(message.content, time, place) for time in times]
 
 
 def marked_among(owner_ids: Sequence[int], digests: Sequence[str]) -> set[str]:
-    """Sending a thousand digests takes a while, and someone who is new has forgotten nothing."""
+    """Skips sending many digests to the database if the owners have never forgotten anything."""
     is_needless = len(digests) > _MANY and not Mark.objects.filter(owner_id__in=owner_ids).exists()
     return set() if is_needless else tombstones.marked(owner_ids, digests)
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """Transcripts against what is stored, as it stood at one moment."""
+    """The difference between some transcripts and the store, at one moment."""
 
     scope: Scope
     workspace: str | None
@@ -124,9 +125,9 @@ def compare(
     with_forgotten: bool = False,
     taken: Container[int] = (),
 ) -> Comparison:
-    """In a fixed number of queries, however many transcripts there are. For `taken`, see `matching.continued`."""
+    """Uses a fixed number of queries. For `taken`, see `conversation_matching.find_continued`."""
     scope = scope_of(user).own_unless_named(workspace)
-    said = [_said(transcript) for transcript in transcripts]
+    said = [_stored_messages(transcript) for transcript in transcripts]
     keys = [(each.external_id, opening_of(own[0]) if own else "") for each, own in zip(transcripts, said, strict=True)]
     digests = [
         [marks_of(message, external_id or opening, is_import=is_import) for message in own]
@@ -147,30 +148,32 @@ def compare(
         for transcript, own, own_digests, (external_id, opening) in zip(transcripts, said, digests, keys, strict=True):
             kept = [at for at, each in enumerate(own_digests) if marked.isdisjoint(each)]
             forgotten = {own[at].content for at in set(range(len(own))) - set(kept)}
-            namesakes = {
+            same_key = {
                 each: conversation_matching.before_corrections(stored[each.pk], corrections[each.pk], own)
                 for each in candidates[external_id or opening]
             }
             remembered = [message for message in own if message.content not in forgotten]
-            identity = conversation_matching.Sent(remembered, forgotten, external_id, opening, transcript.title or "")
-            found = conversation_matching.continued(identity, namesakes, is_import=is_import, taken=taken)
-            messages = namesakes[found] if found else []
+            identity = conversation_matching.SentTranscript(
+                remembered, forgotten, external_id, opening, transcript.title or ""
+            )
+            found = conversation_matching.find_continued(identity, same_key, is_import=is_import, taken=taken)
+            messages = same_key[found] if found else []
             if with_forgotten:
                 kept = list(range(len(own)))
             sent, title = [own[at] for at in kept], transcript.title
-            # What is brought back never takes the place of a stored message: that is its correction.
+            # A restored message must not replace a stored one with its id, which is its correction.
             stored_ids = {each.external_id for each in messages} - {None}
             places = [
                 at
                 for at in duplicate_messages.unseen(sent, messages, is_import=is_import)
                 if not (with_forgotten and sent[at].content in forgotten and sent[at].external_id in stored_ids)
             ]
-            if title is not None and ((found and found.is_renamed) or _names_what_was_forgotten(title, own, sent)):
+            if title is not None and ((found and found.is_renamed) or _reveals_forgotten_text(title, own, sent)):
                 title = None
             yield Addition(
                 found=found,
                 external_id=external_id,
-                ordinal=max((each.ordinal + 1 for each in namesakes if external_id), default=0),
+                ordinal=max((each.ordinal + 1 for each in same_key if external_id), default=0),
                 opening=opening,
                 title=title,
                 unseen=[sent[at] for at in places],
@@ -196,7 +199,7 @@ def _is_current(comparison: Comparison, scope: Scope) -> bool:
 def append(
     *, comparison: Comparison, encoder: Encoder | None
 ) -> list[tuple[Conversation, list[entries.Entries]]] | None:
-    """Each addition's conversation and new messages. None if someone wrote or forgot meanwhile: compare again.
+    """Store the additions. None if there was a concurrent write or deletion: the caller must compare again.
 
     Without an encoder, vectors, anchors and changed facts are left for later.
     """
@@ -237,13 +240,13 @@ def append(
 def _link_versions(added: Sequence[Memory]) -> None:
     """A message with a known external id and new words is a new version."""
     named = {memory.pk: memory for memory in added if memory.external_id}
-    namesakes = Memory.objects.filter(
+    same_key = Memory.objects.filter(
         conversation__in={each.conversation_id for each in named.values()},
         external_id__in={each.external_id for each in named.values()},
     )
     latest: dict[tuple, int] = {}
     replaced = {}
-    for pk, *key in namesakes.order_by("position").values_list("pk", "conversation", "external_id", "role"):
+    for pk, *key in same_key.order_by("position").values_list("pk", "conversation", "external_id", "role"):
         if pk in named and tuple(key) in latest:
             replaced[pk] = latest[tuple(key)]
         latest[tuple(key)] = pk
@@ -252,7 +255,7 @@ def _link_versions(added: Sequence[Memory]) -> None:
 
 
 def _extended(addition: Addition, grant: Grant, times: list[datetime], now: datetime) -> Conversation:
-    """With room for messages of these times. A new one is left for the caller to save."""
+    """The conversation, extended for messages at these times. The caller saves a new one."""
     conversation = addition.found or Conversation(
         owner_id=grant.owner_id,
         workspace_id=grant.workspace_id,

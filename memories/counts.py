@@ -1,4 +1,4 @@
-"""What counts as a memory, and a count by topic from the indexes alone, where `find_memories` reads every match."""
+"""Counts memories by topic from the indexes alone, which is faster than `find_memories`."""
 
 from datetime import UTC, datetime
 from functools import partial, reduce
@@ -34,7 +34,7 @@ _OF_TYPES = "SELECT array_send(array_agg(id)) FROM memories_memory WHERE owner_i
 
 
 def can_count(scope: Scope, filters: Filters) -> bool:
-    """Not a topic of stop words, which are not indexed, nor one that names a workspace."""
+    """False for a topic of stop words, which are not indexed, and for a topic that names a workspace."""
     topics = alternatives(filters.topic or "")
     return not (filters.q or filters.metadata) and all(query_terms(topic) and not scope.find(topic) for topic in topics)
 
@@ -49,7 +49,7 @@ def count_on_topic(scope: Scope, filters: Filters, examples: int) -> tuple[int, 
         return len(found), _loaded(scope, found[:examples], types)
 
     def newest(most: int | None) -> tuple[Ids, bool]:
-        """The matches among the newest so many, and whether those were all."""
+        """The matches among the newest `most` memories, and whether no older memory exists."""
         ids = newest_ids(scope, types, [(since, until)], most)
         return ids[_are_among(ids, matching)], most is None or len(ids) < most
 

@@ -1,4 +1,4 @@
-"""Picks the sentences that best stand for a conversation, with no model.
+"""Extractive summary of a conversation, without a language model.
 
 SumBasic (Nenkova and Vanderwende, 2005): a sentence scores by how common its words are in the whole, and words count
 for less once they have been used. What the user stated weighs more than what they were told.
@@ -12,21 +12,21 @@ from nlp.passages import sentences
 from nlp.terms import query_terms
 from nlp.traits import Trait, traits_of
 
-_FEWEST_TERMS = 2
-_LONGEST = 400  # characters
-_READ_OF_EACH = 4000
-_MOST_SENTENCES = 3000
+_MIN_TERMS = 2
+_MAX_SENTENCE_CHARS = 400  # characters
+_MAX_MESSAGE_CHARS = 4000
+_MAX_SENTENCES = 3000
 
 
 def _cut(sentence: str) -> str:
     """Dictated text may have no full stop at all."""
-    return sentence if len(sentence) <= _LONGEST else sentence[:_LONGEST].rsplit(" ", 1)[0] + " …"
+    return sentence if len(sentence) <= _MAX_SENTENCE_CHARS else sentence[:_MAX_SENTENCE_CHARS].rsplit(" ", 1)[0] + " …"
 
 
 def key_sentences(said: Sequence[tuple[str, str]], tokens: int) -> list[tuple[str, str]]:
     """`said` is pairs of a role and a text. So is the result, in the order that they were said."""
-    every = dict.fromkeys((role, _cut(each)) for role, text in said for each in sentences(text[:_READ_OF_EACH]))
-    candidates = list(every)[:: len(every) // _MOST_SENTENCES + 1]
+    every = dict.fromkeys((role, _cut(each)) for role, text in said for each in sentences(text[:_MAX_MESSAGE_CHARS]))
+    candidates = list(every)[:: len(every) // _MAX_SENTENCES + 1]
     costs = [estimate_tokens(sentence) + 3 for _, sentence in candidates]
     terms = [query_terms(sentence) for _, sentence in candidates]
     counts = Counter(term for own in terms for term in own)
@@ -35,7 +35,7 @@ def key_sentences(said: Sequence[tuple[str, str]], tokens: int) -> list[tuple[st
         1 if role == "assistant" else 3 if traits_of(sentence) & (Trait.FIRST_PERSON | Trait.NUMBERS) else 2
         for role, sentence in candidates
     ]
-    left = {n for n, own in enumerate(terms) if len(own) >= _FEWEST_TERMS}
+    left = {n for n, own in enumerate(terms) if len(own) >= _MIN_TERMS}
     chosen = []
     while left := {n for n in left if costs[n] <= tokens}:
         best = max(left, key=lambda n: (bonus[n] * sum(weights[term] for term in terms[n]) / len(terms[n]) ** 0.7, -n))

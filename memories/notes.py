@@ -14,8 +14,8 @@ from memories.versions import link_versions
 from nlp.terms import query_terms
 
 
-def _is_last_word(note: Memory) -> bool:
-    """Whether nothing on its subject was said since. Detection misses some changes, so a shared word counts."""
+def _is_latest_on_subject(note: Memory) -> bool:
+    """Whether nothing on its subject was said later. Detection misses some changes, so any shared term counts."""
     if note.superseded_by_id:
         return False
     since = Posting.objects.filter(workspace_id=note.workspace_id, memory_id__gt=note.pk)
@@ -25,11 +25,11 @@ def _is_last_word(note: Memory) -> bool:
 
 
 def save_note(*, user: User, draft: Draft) -> tuple[Memory, bool]:
-    """The note, and whether it is new. Said twice running, it is stored once; said again later, it is the newest."""
+    """Returns the note, and whether it is new. An immediate repeat is not stored; a later one is a new version."""
     here = visible_memories(scope_of(user).within(draft.workspace or DEFAULT_WORKSPACE))
     same = here.filter(type=draft.type, length=len(draft.content), content=draft.content, conversation=None)
     earlier = same.order_by("pk").last()
-    if earlier and _is_last_word(earlier):
+    if earlier and _is_latest_on_subject(earlier):
         return earlier, False
     if earlier and (earlier.pinned or earlier.unpinned):
         draft = replace(draft, anchor=earlier.pinned)

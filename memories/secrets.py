@@ -1,4 +1,4 @@
-"""The secrets in the store. A reply may repeat one without naming it, and is then recognised by the value."""
+"""Finds the secrets in the store, so that redaction can recognise one by its value where no label names it."""
 
 import numpy as np
 
@@ -11,30 +11,30 @@ from nlp.terms import query_terms
 _TERMS = query_terms(
     "password passphrase passcode pw pwd pin code combination key token secret card account iban phrase passwort"
 )
-_MOST_A_TERM = 30  # in each workspace, the newest
+_MAX_PER_TERM = 30  # in each workspace, the newest
 _NAMING = f"""
     SELECT substr(m.content, p.start + 1, p."end" - p.start) FROM (
         SELECT DISTINCT memory_id, passage
         FROM unnest(%(workspaces)s::bigint[]) AS workspace, unnest(%(terms)s::text[]) AS wanted, LATERAL (
             SELECT memory_id, passage FROM memories_posting WHERE workspace_id = workspace AND term = wanted
-            ORDER BY memory_id DESC LIMIT {_MOST_A_TERM}
+            ORDER BY memory_id DESC LIMIT {_MAX_PER_TERM}
         ) AS newest
     ) AS found,
     LATERAL (SELECT content, role FROM memories_memory WHERE id = found.memory_id OFFSET 0) AS m,
     LATERAL (SELECT * FROM memories_passage WHERE memory_id = found.memory_id AND ordinal = passage OFFSET 0) AS p
     WHERE m.role IS DISTINCT FROM 'assistant'
 """
-_MOST_CLEARED = 100_000
-_cleared: set[int] = set()  # hashes of the passages that hold none, which is nearly all of them
+_MAX_CLEAN = 100_000
+_clean: set[int] = set()  # hashes of passages without secrets, which is nearly all of them
 
 
 def _secrets_in(passage: str) -> list[Secret]:
-    if hash(passage) in _cleared:
+    if hash(passage) in _clean:
         return []
-    if len(_cleared) >= _MOST_CLEARED:
-        _cleared.clear()
+    if len(_clean) >= _MAX_CLEAN:
+        _clean.clear()
     if not (found := find_secrets(passage)):
-        _cleared.add(hash(passage))
+        _clean.add(hash(passage))
     return found
 
 

@@ -51,7 +51,7 @@ class Filters:
 
 
 def visible_memories(scope: Scope) -> QuerySet[Memory]:
-    # The owner adds nothing to the check, but leads the indexes.
+    # The owner filter is redundant, but is the first column of the indexes.
     return Memory.objects.filter(owner_id__in=scope.owner_ids, workspace_id__in=scope.workspace_ids)
 
 
@@ -119,7 +119,7 @@ def _holds_terms(scope: Scope, spellings: list[list[str]]) -> Q:
     """Memories that hold, for each list, one of the terms in it."""
     one = "SELECT memory_id FROM memories_posting WHERE workspace_id = ANY(%s) AND term = ANY(%s)"
     parameters = [value for terms in spellings for value in (scope.workspace_ids, terms)]
-    # As an array, so that the postings are read once and first, whatever the planner believes about the tables.
+    # ARRAY() makes PostgreSQL read the postings once and first, whatever its statistics say.
     query = f"SELECT unnest(ARRAY({' INTERSECT '.join([one] * len(spellings))}))"
     return Q(pk__in=RawSQL(query, parameters))
 
@@ -174,7 +174,7 @@ def with_first_words(conversations: QuerySet[Conversation]) -> QuerySet[Conversa
 
 
 def title_of(conversation: Conversation) -> str:
-    """Its title, or else its first words. Those are never copied, so that they go when the message does."""
+    """Its title, or else its first words. Those are not stored, so that deleting the message deletes them."""
     if conversation.title:
         return conversation.title
     first = getattr(conversation, "first_words", None)

@@ -16,7 +16,7 @@ from accounts.models import User
 from inference.encoder import Encoder, current_encoder
 from memories import pages, versions
 from memories.anchors import is_anchor
-from memories.changes.detect import note_changes, reconsider
+from memories.changes.detect import note_changes, redetect_changes
 from memories.deletion.edits import forget_old_wording
 from memories.indexing import entries
 from memories.models import Memory, MemoryType
@@ -59,7 +59,7 @@ def place(memory: Memory, grant: Grant) -> None:
 
 
 def detect_anchor(memory: Memory, draft: Draft, writer: User) -> None:
-    """For a memory that has its place."""
+    """Call after `place`, which sets the owner."""
     if draft.anchor is None and memory.owner_id == writer.pk:
         memory.anchor = is_anchor(memory)
 
@@ -125,7 +125,7 @@ def _indexed(memory: Memory) -> list[Any]:
 
 
 def _statement(memory: Memory) -> list[Any]:
-    """All that decides what it replaces, and what replaces it."""
+    """The fields on which change detection depends."""
     return [memory.content, memory.speaker, memory.role, memory.type, memory.timestamp, memory.workspace_id]
 
 
@@ -140,8 +140,8 @@ def update_memory(
 ) -> Memory:
     """Change the given fields of a Draft, and index the memory again if it needs that.
 
-    A caller that does not `embed` sees to the vectors later. An edit either `forgets` the words that it removes,
-    or keeps the old text: as an earlier version, or for a page in the wiki's history.
+    If `embed` is false, the caller makes the vectors later. If `forgets` is true, the removed words are forgotten.
+    Otherwise the old text is kept: as an earlier version, or for a page in the wiki's history.
     """
     scope.require_write(memory.workspace_id)
     home, changes, write = memory.workspace_id, dict(changes), Write(memory, copy(memory))
@@ -157,7 +157,7 @@ def update_memory(
     is_corrected = is_reworded or changes.get("timestamp", memory.timestamp) != memory.timestamp
     keeps_text = is_reworded and not forgets and memory.indexed and memory.type not in versions.UNVERSIONED
     earlier = versions.earlier_version(memory) if keeps_text and origin == Origin.PERSON else None
-    # Before `unpinned` was stored, that choice showed only as a fact that is no anchor.
+    # Older rows have no `unpinned`. There, an identity fact that is not an anchor shows the same choice.
     is_declined = is_reworded and (memory.unpinned or (not memory.anchor and is_anchor(memory)))
     for name, value in changes.items():
         setattr(memory, name, value)
@@ -176,7 +176,7 @@ def update_memory(
             place(memory, moves.destination(scope, home, destination, what="the memory", confirm=True))
             if memory.conversation_id and memory.workspace_id != home:
                 raise ValidationError({"workspace": "A message stays in its conversation's workspace."})
-            if memory.owner_id != owner_id:  # an anchor describes its owner, and would pass for a word about another
+            if memory.owner_id != owner_id:  # an anchor describes its owner, so it must not carry over to another
                 memory.anchor = memory.pinned = False
                 derived += ["anchor", "pinned"]
         entries.lock_workspaces([home, memory.workspace_id])
@@ -192,9 +192,9 @@ def update_memory(
                 entries.remove([memory.pk])
                 entries.add(prepared)
             if _statement(memory) != _statement(current):
-                reconsider(memory, current)
+                redetect_changes(memory, current)
             elif must_reindex:
-                note_changes([memory])  # its own postings went with the rest
+                note_changes([memory])  # its fact postings were removed with the others
             pages.keep([replace(write, lost=lost)], origin, scope)
             return memory
         transaction.set_rollback(True)

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from django.db.models import Q
 
 from accounts.access import Scope
+from core.crypto import keyed_hash
 from memories.branches import Tree
 from memories.changes import links
-from memories.deletion import tombstones
 from memories.models import Conversation, Correction, Memory, MemoryType
 from memories.selectors import visible_memories
 
@@ -40,7 +40,7 @@ def by_branch(conversation: Conversation, messages: Sequence[Memory]) -> list[tu
 
 
 def _resolve(sent: Sequence[Memory], stored: Sequence[Memory]) -> tuple[list[Memory], list[tuple[Memory, Memory]]]:
-    """For memories with one external id: the one that stands for each, and the versions that they make."""
+    """For memories with one external id: the row that represents each, and the (earlier, later) versions to link."""
     if [each.content for each in stored[-len(sent) :]] == [each.content for each in sent]:  # a retry
         return list(stored[-len(sent) :]), []
     history, standing, replaced = list(stored), [], list[tuple[Memory, Memory]]()
@@ -58,7 +58,7 @@ def _resolve(sent: Sequence[Memory], stored: Sequence[Memory]) -> tuple[list[Mem
 
 
 def match_external_ids(unsaved: Sequence[Memory]) -> tuple[list[Memory], list[tuple[Memory, Memory]]]:
-    """As `_resolve`, for any memories that have their places. The caller holds the locks."""
+    """Apply `_resolve` to each external id. The memories have their workspaces, and the caller holds the locks."""
     places: dict[tuple[int, str | None], list[int]] = defaultdict(list)
     for at, memory in enumerate(unsaved):
         if memory.external_id:
@@ -96,7 +96,7 @@ def earlier_version(memory: Memory) -> Memory:
 
 
 def text_digest(content: str) -> str:
-    return tombstones.keyed_hash("corrected", content.strip())
+    return keyed_hash("corrected", content.strip())
 
 
 def record_correction(before: Memory, earlier: Memory | None) -> None:

@@ -1,4 +1,4 @@
-"""Compares a claim with a stored sentence by its words, minding what fuzzy matching alone would miss.
+"""Compares a claim with a stored sentence, and detects the negations and changed values that fuzzy matching misses.
 
 "Sam has no pets" and "Sam has 2 pets" are each nearly the same string as "Sam has 3 pets", and the opposite in sense.
 """
@@ -26,7 +26,7 @@ _NOT_NEGATION = re.compile(
 _NAMED_VALUES = frozenset([*MONTHS, *WEEKDAYS])
 _BEFORE_A_MONTH = frozenset("in of since until by from last next early late".split())
 _ENDS = frozenset(["from", "to", "until"])
-_TYPO = 84  # rapidfuzz's ratio from which two words are one word misspelt
+_TYPO_RATIO = 84  # the rapidfuzz ratio above which two words count as one
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Statement:
 
 @dataclass(frozen=True)
 class Comparison:
-    overlap: float  # how much of the claim the sentence speaks of, from 0 to 1
+    overlap: float  # the share of the claim that the sentence covers, from 0 to 1
     conflict: str | None  # "a negation" or "a different number or date"
 
     @property
@@ -101,8 +101,8 @@ def _counterpart(term: str, terms: frozenset[str]) -> str | None:
         return term
     if len(term) <= 4 or not term.isalpha():  # a code with one digit changed is another code
         return None
-    alike = process.extract(term, sorted(terms), scorer=fuzz.ratio, score_cutoff=_TYPO)
-    # One slip, or two in a long word: Austria is not a misspelt Australia.
+    alike = process.extract(term, sorted(terms), scorer=fuzz.ratio, score_cutoff=_TYPO_RATIO)
+    # One typo, or two in a long word: Austria is not a misspelt Australia.
     return next((other for other, *_ in alike if OSA.distance(term, other) <= 1 + (len(term) > 10)), None)
 
 
@@ -119,21 +119,21 @@ def _values_differ(claim: Statement, stored: Statement) -> bool:
 
 
 def compare(claim: str, sentence: str, claimed: Statement | None = None) -> Comparison:
-    """`claimed` is the claim, if it has been read already."""
-    ours, theirs = claimed or Statement.read(claim), Statement.read(sentence)
-    values = {value for value, _ in ours.values}
-    subject = ours.terms - values or ours.terms
+    """Pass `claimed` to avoid parsing the same claim again."""
+    left, right = claimed or Statement.read(claim), Statement.read(sentence)
+    values = {value for value, _ in left.values}
+    subject = left.terms - values or left.terms
     if not subject:
         return Comparison(fuzz.ratio(claim.lower(), sentence.lower()) / 100, None)
-    pairs = {term: other for term in ours.terms if (other := _counterpart(term, theirs.terms))}
+    pairs = {term: other for term in left.terms if (other := _counterpart(term, right.terms))}
     # Squared, because the one word that differs is usually the point: the bike is green, not red.
     overlap = (len(subject & pairs.keys()) / len(subject)) ** 2
-    only_denied = (ours.denied - ours.affirmed, theirs.denied - theirs.affirmed)
+    only_denied = (left.denied - left.affirmed, right.denied - right.affirmed)
     flipped = any((term in only_denied[0]) != (other in only_denied[1]) for term, other in pairs.items())
     # "The bike is not red" and "the bike isn't red" deny the same thing, wherever the "not" stands.
-    agreed = any(term in ours.denied and other in theirs.denied for term, other in pairs.items())
+    agreed = any(term in left.denied and other in right.denied for term, other in pairs.items())
     if overlap > 0.4 and flipped and not agreed:
         return Comparison(overlap, "a negation")
-    if overlap > 0.4 and _values_differ(ours, theirs):
+    if overlap > 0.4 and _values_differ(left, right):
         return Comparison(overlap, "a different number or date")
     return Comparison(overlap * (0.5 if values - pairs.keys() else 1), None)

@@ -41,9 +41,9 @@ class _Days:
 _Reader = Callable[[re.Match[str], date], _Days | None]
 _FORMS: list[tuple[re.Pattern[str], str, _Reader]] = []
 
-_DAY_LONG = relativedelta(days=1)
+_ONE_DAY = relativedelta(days=1)
 _UNITS = {
-    "day": _DAY_LONG,
+    "day": _ONE_DAY,
     "week": relativedelta(days=7),
     "month": relativedelta(months=1),
     "year": relativedelta(years=1),
@@ -84,7 +84,7 @@ _RANGE = re.compile(r"\s*(?:to|and|until|till|through|-|–)\s*(?:the\s+)?", re.
 
 
 def _form(pattern: str, cue: str) -> Callable[[_Reader], _Reader]:
-    """Every match holds `cue`, a key of _CUES."""
+    """Registers a reader for a pattern. `cue` is the key in _CUES of a substring that every match contains."""
 
     def register(reader: _Reader) -> _Reader:
         _FORMS.append((re.compile(rf"(?<![\w#/.,-]){pattern}", re.IGNORECASE | re.ASCII), cue, reader))
@@ -120,17 +120,17 @@ def _is_a_word(found: re.Match[str]) -> bool:
 def _one_day(found: re.Match[str], today: date) -> _Days | None:
     month, day = _month(found), int(found["day"])
     if found["year"]:
-        return _Days(date(int(found["year"]), month, day), _DAY_LONG)
+        return _Days(date(int(found["year"]), month, day), _ONE_DAY)
     year = today.year - ((month, day) > (today.month, today.day))
     while (month, day) == (2, 29) and not isleap(year):
         year -= 1
-    return None if _is_a_word(found) else _Days(date(year, month, day), _DAY_LONG, yearless=True)
+    return None if _is_a_word(found) else _Days(date(year, month, day), _ONE_DAY, yearless=True)
 
 
 @_form(r"(?P<one>\d\d?)[/.](?P<other>\d\d?)[/.](?P<year>(?:19|20)\d\d)\b", "digit")
 def _numeric_day(found: re.Match[str], today: date) -> _Days | None:
     month, day = sorted((int(found["one"]), int(found["other"])))
-    return _Days(date(int(found["year"]), month, day), _DAY_LONG) if day > 12 or day == month else None
+    return _Days(date(int(found["year"]), month, day), _ONE_DAY) if day > 12 or day == month else None
 
 
 @_form(rf"{_MONTH},? (?:of )?{_YEAR}", "digit")
@@ -193,7 +193,7 @@ def _nearby_season(found: re.Match[str], today: date) -> _Days:
     "near day",
 )
 def _nearby_day(found: re.Match[str], today: date) -> _Days:
-    return _Days(today - timedelta(bool(found["back"]) + bool(found["two"])), _DAY_LONG, relative=True)
+    return _Days(today - timedelta(bool(found["back"]) + bool(found["two"])), _ONE_DAY, relative=True)
 
 
 @_form(r"(?<!the )(?P<which>last|this|previous) (?P<unit>week|month|year)\b(?! of)", "which")
@@ -242,7 +242,7 @@ def _calendar_quarter(found: re.Match[str], today: date) -> _Days:
 
 
 def _recent_hours(text: str, now: datetime) -> list[Period]:
-    """By the clock rather than the calendar, and in UTC, so that a change of summer time does not count."""
+    """Computed in UTC, so that a daylight saving change does not count."""
     found_all = []
     for found in _HOURS.finditer(text):
         start = now.astimezone(UTC) - timedelta(hours=_count(found) if found["count"] else 1)
@@ -317,7 +317,7 @@ def _joined(first: Period, last: Period, begins: int) -> Period:
 
 
 def without(text: str, period: Period | None) -> str:
-    """The text less its mention of the period, and less a possessive that hung on it ("today's")."""
+    """The text without the period's mention, and without a possessive attached to it ("today's")."""
     if period is None:
         return text
     after = re.sub(r"^['’]s\b", "", text[period.span[1] :])

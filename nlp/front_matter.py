@@ -12,7 +12,7 @@ FRONT_MATTER = re.compile(r"[\r\n]*---[ \t]*\r?\n(.*?\n)??(?:---|\.\.\.)[ \t]*(?
 
 
 def read_front_matter(text: str) -> tuple[dict[str, Any], int]:
-    """Its flat fields, and where the text below begins. What only looks like front matter is text."""
+    """The flat fields, and the offset of the text below them. Invalid front matter counts as text."""
     match = FRONT_MATTER.match(text[:METADATA_BYTES])
     if not match:
         return {}, 0
@@ -27,7 +27,7 @@ def read_front_matter(text: str) -> tuple[dict[str, Any], int]:
     for key, value in front.items():
         values = value if isinstance(value, list) else [value]
         if value and room > 0 and all(isinstance(each, str) for each in values):
-            room -= sum(len(each) + 1 for each in values)  # aliases can make a short text stand for a vast one
+            room -= sum(len(each) + 1 for each in values)  # YAML aliases can expand a short text enormously
             if room > 0:
                 flat[key] = value
     return clean_json(flat, 2), match.end()

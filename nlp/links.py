@@ -77,7 +77,7 @@ def _addressed(match: re.Match[str], kind: Literal["markdown", "definition"], sh
 
 
 class Markdown:
-    """One text. markdown-it tells code from prose, but only by lines, so the lines of prose are scanned here."""
+    """A parsed text. markdown-it locates code only by line, so the lines of prose are scanned here."""
 
     def __init__(self, text: str) -> None:
         self.text = text

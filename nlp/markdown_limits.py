@@ -1,18 +1,18 @@
-"""A markdown-it plugin that bounds what one text may cost. Left alone, 2 KB of table makes 200,000 tokens."""
+"""A markdown-it plugin that limits the cost of parsing. Without it, 2 KB of table makes 200,000 tokens."""
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
 from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
 
-_MOST_TOKENS = 150_000  # three for a paragraph, a heading or a cell
-_MOST_COLUMNS = 10_000
-_LONGEST_PARAGRAPH = 100_000  # characters; the time grows with the square of one
+_MAX_TOKENS = 150_000  # three for a paragraph, a heading or a cell
+_MAX_COLUMNS = 10_000
+_MAX_PARAGRAPH_CHARS = 100_000  # characters; the time grows with the square of one
 
 
 def _rest_as_code(state: StateBlock, line: int, end: int, silent: bool) -> bool:
     columns = state.src.count("|", state.bMarks[line], state.eMarks[line])
-    if len(state.tokens) <= _MOST_TOKENS and columns <= _MOST_COLUMNS:
+    if len(state.tokens) <= _MAX_TOKENS and columns <= _MAX_COLUMNS:
         return False
     if not silent:
         token = state.push("code_block", "code", 0)
@@ -22,7 +22,7 @@ def _rest_as_code(state: StateBlock, line: int, end: int, silent: bool) -> bool:
 
 def _long_paragraphs_as_text(state: StateCore) -> None:
     for token in state.tokens:
-        if token.type == "inline" and len(token.content) > _LONGEST_PARAGRAPH:
+        if token.type == "inline" and len(token.content) > _MAX_PARAGRAPH_CHARS:
             token.children = [Token("text", "", 0, content=token.content)]
             token.content = ""
 

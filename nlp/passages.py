@@ -11,7 +11,7 @@ _BREAKS = [re.compile(r"\n\s*\n"), _SENTENCE_END, re.compile(r"[\s、，]")]
 
 
 def split_passages(text: str) -> list[tuple[int, int]]:
-    """Start and end offsets. Passages are of similar size, so that no ending is left as a scrap."""
+    """Start and end offsets. Passages are of similar size, so that the last one is not tiny."""
     spans = []
     start, remaining = 0, len(text.encode())
     while remaining > PASSAGE_BYTES:

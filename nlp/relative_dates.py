@@ -11,7 +11,7 @@ from nlp.english import NUMBERS, WEEKDAYS
 
 _COUNTS = NUMBERS | {"a": 1}
 _RELATIVE = re.compile(r"day|night|last|this|ago|past|previous|weekend|tomorrow|next|week|month|year", re.IGNORECASE)
-# A question to memory looks back, so `dates` reads none of these.
+# Questions to memory are about the past, so `dates` does not parse these.
 _AHEAD = re.compile(
     rf"\b(?:(?P<two>day after )?tomorrow|(?<!the )next (?P<unit>week|month|year)(?! of)"
     rf"|in (?P<count>\d{{1,2}}|{'|'.join(_COUNTS)}) (?P<later>day|week|month)s?['’]? time)\b",

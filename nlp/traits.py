@@ -1,4 +1,4 @@
-"""Cheap facts about how a memory is worded, stored with it for the ranker."""
+"""Flags for how a memory is worded, stored with it for the ranker."""
 
 import re
 from enum import IntFlag, auto
@@ -22,7 +22,7 @@ class Trait(IntFlag):
     RESOLVE = auto()  # "I'll try that", which mostly echoes advice
 
 
-_LONGEST_INSTRUCTION = 500  # characters; a longer text is mostly about something else
+_MAX_INSTRUCTION_CHARS = 500  # characters; a longer text is mostly about something else
 _CALENDAR = "|".join(name for name in (*MONTHS, *WEEKDAYS) if name != "may")
 _PATTERNS = {
     Trait.ASKS: re.compile(r"[?？؟]"),
@@ -42,7 +42,7 @@ _PATTERNS = {
         re.IGNORECASE,
     ),
     Trait.INSTRUCTION: re.compile(
-        rf"\A(?=.{{0,{_LONGEST_INSTRUCTION}}}\Z)"
+        rf"\A(?=.{{0,{_MAX_INSTRUCTION_CHARS}}}\Z)"
         r"(?:(?:.*?[.!?:;,\n] ?)?(?:(?:and|but|also|please|you should|you must) )*"
         r"(?:always|never(?! (?:mind|\w+ed|been|had|seen|heard|thought)\b)|don['’]t ever|do not ever) \w"
         r"|.*?\b(?:from now on|going forward|in future|(?:when(?:ever)?|if|(?:each|every|any) time) i ask)\b)",

@@ -1,1 +1,1 @@
-"""Import and export: bringing memories in, and taking them out."""
+"""Import and export."""

@@ -46,7 +46,7 @@ class Imports(ApiView):
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         if int(request.META.get("CONTENT_LENGTH") or 0) > LARGEST_UPLOAD:
             raise upload_too_large()
-        super(ApiView, self).initial(request, *args, **kwargs)  # past the limit for JSON
+        super(ApiView, self).initial(request, *args, **kwargs)  # skips ApiView's size limit for JSON
 
     @extend_schema(operation_id="imports_list", parameters=[PageQuery], responses=page_of(ImportSerializer))
     def get(self, request: Request) -> Response:
@@ -56,7 +56,7 @@ class Imports(ApiView):
 
     @extend_schema(request=UploadSerializer, responses={202: ImportSerializer})
     def post(self, request: Request) -> Response:
-        """Import a file in the background. Its format is told from its content."""
+        """Import a file in the background. Its format is detected from its content."""
         if not request.content_type.lower().startswith("multipart/form-data"):
             raise NotMultipart
         sent = dict(request.query_params.lists())
@@ -85,13 +85,13 @@ class OneImport(ApiView):
 
     @extend_schema(request=AnswerSerializer, responses=ImportSerializer)
     def patch(self, request: Request, id: str) -> Response:
-        """Answer the question of an import that is `waiting`. It goes on with the file that was uploaded."""
+        """Answer the question of an import that is `waiting`. It continues with the uploaded file."""
         answer_question(job=selectors.get_import(user_of(request), id), **self.read(AnswerSerializer, request.data))
         return self.get(request, id)
 
     @extend_schema(responses=ImportSerializer)
     def delete(self, request: Request, id: str) -> Response:
-        """Cancel an import. What it has stored stays, so one that has stored everything goes on to its end."""
+        """Cancel an import. What it has stored is kept, and one that is already embedding runs to its end."""
         runner.end(selectors.get_import(user_of(request), id), Status.CANCELLED)
         return self.get(request, id)
 
@@ -106,14 +106,14 @@ class Export(ApiView):
 
 
 def zip_download(request: Request, name: str, write: Callable[[IO[bytes]], object]) -> HttpResponseBase:
-    # Through a file, so that a slow download holds neither a connection nor a snapshot. The response closes it.
+    # Written to a file first, so that a slow download holds no connection or snapshot. The response closes it.
     file = tempfile.TemporaryFile()  # noqa: SIM115
     write(file)
     file.seek(0)
     name = f"{name}-{timezone.localdate(timezone=user_of(request).zone)}.zip"
     response = FileResponse(file, as_attachment=True, filename=name, content_type="application/zip")
     response["Cache-Control"] = "no-store"
-    if isinstance(request._request, ASGIRequest):  # which would collect a plain iterator whole
+    if isinstance(request._request, ASGIRequest):  # ASGI would read a synchronous iterator into memory
         connection.close()
         response.streaming_content = _blocks(file)
     return response

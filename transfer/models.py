@@ -3,22 +3,22 @@ from typing import Any
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
-from django.utils.http import int_to_base36
 
 from accounts.models import User
+from core.ids import public_id
 from memories.models import Memory
 
 
 class Status(models.TextChoices):
     QUEUED = "queued"
-    READING = "reading"  # the file is being looked through
+    READING = "reading"  # the file is being parsed and checked
     WAITING = "waiting"  # for the answer to its question; nothing is stored yet
     STORING = "storing"
-    EMBEDDING = "embedding"  # all of it is found by keyword
+    EMBEDDING = "embedding"  # everything is already searchable by keyword
     DONE = "done"
     FAILED = "failed"
     CANCELLED = "cancelled"
-    INTERRUPTED = "interrupted"  # a command's, which only that command can resume
+    INTERRUPTED = "interrupted"  # a command-line import, which only the same command can resume
 
 
 TAKING_IN = (Status.QUEUED, Status.READING, Status.STORING)
@@ -30,7 +30,7 @@ class DateOrder(models.TextChoices):
 
 
 class Import(models.Model):
-    """How far one import has come, and what it added. It holds no title and no text."""
+    """The progress and counts of one import. It holds no title and no text."""
 
     user = models.ForeignKey(User, models.CASCADE, related_name="imports")
     workspace = models.CharField(max_length=251, blank=True, help_text="Empty: as the file says, or else the default.")
@@ -72,7 +72,7 @@ class Import(models.Model):
 
     @property
     def public_id(self) -> str:
-        return f"imp_{int_to_base36(self.pk)}"
+        return public_id("imp", self.pk)
 
     @property
     def skipped(self) -> int:
@@ -85,7 +85,7 @@ class Import(models.Model):
 
 
 class Chunk(models.Model):
-    """A piece of an upload, kept here so that any worker can read it."""
+    """A piece of an upload, stored in the database so that any worker can read it."""
 
     job = models.ForeignKey(Import, models.CASCADE, related_name="chunks")
     data = models.BinaryField()
@@ -95,7 +95,7 @@ class Chunk(models.Model):
 
 
 class Backlog(models.Model):
-    """A few imported memories that are found by keyword, and wait for the slower work."""
+    """A batch of imported memories that still need vectors, anchors and change detection."""
 
     job = models.ForeignKey(Import, models.CASCADE, related_name="backlog", db_index=False)
     newest = models.DateTimeField()

@@ -1,14 +1,10 @@
-import re
-
 from django.db.models import QuerySet
 from django.http import Http404
-from django.utils.http import base36_to_int
 
 from accounts.confinement import bound_workspace_id, confined_to, is_bound
 from accounts.models import User
+from core.ids import pk_of
 from transfer.models import Import
-
-_ID = re.compile(r"imp_([1-9a-z][0-9a-z]{0,11})", re.ASCII)
 
 
 def list_imports(user: User) -> QuerySet[Import]:
@@ -19,8 +15,7 @@ def list_imports(user: User) -> QuerySet[Import]:
 
 
 def get_import(user: User, public_id: str) -> Import:
-    found = _ID.fullmatch(public_id)
-    job = list_imports(user).filter(pk=base36_to_int(found[1])).first() if found else None
+    job = list_imports(user).filter(pk=pk_of("imp", public_id) or 0).first()
     if job is None:
         raise Http404("There is no such import.")
     return job

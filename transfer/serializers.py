@@ -1,4 +1,4 @@
-"""Imports, as they come in and go out."""
+"""Serializers for imports."""
 
 from rest_framework import serializers
 

@@ -1,4 +1,4 @@
-"""Memories and conversations, as they come in and go out."""
+"""Serializers for memories and conversations."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ from memories.ids import conversation_id, memory_id
 from memories.models import Conversation, Memory, MemoryType
 
 MOST_MEMORIES = 1000
-MOST_MESSAGES = 20_000
+MAX_MESSAGES = 20_000
 STORED_ROLES = ("user", "assistant", "tool")
 ROLES = (*STORED_ROLES, "system", "developer")
 _moment = Moment().to_representation
@@ -24,7 +24,7 @@ def _optional(max_length: int) -> Text:
     return Text(required=False, allow_null=True, max_length=max_length)
 
 
-class _Said(Closed):
+class _ContentSerializer(Closed):
     content = Text(max_length=LONGEST_CONTENT, trim_whitespace=False)
     timestamp = Moment(required=False, allow_null=True, help_text="Now, if not given.")
     metadata = Metadata(required=False, allow_null=True)
@@ -35,7 +35,7 @@ class _Said(Closed):
         return metadata or {}
 
 
-class MemorySerializer(_Said):
+class MemorySerializer(_ContentSerializer):
     id = serializers.CharField(read_only=True)
     type = OneOf(MemoryType.values, required=False)
     workspace = WorkspaceName()
@@ -104,7 +104,7 @@ class ConversationQuery(PageQuery):
     external_id = Text(required=False, max_length=255)
 
 
-class MessageSerializer(_Said):
+class MessageSerializer(_ContentSerializer):
     role = OneOf(ROLES, help_text="System and developer messages are not stored.")
     content = Text(max_length=LONGEST_CONTENT, trim_whitespace=False, allow_blank=True, help_text="Skipped if empty.")
 
@@ -114,7 +114,7 @@ class NewConversationSerializer(Closed):
     title = Text(required=False, allow_null=True, allow_blank=True, max_length=500)
     workspace = WorkspaceName()
     messages: serializers.ListSerializer = serializers.ListSerializer(
-        child=MessageSerializer(), allow_empty=False, max_length=MOST_MESSAGES
+        child=MessageSerializer(), allow_empty=False, max_length=MAX_MESSAGES
     )
 
 

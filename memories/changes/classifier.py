@@ -1,4 +1,4 @@
-"""How likely one text is to replace another: a logistic model over `evidence.clues`, for each two of their facts."""
+"""How likely one text is to replace another: a logistic model over the features of each pair of their facts."""
 
 import json
 import math
@@ -13,7 +13,7 @@ from nlp.facts import Fact
 WEIGHTS = Path(__file__).with_name("weights.json")
 SURE = 0.7
 DOUBTFUL = 0.3
-# Whatever else speaks for it, these leave the matter to a person.
+# If any of these features is present, the pair goes to review whatever its score.
 _HEDGES = """
     adds passing long_ago old_episode old_today swap_in_episode subject_added other_actor region loose_swap
     only_announced only_worded ended_partly ended_loosely ended_elsewhere ended_at_times denied_partly denied_once

@@ -1,4 +1,4 @@
-"""Compares memories that were just stored with those before and after them. It calls no language model."""
+"""Detects changed facts, by comparing new memories with earlier and later ones. It calls no language model."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,14 +11,14 @@ from django.db.models import Q
 
 from accounts.models import Share
 from memories.changes import links
-from memories.changes.candidates import find_rivals, leave_postings
+from memories.changes.candidates import add_fact_postings, find_candidates
 from memories.changes.classifier import Verdict, verdicts
 from memories.indexing import entries
 from memories.models import Memory, MemoryType, Pair
 from nlp.facts import Fact, read_facts
 
 DOCUMENT_PREFIX = "file:"  # of the external id of an imported document
-_LONGEST_NOTE = 4000  # characters; a longer one is a document too
+_MAX_NOTE_CHARS = 4000  # characters; a longer one is a document too
 _COMPARED = "m.id, workspace_id, type, role, speaker, content, timestamp, superseded_by_id, external_id"
 # The text that an edit replaced was a mistake, and says nothing about other memories.
 _BY_ID = """
@@ -35,9 +35,9 @@ class _Change:
     is_partial: bool  # the older states other things too
 
 
-def is_own_word(memory: Memory) -> bool:
-    """The "I" of a document may be anybody."""
-    is_document = (memory.external_id or "").startswith(DOCUMENT_PREFIX) or len(memory.content) > _LONGEST_NOTE
+def is_first_hand(memory: Memory) -> bool:
+    """Whether it is a first-hand statement. In a document, "I" may be anybody."""
+    is_document = (memory.external_id or "").startswith(DOCUMENT_PREFIX) or len(memory.content) > _MAX_NOTE_CHARS
     if memory.type == MemoryType.NOTE and is_document:
         return False
     if memory.role == "user":
@@ -52,27 +52,27 @@ def _when(memory: Memory) -> tuple[datetime, int]:
 def _facts_by_workspace(memories: Iterable[Memory]) -> dict[int, dict[Memory, Sequence[Fact]]]:
     by_workspace: dict[int, dict[Memory, Sequence[Fact]]] = defaultdict(dict)
     for memory in memories:
-        if is_own_word(memory) and (facts := read_facts(memory.content)):
+        if is_first_hand(memory) and (facts := read_facts(memory.content)):
             by_workspace[memory.workspace_id][memory] = facts
     return by_workspace
 
 
 def index_facts(memories: Iterable[Memory]) -> None:
-    """Lets later memories find these, and changes no link. The caller holds the locks."""
+    """Index facts so that later memories can find them, without changing any link. The caller holds the locks."""
     for workspace_id, stated in _facts_by_workspace(memories).items():
-        leave_postings(workspace_id, stated)
+        add_fact_postings(workspace_id, stated)
 
 
 def note_changes(memories: Iterable[Memory]) -> None:
-    """For memories that are stored and indexed; they need no vectors yet. Calling it again changes nothing."""
+    """Detect changes for memories that are stored and indexed. It needs no vectors, and is idempotent."""
     if by_workspace := _facts_by_workspace(memories):
         with transaction.atomic(savepoint=False):
             entries.lock_workspaces(by_workspace)
             for workspace_id, stated in by_workspace.items():
-                _note(workspace_id, stated)
+                _detect(workspace_id, stated)
 
 
-def _note(workspace_id: int, stated: Mapping[Memory, Sequence[Fact]]) -> None:
+def _detect(workspace_id: int, stated: Mapping[Memory, Sequence[Fact]]) -> None:
     with connection.cursor() as cursor:
         wanted: list[Any] = [[memory.pk for memory in stated], workspace_id]
         cursor.execute(f"SELECT m.id, content, superseded_by_id {_BY_ID}", wanted)
@@ -83,19 +83,21 @@ def _note(workspace_id: int, stated: Mapping[Memory, Sequence[Fact]]) -> None:
         return
     for memory in stated:
         memory.superseded_by_id = current[memory.pk, memory.content]
-    rivals = find_rivals(workspace_id, stated)
+    candidates = find_candidates(workspace_id, stated)
     known, facts = {memory.pk: memory for memory in stated}, dict(stated)
-    if missing := {pk for ids in rivals.values() for pk in ids} - known.keys():
+    if missing := {pk for ids in candidates.values() for pk in ids} - known.keys():
         query = f"SELECT {_COMPARED} {_BY_ID} AND role IS DISTINCT FROM 'assistant'"
-        known |= {each.pk: each for each in Memory.objects.raw(query, [[*missing], workspace_id]) if is_own_word(each)}
+        known |= {
+            each.pk: each for each in Memory.objects.raw(query, [[*missing], workspace_id]) if is_first_hand(each)
+        }
     changes = []
-    for memory, ids in rivals.items():
-        for rival in (known[pk] for pk in ids if pk in known):
-            if (rival.speaker or "") != (memory.speaker or "") or rival.content == memory.content:
+    for memory, ids in candidates.items():
+        for candidate in (known[pk] for pk in ids if pk in known):
+            if (candidate.speaker or "") != (memory.speaker or "") or candidate.content == memory.content:
                 continue
-            if rival not in facts:
-                facts[rival] = read_facts(rival.content)
-            older, newer = sorted((memory, rival), key=_when)
+            if candidate not in facts:
+                facts[candidate] = read_facts(candidate.content)
+            older, newer = sorted((memory, candidate), key=_when)
             if found := verdicts(facts[older], facts[newer]):
                 changes.append(_Change(older, newer, found[0], len(facts[older]) > 1))
     if changes:
@@ -149,8 +151,8 @@ def _pair(change: _Change, state: str) -> Pair:
     )
 
 
-def reconsider(memory: Memory, before: Memory) -> None:
-    """After an edit or a move, what was detected is detected anew. Versions and a person's decisions stay.
+def redetect_changes(memory: Memory, before: Memory) -> None:
+    """Repeat detection after an edit or a move. Versions and manual decisions are kept.
 
     The caller holds the lock.
     """

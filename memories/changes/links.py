@@ -1,7 +1,7 @@
 """Sets and clears `superseded_by`.
 
-It names one successor. Where a memory states several things and a second memory replaces another of them, a confirmed
-pair holds that link. Two memories have at most one pair, which also records what a person decided about them.
+That field names one successor. If a memory states several facts and a second memory replaces another of them, a
+confirmed Pair holds that link. Two memories have at most one Pair, which also records the user's decision.
 """
 
 from collections.abc import Collection, Mapping
@@ -31,7 +31,7 @@ _STORE = """
 
 
 def successors_from(memory_ids: Collection[int]) -> dict[int, int | None]:
-    """The successor of each of these, and of those in turn."""
+    """The successor of each memory, followed transitively."""
     with connection.cursor() as cursor:
         cursor.execute(_ONWARD, [list(memory_ids)])
         return dict(cursor.fetchall())
@@ -52,7 +52,7 @@ def store(successors: Mapping[int, int | None]) -> None:
 
 
 def detach(memory_ids: list[int]) -> None:
-    """Takes memories out of their chains: what they superseded passes to the next version, or is current again."""
+    """Remove memories from their chains. What they superseded passes to the next version, or is current again."""
     gone = set(memory_ids)
     orphans = set(Memory.objects.filter(superseded_by__in=gone).values_list("pk", flat=True)) - gone
     if not orphans:
@@ -79,14 +79,14 @@ def is_version(older: Memory, newer: Memory) -> bool:
 
 
 def is_detected(older: Memory, newer: Memory) -> bool:
-    """Whether only their wording links them, so that an edit of either puts the link in doubt."""
+    """Whether the link came from detection alone, so that editing either memory invalidates it."""
     if older.workspace_id != newer.workspace_id:  # a move leaves no other link between two workspaces
         return False
     return not (is_version(older, newer) or _between(older.pk, newer.pk).exclude(decided_at=None).exists())
 
 
 def link(older: Memory, newer: Memory, *, keep_successor: bool = False, by_person: bool = False) -> None:
-    """The caller holds the lock, and has checked who may."""
+    """The caller holds the lock, and has checked permissions."""
     if older.pk == newer.pk:
         raise ValidationError("A memory cannot supersede itself.")
     if older.workspace_id != newer.workspace_id:
@@ -110,7 +110,7 @@ def _set_pair(older: Memory, newer_id: int, state: str, *, by_person: bool, was_
     if by_person:
         if pair.decided_at is None:
             pair.state_before = Pair.State.CONFIRMED if was_linked else pair.state
-        elif pair.older_id != older.pk:  # turned round, the link that there was before is not the same one
+        elif pair.older_id != older.pk:  # the direction is reversed, so the earlier link no longer applies
             pair.state_before = Pair.State.OPEN
         pair.decided_at = timezone.now()
     pair.older_id, pair.newer_id, pair.state = older.pk, newer_id, state
@@ -118,7 +118,7 @@ def _set_pair(older: Memory, newer_id: int, state: str, *, by_person: bool, was_
 
 
 def _unlink(older: Memory, newer: Memory) -> None:
-    """It is current again, unless another memory replaced it too."""
+    """Make `older` current again, unless another memory also replaced it."""
     if older.superseded_by_id == newer.pk:
         confirmed = Pair.objects.filter(older=older, kind=Pair.Kind.CONTRADICTION, state=Pair.State.CONFIRMED)
         others = list(confirmed.exclude(newer=newer).values_list("newer_id", flat=True))
@@ -127,7 +127,7 @@ def _unlink(older: Memory, newer: Memory) -> None:
 
 
 def _locked(scope: Scope, *memories: Memory) -> list[Memory]:
-    """As they are once nobody else can change them."""
+    """Lock the memories' workspaces, reload the memories, and check write access."""
     entries.lock_workspaces(get_memory(scope, memory.public_id).workspace_id for memory in memories)
     current = [get_memory(scope, memory.public_id) for memory in memories]
     for memory in current:
@@ -143,7 +143,7 @@ def supersede(*, scope: Scope, older: Memory, newer: Memory) -> None:
 
 @transaction.atomic
 def restore(*, scope: Scope, memory: Memory) -> None:
-    """Makes it current again, and keeps its later versions from superseding it once more."""
+    """Make a memory current again, and stop its later versions from superseding it again."""
     (current,) = _locked(scope, memory)
     onward = chain(current.pk, successors_from([current.pk]))[1:]
     confirmed = Pair.objects.filter(older=current, state=Pair.State.CONFIRMED).values_list("newer_id", flat=True)
@@ -166,7 +166,7 @@ def _locked_pair(scope: Scope, pair: Pair) -> tuple[Pair, Memory, Memory]:
 
 @transaction.atomic
 def settle(*, scope: Scope, pair: Pair, confirmed: bool) -> None:
-    """Confirmed, the newer supersedes the older. Dismissed, both stand, and the pair is never raised again."""
+    """If confirmed, the newer supersedes the older. Otherwise both stay current and the pair is not raised again."""
     _, older, newer = _locked_pair(scope, pair)
     if confirmed:
         link(older, newer, by_person=True)
@@ -178,7 +178,7 @@ def settle(*, scope: Scope, pair: Pair, confirmed: bool) -> None:
 
 @transaction.atomic
 def undo(*, scope: Scope, pair: Pair) -> None:
-    """Takes back what a person decided about two memories."""
+    """Undo the user's decision about two memories."""
     pair, older, newer = _locked_pair(scope, pair)
     if pair.decided_at is None:
         raise Http404("That decision has been undone already.")
@@ -187,7 +187,7 @@ def undo(*, scope: Scope, pair: Pair) -> None:
     else:
         _unlink(older, newer)
         if older.conversation_id is None and newer.conversation_id is None:
-            older.sources.remove(newer)  # it had been merged into that
+            older.sources.remove(newer)  # undo a merge
     row = Pair.objects.filter(pk=pair.pk)
     if not pair.state_before:
         row.delete()

@@ -17,9 +17,9 @@ from memories.changes import links
 from memories.indexing import entries
 from memories.models import Memory, Pair
 
-PAIRS_A_RUN = 5
-_SECONDS_A_RUN = 30  # a slow model must not keep other jobs waiting for long
-_LONGEST = 1200  # characters of each memory
+PAIRS_PER_RUN = 5
+_SECONDS_PER_RUN = 30  # a slow model must not keep other jobs waiting for long
+_MAX_CHARS = 1200  # characters of each memory
 _YES = re.compile(r"\W*yes\W*", re.IGNORECASE)
 
 
@@ -29,7 +29,7 @@ def _unasked() -> QuerySet[Pair]:
 
 
 def _line(memory: Memory) -> str:
-    return " ".join(both_ends(memory.content, _LONGEST // 2, " […] ").split())
+    return " ".join(both_ends(memory.content, _MAX_CHARS // 2, " […] ").split())
 
 
 def _agrees(pair: Pair) -> bool:
@@ -46,19 +46,19 @@ def review_pairs() -> None:
     """If the model fails, the rest wait for the next run."""
     if not client.is_configured():
         return
-    deadline = time.monotonic() + _SECONDS_A_RUN
+    deadline = time.monotonic() + _SECONDS_PER_RUN
     with suppress(client.ModelFailure):
-        for pair in _unasked().select_related("older", "newer").order_by("-score", "pk")[:PAIRS_A_RUN]:
+        for pair in _unasked().select_related("older", "newer").order_by("-score", "pk")[:PAIRS_PER_RUN]:
             if time.monotonic() < deadline:
                 _record(pair, _agrees(pair))
 
 
 @transaction.atomic
 def _record(pair: Pair, agrees: bool) -> None:
-    # An edit, a deletion or a person's decision may have come while the model was answering. Each ends the pair.
+    # An edit, a deletion or a manual decision may have closed the pair while the model was answering.
     if not _unasked().filter(pk=pair.pk).exists():
         return
     entries.lock_workspaces([pair.workspace_id])
     if _unasked().filter(pk=pair.pk).update(model_says=agrees) and agrees:
-        with suppress(ValidationError):  # a person has put them the other way round
+        with suppress(ValidationError):  # the user has linked them in the opposite order
             links.link(pair.older, pair.newer, keep_successor=True)

@@ -1,4 +1,4 @@
-"""Tells which of two versions a question is after. A memory may hold other facts than the one that changed."""
+"""Decides which of two versions a question asks for. A memory may hold other facts than the one that changed."""
 
 import re
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from nlp.facts.parser import Terms, terms_in
 from nlp.facts.vocabulary import MANY_OBJECTS
 from nlp.terms import words
 
-_LONGEST = 2000  # characters of a question, or of the rest of a memory
+_MAX_CHARS = 2000  # characters of a question, or of the rest of a memory
 _PRESENT = re.compile(r"\b(?:now|still|current(?:ly)?|latest|these days|any ?more|nowadays)\b", re.IGNORECASE)
 _WHEN = re.compile(r"\W*(?:when|what (?:time|day|date))\b", re.IGNORECASE)
 _FIRST = re.compile(r"\b(?:original(?:ly)?|at first|initial(?:ly)?|to begin with)\b", re.IGNORECASE)
@@ -19,14 +19,14 @@ _BEFORE = re.compile(r"\b(?:before|prior to|until)\b(.*)", re.IGNORECASE)
 
 
 def _terms(text: str) -> Terms:
-    return terms_in(words(text[:_LONGEST]))
+    return terms_in(words(text[:_MAX_CHARS]))
 
 
 def _match(question: Terms, text: Terms) -> float:
     return len(question & text) + len(subjects_of(question) & subjects_of(text)) / 2
 
 
-def bears_on(question: str, found: str, other: str) -> bool:
+def is_about_change(question: str, found: str, other: str) -> bool:
     """Whether the question is about what two versions have in common, rather than about the rest of the one found."""
     ours, theirs = read_facts(found), read_facts(other)
     changed = [fact for fact in ours if verdicts([fact], theirs) or verdicts(theirs, [fact])]
@@ -42,18 +42,18 @@ def bears_on(question: str, found: str, other: str) -> bool:
 
 
 def wants_the_newer(question: str, older: str, newer: str, asks_past: bool) -> bool:
-    """Not so for "When did I move to Northby?", or for the bare word, which name the older version."""
+    """False for "When did I move to Northby?" or just "Northby", which name the older version."""
     if (asks_past or len(question.split()) <= 2) and not asks_about_now(question):
         old_values = {term for fact in read_facts(older) for value in fact.values.values() for term in value}
         old_values.update(term for fact in read_facts(older) for value in fact.attributes.values() for term in value)
         current = {term for fact in read_facts(newer) for term in fact.terms}
         if not _terms(question).isdisjoint(old_values - current):
             return False
-    return bears_on(question, older, newer)
+    return is_about_change(question, older, newer)
 
 
 def may_answer_instead(question: str, older: str, newer: str) -> bool:
-    """For a newer memory that is not known to replace the older: whether it could be what the question is after."""
+    """Whether a newer memory could be the answer, although it is not known to replace the older."""
     missed = (_terms(question) & _terms(older)) - _terms(newer)
     for old, new in product(read_facts(older), read_facts(newer)):
         is_over = bool(new.ended or new.denied or new.ended_attributes)
@@ -84,7 +84,7 @@ def wants_the_first(question: str) -> bool:
 
 
 def named_as_later(question: str, versions: Sequence[str]) -> int | None:
-    """In "Where did I live before Southby?", the place of the version that names Southby."""
+    """For "Where did I live before Southby?", the index of the version that names Southby."""
     after = _BEFORE.search(question)
     named = _terms(after[1]) if after else frozenset()
     held = [len(named & frozenset().union(*(fact.terms for fact in read_facts(text)))) for text in versions[-20:]]

@@ -14,10 +14,10 @@ _NEW_IDS = "SELECT nextval(pg_get_serial_sequence('memories_memory', 'id')) FROM
 
 
 def insert(memories: Sequence[Memory]) -> list[entries.Entries]:
-    """The caller holds the workspaces' locks, and sees to vectors, anchors and changed facts later.
+    """The caller holds the workspaces' locks, and adds vectors, anchors and changed facts later.
 
-    The index entries go first, as deferred constraints allow, so that PostgreSQL files one memory's postings while
-    the next is being read.
+    Index entries are written first, which deferred constraints allow, so that PostgreSQL stores one memory's postings
+    while Python tokenizes the next.
     """
     if not memories:
         return []

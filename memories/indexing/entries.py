@@ -19,7 +19,7 @@ from nlp.traits import traits_of
 
 UNEMBEDDED = ""  # in place of an encoder's name
 _TAG_KEYS = ("tags", "topic", "topics")
-_LONGEST_WORD = 40  # characters; a longer stretch without a space is unlikely to come again
+_MAX_CACHED_WORD = 40  # characters; a longer word is unlikely to recur, and is not cached
 _LOCK = """
     INSERT INTO memories_indexsize AS size (workspace_id, passages, terms, writes) SELECT unnest(%s::bigint[]), 0, 0, 1
     ON CONFLICT (workspace_id) DO UPDATE SET writes = size.writes + 1
@@ -63,14 +63,14 @@ _terms_of_word = lru_cache(maxsize=50_000)(index_terms)
 def count_terms(text: str) -> Counter[str]:
     """No term spans a space, and most words have been seen before, so looking each up is several times faster."""
     pieces = text.split()
-    if max(map(len, pieces), default=0) <= _LONGEST_WORD:
+    if max(map(len, pieces), default=0) <= _MAX_CACHED_WORD:
         return Counter(chain.from_iterable(map(_terms_of_word, pieces)))
-    terms = ((_terms_of_word if len(piece) <= _LONGEST_WORD else index_terms)(piece) for piece in pieces)
+    terms = ((_terms_of_word if len(piece) <= _MAX_CACHED_WORD else index_terms)(piece) for piece in pieces)
     return Counter(chain.from_iterable(terms))
 
 
 def _labels(memory: Memory) -> set[str]:
-    """Terms for who spoke and how it is tagged, marked so that they never pass for words of the text."""
+    """Terms for the speaker and the tags, prefixed so that they never match a word of the text."""
     values = [memory.metadata.get(key) for key in _TAG_KEYS]
     tags = [tag for value in values for tag in (value if isinstance(value, list) else [value]) if isinstance(tag, str)]
     if not (tags or memory.speaker):
@@ -113,7 +113,7 @@ def add(prepared: Iterable[Entries]) -> list[Entries]:
 
 
 def _postings(entries: Entries) -> str:
-    """As COPY reads them. A term holds no space or backslash, so nothing needs escaping."""
+    """Rows in COPY's text format. A term has no space or backslash, so nothing needs escaping."""
     memory, lines = entries.memory, []
     for ordinal, counts in enumerate(entries.terms):
         place = f"{memory.pk}\t{memory.workspace_id}\t{memory.conversation_id or 0}\t{ordinal}\t{counts.total()}\t"

@@ -14,8 +14,8 @@ from psycopg import sql
 from memories.models import IndexSize, Passage
 
 LARGE = 8_000  # passages; an exact scan of this many takes about as long as embedding the query
-_MOST_SCANNED = 50_000  # vectors; past this, search needs the index even while more are being made
-_MOST_DIMENSIONS = 4000  # pgvector's limit for halfvec
+_MAX_SCANNED = 50_000  # vectors; past this, search needs the index even while more are being made
+_MAX_DIMENSIONS = 4000  # pgvector's limit for halfvec
 _PREFIX = "passage_hnsw_"
 _LOCK = 0x686E7377
 
@@ -39,7 +39,7 @@ def _wanted(encoder: str) -> dict[str, int]:
 def _is_filling(workspace_id: int, encoder: str) -> bool:
     """Whether an import's vectors are still coming. Indexing them at once is far cheaper than one by one."""
     passages = Passage.objects.filter(workspace_id=workspace_id)
-    return passages.filter(encoder="").exists() and passages.filter(encoder=encoder).count() < _MOST_SCANNED
+    return passages.filter(encoder="").exists() and passages.filter(encoder=encoder).count() < _MAX_SCANNED
 
 
 def existing() -> dict[str, bool]:
@@ -64,12 +64,12 @@ def build_indexes(encoder: str, dimensions: int) -> None:
         "WHERE workspace_id = {} AND encoder = {}"
     )
     with connection.cursor() as cursor:
-        # Tried, not waited for: a concurrent build waits for every older statement, and would deadlock with it.
+        # Do not wait for the lock: a concurrent build waits for every older statement, so waiting would deadlock.
         cursor.execute("SELECT pg_try_advisory_lock(%s)", [_LOCK])
         if not cursor.fetchone()[0]:
             return
         try:
-            wanted = _wanted(encoder) if dimensions <= _MOST_DIMENSIONS else {}
+            wanted = _wanted(encoder) if dimensions <= _MAX_DIMENSIONS else {}
             kept = {name for name, is_valid in existing().items() if is_valid and name in wanted}
             for name in existing().keys() - kept:
                 cursor.execute(sql.SQL("DROP INDEX CONCURRENTLY {}").format(sql.Identifier(name)).as_string())

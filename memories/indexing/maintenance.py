@@ -15,7 +15,7 @@ from memories.models import Memory, Passage
 
 @dataclass(frozen=True)
 class Vectors:
-    encoder: str  # that made them, which may no longer be the current one when they are stored
+    encoder: str  # may no longer be the current encoder when they are stored
     passages: list[int]
     literals: list[str]  # as pgvector reads them
 
@@ -56,7 +56,7 @@ def make_vectors(passages: QuerySet[Passage]) -> Vectors:
     holders = Memory.objects.filter(pk__in={place[1] for place in places}).values_list("pk", "speaker", "content")
     said = {pk: (speaker, content) for pk, speaker, content in holders}
     texts = {pk: passage_text(said[m][0], said[m][1][start:end]) for pk, m, start, end in places if m in said}
-    # Threads finish a group together when its texts are of one length.
+    # Batches of similar length are encoded faster.
     order = sorted(texts, key=lambda pk: -len(texts[pk]))
     encoder = current_encoder()
     vectors = encoder.encode_passages([texts[pk] for pk in order])

@@ -1,9 +1,9 @@
-"""Keeps PostgreSQL's picture of the tables fresh during a bulk write, which outruns autovacuum."""
+"""Keeps PostgreSQL's statistics fresh during a bulk write, which outruns autovacuum."""
 
 from django.db import connection
 
 _TABLES = "memories_conversation, memories_memory, memories_passage, memories_posting"
-_FEWEST = 200  # memories; no plan is bad for fewer
+_MIN_ROWS = 200  # memories; no plan is bad for fewer
 _VACUUM_EVERY = 5000
 
 
@@ -12,10 +12,10 @@ class Statistics:
         self._unanalyzed = self._unvacuumed = 0
 
     def note(self, added: int) -> None:
-        """Call it between transactions. Its cost stays in proportion to what was added."""
+        """Call between transactions. The cost is proportional to the rows added."""
         self._unanalyzed += added
         self._unvacuumed += added
-        if self._unanalyzed < _FEWEST or connection.in_atomic_block:
+        if self._unanalyzed < _MIN_ROWS or connection.in_atomic_block:
             return
         with connection.cursor() as cursor:
             cursor.execute("SELECT reltuples FROM pg_class WHERE oid = 'memories_memory'::regclass")
@@ -23,7 +23,7 @@ class Statistics:
             if self._unanalyzed > 2 * cursor.fetchone()[0]:
                 cursor.execute(f"ANALYZE (SKIP_LOCKED) {_TABLES}")
                 self._unanalyzed = 0
-            # BM25 reads the index alone only for pages that a vacuum has seen.
+            # BM25 gets an index-only scan only on vacuumed pages.
             if self._unvacuumed >= _VACUUM_EVERY:
                 cursor.execute("VACUUM (SKIP_LOCKED, INDEX_CLEANUP OFF, TRUNCATE OFF) memories_posting")
                 self._unvacuumed = 0

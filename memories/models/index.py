@@ -53,7 +53,7 @@ class Posting(models.Model):
 
 
 class IndexSize(models.Model):
-    """A workspace's totals for BM25. Writers lock this row, so writes to one workspace take turns."""
+    """A workspace's totals for BM25. Writers lock this row, which serializes writes to one workspace."""
 
     workspace = models.OneToOneField(Workspace, models.CASCADE, primary_key=True, related_name="index_size")
     passages = models.BigIntegerField(default=0)

@@ -7,7 +7,7 @@ from memories.ids import memory_id
 from memories.models.conversation import Conversation
 from nlp.traits import Trait
 
-# The user's own, and not advice from an assistant or between people.
+# Only the user's own instructions, not advice from an assistant or between other people.
 _IS_INSTRUCTION = models.Q(
     GreaterThan(models.F("traits").bitand(Trait.INSTRUCTION.value), 0),
     models.Q(role="user") | models.Q(role__isnull=True),
@@ -85,7 +85,7 @@ class Memory(models.Model):
         constraints = [models.UniqueConstraint(fields=["conversation", "position"], name="memory_position")]
 
     def __str__(self) -> str:
-        return self.public_id  # never the text: the admin's log would keep it
+        return self.public_id  # never the text, which the admin's log would keep
 
     @property
     def public_id(self) -> str:
@@ -93,7 +93,7 @@ class Memory(models.Model):
 
 
 class Correction(models.Model):
-    """A person's edit of a memory. By it an import knows the text that was replaced, and does not bring it back."""
+    """A user's edit of a memory. It lets an import recognise the replaced text, and not restore it."""
 
     memory = models.ForeignKey(Memory, models.CASCADE, related_name="corrections")
     digest = models.CharField(max_length=64, blank=True, help_text="A keyed hash of the text before, if it is known.")

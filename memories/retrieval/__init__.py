@@ -1,1 +1,1 @@
-"""One pipeline: question, candidates, signals, ranker, cut. `pipeline.search` is the way in."""
+"""Retrieval: question, candidates, signals, ranker, top results. The entry point is `pipeline.search`."""

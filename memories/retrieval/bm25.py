@@ -3,7 +3,7 @@
 The unit is the passage, and a memory scores as its best passage. Statistics come from the scope alone, so nobody's
 ranking depends on, or reveals, what somebody else has stored.
 
-So that a search costs little more as the store grows, the rarest terms are read first, up to MOST_READ postings.
+So that a search costs little more as the store grows, the rarest terms are read first, up to MAX_POSTINGS postings.
 The commoner ones, which weigh least, are then looked up only for the candidates, much as in MaxScore (Turtle and
 Flood, 1995).
 """
@@ -23,8 +23,8 @@ from nlp.terms import speaker_term
 
 K1 = 1.2
 B = 0.5
-MOST_TERMS = 32  # of a longer query, the rarest are kept
-MOST_READ = 6000  # postings
+MAX_TERMS = 32  # of a longer query, the rarest are kept
+MAX_POSTINGS = 6000  # postings
 _COUNTED_TERMS = 2000
 _COMMON = 200  # postings; choosing the rarest terms needs no count beyond this
 
@@ -72,7 +72,7 @@ _OF_SOME = f"""
 _RAREST = f"""
     SELECT wanted.term FROM unnest(%(terms)s::text[]) AS wanted (term),
     LATERAL (SELECT count(*) AS held FROM (SELECT {_IN_SCOPE} AND term = wanted.term LIMIT {_COMMON}) AS _) AS counted
-    WHERE held > 0 ORDER BY held, wanted.term LIMIT {MOST_TERMS}
+    WHERE held > 0 ORDER BY held, wanted.term LIMIT {MAX_TERMS}
 """
 
 
@@ -98,7 +98,7 @@ class Matches:
     passage: Ids
     conversation: Ids
     weight: Floats
-    unread: frozenset[str] = frozenset()  # the terms of which some postings are not here
+    unread: frozenset[str] = frozenset()  # terms whose postings were read only in part
 
     @cached_property
     def is_whole(self) -> NDArray[np.bool_]:
@@ -129,7 +129,7 @@ class Matches:
     @cached_property
     def _best_passages(self) -> tuple[Ids, Ids, Floats]:
         places = self.memory << 16 | self.passage
-        order = np.argsort(places, kind="stable")  # which merges the terms' runs, since each is in order
+        order = np.argsort(places, kind="stable")  # a stable sort merges the terms' sorted runs
         starts = _starts(places[order])
         keys, scores = places[order[starts]], np.add.reduceat(self.weight[order], starts)
         if self.passage.any():
@@ -177,26 +177,26 @@ def _postings(sizes: Sizes, idf: Floats, terms: Ids, packed: Sequence[Sequence[b
 
 
 def match(sizes: Sizes, terms: Sequence[str], *, first: int = 0, roughly: int | None = None) -> Matches:
-    """The `first` so many terms are read before the others, however common they are.
+    """The first `first` terms are read before the others, however common they are.
 
     With `roughly`, no more postings than that are read or counted, so the terms left unread have no true IDF.
     """
     scope = {"workspaces": np.array([*sizes.passages])}
-    if len(terms) > MOST_TERMS:
+    if len(terms) > MAX_TERMS:
         edges = [*terms[: _COUNTED_TERMS // 2], *terms[_COUNTED_TERMS // 2 :][-_COUNTED_TERMS // 2 :]]
         terms, first = [term for (term,) in fetch(_RAREST, scope | {"terms": edges})], 0
-    wanted = {"terms": [*terms], "spoken": [*map(speaker_term, terms)], "first": first, "most": roughly or MOST_READ}
+    wanted = {"terms": [*terms], "spoken": [*map(speaker_term, terms)], "first": first, "most": roughly or MAX_POSTINGS}
     found = fetch(_COUNTING_SOME if roughly else _COUNTING_ALL, scope | wanted, binary=True)
     held, spoken = (np.array([row[column] for row in found], dtype=np.int64) for column in range(2))
     unread = frozenset(term for term, (_, _, is_whole, *_) in zip(terms, found, strict=True) if not is_whole)
-    # A speaker's name belongs to each of their messages, so it is as common as they are talkative.
+    # A speaker's name counts as a term of each of their messages.
     holders = np.minimum(held + spoken, sizes.total)
     idf = np.log1p((sizes.total - holders + 0.5) / (holders + 0.5))
     return Matches(tuple(terms), idf, spoken > 0, **_postings(sizes, idf, np.arange(len(terms)), found), unread=unread)
 
 
 def completed(sizes: Sizes, matches: Matches, memory_ids: Ids) -> Matches:
-    """With these memories' postings of the terms that were not read whole."""
+    """Add these memories' postings for the terms that were read only in part."""
     unread = np.flatnonzero(~matches.is_whole)
     if not len(unread):
         return matches
@@ -208,7 +208,7 @@ def completed(sizes: Sizes, matches: Matches, memory_ids: Ids) -> Matches:
 
 
 def top_among(sizes: Sizes, matches: Matches, count: int, among: Ids | None, enough: int) -> Ids:
-    """A filter may leave few of the postings that were read. Then those of the memories that pass it are read too."""
+    """If a filter leaves too few of the postings that were read, also read those of the memories that pass it."""
     found = matches.top(count, among)
     if among is None or len(found) >= enough:
         return found

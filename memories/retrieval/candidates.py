@@ -11,13 +11,13 @@ from django.db.models import Q
 from numpy.typing import NDArray
 
 from accounts.access import Scope
-from core.db import fetch
+from core.db import Ids, fetch
 from inference.encoder import QueryVector
 from inference.runtime import Floats
 from memories.metadata import metadata_matches
 from memories.models import MemoryType
 from memories.retrieval import bm25, vectors
-from memories.retrieval.bm25 import Ids, Matches, Sizes
+from memories.retrieval.bm25 import Matches, Sizes
 from memories.retrieval.question import Question
 from memories.retrieval.stopwatch import Stopwatch
 from memories.selectors import Filters, newest_ids, visible_memories
@@ -28,9 +28,9 @@ REACH = 2  # how many messages before and after a candidate are its neighbours
 SEARCHED_TYPES = tuple(kind for kind in MemoryType.values if kind != MemoryType.SUMMARY)
 YEARS_MEANT = 10  # how far back a date without a year is looked for
 _INSTANT = timedelta.resolution
-_MOST_IN_PERIOD = 2000  # the newest; the other sources of candidates cover the rest
-_MOST_INSTRUCTIONS = 200  # of a workspace's newest, compared by their vectors
-_MOST_COMPARED = 500  # of those, by their vectors: the ones that match by words, and then the newest
+_MAX_IN_PERIOD = 2000  # the newest; the other sources of candidates cover the rest
+_MAX_INSTRUCTIONS = 200  # of a workspace's newest, compared by their vectors
+_MAX_COMPARED = 500  # of a period's memories, compared by vector: keyword matches first, then the newest
 
 _ROWS = f"""
     WITH wanted AS (
@@ -44,7 +44,7 @@ _ROWS = f"""
         UNION
         (SELECT instruction.id FROM unnest(%(workspaces)s::bigint[]) AS workspace, LATERAL (
             SELECT id FROM memories_memory WHERE workspace_id = workspace AND traits & {Trait.INSTRUCTION.value} > 0
-            AND (role = 'user' OR role IS NULL) AND speaker IS NULL ORDER BY id DESC LIMIT {_MOST_INSTRUCTIONS}
+            AND (role = 'user' OR role IS NULL) AND speaker IS NULL ORDER BY id DESC LIMIT {_MAX_INSTRUCTIONS}
         ) AS instruction, LATERAL (
             SELECT vector FROM memories_passage WHERE memory_id = instruction.id AND encoder = %(encoder)s LIMIT 1
         ) AS p ORDER BY vector <#> (SELECT %(vector)s::halfvec) LIMIT %(instructions)s::int)
@@ -71,7 +71,7 @@ class Sources:
     semantic: int = 0
     widened: int = 0  # how many of the best of each bring their neighbours along
     dated: int = 0  # from inside the period that the question names
-    instructions: int = 0  # the nearest standing ones, which seldom share a word with a request that they govern
+    instructions: int = 0  # the nearest standing instructions, which seldom share a word with the request
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ class Pool:
         return len(self.ids)
 
     def rows_of(self, memory_ids: Ids) -> tuple[Ids, NDArray[np.bool_]]:
-        """The rows of those of these memories that are in the pool, and which those are."""
+        """The rows of the given memories that are in the pool, and a mask of which ones are."""
         rows = np.minimum(np.searchsorted(self.ids, memory_ids), len(self) - 1)
         present = self.ids[rows] == memory_ids
         return rows[present], present
@@ -130,7 +130,7 @@ def occurrences(period: Period) -> list[tuple[datetime, datetime]]:
 
 
 def allowed_ids(scope: Scope, types: Sequence[str], filters: Filters | None) -> Ids | None:
-    """The memories that may be found, or None for all. Each source chooses among them, so a limit is still filled."""
+    """The ids that pass the filters, or None for all. Sources choose among them, so a limit is still filled."""
     filters = filters or Filters()
     bounds = {"timestamp__gte": filters.date_from, "timestamp__lte": filters.date_to}
     conditions = metadata_matches(filters.metadata) if filters.metadata else Q()
@@ -143,9 +143,9 @@ def allowed_ids(scope: Scope, types: Sequence[str], filters: Filters | None) -> 
 
 def _ids_in_period(scope: Scope, period: Period, types: Sequence[str], allowed: Ids | None) -> Ids:
     """Newest first."""
-    ids = newest_ids(scope, types, [(start, end - _INSTANT) for start, end in occurrences(period)], _MOST_IN_PERIOD)
+    ids = newest_ids(scope, types, [(start, end - _INSTANT) for start, end in occurrences(period)], _MAX_IN_PERIOD)
     ids = ids if allowed is None else ids[np.isin(ids, allowed)]
-    return ids[np.sort(np.unique(ids, return_index=True)[1])]  # periods of more than a year overlap their own echoes
+    return ids[np.sort(np.unique(ids, return_index=True)[1])]  # periods longer than a year overlap
 
 
 def gather(
@@ -159,7 +159,7 @@ def gather(
     stopwatch: Stopwatch,
     allowed: Ids | None = None,
 ) -> Pool | None:
-    """None if there is no candidate at all. A vector that is still being made is awaited once the words are done."""
+    """None if there is no candidate. A pending query vector is awaited after the keyword search."""
     with stopwatch.stage("keyword"):
         sizes = bm25.index_sizes(scope)
         if not sizes.total:
@@ -168,8 +168,8 @@ def gather(
         subject = matches.of(question.terms) if question.terms else matches
         ranked, compared = [bm25.top_among(sizes, subject, sources.keyword, allowed, sources.keyword)], []
         if sources.dated and question.period and len(dated := _ids_in_period(scope, question.period, types, allowed)):
-            by_words = bm25.top_among(sizes, subject, max(_MOST_COMPARED // 2, sources.dated), dated, sources.dated)
-            compared = [*dict.fromkeys([*by_words.tolist(), *dated.tolist()])][:_MOST_COMPARED]
+            by_words = bm25.top_among(sizes, subject, max(_MAX_COMPARED // 2, sources.dated), dated, sources.dated)
+            compared = [*dict.fromkeys([*by_words.tolist(), *dated.tolist()])][:_MAX_COMPARED]
             ranked.append(by_words[: sources.dated])
             if question.is_only_a_period:
                 ranked.append(dated[: sources.dated])
@@ -182,19 +182,8 @@ def gather(
             ranked.append(vectors.nearest(sizes, vector, sources.dated, np.array(compared)))
     with stopwatch.stage("candidates"):
         seeds, widened = np.concatenate(ranked), np.concatenate([ids[: sources.widened] for ids in ranked])
-        return _pool(
-            scope,
-            question,
-            vector,
-            now,
-            sizes,
-            matches,
-            types,
-            allowed,
-            seeds,
-            np.unique(widened),
-            sources.instructions,
-        )
+        query = (question, vector, now, sizes, matches)
+        return _pool(scope, *query, types, allowed, seeds, np.unique(widened), sources.instructions)
 
 
 def with_more(scope: Scope, pool: Pool, memory_ids: Sequence[int], types: Sequence[str], allowed: Ids | None) -> Pool:
@@ -216,15 +205,9 @@ def _pool(
     widened: Ids,
     instructions: int = 0,
 ) -> Pool | None:
-    wanted = {
-        "seeds": seeds,
-        "widened": widened,
-        "workspaces": np.array(scope.workspace_ids),
-        "types": [*map(str, types)],
-    }
-    rows = fetch(
-        _ROWS, wanted | {"instructions": instructions, "encoder": vector.encoder, "vector": vector.literal}, binary=True
-    )
+    parameters = {"seeds": seeds, "widened": widened, "instructions": instructions, "types": [*map(str, types)]}
+    parameters |= {"workspaces": np.array(scope.workspace_ids), "encoder": vector.encoder, "vector": vector.literal}
+    rows = fetch(_ROWS, parameters, binary=True)
     if allowed is not None:  # neighbours, instructions and other versions come along unfiltered
         rows = list(compress(rows, np.isin([row[0] for row in rows], allowed)))
     if not rows:

@@ -7,24 +7,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from inference.encoder import encoder_name
-from inference.runtime import Floats
 from memories.models import Memory, Passage
 from nlp.terms import query_terms, words
 
-_MOST_CLUSTERS = 12
+_MAX_CLUSTERS = 12
 _LABEL_WORDS = 3
-
-
-def _silhouette(distances: Floats, labels: np.ndarray) -> float:
-    from sklearn.metrics import silhouette_score
-
-    return float(silhouette_score(distances, labels, metric="precomputed"))
 
 
 def cluster(memories: Sequence[Memory]) -> tuple[list[list[Memory]], float]:
     """Groups, largest first, and how well they separate (the mean silhouette). Ward's method makes them."""
     from scipy.cluster.hierarchy import fcluster, linkage
     from scipy.spatial.distance import pdist, squareform
+    from sklearn.metrics import silhouette_score
 
     openings = Passage.objects.filter(memory__in=memories, ordinal=0, encoder=encoder_name())
     vectors = dict(openings.filter(vector__isnull=False).values_list("memory_id", "vector"))
@@ -34,9 +28,9 @@ def cluster(memories: Sequence[Memory]) -> tuple[list[list[Memory]], float]:
     if len(embedded) > 2:
         distances = pdist(np.array([vectors[memory.pk] for memory in embedded], dtype=float))
         tree, table = linkage(distances, "ward"), squareform(distances)
-        most = min(_MOST_CLUSTERS, max(2, len(embedded) // 2))
+        most = min(_MAX_CLUSTERS, max(2, len(embedded) // 2))
         for cut in (fcluster(tree, count, "maxclust") for count in range(2, most + 1)):
-            if cut.max() > 1 and (score := _silhouette(table, cut)) > quality:
+            if cut.max() > 1 and (score := float(silhouette_score(table, cut, metric="precomputed"))) > quality:
                 labels, quality = cut, score
     groups = [[m for m, own in zip(embedded, labels, strict=True) if own == label] for label in np.unique(labels)]
     return sorted(filter(None, [*groups, waiting]), key=len, reverse=True), quality
@@ -55,9 +49,9 @@ def name_groups(groups: Sequence[Sequence[Memory]]) -> list[str]:
     everywhere, total = sum(counts, Counter()), sum(map(len, groups))
 
     def label(own: Counter[str]) -> str:
-        telling = sorted(
+        distinctive = sorted(
             own, key=lambda term: -(own[term] ** 2) / everywhere[term] * math.log1p(total / everywhere[term])
         )
-        return ", ".join(spelling[term][:30] for term in telling[:_LABEL_WORDS]) or "other"
+        return ", ".join(spelling[term][:30] for term in distinctive[:_LABEL_WORDS]) or "other"
 
     return [label(own) for own in counts]

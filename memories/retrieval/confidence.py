@@ -1,4 +1,4 @@
-"""The chance that the first memories hold what was asked.
+"""The probability that the top results contain the answer.
 
 It is the product of two logistic models: that memory holds an answer at all, and that, if so, it is among these.
 The ranker's softmax alone cannot tell the first: in a store of one note, that note is always certain to be the best.
@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from core.db import Ids
 from inference.runtime import Floats
-from memories.retrieval.bm25 import Ids
 from memories.retrieval.ranker import Ranker
 from memories.retrieval.relevance import Relevance
 
@@ -27,21 +27,21 @@ class Confidence:
         return self.answerable * self.in_shortlist
 
 
-def _logit(chance: float) -> float:
-    chance = min(max(chance, 0.01), 0.99)
-    return math.log(chance / (1 - chance))
+def _logit(probability: float) -> float:
+    probability = min(max(probability, 0.01), 0.99)
+    return math.log(probability / (1 - probability))
 
 
-def clues(r: Relevance, shortlist: Ids, chances: Floats, logits: dict[int, float]) -> dict[str, float]:
-    """What the two models see. `logits` are the cross-encoder's, where it ran."""
+def clues(r: Relevance, shortlist: Ids, probabilities: Floats, logits: dict[int, float]) -> dict[str, float]:
+    """The features of the two models. `logits` are the cross-encoder's, if it ran."""
     first = shortlist[0]
     idf, is_speaker = r.subject.idf, r.subject.is_speaker
     absent = r.subject.is_absent & ~is_speaker
     unrelated = min(r.pool.vector.background_mean, 0.99)
     found = {
         "bias": 1.0,
-        "shortlist_chance": _logit(chances[shortlist].sum()),
-        "first_chance": _logit(chances[first]),
+        "shortlist_chance": _logit(probabilities[shortlist].sum()),
+        "first_chance": _logit(probabilities[first]),
         "store_size": math.log(np.clip(r.pool.sizes.total, 100, 1000) / 100),
         "closeness": r.closeness[shortlist].max(),
         "nearness": 10 * (r.cosine[shortlist].max() - unrelated) / (1 - unrelated),
@@ -56,31 +56,28 @@ def clues(r: Relevance, shortlist: Ids, chances: Floats, logits: dict[int, float
     }
     if logits:
         best = max(logits.values())
-        found |= {
-            "best_logit": best / 4,
-            "logit_above_floor": min(best, -7) + 7,
-        }
+        found |= {"best_logit": best / 4, "logit_above_floor": min(best, -7) + 7}
     # A note matches its question far more closely than a line of chat does, so each kind has weights of its own.
     kind = "note" if r.is_note[first] else "message"
     return {f"{kind}.{name}": float(value) for name, value in found.items()}
 
 
-def bounds_of(clue: str) -> tuple[float | None, float | None]:
-    """The clues overlap, and a free fit plays them against each other. A better match must never mean more doubt."""
-    name = clue.partition(".")[2]
+def bounds_of(feature: str) -> tuple[float | None, float | None]:
+    """Features are correlated, so their signs are constrained: a better match must never lower the confidence."""
+    name = feature.partition(".")[2]
     if name in ("bias", "terms_missed"):
         return None, None
     return (None, 0) if name in ("absent_share", "outside_period", "store_size") else (0, None)
 
 
 def model_names(found: dict[str, float]) -> tuple[str, str]:
-    stage = "reranked" if any(clue.endswith("best_logit") for clue in found) else "ranked"
+    stage = "reranked" if any(feature.endswith("best_logit") for feature in found) else "ranked"
     return f"{stage}_answerable", f"{stage}_in_shortlist"
 
 
 def estimate(ranker: Ranker, found: dict[str, float]) -> Confidence:
     sums = (
-        sum(weight * found.get(clue, 0) for clue, weight in ranker.confidence.get(name, {}).items())
+        sum(weight * found.get(feature, 0) for feature, weight in ranker.confidence.get(name, {}).items())
         for name in model_names(found)
     )
     return Confidence(*(0.5 + math.tanh(total / 2) / 2 for total in sums))

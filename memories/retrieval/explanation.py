@@ -1,6 +1,6 @@
-"""Takes a ranking's scores apart, so that a memory has points only for what is true of it.
+"""Splits a ranking's scores into parts, so that a memory gets points only for what is true of it.
 
-The ranker's own terms do not have that property. The second look measures each signal from the candidates' mean, a
+The ranker's own terms do not have that property. The second stage measures each signal from the candidates' mean, a
 note stands in for its own neighbours, and overlapping signals have weights of opposite signs.
 """
 
@@ -8,8 +8,8 @@ from collections import defaultdict
 
 import numpy as np
 
+from core.db import Ids
 from inference.runtime import Floats
-from memories.retrieval.bm25 import Ids
 from memories.retrieval.dialogue_features import COLUMNS
 from memories.retrieval.pipeline import Ranking, add_logits
 from memories.retrieval.ranker import Ranker
@@ -61,14 +61,17 @@ def score_parts(ranking: Ranking, rows: Ids) -> dict[str, Floats]:
 def _signal_parts(ranking: Ranking, ranker: Ranker, rows: Ids) -> dict[str, Floats]:
     parts: dict[str, Floats] = defaultdict(lambda: np.zeros(len(rows)))
     weights = np.tile([ranker.signals.get(name, 0.0) for name in SIGNALS], (len(rows), 1))
-    for names, table, look in ((COLUMNS, ranking.talk, ranker.talk), (REST_COLUMNS, ranking.rest, ranker.rest)):
-        if table is None or not (looked_at := np.count_nonzero(table, axis=1) > 0).any():
+    for names, table, stage_weights in (
+        (COLUMNS, ranking.talk, ranker.talk),
+        (REST_COLUMNS, ranking.rest, ranker.rest),
+    ):
+        if table is None or not (rescored := np.count_nonzero(table, axis=1) > 0).any():
             continue
-        weights += np.outer(looked_at[rows], [look.get(name, 0.0) for name in SIGNALS])
-        least = table[looked_at].min(axis=0)  # what a candidate has that lacks the signal
+        weights += np.outer(rescored[rows], [stage_weights.get(name, 0.0) for name in SIGNALS])
+        least = table[rescored].min(axis=0)  # the value of a candidate that lacks the signal
         for column, name in enumerate(names[len(SIGNALS) :], len(SIGNALS)):
             from_nothing = table[rows, column] - (0 if name in _RELATIVE else least[column])
-            parts[name] += from_nothing * looked_at[rows] * look.get(name, 0.0)
+            parts[name] += from_nothing * rescored[rows] * stage_weights.get(name, 0.0)
     values, is_note = dict(zip(SIGNALS, ranking.signals[rows].T, strict=True)), ranking.relevance.is_note[rows]
     # Replies are ranked apart from the rest, so one without any of the words may come first among its own kind.
     last = ranking.signals[:, list(SIGNALS).index("keyword_rank")].min()

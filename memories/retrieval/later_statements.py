@@ -1,4 +1,4 @@
-"""Finds the later words of the same speaker that could take the place of the best hit, and measures each against it."""
+"""Finds later statements by the same speaker that could replace the best hit, and compares each with it."""
 
 import numpy as np
 
@@ -13,8 +13,8 @@ from memories.retrieval.relevance import Relevance
 from nlp.terms import query_terms
 
 _FETCHED, _READ = 10, 3
-_LEAST_NEARNESS = 3.0
-_LONGEST = 600  # characters
+_MIN_NEARNESS = 3.0
+_MAX_CHARS = 600  # characters
 
 _TEXTS = """
     SELECT m.id, m.content, -(p.vector <#> (
@@ -34,7 +34,7 @@ _TEXTS = """
 
 
 def newer_is_better(relevance: Relevance) -> bool:
-    """Where nothing is known to be outdated. Talk between people returns to a subject without changing it."""
+    """Applies when no link is known. False for dialogue, where people return to a subject without changing it."""
     question = relevance.question
     return question_intent.asks_about_now(question.text) or not (question.asks_past or relevance.named_speakers)
 
@@ -43,8 +43,8 @@ def _later_rows(relevance: Relevance, first: int) -> list[int]:
     pool, question = relevance.pool, relevance.question
 
     def is_comparable(row: int) -> bool:
-        is_own_word = pool.roles[row] == "user" or (pool.roles[row] is None and pool.types[row] == "note")
-        return is_own_word and pool.speakers[row] == pool.speakers[first] and pool.length[row] <= _LONGEST
+        is_first_hand = pool.roles[row] == "user" or (pool.roles[row] is None and pool.types[row] == "note")
+        return is_first_hand and pool.speakers[row] == pool.speakers[first] and pool.length[row] <= _MAX_CHARS
 
     if not (newer_is_better(relevance) and is_comparable(first)) or question.asks_earlier or question.period:
         return []
@@ -89,4 +89,4 @@ def find_contests(scope: Scope, relevance: Relevance, fitted: Floats, first: int
         if pool.ids[row] in stored
     }
     nearest = sorted(found, key=lambda pk: -found[pk].nearness)[:_READ]
-    return {pk: found[pk] for pk in nearest if found[pk].nearness >= _LEAST_NEARNESS}
+    return {pk: found[pk] for pk in nearest if found[pk].nearness >= _MIN_NEARNESS}

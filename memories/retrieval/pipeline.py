@@ -9,14 +9,13 @@ from django.utils import timezone
 from numpy.typing import NDArray
 
 from accounts.access import Scope
-from core.db import columns, fetch, instance
+from core.db import Ids, columns, fetch, instance
 from inference.encoder import QueryVector, current_encoder
 from inference.reranker import relevance_logits
 from inference.runtime import Floats
 from memories.indexing.entries import passage_text
 from memories.models import Memory
-from memories.retrieval import confidence, dialogue_features, recency, second_stage, signals, versions
-from memories.retrieval.bm25 import Ids
+from memories.retrieval import confidence, dialogue_features, second_stage, signals, versions
 from memories.retrieval.candidates import SEARCHED_TYPES, Pool, allowed_ids, gather, with_more
 from memories.retrieval.confidence import SHORTLIST, Confidence
 from memories.retrieval.question import read_question
@@ -26,12 +25,14 @@ from memories.retrieval.stopwatch import Stopwatch
 from memories.retrieval.strategies import STRATEGIES
 from memories.selectors import Filters
 
-_Looks = tuple[Floats | None, Floats | None]  # at talk, and at the rest
+_SecondStageTables = tuple[Floats | None, Floats | None]  # second-stage features of dialogue, and of the rest
 
 _RELATED = 3.0  # closeness from which a memory is on the subject, though it shares no word with the query
-_LEAST_VERSIONED, _MOST_VERSIONED = 10, 30  # of the best, how many have their other versions looked up
-# The cross-encoder's time goes with the characters that it reads, and the last of its passages seldom rise to the top.
-_MOST_READ, _LONG_QUESTION, _FEWEST_READ = 5500, 400, 5
+_MIN_VERSIONED, _MAX_VERSIONED = 10, 30  # of the best, how many have their other versions looked up
+# Reranking time grows with the characters read, and the last passages seldom reach the top.
+_MAX_RERANK_CHARS, _LONG_QUESTION, _MIN_RERANKED = 5500, 400, 5
+_RECENT_MARGIN = 3.0  # in the ranker's log-odds: within a factor of 20 of the best
+_RECENT_BOOST = 3.0
 
 _LOAD = f"""
     SELECT {columns(Memory, "m")}, p.start, p."end"
@@ -61,7 +62,7 @@ class Hit:
     excerpt: str  # the passage that matched; the whole text, if that is short
     score: float | None = None
     similarity: float | None = None
-    is_related: bool = True  # rather than only the best of a bad lot
+    is_related: bool = True  # false if it is only the best of poor matches
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ class Ranking:
     ranker: Ranker | None = None  # none where a plain formula ordered them
     ordering: Floats = field(default_factory=lambda: np.zeros(0))  # the scores before the softmax
     boost: Floats = field(default_factory=lambda: np.zeros(0))  # what `prefer_recent` added to those
-    talk: Floats | None = None  # what the second look measured, where there was one
+    talk: Floats | None = None  # second-stage features, if that stage ran
     rest: Floats | None = None
 
     def scored_by(self, ranker: Ranker) -> Floats:
@@ -110,35 +111,35 @@ def search(scope: Scope, query: Search, stopwatch: Stopwatch | None = None) -> R
     with stopwatch.stage("rank"):
         by_period = question.is_only_a_period and strategy.formula is None
         by_ranker = strategy.formula is None and not by_period
-        relevance, measured, looked = _measure(pool, ranker, looks_again=by_ranker)
-        fitted = ranker.score(measured, *looked)
+        relevance, measured, tables = _measure(pool, ranker, rescore=by_ranker)
+        fitted = ranker.score(measured, *tables)
         if by_period:  # the words are only framing, so what falls in the period comes first, newest first
             fitted = np.where(relevance.in_period > 0, fitted.max() + 10, fitted)
         preferred = []
         if by_ranker:
-            best = _best_first(fitted, relevance)[: min(max(query.limit, _LEAST_VERSIONED), _MOST_VERSIONED)]
+            best = _best_first(fitted, relevance)[: min(max(query.limit, _MIN_VERSIONED), _MAX_VERSIONED)]
             preferred = versions.preferences(scope, relevance, fitted, best)
         if missing := {each.first for each in preferred}.difference(pool.ids.tolist()):
             pool = with_more(scope, pool, sorted(missing), query.types, allowed)
-            relevance, measured, looked = _measure(pool, ranker, looks_again=by_ranker)
-            fitted = ranker.score(measured, *looked)
+            relevance, measured, tables = _measure(pool, ranker, rescore=by_ranker)
+            fitted = ranker.score(measured, *tables)
     logits: dict[int, float] = {}
     if strategy.reranked and not by_period:
         with stopwatch.stage("rerank"):
-            logits = _read_closely(scope, relevance, _best_first(fitted, relevance)[: strategy.reranked])
+            logits = _rerank(scope, relevance, _best_first(fitted, relevance)[: strategy.reranked])
             fitted = add_logits(fitted, logits, ranker.rerank)
 
-    boost = recency.boost(fitted, pool.seconds) if query.prefer_recent else np.zeros(len(pool))
+    boost = _recency_boost(fitted, pool.seconds) if query.prefer_recent else np.zeros(len(pool))
     # A plain formula has no scale of its own, so it takes the boost as a factor.
     ordering: Floats = fitted + boost if strategy.formula is None else strategy.formula(relevance) * (1 + boost / 10)
     # Versions are one answer, as sure as the best match among them.
     matched_best = _best_first(ordering, relevance)[:SHORTLIST]
     ordering, leaders = versions.apply(preferred, pool, ordering)
-    chances = versions.pooled(softmax(fitted), leaders)
+    probabilities = versions.pooled(softmax(fitted), leaders)
     order = _best_first(ordering, relevance)
     scores = softmax(ordering) if strategy.formula is None else ordering
-    clues = confidence.clues(relevance, matched_best, chances, logits)
-    certainty = Confidence(float(relevance.in_period.any()), 1) if by_period else confidence.estimate(ranker, clues)
+    features = confidence.clues(relevance, matched_best, probabilities, logits)
+    certainty = Confidence(float(relevance.in_period.any()), 1) if by_period else confidence.estimate(ranker, features)
     with stopwatch.stage("load"):
         related = relevance.in_period > 0 if by_period else _is_related(relevance, order[0], certainty)
         related[leaders[related]] = True
@@ -147,24 +148,33 @@ def search(scope: Scope, query: Search, stopwatch: Stopwatch | None = None) -> R
             for row, (memory, excerpt) in load_passages(scope, relevance, order[: query.limit]).items()
         ]
     ordered_by = None if strategy.formula else ranker
-    ranking = Ranking(relevance, measured, order, scores, logits, ordered_by, ordering, boost, *looked)
+    ranking = Ranking(relevance, measured, order, scores, logits, ordered_by, ordering, boost, *tables)
     return Result(hits, certainty, ranking, int(related.sum()))
 
 
-def _measure(pool: Pool, ranker: Ranker, *, looks_again: bool) -> tuple[Relevance, Floats, _Looks]:
+def _measure(pool: Pool, ranker: Ranker, *, rescore: bool) -> tuple[Relevance, Floats, _SecondStageTables]:
     relevance = Relevance(pool)
     measured = signals.measure(relevance)
-    if not looks_again:
+    if not rescore:
         return relevance, measured, (None, None)
     first = relevance, measured, ranker.score(measured)
     return relevance, measured, (dialogue_features.measure(*first), second_stage.measure_rest(*first))
 
 
 def add_logits(fitted: Floats, logits: dict[int, float], weight: float) -> Floats:
-    """What the cross-encoder did not read counts as no better than the worst that it did."""
+    """A candidate that was not reranked gets the lowest logit of those that were."""
     added = np.full(len(fitted), min(logits.values(), default=0.0))
     added[list(logits)] = list(logits.values())
     return fitted + weight * added
+
+
+def _recency_boost(fitted: Floats, seconds: Floats) -> Floats:
+    """Favours the newer of the close matches. It uses order rather than age, so it works at any time scale."""
+    plausible = fitted >= fitted.max() - _RECENT_MARGIN
+    moments, place = np.unique(seconds[plausible], return_inverse=True)
+    boosts = np.zeros(len(fitted))
+    boosts[plausible] = _RECENT_BOOST * place / max(len(moments) - 1, 1)
+    return boosts
 
 
 def _is_related(relevance: Relevance, best: int, certainty: Confidence) -> NDArray[np.bool_]:
@@ -181,12 +191,12 @@ def _best_first(scores: Floats, relevance: Relevance) -> Ids:
     return np.lexsort((-relevance.pool.ids, -relevance.pool.seconds, -scores))
 
 
-def _read_closely(scope: Scope, relevance: Relevance, rows: Ids) -> dict[int, float]:
+def _rerank(scope: Scope, relevance: Relevance, rows: Ids) -> dict[int, float]:
     loaded = load_passages(scope, relevance, rows)
     passages = [passage_text(memory.speaker, excerpt) for memory, excerpt in loaded.values()]
     question = relevance.question.text
     so_far = np.cumsum([min(len(question), _LONG_QUESTION) + len(passage) for passage in passages])
-    read = passages[: max(int((so_far <= _MOST_READ).sum()), _FEWEST_READ)]
+    read = passages[: max(int((so_far <= _MAX_RERANK_CHARS).sum()), _MIN_RERANKED)]
     return dict(zip(loaded, relevance_logits(question, read).tolist(), strict=False))
 
 

@@ -1,4 +1,4 @@
-"""What retrieval reads from the words of a query."""
+"""Parses a query: its terms, the period that it names, and what kind of answer it wants."""
 
 import re
 from dataclasses import dataclass
@@ -57,7 +57,7 @@ class Question:
     text: str
     terms: tuple[str, ...]  # its subject
     side_terms: tuple[str, ...]  # framing words and the words of a date, which count for less
-    has_subject: bool  # if not, and there is no period either, the framing words stand in for one
+    has_subject: bool  # if false and there is no period, the framing words are used as the subject
     period: Period | None
     is_literal: bool  # a few bare words, or a script that the default encoder cannot read
     asks_when: bool

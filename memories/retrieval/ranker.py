@@ -27,27 +27,18 @@ class Ranker:
     signals: dict[str, float]  # one that is not listed counts for nothing
     rerank: float  # the weight of the cross-encoder's logit
     confidence: dict[str, dict[str, float]]  # logistic models, by name
-    talk: dict[str, float] = field(default_factory=dict)  # of the second look at messages between people
-    rest: dict[str, float] = field(default_factory=dict)  # of the second look at all else
+    talk: dict[str, float] = field(default_factory=dict)  # second-stage weights for dialogue
+    rest: dict[str, float] = field(default_factory=dict)  # second-stage weights for everything else
 
     @cached_property
-    def _weights(self) -> Floats:
-        return np.array([self.signals.get(name, 0.0) for name in SIGNALS])
-
-    @cached_property
-    def _talk_weights(self) -> Floats:
-        return np.array([self.talk.get(name, 0.0) for name in COLUMNS])
-
-    @cached_property
-    def _rest_weights(self) -> Floats:
-        return np.array([self.rest.get(name, 0.0) for name in REST_COLUMNS])
-
-    def _looks(self, talk: Floats | None, rest: Floats | None) -> list[tuple[tuple[str, ...], Floats, Floats]]:
-        looks = ((COLUMNS, talk, self._talk_weights), (REST_COLUMNS, rest, self._rest_weights))
-        return [(names, table, weights) for names, table, weights in looks if table is not None]
+    def _weights(self) -> list[Floats]:
+        stages = ((self.signals, SIGNALS), (self.talk, COLUMNS), (self.rest, REST_COLUMNS))
+        return [np.array([weights.get(name, 0.0) for name in names]) for weights, names in stages]
 
     def score(self, signals: Floats, talk: Floats | None = None, rest: Floats | None = None) -> Floats:
-        return signals @ self._weights + sum(table @ weights for _, table, weights in self._looks(talk, rest))
+        first, *second = self._weights
+        tables = zip((talk, rest), second, strict=True)
+        return signals @ first + sum(table @ weights for table, weights in tables if table is not None)
 
 
 def softmax(scores: Floats) -> Floats:
@@ -89,7 +80,7 @@ def _newest(encoder: str, _period: int) -> Ranker:
 
 
 def refresh() -> None:
-    """For this process at once."""
+    """Drop this process's cached ranker."""
     _newest.cache_clear()
 
 

@@ -4,8 +4,9 @@ from functools import cached_property, reduce
 
 import numpy as np
 
+from core.db import Ids
 from inference.runtime import Floats
-from memories.retrieval.bm25 import K1, Ids, Matches
+from memories.retrieval.bm25 import K1, Matches
 from memories.retrieval.candidates import Pool, occurrences
 from nlp.terms import query_terms
 from nlp.traits import Trait
@@ -31,7 +32,7 @@ class Relevance:
 
     @cached_property
     def cosine(self) -> Floats:
-        """Where a vector is still to be made, a middling value."""
+        """The median stands in for passages that are not embedded yet."""
         known = ~np.isnan(self.pool.cosine)
         if known.all():
             return self.pool.cosine

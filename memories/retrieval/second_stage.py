@@ -1,7 +1,7 @@
-"""A second look at the best candidates of one kind, with their vectors in hand and with weights of its own.
+"""The second ranking stage: rescores the best candidates of one kind, using their vectors and separate weights.
 
-It only weighs those candidates against each other, so it favours no kind of memory over another. There are two kinds:
-talk between named people, which has further signals in `talk`, and the rest: notes, pages and chats with an assistant.
+Candidates are compared only within their kind, so no kind is favoured. The kinds are dialogue between named people
+(`talk`, with more features in `dialogue_features`) and the `rest`: notes, pages and chats with an assistant.
 """
 
 from collections.abc import Callable, Mapping
@@ -16,7 +16,7 @@ from memories.retrieval.relevance import Relevance
 from memories.retrieval.signals import SIGNALS
 from nlp.traits import Trait
 
-LOOKED_AT = 40
+SHORTLIST_SIZE = 40
 _ENOUGH = 20
 _TINY = 1e-6
 _HEADER = 2  # half floats' worth of bytes, before the values of a `halfvec`
@@ -30,23 +30,23 @@ _VECTORS = """
 
 
 @dataclass(frozen=True)
-class Look:
+class Shortlist:
     r: Relevance
     rows: Ids
-    # From the mean of these memories, which takes out what they all share: the names, the tone, the broad subject.
+    # Vectors minus these memories' mean, which removes what they share: names, tone and the broad subject.
     directions: Floats
     asked: Floats  # the question's direction
-    likeness: Floats = field(default_factory=lambda: np.zeros(0))  # to that mean
-    scores: Floats = field(default_factory=lambda: np.zeros(0))  # of the first look
+    centrality: Floats = field(default_factory=lambda: np.zeros(0))  # cosine with that mean
+    scores: Floats = field(default_factory=lambda: np.zeros(0))  # from the first stage
 
     @property
-    def chances(self) -> Floats:
+    def probabilities(self) -> Floats:
         raised = np.exp(self.scores - self.scores.max())
         return raised / raised.sum()
 
     @property
     def trust(self) -> float:
-        """In what is measured from the mean. Of two memories, each lies opposite the other, whatever they say."""
+        """The weight of mean-centred features. With few rows they mean little: two vectors are always opposite."""
         return min((len(self.rows) - 2) / (_ENOUGH - 2), 1)
 
     def share(self, held: Floats) -> Floats:
@@ -58,24 +58,24 @@ class Look:
         return self.r.has(trait)[self.rows]
 
 
-LookSignal = Callable[[Look], Floats]
+ShortlistSignal = Callable[[Shortlist], Floats]
 
 
-def _standard(values: Floats) -> Floats:
+def _z_scores(values: Floats) -> Floats:
     return (values - values.mean()) / (values.std() + 1e-3)
 
 
-def _agrees_with_the_best(look: Look) -> Floats:
+def _agrees_with_the_best(top: Shortlist) -> Floats:
     """The parts of one answer resemble each other, even where only one of them resembles the question."""
-    cosines = look.directions @ look.directions.T
+    cosines = top.directions @ top.directions.T
     np.fill_diagonal(cosines, 0)
-    return look.trust * 10 * cosines @ look.chances
+    return top.trust * 10 * cosines @ top.probabilities
 
 
-VECTOR_SIGNALS: dict[str, LookSignal] = {
-    "distinctly_close": lambda look: look.trust * _standard(look.directions @ look.asked),
+VECTOR_SIGNALS: dict[str, ShortlistSignal] = {
+    "distinctly_close": lambda top: top.trust * _z_scores(top.directions @ top.asked),
     "agrees_with_the_best": _agrees_with_the_best,
-    "typical": lambda look: look.trust * _standard(look.likeness),
+    "typical": lambda top: top.trust * _z_scores(top.centrality),
 }
 REST_COLUMNS = (*SIGNALS, *VECTOR_SIGNALS)
 
@@ -92,27 +92,29 @@ def _unit(vectors: Floats) -> Floats:
     return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + _TINY)
 
 
-def look_at(
-    r: Relevance, among: Ids, signals: Floats, scores: Floats, further: Mapping[str, LookSignal]
+def measure_shortlist(
+    r: Relevance, among: Ids, signals: Floats, scores: Floats, further: Mapping[str, ShortlistSignal]
 ) -> Floats | None:
     """A row for each candidate, and a column for each of SIGNALS and `further`. None if there is nothing to compare.
 
-    Each value is the lead over what is usual among the likely ones, and 0 for a candidate that is not looked at.
+    Each value is centred on its probability-weighted mean, and is 0 for a candidate outside the top rows.
     """
     if len(among) < 2:
         return None
-    rows = among[np.argsort(-scores[among], kind="stable")[:LOOKED_AT]]
+    rows = among[np.argsort(-scores[among], kind="stable")[:SHORTLIST_SIZE]]
     vectors = _vectors(r.pool, rows)
     known = vectors.any(axis=1, keepdims=True)
     mean = vectors.sum(axis=0) / max(int(known.sum()), 1)
-    likeness = np.where(known, vectors, mean) @ _unit(mean)
-    look = Look(r, rows, _unit(vectors - mean) * known, _unit(r.pool.vector.values - mean), likeness, scores[rows])
-    values = np.column_stack([signals[rows], *(signal(look) for signal in further.values())])
+    centrality = np.where(known, vectors, mean) @ _unit(mean)
+    top = Shortlist(
+        r, rows, _unit(vectors - mean) * known, _unit(r.pool.vector.values - mean), centrality, scores[rows]
+    )
+    values = np.column_stack([signals[rows], *(signal(top) for signal in further.values())])
     table = np.zeros((len(scores), values.shape[1]))
-    table[rows] = values - look.chances @ values
+    table[rows] = values - top.probabilities @ values
     return table
 
 
 def measure_rest(r: Relevance, signals: Floats, scores: Floats) -> Floats | None:
-    """A column for each of REST_COLUMNS, given the first look."""
-    return look_at(r, np.flatnonzero(r.is_talk == 0), signals, scores, VECTOR_SIGNALS)
+    """A column for each of REST_COLUMNS, given the first stage's scores."""
+    return measure_shortlist(r, np.flatnonzero(r.is_talk == 0), signals, scores, VECTOR_SIGNALS)

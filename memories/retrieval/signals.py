@@ -24,7 +24,7 @@ def _side_words(r: Relevance) -> Floats:
 
 
 def _rank(values: Floats) -> Floats:
-    """Minus the logarithm of the place, with ties sharing the best one."""
+    """Minus the logarithm of the rank. Ties share the best rank."""
     return -np.log1p(np.searchsorted(np.sort(-values), -values))
 
 
@@ -65,20 +65,20 @@ def _first_mention(r: Relevance) -> Floats:
 
 
 def _holds_identifier(r: Relevance) -> Floats:
-    """To an encoder, ERR_4470 and ERR_4471 are nearly the same. To whoever asks, they are not."""
+    """ERR_4470 and ERR_4471 have nearly the same vector, so an exact match needs a signal of its own."""
     is_identifier = np.array([bool(_IDENTIFIER.search(term)) for term in r.subject.terms], dtype=bool)
     return r.held[:, is_identifier].max(axis=1, initial=0)
 
 
 def _alone_holds_all(r: Relevance) -> Floats:
-    """Of many notes that read alike, the one with all of the question's known words. An encoder hardly sees which."""
+    """The only note with all of the question's known terms. Vectors barely distinguish similar notes."""
     known = r.held[:, ~r.subject.is_absent]
     holds_all = known.all(axis=1)
     return r.is_note * holds_all * (known.shape[1] >= 3 and holds_all.sum() == 1)
 
 
 def _is_own(r: Relevance) -> Floats:
-    """The user's word to the assistant, or a note. In a long text, one word says little of the whole."""
+    """A short prompt or note by the user. In a long text, one word says little about the whole."""
     return (1 - r.is_assistant) * (1 - r.is_talk) * (r.pool.length <= 600)
 
 
@@ -87,7 +87,7 @@ def _instructs(r: Relevance) -> Floats:
 
 
 def _only_asks_alike(r: Relevance) -> Floats:
-    """Nothing is nearer to a question than the same one asked before, and nothing says less. From 0 to -1."""
+    """A penalty, from 0 to -1, for an earlier asking of the same question: it matches closely but answers nothing."""
     is_bare = r.is_prompt * r.has(Trait.ENDS_ASKING) * (r.pool.length <= min(1.25 * len(r.question.text) + 10, 120))
     return -is_bare * np.clip((r.closeness - 4) / 2, 0, 1) * r.question.wants_an_answer
 

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from psycopg import sql
 
-from core.db import fetch
+from core.db import Ids, fetch
 from inference.encoder import QueryVector
 from memories.indexing import hnsw
-from memories.retrieval.bm25 import Ids, Sizes
+from memories.retrieval.bm25 import Sizes
 
 # Vectors have unit length, so the inner product is the cosine. The subquery keeps the planner off any index.
 _DISTANCE = "vector <#> (SELECT %(vector)s::halfvec) AS distance"
@@ -22,8 +22,8 @@ _OF_MEMORIES = f"""
     LATERAL (SELECT * FROM memories_passage WHERE memory_id = wanted OFFSET 0) AS p
     WHERE encoder = %(encoder)s::text {_BEST}
 """
-# The index serves only this shape: its own expression and condition, ascending, with a limit. The settings are made
-# before the scan starts and last for the statement, which saves the three round trips of a transaction.
+# The index serves only this form: its own expression and condition, ascending, with a limit. The subquery sets
+# the options for this one statement, which saves the three round trips of a transaction.
 _APPROXIMATE = """
     SELECT memory_id, vector::halfvec({dimensions}) <#> (SELECT %(vector)s::halfvec({dimensions})) AS distance
     FROM memories_passage WHERE workspace_id = {workspace} AND encoder = {encoder} AND (
@@ -31,8 +31,8 @@ _APPROXIMATE = """
             || set_config('hnsw.iterative_scan', 'relaxed_order', true)
     ) IS NOT NULL ORDER BY distance LIMIT {passages}
 """
-_BREADTH = 100
-_MOST_PASSAGES = 20_000
+_EF_SEARCH = 100
+_MAX_PASSAGES = 20_000
 
 
 def nearest(sizes: Sizes, query: QueryVector, count: int, among: Ids | None = None) -> Ids:
@@ -42,7 +42,7 @@ def nearest(sizes: Sizes, query: QueryVector, count: int, among: Ids | None = No
         found = _nearest_passages(sizes, query, passages, among)
         memories = list(dict.fromkeys(found))
         # One long memory can fill the list with its passages; then look further.
-        if len(memories) >= count or len(found) < passages or passages >= _MOST_PASSAGES:
+        if len(memories) >= count or len(found) < passages or passages >= _MAX_PASSAGES:
             return np.array(memories[:count], dtype=np.int64)
         passages *= 4
 
@@ -71,6 +71,6 @@ def _approximate(workspace: int, query: QueryVector, passages: int) -> str:
         dimensions=len(query.values),
         workspace=int(workspace),
         encoder=_quoted(query.encoder),
-        breadth=min(max(passages, _BREADTH), 1000),
+        breadth=min(max(passages, _EF_SEARCH), 1000),
         passages=int(passages),
     )

@@ -8,19 +8,18 @@ from itertools import pairwise
 import numpy as np
 
 from accounts.access import Scope
-from core.db import fetch
+from core.db import Ids, fetch
 from inference.runtime import Floats
 from memories.changes import overtaking, question_intent
 from memories.changes.links import chain, successors_from
 from memories.models import Pair
-from memories.retrieval.bm25 import Ids
 from memories.retrieval.candidates import Pool
 from memories.retrieval.later_statements import find_contests, newer_is_better
 from memories.retrieval.question import Question
 from memories.retrieval.relevance import Relevance
 from nlp.terms import query_terms
 
-# In the ranker's log-odds: how far behind the newer may be, and still go first.
+# In the ranker's log-odds: how far behind the newer version may be, and still be moved first.
 _DOUBTFUL_REACH = 20.0  # times the chance that it replaces the older
 _OVERTAKING_REACH = 30.0  # its model has weighed the distance already
 _PERIOD_REACH = 4.0  # about what a date within the period is worth
@@ -92,12 +91,12 @@ def _by_links(scope: Scope, relevance: Relevance, best: Ids) -> list[Preference]
     if looks_back:
         return list(_for_the_past(question, ids, versions, successors))
     found = []
-    for older, newer, is_sure, chance in links:
+    for older, newer, is_sure, probability in links:
         onward = chain(newer, successors)
         texts = question.text, versions[older].text, versions[newer].text
         is_preferred = is_sure or (newer_is_better(relevance) and question_intent.may_answer_instead(*texts))
         if is_preferred and question_intent.wants_the_newer(*texts, question.asks_past):
-            found.append(Preference(onward[-1], older, np.inf if is_sure else _DOUBTFUL_REACH * chance))
+            found.append(Preference(onward[-1], older, np.inf if is_sure else _DOUBTFUL_REACH * probability))
     return found
 
 
@@ -111,16 +110,16 @@ def _for_the_past(
         family = [*(each for each in members if each.pk != current), versions[current]]
         found = [each for each in family if each.pk in ids]
         if len(family) > 1 and found:
-            wanted = _held_then(question, family)
+            wanted = _version_at_the_time(question, family)
             for other in found:
-                if other is not wanted and question_intent.bears_on(question.text, other.text, wanted.text):
+                if other is not wanted and question_intent.is_about_change(question.text, other.text, wanted.text):
                     yield Preference(wanted.pk, other.pk)
             # What still held in the period belongs to it as much as what was said in it.
             if question.period and wanted.pk != ids[0] and set(question.terms) & set(query_terms(wanted.text)):
                 yield Preference(wanted.pk, ids[0], _PERIOD_REACH)
 
 
-def _held_then(question: Question, family: list[_Version]) -> _Version:
+def _version_at_the_time(question: Question, family: list[_Version]) -> _Version:
     """`family` is oldest first."""
     if period := question.period:
         start, end = period.start.timestamp(), period.end.timestamp()
@@ -134,7 +133,7 @@ def _held_then(question: Question, family: list[_Version]) -> _Version:
 
 
 def apply(found: Sequence[Preference], pool: Pool, fitted: Floats) -> tuple[Floats, Ids]:
-    """The scores, and for each row the row that now answers for it."""
+    """The adjusted scores, and for each row the row of the version that replaces it."""
     scores, leaders = fitted.copy(), np.arange(len(pool))
     for preference in found:
         rows, _ = pool.rows_of(np.array([preference.first, preference.second]))
@@ -146,9 +145,9 @@ def apply(found: Sequence[Preference], pool: Pool, fitted: Floats) -> tuple[Floa
     return scores, leaders
 
 
-def pooled(chances: Floats, leaders: Ids) -> Floats:
-    """The chances of the versions of one fact, all given to the likeliest of them."""
-    merged = chances.copy()
+def pooled(probabilities: Floats, leaders: Ids) -> Floats:
+    """Give the summed probability of a fact's versions to the likeliest of them."""
+    merged = probabilities.copy()
     for leader in set(leaders[leaders != np.arange(len(leaders))].tolist()):
         rows = np.union1d(np.flatnonzero(leaders == leader), [leader])
         total, likeliest = merged[rows].sum(), rows[np.argmax(merged[rows])]

@@ -7,7 +7,7 @@ from nlp.links import Markdown
 
 @pytest.mark.parametrize("piece", ["# a\n", "- a\n", "> a\n>\n", "|a|b|\n|-|-|\n"])
 def test_past_its_tokens_the_rest_of_a_text_is_code_and_no_word_is_lost(monkeypatch, piece):
-    monkeypatch.setattr(markdown_limits, "_MOST_TOKENS", 30)
+    monkeypatch.setattr(markdown_limits, "_MAX_TOKENS", 30)
     text = f"[[First]]\n\n{piece * 100}\n[[Last]]"
     assert len(Markdown(text).blocks) < 50
     assert [each.target for each in Markdown(text).references] == ["First"]
@@ -15,5 +15,5 @@ def test_past_its_tokens_the_rest_of_a_text_is_code_and_no_word_is_lost(monkeypa
 
 
 def test_a_long_paragraph_keeps_its_markup_as_text(monkeypatch):
-    monkeypatch.setattr(markdown_limits, "_LONGEST_PARAGRAPH", 10)
+    monkeypatch.setattr(markdown_limits, "_MAX_PARAGRAPH_CHARS", 10)
     assert plain("*short*\n\n*a little longer*") == "short *a little longer*"

@@ -14,5 +14,5 @@ def user_named(name: str) -> User:
 
 
 def printable(text: str) -> str:
-    """One line, with nothing that a terminal would obey. File names come from the file."""
+    """One line without control characters. File names in an import are untrusted."""
     return "".join(character if character.isprintable() else " " for character in text)

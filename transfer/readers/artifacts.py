@@ -1,4 +1,4 @@
-"""Documents in a conversation: what the user attached, and what the assistant wrote beside its replies.
+"""Documents in a conversation: the user's attachments and the assistant's artifacts.
 
 Each becomes a message of its own, so it is forgotten with its conversation.
 """
@@ -14,7 +14,7 @@ from memories.changes.detect import DOCUMENT_PREFIX
 from memories.services import Draft
 from transfer.readers import drafts, limits
 from transfer.readers.drafts import as_id, as_name, as_text
-from transfer.readers.roles import ASSISTANT, USER
+from transfer.readers.transcripts import ASSISTANT, USER
 
 _ATTACHMENT = "Attachment"  # as a speaker, so that its "I" is not the user
 _GROUP = re.compile(r"\\(\d)|\\g<(\d)>")
@@ -44,7 +44,7 @@ class Artifacts:
 
     def __init__(self) -> None:
         self._texts: dict[str, str] = {}
-        self._room = limits.RECORD_SIZE  # many small edits of a large document would otherwise multiply it
+        self._budget = limits.RECORD_SIZE  # a work budget, since each small edit copies the whole document
 
     def write(self, name: str, text: str) -> str:
         self._texts[name] = text
@@ -61,8 +61,8 @@ class Artifacts:
 
         def expand(match: regex.Match[str]) -> str:
             new = _GROUP.sub(lambda group: match[int(group[1] or group[2])] or "", replacement)
-            self._room -= len(new)
-            if self._room < 0:
+            self._budget -= len(new)
+            if self._budget < 0:
                 raise OverflowError
             return new
 
@@ -72,7 +72,7 @@ class Artifacts:
                     pattern, expand, text, count=0 if everywhere else 1, flags=regex.DOTALL, timeout=_PATTERN_SECONDS
                 )
             except TimeoutError:
-                self._room = 0
+                self._budget = 0
                 return None
             except (regex.error, IndexError, ValueError, OverflowError, RecursionError):
                 return None
@@ -82,6 +82,6 @@ class Artifacts:
 
     def _edit(self, name: str, edit: Callable[[str], str | None]) -> str | None:
         text = self._texts.get(name, "")
-        self._room -= len(text)
-        edited = edit(text) if text and self._room > 0 else None
+        self._budget -= len(text)
+        edited = edit(text) if text and self._budget > 0 else None
         return None if edited is None else self.write(name, as_text(edited))

@@ -8,19 +8,18 @@ from memories.changes.detect import DOCUMENT_PREFIX
 from memories.services import Draft
 from nlp.links import MARKDOWN_SUFFIX
 from transfer.readers import drafts, limits
-from transfer.readers.context import Reading
+from transfer.readers.context import ReadContext
 from transfer.readers.drafts import as_list, as_object, as_text
-from transfer.readers.errors import BadFile
-from transfer.readers.types import Note
+from transfer.readers.types import BadFile, Note
 
 SUFFIX = ".canvas"
 
 
-def recognises(reading: Reading) -> bool:
+def recognises(reading: ReadContext) -> bool:
     return reading.file.suffix == SUFFIX
 
 
-def read(reading: Reading) -> None:
+def read(reading: ReadContext) -> None:
     name = reading.file.name
     if reading.file.size > limits.CANVAS_BYTES:
         raise BadFile(name, f"The canvas is larger than {limits.in_words(limits.CANVAS_BYTES)}. Split it.")

@@ -2,23 +2,74 @@
 
 import hashlib
 import re
+from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
 from memories.services import Draft
-from transfer.readers import artifacts, drafts, omissions, parts
-from transfer.readers.branches import UNKNOWN, branch
-from transfer.readers.chatgpt_markers import with_entities_only, with_words
-from transfer.readers.context import Reading
+from transfer.readers import artifacts, drafts, omissions, transcripts
+from transfer.readers.context import ReadContext
 from transfer.readers.drafts import as_list, as_object, as_text, parsed
-from transfer.readers.errors import BadRecord
 from transfer.readers.fields import Fields
-from transfer.readers.roles import stored_role
-from transfer.readers.types import Item, Note
+from transfer.readers.transcripts import UNKNOWN, branch, stored_role
+from transfer.readers.types import BadRecord, Item, Note
+
+# Inline markers. A citation has no visible text; other markers stand for a name, a link or a formula.
+_MARKED = re.compile("[\ue200-\ue206†]")
+_MARKER = re.compile("( ?)\ue200([^\ue200\ue201]*)\ue201|[\ue200-\ue206]|【\\d+(?::\\d+)?†[^【】]*】")
+_SEPARATOR = "\ue202"
+_REFERENCE = re.compile(r"turn\d+[a-z_]+\d+(?:,\s*turn\d+[a-z_]+\d+)*")
+_WORDLESS = ("cite", "filecite", "memcite", "i", "image_group")
+_SHOWN_FIELDS = ("content", "name", "product_name", "title", "text", "label")
+
+
+def _second(details: str) -> str:
+    """The name in ["people", "Ada Lovelace", 1] or ["turn0product1", "A kettle"]."""
+    return "".join(map(as_text, as_list(parsed(details))[1:2]))
+
+
+def _names(value: Any, depth: int = 3) -> list[str]:
+    fields = as_object(value)
+    found = [as_text(fields[key]) for key in _SHOWN_FIELDS if as_text(fields.get(key))]
+    found += [as_text(each[1]) for each in as_list(fields.get("selections")) if len(as_list(each)) > 1]
+    return found + [name for inner in fields.values() if depth for name in _names(inner, depth - 1)]
+
+
+def _marker_text(kind: str, details: str) -> str:
+    if kind in _WORDLESS:
+        return ""
+    value = parsed(details)
+    if isinstance(value, list):
+        return _second(details)
+    if isinstance(value, dict):
+        names = ", ".join(_names(value))
+        return f"$${names}$$" if names and any("math" in key for key in value) else names
+    label, *more = [each for each in details.split(_SEPARATOR) if each and not _REFERENCE.fullmatch(each)] or [""]
+    if more and more[0].startswith(("https://", "http://")):
+        return f"[{label}]({more[0]})"
+    return " ".join([label, *more])
+
+
+def _replace_markers(text: str, words_of: Callable[[str, str], str]) -> str:
+    def shown(marker: re.Match[str]) -> str:
+        kind, _, details = (marker[2] or "").partition(_SEPARATOR)
+        return marker[1] + words if (words := words_of(kind, details)) else ""
+
+    return _MARKER.sub(shown, text) if not text.isascii() and _MARKED.search(text) else text
+
+
+def _expand_markers(text: str) -> str:
+    return _replace_markers(text, _marker_text)
+
+
+def _expand_entities_only(text: str) -> str:
+    """The text as earlier releases stored it."""
+    return _replace_markers(text, lambda kind, details: _second(details) if kind == "entity" else "")
+
 
 FORMAT = "chatgpt"
 
-_SAID = ("text", "multimodal_text", "code", None)
+_VISIBLE_TYPES = ("text", "multimodal_text", "code", None)
 _THOUGHTS = ("thoughts", "reasoning_recap")
 _WIDGET_STATE = "The latest state of the widget is:"
 _FENCED = re.compile(r"```(.*)```", re.DOTALL)
@@ -39,12 +90,12 @@ def recognises(record: dict[str, Any], under: str) -> bool:
 
 
 def is_deepseek(record: dict[str, Any]) -> bool:
-    """Its export has the same tree, with other messages in it."""
+    """DeepSeek's export has the same tree, with another message format."""
     nodes = as_object(record.get("mapping")).values()
     return "inserted_at" in record and any("fragments" in as_object(as_object(each).get("message")) for each in nodes)
 
 
-def read(record: dict[str, Any], reading: Reading) -> Item:
+def read(record: dict[str, Any], reading: ReadContext) -> Item:
     if record.get("is_do_not_remember"):
         return reading.leave_out("It is marked as not to be remembered.")
     mapping = record.get("mapping") or {}
@@ -73,7 +124,7 @@ def _parents(nodes: dict[str, dict[str, Any]]) -> dict[str, Any]:
 
 
 def _has_content(message: dict[str, Any]) -> bool:
-    """Every conversation has empty nodes, which nobody would miss."""
+    """Every conversation has empty nodes, which are not counted as omitted."""
     content = message.get("content")
     values = (
         [value for key, value in content.items() if key != "content_type"] if isinstance(content, dict) else [content]
@@ -88,47 +139,50 @@ def _omission(message: dict[str, Any]) -> str | None:
     if message.get("channel") == "analysis" or kind in _THOUGHTS:
         return omissions.THINKING
     is_hidden = as_object(message.get("metadata")).get("is_visually_hidden_from_conversation")
-    return omissions.HIDDEN if is_hidden or kind not in _SAID else None
+    return omissions.HIDDEN if is_hidden or kind not in _VISIBLE_TYPES else None
 
 
 def _report(message: dict[str, Any], text: str) -> str:
-    """Deep research shows its report in a widget, whose state rides on a tool's node."""
+    """Deep research shows its report in a widget, whose state is stored on a tool node."""
     metadata = as_object(message.get("metadata"))
     widget = as_object(metadata.get("chatgpt_sdk"))
     states = [widget.get("widget_state"), as_object(widget.get("tool_response_metadata")).get("venus_widget_state")]
     if text.startswith(_WIDGET_STATE):
         states.append(text.removeprefix(_WIDGET_STATE).strip())
     for state in filter(None, states):
-        if report := parts.text_of(as_object(as_object(parsed(state)).get("report_message")).get("content")):
+        if report := transcripts.text_of(as_object(as_object(parsed(state)).get("report_message")).get("content")):
             return report
     return text if metadata.get("is_async_task_result_message") and _omission(message) else ""
 
 
 class _Conversation:
-    def __init__(self, reading: Reading, began: datetime | None) -> None:
+    def __init__(self, reading: ReadContext, began: datetime | None) -> None:
         self._reading, self._began = reading, began
         self._canvases, self._open_canvas = artifacts.Artifacts(), ""
         self._reports: set[str] = set()
 
     def read(self, key: str, message: dict[str, Any]) -> list[Draft]:
-        key, text = as_text(message.get("id")) or key, parts.text_of(message.get("content"))
+        key, text = as_text(message.get("id")) or key, transcripts.text_of(message.get("content"))
         time, omission = self._reading.time(message.get("create_time")), _omission(message)
         documents = []
-        if (report := with_words(_report(message, text))) and report not in self._reports:
+        if (report := _expand_markers(_report(message, text))) and report not in self._reports:
             self._reports.add(report)
             documents.append(artifacts.written(f"{key}/report", "", report, time))
         if as_text(message.get("recipient")).startswith("canmore.") and (canvas := self._canvas(text)):
-            documents.append(artifacts.written(f"{key}/canvas", self._open_canvas, with_words(canvas), time))
+            documents.append(artifacts.written(f"{key}/canvas", self._open_canvas, _expand_markers(canvas), time))
         if omission:
             if not (report or documents or self._add_instructions(message)) and _has_content(message):
                 self._reading.omit(omission)
             return documents
         role = _has_content(message) and stored_role(as_object(message.get("author")).get("role"), self._reading)
         attached = as_list(as_object(message.get("metadata")).get("attachments"))  # pictures are among the parts too
-        self._reading.omit(omissions.FILE, max(len(attached), len(parts.left_out(message.get("content")))))
+        self._reading.omit(omissions.FILE, max(len(attached), len(transcripts.left_out(message.get("content")))))
         if not role:
             return documents
-        return [drafts.revised(drafts.message(role, with_words(text), time, key), with_entities_only(text)), *documents]
+        return [
+            drafts.revised(drafts.message(role, _expand_markers(text), time, key), _expand_entities_only(text)),
+            *documents,
+        ]
 
     def _canvas(self, text: str) -> str:
         """The document as this call left it. A call that was cut short is kept as it is."""

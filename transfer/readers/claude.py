@@ -5,13 +5,11 @@ from collections.abc import Callable
 from typing import Any
 
 from memories.services import Draft
-from transfer.readers import artifacts, drafts, omissions, parts
-from transfer.readers.branches import UNKNOWN, branch
-from transfer.readers.context import Reading
+from transfer.readers import artifacts, drafts, omissions, transcripts
+from transfer.readers.context import ReadContext
 from transfer.readers.drafts import as_list, as_object, as_text
-from transfer.readers.errors import BadRecord
-from transfer.readers.roles import stored_role
-from transfer.readers.types import Item
+from transfer.readers.transcripts import UNKNOWN, branch, stored_role
+from transfer.readers.types import BadRecord, Item
 
 FORMAT = "claude"
 MANIFEST = (
@@ -45,7 +43,7 @@ def _is_download(member: Any) -> bool:
     return has_link and is_export and fields.keys().isdisjoint(("content", "text", "memory"))
 
 
-def read(record: dict[str, Any], reading: Reading) -> Item:
+def read(record: dict[str, Any], reading: ReadContext) -> Item:
     listed = record["chat_messages"] or []
     messages: dict[str, dict[str, Any]] = {}
     for index, message in enumerate(as_list(listed)):
@@ -68,13 +66,13 @@ def read(record: dict[str, Any], reading: Reading) -> Item:
     return drafts.chat(record.get("uuid") or record.get("id"), record.get("name") or record.get("title"), said, began)
 
 
-def _drafts(message: dict[str, Any], documents: artifacts.Artifacts, reading: Reading) -> list[Draft]:
+def _drafts(message: dict[str, Any], documents: artifacts.Artifacts, reading: ReadContext) -> list[Draft]:
     if not (role := stored_role(message.get("sender"), reading)):
         return []
     key, time = as_text(message.get("uuid")), reading.time(message.get("created_at"))
     blocks = [each for each in as_list(message.get("content")) if as_object(each).get("type") != "token_budget"]
-    text = _ARTIFACT_PLACEHOLDER.sub("", _PLACEHOLDER.sub("", _text(message, parts.text_of)))
-    found = [drafts.revised(drafts.message(role, text, time, key), _text(message, parts.paragraphs_of))]
+    text = _ARTIFACT_PLACEHOLDER.sub("", _PLACEHOLDER.sub("", _text(message, transcripts.text_of)))
+    found = [drafts.revised(drafts.message(role, text, time, key), _text(message, transcripts.paragraphs_of))]
     for number, attached in enumerate(map(as_object, as_list(message.get("attachments"))), 1):
         if (extracted := as_text(attached.get("extracted_content"))).strip():
             found.append(artifacts.attachment(f"{key}/{number}", attached.get("file_name"), extracted, time))
@@ -83,7 +81,7 @@ def _drafts(message: dict[str, Any], documents: artifacts.Artifacts, reading: Re
     extracted_names = [as_object(each).get("file_name") for each in as_list(message.get("attachments"))]
     files = as_list(message.get("files") or message.get("files_v2"))
     reading.omit(omissions.FILE, sum(as_object(each).get("file_name", 0) not in extracted_names for each in files))
-    for reason in parts.left_out([each for each in blocks if as_object(each).get("name") not in _WRITING_TOOLS]):
+    for reason in transcripts.left_out([each for each in blocks if as_object(each).get("name") not in _WRITING_TOOLS]):
         reading.omit(reason)
     for name, (title, written) in _artifacts(blocks, documents, reading).items():
         found.append(artifacts.written(f"{key}/{name}", title, written, time))
@@ -98,7 +96,7 @@ def _text(message: dict[str, Any], text_of: Callable[[Any], str]) -> str:
     return _PLACEHOLDER.sub("", as_text(message.get("text")))
 
 
-def _artifacts(blocks: list[Any], documents: artifacts.Artifacts, reading: Reading) -> dict[str, tuple[str, str]]:
+def _artifacts(blocks: list[Any], documents: artifacts.Artifacts, reading: ReadContext) -> dict[str, tuple[str, str]]:
     """The title and text of each document that one reply wrote or edited, as the reply left it."""
     found: dict[str, tuple[str, str]] = {}
     for number, block in enumerate(map(as_object, blocks), 1):

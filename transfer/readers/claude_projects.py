@@ -6,7 +6,7 @@ from typing import Any
 from memories.changes.detect import DOCUMENT_PREFIX
 from memories.services import Draft
 from transfer.readers import drafts, omissions
-from transfer.readers.context import Reading
+from transfer.readers.context import ReadContext
 from transfer.readers.drafts import as_id, as_list, as_name, as_object, as_text
 from transfer.readers.types import Item, Note
 
@@ -24,7 +24,7 @@ def _is_memory(record: dict[str, Any]) -> bool:
     return has_files or "conversations_memory" in record or "project_memories" in record
 
 
-def read(record: dict[str, Any], reading: Reading) -> list[Item]:
+def read(record: dict[str, Any], reading: ReadContext) -> list[Item]:
     if record.get("is_starter_project"):
         return [reading.leave_out("It is the example project that Claude gives to everyone.")]
     found = _memories(record, reading) if _is_memory(record) else _project(record, reading)
@@ -37,7 +37,7 @@ def _note(path: str, title: Any, text: str, time: datetime | None) -> Note:
     return Note(Draft(drafts.paragraphs(title, text), timestamp=time, metadata={"title": title}, external_id=own_id))
 
 
-def _project(record: dict[str, Any], reading: Reading) -> list[Item]:
+def _project(record: dict[str, Any], reading: ReadContext) -> list[Item]:
     path, began = f"projects/{as_text(record['uuid'])}", reading.time(record.get("created_at"))
     about = drafts.paragraphs(as_text(record.get("description")), as_text(record.get("prompt_template")))
     found: list[Item] = (
@@ -54,7 +54,7 @@ def _project(record: dict[str, Any], reading: Reading) -> list[Item]:
     return found
 
 
-def _memories(record: dict[str, Any], reading: Reading) -> list[Item]:
+def _memories(record: dict[str, Any], reading: ReadContext) -> list[Item]:
     projects = record.get("project_memories")
     by_project = as_object(projects) or {str(number): each for number, each in enumerate(as_list(projects), 1)}
     texts = [("memory", _MEMORY, record.get("conversations_memory"), record)]

@@ -1,4 +1,4 @@
-"""What a reader is handed: one file, and the place to put what it finds."""
+"""The context that a reader gets: one file, and the collectors for its items and warnings."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -9,20 +9,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from transfer.readers import decoding, drafts, limits
-from transfer.readers.errors import BadRecord
+from transfer.readers import drafts, files, limits
 from transfer.readers.files import File
 from transfer.readers.spool import Spool
 from transfer.readers.times import Clock
-from transfer.readers.types import Chat, Item, Note, Skipped
+from transfer.readers.types import BadRecord, Chat, Item, Note, Skipped
 
 TIME_FIX = "Write it as 2024-03-10 or 2024-03-10 14:30."
 
 
 @dataclass
-class Reading:
+class ReadContext:
     file: File
-    start: bytes  # the file's first bytes, to know its format by
+    start: bytes  # the file's first bytes, for format detection
     encoding: str | None  # None if it is not text
     clock: Clock
     spool: Spool
@@ -34,18 +33,18 @@ class Reading:
     seen: set[str] = field(default_factory=set)
     understood: int = 0  # items that are not problems
     first_problem: Skipped | None = None
-    doubt_at: str | None = None  # where the clock's doubt arose
+    doubt_at: str | None = None  # the place of the first ambiguous date
 
     @cached_property
     def head(self) -> str:
         """The start as text. Empty if it is not text."""
-        return decoding.opening_text(self.start, self.encoding) if self.encoding else ""
+        return files.opening_text(self.start, self.encoding) if self.encoding else ""
 
     def text(self) -> Iterator[str]:
         assert self.encoding
-        if not self.encoding.lower().startswith(decoding.UTF_8):
+        if not self.encoding.lower().startswith(files.UTF_8):
             self.warn(f"It was read as {self.encoding}. If the text looks wrong, save it as UTF-8.", self.file.name)
-        return decoding.decode(self.file, self.encoding)
+        return files.decode(self.file, self.encoding)
 
     def omit(self, reason: str, count: int = 1) -> None:
         """Counts what is left out on purpose, such as a part of a record."""
@@ -53,7 +52,7 @@ class Reading:
             self.left_out[reason] += count
 
     def is_first(self, key: str) -> bool:
-        """For what a file repeats in many of its records."""
+        """True the first time it is called with `key`."""
         is_new = key not in self.seen
         self.seen.add(key)
         return is_new
@@ -82,7 +81,7 @@ class Reading:
 
     @contextmanager
     def record(self, place: str) -> Iterator[None]:
-        """A bad record is reported, and reading goes on."""
+        """Turns a BadRecord into a skipped item, so that reading continues."""
         self.where = f"{self.file.name}, {place}"
         try:
             yield
@@ -99,7 +98,7 @@ class Reading:
         return moment
 
     def time(self, value: Any, zone: tzinfo | None = None) -> datetime | None:
-        """For where a neighbour's time can stand in."""
+        """Like `strict_time`, but an unreadable time is only a warning."""
         try:
             return self.strict_time(value, zone)
         except BadRecord:

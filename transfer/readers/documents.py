@@ -10,12 +10,11 @@ from typing import Any
 from memories.services import Draft
 from nlp.front_matter import FRONT_MATTER, read_front_matter
 from transfer.readers import drafts, json_files, limits, vaults
-from transfer.readers.context import TIME_FIX, Reading
-from transfer.readers.errors import BadFile, OtherFile
+from transfer.readers.context import TIME_FIX, ReadContext
 from transfer.readers.fields import Fields
 from transfer.readers.json_stream import INVALID
 from transfer.readers.records import tags_of
-from transfer.readers.types import Note
+from transfer.readers.types import BadFile, Note, OtherFile
 
 EMPTY = "It is empty. Choose a file with something in it, or export again."
 
@@ -27,12 +26,12 @@ _DAY = re.compile(r"(?<!\d)((?:19|20)\d\d)([-_./]?)([01]\d)\2([0-3]\d)(?!\d)", r
 _FIELD = re.compile(r"^([^\s#:-][^:\n]*):.*\n(?:[ \t-].*\n)*", re.MULTILINE)
 
 
-def recognises(reading: Reading) -> bool:
-    """In a zip or folder, style sheets and programs are text too, and nobody's notes."""
+def recognises(reading: ReadContext) -> bool:
+    """In a zip or folder only known suffixes count, so that source code is not imported as notes."""
     return reading.file.is_alone or reading.file.suffix in (*_MARKDOWN, *_TEXT) or json_files.is_named_json(reading)
 
 
-def read(reading: Reading) -> None:
+def read(reading: ReadContext) -> None:
     file, head = reading.file, reading.head
     looks_marked = bool(FRONT_MATTER.match(head) or _HEADING.match(head))
     if _WEB_PAGE.match(head):
@@ -58,14 +57,14 @@ def read(reading: Reading) -> None:
     other_fields = _other_fields(whole, front.keys() - fields.rest.keys()) if text is not whole else ""
     if tags:
         fields.rest["tags"] = tags
-    may_be_page = vaults.is_markdown(file.name) and len(whole) <= drafts.LONGEST_TEXT
+    may_be_page = vaults.is_markdown(file.name) and len(whole) <= drafts.MAX_TEXT_CHARS
     if may_be_page and not file.is_alone:
         file.meter.vault.see_text(whole)
     add_document(reading, text, title, timestamp, fields.rest, whole if may_be_page else None, other_fields)
 
 
 def add_document(
-    reading: Reading,
+    reading: ReadContext,
     text: str,
     title: Any,
     timestamp: datetime | None,
@@ -84,7 +83,7 @@ def add_document(
     reading.add(Note(drafts.revised(draft, content), file_text))
 
 
-def _front_matter(text: str, reading: Reading) -> tuple[dict[str, Any], str]:
+def _front_matter(text: str, reading: ReadContext) -> tuple[dict[str, Any], str]:
     """Its flat fields, and the text below. What only looks like front matter stays in the text."""
     flat, end = read_front_matter(text)
     if not end and (block := FRONT_MATTER.match(text)) and _FIELD.match(block[1] or ""):
@@ -99,8 +98,8 @@ def _other_fields(text: str, used: Container[str]) -> str:
     return _FIELD.sub(lambda field: "" if field[1].strip() in used else field[0], written).strip()
 
 
-def _day_in_name(reading: Reading) -> datetime | None:
-    """Of a daily note: 2023-04-06.md, or 2023/04/06.md."""
+def _day_in_name(reading: ReadContext) -> datetime | None:
+    """The date in a daily note's path: 2023-04-06.md, or 2023/04/06.md."""
     name = reading.file.name
     found = [each for each in _DAY.finditer(name) if each.end() > name.rfind("/")]
     for year, _, month, day in (each.groups() for each in found):
@@ -109,8 +108,8 @@ def _day_in_name(reading: Reading) -> datetime | None:
     return None
 
 
-def _time(fields: Fields, reading: Reading) -> datetime | None:
-    """A date that cannot be used stays in the metadata. One file has no column to settle a doubt by."""
+def _time(fields: Fields, reading: ReadContext) -> datetime | None:
+    """An unusable date stays in the metadata. A single file has no other dates to resolve an ambiguous one."""
     timestamp = reading.time(fields.peek("timestamp"))
     if reading.clock.doubt and reading.clock.settled_order() is None:
         reading.warn(f"Its date could have the day or the month first, and was left out. {TIME_FIX}")

@@ -1,4 +1,4 @@
-"""Makes what a file holds fit the store: cleaned, within the columns, and split where it is too long."""
+"""Fits a file's values to the store: cleans them, cuts them to the columns' limits, and splits long texts."""
 
 import hashlib
 import json
@@ -16,10 +16,10 @@ from memories.models import MemoryType
 from memories.services import Draft
 from transfer.readers.types import Chat, Revised
 
-LONGEST_TEXT = 1_000_000
+MAX_TEXT_CHARS = 1_000_000
 MESSAGE = MemoryType.MESSAGE.value
-_LONGEST_ID = 255
-_SHORTEST_VECTOR = 64
+_MAX_ID_CHARS = 255
+_MIN_VECTOR_SIZE = 64
 _ENCODED = re.compile(r"(?:data:[\w/+.-]+;base64,)?[A-Za-z0-9+/=_-]{500,}")
 
 
@@ -35,7 +35,7 @@ def as_text(value: Any) -> str:
     """Cleaned. Empty for anything but a string or a number."""
     if isinstance(value, str):
         try:
-            value.encode()  # finds half an emoji much faster than cleaning does
+            value.encode()  # finds a lone surrogate much faster than `clean_text`
         except UnicodeEncodeError:
             return clean_text(value)
         return clean_text(value) if "\0" in value else value
@@ -48,8 +48,8 @@ def as_name(value: Any, length: int) -> str:
 
 def as_id(value: Any) -> str | None:
     text = as_text(value).strip()
-    if len(text) > _LONGEST_ID:  # cutting alone could make two ids one
-        return text[: _LONGEST_ID - 32] + hashlib.sha256(text.encode()).hexdigest()[:32]
+    if len(text) > _MAX_ID_CHARS:  # truncating alone could make two ids equal
+        return text[: _MAX_ID_CHARS - 32] + hashlib.sha256(text.encode()).hexdigest()[:32]
     return text or None
 
 
@@ -71,7 +71,7 @@ def words_in(value: Any, separator: str = ", ", depth: int = METADATA_DEPTH) -> 
         inner = ((as_text(key), words_in(each, depth=depth - 1)) for key, each in value.items() if depth)
         return separator.join(f"{key}: {words}" for key, words in inner if words)
     if isinstance(value, list):
-        is_vector = len(value) >= _SHORTEST_VECTOR and all(isinstance(each, float | int) for each in value)
+        is_vector = len(value) >= _MIN_VECTOR_SIZE and all(isinstance(each, float | int) for each in value)
         members = (words_in(each, depth=depth - 1) for each in value if depth and not is_vector)
         return separator.join(filter(None, members))
     if isinstance(value, bool):
@@ -129,13 +129,13 @@ def _storable(value: Any, depth: int) -> Any:
 def split(draft: Draft) -> Iterator[Draft]:
     """The draft, or its parts if it is too long. The second part's external id ends in #2."""
     text, start, number = draft.content, 0, 1
-    if len(text) <= LONGEST_TEXT:
+    if len(text) <= MAX_TEXT_CHARS:
         yield draft
         return
     while start < len(text):
-        end = start + LONGEST_TEXT
+        end = start + MAX_TEXT_CHARS
         if end < len(text):
-            gaps = ((text.rfind(gap, start + LONGEST_TEXT // 2, end), gap) for gap in ("\n\n", "\n", " "))
+            gaps = ((text.rfind(gap, start + MAX_TEXT_CHARS // 2, end), gap) for gap in ("\n\n", "\n", " "))
             end = next((at + len(gap) for at, gap in gaps if at >= 0), end)
         if text[start:end].strip():
             yield replace(draft, content=text[start:end], external_id=_numbered(draft.external_id, number))
@@ -162,7 +162,7 @@ def chat(
     uses: dict[str | None, int] = {}
     for draft in drafts:
         time = draft.timestamp or time
-        # The store would take a second message with the same id for a repeat.
+        # The store would treat a second message with the same id as a repeat.
         uses[draft.external_id] = number = uses.get(draft.external_id, 0) + 1
         if draft.timestamp is not time or (draft.external_id and number > 1):
             own_id = as_id(f"{draft.external_id}~{number}") if draft.external_id and number > 1 else draft.external_id

@@ -51,7 +51,7 @@ def _candidates(keys: tuple[str, ...]) -> dict[str, list[str]]:
 
 
 class Fields:
-    """One record. What is not taken from it is left over for metadata."""
+    """One record's fields by their canonical names. Those not taken become metadata."""
 
     def __init__(self, record: dict[str, Any]) -> None:
         self.rest = dict(record)
@@ -64,7 +64,7 @@ class Fields:
         return [key for key in self._keys.get(field, ()) if key in self.rest]
 
     def key(self, field: str) -> str | None:
-        """The best one that has a value."""
+        """The best-ranked key for this field that has a value."""
         for key in self._keys.get(field, ()):
             if self.rest.get(key) not in (None, ""):
                 return key

@@ -1,5 +1,6 @@
-"""Walks a file, zip or folder, and gives out each file in it. Nothing is unpacked under its own name."""
+"""Walks a file, zip or folder, and decodes each file in it. Nothing is extracted under its own name."""
 
+import codecs
 import io
 import os
 import re
@@ -8,17 +9,18 @@ import tempfile
 import unicodedata
 import zipfile
 import zlib
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+import chardet
+
 from core.cleaning import clean_text
 from transfer.readers import limits
-from transfer.readers.errors import BadFile, OtherFile
-from transfer.readers.types import Unreadable
+from transfer.readers.types import BadFile, OtherFile, Unreadable
 from transfer.readers.vaults import MARKERS, Vault
 
 # zipfile puts no bound on what one read of bzip2 or LZMA unpacks to.
@@ -105,7 +107,7 @@ class File:
 
 
 class ZipStream(io.BufferedReader):
-    """zipfile loads the whole list of entries with one read, before they can be counted."""
+    """Limits the size of a zip's directory, which zipfile loads in one read before its entries can be counted."""
 
     def __init__(self, file: IO[bytes], meter: Meter) -> None:
         super().__init__(io.FileIO(file.fileno(), closefd=False))
@@ -122,7 +124,7 @@ def label(name: str) -> str:
 
 
 def walk(path: Path, *, name: str, meter: Meter, scratch: Path) -> Generator[File | BadFile, None, None]:
-    """A file must be read before the next is asked for."""
+    """Read each file before requesting the next."""
     try:
         status = path.stat()
     except OSError as error:
@@ -133,7 +135,7 @@ def walk(path: Path, *, name: str, meter: Meter, scratch: Path) -> Generator[Fil
         raise BadFile(name, "It is neither a file nor a folder. Save it as a file first.")
     else:
         meter.count(claimed=status.st_size)
-        file = File(name, status.st_size, partial(_open, path), meter, is_alone=True)
+        file = File(name, status.st_size, partial(path.open, "rb"), meter, is_alone=True)
         if _is_zip(file):
             with path.open("rb") as stream:
                 yield from _in_zip(file, stream, scratch, 1)
@@ -141,14 +143,9 @@ def walk(path: Path, *, name: str, meter: Meter, scratch: Path) -> Generator[Fil
             yield file
 
 
-def _open(path: Path) -> IO[bytes]:
-    return path.open("rb")
-
-
 def _cannot_open(error: Exception) -> str:
-    return (
-        f"It cannot be read ({getattr(error, 'strerror', None) or 'no reason given'}). Check its path and permissions."
-    )
+    cause = getattr(error, "strerror", None) or "no reason given"
+    return f"It cannot be read ({cause}). Check its path and permissions."
 
 
 def _is_zip(file: File) -> bool:
@@ -188,7 +185,7 @@ def _in_folder(root: Path, meter: Meter) -> Iterator[File | BadFile]:
             if stat.S_ISDIR(status.st_mode):
                 waiting.append(path)
             elif stat.S_ISREG(status.st_mode):
-                yield File(name, status.st_size, partial(_open, path), meter)
+                yield File(name, status.st_size, partial(path.open, "rb"), meter)
             else:
                 yield _link(name)
 
@@ -197,7 +194,7 @@ def _each(
     found: list[File | BadFile], span: tuple[float, float], scratch: Path, depth: int
 ) -> Iterator[File | BadFile]:
     yield from (each for each in found if isinstance(each, BadFile))
-    # Side files come last, when it is known whether there is an export for them to be beside.
+    # Side files come last, when it is known whether they belong to an export.
     files = sorted((each for each in found if isinstance(each, File)), key=lambda f: (f.may_be_side_file, f.name))
     share, low = (span[1] - span[0]) / max(sum(file.size for file in files), 1), span[0]
     for each in files:
@@ -257,3 +254,54 @@ def _entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, prefix: str, meter:
     if entry.compress_type not in SAFE_COMPRESSIONS:
         return BadFile(name, "The zip uses a compression other than Deflate. Unpack it, and import the files.")
     return File(name, entry.file_size, partial(archive.open, entry), meter, is_packed=True)
+
+
+UTF_8 = "utf-8"
+
+
+def encoding_of(file: File) -> str | None:
+    """None if it is not text. Only the start is examined, so ASCII is read as UTF-8."""
+    found = chardet.detect(file.start(limits.ENCODING_SAMPLE + 1), max_bytes=limits.ENCODING_SAMPLE)["encoding"]
+    return UTF_8 if found == "ascii" else found
+
+
+def _decoder(encoding: str, errors: str) -> io.IncrementalNewlineDecoder:
+    return io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(errors), translate=True)
+
+
+def decode(file: File, encoding: str) -> Iterator[str]:
+    """Every line ends with a plain line feed."""
+    decoder = _decoder(encoding, "strict")
+    try:
+        yield from filter(None, map(decoder.decode, file.chunks()))
+        yield decoder.decode(b"", final=True)
+    except UnicodeError:
+        reason = f"It begins as {encoding}, but later holds bytes that are not. Save it as UTF-8, or copy it again."
+        raise BadFile(file.name, reason) from None
+
+
+def opening_text(start: bytes, encoding: str) -> str:
+    return _decoder(encoding, "replace").decode(start)
+
+
+def lines(file: File, texts: Iterable[str]) -> Iterator[str]:
+    """With their line ends."""
+    held: list[str] = []
+    size = 0
+    for text in texts:
+        *whole, rest = text.split("\n")
+        if whole:
+            whole[0] = "".join([*held, whole[0]])
+            held, size = [], 0
+            yield from (line + "\n" for line in whole)
+        held.append(rest)
+        size += len(rest)
+        if size > limits.RECORD_SIZE:
+            raise too_large(file.name)
+    if size:
+        yield "".join(held)
+
+
+def too_large(where: str) -> BadFile:
+    limit = limits.in_words(limits.RECORD_SIZE)
+    return BadFile(where, f"One conversation, note or row is larger than {limit}. Split it or take it out.")

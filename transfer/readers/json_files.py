@@ -1,4 +1,4 @@
-"""JSON and JSON Lines: finds the records, and hands each to the reader of the export that it comes from."""
+"""JSON and JSON Lines: finds the records, and passes each to the reader for its format."""
 
 import re
 from collections.abc import Iterator
@@ -18,10 +18,9 @@ from transfer.readers import (
     telegram,
     unsupported,
 )
-from transfer.readers.context import Reading
-from transfer.readers.errors import BadFile, BadRecord, OtherFile
+from transfer.readers.context import ReadContext
 from transfer.readers.json_stream import BESIDE, BROKEN, INVALID, WRAPPERS, Record, Records
-from transfer.readers.types import Item
+from transfer.readers.types import BadFile, BadRecord, Item, OtherFile
 
 
 class Export(Protocol):
@@ -29,7 +28,7 @@ class Export(Protocol):
 
     def recognises(self, record: dict[str, Any], under: str) -> bool: ...
 
-    def read(self, record: dict[str, Any], reading: Reading) -> Item | list[Item]: ...
+    def read(self, record: dict[str, Any], reading: ReadContext) -> Item | list[Item]: ...
 
 
 EXPORTS: tuple[Export, ...] = (chatgpt, claude, claude_projects, open_webui, telegram, mem0)
@@ -46,18 +45,18 @@ _NOTHING = (
 )
 
 
-def recognises(reading: Reading) -> bool:
+def recognises(reading: ReadContext) -> bool:
     head = reading.head.lstrip()
     if reading.file.suffix in _SUFFIXES and head.startswith(("{", "[", '"')):
         return True
     return bool(_OPENING.match(head) or _NEARLY.match(head))
 
 
-def is_named_json(reading: Reading) -> bool:
+def is_named_json(reading: ReadContext) -> bool:
     return reading.file.suffix in _SUFFIXES
 
 
-def read(reading: Reading) -> None:
+def read(reading: ReadContext) -> None:
     stream = Records(reading)
     found = (each for record in stream for each in _unwrapped(record, 0, reading))
     # Among an export's conversations, a stray string or object is damage and not a note.
@@ -93,7 +92,7 @@ def read(reading: Reading) -> None:
     if not reading.formats and not any(record.value is BROKEN for record in ahead):
         if PurePosixPath(reading.file.name).name.startswith("manifest-"):
             raise OtherFile(reading.file.name, claude.MANIFEST)
-        # One object alone is some program's own file. A list of them was probably meant for importing.
+        # A lone object is probably some program's own file, while a list was probably meant for importing.
         raise (BadFile if len(ahead) > 1 else OtherFile)(reading.file.name, _NOTHING)
 
 
@@ -103,7 +102,7 @@ def _export_of(record: Record) -> Export | None:
     return next((export for export in EXPORTS if export.recognises(record.value, record.under)), None)
 
 
-def _unwrapped(record: Record, depth: int, reading: Reading) -> Iterator[Record]:
+def _unwrapped(record: Record, depth: int, reading: ReadContext) -> Iterator[Record]:
     """The record itself, or those that it only wraps."""
     if record.under != BESIDE and not _export_of(record):
         unsupported.refuse_record(record.value, reading.file.name)
@@ -123,7 +122,7 @@ def _holds_records(members: list[Any]) -> bool:
     )
 
 
-def _inside(record: Record, reading: Reading) -> list[tuple[str, Any]] | None:
+def _inside(record: Record, reading: ReadContext) -> list[tuple[str, Any]] | None:
     value = record.value
     if isinstance(value, list):
         return None if record_kinds.is_transcript(value) else [(record.under, each) for each in value]
@@ -146,7 +145,7 @@ def _inside(record: Record, reading: Reading) -> list[tuple[str, Any]] | None:
     return [("", each) for key, each in value.items() if key.lower() in WRAPPERS and isinstance(each, dict)] or None
 
 
-def _beside(others: dict[str, Any], reading: Reading) -> list[tuple[str, Any]]:
+def _beside(others: dict[str, Any], reading: ReadContext) -> list[tuple[str, Any]]:
     """A wrapper's further lists: {"notes": [...], "todos": [...]}. Those of other things are counted."""
     found: list[tuple[str, Any]] = []
     for members in (each for each in others.values() if isinstance(each, list)):

@@ -1,7 +1,7 @@
-"""Gives the records of a JSON or JSON Lines file one at a time, holding little more than one in memory.
+"""Streams the records of a JSON or JSON Lines file, holding little more than one in memory.
 
-The standard parser does the work, over a sliding window. It takes half an emoji and NaN, which real exports hold and
-stricter parsers refuse, and the window puts a bound on the size of one record.
+It runs the standard parser over a sliding window, which also limits the size of one record. ijson is not used, since
+it rejects the lone surrogates and NaN that real exports contain.
 """
 
 import json
@@ -13,13 +13,13 @@ from itertools import chain, count
 from typing import Any
 
 from core.api.parsers import has_too_many_containers
-from transfer.readers import decoding, limits
-from transfer.readers.context import Reading
-from transfer.readers.errors import BadFile
+from transfer.readers import files, limits
+from transfer.readers.context import ReadContext
+from transfer.readers.types import BadFile
 
 WRAPPERS = ("conversations", "chats", "results", "memories", "notes", "items", "data", "records", "entries", "rows")
 INVALID = "This is not valid JSON. Look for a stray comma, quote, comment or code fence, or export again."
-BESIDE = "\0"  # in place of a key: what a wrapper holds besides its records
+BESIDE = "\0"  # a pseudo-key for a wrapper's fields other than its records
 BROKEN = object()  # stands for a line that is not JSON
 
 _OF_ONE_RECORD = ("content", "text", "body", "mapping", "chat_messages")
@@ -42,7 +42,7 @@ class _TooLarge(Exception):
 
 
 class Records:
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: ReadContext) -> None:
         self._file, self._texts = reading.file, reading.text()
         self._window, self._at, self._is_all = "", 0, False
         self._dropped = 0  # characters before the window
@@ -58,7 +58,7 @@ class Records:
                 self.is_lines = self._line() == line and self._next(_BETWEEN) != "" and self._line() > line
             yield from self._lines()
         except _TooLarge:
-            raise decoding.too_large(self._file.name) from None
+            raise files.too_large(self._file.name) from None
         except RecursionError:
             raise BadFile(self._file.name, "Its JSON is nested hundreds of levels deep. Flatten it.") from None
 
@@ -68,7 +68,7 @@ class Records:
         return self._lines_before + 1
 
     def _grow(self) -> None:
-        """At least doubles what is ahead, so that parsing a large record again and again stays linear."""
+        """At least doubles the lookahead, so that reparsing a large record stays linear."""
         self._line()
         self._dropped += self._at
         parts = [self._window[self._at :]]
@@ -131,7 +131,7 @@ class Records:
         return BadFile(f"{self._file.name}, line {self._line()}", INVALID)
 
     def _members(self, closer: str) -> Iterator[None]:
-        """Stops at each member of the array or object that opens here."""
+        """Yields at each member of the array or object that opens here."""
         self._at += 1
         while self._next() != closer:  # so a comma may follow the last
             yield
@@ -186,7 +186,7 @@ class Records:
         return self._dropped + self._at
 
     def _lines(self) -> Iterator[Record]:
-        lines = decoding.lines(self._file, chain([self._window[self._at :]], self._texts))
+        lines = files.lines(self._file, chain([self._window[self._at :]], self._texts))
         for number, line in enumerate(lines, self._line()):
             self._refuse_if_crowded(line)
             for value in _values(line):
@@ -205,7 +205,7 @@ def _values(line: str) -> Iterator[Any]:
 
 
 def _looks_like_lines(head: str) -> bool:
-    """Even if the first line is broken."""
+    """Whether it is JSON Lines, even if the first line is broken."""
     lines = [line for line in head.split("\n", 20)[:20] if line.strip()]
     whole = 0
     for line in lines:

@@ -4,10 +4,9 @@ from typing import Any
 
 from memories.services import Draft
 from transfer.readers import drafts
-from transfer.readers.context import Reading
+from transfer.readers.context import ReadContext
 from transfer.readers.drafts import as_list, as_object, as_text
-from transfer.readers.errors import BadRecord
-from transfer.readers.types import Item, Note
+from transfer.readers.types import BadRecord, Item, Note
 
 FORMAT = "mem0"
 
@@ -23,7 +22,7 @@ def recognises(record: dict[str, Any], under: str) -> bool:
     return not _OWN.isdisjoint(record) or (record.keys() <= _PLAIN and (under != "" or "id" in record))
 
 
-def read(record: dict[str, Any], reading: Reading) -> Item:
+def read(record: dict[str, Any], reading: ReadContext) -> Item:
     if as_text(record.get("state")).lower() == "deleted" or record.get("deleted_at"):
         return reading.leave_out("It was deleted.")
     text = as_text(record.get("memory") or record.get("content"))

@@ -4,17 +4,15 @@ import re
 from typing import Any
 
 from memories.services import Draft
-from transfer.readers import artifacts, drafts, omissions, parts
-from transfer.readers.branches import UNKNOWN, branch
-from transfer.readers.context import Reading
+from transfer.readers import artifacts, drafts, omissions, transcripts
+from transfer.readers.context import ReadContext
 from transfer.readers.drafts import as_list, as_object, as_text
-from transfer.readers.errors import BadRecord
-from transfer.readers.roles import USER, stored_role
-from transfer.readers.types import Item
+from transfer.readers.transcripts import UNKNOWN, USER, branch, stored_role
+from transfer.readers.types import BadRecord, Item
 
 FORMAT = "open-webui"
 
-_WORKINGS = re.compile(
+_REASONING_AND_TOOLS = re.compile(
     r'<details\s+type="(?:reasoning|tool_calls|code_interpreter)".*?(?:</details>|\Z)\s*|\A\s*<think>.*?(?:</think>|\Z)\s*',
     re.DOTALL,
 )
@@ -27,7 +25,7 @@ def recognises(record: dict[str, Any], under: str) -> bool:
     return ("messages" in chat or "history" in chat) and ("models" in chat or chat is not record)
 
 
-def read(record: dict[str, Any], reading: Reading) -> Item:
+def read(record: dict[str, Any], reading: ReadContext) -> Item:
     chat = as_object(record.get("chat")) or record
     said = [draft for message in _messages(chat, reading) for draft in _drafts(message, reading)]
     external_id = None
@@ -39,7 +37,7 @@ def read(record: dict[str, Any], reading: Reading) -> Item:
     return drafts.chat(external_id, record.get("title") or chat.get("title"), said, began)
 
 
-def _messages(chat: dict[str, Any], reading: Reading) -> list[dict[str, Any]]:
+def _messages(chat: dict[str, Any], reading: ReadContext) -> list[dict[str, Any]]:
     history = as_object(chat.get("history"))
     tree = {key: each for key, each in as_object(history.get("messages")).items() if isinstance(each, dict)}
     if tree:
@@ -54,7 +52,7 @@ def _messages(chat: dict[str, Any], reading: Reading) -> list[dict[str, Any]]:
     return messages
 
 
-def _drafts(message: dict[str, Any], reading: Reading) -> list[Draft]:
+def _drafts(message: dict[str, Any], reading: ReadContext) -> list[Draft]:
     if not (role := stored_role(message.get("role"), reading)):
         return []
     key, time = as_text(message.get("id")), reading.time(message.get("timestamp"))
@@ -67,17 +65,20 @@ def _drafts(message: dict[str, Any], reading: Reading) -> list[Draft]:
     return found
 
 
-def _text(message: dict[str, Any], role: str, reading: Reading) -> str:
-    text, omitted = parts.text_of(message.get("content")), parts.left_out(message.get("content"))
+def _text(message: dict[str, Any], role: str, reading: ReadContext) -> str:
+    text, omitted = transcripts.text_of(message.get("content")), transcripts.left_out(message.get("content"))
     if role != USER:
         outputs = list(map(as_object, as_list(message.get("output"))))
-        written = [parts.text_of(each.get("content")) for each in outputs if each.get("type") == "message"]
+        written = [transcripts.text_of(each.get("content")) for each in outputs if each.get("type") == "message"]
         # The content repeats the output's workings, where there are both.
-        omitted += parts.left_out([each for each in outputs if each.get("type") != "message"]) or [
+        omitted += transcripts.left_out([each for each in outputs if each.get("type") != "message"]) or [
             omissions.TOOL if re.match(r'<details\s+type="(?!reasoning)', each) else omissions.THINKING
-            for each in _WORKINGS.findall(text)
+            for each in _REASONING_AND_TOOLS.findall(text)
         ]
-        text = _WORKINGS.sub("", text).strip() or _WORKINGS.sub("", drafts.paragraphs(*written)).strip()
+        text = (
+            _REASONING_AND_TOOLS.sub("", text).strip()
+            or _REASONING_AND_TOOLS.sub("", drafts.paragraphs(*written)).strip()
+        )
     for reason in omitted:
         reading.omit(reason)
     return text

@@ -7,9 +7,9 @@ import tempfile
 from pathlib import Path
 
 from transfer.readers import drafts, limits
-from transfer.readers.context import Reading
+from transfer.readers.context import ReadContext
 from transfer.readers.documents import add_document
-from transfer.readers.errors import BadFile
+from transfer.readers.types import BadFile
 
 _EXTRACTOR = Path(__file__).with_name("pdf_text.py")
 _FAILURES = {
@@ -19,11 +19,11 @@ _FAILURES = {
 }
 
 
-def recognises(reading: Reading) -> bool:
+def recognises(reading: ReadContext) -> bool:
     return reading.start.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"%PDF-")
 
 
-def read(reading: Reading) -> None:
+def read(reading: ReadContext) -> None:
     name = reading.file.name
     if reading.file.size > limits.PDF_BYTES:
         raise BadFile(name, f"The PDF is larger than {limits.in_words(limits.PDF_BYTES)}. Split it.")

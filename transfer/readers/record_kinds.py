@@ -1,17 +1,17 @@
-"""Tells what a record in no product's own shape is: a conversation, a message or a note, and who spoke."""
+"""Classifies a record of no known product as a conversation, a message or a note, and finds its speaker."""
 
 from typing import Any
 
 from memories.models import MemoryType
 from transfer.readers.drafts import as_name, as_object, as_text
-from transfer.readers.errors import BadRecord
 from transfer.readers.fields import Fields, plain
-from transfer.readers.roles import ASSISTANT, USER, role_of
+from transfer.readers.transcripts import ASSISTANT, USER, role_of
+from transfer.readers.types import BadRecord
 
 TYPES = tuple(MemoryType.values)
 _FLAGS = dict.fromkeys(("true", "yes", "y", "1", "x"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
 _OF_A_NOTE = ("note", "notes", "notetext", "notecontent", "description", "memory", "fact", "entry")
-_WEAK_SPEAKERS = ("from", "who")  # also where a journey began, or whose chore it is
+_WEAK_SPEAKERS = ("from", "who")  # these may also mean a journey's origin or a chore's owner
 
 
 def transcript_key(fields: Fields) -> str | None:
@@ -42,7 +42,7 @@ def recognises(record: dict[str, Any]) -> bool:
 
 
 def is_incidental(value: Any) -> bool:
-    """A server's {"message": "Not found"} or a program's {"description": ...}, which alone in a file is no note."""
+    """Whether it is like {"message": "Not found"} or {"description": ...}, which alone in a file is not a note."""
     fields = Fields(as_object(value))
     key = (fields.key("content") or "").lower()
     is_weak = key in ("message", "msg", "description", "comment", "value", "entry")

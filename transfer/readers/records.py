@@ -1,7 +1,8 @@
-"""Notes, messages and conversations in no product's own shape: generic JSON, CSV rows and Recollect's REST API."""
+"""Reads records of no known product: generic JSON, CSV rows and the output of Recollect's REST API."""
 
 import re
 from array import array
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
@@ -9,19 +10,18 @@ from typing import Any
 from memories.changes.detect import DOCUMENT_PREFIX
 from memories.models import MemoryType
 from memories.services import Draft
-from transfer.readers import cells, decoding, drafts, limits, omissions, parts, record_kinds
-from transfer.readers.context import Reading
+from transfer.readers import drafts, fields, files, limits, omissions, record_kinds, transcripts
+from transfer.readers.context import ReadContext
 from transfer.readers.drafts import as_id, as_name, as_object, as_text, parsed
-from transfer.readers.errors import BadRecord
 from transfer.readers.fields import Fields
 from transfer.readers.record_kinds import name_of
-from transfer.readers.roles import ASSISTANT, UNSTORED, USER, role_of
 from transfer.readers.times import is_blank
-from transfer.readers.types import Chat, Note
+from transfer.readers.transcripts import ASSISTANT, UNSTORED, USER, role_of
+from transfer.readers.types import BadRecord, Chat, Note
 
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d")
 _LIKE_A_TIME = re.compile(r"(?i)(?<![a-z])(?:date|time)|date$|time$|stamp|creat")
-_WORKINGS = {
+_INTERNAL_FIELDS = {
     "tool_calls": omissions.TOOL,
     "function_call": omissions.TOOL,
     "reasoning_content": omissions.THINKING,
@@ -32,7 +32,7 @@ _WORKINGS = {
 
 @dataclass
 class _Group:
-    """The messages of one conversation, which may be spread over a whole file and so wait on disk."""
+    """The messages of one conversation. They may be spread over the whole file, so they are spooled to disk."""
 
     title: str = ""
     size: int = 0
@@ -40,9 +40,9 @@ class _Group:
 
 
 class Rows:
-    """Takes the records of one file."""
+    """Collects the records of one file."""
 
-    def __init__(self, reading: Reading, *, is_table: bool = False) -> None:
+    def __init__(self, reading: ReadContext, *, is_table: bool = False) -> None:
         self._reading, self._is_table = reading, is_table
         self._groups: dict[tuple[str | None, str, str | None], _Group] = {}
         self.recognised = False
@@ -92,11 +92,11 @@ class Rows:
 
     def _add_details(self, chat: Chat, rest: dict[str, Any]) -> None:
         """A conversation has no metadata, so prose beside its messages, such as a summary, becomes a document."""
-        details = {key: drafts.words_in(value) for key, value in rest.items() if not cells.is_technical(key)}
+        details = {key: drafts.words_in(value) for key, value in rest.items() if not is_technical(key)}
         prose = {key: words for key, words in details.items() if isinstance(rest[key], str) and len(words.split()) > 2}
         self._reading.omit(omissions.DETAIL, sum(bool(details[key]) for key in details.keys() - prose.keys()))
         if prose:
-            text = cells.text_of([("title", chat.title), *prose.items()])
+            text = join_cells([("title", chat.title), *prose.items()])
             time = chat.messages[0].timestamp if chat.messages else None
             own_id = as_id(f"{DOCUMENT_PREFIX}{self._reading.where}")
             self._reading.add(Note(Draft(text, workspace=chat.workspace, timestamp=time, external_id=own_id)))
@@ -114,7 +114,7 @@ class Rows:
         group.places.extend((offset, size))
         group.title, group.size = group.title or title, group.size + size
         if group.size > limits.RECORD_SIZE:
-            raise decoding.too_large(self._reading.where)
+            raise files.too_large(self._reading.where)
 
     def _message(self, fields: Fields, title: str = "") -> Draft | None:
         """None for one that is left out, and counted."""
@@ -136,8 +136,8 @@ class Rows:
         fields.take("conversation")
         if not is_attributed:
             self._reading.warn("A message does not say who spoke, so no fact about you was taken from it.")
-        omitted = parts.left_out(fields.peek("content")) + [
-            why for key, why in _WORKINGS.items() if fields.rest.get(key)
+        omitted = transcripts.left_out(fields.peek("content")) + [
+            why for key, why in _INTERNAL_FIELDS.items() if fields.rest.get(key)
         ]
         draft = self._draft(
             fields, title, is_own=is_attributed, type=drafts.MESSAGE, role=role, speaker=speaker or None
@@ -175,7 +175,7 @@ class Rows:
         timestamp = self._time(fields, is_strict=not is_message)
         external_id = as_id(fields.take("id"))
         is_from_api = "superseded_by" in fields.rest
-        if is_from_api:  # whose ids mean nothing in another store
+        if is_from_api:  # its ids mean nothing in another store
             fields.rest.pop("superseded_by")
             fields.rest.pop("id", None)
         anchor = record_kinds.flag(fields.peek("anchor"))
@@ -192,8 +192,8 @@ class Rows:
         metadata = drafts.fit_metadata(others | ({"tags": tags} if tags else {}) | as_object(given), self._reading.warn)
         unfitting = [(key, value) for key, value in as_object(given).items() if as_text(key) not in metadata]
         if text_key:
-            shown[text_key] = parts.text_of(content) or ("" if is_message else drafts.words_in(content))
-        text = cells.text_of([("title", title), *((key, shown[key]) for key in columns if key in shown), *unfitting])
+            shown[text_key] = transcripts.text_of(content) or ("" if is_message else drafts.words_in(content))
+        text = join_cells([("title", title), *((key, shown[key]) for key in columns if key in shown), *unfitting])
         if timestamp is None and (unused := next(filter(_LIKE_A_TIME.search, others), None)):
             name = as_name(unused, 60)
             self._reading.warn(
@@ -203,7 +203,7 @@ class Rows:
             self._reading.warn("A record's time is empty, so it is dated today.")
         anchor = False if anchor is None and not is_own else anchor
         draft = Draft(text, timestamp=timestamp, metadata=metadata, external_id=external_id, anchor=anchor, **known)
-        return drafts.revised(draft, parts.paragraphs_of(content))
+        return drafts.revised(draft, transcripts.paragraphs_of(content))
 
     def _is_shown(self, key: str, value: Any, is_message: bool) -> bool:
         """What is not shown is still in the metadata."""
@@ -211,7 +211,7 @@ class Rows:
             return False
         if self._is_table or not is_message:
             return True
-        return not (cells.is_technical(key) or key in _WORKINGS or isinstance(value, bool | int | float))
+        return not (is_technical(key) or key in _INTERNAL_FIELDS or isinstance(value, bool | int | float))
 
     def _time(self, fields: Fields, *, is_strict: bool) -> datetime | None:
         if not (key := fields.key("timestamp")):
@@ -227,7 +227,7 @@ class Rows:
 
 
 def _in_order(said: list[Draft]) -> list[Draft]:
-    """A list that runs newest first, as the API's does, is turned round."""
+    """Sorted by time. A newest-first list, like the API's, is reversed first so that ties keep their order."""
     times = [draft.timestamp for draft in said if draft.timestamp]
     if len(times) < len(said):
         return said
@@ -240,3 +240,28 @@ def tags_of(value: Any) -> list[str]:
     if not isinstance(value, list):
         value = re.split(r"[,;|]|\s+(?=#)", as_text(value))
     return list(dict.fromkeys(tag for each in value if (tag := name_of(each).removeprefix("#"))))
+
+
+# What programs note about a message. It stays in the metadata.
+_TECHNICAL = re.compile(
+    r"(?i:id|ids|uuid|type|status|models?|model_?(?:name|slug)|(?:finish|stop)_?reason|usage|tokens|lang|language|"
+    r"color|avatar\w*|version|object|provider|\w+_(?:id|ids|at|slug))|[a-z]\w*(?:Id|Ids|At)|timestamp\w+"
+)
+
+
+def is_technical(key: str) -> bool:
+    return bool(_TECHNICAL.fullmatch(key[:60])) or fields.rank("timestamp", key) is not None
+
+
+def _needs_no_label(key: str) -> bool:
+    is_prose = fields.rank("content", key) is not None and key.strip().lower() != "value"
+    return is_prose or fields.rank("title", key) is not None
+
+
+def join_cells(cells: Iterable[tuple[str, Any]]) -> str:
+    """A line for each cell that has words, in the order given: "Boiler serviced", "Cost: 80"."""
+    filled = [(key, words) for key, value in cells if (words := drafts.words_in(value)).strip()]
+    if len(filled) == 1 and fields.rank("content", filled[0][0]) is not None:
+        return filled[0][1]
+    lines = (words if _needs_no_label(key) else f"{drafts.as_text(key)}: {words}" for key, words in filled)
+    return "\n".join(dict.fromkeys(lines))

@@ -1,21 +1,63 @@
-"""Opens a file, zip or folder: one pass reads and checks all of it, before anything is given out."""
+"""Opens a file, zip or folder. One pass detects formats and checks everything, before any item is returned."""
 
-import errno
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path, PurePosixPath
-from typing import Self
+from typing import Protocol, Self
 from zoneinfo import ZoneInfo
 
-from transfer.readers import chatgpt, claude, decoding, documents, files, formats, limits
-from transfer.readers.context import Reading
-from transfer.readers.errors import BadFile, OtherFile, Unsupported
+from core import disk
+from transfer.readers import (
+    canvas,
+    chatgpt,
+    claude,
+    documents,
+    files,
+    json_files,
+    limits,
+    pdf,
+    tables,
+    unsupported,
+    vaults,
+)
+from transfer.readers.context import ReadContext
 from transfer.readers.files import File, Meter
 from transfer.readers.spool import Spool
 from transfer.readers.times import Clock
-from transfer.readers.types import Item, NeedsAnswer, Skipped, Unreadable
+from transfer.readers.types import BadFile, Item, NeedsAnswer, OtherFile, Skipped, Unreadable, Unsupported
 from transfer.readers.vaults import Vault, is_markdown
+
+
+class Format(Protocol):
+    def recognises(self, reading: ReadContext) -> bool: ...
+
+    def read(self, reading: ReadContext) -> None: ...
+
+
+# The first that recognises a file reads it. Exports that are JSON are listed in json_files.EXPORTS.
+BINARY_FORMATS: tuple[Format, ...] = (pdf,)
+TEXT_FORMATS: tuple[Format, ...] = (canvas, json_files, tables, documents)
+
+UNKNOWN = "It is not a format that can be imported. Those are zip, JSON, CSV, Markdown, text and PDF."
+_ARCHIVES = (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"7z\xbc\xaf", b"Rar!", b"\x28\xb5\x2f\xfd")
+
+
+def read_file(reading: ReadContext) -> None:
+    name, start = reading.file.name, reading.start
+    if reading.head and reading.file.meter.vault.is_one and vaults.is_markdown(name):
+        return documents.read(reading)  # a page may look like a table, or begin like JSON
+    if not vaults.is_markdown(name):
+        unsupported.refuse_text(reading.head, name)
+    for each in BINARY_FORMATS + (TEXT_FORMATS if reading.head else ()):
+        if each.recognises(reading):
+            return each.read(reading)
+    if not start.strip(b"\xef\xbb\xbf\xff\xfe"):
+        raise OtherFile(name, documents.EMPTY)
+    if start.startswith(_ARCHIVES) or start[257:262] == b"ustar":
+        raise BadFile(name, "It is an archive, but not a zip. Unpack it, and import the files.")
+    raise OtherFile(name, UNKNOWN)
+
 
 _START_BYTES = 64 * 1024
 
@@ -37,7 +79,7 @@ class Source:
         self._spool.close()
 
     def weight(self, index: int) -> int:
-        """About the bytes of that item."""
+        """The item's approximate size in bytes."""
         return int(self._sizes[index])
 
     def items(self, start: int = 0) -> Iterator[Item]:
@@ -46,13 +88,13 @@ class Source:
             yield self._vault.placed(self._spool.get(int(self._offsets[index]), self.weight(index)))
 
 
-class _Pass:
+class _Scan:
     def __init__(self, spool: Spool, zone: ZoneInfo, day_first: bool | None, scratch: Path) -> None:
         self._spool, self._zone, self._day_first, self._scratch = spool, zone, day_first, scratch
         self.left_out: Counter[str] = Counter()
         self.formats: set[str] = set()
         self.warnings: list[str] = []
-        self.cause: BadFile | None = None  # the best one to name, should nothing be found
+        self.cause: BadFile | None = None  # the error to report if nothing can be imported
         self.attachments = 0
         self._has_side_files = False
 
@@ -69,21 +111,21 @@ class _Pass:
             if isinstance(found, File) and error.reason == documents.EMPTY and is_markdown(found.name):
                 found.meter.vault.empty_files.add(error.where)
             self.left_out[error.reason] += not is_problem
-            self.attachments += error.reason == formats.UNKNOWN
+            self.attachments += error.reason == UNKNOWN
             self._spool.keep_first(before)
             self._spool.add(Skipped(error.where, error.reason, is_problem))
-            if self.cause is None or _gravity(error) > _gravity(self.cause):
+            if self.cause is None or _severity(error) > _severity(self.cause):
                 self.cause = error
         else:
             self.formats |= reading.formats
             self.left_out += reading.left_out
             self.warnings += [f"{where}: {warning}" for warning, where in reading.warnings.items()]
 
-    def _read(self, file: File, day_first: bool | None) -> Reading:
+    def _read(self, file: File, day_first: bool | None) -> ReadContext:
         before, start, clock = len(self._spool), file.start(_START_BYTES), Clock(self._zone, day_first)
-        reading = Reading(file, start, decoding.encoding_of(file), clock, self._spool, self._scratch, file.name)
+        reading = ReadContext(file, start, files.encoding_of(file), clock, self._spool, self._scratch, file.name)
         try:
-            formats.read(reading)
+            read_file(reading)
         finally:
             self._has_side_files |= not reading.formats.isdisjoint((chatgpt.FORMAT, claude.FORMAT))
         if reading.doubt_at:
@@ -99,7 +141,7 @@ class _Pass:
         return reading
 
 
-def _gravity(error: BadFile) -> int:
+def _severity(error: BadFile) -> int:
     if isinstance(error, Unsupported):
         return 3
     return 2 if not isinstance(error, OtherFile) else int(error.reason == claude.MANIFEST)
@@ -120,14 +162,14 @@ def open_source(
     scratch.mkdir(parents=True, exist_ok=True)
     spool = Spool(scratch)
     try:
-        first, is_alone = _Pass(spool, zone, day_first, scratch), False
+        scan, is_alone = _Scan(spool, zone, day_first, scratch), False
         with closing(files.walk(path, name=name, meter=meter, scratch=scratch)) as found:
             for each in found:
                 is_alone = isinstance(each, File) and each.is_alone
-                first.take(each)
-        if not first.formats:
-            if first.cause and (is_alone or _gravity(first.cause)):
-                raise first.cause
+                scan.take(each)
+        if not scan.formats:
+            if scan.cause and (is_alone or _severity(scan.cause)):
+                raise scan.cause
             raise meter.refusal(
                 "It holds nothing to import. Choose an export, or JSON, CSV, Markdown, text or PDF files."
             )
@@ -135,19 +177,19 @@ def open_source(
     except BaseException as error:
         with suppress(OSError):  # closing writes too
             spool.close()
-        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        if isinstance(error, OSError) and disk.is_the_cause(error):
             raise Unreadable(
                 f"{name}: The disk is too full to read it. Free some space, and import it again."
             ) from error
         raise
-    if meter.vault.is_one and first.attachments:
-        left_out = f"Attachments such as images are not imported, and this vault has {first.attachments:,}."
-        first.warnings.insert(0, f"{left_out} Pages show their names only, so keep the vault.")
+    if meter.vault.is_one and scan.attachments:
+        left_out = f"Attachments such as images are not imported, and this vault has {scan.attachments:,}."
+        scan.warnings.insert(0, f"{left_out} Pages show their names only, so keep the vault.")
     if meter.vault.is_one:  # where an empty file is a page
-        first.left_out[documents.EMPTY] -= len(meter.vault.empty_files)
-    warnings = first.warnings[: limits.WARNINGS]
-    if more := len(first.warnings) - len(warnings):
+        scan.left_out[documents.EMPTY] -= len(meter.vault.empty_files)
+    warnings = scan.warnings[: limits.WARNINGS]
+    if more := len(scan.warnings) - len(warnings):
         warnings.append(f"{more:,} more warnings are not shown.")
-    format = "mixed" if len(first.formats) > 1 else min(first.formats)
-    is_vault = meter.vault.is_one and "markdown" in first.formats and first.formats <= {"markdown", "text", "pdf"}
-    return Source(spool, "vault" if is_vault else format, warnings, +first.left_out, meter.vault)
+    format = "mixed" if len(scan.formats) > 1 else min(scan.formats)
+    is_vault = meter.vault.is_one and "markdown" in scan.formats and scan.formats <= {"markdown", "text", "pdf"}
+    return Source(spool, "vault" if is_vault else format, warnings, +scan.left_out, meter.vault)

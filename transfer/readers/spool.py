@@ -1,4 +1,4 @@
-"""Keeps what was read on disk, in a file without a name, so that nothing is left behind however the process ends."""
+"""Stores parsed items in an unnamed temporary file, so that nothing is left behind if the process dies."""
 
 import os
 import pickle

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from transfer.readers import decoding, fields, limits, omissions
-from transfer.readers.context import Reading
-from transfer.readers.errors import BadFile, BadRecord
+from transfer.readers import fields, files, limits, omissions
+from transfer.readers.context import ReadContext
 from transfer.readers.records import Rows
+from transfer.readers.types import BadFile, BadRecord
 
 _SEPARATORS = ",;\t|"
 _SUFFIXES = (".csv", ".tsv")
@@ -38,7 +38,7 @@ def _reader(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
 
 
 def _header(head: str, within: int = 30) -> _Header | None:
-    """The line that reads best as one. A title above it may well be "Notes"."""
+    """The line that looks most like a header. A title above it may be a column name too, such as "Notes"."""
     best: _Header | None = None
     best_score = 0, False, 0
     for separator in _SEPARATORS:
@@ -58,7 +58,7 @@ def _header(head: str, within: int = 30) -> _Header | None:
     return best
 
 
-def recognises(reading: Reading) -> bool:
+def recognises(reading: ReadContext) -> bool:
     if reading.file.suffix in _SUFFIXES:
         return True
     header = _header(reading.head, within=5)
@@ -74,7 +74,7 @@ def recognises(reading: Reading) -> bool:
     return set(widths) == {len(header.names)} and is_plain
 
 
-def read(reading: Reading) -> None:
+def read(reading: ReadContext) -> None:
     name, header = reading.file.name, _header(reading.head)
     if header is None:
         raise BadFile(name, 'No column holds the text. Add a header row, and name that column "content".')
@@ -111,18 +111,18 @@ def _rejoined(raw: str, header: _Header) -> list[str]:
     return [cell.strip() for cell in raw.split(header.separator, len(header.names) - 1)]
 
 
-def _rows(reading: Reading, header: _Header) -> Iterator[tuple[int, list[str], str]]:
+def _rows(reading: ReadContext, header: _Header) -> Iterator[tuple[int, list[str], str]]:
     """Each row below the header: its first line's number, its cells, and its text as written."""
     taken: list[str] = []
     line, size = header.line + 1, 0
 
     def feed() -> Iterator[str]:
         nonlocal size
-        for text in islice(decoding.lines(reading.file, reading.text()), header.line, None):
+        for text in islice(files.lines(reading.file, reading.text()), header.line, None):
             taken.append(text)
             size += len(text)
             if size > limits.RECORD_SIZE:
-                raise decoding.too_large(f"{reading.file.name}, line {line}")
+                raise files.too_large(f"{reading.file.name}, line {line}")
             yield text
         if taken:
             reason = "A quote opens here and is never closed. Close it, or copy the file again if it is cut short."

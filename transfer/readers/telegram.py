@@ -4,10 +4,10 @@ from dataclasses import replace
 from typing import Any
 
 from memories.services import Draft
-from transfer.readers import drafts, omissions, parts
-from transfer.readers.context import Reading
+from transfer.readers import drafts, omissions, transcripts
+from transfer.readers.context import ReadContext
 from transfer.readers.drafts import as_list, as_name, as_object, as_text
-from transfer.readers.roles import USER
+from transfer.readers.transcripts import USER
 from transfer.readers.types import Item
 
 FORMAT = "telegram"
@@ -25,7 +25,7 @@ def recognises(record: dict[str, Any], under: str) -> bool:
     )
 
 
-def read(record: dict[str, Any], reading: Reading) -> list[Item]:
+def read(record: dict[str, Any], reading: ReadContext) -> list[Item]:
     if "messages" in record:
         return [_chat(record, reading)]
     reading.omit(omissions.DETAIL, len(record.keys() - {*_LISTS, "about"}))
@@ -33,14 +33,14 @@ def read(record: dict[str, Any], reading: Reading) -> list[Item]:
     return [_chat(as_object(each), reading) for each in chats]
 
 
-def _chat(chat: dict[str, Any], reading: Reading) -> Item:
+def _chat(chat: dict[str, Any], reading: ReadContext) -> Item:
     said = [draft for each in as_list(chat.get("messages")) if (draft := _message(as_object(each), reading))]
     return drafts.chat(chat.get("id"), chat.get("name"), said, None)
 
 
-def _message(message: dict[str, Any], reading: Reading) -> Draft | None:
+def _message(message: dict[str, Any], reading: ReadContext) -> Draft | None:
     shared = [drafts.words_in(message.get(key)) for key in _SHARED]
-    text = drafts.paragraphs(parts.text_of(message.get("text")), *shared)
+    text = drafts.paragraphs(transcripts.text_of(message.get("text")), *shared)
     if "photo" in message or "file" in message:
         reading.omit(omissions.FILE)
     elif not text:
@@ -53,4 +53,4 @@ def _message(message: dict[str, Any], reading: Reading) -> Draft | None:
     draft = replace(drafts.message(USER, text, time, message.get("id")), speaker=speaker)
     if origin := as_text(message.get("forwarded_from")):
         draft = replace(draft, content=f"Forwarded from {origin}:\n{text}", anchor=False)
-    return drafts.revised(draft, parts.paragraphs_of(message.get("text")))
+    return drafts.revised(draft, transcripts.paragraphs_of(message.get("text")))

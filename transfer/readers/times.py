@@ -21,16 +21,16 @@ _HOURS |= {"BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "AEST":
 
 
 class Clock:
-    """Reads the times of one file, and learns from them whether its days or its months come first."""
+    """Parses the times of one file, and infers from them whether days or months come first."""
 
     def __init__(self, zone: tzinfo, day_first: bool | None = None) -> None:
         self._zone, self._day_first = zone, day_first
         self.orders: set[bool] = set()  # values of day_first that some date demands
-        self.doubt: str | None = None  # the first date that reads two ways
+        self.doubt: str | None = None  # the first ambiguous date
         self._has_dots = False
 
     def settled_order(self) -> bool | None:
-        """Whether days come first. What the file itself shows outranks what the clock was told."""
+        """Whether days come first. Evidence in the file overrides the given order."""
         if len(self.orders) == 1:
             return next(iter(self.orders))
         if self._day_first is not None:

@@ -1,4 +1,4 @@
-"""What every reader gives out."""
+"""What readers return and raise."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ from memories.services import Draft
 
 @dataclass(frozen=True)
 class Revised(Draft):
-    """A record of which earlier releases stored less. What they stored, or forgot, is known by that text."""
+    """A record of which earlier releases stored less text. `earlier` identifies what they stored or forgot."""
 
     earlier: str = ""
 
@@ -24,7 +24,7 @@ class Chat:
 class Note:
     draft: Draft
     file_text: str | None = None  # of a Markdown file, front matter and all, in case it is a page
-    vault_path: str | None = None  # if it is one
+    vault_path: str | None = None  # if it is a page of a vault
     canvas: str | None = None  # the Obsidian canvas whose words `file_text` has
 
 
@@ -50,3 +50,30 @@ class NeedsAnswer(Unreadable):
     def __init__(self, field: str, question: str) -> None:
         super().__init__(question)
         self.field = field
+
+
+class BadFile(Unreadable):
+    """Skips one file. `reason` is a sentence or two, with the fix."""
+
+    def __init__(self, where: str, reason: str) -> None:
+        super().__init__(where, reason)
+        self.where, self.reason = where, reason
+
+    def __str__(self) -> str:
+        return f"{self.where}: {self.reason}"
+
+
+class OtherFile(BadFile):
+    """Not an importable format. In a zip or folder, that is not reported as a problem."""
+
+
+class Unsupported(BadFile):
+    """The export of a known product that has no reader."""
+
+    def __init__(self, where: str, name: str) -> None:
+        fix = 'Convert it to CSV with the columns "date", "speaker" (for a chat) and "text".'
+        super().__init__(where, f"It is {name}, which Recollect cannot read yet. {fix}")
+
+
+class BadRecord(Exception):
+    """Skips one conversation or row."""

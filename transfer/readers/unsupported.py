@@ -1,4 +1,4 @@
-"""Exports that are known but not read. The general readers would lose their speakers, times or words."""
+"""Detects known exports that have no reader. The generic readers would lose their speakers, times or text."""
 
 import re
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from typing import Any
 
 from transfer.readers import chatgpt
 from transfer.readers.drafts import as_list, as_object
-from transfer.readers.errors import Unsupported
+from transfer.readers.types import Unsupported
 
 Test = Callable[[dict[str, Any]], bool]
 
@@ -64,7 +64,7 @@ _RECORDS: dict[str, list[Test]] = {
 _STAMP = r"\d{1,4}[./-]\d\d?[./-]\d{2,4},? \d\d?[:.]\d\d(?:[:.]\d\d)?(?:\s?[APap]\.?\s?[Mm]\.?)?"
 _OPENING = rf"\u200e?(?:\[{_STAMP}\]|{_STAMP} -) "
 _TEXTS = {
-    # A diary has such times too, but does not go on naming who speaks.
+    # A diary has such times too, but no speaker after each.
     "a WhatsApp chat": re.compile(
         rf"{_OPENING}.{{0,200}}end-to-end encrypted"
         rf"|(?={_OPENING})(?:(?:.*\n){{0,20}}?{_OPENING}[^:\n]{{1,50}}: ){{2}}"

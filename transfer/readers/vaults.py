@@ -1,4 +1,4 @@
-"""Tells a vault, whose Markdown files become pages, from loose files, which become notes."""
+"""Distinguishes a vault, whose Markdown files become pages, from loose files, which become notes."""
 
 import re
 from dataclasses import dataclass, field, replace
@@ -15,7 +15,7 @@ _LIKE_A_LINK = re.compile(r"(?<![\w)\]])\[\[(?=\w)[^\[\]\n]{0,200}?[^\W\d]")
 
 @dataclass
 class Vault:
-    """What one import has shown of being a vault."""
+    """The evidence that an import is a vault."""
 
     marked: list[str] = field(default_factory=list)  # folders that hold a marker, each ending in a slash
     wrapper: str = ""  # the one folder that holds all of a zip
@@ -33,7 +33,7 @@ class Vault:
                 self.marked.append(folder)
 
     def see_text(self, text: str) -> None:
-        """Only wiki links tell, since any folder of documents has the other kind."""
+        """Only wiki links count, since any folder of documents has Markdown links."""
         if not self.is_one and _LIKE_A_LINK.search(text):
             starts = (each.span[0] - 2 for each in Markdown(text).references if each.kind == "wiki")
             self.has_links = any(_LIKE_A_LINK.match(text, start) for start in starts)

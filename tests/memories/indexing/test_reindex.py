@@ -64,6 +64,7 @@ def test_case_21_reindex_switches_the_encoder_while_search_goes_on(ada, settings
 
     monkeypatch.setattr(maintenance, "store_vectors", search_and_store)
     monkeypatch.setattr("routing.classifier.EXAMPLES", BUNDLED / "routes")  # fewer, so that the router is soon fitted
+    monkeypatch.setattr("routing.classifier.VERSION", 0, raising=False)  # keeps this fit apart from the real one
     call_command("reindex", encoder=MINILM)
     assert found == [BICYCLE]
     assert {name for name, _ in vectors()} == {encoder.current_encoder().name} == {MINILM}

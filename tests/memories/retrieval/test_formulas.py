@@ -34,7 +34,7 @@ def test_keyword_scores_are_bm25_over_the_users_own_store(ada, bob):
 
 @pytest.mark.parametrize("most", [1, 2, 3])
 def test_terms_too_common_to_read_whole_still_count_for_the_candidates(ada, monkeypatch, most):
-    monkeypatch.setattr("memories.retrieval.bm25.MOST_READ", most)
+    monkeypatch.setattr("memories.retrieval.bm25.MAX_POSTINGS", most)
     ada.save_all(TEXTS)
     found = scores(ada, "damson apple banana", "keyword")
     assert TEXTS[1] in found  # by its rarest word
@@ -42,13 +42,13 @@ def test_terms_too_common_to_read_whole_still_count_for_the_candidates(ada, monk
 
 
 def test_of_a_lone_common_term_the_newest_memories_are_read(ada, monkeypatch):
-    monkeypatch.setattr("memories.retrieval.bm25.MOST_READ", 1)
+    monkeypatch.setattr("memories.retrieval.bm25.MAX_POSTINGS", 1)
     ada.save_all(TEXTS)
     assert list(scores(ada, "apple", "keyword")) == [TEXTS[1]]
 
 
 def test_a_filter_finds_what_was_too_common_to_read(ada, monkeypatch):
-    monkeypatch.setattr("memories.retrieval.bm25.MOST_READ", 1)
+    monkeypatch.setattr("memories.retrieval.bm25.MAX_POSTINGS", 1)
     ada.save("Peel the apple first.", type="procedure")
     ada.save_all(TEXTS)
     assert ada.search("apple", strategy="keyword", type="procedure") == ["Peel the apple first."]

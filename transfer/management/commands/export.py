@@ -25,7 +25,7 @@ class Command(BaseCommand):
                 path /= f"recollect-{user.username}.zip"
             if path.exists() and not path.is_file():  # a pipe or a device, which must not be replaced
                 raise CommandError(printable(f"{path} is not a plain file."))
-            # Beside it first, so that a failure leaves an earlier export whole. Only its owner can read it.
+            # Written beside the target first, so that a failure leaves an earlier export intact.
             with tempfile.TemporaryDirectory(dir=path.parent, prefix=".recollect-") as folder:
                 partial = Path(folder, "export.zip")
                 partial.touch(0o600)

@@ -24,7 +24,7 @@ _FLAGS = {
 
 
 class _Bars:
-    """One for each stage. In a log, a line now and then."""
+    """One progress bar for each stage. Outside a terminal it updates only every few seconds."""
 
     def __init__(self) -> None:
         self._bar: tqdm | None = None
