@@ -16,7 +16,6 @@ from tests.transfer.importing import (
     upload,
     zipped,
 )
-from transfer import serializers as transfer_serializers
 from transfer import tasks
 from transfer.importer import backlog
 from transfer.models import Chunk
@@ -96,7 +95,7 @@ def test_a_bad_request_is_refused_with_its_cause(ada, monkeypatch):
         (upload(ada, [BEANS], workspace="nobody/notes"), 404, "no such workspace"),
     ]:
         assert (response.status_code, cause in response.json()["error"]["message"]) == (status, True), response.json()
-    monkeypatch.setattr(transfer_serializers, "LARGEST_UPLOAD", 100)
+    monkeypatch.setattr("transfer.api.LARGEST_UPLOAD", 100)
     assert upload(ada, [BEANS]).status_code == 413
     assert ada.get("/v1/imports").json()["count"] == 0
 
