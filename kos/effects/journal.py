@@ -13,7 +13,7 @@ from memories.deletion.tombstones import keyed_hash
 from memories.models import Memory
 from nlp.terms import query_terms
 
-_MOST_TERMS = 200
+_MAX_TERMS = 200
 _MIN_SIMILARITY = 0.3  # the Jaccard similarity of terms at which two wordings count as the same write
 
 
@@ -22,7 +22,7 @@ def fingerprint(*values: object) -> str:
 
 
 def _terms(text: str) -> list[str]:
-    return [fingerprint(term) for term in sorted(set(query_terms(text)) or {text})[:_MOST_TERMS]]
+    return [fingerprint(term) for term in sorted(set(query_terms(text)) or {text})[:_MAX_TERMS]]
 
 
 def _message(pk: int | None) -> Memory | None:

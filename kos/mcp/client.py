@@ -2,6 +2,7 @@
 
 import asyncio
 import atexit
+import json
 import logging
 import threading
 from collections.abc import Awaitable, Callable, Coroutine
@@ -15,9 +16,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from django.utils import timezone
 
 from core import executors
+from core.cleaning import clean_json, clean_text
 from kos.mcp import discovery
 from kos.mcp.config import Access, access_of
-from kos.mcp.results import result_of
 from kos.tools.models import McpServer
 from kos.tools.types import Arguments, Result, ToolError
 
@@ -29,6 +30,7 @@ logger = logging.getLogger(__name__)
 SECONDS_TO_CHECK = 60
 CHECK_EVERY = timedelta(minutes=5)
 _SECONDS_BETWEEN_SWEEPS = 15
+_MAX_RESULT = 100_000  # characters
 _persistent: dict[int, "Connection"] = {}
 _open: set["Connection"] = set()  # also temporary ones, and those still closing
 _starting = threading.Lock()
@@ -96,11 +98,32 @@ def _enabled_servers(*server_ids: int) -> dict[int, McpServer]:
     return McpServer.objects.filter(enabled=True).in_bulk(server_ids)
 
 
+def _text_of(block: Any) -> str:
+    if block.type == "text":
+        return block.text
+    if block.type == "resource_link":
+        return f"{block.name}: {block.uri}"
+    if block.type == "resource":
+        return getattr(block.resource, "text", None) or f"(A file that cannot be shown: {block.resource.uri})"
+    return f"(It also gave {block.type} data, which cannot be shown.)"
+
+
+def _to_result(answer: Any) -> Result:
+    structured = "" if answer.structured_content is None else json.dumps(answer.structured_content, ensure_ascii=False)
+    text = clean_text("\n\n".join(map(_text_of, answer.content)) or structured)
+    if answer.is_error:
+        raise ToolError(text[:2000] or "The tool failed, and did not say why.")
+    if len(text) > _MAX_RESULT:
+        text = f"{text[:_MAX_RESULT]}\n\n(Cut after {_MAX_RESULT:,} of {len(text):,} characters.)"
+    has_data = isinstance(answer.structured_content, dict) and len(structured) <= _MAX_RESULT
+    return Result(text or "Done.", clean_json(answer.structured_content, 256) if has_data else {})
+
+
 async def _call(server_id: int, name: str, arguments: Arguments, seconds: float) -> Result:
     server = (await executors.database(_enabled_servers, server_id)).get(server_id)
     if server is None:
         raise ToolError("This tool's MCP server was removed or switched off.")
-    return result_of(await _request(access_of(server), lambda each: each.call(name, arguments, seconds)))
+    return _to_result(await _request(access_of(server), lambda each: each.call(name, arguments, seconds)))
 
 
 async def _list_tools(access: Access) -> tuple[list[Any] | None, str]:

@@ -7,7 +7,7 @@ from core.cleaning import clean_text
 from core.crypto import decrypt_credential
 from kos.tools.models import McpServer
 
-_SHORTEST_SECRET = 6  # redacting a value such as "1" or "true" would garble the error
+_MIN_SECRET_LENGTH = 6  # redacting a value such as "1" or "true" would garble the error
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Access:
         """A server may quote its own key in an error."""
         parts = {part for value in self.secrets.values() for part in (value, *value.split()[-1:])}
         for part in sorted(parts, key=len, reverse=True):
-            text = text.replace(part, "[secret]") if len(part) >= _SHORTEST_SECRET else text
+            text = text.replace(part, "[secret]") if len(part) >= _MIN_SECRET_LENGTH else text
         return clean_text(text)
 
 

@@ -14,18 +14,18 @@ from kos.mcp.config import Access, access_of
 from kos.tools.models import McpServer, Tool
 
 MOST_TOOLS = 1000
-_LONGEST_NAME = 64  # OpenAI's
-_LONGEST_DESCRIPTION = 2000
-_LARGEST_SCHEMA = 64_000
+_MAX_NAME_LENGTH = 64  # OpenAI's
+_MAX_DESCRIPTION_LENGTH = 2000
+_MAX_SCHEMA_LENGTH = 64_000
 
 
 def local_name(server: str, remote: str, taken: set[str]) -> str:
     """No built-in name has two underscores in a row. A name that had to be changed ends in a hash of the original."""
     plain = f"{server}__{remote}"
-    name, salt = re.sub(r"[^A-Za-z0-9_-]", "_", plain)[:_LONGEST_NAME], 0
+    name, salt = re.sub(r"[^A-Za-z0-9_-]", "_", plain)[:_MAX_NAME_LENGTH], 0
     while name in taken or (not salt and name != plain):
         salt += 1
-        name = f"{name[: _LONGEST_NAME - 7]}_{hashlib.sha256(f'{salt}{plain}'.encode()).hexdigest()[:6]}"
+        name = f"{name[: _MAX_NAME_LENGTH - 7]}_{hashlib.sha256(f'{salt}{plain}'.encode()).hexdigest()[:6]}"
     return name
 
 
@@ -47,9 +47,9 @@ def _row_fields(tool: Any) -> dict[str, Any] | None:
         size = len(json.dumps(parameters, allow_nan=False))
     except ValueError:
         return None
-    if size > _LARGEST_SCHEMA or not 0 < len(tool.name) <= 128 or tool.name != clean_text(tool.name):
+    if size > _MAX_SCHEMA_LENGTH or not 0 < len(tool.name) <= 128 or tool.name != clean_text(tool.name):
         return None
-    description = clean_text(tool.description or tool.title or tool.name).strip()[:_LONGEST_DESCRIPTION]
+    description = clean_text(tool.description or tool.title or tool.name).strip()[:_MAX_DESCRIPTION_LENGTH]
     return {"description": description, "parameters": parameters}
 
 

@@ -21,8 +21,8 @@ from memories.deletion.offers import LIFETIME
 from memories.models import Memory
 
 Status = ToolCall.Status
-_LONGEST_TEXT = 1000  # characters of an error, and of each text among the arguments
-_MOST_ITEMS = 50
+_MAX_TEXT_LENGTH = 1000  # characters of an error, and of each text among the arguments
+_MAX_ITEMS = 50
 
 
 @dataclass(frozen=True)
@@ -36,10 +36,10 @@ class FinishedCall:
 
 def _shortened(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key[:_LONGEST_TEXT]: _shortened(item) for key, item in list(value.items())[:_MOST_ITEMS]}
+        return {key[:_MAX_TEXT_LENGTH]: _shortened(item) for key, item in list(value.items())[:_MAX_ITEMS]}
     if isinstance(value, list | tuple):
-        return [_shortened(item) for item in value[:_MOST_ITEMS]]
-    return f"{value[:_LONGEST_TEXT]}…" if isinstance(value, str) and len(value) > _LONGEST_TEXT else value
+        return [_shortened(item) for item in value[:_MAX_ITEMS]]
+    return f"{value[:_MAX_TEXT_LENGTH]}…" if isinstance(value, str) and len(value) > _MAX_TEXT_LENGTH else value
 
 
 def shown(row: ToolCall) -> dict[str, Any]:
@@ -73,7 +73,7 @@ def _row(caller: Caller, finished: FinishedCall) -> ToolCall:
         workspace_id=grant.workspace_id if grant else None,
         arguments=arguments if is_waiting else _shortened(arguments),
         preview=outcome.result.text if is_waiting and caller.over_mcp else "",
-        error=outcome.result.text[:_LONGEST_TEXT] if outcome.status == Status.FAILED else "",
+        error=outcome.result.text[:_MAX_TEXT_LENGTH] if outcome.status == Status.FAILED else "",
         memories=sorted(touched | ({caller.question} if caller.question else set())),
     )
 
@@ -82,7 +82,7 @@ def _existing(memory_ids: set[int]) -> set[int]:
     return set(Memory.objects.filter(pk__in=memory_ids).values_list("pk", flat=True)) if memory_ids else set()
 
 
-def record(*, caller: Caller, finished: Sequence[FinishedCall]) -> list[Outcome]:
+def record(caller: Caller, finished: Sequence[FinishedCall]) -> list[Outcome]:
     """Logs the calls in one insert. A confirmed call has its row already, and calls in a private chat get none."""
     if not caller.may_write:
         return [each.outcome for each in finished]

@@ -18,11 +18,12 @@ from kos.tools.registry import RegisteredTool
 from kos.tools.types import Arguments, BadArguments, Call, Caller, Confirmation, Outcome, Result, ServiceDown, ToolError
 from kos.tools.validation import truncate
 
-__all__ = ["MOST_CALLS", "confirm", "decline", "run_calls"]
+__all__ = ["confirm", "decline", "run_calls"]
 
 MOST_CALLS = 32
 NOT_WAITING = "That request has expired or was already answered, so nothing was done. Please ask again."
 _NO_DATABASE = "The database is not answering, so no tool can run. Try again."
+_CANNOT_WAIT = "That needs a yes, which a private chat cannot wait for. Ask again in an ordinary chat."
 OnEnd = Callable[[int, Outcome], None]
 
 
@@ -120,15 +121,11 @@ class _Batch:
                 or (step.store == other.store and step.reads != other.reads)
             ]
             original = index  # an identical earlier read, whose result is reused
-            if step.reads and not step.problem and not step.confirmed and not self._is_baseline:
-                original = firsts.setdefault(
-                    (step.call.name, json.dumps(step.arguments, sort_keys=True), len(before)), index
-                )
-            tasks.append(
-                asyncio.create_task(
-                    self._run_after(index, before if original == index else [tasks[original]], original)
-                )
-            )
+            if step.reads and not (step.problem or step.confirmed or self._is_baseline):
+                signature = (step.call.name, json.dumps(step.arguments, sort_keys=True), len(before))
+                original = firsts.setdefault(signature, index)
+            awaited = before if original == index else [tasks[original]]
+            tasks.append(asyncio.create_task(self._run_after(index, awaited, original)))
         return tasks
 
     async def _run_after(self, index: int, before: Sequence[asyncio.Task[None]], original: int) -> None:
@@ -179,28 +176,20 @@ class _Batch:
         outcome = replace(outcome, latency_ms=round(1000 * (time.perf_counter() - started), 1))
         if not step.reads and step is not self._steps[-1]:  # the call may have created a workspace
             with suppress(DatabaseError):
-                self._caller = replace(
-                    self._caller, audience=await executors.database(self._caller.audience.read_again)
-                )
+                audience = await executors.database(self._caller.audience.read_again)
+                self._caller = replace(self._caller, audience=audience)
         return FinishedCall(outcome, tool, step.arguments, not step.reads, timed_out)
 
     async def _hold(self, outcome: Outcome, tool: RegisteredTool, confirmation: Confirmation) -> FinishedCall:
         """Stores a waiting call at once, so that listeners get its id."""
-        if not self._caller.may_write:
-            text = (
-                f"This would {confirmation.text.rstrip('. ')}. That needs a yes, which a private chat cannot wait for."
-            )
-            return FinishedCall(
-                replace(outcome, result=Result(truncate(f"{text} Ask again in an ordinary chat."))), tool
-            )
-        text = (
-            confirmation.text if self._caller.by_order else truncate(confirmation.text)
-        )  # an order's preview has its own pages
+        caller, text = self._caller, confirmation.text
+        if not caller.may_write:
+            refusal = truncate(f"This would {text.rstrip('. ')}. {_CANNOT_WAIT}")
+            return FinishedCall(replace(outcome, result=Result(refusal)), tool)
+        text = text if caller.by_order else truncate(text)  # an order's preview is paged instead
         held = replace(outcome, status="waiting", result=Result(text, confirmation.data, confirmation.sources))
         try:
-            [held] = await executors.database(
-                calls.record, caller=self._caller, finished=[FinishedCall(held, tool, confirmation.arguments)]
-            )
+            [held] = await executors.database(calls.record, caller, [FinishedCall(held, tool, confirmation.arguments)])
         except Exception as error:
             invocation.log_crash("Holding a tool call", error)
             held = replace(outcome, result=Result(_NO_DATABASE), is_down=True)
@@ -208,17 +197,11 @@ class _Batch:
 
     def _record(self, finished: dict[int, FinishedCall]) -> list[Outcome]:
         outcomes = {index: finished[index].outcome for index in sorted(finished)}
-        new = [
-            index
-            for index in outcomes
-            if outcomes[index].status != "waiting" and self._steps[index].problem != NOT_WAITING
-        ]
+        new = [n for n in outcomes if outcomes[n].status != "waiting" and self._steps[n].problem != NOT_WAITING]
         try:
-            outcomes |= zip(
-                new, calls.record(caller=self._caller, finished=[finished[index] for index in new]), strict=True
-            )
+            outcomes |= zip(new, calls.record(self._caller, [finished[n] for n in new]), strict=True)
             # Not from confirmed calls: their message is only "yes".
-            _learn(self._caller, [finished[index] for index in new if not self._steps[index].confirmed])
+            _learn(self._caller, [finished[n] for n in new if not self._steps[n].confirmed])
         except Exception as error:
             invocation.log_crash("Recording tool calls", error)
         return list(outcomes.values())

@@ -23,8 +23,8 @@ _K1, _B = 1.2, 0.75
 # Chosen on the part of MetaTool that `evaluate_tools` leaves out.
 _KEYWORD_WEIGHT, _NEAREST_WEIGHT = 0.2, 0.25
 _DESCRIPTION_WEIGHT = 3  # a description counts as this many example requests
-_MOST_STEPS = 6
-_SURE, _MOST_WHEN_SURE = 0.8, 4
+_MAX_STEPS = 6
+_SURE, _MAX_WHEN_SURE = 0.8, 4
 _TIE_BREAK = 0.05  # the boost for the session's focus and domain
 _WHOLE_MESSAGE_BONUS = 0.2  # the whole message says more than one step about what a tool is for
 _BREAK = re.compile(r"(?i)(?<=[.?!;])\s+|[\n。；，]|,\s+|\s+(?:and then|and also|and|then|after that)\s+")
@@ -95,7 +95,7 @@ def steps_of(message: str) -> list[str]:
     steps: list[str] = []
     for piece in filter(None, map(str.strip, _BREAK.split(both_ends(message, vectors.REQUEST_EDGE)))):
         is_fragment = piece.isascii() and len(piece.split()) < 3
-        if steps and (is_fragment or len(steps) == _MOST_STEPS):
+        if steps and (is_fragment or len(steps) == _MAX_STEPS):
             steps[-1] += f" {piece}"
         else:
             steps.append(piece)
@@ -129,7 +129,7 @@ def handful(
         if names
         else []
     )
-    return [*sure, *(entry for entry in ranked if entry.name not in names)][:_MOST_WHEN_SURE] if sure else ranked
+    return [*sure, *(entry for entry in ranked if entry.name not in names)][:_MAX_WHEN_SURE] if sure else ranked
 
 
 def _by_step(caller: Caller, message: str, domain: str, focus: str, session_domain: str) -> list[Entry]:

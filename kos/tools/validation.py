@@ -18,10 +18,10 @@ from inference.tokens import both_ends
 from kos.tools.types import BadArguments, Entry, Result, ToolError
 
 LONGEST_TEXT = 20_000  # characters of a result's text
-_LONGEST_JSON = 1_000_000  # characters of arguments, and roughly of a result's data
-_DEEPEST_DATA = 30
-_DEEPEST = 20
-_MOST_PROBLEMS = 5
+_MAX_JSON_LENGTH = 1_000_000  # characters of arguments, and roughly of a result's data
+_MAX_DATA_DEPTH = 30
+_MAX_DEPTH = 20
+_MAX_PROBLEMS = 5
 _JSON_TYPES = {"string": str, "integer": int, "number": int | float, "boolean": bool, "array": list, "object": dict}
 _NUMBER = re.compile(r"-?\d{1,18}(\.\d{1,18})?", re.ASCII)
 
@@ -48,7 +48,7 @@ def _converted(value: Any, types: list[str]) -> Any:
             return text.lower() == "true"
         if text.startswith(("[", "{")):
             with suppress(ValueError, RecursionError):
-                return clean_json(json.loads(text), _DEEPEST)
+                return clean_json(json.loads(text), _MAX_DEPTH)
     if "string" in types and type(value) in (int, float):
         return str(value)
     return [value] if "array" in types else value
@@ -100,11 +100,11 @@ def _as_json_object(arguments: object) -> dict[str, Any]:
     if not isinstance(arguments, Mapping):
         raise BadArguments("The arguments must be a JSON object.")
     try:
-        cleaned = clean_json(dict(arguments), _DEEPEST)
+        cleaned = clean_json(dict(arguments), _MAX_DEPTH)
     except ValueError:
-        raise BadArguments(f"The arguments must nest at most {_DEEPEST} levels deep.") from None
-    if len(json.dumps(cleaned, ensure_ascii=False, default=str)) > _LONGEST_JSON:
-        raise BadArguments(f"The arguments must be at most {_LONGEST_JSON:,} characters as JSON.")
+        raise BadArguments(f"The arguments must nest at most {_MAX_DEPTH} levels deep.") from None
+    if len(json.dumps(cleaned, ensure_ascii=False, default=str)) > _MAX_JSON_LENGTH:
+        raise BadArguments(f"The arguments must be at most {_MAX_JSON_LENGTH:,} characters as JSON.")
     return cleaned
 
 
@@ -115,7 +115,7 @@ def clean_arguments(tool: Entry, arguments: object) -> dict[str, Any]:
         coerced = _coerced(given, schema)
         # An empty registry, because the default one would fetch whatever address a $ref names.
         validator = validators.validator_for(schema, Draft202012Validator)(schema, registry=Registry())
-        problems = [_problem(error) for error in islice(validator.iter_errors(coerced), _MOST_PROBLEMS)]
+        problems = [_problem(error) for error in islice(validator.iter_errors(coerced), _MAX_PROBLEMS)]
         signature = _signature(schema)
     except Exception:  # a server's schema can be wrong in any way
         raise ToolError(
@@ -137,12 +137,12 @@ def truncate(text: str, most: int = LONGEST_TEXT) -> str:
 
 def _bounded_json(data: Mapping[str, Any]) -> Mapping[str, Any]:
     """Stops as soon as the limit is passed, so that 50 MB take no longer than 1 MB."""
-    room = _LONGEST_JSON
+    room = _MAX_JSON_LENGTH
 
     def copy(value: Any, depth: int) -> Any:
         nonlocal room
         room -= 8 + (len(value) if isinstance(value, str) else 0)
-        if room < 0 or depth > _DEEPEST_DATA:
+        if room < 0 or depth > _MAX_DATA_DEPTH:
             raise OverflowError
         if isinstance(value, str):
             return clean_text(value)

@@ -23,8 +23,8 @@ from kos.tools.types import Entry, ToolSpec
 from memories.indexing.entries import count_terms
 
 REQUEST_EDGE = 500  # characters read at each end of a request
-_LONGEST_TEXT = 1000  # characters of a description, and of the parameters
-_MOST_PARAMETERS = 30
+_MAX_TEXT_LENGTH = 1000  # characters of a description, and of the parameters
+_MAX_PARAMETERS = 30
 _WEIGHTS = (1, 1, 0.5)  # the weights of name and description together, of the description, and of the name
 _ToolText = tuple[str, str, str]  # a tool's name, description and parameters
 _WORD_BOUNDARY = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[_.\-/]+")
@@ -74,20 +74,20 @@ def _spaced(name: str) -> str:
 def _parameter_words(schema: object) -> Iterator[str]:
     """A client's schema may be anything."""
     properties = schema.get("properties") if isinstance(schema, Mapping) else None
-    for name, about in list(properties.items())[:_MOST_PARAMETERS] if isinstance(properties, Mapping) else ():
+    for name, about in list(properties.items())[:_MAX_PARAMETERS] if isinstance(properties, Mapping) else ():
         yield name
         if isinstance(about, dict):
             if isinstance(description := about.get("description"), str):
-                yield description[:_LONGEST_TEXT]
+                yield description[:_MAX_TEXT_LENGTH]
             if isinstance(choices := about.get("enum"), list):
-                yield from (choice for choice in choices[:_MOST_PARAMETERS] if isinstance(choice, str))
+                yield from (choice for choice in choices[:_MAX_PARAMETERS] if isinstance(choice, str))
 
 
 def _text_of(tool: Entry | ToolSpec) -> _ToolText:
     return (
         tool.name[:128],
-        tool.description[:_LONGEST_TEXT],
-        " ".join(_parameter_words(tool.parameters))[:_LONGEST_TEXT],
+        tool.description[:_MAX_TEXT_LENGTH],
+        " ".join(_parameter_words(tool.parameters))[:_MAX_TEXT_LENGTH],
     )
 
 

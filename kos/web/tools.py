@@ -14,7 +14,7 @@ from kos.markup import as_text
 from kos.tools.types import Arguments, Caller, Confirmation, Result, ServiceDown, ToolError, ToolSpec
 from nlp.terms import query_terms
 
-_LARGEST_REPLY = 5 * 2**20
+_MAX_REPLY_LENGTH = 5 * 2**20
 _WEB_ADDRESS = re.compile(r"https?://\S{1,2000}", re.IGNORECASE)
 # SearXNG reads !word and :word as the choice of an engine or a language, and !! as an order to redirect.
 _OPERATOR = re.compile(r"(?<!\S)[!:]+")
@@ -41,7 +41,7 @@ async def _fetch(query: str) -> dict[str, Any]:
     )
     try:
         response = await transport.async_client().send(request, stream=True, follow_redirects=False)
-        body = await transport.read_within(response, _LARGEST_REPLY)
+        body = await transport.read_within(response, _MAX_REPLY_LENGTH)
     except httpx2.ReadTimeout:
         raise ServiceDown("SearXNG did not answer in time.") from None
     except httpx2.HTTPError:

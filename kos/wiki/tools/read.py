@@ -25,7 +25,7 @@ from memories.secrets import disclosure_for
 from nlp.links import Markdown
 
 LONGEST_READ = 12_000  # characters
-_MOST_LISTED = 50
+_MAX_LISTED = 50
 _SYNTHESIS_PASSAGES, _REPLY_TOKENS = 6, 500
 _EXCERPT_LENGTH = 300
 
@@ -175,7 +175,7 @@ READ = ToolSpec(
 def kb_list(caller: Caller, arguments: Arguments) -> Result:
     filters = {name: arguments.get(name, "") for name in ("prefix", "tag")}
     pages = selectors.list_pages(caller.scope, **filters)
-    count, shown = pages.count(), list(pages[:_MOST_LISTED])
+    count, shown = pages.count(), list(pages[:_MAX_LISTED])
     if not count:
         text = "No page matches that." if any(filters.values()) else "The wiki has no pages yet."
     else:
@@ -272,15 +272,15 @@ def kb_cross_reference(caller: Caller, arguments: Arguments) -> Result:
     page = _page_named(caller.scope, arguments["title"])
     near, suggested = selectors.neighbours_of(caller.scope, [page])[page.pk], suggestions(caller.scope, page)
     groups = {
-        ("links", "Links to"): near.links[:_MOST_LISTED],
-        ("backlinks", "Linked from"): near.backlinks[:_MOST_LISTED],
+        ("links", "Links to"): near.links[:_MAX_LISTED],
+        ("backlinks", "Linked from"): near.backlinks[:_MAX_LISTED],
         ("mentions", "Mentions without a link"): [each.target for each in suggested if each.kind == "mention"],
         ("mentioned_by", "Mentioned without a link in"): [s.source for s in suggested if s.kind == "mentioned_by"],
         ("similar", "Near in meaning"): [each.target for each in suggested if each.kind == "similar"],
     }
     lines = [f"- {label}: {', '.join(map(link, pages))}" for (_, label), pages in groups.items() if pages]
     if near.missing:
-        lines.append(f"- Links to pages not written yet: {', '.join(map(as_text, near.missing[:_MOST_LISTED]))}")
+        lines.append(f"- Links to pages not written yet: {', '.join(map(as_text, near.missing[:_MAX_LISTED]))}")
     text = f"{_link_with_workspace(caller.scope, page)}\n\n" + (
         "\n".join(lines) or "It is not connected to any other page."
     )

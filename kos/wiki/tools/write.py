@@ -17,7 +17,7 @@ from memories.api.fields import LONGEST_CONTENT
 from memories.models import Memory
 from memories.pages import Origin
 
-_LONGEST_SHOWN = 4000  # characters of a text that the user is asked about
+_MAX_SHOWN_LENGTH = 4000  # characters of a text that the user is asked about
 
 
 @dataclass(frozen=True)
@@ -60,8 +60,8 @@ def _written_before(caller: Caller, arguments: Arguments, request: _WriteRequest
 
 
 def _shown(content: str) -> str:
-    rest = len(content) - _LONGEST_SHOWN
-    return f"“{as_text(content[:_LONGEST_SHOWN])}”" + f" and {rest:,} more characters" * (rest > 0)
+    rest = len(content) - _MAX_SHOWN_LENGTH
+    return f"“{as_text(content[:_MAX_SHOWN_LENGTH])}”" + f" and {rest:,} more characters" * (rest > 0)
 
 
 def _confirmation(caller: Caller, arguments: Arguments) -> Confirmation | None:

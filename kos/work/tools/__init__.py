@@ -8,7 +8,7 @@ from kos.tools.types import Arguments, ToolError
 
 _MARKUP = re.compile(r"[\\`*\[\]<~]|(?<!\w)_|_(?!\w)|&(?=#?\w+;)")
 _NOTHING = ("none", "null", "n/a")
-_MOST_CHOICES = 8
+_MAX_CHOICES = 8
 
 
 def schema(actions: str, meaning: str, **texts: str) -> dict[str, Any]:
@@ -33,5 +33,5 @@ def quoted(text: str) -> str:
 
 
 def which_of(words: str, choices: Sequence[str]) -> ToolError:
-    more = f", or {len(choices) - _MOST_CHOICES} more" if len(choices) > _MOST_CHOICES else ""
-    return ToolError(f"{quoted(words)} could be {' or '.join(choices[:_MOST_CHOICES])}{more}. Which one?")
+    more = f", or {len(choices) - _MAX_CHOICES} more" if len(choices) > _MAX_CHOICES else ""
+    return ToolError(f"{quoted(words)} could be {' or '.join(choices[:_MAX_CHOICES])}{more}. Which one?")

@@ -16,7 +16,7 @@ from kos.work.deletion import drawn_on
 from kos.work.matching import at_place, best_matches
 from kos.work.tools import argument, plain, quoted, schema, which_of
 
-_MOST_SHOWN = 60
+_MAX_SHOWN = 60
 _WEEKS = ("this week", "next week")
 
 
@@ -35,9 +35,9 @@ def _listed(shown: Agenda, today: date) -> str:
     lines = [
         f"- {'☑' if line.done else '☐'} {plain(line.text)}"
         + (" (done)" if line.done else f" (from {short(line.carried_from, today)})" if line.carried_from else "")
-        for line in shown.items[:_MOST_SHOWN]
+        for line in shown.items[:_MAX_SHOWN]
     ]
-    if more := len(shown.items[_MOST_SHOWN:]):
+    if more := len(shown.items[_MAX_SHOWN:]):
         lines.append(f"- and [{more} more]({shown.url})")
     return f"{name[0].upper()}{name[1:]}:\n\n" + "\n".join(lines) if lines else f"There is nothing on {name}."
 

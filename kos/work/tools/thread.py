@@ -13,7 +13,7 @@ from kos.work.matching import key
 from kos.work.models import Status, Thread
 from kos.work.tools import argument, plain, quoted, schema, which_of
 
-_MOST_LISTED = 30
+_MAX_LISTED = 30
 _NOTES_SHOWN = 10
 _NOTE_LENGTH = 1000
 _STATUSES = {
@@ -52,7 +52,7 @@ def _find(caller: Caller, words: str) -> Thread:
 def _list(scope: Scope) -> Result:
     every = selectors.visible_threads(scope)
     unclosed = selectors.with_latest(scope).exclude(status=Status.CLOSED).order_by("status", "-updated_at")
-    shown = list(unclosed[:_MOST_LISTED])
+    shown = list(unclosed[:_MAX_LISTED])
     lines = [
         f"- {_link(each)}{in_workspace(scope, each.workspace_id)}{' (paused)' * (each.status == Status.PAUSED)}"
         f"{': ' * bool(each.latest)}{plain(each.latest)}"
