@@ -1,4 +1,4 @@
-"""What the classifier sees of a message's wording."""
+"""The router classifier's hashed features of a message's wording."""
 
 import re
 import zlib
@@ -14,7 +14,7 @@ _SKELETON_WEIGHT = 0.8
 _GRAMMAR = STOP_WORDS | {"u", "please"}
 _SHORT = 16  # tokens
 _EDGE = 500  # characters at either end of a long message
-_MOST_WORDS = 30  # likewise
+_MAX_WORDS = 30  # at either end
 _FIRST_PERSON = re.compile(r"\b(?:i|im|ive|my|mine|myself|we|our|us)\b")
 _SECOND_PERSON = re.compile(r"(?<!can )(?<!ould )(?<!will )\b(?:you|u)\b|\b(?:your|yours|yourself|ur)\b")
 _LOOKS_BACK = re.compile(
@@ -23,7 +23,7 @@ _LOOKS_BACK = re.compile(
 )
 _BRINGS_TEXT = re.compile(r"[:：]\s*(?:\S+\s+){4}|\n")
 _DAY = r"(?:today|tonight|tomorrow|yesterday|tmrw?|(?:mon|tues|wednes|thurs|fri|satur|sun)day)"
-# Words that mean alike here, so that what is learnt of one holds for the others.
+# Classes of synonyms, so that a weight learned for one word applies to the others.
 _KINDS = {
     "wiki": r"wiki|knowledge ?base|kb|vault",
     "page": r"pages?|articles?",
@@ -68,17 +68,17 @@ def wording(message: str) -> dict[int, float]:
     text = (message if len(message) <= 2 * _EDGE else f"{message[:_EDGE]} {message[-_EDGE:]}").replace("’", "'")
     marked = _KIND.sub(lambda found: f" K{found.lastgroup} ", text.lower())
     tokens = _tokens(text)
-    weights = _sharing(_phrases(tokens), 1) | _sharing(_spelling(tokens), _SPELLING_WEIGHT)
-    weights |= _sharing(_skeleton(marked), _SKELETON_WEIGHT)
+    weights = _normalized(_phrases(tokens), 1) | _normalized(_spelling(tokens), _SPELLING_WEIGHT)
+    weights |= _normalized(_skeleton(marked), _SKELETON_WEIGHT)
     if len(tokens) > _SHORT:
-        for feature, weight in _sharing(_phrases(_last_clause(text)), _CLAUSE_WEIGHT).items():
+        for feature, weight in _normalized(_phrases(_last_clause(text)), _CLAUSE_WEIGHT).items():
             weights[feature] = max(weights.get(feature, 0), weight)
     weights |= dict.fromkeys(_traits(text.lower(), marked), _TRAIT_WEIGHT)
     return {zlib.crc32(feature.encode()) % BUCKETS: weight for feature, weight in weights.items()}
 
 
 def names_a_tool(message: str) -> bool:
-    """It speaks of something that a built-in tool keeps, makes or finds."""
+    """Whether the message mentions something that a built-in tool keeps, makes or finds."""
     return not _OF_TOOLS.isdisjoint(_kinds_in(message))
 
 
@@ -93,27 +93,27 @@ def _kinds_in(message: str) -> set[str | None]:
 
 def _tokens(text: str) -> list[str]:
     tokens = _TOKEN.findall(text)
-    return tokens if len(tokens) <= 2 * _MOST_WORDS else tokens[:_MOST_WORDS] + tokens[-_MOST_WORDS:]
+    return tokens if len(tokens) <= 2 * _MAX_WORDS else tokens[:_MAX_WORDS] + tokens[-_MAX_WORDS:]
 
 
 def _skeleton(marked: str) -> set[str]:
-    """How it is built, whatever it is about: "wipe what I said about Ana" is "Kerase what Ktold about _"."""
-    bones = (each if each in _GRAMMAR or each[0] == "K" or not each.isalnum() else "_" for each in _tokens(marked))
-    frame = ["^", *(bone for bone, _ in groupby(bones)), "$"]
+    """N-grams of the structure without the topic: "wipe what I said about Ana" is "Kerase what Ktold about _"."""
+    parts = (each if each in _GRAMMAR or each[0] == "K" or not each.isalnum() else "_" for each in _tokens(marked))
+    frame = ["^", *(part for part, _ in groupby(parts)), "$"]
     return {"%" + " ".join(frame[n : n + size]) for size in (2, 3) for n in range(len(frame) - size + 1)}
 
 
 def _last_clause(text: str) -> list[str]:
-    """Where someone who rambles comes to the point."""
+    """A long message usually ends with its request."""
     tokens: list[str] = []
     for clause in reversed(_CLAUSE_BREAK.split(text)):
         tokens = _TOKEN.findall(clause) + tokens
         if len(tokens) > 4:
             break
-    return tokens[:_MOST_WORDS]
+    return tokens[:_MAX_WORDS]
 
 
-def _sharing(features: set[str], length: float) -> dict[str, float]:
+def _normalized(features: set[str], length: float) -> dict[str, float]:
     return dict.fromkeys(sorted(features), length / max(len(features), 1) ** 0.5)
 
 
@@ -140,7 +140,7 @@ def _kind_of(word: str) -> str:
 
 
 def _phrases(tokens: list[str]) -> set[str]:
-    """Words and pairs of words, plainly and with every name alike."""
+    """Unigrams and bigrams, as written and with names masked."""
     plain = ["^", *(token.lower() for token in tokens), "$"]
     shapes = [
         "^",
@@ -157,6 +157,6 @@ def _phrases(tokens: list[str]) -> set[str]:
 
 
 def _spelling(tokens: list[str]) -> set[str]:
-    """Runs of letters, which survive a typo or another ending."""
+    """Character 4-grams, which survive typos and inflection."""
     words = {f"<{token.lower()[:20]}>" for token in tokens if len(token) > 3}
     return {f"={word[n : n + 4]}" for word in words for n in range(len(word) - 3)}
