@@ -2,7 +2,6 @@
 
 import json
 import random
-import secrets
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -15,7 +14,7 @@ from chat import prompt as chat_prompt
 from chat.opening import open_turn
 from chat.reading import read
 from chat.types import Ask
-from evaluation.vector_cache import CachingEncoder
+from evaluation.corpus_loader import CachingEncoder, scratch_user
 from inference.encoder import encoder_name
 from inference.llm.configuration import Endpoint
 from memories.conversations import save_conversation
@@ -35,7 +34,7 @@ class Probe:
     is_kept: bool
 
 
-def _what_is_known(user: User, message: str, conversation_id: str | None) -> str:
+def _prompt_or_reply(user: User, message: str, conversation_id: str | None) -> str:
     """All that the model would be given, or the reply itself if none is needed. The turn is then taken back."""
     with transaction.atomic():
         ask = Ask(user, message, conversation_id)
@@ -60,16 +59,16 @@ def probes(most: int | None = None) -> Iterator[list[Probe]]:
             Draft(text, role=role) for turn in turns for role, text in zip(("user", "assistant"), turn, strict=True)
         ]
         with transaction.atomic():
-            user = User.objects.create(username=f"evaluation-{secrets.token_hex(8)}", is_active=False)
+            user = scratch_user()
             here = save_conversation(user=user, messages=drafts, encoder=encoder).conversation.public_id
-            unasked = _what_is_known(user, "What is 17 times 23?", here)
+            unasked = _prompt_or_reply(user, "What is 17 times 23?", here)
             found = []
             for kind, facts, where in (
                 ("anchors, when asked for", script["anchors"], here),
                 ("anchors, when asked for in a new conversation", script["anchors"], None),
                 ("recent facts, when asked for", script["recent"], here),
             ):
-                found += [Probe(kind, f["say"], _holds(_what_is_known(user, f["ask"], where), f)) for f in facts]
+                found += [Probe(kind, f["say"], _holds(_prompt_or_reply(user, f["ask"], where), f)) for f in facts]
             found += [Probe("anchors, unasked", fact["say"], _holds(unasked, fact)) for fact in script["anchors"]]
             transaction.set_rollback(True)
         yield found

@@ -117,7 +117,7 @@ def _traffic(scenario: Scenario, units: int, draw: Generator) -> Iterator[tuple[
 
 
 def _daily(unit: np.ndarray, day: np.ndarray, values: Floats, days: int) -> list[Sample]:
-    """The arm as `counting` would add it up at the end of each day."""
+    """The arm as `experiments.aggregates` would add it up at the end of each day."""
     _, column = np.unique(unit, return_inverse=True)
     width = column.max() + 1
     counts, sums = (
@@ -142,7 +142,7 @@ def _samples(units: np.ndarray, observations: np.ndarray, sums: np.ndarray, squa
 
 
 def _naive_sign(control: Sample, treatment: Sample) -> int:
-    if min(control.units, treatment.units) < sequential.LEAST_UNITS:
+    if min(control.units, treatment.units) < sequential.MIN_UNITS:
         return 0
     margin = _NAIVE_BOUNDARY * (control.variance / control.units + treatment.variance / treatment.units) ** 0.5
     difference = treatment.mean - control.mean

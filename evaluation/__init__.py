@@ -1,1 +1,1 @@
-"""Labelled sets, runs, fitting and benchmarks. It has no retrieval code of its own."""
+"""Measures the served pipeline: on labelled sets (runs), on labelled traces (labels) and live (experiments)."""

@@ -3,32 +3,32 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
-from django.core.exceptions import PermissionDenied, ValidationError
+from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.db.models.fields.json import KeyTransform
-from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect
 from django.template.loader import render_to_string
-from django.template.response import TemplateResponse
-from django.urls import URLPattern, path, reverse
+from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST
-from unfold.admin import ModelAdmin
 
 from accounts.authentication import user_of
+from evaluation import hypotheses
+from evaluation.admin_base import PagesAdmin
+from evaluation.metrics import COSTS
 from evaluation.models import Run, ScoredQuestion
-from evaluation.runs import hypotheses, services
+from evaluation.runs import services
 from evaluation.runs import views as run_views
-from evaluation.runs.comparison import compare
 from evaluation.runs.forms import StartForm
-from evaluation.runs.presentation import MAIN, label_of, shown
-from evaluation.runs.selectors import active_runs
+from evaluation.runs.reports import MAIN, label_of, shown
+from evaluation.runs.selectors import active_runs, compare
 
 _RUNS = "admin:evaluation_run_changelist"
 
 
-class RecordAdmin(ModelAdmin):
-    """Rows that nobody edits, with pages of their own. Whoever may view runs may view their questions."""
+class RecordAdmin(PagesAdmin):
+    """Read-only rows. The permission to view runs also covers their questions."""
 
     list_per_page = 50
 
@@ -46,17 +46,6 @@ class RecordAdmin(ModelAdmin):
         if any("\0" in value for value in request.GET.values()):  # which PostgreSQL would refuse
             return redirect(request.path)
         return super().changelist_view(request, extra_context)
-
-    def viewed(self, request: HttpRequest, object_id: str) -> Any:
-        if not self.has_view_permission(request):
-            raise PermissionDenied
-        if (found := self.get_object(request, object_id)) is None:
-            raise Http404(f"There is no such {self.opts.verbose_name}.")
-        return found
-
-    def page(self, request: HttpRequest, template: str, title: str, values: dict[str, Any]) -> HttpResponse:
-        context = self.admin_site.each_context(request) | {"opts": self.opts, "title": title, "media": self.media}
-        return TemplateResponse(request, f"admin/evaluation/{template}.html", context | values)
 
 
 @admin.register(Run)
@@ -94,27 +83,23 @@ class RunAdmin(RecordAdmin):
         return super().has_delete_permission(request, obj) and not (obj and obj.is_active)
 
     def get_deleted_objects(self, runs: Iterable[Run], request: HttpRequest) -> tuple[list, dict, set, list]:
-        """Their questions go with them, and are too many to list."""
+        """Leaves out the runs' questions, which are deleted too but are too many to list."""
         names = [str(run) for run in runs]
         return names, {"runs": len(names)}, set(), [f"{run} (cancel it first)" for run in runs if run.is_active]
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        return super().changelist_view(request, {"verdicts": hypotheses.verdicts})
+        return super().changelist_view(request, {"verdicts": hypotheses.from_runs})
 
-    def get_urls(self) -> list[URLPattern]:
-        views = {
+    def extra_views(self) -> dict:
+        return {
             "progress": ("progress/", self.progress_view),
             "starter": ("starter/", require_POST(self.starter_view)),
             "compare": ("<int:pk>/compare/", self.compare_view),
             "cancel": ("<int:pk>/cancel/", require_POST(self.cancel_view)),
         }
-        guarded = self.admin_site.admin_view
-        own = [path(route, guarded(view), name=f"evaluation_run_{name}") for name, (route, view) in views.items()]
-        return [*own, *super().get_urls()]
 
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
-        if not self.has_add_permission(request):
-            raise PermissionDenied
+        self.require(request, "add")
         sent = (request.POST, request.FILES) if request.method == "POST" else ()
         form = StartForm(*sent, may_name_a_path=user_of(request).is_superuser)
         if form.is_valid():
@@ -126,23 +111,18 @@ class RunAdmin(RecordAdmin):
                 return redirect(runs[0].url if len(runs) == 1 else _RUNS)
         if form.is_bound:
             form.keep_file()
-        return self.page(request, "start", "Start a run", {"form": form})
+        return self.page(request, "start", "Start a run", form=form)
 
-    def change_view(
-        self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
-    ) -> HttpResponse:
-        run = self.viewed(request, object_id)
-        return self.page(request, "run", str(run), run_views.of_run(run))
+    def detail_view(self, request: HttpRequest, run: Run) -> HttpResponse:
+        return self.page(request, "run", str(run), **run_views.run_context(run))
 
     def starter_view(self, request: HttpRequest) -> HttpResponse:
-        if not self.has_add_permission(request):
-            raise PermissionDenied
-        services.queue_first_day_runs()
+        self.require(request, "add")
+        services.queue_starter_runs()
         return redirect(_RUNS)
 
     def progress_view(self, request: HttpRequest) -> HttpResponse:
-        if not self.has_view_permission(request):
-            raise PermissionDenied
+        self.require(request, "view")
         services.fail_abandoned_runs()  # the worker does so too, but may be the one that died
         return JsonResponse({run.pk: {"stage": run.doing, "progress": run.progress} for run in active_runs()})
 
@@ -153,13 +133,12 @@ class RunAdmin(RecordAdmin):
         except ValidationError as error:
             messages.error(request, error.messages[0])
             return redirect(_RUNS)
-        values = run_views.of_comparison(comparison, request.GET.get("metric", ""))
-        return self.page(request, "comparison", "Two runs compared", values)
+        values = run_views.comparison_context(comparison, request.GET.get("metric", ""))
+        return self.page(request, "comparison", "Two runs compared", **values)
 
     def cancel_view(self, request: HttpRequest, pk: int) -> HttpResponse:
         run = self.viewed(request, str(pk))
-        if not self.has_add_permission(request):
-            raise PermissionDenied
+        self.require(request, "add")
         self.cancel(request, Run.objects.filter(pk=pk))
         return redirect(run.url)
 
@@ -213,13 +192,10 @@ class ScoredQuestionAdmin(RecordAdmin):
         if not (name := request.GET.get("metric")):
             return ("-run", "number")
         score = KeyTransform(name, "metrics")
-        return (score.desc() if run_views.is_a_cost(name) else score.asc(), "-run", "number")
+        return (score.desc() if name in COSTS else score.asc(), "-run", "number")
 
     def question(self, row: ScoredQuestion) -> str:
         return row.text if len(row.text) <= 140 else f"{row.text[:140]}…"
 
-    def change_view(
-        self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
-    ) -> HttpResponse:
-        row = self.viewed(request, object_id)
-        return self.page(request, "question", str(row), run_views.of_question(row))
+    def detail_view(self, request: HttpRequest, row: ScoredQuestion) -> HttpResponse:
+        return self.page(request, "question", str(row), **run_views.question_context(row))

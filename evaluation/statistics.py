@@ -13,19 +13,19 @@ from scipy.special import ndtri, stdtr, stdtrit
 from inference.runtime import Floats
 
 ALPHA = 0.05
-LEAST_GROUPS = 5  # with fewer, the scores are taken as independent, and `groups` is 0
+MIN_GROUPS = 5  # with fewer, the scores are taken as independent, and `groups` is 0
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """With its 95% interval, unless there was too little to tell the spread from."""
+    """A value with its 95% interval. There is no interval if the sample is too small."""
 
     value: float
     low: float | None = None
     high: float | None = None
 
     def within(self, least: float, most: float) -> "Estimate":
-        """With its interval cut to the values that are possible."""
+        """Clips the interval to the possible values."""
         if self.low is None or self.high is None:
             return self
         return Estimate(self.value, max(self.low, least), min(self.high, most))
@@ -39,7 +39,7 @@ class Estimate:
 class Paired:
     baseline: float
     candidate: float
-    difference: Estimate  # the candidate less the baseline
+    difference: Estimate  # candidate minus baseline
     relative: Estimate | None  # as a share of the baseline; None if either mean is 0
     p: float  # two-sided, that the difference is 0
     pairs: int
@@ -51,11 +51,15 @@ class Paired:
     def is_significant(self) -> bool:
         return self.p < ALPHA
 
+    @property
+    def shown_p(self) -> str:
+        return "<0.001" if self.p < 0.001 else f"{self.p:.3f}"
+
 
 def _labels(groups: Sequence[Hashable] | None) -> np.ndarray | None:
     numbers: dict[Hashable, int] = {}
     labels = np.array([numbers.setdefault(group, len(numbers)) for group in groups or ()])
-    return labels if len(numbers) >= LEAST_GROUPS else None
+    return labels if len(numbers) >= MIN_GROUPS else None
 
 
 def _jackknife(table: Floats, labels: np.ndarray, of_means: Callable[[Floats], Floats]) -> float:
@@ -75,15 +79,14 @@ def _estimate(table: Floats, labels: np.ndarray | None, of_means: Callable[[Floa
         error = np.max([_jackknife(table, each, of_means) for each in ways])
     if not np.isfinite(error):
         return Estimate(value), 1.0
-    freedom = ways[-1].max()
-    margin = float(stdtrit(freedom, 1 - ALPHA / 2) * error)
-    by_signs = 0.5**freedom if abs(value) > 1e-12 else 1  # for when all are alike, and t is undefined
-    p = 2 * stdtr(freedom, -abs(value) / error) if error > 1e-12 else by_signs
+    degrees = ways[-1].max()
+    margin = float(stdtrit(degrees, 1 - ALPHA / 2) * error)
+    by_signs = 0.5**degrees if abs(value) > 1e-12 else 1  # a sign test, for when all scores are equal
+    p = 2 * stdtr(degrees, -abs(value) / error) if error > 1e-12 else by_signs
     return Estimate(value, value - margin, value + margin), float(p)
 
 
 def mean(scores: Sequence[float], groups: Sequence[Hashable] | None = None) -> Estimate:
-    """Of at least one score."""
     return _estimate(np.array(scores, float)[:, None], _labels(groups), lambda means: means[:, 0])[0]
 
 
@@ -92,12 +95,12 @@ def share(scores: Sequence[float], groups: Sequence[Hashable] | None = None) -> 
     found = mean(scores, groups)
     if found.value not in (0, 1):
         return found.within(0, 1)
-    doubt = float(1 / (1 + len(scores) / ndtri(1 - ALPHA / 2) ** 2))
-    return Estimate(1, 1 - doubt, 1) if found.value else Estimate(0, 0, doubt)
+    width = float(1 / (1 + len(scores) / ndtri(1 - ALPHA / 2) ** 2))
+    return Estimate(1, 1 - width, 1) if found.value else Estimate(0, 0, width)
 
 
 def ratio(parts: Sequence[float], wholes: Sequence[float], groups: Sequence[Hashable] | None = None) -> Estimate:
-    """Of two sums, the second of which is not 0."""
+    """The ratio of two sums. The second must not be 0."""
     table = np.array([parts, wholes], float).T
     return _estimate(table, _labels(groups), lambda means: means[:, 0] / means[:, 1])[0]
 
@@ -109,7 +112,7 @@ def paired(
     *,
     are_shares: bool = False,
 ) -> Paired:
-    """Two systems' scores on the same questions, at least one, in the same order. `groups` names each one's history."""
+    """Compares two systems' scores on the same questions, in the same order. `groups` names each one's history."""
     table, labels = np.array([baseline, candidate], float).T, _labels(groups)
     difference, p = _estimate(table, labels, lambda means: means[:, 1] - means[:, 0])
     before, after = table.mean(axis=0).tolist()

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-LEAST_FOR_VERDICT = 30  # questions, votes or requests
+MIN_SAMPLE = 30  # questions, votes or requests
 
 
 @dataclass(frozen=True)
@@ -14,7 +14,7 @@ class Target:
 
     def is_met(self, value: float | None, sample: int) -> bool | None:
         """None if it was not measured, or on too small a sample to tell."""
-        return None if value is None or sample < LEAST_FOR_VERDICT else value >= self.goal
+        return None if value is None or sample < MIN_SAMPLE else value >= self.goal
 
     def show(self, value: float | None) -> str:
         return "not measured" if value is None else format(value, self.format)

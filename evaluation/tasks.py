@@ -7,9 +7,9 @@ from evaluation.runs import services
 
 @app.task(name="evaluation.perform", queue="evaluation")
 def perform(pks: list[int]) -> None:
-    from evaluation.runs import runner  # with SciPy's optimisers, which the web server has no use for
+    from evaluation.runs import jobs  # imports SciPy's optimizers, which the web server does not need
 
-    runner.perform_queued(pks)
+    jobs.execute_queued(pks)
 
 
 @app.periodic(cron="* * * * *")

@@ -1,4 +1,4 @@
-"""Holds the database against what was acknowledged, and its index against its memories."""
+"""Checks the database against the acknowledged writes, and the index against the memories."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable

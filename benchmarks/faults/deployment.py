@@ -20,7 +20,7 @@ from django.core.management.base import CommandError
 
 from benchmarks.faults.disk import small_disk
 from benchmarks.faults.services import Proxy, Redis
-from benchmarks.speed.chat import stand_in
+from benchmarks.speed.chat import fake_model
 from benchmarks.speed.instance import clean_environment, free_port
 
 _RECOLLECT = [sys.executable, "-m", "memproject"]
@@ -84,8 +84,8 @@ def deployed(folder: Path, programs: Programs, servers: int, log: IO[str] | int)
     disk, ports, token = folder / "disk", [free_port() for _ in range(servers)], secrets.token_urlsafe()
     with ExitStack() as stack:
         is_mounted = stack.enter_context(small_disk(disk))
-        model = stack.enter_context(stand_in())
-        model.may_go_on.set()
+        model = stack.enter_context(fake_model())
+        model.resume.set()
         redis = stack.enter_context(Redis(programs.redis, folder))
         proxy = stack.enter_context(Proxy(programs.nginx, folder, ports))
         shared = clean_environment() | model.variables

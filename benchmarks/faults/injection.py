@@ -1,4 +1,4 @@
-"""The faults. Each gives a test of whether its part is back, which nothing but Recollect itself must bring about.
+"""The faults. Each returns a check of whether its part has recovered, which Recollect must manage by itself.
 
 Only Redis, which Recollect does not run, is started again from here.
 """
@@ -14,11 +14,11 @@ import psycopg
 
 from benchmarks.faults import disk
 from benchmarks.faults.deployment import Deployment
-from benchmarks.faults.services import comes_true
+from benchmarks.faults.services import wait_until
 
-SECONDS_A_ROUND = 300
+SECONDS_PER_ROUND = 300
 SECONDS_HELD = 10  # for which Redis stays away, and the disk full
-_PATIENCE = 120
+_TIMEOUT = 120
 _IMPORTING = "SELECT 1 FROM procrastinate_jobs WHERE status = 'doing' AND queue_name IN ('imports', 'embedding')"
 IsBack = Callable[[], bool]
 
@@ -42,7 +42,7 @@ def _kill_server(deployment: Deployment, round_: int) -> IsBack:
 
 
 def _kill_worker(deployment: Deployment, _round: int) -> IsBack:
-    comes_true(lambda: deployment.rows(_IMPORTING), 20)  # in the middle of a job, if one comes
+    wait_until(lambda: deployment.rows(_IMPORTING), 20)  # in the middle of a job, if one comes
     ((newest,),) = deployment.rows("SELECT coalesce(max(id), 0) FROM procrastinate_workers")
     deployment.servers[0].child("work").kill()
     return lambda: bool(deployment.rows(f"SELECT 1 FROM procrastinate_workers WHERE id > {newest}"))
@@ -85,14 +85,14 @@ _FAULTS = {
 def inject(deployment: Deployment, seconds: float, began: float) -> Iterator[Fault]:
     """Each in turn, evenly spread, and never two at once."""
     names = [name for name in _FAULTS if deployment.disk or name != "full disk"]
-    count = len(names) * max(1, round(seconds / SECONDS_A_ROUND))
+    count = len(names) * max(1, round(seconds / SECONDS_PER_ROUND))
     for number in range(count):
         round_, name = number // len(names), names[number % len(names)]
         time.sleep(max(0, began + seconds * (number + 0.25) / count - time.monotonic()))
         at = time.monotonic() - began
         is_back = _FAULTS[name](deployment, round_)
         since = time.monotonic()
-        if not comes_true(partial(_holds, is_back), _PATIENCE):
+        if not wait_until(partial(_holds, is_back), _TIMEOUT):
             yield Fault(name, round(at, 1), None)
             return
         yield Fault(name, round(at, 1), round(time.monotonic() - since, 1))

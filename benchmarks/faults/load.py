@@ -1,4 +1,4 @@
-"""The mixed load. Requests start on a fixed beat whatever becomes of earlier ones, so an outage hides none."""
+"""The mixed load. Requests start at a fixed rate whether or not earlier ones finished, so an outage hides none."""
 
 import itertools
 import json
@@ -13,7 +13,7 @@ from typing import Any
 
 import httpx2
 
-SECONDS_A_TRY = 10
+SECONDS_PER_TRY = 10
 SECONDS_IN_ALL = 60  # with retries
 _PAUSES = (0.5, 1, 2, 4)  # and the last from then on
 _MIX = {"write": 25, "batch": 3, "search": 30, "lookup": 25, "chat": 8, "chat from memory": 7, "import": 2}
@@ -56,15 +56,15 @@ class Outcome:
     is_useful: bool  # with retries
 
 
-class _Useless(Exception):
-    def __init__(self, why: str, *, is_passing: bool = False) -> None:
+class _Failure(Exception):
+    def __init__(self, why: str, *, is_transient: bool = False) -> None:
         super().__init__(why)
-        self.is_passing = is_passing  # a client could tell, and would try again
+        self.is_transient = is_transient  # a client could tell, and would try again
 
 
 def _expect(holds: bool) -> None:
     if not holds:
-        raise _Useless("wrong answer")
+        raise _Failure("wrong answer")
 
 
 class Load:
@@ -79,7 +79,7 @@ class Load:
 
     def run(self, rate: float, began: float) -> list[Outcome]:
         """Until `stopping` is set."""
-        with ThreadPoolExecutor(int(rate * (SECONDS_IN_ALL + SECONDS_A_TRY)) + 1) as clients:
+        with ThreadPoolExecutor(int(rate * (SECONDS_IN_ALL + SECONDS_PER_TRY)) + 1) as clients:
             pending = []
             for number in itertools.count():
                 if self.stopping.wait(max(0, began + number / rate - time.monotonic())):
@@ -113,16 +113,16 @@ class Load:
 
     def _post(self, path: str, **sent: Any) -> Any:
         try:
-            response = self._http.post(path, timeout=SECONDS_A_TRY, **sent)
+            response = self._http.post(path, timeout=SECONDS_PER_TRY, **sent)
         except httpx2.TransportError as error:
             why = "too slow" if isinstance(error, httpx2.TimeoutException) else "connection lost"
-            raise _Useless(why, is_passing=True) from None
+            raise _Failure(why, is_transient=True) from None
         if response.status_code >= 300:
             code = response.json()["error"]["code"] if response.text.startswith('{"error"') else "from nginx"
-            raise _Useless(f"{response.status_code} {code}", is_passing=response.status_code >= 500)
+            raise _Failure(f"{response.status_code} {code}", is_transient=response.status_code >= 500)
         answer = response.json()
         if isinstance(answer, dict) and answer.get("degraded"):
-            raise _Useless("degraded", is_passing=True)
+            raise _Failure("degraded", is_transient=True)
         return answer
 
     def _write(self, notes: list[Note]) -> None:
@@ -151,13 +151,13 @@ class Load:
 
 
 def _perform(kind: str, at: float, request: Callable[[], None]) -> Outcome:
-    deadline, failures = time.monotonic() + SECONDS_IN_ALL, list[_Useless]()
+    deadline, failures = time.monotonic() + SECONDS_IN_ALL, list[_Failure]()
     while time.monotonic() < deadline:
         try:
             request()
-        except _Useless as failure:
+        except _Failure as failure:
             failures.append(failure)
-            if not failure.is_passing:
+            if not failure.is_transient:
                 break
             time.sleep(_PAUSES[min(len(failures), len(_PAUSES)) - 1])
         else:

@@ -15,8 +15,8 @@ import httpx2
 from benchmarks.faults import audit, injection
 from benchmarks.faults.deployment import Programs, deployed
 from benchmarks.faults.injection import Fault
-from benchmarks.faults.load import SECONDS_A_TRY, SECONDS_IN_ALL, Load, Outcome
-from benchmarks.faults.services import comes_true
+from benchmarks.faults.load import SECONDS_IN_ALL, SECONDS_PER_TRY, Load, Outcome
+from benchmarks.faults.services import wait_until
 
 _SECONDS_AFTER_THE_LAST = 10
 _SECONDS_TO_SETTLE = 240  # a dead worker's jobs are queued again after up to two minutes
@@ -51,7 +51,7 @@ def run(
         lasted, busy = round(time.monotonic() - began), round(os.getloadavg()[1], 1)
         outcomes = loading.result()
         say("Waiting for the worker to finish, then checking the store.")
-        comes_true(lambda: audit.is_settled(deployment.rows), _SECONDS_TO_SETTLE)
+        wait_until(lambda: audit.is_settled(deployment.rows), _SECONDS_TO_SETTLE)
         ledger = load.ledger
         return {
             "seconds": lasted,
@@ -82,7 +82,7 @@ def _shares(outcomes: list[Outcome], faults: list[Fault]) -> dict[str, Any]:
     }
 
 
-def has_held(report: dict[str, Any]) -> bool:
+def passed(report: dict[str, Any]) -> bool:
     return not any(report["damage"].values()) and all(each["back_after"] is not None for each in report["faults"])
 
 
@@ -105,7 +105,7 @@ def as_text(report: dict[str, Any]) -> str:
             *map(row, report["faults"]),
             *([] if report["disk_was_filled"] else ["The disk was not filled: mounting a small one takes root."]),
             f"The load lasted {report['seconds']} s, and the machine's load average was {report['load_average']}.",
-            f"Useful at the first try, within {SECONDS_A_TRY} s: {share('useful_at_first_try')}.",
+            f"Useful at the first try, within {SECONDS_PER_TRY} s: {share('useful_at_first_try')}.",
             f"Useful with retries, within {SECONDS_IN_ALL} s: {share('useful_with_retries')}.",
             f"Acknowledged: {_listed(report['acknowledged'])}.",
             f"Lost, doubled, half-indexed or unfinished: {_listed(report['damage'])}.",

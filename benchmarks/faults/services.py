@@ -32,7 +32,7 @@ http {{
 """
 
 
-def comes_true(condition: Callable[[], object], seconds: float) -> bool:
+def wait_until(condition: Callable[[], object], seconds: float) -> bool:
     deadline = time.monotonic() + seconds
     while not condition():
         if time.monotonic() > deadline:
@@ -54,7 +54,7 @@ class _Service(AbstractContextManager):
 
     def start(self) -> None:
         self.process = subprocess.Popen(self._command, stdout=subprocess.DEVNULL)
-        if not comes_true(lambda: self.process.poll() is not None or self._listens(), 60) or not self._listens():
+        if not wait_until(lambda: self.process.poll() is not None or self._listens(), 60) or not self._listens():
             self.kill()
             raise CommandError(f"{self._command[0]} did not start.")
 

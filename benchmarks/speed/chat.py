@@ -15,15 +15,15 @@ from typing import Any
 from benchmarks.speed.instance import Instance
 
 STREAMS = 50
-_TURNS_A_CONVERSATION = 10
-_PATIENCE = 60
+_TURNS_PER_CONVERSATION = 10
+_TIMEOUT = 60
 _WORDS = "Here is a short reply of about the length that a quick answer has, in a dozen pieces.".split()
 
 
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
-    server: "StandIn"
+    server: "FakeModel"
 
     def do_POST(self) -> None:
         if not json.loads(self.rfile.read(int(self.headers["Content-Length"]))).get("stream"):
@@ -35,7 +35,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         for word in _WORDS:
             self._send(json.dumps({"choices": [{"index": 0, "delta": {"content": f"{word} "}}]}))
-            self.server.may_go_on.wait(_PATIENCE)
+            self.server.resume.wait(_TIMEOUT)
         self._send(json.dumps({"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]}))
         self._send("[DONE]")
         self.wfile.write(b"0\r\n\r\n")
@@ -48,18 +48,18 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-class StandIn(ThreadingHTTPServer):
+class FakeModel(ThreadingHTTPServer):
     request_queue_size = 2 * STREAMS
 
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.may_go_on = threading.Event()  # past the first word
+        self.resume = threading.Event()  # past the first word
         self.variables = {"OPENAI_BASE_URL": f"http://127.0.0.1:{self.server_port}/v1", "RECOLLECT_MODEL": "stand-in"}
 
 
 @contextmanager
-def stand_in() -> Iterator[StandIn]:
-    with StandIn() as server:
+def fake_model() -> Iterator[FakeModel]:
+    with FakeModel() as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
             yield server
@@ -86,26 +86,26 @@ def _turn(
     return waited, text, extra
 
 
-def first_tokens(instance: Instance, model: StandIn, said: Sequence[str]) -> list[float]:
+def first_tokens(instance: Instance, model: FakeModel, said: Sequence[str]) -> list[float]:
     """For each message that reached the model, in conversations whose history is resent."""
     waits = []
     messages: list[dict[str, str]] = []
     for number, message in enumerate(said):
-        if number % _TURNS_A_CONVERSATION == 0:
+        if number % _TURNS_PER_CONVERSATION == 0:
             messages = []
         messages.append({"role": "user", "content": message})
-        model.may_go_on.clear()
-        waited, text, extra = _turn(instance, instance.connection, messages, model.may_go_on.set)
+        model.resume.clear()
+        waited, text, extra = _turn(instance, instance.connection, messages, model.resume.set)
         messages.append({"role": "assistant", "content": text})
         if extra.get("model"):
             waits.append(waited)
     return waits
 
 
-def streams_at_once(instance: Instance, model: StandIn) -> dict[str, float]:
+def streams_at_once(instance: Instance, model: FakeModel) -> dict[str, float]:
     """All start together, and each is held open after its first word until every one has had that."""
-    model.may_go_on.clear()
-    everyone = threading.Barrier(STREAMS, model.may_go_on.set, _PATIENCE)
+    model.resume.clear()
+    everyone = threading.Barrier(STREAMS, model.resume.set, _TIMEOUT)
 
     def wait_for_all() -> None:
         with suppress(threading.BrokenBarrierError):
@@ -126,6 +126,6 @@ def streams_at_once(instance: Instance, model: StandIn) -> dict[str, float]:
     return {
         "started": STREAMS,
         "completed": whole,
-        "all_open_together": not everyone.broken and model.may_go_on.is_set(),
+        "all_open_together": not everyone.broken and model.resume.is_set(),
         "slowest_first_token_ms": round(max(waited for waited, _, _ in turns)),
     }

@@ -1,6 +1,6 @@
 """Fills a scratch instance with made-up traces, feedback, tool calls and pages, for `bench_dashboard` alone."""
 
-import json
+from typing import Any
 
 from django.db import connection
 from django.test import Client
@@ -77,8 +77,8 @@ _STATEMENTS = f"""
 """
 
 
-def fill(username: str, count: int, days: int) -> None:
-    """That user owns every trace. Prints their session, and that of a superuser."""
+def fill(username: str, count: int, days: int) -> dict[str, Any]:
+    """That user owns every trace. Returns their session and a superuser's."""
     owner = User.objects.get(username=username)
     add_memories(user=owner, drafts=[Draft(f"Pot {number} has tea in it.") for number in range(30)])
     context = Context(scope_of(owner))
@@ -94,4 +94,4 @@ def fill(username: str, count: int, days: int) -> None:
         client = Client()
         client.force_login(user)
         sessions[name] = client.session.session_key
-    print(json.dumps({"sessions": sessions, "trace": real.pk}))
+    return {"sessions": sessions, "trace": real.pk}

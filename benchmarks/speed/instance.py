@@ -22,9 +22,9 @@ from django.core.management.base import CommandError
 _RECOLLECT = [sys.executable, "-m", "memproject"]
 _CALL = (
     "import django, json, sys; django.setup(); from django.utils.module_loading import import_string; "
-    "print(json.dumps(import_string(sys.argv[1])(*json.loads(sys.argv[2]))))"
+    "print(json.dumps(import_string(sys.argv[1])(*json.load(sys.stdin))))"
 )
-# The operator's data and model stay out of it.
+# So that the scratch instance uses neither the operator's data nor their model.
 _UNSET = (
     *("DATABASE_URL", "DJANGO_SETTINGS_MODULE", "RECOLLECT_URL", "OPENAI_API_KEY", "RECOLLECT_MODEL"),
     *("RECOLLECT_FALLBACK_MODEL", "RECOLLECT_GATE", "RECOLLECT_RERANK", "RECOLLECT_IDLE"),
@@ -58,13 +58,15 @@ class Instance:
         return replace(self, connection=http.client.HTTPConnection("127.0.0.1", self.connection.port, timeout=300))
 
     def call(self, function: str, *arguments: Any) -> Any:
-        """By its dotted name, in a process of its own, since this one's settings name the operator's database."""
-        environment = self.environment | {"DJANGO_SETTINGS_MODULE": "memproject.settings"}
-        command = [sys.executable, "-c", _CALL, function, json.dumps(arguments)]
-        ran = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True)
+        """Calls a function, by its dotted name, in a process whose settings name the scratch database."""
+        environment = {"OPENBLAS_NUM_THREADS": "1", **self.environment, "DJANGO_SETTINGS_MODULE": "memproject.settings"}
+        command, root = [sys.executable, "-c", _CALL, function], Path(__file__).resolve().parents[2]
+        ran = subprocess.run(
+            command, input=json.dumps(arguments), env=environment, cwd=root, stdout=subprocess.PIPE, text=True
+        )
         self.connection.close()  # the server drops one that was idle for long
         if ran.returncode:
-            raise CommandError("The scratch instance could not be filled. The cause is printed above.")
+            raise CommandError(f"{function} failed in the scratch instance. The cause is printed above.")
         return json.loads(ran.stdout.splitlines()[-1])
 
     def time_page(self, session: str, path: str, requests: int, warm_up: int) -> dict[str, float]:

@@ -10,8 +10,8 @@ from django.db import connection
 from accounts.keys import create_key
 from accounts.models import User
 from benchmarks.speed.synthetic import RUN, recombine, workspace_of_new_user
+from evaluation.corpus_loader import CachingEncoder
 from evaluation.datasets import load_datasets
-from evaluation.vector_cache import CachingEncoder
 from inference.encoder import encoder_name
 from memories.conversations import save_conversation
 from memories.indexing import hnsw, maintenance

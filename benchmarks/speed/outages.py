@@ -76,7 +76,7 @@ def _model(body: dict[str, Any]) -> dict[str, Any]:
 
 
 @contextmanager
-def _down(service: str, stand_ins: Services) -> Iterator[None]:
+def _down(service: str, fakes: Services) -> Iterator[None]:
     """The wiki and the plans are in the database, so they lose a table."""
 
     def rename(old: str, new: str) -> None:
@@ -87,7 +87,7 @@ def _down(service: str, stand_ins: Services) -> Iterator[None]:
     cache.clear()  # which would hide the outage
     for endpoint in (*configuration.endpoints(), *images.endpoints()):
         retries.close_breaker(endpoint)
-    marker, table = stand_ins.down / (service or "nothing"), _TABLES.get(service)
+    marker, table = fakes.down / (service or "nothing"), _TABLES.get(service)
     marker.touch()
     if table:
         rename(table, "taken_down")
@@ -100,7 +100,7 @@ def _down(service: str, stand_ins: Services) -> Iterator[None]:
 
 
 async def _judge(user: User, request: _Request, down: str) -> tuple[str, str]:
-    """An excuse counts only from a request that needs what is down."""
+    """An explanation counts only if the request needs the service that is down."""
     events: list[Event] = []
     await Handler(Ask(user, request.message), events.append).run()
     last = events[-1].fields
@@ -127,10 +127,10 @@ async def _round(user: User, down: str) -> dict[str, Any]:
     }
 
 
-def measure(user: User, stand_ins: Services) -> dict[str, dict[str, Any]]:
+def measure(user: User, fakes: Services) -> dict[str, dict[str, Any]]:
     """Only for a scratch instance."""
-    settings.OPENAI_BASE_URL, settings.RECOLLECT_IMAGE_URL = f"{stand_ins.url}/model", f"{stand_ins.url}/images"
-    stand_ins.model = _model
+    settings.OPENAI_BASE_URL, settings.RECOLLECT_IMAGE_URL = f"{fakes.url}/model", f"{fakes.url}/images"
+    fakes.model = _model
     create_page(user=user, title="Pricing", content="The small tier costs 14 euros a month.")
     add_memories(user=user, drafts=[Draft("My gate word is quince.")])
     logging.disable(logging.ERROR)  # failures are the point
@@ -138,6 +138,6 @@ def measure(user: User, stand_ins: Services) -> dict[str, dict[str, Any]]:
     with asyncio.Runner() as runner:
         runner.run(_round(user, ""))  # loads the router and the encoders, which a server does before it listens
         for service, (name, _) in _SERVICES.items():
-            with _down(service, stand_ins):
+            with _down(service, fakes):
                 rounds[name] = runner.run(_round(user, service))
     return rounds

@@ -22,9 +22,9 @@ def measure(users: Mapping[int, Instance], datasets: Sequence[Dataset], workload
     for name in (name for name in calls if name.startswith("level 1") or name == "search"):
         own = {size: workload.calls(ids[size], count)[name] if "get" in name else calls[name] for size in users}
         # In turns, so that a slow spell of the machine falls on both.
-        times = timing.in_turns([(users[size], own[size]) for size in users])
+        times = timing.interleaved([(users[size], own[size]) for size in users])
         requests[name] = dict(zip(users, times, strict=True))
-    a_second = {size: timing.a_second(user, calls["search"]) for size, user in users.items()}
+    per_second = {size: timing.per_second(user, calls["search"]) for size, user in users.items()}
 
     asked = _questions(datasets)
     asked = random.Random(0).sample(asked, min(3 * count, len(asked)))
@@ -34,7 +34,7 @@ def measure(users: Mapping[int, Instance], datasets: Sequence[Dataset], workload
     shared = [len(set(ours) & set(theirs)) / len(theirs) for ours, theirs in zip(approximate, exact, strict=True)]
     recall = {"approximate": _recall(asked, approximate), "exact": _recall(asked, exact)}
     recall |= {"questions": len(asked), "same_hits": round(float(np.mean(shared)), 4)}
-    return {"requests": requests, "searches_a_second": a_second, "recall": recall}
+    return {"requests": requests, "searches_a_second": per_second, "recall": recall}
 
 
 def _some_ids(user: Instance) -> list[str]:
@@ -65,11 +65,11 @@ def _recall(asked: Sequence[tuple[str, list[str]]], found: Sequence[list[str]]) 
 
 
 def table(report: dict[str, Any]) -> str:
-    recall, a_second = report["recall"], report["searches_a_second"]
-    rows = {f"p50 and p95 ms, of {report['total']:,}": [f"{size:,} memories" for size in a_second]}
+    recall, per_second = report["recall"], report["searches_a_second"]
+    rows = {f"p50 and p95 ms, of {report['total']:,}": [f"{size:,} memories" for size in per_second]}
     for name, sizes in report["requests"].items():
         rows[name] = [f"{times['p50_ms']:>9}{times['p95_ms']:>9}" for times in sizes.values()]
-    rows["searches a second"] = [*map(str, a_second.values())]
+    rows["searches a second"] = [*map(str, per_second.values())]
     return "\n".join(
         [
             *(f"{name:<30}{''.join(f'{cell:>20}' for cell in cells)}" for name, cells in rows.items()),

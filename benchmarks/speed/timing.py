@@ -24,15 +24,15 @@ def _milliseconds(instance: Instance, call: Call) -> float:
     return (time.perf_counter() - started) * 1000
 
 
-def in_turns(askers: Sequence[tuple[Instance, Sequence[Call]]]) -> list[dict[str, float]]:
+def interleaved(clients: Sequence[tuple[Instance, Sequence[Call]]]) -> list[dict[str, float]]:
     """For each asker. All make the same number of calls."""
-    count = len(askers[0][1])
+    count = len(clients[0][1])
     places = [*range(count)[-WARM_UP:], *range(count)]
-    times = [[_milliseconds(instance, calls[place]) for instance, calls in askers] for place in places]
+    times = [[_milliseconds(instance, calls[place]) for instance, calls in clients] for place in places]
     return [percentiles(column) for column in zip(*times[-count:], strict=True)]
 
 
-def a_second(instance: Instance, calls: Sequence[Call]) -> int:
+def per_second(instance: Instance, calls: Sequence[Call]) -> int:
     """CLIENTS share the calls, and each sends its next as soon as it is answered."""
 
     def send(share: Sequence[Call]) -> None:

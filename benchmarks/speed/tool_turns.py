@@ -1,9 +1,7 @@
 """Times the same turns of tool calls in four ways, through the execution code that chat uses."""
 
 import asyncio
-import json
 import shlex
-import sys
 import time
 from collections.abc import Callable, Sequence
 from datetime import timedelta
@@ -90,11 +88,11 @@ def _summary(turns: list[list[tuple[float, list[Outcome]]]]) -> dict[str, float]
     }
 
 
-def _ways(caller: Caller, turns: _Turns, number: int, stand_ins: services.Services) -> dict[str, dict[str, float]]:
+def _ways(caller: Caller, turns: _Turns, number: int, fakes: services.Services) -> dict[str, dict[str, float]]:
     def timed(run: Callable[[list[Call]], Any], *, repeating: bool = False) -> dict[str, float]:
-        before = len(stand_ins.opened)
+        before = len(fakes.opened)
         summary = _summary([[*map(run, turns.take(repeating=repeating))] for _ in range(number)])
-        return summary | {"connections_opened": len(stand_ins.opened) - before}
+        return summary | {"connections_opened": len(fakes.opened) - before}
 
     with asyncio.Runner() as runner:
 
@@ -123,8 +121,8 @@ def _context(user: User, loads: int) -> dict[str, float]:
     return {"count": loads, "threads": _THREADS, "plan_items": _PLAN_ITEMS, "p50_ms": median, "p95_ms": slow}
 
 
-def _set_up(user: User, pages: Sequence[str], stand_ins: services.Services) -> None:
-    url, command = stand_ins.url, shlex.join(stand_ins.command)
+def _set_up(user: User, pages: Sequence[str], fakes: services.Services) -> None:
+    url, command = fakes.url, shlex.join(fakes.command)
     settings.RECOLLECT_SEARXNG_URL = url
     for server in (McpServer(name="remote", url=f"{url}/remote"), McpServer(name="local", command=command)):
         server.for_everyone = True
@@ -140,15 +138,14 @@ def _set_up(user: User, pages: Sequence[str], stand_ins: services.Services) -> N
     plans.add_items(user=user, day=timezone.localdate(), items=items)
 
 
-def main() -> None:
-    """Reads what to do from stdin, and prints the figures, both as JSON."""
-    order, user = json.load(sys.stdin), User.objects.get(username="bench")
-    with services.running_services() as stand_ins:
-        _set_up(user, order["pages"], stand_ins)
-        turns = _Turns(order["questions"])
-        ways = _ways(Caller(audience_of(scope_of(user))), turns, order["turns"], stand_ins)
-        loading = _context(user, order["loads"])
-        without = outages.measure(user, stand_ins)
+def measure(questions: Sequence[str], pages: Sequence[str], number: int, loads: int) -> dict[str, Any]:
+    """Runs in the scratch instance's settings."""
+    user, turns = User.objects.get(username="bench"), _Turns(questions)
+    with services.running_services() as fakes:
+        _set_up(user, pages, fakes)
+        ways = _ways(Caller(audience_of(scope_of(user))), turns, number, fakes)
+        loading = _context(user, loads)
+        without = outages.measure(user, fakes)
         client.close()
-    sizes = {"turns": order["turns"], "calls_a_turn": sum(map(len, turns.take()))}
-    print(json.dumps({**sizes, "ways": ways, "delays_ms": services.DELAYS_MS, "context": loading, "outages": without}))
+    sizes = {"turns": number, "calls_a_turn": sum(map(len, turns.take()))}
+    return {**sizes, "ways": ways, "delays_ms": services.DELAYS_MS, "context": loading, "outages": without}

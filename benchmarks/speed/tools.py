@@ -1,34 +1,18 @@
 """The tools' part of the benchmark. It runs in a process of its own, since it needs the scratch instance's database."""
 
-import json
-import subprocess
-import sys
-from pathlib import Path
 from typing import Any
-
-from django.core.management.base import CommandError
 
 from benchmarks.speed.instance import Instance
 from benchmarks.speed.workload import Workload
 
-_REQUESTS_A_TURN = 15  # a turn of ten calls takes a second, so there are fewer of them
-_MESSAGES_A_PAGE = 50
-_START = "import django; django.setup(); from benchmarks.speed.tool_turns import main; main()"
+_REQUESTS_PER_TURN = 15  # a turn of ten calls takes a second, so there are fewer of them
+_MESSAGES_PER_PAGE = 50
 
 
 def measure(instance: Instance, workload: Workload, messages: int, requests: int) -> dict[str, Any]:
-    order = {"turns": max(1, requests // _REQUESTS_A_TURN), "loads": requests}
-    ran = subprocess.run(
-        [sys.executable, "-c", _START],
-        input=json.dumps(order | workload.for_tools(max(2, messages // _MESSAGES_A_PAGE))),
-        env={"OPENBLAS_NUM_THREADS": "1", **instance.environment, "DJANGO_SETTINGS_MODULE": "memproject.settings"},
-        cwd=Path(__file__).resolve().parents[2],
-        stdout=subprocess.PIPE,
-        text=True,
-    )
-    if ran.returncode:
-        raise CommandError("The tools could not be timed. The cause is printed above.")
-    return json.loads(ran.stdout)
+    questions, pages = workload.for_tools(max(2, messages // _MESSAGES_PER_PAGE))
+    turns = max(1, requests // _REQUESTS_PER_TURN)
+    return instance.call("benchmarks.speed.tool_turns.measure", questions, pages, turns, requests)
 
 
 def table(report: dict[str, Any]) -> str:

@@ -71,10 +71,10 @@ class Workload:
         everyday = (BUNDLED / "routes" / "direct.txt").read_text("utf-8").splitlines()
         return [self._random.choice(self._questions if number % 2 else everyday) for number in range(count)]
 
-    def for_tools(self, pages: int) -> dict[str, list[str]]:
+    def for_tools(self, pages: int) -> tuple[list[str], list[str]]:
         """Questions to search with, and the texts of wiki pages."""
         texts = [" ".join(self._random.choices(self._sentences, k=8)) for _ in range(pages)]
-        return {"questions": self._random.sample(self._questions, len(self._questions)), "pages": texts}
+        return self._random.sample(self._questions, len(self._questions)), texts
 
     def calls(self, ids: Sequence[str], count: int) -> dict[str, list[Call]]:
         """For each kind of request, `count` of them. The slow strategy gets a tenth."""

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from django.utils import timezone
 
-from evaluation.corpus_loader import Staged
+from evaluation.corpus_loader import StoredHistory
 from evaluation.datasets import BUNDLED
 from evaluation.datasets.types import Dataset, History, LabelledQuestion
 from memories.selectors import visible_memories
@@ -46,11 +46,11 @@ def read(path: Path) -> Dataset:
     return Dataset(path.stem, histories)
 
 
-def given(store: Staged, message: str) -> set[str | None]:
+def given(store: StoredHistory, message: str) -> set[str | None]:
     return {hit.memory.external_id for hit in ambient.relevant(Context(store.scope), message).hits}
 
 
-def score(stores: Sequence[Staged]) -> dict[str, tuple[int, int]]:
+def score(stores: Sequence[StoredHistory]) -> dict[str, tuple[int, int]]:
     """Each figure as a part and its whole."""
     asked = [(q, given(store, q.text)) for store in stores for q in store.history.questions if isinstance(q, Request)]
     needy = [bool(found & request.evidence) for request, found in asked if request.evidence]
@@ -61,7 +61,9 @@ def score(stores: Sequence[Staged]) -> dict[str, tuple[int, int]]:
     }
 
 
-def fit(labelled: Sequence[Staged], others: Sequence[Staged], ordinary: Sequence[str]) -> dict[str, float]:
+def fit(
+    labelled: Sequence[StoredHistory], others: Sequence[StoredHistory], ordinary: Sequence[str]
+) -> dict[str, float]:
     """Every store is also sent some `ordinary` requests, which are taken to need nothing from it."""
     from sklearn.linear_model import LogisticRegression
 

@@ -1,7 +1,6 @@
 """Scores, and fits, the handling of facts that change, on pairs of an older and a newer statement."""
 
 import json
-import secrets
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -12,8 +11,8 @@ from django.db import transaction
 
 from accounts.access import Scope, scope_of
 from accounts.models import User
+from evaluation.corpus_loader import CachingEncoder, scratch_user
 from evaluation.datasets import BUNDLED
-from evaluation.vector_cache import CachingEncoder
 from inference.encoder import Encoder, encoder_name
 from memories.changes import classifier
 from memories.changes.features import clues
@@ -67,7 +66,7 @@ def fitting_pairs() -> list[LabelledPair]:
 
 
 def contests_in(scope: Scope, result: Result) -> dict[int, Contest]:
-    """Those against what the ranker put first, whatever became of it afterwards."""
+    """The later statements that compete with the ranker's best hit, before any reordering."""
     if result.ranking is None:
         return {}
     fitted = served_ranker().score(result.ranking.signals)
@@ -80,7 +79,7 @@ def run(pairs: Sequence[LabelledPair]) -> list[Outcome]:
     lines = filter(None, _UNRELATED.read_text("utf-8").splitlines())
     unrelated = [Draft(line, timestamp=_ASKED_AT - timedelta(days=1 + 2 * age)) for age, line in enumerate(lines)]
     with transaction.atomic():
-        user = User.objects.create(username=f"evaluation-{secrets.token_hex(8)}", is_active=False)
+        user = scratch_user()
         add_memories(user=user, drafts=unrelated, encoder=encoder)
         outcomes = [_try(user, pair, encoder) for pair in pairs]
         transaction.set_rollback(True)

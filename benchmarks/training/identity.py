@@ -1,7 +1,7 @@
 """Refits the model and prints its cross-validated figures: `python -m benchmarks.training.identity`.
 
-Run it after a change to the examples, the word lists or the features. `examples/` has a file for each kind and
-`none.txt`, one sentence a line, all model-written and model-labelled. The router's examples serve as further negatives.
+Run it after a change to the examples, the word lists or the features. `identity_examples/` has a file for each kind
+and `none.txt`, one sentence a line, all model-written and model-labelled. The router's examples are further negatives.
 """
 
 from collections import Counter
@@ -22,7 +22,7 @@ from nlp.identity.topics import Kind
 _EXAMPLES = Path(__file__).with_name("identity_examples")
 _REQUESTS = Path(__file__).parents[2] / "routing" / "examples"
 _NONE, _REQUEST = "none", "request"
-_LOOSENESS = 0.4
+_C = 0.4
 _LEAST = 5  # hundredths; smaller weights change next to nothing
 _LEAST_FOR_KIND = 12
 
@@ -43,9 +43,9 @@ def fit(labelled: Sequence[tuple[str, str]]) -> Model:
     names = vectorizer.feature_names_
     labels = [label for _, label in labelled]
     states = [label not in (_NONE, _REQUEST) for label in labels]
-    lasting = LogisticRegression(C=_LOOSENESS, max_iter=500).fit(rows, states)
+    lasting = LogisticRegression(C=_C, max_iter=500).fit(rows, states)
     stating = [place for place, does in enumerate(states) if does]
-    kinds = LogisticRegression(C=_LOOSENESS, max_iter=500).fit(rows[stating], [labels[place] for place in stating])
+    kinds = LogisticRegression(C=_C, max_iter=500).fit(rows[stating], [labels[place] for place in stating])
     return Model(
         _rounded(names, lasting, 0, _LEAST),
         {Kind(label): _rounded(names, kinds, row, _LEAST_FOR_KIND) for row, label in enumerate(kinds.classes_)},
@@ -57,8 +57,8 @@ def cross_validate(labelled: Sequence[tuple[str, str]]) -> str:
     labels = [label for _, label in labelled]
     by_rules: Counter[str] = Counter()
     by_both: Counter[str] = Counter()
-    for taught, tested in StratifiedKFold(5, shuffle=True, random_state=0).split(labels, labels):
-        model = fit([labelled[place] for place in taught])
+    for train, tested in StratifiedKFold(5, shuffle=True, random_state=0).split(labels, labels):
+        model = fit([labelled[place] for place in train])
         for text, label in (labelled[place] for place in tested):
             has_shape = bool(topics_stated(text))
             by_rules[label] += has_shape

@@ -11,7 +11,7 @@ from evaluation.datasets import load_datasets
 from memories.changes.overtaking import Contest, clues
 from memories.retrieval.pipeline import Search, search
 
-_AT_ONCE = 130  # pairs; what a transaction has rolled back slows the rest of it
+_BATCH_SIZE = 130  # pairs; what a transaction has rolled back slows the rest of it
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,8 @@ class Example:
 
 
 def _from_pairs(pairs: Sequence[changes.LabelledPair]) -> Iterator[Example]:
-    for start in range(0, len(pairs), _AT_ONCE):
-        for outcome in changes.run(pairs[start : start + _AT_ONCE]):
+    for start in range(0, len(pairs), _BATCH_SIZE):
+        for outcome in changes.run(pairs[start : start + _BATCH_SIZE]):
             pair = outcome.pair
             for contest in outcome.contests.values():
                 if contest.older == pair.older or (pair.replaces and contest.older == pair.newer):

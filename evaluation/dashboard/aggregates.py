@@ -1,22 +1,21 @@
 """Sums over traces, without reading the traces.
 
 Triggers append a `Change` for whatever happens to them, which locks nothing. The worker folds those into `Tally`.
-A query adds up both in one snapshot, so it is exact whether or not the worker has been by.
+A query adds up both in one snapshot, so it is exact whether or not the worker has run.
 """
 
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
 
 import numpy as np
 from django.db import connection, transaction
 from django.utils import timezone
 
+from evaluation.dashboard.filters import DAY, Filters
 from evaluation.dashboard.models import Tally
-from evaluation.dashboard.periods import DAY, Lens
 
-FAST_MS, _WIDENING = 500, 1.05  # as in the database's function dashboard_band
+FAST_MS, _BAND_RATIO = 500, 1.05  # as in the database's function dashboard_band
 EXACT_UP_TO = 20_000  # requests, whose percentiles are read from the traces themselves
 _SUMS = "sum(requests)::bigint, sum(degraded)::bigint, sum(failed)::bigint, sum(tokens_saved)::bigint"
 _COLUMNS = "start, level, band, domain, requests, degraded, failed, tokens_saved"
@@ -41,7 +40,7 @@ _TALLIED = f"""
     UNION ALL SELECT {_COLUMNS} FROM dashboard_change
     WHERE (%(user)s::bigint IS NULL OR owner = %(user)s) AND start >= %(first)s AND start < %(last)s
 """
-# Tallies by the day leave part of one at each end of the period.
+# Daily tallies do not cover the partial days at the ends of the period, so those are read from the traces.
 _WITH_ENDS = f"""
     {_TALLIED} UNION ALL
     SELECT created_at, level, dashboard_band(latency_ms), domain, 1, degraded::int, failed::int, tokens_saved
@@ -78,52 +77,46 @@ class Speed:
 @transaction.atomic
 def fold() -> None:
     with connection.cursor() as cursor:
-        cursor.execute("LOCK dashboard_tally IN SHARE ROW EXCLUSIVE MODE")  # against another fold, not against readers
+        cursor.execute("LOCK dashboard_tally IN SHARE ROW EXCLUSIVE MODE")  # blocks another fold, but not readers
         cursor.execute(_FOLD)
     Tally.objects.filter(requests=0).delete()
-
-
-def rows_of(query: str, lens: Lens, **parameters: Any) -> list[tuple]:
-    with connection.cursor() as cursor:
-        cursor.execute(query, lens.parameters | parameters)
-        return cursor.fetchall()
 
 
 def _day_of(moment: datetime) -> datetime:
     return moment.astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
 
 
-def _by_day(select: str, grouped: str, lens: Lens, facet: str) -> list[tuple]:
-    since, until = lens.period.since, lens.period.until
+def _by_day(select: str, grouped: str, filters: Filters, facet: str) -> list[tuple]:
+    since, until = filters.period.since, filters.period.until
     first = since if since == _day_of(since) else _day_of(since) + DAY
     last = _day_of(until) + DAY if until > timezone.now() else _day_of(until)  # nothing lies in the future
     if first >= last:
         first = last = until
     query = f"SELECT {grouped}, {select} FROM ({_WITH_ENDS}) AS rows GROUP BY {grouped} HAVING sum(requests) > 0"
-    return rows_of(f"{query} ORDER BY {grouped}", lens, facet=facet, first=first, last=last)
+    return filters.query(f"{query} ORDER BY {grouped}", facet=facet, first=first, last=last)
 
 
-def over_time(lens: Lens) -> list[dict[int, Sums]]:
+def over_time(filters: Filters) -> list[dict[int, Sums]]:
     """For each step of the period, by level."""
     query = f"SELECT width_bucket(start, %(starts)s), level, {_SUMS} FROM ({_TALLIED}) AS rows GROUP BY 1, 2"
-    steps = [dict.fromkeys((1, 2, 3), Sums()) for _ in lens.period.steps]
-    for step, level, *sums in rows_of(query, lens, facet="time", first=lens.period.since, last=lens.period.until):
+    steps = [dict.fromkeys((1, 2, 3), Sums()) for _ in filters.period.steps]
+    for step, level, *sums in filters.query(query, facet="time", first=filters.period.since, last=filters.period.until):
         steps[step - 1][level] = Sums(*sums)
     return steps
 
 
-def by_domain(lens: Lens) -> dict[str, Sums]:
-    return {domain: Sums(*sums) for domain, *sums in _by_day(_SUMS, "domain", lens, "domain")}
+def by_domain(filters: Filters) -> dict[str, Sums]:
+    return {domain: Sums(*sums) for domain, *sums in _by_day(_SUMS, "domain", filters, "domain")}
 
 
-def speeds(lens: Lens, requests: int) -> dict[int, Speed]:
-    """By level, and under 0 of all. Past `EXACT_UP_TO` requests, a percentile is placed within its band."""
+def speeds(filters: Filters, requests: int) -> dict[int, Speed]:
+    """By level; key 0 covers all levels. Above `EXACT_UP_TO` requests, percentiles are interpolated in a band."""
     if requests <= EXACT_UP_TO:
-        return {level: Speed(count, fast, *ends) for level, count, fast, ends in rows_of(_EXACT, lens, fast=FAST_MS)}
+        return {level: Speed(count, fast, *ends) for level, count, fast, ends in filters.query(_EXACT, fast=FAST_MS)}
     bands: dict[int, dict[int, int]] = defaultdict(lambda: defaultdict(int))
     fast: dict[int, int] = defaultdict(int)
     sums = "sum(requests)::bigint, sum(failed)::bigint"
-    for level, band, count, failed in _by_day(sums, "level, band", lens, "latency"):
+    for level, band, count, failed in _by_day(sums, "level, band", filters, "latency"):
         for each in (level, 0):
             bands[each][band] += count
             fast[each] += (count - failed) * (band < 0)
@@ -135,5 +128,5 @@ def _from_bands(counts: dict[int, int], fast: int) -> Speed:
     reached = sizes.cumsum()
     wanted = np.array([0.5, 0.95]) * reached[-1]
     at = np.searchsorted(reached, wanted)
-    p50, p95 = (FAST_MS * _WIDENING ** (bands[at] + 1 - (reached[at] - wanted) / sizes[at])).tolist()
+    p50, p95 = (FAST_MS * _BAND_RATIO ** (bands[at] + 1 - (reached[at] - wanted) / sizes[at])).tolist()
     return Speed(int(reached[-1]), fast, p50, p95)

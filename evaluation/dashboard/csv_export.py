@@ -1,4 +1,4 @@
-"""CSV that a spreadsheet opens as it is, and in which it finds no formula."""
+"""CSV downloads, escaped against formula injection in spreadsheets."""
 
 import csv
 import re
@@ -12,7 +12,7 @@ from evaluation.dashboard.panels import Panel
 _FORMULA = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[\s\"]*[=+\-@＝＋－＠])")
 
 
-def _inert(value: object) -> object:
+def _escaped(value: object) -> object:
     if isinstance(value, str):
         return _FORMULA.sub("'", value)
     return round(value, 6) if isinstance(value, float) else value
@@ -21,7 +21,7 @@ def _inert(value: object) -> object:
 def download(name: str, rows: Iterable[Sequence[object]]) -> HttpResponse:
     headers = {"Content-Disposition": f'attachment; filename="recollect-{name}.csv"'}
     response = HttpResponse("\ufeff", "text/csv; charset=utf-8", headers=headers)  # or Excel guesses the encoding
-    csv.writer(response).writerows(map(_inert, row) for row in rows)
+    csv.writer(response).writerows(map(_escaped, row) for row in rows)
     return response
 
 
@@ -30,7 +30,7 @@ def wide(panel: Panel) -> list[Sequence[object]]:
 
 
 def long(panels: Iterable[Panel]) -> Iterator[Sequence[object]]:
-    """A line for each cell, since their columns differ."""
+    """A line for each cell, because panels have different columns."""
     yield "Panel", "Row", "Column", "Value"
     for panel in panels:
         for first, *cells in panel.rows:

@@ -6,7 +6,7 @@ from statistics import fmean
 
 from accounts.access import admin_scope, scope_of
 from accounts.models import User
-from evaluation.dashboard.panels import Chart, Panel, duration, number, words
+from evaluation.dashboard.panels import Chart, Panel, duration, number, text
 from evaluation.dashboard.signal_names import COLOURS, family_of, label_of
 from memories.ids import memory_id, memory_pk
 from memories.models import Memory
@@ -21,7 +21,7 @@ _AFTER_THE_RANKER = ("cross_encoder", "prefer_recent", "whole_period", "version"
 
 
 @dataclass(frozen=True)
-class Reason:
+class Contribution:
     signal: str
     points: float
     lead: float  # over the mean of the memories that are explained
@@ -34,20 +34,20 @@ class Reason:
     def family(self) -> str:
         return family_of(self.signal)
 
-    def speaks_for(self, lead: float) -> bool:
-        """A memory may lead by having less of a penalty. Naming that signal would say the opposite."""
+    def explains(self, lead: float) -> bool:
+        """False if the memory leads only by having a smaller penalty: naming that signal would mislead."""
         return self.signal in _OF_EVERY_MEMORY or self.points * lead > 0
 
 
 @dataclass(frozen=True)
-class Pull:
+class FamilyEffect:
     family: str
     lead: float
     chief: str  # the signal that did most of it, if one did
 
 
 @dataclass(frozen=True)
-class Placed:
+class RankedMemory:
     id: str
     memory: Memory | None  # none if the reader may not see it, or it is gone
     is_source: bool
@@ -55,28 +55,28 @@ class Placed:
     score: float | None = None
     bm25: float | None = None
     cosine: float | None = None
-    reasons: tuple[Reason, ...] = ()  # the most points first
+    reasons: tuple[Contribution, ...] = ()  # the most points first
 
     @property
     def points(self) -> float:
         return sum(reason.points for reason in self.reasons)
 
     @property
-    def pulls(self) -> list[Pull]:
+    def pulls(self) -> list[FamilyEffect]:
         """The families that set it apart, from the most helpful to the most harmful."""
         found = (self.pull(family) for family in COLOURS)
         return sorted((pull for pull in found if abs(pull.lead) >= _NOTICEABLE), key=lambda pull: -pull.lead)
 
-    def pull(self, family: str) -> Pull:
+    def pull(self, family: str) -> FamilyEffect:
         own = [reason for reason in self.reasons if reason.family == family and reason.signal != "baseline"]
         lead = sum(reason.lead for reason in own)
-        telling = (reason for reason in own if reason.lead * lead > 0 and reason.speaks_for(lead))
-        chief = max(telling, key=lambda reason: abs(reason.lead), default=None)
-        return Pull(family, lead, chief.label if chief and abs(chief.lead) >= abs(lead) / 3 else "")
+        candidates = (reason for reason in own if reason.lead * lead > 0 and reason.explains(lead))
+        chief = max(candidates, key=lambda reason: abs(reason.lead), default=None)
+        return FamilyEffect(family, lead, chief.label if chief and abs(chief.lead) >= abs(lead) / 3 else "")
 
 
 def _regrouped(place: dict[str, float]) -> dict[str, float]:
-    """Of an older trace, which has the ranker's own terms. Most cannot be told from the other candidates' signals."""
+    """Converts an older trace, which recorded the ranker's raw terms. Most of those can no longer be attributed."""
     parts: dict[str, float] = defaultdict(float)
     for name, points in place.items():
         match = OWN_MATCH.get(SURROUNDINGS[name][1] if name in SURROUNDINGS else name)
@@ -84,8 +84,8 @@ def _regrouped(place: dict[str, float]) -> dict[str, float]:
     return parts
 
 
-def _reasons(trace: Trace) -> list[tuple[Reason, ...]]:
-    """For each place, the signals that its memory has. What only the others have is no reason of its own."""
+def _reasons(trace: Trace) -> list[tuple[Contribution, ...]]:
+    """For each rank, the signals that contributed to that memory's score."""
     if not (trace.contributions and trace.candidates):
         return []
     places = contributions.unpack(bytes(trace.contributions), PARTS)[: len(trace.candidates)]
@@ -98,7 +98,7 @@ def _reasons(trace: Trace) -> list[tuple[Reason, ...]]:
     means = {name: fmean(place[name] for place in places) for name in places[0]}
     found = (
         [
-            Reason(name, points, points - means[name])
+            Contribution(name, points, points - means[name])
             for name, points in place.items()
             if points or name in _OF_EVERY_MEMORY
         ]
@@ -107,7 +107,7 @@ def _reasons(trace: Trace) -> list[tuple[Reason, ...]]:
     return [tuple(sorted(reasons, key=lambda reason: -reason.points)) for reasons in found]
 
 
-def placings(reader: User, trace: Trace) -> list[Placed]:
+def ranked_memories(reader: User, trace: Trace) -> list[RankedMemory]:
     """The candidates that were explained or used, best first, and then any other sources."""
     ranked = {memory_pk(each["id"]) or 0: each for each in trace.candidates}
     scope = admin_scope(reader) if reader.is_staff else scope_of(reader)
@@ -115,7 +115,7 @@ def placings(reader: User, trace: Trace) -> list[Placed]:
     memories = visible_memories(scope).in_bulk([*ranked, *sources])
     reasons = dict(zip(ranked, _reasons(trace), strict=False))
     placed = [
-        Placed(
+        RankedMemory(
             memory=memories.get(pk),
             is_source=pk in trace.sources,
             place=place,
@@ -125,15 +125,15 @@ def placings(reader: User, trace: Trace) -> list[Placed]:
         for place, (pk, each) in enumerate(ranked.items(), 1)
         if place <= contributions.EXPLAINED or pk in trace.sources
     ]
-    return [*placed, *(Placed(memory_id(pk), memories.get(pk), True) for pk in sources if pk not in ranked)]
+    return [*placed, *(RankedMemory(memory_id(pk), memories.get(pk), True) for pk in sources if pk not in ranked)]
 
 
-def families(placed: list[Placed]) -> Panel:
+def families(placed: list[RankedMemory]) -> Panel:
     explained = [each for each in placed if each.reasons]
     names = [name for name in COLOURS if any(each.pull(name).lead for each in explained)]
     rows = [
         [
-            words(f"{each.place}. {each.id}", f"#{each.id}"),
+            text(f"{each.place}. {each.id}", f"#{each.id}"),
             *(number(each.pull(name).lead, "+.2f", f"#{each.id}") for name in names),
         ]
         for each in explained
@@ -154,6 +154,6 @@ def families(placed: list[Placed]) -> Panel:
 
 
 def stages(trace: Trace) -> Panel:
-    rows = [[words(name), duration(ms)] for name, ms in sorted(trace.stages.items(), key=lambda stage: -stage[1])]
+    rows = [[text(name), duration(ms)] for name, ms in sorted(trace.stages.items(), key=lambda stage: -stage[1])]
     chart = Chart("bars", {1: "accent"}, "ms")
     return Panel("stages", "Where the time went", ["Stage", "Time"], rows, chart, "", "No stage was timed.", False)

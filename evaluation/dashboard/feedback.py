@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from evaluation.dashboard import aggregates
-from evaluation.dashboard.panels import Cell, Chart, Panel, count, number, share, words
-from evaluation.dashboard.periods import Lens
-from evaluation.dashboard.runs import questions_address
+from evaluation.dashboard.filters import Filters
+from evaluation.dashboard.panels import Cell, Chart, Panel, count, number, share, text
+from evaluation.dashboard.runs import questions_url
 from evaluation.models import Run
 
 STEPS = {"0": (0, 0), "1": (1, 1), "2": (2, 2), "3": (3, 3), "4-5": (4, 5), "6+": (6, 32_767)}
-NO_DOMAIN = "(none)"  # which no domain's name can be
+NO_DOMAIN = "(none)"  # not a valid domain name
 
 _THUMBS = """
     SELECT t.steps, t.domain, count(*), count(*) FILTER (WHERE f.helpful)
@@ -42,36 +42,36 @@ class Votes:
         return self.points / self.number if self.number else None
 
 
-def _together(votes: Iterable[Votes]) -> Votes:
+def _total(votes: Iterable[Votes]) -> Votes:
     votes = list(votes)
     return Votes(sum(each.number for each in votes), sum(each.points for each in votes))
 
 
 @dataclass(frozen=True)
-class Opinions:
+class FeedbackSummary:
     votes: dict[str, list[Votes]]  # by the keys of `evaluation.targets`
 
     def of(self, name: str, keep: Callable[[Votes], bool] = lambda _: True) -> Votes:
-        return _together(filter(keep, self.votes[name]))
+        return _total(filter(keep, self.votes[name]))
 
     def with_steps(self, name: str, least: int, most: int) -> Votes:
         return self.of(name, lambda each: least <= each.steps <= most)
 
 
-def opinions_of(lens: Lens) -> Opinions:
-    thumbs = [Votes(given, up, steps, domain) for steps, domain, given, up in aggregates.rows_of(_THUMBS, lens)]
+def feedback_of(filters: Filters) -> FeedbackSummary:
+    thumbs = [Votes(given, up, steps, domain) for steps, domain, given, up in filters.query(_THUMBS)]
     votes: dict[str, list[Votes]] = {"thumbs": thumbs, "rating": [], "conversation_success": []}
-    for name, steps, given, points in aggregates.rows_of(_RATINGS, lens):
+    for name, steps, given, points in filters.query(_RATINGS):
         votes[name].append(Votes(given, points, steps))
-    return Opinions(votes)
+    return FeedbackSummary(votes)
 
 
-def by_steps(lens: Lens, opinions: Opinions) -> Panel:
+def by_steps(filters: Filters, feedback: FeedbackSummary) -> Panel:
     def row(name: str) -> list[Cell]:
-        thumbs, rating, success = (opinions.with_steps(each, *STEPS[name]) for each in opinions.votes)
-        with_thumbs, rated = (lens.traces(only=only, steps=name) for only in ("thumbs", "rated"))
+        thumbs, rating, success = (feedback.with_steps(each, *STEPS[name]) for each in feedback.votes)
+        with_thumbs, rated = (filters.traces_url(only=only, steps=name) for only in ("thumbs", "rated"))
         return [
-            words(name),
+            text(name),
             share(thumbs.points, thumbs.number, with_thumbs),
             count(thumbs.number),
             share(success.points, success.number, rated),
@@ -80,7 +80,7 @@ def by_steps(lens: Lens, opinions: Opinions) -> Panel:
             count(rating.number),
         ]
 
-    has_any = any(opinions.of(name).number for name in opinions.votes)
+    has_any = any(feedback.of(name).number for name in feedback.votes)
     return Panel(
         "steps",
         "Satisfaction by steps in a workflow",
@@ -92,31 +92,31 @@ def by_steps(lens: Lens, opinions: Opinions) -> Panel:
     )
 
 
-def by_domain(lens: Lens, opinions: Opinions, run: Run | None) -> Panel:
+def by_domain(filters: Filters, feedback: FeedbackSummary, run: Run | None) -> Panel:
     """`run` is the routing run whose choice of domains is shown beside their use."""
-    used = {name or NO_DOMAIN: sums.requests for name, sums in aggregates.by_domain(lens).items()}
+    used = {name or NO_DOMAIN: sums.requests for name, sums in aggregates.by_domain(filters).items()}
     confusion = run.confusions.get("domain", {}) if run else {}
     chosen = {
         NO_DOMAIN if name == "none" else name: share(
-            row.get(name, 0), sum(row.values()), questions_address(lens, run, "domain_accuracy")
+            row.get(name, 0), sum(row.values()), questions_url(filters, run, "domain_accuracy")
         )
         for name, row in confusion.items()
     }
 
     def row(name: str) -> list[Cell]:
-        thumbs = opinions.of("thumbs", lambda each: (each.domain or NO_DOMAIN) == name)
+        thumbs = feedback.of("thumbs", lambda each: (each.domain or NO_DOMAIN) == name)
         cells = [
-            words("no specialist" if name == NO_DOMAIN else name),
-            count(used.get(name, 0), lens.traces(domain=name)),
+            text("no specialist" if name == NO_DOMAIN else name),
+            count(used.get(name, 0), filters.traces_url(domain=name)),
             share(used.get(name, 0), sum(used.values())),
-            share(thumbs.points, thumbs.number, lens.traces(domain=name, only="thumbs")),
+            share(thumbs.points, thumbs.number, filters.traces_url(domain=name, only="thumbs")),
             count(thumbs.number),
         ]
-        return [*cells, chosen.get(name, number(None))] if lens.viewer.is_staff else cells
+        return [*cells, chosen.get(name, number(None))] if filters.viewer.is_staff else cells
 
     columns = ["Domain", "Requests", "Share", "Thumbs up", "Thumbs"]
     series, note = {2: "level-2", 3: "accent"}, "The specialist that answered, and what askers thought of it."
-    if lens.viewer.is_staff:
+    if filters.viewer.is_staff:
         columns, series = [*columns, "Routed right"], series | {5: "amber"}
         note += f" Routed right is from the run on {run.dataset}." if run and chosen else ""
         note += "" if chosen else " Routed right is not measured: it takes a routing run, such as the starter run's."

@@ -3,19 +3,19 @@ from typing import Any, cast
 
 from django import forms
 from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db.models import Q
 from django.http import QueryDict
 from django.utils import timezone
 
 from accounts.models import User
 from curation.forms import Day
-from evaluation.dashboard import periods
-from evaluation.dashboard.feedback import STEPS
+from evaluation.dashboard.feedback import NO_DOMAIN, STEPS
+from evaluation.dashboard.filters import DEFAULT_PRESET, PRESETS, Filters, Period, between, hour_from, preset
 from evaluation.dashboard.models import Prices
 from evaluation.dashboard.panels import counted
-from evaluation.dashboard.periods import Lens, Period
-from evaluation.dashboard.traces import KINDS, Criteria
+from evaluation.dashboard.traces import KINDS
 from evaluation.dashboard.traffic import LEVELS
-from evaluation.runs import headline
+from evaluation.runs.selectors import chosen_set, headline_choices
 from routing.models import Trace
 
 _FIRST_DAY = date(2000, 1, 1)
@@ -23,8 +23,8 @@ _LIMITS = [MinValueValidator(_FIRST_DAY), MaxValueValidator(date(2099, 12, 31))]
 _ANY = [("", "Any")]
 
 
-class LensForm(forms.Form):
-    period = forms.ChoiceField(choices=periods.PRESETS.items(), required=False)
+class FiltersForm(forms.Form):
+    period = forms.ChoiceField(choices=PRESETS.items(), required=False)
     date_from = Day(label="From", required=False, validators=_LIMITS)
     date_to = Day(label="To", required=False, validators=_LIMITS)
     hour = forms.IntegerField(required=False, min_value=10**9, max_value=4 * 10**9)
@@ -41,36 +41,45 @@ class LensForm(forms.Form):
             self.add_error("date_to", "It lies before the first day.")
         return self.cleaned_data
 
-    def lens(self) -> Lens:
+    def filters(self) -> Filters:
         owner = None if self.viewer.is_staff and self.cleaned_data["whose"] != "mine" else self.viewer
-        return Lens(self.viewer, owner, self._period(owner))
+        return Filters(self.viewer, owner, self._period(owner))
 
     def _period(self, owner: User | None) -> Period:
         chosen, zone = self.cleaned_data, self.viewer.zone
         if chosen["hour"]:
-            return periods.hour_from(chosen["hour"], zone)
+            return hour_from(chosen["hour"], zone)
         traces = Trace.objects.filter(user=owner) if owner else Trace.objects.all()
         times = traces.order_by("created_at").values_list("created_at", flat=True)
         if not (chosen["date_from"] or chosen["date_to"]):
-            name = chosen["period"] or periods.USUAL
-            return periods.preset(name, zone, times.first() if name == "all" else None)
+            name = chosen["period"] or DEFAULT_PRESET
+            return preset(name, zone, times.first() if name == "all" else None)
         last = chosen["date_to"] or max(timezone.localdate(timezone=zone), chosen["date_from"])
         first = chosen["date_from"] or min(timezone.localdate(times.first(), zone), last)
-        return periods.between(first, last, zone, {"date_from": first, "date_to": last})
+        return between(first, last, zone, {"date_from": first, "date_to": last})
 
 
-class TracesForm(LensForm):
+class TracesForm(FiltersForm):
     level = forms.TypedChoiceField(choices=[*_ANY, *LEVELS.items()], coerce=int, empty_value=None, required=False)
     only = forms.ChoiceField(label="Kind", choices=_ANY + [(k, name) for k, (name, _) in KINDS.items()], required=False)
     steps = forms.ChoiceField(choices=_ANY + [(name, name) for name in STEPS], required=False)
     domain = forms.CharField(max_length=50, required=False)
     least_ms = forms.IntegerField(label="At least, in ms", min_value=0, max_value=10**9, required=False)
 
-    def criteria(self) -> Criteria:
-        return Criteria(**{name: self.cleaned_data[name] for name in vars(Criteria())})
+    def criteria(self, filters: Filters) -> Q:
+        chosen = self.cleaned_data
+        lookups = {
+            "level": chosen["level"],
+            "steps__range": STEPS.get(chosen["steps"]),
+            "latency_ms__gte": chosen["least_ms"],
+        }
+        wanted = Q(**{lookup: value for lookup, value in lookups.items() if value})
+        if chosen["domain"]:
+            wanted &= Q(domain="" if chosen["domain"] == NO_DOMAIN else chosen["domain"])
+        return wanted & KINDS[chosen["only"]][1](filters) if chosen["only"] else wanted
 
 
-class CallsForm(LensForm):
+class CallsForm(FiltersForm):
     tool = forms.CharField(max_length=64)
     failed = forms.BooleanField(required=False)
 
@@ -91,7 +100,7 @@ class HeadlineForm(forms.Form):
 
     def __init__(self, data: QueryDict | None = None) -> None:
         super().__init__(data, label_suffix="")
-        runs, chosen = headline.choices(), headline.chosen_set()
+        runs, chosen = headline_choices(), chosen_set()
         cast(SetField, self.fields["run"]).queryset = runs
         self.has_choices = runs.exists()
         self.initial["run"] = chosen and runs.filter(dataset=chosen.dataset, digest=chosen.digest).first()

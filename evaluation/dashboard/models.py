@@ -5,7 +5,7 @@ from django.db import models
 
 
 class Counts(models.Model):
-    """Sums over traces. `tallies.py` says how they are kept."""
+    """Sums over traces. `aggregates.py` says how they are kept."""
 
     # No foreign key: a deleted user's sums are taken out with their traces, a moment after the user is gone.
     owner = models.BigIntegerField()
@@ -23,7 +23,7 @@ class Counts(models.Model):
 
 
 class Change(Counts):
-    """Traces that came or, with negative sums, went. Triggers on their table write these."""
+    """Inserted traces or, with negative sums, deleted ones. Triggers on the trace table write these rows."""
 
     def __str__(self) -> str:
         return f"Change {self.pk}"

@@ -2,16 +2,15 @@
 
 from dataclasses import dataclass
 
-from evaluation.dashboard import cost, feedback, growth, runs, scorecard, tools, traffic
+from evaluation.dashboard import feedback, knowledge, runs, scorecard, traffic
+from evaluation.dashboard.filters import Filters
 from evaluation.dashboard.models import Prices
-from evaluation.dashboard.panels import Panel, counted, duration, words
-from evaluation.dashboard.periods import Lens
-from evaluation.dashboard.prices import current_prices
+from evaluation.dashboard.panels import Panel, counted, duration, text
 from evaluation.dashboard.scorecard import Group, Score
-from evaluation.dashboard.traffic import Traffic
+from evaluation.dashboard.traffic import Traffic, current_prices
+from evaluation.hypotheses import Verdict
 from evaluation.models import Run
-from evaluation.runs.headline import headline_run
-from evaluation.verdicts import Verdict
+from evaluation.runs.selectors import headline_run
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ def _headlines(groups: list[Group], seen: Traffic, prices: Prices) -> list[Headl
     speed = seen.speeds.get(0)
     pace = f"p50 {duration(speed.p50).text}, p95 {duration(speed.p95).text}" if speed else ""
     pace += f". {seen.total.failed:,} failed" if seen.total.failed else ""
-    saved = f"About {cost.money_saved(prices, seen.total.tokens_saved).text}"
+    saved = f"About {traffic.money_saved(prices, seen.total.tokens_saved).text}"
     saved += "" if prices.pk else " at example prices"
     return [
         Headline("Does it find?", finding, finding.basis.partition(" · ")[0]),
@@ -53,35 +52,35 @@ def _headlines(groups: list[Group], seen: Traffic, prices: Prices) -> list[Headl
 
 
 def _as_panel(verdicts: list[Verdict]) -> Panel:
-    rows = [[words(each.claim), words(each.verdict), words(each.evidence)] for each in verdicts]
+    rows = [[text(each.claim), text(each.verdict), text(each.evidence)] for each in verdicts]
     return Panel("hypotheses", "Hypotheses", ["Claim", "Verdict", "Evidence"], rows)
 
 
-def overview_of(lens: Lens) -> Overview:
-    is_staff = lens.viewer.is_staff
-    seen, said, prices = traffic.traffic_of(lens), feedback.opinions_of(lens), current_prices()
-    groups = scorecard.groups_of(lens, seen, said)
+def overview_of(filters: Filters) -> Overview:
+    is_staff = filters.viewer.is_staff
+    seen, said, prices = traffic.traffic_of(filters), feedback.feedback_of(filters), current_prices()
+    groups = scorecard.groups_of(filters, seen, said)
     verdicts = runs.verdicts() if is_staff else []
     panels = [
         scorecard.as_panel(groups),
-        traffic.requests_over_time(lens, seen),
-        traffic.levels(lens, seen),
-        traffic.tokens_over_time(lens, seen, prices),
-        cost.by_purpose(lens, seen.spending, prices),
-        tools.panel(lens),
-        feedback.by_domain(lens, said, headline_run(Run.Kind.ROUTING) if is_staff else None),
-        feedback.by_steps(lens, said),
-        growth.panel(lens),
+        traffic.requests_over_time(filters, seen),
+        traffic.levels(filters, seen),
+        traffic.tokens_over_time(filters, seen, prices),
+        traffic.by_purpose(filters, seen.spending, prices),
+        knowledge.tool_calls(filters),
+        feedback.by_domain(filters, said, headline_run(Run.Kind.ROUTING) if is_staff else None),
+        feedback.by_steps(filters, said),
+        knowledge.link_growth(filters),
     ]
     if is_staff:
-        panels += [_as_panel(verdicts), runs.strategies(lens, headline_run(Run.Kind.RETRIEVAL))]
-        panels.append(runs.experiments(lens))
+        panels += [_as_panel(verdicts), runs.strategies(filters, headline_run(Run.Kind.RETRIEVAL))]
+        panels.append(runs.experiments(filters))
     used, saved = seen.spending.total, seen.total.tokens_saved
     bill = [
         ("Tokens used", f"{used.tokens:,}", False),
         *([("Of those, not reported", f"{used.estimated_tokens:,}", True)] if used.estimated_tokens else []),
         ("Tokens saved", f"{saved:,}", True),
         ("Money spent", used.money(prices).text, True),
-        ("Money saved", cost.money_saved(prices, saved).text, True),
+        ("Money saved", traffic.money_saved(prices, saved).text, True),
     ]
     return Overview(_headlines(groups, seen, prices), groups, verdicts, {p.key: p for p in panels}, prices, bill)

@@ -19,12 +19,12 @@ class Cell:
 
 @dataclass(frozen=True)
 class Chart:
-    kind: str  # `columns`, `bars` (lying) or `lines`
+    kind: str  # `columns`, `bars` (horizontal) or `lines`
     series: dict[int, str]  # the columns that are drawn, each with the name of a colour in dashboard.css
     unit: str = ""  # `%` or `ms`
     stacked: bool = False
     logarithmic: bool = False
-    rows: int | None = None  # how many of the first are drawn
+    rows: int | None = None  # draw only this many rows
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Panel:
 
     @property
     def drawing(self) -> dict[str, Any] | None:
-        """For charts.js."""
+        """The chart's data, for charts.js."""
         if self.chart is None:
             return None
         rows = self.rows[: self.chart.rows]
@@ -53,8 +53,8 @@ class Panel:
         return vars(self.chart) | {"labels": [row[0].text for row in rows], "series": series} if series else None
 
 
-def words(text: str, url: str = "") -> Cell:
-    return Cell(text, text, url)
+def text(value: str, url: str = "") -> Cell:
+    return Cell(value, value, url)
 
 
 def number(value: float | None, spec: str = ",.0f", url: str = "") -> Cell:

@@ -1,18 +1,21 @@
 """What staff see of runs, hypotheses and experiments. None of it depends on the period."""
 
+from urllib.parse import quote
+
 from django.core.exceptions import PermissionDenied
 from django.urls import reverse
 
 from accounts.models import User
-from evaluation.dashboard.panels import Cell, Chart, Panel, count, moment, number, share, words
-from evaluation.dashboard.periods import Lens
-from evaluation.experiments import analysis, satisfaction
+from evaluation import hypotheses
+from evaluation.dashboard.filters import Filters
+from evaluation.dashboard.panels import Cell, Chart, Panel, count, moment, number, share, text
+from evaluation.experiments import analysis
 from evaluation.experiments.models import Experiment
+from evaluation.hypotheses import Verdict
 from evaluation.models import Run
-from evaluation.runs import hypotheses, services
-from evaluation.runs.selectors import Standing, finished_runs
+from evaluation.runs import services
+from evaluation.runs.selectors import finished_runs
 from evaluation.targets import TARGETS
-from evaluation.verdicts import Verdict
 
 _COMPARED = {
     "recall@5": "Recall@5",
@@ -22,29 +25,31 @@ _COMPARED = {
     "precision@5": "Precision@5",
 }
 _COLOURS = {"default": "accent", "thorough": "level-3", "keyword": "level-2", "semantic": "amber", "classic": "rose"}
-_MOST_EXPERIMENTS = 5
+_MAX_EXPERIMENTS = 5
 
 
 def may_open_runs(user: User) -> bool:
     return any(map(user.has_perm, ("evaluation.view_run", "evaluation.change_run")))
 
 
-def questions_address(lens: Lens, run: Run | None, metric: str) -> str:
-    """A set may hold anything, so its questions are for those whom the admin shows them."""
-    return Standing(metric, TARGETS["mrr"], run).url if may_open_runs(lens.viewer) else ""
+def questions_url(filters: Filters, run: Run | None, metric: str) -> str:
+    """A set may hold private text, so only users who may view runs get the link."""
+    if run is None or not may_open_runs(filters.viewer):
+        return ""
+    return f"{run.questions_url}&metric={quote(metric)}" if run.digest else run.url  # an old run kept no questions
 
 
-def start_first_runs(*, user: User) -> list[Run]:
+def start_starter_runs(*, user: User) -> list[Run]:
     if not user.is_staff:
         raise PermissionDenied("Only staff may start a run.")
-    return services.queue_first_day_runs()
+    return services.queue_starter_runs()
 
 
 def verdicts() -> list[Verdict]:
-    return [*hypotheses.verdicts(), satisfaction.verdict()]
+    return [*hypotheses.from_runs(), hypotheses.satisfaction()]
 
 
-def strategies(lens: Lens, served: Run | None) -> Panel:
+def strategies(filters: Filters, served: Run | None) -> Panel:
     """`served` beside the newest run of each other strategy on the same set."""
     runs = []
     if served:
@@ -55,8 +60,8 @@ def strategies(lens: Lens, served: Run | None) -> Panel:
         runs = [newest[name] for name in _COLOURS if name in newest]
     rows = [
         [
-            words(label),
-            *(number(run.metrics.get(name), ".2f", questions_address(lens, run, name)) for run in runs),
+            text(label),
+            *(number(run.metrics.get(name), ".2f", questions_url(filters, run, name)) for run in runs),
             number(TARGETS[name].goal, ".2f"),
         ]
         for name, label in _COMPARED.items()
@@ -82,21 +87,21 @@ def _outcome(row: analysis.Row) -> list[Cell]:
     return [*(Cell(each, show(each)) for each in means), *(Cell(each, show(each, "+")) for each in apart)]
 
 
-def experiments(lens: Lens) -> Panel:
-    may_open = any(lens.viewer.has_perm(f"experiments.{verb}_experiment") for verb in ("view", "change"))
+def experiments(filters: Filters) -> Panel:
+    may_open = any(filters.viewer.has_perm(f"experiments.{verb}_experiment") for verb in ("view", "change"))
     listing = reverse("admin:experiments_experiment_changelist") if may_open else ""
     rows = [
         [
-            words(each.name, listing and reverse("admin:experiments_experiment_change", args=[each.pk])),
-            words(each.get_stage_display()),
-            words(report.primary.label),
+            text(each.name, listing and reverse("admin:experiments_experiment_change", args=[each.pk])),
+            text(each.get_stage_display()),
+            text(report.primary.label),
             *_outcome(report.primary),
             count(sum(report.conversations)),
             share(report.progress, 1),
-            words(report.conclusion),
-            moment(report.counted_at.astimezone(lens.period.zone)),
+            text(report.conclusion),
+            moment(report.counted_at.astimezone(filters.period.zone)),
         ]
-        for each in Experiment.objects.prefetch_related("arms", "history").order_by("-pk")[:_MOST_EXPERIMENTS]
+        for each in Experiment.objects.prefetch_related("arms", "history").order_by("-pk")[:_MAX_EXPERIMENTS]
         for report in [analysis.report(each)]
     ]
     columns = ["Experiment", "Stage", "Outcome", "Control", "Treatment", "Difference", "From", "To", "Conversations"]

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from django.utils.dateformat import format as written
 
 from evaluation.dashboard import runs
-from evaluation.dashboard.feedback import Opinions
-from evaluation.dashboard.panels import Cell, Panel, counted, number, words
-from evaluation.dashboard.periods import Lens
+from evaluation.dashboard.feedback import FeedbackSummary
+from evaluation.dashboard.filters import Filters
+from evaluation.dashboard.panels import Cell, Panel, counted, number, text
 from evaluation.dashboard.traffic import Traffic
-from evaluation.labels.quality import live_quality
-from evaluation.runs.selectors import Standing, standings
+from evaluation.labels.judgements import live_quality
+from evaluation.models import Run
+from evaluation.runs.selectors import runs_by_target
 from evaluation.targets import TARGETS, Target
 
 _HOW = {
@@ -77,48 +78,51 @@ class Group:
     scores: list[Score]
 
 
-def _of_run(lens: Lens, standing: Standing) -> Score:
-    run, basis = standing.run, ""
-    if run:
-        day = written(run.created_at.astimezone(lens.period.zone), "j M Y")
-        basis = f"{run.dataset}, {counted(standing.sample, 'question')}, {day}"
-        if standing.name == "precision@5" and (ceiling := run.metrics.get("precision@5_ceiling")):
-            basis = f"At most {ceiling:.2f} is possible on {run.dataset}"
-        elif run.judge:
-            basis += f", judged by {run.judge}"
-        if standing.interval:
-            basis += " · 95%:\u00a0" + "\u00a0to\u00a0".join(map(standing.target.show, standing.interval))
-    url = runs.questions_address(lens, run, standing.name)
-    return Score(standing.name, standing.value, basis, _HOW[standing.target.source], standing.sample, url)
+def _from_run(filters: Filters, name: str, run: Run | None) -> Score:
+    target = TARGETS[name]
+    if run is None:
+        return Score(name, None, "", _HOW[target.source], 0)
+    day = written(run.created_at.astimezone(filters.period.zone), "j M Y")
+    basis = f"{run.dataset}, {counted(run.sample_of(name), 'question')}, {day}"
+    if name == "precision@5" and (ceiling := run.metrics.get("precision@5_ceiling")):
+        basis = f"At most {ceiling:.2f} is possible on {run.dataset}"
+    elif run.judge:
+        basis += f", judged by {run.judge}"
+    if interval := run.intervals.get(name):
+        basis += " · 95%:\u00a0" + "\u00a0to\u00a0".join(map(target.show, interval))
+    url = runs.questions_url(filters, run, name)
+    return Score(name, run.metrics[name], basis, _HOW[target.source], run.sample_of(name), url)
 
 
-def _of_marks(lens: Lens) -> list[Score]:
-    quality = live_quality(lens.owner, lens.period.since, lens.period.until)
+def _from_marks(filters: Filters) -> list[Score]:
+    quality = live_quality(filters.owner, filters.period.since, filters.period.until)
     basis = f"{counted(quality.questions, 'question')} with marked sources"
     bases = dict.fromkeys(_MARKED, basis)
     if ceiling := quality.metrics.get("precision@5_ceiling"):
         bases["precision@5"] = f"At most {ceiling:.2f} is possible on these questions"
-    url = lens.traces(only="marked")
+    url = filters.traces_url(only="marked")
     return [
         Score(name, quality.metrics.get(name), bases[name], _HOW["marks"], quality.questions, url) for name in _MARKED
     ]
 
 
-def groups_of(lens: Lens, traffic: Traffic, opinions: Opinions) -> list[Group]:
+def groups_of(filters: Filters, traffic: Traffic, feedback: FeedbackSummary) -> list[Group]:
     made = traffic.total.requests
     requests, how = counted(made, "request"), _HOW["traces"]
     live = [
-        Score(name, votes.mean, counted(votes.number, thing), _HOW[name], votes.number, lens.traces(only=only))
+        Score(name, votes.mean, counted(votes.number, thing), _HOW[name], votes.number, filters.traces_url(only=only))
         for name, (thing, only) in _VOTES.items()
-        for votes in [opinions.of(name)]
+        for votes in [feedback.of(name)]
     ]
     live += [
-        Score("under_500_ms", traffic.fast_share, requests, how, made, lens.traces(only="fast")),
-        Score("tokens_saved", traffic.saved_share, requests, how, made, lens.traces(only="saved"), is_estimate=True),
+        Score("under_500_ms", traffic.fast_share, requests, how, made, filters.traces_url(only="fast")),
+        Score(
+            "tokens_saved", traffic.saved_share, requests, how, made, filters.traces_url(only="saved"), is_estimate=True
+        ),
     ]
-    groups = [Group("In use", "From this period's requests, and the marks on them.", [*live, *_of_marks(lens)])]
-    if lens.viewer.is_staff:
-        scores = [_of_run(lens, standing) for standing in standings().values()]
+    groups = [Group("In use", "From this period's requests, and the marks on them.", [*live, *_from_marks(filters)])]
+    if filters.viewer.is_staff:
+        scores = [_from_run(filters, name, run) for name, run in runs_by_target().items()]
         groups.insert(
             0, Group("On labelled sets", "From the newest runs on the headline's set, whatever the period.", scores)
         )
@@ -128,12 +132,12 @@ def groups_of(lens: Lens, traffic: Traffic, opinions: Opinions) -> list[Group]:
 def as_panel(groups: list[Group]) -> Panel:
     rows = [
         [
-            words(score.target.label + (" (estimate)" if score.is_estimate else "")),
-            words(group.title),
+            text(score.target.label + (" (estimate)" if score.is_estimate else "")),
+            text(group.title),
             Cell(score.shown if score.value is None else score.value, score.shown),
             number(score.target.goal),
-            words("" if score.value is None else score.state),
-            words(score.detail),
+            text("" if score.value is None else score.state),
+            text(score.detail),
         ]
         for group in groups
         for score in group.scores

@@ -1,7 +1,7 @@
 from procrastinate.contrib.django import app
 
 from chat import feedback
-from evaluation.dashboard import aggregates, cost
+from evaluation.dashboard import aggregates, traffic
 
 
 @app.periodic(cron="* * * * *")
@@ -13,5 +13,5 @@ def fold(timestamp: int = 0) -> None:
 @app.periodic(cron="17 * * * *")
 @app.task(name="dashboard.delete_old_figures")
 def delete_old_figures(timestamp: int = 0) -> None:
-    cost.delete_old_calls()
+    traffic.delete_old_calls()
     feedback.delete_orphans()

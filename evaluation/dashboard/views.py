@@ -16,26 +16,26 @@ from accounts.authentication import user_of
 from curation import audit
 from curation.forms import problem_of
 from curation.models import Action
-from evaluation.dashboard import csv_export, explanations, tools
+from evaluation.dashboard import csv_export, explanations, knowledge
 from evaluation.dashboard import runs as dashboard_runs
 from evaluation.dashboard import traces as dashboard_traces
-from evaluation.dashboard.forms import CallsForm, HeadlineForm, LensForm, PricesForm, TracesForm
+from evaluation.dashboard.filters import PRESETS, Filters
+from evaluation.dashboard.forms import CallsForm, FiltersForm, HeadlineForm, PricesForm, TracesForm
 from evaluation.dashboard.overview import overview_of
 from evaluation.dashboard.panels import duration
-from evaluation.dashboard.periods import PRESETS, Lens
-from evaluation.dashboard.prices import set_prices
-from evaluation.runs import headline
+from evaluation.dashboard.traffic import set_prices
+from evaluation.runs import services
 from evaluation.runs.selectors import active_runs
 from routing import model_reranker
 from routing.deletion import FORGOTTEN
 from routing.models import Trace
 
-_A_PAGE = 50
-_Filters = TypeVar("_Filters", bound=LensForm)
+_PAGE_SIZE = 50
+_Form = TypeVar("_Form", bound=FiltersForm)
 
 
 def _page(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
-    """For a user who is logged in, in their zone, with a refusal in words."""
+    """Requires a login, uses the user's time zone, and renders validation and permission errors as a page."""
 
     @wraps(view)
     def guarded(request: HttpRequest, **named: Any) -> HttpResponse:
@@ -50,14 +50,14 @@ def _page(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
     return login_required(never_cache(guarded))
 
 
-def _lens(form: LensForm) -> Lens:
+def _filters(form: FiltersForm) -> Filters:
     if not form.is_valid():
         raise ValidationError(problem_of(form))
-    return form.lens()
+    return form.filters()
 
 
-def _usable(form: _Filters) -> tuple[_Filters, str]:
-    """The filters without those that are wrong, and what is wrong with them, so that the page can still be shown."""
+def _without_invalid(form: _Form) -> tuple[_Form, str]:
+    """Drops invalid filters, so that the page can still be shown. Also returns a message about them."""
     if form.is_valid():
         return form, ""
     rest = cast(QueryDict, form.data).copy()
@@ -66,16 +66,16 @@ def _usable(form: _Filters) -> tuple[_Filters, str]:
     return type(form)(rest, form.viewer), f"{problem_of(form)} That filter was left out."
 
 
-def _show(request: HttpRequest, template: str, lens: Lens, problem: str = "", **values: Any) -> HttpResponse:
-    frame = {"lens": lens, "presets": PRESETS.items(), "home": lens.address("dashboard"), "problem": problem}
+def _show(request: HttpRequest, template: str, filters: Filters, problem: str = "", **values: Any) -> HttpResponse:
+    frame = {"filters": filters, "presets": PRESETS.items(), "home": filters.url("dashboard"), "problem": problem}
     return render(request, f"dashboard/{template}.html", frame | values, status=400 if problem else 200)
 
 
-def _paged(form: LensForm, rows: QuerySet) -> tuple[list, dict[str, int | None]]:
-    """Without a count, which would read them all."""
+def _paged(form: FiltersForm, rows: QuerySet) -> tuple[list, dict[str, int | None]]:
+    """Paginates without a COUNT, which would scan every row."""
     page = form.cleaned_data["page"] or 1
-    found = list(rows[(page - 1) * _A_PAGE : page * _A_PAGE + 1])
-    return found[:_A_PAGE], {"newer": page - 1, "older": page + 1 if len(found) > _A_PAGE else None}
+    found = list(rows[(page - 1) * _PAGE_SIZE : page * _PAGE_SIZE + 1])
+    return found[:_PAGE_SIZE], {"newer": page - 1, "older": page + 1 if len(found) > _PAGE_SIZE else None}
 
 
 @require_safe
@@ -85,30 +85,30 @@ def overview(request: HttpRequest) -> HttpResponse:
 
 
 def _overview(request: HttpRequest, problem: str = "", prices_form: PricesForm | None = None) -> HttpResponse:
-    filters, left_out = _usable(LensForm(request.GET, user_of(request)))
-    lens = _lens(filters)
-    found = overview_of(lens)
+    form, left_out = _without_invalid(FiltersForm(request.GET, user_of(request)))
+    filters = _filters(form)
+    found = overview_of(filters)
     return _show(
         request,
         "overview",
-        lens,
+        filters,
         problem or left_out,
         overview=found,
         panels=found.panels,
         days_kept=settings.RECOLLECT_TRACE_DAYS,
-        export=lens.address("dashboard-export"),
+        export=filters.url("dashboard-export"),
         prices_form=prices_form or PricesForm(instance=found.prices, label_suffix=""),
-        headline_form=HeadlineForm() if lens.viewer.is_staff else None,
-        running=active_runs() if lens.viewer.is_staff else (),
-        may_open_runs=dashboard_runs.may_open_runs(lens.viewer),
-        failed=dashboard_runs.last_failure() if lens.viewer.is_staff else None,
+        headline_form=HeadlineForm() if filters.viewer.is_staff else None,
+        running=active_runs() if filters.viewer.is_staff else (),
+        may_open_runs=dashboard_runs.may_open_runs(filters.viewer),
+        failed=dashboard_runs.last_failure() if filters.viewer.is_staff else None,
     )
 
 
 @require_safe
 @_page
 def export(request: HttpRequest) -> HttpResponse:
-    panels = overview_of(_lens(LensForm(request.GET, user_of(request)))).panels
+    panels = overview_of(_filters(FiltersForm(request.GET, user_of(request)))).panels
     if not (key := request.GET.get("panel")):
         return csv_export.download("dashboard", csv_export.long(panels.values()))
     if key not in panels:
@@ -116,22 +116,22 @@ def export(request: HttpRequest) -> HttpResponse:
     return csv_export.download(key, csv_export.wide(panels[key]))
 
 
-def _note_listing(lens: Lens, shown: list[Trace]) -> None:
-    audit.record_reading(reader=lens.viewer, action=Action.LIST, shown=shown)
+def _audit_listing(filters: Filters, shown: list[Trace]) -> None:
+    audit.record_reading(reader=filters.viewer, action=Action.LIST, shown=shown)
 
 
 @require_safe
 @_page
 def traces(request: HttpRequest) -> HttpResponse:
-    form, problem = _usable(TracesForm(request.GET, user_of(request)))
-    lens = _lens(form)
-    found, pages = _paged(form, dashboard_traces.find_traces(lens, form.criteria()))
-    _note_listing(lens, found)
+    form, problem = _without_invalid(TracesForm(request.GET, user_of(request)))
+    filters = _filters(form)
+    found, pages = _paged(form, dashboard_traces.find_traces(filters, form.criteria(filters)))
+    _audit_listing(filters, found)
     thumbs = dashboard_traces.thumbs_on(found)
     rows = [(each, duration(each.latency_ms).text, thumbs.get(each.pk)) for each in found]
-    is_partial = lens.owner is None and not dashboard_traces.reads_others(lens.viewer)
+    is_partial = filters.owner is None and not dashboard_traces.reads_others(filters.viewer)
     return _show(
-        request, "traces", lens, problem, form=form, rows=rows, pages=pages, is_partial=is_partial, cleared=FORGOTTEN
+        request, "traces", filters, problem, form=form, rows=rows, pages=pages, is_partial=is_partial, cleared=FORGOTTEN
     )
 
 
@@ -139,10 +139,10 @@ def traces(request: HttpRequest) -> HttpResponse:
 @_page
 def export_traces(request: HttpRequest) -> HttpResponse:
     form = TracesForm(request.GET, user_of(request))
-    lens = _lens(form)
-    found = list(dashboard_traces.find_traces(lens, form.criteria())[: dashboard_traces.MOST_EXPORTED])
-    _note_listing(lens, found)
-    return csv_export.download("traces", dashboard_traces.as_rows(lens, found))
+    filters = _filters(form)
+    found = list(dashboard_traces.find_traces(filters, form.criteria(filters))[: dashboard_traces.MAX_EXPORTED])
+    _audit_listing(filters, found)
+    return csv_export.download("traces", dashboard_traces.as_rows(filters, found))
 
 
 @require_safe
@@ -150,7 +150,7 @@ def export_traces(request: HttpRequest) -> HttpResponse:
 def trace(request: HttpRequest, pk: int) -> HttpResponse:
     reader = user_of(request)
     found = dashboard_traces.get_trace(reader, pk)
-    placed = explanations.placings(reader, found)
+    placed = explanations.ranked_memories(reader, found)
     audit.record_reading(reader=reader, action=Action.READ, shown=[found, *(p.memory for p in placed if p.memory)])
     values = {
         "trace": found,
@@ -167,14 +167,14 @@ def trace(request: HttpRequest, pk: int) -> HttpResponse:
 @_page
 def calls(request: HttpRequest) -> HttpResponse:
     form = CallsForm(request.GET, user_of(request))
-    lens, tool = _lens(form), form.cleaned_data["tool"]
-    found, pages = _paged(form, tools.calls_of(lens, tool=tool, failed=form.cleaned_data["failed"]))
+    filters, tool = _filters(form), form.cleaned_data["tool"]
+    found, pages = _paged(form, knowledge.calls_of(filters, tool=tool, failed=form.cleaned_data["failed"]))
     rows = [(each, duration(each.latency_ms).text) for each in found]
-    return _show(request, "calls", lens, tool=tool, failed=form.cleaned_data["failed"], rows=rows, pages=pages)
+    return _show(request, "calls", filters, tool=tool, failed=form.cleaned_data["failed"], rows=rows, pages=pages)
 
 
 def _back(request: HttpRequest, anchor: str = "") -> HttpResponse:
-    return redirect(_lens(LensForm(request.GET, user_of(request))).address("dashboard") + anchor)
+    return redirect(_filters(FiltersForm(request.GET, user_of(request))).url("dashboard") + anchor)
 
 
 @require_POST
@@ -193,14 +193,14 @@ def choose_headline(request: HttpRequest) -> HttpResponse:
     form = HeadlineForm(request.POST)
     if not form.is_valid():
         return _overview(request, "That set's run has been deleted or replaced. Choose again.")
-    headline.choose(user=user_of(request), run=form.cleaned_data["run"])
+    services.choose_headline(user=user_of(request), run=form.cleaned_data["run"])
     return _back(request)
 
 
 @require_POST
 @_page
 def start(request: HttpRequest) -> HttpResponse:
-    dashboard_runs.start_first_runs(user=user_of(request))
+    dashboard_runs.start_starter_runs(user=user_of(request))
     return _back(request)
 
 

@@ -1,4 +1,4 @@
-"""Reads labelled sets. The format is known by the content, never by the name."""
+"""Reads labelled sets. The format is detected from the content, not from the file name."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -13,6 +13,7 @@ from evaluation.datasets.types import Dataset, History
 
 BUNDLED = Path(__file__).resolve().parents[1] / "sets"
 STARTER = BUNDLED / "starter"
+HELD_OUT_REQUESTS = BUNDLED / "requests" / "part-2.tsv"
 
 
 def located(path: Path) -> Path:
@@ -62,8 +63,8 @@ def with_bundled(datasets: Sequence[Dataset]) -> list[Dataset]:
     ]
 
 
-def is_kept_from_fitting(history: History) -> bool:
-    """The starter set is, under whatever name, so that it stays a fair test of any weights."""
+def is_held_out(history: History) -> bool:
+    """True for the starter set's histories, under any file name, so that they stay a fair test of any weights."""
     return history.digest in _starter_digests()
 
 

@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
-from evaluation.datasets.json_nodes import Ids, Node, node_of, opened
-from evaluation.datasets.types import LONGEST_CONTENT, LONGEST_QUESTION, LONGEST_ROLE, History, LabelledQuestion
+from evaluation.datasets.json_nodes import Ids, Node, opened
+from evaluation.datasets.types import MAX_CONTENT, MAX_QUESTION, MAX_ROLE, History, LabelledQuestion
 from memories.conversations import is_stored
 from memories.services import Draft
 
@@ -30,12 +29,11 @@ def _flatten(ids: Node) -> Iterator[str]:
 
 
 def _message(item: Node, when: datetime, ids: Ids) -> Draft:
-    content = _MARKER.sub("", item["content"].text(LONGEST_CONTENT, may_be_blank=True))
-    return Draft(content, role=item["role"].text(LONGEST_ROLE), timestamp=when, external_id=ids.take(item["id"]))
+    content = _MARKER.sub("", item["content"].text(MAX_CONTENT, may_be_blank=True))
+    return Draft(content, role=item["role"].text(MAX_ROLE), timestamp=when, external_id=ids.take(item["id"]))
 
 
-def read(batches: Any, path: Path) -> History:
-    batches = node_of(batches, path)
+def read(batches: Node, path: Path) -> History:
     conversations, ids = [], Ids()
     when = datetime(2024, 1, 1, tzinfo=UTC)  # until a batch gives its own date
     for batch in batches.each("batch"):
@@ -50,7 +48,7 @@ def read(batches: Any, path: Path) -> History:
     for key in probing.names():
         category = Node(key, probing.where, "the name of a category").label()
         for item in probing[key].each(f"{category} question"):
-            text, named = item["question"].text(LONGEST_QUESTION), set(_flatten(item.get("source_chat_ids", [])))
+            text, named = item["question"].text(MAX_QUESTION), set(_flatten(item.get("source_chat_ids", [])))
             # The published set has such faults, so they cannot be refused.
             if not (named & known or category == "abstention"):
                 warnings.append(f"{item.where} is left out: its evidence names no message.")

@@ -1,4 +1,4 @@
-"""A value from a set's JSON that knows where it stands, so that a fault can name its record."""
+"""JSON values that carry their location, so that a validation error can name the record."""
 
 import json
 from collections.abc import Iterator
@@ -64,7 +64,7 @@ class Node:
         return Node(str(value).strip(), self.where, self.name).text(longest, may_be_blank=may_be_blank)
 
     def shown(self, longest: int) -> str:
-        """What is only there for people to read may be of any kind."""
+        """A value that is only displayed, so it may have any type."""
         text = self.value if isinstance(self.value, str) else json.dumps(self.value, ensure_ascii=False)
         return clean_text(text[:longest])
 
@@ -81,13 +81,8 @@ class Node:
         return moment.astimezone(UTC)
 
 
-def node_of(value: Any, where: object = "the set") -> Node:
-    """The readers also take plain JSON values."""
-    return value if isinstance(value, Node) else Node(value, str(where))
-
-
 class Ids(set[str]):
-    """Those of one history's memories."""
+    """The ids of one history's memories, which must be unique."""
 
     def take(self, node: Node) -> str:
         name = node.label()

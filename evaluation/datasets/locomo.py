@@ -3,22 +3,20 @@
 import re
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
-from evaluation.datasets.json_nodes import Ids, Node, node_of
-from evaluation.datasets.types import LONGEST_CONTENT, LONGEST_QUESTION, LONGEST_SPEAKER, History, LabelledQuestion
+from evaluation.datasets.json_nodes import Ids, Node
+from evaluation.datasets.types import MAX_CONTENT, MAX_QUESTION, MAX_SPEAKER, History, LabelledQuestion
 from memories.services import Draft
 
 # Category 5 has no answer, yet names evidence: it is neither scored nor fitted on.
 _CATEGORIES = {"1": "multi-hop", "2": "temporal", "3": "open-domain", "4": "single-hop", "5": None}
 
 
-def recognises(record: Any) -> bool:
-    return any(map(node_of(record).has, ("qa", "conversation")))
+def recognises(record: Node) -> bool:
+    return any(map(record.has, ("qa", "conversation")))
 
 
-def read(record: Any, path: Path) -> History:
-    record = node_of(record, path)
+def read(record: Node, path: Path) -> History:
     chat, conversations, ids = record["conversation"], [], Ids()
     sessions = [key for key in chat.names() if re.fullmatch(r"session_[0-9]{1,9}", key)]
     for session in sorted(sessions, key=lambda key: int(key.removeprefix("session_"))):
@@ -28,7 +26,7 @@ def read(record: Any, path: Path) -> History:
         record.fail("its conversation has no turns")
     questions, warnings = [], []
     for item in record["qa"].each("question"):
-        text, number = item["question"].text(LONGEST_QUESTION), item["category"].label()
+        text, number = item["question"].text(MAX_QUESTION), item["category"].label()
         if number not in _CATEGORIES:
             item.fail(f"the category {number!r} is not one of 1 to 5")
         if not (category := _CATEGORIES[number]):
@@ -41,13 +39,13 @@ def read(record: Any, path: Path) -> History:
             continue
         if unknown := named - ids:
             warnings.append(f"{item.where}: the evidence {min(unknown)!r} names no turn, and is ignored.")
-        answer = item.get("answer", "").shown(LONGEST_QUESTION)
+        answer = item.get("answer", "").shown(MAX_QUESTION)
         questions.append(LabelledQuestion(text, frozenset(named & ids), category, answer=answer))
     return History(record.get("sample_id", path.stem).label(), [], conversations, questions, warnings=warnings)
 
 
 def _message(turn: Node, when: datetime, ids: Ids) -> Draft:
-    caption = turn.get("blip_caption", "").text(LONGEST_QUESTION, may_be_blank=True)
-    text = turn["text"].text(LONGEST_CONTENT, may_be_blank=bool(caption)) + (f" [photo: {caption}]" if caption else "")
-    speaker = turn["speaker"].text(LONGEST_SPEAKER)
+    caption = turn.get("blip_caption", "").text(MAX_QUESTION, may_be_blank=True)
+    text = turn["text"].text(MAX_CONTENT, may_be_blank=bool(caption)) + (f" [photo: {caption}]" if caption else "")
+    speaker = turn["speaker"].text(MAX_SPEAKER)
     return Draft(text, role="user", speaker=speaker, timestamp=when, external_id=ids.take(turn["dia_id"]))

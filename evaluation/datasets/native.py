@@ -2,14 +2,13 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
-from evaluation.datasets.json_nodes import Ids, Node, node_of
+from evaluation.datasets.json_nodes import Ids, Node
 from evaluation.datasets.types import (
-    LONGEST_CONTENT,
-    LONGEST_QUESTION,
-    LONGEST_ROLE,
-    LONGEST_SPEAKER,
+    MAX_CONTENT,
+    MAX_QUESTION,
+    MAX_ROLE,
+    MAX_SPEAKER,
     History,
     LabelledQuestion,
 )
@@ -18,8 +17,8 @@ from memories.models import MemoryType
 from memories.services import Draft
 
 
-def recognises(record: Any) -> bool:
-    return any(map(node_of(record).has, ("questions", "notes", "conversations")))
+def recognises(record: Node) -> bool:
+    return any(map(record.has, ("questions", "notes", "conversations")))
 
 
 def _time(item: Node, otherwise: datetime) -> datetime:
@@ -31,28 +30,27 @@ def _draft(item: Node, when: datetime, ids: Ids, *, is_message: bool = False) ->
     if kind not in MemoryType.values:
         item.fail(f"the type {kind!r} is not one of {', '.join(MemoryType.values)}")
     return Draft(
-        item["content"].text(LONGEST_CONTENT, may_be_blank=is_message),
+        item["content"].text(MAX_CONTENT, may_be_blank=is_message),
         type=MemoryType(kind),
         timestamp=_time(item, when),
         external_id=ids.take(item["id"]),
-        role=item.get("role", "").label(LONGEST_ROLE, may_be_blank=True).lower() or None,
-        speaker=item.get("speaker", "").label(LONGEST_SPEAKER, may_be_blank=True) or None,
+        role=item.get("role", "").label(MAX_ROLE, may_be_blank=True).lower() or None,
+        speaker=item.get("speaker", "").label(MAX_SPEAKER, may_be_blank=True) or None,
     )
 
 
 def _question(item: Node, ids: Ids, unstored: set[str | None]) -> LabelledQuestion:
-    text = item["question"].text(LONGEST_QUESTION)
+    text = item["question"].text(MAX_QUESTION)
     evidence = frozenset(each.label() for each in item["evidence"].each("evidence"))
     if unknown := evidence - ids:
         item.fail(f"the evidence {min(unknown)!r} of {text[:80]!r} is not the id of a memory")
     if lost := evidence & unstored:
         item.fail(f"the evidence {min(lost)!r} is an empty or a system message, which is never stored")
-    answer = item.get("answer", "").shown(LONGEST_QUESTION)
+    answer = item.get("answer", "").shown(MAX_QUESTION)
     return LabelledQuestion(text, evidence, item.get("category", "").label(may_be_blank=True), answer=answer)
 
 
-def read(record: Any, path: Path) -> History:
-    record = node_of(record, path)
+def read(record: Node, path: Path) -> History:
     now, ids = record["now"].time(), Ids()
     if not (record.has("notes") or record.has("conversations")):
         record.fail("it has neither 'notes' nor 'conversations'")

@@ -1,4 +1,4 @@
-"""The one shape that every labelled set is read into."""
+"""The types that every labelled set is read into."""
 
 import hashlib
 import json
@@ -8,7 +8,7 @@ from functools import cached_property
 
 from memories.services import Draft
 
-LONGEST_CONTENT, LONGEST_QUESTION, LONGEST_SPEAKER, LONGEST_ROLE = 1_000_000, 50_000, 100, 16
+MAX_CONTENT, MAX_QUESTION, MAX_SPEAKER, MAX_ROLE = 1_000_000, 50_000, 100, 16
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class History:
 
     @cached_property
     def digest(self) -> str:
-        """Of what it says, whatever its file's name, layout or encoding."""
+        """A hash of the content, independent of the file's name, layout and encoding."""
         stored = [
             [(each.external_id, each.type, each.role, each.speaker, each.timestamp, each.content) for each in own]
             for own in (self.notes, *self.conversations)

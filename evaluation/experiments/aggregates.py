@@ -69,7 +69,7 @@ def count(experiment: Experiment) -> Totals:
 
 
 def is_being_compared() -> Exists:
-    """Of a trace: a running experiment counts it, so retention must spare it."""
+    """Matches the traces of a running experiment, which retention must keep."""
     return Exists(Arm.objects.filter(pk=OuterRef("arm"), experiment__stage__in=SHARES))
 
 
@@ -79,7 +79,7 @@ def is_final(experiment: Experiment) -> bool:
 
 
 def totals_of(experiment: Experiment, *, fresh: bool = False) -> tuple[Totals, datetime]:
-    """With the time of the count. That is the worker's last where it will do, since a million traces take seconds."""
+    """The totals and their time. Prefers the worker's stored count, because a million traces take seconds."""
     counted_at, now = experiment.counted_at, timezone.now()
     if counted_at and (is_final(experiment) or (now - counted_at < FRESH and not fresh)):
         stored = experiment.totals or {}

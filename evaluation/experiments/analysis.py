@@ -8,7 +8,7 @@ from evaluation.experiments import sequential
 from evaluation.experiments.aggregates import totals_of
 from evaluation.experiments.metrics import OUTCOMES, Outcome
 from evaluation.experiments.models import Experiment, Stage, Unit
-from evaluation.experiments.sequential import LEAST_UNITS, POWER, Sample
+from evaluation.experiments.sequential import MIN_UNITS, POWER, Sample
 from evaluation.statistics import Estimate
 
 Conclusion = Literal["not enough data", "better", "worse", "higher", "lower", "no difference", "uneven split"]
@@ -23,7 +23,7 @@ class Row:
     outcome: Outcome
     control: Sample
     treatment: Sample
-    difference: Estimate | None  # the treatment less the control; without an interval while units are too few
+    difference: Estimate | None  # treatment minus control; no interval while there are too few units
     conclusion: Conclusion
     is_primary: bool
 
@@ -56,7 +56,7 @@ class Report:
     conversations: tuple[int, int]
     is_uneven: bool
     split: str
-    needed: int  # an arm, with the primary outcome: units, or conversations while that is still the plan's figure
+    needed: int  # per arm, with the primary outcome: units, or the planned conversations until the variance is known
     progress: float  # towards that, from 0 to 1
     need: str
     counted_at: datetime
@@ -95,10 +95,10 @@ def _row(experiment: Experiment, name: str, control: Sample, treatment: Sample) 
 def _need(experiment: Experiment, row: Row) -> tuple[int, float, str]:
     control, treatment = row.control, row.treatment
     have, effect = min(control.units, treatment.units), _effect(experiment, control)
-    if have < LEAST_UNITS or not effect:
+    if have < MIN_UNITS or not effect:
         words = f"The plan is {experiment.planned:,} conversations an arm that have the primary outcome."
-        if have < LEAST_UNITS:
-            words += f" The real need is worked out once each arm has {LEAST_UNITS} {experiment.unit}s with it."
+        if have < MIN_UNITS:
+            words += f" The real need is worked out once each arm has {MIN_UNITS} {experiment.unit}s with it."
         seen = min(control.observations, treatment.observations) if experiment.unit == Unit.USER else have
         return experiment.planned, min(seen / experiment.planned, 1), words
     needed = sequential.units_needed(
@@ -125,7 +125,7 @@ def _summary(experiment: Experiment, row: Row, conclusion: Conclusion) -> str:
     if row.difference is None or row.difference.low is None:
         return (
             f"Not enough data: {row.label.lower()} is known for {row.control.units:,} {experiment.unit}s in the "
-            f"control and {row.treatment.units:,} in the treatment, and the test needs {LEAST_UNITS} in each."
+            f"control and {row.treatment.units:,} in the treatment, and the test needs {MIN_UNITS} in each."
         )
     openings = {
         "not enough data": "Not enough data to tell the arms apart",

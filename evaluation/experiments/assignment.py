@@ -19,7 +19,7 @@ from routing.policy import Policy
 
 logger = logging.getLogger(__name__)
 
-# Raw, since some request pays for it every second. A later flag prevails over an earlier one.
+# Raw SQL, because one request runs it every second. A later flag overrides an earlier one.
 _ARMS = """
     SELECT a.id, a.is_treatment, e.stage, e.unit, e.salt, a.strategy, a.reranker, a.gate, a.level
     FROM experiments_experiment e JOIN experiments_arm a ON a.experiment_id = e.id
@@ -39,7 +39,7 @@ class _LiveArm:
 
 
 def is_assigned(place: float | Floats, *, is_treatment: bool, share: float) -> bool | NDArray[np.bool_]:
-    """The arms grow from opposite ends, and so are always of one size, and nobody ever changes sides.
+    """The arms grow from opposite ends of [0, 1), so they are always equal in size and no unit changes arm.
 
     A larger control would have more of its data from the early stage than the treatment, and a good week would pass
     for an effect.
@@ -47,8 +47,8 @@ def is_assigned(place: float | Floats, *, is_treatment: bool, share: float) -> b
     return place < share if is_treatment else place >= 1 - share
 
 
-def place_of(salt: str, unit_id: int) -> float:
-    """From 0 up to 1."""
+def bucket_of(salt: str, unit_id: int) -> float:
+    """A stable, uniform number in [0, 1)."""
     return int.from_bytes(hashlib.sha256(f"{salt}:{unit_id}".encode()).digest()[:6]) / 2**48
 
 
@@ -66,7 +66,7 @@ def _live_arms(_second: int) -> tuple[_LiveArm, ...]:
 
 
 def refresh() -> None:
-    """For this process at once. The others follow within a second."""
+    """Takes effect in this process at once, and in the others within a second."""
     _live_arms.cache_clear()
 
 
@@ -78,12 +78,12 @@ def with_flags(served: Policy) -> Policy:
 
 
 def provide(served: Policy, user: User, conversation_id: int | None) -> Policy:
-    """Assigned by conversation, all of a user's requests outside any, such as the protocol's, count as one."""
+    """When the unit is the conversation, all of a user's requests outside conversations count as one unit."""
     policy = with_flags(served)
     for arm in _live_arms(int(time.monotonic())):
         unit_id = user.pk if arm.unit == Unit.USER else conversation_id or -user.pk
         if arm.stage not in SHARES:
             continue
-        if is_assigned(place_of(arm.salt, unit_id), is_treatment=arm.is_treatment, share=SHARES[arm.stage]):
+        if is_assigned(bucket_of(arm.salt, unit_id), is_treatment=arm.is_treatment, share=SHARES[arm.stage]):
             return replace(arm.variant.applied_to(policy), arm=arm.pk)
     return policy

@@ -12,7 +12,7 @@ from scipy.special import ndtr, ndtri
 
 from evaluation.statistics import ALPHA, Estimate
 
-LEAST_UNITS = 30  # an arm; with fewer, the variance is too unsure
+MIN_UNITS = 30  # per arm; with fewer, the variance is too uncertain
 POWER = 0.8
 SPLIT_ALPHA = 0.001
 
@@ -24,7 +24,7 @@ class Sample:
     units: int = 0
     observations: int = 0
     mean: float = 0.0  # of the units' own means
-    variance: float = 0.0  # likewise
+    variance: float = 0.0  # of the units' own means
 
 
 def boundary(progress: float, alpha: float = ALPHA) -> float:
@@ -35,14 +35,14 @@ def boundary(progress: float, alpha: float = ALPHA) -> float:
 
 
 def difference(control: Sample, treatment: Sample, *, planned: int, span: float) -> Estimate | None:
-    """The treatment less the control. With 95% confidence, the interval holds the truth at every look at once."""
+    """Treatment minus control. With 95% confidence, the interval holds the truth at every look at once."""
     arms = (control, treatment)
     if not all(arm.units for arm in arms):
         return None
     value = treatment.mean - control.mean
-    if min(arm.units for arm in arms) < LEAST_UNITS:
+    if min(arm.units for arm in arms) < MIN_UNITS:
         return Estimate(value)
-    # As if one unit lay a whole span away: an error that was never seen is not thereby impossible.
+    # Adds the variance of one extreme unit, so that an outcome which was never seen still has some uncertainty.
     error = math.sqrt(sum((arm.variance + span**2 / arm.units) / arm.units for arm in arms))
     # The clock is the observations, since a fixed set of users goes on giving new ones.
     margin = error * boundary(min(arm.observations for arm in arms) / planned)
@@ -57,21 +57,21 @@ def sign_of(estimate: Estimate | None) -> int:
 
 
 def power(units: float, *, effect: float, variance: float, planned: int, span: float, each: float = 1) -> float:
-    """Of one look with so many units an arm, `each` observations to a unit. Earlier looks only add to it."""
+    """The power of one look at `units` per arm, with `each` observations per unit. Earlier looks only add to it."""
     error = math.sqrt(2 * (variance + span**2 / units) / units)
     return float(ndtr(abs(effect) / error - boundary(units * each / planned)))
 
 
 def units_needed(*, effect: float, variance: float, planned: int, span: float, each: float = 1) -> int:
-    """An arm, for POWER. `effect` is not 0."""
+    """The units per arm that reach POWER. `effect` must not be 0."""
     units = float(planned)
     for _ in range(30):  # the boundary moves so slowly with the size that this settles in a few rounds
         ratio = 2 * ((boundary(units * each / planned) + ndtri(POWER)) / effect) ** 2
-        units = max((ratio * variance + math.sqrt((ratio * variance) ** 2 + 4 * ratio * span**2)) / 2, LEAST_UNITS)
+        units = max((ratio * variance + math.sqrt((ratio * variance) ** 2 + 4 * ratio * span**2)) / 2, MIN_UNITS)
     return math.ceil(units)
 
 
 def is_uneven(control: int, treatment: int, *, planned: int) -> bool:
-    """Whether arms that should be of one size are not: a sample ratio mismatch. It too may be read at any time."""
+    """A sequential test for a sample ratio mismatch between arms that should be equal in size."""
     total = control + treatment
     return total > 0 and abs(control - treatment) > math.sqrt(total) * boundary(total / 2 / planned, SPLIT_ALPHA)

@@ -19,31 +19,30 @@ from routing.policy import served_policy
 
 logger = logging.getLogger(__name__)
 
-MOST_SEARCHES = 2000  # of one experiment
-_SECONDS = 15  # of each minute. Where that is too little, the newest questions are a sample of the rest.
+MAX_SEARCHES = 2000  # of one experiment
+_SECONDS = 15  # per minute; if that is too little, the newest questions serve as a sample
 _KEPT = 5
 _DIFFERING = 20
 
 
 def _search(experiment: Experiment, trace: Trace) -> None:
-    from evaluation.labels.replay import Replayer  # with the whole pipeline, which start-up can skip
+    from evaluation import runner  # imports the whole pipeline, which start-up skips
 
-    replayer, served = Replayer(trace), with_flags(served_policy())
-    arms = experiment.pair[:: 1 if trace.pk % 2 else -1]  # whichever goes second finds the caches warm
+    query, served = runner.Query.from_trace(trace), with_flags(served_policy())
+    first, second = (query.context(arm.variant.applied_to(served)) for arm in experiment.pair)
     with metering.measure(metering.Purpose.EVALUATION):
-        found = {arm.is_treatment: replayer.under(arm.variant.applied_to(served)) for arm in arms}
-    control, treatment = found[False], found[True]
+        control, treatment = runner.ask_both(query, first, second)
     search = ShadowSearch(
         experiment=experiment,
         trace=trace,
-        control=control.given[:_KEPT],
-        treatment=treatment.given[:_KEPT],
-        control_level=control.level,
-        treatment_level=treatment.level,
-        control_ms=control.milliseconds,
-        treatment_ms=treatment.milliseconds,
+        control=runner.ids_of(control.given)[:_KEPT],
+        treatment=runner.ids_of(treatment.given)[:_KEPT],
+        control_level=control.answer.level,
+        treatment_level=treatment.answer.level,
+        control_ms=control.ms,
+        treatment_ms=treatment.ms,
     )
-    with transaction.atomic():  # unless it was forgotten meanwhile
+    with transaction.atomic():  # skip a trace that was cleared meanwhile
         if Trace.objects.select_for_update().filter(pk=trace.pk).exclude(query="").values("pk"):
             ShadowSearch.objects.bulk_create([search], ignore_conflicts=True)
 
@@ -56,7 +55,7 @@ def shadow() -> None:
     new = Trace.objects.filter(created_at__gte=began, pk__gt=done.aggregate(last=Max("trace"))["last"] or 0)
     waiting = selectors.askable(new).select_related("user").defer("candidates").order_by("-pk")
     deadline = time.monotonic() + _SECONDS
-    for trace in waiting[: max(MOST_SEARCHES - done.count(), 0)]:
+    for trace in waiting[: max(MAX_SEARCHES - done.count(), 0)]:
         try:
             _search(experiment, trace)
         except Exception:

@@ -40,7 +40,7 @@ def save_draft(*, experiment: Experiment, control: Variant, treatment: Variant) 
 
 
 def next_stages(experiment: Experiment) -> list[Stage]:
-    """Onward, or after a rollback any stage again. The comparison then goes on with what it had counted."""
+    """The later stages or, after a rollback, any stage. The comparison then continues from its earlier counts."""
     if experiment.stage == Stage.ROLLED_BACK:
         return _ONWARD[1:-1]
     onward = _ONWARD[_ONWARD.index(Stage(experiment.stage)) + 1 :]

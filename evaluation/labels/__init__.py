@@ -1,1 +1,1 @@
-"""The instance's own benchmark: labelled questions, replays on them, and refitting."""
+"""Labels on real questions, and the replays and refits that use them."""

@@ -5,7 +5,7 @@ from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.urls import URLPattern, path, reverse
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from accounts.admin import OpenToStaff, scope_for
@@ -14,10 +14,10 @@ from core.cleaning import clean_text
 from curation import audit
 from curation.models import Action
 from curation.relations import visible_traces
-from evaluation.labels import queues, selectors, services, trials
-from evaluation.labels.forms import VariantForm, labels_in, number_in
+from evaluation.admin_base import PagesAdmin, parse_id
+from evaluation.labels import selectors, services
+from evaluation.labels.forms import VariantForm, labels_in
 from evaluation.labels.models import Label, Trial
-from evaluation.labels.views import PagesAdmin
 from routing.models import Trace
 
 _TRIALS = "admin:labels_trial_changelist"
@@ -26,6 +26,9 @@ _LONGEST_SEARCH = 500
 
 class StaffAdmin(OpenToStaff, PagesAdmin):
     """Open to all staff, and limited to what each may read."""
+
+    class Media:
+        css = {"all": ["experiments/admin.css"]}
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
@@ -40,27 +43,24 @@ class LabelAdmin(StaffAdmin):
         """Django asks it before it deletes a labelled trace."""
         return obj is not None and services.may_label(user_of(request), obj.trace)
 
-    def get_urls(self) -> list[URLPattern]:
-        view = self.admin_site.admin_view(self.trace_view)
-        return [path("trace/<str:pk>/", view, name="labels_label_trace"), *super().get_urls()]
+    def extra_views(self) -> dict:
+        return {"trace": ("trace/<str:pk>/", self.trace_view)}
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        reader, queue = user_of(request), queues.named(request.GET.get("show"))
-        listed, older = queues.page_of(reader, queue, number_in(request.GET.get("before")))
+        reader, queue = user_of(request), selectors.queue_named(request.GET.get("show"))
+        listed, older = selectors.queue_page(reader, queue, parse_id(request.GET.get("before")))
         audit.record_reading(reader=reader, action=Action.LIST, shown=[each.trace for each in listed])
-        values = {"listed": listed, "older": older, "queue": queue, "queues": queues.TITLES}
+        values = {"listed": listed, "older": older, "queue": queue, "queues": selectors.QUEUES}
         return self.page(request, "questions", "Labelling", **values)
 
-    def change_view(
-        self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
-    ) -> HttpResponse:
-        return redirect("admin:labels_label_trace", self.viewed(request, object_id).trace_id)
+    def detail_view(self, request: HttpRequest, label: Label) -> HttpResponse:
+        return redirect("admin:labels_label_trace", label.trace_id)
 
     def trace_view(self, request: HttpRequest, pk: str) -> HttpResponse:
-        from evaluation.labels.candidates import candidates_for  # with the whole pipeline, which start-up can skip
+        from evaluation.labels.candidates import candidates_for  # imports the whole pipeline, which start-up skips
 
-        reader, queue = user_of(request), queues.named(request.GET.get("show"))
-        if (trace := visible_traces(reader).filter(pk=number_in(pk)).select_related("user").first()) is None:
+        reader, queue = user_of(request), selectors.queue_named(request.GET.get("show"))
+        if (trace := visible_traces(reader).filter(pk=parse_id(pk)).select_related("user").first()) is None:
             raise Http404("There is no such trace.")
         said: dict[int, bool | None] = {}
         if request.method == "POST":
@@ -81,7 +81,7 @@ class LabelAdmin(StaffAdmin):
     def _save(self, request: HttpRequest, trace: Trace, queue: str, said: dict[int, bool | None]) -> HttpResponse:
         services.label(scope=scope_for(request), trace=trace, said=said)
         messages.success(request, "The labels are saved.")
-        following = queues.after(user_of(request), queue, trace) if "next" in request.POST else trace
+        following = selectors.next_in_queue(user_of(request), queue, trace) if "next" in request.POST else trace
         address = reverse("admin:labels_label_trace", args=[following.pk]) if following else None
         return redirect(f"{address or reverse('admin:labels_label_changelist')}?show={queue}")
 
@@ -89,11 +89,10 @@ class LabelAdmin(StaffAdmin):
 @admin.register(Trial)
 class TrialAdmin(StaffAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet:
-        return trials.visible_trials(user_of(request)).select_related("by")
+        return selectors.visible_trials(user_of(request)).select_related("by")
 
-    def get_urls(self) -> list[URLPattern]:
-        view = self.admin_site.admin_view(require_POST(self.act_view))
-        return [path("act/", view, name="labels_trial_act"), *super().get_urls()]
+    def extra_views(self) -> dict:
+        return {"act": ("act/", require_POST(self.act_view))}
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         return self._overview(request, VariantForm())
@@ -102,18 +101,15 @@ class TrialAdmin(StaffAdmin):
         reader = user_of(request)
         values = {
             "count": len(selectors.questions_for(reader)),
-            "least": trials.LEAST_TO_REFIT,
+            "least": services.MIN_TO_REFIT,
             "is_curator": services.is_curator(reader),
-            "serving": trials.serving(),
+            "serving": selectors.serving(),
             "trials": self.get_queryset(request).order_by("-pk")[:50],
         }
         return self.page(request, "trials", "Replays and refits", form=form, **values)
 
-    def change_view(
-        self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
-    ) -> HttpResponse:
-        trial = self.viewed(request, object_id)
-        values = {"trial": trial, "serving": trials.serving(), "is_curator": services.is_curator(user_of(request))}
+    def detail_view(self, request: HttpRequest, trial: Trial) -> HttpResponse:
+        values = {"trial": trial, "serving": selectors.serving(), "is_curator": services.is_curator(user_of(request))}
         response = self.page(request, "trial", str(trial), **values)
         if trial.is_unfinished:
             response["Refresh"] = "2"
@@ -123,13 +119,13 @@ class TrialAdmin(StaffAdmin):
         by, form = user_of(request), VariantForm(request.POST)
         try:
             if "roll_back" in request.POST:
-                trials.roll_back(by=by, refit_id=number_in(request.POST.get("roll_back")))
+                services.roll_back(by=by, refit_id=parse_id(request.POST.get("roll_back")))
                 messages.success(request, "Rolled back. Every process follows within five seconds.")
                 return redirect(_TRIALS)
             if not form.is_valid():
                 return self._overview(request, form)
             is_refit = "refit" in request.POST
-            trial = trials.queue_refit(by=by) if is_refit else trials.queue_replay(by=by, variant=form.variant)
+            trial = services.queue_refit(by=by) if is_refit else services.queue_replay(by=by, variant=form.variant)
         except ValidationError as error:
             messages.error(request, error.messages[0])
             return self._overview(request, form)

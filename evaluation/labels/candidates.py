@@ -1,19 +1,19 @@
-"""The memories that are put before whoever labels a question."""
+"""The memories that are offered for labelling a question."""
 
 from dataclasses import dataclass, replace
 
 from accounts.access import Scope
 from evaluation.labels.judgements import ASKER, CURATOR, THUMBS
-from evaluation.labels.replay import Replayer
 from evaluation.labels.selectors import Judgement, judgements_of
 from evaluation.labels.services import shared_view
+from evaluation.runner import Query
 from memories.models import Memory
 from memories.selectors import visible_memories
 from routing.levels import recall
 from routing.models import Trace
 from routing.types import Context
 
-# Labels only on what is served would flatter it, so its rivals' best are judged too.
+# Pooling: labels only on the served strategy's results would favour it, so the others' best are offered too.
 _POOLED = {"default": 6, "keyword": 3, "semantic": 3}
 _SEARCHED = 8
 _SHOWN = 1000  # characters, of a memory that no search found
@@ -29,7 +29,7 @@ class Candidate:
 
     @property
     def label(self) -> bool | None:
-        """A curator's."""
+        """The curator's label, if there is one."""
         return self.judgement.relevant if self.judgement and self.judgement.origin == CURATOR else None
 
     def ticked(self, relevant: bool | None) -> "Candidate":
@@ -52,10 +52,10 @@ def candidates_for(reader: Scope, trace: Trace, search: str = "") -> list[Candid
     if search:
         known, hits = [], recall.retrieve(context, search, _SEARCHED).hits
     else:
-        known, replayer = [*trace.sources[:10], *said], Replayer(trace)
+        known, query = [*trace.sources[:10], *said], Query.from_trace(trace)
         found = (recall.retrieve(context, trace.query, 10, strategy).hits for strategy in _POOLED)
         hits = [
-            hit for own, most in zip(found, _POOLED.values(), strict=True) for hit in replayer.known_then(own)[:most]
+            hit for own, most in zip(found, _POOLED.values(), strict=True) for hit in query.without_later(own)[:most]
         ]
     excerpts = {hit.memory.pk: hit.excerpt for hit in reversed(hits)}
     order = dict.fromkeys([*known, *(hit.memory.pk for hit in hits)])

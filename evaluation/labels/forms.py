@@ -32,8 +32,3 @@ def labels_in(sent: QueryDict) -> dict[int, bool | None]:
             raise ValidationError("A label must name a memory, and be “relevant”, “irrelevant” or empty.")
         said[pk] = _ANSWERS[str(sent[name])]
     return said
-
-
-def number_in(text: str | None) -> int:
-    """0 for what can be no row's id."""
-    return int(text) if text and text.isascii() and text.isdigit() and len(text) < 19 else 0

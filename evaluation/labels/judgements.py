@@ -1,4 +1,11 @@
-"""The labelled set, as SQL. Feedback is read where it lies, so there is no copy to keep current or to forget."""
+"""Relevance judgements, as SQL over curators' labels and users' feedback. There is no copy to update or delete."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db import connection
+
+from accounts.models import User
 
 CURATOR, ASKER, THUMBS = 0, 1, 2  # where a judgement comes from; the lowest prevails
 
@@ -11,7 +18,7 @@ _MARKS = f"""
     UNION ALL SELECT turn.trace_id, m.memory_id, false, {ASKER}
     FROM {_FEEDBACK} JOIN chat_feedback_irrelevant m ON m.feedback_id = f.id
 """
-# A thumb up vouches for the sources of an answer from memory, unless the asker said which. A thumb down may be about
+# A thumb up marks all of an answer's sources relevant, unless the asker marked some. A thumb down may be about
 # the wording, so it only puts the question before a curator.
 _THUMBS = f"""
     SELECT turn.trace_id, (source ->> 0)::bigint, true, {THUMBS}
@@ -28,7 +35,7 @@ _PREVAILING = """
 MARKED = _PREVAILING.format(_MARKS)
 JUDGED = _PREVAILING.format(f"{_MARKS} UNION ALL {_THUMBS}")
 
-# How good each marked request's sources were. Thumbs take no part: they would call whatever was served perfect.
+# How good each marked request's sources were. Thumbs are left out, because they would always give a perfect score.
 # Where nothing was marked relevant, one answer is taken to exist, so that such a miss counts against the ceiling too.
 SERVED = f"""
     SELECT t.id AS trace_id, t.user_id, t.arm, t.created_at,
@@ -42,3 +49,35 @@ SERVED = f"""
     LATERAL (SELECT CASE WHEN relevant THEN array_position(t.sources, memory_id) END AS place) AS found
     GROUP BY t.id
 """
+
+
+_QUALITY = f"""
+    SELECT array_agg(trace_id ORDER BY trace_id DESC), avg(precision), avg(ceiling), sum(precision) / sum(ceiling),
+           avg(reciprocal_rank),
+           avg(gain / (SELECT sum(1 / ln(place + 1)) FROM generate_series(1, least(greatest(answers, 1), 10)) place))
+    FROM ({SERVED}) AS served
+    WHERE (%(user)s::bigint IS NULL OR user_id = %(user)s)
+      AND created_at >= coalesce(%(since)s::timestamptz, '-infinity')
+      AND created_at < coalesce(%(until)s::timestamptz, 'infinity')
+"""
+
+
+@dataclass(frozen=True)
+class LiveQuality:
+    metrics: dict[str, float]  # by the keys of `evaluation.targets`, and `precision@5_ceiling`; empty with no label
+    trace_ids: list[int]  # newest first
+
+    @property
+    def questions(self) -> int:
+        return len(self.trace_ids)
+
+
+def live_quality(user: User | None, since: datetime | None = None, until: datetime | None = None) -> LiveQuality:
+    """The quality of the sources that one user, or everyone, really got. `until` is exclusive."""
+    with connection.cursor() as cursor:
+        cursor.execute(_QUALITY, {"user": user.pk if user else None, "since": since, "until": until})
+        trace_ids, precision, ceiling, share, mrr, ndcg = cursor.fetchone()
+    if not trace_ids:
+        return LiveQuality({}, [])
+    metrics = {"precision@5": precision, "precision@5_ceiling": ceiling, "precision@5_of_ceiling": share}
+    return LiveQuality(metrics | {"mrr": mrr, "ndcg@10": ndcg}, trace_ids)

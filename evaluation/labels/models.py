@@ -7,7 +7,7 @@ from routing.models import Trace
 
 
 class Label(models.Model):
-    """A curator's word on whether a memory answers a traced question. Users' own marks stay in chat's Feedback."""
+    """A curator's judgement of whether a memory answers a traced question. Users' own marks stay in chat's Feedback."""
 
     trace = models.ForeignKey(Trace, models.CASCADE, related_name="labels", db_index=False)
     memory = models.ForeignKey(Memory, models.CASCADE, related_name="+")

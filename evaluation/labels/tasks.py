@@ -3,6 +3,6 @@ from procrastinate.contrib.django import app
 
 @app.task(name="labels.perform", queue="evaluation")
 def perform(pk: int) -> None:
-    from evaluation.labels import runner  # with SciPy's optimisers, which the web server has no use for
+    from evaluation.labels import jobs  # imports SciPy's optimizers, which the web server does not need
 
-    runner.perform(pk)
+    jobs.execute(pk)

@@ -22,7 +22,7 @@ CHOICES = {"strategy": STRATEGIES, "reranker": RERANKERS, "gate": GATES, "level"
 
 @dataclass(frozen=True)
 class Variant:
-    """What is empty stays as it is served."""
+    """An empty field keeps the served policy's value."""
 
     strategy: str = ""
     reranker: str = ""
@@ -50,7 +50,7 @@ class Variant:
         plain = "default" if policy.strategy == "thorough" else policy.strategy
         if self.strategy not in ("", plain):
             plain = self.strategy
-            # Or an unsure search would fall back on hybrid search, and hide the difference.
+            # Otherwise a search with low confidence would fall back on hybrid search, and hide the difference.
             policy = replace(policy, strategy=plain, strategy_for_model="thorough" if plain == "default" else plain)
         if self.reranker:
             both = "thorough" if self.reranker == "cross-encoder" else plain

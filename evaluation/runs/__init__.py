@@ -1,1 +1,1 @@
-"""Offline runs: asking for them, performing them, and reading what they found."""
+"""Runs: scoring a strategy, a gate, answers or routing on a labelled set, and keeping the results."""

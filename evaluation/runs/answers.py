@@ -5,47 +5,45 @@ those claims that bear on the question, and contextual relevancy that of the con
 """
 
 import random
-import time
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from django.core.exceptions import ValidationError
 
-from evaluation import strategies
-from evaluation.corpus_loader import Staged
+from evaluation import runner
 from evaluation.datasets.types import Dataset
+from evaluation.metrics import rounded
 from evaluation.models import ScoredQuestion
 from evaluation.progress import tracked
-from evaluation.runs.judge import Judge, Unusable
-from evaluation.runs.presentation import label_of
-from evaluation.runs.results import Result, rounded
-from evaluation.runs.rows import blank_rows, found_for
+from evaluation.runner import Query
+from evaluation.runs.judge import Judge, UnreadableVerdict
+from evaluation.runs.reports import label_of
+from evaluation.runs.results import Result, blank_rows, found_for
 from inference.llm import configuration
 from inference.llm.client import ModelFailure
 from memories.retrieval.pipeline import Hit
 from nlp.passages import sentences
 from routing import prompts
 from routing.policy import served_policy
-from routing.types import NOTHING, Context
+from routing.types import NOTHING
 
 JUDGED = ("faithfulness", "answer_relevancy", "contextual_relevancy")
 _SEED = 0
 _FAILURES_TO_STOP = 5  # questions in a row
 
 
-def score_answers(dataset: Dataset, stores: Sequence[Staged], judge: Judge | None, sample: int) -> Result:
+def score_answers(dataset: Dataset, queries: Sequence[Query], judge: Judge | None, sample: int) -> Result:
     """The same set and size always draw the same questions, so that two runs can be compared."""
-    store_of = [store for store in stores for _ in store.history.questions]
     answerable = [row for row in blank_rows(dataset) if row.evidence]
     random.Random(_SEED).shuffle(answerable)
     rows, policy = sorted(answerable[:sample], key=lambda row: row.number), served_policy()
     failures = 0
     for row in tracked(rows, f"{dataset.name}, answers", "questions"):
-        store = store_of[row.number]
-        context = Context(store.scope, policy=policy, started=store.history.now)
-        given = _answer(context, row)
+        query = queries[row.number]
+        context = replace(query.context(policy), is_rehearsal=False)
+        given = _answer(row, runner.ask(query, context))
         if judge:
             failure = _judge(judge, row, [prompts.described(context, hit) for hit in given])
             failures = failures + 1 if failure else 0
@@ -64,7 +62,7 @@ def score_answers(dataset: Dataset, stores: Sequence[Staged], judge: Judge | Non
 
 
 def _drop_mostly_unjudged(rows: Sequence[ScoredQuestion]) -> list[str]:
-    """What is left of such a score is no fair sample: an answer with no claims scores 0 without the judge."""
+    """The rest of such a score is a biased sample: an answer with no claims scores 0 without the judge."""
     warnings = []
     for name in JUDGED:
         unjudged = sum(name in row.details.get("unjudged", {}) for row in rows)
@@ -75,21 +73,19 @@ def _drop_mostly_unjudged(rows: Sequence[ScoredQuestion]) -> list[str]:
     return warnings
 
 
-def _answer(context: Context, row: ScoredQuestion) -> Sequence[Hit]:
-    """Gives what the answer was made from: what the model read, or else what is quoted."""
-    started = time.perf_counter()
-    answer = strategies.answered(context, row.text)
-    milliseconds = (time.perf_counter() - started) * 1000
+def _answer(row: ScoredQuestion, response: runner.Response) -> Sequence[Hit]:
+    """Fills in the row, and returns what the model read or, with no model, what is quoted."""
+    answer = response.answer
     is_written = answer.tokens_used > 0
     given = answer.considered if is_written else answer.sources
     row.level, row.found = answer.level, found_for(row, given, given)
-    row.metrics = rounded({"ms": milliseconds, "tokens": answer.tokens_used, "written": is_written})
+    row.metrics = rounded({"ms": response.ms, "tokens": answer.tokens_used, "written": is_written})
     row.details |= {"answer": answer.text, "degraded": answer.degraded}
     return given
 
 
 def _judge(judge: Judge, row: ScoredQuestion, memories: list[dict[str, str]]) -> ModelFailure | None:
-    """Each score stands or falls alone. Gives the failure, if the judge could not be reached."""
+    """Each score is judged separately. Returns the first failure to reach the judge."""
     failures = []
 
     def unjudged(error: Exception, *names: str) -> None:
@@ -102,7 +98,7 @@ def _judge(judge: Judge, row: ScoredQuestion, memories: list[dict[str, str]]) ->
             return
         try:
             verdicts = judge.verdicts(name, statements, question=row.text, **values)
-        except (Unusable, ModelFailure) as error:
+        except (UnreadableVerdict, ModelFailure) as error:
             unjudged(error, name)
         else:
             row.metrics[name] = sum(verdicts) / len(verdicts)
@@ -110,7 +106,7 @@ def _judge(judge: Judge, row: ScoredQuestion, memories: list[dict[str, str]]) ->
 
     try:
         claims = [] if row.details["answer"] == NOTHING else judge.claims(row.text, row.details["answer"])
-    except (Unusable, ModelFailure) as error:
+    except (UnreadableVerdict, ModelFailure) as error:
         unjudged(error, "faithfulness", "answer_relevancy")
     else:
         if not claims:  # it evades a question that has an answer, but says nothing false

@@ -9,11 +9,11 @@ from django.db import transaction
 
 from core.cleaning import clean_text
 from evaluation.datasets.types import digest_of
+from evaluation.metrics import rounded
 from evaluation.models import Run, ScoredQuestion
-from evaluation.runs.results import Result, rounded, save_result
-from evaluation.runs.versions import versions
+from evaluation.runs.results import Result, current_versions, save_result
 
-_MOST_LABELS = 24  # nobody reads a larger confusion matrix
+_MAX_LABELS = 24  # nobody reads a larger confusion matrix
 
 
 @dataclass(frozen=True)
@@ -27,10 +27,6 @@ class Choice:
     category: str = ""
 
 
-def metric_of(aspect: str) -> str:
-    return "tool@1" if aspect == "tool" else f"{aspect}_accuracy"
-
-
 @transaction.atomic
 def record(
     *,
@@ -40,9 +36,9 @@ def record(
     strategy: str = "default",
     settings: Mapping[str, Any] | None = None,
 ) -> Run:
-    """A finished run, with intervals and confusion matrices. Two on the same texts, in one order, can be compared."""
+    """Saves a finished run. Two runs on the same texts, in the same order, can be compared."""
     run = Run.objects.create(kind=kind, dataset=clean_text(dataset)[:255], strategy=strategy, status=Run.Status.RUNNING)
-    save_result(run=run, result=result_of(choices, settings or {}), versions=versions())
+    save_result(run=run, result=result_of(choices, settings or {}), versions=current_versions())
     run.refresh_from_db()
     return run
 
@@ -56,12 +52,15 @@ def result_of(choices: Sequence[Choice], settings: Mapping[str, Any]) -> Result:
 def _row(number: int, choice: Choice) -> ScoredQuestion:
     expected = {aspect: clean_text(str(label)) for aspect, label in choice.expected.items()}
     chosen = {aspect: clean_text(str(choice.chosen.get(aspect, "none"))) for aspect in expected}
-    right = {metric_of(aspect): float(chosen[aspect] == label) for aspect, label in expected.items()}
+    right = {
+        "tool@1" if aspect == "tool" else f"{aspect}_accuracy": chosen[aspect] == label
+        for aspect, label in expected.items()
+    }
     return ScoredQuestion(
         number=number,
         text=clean_text(choice.text),
         category=clean_text(choice.category)[:255],
-        metrics=rounded(right | dict(choice.scores)),
+        metrics=rounded({**right, **choice.scores}),
         details={"expected": expected, "chosen": chosen},
     )
 
@@ -74,5 +73,5 @@ def _confusions(rows: Sequence[ScoredQuestion]) -> dict[str, dict[str, dict[str,
     return {
         aspect: {label: dict(chosen) for label, chosen in table.items()}
         for aspect, table in counts.items()
-        if len(set(table).union(*table.values())) <= _MOST_LABELS
+        if len(set(table).union(*table.values())) <= _MAX_LABELS
     }

@@ -8,11 +8,11 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from evaluation.datasets import BUNDLED
 from evaluation.models import Run
-from evaluation.runs import services, uploads
+from evaluation.runs import services
 from evaluation.runs.judge import judge_named
 from memories.retrieval.strategies import STRATEGIES
 
-MOST_UPLOADED = 20 * 1024 * 1024
+_MAX_UPLOAD_BYTES = 20 * 1024 * 1024
 _SETS = {
     "starter": "starter: conversations that the ranker was never fitted on",
     "notes": "notes: plain notes",
@@ -47,7 +47,7 @@ class StartForm(forms.Form):
     sample = forms.IntegerField(
         label="Questions to answer",
         min_value=1,
-        max_value=services.MOST_SAMPLED,
+        max_value=services.MAX_SAMPLE,
         initial=services.SAMPLE,
         required=False,
     )
@@ -70,14 +70,14 @@ class StartForm(forms.Form):
     def clean(self) -> None:
         given = self.cleaned_data
         if given.get("kept") and not given.get("file"):
-            if (upload := uploads.kept(given["kept"])) is None:
+            if (upload := services.kept_upload(given["kept"])) is None:
                 raise ValidationError({"file": "The file that you sent before is no longer kept. Choose it again."})
             given["file"] = SimpleUploadedFile(upload.name, bytes(upload.content))
         if self.data.get("path") and not self._may_name_a_path:
             raise ValidationError("Only a superuser may name a path on the server.")
         if given.get("file") and given.get("path"):
             raise ValidationError("Give a file or a path, not both.")
-        if given.get("file") and given["file"].size > MOST_UPLOADED:
+        if given.get("file") and given["file"].size > _MAX_UPLOAD_BYTES:
             raise ValidationError({"file": "It is larger than 20 MB. Score it with the command evaluate."})
         if not (self.errors or given.get("file") or given.get("path") or given.get("bundled")):
             raise ValidationError("Choose a set.")
@@ -88,15 +88,17 @@ class StartForm(forms.Form):
         """For a form that is shown again with its errors."""
         if file := self.cleaned_data.get("file"):
             file.seek(0)
-            token = uploads.keep(name=file.name, content=file.read()) if "file" in self.files else self.data["kept"]
+            token = (
+                services.keep_upload(name=file.name, content=file.read()) if "file" in self.files else self.data["kept"]
+            )
             self.kept_file = file.name, token
 
     def queue(self) -> list[Run]:
         """Raises ValidationError if the set is malformed."""
         given = self.cleaned_data
         asked = given["strategies"], given["gates"], given["answers"], given["judge"]
-        order = services.Order(*asked, given["sample"] or services.SAMPLE, given["cross_validate"])
+        wanted = services.RunOptions(*asked, given["sample"] or services.SAMPLE, given["cross_validate"])
         if file := given["file"]:
-            return services.queue_uploaded_runs(name=file.name, content=file.read(), order=order)
+            return services.queue_uploaded_runs(name=file.name, content=file.read(), wanted=wanted)
         path = Path(given["path"]) if given.get("path") else BUNDLED / given["bundled"]
-        return services.queue_runs(path=path, order=order)
+        return services.queue_runs(path=path, wanted=wanted)

@@ -14,12 +14,12 @@ from inference.llm import client, configuration
 from inference.llm.configuration import Endpoint
 from inference.llm.errors import EmptyReply
 
-_AT_ONCE = 15  # statements in one call; a small model loses count of more
-_MOST_CLAIMS = 60
+_BATCH_SIZE = 15  # statements in one call; a small model loses count of more
+_MAX_CLAIMS = 60
 _REPLY_TOKENS = 1000
 
 
-class Unusable(Exception):
+class UnreadableVerdict(Exception):
     """The judge replied, but not as it was asked to."""
 
 
@@ -36,26 +36,26 @@ def judge_named(name: str) -> "Judge":
 
 @dataclass(frozen=True)
 class Judge:
-    """Its methods raise Unusable, or ModelFailure."""
+    """Its methods raise UnreadableVerdict, or ModelFailure."""
 
     model: Endpoint
 
     def claims(self, question: str, answer: str) -> list[str]:
         claims = self._list("claims", "claims", question=question, answer=answer)
-        if len(claims) > _MOST_CLAIMS or not all(isinstance(each, str) and each.strip() for each in claims):
-            raise Unusable("the judge's claims were not a short list of sentences")
+        if len(claims) > _MAX_CLAIMS or not all(isinstance(each, str) and each.strip() for each in claims):
+            raise UnreadableVerdict("the judge's claims were not a short list of sentences")
         return [clean_text(each).strip() for each in claims]
 
     def verdicts(self, task: str, statements: Sequence[str], **values: Any) -> list[bool]:
         """Yes or no for each statement, to the question that the task's template puts."""
         verdicts = []
-        for start in range(0, len(statements), _AT_ONCE):
-            part = statements[start : start + _AT_ONCE]
+        for start in range(0, len(statements), _BATCH_SIZE):
+            part = statements[start : start + _BATCH_SIZE]
             said = self._list(task, "verdicts", statements=part, **values)
             by_number = {str(each.get("number")): _yes(each.get("verdict")) for each in said if isinstance(each, dict)}
             own = [by_number.get(str(number)) for number in range(1, len(part) + 1)]
             if len(said) != len(part) or None in own:
-                raise Unusable(f"the judge did not say yes or no once for each of {len(part)} statements")
+                raise UnreadableVerdict(f"the judge did not say yes or no once for each of {len(part)} statements")
             verdicts += [bool(each) for each in own]
         return verdicts
 
@@ -68,7 +68,7 @@ class Judge:
         except (EmptyReply, KeyError, RecursionError, ValueError):
             found = None
         if not isinstance(found, list):
-            raise Unusable(f"the judge's reply was not JSON with a list of {key}")
+            raise UnreadableVerdict(f"the judge's reply was not JSON with a list of {key}")
         return found
 
 

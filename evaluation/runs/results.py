@@ -1,96 +1,102 @@
-"""From a run's questions to its figures."""
+"""A run's scored questions, and saving them with their summary."""
 
-import math
 import re
+import tomllib
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from importlib import metadata
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from evaluation import statistics
+from evaluation import metrics
+from evaluation.datasets.types import Dataset, digest_of
 from evaluation.models import Run, ScoredQuestion
 from evaluation.statistics import Estimate
+from inference.encoder import encoder_name
+from memories.retrieval.pipeline import Hit
+from memories.retrieval.ranker import bundled_ranker, served_ranker
 
-_CEILING = re.compile(r"precision@\d+_ceiling")
-UNBOUNDED = ("tokens", "tokens_at_level_3", "ms", "gate_ms")  # all else lies between 0 and 1
+_KEPT = 500  # characters of each text
 
 
 @dataclass(frozen=True)
 class Result:
     rows: list[ScoredQuestion]
     digest: str
-    questions: int  # that count towards its main figures
-    metrics: dict[str, float | None] = field(default_factory=dict)  # beside those that follow from the rows
+    questions: int  # how many count towards the main figures
+    metrics: Mapping[str, float | None] = field(default_factory=dict)  # in addition to the means of the rows
     policy: dict[str, Any] = field(default_factory=dict)
     confusions: dict[str, dict[str, dict[str, int]]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
 
-def estimates(rows: Sequence[ScoredQuestion]) -> dict[str, Estimate]:
-    """Each metric, over the questions that have it."""
-
-    def column(name: str) -> list[float]:
-        return [row.metrics[name] for row in rows if name in row.metrics]
-
-    def histories(name: str) -> list[str]:
-        return [row.history for row in rows if name in row.metrics]
-
-    def share(part: str, whole: str) -> Estimate:
-        return statistics.ratio(column(part), column(whole), histories(whole))
-
-    names = dict.fromkeys(name for row in rows for name in row.metrics)
-    found = {
-        name: statistics.mean(column(name), histories(name)).within(0, math.inf)
-        if name in UNBOUNDED
-        else statistics.share(column(name), histories(name))
-        for name in names
-    }
-    if "precision@5_ceiling" in found:  # of the means, so that the three figures agree
-        found["precision@5_of_ceiling"] = share("precision@5", "precision@5_ceiling").within(0, 1)
-    if sum(column("tokens_at_level_3")):
-        used = share("tokens", "tokens_at_level_3")
-        used = used.within(0, max(used.value, 1))
-        found["tokens_saved"] = Estimate(*(1 - end for end in (used.value, used.high, used.low) if end is not None))
-    return found
+def _short(text: str) -> str:
+    return text if len(text) <= _KEPT else f"{text[:_KEPT]}…"
 
 
-def figures(rows: Sequence[ScoredQuestion], found: dict[str, Estimate]) -> dict[str, float]:
-    values = {name: each.value for name, each in found.items()}
+def blank_rows(dataset: Dataset) -> list[ScoredQuestion]:
+    """A row for each question, in the order of the set."""
+    rows: list[ScoredQuestion] = []
+    namesakes = Counter(history.name for history in dataset.histories)
+    for place, history in enumerate(dataset.histories, 1):
+        name = history.name[:240] + (f" ({place})" if namesakes[history.name] > 1 else "")
+        texts = {draft.external_id: draft.content for draft in history.drafts}
+        for question in history.questions:
+            row = ScoredQuestion(number=len(rows), history=name, category=question.category, text=question.text)
+            row.evidence = [{"id": each, "text": _short(texts[each])} for each in sorted(question.evidence)]
+            row.details = {"reference": question.answer} if question.answer else {}
+            rows.append(row)
+    return rows
+
+
+def found_for(row: ScoredQuestion, hits: Sequence[Hit], given: Sequence[Hit]) -> list[dict[str, Any]]:
+    """The hits, and then whatever else was given to the model with them."""
+    evidence, was_given = {each["id"] for each in row.evidence}, {hit.memory.pk for hit in given}
+    listed: dict[int, Hit] = {}
+    for hit in (*hits, *given):
+        listed.setdefault(hit.memory.pk, hit)
+    return [
+        {
+            "id": hit.memory.external_id,
+            "text": _short(hit.excerpt),
+            "score": None if hit.score is None else round(hit.score, 4),
+            "is_evidence": hit.memory.external_id in evidence,
+            "is_given": pk in was_given,
+        }
+        for pk, hit in listed.items()
+    ]
+
+
+def _summary(rows: Sequence[ScoredQuestion]) -> tuple[dict[str, float], dict[str, Estimate]]:
+    estimates = metrics.summarize([row.metrics for row in rows], [row.history for row in rows])
+    values = {name: each.value for name, each in estimates.items()}
     if times := [row.metrics["ms"] for row in rows if "ms" in row.metrics]:
         values["p50_ms"], values["p95_ms"] = np.percentile(times, [50, 95]).tolist()
     if levels := [row.level for row in rows if row.level]:
         values |= {f"level_{level}": levels.count(level) / len(levels) for level in (1, 2, 3)}
-    return rounded(values)
-
-
-def intervals(found: dict[str, Estimate]) -> dict[str, list[float]]:
-    """A ceiling has none: it is a fact about the set."""
-    return {
-        name: [round(each.low, 4), round(each.high, 4)]
-        for name, each in found.items()
-        if each.low is not None and each.high is not None and not _CEILING.fullmatch(name)
-    }
-
-
-def by_category(rows: Sequence[ScoredQuestion]) -> dict[str, dict[str, float]]:
-    groups = defaultdict(list)
-    for row in rows:
-        groups[row.category].append(row)
-    return {name: {"questions": len(own), **figures(own, estimates(own))} for name, own in sorted(groups.items())}
-
-
-def rounded(values: dict[str, float]) -> dict[str, float]:
-    return {name: round(float(value), 4) for name, value in values.items()}
+    return metrics.rounded(values), estimates
 
 
 @transaction.atomic
 def save_result(*, run: Run, result: Result, versions: dict[str, str]) -> None:
-    """Unless it was cancelled or deleted at the last moment."""
-    found, categories = estimates(result.rows), by_category(result.rows)
+    """Does nothing if the run was cancelled or deleted meanwhile."""
+    groups = defaultdict(list)
+    for row in result.rows:
+        row.run = run
+        groups[row.category].append(row)
+    categories = {name: {"questions": len(own), **_summary(own)[0]} for name, own in sorted(groups.items())}
+    values, estimates = _summary(result.rows)
+    intervals = {
+        name: [round(each.low, 4), round(each.high, 4)]
+        for name, each in estimates.items()
+        if each.low is not None and each.high is not None and not re.fullmatch(r"precision@\d+_ceiling", name)
+    }
     is_wanted = Run.objects.filter(pk=run.pk, status=Run.Status.RUNNING).update(
         status=Run.Status.DONE,
         stage="",
@@ -101,8 +107,8 @@ def save_result(*, run: Run, result: Result, versions: dict[str, str]) -> None:
         digest=result.digest,
         policy=result.policy,
         questions=result.questions,
-        metrics=figures(result.rows, found) | result.metrics,
-        intervals=intervals(found),
+        metrics={**values, **result.metrics},
+        intervals=intervals,
         samples=Counter(name for row in result.rows for name in row.metrics),
         by_category=categories,
         categories={name: own["recall@5"] for name, own in categories.items() if "recall@5" in own},
@@ -110,6 +116,22 @@ def save_result(*, run: Run, result: Result, versions: dict[str, str]) -> None:
         warnings=result.warnings,
     )
     if is_wanted:
-        for row in result.rows:
-            row.run = run
         ScoredQuestion.objects.bulk_create(result.rows, batch_size=200)
+
+
+def _package_version() -> str:
+    try:
+        return metadata.version("recollect")
+    except metadata.PackageNotFoundError:  # a clone
+        return tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]["version"]
+
+
+def current_versions() -> dict[str, str]:
+    """What a run's figures depend on, besides its set and its policy."""
+    ranker = served_ranker()
+    return {
+        "recollect": _package_version(),
+        "encoder": encoder_name(),
+        "reranker": settings.RECOLLECT_RERANKER,
+        "ranker": f"{'bundled' if ranker == bundled_ranker() else 'refitted'} {digest_of(asdict(ranker))[:12]}",
+    }

@@ -1,69 +1,73 @@
-"""Runs that score what is found: by a strategy, or through a gate."""
+"""Runs that score what a strategy finds, or what chat finds behind a gate."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 
-from evaluation import strategies
-from evaluation.corpus_loader import Staged
-from evaluation.datasets.types import Dataset, LabelledQuestion
-from evaluation.runs.results import Result, rounded
-from evaluation.runs.rows import blank_rows, found_for
-from evaluation.strategies import Outcome
+import numpy as np
+
+from accounts.models import User
+from evaluation import metrics, runner
+from evaluation.datasets.types import Dataset
+from evaluation.models import Run, ScoredQuestion
+from evaluation.progress import tracked
+from evaluation.runner import Query, ids_of
+from evaluation.runs.results import Result, blank_rows, found_for
+from memories.retrieval.confidence import SHORTLIST
 from memories.retrieval.pipeline import Hit
 from memories.retrieval.ranker import Ranker
 from routing import ambient, gates, router
-from routing.levels import material
-from routing.levels.material import Material
-from routing.policy import Policy
+from routing.levels import recall
+from routing.policy import served_policy
 from routing.types import Context
 
-RankerFor = Callable[[Staged], Ranker]
+
+def score(run: Run, dataset: Dataset, queries: Sequence[Query], rankers: Mapping[User, Ranker]) -> Result:
+    """No language model is called. As in a chat with a model, one search serves every level."""
+    is_gate, policy = run.kind == Run.Kind.GATES, served_policy()
+    policy = replace(policy, gate=run.strategy) if is_gate else replace(policy, strategy=run.strategy)
+    policy, measure = policy.for_chat_with_a_model(), _measure_gate if is_gate else _measure_strategy
+    rows, stage = blank_rows(dataset), f"{dataset.name}, {'the gate ' * is_gate}{run.strategy}"
+    rankings = [
+        ids_of(measure(row, query, query.context(policy, rankers[query.scope.user])))
+        for row, query in zip(rows, tracked(queries, stage, "questions"), strict=True)
+    ]
+    relevant = [query.relevant for query in queries]
+    for row, scores in zip(rows, metrics.ranking_scores(relevant, rankings), strict=True):
+        row.metrics = scores | metrics.rounded(row.metrics)
+    answerable, overall = np.array([*map(bool, relevant)]), {}
+    if not is_gate:
+        confidence = np.array([row.details["confidence"] for row in rows])
+        right = np.array([not ids.isdisjoint(own[:SHORTLIST]) for ids, own in zip(relevant, rankings, strict=True)])
+        overall = metrics.calibration(confidence, right, answerable, policy.confident)
+    return Result(rows, dataset.digest, int(answerable.sum()), overall, asdict(policy), warnings=dataset.warnings)
 
 
-def score_strategy(dataset: Dataset, stores: Sequence[Staged], strategy: str, ranker_for: RankerFor) -> Result:
-    outcomes = strategies.ask_all(stores, strategy, ranker_for)
-    result = _result(dataset, outcomes, strategies.policy_of(strategy))
-    for row, outcome in zip(result.rows, outcomes, strict=True):
-        row.details["confidence"] = round(outcome.confidence, 4)
-    return replace(result, metrics={**rounded(strategies.confidence_metrics(outcomes))})
+def _measure_strategy(row: ScoredQuestion, query: Query, context: Context) -> Sequence[Hit]:
+    """Fills in the row, and returns the hits to score."""
+    started = time.perf_counter()
+    search = recall.retrieve(context, query.text, runner.DEPTH)  # the context caches it for the two answers
+    ms = (time.perf_counter() - started) * 1000
+    answer = runner.ask(query, context).answer
+    forced = runner.ask(query, replace(context, policy=replace(context.policy, auto_level=False))).answer
+    row.level, row.found = answer.level, found_for(row, search.hits, forced.considered)
+    row.metrics = {"ms": ms, "tokens": answer.tokens_used, "tokens_at_level_3": forced.tokens_used}
+    row.metrics |= metrics.given_scores(query.relevant, ids_of(forced.considered))
+    row.details["confidence"] = round(search.confidence.overall, 4)
+    return search.hits
 
 
-def score_gate(dataset: Dataset, stores: Sequence[Staged], gate: str, ranker_for: RankerFor) -> Result:
-    policy = replace(strategies.policy_of("default"), gate=gate)
-    asked = strategies.rehearsals(stores, f"the gate {gate}", policy, ranker_for)
-    return _result(dataset, [_through_the_gate(*each) for each in asked], policy)
-
-
-def _through_the_gate(context: Context, question: LabelledQuestion) -> Outcome:
-    asked = gates.Question(question.text, question.text, router.decide(context, question.text), may_be_cached=False)
+def _measure_gate(row: ScoredQuestion, query: Query, context: Context) -> Sequence[Hit]:
+    asked = gates.Question(query.text, query.text, router.decide(context, query.text), may_be_cached=False)
     started = time.perf_counter()
     verdict = gates.GATES[context.policy.gate](context, asked)
     decided = time.perf_counter()
-    hits = _let_in(context, verdict)
-    milliseconds = (time.perf_counter() - started) * 1000
-    measures = {"gate_ms": (decided - started) * 1000, "retrieval_rate": float(verdict.retrieve)}
-    return Outcome(question, strategies.names_of(hits), 0, milliseconds, hits, hits, measures=measures)
-
-
-def _let_in(context: Context, verdict: gates.Verdict) -> Sequence[Hit]:
-    """What a chat turn then quotes, or gives to the model."""
-    if not verdict.retrieve:
-        return ()
-    if not verdict.is_asked:
-        return ambient.relevant(context, verdict.query).hits
-    answer = strategies.answered(context, verdict.query)
-    if answer.level < 3:
-        return answer.sources
-    if not verdict.expanded:
-        return answer.considered
-    return material.joined(Material(answer.considered), material.for_question(context, verdict.expanded)).hits
-
-
-def _result(dataset: Dataset, outcomes: Sequence[Outcome], policy: Policy) -> Result:
-    rows = blank_rows(dataset)
-    for row, outcome, scores in zip(rows, outcomes, strategies.scores_of(outcomes), strict=True):
-        row.level, row.found = outcome.level, found_for(row, outcome.hits, outcome.given)
-        row.metrics = scores | rounded(outcome.measures | {"ms": outcome.milliseconds})
-    questions = sum(bool(row.evidence) for row in rows)
-    return Result(rows, dataset.digest, questions, policy=asdict(policy), warnings=dataset.warnings)
+    hits: Sequence[Hit] = ()
+    if verdict.retrieve and not verdict.is_asked:
+        hits = ambient.relevant(context, verdict.query).hits
+    elif verdict.retrieve:
+        hits = runner.ask(replace(query, text=verdict.query), context).given
+    ms = (time.perf_counter() - started) * 1000
+    row.found = found_for(row, hits, hits)
+    row.metrics = {"ms": ms, "gate_ms": (decided - started) * 1000, "retrieval_rate": verdict.retrieve}
+    return hits

@@ -1,40 +1,79 @@
 """Runs that score the router on labelled requests."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from evaluation import route_sets
+from accounts.access import Scope
+from accounts.models import User
 from evaluation.progress import tracked
 from evaluation.runs.choices import Choice
-from routing.router import LEVELS
+from routing import classifier, router
+from routing.types import Context
+
+ROUTES = (*classifier.ROUTES, "remember", "forget", "tool")  # `clarify` depends on a store, and there is none here
+_WITH_DOMAINS = ("direct", "synthesize", "tool")  # the routes that a specialist answers
 
 
-def warm_up() -> None:
-    """What the router loads or stores at first use is then neither timed, nor locked for the length of a run."""
-    route_sets.judge(route_sets.Labelled("Where did I leave the spare key?", "recall"))
+@dataclass(frozen=True)
+class LabelledRequest:
+    message: str
+    route: str
+    tools: tuple[str, ...] = ()
+    domains: tuple[str, ...] | None = None  # None if they are not labelled
 
 
-def choices_in(path: Path) -> list[Choice]:
-    warm_up()
+def _names(cell: str) -> tuple[str, ...]:
+    return tuple(filter(None, cell.split(",")))
+
+
+def read_requests(path: Path) -> list[LabelledRequest]:
+    """A table of route, tools, domains and message, or a folder that has a file of lines for each route.
+
+    Domains of "?" are not labelled.
+    """
+    if path.is_dir():
+        routes = tuple(route for route in ROUTES if (path / f"{route}.txt").exists())
+        return [LabelledRequest(*pair) for pair in classifier.read_labelled(path, routes)]
+    rows = (line.split("\t", 3) for line in path.read_text("utf-8").splitlines()[1:] if line)
     return [
-        choice_of(route_sets.judge(each)) for each in tracked(route_sets.read_requests(path), "Routing", "requests")
+        LabelledRequest(
+            message, route, _names(tools), _names(domains) if route in _WITH_DOMAINS and domains != "?" else None
+        )
+        for route, tools, domains, message in rows
     ]
 
 
-def choice_of(judged: route_sets.Judged) -> Choice:
-    request, decision = judged.request, judged.decision
-    scores: dict[str, float] = {"ms": judged.ms, "accuracy": judged.is_right}
-    pairs = {"route": (request.route, decision.route), "level": (str(LEVELS[request.route]), str(decision.level))}
+def score(requests: Sequence[LabelledRequest]) -> list[Choice]:
+    warm_up()
+    return [*map(_route, tracked(requests, "Routing", "requests"))]
+
+
+def warm_up() -> None:
+    """So that what the router loads or stores on first use is not timed, nor locked for the length of a run."""
+    _route(LabelledRequest("Where did I leave the spare key?", "recall"))
+
+
+def _route(request: LabelledRequest) -> Choice:
+    """As for a user who has stored nothing. `accuracy` needs the right route, and a right tool first if one is due."""
+    context = Context(Scope(User(), ()))
+    decision = router.decide(context, request.message)
+    ms = context.stopwatch.elapsed_ms - context.stopwatch.stages.get("encode", 0)
+    scores: dict[str, float] = {"ms": ms, "accuracy": decision.route == request.route}
+    level = router.LEVELS[request.route]
+    pairs = {"route": (request.route, decision.route), "level": (str(level), str(decision.level))}
     if request.domains is not None:
         pairs["domain"] = _first(request.domains, decision.domains)
     if request.tools:
-        pairs["tool"] = _first(request.tools, judged.tools)
-        scores["tool@5"] = set(request.tools) <= set(judged.tools[:5])
+        tools = [each.entry.name for each in router.tools_for(context, request.message, decision)]
+        pairs["tool"] = _first(request.tools, tools)
+        scores["accuracy"] *= pairs["tool"][1] in request.tools
+        scores["tool@5"] = set(request.tools) <= set(tools[:5])
     expected, chosen = ({aspect: pair[side] for aspect, pair in pairs.items()} for side in (0, 1))
     return Choice(request.message, expected, chosen, scores, request.route)
 
 
 def _first(expected: Sequence[str], chosen: Sequence[str]) -> tuple[str, str]:
-    """The first that is chosen is right if it is any of those expected."""
+    """The expected and the chosen label. The first choice is right if it is any of the expected ones."""
     first = chosen[0] if chosen else "none"
     return first if first in expected else next(iter(expected), "none"), first

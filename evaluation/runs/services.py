@@ -1,4 +1,4 @@
-"""Asking for runs, and ending those that will not finish. `performing` does the work."""
+"""Queues and cancels runs, and keeps their uploads. `jobs` executes them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,36 +6,39 @@ from datetime import timedelta
 from pathlib import Path
 
 from django.conf import settings
-from django.core.exceptions import ValidationError
+from django.core import signing
+from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 from procrastinate.contrib.django import app
 
-from evaluation.datasets import STARTER, load_dataset, located, read_dataset
-from evaluation.models import Run, Upload
-from evaluation.route_sets import HELD_OUT
+from accounts.models import User
+from evaluation.datasets import HELD_OUT_REQUESTS, STARTER, load_dataset, located, read_dataset
+from evaluation.models import HeadlineSet, Run, Upload
 from evaluation.runs.selectors import active_runs
 from inference.encoder import encoder_name
 
 GATES = ("triggers", "cues", "router")  # the gate `model` would need a language model, which these runs never call
-SAMPLE, MOST_SAMPLED = 50, 10_000
+SAMPLE, MAX_SAMPLE = 50, 10_000
 _SILENCE = timedelta(minutes=1)
+_KEEP_UPLOADS_FOR = timedelta(hours=1)
+_signer = signing.Signer(salt="evaluation-upload")
 
 
 @dataclass(frozen=True)
-class Order:
+class RunOptions:
     """What to measure on a labelled set."""
 
     strategies: Sequence[str] = ("default",)
     gates: Sequence[str] = ()
     answers: bool = False
-    judge: str = ""  # other than RECOLLECT_JUDGE_MODEL
+    judge: str = ""  # overrides RECOLLECT_JUDGE_MODEL
     sample: int = SAMPLE
     cross_validate: bool = False
 
     def runs_on(self, dataset: str) -> list[Run]:
-        """Unsaved."""
+        """The runs, unsaved."""
         asked = [(Run.Kind.RETRIEVAL, each) for each in self.strategies] + [(Run.Kind.GATES, g) for g in self.gates]
         runs = [
             new_run(kind, dataset, name, cross_validated=self.cross_validate) for kind, name in dict.fromkeys(asked)
@@ -48,7 +51,7 @@ class Order:
         return runs
 
 
-FIRST_DAY = Order(strategies=("default", "keyword", "semantic"), gates=("triggers", "cues"))
+_STARTER_RUNS = RunOptions(strategies=("default", "keyword", "semantic"), gates=("triggers", "cues"))
 
 
 def new_run(kind: str, dataset: str, strategy: str = "default", **fields: object) -> Run:
@@ -56,41 +59,41 @@ def new_run(kind: str, dataset: str, strategy: str = "default", **fields: object
 
 
 def routing_run(path: Path) -> Run | None:
-    """Unsaved, if the path names the router's labelled requests, of which the held-out half is scored."""
-    return _routing_run() if located(path).resolve() == HELD_OUT.parent.resolve() else None
+    """An unsaved run on the held-out requests, if the path names the router's bundled set."""
+    return _routing_run() if located(path).resolve() == HELD_OUT_REQUESTS.parent.resolve() else None
 
 
 def _routing_run() -> Run:
-    return new_run(Run.Kind.ROUTING, "held-out requests", source=str(HELD_OUT))
+    return new_run(Run.Kind.ROUTING, "held-out requests", source=str(HELD_OUT_REQUESTS))
 
 
-def queue_runs(*, path: Path, order: Order) -> list[Run]:
-    """The set is read now as well, so that a fault in it is told at once. The caller vouches for the path."""
+def queue_runs(*, path: Path, wanted: RunOptions) -> list[Run]:
+    """Reads the set now too, to report a malformed one at once. The caller must check that the path is allowed."""
     if run := routing_run(path):
         return _queue([run])
-    runs = order.runs_on(load_dataset(path).name)
+    runs = wanted.runs_on(load_dataset(path).name)
     for run in runs:
         run.source = str(located(path).resolve())
     return _queue(runs)
 
 
 @transaction.atomic
-def queue_uploaded_runs(*, name: str, content: bytes, order: Order) -> list[Run]:
-    runs = order.runs_on(read_dataset(name, content).name)
+def queue_uploaded_runs(*, name: str, content: bytes, wanted: RunOptions) -> list[Run]:
+    runs = wanted.runs_on(read_dataset(name, content).name)
     upload = Upload.objects.create(name=name, content=content)
     for run in runs:
         run.upload = upload
     return _queue(runs)
 
 
-def queue_first_day_runs() -> list[Run]:
-    """Retrieval and the gates on the starter set, and routing. While those are under way, it gives them instead."""
-    under_way = list(active_runs().filter(source__in=[str(STARTER), str(HELD_OUT)]))
-    wanted = [*FIRST_DAY.runs_on(STARTER.name), _routing_run()]
+def queue_starter_runs() -> list[Run]:
+    """Queues retrieval and the gates on the starter set, and routing, except for runs that are already active."""
+    under_way = list(active_runs().filter(source__in=[str(STARTER), str(HELD_OUT_REQUESTS)]))
+    wanted = [*_STARTER_RUNS.runs_on(STARTER.name), _routing_run()]
     missing = [run for run in wanted if (run.kind, run.strategy) not in {(r.kind, r.strategy) for r in under_way}]
     for run in missing:
         run.source = run.source or str(STARTER)
-    # Apart, so that the first figures need not wait for the rest.
+    # Separate jobs, so that the first figures need not wait for the rest.
     for kind in (Run.Kind.RETRIEVAL, Run.Kind.ROUTING, Run.Kind.GATES):
         under_way += _queue([run for run in missing if run.kind == kind])
     return under_way
@@ -106,7 +109,7 @@ def _queue(runs: list[Run]) -> list[Run]:
 
 
 def end_runs(runs: QuerySet[Run], status: Run.Status, error: str = "") -> int:
-    """Those of them that are queued or running. Gives their number."""
+    """Ends the runs that are queued or running, and returns their number."""
     ended = runs.filter(status__in=Run.ACTIVE).update(status=status, error=error, stage="", finished_at=timezone.now())
     discard_uploads()
     return ended
@@ -117,10 +120,34 @@ def cancel_runs(*, runs: QuerySet[Run]) -> int:
 
 
 def fail_abandoned_runs() -> None:
-    """They are not tried again, since the run itself may be what killed its process."""
+    """They are not retried, because the run itself may have killed its process."""
     silent = Run.objects.filter(status=Run.Status.RUNNING, alive_at__lt=timezone.now() - _SILENCE)
     end_runs(silent, Run.Status.FAILED, "Its process was stopped before it finished. Start the run again.")
 
 
 def discard_uploads() -> None:
     Upload.objects.exclude(runs__status__in=Run.ACTIVE).exclude(kept_until__gt=timezone.now()).only("pk").delete()
+
+
+def keep_upload(*, name: str, content: bytes) -> str:
+    """Keeps an invalid form's file, which a browser cannot fill in again. Returns a token to send in its place."""
+    return _signer.sign(
+        str(Upload.objects.create(name=name, content=content, kept_until=timezone.now() + _KEEP_UPLOADS_FOR).pk)
+    )
+
+
+def kept_upload(token: str) -> Upload | None:
+    try:
+        return Upload.objects.filter(pk=_signer.unsign(token)).first()
+    except signing.BadSignature:
+        return None
+
+
+def choose_headline(*, user: User, run: Run | None) -> None:
+    """Makes that run's set the dashboard's headline. None restores the default."""
+    if not user.is_staff:
+        raise PermissionDenied("Only staff may choose the headline's set.")
+    if run is None:
+        HeadlineSet.objects.all().delete()
+    else:
+        HeadlineSet.objects.update_or_create(pk=1, defaults={"dataset": run.dataset, "digest": run.digest})

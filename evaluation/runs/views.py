@@ -1,20 +1,17 @@
-"""What the admin's pages of runs show."""
+"""Template contexts for the admin's pages of runs."""
 
 from typing import Any
 
+from evaluation.metrics import COSTS
 from evaluation.models import Run, ScoredQuestion
-from evaluation.runs import presentation
-from evaluation.runs.comparison import Comparison, comparable_with
-from evaluation.runs.presentation import MAIN, label_of, shown
+from evaluation.runs import reports
+from evaluation.runs.reports import MAIN, label_of, shown
+from evaluation.runs.selectors import Comparison, comparable_with
 
 _LISTED = 50  # of the questions won, and of those lost
 
 
-def is_a_cost(metric: str) -> bool:
-    return metric in ("ms", "gate_ms", "tokens", "tokens_at_level_3")
-
-
-def of_run(run: Run) -> dict[str, Any]:
+def run_context(run: Run) -> dict[str, Any]:
     # A run from before questions were recorded has only recall for each category.
     categories = run.by_category or {name: {"recall@5": value} for name, value in run.categories.items()}
     names = [
@@ -25,23 +22,25 @@ def of_run(run: Run) -> dict[str, Any]:
     drillable = {name for metrics in run.scored.values_list("metrics", flat=True) for name in metrics}
     return {
         "run": run,
-        "figures": presentation.figures_of(run),
+        "figures": reports.figures_of(run),
         "drillable": drillable,
         "columns": [*map(label_of, names)],
         "categories": [
             (category, [shown(name, own[name]) if name in own else "-" for name in names])
             for category, own in sorted(categories.items())
         ],
-        "matrices": presentation.matrices_of(run),
+        "matrices": reports.matrices_of(run),
         "others": comparable_with(run).only("kind", "strategy", "dataset", "created_at")[:100],
     }
 
 
-def of_comparison(comparison: Comparison, metric: str) -> dict[str, Any]:
-    changes = presentation.changes_in(comparison)
+def comparison_context(comparison: Comparison, metric: str) -> dict[str, Any]:
+    changes = reports.changes_in(comparison)
     offered = [each.name for each in changes]
     metric = next((name for name in (metric, *MAIN[comparison.candidate.kind], *offered) if name in offered), "")
-    scores = comparison.scores.get(metric, {})
+    scores = {
+        n: (one[metric], other[metric]) for n, one, other in comparison.scores if metric in one and metric in other
+    }
     rising = sorted(scores, key=lambda number: scores[number][1] - scores[number][0])
     higher = [number for number in reversed(rising) if scores[number][1] > scores[number][0]]
     lower = [number for number in rising if scores[number][1] < scores[number][0]]
@@ -55,7 +54,7 @@ def of_comparison(comparison: Comparison, metric: str) -> dict[str, Any]:
             (before[n], after[n], shown(metric, scores[n][0]), shown(metric, scores[n][1])) for n in numbers[:_LISTED]
         ]
 
-    won, lost = (lower, higher) if is_a_cost(metric) else (higher, lower)
+    won, lost = (lower, higher) if metric in COSTS else (higher, lower)
     first, second = (run.versions | run.policy for run in (comparison.baseline, comparison.candidate))
     return {
         "comparison": comparison,
@@ -67,13 +66,11 @@ def of_comparison(comparison: Comparison, metric: str) -> dict[str, Any]:
     }
 
 
-def of_question(row: ScoredQuestion) -> dict[str, Any]:
+def question_context(row: ScoredQuestion) -> dict[str, Any]:
     places = {each["id"]: place for place, each in enumerate(row.found, 1)}
     return {
         "row": row,
-        "figures": [
-            (label_of(name), shown(name, row.metrics[name])) for name in presentation.in_order(set(row.metrics))
-        ],
+        "figures": [(label_of(name), shown(name, row.metrics[name])) for name in reports.in_order(set(row.metrics))],
         "evidence": [each | {"place": places.get(each["id"])} for each in row.evidence],
         "verdicts": [(label_of(name), said) for name, said in row.details.get("verdicts", {}).items()],
         "unjudged": [(label_of(name), cause) for name, cause in row.details.get("unjudged", {}).items()],

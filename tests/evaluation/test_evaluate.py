@@ -6,7 +6,7 @@ from django.core.exceptions import ValidationError
 from django.core.management import call_command
 
 from accounts.models import User
-from evaluation import datasets, ranker_fit, strategies
+from evaluation import datasets, fitting, metrics, runner
 from evaluation.datasets import load_dataset
 from evaluation.datasets.types import LabelledQuestion
 from evaluation.models import Run
@@ -86,13 +86,9 @@ def test_a_malformed_set_names_the_cause(tmp_path, content, cause):
 
 
 def test_recall_is_the_mean_share_of_evidence_and_an_empty_result_counts_as_a_miss():
-    def outcome(evidence, ranked):
-        return strategies.Outcome(LabelledQuestion("?", frozenset(evidence), ""), list(ranked), 0.5, 1)
-
-    metrics = strategies.ranking_metrics([outcome("ab", "waxyzb"), outcome("a", ""), outcome("", "a")])
-    assert metrics["recall@5"] == pytest.approx(0.25)
-    assert metrics["recall@10"] == pytest.approx(0.5)
-    assert metrics["mrr"] == pytest.approx(0.25)
+    scores = metrics.ranking_scores(["ab", "a", ""], ["waxyzb", "", "a"])
+    means = {name: each.value for name, each in metrics.summarize(scores, [""] * 3).items()}
+    assert (means["recall@5"], means["recall@10"], means["mrr"]) == pytest.approx((0.25, 0.5, 0.25))
 
 
 @pytest.mark.django_db
@@ -108,19 +104,19 @@ def test_evaluate_records_its_run_and_leaves_nothing_else(tmp_path):
 @pytest.mark.django_db
 @pytest.mark.slow
 def test_cross_validation_never_fits_on_the_history_that_it_scores(small_bundle, monkeypatch):
-    fitted_on, fit, ask = {}, strategies.fit_ranker, strategies.ask_all
+    fitted_on, fit, ask = {}, fitting.fit_ranker, runner.ask
 
     def noting_fit(observations, fallback):
         fitted = fit(observations, fallback)
-        fitted_on[id(fitted)] = [each.store.history for each in observations]
+        fitted_on[id(fitted)] = [each.query.scope.user for each in observations]
         return fitted
 
-    def checking_ask(stores, strategy, ranker_for):
-        assert all(store.history not in fitted_on[id(ranker_for(store))] for store in stores)
-        return ask(stores, strategy, ranker_for)
+    def checking_ask(query, context):
+        assert query.scope.user not in fitted_on[id(context.ranker)]
+        return ask(query, context)
 
-    monkeypatch.setattr(strategies, "fit_ranker", noting_fit)
-    monkeypatch.setattr(strategies, "ask_all", checking_ask)
+    monkeypatch.setattr(fitting, "fit_ranker", noting_fit)
+    monkeypatch.setattr(runner, "ask", checking_ask)
     runs = json.loads(run("evaluate", datasets.BUNDLED / "notes", "--cross-validate", "--json"))["runs"]
     assert [each["strategy"] for each in runs] == ["default", "keyword", "semantic", "classic"]
     assert runs[0]["metrics"]["recall@5"] > 0.9
@@ -139,7 +135,7 @@ def test_refit_serves_the_new_weights(small_bundle, tmp_path):
 
 @pytest.mark.django_db
 def test_refit_learns_weights_for_talk_from_enough_of_it(small_bundle, tmp_path, monkeypatch):
-    monkeypatch.setattr(ranker_fit, "_LEAST_TALK", 1)
+    monkeypatch.setattr(fitting, "_MIN_SECOND_STAGE", 1)
     unlike = LOCOMO | {"qa": [{"question": "What dog did Noor adopt?", "evidence": ["D1:2"], "category": 4}]}
     third = {"speaker": "Noor", "dia_id": "D1:3", "text": "The dog is a lurcher."}  # of two, neither stands out
     talk = LOCOMO["conversation"]

@@ -6,9 +6,9 @@ from django.core.exceptions import ValidationError
 from django.core.management import call_command
 
 from accounts.models import User
-from evaluation.datasets.tool_sets import read_tool_set
+from benchmarks.tool_choice import parts_of
+from benchmarks.tool_sets import read_tool_set
 from evaluation.models import Run
-from evaluation.runs.tool_choice import parts_of
 from kos.tools.models import Use
 
 PLACES = "Oslo Lima Cairo Perth Quito Hanoi Turin Accra Leeds Kyoto Dakar Porto Minsk Tunis Delhi Bern".split()

@@ -26,7 +26,7 @@ class Command(BaseCommand):
         if min(options["messages"], options["requests"]) < 1:
             raise CommandError("--messages and --requests must be at least 1.")
         workload = Workload(load_datasets(options["paths"]))
-        with chat.stand_in() as model, scratch_instance(**model.variables) as instance:
+        with chat.fake_model() as model, scratch_instance(**model.variables) as instance:
             ids: list[str] = []
             started = time.perf_counter()
             with tqdm(desc="Storing", total=options["messages"], unit=" messages", mininterval=2) as progress:
@@ -44,14 +44,21 @@ class Command(BaseCommand):
         self.stdout.write(json.dumps(report) if options["json"] else _text(report))
 
 
-def _served(instance: Instance, model: chat.StandIn, workload: Workload, ids: list[str], count: int) -> dict[str, Any]:
+def _served(
+    instance: Instance, model: chat.FakeModel, workload: Workload, ids: list[str], count: int
+) -> dict[str, Any]:
     calls = workload.calls(ids, count)
-    requests = {name: timing.in_turns([(instance, own)])[0] for name, own in calls.items()}
-    a_second = timing.a_second(instance, calls["search"])
+    requests = {name: timing.interleaved([(instance, own)])[0] for name, own in calls.items()}
+    per_second = timing.per_second(instance, calls["search"])
     waits = chat.first_tokens(instance, model, workload.chat(count + timing.WARM_UP))
     requests["chat: first token"] = timing.percentiles(waits[timing.WARM_UP :] or waits)
     streams = chat.streams_at_once(instance, model)
-    return {"requests": requests, "searches_a_second": a_second, "streams": streams, "megabytes": instance.megabytes()}
+    return {
+        "requests": requests,
+        "searches_a_second": per_second,
+        "streams": streams,
+        "megabytes": instance.megabytes(),
+    }
 
 
 def _text(report: dict[str, Any]) -> str:

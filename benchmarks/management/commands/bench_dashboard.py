@@ -1,12 +1,10 @@
 import json
-import subprocess
-import sys
 from argparse import ArgumentParser
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
-from benchmarks.speed.instance import Instance, scratch_instance
+from benchmarks.speed.instance import scratch_instance
 
 _WARM_UP = 1  # requests of each kind that are not timed
 _PAGES = {
@@ -35,7 +33,7 @@ class Command(BaseCommand):
         if not (1000 <= count <= 10**8 and 1 <= days <= 3650 and requests >= 1):
             raise CommandError("--traces must be from 1000 to 10^8, --days from 1 to 3650, and --requests at least 1.")
         with scratch_instance(RECOLLECT_TRACE_DAYS=str(days + 1)) as instance:
-            store = _fill(instance, count, days)
+            store = instance.call("benchmarks.speed.dashboard_data.fill", "bench", count, days)
             pages = {
                 f"{who}: {name}": instance.time_page(session, path.format(**store), requests, _WARM_UP)
                 for who, session in store["sessions"].items()
@@ -43,17 +41,6 @@ class Command(BaseCommand):
             }
         report = {"traces": count, "days": days, "pages": pages}
         self.stdout.write(json.dumps(report) if options["json"] else _table(report))
-
-
-def _fill(instance: Instance, count: int, days: int) -> dict[str, Any]:
-    """In a process of its own, since this one's settings name the operator's database."""
-    environment = instance.environment | {"DJANGO_SETTINGS_MODULE": "memproject.settings"}
-    script = f"from benchmarks.speed.dashboard_data import fill; fill('bench', {count}, {days})"
-    command = [sys.executable, "-m", "django", "shell", "-c", script]
-    filled = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True)
-    if filled.returncode:
-        raise CommandError("The scratch instance could not be filled.")
-    return json.loads(filled.stdout.splitlines()[-1])
 
 
 def _table(report: dict[str, Any]) -> str:

@@ -34,7 +34,7 @@ class Command(BaseCommand):
         with log.open("w") if log else nullcontext(subprocess.DEVNULL) as file:
             report = runner.run(programs, seconds=seconds, rate=rate, servers=servers, log=file, say=_say)
         self.stdout.write(json.dumps(report) if options["json"] else runner.as_text(report))
-        if not runner.has_held(report):
+        if not runner.passed(report):
             raise CommandError("Something was damaged, or did not come back.")
 
 

@@ -9,10 +9,10 @@ from django.core.management.base import BaseCommand
 from tqdm import tqdm
 
 from benchmarks import chat_memory
+from benchmarks.management.commands.evaluate_routes import read_prompts, share
 from benchmarks.training import ambient
 from evaluation.corpus_loader import staged
 from evaluation.datasets import load_datasets
-from evaluation.management.commands.evaluate_routes import read_prompts, share
 from routing import ambient as served
 from routing.classifier import EXAMPLES
 

@@ -6,17 +6,18 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
+from evaluation import hypotheses
 from evaluation.datasets import STARTER, load_datasets
 from evaluation.models import Run
-from evaluation.runs import hypotheses, terminal
-from evaluation.runs.comparison import Comparison, compare
+from evaluation.runs import reports
+from evaluation.runs.jobs import execute_now
 from evaluation.runs.judge import judge_named
-from evaluation.runs.presentation import MAIN
-from evaluation.runs.runner import perform_now
-from evaluation.runs.services import GATES, MOST_SAMPLED, SAMPLE, Order, routing_run
+from evaluation.runs.reports import MAIN
+from evaluation.runs.selectors import Comparison, compare
+from evaluation.runs.services import GATES, MAX_SAMPLE, SAMPLE, RunOptions, routing_run
 from memories.retrieval.strategies import STRATEGIES
 
-_BESIDE_THE_PLAIN = ["default", "keyword", "semantic", "classic"]
+_CROSS_VALIDATED = ["default", "keyword", "semantic", "classic"]
 _WARNINGS_SHOWN = 5
 
 
@@ -47,22 +48,22 @@ class Command(BaseCommand):
         parser.add_argument("--json", action="store_true", help="print one JSON object")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        order = _order(options)
+        wanted = _run_options(options)
         choosing = {path: routing_run(path) for path in options["paths"] or [STARTER]}
         datasets = load_datasets([path for path, run in choosing.items() if run is None])
-        if not datasets and order != Order():
+        if not datasets and wanted != RunOptions():
             raise CommandError("Routing takes no option but --json.")
-        runs = [*(run for each in datasets for run in order.runs_on(each.name)), *filter(None, choosing.values())]
+        runs = [*(run for each in datasets for run in wanted.runs_on(each.name)), *filter(None, choosing.values())]
         for judge in {run.judge for run in runs if run.judge}:
             judge_named(judge)  # refused now, rather than once the sets are stored
-        perform_now(runs=runs, datasets=datasets)
+        execute_now(runs=runs, datasets=datasets)
 
         if done := [run for run in runs if run.status == Run.Status.DONE]:
             self._warn(done)
             by_set = [[run for run in done if run.dataset == each.name] for each in datasets]
-            verdicts = [each for own in by_set for each in hypotheses.verdicts(own)] if options["hypotheses"] else []
+            verdicts = [each for own in by_set for each in hypotheses.from_runs(own)] if options["hypotheses"] else []
             report = done, [each for own in by_set for each in _comparisons(own)], verdicts
-            self.stdout.write(json.dumps(terminal.as_json(*report)) if options["json"] else terminal.as_text(*report))
+            self.stdout.write(json.dumps(reports.as_json(*report)) if options["json"] else reports.as_text(*report))
         for run in runs:
             if run.status != Run.Status.DONE:
                 raise CommandError(run.error or f"The run of {run} was cancelled.")
@@ -75,19 +76,19 @@ class Command(BaseCommand):
             self.stderr.write(f"The admin and --json have all {len(warnings)} warnings.")
 
 
-def _order(options: dict[str, Any]) -> Order:
+def _run_options(options: dict[str, Any]) -> RunOptions:
     strategies, gates, sample = options["strategy"] or [], options["gate"] or [], options["sample"]
     answers = bool(options["answers"] or options["judge"] or sample is not None)
-    if sample is not None and not 1 <= sample <= MOST_SAMPLED:
-        raise CommandError(f"--sample must be from 1 to {MOST_SAMPLED:,}.")
+    if sample is not None and not 1 <= sample <= MAX_SAMPLE:
+        raise CommandError(f"--sample must be from 1 to {MAX_SAMPLE:,}.")
     if not strategies and options["cross_validate"]:
-        strategies = _BESIDE_THE_PLAIN
+        strategies = _CROSS_VALIDATED
     if options["hypotheses"]:
         strategies, gates = [*hypotheses.NEEDED.strategies, *strategies], [*hypotheses.NEEDED.gates, *gates]
     if not (strategies or gates or answers):
         strategies = ["default"]
     judge = options["judge"] or ""
-    return Order(tuple(strategies), tuple(gates), answers, judge, sample or SAMPLE, options["cross_validate"])
+    return RunOptions(tuple(strategies), tuple(gates), answers, judge, sample or SAMPLE, options["cross_validate"])
 
 
 def _comparisons(runs: Sequence[Run]) -> Iterator[Comparison]:

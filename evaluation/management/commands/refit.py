@@ -7,9 +7,8 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 
 from evaluation.corpus_loader import scratch_store, staged
-from evaluation.datasets import is_kept_from_fitting, load_datasets, with_bundled
-from evaluation.observations import observe
-from evaluation.ranker_fit import fit_ranker
+from evaluation.datasets import is_held_out, load_datasets, with_bundled
+from evaluation.fitting import fit_ranker, observe
 from inference.encoder import encoder_name
 from memories.models import FittedRanker
 from memories.retrieval.ranker import served_ranker
@@ -30,7 +29,7 @@ class Command(BaseCommand):
         if output and not output.parent.is_dir():
             raise CommandError(f"The folder {output.parent} does not exist.")
         datasets = with_bundled(load_datasets(options["paths"]))
-        if any(is_kept_from_fitting(history) for dataset in datasets for history in dataset.histories):
+        if any(is_held_out(history) for dataset in datasets for history in dataset.histories):
             raise CommandError("The starter set never takes part in fitting, so that it stays a fair test.")
         with scratch_store(), staged(datasets) as stores:
             observations = observe(stores, reranked=not options["quick"])

@@ -6,6 +6,7 @@ import pytest
 from django.utils import timezone
 
 from chat.models import Turn
+from core.breakers import FAILURES_TO_OPEN
 from evaluation.dashboard import aggregates
 from evaluation.dashboard.models import Change, Tally
 from evaluation.dashboard.tasks import fold
@@ -159,7 +160,7 @@ def test_tools_show_their_times_errors_and_breakers_but_nobody_elses_words(opera
     for fields in ({"latency_ms": 10}, {"cached": True}, {"latency_ms": 30, "status": "failed", "error": "No quince"}):
         ToolCall.objects.create(user=ada.user, name="web_search", service="web", **{"status": "done"} | fields)
     ToolCall.objects.create(user=ada.user, name="quince_finder", status="failed")
-    for _ in range(breakers.FAILURES_TO_OPEN):
+    for _ in range(FAILURES_TO_OPEN):
         with pytest.raises(ServiceDown), breakers.guarded("web"):
             raise ServiceDown("Down.")
     row = operator.panel("tools")["web_search"]

@@ -6,9 +6,9 @@ import pytest
 
 from curation.models import AuditEntry
 from evaluation.datasets import BUNDLED, load_dataset
-from evaluation.labels import refit, tasks
+from evaluation.labels import jobs, tasks
+from evaluation.labels.judgements import live_quality
 from evaluation.labels.models import Label, Trial
-from evaluation.labels.quality import live_quality
 from evaluation.labels.selectors import questions_for
 from evaluation.statistics import paired
 from inference.encoder import encoder_name
@@ -139,7 +139,7 @@ def test_labels_go_with_their_trace_and_with_the_account(ada, admin_client):
 
 def test_a_refit_is_served_only_if_it_wins_on_held_out_questions_and_can_be_rolled_back(ada, admin_client, monkeypatch):
     notes = load_dataset(BUNDLED / "notes" / "02.json")
-    monkeypatch.setattr(refit, "with_bundled", lambda _: [notes])  # all of them take a minute
+    monkeypatch.setattr(jobs, "with_bundled", lambda _: [notes])  # all of them take a minute
     assert "this instance has 0" in notices(admin_client.post(page("labels_trial_act"), {"refit": ""}, follow=True))
     saved = ada.save_all([f"The {thing} is in box {n}." for n, thing in enumerate(THINGS)])
     traces = Trace.objects.bulk_create(
@@ -177,7 +177,7 @@ def test_a_refit_is_served_only_if_it_wins_on_held_out_questions_and_can_be_roll
 )
 def test_a_lead_that_is_chance_or_is_paid_for_elsewhere_is_no_win(changed, objection):
     better, same = paired([0] * 20, [0, 1] * 10), paired([0, 1], [0, 1])
-    found = refit.objection({"ndcg@10": better, "given_recall": same, "misled": same} | changed)
+    found = jobs.objection({"ndcg@10": better, "given_recall": same, "misled": same} | changed)
     assert objection in found and bool(found) == bool(objection)
 
 

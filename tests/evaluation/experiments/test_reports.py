@@ -4,9 +4,10 @@ import pytest
 from django.db.models import F
 
 from chat.models import Rating
-from evaluation.experiments import aggregates, satisfaction, stages
+from evaluation.experiments import aggregates, stages
 from evaluation.experiments.analysis import report
 from evaluation.experiments.models import Experiment, StageChange
+from evaluation.hypotheses import satisfaction
 from routing import traces
 from routing.models import Trace
 from tests.evaluation.experiments.experimenting import converse, start, traced
@@ -105,9 +106,9 @@ def test_the_comparison_ends_when_everyone_gets_the_treatment_and_outlives_its_t
     [([1, 2, 4, 5], "supported"), ([4, 4, 4, 4], "rejected"), ([1, 5, 1, 5, 5, 1, 5, 2], "undecided")],
 )
 def test_satisfaction_is_judged_from_rated_conversations_and_called_observational(ada, ratings, finding):
-    assert "Not enough data" in satisfaction.verdict().evidence
+    assert "Not enough data" in satisfaction().evidence
     converse(ada.user, None, (ratings * 10)[:40], hits=[1, 2, 3, 4] * 10)
-    found = satisfaction.verdict()
+    found = satisfaction()
     assert found.verdict == finding
     assert found.evidence.startswith("Observational")
 
@@ -116,7 +117,7 @@ def test_an_experiment_that_moved_precision_decides_the_hypothesis(ada):
     control, treatment = start("50").pair
     converse(ada.user, control, [2, 3] * 40, hits=[2] * 80)
     converse(ada.user, treatment, [4, 5] * 40, hits=[4] * 80)
-    found = satisfaction.verdict()
+    found = satisfaction()
     assert found.verdict == "supported"
     assert found.evidence.startswith("From an experiment")
     assert "+16.0%" in found.evidence

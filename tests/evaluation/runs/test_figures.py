@@ -5,24 +5,18 @@ import pytest
 from scipy import stats
 from sklearn.metrics import ndcg_score, precision_score, recall_score
 
-from evaluation import statistics, strategies
-from evaluation.datasets.types import LabelledQuestion
-from evaluation.runs import hypotheses, selectors
+from evaluation import hypotheses, metrics, statistics
+from evaluation.runs import selectors
 from evaluation.runs.choices import Choice, record
-from evaluation.runs.comparison import compare
+from evaluation.runs.selectors import compare
 
 
 def test_ranking_metrics_agree_with_scikit_learn():
     random, names = np.random.default_rng(0), np.array(list("abcdefghijklmnopqrst"))
     orders = [random.permutation(20) for _ in range(12)]
     truths = [random.permutation(20) <= number % 7 for number in range(12)]
-    outcomes = [
-        strategies.Outcome(
-            LabelledQuestion("?", frozenset(names[truth].tolist()), ""), names[order[:10]].tolist(), 0, 0
-        )
-        for order, truth in zip(orders, truths, strict=True)
-    ]
-    for order, truth, scores in zip(orders, truths, strategies.scores_of(outcomes), strict=True):
+    scored = metrics.ranking_scores([names[each].tolist() for each in truths], [names[each[:10]] for each in orders])
+    for order, truth, scores in zip(orders, truths, scored, strict=True):
         place = order.argsort()
         for k in (1, 5, 10):
             assert scores[f"precision@{k}"] == pytest.approx(precision_score(truth, place < k))
@@ -55,13 +49,13 @@ def test_choices_get_confusion_matrices_and_stand_against_their_target(db):
     def routed(expected, chosen):
         return Choice(f"{expected}\0{chosen}", {"level": expected, "domain": "code"}, {"level": chosen})
 
-    assert selectors.standings()["level_accuracy"].value is None
+    assert selectors.runs_by_target()["level_accuracy"] is None
     run = record(kind="routing", dataset="some", choices=[routed("1", "1"), routed("2", "3"), routed("2", "2")] * 4)
     record(kind="routing", dataset="some", choices=[routed("1", "1")], strategy="baseline")
     assert run.confusions == {"level": {"1": {"1": 4}, "2": {"2": 4, "3": 4}}, "domain": {"code": {"none": 12}}}
-    standing = selectors.standings()["level_accuracy"]
-    assert (standing.run, standing.value, standing.sample) == (run, 0.6667, 12)
-    assert standing.interval[0] < standing.value < standing.interval[1]
+    assert selectors.runs_by_target()["level_accuracy"] == run
+    assert (run.metrics["level_accuracy"], run.sample_of("level_accuracy")) == (0.6667, 12)
+    assert run.intervals["level_accuracy"][0] < 0.6667 < run.intervals["level_accuracy"][1]
 
 
 @pytest.mark.parametrize(
@@ -74,7 +68,7 @@ def test_a_verdict_follows_from_the_intervals(db, questions, before, after, verd
             cost = {"gate_ms": 0.01, "ms": 1, "retrieval_rate": 1}
             scores = [cost | {"recall@5": n < found, "precision@5": (n < found) / 5} for n in range(questions)]
             record(kind=kind, dataset="set", strategy=strategy, choices=[Choice("?", {}, {}, own) for own in scores])
-    hybrid, cues = hypotheses.verdicts()
+    hybrid, cues = hypotheses.from_runs()
     assert hybrid.verdict == verdict
     # A tenth more is a smaller claim, which the middle cases neither reach nor rule out.
     assert cues.verdict == ("supported" if verdict == "supported" else "undecided")

@@ -9,8 +9,8 @@ from django.core.management import CommandError
 from django.utils import timezone
 
 from evaluation.models import Run, Upload
-from evaluation.runs import runner, selectors, services
-from evaluation.runs.heartbeat import Pulse, Stopped
+from evaluation.runs import jobs, selectors, services
+from evaluation.runs.jobs import Cancelled, Heartbeat
 from memories.models import Memory
 from routing.models import Trace
 from tests.evaluation.runs.running import FACTS, MARKUP, evaluated, history, printed, saved
@@ -55,7 +55,7 @@ def test_one_command_scores_compares_and_gives_verdicts_apart_from_users_data(tm
 
 def test_with_no_judge_answers_are_not_measured(tmp_path):
     assert re.search(r"Faithfulness +not measured", printed(saved(tmp_path), "--answers", "--sample", 2))
-    assert selectors.standings()["faithfulness"].value is None
+    assert selectors.runs_by_target()["faithfulness"] is None
 
 
 def judging(request):
@@ -86,7 +86,7 @@ def test_the_named_judge_scores_claims_and_what_it_garbles_stays_unjudged(tmp_pa
     judged = [run["metrics"][name] for name in ("faithfulness", "answer_relevancy", "contextual_relevancy")]
     assert judged == [0.5, None, 1]
     assert "2 of 2 answers went partly unjudged" in run["warnings"][0]
-    assert selectors.standings()["faithfulness"].value == 0.5
+    assert selectors.runs_by_target()["faithfulness"].metrics["faithfulness"] == 0.5
     assert "Answer relevancy is unjudged" in client.get(Run.objects.get(pk=run["id"]).scored.first().url).text
 
 
@@ -96,7 +96,7 @@ def test_routing_runs_from_the_admin(tmp_path, operator, client):
     (tmp_path / "requests/few.tsv").write_text("\n".join(rows))
     client.post(f"{RUNS}add/", {"bundled": "requests"})
     Run.objects.update(source=tmp_path / "requests/few.tsv")  # the bundled ones would take seconds
-    runner.perform_queued([Run.objects.get().pk])
+    jobs.execute_queued([Run.objects.get().pk])
     run = Run.objects.get()
     assert (run.kind, run.confusions["level"]) == ("routing", {"1": {"1": 1}, "3": {"2": 1}})
     assert "Confusion by domain" in client.get(run.url).text
@@ -109,20 +109,20 @@ def test_the_starter_button_queues_its_runs_once_and_they_can_be_cancelled(opera
     assert sorted(Run.objects.values_list("kind", flat=True)) == ["gates"] * 2 + ["retrieval"] * 3 + ["routing"]
     run = Run.objects.get(strategy="keyword")
     client.post(f"{RUNS}{run.pk}/cancel/")
-    runner.perform_queued([run.pk])
+    jobs.execute_queued([run.pk])
     assert Run.objects.get(pk=run.pk).status == "cancelled"
 
 
 def test_a_cancelled_run_stops_at_its_next_report():
     run = Run.objects.create(status="running")
-    pulse = Pulse([run])
-    pulse.report("Storing", 0.25)
-    pulse.beat()
+    heartbeat = Heartbeat([run])
+    heartbeat.report("Storing", 0.25)
+    heartbeat.beat()
     assert Run.objects.values_list("stage", "progress").get() == ("Storing", 0.25)
     services.cancel_runs(runs=Run.objects.all())
-    pulse.beat()
-    with pytest.raises(Stopped):
-        pulse.report("Storing", 0.5)
+    heartbeat.beat()
+    with pytest.raises(Cancelled):
+        heartbeat.report("Storing", 0.5)
 
 
 def test_a_run_whose_worker_died_says_so_and_its_upload_goes(operator, client):

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from django.core.exceptions import ValidationError
 
-from evaluation.datasets import is_kept_from_fitting, load_dataset, read_dataset
+from evaluation.datasets import is_held_out, load_dataset, read_dataset
 from tests.evaluation.runs.running import history
 
 PLAIN = json.dumps(history())
@@ -69,4 +69,4 @@ def test_the_starter_set_is_as_large_as_promised_and_never_fitted_on():
     assert len(conversations) >= 50
     assert all(10 <= len(messages) <= 60 for messages in conversations)
     assert len({question.text for each in histories for question in each.questions}) >= 500
-    assert all(map(is_kept_from_fitting, histories))
+    assert all(map(is_held_out, histories))

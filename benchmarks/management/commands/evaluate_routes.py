@@ -9,11 +9,15 @@ from django.core.management import call_command
 from django.core.management.base import BaseCommand, CommandError
 from django.core.serializers.json import DjangoJSONEncoder
 
-from evaluation import route_sets
+from evaluation.datasets import BUNDLED, HELD_OUT_REQUESTS
 from evaluation.models import Run
-from evaluation.runs import choices, routing, terminal
+from evaluation.runs import reports, routing
+from evaluation.runs.choices import Choice, record
+from evaluation.runs.routing import LabelledRequest
 from inference.encoder import encoder_name
-from routing import classifier
+from routing.classifier_training import train
+
+_STUDIED = (BUNDLED / "requests" / "part-1.tsv", BUNDLED / "routes")
 
 
 def read_prompts(path: Path) -> list[str]:
@@ -33,33 +37,28 @@ def share(part: int, whole: int) -> str:
     return f"{part / whole:.1%} ({part} of {whole})"
 
 
-def _read_set(path: Path) -> list[route_sets.Labelled]:
+def _read_set(path: Path) -> list[LabelledRequest]:
     try:
-        requests = route_sets.read_requests(path)
+        requests = routing.read_requests(path)
     except OSError as error:
         raise CommandError(f"{path}: {error.strerror}.") from None
     except ValueError:
         requests = []
-    if not requests or any(each.route not in route_sets.ROUTES for each in requests):
+    if not requests or any(each.route not in routing.ROUTES for each in requests):
         raise CommandError(f"{path} must hold a heading, then lines of route, tools, domains and message, with tabs.")
     return requests
 
 
-def _record(name: str, judged: Sequence[route_sets.Judged]) -> Run:
-    made = [routing.choice_of(each) for each in judged]
-    return choices.record(kind=Run.Kind.ROUTING, dataset=name, choices=made)
-
-
-def _headline(judged: Sequence[route_sets.Judged]) -> str:
-    right = share(sum(each.is_right for each in judged), len(judged))
-    forgotten = sum(each.decision.route == "forget" != each.request.route for each in judged)
+def _headline(made: Sequence[Choice]) -> str:
+    right = share(sum(bool(each.scores["accuracy"]) for each in made), len(made))
+    forgotten = sum(each.chosen["route"] == "forget" != each.expected["route"] for each in made)
     return f"Accuracy: {right} by route and first tool; {forgotten} wrongly taken for forget"
 
 
 def _false_alarms(name: str, chosen: Counter[str]) -> str:
     others = ", ".join(f"{number} {route}" for route, number in chosen.most_common() if route != "direct")
-    astray = share(chosen.total() - chosen["direct"], chosen.total())
-    return f"{name}, not routed direct: {astray}" + (f"; {others}" if others else "")
+    misrouted = share(chosen.total() - chosen["direct"], chosen.total())
+    return f"{name}, not routed direct: {misrouted}" + (f"; {others}" if others else "")
 
 
 class Command(BaseCommand):
@@ -70,27 +69,28 @@ class Command(BaseCommand):
         parser.add_argument("--set", action="append", type=Path, help="labelled requests, in place of the held-out set")
         parser.add_argument("--studied", action="store_true", help="also the sets that were studied while building it")
         parser.add_argument("--json", action="store_true")
-        parser.add_argument("--refit", action="store_true", help="first write routing/classifier.npz from the examples")
+        parser.add_argument("--refit", action="store_true", help="first fit the router's weights to the examples")
 
     def handle(self, *args: Any, **options: Any) -> None:
         ordinary = {path.name: read_prompts(path) for path in options["files"]}
-        paths = (*(options["set"] or [route_sets.HELD_OUT]), *(route_sets.STUDIED if options["studied"] else ()))
+        paths = (*(options["set"] or [HELD_OUT_REQUESTS]), *(_STUDIED if options["studied"] else ()))
         sets = {path: _read_set(path) for path in paths}
         call_command("migrate", verbosity=0, skip_checks=True)  # runs, tools and domains are rows
         if options["refit"]:
-            classifier.refit(encoder_name(), classifier.SHIPPED)
-        routing.warm_up()
-        judged = {path: [route_sets.judge(request) for request in requests] for path, requests in sets.items()}
-        runs = [_record(path.name, own) for path, own in judged.items()]
+            train(encoder_name())
+        made = {path: routing.score(requests) for path, requests in sets.items()}
+        runs = [record(kind=Run.Kind.ROUTING, dataset=path.name, choices=own) for path, own in made.items()]
         decided = {
-            name: Counter(route_sets.judge(route_sets.Labelled(prompt, "direct")).decision.route for prompt in prompts)
+            name: Counter(
+                each.chosen["route"] for each in routing.score([LabelledRequest(p, "direct") for p in prompts])
+            )
             for name, prompts in ordinary.items()
         }
         if options["json"]:
-            report = terminal.as_json(runs, (), ()) | {"ordinary": decided}
+            report = reports.as_json(runs) | {"ordinary": decided}
             self.stdout.write(json.dumps(report, cls=DjangoJSONEncoder))
             return
-        for run, own in zip(runs, judged.values(), strict=True):
-            self.stdout.write(f"{terminal.as_text([run], (), ())}\n\n{_headline(own)}\n\n")
+        for run, own in zip(runs, made.values(), strict=True):
+            self.stdout.write(f"{reports.as_text([run])}\n\n{_headline(own)}\n\n")
         for name, chosen in decided.items():
             self.stdout.write(_false_alarms(name, chosen))

@@ -1,7 +1,6 @@
 """Runs that score the served ranking of tools, on requests from which nothing was learned or fitted."""
 
 import hashlib
-import secrets
 import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -11,7 +10,8 @@ from django.db import transaction
 
 from accounts.access import Scope
 from accounts.models import User
-from evaluation.datasets.tool_sets import Request, ToolSet
+from benchmarks.tool_sets import Request, ToolSet
+from evaluation.corpus_loader import scratch_user
 from evaluation.models import Run
 from evaluation.progress import tracked
 from evaluation.runs.choices import Choice, record
@@ -27,13 +27,13 @@ USES = 10
 _THRESHOLDS = [step / 100 for step in range(101)]
 
 
-def _lot(request: Request) -> bytes:
-    """What decides a request's part, whatever the order of the file."""
+def _split_key(request: Request) -> bytes:
+    """Assigns a request to a split, whatever the order of the file."""
     return hashlib.sha256(request.text.encode()).digest()
 
 
 def _timed(request: Request, user: User | None = None) -> tuple[list[Ranked], float]:
-    """Embedding the request counts."""
+    """The time includes embedding the request."""
     vectors.drop_requests()
     started = time.perf_counter()
     ranked = ranking.rank(request.text, request.tools, user=user, limit=5)
@@ -48,10 +48,12 @@ def _record(tool_set: ToolSet, strategy: str, choices: Sequence[Choice], **setti
 def parts_of(requests: Sequence[Request]) -> tuple[list[Request], list[Request], list[Request]]:
     """Ten of each tool to learn from. Of the rest, a third on which the weights were chosen, and those to score."""
     by_tool = defaultdict(list)
-    for request in sorted(requests, key=_lot):
+    for request in sorted(requests, key=_split_key):
         by_tool[request.right].append(request)
     rest = [request for own in by_tool.values() for request in own[USES:]]
-    tuning, scored = ([each for each in rest if bool(_lot(each)[-1] % 3) == is_scored] for is_scored in (False, True))
+    tuning, scored = (
+        [each for each in rest if bool(_split_key(each)[-1] % 3) == is_scored] for is_scored in (False, True)
+    )
     return [request for own in by_tool.values() for request in own[:USES]], tuning, scored
 
 
@@ -77,7 +79,7 @@ def _score_registry(tool_set: ToolSet) -> list[Run]:
     tools = {tool.name: tool for tool in tool_set.registry}
     domains = {name: _domain_of(tool) for name, tool in tools.items()}
     with transaction.atomic():  # rolled back, so nobody else ever sees this user
-        user = User.objects.create(username=f"evaluation-{secrets.token_hex(8)}", is_active=False)
+        user = scratch_user()
         before = _ranked_choices(scored, user, domains)
         for request in tracked(used, "Learning", "uses"):
             usage.learn(user=user, served=ranking.served_by(request.text, [tools[request.right or ""]]))
@@ -123,7 +125,7 @@ def _routed(request: Request) -> Choice:
 
 
 def _score_refusals(tool_set: ToolSet) -> list[Run]:
-    fitted_on, scored = ([each for each in tool_set.requests if _lot(each)[0] % 2 == half] for half in (0, 1))
+    fitted_on, scored = ([each for each in tool_set.requests if _split_key(each)[0] % 2 == half] for half in (0, 1))
     if not all(len({each.right is None for each in part}) == 2 for part in (fitted_on, scored)):
         raise ValidationError(f"{tool_set.name} is too small: each half needs requests with and without a right tool.")
     least, choices = _fit_threshold(fitted_on), []

@@ -1,4 +1,4 @@
-"""Whose requests the dashboard shows, of which time, and the addresses that keep that choice."""
+"""The dashboard's filters: whose requests it shows and for which period, and URLs that preserve them."""
 
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
@@ -8,6 +8,8 @@ from typing import Any
 from urllib.parse import urlencode
 from zoneinfo import ZoneInfo
 
+from django.db import connection
+from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.dateformat import format as written
@@ -15,9 +17,9 @@ from django.utils.dateformat import format as written
 from accounts.models import User
 
 PRESETS = {"24h": "24 hours", "7d": "7 days", "30d": "30 days", "90d": "90 days", "all": "All"}
-USUAL = "30d"
+DEFAULT_PRESET = "30d"
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
-_MOST_STEPS = 100
+_MAX_STEPS = 100
 
 
 @dataclass(frozen=True)
@@ -26,12 +28,12 @@ class Step:
 
     start: datetime
     label: str
-    query: dict[str, Any]  # that names just this step
+    query: dict[str, Any]  # URL parameters that select only this step
 
 
 @dataclass(frozen=True)
 class Period:
-    """Its ends are whole hours in the zone, and so whole quarters of an hour everywhere, as the tallies need."""
+    """Starts and ends on whole hours in `zone`, and so on the quarter-hour boundaries that the tallies use."""
 
     since: datetime
     until: datetime  # exclusive
@@ -54,7 +56,7 @@ class Period:
     def stride(self) -> int:
         """In days: one, or whole weeks."""
         days = (self.last_day - self.first_day).days + 1
-        return 1 if days <= _MOST_STEPS else 7 * -(-days // (7 * _MOST_STEPS))
+        return 1 if days <= _MAX_STEPS else 7 * -(-days // (7 * _MAX_STEPS))
 
     @property
     def unit(self) -> str:
@@ -98,9 +100,9 @@ def preset(name: str, zone: ZoneInfo, earliest: datetime | None) -> Period:
 
 
 @dataclass(frozen=True)
-class Lens:
+class Filters:
     viewer: User
-    owner: User | None  # of the requests that count; none for everyone's
+    owner: User | None  # whose requests are shown; None for everyone's
     period: Period
 
     @property
@@ -108,17 +110,21 @@ class Lens:
         return {"whose": "mine"} if self.owner and self.viewer.is_staff else {}
 
     @property
-    def parameters(self) -> dict[str, Any]:
-        """For SQL."""
-        return {
-            "user": self.owner.pk if self.owner else None,
-            "since": self.period.since,
-            "until": self.period.until,
-            "starts": [step.start for step in self.period.steps],
-        }
+    def condition(self) -> Q:
+        """For a model that has `created_at` and `user`."""
+        period = Q(created_at__gte=self.period.since, created_at__lt=self.period.until)
+        return period & Q(user=self.owner) if self.owner else period
 
-    def address(self, name: str, step: Step | None = None, **query: Any) -> str:
+    def query(self, sql: str, **parameters: Any) -> list[tuple]:
+        """The SQL may also use the parameters `user`, `since`, `until` and `starts`."""
+        period, user = self.period, self.owner.pk if self.owner else None
+        own = {"user": user, "since": period.since, "until": period.until, "starts": [s.start for s in period.steps]}
+        with connection.cursor() as cursor:
+            cursor.execute(sql, own | parameters)
+            return cursor.fetchall()
+
+    def url(self, name: str, step: Step | None = None, **query: Any) -> str:
         return f"{reverse(name)}?{urlencode((step or self.period).query | self.whose | query)}"
 
-    def traces(self, step: Step | None = None, **query: Any) -> str:
-        return self.address("dashboard-traces", step, **query)
+    def traces_url(self, step: Step | None = None, **query: Any) -> str:
+        return self.url("dashboard-traces", step, **query)

@@ -5,9 +5,10 @@ from typing import Any
 
 from django.core.management.base import BaseCommand
 
+from benchmarks import tool_choice
+from benchmarks.tool_sets import read_tool_set
 from evaluation.datasets import located
-from evaluation.datasets.tool_sets import read_tool_set
-from evaluation.runs import terminal, tool_choice
+from evaluation.runs import reports
 
 
 class Command(BaseCommand):
@@ -21,8 +22,8 @@ class Command(BaseCommand):
         tool_sets = [read_tool_set(located(path)) for path in options["paths"]]
         runs = [run for each in tool_sets for run in tool_choice.score(each)]
         if options["json"]:
-            self.stdout.write(json.dumps(terminal.as_json(runs, (), ())))
+            self.stdout.write(json.dumps(reports.as_json(runs)))
             return
         for run in runs:
             settings = ", ".join(f"{name.replace('_', ' ')} {value}" for name, value in run.policy.items())
-            self.stdout.write(f"[{run.strategy}: {settings}]\n{terminal.as_text([run], (), ())}\n\n")
+            self.stdout.write(f"[{run.strategy}: {settings}]\n{reports.as_text([run])}\n\n")

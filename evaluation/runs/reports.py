@@ -1,9 +1,14 @@
-"""A run's figures in words, for the terminal and the admin."""
+"""Formats the figures of runs, for the admin and the terminal."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
 
+from django.forms import model_to_dict
+
+from evaluation.hypotheses import Verdict
 from evaluation.models import Run
-from evaluation.runs.comparison import Comparison
+from evaluation.runs.selectors import Comparison
 from evaluation.statistics import Estimate
 from evaluation.targets import TARGETS
 
@@ -46,15 +51,8 @@ _LABELS = {
     "confident_and_right": "Right when sure",
     "confident_without_answer": "Sure of an unanswerable question",
 }
-_FORMATS = {
-    "questions": ".0f",
-    "tokens": ".0f",
-    "tokens_at_level_3": ".0f",
-    "unjudged": ".0f",
-    "ms": ".1f",
-    "p50_ms": ".1f",
-    "p95_ms": ".1f",
-}
+_FORMATS = dict.fromkeys(("questions", "tokens", "tokens_at_level_3", "unjudged"), ".0f")
+_FORMATS |= dict.fromkeys(("ms", "p50_ms", "p95_ms"), ".1f")
 # The first of each is the kind's headline.
 MAIN = {
     "retrieval": ["recall@5", "precision@5", "precision@5_of_ceiling", "mrr", "ndcg@10", "given_precision"],
@@ -63,6 +61,9 @@ MAIN = {
     "routing": ["level_accuracy", "route_accuracy", "domain_accuracy", "tool@1"],
     "tools": ["tool@1", "tool@5"],
 }
+_RANKING = ["recall@1", "recall@5", "recall@10", "mrr", "ndcg@10", "p50_ms"]
+_COST = ["precision@5", "precision@5_ceiling", "given_precision", "given_recall", "tokens", "tokens_saved"]
+_JOB_FIELDS = ["source", "upload", "stage", "progress", "error", "alive_at", "finished_at"]
 
 
 @dataclass(frozen=True)
@@ -137,7 +138,7 @@ def changes_in(comparison: Comparison) -> list[Change]:
             shown(name, paired.candidate),
             paired.difference.show(f"+{_spec(name)}"),
             paired.relative.show("+.0%") if paired.relative else "-",
-            "<0.001" if paired.p < 0.001 else f"{paired.p:.3f}",
+            paired.shown_p,
             paired.won,
             paired.lost,
             paired.is_significant,
@@ -157,3 +158,60 @@ def _matrix(confusion: dict[str, dict[str, int]]) -> list[list[str]]:
     labels = sorted({*confusion, *(chosen for row in confusion.values() for chosen in row)})
     rows = [[name, *(str(confusion.get(name, {}).get(chosen, 0)) for chosen in labels)] for name in labels]
     return [["", *labels], *rows]
+
+
+def as_json(
+    runs: Sequence[Run], comparisons: Sequence[Comparison] = (), verdicts: Sequence[Verdict] = ()
+) -> dict[str, Any]:
+    compared = [
+        {
+            "dataset": each.baseline.dataset,
+            "baseline": each.baseline.strategy,
+            "candidate": each.candidate.strategy,
+            "metrics": {name: asdict(paired) for name, paired in each.metrics.items()},
+        }
+        for each in comparisons
+    ]
+    more = {"comparisons": compared, "hypotheses": [*map(asdict, verdicts)]}
+    return {"runs": [model_to_dict(run, exclude=_JOB_FIELDS) for run in runs], **{k: v for k, v in more.items() if v}}
+
+
+def as_text(runs: Sequence[Run], comparisons: Sequence[Comparison] = (), verdicts: Sequence[Verdict] = ()) -> str:
+    said = (f"{each.verdict.capitalize()}: {each.claim}\n{each.evidence}" for each in verdicts)
+    return "\n\n".join([*_figures(runs), *map(_comparison, comparisons), *said])
+
+
+def _table(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def _figures(runs: Sequence[Run]) -> Iterator[str]:
+    def cells(run: Run, names: list[str]) -> list[str]:
+        return [shown(name, run.metrics.get(name)) for name in names]
+
+    if own := [run for run in runs if run.kind == Run.Kind.RETRIEVAL]:
+        rows = [[run.dataset, run.strategy, str(run.questions), *cells(run, _RANKING)] for run in own]
+        yield _table([["dataset", "strategy", "questions", *_RANKING], *rows])
+        rows = [[run.dataset, run.strategy, with_interval(run, "recall@5"), *cells(run, _COST)] for run in own]
+        yield _table(
+            [["dataset", "strategy", "recall@5 (95%)", *(n.replace("precision@5_", "") for n in _COST)], *rows]
+        )
+    if own := [run for run in runs if run.kind == Run.Kind.GATES]:
+        rows = [[run.dataset, run.strategy, str(run.questions), *cells(run, MAIN["gates"])] for run in own]
+        yield _table([["dataset", "gate", "questions", *MAIN["gates"]], *rows])
+    for run in runs:
+        if run.kind not in (Run.Kind.RETRIEVAL, Run.Kind.GATES):
+            judged = f", judged by {run.judge}" if run.judge else ""
+            rows = [[each.label, with_interval(run, each.name)] for each in figures_of(run)]
+            yield f"{run.kind.capitalize()} on {run.dataset}, {run.questions:,} questions{judged}\n{_table(rows)}"
+            for name, matrix in matrices_of(run):
+                yield f"By {name}: rows are expected, columns chosen\n{_table(matrix)}"
+
+
+def _comparison(comparison: Comparison) -> str:
+    baseline, candidate = comparison.baseline, comparison.candidate
+    columns = ("name", "candidate", "baseline", "difference", "relative", "p", "won", "lost")
+    rows = [[str(getattr(each, column)) for column in columns] for each in changes_in(comparison)]
+    heading = [baseline.dataset, candidate.strategy, baseline.strategy, *columns[3:6], "higher", "lower"]
+    return f"{_table([heading, *rows])}\n{comparison.basis}"

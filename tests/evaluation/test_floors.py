@@ -1,0 +1,51 @@
+"""Routing and recall on the bundled held-out sets must not fall. Each floor is a little under the measured figure."""
+
+import re
+from statistics import fmean
+
+import numpy as np
+import pytest
+
+from evaluation import metrics
+from evaluation.corpus_loader import scratch_store, staged
+from evaluation.datasets import BUNDLED, STARTER, load_dataset
+from evaluation.runner import ids_of
+from evaluation.runs import routing
+from routing import classifier, classifier_training
+from routing.levels import recall
+from routing.policy import Policy
+
+ROUTING_FLOORS = {"part-2.tsv": 0.93, "part-3.tsv": 0.96}  # measured: 0.947 and 0.978
+RECALL_FLOOR = 0.86  # measured: 0.877
+
+
+def normalized(message):
+    return tuple(re.findall(r"\w+", message.casefold()))
+
+
+@pytest.mark.parametrize("name", ROUTING_FLOORS)
+def test_held_out_requests_are_not_among_the_training_examples(name):
+    trained_on = {normalized(message) for message, _ in classifier_training.all_examples()}
+    requests = routing.read_requests(BUNDLED / "requests" / name)
+    assert [each.message for each in requests if normalized(each.message) in trained_on] == []
+
+
+def test_the_shipped_router_was_fitted_with_the_current_examples_and_features():
+    """If not, set `classifier.VERSION` to the new digest, and run `manage.py evaluate_routes --refit`."""
+    with np.load(classifier.SHIPPED) as shipped:
+        assert shipped["version"] == classifier.VERSION == classifier_training.recipe_digest()
+
+
+@pytest.mark.parametrize(("name", "floor"), ROUTING_FLOORS.items())
+def test_routing_accuracy(db, name, floor):
+    choices = routing.score(routing.read_requests(BUNDLED / "requests" / name))
+    assert fmean(each.scores["accuracy"] for each in choices) >= floor
+    assert [each.text for each in choices if each.chosen["route"] == "forget" != each.expected["route"]] == []
+
+
+def test_recall_on_the_starter_set(db):
+    with scratch_store(), staged([load_dataset(STARTER)]) as stores:
+        queries = [query for store in stores for query in store.queries if query.relevant]
+        rankings = [ids_of(recall.retrieve(query.context(Policy()), query.text, 10).hits) for query in queries]
+    scores = metrics.ranking_scores([query.relevant for query in queries], rankings)
+    assert fmean(each["recall@5"] for each in scores) >= RECALL_FLOOR
