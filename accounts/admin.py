@@ -17,7 +17,7 @@ from django.utils.html import format_html
 from unfold import forms
 from unfold.admin import ModelAdmin, TabularInline
 
-from accounts import invitations, login_links, quotas, staff_permissions
+from accounts import invitations, login_links, quotas
 from accounts.access import Scope, admin_scope, scope_of
 from accounts.authentication import user_of
 from accounts.keys import revoke_keys
@@ -124,6 +124,19 @@ def _link_page(source: ModelAdmin, request: HttpRequest, link_path: str = "", **
     return TemplateResponse(request, "admin/accounts/link.html", context)
 
 
+def may_manage(actor: User, user: User) -> bool:
+    """Only a superuser changes an account that has any powers."""
+    if actor.is_superuser:
+        return True
+    has_powers = user.is_staff or user.is_superuser or user.groups.exists() or user.user_permissions.exists()
+    return actor.has_perm("accounts.change_user") and not has_powers
+
+
+def may_reset_password(actor: User, user: User) -> bool:
+    """Whoever can choose someone's password can read all that they have."""
+    return may_manage(actor, user) and actor.has_perm("memories.read_others")
+
+
 @admin.register(User)
 class UserAdmin(auth_admin.UserAdmin, PermissionPicker):
     form = forms.UserChangeForm
@@ -135,9 +148,7 @@ class UserAdmin(auth_admin.UserAdmin, PermissionPicker):
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         if obj is None:
             return self.add_fieldsets
-        password = (
-            ("password", "forgotten_password") if staff_permissions.may_reset_password(user_of(request), obj) else ()
-        )
+        password = ("password", "forgotten_password") if may_reset_password(user_of(request), obj) else ()
         return (
             (None, {"fields": ("username", *password, "timezone")}),
             ("Permissions", {"fields": ("is_active", *self.powers)}),
@@ -147,7 +158,7 @@ class UserAdmin(auth_admin.UserAdmin, PermissionPicker):
         return ("forgotten_password", *(() if user_of(request).is_superuser else self.powers))
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return staff_permissions.may_manage(user_of(request), obj) if obj else super().has_change_permission(request)
+        return may_manage(user_of(request), obj) if obj else super().has_change_permission(request)
 
     def forgotten_password(self, user: User) -> str:
         address = reverse("admin:accounts_user_password_link", args=[user.pk])
@@ -159,7 +170,7 @@ class UserAdmin(auth_admin.UserAdmin, PermissionPicker):
 
     def _to_reset(self, request: HttpRequest, pk: str) -> User:
         user = self.get_object(request, pk)
-        if user is None or not staff_permissions.may_reset_password(user_of(request), user):
+        if user is None or not may_reset_password(user_of(request), user):
             raise PermissionDenied
         return user
 

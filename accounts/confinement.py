@@ -8,7 +8,7 @@ from copy import copy
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.http import Http404
 
-from accounts.models import Confinement, User, Workspace
+from accounts.models import Confinement, User
 
 HEADER = "X-Recollect-Workspace"
 _LONGEST_NAME = 251
@@ -77,10 +77,6 @@ def confine(user: User, name: str | None, bound_id: int | None = None) -> User:
     confined = copy(user)
     confined.confinement = Confinement(name, bound_id)
     return confined
-
-
-def bind(user: User, workspace: Workspace) -> User:
-    return confine(user, workspace.name_for(user), workspace.pk)
 
 
 def check_route(user: User, method: str, path: str) -> None:

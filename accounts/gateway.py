@@ -10,7 +10,6 @@ from django.db import transaction
 
 from accounts.confinement import confine, confined_to
 from accounts.models import GatewayMember, User
-from accounts.quotas import limits_of, put_under
 from core.cleaning import clean_header, clean_text
 
 _HEADERS = ("x-openwebui-user-id", "x-recollect-user", "x-openwebui-user-email")
@@ -19,7 +18,7 @@ _LONGEST_NAME = 255
 
 def is_gateway(user: User) -> bool:
     """Whether this user was just authenticated by a gateway key."""
-    return getattr(user, "key_is_gateway", False)
+    return user.key_is_gateway
 
 
 def forwarded_name(headers: Mapping[str, str]) -> str:
@@ -41,7 +40,8 @@ def member(holder: User, name: str) -> User:
     user = found.user if found else _enrol(holder, name)
     if not user.is_active:
         raise PermissionDenied("This user's account is switched off.")
-    return confine(put_under(user, limits_of(holder)), confined_to(holder))
+    user.key_limits = holder.key_limits
+    return confine(user, confined_to(holder))
 
 
 @transaction.atomic

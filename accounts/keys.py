@@ -3,7 +3,6 @@
 import hashlib
 import secrets
 from datetime import timedelta
-from typing import Any
 
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
@@ -11,9 +10,8 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from accounts.access import scope_of, writable_workspace
-from accounts.confinement import bind, is_bound
-from accounts.models import ApiKey, User, Workspace
-from accounts.quotas import Limits, limits_of, put_under
+from accounts.confinement import confine, is_bound
+from accounts.models import ApiKey, KeyLimits, User, Workspace
 from core.db import columns, fetch, instance
 
 _NOTE_USE_EVERY = timedelta(minutes=5)
@@ -47,7 +45,7 @@ def create_key(
         raise ValidationError({"workspace": "A gateway key cannot be bound to one: each of its users has their own."})
     if gateway and not user.is_staff:
         raise PermissionDenied("Only staff may make a gateway key, because it makes accounts.")
-    if limits_of(user):
+    if user.key_limits:
         raise PermissionDenied("A key that has limits cannot make keys, since they would be a way round them.")
     grant = (scope_of(user).find(workspace) or writable_workspace(user, workspace)) if workspace else None
     secret = f"rk_{secrets.token_urlsafe(32)}"
@@ -76,18 +74,18 @@ def user_for_key(secret: str) -> User | None:
     rows = fetch(_HOLDER, {"digest": digest_of(secret)})
     if not rows:
         return None
-    user: Any = instance(User, rows[0])
-    user.key_id, user.key_used_at, user.key_is_gateway, user.key_requests, user.key_tokens = rows[0][-5:]
+    user: User = instance(User, rows[0])
+    workspace_id, key_id, last_used_at, user.key_is_gateway, requests, tokens = rows[0][-6:]
     now = timezone.now()
-    if user.key_used_at is None or now - user.key_used_at > _NOTE_USE_EVERY:
-        ApiKey.objects.filter(pk=user.key_id).update(last_used_at=now)
-    if user.key_requests or user.key_tokens:
-        put_under(user, Limits(user.key_id, user.key_requests, user.key_tokens))
-    return _bound(user, workspace_id) if (workspace_id := rows[0][-6]) else user
+    if last_used_at is None or now - last_used_at > _NOTE_USE_EVERY:
+        ApiKey.objects.filter(pk=key_id).update(last_used_at=now)
+    if requests or tokens:
+        user.key_limits = KeyLimits(key_id, requests, tokens)
+    return _bound(user, workspace_id) if workspace_id else user
 
 
 def _bound(user: User, workspace_id: int) -> User:
     readable = Workspace.objects.filter(Q(owner=user) | Q(shares__user=user)).select_related("owner")
     if workspace := readable.filter(pk=workspace_id).first():
-        return bind(user, workspace)
+        return confine(user, workspace.name_for(user), workspace.pk)
     raise PermissionDenied("The workspace that this key is bound to is no longer shared with you.")

@@ -27,10 +27,22 @@ class Confinement:
     bound_id: int | None = None  # its id, if the request's key is bound to it
 
 
+@dataclass(frozen=True)
+class KeyLimits:
+    """The limits of the API key that authenticated a request. See `accounts.quotas`."""
+
+    key_id: int
+    requests_per_minute: int | None
+    tokens_per_day: int | None
+
+
 class User(AbstractUser):
     timezone = models.CharField("time zone", max_length=64, default="UTC", validators=[validate_timezone])
 
-    confinement: Confinement | None = None  # of one request; it is not stored
+    # Set by authentication for one request, and never stored.
+    confinement: Confinement | None = None
+    key_limits: KeyLimits | None = None
+    key_is_gateway = False
 
     @property
     def zone(self) -> ZoneInfo:

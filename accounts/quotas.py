@@ -1,6 +1,5 @@
 """A key's rate limit and token budget. They come with the key's own row, so a key without any costs no query."""
 
-from dataclasses import dataclass
 from datetime import timedelta
 
 from rest_framework.exceptions import Throttled
@@ -11,30 +10,13 @@ from accounts.models import User
 _MINUTE, _DAY = timedelta(minutes=1), timedelta(days=1)
 
 
-@dataclass(frozen=True)
-class Limits:
-    key_id: int
-    requests_per_minute: int | None
-    tokens_per_day: int | None
-
-
-def limits_of(user: User) -> Limits | None:
-    """Those of the key by which this user was just authenticated, if it has any."""
-    return vars(user).get("key_limits")
-
-
-def put_under(user: User, limits: Limits | None) -> User:
-    vars(user)["key_limits"] = limits
-    return user
-
-
 def tokens_spent(key_id: int) -> counters.Count:
     return counters.read(f"tokens:{key_id}")
 
 
 def admit(user: User) -> None:
     """Counts one request, or raises Throttled."""
-    if (limits := limits_of(user)) is None:
+    if (limits := user.key_limits) is None:
         return
     if (budget := limits.tokens_per_day) and (spent := tokens_spent(limits.key_id)).used >= budget:
         raise Throttled(spent.seconds_left, f"This key has spent its {budget:,} tokens a day.", "token_budget_spent")
@@ -47,5 +29,5 @@ def admit(user: User) -> None:
 
 def spend(*, user: User, tokens: int) -> None:
     """After the answer, whose length is not known before. So the last one of a day may pass the budget."""
-    if tokens and (limits := limits_of(user)) and limits.tokens_per_day:
+    if tokens and (limits := user.key_limits) and limits.tokens_per_day:
         counters.add(name=f"tokens:{limits.key_id}", window=_DAY, amount=tokens)

@@ -6,8 +6,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import auth, messages
-from django.contrib.auth.decorators import login_required
-from django.core.exceptions import PermissionDenied, ValidationError
+from django.core.exceptions import ValidationError
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
@@ -16,10 +15,10 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
 from accounts.access import Scope, scope_of
+from accounts.decorators import scoped_page
 from accounts.models import Workspace
-from curation import account_deletion, merge, moves, retention, review, services
+from curation import account_deletion, merge, moves, retention, review, selectors, services
 from curation.forms import ContentForm, RetentionForm, problem_of
-from curation.views import own_scope
 from memories.deletion.forgetting import BACKUPS
 from memories.models import Memory
 from memories.selectors import get_memory
@@ -33,25 +32,19 @@ def _origin(request: HttpRequest) -> str:
 
 
 def action(view: Callable[..., HttpResponse | str]) -> Callable[..., HttpResponse]:
-    """The view gets the user's own workspaces. It returns a page, or a word on what it did."""
+    """Scopes a POST view to the user's own workspaces. If it returns a string, redirects back with that message."""
 
-    @login_required
+    @scoped_page
     @require_POST
     @wraps(view)
-    def guarded(request: HttpRequest, **arguments: Any) -> HttpResponse:
-        try:
-            outcome = view(request, own_scope(request), **arguments)
-        except ValidationError as error:
-            return render(request, "error.html", {"message": " ".join(error.messages)}, status=400)
-        except (Http404, PermissionDenied) as error:
-            status = 404 if isinstance(error, Http404) else 403
-            return render(request, "error.html", {"message": str(error)}, status=status)
+    def wrapper(request: HttpRequest, scope: Scope, **kwargs: Any) -> HttpResponse:
+        outcome = view(request, selectors.own(scope), **kwargs)
         if isinstance(outcome, HttpResponse):
             return outcome
         messages.success(request, outcome)
         return redirect(_origin(request))
 
-    return guarded
+    return wrapper
 
 
 def cleaned(form: forms.Form) -> dict[str, Any]:

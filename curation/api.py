@@ -39,12 +39,7 @@ class Account(ApiView):
         token = (self.read_query(AccountTokenSerializer) | self.read(AccountTokenSerializer)).get("token")
         if token is None:
             account_deletion.check_may_leave(user)
-            return Response(
-                {
-                    **asdict(account_deletion.inventory(user)),
-                    "token": account_deletion.make_token(user),
-                    "notice": BACKUPS,
-                }
-            )
+            inventory = asdict(account_deletion.inventory(user))
+            return Response(inventory | {"token": account_deletion.make_token(user), "notice": BACKUPS})
         account_deletion.check_token(user, token)
         return Response({"deleted": account_deletion.delete_account(actor=user, user=user), "notice": BACKUPS})

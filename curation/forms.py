@@ -8,8 +8,7 @@ from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 
 from accounts.access import Scope
-from curation.selectors import Criteria
-from curation.tiers import Tier
+from curation.selectors import Criteria, Tier
 from memories.api.fields import LONGEST_CONTENT, LONGEST_TOPIC
 from memories.models import MemoryType
 from nlp.dates import EARLIEST, LATEST

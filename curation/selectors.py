@@ -1,21 +1,66 @@
 """Finds memories for the admin's list and for the timeline."""
 
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.contrib.postgres.fields import ArrayField
-from django.db.models import BigIntegerField, F, Func, IntegerField, QuerySet, Value
+from django.db.models import BigIntegerField, F, Func, IntegerField, Q, QuerySet, TextChoices, Value
 from django.db.models.functions import Cast
 from django.utils import timezone
 
 from accounts.access import Scope
-from curation.tiers import Tier, in_tier
+from memories.anchors import Anchor, anchors_of
 from memories.counts import COUNTED
 from memories.ids import conversation_pk, memory_pk
 from memories.models import Memory, MemoryType
 from memories.retrieval import pipeline
 from memories.retrieval.candidates import SEARCHED_TYPES
 from memories.selectors import Filters, holds_every_word, visible_memories
+from nlp.identity import Kind, identity_sentences
+
+HOT = timedelta(days=1)
+WARM = timedelta(days=30)
+
+
+class Tier(TextChoices):
+    SUPERSEDED = "superseded"
+    SUMMARY = "summary"
+    ANCHOR = "anchor"
+    TRANSCRIPT = "transcript", "Transcript only"
+    HOT = "hot", "Hot (last day)"
+    WARM = "warm", "Warm (last 30 days)"
+    COLD = "cold", "Cold (older)"
+
+
+def _conditions(now: datetime) -> dict[Tier, Q]:
+    return {
+        Tier.SUPERSEDED: Q(superseded_by__isnull=False),
+        Tier.SUMMARY: Q(type=MemoryType.SUMMARY),
+        Tier.ANCHOR: Q(anchor=True),
+        Tier.TRANSCRIPT: Q(indexed=False),
+        Tier.HOT: Q(timestamp__gte=now - HOT),
+        Tier.WARM: Q(timestamp__gte=now - WARM),
+        Tier.COLD: Q(),
+    }
+
+
+def in_tier(tier: Tier, now: datetime) -> Q:
+    conditions = _conditions(now)
+    earlier = list(conditions)[: list(conditions).index(tier)]
+    return Q(conditions[tier], *(~conditions[each] for each in earlier))
+
+
+def tier_of(memory: Memory, now: datetime) -> Tier:
+    fits = {
+        Tier.SUPERSEDED: memory.superseded_by_id is not None,
+        Tier.SUMMARY: memory.type == MemoryType.SUMMARY,
+        Tier.ANCHOR: memory.anchor,
+        Tier.TRANSCRIPT: not memory.indexed,
+        Tier.HOT: memory.timestamp >= now - HOT,
+        Tier.WARM: memory.timestamp >= now - WARM,
+    }
+    return next((tier for tier, does in fits.items() if does), Tier.COLD)
+
 
 MOST_BY_MEANING = 100
 _GUESSES = 5
@@ -78,3 +123,24 @@ def _by_meaning(
     return memories.filter(pk__in=ranked).order_by(
         Func(order, F("pk"), function="array_position", output_field=IntegerField())
     )
+
+
+_HEADINGS = {
+    Kind.NAME: "Who you are",
+    Kind.HEALTH: "Health",
+    Kind.FAMILY: "Family",
+    Kind.WORK: "Work and study",
+    Kind.HOME: "Home",
+    Kind.PREFERENCE: "Preferences",
+}
+_OTHER = "Other things that you pinned"
+
+
+def anchors_by_kind(scope: Scope) -> list[tuple[str, list[Anchor]]]:
+    """Each once, under the first heading that fits. What is superseded is no longer so, unless it is pinned."""
+    groups: dict[str, list[Anchor]] = {heading: [] for heading in (*_HEADINGS.values(), _OTHER)}
+    for anchor in anchors_of(scope):
+        if anchor.memory.superseded_by_id is None or anchor.memory.pinned:
+            kinds = anchor.kinds or {kind for _, own in identity_sentences(anchor.text) for kind in own}
+            groups[next((heading for kind, heading in _HEADINGS.items() if kind in kinds), _OTHER)].append(anchor)
+    return [(heading, anchors) for heading, anchors in groups.items() if anchors]

@@ -1,17 +1,5 @@
-"""The admin's pages. They parse and show; the modules above this package decide."""
+"""The admin's pages. Importing a module registers its models."""
 
-from curation.admin import accounts, audit, conversations, memories, queues, servers, system, tools, traces, wiki, work
+from curation.admin import accounts, audit, conversations, memories, queues, servers, system, tools, wiki, work
 
-__all__ = [
-    "accounts",
-    "audit",
-    "conversations",
-    "memories",
-    "queues",
-    "servers",
-    "system",
-    "tools",
-    "traces",
-    "wiki",
-    "work",
-]
+__all__ = ["accounts", "audit", "conversations", "memories", "queues", "servers", "system", "tools", "wiki", "work"]

@@ -22,9 +22,14 @@ from curation.models import Action
 from memories.ids import memory_id
 
 
-def memory_links(pks: Iterable[int]) -> str:
-    links = ((reverse("admin:memories_memory_change", args=[pk]), memory_id(pk)) for pk in pks)
+def change_links(model: str, rows: Iterable[tuple[int, str]]) -> str:
+    """Links to the admin pages of `model` ("app_model"), from pairs of a primary key and a label."""
+    links = ((reverse(f"admin:{model}_change", args=[pk]), label) for pk, label in rows)
     return format_html_join(", ", '<a class="cur-link" href="{}">{}</a>', links) or "-"
+
+
+def memory_links(pks: Iterable[int]) -> str:
+    return change_links("memories_memory", ((pk, memory_id(pk)) for pk in pks))
 
 
 def with_refusals(view: Callable[..., HttpResponse | None]) -> Callable[..., HttpResponse | None]:

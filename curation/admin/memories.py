@@ -4,28 +4,126 @@ from datetime import datetime
 from typing import Any
 
 from django.contrib import admin
+from django.contrib.admin.options import IncorrectLookupParameters
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
+from django.db.models.functions import Left
 from django.forms import BooleanField, ModelForm
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.text import Truncator
 from rest_framework import exceptions
+from unfold.views import ChangeList
 from unfold.widgets import UnfoldBooleanWidget
 
 from accounts.admin import scope_for
 from core.api.fields import Metadata
-from curation import moves, services
-from curation.admin.bulk import BulkActions
-from curation.admin.changelist import MemoryList
+from curation import merge, moves, review, selectors, services
+from curation.admin.base import ReadingAdmin, with_refusals
 from curation.admin.deletion import ForgettingAdmin
+from curation.forms import ContentForm, CriteriaForm, problem_of
 from curation.relations import connections_of
-from curation.tiers import tier_of
+from curation.selectors import tier_of
 from memories.api.fields import LONGEST_CONTENT, Moment
 from memories.models import Memory
 from nlp.dates import EARLIEST, LATEST
+from routing.formatting import counted
+
+
+class MemoryList(ChangeList):
+    queryset: QuerySet
+    result_list: Any
+
+    def get_queryset(self, request: HttpRequest, exclude_parameters: Any = None) -> QuerySet:
+        scope = scope_for(request)
+        self.form = CriteriaForm(request.GET, scope)
+        if self.get_filters_params().keys() - self.form.fields.keys():
+            raise IncorrectLookupParameters  # ignoring one would select more than was meant
+        self.filter_specs, self.has_filters, self.has_active_filters = (), False, self.form.has_changed()
+        self.problem = "" if self.form.is_valid() else problem_of(self.form)
+        return self.root_queryset.none() if self.problem else selectors.find(scope, self.form.criteria())
+
+    def get_results(self, request: HttpRequest) -> None:
+        # The page is chosen by id alone, which an index can do, and only its own rows are read.
+        everything = self.queryset
+        self.queryset = everything.values_list("pk", flat=True)
+        super().get_results(request)
+        pks: list[int] = list(self.result_list)
+        rows = self.root_queryset.defer("content", "metadata").annotate(opening=Left("content", 240)).in_bulk(pks)
+        names, now = scope_for(request).names, timezone.now()
+        for memory in rows.values():
+            memory.place, memory.tier = names[memory.workspace_id], tier_of(memory, now)
+        self.queryset, self.result_list = everything, [rows[pk] for pk in pks if pk in rows]
+        self.full_result_count = self.result_count
+
+
+def _chosen_number(request: HttpRequest, name: str) -> int:
+    given = request.POST.get(name, "")
+    return int(given) if given.isdecimal() and len(given) < 19 else 0
+
+
+class BulkActions(ReadingAdmin):
+    @admin.action(description="Pin")
+    def pin(self, request: HttpRequest, memories: QuerySet[Memory]) -> None:
+        count = services.set_pinned(scope=scope_for(request), memories=memories, pinned=True)
+        self.message_user(request, f"Pinned {counted(count, 'memory')}.")
+
+    @admin.action(description="Unpin")
+    def unpin(self, request: HttpRequest, memories: QuerySet[Memory]) -> None:
+        count = services.set_pinned(scope=scope_for(request), memories=memories, pinned=False)
+        self.message_user(request, f"Unpinned {counted(count, 'memory')}.")
+
+    @admin.action(description="Move…")
+    @with_refusals
+    def move(self, request: HttpRequest, memories: QuerySet[Memory]) -> HttpResponse | None:
+        scope = scope_for(request)
+        if not request.POST.get("post"):
+            memory_ids, conversation_ids = moves.all_that_moves_with(memories)
+            counts = {"count": len(memory_ids), "conversations": len(conversation_ids)}
+            return self.page(request, "move", "Move", workspaces=moves.destinations(scope), **counts)
+        planned = moves.plan_move(scope=scope, memories=memories, destination=request.POST.get("destination", ""))
+        if planned.agreement not in ("", request.POST.get("agreed")):
+            return self.page(request, "move", "Move", move=planned)
+        count = moves.move(scope=scope, memories=memories, planned=planned)
+        self.message_user(request, f"Moved {counted(count, 'memory')}.")
+        return None
+
+    @admin.action(description="Merge…")
+    @with_refusals
+    def merge(self, request: HttpRequest, memories: QuerySet[Memory]) -> HttpResponse:
+        scope = scope_for(request)
+        chosen = services.alike(scope, memories, "merge")
+        sent = request.POST if request.POST.get("post") else None
+        form = ContentForm(sent, initial={"content": merge.proposed_text(chosen)})
+        from_queue = request.POST.get("from_queue")
+        if not form.is_valid():
+            self.note_reading(request, chosen)
+            return self.page(request, "merge", "Merge", memories=chosen, form=form, from_queue=from_queue)
+        kept = merge.merge(scope=scope, memories=memories, content=form.cleaned_data["content"])
+        self.message_user(request, f"Merged {len(chosen)} memories into {kept.public_id}.")
+        if from_queue:
+            return redirect("admin:curation_duplicate_changelist")
+        return redirect("admin:memories_memory_change", kept.pk)
+
+    @admin.action(description="Supersede…")
+    @with_refusals
+    def supersede(self, request: HttpRequest, memories: QuerySet[Memory]) -> HttpResponse | None:
+        scope = scope_for(request)
+        if not request.POST.get("post"):
+            chosen = services.alike(scope, memories, "supersede")
+            self.note_reading(request, chosen)
+            return self.page(request, "supersede", "Supersede", memories=chosen)
+        count = review.supersede(scope=scope, memories=memories, current=_chosen_number(request, "current"))
+        self.message_user(request, f"Superseded {counted(count, 'memory')}.")
+        return None
+
+    @admin.action(description="Make current again")
+    def restore(self, request: HttpRequest, memories: QuerySet[Memory]) -> None:
+        count = review.restore(scope=scope_for(request), memories=memories)
+        self.message_user(request, f"Made {counted(count, 'memory')} current again.")
 
 
 class MemoryForm(ModelForm):

@@ -6,12 +6,12 @@ from django import forms
 from django.contrib import admin, messages
 from django.db.models import Count, QuerySet
 from django.http import HttpRequest
-from django.urls import reverse
-from django.utils.html import format_html, format_html_join
+from django.utils.html import format_html
 from unfold.admin import ModelAdmin
 from unfold.widgets import UnfoldAdminTextareaWidget, UnfoldBooleanSwitchWidget
 
 from accounts.authentication import user_of
+from curation.admin.base import change_links
 from kos.mcp import services
 from kos.mcp.config import access_of
 from kos.tools.models import McpServer
@@ -124,5 +124,4 @@ class McpServerAdmin(ModelAdmin):
 
     @admin.display(description="Tools")
     def its_tools(self, server: McpServer) -> str:
-        links = ((reverse("admin:tools_tool_change", args=[t.pk]), t.name) for t in server.tools.order_by("name"))
-        return format_html_join(", ", '<a class="cur-link" href="{}">{}</a>', links) or "-"
+        return change_links("tools_tool", server.tools.order_by("name").values_list("pk", "name"))

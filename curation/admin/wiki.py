@@ -7,20 +7,14 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.template.defaultfilters import linebreaksbr
-from django.urls import reverse
-from django.utils.html import format_html, format_html_join
+from django.utils.html import format_html
 
 from accounts.admin import scope_for
-from curation.admin.base import memory_links
+from curation.admin.base import change_links, memory_links
 from curation.admin.deletion import ForgettingAdmin
 from kos.wiki.models import Page
 from kos.wiki.selectors import neighbours_of
 from memories.models import Memory
-
-
-def _page_links(pages: Iterable[Page]) -> str:
-    links = ((reverse("admin:wiki_page_change", args=[page.pk]), page.title) for page in pages)
-    return format_html_join(", ", '<a class="cur-link" href="{}">{}</a>', links) or "-"
 
 
 @admin.register(Page)
@@ -48,10 +42,10 @@ class PageAdmin(ForgettingAdmin):
         return format_html('As {}, or <a class="cur-link" href="{}">in the wiki</a>', memory_links([page.pk]), page.url)
 
     def links_to(self, page: Any) -> str:
-        return _page_links(page.near.links)
+        return change_links("wiki_page", ((each.pk, each.title) for each in page.near.links))
 
     def linked_from(self, page: Any) -> str:
-        return _page_links(page.near.backlinks)
+        return change_links("wiki_page", ((each.pk, each.title) for each in page.near.backlinks))
 
     def note_reading(self, request: HttpRequest, shown: Iterable[Any], *args: Any, **kwargs: Any) -> None:
         memories = Memory.objects.filter(pk__in=[each.pk for each in shown]).only("owner")

@@ -1,10 +1,10 @@
 """Reads of the wiki. A page outside the scope is treated everywhere as if it did not exist."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from django.db.models import Func, Q, QuerySet, TextField, Value
+from django.db.models import F, Func, Q, QuerySet, TextField, Value
 from django.db.models.functions import Lower
 from django.http import Http404
 
@@ -94,3 +94,26 @@ def neighbours_of(scope: Scope, pages: Sequence[Page]) -> dict[int, Neighbours]:
         if link.target_id and link.target_id != link.source_id:
             found[link.target_id].backlinks.append(link.source)
     return found
+
+
+@dataclass(frozen=True)
+class Graph:
+    pages: list[Page]  # the best connected first
+    edges: list[tuple[int, int]]
+    left_out: int
+
+
+def graph(scope: Scope, *, most: int, around: Page | None = None, depth: int = 1) -> Graph:
+    readable = scope.workspace_ids
+    links = Link.objects.filter(source__workspace__in=readable, target__workspace__in=readable)
+    edges = sorted(set(links.exclude(source=F("target")).values_list("source", "target")))
+    pages, reached = visible_pages(scope).only("title", "workspace"), set()
+    if around:
+        reached = {around.pk}
+        for _ in range(depth):
+            reached |= {pk for edge in edges if not reached.isdisjoint(edge) for pk in edge}
+        pages = pages.filter(pk__in=reached)
+    degrees = Counter(pk for edge in edges for pk in edge)
+    ranked = sorted(pages, key=lambda page: (page != around, -degrees[page.pk], page.pk))
+    kept = {page.pk for page in ranked[:most]}
+    return Graph(ranked[:most], [edge for edge in edges if kept.issuperset(edge)], len(ranked) - len(kept))

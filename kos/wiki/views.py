@@ -1,22 +1,17 @@
 """The wiki in the browser."""
 
 from collections import Counter
-from collections.abc import Callable
-from functools import wraps
 from typing import Any
 
-from django.contrib.auth.decorators import login_required
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
-from django.utils import timezone
-from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from accounts import moves
-from accounts.access import DEFAULT_WORKSPACE, Scope, scope_of
-from accounts.authentication import user_of
+from accounts.access import DEFAULT_WORKSPACE, Scope
+from accounts.decorators import scoped_page
 from core.cleaning import clean_text
 from kos.wiki import history, naming, renderer, selectors, services
 from kos.wiki import suggestions as wiki_suggestions
@@ -27,23 +22,6 @@ from memories.api.fields import LONGEST_CONTENT, LONGEST_TOPIC
 _A_PAGE, _FOUND, _TAGS, _COMPLETIONS = 50, 30, 30, 8
 
 
-def wiki_view(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
-    """Gives the view the user's scope and the page that the address names."""
-
-    @login_required
-    @never_cache
-    @wraps(view)
-    def scoped(request: HttpRequest, id: str | None = None) -> HttpResponse:
-        scope = scope_of(user_of(request))
-        with timezone.override(scope.user.zone):
-            try:
-                return view(request, scope, *([selectors.get_page(scope, id)] if id else []))
-            except PermissionDenied as refusal:
-                return render(request, "error.html", {"message": str(refusal)}, status=403)
-
-    return scoped
-
-
 def _asked(request: HttpRequest, name: str) -> str:
     return clean_text(request.GET.get(name, ""))[:LONGEST_TOPIC].strip()
 
@@ -52,7 +30,7 @@ def _about(scope: Scope, page: Page) -> dict[str, Any]:
     return {"page": page, "place": scope.names[page.workspace_id], "can_write": scope.can_write(page.workspace_id)}
 
 
-@wiki_view
+@scoped_page
 def index(request: HttpRequest, scope: Scope) -> HttpResponse:
     q, tag, workspace = (_asked(request, name) for name in ("q", "tag", "workspace"))
     within, excerpts = scope.within(workspace or None), {}
@@ -76,15 +54,17 @@ def index(request: HttpRequest, scope: Scope) -> HttpResponse:
     return render(request, "wiki/index.html", {"listing": listing, "q": q, "tag": tag, "place": workspace} | values)
 
 
-@wiki_view
-def read(request: HttpRequest, scope: Scope, page: Page) -> HttpResponse:
+@scoped_page
+def read(request: HttpRequest, scope: Scope, id: str) -> HttpResponse:
+    page = selectors.get_page(scope, id)
     near, html = selectors.neighbours_of(scope, [page])[page.pk], renderer.render(scope, page, page.content)
     return render(request, "wiki/read.html", _about(scope, page) | {"html": html, "near": near})
 
 
-@wiki_view
-def suggestions(request: HttpRequest, scope: Scope, page: Page) -> HttpResponse:
+@scoped_page
+def suggestions(request: HttpRequest, scope: Scope, id: str) -> HttpResponse:
     """A part of the page that comes later, since it takes a search."""
+    page = selectors.get_page(scope, id)
     found = [(each, scope.can_write(each.source.workspace_id)) for each in wiki_suggestions.suggestions(scope, page)]
     return render(request, "wiki/suggestions.html", {"suggestions": found})
 
@@ -98,7 +78,7 @@ def _refuse(form: PageForm, error: Exception) -> None:
     form.add_error(None, error.messages if isinstance(error, ValidationError) else str(error))
 
 
-@wiki_view
+@scoped_page
 def new(request: HttpRequest, scope: Scope) -> HttpResponse:
     choices = moves.workspace_choices(scope)
     if request.method != "POST":
@@ -146,24 +126,14 @@ def _save(request: HttpRequest, scope: Scope, page: Page) -> HttpResponse:
         return _editor(request, form, 403 if isinstance(error, PermissionDenied) else 400, **about)
 
 
-@login_required
-@never_cache
-def edit(request: HttpRequest, id: str) -> HttpResponse:
-    try:
-        return _edit(request, id)
-    except Http404:
-        if request.method != "POST":
-            raise
-    choices = moves.workspace_choices(scope_of(user_of(request)))
-    form = PageForm(request.POST.dict() | {"workspace": choices[0][0]}, workspaces=choices)
-    form.add_error(None, "That page is gone, or is no longer shared with you. You can save your text as a new page.")
-    return _editor(request, form, 404)
-
-
-@wiki_view
-def _edit(request: HttpRequest, scope: Scope, page: Page) -> HttpResponse:
+@scoped_page
+def edit(request: HttpRequest, scope: Scope, id: str) -> HttpResponse:
     if request.method == "POST":
-        return _save(request, scope, page)
+        try:
+            return _save(request, scope, selectors.get_page(scope, id))
+        except Http404:
+            return _offer_new_page(request, scope)
+    page = selectors.get_page(scope, id)
     scope.require_write(page.workspace_id)
     about = _about(scope, page)
     initial = {name: getattr(page, name) for name in ("title", "content", "version")}
@@ -172,8 +142,15 @@ def _edit(request: HttpRequest, scope: Scope, page: Page) -> HttpResponse:
     return _editor(request, PageForm(initial=initial, workspaces=choices), **about)
 
 
+def _offer_new_page(request: HttpRequest, scope: Scope) -> HttpResponse:
+    choices = moves.workspace_choices(scope)
+    form = PageForm(request.POST.dict() | {"workspace": choices[0][0]}, workspaces=choices)
+    form.add_error(None, "That page is gone, or is no longer shared with you. You can save your text as a new page.")
+    return _editor(request, form, 404)
+
+
 @require_POST
-@wiki_view
+@scoped_page
 def preview(request: HttpRequest, scope: Scope) -> HttpResponse:
     title, content, page_id = (clean_text(request.POST.get(name, "")) for name in ("title", "content", "page"))
     grant = scope.find(request.POST.get("workspace") or DEFAULT_WORKSPACE)
@@ -182,14 +159,15 @@ def preview(request: HttpRequest, scope: Scope) -> HttpResponse:
     return HttpResponse(renderer.render(scope, page, content[:LONGEST_CONTENT]))
 
 
-@wiki_view
+@scoped_page
 def titles(request: HttpRequest, scope: Scope) -> HttpResponse:
     found = selectors.completions(scope, _asked(request, "q"), _COMPLETIONS)
     return JsonResponse({"results": [{"title": page.title, "name": naming.link_name(page)} for page in found]})
 
 
-@wiki_view
-def versions(request: HttpRequest, scope: Scope, page: Page) -> HttpResponse:
+@scoped_page
+def versions(request: HttpRequest, scope: Scope, id: str) -> HttpResponse:
+    page = selectors.get_page(scope, id)
     wanted = _asked(request, "version")
     shown = history.get_version(scope, page, int(wanted) if wanted.isdecimal() else page.version)
     known = history.versions(scope, page)
@@ -202,6 +180,7 @@ def versions(request: HttpRequest, scope: Scope, page: Page) -> HttpResponse:
     return render(request, "wiki/history.html", _about(scope, page) | values)
 
 
-@wiki_view
-def graph(request: HttpRequest, scope: Scope, page: Page | None = None) -> HttpResponse:
-    return render(request, "wiki/graph.html", _about(scope, page) if page else {"place": _asked(request, "workspace")})
+@scoped_page
+def graph(request: HttpRequest, scope: Scope, id: str = "") -> HttpResponse:
+    context = _about(scope, selectors.get_page(scope, id)) if id else {"place": _asked(request, "workspace")}
+    return render(request, "wiki/graph.html", context)

@@ -8,6 +8,7 @@ from django.core.exceptions import ValidationError
 from rapidfuzz.distance import OSA
 
 from core.cleaning import clean_text
+from core.errors import error_message as problem_in  # noqa: F401
 from nlp.terms import fold, query_terms
 
 _T = TypeVar("_T")
@@ -26,16 +27,6 @@ def checked(field: str, text: str, longest: int, *, may_be_empty: bool = False, 
     if len(text) > longest:
         raise ValidationError({field: f"Must be at most {longest:,} characters, not {len(text):,}."})
     return text
-
-
-def problem_in(error: Exception) -> str:
-    """A service's refusal, as a sentence."""
-    if not isinstance(error, ValidationError):
-        return str(error)
-    if not hasattr(error, "error_dict"):
-        return " ".join(error.messages)
-    problems = ((field, text) for field, texts in error.message_dict.items() for text in texts)
-    return " ".join(re.sub(r"^Must", f"The {field} must", text) for field, text in problems)
 
 
 def key(text: str) -> str:

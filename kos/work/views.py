@@ -1,26 +1,20 @@
 """Today, and the pages of threads. Each form posts to the page that it is on."""
 
-from collections.abc import Callable
 from datetime import date, timedelta
-from functools import wraps
 from typing import Any
 
 from django.contrib import messages
-from django.contrib.auth.decorators import login_required
-from django.core.exceptions import PermissionDenied, ValidationError
+from django.core.exceptions import ValidationError
 from django.core.paginator import Paginator
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.utils import timezone
-from django.views.decorators.cache import never_cache
 
 from accounts import moves
-from accounts.access import DEFAULT_WORKSPACE, Scope, scope_of
-from accounts.authentication import user_of
+from accounts.access import DEFAULT_WORKSPACE, Scope
+from accounts.decorators import scoped_page
 from core.cleaning import clean_text
 from kos.tools.domains import all_domains
 from kos.work import agenda, days, plans, selectors, session, threads
-from kos.work.matching import problem_in
 from kos.work.models import Status, Thread
 
 _A_PAGE = 50
@@ -28,23 +22,8 @@ _THREADS_SHOWN = 12
 UNKNOWN = "That is not something that this page can do."
 
 
-def page(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
-    """The view gets the user's scope and the posted fields, and runs in the user's zone."""
-
-    @login_required
-    @never_cache
-    @wraps(view)
-    def guarded(request: HttpRequest, **arguments: Any) -> HttpResponse:
-        scope = scope_of(user_of(request))
-        posted = {name: clean_text(text) for name, text in request.POST.dict().items() if isinstance(text, str)}
-        try:
-            with timezone.override(scope.user.zone):
-                return view(request, scope, posted, **arguments)
-        except (ValidationError, PermissionDenied, Http404) as error:
-            status = 404 if isinstance(error, Http404) else 403 if isinstance(error, PermissionDenied) else 400
-            return render(request, "error.html", {"message": problem_in(error)}, status=status)
-
-    return guarded
+def posted_fields(request: HttpRequest) -> dict[str, str]:
+    return {name: clean_text(text) for name, text in request.POST.dict().items() if isinstance(text, str)}
 
 
 def _change_plan(request: HttpRequest, scope: Scope, posted: dict[str, str], day: date) -> None:
@@ -84,11 +63,12 @@ def _listed(scope: Scope, workspace: str | None) -> str | None:
     return workspace
 
 
-@page
-def plan(request: HttpRequest, scope: Scope, posted: dict[str, str], day: str = "today") -> HttpResponse:
+@scoped_page
+def plan(request: HttpRequest, scope: Scope, day: str = "today") -> HttpResponse:
     user, today = scope.user, days.today_of(scope.user)
     shown = agenda.get_day(user, day)
     if request.method == "POST":
+        posted = posted_fields(request)
         _change_plan(request, scope, posted, shown)
         return redirect(request.path + "?adding" * (posted["do"] == "add"))
     monday = shown - timedelta(shown.weekday())
@@ -112,13 +92,12 @@ def plan(request: HttpRequest, scope: Scope, posted: dict[str, str], day: str = 
     return render(request, "work/today.html", context | _listing(scope, list(active[:_THREADS_SHOWN])))
 
 
-@page
-def all_threads(request: HttpRequest, scope: Scope, posted: dict[str, str]) -> HttpResponse:
+@scoped_page
+def all_threads(request: HttpRequest, scope: Scope) -> HttpResponse:
     if request.method == "POST":
-        started = threads.start_thread(
-            user=scope.user, title=posted.get("title", ""), workspace=_listed(scope, posted.get("workspace"))
-        )
-        return redirect(started.url)
+        posted = posted_fields(request)
+        workspace = _listed(scope, posted.get("workspace"))
+        return redirect(threads.start_thread(user=scope.user, title=posted.get("title", ""), workspace=workspace).url)
     status = next((each for each in Status.values if each == request.GET.get("status")), Status.ACTIVE)
     rows = selectors.with_latest(scope).filter(status=status)
     shown = Paginator(rows, _A_PAGE).get_page(request.GET.get("page"))
@@ -158,9 +137,9 @@ def _change_thread(request: HttpRequest, scope: Scope, posted: dict[str, str], t
     return thread.url
 
 
-@page
-def one_thread(request: HttpRequest, scope: Scope, posted: dict[str, str], id: str) -> HttpResponse:
-    thread = selectors.get_thread(scope, id)
+@scoped_page
+def one_thread(request: HttpRequest, scope: Scope, id: str) -> HttpResponse:
+    thread, posted = selectors.get_thread(scope, id), posted_fields(request)
     move, is_stale = None, False
     if request.method == "POST":
         try:
@@ -169,7 +148,8 @@ def one_thread(request: HttpRequest, scope: Scope, posted: dict[str, str], id: s
             move = question
         except threads.StaleEdit:
             is_stale = True
-    grant, log = _listing(scope, [thread])["threads"][0][1], selectors.log_of(thread, scope.user)
+    grant = next(grant for grant in scope.grants if grant.workspace_id == thread.workspace_id)
+    log = selectors.log_of(thread, scope.user)
     context = {
         "tab": "threads",
         "thread": thread,

@@ -7,10 +7,11 @@ from django.shortcuts import redirect, render
 
 from accounts import sharing
 from accounts.access import DEFAULT_WORKSPACE, Scope
+from accounts.decorators import scoped_page
 from accounts.models import User
+from core.errors import error_message
 from kos.wiki.privacy import open_history
-from kos.work.matching import problem_in
-from kos.work.views import UNKNOWN, page
+from kos.work.views import UNKNOWN, posted_fields
 from kos.workspaces import deletion, selectors
 from memories.deletion.forgetting import BACKUPS
 from memories.selectors import title_of
@@ -66,15 +67,16 @@ def _ask_before_sharing(request: HttpRequest, user: User, posted: dict[str, str]
     return render(request, "workspaces/confirm_share.html", context)
 
 
-@page
-def workspaces(request: HttpRequest, scope: Scope, posted: dict[str, str]) -> HttpResponse:
+@scoped_page
+def workspaces(request: HttpRequest, scope: Scope) -> HttpResponse:
     if request.method == "POST":
+        posted = posted_fields(request)
         if question := _ask_before_sharing(request, scope.user, posted):
             return question
         try:
             messages.info(request, _change(scope.user, posted))
         except ValidationError as error:
-            messages.error(request, problem_in(error))
+            messages.error(request, error_message(error))
         return redirect("workspaces")
     every = selectors.overviews(scope.user, selectors.in_order(scope))
     own, theirs = [each for each in every if each.is_own], [each for each in every if not each.is_own]

@@ -7,10 +7,8 @@ have?" has "how many" but counts nothing that the store holds, so it goes on to 
 from datetime import datetime
 
 from accounts.access import Scope
-from routing.grammar.claims import read_claim
 from routing.grammar.conditions import split_workspace
-from routing.grammar.ids import read_ids
-from routing.grammar.lookup import Lookup
+from routing.grammar.lookup import Lookup, read_claim, read_ids
 from routing.grammar.questions import read_question
 from routing.grammar.words import without_courtesies
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from memories.ids import MENTION
 from routing.grammar.clauses import TASKS, states, straight
-from routing.grammar.ids import SURELY_AN_ID
+from routing.grammar.lookup import SURELY_AN_ID
 from routing.grammar.ticks import ORDINALS
 from routing.grammar.topics import read_modifier
 from routing.grammar.words import ORDER_OPENING, pattern

@@ -1,7 +1,7 @@
 """Open requests about a bare subject: "Tell me about machine learning"."""
 
 from routing.grammar import LONGEST
-from routing.grammar.followups import is_follow_up
+from routing.grammar.dialogue import is_follow_up
 from routing.grammar.topics import read_topic
 from routing.grammar.words import pattern, without_courtesies
 

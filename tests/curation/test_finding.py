@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from curation.tiers import Tier
+from curation.selectors import Tier
 from memories.models import Memory
 from memories.services import Draft, add_memories
 from tests.chat.talking import commits, say

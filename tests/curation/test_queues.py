@@ -3,9 +3,9 @@
 import pytest
 from django.urls import reverse
 
-from curation.diff import differences
 from curation.duplicates import find_duplicates
 from curation.models import Contradiction, Duplicate
+from curation.review import differences
 from memories.models import Memory, Pair, Passage
 from tests.curation.curating import act, address, allow, chat_of, row
 

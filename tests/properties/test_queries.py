@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from memories.retrieval.question import read_question
 from nlp.terms import LONGEST_TERM
 from routing.classifier import EXAMPLES
-from routing.grammar import Lookup, dialogue, followups, loose_orders, read_lookup
+from routing.grammar import Lookup, dialogue, loose_orders, read_lookup
 from routing.grammar.commands import read_commands
 from routing.grammar.orders import Order, read_order
 from tests.routing.test_grammar import NOW, SCOPE
@@ -44,6 +44,6 @@ def test_any_message_is_read_or_left_alone_by_every_grammar(message):
         assert isinstance(order, Order | None)
     for call in read_commands(message, NOW):
         assert json.loads(json.dumps(call.arguments)) == call.arguments
-    for holds in (dialogue.is_small_talk, dialogue.is_statement, dialogue.tells_something, followups.is_follow_up):
+    for holds in (dialogue.is_small_talk, dialogue.is_statement, dialogue.tells_something, dialogue.is_follow_up):
         assert holds(message) in (True, False)
     assert not (dialogue.is_yes(message) and dialogue.is_no(message))

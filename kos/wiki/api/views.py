@@ -7,7 +7,7 @@ from rest_framework.response import Response
 from accounts.authentication import user_of
 from core.api.pagination import PageQuery, page, page_of
 from core.api.views import ApiView
-from kos.wiki import history, restore, selectors, services, suggestions
+from kos.wiki import history, selectors, services, suggestions
 from kos.wiki.api.serializers import (
     GraphQuery,
     NewWikiLinkSerializer,
@@ -24,7 +24,6 @@ from kos.wiki.api.serializers import (
     present_pages,
     present_version,
 )
-from kos.wiki.graph import graph
 from kos.wiki.models import Page
 from kos.wiki.vault.export import write_vault
 from memories.api.views import scope_for
@@ -112,7 +111,7 @@ class Restore(WikiView):
     def post(self, request: Request, id: str, version: int) -> Response:
         """Make an earlier version's text the newest version. The title stays."""
         scope = scope_for(request)
-        return self.show(restore.restore(scope=scope, page=selectors.get_page(scope, id), version=version))
+        return self.show(history.restore(scope=scope, page=selectors.get_page(scope, id), version=version))
 
 
 class Suggestions(WikiView):
@@ -144,7 +143,7 @@ class Graph(WikiView):
         query = self.read_query(GraphQuery)
         scope = scope_for(request).within(query.get("workspace"))
         around = selectors.get_page(scope, query["page"]) if "page" in query else None
-        found = graph(scope, most=query["limit"], around=around, depth=query["depth"])
+        found = selectors.graph(scope, most=query["limit"], around=around, depth=query["depth"])
         ids = {each.pk: each.public_id for each in found.pages}
         edges = [{"source": ids[source], "target": ids[target]} for source, target in found.edges]
         return Response({"nodes": list(map(present_name, found.pages)), "edges": edges, "left_out": found.left_out})

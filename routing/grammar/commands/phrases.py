@@ -28,10 +28,10 @@ _COMPOSING = (
 _ASKING = (
     rf"{_COMPOSING}|tell me|give me|show|list|search|find|put|add|make|create|link|include|help|let me|what|how|why"
 )
-_GOES_ON = re.compile(
+_CONTINUES = re.compile(
     rf"(?:\b(?:and|then|also)|[,;.?!]) (?:then |also |please |(?:can|could) you )*(?:{_ASKING})\b", re.I
 )
-_GOES_ON_ASKING = re.compile(
+_CONTINUES_ASKING = re.compile(
     rf"\b(?:and|then) (?:then |also |please )*(?:(?:{_COMPOSING})\b|(?:{_ASKING}|close|pause) (?:it|that|me|my)\b)",
     re.I,
 )
@@ -78,14 +78,14 @@ def is_literal(text: str) -> bool:
 
 
 def asks_for_more(text: str) -> bool:
-    return bool(_GOES_ON_ASKING.search(text[-2000:]))
+    return bool(_CONTINUES_ASKING.search(text[-2000:]))
 
 
 def name_in(text: str, doubtful: re.Pattern[str] | None = None, most_words: int = 10) -> str | None:
     """A title or the like. In quotes it may be anything."""
     if quoted := unquoted(text):
         return quoted
-    is_plain = is_literal(text) and len(text.split()) <= most_words and not _GOES_ON.search(text)
+    is_plain = is_literal(text) and len(text.split()) <= most_words and not _CONTINUES.search(text)
     return text.strip(" ,") if is_plain and not (doubtful and doubtful.search(text)) else None
 
 
