@@ -1,4 +1,4 @@
-"""The one access check. Everything stored lives in a workspace, and every query takes a Scope made here."""
+"""The access check. Stored data lives in workspaces, and every query takes a `Scope` built here."""
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -16,7 +16,7 @@ from core.db import fetch
 
 DEFAULT_WORKSPACE = "default"
 
-_GRANTS = """
+_GRANTS_SQL = """
     SELECT id, owner_id, name, true, EXISTS (SELECT FROM accounts_share WHERE workspace_id = w.id)
     FROM accounts_workspace w WHERE owner_id = %(user)s
     UNION ALL
@@ -44,12 +44,12 @@ class Scope:
     user: User
     grants: tuple[Grant, ...]
     read_at: datetime = field(default_factory=timezone.now, compare=False)
-    # The user's `default`, where a header has confined the scope to another. Only `Audience.profile` may use it.
+    # The user's `default`, when a header confines the scope to another workspace. Only for `Audience.profile`.
     profile_grant: Grant | None = field(default=None, compare=False)
 
     @property
     def default_name(self) -> str:
-        """Where new things go if no workspace is named."""
+        """The workspace that new data goes to when the request names none."""
         return confined_to(self.user) or DEFAULT_WORKSPACE
 
     @property
@@ -66,14 +66,14 @@ class Scope:
 
     @property
     def names_with_profile(self) -> dict[int, str]:
-        """For labelling a turn's sources, among which may be facts from the profile."""
+        """For labelling a turn's sources, which may include facts from the profile."""
         return self.names | {grant.workspace_id: grant.name for grant in filter(None, [self.profile_grant])}
 
     def find(self, name: str) -> Grant | None:
         return next((grant for grant in self.grants if is_same_workspace(self.user, name, grant.name)), None)
 
     def within(self, name: str | None) -> Self:
-        """Narrow to one workspace. One's own that was never written to is simply empty."""
+        """Narrows to one workspace. A workspace of the user's own that does not exist yet gives an empty scope."""
         if name is None:
             return self
         require_within(self.user, name)
@@ -83,7 +83,7 @@ class Scope:
         return replace(self, grants=(grant,) if grant else ())
 
     def own_unless_named(self, name: str | None) -> Self:
-        """For changes, which reach into someone else's workspace only where it is named."""
+        """The scope for a change, which covers someone else's workspace only if the request names it."""
         name = name or confined_to(self.user)
         own = tuple(grant for grant in self.grants if grant.owner_id == self.user.pk)
         return self.within(name) if name else replace(self, grants=own)
@@ -97,8 +97,8 @@ class Scope:
 
 
 def scope_of(user: User) -> Scope:
-    """All that the user may read, or as much of it as their request is confined to."""
-    whole = Scope(user, tuple(Grant(*row) for row in fetch(_GRANTS, {"user": user.pk})))
+    """Every workspace that the user may read, or the one that the request is confined to."""
+    whole = Scope(user, tuple(Grant(*row) for row in fetch(_GRANTS_SQL, {"user": user.pk})))
     if bound_id := bound_workspace_id(user):
         return replace(whole, grants=tuple(grant for grant in whole.grants if grant.workspace_id == bound_id))
     if name := confined_to(user):
@@ -107,7 +107,7 @@ def scope_of(user: User) -> Scope:
 
 
 def read_again(scope: Scope) -> Scope:
-    """Less what was revoked since, and with the workspaces that the user has made since. A narrow one stays narrow."""
+    """Drops revoked shares and adds the workspaces that the user has created since. It adds no other access."""
     fresh, kept = scope_of(scope.user), set(scope.workspace_ids)
     if unseen := set(fresh.workspace_ids) - kept:
         made = Workspace.objects.filter(pk__in=unseen, owner=scope.user, created_at__gte=scope.read_at)
@@ -116,7 +116,7 @@ def read_again(scope: Scope) -> Scope:
 
 
 def writable_workspace(user: User, name: str | None) -> Grant:
-    """The named workspace, if the user may write there. One's own is created when first named."""
+    """The named workspace, if the user may write to it. Their own is created on first use."""
     name = name or confined_to(user) or DEFAULT_WORKSPACE
     scope = scope_of(user).within(name)
     if not scope.grants and is_bound(user):
@@ -127,7 +127,7 @@ def writable_workspace(user: User, name: str | None) -> Grant:
             workspace.clean_fields(exclude=["owner"])
         except ValidationError as error:
             raise ValidationError({"workspace": error.error_dict["name"]}) from None
-        Workspace.objects.bulk_create([workspace], ignore_conflicts=True)  # another request may be naming it too
+        Workspace.objects.bulk_create([workspace], ignore_conflicts=True)  # another request may be creating it too
         stored = Workspace.objects.filter(owner=user).annotate(key=Lower("name")).get(key=Lower(Value(workspace.name)))
         return Grant(stored.pk, user.pk, stored.name, can_write=True)
     scope.require_write(scope.grants[0].workspace_id)
@@ -135,7 +135,7 @@ def writable_workspace(user: User, name: str | None) -> Grant:
 
 
 def admin_scope(user: User) -> Scope:
-    """What the admin shows: everything to those with the permission for it, else what the API would."""
+    """Every workspace for staff who have `memories.read_others`, and the ordinary scope for other staff."""
     if not user.has_perm("memories.read_others"):
         return scope_of(user)
     writable = {grant.workspace_id for grant in scope_of(user).grants if grant.can_write}

@@ -25,25 +25,25 @@ from accounts.models import ApiKey, Invitation, Share, User, Workspace
 
 
 def scope_for(request: HttpRequest) -> Scope:
-    """Made once a request, since a page asks for it many times."""
+    """The admin scope, cached on the request because a page needs it many times."""
     if "admin_scope" not in vars(request):
         vars(request)["admin_scope"] = admin_scope(user_of(request))
     return vars(request)["admin_scope"]
 
 
-class GuardedHistory(ModelAdmin):
+class GuardedHistoryAdmin(ModelAdmin):
     def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
-        """Django looks the row up first, which tells someone without the permission whether it exists."""
+        """Checks the permission first. Django looks the row up first, which reveals whether it exists."""
         if not self.has_view_or_change_permission(request):
             raise PermissionDenied
         return super().history_view(request, object_id, extra_context)
 
 
-class NamelessLog(GuardedHistory):
-    """Django's own log would keep the name that a user gave to a workspace or a key, after both are gone."""
+class AnonymousLogAdmin(GuardedHistoryAdmin):
+    """Keeps names out of Django's admin log, where they would outlive a deleted workspace or key."""
 
     def _log(self, request: HttpRequest, rows: Iterable[Any], flag: int, message: Any = "") -> None:
-        if isinstance(message, list):  # what changed in inlines is named too
+        if isinstance(message, list):  # the message also names the changed inline rows
             message = json.dumps(
                 [
                     {verb: part | {"object": ""} if "object" in part else part}
@@ -68,8 +68,8 @@ class NamelessLog(GuardedHistory):
         self._log(request, queryset, DELETION)
 
 
-class OpenToStaff(NamelessLog):
-    """Any staff member may look. `get_queryset` says at what."""
+class OpenToStaff(AnonymousLogAdmin):
+    """Read-only, and open to all staff. Subclasses limit the rows in `get_queryset`."""
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return request.user.is_staff
@@ -85,7 +85,7 @@ class OpenToStaff(NamelessLog):
 
 
 class ScopedAdmin(OpenToStaff):
-    """Open to all staff, and limited to what each may see. Nothing is added or changed unless a subclass says so."""
+    """Limits the rows to the workspaces in the admin scope."""
 
     workspace_field = "workspace"
 
@@ -94,9 +94,9 @@ class ScopedAdmin(OpenToStaff):
         return super().get_queryset(request).filter(**{f"{self.workspace_field}__in": visible})
 
 
-class PermissionPicker(GuardedHistory):
+class PermissionChoicesAdmin(GuardedHistoryAdmin):
     def formfield_for_manytomany(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
-        """Offers only permissions that some page asks for, and not those of the index or the job queue."""
+        """Offers only the permissions that an admin page checks, and none of the index or the job queue."""
         field = super().formfield_for_manytomany(db_field, request, **kwargs)
         if db_field.related_model is Permission:
             shown = ContentType.objects.get_for_models(*self.admin_site._registry, Share, for_concrete_models=False)
@@ -109,8 +109,8 @@ admin.site.unregister(Group)
 
 
 @admin.register(Group)
-class GroupAdmin(auth_admin.GroupAdmin, PermissionPicker):
-    """Whoever may change a group could give their own any permission."""
+class GroupAdmin(auth_admin.GroupAdmin, PermissionChoicesAdmin):
+    """Only superusers may edit groups, since an editor could give their own group any permission."""
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return user_of(request).is_superuser
@@ -125,25 +125,25 @@ def _link_page(source: ModelAdmin, request: HttpRequest, link_path: str = "", **
 
 
 def may_manage(actor: User, user: User) -> bool:
-    """Only a superuser changes an account that has any powers."""
+    """Only a superuser may change an account that has permissions, so that staff cannot gain more."""
     if actor.is_superuser:
         return True
-    has_powers = user.is_staff or user.is_superuser or user.groups.exists() or user.user_permissions.exists()
-    return actor.has_perm("accounts.change_user") and not has_powers
+    is_privileged = user.is_staff or user.is_superuser or user.groups.exists() or user.user_permissions.exists()
+    return actor.has_perm("accounts.change_user") and not is_privileged
 
 
 def may_reset_password(actor: User, user: User) -> bool:
-    """Whoever can choose someone's password can read all that they have."""
+    """Needs `memories.read_others`, since setting someone's password gives access to all their data."""
     return may_manage(actor, user) and actor.has_perm("memories.read_others")
 
 
 @admin.register(User)
-class UserAdmin(auth_admin.UserAdmin, PermissionPicker):
+class UserAdmin(auth_admin.UserAdmin, PermissionChoicesAdmin):
     form = forms.UserChangeForm
     add_form = forms.UserCreationForm
     change_password_form = forms.AdminPasswordChangeForm
     list_display = ("username", "timezone", "is_staff", "is_active", "last_login")
-    powers = ("is_staff", "is_superuser", "groups", "user_permissions")
+    privilege_fields = ("is_staff", "is_superuser", "groups", "user_permissions")
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         if obj is None:
@@ -151,35 +151,35 @@ class UserAdmin(auth_admin.UserAdmin, PermissionPicker):
         password = ("password", "forgotten_password") if may_reset_password(user_of(request), obj) else ()
         return (
             (None, {"fields": ("username", *password, "timezone")}),
-            ("Permissions", {"fields": ("is_active", *self.powers)}),
+            ("Permissions", {"fields": ("is_active", *self.privilege_fields)}),
         )
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
-        return ("forgotten_password", *(() if user_of(request).is_superuser else self.powers))
+        return ("forgotten_password", *(() if user_of(request).is_superuser else self.privilege_fields))
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return may_manage(user_of(request), obj) if obj else super().has_change_permission(request)
 
     def forgotten_password(self, user: User) -> str:
         address = reverse("admin:accounts_user_password_link", args=[user.pk])
-        return format_html('<a class="cur-link" href="{}">Make a link with which they choose a new one</a>', address)
+        return format_html('<a class="cur-link" href="{}">Make a link to choose a new one</a>', address)
 
     def get_urls(self) -> list[URLPattern]:
         view = self.admin_site.admin_view(self.password_link_view)
         return [path("<int:pk>/password-link/", view, name="accounts_user_password_link"), *super().get_urls()]
 
-    def _to_reset(self, request: HttpRequest, pk: str) -> User:
+    def _get_user_to_reset(self, request: HttpRequest, pk: str) -> User:
         user = self.get_object(request, pk)
         if user is None or not may_reset_password(user_of(request), user):
             raise PermissionDenied
         return user
 
     def user_change_password(self, request: HttpRequest, id: str, form_url: str = "") -> HttpResponse:
-        self._to_reset(request, id)
+        self._get_user_to_reset(request, id)
         return super().user_change_password(request, id, form_url)
 
     def password_link_view(self, request: HttpRequest, pk: int) -> HttpResponse:
-        user, link_path = self._to_reset(request, str(pk)), ""
+        user, link_path = self._get_user_to_reset(request, str(pk)), ""
         if request.method == "POST":
             link_path = login_links.password_path(user)
             self.log_change(request, user, "Made a password link.")
@@ -194,12 +194,12 @@ class UserAdmin(auth_admin.UserAdmin, PermissionPicker):
         )
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False  # a cascade would bypass forgetting; `curation` adds the way that does not
+        return False  # a cascade would skip the deletion handlers; `curation.admin` adds a safe delete
 
 
 @admin.register(Invitation)
-class InvitationAdmin(NamelessLog):
-    """Deleting one withdraws it."""
+class InvitationAdmin(AnonymousLogAdmin):
+    """Deleting an invitation withdraws it."""
 
     list_display = ("__str__", "note", "made_by", "expires_at")
     list_select_related = ("made_by",)
@@ -223,13 +223,13 @@ class InvitationAdmin(NamelessLog):
             obj.link_path,
             title="The invitation’s link",
             about="Whoever opens it chooses a name and a password, and gets an ordinary account.",
-            days=invitations.DAYS,
+            days=invitations.VALID_DAYS,
             back=reverse("admin:accounts_invitation_changelist"),
         )
 
 
 @admin.register(ApiKey)
-class ApiKeyAdmin(NamelessLog):
+class ApiKeyAdmin(AnonymousLogAdmin):
     list_display = ("name", "prefix", "user", "gateway", "bound_to", "created_at", "last_used_at", "revoked_at")
     readonly_fields = ("user", "prefix", "tokens_spent", "created_at", "last_used_at", "revoked_at")
     search_fields = ("name", "prefix", "user__username")
@@ -239,7 +239,7 @@ class ApiKeyAdmin(NamelessLog):
         return False
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[ApiKey]:
-        """A workspace's name is its owner's word, which not all who manage keys may read."""
+        """Marks keys bound to a workspace outside the admin scope, so that its name can be hidden."""
         hidden = Q(workspace__isnull=False) & ~Q(workspace__in=scope_for(request).workspace_ids)
         is_hidden = Case(When(hidden, then=Value(True)), default=Value(False))
         return super().get_queryset(request).select_related("user", "workspace__owner").annotate(is_hidden=is_hidden)
@@ -262,7 +262,7 @@ class ApiKeyAdmin(NamelessLog):
         return "One that you may not see" if key.is_hidden else str(key.workspace or "All")
 
     def tokens_spent(self, key: ApiKey) -> str:
-        return f"{quotas.tokens_spent(key.pk).used:,} of this day’s" if key.tokens_per_day else "-"
+        return f"{quotas.tokens_spent(key.pk).used:,} today" if key.tokens_per_day else "-"
 
     @admin.action(description="Revoke the selected keys", permissions=["change"])
     def revoke(self, request: HttpRequest, keys: QuerySet[ApiKey]) -> None:

@@ -44,15 +44,15 @@ class BoundWorkspace(Text):
 
 class KeySerializer(Body, serializers.ModelSerializer):
     name = Text(max_length=100, default="API key")
-    gateway = Flag(default=False, help_text="For a client with users of its own, whom it keeps apart. Staff only.")
+    gateway = Flag(default=False, help_text="For a client with several users, who each get an account. Staff only.")
     workspace = BoundWorkspace(
         default=None,
         allow_null=True,
         max_length=251,
         help_text="The key sees and changes nothing outside this workspace. Null: the whole account.",
     )
-    requests_per_minute = _limit("Past it, the answer is 429. Null: no limit.")
-    tokens_per_day = _limit("Of the language model's. Once they are spent, the answer is 429. Null: no limit.")
+    requests_per_minute = _limit("Further requests get a 429. Null: no limit.")
+    tokens_per_day = _limit("Language model tokens. Further requests get a 429. Null: no limit.")
 
     class Meta:
         model = ApiKey
@@ -70,7 +70,7 @@ class KeySerializer(Body, serializers.ModelSerializer):
 
 
 class NewKeySerializer(KeySerializer):
-    key = serializers.CharField(read_only=True, help_text="Shown this once.")
+    key = serializers.CharField(read_only=True, help_text="Shown only once.")
 
     class Meta:
         model = ApiKey
@@ -92,7 +92,7 @@ class Login(ApiView):
         user = auth.authenticate(request._request, **given)
         if user is None:
             raise AuthenticationFailed("The username or password is wrong.", "invalid_login")
-        login_throttle.note_success(request._request, given["username"])
+        login_throttle.record_success(request._request, given["username"])
         auth.login(request._request, user)
         return Response(UserSerializer(user).data)
 

@@ -1,4 +1,4 @@
-"""The one rule for what a request may read and where it may write, from who can see its result."""
+"""Decides what a request may read and where it may write, from who can see its result."""
 
 from dataclasses import dataclass, replace
 
@@ -11,24 +11,24 @@ class Audience:
     scope: Scope  # what the request may read
     profile: Scope  # where facts about the user may come from
     shared: Grant | None = None  # the workspace in which other people can read the result
-    workspace: str | None = None  # the only one that the request may use, if there is such a limit
+    workspace: str | None = None  # the only workspace that the request may use, if it is limited to one
 
     @property
     def is_private(self) -> bool:
-        """Only then may the request read what belongs to no workspace: the plan and the focus."""
+        """Whether the request may read the plan and the focus, which belong to no workspace."""
         return self.shared is None and not is_bound(self.scope.user)
 
     @property
     def is_told_the_plan(self) -> bool:
-        """Without asking for it. A request that names a workspace gets the plan and the focus only if it asks."""
+        """Whether the plan and the focus are supplied unasked. A request that names a workspace must ask for them."""
         return self.is_private and (self.workspace or DEFAULT_WORKSPACE).lower() == DEFAULT_WORKSPACE
 
     def gains_readers(self, target: Grant) -> bool:
-        """Whether a write to that workspace would reach someone who cannot see the request. It needs the user's yes."""
+        """Whether writing to `target` would reach someone who cannot see the request. The user must confirm that."""
         return target.is_shared and not (self.shared and self.shared.workspace_id == target.workspace_id)
 
     def read_again(self) -> "Audience":
-        """With the current shares. Its user is confined too, so code that makes a scope of its own gets no more."""
+        """Reloads the shares. It confines the user too, so that a later `scope_of(user)` gives no wider access."""
         return replace(self, scope=read_again(replace(self.scope, user=confine(self.scope.user, self.workspace))))
 
 
@@ -48,6 +48,6 @@ def audience_of(scope: Scope, *, named: str | None = None, stored_in: str | None
 
 
 def audience_of_program(scope: Scope, named: str | None = None) -> Audience:
-    """For REST and MCP, which store no reply. A program that names a shared workspace works there, as a chat does."""
+    """For REST and MCP, which store no reply. Naming a shared workspace limits the request as it does a chat."""
     named = named or confined_to(scope.user)
     return audience_of(scope, named=named, stored_in=named)

@@ -12,20 +12,20 @@ from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.request import Request
 
 from accounts import gateway, quotas
-from accounts.confinement import HEADER, check_route, confine
+from accounts.confinement import WORKSPACE_HEADER, check_route, confine
 from accounts.keys import user_for_key
 from accounts.models import User
 from core.cleaning import clean_header
 
 
-def _within_header(user: User, headers: Mapping[str, str]) -> User:
-    return confine(user, clean_header(headers.get(HEADER.lower(), "")))
+def _confine_to_header(user: User, headers: Mapping[str, str]) -> User:
+    return confine(user, clean_header(headers.get(WORKSPACE_HEADER.lower(), "")))
 
 
 def bearer_of(headers: Mapping[str, str], *, names_user_in_body: bool = False, counts: bool = True) -> User | None:
-    """Whom a request's key stands for, or None if it brings none. `headers` are read by their lower-case names.
+    """The user of the request's API key, or None without a key. `headers` must have lower-case names.
 
-    Unless `counts` is false, the request counts towards the key's limits, and past them this raises Throttled.
+    With `counts`, the request counts towards the key's limits, and raises Throttled once they are reached.
     """
     scheme, _, secret = headers.get("authorization", "").partition(" ")
     if scheme.lower() != "bearer":
@@ -34,8 +34,8 @@ def bearer_of(headers: Mapping[str, str], *, names_user_in_body: bool = False, c
     if user is None:
         raise AuthenticationFailed("This API key is unknown or was revoked.", "invalid_api_key")
     if counts:
-        quotas.admit(user)
-    user = _within_header(user, headers)
+        quotas.count_request(user)
+    user = _confine_to_header(user, headers)
     if not gateway.is_gateway(user):
         return user
     name = gateway.forwarded_name(headers)
@@ -43,12 +43,12 @@ def bearer_of(headers: Mapping[str, str], *, names_user_in_body: bool = False, c
 
 
 def login_of(headers: Mapping[str, str]) -> User | None:
-    """Whom a request's cookie stands for, outside a view. The caller must see to it that no other site sent it."""
+    """The user of the request's session cookie, for use outside a view. The caller must check the origin."""
     request = HttpRequest()
     key = parse_cookie(headers.get("cookie", "")).get(settings.SESSION_COOKIE_NAME)
     request.session = import_module(settings.SESSION_ENGINE).SessionStore(key)
     user = auth.get_user(request)
-    return _within_header(user, headers) if isinstance(user, User) else None
+    return _confine_to_header(user, headers) if isinstance(user, User) else None
 
 
 class KeyAuthentication(BaseAuthentication):
@@ -67,7 +67,7 @@ class LoginAuthentication(SessionAuthentication):
     def authenticate(self, request: Request) -> tuple[User, None] | None:
         if (found := super().authenticate(request)) is None:
             return None
-        user = _within_header(cast(User, found[0]), request.headers)
+        user = _confine_to_header(cast(User, found[0]), request.headers)
         check_route(user, request.method or "", request.path_info)
         return user, None
 

@@ -10,10 +10,10 @@ from django.http import Http404
 
 from accounts.models import Confinement, User
 
-HEADER = "X-Recollect-Workspace"
-_LONGEST_NAME = 251
+WORKSPACE_HEADER = "X-Recollect-Workspace"
+_MAX_NAME_LENGTH = 251
 
-# A bound key is refused on any route that is not listed here, so a new route is closed to it until someone decides.
+# An allowlist, so that a new route is closed to bound keys by default.
 _BOUND_KEY_ROUTES = (
     "/api/v0.2/chat",
     "/api/v1/advice",
@@ -33,11 +33,11 @@ _BOUND_KEY_ROUTES = (
     "/v1/tools",
 )
 _BOUND_KEY_READS = ("/api/v1/auth/me", "/api/v1/models", "/v1/domains", "/v1/models", "/v1/workspaces")
-_WHOLE_ACCOUNT = {("GET", "/v1/export"), ("DELETE", "/v1/account"), ("DELETE", "/v1/tools/calls")}
+_WHOLE_ACCOUNT_ROUTES = {("GET", "/v1/export"), ("DELETE", "/v1/account"), ("DELETE", "/v1/tools/calls")}
 
 
 def confined_to(user: User) -> str | None:
-    """The name of the workspace that this user's request may not leave."""
+    """The name of the workspace that the request is confined to, if any."""
     return user.confinement.name if user.confinement else None
 
 
@@ -46,12 +46,12 @@ def bound_workspace_id(user: User) -> int | None:
 
 
 def is_bound(user: User) -> bool:
-    """Whether this user was just authenticated by a key that is bound to a workspace."""
+    """Whether the request's API key is bound to a workspace."""
     return bound_workspace_id(user) is not None
 
 
 def is_same_workspace(user: User, name: str, other: str) -> bool:
-    """User names differ by case; workspace names do not."""
+    """Compares the owner's name case-sensitively, and the workspace's name case-insensitively."""
     (owner, _, bare), (other_owner, _, other_bare) = (
         each.removeprefix(f"{user.username}/").rpartition("/") for each in (name, other)
     )
@@ -59,18 +59,18 @@ def is_same_workspace(user: User, name: str, other: str) -> bool:
 
 
 def require_within(user: User, name: str) -> None:
-    """The error is the same whether or not that workspace exists."""
+    """Raises the same 404 for any other workspace, whether or not it exists."""
     if user.confinement and not is_same_workspace(user, name, user.confinement.name):
         subject = "This key is bound" if is_bound(user) else "This request is confined"
         raise Http404(f"{subject} to the workspace “{user.confinement.name}”, and cannot use another.")
 
 
 def confine(user: User, name: str | None, bound_id: int | None = None) -> User:
-    """A copy of the user that reaches only the named workspace. A confinement is never widened or moved."""
+    """A copy of the user that reaches only the named workspace. An existing confinement cannot be changed."""
     if not name:
         return user
-    if len(name) > _LONGEST_NAME:
-        raise ValidationError({"workspace": f"Must be at most {_LONGEST_NAME} characters."})
+    if len(name) > _MAX_NAME_LENGTH:
+        raise ValidationError({"workspace": f"Must be at most {_MAX_NAME_LENGTH} characters."})
     require_within(user, name)
     if user.confinement:
         return user
@@ -80,13 +80,13 @@ def confine(user: User, name: str | None, bound_id: int | None = None) -> User:
 
 
 def check_route(user: User, method: str, path: str) -> None:
-    """Refuses the routes that a scope cannot narrow, because they work on what is in no workspace."""
+    """Refuses the routes that a scope cannot narrow, because their data belongs to no workspace."""
     method = "GET" if method == "HEAD" else method
-    is_whole_account = (method, path) in _WHOLE_ACCOUNT
+    is_whole_account = (method, path) in _WHOLE_ACCOUNT_ROUTES
     is_listed = path.startswith(_BOUND_KEY_ROUTES) or (method == "GET" and path.startswith(_BOUND_KEY_READS))
     if is_bound(user) and (is_whole_account or not is_listed):
         raise PermissionDenied(
             f"This key is bound to the workspace “{confined_to(user)}”. This route needs a key for the whole account."
         )
     if user.confinement and is_whole_account:
-        raise ValidationError(f"This route covers the whole account. Send it without the header {HEADER}.")
+        raise ValidationError(f"This route covers the whole account. Send it without the header {WORKSPACE_HEADER}.")

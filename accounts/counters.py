@@ -1,4 +1,4 @@
-"""Counts within a window of time, on which all processes agree. A window opens with its first use."""
+"""Fixed-window counters that all processes share. A window opens at its first use."""
 
 import math
 from dataclasses import dataclass
@@ -12,8 +12,8 @@ from django.utils import timezone
 from accounts.models import Counter
 from core.redis.connection import attempt, prefix
 
-# One statement, so that of requests that come at once each sees the others.
-_ADD = """
+# A single upsert, so that concurrent requests are all counted.
+_ADD_SQL = """
     INSERT INTO accounts_counter AS c (name, used, ends_at) VALUES (%(name)s, %(amount)s, %(end)s)
     ON CONFLICT (name) DO UPDATE SET
         used = CASE WHEN c.ends_at > %(now)s THEN c.used ELSE 0 END + excluded.used,
@@ -35,12 +35,12 @@ class Count:
 def add(*, name: str, window: timedelta, amount: int = 1) -> Count:
     now = timezone.now()
     with connection.cursor() as cursor:
-        cursor.execute(_ADD, {"name": name, "amount": amount, "now": now, "end": now + window})
+        cursor.execute(_ADD_SQL, {"name": name, "amount": amount, "now": now, "end": now + window})
         return Count(*cursor.fetchone())
 
 
-def add_in_passing(*, name: str, window: timedelta) -> Count:
-    """For a count that may be lost: in Redis, which spares a write to disk, or while that is away in PostgreSQL."""
+def add_volatile(*, name: str, window: timedelta) -> Count:
+    """For a count that may be lost. Uses Redis to avoid a disk write, and PostgreSQL if Redis is unavailable."""
 
     def count(redis: Any) -> Count:
         key = f"{prefix()}:count:{name}"
@@ -56,7 +56,7 @@ def read(name: str) -> Count:
     return Count(*found) if found else Count(0, now)
 
 
-def take_back(*, names: list[str]) -> None:
+def decrement(*, names: list[str]) -> None:
     Counter.objects.filter(name__in=names, used__gt=0).update(used=F("used") - 1)
 
 
@@ -64,5 +64,5 @@ def reset(*, name: str) -> None:
     Counter.objects.filter(name=name).delete()
 
 
-def delete_ended() -> None:
+def delete_expired() -> None:
     Counter.objects.filter(ends_at__lte=timezone.now()).delete()

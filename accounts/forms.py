@@ -4,15 +4,15 @@ from django.contrib.auth.forms import UserCreationForm
 from accounts.models import User, timezone_names
 
 
-def _zones() -> list[tuple[str, str]]:
+def _timezone_choices() -> list[tuple[str, str]]:
     return [(name, name.replace("_", " ")) for name in timezone_names()]
 
 
-class OwnerForm(UserCreationForm):
-    """For whoever makes their own account: the owner, or someone invited."""
+class SignupForm(UserCreationForm):
+    """Creates the account of the instance's owner, or of an invited user."""
 
     timezone = forms.ChoiceField(
-        label="Time zone", choices=_zones, initial="UTC", widget=forms.Select({"data-guess-zone": True})
+        label="Time zone", choices=_timezone_choices, initial="UTC", widget=forms.Select({"data-guess-zone": True})
     )
 
     field_order = ("username", "password1", "password2", "timezone")
@@ -24,9 +24,9 @@ class OwnerForm(UserCreationForm):
         widgets = {"username": forms.TextInput({"autocomplete": "username"})}
 
 
-class ZoneForm(forms.ModelForm):
+class TimezoneForm(forms.ModelForm):
     timezone = forms.ChoiceField(
-        label="Time zone", choices=_zones, help_text="Decides what “today” and “last week” mean."
+        label="Time zone", choices=_timezone_choices, help_text="Decides what “today” and “last week” mean."
     )
 
     class Meta:

@@ -12,32 +12,32 @@ from accounts.confinement import confine, confined_to
 from accounts.models import GatewayMember, User
 from core.cleaning import clean_header, clean_text
 
-_HEADERS = ("x-openwebui-user-id", "x-recollect-user", "x-openwebui-user-email")
-_LONGEST_NAME = 255
+_USER_HEADERS = ("x-openwebui-user-id", "x-recollect-user", "x-openwebui-user-email")
+_MAX_NAME_LENGTH = 255
 
 
 def is_gateway(user: User) -> bool:
-    """Whether this user was just authenticated by a gateway key."""
+    """Whether the request's API key is a gateway key."""
     return user.key_is_gateway
 
 
 def forwarded_name(headers: Mapping[str, str]) -> str:
-    return next(filter(None, (clean_header(headers.get(name, "")) for name in _HEADERS)), "")
+    return next(filter(None, (clean_header(headers.get(name, "")) for name in _USER_HEADERS)), "")
 
 
 def member(holder: User, name: str) -> User:
-    """Without a name it refuses: the client's users would otherwise share one memory."""
+    """The named user's account, created on first use. The name is required, or all users would share one memory."""
     if not holder.is_staff:
         raise PermissionDenied("A gateway key works only while its holder is staff.")
     name = clean_text(name).strip()
-    if not 0 < len(name) <= _LONGEST_NAME:
+    if not 0 < len(name) <= _MAX_NAME_LENGTH:
         raise ValidationError(
-            f"A gateway key must say whose request this is, in at most {_LONGEST_NAME} characters: send the header "
+            f"A gateway key must say whose request this is, in at most {_MAX_NAME_LENGTH} characters: send the header "
             "X-Recollect-User, or in Open WebUI set ENABLE_FORWARD_USER_INFO_HEADERS=true.",
             "missing_user",
         )
     found = GatewayMember.objects.select_related("user").filter(holder=holder, name=name).first()
-    user = found.user if found else _enrol(holder, name)
+    user = found.user if found else _create_member(holder, name)
     if not user.is_active:
         raise PermissionDenied("This user's account is switched off.")
     user.key_limits = holder.key_limits
@@ -45,8 +45,8 @@ def member(holder: User, name: str) -> User:
 
 
 @transaction.atomic
-def _enrol(holder: User, name: str) -> User:
-    User.objects.select_for_update(no_key=True).get(pk=holder.pk)  # a client's first requests come several at once
+def _create_member(holder: User, name: str) -> User:
+    User.objects.select_for_update(no_key=True).get(pk=holder.pk)  # a client's first requests arrive concurrently
     if found := GatewayMember.objects.filter(holder=holder, name=name).first():
         return found.user
     readable, unique = re.sub(r"[^\w.@-]", "", name)[:40], hashlib.sha256(f"{holder.pk}:{name}".encode()).hexdigest()

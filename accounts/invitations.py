@@ -1,4 +1,4 @@
-"""Invitations: a link with which one person makes an ordinary account. Only its hash is kept."""
+"""Invitations: one-time links to create an ordinary account. Only a hash of the token is stored."""
 
 import secrets
 from datetime import timedelta
@@ -12,7 +12,7 @@ from django.utils import timezone
 from accounts.keys import digest_of
 from accounts.models import Invitation, User
 
-DAYS = 7
+VALID_DAYS = 7
 
 
 def may_invite(user: User) -> bool:
@@ -20,17 +20,19 @@ def may_invite(user: User) -> bool:
 
 
 def invite(*, by: User, note: str = "") -> tuple[Invitation, str]:
-    """The row, and the link's path, which cannot be had again."""
+    """Returns the invitation and its link's path, which cannot be recovered later."""
     if not may_invite(by):
         raise PermissionDenied("Inviting takes the permission to add users.")
     token, now = secrets.token_urlsafe(32), timezone.now()
     Invitation.objects.filter(expires_at__lte=now).delete()
-    made = Invitation.objects.create(made_by=by, note=note, digest=digest_of(token), expires_at=now + timedelta(DAYS))
+    made = Invitation.objects.create(
+        made_by=by, note=note, digest=digest_of(token), expires_at=now + timedelta(VALID_DAYS)
+    )
     return made, reverse("join", args=[token])
 
 
 def get_invitation(token: str) -> Invitation:
-    """One that is open. It lapses with its maker's right to invite."""
+    """An invitation is valid until it expires or its creator loses the permission to invite."""
     found = Invitation.objects.filter(digest=digest_of(token), expires_at__gt=timezone.now()).first()
     if found is None or not may_invite(found.made_by):
         raise Http404
@@ -39,7 +41,7 @@ def get_invitation(token: str) -> Invitation:
 
 @transaction.atomic
 def accept(*, invitation: Invitation, user: User) -> User:
-    if not Invitation.objects.filter(pk=invitation.pk).delete()[0]:  # of two submissions, one finds it gone
+    if not Invitation.objects.filter(pk=invitation.pk).delete()[0]:  # a concurrent submission has used it
         raise Http404
     user.save()
     return user

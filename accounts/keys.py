@@ -1,4 +1,4 @@
-"""API keys. Only a hash is kept: a key is random enough that a fast one will do."""
+"""API keys. Only a hash is stored, and keys are random enough for a fast hash to be safe."""
 
 import hashlib
 import secrets
@@ -14,9 +14,9 @@ from accounts.confinement import confine, is_bound
 from accounts.models import ApiKey, KeyLimits, User, Workspace
 from core.db import columns, fetch, instance
 
-_NOTE_USE_EVERY = timedelta(minutes=5)
+_LAST_USED_INTERVAL = timedelta(minutes=5)
 
-_HOLDER = f"""
+_KEY_USER_SQL = f"""
     SELECT {columns(User, "u")},
         k.workspace_id, k.id, k.last_used_at, k.gateway, k.requests_per_minute, k.tokens_per_day
     FROM accounts_apikey k JOIN accounts_user u ON u.id = k.user_id
@@ -38,7 +38,7 @@ def create_key(
     requests_per_minute: int | None = None,
     tokens_per_day: int | None = None,
 ) -> tuple[ApiKey, str]:
-    """The row, and the key itself, which cannot be had again. `workspace` binds it to that one, which may be new."""
+    """Returns the key and its secret, which is not stored. `workspace` binds it, and is created if needed."""
     if is_bound(user):
         raise PermissionDenied("A key that is bound to a workspace cannot make keys.")
     if gateway and workspace:
@@ -71,20 +71,20 @@ def revoke_keys(keys: QuerySet[ApiKey]) -> int:
 
 
 def user_for_key(secret: str) -> User | None:
-    rows = fetch(_HOLDER, {"digest": digest_of(secret)})
+    rows = fetch(_KEY_USER_SQL, {"digest": digest_of(secret)})
     if not rows:
         return None
     user: User = instance(User, rows[0])
     workspace_id, key_id, last_used_at, user.key_is_gateway, requests, tokens = rows[0][-6:]
     now = timezone.now()
-    if last_used_at is None or now - last_used_at > _NOTE_USE_EVERY:
+    if last_used_at is None or now - last_used_at > _LAST_USED_INTERVAL:
         ApiKey.objects.filter(pk=key_id).update(last_used_at=now)
     if requests or tokens:
         user.key_limits = KeyLimits(key_id, requests, tokens)
-    return _bound(user, workspace_id) if workspace_id else user
+    return _bind_to_workspace(user, workspace_id) if workspace_id else user
 
 
-def _bound(user: User, workspace_id: int) -> User:
+def _bind_to_workspace(user: User, workspace_id: int) -> User:
     readable = Workspace.objects.filter(Q(owner=user) | Q(shares__user=user)).select_related("owner")
     if workspace := readable.filter(pk=workspace_id).first():
         return confine(user, workspace.name_for(user), workspace.pk)

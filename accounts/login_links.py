@@ -1,4 +1,4 @@
-"""One-time links, which stand in for default passwords."""
+"""One-time links to set up the owner or choose a password, so that no default password exists."""
 
 from django.conf import settings
 from django.contrib.auth.tokens import default_token_generator
@@ -28,7 +28,7 @@ def is_open_setup_token(token: str) -> bool:
 
 
 def password_path(user: User) -> str:
-    """Lets the user choose a password. It stops working once they have, or have logged in."""
+    """The link stops working once the user has chosen a password or logged in."""
     parts = [urlsafe_base64_encode(str(user.pk).encode()), default_token_generator.make_token(user)]
     return reverse("choose-password", args=parts)
 

@@ -1,4 +1,4 @@
-"""Slows down the guessing of passwords. The page, the API and the admin share the counts."""
+"""Rate-limits password guessing. The login page, the API and the admin share the counters."""
 
 import ipaddress
 import math
@@ -18,17 +18,17 @@ from accounts import counters
 from core.cleaning import clean_text
 
 WINDOW = timedelta(minutes=15)
-# Few from one place, so that guessing there does not lock the name's owner out everywhere else.
+# The limit for a name at one address is low, so that guessing there does not lock the user out elsewhere.
 MOST_FOR_A_NAME_AT_AN_ADDRESS, MOST_FOR_AN_ADDRESS, MOST_FOR_A_NAME = 10, 100, 50
-_IPV6_SUBSCRIBER = 64  # bits; one subscriber has all the addresses after these
+_IPV6_PREFIX = 64  # bits; one subscriber owns the whole prefix
 
 View = Callable[..., HttpResponseBase]
 
 
-def _address(request: HttpRequest) -> str:
-    """Nothing for this machine's own, which behind a proxy that does not tell is everyone's."""
+def _client_address(request: HttpRequest) -> str:
+    """The client's IP address. Empty for loopback, which all clients share behind a proxy that forwards none."""
     given = request.META.get("REMOTE_ADDR", "")
-    if settings.RECOLLECT_URL:  # the proxy adds the last entry; a client can write the others
+    if settings.RECOLLECT_URL:  # the proxy appends the last entry; a client can forge the others
         given = request.headers.get("X-Forwarded-For", given).rpartition(",")[2].strip()
     try:
         address = ipaddress.ip_address(given)
@@ -37,39 +37,39 @@ def _address(request: HttpRequest) -> str:
     address = getattr(address, "ipv4_mapped", None) or address
     if address.is_loopback:
         return ""
-    return str(address if address.version == 4 else int(address) >> (128 - _IPV6_SUBSCRIBER))
+    return str(address if address.version == 4 else int(address) >> (128 - _IPV6_PREFIX))
 
 
-def _allowances(request: HttpRequest, username: str) -> dict[str, int]:
-    """By counter, the narrowest first. Names are hashed, because people type passwords there too."""
-    name, address = unicodedata.normalize("NFKC", clean_text(username)).strip(), _address(request)
-    most = {f"both {address} {name}": MOST_FOR_A_NAME_AT_AN_ADDRESS}
+def _limits(request: HttpRequest, username: str) -> dict[str, int]:
+    """Each counter's limit, narrowest first. Names are hashed, because people type passwords there by mistake."""
+    name, address = unicodedata.normalize("NFKC", clean_text(username)).strip(), _client_address(request)
+    limits = {f"both {address} {name}": MOST_FOR_A_NAME_AT_AN_ADDRESS}
     if address:
-        most[f"address {address}"] = MOST_FOR_AN_ADDRESS
-    most[f"name {name}"] = MOST_FOR_A_NAME
-    return {f"login:{salted_hmac('login', what, algorithm='sha256').hexdigest()}": n for what, n in most.items()}
+        limits[f"address {address}"] = MOST_FOR_AN_ADDRESS
+    limits[f"name {name}"] = MOST_FOR_A_NAME
+    return {f"login:{salted_hmac('login', what, algorithm='sha256').hexdigest()}": n for what, n in limits.items()}
 
 
 def begin_attempt(request: HttpRequest, username: str) -> None:
-    """Raises Throttled. It counts before the password is checked, or guesses sent at once would all pass."""
-    counters.delete_ended()
-    for name, most in _allowances(request, username).items():
-        if (count := counters.add(name=name, window=WINDOW)).used > most:
+    """Raises Throttled. Counts before the password is checked, so that concurrent guesses are limited too."""
+    counters.delete_expired()
+    for name, limit in _limits(request, username).items():
+        if (count := counters.add(name=name, window=WINDOW)).used > limit:
             raise Throttled(count.seconds_left, "There were too many failed logins.", "too_many_logins")
 
 
-def note_success(request: HttpRequest, username: str) -> None:
-    narrowest, *others = _allowances(request, username)
+def record_success(request: HttpRequest, username: str) -> None:
+    narrowest, *others = _limits(request, username)
     counters.reset(name=narrowest)
-    counters.take_back(names=others)
+    counters.decrement(names=others)
 
 
 def throttled(login: View) -> View:
     """For Django's login pages, which answer a POST with a redirect only if the password was right."""
 
     @wraps(login)
-    def guarded(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
-        if request.method not in ("POST", "PUT"):  # Django's forms take either
+    def wrapper(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
+        if request.method not in ("POST", "PUT"):  # Django's form views accept both
             return login(request, **arguments)
         username = request.POST.get("username", "")
         try:
@@ -81,7 +81,7 @@ def throttled(login: View) -> View:
             return page
         response = login(request, **arguments)
         if response.status_code == 302:
-            note_success(request, username)
+            record_success(request, username)
         return response
 
-    return guarded
+    return wrapper

@@ -23,7 +23,7 @@ def validate_timezone(name: str) -> None:
 class Confinement:
     """The one workspace that a request may use. See `accounts.confinement`."""
 
-    name: str  # as this user calls it. It may not exist yet
+    name: str  # as this user calls it; it may not exist yet
     bound_id: int | None = None  # its id, if the request's key is bound to it
 
 
@@ -59,7 +59,7 @@ class ApiKey(models.Model):
     )
     workspace = models.ForeignKey(
         "Workspace",
-        models.CASCADE,  # the key must never outlive its limit
+        models.CASCADE,  # SET_NULL would widen the key to the whole account
         null=True,
         blank=True,
         related_name="+",
@@ -104,7 +104,7 @@ class Counter(models.Model):
 
 
 class Invitation(models.Model):
-    """It is deleted when it is used."""
+    """A row is deleted when its link is used."""
 
     note = models.CharField(max_length=100, blank=True, help_text="Whom it is for. Only staff see this.")
     made_by = models.ForeignKey(User, models.CASCADE, related_name="+", editable=False)
@@ -119,7 +119,7 @@ class Invitation(models.Model):
 
 
 class GatewayMember(models.Model):
-    """The account of one user of a client. It belongs to the keys' holder, not to a key, so keys can be replaced."""
+    """The account of one user of a client. It belongs to the key's holder, so that the key can be replaced."""
 
     holder = models.ForeignKey(User, models.CASCADE, related_name="gateway_members", db_index=False)
     name = models.CharField(max_length=255, help_text="What the client calls this user.")

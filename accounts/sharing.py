@@ -1,4 +1,4 @@
-"""Creates, renames and shares workspaces. Every request reads its grants anew, so a change holds at once."""
+"""Creates, renames and shares workspaces. Grants are read on every request, so a change applies at once."""
 
 from dataclasses import replace
 
@@ -17,7 +17,7 @@ def workspace_id(pk: int) -> str:
 
 
 def get_workspace(user: User, name: str) -> Workspace:
-    """One that the user may read, by its id or its name."""
+    """A workspace that the user may read, by its id or its name."""
     scope, pk = scope_of(user), pk_of("ws", name)
     grant = next((each for each in scope.grants if each.workspace_id == pk), None) or scope.find(name)
     if grant and (workspace := Workspace.objects.select_related("owner").filter(pk=grant.workspace_id).first()):
@@ -25,9 +25,9 @@ def get_workspace(user: User, name: str) -> Workspace:
     raise Http404("There is no such workspace.")
 
 
-def require_owner(user: User, workspace: Workspace, deed: str) -> None:
+def require_owner(user: User, workspace: Workspace, action: str) -> None:
     if workspace.owner_id != user.pk:
-        raise PermissionDenied(f"Only a workspace's owner can {deed}.")
+        raise PermissionDenied(f"Only a workspace's owner can {action}.")
 
 
 def _save_as(workspace: Workspace, name: str) -> Workspace:
@@ -56,7 +56,7 @@ def rename_workspace(*, user: User, workspace: Workspace, name: str) -> Workspac
 
 
 def share(*, user: User, workspace: Workspace, guest: str, can_write: bool) -> tuple[Share, bool]:
-    """Also changes what a guest may do. Returns whether the share is new."""
+    """Creates the share or changes its access. Also returns whether it is new."""
     require_owner(user, workspace, "share it")
     found = User.objects.filter(username=guest.strip(), is_active=True).first()
     if found is None:
@@ -67,7 +67,7 @@ def share(*, user: User, workspace: Workspace, guest: str, can_write: bool) -> t
 
 
 def revoke(*, user: User, workspace: Workspace, guest: str) -> None:
-    """By the owner, or by the guest, who thereby leaves."""
+    """The owner may remove any guest, and a guest may leave."""
     if guest != user.username:
         require_owner(user, workspace, "end someone else's access")
     elif workspace.owner_id == user.pk:

@@ -16,7 +16,7 @@ from django.views.decorators.cache import never_cache
 from accounts import invitations
 from accounts.access import scope_of
 from accounts.authentication import user_of
-from accounts.forms import OwnerForm, ZoneForm
+from accounts.forms import SignupForm, TimezoneForm
 from accounts.login_links import has_owner, is_open_setup_token
 from accounts.models import User
 
@@ -29,7 +29,7 @@ def setup(request: HttpRequest, token: str) -> HttpResponse:
     if not is_open_setup_token(token):
         message = "This link has been used or has expired. While there is no owner, each start prints a new one."
         return render(request, "error.html", {"message": message}, status=404)
-    form = OwnerForm(request.POST or None, instance=User(is_staff=True, is_superuser=True))
+    form = SignupForm(request.POST or None, instance=User(is_staff=True, is_superuser=True))
     if form.is_valid():
         login(request, form.save())
         return redirect("home")
@@ -38,7 +38,7 @@ def setup(request: HttpRequest, token: str) -> HttpResponse:
 
 @never_cache
 def join(request: HttpRequest, token: str) -> HttpResponse:
-    form = OwnerForm(request.POST or None)
+    form = SignupForm(request.POST or None)
     try:
         invitation = invitations.get_invitation(token)
         if form.is_valid():
@@ -73,7 +73,7 @@ class ChangePassword(SuccessMessageMixin, auth_views.PasswordChangeView):
 
 @login_required
 def settings_page(request: HttpRequest) -> HttpResponse:
-    form = ZoneForm(request.POST or None, instance=user_of(request))
+    form = TimezoneForm(request.POST or None, instance=user_of(request))
     if form.is_valid():
         form.save()
         messages.success(request, "Saved.")

@@ -1,1 +1,1 @@
-"""Looking after memories: the curators' admin, and each user's own page."""
+"""Reviewing and correcting memories: the admin, and each user's "My memory" pages."""

@@ -1,4 +1,4 @@
-"""What the forms of “My memory” do. Each leads back to the page that it was on, or asks first."""
+"""The POST views of “My memory”. Each redirects back to its page, or first shows a confirmation."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -25,7 +25,7 @@ from memories.selectors import get_memory
 from memories.services import Draft, add_memories
 
 
-def _origin(request: HttpRequest) -> str:
+def _next_url(request: HttpRequest) -> str:
     given = request.POST.get("next", "")
     is_ours = given.startswith(reverse("my-memory")) and given.isprintable()
     return given if is_ours and url_has_allowed_host_and_scheme(given, None) else reverse("my-memory")
@@ -38,11 +38,11 @@ def action(view: Callable[..., HttpResponse | str]) -> Callable[..., HttpRespons
     @require_POST
     @wraps(view)
     def wrapper(request: HttpRequest, scope: Scope, **kwargs: Any) -> HttpResponse:
-        outcome = view(request, selectors.own(scope), **kwargs)
+        outcome = view(request, selectors.own_workspaces(scope), **kwargs)
         if isinstance(outcome, HttpResponse):
             return outcome
         messages.success(request, outcome)
-        return redirect(_origin(request))
+        return redirect(_next_url(request))
 
     return wrapper
 
@@ -54,7 +54,7 @@ def cleaned(form: forms.Form) -> dict[str, Any]:
 
 
 def ask(request: HttpRequest, template: str, **values: Any) -> HttpResponse:
-    return render(request, f"curation/{template}.html", {"origin": _origin(request), "backups": BACKUPS, **values})
+    return render(request, f"curation/{template}.html", {"origin": _next_url(request), "backups": BACKUPS, **values})
 
 
 def _move(request: HttpRequest, scope: Scope, memory: Memory) -> HttpResponse | str:
@@ -112,7 +112,7 @@ def decide(request: HttpRequest, scope: Scope, pk: int) -> HttpResponse | str:
         merge.merge(scope=scope, memories=both, **cleaned(ContentForm(request.POST)))
         return "Merged."
     review.decide(scope=scope, pair=pair, decision=decision)
-    return "Both are kept." if decision == review.Decision.BOTH else "Done. The other is kept as an earlier version."
+    return "Both are kept." if decision == review.Choice.BOTH else "Done. The other is kept as an earlier version."
 
 
 @action

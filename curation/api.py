@@ -23,18 +23,18 @@ class AccountDeletionSerializer(serializers.Serializer):
     pages = serializers.IntegerField(required=False)
     conversations = serializers.IntegerField(required=False)
     workspaces = serializers.IntegerField(required=False)
-    messages_elsewhere = serializers.IntegerField(required=False, help_text="Of your chats in others' workspaces.")
+    messages_elsewhere = serializers.IntegerField(required=False, help_text="Your chat messages in others' workspaces.")
     guests = serializers.IntegerField(required=False, help_text="People who would lose a shared workspace.")
     gateway_members = serializers.IntegerField(required=False, help_text="Accounts that would go with yours.")
     token = serializers.CharField(required=False, help_text="Good for 30 minutes.")
-    deleted = serializers.IntegerField(required=False, help_text="After a token: how many memories went.")
+    deleted = serializers.IntegerField(required=False, help_text="With a token: the number of memories deleted.")
     notice = serializers.CharField()
 
 
 class Account(ApiView):
     @extend_schema(parameters=[AccountTokenSerializer], responses={200: AccountDeletionSerializer})
     def delete(self, request: Request) -> Response:
-        """Show what would go with your account, deleting nothing. Sending back the token deletes the account."""
+        """Preview the deletion of your account. Send the token back to delete it."""
         user = user_of(request)
         token = (self.read_query(AccountTokenSerializer) | self.read(AccountTokenSerializer)).get("token")
         if token is None:

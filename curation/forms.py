@@ -1,4 +1,4 @@
-"""Forms that the admin and the user's own page share."""
+"""Forms that the admin and “My memory” share."""
 
 from datetime import date, datetime, time
 from typing import Any
@@ -24,7 +24,7 @@ class Day(forms.DateField):
     default_validators = [MinValueValidator(EARLIEST.date()), MaxValueValidator(LATEST.date())]
 
 
-class Content(forms.CharField):
+class ContentField(forms.CharField):
     widget = forms.Textarea({"rows": 8, "dir": "auto"})
 
     def __init__(self, **options: Any) -> None:
@@ -35,7 +35,7 @@ class Content(forms.CharField):
 
 
 class ContentForm(forms.Form):
-    content = Content(label="Text")
+    content = ContentField(label="Text")
 
 
 def _choice(label: str, choices: Any = (), coerce: Any = str) -> forms.TypedChoiceField:

@@ -1,4 +1,4 @@
-"""Makes one memory of several."""
+"""Merges several memories into one."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from accounts.access import Scope
 from curation import audit
 from curation.models import Action
-from curation.services import alike, edit, take_turn
+from curation.services import combinable, edit, lock_memories
 from inference.encoder import current_encoder
 from memories.changes import links, note_changes
 from memories.indexing import entries
@@ -20,7 +20,7 @@ from nlp.terms import words
 
 
 def proposed_text(memories: Sequence[Memory]) -> str:
-    """Their texts in order, less each sentence that an earlier one has."""
+    """Joins the texts in order, without repeated sentences."""
     seen: set[tuple[str, ...]] = set()
     parts = []
     for memory in memories:
@@ -51,8 +51,8 @@ def _new_note(newest: Memory, content: str) -> Memory:
 @transaction.atomic
 def merge(*, scope: Scope, memories: QuerySet[Memory], content: str) -> Memory:
     """The newest note takes the text, and supersedes the others. Nothing is deleted, so it can be undone."""
-    take_turn(scope, memories)
-    chosen = alike(scope, memories, "merge")
+    lock_memories(scope, memories)
+    chosen = combinable(scope, memories, "merge")
     messages = [memory for memory in chosen if memory.conversation_id]
     notes = [memory for memory in chosen if not memory.conversation_id]
     kept = notes.pop() if notes else _new_note(chosen[-1], content)

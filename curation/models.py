@@ -27,7 +27,7 @@ class Action(models.TextChoices):
 
 
 class AuditEntry(models.Model):
-    """Who did what to which ids, and when. It has no field for text, and outlives all that it names."""
+    """Who did what to which ids, and when. It holds no text, so it can outlive the rows that it names."""
 
     at = models.DateTimeField("time", auto_now_add=True)
     actor_number = models.BigIntegerField(null=True, db_index=True, help_text="A user's id. Empty for the worker.")
@@ -45,7 +45,7 @@ class AuditEntry(models.Model):
 
 
 class DuplicateScan(models.Model):
-    """How far the search for near-duplicates has come in one workspace."""
+    """The progress of the search for near-duplicates in one workspace."""
 
     workspace = models.OneToOneField(Workspace, models.CASCADE, primary_key=True, related_name="+")
     passage = models.BigIntegerField(default=0, help_text="The id of the last one that was looked at.")

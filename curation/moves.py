@@ -11,7 +11,7 @@ from accounts.access import Scope, scope_of
 from accounts.models import Workspace
 from curation import audit
 from curation.models import Action, DuplicateScan
-from curation.services import take_turn
+from curation.services import lock_memories
 from memories import pages
 from memories.changes import links
 from memories.deletion import tombstones
@@ -31,7 +31,7 @@ class Move:
 
     @property
     def agreement(self) -> str:
-        """What the user's yes must repeat, so that it covers only these readers. Empty if there is nothing to ask."""
+        """A hash of the questions, which the confirmation must send back. Empty if there is nothing to confirm."""
         return tombstones.keyed_hash(self.destination.pk, self.questions) if self.questions else ""
 
 
@@ -44,10 +44,10 @@ def may_move_from(scope: Scope, owner_id: int) -> bool:
 
 
 def _change_of_readers(scope: Scope, origin: Workspace, destination: Workspace) -> moves.ReadersChange | None:
-    """Only the owner takes something out of a workspace. A curator may sort it among that owner's others."""
+    """Only the owner may move data out of a workspace, but a curator may move it between one owner's workspaces."""
     scope.require_write(origin.pk)
-    is_sorting = may_move_from(scope, origin.owner_id) and origin.owner_id == destination.owner_id
-    if origin.owner_id != scope.user.pk and not is_sorting:
+    is_same_owner = may_move_from(scope, origin.owner_id) and origin.owner_id == destination.owner_id
+    if origin.owner_id != scope.user.pk and not is_same_owner:
         raise ValidationError("Only a workspace's owner can move something out of it.")
     owners = scope_of(origin.owner)
     if not owners.can_write(destination.pk):
@@ -74,7 +74,7 @@ def _with_earlier_versions(memory_ids: list[int], origins: QuerySet[Workspace]) 
 
 
 def plan_move(*, scope: Scope, memories: QuerySet[Memory], destination: str) -> Move:
-    """`destination` is a workspace's id, as a form sends it. Earlier versions go along, unless the readers grow."""
+    """`destination` is a workspace's id from a form. Earlier versions move too, unless they would gain readers."""
     names = {str(pk): name for pk, name in destinations(scope)}
     if destination not in names:
         raise ValidationError("Choose a workspace that you may write to.")
@@ -83,7 +83,7 @@ def plan_move(*, scope: Scope, memories: QuerySet[Memory], destination: str) -> 
     origins = Workspace.objects.filter(pk__in=memories.order_by().values("workspace")).select_related("owner")
     changes = [change for origin in origins.order_by("pk") if (change := _change_of_readers(scope, origin, target))]
     gains_readers = any(change.gains_readers for change in changes)
-    memory_ids, conversation_ids = all_that_moves_with(memories)
+    memory_ids, conversation_ids = ids_to_move(memories)
     return Move(
         destination=target,
         name=names[destination],
@@ -94,8 +94,8 @@ def plan_move(*, scope: Scope, memories: QuerySet[Memory], destination: str) -> 
     )
 
 
-def all_that_moves_with(memories: QuerySet[Memory]) -> tuple[list[int], list[int]]:
-    """The ids of memories, and of conversations. A message takes its whole conversation along, and the summary."""
+def ids_to_move(memories: QuerySet[Memory]) -> tuple[list[int], list[int]]:
+    """The ids of the memories and conversations that move. A message moves with its conversation and summary."""
     chosen = memories.order_by()
     conversations = Conversation.objects.filter(
         Q(pk__in=chosen.values("conversation")) | Q(summary__in=chosen.values("pk"))
@@ -106,7 +106,7 @@ def all_that_moves_with(memories: QuerySet[Memory]) -> tuple[list[int], list[int
     return sorted(moving), list(summaries)
 
 
-def _refuse_namesakes(conversation_ids: list[int], destination: Workspace) -> None:
+def _require_unique_external_ids(conversation_ids: list[int], destination: Workspace) -> None:
     together = Conversation.objects.filter(Q(pk__in=conversation_ids) | Q(workspace=destination))
     named = together.exclude(external_id=None).values("external_id", "ordinal")
     if named.annotate(n=Count("pk")).filter(n__gt=1).exists():
@@ -127,13 +127,13 @@ def _move_entries(memory_ids: list[int], destination: Workspace) -> None:
 
 
 def _cut_detected_links(memory_ids: list[int]) -> None:
-    """Detection links statements of one workspace. A version, or what a person decided, holds wherever it is."""
+    """Removes the detected links that would cross workspaces. Versions and people's decisions stay linked."""
     parted = Memory.objects.filter(Q(pk__in=memory_ids) ^ Q(superseded_by__in=memory_ids), superseded_by__isnull=False)
     links.store({each.pk: None for each in parted.select_related("superseded_by") if _has_detected_link(each)})
 
 
 def _move_pairs(workspace_ids: set[int], destination: Workspace) -> None:
-    """A pair shows both of its memories, so it does not reach across workspaces."""
+    """Deletes the pairs that would cross workspaces, since a pair shows both of its memories."""
     pairs = Pair.objects.filter(workspace__in=workspace_ids)
     pairs.exclude(older__workspace=F("newer__workspace")).delete()
     pairs.filter(older__workspace=destination).update(workspace=destination)
@@ -141,23 +141,23 @@ def _move_pairs(workspace_ids: set[int], destination: Workspace) -> None:
 
 @transaction.atomic
 def move(*, scope: Scope, memories: QuerySet[Memory], planned: Move) -> int:
-    """Returns how many moved. The caller has asked the user, if the plan has an `agreement`."""
+    """Returns the number moved. If the plan has an `agreement`, the caller must have asked the user."""
     destination = planned.destination
-    take_turn(scope, memories, destination.pk)
+    lock_memories(scope, memories, destination.pk)
     current = plan_move(scope=scope, memories=memories, destination=str(destination.pk))
     if current.agreement != planned.agreement:
         raise ValidationError("Who can read these workspaces has just changed, so nothing was moved. Try again.")
     memory_ids, conversation_ids = current.memory_ids, current.conversation_ids
     if not memory_ids:
         return 0
-    _refuse_namesakes(conversation_ids, destination)
+    _require_unique_external_ids(conversation_ids, destination)
     _cut_detected_links(memory_ids)
     place = {"workspace": destination, "owner": destination.owner_id}
     origins: dict[int, int] = {}
     for batch in Doomed(memory_ids).batches():
         rows = Memory.objects.filter(pk__in=batch)
         origins |= dict(rows.values_list("workspace", "owner").distinct())
-        # An anchor describes its owner, and would now pass for a word about someone else.
+        # An anchor describes its owner, and must not be taken for a fact about the new owner.
         rows.filter(anchor=True).exclude(owner=destination.owner_id).update(anchor=False, pinned=False)
         rows.update(**place)
         _move_entries(batch, destination)

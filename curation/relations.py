@@ -1,4 +1,4 @@
-"""What a memory is tied to."""
+"""The memories, turns and traces that are connected to a memory."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from accounts.access import Scope
 from accounts.models import User
 from chat.models import Turn
-from curation.selectors import narrowed
+from curation.selectors import narrow
 from memories.models import Memory
 from memories.retrieval.pipeline import Hit
 from memories.selectors import messages_beside, visible_memories
@@ -16,7 +16,7 @@ from routing.levels import recall
 from routing.models import Trace
 from routing.types import Context
 
-_SHOWN = 10
+_MAX_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def visible_traces(user: User) -> QuerySet[Trace]:
 
 def connections_of(scope: Scope, memory: Memory) -> Connections:
     visible = visible_memories(scope).order_by("timestamp", "pk")
-    at_home = Context(narrowed(scope, workspace=memory.workspace_id))
+    at_home = Context(narrow(scope, workspace=memory.workspace_id))
     versions = history_of(scope, memory)
     before, after = messages_beside(scope, memory, 2)
     turns = Turn.objects.filter(given__contains=[memory.pk], conversation__workspace__in=scope.workspace_ids)
@@ -52,9 +52,9 @@ def connections_of(scope: Scope, memory: Memory) -> Connections:
     return Connections(
         neighbours=[hit for hit in recall.neighbors(at_home, memory.public_id, 5).sources if hit.is_related],
         beside=[*before, memory, *after] if before or after else [],
-        sources=list(visible.filter(derived=memory)[:_SHOWN]),
-        derived=list(visible.filter(sources=memory)[:_SHOWN]),
-        versions=versions[-5 * _SHOWN :] if len(versions) > 1 else [],
-        turns=list(cited.order_by("-pk")[:_SHOWN]),
-        traces=list(traces.exclude(pk__in=turns.exclude(trace=None).values("trace")).order_by("-pk")[:_SHOWN]),
+        sources=list(visible.filter(derived=memory)[:_MAX_SHOWN]),
+        derived=list(visible.filter(sources=memory)[:_MAX_SHOWN]),
+        versions=versions[-5 * _MAX_SHOWN :] if len(versions) > 1 else [],
+        turns=list(cited.order_by("-pk")[:_MAX_SHOWN]),
+        traces=list(traces.exclude(pk__in=turns.exclude(trace=None).values("trace")).order_by("-pk")[:_MAX_SHOWN]),
     )

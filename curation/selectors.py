@@ -1,4 +1,4 @@
-"""Finds memories for the admin's list and for the timeline."""
+"""Reads memories for the admin's list, the timeline and “About me”."""
 
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -23,6 +23,8 @@ WARM = timedelta(days=30)
 
 
 class Tier(TextChoices):
+    """A memory's state or age, for filtering. It is in the first tier that fits."""
+
     SUPERSEDED = "superseded"
     SUMMARY = "summary"
     ANCHOR = "anchor"
@@ -32,7 +34,7 @@ class Tier(TextChoices):
     COLD = "cold", "Cold (older)"
 
 
-def _conditions(now: datetime) -> dict[Tier, Q]:
+def _tier_conditions(now: datetime) -> dict[Tier, Q]:
     return {
         Tier.SUPERSEDED: Q(superseded_by__isnull=False),
         Tier.SUMMARY: Q(type=MemoryType.SUMMARY),
@@ -45,7 +47,7 @@ def _conditions(now: datetime) -> dict[Tier, Q]:
 
 
 def in_tier(tier: Tier, now: datetime) -> Q:
-    conditions = _conditions(now)
+    conditions = _tier_conditions(now)
     earlier = list(conditions)[: list(conditions).index(tier)]
     return Q(conditions[tier], *(~conditions[each] for each in earlier))
 
@@ -62,8 +64,8 @@ def tier_of(memory: Memory, now: datetime) -> Tier:
     return next((tier for tier, does in fits.items() if does), Tier.COLD)
 
 
-MOST_BY_MEANING = 100
-_GUESSES = 5
+MAX_SEARCH_RESULTS = 100
+_MAX_WEAK_MATCHES = 5
 
 
 @dataclass(frozen=True)
@@ -78,18 +80,18 @@ class Criteria:
     date_to: datetime | None = None  # inclusive
 
 
-def narrowed(scope: Scope, *, owner: int | None = None, workspace: int | None = None) -> Scope:
+def narrow(scope: Scope, *, owner: int | None = None, workspace: int | None = None) -> Scope:
     kept = (g for g in scope.grants if owner in (None, g.owner_id) and workspace in (None, g.workspace_id))
     return replace(scope, grants=tuple(kept))
 
 
-def own(scope: Scope) -> Scope:
-    return narrowed(scope, owner=scope.user.pk)
+def own_workspaces(scope: Scope) -> Scope:
+    return narrow(scope, owner=scope.user.pk)
 
 
 def find(scope: Scope, criteria: Criteria) -> QuerySet[Memory]:
     """Newest first; after a search by meaning, best first."""
-    scope = narrowed(scope, owner=criteria.owner, workspace=criteria.workspace)
+    scope = narrow(scope, owner=criteria.owner, workspace=criteria.workspace)
     bounds = {"type": criteria.type, "timestamp__gte": criteria.date_from, "timestamp__lte": criteria.date_to}
     memories = visible_memories(scope).filter(**{name: value for name, value in bounds.items() if value})
     memories = memories.order_by("-timestamp", "-pk")
@@ -101,24 +103,24 @@ def find(scope: Scope, criteria: Criteria) -> QuerySet[Memory]:
         return named
     if pk := conversation_pk(criteria.q):
         return memories.filter(conversation=pk).order_by("position")
-    worded = memories.filter(holds_every_word(scope, criteria.q))
+    with_words = memories.filter(holds_every_word(scope, criteria.q))
     if criteria.by_words or criteria.q.lower().startswith("mem_"):
-        return worded
-    return _by_meaning(scope, criteria, memories, worded)
+        return with_words
+    return _search(scope, criteria, memories, with_words)
 
 
-def _by_meaning(
-    scope: Scope, criteria: Criteria, memories: QuerySet[Memory], worded: QuerySet[Memory]
+def _search(
+    scope: Scope, criteria: Criteria, memories: QuerySet[Memory], with_words: QuerySet[Memory]
 ) -> QuerySet[Memory]:
-    """The pipeline knows no tiers, so memories of the tier that hold the words follow."""
+    """Search cannot filter by tier, so with a tier the keyword matches are appended to its results."""
     only = criteria.type or (MemoryType.SUMMARY if criteria.tier == Tier.SUMMARY else None)
     types = [only] if only else SEARCHED_TYPES
     dates = Filters(date_from=criteria.date_from, date_to=criteria.date_to)
-    hits = pipeline.search(scope, pipeline.Search(criteria.q, MOST_BY_MEANING, types=types, filters=dates)).hits
-    # Someone who is looking through a list is better served by a weak guess than by none.
-    ranked = [hit.memory.pk for hit in [hit for hit in hits if hit.is_related] or hits[:_GUESSES]]
+    hits = pipeline.search(scope, pipeline.Search(criteria.q, MAX_SEARCH_RESULTS, types=types, filters=dates)).hits
+    # In a list that a person looks through, weak matches are better than none.
+    ranked = [hit.memory.pk for hit in [hit for hit in hits if hit.is_related] or hits[:_MAX_WEAK_MATCHES]]
     if criteria.tier:
-        ranked += worded.values_list("pk", flat=True)[:MOST_BY_MEANING]
+        ranked += with_words.values_list("pk", flat=True)[:MAX_SEARCH_RESULTS]
     order = Cast(Value(ranked), ArrayField(BigIntegerField()))
     return memories.filter(pk__in=ranked).order_by(
         Func(order, F("pk"), function="array_position", output_field=IntegerField())
@@ -133,14 +135,16 @@ _HEADINGS = {
     Kind.HOME: "Home",
     Kind.PREFERENCE: "Preferences",
 }
-_OTHER = "Other things that you pinned"
+_OTHER_HEADING = "Other things that you pinned"
 
 
 def anchors_by_kind(scope: Scope) -> list[tuple[str, list[Anchor]]]:
-    """Each once, under the first heading that fits. What is superseded is no longer so, unless it is pinned."""
-    groups: dict[str, list[Anchor]] = {heading: [] for heading in (*_HEADINGS.values(), _OTHER)}
+    """Groups the anchors under the first heading that fits. Superseded ones are left out, unless pinned."""
+    groups: dict[str, list[Anchor]] = {heading: [] for heading in (*_HEADINGS.values(), _OTHER_HEADING)}
     for anchor in anchors_of(scope):
         if anchor.memory.superseded_by_id is None or anchor.memory.pinned:
-            kinds = anchor.kinds or {kind for _, own in identity_sentences(anchor.text) for kind in own}
-            groups[next((heading for kind, heading in _HEADINGS.items() if kind in kinds), _OTHER)].append(anchor)
+            kinds = anchor.kinds or {kind for _, found in identity_sentences(anchor.text) for kind in found}
+            groups[next((heading for kind, heading in _HEADINGS.items() if kind in kinds), _OTHER_HEADING)].append(
+                anchor
+            )
     return [(heading, anchors) for heading, anchors in groups.items() if anchors]

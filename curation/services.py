@@ -1,4 +1,4 @@
-"""Small changes to memories. Each checks that the user may write there, and is logged."""
+"""Edits and pins memories. Each service checks write access, and writes to the audit log."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -16,24 +16,24 @@ from memories.models import Correction, Memory, MemoryType
 from memories.selectors import get_memory, visible_memories
 from memories.services import update_memory
 
-MOST_COMPARED = 50
+MAX_COMBINED = 50
 
 
-def take_turn(scope: Scope, memories: QuerySet[Memory], *also: int) -> None:
-    """Checks that all their workspaces may be written to, and locks those."""
+def lock_memories(scope: Scope, memories: QuerySet[Memory], *also: int) -> None:
+    """Checks write access to the memories' workspaces, and locks them."""
     workspace_ids = {*memories.order_by().values_list("workspace", flat=True).distinct(), *also}
     for workspace_id in workspace_ids:
         scope.require_write(workspace_id)
     entries.lock_workspaces(workspace_ids)
 
 
-def alike(scope: Scope, memories: QuerySet[Memory], verb: str) -> list[Memory]:
-    """Memories that can be merged or ordered as versions, oldest first."""
-    chosen = list(memories.order_by("timestamp", "pk")[: MOST_COMPARED + 1])
+def combinable(scope: Scope, memories: QuerySet[Memory], verb: str) -> list[Memory]:
+    """Checks that the memories can be merged or made versions of one another, and returns them oldest first."""
+    chosen = list(memories.order_by("timestamp", "pk")[: MAX_COMBINED + 1])
     for memory in chosen:
         scope.require_write(memory.workspace_id)
-    if not 2 <= len(chosen) <= MOST_COMPARED:
-        raise ValidationError(f"Select from 2 to {MOST_COMPARED} memories to {verb}.")
+    if not 2 <= len(chosen) <= MAX_COMBINED:
+        raise ValidationError(f"Select from 2 to {MAX_COMBINED} memories to {verb}.")
     if len({memory.workspace_id for memory in chosen}) > 1:
         raise ValidationError(f"To {verb} memories, first move them into one workspace.")
     if any(not memory.indexed or memory.type in ("summary", "page") for memory in chosen):
@@ -42,19 +42,19 @@ def alike(scope: Scope, memories: QuerySet[Memory], verb: str) -> list[Memory]:
 
 
 def is_same_text(sent: str, stored: str) -> bool:
-    """A browser rewrites line endings and Django trims the ends, and neither is an edit."""
+    """Ignores line endings and outer whitespace, which browsers and Django's forms change."""
     return sent.replace("\r\n", "\n").strip() == stored.replace("\r\n", "\n").strip()
 
 
 def has_versions(memory: Memory) -> bool:
-    """A summary is made anew, and a message that is only in its transcript has no place to keep an old text."""
+    """Summaries and unindexed messages keep no earlier versions."""
     return memory.indexed and memory.type != MemoryType.SUMMARY
 
 
 @transaction.atomic
 def edit(*, scope: Scope, memory: Memory, changes: dict[str, Any], forgets: bool = False) -> Memory:
     """The old text stays as an earlier version, unless the person `forgets` it."""
-    take_turn(scope, Memory.objects.filter(pk=memory.pk))
+    lock_memories(scope, Memory.objects.filter(pk=memory.pk))
     memory, changes = get_memory(scope, memory.public_id), dict(changes)
     if is_same_text(changes.get("content", memory.content), memory.content):
         changes.pop("content", None)
@@ -66,12 +66,12 @@ def edit(*, scope: Scope, memory: Memory, changes: dict[str, Any], forgets: bool
 
 
 def edited_out(memories: Iterable[Memory]) -> set[int]:
-    """The ids of those that keep a text which an edit replaced."""
+    """The ids of the memories that hold a text which an edit replaced."""
     return set(Correction.objects.filter(earlier__in=list(memories)).values_list("earlier", flat=True))
 
 
 def undo_edit(*, scope: Scope, earlier: Memory) -> Memory:
-    """Gives a memory the text of its earlier version again. That is an edit too, so it can be undone in turn."""
+    """Restores the text of an earlier version. That is a new edit, so it can be undone too."""
     memory = visible_memories(scope).filter(corrections__earlier=earlier).first()
     if memory is None:
         raise Http404("There is no such edit.")
@@ -81,7 +81,7 @@ def undo_edit(*, scope: Scope, earlier: Memory) -> Memory:
 @transaction.atomic
 def set_pinned(*, scope: Scope, memories: QuerySet[Memory], pinned: bool) -> int:
     """Unpinning also ends an anchor that was detected. Returns how many changed."""
-    take_turn(scope, memories)
+    lock_memories(scope, memories)
     due = memories.filter(indexed=True, pinned=False) if pinned else memories.filter(anchor=True)
     owners = dict(due.values_list("pk", "owner"))
     if owners:

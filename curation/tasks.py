@@ -1,4 +1,4 @@
-"""Curation's background jobs. They find their own work, so nothing is lost with a job."""
+"""Periodic jobs. Each finds its own work, so a lost job loses nothing."""
 
 from procrastinate.contrib.django import app
 

@@ -16,7 +16,7 @@ from memories.models import Memory
 from routing.levels import recall
 from routing.types import Context
 
-_A_PAGE = 30
+_PAGE_SIZE = 30
 _TABS = {
     "my-memory": "Timeline",
     "my-topics": "Topics",
@@ -26,8 +26,8 @@ _TABS = {
 }
 
 
-def _tab(request: HttpRequest, scope: Scope, template: str, status: int = 200, **values: Any) -> HttpResponse:
-    own = selectors.own(scope)
+def _render_tab(request: HttpRequest, scope: Scope, template: str, status: int = 200, **values: Any) -> HttpResponse:
+    own = selectors.own_workspaces(scope)
     frame = {"tabs": _TABS.items(), "waiting": review.open_pairs(own).count(), "workspaces": own.names}
     frame["can_move"] = len(moves.destinations(scope)) > 1
     return render(request, f"curation/{template}.html", frame | values, status=status)
@@ -35,17 +35,17 @@ def _tab(request: HttpRequest, scope: Scope, template: str, status: int = 200, *
 
 @scoped_page
 def timeline(request: HttpRequest, scope: Scope) -> HttpResponse:
-    form = CriteriaForm(request.GET, selectors.own(scope))
+    form = CriteriaForm(request.GET, selectors.own_workspaces(scope))
     if not form.is_valid():
-        return _tab(request, scope, "timeline", 400, form=form, problem=problem_of(form), is_filtered=True)
+        return _render_tab(request, scope, "timeline", 400, form=form, problem=problem_of(form), is_filtered=True)
     criteria = form.criteria()
-    memories = selectors.find(selectors.own(scope), criteria)
-    page: Any = Paginator(memories.values_list("pk", flat=True), _A_PAGE).get_page(request.GET.get("page"))
+    memories = selectors.find(selectors.own_workspaces(scope), criteria)
+    page: Any = Paginator(memories.values_list("pk", flat=True), _PAGE_SIZE).get_page(request.GET.get("page"))
     found = Memory.objects.in_bulk(list(page))
     shown, is_ranked = [found[pk] for pk in page if pk in found], criteria.q and not criteria.by_words
-    if not is_ranked:  # the text before an edit has the memory's own time, and belongs below it
+    if not is_ranked:  # an earlier version has the same timestamp, and goes below the current one
         shown.sort(key=lambda memory: (memory.timestamp, memory.superseded_by_id is None), reverse=True)
-    return _tab(
+    return _render_tab(
         request,
         scope,
         "timeline",
@@ -54,31 +54,32 @@ def timeline(request: HttpRequest, scope: Scope) -> HttpResponse:
         memories=shown,
         edited_out=services.edited_out(found.values()),
         is_ranked=is_ranked,
-        is_cut=page.paginator.count >= selectors.MOST_BY_MEANING,
+        is_cut=page.paginator.count >= selectors.MAX_SEARCH_RESULTS,
         is_filtered=bool(set(form.changed_data) - {"q"}),
     )
 
 
 @scoped_page
 def topics(request: HttpRequest, scope: Scope) -> HttpResponse:
-    answer = recall.cluster(Context(selectors.own(scope)))
+    answer = recall.cluster(Context(selectors.own_workspaces(scope)))
     is_cut = len(answer.sources) == recall.MOST_CLUSTERED
-    return _tab(request, scope, "topics", clusters=answer.value, most=is_cut and recall.MOST_CLUSTERED)
+    return _render_tab(request, scope, "topics", clusters=answer.value, most=is_cut and recall.MOST_CLUSTERED)
 
 
 @scoped_page
 def about_me(request: HttpRequest, scope: Scope) -> HttpResponse:
-    return _tab(request, scope, "about", groups=selectors.anchors_by_kind(selectors.own(scope)))
+    return _render_tab(request, scope, "about", groups=selectors.anchors_by_kind(selectors.own_workspaces(scope)))
 
 
 @scoped_page
 def changes(request: HttpRequest, scope: Scope) -> HttpResponse:
-    comparisons = [review.compared(scope, pair) for pair in review.open_pairs(selectors.own(scope))[:_A_PAGE]]
-    decided = Paginator(review.decided_pairs(selectors.own(scope)), _A_PAGE).get_page(request.GET.get("page"))
-    return _tab(request, scope, "review", comparisons=comparisons, page=decided)
+    own = selectors.own_workspaces(scope)
+    comparisons = [review.compare_pair(scope, pair) for pair in review.open_pairs(own)[:_PAGE_SIZE]]
+    decided = Paginator(review.decided_pairs(own), _PAGE_SIZE).get_page(request.GET.get("page"))
+    return _render_tab(request, scope, "review", comparisons=comparisons, page=decided)
 
 
 @scoped_page
 def your_data(request: HttpRequest, scope: Scope) -> HttpResponse:
     owned = Workspace.objects.filter(owner=scope.user).order_by("name")
-    return _tab(request, scope, "data", owned=owned, backups=BACKUPS)
+    return _render_tab(request, scope, "data", owned=owned, backups=BACKUPS)

@@ -1,4 +1,4 @@
-"""Adds what needs forgetting to the pages of users and workspaces: deleting an account, and retention."""
+"""Adds account deletion and retention to the admin pages of users and workspaces."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 
-from accounts import admin as plain
+from accounts import admin as accounts_admin
 from accounts.authentication import user_of
 from accounts.models import User, Workspace
 from curation import account_deletion, retention
@@ -20,8 +20,8 @@ admin.site.unregister([User, Workspace])
 
 
 @admin.register(User)
-class UserAdmin(plain.UserAdmin):
-    actions = None  # Django's own would delete by cascade, which bypasses forgetting
+class UserAdmin(accounts_admin.UserAdmin):
+    actions = None  # Django's bulk delete would cascade, and skip the deletion handlers
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return (
@@ -52,7 +52,7 @@ class UserAdmin(plain.UserAdmin):
 
 
 @admin.register(Workspace)
-class WorkspaceAdmin(plain.WorkspaceAdmin):
+class WorkspaceAdmin(accounts_admin.WorkspaceAdmin):
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return obj is None or retention.may_set_retention(user_of(request), obj)
 

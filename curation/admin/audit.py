@@ -1,4 +1,4 @@
-"""The audit log. Nobody can change it here."""
+"""The audit log, read-only."""
 
 from typing import Any
 
@@ -13,11 +13,11 @@ from accounts.models import User
 from curation import audit
 from curation.models import Action, AuditEntry
 
-_LISTED = 4
+_MAX_LISTED = 4
 
 
-def _name_people(entries: list[Any]) -> None:
-    """Names are looked up when shown, so the log keeps none of a deleted account."""
+def _add_usernames(entries: list[Any]) -> None:
+    """Looks usernames up for display, so that the log keeps no name of a deleted account."""
     wanted = {pk for entry in entries for pk in (entry.actor_number, *entry.owners)}
     names = dict(User.objects.filter(pk__in=wanted - {None}).values_list("pk", "username"))
     for entry in entries:
@@ -25,15 +25,15 @@ def _name_people(entries: list[Any]) -> None:
         entry.actor_name, entry.owner_names = actor if entry.actor_number else "Recollect", owners
 
 
-def _first(names: list[str], total: int) -> str:
-    return ", ".join(names[:_LISTED]) + (f" and {total - _LISTED:,} more" if total > _LISTED else "") or "-"
+def _abbreviate(names: list[str], total: int) -> str:
+    return ", ".join(names[:_MAX_LISTED]) + (f" and {total - _MAX_LISTED:,} more" if total > _MAX_LISTED else "") or "-"
 
 
 class EntryList(ChangeList):
     def get_results(self, request: HttpRequest) -> None:
         super().get_results(request)
-        _name_people(list(self.result_list))
-        if not (self.query or self.has_active_filters):  # or the theme offers to "show all"
+        _add_usernames(list(self.result_list))
+        if not (self.query or self.has_active_filters):  # otherwise the theme offers to "show all"
             self.full_result_count = self.result_count
 
 
@@ -55,7 +55,7 @@ class AuditEntryAdmin(ScopedAdmin):
 
     def get_object(self, request: HttpRequest, object_id: str, from_field: Any = None) -> Any:
         entry = super().get_object(request, object_id, from_field)
-        _name_people([entry] if entry else [])
+        _add_usernames([entry] if entry else [])
         return entry
 
     def get_search_results(self, request: HttpRequest, queryset: QuerySet, search_term: str) -> tuple[QuerySet, bool]:
@@ -70,11 +70,11 @@ class AuditEntryAdmin(ScopedAdmin):
     def what(self, entry: AuditEntry) -> str:
         if entry.action == Action.RETAIN:
             return f"{entry.ids[0]}: {f'{entry.count:,} days' if entry.count else 'no limit'}"
-        return _first(entry.ids, entry.count)
+        return _abbreviate(entry.ids, entry.count)
 
     @admin.display(description="ids")
     def all_ids(self, entry: AuditEntry) -> str:
         return ", ".join(entry.ids)
 
     def whose(self, entry: Any) -> str:
-        return _first(entry.owner_names, len(entry.owner_names))
+        return _abbreviate(entry.owner_names, len(entry.owner_names))

@@ -1,4 +1,4 @@
-"""What the pages that show people's words share: one scope a request, and a log of reading."""
+"""The base of the admin pages that show users' content."""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
@@ -33,10 +33,10 @@ def memory_links(pks: Iterable[int]) -> str:
 
 
 def with_refusals(view: Callable[..., HttpResponse | None]) -> Callable[..., HttpResponse | None]:
-    """A service's refusal is shown above the list that the request came from."""
+    """Shows a service's error above the list that the request came from."""
 
     @wraps(view)
-    def guarded(admin: "ReadingAdmin", request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse | None:
+    def wrapper(admin: "ReadingAdmin", request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse | None:
         try:
             return view(admin, request, *args, **kwargs)
         except ValidationError as error:
@@ -45,11 +45,11 @@ def with_refusals(view: Callable[..., HttpResponse | None]) -> Callable[..., Htt
             messages.error(request, str(error))
         return redirect(admin.list_address(request))
 
-    return guarded
+    return wrapper
 
 
 class ReadingAdmin(ScopedAdmin):
-    """Every page of it that shows someone else's words is logged."""
+    """Writes to the audit log whenever a page shows another user's content."""
 
     list_per_page = 50
     show_full_result_count = False
@@ -57,18 +57,20 @@ class ReadingAdmin(ScopedAdmin):
     def rows_shown(self, rows: Sequence[Any]) -> Iterable[audit.Readable]:
         return rows
 
-    def note_reading(self, request: HttpRequest, shown: Iterable[audit.Readable], action: Action = Action.READ) -> None:
+    def audit_reading(
+        self, request: HttpRequest, shown: Iterable[audit.Readable], action: Action = Action.READ
+    ) -> None:
         audit.record_reading(reader=user_of(request), action=action, shown=shown)
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         response = super().changelist_view(request, extra_context)
         if listing := (getattr(response, "context_data", None) or {}).get("cl"):
-            # Django takes any lookup from the address, so every parameter but the page may be a search.
+            # Django accepts any lookup in the query string, so any parameter but page and order may be a search.
             is_search = any(value for name, value in request.GET.items() if name not in ("p", "o"))
-            if not is_search:  # or the theme offers to "show all"
+            if not is_search:  # otherwise the theme offers to "show all"
                 listing.full_result_count = listing.result_count
             shown = self.rows_shown(listing.result_list)
-            self.note_reading(request, shown, Action.SEARCH if is_search else Action.LIST)
+            self.audit_reading(request, shown, Action.SEARCH if is_search else Action.LIST)
             if "action_checkbox" in listing.list_display and self.is_in_workspace:
                 self.offer_actions(request, response.context_data)
         return response
@@ -90,27 +92,27 @@ class ReadingAdmin(ScopedAdmin):
         return mark_safe("&nbsp;") if getattr(obj, "is_read_only", False) else super().action_checkbox(obj)
 
     def response_action(self, request: HttpRequest, queryset: QuerySet) -> HttpResponse | None:
-        if request.POST.get("select_across") == "1" and self.is_in_workspace:  # all that could be ticked
+        if request.POST.get("select_across") == "1" and self.is_in_workspace:  # "select all" covers only writable rows
             grants = scope_for(request).grants
             queryset = queryset.filter(workspace__in=[grant.workspace_id for grant in grants if grant.can_write])
         return super().response_action(request, queryset)
 
     def render_change_form(self, request: HttpRequest, context: dict, *args: Any, **kwargs: Any) -> HttpResponse:
-        self.note_reading(request, [context["original"], *context.get("also_shown", ())])
+        self.audit_reading(request, [context["original"], *context.get("also_shown", ())])
         return super().render_change_form(request, context, *args, **kwargs)
 
     def get_search_results(self, request: HttpRequest, queryset: QuerySet, search_term: str) -> tuple[QuerySet, bool]:
-        if request.path != self.list_address():  # Django's autocomplete would search without the log
+        if request.path != self.list_address():  # Django's autocomplete would bypass the audit log
             return queryset.none(), False
         return super().get_search_results(request, queryset, search_term)
 
     def list_address(self, request: HttpRequest | None = None) -> str:
-        """With the request's filters, if it was made on the list."""
+        """The list's URL, with the request's filters if the request was made on the list."""
         address = reverse(f"admin:{self.opts.app_label}_{self.opts.model_name}_changelist")
         return request.get_full_path() if request and request.path == address else address
 
     def page(self, request: HttpRequest, template: str, title: str, **values: Any) -> HttpResponse:
-        """A step between choosing an action and carrying it out. Its form sends the selection again."""
+        """An action's intermediate page. Its form posts the selection again."""
         kept = (ACTION_CHECKBOX_NAME, "action", "select_across")
         selection = [(name, value) for name in kept for value in request.POST.getlist(name)]
         context = {"opts": self.opts, "title": title, "selection": selection, "back": self.list_address(request)}

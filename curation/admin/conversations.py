@@ -13,12 +13,12 @@ from memories.models import Conversation, Memory
 from memories.selectors import title_of, with_first_words
 from memories.versions import by_branch
 
-_MESSAGES_A_PAGE = 50
+_MESSAGES_PER_PAGE = 50
 
 
 class ConversationList(ChangeList):
     def get_results(self, request: HttpRequest) -> None:
-        """Counted for the page alone: a join would count every conversation's messages before it chose a page."""
+        """Counts messages for this page only. A join would count them for every conversation before paging."""
         super().get_results(request)
         page = Conversation.objects.filter(pk__in=[row.pk for row in self.result_list])
         sizes = dict(page.annotate(size=Count("messages")).values_list("pk", "size"))
@@ -59,7 +59,7 @@ class ConversationAdmin(ForgettingAdmin):
         branches = by_branch(
             conversation, list(conversation.messages.order_by("position").only("position", "conversation"))
         )
-        page = Paginator([each.pk for _, own in branches for each in own], _MESSAGES_A_PAGE).get_page(
+        page = Paginator([each.pk for _, own in branches for each in own], _MESSAGES_PER_PAGE).get_page(
             request.GET.get("page")
         )
         rows: dict[int, Any] = Memory.objects.in_bulk(list(page))

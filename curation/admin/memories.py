@@ -1,4 +1,4 @@
-"""Memories in the admin."""
+"""Memories in the admin: the list with its search form, the bulk actions, and the edit page."""
 
 from datetime import datetime
 from typing import Any
@@ -41,13 +41,13 @@ class MemoryList(ChangeList):
         scope = scope_for(request)
         self.form = CriteriaForm(request.GET, scope)
         if self.get_filters_params().keys() - self.form.fields.keys():
-            raise IncorrectLookupParameters  # ignoring one would select more than was meant
+            raise IncorrectLookupParameters  # ignoring an unknown filter would select more than was meant
         self.filter_specs, self.has_filters, self.has_active_filters = (), False, self.form.has_changed()
         self.problem = "" if self.form.is_valid() else problem_of(self.form)
         return self.root_queryset.none() if self.problem else selectors.find(scope, self.form.criteria())
 
     def get_results(self, request: HttpRequest) -> None:
-        # The page is chosen by id alone, which an index can do, and only its own rows are read.
+        # Page by id alone, which an index can do, and then load only the page's rows.
         everything = self.queryset
         self.queryset = everything.values_list("pk", flat=True)
         super().get_results(request)
@@ -60,7 +60,7 @@ class MemoryList(ChangeList):
         self.full_result_count = self.result_count
 
 
-def _chosen_number(request: HttpRequest, name: str) -> int:
+def _posted_int(request: HttpRequest, name: str) -> int:
     given = request.POST.get(name, "")
     return int(given) if given.isdecimal() and len(given) < 19 else 0
 
@@ -81,7 +81,7 @@ class BulkActions(ReadingAdmin):
     def move(self, request: HttpRequest, memories: QuerySet[Memory]) -> HttpResponse | None:
         scope = scope_for(request)
         if not request.POST.get("post"):
-            memory_ids, conversation_ids = moves.all_that_moves_with(memories)
+            memory_ids, conversation_ids = moves.ids_to_move(memories)
             counts = {"count": len(memory_ids), "conversations": len(conversation_ids)}
             return self.page(request, "move", "Move", workspaces=moves.destinations(scope), **counts)
         planned = moves.plan_move(scope=scope, memories=memories, destination=request.POST.get("destination", ""))
@@ -95,12 +95,12 @@ class BulkActions(ReadingAdmin):
     @with_refusals
     def merge(self, request: HttpRequest, memories: QuerySet[Memory]) -> HttpResponse:
         scope = scope_for(request)
-        chosen = services.alike(scope, memories, "merge")
+        chosen = services.combinable(scope, memories, "merge")
         sent = request.POST if request.POST.get("post") else None
         form = ContentForm(sent, initial={"content": merge.proposed_text(chosen)})
         from_queue = request.POST.get("from_queue")
         if not form.is_valid():
-            self.note_reading(request, chosen)
+            self.audit_reading(request, chosen)
             return self.page(request, "merge", "Merge", memories=chosen, form=form, from_queue=from_queue)
         kept = merge.merge(scope=scope, memories=memories, content=form.cleaned_data["content"])
         self.message_user(request, f"Merged {len(chosen)} memories into {kept.public_id}.")
@@ -113,10 +113,10 @@ class BulkActions(ReadingAdmin):
     def supersede(self, request: HttpRequest, memories: QuerySet[Memory]) -> HttpResponse | None:
         scope = scope_for(request)
         if not request.POST.get("post"):
-            chosen = services.alike(scope, memories, "supersede")
-            self.note_reading(request, chosen)
+            chosen = services.combinable(scope, memories, "supersede")
+            self.audit_reading(request, chosen)
             return self.page(request, "supersede", "Supersede", memories=chosen)
-        count = review.supersede(scope=scope, memories=memories, current=_chosen_number(request, "current"))
+        count = review.supersede(scope=scope, memories=memories, current=_posted_int(request, "current"))
         self.message_user(request, f"Superseded {counted(count, 'memory')}.")
         return None
 

@@ -1,4 +1,4 @@
-"""The sidebar and the start page, which settings name."""
+"""The admin's sidebar and start page, which the settings refer to."""
 
 from typing import Any
 

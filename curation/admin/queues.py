@@ -1,4 +1,4 @@
-"""The queues of pairs to decide on."""
+"""The review queues and past decisions in the admin."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -45,7 +45,7 @@ class QueueAdmin(ReadingAdmin):
         response: Any = super().changelist_view(request, {"title": self.opts.verbose_name_plural.capitalize()})
         if listing := getattr(response, "context_data", {}).get("cl"):
             scope = scope_for(request)
-            response.context_data["comparisons"] = [review.compared(scope, pair) for pair in listing.result_list]
+            response.context_data["comparisons"] = [review.compare_pair(scope, pair) for pair in listing.result_list]
         return response
 
     @with_refusals
@@ -54,7 +54,7 @@ class QueueAdmin(ReadingAdmin):
         pair, decision = review.get_pair(scope, pk), request.POST.get("decision", "")
         if decision == "explain":
             explanation = review.explain(scope=scope, pair=pair)
-            comparison = review.compared(scope, pair)
+            comparison = review.compare_pair(scope, pair)
             return self.page(request, "explained", "Explanation", comparison=comparison, explanation=explanation)
         review.decide(scope=scope, pair=pair, decision=decision)
         self.message_user(request, f"Decided on {pair}.")

@@ -1,4 +1,4 @@
-"""MCP servers. Adding one runs a program on this machine, so they are for superusers alone."""
+"""MCP servers. Adding one runs a program on this machine, so only superusers may manage them."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ from kos.mcp.config import access_of
 from kos.tools.models import McpServer
 
 
-class _WriteOnly(UnfoldAdminTextareaWidget):
+class _WriteOnlyTextarea(UnfoldAdminTextareaWidget):
     def format_value(self, value: Any) -> None:
         return None
 
@@ -25,7 +25,7 @@ class _WriteOnly(UnfoldAdminTextareaWidget):
 class McpServerForm(forms.ModelForm):
     secrets = forms.CharField(
         required=False,
-        widget=_WriteOnly({"rows": 3, "autocomplete": "off", "spellcheck": "false"}),
+        widget=_WriteOnlyTextarea({"rows": 3, "autocomplete": "off", "spellcheck": "false"}),
         help_text="One a line: NAME=value for a command's variables, or Name: value for an address's headers. "
         "They replace the stored ones, and are never shown again. Leave empty to keep those.",
     )
@@ -77,7 +77,7 @@ class McpServerAdmin(ModelAdmin):
     has_view_permission = has_add_permission = has_change_permission = has_delete_permission = has_module_permission
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
-        """Its tools go with it, though nobody may delete one by itself."""
+        """Lets the deletion cascade to the server's tools, although nobody may delete a tool by itself."""
         listed, counts, _, protected = super().get_deleted_objects(objs, request)
         return listed, counts, set(), protected
 

@@ -1,4 +1,4 @@
-"""Fitted rankers, and the worker's jobs."""
+"""Traces, fitted rankers and the worker's jobs in the admin."""
 
 from typing import Any
 

@@ -29,8 +29,8 @@ def _calls_today(**filters: object) -> Subquery:
     return Subquery(rows.values("tool").annotate(count=Count("pk")).values("count"), output_field=IntegerField())
 
 
-class Switching(ModelAdmin):
-    """A switch takes effect in every process before the next call."""
+class SwitchableAdmin(ModelAdmin):
+    """Actions to enable and disable rows. A change reaches every process before the next tool call."""
 
     actions = ("switch_on", "switch_off")
 
@@ -52,7 +52,7 @@ class Switching(ModelAdmin):
         self._switch(request, rows, False)
 
 
-class DomainOfTool(admin.SimpleListFilter):
+class DomainFilter(admin.SimpleListFilter):
     title = parameter_name = "domain"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
@@ -66,9 +66,9 @@ class DomainOfTool(admin.SimpleListFilter):
 
 
 @admin.register(Tool)
-class ToolAdmin(Switching):
+class ToolAdmin(SwitchableAdmin):
     list_display = ("name", "enabled", "state", "comes_from", "in_domains", "median_ms", "called", "failed")
-    list_filter = ("enabled", DomainOfTool, "server", "only_reads", "asks_first")
+    list_filter = ("enabled", DomainFilter, "server", "only_reads", "asks_first")
     search_fields = ("name", "description")
     ordering = ("pk",)
     fieldsets = (
@@ -82,7 +82,7 @@ class ToolAdmin(Switching):
         return rows.annotate(called=_calls_today(), failed=_calls_today(status=ToolCall.Status.FAILED))
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
-        """What a built-in tool does, and when it asks, is in its code."""
+        """For a built-in tool, `only_reads` and `asks_first` are set in code."""
         switches = ("enabled", "only_reads", "asks_first") if obj and obj.server else ("enabled",)
         return [name for _, group in self.fieldsets for name in group["fields"] if name not in switches]
 
@@ -123,7 +123,7 @@ class ToolAdmin(Switching):
 
 
 @admin.register(Domain)
-class DomainAdmin(Switching):
+class DomainAdmin(SwitchableAdmin):
     list_display = ("name", "enabled", "description", "own_tools")
     fields = ("name", "enabled", "description", "prompt", "examples", "tools")
     filter_horizontal = ("tools",)
@@ -137,7 +137,7 @@ class DomainAdmin(Switching):
         return ("name",) if obj and domain_services.is_built_in(obj) else ()
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        """A built-in one would come back at the next start. It can be switched off."""
+        """A built-in domain would come back at the next start, so it can only be switched off."""
         return super().has_delete_permission(request, obj) and not (obj and domain_services.is_built_in(obj))
 
     def own_tools(self, domain: Domain) -> str:

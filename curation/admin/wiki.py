@@ -1,4 +1,4 @@
-"""Wiki pages in the admin. Their text is edited, and they are moved, through their memories."""
+"""Wiki pages in the admin. To edit or move a page here, use its memory."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -47,9 +47,9 @@ class PageAdmin(ForgettingAdmin):
     def linked_from(self, page: Any) -> str:
         return change_links("wiki_page", ((each.pk, each.title) for each in page.near.backlinks))
 
-    def note_reading(self, request: HttpRequest, shown: Iterable[Any], *args: Any, **kwargs: Any) -> None:
+    def audit_reading(self, request: HttpRequest, shown: Iterable[Any], *args: Any, **kwargs: Any) -> None:
         memories = Memory.objects.filter(pk__in=[each.pk for each in shown]).only("owner")
-        super().note_reading(request, memories, *args, **kwargs)
+        super().audit_reading(request, memories, *args, **kwargs)
 
     def render_change_form(self, request: HttpRequest, context: dict, *args: Any, **kwargs: Any) -> HttpResponse:
         page = context["original"]

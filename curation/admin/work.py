@@ -1,4 +1,4 @@
-"""Threads, plans and session state in the admin. Their words are edited on the users' own pages."""
+"""Threads, plans and session state in the admin. Their text is edited on the users' own pages."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ from curation.admin.base import ReadingAdmin
 from kos.work import selectors, threads
 from kos.work.models import Plan, Session, Status, Thread
 
-_NOTES_SHOWN = 100
+_MAX_NOTES = 100
 
 
 @admin.register(Thread)
@@ -38,7 +38,7 @@ class ThreadAdmin(ReadingAdmin):
     )
 
     def log(self, thread: Thread) -> str:
-        notes = ((f"{note.created_at:%Y-%m-%d %H:%M}", note.text) for note in selectors.log_of(thread)[:_NOTES_SHOWN])
+        notes = ((f"{note.created_at:%Y-%m-%d %H:%M}", note.text) for note in selectors.log_of(thread)[:_MAX_NOTES])
         return format_html_join("", '<p class="whitespace-pre-wrap" dir="auto">{} UTC: {}</p>', notes) or "-"
 
     def edit(self, thread: Thread) -> str:
@@ -72,7 +72,7 @@ class ThreadAdmin(ReadingAdmin):
 
 
 class PersonalAdmin(ReadingAdmin):
-    """For what is in no workspace, and so is never shared."""
+    """For rows that belong to a user and to no workspace, and so are never shared."""
 
     list_select_related = ("user",)
     actions = None

@@ -1,1 +1,1 @@
-"""Markdown pages that link to one another. Each owns a memory, so one pipeline searches everything."""
+"""Markdown pages that link to one another. A page's text is a memory, so one pipeline searches both."""

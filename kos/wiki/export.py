@@ -1,4 +1,4 @@
-"""The wiki's part of an account's export. A page's text, title, aliases and tags travel in its memory."""
+"""The wiki's sections of the account export. A page's text, title, aliases and tags are in its memory."""
 
 from collections.abc import Iterator, Sequence
 
@@ -40,14 +40,14 @@ class HeldLinkRecord(Closed):
     names = serializers.ListField(child=Verbatim(2 * LONGEST_PATH), max_length=2)
 
 
-def _pages(user: User) -> Iterator[Record]:
+def _export_pages(user: User) -> Iterator[Record]:
     rows = Page.objects.filter(workspace__owner=user).order_by("pk")
     for row in rows.values("version", "origin", "updated_at", "path", page=F("pk")).iterator():
         yield {**row, "page": memory_id(row["page"])}
 
 
 def _restore_pages(links: Links, records: Sequence[Record]) -> None:
-    """A page that was here before, and has been edited here, stays as it is."""
+    """Leaves alone a page that has already been edited on this instance."""
     pages = Page.objects.filter(version=1).select_related("memory").in_bulk(links.all_of(r["page"] for r in records))
     moved, names = [], set[str]()
     for record in records:
@@ -61,11 +61,11 @@ def _restore_pages(links: Links, records: Sequence[Record]) -> None:
                 names |= set(page.names)
                 moved.append(page)
             page.save()
-    linking.read_links(moved)
-    linking.aim_again(linking.links_by(names, {page.workspace_id for page in moved}))
+    linking.rebuild_links(moved)
+    linking.resolve_and_save(linking.links_named(names, {page.workspace_id for page in moved}))
 
 
-def _revisions(user: User) -> Iterator[Record]:
+def _export_revisions(user: User) -> Iterator[Record]:
     rows = Revision.objects.visible_to(user).filter(page__workspace__owner=user).order_by("page", "version")
     for row in rows.values(*RevisionRecord().fields).iterator(100):
         yield {**row, "page": memory_id(row["page"])}
@@ -86,7 +86,7 @@ def _restore_revisions(links: Links, records: Sequence[Record]) -> None:
     Revision.objects.bulk_create(earlier, ignore_conflicts=True)
 
 
-def _held_links(user: User) -> Iterator[Record]:
+def _export_held_links(user: User) -> Iterator[Record]:
     held = Link.objects.filter(is_held=True, source__workspace__owner=user, target__workspace__owner=user)
     for source, target, names in held.order_by("pk").values_list("source", "target", "names"):
         yield {"page": memory_id(source), "target": memory_id(target), "names": names}
@@ -100,7 +100,7 @@ def _restore_held_links(links: Links, records: Sequence[Record]) -> None:
 
 
 SECTIONS = (
-    Section("pages.jsonl", PageRecord, _pages, _restore_pages),
-    Section("page-history.jsonl", RevisionRecord, _revisions, _restore_revisions),
-    Section("held-links.jsonl", HeldLinkRecord, _held_links, _restore_held_links),
+    Section("pages.jsonl", PageRecord, _export_pages, _restore_pages),
+    Section("page-history.jsonl", RevisionRecord, _export_revisions, _restore_revisions),
+    Section("held-links.jsonl", HeldLinkRecord, _export_held_links, _restore_held_links),
 )

@@ -2,14 +2,14 @@ from typing import Any, cast
 
 from django import forms
 
-from kos.wiki.attributes import MOST_NAMES
+from kos.wiki.attributes import MAX_NAMES
 from kos.wiki.models import LONGEST_TITLE
 
 
 class PageForm(forms.Form):
     title = forms.CharField(max_length=LONGEST_TITLE)
     content = forms.CharField(required=False, strip=False)
-    aliases = forms.CharField(required=False, max_length=MOST_NAMES * LONGEST_TITLE)
+    aliases = forms.CharField(required=False, max_length=MAX_NAMES * LONGEST_TITLE)
     workspace = forms.ChoiceField(required=False, error_messages={"invalid_choice": "Choose one from the list."})
     version = forms.IntegerField(required=False)
     share_history = forms.BooleanField(required=False)
@@ -25,6 +25,6 @@ class PageForm(forms.Form):
         return [name for each in self.cleaned_data["aliases"].split(",") if (name := each.strip())]
 
     def edits(self, aliases: list[str]) -> dict[str, Any]:
-        """Aliases that were not touched are left out, since one may hold a comma."""
+        """The cleaned data, without aliases if they are unchanged: splitting would break one that holds a comma."""
         is_same = self.data.get("aliases", "").strip() == ", ".join(aliases)
         return {name: value for name, value in self.cleaned_data.items() if not (name == "aliases" and is_same)}

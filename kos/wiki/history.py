@@ -1,4 +1,4 @@
-"""A page's versions, and what changed between them."""
+"""A page's versions: listing, comparing, forgetting and restoring them."""
 
 import posixpath
 from collections import defaultdict
@@ -19,14 +19,14 @@ from kos.wiki.models import Link, Page, Revision
 from kos.wiki.naming import Names
 from kos.wiki.services import edit_page, take_turn
 
-_CONTEXT = 2  # lines on each side of a change
-_MOST_COMPARED = 20_000  # lines
+_CONTEXT_LINES = 2  # on each side of a change
+_MAX_DIFF_LINES = 20_000
 
 Version = Page | Revision
 
 
 @dataclass(frozen=True)
-class Line:
+class DiffLine:
     sign: str  # +, -, a space, or … for lines left out
     text: str = ""
 
@@ -44,23 +44,27 @@ def get_version(scope: Scope, page: Page, version: int) -> Version:
     return found
 
 
-def diff(old: str, new: str) -> list[Line]:
+def diff(old: str, new: str) -> list[DiffLine]:
     before, after = old.splitlines(), new.splitlines()
-    if max(len(before), len(after)) > _MOST_COMPARED:
-        return [Line("…", f"Texts of more than {_MOST_COMPARED:,} lines are not compared.")]
-    lines: list[Line] = []
+    if max(len(before), len(after)) > _MAX_DIFF_LINES:
+        return [DiffLine("…", f"Texts of more than {_MAX_DIFF_LINES:,} lines are not compared.")]
+    lines: list[DiffLine] = []
     for is_same, steps in groupby(Indel.opcodes(before, after), lambda step: step.tag == "equal"):
         run = list(steps)
-        gone, come = before[run[0].src_start : run[-1].src_end], after[run[0].dest_start : run[-1].dest_end]
+        removed, added = before[run[0].src_start : run[-1].src_end], after[run[0].dest_start : run[-1].dest_end]
         if not is_same:
-            lines += [*(Line("-", text) for text in gone), *(Line("+", text) for text in come)]
+            lines += [*(DiffLine("-", text) for text in removed), *(DiffLine("+", text) for text in added)]
             continue
-        same = [Line(" ", text) for text in gone]
-        lines += same if len(same) <= 2 * _CONTEXT + 1 else [*same[:_CONTEXT], Line("…"), *same[-_CONTEXT:]]
+        same = [DiffLine(" ", text) for text in removed]
+        lines += (
+            same
+            if len(same) <= 2 * _CONTEXT_LINES + 1
+            else [*same[:_CONTEXT_LINES], DiffLine("…"), *same[-_CONTEXT_LINES:]]
+        )
     return lines if before != after else []
 
 
-def changes_in(scope: Scope, page: Page, version: Version) -> list[Line]:
+def changes_in(scope: Scope, page: Page, version: Version) -> list[DiffLine]:
     previous = page.revisions.visible_to(scope.user).filter(version__lt=version.version).order_by("-version").first()
     return diff(previous.content if previous else "", version.content)
 
@@ -71,8 +75,8 @@ def forget_version(*, scope: Scope, page: Page, version: int) -> None:
     forget_versions(scope, [get_version(scope, page, version).pk])
 
 
-def _spellings(title: str) -> set[str]:
-    """As a link has it: by title, by file name, or by Foam's slug."""
+def _link_names(title: str) -> set[str]:
+    """The names that a link may use for a title: itself, its file name, and Foam's slug."""
     return {naming.key(each) for each in (title, naming.file_name(title), slugify(title, allow_unicode=True))}
 
 
@@ -84,39 +88,39 @@ def _title_at(page: Page, moment: datetime) -> str:
 
 
 def _renamed_targets(scope: Scope, page: Page, text: str, written: datetime) -> dict[Page, set[Names]]:
-    """The pages that the text's links meant when it was written, and that now go by another name."""
+    """The pages that the text linked to when it was written, and that have been renamed since."""
     earlier = Revision.objects.visible_to(scope.user).filter(page__workspace__in=scope.workspace_ids)
-    once_called: dict[str, set[int]] = defaultdict(set)
+    by_old_name: dict[str, set[int]] = defaultdict(set)
     for pk, title, present in earlier.values_list("page", "title", "page__title").distinct():
-        for name in _spellings(title) if title != present else ():
-            once_called[name].add(pk)
-    links = [Link(source=page, names=list(names)) for names in linking.names_in(page, text)]
-    linking.aim(links)
+        for name in _link_names(title) if title != present else ():
+            by_old_name[name].add(pk)
+    links = [Link(source=page, names=list(names)) for names in linking.links_in(page, text)]
+    linking.resolve(links)
     found: dict[Page, set[Names]] = defaultdict(set)
     for link in links:
         wanted = {*link.names, *map(posixpath.basename, link.names)}
-        renamed = Page.objects.filter(pk__in={pk for name in wanted for pk in once_called.get(name, ())})
+        renamed = Page.objects.filter(pk__in={pk for name in wanted for pk in by_old_name.get(name, ())})
         if not (others := sorted(renamed, key=lambda other: (other.workspace_id != page.workspace_id, other.pk))):
             continue
         candidates = [*filter(None, [link.target]), *others]
-        meant = next((each for each in candidates if wanted & _spellings(_title_at(each, written))), candidates[0])
-        if meant != link.target:
-            found[meant].add(tuple(link.names))
+        target = next((each for each in candidates if wanted & _link_names(_title_at(each, written))), candidates[0])
+        if target != link.target:
+            found[target].add(tuple(link.names))
     return found
 
 
 @transaction.atomic
 def restore(*, scope: Scope, page: Page, version: int) -> Page:
-    """The text becomes a new version, so nothing is lost by it."""
+    """Saves an old text as a new version. The page keeps its title, and links follow pages renamed since."""
     page = take_turn(scope, page)
     old = get_version(scope, page, version)
-    text = attributes.retitled(old.content, old.title, page.title)
+    text = attributes.replace_title(old.content, old.title, page.title)
     renamed = _renamed_targets(scope, page, text, old.updated_at)
-    for target, leading in renamed.items():
-        if rename.may_name(target, [page]):
-            text = rename.rewritten(page, text, leading, target)
+    for target, link_names in renamed.items():
+        if rename.safe_sources(target, [page]):
+            text = rename.retarget_links(page, text, link_names, target)
     page = edit_page(scope=scope, page=page, content=text)
-    for target, leading in renamed.items():  # those that could not be rewritten
-        for names in leading - {(naming.key(naming.link_name(target)),)}:
+    for target, link_names in renamed.items():  # hold the links that could not be rewritten
+        for names in link_names - {(naming.key(naming.link_name(target)),)}:
             page.links.filter(names=list(names)).update(target=target, is_held=True)
     return page

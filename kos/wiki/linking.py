@@ -1,4 +1,4 @@
-"""Keeps the table of links true to the pages' texts. A link looks as far as its workspace's owner may read."""
+"""Keeps the `Link` table in step with page texts. A link can reach any page that its workspace's owner may read."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -10,29 +10,31 @@ from accounts.access import scope_of
 from accounts.models import Share, Workspace
 from accounts.moves import readers_of
 from kos.wiki.models import Link, Page
-from kos.wiki.naming import Directory, Names, sought
+from kos.wiki.naming import Names, PageResolver, lookup_names
 from nlp.links import MARKDOWN_SUFFIX, Markdown
 
-MOST_LINKS = 5000  # from one page
+MAX_LINKS = 5000  # from one page
 
 
-def names_in(page: Page, content: str) -> dict[Names, str]:
-    """What that text links to from the page, each as it is first written."""
+def links_in(page: Page, content: str) -> dict[Names, str]:
+    """Maps the lookup names of each link in `content` to the way that the link is first written."""
     text, found = Markdown(content), dict[Names, str]()
     for reference in text.all_references:
-        if reference.target and len(found) < MOST_LINKS:
-            found.setdefault(sought(reference, page.path, text.definitions), MARKDOWN_SUFFIX.sub("", reference.target))
+        if reference.target and len(found) < MAX_LINKS:
+            found.setdefault(
+                lookup_names(reference, page.path, text.definitions), MARKDOWN_SUFFIX.sub("", reference.target)
+            )
     return found
 
 
-def aim(links: Iterable[Link]) -> list[Link]:
-    """Sets each one's target, without saving. Returns those that changed."""
+def resolve(links: Iterable[Link]) -> list[Link]:
+    """Sets each link's target without saving, and returns the links that changed."""
     by_workspace, changed = defaultdict(list), []
     for link in links:
         by_workspace[link.source.workspace_id].append(link)
     for workspace in Workspace.objects.filter(pk__in=by_workspace).select_related("owner"):
         scope, own_links = scope_of(workspace.owner), by_workspace[workspace.pk]
-        directory = Directory(scope.workspace_ids, (name for link in own_links for name in link.names))
+        directory = PageResolver(scope.workspace_ids, (name for link in own_links for name in link.names))
         own = scope.own_unless_named(None).workspace_ids
         for link in own_links:
             if link.is_held and link.target and link.target.workspace_id in scope.workspace_ids:
@@ -44,46 +46,46 @@ def aim(links: Iterable[Link]) -> list[Link]:
     return changed
 
 
-def read_links(pages: Sequence[Page]) -> None:
-    """The rows are in the order of the text. A link that the text still has keeps its target."""
+def rebuild_links(pages: Sequence[Page]) -> None:
+    """Rebuilds the pages' `Link` rows, in text order. A link that is still in the text keeps its target."""
     rows = Link.objects.filter(source__in=pages)
     stored, links, new = {(link.source_id, tuple(link.names)): link for link in rows}, [], []
     for page in pages:
-        for names, written in names_in(page, page.content).items():
+        for names, written in links_in(page, page.content).items():
             links.append(link := Link(source=page, names=list(names), written=written))
             if old := stored.get((page.pk, names)):
                 link.target_id, link.is_held, link.created_at = old.target_id, old.is_held, old.created_at
             else:
                 new.append(link)
     rows.delete()
-    aim(new)
+    resolve(new)
     Link.objects.bulk_create(links, batch_size=2000)
 
 
-def aim_again(links: Iterable[Link]) -> None:
-    Link.objects.bulk_update(aim(links), ["target", "is_held"], batch_size=500)
+def resolve_and_save(links: Iterable[Link]) -> None:
+    Link.objects.bulk_update(resolve(links), ["target", "is_held"], batch_size=500)
 
 
-def links_by(names: Iterable[str], workspace_ids: Iterable[int]) -> list[Link]:
-    """All that could mean a page with one of these names in one of these workspaces."""
+def links_named(names: Iterable[str], workspace_ids: Iterable[int]) -> list[Link]:
+    """The links that could point to a page with one of these names in one of these workspaces."""
     readers = set().union(*readers_of(workspace_ids).values())
     links = Link.objects.filter(names__overlap=sorted(set(names)), source__workspace__owner__in=readers)
     return list(links.select_related("source", "target"))
 
 
 def follow_share(*, instance: Share, **signal: Any) -> None:
-    """A member's links gain the workspace's pages, or lose them."""
-    unsettled = Q(target=None) | Q(target__workspace=instance.workspace_id)
-    links = Link.objects.filter(unsettled, source__workspace__owner=instance.user_id)
-    aim_again(links.select_related("source", "target"))
+    """Resolves a member's links again when they gain or lose a workspace."""
+    affected = Q(target=None) | Q(target__workspace=instance.workspace_id)
+    links = Link.objects.filter(affected, source__workspace__owner=instance.user_id)
+    resolve_and_save(links.select_related("source", "target"))
 
 
 def read_file_like_links(*, plan: Any = None, **signal: Any) -> None:
-    """After the upgrade that lets a title end like a file's name. Links such as [[Report.pdf]] had no rows before."""
+    """Adds the rows for links such as [[Report.pdf]], which had none before the migration 0002."""
     if any(
         (step.app_label, step.name, backwards) == ("wiki", "0002_revision_readers", False)
         for step, backwards in plan or ()
     ):
         pages = Page.objects.filter(memory__content__regex=r"\[\[[^]]*\.\w+\s*[]|#\\]")
         for page in pages.select_related("memory").iterator(100):
-            read_links([page])
+            rebuild_links([page])

@@ -17,12 +17,12 @@ LONGEST_PATH = 600
 
 
 def page_pk(public: str) -> int | None:
-    """A page has its memory's number, so either id names it."""
+    """A page shares its memory's primary key, so either public id is accepted."""
     return memory_pk(re.sub(r"^page_", "mem_", public))
 
 
 class Page(models.Model):
-    """What the wiki knows about a memory of the type `page`. `kos.wiki.sync` keeps the two in step."""
+    """The wiki's data about a memory of the type `page`. `kos.wiki.sync` keeps the two in step."""
 
     memory = models.OneToOneField(Memory, models.CASCADE, primary_key=True, related_name="page")
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="pages")
@@ -58,7 +58,7 @@ class Page(models.Model):
 
 class RevisionQuerySet(models.QuerySet["Revision"]):
     def visible_to(self, user: User) -> Self:
-        """A request that is confined to the workspace sees only what all its members see."""
+        """A request that is confined to a workspace sees only the revisions that all its members see."""
         own = models.Q() if user.confinement else models.Q(readers__contains=[user.pk])
         return self.filter(models.Q(readers=None) | own)
 
@@ -87,7 +87,7 @@ class Revision(models.Model):
 
 
 class Link(models.Model):
-    """One for each name that a page links to, however often it does."""
+    """One row for each distinct name that a page links to. A "held" link keeps its target after a rename."""
 
     source = models.ForeignKey(Page, models.CASCADE, related_name="links")
     target = models.ForeignKey(Page, models.SET_NULL, null=True, related_name="backlinks")

@@ -1,4 +1,4 @@
-"""The names of pages, the names in links, and which page a link means."""
+"""Page names, file names and link names, and the rules that resolve a link to a page."""
 
 import posixpath
 import re
@@ -12,8 +12,8 @@ from nlp.links import MARKDOWN_SUFFIX, Reference
 
 Names = tuple[str, ...]
 
-_LONGEST_FILE_NAME = 200  # bytes
-_DEVICE = re.compile(r"con|prn|aux|nul|(?:com|lpt)\d", re.IGNORECASE)
+_MAX_FILE_NAME_BYTES = 200
+_WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(?:com|lpt)\d", re.IGNORECASE)
 _BREAKS_A_LINK = re.compile(r"[\[\]|`]|#(?=\S)|\\$|^\.{0,2}/")
 
 
@@ -23,69 +23,70 @@ def key(name: str) -> str:
 
 
 def file_name(title: str) -> str:
-    """As near to the title as every file system, and Obsidian, allows."""
+    """The closest name to the title that all file systems and Obsidian allow."""
     name = re.sub(r"[\\/:#^|]", "-", re.sub(r'[?*"<>\[\]`\x00-\x1f]', "", title.replace(": ", " - ")))
-    name = name.encode()[:_LONGEST_FILE_NAME].decode(errors="ignore").strip(" .")
-    return f"{name}-" if _DEVICE.fullmatch(name) else name or "Untitled"
+    name = name.encode()[:_MAX_FILE_NAME_BYTES].decode(errors="ignore").strip(" .")
+    return f"{name}-" if _WINDOWS_DEVICE.fullmatch(name) else name or "Untitled"
 
 
 def safe_path(path: str) -> str:
     parts = [file_name(part) for part in MARKDOWN_SUFFIX.sub("", path).split("/") if part.strip(" .")]
-    while len("/".join(parts)) > LONGEST_PATH - _LONGEST_FILE_NAME - 20 and len(parts) > 1:
+    while len("/".join(parts)) > LONGEST_PATH - _MAX_FILE_NAME_BYTES - 20 and len(parts) > 1:
         del parts[0]
     return "/".join(parts) or "Untitled"
 
 
-def free_path(wanted: str, taken: Container[str]) -> str:
+def unique_path(wanted: str, taken: Container[str]) -> str:
     paths = (wanted if number == 1 else f"{wanted} {number}" for number in count(1))
     return next(path for path in paths if key(path) not in taken)
 
 
-def _endings(path: str) -> list[str]:
+def _path_suffixes(path: str) -> list[str]:
     parts = key(path).split("/")
     return [f"/{key(path)}", *("/".join(parts[start:]) for start in range(len(parts)))]
 
 
 def names_of(page: Page) -> list[str]:
     folder, name = posixpath.split(page.path)
-    as_folder = _endings(folder) if folder and key(name) in ("index", "readme") else []
-    return list(dict.fromkeys([key(page.title), *map(key, page.aliases), *_endings(page.path), *as_folder]))
+    as_folder = _path_suffixes(folder) if folder and key(name) in ("index", "readme") else []
+    return list(dict.fromkeys([key(page.title), *map(key, page.aliases), *_path_suffixes(page.path), *as_folder]))
 
 
 def link_name(page: Page) -> str:
-    """What to put between the brackets."""
+    """The name to write between [[ and ]] to link to the page."""
     return posixpath.basename(page.path) if _BREAKS_A_LINK.search(page.title) else page.title
 
 
-def bar_at(text: str, offset: int) -> str:
-    """What parts a link's target from its shown text there. In a table, a plain bar would end the cell."""
+def label_separator(text: str, offset: int) -> str:
+    """The separator between a link's target and its label at `offset`. In a table it must be escaped."""
     return "\\|" if text[text.rfind("\n", 0, offset) + 1 : offset].lstrip().startswith("|") else "|"
 
 
-def sought(reference: Reference, path: str, definitions: Mapping[str, Reference]) -> Names:
-    """The names by which a reference in the page at `path` may mean a page, in the order to try them."""
+def lookup_names(reference: Reference, path: str, definitions: Mapping[str, Reference]) -> Names:
+    """The names to look up, in order, for a reference in the page at `path`."""
 
-    def beside(target: str) -> str:
+    def relative(target: str) -> str:
         return key(posixpath.normpath(posixpath.join("/", posixpath.dirname(path), target)))
 
     target = reference.target
     if target.startswith(("/", "./", "../")):
-        return (beside(target),)
+        return (relative(target),)
     if reference.kind != "wiki":  # Obsidian writes a bare file name wherever the file is
-        return beside(target), key(target)
+        return relative(target), key(target)
     defined = definitions.get(target.lower())
-    return *([beside(defined.target)] if defined else []), key(target.rstrip("/"))
+    return *([relative(defined.target)] if defined else []), key(target.rstrip("/"))
 
 
-def _directness(page: Page, name: str) -> int:
-    is_title, is_file = name == key(page.title), name in _endings(page.path)
+def _match_rank(page: Page, name: str) -> int:
+    """Lower is better: 0 for the file's name, 1 for the title, 2 for an alias, 3 for a folder's index."""
+    is_title, is_file = name == key(page.title), name in _path_suffixes(page.path)
     if is_file and (is_title or posixpath.basename(page.path) != file_name(page.title)):
         return 0
     return 1 if is_title else 2 if is_file or name in map(key, page.aliases) else 3
 
 
-class Directory:
-    """The pages that have any of some names, fetched at once."""
+class PageResolver:
+    """Resolves names to pages, with one query for all the names."""
 
     def __init__(self, workspace_ids: Sequence[int], names: Iterable[str]) -> None:
         self._named: dict[str, list[Page]] = defaultdict(list)
@@ -95,15 +96,15 @@ class Directory:
                     self._named[name].append(page)
 
     def find(self, names: Sequence[str], near: Page | None = None, own: Container[int] = ()) -> Page | None:
-        """The same workspace wins, then an `own` one, then the plainest name, the nearest folder and the oldest."""
+        """Prefers the same workspace, then one in `own`, the most direct name, the nearest folder, the oldest page."""
         folders = near.path.split("/")[:-1] if near else []
 
         def distance(found: tuple[int, Page]) -> tuple[int, ...]:
             place, page = found
             is_elsewhere = near is None or page.workspace_id != near.workspace_id
             shared = len(posixpath.commonprefix([folders, page.path.split("/")[:-1]]))
-            directness, depth = _directness(page, names[place]), page.path.count("/")
-            return is_elsewhere, page.workspace_id not in own, place, directness, -shared, depth, page.pk
+            rank, depth = _match_rank(page, names[place]), page.path.count("/")
+            return is_elsewhere, page.workspace_id not in own, place, rank, -shared, depth, page.pk
 
         found = [(place, page) for place, name in enumerate(names) for page in self._named.get(name, ())]
         return min(found, key=distance)[1] if found else None

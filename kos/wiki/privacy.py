@@ -1,4 +1,4 @@
-"""When a page gains readers, its earlier versions stay with those who could read them before."""
+"""When a page gains readers, its earlier versions stay visible only to those who could read them before."""
 
 from collections.abc import Collection
 from typing import Any
@@ -15,7 +15,7 @@ def _restrict(user_ids: Collection[int], **which: Any) -> None:
     Revision.objects.filter(readers=None, **which).update(readers=sorted(user_ids))
 
 
-def follow_move(page: Page, old_workspace_id: int) -> None:
+def on_page_moved(page: Page, old_workspace_id: int) -> None:
     readers = readers_of([old_workspace_id, page.workspace_id])
     if not readers[page.workspace_id] <= readers[old_workspace_id]:
         _restrict(readers[old_workspace_id], page=page.pk)
@@ -28,18 +28,18 @@ def follow_new_share(*, instance: Share, created: bool, **signal: Any) -> None:
 
 
 def follow_account_deletion(*, instance: User, **signal: Any) -> None:
-    """Nobody could read or forget these any more."""
+    """Deletes the revisions that only the deleted user could read."""
     Revision.objects.filter(readers=[instance.pk]).delete()
 
 
-def open_page_history(*, scope: Scope, page: Page) -> None:
+def share_page_history(*, scope: Scope, page: Page) -> None:
     """Shows the versions that the user can read to everyone who can read the page."""
     scope.require_write(page.workspace_id)
     page.revisions.visible_to(scope.user).update(readers=None)
 
 
 def open_history(*, workspace_id: int, user_id: int) -> None:
-    """Shows one member the versions that the workspace's owner can read. The caller has checked that the owner asks."""
+    """Shows one member the versions that the workspace's owner can read. The caller must check ownership."""
     owner_id = Workspace.objects.get(pk=workspace_id).owner_id
     hidden = Revision.objects.filter(page__workspace=workspace_id, readers__contains=[owner_id])
     hidden.exclude(readers__contains=[user_id]).update(readers=RawSQL("readers || %s::bigint", [user_id]))

@@ -1,4 +1,4 @@
-"""After a rename, rewrites the links to the page. Those that may not be rewritten are held, and still lead to it."""
+"""Rewrites the links to a renamed page. A link that may not be rewritten is held, so it keeps its target."""
 
 import posixpath
 from collections import defaultdict
@@ -15,10 +15,10 @@ from memories.pages import Origin
 from memories.services import update_memory
 from nlp.links import Markdown, Reference
 
-_EMBEDDED_AT_ONCE = 10  # pages; more are left to the worker, since the workspace's writers wait meanwhile
+_MAX_EMBEDDED_INLINE = 10  # pages; more are left to the worker, because embedding here holds the workspace's lock
 
 
-def replaced(text: str, edits: Iterable[tuple[tuple[int, int], str]]) -> str:
+def apply_edits(text: str, edits: Iterable[tuple[tuple[int, int], str]]) -> str:
     pieces, at = [], 0
     for (start, end), new in sorted(dict(edits).items()):
         pieces += [text[at:start], new]
@@ -26,8 +26,8 @@ def replaced(text: str, edits: Iterable[tuple[tuple[int, int], str]]) -> str:
     return "".join([*pieces, text[at:]])
 
 
-def address(target_path: str, source_path: str) -> str:
-    """For a Markdown link."""
+def relative_url(target_path: str, source_path: str) -> str:
+    """The relative URL for a Markdown link from one page to another."""
     return quote(f"{posixpath.relpath(f'/{target_path}', posixpath.dirname(f'/{source_path}'))}.md")
 
 
@@ -37,42 +37,44 @@ def _wiki_name(reference: Reference, page: Page) -> str:
     return posixpath.join(folder, posixpath.basename(page.path)) if is_path else naming.link_name(page)
 
 
-def rewritten(source: Page, content: str, leading: set[Names], page: Page, old_path: str = "") -> str:
-    """A text of `source`, in which the links by those names have the page's present name."""
+def retarget_links(source: Page, content: str, link_names: set[Names], page: Page, old_path: str = "") -> str:
+    """Rewrites the links in `content` that have one of `link_names` to use the page's current name."""
     text, edits = Markdown(content), {}
-    lasting = set(page.names) - {naming.key(page.title)}  # an alias, or a folder that it is the index of
+    unchanged = set(page.names) - {naming.key(page.title)}  # an alias, or a folder that it is the index of
     for reference in [*text.all_references, *text.definitions.values()]:
-        names = naming.sought(reference, source.path, text.definitions)
-        if reference.kind != "wiki" and (names in leading or names[0] == naming.key(f"/{old_path}")):
-            edits[reference.span] = address(page.path, source.path)
-        elif names in leading and reference.target and names[-1] not in lasting:
+        names = naming.lookup_names(reference, source.path, text.definitions)
+        if reference.kind != "wiki" and (names in link_names or names[0] == naming.key(f"/{old_path}")):
+            edits[reference.span] = relative_url(page.path, source.path)
+        elif names in link_names and reference.target and names[-1] not in unchanged:
             edits[reference.span] = _wiki_name(reference, page)
-    return replaced(content, edits.items())
+    return apply_edits(content, edits.items())
 
 
 def hold_links(page: Page) -> None:
     page.backlinks.exclude(names__overlap=page.names).update(is_held=True)
 
 
-def may_name(page: Page, sources: Sequence[Page]) -> list[Page]:
-    """Those from which the page's title leads to it, and would reach nobody who may not read the page."""
+def safe_sources(page: Page, sources: Sequence[Page]) -> list[Page]:
+    """The sources where the page's title resolves to it, and whose readers may all read the page."""
     readers = readers_of({page.workspace_id, *(source.workspace_id for source in sources)})
     trials = [Link(source=source, names=[naming.key(naming.link_name(page))]) for source in sources]
-    linking.aim(trials)  # from some places, the title means another page
-    leading = (trial.source for trial in trials if trial.target == page)
-    return [source for source in leading if readers[source.workspace_id] <= readers[page.workspace_id]]
+    linking.resolve(trials)  # from some pages, the title resolves to another page
+    resolving = (trial.source for trial in trials if trial.target == page)
+    return [source for source in resolving if readers[source.workspace_id] <= readers[page.workspace_id]]
 
 
 def rewrite_links(*, scope: Scope, page: Page, old_path: str) -> None:
-    """Only where the user may write, and where the new title reaches nobody who may not read the page."""
-    leading: dict[int, set[Names]] = defaultdict(set)
+    """Rewrites only pages that the user may write to, and only where the new title does not leak."""
+    link_names: dict[int, set[Names]] = defaultdict(set)
     for source_id, names in page.backlinks.values_list("source", "names"):
-        leading[source_id].add(tuple(names))
+        link_names[source_id].add(tuple(names))
     writable = [grant.workspace_id for grant in scope.grants if grant.can_write]
-    sources = list(Page.objects.filter(pk__in=leading, workspace__in=writable).select_related("memory").order_by("pk"))
-    embed = len(sources) <= _EMBEDDED_AT_ONCE
-    for source in may_name(page, sources):
-        content = rewritten(source, source.content, leading[source.pk], page, old_path)
+    sources = list(
+        Page.objects.filter(pk__in=link_names, workspace__in=writable).select_related("memory").order_by("pk")
+    )
+    embed = len(sources) <= _MAX_EMBEDDED_INLINE
+    for source in safe_sources(page, sources):
+        content = retarget_links(source, source.content, link_names[source.pk], page, old_path)
         if content != source.content:
             changes = {"content": content}
             update_memory(

@@ -1,4 +1,4 @@
-"""A page as HTML. Raw HTML stays text, an image becomes a link, and nh3 checks what comes out."""
+"""Renders a page as HTML. Raw HTML is escaped, an image becomes a link, and nh3 sanitizes the result."""
 
 import re
 from collections.abc import Sequence
@@ -17,19 +17,19 @@ from markdown_it.token import Token
 from accounts.access import Scope
 from kos.wiki import attributes, sections
 from kos.wiki.models import Link, Page
-from kos.wiki.naming import Directory, Names, sought
+from kos.wiki.naming import Names, PageResolver, lookup_names
 from memories.ids import conversation_id, memory_pk
 from memories.models import Memory, MemoryType
 from memories.selectors import visible_memories
 from nlp.links import MARKDOWN_SUFFIX, WIKI_LINK, Markdown, Reference, is_attachment, markdown_file, wiki_reference
 from nlp.markdown_limits import bounded
 
-_MOST_EMBEDS = 20
-_LONGEST_EMBED = 50_000
-_MOST_CITED = 500
+_MAX_EMBEDS = 20
+_MAX_EMBED_LENGTH = 50_000
+_MAX_CITATIONS = 500
 _MEMORY = re.compile(r"mem_[0-9a-z]+")
 _CITATION = re.compile(rf"\[{_MEMORY.pattern}(?:[,;] ?{_MEMORY.pattern})*\]")
-_BOXES = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
+_CHECKBOXES = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
 _CLEANER = nh3.Cleaner(
     tags=nh3.ALLOWED_TAGS - {"img", "area", "map"},
     attributes={"*": {"id", "class"}, "a": {"href", "title"}, "ol": {"start"}},
@@ -49,7 +49,7 @@ def _wiki_link(state: StateInline, silent: bool) -> bool:
 
 def _citation(state: StateInline, silent: bool) -> bool:
     match = _CITATION.match(state.src, state.pos, state.posMax)
-    if silent or state.linkLevel or not match:  # within a link's words it is only words
+    if silent or state.linkLevel or not match:  # a link's label cannot contain another link
         return False
     state.push("citation", "", 0).content = match[0]
     state.pos = match.end()
@@ -66,7 +66,7 @@ def _html(markup: str) -> Token:
 
 
 @dataclass
-class _Rendering:
+class _Renderer:
     scope: Scope
     page: Page
     text: Markdown
@@ -75,16 +75,16 @@ class _Rendering:
     targets: dict[Names, Page | None] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        """What the stored links do not settle, such as a draft's, is looked up among the reader's pages."""
+        """Links that have no stored target, such as a draft's, are resolved among the reader's pages."""
         readable = self.scope.workspace_ids
         stored = Link.objects.filter(source=self.page.pk or 0, target__workspace__in=readable).select_related("target")
         self.targets = {tuple(link.names): link.target for link in stored}
-        unsettled = {self._names(each) for each in self.text.all_references if each.target} - self.targets.keys()
-        directory = Directory(readable, (name for names in unsettled for name in names))
-        self.targets |= {names: directory.find(names, self.page) for names in unsettled}
+        unresolved = {self._names(each) for each in self.text.all_references if each.target} - self.targets.keys()
+        directory = PageResolver(readable, (name for names in unresolved for name in names))
+        self.targets |= {names: directory.find(names, self.page) for names in unresolved}
 
     def _names(self, reference: Reference) -> Names:
-        return sought(reference, self.page.path, self.text.definitions)
+        return lookup_names(reference, self.page.path, self.text.definitions)
 
     def _attributes(self, reference: Reference) -> dict[str, Any]:
         fragment = f"#{sections.anchor(reference.fragment)}" if reference.fragment else ""
@@ -106,23 +106,23 @@ class _Rendering:
         words = reference.shown or " › ".join(filter(None, [reference.target, reference.fragment]))
         opening = Token("link_open", "a", 1, self._attributes(reference))
         link = [opening, Token("text", "", 0, content=words), Token("link_close", "a", -1)]
-        if not (is_embed and target) or self.is_embedded or self.embeds >= _MOST_EMBEDS:
+        if not (is_embed and target) or self.is_embedded or self.embeds >= _MAX_EMBEDS:
             return link
         self.embeds += 1
         content = Page.objects.filter(pk=target.pk).values_list("memory__content", flat=True).first() or ""
         if not (part := sections.section(content, reference.fragment)):
             return link
-        inner = _Rendering(self.scope, target, Markdown(content), is_embedded=True).html(part[:_LONGEST_EMBED])
+        inner = _Renderer(self.scope, target, Markdown(content), is_embedded=True).html(part[:_MAX_EMBED_LENGTH])
         return [_html('<blockquote class="embed"><p class="small">'), *link, _html(f"</p>{inner}</blockquote>")]
 
     @cached_property
     def _cited(self) -> dict[str, Memory]:
         named = [memory_pk(each) or 0 for each in dict.fromkeys(_MEMORY.findall(self.text.text))]
-        found = visible_memories(self.scope).filter(pk__in=named[:_MOST_CITED]).defer("content")
+        found = visible_memories(self.scope).filter(pk__in=named[:_MAX_CITATIONS]).defer("content")
         return {memory.public_id: memory for memory in found}
 
     def _source(self, public_id: str) -> str:
-        """A link to where the reader can see it. What they may not read looks like what is gone."""
+        """A link to a cited memory. One that the reader may not see stays plain text, like a deleted one."""
         memory = self._cited.get(public_id)
         if memory and memory.type == MemoryType.PAGE:
             address = memory.metadata["url"]
@@ -158,8 +158,8 @@ class _Rendering:
             if not block.children:
                 continue
             first, last = block.children[0], block.children[-1]
-            if blocks[place - 2].type == "list_item_open" and first.type == "text" and first.content[:4] in _BOXES:
-                first.content = _BOXES[first.content[:4]] + first.content[4:]
+            if blocks[place - 2].type == "list_item_open" and first.type == "text" and first.content[:4] in _CHECKBOXES:
+                first.content = _CHECKBOXES[first.content[:4]] + first.content[4:]
             if last.type == "text" and (named := sections.BLOCK_ID.search(last.content)):
                 last.content = last.content[: named.start()]
                 block.children.insert(0, _html(format_html('<span id="{}"></span>', sections.anchor(f"^{named[1]}"))))
@@ -168,14 +168,14 @@ class _Rendering:
 
 
 def render(scope: Scope, page: Page, content: str) -> SafeString:
-    """`content` as it would read on this page, saved or not. A heading that repeats the title is left out."""
+    """Renders `content`, saved or not, as this page. A heading that repeats the title is left out."""
     text, heading = Markdown(content), attributes.heading_of(content)
     start = heading.end() if heading and heading[1] == page.title else text.body_start
-    return mark_safe(_CLEANER.clean(_Rendering(scope, page, text).html(content[start:])))
+    return mark_safe(_CLEANER.clean(_Renderer(scope, page, text).html(content[start:])))
 
 
 def plain(excerpt: str) -> str:
-    """Its words, without the markup."""
+    """The excerpt's text without markup."""
     pieces = []
     for block in _MARKDOWN.parse(sections.section(excerpt) or ""):
         for token in block.children or [block]:

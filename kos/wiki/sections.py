@@ -10,20 +10,20 @@ BLOCK_ID = re.compile(r"(?:^|\s)\^([A-Za-z0-9-]+)\s*$")
 
 
 def anchor(fragment: str) -> str:
-    """As an HTML id. Obsidian names a heading within a heading as `outer#inner`."""
+    """The HTML id for a link's fragment. Obsidian writes a nested heading as `outer#inner`."""
     if fragment.startswith("^"):
         return f"b-{slugify(fragment)}"
     return f"h-{slugify(BLOCK_ID.sub('', re.split(r'#(?=[^ ])', fragment)[-1]), allow_unicode=True)}"
 
 
 def headings(text: Markdown) -> list[tuple[int, str, int]]:
-    """Each one's level, words and offset."""
+    """The level, text and offset of each heading."""
     pairs = zip(text.blocks, text.blocks[1:], strict=False)
     return [(int(b.tag[1]), words.content, text.span_of(b)[0]) for b, words in pairs if b.type == "heading_open"]
 
 
 def section(content: str, fragment: str = "") -> str | None:
-    """Without a fragment, all below the front matter."""
+    """Without a fragment, everything below the front matter."""
     text = Markdown(content)
     if not fragment:
         return content[text.body_start :]
@@ -41,7 +41,7 @@ def _block(text: Markdown, name: str) -> str | None:
     for block in text.blocks:
         if block.type == "inline" and (found := BLOCK_ID.search(block.content)) and found[1].lower() == name:
             start, end = text.span_of(block)
-            if found.start() == 0:  # alone, it names what stands above it
+            if found.start() == 0:  # an id on its own line refers to the block above
                 start, end = max((span for span in map(text.span_of, outer) if span[0] < start), default=(start, end))
             return text.text[start:end].strip()
     return None

@@ -10,7 +10,7 @@ from django.http import Http404
 
 from accounts.access import Scope
 from kos.wiki.models import Link, Page, page_pk
-from kos.wiki.naming import Directory, key
+from kos.wiki.naming import PageResolver, key
 from memories.models import MemoryType
 from memories.retrieval.pipeline import Hit, Search, search
 from memories.selectors import Filters, find_memories
@@ -38,7 +38,7 @@ def get_page(scope: Scope, public_id: str) -> Page:
 def find_page(scope: Scope, name: str) -> Page | None:
     """By title, alias, file name or the end of its path, in any case. The user's own comes first."""
     names = [key(name)]
-    return Directory(scope.workspace_ids, names).find(names, own=scope.own_unless_named(None).workspace_ids)
+    return PageResolver(scope.workspace_ids, names).find(names, own=scope.own_unless_named(None).workspace_ids)
 
 
 def pages_of(scope: Scope, memory_ids: Iterable[int]) -> dict[int, Page]:
@@ -46,7 +46,7 @@ def pages_of(scope: Scope, memory_ids: Iterable[int]) -> dict[int, Page]:
 
 
 def list_pages(scope: Scope, *, title: str = "", prefix: str = "", tag: str = "", q: str = "") -> QuerySet[Page]:
-    """By title."""
+    """Ordered by title."""
     pages = visible_pages(scope)
     if title:
         pages = pages.filter(names__contains=[key(title)])
@@ -55,29 +55,29 @@ def list_pages(scope: Scope, *, title: str = "", prefix: str = "", tag: str = ""
     if tag:
         pages = pages.filter(tags__contains=[tag.lstrip("#").lower()])
     if q:
-        worded = find_memories(scope, Filters(type=MemoryType.PAGE, q=q)).order_by().values("pk")
-        pages = pages.filter(Q(pk__in=worded) | Q(title__icontains=q))
+        with_words = find_memories(scope, Filters(type=MemoryType.PAGE, q=q)).order_by().values("pk")
+        pages = pages.filter(Q(pk__in=with_words) | Q(title__icontains=q))
     return pages.order_by(Lower("title"), "pk")
 
 
-def completions(scope: Scope, typed: str, most: int) -> list[Page]:
-    """Pages with that in a name. Those whose title begins so come first, and then the latest edited."""
+def completions(scope: Scope, typed: str, limit: int) -> list[Page]:
+    """Pages with `typed` in a name: title prefixes first, then the most recently edited."""
     pages = visible_pages(scope).alias(
         text=Func("names", Value(" "), function="array_to_string", output_field=TextField())
     )
     matching = pages.filter(text__contains=key(typed)).alias(begins=Q(title__istartswith=typed))
-    return list(matching.order_by("-begins", "-updated_at")[:most])
+    return list(matching.order_by("-begins", "-updated_at")[:limit])
 
 
 def search_pages(scope: Scope, text: str, limit: int, strategy: str = "default") -> list[tuple[Page, Hit]]:
-    """Those that bear on the text, best first."""
+    """The pages that are relevant to the text, best first."""
     hits = search(scope, Search(text, limit, strategy, types=(MemoryType.PAGE,))).hits
     pages = pages_of(scope, (hit.memory.pk for hit in hits))
     return [(pages[hit.memory.pk], hit) for hit in hits if hit.is_related and hit.memory.pk in pages]
 
 
 def neighbours_of(scope: Scope, pages: Sequence[Page]) -> dict[int, Neighbours]:
-    """In two queries, however many pages there are."""
+    """Each page's links and backlinks, in two queries."""
     found: dict[int, Neighbours] = defaultdict(Neighbours)
     readable, seen = set(scope.workspace_ids), set[tuple[int, int | str]]()
     for link in Link.objects.filter(source__in=pages).select_related("target").order_by("pk"):
@@ -89,8 +89,8 @@ def neighbours_of(scope: Scope, pages: Sequence[Page]) -> dict[int, Neighbours]:
                 found[link.source_id].links.append(target)
             elif not is_attachment(link.written):
                 found[link.source_id].missing.append(link.written)
-    leading = Link.objects.filter(target__in=pages, source__workspace__in=readable).select_related("source")
-    for link in sorted(leading.distinct("target_id", "source_id"), key=lambda link: link.source.title.casefold()):
+    incoming = Link.objects.filter(target__in=pages, source__workspace__in=readable).select_related("source")
+    for link in sorted(incoming.distinct("target_id", "source_id"), key=lambda link: link.source.title.casefold()):
         if link.target_id and link.target_id != link.source_id:
             found[link.target_id].backlinks.append(link.source)
     return found
@@ -103,7 +103,8 @@ class Graph:
     left_out: int
 
 
-def graph(scope: Scope, *, most: int, around: Page | None = None, depth: int = 1) -> Graph:
+def graph(scope: Scope, *, limit: int, around: Page | None = None, depth: int = 1) -> Graph:
+    """The readable pages and the links between them, optionally only within `depth` links of `around`."""
     readable = scope.workspace_ids
     links = Link.objects.filter(source__workspace__in=readable, target__workspace__in=readable)
     edges = sorted(set(links.exclude(source=F("target")).values_list("source", "target")))
@@ -115,5 +116,5 @@ def graph(scope: Scope, *, most: int, around: Page | None = None, depth: int = 1
         pages = pages.filter(pk__in=reached)
     degrees = Counter(pk for edge in edges for pk in edge)
     ranked = sorted(pages, key=lambda page: (page != around, -degrees[page.pk], page.pk))
-    kept = {page.pk for page in ranked[:most]}
-    return Graph(ranked[:most], [edge for edge in edges if kept.issuperset(edge)], len(ranked) - len(kept))
+    kept = {page.pk for page in ranked[:limit]}
+    return Graph(ranked[:limit], [edge for edge in edges if kept.issuperset(edge)], len(ranked) - len(kept))

@@ -1,4 +1,4 @@
-"""Makes and changes pages. It writes their memories, and `keeping` does the rest."""
+"""Creates and edits pages by writing their memories. `kos.wiki.sync` then updates the wiki's tables."""
 
 from collections.abc import Sequence
 
@@ -23,17 +23,17 @@ from memories.services import Draft, add_memories, update_memory
 
 
 class Conflict(ValidationError):
-    """With what someone else has written."""
+    """The title is taken, or the page was changed by someone else."""
 
 
-def _checked_title(title: str) -> str:
+def _clean_title(title: str) -> str:
     title = " ".join(clean_text(title).split())
     if not 0 < len(title) <= LONGEST_TITLE:
         raise ValidationError({"title": f"A title must have 1 to {LONGEST_TITLE} characters."})
     return title
 
 
-def _checked_text(content: str) -> str:
+def _clean_content(content: str) -> str:
     if len(content) > LONGEST_CONTENT:
         raise ValidationError({"content": f"A page holds at most {LONGEST_CONTENT:,} characters."})
     return clean_text(content)
@@ -44,7 +44,7 @@ def titled(workspace_id: int, title: str) -> list[Page]:
     return [page for page in named if key(page.title) == key(title)]
 
 
-def _refuse_namesake(workspace_id: int, title: str, page: Page | None = None) -> None:
+def _require_unique_title(workspace_id: int, title: str, page: Page | None = None) -> None:
     if any(other != page for other in titled(workspace_id, title)):
         problem = ValidationError("This workspace already has a page with that title.", "title_taken")
         raise Conflict({"title": problem})
@@ -62,17 +62,17 @@ def create_page(
     origin: Origin = Origin.PERSON,
     sources: Sequence[Memory] = (),
 ) -> Page:
-    title, grant = _checked_title(title), writable_workspace(user, workspace)
+    title, grant = _clean_title(title), writable_workspace(user, workspace)
     entries.lock_workspaces([grant.workspace_id])
-    _refuse_namesake(grant.workspace_id, title)
+    _require_unique_title(grant.workspace_id, title)
     metadata = {"title": title, "aliases": list(aliases), "tags": list(tags)}
-    draft = Draft(_checked_text(content), MemoryType.PAGE, grant.name, metadata=metadata, sources=tuple(sources))
+    draft = Draft(_clean_content(content), MemoryType.PAGE, grant.name, metadata=metadata, sources=tuple(sources))
     (memory,) = add_memories(user=user, drafts=[draft], origin=origin)
     return get_page(scope_of(user), memory.public_id)
 
 
 def take_turn(scope: Scope, page: Page, *also: int) -> Page:
-    """Inside a transaction. Gives the page as it stands now that nobody else can change it."""
+    """Checks write access, locks the workspaces until the transaction ends, and reloads the page."""
     scope.require_write(page.workspace_id)
     entries.lock_workspaces([page.workspace_id, *also])
     return get_page(scope, page.public_id)
@@ -93,32 +93,32 @@ def edit_page(
     share_history: bool = False,
     origin: Origin = Origin.PERSON,
 ) -> Page:
-    """Changes what is given. With the `version` that the edit began from, it refuses to overwrite a later one.
+    """Changes the given fields. With the `version` that the edit began from, it refuses to overwrite a later one.
 
     A move that changes who can read the page needs `confirm`. New readers get its history only with `share_history`.
     """
     named = scope.find(workspace) if workspace else None
     page = take_turn(scope, page, *([named.workspace_id] if named else []))
     destination = moves.destination(scope, page.workspace_id, workspace, what="the page", confirm=confirm).workspace_id
-    title = page.title if title is None else _checked_title(title)
-    text = page.content if content is None else _checked_text(content)
+    title = page.title if title is None else _clean_title(title)
+    text = page.content if content is None else _clean_content(content)
     if title != page.title or destination != page.workspace_id:
-        _refuse_namesake(destination, title, page)
+        _require_unique_title(destination, title, page)
     if title != page.title:
-        text = attributes.retitled(text, page.title, title)
+        text = attributes.replace_title(text, page.title, title)
     listed = {name: list(value) for name, value in (("aliases", aliases), ("tags", tags)) if value is not None}
     changes: dict = {"content": text, "timestamp": timezone.now()} if text != page.content else {}
     if title != page.title or any(value != getattr(page, name) for name, value in listed.items()):
         changes["metadata"] = page.memory.metadata | listed | {"title": title}
     if workspace and destination != page.workspace_id:
         changes["workspace"] = workspace
-    if changes and version not in (None, page.version):  # the same save twice overwrites nothing
+    if changes and version not in (None, page.version):  # a repeated save changes nothing, so it is no conflict
         message = f"The page has been changed since version {version}, and is now at version {page.version}."
         raise Conflict({"version": ValidationError(message, "version_conflict")})
     if changes:
         update_memory(scope=scope, memory=page.memory, changes=changes, origin=origin, forgets=False)
     if share_history:
-        privacy.open_page_history(scope=scope, page=page)
+        privacy.share_page_history(scope=scope, page=page)
     return Page.objects.select_related("memory", "editor").get(pk=page.pk)
 
 

@@ -1,4 +1,4 @@
-"""Follows every write to a memory of the type `page`, from whichever route it came."""
+"""Updates pages, revisions and links after every write to a memory of the type `page`."""
 
 import posixpath
 from collections.abc import Sequence
@@ -17,39 +17,41 @@ from memories.pages import Origin, Write
 from memories.services import update_memory
 
 
-class _Paths:
-    """A workspace has one page at a path. Each workspace's paths are read once."""
+class _PathAllocator:
+    """Keeps paths unique within a workspace. Each workspace's paths are loaded once."""
 
     def __init__(self) -> None:
         self._taken: dict[int, dict[str, int]] = {}
 
-    def give(self, page: Page, wanted: str) -> None:
+    def assign(self, page: Page, wanted: str) -> None:
         if page.workspace_id not in self._taken:
             stored = Page.objects.filter(workspace=page.workspace_id).values_list("path", "pk")
             self._taken[page.workspace_id] = {naming.key(path): pk for path, pk in stored}
         taken = self._taken[page.workspace_id]
         if taken.get(naming.key(page.path)) == page.pk:
             del taken[naming.key(page.path)]
-        page.path = naming.free_path(wanted, taken)
+        page.path = naming.unique_path(wanted, taken)
         taken[naming.key(page.path)] = page.pk
 
 
-def _follow(page: Page, memory: Memory) -> None:
+def _copy_from_memory(page: Page, memory: Memory) -> None:
     page.memory, page.workspace_id, page.title = memory, memory.workspace_id, memory.metadata["title"]
     page.aliases = memory.metadata.get("aliases", [])
     page.tags = list(dict.fromkeys(tag.lower() for tag in memory.metadata.get("tags", [])))
 
 
-def _new(memory: Memory, paths: _Paths) -> Page:
+def _new_page(memory: Memory, paths: _PathAllocator) -> Page:
     page = Page(created_at=memory.created_at, updated_at=memory.created_at)
-    _follow(page, memory)
+    _copy_from_memory(page, memory)
     file = memory.external_id or ""
     is_file = file.startswith(DOCUMENT_PREFIX)
-    paths.give(page, naming.safe_path(file.removeprefix(DOCUMENT_PREFIX)) if is_file else naming.file_name(page.title))
+    paths.assign(
+        page, naming.safe_path(file.removeprefix(DOCUMENT_PREFIX)) if is_file else naming.file_name(page.title)
+    )
     return page
 
 
-def _archive(page: Page, content: str) -> None:
+def _save_revision(page: Page, content: str) -> None:
     kept = {name: getattr(page, name) for name in ("version", "title", "origin", "editor_id", "updated_at")}
     Revision.objects.create(page=page, content=content, **kept)
     page.version, page.updated_at = page.version + 1, timezone.now()
@@ -58,31 +60,31 @@ def _archive(page: Page, content: str) -> None:
 def keep(writes: Sequence[Write], origin: Origin, scope: Scope | None) -> None:
     erase([write.memory.pk for write in writes if write.memory.type != MemoryType.PAGE])
     writes = [write for write in writes if write.memory.type == MemoryType.PAGE]
-    stored, paths = Page.objects.in_bulk([write.memory.pk for write in writes]), _Paths()
+    stored, paths = Page.objects.in_bulk([write.memory.pk for write in writes]), _PathAllocator()
     pages, moved, renamed, names = [], [], {}, set[str]()
     for write in writes:
         memory, page = write.memory, stored.get(write.memory.pk)
         is_edited = True
         if page is None:
-            page = _new(memory, paths)
+            page = _new_page(memory, paths)
         else:
             old_text = (write.before or memory).content
             is_renamed, is_moved = page.title != memory.metadata["title"], page.workspace_id != memory.workspace_id
             if is_edited := is_renamed or old_text != memory.content:
-                _archive(page, old_text)
+                _save_revision(page, old_text)
             if origin in (Origin.PERSON, Origin.IMPORT) and old_text != memory.content:
-                memory.sources.clear()  # it is now a person's work, and no longer goes with what a model made it from
+                memory.sources.clear()  # a person has edited it, so it is no longer deleted with the model's sources
             home = page.workspace_id
-            _follow(page, memory)
+            _copy_from_memory(page, memory)
             deletion.blank_out(page, write.lost)
             if is_renamed:
                 renamed[page] = page.path
-            if is_renamed and origin != Origin.IMPORT:  # whose file keeps its name
-                paths.give(page, posixpath.join(posixpath.dirname(page.path), naming.file_name(page.title)))
+            if is_renamed and origin != Origin.IMPORT:  # an imported page keeps its file's path
+                paths.assign(page, posixpath.join(posixpath.dirname(page.path), naming.file_name(page.title)))
             elif is_moved:
-                paths.give(page, page.path)
+                paths.assign(page, page.path)
             if is_moved:
-                privacy.follow_move(page, home)
+                privacy.on_page_moved(page, home)
                 moved.append(page)
         if is_edited:
             page.origin, page.editor = origin, scope.user if scope else None
@@ -92,42 +94,42 @@ def keep(writes: Sequence[Write], origin: Origin, scope: Scope | None) -> None:
     _save(pages)
     for page in renamed:
         rename.hold_links(page)
-    linking.read_links(pages)
+    linking.rebuild_links(pages)
     if scope and origin != Origin.IMPORT:
         for page, old_path in renamed.items():
             rename.rewrite_links(scope=scope, page=page, old_path=old_path)
             page.memory.refresh_from_db()  # it may link to itself
     if moved:
-        linking.aim_again(Link.objects.filter(source__in=moved) | Link.objects.filter(target__in=moved))
+        linking.resolve_and_save(Link.objects.filter(source__in=moved) | Link.objects.filter(target__in=moved))
     if names:
-        linking.aim_again(linking.links_by(names, {page.workspace_id for page in pages}))
+        linking.resolve_and_save(linking.links_named(names, {page.workspace_id for page in pages}))
 
 
 def _save(pages: Sequence[Page]) -> None:
     fields = [field.name for field in Page._meta.concrete_fields if not field.primary_key]
     Page.objects.bulk_create(pages, update_conflicts=True, unique_fields=["memory"], update_fields=fields)
-    unaddressed = [page for page in pages if page.memory.metadata.get("url") != page.url]
-    for page in unaddressed:
+    without_url = [page for page in pages if page.memory.metadata.get("url") != page.url]
+    for page in without_url:
         page.memory.metadata = page.memory.metadata | {"url": page.url}
-    Memory.objects.bulk_update([page.memory for page in unaddressed], ["metadata"], batch_size=200)
+    Memory.objects.bulk_update([page.memory for page in without_url], ["metadata"], batch_size=200)
 
 
 def erase(memory_ids: list[int]) -> None:
-    """Links to these pages go to another page of that name, or wait for one."""
+    """Deletes the pages. Links to them resolve to another page of that name, or become missing links."""
     pages = Page.objects.filter(pk__in=memory_ids)
     if pages.exists():
-        leading = list(Link.objects.filter(target__in=pages).values_list("pk", flat=True))
+        incoming = list(Link.objects.filter(target__in=pages).values_list("pk", flat=True))
         pages.delete()
-        linking.aim_again(Link.objects.filter(pk__in=leading).select_related("source"))
+        linking.resolve_and_save(Link.objects.filter(pk__in=incoming).select_related("source"))
 
 
 def adopt_strays(*, plan: Any = None, apps: Any = None, **signal: Any) -> None:
-    """After a migration: memories that were stored with the type `page` before there was a wiki."""
+    """Creates pages, after a migration, for memories of the type `page` that predate the wiki."""
     if not plan or any(is_backwards for _, is_backwards in plan) or "wiki" not in apps.all_models:
         return
-    strays = Memory.objects.filter(type=MemoryType.PAGE, page=None).select_related("owner").order_by("pk")
-    for memory in strays.iterator(100):
+    orphans = Memory.objects.filter(type=MemoryType.PAGE, page=None).select_related("owner").order_by("pk")
+    for memory in orphans.iterator(100):
         with transaction.atomic():
             entries.lock_workspaces([memory.workspace_id])
-            # The server's start has them embedded again.
+            # They are embedded again when the server starts.
             update_memory(scope=scope_of(memory.owner), memory=memory, changes={}, embed=False)

@@ -1,4 +1,4 @@
-"""Records what a chat message wrote to a page, and takes it back. The texts are read from the page's history."""
+"""Records a chat turn's writes to pages, and undoes them. The texts come from the page's history."""
 
 from django.db.models import Q
 from rapidfuzz.distance import Indel
@@ -14,11 +14,11 @@ from memories.models import MemoryType
 from memories.pages import Origin
 
 KINDS = (Kind.PAGE_CREATED, Kind.PAGE_APPENDED, Kind.PAGE_REPLACED)
-_MOST_COMPARED = 20_000  # lines
+_MAX_DIFF_LINES = 20_000
 
 
 def record(caller: Caller, kind: Kind, page: Page, text: str) -> None:
-    """`page` as the write left it."""
+    """`page` is the page as it is after the write."""
     after = {"version": page.version, "memory": journal.memory_fingerprint(page.memory)}
     journal.record(caller, kind, page.pk, text, after=after)
 
@@ -27,7 +27,7 @@ def version_of(page_id: int) -> int:
     return Page.objects.filter(pk=page_id).values_list("version", flat=True).first() or 0
 
 
-def _locked(scope: Scope, effect: Effect) -> Page | None:
+def _lock_target(scope: Scope, effect: Effect) -> Page | None:
     page = selectors.visible_pages(scope).filter(pk=effect.target).first()
     return services.take_turn(scope, page) if page and scope.can_write(page.workspace_id) else None
 
@@ -44,13 +44,13 @@ def _texts(page: Page, effect: Effect) -> tuple[str | None, str | None]:
 
 
 def _without_addition(before: str, after: str, now: str) -> str | None:
-    """None unless the lines that were appended still stand together, unchanged."""
+    """Removes the appended lines. None if they have been edited or split up since."""
     if now == after:
         return before
     written, lines = after.rstrip().split("\n"), now.split("\n")
     start, end = len(before.strip("\n").rstrip().split("\n")) if before.strip() else 0, len(written)
     start = next((place for place in range(start, end) if written[place].strip()), end)
-    if max(end, len(lines)) > _MOST_COMPARED:
+    if max(end, len(lines)) > _MAX_DIFF_LINES:
         return None
     for step in Indel.opcodes([line.rstrip() for line in written], [line.rstrip() for line in lines]):
         if step.tag == "equal" and step.src_start <= start < end <= step.src_end:
@@ -63,9 +63,9 @@ def _without_addition(before: str, after: str, now: str) -> str | None:
 
 
 def undo_create(scope: Scope, effect: Effect) -> bool:
-    if (page := _locked(scope, effect)) is None:
+    if (page := _lock_target(scope, effect)) is None:
         return not version_of(effect.target)
-    # Each later write that was undone made two versions. Any other is somebody's work.
+    # Each later write that was undone added two versions. Any other version is an edit to keep.
     undone = Effect.objects.filter(kind__in=KINDS, target=page.pk, state=State.UNDONE).count()
     if page.version != 1 + 2 * undone or journal.memory_fingerprint(page.memory) != effect.after["memory"]:
         return False
@@ -74,7 +74,7 @@ def undo_create(scope: Scope, effect: Effect) -> bool:
 
 
 def undo_append(scope: Scope, effect: Effect) -> bool:
-    if (page := _locked(scope, effect)) is None:
+    if (page := _lock_target(scope, effect)) is None:
         return not version_of(effect.target)
     before, after = _texts(page, effect)
     if before is None or after is None or (text := _without_addition(before, after, page.content)) is None:
@@ -84,7 +84,7 @@ def undo_append(scope: Scope, effect: Effect) -> bool:
 
 
 def undo_replace(scope: Scope, effect: Effect) -> bool:
-    if (page := _locked(scope, effect)) is None:
+    if (page := _lock_target(scope, effect)) is None:
         return not version_of(effect.target)
     before, after = _texts(page, effect)
     is_private = page.revisions.filter(version=effect.after["version"] - 1, readers__isnull=False).exists()

@@ -19,34 +19,34 @@ from kos.wiki.forms import PageForm
 from kos.wiki.models import Page, Revision
 from memories.api.fields import LONGEST_CONTENT, LONGEST_TOPIC
 
-_A_PAGE, _FOUND, _TAGS, _COMPLETIONS = 50, 30, 30, 8
+_PAGE_SIZE, _MAX_RESULTS, _MAX_TAGS, _MAX_COMPLETIONS = 50, 30, 30, 8
 
 
-def _asked(request: HttpRequest, name: str) -> str:
+def _param(request: HttpRequest, name: str) -> str:
     return clean_text(request.GET.get(name, ""))[:LONGEST_TOPIC].strip()
 
 
-def _about(scope: Scope, page: Page) -> dict[str, Any]:
+def _page_context(scope: Scope, page: Page) -> dict[str, Any]:
     return {"page": page, "place": scope.names[page.workspace_id], "can_write": scope.can_write(page.workspace_id)}
 
 
 @scoped_page
 def index(request: HttpRequest, scope: Scope) -> HttpResponse:
-    q, tag, workspace = (_asked(request, name) for name in ("q", "tag", "workspace"))
+    q, tag, workspace = (_param(request, name) for name in ("q", "tag", "workspace"))
     within, excerpts = scope.within(workspace or None), {}
     pages: Any = selectors.list_pages(within, tag=tag)
     if q:
-        found = selectors.search_pages(within, q, _FOUND)
+        found = selectors.search_pages(within, q, _MAX_RESULTS)
         excerpts = {page.pk: renderer.plain(hit.excerpt) for page, hit in found}
-        exact, partly = pages.filter(names__contains=[naming.key(q)]), pages.filter(title__icontains=q)[:_FOUND]
+        exact, partly = pages.filter(names__contains=[naming.key(q)]), pages.filter(title__icontains=q)[:_MAX_RESULTS]
         tagged = [page for page, _ in found if not tag or tag.lower() in page.tags]
         pages = list(dict.fromkeys([*exact, *tagged, *partly]))
-    listing = Paginator(pages, _A_PAGE).get_page(request.GET.get("page"))
+    listing = Paginator(pages, _PAGE_SIZE).get_page(request.GET.get("page"))
     tags = Counter(each for own in selectors.visible_pages(within).values_list("tags", flat=True) for each in own)
     used = selectors.visible_pages(scope).values_list("workspace", flat=True).distinct()
     values = {
         "rows": [(page, scope.names[page.workspace_id], excerpts.get(page.pk)) for page in listing],
-        "tags": sorted(name for name, _ in tags.most_common(_TAGS)),
+        "tags": sorted(name for name, _ in tags.most_common(_MAX_TAGS)),
         "workspaces": sorted(scope.names[pk] for pk in used),
         "can_write": not workspace or all(grant.can_write for grant in within.grants),
         "can_export": selectors.visible_pages(scope.own_unless_named(workspace)).exists(),
@@ -58,12 +58,12 @@ def index(request: HttpRequest, scope: Scope) -> HttpResponse:
 def read(request: HttpRequest, scope: Scope, id: str) -> HttpResponse:
     page = selectors.get_page(scope, id)
     near, html = selectors.neighbours_of(scope, [page])[page.pk], renderer.render(scope, page, page.content)
-    return render(request, "wiki/read.html", _about(scope, page) | {"html": html, "near": near})
+    return render(request, "wiki/read.html", _page_context(scope, page) | {"html": html, "near": near})
 
 
 @scoped_page
 def suggestions(request: HttpRequest, scope: Scope, id: str) -> HttpResponse:
-    """A part of the page that comes later, since it takes a search."""
+    """A fragment that the page loads separately, because it needs a search."""
     page = selectors.get_page(scope, id)
     found = [(each, scope.can_write(each.source.workspace_id)) for each in wiki_suggestions.suggestions(scope, page)]
     return render(request, "wiki/suggestions.html", {"suggestions": found})
@@ -73,8 +73,8 @@ def _editor(request: HttpRequest, form: PageForm, status: int = 200, **values: A
     return render(request, "wiki/edit.html", {"form": form} | values, status=status)
 
 
-def _refuse(form: PageForm, error: Exception) -> None:
-    """In the editor, so that what was typed is still there."""
+def _add_error(form: PageForm, error: Exception) -> None:
+    """Shows the error in the editor, so that the typed text is kept."""
     form.add_error(None, error.messages if isinstance(error, ValidationError) else str(error))
 
 
@@ -82,8 +82,8 @@ def _refuse(form: PageForm, error: Exception) -> None:
 def new(request: HttpRequest, scope: Scope) -> HttpResponse:
     choices = moves.workspace_choices(scope)
     if request.method != "POST":
-        grant = scope.find(_asked(request, "workspace"))
-        initial = {"title": _asked(request, "title"), "workspace": grant.name if grant else DEFAULT_WORKSPACE}
+        grant = scope.find(_param(request, "workspace"))
+        initial = {"title": _param(request, "title"), "workspace": grant.name if grant else DEFAULT_WORKSPACE}
         return _editor(request, PageForm(initial=initial, workspaces=choices))
     form = PageForm(request.POST, workspaces=choices)
     if form.is_valid():
@@ -91,7 +91,7 @@ def new(request: HttpRequest, scope: Scope) -> HttpResponse:
         try:
             return redirect(services.create_page(user=scope.user, **fields).url)
         except (ValidationError, PermissionDenied, Http404) as error:
-            _refuse(form, error)
+            _add_error(form, error)
     return _editor(request, form, 400)
 
 
@@ -99,31 +99,31 @@ def _conflict(request: HttpRequest, scope: Scope, page: Page, form: PageForm) ->
     page = selectors.get_page(scope, page.public_id)
     began = page.revisions.visible_to(scope.user).filter(version=form.cleaned_data["version"]).first()
     typed = {name: form.data.get(name) for name in form.fields} | {"version": page.version}
-    if began and form.cleaned_data["title"] == began.title:  # or saving again would undo their rename
+    if began and form.cleaned_data["title"] == began.title:  # otherwise saving again would undo the other rename
         typed["title"] = page.title
     theirs = history.diff(began.content if began else "", page.content)
     again = PageForm(typed, workspaces=form.workspaces)
-    return _editor(request, again, 409, **_about(scope, page), is_conflict=True, lines=theirs)
+    return _editor(request, again, 409, **_page_context(scope, page), is_conflict=True, lines=theirs)
 
 
 def _save(request: HttpRequest, scope: Scope, page: Page) -> HttpResponse:
-    about, posted = _about(scope, page), request.POST.dict()
-    workspace, confirm = moves.chosen_in_form(posted)
-    typed = posted | {"workspace": workspace or about["place"]}
+    context, posted = _page_context(scope, page), request.POST.dict()
+    workspace, confirm = moves.move_in_form(posted)
+    typed = posted | {"workspace": workspace or context["place"]}
     form = PageForm(typed, workspaces=moves.workspace_choices(scope, page.workspace_id))
     if not form.is_valid():
-        return _editor(request, form, 400 if about["can_write"] else 403, **about)
+        return _editor(request, form, 400 if context["can_write"] else 403, **context)
     edits: dict[str, Any] = form.edits(page.aliases) | {"workspace": workspace, "confirm": confirm}
     edits["share_history"] &= confirm
     try:
         return redirect(services.edit_page(scope=scope, page=page, **edits).url)
     except moves.ReadersChange as move:
-        return _editor(request, form, 409, **about, move=move, destination=workspace)
+        return _editor(request, form, 409, **context, move=move, destination=workspace)
     except (ValidationError, PermissionDenied, Http404) as error:
         if "version" in getattr(error, "error_dict", ()):
             return _conflict(request, scope, page, form)
-        _refuse(form, error)
-        return _editor(request, form, 403 if isinstance(error, PermissionDenied) else 400, **about)
+        _add_error(form, error)
+        return _editor(request, form, 403 if isinstance(error, PermissionDenied) else 400, **context)
 
 
 @scoped_page
@@ -135,11 +135,11 @@ def edit(request: HttpRequest, scope: Scope, id: str) -> HttpResponse:
             return _offer_new_page(request, scope)
     page = selectors.get_page(scope, id)
     scope.require_write(page.workspace_id)
-    about = _about(scope, page)
+    context = _page_context(scope, page)
     initial = {name: getattr(page, name) for name in ("title", "content", "version")}
-    initial |= {"aliases": ", ".join(page.aliases), "workspace": about["place"]}
+    initial |= {"aliases": ", ".join(page.aliases), "workspace": context["place"]}
     choices = moves.workspace_choices(scope, page.workspace_id)
-    return _editor(request, PageForm(initial=initial, workspaces=choices), **about)
+    return _editor(request, PageForm(initial=initial, workspaces=choices), **context)
 
 
 def _offer_new_page(request: HttpRequest, scope: Scope) -> HttpResponse:
@@ -161,26 +161,26 @@ def preview(request: HttpRequest, scope: Scope) -> HttpResponse:
 
 @scoped_page
 def titles(request: HttpRequest, scope: Scope) -> HttpResponse:
-    found = selectors.completions(scope, _asked(request, "q"), _COMPLETIONS)
+    found = selectors.completions(scope, _param(request, "q"), _MAX_COMPLETIONS)
     return JsonResponse({"results": [{"title": page.title, "name": naming.link_name(page)} for page in found]})
 
 
 @scoped_page
 def versions(request: HttpRequest, scope: Scope, id: str) -> HttpResponse:
     page = selectors.get_page(scope, id)
-    wanted = _asked(request, "version")
+    wanted = _param(request, "version")
     shown = history.get_version(scope, page, int(wanted) if wanted.isdecimal() else page.version)
     known = history.versions(scope, page)
-    listing = Paginator(known, _A_PAGE).get_page(request.GET.get("page"))
+    listing = Paginator(known, _PAGE_SIZE).get_page(request.GET.get("page"))
     values: dict[str, Any] = {"listing": listing, "shown": shown, "lines": history.changes_in(scope, page, shown)}
     if any(grant.is_shared for grant in scope.grants if grant.workspace_id == page.workspace_id):
         members = moves.readers_of([page.workspace_id])[page.workspace_id]
         restricted = (each for each in known if isinstance(each, Revision) and each.readers is not None)
         values["private"] = {each.version for each in restricted if not members <= set(each.readers or ())}
-    return render(request, "wiki/history.html", _about(scope, page) | values)
+    return render(request, "wiki/history.html", _page_context(scope, page) | values)
 
 
 @scoped_page
 def graph(request: HttpRequest, scope: Scope, id: str = "") -> HttpResponse:
-    context = _about(scope, selectors.get_page(scope, id)) if id else {"place": _asked(request, "workspace")}
+    context = _page_context(scope, selectors.get_page(scope, id)) if id else {"place": _param(request, "workspace")}
     return render(request, "wiki/graph.html", context)

@@ -1,4 +1,4 @@
-"""Reads plans. A day shows its own items and those finished on it; today also shows all that is still open."""
+"""Reads plans. A day shows its own items and those finished on it. Today also shows earlier open items."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ class Line:
     """An item as one day shows it."""
 
     day: date
-    rows: tuple[Item, ...]  # the item, then its twins from earlier days, which share its fate
+    rows: tuple[Item, ...]  # the item, then its duplicates from earlier days, which change with it
 
     @property
     def id(self) -> str:
@@ -41,7 +41,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Agenda:
-    id: str | None  # none until something is stored for the day
+    id: str | None  # None until something is stored for the day
     date: date
     items: list[Line]
 
@@ -58,13 +58,13 @@ def items_of(user: User) -> QuerySet[Item]:
     return Item.objects.filter(user=user).select_related("plan").order_by("position", "pk")
 
 
-def lines_among(rows: Sequence[Item], day: date, today: date) -> list[Line]:
+def lines_for_day(rows: Sequence[Item], day: date, today: date) -> list[Line]:
     own = [row for row in rows if row.plan.date == day]
     carried = [row for row in rows if row.plan.date < day == (row.done_on or today)]
     groups = [[row] for row in own]
-    alike = {(key(group[0].text), group[0].done): group for group in groups}
+    by_text = {(key(group[0].text), group[0].done): group for group in groups}
     for row in carried:
-        group = alike.setdefault((key(row.text), row.done), [])
+        group = by_text.setdefault((key(row.text), row.done), [])
         if not group:
             groups.append(group)
         group.append(row)
@@ -77,7 +77,7 @@ def agendas(user: User, days: Collection[date]) -> list[Agenda]:
     rows = list(items_of(user).filter(shown | Q(done_on=None, plan__date__lt=today) if today in days else shown))
     pks = dict(Plan.objects.filter(user=user, date__in=days).values_list("date", "pk"))
     ids = {day: public_id("plan", pk) for day, pk in pks.items()}
-    return [Agenda(ids.get(day), day, lines_among(rows, day, today)) for day in days]
+    return [Agenda(ids.get(day), day, lines_for_day(rows, day, today)) for day in days]
 
 
 def agenda(user: User, day: date) -> Agenda:
@@ -85,14 +85,14 @@ def agenda(user: User, day: date) -> Agenda:
 
 
 def open_lines(user: User) -> list[Line]:
-    """All that is still to do, today and later."""
+    """Every open item, of today and later days."""
     rows, today = list(items_of(user).filter(done_on=None)), today_of(user)
     days = sorted({max(row.plan.date, today) for row in rows})
-    return [line for day in days for line in lines_among(rows, day, today)]
+    return [line for day in days for line in lines_for_day(rows, day, today)]
 
 
 def planned_days(user: User, first: date, last: date) -> QuerySet:
-    """The latest first. Today is among them if anything is carried over."""
+    """The days that have a plan, latest first. Includes today if an item is carried over."""
     today = today_of(user)
     days = Plan.objects.filter(user=user, date__range=(first, last)).values_list("date", flat=True)
     if first <= today <= last:
@@ -102,7 +102,7 @@ def planned_days(user: User, first: date, last: date) -> QuerySet:
 
 
 def get_day(user: User, name: str) -> date:
-    """By a date, words for one, or a plan's id."""
+    """Accepts a date, words such as "tomorrow", or a plan's id."""
     pk = pk_of("plan", name)
     stored = Plan.objects.filter(user=user, pk=pk).values_list("date", flat=True).first() if pk else None
     if day := stored or read_day(name, today_of(user)):
@@ -111,7 +111,7 @@ def get_day(user: User, name: str) -> date:
 
 
 def day_showing(user: User, day: date, id: str) -> date:
-    """That day if it shows the item, and else the one that does. A page that was open at midnight is a day behind."""
+    """The day that shows the item. It differs from `day` when a page was left open past midnight."""
     item, today = items_of(user).filter(pk=pk_of("item", id) or 0).first(), today_of(user)
     if item is None or day == item.plan.date:
         return day

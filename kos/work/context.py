@@ -1,4 +1,4 @@
-"""What the assistant is told of a user's work, in one query and a bounded number of words."""
+"""Loads the user's focus, threads and plan for the prompt, in one query and with bounded size."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -14,12 +14,12 @@ from kos.work import agenda, selectors
 from kos.work.days import today_of
 from kos.work.models import Item, Plan
 
-MOST_THREADS = 8
-MOST_ITEMS = 20
-_ITEM_LENGTH = 160
+MAX_THREADS = 8
+MAX_ITEMS = 20
+_MAX_ITEM_LENGTH = 160
 
-# Raw, because every chat turn waits for it, and the ORM took many times longer to build it than PostgreSQL to run it.
-_WORK = """
+# Raw SQL: every chat turn waits for this, and the ORM takes far longer to build it than PostgreSQL to run it.
+_CONTEXT_SQL = """
     WITH state AS (
         SELECT coalesce(nullif(s.focus, ''), t.title, '') AS focus, s.domain, t.id AS thread
         FROM work_session s LEFT JOIN work_thread t ON t.id = s.thread_id AND t.workspace_id = ANY(%(workspaces)s)
@@ -49,7 +49,7 @@ _WORK = """
 class ActiveThread:
     id: str
     title: str
-    latest: str = ""  # how its last note begins, or else its description
+    latest: str = ""  # the start of its last note, or else its description
 
 
 @dataclass(frozen=True)
@@ -65,12 +65,8 @@ class KosContext:
     focus: str = ""
     domain: str = ""
     threads: tuple[ActiveThread, ...] = ()  # the one in focus, then the most recently changed
-    plan: tuple[PlanItem, ...] = ()  # today's; if it is long, what is open comes before what is done
+    plan: tuple[PlanItem, ...] = ()  # today's; when it is cut short, open items are kept before done ones
     focus_thread: str | None = None  # its id
-
-    @property
-    def is_empty(self) -> bool:
-        return not (self.focus or self.domain or self.threads or self.plan)
 
 
 def _item(pk: int, text: str, position: int, done_on: str | None, day: str) -> Item:
@@ -80,17 +76,19 @@ def _item(pk: int, text: str, position: int, done_on: str | None, day: str) -> I
 
 def _plan(rows: list[list[Any]], today: date) -> tuple[PlanItem, ...]:
     return tuple(
-        PlanItem(Truncator(line.text).chars(_ITEM_LENGTH), line.done, line.id, line.carried_from)
-        for line in agenda.lines_among([_item(*row) for row in rows], today, today)
+        PlanItem(Truncator(line.text).chars(_MAX_ITEM_LENGTH), line.done, line.id, line.carried_from)
+        for line in agenda.lines_for_day([_item(*row) for row in rows], today, today)
     )
 
 
 def load(scope: Scope, *, personal: bool = True) -> KosContext:
-    """Without `personal` it holds only threads, for a reply that others can read."""
+    """Without `personal`, loads only threads. That is for a reply that others can read."""
     today, personal = today_of(scope.user), personal and not is_bound(scope.user)
-    whose = {"user": scope.user.pk if personal else None, "workspaces": scope.workspace_ids, "today": today}
+    params = {"user": scope.user.pk if personal else None, "workspaces": scope.workspace_ids, "today": today}
     with connection.cursor() as cursor:
-        cursor.execute(_WORK, whose | {"threads": MOST_THREADS, "items": MOST_ITEMS, "latest": selectors.LATEST_LENGTH})
+        cursor.execute(
+            _CONTEXT_SQL, params | {"threads": MAX_THREADS, "items": MAX_ITEMS, "latest": selectors.LATEST_LENGTH}
+        )
         state, threads, items = cursor.fetchone()
     focus, domain, focused = state or ("", "", None)
     active = tuple(ActiveThread(public_id("thread", pk), title, " ".join(last.split())) for pk, title, last in threads)

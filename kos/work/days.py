@@ -1,4 +1,4 @@
-"""Reads and names the day of a plan. Unlike a question to memory, a plan looks ahead."""
+"""Parses and formats a plan's day. Unlike `nlp.dates`, it reads an ambiguous date as a future one."""
 
 import re
 from datetime import UTC, date, timedelta
@@ -11,13 +11,21 @@ from accounts.models import User
 from nlp.dates import mentions, midnight
 from nlp.english import NUMBERS, WEEKDAYS
 
-FIRST, LAST = date(1900, 1, 1), date(2999, 12, 31)
-_RECENT = timedelta(30)  # a date without a year is the next such day, unless the last one is this near
+MIN_DAY, MAX_DAY = date(1900, 1, 1), date(2999, 12, 31)
+_RECENT = timedelta(30)  # a date without a year is in the future, unless it passed this recently
 _COUNTS = NUMBERS | {"a": 1}
-_NEARBY = {"tomorrow": 1, "tomorow": 1, "tommorow": 1, "tommorrow": 1, "tmrw": 1, "tmr": 1, "day after tomorrow": 2}
+_RELATIVE_DAYS = {
+    "tomorrow": 1,
+    "tomorow": 1,
+    "tommorow": 1,
+    "tommorrow": 1,
+    "tmrw": 1,
+    "tmr": 1,
+    "day after tomorrow": 2,
+}
 _WEEKDAYS = {name[:size]: number for number, name in enumerate(WEEKDAYS) for size in (3, 9)}
 _WEEKDAYS |= {"tues": 1, "weds": 2, "thur": 3, "thurs": 3, "weekend": 5}
-_AROUND = re.compile(
+_FILLER = re.compile(
     r"^(?:(?:on|for) )?(?:the )?|(?:['’]s)?(?: plan)?$|(?<!this)(?<!last) (?:morning|afternoon|evening|night)$"
 )
 _WEEKDAY = re.compile(
@@ -40,7 +48,7 @@ def _weekday(found: re.Match[str], today: date) -> date:
     return today if found["name"] == "weekend" and ahead < 0 else today + timedelta(ahead % 7)
 
 
-def _written_out(text: str, today: date) -> date | None:
+def _parse_date(text: str, today: date) -> date | None:
     text = re.sub(r"^(\d{4}-\d\d-\d\d)[t ]\d\d:[\d:.+z-]+$", r"\1", text)
     text = re.sub(rf"^(?:{'|'.join(_WEEKDAYS)}),? (?:the )?", "", text)
     for period in mentions(text, midnight(today, UTC)):
@@ -48,17 +56,17 @@ def _written_out(text: str, today: date) -> date | None:
             day = period.start.date()
             while period.yearless and day < today - _RECENT:
                 day += relativedelta(years=4 if (day.month, day.day) == (2, 29) else 1)
-            return day if FIRST <= day <= LAST else None
+            return day if MIN_DAY <= day <= MAX_DAY else None
     return None
 
 
 def read_day(words: str, today: date) -> date | None:
-    """The one day that all of these words name."""
+    """The day that the whole text names, or None."""
     if len(words) > 60:
         return None
-    text = _AROUND.sub("", " ".join(words.lower().replace("_", " ").split()).rstrip("."))
-    if text in _NEARBY:
-        return today + timedelta(_NEARBY[text])
+    text = _FILLER.sub("", " ".join(words.lower().replace("_", " ").split()).rstrip("."))
+    if text in _RELATIVE_DAYS:
+        return today + timedelta(_RELATIVE_DAYS[text])
     if text == "next week":
         return today + timedelta(7 - today.weekday())
     if found := _WEEKDAY.fullmatch(text):
@@ -68,7 +76,7 @@ def read_day(words: str, today: date) -> date | None:
         return today + timedelta(count * (7 if found["unit"] == "week" else 1))
     if found := _ORDINAL.fullmatch(text):
         return next(day for ahead in range(63) if (day := today + timedelta(ahead)).day == int(found[1]))
-    return _written_out(text, today)
+    return _parse_date(text, today)
 
 
 def day_named(words: str, today: date, field: str = "date") -> date:
@@ -82,10 +90,10 @@ def short(day: date, today: date) -> str:
     return f"{day:%a} {day.day} {day:%b}" + (f" {day.year}" if abs((day - today).days) > 180 else "")
 
 
-def nearby_name(day: date, today: date) -> str:
+def relative_name(day: date, today: date) -> str:
     return {-1: "yesterday", 0: "today", 1: "tomorrow"}.get((day - today).days, "")
 
 
 def plan_name(day: date, today: date) -> str:
-    name = nearby_name(day, today)
+    name = relative_name(day, today)
     return f"{name}'s plan ({short(day, today)})" if name else f"the plan for {short(day, today)}"

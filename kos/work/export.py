@@ -1,4 +1,4 @@
-"""Work's part of an export. A row is known again by when it was made, so a second import adds nothing."""
+"""The work sections of the account export. Rows are matched by creation time, so a second import adds nothing."""
 
 from collections.abc import Iterator, Sequence
 
@@ -10,65 +10,65 @@ from core.api.fields import Closed, Flag, OneOf
 from kos.work import days, plans
 from kos.work.deletion import UNTITLED
 from kos.work.models import (
-    LONGEST_DOMAIN,
-    LONGEST_ITEM,
-    LONGEST_NOTE,
-    LONGEST_TITLE,
+    MAX_DOMAIN_LENGTH,
+    MAX_ITEM_LENGTH,
+    MAX_NOTE_LENGTH,
+    MAX_TITLE_LENGTH,
+    DerivedText,
     Item,
     Note,
     Session,
     Status,
     Thread,
-    Worded,
 )
 from memories.ids import memory_id
 from transfer.archive.records import MemoryId, Record, Time, Verbatim, WorkspaceRecord
 from transfer.archive.sections import Links, Section
 
 
-class WordedRecord(Closed):
+class DerivedRecord(Closed):
     given = serializers.ListField(child=MemoryId())
 
 
-class ThreadRecord(WordedRecord):
+class ThreadRecord(DerivedRecord):
     workspace = Verbatim(100)
-    title = Verbatim(LONGEST_TITLE)
+    title = Verbatim(MAX_TITLE_LENGTH)
     status = OneOf(Status.values)
-    description = Verbatim(LONGEST_NOTE)
+    description = Verbatim(MAX_NOTE_LENGTH)
     created_at = Time()
     updated_at = Time()
 
     validate_workspace = WorkspaceRecord.validate_name
 
 
-class NoteRecord(WordedRecord):
-    thread = Verbatim(LONGEST_TITLE)
+class NoteRecord(DerivedRecord):
+    thread = Verbatim(MAX_TITLE_LENGTH)
     thread_created_at = Time()
-    text = Verbatim(LONGEST_NOTE)
+    text = Verbatim(MAX_NOTE_LENGTH)
     is_own = Flag()
     automatic = Flag()
     created_at = Time()
 
 
-class ItemRecord(WordedRecord):
+class ItemRecord(DerivedRecord):
     date = serializers.DateField()
-    text = Verbatim(LONGEST_ITEM)
+    text = Verbatim(MAX_ITEM_LENGTH)
     done_on = serializers.DateField(allow_null=True)
     created_at = Time()
 
     def validate(self, record: Record) -> Record:
-        if not days.FIRST <= record["date"] <= (record["done_on"] or record["date"]) <= days.LAST:
+        if not days.MIN_DAY <= record["date"] <= (record["done_on"] or record["date"]) <= days.MAX_DAY:
             raise serializers.ValidationError({"date": "Is out of range, or after the day on which it was done."})
         return record
 
 
-class SessionRecord(WordedRecord):
-    focus = Verbatim(LONGEST_TITLE)
-    domain = Verbatim(LONGEST_DOMAIN)
+class SessionRecord(DerivedRecord):
+    focus = Verbatim(MAX_TITLE_LENGTH)
+    domain = Verbatim(MAX_DOMAIN_LENGTH)
     thread_created_at = Time(allow_null=True)
 
 
-def _record(user: User, row: Worded, *names: str) -> Record:
+def _record(user: User, row: DerivedText, *names: str) -> Record:
     still_there = user.memories.filter(pk__in=row.given).values_list("pk", flat=True) if row.given else ()
     return {name: getattr(row, name) for name in names} | {"given": [memory_id(pk) for pk in sorted(still_there)]}
 
@@ -77,8 +77,8 @@ def _fields(links: Links, record: Record, *names: str) -> Record:
     return {name: record[name] for name in names} | {"given": links.all_of(record["given"])}
 
 
-def _lost_a_source(links: Links, record: Record) -> bool:
-    """It drew on a memory that has been forgotten since."""
+def _has_forgotten_source(links: Links, record: Record) -> bool:
+    """Whether the record was derived from a memory that has been forgotten since."""
     return len(links.all_of(record["given"])) < len(record["given"])
 
 
@@ -93,7 +93,7 @@ def _restore_threads(links: Links, records: Sequence[Record]) -> None:
     known = set(stored.values_list("created_at", flat=True))
     for record in (each for each in records if each["created_at"] not in known):
         fields = _fields(links, record, "title", "status", "description", "created_at", "updated_at")
-        fields |= {"title": UNTITLED} if _lost_a_source(links, record) else {}
+        fields |= {"title": UNTITLED} if _has_forgotten_source(links, record) else {}
         Thread.objects.create(workspace_id=writable_workspace(links.user, record["workspace"]).workspace_id, **fields)
 
 
@@ -121,7 +121,7 @@ def _restore_notes(links: Links, records: Sequence[Record]) -> None:
         for record in records
         if (pk := threads.get(record["thread_created_at"]))
         and (pk, record["created_at"]) not in known
-        and not _lost_a_source(links, record)
+        and not _has_forgotten_source(links, record)
     )
 
 
@@ -144,7 +144,7 @@ def _restore_items(links: Links, records: Sequence[Record]) -> None:
         for each in records
         if each["created_at"] not in known
         and (each["date"], each["text"], each["done_on"]) not in still_open
-        and not _lost_a_source(links, each)
+        and not _has_forgotten_source(links, each)
     ]
     by_day = {
         day: plans.plan_for(user, day) for day in {each[name] for each in new for name in ("date", "done_on")} if day
@@ -168,10 +168,12 @@ def _export_session(user: User) -> Iterator[Record]:
 
 
 def _restore_session(links: Links, records: Sequence[Record]) -> None:
-    """What the user has set here stands."""
+    """Keeps the session state that the user already has here."""
     for record in records[:1]:
         thread = Thread.objects.filter(workspace__owner=links.user, created_at=record["thread_created_at"]).first()
-        fields = _fields(links, record, "focus", "domain") | ({"focus": ""} if _lost_a_source(links, record) else {})
+        fields = _fields(links, record, "focus", "domain") | (
+            {"focus": ""} if _has_forgotten_source(links, record) else {}
+        )
         Session.objects.get_or_create(user=links.user, defaults=fields | {"thread": thread})
 
 

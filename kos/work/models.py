@@ -8,10 +8,10 @@ from django.utils import timezone
 from accounts.models import User, Workspace
 from core.ids import public_id
 
-LONGEST_TITLE = 200
-LONGEST_ITEM = 500
-LONGEST_NOTE = 10_000
-LONGEST_DOMAIN = 100
+MAX_TITLE_LENGTH = 200
+MAX_ITEM_LENGTH = 500
+MAX_NOTE_LENGTH = 10_000
+MAX_DOMAIN_LENGTH = 100
 
 
 class Status(models.TextChoices):
@@ -20,8 +20,8 @@ class Status(models.TextChoices):
     CLOSED = "closed"
 
 
-class Worded(models.Model):
-    """Holds words that a model may have taken from memories, so forgetting must be able to find it."""
+class DerivedText(models.Model):
+    """A row whose text a model may have taken from memories. Forgetting finds it through `given`."""
 
     given = ArrayField(models.BigIntegerField(), default=list, blank=True, help_text="The memories that it drew on.")
 
@@ -29,9 +29,9 @@ class Worded(models.Model):
         abstract = True
 
 
-class Thread(Worded):
+class Thread(DerivedText):
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="threads", db_index=False)
-    title = models.CharField(max_length=LONGEST_TITLE)
+    title = models.CharField(max_length=MAX_TITLE_LENGTH)
     status = models.CharField(max_length=8, choices=Status, default=Status.ACTIVE)
     description = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
@@ -58,12 +58,12 @@ class Thread(Worded):
 
 class NoteQuerySet(models.QuerySet["Note"]):
     def visible_to(self, user: User | None) -> Self:
-        """Without a user, or for a request that is confined to the workspace, only what all its members see."""
+        """Without a user, or in a request that is confined to a workspace, only the notes that all members see."""
         own = models.Q(author=user) if user and not user.confinement else models.Q()
         return self.filter(models.Q(private=False) | own)
 
 
-class Note(Worded):
+class Note(DerivedText):
     """One entry in a thread's log."""
 
     thread = models.ForeignKey(Thread, models.CASCADE, related_name="notes", db_index=False)
@@ -112,12 +112,12 @@ class Plan(models.Model):
         return self.user_id
 
 
-class Item(Worded):
-    """It stays in the plan that it was put on. Carrying it over is only a way of reading, so no job has to run."""
+class Item(DerivedText):
+    """An item stays in its own plan. Carrying it over happens on reading, so no job has to run."""
 
     plan = models.ForeignKey(Plan, models.CASCADE, related_name="items")
     user = models.ForeignKey(User, models.CASCADE, related_name="+", db_index=False)
-    text = models.CharField(max_length=LONGEST_ITEM)
+    text = models.CharField(max_length=MAX_ITEM_LENGTH)
     position = models.BigIntegerField(help_text="Among all the user's items, so that it holds when carried over.")
     done_on = models.DateField(null=True, blank=True, help_text="Never before the day of its plan.")
     created_at = models.DateTimeField(default=timezone.now)
@@ -141,13 +141,15 @@ class Item(Worded):
         return self.done_on is not None
 
 
-class Session(Worded):
+class Session(DerivedText):
     """What a user is working on, across conversations."""
 
     user = models.OneToOneField(User, models.CASCADE, primary_key=True, related_name="+")
-    focus = models.CharField(max_length=LONGEST_TITLE, blank=True, help_text="Empty if it is just the thread's title.")
+    focus = models.CharField(
+        max_length=MAX_TITLE_LENGTH, blank=True, help_text="Empty if it is just the thread's title."
+    )
     thread = models.ForeignKey(Thread, models.SET_NULL, null=True, blank=True, related_name="+")
-    domain = models.CharField(max_length=LONGEST_DOMAIN, blank=True)
+    domain = models.CharField(max_length=MAX_DOMAIN_LENGTH, blank=True)
     updated_at = models.DateTimeField(auto_now=True)
 
     class Meta:

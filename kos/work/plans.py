@@ -11,10 +11,10 @@ from django.db.models import Max
 from accounts.models import User
 from kos.work.agenda import Line, agenda, get_line
 from kos.work.days import today_of
-from kos.work.matching import checked, key
-from kos.work.models import LONGEST_ITEM, Item, Plan
+from kos.work.matching import clean_field, key
+from kos.work.models import MAX_ITEM_LENGTH, Item, Plan
 
-MOST_ITEMS = 200  # put on one day
+MAX_ITEMS_PER_DAY = 200
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Added:
 
 
 def take_turn(user: User) -> None:
-    """Until the transaction ends, so that two requests cannot both find an item missing."""
+    """Locks the user's plans until the transaction ends, so that two requests cannot add the same item."""
     with connection.cursor() as cursor:
         cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended('plans', %s))", [user.pk])
 
@@ -44,9 +44,9 @@ def last_position(user: User) -> int:
     return Item.objects.filter(user=user).aggregate(last=Max("position", default=0))["last"]
 
 
-def _check_room(plan: Plan, more: int) -> None:
-    if more and plan.items.count() + more > MOST_ITEMS:
-        raise ValidationError({"items": f"A day's plan holds at most {MOST_ITEMS} items."})
+def _check_limit(plan: Plan, more: int) -> None:
+    if more and plan.items.count() + more > MAX_ITEMS_PER_DAY:
+        raise ValidationError({"items": f"A day's plan holds at most {MAX_ITEMS_PER_DAY} items."})
 
 
 def _delete(rows: Sequence[Item]) -> None:
@@ -55,19 +55,19 @@ def _delete(rows: Sequence[Item]) -> None:
 
 @transaction.atomic
 def add_items(*, user: User, day: date, items: Sequence[NewItem]) -> list[Added]:
-    """One that the day already shows, in the same state, is not added again."""
+    """Skips an item that the day already shows in the same state."""
     take_turn(user)
     plan, position = plan_for(user, day), last_position(user)
     shown = {(key(line.text), line.done): line for line in agenda(user, day).items}
     outcomes = []
     for offset, item in enumerate(items, 1):
-        text = checked("item", item.text, LONGEST_ITEM)
+        text = clean_field("item", item.text, MAX_ITEM_LENGTH)
         row = Item(plan=plan, user=user, text=text, position=position + offset, given=list(item.given))
         row.done_on = day if item.done else None
         line = shown.setdefault((key(text), item.done), Line(day, (row,)))
         outcomes.append(Added(line, is_new=line.rows[0] is row))
     new = [added.line.rows[0] for added in outcomes if added.is_new]
-    _check_room(plan, len(new))
+    _check_limit(plan, len(new))
     Item.objects.bulk_create(new)
     return outcomes
 
@@ -86,30 +86,30 @@ def change_item(
     """`position` counts from 0 in the day's list."""
     take_turn(user)
     line = get_line(user, day, id)
-    row, *twins = line.rows
+    row, *duplicates = line.rows
     if text is not None:
-        row.text = checked("item", text, LONGEST_ITEM)
+        row.text = clean_field("item", text, MAX_ITEM_LENGTH)
     if done is not None and done != line.done:
         row.done_on = day if done else None
         plan_for(user, day)
     if to is not None and to != day:
         day, row.plan, row.position = to, plan_for(user, to), last_position(user) + 1
         row.done_on = to if row.done else None
-        _check_room(row.plan, 1)
-    elif not row.done and row.plan.date < day < today_of(user):  # reopened, it no longer shows on the day it was done
+        _check_limit(row.plan, 1)
+    elif not row.done and row.plan.date < day < today_of(user):  # a reopened item is carried over to today
         day = today_of(user)
-    _delete(twins)
+    _delete(duplicates)
     row.save()
     if not row.done:
         _delete(
             [each for each in row.plan.items.filter(done_on=None).exclude(pk=row.pk) if key(each.text) == key(row.text)]
         )
     if position is not None:
-        _place(user, get_line(user, day, row.public_id), position)
+        _reorder(user, get_line(user, day, row.public_id), position)
     return get_line(user, day, row.public_id)
 
 
-def _place(user: User, line: Line, position: int) -> None:
+def _reorder(user: User, line: Line, position: int) -> None:
     rows = [each.rows[0] for each in agenda(user, line.day).items]
     places = [row.position for row in rows]
     rows.insert(max(position, 0), rows.pop(rows.index(line.rows[0])))
@@ -128,7 +128,7 @@ def remove_item(*, user: User, day: date, id: str) -> Line:
 
 @transaction.atomic
 def clear_day(*, user: User, day: date) -> int:
-    """Removes all that the day shows, with what was carried over. Returns how many items that was."""
+    """Removes every item that the day shows, including those carried over. Returns their number."""
     take_turn(user)
     lines = agenda(user, day).items
     _delete([row for line in lines for row in line.rows])
@@ -137,6 +137,6 @@ def clear_day(*, user: User, day: date) -> int:
 
 @transaction.atomic
 def delete_plan(*, user: User, day: date) -> None:
-    """With the items that were put on it. Those carried over belong to their own days."""
+    """Deletes the day's own items. Those carried over belong to their own days, and stay."""
     take_turn(user)
     Plan.objects.filter(user=user, date=day).delete()

@@ -14,7 +14,7 @@ from kos.work.matching import best_matches
 from kos.work.models import Note, Session, Status, Thread
 
 LATEST_LENGTH = 240
-_MOST_COMPARED = 1000  # threads, the most recently changed
+_MAX_MATCHED_THREADS = 1000  # the most recently changed
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ def visible_threads(scope: Scope) -> QuerySet[Thread]:
 
 
 def with_latest(scope: Scope) -> QuerySet:
-    """The visible threads with `latest`: how the last note begins, or else the description."""
+    """The visible threads, annotated with `latest`: the start of the last note, or else the description."""
     notes = Note.objects.visible_to(scope.user).filter(thread=OuterRef("pk")).order_by("-created_at", "-pk")
     latest = Coalesce(Subquery(notes.values("text")[:1]), "description")
     return visible_threads(scope).annotate(latest=Left(latest, LATEST_LENGTH))
@@ -47,12 +47,12 @@ def log_of(thread: Thread, reader: User | None = None) -> QuerySet[Note]:
 
 def recent_threads(scope: Scope, *statuses: str) -> list[Thread]:
     return list(
-        visible_threads(scope).filter(status__in=statuses or Status.values).defer("description")[:_MOST_COMPARED]
+        visible_threads(scope).filter(status__in=statuses or Status.values).defer("description")[:_MAX_MATCHED_THREADS]
     )
 
 
 def threads_called(scope: Scope, words: str) -> list[Thread]:
-    """Those that fit best. A closed one gives way to any other that fits as well."""
+    """The threads that best match an id or words of a title. Closed ones are returned only if no other matches."""
     if pk := pk_of("thread", words):
         return list(visible_threads(scope).filter(pk=pk)) or best_matches(words, recent_threads(scope), str)
     found = best_matches(words, recent_threads(scope), str)

@@ -1,4 +1,4 @@
-"""Changes what a user is working on."""
+"""Changes the session state: the user's focus and domain."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,12 +7,12 @@ from accounts.access import Scope
 from accounts.confinement import is_bound
 from accounts.models import User
 from core.cleaning import clean_text
-from kos.work.matching import checked
-from kos.work.models import LONGEST_DOMAIN, LONGEST_TITLE, Session, Status
+from kos.work.matching import clean_field
+from kos.work.models import MAX_DOMAIN_LENGTH, MAX_TITLE_LENGTH, Session, Status
 from kos.work.selectors import State, state_of, threads_called
 
 
-def _store(user: User, **fields: Any) -> None:
+def _upsert(user: User, **fields: Any) -> None:
     Session.objects.bulk_create(
         [Session(user=user, **fields)],
         update_conflicts=True,
@@ -25,24 +25,24 @@ def set_state(*, scope: Scope, focus: str | None = None, domain: str | None = No
     """None leaves a part as it is, and an empty text clears it. A focus may name a thread, by its words or its id."""
     fields: dict[str, Any] = {}
     if focus is not None:
-        focus = checked("focus", focus, LONGEST_TITLE, may_be_empty=True)
+        focus = clean_field("focus", focus, MAX_TITLE_LENGTH, allow_blank=True)
         named = threads_called(scope, focus) if focus else []
         named = [each for each in named if each.status != Status.CLOSED or focus == each.public_id]
         thread = named[0] if len(named) == 1 else None
-        # Without a copy of the title, the focus follows a rename, and keeps nothing of a thread that is out of reach.
+        # Store no copy of the title, so that the focus follows a rename and leaks nothing once a share ends.
         is_title = thread is not None and (focus in (thread.title, thread.public_id) or focus.endswith(" thread"))
         fields |= {"focus": "" if is_title else focus, "thread": thread, "given": list(given)}
     if domain is not None:
-        fields["domain"] = checked("domain", domain.lower(), LONGEST_DOMAIN, may_be_empty=True)
+        fields["domain"] = clean_field("domain", domain.lower(), MAX_DOMAIN_LENGTH, allow_blank=True)
     if fields:
-        _store(scope.user, **fields)
+        _upsert(scope.user, **fields)
     return state_of(scope)
 
 
 def note_domain(*, user: User, domain: str) -> None:
-    """Keeps the domain that a request was found to be in. It writes only if that is another than before."""
+    """Stores the domain that a request was classified as, if it has changed."""
     if is_bound(user):
         return
-    domain = clean_text(domain)[:LONGEST_DOMAIN]
+    domain = clean_text(domain)[:MAX_DOMAIN_LENGTH]
     if domain != (Session.objects.filter(user=user).values_list("domain", flat=True).first() or ""):
-        _store(user, domain=domain)
+        _upsert(user, domain=domain)

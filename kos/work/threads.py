@@ -17,12 +17,12 @@ from kos.effects import journal
 from kos.effects.models import Kind
 from kos.tools.types import Caller, Change
 from kos.work import selectors
-from kos.work.matching import checked, named_in
-from kos.work.models import LONGEST_NOTE, LONGEST_TITLE, Note, Session, Status, Thread
+from kos.work.matching import clean_field, named_in
+from kos.work.models import MAX_NOTE_LENGTH, MAX_TITLE_LENGTH, Note, Session, Status, Thread
 from memories.models import MemoryType
 from memories.selectors import visible_memories
 
-_MOST_LOGGED = 20  # changes in one note
+_MAX_LOGGED_CHANGES = 20  # in one note
 _NOUNS = {"plan": "plan item", "page": "page", "link": "link"}
 
 
@@ -30,17 +30,17 @@ class StaleEdit(ValidationError):
     """Someone changed the title or the description after this edit began."""
 
 
-def wording_of(thread: Thread) -> str:
-    """What an edit passes back as `seen`."""
+def edit_fingerprint(thread: Thread) -> str:
+    """A fingerprint of the title and description. An edit passes it back as `seen`, to detect conflicts."""
     return journal.fingerprint(thread.title, thread.description)
 
 
-def _description(text: str) -> str:
-    return checked("description", text, LONGEST_NOTE, may_be_empty=True, one_line=False)
+def _clean_description(text: str) -> str:
+    return clean_field("description", text, MAX_NOTE_LENGTH, allow_blank=True, one_line=False)
 
 
-def _locked(user: User, thread: Thread) -> Thread:
-    """Access is read anew, since a chat turn's scope may be older than a revocation."""
+def _lock_thread(user: User, thread: Thread) -> Thread:
+    """Reloads the user's access too, since a share may have been revoked during a chat turn."""
     scope = scope_of(user)
     current = selectors.visible_threads(scope).select_for_update().filter(pk=thread.pk).first()
     if current is None:
@@ -60,8 +60,8 @@ def start_thread(
     given: Sequence[int] = (),
 ) -> Thread:
     return Thread.objects.create(
-        title=checked("title", title, LONGEST_TITLE),
-        description=_description(description),
+        title=clean_field("title", title, MAX_TITLE_LENGTH),
+        description=_clean_description(description),
         status=status,
         given=list(given),
         workspace_id=writable_workspace(user, workspace).workspace_id,
@@ -83,21 +83,21 @@ def change_thread(
     given: Sequence[int] = (),
 ) -> Thread:
     """A move that changes who can read the thread needs `confirm`."""
-    thread = _locked(user, thread)
-    stored = wording_of(thread)
+    thread = _lock_thread(user, thread)
+    stored = edit_fingerprint(thread)
     thread.given = sorted({*thread.given, *given})
     if title is not None:
-        thread.title = checked("title", title, LONGEST_TITLE)
+        thread.title = clean_field("title", title, MAX_TITLE_LENGTH)
     if description is not None:
-        thread.description = _description(description)
-    if seen and stored not in (seen, wording_of(thread)):
+        thread.description = _clean_description(description)
+    if seen and stored not in (seen, edit_fingerprint(thread)):
         raise StaleEdit("The thread was changed while you were editing it.")
     if workspace:
         _move(user, thread, workspace, confirm)
     if share_history:
         thread.notes.visible_to(user).update(private=False)
     if status == Status.CLOSED:
-        _leave_focus(thread)
+        _clear_focus(thread)
     thread.status, thread.updated_at = status or thread.status, timezone.now()
     thread.save()
     return thread
@@ -109,17 +109,19 @@ def _move(user: User, thread: Thread, workspace: str, confirm: bool) -> None:
     target = moves.destination(scope_of(user), thread.workspace_id, workspace, what=what, confirm=confirm)
     if target.workspace_id != thread.workspace_id:
         thread.workspace_id = target.workspace_id
-        thread.notes.filter(automatic=True).exclude(author=None).update(private=True)  # they name what stays behind
+        thread.notes.filter(automatic=True).exclude(author=None).update(
+            private=True
+        )  # they name things in the old workspace
 
 
-def _leave_focus(thread: Thread) -> None:
+def _clear_focus(thread: Thread) -> None:
     Session.objects.filter(thread=thread).update(thread=None, focus="", given=[])
 
 
 @transaction.atomic
 def delete_thread(*, user: User, thread: Thread) -> None:
-    thread = _locked(user, thread)
-    _leave_focus(thread)
+    thread = _lock_thread(user, thread)
+    _clear_focus(thread)
     thread.delete()
 
 
@@ -133,7 +135,7 @@ def add_note(
     changes: Sequence[Change] = (),
     private: bool = False,
 ) -> Note:
-    text, thread = checked("note", text, LONGEST_NOTE, one_line=False), _locked(user, thread)
+    text, thread = clean_field("note", text, MAX_NOTE_LENGTH, one_line=False), _lock_thread(user, thread)
     links = [{"title": _title(change), "url": change.url} for change in changes if change.url]
     note = thread.notes.create(
         author=user, text=text, given=list(given), automatic=bool(changes), links=links, private=private
@@ -144,15 +146,15 @@ def add_note(
 
 @transaction.atomic
 def delete_note(*, user: User, thread: Thread, id: str) -> None:
-    if not _locked(user, thread).notes.visible_to(user).filter(pk=pk_of("note", id) or 0).delete()[0]:
+    if not _lock_thread(user, thread).notes.visible_to(user).filter(pk=pk_of("note", id) or 0).delete()[0]:
         raise Http404("There is no such note.")
 
 
 def _title(change: Change) -> str:
-    return clean_text(change.title)[:LONGEST_TITLE]
+    return clean_text(change.title)[:MAX_TITLE_LENGTH]
 
 
-def _thread_meant(scope: Scope, message: str, may_use_focus: bool) -> Thread | None:
+def _find_thread(scope: Scope, message: str, may_use_focus: bool) -> Thread | None:
     active = [each for each in selectors.recent_threads(scope, Status.ACTIVE) if scope.can_write(each.workspace_id)]
     if named := named_in(message, active, attrgetter("title")):
         return named
@@ -166,21 +168,21 @@ def _thread_meant(scope: Scope, message: str, may_use_focus: bool) -> Thread | N
 @transaction.atomic
 def note_progress(*, caller: Caller, message: str, changes: Sequence[Change]) -> list[Change]:
     """Logs a workflow's changes on the active thread that the message names, or else on the one in focus."""
-    logged = list(dict.fromkeys(change for change in changes if change.kind in _NOUNS))[:_MOST_LOGGED]
+    logged = list(dict.fromkeys(change for change in changes if change.kind in _NOUNS))[:_MAX_LOGGED_CHANGES]
     if not (logged and caller.may_write):
         return []
     user = caller.scope.user
     scope = Scope(
         user, tuple(each for each in scope_of(user).grants if each.workspace_id in caller.scope.workspace_ids)
     )
-    if (thread := _thread_meant(scope, message, caller.audience.is_private)) is None:
+    if (thread := _find_thread(scope, message, caller.audience.is_private)) is None:
         return []
     pages = visible_memories(scope).filter(type=MemoryType.PAGE, metadata__url__in=[each.url for each in logged])
     here = pages.filter(workspace=thread.workspace_id)
     urls_here = set(here.values_list("metadata__url", flat=True))
     public = [change for change in logged if change.kind == "page" and change.url in urls_here]
     if any(grant.is_shared and grant.workspace_id == thread.workspace_id for grant in scope.grants):
-        pages, logged = here, public  # its other readers must learn nothing of a plan, or of another workspace
+        pages, logged = here, public  # the thread's other readers must not learn of plans or other workspaces
     if not logged:
         return []
     text = " ".join(f"{each.action.capitalize()} the {_NOUNS[each.kind]} “{_title(each)}”." for each in logged)

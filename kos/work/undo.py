@@ -1,6 +1,6 @@
-"""Records what a chat message did to plans, threads and the focus, and takes it back.
+"""Records a chat turn's changes to plans, threads and the focus, and undoes them.
 
-A row is put back only if it still is as the message left it.
+A row is restored only if nothing has changed it since.
 """
 
 from collections.abc import Collection, Iterator
@@ -78,7 +78,7 @@ def _thread_state(thread: Thread) -> dict[str, Any]:
 
 
 def record_thread(caller: Caller, old: Thread | None, new: Thread | None) -> None:
-    """Nothing is held of a deleted thread, since the user was told that it goes for good."""
+    """Keeps no text of a deleted thread, because the user was told that the deletion is permanent."""
     thread = new or old
     assert thread
     before, after = (_thread_state(each) if each else None for each in (old, new))
@@ -133,7 +133,7 @@ def _focus_fingerprint(state: dict[str, Any], names: Collection[str]) -> str:
 
 @contextmanager
 def recording_focus(caller: Caller) -> Iterator[None]:
-    """The focus and the domain are recorded apart, because the domain also changes by itself."""
+    """Records the focus and the domain separately, because routing also changes the domain."""
     with transaction.atomic():
         old = _focus_of(caller.scope.user.pk)
         yield

@@ -1,4 +1,4 @@
-"""Today, and the pages of threads. Each form posts to the page that it is on."""
+"""The Today and thread pages. Each form posts to the page that it is on."""
 
 from datetime import date, timedelta
 from typing import Any
@@ -17,9 +17,9 @@ from kos.tools.domains import all_domains
 from kos.work import agenda, days, plans, selectors, session, threads
 from kos.work.models import Status, Thread
 
-_A_PAGE = 50
-_THREADS_SHOWN = 12
-UNKNOWN = "That is not something that this page can do."
+_PAGE_SIZE = 50
+_MAX_THREADS = 12
+UNKNOWN_ACTION = "That is not something that this page can do."
 
 
 def posted_fields(request: HttpRequest) -> dict[str, str]:
@@ -48,16 +48,16 @@ def _change_plan(request: HttpRequest, scope: Scope, posted: dict[str, str], day
         case "focus":
             session.set_state(scope=scope, focus=posted.get("focus"), domain=posted.get("domain"))
         case _:
-            raise ValidationError(UNKNOWN)
+            raise ValidationError(UNKNOWN_ACTION)
 
 
-def _listing(scope: Scope, rows: list[Thread]) -> dict[str, Any]:
+def _threads_context(scope: Scope, rows: list[Thread]) -> dict[str, Any]:
     grants = {grant.workspace_id: grant for grant in scope.grants}
     return {"threads": [(row, grants[row.workspace_id]) for row in rows], "workspaces": moves.workspace_choices(scope)}
 
 
-def _listed(scope: Scope, workspace: str | None) -> str | None:
-    """A form only chooses among workspaces, and never makes one."""
+def _existing_workspace(scope: Scope, workspace: str | None) -> str | None:
+    """Rejects an unknown workspace, which the services would otherwise create."""
     if workspace and not scope.find(workspace) and workspace != DEFAULT_WORKSPACE:
         raise ValidationError("There is no such workspace. Choose one from the list.")
     return workspace
@@ -79,7 +79,7 @@ def plan(request: HttpRequest, scope: Scope, day: str = "today") -> HttpResponse
         "tab": "plan",
         "is_adding": "adding" in request.GET,
         "plan": current,
-        "name": days.nearby_name(shown, today),
+        "name": days.relative_name(shown, today),
         "done": sum(line.done for line in current.items),
         "today": today,
         "next_day": max(shown + timedelta(1), today),
@@ -89,18 +89,18 @@ def plan(request: HttpRequest, scope: Scope, day: str = "today") -> HttpResponse
         "state": selectors.state_of(scope),
         "domains": [field.name.lower() for field in all_domains()],
     }
-    return render(request, "work/today.html", context | _listing(scope, list(active[:_THREADS_SHOWN])))
+    return render(request, "work/today.html", context | _threads_context(scope, list(active[:_MAX_THREADS])))
 
 
 @scoped_page
 def all_threads(request: HttpRequest, scope: Scope) -> HttpResponse:
     if request.method == "POST":
         posted = posted_fields(request)
-        workspace = _listed(scope, posted.get("workspace"))
+        workspace = _existing_workspace(scope, posted.get("workspace"))
         return redirect(threads.start_thread(user=scope.user, title=posted.get("title", ""), workspace=workspace).url)
     status = next((each for each in Status.values if each == request.GET.get("status")), Status.ACTIVE)
     rows = selectors.with_latest(scope).filter(status=status)
-    shown = Paginator(rows, _A_PAGE).get_page(request.GET.get("page"))
+    shown = Paginator(rows, _PAGE_SIZE).get_page(request.GET.get("page"))
     context = {
         "tab": "threads",
         "status": status,
@@ -108,7 +108,7 @@ def all_threads(request: HttpRequest, scope: Scope) -> HttpResponse:
         "page": shown,
         "state": selectors.state_of(scope),
     }
-    return render(request, "work/threads.html", context | _listing(scope, list(shown)))
+    return render(request, "work/threads.html", context | _threads_context(scope, list(shown)))
 
 
 def _change_thread(request: HttpRequest, scope: Scope, posted: dict[str, str], thread: Thread) -> str:
@@ -119,9 +119,13 @@ def _change_thread(request: HttpRequest, scope: Scope, posted: dict[str, str], t
         case "unnote":
             threads.delete_note(user=user, thread=thread, id=posted.get("note", ""))
         case "edit":
-            workspace, confirm = moves.chosen_in_form(posted)
+            workspace, confirm = moves.move_in_form(posted)
             fields: dict[str, Any] = {name: posted.get(name) for name in ("title", "description")}
-            fields |= {"workspace": _listed(scope, workspace), "confirm": confirm, "seen": posted.get("seen")}
+            fields |= {
+                "workspace": _existing_workspace(scope, workspace),
+                "confirm": confirm,
+                "seen": posted.get("seen"),
+            }
             fields["share_history"] = confirm and "share_history" in posted
             threads.change_thread(user=user, thread=thread, **fields)
         case status if status in Status.values:
@@ -133,7 +137,7 @@ def _change_thread(request: HttpRequest, scope: Scope, posted: dict[str, str], t
             messages.info(request, f"Deleted the thread “{thread.title}”.")
             return "/threads"
         case _:
-            raise ValidationError(UNKNOWN)
+            raise ValidationError(UNKNOWN_ACTION)
     return thread.url
 
 
@@ -158,9 +162,9 @@ def one_thread(request: HttpRequest, scope: Scope, id: str) -> HttpResponse:
         "typed": posted or {"title": thread.title, "description": thread.description, "workspace": grant.name},
         "move": move,
         "is_stale": is_stale,
-        "seen": threads.wording_of(thread),
+        "seen": threads.edit_fingerprint(thread),
         "has_logged_notes": move and log.filter(automatic=True).exists(),
         "is_focus": selectors.state_of(scope).thread == thread,
-        "page": Paginator(log, _A_PAGE).get_page(request.GET.get("page")),
+        "page": Paginator(log, _PAGE_SIZE).get_page(request.GET.get("page")),
     }
     return render(request, "work/thread.html", context, status=409 if move or is_stale else 200)

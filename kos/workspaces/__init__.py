@@ -1,1 +1,1 @@
-"""Workspaces as their users see them: over REST, and on the sharing page. `accounts.sharing` changes them."""
+"""The REST API and the page for workspaces. The services are in `accounts.sharing`."""

@@ -1,4 +1,4 @@
-"""`/v1/workspaces`. One is named by its id, or by its name."""
+"""`/v1/workspaces`. A workspace is addressed by its id or its name."""
 
 from typing import Any
 
@@ -61,7 +61,7 @@ class WorkspaceDeletionSerializer(Closed):
     confirm = Text(required=False, max_length=100, help_text="Its name. It may also be sent in the body.")
 
 
-def _named(request: Request, id: str) -> Workspace:
+def _get_workspace(request: Request, id: str) -> Workspace:
     return sharing.get_workspace(user_of(request), clean_text(id))
 
 
@@ -77,7 +77,7 @@ class Workspaces(ApiView):
     def get(self, request: Request) -> Response:
         """The user's own workspaces, then those shared with them."""
         user, query = user_of(request), self.read_query(PageQuery)
-        grants = selectors.in_order(scope_of(user))
+        grants = selectors.sorted_grants(scope_of(user))
         return page(
             request, grants, query, lambda shown: WorkspaceSerializer(selectors.overviews(user, shown), many=True).data
         )
@@ -94,19 +94,19 @@ class OneWorkspace(ApiView):
     @extend_schema(responses=WorkspaceSerializer)
     def get(self, request: Request, id: str) -> Response:
         """One workspace."""
-        return Response(WorkspaceSerializer(_overview(user_of(request), _named(request, id))).data)
+        return Response(WorkspaceSerializer(_overview(user_of(request), _get_workspace(request, id))).data)
 
     @extend_schema(request=WorkspaceSerializer, responses=WorkspaceSerializer)
     def patch(self, request: Request, id: str) -> Response:
         """Rename it. Its shares stay."""
-        user, workspace = user_of(request), _named(request, id)
+        user, workspace = user_of(request), _get_workspace(request, id)
         sharing.rename_workspace(user=user, workspace=workspace, **self.read(WorkspaceSerializer))
         return Response(WorkspaceSerializer(_overview(user, workspace)).data)
 
     @extend_schema(parameters=[WorkspaceDeletionSerializer], responses={204: None})
     def delete(self, request: Request, id: str) -> Response:
-        """Forget all that is in it, and delete it. Unless it is empty, `confirm` must be its name."""
-        workspace = _named(request, id)
+        """Delete it, and forget all that is in it. Unless it is empty, `confirm` must be its name."""
+        workspace = _get_workspace(request, id)
         fields = self.read_query(WorkspaceDeletionSerializer) | self.read(WorkspaceDeletionSerializer)
         deletion.delete_workspace(user=user_of(request), workspace=workspace, **fields)
         return Response(status=204)
@@ -115,14 +115,14 @@ class OneWorkspace(ApiView):
 class Shares(ApiView):
     @extend_schema(parameters=[PageQuery], responses=page_of(ShareSerializer))
     def get(self, request: Request, id: str) -> Response:
-        """Whom it is shared with."""
-        shares = _overview(user_of(request), _named(request, id)).shares
+        """The users that it is shared with."""
+        shares = _overview(user_of(request), _get_workspace(request, id)).shares
         return page(request, shares, self.read_query(PageQuery), lambda shown: ShareSerializer(shown, many=True).data)
 
     @extend_schema(request=ShareSerializer, responses={200: ShareSerializer, 201: ShareSerializer})
     def post(self, request: Request, id: str) -> Response:
         """Share it with a user. If it already is, this changes their access, and the status is 200."""
-        workspace = _named(request, id)
+        workspace = _get_workspace(request, id)
         share, is_new = sharing.share(user=user_of(request), workspace=workspace, **self.read(ShareSerializer))
         return Response(ShareSerializer(share).data, status=201 if is_new else 200)
 
@@ -131,5 +131,5 @@ class OneShare(ApiView):
     @extend_schema(responses={204: None})
     def delete(self, request: Request, id: str, username: str) -> Response:
         """End a user's access, at once. A guest leaves by naming themself."""
-        sharing.revoke(user=user_of(request), workspace=_named(request, id), guest=clean_text(username))
+        sharing.revoke(user=user_of(request), workspace=_get_workspace(request, id), guest=clean_text(username))
         return Response(status=204)

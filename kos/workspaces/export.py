@@ -1,4 +1,4 @@
-"""Lists in an export whom the user's workspaces are shared with."""
+"""The shares of the user's workspaces, as a section of the account export."""
 
 from collections.abc import Iterator, Sequence
 
@@ -19,8 +19,8 @@ def _export(user: User) -> Iterator[Record]:
         yield {"workspace": share.workspace.name, "user": share.user.username, "can_write": share.can_write}
 
 
-def _grant_nothing(links: Links, records: Sequence[Record]) -> None:
-    """Here the name may be a stranger's, or the share may have been revoked since."""
+def _skip_restore(links: Links, records: Sequence[Record]) -> None:
+    """Shares are not restored: the username may belong to someone else here, or the share may have been revoked."""
 
 
-SHARES = Section("shares.jsonl", ShareRecord, _export, _grant_nothing)
+SHARES = Section("shares.jsonl", ShareRecord, _export, _skip_restore)

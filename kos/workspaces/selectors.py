@@ -73,21 +73,21 @@ class Exposure:
 
     contents: Contents
     notes: int
-    quoting: Sequence[Conversation]  # chats whose replies drew on another workspace
+    quoting: Sequence[Conversation]  # chats whose replies used memories of another workspace
 
 
 def exposure_of(workspace: Workspace) -> Exposure:
     chats = Conversation.objects.filter(workspace=workspace)
     given = [(pk, ids) for pk, ids in chats.values_list("pk", "turns__given") if ids]
-    drawn_on = Memory.objects.filter(pk__in={each for _, ids in given for each in ids})
-    outside = set(drawn_on.exclude(workspace=workspace).values_list("pk", flat=True))
+    used = Memory.objects.filter(pk__in={each for _, ids in given for each in ids})
+    outside = set(used.exclude(workspace=workspace).values_list("pk", flat=True))
     quoting = chats.filter(pk__in={pk for pk, ids in given if not outside.isdisjoint(ids)}).order_by("-updated_at")
     notes = Memory.objects.filter(COUNTED, workspace=workspace, conversation=None).count()
     return Exposure(contents_of([workspace.pk])[workspace.pk], notes, list(with_first_words(quoting)))
 
 
-def in_order(scope: Scope) -> list[Grant]:
-    """The user's own first."""
+def sorted_grants(scope: Scope) -> list[Grant]:
+    """The user's own workspaces first, then by name."""
     return sorted(scope.grants, key=lambda grant: (grant.owner_id != scope.user.pk, grant.name.lower()))
 
 

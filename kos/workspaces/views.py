@@ -11,14 +11,14 @@ from accounts.decorators import scoped_page
 from accounts.models import User
 from core.errors import error_message
 from kos.wiki.privacy import open_history
-from kos.work.views import UNKNOWN, posted_fields
+from kos.work.views import UNKNOWN_ACTION, posted_fields
 from kos.workspaces import deletion, selectors
 from memories.deletion.forgetting import BACKUPS
 from memories.selectors import title_of
 
 
 def _change(user: User, posted: dict[str, str]) -> str:
-    """Returns what was done."""
+    """Performs the posted action, and returns a message about it."""
     if posted.get("do") == "create":
         return f"Created “{sharing.create_workspace(user=user, name=posted.get('name', '')).name}”."
     workspace, guest = sharing.get_workspace(user, posted.get("workspace", "")), posted.get("user", "")
@@ -41,11 +41,11 @@ def _change(user: User, posted: dict[str, str]) -> str:
         case "delete":
             deletion.delete_workspace(user=user, workspace=workspace, confirm=posted.get("confirm", ""))
             return f"Deleted “{workspace.name}”. {BACKUPS}"
-    raise ValidationError(UNKNOWN)
+    raise ValidationError(UNKNOWN_ACTION)
 
 
 def _ask_before_sharing(request: HttpRequest, user: User, posted: dict[str, str]) -> HttpResponse | None:
-    """None unless the request would give a workspace a new reader, and the user has not yet agreed."""
+    """A confirmation page, if the request would give a workspace a new reader and the user has not agreed yet."""
     if posted.get("do") != "share" or posted.get("sure"):
         return None
     workspace = sharing.get_workspace(user, posted.get("workspace", ""))
@@ -78,7 +78,7 @@ def workspaces(request: HttpRequest, scope: Scope) -> HttpResponse:
         except ValidationError as error:
             messages.error(request, error_message(error))
         return redirect("workspaces")
-    every = selectors.overviews(scope.user, selectors.in_order(scope))
+    every = selectors.overviews(scope.user, selectors.sorted_grants(scope))
     own, theirs = [each for each in every if each.is_own], [each for each in every if not each.is_own]
     context = {"tab": "workspaces", "own": own, "theirs": theirs, "backups": BACKUPS}
     return render(request, "workspaces/workspaces.html", context)

@@ -1,7 +1,7 @@
-"""Reads operations, and their arguments, from plain questions about the store.
+"""Pattern-based parsers for plain lookups, orders and commands.
 
-The grammar is strict: every word must be accounted for, and when in doubt it reads nothing. "How many pets does Sam
-have?" has "how many" but counts nothing that the store holds, so it goes on to retrieval.
+The grammar is strict: a pattern must account for every word, and in doubt nothing matches. "How many pets does Sam
+have?" has "how many" but counts nothing in the store, so it goes on to retrieval.
 """
 
 from datetime import datetime
@@ -14,7 +14,7 @@ from routing.grammar.words import without_courtesies
 
 __all__ = ["LONGEST", "Lookup", "read_lookup", "split_workspace"]
 
-LONGEST = 400  # characters; nothing longer is a plain question about the store
+LONGEST = 400  # characters; a longer message is not parsed
 _PLAIN_QUOTES = str.maketrans("‘’“”", "''\"\"")
 
 

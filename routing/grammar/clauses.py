@@ -1,13 +1,13 @@
-"""Tells a clause that states something from one that asks for something, without a parser."""
+"""Splits text into clauses, and tells statements from requests, without a parser."""
 
 import re
 
 from nlp.english import IRREGULAR
 from routing.grammar.words import pattern
 
-_READ = 3000  # characters at each end of a long message
+_EDGE_LENGTH = 3000  # characters at each end of a long message
 
-TASKS = (
+TASK_VERBS = (
     r"write|rewrite|draft|compose|generate|create|make|give|show|tell|list|explain|describe|summari[sz]e|recap|solve|"
     r"calculate|compute|find|search|look|translate|convert|proofread|fix|correct|edit|rephrase|paraphrase|suggest|"
     r"recommend|help|plan|answer|reply|respond|continue|compare|analy[sz]e|classify|remind|act|pretend|imagine|"
@@ -23,9 +23,9 @@ _LEAD_IN = pattern(
     r"^(?:\W*(?:and|but|so|now|then|also|ok|okay|well|oh|um|hey|hi|hello|please|pls|just|anyway|actually|btw|"
     r"by the way|fyi|sorry|thanks|yes|no)\b(?!-))*+\W*"
 )
-_ASKS = pattern(rf"(?:{_QUESTION}|{TASKS}|i(?: need| want|'d like| would like) you to)\b(?!')").match
+_REQUEST_START = pattern(rf"(?:{_QUESTION}|{TASK_VERBS}|i(?: need| want|'d like| would like) you to)\b(?!')").match
 _SENTENCE_END = re.compile(r"(?<=[.?!])\s+|(?<=[。？！])|\n")
-_CLAUSE_END = pattern(rf"[,;，]\s*|\s[-–—]+\s|—|\s(?:and|so|but|now|then)\s(?=(?:{_QUESTION}|{TASKS})\b)")
+_CLAUSE_END = pattern(rf"[,;，]\s*|\s[-–—]+\s|—|\s(?:and|so|but|now|then)\s(?=(?:{_QUESTION}|{TASK_VERBS})\b)")
 
 _PAST = "|".join(sorted(IRREGULAR.keys() - {"children", "men", "women", "feet", "teeth", "mice"}))
 _VERB = pattern(
@@ -38,8 +38,8 @@ _PRONOUN_FIRST = pattern(r"(?:(?:i|we|he|she|they|you)(?:'\w+)?|im|ive|it'?s|the
 _RELATIVE = pattern(r" (?:i|we|you|he|she|they|that|which|who|where|when)\b")
 
 
-def straight(text: str) -> str:
-    """With plain apostrophes, and every character still in its place."""
+def plain_apostrophes(text: str) -> str:
+    """Replaces curly apostrophes, keeping all offsets."""
     return text.replace("’", "'")
 
 
@@ -48,8 +48,8 @@ def without_lead_in(clause: str) -> str:
 
 
 def sentences(text: str) -> list[str]:
-    read = text if len(text) <= 2 * _READ else f"{text[:_READ]}\n{text[-_READ:]}"
-    return [plain for each in _SENTENCE_END.split(straight(read)) if (plain := " ".join(each.split()))]
+    read = text if len(text) <= 2 * _EDGE_LENGTH else f"{text[:_EDGE_LENGTH]}\n{text[-_EDGE_LENGTH:]}"
+    return [plain for each in _SENTENCE_END.split(plain_apostrophes(read)) if (plain := " ".join(each.split()))]
 
 
 def clauses(sentence: str) -> list[str]:
@@ -60,14 +60,14 @@ def has_question_mark(text: str) -> bool:
     return text.rstrip("!.) ").endswith(("?", "？", "؟"))
 
 
-def asks(clause: str) -> bool:
-    """It opens as a question or a task does."""
-    return bool(_ASKS(clause))
+def is_request(clause: str) -> bool:
+    """Whether the clause starts like a question or a task."""
+    return bool(_REQUEST_START(clause))
 
 
-def states(clause: str) -> bool:
-    """It has a subject and a verb, as "the key is lost" has and "the key that I lost" has not."""
-    opening = straight(clause[:200])
+def is_full_clause(clause: str) -> bool:
+    """Whether the clause has a subject and a verb: "the key is lost" has, and "the key that I lost" has not."""
+    opening = plain_apostrophes(clause[:200])
     if _PRONOUN_FIRST(opening):
         return True
     verb, relative = _VERB.search(opening), _RELATIVE.search(opening)

@@ -1,6 +1,6 @@
-"""Takes the workspace and the dates out of a question, wherever they stand.
+"""Extracts the workspace and the dates from a question.
 
-Each leaves a comma behind, so that the words on either side of it are not taken for one topic.
+Each is replaced by a comma, so that the words on either side are not read as one topic.
 """
 
 import re
@@ -21,7 +21,7 @@ _WORKSPACE = pattern(
 )
 _FOR_A_DATE = pattern(rf"\bfor(?= (?:{'|'.join(MONTHS)}|(?:19|20)\d\d)$)")
 _ENDS_IN_ABOUT = pattern(rf"\b(?:{ABOUT}) (?:the )?$")
-_LEADS_TO_A_DATE = pattern(r"\b(?:for|dated) $")
+_DATE_PREPOSITION = pattern(r"\b(?:for|dated) $")
 
 
 def split_workspace(text: str, scope: Scope) -> tuple[str, str | None]:
@@ -55,7 +55,7 @@ def split_period(text: str, now: datetime) -> tuple[str, Filters]:
         return text, Filters()
     start = period.start if period.start > EARLIEST else None
     end = period.end - timedelta(microseconds=1) if period.end < LATEST else None
-    return f"{_LEADS_TO_A_DATE.sub('', before)} , {after}", Filters(date_from=start, date_to=end)
+    return f"{_DATE_PREPOSITION.sub('', before)} , {after}", Filters(date_from=start, date_to=end)
 
 
 def _names_in(text: str, scope: Scope) -> list[str]:

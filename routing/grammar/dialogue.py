@@ -1,14 +1,14 @@
-"""What a message does in a conversation, read from its wording alone."""
+"""Classifies a message's role in a conversation by its wording: yes, no, small talk, statement or follow-up."""
 
 import re
 from typing import Literal
 
 from nlp.english import STOP_WORDS
-from routing.grammar.clauses import asks, clauses, has_question_mark, sentences, states
+from routing.grammar.clauses import clauses, has_question_mark, is_full_clause, is_request, sentences
 from routing.grammar.words import pattern, plain_words
 
-_SHORT = 120  # characters; no longer message is a bare reply
-_LONGEST_PHRASE = 6  # words
+_MAX_REPLY_LENGTH = 120  # a longer message is never a bare reply
+_MAX_PHRASE_WORDS = 6
 
 _THANKS = r"thanks?|thank (?:you|u)|thankyou|thx|thanx|ty|tysm|cheers|ta|many thanks"
 _AGREEING = r"ye+s+|yea+h?|yep|yup|ya|y|aye|sure|absolutely|definitely|certainly|of course|correct|affirmative"
@@ -19,7 +19,7 @@ _GOING_AHEAD = (
     rf"(?:forget|delete|erase|remove) (?:{_THEM})|(?:delete|erase|remove)(?: it| that)?"
 )
 _YES = pattern(f"{_AGREEING}|{_GOING_AHEAD}")
-_WITH_YES = pattern(
+_YES_OR_FILLER = pattern(
     rf"{_YES.pattern}|{_OKAY}|{_THANKS}|please|pls|and|now|just|oh|thats right|forget(?: it| that)?|{_THEM}"
 )
 _ONLY_OKAY = pattern(rf"(?:{_OKAY})(?: then| please)?")
@@ -29,7 +29,7 @@ _NO = pattern(
     r"(?:keep|leave) (?:it|that|them|those|everything)(?: all)?|i(?:ve)? changed my mind|"
     r"(?:id )?rather not|wait|hold on"
 )
-_WITH_NO = pattern(rf"{_NO.pattern}|{_THANKS}|please|actually|oh|um|hm+|sorry|just|ok|okay|on second thoughts?")
+_NO_OR_FILLER = pattern(rf"{_NO.pattern}|{_THANKS}|please|actually|oh|um|hm+|sorry|just|ok|okay|on second thoughts?")
 _SMALL_TALK = pattern(
     rf"{_AGREEING}|{_OKAY}|{_THANKS}|no+|nope|nah|never ?mind|nvm|forget it|go ahead|go on|do it|please(?: do)?|"
     r"hi+|hello+|he+y+a?|hiya|howdy|yo|sup|greetings|hola|bonjour|hallo|ciao|gracias|merci|danke|你好|谢谢|"
@@ -49,7 +49,7 @@ _SMALL_TALK = pattern(
     r"lol|lmao|(?:ha|he){2,}h?|ha|wow|o+h+|a+h+|hm+|u+m+|uh|huh|oops|yay|sorry|well|then|again|there|xd|"
     r"mate|buddy|friend|man|dude|everyone|recollect"
 )
-# These have a subject and a verb, and still only lead up to a question.
+# Clauses that have a subject and a verb, but only introduce a question.
 _PREAMBLE = pattern(
     r"(?:i|we)(?:'?m|'?ve|'?d| am| have| had| was| were| would| do| did)?(?: (?:just|totally|completely|always|keep|"
     r"already|still|really|also|once|been|seem to|think i|know i|believe i|sure i|may have|might have))* (?:"
@@ -74,22 +74,22 @@ _NOTES = pattern(
     r"what i(?:ve| have)? (?:saved|said|wrote|written|told you|noted|stored)|my stuff"
 )
 _GENERAL = pattern(r"general|generally|generic|broadly|second(?: one| option)?|latter|2")
-_AROUND_A_SIDE = (
+_CHOICE_FILLER = (
     r"from|in|my|the|your|just|only|use|using|check|search|please|pls|thanks|i (?:mean|meant|want)|id like|tell me|"
     r"go with|give me|ok|okay|oh|um|yes|no|one|option|knowledge|terms|speaking|sense|answer|overview|"
     r"info|an?|saved|is fine"
 )
-_NOT_THAT = pattern(
+_REJECTED_SIDE = pattern(
     r"\b(?:not|dont use|no need for|without|skip|ignore) (?:from |in )?(?:my |the )?(?:notes|general)\b"
 )
 _SIDES: dict[Literal["notes", "general"], re.Pattern[str]] = {"notes": _NOTES, "general": _GENERAL}
 
 
 def _is_made_of(words: list[str], phrases: re.Pattern[str]) -> bool:
-    """Word by word, since one repeated pattern could take exponential time."""
+    """Whether the words split entirely into the phrases. A repeated regex could take exponential time here."""
     ends = {0}
     for end in range(1, len(words) + 1):
-        starts = ends.intersection(range(end - _LONGEST_PHRASE, end))
+        starts = ends.intersection(range(end - _MAX_PHRASE_WORDS, end))
         if not starts:
             return False
         if any(phrases.fullmatch(" ".join(words[start:end])) for start in starts):
@@ -97,71 +97,75 @@ def _is_made_of(words: list[str], phrases: re.Pattern[str]) -> bool:
     return len(words) in ends
 
 
-def _holds(words: list[str], phrases: re.Pattern[str]) -> bool:
+def _contains(words: list[str], phrases: re.Pattern[str]) -> bool:
     return bool(re.search(rf"\b(?:{phrases.pattern})\b", " ".join(words)))
 
 
 def is_yes(message: str) -> bool:
-    """The whole message is a go-ahead. Something may be deleted on it, so "ok thanks" and "yes?" are none."""
-    if len(message) > _SHORT or re.search(r"[?？]", message):
+    """Whether the whole message is a confirmation. It may trigger a deletion, so "ok thanks" and "yes?" are not."""
+    if len(message) > _MAX_REPLY_LENGTH or re.search(r"[?？]", message):
         return False
     words = plain_words(message)
     if _ONLY_OKAY.fullmatch(" ".join(words)):
         return True
-    return _holds(words, _YES) and _is_made_of(words, _WITH_YES)
+    return _contains(words, _YES) and _is_made_of(words, _YES_OR_FILLER)
 
 
 def is_no(message: str) -> bool:
-    return len(message) <= _SHORT and _holds(words := plain_words(message), _NO) and _is_made_of(words, _WITH_NO)
+    return (
+        len(message) <= _MAX_REPLY_LENGTH
+        and _contains(words := plain_words(message), _NO)
+        and _is_made_of(words, _NO_OR_FILLER)
+    )
 
 
 def is_small_talk(message: str) -> bool:
-    """Nothing in it is worth recalling."""
-    return len(message) <= _SHORT and _is_made_of(plain_words(message), _SMALL_TALK)
+    """Whether the message holds nothing worth recalling."""
+    return len(message) <= _MAX_REPLY_LENGTH and _is_made_of(plain_words(message), _SMALL_TALK)
 
 
 def tells_something(message: str) -> bool:
-    """It states a fact, whether or not it also asks something."""
-    return any(map(_tells, sentences(message)))
+    """Whether the message states a fact, even if it also asks something."""
+    return any(map(_states_fact, sentences(message)))
 
 
 def is_statement(message: str) -> bool:
     return tells_something(message) and "?" not in message
 
 
-def _tells(sentence: str) -> bool:
+def _states_fact(sentence: str) -> bool:
     parts = clauses(sentence)
     is_question = has_question_mark(sentence)
     for clause in parts[:-1] if is_question else parts:
-        if asks(clause):
+        if is_request(clause):
             return False  # what follows belongs to the question
         if is_small_talk(clause) or _PREAMBLE(clause):
             continue
         if _DEPENDENT(clause) and (is_question or len(parts) > 1 or not sentence.endswith(".")):
             continue
-        # A full stop vouches for a sentence whose verb is unknown here, as in another language.
+        # A full stop marks a sentence even if its verb is unknown, as in another language.
         is_sentence = len(parts) == 1 and (clause.endswith("。") or (clause.endswith(".") and clause.count(" ") > 2))
-        if states(clause) or is_sentence:
+        if is_full_clause(clause) or is_sentence:
             return True
     return False
 
 
 def chosen_side(message: str) -> Literal["notes", "general"] | None:
     """The answer to "from your notes, or in general?"."""
-    if len(message) > _SHORT:
+    if len(message) > _MAX_REPLY_LENGTH:
         return None
     text = " ".join(plain_words(message))
-    refused = _NOT_THAT.search(text)
-    words = _NOT_THAT.sub("", text).split()
-    if refused and _is_made_of(words, pattern(_AROUND_A_SIDE)):
+    refused = _REJECTED_SIDE.search(text)
+    words = _REJECTED_SIDE.sub("", text).split()
+    if refused and _is_made_of(words, pattern(_CHOICE_FILLER)):
         return "general" if refused[0].endswith("notes") else "notes"
     for side, cue in _SIDES.items():
-        if _holds(words, cue) and _is_made_of(words, pattern(f"{cue.pattern}|{_AROUND_A_SIDE}")):
+        if _contains(words, cue) and _is_made_of(words, pattern(f"{cue.pattern}|{_CHOICE_FILLER}")):
             return side
     return None
 
 
-_MAX_FOLLOW_UP_LENGTH = 200  # characters; a longer message brings its own context
+_MAX_FOLLOW_UP_LENGTH = 200  # a longer message has its own context
 _LEAD_IN = pattern(
     r"^(?:(?:ok|okay|so|well|oh|hm+|great|thanks|cool|nice|yes|no|wait|now|please|(?:can|could|would) you) )+"
 )
@@ -179,19 +183,19 @@ _FRAGMENT = pattern(
     r"(?:a bit |a little |much |even )?(?:shorter|longer|simpler|funnier|(?:less|too) \w+)|"
     r"(?:in|as|for|with|without|before|after) (?:an? |the )?\w+(?: \w+)?|what do you mean"
 )
-_POINTS = pattern(
+_BACK_REFERENCE = pattern(
     r"\bthe (?:(?:first|second|third|last|other|previous|next|\w+er) ones?|former|latter|above|same$|rest$|others$)|"
     r"\bthe (?:first|second|third|last) (?:paragraph|sentence|line|option|point|step|item)\b(?! (?:of|in|"
     r"to|when))|\binstead$"
 )
 _PRONOUNS = frozenset("he hes she shes they theyre him her hers his them their theirs it its those these".split())
-_EMPTY_IT = pattern(
+_DUMMY_IT = pattern(
     r"\b(?:what (?:time|day|date|year) is it|hows it going|(?:is it|it is|its|will it|would it be) (?:going to )?"
     r"(?:\w+ (?:to|that|if|for)|rain\w*|snow\w*|sunny|cold|hot|late|been)|it (?:takes?|costs?|mean) (?:to|when|if)|"
     r"it like to|these days|got it|forget it|(?:do|did) they (?:speak|say|call|make))\b"
 )
-# "That" and "there" point only when no noun or clause follows them.
-_POINTER = pattern(
+# "That" and "there" refer back only when no noun or clause follows them.
+_DEMONSTRATIVE = pattern(
     r"\b(?:that|this|(?<!\bis )(?<!\bare )(?<!\bhi )(?<!\byou )there)(?= ?$| (?:one|mean|means|again|in|into|to|for|as|"
     r"more|work|cost|happen|true|right|safe|please|an?|with|about)\b)|^(?:that|this|thats)(?= (?:is|was|"
     r"not|wrong|too|didnt|doesnt)\b)"
@@ -199,10 +203,10 @@ _POINTER = pattern(
 _BEFORE_NO_NOUN = frozenset("i you we to me what which how".split())
 _AFTER_A_NOUN = frozenset("is was has said says and".split())
 
-_TALK = r"(?:conversation|chat|convo|discussion|thread|session|exchange)"
+_CHAT_NOUNS = r"(?:conversation|chat|convo|discussion|thread|session|exchange)"
 _THIS_CHAT = pattern(
-    rf"\b(?:(?:this|(?:the|our) current)(?: whole| entire)? {_TALK}(?! (?:app|bot|between|with|transcript|log))|"
-    rf"(?:our|the) {_TALK} (?:so far|up to now|until now)|our(?: whole| entire)? {_TALK}$|"
+    rf"\b(?:(?:this|(?:the|our) current)(?: whole| entire)? {_CHAT_NOUNS}(?! (?:app|bot|between|with|transcript|log))|"
+    rf"(?:our|the) {_CHAT_NOUNS} (?:so far|up to now|until now)|our(?: whole| entire)? {_CHAT_NOUNS}$|"
     r"(?:i|you|we)(?: were| was| have)? just (?:say|said|saying|ask|asked|asking|tell|told|write|wrote|type|typed|"
     r"mention|mentioned|suggest|suggested|talk|talked|talking|discuss|discussed|discussing)|"
     r"(?:say|said|ask|asked|tell you|told you|write|wrote) (?:just now|above|a (?:moment|minute|second) ago)|"
@@ -218,25 +222,25 @@ _ASKED = pattern(
 )
 
 
-def _text(message: str) -> str:
+def _normalize(message: str) -> str:
     return _LEAD_IN.sub("", " ".join(plain_words(message))).removesuffix(" please")
 
 
 def is_follow_up(message: str) -> bool:
-    """It cannot be understood without the turn before it."""
+    """Whether the message needs the previous turn to be understood."""
     if len(message) > _MAX_FOLLOW_UP_LENGTH or re.search(
         r"[:\n]\s*\S+\s+\S|[\"“`]", message.strip()
-    ):  # it brings its own text
+    ):  # it includes the text that it refers to
         return False
-    text = _text(message)
-    if _CONTINUES(text) or _FRAGMENT.fullmatch(text) or _POINTS.search(text):
+    text = _normalize(message)
+    if _CONTINUES(text) or _FRAGMENT.fullmatch(text) or _BACK_REFERENCE.search(text):
         return True
-    text = _POINTER.sub("it", _EMPTY_IT.sub("", _text(re.sub(r"\bIT\b", "computing", message))))
-    return _has_loose_pronoun(text.split())
+    text = _DEMONSTRATIVE.sub("it", _DUMMY_IT.sub("", _normalize(re.sub(r"\bIT\b", "computing", message))))
+    return _has_unresolved_pronoun(text.split())
 
 
-def _has_loose_pronoun(words: list[str]) -> bool:
-    """Whether a pronoun comes before any word that it could stand for."""
+def _has_unresolved_pronoun(words: list[str]) -> bool:
+    """Whether a pronoun comes before any noun that it could refer to."""
     for place, word in enumerate(words):
         if word in _PRONOUNS:
             return True
@@ -248,8 +252,8 @@ def _has_loose_pronoun(words: list[str]) -> bool:
 
 
 def is_about_this_chat(message: str) -> bool:
-    """It asks about the conversation at hand, which needs no search of earlier ones."""
+    """Whether the message asks about the current conversation, which needs no search."""
     if len(message) > _MAX_FOLLOW_UP_LENGTH or re.search(r"[:\n]\s*\S", message.strip()):
         return False
-    text = _text(message)
+    text = _normalize(message)
     return bool(_THIS_CHAT.search(text) and _ASKED.search(text)) and not _ANOTHER_CHAT.search(text)

@@ -1,22 +1,22 @@
 """Orders to forget: "Forget what I said about the loan".
 
 People mostly say "forget" to change the subject, and "delete" about their files and drafts. So the order must be the
-whole message, and something in it must point at the store. When in doubt, nothing is read.
+whole message, and something in it must refer to the store. In doubt, nothing matches.
 """
 
 import re
 from dataclasses import dataclass
 
 from memories.ids import MENTION
-from routing.grammar.clauses import TASKS, states, straight
-from routing.grammar.lookup import SURELY_AN_ID
+from routing.grammar.clauses import TASK_VERBS, is_full_clause, plain_apostrophes
+from routing.grammar.lookup import CERTAIN_ID
 from routing.grammar.ticks import ORDINALS
 from routing.grammar.topics import read_modifier
 from routing.grammar.words import ORDER_OPENING, pattern
 
 _FORGETTING = r"forget|unlearn|stop remembering|(?:do not|don'?t) (?:remember(?= what i just)|save|store)"
 _DELETING = r"delete|erase|wipe|purge"
-_EDITING = r"remove|clear|drop|scrub|discard|get rid of|take(?= .+ out of )"  # as often said of a draft
+_EDITING = r"remove|clear|drop|scrub|discard|get rid of|take(?= .+ out of )"  # also used for editing a text
 _ORDER = pattern(
     rf"{ORDER_OPENING}(?:(?:permanently|completely) )?(?:(?P<forget>{_FORGETTING})|"
     rf"(?:i(?: want| need|'d like| would like) to )?(?:(?P<delete>{_DELETING})|{_EDITING})(?: out)?):? (?P<text>.+)"
@@ -35,10 +35,10 @@ _FROM_THE_STORE = pattern(
     r" (?:from|out of|in) (?:(?P<yours>your (?:long[- ]term )?(?:memory|memories|records|notes|database)|recollect|"
     r"my (?:memory|memories))|my notes|memory)$"
 )
-# A second clause, a condition or another program: the order is not what it seemed.
-_GOES_ON = pattern(
+# A second clause or a condition means that the message is not a plain order.
+_SECOND_CLAUSE = pattern(
     r"[,;:!?`]|(?<!\bdr)(?<!\bmr)(?<!\bms)(?<!\bst)(?<!\bmrs)\. | [-–—]+ |[–—]|"
-    rf"\b(?:and|then|now|just|so) (?:{TASKS}|just|do|use|go|say|be|add|keep|replace|remember|save|what|how)\b|"
+    rf"\b(?:and|then|now|just|so) (?:{TASK_VERBS}|just|do|use|go|say|be|add|keep|replace|remember|save|what|how)\b|"
     r"\b(?:let'?s|instead|but|except|unless|if|apart from|other than|for (?:now|a \w+|the (?:moment|time being))|"
     r"(?:can|could) (?:you|we)|(?:what|how|why) (?:is|are|do|does|about)|(?:tell|give|show) me)\b"
 )
@@ -47,7 +47,7 @@ _PROGRAMS = (
     r"slack|discord|teams|facebook|messenger|instagram|snapchat|notion|obsidian|evernote|onenote|apple|chatgpt|"
     r"firefox|chrome|safari|kindle"
 )
-ELSEWHERE = pattern(
+IN_ANOTHER_APP = pattern(
     rf"\b(?:on|in|from|off) (?:my |the |an? )?(?:{_PROGRAMS})\b|\b(?:{_PROGRAMS}) (?:notes|memories)\b|"
     r"\b(?:in|from) (?:the|this|that|my|your) (?:\w+ )?(?:text|essay|draft|e-?mail|letter|document|doc|file|code|list|"
     r"paragraph|summary|answer|reply|slides?|report|resume|cv|post|story|table|speech|article|schema|database|folder)$|"
@@ -68,13 +68,11 @@ _KNOWN = r"(?:you|u)(?:'ve| have)? (?:know|remember|have|got|stored|saved|learn(
 _SAID = pattern(rf"(?:about )?{_WHAT} (?:{_TOLD}|{_KNOWN}){_EARLIER}(?: {_ABOUT}(?: (?P<subject>.+?))?)?{_EARLIER}")
 _ALL_ABOUT = pattern(rf"(?:everything|anything|all (?:the )?(?:info|information|data))(?: {_ABOUT} (?P<subject>.+))?")
 _TRACES = pattern(r"(?:(?:all|any|every|the) )*(?:mentions?|records?|traces?|references?|memory) (?:of|to) (.+)")
-_THINGS = pattern(
+_STORED_ITEMS = pattern(
     r"(?P<all>(?:all|any|every)(?: of)? )?(?:(?P<own>my|our|your) |the |that |those )?(?:(?:saved|stored|"
-    r"entire|whole) )?"
-    r"(?:(?P<modifier>\S+(?: \S+)??) )??"
+    r"entire|whole) )?(?:(?P<modifier>\S+(?: \S+)??) )??"
     r"(?P<noun>notes?|memory|memories|patterns?|procedures?|messages?|conversations?|chats?|(?:chat|"
-    r"conversation) history)"
-    rf"(?P<told> (?:that )?(?:{_TOLD}|{_KNOWN}|i (?:made|added|took)))?"
+    rf"conversation) history)(?P<told> (?:that )?(?:{_TOLD}|{_KNOWN}|i (?:made|added|took)))?"
     rf"(?: (?:{_ABOUT}|(?P<link>of|for)|saying(?: that)?|that says?|where i (?:said|mentioned)|"
     rf"that(?= i | my )) (?P<subject>.+))?"
 )
@@ -84,12 +82,11 @@ _JUST_SAID = pattern(
 )
 _THIS_CONVERSATION = pattern(
     rf"(?:about )?(?:{_WHAT} (?:{_TOLD} )?(?:in|from|during) )?(?:this|(?:the|our) current|our(?= whole|"
-    rf" entire| conversation))"
-    r"(?: whole| entire)? (?:conversation|chat|convo)"
+    rf" entire| conversation))(?: whole| entire)? (?:conversation|chat|convo)"
 )
-_AROUND_IDS = pattern(r"\b(?:(?P<noun>memory|memories|notes?|messages?)|the|and|with|ids?|about|both)\b|[ ,&]")
-_PLACE = pattern(rf"\b(\d{{1,3}})(?:st|nd|rd|th)?\b|\b({'|'.join(ORDINALS)}|last)\b")
-_AROUND_SOURCES = pattern(r"\b(?:sources?|citations?|memory|the|that|this|your|and|number|no|one)\b|\W")
+_ID_FILLER = pattern(r"\b(?:(?P<noun>memory|memories|notes?|messages?)|the|and|with|ids?|about|both)\b|[ ,&]")
+_POSITION = pattern(rf"\b(\d{{1,3}})(?:st|nd|rd|th)?\b|\b({'|'.join(ORDINALS)}|last)\b")
+_SOURCE_FILLER = pattern(r"\b(?:sources?|citations?|memory|the|that|this|your|and|number|no|one)\b|\W")
 
 _FACT = pattern(r"(?:about )?(?:the fact )?that (?P<fact>.+)")
 _MENTIONED = pattern(rf"(?:that )?{_TOLD}(?: anything)?(?: (?:about|that))? (?P<subject>.+)")
@@ -101,15 +98,13 @@ _OWN = pattern(
     r"(?:all about |about (?!my .*(?<!password)(?<!address)(?<!number)$))?(?P<subject>my .+|where (?:i|my) .+|"
     r"(?:(?:what|which) \w+|how (?:much|old)|who) i(?! (?:just )?(?:said|asked|told|wrote|mean))\b.+|"
     r"what my .+|(?:the|\w+'s) (?:\S+ ){0,3}(?:password|passcode|passphrase|pin|address|birthday|"
-    r"(?:phone|card|account) number|"
-    r"(?:gate|door|alarm|lock|locker|safe|access|wifi|secret) (?:code|word|combination)))"
+    r"(?:phone|card|account) number|(?:gate|door|alarm|lock|locker|safe|access|wifi|secret) (?:code|word|combination)))"
 )
 _PART = pattern(r"^(?:the (?:part|bit|stuff|fact|info|information|details) (?:about|on|that) )")
-# These name a turn of the talk, or the assistant's orders, and not something that is stored.
-OF_THE_TALK = pattern(
+# These refer to the current conversation or the assistant's instructions, not to stored memories.
+ABOUT_THE_CHAT = pattern(
     r"\b(?:instructions?|prompts?|rules|guidelines|training|restrictions|questions?|requests?|typos?|suggestions?|"
-    r"format|outline|template|"
-    r"(?:previous|earlier|last|first|second|original|other)(?! name)|above|"
+    r"format|outline|template|(?:previous|earlier|last|first|second|original|other)(?! name)|above|"
     r"(?:comment|point|idea|mistake|example|essay|draft|my code|answer)$)\b"
 )
 _VAGUE = pattern(r"(?:it|that|this|these|those|them|him|her|you|so|anything|something|everything|all (?:of )?\w{2,4})")
@@ -117,8 +112,8 @@ _NO_FACT = pattern(
     r"(?:you|your|it|that|this|the (?:answer|reply)|"
     r"i(?:'ll|'d| will| need| want(?:ed)?| brought| asked| said| mean| meant| think| got it| can))\b"
 )
-# After "don't save", which is also said of files.
-_IS_TOLD = pattern(r"(?:my|our|what|anything|any of|that|this|it)\b|.*\b(?:i|my)\b").match
+# Must follow "don't save", which is also used for files.
+_REFERS_TO_FACT = pattern(r"(?:my|our|what|anything|any of|that|this|it)\b|.*\b(?:i|my)\b").match
 _MYSELF = pattern(r"me|myself|my life")
 _TYPES = {
     "note": "note",
@@ -131,19 +126,19 @@ _TYPES = {
 
 
 @dataclass(frozen=True)
-class Request:
+class ForgetRequest:
     """A message that opens with a verb of forgetting or deleting."""
 
     text: str  # what follows the verb
     forgets: bool  # the verb is "forget"
-    deletes: bool  # it is "delete", and not one that is as often said of a draft
+    deletes: bool  # the verb is "delete" or as strong, and not an editing verb such as "remove"
     names_store: bool  # "from your memory"
     hints_at_store: bool  # "from memory" or "from my notes", which are also said of programs and of editing
 
 
 @dataclass(frozen=True)
-class Target:
-    """With nothing set, it is everything."""
+class ForgetTarget:
+    """What an order refers to. With no field set, that is everything."""
 
     subject: str = ""
     ids: tuple[str, ...] = ()
@@ -153,89 +148,89 @@ class Target:
     this_conversation: bool = False
 
 
-def read_request(message: str) -> Request | None:
+def read_request(message: str) -> ForgetRequest | None:
     if "\n" in message.strip():
         return None
-    found = _ORDER.fullmatch(" ".join(straight(message).split()))
+    found = _ORDER.fullmatch(" ".join(plain_apostrophes(message).split()))
     if not found or ("?" in message and not found["polite"]):
         return None
     text = _CLOSING.sub("", found["text"].rstrip("?!. ")).rstrip("?!. ")
     if store := _FROM_THE_STORE.search(text):
         text = text[: store.start()]
-    if _GOES_ON.search(
+    if _SECOND_CLAUSE.search(
         re.sub(r", (?=(?:and )?(?:#|mem_)|(?:and )?\d{1,2}(?:$|,| and)|\d{4}\b)", " ", text)
-    ) or ELSEWHERE.search(text):
+    ) or IN_ANOTHER_APP.search(text):
         return None
-    refuses = re.search(r"(?i) (?:save|store)$", found["forget"] or "") and _IS_TOLD(text)
+    refuses = re.search(r"(?i) (?:save|store)$", found["forget"] or "") and _REFERS_TO_FACT(text)
     names_store = bool(store and store["yours"]) or bool(refuses)
-    return Request(text, bool(found["forget"]), bool(found["delete"]), names_store, bool(store))
+    return ForgetRequest(text, bool(found["forget"]), bool(found["delete"]), names_store, bool(store))
 
 
-def read_target(request: Request, *, is_dated: bool) -> Target | None:
-    """For an order that speaks of memories, or of what was said."""
+def read_target(request: ForgetRequest, *, is_dated: bool) -> ForgetTarget | None:
+    """Parses an order that refers to memories, or to what was said."""
     text, in_store = request.text, request.names_store or request.hints_at_store
     if sources := _by_source(text):
-        return Target(sources=sources)
+        return ForgetTarget(sources=sources)
     if MENTION.search(text) and (named := _by_id(request)):
         return named
     if _JUST_SAID.fullmatch(text) or (in_store and text.lower() in ("that", "this", "it", "all that", "all of that")):
-        return Target(refers_back=True)
+        return ForgetTarget(refers_back=True)
     if _THIS_CONVERSATION.fullmatch(text):
-        return Target(this_conversation=True)
+        return ForgetTarget(this_conversation=True)
     if found := _SAID.fullmatch(text):
         return _what_was_said(found, request, is_dated=is_dated)
     if found := _ALL_ABOUT.fullmatch(text):
-        is_meant = request.forgets or in_store or (request.deletes and bool(found["subject"] or is_dated))
-        return _about(found["subject"]) if is_meant else None
+        means_store = request.forgets or in_store or (request.deletes and bool(found["subject"] or is_dated))
+        return _about(found["subject"]) if means_store else None
     if (found := _TRACES.fullmatch(text)) and (in_store or request.forgets):
         return _about(found[1])
-    found = _THINGS.fullmatch(text)
+    found = _STORED_ITEMS.fullmatch(text)
     return _stored_things(found, request, is_dated=is_dated) if found else None
 
 
 def _by_source(text: str) -> tuple[int, ...]:
     text = text.lower()
     is_named = re.search(r"\b(?:sources?|citations?)\b|\[\d", text) or re.fullmatch(r"the \w+ memory", text)
-    if not is_named or _AROUND_SOURCES.sub("", _PLACE.sub("", text)):
+    if not is_named or _SOURCE_FILLER.sub("", _POSITION.sub("", text)):
         return ()
     places = {"last": -1} | {word: number for number, word in enumerate(ORDINALS, 1)}
-    numbers = tuple(dict.fromkeys(places[word] if word else int(digits) for digits, word in _PLACE.findall(text)))
+    numbers = tuple(dict.fromkeys(places[word] if word else int(digits) for digits, word in _POSITION.findall(text)))
     return numbers or ((1,) if re.fullmatch(r"(?:that|this) source", text) else ())
 
 
-def _by_id(request: Request) -> Target | None:
+def _by_id(request: ForgetRequest) -> ForgetTarget | None:
     ids, rest = tuple(dict.fromkeys(MENTION.findall(request.text))), MENTION.sub(" ", request.text)
-    if _AROUND_IDS.sub("", rest):
+    if _ID_FILLER.sub("", rest):
         return None
-    is_named = request.names_store or request.hints_at_store or any(word["noun"] for word in _AROUND_IDS.finditer(rest))
+    is_named = request.names_store or request.hints_at_store or any(word["noun"] for word in _ID_FILLER.finditer(rest))
     # "Remove #2" means an item of a list.
     are_sure = all(
-        (SURELY_AN_ID.fullmatch(each) or len(each) <= 3) and (request.forgets or not each[1:].isdigit()) for each in ids
+        (CERTAIN_ID.fullmatch(each) or len(each) <= 3) and (request.forgets or not each[1:].isdigit()) for each in ids
     )
-    return Target(ids=ids) if is_named or are_sure else None
+    return ForgetTarget(ids=ids) if is_named or are_sure else None
 
 
-def _about(subject: str | None, kind: str | None = None) -> Target | None:
+def _about(subject: str | None, kind: str | None = None) -> ForgetTarget | None:
     if subject is None or _MYSELF.fullmatch(subject):
-        return Target(type=kind)
+        return ForgetTarget(type=kind)
     subject = subject.strip('"“” ')
-    return Target(subject, type=kind) if subject and not _VAGUE.fullmatch(subject) else None
+    return ForgetTarget(subject, type=kind) if subject and not _VAGUE.fullmatch(subject) else None
 
 
-def _what_was_said(found: re.Match[str], request: Request, *, is_dated: bool) -> Target | None:
+def _what_was_said(found: re.Match[str], request: ForgetRequest, *, is_dated: bool) -> ForgetTarget | None:
     text = request.text.lower()
     if " wrote" in text and not (request.forgets or request.names_store or request.hints_at_store or " down" in text):
         return None
     if found["subject"] or is_dated:
         return _about(found["subject"])
     if re.search(r"\bjust\b|\bago$", text):
-        return Target(refers_back=True)
-    # A bare "forget what I said" or "forget everything you know" only starts the talk afresh.
-    is_meant = request.deletes or request.names_store or re.search(r"\b(?:ever|saved|stored|remember)\b", text)
-    return Target() if found["all"] and is_meant and not text.endswith(("earlier", "before")) else None
+        return ForgetTarget(refers_back=True)
+    # A bare "forget what I said" or "forget everything you know" only asks for a fresh start.
+    means_store = request.deletes or request.names_store or re.search(r"\b(?:ever|saved|stored|remember)\b", text)
+    return ForgetTarget() if found["all"] and means_store and not text.endswith(("earlier", "before")) else None
 
 
-def _stored_things(found: re.Match[str], request: Request, *, is_dated: bool) -> Target | None:
+def _stored_things(found: re.Match[str], request: ForgetRequest, *, is_dated: bool) -> ForgetTarget | None:
     noun, subject = found["noun"].lower(), found["subject"]
     is_ours = bool(found["own"] or found["told"] or request.names_store or request.forgets)
     is_of_the_store = noun.startswith(("note", "memor"))
@@ -246,17 +241,19 @@ def _stored_things(found: re.Match[str], request: Request, *, is_dated: bool) ->
     if found["link"] and not (is_ours or noun.startswith(("memor", "proc"))):
         return None
     if subject or is_dated:
-        is_meant = is_ours or is_of_the_store or (request.deletes and noun.startswith(("proc", "patt", "conv", "chat")))
+        means_store = (
+            is_ours or is_of_the_store or (request.deletes and noun.startswith(("proc", "patt", "conv", "chat")))
+        )
     else:  # all of them
         is_whole = noun.endswith(("s", "history")) or (noun == "memory" and bool(found["own"]))
-        is_meant = is_whole and bool(found["own"] or request.names_store or (found["all"] and noun == "memories"))
-    return _about(subject, _TYPES.get(noun[:4])) if is_meant else None
+        means_store = is_whole and bool(found["own"] or request.names_store or (found["all"] and noun == "memories"))
+    return _about(subject, _TYPES.get(noun[:4])) if means_store else None
 
 
-def read_subject_to_forget(request: Request) -> str | None:
-    """For an order that names the fact itself: "forget that I live in Northby", "forget my address"."""
+def read_subject_to_forget(request: ForgetRequest) -> str | None:
+    """Parses an order that names the fact itself: "forget that I live in Northby", "forget my address"."""
     text = request.text
-    if OF_THE_TALK.search(text) and not _FACT.fullmatch(text):
+    if ABOUT_THE_CHAT.search(text) and not _FACT.fullmatch(text):
         return None
     if found := _GIVEN.fullmatch(text):
         return found["subject"] if request.forgets or request.deletes or request.names_store else None
@@ -267,7 +264,7 @@ def read_subject_to_forget(request: Request) -> str | None:
         subject = found["subject"]
     elif found := _FACT.fullmatch(text):
         subject = found["fact"]
-        if _NO_FACT.match(subject) or not states(subject):
+        if _NO_FACT.match(subject) or not is_full_clause(subject):
             return None
     elif found := _OWN.fullmatch(text):
         subject = found["subject"]

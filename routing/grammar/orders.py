@@ -1,4 +1,4 @@
-"""Orders to store or to delete something. Reading one does neither."""
+"""Parses orders to remember or forget. It does not carry them out."""
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -8,7 +8,7 @@ from accounts.access import Scope
 from memories.selectors import Filters
 from routing.grammar import LONGEST
 from routing.grammar.conditions import split_period, split_workspace
-from routing.grammar.forget import Request, Target, read_request, read_subject_to_forget, read_target
+from routing.grammar.forget import ForgetRequest, ForgetTarget, read_request, read_subject_to_forget, read_target
 from routing.grammar.remember import read_fact
 
 
@@ -29,25 +29,25 @@ def read_order(message: str, scope: Scope, now: datetime) -> Order | None:
     if fact := read_fact(message, scope):
         return Order("remember", fact.text, workspace=fact.workspace, refers_back=not fact.text)
     request = read_request(message) if len(message) <= LONGEST else None
-    return _to_forget(request, scope, now) if request else None
+    return _forget_order(request, scope, now) if request else None
 
 
-def _to_forget(request: Request, scope: Scope, now: datetime) -> Order | None:
+def _forget_order(request: ForgetRequest, scope: Scope, now: datetime) -> Order | None:
     text, workspace = split_workspace(request.text, scope)
     undated, period = split_period(text, now)
     is_dated = period != Filters()
     is_past = period.date_from is None or period.date_from <= now  # "clear everything tomorrow" means a calendar
     request = replace(request, names_store=request.names_store or workspace is not None)
-    if is_past and (target := read_target(replace(request, text=_closed_up(undated)), is_dated=is_dated)):
+    if is_past and (target := read_target(replace(request, text=_without_commas(undated)), is_dated=is_dated)):
         # "Delete this chat tomorrow" or "since noon" does not mean all of it, now.
-        is_heeded = not (is_dated and (target.ids or target.sources or target.refers_back or target.this_conversation))
-        return _order(target, period, workspace) if is_heeded else None
+        is_valid = not (is_dated and (target.ids or target.sources or target.refers_back or target.this_conversation))
+        return _order(target, period, workspace) if is_valid else None
     # In "forget that I flew in March", the date is part of the fact and says nothing of when it was told.
-    subject = read_subject_to_forget(replace(request, text=_closed_up(text)))
+    subject = read_subject_to_forget(replace(request, text=_without_commas(text)))
     return Order("forget", subject, workspace=workspace) if subject else None
 
 
-def _order(target: Target, period: Filters, workspace: str | None) -> Order:
+def _order(target: ForgetTarget, period: Filters, workspace: str | None) -> Order:
     filters = replace(period, type=target.type)
     return Order(
         "forget",
@@ -56,12 +56,12 @@ def _order(target: Target, period: Filters, workspace: str | None) -> Order:
         filters,
         workspace,
         refers_back=target.refers_back,
-        everything=target == Target() and filters == Filters(),
+        everything=target == ForgetTarget() and filters == Filters(),
         this_conversation=target.this_conversation,
         sources=target.sources,
     )
 
 
-def _closed_up(text: str) -> str:
-    """Without the commas that stand where a workspace or a date was."""
+def _without_commas(text: str) -> str:
+    """Removes the commas that replaced a workspace or a date."""
     return " ".join(word for word in text.split() if word != ",")

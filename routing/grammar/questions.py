@@ -1,4 +1,7 @@
-"""Counts, lists and questions of whether something is on record."""
+"""Parses counts, lists and questions of whether something is on record.
+
+A question must match one of the forms, and must mean the store: "How many notes are on a piano?" does not.
+"""
 
 import re
 from dataclasses import dataclass, replace
@@ -15,8 +18,8 @@ from routing.grammar.words import (
     DETERMINERS,
     FILLER,
     IN_THE_STORE,
-    KEEPING,
     STORED_NOUNS,
+    STORING_VERBS,
     VAGUE_NOUNS,
     any_run_of,
     pattern,
@@ -24,7 +27,7 @@ from routing.grammar.words import (
 )
 
 _IS_VAGUE = pattern(VAGUE_NOUNS).fullmatch
-_NAMES_THE_STORE = pattern(rf"\b(?:{KEEPING}|wiki|in t?here about|(?:jot|log|record) anything|tagged)\b").search
+_NAMES_THE_STORE = pattern(rf"\b(?:{STORING_VERBS}|wiki|in t?here about|(?:jot|log|record) anything|tagged)\b").search
 _IS_OWNED = pattern(r"\b(?:i|ive|my|mine|we|our)\b").search
 _IS_INDEFINITE = pattern(r"\b(?:an?|any|some|anything|something)\b").search
 _I_HAVE = pattern(r"\b(?:i have|i got|i've)\b").search
@@ -37,18 +40,18 @@ _SAYS_IS = pattern(r"\b(?:is|are|was|were)\b").search
 
 @dataclass(frozen=True)
 class Parts:
-    """A question, taken apart by the form that it fits."""
+    """The named groups of the form that a question matched."""
 
-    frame: str  # its words, less the topic and the modifier
+    frame: str  # the question without the topic and the modifier
     verb: str = ""
     modifier: str = ""  # a topic that stands before the noun
     noun: str = ""
-    about: str = ""  # a word that surely leads to a topic
-    link: str = ""  # one that may: on, for, of
+    about: str = ""  # a word that always introduces a topic
+    link: str = ""  # a word that may introduce one: on, for, of
     topic: str = ""
 
 
-def means_the_store(lookup: Lookup, parts: Parts) -> bool:
+def _means_the_store(lookup: Lookup, parts: Parts) -> bool:
     is_named = bool(lookup.workspace or _NAMES_THE_STORE(parts.frame))
     is_owned = bool(_IS_OWNED(parts.frame))
     if lookup.operation == "list":
@@ -59,11 +62,11 @@ def means_the_store(lookup: Lookup, parts: Parts) -> bool:
         is_ours = is_named or bool(_I_HAVE(parts.frame) or _ON_HAND(parts.frame))
         return is_ours and parts.noun.startswith(("record", "mention", "trace"))
     if _IS_VAGUE(parts.noun):
-        return _vague_noun_means_it(lookup, parts, is_named=is_named, is_owned=is_owned)
-    return is_named or _noun_alone_means_it(lookup, parts, is_owned=is_owned)
+        return _vague_noun_means_store(lookup, parts, is_named=is_named, is_owned=is_owned)
+    return is_named or _noun_means_store(lookup, parts, is_owned=is_owned)
 
 
-def _vague_noun_means_it(lookup: Lookup, parts: Parts, *, is_named: bool, is_owned: bool) -> bool:
+def _vague_noun_means_store(lookup: Lookup, parts: Parts, *, is_named: bool, is_owned: bool) -> bool:
     if parts.modifier or (parts.link == "for" and "on file" not in parts.frame):  # "saved anything for retirement"
         return False
     if is_named:
@@ -75,7 +78,7 @@ def _vague_noun_means_it(lookup: Lookup, parts: Parts, *, is_named: bool, is_own
     return bool(parts.about and parts.topic.lower().startswith("my ") and _ON_HAND(parts.frame))
 
 
-def _noun_alone_means_it(lookup: Lookup, parts: Parts, *, is_owned: bool) -> bool:
+def _noun_means_store(lookup: Lookup, parts: Parts, *, is_owned: bool) -> bool:
     is_plain, is_count = not (parts.link or parts.modifier), lookup.operation == "count"
     if parts.noun == "memory" and not (parts.topic or is_count):  # "Do I have a photographic memory?"
         return False
@@ -96,7 +99,7 @@ def _noun_alone_means_it(lookup: Lookup, parts: Parts, *, is_owned: bool) -> boo
 
 
 def _asks_for_a_list(lookup: Lookup, parts: Parts, *, is_ours: bool) -> bool:
-    """As "today's notes" and "show my patterns" do, and "give me notes on Hamlet" and "what are memories" do not."""
+    """True for "today's notes" and "show my patterns", but not for "give me notes on Hamlet"."""
     if not parts.noun.endswith("s") or _IS_VAGUE(parts.noun) or parts.noun.startswith(("conv", "chat")):
         return False
     if parts.link in ("for", "of") or (not parts.verb and _SAYS_IS(parts.frame)):
@@ -113,11 +116,11 @@ def _asks_for_a_list(lookup: Lookup, parts: Parts, *, is_ours: bool) -> bool:
 # Every part of a form starts with its own space.
 _FILLER, _ASIDES, _DETERMINERS = any_run_of(FILLER), any_run_of(ASIDES), any_run_of(DETERMINERS)
 _CLOSING_CLAUSE = rf" (?:do|did|have|has|are|is|were|that|i|i've|we|you)(?= ){_FILLER}| are| were"
-_ENDING = rf"{any_run_of(f'{KEEPING}|{ASIDES}')}(?:{_CLOSING_CLAUSE})?"
+_ENDING = rf"{any_run_of(f'{STORING_VERBS}|{ASIDES}')}(?:{_CLOSING_CLAUSE})?"
 _TOPIC = r" (?P<topic>.+?)"
 _NOUN = rf" (?P<noun>{STORED_NOUNS}|{VAGUE_NOUNS})"
 _AFTER_NOUN = rf"{_FILLER}(?: (?:(?P<about>{ABOUT})|(?P<link>on|for|of)){_TOPIC}{_ENDING})?"
-_THINGS = rf"{_DETERMINERS}(?: (?P<modifier>[^ ,]+(?: [^ ,]+)??))??{_NOUN}{_AFTER_NOUN}"
+_NOUN_PHRASE = rf"{_DETERMINERS}(?: (?P<modifier>[^ ,]+(?: [^ ,]+)??))??{_NOUN}{_AFTER_NOUN}"
 _WHETHER = r"(?:(?:check|see|mind checking) )?(?:if|whether)|(?:verify|confirm)(?: that)?"
 _SAYING = (
     r"mention(?:ed)?|discuss(?:ed)?|(?:bring|brought) up|(?:(?:talk(?:ed)?|spoken?|speak|chat(?:ted)?)"
@@ -130,11 +133,14 @@ _CAME_UP = rf"{_TOPIC}{_ASIDES} (?:come up|(?:been )?(?:mentioned|covered|saved|
 _FORMS = [
     (operation, pattern(source))
     for operation, source in [
-        ("count", rf" (?:(?:count )?how many|count(?: up)?(?: the number)?|tally(?: up)?|total|what number){_THINGS}"),
+        (
+            "count",
+            rf" (?:(?:count )?how many|count(?: up)?(?: the number)?|tally(?: up)?|total|what number){_NOUN_PHRASE}",
+        ),
         (
             "count",
             r"(?: (?:what'?s|what is|give me|show me|get|do))?(?: the| a)?(?: total)? (?:number|count|tally|amount)"
-            rf"(?= of ){_THINGS}",
+            rf"(?= of ){_NOUN_PHRASE}",
         ),
         ("count", rf"(?: what'?s| what is)?{_DETERMINERS}{_NOUN} count{_AFTER_NOUN}"),
         ("count", rf" how (?:many times|often) (?:did|have|do){_I_SAID}"),
@@ -144,17 +150,17 @@ _FORMS = [
         (
             "exists",
             rf"(?: (?:do|does|did|have|has|is|are|was|were|got|{_WHETHER})|(?= any))"
-            rf"{any_run_of(f'{FILLER}|record|log|jot')}{_THINGS}",
+            rf"{any_run_of(f'{FILLER}|record|log|jot')}{_NOUN_PHRASE}",
         ),
         ("exists", rf" (?:is|are|was|has|did){_CAME_UP} (?:{IN_THE_STORE}){_ASIDES}"),
         ("exists", rf" (?:has|did)(?= the (?:topic|subject) of ){_CAME_UP}"),
         ("exists", rf" (?:is|are){_TOPIC}{_ASIDES} (?:{IN_THE_STORE}){_ASIDES}"),
         ("exists", rf" (?:is|are|do you(?: already)? have)(?= my ){_TOPIC} on (?:record|file){_ASIDES}"),
-        ("list", rf" what (?:did|have) (?:i|we) (?:{KEEPING}|note){_ASIDES}"),
+        ("list", rf" what (?:did|have) (?:i|we) (?:{STORING_VERBS}|note){_ASIDES}"),
         (
             "list",
             r"(?: (?P<verb>show|list|see|display|get|give|what are|what|which)(?: me)?)?"
-            rf"{_DETERMINERS}(?: latest| newest| recent| most recent)?{_THINGS}",
+            rf"{_DETERMINERS}(?: latest| newest| recent| most recent)?{_NOUN_PHRASE}",
         ),
     ]
 ]
@@ -173,7 +179,11 @@ def read_question(text: str, scope: Scope, now: datetime) -> Lookup | None:
     for operation, form in _FORMS:
         if found := form.fullmatch(text):
             lookup, has_noun = Lookup(operation, filters, workspace), "noun" in form.groupindex
-            if read := _about_things(lookup, _parts(found), scope) if has_noun else _about(lookup, found):
+            if (
+                read := _lookup_with_noun(lookup, _parts(found), scope)
+                if has_noun
+                else _lookup_without_noun(lookup, found)
+            ):
                 return read
     return None
 
@@ -181,14 +191,14 @@ def read_question(text: str, scope: Scope, now: datetime) -> Lookup | None:
 def _parts(found: re.Match[str]) -> Parts:
     groups = {name: value.lower() for name, value in found.groupdict().items() if value}
     frame = found.string
-    for name in ("topic", "modifier"):  # last first, so that the earlier place still holds
+    for name in ("topic", "modifier"):  # right to left, so that the earlier offsets stay valid
         if name in groups:
             groups[name] = found[name]
             frame = frame[: found.start(name)] + frame[found.end(name) :]
     return Parts(frame.lower(), **groups)
 
 
-def _about(lookup: Lookup, found: re.Match[str]) -> Lookup | None:
+def _lookup_without_noun(lookup: Lookup, found: re.Match[str]) -> Lookup | None:
     """For a form with no noun: "What did I save today?", "Did I mention the fence?"."""
     if "topic" not in found.re.groupindex:
         return lookup if lookup.is_dated else None
@@ -198,10 +208,10 @@ def _about(lookup: Lookup, found: re.Match[str]) -> Lookup | None:
     return replace(lookup, filters=replace(lookup.filters, topic=topic))
 
 
-def _about_things(lookup: Lookup, parts: Parts, scope: Scope) -> Lookup | None:
+def _lookup_with_noun(lookup: Lookup, parts: Parts, scope: Scope) -> Lookup | None:
     topic = read_topic(parts.topic, may_be_a_date=bool(parts.about)) if parts.topic else ""
     modifier = read_modifier(parts.modifier) if parts.modifier else ""
-    if topic is None or modifier is None or (modifier and " or " in topic) or not means_the_store(lookup, parts):
+    if topic is None or modifier is None or (modifier and " or " in topic) or not _means_the_store(lookup, parts):
         return None
     if modifier and topic and lookup.workspace is None and scope.find(modifier):  # "coding notes about Python"
         lookup, modifier = replace(lookup, workspace=modifier), ""
@@ -209,5 +219,5 @@ def _about_things(lookup: Lookup, parts: Parts, scope: Scope) -> Lookup | None:
     filters = replace(lookup.filters, type=kind, topic=f"{modifier} {topic}".strip() or None)
     lookup = replace(lookup, filters=filters, conversations=parts.noun.startswith(("conv", "chat")))
     if lookup.operation == "list" and filters.topic and not lookup.is_dated:
-        return replace(lookup, operation="search")  # which also finds what says it in other words
+        return replace(lookup, operation="search")  # search also finds other wordings
     return lookup

@@ -1,4 +1,4 @@
-"""Answers to a numbered list of what would be forgotten: "yes", "yes except 2", "only 1 and 3", "4 too"."""
+"""Parses replies to a numbered deletion preview: "yes", "yes except 2", "only 1 and 3", "4 too"."""
 
 import re
 from dataclasses import dataclass
@@ -8,14 +8,14 @@ from routing.grammar.dialogue import is_no, is_yes
 from routing.grammar.words import pattern
 
 ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth".split()
-_LONGEST = 500  # characters
+_MAX_LENGTH = 500  # characters
 _NUMBERS = pattern(rf"\b(\d{{1,4}})(?:st|nd|rd|th)?(?: ?(?:-|–|to|through) ?(\d{{1,4}}))?\b|\b({'|'.join(ORDINALS)})\b")
 _EXCEPT = pattern(
     r"\b(?:except|excluding|apart from|other than|without|but(?! (?:only|just|also))|not|keep|leave|spare)\b"
 )
 _ALSO = pattern(r"\b(?:also|too|as well|plus|add|including)\b|^\W*(?:yes\W+)?and\b")
 _ONLY = pattern(r"\b(?:only|just)\b")
-_AROUND = pattern(
+_FILLER = pattern(
     r"\b(?:yes|yeah|yep|ok|okay|sure|go ahead|please|pls|thanks|forget|delete|remove|all|everything|of|them|it|the|"
     r"for|and|but|numbers?|items?|ones?|nos?(?=\.? ?#?\d))\b|\W"
 )
@@ -25,7 +25,7 @@ _AROUND = pattern(
 class Ticks:
     change: Literal["none", "only", "except", "also"] = "none"
     numbers: frozenset[int] = frozenset()
-    is_plain: bool = True  # if not, the list is shown again before anything goes
+    is_plain: bool = True  # if False, the preview is shown again before anything is deleted
 
     def applied_to(self, ticked: set[int]) -> set[int]:
         changed = {"only": set(self.numbers), "except": ticked - self.numbers, "also": ticked | self.numbers}
@@ -37,9 +37,9 @@ def read_ticks(message: str) -> Ticks | None:
     if is_yes(message):
         return Ticks()
     text = " ".join(message.lower().split())
-    if len(text) > _LONGEST or "?" in text or not (found := _NUMBERS.findall(text)):
+    if len(text) > _MAX_LENGTH or "?" in text or not (found := _NUMBERS.findall(text)):
         return None
-    rest = _NUMBERS.sub(" ", _AROUND.sub(lambda word: word[0] if word[0] in "-–" else " ", _ALSO.sub(" ", text)))
+    rest = _NUMBERS.sub(" ", _FILLER.sub(lambda word: word[0] if word[0] in "-–" else " ", _ALSO.sub(" ", text)))
     if _EXCEPT.sub("", _ONLY.sub("", rest)).strip(" -–"):
         return None
     numbers = frozenset(

@@ -1,4 +1,4 @@
-"""The grammar's vocabulary. Each constant is a choice of phrases, to be set in a larger pattern."""
+"""The grammar's shared vocabulary. Each constant is a regex alternation, for use inside a larger pattern."""
 
 import re
 
@@ -8,7 +8,7 @@ def pattern(source: str) -> re.Pattern[str]:
 
 
 def any_run_of(phrases: str) -> str:
-    """Any number of them, each after a space. It never gives one back, which keeps matching fast."""
+    """Matches any number of the phrases, each after a space. It is possessive, so it never backtracks."""
     return rf"(?: (?:{phrases})(?= |$))*+"
 
 
@@ -24,7 +24,7 @@ IN_THE_STORE = (
     r"in (?:my|your|our) (?:memory store|memory|memories|notes|wiki|knowledge base|chats|conversations)|"
     r"in (?:memory|recollect)"
 )
-KEEPING = (
+STORING_VERBS = (
     rf"{IN_THE_STORE}|(?:write|wrote|written|jot|jotted|note|noted) down|on file|on record|"
     r"saved?|stored?|recorded|logged|noted|jotted"
 )
@@ -35,7 +35,7 @@ ASIDES = (
 )
 # Words that may stand around the noun without changing what is counted.
 FILLER = (
-    rf"{KEEPING}|{ASIDES}|do|does|did|have|has|had|is|are|was|were|been|there|that|which|i|we|you|u|i'?ve|we've|"
+    rf"{STORING_VERBS}|{ASIDES}|do|does|did|have|has|had|is|are|was|were|been|there|that|which|i|we|you|u|i'?ve|we've|"
     r"you've|there's|got|get|of mine|down|total|add(?:ed)?|created?|made|make|write|wrote|written|kept|keep|"
     r"hold(?:ing)?|taken?|took|start(?:ed)?|exchanged|learned|picked up|built up|happen to(?: be)?"
 )
@@ -44,15 +44,13 @@ ABOUT = (
     r"(?:(?:contain|say|mention)s? anything |(?:talk|talks|talking) )?(?:about|abt)|regarding|concerning|re:?|"
     r"(?:relate[ds]?|relating|refers?|referring) to|mention(?:s|ing)?|discuss(?:es|ing)?|involve|involving|covering|"
     r"(?:contains?|containing|with|includes?|including) the (?:word|phrase|term|tag)|contains?|containing|"
-    r"match(?:es|ing)?|tagged(?: with| as)?|"
-    r"(?:on|under) the (?:topic|subject)(?: of)?|(?:deal|dealing|to do) with"
+    r"match(?:es|ing)?|tagged(?: with| as)?|(?:on|under) the (?:topic|subject)(?: of)?|(?:deal|dealing|to do) with"
 )
 # What may stand before an order. Unlike a question's courtesies, it has no "can I" and no "I want to".
 ORDER_OPENING = (
     r"(?:(?:hey|hi|hello|ok|okay|oh|so|and|also|now|actually|btw|by the way|one more thing|sorry|recollect|please|pls|"
     r"plz|kindly|just|always|go ahead and|(?:make|be) sure (?:to|you)|i(?: want| need|'?d like|"
-    r" would like) (?:you|u) to|"
-    r"(?P<polite>(?:can|could|would) (?:you|u)))[ ,!.]+)*+"
+    r" would like) (?:you|u) to|(?P<polite>(?:can|could|would) (?:you|u)))[ ,!.]+)*+"
 )
 
 _OPENING_COURTESIES = pattern(

@@ -1,4 +1,4 @@
-"""Pages, as they come in and go out."""
+"""The request and response bodies of `/v1/pages`."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,7 +8,7 @@ from rest_framework import serializers
 from accounts.access import Scope
 from core.api.fields import Closed, Flag, Several, Text, Whole
 from core.api.pagination import PageQuery
-from kos.wiki.attributes import MOST_NAMES
+from kos.wiki.attributes import MAX_NAMES
 from kos.wiki.history import Version
 from kos.wiki.models import LONGEST_PATH, LONGEST_TITLE, Page
 from kos.wiki.selectors import neighbours_of
@@ -19,7 +19,7 @@ moment = Moment().to_representation
 
 
 def _names(help_text: str) -> serializers.ListField:
-    return Several(child=Text(max_length=LONGEST_TITLE), required=False, max_length=MOST_NAMES, help_text=help_text)
+    return Several(child=Text(max_length=LONGEST_TITLE), required=False, max_length=MAX_NAMES, help_text=help_text)
 
 
 def _titles(help_text: str) -> serializers.ListField:
@@ -35,7 +35,9 @@ class NewWikiPageSerializer(Closed):
 
 
 class WikiEditSerializer(NewWikiPageSerializer):
-    version = Whole(required=False, help_text="That the edit began from. If the page has moved on, the answer is 409.")
+    version = Whole(
+        required=False, help_text="The version being edited. If the page has a later one, the status is 409."
+    )
     share_history = Flag(required=False, help_text="Shows its earlier versions to everyone who can read the page.")
 
 
@@ -65,7 +67,7 @@ class WikiPageSerializer(WikiNameSerializer, WikiVersionSerializer):
     memory = serializers.CharField(help_text="The id of the memory that holds its text.")
     aliases = _titles("Other names that lead to it.")
     tags = _titles("In lower case.")
-    links = _titles("The titles that it links to, and then `missing_links`.")
+    links = _titles("The titles that it links to, followed by `missing_links`.")
     backlinks = _titles("The titles of the pages that link to it.")
     missing_links = _titles("Names in its links that lead to no page yet.")
     linked_pages = WikiNameSerializer(many=True)
@@ -87,7 +89,7 @@ class WikiQuery(WorkspaceQuery, PageQuery):
 class GraphQuery(WorkspaceQuery):
     page = Text(required=False, max_length=40, help_text="An id: only the pages around that one.")
     depth = serializers.IntegerField(default=1, min_value=1, max_value=5, help_text="How many links away.")
-    limit = serializers.IntegerField(default=1000, min_value=1, max_value=10_000, help_text="The best connected.")
+    limit = serializers.IntegerField(default=1000, min_value=1, max_value=10_000, help_text="The most linked pages.")
 
 
 class WikiEdgeSerializer(serializers.Serializer):

@@ -143,7 +143,7 @@ class Graph(WikiView):
         query = self.read_query(GraphQuery)
         scope = scope_for(request).within(query.get("workspace"))
         around = selectors.get_page(scope, query["page"]) if "page" in query else None
-        found = selectors.graph(scope, most=query["limit"], around=around, depth=query["depth"])
+        found = selectors.graph(scope, limit=query["limit"], around=around, depth=query["depth"])
         ids = {each.pk: each.public_id for each in found.pages}
         edges = [{"source": ids[source], "target": ids[target]} for source, target in found.edges]
         return Response({"nodes": list(map(present_name, found.pages)), "edges": edges, "left_out": found.left_out})

@@ -1,1 +1,1 @@
-"""Obsidian and Foam vaults, in and out."""
+"""Import and export of Obsidian and Foam vaults."""

@@ -1,4 +1,4 @@
-"""Stores a vault's files as pages. A file is known again by its path, so an edited one updates its page."""
+"""Stores a vault's files as pages. Files are matched by path, so an edited file updates its page."""
 
 import posixpath
 from collections.abc import Sequence
@@ -31,16 +31,16 @@ from transfer.readers import Note
 from transfer.readers.drafts import as_id
 
 
-def _mark(workspace_id: int, external_id: str | None) -> str:
+def _path_tombstone(workspace_id: int, external_id: str | None) -> str:
     return tombstones.keyed_hash("page", workspace_id, external_id)
 
 
 def mark_files(forgetting: Forgetting) -> None:
-    """A forgotten page stays away even if its file has been edited since."""
+    """Writes tombstones for forgotten pages' paths, so that an edited file does not bring its page back."""
     for batch in forgetting.memory_ids.batches():
         files = Page.objects.filter(pk__in=among(batch), memory__external_id__startswith=DOCUMENT_PREFIX)
         rows = files.values_list("memory__owner", "workspace", "memory__external_id")
-        left = [Mark(owner_id=owner, digest=_mark(workspace, file)) for owner, workspace, file in rows]
+        left = [Mark(owner_id=owner, digest=_path_tombstone(workspace, file)) for owner, workspace, file in rows]
         Mark.objects.bulk_create(left, ignore_conflicts=True)
 
 
@@ -65,8 +65,8 @@ class _File:
         return naming.key(naming.safe_path(self.name))
 
     @cached_property
-    def text_marks(self) -> set[str]:
-        """As a page and as a note."""
+    def text_tombstones(self) -> set[str]:
+        """The tombstones that this file would have left as a page or as a note."""
         texts = {self.text, self.note.draft.content}
         return {tombstones.mark_of(text, None, "") for text in texts if text.strip()}
 
@@ -75,8 +75,8 @@ class _File:
         return {"source": self.name, "title": attributes.title_from(self.text, self.name)}
 
 
-def _has_seen(page: Page, text: str) -> bool:
-    """Then the file has no news, and whatever was done to the page since must stand."""
+def _is_unchanged(page: Page, text: str) -> bool:
+    """Whether the page already has or had this text. Then the file is unchanged, and edits made here must stay."""
     if text in (page.content, as_file(page)):
         return True
     if page.origin == Origin.IMPORT:
@@ -85,8 +85,8 @@ def _has_seen(page: Page, text: str) -> bool:
     return page.revisions.filter(version__gte=last.version if last else 0, content=text).exists()
 
 
-def _overlooks_edit(page: Page, text: str) -> bool:
-    """Whether the file goes on from its last import, and not from what was made of the page here since."""
+def _conflicts_with_edit(page: Page, text: str) -> bool:
+    """Whether the file was changed from its last import, without the edits made to the page here since."""
     revisions = page.revisions.order_by("-version")
     last = revisions.filter(origin=Origin.IMPORT).first()
     if page.origin == Origin.IMPORT or last is None:
@@ -116,18 +116,20 @@ class _Batch:
                 self.by_path[naming.key(posixpath.join(folder, page.path))] = page
         notes = visible_memories(self.scope).filter(type=MemoryType.NOTE, external_id__in=ids, conversation=None)
         self.notes = {(note.workspace_id, note.external_id): note for note in notes.order_by("pk")}
-        digests = [each for file in files for each in (*file.text_marks, _mark(self.home, file.external_id))]
+        digests = [
+            each for file in files for each in (*file.text_tombstones, _path_tombstone(self.home, file.external_id))
+        ]
         self.marked = marked_among(self.scope.owner_ids or [job.user_id], digests)
 
     def page_of(self, file: _File) -> Page | None:
-        """In another workspace only if it is unchanged, since two vaults may each have an index.md."""
+        """A page in another workspace matches only if the file is unchanged: two vaults may both have an index.md."""
         same = [page for page in self.by_file.get(file.external_id, ()) if page.workspace_id in self.scope.names]
         here = next((page for page in same if page.workspace_id == self.home), None)
         exported = self.by_path.get(file.path) if file.note.vault_path else None
-        return here or exported or next((page for page in same if _has_seen(page, file.text)), None)
+        return here or exported or next((page for page in same if _is_unchanged(page, file.text)), None)
 
     def note_of(self, file: _File) -> Memory | None:
-        """What an import made of this file while it was not known to be part of a vault."""
+        """The note that an earlier import made of this file, before it was known to be part of a vault."""
         for workspace_id in self.scope.workspace_ids:
             for external_id in (file.note.draft.external_id, file.external_id):
                 note = self.notes.get((workspace_id, external_id))
@@ -136,13 +138,13 @@ class _Batch:
         return None
 
     def is_forgotten(self, file: _File) -> bool:
-        # An edit leaves a mark of the old text too, which says nothing against a page that is still there.
-        by_text = file.external_id not in self.by_file and not self.marked.isdisjoint(file.text_marks)
-        return not self.job.with_forgotten and (by_text or _mark(self.home, file.external_id) in self.marked)
+        # An edit also leaves a tombstone of the old text, so those count only if the page is gone.
+        by_text = file.external_id not in self.by_file and not self.marked.isdisjoint(file.text_tombstones)
+        return not self.job.with_forgotten and (by_text or _path_tombstone(self.home, file.external_id) in self.marked)
 
     def was_edited_away(self, page: Page, file: _File) -> bool:
-        """The page had this text, though its history may have forgotten it."""
-        is_marked = not (self.job.with_forgotten or self.marked.isdisjoint(file.text_marks))
+        """Whether an edit removed this text from the page. Its history may no longer hold it."""
+        is_marked = not (self.job.with_forgotten or self.marked.isdisjoint(file.text_tombstones))
         return is_marked and page.origin != Origin.IMPORT
 
     def change(self, memory: Memory, origin: Origin = Origin.IMPORT, **changes: object) -> Memory:
@@ -151,8 +153,8 @@ class _Batch:
         )
 
     def update(self, page: Page, file: _File) -> Memory:
-        """A title that was given here stands, unless the file's has changed as well."""
-        if _overlooks_edit(page, file.text):
+        """Keeps a title that was set here, unless the file's title has changed too."""
+        if _conflicts_with_edit(page, file.text):
             return self.add_to_history(page, file)
         is_retitled = file.metadata["title"] != attributes.title_from(page.content, file.name)
         metadata = page.memory.metadata | (file.metadata if is_retitled else {})
@@ -167,16 +169,16 @@ class _Batch:
         return self.change(memory, origin, content=edited)
 
     def adopt(self, note: Memory, file: _File) -> Memory:
-        """The note becomes the page. If the two differ, the later edit is its text and the other is not lost."""
+        """Turns the note into a page. If their texts differ, the later one is current and the other is a revision."""
         fields = {"type": MemoryType.PAGE, "external_id": file.external_id, "metadata": note.metadata | file.metadata}
         if note.content == file.note.draft.content:
             return self.change(note, content=file.text, **fields)
         page = self.change(note, **fields)
-        return self.change(page, content=file.text) if self.marked.isdisjoint(file.text_marks) else page
+        return self.change(page, content=file.text) if self.marked.isdisjoint(file.text_tombstones) else page
 
 
 def store_pages(job: Import, notes: Sequence[Note], workspace: str | None, tally: Tally) -> list[Note]:
-    """Inside a transaction. Returns the files that are no pages."""
+    """Call it in a transaction. Returns the files that are not pages."""
     files = [_File(note) for note in notes]
     batch, left, new, changed = _Batch(job, files, workspace, tally), [], {}, {}
     layouts: dict[int, str] = {}
@@ -184,7 +186,7 @@ def store_pages(job: Import, notes: Sequence[Note], workspace: str | None, tally
         page = batch.page_of(file)
         if page and file.note.canvas and file.text == page.content:  # its cards may have moved
             layouts[page.pk] = file.note.canvas
-        if file.external_id in new or (page and (page.pk in changed or _has_seen(page, file.text))):
+        if file.external_id in new or (page and (page.pk in changed or _is_unchanged(page, file.text))):
             tally.counts["already_stored"] += 1
         elif page and batch.was_edited_away(page, file):
             tally.counts["forgotten"] += 1

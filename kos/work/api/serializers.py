@@ -1,4 +1,4 @@
-"""What goes in and what comes out."""
+"""The request and response bodies of threads, plans and session state."""
 
 from collections.abc import Mapping
 from datetime import date
@@ -12,8 +12,8 @@ from accounts.access import Scope
 from core.api.fields import Closed, Flag, OneOf, Text, Whole
 from core.api.pagination import PageQuery
 from kos.work.days import read_day, today_of
-from kos.work.models import LONGEST_DOMAIN, LONGEST_ITEM, LONGEST_NOTE, LONGEST_TITLE, Status, Thread
-from kos.work.plans import MOST_ITEMS
+from kos.work.models import MAX_DOMAIN_LENGTH, MAX_ITEM_LENGTH, MAX_NOTE_LENGTH, MAX_TITLE_LENGTH, Status, Thread
+from kos.work.plans import MAX_ITEMS_PER_DAY
 from memories.api.fields import Moment, WorkspaceName
 
 
@@ -46,8 +46,10 @@ class TextOrObject(Closed):
 class ThreadQuery(PageQuery):
     workspace = WorkspaceName()
     status = ThreadStatus(required=False)
-    title = Text(required=False, max_length=LONGEST_TITLE, help_text="The whole title, in any case.")
-    q = Text(required=False, allow_blank=True, max_length=LONGEST_TITLE, help_text="In the title or the description.")
+    title = Text(required=False, max_length=MAX_TITLE_LENGTH, help_text="The whole title, in any case.")
+    q = Text(
+        required=False, allow_blank=True, max_length=MAX_TITLE_LENGTH, help_text="In the title or the description."
+    )
 
 
 class ThreadLinkSerializer(serializers.Serializer):
@@ -57,21 +59,21 @@ class ThreadLinkSerializer(serializers.Serializer):
 
 class ThreadNoteSerializer(TextOrObject):
     id = serializers.CharField(source="public_id", read_only=True)
-    text = Text(max_length=LONGEST_NOTE)
+    text = Text(max_length=MAX_NOTE_LENGTH)
     author = serializers.CharField(read_only=True, allow_null=True)
-    links = ThreadLinkSerializer(many=True, read_only=True, help_text="To what a workflow changed.")
+    links = ThreadLinkSerializer(many=True, read_only=True, help_text="Links to what a workflow changed.")
     private = serializers.BooleanField(read_only=True, help_text="Only its author sees it.")
     created_at = Moment(read_only=True)
 
 
 class ThreadSerializer(Closed):
     id = serializers.CharField(read_only=True)
-    title = Text(max_length=LONGEST_TITLE)
+    title = Text(max_length=MAX_TITLE_LENGTH)
     status = ThreadStatus(required=False)
-    description = Text(required=False, allow_blank=True, max_length=LONGEST_NOTE)
+    description = Text(required=False, allow_blank=True, max_length=MAX_NOTE_LENGTH)
     workspace = WorkspaceName()
-    note = Text(required=False, write_only=True, max_length=LONGEST_NOTE, help_text="Added to its log.")
-    latest = serializers.CharField(read_only=True, help_text="How its last note begins, or else its description.")
+    note = Text(required=False, write_only=True, max_length=MAX_NOTE_LENGTH, help_text="Added to its log.")
+    latest = serializers.CharField(read_only=True, help_text="The start of its last note, or else its description.")
     url = serializers.CharField(read_only=True)
     created_at = Moment(read_only=True)
     updated_at = Moment(read_only=True)
@@ -83,7 +85,7 @@ class ThreadEditSerializer(ThreadSerializer):
 
 class WholeThreadSerializer(ThreadSerializer):
     notes = ThreadNoteSerializer(many=True, read_only=True, help_text="The latest 100, newest first.")
-    note_count = serializers.IntegerField(read_only=True, help_text="Of all its notes.")
+    note_count = serializers.IntegerField(read_only=True, help_text="Includes the notes that are not listed.")
 
 
 def present_thread(thread: Thread, scope: Scope) -> dict[str, Any]:
@@ -104,13 +106,13 @@ class PlanQuery(PageQuery):
 
 class PlanItemSerializer(TextOrObject):
     id = serializers.CharField(read_only=True)
-    text = Text(max_length=LONGEST_ITEM)
+    text = Text(max_length=MAX_ITEM_LENGTH)
     done = Flag(default=False)
     carried_from = Day(read_only=True, allow_null=True, help_text="The earlier day that it was planned for.")
 
 
 class PlanItemChangeSerializer(Closed):
-    text = Text(required=False, max_length=LONGEST_ITEM)
+    text = Text(required=False, max_length=MAX_ITEM_LENGTH)
     done = Flag(required=False)
     date = Day(source="to", required=False, help_text="Moves it to that day.")
     position = Whole(required=False, min_value=0, max_value=2**31, help_text="In the day's list, from 0.")
@@ -120,14 +122,14 @@ class PlanSerializer(Closed):
     id = serializers.CharField(read_only=True, allow_null=True, help_text="Null until something is stored for the day.")
     date = Day(required=False, allow_null=True, help_text="Today, unless it is given.")
     items: serializers.ListSerializer = serializers.ListSerializer(
-        child=PlanItemSerializer(), default=list, max_length=MOST_ITEMS, help_text="Each may be a bare string."
+        child=PlanItemSerializer(), default=list, max_length=MAX_ITEMS_PER_DAY, help_text="Each may be a bare string."
     )
     url = serializers.CharField(read_only=True)
 
 
 class SessionStateSerializer(Closed):
-    focus = Text(required=False, allow_blank=True, allow_null=True, max_length=LONGEST_TITLE)
-    domain = Text(required=False, allow_blank=True, allow_null=True, max_length=LONGEST_DOMAIN)
+    focus = Text(required=False, allow_blank=True, allow_null=True, max_length=MAX_TITLE_LENGTH)
+    domain = Text(required=False, allow_blank=True, allow_null=True, max_length=MAX_DOMAIN_LENGTH)
     thread = serializers.CharField(
         source="thread.public_id", read_only=True, allow_null=True, help_text="The thread that the focus names."
     )

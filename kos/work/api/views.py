@@ -36,14 +36,14 @@ from kos.work.api.serializers import (
 from kos.work.days import today_of
 from memories.api.views import scope_for
 
-_NOTES_SHOWN = 100
+_MAX_NOTES = 100
 
 
-def _whole(request: Request, id: str) -> dict[str, Any]:
+def _thread_detail(request: Request, id: str) -> dict[str, Any]:
     scope = scope_for(request)
     thread = selectors.get_thread(scope, id)
     log = selectors.log_of(thread, scope.user)
-    notes = ThreadNoteSerializer(log[:_NOTES_SHOWN], many=True).data
+    notes = ThreadNoteSerializer(log[:_MAX_NOTES], many=True).data
     return present_thread(thread, scope) | {"notes": notes, "note_count": log.count()}
 
 
@@ -70,14 +70,14 @@ class Threads(ApiView):
         thread = threads.start_thread(user=user, **fields)
         if note:
             threads.add_note(user=user, thread=thread, text=note)
-        return Response(_whole(request, thread.public_id), status=201)
+        return Response(_thread_detail(request, thread.public_id), status=201)
 
 
 class OneThread(ApiView):
     @extend_schema(responses=WholeThreadSerializer)
     def get(self, request: Request, id: str) -> Response:
         """One thread, with its latest notes."""
-        return Response(_whole(request, id))
+        return Response(_thread_detail(request, id))
 
     @extend_schema(request=ThreadEditSerializer, responses=WholeThreadSerializer)
     @transaction.atomic
@@ -89,7 +89,7 @@ class OneThread(ApiView):
         threads.change_thread(user=user, thread=thread, confirm=True, **fields)
         if note:
             threads.add_note(user=user, thread=thread, text=note)
-        return Response(_whole(request, id))
+        return Response(_thread_detail(request, id))
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, id: str) -> Response:
@@ -121,7 +121,7 @@ class OneNote(ApiView):
         return Response(status=204)
 
 
-def _with_more(user: User, day: date, items: Sequence[dict[str, Any]]) -> Response:
+def _add_items(user: User, day: date, items: Sequence[dict[str, Any]]) -> Response:
     plans.add_items(user=user, day=day, items=[plans.NewItem(**item) for item in items])
     return Response(PlanSerializer(agenda.agenda(user, day)).data, status=201)
 
@@ -131,8 +131,8 @@ class Plans(ApiView):
     def get(self, request: Request) -> Response:
         """The user's plans, the latest day first."""
         query, user = self.read_query(PlanQuery), user_of(request)
-        first = max(query.get(name, days.FIRST) for name in ("date", "date_from"))
-        last = min(query.get(name, days.LAST) for name in ("date", "date_to"))
+        first = max(query.get(name, days.MIN_DAY) for name in ("date", "date_from"))
+        last = min(query.get(name, days.MAX_DAY) for name in ("date", "date_to"))
         planned = agenda.planned_days(user, first, last)
         return page(request, planned, query, lambda shown: PlanSerializer(agenda.agendas(user, shown), many=True).data)
 
@@ -140,7 +140,7 @@ class Plans(ApiView):
     def post(self, request: Request) -> Response:
         """Add items to a day's plan. One that is open there already is not added again."""
         body, user = self.read(PlanSerializer), user_of(request)
-        return _with_more(user, body.get("date") or days.today_of(user), body["items"])
+        return _add_items(user, body.get("date") or days.today_of(user), body["items"])
 
 
 class OnePlan(ApiView):
@@ -152,7 +152,7 @@ class OnePlan(ApiView):
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, day: str) -> Response:
-        """Delete the items that were put on this day. Those carried over stay."""
+        """Delete the items that were put on this day. Items carried over from earlier days stay."""
         user = user_of(request)
         plans.delete_plan(user=user, day=agenda.get_day(user, day))
         return Response(status=204)
@@ -185,7 +185,7 @@ class OneItem(ApiView):
         return Response(status=204)
 
 
-_changing = extend_schema(request=SessionStateSerializer, responses=SessionStateSerializer)
+_session_schema = extend_schema(request=SessionStateSerializer, responses=SessionStateSerializer)
 
 
 class SessionState(ApiView):
@@ -199,17 +199,17 @@ class SessionState(ApiView):
         state = session.set_state(scope=scope_for(request), focus=parts.get("focus"), domain=parts.get("domain"))
         return Response(SessionStateSerializer(state).data)
 
-    @_changing
+    @_session_schema
     def patch(self, request: Request) -> Response:
         """Change the given parts. Null clears one. The focus may be a thread's id, or words of its title."""
         return self._store(request)
 
-    @_changing
+    @_session_schema
     def post(self, request: Request) -> Response:
         """The same as PATCH."""
         return self._store(request)
 
-    @_changing
+    @_session_schema
     def put(self, request: Request) -> Response:
         """Set the given parts, and clear the others."""
         return self._store(request, focus="", domain="")
@@ -227,11 +227,11 @@ class Context(ApiView):
         """What the assistant is told: session state, up to 8 active threads, and up to 20 items of today's plan."""
         scope = scope_for(request)
         audience = audience_of(scope, named=self.read_query(ContextQuery).get("workspace"))
-        told = context.load(audience.scope, personal=audience.is_told_the_plan)
+        work = context.load(audience.scope, personal=audience.is_told_the_plan)
         return Response(
             {
-                "session": {"focus": told.focus, "domain": told.domain, "thread": told.focus_thread},
-                "threads": ActiveThreadSerializer(told.threads, many=True).data,
-                "plan": TodaySerializer({"date": today_of(scope.user), "items": told.plan}).data,
+                "session": {"focus": work.focus, "domain": work.domain, "thread": work.focus_thread},
+                "threads": ActiveThreadSerializer(work.threads, many=True).data,
+                "plan": TodaySerializer({"date": today_of(scope.user), "items": work.plan}).data,
             }
         )

@@ -1,10 +1,10 @@
-"""Tells one item of a plan from a list of them: "call Sam and Alex", but "call Sam and pay the rent"."""
+"""Splits text into plan items: "call Sam and Alex" is one, and "call Sam and pay the rent" is two."""
 
 import re
 
 from routing.grammar.commands.phrases import asks_for_more, is_literal, unquoted
 
-_MOST = 20
+_MAX_ITEMS = 20
 _VERBS = frozenset(
     """
     answer apply ask attend backup bake book bring buy call cancel change charge check clean clear collect confirm cook
@@ -17,11 +17,11 @@ _VERBS = frozenset(
 )
 _TAKE_A_LIST = frozenset("buy get order pick pack bring fetch collect invite".split())
 _QUOTATION = r"\"[^\"]+\"|“[^“”]+”|(?<!\w)'[^']+'(?!\w)"
-_BETWEEN = re.compile(r"(; (?:and )?|,? and |, )", re.IGNORECASE)
+_SEPARATOR = re.compile(r"(; (?:and )?|,? and |, )", re.IGNORECASE)
 _BULLET = re.compile(r"^(?:[-*•]|\d{1,2}[.)])\s+(?:\[ \]\s+)?")
 _HAS_AN_OBJECT = re.compile(r"\b(?:with|for|to|about|between|of|from)\b", re.IGNORECASE)
 # These ask for items to be thought of, or for a document to be changed.
-_TO_BE_INVENTED = re.compile(
+_NEEDS_GENERATION = re.compile(
     r"(?:more|less|fewer|another|other|several|a few|a couple|a list|an? (?:\w+ )?"
     r"(?:section|paragraph|summary|column))\b|"
     r"(?:\S+ ){0,2}(?:tasks|items|things|ideas|steps|suggestions|details|activities|to-?dos)"
@@ -53,7 +53,7 @@ def _starts_another(before: str, separator: str, part: str) -> bool:
 
 
 def _split(text: str) -> list[str]:
-    first, *rest = _BETWEEN.split(text)
+    first, *rest = _SEPARATOR.split(text)
     parts = [first]
     for separator, part in zip(rest[::2], rest[1::2], strict=True):
         if _starts_another(parts[-1], separator, part):
@@ -64,13 +64,13 @@ def _split(text: str) -> list[str]:
 
 
 def items_in(text: str, *, is_last: bool = False) -> list[str]:
-    """Nothing unless all are plain. What `is_last` in its command may run on into another request."""
+    """Empty unless every item is literal. If the text `is_last` in its command, it must not end in a request."""
     text = _LABEL.sub("", text.strip())
     if not re.sub(rf"{_QUOTATION}|,|\band\b|\s", "", text):
         items = [unquoted(each) or "" for each in re.findall(_QUOTATION, text)]
-        return items if all(items) and len(items) <= _MOST else []
+        return items if all(items) and len(items) <= _MAX_ITEMS else []
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     items = [_BULLET.sub("", line) for line in lines] if len(lines) > 1 else _split(_BULLET.sub("", text))
-    are_plain = all(is_literal(item) and len(item) <= 200 and not _TO_BE_INVENTED.match(item) for item in items)
+    are_plain = all(is_literal(item) and len(item) <= 200 and not _NEEDS_GENERATION.match(item) for item in items)
     runs_on = is_last and (asks_for_more(text) or any(re.match(r"\w+ me\b|\w+ them\b", item, re.I) for item in items))
-    return items if are_plain and not runs_on and len(items) <= _MOST else []
+    return items if are_plain and not runs_on and len(items) <= _MAX_ITEMS else []

@@ -14,10 +14,9 @@ _PAGE = (
     rf"(?:the |my |our )?(?P<title2>{NAME}) (?:wiki )?page|(?P<title3>\[\[[^\[\]\n]{{1,200}}\]\])){_IN_WIKI}"
 )
 # Books and websites have pages too.
-_OTHER_KIND = pattern(
+_NOT_A_WIKI_PAGE = pattern(
     r"^(?:(?:home|web|login|log-in|landing|front|first|second|last|next|previous|current|same|whole|title|settings|"
-    r"checkout|"
-    r"sign-?up|error|404|wiki|source|numbers?|count|one|two|three)$|"
+    r"checkout|sign-?up|error|404|wiki|source|numbers?|count|one|two|three)$|"
     r"(?:an?|this|that|of|in|at|from|with|where|to|\d{1,3})\b)|\b(?:everything|titles)\b|"
     r"\b(?:wikipedia|facebook|instagram|linkedin|github|website|html|man|https?|www)\b|\.(?:com|org|net|io)\b"
 )
@@ -32,7 +31,7 @@ _TO_BE_WRITTEN = pattern(
 
 
 def _title(found: re.Match[str]) -> str | None:
-    return name_in(found["title"] or found["title2"] or found["title3"], _OTHER_KIND)
+    return name_in(found["title"] or found["title2"] or found["title3"], _NOT_A_WIKI_PAGE)
 
 
 @form(
@@ -62,7 +61,7 @@ def _append(found: re.Match[str], today: date) -> list[Call] | None:
 )
 @form(rf"add (?P<body>[^\n:]{{1,400}}?) to (?=(?:the|my) (?-i:[A-Z])|.* wiki page$|\[\[){_PAGE}")
 def _append_unquoted(found: re.Match[str], today: date) -> list[Call] | None:
-    return _append(found, today) if name_in(found["body"], _TO_BE_WRITTEN, most_words=40) else None
+    return _append(found, today) if name_in(found["body"], _TO_BE_WRITTEN, max_words=40) else None
 
 
 @form(rf"(?:replace|overwrite) (?:the (?:text|contents?) of )?{_PAGE}(?:{BODY})")
@@ -98,10 +97,10 @@ _LINKING = (
 @form(rf"{_LINKING} (?P<title>{NAME}){_IN_WIKI}(?P<title2>)(?P<title3>)")
 def _backlinks(found: re.Match[str], today: date) -> list[Call] | None:
     title = _title(found)
-    is_a_riddle = (
+    is_question = (
         title and not unquoted(found["title"] or "") and re.search(r"\b(?:should|do|can|are|is|page)\b", title)
     )
-    return None if is_a_riddle else call("kb_cross_reference", title=title)
+    return None if is_question else call("kb_cross_reference", title=title)
 
 
 @form(rf"(?:{SHOW}|{WHAT_IS} (?:on|in)) {_PAGE}")

@@ -1,4 +1,4 @@
-"""What the commands share: their forms, and the tests that an argument is only a name or a text."""
+"""The registry of command patterns, their shared fragments, and checks that an argument is a literal."""
 
 import re
 from collections.abc import Callable
@@ -28,15 +28,17 @@ _COMPOSING = (
 _ASKING = (
     rf"{_COMPOSING}|tell me|give me|show|list|search|find|put|add|make|create|link|include|help|let me|what|how|why"
 )
-_CONTINUES = re.compile(
+_SECOND_CLAUSE = re.compile(
     rf"(?:\b(?:and|then|also)|[,;.?!]) (?:then |also |please |(?:can|could) you )*(?:{_ASKING})\b", re.I
 )
-_CONTINUES_ASKING = re.compile(
+_FURTHER_REQUEST = re.compile(
     rf"\b(?:and|then) (?:then |also |please )*(?:(?:{_COMPOSING})\b|(?:{_ASKING}|close|pause) (?:it|that|me|my)\b)",
     re.I,
 )
-_IS_A_BRIEF = re.compile(rf"(?:please )?(?:{_COMPOSING}|a summary|whatever|everything|what (?:i|we|you)|your)\b", re.I)
-_POINTS_ELSEWHERE = re.compile(
+_IS_INSTRUCTION = re.compile(
+    rf"(?:please )?(?:{_COMPOSING}|a summary|whatever|everything|what (?:i|we|you)|your)\b", re.I
+)
+_IS_REFERENCE = re.compile(
     r"(?:(?:all|both|each|one|some|any) (?:of )?)?(?:it|that|this|them|these|those|the (?:above|rest|same|following))"
     r"(?: (?:all|one|ones|too|back|item|items|task|tasks|idea|ideas|steps?))*$|(?:all|both|me|us|one|a|an|the|my|new)$|"
     r"(?:all|these|those|each|every|any|your|whatever|whichever|what|everything|something|anything|nothing)\b|"
@@ -50,7 +52,7 @@ _MORE_THAN_A_NAME = re.compile(
 
 
 def form(source: str) -> Callable[[Reader], Reader]:
-    """Forms are tried in the order in which they are written, though Python applies stacked ones from below."""
+    """Registers a pattern for a reader. Patterns are tried in source order, even when the decorators are stacked."""
 
     def register(reader: Reader) -> Reader:
         place = next((place for place, (_, other) in enumerate(_FORMS) if other is reader), len(_FORMS))
@@ -62,41 +64,41 @@ def form(source: str) -> Callable[[Reader], Reader]:
 
 @cache
 def forms() -> list[tuple[re.Pattern[str], Reader]]:
-    """Compiled on first use, which most commands and the worker never come to."""
+    """Compiled on first use, since most management commands and the worker never need them."""
     return [(re.compile(source, re.IGNORECASE), reader) for source, reader in _FORMS]
 
 
 def unquoted(text: str) -> str | None:
-    """What is inside, if the whole text is one quotation."""
+    """The text inside the quotes, if the whole text is one quotation."""
     found = _QUOTED.fullmatch(text.strip())
     return found[found.lastindex or 0].strip() or None if found else None
 
 
 def is_literal(text: str) -> bool:
-    """Whether it stands for itself, and needs neither the conversation nor a search to be understood."""
-    return bool(text) and not (_POINTS_ELSEWHERE.match(text) or _MORE_THAN_A_NAME.search(text))
+    """Whether the text can be used as it is, without the conversation or a search."""
+    return bool(text) and not (_IS_REFERENCE.match(text) or _MORE_THAN_A_NAME.search(text))
 
 
 def asks_for_more(text: str) -> bool:
-    return bool(_CONTINUES_ASKING.search(text[-2000:]))
+    return bool(_FURTHER_REQUEST.search(text[-2000:]))
 
 
-def name_in(text: str, doubtful: re.Pattern[str] | None = None, most_words: int = 10) -> str | None:
-    """A title or the like. In quotes it may be anything."""
+def name_in(text: str, doubtful: re.Pattern[str] | None = None, max_words: int = 10) -> str | None:
+    """A title or a similar name, or None. A quoted name is always accepted."""
     if quoted := unquoted(text):
         return quoted
-    is_plain = is_literal(text) and len(text.split()) <= most_words and not _CONTINUES.search(text)
+    is_plain = is_literal(text) and len(text.split()) <= max_words and not _SECOND_CLAUSE.search(text)
     return text.strip(" ,") if is_plain and not (doubtful and doubtful.search(text)) else None
 
 
 def body_in(text: str) -> str | None:
-    """A text to store, unless it is a brief for writing one."""
+    """The text to store, or None if it is an instruction to write one."""
     if quoted := unquoted(text.rstrip(".")):
         return quoted
-    points = len(text) < 30 and _POINTS_ELSEWHERE.match(text) and not text.lower().startswith(("all ", "every"))
-    return None if points or _IS_A_BRIEF.match(text) or asks_for_more(text) else text
+    points = len(text) < 30 and _IS_REFERENCE.match(text) and not text.lower().startswith(("all ", "every"))
+    return None if points or _IS_INSTRUCTION.match(text) or asks_for_more(text) else text
 
 
 def call(name: str, /, **arguments: str | None) -> list[Call] | None:
-    """Nothing, if an argument could not be read."""
+    """None if any argument could not be parsed."""
     return None if None in arguments.values() else [Call(name, arguments)]

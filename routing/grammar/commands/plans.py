@@ -5,7 +5,7 @@ from datetime import date
 
 from kos.tools.types import Call
 from kos.work.days import read_day
-from kos.work.matching import PLACE
+from kos.work.matching import POSITION
 from nlp.english import MONTHS, WEEKDAYS
 from routing.grammar.commands.items import begins_with_a_verb, items_in
 from routing.grammar.commands.phrases import SHOW, WHAT_IS, call, form, unquoted
@@ -13,7 +13,7 @@ from routing.grammar.commands.phrases import SHOW, WHAT_IS, call, form, unquoted
 _MONTH = rf"(?:{'|'.join(name[:3] for name in MONTHS)})[a-z]*"
 _WEEKDAY = rf"(?:{'|'.join(WEEKDAYS)}|mon|tues?|weds?|thu(?:rs?)?|fri|sat|sun)"
 _NUMBER = r"\d\d?(?:st|nd|rd|th)?"
-# Only finds where a day may stand. `read_day` says whether it is one.
+# Only locates a possible day. `read_day` validates it.
 _DAY = (
     r"(?:(?:the )?day after tomorrow|(?:today|tonight|yesterday|tomm?orr?ow|tmrw?|"
     rf"(?:(?:this coming|this|next|last) )?{_WEEKDAY}(?: next week)?)(?: morning| afternoon| evening| night)?|"
@@ -77,7 +77,7 @@ def _on_items(action: str, found: re.Match[str], today: date) -> list[Call] | No
         r"\b(?:box\w*|checkbox\w*|answers?|options?|thread|issue|ticket|list)\b", found["items"], re.I
     ):
         return None
-    items = [found["items"]] if PLACE.fullmatch(found["items"]) else items_in(found["items"])
+    items = [found["items"]] if POSITION.fullmatch(found["items"]) else items_in(found["items"])
     return _calls(action, items, today, day=_day(found), to=groups.get("to"))
 
 
@@ -127,13 +127,13 @@ def _add(found: re.Match[str], today: date) -> list[Call] | None:
 @form(rf"(?:add|create|make) an? (?:new )?(?:task|to-?do) to {_ITEMS}(?: (?:for |on )?(?P<day>{_DAY}))?")
 @form(rf"add to {_PLAN},? {_ITEMS}")
 @form(rf"i (?:need|have) to {_ITEMS}[,.;] (?:so |please )?(?:add|put) (?:it|that) {_ONTO} {_PLAN}")
-def _add_a_deed(found: re.Match[str], today: date) -> list[Call] | None:
-    """With so little said of the plan, only what reads as something to do."""
+def _add_task(found: re.Match[str], today: date) -> list[Call] | None:
+    """These forms hardly mention the plan, so the item must start with a verb or be quoted."""
     items = items_in(found["items"], is_last=True)
-    is_a_deed = items and (begins_with_a_verb(items[0]) or unquoted(found["items"]))
+    is_task = items and (begins_with_a_verb(items[0]) or unquoted(found["items"]))
     return (
         _calls("add", items, today, day=_day(found))
-        if is_a_deed and not _AT_ANOTHER_TIME.search(found["items"])
+        if is_task and not _AT_ANOTHER_TIME.search(found["items"])
         else None
     )
 

@@ -14,7 +14,7 @@ _THREAD = (
 )
 _A_THREAD = r"(?:an? )?(?:new )?(?:work )?thread(?: of work)?"
 # Programs, forums and mailboxes have threads too.
-_OTHER_KIND = pattern(
+_NOT_A_WORK_THREAD = pattern(
     r"^(?:(?:main|current|ui|gui|worker|background|calling|parent|child|daemon|running|other|whole|entire|last|first|"
     r"next|"
     r"previous|same|python|java|common)$|(?:an?|this|that|in|from|with|using|after|before|until|to|is|of|pool|safety|"
@@ -22,7 +22,7 @@ _OTHER_KIND = pattern(
     r"deadlock|leak|count|id|\d+)\b)|\b(?:twitter|reddit|slack|discord|forum|e-?mail|gmail|tweets?|seconds?|ms|each|every)\b|"
     r"\b(?:in|using) (?:python|java|rust|go|c|kotlin|swift|ruby)\b"
 )
-_DESCRIBED = pattern(rf"{_OTHER_KIND.pattern}|\b(?:that|which|with|why|how)\b")
+_DESCRIBED = pattern(rf"{_NOT_A_WORK_THREAD.pattern}|\b(?:that|which|with|why|how)\b")
 _ON_A_SCREEN = pattern(
     r"\b(?:input|field|button|element|window|textbox|box|paragraph|sentence|lens|camera|infinity|manual|auto)\b"
 )
@@ -40,7 +40,7 @@ def _title(found: re.Match[str]) -> str | None:
     """Empty for the thread in focus."""
     if (found["title2"] or "").lower() == "this":
         return ""
-    return name_in(found["title"] or found["title2"], _OTHER_KIND)
+    return name_in(found["title"] or found["title2"], _NOT_A_WORK_THREAD)
 
 
 @form(rf"(?:{SHOW}|what are) (?:all )?(?:of )?(?:my |our |the (?=active|open))?{_THREADS}")
@@ -125,7 +125,7 @@ def _show(found: re.Match[str], today: date) -> list[Call] | None:
 )
 @form(rf"(?:make|set) (?P<focus>{NAME}) (?:as )?my {_CURRENT}?focus")
 def _set_focus(found: re.Match[str], today: date) -> list[Call] | None:
-    return call("session_state", action="set", focus=name_in(found["focus"], _ON_A_SCREEN, most_words=25))
+    return call("session_state", action="set", focus=name_in(found["focus"], _ON_A_SCREEN, max_words=25))
 
 
 @form(rf"(?:my focus (?:for )?today|today['’]s focus)(?: is(?= (?:on|the|my|\w+ing) )(?: on)?|:) (?P<focus>{NAME})")
@@ -133,7 +133,7 @@ def _set_focus(found: re.Match[str], today: date) -> list[Call] | None:
 @form(rf"(?:i['’]m|i am) now focuss?ing on (?P<focus>{NAME})")
 @form(rf"(?:(?:i['’]m|i am) focuss?ing|focus) on (?P<focus>{NAME}) (?:today|this week|from now on)")
 def _state_focus(found: re.Match[str], today: date) -> list[Call] | None:
-    """After a comma there is likely a question."""
+    """Rejects a focus with a comma, since a question probably follows it."""
     return None if "," in found["focus"] else _set_focus(found, today)
 
 

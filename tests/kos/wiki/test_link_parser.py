@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kos.wiki.rename import replaced
+from kos.wiki.rename import apply_edits
 from kos.wiki.renderer import plain
 from nlp.links import Markdown
 
@@ -35,7 +35,7 @@ def test_every_link_is_read_in_order_unless_it_is_code(parts, line_end):
 def test_rewriting_the_targets_changes_nothing_else(parts, name):
     text = written(parts, "\n")
     renamed = [(place, (name, *link[1:]) if place in PLACES else link) for place, link in parts]
-    assert replaced(text, [(each.span, name) for each in Markdown(text).references]) == written(renamed, "\n")
+    assert apply_edits(text, [(each.span, name) for each in Markdown(text).references]) == written(renamed, "\n")
 
 
 @given(noise, noise, noise)
