@@ -11,7 +11,7 @@ from django.views.decorators.cache import never_cache
 
 from accounts.access import scope_of
 from accounts.authentication import user_of
-from core.errors import error_message
+from core.errors import error_text
 
 
 def scoped_page(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
@@ -27,6 +27,6 @@ def scoped_page(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse
                 return view(request, scope, **kwargs)
         except (ValidationError, PermissionDenied, Http404) as error:
             status = 404 if isinstance(error, Http404) else 403 if isinstance(error, PermissionDenied) else 400
-            return render(request, "error.html", {"message": error_message(error)}, status=status)
+            return render(request, "error.html", {"message": error_text(error)}, status=status)
 
     return wrapper

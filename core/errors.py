@@ -5,7 +5,7 @@ import re
 from django.core.exceptions import ValidationError
 
 
-def error_message(error: Exception) -> str:
+def error_text(error: Exception) -> str:
     if not isinstance(error, ValidationError):
         return str(error)
     if not hasattr(error, "error_dict"):

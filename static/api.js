@@ -2,10 +2,10 @@ export const UNREACHABLE = "Recollect cannot be reached. Is it still running?";
 
 const refusal = (message, status) => Object.assign(new Error(message), { status });
 
-let lastWrite; // until the server has answered it
+let lastWrite; // the last write, until the server answers it
 
 // Calls the REST API with the browser's login. Rejects with the server's own message, and its `status`.
-// A write that is repeated before it was answered, by a double click or after a lost connection, acts once.
+// A write that is repeated before its answer, by a double click or a retry, takes effect only once.
 export function call(method, path, body) {
   if (method === "GET") return send(method, path, body);
   const request = JSON.stringify([method, path, body]);

@@ -41,14 +41,14 @@ const pathOf = (action) => new URL(action ?? "", location.href).pathname;
 const fields = (form, selector) => [...form.querySelectorAll(selector)].filter((f) => f.name && !NEVER_KEPT.test(f.name));
 const values = (form, selector) => fields(form, selector).map((field) => [field.name, field.value]);
 
-// What finds the form again on a later visit. Without an id, hidden fields tell one row's form from the next.
+// Identifies the form on a later visit. Without an id, hidden fields tell one row's form from the next.
 function signature(form) {
   const hidden = values(form, "[type=hidden]").filter(([name]) => name !== "next");
   const names = fields(form, TYPED).map((field) => field.name);
   return form.getAttribute("id") ?? JSON.stringify([pathOf(form.getAttribute("action")), names, hidden]);
 }
 
-function keep(form, button) {
+function saveDraft(form, button) {
   // On a page that answers a POST, the server has put the typed text back as the fields' defaults.
   const isTyped = (field) => field.value.trim() && (field.value !== field.defaultValue || "unsaved" in form.dataset);
   const texts = fields(form, TYPED).filter(isTyped).map((field) => field.value);
@@ -110,12 +110,12 @@ function showText(draft, mayGoBack) {
   else document.querySelector("#content, main")?.prepend(box);
 }
 
-function bringBack(draft) {
+function restoreDraft(draft) {
   const forms = [...document.forms].filter(posts);
   const isAnswer = draft.action === location.pathname;
   const isItsPage = pathOf(draft.page) === location.pathname;
   const isError = performance.getEntriesByType("navigation")[0]?.responseStatus >= 400;
-  if (!user && !draft.isJustSent) return; // who is looking is not known
+  if (!user && !draft.isJustSent) return; // the user is unknown
   if (!user && document.querySelector("[type=password]")) {
     const text = "Your login had ended, so nothing was saved. Log in again, and what you typed comes back.";
     forms[0]?.before(element("p", { className: "unsaved", role: "status" }, text));
@@ -147,7 +147,7 @@ addEventListener(
     if (!user || !posts(form)) return;
     discardSaved();
     if (/\/logout\/?$/.test(pathOf(form.getAttribute("action")))) store([]);
-    else keep(form, submitter);
+    else saveDraft(form, submitter);
   },
   true,
 );
@@ -156,4 +156,4 @@ addEventListener("pagehide", discardSaved);
 discardSaved();
 const drafts = load().filter((draft) => !user || draft.user === user);
 store(drafts.map((draft) => ({ ...draft, isJustSent: false })));
-drafts.forEach(bringBack);
+drafts.forEach(restoreDraft);

@@ -1,8 +1,8 @@
-// Sends a file to be imported and follows the import to its end. It touches no part of any page.
+// Uploads a file and polls its import until it ends. It does not touch the DOM.
 import { call, UNREACHABLE } from "./api.js";
 
 const PATH = "/v1/imports";
-const LARGEST = 4 * 2 ** 30;
+const MAX_SIZE = 4 * 2 ** 30;
 const STAGES = {
   uploading: "Uploading",
   queued: "Waiting for its turn",
@@ -21,7 +21,7 @@ export const isSearchable = (job) => ["embedding", "done"].includes(job.status);
 export const answer = (job, fields) => call("PATCH", `${PATH}/${job.id}`, fields);
 export const cancel = (job) => call("DELETE", `${PATH}/${job.id}`);
 
-// The cookie's is current even after a new login in another tab.
+// The cookie's token stays current even after a new login in another tab.
 const csrfToken = () =>
   document.cookie.match(/(?:^|; )csrftoken=(\w+)/)?.[1] ?? document.querySelector("[name=csrfmiddlewaretoken]").value;
 
@@ -30,12 +30,12 @@ export function upload(file, { workspace, includeForgotten, onChange, signal } =
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
     if (!file.size) throw new Error("It is empty, or a folder. Zip a folder first.");
-    if (file.size > LARGEST) throw new Error("It is larger than 4 GB. Leave out its images, or use the import command.");
+    if (file.size > MAX_SIZE) throw new Error("It is larger than 4 GB. Leave out its images, or use the import command.");
     const body = new FormData();
     body.append("file", file);
     if (workspace) body.append("workspace", workspace);
     if (includeForgotten) body.append("include_forgotten", "true");
-    const request = new XMLHttpRequest(); // fetch tells nothing of an upload's progress
+    const request = new XMLHttpRequest(); // fetch cannot report an upload's progress
     const began = performance.now();
     request.upload.onprogress = ({ loaded, total }) => {
       const seconds_left = loaded ? ((performance.now() - began) / 1000 / loaded) * (total - loaded) : null;
@@ -56,7 +56,7 @@ export function upload(file, { workspace, includeForgotten, onChange, signal } =
   });
 }
 
-// Resolves with the import once it has ended, or once `until` holds. It outlasts a restart of the server.
+// Resolves with the import once it has ended, or once `until` holds. It survives a restart of the server.
 export async function follow(job, { onChange, until } = {}) {
   for (let pause = 250; ; pause = Math.min(pause * 1.3, 1500)) {
     onChange?.(job);

@@ -81,10 +81,10 @@ class Row {
   }
 
   #answer(fields) {
-    answer(this.job, fields).then((job) => this.follow(job), this.#complain);
+    answer(this.job, fields).then((job) => this.follow(job), this.#showError);
   }
 
-  // With the form as it is now, so that another try can go to another workspace.
+  // Uses the form's current values, so that a retry can go to another workspace.
   start() {
     const options = { workspace: form.workspace.value.trim(), includeForgotten: form.forgotten.checked };
     const { signal } = (this.#aborter = new AbortController());
@@ -102,16 +102,16 @@ class Row {
   }
 
   follow(job) {
-    follow(job, { onChange: this.show }).catch(this.#complain);
+    follow(job, { onChange: this.show }).catch(this.#showError);
   }
 
   #stop() {
-    if (this.job.id) return cancel(this.job).then(this.show, this.#complain);
+    if (this.job.id) return cancel(this.job).then(this.show, this.#showError);
     this.#aborter.abort();
     this.show({ status: "cancelled" });
   }
 
-  #complain = (error) => {
+  #showError = (error) => {
     this.#error.textContent = error.message;
   };
 }
@@ -161,7 +161,7 @@ form.files.onchange = () => {
   add([...form.files.files]);
   form.files.value = ""; // so that the same file can be chosen again
 };
-// Anywhere on the page, since a near miss would make the browser leave for the file.
+// Accept a drop anywhere on the page, since a near miss would make the browser open the file.
 addEventListener("dragover", (event) => {
   if (!event.dataTransfer.types.includes("Files")) return;
   event.preventDefault();

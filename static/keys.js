@@ -60,6 +60,6 @@ form.addEventListener("submit", (event) => {
     say("Copy it now; it is shown only once: ", element("code", {}, made.key));
   });
 });
-// The browser knows the address as it is reached, which behind a proxy the server may not.
+// Uses the browser's own URL, which the server may not know behind a proxy.
 for (const place of document.querySelectorAll("[data-origin]")) place.textContent = location.origin;
 refresh();

@@ -19,7 +19,7 @@ function offerTest(button) {
   const say = (text, kind = "") => Object.assign(outcome, { textContent: text, className: `outcome ${kind}` });
   let latest;
   button.form.addEventListener("input", () => {
-    latest = null; // an outcome is about what the form held then
+    latest = null; // the last test's result no longer applies
     say("");
   });
   button.addEventListener("click", async () => {

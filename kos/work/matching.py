@@ -8,7 +8,6 @@ from django.core.exceptions import ValidationError
 from rapidfuzz.distance import OSA
 
 from core.cleaning import clean_text
-from core.errors import error_message as problem_in  # noqa: F401
 from nlp.terms import fold, query_terms
 
 _T = TypeVar("_T")

@@ -9,7 +9,7 @@ from accounts import sharing
 from accounts.access import DEFAULT_WORKSPACE, Scope
 from accounts.decorators import scoped_page
 from accounts.models import User
-from core.errors import error_message
+from core.errors import error_text
 from kos.wiki.privacy import open_history
 from kos.work.views import UNKNOWN_ACTION, posted_fields
 from kos.workspaces import deletion, selectors
@@ -76,7 +76,7 @@ def workspaces(request: HttpRequest, scope: Scope) -> HttpResponse:
         try:
             messages.info(request, _change(scope.user, posted))
         except ValidationError as error:
-            messages.error(request, error_message(error))
+            messages.error(request, error_text(error))
         return redirect("workspaces")
     every = selectors.overviews(scope.user, selectors.sorted_grants(scope))
     own, theirs = [each for each in every if each.is_own], [each for each in every if not each.is_own]

@@ -1,4 +1,4 @@
-// What a turn did, layer by layer: its context, its domain, handoffs, tools, and what changed.
+// Shows what a turn did: its context, domain, handoffs, tool calls and changes.
 import { element } from "../dom.js";
 import { counted, fill } from "./controls.js";
 
@@ -24,8 +24,8 @@ const STATES = { running: "running", done: "done", failed: "failed", waiting: "w
 const capital = (text) => text[0].toUpperCase() + text.slice(1);
 export const duration = (ms) => (ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`);
 
-// Keeps a live event. One that ends a step takes the place of the one that began it.
-export function note(steps, event) {
+// Records a streamed event. An event that ends a step replaces the one that began it.
+export function recordStep(steps, event) {
   const isStep = event.type === "tool" || event.step === "handoff" || event.step === "reported";
   const begun = isStep && steps.find(({ type, id }) => type === event.type && id === event.id);
   if (begun) Object.assign(begun, event);

@@ -1,13 +1,13 @@
-// The box to write in. It keeps a draft for each conversation, except a private one.
+// The message box. It keeps a draft for each conversation, except private ones.
 import { byId, grow, isSendKey, isTouch } from "./controls.js";
-import { keep, kept } from "./tab.js";
+import { loadItem, saveItem } from "./storage.js";
 
 const [form, text, send, stop] = ["composer", "text", "send", "stop"].map(byId);
 let draftName = null;
 let isBusy = false;
 
 function changed() {
-  if (draftName) keep(draftName, text.value);
+  if (draftName) saveItem(draftName, text.value);
   send.disabled = isBusy || text.disabled || !text.value.trim();
   grow(text);
 }
@@ -23,18 +23,18 @@ export function focusComposer() {
 // `name` is null in a private chat.
 export function openDraft(name) {
   draftName = name && `draft/${name}`;
-  text.value = name ? kept(draftName) : "";
+  text.value = name ? loadItem(draftName) : "";
   showProblem("");
   changed();
 }
 
 export function renameDraft(name) {
-  keep(draftName, "");
+  saveItem(draftName, "");
   draftName = `draft/${name}`;
   changed();
 }
 
-// Gives back what could not be sent, before anything typed since.
+// Puts unsent text back in the box, before anything typed since.
 export function restoreDraft(unsent) {
   text.value = [unsent, text.value].filter(Boolean).join("\n\n");
   changed();

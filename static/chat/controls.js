@@ -1,4 +1,4 @@
-// The small parts that the chat is built from.
+// Small shared controls of the chat page.
 import { element } from "../dom.js";
 
 const SVG = "http://www.w3.org/2000/svg";
@@ -52,7 +52,7 @@ let announcementTimer;
 export function announce(text) {
   byId("announcer").textContent = text;
   clearTimeout(announcementTimer);
-  announcementTimer = setTimeout(() => byId("announcer").replaceChildren(), 3000); // or it would outlast a forgetting
+  announcementTimer = setTimeout(() => byId("announcer").replaceChildren(), 3000); // so that forgotten text does not stay in the page
 }
 
 // Wraps an action so that its failure is shown.

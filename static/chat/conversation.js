@@ -1,11 +1,11 @@
 // The open conversation: its messages, and the turn that is running in it.
 import { call } from "../api.js";
-import { note } from "./activity.js";
+import { recordStep } from "./activity.js";
 import { focusComposer, restoreDraft, showProblem } from "./composer.js";
 import { announce, counted, toast } from "./controls.js";
 import { withoutCitations } from "./markdown.js";
 import { follow } from "./scroll.js";
-import { keep, kept } from "./tab.js";
+import { loadItem, saveItem } from "./storage.js";
 import { Transcript } from "./transcript.js";
 import { Turn } from "./turn.js";
 
@@ -44,7 +44,7 @@ export class Conversation extends EventTarget {
   #isOpen = true;
   #timer;
 
-  // `workspace` is what its turns search. Null is everything.
+  // `workspace` is the one that its turns search, or null for all.
   constructor({ id = null, workspace = null, isPrivate = false }) {
     super();
     Object.assign(this, { id, workspace, isPrivate });
@@ -82,7 +82,7 @@ export class Conversation extends EventTarget {
     if (this.#isOpen) this.transcript.show(messageId);
   }
 
-  // `label` is that of the arrow that was pressed, which keeps the focus.
+  // `label` names the arrow that was pressed, so that it keeps the focus.
   async showVersion(through, label) {
     if (this.isRunning) return;
     const stored = await (this.canWrite
@@ -99,12 +99,12 @@ export class Conversation extends EventTarget {
     return `/api/v1/chats/${encodeURIComponent(this.id)}`;
   }
 
-  // A stored turn goes on without this page. One that has no conversation yet is heard out until it has.
+  // A stored turn continues on the server. A turn without a conversation is followed until it has one.
   close() {
     this.#isOpen = false;
     clearTimeout(this.#timer);
     if (this.isPrivate) this.#turn?.stop();
-    else if (kept(`turn/${this.id}`)) this.#turn?.leave();
+    else if (loadItem(`turn/${this.id}`)) this.#turn?.leave();
   }
 
   async reload(branch = this.#end === null ? {} : { through: this.#end }) {
@@ -131,7 +131,7 @@ export class Conversation extends EventTarget {
     this.workspace = workspace === "default" ? null : workspace;
     this.messages = this.#merged(stored.messages);
     this.#isRunningElsewhere = running;
-    const turnId = running && kept(`turn/${this.id}`);
+    const turnId = running && loadItem(`turn/${this.id}`);
     if (turnId) this.#resume(turnId);
     else if (running) this.#timer = setTimeout(() => this.reload(), POLL_EVERY);
     this.#changed();
@@ -142,7 +142,7 @@ export class Conversation extends EventTarget {
     this.open();
   }
 
-  // Messages that are as they were keep their object, and so their node.
+  // An unchanged message keeps its object, and so its DOM node.
   #merged(stored) {
     const known = new Map(this.messages.map((message) => [message.id, message]));
     const state = ({ content, turn }) => [content, turn?.status, turn?.memories?.length].join();
@@ -174,7 +174,7 @@ export class Conversation extends EventTarget {
     else toast("The message that this answered is no longer there.");
   }
 
-  // `replaced` is a message of the user's of which this is a new version.
+  // `replaced` is the user's message that this one is an edit of.
   send(text, replaced = null) {
     if (this.isRunning || this.isLoading) return;
     const before = this.messages;
@@ -227,7 +227,7 @@ export class Conversation extends EventTarget {
     this.#end = position;
     this.title ||= exchange.question.content.slice(0, 80);
     if (exchange.question) exchange.question.id = question_id;
-    keep(`turn/${this.id}`, this.#turn.id);
+    saveItem(`turn/${this.id}`, this.#turn.id);
     this.#tell("stored");
     if (this.#isOpen) this.#changed();
     else this.#turn.leave();
@@ -238,7 +238,7 @@ export class Conversation extends EventTarget {
     const { error } = event;
     if (event.status && !exchange.hasBegun) this.#begin(event, exchange);
     this.#turn = null;
-    if (error?.code !== "abandoned") keep(`turn/${this.id}`, "");
+    if (error?.code !== "abandoned") saveItem(`turn/${this.id}`, "");
     if (!this.#isOpen) {
       if (error?.message && !exchange.hasBegun) toast(`Your message was not sent. ${error.message}`);
       return;
@@ -249,7 +249,7 @@ export class Conversation extends EventTarget {
       this.#changed();
       return takeBack(error.message);
     }
-    if (question && event.route === "forget") question.id = event.question_id ?? undefined; // it may not be kept
+    if (question && event.route === "forget") question.id = event.question_id ?? undefined; // the question may not be stored
     const turn = event.status ? event : { ...reply.turn, status: "failed" };
     Object.assign(reply, {
       id: event.message_id,
@@ -264,7 +264,7 @@ export class Conversation extends EventTarget {
     if (this.id) this.#tell("stored");
     if (event.forgotten?.length) {
       if (this.id) await this.reload();
-      // The reply that says so may have gone with the rest.
+      // The reply that confirms the deletion may have been deleted too.
       if (!this.#isOpen || !this.messages.includes(reply)) toast(reply.content);
       if (this.#isOpen && this.id && !this.messages.length) this.#tell("emptied");
       return;
@@ -294,7 +294,7 @@ export class Conversation extends EventTarget {
 function advance(reply, event) {
   const { type } = event;
   if (type === "replay") Object.assign(reply, newReply(), { thinking: "", steps: [] });
-  note((reply.steps ??= []), event);
+  recordStep((reply.steps ??= []), event);
   if (type === "domain") reply.domains = event.domains;
   if (type === "tool" && event.status === "running") reply.progress = "Using tools";
   if (type === "dropped") reply.progress = "Connection lost. Reconnecting";

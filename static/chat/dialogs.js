@@ -17,7 +17,7 @@ function ask(title, body, button) {
   return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes")));
 }
 
-export function askToDestroy(title, consequence, verb, ...options) {
+export function confirmDeletion(title, consequence, verb, ...options) {
   const button = element("button", { className: "primary danger", value: "yes" }, verb);
   return ask(title, [element("p", { className: "muted said" }, consequence), ...options], button);
 }

@@ -6,7 +6,7 @@ import { byId } from "./controls.js";
 
 const [picker, status] = ["files", "file-status"].map(byId);
 
-async function bringIn(file, workspace) {
+async function importDropped(file, workspace) {
   const onChange = (job) => (status.textContent = `${file.name}: ${stageOf(job)}`);
   const job = await importFile(file, { workspace, onChange, until: isSearchable });
   if (!isSearchable(job)) throw new Error(job.error || stageOf(job));
@@ -20,13 +20,13 @@ export function clearFiles() {
   status.textContent = "";
 }
 
-// `place` gives the open conversation.
+// `place` returns the open conversation.
 export function startFiles(place, onImported) {
   async function take(files) {
     const { isPrivate, workspace } = place();
     showProblem(isPrivate ? "A file would be stored, so it cannot be added to a private chat." : "");
     for (const file of isPrivate ? [] : files) {
-      await bringIn(file, workspace).then(onImported, (error) => {
+      await importDropped(file, workspace).then(onImported, (error) => {
         clearFiles();
         showProblem(`${file.name}: ${error.message}`);
       });

@@ -1,4 +1,4 @@
-// Ties the page together: which conversation is open, the address, and the keys that work anywhere.
+// The chat page's entry point: the open conversation, the URL, and global keyboard shortcuts.
 import { drawComposer, focusComposer, openDraft, renameDraft, startComposer } from "./composer.js";
 import { announce, byId, isComposing, isPlainClick, toast } from "./controls.js";
 import { Conversation } from "./conversation.js";
@@ -127,7 +127,7 @@ sidebar.addEventListener("listed", ({ detail: chats }) => {
 });
 sidebar.addEventListener("deleted", ({ detail: id }) => {
   if (id === current.id) go("/", "replaceState");
-  else if (current.id) current.reload(); // its replies may have quoted the other
+  else if (current.id) current.reload(); // its replies may have quoted the deleted conversation
 });
 
 addEventListener("popstate", openAddress);

@@ -8,15 +8,15 @@ const CITATIONS = / ?\[(mem_[0-9a-z]+(?:[,;] ?mem_[0-9a-z]+)*)\]/gi;
 const UNFINISHED_CITATION = / ?\[(m|me|mem|mem_[\w,; ]*)?$/;
 const ATTRIBUTION = /(?<=” )\([^()]*\)(?= \[mem_)/g;
 const OWN_IMAGE = /^\/v1\/images\/[\w-]+(\.\w+)?$/;
-const LONGEST_HIGHLIGHTED = 30_000;
+const MAX_HIGHLIGHTED_LENGTH = 30_000;
 
 // Without `reference`, which would swallow a line that starts "[mem_4k2]:".
 const written = markdownit({ html: false, linkify: true, breaks: true }).disable("reference");
-// Quotes are the user's own words, whose asterisks and brackets mean nothing.
+// Quotes are the user's own words, so they are not parsed as Markdown.
 const quoted = markdownit("zero", { breaks: true }).enable(["list", "newline"]);
 const { escapeHtml } = written.utils;
 
-function withChips(html, sources) {
+function withCitations(html, sources) {
   return html.replace(CITATIONS, (_, ids) =>
     [...new Set(ids.toLowerCase().split(/[,;] ?/))]
       .map((id) => sources.findIndex((source) => source.id === id) + 1)
@@ -31,7 +31,7 @@ function withChips(html, sources) {
 
 written.validateLink = (url) => /^(https?:\/\/|mailto:|\/(wiki|today|threads|tools|v1\/images)\b)/i.test(url);
 Object.assign(written.renderer.rules, {
-  text: (tokens, at, _, { sources }) => withChips(escapeHtml(tokens[at].content), sources),
+  text: (tokens, at, _, { sources }) => withCitations(escapeHtml(tokens[at].content), sources),
   image(tokens, at) {
     const [words, address] = [escapeHtml(tokens[at].content), escapeHtml(tokens[at].attrGet("src"))];
     if (!OWN_IMAGE.test(address)) return `![${words}](${address})`;
@@ -53,14 +53,14 @@ written.core.ruler.push("align_by_class", ({ tokens }) => {
 });
 quoted.renderer.rules.text = (tokens, at, _, { sources }) => {
   const line = escapeHtml(tokens[at].content);
-  // A line with no quote in it is Recollect's own.
-  if (!line.includes("“")) return withChips(line.replace(/\*\*(.+?)\*\*/g, "<strong>$1</strong>"), sources);
-  return withChips(line.replace(ATTRIBUTION, '<span class="attribution">$&</span>'), sources);
+  // A line without a quote was written by Recollect, and may have bold text.
+  if (!line.includes("“")) return withCitations(line.replace(/\*\*(.+?)\*\*/g, "<strong>$1</strong>"), sources);
+  return withCitations(line.replace(ATTRIBUTION, '<span class="attribution">$&</span>'), sources);
 };
 
 let highlighter;
 async function highlight(code, language) {
-  highlighter ??= import("../vendor/highlight.js/highlight.min.js").catch(() => null); // plain code will do
+  highlighter ??= import("../vendor/highlight.js/highlight.min.js").catch(() => null); // code is then shown without highlighting
   const hljs = (await highlighter)?.default;
   if (hljs?.getLanguage(language)) code.innerHTML = hljs.highlight(code.textContent, { language }).value;
 }
@@ -76,7 +76,7 @@ function frameCode(pre) {
   );
   pre.replaceWith(frame);
   frame.append(Object.assign(pre, { tabIndex: 0, dir: "ltr" }));
-  if (language && code.textContent.length < LONGEST_HIGHLIGHTED) highlight(code, language);
+  if (language && code.textContent.length < MAX_HIGHLIGHTED_LENGTH) highlight(code, language);
 }
 
 const drawnFrom = new WeakMap();

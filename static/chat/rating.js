@@ -12,7 +12,7 @@ export function drawRating(conversation) {
   const isRated = conversation.rating !== null || conversation.goal_met !== null;
   const isDue = isRated || requested.has(conversation) || replies.length >= REPLIES_BEFORE_ASKING;
   byId("rate").hidden = !canRate;
-  // Never beside a reply's own Yes and No.
+  // Hidden while a reply shows its own Yes and No buttons.
   const isChoosing = conversation.messages.at(-1)?.turn?.choices?.length > 0;
   const isQuiet = conversation.isRunning || isChoosing;
   byId("rate").disabled = isQuiet;

@@ -38,7 +38,7 @@ export class Reply {
     this.text.onclick = ({ target }) => {
       if (!target.matches(".cite")) return;
       this.#open(this.#sources[target.value - 1]);
-      return false; // it may stand inside a link
+      return false; // the citation may be inside a link
     };
     this.draw();
   }
@@ -46,7 +46,7 @@ export class Reply {
   get #sources() {
     const { turn, content, anchors = [] } = this.message;
     if (turn?.status !== "running") return turn?.memories ?? [];
-    // In the order of their first mention, as they will be at the end, so that no chip changes its number.
+    // Sources are numbered by first mention, as in the final reply, so that no citation changes its number.
     const given = [...(turn.memories ?? []), ...anchors];
     return [...new Set(content.match(/mem_[0-9a-z]+/g))].flatMap(
       (id) => given.find((memory) => memory.id === id) ?? [],
@@ -57,7 +57,7 @@ export class Reply {
     openSource(source, this.conversation.canWrite && this.message.id);
   }
 
-  // Tokens come faster than frames.
+  // Draws at most once a frame, since tokens arrive faster.
   drawSoon() {
     this.#frame ??= requestAnimationFrame(() => this.draw());
   }
@@ -89,7 +89,7 @@ export class Reply {
     const again = () => conversation.regenerate(this.message);
     const preview = turn?.forget_preview && forgetPreview(turn.forget_preview);
     if (preview) preview.className = "when-last";
-    this.text.classList.toggle("unless-last", Boolean(preview) && turn.route === "forget"); // it says the same
+    this.text.classList.toggle("unless-last", Boolean(preview) && turn.route === "forget"); // the preview says the same
     const answer = async (text) => (text !== "Yes" || !preview || (await preview.saved)) && conversation.send(text);
     const choose = (text) => element("button", { className: "pill", onclick: () => answer(text) }, text);
     const canAnswer = turn && conversation.canWrite;

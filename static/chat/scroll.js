@@ -9,14 +9,14 @@ let lastTop = 0;
 
 const gap = () => scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight;
 
-function notePlace() {
+function savePosition() {
   lastTop = scroller.scrollTop;
   latest.hidden = isFollowing || gap() < FAR || !byId("transcript").hasChildNodes();
 }
 
 function settle() {
   if (isFollowing) scroller.scrollTop = scroller.scrollHeight;
-  notePlace();
+  savePosition();
 }
 
 export function follow(shouldFollow = true) {
@@ -24,7 +24,7 @@ export function follow(shouldFollow = true) {
   settle();
 }
 
-// Runs a change above the visible part, which stays where it is.
+// Runs a change above the visible part without moving that part.
 export function keepingPlace(change) {
   const fromEnd = scroller.scrollHeight - scroller.scrollTop;
   isFollowing = false;
@@ -33,12 +33,12 @@ export function keepingPlace(change) {
 }
 
 scroller.addEventListener("scroll", () => {
-  // Shrinking content also moves it up, but leaves it at the very end.
+  // Shrinking content also lowers the scroll position, but leaves it at the end.
   if (scroller.scrollTop < lastTop && gap() > 2) isFollowing = false;
   else if (scroller.scrollTop > lastTop && gap() < NEAR) isFollowing = true;
-  notePlace();
+  savePosition();
 });
-// At once, or the next token would pull it back before the scroll is seen.
+// Stop following at once, or the next token would scroll back before the scroll event arrives.
 scroller.addEventListener("wheel", (event) => event.deltaY < 0 && scroller.scrollTop > 0 && follow(false), {
   passive: true,
 });

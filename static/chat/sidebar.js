@@ -2,10 +2,10 @@
 import { call } from "../api.js";
 import { element } from "../dom.js";
 import { byId, fill, iconButton, reporting } from "./controls.js";
-import { askForText, askToDestroy } from "./dialogs.js";
+import { askForText, confirmDeletion } from "./dialogs.js";
 import { chosenWorkspace } from "./workspaces.js";
 
-const PAGE = 50;
+const PAGE_SIZE = 50;
 const DAY = 86_400_000;
 const [list, search] = [byId("chats"), byId("search")];
 const isNarrow = matchMedia("(max-width: 48rem)");
@@ -46,7 +46,7 @@ async function remove(chat) {
   const consequence = `“${chat.title}” and all that was remembered from it are deleted for good, with any replies that quoted it. Older backups still hold it.`;
   const withWork = element("input", { type: "checkbox" });
   const option = element("label", { className: "option" }, withWork, "Also the plan items, threads and pages written from it");
-  if (!(await askToDestroy("Delete this conversation?", consequence, "Delete", option))) return;
+  if (!(await confirmDeletion("Delete this conversation?", consequence, "Delete", option))) return;
   await call("DELETE", `/api/v1/chats/${chat.id}?keep_work=${!withWork.checked}`);
   chats = chats.filter(({ id }) => id !== chat.id);
   draw();
@@ -101,7 +101,7 @@ function draw() {
 
 async function load(offset) {
   const request = ++newestRequest;
-  const filters = Object.entries({ q: search.value.trim(), workspace: chosenWorkspace(), limit: PAGE, offset });
+  const filters = Object.entries({ q: search.value.trim(), workspace: chosenWorkspace(), limit: PAGE_SIZE, offset });
   try {
     const page = await call("GET", `/api/v1/chats?${new URLSearchParams(filters.filter(([, value]) => value))}`);
     if (request !== newestRequest) return;

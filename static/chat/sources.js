@@ -1,4 +1,4 @@
-// A source as a card, and opened in its context, where it can be pinned or forgotten.
+// A reply's source: its card, and the dialog that shows it in context to pin or forget it.
 import { call } from "../api.js";
 import { day, element } from "../dom.js";
 import { askToForget } from "../forget/preview.js";

@@ -1,11 +1,11 @@
-// Draws a conversation's messages. An import can have thousands, so only a stretch of them is on the page.
+// Draws a conversation's messages. An import can have thousands, so only a window of them is in the DOM.
 import { element } from "../dom.js";
 import { byId, fill } from "./controls.js";
 import { Reply } from "./reply.js";
-import { Said } from "./said.js";
+import { Message } from "./message.js";
 import { follow, keepingPlace } from "./scroll.js";
 
-const STRETCH = 60;
+const WINDOW_SIZE = 60;
 
 export class Transcript {
   #views = new WeakMap();
@@ -18,7 +18,7 @@ export class Transcript {
 
   viewOf(message) {
     if (!this.#views.has(message)) {
-      this.#views.set(message, new (message.role === "assistant" ? Reply : Said)(message, this.conversation));
+      this.#views.set(message, new (message.role === "assistant" ? Reply : Message)(message, this.conversation));
     }
     return this.#views.get(message);
   }
@@ -34,14 +34,14 @@ export class Transcript {
 
   draw() {
     const { messages } = this.conversation;
-    if (this.#from >= messages.length) this.#from = Math.max(messages.length - STRETCH, 0);
+    if (this.#from >= messages.length) this.#from = Math.max(messages.length - WINDOW_SIZE, 0);
     const earlier = (nodes) => {
-      this.#from = Math.max(this.#from - STRETCH, 0);
+      this.#from = Math.max(this.#from - WINDOW_SIZE, 0);
       keepingPlace(() => this.draw());
       return nodes[0];
     };
     const later = (nodes) => {
-      this.#to += STRETCH;
+      this.#to += WINDOW_SIZE;
       follow(false);
       this.draw();
       return nodes.at(-1);
@@ -64,7 +64,7 @@ export class Transcript {
   }
 
   showEnd() {
-    [this.#from, this.#to] = [Math.max(this.conversation.messages.length - STRETCH, 0), Infinity];
+    [this.#from, this.#to] = [Math.max(this.conversation.messages.length - WINDOW_SIZE, 0), Infinity];
     this.draw();
     follow(this.conversation.messages.length > 0);
   }
@@ -74,7 +74,7 @@ export class Transcript {
     const { messages } = this.conversation;
     const index = id ? messages.findIndex((message) => message.id === id) : -1;
     if (index < 0) return this.showEnd();
-    [this.#from, this.#to] = [Math.max(index - STRETCH / 2, 0), index + STRETCH / 2];
+    [this.#from, this.#to] = [Math.max(index - WINDOW_SIZE / 2, 0), index + WINDOW_SIZE / 2];
     this.draw();
     const { node } = this.viewOf(messages[index]);
     byId("transcript").querySelector(".found")?.classList.remove("found");

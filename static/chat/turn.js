@@ -1,8 +1,8 @@
-// One turn on a socket of its own. If the socket drops, the turn runs on at the server and is picked up again.
+// One turn, on its own socket. If the socket drops, the turn continues on the server and is resumed.
 import { call, UNREACHABLE } from "../api.js";
 
 const ADDRESS = `${location.origin.replace(/^http/, "ws")}/ws/chat`;
-const LONGEST_WAIT = 5000;
+const MAX_WAIT = 5000;
 
 // Not randomUUID, which plain HTTP lacks.
 const randomId = () => [...crypto.getRandomValues(new Uint32Array(4))].map((part) => part.toString(36)).join("");
@@ -79,7 +79,7 @@ export class Turn {
         "The chat’s websocket was refused. If there is a proxy, it must pass /ws/chat on.",
       );
     }
-    this.#timer = setTimeout(() => this.#connect(), Math.min(125 * 2 ** this.#attempts, LONGEST_WAIT));
+    this.#timer = setTimeout(() => this.#connect(), Math.min(125 * 2 ** this.#attempts, MAX_WAIT));
   }
 
   #fail(code, message) {

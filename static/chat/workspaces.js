@@ -1,7 +1,7 @@
 // The workspace picker. A new name becomes a workspace when something is first stored in it.
 import { byId } from "./controls.js";
 import { askForText } from "./dialogs.js";
-import { keep, kept } from "./tab.js";
+import { loadItem, saveItem } from "./storage.js";
 
 const NEW = "/"; // no workspace can have this name
 const picker = byId("workspace");
@@ -18,11 +18,11 @@ export function offerWorkspace(name) {
 export function chooseWorkspace(name) {
   offerWorkspace(name);
   picker.value = chosen = optionFor(name).value;
-  keep("workspace", chosen);
+  saveItem("workspace", chosen);
 }
 
 export function startWorkspaces(onChange) {
-  if (optionFor(kept("workspace"))) chooseWorkspace(kept("workspace"));
+  if (optionFor(loadItem("workspace"))) chooseWorkspace(loadItem("workspace"));
   picker.onchange = async () => {
     let name = picker.value;
     if (name === NEW) {

@@ -1,4 +1,4 @@
-// The forms of "My memory" are plain ones. This sends them without leaving the page, and shows questions as dialogs.
+// Submits the forms of "My memory" without leaving the page, and shows confirmations as dialogs.
 import { UNREACHABLE, call } from "../api.js";
 import { element } from "../dom.js";
 import "../forget/preview.js";
@@ -6,7 +6,7 @@ import "../forget/preview.js";
 const SHOWN_FOR = 8000;
 const outcome = document.querySelector("#outcome");
 let fading;
-let asker; // the form that opened the dialog
+let dialogOpener; // the form that opened the dialog
 
 function say(text) {
   outcome.textContent = text;
@@ -14,7 +14,7 @@ function say(text) {
   fading = setTimeout(() => outcome.replaceChildren(), SHOWN_FOR);
 }
 
-function complain(form, text) {
+function showError(form, text) {
   form.querySelector("[role=alert]")?.remove();
   (form.querySelector(".body") ?? form).append(element("p", { className: "error", role: "alert" }, text));
   form.querySelector("[role=alert]").scrollIntoView({ block: "nearest" });
@@ -31,8 +31,8 @@ function ask(question) {
   (question.querySelector("[autofocus]") ?? close).focus();
 }
 
-// The ids on which the focus may land afterwards, best first: where it was, or else beside what has gone.
-function landings(form) {
+// The ids to focus afterwards, best first: the same place, or else a neighbour of the removed card.
+function focusTargets(form) {
   const place = form.closest("[id]");
   const own = [...form.querySelectorAll("input[id], button[id]")].slice(-1);
   const cards = [...document.querySelectorAll(".item, .pair")];
@@ -41,7 +41,7 @@ function landings(form) {
 }
 
 function show(main, form) {
-  const ids = landings(form);
+  const ids = focusTargets(form);
   for (const { id } of document.querySelectorAll("details[open]")) main.querySelector(`#${id}`)?.setAttribute("open", "");
   // What is being typed in another card must survive.
   for (const editor of document.querySelectorAll(".editor")) {
@@ -62,24 +62,24 @@ async function send(form, button) {
     response = await fetch(address, { method: "POST", body: new FormData(form, button) });
     page = new DOMParser().parseFromString(await response.text(), "text/html");
   } catch {
-    return complain(form, UNREACHABLE);
+    return showError(form, UNREACHABLE);
   }
   const question = page.querySelector("[data-dialog]");
   if (!response.ok) {
-    complain(form, page.querySelector("main p")?.textContent ?? `The server answered with status ${response.status}.`);
+    showError(form, page.querySelector("main p")?.textContent ?? `The server answered with status ${response.status}.`);
   } else if (question) {
     const open = form.closest("dialog"); // one question may lead to another
     if (open) open.close();
-    else asker = form;
+    else dialogOpener = form;
     ask(question);
   } else if (page.querySelector("#memory")) {
-    show(page.querySelector("#memory"), form.closest("dialog") ? asker : form);
+    show(page.querySelector("#memory"), form.closest("dialog") ? dialogOpener : form);
   } else {
     location.assign(response.url.includes("/login") ? location.href : response.url);
   }
 }
 
-// A card shows only the opening of a long text, so the whole is fetched.
+// A card shows only the start of a long text, so the whole text is fetched.
 async function edit(button) {
   const reading = button.form;
   const item = reading.parentElement;
@@ -87,7 +87,7 @@ async function edit(button) {
   try {
     memory = await call("GET", `/v1/memories/${item.id}`);
   } catch (error) {
-    return complain(reading, error.message);
+    return showError(reading, error.message);
   }
   if (reading.hidden) return;
   const box = element("textarea", { name: "content", value: memory.content, required: true, dir: "auto", ariaLabel: "Text" });

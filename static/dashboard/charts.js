@@ -1,4 +1,4 @@
-// Draws each panel's chart from the JSON beside its canvas. `Panel.drawing` writes that.
+// Draws each panel's chart from the JSON beside its canvas.
 import "../vendor/chart.js/chart.umd.min.js";
 
 const { Chart } = globalThis;

@@ -1,4 +1,4 @@
-// <forget-preview src="…">: what forgetting would take, with a tick for each. The server draws it, and keeps the ticks.
+// <forget-preview src="…">: a checklist of what would be deleted. The server renders it and stores the ticks.
 import { UNREACHABLE, call } from "../api.js";
 import { element } from "../dom.js";
 
@@ -23,7 +23,7 @@ class ForgetPreview extends HTMLElement {
     if (!this.childElementCount && !this.#sent) this.#save();
   }
 
-  // Resolves once the server has the ticks that are shown. False if it has not, and then nothing may be confirmed.
+  // Resolves to whether the server has stored the ticks that are shown. If not, nothing may be confirmed.
   get saved() {
     const saving = this.#saving;
     return saving.then((isSaved) => (saving === this.#saving ? isSaved : this.saved));
@@ -68,7 +68,7 @@ class ForgetPreview extends HTMLElement {
     if (focused) this.querySelector(`#${focused}`)?.focus({ preventScroll: true });
   }
 
-  // The ticks go back to those that the server has, so that they never promise what a yes would not do.
+  // Resets the ticks to the server's, so that they always show what a confirmation would delete.
   #refuse(problem) {
     for (const box of this.#boxes) box.checked = box.defaultChecked;
     this.querySelector("[role=alert]")?.remove();
@@ -87,7 +87,7 @@ export function forgetPreview(url) {
   return node;
 }
 
-// Asks in a dialog whether to forget these memories. Resolves to whether any went.
+// Asks in a dialog whether to forget these memories. Resolves to whether any were deleted.
 export async function askToForget(ids) {
   const { token, url } = await call("POST", "/v1/forget", { ids });
   const preview = forgetPreview(url);

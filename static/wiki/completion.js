@@ -28,7 +28,7 @@ export function complete(box, list) {
     box.dispatchEvent(new Event("input", { bubbles: true }));
   }
 
-  // A textarea does not tell where its caret is, so an unseen copy of the text before it is measured.
+  // A textarea does not expose its caret's position, so a hidden copy of the text before it is measured.
   function moveToCaret() {
     const mirror = element("div", { className: "mirror" }, box.value.slice(0, box.selectionEnd));
     mirror.style.width = `${box.clientWidth}px`;

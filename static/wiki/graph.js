@@ -1,8 +1,8 @@
 import { call } from "../api.js";
 import { layOut } from "./layout.js";
 
-const MOST = 500;
-const LABEL = 12; // pixels, at any zoom
+const MAX_NODES = 500;
+const LABEL_SIZE = 12; // pixels, at any zoom
 const svg = document.querySelector("#graph");
 const depth = document.querySelector("#depth");
 const centre = document.querySelector("#wiki").dataset.page;
@@ -30,15 +30,15 @@ function shape(tag, attributes, ...children) {
 function draw() {
   const size = unit();
   const labelled = [];
-  svg.style.setProperty("--label", `${LABEL * size}px`);
+  svg.style.setProperty("--label", `${LABEL_SIZE * size}px`);
   for (const [a, b, line] of edges) set(line, { x1: a.x, y1: a.y, x2: b.x, y2: b.y });
   for (const node of nodes) {
     const radius = Math.min(4 + 1.5 * Math.sqrt(node.near.size), 14) * size;
     const [circle, text] = set(node.link, { transform: `translate(${node.x} ${node.y})` }).children;
     set(circle, { r: radius });
-    set(text, { y: radius + LABEL * size });
+    set(text, { y: radius + LABEL_SIZE * size });
     const overlaps = (other) =>
-      Math.abs(other.y - node.y) < 2 * LABEL * size && Math.abs(other.x - node.x) < 0.3 * LABEL * size * (other.label.length + node.label.length);
+      Math.abs(other.y - node.y) < 2 * LABEL_SIZE * size && Math.abs(other.x - node.x) < 0.3 * LABEL_SIZE * size * (other.label.length + node.label.length);
     if (!node.link.classList.toggle("crowded", labelled.some(overlaps))) labelled.push(node);
   }
 }
@@ -71,7 +71,7 @@ function linkOf(node) {
 
 async function load() {
   const query = centre ? { page: centre, depth: depth.value } : svg.dataset.workspace ? { workspace: svg.dataset.workspace } : {};
-  const graph = await call("GET", `/v1/pages/graph?${new URLSearchParams({ ...query, limit: MOST })}`);
+  const graph = await call("GET", `/v1/pages/graph?${new URLSearchParams({ ...query, limit: MAX_NODES })}`);
   nodes = graph.nodes.map((node) => ({ ...node, near: new Set(), label: node.title.replace(/^(.{28}).{2,}$/u, "$1…") }));
   const byId = new Map(nodes.map((node) => [node.id, node]));
   edges = graph.edges.map(({ source, target }) => [byId.get(source), byId.get(target), shape("line", {})]);
@@ -79,7 +79,7 @@ async function load() {
   for (const node of nodes) node.link = linkOf(node);
   layOut(nodes, edges, Math.sqrt(svg.clientWidth / svg.clientHeight));
   const reach = (axis) => Math.max(100, ...nodes.map((node) => Math.abs(node[axis])));
-  const forLabels = svg.clientWidth / Math.max(svg.clientWidth - 15 * LABEL, 150);
+  const forLabels = svg.clientWidth / Math.max(svg.clientWidth - 15 * LABEL_SIZE, 150);
   const [width, height] = [2 * reach("x") * forLabels, 2.25 * reach("y")];
   set(svg, { viewBox: `${-width / 2} ${-height / 2} ${width} ${height}` });
   svg.replaceChildren(...edges.map((edge) => edge[2]), ...nodes.map((node) => node.link));

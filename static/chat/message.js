@@ -4,7 +4,7 @@ import { copyButton, fill, grow, iconButton, isComposing, isSendKey } from "./co
 import { who } from "./sources.js";
 import { versionArrows } from "./versions.js";
 
-export class Said {
+export class Message {
   constructor(message, conversation) {
     this.message = message;
     this.conversation = conversation;

@@ -1,7 +1,7 @@
-// What this tab keeps across a reload, apart for each user: drafts, the chosen workspace, running turns.
+// Per-user state that survives a reload of this tab: drafts, the chosen workspace, running turns.
 const prefix = `recollect/${document.getElementById("app").dataset.user}/`;
 
-export function kept(name) {
+export function loadItem(name) {
   try {
     return sessionStorage.getItem(prefix + name) ?? "";
   } catch {
@@ -9,7 +9,7 @@ export function kept(name) {
   }
 }
 
-export function keep(name, text) {
+export function saveItem(name, text) {
   try {
     if (text) sessionStorage.setItem(prefix + name, text);
     else sessionStorage.removeItem(prefix + name);
