@@ -1,4 +1,4 @@
-"""Stores a reply while it is written and when it ends, and indexes what is worth finding again."""
+"""Closes a turn: stores the reply with its sources and trace, and indexes what is worth finding again."""
 
 import logging
 
@@ -9,7 +9,7 @@ from django.utils import timezone
 from chat import deletion, history_sync
 from chat.models import Status, Turn
 from chat.models.turn import ABANDONED_AFTER
-from chat.plans import Reply
+from chat.stream import Reply
 from chat.turns import message_in
 from kos.tools.types import Caller, Change
 from kos.work import session, threads
@@ -26,14 +26,14 @@ from routing.types import Context
 logger = logging.getLogger(__name__)
 
 _ORDERS = ("remember", "forget")
-_MORE_THAN_A_COURTESY = 300  # characters
+_LONGEST_COURTESY = 300  # characters; a longer reply to small talk is indexed
 _BATCH = 32
 
 
-def _still_wanted(turn: Turn, reply: Reply) -> bool:
-    """Takes the lock. The turn, or what its reply draws on, may have been forgotten meanwhile."""
+def _lock_unless_forgotten(turn: Turn, reply: Reply) -> bool:
+    """Locks the workspace. If the turn or a memory that it used was forgotten meanwhile, drops the reply: False."""
     entries.lock_workspaces([turn.conversation.workspace_id])
-    turn.given = sorted({hit.memory.pk for hit in (*reply.given, *reply.plan.answer.sources)})
+    turn.given = sorted({hit.memory.pk for hit in (*reply.given, *reply.answer.sources)})
     current = Turn.objects.filter(pk=turn.pk).values_list("question", "reply").first()
     needed = [pk for pk in (*turn.given, turn.question_id, turn.reply_id) if pk]
     if current and Memory.objects.filter(pk__in=needed).count() == len(set(needed)):
@@ -44,7 +44,7 @@ def _still_wanted(turn: Turn, reply: Reply) -> bool:
 
 
 def _write(turn: Turn, reply: Reply) -> None:
-    text, answer = reply.text, reply.plan.answer
+    text, answer = reply.text, reply.answer
     if turn.reply:
         Memory.objects.filter(pk=turn.reply.pk).update(content=text, length=len(text))
     elif text.strip():
@@ -57,19 +57,19 @@ def _write(turn: Turn, reply: Reply) -> None:
 
 @transaction.atomic
 def checkpoint(turn: Turn, reply: Reply) -> None:
-    """So that even a crash loses only the last moment of a reply."""
-    if _still_wanted(turn, reply):
+    """Stores the partial reply, so that a crash loses at most a second of it."""
+    if _lock_unless_forgotten(turn, reply):
         _write(turn, reply)
         turn.save()
 
 
-def _worth_finding(turn: Turn, reply: str) -> list[int]:
-    """An answer from memory is an echo: indexed, it would soon crowd out what it was drawn from."""
+def _to_index(turn: Turn, reply: str) -> list[int]:
+    """The turn's messages that are worth finding. An answer from memory is not: it would crowd out its sources."""
     question = turn.question.content if turn.question else ""
     if turn.route in _ORDERS:
         asked = answered = False
     elif is_small_talk(question):
-        asked, answered = False, turn.route == "direct" and len(reply) > _MORE_THAN_A_COURTESY
+        asked, answered = False, turn.route == "direct" and len(reply) > _LONGEST_COURTESY
     elif turn.route == "direct" or (turn.route in ("tool", "") and reply and not turn.activity):
         asked = answered = True
     elif turn.route == "tool":  # "Add the dentist to the plan." ends like a statement, and is none
@@ -79,7 +79,7 @@ def _worth_finding(turn: Turn, reply: str) -> list[int]:
     return [pk for pk, wanted in ((turn.question_id, asked), (turn.reply_id, answered and reply)) if pk and wanted]
 
 
-def _place_of(hit: Hit) -> list[float | None]:
+def _stored_source(hit: Hit) -> list[float | None]:
     start = max(hit.memory.content.find(hit.excerpt), 0)
     return [hit.memory.pk, start, start + len(hit.excerpt), hit.score, hit.similarity]
 
@@ -91,10 +91,10 @@ def shown_sources(turn: Turn, memories: dict[int, Memory]) -> list[Hit]:
     ]
 
 
-def keep_track(caller: Caller, domain: str, reply: Reply) -> list[Change]:
-    """The session follows the conversation, and the thread in hand hears of what a model made."""
+def update_session(caller: Caller, reply: Reply) -> list[Change]:
+    """Records the turn's domain in the session, and a model's changes in the active thread."""
     try:
-        if domain:
+        if domain := reply.answer.domain:
             session.note_domain(user=caller.scope.user, domain=domain)
         if reply.model and reply.changes:
             return threads.note_progress(caller=caller, message=caller.query, changes=reply.changes)
@@ -105,20 +105,20 @@ def keep_track(caller: Caller, domain: str, reply: Reply) -> list[Change]:
 
 @transaction.atomic
 def close_turn(context: Context, turn: Turn, reply: Reply) -> bool:
-    """Whether the reply was kept."""
-    if not _still_wanted(turn, reply):
+    """Returns whether the reply was kept."""
+    if not _lock_unless_forgotten(turn, reply):
         return False
     _write(turn, reply)
-    answer = reply.plan.answer
+    answer = reply.answer
     query = turn.question.content if turn.question and answer.route != "forget" else ""
     touched = [pk for pk in (turn.question_id, turn.reply_id, *turn.given) if pk]
     failed = reply.status == Status.FAILED
     turn.trace = traces.record(context, query, answer, touched, conversation=turn.conversation_id, failed=failed).trace
     turn.explanation, turn.notice, turn.degraded = answer.explanation, reply.notice, answer.degraded
     turn.model, turn.tokens_used, turn.latency_ms = reply.model[:255], answer.tokens_used, turn.trace.latency_ms
-    turn.sources, turn.offer = [_place_of(hit) for hit in answer.sources], reply.plan.offer
+    turn.sources = [_stored_source(hit) for hit in answer.sources]
     turn.waiting, turn.domain, turn.activity = list(reply.waiting), answer.domain, list(reply.activity)
-    turn.to_index = _worth_finding(turn, reply.text if reply.model else "")
+    turn.to_index = _to_index(turn, reply.text if reply.model else "")
     turn.save()
     deletion.drop_request(turn)
     return True
@@ -138,6 +138,6 @@ def finish_abandoned() -> None:
         Q(status=Status.RUNNING) | ~Q(to_index=[]), updated_at__lt=timezone.now() - ABANDONED_AFTER
     )
     for turn in left.filter(status=Status.RUNNING).select_related("question", "reply"):
-        to_index = _worth_finding(turn, turn.reply.content if turn.reply else "")
+        to_index = _to_index(turn, turn.reply.content if turn.reply else "")
         left.filter(pk=turn.pk, status=Status.RUNNING).update(status=Status.STOPPED, to_index=to_index)
     index_turns(left)

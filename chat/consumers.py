@@ -16,16 +16,16 @@ from accounts.confinement import bound_workspace_id
 from accounts.models import User
 from chat import remote_turns
 from chat.api.import_progress import follow_import
-from chat.api.native import ChatSerializer, ask_from
+from chat.api.native import ChatSerializer, chat_request
 from chat.events import Event, refusal, refusal_for
-from chat.executors import storing
 from chat.runner import Running
+from core import executors
 from core.api.parsers import refuse_if_crowded
 
 _LONGEST_REQUEST_ID = 100
 _MOST_WATCHED = 10
 _FRAMES = ("message", "stop", "resume", "watch")
-_Turn = Running | remote_turns.Elsewhere
+_Turn = Running | remote_turns.RemoteTurn
 
 
 def _user_of(headers: dict[str, str], counts: bool) -> User:
@@ -54,7 +54,7 @@ class ChatSocket(AsyncWebsocketConsumer):
     async def _user(self, counts: bool = True) -> User:
         """Asked anew for each message, so that logging out or revoking a key also ends an open socket."""
         headers = {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in self.scope["headers"]}
-        return await storing(_user_of, headers, counts)
+        return await executors.database(_user_of, headers, counts)
 
     async def connect(self) -> None:
         try:
@@ -118,7 +118,7 @@ class ChatSocket(AsyncWebsocketConsumer):
             return remote_turns.find(user.pk, request_id) if request_id else None
         body = ChatSerializer(data=frame, context={"user": user})
         body.is_valid(raise_exception=True)
-        return Running(ask_from(user, body.validated_data), request_id)
+        return Running(chat_request(user, body.validated_data), request_id)
 
     async def _follow(self, turn: _Turn | None, request_id: str | None) -> None:
         if self._relay:

@@ -1,4 +1,4 @@
-"""The handler's one stream of events. Each edge gives it its own shape."""
+"""The events that a chat turn emits. Each API renders them in its own format."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -7,6 +7,7 @@ from typing import Any
 
 from accounts.access import Scope
 from core.api.errors import error_body, handle_exception
+from inference.llm.errors import ModelFailure, Rejected
 from kos.work.context import KosContext
 from memories.retrieval.pipeline import Hit
 from routing.api.responses import present_hit
@@ -18,7 +19,7 @@ logger = logging.getLogger(__name__)
 class Event:
     type: str  # route, context, domain, workflow, tool, state or token; and last, done or error
     fields: Mapping[str, Any] = field(default_factory=dict)
-    status: int = 200  # for an error, where an edge can still choose one
+    status: int = 200  # an error's HTTP status, used if the response has not begun
 
     @property
     def is_last(self) -> bool:
@@ -46,6 +47,23 @@ def refusal_for(error: Exception) -> Event:
         return Event("error", response.data | wait, response.status_code)
     logger.error("A chat turn failed.", exc_info=error)
     return refusal(500, "Something went wrong. The server's log has the cause.", "server_error")
+
+
+def failure_event(error: Exception, has_model: bool) -> Event:
+    if isinstance(error, Rejected):
+        detail = f" It said: {error.detail}" if error.detail else ""
+        code = "model_not_found" if error.status == 404 else "model_refused"
+        return refusal(404 if error.status == 404 else 400, f"No answer was written, because {error}.{detail}", code)
+    if not isinstance(error, ModelFailure):
+        return refusal_for(error)
+    if has_model:
+        return refusal(502, f"The answer could not be completed, because {error}.", "model_failed")
+    return refusal(503, "This request needs a language model, and none is set up. Connect one in Settings.", "no_model")
+
+
+def choices_after(route: str, *, is_waiting: bool) -> list[str]:
+    """Ready answers to the question that a reply asks."""
+    return ["From my notes", "In general"] if route == "clarify" else ["Yes", "No"] if is_waiting else []
 
 
 def present_hits(hits: Sequence[Hit], scope: Scope) -> list[dict[str, Any]]:

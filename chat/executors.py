@@ -1,10 +1,6 @@
-"""Where the handler runs synchronous code."""
+"""To be deleted."""
 
-from core.executors import Threads
+from core.executors import database as storing
+from core.executors import search as searching
 
-# Apart, so that a stuck search or a long paste never keeps a message from being stored. Together they leave some of
-# the pool's ten connections to other requests.
-storing = Threads(2, "chat-storing")
-searching = Threads(4, "chat-searching")
-indexing = Threads(2, "chat-indexing")
-consulting = Threads(32, "chat-consulting")  # searches that wait for the language model, without a connection
+__all__ = ["searching", "storing"]

@@ -31,7 +31,7 @@ def stored_history(conversation: Conversation, end: int, most: int | None = _MES
 def last_turn(conversation: Conversation, end: int) -> Turn | None:
     on_branch = Tree.of(conversation).ending_at(end).holds("reply_at")
     turns = conversation.turns.alias(reply_at=F("position") + 1).filter(on_branch)
-    return turns.select_related("offer").order_by("position").last()
+    return turns.order_by("position").last()
 
 
 def summary_until(conversation: Conversation, end: int) -> str:

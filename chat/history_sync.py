@@ -1,12 +1,13 @@
-"""Lines a client's resent history up with the stored turns, by keyed hashes of what was said.
+"""Matches a client's resent history to the stored turns by keyed hashes, and filters out what was forgotten.
 
-A stored conversation gets a new branch only if there is no doubt that it is the same chat. In doubt, a new one begins.
+A stored conversation gets a new branch only if it is certainly the same chat. Otherwise a new conversation begins.
 """
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
+from itertools import takewhile
 from typing import NamedTuple
 
 from django.db import connection
@@ -14,20 +15,20 @@ from django.utils import timezone
 from rapidfuzz import fuzz
 
 from chat.models import Status, Turn
-from chat.types import Ask, Exchange
+from chat.types import ChatRequest, Exchange
 from memories.branches import ROOT, Tree
-from memories.deletion.tombstones import keyed_hash
+from memories.deletion import tombstones
 from memories.models import Conversation, Memory
 from routing.grammar.dialogue import is_small_talk
 
 _MOST_COMPARED = 8  # conversations
 _LOOK_BACK = 20  # turns
 _RETRY_WITHIN = timedelta(hours=1)  # later, the same first message opens a new conversation
-_ALIKE = 70  # of 100: an edited message and its original
+_EDIT_SIMILARITY = 70  # the least similarity, of 100, between an edited message and its original
 _COMPARED_CHARACTERS = 2000
 
 # Raw, because the first token waits for these, and the ORM takes longer to build them than PostgreSQL to run them.
-_HOLDERS = """
+_CANDIDATES_SQL = """
     SELECT c.*, count(DISTINCT asked) AS held
     FROM chat_turn t JOIN memories_conversation c ON c.id = t.conversation_id
     WHERE t.user_id = %(user)s AND c.workspace_id = %(workspace)s AND c.external_id IS NULL
@@ -37,7 +38,7 @@ _HOLDERS = """
         max(t.updated_at) DESC
     LIMIT %(most)s
 """
-_TURNS = """
+_TURNS_SQL = """
     SELECT conversation_id, asked, answered, position, status, route, question_id
     FROM chat_turn WHERE conversation_id = ANY(%s) ORDER BY position
 """
@@ -51,7 +52,7 @@ class Match:
     sibling: int | None = None  # the user's message that followed there before, as a memory
     is_retry: bool = False  # it was this very message, and the last on its branch
     altered: int | None = None  # the position of the last known turn, if the client has another reply to it
-    is_stored: bool = False  # the text of all the known exchanges
+    is_stored: bool = False  # the text of all the known exchanges is stored
 
 
 class _Sent(NamedTuple):
@@ -75,7 +76,7 @@ class _Node:
     children: list["_Node"] = field(default_factory=list)
 
     def path(self) -> Iterator["_Node"]:
-        """Itself, and back to the start."""
+        """This turn and its ancestors, newest first."""
         node: _Node | None = self
         while node:
             yield node
@@ -83,30 +84,36 @@ class _Node:
 
 
 @dataclass(frozen=True)
-class _Fit:
+class _Alignment:
     match: Match
-    agreeing: int  # replies
+    matching_replies: int
     is_whole: bool  # nothing was trimmed
-    is_harmless: bool  # it only continues a branch, or sends its last message again
-    is_sure: bool  # enough to start a branch
+    needs_no_branch: bool  # it only continues a branch, or sends its last message again
+    is_sure: bool  # certain enough to start a branch
     is_shared: bool  # it rests on an opening that another chat may have had too
 
     @property
     def evidence(self) -> tuple[int, int]:
-        return self.match.known, self.agreeing
+        return self.match.known, self.matching_replies
 
     @property
     def quality(self) -> tuple[int, ...]:
-        return *self.evidence, self.is_harmless and self.is_whole, self.is_harmless, self.is_whole, self.match.is_retry
+        return (
+            *self.evidence,
+            self.needs_no_branch and self.is_whole,
+            self.needs_no_branch,
+            self.is_whole,
+            self.match.is_retry,
+        )
 
 
 def digest(text: str) -> str:
-    return keyed_hash(" ".join(text.split()))
+    return tombstones.keyed_hash(" ".join(text.split()))
 
 
 def _as_sent(exchange: Exchange) -> _Sent:
-    is_headless = bool(exchange.messages) and exchange.messages[0]["role"] != "user"
-    return _Sent(None if is_headless else digest(exchange.asked), digest(exchange.answered), exchange.asked)
+    opens_with_reply = bool(exchange.messages) and exchange.messages[0]["role"] != "user"
+    return _Sent(None if opens_with_reply else digest(exchange.asked), digest(exchange.answered), exchange.asked)
 
 
 def _nodes_of(conversations: Sequence[Conversation]) -> dict[int, list[_Node]]:
@@ -114,7 +121,7 @@ def _nodes_of(conversations: Sequence[Conversation]) -> dict[int, list[_Node]]:
     trees = {each.pk: Tree.of(each) for each in conversations}
     by_reply: dict[int, dict[int, _Node]] = defaultdict(dict)
     with connection.cursor() as cursor:
-        cursor.execute(_TURNS, [list(trees)])
+        cursor.execute(_TURNS_SQL, [list(trees)])
         for pk, *row in cursor.fetchall():
             node, tree = _Node(*row), trees[pk]
             before = tree.parent(tree.parent(node.position + 1))
@@ -127,7 +134,7 @@ def _nodes_of(conversations: Sequence[Conversation]) -> dict[int, list[_Node]]:
     return {pk: list(by_reply[pk].values()) for pk in trees}
 
 
-def _agreeing(sent: Sequence[_Sent], end: _Node) -> int | None:
+def _matching_replies(sent: Sequence[_Sent], end: _Node) -> int | None:
     """How many replies agree, if `sent` was asked in this order and ends at that turn. Clients trim anywhere."""
     count, earlier = 0, end.path()
     for each in reversed(sent):
@@ -138,34 +145,42 @@ def _agreeing(sent: Sequence[_Sent], end: _Node) -> int | None:
     return count
 
 
-def _is_taken(end: _Node, twins: Sequence[_Node], nodes: Sequence[_Node]) -> bool:
+def _belongs_to_other_chat(end: _Node, duplicates: Sequence[_Node], nodes: Sequence[_Node]) -> bool:
     """An opening that came twice was a regenerate or two chats. It was two chats if both versions are continued."""
     *_, first = end.path()
     came_twice = any(node.depth == 1 and node is not first and node.asked == first.asked for node in nodes)
-    return came_twice and not end.children and any(twin.depth == end.depth and twin.children for twin in twins)
+    return (
+        came_twice
+        and not end.children
+        and any(duplicate.depth == end.depth and duplicate.children for duplicate in duplicates)
+    )
 
 
-def _fits(conversation: Conversation, nodes: Sequence[_Node], sent: Sequence[_Sent], asked: str) -> Iterator[_Fit]:
+def _alignments(
+    conversation: Conversation, nodes: Sequence[_Node], sent: Sequence[_Sent], asked: str
+) -> Iterator[_Alignment]:
     """Each turn at which all of `sent` could end, newest first."""
     last, known = sent[-1], len(sent)
     ends = [node for node in nodes if (node.asked == last.asked if last.asked else node.answered == last.answered)]
-    is_telling = bool(ends) and any(each.words and not is_small_talk(each.words) for each in sent)
+    is_distinctive = bool(ends) and any(each.words and not is_small_talk(each.words) for each in sent)
     for age, end in enumerate(reversed(ends)):
         is_whole = end.depth == known
-        if not (is_whole or age < _LOOK_BACK) or (agreeing := _agreeing(sent, end)) is None:
+        if not (is_whole or age < _LOOK_BACK) or (matching_replies := _matching_replies(sent, end)) is None:
             continue
         sibling = max(end.children, key=lambda child: (child.asked == asked, child.position), default=None)
         is_near_the_end = not (sibling and sibling.children)
         is_retry = sibling is not None and sibling.asked == asked and is_near_the_end
-        is_taken = is_whole and not conversation.external_id and _is_taken(end, ends, nodes)
-        is_shared = is_taken or (is_whole and not is_telling and not any(turn.route for turn in end.path()))
-        is_harmless = (sibling is None or is_retry) and not is_taken
+        is_other_chat = is_whole and not conversation.external_id and _belongs_to_other_chat(end, ends, nodes)
+        is_shared = is_other_chat or (is_whole and not is_distinctive and not any(turn.route for turn in end.path()))
+        needs_no_branch = (sibling is None or is_retry) and not is_other_chat
         if is_whole:
-            is_sure = not is_shared and (agreeing > 0 or (known > 1 and is_telling))
-        elif is_harmless:
-            is_sure = agreeing > 0 or is_telling
+            is_sure = not is_shared and (matching_replies > 0 or (known > 1 and is_distinctive))
+        elif needs_no_branch:
+            is_sure = matching_replies > 0 or is_distinctive
         else:
-            is_sure = agreeing > 1 or (is_near_the_end and (agreeing > 0 or known > 1) and is_telling)
+            is_sure = matching_replies > 1 or (
+                is_near_the_end and (matching_replies > 0 or known > 1) and is_distinctive
+            )
         match = Match(
             conversation,
             known,
@@ -175,43 +190,47 @@ def _fits(conversation: Conversation, nodes: Sequence[_Node], sent: Sequence[_Se
             altered=end.position if end.answered != last.answered else None,
             is_stored=all(turn.question or turn.route for turn in end.path()),
         )
-        yield _Fit(match, agreeing, is_whole, is_harmless, is_sure, is_shared)
+        yield _Alignment(match, matching_replies, is_whole, needs_no_branch, is_sure, is_shared)
 
 
-def _best_fit(conversation: Conversation, nodes: Sequence[_Node], sent: Sequence[_Sent], asked: str) -> _Fit | None:
+def _best_alignment(
+    conversation: Conversation, nodes: Sequence[_Node], sent: Sequence[_Sent], asked: str
+) -> _Alignment | None:
     is_named = bool(conversation.external_id)
 
-    def best(part: Sequence[_Sent], message: str = asked) -> _Fit | None:
-        fits = [fit for fit in _fits(conversation, nodes, part, message) if is_named or fit.is_sure or fit.is_whole]
-        # A spare version of the opening is another chat's, so it goes before an edit that fits as well.
+    def best(part: Sequence[_Sent], message: str = asked) -> _Alignment | None:
+        fits = [
+            fit for fit in _alignments(conversation, nodes, part, message) if is_named or fit.is_sure or fit.is_whole
+        ]
+        # An unused version of the opening belongs to another chat, so it is preferred to an edit that fits as well.
         return max(fits, key=lambda fit: (*fit.quality, fit.is_shared), default=None)
 
     if fit := best(sent):
         return fit
     # The client has turns that are not here, since they were had with another model.
     for known in range(len(sent) - 1, max(len(sent) - _LOOK_BACK, 0), -1):
-        if (fit := best(sent[:known], "")) and (is_named or fit.agreeing or fit.is_sure):
+        if (fit := best(sent[:known], "")) and (is_named or fit.matching_replies or fit.is_sure):
             return fit
-    # Or it has rewritten the start, as a summary for one.
-    if len(sent) > 1 and (fit := best(sent[-1:])) and (is_named or (fit.agreeing and fit.is_sure)):
+    # Or it has rewritten the start, for example as a summary.
+    if len(sent) > 1 and (fit := best(sent[-1:])) and (is_named or (fit.matching_replies and fit.is_sure)):
         return replace(fit, match=replace(fit.match, known=len(sent)), is_whole=False)
     return None
 
 
-def replaced_message(ask: Ask, match: Match) -> Memory | None:
-    """The message that this one regenerates or edits. One that it is unlike came from another tab, and stands."""
+def replaced_message(request: ChatRequest, match: Match) -> Memory | None:
+    """The message that this one regenerates or edits. A dissimilar one came from another tab, and is kept."""
     sibling = Memory.objects.filter(pk=match.sibling).first() if match.sibling else None
     if sibling is None:
         return None
-    new, old = (text[:_COMPARED_CHARACTERS].lower() for text in (ask.message, sibling.content))
-    return sibling if fuzz.ratio(new, old) >= _ALIKE else None
+    new, old = (text[:_COMPARED_CHARACTERS].lower() for text in (request.message, sibling.content))
+    return sibling if fuzz.ratio(new, old) >= _EDIT_SIMILARITY else None
 
 
-def _in_named(ask: Ask, conversation: Conversation, sent: Sequence[_Sent], asked: str) -> Match:
+def _in_named(request: ChatRequest, conversation: Conversation, sent: Sequence[_Sent], asked: str) -> Match:
     nodes, tree = _nodes_of([conversation])[conversation.pk], Tree.of(conversation)
     at_the_end = Match(conversation, after=tree.head, is_stored=not sent)
     if sent:
-        fit = _best_fit(conversation, nodes, sent, asked)
+        fit = _best_alignment(conversation, nodes, sent, asked)
         return fit.match if fit else at_the_end
     if not nodes:
         return at_the_end
@@ -222,34 +241,38 @@ def _in_named(ask: Ask, conversation: Conversation, sent: Sequence[_Sent], asked
 
     last = nodes[-1]
     # A second "go on" is a new message, unless the first got no whole reply.
-    if last.asked == asked and (last.depth == 1 or ask.continues or ask.sends_history or last.status != Status.DONE):
+    if last.asked == asked and (
+        last.depth == 1 or request.continues or request.sends_history or last.status != Status.DONE
+    ):
         return in_place_of(last)
     # It must look like an edit, since a plug-in's side request also comes with the chat's id and no history.
     *_, first = last.path()
-    return in_place_of(first) if ask.sends_history and replaced_message(ask, in_place_of(first)) else at_the_end
+    return in_place_of(first) if request.sends_history and replaced_message(request, in_place_of(first)) else at_the_end
 
 
-def _candidates(ask: Ask, workspace_id: int, sent: Sequence[_Sent]) -> list[Conversation]:
+def _candidates(request: ChatRequest, workspace_id: int, sent: Sequence[_Sent]) -> list[Conversation]:
     """The conversations that hold the most of what was sent last."""
     latest = sent[-_LOOK_BACK:]
     said = {"asked": [each.asked for each in latest if each.asked], "answered": [each.answered for each in latest]}
-    query = _HOLDERS.format(side="asked" if said["asked"] else "answered")
-    whose = {"user": ask.user.pk, "workspace": workspace_id, "most": _MOST_COMPARED}
+    query = _CANDIDATES_SQL.format(side="asked" if said["asked"] else "answered")
+    whose = {"user": request.user.pk, "workspace": workspace_id, "most": _MOST_COMPARED}
     found = [(each, vars(each)["held"]) for each in Conversation.objects.raw(query, {**said, **whose})]
     return [conversation for conversation, held in found if held == found[0][1]]
 
 
-def _choose(fits: Sequence[_Fit]) -> Match:
+def _choose(fits: Sequence[_Alignment]) -> Match:
     for fit in sorted(fits, key=lambda each: each.quality, reverse=True):
-        rivals = (other for other in fits if other is not fit and (other.is_shared or other.evidence >= fit.evidence))
-        if fit.is_harmless or (fit.is_sure and not any(rivals)):
+        competitors = (
+            other for other in fits if other is not fit and (other.is_shared or other.evidence >= fit.evidence)
+        )
+        if fit.needs_no_branch or (fit.is_sure and not any(competitors)):
             return fit.match
     return Match()
 
 
-def _first_message_again(ask: Ask, workspace_id: int, asked: str) -> Match:
+def _first_message_again(request: ChatRequest, workspace_id: int, asked: str) -> Match:
     """A retry or a regenerate, if a recent conversation holds nothing but this message."""
-    turns = Turn.objects.filter(user=ask.user, conversation__workspace=workspace_id, conversation__external_id=None)
+    turns = Turn.objects.filter(user=request.user, conversation__workspace=workspace_id, conversation__external_id=None)
     recent = turns.filter(asked=asked, position=0, updated_at__gte=timezone.now() - _RETRY_WITHIN)
     found = [turn.conversation for turn in recent.select_related("conversation").order_by("-pk")[:_MOST_COMPARED]]
     nodes = _nodes_of(found) if found else {}
@@ -259,15 +282,70 @@ def _first_message_again(ask: Ask, workspace_id: int, asked: str) -> Match:
     return Match()
 
 
-def find(ask: Ask, workspace_id: int) -> Match:
+def find(request: ChatRequest, workspace_id: int) -> Match:
     """The same history again is a regenerate, and the same parent with new text starts a branch."""
-    sent, asked = [_as_sent(exchange) for exchange in ask.history or ()], digest(ask.message)
-    if ask.external_id:
-        named = Conversation.objects.filter(workspace=workspace_id, external_id=ask.external_id).first()
-        return _in_named(ask, named, sent, asked) if named else Match()
+    sent, asked = [_as_sent(exchange) for exchange in request.history or ()], digest(request.message)
+    if request.external_id:
+        named = Conversation.objects.filter(workspace=workspace_id, external_id=request.external_id).first()
+        return _in_named(request, named, sent, asked) if named else Match()
     if sent:
-        candidates = _candidates(ask, workspace_id, sent)
+        candidates = _candidates(request, workspace_id, sent)
         nodes = _nodes_of(candidates)
-        return _choose([fit for each in candidates if (fit := _best_fit(each, nodes[each.pk], sent, asked))])
-    is_comparable = ask.message or ask.continues  # two images are not the same message
-    return _first_message_again(ask, workspace_id, asked) if is_comparable else Match()
+        return _choose([fit for each in candidates if (fit := _best_alignment(each, nodes[each.pk], sent, asked))])
+    is_comparable = request.message or request.continues  # two images are not the same message
+    return _first_message_again(request, workspace_id, asked) if is_comparable else Match()
+
+
+def without_forgotten(
+    conversation: Conversation, history: Sequence[Exchange], message: str
+) -> tuple[list[Exchange], bool]:
+    """The history with forgotten messages blanked, and whether the new message itself was forgotten."""
+    if not history:
+        return [], False
+    place = tombstones.place_of(conversation) if conversation.external_id else tombstones.ANYWHERE
+    texts = [text for each in history for text in (each.asked, each.answered)]
+    digests = {text: tombstones.mark_of(text, None, place) for text in (*texts, message)}
+    forgotten = tombstones.marked([conversation.owner_id], list(digests.values()))
+    gone = {text for text, mark in digests.items() if mark in forgotten}
+    if conversation.pk:
+        gone |= _altered_and_gone(conversation, history)
+    if conversation.pk and gone:
+        gone -= set(conversation.messages.filter(content__in=gone).values_list("content", flat=True))  # said anew
+
+    def kept(each: Exchange) -> Exchange:
+        if each.asked in gone:
+            return Exchange("")
+        return Exchange(each.asked) if each.answered in gone else each
+
+    return [kept(each) for each in history], message in gone
+
+
+def _altered_and_gone(conversation: Conversation, history: Sequence[Exchange]) -> set[str]:
+    """Forgotten replies that the client has altered, so that no tombstone matches them."""
+    lost = conversation.turns.filter(reply=None).exclude(route="").exclude(answered=digest(""))
+    if not (asked := set(lost.values_list("asked", flat=True))):
+        return set()
+    kept = set(conversation.turns.filter(asked__in=asked).exclude(reply=None).values_list("answered", flat=True))
+    return {e.answered for e in history if e.answered and digest(e.asked) in asked and digest(e.answered) not in kept}
+
+
+def addressed_here(request: ChatRequest, conversation: Conversation, unseen: Sequence[Exchange]) -> list[Exchange]:
+    """Blanks each exchange that was had with another model, perhaps so as not to be stored.
+
+    What remains is what Recollect has answered before, where two chats shared their opening, and the unanswered
+    messages that come with this one.
+    """
+    if not unseen:
+        return []
+    answered_here = Turn.objects.filter(
+        user=request.user,
+        conversation__workspace=conversation.workspace_id,
+        asked__in={digest(each.asked) for each in unseen},
+        question__isnull=False,
+    )
+    known = set(answered_here.values_list("asked", "answered"))
+    first_unanswered = len(unseen) - len(list(takewhile(lambda each: not each.answered, reversed(unseen))))
+    return [
+        each if number >= first_unanswered or (digest(each.asked), digest(each.answered)) in known else Exchange("")
+        for number, each in enumerate(unseen)
+    ]

@@ -1,4 +1,4 @@
-"""The one chat handler: open the turn, read the message, gather memory, answer, and close the turn."""
+"""One chat turn, for every API: open it, route the message, plan the answer, write the reply, and close it."""
 
 import asyncio
 import logging
@@ -9,204 +9,213 @@ from typing import Any
 
 from django.conf import settings
 
-from accounts.access import Scope, scope_of
-from chat import closing, orders, planning, prompt, versions
+from chat import closing, commands, prompt, turns, versions
 from chat.agents.selection import Briefing, brief, caller_of
-from chat.answering import Answering
-from chat.events import Event, refusal_for
-from chat.executors import consulting, indexing, searching, storing
-from chat.forget_orders import pending_preview
+from chat.events import Event, choices_after, failure_event, present_hits, refusal_for
 from chat.history import starts_branch
 from chat.models import Status
-from chat.opening import Opened, open_turn
-from chat.outcomes import failure_event, present_reply
-from chat.plans import Plan, Reply, for_the_model
-from chat.reading import Reading, read
-from chat.stream import Voice
-from chat.types import Ask
+from chat.prompt import PromptInputs
+from chat.reading import adapted
+from chat.replies import Responder
+from chat.stream import Reply
+from chat.types import ChatRequest, TurnContext
+from core import executors
 from kos.billing import Purpose, billed_to
-from kos.effects.redo import redo, undo_reversibly
+from kos.effects.redo import Undone, redo, undo_reversibly
 from memories.ids import memory_id
 from memories.retrieval.stopwatch import Stopwatch
-from routing.policy import Policy, policy_for, served_policy
+from routing import planner, router
+from routing.levels.material import Material
+from routing.planner import Plan
+from routing.policy import policy_for
+from routing.router import RouteDecision
 from routing.types import Context
 
 logger = logging.getLogger(__name__)
+brief, caller_of = adapted(brief), adapted(caller_of)
 
 _CHECKPOINT_SECONDS = 1
-_HEARTBEAT = 5  # checkpoints without news
+_HEARTBEAT_CHECKPOINTS = 5  # a reply that has not grown is still saved this often, to show that its turn is alive
 _POLL_SECONDS = 0.2
+_TOOL_CHOICE_SECONDS = 60  # the first turn may have to load the tools' encoder, and embed every tool
 _CUT_OFF = "This reply was cut off at the length limit."
-_BRIEFING_SECONDS = 60  # the first may have to load the tools' encoder, and embed every tool
+_UNROUTED = RouteDecision("direct", 1.0, "")
 
 
-def _begin(ask: Ask) -> tuple[Scope, bool]:
-    return scope_of(ask.user), policy_for(ask.user).arm is not None
+async def run_turn(request: ChatRequest, emit: Callable[[Event], None], stop: asyncio.Event | None = None) -> None:
+    """Emits the turn's events, which end with exactly one `done` or `error`."""
+    is_private, stopwatch = not request.writes, Stopwatch()
+    purpose = Purpose.UNSTORED_CHAT if is_private else Purpose.CHAT
+    try:
+        with billed_to(request.user, purpose, is_private=is_private) as meter:
+            with stopwatch.stage("store"):
+                chat, context = await executors.database(_open, request, stopwatch)
+            reply = Reply(_without_memory(_UNROUTED).as_answer(), meter=meter)
+            last = await _Pipeline(context, chat, reply, emit).run(stop or asyncio.Event())
+    except Exception as error:
+        last = refusal_for(error)
+    emit(last)
 
 
-def _open(ask: Ask, scope: Scope) -> tuple[Opened, Policy]:
-    opened = open_turn(ask, scope)
-    policy = policy_for(ask.user, opened.turn.conversation_id if opened.turn else None)
-    return opened, policy.for_chat_with_a_model() if opened.endpoints else policy
+def _open(request: ChatRequest, stopwatch: Stopwatch) -> tuple[TurnContext, Context]:
+    chat = turns.open_turn(request)
+    policy = policy_for(request.user, chat.turn.conversation_id if chat.turn else None)
+    return chat, chat.routing_context(policy, stopwatch=stopwatch)
 
 
-class Handler:
-    """One turn. Its events end with exactly one `done` or `error`."""
+def _without_memory(decision: RouteDecision) -> Plan:
+    return Plan(decision.route, decision.explanation, material=Material())
 
-    def __init__(self, ask: Ask, emit: Callable[[Event], None]) -> None:
-        self._ask, self._emit = ask, emit
-        self._reply = Reply(for_the_model("direct", ""))
-        self._stopwatch = Stopwatch()
-        self._stopping = asyncio.Event()
-        self._changing = asyncio.Lock()  # held while an order is carried out, which a stop must not cut short
-        self._answering: Answering | None = None
-        self._overview: Sequence[str] = ()
-        self._failure: Event | None = None
-        self._is_routed = False
 
-    def stop(self) -> None:
-        self._stopping.set()
+class _Pipeline:
+    def __init__(self, context: Context, chat: TurnContext, reply: Reply, emit: Callable[[Event], None]) -> None:
+        self._context, self._chat, self._reply, self._emit = context, chat, reply, emit
+        self._undone = chat.undone
+        self._responder: Responder | None = None
+        self._command_lock = asyncio.Lock()  # a stop waits for it, so that no command is cut short
 
-    async def run(self) -> None:
-        try:
-            is_private = not self._ask.writes
-            purpose = Purpose.UNSTORED_CHAT if is_private else Purpose.CHAT
-            with billed_to(self._ask.user, purpose, is_private=is_private) as self._reply.meter:
-                last = await self._run()
-        except Exception as error:
-            last = refusal_for(error)
-        self._emit(last)
+    async def run(self, stop: asyncio.Event) -> Event:
+        answering = asyncio.create_task(self._answer())
+        await self._checkpoint_until_done(answering, stop)
+        error = None if answering.cancelled() else answering.exception()
+        self._reply.status = Status.STOPPED if answering.cancelled() else Status.FAILED if error else Status.DONE
+        if error is None:
+            return Event("done", await self._close(""))
+        assert isinstance(error, Exception)
+        failure = failure_event(error, bool(self._chat.endpoints))
+        return replace(failure, fields=await self._close(failure.fields["error"]["message"]) | dict(failure.fields))
 
-    async def _run(self) -> Event:
-        ask = self._ask
-        with self._stopwatch.stage("store"):
-            scope, is_in_an_arm = await storing(_begin, ask)
-            head_start = None if is_in_an_arm else self._search_ahead(scope, served_policy())
-            opened, policy = await storing(_open, ask, scope)
-        self._opened = opened
-        if head_start and policy.arm is not None:  # it searched as the control does, which would seem the faster arm
-            head_start.cancel()
-            head_start = None
-        self._context = Context(opened.audience.scope, policy=policy, stopwatch=self._stopwatch)
-        self._briefing = Briefing(caller_of(self._context, ask, opened))
+    async def _answer(self) -> None:
+        decision = await self._route()
+        briefing = await self._choose_tools(decision)
+        inputs = await (self._run_command(decision, briefing) if decision.is_command else self._plan(decision))
+        self._reply.answer = inputs.plan.as_answer()
+        if briefing.calls or briefing.needs_tools:
+            self._undone = await self._undo_overlapping_turn()
+        self._responder = Responder(self._context, self._chat, briefing, inputs, self._reply, self._emit)
+        await self._responder.run()
 
-        answering = asyncio.create_task(self._answer(head_start))
-        await self._watch(answering)
-        if answering.cancelled():
-            self._reply.status = Status.STOPPED
-        elif error := answering.exception():
-            assert isinstance(error, Exception)
-            self._reply.status, self._failure = Status.FAILED, failure_event(error, bool(opened.endpoints))
-        else:
-            self._reply.status = Status.DONE
-        return await self._close()
+    async def _route(self) -> RouteDecision:
+        context, decision = self._context, _UNROUTED
+        if self._chat.request.reads:
+            try:
+                seconds = context.policy.retrieval_seconds
+                decision = await executors.search.within(seconds, router.decide, context, self._chat.route_request)
+            except Exception as error:
+                self._note_search_failure(error)
+        self._reply.answer = _without_memory(decision).as_answer()
+        fields = {"route": decision.route, "level": decision.level, "explanation": decision.explanation}
+        self._emit(Event("route", fields | self._ids()))
+        return decision
 
-    def _search_ahead(self, scope: Scope, policy: Policy) -> asyncio.Task[Context]:
-        arguments = (self._ask, policy, self._stopwatch, scope)
-        task = asyncio.create_task(searching.within(policy.retrieval_seconds, planning.head_start, *arguments))
-        task.add_done_callback(lambda done: done.cancelled() or done.exception())  # it is met when planning
-        return task
+    async def _choose_tools(self, decision: RouteDecision) -> Briefing:
+        context, chat = self._context, self._chat
+        if not (decision is _UNROUTED or decision.is_command):
+            try:
+                with context.stopwatch.stage("tools"):
+                    return await executors.search.within(_TOOL_CHOICE_SECONDS, brief, context, chat, decision)
+            except Exception:
+                logger.exception("Tools could not be chosen.")
+                if decision.route == "tool":
+                    self._reply.notice = "The tools could not be reached, so none was used."
+        return Briefing(caller_of(context, chat))
 
-    async def _take_over(self, head_start: asyncio.Task[Context]) -> BaseException | None:
-        """Keeps what it found, or gives the reason why it failed."""
-        await asyncio.wait([head_start])
-        if not head_start.exception():
-            self._context.vectors.update(head_start.result().vectors)
-            self._context.commands.update(head_start.result().commands)
-            self._context.results.update({} if self._opened.replaced else head_start.result().results)
-        return head_start.exception()
+    async def _run_command(self, decision: RouteDecision, briefing: Briefing) -> PromptInputs:
+        chat = self._chat
+        async with self._command_lock:
+            result = await commands.run(briefing.caller, chat.request.message, chat, decision.order)
+        self._reply.waiting, self._reply.forgotten = result.waiting, result.forgotten
+        return PromptInputs(
+            planner.plan_command(self._context, chat.route_request, decision, result.text, result.sources)
+        )
 
-    async def _watch(self, answering: asyncio.Task[None]) -> None:
-        """Until the answer ends or is stopped, keeps the stored reply up to date."""
-        stopping = asyncio.create_task(self._stopping.wait())
-        saved, quiet = 0, 0
+    async def _plan(self, decision: RouteDecision) -> PromptInputs:
+        context, chat, policy = self._context, self._chat, self._context.policy
+
+        def plan() -> PromptInputs:
+            return prompt.load_inputs(chat, policy, decision, planner.plan(context, chat.route_request, decision))
+
+        if decision is not _UNROUTED:
+            if decision.query and not (decision.is_about_this_chat or decision.calls):
+                self._emit(Event("workflow", {"step": "searching"}))
+            asks_model = chat.endpoints and (policy.gate == "model" or policy.model_reranks)
+            pool, more = (executors.blocking, settings.RECOLLECT_MODEL_TIMEOUT) if asks_model else (executors.search, 0)
+            try:
+                return await pool.within(policy.retrieval_seconds + more, plan)
+            except Exception as error:
+                self._note_search_failure(error)
+        return PromptInputs(_without_memory(decision))
+
+    def _note_search_failure(self, error: Exception) -> None:
+        is_late = isinstance(error, TimeoutError)
+        if not is_late:
+            logger.error("Memory could not be searched.", exc_info=error)
+        problem = "Searching memory took too long" if is_late else "Memory could not be searched"
+        self._reply.notice, self._reply.degraded = f"{problem}, so this answer draws only on the last few turns.", True
+
+    async def _undo_overlapping_turn(self) -> Undone:
+        """If the replaced turn is still running, its tools may yet act, and this turn would then repeat their work."""
+        chat = self._chat
+        if not (chat.is_overlapping and chat.replaced and chat.turn):
+            return chat.undone
+        while await executors.database(versions.is_still_running, chat.replaced, chat.turn):
+            await asyncio.sleep(_POLL_SECONDS)
+        undone = await executors.database(undo_reversibly, scope=chat.scope, question_ids=chat.replaced.question_ids)
+        return undone if undone.effects else chat.undone
+
+    async def _checkpoint_until_done(self, answering: asyncio.Task[None], stop: asyncio.Event) -> None:
+        """Keeps the stored reply up to date until the answer ends, and cancels the answer on a stop."""
+        turn, reply, stopping = self._chat.turn, self._reply, asyncio.create_task(stop.wait())
+        saved, skipped = 0, 0
         while not (
             await asyncio.wait([answering, stopping], timeout=_CHECKPOINT_SECONDS, return_when="FIRST_COMPLETED")
         )[0]:
-            quiet += 1
-            if self._opened.turn and (len(self._reply.pieces) > saved or quiet >= _HEARTBEAT):
-                saved, quiet = len(self._reply.pieces), 0
+            skipped += 1
+            if turn and (len(reply.pieces) > saved or skipped >= _HEARTBEAT_CHECKPOINTS):
+                saved, skipped = len(reply.pieces), 0
                 try:
-                    await storing(closing.checkpoint, self._opened.turn, self._reply)
+                    await executors.database(closing.checkpoint, turn, reply)
                 except Exception:
                     logger.exception("A partial reply could not be stored.")
         stopping.cancel()
-        async with self._changing:
+        async with self._command_lock:
             answering.cancel()
         await asyncio.wait([answering])
 
-    async def _answer(self, head_start: asyncio.Task[Context] | None) -> None:
-        ask, reply = self._ask, self._reply
-        if ask.reads:
-            try:
-                reply.plan = await self._plan(head_start)
-            except _WithoutMemory as problem:
-                reply.notice = f"{problem}, so this answer draws only on the last few turns."
-                reply.plan = replace(reply.plan, answer=replace(reply.plan.answer, degraded=True))
-        await self._finish_undoing()
-        self._announce(reply.plan.answer.route, reply.plan.answer.level, reply.plan.answer.explanation)
-        voice = Voice(reply, self._emit, gives_notice=not ask.is_for_a_program)
-        self._answering = Answering(self._context, ask, self._opened, self._briefing, reply, voice, self._overview)
-        await self._answering.run()
+    async def _close(self, error_message: str) -> dict[str, Any]:
+        """Stores the reply, and returns the fields of the turn's last event."""
+        context, chat, reply, turn = self._context, self._chat, self._reply, self._chat.turn
+        if responder := self._responder:
+            await asyncio.to_thread(responder.finish)
+            if turn and not chat.request.scenario:
+                responder.work.tell(await executors.database(closing.update_session, responder.work.caller, reply))
+        reply.answer = replace(reply.answer, tokens_used=reply.meter.tokens, degraded=reply.degraded)
+        cut_off = _CUT_OFF if reply.finish_reason == "length" else ""
+        reply.notice = " ".join(filter(None, [error_message or reply.notice, *await self._undo_notices(), cut_off]))
+        latency_ms, message_id, preview = round(context.stopwatch.elapsed_ms, 1), None, None
+        if turn and await executors.database(closing.close_turn, context, turn, reply):
+            if chat.replaced:
+                await executors.database(versions.link_versions, chat.replaced, turn)
+            with suppress(Exception):  # the worker indexes what is left
+                indexed = executors.indexing(closing.index_turns, turn.conversation.turns.all())
+                await asyncio.wait_for(asyncio.shield(indexed), context.policy.retrieval_seconds)
+            message_id = memory_id(turn.reply_id) if turn.reply_id else None
+            if turn.waiting:
+                preview = await executors.database(commands.pending_preview, turn, chat.request.user)
+        stored = {"message_id": message_id, "forget_preview": preview, "latency_ms": latency_ms}
+        return self._present_reply() | self._ids() | stored
 
-    async def _finish_undoing(self) -> None:
-        """If the replaced turn is still running, its tools may yet act, and then this turn's would act twice."""
-        opened, briefing = self._opened, self._briefing
-        if opened.is_overlapping and opened.replaced and opened.turn and (briefing.calls or briefing.needs_tools):
-            while await storing(versions.is_still_running, opened.replaced, opened.turn):
-                await asyncio.sleep(_POLL_SECONDS)
-            undone = await storing(undo_reversibly, scope=opened.scope, question_ids=opened.replaced.question_ids)
-            self._opened = replace(opened, undone=undone if undone.effects else opened.undone)
-
-    async def _plan(self, head_start: asyncio.Task[Context] | None) -> Plan:
-        context, ask, opened = self._context, self._ask, self._opened
-        failure = await self._take_over(head_start) if head_start else None
-        try:
-            reading = await searching.within(context.policy.retrieval_seconds, read, context, ask, opened)
-            decision = reading.decision
-            if failure and decision.route != "tool":  # which can do without memory
-                raise failure
-            self._reply.plan = for_the_model(decision.route, decision.explanation)
-            self._announce(decision.route, decision.level, decision.explanation)
-            if decision.order is None and reading.consent is None:
-                await self._brief(reading)
-                if self._briefing.calls or self._briefing.confirmed:
-                    return self._reply.plan
-                if failure:
-                    raise failure
-                return await self._gather(reading)
-        except TimeoutError:
-            raise _WithoutMemory("Searching memory took too long") from None
-        except Exception:
-            logger.exception("Memory could not be searched.")
-            raise _WithoutMemory("Memory could not be searched") from None
-        async with self._changing:
-            plan = await indexing(orders.carry_out, context, ask, opened, decision.order, reading.consent)
-            return replace(plan, answer=replace(plan.answer, explanation=decision.explanation))
-
-    async def _brief(self, reading: Reading) -> None:
-        try:
-            with self._stopwatch.stage("tools"):
-                arguments = (self._context, self._ask, self._opened, reading)
-                self._briefing = await searching.within(_BRIEFING_SECONDS, brief, *arguments)
-        except Exception:
-            logger.exception("Tools could not be chosen.")
-            if reading.decision.route == "tool":
-                self._reply.notice = "The tools could not be reached, so none was used."
-
-    async def _gather(self, reading: Reading) -> Plan:
-        context, opened, policy = self._context, self._opened, self._context.policy
-        seconds = policy.retrieval_seconds
-        if reading.is_about_this_chat:
-            self._overview = await searching.within(seconds, prompt.whole_conversation, opened, policy)
-        elif reading.query:
-            self._emit(Event("workflow", {"step": "searching"}))
-        consults = bool(opened.endpoints) and (policy.gate == "model" or policy.model_reranks)
-        threads, more = (consulting, settings.RECOLLECT_MODEL_TIMEOUT) if consults else (searching, 0)
-        return await threads.within(seconds + more, planning.plan, context, self._ask, opened, reading)
+    async def _undo_notices(self) -> Sequence[str]:
+        """What was undone of the replaced version's changes. A regenerate that fails restores them instead."""
+        chat, reply, undone = self._chat, self._reply, self._undone
+        if chat.replaced and not chat.replaced.is_edited and undone.sentences:
+            has_failed = reply.status == Status.FAILED or not reply.text.strip() or (reply.degraded and not reply.model)
+            if reply.changes or (has_failed and await executors.database(redo, scope=chat.scope, undone=undone)):
+                return ()
+        return undone.sentences
 
     def _ids(self) -> dict[str, Any]:
-        turn = self._opened.turn
+        turn = self._chat.turn
         question = turn and turn.question
         return {
             "conversation_id": turn.conversation.public_id if turn else None,
@@ -215,52 +224,28 @@ class Handler:
             "is_version": bool(turn and starts_branch(turn)),
         }
 
-    def _announce(self, route: str, level: int, explanation: str) -> None:
-        if not self._is_routed:
-            self._is_routed = True
-            self._emit(Event("route", {"route": route, "level": level, "explanation": explanation, **self._ids()}))
-
-    async def _undone(self) -> Sequence[str]:
-        """What the user must be told of the replaced version's deeds. A regenerate that fails puts them back."""
-        reply, opened = self._reply, self._opened
-        if opened.replaced and not opened.replaced.is_edited and opened.undone.sentences:
-            has_failed = self._failure or not reply.text.strip() or (reply.plan.answer.degraded and not reply.model)
-            if reply.changes or (has_failed and await storing(redo, scope=opened.scope, undone=opened.undone)):
-                return ()
-        return opened.undone.sentences
-
-    async def _close(self) -> Event:
-        reply, turn = self._reply, self._opened.turn
-        if self._answering:
-            await asyncio.to_thread(self._answering.settle)
-            if turn and not self._ask.scenario:
-                caller, domain = self._briefing.caller, reply.plan.answer.domain
-                self._answering.work.tell(await storing(closing.keep_track, caller, domain, reply))
-        reply.plan = replace(reply.plan, answer=replace(reply.plan.answer, tokens_used=reply.meter.tokens))
-        if self._failure:
-            reply.notice = self._failure.fields["error"]["message"]
-        cut_off = _CUT_OFF if reply.finish_reason == "length" else ""
-        reply.notice = " ".join(filter(None, [reply.notice, *await self._undone(), cut_off]))
-        latency_ms = round(self._stopwatch.elapsed_ms, 1)
-        is_kept = turn is not None and await storing(closing.close_turn, self._context, turn, reply)
-        if turn and is_kept:
-            if self._opened.replaced:
-                await storing(versions.link_versions, self._opened.replaced, turn)
-            with suppress(Exception):  # the worker indexes what is left
-                indexed = indexing(closing.index_turns, turn.conversation.turns.all())
-                await asyncio.wait_for(asyncio.shield(indexed), self._context.policy.retrieval_seconds)
-        message_id = memory_id(turn.reply_id) if turn and is_kept and turn.reply_id else None
-        is_waiting = turn and is_kept and (turn.offer_id or turn.waiting)
-        preview = await storing(pending_preview, turn, self._ask.user) if turn and is_waiting else None
-        fields = (
-            present_reply(reply, self._opened.scope)
-            | self._ids()
-            | {"message_id": message_id, "forget_preview": preview, "latency_ms": latency_ms}
-        )
-        if self._failure:
-            return replace(self._failure, fields=fields | dict(self._failure.fields))
-        return Event("done", fields)
-
-
-class _WithoutMemory(Exception):
-    pass
+    def _present_reply(self) -> dict[str, Any]:
+        reply, answer = self._reply, self._reply.answer
+        return {
+            "response": reply.text,
+            "status": str(reply.status),
+            "route": answer.route,
+            "level_used": answer.level,
+            "sources": [hit.memory.public_id for hit in answer.sources],
+            "memories": present_hits(answer.sources, self._chat.scope),
+            "tokens_used": answer.tokens_used,
+            "prompt_tokens": answer.tokens_used - reply.meter.completion_tokens,
+            "tokens_estimated": reply.meter.is_estimate,
+            "degraded": answer.degraded,
+            "notice": reply.notice or None,
+            "explanation": answer.explanation,
+            "model": reply.model or None,
+            "finish_reason": reply.finish_reason,
+            "refusal": reply.refusal,
+            "choices": choices_after(answer.route, is_waiting=bool(reply.waiting)),
+            "domain": answer.domain or None,
+            "activity": list(reply.activity),
+            "changes": [vars(change) for change in reply.changes],
+            "images": list(reply.images),
+            "forgotten": [memory_id(pk) for pk in reply.forgotten[:1000]],
+        }

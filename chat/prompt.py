@@ -1,4 +1,4 @@
-"""Puts memory before the model, within the budget: hot turns as messages, and the rest in the one system message."""
+"""Builds the model's prompt within the budget: the latest turns as messages, and memory in one system message."""
 
 import re
 from collections.abc import Sequence
@@ -9,9 +9,7 @@ from django.template.loader import render_to_string
 from django.utils.text import Truncator
 
 from chat.history import history_before
-from chat.opening import Opened
-from chat.plans import Plan
-from chat.types import Ask, Exchange, Message
+from chat.types import ChatRequest, Exchange, Message, TurnContext
 from inference.llm.redaction import Disclosure, strings_in
 from inference.tokens import both_ends, estimate_tokens
 from kos.tools.types import Entry
@@ -19,11 +17,15 @@ from kos.work.context import KosContext
 from memories import anchors
 from memories.key_sentences import key_sentences
 from memories.retrieval.pipeline import Hit
+from memories.secrets import known_secrets
 from nlp.identity import identity_sentences
+from nlp.secrets.detector import Secret
 from nlp.terms import query_terms
 from routing import formatting, prompts
 from routing.grammar.dialogue import tells_something
+from routing.planner import Plan
 from routing.policy import Policy
+from routing.router import RouteDecision
 from routing.types import Context
 
 _LONGEST_WARM = 300  # characters of one earlier message
@@ -41,8 +43,17 @@ class Prompt:
 
 
 @dataclass(frozen=True)
+class PromptInputs:
+    """The plan, and whatever else the prompt needs from the database."""
+
+    plan: Plan
+    overview: Sequence[str] = ()  # the whole conversation's key sentences, if the message is about it
+    secrets: Sequence[Secret] = field(default=(), repr=False)  # those in the store, to be withheld
+
+
+@dataclass(frozen=True)
 class Role:
-    """Who answers, and with what."""
+    """The answering agent's instructions and tools."""
 
     prompt: str = ""
     has_tools: bool = False
@@ -50,6 +61,14 @@ class Role:
 
 
 _PLAIN = Role()
+
+
+def load_inputs(chat: TurnContext, policy: Policy, decision: RouteDecision, plan: Plan) -> PromptInputs:
+    overview = _overview(chat, policy) if decision.is_about_this_chat else ()
+    is_plain_command = decision.calls and not chat.request.needs_model
+    calls_model = chat.endpoints and plan.material and not is_plain_command
+    secrets = known_secrets(chat.audience.profile) if calls_model else ()
+    return PromptInputs(plan, overview, secrets)
 
 
 def _cost(exchange: Exchange) -> int:
@@ -68,7 +87,7 @@ def _shortened(exchange: Exchange, tokens: int) -> Exchange:
 
 
 def hot_turns(history: Sequence[Exchange], policy: Policy) -> list[Exchange]:
-    """The last few, shortened if need be. The very last gets the most room, since "fix that" needs all of it."""
+    """The last few exchanges, shortened to fit. The last gets the most room, since "fix that" needs all of it."""
     fewest, most = policy.hot_turns
     hot: list[Exchange] = []
     left = policy.hot_tokens
@@ -87,12 +106,12 @@ def _line(text: str) -> str:
     return " ".join(text.split())
 
 
-def _warm(ask: Ask, opened: Opened, older: Sequence[Exchange], tokens: int) -> list[str]:
+def _warm(chat: TurnContext, older: Sequence[Exchange], tokens: int) -> list[str]:
     """What the user said earlier in this conversation. Search finds the rest, once it is indexed."""
     recent = [n for n in reversed(range(len(older))[-_RECENT:]) if tells_something(older[n].asked[:2000])]
     wanted = recent
-    if not opened.is_searchable:
-        terms = set(query_terms(ask.message))
+    if not chat.is_searchable:
+        terms = set(query_terms(chat.request.message))
         shared = {n: len(terms.intersection(query_terms(each.asked[:2000]))) for n, each in enumerate(older)}
         matching = sorted((n for n in shared if shared[n]), key=lambda n: (shared[n], n), reverse=True)[:3]
         wanted = [*(n for n, each in enumerate(older) if identity_sentences(each.asked)), *matching, *recent]
@@ -105,19 +124,21 @@ def _warm(ask: Ask, opened: Opened, older: Sequence[Exchange], tokens: int) -> l
     return [kept[n] for n in sorted(kept)]
 
 
-def _told(exchange: Exchange) -> Exchange:
-    """Less a reply that is only in the transcript, as Recollect's own notices are."""
+def _without_notice(exchange: Exchange) -> Exchange:
+    """Drops a reply that is not indexed, such as one of Recollect's own notices."""
     is_notice = any(memory.role == "assistant" and not memory.indexed for memory in exchange.memories)
     return Exchange(exchange.asked) if is_notice else exchange
 
 
-def whole_conversation(opened: Opened, policy: Policy) -> list[str]:
-    """Its key sentences, for a message that is about all of it."""
-    history, turn = opened.history, opened.turn
+def _overview(chat: TurnContext, policy: Policy) -> list[str]:
+    """The key sentences of the whole conversation."""
+    history, turn = chat.history, chat.turn
     if turn and any(exchange.memories for exchange in history):
         history = history_before(turn, None)
     # An exchange that is only in the transcript is small talk, an order, or an echo of memory.
-    spoken = [_told(each) for each in history if not each.memories or any(m.indexed for m in each.memories)] or history
+    spoken = [
+        _without_notice(each) for each in history if not each.memories or any(m.indexed for m in each.memories)
+    ] or history
     said = [(role, text) for each in spoken for role, text in (("user", each.asked), ("assistant", each.answered))]
     return [f"{role.capitalize()}: {_line(sentence)}" for role, sentence in key_sentences(said, policy.hot_tokens // 2)]
 
@@ -127,7 +148,7 @@ def _described(context: Context, hits: Sequence[Hit]) -> list[dict[str, Any]]:
     return [prompts.described(context, hit) for hit in in_order]
 
 
-def _work_in_hand(kos: KosContext) -> dict[str, Any]:
+def _current_work(kos: KosContext) -> dict[str, Any]:
     def short(text: str) -> str:
         return Truncator(_line(text)).chars(_LONGEST_WORK)
 
@@ -159,39 +180,45 @@ def _parts(content: Any) -> list[Any]:
     return content if isinstance(content, list) else [{"type": "text", "text": content}] if content else []
 
 
-def _with_system(system: str, history: Sequence[Exchange], ask: Ask) -> list[Message]:
-    turn = ask.messages or ([{"role": "user", "content": ask.message}] if ask.message else [])
+def _with_system(system: str, history: Sequence[Exchange], request: ChatRequest) -> list[Message]:
+    turn = request.messages or ([{"role": "user", "content": request.message}] if request.message else [])
     said = [message for exchange in history for message in exchange.as_messages()]
     return [*([{"role": "system", "content": system}] if system else []), *_merged([*said, *turn])]
 
 
-def _disclosure(context: Context, ask: Ask, opened: Opened) -> Disclosure:
-    """A program's history is its own to send, and it needs it whole."""
-    resent = [message for each in ask.history or () for message in each.as_messages()] if ask.is_for_a_program else []
-    own = strings_in([message.get("content") for message in (*resent, *ask.messages)])
-    previous = opened.history[-1].asked if opened.history else ""
-    return Disclosure(ask.message, previous, context.secrets, ask.system, frozenset({ask.message, ask.system, *own}))
+def _disclosure(chat: TurnContext, secrets: Sequence[Secret]) -> Disclosure:
+    """A program's own history is never redacted, since the program needs it whole."""
+    request = chat.request
+    resent = (
+        [message for each in request.history or () for message in each.as_messages()]
+        if request.is_for_a_program
+        else []
+    )
+    own = strings_in([message.get("content") for message in (*resent, *request.messages)])
+    previous = chat.history[-1].asked if chat.history else ""
+    return Disclosure(
+        request.message, previous, secrets, request.system, frozenset({request.message, request.system, *own})
+    )
 
 
-def build(
-    context: Context, ask: Ask, opened: Opened, plan: Plan, overview: Sequence[str] = (), role: Role = _PLAIN
-) -> Prompt:
+def build(context: Context, chat: TurnContext, inputs: PromptInputs, role: Role = _PLAIN) -> Prompt:
     """Makes no query, so that it works when retrieval does not."""
-    if not ask.reads:
-        return Prompt(_with_system(ask.system, opened.history, ask), disclosure=_disclosure(context, ask, opened))
+    request, plan, overview = chat.request, inputs.plan, inputs.overview
+    if not request.reads:
+        return Prompt(_with_system(request.system, chat.history, request), disclosure=_disclosure(chat, inputs.secrets))
     policy = context.policy
-    hot = list(opened.history) if ask.is_for_a_program else hot_turns(opened.history, policy)
-    older = opened.history[: len(opened.history) - len(hot)]
-    kept = anchors.within_budget(list(opened.anchors), policy.anchor_tokens)
+    hot = list(chat.history) if request.is_for_a_program else hot_turns(chat.history, policy)
+    older = chat.history[: len(chat.history) - len(hot)]
+    kept = anchors.within_budget(list(chat.anchors), policy.anchor_tokens)
     anchored = [Hit(anchor.memory, anchor.text) for anchor in kept]
-    warm = list(overview) or _warm(ask, opened, older, policy.warm_tokens)
-    summary = opened.summary if older and not overview else ""
+    warm = list(overview) or _warm(chat, older, policy.warm_tokens)
+    summary = chat.summary if older and not overview else ""
 
-    in_view = [*(text for each in hot for text in (each.asked, each.answered)), ask.message]
+    in_view = [*(text for each in hot for text in (each.asked, each.answered)), request.message]
     left = policy.chat_memory_tokens - sum(map(prompts.cost, anchored)) - estimate_tokens(" ".join([*warm, summary]))
     recalled, listed = [], []
     for hit in (*(plan.material.hits if plan.material else ()), *plan.long_shots):
-        if hit.memory.pk in opened.left_out:
+        if chat.replaced and hit.memory.pk in chat.replaced.memory_ids:  # an earlier version of this very turn
             continue
         is_there = hit.excerpt in in_view or any(hit.excerpt == each.excerpt for each in anchored)
         if is_there or prompts.cost(hit) <= left:
@@ -199,25 +226,25 @@ def build(
             if not is_there:
                 listed.append(hit)
                 left -= prompts.cost(hit)
-    here = opened.turn.conversation_id if opened.turn else 0
+    here = chat.turn.conversation_id if chat.turn else 0
     repeated = {_line(hit.excerpt) for hit in (*listed, *anchored)}
     values = {
-        "client": ask.system,
-        "scenario": ask.scenario and f"prompts/scenarios/{ask.scenario}.txt",
+        "client": request.system,
+        "scenario": request.scenario and f"prompts/scenarios/{request.scenario}.txt",
         "today": formatting.day(context, context.now),
         "role": role,
-        "work": _work_in_hand(opened.kos),
+        "work": _current_work(chat.kos),
         "anchors": _described(context, anchored),
         "summary": _line(summary),
         "said": [line for line in warm if line not in repeated],
         "warm": _described(context, [hit for hit in listed if hit.memory.conversation_id == here]),
         "cold": _described(context, [hit for hit in listed if hit.memory.conversation_id != here]),
         "findings": plan.material.findings if plan.material else (),
-        "speaks_of_forgetting": plan.answer.route != "forget"
+        "speaks_of_forgetting": plan.route != "forget"
         and not role.has_tools
-        and bool(_FORGETTING.search(ask.message[:300])),
+        and bool(_FORGETTING.search(request.message[:300])),
         "is_asked": plan.is_asked,
-        "cites": plan.is_asked and bool(listed) and not ask.is_for_a_program,
+        "cites": plan.is_asked and bool(listed) and not request.is_for_a_program,
     }
     system = render_to_string("prompts/chat.txt", values).strip()
-    return Prompt(_with_system(system, hot, ask), recalled, anchored, _disclosure(context, ask, opened))
+    return Prompt(_with_system(system, hot, request), recalled, anchored, _disclosure(chat, inputs.secrets))

@@ -12,12 +12,12 @@ from core.redis import channel_layer
 
 WANTED, STOP = "turn.wanted", "turn.stop"
 UNKNOWN = refusal(404, "That turn is not running here. Its conversation has what was kept.", "unknown_request")
-_SIGN_OF_LIFE = 1  # seconds
-_PATIENCE = 2  # seconds to wait for any server to own up
-_LOST_AFTER = 10  # seconds
+_HEARTBEAT_SECONDS = 1
+_FIRST_EVENT_SECONDS = 2  # to wait for the server that has the turn
+_NEXT_EVENT_SECONDS = 10
 
 
-class Elsewhere:
+class RemoteTurn:
     """Like `Running`. If no server has the turn, or an event is lost on the way, its last event says so."""
 
     def __init__(self, user_id: int, request_id: str) -> None:
@@ -29,34 +29,36 @@ class Elsewhere:
 
     async def follow(self) -> AsyncGenerator[Event, None]:
         loop, address = asyncio.get_running_loop(), f"turn.{uuid.uuid4().hex}"
-        heard: asyncio.Queue[channel_layer.Message] = asyncio.Queue()
+        received: asyncio.Queue[channel_layer.Message] = asyncio.Queue()
 
-        def hear(message: channel_layer.Message) -> None:
-            loop.call_soon_threadsafe(heard.put_nowait, message)
+        def receive(message: channel_layer.Message) -> None:
+            loop.call_soon_threadsafe(received.put_nowait, message)
 
-        with channel_layer.subscribed(address, hear):
+        with channel_layer.subscribed(address, receive):
             channel_layer.publish(WANTED, address=address, **self._turn)
-            due = 0
+            expected = 0
             while not self.has_ended:
                 event = UNKNOWN
                 with suppress(TimeoutError):
-                    message = await asyncio.wait_for(heard.get(), _LOST_AFTER if due else _PATIENCE)
-                    if message["number"] == due:
+                    message = await asyncio.wait_for(
+                        received.get(), _NEXT_EVENT_SECONDS if expected else _FIRST_EVENT_SECONDS
+                    )
+                    if message["number"] == expected:
                         event = Event(**message["event"])
-                due, self.has_ended = due + 1, event.is_last
+                expected, self.has_ended = expected + 1, event.is_last
                 if event.type != "quiet":
                     yield event
 
 
-def find(user_id: int, request_id: str) -> runner.Running | Elsewhere | None:
+def find(user_id: int, request_id: str) -> runner.Running | RemoteTurn | None:
     return runner.find(user_id, request_id) or (
-        Elsewhere(user_id, request_id) if channel_layer.is_listening() else None
+        RemoteTurn(user_id, request_id) if channel_layer.is_listening() else None
     )
 
 
 def answer(message: channel_layer.Message) -> None:
     if turn := runner.find(message["user_id"], message["request_id"]):
-        runner.run_beside(_send(turn, message["address"]))
+        runner.run_in_background(_send(turn, message["address"]))
 
 
 def stop(message: channel_layer.Message) -> None:
@@ -66,7 +68,7 @@ def stop(message: channel_layer.Message) -> None:
 
 async def _send(turn: runner.Running, address: str) -> None:
     number = 0
-    async with aclosing(turn.follow(_SIGN_OF_LIFE)) as events:
+    async with aclosing(turn.follow(_HEARTBEAT_SECONDS)) as events:
         async for event in events:
             channel_layer.publish(address, number=number, event=asdict(event))
             number += 1

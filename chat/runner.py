@@ -1,59 +1,44 @@
-"""Runs each turn as a task of its own, which no disconnect can cancel, and lets edges follow it."""
+"""Runs each turn as a task of its own, which no disconnect can cancel, and lets clients follow its events."""
 
 import asyncio
-import threading
 import weakref
 from collections.abc import AsyncGenerator, Coroutine
 from contextlib import suppress
 from contextvars import Context
-from functools import cache
 
 from chat.events import Event
-from chat.pipeline import Handler
-from chat.types import Ask
+from chat.pipeline import run_turn
+from chat.types import ChatRequest
+from core.executors import background_loop
 from core.redis import invalidation
 
-_KEPT_SECONDS = 60  # after its end, for a client that was away just then
+_KEPT_SECONDS = 60  # how long an ended turn can be resumed
 _resumable: dict[tuple[int, str], "Running"] = {}
 _tasks: set[asyncio.Task[None]] = set()
-_starting = threading.Lock()
 
 
-@cache
-def _start_loop() -> asyncio.AbstractEventLoop:
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="chat", daemon=True).start()
-    return loop
-
-
-def _loop() -> asyncio.AbstractEventLoop:
-    """One for all turns, whoever calls, so that they share their connections to the model."""
-    with _starting:
-        return _start_loop()
-
-
-def run_beside(work: Coroutine[None, None, None]) -> None:
-    """As a task on the turns' loop, with a context of its own."""
+def run_in_background(work: Coroutine[None, None, None]) -> None:
+    """Starts a task on the background loop, with an empty context."""
 
     def start() -> None:
         task = asyncio.create_task(work)
         _tasks.add(task)
         task.add_done_callback(_tasks.discard)
 
-    _loop().call_soon_threadsafe(start, context=Context())
+    background_loop().call_soon_threadsafe(start, context=Context())
 
 
 class Running:
-    """May be used from any thread and any event loop."""
+    """A turn in progress. It may be used from any thread and any event loop."""
 
-    def __init__(self, ask: Ask, request_id: str | None = None) -> None:
+    def __init__(self, request: ChatRequest, request_id: str | None = None) -> None:
         self.events: list[Event] = []
         self._followers: set[tuple[asyncio.AbstractEventLoop, asyncio.Event]] = set()
-        self._handler = Handler(ask, self._emit)
-        self._key = (ask.user.pk, request_id or "")
+        self._stop = asyncio.Event()
+        self._key = (request.user.pk, request_id or "")
         if request_id:
             _resumable[self._key] = self
-        run_beside(self._handler.run())
+        run_in_background(run_turn(request, self._emit, self._stop))
 
     @property
     def has_ended(self) -> bool:
@@ -61,10 +46,10 @@ class Running:
 
     def stop(self) -> None:
         """What was written so far is kept."""
-        _loop().call_soon_threadsafe(self._handler.stop)
+        background_loop().call_soon_threadsafe(self._stop.set)
 
-    async def follow(self, patience: float | None = None) -> AsyncGenerator[Event, None]:
-        """Every event, from the first. After `patience` seconds without one, it gives one of the type `quiet`."""
+    async def follow(self, timeout: float | None = None) -> AsyncGenerator[Event, None]:
+        """Every event, from the first. After `timeout` seconds without one, it gives one of the type `quiet`."""
         news = asyncio.Event()
         follower = (asyncio.get_running_loop(), news)
         self._followers.add(follower)
@@ -78,7 +63,7 @@ class Running:
                     if event.is_last:
                         return
                 try:
-                    async with asyncio.timeout(patience):
+                    async with asyncio.timeout(timeout):
                         await news.wait()
                 except TimeoutError:
                     yield Event("quiet")
@@ -91,7 +76,7 @@ class Running:
             with suppress(RuntimeError):  # its loop has closed
                 loop.call_soon_threadsafe(news.set)
         if event.is_last and _resumable.get(self._key) is self:
-            _loop().call_later(_KEPT_SECONDS, _expire, self._key, weakref.ref(self))
+            background_loop().call_later(_KEPT_SECONDS, _expire, self._key, weakref.ref(self))
 
 
 def _expire(key: tuple[int, str], ended: weakref.ref[Running]) -> None:
@@ -106,7 +91,7 @@ def find(user_id: int, request_id: str) -> Running | None:
 
 
 def drop_ended(_memory_ids: list[int]) -> None:
-    """An eraser. The events of a turn hold its sources, and a client can read an ended one from the transcript."""
+    """Called on forgetting, since a turn's events quote its sources. Clients can still read the transcript."""
     for key, running in list(_resumable.items()):
         if running.has_ended:
             _resumable.pop(key, None)

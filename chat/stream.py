@@ -1,27 +1,57 @@
-"""Puts words into a turn's reply, and tells the edge."""
+"""A reply while it is being written. Each piece of text is also sent to the client as an event."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from chat.events import Event
-from chat.plans import Reply
+from chat.models import Status
 from inference.llm.streaming import Finished, Text, Thinking
+from inference.metering import Meter
+from kos.tools.types import Change
 from memories.api.fields import LONGEST_CONTENT
+from memories.retrieval.pipeline import Hit
+from routing.types import Answer
+
+
+@dataclass
+class Reply:
+    """What a turn has produced so far. It is stored as it stands if the turn is stopped or fails."""
+
+    answer: Answer  # as planned, until the turn ends
+    pieces: list[str] = field(default_factory=list)
+    status: str = Status.RUNNING
+    notice: str = ""
+    degraded: bool = False
+    given: Sequence[Hit] = ()  # every memory that the model saw
+    model: str = ""  # the one that wrote the text
+    meter: Meter = field(default_factory=Meter)  # counts every model call of the turn
+    finish_reason: str = "stop"
+    refusal: str | None = None
+    activity: Sequence[dict[str, Any]] = ()  # of its tools and agents
+    changes: Sequence[Change] = ()
+    images: Sequence[str] = ()
+    waiting: Sequence[int] = ()  # tool calls that need the user's confirmation
+    forgotten: Sequence[int] = ()
+
+    @property
+    def text(self) -> str:
+        return "".join(self.pieces)
 
 
 class TooLong(Exception):
     """The reply has reached what a memory can hold."""
 
 
-class Voice:
+class ReplyWriter:
     def __init__(self, reply: Reply, emit: Callable[[Event], None], *, gives_notice: bool) -> None:
         self._reply, self.emit, self._gives_notice = reply, emit, gives_notice
         self._length = 0
         self._gap = ""
-        self.model = ""  # that is being asked
+        self.model = ""  # the one that is being called
 
     def preface(self) -> str:
-        """Most clients show nothing but the text."""
+        """The notice, as part of the text, since most clients show nothing else."""
         return f"({self._reply.notice})\n\n" if self._reply.notice and self._gives_notice else ""
 
     def say(self, text: str, logprobs: dict[str, Any] | None = None) -> None:
@@ -31,7 +61,7 @@ class Voice:
             self.emit(Event("token", {"text": text, **({"logprobs": logprobs} if logprobs else {})}))
 
     def pause(self) -> None:
-        """What comes next is a new paragraph."""
+        """Starts a new paragraph with the next text."""
         if (said := self._reply.text) and not said.endswith("\n\n"):
             self._gap = "\n\n"
 
@@ -55,3 +85,6 @@ class Voice:
         if not self._reply.model:
             self._reply.model = self.model
             self.say(self.preface())
+
+
+Voice = ReplyWriter

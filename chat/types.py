@@ -1,13 +1,23 @@
-"""What an edge hands to the handler."""
+"""A chat request as the API hands it to the pipeline, and the turn that is opened for it."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from accounts.access import Scope
+from accounts.audience import Audience
 from accounts.confinement import confined_to
 from accounts.models import User
 from chat.agents import definitions
+from chat.models import Turn
+from chat.versions import Replaced
+from inference.llm.configuration import Endpoint
+from kos.effects.redo import Undone
+from kos.work.context import KosContext
+from memories.anchors import Anchor
 from memories.models import Memory
+from routing.policy import Policy
+from routing.types import Context, PreviousTurn, RouteRequest
 
 Message = dict[str, Any]  # as a model server takes it
 SCENARIOS = tuple(definitions.SCENARIOS)
@@ -15,7 +25,7 @@ SCENARIOS = tuple(definitions.SCENARIOS)
 
 @dataclass(frozen=True)
 class Exchange:
-    """An earlier message of the user's, and all that followed it up to their next."""
+    """An earlier user message, and all that followed it up to the next one."""
 
     asked: str
     answered: str = ""
@@ -28,7 +38,7 @@ class Exchange:
 
 
 @dataclass(frozen=True)
-class Ask:
+class ChatRequest:
     user: User
     message: str  # the user's own words, which are what is stored
     conversation_id: str | None = None
@@ -41,7 +51,7 @@ class Ask:
     # The rest is for clients that keep the conversation themselves.
     history: Sequence[Exchange] | None = None
     external_id: str | None = None
-    sends_history: bool = False  # the client is known to, so a message that comes alone is its chat's first
+    sends_history: bool = False  # the client always resends it, so a lone message is the first of its chat
     system: str = ""
     messages: Sequence[Message] = ()  # this turn as the client sent it: the message, then any tool calls and results
     options: Mapping[str, Any] = field(default_factory=dict)  # for the model
@@ -66,6 +76,55 @@ class Ask:
         return self.is_for_a_program or has_more_than_words
 
 
+@dataclass(frozen=True)
+class TurnContext:
+    request: ChatRequest
+    scope: Scope  # all that the user may read
+    audience: Audience  # the part of it that this turn may read
+    endpoints: Sequence[Endpoint]  # empty if no model is connected
+    history: Sequence[Exchange] = ()  # of a stored conversation, only the latest exchanges
+    turn: Turn | None = None  # None if nothing is stored
+    previous: Turn | None = None
+    summary: str = ""
+    is_searchable: bool = False  # the history is in the index
+    replaced: Replaced | None = None  # by an edit or a regenerate
+    is_overlapping: bool = False  # the replaced turn is still running
+    undone: Undone = field(default_factory=Undone)  # what the replaced turn's tools had done
+    anchors: Sequence[Anchor] = ()
+    kos: KosContext = field(default_factory=KosContext)
+
+    def routing_context(self, policy: Policy, **fields: Any) -> Context:
+        policy = policy.for_chat_with_a_model() if self.endpoints else policy
+        return Context(self.audience.scope, policy=policy, **fields)
+
+    @property
+    def route_request(self) -> RouteRequest:
+        request = self.request
+        return RouteRequest(
+            request.message,
+            earlier=[exchange.asked for exchange in self.history],
+            previous=_as_previous(self.previous) if self.previous else None,
+            kos=self.kos,
+            anchors=self.anchors,
+            workspace=self.audience.workspace,
+            has_model=bool(self.endpoints),
+            needs_model=request.needs_model,
+            names_model=bool(request.model),
+            in_scenario=bool(request.scenario),
+            continues=request.continues,
+            is_for_a_program=request.is_for_a_program,
+            is_private=not request.writes,
+        )
+
+
+def _as_previous(turn: Turn) -> PreviousTurn:
+    is_settled = turn.question_id is None  # accepting a preview on its web page deletes the request
+    waiting = () if turn.route == "forget" and is_settled else turn.waiting
+    names = [each.get("name") for each in turn.activity if each.get("status") == "waiting"]
+    previews_forgetting = len(waiting) == 1 and "memory_forget" in names and not is_settled
+    return PreviousTurn(turn.route, bool(turn.sources), waiting, previews_forgetting)
+
+
 def text_of(message: Message) -> str:
     content = message.get("content") or ""
     return content if isinstance(content, str) else "\n".join(p["text"] for p in content if p["type"] == "text")
@@ -85,3 +144,6 @@ def exchanges_of(messages: Sequence[Message], own_words: Callable[[str], str] = 
         )
         for group in groups
     ]
+
+
+Ask = ChatRequest

@@ -5,13 +5,12 @@ from rest_framework.exceptions import NotAuthenticated
 
 from accounts.authentication import bearer_of, login_of
 from chat.events import Event, refusal_for
+from core import executors
 from core.api.errors import TooLarge
-from core.executors import Threads
 from transfer.api import upload_too_large
 from transfer.serializers import LARGEST_UPLOAD
 
 _TAKE_FILES = ("/v1/imports", "/admin/evaluation/run/add/")
-_threads = Threads(2, "admission")
 
 
 def refusal_of_size(path: str, size: int) -> Event | None:
@@ -22,7 +21,7 @@ def refusal_of_size(path: str, size: int) -> Event | None:
 
 async def refusal_of_sender(headers: dict[str, str]) -> Event | None:
     try:
-        await _threads(_require_a_user, headers)
+        await executors.database(_require_a_user, headers)
     except Exception as error:
         return refusal_for(error)
     return None

@@ -1,7 +1,5 @@
 """Serves the JSON routes with one hop to a pool of threads."""
 
-import asyncio
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import IO, Any
 
@@ -10,7 +8,7 @@ from django.core.exceptions import RequestAborted
 from django.core.handlers.asgi import ASGIHandler
 from django.http.response import HttpResponseBase
 
-_THREADS = 40  # more than there are database connections, since a request gives its own back while a model writes
+from core import executors
 
 
 class PooledHandler(ASGIHandler):
@@ -20,12 +18,11 @@ class PooledHandler(ASGIHandler):
 
     def __init__(self) -> None:
         self.load_middleware(is_async=False)
-        self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="request")
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         with suppress(RequestAborted):
             body = await self.read_body(receive)
-            response = await asyncio.wrap_future(self._threads.submit(self._respond, scope, body))
+            response = await executors.blocking(self._respond, scope, body)
             await self.send_response(response, send)
 
     def _respond(self, scope: Any, body: IO[bytes]) -> HttpResponseBase:

@@ -5,10 +5,10 @@ import re
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 
-import pybreaker
 from django.core.cache import cache
 from django.template.loader import render_to_string
 
+from core.breakers import Breaker, BreakerOpen
 from core.cleaning import clean_text
 from core.crypto import seal, unseal
 from inference import metering
@@ -17,8 +17,8 @@ from inference.tokens import both_ends
 from memories.deletion.tombstones import keyed_hash
 from routing import prompts
 from routing.levels import generate
-from routing.router import Decision
-from routing.types import Context
+from routing.router import RouteDecision
+from routing.types import Context, RouteRequest
 
 TRIGGERS = (
     "remember",
@@ -58,15 +58,7 @@ CUES = {
 }
 _SEARCH_TYPES = ("semantic", "temporal", "episodic", "none")
 _CACHE_SECONDS = 600
-_EDGE = 1000
-
-
-@dataclass(frozen=True)
-class Question:
-    message: str
-    query: str  # the message, with its context if it is a follow-up
-    decision: Decision
-    may_be_cached: bool = True
+_END_CHARACTERS = 1000  # read from each end of a long message
 
 
 @dataclass(frozen=True)
@@ -74,28 +66,30 @@ class Verdict:
     retrieve: bool
     query: str
     reason: str
-    is_asked: bool = True  # otherwise only what is plainly relevant is brought in
+    is_asked: bool = True  # otherwise only clearly relevant memories are added
     expanded: str = ""  # a second query, whose results are added
 
 
-def _first(phrases: tuple[str, ...], message: str) -> str | None:
-    found = re.search(rf"\b(?:{'|'.join(phrases)})\b", both_ends(message, _EDGE).replace("’", "'"), re.IGNORECASE)
+def _first_phrase(phrases: tuple[str, ...], message: str) -> str | None:
+    found = re.search(
+        rf"\b(?:{'|'.join(phrases)})\b", both_ends(message, _END_CHARACTERS).replace("’", "'"), re.IGNORECASE
+    )
     return found[0].lower() if found else None
 
 
-def by_triggers(context: Context, question: Question) -> Verdict:
+def by_triggers(context: Context, request: RouteRequest, decision: RouteDecision) -> Verdict:
     """The baseline."""
-    word = _first(TRIGGERS, question.message)
-    return Verdict(bool(word), question.query, f"It has the trigger “{word}”." if word else "It has no trigger word.")
+    word = _first_phrase(TRIGGERS, request.message)
+    return Verdict(bool(word), decision.query, f"It has the trigger “{word}”." if word else "It has no trigger word.")
 
 
-def by_cues(context: Context, question: Question) -> Verdict:
-    """A second query has, in place of the cue, words that go with its kind."""
+def by_cues(context: Context, request: RouteRequest, decision: RouteDecision) -> Verdict:
+    """Adds a second query, in which words typical of the cue's kind replace the cue."""
     for kind, (phrases, related) in CUES.items():
-        if phrase := _first(phrases, question.message):
-            expanded = re.sub(rf"(?i)\b{phrase}\b", " ", both_ends(question.query, _EDGE)) + f" {related}"
-            return Verdict(True, question.query, f"It has the {kind} cue “{phrase}”.", expanded=expanded)
-    verdict = by_triggers(context, question)
+        if phrase := _first_phrase(phrases, request.message):
+            expanded = re.sub(rf"(?i)\b{phrase}\b", " ", both_ends(decision.query, _END_CHARACTERS)) + f" {related}"
+            return Verdict(True, decision.query, f"It has the {kind} cue “{phrase}”.", expanded=expanded)
+    verdict = by_triggers(context, request, decision)
     return verdict if verdict.retrieve else replace(verdict, reason="It has no cue.")
 
 
@@ -103,50 +97,51 @@ class _NoDecision(Exception):
     pass
 
 
-# Apart from the model's own breaker: one that chats well may still be unable to write this JSON.
-breaker = pybreaker.CircuitBreaker(3, 60, throw_new_error_on_trip=False)
+# Separate from the model's own breaker: a model that chats well may still be unable to write this JSON.
+breaker = Breaker(seconds_open=60)
 
 
-def _consult(context: Context, question: Question) -> Verdict:
-    prompt = prompts.Prompt(render_to_string("prompts/gate_system.txt").strip(), both_ends(question.query, _EDGE))
+def _ask_model(context: Context, request: RouteRequest, decision: RouteDecision) -> Verdict:
+    prompt = prompts.Prompt(
+        render_to_string("prompts/gate_system.txt").strip(), both_ends(decision.query, _END_CHARACTERS)
+    )
     completion = generate.complete(context, prompt, 150)
     try:
-        said, _ = json.JSONDecoder().raw_decode(completion.text, completion.text.index("{"))
-        needs, kind, query = said["needs_retrieval"], said.get("search_type"), said.get("search_query") or ""
+        reply, _ = json.JSONDecoder().raw_decode(completion.text, completion.text.index("{"))
+        needs, kind, query = reply["needs_retrieval"], reply.get("search_type"), reply.get("search_query") or ""
     except (ValueError, KeyError, RecursionError):
         raise _NoDecision from None
     if not (isinstance(needs, bool) and isinstance(query, str)):
         raise _NoDecision
-    query = clean_text(query).strip()[:_EDGE] or question.query
-    if kind == "temporal" and query != question.query:  # a rewrite tends to lose the date
-        query = f"{query} {both_ends(question.message, _EDGE)}"
+    query = clean_text(query).strip()[:_END_CHARACTERS] or decision.query
+    if kind == "temporal" and query != decision.query:  # a rewrite tends to lose the date
+        query = f"{query} {both_ends(request.message, _END_CHARACTERS)}"
     kind = f" ({kind})" if needs and kind in _SEARCH_TYPES else ""
-    reasoning = clean_text(str(said.get("reasoning") or ""))[:200]
+    reasoning = clean_text(str(reply.get("reasoning") or ""))[:200]
     reason = f"The model decided {'to' if needs else 'not to'} search{kind}. {reasoning}".strip()
     return Verdict(needs, query, reason)
 
 
-def by_model(context: Context, question: Question) -> Verdict:
-    key = f"gate-verdict:{keyed_hash(context.scope.user.pk, question.query)}"
-    # Sealed with the message itself, so a decision that outlives it, as in a Redis that was away, cannot be read.
-    purpose = ascii((context.scope.user.pk, question.query))
+def by_model(context: Context, request: RouteRequest, decision: RouteDecision) -> Verdict:
+    key = f"gate-verdict:{keyed_hash(context.scope.user.pk, decision.query)}"
+    # Encrypted with the message as a key, so an entry that survives its deletion (in an offline Redis) is unreadable.
+    purpose = ascii((context.scope.user.pk, decision.query))
     if known := unseal(cache.get(key, b""), purpose):
         return Verdict(**json.loads(known))
     try:
-        with breaker.calling(), metering.measure(metering.Purpose.GATE):
-            verdict = _consult(context, question)
-    except (ModelFailure, _NoDecision, pybreaker.CircuitBreakerError):
-        fallback = by_triggers(context, question)
+        with breaker.guard(), metering.measure(metering.Purpose.GATE):
+            verdict = _ask_model(context, request, decision)
+    except (ModelFailure, _NoDecision, BreakerOpen):
+        fallback = by_triggers(context, request, decision)
         return replace(fallback, reason=f"The model gave no decision. {fallback.reason}")
-    if question.may_be_cached:
+    if not request.is_private:
         cache.set(key, seal(json.dumps(asdict(verdict)).encode(), purpose), _CACHE_SECONDS)
     return verdict
 
 
-def by_router(context: Context, question: Question) -> Verdict:
+def by_router(context: Context, request: RouteRequest, decision: RouteDecision) -> Verdict:
     """Searches in any case. The route says whether memory was asked for, and the ranker what is good enough."""
-    decision = question.decision
-    return Verdict(True, question.query, decision.explanation, is_asked=decision.route != "direct")
+    return Verdict(True, decision.query, decision.explanation, is_asked=decision.route not in ("direct", "tool"))
 
 
 def erase(_memory_ids: list[int]) -> None:
@@ -154,9 +149,15 @@ def erase(_memory_ids: list[int]) -> None:
     cache.clear()
 
 
-GATES: dict[str, Callable[[Context, Question], Verdict]] = {
+GATES: dict[str, Callable[[Context, RouteRequest, RouteDecision], Verdict]] = {
     "router": by_router,
     "triggers": by_triggers,
     "cues": by_cues,
     "model": by_model,
 }
+
+
+def decide(context: Context, request: RouteRequest, decision: RouteDecision) -> Verdict:
+    if request.memory_only:
+        return Verdict(True, decision.query, decision.explanation if decision.route == "synthesize" else "")
+    return GATES[context.policy.gate](context, request, decision)

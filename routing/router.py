@@ -1,28 +1,34 @@
-"""Decides what a message needs. Only `clarify` depends on what is stored."""
+"""The router: decides what a message needs, for chat, the protocol and evaluation alike.
+
+It tries the conversation first (a confirmation, a choice), then the strict grammars, and then the classifier.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from kos.tools import registry
 from kos.tools.ranking import steps_of
 from kos.tools.types import Call, Entry, Ranked
-from kos.work.context import KosContext
+from memories.selectors import Filters
 from routing.clarification import has_notes_on
 from routing.classifier import ROUTES, Chances, classifier_for
 from routing.domains import domains_of
 from routing.features import names_a_tool, names_the_web
-from routing.grammar import Lookup, read_lookup
+from routing.grammar import LONGEST, Lookup, dialogue, read_lookup, split_workspace
 from routing.grammar.commands import read_commands
-from routing.grammar.dialogue import is_small_talk
 from routing.grammar.loose_orders import read_loose_fact, read_loose_forgetting
 from routing.grammar.orders import Order, read_order
 from routing.grammar.subjects import is_own, read_subject
+from routing.grammar.ticks import answers_a_preview
+from routing.grammar.words import pattern
 from routing.levels.recall import embed
-from routing.tools import best_tools, fitting, outside_tools, search_engine_among, updates_work
-from routing.types import Context
+from routing.tools import asks_about_work, best_tools, fitting, outside_tools, search_engine_among, updates_work
+from routing.types import Context, PreviousTurn, RouteRequest
 
 LEVELS = {"lookup": 1, "recall": 2, "synthesize": 3, "direct": 3, "remember": 2, "forget": 2, "clarify": 1, "tool": 3}
+IS_A_SEARCH = "It is a search, so the list is the answer."
 _REASONS = {
     "lookup": "It is about the store itself.",
     "recall": "It asks for something that was said or saved.",
@@ -53,7 +59,21 @@ _ASKING = re.compile(
     r"|should|will|tell|remind|give|write|draft|explain|describe|compare|summar\w+|recap|help|i)\b",
     re.IGNORECASE,
 )
+_FORGET_THAT = re.compile(
+    r"\W*(?:(?:please|actually|oh|no|now),? )*forget (?:that|this)(?:,? please)?\W*", re.IGNORECASE
+)
+_CLUSTER = pattern(
+    r"\W*(?:please |can you )*(?:cluster|group|organi[sz]e) (?:all )?my (?:notes|memories)"
+    r"(?: (?:on|about) (?P<subject>.+?))?(?: by (?:topic|theme|subject)s?)?\W*"
+)
+_SUGGEST = pattern(
+    r"\W*(?:please |can you )*(?:suggest|recommend|which|what) (?:an? |any |some )?(?:patterns?|procedures?)"
+    r"(?: (?:or|and) (?:patterns?|procedures?))? (?:for|to|fits?|appl(?:y|ies) to) (?P<subject>.+)"
+)
+_TYPE = pattern(r"\b(?:my|all|find|show|list|search|me) (pattern|procedure)s\b")
+_MEMORY_ROUTES = ("lookup", "recall", "synthesize")
 _MOST_KEYWORDS = 6
+_CONTEXT_CHARACTERS = 300  # of each earlier message, in the query for a follow-up
 _TOOL_OF_ROUTE = {
     "recall": "memory_search",
     "synthesize": "memory_search",
@@ -65,108 +85,207 @@ _POSSIBLE, _LIKELY, _SURE, _VERY_SURE = 0.25, 0.5, 0.7, 0.9
 
 
 @dataclass(frozen=True)
-class Decision:
+class RouteDecision:
     route: str
     confidence: float
     explanation: str
-    order: Order | None = None  # for remember and forget
-    lookup: Lookup | None = None  # when the grammar read it with certainty
+    query: str = ""  # what to search for: the message, with earlier ones if it is a follow-up; empty for no search
+    lookup: Lookup | None = None  # an operation to try before searching
+    workspace: str | None = None  # named in the words of a memory-only query
     topic: str = ""  # for clarify
+    is_follow_up: bool = False
+    is_about_this_chat: bool = False
+    order: Order | None = None  # for remember and forget
     calls: tuple[Call, ...] = ()  # for a plain command, which runs without a model
+    confirmed: Sequence[int] = ()  # the waiting tool calls that the message says yes to
+    is_declined: bool = False  # the message says no to them
     domains: tuple[str, ...] = ()  # best first
-    likely: Mapping[str, float] = field(default_factory=dict, compare=False)  # the router's own chances, by tool
+    likely: Mapping[str, float] = field(default_factory=dict, compare=False)  # the probability of each tool
+
+    @property
+    def is_command(self) -> bool:
+        """An order to remember or forget, or an answer to a confirmation that needs neither search nor a model."""
+        return self.route in ("remember", "forget") or self.is_declined
 
     @property
     def level(self) -> int:
         return LEVELS[self.route]
 
 
-def is_search(message: str) -> bool:
-    """A request for a list, or words as typed into a search box, rather than a question."""
-    return bool(_SEARCH.match(message)) or (len(message.split()) <= _MOST_KEYWORDS and not _ASKING.search(message))
+def decide(context: Context, request: RouteRequest) -> RouteDecision:
+    if request.memory_only:
+        return _for_memory(context, request)
+    decision = _by_previous_turn(context, request) or _in_conversation(context, request)
+    is_standalone = decision.query and not (decision.is_follow_up or decision.is_about_this_chat)
+    if decision.route in _MEMORY_ROUTES and is_standalone and not decision.lookup:
+        return replace(decision, lookup=_parse(context, request.message))  # an uncertain one may still find something
+    return decision
 
 
-def parse(context: Context, message: str) -> Lookup | None:
-    with context.stopwatch.stage("route"):
-        return read_lookup(message, context.scope, context.now)
+def decide_step(context: Context, query: str) -> RouteDecision:
+    """For one step of `reason`: a count or a list, or else all that bears on the query."""
+    lookup = _parse(context, query)
+    if lookup and lookup.operation in ("count", "exists", "list"):
+        # Uncertain, because the model may have written the query, and made up a workspace.
+        return _certain("synthesize", query=query, lookup=replace(lookup, is_certain=False))
+    return _certain("synthesize", query=query)
 
 
-def classify(context: Context, message: str) -> Decision:
-    vector = embed(context, message)
-    with context.stopwatch.stage("route"):
-        chances = classifier_for(vector.encoder).chances(message, vector.values)
-    route = max(chances, key=chances.__getitem__)
-    return Decision(route, chances[route], _REASONS[route])
+def _by_previous_turn(context: Context, request: RouteRequest) -> RouteDecision | None:
+    """For a message that answers the previous reply's question, or takes back the previous message."""
+    message, previous, earlier = request.message, request.previous, request.earlier
+    if previous and previous.waiting and (answer := _confirmation(request, previous)):
+        return answer
+    # Alone, "forget that" may mean "never mind". After a fact it most likely does not, and it is confirmed anyway.
+    if previous and earlier and _FORGET_THAT.fullmatch(message[:100]) and not request.continues:
+        follows_a_fact = previous.route in ("remember", "recall") and previous.has_sources
+        if follows_a_fact or dialogue.is_statement(earlier[-1]):
+            order = Order("forget", refers_back=True)
+            return RouteDecision("forget", 1.0, "It takes back what was just said.", order=order)
+    if earlier and (side := dialogue.chosen_side(message)):
+        unclear = _by_message(context, RouteRequest(earlier[-1]))
+        if unclear.route == "clarify":
+            route, query = ("synthesize", unclear.topic) if side == "notes" else ("direct", "")
+            return RouteDecision(route, 1.0, "It says which was meant.", query)
+    return None
 
 
-def by_grammar(lookup: Lookup) -> Decision:
-    route = _ROUTE_OF_OPERATION.get(lookup.operation, "lookup")
-    return replace(_certainly(route), lookup=lookup if lookup.is_certain else None)
+def _confirmation(request: RouteRequest, previous: PreviousTurn) -> RouteDecision | None:
+    message, is_by_a_person = request.message, not request.is_for_a_program
+    forgetting = RouteDecision("forget", 1.0, "It answers the question whether to forget.")
+    if previous.route == "forget":
+        return forgetting if not request.continues and answers_a_preview(message) else None
+    if is_by_a_person and (dialogue.is_yes(message) or dialogue.is_no(message)):
+        confirmed = previous.waiting if dialogue.is_yes(message) else ()
+        explanation = "It answers the question whether to go ahead."
+        return RouteDecision("tool", 1.0, explanation, confirmed=confirmed, is_declined=not confirmed)
+    return forgetting if is_by_a_person and previous.previews_forgetting and answers_a_preview(message) else None
 
 
-def decide(
-    context: Context, message: str, kos: KosContext | None = None, *, tools: Sequence[Entry] | None = None
-) -> Decision:
-    """`tools` are a client's own, which then stand in for the operator's."""
+def _in_conversation(context: Context, request: RouteRequest) -> RouteDecision:
+    message, previous = request.message, request.previous
+    if dialogue.is_small_talk(message) or not message:
+        return RouteDecision("direct", 1.0, "It is small talk.")
+    if calls := asks_about_work(message, request.kos):
+        explanation = "It asks about the work in hand."
+        return RouteDecision("tool", 1.0, explanation, message, calls=calls, likely={call.name: 1 for call in calls})
+    decision = _by_message(context, request)
+    cannot_clarify = request.needs_model or request.in_scenario
+    if (decision.order and request.continues) or (decision.route == "clarify" and cannot_clarify):
+        decision = RouteDecision("direct", 1.0, "It goes to the model as it is.")
+    if decision.order or decision.lookup or decision.route == "tool" or not request.earlier:
+        return replace(decision, query=message)
+    if dialogue.is_about_this_chat(message):
+        return RouteDecision("synthesize", 1.0, "It is about this conversation.", message, is_about_this_chat=True)
+    if not dialogue.is_follow_up(message):
+        return replace(decision, query=message)
+    query = _with_earlier(message, request.earlier)
+    if decision.route in _MEMORY_ROUTES:
+        return replace(decision, query=query, is_follow_up=True)
+    before = previous.route if previous and previous.route else _classify(context, query).route
+    route = "recall" if before in _MEMORY_ROUTES else "direct"
+    explanation = "It follows on from the last turn, and is searched together with it."
+    return RouteDecision(route, 0.5, explanation, query, is_follow_up=True, domains=decision.domains)
+
+
+def _with_earlier(message: str, earlier: Sequence[str]) -> str:
+    """The follow-up, preceded by the user's messages back to the last one that stood by itself."""
+    parts = [message]
+    for text in reversed(earlier[-3:]):
+        if not dialogue.is_small_talk(text):
+            parts.insert(0, text[-_CONTEXT_CHARACTERS:])
+            if not dialogue.is_follow_up(text):
+                break
+    return " ".join(parts)
+
+
+def _for_memory(context: Context, request: RouteRequest) -> RouteDecision:
+    """For the protocol, where only the way to answer from memory is in question."""
+    query, workspace = request.message, None
+    lookup = _parse(context, query)
+    if lookup and not (request.needs_model and lookup.operation == "search"):  # a model gets a broader search
+        return _certain(_route_of(lookup), query=query, lookup=lookup)
+    if len(query) <= LONGEST:
+        rest, named = split_workspace(query, context.scope)
+        if named and context.scope.find(named) and rest.strip(" ?.,"):  # otherwise it may mean a room with a desk
+            query, workspace = rest.strip(" ,"), named
+    if request.needs_model and is_search(query):
+        return _certain("synthesize", query=query, workspace=workspace)
+    decision = _classify(context, query)
+    lookup, explanation = (None, "") if request.needs_model else _list_operation(query, decision.route)
+    explanation = explanation or decision.explanation
+    return RouteDecision(decision.route, decision.confidence, explanation, query, lookup, workspace)
+
+
+def _list_operation(query: str, route: str) -> tuple[Lookup | None, str]:
+    """The level 2 operation whose list is the whole answer to a program, even if it is empty; and the reason."""
+    if len(query) <= LONGEST and (found := _CLUSTER.fullmatch(query)):
+        return Lookup("cluster", Filters(topic=found["subject"])), "It asks for groups."
+    if len(query) <= LONGEST and (found := _SUGGEST.fullmatch(query)):
+        lookup = Lookup("suggest", Filters(topic=found["subject"]), is_certain=False)
+        return lookup, "It asks for patterns and procedures."
+    if is_search(query) and (route != "synthesize" or len(query.split()) <= 3):
+        named = _TYPE.search(query)
+        return Lookup("search", Filters(type=named[1].lower() if named else None, topic=query)), IS_A_SEARCH
+    return None, ""
+
+
+def _by_message(context: Context, request: RouteRequest) -> RouteDecision:
+    """By the message alone, as if it opened the conversation."""
+    message, kos = request.message, request.kos
     decision = _by_command(context, message) or _by_wording(context, message)
-    if decision.order or decision.lookup or decision.calls or is_small_talk(message):
+    if decision.order or decision.lookup or decision.calls or dialogue.is_small_talk(message):
         return decision
-    if kos and decision.route != "tool" and (tool := updates_work(message, kos)):
-        decision = Decision("tool", _SURE, "It reports on something that is open.", likely={tool: _SURE})
-    decision = _by_outside_tools(context, message, decision, tools)
+    if decision.route != "tool" and (tool := updates_work(message, kos)):
+        decision = RouteDecision("tool", _SURE, "It reports on something that is open.", likely={tool: _SURE})
+    decision = _by_outside_tools(context, message, decision, request.tools)
     vector = embed(context, message)
     with context.stopwatch.stage("route"):
-        return replace(decision, domains=domains_of(message, vector, kos.domain if kos else ""))
+        return replace(decision, domains=domains_of(message, vector, kos.domain))
 
 
-def commands_in(context: Context, message: str) -> tuple[Call, ...]:
-    if message not in context.commands:
-        with context.stopwatch.stage("route"):
-            context.commands[message] = read_commands(message, context.now)
-    return context.commands[message]
+def _by_command(context: Context, message: str) -> RouteDecision | None:
+    with context.stopwatch.stage("route"):
+        calls = read_commands(message, context.now)
+    return _certain("tool", calls=calls, likely={call.name: 1 for call in calls}) if calls else None
 
 
-def _by_command(context: Context, message: str) -> Decision | None:
-    calls = commands_in(context, message)
-    return replace(_certainly("tool"), calls=calls, likely={call.name: 1 for call in calls}) if calls else None
-
-
-def _by_wording(context: Context, message: str) -> Decision:
+def _by_wording(context: Context, message: str) -> RouteDecision:
     with context.stopwatch.stage("route"):
         order = read_order(message, context.scope, context.now)
     if order:
-        return as_tool(context, message, is_read=True) or replace(_certainly(order.action), order=order)
-    # Without the user's workspaces, whose names would sway the route. They only sharpen the arguments.
-    lookup = parse(replace(context, scope=replace(context.scope, grants=())), message)
+        return as_tool(context, message, is_parsed=True) or _certain(order.action, order=order)
+    # Parsed without the user's workspaces first: their names may refine the arguments, but must not change the route.
+    lookup = _parse(replace(context, scope=replace(context.scope, grants=())), message)
     if lookup and lookup.is_certain:
-        if lookup.operation in ("list", "search") and (tool := as_tool(context, message, is_read=True)):
+        if lookup.operation in ("list", "search") and (tool := as_tool(context, message, is_parsed=True)):
             return tool
-        sharper = parse(context, message) if context.scope.grants else None
-        return replace(by_grammar(lookup), lookup=sharper if sharper and sharper.is_certain else lookup)
-    if is_small_talk(message):
-        return _certainly("direct")
+        scoped = _parse(context, message) if context.scope.grants else None
+        return _certain(_route_of(lookup), lookup=scoped if scoped and scoped.is_certain else lookup)
+    if dialogue.is_small_talk(message):
+        return _certain("direct")
     if subject := read_subject(message):
-        return as_tool(context, message, is_read=True) or _by_subject(context, subject)
+        return as_tool(context, message, is_parsed=True) or _by_subject(context, subject)
     return _by_classifier(context, message)
 
 
-def _chances(context: Context, message: str) -> Chances:
+def _probabilities(context: Context, message: str) -> Chances:
     vector = embed(context, message)
     with context.stopwatch.stage("route"):
         return classifier_for(vector.encoder).read(message, vector.values)
 
 
-def as_tool(context: Context, message: str, *, is_read: bool = False) -> Decision | None:
-    """What a grammar has read already is a tool's only if it also names something that a tool keeps or makes."""
-    if is_read and not names_a_tool(message):
+def as_tool(context: Context, message: str, *, is_parsed: bool = False) -> RouteDecision | None:
+    """A message that a grammar has parsed goes to a tool only if it names something that a tool keeps or makes."""
+    if is_parsed and not names_a_tool(message):
         return None
-    chances = _chances(context, message)
+    chances = _probabilities(context, message)
     chance = chances.routes["tool"]
-    return Decision("tool", chance, _REASONS["tool"], likely=chances.tools) if chance > _LIKELY else None
+    return RouteDecision("tool", chance, _REASONS["tool"], likely=chances.tools) if chance > _LIKELY else None
 
 
-def _by_classifier(context: Context, message: str) -> Decision:
-    chances = _chances(context, message)
+def _by_classifier(context: Context, message: str) -> RouteDecision:
+    chances = _probabilities(context, message)
     with context.stopwatch.stage("route"):
         order = None
         if (chance := chances.routes.get("forget", 0)) > _SURE:
@@ -174,13 +293,13 @@ def _by_classifier(context: Context, message: str) -> Decision:
         elif (chance := chances.routes.get("remember", 0)) > _LIKELY:
             order = read_loose_fact(message, context.scope, is_sure=chance > _VERY_SURE)
     route = order.action if order else chances.best((*ROUTES, "tool"))
-    if chances.routes[route] < _POSSIBLE:  # it sounded like an order and is none, so what comes next is noise
+    if chances.routes[route] < _POSSIBLE:  # it sounded like an order but is none, so the runner-up is noise
         route = "direct"
-    return Decision(route, chances.routes[route], _REASONS[route], order, likely=chances.tools)
+    return RouteDecision(route, chances.routes[route], _REASONS[route], order=order, likely=chances.tools)
 
 
-def _by_outside_tools(context: Context, message: str, decision: Decision, own: Sequence[Entry] | None) -> Decision:
-    """The classifier has never seen them, so the registry's ranking says whether one fits."""
+def _by_outside_tools(context: Context, message: str, decision: RouteDecision, own: Sequence[Entry]) -> RouteDecision:
+    """The classifier knows only the built-in tools, so the registry's ranking says whether another one fits."""
     entries = own or outside_tools(context.scope.user)
     is_about_memory = decision.route not in ("direct", "tool")
     if not entries or (is_about_memory and decision.confidence > _VERY_SURE):
@@ -195,21 +314,23 @@ def _by_outside_tools(context: Context, message: str, decision: Decision, own: S
     if decision.route == "tool":
         return replace(decision, likely={**decision.likely, best.entry.name: _LIKELY})
     likely = {best.entry.name: _LIKELY}
-    return Decision("tool", best.score, f"The tool {best.entry.name} fits it.", likely=likely)
+    return RouteDecision("tool", best.score, f"The tool {best.entry.name} fits it.", likely=likely)
 
 
-def _wants_the_web(decision: Decision) -> bool:
+def _wants_the_web(decision: RouteDecision) -> bool:
     return decision.route == "tool" and max(decision.likely, key=decision.likely.__getitem__) == "web_search"
 
 
-def _by_own_web_search(context: Context, message: str, decision: Decision, own: Sequence[Entry]) -> Decision:
+def _by_own_web_search(context: Context, message: str, decision: RouteDecision, own: Sequence[Entry]) -> RouteDecision:
     """A question about today's news shares no word with the description of the search engine that answers it."""
     if engine := search_engine_among(own, context.scope.user):
         return replace(decision, likely={engine.name: decision.confidence})
-    return decision if names_the_web(message) else Decision("direct", _LIKELY, "None of the request's tools fits it.")
+    return (
+        decision if names_the_web(message) else RouteDecision("direct", _LIKELY, "None of the request's tools fits it.")
+    )
 
 
-def tools_for(context: Context, message: str, decision: Decision, own: Sequence[Entry] = ()) -> list[Ranked]:
+def tools_for(context: Context, message: str, decision: RouteDecision, own: Sequence[Entry] = ()) -> list[Ranked]:
     """Best first: of a client's own tools if it has any, and else of the registry's."""
     user = context.scope.user
     if own:
@@ -222,23 +343,48 @@ def tools_for(context: Context, message: str, decision: Decision, own: Sequence[
 
 
 def _by_steps(context: Context, message: str, likely: Mapping[str, float]) -> dict[str, float]:
-    """Each tool's best chance for any one step."""
+    """Each tool's highest probability in any one step."""
     best = dict(likely)
     for step in steps_of(message):
-        chances = _chances(context, step)
+        chances = _probabilities(context, step)
         implied = [(tool, chances.routes.get(route, 0)) for route, tool in _TOOL_OF_ROUTE.items()]
         for tool, chance in [*chances.tools.items(), *implied]:
             best[tool] = max(best.get(tool, 0), chance)
     return best
 
 
-def _by_subject(context: Context, subject: str) -> Decision:
+def _by_subject(context: Context, subject: str) -> RouteDecision:
     if is_own(subject):
-        return _certainly("recall")
+        return _certain("recall")
     with context.stopwatch.stage("route"):
         is_unclear = has_notes_on(context.scope, subject)
-    return replace(_certainly("clarify"), topic=subject) if is_unclear else _certainly("direct")
+    return _certain("clarify", topic=subject) if is_unclear else _certain("direct")
 
 
-def _certainly(route: str) -> Decision:
-    return Decision(route, 1.0, _REASONS[route])
+def is_search(message: str) -> bool:
+    """A request for a list, or words as typed into a search box, rather than a question."""
+    return bool(_SEARCH.match(message)) or (len(message.split()) <= _MOST_KEYWORDS and not _ASKING.search(message))
+
+
+def _parse(context: Context, message: str) -> Lookup | None:
+    with context.stopwatch.stage("route"):
+        return read_lookup(message, context.scope, context.now)
+
+
+def _classify(context: Context, message: str) -> RouteDecision:
+    vector = embed(context, message)
+    with context.stopwatch.stage("route"):
+        chances = classifier_for(vector.encoder).chances(message, vector.values)
+    route = max(chances, key=chances.__getitem__)
+    return RouteDecision(route, chances[route], _REASONS[route])
+
+
+def _route_of(lookup: Lookup) -> str:
+    return _ROUTE_OF_OPERATION.get(lookup.operation, "lookup")
+
+
+def _certain(route: str, **fields: Any) -> RouteDecision:
+    return RouteDecision(route, 1.0, _REASONS[route], **fields)
+
+
+Decision = RouteDecision

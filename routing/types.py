@@ -1,4 +1,4 @@
-"""What an operation is given, and what it gives back."""
+"""The inputs of the router, the planner and the levels, and the answer that they lead to."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -9,13 +9,14 @@ from django.utils import timezone
 
 from accounts.access import Scope
 from inference.encoder import QueryVector
-from kos.tools.types import Call
+from kos.tools.types import Entry
+from kos.work.context import KosContext
+from memories.anchors import Anchor
 from memories.models import Memory
 from memories.retrieval.pipeline import Hit, Ranking, Result
 from memories.retrieval.ranker import Ranker
 from memories.retrieval.stopwatch import Stopwatch
 from nlp.passages import split_passages
-from nlp.secrets.detector import Secret
 from routing.policy import Policy
 
 NOTHING = "I have nothing on that in memory."
@@ -23,6 +24,8 @@ NOTHING = "I have nothing on that in memory."
 
 @dataclass(frozen=True)
 class Context:
+    """Who is asking and under which policy, with one request's timings and caches."""
+
     scope: Scope
     prefer_recent: bool = False
     policy: Policy = field(default_factory=Policy)
@@ -31,10 +34,8 @@ class Context:
     vectors: dict[str, QueryVector] = field(default_factory=dict)  # so that a text is embedded once
     results: dict[tuple, Result] = field(default_factory=dict)  # so that level 3 does not repeat level 2's search
     ranker: Ranker | None = None  # other than the served one
-    is_rehearsal: bool = False  # all goes as with a language model, but its call is only priced
-    commands: dict[str, tuple[Call, ...]] = field(default_factory=dict)  # so that a text is read once
+    is_rehearsal: bool = False  # act as if a language model were connected, but only estimate its tokens
     profile: Scope | None = None  # where facts about the user may come from, if that is more than the scope
-    secrets: list[Secret] = field(default_factory=list, repr=False)  # those in the store, once a chat turn needs them
 
     @property
     def now(self) -> datetime:
@@ -42,6 +43,36 @@ class Context:
 
     def within(self, workspace: str | None) -> Self:
         return replace(self, scope=self.scope.within(workspace))
+
+
+@dataclass(frozen=True)
+class PreviousTurn:
+    route: str
+    has_sources: bool = False
+    waiting: Sequence[int] = ()  # tool calls that need the user's confirmation
+    previews_forgetting: bool = False  # the one waiting call is to memory_forget
+
+
+@dataclass(frozen=True)
+class RouteRequest:
+    """A message, and all that the router and the planner may know about its conversation and its client."""
+
+    message: str
+    earlier: Sequence[str] = ()  # the user's earlier messages, oldest first
+    previous: PreviousTurn | None = None
+    kos: KosContext = field(default_factory=KosContext)
+    anchors: Sequence[Anchor] = ()
+    workspace: str | None = None  # the only one that the conversation may read
+    tools: Sequence[Entry] = ()  # the client's own, which replace those of the MCP servers
+    limit: int = 5  # memories in a list
+    memory_only: bool = False  # treat it as a query for memory: never as an order, a tool call or small talk
+    has_model: bool = False  # one is connected, and will write a chat reply
+    needs_model: bool = False  # only a model's output will do
+    names_model: bool = False  # the client chose a model by name
+    in_scenario: bool = False
+    continues: bool = False  # the client is sending the results of its own tool calls
+    is_for_a_program: bool = False  # so "yes" is no person's confirmation
+    is_private: bool = False  # nothing about it may be cached
 
 
 @dataclass(frozen=True)

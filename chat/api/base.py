@@ -1,4 +1,4 @@
-"""What the HTTP edges share. DRF checks a request on a thread, and the answer is then awaited without one's help."""
+"""The base of the HTTP chat views. DRF validates a request in a thread, and the reply is then awaited without one."""
 
 import asyncio
 import json
@@ -13,7 +13,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonRespons
 
 from chat.events import Event
 from chat.runner import Running
-from chat.types import Ask
+from chat.types import ChatRequest
 from core.api.views import ApiView
 
 _QUIET_SECONDS = 15  # proxies drop a connection that stays silent for long
@@ -23,13 +23,13 @@ Respond = Callable[[Running], Awaitable[HttpResponseBase]]
 class Started(HttpResponse):
     """What a view returns in place of a response: a turn under way, and how to answer from it."""
 
-    def __init__(self, ask: Ask, respond: Respond) -> None:
+    def __init__(self, chat: ChatRequest, respond: Respond) -> None:
         super().__init__()
         connection.close()  # an open stream would keep it from the pool
-        self.running, self.respond = Running(ask), respond
+        self.running, self.respond = Running(chat), respond
 
 
-class EdgeView(ApiView):
+class ChatView(ApiView):
     @classmethod
     def as_view(cls, **options: Any) -> Any:
         check = super().as_view(**options)

@@ -14,10 +14,9 @@ from rest_framework.response import Response
 from accounts.access import Scope
 from chat import closing, deletion, transcripts
 from chat import selectors as chat_selectors
-from chat.events import present_hits
-from chat.forget_orders import pending_preview
+from chat.commands import pending_preview
+from chat.events import choices_after, present_hits
 from chat.models import Feedback, Status, Turn
-from chat.plans import choices_after
 from core.api.fields import Body, Closed, Text, Whole
 from core.api.pagination import PageQuery, page, page_of
 from core.api.views import ApiView
@@ -29,7 +28,7 @@ from memories.ids import memory_pk
 from memories.models import Conversation, Memory
 from routing.grammar.dialogue import is_small_talk
 
-_OPENING = 10  # messages among which one is sought to name a chat by
+_OPENING = 10  # a chat's title comes from one of its first messages
 
 
 class ChatQuery(PageQuery):
@@ -58,7 +57,7 @@ class ChatHeadingSerializer(serializers.Serializer):
 
 
 def _titles(conversations: Sequence[Conversation]) -> dict[int, str]:
-    """A list of chats that are all called "hi" is no use, so one that opens so goes by what was said next."""
+    """An untitled chat that opens with small talk is named after the first message that is not."""
     titles = {each.pk: selectors.title_of(each) for each in conversations}
     greeted = [each.pk for each in conversations if not each.title and is_small_talk(titles[each.pk])]
     opening = Memory.objects.filter(conversation__in=greeted, role="user", position__lt=_OPENING).order_by("-position")
@@ -112,7 +111,7 @@ def _details(turn: Turn, sources: dict[int, Memory], scope: Scope) -> dict[str, 
         "explanation": turn.explanation,
         "model": turn.model or None,
         "memories": present_hits(closing.shown_sources(turn, sources), scope),
-        "choices": choices_after(turn.route, has_offer=bool(turn.offer_id or turn.waiting)),
+        "choices": choices_after(turn.route, is_waiting=bool(turn.waiting)),
         "forget_preview": pending_preview(turn, scope.user),
         "domain": turn.domain or None,
         "activity": turn.activity,

@@ -12,7 +12,7 @@ from accounts.models import User
 from chat.api import base
 from chat.events import Event
 from chat.runner import Running
-from chat.types import SCENARIOS, Ask, exchanges_of
+from chat.types import SCENARIOS, ChatRequest, exchanges_of
 from core.api.fields import Body, Flag, OneOf, Text, Whole
 from memories.api.fields import LONGEST_CONTENT, WorkspaceName
 from routing.api.responses import HitSerializer
@@ -94,11 +94,13 @@ class ReplySerializer(SmallReplySerializer):
     forgotten = serializers.ListField(child=serializers.CharField())
 
 
-def ask_from(user: User, body: dict[str, Any]) -> Ask:
+def chat_request(user: User, body: dict[str, Any]) -> ChatRequest:
     names = ("conversation_id", "workspace", "replace", "scenario")
     named: dict[str, Any] = {name: body.get(name) or None for name in names}
     history = exchanges_of([dict(each) for each in body["history"] if each["content"]]) if body.get("history") else None
-    return Ask(user, body["message"], writes=not body.get("private"), history=history, after=body.get("after"), **named)
+    return ChatRequest(
+        user, body["message"], writes=not body.get("private"), history=history, after=body.get("after"), **named
+    )
 
 
 def _as_event(event: Event) -> str:
@@ -122,16 +124,16 @@ async def _small(running: Running) -> HttpResponseBase:
     return base.json_response({name: last.fields[name] for name in ("response", "conversation_id")})
 
 
-class Chat(base.EdgeView):
+class Chat(base.ChatView):
     @extend_schema(request=ChatSerializer, responses=ReplySerializer, tags=["chat"])
     def post(self, request: Request) -> HttpResponseBase:
         """Say something. With `stream`, the answer is the websocket's events, as server-sent events."""
         body = self.read(ChatSerializer)
-        return base.Started(ask_from(user_of(request), body), _streamed if body["stream"] else _whole)
+        return base.Started(chat_request(user_of(request), body), _streamed if body["stream"] else _whole)
 
 
-class SmallChat(base.EdgeView):
+class SmallChat(base.ChatView):
     @extend_schema(operation_id="chat_v0_2", request=SmallChatSerializer, responses=SmallReplySerializer, tags=["chat"])
     def post(self, request: Request) -> HttpResponseBase:
         """Say something, and get only the reply."""
-        return base.Started(ask_from(user_of(request), self.read(SmallChatSerializer)), _small)
+        return base.Started(chat_request(user_of(request), self.read(SmallChatSerializer)), _small)

@@ -42,13 +42,13 @@ class _Completion:
         if last.type == "error":
             return base.error_response(last)
         calls = [call for event in running.events if event.kind == "calls" for call in event.fields["calls"]]
-        chances = [event.fields["logprobs"] for event in running.events if "logprobs" in event.fields]
+        logprobs = [event.fields["logprobs"] for event in running.events if "logprobs" in event.fields]
         text, refusal = last.fields["response"], last.fields["refusal"]
         message = {"role": "assistant", "content": text or (None if calls or refusal else ""), "refusal": refusal}
         choice = {
             "index": 0,
             "message": message | ({"tool_calls": calls} if calls else {}),
-            "logprobs": _logprobs(chances),
+            "logprobs": _logprobs(logprobs),
             "finish_reason": last.fields["finish_reason"],
         }
         body = {**self._head, "object": "chat.completion", "choices": [choice], "usage": _usage(last)}
@@ -104,7 +104,7 @@ def _extra(done: Event) -> dict[str, Any]:
     return {"recollect": fields | {"level": fields["level_used"]}}
 
 
-class _NamesUserLater(ApiView):
+class _GatewayView(ApiView):
     """Lets a gateway key in without its header. The view must then find the user itself, or need none."""
 
     def initialize_request(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Request:
@@ -112,17 +112,17 @@ class _NamesUserLater(ApiView):
         return super().initialize_request(request, *args, **kwargs)
 
 
-class Completions(base.EdgeView, _NamesUserLater):
+class Completions(base.ChatView, _GatewayView):
     @extend_schema(request=OpenApiTypes.OBJECT, responses=OpenApiTypes.OBJECT, examples=[_EXAMPLE], tags=["openai"])
     def post(self, request: Request) -> HttpResponseBase:
         """OpenAI's chat completions, streamed or not. The level and the sources are in an extra `recollect` object."""
         body, user = openai_parser.checked(request.data), user_of(request)
-        ask = openai_parser.ask_from(user, body, request.headers)
-        if gateway.is_gateway(user) and ask.reads:
+        chat = openai_parser.chat_request(user, body, request.headers)
+        if gateway.is_gateway(user) and chat.reads:
             member = gateway.member(user, body.get("user") or body.get("safety_identifier") or "")
-            ask = replace(ask, user=member)
+            chat = replace(chat, user=member)
         completion = _Completion(body)
-        return base.Started(ask, completion.streamed if body.get("stream") else completion.whole)
+        return base.Started(chat, completion.streamed if body.get("stream") else completion.whole)
 
 
 def _models() -> list[dict[str, Any]]:
@@ -130,14 +130,14 @@ def _models() -> list[dict[str, Any]]:
     return [{"id": name, "object": "model", "created": 0, "owned_by": "recollect"} for name in names]
 
 
-class Models(_NamesUserLater):
+class Models(_GatewayView):
     @extend_schema(operation_id="models_list", responses=OpenApiTypes.OBJECT, tags=["openai"])
     def get(self, request: Request) -> Response:
         """`recollect`, `recollect-no-memory`, and the model server's own names, which also have memory."""
         return Response({"object": "list", "data": _models()})
 
 
-class OneModel(_NamesUserLater):
+class OneModel(_GatewayView):
     @extend_schema(responses=OpenApiTypes.OBJECT, tags=["openai"])
     def get(self, request: Request, name: str) -> Response:
         """One model."""

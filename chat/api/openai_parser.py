@@ -9,15 +9,15 @@ from typing import Any, NoReturn
 from rest_framework.exceptions import ValidationError
 
 from accounts.models import User
-from chat.types import Ask, Message, exchanges_of, text_of
+from chat.types import ChatRequest, Message, exchanges_of, text_of
 from core.cleaning import clean_json, clean_text
 from memories.api.fields import LONGEST_CONTENT
 
 MODEL, WITHOUT_MEMORY = "recollect", "recollect-no-memory"
 MOST_MESSAGES = 20_000
 _DEEPEST = 64
-_INSTRUCTING = ("system", "developer")
-_ROLES = (*_INSTRUCTING, "user", "assistant", "tool")
+_SYSTEM_ROLES = ("system", "developer")
+_ROLES = (*_SYSTEM_ROLES, "user", "assistant", "tool")
 
 # What clients ask on the side: titles, tags, follow-ups and the like. A real turn may start with "### Task:" too.
 _SIDE_REQUEST = re.compile(
@@ -60,7 +60,7 @@ def _is_tool(tool: Any) -> bool:
 
 
 _FLAG, _STRING = _of(bool, "true or false"), _of(str, "a string")
-_PASSED_ON = {
+_MODEL_OPTIONS = {
     "temperature": _number(0, 2),
     "top_p": _number(0, 1),
     "presence_penalty": _number(-2, 2),
@@ -82,7 +82,7 @@ _PASSED_ON = {
         "an object whose type is text, json_object or json_schema",
     ),
 }
-_READ_HERE = {
+_OWN_OPTIONS = {
     "model": _STRING,
     "stream": _FLAG,
     "stream_options": _of(dict, "an object"),
@@ -105,7 +105,7 @@ def checked(data: Any) -> dict[str, Any]:
         json.dumps(body, allow_nan=False)  # 1e999 is read as infinity, which cannot be sent on
     except ValueError:
         raise ValidationError("The body has a number that is too large.") from None
-    for name, (is_valid, expected) in (_PASSED_ON | _READ_HERE).items():
+    for name, (is_valid, expected) in (_MODEL_OPTIONS | _OWN_OPTIONS).items():
         if name in body and not is_valid(body[name]):
             _refuse(name, f"Must be {expected}.")
     messages = body.get("messages")
@@ -141,7 +141,7 @@ def _message(sent: Any, path: str) -> Message:
 
 
 def _options(body: dict[str, Any]) -> dict[str, Any]:
-    options = {name: body[name] for name in _PASSED_ON if name in body}
+    options = {name: body[name] for name in _MODEL_OPTIONS if name in body}
     if "max_completion_tokens" in options:  # the model's client uses whichever name its server takes
         options["max_tokens"] = options.pop("max_completion_tokens")
     unused = [] if options.get("tools") else ["tools", "tool_choice", "parallel_tool_calls"]
@@ -157,7 +157,7 @@ def own_words(text: str) -> str:
     return (after.partition("<user_query>")[2].partition("</user_query>")[0] or after).strip()
 
 
-def _is_on_the_side(text: str, system: str, headers: Mapping[str, str]) -> bool:
+def _is_side_request(text: str, system: str, headers: Mapping[str, str]) -> bool:
     if headers.get("x-openwebui-task") or _SIDE_REQUEST.match(text) or system.startswith(_TOOL_CHOOSER):
         return True
     return text.lstrip().startswith("### Task") and _QUOTED_CHAT in own_words(text)
@@ -168,9 +168,9 @@ def _is_blank_reply(message: Message) -> bool:
     return message["role"] == "assistant" and not (message["content"] or message.get("tool_calls"))
 
 
-def ask_from(user: User, body: dict[str, Any], headers: Mapping[str, str]) -> Ask:
-    system = "\n\n".join(filter(None, (text_of(each) for each in body["messages"] if each["role"] in _INSTRUCTING)))
-    said = [each for each in body["messages"] if each["role"] not in _INSTRUCTING and not _is_blank_reply(each)]
+def chat_request(user: User, body: dict[str, Any], headers: Mapping[str, str]) -> ChatRequest:
+    system = "\n\n".join(filter(None, (text_of(each) for each in body["messages"] if each["role"] in _SYSTEM_ROLES)))
+    said = [each for each in body["messages"] if each["role"] not in _SYSTEM_ROLES and not _is_blank_reply(each)]
     last = max((index for index, each in enumerate(said) if each["role"] == "user"), default=0)
     turn = said[last:]
     has_user = bool(turn) and turn[0]["role"] == "user"
@@ -183,10 +183,10 @@ def ask_from(user: User, body: dict[str, Any], headers: Mapping[str, str]) -> As
     webui_id = "" if webui_id.startswith(_NO_CHAT) else webui_id
     chat_id = clean_text(webui_id or headers.get("x-recollect-conversation", "")).strip()
     model = body.get("model") or MODEL
-    reads = has_user and model != WITHOUT_MEMORY and not _is_on_the_side(text, system, headers)
+    reads = has_user and model != WITHOUT_MEMORY and not _is_side_request(text, system, headers)
     # A temporary chat in Open WebUI, or a reply that is only to be carried on.
     writes = reads and not _TEMPORARY.match(webui_id) and turn[-1]["role"] != "assistant"
-    return Ask(
+    return ChatRequest(
         user,
         own_words(text) if text.strip() else "",
         reads=reads,

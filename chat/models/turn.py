@@ -7,10 +7,10 @@ from django.db import models
 from django.utils import timezone
 
 from accounts.models import User
-from memories.models import Conversation, Memory, Offer
+from memories.models import Conversation, Memory
 from routing.models import Trace
 
-ABANDONED_AFTER = timedelta(seconds=30)  # a running turn shows signs of life more often than that
+ABANDONED_AFTER = timedelta(seconds=30)  # a running turn is saved more often than this
 
 
 class Status(models.TextChoices):
@@ -55,7 +55,6 @@ class Turn(models.Model):
     latency_ms = models.FloatField(default=0)
     given = ArrayField(models.BigIntegerField(), default=list, help_text="Every memory that the reply had in view.")
     sources = models.JSONField(default=list, help_text="Those shown: id, the excerpt's offsets, score and cosine.")
-    offer = models.ForeignKey(Offer, models.SET_NULL, null=True, related_name="+", help_text="What a yes would forget.")
     waiting = ArrayField(
         models.BigIntegerField(), default=list, db_default=[], help_text="The tool calls that a yes would run."
     )
@@ -89,3 +88,7 @@ class Turn(models.Model):
     @property
     def is_abandoned(self) -> bool:
         return self.status == Status.RUNNING and timezone.now() - self.updated_at >= ABANDONED_AFTER
+
+    @property
+    def offer_id(self) -> bool:
+        return bool(self.waiting)

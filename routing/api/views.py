@@ -36,7 +36,7 @@ from routing.api.serializers import (
 )
 from routing.levels import check, generate, lookup, reason, recall
 from routing.policy import policy_for
-from routing.types import Answer, Context
+from routing.types import Answer, Context, RouteRequest
 
 Body = dict[str, Any]
 Operation = Callable[[Context, Body], Answer]
@@ -46,12 +46,12 @@ protocol_routes: list[URLPattern] = []
 _QUERY_FIELDS = ("query", "claim", "topic", "entity_id")
 
 
-def _operation(suffix: str, shape: type[Serializer]) -> Callable[[Operation], Operation]:
+def _operation(suffix: str, serializer: type[Serializer]) -> Callable[[Operation], Operation]:
     def register(run: Operation) -> Operation:
         class View(ApiView):
-            @extend_schema(description=run.__doc__, request=shape, responses=AnswerSerializer, tags=["protocol"])
+            @extend_schema(description=run.__doc__, request=serializer, responses=AnswerSerializer, tags=["protocol"])
             def post(self, request: Request) -> Response:
-                body = self.read(shape)
+                body = self.read(serializer)
                 options = body["context"] if isinstance(body.get("context"), dict) else body
                 audience = audience_of_program(scope_for(request), options.get("workspace"))
                 scope, profile = audience.scope, audience.profile if audience.profile != audience.scope else None
@@ -159,7 +159,7 @@ class Route(ApiView):
         body, context = self.read(RouteSerializer), Context(scope_for(request))
         message, own = body["message"], entries_from(body.get("tools") or ())
         kos = kos_context.load(context.scope, personal=audience_of_program(context.scope).is_told_the_plan)
-        decision = router.decide(context, message, kos, tools=own)
+        decision = router.decide(context, RouteRequest(message, kos=kos, tools=own))
         tools = [
             {"name": each.entry.name, "score": round(each.score, 4), "available": each.entry.available}
             for each in router.tools_for(context, message, decision, own)

@@ -5,22 +5,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import combinations
 
-from django.core.exceptions import ValidationError
-
 from inference.llm import client
 from inference.llm.client import Completion, ModelFailure
 from inference.llm.redaction import disclosing
 from memories.retrieval.pipeline import Hit
 from memories.secrets import disclosure_for
 from nlp.claims import compare
-from nlp.passages import split_passages
 from routing import formatting, prompts
 from routing.levels import material
 from routing.levels.material import Material
 from routing.types import NOTHING, Answer, Context
 
-MOST_SUMMARY_BYTES = 100_000
-_CITATION = re.compile(r"\bmem_[0-9a-z]+\b")
+CITATION = re.compile(r"\bmem_[0-9a-z]+\b")
 _SAYS_NOTHING = re.compile(r"\W*(?:I|you) have nothing on that\b[^.\n]*\W*(?:\[?mem_\w+\W*)*", re.IGNORECASE)
 
 
@@ -39,13 +35,13 @@ def says_nothing(text: str) -> bool:
 
 
 def _cited(text: str, given: Sequence[Hit]) -> tuple[str, list[Hit]]:
-    """The text less any id that the model made up, and its sources. If it cites none, it gets the best few."""
+    """The text without ids that the model made up, and its sources: the best few memories, if it cites none."""
     by_id = {hit.memory.public_id: hit for hit in given}
     # A memory may speak of a setting named mem_limit, and then so may the answer.
-    quoted = {word for hit in given for word in _CITATION.findall(hit.excerpt) if f"[{word}]" not in text}
-    for invented in set(_CITATION.findall(text)) - by_id.keys() - quoted:
+    quoted = {word for hit in given for word in CITATION.findall(hit.excerpt) if f"[{word}]" not in text}
+    for invented in set(CITATION.findall(text)) - by_id.keys() - quoted:
         text = re.sub(rf" ?\[{invented}\]|, ?{invented}\b|\b{invented}\b,? ?", "", text)
-    if cited := [by_id[each] for each in dict.fromkeys(_CITATION.findall(text)) if each in by_id]:
+    if cited := [by_id[each] for each in dict.fromkeys(CITATION.findall(text)) if each in by_id]:
         return text, cited
     best = list(by_id.values())[:3]
     drawn_from = " ".join(f"[{hit.memory.public_id}]" for hit in best)
@@ -100,34 +96,17 @@ def write(
     return replace(answer, value=text, text=text, explanation=explanation, sources=sources, confidence=found.confidence)
 
 
-def synthesize(
-    context: Context, query: str, max_tokens: int | None = None, *, broad: bool = False, always: bool = False
+def from_material(
+    context: Context, task: str, query: str, found: Material, max_tokens: int | None = None, *, always: bool = False
 ) -> Answer:
-    found = material.with_profile(context, query, material.for_question(context, query, broad=broad))
-    prompt = prompts.build(context, "synthesize", query, found.hits)
-    return write(context, "synthesize", found, lambda: complete(context, prompt, max_tokens), always=always)
+    """`task` is synthesize, summarize or explain."""
 
+    def compose() -> Completion:
+        if task != "synthesize":
+            return _in_parts(context, task, query, found.hits, max_tokens)
+        return complete(context, prompts.build(context, task, query, found.hits, findings=found.findings), max_tokens)
 
-def from_lookup(context: Context, query: str, looked_up: Answer, max_tokens: int | None = None) -> Answer:
-    """The model words what level 1 or 2 found, such as a count, which no memory holds."""
-    is_a_list = looked_up.operation in ("get", "search", "neighbors")
-    findings = [] if is_a_list else [looked_up.text.partition("\n")[0]]
-    hits = prompts.within_budget(context, looked_up.sources)
-    found = Material(hits, looked_up.sources, looked_up.confidence, looked_up.ranking, findings)
-    prompt = prompts.build(context, "synthesize", query, hits, findings=findings)
-    answer = write(context, "synthesize", found, lambda: complete(context, prompt, max_tokens), always=True)
-    if answer.text == NOTHING:  # the store knows better
-        answer = replace(answer, value=looked_up.text, text=looked_up.text, sources=looked_up.sources)
-    return replace(answer, confidence=looked_up.confidence, extras=looked_up.extras)
-
-
-def _whole(hits: Sequence[Hit]) -> list[Hit]:
-    """Every passage of each, since a memory that was named is to be read to its end."""
-    if sum(len(hit.memory.content.encode()) for hit in hits) > MOST_SUMMARY_BYTES:
-        raise ValidationError(
-            {"entity_ids": f"Together they hold more than {MOST_SUMMARY_BYTES // 1000} KB. Name fewer."}
-        )
-    return [Hit(hit.memory, hit.memory.content[a:b]) for hit in hits for a, b in split_passages(hit.memory.content)]
+    return write(context, task, found, compose, _conflict(found.quotable) if task == "explain" else "", always=always)
 
 
 def _in_parts(context: Context, task: str, query: str, hits: Sequence[Hit], max_tokens: int | None) -> Completion:
@@ -148,20 +127,6 @@ def _in_parts(context: Context, task: str, query: str, hits: Sequence[Hit], max_
     return Completion(whole.text, whole.tokens + sum(draft.tokens for draft in drafts))
 
 
-def _chosen(context: Context, entity_ids: Sequence[str], query: str) -> Material:
-    if not entity_ids:
-        return material.for_question(context, query, broad=True)
-    found = material.named(context, entity_ids)
-    return replace(found, hits=_whole(found.hits))
-
-
-def summarize(
-    context: Context, entity_ids: Sequence[str] = (), query: str = "", max_tokens: int | None = None
-) -> Answer:
-    found = _chosen(context, entity_ids, query)
-    return write(context, "summarize", found, lambda: _in_parts(context, "summarize", query, found.hits, max_tokens))
-
-
 def _conflict(hits: Sequence[Hit]) -> str:
     """What can be said of a contradiction with no model."""
     in_order = sorted(hits[:10], key=lambda hit: (hit.memory.timestamp, hit.memory.pk))
@@ -178,9 +143,15 @@ def _conflict(hits: Sequence[Hit]) -> str:
     return f"No negation or changed number sets them apart. If they do conflict, [{newest}] is the newest."
 
 
+def _chosen(context: Context, entity_ids: Sequence[str], query: str) -> Material:
+    return material.whole(context, entity_ids) if entity_ids else material.for_question(context, query, broad=True)
+
+
+def summarize(
+    context: Context, entity_ids: Sequence[str] = (), query: str = "", max_tokens: int | None = None
+) -> Answer:
+    return from_material(context, "summarize", query, _chosen(context, entity_ids, query), max_tokens)
+
+
 def explain(context: Context, entity_ids: Sequence[str] = (), query: str = "", max_tokens: int | None = None) -> Answer:
-    found = _chosen(context, entity_ids, query)
-    remark = _conflict(found.quotable)
-    return write(
-        context, "explain", found, lambda: _in_parts(context, "explain", query, found.hits, max_tokens), remark
-    )
+    return from_material(context, "explain", query, _chosen(context, entity_ids, query), max_tokens)

@@ -5,11 +5,10 @@ from dataclasses import asdict, dataclass, replace
 
 from inference.llm.client import Completion, ModelFailure
 from nlp.passages import sentences
-from routing import prompts, router
+from routing import planner, prompts, router
 from routing.levels import generate, material
-from routing.levels.dispatch import run_lookup
 from routing.levels.material import Material
-from routing.types import Answer, Context
+from routing.types import Answer, Context, RouteRequest
 
 _NEXT = re.compile(r"SEARCH:\s*(\S.{0,300})", re.IGNORECASE)
 _PLANNING_TOKENS = 80
@@ -24,16 +23,10 @@ class Step:
 
 
 def _look_up(context: Context, query: str) -> tuple[Step, Material]:
-    lookup = router.parse(context, query)
-    answer = None
-    if lookup and lookup.operation in ("count", "exists", "list"):
-        # Uncertain, because the model may have written the query, and made up a workspace.
-        answer = run_lookup(context, replace(lookup, is_certain=False), 5)
-    if answer:
-        found = Material(answer.sources, answer.sources, answer.confidence, findings=[answer.text.partition("\n")[0]])
-        return Step(query, 1, answer.operation, [hit.memory.public_id for hit in answer.sources]), found
-    found = material.for_question(context, query, broad=True)
-    return Step(query, 2, "search", [hit.memory.public_id for hit in found.hits]), found
+    request = RouteRequest(query, memory_only=True, needs_model=True)
+    plan = planner.plan(context, request, router.decide_step(context, query))
+    level, operation = (1, plan.answer.operation) if plan.answer else (2, "search")
+    return Step(query, level, operation, [hit.memory.public_id for hit in plan.hits]), plan.material or Material()
 
 
 def reason(context: Context, query: str, max_steps: int, max_tokens: int | None = None) -> Answer:

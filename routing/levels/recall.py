@@ -10,16 +10,18 @@ from memories.retrieval import clusters, pipeline
 from memories.retrieval.candidates import SEARCHED_TYPES
 from memories.retrieval.confidence import SHORTLIST
 from memories.retrieval.pipeline import Hit, Result, Search
+from memories.retrieval.question import read_question
 from memories.selectors import Filters, find_memories, get_memory
-from nlp.terms import query_terms
+from nlp.terms import query_terms, words
 from routing import formatting
+from routing.grammar.dialogue import is_statement
 from routing.types import NOTHING, Answer, Cluster, Context, as_hit
 
 MOST_CLUSTERED = 500
 _MOST_ON_A_SUBJECT = 100
 _EXPLANATION = "Local search answers it without a language model."
 _HEADING = re.compile(r"[^:\n]{1,60}(?=[:\n])")
-_FAR_BEHIND = 0.03  # as a share of the best one's score
+_FAR_BEHIND, _NEARLY_AS_GOOD = 0.03, 0.5  # shares of the best hit's score
 
 
 def embed(context: Context, text: str) -> QueryVector:
@@ -72,13 +74,13 @@ def search(
 
 
 def related(context: Context, query: str, limit: int, types: Sequence[str] = SEARCHED_TYPES) -> Answer:
-    """Up to `limit` memories, less those that have nothing to do with the query."""
+    """Up to `limit` memories, without those that have nothing to do with the query."""
     result = retrieve(context, query, limit, types=types)
     return _listing(context, "search", result, [hit for hit in result.hits if hit.is_related])
 
 
 def contenders(hits: Sequence[Hit], most: int = SHORTLIST) -> list[Hit]:
-    """The first few, less any that the best leaves far behind."""
+    """The first few hits, without those that score far below the best."""
     return [hit for hit in hits[:most] if (hit.score or 0) >= _FAR_BEHIND * (hits[0].score or 0)]
 
 
@@ -92,10 +94,35 @@ def shortlist(context: Context, question: str, limit: int, strategy: str) -> Ans
     return _listing(context, "search", result, hits)
 
 
+def worth_quoting(context: Context, query: str, hits: Sequence[Hit]) -> list[Hit]:
+    """Drops repeated wordings, replies that only echo a statement, and weak hits that are off the subject."""
+    question = read_question(query, context.now)
+    if question.is_only_a_period:
+        return list(hits)
+    # The reply to "My bike is green" repeats it, and is no second source.
+    echoes = {
+        (hit.memory.conversation_id, (hit.memory.position or 0) + 1)
+        for hit in hits
+        if hit.memory.role == "user" and not question.asks_assistant and is_statement(hit.memory.content)
+    }
+    own = [
+        h for h in hits if h.memory.role != "assistant" or (h.memory.conversation_id, h.memory.position) not in echoes
+    ]
+    successors = {hit.memory.superseded_by_id for hit in own}
+    kept: dict[tuple[str, ...], Hit] = {}
+    for hit in own:
+        is_close = (hit.score or 0) >= _NEARLY_AS_GOOD * (own[0].score or 0)
+        is_version = hit.memory.superseded_by_id or hit.memory.pk in successors
+        text = f"{hit.memory.speaker or ''} {hit.excerpt}"
+        if is_close or is_version or not set(question.terms).isdisjoint(query_terms(text)):
+            kept.setdefault(tuple(words(hit.excerpt)), hit)
+    return list(kept.values())
+
+
 def suggest(context: Context, situation: str, limit: int) -> Answer:
     result = retrieve(context, situation, limit, types=(MemoryType.PATTERN, MemoryType.PROCEDURE))
     terms = set(query_terms(situation))
-    # What stands before a colon says when it applies, so one word of that is enough: "Before a trip: ...".
+    # The text before a colon says when a pattern applies, so one word of it is enough: "Before a trip: ...".
     headed = {hit.memory.pk: _HEADING.match(hit.memory.content) for hit in result.hits}
     named = {pk for pk, heading in headed.items() if heading and terms.intersection(query_terms(heading[0]))}
     found = _listing(context, "suggest", result, [h for h in result.hits if h.is_related or h.memory.pk in named])

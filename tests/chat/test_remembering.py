@@ -200,7 +200,7 @@ def test_when_retrieval_does_not_work_the_turn_goes_on_and_says_so(ada, model, m
         raise RuntimeError("The index is broken.")
 
     monkeypatch.setattr(pipeline, "search", search)
-    monkeypatch.setattr("chat.pipeline.served_policy", lambda: Policy(retrieval_seconds=0.5))
+    monkeypatch.setattr("chat.pipeline.policy_for", lambda *_: Policy(retrieval_seconds=0.5))
     reply = say(ada, "Name a tree.", first)
     released.set()
     assert reply["degraded"]

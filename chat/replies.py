@@ -1,0 +1,226 @@
+"""Writes the reply that a plan calls for: its ready answer, the results of tools, or a model's text."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, NoReturn
+
+from chat.agents import notices
+from chat.agents.definitions import Agent
+from chat.agents.loop import Loop
+from chat.agents.selection import Briefing
+from chat.agents.tool_runner import Work
+from chat.events import Event, present_hits, present_kos
+from chat.prompt import Prompt, PromptInputs, Role, build
+from chat.stream import Reply, ReplyWriter, TooLong
+from chat.types import TurnContext
+from core import executors
+from inference.llm.errors import ModelFailure, Rejected
+from inference.llm.redaction import disclosing
+from memories.ids import memory_pk
+from memories.retrieval.pipeline import Hit
+from nlp.terms import query_terms
+from routing import formatting
+from routing.grammar.dialogue import is_small_talk, is_statement
+from routing.levels import generate
+from routing.levels.material import Material
+from routing.types import Answer, Context
+
+_MOST_UNCITED = 3  # sources of a reply that cites none
+_STILL_WORKS = "I can still remember what you tell me, and answer questions about it."
+
+
+class Responder:
+    def __init__(
+        self,
+        context: Context,
+        chat: TurnContext,
+        briefing: Briefing,
+        inputs: PromptInputs,
+        reply: Reply,
+        emit: Callable[[Event], None],
+    ) -> None:
+        self._context, self._chat, self._briefing, self._inputs = context, chat, briefing, inputs
+        self._plan, self._reply, self._emit = inputs.plan, reply, emit
+        self._writer = ReplyWriter(reply, emit, gives_notice=not chat.request.is_for_a_program)
+        self.work = Work(briefing.caller, emit)
+        self._prompt: Prompt | None = None
+        self._loop: Loop | None = None
+        self._fallback: dict[str, Any] = {}  # the answer's fields, if the model failed
+        self._has_sent_domain = False
+
+    async def run(self) -> None:
+        request, reply, briefing = self._chat.request, self._reply, self._briefing
+        if self._plan.material is None:
+            self._send_context(reply.answer.sources, ())
+            self._writer.say(reply.answer.text)
+            return
+        if (briefing.calls or briefing.confirmed) and await self._run_calls():
+            self._say_all(notices.results(self.work.outcomes))
+        else:
+            try:
+                await self._generate()
+            except TooLong:
+                reply.finish_reason = "length"
+            except ModelFailure as failure:
+                is_clients_fault = isinstance(failure, Rejected) and bool(request.options or request.model)
+                # Once a tool has run, an error would make clients send the request again.
+                if not self.work.outcomes and (reply.model or request.needs_model or is_clients_fault):
+                    raise
+                await self._fall_back(failure)
+        limit = self._loop.limit if self._loop else ""
+        self._say_all(notices.closing(briefing, self.work, reply.text, by_model=bool(reply.model), limit=limit))
+
+    async def _run_calls(self) -> bool:
+        """Runs a plain command's calls, or the confirmed ones. Returns whether their results are the whole reply."""
+        briefing, work = self._briefing, self.work
+        self._send_context((), ())
+        await (work.confirm(briefing.confirmed) if briefing.confirmed else work.run(briefing.calls))
+        if not self._chat.endpoints or self._forgotten():  # the loaded history still holds what was forgotten
+            return True
+        is_unfinished = briefing.confirmed and briefing.steps > 1 and not work.failures
+        return not (is_unfinished or any(outcome.is_down for outcome in work.outcomes))
+
+    async def _prompt_for(self, agent: Agent) -> Prompt:
+        role = Role(agent.prompt, bool(agent.tools or self._briefing.team), self._briefing.missing)
+        return await asyncio.to_thread(build, self._context, self._chat, self._inputs, role)
+
+    async def _generate(self) -> None:
+        reply, writer, endpoints = self._reply, self._writer, self._chat.endpoints
+        self._prompt = prompt = await self._prompt_for(self._briefing.lead)
+        reply.given = [*prompt.recalled, *prompt.anchors, *reply.answer.sources]
+        self._send_context(prompt.recalled, prompt.anchors)
+        self._emit(Event("workflow", {"step": "planning" if self._briefing.needs_tools else "writing"}))
+        writer.model = endpoints[0].name if endpoints else ""
+        self._loop = Loop(self._briefing, self.work, writer, self._context.policy, endpoints, self._prompt_for)
+        with self._context.stopwatch.stage("model"), disclosing(prompt.disclosure):
+            ending = await self._loop.lead(prompt, dict(self._chat.request.options))
+        if ending is None:
+            return
+        is_empty = not reply.text.strip()
+        writer.finish(ending)
+        if self.work.outcomes or self._loop.delegations:
+            reply.finish_reason = "stop" if ending.tool_calls else ending.reason
+            self._say_all(notices.results(self.work.outcomes) if is_empty else [])
+        elif ending.tool_calls:
+            self._emit(Event("tool", {"calls": list(ending.tool_calls)}))
+
+    async def _fall_back(self, failure: ModelFailure) -> None:
+        reply, briefing, work = self._reply, self._briefing, self.work
+        reply.degraded = True
+        if not reply.model:
+            self._prompt, reply.given = None, ()
+        if briefing.needs_tools or work.outcomes:
+            if not work.outcomes and (calls := notices.by_words_alone(briefing)):
+                await work.run(calls)
+            self._say_all(notices.unwritten(briefing, work, str(failure)))
+        else:
+            self._fallback = await executors.database(self._without_model, failure)
+            self._writer.say(self._writer.preface() + self._fallback["text"])
+
+    def _without_model(self, failure: ModelFailure) -> dict[str, Any]:
+        def fail() -> NoReturn:
+            raise failure
+
+        request, overview, found = self._chat.request, self._inputs.overview, self._plan.material or Material()
+        apology = f"No answer was written, because {failure}."
+        sources: Sequence[Hit] = ()
+        if overview:
+            text = "\n".join([f"{apology} These are the main points so far:\n", *(f"- {line}" for line in overview)])
+        elif self._plan.is_asked:
+            quoted = generate.write(self._context, "chat", replace(found, hits=found.hits or found.quotable), fail)
+            text, sources = quoted.text, quoted.sources
+        elif is_small_talk(request.message):
+            text = f"I am listening, but cannot make conversation, because {failure}. {_STILL_WORKS}"
+        elif request.writes and is_statement(request.message):
+            text = f"I will remember that. I cannot say more, because {failure}."
+        elif sources := found.quotable:
+            text = f"{apology} This may be of use:\n\n{formatting.quotes(self._context, sources)}"
+        else:
+            text = f"{apology} {_STILL_WORKS}"
+        return {
+            "text": text,
+            "explanation": f"{self._plan.explanation} {apology}".strip(),
+            "sources": sources,
+            "confidence": found.confidence if sources else 0.0,
+            "ranking": found.ranking,
+        }
+
+    def _say_all(self, paragraphs: Sequence[str]) -> None:
+        for paragraph in paragraphs:
+            self._writer.pause()
+            self._writer.say(paragraph)
+
+    def _send_context(self, memories: Sequence[Hit], anchors: Sequence[Hit]) -> None:
+        scope, briefing = self._chat.scope, self._briefing
+        shown = {"memories": present_hits(memories, scope), "anchors": present_hits(anchors, scope)}
+        self._emit(Event("context", shown | {"kos": present_kos(self._chat.kos), "notice": self._reply.notice or None}))
+        if briefing.domains and not self._has_sent_domain:
+            self._emit(Event("domain", {"domains": list(briefing.domains), "agent": briefing.lead.name}))
+        self._has_sent_domain = True
+
+    def _forgotten(self) -> list[int]:
+        results = (each.result for each in self.work.outcomes if each.call.name == "memory_forget")
+        return [pk for result in results for each in result.data.get("ids", ()) if (pk := memory_pk(each))]
+
+    def finish(self) -> None:
+        """Completes the reply, whether the turn ended, failed or was stopped."""
+        reply, work, briefing = self._reply, self.work, self._briefing
+        forgotten = self._forgotten()
+        from_tools = [] if forgotten else work.sources
+        reply.answer = self._final_answer(from_tools)
+        reply.given = [*reply.given, *from_tools]
+        reply.activity, reply.changes, reply.images = work.activity, work.changes, work.images
+        reply.waiting = [*reply.waiting, *(outcome.id for outcome in work.waiting if outcome.id)]
+        reply.forgotten = [*reply.forgotten, *forgotten]
+        reply.degraded |= bool(briefing.missing) or any(each.is_down or each.result.degraded for each in work.outcomes)
+
+    def _final_answer(self, from_tools: Sequence[Hit]) -> Answer:
+        reply, work, domains = self._reply, self.work, self._briefing.domains
+        fields: dict[str, Any] = {"sources": reply.answer.sources, **self._fallback}
+        if self._prompt and reply.model:
+            fields |= self._written_by_model(self._prompt, from_tools)
+        elif work.outcomes:
+            fields |= {"text": reply.text, "sources": from_tools, "considered": from_tools}
+        if work.waiting:  # the confirmation quotes these memories, so it must be forgotten with them
+            quoted = [hit for outcome in work.waiting for hit in outcome.result.sources]
+            fields["sources"] = _distinct([*fields["sources"], *quoted])
+        if self._plan.route == "tool" and work.outcomes:
+            fields["level"] = 3 if reply.meter.tokens else 2 if from_tools else 1
+        steps = len(work.outcomes) + (self._loop.delegations if self._loop else 0)
+        return self._plan.as_answer(**fields, domain=domains[0] if domains else "", steps=steps)
+
+    def _written_by_model(self, prompt: Prompt, from_tools: Sequence[Hit]) -> dict[str, Any]:
+        """The sources are what the model cited. Small models cite nothing, so then shared words decide, or the rank."""
+        plan, text, message = self._plan, self._reply.text, self._chat.request.message
+        known = {hit.memory.pk for hit in from_tools}
+        recalled = [*from_tools, *(hit for hit in prompt.recalled if hit.memory.pk not in known)]
+        is_asked = plan.is_asked or bool(from_tools)
+        by_id = {hit.memory.public_id: hit for hit in (*prompt.anchors, *recalled)}
+        sources = [by_id[each] for each in dict.fromkeys(generate.CITATION.findall(text)) if each in by_id]
+        if not sources and not generate.says_nothing(text):
+            used = _repeated_in(text, message, recalled) if is_asked else []
+            anchors = _repeated_in(text, message, prompt.anchors)
+            likely = [] if is_asked and anchors else [hit for hit in recalled if hit not in plan.long_shots]
+            sources = _distinct([*(used or likely)[:_MOST_UNCITED], *anchors])
+        origin = f" from {formatting.counted(len(recalled), 'memory')}" if is_asked and recalled else ""
+        found = plan.material or Material()
+        return {
+            "text": text,
+            "explanation": f"{plan.explanation} A language model wrote it{origin}.".strip(),
+            "sources": sources,
+            "considered": recalled,
+            "confidence": found.confidence,
+            "ranking": found.ranking,
+        }
+
+
+def _distinct(hits: Sequence[Hit]) -> list[Hit]:
+    return list({hit.memory.pk: hit for hit in hits}.values())
+
+
+def _repeated_in(text: str, message: str, hits: Sequence[Hit]) -> list[Hit]:
+    """The hits of which the text repeats a good share of the terms, not counting those in the user's message."""
+    written, asked = set(query_terms(text)), set(query_terms(message))
+    own_terms = [(hit, set(query_terms(hit.excerpt)) - asked) for hit in hits]
+    return [hit for hit, terms in own_terms if terms and len(terms & written) >= min(len(terms) / 3, 4)]
