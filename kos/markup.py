@@ -2,8 +2,6 @@
 
 import re
 
-from django.core.exceptions import ValidationError
-
 from accounts.access import Scope
 
 _MARKUP = re.compile(r"[\\`*\[\]<>]|(?<![^\W_])_|_(?![^\W_])")
@@ -21,13 +19,3 @@ def in_workspace(scope: Scope, workspace_id: int) -> str:
     """A suffix such as `, in blog` for a result's label. Empty if the request covers only one workspace."""
     name = scope.names.get(workspace_id)
     return f", in {as_text(name)}" if name and len(scope.grants) > 1 else ""
-
-
-def error_text(error: Exception) -> str:
-    """A service's exception as a sentence for the user."""
-    if not isinstance(error, ValidationError):
-        return str(error)
-    if not hasattr(error, "error_dict"):
-        return " ".join(error.messages)
-    problems = ((field, text) for field, texts in error.message_dict.items() for text in texts)
-    return " ".join(re.sub(r"^Must", f"The {field} must", text) for field, text in problems)

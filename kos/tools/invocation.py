@@ -13,8 +13,8 @@ from django.conf import settings
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.http import Http404
 
+from core.errors import error_text
 from core.executors import Threads
-from kos.markup import error_text
 from kos.tools import breakers, privacy, validation
 from kos.tools.registry import RegisteredTool
 from kos.tools.types import Arguments, Caller, Confirmation, Result, ServiceDown, ToolError
