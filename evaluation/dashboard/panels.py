@@ -7,8 +7,6 @@ from typing import Any
 
 from django.utils.dateformat import format as written
 
-UNMEASURED = "not measured"
-
 
 @dataclass(frozen=True)
 class Cell:
