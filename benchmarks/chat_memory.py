@@ -1,30 +1,24 @@
-"""Plays scripted chats through the served handler's steps, and checks what the model would be told."""
+"""Plays scripted chats through the served pipeline, and checks what the model would be told."""
 
 import json
 import random
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from django.db import transaction
 
 from accounts.models import User
 from benchmarks.training.ambient import FILLER
-from chat import planning
-from chat import prompt as chat_prompt
-from chat.opening import open_turn
-from chat.reading import read
-from chat.types import Ask
+from chat.dry_run import dry_run
+from chat.types import ChatRequest
 from evaluation.corpus_loader import CachingEncoder, scratch_user
 from inference.encoder import encoder_name
-from inference.llm.configuration import Endpoint
 from memories.conversations import save_conversation
 from memories.services import Draft
 from routing.policy import Policy
-from routing.types import Context
 
 TURNS = 200
 RECENT = 20  # a recent fact was told within this many turns
-_SOME_MODEL = (Endpoint("", "", "never called"),)
 
 
 @dataclass(frozen=True)
@@ -35,15 +29,9 @@ class Probe:
 
 
 def _prompt_or_reply(user: User, message: str, conversation_id: str | None) -> str:
-    """All that the model would be given, or the reply itself if none is needed. The turn is then taken back."""
-    with transaction.atomic():
-        ask = Ask(user, message, conversation_id)
-        opened = replace(open_turn(ask), endpoints=_SOME_MODEL)
-        context = Context(opened.scope, policy=Policy().for_chat_with_a_model())
-        plan = planning.plan(context, ask, opened, read(context, ask, opened))
-        prompt = chat_prompt.build(context, ask, opened, plan).messages[:-1] if plan.material else []
-        transaction.set_rollback(True)
-    return "\n".join(each["content"] for each in prompt) or plan.answer.text
+    """All that the model would be given, or the reply itself if none is needed."""
+    run = dry_run(ChatRequest(user, message, conversation_id), Policy(), assume_model=True)
+    return "\n".join(each["content"] for each in run.messages[:-1]) or run.plan.as_answer().text
 
 
 def probes(most: int | None = None) -> Iterator[list[Probe]]:

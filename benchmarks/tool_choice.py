@@ -21,7 +21,7 @@ from kos.tools.encoder import tool_encoder
 from kos.tools.types import Entry, Ranked
 from routing import router
 from routing.domains import domains_of
-from routing.types import Context
+from routing.types import Context, RouteRequest
 
 USES = 10
 _THRESHOLDS = [step / 100 for step in range(101)]
@@ -119,7 +119,7 @@ def _fit_threshold(requests: Sequence[Request]) -> float:
 def _routed(request: Request) -> Choice:
     """As `/v1/route` answers a client that brings these tools."""
     context = Context(Scope(User(), ()))
-    decision = router.decide(context, request.text, tools=request.tools)
+    decision = router.decide(context, RouteRequest(request.text, tools=request.tools))
     best = router.tools_for(context, request.text, decision, request.tools)[0]
     return _verdict(request, best.entry.name, decision.route == "tool")
 

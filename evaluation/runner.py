@@ -5,24 +5,21 @@ Runs, replays, refits and shadow searches all go through `ask`, and `evaluation.
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 
 from django.http import Http404
 
 from accounts.access import Scope, scope_of
-from chat import planning, reading
-from chat.history import history_before, turn_before
+from chat import dry_run
 from chat.models import Turn
-from chat.opening import open_turn
-from chat.types import Ask
 from memories.retrieval.pipeline import Hit, Result
 from memories.retrieval.ranker import Ranker
-from routing import protocol
+from routing import planner, protocol, router
 from routing.levels import recall
 from routing.models import Trace
 from routing.policy import Policy
-from routing.types import Answer, Context
+from routing.types import Answer, Context, RouteRequest
 
 DEPTH = 10
 _DEEPER = 50  # used when memories newer than the question take some of the first places
@@ -63,26 +60,46 @@ class Query:
 
 @dataclass(frozen=True)
 class Response:
+    query: Query
+    context: Context
+    search_text: str  # the question, with what the router added from its conversation
     answer: Answer
-    search: Result  # a plain search for the question, whether or not the pipeline made one
-    ranked: list[Hit]  # its best hits
-    given: list[Hit]  # what the answer quotes, or what a model would be given
-    ms: float  # to plan the answer
+    hits: Sequence[Hit]
+    ms: float
+    searched: bool = True  # False if chat's gate decided against it
+
+    @property
+    def given(self) -> list[Hit]:
+        """What the answer quotes, or what a model would be given."""
+        return self.query.without_later(self.hits)
+
+    @property
+    def search(self) -> Result:
+        """A plain search for the question, whether or not the pipeline made one. The context caches it."""
+        found = recall.retrieve(self.context, self.search_text, DEPTH)
+        is_complete = len(self.query.without_later(found.hits)) == len(found.hits)
+        return found if is_complete else recall.retrieve(self.context, self.search_text, _DEEPER)
+
+    @property
+    def ranked(self) -> list[Hit]:
+        return self.query.without_later(self.search.hits)[:DEPTH]
 
 
-def ask(query: Query, context: Context) -> Response:
-    """A traced question goes the way it first came: through chat or through the protocol."""
+def ask(query: Query, context: Context, *, as_chat: bool = False) -> Response:
+    """Through the protocol, unless it was a chat turn. `as_chat` plans it as the first message of a chat."""
+    started = time.perf_counter()
     if query.turn:
-        context, text, answer, given, ms = _through_chat(query, query.turn, context)
+        run = dry_run.replay(query.turn, query.text, context.policy, context.ranker, now=query.asked_at)
+        context, decision, plan, ms = run.context, run.decision, run.plan, run.milliseconds
+    elif as_chat:
+        request = RouteRequest(query.text, has_model=True, is_private=True)
+        decision = router.decide(context, request)
+        plan, ms = planner.plan(context, request, decision), (time.perf_counter() - started) * 1000
     else:
-        started = time.perf_counter()
-        text, answer = query.text, _through_protocol(query, context)
-        given = answer.considered if answer.level == 3 else answer.sources
-        ms = (time.perf_counter() - started) * 1000
-    search = recall.retrieve(context, text, DEPTH)
-    if len(query.without_later(search.hits)) < len(search.hits):
-        search = recall.retrieve(context, text, _DEEPER)
-    return Response(answer, search, query.without_later(search.hits)[:DEPTH], query.without_later(given), ms)
+        answer = _through_protocol(query, context)
+        hits = answer.considered if answer.level == 3 else answer.sources
+        return Response(query, context, query.text, answer, hits, (time.perf_counter() - started) * 1000)
+    return Response(query, context, decision.query or query.text, plan.as_answer(), plan.hits, ms, plan.searched)
 
 
 def ask_both(query: Query, first: Context, second: Context) -> tuple[Response, Response]:
@@ -104,18 +121,3 @@ def _through_protocol(query: Query, context: Context) -> Answer:
         return protocol.answer(context, query.text, auto_level=context.policy.auto_level)
     except Http404 as error:  # the question seems to name a memory, as "#42" does
         return Answer("get", 1, str(error), str(error), "")
-
-
-def _through_chat(query: Query, turn: Turn, context: Context) -> tuple[Context, str, Answer, Sequence[Hit], float]:
-    home = next((each for each in query.scope.grants if each.workspace_id == turn.conversation.workspace_id), None)
-    request = Ask(query.scope.user, query.text, workspace=home.name if home and home.is_shared else None, writes=False)
-    opened = replace(open_turn(request), history=history_before(turn) if home else [], previous=turn_before(turn))
-    policy = context.policy.for_chat_with_a_model() if opened.endpoints else context.policy
-    context = replace(context, scope=opened.audience.scope, policy=policy, is_rehearsal=False)
-    started = time.perf_counter()
-    read = reading.read(context, request, opened)
-    if read.decision.order or read.consent is not None:
-        return context, query.text, Answer("chat", 1, "", "", ""), (), 0
-    plan = planning.plan(context, request, opened, read)
-    given = plan.answer.sources if plan.material is None else plan.material.hits
-    return context, read.query or query.text, plan.answer, given, (time.perf_counter() - started) * 1000

@@ -15,8 +15,8 @@ from django.db import connection
 from accounts.models import User
 from benchmarks.speed.services import RECORD, Services
 from chat.events import Event
-from chat.pipeline import Handler
-from chat.types import Ask
+from chat.pipeline import run_turn
+from chat.types import ChatRequest
 from inference import images
 from inference.llm import configuration, retries
 from kos.tools import breakers, cache
@@ -102,7 +102,7 @@ def _down(service: str, fakes: Services) -> Iterator[None]:
 async def _judge(user: User, request: _Request, down: str) -> tuple[str, str]:
     """An explanation counts only if the request needs the service that is down."""
     events: list[Event] = []
-    await Handler(Ask(user, request.message), events.append).run()
+    await run_turn(ChatRequest(user, request.message), events.append)
     last = events[-1].fields
     reply = last.get("response") or json.dumps(last)
     if events[-1].type == "done" and request.answer in reply:

@@ -1,18 +1,15 @@
-from collections.abc import Callable
-from functools import wraps
 from typing import Any, TypeVar, cast
 
 from django.conf import settings
-from django.contrib.auth.decorators import login_required
-from django.core.exceptions import PermissionDenied, ValidationError
+from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse, QueryDict
 from django.shortcuts import redirect, render
-from django.utils import timezone
-from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
+from accounts.access import Scope
 from accounts.authentication import user_of
+from accounts.decorators import scoped_page
 from curation import audit
 from curation.forms import problem_of
 from curation.models import Action
@@ -32,22 +29,6 @@ from routing.models import Trace
 
 _PAGE_SIZE = 50
 _Form = TypeVar("_Form", bound=FiltersForm)
-
-
-def _page(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
-    """Requires a login, uses the user's time zone, and renders validation and permission errors as a page."""
-
-    @wraps(view)
-    def guarded(request: HttpRequest, **named: Any) -> HttpResponse:
-        try:
-            with timezone.override(user_of(request).zone):
-                return view(request, **named)
-        except ValidationError as error:
-            return render(request, "dashboard/refused.html", {"message": error.messages[0]}, status=400)
-        except PermissionDenied as error:
-            return render(request, "dashboard/refused.html", {"message": str(error)}, status=403)
-
-    return login_required(never_cache(guarded))
 
 
 def _filters(form: FiltersForm) -> Filters:
@@ -79,8 +60,8 @@ def _paged(form: FiltersForm, rows: QuerySet) -> tuple[list, dict[str, int | Non
 
 
 @require_safe
-@_page
-def overview(request: HttpRequest) -> HttpResponse:
+@scoped_page
+def overview(request: HttpRequest, scope: Scope) -> HttpResponse:
     return _overview(request)
 
 
@@ -106,9 +87,9 @@ def _overview(request: HttpRequest, problem: str = "", prices_form: PricesForm |
 
 
 @require_safe
-@_page
-def export(request: HttpRequest) -> HttpResponse:
-    panels = overview_of(_filters(FiltersForm(request.GET, user_of(request)))).panels
+@scoped_page
+def export(request: HttpRequest, scope: Scope) -> HttpResponse:
+    panels = overview_of(_filters(FiltersForm(request.GET, scope.user))).panels
     if not (key := request.GET.get("panel")):
         return csv_export.download("dashboard", csv_export.long(panels.values()))
     if key not in panels:
@@ -121,9 +102,9 @@ def _audit_listing(filters: Filters, shown: list[Trace]) -> None:
 
 
 @require_safe
-@_page
-def traces(request: HttpRequest) -> HttpResponse:
-    form, problem = _without_invalid(TracesForm(request.GET, user_of(request)))
+@scoped_page
+def traces(request: HttpRequest, scope: Scope) -> HttpResponse:
+    form, problem = _without_invalid(TracesForm(request.GET, scope.user))
     filters = _filters(form)
     found, pages = _paged(form, dashboard_traces.find_traces(filters, form.criteria(filters)))
     _audit_listing(filters, found)
@@ -136,9 +117,9 @@ def traces(request: HttpRequest) -> HttpResponse:
 
 
 @require_safe
-@_page
-def export_traces(request: HttpRequest) -> HttpResponse:
-    form = TracesForm(request.GET, user_of(request))
+@scoped_page
+def export_traces(request: HttpRequest, scope: Scope) -> HttpResponse:
+    form = TracesForm(request.GET, scope.user)
     filters = _filters(form)
     found = list(dashboard_traces.find_traces(filters, form.criteria(filters))[: dashboard_traces.MAX_EXPORTED])
     _audit_listing(filters, found)
@@ -146,9 +127,9 @@ def export_traces(request: HttpRequest) -> HttpResponse:
 
 
 @require_safe
-@_page
-def trace(request: HttpRequest, pk: int) -> HttpResponse:
-    reader = user_of(request)
+@scoped_page
+def trace(request: HttpRequest, scope: Scope, pk: int) -> HttpResponse:
+    reader = scope.user
     found = dashboard_traces.get_trace(reader, pk)
     placed = explanations.ranked_memories(reader, found)
     audit.record_reading(reader=reader, action=Action.READ, shown=[found, *(p.memory for p in placed if p.memory)])
@@ -164,9 +145,9 @@ def trace(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @require_safe
-@_page
-def calls(request: HttpRequest) -> HttpResponse:
-    form = CallsForm(request.GET, user_of(request))
+@scoped_page
+def calls(request: HttpRequest, scope: Scope) -> HttpResponse:
+    form = CallsForm(request.GET, scope.user)
     filters, tool = _filters(form), form.cleaned_data["tool"]
     found, pages = _paged(form, knowledge.calls_of(filters, tool=tool, failed=form.cleaned_data["failed"]))
     rows = [(each, duration(each.latency_ms).text) for each in found]
@@ -178,34 +159,34 @@ def _back(request: HttpRequest, anchor: str = "") -> HttpResponse:
 
 
 @require_POST
-@_page
-def prices(request: HttpRequest) -> HttpResponse:
+@scoped_page
+def prices(request: HttpRequest, scope: Scope) -> HttpResponse:
     form = PricesForm(request.POST, label_suffix="")
     if not form.is_valid():
         return _overview(request, f"The prices were not saved. {problem_of(form)}", form)
-    set_prices(user=user_of(request), **form.cleaned_data)
+    set_prices(user=scope.user, **form.cleaned_data)
     return _back(request, "#cost")
 
 
 @require_POST
-@_page
-def choose_headline(request: HttpRequest) -> HttpResponse:
+@scoped_page
+def choose_headline(request: HttpRequest, scope: Scope) -> HttpResponse:
     form = HeadlineForm(request.POST)
     if not form.is_valid():
         return _overview(request, "That set's run has been deleted or replaced. Choose again.")
-    services.choose_headline(user=user_of(request), run=form.cleaned_data["run"])
+    services.choose_headline(user=scope.user, run=form.cleaned_data["run"])
     return _back(request)
 
 
 @require_POST
-@_page
-def start(request: HttpRequest) -> HttpResponse:
-    dashboard_runs.start_starter_runs(user=user_of(request))
+@scoped_page
+def start(request: HttpRequest, scope: Scope) -> HttpResponse:
+    dashboard_runs.start_starter_runs(user=scope.user)
     return _back(request)
 
 
 @require_safe
-@_page
-def progress(request: HttpRequest) -> HttpResponse:
-    runs = active_runs() if request.user.is_staff else ()
+@scoped_page
+def progress(request: HttpRequest, scope: Scope) -> HttpResponse:
+    runs = active_runs() if scope.user.is_staff else ()
     return JsonResponse({run.pk: {"stage": run.doing, "progress": run.progress} for run in runs})

@@ -149,23 +149,29 @@ def objection(compared: dict[str, Paired]) -> str:
 
 
 def _compare(questions: Sequence[Question], served: System, other: System) -> dict[str, Paired]:
-    queries = [Query.from_trace(each.trace, each.relevant) for each in questions]
-    pairs = [runner.ask_both(query, query.context(*served), query.context(*other)) for query in queries]
-    before, after = (_scores(questions, responses) for responses in zip(*pairs, strict=True))
-    return metrics.compare(before, after, [each.subject for each in questions], _MEASURES)
+    before, after = [], []
+    for question in questions:
+        query = Query.from_trace(question.trace, question.relevant)
+        first, second = runner.ask_both(query, query.context(*served), query.context(*other))
+        before.append(_score(question, first))
+        after.append(_score(question, second))
+    ceiling = sum(scores["precision@5_ceiling"] for scores in before) / len(before)
+    for scores in (*before, *after):
+        scores["precision@5_of_ceiling"] = scores["precision@5"] / ceiling  # so that its mean is the ratio of the means
+    return metrics.compare(before, after, [question.subject for question in questions], _MEASURES)
 
 
-def _scores(questions: Sequence[Question], responses: Sequence[Response]) -> list[dict[str, float]]:
-    scores = metrics.ranking_scores([each.relevant for each in questions], [ids_of(each.ranked) for each in responses])
-    ceiling = sum(own["precision@5_ceiling"] for own in scores) / len(scores)
-    for own, question, response in zip(scores, questions, responses, strict=True):
-        given, top = ids_of(response.given), ids_of(response.ranked)[:5]
-        own |= {"given_precision": 0.0} | metrics.given_scores(question.relevant, given)
-        own["given_mrr"] = next((1 / rank for rank, pk in enumerate(given, 1) if pk in question.relevant), 0)
-        own["precision@5_of_ceiling"] = own["precision@5"] / ceiling  # so that its mean is the ratio of the means
-        own["judged"] = len(question.judged.intersection(top)) / max(len(top), 1)
-        own |= {"level_3": response.answer.level == 3, "ms": response.ms}
-    return scores
+def _score(question: Question, response: Response) -> dict[str, float]:
+    ranked, given = ids_of(response.ranked), ids_of(response.given)
+    return {
+        **metrics.ranking_scores([question.relevant], [ranked])[0],
+        "given_precision": 0,  # if nothing was given
+        **metrics.given_scores(question.relevant, given),
+        "given_mrr": next((1 / rank for rank, pk in enumerate(given, 1) if pk in question.relevant), 0),
+        "judged": len(question.judged.intersection(ranked[:5])) / max(len(ranked[:5]), 1),
+        "level_3": response.answer.level == 3,
+        "ms": response.ms,
+    }
 
 
 def _subjects(questions: list[Question]) -> int:

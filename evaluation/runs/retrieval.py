@@ -16,10 +16,10 @@ from evaluation.runs.results import Result, blank_rows, found_for
 from memories.retrieval.confidence import SHORTLIST
 from memories.retrieval.pipeline import Hit
 from memories.retrieval.ranker import Ranker
-from routing import ambient, gates, router
+from routing import gates, router
 from routing.levels import recall
 from routing.policy import served_policy
-from routing.types import Context
+from routing.types import Context, RouteRequest
 
 
 def score(run: Run, dataset: Dataset, queries: Sequence[Query], rankers: Mapping[User, Ranker]) -> Result:
@@ -58,16 +58,11 @@ def _measure_strategy(row: ScoredQuestion, query: Query, context: Context) -> Se
 
 
 def _measure_gate(row: ScoredQuestion, query: Query, context: Context) -> Sequence[Hit]:
-    asked = gates.Question(query.text, query.text, router.decide(context, query.text), may_be_cached=False)
-    started = time.perf_counter()
-    verdict = gates.GATES[context.policy.gate](context, asked)
-    decided = time.perf_counter()
-    hits: Sequence[Hit] = ()
-    if verdict.retrieve and not verdict.is_asked:
-        hits = ambient.relevant(context, verdict.query).hits
-    elif verdict.retrieve:
-        hits = runner.ask(replace(query, text=verdict.query), context).given
-    ms = (time.perf_counter() - started) * 1000
-    row.found = found_for(row, hits, hits)
-    row.metrics = {"ms": ms, "gate_ms": (decided - started) * 1000, "retrieval_rate": verdict.retrieve}
-    return hits
+    request = RouteRequest(query.text, has_model=True, is_private=True)
+    decision, started = router.decide(context, request), time.perf_counter()
+    gates.decide(context, request, decision)  # only to time the gate alone
+    gate_ms = (time.perf_counter() - started) * 1000
+    response = runner.ask(query, context, as_chat=True)
+    row.found = found_for(row, response.given, response.given)
+    row.metrics = {"ms": response.ms, "gate_ms": gate_ms, "retrieval_rate": response.searched}
+    return response.given

@@ -9,7 +9,7 @@ from accounts.models import User
 from evaluation.progress import tracked
 from evaluation.runs.choices import Choice
 from routing import classifier, router
-from routing.types import Context
+from routing.types import Context, RouteRequest
 
 ROUTES = (*classifier.ROUTES, "remember", "forget", "tool")  # `clarify` depends on a store, and there is none here
 _WITH_DOMAINS = ("direct", "synthesize", "tool")  # the routes that a specialist answers
@@ -57,7 +57,7 @@ def warm_up() -> None:
 def _route(request: LabelledRequest) -> Choice:
     """As for a user who has stored nothing. `accuracy` needs the right route, and a right tool first if one is due."""
     context = Context(Scope(User(), ()))
-    decision = router.decide(context, request.message)
+    decision = router.decide(context, RouteRequest(request.message))
     ms = context.stopwatch.elapsed_ms - context.stopwatch.stages.get("encode", 0)
     scores: dict[str, float] = {"ms": ms, "accuracy": decision.route == request.route}
     level = router.LEVELS[request.route]
