@@ -15,7 +15,7 @@ from accounts.access import Scope
 from accounts.audience import audience_of
 from accounts.models import User
 from chat.models import Turn
-from chat.opening import Opened
+from chat.types import TurnContext
 from core import executors
 from kos.memory.forget import EXPIRED
 from kos.tools import calls, execution
@@ -49,15 +49,15 @@ class MemoryUnavailable(APIException):
     default_code = "memory_unavailable"
 
 
-async def run(caller: Caller, message: str, opened: Opened, order: Order | None) -> CommandResult:
+async def run(caller: Caller, message: str, chat: TurnContext, order: Order | None) -> CommandResult:
     """Carries out an order. Without one, the message answers the previous turn's waiting call."""
     caller = replace(caller, by_order=True)
     if order:
-        return await (_remember if order.action == "remember" else _forget)(caller, opened, order)
-    assert opened.previous
+        return await (_remember if order.action == "remember" else _forget)(caller, chat, order)
+    assert chat.previous
     if is_no(message):
-        return await executors.database(_decline, caller.scope.user, opened.previous)
-    [outcome] = await execution.confirm(caller, opened.previous.waiting, choice=read_ticks(message))
+        return await executors.database(_decline, caller.scope.user, chat.previous)
+    [outcome] = await execution.confirm(caller, chat.previous.waiting, choice=read_ticks(message))
     return _forget_result(outcome)
 
 
@@ -83,23 +83,23 @@ def _failure(outcome: Outcome) -> CommandResult:
     return CommandResult(EXPIRED if outcome.result.text == execution.NOT_WAITING else outcome.result.text)
 
 
-async def _remember(caller: Caller, opened: Opened, order: Order) -> CommandResult:
-    turn, previous = opened.turn, opened.previous
+async def _remember(caller: Caller, chat: TurnContext, order: Order) -> CommandResult:
+    turn, previous = chat.turn, chat.previous
     if turn is None or turn.question_id is None:
         return CommandResult("This chat is private, so nothing was stored.")
     content, messages = order.text, [turn.question_id]
     if order.refers_back:
-        if not opened.history:
+        if not chat.history:
             return CommandResult("What should I remember? Say “remember that”, and then the fact.")
         # After a question or a request, "that" is the reply. After a statement, it is the statement.
-        last = opened.history[-1]
+        last = chat.history[-1]
         is_reply = bool(last.answered) and not is_statement(last.asked)
         content = last.answered if is_reply else last.asked
         if previous and (origin := previous.reply_id if is_reply else previous.question_id):
             messages.append(origin)
     anchor = None if turn.finds_anchors and not order.refers_back else False  # None leaves it to detection
-    workspace = opened.scope.names[turn.conversation.workspace_id]  # the chat's own, whichever the request names
-    in_chat = replace(caller, audience=audience_of(opened.scope, stored_in=workspace), workspace=workspace)
+    workspace = chat.scope.names[turn.conversation.workspace_id]  # the chat's own, whichever the request names
+    in_chat = replace(caller, audience=audience_of(chat.scope, stored_in=workspace), workspace=workspace)
     call = Call("memory_save", {"content": content, "sources": messages, "anchor": anchor})
     [outcome] = await execution.run_calls(in_chat, [call])
     if outcome.status != "done":
@@ -108,11 +108,11 @@ async def _remember(caller: Caller, opened: Opened, order: Order) -> CommandResu
     return CommandResult(f"Saved: {formatting.quote(Context(caller.scope), note)}", [note])
 
 
-async def _forget(caller: Caller, opened: Opened, order: Order) -> CommandResult:
-    if opened.turn is None:
+async def _forget(caller: Caller, chat: TurnContext, order: Order) -> CommandResult:
+    if chat.turn is None:
         return CommandResult(PRIVATE_CHAT)
     try:
-        selection = await executors.search(_selection, opened, opened.turn, order)
+        selection = await executors.search(_selection, chat, chat.turn, order)
     except (Http404, PermissionDenied) as error:
         return CommandResult(f"{error} Nothing was forgotten.")
     [outcome] = await execution.run_calls(caller, [Call("memory_forget", {"selection": selection})])
@@ -165,15 +165,15 @@ def _named(scope: Scope, turn: Turn, order: Order) -> list[int]:
     return [*map(source, order.sources), *map(memory, order.ids)]
 
 
-def _selection(opened: Opened, turn: Turn, order: Order) -> Selection:
-    scope, previous = opened.audience.scope, opened.previous
+def _selection(chat: TurnContext, turn: Turn, order: Order) -> Selection:
+    scope, previous = chat.audience.scope, chat.previous
     if order.ids or order.sources:
         return select_named(scope, _named(scope, turn, order))
     messages = turn.conversation.messages.order_by("-position").values_list("pk", flat=True)
     if order.this_conversation:
         return Selection(list(messages))
     if not order.refers_back:
-        return select(opened.audience, order.filters, order.text, order.workspace)
+        return select(chat.audience, order.filters, order.text, order.workspace)
     if previous and previous.route in ("recall", "lookup", "remember") and previous.sources:
         return select_named(scope, [source[0] for source in previous.sources])
     branch = Tree.of(turn.conversation).ending_at(turn.reply_position)

@@ -13,7 +13,7 @@ from chat.agents.selection import Briefing
 from chat.agents.tool_runner import Work
 from chat.events import Event
 from chat.prompt import Prompt
-from chat.stream import Voice
+from chat.stream import ReplyWriter
 from chat.types import Message
 from core.cleaning import clean_json
 from inference.llm.configuration import Endpoint
@@ -76,12 +76,12 @@ class Loop:
         self,
         briefing: Briefing,
         work: Work,
-        voice: Voice,
+        writer: ReplyWriter,
         policy: Policy,
         endpoints: Sequence[Endpoint],
         prompt_for: Callable[[Agent], Awaitable[Prompt]],
     ) -> None:
-        self._briefing, self._work, self._voice, self._policy = briefing, work, voice, policy
+        self._briefing, self._work, self._writer, self._policy = briefing, work, writer, policy
         self._endpoints, self._prompt_for = endpoints, prompt_for
         self._deadline = time.monotonic() + policy.workflow_seconds
         self._asked = self._tokens = self._calls = 0
@@ -94,7 +94,7 @@ class Loop:
         messages = list(prompt.messages)
         if not (self._briefing.lead.tools or self._briefing.team or self._work.outcomes):
             model = ToolUser(self._endpoints, options, self._spent)
-            return (await model.pass_on(messages, self._voice.relay)).ending
+            return (await model.pass_on(messages, self._writer.relay)).ending
         if done := self._work.outcomes:  # a plain command's, or those that the user has just confirmed
             calls = [as_call(each.call.name, dict(each.call.arguments)) for each in done]
             messages += _exchange("", calls, [*map(_told, done)])
@@ -118,7 +118,7 @@ class Loop:
         self, agent: Agent, prompt: Prompt, messages: list[Message], options: Message, verb: str, team: Sequence[Agent]
     ) -> Step | None:
         is_lead = verb == DELEGATE
-        listen: Listener = self._voice.relay if is_lead else _unheard
+        listen: Listener = self._writer.relay if is_lead else _unheard
         tools = [entry.as_function()["function"] for entry in agent.tools] + [_passing_on(verb, team)] * bool(team)
         model = ToolUser(self._endpoints, options, self._spent)
         made: set[str] = set()
@@ -133,7 +133,7 @@ class Loop:
             if not step.ending.tool_calls:
                 return step
             if is_lead:
-                self._voice.pause()
+                self._writer.pause()
             results = await self._answer_all(step.ending.tool_calls, agent, prompt, verb, team, made)
             handed = [n for n, call in enumerate(step.ending.tool_calls) if call["function"]["name"] == HAND_OFF]
             if team and handed and not is_lead:
@@ -143,7 +143,7 @@ class Loop:
                 tools = []
             is_due, choices = False, choices - (not all(result.startswith("Failed") for result in results))
             if is_lead:
-                self._voice.emit(Event("workflow", {"step": "synthesizing" if self.delegations else "writing"}))
+                self._writer.emit(Event("workflow", {"step": "synthesizing" if self.delegations else "writing"}))
         return None
 
     async def _answer_all(
@@ -207,7 +207,7 @@ class Loop:
         self.delegations += 1
         fields = {"id": self.delegations, "agent": agent.name, "from": by.name}
         self._work.activity.append({"type": "workflow", "step": "handoff", "agent": agent.name})
-        self._voice.emit(Event("workflow", {"step": "handoff", **fields, "task": task}))
+        self._writer.emit(Event("workflow", {"step": "handoff", **fields, "task": task}))
         prompt = await self._prompt_for(agent)
         told = render_to_string("prompts/agents/task.txt", {"task": task, "reports": self._reports[-6:]}).strip()
         messages = [*prompt.messages[:-1], with_more(prompt.messages[-1], told)]
@@ -218,5 +218,5 @@ class Loop:
             step, report = None, f"Failed: {failure}."
         if step:
             self._reports.append((agent.name, report))
-        self._voice.emit(Event("workflow", {"step": "reported", **fields, "status": "done" if step else "failed"}))
+        self._writer.emit(Event("workflow", {"step": "reported", **fields, "status": "done" if step else "failed"}))
         return report

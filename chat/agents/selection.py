@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 
 from chat.agents import definitions
 from chat.agents.definitions import Agent
-from chat.opening import Opened
-from chat.reading import Reading
-from chat.types import Ask
+from chat.types import TurnContext
 from kos.tools import ranking, registry
 from kos.tools.registry import BUILT_IN
 from kos.tools.types import Call, Caller, Entry
 from routing import router
 from routing.grammar.dialogue import is_small_talk, is_yes
+from routing.router import RouteDecision
 from routing.types import Context
 
 GENERALIST = Agent("", "", "")
@@ -34,39 +33,39 @@ class Briefing:
     missing: Sequence[Entry] = ()  # tools that it calls for, but that are not set up
 
 
-def caller_of(context: Context, ask: Ask, opened: Opened) -> Caller:
-    turn = opened.turn
-    workspace = opened.audience.workspace or (opened.scope.names[turn.conversation.workspace_id] if turn else None)
+def caller_of(context: Context, chat: TurnContext) -> Caller:
+    turn = chat.turn
+    workspace = chat.audience.workspace or (chat.scope.names[turn.conversation.workspace_id] if turn else None)
     question = turn.question_id if turn else None
-    kos = opened.kos
+    kos = chat.kos
     background = [
-        *(anchor.text for anchor in opened.anchors),
+        *(anchor.text for anchor in chat.anchors),
         *(f"{thread.title} {thread.latest}" for thread in kos.threads),
         *(item.text for item in kos.plan),
         kos.focus,
     ]
     return Caller(
-        opened.audience,
+        chat.audience,
         workspace,
         turn is not None,
         question,
-        ask.message,
+        chat.request.message,
         strategy=context.policy.strategy,
         background=background,
     )
 
 
-def _request(ask: Ask, opened: Opened, reading: Reading) -> str:
+def _request(chat: TurnContext, decision: RouteDecision) -> str:
     """The words that say which tools are wanted, or none."""
-    said = [exchange.asked for exchange in opened.history[-10:]]
-    if reading.waiting:
+    said = [exchange.asked for exchange in chat.history[-10:]]
+    if decision.confirmed:
         return next((asked for asked in reversed(said) if not is_yes(asked)), "")
-    if reading.decision.route == "tool":
-        return ask.message
+    if decision.route == "tool":
+        return chat.request.message
     # "Make it bluer" and "milk too" mean something only after what a tool just did.
-    follows_tools = opened.previous and opened.previous.route == "tool" and reading.decision.route == "direct"
-    if follows_tools and said and (is_yes(ask.message) or not is_small_talk(ask.message)):
-        return f"{said[-1][:300]}. {ask.message}"
+    follows_tools = chat.previous and chat.previous.route == "tool" and decision.route == "direct"
+    if follows_tools and said and (is_yes(chat.request.message) or not is_small_talk(chat.request.message)):
+        return f"{said[-1][:300]}. {chat.request.message}"
     return ""
 
 
@@ -91,20 +90,20 @@ def _is_called_for(context: Context, entry: Entry, request: str, steps: Sequence
     return any(each.likely.get(entry.name, 0) >= _CALLED_FOR for each in decisions if each)
 
 
-def brief(context: Context, ask: Ask, opened: Opened, reading: Reading) -> Briefing:
-    caller, decision = caller_of(context, ask, opened), reading.decision
-    if ask.is_for_a_program:  # it brings its own tools, or wants the model's bare output
+def brief(context: Context, chat: TurnContext, decision: RouteDecision) -> Briefing:
+    caller = caller_of(context, chat)
+    if chat.request.is_for_a_program:  # it brings its own tools, or wants the model's bare output
         return Briefing(caller)
-    scenario, experts = definitions.SCENARIOS.get(ask.scenario or ""), definitions.specialists()
+    scenario, experts = definitions.SCENARIOS.get(chat.request.scenario or ""), definitions.specialists()
     domains = [name for name in ([scenario.domain] if scenario else decision.domains) if name in experts]
-    request = _request(ask, opened, reading)
+    request = _request(chat, decision)
     steps = ranking.steps_of(request)
     is_wide = not scenario and (len(domains) > 1 or (decision.route == "tool" and len(steps) > (1 if domains else 2)))
     lead = definitions.parent() if is_wide else experts[domains[0]] if domains else GENERALIST
-    if scenario or (ask.system and not is_wide):  # these say for themselves who answers
+    if scenario or (chat.request.system and not is_wide):  # these say for themselves who answers
         lead = replace(lead, prompt="")
 
-    calls = () if ask.needs_model else decision.calls
+    calls = () if chat.request.needs_model else decision.calls
     offered: list[Entry] = []
     if request and not calls:
         domain = domains[0] if len(domains) == 1 and not is_wide else ""
@@ -112,8 +111,8 @@ def brief(context: Context, ask: Ask, opened: Opened, reading: Reading) -> Brief
             caller,
             request,
             domain=domain,
-            focus=opened.kos.focus,
-            session_domain=opened.kos.domain,
+            focus=chat.kos.focus,
+            session_domain=chat.kos.domain,
             most=context.policy.most_tools,
             likely=None if is_wide else decision.likely,
         )
@@ -127,9 +126,9 @@ def brief(context: Context, ask: Ask, opened: Opened, reading: Reading) -> Brief
         names = list(dict.fromkeys([*domains, *experts]))[:_MOST_SPECIALISTS]
         members = [*(experts[name] for name in names), *definitions.serving()]
         usable = registry.for_context(caller)
-        equipped = (_equipped(context, usable, agent, request or ask.message) for agent in members)
+        equipped = (_equipped(context, usable, agent, request or chat.request.message) for agent in members)
         team = [agent for agent in equipped if agent.tools or agent.name in names]
-    needs_tools = decision.route == "tool" and not reading.waiting
+    needs_tools = decision.route == "tool" and not decision.confirmed
     return Briefing(
         caller,
         replace(lead, tools=tools),
@@ -138,7 +137,7 @@ def brief(context: Context, ask: Ask, opened: Opened, reading: Reading) -> Brief
         needs_tools,
         max(len(steps), 1),
         calls,
-        reading.waiting,
+        decision.confirmed,
         offered[0] if offered else None,
         [entry for entry in offered if not entry.available] if needs_tools else (),
     )

@@ -17,7 +17,7 @@ from accounts.access import scope_of
 from accounts.authentication import bearer_of
 from accounts.confinement import confine
 from chat.events import Event, refusal_for
-from chat.executors import storing
+from core import executors
 from core.api.errors import TooLarge
 from core.api.parsers import refuse_if_crowded
 from core.cleaning import clean_json, clean_text
@@ -80,7 +80,7 @@ async def _refuse(send: Any, refusal: Event) -> None:
 
 async def application(scope: Any, receive: Any, send: Any) -> None:
     try:
-        caller = await storing(_caller_of, scope)
+        caller = await executors.database(_caller_of, scope)
         unread = [{"type": "http.request", "body": await _body(receive)}]
     except Exception as error:
         await _refuse(send, refusal_for(error))
