@@ -1,3 +1,5 @@
+"""The base classes of the admin, and its pages for groups, invitations and API keys."""
+
 import json
 from collections.abc import Iterable
 from typing import Any
@@ -12,16 +14,14 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import Case, Q, QuerySet, Value, When
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
-from django.urls import URLPattern, path, reverse
-from django.utils.html import format_html
-from unfold import forms
-from unfold.admin import ModelAdmin, TabularInline
+from django.urls import reverse
+from unfold.admin import ModelAdmin
 
-from accounts import invitations, login_links, quotas
+from accounts import invitations, quotas
 from accounts.access import Scope, admin_scope, scope_of
 from accounts.authentication import user_of
 from accounts.keys import revoke_keys
-from accounts.models import ApiKey, Invitation, Share, User, Workspace
+from accounts.models import ApiKey, Invitation, Share, Workspace
 
 
 def scope_for(request: HttpRequest) -> Scope:
@@ -118,83 +118,10 @@ class GroupAdmin(auth_admin.GroupAdmin, PermissionChoicesAdmin):
     has_add_permission = has_delete_permission = has_change_permission
 
 
-def _link_page(source: ModelAdmin, request: HttpRequest, link_path: str = "", **values: Any) -> HttpResponse:
+def link_page(source: ModelAdmin, request: HttpRequest, link_path: str = "", **values: Any) -> HttpResponse:
     link = link_path and (settings.RECOLLECT_URL.rstrip("/") or request.build_absolute_uri("/")[:-1]) + link_path
     context = source.admin_site.each_context(request) | {"opts": source.opts, "link": link} | values
     return TemplateResponse(request, "admin/accounts/link.html", context)
-
-
-def may_manage(actor: User, user: User) -> bool:
-    """Only a superuser may change an account that has permissions, so that staff cannot gain more."""
-    if actor.is_superuser:
-        return True
-    is_privileged = user.is_staff or user.is_superuser or user.groups.exists() or user.user_permissions.exists()
-    return actor.has_perm("accounts.change_user") and not is_privileged
-
-
-def may_reset_password(actor: User, user: User) -> bool:
-    """Needs `memories.read_others`, since setting someone's password gives access to all their data."""
-    return may_manage(actor, user) and actor.has_perm("memories.read_others")
-
-
-@admin.register(User)
-class UserAdmin(auth_admin.UserAdmin, PermissionChoicesAdmin):
-    form = forms.UserChangeForm
-    add_form = forms.UserCreationForm
-    change_password_form = forms.AdminPasswordChangeForm
-    list_display = ("username", "timezone", "is_staff", "is_active", "last_login")
-    privilege_fields = ("is_staff", "is_superuser", "groups", "user_permissions")
-
-    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
-        if obj is None:
-            return self.add_fieldsets
-        password = ("password", "forgotten_password") if may_reset_password(user_of(request), obj) else ()
-        return (
-            (None, {"fields": ("username", *password, "timezone")}),
-            ("Permissions", {"fields": ("is_active", *self.privilege_fields)}),
-        )
-
-    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
-        return ("forgotten_password", *(() if user_of(request).is_superuser else self.privilege_fields))
-
-    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return may_manage(user_of(request), obj) if obj else super().has_change_permission(request)
-
-    def forgotten_password(self, user: User) -> str:
-        address = reverse("admin:accounts_user_password_link", args=[user.pk])
-        return format_html('<a class="cur-link" href="{}">Make a link to choose a new one</a>', address)
-
-    def get_urls(self) -> list[URLPattern]:
-        view = self.admin_site.admin_view(self.password_link_view)
-        return [path("<int:pk>/password-link/", view, name="accounts_user_password_link"), *super().get_urls()]
-
-    def _get_user_to_reset(self, request: HttpRequest, pk: str) -> User:
-        user = self.get_object(request, pk)
-        if user is None or not may_reset_password(user_of(request), user):
-            raise PermissionDenied
-        return user
-
-    def user_change_password(self, request: HttpRequest, id: str, form_url: str = "") -> HttpResponse:
-        self._get_user_to_reset(request, id)
-        return super().user_change_password(request, id, form_url)
-
-    def password_link_view(self, request: HttpRequest, pk: int) -> HttpResponse:
-        user, link_path = self._get_user_to_reset(request, str(pk)), ""
-        if request.method == "POST":
-            link_path = login_links.password_path(user)
-            self.log_change(request, user, "Made a password link.")
-        return _link_page(
-            self,
-            request,
-            link_path,
-            title=f"A password link for {user}",
-            about=f"Whoever opens it chooses a new password for {user}. That ends their logins; their keys stay.",
-            days=settings.PASSWORD_RESET_TIMEOUT // 86_400,
-            back=reverse("admin:accounts_user_change", args=[pk]),
-        )
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False  # a cascade would skip the deletion handlers; `curation.admin` adds a safe delete
 
 
 @admin.register(Invitation)
@@ -217,7 +144,7 @@ class InvitationAdmin(AnonymousLogAdmin):
         obj.pk = made.pk
 
     def response_add(self, request: HttpRequest, obj: Any, post_url_continue: Any = None) -> HttpResponse:
-        return _link_page(
+        return link_page(
             self,
             request,
             obj.link_path,
@@ -267,25 +194,3 @@ class ApiKeyAdmin(AnonymousLogAdmin):
     @admin.action(description="Revoke the selected keys", permissions=["change"])
     def revoke(self, request: HttpRequest, keys: QuerySet[ApiKey]) -> None:
         self.message_user(request, f"Revoked: {revoke_keys(keys)}.")
-
-
-class ShareInline(TabularInline):
-    model = Share
-    extra = 0
-
-
-@admin.register(Workspace)
-class WorkspaceAdmin(ScopedAdmin):
-    workspace_field = "pk"
-    list_display = ("name", "owner", "retention_days", "created_at")
-    list_select_related = ("owner",)
-    fields = ("name", "owner", "created_at", "retention_days")
-    readonly_fields = ("name", "owner", "created_at")
-    search_fields = ("name", "owner__username")
-    inlines = (ShareInline,)
-
-    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return user_of(request).is_superuser
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False

@@ -25,9 +25,8 @@ def invite(*, by: User, note: str = "") -> tuple[Invitation, str]:
         raise PermissionDenied("Inviting takes the permission to add users.")
     token, now = secrets.token_urlsafe(32), timezone.now()
     Invitation.objects.filter(expires_at__lte=now).delete()
-    made = Invitation.objects.create(
-        made_by=by, note=note, digest=digest_of(token), expires_at=now + timedelta(VALID_DAYS)
-    )
+    expires_at = now + timedelta(VALID_DAYS)
+    made = Invitation.objects.create(made_by=by, note=note, digest=digest_of(token), expires_at=expires_at)
     return made, reverse("join", args=[token])
 
 

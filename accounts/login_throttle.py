@@ -19,7 +19,7 @@ from core.cleaning import clean_text
 
 WINDOW = timedelta(minutes=15)
 # The limit for a name at one address is low, so that guessing there does not lock the user out elsewhere.
-MOST_FOR_A_NAME_AT_AN_ADDRESS, MOST_FOR_AN_ADDRESS, MOST_FOR_A_NAME = 10, 100, 50
+MAX_FOR_A_NAME_AT_AN_ADDRESS, MAX_FOR_AN_ADDRESS, MAX_FOR_A_NAME = 10, 100, 50
 _IPV6_PREFIX = 64  # bits; one subscriber owns the whole prefix
 
 View = Callable[..., HttpResponseBase]
@@ -43,10 +43,10 @@ def _client_address(request: HttpRequest) -> str:
 def _limits(request: HttpRequest, username: str) -> dict[str, int]:
     """Each counter's limit, narrowest first. Names are hashed, because people type passwords there by mistake."""
     name, address = unicodedata.normalize("NFKC", clean_text(username)).strip(), _client_address(request)
-    limits = {f"both {address} {name}": MOST_FOR_A_NAME_AT_AN_ADDRESS}
+    limits = {f"both {address} {name}": MAX_FOR_A_NAME_AT_AN_ADDRESS}
     if address:
-        limits[f"address {address}"] = MOST_FOR_AN_ADDRESS
-    limits[f"name {name}"] = MOST_FOR_A_NAME
+        limits[f"address {address}"] = MAX_FOR_AN_ADDRESS
+    limits[f"name {name}"] = MAX_FOR_A_NAME
     return {f"login:{salted_hmac('login', what, algorithm='sha256').hexdigest()}": n for what, n in limits.items()}
 
 

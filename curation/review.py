@@ -21,7 +21,7 @@ from routing.policy import served_policy
 from routing.types import Context
 
 _TOKEN = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+|\s+|.", re.DOTALL)
-_MAX_DIFF_LENGTH = 3000  # characters
+_MAX_LENGTH = 3000  # characters
 
 
 @dataclass(frozen=True)
@@ -41,15 +41,13 @@ def _spans(pieces: list[str], shared: set[int], is_cut: bool) -> list[Span]:
 
 def differences(first: str, second: str) -> tuple[list[Span], list[Span]]:
     """Splits both texts into spans, word by word, marking those that differ."""
-    sides = [_TOKEN.findall(text[:_MAX_DIFF_LENGTH]) for text in (first, second)]
+    sides = [_TOKEN.findall(text[:_MAX_LENGTH]) for text in (first, second)]
     places = [[place for place, piece in enumerate(pieces) if not piece.isspace()] for pieces in sides]
     ours, theirs = ([pieces[place].lower() for place in own] for pieces, own in zip(sides, places, strict=True))
     blocks = LCSseq.editops(ours, theirs).as_matching_blocks()
     left = {places[0][block.a + step] for block in blocks for step in range(block.size)}
     right = {places[1][block.b + step] for block in blocks for step in range(block.size)}
-    return _spans(sides[0], left, len(first) > _MAX_DIFF_LENGTH), _spans(
-        sides[1], right, len(second) > _MAX_DIFF_LENGTH
-    )
+    return _spans(sides[0], left, len(first) > _MAX_LENGTH), _spans(sides[1], right, len(second) > _MAX_LENGTH)
 
 
 class Choice(TextChoices):

@@ -135,16 +135,14 @@ _HEADINGS = {
     Kind.HOME: "Home",
     Kind.PREFERENCE: "Preferences",
 }
-_OTHER_HEADING = "Other things that you pinned"
+_OTHER = "Other things that you pinned"
 
 
 def anchors_by_kind(scope: Scope) -> list[tuple[str, list[Anchor]]]:
     """Groups the anchors under the first heading that fits. Superseded ones are left out, unless pinned."""
-    groups: dict[str, list[Anchor]] = {heading: [] for heading in (*_HEADINGS.values(), _OTHER_HEADING)}
+    groups: dict[str, list[Anchor]] = {heading: [] for heading in (*_HEADINGS.values(), _OTHER)}
     for anchor in anchors_of(scope):
         if anchor.memory.superseded_by_id is None or anchor.memory.pinned:
             kinds = anchor.kinds or {kind for _, found in identity_sentences(anchor.text) for kind in found}
-            groups[next((heading for kind, heading in _HEADINGS.items() if kind in kinds), _OTHER_HEADING)].append(
-                anchor
-            )
+            groups[next((heading for kind, heading in _HEADINGS.items() if kind in kinds), _OTHER)].append(anchor)
     return [(heading, anchors) for heading, anchors in groups.items() if anchors]

@@ -57,9 +57,7 @@ class ReadingAdmin(ScopedAdmin):
     def rows_shown(self, rows: Sequence[Any]) -> Iterable[audit.Readable]:
         return rows
 
-    def audit_reading(
-        self, request: HttpRequest, shown: Iterable[audit.Readable], action: Action = Action.READ
-    ) -> None:
+    def log_reading(self, request: HttpRequest, shown: Iterable[audit.Readable], action: Action = Action.READ) -> None:
         audit.record_reading(reader=user_of(request), action=action, shown=shown)
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
@@ -70,7 +68,7 @@ class ReadingAdmin(ScopedAdmin):
             if not is_search:  # otherwise the theme offers to "show all"
                 listing.full_result_count = listing.result_count
             shown = self.rows_shown(listing.result_list)
-            self.audit_reading(request, shown, Action.SEARCH if is_search else Action.LIST)
+            self.log_reading(request, shown, Action.SEARCH if is_search else Action.LIST)
             if "action_checkbox" in listing.list_display and self.is_in_workspace:
                 self.offer_actions(request, response.context_data)
         return response
@@ -98,7 +96,7 @@ class ReadingAdmin(ScopedAdmin):
         return super().response_action(request, queryset)
 
     def render_change_form(self, request: HttpRequest, context: dict, *args: Any, **kwargs: Any) -> HttpResponse:
-        self.audit_reading(request, [context["original"], *context.get("also_shown", ())])
+        self.log_reading(request, [context["original"], *context.get("also_shown", ())])
         return super().render_change_form(request, context, *args, **kwargs)
 
     def get_search_results(self, request: HttpRequest, queryset: QuerySet, search_term: str) -> tuple[QuerySet, bool]:

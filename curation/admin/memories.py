@@ -100,7 +100,7 @@ class BulkActions(ReadingAdmin):
         form = ContentForm(sent, initial={"content": merge.proposed_text(chosen)})
         from_queue = request.POST.get("from_queue")
         if not form.is_valid():
-            self.audit_reading(request, chosen)
+            self.log_reading(request, chosen)
             return self.page(request, "merge", "Merge", memories=chosen, form=form, from_queue=from_queue)
         kept = merge.merge(scope=scope, memories=memories, content=form.cleaned_data["content"])
         self.message_user(request, f"Merged {len(chosen)} memories into {kept.public_id}.")
@@ -114,7 +114,7 @@ class BulkActions(ReadingAdmin):
         scope = scope_for(request)
         if not request.POST.get("post"):
             chosen = services.combinable(scope, memories, "supersede")
-            self.audit_reading(request, chosen)
+            self.log_reading(request, chosen)
             return self.page(request, "supersede", "Supersede", memories=chosen)
         count = review.supersede(scope=scope, memories=memories, current=_posted_int(request, "current"))
         self.message_user(request, f"Superseded {counted(count, 'memory')}.")

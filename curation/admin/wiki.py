@@ -47,9 +47,9 @@ class PageAdmin(ForgettingAdmin):
     def linked_from(self, page: Any) -> str:
         return change_links("wiki_page", ((each.pk, each.title) for each in page.near.backlinks))
 
-    def audit_reading(self, request: HttpRequest, shown: Iterable[Any], *args: Any, **kwargs: Any) -> None:
+    def log_reading(self, request: HttpRequest, shown: Iterable[Any], *args: Any, **kwargs: Any) -> None:
         memories = Memory.objects.filter(pk__in=[each.pk for each in shown]).only("owner")
-        super().audit_reading(request, memories, *args, **kwargs)
+        super().log_reading(request, memories, *args, **kwargs)
 
     def render_change_form(self, request: HttpRequest, context: dict, *args: Any, **kwargs: Any) -> HttpResponse:
         page = context["original"]

@@ -19,7 +19,7 @@ from kos.wiki.models import Link, Page, Revision
 from kos.wiki.naming import Names
 from kos.wiki.services import edit_page, take_turn
 
-_CONTEXT_LINES = 2  # on each side of a change
+_CONTEXT = 2  # lines on each side of a change
 _MAX_DIFF_LINES = 20_000
 
 Version = Page | Revision
@@ -56,11 +56,7 @@ def diff(old: str, new: str) -> list[DiffLine]:
             lines += [*(DiffLine("-", text) for text in removed), *(DiffLine("+", text) for text in added)]
             continue
         same = [DiffLine(" ", text) for text in removed]
-        lines += (
-            same
-            if len(same) <= 2 * _CONTEXT_LINES + 1
-            else [*same[:_CONTEXT_LINES], DiffLine("…"), *same[-_CONTEXT_LINES:]]
-        )
+        lines += same if len(same) <= 2 * _CONTEXT + 1 else [*same[:_CONTEXT], DiffLine("…"), *same[-_CONTEXT:]]
     return lines if before != after else []
 
 

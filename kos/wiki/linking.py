@@ -21,9 +21,8 @@ def links_in(page: Page, content: str) -> dict[Names, str]:
     text, found = Markdown(content), dict[Names, str]()
     for reference in text.all_references:
         if reference.target and len(found) < MAX_LINKS:
-            found.setdefault(
-                lookup_names(reference, page.path, text.definitions), MARKDOWN_SUFFIX.sub("", reference.target)
-            )
+            names = lookup_names(reference, page.path, text.definitions)
+            found.setdefault(names, MARKDOWN_SUFFIX.sub("", reference.target))
     return found
 
 

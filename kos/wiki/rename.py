@@ -69,9 +69,8 @@ def rewrite_links(*, scope: Scope, page: Page, old_path: str) -> None:
     for source_id, names in page.backlinks.values_list("source", "names"):
         link_names[source_id].add(tuple(names))
     writable = [grant.workspace_id for grant in scope.grants if grant.can_write]
-    sources = list(
-        Page.objects.filter(pk__in=link_names, workspace__in=writable).select_related("memory").order_by("pk")
-    )
+    linking_pages = Page.objects.filter(pk__in=link_names, workspace__in=writable)
+    sources = list(linking_pages.select_related("memory").order_by("pk"))
     embed = len(sources) <= _MAX_EMBEDDED_INLINE
     for source in safe_sources(page, sources):
         content = retarget_links(source, source.content, link_names[source.pk], page, old_path)

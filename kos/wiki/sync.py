@@ -45,9 +45,8 @@ def _new_page(memory: Memory, paths: _PathAllocator) -> Page:
     _copy_from_memory(page, memory)
     file = memory.external_id or ""
     is_file = file.startswith(DOCUMENT_PREFIX)
-    paths.assign(
-        page, naming.safe_path(file.removeprefix(DOCUMENT_PREFIX)) if is_file else naming.file_name(page.title)
-    )
+    wanted = naming.safe_path(file.removeprefix(DOCUMENT_PREFIX)) if is_file else naming.file_name(page.title)
+    paths.assign(page, wanted)
     return page
 
 

@@ -1,7 +1,6 @@
 from django.urls import path
 
-from kos.wiki import views
-from kos.wiki.api import views as api
+from kos.wiki import api, views
 
 urlpatterns = [
     path("v1/pages", api.Pages.as_view()),

@@ -85,10 +85,9 @@ def load(scope: Scope, *, personal: bool = True) -> KosContext:
     """Without `personal`, loads only threads. That is for a reply that others can read."""
     today, personal = today_of(scope.user), personal and not is_bound(scope.user)
     params = {"user": scope.user.pk if personal else None, "workspaces": scope.workspace_ids, "today": today}
+    limits = {"threads": MAX_THREADS, "items": MAX_ITEMS, "latest": selectors.LATEST_LENGTH}
     with connection.cursor() as cursor:
-        cursor.execute(
-            _CONTEXT_SQL, params | {"threads": MAX_THREADS, "items": MAX_ITEMS, "latest": selectors.LATEST_LENGTH}
-        )
+        cursor.execute(_CONTEXT_SQL, params | limits)
         state, threads, items = cursor.fetchone()
     focus, domain, focused = state or ("", "", None)
     active = tuple(ActiveThread(public_id("thread", pk), title, " ".join(last.split())) for pk, title, last in threads)

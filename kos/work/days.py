@@ -14,15 +14,7 @@ from nlp.english import NUMBERS, WEEKDAYS
 MIN_DAY, MAX_DAY = date(1900, 1, 1), date(2999, 12, 31)
 _RECENT = timedelta(30)  # a date without a year is in the future, unless it passed this recently
 _COUNTS = NUMBERS | {"a": 1}
-_RELATIVE_DAYS = {
-    "tomorrow": 1,
-    "tomorow": 1,
-    "tommorow": 1,
-    "tommorrow": 1,
-    "tmrw": 1,
-    "tmr": 1,
-    "day after tomorrow": 2,
-}
+_OFFSETS = {"tomorrow": 1, "tomorow": 1, "tommorow": 1, "tommorrow": 1, "tmrw": 1, "tmr": 1, "day after tomorrow": 2}
 _WEEKDAYS = {name[:size]: number for number, name in enumerate(WEEKDAYS) for size in (3, 9)}
 _WEEKDAYS |= {"tues": 1, "weds": 2, "thur": 3, "thurs": 3, "weekend": 5}
 _FILLER = re.compile(
@@ -65,8 +57,8 @@ def read_day(words: str, today: date) -> date | None:
     if len(words) > 60:
         return None
     text = _FILLER.sub("", " ".join(words.lower().replace("_", " ").split()).rstrip("."))
-    if text in _RELATIVE_DAYS:
-        return today + timedelta(_RELATIVE_DAYS[text])
+    if text in _OFFSETS:
+        return today + timedelta(_OFFSETS[text])
     if text == "next week":
         return today + timedelta(7 - today.weekday())
     if found := _WEEKDAY.fullmatch(text):

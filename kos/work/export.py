@@ -77,7 +77,7 @@ def _fields(links: Links, record: Record, *names: str) -> Record:
     return {name: record[name] for name in names} | {"given": links.all_of(record["given"])}
 
 
-def _has_forgotten_source(links: Links, record: Record) -> bool:
+def _source_is_gone(links: Links, record: Record) -> bool:
     """Whether the record was derived from a memory that has been forgotten since."""
     return len(links.all_of(record["given"])) < len(record["given"])
 
@@ -93,7 +93,7 @@ def _restore_threads(links: Links, records: Sequence[Record]) -> None:
     known = set(stored.values_list("created_at", flat=True))
     for record in (each for each in records if each["created_at"] not in known):
         fields = _fields(links, record, "title", "status", "description", "created_at", "updated_at")
-        fields |= {"title": UNTITLED} if _has_forgotten_source(links, record) else {}
+        fields |= {"title": UNTITLED} if _source_is_gone(links, record) else {}
         Thread.objects.create(workspace_id=writable_workspace(links.user, record["workspace"]).workspace_id, **fields)
 
 
@@ -121,7 +121,7 @@ def _restore_notes(links: Links, records: Sequence[Record]) -> None:
         for record in records
         if (pk := threads.get(record["thread_created_at"]))
         and (pk, record["created_at"]) not in known
-        and not _has_forgotten_source(links, record)
+        and not _source_is_gone(links, record)
     )
 
 
@@ -144,7 +144,7 @@ def _restore_items(links: Links, records: Sequence[Record]) -> None:
         for each in records
         if each["created_at"] not in known
         and (each["date"], each["text"], each["done_on"]) not in still_open
-        and not _has_forgotten_source(links, each)
+        and not _source_is_gone(links, each)
     ]
     by_day = {
         day: plans.plan_for(user, day) for day in {each[name] for each in new for name in ("date", "done_on")} if day
@@ -171,9 +171,7 @@ def _restore_session(links: Links, records: Sequence[Record]) -> None:
     """Keeps the session state that the user already has here."""
     for record in records[:1]:
         thread = Thread.objects.filter(workspace__owner=links.user, created_at=record["thread_created_at"]).first()
-        fields = _fields(links, record, "focus", "domain") | (
-            {"focus": ""} if _has_forgotten_source(links, record) else {}
-        )
+        fields = _fields(links, record, "focus", "domain") | ({"focus": ""} if _source_is_gone(links, record) else {})
         Session.objects.get_or_create(user=links.user, defaults=fields | {"thread": thread})
 
 

@@ -12,9 +12,9 @@ from nlp.terms import fold, query_terms
 
 _T = TypeVar("_T")
 _GENERIC_TERMS = frozenset(query_terms("item task thread entry one thing"))
-_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth".split()
+ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth".split()
 POSITION = re.compile(
-    rf"(?:the )?(?:(?P<word>{'|'.join(_ORDINALS)}|last) (?:item|task|one)|(?:item|task|number) #?(?P<number>[1-9]\d?))",
+    rf"(?:the )?(?:(?P<word>{'|'.join(ORDINALS)}|last) (?:item|task|one)|(?:item|task|number) #?(?P<number>[1-9]\d?))",
     re.IGNORECASE | re.ASCII,
 )
 
@@ -63,7 +63,7 @@ def at_place(words: str, rows: Sequence[_T]) -> list[_T]:
     if not (found := POSITION.fullmatch(words)):
         return []
     word = (found["word"] or "").lower()
-    index = -1 if word == "last" else _ORDINALS.index(word) if word else int(found["number"]) - 1
+    index = -1 if word == "last" else ORDINALS.index(word) if word else int(found["number"]) - 1
     return list(rows[index:][:1])
 
 

@@ -109,9 +109,8 @@ def _move(user: User, thread: Thread, workspace: str, confirm: bool) -> None:
     target = moves.destination(scope_of(user), thread.workspace_id, workspace, what=what, confirm=confirm)
     if target.workspace_id != thread.workspace_id:
         thread.workspace_id = target.workspace_id
-        thread.notes.filter(automatic=True).exclude(author=None).update(
-            private=True
-        )  # they name things in the old workspace
+        # Automatic notes name things in the old workspace.
+        thread.notes.filter(automatic=True).exclude(author=None).update(private=True)
 
 
 def _clear_focus(thread: Thread) -> None:

@@ -120,12 +120,8 @@ def _change_thread(request: HttpRequest, scope: Scope, posted: dict[str, str], t
             threads.delete_note(user=user, thread=thread, id=posted.get("note", ""))
         case "edit":
             workspace, confirm = moves.move_in_form(posted)
-            fields: dict[str, Any] = {name: posted.get(name) for name in ("title", "description")}
-            fields |= {
-                "workspace": _existing_workspace(scope, workspace),
-                "confirm": confirm,
-                "seen": posted.get("seen"),
-            }
+            fields: dict[str, Any] = {name: posted.get(name) for name in ("title", "description", "seen")}
+            fields |= {"workspace": _existing_workspace(scope, workspace), "confirm": confirm}
             fields["share_history"] = confirm and "share_history" in posted
             threads.change_thread(user=user, thread=thread, **fields)
         case status if status in Status.values:

@@ -112,11 +112,9 @@ def is_yes(message: str) -> bool:
 
 
 def is_no(message: str) -> bool:
-    return (
-        len(message) <= _MAX_REPLY_LENGTH
-        and _contains(words := plain_words(message), _NO)
-        and _is_made_of(words, _NO_OR_FILLER)
-    )
+    if len(message) > _MAX_REPLY_LENGTH:
+        return False
+    return _contains(words := plain_words(message), _NO) and _is_made_of(words, _NO_OR_FILLER)
 
 
 def is_small_talk(message: str) -> bool:

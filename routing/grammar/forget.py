@@ -7,10 +7,10 @@ whole message, and something in it must refer to the store. In doubt, nothing ma
 import re
 from dataclasses import dataclass
 
+from kos.work.matching import ORDINALS
 from memories.ids import MENTION
 from routing.grammar.clauses import TASK_VERBS, is_full_clause, plain_apostrophes
 from routing.grammar.lookup import CERTAIN_ID
-from routing.grammar.ticks import ORDINALS
 from routing.grammar.topics import read_modifier
 from routing.grammar.words import ORDER_OPENING, pattern
 
@@ -233,16 +233,16 @@ def _what_was_said(found: re.Match[str], request: ForgetRequest, *, is_dated: bo
 def _stored_things(found: re.Match[str], request: ForgetRequest, *, is_dated: bool) -> ForgetTarget | None:
     noun, subject = found["noun"].lower(), found["subject"]
     is_ours = bool(found["own"] or found["told"] or request.names_store or request.forgets)
-    is_of_the_store = noun.startswith(("note", "memor"))
+    is_store_noun = noun.startswith(("note", "memor"))
     if modifier := found["modifier"]:
-        if not (is_of_the_store and noun != "memory" and is_ours and not subject and read_modifier(modifier)):
+        if not (is_store_noun and noun != "memory" and is_ours and not subject and read_modifier(modifier)):
             return None
         subject = read_modifier(modifier)
     if found["link"] and not (is_ours or noun.startswith(("memor", "proc"))):
         return None
     if subject or is_dated:
         means_store = (
-            is_ours or is_of_the_store or (request.deletes and noun.startswith(("proc", "patt", "conv", "chat")))
+            is_ours or is_store_noun or (request.deletes and noun.startswith(("proc", "patt", "conv", "chat")))
         )
     else:  # all of them
         is_whole = noun.endswith(("s", "history")) or (noun == "memory" and bool(found["own"]))

@@ -209,12 +209,9 @@ def _is_only_an_order(text: str) -> bool:
 def read_loose_forgetting(message: str, scope: Scope, now: datetime, *, is_sure: bool = False) -> Order | None:
     """If the classifier `is_sure`, a personal detail is enough, without a word that refers to the store."""
     text = plain_apostrophes(message).strip()
-    if (
-        len(text) > _MAX_LENGTH
-        or MENTION.search(text)
-        or _CHANGES_SUBJECT.search(text)
-        or IN_ANOTHER_APP.search(text.rstrip(".!? "))
-    ):
+    if len(text) > _MAX_LENGTH or MENTION.search(text):
+        return None
+    if _CHANGES_SUBJECT.search(text) or IN_ANOTHER_APP.search(text.rstrip(".!? ")):
         return None
     text, workspace = split_workspace(_fix_typos(text), scope)
     text = text.replace(" , ", " ") if workspace else text

@@ -120,7 +120,7 @@ _ENDING = rf"{any_run_of(f'{STORING_VERBS}|{ASIDES}')}(?:{_CLOSING_CLAUSE})?"
 _TOPIC = r" (?P<topic>.+?)"
 _NOUN = rf" (?P<noun>{STORED_NOUNS}|{VAGUE_NOUNS})"
 _AFTER_NOUN = rf"{_FILLER}(?: (?:(?P<about>{ABOUT})|(?P<link>on|for|of)){_TOPIC}{_ENDING})?"
-_NOUN_PHRASE = rf"{_DETERMINERS}(?: (?P<modifier>[^ ,]+(?: [^ ,]+)??))??{_NOUN}{_AFTER_NOUN}"
+_ITEMS = rf"{_DETERMINERS}(?: (?P<modifier>[^ ,]+(?: [^ ,]+)??))??{_NOUN}{_AFTER_NOUN}"
 _WHETHER = r"(?:(?:check|see|mind checking) )?(?:if|whether)|(?:verify|confirm)(?: that)?"
 _SAYING = (
     r"mention(?:ed)?|discuss(?:ed)?|(?:bring|brought) up|(?:(?:talk(?:ed)?|spoken?|speak|chat(?:ted)?)"
@@ -133,14 +133,11 @@ _CAME_UP = rf"{_TOPIC}{_ASIDES} (?:come up|(?:been )?(?:mentioned|covered|saved|
 _FORMS = [
     (operation, pattern(source))
     for operation, source in [
-        (
-            "count",
-            rf" (?:(?:count )?how many|count(?: up)?(?: the number)?|tally(?: up)?|total|what number){_NOUN_PHRASE}",
-        ),
+        ("count", rf" (?:(?:count )?how many|count(?: up)?(?: the number)?|tally(?: up)?|total|what number){_ITEMS}"),
         (
             "count",
             r"(?: (?:what'?s|what is|give me|show me|get|do))?(?: the| a)?(?: total)? (?:number|count|tally|amount)"
-            rf"(?= of ){_NOUN_PHRASE}",
+            rf"(?= of ){_ITEMS}",
         ),
         ("count", rf"(?: what'?s| what is)?{_DETERMINERS}{_NOUN} count{_AFTER_NOUN}"),
         ("count", rf" how (?:many times|often) (?:did|have|do){_I_SAID}"),
@@ -150,7 +147,7 @@ _FORMS = [
         (
             "exists",
             rf"(?: (?:do|does|did|have|has|is|are|was|were|got|{_WHETHER})|(?= any))"
-            rf"{any_run_of(f'{FILLER}|record|log|jot')}{_NOUN_PHRASE}",
+            rf"{any_run_of(f'{FILLER}|record|log|jot')}{_ITEMS}",
         ),
         ("exists", rf" (?:is|are|was|has|did){_CAME_UP} (?:{IN_THE_STORE}){_ASIDES}"),
         ("exists", rf" (?:has|did)(?= the (?:topic|subject) of ){_CAME_UP}"),
@@ -160,7 +157,7 @@ _FORMS = [
         (
             "list",
             r"(?: (?P<verb>show|list|see|display|get|give|what are|what|which)(?: me)?)?"
-            rf"{_DETERMINERS}(?: latest| newest| recent| most recent)?{_NOUN_PHRASE}",
+            rf"{_DETERMINERS}(?: latest| newest| recent| most recent)?{_ITEMS}",
         ),
     ]
 ]
@@ -178,12 +175,12 @@ def read_question(text: str, scope: Scope, now: datetime) -> Lookup | None:
     text = f" {without_courtesies(text.strip(', '))}"
     for operation, form in _FORMS:
         if found := form.fullmatch(text):
-            lookup, has_noun = Lookup(operation, filters, workspace), "noun" in form.groupindex
-            if (
-                read := _lookup_with_noun(lookup, _parts(found), scope)
-                if has_noun
-                else _lookup_without_noun(lookup, found)
-            ):
+            lookup = Lookup(operation, filters, workspace)
+            if "noun" in form.groupindex:
+                read = _lookup_with_noun(lookup, _parts(found), scope)
+            else:
+                read = _lookup_without_noun(lookup, found)
+            if read:
                 return read
     return None
 

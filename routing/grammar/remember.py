@@ -13,7 +13,7 @@ from routing.grammar.conditions import split_workspace
 from routing.grammar.dialogue import is_small_talk
 from routing.grammar.words import ORDER_OPENING, pattern
 
-_EDGE_LENGTH = 300  # characters at either end of a message in which the order must stand
+_WINDOW = 300  # characters at either end of a message in which the order must stand
 
 _STORE = r"(?:(?:my|your|the) )?(?:long[- ]term )?(?:memory|memories|notes|records)"
 _WORKSPACE = r'(?:(?:my|the|our) )?(?:(?:"[^"]+"|[\w./@+-]+(?: [\w-]+)??) workspace|workspace (?:"[^"]+"|[\w./@+-]*\w))'
@@ -64,9 +64,7 @@ _REMINISCES = pattern(
     r"night)(?= (?:i|we|you|when))|time(?= (?:i|we|you|when|the|my)\b)|"
     r"(?:i|we|you)(?:'ve| have| had| were| was)? (?:told|said|mentioned|asked|talked|talking|discussed|telling))\b"
 ).match
-_STANDING_ORDER = pattern(
-    r"to (?=always|never|call me|buy|pay|book|renew|pick up|.*\b(?:from now on|in (?:the )?future)\b)"
-)
+_STANDING = pattern(r"to (?=always|never|call me|buy|pay|book|renew|pick up|.*\b(?:from now on|in (?:the )?future)\b)")
 _OPENS_A_CLAUSE = re.compile(r"(?i:my|our|the|an?|his|her|their|every|all|on|in|at|if|when) \S+ \S|[A-Z\d]\S* \S+ \S")
 _PERSONAL = re.compile(r"(?i:\b(?:i|my|our)\b)|^[A-Z][a-z]{2,}")
 _NAMED_VALUE = pattern(r"(?:my|our|this|the|\w+'s) [^:\n]{1,60}(?::|\bas)\s+\S").match
@@ -89,21 +87,17 @@ class Fact:
 
 def read_fact(message: str, scope: Scope) -> Fact | None:
     message = message.strip()
-    opening = plain_apostrophes(message[:_EDGE_LENGTH])
-    if len(message) <= _EDGE_LENGTH and _refers_back(opening):
+    opening = plain_apostrophes(message[:_WINDOW])
+    if len(message) <= _WINDOW and _refers_back(opening):
         return Fact("", _workspace(opening, scope))
     if found := _ORDER_THEN_SEPARATOR.match(opening):
         text = message[found.end() :].strip()
         # After "save this:" anything may follow. After "Note:" or "Remember:", a task often does.
-        is_filed = found["filing"] or (
-            found["object"] and (len(text) > _EDGE_LENGTH or not _HAS_REMEMBER_VERB(found[0]))
-        )
+        is_filed = found["filing"] or (found["object"] and (len(text) > _WINDOW or not _HAS_REMEMBER_VERB(found[0])))
         is_plain = is_filed or not _has_later_request(text, is_polite=bool(found["polite"]))
         return Fact(text, _workspace(found[0], scope)) if text and is_plain else None
     return (
-        _read_order_then_fact(message, opening, scope)
-        or _read_add_to_place(message, scope)
-        or _read_fact_then_order(message, scope)
+        _order_then_fact(message, opening, scope) or _add_to_place(message, scope) or _fact_then_order(message, scope)
     )
 
 
@@ -124,7 +118,7 @@ def _has_later_request(text: str, *, is_polite: bool = False) -> bool:
     return any(map(has_question_mark, questions)) or any(is_request(each) and not _DESCRIBES(each) for each in later)
 
 
-def _read_order_then_fact(message: str, opening: str, scope: Scope) -> Fact | None:
+def _order_then_fact(message: str, opening: str, scope: Scope) -> Fact | None:
     """Parses "Remember that I'm vegan", where no punctuation separates the order from the fact."""
     found = _ORDER_THEN_FACT.match(opening)
     if not found:
@@ -136,14 +130,14 @@ def _read_order_then_fact(message: str, opening: str, scope: Scope) -> Fact | No
     rest, place = _cut_end(text, _LAST_PLACE)
     if workspace is None and (named := _workspace(place, scope)) and scope.find(named):
         text, workspace = rest, named
-    start = plain_apostrophes(text[:_EDGE_LENGTH])
-    if found["minding"] and (standing := _STANDING_ORDER.match(start)):
+    start = plain_apostrophes(text[:_WINDOW])
+    if found["minding"] and (standing := _STANDING.match(start)):
         return Fact(text[standing.end() :], workspace)
     return Fact(text, workspace) if start and _is_a_fact(start, found) else None
 
 
 def _cut_end(text: str, ending: re.Pattern[str]) -> tuple[str, str]:
-    found = ending.search(text, max(0, len(text) - _EDGE_LENGTH))
+    found = ending.search(text, max(0, len(text) - _WINDOW))
     return (text[: found.start()], found[0]) if found else (text, "")
 
 
@@ -163,9 +157,9 @@ def _is_a_fact(text: str, order: re.Match[str]) -> bool:
     return not text.lower().startswith(("to ", "about ")) and (is_full_clause(text) or bool(_NAMED_VALUE(text)))
 
 
-def _read_add_to_place(message: str, scope: Scope) -> Fact | None:
+def _add_to_place(message: str, scope: Scope) -> Fact | None:
     """Parses "Add oat milk to my notes"."""
-    found = _ADD_TO_PLACE.fullmatch(plain_apostrophes(message)) if len(message) <= _EDGE_LENGTH else None
+    found = _ADD_TO_PLACE.fullmatch(plain_apostrophes(message)) if len(message) <= _WINDOW else None
     if not found:
         return None
     text = re.sub(r"(?i)^(?:the fact )?that ", "", message[slice(*found.span("fact"))])
@@ -175,22 +169,18 @@ def _read_add_to_place(message: str, scope: Scope) -> Fact | None:
     return None
 
 
-def _read_fact_then_order(message: str, scope: Scope) -> Fact | None:
+def _fact_then_order(message: str, scope: Scope) -> Fact | None:
     """Parses "I'm left-handed, please remember that"."""
-    for gap in _AFTERWARDS.finditer(message, max(0, len(message) - _EDGE_LENGTH)):
+    for gap in _AFTERWARDS.finditer(message, max(0, len(message) - _WINDOW)):
         order = plain_apostrophes(message[gap.end() :].strip())
         if not _refers_back(order):
             continue
         text = message[: gap.start()].strip()
         if is_small_talk(text) or _PRAISE.fullmatch(plain_apostrophes(text)):
             return Fact("", _workspace(order, scope))
-        is_statement = is_full_clause(text) or ":" in text[:_EDGE_LENGTH] or "\n" in text
-        if (
-            not is_statement
-            or is_request(plain_apostrophes(text[:_EDGE_LENGTH]))
-            or _has_later_request(text)
-            or text.count('"') % 2
-        ):
+        is_statement = is_full_clause(text) or ":" in text[:_WINDOW] or "\n" in text
+        asks = is_request(plain_apostrophes(text[:_WINDOW])) or _has_later_request(text)
+        if not is_statement or asks or text.count('"') % 2:
             return None
         return Fact(text, _workspace(order, scope))
     return None

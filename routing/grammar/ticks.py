@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+from kos.work.matching import ORDINALS
 from routing.grammar.dialogue import is_no, is_yes
 from routing.grammar.words import pattern
 
-ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth".split()
 _MAX_LENGTH = 500  # characters
 _NUMBERS = pattern(rf"\b(\d{{1,4}})(?:st|nd|rd|th)?(?: ?(?:-|–|to|through) ?(\d{{1,4}}))?\b|\b({'|'.join(ORDINALS)})\b")
 _EXCEPT = pattern(

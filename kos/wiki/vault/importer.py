@@ -65,7 +65,7 @@ class _File:
         return naming.key(naming.safe_path(self.name))
 
     @cached_property
-    def text_tombstones(self) -> set[str]:
+    def digests(self) -> set[str]:
         """The tombstones that this file would have left as a page or as a note."""
         texts = {self.text, self.note.draft.content}
         return {tombstones.mark_of(text, None, "") for text in texts if text.strip()}
@@ -116,9 +116,7 @@ class _Batch:
                 self.by_path[naming.key(posixpath.join(folder, page.path))] = page
         notes = visible_memories(self.scope).filter(type=MemoryType.NOTE, external_id__in=ids, conversation=None)
         self.notes = {(note.workspace_id, note.external_id): note for note in notes.order_by("pk")}
-        digests = [
-            each for file in files for each in (*file.text_tombstones, _path_tombstone(self.home, file.external_id))
-        ]
+        digests = [each for file in files for each in (*file.digests, _path_tombstone(self.home, file.external_id))]
         self.marked = marked_among(self.scope.owner_ids or [job.user_id], digests)
 
     def page_of(self, file: _File) -> Page | None:
@@ -139,12 +137,12 @@ class _Batch:
 
     def is_forgotten(self, file: _File) -> bool:
         # An edit also leaves a tombstone of the old text, so those count only if the page is gone.
-        by_text = file.external_id not in self.by_file and not self.marked.isdisjoint(file.text_tombstones)
+        by_text = file.external_id not in self.by_file and not self.marked.isdisjoint(file.digests)
         return not self.job.with_forgotten and (by_text or _path_tombstone(self.home, file.external_id) in self.marked)
 
     def was_edited_away(self, page: Page, file: _File) -> bool:
         """Whether an edit removed this text from the page. Its history may no longer hold it."""
-        is_marked = not (self.job.with_forgotten or self.marked.isdisjoint(file.text_tombstones))
+        is_marked = not (self.job.with_forgotten or self.marked.isdisjoint(file.digests))
         return is_marked and page.origin != Origin.IMPORT
 
     def change(self, memory: Memory, origin: Origin = Origin.IMPORT, **changes: object) -> Memory:
@@ -174,7 +172,7 @@ class _Batch:
         if note.content == file.note.draft.content:
             return self.change(note, content=file.text, **fields)
         page = self.change(note, **fields)
-        return self.change(page, content=file.text) if self.marked.isdisjoint(file.text_tombstones) else page
+        return self.change(page, content=file.text) if self.marked.isdisjoint(file.digests) else page
 
 
 def store_pages(job: Import, notes: Sequence[Note], workspace: str | None, tally: Tally) -> list[Note]:

@@ -47,9 +47,7 @@ class ThreadQuery(PageQuery):
     workspace = WorkspaceName()
     status = ThreadStatus(required=False)
     title = Text(required=False, max_length=MAX_TITLE_LENGTH, help_text="The whole title, in any case.")
-    q = Text(
-        required=False, allow_blank=True, max_length=MAX_TITLE_LENGTH, help_text="In the title or the description."
-    )
+    q = Text(required=False, allow_blank=True, max_length=MAX_TITLE_LENGTH, help_text="In the title or description.")
 
 
 class ThreadLinkSerializer(serializers.Serializer):

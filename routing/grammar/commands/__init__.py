@@ -48,9 +48,8 @@ def _read_several(text: str, today: date, limit: int) -> list[Call]:
     text = _normalize(text)
     end = text.find(":", 0, _MAX_HEAD_LENGTH)
     for join in list(_JOIN.finditer(text, 0, end if end >= 0 else _MAX_HEAD_LENGTH))[:_MAX_JOINS] if limit > 1 else ():
-        if (first := _read_one(text[: join.start()], today)) and (
-            rest := _read_several(text[join.end() :], today, limit - 1)
-        ):
+        first = _read_one(text[: join.start()], today)
+        if first and (rest := _read_several(text[join.end() :], today, limit - 1)):
             return first + rest
     return _read_one(text, today)
 

@@ -35,9 +35,7 @@ _FURTHER_REQUEST = re.compile(
     rf"\b(?:and|then) (?:then |also |please )*(?:(?:{_COMPOSING})\b|(?:{_ASKING}|close|pause) (?:it|that|me|my)\b)",
     re.I,
 )
-_IS_INSTRUCTION = re.compile(
-    rf"(?:please )?(?:{_COMPOSING}|a summary|whatever|everything|what (?:i|we|you)|your)\b", re.I
-)
+_INSTRUCTION = re.compile(rf"(?:please )?(?:{_COMPOSING}|a summary|whatever|everything|what (?:i|we|you)|your)\b", re.I)
 _IS_REFERENCE = re.compile(
     r"(?:(?:all|both|each|one|some|any) (?:of )?)?(?:it|that|this|them|these|those|the (?:above|rest|same|following))"
     r"(?: (?:all|one|ones|too|back|item|items|task|tasks|idea|ideas|steps?))*$|(?:all|both|me|us|one|a|an|the|my|new)$|"
@@ -96,7 +94,7 @@ def body_in(text: str) -> str | None:
     if quoted := unquoted(text.rstrip(".")):
         return quoted
     points = len(text) < 30 and _IS_REFERENCE.match(text) and not text.lower().startswith(("all ", "every"))
-    return None if points or _IS_INSTRUCTION.match(text) or asks_for_more(text) else text
+    return None if points or _INSTRUCTION.match(text) or asks_for_more(text) else text
 
 
 def call(name: str, /, **arguments: str | None) -> list[Call] | None:
