@@ -1,1 +1,1 @@
-"""Turns that use tools: who answers, what they are offered, and the loop in which they work."""
+"""Turns that use tools: which agent answers, which tools it is offered, and the tool-calling loop."""

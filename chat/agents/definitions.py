@@ -1,4 +1,4 @@
-"""The agents there are: a specialist for each domain, three that serve them, and the scenarios."""
+"""The agents: a specialist for each domain, three support agents, the parent that delegates, and the scenarios."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,7 +15,7 @@ class Agent:
     description: str
     prompt: str
     tool_names: Sequence[str] = ()
-    tools: Sequence[Entry] = ()  # what it is offered in this turn
+    tools: Sequence[Entry] = ()  # those offered to it in this turn
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Scenario:
     """Its prompt is in templates/prompts/scenarios/."""
 
     domain: str
-    tools: Sequence[str]  # on offer in every turn
+    tools: Sequence[str]  # offered in every turn
 
 
 PARENT = "parent"
@@ -33,7 +33,7 @@ SCENARIOS = {
     "storytelling": Scenario("creative", ("kb_search", "kb_read", "image_generate")),
     "problemsolving": Scenario("technical", ("memory_search", "kb_search", "web_search", "thread_management")),
 }
-_SERVING = (
+_SUPPORT_AGENTS = (
     Agent(
         "knowledge-base",
         "Finds, reads and writes the user's notes and wiki pages.",
@@ -53,8 +53,8 @@ def specialists() -> dict[str, Agent]:
     return {each.name: Agent(each.name, each.description, each.prompt, each.tools) for each in all_domains()}
 
 
-def serving() -> list[Agent]:
-    return [replace(agent, prompt=_prompt(agent.prompt)) for agent in _SERVING]
+def support_agents() -> list[Agent]:
+    return [replace(agent, prompt=_prompt(agent.prompt)) for agent in _SUPPORT_AGENTS]
 
 
 def parent() -> Agent:

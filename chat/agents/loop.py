@@ -1,4 +1,4 @@
-"""The loop in which agents work: ask the model, run its calls, and ask again, within the turn's bounds."""
+"""The agent loop: ask the model, run its tool calls, and ask again, within the turn's limits."""
 
 import asyncio
 import json
@@ -25,120 +25,134 @@ from kos.tools.types import Call, Outcome
 from routing.policy import Policy
 
 DELEGATE, HAND_OFF = "delegate", "hand_off"
-_PASSING_ON = {
+_DELEGATION_TOOLS = {
     DELEGATE: "Give one part of the request to an agent, and get its result.",
     HAND_OFF: "Pass your task to an agent that is better suited. Its result stands for yours.",
 }
 _REPORT_TOKENS = 1500
-_LONGEST_RESULT = 8000  # characters that the model reads of one
-_DEEPEST_ARGUMENTS = 20
+_MAX_RESULT_LENGTH = 8000  # characters
+_MAX_ARGUMENT_DEPTH = 20
 _REPEATED = "That call was already made, and its result is above."
 
 
-def _passing_on(name: str, team: Sequence[Agent]) -> Function:
+def _delegation_tool(name: str, team: Sequence[Agent]) -> Function:
     about = " ".join(f"{agent.name}: {agent.description}" for agent in team)
     properties = {
         "agent": {"type": "string", "enum": [agent.name for agent in team], "description": about},
         "task": {"type": "string", "description": "What it is to do, complete in itself."},
     }
     parameters = {"type": "object", "properties": properties, "required": ["agent", "task"]}
-    return {"name": name, "description": _PASSING_ON[name], "parameters": parameters}
+    return {"name": name, "description": _DELEGATION_TOOLS[name], "parameters": parameters}
 
 
-def _read(made: dict[str, Any]) -> Call | None:
+def _parse_call(made: dict[str, Any]) -> Call | None:
     try:
-        arguments = clean_json(json.loads(made["function"]["arguments"]), _DEEPEST_ARGUMENTS)
-    except Exception:  # whatever is wrong with them, the model hears of it and may try again
+        arguments = clean_json(json.loads(made["function"]["arguments"]), _MAX_ARGUMENT_DEPTH)
+    except Exception:  # the model is instructions that its arguments are malformed, and may try again
         return None
     return Call(made["function"]["name"], arguments) if isinstance(arguments, dict) else None
 
 
-def _told(outcome: Outcome) -> str:
-    text = both_ends(outcome.result.text, _LONGEST_RESULT // 2, "\n[… shortened …]\n")
+def _signature(call: Call) -> str:
+    return f"{call.name} {json.dumps(call.arguments, sort_keys=True)}"
+
+
+def _result_for_model(outcome: Outcome) -> str:
+    text = both_ends(outcome.result.text, _MAX_RESULT_LENGTH // 2, "\n[… shortened …]\n")
     if outcome.is_down:
         return f"Failed: {text} Do not call it again. Help as far as you can without it, from general knowledge."
     return {"failed": f"Failed: {text}", "waiting": "Not done yet: the user is being asked."}.get(outcome.status, text)
 
 
-def _exchange(text: str, calls: Sequence[dict[str, Any]], results: Sequence[str]) -> list[Message]:
+def _tool_messages(text: str, calls: Sequence[dict[str, Any]], results: Sequence[str]) -> list[Message]:
     answers = ({"role": "tool", "tool_call_id": c["id"], "content": r} for c, r in zip(calls, results, strict=True))
     # Some servers refuse a history that holds arguments which are not JSON.
-    sent = [call if _read(call) else call | {"function": call["function"] | {"arguments": "{}"}} for call in calls]
+    sent = [
+        call if _parse_call(call) else call | {"function": call["function"] | {"arguments": "{}"}} for call in calls
+    ]
     return [{"role": "assistant", "content": text or None, "tool_calls": sent}, *answers]
 
 
-def _unheard(_part: Text | Thinking) -> None:
-    """Only the lead speaks to the user."""
+def _discard(_part: Text | Thinking) -> None:
+    """Only the lead agent's output is streamed to the user."""
 
 
 class Loop:
     def __init__(
         self,
         briefing: Briefing,
-        work: Work,
+        runner: Work,
         writer: ReplyWriter,
         policy: Policy,
         endpoints: Sequence[Endpoint],
         prompt_for: Callable[[Agent], Awaitable[Prompt]],
     ) -> None:
-        self._briefing, self._work, self._writer, self._policy = briefing, work, writer, policy
+        self._briefing, self._runner, self._writer, self._policy = briefing, runner, writer, policy
         self._endpoints, self._prompt_for = endpoints, prompt_for
         self._deadline = time.monotonic() + policy.workflow_seconds
-        self._asked = self._tokens = self._calls = 0
+        self._model_calls = self._tokens = self._tool_calls = 0
         self._reports: list[tuple[str, str]] = []
         self.delegations = 0
-        self.limit = ""  # the bound that ended the work early
+        self.limit = ""  # the limit that ended the loop early
 
     async def lead(self, prompt: Prompt, options: Message) -> Finished | None:
-        """Speaks the answer. None if there is none yet, because a call waits for the user."""
+        """Streams the lead agent's answer. Returns None if a call is waiting for the user's confirmation."""
         messages = list(prompt.messages)
-        if not (self._briefing.lead.tools or self._briefing.team or self._work.outcomes):
-            model = ToolUser(self._endpoints, options, self._spent)
+        if not (self._briefing.lead.tools or self._briefing.team or self._runner.outcomes):
+            model = ToolUser(self._endpoints, options, self._count_tokens)
             return (await model.pass_on(messages, self._writer.relay)).ending
-        if done := self._work.outcomes:  # a plain command's, or those that the user has just confirmed
+        if done := self._runner.outcomes:  # a plain command's, or those that the user has just confirmed
             calls = [as_call(each.call.name, dict(each.call.arguments)) for each in done]
-            messages += _exchange("", calls, [*map(_told, done)])
-        step = await self._as(self._briefing.lead, prompt, messages, options, DELEGATE, self._briefing.team)
+            messages += _tool_messages("", calls, [*map(_result_for_model, done)])
+        step = await self._run_agent(self._briefing.lead, prompt, messages, options, DELEGATE, self._briefing.team)
         return step.ending if step else None
 
-    def _spent(self, ending: Finished) -> None:
+    def _count_tokens(self, ending: Finished) -> None:
         self._tokens += ending.prompt_tokens + ending.completion_tokens
 
-    def _is_spent(self) -> bool:
+    def _is_at_limit(self) -> bool:
         policy = self._policy
         reached = {
-            "steps": self._asked >= policy.most_steps - 1 or self._calls >= policy.most_tool_calls,
+            "steps": self._model_calls >= policy.most_steps - 1 or self._tool_calls >= policy.most_tool_calls,
             "tokens": self._tokens >= policy.workflow_tokens,
             "time": time.monotonic() >= self._deadline,
         }
         self.limit = self.limit or next((name for name in reached if reached[name]), "")
         return bool(self.limit)
 
-    async def _as(
-        self, agent: Agent, prompt: Prompt, messages: list[Message], options: Message, verb: str, team: Sequence[Agent]
+    async def _run_agent(
+        self,
+        agent: Agent,
+        prompt: Prompt,
+        messages: list[Message],
+        options: Message,
+        delegation: str,
+        team: Sequence[Agent],
     ) -> Step | None:
-        is_lead = verb == DELEGATE
-        listen: Listener = self._writer.relay if is_lead else _unheard
-        tools = [entry.as_function()["function"] for entry in agent.tools] + [_passing_on(verb, team)] * bool(team)
-        model = ToolUser(self._endpoints, options, self._spent)
+        is_lead = delegation == DELEGATE
+        listen: Listener = self._writer.relay if is_lead else _discard
+        tools = [entry.as_function()["function"] for entry in agent.tools] + [
+            _delegation_tool(delegation, team)
+        ] * bool(team)
+        model = ToolUser(self._endpoints, options, self._count_tokens)
         made: set[str] = set()
         # Asked for JSON, a small model goes on choosing tools for as long as it is asked.
         choices = self._briefing.steps * (self._briefing.needs_tools or bool(team)) if is_lead else 1
-        is_due = is_lead and self._briefing.needs_tools and not (self._work.outcomes or self._briefing.missing)
-        while not self._work.waiting:
-            if not tools or self._is_spent():
+        is_due = is_lead and self._briefing.needs_tools and not (self._runner.outcomes or self._briefing.missing)
+        while not self._runner.waiting:
+            if not tools or self._is_at_limit():
                 return await model.answer(messages, listen) if is_lead or not self.limit else None
-            self._asked += 1
+            self._model_calls += 1
             step = await model.step(messages, tools, listen, is_due=is_due, may_choose=choices > 0)
             if not step.ending.tool_calls:
                 return step
             if is_lead:
                 self._writer.pause()
-            results = await self._answer_all(step.ending.tool_calls, agent, prompt, verb, team, made)
+            results = await self._run_calls(step.ending.tool_calls, agent, prompt, delegation, team, made)
             handed = [n for n, call in enumerate(step.ending.tool_calls) if call["function"]["name"] == HAND_OFF]
             if team and handed and not is_lead:
                 return Step(results[handed[0]], step.ending)
-            messages += _exchange(step.text, step.ending.tool_calls, results)
+            messages += _tool_messages(step.text, step.ending.tool_calls, results)
             if all(result == _REPEATED for result in results):
                 tools = []
             is_due, choices = False, choices - (not all(result.startswith("Failed") for result in results))
@@ -146,30 +160,30 @@ class Loop:
                 self._writer.emit(Event("workflow", {"step": "synthesizing" if self.delegations else "writing"}))
         return None
 
-    async def _answer_all(
+    async def _run_calls(
         self,
         calls: Sequence[dict[str, Any]],
         agent: Agent,
         prompt: Prompt,
-        verb: str,
+        delegation: str,
         team: Sequence[Agent],
         made: set[str],
     ) -> list[str]:
-        """Delegations run beside one another and beside the tools."""
+        """Returns a result for each call. Delegations and tools run concurrently."""
         results = ["Failed: the time for this turn ran out."] * len(calls)
         for_tools: dict[int, Call] = {}
         for_agents: dict[int, tuple[Agent, str]] = {}
         members = {member.name: member for member in team}
-        for index, call in enumerate(map(_read, calls)):
-            key = call and f"{call.name} {json.dumps(call.arguments, sort_keys=True)}"
-            self._calls += 1
+        for index, call in enumerate(map(_parse_call, calls)):
+            key = call and _signature(call)
+            self._tool_calls += 1
             if call is None or key is None:
                 results[index] = "Failed: the arguments must be one JSON object."
             elif key in made:
                 results[index] = _REPEATED
-            elif self._calls > self._policy.most_tool_calls:
+            elif self._tool_calls > self._policy.most_tool_calls:
                 results[index] = "Failed: this turn has made as many calls as it may."
-            elif call.name != verb:
+            elif call.name != delegation:
                 for_tools[index] = call
             elif (name := str(call.arguments.get("agent"))) in members and call.arguments.get("task"):
                 for_agents[index] = members[name], str(call.arguments["task"])
@@ -178,23 +192,19 @@ class Loop:
             made.add(key or "")
 
         async def use_tools() -> None:
-            outcomes = await self._work.run(list(for_tools.values()), agent.name, prompt.recalled)
+            outcomes = await self._runner.run(list(for_tools.values()), agent.name, prompt.recalled)
             for index, outcome in zip(for_tools, outcomes, strict=True):
-                results[index] = _told(outcome)
+                results[index] = _result_for_model(outcome)
                 if outcome.status == "done":
                     self._reports.append((outcome.call.name, results[index]))
-            if any(outcome.result.changes for outcome in outcomes):  # reading again may now give something else
-                made.intersection_update(
-                    f"{each.call.name} {json.dumps(each.call.arguments, sort_keys=True)}"
-                    for each in self._work.outcomes
-                    if each.result.changes
-                )
+            if any(outcome.result.changes for outcome in outcomes):  # after a write, a read may be repeated
+                made.intersection_update(_signature(each.call) for each in self._runner.outcomes if each.result.changes)
 
-        async def pass_on(index: int, member: Agent, task: str) -> None:
-            others = [each for each in team if each is not member] if verb == DELEGATE else []
+        async def use_agent(index: int, member: Agent, task: str) -> None:
+            others = [each for each in team if each is not member] if delegation == DELEGATE else []
             results[index] = await self._delegate(agent, member, task, others)
 
-        jobs = [pass_on(index, *job) for index, job in for_agents.items()] + ([use_tools()] if for_tools else [])
+        jobs = [use_agent(index, *job) for index, job in for_agents.items()] + ([use_tools()] if for_tools else [])
         try:
             async with asyncio.timeout(max(self._deadline - time.monotonic(), 0)), asyncio.TaskGroup() as group:
                 for job in jobs:
@@ -206,14 +216,16 @@ class Loop:
     async def _delegate(self, by: Agent, agent: Agent, task: str, others: Sequence[Agent]) -> str:
         self.delegations += 1
         fields = {"id": self.delegations, "agent": agent.name, "from": by.name}
-        self._work.activity.append({"type": "workflow", "step": "handoff", "agent": agent.name})
+        self._runner.activity.append({"type": "workflow", "step": "handoff", "agent": agent.name})
         self._writer.emit(Event("workflow", {"step": "handoff", **fields, "task": task}))
         prompt = await self._prompt_for(agent)
-        told = render_to_string("prompts/agents/task.txt", {"task": task, "reports": self._reports[-6:]}).strip()
-        messages = [*prompt.messages[:-1], with_more(prompt.messages[-1], told)]
+        instructions = render_to_string(
+            "prompts/agents/task.txt", {"task": task, "reports": self._reports[-6:]}
+        ).strip()
+        messages = [*prompt.messages[:-1], with_more(prompt.messages[-1], instructions)]
         try:
-            step = await self._as(agent, prompt, messages, {"max_tokens": _REPORT_TOKENS}, HAND_OFF, others)
-            report = both_ends(step.text, _LONGEST_RESULT // 2) if step else "Failed: it did not get to the end."
+            step = await self._run_agent(agent, prompt, messages, {"max_tokens": _REPORT_TOKENS}, HAND_OFF, others)
+            report = both_ends(step.text, _MAX_RESULT_LENGTH // 2) if step else "Failed: it did not get to the end."
         except ModelFailure as failure:
             step, report = None, f"Failed: {failure}."
         if step:

@@ -1,4 +1,4 @@
-"""What Recollect itself says of a turn's tools. A model may leave out a failure, and must never word a consent."""
+"""Recollect's own sentences about a turn's tools. A model might omit a failure, and must never word a confirmation."""
 
 from collections.abc import Sequence
 
@@ -12,16 +12,16 @@ _PLAIN_COMMANDS = (
     "and “open the page Pricing”."
 )
 _WITHOUT_THE_WIKI = "Ask me in general, and I will answer without it."
-_TAKE_WORDS = ("query", "prompt")
+_TEXT_ARGUMENTS = ("query", "prompt")
 
 
 def by_words_alone(briefing: Briefing) -> list[Call]:
-    """With no model to write arguments, a tool that needs only the request's words can still be given those."""
+    """With no model to write arguments, calls the best tool if its only required argument can be the message."""
     best = briefing.best
     if not (briefing.needs_tools and best and best.available) or best.service.startswith("mcp"):
         return []
     required = best.parameters.get("required", [])
-    if len(required) != 1 or required[0] not in _TAKE_WORDS:
+    if len(required) != 1 or required[0] not in _TEXT_ARGUMENTS:
         return []
     words = steps_of(briefing.caller.query)[0] if required[0] == "query" else briefing.caller.query
     return [Call(best.name, {required[0]: words[:1000]})]
@@ -31,32 +31,32 @@ def results(outcomes: Sequence[Outcome]) -> list[str]:
     return list(dict.fromkeys(outcome.result.text for outcome in outcomes if outcome.status == "done"))
 
 
-def unwritten(briefing: Briefing, work: Work, because: str) -> list[str]:
-    """In place of the model's answer."""
-    done = results(work.outcomes)
-    if not work.outcomes:
+def unwritten(briefing: Briefing, runner: Work, because: str) -> list[str]:
+    """The paragraphs that replace the model's answer when the model fails."""
+    done = results(runner.outcomes)
+    if not runner.outcomes:
         return [] if briefing.missing else [f"Nothing was done, because {because}. {_PLAIN_COMMANDS}"]
     is_complete = briefing.steps == 1 and bool(done)
     return done if is_complete or briefing.calls else [*done, f"I got no further, because {because}."]
 
 
-def closing(briefing: Briefing, work: Work, said: str, *, by_model: bool, limit: str = "") -> list[str]:
-    """All that the reply must hold and does not yet."""
+def closing(briefing: Briefing, runner: Work, said: str, *, by_model: bool, limit: str = "") -> list[str]:
+    """The failures, images and confirmations that must be added to the reply."""
     remarks = [entry.reason for entry in briefing.missing]
-    for outcome in work.outcomes:
+    for outcome in runner.outcomes:
         result = outcome.result
-        if result.degraded or (work.waiting and result.changes):
+        if result.degraded or (runner.waiting and result.changes):
             remarks.append(result.text)
         else:
             remarks += [f"![Image]({image})" for image in result.images if image not in said]
-    for failure in work.failures:
+    for failure in runner.failures:
         offer = f" {_WITHOUT_THE_WIKI}" if failure.is_down and failure.service == "wiki" and not by_model else ""
         remarks.append(
             f"({failure.call.name} failed: {failure.result.text})" if by_model else failure.result.text + offer
         )
     if limit:
         remarks.append(f"(I stopped at this turn's limit of {limit}, so some of the request may be left to do.)")
-    remarks += [f"This would {outcome.result.text}" for outcome in work.waiting]
-    if work.waiting:
+    remarks += [f"This would {outcome.result.text}" for outcome in runner.waiting]
+    if runner.waiting:
         remarks.append("Say **yes** to go ahead.")
-    return [remark for remark in dict.fromkeys(remarks) if remark not in said or work.waiting]
+    return [remark for remark in dict.fromkeys(remarks) if remark not in said or runner.waiting]

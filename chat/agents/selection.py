@@ -1,4 +1,4 @@
-"""Chooses who answers a message, and the handful of tools that each agent is offered."""
+"""Chooses the agents that answer a message, and the few tools that each is offered."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,22 +15,22 @@ from routing.router import RouteDecision
 from routing.types import Context
 
 GENERALIST = Agent("", "", "")
-_MOST_SPECIALISTS = 6
-_CALLED_FOR = 0.3
+_MAX_SPECIALISTS = 6
+_MIN_PROBABILITY = 0.3  # that a message needs a tool, before the user is told that it is not set up
 
 
 @dataclass(frozen=True)
 class Briefing:
     caller: Caller
     lead: Agent = GENERALIST
-    team: Sequence[Agent] = ()  # to whom the lead may delegate
+    team: Sequence[Agent] = ()  # the agents to which the lead may delegate
     domains: Sequence[str] = ()
-    needs_tools: bool = False  # rather than only has them at hand
-    steps: int = 1  # that the message seems to ask for
+    needs_tools: bool = False  # the message asks for a tool; otherwise tools are only on offer
+    steps: int = 1  # how many things the message seems to ask for
     calls: Sequence[Call] = ()  # a plain command's, which need no model
     confirmed: Sequence[int] = ()  # calls that waited for this message's yes
     best: Entry | None = None  # the tool that fits the message's first step
-    missing: Sequence[Entry] = ()  # tools that it calls for, but that are not set up
+    missing: Sequence[Entry] = ()  # tools that the message needs, but that are not available
 
 
 def caller_of(context: Context, chat: TurnContext) -> Caller:
@@ -55,8 +55,8 @@ def caller_of(context: Context, chat: TurnContext) -> Caller:
     )
 
 
-def _request(chat: TurnContext, decision: RouteDecision) -> str:
-    """The words that say which tools are wanted, or none."""
+def _ranking_query(chat: TurnContext, decision: RouteDecision) -> str:
+    """The text for which tools are ranked. Empty if the turn gets no tools."""
     said = [exchange.asked for exchange in chat.history[-10:]]
     if decision.confirmed:
         return next((asked for asked in reversed(said) if not is_yes(asked)), "")
@@ -73,40 +73,40 @@ def _named(usable: Sequence[Entry], names: Sequence[str]) -> list[Entry]:
     return [entry for entry in usable if entry.name in names and entry.available]
 
 
-def _equipped(context: Context, usable: Sequence[Entry], agent: Agent, request: str) -> Agent:
-    own = _named(usable, agent.tool_names)
-    if len(own) > context.policy.most_tools:
-        own = [
-            each.entry for each in ranking.rank(request, own, user=context.scope.user, limit=context.policy.most_tools)
-        ]
+def _with_tools(context: Context, usable: Sequence[Entry], agent: Agent, request: str) -> Agent:
+    own, limit = _named(usable, agent.tool_names), context.policy.most_tools
+    if len(own) > limit:
+        own = [each.entry for each in ranking.rank(request, own, user=context.scope.user, limit=limit)]
     return replace(agent, tools=own)
 
 
-def _is_called_for(context: Context, entry: Entry, request: str, steps: Sequence[str]) -> bool:
-    """Before the user is told that a tool is missing. Some tool ranks first even for a step that needs none."""
+def _is_needed(context: Context, entry: Entry, request: str, steps: Sequence[str]) -> bool:
+    """Asks the router, because some tool ranks first even for a step that needs none."""
     if entry.name not in BUILT_IN:
-        return True  # the router knows nothing of it
+        return True  # the router's classifier knows only the built-in tools
     decisions = (router.as_tool(context, part) for part in dict.fromkeys([request, *steps]))
-    return any(each.likely.get(entry.name, 0) >= _CALLED_FOR for each in decisions if each)
+    return any(each.likely.get(entry.name, 0) >= _MIN_PROBABILITY for each in decisions if each)
 
 
 def brief(context: Context, chat: TurnContext, decision: RouteDecision) -> Briefing:
     caller = caller_of(context, chat)
-    if chat.request.is_for_a_program:  # it brings its own tools, or wants the model's bare output
+    if chat.request.is_for_a_program:  # the client brings its own tools, or wants the model's bare output
         return Briefing(caller)
-    scenario, experts = definitions.SCENARIOS.get(chat.request.scenario or ""), definitions.specialists()
-    domains = [name for name in ([scenario.domain] if scenario else decision.domains) if name in experts]
-    request = _request(chat, decision)
+    scenario, specialists = definitions.SCENARIOS.get(chat.request.scenario or ""), definitions.specialists()
+    domains = [name for name in ([scenario.domain] if scenario else decision.domains) if name in specialists]
+    request = _ranking_query(chat, decision)
     steps = ranking.steps_of(request)
-    is_wide = not scenario and (len(domains) > 1 or (decision.route == "tool" and len(steps) > (1 if domains else 2)))
-    lead = definitions.parent() if is_wide else experts[domains[0]] if domains else GENERALIST
-    if scenario or (chat.request.system and not is_wide):  # these say for themselves who answers
+    needs_team = not scenario and (
+        len(domains) > 1 or (decision.route == "tool" and len(steps) > (1 if domains else 2))
+    )
+    lead = definitions.parent() if needs_team else specialists[domains[0]] if domains else GENERALIST
+    if scenario or (chat.request.system and not needs_team):  # these bring their own system prompt
         lead = replace(lead, prompt="")
 
     calls = () if chat.request.needs_model else decision.calls
     offered: list[Entry] = []
     if request and not calls:
-        domain = domains[0] if len(domains) == 1 and not is_wide else ""
+        domain = domains[0] if len(domains) == 1 and not needs_team else ""
         offered = ranking.handful(
             caller,
             request,
@@ -114,19 +114,19 @@ def brief(context: Context, chat: TurnContext, decision: RouteDecision) -> Brief
             focus=chat.kos.focus,
             session_domain=chat.kos.domain,
             most=context.policy.most_tools,
-            likely=None if is_wide else decision.likely,
+            likely=None if needs_team else decision.likely,
         )
-        offered = [entry for entry in offered if entry.available or _is_called_for(context, entry, request, steps)]
+        offered = [entry for entry in offered if entry.available or _is_needed(context, entry, request, steps)]
     tools = [entry for entry in offered if entry.available]
     if scenario:
         tools += [entry for entry in _named(registry.for_context(caller), scenario.tools) if entry not in tools]
     team = []
-    if is_wide and not calls:
-        # A long request is about several things, and the router may have seen only the plainest.
-        names = list(dict.fromkeys([*domains, *experts]))[:_MOST_SPECIALISTS]
-        members = [*(experts[name] for name in names), *definitions.serving()]
+    if needs_team and not calls:
+        # A long request is about several things, and the router may have found only the most obvious domain.
+        names = list(dict.fromkeys([*domains, *specialists]))[:_MAX_SPECIALISTS]
+        members = [*(specialists[name] for name in names), *definitions.support_agents()]
         usable = registry.for_context(caller)
-        equipped = (_equipped(context, usable, agent, request or chat.request.message) for agent in members)
+        equipped = (_with_tools(context, usable, agent, request or chat.request.message) for agent in members)
         team = [agent for agent in equipped if agent.tools or agent.name in names]
     needs_tools = decision.route == "tool" and not decision.confirmed
     return Briefing(
@@ -134,10 +134,10 @@ def brief(context: Context, chat: TurnContext, decision: RouteDecision) -> Brief
         replace(lead, tools=tools),
         team,
         domains,
-        needs_tools,
-        max(len(steps), 1),
-        calls,
-        decision.confirmed,
-        offered[0] if offered else None,
-        [entry for entry in offered if not entry.available] if needs_tools else (),
+        needs_tools=needs_tools,
+        steps=max(len(steps), 1),
+        calls=calls,
+        confirmed=decision.confirmed,
+        best=offered[0] if offered else None,
+        missing=[entry for entry in offered if not entry.available] if needs_tools else (),
     )

@@ -1,4 +1,4 @@
-"""Runs a turn's tool calls, tells of them as they go, and keeps what they came to."""
+"""Runs a turn's tool calls, emits their events, and collects their outcomes."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
@@ -7,10 +7,9 @@ from typing import Any
 
 from chat.events import Event
 from kos.tools import execution
+from kos.tools.execution import OnEnd
 from kos.tools.types import MCP, Call, Caller, Change, Outcome
 from memories.retrieval.pipeline import Hit
-
-OnEnd = Callable[[int, Outcome], None]
 
 
 class Work:
@@ -34,7 +33,7 @@ class Work:
 
     @property
     def failures(self) -> list[Outcome]:
-        """Less those that a later call of the same tool made good."""
+        """Except those after which the same tool succeeded."""
         latest = {outcome.call.name: outcome for outcome in self.outcomes}
         return [outcome for outcome in latest.values() if outcome.status == "failed"]
 
@@ -55,19 +54,19 @@ class Work:
         for number, call in zip(ids, calls, strict=True):
             fields = {"id": number, "name": call.name, "agent": agent, "arguments": call.arguments}
             self._emit(Event("tool", fields | {"status": "running"}))
-        return await self._reported(lambda on_end: execution.run_calls(caller, calls, on_end=on_end), ids, agent)
+        return await self._with_events(lambda on_end: execution.run_calls(caller, calls, on_end=on_end), ids, agent)
 
     async def confirm(self, waiting: Sequence[int]) -> list[Outcome]:
         ids = [next(self._ids) for _ in waiting]
-        return await self._reported(lambda on_end: execution.confirm(self.caller, waiting, on_end=on_end), ids, "")
+        return await self._with_events(lambda on_end: execution.confirm(self.caller, waiting, on_end=on_end), ids, "")
 
-    async def _reported(
+    async def _with_events(
         self, run: Callable[[OnEnd], Awaitable[list[Outcome]]], ids: Sequence[int], agent: str
     ) -> list[Outcome]:
-        places: dict[int, int] = {}
+        positions: dict[int, int] = {}
 
         def on_end(index: int, outcome: Outcome) -> None:
-            places[index] = len(self.outcomes)
+            positions[index] = len(self.outcomes)
             self.outcomes.append(outcome)  # now, so that a stop does not hide what was already done
             record: dict[str, Any] = {"name": outcome.call.name[:64], "agent": agent, "status": outcome.status}
             record |= {"cached": outcome.cached, "latency_ms": outcome.latency_ms}
@@ -78,9 +77,9 @@ class Work:
 
         outcomes = await run(on_end)
         for index, outcome in enumerate(outcomes):
-            if index not in places:
+            if index not in positions:
                 on_end(index, outcome)
-            self.outcomes[places[index]] = outcome  # only now is its row's id certain
+            self.outcomes[positions[index]] = outcome  # this one has its ToolCall's id
         return outcomes
 
     def tell(self, changes: Sequence[Change]) -> None:

@@ -1,4 +1,4 @@
-"""`/mcp`. It is served beside Django, so it makes Django's checks itself. The SDK loads with the first good request."""
+"""`/mcp`. It bypasses Django's middleware, so it checks host, origin and key itself. The SDK is loaded lazily."""
 
 import asyncio
 import json
@@ -25,7 +25,7 @@ from kos.tools.selectors import caller_of_program
 from kos.tools.types import Caller
 from routing.policy import policy_for
 
-_DEEPEST = 100
+_MAX_DEPTH = 100
 
 
 def _caller_of(scope: Any) -> Caller:
@@ -38,7 +38,7 @@ def _caller_of(scope: Any) -> Caller:
         raise PermissionDenied("Pages of other sites may not call this address.")
     if not (user := bearer_of(headers)):
         raise AuthenticationFailed("Send the header `Authorization: Bearer KEY`.", "missing_key")
-    if scope["method"] != "POST":  # without sessions there is nothing to listen to, or to end
+    if scope["method"] != "POST":  # GET and DELETE are for sessions, and this server is stateless
         raise MethodNotAllowed(scope["method"])
     [*_, workspace] = parse_qs(scope["query_string"].decode(errors="replace")).get("workspace", [""])
     caller = caller_of_program(scope_of(confine(user, clean_text(workspace).strip())), None)
@@ -64,8 +64,8 @@ def _cleaned(body: bytes) -> bytes:
         except ValueError:
             return b""  # which the SDK answers with JSON-RPC's parse error
         with suppress(ValueError):
-            return json.dumps(clean_json(message, _DEEPEST), ensure_ascii=False).encode()
-    raise ValidationError(f"The body must nest at most {_DEEPEST} levels deep.")
+            return json.dumps(clean_json(message, _MAX_DEPTH), ensure_ascii=False).encode()
+    raise ValidationError(f"The body must nest at most {_MAX_DEPTH} levels deep.")
 
 
 async def _refuse(send: Any, refusal: Event) -> None:
@@ -89,5 +89,5 @@ async def application(scope: Any, receive: Any, send: Any) -> None:
     async def receive_again() -> Any:
         return unread.pop() if unread else await receive()
 
-    tools = await asyncio.to_thread(import_module, "chat.api.mcp_server")  # a second, the first time
+    tools = await asyncio.to_thread(import_module, "chat.api.mcp_server")  # takes a second the first time
     await tools.serve(caller, scope, receive_again, send)

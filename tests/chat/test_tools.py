@@ -94,6 +94,15 @@ def test_a_page_that_orders_a_deletion_deletes_nothing_and_the_users_yes_does(ad
     assert "plumtree" not in dump()
 
 
+def test_a_models_forget_preview_takes_a_choice_like_an_orders(ada, model):
+    notes = [ada.save(text) for text in ("The locker word is plumtree.", "The boiler was serviced.")]
+    model.says(calling(("memory_forget", {"ids": [note["id"] for note in notes]})))
+    asked = say(ada, "Look through my wiki and work out what our pricing pages imply")
+    [kept] = [note["content"] for note in notes if f"**2.** “{note['content']}”" in asked["response"]]
+    say(ada, "yes except 2", asked)
+    assert listed(ada, type="note") == [kept]
+
+
 def test_what_was_done_is_told_though_the_model_then_fails(ada, model):
     model.says(calling(("daily_plan", PLUMBER)), failure(400))
     reply = say(ada, VAGUE)
