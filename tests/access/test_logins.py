@@ -14,7 +14,7 @@ HERE, THERE = "192.0.2.1", "192.0.2.2"
 def few_attempts(db, monkeypatch):
     User.objects.create_user("ada", password=PASSWORD, is_staff=True)
     for name, most in {"A_NAME_AT_AN_ADDRESS": 3, "A_NAME": 5, "AN_ADDRESS": 7}.items():
-        monkeypatch.setattr(login_throttle, f"MOST_FOR_{name}", most)
+        monkeypatch.setattr(login_throttle, f"MAX_FOR_{name}", most)
 
 
 def log_in(password=PASSWORD, name="ada", address=HERE, door=DOORS[2], **headers):
