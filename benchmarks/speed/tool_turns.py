@@ -127,6 +127,7 @@ def _set_up(user: User, pages: Sequence[str], fakes: services.Services) -> None:
     for server in (McpServer(name="remote", url=f"{url}/remote"), McpServer(name="local", command=command)):
         server.for_everyone = True
         mcp_services.save_server(server=server)
+        server.tools.update(only_reads=True, asks_first=False)  # as an operator who trusts the server would
     for number, text in enumerate(pages):
         create_page(user=user, title=f"Page {number}", content=text)
     for number in range(_THREADS):
