@@ -1,1 +1,1 @@
-"""Chat: one handler that remembers, its thin edges, and the page."""
+"""Chat: one pipeline behind the websocket, the HTTP APIs and the page."""

@@ -113,7 +113,7 @@ def close_turn(context: Context, turn: Turn, reply: Reply) -> bool:
     query = turn.question.content if turn.question and answer.route != "forget" else ""
     touched = [pk for pk in (turn.question_id, turn.reply_id, *turn.given) if pk]
     failed = reply.status == Status.FAILED
-    turn.trace = traces.record(context, query, answer, touched, conversation=turn.conversation_id, failed=failed).trace
+    turn.trace = traces.record(context, query, answer, touched, conversation=turn.conversation_id, failed=failed)
     turn.explanation, turn.notice, turn.degraded = answer.explanation, reply.notice, answer.degraded
     turn.model, turn.tokens_used, turn.latency_ms = reply.model[:255], answer.tokens_used, turn.trace.latency_ms
     turn.sources = [_stored_source(hit) for hit in answer.sources]

@@ -1,4 +1,4 @@
-"""`/ws/chat`. A turn outlives its socket, and a client that comes back can take it up again."""
+"""`/ws/chat`. A turn outlives its socket, and a client that comes back can resume it."""
 
 import asyncio
 import json
@@ -52,7 +52,7 @@ class ChatSocket(AsyncWebsocketConsumer):
         self._watches: set[asyncio.Task[None]] = set()
 
     async def _user(self, counts: bool = True) -> User:
-        """Asked anew for each message, so that logging out or revoking a key also ends an open socket."""
+        """Checked again for each message, so that logging out or revoking a key also ends an open socket."""
         headers = {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in self.scope["headers"]}
         return await executors.database(_user_of, headers, counts)
 
@@ -125,10 +125,10 @@ class ChatSocket(AsyncWebsocketConsumer):
             await self._relay  # the last turn's final events go first
         if turn is None:
             return await self._send(remote_turns.UNKNOWN, request_id)
-        self._running, self._relay = turn, asyncio.create_task(self._pass_on(turn, request_id))
+        self._running, self._relay = turn, asyncio.create_task(self._relay_events(turn, request_id))
         return None
 
-    async def _pass_on(self, turn: _Turn, request_id: str | None) -> None:
+    async def _relay_events(self, turn: _Turn, request_id: str | None) -> None:
         async with aclosing(turn.follow()) as events:
             async for event in events:
                 await self._send(event, request_id)

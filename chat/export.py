@@ -13,11 +13,11 @@ from memories.models import Conversation, Memory
 from transfer.archive.records import ConversationId, MemoryId, Position, Record, Verbatim
 from transfer.archive.sections import Links, Section
 
-_AS_THEY_ARE = (
+_COPIED_FIELDS = (
     "finds_anchors route level explanation notice degraded model tokens_used latency_ms domain scenario"
 ).split()
-_TOOL = ("name", "agent", "status", "cached", "latency_ms")
-_SOURCE = ("memory", "start", "end", "score", "similarity")
+_TOOL_FIELDS = ("name", "agent", "status", "cached", "latency_ms")
+_SOURCE_FIELDS = ("memory", "start", "end", "score", "similarity")
 
 
 class SourceRecord(Closed):
@@ -84,11 +84,11 @@ def _export_turns(user: User) -> Iterator[Record]:
             "is_resent": bool(turn.asked),  # the hashes themselves are keyed to this instance
             "position": turn.position,
             "status": turn.status,
-            **{name: getattr(turn, name) for name in _AS_THEY_ARE},
+            **{name: getattr(turn, name) for name in _COPIED_FIELDS},
             "to_index": [*map(memory_id, turn.to_index)],
-            "tools": [{name: each[name] for name in _TOOL} for each in turn.activity if each["type"] == "tool"],
+            "tools": [{name: each[name] for name in _TOOL_FIELDS} for each in turn.activity if each["type"] == "tool"],
             "given": [*map(memory_id, turn.given)],
-            "sources": [dict(zip(_SOURCE, (memory_id(pk), *rest), strict=True)) for pk, *rest in turn.sources],
+            "sources": [dict(zip(_SOURCE_FIELDS, (memory_id(pk), *rest), strict=True)) for pk, *rest in turn.sources],
         }
 
 
@@ -101,9 +101,11 @@ def _restore_turns(links: Links, records: Sequence[Record]) -> None:
     ends = dict(conversations.values_list("pk", "next_position"))
     turns = []
     for record in records:
-        position = links.position(record["conversation"], record["position"] + 1) - 1  # by its reply's place
+        position = (
+            links.position(record["conversation"], record["position"] + 1) - 1
+        )  # mapped through its reply's position
         if position >= ends.get(links.conversations.get(record["conversation"], 0), 0):
-            continue  # its conversation is gone, or the place is that of a turn still to come
+            continue  # its conversation is gone, or the position is past its end
         turn = Turn(
             conversation_id=links.conversations[record["conversation"]],
             position=position,
@@ -115,11 +117,11 @@ def _restore_turns(links: Links, records: Sequence[Record]) -> None:
             activity=[{"type": "tool", **each} for each in record.get("tools", ())],
             given=links.all_of(record["given"]),
             sources=[
-                [pk, *(source[name] for name in _SOURCE[1:])]
+                [pk, *(source[name] for name in _SOURCE_FIELDS[1:])]
                 for source in record["sources"]
                 if (pk := links.memory(source["memory"]))
             ],
-            **{name: record[name] for name in _AS_THEY_ARE},
+            **{name: record[name] for name in _COPIED_FIELDS},
         )
         if record["is_resent"]:
             turn.asked = history_sync.digest(texts.get(turn.question_id or 0, ""))
@@ -157,8 +159,8 @@ def _export_ratings(user: User) -> Iterator[Record]:
     for each in Rating.objects.filter(user=user, conversation__owner=user).order_by("pk").iterator():
         assert each.conversation_id
         times = {name: getattr(each, name).isoformat() for name in ("rating_at", "goal_met_at")}
-        said = {"rating": each.rating, "goal_met": each.goal_met}
-        yield {"conversation": conversation_id(each.conversation_id), **said, **times}
+        values = {"rating": each.rating, "goal_met": each.goal_met}
+        yield {"conversation": conversation_id(each.conversation_id), **values, **times}
 
 
 def _restore_ratings(links: Links, records: Sequence[Record]) -> None:

@@ -1,4 +1,4 @@
-"""Records what users think of replies. Each field that is given replaces their earlier word on it."""
+"""Records what users think of replies. Each field that is given replaces its earlier value."""
 
 from typing import Any
 
@@ -54,6 +54,6 @@ def give_feedback(*, scope: Scope, message: Memory, said: dict[str, Any]) -> Non
 
 
 def delete_orphans() -> None:
-    """Votes that no page shows and no figure counts any more."""
+    """Deletes votes whose message or conversation, and whose trace, are gone."""
     Feedback.objects.filter(message=None, trace=None).delete()
     Rating.objects.filter(conversation=None, trace=None).delete()

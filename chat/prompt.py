@@ -28,7 +28,7 @@ from routing.policy import Policy
 from routing.router import RouteDecision
 from routing.types import Context
 
-_LONGEST_WARM = 300  # characters of one earlier message
+_LONGEST_EARLIER = 300  # characters of one earlier message
 _FORGETTING = re.compile(r"\b(?:forget|erase|delete)\b", re.IGNORECASE)
 _RECENT = 15  # exchanges before the hot ones
 _LONGEST_WORK, _MOST_THREADS, _MOST_ITEMS = 120, 5, 12
@@ -86,7 +86,7 @@ def _shortened(exchange: Exchange, tokens: int) -> Exchange:
     return Exchange(asked, cut(exchange.answered, tokens - estimate_tokens(asked)))
 
 
-def hot_turns(history: Sequence[Exchange], policy: Policy) -> list[Exchange]:
+def _hot_turns(history: Sequence[Exchange], policy: Policy) -> list[Exchange]:
     """The last few exchanges, shortened to fit. The last gets the most room, since "fix that" needs all of it."""
     fewest, most = policy.hot_turns
     hot: list[Exchange] = []
@@ -106,7 +106,7 @@ def _line(text: str) -> str:
     return " ".join(text.split())
 
 
-def _warm(chat: TurnContext, older: Sequence[Exchange], tokens: int) -> list[str]:
+def _earlier_statements(chat: TurnContext, older: Sequence[Exchange], tokens: int) -> list[str]:
     """What the user said earlier in this conversation. Search finds the rest, once it is indexed."""
     recent = [n for n in reversed(range(len(older))[-_RECENT:]) if tells_something(older[n].asked[:2000])]
     wanted = recent
@@ -117,7 +117,7 @@ def _warm(chat: TurnContext, older: Sequence[Exchange], tokens: int) -> list[str
         wanted = [*(n for n, each in enumerate(older) if identity_sentences(each.asked)), *matching, *recent]
     kept = {}
     for n in dict.fromkeys(wanted):
-        line = both_ends(_line(older[n].asked), _LONGEST_WARM // 2, gap=" […] ")
+        line = both_ends(_line(older[n].asked), _LONGEST_EARLIER // 2, gap=" […] ")
         if estimate_tokens(line) <= tokens:
             kept[n] = line
             tokens -= estimate_tokens(line)
@@ -207,11 +207,11 @@ def build(context: Context, chat: TurnContext, inputs: PromptInputs, role: Role 
     if not request.reads:
         return Prompt(_with_system(request.system, chat.history, request), disclosure=_disclosure(chat, inputs.secrets))
     policy = context.policy
-    hot = list(chat.history) if request.is_for_a_program else hot_turns(chat.history, policy)
+    hot = list(chat.history) if request.is_for_a_program else _hot_turns(chat.history, policy)
     older = chat.history[: len(chat.history) - len(hot)]
     kept = anchors.within_budget(list(chat.anchors), policy.anchor_tokens)
     anchored = [Hit(anchor.memory, anchor.text) for anchor in kept]
-    warm = list(overview) or _warm(chat, older, policy.warm_tokens)
+    warm = list(overview) or _earlier_statements(chat, older, policy.warm_tokens)
     summary = chat.summary if older and not overview else ""
 
     in_view = [*(text for each in hot for text in (each.asked, each.answered)), request.message]

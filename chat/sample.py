@@ -24,7 +24,7 @@ from memories.selectors import visible_conversations, visible_memories
 from memories.services import Draft, add_memories
 
 WORKSPACE = "sample"
-# Its external ids tell the sample from whatever the user keeps in a workspace of that name.
+# This prefix of external ids separates the sample from the user's own memories in that workspace.
 _PREFIX = "recollect-sample-"
 _SAMPLE = json.loads(Path(__file__).with_suffix(".json").read_text(encoding="utf-8"))
 QUESTIONS: list[str] = _SAMPLE["questions"]
@@ -57,7 +57,7 @@ def load_sample(*, user: User) -> None:
 
 @transaction.atomic
 def remove_sample(*, user: User) -> None:
-    """Leaves no marks, which would keep it from being loaded again."""
+    """Leaves no tombstones, which would keep the sample from being loaded again."""
     scope = scope_of(user)
     for conversation in visible_conversations(scope.within(WORKSPACE)).filter(external_id__startswith=_PREFIX):
         forget_conversation(scope=scope, conversation=conversation, leave_marks=False)

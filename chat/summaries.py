@@ -1,4 +1,4 @@
-"""Sums up a conversation that has gone idle. The messages stay, and the summary goes with any of them."""
+"""Summarizes idle conversations. The messages stay, and forgetting any of them deletes the summary."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -27,7 +27,7 @@ _READ_TOKENS = 2400  # with the instructions and the summary, within the smalles
 
 
 def idle_conversations() -> QuerySet[Conversation]:
-    """Only those of live chat: summing up a whole import would cost a model call for each of its conversations."""
+    """Only those of live chat: summarizing a whole import would cost a model call for each of its conversations."""
     turns = Turn.objects.filter(conversation=OuterRef("pk"))
     return Conversation.objects.filter(
         Exists(turns),

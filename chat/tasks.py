@@ -23,5 +23,5 @@ def tidy(timestamp: int = 0) -> None:
             break
         try:
             summaries.summarize(conversation)
-        except Exception:  # or this one would stand in the way of all older ones
+        except Exception:  # one failing conversation must not block the older ones
             logger.exception("Conversation %s could not be summarized.", conversation.public_id)

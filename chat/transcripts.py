@@ -20,7 +20,7 @@ class Entry:
     position: int
     message: Memory | None  # None for a reply that has no words
     turn: Turn | None  # of which it is the reply
-    versions: list[int]  # the positions of all that stand in this place, oldest first
+    versions: list[int]  # the positions of all versions of this message, oldest first
 
 
 def _children(tree: Tree, visible: Collection[int]) -> dict[int, list[int]]:
@@ -56,7 +56,7 @@ def read_branch(conversation: Conversation, through: int | None) -> tuple[Branch
 
 @transaction.atomic
 def show_branch(*, scope: Scope, conversation: Conversation, through: int) -> None:
-    """Changes only what is shown, and continued by a message that names no place."""
+    """Selects the branch that is shown, and that a message without `after` continues."""
     scope.require_write(conversation.workspace_id)
     entries.lock_workspaces([conversation.workspace_id])
     conversation.refresh_from_db()

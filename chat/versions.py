@@ -1,4 +1,4 @@
-"""What an edit or a regenerate does to the version that it replaces. That one stays, marked as outdated."""
+"""Edits and regenerates. The replaced version of a turn is kept, and marked as outdated."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,10 +19,10 @@ from memories.models import Conversation, Memory, MemoryType, Pair
 @dataclass(frozen=True)
 class Replaced:
     question_ids: Sequence[int]  # the message, and the edits of it that were made since
-    is_edited: bool  # or else only answered again
-    end: int  # of the branch that it was on
+    is_edited: bool  # otherwise it was regenerated
+    end: int  # the last position of its branch
     reply_ids: Sequence[int]
-    note_ids: Sequence[int]  # that it ordered remembered
+    note_ids: Sequence[int]  # saved by its "remember"
 
     @property
     def memory_ids(self) -> set[int]:
@@ -55,7 +55,7 @@ def replace_version(question: Memory, turn: Turn, tree: Tree, *, is_guess: bool)
 
 
 def _make_current(question: Memory, turn: Turn) -> None:
-    """Whoever regenerates the reply to an earlier wording has chosen that wording again."""
+    """Regenerating the reply to an earlier wording makes that wording current again."""
     is_an_anchor = question.pinned or (
         question.indexed and not question.unpinned and turn.finds_anchors and is_anchor(question)
     )

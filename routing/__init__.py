@@ -1,1 +1,1 @@
-"""What a message needs, the three levels that answer it, and the trace of each request."""
+"""The router, the planner, the three levels that answer a message, and the trace of each request."""

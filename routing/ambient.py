@@ -1,7 +1,7 @@
-"""Finds what bears on a message that asks for nothing from memory.
+"""Finds memories that are relevant to a message that asks for none.
 
 The ranker is fitted to questions, and a request such as "write a poem for my dog" is none. So a small logistic model
-judges each of its candidates anew; `manage.py evaluate_chat --refit` fits it.
+scores its candidates again; `manage.py evaluate_chat --refit` fits it.
 """
 
 import json
@@ -28,7 +28,7 @@ from routing.types import Context
 
 WEIGHTS = Path(__file__).with_name("ambient.json")
 _MOST = 3
-_EDGE = 500
+_END_CHARACTERS = 500
 _BRIEF = 90  # characters
 _LONGEST_QUESTION = 160  # characters; the ranker's confidence means little for a pasted text
 _OWN = re.compile(r"\b(?:my|our)\s+(\w+)(?:[ -](\w+))?", re.IGNORECASE)
@@ -42,11 +42,11 @@ _GENERAL = re.compile(
 )
 
 
-def _plain(message: str) -> str:
-    return both_ends(message, _EDGE).replace("’", "'")
+def _normalized(message: str) -> str:
+    return both_ends(message, _END_CHARACTERS).replace("’", "'")
 
 
-def _theirs(text: str) -> list[str]:
+def _possessions(text: str) -> list[str]:
     return [
         first if second.lower() in STOP_WORDS else f"{first} {second}".strip() for first, second in _OWN.findall(text)
     ]
@@ -57,8 +57,8 @@ def search(context: Context, message: str) -> Result:
 
 
 def clues(r: Relevance, message: str) -> dict[str, Floats]:
-    """A column for each clue, with a row for each candidate."""
-    text = _plain(message)
+    """A column for each feature, with a row for each candidate."""
+    text = _normalized(message)
 
     def holds(phrases: list[str]) -> Floats:
         terms = set(query_terms(" ".join(phrases)))
@@ -76,7 +76,7 @@ def clues(r: Relevance, message: str) -> dict[str, Floats]:
         "closeness": closeness,
         "behind_the_closest_statement": np.clip(closeness - (closeness * is_statement).max(), -3, 0),
         "coverage": coverage,
-        "holds_what_is_theirs": holds(_theirs(text)),
+        "holds_what_is_theirs": holds(_possessions(text)),
         "holds_a_name": holds_a_name * (not is_general) * brevity,
         "mentions_what_is_theirs": bool(_OWN.search(text)) * brevity,
         "share_held_of_a_name": coverage * holds_a_name,
@@ -98,12 +98,12 @@ def served_weights() -> dict[str, float]:
     return json.loads(WEIGHTS.read_text())
 
 
-def chances(r: Relevance, message: str, weights: dict[str, float]) -> Floats:
+def _probabilities(r: Relevance, message: str, weights: dict[str, float]) -> Floats:
     return 0.5 + np.tanh(np.sum([weights[name] * column for name, column in clues(r, message).items()], axis=0) / 2) / 2
 
 
-def _less_replaced(hits: list[Hit]) -> list[Hit]:
-    """Without an outdated reply, or a message that a later one in its own conversation has replaced."""
+def _without_superseded(hits: list[Hit]) -> list[Hit]:
+    """Drops outdated replies, and messages that a later one in the same conversation has replaced."""
     outdated = [hit.memory for hit in hits if hit.memory.superseded_by_id and hit.memory.conversation_id]
     replaced = Memory.objects.filter(
         Q(role="assistant") | Q(superseded_by__conversation=F("conversation")), pk__in=[each.pk for each in outdated]
@@ -117,7 +117,7 @@ def relevant(context: Context, message: str) -> Material:
     if result.ranking is None:
         return Material()
     r = result.ranking.relevance
-    likely = chances(r, message, served_weights())
+    likely = _probabilities(r, message, served_weights())
     # The route can be wrong, and a memory that answers the message outright is wanted whatever its wording.
     if result.confidence.overall >= policy.answers_outright and len(message) <= _LONGEST_QUESTION:
         likely[result.ranking.order[0]] = result.confidence.overall
@@ -126,7 +126,9 @@ def relevant(context: Context, message: str) -> Material:
     loaded = pipeline.load_passages(context.scope, r, rows) if len(rows) else {}
     found = [Hit(memory, excerpt, float(likely[row])) for row, (memory, excerpt) in loaded.items()]
     # The closest thing to a request is often the same request, made before.
-    telling = [hit for hit in _less_replaced(found) if hit.memory.role != "user" or tells_something(hit.excerpt)]
-    hits = [hit for hit in telling[:_MOST] if (hit.score or 0) >= (telling[0].score or 0) / 3]
+    statements = [
+        hit for hit in _without_superseded(found) if hit.memory.role != "user" or tells_something(hit.excerpt)
+    ]
+    hits = [hit for hit in statements[:_MOST] if (hit.score or 0) >= (statements[0].score or 0) / 3]
     quotable = [hit for hit in hits if (hit.score or 0) >= policy.worth_quoting]
     return Material(hits, quotable, float(likely.max()) if hits else 0.0, result.ranking)

@@ -11,9 +11,9 @@ from routing.grammar.dialogue import tells_something
 
 _MOST_READ = 40  # memories
 _LONGEST_READ = 4000  # characters of each
-_OPENING = 40  # terms; what a text names this early, it is about
-_OFTEN = 3  # mentions further down in one text
-_MUCH_TALK = 4  # different things that the user said about it in chat
+_OPENING = 40  # a text is about a subject that it names within this many terms
+_FEWEST_MENTIONS = 3  # mentions further down in one text
+_FEWEST_MESSAGES = 4  # different things that the user said about it in chat
 
 
 def has_notes_on(scope: Scope, subject: str) -> bool:
@@ -32,11 +32,11 @@ def has_notes_on(scope: Scope, subject: str) -> bool:
                 said.add(text)
         elif (namesake and namesake.workspace_id == workspace_id) or _is_about(f"{tags or ''} {text}", terms):
             return True
-    return len(said) >= _MUCH_TALK
+    return len(said) >= _FEWEST_MESSAGES
 
 
 def _is_about(text: str, subject: list[str]) -> bool:
-    """The subject's words stand together, so a washing machine and learning Dutch make no machine learning."""
+    """The terms must be adjacent, so that "washing machine" and "learning Dutch" do not match "machine learning"."""
     terms, wanted = index_terms(text), set(subject)
     places = [place for place in range(len(terms)) if set(terms[place : place + len(subject)]) == wanted]
-    return bool(wanted and places) and (places[0] < _OPENING or len(places) >= _OFTEN)
+    return bool(wanted and places) and (places[0] < _OPENING or len(places) >= _FEWEST_MENTIONS)

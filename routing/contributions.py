@@ -29,7 +29,7 @@ def pack(ranking: Ranking) -> bytes:
 
 
 def without(packed: bytes, places: Collection[int]) -> bytes:
-    """Less the candidates at those places, counted from 0. The later ones move up."""
+    """Removes the candidates at those places, counted from 0. The later ones move up."""
     parts = np.frombuffer(packed, _PART).copy()
     kept = parts["points"][:, [place for place in range(EXPLAINED) if place not in places]]
     parts["points"] = np.pad(kept, ((0, 0), (0, EXPLAINED - kept.shape[1])))

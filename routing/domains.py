@@ -20,13 +20,13 @@ _ALSO_APPLIES = 0.13
 _NEARLY_EQUAL = 0.03
 _MOST_EXAMPLES = 300
 _LONGEST_EXAMPLE = 500
-_embedding = threading.Lock()
+_embedding_lock = threading.Lock()
 
 
 def _mean_vector(encoder: str, texts: Sequence[str]) -> Floats:
     """Kept beside the encoder's files, so that only the first process after an edit waits for it."""
     path = model_folder(encoder) / f"domain-{hashlib.sha256(ascii(texts).encode()).hexdigest()[:16]}.npy"
-    with _embedding:
+    with _embedding_lock:
         if not path.exists():
             mean = load_encoder(encoder).encode_queries([text[:_LONGEST_EXAMPLE] for text in texts]).mean(axis=0)
             with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:
@@ -36,15 +36,15 @@ def _mean_vector(encoder: str, texts: Sequence[str]) -> Floats:
 
 
 @lru_cache(maxsize=4)
-def _centres(encoder: str, fields: tuple[Field, ...]) -> Floats:
+def _centroids(encoder: str, fields: tuple[Field, ...]) -> Floats:
     means = [_mean_vector(encoder, [each.description, *each.examples[-_MOST_EXAMPLES:]]) for each in fields]
     return classifier_for(encoder).subjects(np.array(means))
 
 
 def embed_domains() -> None:
-    """Before serving, since their examples take longer to embed than a chat turn waits."""
+    """Called before serving, since embedding the examples takes longer than a chat turn waits."""
     if fields := all_domains():
-        _centres(encoder_name(), fields)
+        _centroids(encoder_name(), fields)
 
 
 def domains_of(message: str, vector: QueryVector, session_domain: str = "") -> tuple[str, ...]:
@@ -52,7 +52,7 @@ def domains_of(message: str, vector: QueryVector, session_domain: str = "") -> t
     fields = all_domains()
     if not fields:
         return ()
-    nearness = _centres(vector.encoder, fields) @ classifier_for(vector.encoder).subjects(vector.values)
-    nearness += [_NEARLY_EQUAL * (each.name == session_domain) for each in fields]
-    best = zip(np.argsort(-nearness), (_APPLIES, _ALSO_APPLIES), strict=False)
-    return tuple(fields[row].name for row, least in best if nearness[row] >= least)
+    similarity = _centroids(vector.encoder, fields) @ classifier_for(vector.encoder).subjects(vector.values)
+    similarity += [_NEARLY_EQUAL * (each.name == session_domain) for each in fields]
+    best = zip(np.argsort(-similarity), (_APPLIES, _ALSO_APPLIES), strict=False)
+    return tuple(fields[row].name for row, least in best if similarity[row] >= least)

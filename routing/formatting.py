@@ -16,7 +16,7 @@ def day(context: Context, moment: datetime) -> str:
 
 
 def who(context: Context, memory: Memory, user: str = "you") -> str:
-    """Anyone can share a workspace with the user, so what is in a shared one never passes for their own words."""
+    """The speaker. Anyone can share a workspace with the user, so its memories are never shown as the user's own."""
     grant = next((each for each in context.scope.grants if each.workspace_id == memory.workspace_id), None)
     place = ""
     if grant and grant.is_shared:

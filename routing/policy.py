@@ -11,24 +11,24 @@ class Policy:
     """The choices that trade cost against quality."""
 
     strategy: str = "default"
-    strategy_for_model: str = "thorough"  # beside a model call, the cross-encoder's time hardly shows
+    strategy_for_model: str = "thorough"  # the cross-encoder's time is small next to a model call
     confident: float = 0.78  # level 2 answers a question from this confidence up
-    worth_quoting: float = 0.5  # below this chance that memory holds an answer, a quote would only mislead
-    least_quoted: float = 0.2  # likewise, of the chance that these very memories hold it
+    worth_quoting: float = 0.5  # the least probability that memory holds an answer, for a quote without a model
+    least_quoted: float = 0.2  # and the least probability that the quoted memories hold it
     worth_a_model: float = 0.25  # lower, because a model can read the passages and still say no
     context_memories: int = 10
     context_tokens: int = 2400  # with the prompt and the answer, within Ollama's default of 4,096
     answer_tokens: int = 500
-    worth_bringing_in: float = 0.12  # the chance that a memory helps a message that asked for none
-    answers_outright: float = 0.9
+    worth_bringing_in: float = 0.12  # the least probability that a memory helps a message that asked for none
+    answers_outright: float = 0.9  # from this confidence up, the best hit is added to such a message anyway
     gate: str = "router"  # what decides whether a chat turn searches: a name in routing.gates.GATES
     model_reranks: bool = False
-    retrieval_seconds: float = 5  # after these, a chat turn goes on with hot memory
-    hot_turns: tuple[int, int] = (3, 5)  # at least and at most
+    retrieval_seconds: float = 5  # after this, a chat turn goes on with only its last few exchanges
+    hot_turns: tuple[int, int] = (3, 5)  # the fewest and most recent exchanges that the model gets as messages
     hot_tokens: int = 1500
-    warm_tokens: int = 350
+    warm_tokens: int = 350  # for what the user said earlier in the conversation
     anchor_tokens: int = 700
-    chat_memory_tokens: int = 1800  # for anchors, warm and cold together
+    chat_memory_tokens: int = 1800  # for anchors, earlier statements and retrieved memories together
     auto_level: bool = True  # otherwise level 3 answers all that levels 1 and 2 would
     most_tools: int = 8  # that a model is offered at once
     most_steps: int = 12  # model calls in one turn, over all its agents

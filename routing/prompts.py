@@ -36,7 +36,7 @@ def cost(hit: Hit) -> int:
 
 
 def within_budget(context: Context, hits: Sequence[Hit]) -> list[Hit]:
-    """The first that fit."""
+    """The hits, in order, that fit the context budget."""
     kept, left = [], context.policy.context_tokens
     for hit in hits:
         if cost(hit) <= left:

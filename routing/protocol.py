@@ -1,9 +1,12 @@
 """Answers a query from memory at the cheapest level that answers it well. It never stores, forgets or runs a tool."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
-from routing import planner, router
+from kos.billing import Purpose, billed_to
+from routing import planner, router, traces
 from routing.levels import generate
+from routing.models import Trace
 from routing.planner import Plan
 from routing.types import NOTHING, Answer, Context, RouteRequest
 
@@ -31,6 +34,13 @@ def synthesize(context: Context, query: str, max_tokens: int | None = None, *, a
     if written.text == NOTHING:  # the lookup is exact, so it overrules the model
         written = replace(written, value=lookup.text, text=lookup.text, sources=lookup.sources)
     return replace(written, confidence=lookup.confidence, extras=lookup.extras)
+
+
+def traced(context: Context, query: str, operation: Callable[[], Answer]) -> tuple[Answer, Trace]:
+    """Runs an operation for a user: bills its model calls to them, and records its trace."""
+    with billed_to(context.scope.user, Purpose.PROTOCOL) as meter:
+        result = replace(operation(), tokens_used=meter.tokens)
+        return result, traces.record(context, query, result)
 
 
 def _run(

@@ -1,4 +1,4 @@
-"""What the router makes of tools beyond its classifier: those from outside, the user's open work, and their order."""
+"""Tool routing that the classifier cannot do: MCP and client tools, the user's open work, and the final ranking."""
 
 from collections.abc import Mapping, Sequence
 
@@ -13,12 +13,12 @@ from routing.grammar.words import pattern
 
 MOST_LISTED = 10
 _MARGIN = 0.1  # a tool must fit better to decide the route than to be shown to a model
-_FITS_A_CLIENT = 0.58  # as `evaluate_tools` fits it. The operator's need less, since a model still gets to decline
+_FITS_A_CLIENT = 0.58  # fitted by `evaluate_tools`. MCP tools need less, since a model can still decline them
 _DONE_OR_MOVED = pattern(
     r"\b(?:done|finished|completed?|sorted|wrapped up|took care of|taken care of|cancell?ed|postponed?|paused?|"
     r"on hold|(?:move|push|bump|shift)(?:e?d)?\b.* (?:to|till|until)|can wait)\b"
 )
-_IN_HAND = pattern(
+_ASKS_ABOUT_WORK = pattern(
     r"\W*what (?:am i|are we) (?:currently |still )?working on(?: right now| now| at the moment| these days)?\W*"
 )
 _SEARCHES_THE_WEB = pattern(
@@ -60,14 +60,14 @@ def updates_work(message: str, kos: KosContext) -> str | None:
 
 def asks_about_work(message: str, kos: KosContext) -> tuple[Call, ...]:
     """With no focus and no thread, the same words are a question for memory."""
-    if not _IN_HAND.fullmatch(message[:100]):
+    if not _ASKS_ABOUT_WORK.fullmatch(message[:100]):
         return ()
     focus, threads = Call("session_state", {"action": "get"}), Call("thread_management", {"action": "list"})
     return (focus,) * bool(kos.focus) + (threads,) * bool(kos.threads)
 
 
 def best_tools(message: str, entries: Sequence[Entry], user: User, likely: Mapping[str, float]) -> list[Ranked]:
-    """The registry's ranking, and the router's own chances: a tool scores well if either thinks so."""
+    """Combines the registry's ranking with the router's probabilities: a tool scores well if either is high."""
     ranked = ranking.rank(message, entries, user=user, limit=len(entries) if likely else MOST_LISTED)
     blended = [Ranked(each.entry, 1 - (1 - each.score) * (1 - likely.get(each.entry.name, 0))) for each in ranked]
     return sorted(blended, key=lambda each: -each.score)[:MOST_LISTED]

@@ -2,19 +2,19 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.db import OperationalError, connection
 from django.db.models import Exists
 from django.utils import timezone
+from prometheus_client import Counter
 
 from core.db import fetch
 from inference import metering
 from memories.ids import memory_id
 from memories.retrieval.pipeline import Ranking
-from routing import contributions, metrics, prompts
+from routing import contributions, prompts
 from routing.models import Trace
 from routing.types import Answer, Context
 
@@ -24,24 +24,19 @@ _BATCH = 5000
 _ORDERS = ("remember", "forget", "clarify")
 _MOST_DAYS = 36_500
 _reasons_to_keep: list[Exists] = []
+_answers = Counter("recollect_answers", "Answers of the protocol and of chat.", ["level", "degraded"])
 
 _FIELDS = [field for field in Trace._meta.concrete_fields if not field.primary_key]
 _INSERT = f"""
     INSERT INTO routing_trace ({", ".join(field.attname for field in _FIELDS)})
     VALUES ({", ".join(f"%({field.attname})s" for field in _FIELDS)}) RETURNING id
 """
-_INSERT_UNHURRIED = f"{_INSERT}, set_config('synchronous_commit', 'off', true)"
+_INSERT_ASYNC_COMMIT = f"{_INSERT}, set_config('synchronous_commit', 'off', true)"
 
 
 def keep_where(reason: Exists) -> None:
-    """For an app whose rows would be lost with a trace. Such traces outlast their retention, but not forgetting."""
+    """Keeps matching traces past their retention, for an app whose rows need them. Forgetting still applies."""
     _reasons_to_keep.append(reason)
-
-
-@dataclass(frozen=True)
-class Traced:
-    answer: Answer
-    trace: Trace
 
 
 def _candidates(ranking: Ranking | None) -> dict[int, dict[str, str | float | None]]:
@@ -61,7 +56,7 @@ def _candidates(ranking: Ranking | None) -> dict[int, dict[str, str | float | No
 
 
 def _tokens_saved(context: Context, query: str, answer: Answer) -> int:
-    """Only an answer that level 3 would otherwise have written saves any. No level asks a model to obey an order."""
+    """Only an answer that level 3 would otherwise have written saves any. An order never needs a model."""
     is_order = answer.operation in _ORDERS or (answer.operation == "chat" and answer.route == "tool")
     if answer.level == 3 or is_order:
         return 0
@@ -76,9 +71,9 @@ def record(
     *,
     conversation: int | None = None,
     failed: bool = False,
-) -> Traced:
+) -> Trace:
     """`touched` are further memories with which the query must be forgotten."""
-    metrics.count(answer)
+    _answers.labels(answer.level, "true" if answer.degraded else "false").inc()
     candidates = _candidates(answer.ranking)
     sources = [hit.memory.pk for hit in answer.sources]
     trace = Trace(
@@ -107,16 +102,16 @@ def record(
     )
     try:
         _save(trace)
-    except OperationalError:  # as on a full disk. The answer is there, and matters more than its trace.
+    except OperationalError:  # as on a full disk; the answer matters more than its trace
         if connection.in_atomic_block:
             raise
-    return Traced(answer, trace)
+    return trace
 
 
 def _save(trace: Trace) -> None:
-    """A crash may lose the last moment's traces, which is cheaper than every read awaiting the disk."""
+    """Commits without waiting for the disk. A crash may lose the latest traces, but no read waits for a flush."""
     values = {field.attname: field.get_db_prep_save(field.pre_save(trace, True), connection) for field in _FIELDS}
-    [(trace.pk, *_)] = fetch(_INSERT if connection.in_atomic_block else _INSERT_UNHURRIED, values)
+    [(trace.pk, *_)] = fetch(_INSERT if connection.in_atomic_block else _INSERT_ASYNC_COMMIT, values)
     trace._state.adding, trace._state.db = False, connection.alias
 
 

@@ -1,1 +1,1 @@
-"""What the chat page reads and writes beside the turns themselves."""
+"""Chat over HTTP (native and OpenAI), the MCP server, and the routes that the chat page uses."""

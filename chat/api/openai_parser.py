@@ -19,7 +19,7 @@ _DEEPEST = 64
 _SYSTEM_ROLES = ("system", "developer")
 _ROLES = (*_SYSTEM_ROLES, "user", "assistant", "tool")
 
-# What clients ask on the side: titles, tags, follow-ups and the like. A real turn may start with "### Task:" too.
+# Clients' side requests: titles, tags, follow-ups and the like. A real turn may start with "### Task:" too.
 _SIDE_REQUEST = re.compile(
     r"""\s*(?:\#\#\#\ Task:\s*(?:Generate\ a\ concise\b.{0,40}\btitle|Generate\ 1-3\ broad\ tags
     |Suggest\ 3-5\ relevant\ follow-up|Analyze\ the\ chat\ history\ to\ determine|You\ are\ an\ autocompletion\ system
@@ -34,7 +34,7 @@ _SIDE_REQUEST = re.compile(
 )
 _QUOTED_CHAT = "</chat_history>"  # which a task keeps even if the operator rewords it
 _TEMPORARY = re.compile(r"temporary:|local(?::|$)")  # Open WebUI's ids of chats that are not to be kept
-_NO_CHAT = ("channel:", "folder:")  # and of places that hold many
+_NO_CHAT = ("channel:", "folder:")  # its ids of places that hold many chats
 _TOOL_CHOOSER = "Available Tools:"  # how Open WebUI's system prompt opens when it only asks which tool to call
 
 
@@ -184,7 +184,7 @@ def chat_request(user: User, body: dict[str, Any], headers: Mapping[str, str]) -
     chat_id = clean_text(webui_id or headers.get("x-recollect-conversation", "")).strip()
     model = body.get("model") or MODEL
     reads = has_user and model != WITHOUT_MEMORY and not _is_side_request(text, system, headers)
-    # A temporary chat in Open WebUI, or a reply that is only to be carried on.
+    # A temporary chat in Open WebUI, or a reply that is only to be continued.
     writes = reads and not _TEMPORARY.match(webui_id) and turn[-1]["role"] != "assistant"
     return ChatRequest(
         user,

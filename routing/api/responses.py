@@ -1,4 +1,4 @@
-"""The one shape in which every protocol route answers."""
+"""The response that every protocol route gives."""
 
 from typing import Any
 
@@ -10,8 +10,8 @@ from rest_framework import serializers
 from accounts.access import Scope
 from memories.api.serializers import MemorySerializer, present_memory
 from memories.retrieval.pipeline import Hit
-from routing.traces import Traced
-from routing.types import Cluster
+from routing.models import Trace
+from routing.types import Answer, Cluster
 
 # Raw HTML stays text, and an image would load from another host.
 _markdown = MarkdownIt("js-default", {"breaks": True}).disable(["image", "link", "autolink", "reference"])
@@ -85,8 +85,8 @@ def present_hit(hit: Hit, workspaces: dict[int, str]) -> dict[str, Any]:
     return present_memory(hit.memory, workspaces) | found
 
 
-def present_answer(traced: Traced, scope: Scope) -> dict[str, Any]:
-    answer, trace, workspaces = traced.answer, traced.trace, scope.names
+def present_answer(answer: Answer, trace: Trace, scope: Scope) -> dict[str, Any]:
+    workspaces = scope.names
 
     def present(value: Any) -> Any:
         if isinstance(value, str):

@@ -1,7 +1,6 @@
-"""One view for each operation: it says what the body is, and which function answers it."""
+"""One view for each of the protocol's operations, and `/v1/route`."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 from django.urls import URLPattern, path
@@ -12,13 +11,12 @@ from rest_framework.serializers import Serializer
 
 from accounts.audience import audience_of_program
 from core.api.views import ApiView
-from kos.billing import Purpose, billed_to
 from kos.tools.ranking import entries_from
 from kos.work import context as kos_context
 from memories.api.views import scope_for
 from memories.retrieval.candidates import SEARCHED_TYPES
 from memories.selectors import Filters
-from routing import protocol, router, traces
+from routing import protocol, router
 from routing.api.responses import AnswerSerializer, DecisionSerializer, present_answer
 from routing.api.serializers import (
     CheckSerializer,
@@ -42,7 +40,7 @@ Body = dict[str, Any]
 Operation = Callable[[Context, Body], Answer]
 protocol_routes: list[URLPattern] = []
 
-# Not the context of a suggestion, which is often a message, and must be forgotten with it.
+# What a trace keeps as the query. Not `suggest`'s context: it is often a message, and would survive its deletion.
 _QUERY_FIELDS = ("query", "claim", "topic", "entity_id")
 
 
@@ -57,10 +55,8 @@ def _operation(suffix: str, serializer: type[Serializer]) -> Callable[[Operation
                 scope, profile = audience.scope, audience.profile if audience.profile != audience.scope else None
                 context = Context(scope, options.get("prefer_recent", False), policy_for(scope.user), profile=profile)
                 query = next((body[name] for name in _QUERY_FIELDS if isinstance(body.get(name), str)), "")
-                with billed_to(scope.user, Purpose.PROTOCOL) as meter:
-                    answer = run(context, body)
-                    traced = traces.record(context, query, replace(answer, tokens_used=meter.tokens))
-                return Response(present_answer(traced, audience.profile))
+                answer, trace = protocol.traced(context, query, lambda: run(context, body))
+                return Response(present_answer(answer, trace, audience.profile))
 
         protocol_routes.append(path(f"v1/memory/protocol{suffix}", View.as_view()))
         return run

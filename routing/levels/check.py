@@ -19,7 +19,7 @@ from routing.types import NOTHING, Answer, Context
 
 _CANDIDATES = 8
 _POSTINGS = 3000  # of the rarest words, which are the ones that find a claim
-_COMPARED = 6  # statements; rapidfuzz chooses them, since reading one closely takes far longer
+_COMPARED = 6  # statements; rapidfuzz chooses them, since a full comparison takes far longer
 _SHOWN = 3
 _SUPPORTED = 0.7
 _RELATED = 0.2
@@ -34,7 +34,7 @@ def _statements(memory: Memory, passage: int) -> list[Hit]:
 
 
 def _closest(claim: str, statements: list[Hit]) -> list[tuple[Comparison, Hit]]:
-    """Each memory's best statement, best first. Of two that fit alike, the newer decides."""
+    """Each memory's best statement, best first. A tie goes to the newer memory."""
     texts = [passage_text(hit.memory.speaker, hit.excerpt) for hit in statements]
     alike = process.extract(claim, texts, scorer=fuzz.token_set_ratio, processor=utils.default_process, limit=_COMPARED)
     claimed = Statement.read(claim)

@@ -1,6 +1,6 @@
 import re
 from argparse import ArgumentParser
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
@@ -10,9 +10,8 @@ from accounts.access import scope_of
 from accounts.models import User
 from core.cleaning import clean_text
 from inference.encoder import current_encoder
-from kos.billing import Purpose, billed_to
 from memories.api.fields import LONGEST_QUERY
-from routing import formatting, protocol, traces
+from routing import formatting, protocol
 from routing.classifier import current_classifier
 from routing.policy import policy_for
 from routing.types import Context
@@ -38,9 +37,8 @@ class Command(BaseCommand):
         current_encoder(), current_classifier()  # loaded now, or the trace would count their loading
         try:
             context = Context(scope_of(user), policy=policy_for(user)).within(options["workspace"])
-            with billed_to(user, Purpose.PROTOCOL) as meter:
-                answer = protocol.answer(context, question, auto_level=context.policy.auto_level)
-                traces.record(context, question, replace(answer, tokens_used=meter.tokens))
+            run = partial(protocol.answer, context, question, auto_level=context.policy.auto_level)
+            answer, _ = protocol.traced(context, question, run)
         except Http404 as missing:
             raise CommandError(str(missing)) from None
         lines = [answer.text, "", f"Level {answer.level} ({answer.operation}). {answer.explanation}"]
