@@ -15,7 +15,6 @@ from chat.events import Event, choices_after, failure_event, present_hits, refus
 from chat.history import starts_branch
 from chat.models import Status
 from chat.prompt import PromptInputs
-from chat.reading import adapted
 from chat.replies import Responder
 from chat.stream import Reply
 from chat.types import ChatRequest, TurnContext
@@ -32,7 +31,6 @@ from routing.router import RouteDecision
 from routing.types import Context
 
 logger = logging.getLogger(__name__)
-brief, caller_of = adapted(brief), adapted(caller_of)
 
 _CHECKPOINT_SECONDS = 1
 _HEARTBEAT_CHECKPOINTS = 5  # a reply that has not grown is still saved this often, to show that its turn is alive

@@ -85,6 +85,3 @@ class ReplyWriter:
         if not self._reply.model:
             self._reply.model = self.model
             self.say(self.preface())
-
-
-Voice = ReplyWriter

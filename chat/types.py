@@ -144,6 +144,3 @@ def exchanges_of(messages: Sequence[Message], own_words: Callable[[str], str] = 
         )
         for group in groups
     ]
-
-
-Ask = ChatRequest

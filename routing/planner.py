@@ -59,7 +59,7 @@ class Plan:
 
     def as_answer(self, **fields: Any) -> Answer:
         """The answer that this plan came to. `fields` are what only became known while the reply was written."""
-        planned = {"route": self.route, "level": self.level, "explanation": self.explanation}
+        planned: dict[str, Any] = {"route": self.route, "level": self.level, "explanation": self.explanation}
         return replace(self.answer or _plain(3, ""), **(planned | fields))
 
 
@@ -152,13 +152,11 @@ class _Planner:
         # Level 3 would run the slower search anyway, and that search may settle the question by itself.
         for strategy in dict.fromkeys([policy.strategy, policy.strategy_for_model]):
             shortlist = recall.shortlist(context, query, request.limit, strategy)
-            reason = (
-                f"{verdict.reason} Search is {shortlist.confidence:.0%} sure that its best memories hold the answer"
-            )
+            sureness = f"Search is {shortlist.confidence:.0%} sure that its best memories hold the answer"
             if shortlist.confidence >= policy.confident:
                 hits = recall.worth_quoting(context, query, shortlist.sources)
-                return self._quoting(shortlist, hits, f"{reason}, so no language model is needed.")
-        return self._for_model(verdict, f"{reason}, which is too little.")
+                return self._quoting(shortlist, hits, f"{verdict.reason} {sureness}, so no language model is needed.")
+        return self._for_model(verdict, f"{verdict.reason} {sureness}, which is too little.")
 
     def _may_skip_model(self) -> bool:
         route = self.decision.route
@@ -166,24 +164,18 @@ class _Planner:
         return is_a_question and not (self.decision.is_follow_up or self.wants_model)
 
     def _for_model(self, verdict: gates.Verdict, reason: str) -> Plan:
-        """Material for level 3, unless no model is connected or there is nothing to give it."""
+        """Material for level 3. It answers itself if quotes must do without a model, or there is nothing at all."""
         context, request, query = self.context, self.request, verdict.query
         is_broad = self.decision.route == "synthesize"
         searched = material.for_question(context, query, broad=is_broad)
-        summaries = (
-            recall.retrieve(context, query, 2, types=(MemoryType.SUMMARY,)).hits
-            if is_broad and request.has_model
-            else ()
-        )
+        summaries = self._summaries(query) if is_broad and request.has_model else []
         followed = self._follow_up_hits(query) if self.decision.is_follow_up else []
-        anchored = [
-            Hit(each.memory, each.text) for each in request.anchors if identity.answers(request.message, each.text)
-        ]
+        anchored = [Hit(a.memory, a.text) for a in request.anchors if identity.answers(request.message, a.text)]
         direct = anchored[:3] or recall.contenders(followed)
         if direct and not request.has_model and not is_broad:
             return self._quoting(_plain(2, ""), direct, f"{verdict.reason} These memories bear on it.")
 
-        ranked = [*followed[:3], *searched.hits[:3], *(hit for hit in summaries if hit.is_related), *searched.hits[3:]]
+        ranked = [*followed[:3], *searched.hits[:3], *summaries, *searched.hits[3:]]
         hits = list({hit.memory.pk: hit for hit in ranked}.values())
         quotable = direct or (
             searched.quotable if is_broad else recall.worth_quoting(context, query, searched.quotable)
@@ -192,9 +184,8 @@ class _Planner:
         has_nothing = not (hits or quotable or request.earlier or request.anchors or request.memory_only)
         if has_nothing and self._may_skip_model() and self.decision.confidence >= _SURE_OF_THE_ROUTE:
             nothing = _plain(2, NOTHING, confidence=0.0, ranking=searched.ranking)
-            return self.answered(
-                nothing, f"{verdict.reason} Nothing stored bears on it, so no language model was called."
-            )
+            reason = f"{verdict.reason} Nothing stored bears on it, so no language model was called."
+            return self.answered(nothing, reason)
 
         found, task = replace(searched, hits=hits, quotable=quotable), self._task(query)
         if task == "synthesize":
@@ -208,6 +199,10 @@ class _Planner:
         if self.decision.route != "synthesize" or self.request.needs_model:
             return "synthesize"
         return "explain" if _CONTRADICTION.search(query) else "summarize" if _SUMMARY.search(query) else "synthesize"
+
+    def _summaries(self, query: str) -> Sequence[Hit]:
+        hits = recall.retrieve(self.context, query, 2, types=(MemoryType.SUMMARY,)).hits
+        return [hit for hit in hits if hit.is_related]
 
     def _follow_up_hits(self, query: str) -> list[Hit]:
         """The earlier messages only say whom or what it is about, so a hit must hold a term of the follow-up itself."""
@@ -251,6 +246,7 @@ class _Planner:
         decision = self.decision
         if decision.route == "tool":  # it is given memories as a direct turn is, but stays a tool turn
             return Plan("tool", decision.explanation, **fields)
+        # A memory-only query keeps its route only if the lookup answered it.
         was_no_lookup = self.request.memory_only and decision.route == "lookup" and decision.lookup
         return Plan(route or ("recall" if was_no_lookup else decision.route), explanation.strip(), **fields)
 

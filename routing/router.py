@@ -385,6 +385,3 @@ def _route_of(lookup: Lookup) -> str:
 
 def _certain(route: str, **fields: Any) -> RouteDecision:
     return RouteDecision(route, 1.0, _REASONS[route], **fields)
-
-
-Decision = RouteDecision

@@ -74,3 +74,25 @@ def test_a_hashtag_is_searched_for_and_is_not_a_missing_id(ada):
 
 def test_a_request_for_groups_is_clustered(ada, notes):
     assert ada.ask("Group my notes by topic")["operation"] == "cluster"
+
+
+def test_a_question_about_a_named_memory_is_answered_from_it(ada, model):
+    document = ada.save("Nothing of note happened that day. " * 600 + "The deposit is 900 euros.")
+    reply = ada.ask(f"{document['id']} how large is the deposit?")
+    assert (reply["level_used"], reply["sources"]) == (3, [document["id"]])
+    assert "900 euros" in model.prompts[0]
+
+
+def test_a_workspace_in_the_words_also_narrows_level_3(ada, model):
+    ada.save("Standup is at nine.", workspace="work")
+    ada.save("Standup comedy is at eight.", workspace="home")
+    ada.ask("When is standup in my work workspace?", auto_level=False)
+    assert ("at nine" in model.prompts[0], "at eight" in model.prompts[0]) == (True, False)
+
+
+@pytest.mark.parametrize(
+    "query", ["Remember that the key is with Nadia.", "Forget my notes on tea.", "Add tea to today's plan."]
+)
+def test_the_protocol_carries_out_no_order(ada, notes, query):
+    assert ada.ask(query)["route"] not in ("remember", "forget", "tool")
+    assert ada.run("count")["count"] == len(notes)
