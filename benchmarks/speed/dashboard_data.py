@@ -82,7 +82,7 @@ def fill(username: str, count: int, days: int) -> dict[str, Any]:
     owner = User.objects.get(username=username)
     add_memories(user=owner, drafts=[Draft(f"Pot {number} has tea in it.") for number in range(30)])
     context = Context(scope_of(owner))
-    real = traces.record(context, "tea", recall.search(context, "tea", 10)).trace
+    real = traces.record(context, "tea", recall.search(context, "tea", 10))
     values = {"count": count, "days": days, "user": owner.pk, "workspace": writable_workspace(owner, None).workspace_id}
     with connection.cursor() as cursor:
         for statement in _STATEMENTS.split(";"):
