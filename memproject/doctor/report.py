@@ -27,7 +27,7 @@ def examine() -> None:
                 if finding.state == State.FAILURE:
                     failed[name] = None
     if failed:
-        raise SetupError(f"Recollect cannot work until this is mended: {', '.join(failed)}.")
+        raise SetupError(f"Recollect cannot work until this is fixed: {', '.join(failed)}.")
 
 
 def _guarded(findings: Iterable[Finding]) -> Iterator[Finding]:
