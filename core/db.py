@@ -1,17 +1,19 @@
-"""Prepared statements for the hot path, where planning a query takes longer than running it.
+"""SQL helpers, chiefly prepared statements for the hot path, where planning a query takes longer than running it.
 
 One plan serves all values, so a statement should leave the planner little choice.
 """
 
+import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any, TypeVar
 from weakref import WeakSet
 
 import numpy as np
 import psycopg
-from django.db import connection
+from django.db import Error, connection
 from django.db.models import Field, JSONField, Model
 from numpy.typing import NDArray
 
@@ -46,6 +48,21 @@ def unpack_ids(array: bytes | None) -> Ids:
 def fetch_ids(statement: str, parameters: Mapping[str, Any]) -> Ids:
     """Run a statement that selects one `array_send(array_agg(...))`."""
     return unpack_ids(fetch(statement, parameters, binary=True)[0][0])
+
+
+@contextmanager
+def try_advisory_lock(*key: int) -> Iterator[bool]:
+    """Yields whether it got the lock. It never waits, since waiting would deadlock with a concurrent index build."""
+    arguments = ", ".join(["%s"] * len(key))
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT pg_try_advisory_lock({arguments})", key)
+        (is_locked,) = cursor.fetchone()
+    try:
+        yield is_locked
+    finally:
+        if is_locked:
+            with suppress(Error), connection.cursor() as cursor:  # a lost connection has released it already
+                cursor.execute(f"SELECT pg_advisory_unlock({arguments})", key)
 
 
 def _connected() -> psycopg.Connection:
@@ -88,3 +105,8 @@ def instance(model: type[_Model], row: Sequence[Any]) -> _Model:
         for field, value in zip(fields, row, strict=False)
     ]
     return model.from_db(connection.alias, [field.attname for field in fields], values)
+
+
+def md5_hex(content: str) -> str:
+    """What PostgreSQL's md5() gives, so that stored texts can be compared without being fetched."""
+    return hashlib.md5(content.encode(), usedforsecurity=False).hexdigest()

@@ -12,12 +12,12 @@ def store(pk: int) -> None:
     with claim(Work.STORING, pk) as is_ours:
         if is_ours and (job := Import.objects.filter(pk=pk, status__in=TAKING_IN).first()):
             runner.take_in(job)
-    queue.request_catching_up()
+    queue.queue_second_pass()
 
 
 @app.task(name="transfer.catch_up", queue="embedding")
 def catch_up() -> None:
-    backlog.catch_up_with_all()
+    backlog.process_all_backlogs()
 
 
 @app.periodic(cron="* * * * * */15")

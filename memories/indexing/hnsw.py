@@ -11,6 +11,7 @@ from django.db import connection
 from procrastinate.contrib.django import app
 from psycopg import sql
 
+from core.db import try_advisory_lock
 from memories.models import IndexSize, Passage
 
 LARGE = 8_000  # passages; an exact scan of this many takes about as long as embedding the query
@@ -63,17 +64,12 @@ def build_indexes(encoder: str, dimensions: int) -> None:
         "CREATE INDEX CONCURRENTLY {} ON memories_passage USING hnsw ((vector::halfvec({})) halfvec_ip_ops) "
         "WHERE workspace_id = {} AND encoder = {}"
     )
-    with connection.cursor() as cursor:
-        # Do not wait for the lock: a concurrent build waits for every older statement, so waiting would deadlock.
-        cursor.execute("SELECT pg_try_advisory_lock(%s)", [_LOCK])
-        if not cursor.fetchone()[0]:
+    with try_advisory_lock(_LOCK) as is_locked, connection.cursor() as cursor:
+        if not is_locked:
             return
-        try:
-            wanted = _wanted(encoder) if dimensions <= _MAX_DIMENSIONS else {}
-            kept = {name for name, is_valid in existing().items() if is_valid and name in wanted}
-            for name in existing().keys() - kept:
-                cursor.execute(sql.SQL("DROP INDEX CONCURRENTLY {}").format(sql.Identifier(name)).as_string())
-            for name in wanted.keys() - kept:
-                cursor.execute(create.format(sql.Identifier(name), dimensions, wanted[name], encoder).as_string())
-        finally:
-            cursor.execute("SELECT pg_advisory_unlock(%s)", [_LOCK])
+        wanted = _wanted(encoder) if dimensions <= _MAX_DIMENSIONS else {}
+        kept = {name for name, is_valid in existing().items() if is_valid and name in wanted}
+        for name in existing().keys() - kept:
+            cursor.execute(sql.SQL("DROP INDEX CONCURRENTLY {}").format(sql.Identifier(name)).as_string())
+        for name in wanted.keys() - kept:
+            cursor.execute(create.format(sql.Identifier(name), dimensions, wanted[name], encoder).as_string())

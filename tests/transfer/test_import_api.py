@@ -42,7 +42,7 @@ def test_an_upload_is_found_by_keyword_at_once_and_by_meaning_later(ada):
 
 
 def test_the_newest_is_embedded_first(ada, monkeypatch):
-    monkeypatch.setattr("transfer.importer.progress._PASSAGES_A_STEP", 1)
+    monkeypatch.setattr("transfer.importer.progress._PASSAGES_PER_STEP", 1)
     notes = [{"content": f"Tea in {year}.", "timestamp": f"{year}-01-01"} for year in (2021, 2023, 2022)]
     imported(ada, notes)
     seen = []

@@ -1,4 +1,4 @@
-"""Which memories a person edited, so that the corrections also hold against imports in the new place."""
+"""The export's section of user edits, so that they also survive later imports in the new instance."""
 
 from collections.abc import Iterator, Sequence
 
@@ -36,11 +36,11 @@ def edited_in(archive: Archive) -> set[int]:
 
 
 def apply_edit(user: User, pk: int, content: str) -> bool:
-    """For a memory that was here already. A text that it never had here is a later edit, and so a new version."""
+    """For a memory that is already stored. A text that it never had here becomes a new version."""
     memory = user.memories.get(pk=pk)
     if content == memory.content or memory.corrections.filter(digest=text_digest(content)).exists():
         return False
-    if not memory.indexed or memory.type in UNVERSIONED:  # its text here could not be kept
+    if not memory.indexed or memory.type in UNVERSIONED:  # its current text could not be kept as a version
         return False
     update_memory(scope=scope_of(user), memory=memory, changes={"content": content}, forgets=False)
     return True

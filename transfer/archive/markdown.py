@@ -1,4 +1,4 @@
-"""The export's readable half: a file for each conversation, and one for each year of a workspace's notes."""
+"""The export's Markdown files: one for each conversation, and one for each year of a workspace's notes."""
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby
@@ -11,14 +11,14 @@ from memories.ids import memory_id
 from memories.models import Conversation, Memory
 from memories.versions import by_branch
 
-_LONGEST_SLUG = 80  # bytes
-_ROWS_AT_ONCE = 200
+_MAX_SLUG_BYTES = 80  # bytes
+_CHUNK_SIZE = 200
 _DEVICES = {"con", "prn", "aux", "nul", *(f"{port}{number}" for port in ("com", "lpt") for number in range(10))}
 
 
 def _slug(text: str) -> str:
     """Only letters, digits, hyphens and underscores, so that it is a plain name on every system."""
-    return slugify(text, allow_unicode=True).encode()[:_LONGEST_SLUG].decode(errors="ignore").strip("-")
+    return slugify(text, allow_unicode=True).encode()[:_MAX_SLUG_BYTES].decode(errors="ignore").strip("-")
 
 
 def _one_line(text: str) -> str:
@@ -36,7 +36,7 @@ def _entries(title: str, memories: Iterable[Memory], zone: ZoneInfo) -> Iterator
 
 
 def _transcript(conversation: Conversation, messages: list[Memory], zone: ZoneInfo) -> Iterator[str]:
-    """The branch that is shown, and then each of the others from where it parts."""
+    """The shown branch, and then each other branch from where it forks."""
     (_, shown), *others = by_branch(conversation, messages)
     yield from _entries(conversation.title or "Untitled", shown, zone)
     for after, own in others:
@@ -58,11 +58,11 @@ def documents(user: User) -> Iterator[tuple[str, Iterator[str]]]:
             folder += "_"
         folders.add(folder)
         memories = user.memories.filter(workspace=workspace).defer("metadata")
-        notes = memories.filter(conversation=None).order_by("timestamp", "pk").iterator(_ROWS_AT_ONCE)
+        notes = memories.filter(conversation=None).order_by("timestamp", "pk").iterator(_CHUNK_SIZE)
         for year, own in groupby(notes, lambda note: note.timestamp.astimezone(zone).year):
             yield f"markdown/{folder}/notes-{year}.md", _entries(f"Notes of {year} in {workspace.name}", own, zone)
         messages = memories.exclude(conversation=None).select_related("conversation")
-        in_order = messages.order_by("conversation", "position").iterator(_ROWS_AT_ONCE)
+        in_order = messages.order_by("conversation", "position").iterator(_CHUNK_SIZE)
         for conversation, own in groupby(in_order, lambda message: message.conversation):
             assert conversation
             name = f"markdown/{folder}/conversations/{_name(conversation, zone)}.md"

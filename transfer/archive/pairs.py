@@ -1,4 +1,4 @@
-"""The review queues, with what was decided in them."""
+"""The export's section of review pairs, with their decisions."""
 
 from collections.abc import Iterator, Sequence
 
@@ -32,7 +32,7 @@ def _export(user: User) -> Iterator[Record]:
 
 
 def _was_decided(pair: Pair) -> bool:
-    """For version 1. Only a person dismissed a pair, or made it the memory's link without the model."""
+    """For version 1, where only the user could dismiss a pair, or link it without the model."""
     is_linked = pair.older.superseded_by_id == pair.newer_id and not pair.model_says
     return pair.state == Pair.State.DISMISSED or (pair.state == Pair.State.CONFIRMED and is_linked)
 

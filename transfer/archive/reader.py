@@ -1,4 +1,4 @@
-"""Recognizes an export, zipped or unpacked, and reads its lines without trusting them."""
+"""Recognizes an export, zipped or unpacked, and validates its lines."""
 
 import hashlib
 import json
@@ -16,8 +16,8 @@ from transfer.archive.records import CONVERSATIONS, FORMAT, MANIFEST, MEMORIES, 
 from transfer.readers import Unreadable
 from transfer.readers.files import SAFE_COMPRESSIONS, Meter, ZipStream
 
-_LONGEST_LINE = 16 * 2**20
-_LARGEST_FILE = 16 * 2**30  # unpacked
+_MAX_LINE_BYTES = 16 * 2**20
+_MAX_FILE_BYTES = 16 * 2**30  # unpacked
 _REQUIRED = (WORKSPACES, CONVERSATIONS, MEMORIES)
 _UNPACKING_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
 
@@ -39,7 +39,7 @@ class Archive:
     def __init__(self, opener: Opener) -> None:
         self._opener = opener
         try:
-            manifest = json.loads(b"".join(self._lines(MANIFEST, _LONGEST_LINE)))
+            manifest = json.loads(b"".join(self._lines(MANIFEST, _MAX_LINE_BYTES)))
             version, is_ours = manifest["version"], manifest["format"] == FORMAT
             if is_ours and type(version) is int and version > VERSION:
                 raise Unreadable(
@@ -52,12 +52,12 @@ class Archive:
         if not is_ours or version not in range(1, VERSION + 1) or not self.sizes.keys() >= {*_REQUIRED}:
             raise damaged(f"{MANIFEST} is not as it was written")
 
-    def _lines(self, name: str, most: int = _LARGEST_FILE) -> Iterator[bytes]:
+    def _lines(self, name: str, most: int = _MAX_FILE_BYTES) -> Iterator[bytes]:
         try:
             with self._opener(name) as file:
-                while line := file.readline(_LONGEST_LINE):
+                while line := file.readline(_MAX_LINE_BYTES):
                     most -= len(line)
-                    if most < 0 or len(line) == _LONGEST_LINE:
+                    if most < 0 or len(line) == _MAX_LINE_BYTES:
                         raise damaged(f"{name}, or a line in it, is too long")
                     yield line
         except (KeyError, FileNotFoundError):
@@ -76,7 +76,7 @@ class Archive:
     def records(
         self, name: str, shape: type[Serializer], only: Callable[[int], bool] | None = None
     ) -> Iterator[Record]:
-        """`only` chooses by line, from 0."""
+        """`only` selects lines by their number, from 0."""
         serializer = shape()
         for number, line in enumerate(self._lines(name)):
             if only and not only(number):
@@ -97,14 +97,14 @@ def _root(names: set[str], opener: Opener) -> str | None:
             return folder
         if folder + MANIFEST in names:
             with suppress(*_UNPACKING_ERRORS, ValueError, AttributeError), opener(folder + MANIFEST) as file:
-                if json.loads(file.read(_LONGEST_LINE)).get("format") == FORMAT:
+                if json.loads(file.read(_MAX_LINE_BYTES)).get("format") == FORMAT:
                     return folder
     return None
 
 
 @contextmanager
 def open_archive(path: Path) -> Iterator[Archive | None]:
-    """None if it is anything else, which the readers then explain."""
+    """None if it is not a Recollect export."""
     with ExitStack() as stack:
         packed, names = None, set()
         if path.is_dir():

@@ -1,4 +1,4 @@
-"""The export's layout, and the shape of each line in it."""
+"""The export's layout, and the serializer of each kind of line."""
 
 import re
 from collections.abc import Callable
@@ -23,7 +23,7 @@ Record = dict[str, Any]
 
 
 class Id(serializers.Field):
-    """A public id of the instance that wrote the export, read as its number. It names no row here."""
+    """A public id from the exporting instance, parsed to its number. It is not a primary key here."""
 
     parse: Callable[[str], int | None]
 

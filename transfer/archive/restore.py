@@ -1,4 +1,4 @@
-"""Imports Recollect's own export. It resumes by starting again, since what is stored already is recognized."""
+"""Imports Recollect's own export. To resume, it starts again and skips what is already stored."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,7 +14,7 @@ from accounts.access import scope_of
 from memories.changes.links import chain
 from memories.models import Conversation, Memory
 from transfer.archive import corrections, records, sections
-from transfer.archive.batches import Placing
+from transfer.archive.batches import Restorer
 from transfer.archive.reader import Archive
 from transfer.archive.records import Record
 from transfer.archive.survey import Survey, cited_by, survey
@@ -35,7 +35,7 @@ def restore(archive: Archive, progress: Progress) -> None:
             "An export of Recollect's holds someone's identity, so it goes only into your own workspaces."
         )
     while True:
-        with claim(Work.RESTORING, job.user_id) as is_ours:  # two at once would each take the other's rows for new
+        with claim(Work.RESTORING, job.user_id) as is_ours:  # two concurrent restores would duplicate each other's rows
             if is_ours:
                 _restore(archive, survey(archive, progress), progress)
                 return
@@ -68,20 +68,20 @@ def _restore(archive: Archive, found: Survey, progress: Progress) -> None:
     known = sum(pk <= job.newest_before for pk in found.links.memories.values())
     progress.begin(Status.STORING, format=records.FORMAT, already_stored=known, forgotten=0)
     with transaction.atomic():
-        placing = Placing(job, found)
+        restorer = Restorer(job, found)
     done, total = 0, len(found.plain) + len(found.citing)
     for lines in filter(None, (found.plain, found.citing)):
         for batch in _independent_batches(archive.records(records.MEMORIES, records.MemoryRecord, lines.__contains__)):
             tally, done = Tally(), done + len(batch)
             with transaction.atomic():
-                placing.add(batch, tally)
+                restorer.add(batch, tally)
                 progress.record(tally, done / total)
             progress.committed()
 
-    def finish(step: Callable[[Placing, Any, Tally], None], values: Iterable) -> None:
+    def finish(step: Callable[[Restorer, Any, Tally], None], values: Iterable) -> None:
         for batch in _in_batches(values):
             with transaction.atomic():
-                step(placing, batch, tally := Tally())
+                step(restorer, batch, tally := Tally())
                 progress.record(tally, 1)
 
     finish(_add_empty, (each for each in found.conversations.values() if each["id"] not in found.openings))
@@ -93,14 +93,14 @@ def _restore(archive: Archive, found: Survey, progress: Progress) -> None:
             for batch in _in_batches(archive.records(section.file, section.shape)):
                 with transaction.atomic():
                     shape = section.shape()
-                    placing.lock(*(_ids(shape, batch, kind) for kind in (records.MemoryId, records.ConversationId)))
+                    restorer.lock(*(_ids(shape, batch, kind) for kind in (records.MemoryId, records.ConversationId)))
                     section.restore(found.links, batch)
     unknown = archive.sizes.keys() - {records.WORKSPACES, records.CONVERSATIONS, records.MEMORIES, *sections.registered}
     progress.record(Tally(warnings=[f"{name[:100]}: this Recollect does not read it" for name in sorted(unknown)]), 1)
 
 
 def _ids(shape: serializers.Field, values: Sequence[Any], kind: type[records.Id]) -> list[int]:
-    """Every id of that kind in these values of that shape."""
+    """Every id of that kind in the values, found by walking the serializer's fields."""
     if isinstance(shape, serializers.Serializer):
         # An older export lacks the fields that were added since.
         columns = ((field, [each[name] for each in values if name in each]) for name, field in shape.fields.items())
@@ -110,33 +110,33 @@ def _ids(shape: serializers.Field, values: Sequence[Any], kind: type[records.Id]
     return list(values) if isinstance(shape, kind) else []
 
 
-def _add_empty(placing: Placing, batch: Sequence[Record], tally: Tally) -> None:
+def _add_empty(restorer: Restorer, batch: Sequence[Record], tally: Tally) -> None:
     """Conversations that had no messages in the export either."""
-    placing.lock()
-    stored = placing.job.user.conversations.filter(created_at__in=[each["created_at"] for each in batch])
+    restorer.lock()
+    stored = restorer.job.user.conversations.filter(created_at__in=[each["created_at"] for each in batch])
     known = {(each.created_at, each.external_id): each.pk for each in stored}
     for record in batch:
         if pk := known.get((record["created_at"], record["external_id"])):
-            placing.links.conversations[record["id"]] = pk
+            restorer.links.conversations[record["id"]] = pk
             continue
         before = tally.counts["conversations"]
-        (conversation,) = placing.conversations([record["id"]], tally).values()
+        (conversation,) = restorer.conversations([record["id"]], tally).values()
         if tally.counts["conversations"] > before:
             Conversation.objects.filter(pk=conversation.pk).update(title=record["title"])
 
 
-def _complete(placing: Placing, batch: Sequence[Record], tally: Tally) -> None:
+def _complete(restorer: Restorer, batch: Sequence[Record], tally: Tally) -> None:
     """Titles and summaries, for the conversations that this import made."""
-    links = placing.links
-    placing.lock([each["summary"] for each in batch], [each["id"] for each in batch])
+    links = restorer.links
+    restorer.lock([each["summary"] for each in batch], [each["id"] for each in batch])
     by_pk = {links.conversations[each["id"]]: each for each in batch if each["id"] in links.conversations}
     made = Conversation.objects.filter(pk__in=by_pk).annotate(oldest=Min("messages"))
-    conversations = list(made.filter(oldest__gt=placing.job.newest_before))
+    conversations = list(made.filter(oldest__gt=restorer.job.newest_before))
     summaries = links.all_of(each["summary"] for each in batch)
     used = set(Conversation.objects.filter(summary__in=summaries).values_list("summary", flat=True))
     for conversation in conversations:
         record = by_pk[conversation.pk]
-        if not conversation.title and record["id"] not in placing.incomplete:  # it might name what was forgotten
+        if not conversation.title and record["id"] not in restorer.incomplete:  # it might name what was forgotten
             conversation.title = record["title"]
         summary = links.memory(record["summary"])
         if conversation.summary_id is None and summary not in used and (summary or not record["summary"]):
@@ -145,18 +145,18 @@ def _complete(placing: Placing, batch: Sequence[Record], tally: Tally) -> None:
     Conversation.objects.bulk_update(conversations, ["title", "summary", "summarized_to"])
 
 
-def _edit(placing: Placing, batch: Sequence[tuple[int, str]], tally: Tally) -> None:
-    placing.lock([exported for exported, _ in batch])
+def _edit(restorer: Restorer, batch: Sequence[tuple[int, str]], tally: Tally) -> None:
+    restorer.lock([exported for exported, _ in batch])
     for exported, content in batch:
-        if (pk := placing.links.memory(exported)) and corrections.apply_edit(placing.job.user, pk, content):
+        if (pk := restorer.links.memory(exported)) and corrections.apply_edit(restorer.job.user, pk, content):
             tally.warnings.append("Some memories had been edited since. Their texts from here are earlier versions.")
 
 
-def _supersede(placing: Placing, batch: Sequence[tuple[int, int]], tally: Tally) -> None:
-    """Between two memories that were here before, the user's later word stands."""
-    onward = {exported: chain(exported, placing.found.superseded) for exported, _ in batch}
-    placing.lock({pk for versions in onward.values() for pk in versions})
+def _supersede(restorer: Restorer, batch: Sequence[tuple[int, int]], tally: Tally) -> None:
+    """A link between two memories that were already stored is left as the user set it here."""
+    onward = {exported: chain(exported, restorer.found.superseded) for exported, _ in batch}
+    restorer.lock({pk for versions in onward.values() for pk in versions})
     for exported, versions in onward.items():
-        older, later = placing.links.memory(exported), placing.links.all_of(versions[1:])  # some may be left out
-        if older and later and placing.links.is_new(older, later[0]):
+        older, later = restorer.links.memory(exported), restorer.links.all_of(versions[1:])  # some may be left out
+        if older and later and restorer.links.is_new(older, later[0]):
             Memory.objects.filter(pk=older, superseded_by=None).update(superseded_by=later[0])

@@ -1,4 +1,4 @@
-"""Further files of the export. An app above this one registers its own in `AppConfig.ready()`."""
+"""Extra files of the export. Each app registers its own in `AppConfig.ready()`."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ from transfer.archive.records import Record
 
 @dataclass(frozen=True)
 class Links:
-    """From the export's ids to the user's own rows here. What is missing was forgotten, or was someone else's."""
+    """Maps exported ids to the user's rows here. A missing id was forgotten, or belonged to someone else."""
 
     user: User
     memories: dict[int, int] = field(default_factory=dict)
@@ -20,11 +20,11 @@ class Links:
     newest_before: int = 0  # the newest memory when the import began
 
     def position(self, conversation: int, exported: int) -> int:
-        """Where a message of that exported conversation stands here."""
+        """The position here of a message in that exported conversation."""
         return self.positions.get((conversation, exported), exported)
 
     def is_new(self, *pks: int | None) -> bool:
-        """Whether this import stored one of them. About those that were here before, the user's later word stands."""
+        """Whether this import stored any of them. If not, the user's choices here take precedence."""
         return any(pk and pk > self.newest_before for pk in pks)
 
     def memory(self, exported: int | None) -> int | None:
@@ -39,7 +39,7 @@ class Section:
     file: str
     shape: type[Serializer]
     export: Callable[[User], Iterable[Record]]
-    # Given a batch of lines, inside a transaction that holds the workspaces' locks. A repeat must add nothing.
+    # Called with a batch of lines, in a transaction that holds the workspaces' locks. It must be idempotent.
     restore: Callable[[Links, Sequence[Record]], None]
 
 

@@ -1,19 +1,67 @@
-"""Checks a whole export before anything is stored, and works out what of it is new."""
+"""Validates a whole export before anything is stored, and finds which memories are new."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from django.db.models import F
+from django.db.models.functions import MD5
+
+from accounts.models import User
+from core.db import md5_hex
 from memories.conversations import marked_among, opening_of
 from memories.deletion import tombstones
-from memories.ids import MENTION, memory_pk
+from memories.ids import MENTION, is_unique_id, memory_pk
 from memories.models import Mark, MemoryType
 from memories.services import Draft
 from transfer.archive import corrections, records, sections
-from transfer.archive.duplicates import Twins
 from transfer.archive.reader import Archive, damaged
 from transfer.archive.records import Record
 from transfer.archive.sections import Links
 from transfer.importer.progress import Progress
+
+_KEY_FIELDS = ("type", "timestamp", "role", "speaker", "external_id")
+
+
+class Duplicate(NamedTuple):
+    pk: int
+    conversation: int | None
+    position: int | None
+
+
+def _keys(memory: Record, digest: str, workspace: str, chat_id: str | None, opening: str | None) -> tuple[int, int]:
+    """Keys for the same row, even if edited since, and for the same text, which may have come from the same file."""
+    place = chat_id if is_unique_id(chat_id) else (workspace.lower(), chat_id, opening, memory["position"])
+    return hash((memory["created_at"], memory["role"])), hash((*(memory[name] for name in _KEY_FIELDS), digest, place))
+
+
+class DuplicateFinder:
+    def __init__(self, user: User) -> None:
+        self._stored: dict[int, list[Duplicate]] = {}
+        self._taken: set[int] = set()
+        rows = user.memories.values(
+            *Duplicate._fields,
+            *_KEY_FIELDS,
+            "created_at",
+            digest=MD5("content"),
+            home=F("workspace__name"),
+            chat_id=F("conversation__external_id"),
+            opening=F("conversation__opening"),
+        )
+        for row in rows.order_by("-pk").iterator():
+            duplicate = Duplicate(row["pk"], row["conversation"], row["position"])
+            for key in _keys(row, row["digest"], row["home"], row["chat_id"], row["opening"]):
+                self._stored.setdefault(key, []).append(duplicate)
+
+    def take(self, memory: Record, workspace: str, chat_id: str | None, opening: str | None) -> Duplicate | None:
+        """Each match is returned once. `workspace` is the destination; the other two describe its conversation."""
+        for key in _keys(memory, md5_hex(memory["content"]), workspace, chat_id, opening):
+            while self._stored.get(key):
+                duplicate = self._stored[key].pop()
+                if duplicate.pk not in self._taken:
+                    self._taken.add(duplicate.pk)
+                    return duplicate
+        return None
 
 
 @dataclass(frozen=True)
@@ -25,18 +73,18 @@ class Survey:
     openings: dict[int, str] = field(default_factory=dict)  # of the conversations that have messages
     last_stored: dict[int, int] = field(default_factory=dict)  # in each, the last position that is here already
     superseded: dict[int, int] = field(default_factory=dict)
-    # For each memory, those that were derived from it, and those that cite it. The links may form a circle.
+    # For each memory, those derived from it and those that cite it. The links may form a cycle.
     derived: dict[int, list[int]] = field(default_factory=lambda: defaultdict(list))
     cited_in: dict[int, list[int]] = field(default_factory=lambda: defaultdict(list))
     forgotten: set[int] = field(default_factory=set)  # those that this user has forgotten
-    edits: dict[int, str] = field(default_factory=dict)  # the texts of those that are here, and were edited there
+    edits: dict[int, str] = field(default_factory=dict)  # new texts of stored memories that were edited in the export
     # The lines of the new memories. Those that name others by id are stored after them.
     plain: set[int] = field(default_factory=set)
     citing: set[int] = field(default_factory=set)
 
 
 def cited_by(memory: Record) -> set[int]:
-    """The ids in a text that Recollect wrote. Anybody else's words are kept as they were."""
+    """The memory ids in a text that Recollect wrote. Other people's texts are never renumbered."""
     if memory["role"] != "assistant" and memory["type"] != MemoryType.SUMMARY:
         return set()
     mentions = MENTION.findall(memory["content"]) if "mem_" in memory["content"] else []
@@ -45,10 +93,10 @@ def cited_by(memory: Record) -> set[int]:
 
 def survey(archive: Archive, progress: Progress) -> Survey:
     job = progress.job
-    further = [section for section in sections.registered.values() if section.file in archive.sizes]
-    for name in (records.WORKSPACES, records.CONVERSATIONS, records.MEMORIES, *(each.file for each in further)):
+    extra = [section for section in sections.registered.values() if section.file in archive.sizes]
+    for name in (records.WORKSPACES, records.CONVERSATIONS, records.MEMORIES, *(each.file for each in extra)):
         archive.verify(name)
-    for section in further:
+    for section in extra:
         for _ in archive.records(section.file, section.shape):
             pass
     found = Survey(
@@ -59,10 +107,10 @@ def survey(archive: Archive, progress: Progress) -> Survey:
     if any(each["workspace"] not in found.workspaces for each in found.conversations.values()):
         raise damaged("a conversation names a workspace that is not in it")
     edited = corrections.edited_in(archive)
-    twins, digests = Twins(job.user), defaultdict(list)
+    duplicates, digests = DuplicateFinder(job.user), defaultdict(list)
     has_forgotten = not job.with_forgotten and Mark.objects.filter(owner=job.user).exists()
     for line, memory in enumerate(archive.records(records.MEMORIES, records.MemoryRecord)):
-        _look_at(found, twins, line, memory, job.workspace or memory["workspace"])
+        _add_memory(found, duplicates, line, memory, job.workspace or memory["workspace"])
         if memory["id"] in edited and memory["id"] in found.links.memories and not cited_by(memory):
             found.edits[memory["id"]] = memory["content"]
         if has_forgotten and memory["id"] not in found.links.memories:
@@ -72,7 +120,7 @@ def survey(archive: Archive, progress: Progress) -> Survey:
     return found
 
 
-def _look_at(found: Survey, twins: Twins, line: int, memory: Record, workspace: str) -> None:
+def _add_memory(found: Survey, duplicates: DuplicateFinder, line: int, memory: Record, workspace: str) -> None:
     conversation = found.conversations.get(memory["conversation"])
     if memory["workspace"] not in found.workspaces or (memory["conversation"] and not conversation):
         raise damaged(f"line {line + 1} of {records.MEMORIES} names a workspace or conversation that is not in it")
@@ -90,15 +138,15 @@ def _look_at(found: Survey, twins: Twins, line: int, memory: Record, workspace: 
         found.derived[source].append(memory["id"])
     for cited in cited_by(memory):
         found.cited_in[cited].append(memory["id"])
-    twin = twins.take(
+    duplicate = duplicates.take(
         memory, workspace, conversation["external_id"] if conversation else None, found.openings.get(chat)
     )
-    if twin is None:
+    if duplicate is None:
         (found.citing if memory["type"] == MemoryType.SUMMARY or cited_by(memory) else found.plain).add(line)
         return
-    found.links.memories[memory["id"]] = twin.pk
-    if conversation and twin.conversation and twin.position is not None:
-        found.links.conversations.setdefault(chat, twin.conversation)
+    found.links.memories[memory["id"]] = duplicate.pk
+    if conversation and duplicate.conversation and duplicate.position is not None:
+        found.links.conversations.setdefault(chat, duplicate.conversation)
         found.last_stored[chat] = max(found.last_stored.get(chat, 0), position)
-        if twin.position != position:
-            found.links.positions[chat, position] = twin.position
+        if duplicate.position != position:
+            found.links.positions[chat, position] = duplicate.position

@@ -1,4 +1,4 @@
-"""Writes all that a user owns, as it stood at one moment."""
+"""Writes everything that a user owns, from one snapshot."""
 
 import hashlib
 import json
@@ -18,7 +18,7 @@ from memories.models import Memory
 from transfer.archive import markdown, records, sections
 from transfer.archive.records import Record
 
-_ROWS_AT_ONCE = 200
+_CHUNK_SIZE = 200
 
 
 def _time(value: datetime) -> str:
@@ -37,11 +37,11 @@ def _conversations(user: User, names: dict[int, str]) -> Iterator[Record]:
 
 
 def _memories(user: User, names: dict[int, str]) -> Iterator[Record]:
-    """In the order of their making, so that what is derived follows its sources."""
+    """In order of creation, so that derived memories follow their sources."""
     links = Memory.sources.through.objects.filter(from_memory=OuterRef("pk"), to_memory__owner=user)
     columns = [str(name) for name in records.MemoryRecord().fields if name != "sources"]
     rows = user.memories.order_by("pk").values(*columns, made_from=ArraySubquery(links.values("to_memory")))
-    for row in rows.iterator(_ROWS_AT_ONCE):
+    for row in rows.iterator(_CHUNK_SIZE):
         sources = [memory_id(pk) for pk in sorted(row.pop("made_from"))]
         yield {
             **row,

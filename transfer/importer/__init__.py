@@ -1,1 +1,1 @@
-"""An import stores its file in short transactions, searchable by keyword at once, and is embedded afterwards."""
+"""An import has two passes: the first stores text, searchable by keyword, and the second embeds it."""

@@ -1,4 +1,4 @@
-"""The slow pass, newest first: vectors, anchors, and facts that replace others."""
+"""The second pass, newest first: vectors, anchors and changed facts."""
 
 import time
 from contextlib import suppress
@@ -16,36 +16,39 @@ from transfer.importer.locks import Work, claim
 from transfer.importer.progress import announce
 from transfer.models import TAKING_IN, Backlog, Import, Status
 
-_SECONDS_A_TURN = 2
+_SLICE_SECONDS = 2
 _INDEX_CHECK_EVERY = 5000  # passages
 
 
 def waiting_imports() -> QuerySet[Import]:
-    """The nearest to its end first, so that one small file does not wait for someone's whole history."""
+    """Least work left first, so that a small file does not wait for someone's whole history."""
     has_work = Q(status=Status.EMBEDDING) | Exists(Backlog.objects.filter(job=OuterRef("pk")))
     return Import.objects.filter(has_work).exclude(status__in=TAKING_IN).order_by(F("passages") - F("embedded"))
 
 
-def catch_up_with_all() -> None:
-    while any(take_a_turn(job) for job in waiting_imports()):
+def process_all_backlogs() -> None:
+    while any(process_backlog(job) for job in waiting_imports()):
         pass
 
 
-def take_a_turn(job: Import) -> bool:
-    """Works on the import's backlog for a moment. False if another process is doing so."""
-    current_encoder()  # loaded now, or the time left would count its loading
-    with claim(Work.EMBEDDING, job.pk) as is_ours, suppress(Import.DoesNotExist):  # its account may go meanwhile
-        deadline = time.monotonic() + _SECONDS_A_TURN
+def process_backlog(job: Import) -> bool:
+    """Work on the import's backlog for a few seconds. False if another process is doing so."""
+    current_encoder()  # load it first, so that loading does not count in the time estimate
+    with (
+        claim(Work.EMBEDDING, job.pk) as is_ours,
+        suppress(Import.DoesNotExist),
+    ):  # the account may be deleted meanwhile
+        deadline = time.monotonic() + _SLICE_SECONDS
         while is_ours and time.monotonic() < deadline:
             step = job.backlog.order_by("-newest", "pk").first()
             if step is None:
                 _finish(job)
                 break
-            _work_off(job, step)
+            _process_step(job, step)
     return is_ours
 
 
-def _work_off(job: Import, step: Backlog) -> None:
+def _process_step(job: Import, step: Backlog) -> None:
     began = time.monotonic()
     vectors = maintenance.make_vectors(maintenance.stale_passages().filter(memory__in=step.memories))
     memories = Memory.objects.filter(pk__in=step.memories)

@@ -1,4 +1,4 @@
-"""The fast pass: a source's items go in a batch at a time, each batch in one transaction with its progress."""
+"""The first pass: stores a source's items in batches, each in one transaction with its progress."""
 
 import logging
 from collections import defaultdict
@@ -19,14 +19,14 @@ logger = logging.getLogger(__name__)
 # A batch holds its workspace's lock for about a third of a second, while other writers wait.
 BATCH = 500  # messages and notes
 _BATCH_CHARACTERS = 400_000
-_LONGEST_WORKSPACE = 100
+_MAX_WORKSPACE_CHARS = 100
 
 PageStore = Callable[[Import, Sequence[Note], str | None, Tally], list[Note]]
 _page_stores: list[PageStore] = []
 
 
 def register_page_store(store: PageStore) -> None:
-    """It is offered each batch's Markdown files, in its transaction, and returns those that are to be notes."""
+    """`store` gets each batch's Markdown files, in the batch's transaction, and returns those to store as notes."""
     _page_stores.append(store)
 
 
@@ -37,7 +37,7 @@ def _size(item: Item) -> float:
 
 
 def _batches(items: Iterator[Item]) -> Iterator[list[Item]]:
-    """An item that is too large for one comes alone."""
+    """An item larger than a batch gets a batch of its own."""
     batch: list[Item] = []
     filled = 0.0
     for item in items:
@@ -51,7 +51,7 @@ def _batches(items: Iterator[Item]) -> Iterator[list[Item]]:
         yield batch
 
 
-class _Storing:
+class _BatchWriter:
     def __init__(self, source: Source, progress: Progress) -> None:
         self.source, self.progress, self.job = source, progress, progress.job
         self.notes = NoteStore(self.job.user, with_forgotten=self.job.with_forgotten)
@@ -64,7 +64,7 @@ class _Storing:
     def workspace_of(self, item: Chat | Note) -> str | None:
         """A file may name a workspace, but never someone else's."""
         named = item.workspace if isinstance(item, Chat) else item.draft.workspace
-        return self.job.workspace or (named or "").replace("/", "-")[:_LONGEST_WORKSPACE].strip() or None
+        return self.job.workspace or (named or "").replace("/", "-")[:_MAX_WORKSPACE_CHARS].strip() or None
 
     def add(self, batch: Sequence[Item]) -> None:
         first, conversations = batch[0], set(self.conversations)
@@ -74,7 +74,9 @@ class _Storing:
             else:
                 self.add_at_once(batch)
         except (DataError, UnicodeError) as error:
-            self.notes = NoteStore(self.job.user, with_forgotten=self.job.with_forgotten)  # it saw what was undone
+            self.notes = NoteStore(
+                self.job.user, with_forgotten=self.job.with_forgotten
+            )  # its cache has rolled-back rows
             self.conversations = conversations
             if len(batch) == 1:
                 logger.warning("An item of %s could not be stored: %s", self.job, type(error).__name__)
@@ -96,7 +98,7 @@ class _Storing:
         end = self.job.position + len(batch)
         weight = sum(map(self.source.weight, range(self.job.position, end)))
         with transaction.atomic():
-            if len(by_workspace) > 1:  # at once, since taking them one by one could deadlock
+            if len(by_workspace) > 1:  # lock all at once, since locking one by one could deadlock
                 scope = scope_of(self.job.user)
                 grants = (scope.find(name or DEFAULT_WORKSPACE) for name in by_workspace)
                 entries.lock_workspaces(grant.workspace_id for grant in grants if grant)
@@ -130,9 +132,9 @@ class _Storing:
 
 
 def store(source: Source, progress: Progress) -> None:
-    """From where the import stopped."""
-    storing = _Storing(source, progress)
-    progress.begin(Status.STORING, storing.fraction(), format=source.format)
+    """Resumes at the import's saved position."""
+    writer = _BatchWriter(source, progress)
+    progress.begin(Status.STORING, writer.fraction(), format=source.format)
     for batch in _batches(source.items(progress.job.position)):
-        storing.add(batch)
+        writer.add(batch)
     progress.record(Tally(warnings=list(source.warnings)), 1, position=progress.job.position)

@@ -12,11 +12,11 @@ from transfer.readers import Chat
 
 
 def _transcript(chat: Chat) -> Transcript:
-    return Transcript(chat.messages, chat.external_id, chat.title or None)  # no title is not a renaming
+    return Transcript(chat.messages, chat.external_id, chat.title or None)  # a missing title does not rename
 
 
 def _in_rounds(chats: Sequence[Chat]) -> list[list[Transcript]]:
-    """Those that may be one conversation go in turn, so that each is compared with the ones before it."""
+    """Transcripts that may be one conversation go in separate rounds, so that each is compared with the earlier."""
     rounds: list[list[Transcript]] = []
     seen: dict[str, int] = {}
     for transcript in map(_transcript, chats):
@@ -40,7 +40,7 @@ def _compare(job: Import, transcripts: Sequence[Transcript], workspace: str | No
 
 
 def _write(comparison: Comparison, tally: Tally) -> list[Conversation] | None:
-    """None if the comparison is out of date. What is wholly forgotten leaves no empty conversation."""
+    """None if the comparison is stale. A fully forgotten conversation is not created."""
     changing = [
         each
         for each in comparison.additions
@@ -61,7 +61,7 @@ def _write(comparison: Comparison, tally: Tally) -> list[Conversation] | None:
 
 
 def add_chats(job: Import, chats: Sequence[Chat], workspace: str | None, tally: Tally, taken: set[int]) -> None:
-    """`taken` gathers the conversations of this import's records, so that no other record is taken for one of them."""
+    """`taken` collects the conversations matched in this import, so that no other record matches them again."""
     for transcripts in _in_rounds(chats):
         while (written := _write(comparison := _compare(job, transcripts, workspace, taken), tally)) is None:
             pass
@@ -85,7 +85,7 @@ class LongChat:
         return 1 - len(self._rest.additions[0].unseen) / len(self._chat.messages)
 
     def add_part(self, tally: Tally) -> bool:
-        """Whether that was the last."""
+        """Returns whether that was the last part."""
         (rest,), size = self._rest.additions, self._part
         part = replace(rest, unseen=rest.unseen[:size], marks=rest.marks[:size], known=0, forgotten=0)
         written = _write(replace(self._rest, additions=[part]), tally)

@@ -1,27 +1,16 @@
-"""Who is working on an import. PostgreSQL drops a claim when its process dies, so nothing has to time out."""
+"""Advisory locks for imports. PostgreSQL releases one when its process dies, so no timeout is needed."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager
 from enum import IntEnum
 
-from django.db import Error, connection
+from core.db import try_advisory_lock
 
 
 class Work(IntEnum):
     STORING = 0x696D7031
     EMBEDDING = 0x696D7032
-    RESTORING = 0x696D7033  # claimed for a user
+    RESTORING = 0x696D7033  # keyed by user, not by import
 
 
-@contextmanager
-def claim(work: Work, pk: int) -> Iterator[bool]:
-    """Gives whether it was had. It never waits, since a concurrent index build would deadlock with that."""
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_try_advisory_lock(%s, %s)", [work.value, pk])
-        (is_ours,) = cursor.fetchone()
-    try:
-        yield is_ours
-    finally:
-        if is_ours:
-            with suppress(Error), connection.cursor() as cursor:  # a lost connection has let go already
-                cursor.execute("SELECT pg_advisory_unlock(%s, %s)", [work.value, pk])
+def claim(work: Work, pk: int) -> AbstractContextManager[bool]:
+    return try_advisory_lock(work.value, pk)

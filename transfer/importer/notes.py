@@ -1,7 +1,7 @@
 """Stores imported notes, once each, whether or not they have an id."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 
 from django.db.models import F
@@ -10,37 +10,94 @@ from django.utils import timezone
 
 from accounts.access import Scope, scope_of, writable_workspace
 from accounts.models import User
+from core.db import md5_hex
+from memories.changes.detect import DOCUMENT_PREFIX
 from memories.conversations import marked_among, marks_of
 from memories.ids import is_unique_id
 from memories.indexing import bulk, entries
-from memories.models import Correction, Memory
+from memories.models import Correction, Memory, Pair
 from memories.services import Draft, place
-from memories.versions import text_digest
-from transfer.digests import digest_of
-from transfer.importer import note_versions
+from memories.versions import UNVERSIONED, link_versions, text_digest
+from nlp.terms import query_terms
 from transfer.importer.progress import Tally
 
+_NEW_VERSION = "Some notes had changed. Their earlier texts are kept as earlier versions."
+_BOTH_KEPT = "A file had the name of a note that says something else. Both were kept."
+_TO_REVIEW = "Some notes differ from what was corrected here. Both are kept, and wait under My memory, To review."
+
+
+def is_file(external_id: str | None) -> bool:
+    return (external_id or "").startswith(DOCUMENT_PREFIX)
+
+
+def _is_version_of(stored: Memory, imported: Memory) -> bool:
+    """Many files are called notes.txt, so a version must also share 2/3 of the old terms and 1/3 of the new."""
+    if not is_file(imported.external_id):
+        return True
+    old, new = set(query_terms(stored.content)), set(query_terms(imported.content))
+    return 3 * len(old & new) >= max(2 * len(old), len(new), 1)
+
+
+def _latest(same_id: Sequence[Memory]) -> list[Memory]:
+    """Those without a later version, newest first."""
+    pks = {each.pk for each in same_id}
+    return [each for each in reversed(same_id) if each.superseded_by_id not in pks]
+
+
+def link_to_stored(imported: Sequence[Memory], brought_back: Container[int], tally: Tally) -> None:
+    """Link new notes of one workspace to their stored versions, under its lock. An id such as "1" links nothing."""
+    named = [each for each in imported if is_file(each.external_id) or is_unique_id(each.external_id)]
+    if not named:
+        return
+    notes = Memory.objects.filter(
+        workspace=named[0].workspace_id, external_id__in={each.external_id for each in named}, conversation=None
+    ).exclude(type__in=UNVERSIONED)
+    same_id: dict[str | None, list[Memory]] = defaultdict(list)
+    for each in notes.filter(pk__lt=imported[0].pk).order_by("pk"):
+        same_id[each.external_id].append(each)
+    corrected = set(Correction.objects.filter(memory__in=notes).values_list("memory", flat=True))
+    for note in named:
+        others = same_id[note.external_id]
+        stored = next((each for each in _latest(others) if _is_version_of(each, note)), None)
+        if stored is None:
+            tally.warnings += [_BOTH_KEPT] if others else []
+        elif stored.pk in corrected or note.pk in brought_back:
+            Pair.objects.create(
+                workspace_id=note.workspace_id,
+                kind=Pair.Kind.CONTRADICTION,
+                older=stored,
+                newer=note,
+                score=0.5,
+                reason="An import brought another text for this note.",
+            )
+            tally.warnings.append(_TO_REVIEW)
+        else:
+            link_versions([(stored, note)])
+            tally.warnings.append(_NEW_VERSION)
+        others.append(note)
+
+
 # In a document, "I" is its author, who may be anyone.
-_LONGEST_ABOUT_ONESELF = 1000
+_MAX_FIRST_HAND_CHARS = 1000
 
 _Columns = tuple[str, ...]
 _Key = tuple[_Columns, int]
 
 
 def _columns(draft: Draft) -> _Columns:
-    """What a note is known by besides its words: its id, and its time unless the id is enough."""
-    is_enough = note_versions.is_file(draft.external_id) or is_unique_id(draft.external_id)
+    """The columns that identify a note besides its text: its id, and its time unless the id is unique."""
+    is_enough = is_file(draft.external_id) or is_unique_id(draft.external_id)
     given = ("external_id",) if is_enough else ("external_id", "timestamp")
     return tuple(name for name in given if getattr(draft, name))
 
 
 def _key(draft: Draft) -> _Key:
     columns = _columns(draft)
-    return columns, hash((digest_of(draft.content), draft.speaker, *(getattr(draft, name) for name in columns)))
+    return columns, hash((md5_hex(draft.content), draft.speaker, *(getattr(draft, name) for name in columns)))
 
 
 def _not_corrected(scope: Scope, drafts: dict[_Key, Draft]) -> dict[_Key, Draft]:
-    """Less those that are stored, and were edited since."""
+    """Without the notes that are stored but were edited since."""
     corrections = Correction.objects.filter(memory__workspace__in=scope.workspace_ids, memory__conversation=None)
     originals = defaultdict(list)
     for row in corrections.values("digest", "timestamp", external_id=F("memory__external_id")) if drafts else ():
@@ -55,7 +112,7 @@ def _not_corrected(scope: Scope, drafts: dict[_Key, Draft]) -> dict[_Key, Draft]
 
 @dataclass
 class _Stored:
-    """The keys of one workspace's notes. No index holds their text, so each is read once and remembered."""
+    """The keys of one workspace's notes, cached because no index covers their text."""
 
     keys: set[int] = field(default_factory=set)
     newest: int = 0
@@ -82,16 +139,16 @@ class NoteStore:
             return
         grant = writable_workspace(self._user, workspace)
         entries.lock_workspaces([grant.workspace_id])
-        new, forgotten = self._new(new, workspace, tally)  # again, now that nobody else can write or forget
+        new, forgotten = self._new(new, workspace, tally)  # check again, now under the lock
         drafts = [draft for draft, _ in new]
         memories = [draft.as_memory(now) for draft in drafts]
         for memory in memories:
             place(memory, grant)
         tally.written += bulk.insert(memories)
         brought_back = {memory.pk for (_, key), memory in zip(new, memories, strict=True) if key in forgotten}
-        note_versions.link_to_stored(memories, brought_back, tally)
+        link_to_stored(memories, brought_back, tally)
         for draft, memory in zip(drafts, memories, strict=True):
-            is_short = len(draft.content) <= _LONGEST_ABOUT_ONESELF
+            is_short = len(draft.content) <= _MAX_FIRST_HAND_CHARS
             if draft.anchor is not False and is_short:
                 tally.statements.add(memory.pk)
 

@@ -1,4 +1,4 @@
-"""What an import would do beyond storing: who else would read it, and how much retention would then delete."""
+"""Checks before an import: who else could read it, and how much of it retention would delete."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -16,7 +16,7 @@ from transfer.archive.reader import Archive
 from transfer.models import Import
 from transfer.readers import Chat, NeedsAnswer, Note, Source
 
-# Of each memory: the workspace that its file names, and its time. None for a time that retention will not act on.
+# For each memory: the workspace that its file names, and its time (None if retention does not apply).
 Arrival = tuple[str | None, datetime | None]
 
 
@@ -32,7 +32,7 @@ class Destination:
 
     @property
     def notice(self) -> str:
-        """For before a file is chosen."""
+        """Shown before a file is chosen."""
         kept = f"“{self.name}” keeps memories for {self.retention_days:,} days." if self.retention_days else ""
         return f"{self.notice_of_readers} {kept}".strip()
 
@@ -53,7 +53,7 @@ def _readers(workspace: Workspace, scope: Scope) -> tuple[str, ...]:
 
 
 def _of_source(job: Import, source: Source) -> Iterator[Arrival]:
-    # Unless a workspace is named, a conversation goes on where it is stored.
+    # Unless a workspace is named, a conversation continues in the workspace where it is stored.
     own = Conversation.objects.filter(Q(workspace__retention_days__gt=0) | Q(workspace__shares__gt=0), owner=job.user)
     rows = own.exclude(external_id=None).values_list("external_id", "workspace__name", "next_position")
     stored = {} if job.workspace else {external_id: (name, size) for external_id, name, size in rows}
@@ -72,7 +72,7 @@ def check_source(job: Import, source: Source) -> list[str]:
 
 
 def check_archive(job: Import, archive: Archive) -> list[str]:
-    """A workspace that an export makes takes its retention from there."""
+    """A workspace that the export creates takes its retention from the export."""
     kept = {
         each["name"]: each["retention_days"] for each in archive.records(records.WORKSPACES, records.WorkspaceRecord)
     }

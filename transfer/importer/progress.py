@@ -1,4 +1,4 @@
-"""Records how far an import has come, in the same transaction as what it stored."""
+"""Records an import's progress, in the same transaction as the rows that it stored."""
 
 import time
 from collections import Counter
@@ -15,8 +15,8 @@ from memories.indexing.statistics import Statistics
 from memories.models import MemoryType
 from transfer.models import TAKING_IN, Backlog, Import, Status
 
-MOST_WARNINGS = 100
-_PASSAGES_A_STEP = 48  # about a second of embedding
+MAX_WARNINGS = 100
+_PASSAGES_PER_STEP = 48  # about a second of embedding
 _SECONDS_BETWEEN_REPORTS = 0.5
 _COUNTED_AS = {MemoryType.MESSAGE.value: "messages", MemoryType.PAGE.value: "pages", MemoryType.SUMMARY.value: ""}
 
@@ -30,7 +30,7 @@ def topic_of(job: Import) -> str:
 
 
 def announce(job: Import) -> None:
-    """To the sockets that watch it, on any server."""
+    """Notify the websockets that watch this import, on any server."""
     transaction.on_commit(lambda: channel_layer.publish(topic_of(job)))
 
 
@@ -40,12 +40,12 @@ class Tally:
 
     counts: Counter[str] = field(default_factory=Counter)  # by the names of Import's fields
     written: list[Entries] = field(default_factory=list)
-    statements: set[int] = field(default_factory=set)  # those of them in which the user may speak of themself
+    statements: set[int] = field(default_factory=set)  # written memories that may be first-hand statements
     warnings: list[str] = field(default_factory=list)
 
 
 class Progress:
-    """Each method raises Cancelled if the import has been."""
+    """Each method raises Cancelled if the import was cancelled."""
 
     def __init__(self, job: Import, on_change: Callable[[Import], None] | None = None) -> None:
         self.job, self._on_change = job, on_change
@@ -62,11 +62,11 @@ class Progress:
             self.save(**self._pace(fraction))
 
     def record(self, tally: Tally, fraction: float, *, position: int = 0) -> None:
-        """Inside the transaction that wrote it."""
+        """Call inside the transaction that wrote the rows."""
         counts = tally.counts + Counter(_COUNTED_AS.get(each.memory.type, "notes") for each in tally.written)
         counts["passages"] = sum(len(each.spans) for each in tally.written)
         totals = {name: getattr(self.job, name) + count for name, count in counts.items() if name}
-        warnings = list(dict.fromkeys([*self.job.warnings, *map(clean_text, tally.warnings)]))[:MOST_WARNINGS]
+        warnings = list(dict.fromkeys([*self.job.warnings, *map(clean_text, tally.warnings)]))[:MAX_WARNINGS]
         Backlog.objects.bulk_create(self._backlog(tally))
         self.save(**totals, **self._pace(fraction), position=position, warnings=warnings, attempts=0)
         self._unnoted += len(tally.written)
@@ -107,7 +107,7 @@ def _in_steps(written: Sequence[Entries]) -> Iterator[list[Entries]]:
     for each in written:
         step.append(each)
         passages += len(each.spans)
-        if passages >= _PASSAGES_A_STEP:
+        if passages >= _PASSAGES_PER_STEP:
             yield step
             step, passages = [], 0
     if step:

@@ -1,4 +1,4 @@
-"""Asks the worker for an import's jobs, and asks again for those that were lost."""
+"""Queues an import's jobs, and requeues those that were lost."""
 
 from datetime import timedelta
 from typing import Any
@@ -11,7 +11,7 @@ from transfer.importer import backlog, runner, uploads
 from transfer.importer.locks import Work, claim
 from transfer.models import TAKING_IN, Import, Status
 
-_LONGEST_WAIT = timedelta(days=1)  # until then its upload is kept, where forgetting cannot reach
+_MAX_WAIT = timedelta(days=1)  # short, since forgetting does not reach a stored upload
 
 
 def _request(task: str, **arguments: Any) -> None:
@@ -19,11 +19,11 @@ def _request(task: str, **arguments: Any) -> None:
         app.configure_task(task).defer(**arguments)
 
 
-def request_storing(job: Import) -> None:
+def queue_first_pass(job: Import) -> None:
     _request("transfer.store", pk=job.pk)
 
 
-def request_catching_up() -> None:
+def queue_second_pass() -> None:
     if backlog.waiting_imports().exists():
         _request("transfer.catch_up")
 
@@ -36,8 +36,8 @@ def sweep() -> None:
                 unfinished = Import.objects.filter(pk=job.pk, status__in=TAKING_IN)
                 unfinished.update(status=Status.INTERRUPTED, seconds_left=None)
         if is_abandoned and job.is_upload:
-            request_storing(job)
-    for job in Import.objects.filter(status=Status.WAITING, asked_at__lt=timezone.now() - _LONGEST_WAIT):
+            queue_first_pass(job)
+    for job in Import.objects.filter(status=Status.WAITING, asked_at__lt=timezone.now() - _MAX_WAIT):
         runner.end(job, Status.CANCELLED, "Its question was not answered within a day. Import the file again.")
     uploads.remove_leftovers()
-    request_catching_up()
+    queue_second_pass()

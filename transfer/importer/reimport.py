@@ -1,7 +1,7 @@
 """Reconciles an import with what an earlier release stored of the same file, when it read less of each record.
 
-A stored record gains its missing words in place, and one that was forgotten stays forgotten under its fuller text.
-Storing then finds both as it finds any repeat.
+A stored record gains its missing text in place, and a forgotten one gets a tombstone for its fuller text. The first
+pass then skips both.
 """
 
 from collections import defaultdict
@@ -15,13 +15,13 @@ from django.db.models import F, Q, QuerySet
 from django.db.models.functions import MD5
 
 from accounts.access import Scope, scope_of
+from core.db import md5_hex
 from memories.changes.detect import DOCUMENT_PREFIX
 from memories.conversations import marked_among, opening_of
 from memories.deletion import tombstones
 from memories.indexing import entries
 from memories.models import Mark, Memory, MemoryType
 from memories.services import Draft
-from transfer.digests import digest_of
 from transfer.importer.progress import Progress, Tally
 from transfer.readers import Chat, Item, Note, Source
 from transfer.readers.types import Revised
@@ -34,8 +34,8 @@ _REDATED = "Files that an earlier import had dated by its own day were given the
 @dataclass(frozen=True)
 class _Record:
     draft: Draft
-    mark: str  # what keeps it out of an import
-    earlier_marks: frozenset[str]  # any of these shows that it was forgotten
+    mark: str  # the tombstone for its full text
+    earlier_marks: frozenset[str]  # tombstones for its earlier text
 
 
 def _is_document(draft: Draft) -> bool:
@@ -67,19 +67,17 @@ def _records(item: Item) -> Iterator[_Record]:
 def _is_same(draft: Draft, memory: Memory) -> bool:
     if draft.external_id or memory.external_id:
         return draft.external_id == memory.external_id
-    return draft.timestamp in (None, memory.timestamp) and (draft.metadata, draft.role) == (
-        memory.metadata,
-        memory.role,
-    )
+    is_same_kind = (draft.metadata, draft.role) == (memory.metadata, memory.role)
+    return is_same_kind and draft.timestamp in (None, memory.timestamp)
 
 
 def _candidates(stored: QuerySet[Memory], drafts: Sequence[Draft]) -> dict[str, list[Memory]]:
-    """Those that have one of the drafts' texts, now or earlier, by that text."""
+    """Stored memories that have a draft's current or earlier text, keyed by that text."""
     if all(draft.external_id or draft.timestamp for draft in drafts):  # then an index can find them
         ids = [draft.external_id for draft in drafts if draft.external_id]
         times = [draft.timestamp for draft in drafts if not draft.external_id]
         stored = stored.filter(Q(external_id__in=ids) | Q(timestamp__in=times))
-    digests = {digest_of(each.content) for draft in drafts for each in (draft, _as_stored(draft))}
+    digests = {md5_hex(each.content) for draft in drafts for each in (draft, _as_stored(draft))}
     found: dict[str, list[Memory]] = defaultdict(list)
     for memory in stored.exclude(type=MemoryType.PAGE).alias(digest=MD5("content")).filter(digest__in=digests):
         found[memory.content].append(memory)
@@ -112,7 +110,7 @@ def _reconcile(scope: Scope, stored: QuerySet[Memory], records: Sequence[_Record
 
 
 def _redate(stored: QuerySet[Memory], items: Sequence[Item], tally: Tally) -> None:
-    """A daily note was dated by its import."""
+    """Earlier releases gave a daily note the date of its import."""
     dates = {
         DOCUMENT_PREFIX + item.vault_path if item.vault_path else item.draft.external_id: item
         for item in items

@@ -1,4 +1,4 @@
-"""Takes an import through its fast pass, and ends it if that cannot be done."""
+"""Runs an import's first pass, and records its failure or its question."""
 
 import logging
 from collections.abc import Callable
@@ -23,17 +23,17 @@ from transfer.readers import NeedsAnswer, Skipped, Source, Unreadable, open_sour
 
 logger = logging.getLogger(__name__)
 
-_MOST_ATTEMPTS = 5
+_MAX_ATTEMPTS = 5
 
 
 def take_in(job: Import, path: Path | None = None, on_change: Callable[[Import], None] | None = None) -> None:
-    """Reads `path`, or else the upload. The caller holds the import's claim; its status then tells how it went."""
+    """Import `path`, or else the upload. The caller holds the import's claim. The result is in `job.status`."""
     try:
         with suppress(Cancelled):
-            _take_in(Progress(job, on_change), path)
+            _run_first_pass(Progress(job, on_change), path)
     except (OperationalError, InterfaceError) as error:
         if disk.is_the_cause(error):
-            _hold_blameless(job)
+            _reset_attempts(job)
         raise  # it resumes once the database is back
     except NeedsAnswer as asked:
         with suppress(Cancelled):
@@ -43,16 +43,16 @@ def take_in(job: Import, path: Path | None = None, on_change: Callable[[Import],
         end(job, Status.FAILED, " ".join(error.messages))
     except (Unreadable, Http404, PermissionDenied) as error:
         if job.is_upload and (cause := error.__cause__) and disk.is_the_cause(cause) and disk.home_is_full():
-            _hold_blameless(job)
+            _reset_attempts(job)
             raise cause from None
         end(job, Status.FAILED, str(error))
     except OSError as error:
         if not disk.is_the_cause(error):
             end(job, Status.FAILED, f"The file could not be read: {error.strerror or type(error).__name__}.")
         elif disk.home_is_full():  # even without this import's own files, which are gone by now
-            _hold_blameless(job)
+            _reset_attempts(job)
             raise
-        elif job.is_upload and job.attempts >= _MOST_ATTEMPTS:
+        elif job.is_upload and job.attempts >= _MAX_ATTEMPTS:
             end(job, Status.FAILED, "The worker's disk has too little room for this file.")
         else:
             raise
@@ -61,17 +61,17 @@ def take_in(job: Import, path: Path | None = None, on_change: Callable[[Import],
         end(job, Status.FAILED, "Something went wrong. The log has the cause.")
 
 
-def _hold_blameless(job: Import) -> None:
-    """An upload that was accepted waits for room, however many attempts that takes."""
+def _reset_attempts(job: Import) -> None:
+    """An accepted upload waits for disk space, so these attempts do not count."""
     with suppress(OperationalError):
         Import.objects.filter(pk=job.pk).update(attempts=0)
 
 
-def _take_in(progress: Progress, path: Path | None) -> None:
+def _run_first_pass(progress: Progress, path: Path | None) -> None:
     job = progress.job
     if job.bound_workspace_id:
         job.user = confine(job.user, job.workspace, job.bound_workspace_id)
-    if job.is_upload and job.attempts >= _MOST_ATTEMPTS:
+    if job.is_upload and job.attempts >= _MAX_ATTEMPTS:
         raise Unreadable("The worker keeps stopping on this file, perhaps for lack of memory. Try a smaller one.")
     progress.begin(Status.READING, attempts=job.attempts + 1)
     with uploads.scratch_folder(job) as scratch:
@@ -113,7 +113,7 @@ def _store(source: Source, progress: Progress) -> None:
 
 
 def _require_success(job: Import, source: Source) -> None:
-    """To find only what an earlier import dealt with is a success. To skip records and store nothing new is not."""
+    """An import that stored nothing fails, unless all its records were already stored or forgotten."""
     if job.conversations or job.messages or job.notes or job.pages:
         return
     if job.unreadable:
@@ -127,7 +127,7 @@ def _require_success(job: Import, source: Source) -> None:
 
 @transaction.atomic
 def end(job: Import, status: Status, error: str = "") -> None:
-    """What has been stored stays, and is still embedded. One that is past its fast pass is left as it is."""
+    """What was stored stays, and is still embedded. An import that has finished its first pass is not changed."""
     Import.objects.filter(pk=job.pk, status__in=[*TAKING_IN, Status.WAITING, Status.INTERRUPTED]).update(
         status=status,
         error=" ".join(clean_text(error).split()),

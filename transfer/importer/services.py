@@ -15,7 +15,7 @@ from accounts.access import writable_workspace
 from accounts.confinement import bound_workspace_id, confined_to
 from accounts.models import User
 from core.cleaning import clean_text
-from memories.deletion.tombstones import keyed_hash
+from core.crypto import keyed_hash
 from memories.models import Memory
 from transfer.importer import backlog, queue, runner, uploads
 from transfer.importer.locks import Work, claim
@@ -26,7 +26,7 @@ from transfer.readers import NeedsAnswer, Unreadable
 def _new(user: User, workspace: str | None, with_forgotten: bool, date_order: str, confirm: bool) -> Import:
     workspace = workspace or confined_to(user)
     if workspace:
-        with transaction.atomic():  # refused now if it must be, but made only once there is something to put in it
+        with transaction.atomic():  # check access now, but create the workspace only with its first memory
             writable_workspace(user, workspace)
             transaction.set_rollback(True)
     newest = Memory.objects.aggregate(newest=Max("pk"))["newest"] or 0
@@ -56,17 +56,17 @@ def import_upload(
     job.is_upload, job.name = True, clean_text(name)[-255:]
     job.save()
     uploads.keep(job, file)
-    queue.request_storing(job)
+    queue.queue_first_pass(job)
     return job
 
 
 @transaction.atomic
 def answer_question(*, job: Import, date_order: str = "", confirm: bool = False) -> None:
-    """Goes on with the file that was uploaded. Giving the same answer twice does no harm."""
+    """Continue with the uploaded file. Repeating the same answer has no effect."""
     job.refresh_from_db(from_queryset=Import.objects.select_for_update())
-    is_news = date_order not in ("", job.date_order) or (confirm and not job.is_confirmed)
+    is_new_answer = date_order not in ("", job.date_order) or (confirm and not job.is_confirmed)
     if job.status != Status.WAITING or job.question is None:
-        if is_news:
+        if is_new_answer:
             raise ValidationError("This import is not waiting for an answer.")
         return
     job.date_order, job.is_confirmed = date_order or job.date_order, confirm or job.is_confirmed
@@ -74,11 +74,11 @@ def answer_question(*, job: Import, date_order: str = "", confirm: bool = False)
         raise ValidationError({job.question["field"]: "Is needed to go on. To give up, cancel the import."})
     job.status, job.question = Status.QUEUED, None
     job.save(update_fields=["date_order", "is_confirmed", "status", "question"])
-    queue.request_storing(job)
+    queue.queue_first_pass(job)
 
 
 def _fingerprint(path: Path) -> str:
-    """An import resumes by position, so it must be of the very same input."""
+    """An import resumes by position, so the input must be identical."""
     if path.is_dir():
         files = sorted(
             (str(each), each.stat().st_size, each.stat().st_mtime) for each in path.rglob("*") if each.is_file()
@@ -122,8 +122,8 @@ def import_path(
             Import.objects.filter(pk=job.pk, status__in=TAKING_IN).update(status=Status.INTERRUPTED, seconds_left=None)
     job.refresh_from_db()
     while job.status == Status.EMBEDDING:
-        if not backlog.take_a_turn(job):
-            time.sleep(0.5)  # the worker has it
+        if not backlog.process_backlog(job):
+            time.sleep(0.5)  # the worker is embedding it
         job.refresh_from_db()
         if on_change:
             on_change(job)

@@ -1,4 +1,4 @@
-"""An uploaded file lies in PostgreSQL until it is stored. A worker has a copy on disk only while it reads it."""
+"""Uploads are kept in PostgreSQL until imported. A worker has a copy on disk only while it reads one."""
 
 import shutil
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ def keep(job: Import, file: IO[bytes]) -> None:
     statement = "COPY transfer_chunk (job_id, data) FROM STDIN (FORMAT BINARY)"
     with connection.cursor() as cursor, connection.wrap_database_errors:
         while data := file.read(_CHUNK_BYTES):
-            with cursor.copy(statement) as copy:  # one each, or the driver would buffer all that the server lags by
+            with cursor.copy(statement) as copy:  # one COPY a chunk, or the driver could buffer the whole file
                 copy.set_types(["int8", "bytea"])
                 copy.write_row((job.pk, data))
 
@@ -53,7 +53,7 @@ def scratch_folder(job: Import) -> Iterator[Path]:
 
 
 def remove_leftovers() -> None:
-    """Those of a process that was killed."""
+    """Remove the scratch folders of killed processes."""
     for folder in _scratch().glob("*"):
         if folder.name.isdecimal():
             with claim(Work.STORING, int(folder.name)) as is_abandoned:
