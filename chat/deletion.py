@@ -1,17 +1,19 @@
 """Chat's part in forgetting: which replies go with a memory, and what else is cleared."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from accounts.access import Scope
-from chat.models import Turn
+from accounts.models import Share, Workspace
+from chat.models import Status, Turn
 from kos.work import deletion as work
 from memories.deletion import forgetting, leaks, offers, tombstones
 from memories.deletion.leaks import Doomed, among
+from memories.deletion.plans import Effect, Plan
 from memories.indexing import entries
 from memories.models import Conversation, Memory, MemoryType
 from nlp.terms import query_terms
@@ -29,13 +31,18 @@ def replies_to(question_ids: Sequence[int]) -> set[int]:
     return set(turns.values_list("reply", flat=True))
 
 
+def _later_replies(reply: Memory) -> QuerySet[Memory]:
+    """A model had that reply before it when it wrote these."""
+    return Memory.objects.filter(conversation=reply.conversation_id, position__gt=reply.position, role="assistant")
+
+
 def _quoting(memory_ids: Sequence[int], doomed: Doomed, *, by_words: bool) -> set[int]:
     gone, following, echoes = set(memory_ids), set[int](), set[int]()
     in_view: dict[int, dict[int, frozenset[str]]] = defaultdict(dict)
     turns = Turn.objects.filter(given__overlap=list(memory_ids)).exclude(reply=None).exclude(reply__in=among(doomed))
     for turn in turns.select_related("question", "reply"):
         assert turn.reply
-        if turn.route != "direct" and any(source[0] in gone for source in turn.sources):
+        if turn.route == "forget" or (turn.route != "direct" and any(source[0] in gone for source in turn.sources)):
             following.add(turn.reply.pk)
             # A question gives away what it was about, unless it also told something, and is a memory in its own right.
             if turn.question and not turn.question.indexed and not turn.to_index:
@@ -44,20 +51,68 @@ def _quoting(memory_ids: Sequence[int], doomed: Doomed, *, by_words: bool) -> se
             terms = frozenset(query_terms(turn.reply.content))
             for pk in gone.intersection(turn.given):
                 in_view[pk][turn.reply.pk] = terms
+    return following | _giving_away(in_view, doomed) | echoes | replies_to(list(echoes))
+
+
+def _giving_away(in_view: Mapping[int, Mapping[int, frozenset[str]]], doomed: Doomed) -> set[int]:
+    """`in_view` has, for each memory, the terms of the replies to compare with it."""
     earlier = leaks.earlier_texts(in_view)
-    for memory in Memory.objects.filter(pk__in=among(in_view)).exclude(type=MemoryType.SUMMARY).iterator():
-        for wording in (memory, *earlier[memory.pk]):
-            following |= leaks.giving_away(wording, in_view[memory.pk], doomed)
-    return following | echoes | replies_to(list(echoes))
+    memories = Memory.objects.filter(pk__in=among(in_view)).exclude(type=MemoryType.SUMMARY).iterator()
+    wordings = ((memory.pk, wording) for memory in memories for wording in (memory, *earlier[memory.pk]))
+    return {reply_id for pk, wording in wordings for reply_id in leaks.giving_away(wording, in_view[pk], doomed)}
+
+
+def _passed_on(reply_ids: set[int], doomed: Doomed) -> set[int]:
+    """Replies that have a memory's words from an earlier reply in their chat, and never saw the memory itself."""
+    gone, in_view = set(doomed), defaultdict[int, dict[int, frozenset[str]]](dict)
+    for turn in Turn.objects.filter(reply__in=among(reply_ids)).exclude(given=[]).select_related("reply"):
+        if turn.reply and (seen := gone.intersection(turn.given)):
+            later = _later_replies(turn.reply).values_list("pk", "content")
+            terms = {pk: frozenset(query_terms(text)) for pk, text in later if pk not in gone}
+            for pk in seen:
+                in_view[pk] |= terms
+    return _giving_away(in_view, doomed)
 
 
 def replies_that_quote(doomed: Doomed) -> set[int]:
     """The replies to a message, answers that had it as a source, and any other that saw it and gives it away."""
     found = replies_to(doomed) | _quoting(doomed, doomed, by_words=True)
+    found |= _passed_on(found.difference(doomed), doomed)
     newest = found.difference(doomed)
     while newest := newest and _quoting(list(newest), doomed, by_words=False) - found:  # a quote of a quote
         found |= newest
     return found
+
+
+def _repeating_pages(plan: Plan) -> Iterator[int]:
+    for pk, lost in plan.lost.items():
+        for turn in Turn.objects.filter(given__contains=[pk]).select_related("reply") if lost else ():
+            if turn.reply and leaks.has_telling_terms(turn.reply.content, lost):
+                replies = (turn.reply, *_later_replies(turn.reply))
+                yield from (each.pk for each in replies if leaks.has_telling_terms(each.content, lost))
+
+
+def _repeating_work(plan: Plan, effect: Effect) -> Iterator[int]:
+    """Models are told of threads and plans unasked, so any later reply to one of their readers may repeat one."""
+    terms = set(query_terms(effect.words))
+    shares = Share.objects.filter(workspace=effect.workspace_id or 0).values("user")
+    owner = Workspace.objects.filter(pk=effect.workspace_id or 0).values("owner")
+    turns = Turn.objects.filter(Q(user=effect.user_id or 0) | Q(user__in=owner) | Q(user__in=shares))
+    turns = turns.filter(Q(updated_at__gte=effect.since) if effect.since else Q()).exclude(status=Status.RUNNING)
+    likely = leaks.holding(turns.exclude(reply=None), "reply__content", terms)
+    for turn in Turn.objects.filter(pk__in=among(likely)).select_related("reply"):
+        assert turn.reply
+        said = set(query_terms(turn.reply.content))
+        own = terms - plan.memory_ids.said_elsewhere(terms, turn.reply.workspace_id)
+        names = {name for name in leaks.names_in(f"{effect.words}\n{turn.reply.content}") if len(name) > 2}
+        if own & names & said or (terms <= said and (turn.activity or (own and len(terms) > 1))):
+            yield turn.reply.pk
+
+
+def replies_that_repeat(plan: Plan) -> set[int]:
+    """Those that have words which the plan takes from a page, an earlier text, a thread or the day's plan."""
+    worded = [effect for effect in plan.effects if query_terms(effect.words) and not plan.expired]
+    return {*_repeating_pages(plan), *(pk for effect in worded for pk in _repeating_work(plan, effect))}
 
 
 def erase(memory_ids: list[int]) -> None:
@@ -69,12 +124,17 @@ def erase(memory_ids: list[int]) -> None:
 
 
 def drop_request(turn: Turn) -> None:
-    """Ends a turn that forgot something, or found nothing to. Its words name what the user wants gone.
+    """A request to forget names what the user wants gone, so it is not kept once its turn has ended.
 
-    Only a report that something was forgotten stays, and only in a chat that has other messages.
+    Only a report that something was forgotten stays, in a chat that has other messages. A request that waits for
+    its answer goes later, with any memory that its preview quotes.
     """
     question, reply = turn.question, turn.reply
-    if question is None or turn.route != "forget" or turn.offer_id or is_no(question.content):
+    if question is None or turn.route != "forget" or is_no(question.content):
+        return
+    if turn.waiting:
+        for offer in offers.pending().filter(questions__contains=[question.pk]):
+            Turn.objects.filter(pk=turn.pk).update(given=sorted({*turn.given, *offer.shown["quoted"]}))
         return
     is_an_answer = answers_a_preview(question.content)
     others = turn.conversation.messages.exclude(pk__in=[question.pk, turn.reply_id or 0])

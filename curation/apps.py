@@ -10,7 +10,6 @@ class CurationConfig(AppConfig):
         from memories.deletion.forgetting import register_follower, register_witness
 
         register_follower(deletion.unanswered_questions)
-        register_follower(deletion.replies_on_work)
         register_witness(deletion.clear_telling_traces)
         register_witness(audit.record_forgetting)
         register_reviser(deletion.revise)

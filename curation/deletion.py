@@ -1,25 +1,20 @@
 """Curation's part in forgetting: questions that give a memory away although nothing links them to it."""
 
 from collections.abc import Iterable
-from functools import reduce
-from operator import or_
 
 from django.db.models import Q, QuerySet
 
 from accounts.models import Share
 from chat import runner
 from chat.models import Status, Turn
-from kos.work import deletion as work
 from memories.deletion import leaks
 from memories.deletion.forgetting import Forgetting
 from memories.models import Memory, MemoryType
-from nlp.terms import query_terms
 from routing import deletion as traces
 from routing import gates
 from routing.models import Trace
 
 _ABOUT_MEMORY = ("lookup", "recall", "synthesize")
-_WORK_TOOLS = ("daily_plan", "thread_management", "session_state")
 
 
 def _said(memory_ids: list[int]) -> QuerySet[Memory]:
@@ -38,21 +33,6 @@ def unanswered_questions(doomed: list[int]) -> list[int]:
         telling = leaks.revealing(turns, "question__content", told.filter(owner=owner_id), doomed)
         found += [pk for pair in turns.filter(pk__in=telling).values_list("question", "reply") for pk in pair if pk]
     return found
-
-
-def replies_on_work(doomed: list[int]) -> list[int]:
-    """Tool turns such as "What's on my plan?", which repeat an item, a title or a focus that goes with these."""
-    wordings = [terms for text in work.texts_going(doomed) if (terms := set(query_terms(text)))]
-    if not wordings:
-        return []
-    said = Memory.objects.filter(pk__in=leaks.among(doomed))
-    owners = said.values("owner")
-    people = Q(user__in=owners) | Q(user__in=Share.objects.filter(workspace__owner__in=owners).values("user"))
-    on_work = reduce(or_, (Q(activity__contains=[{"name": name}]) for name in _WORK_TOOLS))
-    turns = Turn.objects.filter(people, on_work, updated_at__gte=said.order_by("created_at").values("created_at")[:1])
-    replies = turns.exclude(reply=None).exclude(status=Status.RUNNING).values_list("reply", "reply__content")
-    held = ((pk, set(query_terms(text))) for pk, text in replies.iterator())
-    return [pk for pk, terms in held if any(wording <= terms for wording in wordings)]
 
 
 def _questions_of_readers(owner_ids: Iterable[int]) -> QuerySet[Trace]:

@@ -9,7 +9,6 @@ from django.db import models
 from accounts.access import Scope
 from memories.indexing.entries import Entries, count_terms
 from memories.models import Memory, MemoryType
-from memories.selectors import Filters
 
 _TITLE_WEIGHT = 3  # a word of the title counts as that many of the text
 
@@ -28,26 +27,16 @@ class Write:
     lost: frozenset[str] = frozenset()  # terms that the edit forgets, so that no history may keep them
 
 
-@dataclass(frozen=True)
-class History:
-    """Pages' earlier versions, by their ids. They are no memories, yet forgetting a topic must reach them."""
-
-    about: Callable[[Scope, Filters, Sequence[int]], list[int]]  # leaving out the versions of those memories
-    forget: Callable[[Scope, Sequence[int]], None]
-
-
 Describer = Callable[[Write], dict[str, Any]]
 Keeper = Callable[[Sequence[Write], Origin, Scope | None], None]
 _describers: list[Describer] = []
 _keepers: list[Keeper] = []
-histories: list[History] = []
 
 
-def register(describer: Describer, keeper: Keeper, history: History) -> None:
+def register(describer: Describer, keeper: Keeper) -> None:
     """The describer gives a page's metadata before it is indexed. The keeper runs in the write's transaction."""
     _describers.append(describer)
     _keepers.append(keeper)
-    histories.append(history)
 
 
 def concerns(write: Write) -> bool:

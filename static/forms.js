@@ -19,7 +19,8 @@ function load() {
 
 function store(drafts) {
   try {
-    sessionStorage.setItem(STORE, JSON.stringify(drafts));
+    if (drafts.length) sessionStorage.setItem(STORE, JSON.stringify(drafts));
+    else sessionStorage.removeItem(STORE);
   } catch {
     // Storage is full or switched off, and the forms work without it.
   }

@@ -42,7 +42,7 @@ def _line(scope: Scope, entry: Entry) -> str:
     about = as_text(f"{entry.label}, {day.day} {day:%B %Y}" + (entry.workspace and f", in {entry.workspace}"))
     # Not a Markdown list, which a client would renumber.
     start = f"**{entry.number}.**" if entry.number else "-"
-    cited = f" [{entry.item.public_id}]" if isinstance(entry.item, Memory) else ""
+    cited = f" [{entry.item.public_id}]" if isinstance(entry.item, Memory) and entry.is_ticked else ""
     return f"{start} “{as_text(entry.item.content[: 5 * EXCERPT_LENGTH], EXCERPT_LENGTH)}” ({about}){cited}"
 
 
@@ -65,12 +65,10 @@ def _describe(scope: Scope, preview: Preview) -> str:
     return "\n\n".join([*parts, NOTICE] if preview.has_ticks else parts)
 
 
-def _sources(scope: Scope, preview: Preview) -> list[Hit]:
-    """Every memory that the text quotes, so that the text is forgotten with any of them."""
-    revived = visible_memories(scope).filter(pk__in=preview.plan.changed(Kind.CURRENT_AGAIN))
-    pages = [entry.item.page_id or 0 for entry in preview.entries if not isinstance(entry.item, Memory)]
-    quoted = dict.fromkeys([*preview.memories, *revived, *visible_memories(scope).filter(pk__in=pages)])
-    return [*map(as_hit, quoted)]
+def _sources(caller: Caller, preview: Preview) -> list[Hit]:
+    """An order cites what would go. A model may repeat any quote, so its reply must go with each quoted memory."""
+    quoted = visible_memories(caller.scope).filter(pk__in=preview.quoted_ids).order_by("-timestamp", "-pk")
+    return [*map(as_hit, preview.going if caller.by_order else quoted)]
 
 
 def _report(audience: Audience, plan: Plan) -> str:
@@ -111,9 +109,7 @@ def _preview(caller: Caller, offer: Offer, notice: str = "") -> Confirmation:
         "unticked": [entry.number for entry in preview.entries if not entry.is_ticked],
         "has_ticks": preview.has_ticks,
     }
-    return Confirmation(
-        f"{text}\n", {"token": offer.token}, _sources(caller.scope, preview), data if caller.by_order else {}
-    )
+    return Confirmation(f"{text}\n", {"token": offer.token}, _sources(caller, preview), data if caller.by_order else {})
 
 
 def _propose(caller: Caller, arguments: Arguments) -> Confirmation:

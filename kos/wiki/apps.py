@@ -7,7 +7,7 @@ class WikiConfig(AppConfig):
 
     def ready(self) -> None:
         from accounts.models import Share, User
-        from kos.wiki import attributes, deletion, export, linking, privacy, records, sync
+        from kos.wiki import attributes, export, linking, privacy, records, sync
         from kos.wiki.vault import importer
         from memories import pages
         from memories.deletion import forgetting
@@ -15,7 +15,7 @@ class WikiConfig(AppConfig):
         from transfer.archive import sections
         from transfer.importer.batches import register_page_store
 
-        pages.register(attributes.describe, sync.keep, pages.History(deletion.versions_about, deletion.forget_versions))
+        pages.register(attributes.describe, sync.keep)
         forgetting.register_eraser(sync.erase)
         forgetting.register_witness(importer.mark_files)
         register_records(records.STORE)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Sequence
-from typing import Any
 
 from django.db import transaction
 from django.db.models import Q
@@ -42,10 +41,3 @@ def forget_versions(scope: Scope, version_ids: Sequence[int]) -> None:
     forgetting.take_turn(scope, {version.workspace_id or 0 for version in versions})
     plan = forgetting.make_plan([], record_ids=[version.public_id for version in versions])
     forgetting.apply_plan(by=scope.user, plan=plan, marked=Q())
-
-
-def forget_histories(*_: object) -> None:
-    """Replaced by `kos.wiki.records`."""
-
-
-versions_about: Any = forget_histories

@@ -1,6 +1,7 @@
 """Work's part in forgetting: what was put here from a message or a memory goes with it."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from django.db.models import Q, QuerySet
 
@@ -50,12 +51,6 @@ def _going(doomed: leaks.Doomed) -> Iterator[tuple[str, QuerySet]]:
             yield prefix, _telling(QuerySet(model), field, batch, doomed)
 
 
-def texts_going(doomed: Sequence[int]) -> set[str]:
-    """The words of all that would go with these memories."""
-    going = _going(leaks.Doomed(doomed))
-    return {text for prefix, rows in going for text in rows.values_list(TEXTS[prefix][1], flat=True)}
-
-
 def _holding(memory_id: int, lost: set[str]) -> Iterator[tuple[str, QuerySet]]:
     for prefix, (model, field) in _WORDED.items() if lost else ():
         rows: QuerySet = QuerySet(model).filter(given__contains=[memory_id])
@@ -87,7 +82,11 @@ def _effect(id: str, row: Row, going: Collection[str]) -> Effect:
 def _effects_on(found: Iterable[tuple[str, QuerySet]], kept: Collection[str] = ()) -> list[Effect]:
     rows = {public_id(prefix, row.pk): row for prefix, queryset in found for row in queryset.order_by("pk")}
     going = rows.keys() - set(kept)
-    return [_effect(id, row, going) for id, row in rows.items() if id in going]
+    return [
+        replace(_effect(id, row, going), since=getattr(row, "created_at", None))
+        for id, row in rows.items()
+        if id in going
+    ]
 
 
 def effects(plan: Plan) -> list[Effect]:

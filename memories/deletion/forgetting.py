@@ -32,11 +32,13 @@ class Forgetting:
 Eraser = Callable[[list[int]], None]
 Follower = Callable[[Doomed], Iterable[int]]
 Planner = Callable[[Plan], Iterable[Effect]]
+Tracer = Callable[[Plan], Iterable[int]]
 Reviser = Callable[[Memory, set[str]], None]
 Witness = Callable[[Forgetting], None]
 _erasers: list[Eraser] = []
 _followers: list[Follower] = [conversations.repeating_replies]
 _planners: list[Planner] = [revivals.effects, conversations.effects]
+_tracers: list[Tracer] = []
 _witnesses: list[Witness] = []
 revisers: list[Reviser] = []  # see `rewording`
 
@@ -57,6 +59,11 @@ def register_follower(follower: Follower) -> None:
 def register_planner(planner: Planner) -> None:
     """For apps whose own objects change with memories. It names the changes, and the app's witness makes just those."""
     _planners.append(planner)
+
+
+def register_tracer(tracer: Tracer) -> None:
+    """As a follower, but for the replies that repeat what a plan takes from pages, threads and the day's plan."""
+    _tracers.append(tracer)
 
 
 def register_witness(witness: Witness) -> None:
@@ -122,6 +129,12 @@ def make_plan(
     doomed = all_that_goes_with(chosen, spared, with_edits=not expired)
     lost, repeats = _lost_words(doomed, record_ids)
     plan = Plan(chosen, _joined(doomed, repeats, spared), record_ids, kept_records, lost, request, expired)
+    plan = _with_effects(plan)
+    doomed = _joined(plan.memory_ids, {pk for tracer in _tracers for pk in tracer(plan)}, spared)
+    return plan if doomed is plan.memory_ids else _with_effects(replace(plan, memory_ids=doomed))
+
+
+def _with_effects(plan: Plan) -> Plan:
     return replace(plan, effects=[effect for planner in _planners for effect in planner(plan)])
 
 

@@ -89,8 +89,18 @@ class _Wording:
     @classmethod
     def of(cls, memory: Memory) -> Self:
         terms = frozenset(query_terms(memory.content))
-        names = frozenset(query_terms(" ".join(_NAME_OR_NUMBER.findall(memory.content))))
-        return cls(terms, terms if len(terms) <= _SHORT else names)
+        return cls(terms, terms if len(terms) <= _SHORT else names_in(memory.content))
+
+
+def names_in(text: str) -> frozenset[str]:
+    """The terms of its names and numbers."""
+    return frozenset(query_terms(" ".join(_NAME_OR_NUMBER.findall(text))))
+
+
+def has_telling_terms(text: str, lost: set[str]) -> bool:
+    """As `giving_away`, where only the terms that go are known."""
+    shared = lost.intersection(query_terms(text))
+    return bool(shared) and (len(lost) <= _SHORT or len(shared) >= _SEVERAL or bool(shared & names_in(text)))
 
 
 def giving_away(memory: Memory, texts: Mapping[int, frozenset[str]], doomed: Sequence[int]) -> set[int]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from enum import StrEnum
 
 from django.utils.text import Truncator
@@ -32,7 +33,8 @@ class Effect:
     text: str  # a sentence for the user
     workspace_id: int | None = None  # whose readers may see that sentence
     user_id: int | None = None  # or else the one user who may
-    words: str = ""  # that it removes, by which logs that repeat them are found
+    words: str = ""  # that it removes, by which replies and logs that repeat them are found
+    since: datetime | None = None  # when those were written
 
 
 @dataclass(frozen=True)

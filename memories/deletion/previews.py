@@ -85,6 +85,17 @@ class Preview:
         return [entry.item for entry in (*self.entries, *self.related) if isinstance(entry.item, Memory)]
 
     @property
+    def going(self) -> list[Memory]:
+        entries = (*self.entries, *self.related)
+        return [entry.item for entry in entries if isinstance(entry.item, Memory) and entry.is_ticked]
+
+    @property
+    def quoted_ids(self) -> list[int]:
+        """The memories from which it has any words. A stored copy of it is forgotten with each of them."""
+        pages = [entry.item.page_id for entry in self.entries if isinstance(entry.item, Record) and entry.item.page_id]
+        return [*(memory.pk for memory in self.memories), *pages, *self.plan.changed(Kind.CURRENT_AGAIN)]
+
+    @property
     def hidden_text(self) -> str:
         things = "1 thing that cannot be shown here goes" if self.hidden == 1 else ""
         things = things or f"{self.hidden:,} things that cannot be shown here go"
@@ -135,16 +146,16 @@ def preview(audience: Audience, offer: Offer, offset: int = 0, size: int = PAGE_
     """Saves the offer's ticks, and what they would take: accepting it may take no more than that."""
     scope, page = audience.scope, slice(offset, offset + size)
     plan = offers.plan_of(scope, offer)
-    Offer.objects.filter(pk=offer.pk).update(
-        unticked=offer.unticked, questions=offer.questions, shown=offers.losses(plan)
-    )
     following = set(plan.memory_ids).difference(plan.chosen)
     related = visible_memories(scope).filter(pk__in=among(following)).order_by("-timestamp", "-pk")
     readable, effects = related.count(), visible_effects(audience, plan)
     hidden = len(following) - readable + _losses(plan.effects) - _losses(effects)
     has_more = max(len(offer.memories) + len(offer.records), readable) > page.stop
     entries, echoes = list(_entries(audience, offer, page)), [_entry(audience, memory) for memory in related[page]]
-    return Preview(offer.token, plan, entries, echoes, effects, hidden, offset, page.stop if has_more else None)
+    made = Preview(offer.token, plan, entries, echoes, effects, hidden, offset, page.stop if has_more else None)
+    offer.shown = offers.losses(plan) | {"quoted": made.quoted_ids}
+    Offer.objects.filter(pk=offer.pk).update(unticked=offer.unticked, questions=offer.questions, shown=offer.shown)
+    return made
 
 
 def _losses(effects: Sequence[Effect]) -> int:

@@ -45,6 +45,16 @@ def test_every_version_goes_after_a_move(ada, dump):
 
 
 @commits
+def test_a_declined_list_goes_with_a_memory_that_it_only_offered(ada, dump):
+    home, sister = ada.save_all(["I live in Northby.", "My sister lives in Eastby."])
+    offer = say(ada, "Forget where I live")
+    assert ("Eastby" in offer["response"], offer["sources"]) == (True, [home["id"]])
+    say(ada, "no", offer)
+    ada.send("DELETE", f"/v1/memories/{sister['id']}")
+    assert "eastby" not in dump()
+
+
+@commits
 def test_a_small_number_is_that_source_of_the_last_reply_with_sources(ada):
     ada.save_all(["The boiler was serviced.", "The fence is new.", *LOANS])
     for order, place in [("Forget #2", 1), ("forget the first source", 0), ("Delete the last source please", -1)]:
@@ -140,6 +150,25 @@ def test_the_wording_from_which_a_secret_was_edited_out_goes_alone(ada, model, d
     say(ada, "Write a poem about my locker.", first, replace=first["question_id"])
     ada.send("DELETE", f"/v1/memories/{first['question_id']}")
     assert (transcript(ada, first), "plumtre" in dump()) == (["Write a poem about my locker.", "Blue doors."], False)
+
+
+@commits
+@pytest.mark.parametrize("kind", ["note", "page", "thread"])
+def test_a_guests_replies_that_repeat_an_old_text_or_a_thread_go_also_at_second_hand(ada, bob, model, dump, kind):
+    old, new = ({"workspace": "team", "content": f"My tractor is called {name}."} for name in ("Thrumolk", "Skarv"))
+    body = {"note": old, "page": old | {"title": "Tractor"}, "thread": {"workspace": "team", "title": old["content"]}}
+    path = {"note": "/v1/memories", "page": "/v1/pages", "thread": "/v1/threads"}[kind]
+    made = ada.ok(path, body[kind])
+    ada.user.workspaces.get(name="team").shares.create(user=bob.user)
+    model.says("Hail, Thrumolk!", "Still Thrumolk.", "Lima.")
+    last = talk(bob, "Write a short poem about my tractor.", "Shorter.", "Capital of Peru?")
+    assert "Thrumolk" in str(model.requests[0])
+    if kind != "thread":
+        keeps = {"keep_version": True} if kind == "note" else {}
+        assert ada.send("PATCH", f"{path}/{made['id']}", {"content": new["content"], **keeps}).status_code == 200
+    talk(ada, "Forget what I said about my tractor", "yes")
+    assert [row for row in dump().splitlines() if "thrumolk" in row] == []
+    assert transcript(bob, last)[-1] == "Lima."
 
 
 @commits
