@@ -7,16 +7,15 @@ their total. A call outside any such block is recorded without a user.
 import asyncio
 import logging
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
-from typing import ParamSpec, TypeVar
 
 from django.db import IntegrityError, transaction
 from prometheus_client import Counter
 
+from core import executors
 from inference.llm import configuration
 from inference.models import ModelCall
 from inference.tokens import Usage
@@ -27,9 +26,6 @@ Purpose, Outcome = ModelCall.Purpose, ModelCall.Outcome
 _STORE_TIMEOUT = 2  # seconds; after that the reply continues while the row is stored
 _INHERITED_PURPOSES = (Purpose.EVALUATION, Purpose.UNSTORED_CHAT)  # nested blocks keep these purposes
 _tokens = Counter("recollect_model_tokens", "The tokens of every model call that this process made.")
-_writers = ThreadPoolExecutor(2, thread_name_prefix="meter")
-_Arguments = ParamSpec("_Arguments")
-_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
@@ -68,15 +64,6 @@ def current() -> Meter:
 
 
 @contextmanager
-def _using(meter: Meter | None) -> Iterator[None]:
-    token = _current.set(meter)
-    try:
-        yield
-    finally:
-        _current.reset(token)
-
-
-@contextmanager
 def measure(purpose: str, payer: Payer | None = None, *, survives_rollback: bool = False) -> Iterator[Meter]:
     """The outermost payer pays, so a tool that runs in a private chat does not name the user either.
 
@@ -86,19 +73,11 @@ def measure(purpose: str, payer: Payer | None = None, *, survives_rollback: bool
     if outer.purpose in _INHERITED_PURPOSES:
         purpose = outer.purpose
     meter = Meter(purpose, outer.payer or payer, outer.survives_rollback or survives_rollback, outer)
-    with _using(meter):
+    token = _current.set(meter)
+    try:
         yield meter
-
-
-def bound(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-    """Wraps the function so that it uses the current meter in any thread."""
-    meter = _current.get()
-
-    def call(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
-        with _using(meter):
-            return function(*args, **kwargs)
-
-    return call
+    finally:
+        _current.reset(token)
 
 
 async def record(model: str, outcome: str, usage: Usage) -> None:
@@ -106,7 +85,7 @@ async def record(model: str, outcome: str, usage: Usage) -> None:
     meter, pending = _count(usage), _pending.get()
     store = partial(_store, meter, model, outcome, usage)
     if pending is None or meter.survives_rollback:
-        await asyncio.wait([asyncio.wrap_future(_writers.submit(store))], timeout=_STORE_TIMEOUT)
+        await asyncio.wait([executors.database(store)], timeout=_STORE_TIMEOUT)
     else:
         pending.append(store)
 

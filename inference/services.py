@@ -2,10 +2,10 @@
 
 from django.db import transaction
 
+from core.crypto import encrypt_credential
 from inference.llm.configuration import Endpoint, endpoint_of
 from inference.llm.retries import close_breaker
 from inference.models import ChosenModel, LocalModel
-from inference.sealing import seal
 
 Role = ChosenModel.Role
 
@@ -20,7 +20,7 @@ def saved_key(*, role: Role, base_url: str) -> str:
 def choose(*, role: Role, endpoint: Endpoint) -> None:
     if role == Role.MAIN:
         LocalModel.objects.all().delete()
-    sealed = seal(endpoint.api_key, endpoint.base_url)
+    sealed = encrypt_credential(endpoint.api_key, endpoint.base_url)
     ChosenModel(role=role, base_url=endpoint.base_url, sealed_key=sealed, name=endpoint.name).save()
     close_breaker(endpoint)
 

@@ -7,10 +7,10 @@ from functools import lru_cache
 from django.conf import settings
 from django.db import connection
 
+from core.crypto import decrypt_credential
 from inference.llm import transport
 from inference.llm.errors import ModelFailure
 from inference.models import ChosenModel
-from inference.sealing import unseal
 
 OPENAI = "https://api.openai.com/v1"
 _MODEL_LIST_TTL = 60
@@ -34,7 +34,7 @@ def from_environment() -> tuple[Endpoint, ...]:
 
 
 def endpoint_of(chosen: ChosenModel) -> Endpoint:
-    return Endpoint(chosen.base_url, unseal(chosen.sealed_key, chosen.base_url), chosen.name)
+    return Endpoint(chosen.base_url, decrypt_credential(chosen.sealed_key, chosen.base_url), chosen.name)
 
 
 def endpoints() -> tuple[Endpoint, ...]:

@@ -6,8 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-import pybreaker
-
+from core.breakers import Breaker, BreakerOpen
 from inference.llm.configuration import Endpoint
 from inference.llm.errors import EmptyReply, ErrorReply, ModelFailure, Rejected, StatusError, Unreachable
 from inference.llm.quirks import Quirk
@@ -15,8 +14,6 @@ from inference.llm.quirks import Quirk
 logger = logging.getLogger(__name__)
 
 RETRIES = 2
-FAILURES_TO_OPEN = 3
-SECONDS_OPEN = 30
 _MAX_RETRY_AFTER = 10
 _RETRY_STATUSES = (409, 429, 500, 502, 503)
 
@@ -25,32 +22,27 @@ _RETRY_STATUSES = (409, 429, 500, 502, 503)
 class EndpointState:
     """None means that no reply has shown it yet."""
 
-    breaker: pybreaker.CircuitBreaker
+    breaker: Breaker
     quirks: set[Quirk] = field(default_factory=set)
     opens_thinking: bool | None = None  # its chat template opens a <think> block
     supports_tools: bool | None = None
 
 
-def _is_not_an_outage(error: BaseException) -> bool:
-    return isinstance(error, Rejected | EmptyReply) or not isinstance(error, ModelFailure)
+def _is_an_outage(error: BaseException) -> bool:
+    return isinstance(error, ModelFailure) and not isinstance(error, Rejected | EmptyReply)
 
 
 @lru_cache(maxsize=256)
 def state_of(endpoint: Endpoint) -> EndpointState:
-    return EndpointState(
-        pybreaker.CircuitBreaker(
-            FAILURES_TO_OPEN, SECONDS_OPEN, exclude=[_is_not_an_outage], throw_new_error_on_trip=False
-        )
-    )
+    return EndpointState(Breaker(_is_an_outage))
 
 
 @contextmanager
 def circuit_breaker(endpoint: Endpoint) -> Iterator[None]:
     try:
-        # calling() rather than call(), which would hold the breaker's lock for the whole request.
-        with state_of(endpoint).breaker.calling():
+        with state_of(endpoint).breaker.guard():
             yield
-    except pybreaker.CircuitBreakerError:
+    except BreakerOpen:
         raise ModelFailure("the language model keeps failing, and is left alone for a moment") from None
     except ModelFailure as failure:
         cause = "it reported an error" if isinstance(failure, ErrorReply) else failure

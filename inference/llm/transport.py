@@ -2,7 +2,6 @@
 
 import asyncio
 import ssl
-import threading
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import aclosing
 from functools import cache
@@ -13,6 +12,7 @@ from weakref import WeakKeyDictionary
 import httpx2
 
 from core.cleaning import clean_text
+from core.executors import background_loop
 from inference.llm.errors import InvalidReply, ModelFailure
 
 if TYPE_CHECKING:
@@ -75,16 +75,9 @@ async def openai_client(base_url: str, key: str) -> "Client":
     return load_sdk()(base_url, key, async_client())
 
 
-@cache
-def _background_loop() -> asyncio.AbstractEventLoop:
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="model-client", daemon=True).start()
-    return loop
-
-
 def run_sync(coroutine: Coroutine[Any, Any, _Result]) -> _Result:
     """For synchronous callers. They share one event loop, so that connections are reused."""
-    return asyncio.run_coroutine_threadsafe(coroutine, _background_loop()).result()
+    return asyncio.run_coroutine_threadsafe(coroutine, background_loop()).result()
 
 
 def list_models(base_url: str, key: str, *, timeout: float) -> list[str]:

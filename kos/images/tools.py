@@ -82,7 +82,7 @@ async def _make(caller: Caller, arguments: Arguments, named: str | None) -> Resu
     given = await executors.database(deletion.repeated_by, caller, prompt)
     generated = await generation.draw(endpoints, prompt, size=arguments.get("size", ""), original=picture)
     if generated.picture is None:
-        return await executors.blocking(_description_result, generated, "changed" if original else "made")
+        return await executors.database(_description_result, generated, "changed" if original else "made")
     return _image_result(await executors.database(_save, caller, prompt, generated, original, given), generated, prompt)
 
 

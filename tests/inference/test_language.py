@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from core import breakers
 from inference.llm import client, configuration, quirks, retries
 from inference.llm.client import Completion, ModelFailure
 from tests.scripted_model import TOKENS, Reply, completion, failure, scripted_model
@@ -85,15 +86,15 @@ def test_a_server_that_has_stopped_cannot_be_reached(settings):
 
 def test_the_breaker_opens_and_then_spares_the_server(model):
     model.says(failure(500))
-    fail(retries.FAILURES_TO_OPEN, "status 500")
+    fail(breakers.FAILURES_TO_OPEN, "status 500")
     fail(2, "keeps failing")
-    assert len(model.requests) == retries.FAILURES_TO_OPEN * TRIES
+    assert len(model.requests) == breakers.FAILURES_TO_OPEN * TRIES
 
 
 def test_the_breaker_tries_again_after_a_while_and_recovers(model, monkeypatch):
-    monkeypatch.setattr(retries, "SECONDS_OPEN", 0.5)
+    monkeypatch.setattr(breakers, "SECONDS_OPEN", 0.5)
     model.says(failure(500))
-    fail(retries.FAILURES_TO_OPEN, "status 500")
+    fail(breakers.FAILURES_TO_OPEN, "status 500")
     time.sleep(0.55)
     fail(1, "status 500")
     fail(1, "keeps failing")
@@ -105,7 +106,7 @@ def test_the_breaker_tries_again_after_a_while_and_recovers(model, monkeypatch):
 def test_a_success_starts_the_count_of_failures_afresh(model):
     for _ in range(2):
         model.says(failure(401))
-        fail(retries.FAILURES_TO_OPEN - 1, "status 401")
+        fail(breakers.FAILURES_TO_OPEN - 1, "status 401")
         model.says("Hello.")
         assert complete().text == "Hello."
 
@@ -113,7 +114,7 @@ def test_a_success_starts_the_count_of_failures_afresh(model):
 @pytest.mark.parametrize("status", [400, 413, 422])
 def test_one_users_refused_requests_do_not_open_the_breaker_for_all(model, status):
     model.says(failure(status, "The prompt is too long."))
-    fail(retries.FAILURES_TO_OPEN + 1, "refused")
+    fail(breakers.FAILURES_TO_OPEN + 1, "refused")
     model.says("Hello.")
     assert complete().text == "Hello."
 

@@ -4,8 +4,9 @@ from django.test import Client
 
 from accounts.models import User
 from benchmarks.speed.instance import free_port
+from core import breakers
 from inference.llm import client as llm_client
-from inference.llm import configuration, retries
+from inference.llm import configuration
 from inference.local import install_requests
 from inference.models import ChosenModel, LocalModel
 from tests.scripted_model import Reply, completion, failure, running_model
@@ -174,7 +175,7 @@ def test_the_connection_test_says_what_is_wrong_with_an_address(owner, model):
 def test_a_test_that_works_ends_the_breakers_wait(owner, model):
     post(owner, "main/save", model)
     model.says(failure(500))
-    for _ in range(retries.FAILURES_TO_OPEN):
+    for _ in range(breakers.FAILURES_TO_OPEN):
         with pytest.raises(llm_client.ModelFailure):
             complete()
     model.says("Back.")

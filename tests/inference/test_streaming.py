@@ -5,7 +5,8 @@ from contextlib import aclosing
 
 import pytest
 
-from inference.llm import client, retries, transport
+from core import breakers
+from inference.llm import client, transport
 from inference.llm.client import ModelFailure, Rejected
 from inference.llm.configuration import Endpoint
 from inference.llm.streaming import Finished, Text, Thinking, stream
@@ -218,7 +219,7 @@ def test_a_reply_that_gave_its_reason_is_whole_even_if_the_connection_then_break
 
 def test_a_refusal_carries_the_servers_words_without_the_key(model):
     model.says(failure(400, "Too long for hunter2-key. " + "x" * 5000))
-    for _ in range(retries.FAILURES_TO_OPEN + 1):
+    for _ in range(breakers.FAILURES_TO_OPEN + 1):
         with pytest.raises(Rejected) as caught:
             run(model, key="hunter2-key")
     assert caught.value.status == 400
@@ -228,7 +229,7 @@ def test_a_refusal_carries_the_servers_words_without_the_key(model):
 
 def test_streams_and_completions_share_a_breaker(model):
     model.says(streamed("Half", broken=True))
-    for _ in range(retries.FAILURES_TO_OPEN):
+    for _ in range(breakers.FAILURES_TO_OPEN):
         with pytest.raises(ModelFailure, match="broke off"):
             run(model)
     with pytest.raises(ModelFailure, match="keeps failing"):
@@ -240,7 +241,7 @@ def test_stopping_hangs_up_and_does_not_open_the_breaker(model, how):
     model.says(streamed("Half", threading.Event()))
 
     async def stop():
-        for _ in range(retries.FAILURES_TO_OPEN + 1):
+        for _ in range(breakers.FAILURES_TO_OPEN + 1):
             model.hung_up.clear()
             async with aclosing(start(model)) as events:
                 assert await anext(events) == Text("Half")
