@@ -88,7 +88,3 @@ class Turn(models.Model):
     @property
     def is_abandoned(self) -> bool:
         return self.status == Status.RUNNING and timezone.now() - self.updated_at >= ABANDONED_AFTER
-
-    @property
-    def offer_id(self) -> bool:
-        return bool(self.waiting)
