@@ -15,7 +15,9 @@ class Command(BaseCommand):
     help = "Score the ranking of tools on MetaTool or BFCL, and record the runs."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a folder; docs/tools.md has its files")
+        parser.add_argument(
+            "paths", nargs="+", type=Path, metavar="PATH", help="a folder; docs/evaluation.md lists its files"
+        )
         parser.add_argument("--json", action="store_true", help="print one JSON object")
 
     def handle(self, *args: Any, **options: Any) -> None:
