@@ -18,6 +18,7 @@ _FORMATS = (
     (Kind.KEY, r"\bBearer ((?=[\w.~+/-]{0,200}\d)[\w.~+/=-]{16,})"),
     (Kind.PASSWORD, r"://[^\s:/@]*:([^\s/@$<{]+)@"),
     (Kind.ACCOUNT, r"\b([A-Z]{2}\d\d(?: ?[A-Z0-9]{4})(?: ?\d{4}){2,6}(?: ?\d{1,3})?|\d{3}-\d\d-\d{4})\b"),
+    (Kind.ACCOUNT, r"\b([A-Z]{2}(?: \d\d){3} [A-D]|[A-Z]{2}\d{6}[A-D])\b"),  # UK National Insurance
     (Kind.CARD, r"(?<![\w.-])([3-6]\d{3}(?:[ -]?\d{4}){3}|3\d{3}[ -]?\d{6}[ -]?\d{5})(?![\w-])"),
 )
 _COMPILED = [(kind, re.compile(pattern, re.DOTALL)) for kind, pattern in _FORMATS]
@@ -79,6 +80,8 @@ _OTHER_KEYS = subject_words("primary foreign public cache sort partition")
 _LINE_PREFIX = re.compile(r"\W*(?:mem_\w+\] )?(?:\([^()\n]*\) ?)*(?:(?:user|assistant): )?", re.IGNORECASE)
 _ANSWER = re.compile(r"(?:(?:sure|yes|oh|ok|okay)\W+)?(?:(?:it|that)(?:['’]s| is| was):? )?", re.IGNORECASE)
 _CITATIONS = re.compile(r"(?:\W+mem_\w+)*\W*")
+_TABLE = re.compile(r"^(.*\|.*)\n[ |:]*-[ |:-]*\n((?:.*\|.*\n?)+)", re.MULTILINE)
+_CELL = re.compile(r"(?:\\.|[^|\\\n])+")
 _WIFI = re.compile(r"\bwi-?fi(?::| is) +(\S{1,100})", re.IGNORECASE)
 
 
@@ -262,6 +265,19 @@ def _by_labels(text: str) -> Iterator[Secret]:
                 yield Secret(label.kind, text[first:last], first, label.subject, _context(text, label.start))
 
 
+def _in_tables(text: str) -> Iterator[Secret]:
+    """The cells of a Markdown table's column whose heading names a secret."""
+    for table in _TABLE.finditer(text) if "|" in text else ():
+        headings = [next(find_labels(cell), None) for cell in _CELL.findall(table[1].strip())]
+        for row in re.compile(r"\S.*").finditer(text, *table.span(2)):
+            cells = list(_CELL.finditer(text, *row.span()))
+            for cell, label in zip(cells, headings, strict=False):
+                value = cell[0].strip(" `")
+                if label and (_fits(value, label) if label.is_vague else len(value) > 2):
+                    subject = label.subject | subject_words("" if cell is cells[0] else cells[0][0])
+                    yield Secret(label.kind, value, text.index(value, cell.start()), subject, frozenset())
+
+
 def _by_format(text: str) -> Iterator[Secret]:
     for kind, pattern in _COMPILED:
         for found in pattern.finditer(text):
@@ -275,8 +291,8 @@ def _by_format(text: str) -> Iterator[Secret]:
 def find_secrets(text: str) -> list[Secret]:
     """In order of position. Of two that start together, the longer gives the extent and the first the name."""
     found: dict[int, Secret] = {}
-    for secret in (*_by_labels(text), *_by_format(text)):
+    for secret in (*_in_tables(text), *_by_labels(text), *_by_format(text)):
         first = found.setdefault(secret.start, secret)
         if secret.end > first.end:
             found[secret.start] = Secret(first.kind, secret.value, first.start, first.subject, first.context)
-    return [found[start] for start in sorted(found) if found[start].value]
+    return [found[start] for start in sorted(found) if found[start].value.strip("|-: ")]

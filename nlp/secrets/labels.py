@@ -16,24 +16,32 @@ class Kind(StrEnum):
     PHRASE = "phrase"
 
 
+def _with_one_typo(word: str) -> str:
+    """A pattern for the word with one letter after the first missing, wrong, added or swapped."""
+    splits = [(word[:at], word[at:]) for at in range(1, len(word))]
+    return "|".join(f"{a}(?:[a-z]?{b[1:]}|[a-z]{b}|{b[1:2]}{b[0]}{b[2:]})" for a, b in splits)
+
+
 _NUMBER = r"(?:numbers?|no\b\.?|nr\b\.?|#)"
 # The first that matches wins. A vague name usually means something else, and counts only beside a value like a secret.
 _NAMES = (
     (Kind.PHRASE, False, r"(?:recovery|seed|mnemonic|backup|wallet) (?:phrases?|words|seed)"),
     (Kind.PASSWORD, False, r"pass[ -]?(?:word|phrase|code)s?|passwd|pwd?|(?:wi-?fi|wpa2?|network) key|secret word"),
+    (Kind.PASSWORD, False, rf"(?:{_with_one_typo('password')})s?"),
     (Kind.PASSWORD, False, r"passwort|kennwort|contraseña|mot de passe|wachtwoord|senha|hasło|security answer"),
     (Kind.PIN, False, rf"pins?(?:[ -]?codes?| {_NUMBER}|(?! (?:an?|the|this|that|it|my)\b))|puk|geheimzahl"),
     (Kind.KEY, False, r"(?:api|secret|access|private|ssh|licen[cs]e|product|recovery|encryption)[ _-]?keys?"),
     (Kind.KEY, False, r"(?:api|access|auth|bearer|refresh)[ _-]?tokens?|(?:client|app|api|webhook)[ _-]?secret"),
     (Kind.CARD, False, rf"card (?:{_NUMBER}|details)|cv[vc]2?"),
     (Kind.ACCOUNT, False, rf"(?:account|acct|routing|security|insurance|passport|licen[cs]e|tax|id) {_NUMBER}"),
+    (Kind.ACCOUNT, False, rf"(?:acc|a/c|ni|nhs|medicare|social) {_NUMBER}"),
     (Kind.ACCOUNT, False, r"iban|ssn|sort code|(?:bank|account) details|kontonummer"),
     (Kind.CODE, True, r"(?:key|door|tür)?codes?|combinations?|combo|código|keypad"),
     (Kind.CODE, True, r"(?:open|unlock|disarm)(?:s|ed) with"),
     (Kind.KEY, True, r"keys?|tokens?|secret"),
     (Kind.PASSWORD, True, r"log-?in|credentials|pass"),
     (Kind.CARD, True, r"card|visa|mastercard|amex"),
-    (Kind.ACCOUNT, True, r"account|acct"),
+    (Kind.ACCOUNT, True, r"account|acct?|a/c"),
 )
 _LABEL = re.compile(
     "(?<![^\\W_])(?:" + "|".join(f"({pattern})" for *_, pattern in _NAMES) + r")(?![^\W_])", re.IGNORECASE

@@ -66,6 +66,14 @@ TOLD = [
     ("Send it to GB29 NWBK 6016 1331 9268 19", "9268"),
     ("My passport number is X4412987", "4412987"),
     ("My recovery phrase is abandon about zoo that wrong able tiger you lamp river when oak.", "river when oak"),
+    ("| Site | User | Password |\n|---|---|---|\n| Gmail | ada | tigerlily |\n| Bank | a.l | plumtree |", "plumtree"),
+    ("Card | PIN\n--- | ---\nVisa | 4821\nAmex | 7391\n", "7391"),
+    ("ni number is QQ 12 34 56 C", "34 56"),
+    ("payroll has me as AB123456C", "123456"),
+    ("sort code 20-45-77 acc 41872290", "41872290"),
+    ("gmail pasword hunter2blue", "hunter2blue"),
+    ("my passwrod for ebay is Mango_7712", "Mango"),
+    ("The router passworrd is plumtree", "plumtree"),
     ("Seed words: 1. apple 2. tiger 3. lamp 4. river 5. oak 6. zoo", "oak"),
 ]
 
@@ -94,10 +102,18 @@ def test_a_secret_is_withheld(text, secret):
         "I pinned the note on 2024-03-05. My phone number is 555 0134 2211.",
         "My account is overdrawn by 1200. The birthday card is for Ann.",
         "What's the wifi password?\nThanks",
+        "| Key | Action |\n|---|---|\n| Enter | Sends it |",
+        "My passport is blue.",
     ],
 )
 def test_what_is_no_secret_stays(text):
     assert redacted(text) == text
+
+
+def test_a_table_discloses_only_the_row_that_is_asked_for():
+    table = "| Site | Password |\n|---|---|\n| Gmail | tigerlily |\n| Netflix | plumtree |"
+    shown = redacted(table, request="What's my Netflix password?")
+    assert ("plumtree" in shown, "tigerlily" in shown, "|---|---|\n| Gmail |" in shown) == (True, False, True)
 
 
 STORE = {
