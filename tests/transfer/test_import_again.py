@@ -95,3 +95,9 @@ def test_a_file_replaces_neither_another_of_its_name_nor_what_was_edited_here(ad
     ada.send("PATCH", f"/v1/memories/{note['id']}", {"content": "The shed key is under the blue pot, left."})
     imported(ada, b"The shed key is under the blue pot. Oil it.", "notes.txt")
     assert len(texts(ada)) == 3
+
+
+def test_equal_dated_rows_are_separate_events_and_are_imported_once(ada):
+    header, coffee = "date,text\n", "2025-03-01,Coffee 3.20\n"
+    stored = [imported(ada, (header + coffee * rows).encode(), "spent.csv")["notes"] for rows in (2, 2, 3, 1)]
+    assert stored == [2, 0, 1, 0]

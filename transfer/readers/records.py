@@ -2,8 +2,9 @@
 
 import re
 from array import array
+from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -45,6 +46,7 @@ class Rows:
     def __init__(self, reading: ReadContext, *, is_table: bool = False) -> None:
         self._reading, self._is_table = reading, is_table
         self._groups: dict[tuple[str | None, str, str | None], _Group] = {}
+        self._occurrences: Counter[int] = Counter()
         self.recognised = False
 
     def add(self, value: Any) -> None:
@@ -62,7 +64,16 @@ class Rows:
         if record_kinds.is_message(fields):
             self._loose_message(fields)
         else:
-            self._reading.add(Note(self._note(fields)))
+            self._reading.add(Note(self._numbered(self._note(fields))))
+
+    def _numbered(self, draft: Draft) -> Draft:
+        """Equal dated records are separate events, such as two coffees. An id keeps them apart on every import."""
+        if draft.external_id or not draft.timestamp:
+            return draft
+        key = hash((draft.content, draft.timestamp, draft.speaker, draft.workspace))
+        self._occurrences[key] += 1
+        count = self._occurrences[key]
+        return replace(draft, external_id=f"repeat-{count}") if count > 1 else draft
 
     def finish(self) -> None:
         spool = self._reading.spool
