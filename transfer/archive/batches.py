@@ -1,6 +1,5 @@
 """Stores one batch of an export's memories, with the workspaces and conversations that they need."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -10,12 +9,12 @@ from memories.branches import Tree, append_after
 from memories.changes.detect import index_facts
 from memories.conversations import marked_among
 from memories.deletion import tombstones
-from memories.ids import MENTION, conversation_id, conversation_pk, is_unique_id, memory_id, memory_pk
+from memories.ids import conversation_id, conversation_pk, is_unique_id
 from memories.indexing import bulk, entries
 from memories.models import Conversation, Memory, MemoryType
 from memories.services import place
 from transfer.archive.records import Record
-from transfer.archive.survey import Survey, cited_by
+from transfer.archive.survey import Survey, cited_by, renumbered
 from transfer.importer.progress import Tally
 from transfer.models import Import
 
@@ -160,13 +159,8 @@ class Restorer:
 
     def _as_memory(self, record: Record) -> Memory:
         memory = Memory(**{name: record[name] for name in _MEMORY_FIELDS}, length=len(record["content"]), traits=0)
-        if cited := cited_by(record):
-
-            def renumber(mention: re.Match[str]) -> str:
-                pk = memory_pk(mention[0]) if mention[0].startswith("mem_") else None
-                return memory_id(self.links.memories[pk]) if pk in cited and pk in self.links.memories else mention[0]
-
-            memory.content = MENTION.sub(renumber, memory.content)
+        if cited_by(record):
+            memory.content = renumbered(memory.content, self.links.memories)
             memory.length = len(memory.content)
         summarized = memory.metadata.get("conversation") if memory.type == MemoryType.SUMMARY else None
         if isinstance(summarized, str) and (pk := self.links.conversations.get(conversation_pk(summarized) or 0)):

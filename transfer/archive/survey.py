@@ -1,6 +1,8 @@
 """Validates a whole export before anything is stored, and finds which memories are new."""
 
+import re
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -11,7 +13,7 @@ from accounts.models import User
 from core.db import md5_hex
 from memories.conversations import marked_among, opening_of
 from memories.deletion import tombstones
-from memories.ids import MENTION, is_unique_id, memory_pk
+from memories.ids import is_unique_id, memory_id, memory_pk
 from memories.models import Mark, MemoryType
 from memories.services import Draft
 from transfer.archive import corrections, records, sections
@@ -21,6 +23,7 @@ from transfer.archive.sections import Links
 from transfer.importer.progress import Progress
 
 _KEY_FIELDS = ("type", "timestamp", "role", "speaker", "external_id")
+_CITATION = re.compile(r"((?<![\w&])mem_|/wiki/page_)([0-9a-zA-Z]+)\b")  # a page has its memory's number
 
 
 class Duplicate(NamedTuple):
@@ -87,8 +90,15 @@ def cited_by(memory: Record) -> set[int]:
     """The memory ids in a text that Recollect wrote. Other people's texts are never renumbered."""
     if memory["role"] != "assistant" and memory["type"] != MemoryType.SUMMARY:
         return set()
-    mentions = MENTION.findall(memory["content"]) if "mem_" in memory["content"] else []
-    return {pk for mention in mentions if mention.startswith("mem_") and (pk := memory_pk(mention))}
+    return {pk for found in _CITATION.finditer(memory["content"]) if (pk := memory_pk(f"mem_{found[2]}"))}
+
+
+def renumbered(text: str, new_ids: Mapping[int, int]) -> str:
+    def renumber(found: re.Match[str]) -> str:
+        pk = new_ids.get(memory_pk(f"mem_{found[2]}") or 0)
+        return found[1] + memory_id(pk).removeprefix("mem_") if pk else found[0]
+
+    return _CITATION.sub(renumber, text)
 
 
 def survey(archive: Archive, progress: Progress) -> Survey:

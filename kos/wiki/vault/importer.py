@@ -7,7 +7,8 @@ from functools import cached_property
 
 from django.db.models import Q
 from django.utils import timezone
-from rapidfuzz.distance import Indel
+from rapidfuzz.distance import Indel, LCSseq
+from rapidfuzz.utils import default_process
 
 from accounts.access import DEFAULT_WORKSPACE, Scope, scope_of, writable_workspace
 from kos.wiki import attributes, naming
@@ -85,6 +86,14 @@ def _is_unchanged(page: Page, text: str) -> bool:
     return page.revisions.filter(version__gte=last.version if last else 0, content=text).exists()
 
 
+def _is_copy_of(page: Page, text: str) -> bool:
+    """Whether a file at the page's path is an exported copy, perhaps edited, and not another text of the same name."""
+    if page.origin == Origin.IMPORT or _is_unchanged(page, text):
+        return True
+    words, own = default_process(text).split(), default_process(page.content).split()
+    return not own or 2 * LCSseq.similarity(words, own) > min(len(words), len(own))
+
+
 def _conflicts_with_edit(page: Page, text: str) -> bool:
     """Whether the file was changed from its last import, without the edits made to the page here since."""
     revisions = page.revisions.order_by("-version")
@@ -123,7 +132,8 @@ class _Batch:
         """A page in another workspace matches only if the file is unchanged: two vaults may both have an index.md."""
         same = [page for page in self.by_file.get(file.external_id, ()) if page.workspace_id in self.scope.names]
         here = next((page for page in same if page.workspace_id == self.home), None)
-        exported = self.by_path.get(file.path) if file.note.vault_path else None
+        at_path = self.by_path.get(file.path) if file.note.vault_path else None
+        exported = at_path if at_path and _is_copy_of(at_path, file.text) else None
         return here or exported or next((page for page in same if _is_unchanged(page, file.text)), None)
 
     def note_of(self, file: _File) -> Memory | None:

@@ -151,3 +151,19 @@ def test_a_changed_file_does_not_displace_an_edit_that_it_never_saw(ada):
     assert "Green tea at four. No milk." in history(ada, tea)
     bring(ada, VAULT | {"Tea.md": "Black tea at five. Lemon."})
     assert read(ada, tea)["content"] == "Black tea at five. Lemon."
+
+
+def test_a_file_updates_a_page_written_here_only_if_it_is_a_copy_of_it(ada):
+    write(ada, "Tea", "Oolong for guests, and mint after dinner.")
+    write(ada, "Ideas", "Paint the shed green.")
+    files = VAULT | {"Tea.md": "Oolong for guests, and mint after dinner. Buy more.", "Ideas.md": "A novel about owls."}
+    assert [bring(ada, files)["pages"] for _ in range(2)] == [6, 0]
+    assert [page["content"] for page in pages(ada, title="Tea")] == [files["Tea.md"]]
+    assert {"Paint the shed green.", "A novel about owls."} <= {page["content"] for page in pages(ada)}
+
+
+def test_an_imported_reply_links_to_the_imported_page(ada, bob):
+    link = f"I wrote [Budget]({write(ada, 'Budget', 'Ten.')['url']})."
+    ada.ok("/v1/conversations", {"messages": [{"role": "assistant", "content": link}]})
+    imported(bob, exported(ada), "ada.zip")
+    assert f"I wrote [Budget]({pages(bob)[0]['url']})." in texts(bob)
