@@ -1,8 +1,7 @@
-"""The language model, for synchronous code that wants a whole reply."""
+"""The language model, for code that wants a whole reply."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from inference import metering
 from inference.llm import configuration, transport
@@ -11,7 +10,7 @@ from inference.llm.configuration import Endpoint
 from inference.llm.errors import EmptyReply, ModelFailure, Rejected
 from inference.llm.streaming import generate
 
-__all__ = ["Completion", "ModelFailure", "Rejected", "complete", "is_configured"]
+__all__ = ["Completion", "ModelFailure", "Rejected", "acomplete", "complete", "is_configured"]
 
 
 @dataclass(frozen=True)
@@ -28,13 +27,13 @@ def complete(*, system: str, user: str, max_tokens: int, endpoints: Sequence[End
     """Asks the configured model and its fallback, unless `endpoints` names others."""
     endpoints = endpoints or configuration.endpoints()
     configuration.release_database()
+    with metering.store_on_exit():
+        return transport.run_sync(acomplete(system=system, user=user, max_tokens=max_tokens, endpoints=endpoints))
+
+
+async def acomplete(*, system: str, user: str, max_tokens: int, endpoints: Sequence[Endpoint]) -> Completion:
     messages = [{"role": "system", "content": system}, {"role": "user", "content": user}]
     body = {"messages": messages, "max_tokens": max_tokens, "temperature": 0}
-    with metering.store_on_exit():
-        return transport.run_sync(_collect(endpoints, body))
-
-
-async def _collect(endpoints: Sequence[Endpoint], body: dict[str, Any]) -> Completion:
     *events, finished = [event async for event in generate(endpoints, body)]
     assert isinstance(finished, Finished)
     if not (text := "".join(event.text for event in events if isinstance(event, Text)).strip()):

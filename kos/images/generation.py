@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 from django.template.loader import render_to_string
 
+from core import executors
 from inference import images
 from inference.images import ImageFailure, Picture
-from inference.llm import client
+from inference.llm import client, configuration
 from inference.llm.client import Completion
 from inference.llm.configuration import Endpoint
 
@@ -57,9 +58,10 @@ async def draw(endpoints: Sequence[Endpoint], prompt: str, *, size: str = "", or
     return Generated(None, "", prompt, tuple(failures.values()))
 
 
-def describe(prompt: str) -> Completion | None:
+async def describe(prompt: str) -> Completion | None:
     system = render_to_string("prompts/describe_image.txt").strip()
     try:
-        return client.complete(system=system, user=prompt, max_tokens=200)
+        endpoints = await executors.database(configuration.endpoints)
+        return await client.acomplete(system=system, user=prompt, max_tokens=200, endpoints=endpoints)
     except client.ModelFailure:
         return None

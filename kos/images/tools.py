@@ -82,7 +82,7 @@ async def _make(caller: Caller, arguments: Arguments, named: str | None) -> Resu
     given = await executors.database(deletion.repeated_by, caller, prompt)
     generated = await generation.draw(endpoints, prompt, size=arguments.get("size", ""), original=picture)
     if generated.picture is None:
-        return await executors.database(_description_result, generated, "changed" if original else "made")
+        return await _description_result(generated, "changed" if original else "made")
     return _image_result(await executors.database(_save, caller, prompt, generated, original, given), generated, prompt)
 
 
@@ -96,8 +96,8 @@ def _image_result(image: Image, generated: Generated, asked: str) -> Result:
     return Result(text, data, images=[image.url], degraded=bool(generated.failures))
 
 
-def _description_result(generated: Generated, verb: str) -> Result:
-    written = generation.describe(generated.prompt)
+async def _description_result(generated: Generated, verb: str) -> Result:
+    written = await generation.describe(generated.prompt)
     description = written.text if written else generated.prompt
     lead = "Here it is in words instead" if written else "This is what was asked for"
     text = (
