@@ -45,6 +45,8 @@ def quote(context: Context, hit: Hit) -> str:
     before = "" if memory.content.lstrip().startswith(excerpt) else "… "
     after = "" if memory.content.rstrip().endswith(excerpt) else " …"
     label = ", ".join(filter(None, [who(context, memory), day(context, memory.timestamp), standing(memory)]))
+    if not excerpt.strip():  # only a page can be empty
+        return f"An empty page ({label}) [{memory.public_id}]"
     return f"“{before}{dated(context, hit)}{after}” ({label}) [{memory.public_id}]"
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Exists, OuterRef, QuerySet
 
 from accounts.access import DEFAULT_WORKSPACE, Grant, Scope
 from accounts.models import Share, User, Workspace
@@ -59,7 +59,7 @@ def _counts(rows: QuerySet, pks: Sequence[int]) -> dict[int, int]:
 def contents_of(pks: Sequence[int]) -> dict[int, Contents]:
     kinds = (
         Memory.objects.filter(COUNTED),
-        Conversation.objects.all(),
+        Conversation.objects.filter(Exists(Memory.objects.filter(conversation=OuterRef("pk")))),
         Memory.objects.filter(type=MemoryType.PAGE),
         Thread.objects.all(),
     )

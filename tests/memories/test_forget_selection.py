@@ -1,4 +1,4 @@
-"""Which memories a subject selects. `-m slow -s` prints the figures that docs/forgetting.md gives."""
+"""Which memories a subject selects. `-m slow -s` prints the figures that docs/benchmarks.md gives."""
 
 import itertools
 from collections import Counter
