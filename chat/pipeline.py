@@ -191,7 +191,8 @@ class _Pipeline:
         cut_off = _CUT_OFF if reply.finish_reason == "length" else ""
         reply.notice = " ".join(filter(None, [error_message or reply.notice, *await self._undo_notices(), cut_off]))
         latency_ms, message_id, preview = round(context.stopwatch.elapsed_ms, 1), None, None
-        if turn and await executors.database(closing.close_turn, context, turn, reply):
+        is_kept = turn is not None and await executors.database(closing.close_turn, context, turn, reply)
+        if turn and is_kept:
             if chat.replaced:
                 await executors.database(versions.link_versions, chat.replaced, turn)
             with suppress(Exception):  # the worker indexes what is left

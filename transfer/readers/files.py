@@ -135,7 +135,7 @@ def walk(path: Path, *, name: str, meter: Meter, scratch: Path) -> Generator[Fil
         raise BadFile(name, "It is neither a file nor a folder. Save it as a file first.")
     else:
         meter.count(claimed=status.st_size)
-        file = File(name, status.st_size, partial(path.open, "rb"), meter, is_alone=True)
+        file = File(name, status.st_size, _opener(path), meter, is_alone=True)
         if _is_zip(file):
             with path.open("rb") as stream:
                 yield from _in_zip(file, stream, scratch, 1)
@@ -159,6 +159,10 @@ def _is_junk(part: str) -> bool:
 def _is_hidden(part: str) -> bool:
     """Junk that may hold someone's notes, such as .trash, and so is counted."""
     return part.startswith(".") and part not in (".", "..") and not part.lower().startswith(_HOUSEKEEPING)
+
+
+def _opener(path: Path) -> Callable[[], IO[bytes]]:
+    return lambda: path.open("rb")
 
 
 def _link(name: str) -> OtherFile:
@@ -185,7 +189,7 @@ def _in_folder(root: Path, meter: Meter) -> Iterator[File | BadFile]:
             if stat.S_ISDIR(status.st_mode):
                 waiting.append(path)
             elif stat.S_ISREG(status.st_mode):
-                yield File(name, status.st_size, partial(path.open, "rb"), meter)
+                yield File(name, status.st_size, _opener(path), meter)
             else:
                 yield _link(name)
 
