@@ -1,7 +1,7 @@
-"""Chat's part in forgetting: which replies go with a memory, and what else is cleared."""
+"""Finds the replies that are deleted with a memory, and deletes chats and requests to forget."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -12,7 +12,8 @@ from accounts.models import Share, Workspace
 from chat.models import Status, Turn
 from kos.work import deletion as work
 from memories.deletion import forgetting, leaks, offers, tombstones
-from memories.deletion.leaks import Doomed, among
+from memories.deletion.handlers import DeletionHandler
+from memories.deletion.leaks import DeletionSet, among
 from memories.deletion.plans import Effect, Plan
 from memories.indexing import entries
 from memories.models import Conversation, Memory, MemoryType
@@ -26,70 +27,60 @@ from routing.models import Trace
 UNSTORED_REQUEST = "(A request to forget; its words are not kept)"
 
 
-def replies_to(question_ids: Sequence[int]) -> set[int]:
+def _replies_to(question_ids: Sequence[int]) -> set[int]:
     turns = Turn.objects.filter(question__in=among(question_ids)).exclude(reply=None)
     return set(turns.values_list("reply", flat=True))
 
 
 def _later_replies(reply: Memory) -> QuerySet[Memory]:
-    """A model had that reply before it when it wrote these."""
+    """The replies that were written with this one in the model's context."""
     return Memory.objects.filter(conversation=reply.conversation_id, position__gt=reply.position, role="assistant")
 
 
-def _quoting(memory_ids: Sequence[int], doomed: Doomed, *, by_words: bool) -> set[int]:
+def _quoting(memory_ids: Sequence[int], to_delete: DeletionSet, *, by_words: bool) -> set[int]:
     gone, following, echoes = set(memory_ids), set[int](), set[int]()
     in_view: dict[int, dict[int, frozenset[str]]] = defaultdict(dict)
-    turns = Turn.objects.filter(given__overlap=list(memory_ids)).exclude(reply=None).exclude(reply__in=among(doomed))
+    turns = Turn.objects.filter(given__overlap=list(memory_ids)).exclude(reply=None).exclude(reply__in=among(to_delete))
     for turn in turns.select_related("question", "reply"):
         assert turn.reply
         if turn.route == "forget" or (turn.route != "direct" and any(source[0] in gone for source in turn.sources)):
             following.add(turn.reply.pk)
-            # A question gives away what it was about, unless it also told something, and is a memory in its own right.
+            # The question reveals the topic, so it is deleted too, unless it is a memory in its own right.
             if turn.question and not turn.question.indexed and not turn.to_index:
                 echoes.add(turn.question.pk)
         elif by_words:
             terms = frozenset(query_terms(turn.reply.content))
             for pk in gone.intersection(turn.given):
                 in_view[pk][turn.reply.pk] = terms
-    return following | _giving_away(in_view, doomed) | echoes | replies_to(list(echoes))
+    return following | _revealing_replies(in_view, to_delete) | echoes | _replies_to(list(echoes))
 
 
-def _giving_away(in_view: Mapping[int, Mapping[int, frozenset[str]]], doomed: Doomed) -> set[int]:
+def _revealing_replies(in_view: Mapping[int, Mapping[int, frozenset[str]]], to_delete: DeletionSet) -> set[int]:
     """`in_view` has, for each memory, the terms of the replies to compare with it."""
     earlier = leaks.earlier_texts(in_view)
     memories = Memory.objects.filter(pk__in=among(in_view)).exclude(type=MemoryType.SUMMARY).iterator()
     wordings = ((memory.pk, wording) for memory in memories for wording in (memory, *earlier[memory.pk]))
-    return {reply_id for pk, wording in wordings for reply_id in leaks.giving_away(wording, in_view[pk], doomed)}
+    return {reply_id for pk, wording in wordings for reply_id in leaks.giving_away(wording, in_view[pk], to_delete)}
 
 
-def _passed_on(reply_ids: set[int], doomed: Doomed) -> set[int]:
-    """Replies that have a memory's words from an earlier reply in their chat, and never saw the memory itself."""
-    gone, in_view = set(doomed), defaultdict[int, dict[int, frozenset[str]]](dict)
+def _passed_on(reply_ids: set[int], to_delete: DeletionSet) -> set[int]:
+    """Replies that took a memory's words from an earlier reply in their chat, not from the memory itself."""
+    gone, in_view = set(to_delete), defaultdict[int, dict[int, frozenset[str]]](dict)
     for turn in Turn.objects.filter(reply__in=among(reply_ids)).exclude(given=[]).select_related("reply"):
         if turn.reply and (seen := gone.intersection(turn.given)):
             later = _later_replies(turn.reply).values_list("pk", "content")
             terms = {pk: frozenset(query_terms(text)) for pk, text in later if pk not in gone}
             for pk in seen:
                 in_view[pk] |= terms
-    return _giving_away(in_view, doomed)
-
-
-def replies_that_quote(doomed: Doomed) -> set[int]:
-    """The replies to a message, answers that had it as a source, and any other that saw it and gives it away."""
-    found = replies_to(doomed) | _quoting(doomed, doomed, by_words=True)
-    found |= _passed_on(found.difference(doomed), doomed)
-    newest = found.difference(doomed)
-    while newest := newest and _quoting(list(newest), doomed, by_words=False) - found:  # a quote of a quote
-        found |= newest
-    return found
+    return _revealing_replies(in_view, to_delete)
 
 
 def _repeating_pages(plan: Plan) -> Iterator[int]:
     for pk, lost in plan.lost.items():
         for turn in Turn.objects.filter(given__contains=[pk]).select_related("reply") if lost else ():
-            if turn.reply and leaks.has_telling_terms(turn.reply.content, lost):
+            if turn.reply and leaks.has_revealing_terms(turn.reply.content, lost):
                 replies = (turn.reply, *_later_replies(turn.reply))
-                yield from (each.pk for each in replies if leaks.has_telling_terms(each.content, lost))
+                yield from (each.pk for each in replies if leaks.has_revealing_terms(each.content, lost))
 
 
 def _repeating_work(plan: Plan, effect: Effect) -> Iterator[int]:
@@ -107,20 +98,6 @@ def _repeating_work(plan: Plan, effect: Effect) -> Iterator[int]:
         names = {name for name in leaks.names_in(f"{effect.words}\n{turn.reply.content}") if len(name) > 2}
         if own & names & said or (terms <= said and (turn.activity or (own and len(terms) > 1))):
             yield turn.reply.pk
-
-
-def replies_that_repeat(plan: Plan) -> set[int]:
-    """Those that have words which the plan takes from a page, an earlier text, a thread or the day's plan."""
-    worded = [effect for effect in plan.effects if query_terms(effect.words) and not plan.expired]
-    return {*_repeating_pages(plan), *(pk for effect in worded for pk in _repeating_work(plan, effect))}
-
-
-def erase(memory_ids: list[int]) -> None:
-    """A trace holds its question, and an error from a model server may quote the request."""
-    traces.clear(Trace.objects.filter(pk__in=Turn.objects.filter(question__in=among(memory_ids)).values("trace")))
-    Turn.objects.filter(Q(question__in=memory_ids) | Q(reply__in=memory_ids)).update(
-        notice="", explanation="", activity=[]
-    )
 
 
 def drop_request(turn: Turn) -> None:
@@ -145,7 +122,7 @@ def drop_request(turn: Turn) -> None:
 
 
 def delete_emptied_chats() -> None:
-    """Those in which something was only forgotten. They last a while, so that a client can go on in one."""
+    """Deletes chats that held only requests to forget. They are kept briefly, so that a client can continue one."""
     empty = Conversation.objects.filter(messages=None, updated_at__lt=timezone.now() - offers.LIFETIME)
     requests = Turn.objects.filter(conversation=OuterRef("pk"))
     empty.filter(Exists(requests), ~Exists(requests.exclude(route="forget"))).delete()
@@ -158,8 +135,36 @@ def delete_chat(*, scope: Scope, conversation: Conversation, keep_work: bool) ->
     entries.lock_workspaces([conversation.workspace_id])
     if keep_work:
         messages = conversation.messages.values_list("pk", flat=True)
-        going = list(forgetting.all_that_goes_with(messages, spared=Q(type=MemoryType.PAGE)))
-        work.set_free(going)
+        going = list(forgetting.collect(messages, spared=Q(type=MemoryType.PAGE)))
+        work.detach(going)
         for page in Memory.objects.filter(type=MemoryType.PAGE, sources__in=going).only("pk").distinct():
             page.sources.remove(*going)
     forgetting.forget_conversation(scope=scope, conversation=conversation)
+
+
+class ChatHandler(DeletionHandler):
+    def related_memories(self, to_delete: DeletionSet) -> Iterable[int]:
+        """The replies to a message, answers that had it as a source, and any other that saw it and gives it away."""
+        found = _replies_to(to_delete) | _quoting(to_delete, to_delete, by_words=True)
+        found |= _passed_on(found.difference(to_delete), to_delete)
+        newest = found.difference(to_delete)
+        while newest := newest and _quoting(list(newest), to_delete, by_words=False) - found:  # a quote of a quote
+            found |= newest
+        return found
+
+    def replies_repeating(self, plan: Plan) -> Iterable[int]:
+        worded = [effect for effect in plan.effects if query_terms(effect.words) and not plan.expired]
+        return {*_repeating_pages(plan), *(pk for effect in worded for pk in _repeating_work(plan, effect))}
+
+    def replies_to(self, question_ids: Sequence[int]) -> set[int]:
+        return _replies_to(question_ids)
+
+    def delete(self, memory_ids: list[int]) -> None:
+        """A trace holds its question, and an error from a model server may quote the request."""
+        from chat import runner  # which imports this module
+
+        traces.clear(Trace.objects.filter(pk__in=Turn.objects.filter(question__in=among(memory_ids)).values("trace")))
+        Turn.objects.filter(Q(question__in=memory_ids) | Q(reply__in=memory_ids)).update(
+            notice="", explanation="", activity=[]
+        )
+        runner.drop_ended()

@@ -86,11 +86,11 @@ def _expire(key: tuple[int, str], ended: weakref.ref[Running]) -> None:
 
 def find(user_id: int, request_id: str) -> Running | None:
     if invalidation.may_be_stale():
-        drop_ended([])
+        drop_ended()
     return _resumable.get((user_id, request_id))
 
 
-def drop_ended(_memory_ids: list[int]) -> None:
+def drop_ended() -> None:
     """Called on forgetting, since a turn's events quote its sources. Clients can still read the transcript."""
     for key, running in list(_resumable.items()):
         if running.has_ended:

@@ -7,7 +7,6 @@ from django.db.models import Q, QuerySet
 from accounts.models import User
 from curation.models import Action, AuditEntry
 from kos.tools.models import ToolCall
-from memories.deletion.forgetting import Forgetting
 from memories.ids import memory_id
 from memories.models import Conversation, Memory
 from routing.models import Trace
@@ -37,11 +36,6 @@ def record_memories(*, actor: User | None, action: Action, pks: Sequence[int], o
 def record_change(*, actor: User, action: Action, memories: Sequence[Memory]) -> None:
     pks, owner_ids = [memory.pk for memory in memories], [memory.owner_id for memory in memories]
     record_memories(actor=actor, action=action, pks=pks, owner_ids=owner_ids)
-
-
-def record_forgetting(forgetting: Forgetting) -> None:
-    action = Action.FORGET if forgetting.by else Action.EXPIRE
-    record_memories(actor=forgetting.by, action=action, pks=forgetting.memory_ids, owner_ids=forgetting.owner_ids)
 
 
 def record_reading(*, reader: User, action: Action, shown: Iterable[Readable]) -> None:

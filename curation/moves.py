@@ -15,7 +15,7 @@ from curation.services import lock_memories
 from memories import pages
 from memories.changes import links
 from memories.deletion import tombstones
-from memories.deletion.leaks import Doomed
+from memories.deletion.leaks import DeletionSet
 from memories.indexing import hnsw
 from memories.models import Conversation, IndexSize, Memory, MemoryType, Pair, Passage, Posting
 
@@ -154,7 +154,7 @@ def move(*, scope: Scope, memories: QuerySet[Memory], planned: Move) -> int:
     _cut_detected_links(memory_ids)
     place = {"workspace": destination, "owner": destination.owner_id}
     origins: dict[int, int] = {}
-    for batch in Doomed(memory_ids).batches():
+    for batch in DeletionSet(memory_ids).batches():
         rows = Memory.objects.filter(pk__in=batch)
         origins |= dict(rows.values_list("workspace", "owner").distinct())
         # An anchor describes its owner, and must not be taken for a fact about the new owner.

@@ -52,12 +52,12 @@ def set_retention(*, user: User, workspace: Workspace, days: int | None) -> None
 
 
 def enforce_retention(*, seconds: float = 60) -> int:
-    """Returns how many memories went. Workspaces take turns, and what is left when time is up waits for next round."""
+    """Deletes a batch per workspace in rotation until time is up. Returns the number of deleted memories."""
     deadline, gone = time.monotonic() + seconds, 0
     limited = Workspace.objects.exclude(retention_days=None).select_related("owner")
     waiting = list(limited.values_list("pk", flat=True))
     while waiting and time.monotonic() < deadline:
-        if workspace := limited.filter(pk=waiting.pop(0)).first():  # read anew, since its owner may think better of it
+        if workspace := limited.filter(pk=waiting.pop(0)).first():  # read again: the limit may have changed
             due = expired(workspace, workspace.retention_days)
             if oldest := list(due.order_by("timestamp").values_list("pk", flat=True)[:_BATCH]):
                 scope = scope_of(workspace.owner)

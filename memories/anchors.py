@@ -109,8 +109,8 @@ def anchors_of(scope: Scope) -> list[Anchor]:
     return sorted(distinct.values(), key=lambda anchor: (anchor.memory.timestamp, anchor.memory.pk), reverse=True)
 
 
-def drop_readings(_memory_ids: list[int]) -> None:
-    """An eraser. A stale reading is never served, but forgotten text should not linger."""
+def drop_readings() -> None:
+    """A stale reading is never served, but forgotten text should not linger."""
     _cache.clear()
 
 

@@ -5,8 +5,7 @@ class RoutingConfig(AppConfig):
     name = "routing"
 
     def ready(self) -> None:
-        from memories.deletion.forgetting import register_eraser
-        from routing import deletion, gates
+        from memories.deletion import handlers
+        from routing import deletion
 
-        register_eraser(deletion.erase)
-        register_eraser(gates.erase)
+        handlers.register(deletion.TraceHandler())

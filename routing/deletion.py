@@ -2,8 +2,9 @@
 
 from django.db.models import QuerySet
 
+from memories.deletion.handlers import DeletionHandler
 from memories.ids import memory_pk
-from routing import contributions
+from routing import contributions, gates
 from routing.models import Trace
 
 FORGOTTEN = "Cleared, because a memory that it touched was forgotten."
@@ -12,7 +13,7 @@ _BATCH = 500
 
 
 def clear(traces: QuerySet[Trace]) -> None:
-    """A question can give away what it was about, so its words go. The figures stay."""
+    """A question can reveal what it was about, so its text is cleared. Counts and timings stay."""
     traces.update(query="", reason=FORGOTTEN, candidates=[], contributions=None, sources=[], memories=[])
 
 
@@ -25,12 +26,14 @@ def _drop_rows(trace: Trace, gone: set[int]) -> None:
     trace.memories = [pk for pk in trace.memories if pk not in gone]
 
 
-def erase(memory_ids: list[int]) -> None:
-    """A trace that one of them answered is cleared. One that only ranked it loses that row."""
-    touched, gone = Trace.objects.filter(memories__overlap=memory_ids), set(memory_ids)
-    clear(touched.filter(sources__0_1__overlap=memory_ids, confidence__gte=_ANSWERED))
-    changed = ["candidates", "contributions", "sources", "memories"]
-    while batch := list(touched.only(*changed)[:_BATCH]):
-        for trace in batch:
-            _drop_rows(trace, gone)
-        Trace.objects.bulk_update(batch, changed)
+class TraceHandler(DeletionHandler):
+    def delete(self, memory_ids: list[int]) -> None:
+        """Clears a trace that one of the memories answered. A trace that only ranked one loses that candidate."""
+        touched, gone = Trace.objects.filter(memories__overlap=memory_ids), set(memory_ids)
+        clear(touched.filter(sources__0_1__overlap=memory_ids, confidence__gte=_ANSWERED))
+        changed = ["candidates", "contributions", "sources", "memories"]
+        while batch := list(touched.only(*changed)[:_BATCH]):
+            for trace in batch:
+                _drop_rows(trace, gone)
+            Trace.objects.bulk_update(batch, changed)
+        gates.clear_cache()

@@ -144,7 +144,7 @@ def by_router(context: Context, request: RouteRequest, decision: RouteDecision) 
     return Verdict(True, decision.query, decision.explanation, is_asked=decision.route not in ("direct", "tool"))
 
 
-def erase(_memory_ids: list[int]) -> None:
+def clear_cache() -> None:
     """A cached decision holds a query in the model's words."""
     cache.clear()
 

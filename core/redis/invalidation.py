@@ -1,4 +1,4 @@
-"""Text that a process holds in its own memory. When one process forgets something, the others let go of all of it."""
+"""Clears in-process caches of text in every other process when one process forgets something."""
 
 from collections.abc import Callable
 
@@ -10,17 +10,17 @@ _TOPIC = "forgotten"
 
 
 def register(drop: Callable[[], None]) -> None:
-    """It is also called when such news may have been missed. The process that forgets calls its own erasers."""
+    """`drop` also runs when a message may have been missed. The deleting process clears its caches itself."""
     for topic in (_TOPIC, channel_layer.GAP):
         channel_layer.subscribe(topic, lambda _: drop())
 
 
-def announce_forgetting(_memory_ids: list[int]) -> None:
-    """An eraser."""
+def announce_forgetting() -> None:
+    """Tells the other processes to clear their caches, once the transaction commits."""
     if connection.is_configured():
         transaction.on_commit(lambda: channel_layer.publish(_TOPIC))
 
 
 def may_be_stale() -> bool:
-    """Whether another process could have forgotten something unheard."""
+    """Whether another process could have forgotten something without this one being told."""
     return connection.is_configured() and not channel_layer.is_listening()

@@ -6,9 +6,9 @@ class ExperimentsConfig(AppConfig):
     verbose_name = "Live traffic"
 
     def ready(self) -> None:
-        from evaluation.experiments import aggregates, shadow
-        from memories.deletion.forgetting import register_eraser
+        from evaluation.experiments import aggregates, deletion
+        from memories.deletion import handlers
         from routing import traces
 
-        register_eraser(shadow.erase)
+        handlers.register(deletion.ShadowSearchHandler())
         traces.keep_where(aggregates.is_being_compared())

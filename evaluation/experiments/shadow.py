@@ -64,13 +64,6 @@ def shadow() -> None:
             break
 
 
-def erase(memory_ids: list[int]) -> None:
-    """Runs after routing's eraser."""
-    searches = ShadowSearch.objects.all()
-    named = searches.filter(control__overlap=memory_ids) | searches.filter(treatment__overlap=memory_ids)
-    (named | searches.filter(trace__query="")).delete()
-
-
 @dataclass(frozen=True)
 class Shadow:
     searches: int

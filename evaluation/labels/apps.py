@@ -7,12 +7,10 @@ class LabelsConfig(AppConfig):
     verbose_name = "Own benchmark"
 
     def ready(self) -> None:
-        from evaluation.labels import erasing
+        from evaluation.labels import deletion
         from evaluation.labels.models import Label
-        from memories.deletion.edits import register_reviser
-        from memories.deletion.forgetting import register_eraser
+        from memories.deletion import handlers
         from routing import traces
 
-        register_eraser(erasing.erase)
-        register_reviser(erasing.revise)
+        handlers.register(deletion.LabelHandler())
         traces.keep_where(Exists(Label.objects.filter(trace=OuterRef("pk"))))

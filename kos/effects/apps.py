@@ -6,8 +6,6 @@ class EffectsConfig(AppConfig):
 
     def ready(self) -> None:
         from kos.effects import deletion
-        from memories.deletion.edits import register_reviser
-        from memories.deletion.forgetting import register_witness
+        from memories.deletion import handlers
 
-        register_witness(deletion.erase)
-        register_reviser(deletion.revise)
+        handlers.register(deletion.UndoHandler())

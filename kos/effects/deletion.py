@@ -5,28 +5,28 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from accounts.models import Share
 from kos.effects.models import Effect
-from memories.deletion.forgetting import Forgetting
+from memories.deletion.handlers import DeletionHandler
+from memories.deletion.leaks import readers_of
+from memories.deletion.plans import Deletion
 from memories.models import Memory
 
 KEPT_FOR = timedelta(days=7)
 
 
 def clear_words(user_ids: Sequence[int]) -> None:
-    """All of them, since nothing shows these words, and so nobody could check that the right ones went."""
-    guests = Share.objects.filter(workspace__owner__in=user_ids).values_list("user", flat=True)
-    Effect.objects.filter(user__in=[*user_ids, *guests], old_text__gt="").update(old_text=None)
-
-
-def erase(forgetting: Forgetting) -> None:
-    clear_words([*forgetting.owner_ids, *([forgetting.by.pk] if forgetting.by else [])])
-
-
-def revise(memory: Memory, lost: set[str]) -> None:
-    if lost:
-        clear_words([memory.owner_id])
+    """Clears all undo text: it is never shown, so nobody could check a selective deletion."""
+    Effect.objects.filter(user__in=readers_of(user_ids), old_text__gt="").update(old_text=None)
 
 
 def clear_old_words() -> None:
     Effect.objects.filter(created_at__lt=timezone.now() - KEPT_FOR, old_text__gt="").update(old_text=None)
+
+
+class UndoHandler(DeletionHandler):
+    def pre_delete(self, deletion: Deletion) -> None:
+        clear_words([*deletion.owner_ids, *([deletion.by.pk] if deletion.by else [])])
+
+    def on_edit(self, memory: Memory, lost: set[str]) -> None:
+        if lost:
+            clear_words([memory.owner_id])

@@ -6,10 +6,9 @@ class ImagesConfig(AppConfig):
 
     def ready(self) -> None:
         from kos.images import deletion, export
-        from memories.deletion.forgetting import register_planner, register_witness
+        from memories.deletion import handlers
         from transfer.archive import sections
 
-        register_planner(deletion.effects)
-        register_witness(deletion.erase)
+        handlers.register(deletion.ImageHandler())
         sections.register(export.SECTION)
         sections.register(export.SOURCES)

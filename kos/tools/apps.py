@@ -9,14 +9,11 @@ class ToolsConfig(AppConfig):
         from core.redis import invalidation
         from kos.tools import catalog, defaults, deletion, export
         from kos.tools.models import Domain, McpServer, Tool
-        from memories.deletion.edits import register_reviser
-        from memories.deletion.forgetting import register_eraser, register_witness
+        from memories.deletion import handlers
         from transfer.archive import sections
 
-        register_eraser(deletion.erase)
-        invalidation.register(deletion.drop_held)
-        register_witness(deletion.clear_telling)
-        register_reviser(deletion.revise)
+        handlers.register(deletion.ToolCallHandler())
+        invalidation.register(deletion.clear_caches)
         for section in export.SECTIONS:
             sections.register(section)
         post_migrate.connect(defaults.after_migrate, sender=self)

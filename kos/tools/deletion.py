@@ -1,4 +1,4 @@
-"""The tools' part in forgetting."""
+"""Clears logged tool calls and cached results that could reveal a deleted memory."""
 
 from collections.abc import Sequence
 
@@ -6,12 +6,13 @@ from django.db import transaction
 from django.db.models import QuerySet, TextField
 from django.db.models.expressions import RawSQL
 
-from accounts.models import Share, User
+from accounts.models import User
 from core.redis import invalidation
 from kos.tools import cache, calls, usage, vectors
 from kos.tools.models import ToolCall, Use
 from memories.deletion import leaks
-from memories.deletion.forgetting import Forgetting
+from memories.deletion.handlers import DeletionHandler
+from memories.deletion.plans import Deletion
 from memories.models import Memory, MemoryType
 
 # The error, the preview, and every value among the arguments without its name.
@@ -23,40 +24,15 @@ _WORDS = """
 """
 
 
-def drop_held() -> None:
+def clear_caches() -> None:
     cache.clear()
     usage.drop_held()
     vectors.drop_requests()
 
 
-def erase(memory_ids: list[int]) -> None:
-    """Arguments can give away what a call was about, so they go. The figures stay."""
-    calls.clear(ToolCall.objects.filter(memories__overlap=memory_ids))
-    drop_held()
-    transaction.on_commit(drop_held)  # until then, others can still read the text
-
-
 def _of_readers(owner_ids: Sequence[int]) -> QuerySet[ToolCall]:
-    guests = Share.objects.filter(workspace__owner__in=owner_ids).values_list("user", flat=True)
-    rows = ToolCall.objects.filter(user__in=[*owner_ids, *guests]).exclude(arguments={}, error="")
+    rows = ToolCall.objects.filter(user__in=leaks.readers_of(owner_ids)).exclude(arguments={}, error="")
     return rows.annotate(words=RawSQL(_WORDS, [], TextField()))
-
-
-def clear_telling(forgetting: Forgetting) -> None:
-    """Calls that give a memory away though they never touched it, such as a search of the web for its words."""
-    doomed = forgetting.memory_ids
-    said = Memory.objects.filter(pk__in=leaks.among(doomed)).exclude(type=MemoryType.SUMMARY)
-    rows, removed = _of_readers(forgetting.owner_ids), [effect.words for effect in forgetting.plan.effects]
-    telling = leaks.revealing(rows, "words", said, doomed) | leaks.repeating(rows, "words", removed)
-    calls.clear(ToolCall.objects.filter(pk__in=telling))
-
-
-def revise(memory: Memory, lost: set[str]) -> None:
-    if lost:
-        Use.objects.filter(question=memory).delete()
-        calls.clear(ToolCall.objects.filter(pk__in=leaks.holding(_of_readers([memory.owner_id]), "words", lost)))
-        erase([memory.pk])
-        invalidation.announce_forgetting([memory.pk])
 
 
 @transaction.atomic
@@ -64,5 +40,28 @@ def clear_history(*, user: User) -> None:
     """The user's calls, and what ranking has learned from them."""
     ToolCall.objects.filter(user=user).delete()
     Use.objects.filter(user=user).delete()
-    transaction.on_commit(drop_held)
-    invalidation.announce_forgetting([])
+    transaction.on_commit(clear_caches)
+    invalidation.announce_forgetting()
+
+
+class ToolCallHandler(DeletionHandler):
+    def pre_delete(self, deletion: Deletion) -> None:
+        """Clears calls that reveal a memory without having read it, such as a web search for its words."""
+        to_delete = deletion.memory_ids
+        said = Memory.objects.filter(pk__in=leaks.among(to_delete)).exclude(type=MemoryType.SUMMARY)
+        rows, removed = _of_readers(deletion.owner_ids), [effect.words for effect in deletion.plan.effects]
+        revealing = leaks.revealing(rows, "words", said, to_delete) | leaks.repeating(rows, "words", removed)
+        calls.clear(ToolCall.objects.filter(pk__in=revealing))
+
+    def delete(self, memory_ids: list[int]) -> None:
+        """Arguments can reveal what a call was about, so they are cleared. Counts and timings stay."""
+        calls.clear(ToolCall.objects.filter(memories__overlap=memory_ids))
+        clear_caches()
+        transaction.on_commit(clear_caches)  # until then, others can still read the text
+
+    def on_edit(self, memory: Memory, lost: set[str]) -> None:
+        if lost:
+            Use.objects.filter(question=memory).delete()
+            calls.clear(ToolCall.objects.filter(pk__in=leaks.holding(_of_readers([memory.owner_id]), "words", lost)))
+            self.delete([memory.pk])
+            invalidation.announce_forgetting()

@@ -7,18 +7,15 @@ class WikiConfig(AppConfig):
 
     def ready(self) -> None:
         from accounts.models import Share, User
-        from kos.wiki import attributes, export, linking, privacy, records, sync
+        from kos.wiki import attributes, deletion, export, linking, privacy, sync
         from kos.wiki.vault import importer
         from memories import pages
-        from memories.deletion import forgetting
-        from memories.deletion.records import register as register_records
+        from memories.deletion import handlers
         from transfer.archive import sections
         from transfer.importer.batches import register_page_store
 
         pages.register(attributes.describe, sync.keep)
-        forgetting.register_eraser(sync.erase)
-        forgetting.register_witness(importer.mark_files)
-        register_records(records.STORE)
+        handlers.register(deletion.WikiHandler())
         register_page_store(importer.store_pages)
         for section in export.SECTIONS:
             sections.register(section)

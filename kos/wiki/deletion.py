@@ -1,43 +1,122 @@
-"""The wiki's part in forgetting: words that are left only in a page's history."""
+"""Deletes pages. From a page that stays, forgetting a topic deletes the matching lines and earlier versions."""
 
-import re
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 
-from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Left
+from django.utils.http import base36_to_int, int_to_base36
 
-from accounts.access import Scope
-from accounts.audience import audience_of
+from accounts.access import scope_of
+from accounts.audience import Audience
+from accounts.models import User
 from core.ids import public_id
-from kos.wiki.models import LONGEST_TITLE, Page
-from memories.deletion import forgetting, leaks, records, tombstones
+from kos.wiki import sync
+from kos.wiki.models import Page, Revision
+from kos.wiki.revisions import mark_of_version
+from kos.wiki.vault import importer
+from memories.deletion import leaks, tombstones
+from memories.deletion.handlers import DeletionHandler
+from memories.deletion.leaks import among
+from memories.deletion.plans import Deletion, Plan, quoted
+from memories.deletion.records import Found, Record, pks_of, wordings
+from memories.models import Mark, MemoryType
+from memories.selectors import Filters
+from memories.services import update_memory
 from nlp.terms import query_terms
 
-BLANK = "…"
-
-_WORD = re.compile(r"\w+(?:[-'’.,@]\w+)*")
+_SHORT = 3  # lines; a longer page that has the words only scattered over it is not taken to be about them
 
 
-def blank_out(page: Page, lost: Collection[str]) -> None:
-    """Takes these terms out of every earlier version, and leaves the rest of each."""
-    terms = set(lost) - set(query_terms(page.title))
-
-    def blanked(text: str) -> str:
-        return _WORD.sub(lambda word: word[0] if terms.isdisjoint(query_terms(word[0])) else BLANK, text)
-
-    holding = {pk for field in ("title", "content") for pk in leaks.holding(page.revisions.all(), field, terms)}
-    for revision in page.revisions.filter(pk__in=holding).iterator(20):
-        revision.title, revision.content = blanked(revision.title)[:LONGEST_TITLE], blanked(revision.content)
-        revision.save(update_fields=["title", "content"])
+def _line_id(page_id: int, line: str) -> str:
+    return f"line_{int_to_base36(page_id)}_{tombstones.keyed_hash('line', line.strip())[:12]}"
 
 
-def mark_of_version(content: str) -> str:
-    return tombstones.keyed_hash("version", content)
+def _pages_with_lines(record_ids: Sequence[str]) -> QuerySet[Page]:
+    pks = {base36_to_int(each.split("_")[1]) for each in record_ids if each.startswith("line_")}
+    return Page.objects.filter(pk__in=pks).select_related("memory")
 
 
-@transaction.atomic
-def forget_versions(scope: Scope, version_ids: Sequence[int]) -> None:
-    versions = records.load(audience_of(scope), [public_id("rev", pk) for pk in version_ids])
-    forgetting.take_turn(scope, {version.workspace_id or 0 for version in versions})
-    plan = forgetting.make_plan([], record_ids=[version.public_id for version in versions])
-    forgetting.apply_plan(by=scope.user, plan=plan, marked=Q())
+def _without(page: Page, record_ids: Collection[str]) -> str:
+    lines = page.content.splitlines(keepends=True)
+    return "".join(line for line in lines if _line_id(page.pk, line) not in record_ids)
+
+
+def _lines_about(page: Page, wanted: Sequence[set[str]]) -> list[str] | None:
+    """The lines that match the topic, or None if the whole page is about it."""
+
+    def is_about(text: str) -> bool:
+        return any(terms <= set(query_terms(text)) for terms in wanted)
+
+    lines = [line for line in page.content.splitlines() if query_terms(line)]
+    about = list(filter(is_about, lines))
+    others = [line for line in lines if not (is_about(line) or line.startswith("#"))]
+    if is_about(" ".join([page.title, *page.aliases, *page.tags])) or not others:
+        return None
+    return about if about or len(lines) > _SHORT else None
+
+
+def _visible_versions(audience: Audience) -> QuerySet[Revision]:
+    return Revision.objects.visible_to(audience.scope.user).filter(page__workspace__in=audience.scope.workspace_ids)
+
+
+class WikiHandler(DeletionHandler):
+    def pre_delete(self, deletion: Deletion) -> None:
+        importer.mark_files(deletion)
+
+    def delete(self, memory_ids: list[int]) -> None:
+        sync.erase(memory_ids)
+
+    def find_records(self, audience: Audience, filters: Filters, chosen: Collection[int]) -> Found:
+        if not (wanted := wordings(filters)) or filters.type not in (None, MemoryType.PAGE):
+            return Found([])
+        pages = Page.objects.filter(pk__in=among(chosen)).select_related("memory") if filters.topic else ()
+        parts = {page.pk: lines for page in pages if (lines := _lines_about(page, wanted)) is not None}
+        period = {"updated_at__gte": filters.date_from, "updated_at__lte": filters.date_to}
+        rows = _visible_versions(audience).filter(**{name: value for name, value in period.items() if value})
+        rows, versions = rows.exclude(page__in=among(set(chosen) - parts.keys())), set[int]()
+        for terms in wanted:
+            likely = {pk for field in ("title", "content") for pk in leaks.holding(rows, field, {max(terms, key=len)})}
+            texts = rows.filter(pk__in=among(likely)).values_list("pk", "title", "content").iterator(100)
+            versions |= {pk for pk, title, content in texts if terms <= set(query_terms(f"{title}\n{content}"))}
+        line_ids = dict.fromkeys(_line_id(pk, line) for pk, found in parts.items() for line in found)
+        return Found([*line_ids, *(public_id("rev", pk) for pk in sorted(versions))], parts)
+
+    def load_records(self, audience: Audience, record_ids: Sequence[str]) -> Iterable[Record]:
+        for page in _pages_with_lines(record_ids).filter(workspace__in=audience.scope.workspace_ids):
+            label = f"a line of the page {quoted(page.title)}"
+            for line_id, line in {_line_id(page.pk, line): line for line in page.content.splitlines()}.items():
+                if line_id in record_ids:
+                    yield Record(line_id, "page_line", label, line, page.updated_at, page.workspace_id, page.pk)
+        rows = _visible_versions(audience).filter(pk__in=pks_of("rev", record_ids))
+        for pk, title, *rest in rows.values_list(
+            "pk", "title", Left("content", 1000), "updated_at", "page__workspace", "page"
+        ):
+            yield Record(public_id("rev", pk), "page_version", f"earlier version of the page {quoted(title)}", *rest)
+
+    def removed_terms(self, record_ids: Sequence[str], memory_ids: Sequence[int]) -> dict[int, set[str]]:
+        """Includes the terms of earlier versions, since a reply may have repeated one of those."""
+        terms: dict[int, set[str]] = defaultdict(set)
+        for chosen in (Q(pk__in=pks_of("rev", record_ids)), Q(page__in=among(memory_ids))):
+            for page_id, content in Revision.objects.filter(chosen).values_list("page", "content").iterator(100):
+                terms[page_id].update(query_terms(content))
+        pages = Page.objects.filter(pk__in=among(terms)).select_related("memory") | _pages_with_lines(record_ids)
+        return {
+            page.pk: (terms[page.pk] | set(query_terms(page.content))) - set(query_terms(_without(page, record_ids)))
+            for page in pages.iterator(100)
+        }
+
+    def delete_records(self, user: User | None, plan: Plan) -> None:
+        versions = pks_of("rev", plan.record_ids)
+        for page in _pages_with_lines(plan.record_ids).exclude(pk__in=among(plan.memory_ids)):
+            assert user  # only a person ticks a line
+            update_memory(
+                scope=scope_of(user), memory=page.memory, changes={"content": _without(page, plan.record_ids)}
+            )
+            versions += page.revisions.filter(version__gte=page.version).values_list("pk", flat=True)  # just archived
+        if versions:
+            rows = Revision.objects.filter(pk__in=versions)
+            texts = rows.values_list("page__workspace__owner", "content")
+            left = [Mark(owner_id=owner_id, digest=mark_of_version(content)) for owner_id, content in texts]
+            Mark.objects.bulk_create(left, ignore_conflicts=True)
+            rows.delete()

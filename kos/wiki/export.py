@@ -8,8 +8,8 @@ from rest_framework import serializers
 from accounts.models import Share, User
 from core.api.fields import Closed, OneOf, Text, Whole
 from kos.wiki import linking, naming
-from kos.wiki.deletion import mark_of_version
 from kos.wiki.models import LONGEST_PATH, LONGEST_TITLE, Link, Page, Revision
+from kos.wiki.revisions import mark_of_version
 from memories.api.fields import LONGEST_CONTENT
 from memories.deletion import tombstones
 from memories.ids import memory_id

@@ -14,9 +14,9 @@ from rapidfuzz.distance import Indel
 
 from accounts.access import Scope
 from kos.wiki import attributes, linking, naming, rename
-from kos.wiki.deletion import forget_versions
 from kos.wiki.models import Link, Page, Revision
 from kos.wiki.naming import Names
+from kos.wiki.revisions import forget_versions
 from kos.wiki.services import edit_page, take_turn
 
 _CONTEXT = 2  # lines on each side of a change

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from accounts.access import Scope, scope_of
-from kos.wiki import deletion, linking, naming, privacy, rename
+from kos.wiki import linking, naming, privacy, rename, revisions
 from kos.wiki.models import Link, Page, Revision
 from memories.changes.detect import DOCUMENT_PREFIX
 from memories.indexing import entries
@@ -75,7 +75,7 @@ def keep(writes: Sequence[Write], origin: Origin, scope: Scope | None) -> None:
                 memory.sources.clear()  # a person has edited it, so it is no longer deleted with the model's sources
             home = page.workspace_id
             _copy_from_memory(page, memory)
-            deletion.blank_out(page, write.lost)
+            revisions.blank_out(page, write.lost)
             if is_renamed:
                 renamed[page] = page.path
             if is_renamed and origin != Origin.IMPORT:  # an imported page keeps its file's path

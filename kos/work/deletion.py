@@ -1,28 +1,39 @@
-"""Work's part in forgetting: what was put here from a message or a memory goes with it."""
+"""Deletes the plan items, threads, notes and focus that came from a deleted memory or match a forgotten topic."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from django.db.models import Q, QuerySet
 
+from accounts.audience import Audience
 from core.ids import public_id
 from kos.tools.types import Caller
 from kos.work.models import Item, Note, Session, Thread
-from kos.work.records import TEXTS, Row
 from memories.deletion import leaks
-from memories.deletion.forgetting import Forgetting
-from memories.deletion.plans import Effect, Kind, Plan, quoted
-from memories.deletion.records import pks_of
+from memories.deletion.handlers import DeletionHandler
+from memories.deletion.plans import Deletion, Effect, Kind, Plan, quoted
+from memories.deletion.records import Found, Record, pks_of, wordings
 from memories.models import Memory
+from memories.selectors import Filters
 from nlp.terms import query_terms
 
 UNTITLED = "Untitled thread"
 _EARLIER = 12  # messages of the conversation that a model's words are compared with
-_WORDED = {prefix: (model, field) for prefix, (model, field, _) in TEXTS.items() if prefix != "description"}
+Row = Item | Note | Session | Thread
+# By id prefix: the model, its text field and its time field.
+_TEXTS = {
+    "item": (Item, "text", "created_at"),
+    "note": (Note, "text", "created_at"),
+    "thread": (Thread, "title", "created_at"),
+    "description": (Thread, "description", "created_at"),
+    "focus": (Session, "focus", "updated_at"),
+}
+_NAMES = {"item": "plan item", "thread": "a thread's title", "focus": "your focus"}
+_WORDED = {prefix: (model, field) for prefix, (model, field, _) in _TEXTS.items() if prefix != "description"}
 
 
 def drawn_on(caller: Caller, text: str) -> list[int]:
-    """The message that asked, and all from which a model may have words that the user did not just say."""
+    """The ids of the user's message, and of the memories from which a model may have taken other words of `text`."""
     asked = [caller.question] if caller.question else []
     added = set(query_terms(text)) - set(query_terms(caller.query))
     if not (caller.by_model and added):
@@ -33,22 +44,22 @@ def drawn_on(caller: Caller, text: str) -> list[int]:
     return sorted({*asked, *(memory.pk for memory in seen if not added.isdisjoint(query_terms(memory.content)))})
 
 
-def _telling(rows: QuerySet, field: str, batch: Sequence[int], doomed: Sequence[int]) -> QuerySet:
-    """Those that have most of their words from one of these memories, or that give one away."""
+def _revealing(rows: QuerySet, field: str, batch: Sequence[int], to_delete: Sequence[int]) -> QuerySet:
+    """The rows that take most of their words from one of these memories, or that reveal one."""
     found = list(rows.filter(given__overlap=batch).exclude(**{field: ""}).values_list("pk", field, "given"))
-    telling: set[int] = set()
+    revealing: set[int] = set()
     for memory in Memory.objects.filter(pk__in={pk for *_, given in found for pk in given}.intersection(batch)):
         texts = {pk: frozenset(query_terms(text)) for pk, text, given in found if memory.pk in given}
         said = set(query_terms(memory.content))
-        telling |= {pk for pk, terms in texts.items() if 2 * len(terms & said) > len(terms) or not terms}
-        telling |= leaks.giving_away(memory, texts, doomed)
-    return rows.filter(pk__in=telling)
+        revealing |= {pk for pk, terms in texts.items() if 2 * len(terms & said) > len(terms) or not terms}
+        revealing |= leaks.giving_away(memory, texts, to_delete)
+    return rows.filter(pk__in=revealing)
 
 
-def _going(doomed: leaks.Doomed) -> Iterator[tuple[str, QuerySet]]:
-    for batch in doomed.batches():
+def _derived_from(to_delete: leaks.DeletionSet) -> Iterator[tuple[str, QuerySet]]:
+    for batch in to_delete.batches():
         for prefix, (model, field) in _WORDED.items():
-            yield prefix, _telling(QuerySet(model), field, batch, doomed)
+            yield prefix, _revealing(QuerySet(model), field, batch, to_delete)
 
 
 def _holding(memory_id: int, lost: set[str]) -> Iterator[tuple[str, QuerySet]]:
@@ -72,7 +83,7 @@ def _effect(id: str, row: Row, going: Collection[str]) -> Effect:
     if id == description_id:
         text = f"The thread {name} loses its description."
         return Effect(Kind.THREAD_DESCRIPTION, row.pk, id, text, row.workspace_id, words=row.description)
-    # What else was written on it is not to be lost.
+    # A thread that still has a description or notes only loses its title.
     if (row.description and description_id not in going) or row.notes.exclude(pk__in=pks_of("note", going)).exists():
         text = f"The thread {name} is renamed “{UNTITLED}”, and keeps what else is on it."
         return Effect(Kind.THREAD_TITLE, row.pk, id, text, row.workspace_id, words=row.title)
@@ -89,16 +100,6 @@ def _effects_on(found: Iterable[tuple[str, QuerySet]], kept: Collection[str] = (
     ]
 
 
-def effects(plan: Plan) -> list[Effect]:
-    found: list[tuple[str, QuerySet]] = [
-        *(("note", Note.objects.filter(automatic=True, given__overlap=each)) for each in plan.memory_ids.batches()),
-        *(() if plan.expired else _going(plan.memory_ids)),  # a chat that merely expires leaves the user's work alone
-        *(each for pk, lost in plan.lost.items() for each in _holding(pk, lost)),
-        *((name, QuerySet(TEXTS[name][0]).filter(pk__in=pks_of(name, plan.record_ids))) for name in TEXTS),
-    ]
-    return _effects_on(found, plan.kept)
-
-
 def _apply(changes: Sequence[Effect]) -> None:
     def of(kind: Kind) -> Q:
         return Q(pk__in=[effect.pk for effect in changes if effect.kind == kind])
@@ -111,18 +112,56 @@ def _apply(changes: Sequence[Effect]) -> None:
     Session.objects.filter(of(Kind.FOCUS)).update(focus="", given=[])
 
 
-def erase(forgetting: Forgetting) -> None:
-    _apply(forgetting.plan.effects)
-
-
-def set_free(memory_ids: Sequence[int]) -> None:
-    """What came from these is from now on as if entered by hand, but for the notes that were logged automatically."""
+def detach(memory_ids: Sequence[int]) -> None:
+    """Unlinks work from these memories, so that it survives their deletion. Automatic notes stay linked."""
     freed = set(memory_ids)
     for rows in (Note.objects.filter(automatic=False), Item.objects, Thread.objects, Session.objects):
         for pk, given in rows.filter(given__overlap=memory_ids).values_list("pk", "given"):
             rows.filter(pk=pk).update(given=[each for each in given if each not in freed])
 
 
-def revise(memory: Memory, lost: set[str]) -> None:
-    """An edit forgets the words that it removes."""
-    _apply(_effects_on(_holding(memory.pk, lost)))
+def _visible(audience: Audience, prefix: str) -> QuerySet:
+    scope, model = audience.scope, _TEXTS[prefix][0]
+    if model is Note:
+        return Note.objects.visible_to(scope.user).filter(thread__workspace__in=scope.workspace_ids)
+    if model is Thread:
+        return Thread.objects.filter(workspace__in=scope.workspace_ids)
+    own: QuerySet = QuerySet(model).filter(user=scope.user)
+    return own if audience.is_told_the_plan else own.none()
+
+
+class WorkHandler(DeletionHandler):
+    def effects(self, plan: Plan) -> Iterable[Effect]:
+        found: list[tuple[str, QuerySet]] = [
+            *(("note", Note.objects.filter(automatic=True, given__overlap=each)) for each in plan.memory_ids.batches()),
+            *(
+                () if plan.expired else _derived_from(plan.memory_ids)
+            ),  # a chat that merely expires leaves the user's work alone
+            *(each for pk, lost in plan.lost.items() for each in _holding(pk, lost)),
+            *((name, QuerySet(_TEXTS[name][0]).filter(pk__in=pks_of(name, plan.record_ids))) for name in _TEXTS),
+        ]
+        return _effects_on(found, plan.kept)
+
+    def pre_delete(self, deletion: Deletion) -> None:
+        _apply(deletion.plan.effects)
+
+    def on_edit(self, memory: Memory, lost: set[str]) -> None:
+        _apply(_effects_on(_holding(memory.pk, lost)))
+
+    def find_records(self, audience: Audience, filters: Filters, chosen: Collection[int]) -> Found:
+        found = []
+        for terms in wordings(filters) if filters.topic and not (filters.type or filters.metadata) else ():
+            for prefix, (_, field, time) in _TEXTS.items():
+                period = {f"{time}__gte": filters.date_from, f"{time}__lte": filters.date_to}
+                rows = _visible(audience, prefix).filter(**{name: value for name, value in period.items() if value})
+                texts = rows.filter(pk__in=leaks.holding(rows, field, terms)).order_by("pk").values_list("pk", field)
+                found += [public_id(prefix, pk) for pk, text in texts if terms <= set(query_terms(text))]
+        return Found(list(dict.fromkeys(found)))
+
+    def load_records(self, audience: Audience, record_ids: Sequence[str]) -> Iterable[Record]:
+        for prefix, (_, field, time) in _TEXTS.items():
+            for row in _visible(audience, prefix).filter(pk__in=pks_of(prefix, record_ids)):
+                thread = row.thread if isinstance(row, Note) else row if isinstance(row, Thread) else None
+                label = _NAMES.get(prefix) or f"{prefix} on the thread {quoted(thread.title if thread else '')}"
+                words, workspace_id = (getattr(row, field), getattr(row, time)), thread.workspace_id if thread else None
+                yield Record(public_id(prefix, row.pk), prefix, label, *words, workspace_id)

@@ -7,31 +7,31 @@ from django.db.models import Count
 
 from memories.branches import Tree
 from memories.deletion import leaks
-from memories.deletion.leaks import Doomed, among
+from memories.deletion.leaks import DeletionSet, among
 from memories.deletion.plans import Effect, Kind, Plan, quoted
 from memories.models import Conversation, Memory
 from memories.selectors import title_of, with_first_words
 from nlp.terms import query_terms
 
-_WRITTEN_BY_A_MODEL = ("assistant", "tool")
+_MODEL_ROLES = ("assistant", "tool")
 
 
-def by_conversation(doomed: Doomed) -> dict[int, list[int]]:
+def by_conversation(to_delete: DeletionSet) -> dict[int, list[int]]:
     going: dict[int, list[int]] = defaultdict(list)
-    for batch in doomed.batches():
+    for batch in to_delete.batches():
         messages = Memory.objects.filter(pk__in=among(batch)).exclude(conversation=None)
         for conversation_id, pk in messages.values_list("conversation", "pk"):
             going[conversation_id].append(pk)
     return going
 
 
-def other_versions(doomed: Doomed) -> set[int]:
+def other_versions(to_delete: DeletionSet) -> set[int]:
     """A message's earlier versions, and later ones that still have all its words. An edit may have taken a secret out.
 
     A stale tab's message stands at the same place too, but replaces nothing.
     """
-    gone = set(doomed)
-    for conversation in Conversation.objects.filter(pk__in=among(by_conversation(doomed))).exclude(forks={}):
+    gone = set(to_delete)
+    for conversation in Conversation.objects.filter(pk__in=among(by_conversation(to_delete))).exclude(forks={}):
         tree, leads_to = Tree.of(conversation), defaultdict(set)
         for old in conversation.messages.filter(superseded_by__conversation=conversation).select_related(
             "superseded_by"
@@ -43,13 +43,13 @@ def other_versions(doomed: Doomed) -> set[int]:
                     leads_to[old.pk].add(new.pk)
         while reached := {pk for start, ends in leads_to.items() if start in gone for pk in ends} - gone:
             gone |= reached
-    return gone.difference(doomed)
+    return gone.difference(to_delete)
 
 
-def repeating_replies(doomed: Doomed) -> set[int]:
+def repeating_replies(to_delete: DeletionSet) -> set[int]:
     """A model's later messages that give one of these away, and another person's answer that does."""
-    going, found = by_conversation(doomed), set[int]()
-    staying = Memory.objects.filter(conversation__in=among(going)).exclude(pk__in=among(doomed))
+    going, found = by_conversation(to_delete), set[int]()
+    staying = Memory.objects.filter(conversation__in=among(going)).exclude(pk__in=among(to_delete))
     for conversation in Conversation.objects.filter(pk__in=staying.values("conversation")):
         conversation_id, tree = conversation.pk, Tree.of(conversation)
         messages = list(Memory.objects.filter(pk__in=among(going[conversation_id])).defer("metadata"))
@@ -64,18 +64,18 @@ def repeating_replies(doomed: Doomed) -> set[int]:
             below = (each for each in later if (message.position or 0) in above[each.pk])
             replies = {each.pk: terms[each.pk] for each in below if _may_repeat(each, message)}
             for wording in (message, *earlier[message.pk]):
-                found |= leaks.giving_away(wording, replies, doomed)
+                found |= leaks.giving_away(wording, replies, to_delete)
     return found
 
 
 def _may_repeat(reply: Memory, message: Memory) -> bool:
     distance = (reply.position or 0) - (message.position or 0)
-    return distance > 0 if reply.role in _WRITTEN_BY_A_MODEL else distance == 1 and reply.speaker != message.speaker
+    return distance > 0 if reply.role in _MODEL_ROLES else distance == 1 and reply.speaker != message.speaker
 
 
 def effects(plan: Plan) -> Iterator[Effect]:
     """A title is often made from a message. Without one, a conversation goes by its first remaining words."""
-    going, request = by_conversation(plan.memory_ids), by_conversation(Doomed(plan.request))
+    going, request = by_conversation(plan.memory_ids), by_conversation(DeletionSet(plan.request))
     touched = Conversation.objects.filter(pk__in=among(going))
     sizes = dict(touched.annotate(size=Count("messages")).values_list("pk", "size"))
     for conversation in with_first_words(touched).order_by("pk"):
@@ -89,13 +89,13 @@ def effects(plan: Plan) -> Iterator[Effect]:
         yield Effect(kind, pk, conversation.public_id, text, conversation.workspace_id)
 
 
-def _gives_away(title: str, message_ids: Sequence[int], doomed: Doomed) -> bool:
+def _gives_away(title: str, message_ids: Sequence[int], to_delete: DeletionSet) -> bool:
     terms = {0: frozenset(query_terms(title))}
     messages = Memory.objects.filter(pk__in=among(message_ids)).defer("metadata")
-    return bool(title) and any(leaks.giving_away(message, terms, doomed) for message in messages)
+    return bool(title) and any(leaks.giving_away(message, terms, to_delete) for message in messages)
 
 
-def show_what_is_left(conversation_ids: Sequence[int]) -> None:
+def repair_heads(conversation_ids: Sequence[int]) -> None:
     """Where the shown branch has nothing of its own any more, the newest that continues it is shown."""
     for conversation in Conversation.objects.filter(pk__in=among(conversation_ids)).exclude(forks={}):
         tree, positions = (

@@ -3,15 +3,10 @@
 from django.db import transaction
 from django.db.models import Q
 
-from memories.deletion import forgetting, leaks, tombstones
+from memories.deletion import forgetting, handlers, leaks, tombstones
 from memories.indexing import entries
 from memories.models import Conversation, Memory, MemoryType, Pair
 from nlp.terms import query_terms
-
-
-def register_reviser(reviser: forgetting.Reviser) -> None:
-    """For apps that keep anything about a memory's text. It is given the memory, and the terms that it loses."""
-    forgetting.revisers.append(reviser)
 
 
 @transaction.atomic
@@ -23,7 +18,7 @@ def forget_old_wording(*, memory: Memory, content: str, is_kept: bool = False) -
     if memory.content == content:
         return frozenset()
     entries.lock_workspaces([memory.workspace_id])
-    related = forgetting.all_that_goes_with([memory.pk])
+    related = forgetting.collect([memory.pk])
     dropped = set(query_terms(memory.content)) - set(query_terms(content))
     lost = set() if is_kept else dropped - related.said_elsewhere(dropped, memory.workspace_id)
     others = Memory.objects.filter(pk__in=related).exclude(pk=memory.pk)
@@ -41,6 +36,6 @@ def forget_old_wording(*, memory: Memory, content: str, is_kept: bool = False) -
     pairs = Pair.objects.filter(Q(older=memory) | Q(newer=memory))
     pairs.filter(state=Pair.State.OPEN, decided_at=None).delete()
     pairs.update(reason="")
-    for reviser in forgetting.revisers:
-        reviser(memory, lost)
+    for handler in handlers.registry:
+        handler.on_edit(memory, lost)
     return frozenset(lost)

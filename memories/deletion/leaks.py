@@ -12,14 +12,15 @@ from django.db import connection
 from django.db.models import Q, QuerySet
 from django.db.models.expressions import RawSQL
 
+from accounts.models import Share
 from memories.models import Correction, Memory
 from nlp.terms import query_terms, words
 
 _SHORT = 8  # terms; any one word of so short a memory may be the whole point of it
 _SEVERAL = 3
 _MANY = 200  # memories; more are not compared one by one
-_MOST_SOUGHT = 500  # words; a longer pattern is slower than reading every text
-_LONGEST_SOUGHT = 16  # characters of each; PostgreSQL takes minutes to compile a pasted blob
+_MAX_PATTERN_WORDS = 500  # words; a longer pattern is slower than reading every text
+_MAX_PATTERN_WORD_LENGTH = 16  # characters of each; PostgreSQL takes minutes to compile a pasted blob
 _BATCH = 5000
 _NAME_OR_NUMBER = re.compile(r"(?<=[\w,:] )[A-Z]\w+|\b\w*\d\w*")
 
@@ -28,7 +29,7 @@ _SAID_ELSEWHERE = """
     SELECT wanted FROM unnest(%(terms)s::text[]) AS wanted, LATERAL (
         SELECT FROM memories_posting p
         WHERE p.workspace_id = %(workspace)s AND p.term = wanted COLLATE "C"
-        AND NOT p.memory_id <@ %(doomed)s::int8multirange
+        AND NOT p.memory_id <@ %(to_delete)s::int8multirange
         AND (SELECT role IS DISTINCT FROM 'assistant' AND type <> 'summary' FROM memories_memory WHERE id = p.memory_id)
         LIMIT 1
     ) AS held
@@ -36,7 +37,7 @@ _SAID_ELSEWHERE = """
 _SAID_IN = """
     SELECT wanted FROM unnest(%(terms)s::text[]) AS wanted, LATERAL (
         SELECT FROM memories_posting WHERE workspace_id = %(workspace)s AND term = wanted COLLATE "C"
-        AND memory_id <@ %(doomed)s::int8multirange LIMIT 1
+        AND memory_id <@ %(to_delete)s::int8multirange LIMIT 1
     ) AS held
 """
 
@@ -46,12 +47,17 @@ def among(ids: Iterable[int]) -> RawSQL:
     return RawSQL("SELECT unnest(%s::bigint[])", ["{" + ",".join(map(str, ids)) + "}"])
 
 
-class Doomed(list[int]):
-    """The ids of all that is to go, in order. It remembers which words outlast them, so that each is looked up once."""
+def readers_of(owner_ids: Sequence[int]) -> list[int]:
+    """These users, and everyone with whom they share a workspace."""
+    return [*owner_ids, *Share.objects.filter(workspace__owner__in=owner_ids).values_list("user", flat=True)]
+
+
+class DeletionSet(list[int]):
+    """The sorted ids of the memories to delete. Caches which terms also occur in memories that stay."""
 
     def __init__(self, memory_ids: Iterable[int]) -> None:
         super().__init__(sorted(memory_ids))
-        self._outlasts: dict[tuple[int, str], bool] = {}
+        self._survives: dict[tuple[int, str], bool] = {}
 
     def batches(self) -> Iterator[list[int]]:
         return (self[start : start + _BATCH] for start in range(0, len(self), _BATCH))
@@ -63,28 +69,28 @@ class Doomed(list[int]):
 
     def _held(self, query: str, terms: Iterable[str], workspace_id: int) -> set[str]:
         with connection.cursor() as cursor:
-            cursor.execute(query, {"terms": sorted(terms), "workspace": workspace_id, "doomed": self._ranges})
+            cursor.execute(query, {"terms": sorted(terms), "workspace": workspace_id, "to_delete": self._ranges})
             return {term for (term,) in cursor.fetchall()}
 
     def said_elsewhere(self, terms: set[str], workspace_id: int) -> set[str]:
-        if unknown := {term for term in terms if (workspace_id, term) not in self._outlasts}:
+        if unknown := {term for term in terms if (workspace_id, term) not in self._survives}:
             held = self._held(_SAID_ELSEWHERE, unknown, workspace_id)
-            self._outlasts |= {(workspace_id, term): term in held for term in unknown}
-        return {term for term in terms if self._outlasts[workspace_id, term]}
+            self._survives |= {(workspace_id, term): term in held for term in unknown}
+        return {term for term in terms if self._survives[workspace_id, term]}
 
     def said_only_here(self, terms: set[str], workspace_id: int) -> set[str]:
         held = self._held(_SAID_IN, terms, workspace_id)
         return held - self.said_elsewhere(held, workspace_id)
 
 
-def _as_doomed(memory_ids: Sequence[int]) -> Doomed:
-    return memory_ids if isinstance(memory_ids, Doomed) else Doomed(memory_ids)
+def _as_deletion_set(memory_ids: Sequence[int]) -> DeletionSet:
+    return memory_ids if isinstance(memory_ids, DeletionSet) else DeletionSet(memory_ids)
 
 
 @dataclass(frozen=True)
 class _Wording:
     terms: frozenset[str]
-    telling: frozenset[str]  # each of which would give it away alone
+    revealing: frozenset[str]  # each of which would give it away alone
 
     @classmethod
     def of(cls, memory: Memory) -> Self:
@@ -97,26 +103,26 @@ def names_in(text: str) -> frozenset[str]:
     return frozenset(query_terms(" ".join(_NAME_OR_NUMBER.findall(text))))
 
 
-def has_telling_terms(text: str, lost: set[str]) -> bool:
-    """As `giving_away`, where only the terms that go are known."""
+def has_revealing_terms(text: str, lost: set[str]) -> bool:
+    """As `giving_away`, when only the removed terms are known."""
     shared = lost.intersection(query_terms(text))
     return bool(shared) and (len(lost) <= _SHORT or len(shared) >= _SEVERAL or bool(shared & names_in(text)))
 
 
-def giving_away(memory: Memory, texts: Mapping[int, frozenset[str]], doomed: Sequence[int]) -> set[int]:
+def giving_away(memory: Memory, texts: Mapping[int, frozenset[str]], to_delete: Sequence[int]) -> set[int]:
     """The keys of the texts, given as their terms, that repeat most of the memory, or words that only it had."""
     wording = _Wording.of(memory)
     shared = {key: common for key, terms in texts.items() if (common := terms & wording.terms)}
     found = {key for key, common in shared.items() if len(common) > max(len(wording.terms) / 2, 1)}
-    if shared.keys() - found and memory.role != "assistant":  # whose own words are merely its style
-        known = _as_doomed(doomed).said_elsewhere(set().union(*shared.values()), memory.workspace_id)
+    if shared.keys() - found and memory.role != "assistant":  # words that only a reply used are style, not facts
+        known = _as_deletion_set(to_delete).said_elsewhere(set().union(*shared.values()), memory.workspace_id)
         own = {key: common - known for key, common in shared.items()}
-        found |= {key for key, terms in own.items() if terms & wording.telling or len(terms) >= _SEVERAL}
+        found |= {key for key, terms in own.items() if terms & wording.revealing or len(terms) >= _SEVERAL}
     return found
 
 
 def earlier_texts(memory_ids: Iterable[int]) -> dict[int, list[Memory]]:
-    """By memory, the copies that keep its text from before an edit. What was written then repeats those."""
+    """By memory id, the copies of its text from before edits. Replies from that time repeat the old text."""
     copies: dict[int, list[Memory]] = defaultdict(list)
     for edit in Correction.objects.filter(memory__in=among(memory_ids)).select_related("earlier"):
         copies[edit.memory_id] += filter(None, [edit.earlier])
@@ -124,11 +130,11 @@ def earlier_texts(memory_ids: Iterable[int]) -> dict[int, list[Memory]]:
 
 
 def _may_share_a_word(field: str, texts: Sequence[str]) -> Q:
-    """A first sieve, in SQL. A stem may end otherwise than its word, and SQL does not fold accents."""
+    """A loose SQL prefilter: a stem's last letter may differ from the word's, and SQL does not fold accents."""
     stems = {term[: max(len(term) - 1, 3)] for text in texts for term in query_terms(text)}
     spelled = {word for text in texts for word in words(text) if query_terms(word)}
-    sought = {each[:_LONGEST_SOUGHT] for each in stems | spelled if each.isascii()}
-    if len(sought) > _MOST_SOUGHT:
+    sought = {each[:_MAX_PATTERN_WORD_LENGTH] for each in stems | spelled if each.isascii()}
+    if len(sought) > _MAX_PATTERN_WORDS:
         return Q()
     return Q(**{f"{field}__iregex": "|".join([*map(re.escape, sorted(sought)), r"[^\x01-\x7f]|\d,\d"])})
 
@@ -153,16 +159,16 @@ def repeating(rows: QuerySet, field: str, texts: Iterable[str]) -> set[int]:
     return {pk for pk, terms in held.items() if any(wording <= terms for wording in wordings)}
 
 
-def revealing(rows: QuerySet, field: str, memories: QuerySet[Memory], doomed: Sequence[int]) -> set[int]:
+def revealing(rows: QuerySet, field: str, memories: QuerySet[Memory], to_delete: Sequence[int]) -> set[int]:
     """The ids of the rows whose text gives one of these memories away, though nothing links the two."""
-    doomed = _as_doomed(doomed)
+    to_delete = _as_deletion_set(to_delete)
     few = list(memories.defer("metadata")[: _MANY + 1]) if rows.exists() else []
     if not few:
         return set()
     if len(few) <= _MANY:
         texts = _terms_of(rows.filter(_may_share_a_word(field, [memory.content for memory in few])), field)
-        return {pk for memory in few for pk in giving_away(memory, texts, doomed)}
+        return {pk for memory in few for pk in giving_away(memory, texts, to_delete)}
     texts, lost = _terms_of(rows, field), set()
     for workspace_id in memories.order_by().values_list("workspace", flat=True).distinct():
-        lost |= doomed.said_only_here(set().union(*texts.values()), workspace_id)
+        lost |= to_delete.said_only_here(set().union(*texts.values()), workspace_id)
     return {pk for pk, terms in texts.items() if terms & lost}

@@ -21,7 +21,7 @@ from nlp.identity.vocabulary import KIN, RELATIVES, any_of
 from nlp.passages import sentences
 from nlp.terms import query_terms, words
 
-_MOST_SENTENCES = 2000  # embedded for one subject, which takes a few seconds the first time
+_MAX_SENTENCES = 2000  # embedded for one subject, which takes a few seconds the first time
 _SHORTLIST = 40  # texts that the cross-encoder reads
 _USUAL_COSINE = 0.15  # of unrelated English; in another language all cosines are higher
 # Log-odds, from a logistic regression on the first part of tests/memories/forget_cases.txt.
@@ -138,19 +138,19 @@ def can_judge(subject: Subject) -> bool:
     return model_folder(settings.RECOLLECT_TOOL_ENCODER).exists() and not _OTHER_SCRIPT.search(subject.text)
 
 
-@lru_cache(maxsize=4 * _MOST_SENTENCES)
+@lru_cache(maxsize=4 * _MAX_SENTENCES)
 def _vector(encoder: str, sentence: str) -> NDArray[np.float32]:
     return load_encoder(encoder).encode_passages([sentence])[0]
 
 
-def drop_vectors(_memory_ids: list[int]) -> None:
+def drop_vectors() -> None:
     _vector.cache_clear()
 
 
 def _nearest_sentences(subject: Subject, texts: Mapping[int, str]) -> dict[int, tuple[float, str]]:
     """For the nearest texts, the cosine of their best sentence, and that sentence."""
     parts = [(pk, sentence) for pk, text in texts.items() for sentence in sentences(text) if query_terms(sentence)]
-    if not (parts := parts[:_MOST_SENTENCES]):
+    if not (parts := parts[:_MAX_SENTENCES]):
         return {}
     name = settings.RECOLLECT_TOOL_ENCODER
     queries = [load_encoder(name).encode_query(text) for text in (subject.text, subject.bare)]

@@ -1,7 +1,7 @@
 """Forgetting in two steps. An offer lists memories with ticks; accepting it applies the plan that was last shown."""
 
 import secrets
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection
 from datetime import timedelta
 
 from django.core.exceptions import ValidationError
@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from accounts.access import Scope
 from accounts.audience import audience_of
-from memories.deletion import forgetting, records
+from memories.deletion import forgetting, handlers, records
 from memories.deletion.leaks import among
 from memories.deletion.plans import Kind, Plan
 from memories.deletion.selection import Selection, writable
@@ -22,20 +22,13 @@ from memories.selectors import visible_memories
 
 LIFETIME = timedelta(minutes=30)
 
-ReplyFinder = Callable[[Sequence[int]], Iterable[int]]
-_reply_finders: list[ReplyFinder] = []
-_ONLY_AN_ECHO = Q(indexed=False) | Q(type=MemoryType.SUMMARY)
+_DERIVED = Q(indexed=False) | Q(type=MemoryType.SUMMARY)
 _SAME_LOSS = {Kind.THREAD_TITLE: Kind.THREAD, Kind.CHAT_TITLE: Kind.CHAT}
 
 
 class PreviewChanged(Exception):
     def __init__(self) -> None:
         super().__init__("More would go than the last preview showed, so nothing was forgotten. Look at it again.")
-
-
-def register_reply_finder(finder: ReplyFinder) -> None:
-    """Chat names the replies to these messages. A request to forget and its preview repeat what is to go."""
-    _reply_finders.append(finder)
 
 
 def url_of(token: str) -> str:
@@ -47,9 +40,9 @@ def pending() -> QuerySet[Offer]:
 
 
 def _reaches_beyond(scope: Scope, offer: Offer) -> bool:
-    """A request that is confined to one workspace knows nothing of a preview that lists more."""
+    """Whether the offer lists anything outside the scope. A request confined to one workspace may not see it."""
     elsewhere = Memory.objects.filter(pk__in=among(offer.memories)).exclude(workspace__in=scope.workspace_ids)
-    return elsewhere.exists() or len(records.load(audience_of(scope), offer.records)) < len(offer.records)
+    return elsewhere.exists() or len(handlers.load_records(audience_of(scope), offer.records)) < len(offer.records)
 
 
 def get_offer(scope: Scope, token: str, *, lock: bool = False) -> Offer:
@@ -65,14 +58,14 @@ def _ids(memories: QuerySet[Memory]) -> list[int]:
 
 
 def propose(*, scope: Scope, selection: Selection, question: int | None = None, in_admin: bool = False) -> Offer:
-    """Each memory in its own right gets a tick, also one that only follows from another. Echoes of them get none."""
+    """Every standalone memory gets a tick box, even a derived one. Replies and summaries get none."""
     Offer.objects.filter(created_at__lt=timezone.now() - LIFETIME).delete()
     ticked, doubtful = ([pk for pk in ids if pk != question] for ids in (selection.ticked, selection.doubtful))
-    echoes = set(_ids(Memory.objects.filter(_ONLY_AN_ECHO, pk__in=among(ticked))))
-    following = set(forgetting.all_that_goes_with(set(ticked) - echoes, Q(pk=question or 0)))
+    echoes = set(_ids(Memory.objects.filter(_DERIVED, pk__in=among(ticked))))
+    following = set(forgetting.collect(set(ticked) - echoes, Q(pk=question or 0)))
     ticked = [pk for pk in ticked if not (pk in echoes and pk in following)]
     further = visible_memories(writable(scope)).filter(pk__in=among(following.difference(ticked)))
-    ticked += _ids(further.exclude(_ONLY_AN_ECHO).exclude(role__in=("assistant", "tool")))
+    ticked += _ids(further.exclude(_DERIVED).exclude(role__in=("assistant", "tool")))
     doubtful = [pk for pk in doubtful if pk not in following]
     return Offer.objects.create(
         user=scope.user,
@@ -103,7 +96,7 @@ def set_ticks(offer: Offer, ticked: Collection[str], within: Collection[str] | N
 def _ticked(scope: Scope, offer: Offer) -> tuple[QuerySet[Memory], list[records.Record]]:
     unticked = set(offer.unticked)
     memory_ids = [pk for pk in offer.memories if memory_id(pk) not in unticked]
-    others = records.load(audience_of(scope), [each for each in offer.records if each not in unticked])
+    others = handlers.load_records(audience_of(scope), [each for each in offer.records if each not in unticked])
     return visible_memories(scope).filter(pk__in=among(memory_ids)).order_by(), others
 
 
@@ -115,7 +108,7 @@ def plan_of(scope: Scope, offer: Offer) -> Plan:
         record_ids=[record.public_id for record in others],
         kept_records=unticked.intersection(offer.records),
         kept=[pk for pk in offer.memories if memory_id(pk) in unticked],
-        request=[*offer.questions, *(pk for finder in _reply_finders for pk in finder(offer.questions))],
+        request=[*offer.questions, *(pk for each in handlers.registry for pk in each.replies_to(offer.questions))],
     )
 
 
@@ -143,10 +136,10 @@ def accept(*, scope: Scope, token: str, ticked: Collection[str] | None = None) -
         set_ticks(offer, ticked)
     memories, others = _ticked(scope, offer)
     workspace_ids = {record.workspace_id for record in others if record.workspace_id}
-    forgetting.take_turn(scope, workspace_ids | set(memories.values_list("workspace", flat=True).distinct()))
+    forgetting.lock_for_writing(scope, workspace_ids | set(memories.values_list("workspace", flat=True).distinct()))
     plan = plan_of(scope, offer)
     if _takes_more(plan, offer.shown):
         raise PreviewChanged
     offer.delete()
-    forgetting.apply_and_tidy(by=scope.user, plan=plan)
+    forgetting.apply_and_drop_empty_chats(by=scope.user, plan=plan)
     return plan

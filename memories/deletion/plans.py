@@ -7,7 +7,8 @@ from enum import StrEnum
 
 from django.utils.text import Truncator
 
-from memories.deletion.leaks import Doomed
+from accounts.models import User
+from memories.deletion.leaks import DeletionSet
 
 
 class Kind(StrEnum):
@@ -33,23 +34,36 @@ class Effect:
     text: str  # a sentence for the user
     workspace_id: int | None = None  # whose readers may see that sentence
     user_id: int | None = None  # or else the one user who may
-    words: str = ""  # that it removes, by which replies and logs that repeat them are found
-    since: datetime | None = None  # when those were written
+    words: str = ""  # the removed text, used to find replies and logs that repeat it
+    since: datetime | None = None  # when that text was written
 
 
 @dataclass(frozen=True)
 class Plan:
-    chosen: Doomed
-    memory_ids: Doomed  # those, and all that goes with them
+    chosen: DeletionSet
+    memory_ids: DeletionSet  # the chosen memories, and all that is deleted with them
     record_ids: Sequence[str] = ()  # see `records`
     kept: Collection[str] = ()  # records that stay, though they came from one of the memories
-    lost: Mapping[int, set[str]] = field(default_factory=dict)  # by memory: terms that go with its lines or old texts
+    lost: Mapping[int, set[str]] = field(default_factory=dict)  # by memory: terms lost with its lines or old texts
     request: Sequence[int] = ()  # the chat messages that asked for this deletion and showed its preview
-    expired: bool = False  # by retention, and not on anyone's word
+    expired: bool = False  # deleted by a retention limit, not by a user
     effects: Sequence[Effect] = ()
 
     def changed(self, *kinds: Kind) -> list[int]:
         return [effect.pk for effect in self.effects if effect.kind in kinds]
+
+
+@dataclass(frozen=True)
+class Deletion:
+    """A plan that is being applied."""
+
+    by: User | None  # None when a retention limit deletes
+    plan: Plan
+    owner_ids: list[int]
+
+    @property
+    def memory_ids(self) -> DeletionSet:
+        return self.plan.memory_ids
 
 
 def quoted(text: str) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from accounts.audience import Audience
-from memories.deletion import offers, records
+from memories.deletion import handlers, offers, records
 from memories.deletion.forgetting import BACKUPS
 from memories.deletion.leaks import among
 from memories.deletion.plans import Effect, Kind, Plan
@@ -20,7 +20,7 @@ NOTICE = f"Logged questions and tool calls that give it away are cleared too. It
 @dataclass(frozen=True)
 class Entry:
     item: Memory | Record
-    number: int = 0  # none for what only goes with the others
+    number: int = 0  # 0 for a related memory, which has no tick box
     is_ticked: bool = True
     workspace: str = ""  # named only where the audience has several
 
@@ -81,7 +81,7 @@ class Preview:
 
     @property
     def memories(self) -> list[Memory]:
-        """All whose text it shows."""
+        """The memories whose text the preview shows."""
         return [entry.item for entry in (*self.entries, *self.related) if isinstance(entry.item, Memory)]
 
     @property
@@ -91,7 +91,7 @@ class Preview:
 
     @property
     def quoted_ids(self) -> list[int]:
-        """The memories from which it has any words. A stored copy of it is forgotten with each of them."""
+        """The memories that the preview quotes. A stored copy of the preview is deleted with any of them."""
         pages = [entry.item.page_id for entry in self.entries if isinstance(entry.item, Record) and entry.item.page_id]
         return [*(memory.pk for memory in self.memories), *pages, *self.plan.changed(Kind.CURRENT_AGAIN)]
 
@@ -133,9 +133,9 @@ def _entry(audience: Audience, item: Memory | Record, number: int = 0, is_ticked
 
 
 def _entries(audience: Audience, offer: Offer, page: slice) -> Iterator[Entry]:
-    """Each keeps its number, though another has gone meanwhile."""
+    """An entry keeps its number even if an earlier one has been deleted meanwhile."""
     numbered = list(enumerate(offers.listed_ids(offer), 1))[page]
-    others = records.load(audience, [each for number, each in numbered if number > len(offer.memories)])
+    others = handlers.load_records(audience, [each for number, each in numbered if number > len(offer.memories)])
     memories = visible_memories(audience.scope).filter(pk__in=among(offer.memories[page]))
     items: Sequence[Memory | Record] = [*memories, *others]
     by_id, unticked = {item.public_id: item for item in items}, set(offer.unticked)
@@ -143,7 +143,7 @@ def _entries(audience: Audience, offer: Offer, page: slice) -> Iterator[Entry]:
 
 
 def preview(audience: Audience, offer: Offer, offset: int = 0, size: int = PAGE_SIZE) -> Preview:
-    """Saves the offer's ticks, and what they would take: accepting it may take no more than that."""
+    """Also saves the ticks and what they would delete. Accepting the offer may delete no more than that."""
     scope, page = audience.scope, slice(offset, offset + size)
     plan = offers.plan_of(scope, offer)
     following = set(plan.memory_ids).difference(plan.chosen)

@@ -14,7 +14,7 @@ from rapidfuzz import fuzz, process
 from accounts.access import Scope
 from accounts.audience import Audience
 from memories.changes import links
-from memories.deletion import meaning, records
+from memories.deletion import handlers, meaning
 from memories.deletion.leaks import among
 from memories.deletion.meaning import Match, Subject
 from memories.metadata import metadata_matches
@@ -78,7 +78,7 @@ def select(audience: Audience, filters: Filters, subject: str = "", workspace: s
     ticked, doubtful = _about_any(scope, filters, subjects) if subjects else (_by_words(scope, filters), set[int]())
     reach = replace(audience, scope=scope, workspace=workspace or audience.workspace)
     filters = replace(filters, topic=" or ".join(_topic(scope, each) for each in subjects))
-    found = [store.find(reach, filters, ticked) for store in records.stores]
+    found = [handler.find_records(reach, filters, ticked) for handler in handlers.registry]
     in_part = {pk for each in found for pk in each.pages_in_part}
     others = [record_id for each in found for record_id in each.record_ids]
     is_sure = not any(each.is_clause for each in subjects)  # records are found by their words alone

@@ -1,12 +1,12 @@
-"""What forgetting leaves behind: keyed hashes, by which imports and resent histories know to leave a text out."""
+"""Keyed hashes of forgotten texts, so that an import or a resent history does not bring them back."""
 
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from itertools import islice
 
 from django.db import connection
-from django.utils.crypto import salted_hmac
 
+from core.crypto import keyed_hash
 from memories.models import Conversation, Memory
 
 ANYWHERE = "\0"  # the place of a text whose conversation cannot be told, as when a client sends only its end
@@ -14,11 +14,6 @@ _INSERT = """
     INSERT INTO memories_mark (owner_id, digest) SELECT * FROM unnest(%s::bigint[], %s::text[]) ON CONFLICT DO NOTHING
 """
 _MARKED = "SELECT digest FROM memories_mark WHERE owner_id = ANY(%s) AND digest = ANY(%s)"
-
-
-def keyed_hash(*parts: object) -> str:
-    """Keyed with the instance's secret, which is not in the database, so a dump gives no way to test a guess."""
-    return salted_hmac("recollect.marks", repr(parts), algorithm="sha256").hexdigest()
 
 
 def place_of(conversation: Conversation | None) -> str:
@@ -42,7 +37,7 @@ def leave(memories: Iterable[Memory]) -> None:
 
 
 def marked(owner_ids: Sequence[int], digests: Sequence[str]) -> set[str]:
-    """Those of the digests that forgetting left."""
+    """Those of the digests that have a tombstone."""
     with connection.cursor() as cursor:
         cursor.execute(_MARKED, [list(owner_ids), list(digests)])
         return {digest for (digest,) in cursor.fetchall()}

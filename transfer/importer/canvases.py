@@ -4,32 +4,17 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from accounts.models import User
 from core.api.fields import Closed
-from memories.deletion import edits, forgetting
 from memories.ids import memory_id
-from memories.models import Memory
-from nlp.terms import query_terms
-from transfer.archive import sections
 from transfer.archive.records import MemoryId, Record, Verbatim
 from transfer.archive.sections import Links, Section
 from transfer.models import Canvas
-from transfer.readers import canvas, limits
+from transfer.readers import limits
 
 
 def keep(sources: Mapping[int, str]) -> None:
     """By the id of the page."""
     canvases = [Canvas(memory_id=pk, source=source) for pk, source in sources.items()]
     Canvas.objects.bulk_create(canvases, update_conflicts=True, unique_fields=["memory"], update_fields=["source"])
-
-
-def erase(memory_ids: list[int]) -> None:
-    Canvas.objects.filter(memory__in=memory_ids).delete()
-
-
-def revise(memory: Memory, lost: set[str]) -> None:
-    """The file goes if it still holds words that the page has forgotten."""
-    kept = Canvas.objects.filter(memory=memory).first() if lost else None
-    if kept and not lost.isdisjoint(query_terms(canvas.text_of(kept.source) or kept.source)):
-        kept.delete()
 
 
 class CanvasRecord(Closed):
@@ -48,9 +33,3 @@ def _restore(links: Links, records: Sequence[Record]) -> None:
 
 
 SECTION = Section("canvases.jsonl", CanvasRecord, _export, _restore)
-
-
-def register() -> None:
-    forgetting.register_eraser(erase)
-    edits.register_reviser(revise)
-    sections.register(SECTION)

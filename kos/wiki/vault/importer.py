@@ -18,8 +18,8 @@ from kos.wiki.vault.export import as_file, folder_of, with_links
 from memories.changes.detect import DOCUMENT_PREFIX
 from memories.conversations import marked_among
 from memories.deletion import tombstones
-from memories.deletion.forgetting import Forgetting
 from memories.deletion.leaks import among
+from memories.deletion.plans import Deletion
 from memories.indexing import bulk, entries
 from memories.models import Mark, Memory, MemoryType
 from memories.pages import Origin
@@ -36,9 +36,9 @@ def _path_tombstone(workspace_id: int, external_id: str | None) -> str:
     return tombstones.keyed_hash("page", workspace_id, external_id)
 
 
-def mark_files(forgetting: Forgetting) -> None:
+def mark_files(deletion: Deletion) -> None:
     """Writes tombstones for forgotten pages' paths, so that an edited file does not bring its page back."""
-    for batch in forgetting.memory_ids.batches():
+    for batch in deletion.memory_ids.batches():
         files = Page.objects.filter(pk__in=among(batch), memory__external_id__startswith=DOCUMENT_PREFIX)
         rows = files.values_list("memory__owner", "workspace", "memory__external_id")
         left = [Mark(owner_id=owner, digest=_path_tombstone(workspace, file)) for owner, workspace, file in rows]

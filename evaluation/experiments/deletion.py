@@ -1,0 +1,12 @@
+"""Deletes shadow searches that name a deleted memory or a cleared question."""
+
+from evaluation.experiments.models import ShadowSearch
+from memories.deletion.handlers import DeletionHandler
+
+
+class ShadowSearchHandler(DeletionHandler):
+    def delete(self, memory_ids: list[int]) -> None:
+        """Relies on running after the handlers that clear traces."""
+        searches = ShadowSearch.objects.all()
+        named = searches.filter(control__overlap=memory_ids) | searches.filter(treatment__overlap=memory_ids)
+        (named | searches.filter(trace__query="")).delete()
