@@ -29,7 +29,7 @@ _signer = signing.TimestampSigner(salt="account-deletion")
 
 @dataclass(frozen=True)
 class Inventory:
-    """What would go with an account."""
+    """What would be deleted with an account."""
 
     memories: int
     pages: int
@@ -74,7 +74,7 @@ def may_delete(actor: User, user: User) -> bool:
 
 
 def check_may_leave(user: User) -> None:
-    """An instance without an owner would offer itself to whoever reads its log."""
+    """Without a superuser, anyone who reads the server's log could claim the instance."""
     if user.is_superuser and not User.objects.filter(is_superuser=True, is_active=True).exclude(pk=user.pk).exists():
         raise ValidationError(
             "This is the last superuser, so it cannot be deleted. Make someone else a superuser first.",
@@ -114,10 +114,10 @@ def _end_sessions(user_ids: list[int]) -> None:
 
 @transaction.atomic
 def delete_account(*, actor: User, user: User) -> int:
-    """Returns how many memories went."""
+    """Returns the number of deleted memories."""
     if not may_delete(actor, user):
         raise PermissionDenied("You may not delete this account.")
-    # So that two superusers cannot each leave because the other stays.
+    # Lock the superusers, so that the last two cannot delete themselves at the same time.
     locked = User.objects.filter(Q(is_superuser=True) | Q(pk=user.pk)).order_by("pk").select_for_update(no_key=True)
     current = next((each for each in locked if each.pk == user.pk), None)
     if current is None:
@@ -126,7 +126,7 @@ def delete_account(*, actor: User, user: User) -> int:
     accounts = _accounts(current)
     user_ids = [account.pk for account in accounts]
     elsewhere = _said_elsewhere(accounts)
-    # Their words go even from a workspace that is no longer shared with them.
+    # Their messages are deleted even from a workspace that is no longer shared with them.
     reached = Workspace.objects.filter(Q(owner__in=accounts) | Q(pk__in=elsewhere.values("workspace")))
     scope = Scope(actor, tuple(Grant(each.pk, each.owner_id, each.name, can_write=True) for each in reached))
     entries.lock_workspaces(scope.workspace_ids)

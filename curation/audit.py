@@ -39,7 +39,7 @@ def record_change(*, actor: User, action: Action, memories: Sequence[Memory]) ->
 
 
 def record_reading(*, reader: User, action: Action, shown: Iterable[Readable]) -> None:
-    """Of what is someone else's. A search that could have found theirs counts, since "nothing" is an answer too."""
+    """Logs reads of other users' data. A search that could have found some counts, even with no results."""
     named = ((f"trace_{r.pk}", r.user_id) if isinstance(r, Trace) else (r.public_id, r.owner_id) for r in shown)
     others = {name: owner_id for name, owner_id in named if owner_id != reader.pk}
     if others or (action == Action.SEARCH and reader.has_perm("memories.read_others")):
@@ -47,7 +47,7 @@ def record_reading(*, reader: User, action: Action, shown: Iterable[Readable]) -
 
 
 def entries_for(user: User) -> QuerySet[AuditEntry]:
-    """Without the permission for all: what the user did, and what was done to what is theirs."""
+    """Without the view permission, users see only their own actions and actions on their data."""
     entries = AuditEntry.objects.order_by("-pk")
     if user.has_perm("curation.view_auditentry"):
         return entries
@@ -55,6 +55,6 @@ def entries_for(user: User) -> QuerySet[AuditEntry]:
 
 
 def naming(entries: QuerySet[AuditEntry], name: str) -> QuerySet[AuditEntry]:
-    """Those that name an id, or a user as the actor or the owner."""
+    """The entries that name an id, or a user as the actor or the owner."""
     people = list(User.objects.filter(username=name).values_list("pk", flat=True))
     return entries.filter(Q(ids__contains=[name.lower()[:32]]) | Q(actor_number__in=people) | Q(owners__overlap=people))

@@ -45,7 +45,7 @@ def shown(scope: Scope, offer: Offer, offset: int = 0) -> previews.Preview:
 
 
 def accept(request: HttpRequest) -> Plan | previews.Preview:
-    """What was deleted, or the preview anew if more would go than it had shown."""
+    """What was deleted, or a new preview if more would be deleted than the last one showed."""
     scope, offer = _offer(request, request.POST["token"])
     _read_ticks(request, offer)
     ticked = set(offers.listed_ids(offer)).difference(offer.unticked)
@@ -86,7 +86,7 @@ def forget(request: HttpRequest, scope: Scope) -> HttpResponse | str:
 @never_cache
 @require_safe
 def show(request: HttpRequest, token: str) -> HttpResponse:
-    """A preview that was asked for elsewhere, as by a program over MCP. It takes a login, which no key is."""
+    """A preview that was asked for elsewhere, as by a program over MCP. It needs a login, not an API key."""
     try:
         return ask(request, "ask_forget", preview=shown(*_offer(request, token)))
     except Http404 as error:
@@ -97,7 +97,7 @@ def show(request: HttpRequest, token: str) -> HttpResponse:
 @never_cache
 @require_http_methods(["GET", "HEAD", "POST"])
 def listing(request: HttpRequest, token: str) -> HttpResponse:
-    """The inside of the widget. A POST first saves its ticks."""
+    """The preview's list, as an HTML fragment. A POST first saves the ticks."""
     try:
         scope, offer = _offer(request, token)
         _read_ticks(request, offer)

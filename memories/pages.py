@@ -27,16 +27,16 @@ class Write:
     lost: frozenset[str] = frozenset()  # terms that the edit forgets, so that no history may keep them
 
 
-Describer = Callable[[Write], dict[str, Any]]
-Keeper = Callable[[Sequence[Write], Origin, Scope | None], None]
-_describers: list[Describer] = []
-_keepers: list[Keeper] = []
+MetadataHook = Callable[[Write], dict[str, Any]]
+WriteHook = Callable[[Sequence[Write], Origin, Scope | None], None]
+_metadata_hooks: list[MetadataHook] = []
+_write_hooks: list[WriteHook] = []
 
 
-def register(describer: Describer, keeper: Keeper) -> None:
-    """The describer gives a page's metadata before it is indexed. The keeper runs in the write's transaction."""
-    _describers.append(describer)
-    _keepers.append(keeper)
+def register(get_metadata: MetadataHook, on_write: WriteHook) -> None:
+    """`get_metadata` runs before a page is indexed. `on_write` runs in the write's transaction."""
+    _metadata_hooks.append(get_metadata)
+    _write_hooks.append(on_write)
 
 
 def concerns(write: Write) -> bool:
@@ -44,15 +44,15 @@ def concerns(write: Write) -> bool:
 
 
 def describe(write: Write) -> None:
-    for describer in _describers if concerns(write) else ():
-        write.memory.metadata = describer(write)
+    for get_metadata in _metadata_hooks if concerns(write) else ():
+        write.memory.metadata = get_metadata(write)
 
 
 def keep(writes: Sequence[Write], origin: Origin, scope: Scope | None = None) -> None:
     """The caller holds the workspaces' locks. `scope` is the writer's."""
     if of_pages := list(filter(concerns, writes)):
-        for keeper in _keepers:
-            keeper(of_pages, origin, scope)
+        for on_write in _write_hooks:
+            on_write(of_pages, origin, scope)
 
 
 def with_titles(prepared: list[Entries]) -> list[Entries]:

@@ -28,7 +28,7 @@ def by_conversation(to_delete: DeletionSet) -> dict[int, list[int]]:
 def other_versions(to_delete: DeletionSet) -> set[int]:
     """A message's earlier versions, and later ones that still have all its words. An edit may have taken a secret out.
 
-    A stale tab's message stands at the same place too, but replaces nothing.
+    A message sent from a stale tab has the same parent too, but is not a version.
     """
     gone = set(to_delete)
     for conversation in Conversation.objects.filter(pk__in=among(by_conversation(to_delete))).exclude(forks={}):
@@ -47,7 +47,7 @@ def other_versions(to_delete: DeletionSet) -> set[int]:
 
 
 def repeating_replies(to_delete: DeletionSet) -> set[int]:
-    """A model's later messages that give one of these away, and another person's answer that does."""
+    """Later model messages, and another person's direct answer, that reveal one of these messages."""
     going, found = by_conversation(to_delete), set[int]()
     staying = Memory.objects.filter(conversation__in=among(going)).exclude(pk__in=among(to_delete))
     for conversation in Conversation.objects.filter(pk__in=staying.values("conversation")):
@@ -96,7 +96,7 @@ def _gives_away(title: str, message_ids: Sequence[int], to_delete: DeletionSet) 
 
 
 def repair_heads(conversation_ids: Sequence[int]) -> None:
-    """Where the shown branch has nothing of its own any more, the newest that continues it is shown."""
+    """If the shown branch has no messages of its own left, switches to the newest branch that continues it."""
     for conversation in Conversation.objects.filter(pk__in=among(conversation_ids)).exclude(forks={}):
         tree, positions = (
             Tree.of(conversation),

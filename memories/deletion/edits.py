@@ -1,4 +1,4 @@
-"""An edit forgets the words that it takes out, wherever they were repeated."""
+"""Forgets the words that an edit removes, wherever they were repeated."""
 
 from django.db import transaction
 from django.db.models import Q

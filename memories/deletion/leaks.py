@@ -16,8 +16,8 @@ from accounts.models import Share
 from memories.models import Correction, Memory
 from nlp.terms import query_terms, words
 
-_SHORT = 8  # terms; any one word of so short a memory may be the whole point of it
-_SEVERAL = 3
+_SHORT_MEMORY_TERMS = 8  # in a memory this short, any one word may reveal it
+_MIN_SHARED_TERMS = 3
 _MANY = 200  # memories; more are not compared one by one
 _MAX_PATTERN_WORDS = 500  # words; a longer pattern is slower than reading every text
 _MAX_PATTERN_WORD_LENGTH = 16  # characters of each; PostgreSQL takes minutes to compile a pasted blob
@@ -90,23 +90,25 @@ def _as_deletion_set(memory_ids: Sequence[int]) -> DeletionSet:
 @dataclass(frozen=True)
 class _Wording:
     terms: frozenset[str]
-    revealing: frozenset[str]  # each of which would give it away alone
+    revealing: frozenset[str]  # terms that each reveal the memory on their own
 
     @classmethod
     def of(cls, memory: Memory) -> Self:
         terms = frozenset(query_terms(memory.content))
-        return cls(terms, terms if len(terms) <= _SHORT else names_in(memory.content))
+        return cls(terms, terms if len(terms) <= _SHORT_MEMORY_TERMS else names_in(memory.content))
 
 
 def names_in(text: str) -> frozenset[str]:
-    """The terms of its names and numbers."""
+    """The terms of the names and numbers in the text."""
     return frozenset(query_terms(" ".join(_NAME_OR_NUMBER.findall(text))))
 
 
 def has_revealing_terms(text: str, lost: set[str]) -> bool:
     """As `giving_away`, when only the removed terms are known."""
     shared = lost.intersection(query_terms(text))
-    return bool(shared) and (len(lost) <= _SHORT or len(shared) >= _SEVERAL or bool(shared & names_in(text)))
+    return bool(shared) and (
+        len(lost) <= _SHORT_MEMORY_TERMS or len(shared) >= _MIN_SHARED_TERMS or bool(shared & names_in(text))
+    )
 
 
 def giving_away(memory: Memory, texts: Mapping[int, frozenset[str]], to_delete: Sequence[int]) -> set[int]:
@@ -117,7 +119,7 @@ def giving_away(memory: Memory, texts: Mapping[int, frozenset[str]], to_delete: 
     if shared.keys() - found and memory.role != "assistant":  # words that only a reply used are style, not facts
         known = _as_deletion_set(to_delete).said_elsewhere(set().union(*shared.values()), memory.workspace_id)
         own = {key: common - known for key, common in shared.items()}
-        found |= {key for key, terms in own.items() if terms & wording.revealing or len(terms) >= _SEVERAL}
+        found |= {key for key, terms in own.items() if terms & wording.revealing or len(terms) >= _MIN_SHARED_TERMS}
     return found
 
 

@@ -58,7 +58,7 @@ class Subject:
 
     @property
     def has_a_sense(self) -> bool:
-        """More than a bare word, which is sought in every sense that it has."""
+        """False for a bare word, which matches in all of its senses."""
         return self.is_clause or self.is_personal or self.bare != self.text
 
     @property
@@ -76,7 +76,7 @@ class Subject:
         return found if query_terms(self.bare) == ["pet"] else found - {"pet"}  # "my horse" is not any pet
 
     def is_named_in(self, sentence: str) -> bool:
-        """Whether its words are surely meant as in it. "My rent" is no verb, as in "We rented skis"."""
+        """Whether the sentence uses the words in the same sense. "My rent" is no verb, as in "We rented skis"."""
         if self.is_clause or len(terms := query_terms(self.text)) != 1:
             return not self.is_clause
         said = ["", *words(sentence), ""]
@@ -88,7 +88,7 @@ class Subject:
         )
 
     def is_name(self, sentences: Iterable[str]) -> bool:
-        """Going by how it is written in these. A name has no other wording, and all names are near one another."""
+        """Whether these sentences write it as a name. Names have no synonyms, yet all embed close together."""
         names = set(query_terms(" ".join(name for sentence in sentences for name in _NAME.findall(sentence))))
         return not self.has_a_sense and (bool(_CODE.search(self.text)) or set(query_terms(self.text)) <= names)
 
@@ -102,7 +102,7 @@ class Subject:
         return False
 
     def is_anothers(self, sentence: str) -> bool:
-        """Whether it tells of someone whom the subject does not name, as "My sister lives in Eastby" does."""
+        """Whether the sentence is about someone whom the subject does not name, as "My sister lives in Eastby" does."""
         opening = _SOMEONE.match(sentence)
         if not opening or _ME.search(rest := sentence[opening.end() :]) or _MINE.search(rest):
             return False
@@ -128,7 +128,7 @@ def _relatives_in(text: str) -> set[str]:
 
 
 def kindred_terms(subject: Subject) -> list[str]:
-    """Its own terms, and those of the same broad kind: for "car", also "drive" and the makes."""
+    """The subject's terms, and those of the same broad kind: for "car", also "drive" and the makes."""
     kinds = subjects_of(terms := query_terms(subject.text))
     return [*terms, *(term for term, theirs in SUBJECTS_OF.items() if theirs & kinds)]
 

@@ -79,12 +79,12 @@ def propose(*, scope: Scope, selection: Selection, question: int | None = None, 
 
 
 def listed_ids(offer: Offer) -> list[str]:
-    """In the order in which they are numbered."""
+    """The public ids of the offer's entries, in the order of their numbers."""
     return [*map(memory_id, offer.memories), *offer.records]
 
 
 def set_ticks(offer: Offer, ticked: Collection[str], within: Collection[str] | None = None) -> None:
-    """Ticks just these. Those not `within` the given ids stay as they are. The next preview saves it."""
+    """Ticks exactly these ids. Entries outside `within` are unchanged. The next preview saves the ticks."""
     listed, ticked = listed_ids(offer), set(ticked)
     if unknown := ticked.difference(listed):
         raise ValidationError({"ids": f"{min(unknown)} is not in this preview."})
@@ -130,7 +130,7 @@ def _takes_more(plan: Plan, shown: dict[str, list]) -> bool:
 
 @transaction.atomic
 def accept(*, scope: Scope, token: str, ticked: Collection[str] | None = None) -> Plan:
-    """Deletes what is ticked, unless that would take anything that the last preview did not show."""
+    """Deletes what is ticked, unless that includes anything that the last preview did not show."""
     offer = get_offer(scope, token, lock=True)
     if ticked is not None:
         set_ticks(offer, ticked)
