@@ -48,7 +48,7 @@ def _delegation_tool(name: str, team: Sequence[Agent]) -> Function:
 def _parse_call(made: dict[str, Any]) -> Call | None:
     try:
         arguments = clean_json(json.loads(made["function"]["arguments"]), _MAX_ARGUMENT_DEPTH)
-    except Exception:  # the model is instructions that its arguments are malformed, and may try again
+    except Exception:  # the model is told that its arguments are malformed, and may try again
         return None
     return Call(made["function"]["name"], arguments) if isinstance(arguments, dict) else None
 

@@ -123,7 +123,7 @@ class ToolUser:
         return state_of(self._endpoints[0]).supports_tools if self._endpoints else None
 
     async def pass_on(self, messages: Sequence[Message], listen: Listener) -> Step:
-        """Sends the messages unchanged, for a client that runs its own tools."""
+        """Sends the messages unchanged: for a reply without Recollect's tools, or a client that runs its own."""
         return await self._request(list(messages), self._options, listen)
 
     async def answer(self, messages: Sequence[Message], listen: Listener) -> Step:

@@ -80,7 +80,8 @@ _OTHER_KEYS = subject_words("primary foreign public cache sort partition")
 _LINE_PREFIX = re.compile(r"\W*(?:mem_\w+\] )?(?:\([^()\n]*\) ?)*(?:(?:user|assistant): )?", re.IGNORECASE)
 _ANSWER = re.compile(r"(?:(?:sure|yes|oh|ok|okay)\W+)?(?:(?:it|that)(?:['’]s| is| was):? )?", re.IGNORECASE)
 _CITATIONS = re.compile(r"(?:\W+mem_\w+)*\W*")
-_TABLE = re.compile(r"^(.*\|.*)\n[ |:]*-[ |:-]*\n((?:.*\|.*\n?)+)", re.MULTILINE)
+_TABLE = re.compile(r"^(?=.*\|)(.*)\n[ |:]*-[ |:-]*\n((?:(?=.*\|).*\n?)+)", re.MULTILINE)
+_ROW = re.compile(r"\S.*")
 _CELL = re.compile(r"(?:\\.|[^|\\\n])+")
 _WIFI = re.compile(r"\bwi-?fi(?::| is) +(\S{1,100})", re.IGNORECASE)
 
@@ -269,7 +270,7 @@ def _in_tables(text: str) -> Iterator[Secret]:
     """The cells of a Markdown table's column whose heading names a secret."""
     for table in _TABLE.finditer(text) if "|" in text else ():
         headings = [next(find_labels(cell), None) for cell in _CELL.findall(table[1].strip())]
-        for row in re.compile(r"\S.*").finditer(text, *table.span(2)):
+        for row in _ROW.finditer(text, *table.span(2)):
             cells = list(_CELL.finditer(text, *row.span()))
             for cell, label in zip(cells, headings, strict=False):
                 value = cell[0].strip(" `")
