@@ -5,7 +5,7 @@ import { forgetPreview } from "../forget/preview.js";
 import { drawActivity, duration } from "./activity.js";
 import { copyButton, counted, fill, icon, iconButton, reporting } from "./controls.js";
 import { drawMarkdown, withoutCitations } from "./markdown.js";
-import { follow } from "./scroll.js";
+import { follow, keepTopInView } from "./scroll.js";
 import { openSource, sourceCard, who } from "./sources.js";
 import { versionArrows } from "./versions.js";
 
@@ -67,7 +67,8 @@ export class Reply {
     this.#frame = null;
     const { content, turn, thinking, progress } = this.message;
     const isRunning = turn?.status === "running";
-    const isQuoted = Boolean(turn) && !isRunning && !turn.model && turn.status === "done" && turn.route !== "tool";
+    const isMarkdown = turn?.model || ["tool", "forget"].includes(turn?.route); // tools escape what they quote
+    const isQuoted = turn?.status === "done" && !isMarkdown;
     drawActivity(this.activity, this.message);
     drawMarkdown(this.text, content, { sources: this.#sources, isQuoted, isGrowing: isRunning });
     this.node.ariaBusy = isRunning;
@@ -89,6 +90,7 @@ export class Reply {
     const again = () => conversation.regenerate(this.message);
     const preview = turn?.forget_preview && forgetPreview(turn.forget_preview);
     if (preview) preview.className = "when-last";
+    if (preview) preview.addEventListener("load", () => keepTopInView(preview));
     this.text.classList.toggle("unless-last", Boolean(preview) && turn.route === "forget"); // the preview says the same
     const answer = async (text) => (text !== "Yes" || !preview || (await preview.saved)) && conversation.send(text);
     const choose = (text) => element("button", { className: "pill", onclick: () => answer(text) }, text);

@@ -24,6 +24,15 @@ export function follow(shouldFollow = true) {
   settle();
 }
 
+// Stops at the top of a node that has to be read from its start, if following the end would hide that.
+export function keepTopInView(node) {
+  if (!isFollowing || !node.offsetParent) return;
+  settle();
+  if (node.getBoundingClientRect().top >= scroller.getBoundingClientRect().top) return;
+  node.scrollIntoView({ block: "start" });
+  follow(false);
+}
+
 // Runs a change above the visible part without moving that part.
 export function keepingPlace(change) {
   const fromEnd = scroller.scrollHeight - scroller.scrollTop;

@@ -63,7 +63,9 @@ class ForgetPreview extends HTMLElement {
   #draw(nodes) {
     const focused = this.contains(document.activeElement) && document.activeElement.id;
     const scrolled = this.querySelector(".forget-list")?.scrollTop;
+    const isFirst = !this.childElementCount;
     this.replaceChildren(...nodes);
+    if (isFirst) this.dispatchEvent(new Event("load"));
     this.querySelector(".forget-list")?.scrollTo({ top: scrolled });
     if (focused) this.querySelector(`#${focused}`)?.focus({ preventScroll: true });
   }
