@@ -1,18 +1,23 @@
 """Orders to forget: "Forget what I said about the loan".
 
 People mostly say "forget" to change the subject, and "delete" about their files and drafts. So the order must be the
-whole message, and something in it must refer to the store. In doubt, nothing matches.
+whole message, and something in it must refer to the store. In doubt, nothing matches, and
+`read_possible_subject` leaves the decision to whether anything on the subject is stored.
 """
 
 import re
 from dataclasses import dataclass
 
+from rapidfuzz.distance import OSA
+
 from kos.work.matching import ORDINALS
 from memories.ids import MENTION
+from nlp.terms import query_terms
+from routing.grammar import LONGEST
 from routing.grammar.clauses import TASK_VERBS, is_full_clause, plain_apostrophes
 from routing.grammar.lookup import CERTAIN_ID
 from routing.grammar.topics import read_modifier
-from routing.grammar.words import ORDER_OPENING, pattern
+from routing.grammar.words import ORDER_OPENING, STORED_NOUNS, pattern
 
 _FORGETTING = r"forget|unlearn|stop remembering|(?:do not|don'?t) (?:remember(?= what i just)|save|store)"
 _DELETING = r"delete|erase|wipe|purge"
@@ -20,6 +25,11 @@ _EDITING = r"remove|clear|drop|scrub|discard|get rid of|take(?= .+ out of )"  # 
 _ORDER = pattern(
     rf"{ORDER_OPENING}(?:(?:permanently|completely) )?(?:(?P<forget>{_FORGETTING})|"
     rf"(?:i(?: want| need|'d like| would like) to )?(?:(?P<delete>{_DELETING})|{_EDITING})(?: out)?):? (?P<text>.+)"
+)
+_VERB = pattern(rf"^\s*{ORDER_OPENING}(?:do not |don'?t |stop )?\w+")
+_OFTEN_MISTYPED = ("forget", "delete", "remove", "erase", "wipe", "purge", "remember", "memory")
+_REAL_WORDS = pattern(
+    r"forg(?:ot|e[dr]?|ets)|(?:delete|remove|erase|wipe|purge)[drs]|deplete|remote|ease|wi[dflnrs]e|pur(?:e|ee|se)"
 )
 _REASON = (
     r"(?:(?:it|that|this)(?:'?s| is| was)|they(?:'re| are| were)) (?:too |all )?(?:private|personal|secret|wrong|"
@@ -115,6 +125,18 @@ _NO_FACT = pattern(
 # Must follow "don't save", which is also used for files.
 _REFERS_TO_FACT = pattern(r"(?:my|our|what|anything|any of|that|this|it)\b|.*\b(?:i|my)\b").match
 _MYSELF = pattern(r"me|myself|my life")
+# Without "I" this can be an order, unless it goes on as in "don't remember where" or "don't remember saying".
+_DO_NOT_REMEMBER = pattern(
+    rf"^({ORDER_OPENING})(?:do not|don'?t) remember (?!(?:wh\w+|how|if|much|exactly|ever|\w+ing)\b)"
+)
+_PADDING = pattern(
+    r"^(?:(?:all )?about |all (?:of )?(?=th|my))?(?:(?:that|this|those|these)(?: whole)? |the whole )?|"
+    r" (?:stuff|things?|business|situation|info|details)$"
+)
+_NO_SUBJECT = pattern(
+    rf"^(?:me|everything|anything|what(?:ever)?)\b|^(?:all |my |the )*(?:{STORED_NOUNS}|{_PROGRAMS})$|"
+    r"\b(?:from|in|off|out of) (?:the|this|that|these|my|your|here)\b"
+)
 _TYPES = {
     "note": "note",
     "patt": "pattern",
@@ -148,10 +170,25 @@ class ForgetTarget:
     this_conversation: bool = False
 
 
+def fix_typos(text: str) -> str:
+    """Corrects the words of an order that are one letter off."""
+
+    def meant(found: re.Match[str]) -> str:
+        word = found[0].lower()
+        near = (each for each in _OFTEN_MISTYPED if each[0] == word[0] and OSA.distance(each, word) == 1)
+        return found[0] if _REAL_WORDS.fullmatch(word) else next(near, found[0])
+
+    return re.sub(r"\b[A-Za-z]{4,9}\b", meant, text)
+
+
+def _normalised(message: str) -> str:
+    return _VERB.sub(lambda verb: fix_typos(verb[0]), " ".join(plain_apostrophes(message).split()))
+
+
 def read_request(message: str) -> ForgetRequest | None:
     if "\n" in message.strip():
         return None
-    found = _ORDER.fullmatch(" ".join(plain_apostrophes(message).split()))
+    found = _ORDER.fullmatch(_normalised(message))
     if not found or ("?" in message and not found["polite"]):
         return None
     text = _CLOSING.sub("", found["text"].rstrip("?!. ")).rstrip("?!. ")
@@ -273,3 +310,15 @@ def read_subject_to_forget(request: ForgetRequest) -> str | None:
     else:
         return None
     return None if _VAGUE.fullmatch(subject) else subject.strip('"“” ') or None
+
+
+def read_possible_subject(message: str) -> str | None:
+    """The object of "erase Tara" or "forget the loan stuff". That is an order only if something stored matches it."""
+    if len(message) > LONGEST or "\n" in message.strip():
+        return None
+    request = read_request(_DO_NOT_REMEMBER.sub(r"\1forget ", _normalised(message)))
+    if not request or not (request.forgets or request.deletes) or MENTION.search(request.text):
+        return None
+    subject = _PADDING.sub("", _PART.sub("", request.text)).strip('"“” ')
+    is_other = _NO_FACT.match(subject) or _NO_SUBJECT.search(subject) or ABOUT_THE_CHAT.search(subject)
+    return None if is_other or _VAGUE.fullmatch(subject) or not query_terms(subject) else subject
