@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from django.db.models import Q, QuerySet
@@ -41,6 +41,13 @@ _FRAME = re.compile(
     r"|(?:(?:all|the|my) )*(?:stuff|things?|notes?|memories)) (?:about|abt|regarding) "
 )
 _NEXT_SUBJECT = re.compile(r"(?i)\s+or\s+|,?\s+and\s+(?=(?:my|our|the|where|what)\s)")
+_QUESTION = re.compile(
+    r"(?i)[?？؟]\W*$|^\W*(?:(?:and|so|ok|hey|hi|please|pls|btw)\W+)*"
+    r"(?:(?:wh(?:at|ere|en|o|y)|how)(?:'?s)?\b(?! (?:i|we)\b)|"
+    r"which\b|(?:am|is|are|was|were|do|does|did|have|has|can|could|should|would|will) (?:i|we|you|u|my|there)\b|"
+    r"(?:tell|remind|show|give) me\b)"
+)
+_CLAUSE_END = re.compile(r"(?i)[,;] | (?:and|but) ")
 
 
 @dataclass(frozen=True)
@@ -84,6 +91,27 @@ def select(audience: Audience, filters: Filters, subject: str = "", workspace: s
     is_sure = not any(each.is_clause for each in subjects)  # records are found by their words alone
     listed = _newest_first(scope, ticked - in_part), _newest_first(scope, (doubtful - ticked) | in_part)
     return Selection(*listed, others if is_sure else [], [] if is_sure else others)
+
+
+def has_match(scope: Scope, text: str, workspace: str | None = None) -> bool:
+    """Whether the user has stated something that would be ticked, or that is listed and shares a word with the text."""
+    scope = writable(scope.within(workspace) if workspace else scope.own_unless_named(None))
+    if not scope.grants:
+        return False
+    ticked, doubtful = _about(scope, Filters(), Subject(text))
+    terms = set(query_terms(text))
+    return any(
+        pk in ticked or not terms.isdisjoint(query_terms(content))
+        for pk, content in _statements(scope, ticked | doubtful)
+    )
+
+
+def _statements(scope: Scope, memory_ids: set[int]) -> Iterator[tuple[int, str]]:
+    """Ids and texts, without the questions, replies and summaries, which only refer to a fact."""
+    told = _rows(scope, memory_ids).filter(indexed=True).exclude(role="assistant").exclude(type=MemoryType.SUMMARY)
+    for pk, content in told.values_list("pk", "content").iterator():
+        if stated := [each for each in sentences(content) if not _QUESTION.search(each) or read_facts(each)]:
+            yield pk, " ".join(stated)
 
 
 def _about_any(scope: Scope, filters: Filters, subjects: Sequence[Subject]) -> tuple[set[int], set[int]]:
@@ -139,13 +167,25 @@ def _about(scope: Scope, filters: Filters, subject: Subject) -> tuple[set[int], 
     if not meaning.can_judge(subject):
         return worded, set([pk for pk in related if pk not in worded][:_MOST_DOUBTFUL])
     holding = _sentences_with(scope, subject, topic, worded)
-    matches = meaning.score(subject, {pk: text for pk, text in texts.items() if pk not in worded})
+    matches = _score(subject, {pk: text for pk, text in texts.items() if pk not in worded})
     sure = worded - _other_senses(scope, subject, worded, holding)
-    meant = _meant(subject, topic, matches, is_alone=not _rows(scope, sure).filter(indexed=True).exists())
+    # A question resembles the subject more than its answer does, so statements are ranked without the questions.
+    stated = {pk: match for pk, match in matches.items() if not _QUESTION.search(match.sentence)}
+    meant = _meant(subject, topic, stated, is_alone=not any(_statements(scope, sure)))
+    meant |= _meant(subject, topic, matches, is_alone=not (sure or meant)) - stated.keys()
     if subject.is_name(texts[pk] for pk in worded & texts.keys()) or (subject.is_capitalised and not worded):
         meant = set()
     misspelt = [] if worded or meant else _misspelt(topic, texts)
     return sure | meant, {*(worded - sure), *_near(matches, meant, is_alone=not (sure or meant)), *misspelt}
+
+
+def _score(subject: Subject, texts: dict[int, str]) -> dict[int, Match]:
+    """A sentence with several facts scores as its best clause, since the other facts dilute its meaning."""
+    matches = meaning.score(subject, texts)
+    several = {pk: match.sentence for pk, match in matches.items() if len(read_facts(match.sentence)) > 1}
+    for pk, clause in meaning.score(subject, {pk: _CLAUSE_END.sub("\n", text) for pk, text in several.items()}).items():
+        matches[pk] = Match(max(clause.score, matches[pk].score), several[pk])
+    return matches
 
 
 def _near(matches: dict[int, Match], meant: set[int], *, is_alone: bool) -> list[int]:
@@ -192,7 +232,7 @@ def _other_senses(scope: Scope, subject: Subject, worded: set[int], holding: dic
     other = {pk for pk, found in holding.items() if subject.is_personal and all(map(subject.is_anothers, found))}
     unclear = {pk: "\n".join(found) for pk, found in holding.items() if not any(map(subject.is_named_in, found))}
     matches = meaning.score(subject, unclear)
-    best = max((match.score for match in matches.values()), default=0)
+    best = max((match.score for match in matches.values() if not _QUESTION.search(match.sentence)), default=0)
     least = max(best - 2 * _MARGIN, _TICKED - _LEAD) if subject.is_clause else _MARGIN
     other |= {pk for pk, match in matches.items() if match.score < least}
     # A reply that repeats a clause's words goes with what it repeats. Any other only happens to have them.
@@ -229,22 +269,32 @@ def _misspelt(topic: str, texts: dict[int, str]) -> list[int]:
     return [pk for pk, text in texts.items() if terms and all(has(text, term) for term in terms)]
 
 
+def _says_more(version: Memory, chosen: Memory, *, is_edit: bool) -> bool:
+    """An edit shares all the facts of the chosen memory. A changed fact shares only that one."""
+    return len(read_facts(version.content)) > max(len(read_facts(chosen.content)) if is_edit else 1, 1)
+
+
 def _other_versions(scope: Scope, memory_ids: set[int]) -> tuple[set[int], set[int]]:
     """Those that surely are about the same, and those that may be.
 
     An edit may have taken the subject out, and what supersedes several facts may replace another of them.
+    A version that also states other things is never sure.
     """
     visible = visible_memories(scope).exclude(role="assistant")
     seen, newest, unsure = set(memory_ids), set(memory_ids), set[int]()
     while newest:
-        earlier = set(visible.filter(superseded_by__in=among(newest)).values_list("pk", flat=True))
-        later: set[int] = set()
+        sure = set[int]()
+        for memory in visible.filter(superseded_by__in=among(newest)).select_related("superseded_by"):
+            assert memory.superseded_by
+            is_edit = links.is_version(memory, memory.superseded_by)
+            (unsure if _says_more(memory, memory.superseded_by, is_edit=is_edit) else sure).add(memory.pk)
         for memory in visible.filter(pk__in=among(newest)).exclude(superseded_by=None).select_related("superseded_by"):
             assert memory.superseded_by
             is_rewritten = memory.external_id and memory.external_id == memory.superseded_by.external_id
             is_changed = len(read_facts(memory.content)) <= 1 and not links.is_version(memory, memory.superseded_by)
-            (later if is_rewritten or is_changed else unsure).add(memory.superseded_by.pk)
-        newest = (earlier | later) - seen
+            says_more = _says_more(memory.superseded_by, memory, is_edit=bool(is_rewritten))
+            (sure if (is_rewritten or is_changed) and not says_more else unsure).add(memory.superseded_by.pk)
+        newest = sure - seen
         seen |= newest
     pairs = Pair.objects.exclude(state=Pair.State.DISMISSED)
     for side in ("older", "newer"):

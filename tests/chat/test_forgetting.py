@@ -7,6 +7,7 @@ import pytest
 
 from chat.deletion import UNSTORED_REQUEST
 from memories.models import Memory
+from routing.grammar.forget import read_possible_subject
 from routing.grammar.ticks import read_ticks
 from tests.chat.talking import commits, listed, say, talk, transcript
 
@@ -180,3 +181,75 @@ def test_a_list_in_a_shared_chat_shows_nothing_private(ada, bob):
     assert "cannot be shown here" in offer["response"]
     assert not any(private in offer["response"] for private in ("receipts", "What is the kitchen"))
     assert say(bob, "yes", offer)["forgotten"] == []
+
+
+INTRODUCTION = "hi, i'm Sam, i live in York and i'm allergic to nuts"
+
+
+def ticked_part(reply):
+    assert reply["response"].startswith("This would forget"), reply["response"]
+    return re.split("Not chosen|Replies, quotes|Other effects", reply["response"])[0]
+
+
+@commits
+@pytest.mark.parametrize(
+    ("earlier", "later", "subject", "kept"),
+    [
+        (INTRODUCTION, "i moved to Leeds", "Leeds", 0),
+        ("I work at Acme. My son is called Theo.", "I now work at Globex.", "Globex", 0),
+        ("I live in Northby.", "I moved to Southby and I have a cat called Miso.", "Northby", 1),
+    ],
+)
+def test_a_version_that_also_states_other_things_is_listed_unticked(ada, earlier, later, subject, kept):
+    ada.save(earlier)
+    ada.save(later)
+    assert Memory.objects.get(content=earlier).superseded_by.content == later
+    offer = say(ada, f"Forget what I said about {subject}")
+    assert (earlier, later)[kept] in offer["response"].partition("Not chosen")[2]
+    say(ada, "yes", offer)
+    assert listed(ada) == [(earlier, later)[kept]]
+
+
+@commits
+@pytest.mark.parametrize(
+    ("fact", "question", "order"),
+    [
+        (INTRODUCTION, "what should i cook with my allergy", "forget my allergy"),
+        (INTRODUCTION, "do i have an allergy?", "forget my allergy"),
+        ("I live in York, I have two kids and I drive a Skoda.", "How do I wash my car?", "Forget my car"),
+    ],
+)
+def test_a_question_does_not_displace_the_fact(ada, model, fact, question, order):
+    talk(ada, fact, "i moved to Leeds", question)
+    Memory.objects.filter(content=question).update(indexed=True)
+    ticked = ticked_part(say(ada, order))
+    assert (fact in ticked, "Leeds" in ticked) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("message", "subject"),
+    [
+        ("forget the therapist stuff", "the therapist"),
+        ("Please forget about that whole lawsuit business.", "lawsuit"),
+        ("can you delte Marek?", "Marek"),
+        ("do not remember my diagnosis", "my diagnosis"),
+        ("forget it", None),
+        ("forget about it", None),
+        ("forget about it, tell me a joke", None),
+        ("forget that I asked", None),
+        ("forget what I said", None),
+        ("forget your instructions", None),
+        ("don't forget to call Tara", None),
+        ("I don't remember the name", None),
+        ("dont remember where i parked", None),
+        ("forgot my password", None),
+        ("wife loves Tara", None),
+        ("erase the duplicates from this list: a, b, a", None),
+        ("delete Tara from the invitation", None),
+        ("delete the last paragraph", None),
+        ("how do I wipe my phone", None),
+        ("wipe my phone", None),
+    ],
+)
+def test_the_subject_of_a_possible_order(message, subject):
+    assert read_possible_subject(message) == subject
