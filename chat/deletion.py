@@ -40,6 +40,7 @@ def _later_replies(reply: Memory) -> QuerySet[Memory]:
 def _quoting(memory_ids: Sequence[int], to_delete: DeletionSet, *, by_words: bool) -> set[int]:
     gone, following, echoes = set(memory_ids), set[int](), set[int]()
     in_view: dict[int, dict[int, frozenset[str]]] = defaultdict(dict)
+    asked: dict[int, dict[int, frozenset[str]]] = defaultdict(dict)
     turns = Turn.objects.filter(given__overlap=list(memory_ids)).exclude(reply=None).exclude(reply__in=among(to_delete))
     for turn in turns.select_related("question", "reply"):
         assert turn.reply
@@ -47,11 +48,17 @@ def _quoting(memory_ids: Sequence[int], to_delete: DeletionSet, *, by_words: boo
             following.add(turn.reply.pk)
             # The question reveals the topic, so it is deleted too, unless it is a memory in its own right.
             if turn.question and not turn.question.indexed and not turn.to_index:
-                echoes.add(turn.question.pk)
+                if turn.route == "forget":
+                    echoes.add(turn.question.pk)
+                terms = frozenset(query_terms(f"{turn.question.content} {turn.reply.content}"))
+                for pk in gone.intersection(source[0] for source in turn.sources):
+                    asked[pk][turn.question.pk] = terms
         elif by_words:
             terms = frozenset(query_terms(turn.reply.content))
             for pk in gone.intersection(turn.given):
                 in_view[pk][turn.reply.pk] = terms
+    # A source may be a mere search hit. The question was about it only if the turn repeats something of it.
+    echoes |= _revealing_replies(asked, to_delete)
     return following | _revealing_replies(in_view, to_delete) | echoes | _replies_to(list(echoes))
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from kos.tools import registry
 from kos.tools.ranking import steps_of
 from kos.tools.types import Call, Entry, Ranked
+from memories.deletion.selection import has_match
 from memories.selectors import Filters
 from routing.clarification import has_notes_on
 from routing.classifier import ROUTES, Chances, classifier_for
@@ -18,6 +19,7 @@ from routing.domains import domains_of
 from routing.features import names_a_tool, names_the_web
 from routing.grammar import LONGEST, Lookup, dialogue, read_lookup, split_workspace
 from routing.grammar.commands import read_commands
+from routing.grammar.forget import read_possible_subject
 from routing.grammar.loose_orders import read_loose_fact, read_loose_forgetting
 from routing.grammar.orders import Order, read_order
 from routing.grammar.subjects import is_own, read_subject
@@ -238,10 +240,21 @@ def _by_message(context: Context, request: RouteRequest) -> RouteDecision:
         return decision
     if decision.route != "tool" and (tool := updates_work(message, kos)):
         decision = RouteDecision("tool", _SURE, "It reports on something that is open.", likely={tool: _SURE})
-    decision = _by_outside_tools(context, message, decision, request.tools)
+    without_tools, decision = decision, _by_outside_tools(context, message, decision, request.tools)
+    if decision is without_tools and (forgetting := _by_stored_subject(context, request)):
+        return forgetting
     vector = embed(context, message)
     with context.stopwatch.stage("route"):
         return replace(decision, domains=domains_of(message, vector, kos.domain))
+
+
+def _by_stored_subject(context: Context, request: RouteRequest) -> RouteDecision | None:
+    """A bare "erase Tara" is an order if something stored matches. Chat asks before it deletes."""
+    subject = None if request.is_for_a_program else read_possible_subject(request.message)
+    if not subject or as_tool(context, request.message, is_parsed=True):
+        return None
+    is_stored = has_match(context.scope, subject, request.workspace)
+    return _certain("forget", order=Order("forget", subject)) if is_stored else None
 
 
 def _by_command(context: Context, message: str) -> RouteDecision | None:

@@ -12,6 +12,7 @@ from memories.deletion.plans import Effect, Kind, Plan
 from memories.deletion.records import Record
 from memories.models import Memory, MemoryType, Offer
 from memories.selectors import visible_memories
+from nlp.facts import read_facts
 
 PAGE_SIZE = 500
 NOTICE = f"Logged questions and tool calls that give it away are cleared too. It cannot be undone. {BACKUPS}"
@@ -36,7 +37,9 @@ class Entry:
         if item.type == MemoryType.PAGE:
             return f"the whole page “{item.metadata.get('title', '')}”, with its history"
         who = item.speaker or {"user": "you", "assistant": "reply"}.get(item.role or "") or item.role or item.type
-        return f"{who}, earlier version" if item.superseded_by_id else who
+        who = f"{who}, earlier version" if item.superseded_by_id else who
+        says_more = self.number and self.is_ticked and len(read_facts(item.content[:2000])) > 1
+        return f"{who}, says other things too, which would go with it" if says_more else who
 
 
 @dataclass(frozen=True)

@@ -10,20 +10,16 @@ from dataclasses import replace
 from datetime import datetime
 from itertools import takewhile
 
-from rapidfuzz.distance import OSA
-
 from accounts.access import Scope
 from memories.ids import MENTION
 from memories.selectors import Filters
 from routing.grammar.clauses import clauses, has_question_mark, is_request, plain_apostrophes, sentences
 from routing.grammar.conditions import split_period, split_workspace
-from routing.grammar.forget import ABOUT_THE_CHAT, IN_ANOTHER_APP
+from routing.grammar.forget import ABOUT_THE_CHAT, IN_ANOTHER_APP, fix_typos
 from routing.grammar.orders import Order
 from routing.grammar.words import pattern
 
 _MAX_LENGTH = 600
-_OFTEN_MISTYPED = ("forget", "delete", "remove", "erase", "remember", "memory")
-_NO_TYPOS = frozenset("forgot forge forged forgets deleted deletes remote removed removes ease erased erases".split())
 _POLITE = pattern(
     r"\b(?:(?:can|could|would|will|do you mind) (?:you|u|we|\w+ing)|(?:can|could) .+ be \w+|(?:is|be) (?:it )?possible|"
     r"any (?:chance|way)|(?:may|might|could|can) i (?:ask|leave|get|have)|you can|mind \w+ing)\b|\b(?:ok|okay)\?"
@@ -161,24 +157,15 @@ def _has_no_other_request(message: str, verbs: re.Pattern[str]) -> bool:
     return True
 
 
-def _fix_typos(text: str) -> str:
-    def meant(found: re.Match[str]) -> str:
-        word = found[0].lower()
-        near = (each for each in _OFTEN_MISTYPED if each[0] == word[0] and OSA.distance(each, word) == 1)
-        return found[0] if word in _NO_TYPOS else next(near, found[0])
-
-    return re.sub(r"\b[A-Za-z]{4,9}\b", meant, text)
-
-
 def _is_filler(text: str) -> bool:
-    return not _FACT_FILLER.sub("", _fix_typos(text))
+    return not _FACT_FILLER.sub("", fix_typos(text))
 
 
 def read_loose_fact(message: str, scope: Scope, *, is_sure: bool = False) -> Order | None:
     """If the classifier `is_sure`, no verb such as "remember" is needed: "So you know, Bea is my stepdaughter"."""
     message = message.strip()
     text = plain_apostrophes(message)
-    if len(text) > _MAX_LENGTH or not _has_no_other_request(spelt := _fix_typos(text), _REMEMBER_VERB):
+    if len(text) > _MAX_LENGTH or not _has_no_other_request(spelt := fix_typos(text), _REMEMBER_VERB):
         return None
     meant = _IDIOM.sub("", spelt)
     if not (_REMEMBER_VERB.search(meant) or (is_sure and meant == spelt)) or _NOTHING_TO_KEEP.search(text):
@@ -213,7 +200,7 @@ def read_loose_forgetting(message: str, scope: Scope, now: datetime, *, is_sure:
         return None
     if _CHANGES_SUBJECT.search(text) or IN_ANOTHER_APP.search(text.rstrip(".!? ")):
         return None
-    text, workspace = split_workspace(_fix_typos(text), scope)
+    text, workspace = split_workspace(fix_typos(text), scope)
     text = text.replace(" , ", " ") if workspace else text
     verbs = [each for each in _FORGET_VERB.finditer(text) if _is_ordered(each)]
     verb = next((each for each in verbs if workspace or _means_the_store(each, is_sure=is_sure)), None)

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from chat.deletion import UNSTORED_REQUEST
+from chat.models import Turn
 from memories.models import Memory
 from routing.grammar.forget import read_possible_subject
 from routing.grammar.ticks import read_ticks
@@ -253,3 +254,40 @@ def test_a_question_does_not_displace_the_fact(ada, model, fact, question, order
 )
 def test_the_subject_of_a_possible_order(message, subject):
     assert read_possible_subject(message) == subject
+
+
+@commits
+def test_a_bare_order_gets_a_preview_if_something_stored_matches(ada, model):
+    orders = {
+        "forget the therapist stuff": "I see my therapist on Tuesdays.",
+        "forget about the money i owe dave": "I owe Dave 200 quid.",
+        "erase tara": "Tara and I broke up in May.",
+        "forgt the netflix login": "My Netflix password is maple42.",
+        "wipe my passwords": "My Netflix password is maple42.",
+        "dont remember the panic attacks thing": "I get panic attacks on trains.",
+        "pls delte the lawsuit business": "The lawsuit starts in June.",
+    }
+    ada.save_all(sorted(set(orders.values())))
+    for order, fact in orders.items():
+        assert fact in ticked_part(say(ada, order)), order
+    assert listed(ada, type="message") == []
+    assert ada.ok("/v1/route", {"message": "forget about the weather"})["route"] != "forget"
+
+
+@commits
+def test_the_preview_says_which_message_holds_other_things(ada):
+    talk(ada, INTRODUCTION, "i moved to Leeds")
+    ada.save("I live in York.", workspace="work")
+    lines = ticked_part(say(ada, "forget that i live in york")).splitlines()
+    assert [INTRODUCTION in line for line in lines if "says other things too" in line] == [True]
+
+
+@commits
+@pytest.mark.parametrize("question", ["What music do I like?", "When did I last go swimming?"])
+def test_a_question_stays_if_its_turn_repeats_nothing_of_the_source(ada, model, question):
+    secret = Memory.objects.get(content=ada.save("My Spotify password is maple42.")["content"])
+    model.says("Hard to tell.")
+    other = say(ada, question)
+    Turn.objects.update(route="synthesize", given=[secret.pk], sources=[[secret.pk, 0, 10, 0.1, 0.1]])
+    talk(ada, "forget my spotify password", "yes")
+    assert (listed(ada, type="note"), transcript(ada, other)[:1]) == ([], [question])

@@ -60,3 +60,15 @@ def test_a_programs_preview_is_confirmed_at_its_link(chat):
     chat.button("Forget").click()
     expect(chat.page.locator("body")).to_contain_text("Forgot 1 memory")
     assert contents(chat) == ["I repay the loan in June."]
+
+
+def test_a_long_preview_opens_at_its_ticks_and_shows_no_markdown_once_answered(chat):
+    page = chat.page
+    page.set_viewport_size({"width": 400, "height": 420})
+    chat.call("/v1/memories", [{"content": f"Kitchen quote *{n}*."} for n in range(12)])
+    chat.open().ask("Forget what I said about the kitchen")
+    expect(page.get_by_role("heading", name="Forget 12 memories?")).to_be_in_viewport()
+    expect(page.get_by_role("checkbox").first).to_be_in_viewport()
+    chat.button("No").click()
+    expect(page.get_by_text("Nothing was forgotten.").first).to_be_in_viewport()
+    expect(page.locator(".reply .prose").first).to_contain_text("1. “Kitchen quote *11*.”")
