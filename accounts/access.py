@@ -106,7 +106,7 @@ def scope_of(user: User) -> Scope:
     return whole
 
 
-def read_again(scope: Scope) -> Scope:
+def refresh_scope(scope: Scope) -> Scope:
     """Drops revoked shares and adds the workspaces that the user has created since. It adds no other access."""
     fresh, kept = scope_of(scope.user), set(scope.workspace_ids)
     if unseen := set(fresh.workspace_ids) - kept:

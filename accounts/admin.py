@@ -68,7 +68,7 @@ class AnonymousLogAdmin(GuardedHistoryAdmin):
         self._log(request, queryset, DELETION)
 
 
-class OpenToStaff(AnonymousLogAdmin):
+class StaffReadOnlyAdmin(AnonymousLogAdmin):
     """Read-only, and open to all staff. Subclasses limit the rows in `get_queryset`."""
 
     def has_module_permission(self, request: HttpRequest) -> bool:
@@ -84,7 +84,7 @@ class OpenToStaff(AnonymousLogAdmin):
         return False
 
 
-class ScopedAdmin(OpenToStaff):
+class ScopedAdmin(StaffReadOnlyAdmin):
     """Limits the rows to the workspaces in the admin scope."""
 
     workspace_field = "workspace"

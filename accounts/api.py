@@ -12,7 +12,7 @@ from accounts import keys, login_throttle
 from accounts.access import scope_of
 from accounts.authentication import user_of
 from accounts.models import ApiKey, User
-from core.api.fields import Body, Flag, Text, Whole
+from core.api.fields import Body, StrictBoolean, StrictInteger, Text
 from core.api.pagination import PageQuery, page, page_of
 from core.api.views import ApiView
 
@@ -33,8 +33,8 @@ class UserSerializer(serializers.ModelSerializer):
         return sorted(scope_of(user).names.values())
 
 
-def _limit(help_text: str) -> Whole:
-    return Whole(default=None, allow_null=True, min_value=1, max_value=2**31 - 1, help_text=help_text)
+def _limit(help_text: str) -> StrictInteger:
+    return StrictInteger(default=None, allow_null=True, min_value=1, max_value=2**31 - 1, help_text=help_text)
 
 
 class BoundWorkspace(Text):
@@ -44,7 +44,9 @@ class BoundWorkspace(Text):
 
 class KeySerializer(Body, serializers.ModelSerializer):
     name = Text(max_length=100, default="API key")
-    gateway = Flag(default=False, help_text="For a client with several users, who each get an account. Staff only.")
+    gateway = StrictBoolean(
+        default=False, help_text="For a client with several users, who each get an account. Staff only."
+    )
     workspace = BoundWorkspace(
         default=None,
         allow_null=True,

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from accounts.access import DEFAULT_WORKSPACE, Grant, Scope, read_again
+from accounts.access import DEFAULT_WORKSPACE, Grant, Scope, refresh_scope
 from accounts.confinement import confine, confined_to, is_bound
 
 
@@ -19,7 +19,7 @@ class Audience:
         return self.shared is None and not is_bound(self.scope.user)
 
     @property
-    def is_told_the_plan(self) -> bool:
+    def may_see_plan(self) -> bool:
         """Whether the plan and the focus are supplied unasked. A request that names a workspace must ask for them."""
         return self.is_private and (self.workspace or DEFAULT_WORKSPACE).lower() == DEFAULT_WORKSPACE
 
@@ -29,7 +29,7 @@ class Audience:
 
     def read_again(self) -> "Audience":
         """Reloads the shares. It confines the user too, so that a later `scope_of(user)` gives no wider access."""
-        return replace(self, scope=read_again(replace(self.scope, user=confine(self.scope.user, self.workspace))))
+        return replace(self, scope=refresh_scope(replace(self.scope, user=confine(self.scope.user, self.workspace))))
 
 
 def audience_of(scope: Scope, *, named: str | None = None, stored_in: str | None = None) -> Audience:

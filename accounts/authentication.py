@@ -22,7 +22,9 @@ def _confine_to_header(user: User, headers: Mapping[str, str]) -> User:
     return confine(user, clean_header(headers.get(WORKSPACE_HEADER.lower(), "")))
 
 
-def bearer_of(headers: Mapping[str, str], *, names_user_in_body: bool = False, counts: bool = True) -> User | None:
+def authenticate_key(
+    headers: Mapping[str, str], *, names_user_in_body: bool = False, counts: bool = True
+) -> User | None:
     """The user of the request's API key, or None without a key. `headers` must have lower-case names.
 
     With `counts`, the request counts towards the key's limits, and raises Throttled once they are reached.
@@ -42,7 +44,7 @@ def bearer_of(headers: Mapping[str, str], *, names_user_in_body: bool = False, c
     return user if names_user_in_body and not name else gateway.member(user, name)
 
 
-def login_of(headers: Mapping[str, str]) -> User | None:
+def authenticate_session(headers: Mapping[str, str]) -> User | None:
     """The user of the request's session cookie, for use outside a view. The caller must check the origin."""
     request = HttpRequest()
     key = parse_cookie(headers.get("cookie", "")).get(settings.SESSION_COOKIE_NAME)
@@ -53,7 +55,7 @@ def login_of(headers: Mapping[str, str]) -> User | None:
 
 class KeyAuthentication(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[User, None] | None:
-        user = bearer_of(request.headers, names_user_in_body=getattr(request, "names_user_in_body", False))
+        user = authenticate_key(request.headers, names_user_in_body=getattr(request, "names_user_in_body", False))
         if user is None:
             return None
         check_route(user, request.method or "", request.path_info)

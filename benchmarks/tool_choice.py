@@ -18,7 +18,7 @@ from evaluation.runs.choices import Choice, record
 from inference.encoder import current_encoder
 from kos.tools import ranking, usage, vectors
 from kos.tools.encoder import tool_encoder
-from kos.tools.types import Entry, Ranked
+from kos.tools.types import RankedTool, ToolInfo
 from routing import router
 from routing.domains import domains_of
 from routing.types import Context, RouteRequest
@@ -32,9 +32,9 @@ def _split_key(request: Request) -> bytes:
     return hashlib.sha256(request.text.encode()).digest()
 
 
-def _timed(request: Request, user: User | None = None) -> tuple[list[Ranked], float]:
+def _timed(request: Request, user: User | None = None) -> tuple[list[RankedTool], float]:
     """The time includes embedding the request."""
-    vectors.drop_requests()
+    vectors.clear_request_cache()
     started = time.perf_counter()
     ranked = ranking.rank(request.text, request.tools, user=user, limit=5)
     return ranked, 1000 * (time.perf_counter() - started)
@@ -57,7 +57,7 @@ def parts_of(requests: Sequence[Request]) -> tuple[list[Request], list[Request],
     return [request for own in by_tool.values() for request in own[:USES]], tuning, scored
 
 
-def _domain_of(tool: Entry) -> str:
+def _domain_of(tool: ToolInfo) -> str:
     return next(iter(domains_of(tool.description, current_encoder().encode_query(tool.description))), "none")
 
 

@@ -10,15 +10,15 @@ from django.core.exceptions import ValidationError
 
 from evaluation.datasets.json_nodes import Node, opened, parsed
 from kos.tools.ranking import entries_from
-from kos.tools.types import Entry
+from kos.tools.types import ToolInfo
 
-_LONGEST = 100_000  # characters
+_MAX_LENGTH = 100_000  # characters
 
 
 @dataclass(frozen=True)
 class Request:
     text: str
-    tools: Sequence[Entry]  # to choose from
+    tools: Sequence[ToolInfo]  # to choose from
     right: str | None  # none if no tool fits
 
 
@@ -26,7 +26,7 @@ class Request:
 class ToolSet:
     name: str
     requests: Sequence[Request]
-    registry: Sequence[Entry] = ()  # if all its requests choose from the same tools
+    registry: Sequence[ToolInfo] = ()  # if all its requests choose from the same tools
 
 
 def _text_of(path: Path) -> str:
@@ -40,7 +40,9 @@ def _text_of(path: Path) -> str:
 
 def _metatool(folder: Path) -> ToolSet:
     described, path = opened(folder / "tools.json"), folder / "queries.csv"
-    tools = [Entry(name, described[name].text(_LONGEST, may_be_blank=True), {}, "client") for name in described.names()]
+    tools = [
+        ToolInfo(name, described[name].text(_MAX_LENGTH, may_be_blank=True), {}, "client") for name in described.names()
+    ]
     names = set(described.names())
     requests: dict[str, Request] = {}
     try:
@@ -48,7 +50,7 @@ def _metatool(folder: Path) -> ToolSet:
     except csv.Error as error:
         Node(None, str(path)).fail(str(error))
     for row in Node(rows, str(path)).each("row"):
-        text, right = row["Query"].text(_LONGEST), row["Tool"].label()
+        text, right = row["Query"].text(_MAX_LENGTH), row["Tool"].label()
         if right not in names:
             row.fail(f"tools.json has no tool named {right!r}")
         # Once only, or a request could be both learned from and scored.
@@ -63,7 +65,7 @@ def _lines(path: Path) -> Iterator[Node]:
 
 def _bfcl_request(item: Node, right: str | None) -> Request:
     messages = [message for turn in item["question"].each("turn") for message in turn.each("message")]
-    asked = [each["content"].text(_LONGEST) for each in messages if each["role"].label() == "user"]
+    asked = [each["content"].text(_MAX_LENGTH) for each in messages if each["role"].label() == "user"]
     tools = entries_from(each.value for each in item["function"].each("function") if each["name"].label())
     if not asked or not tools:
         item.fail("it needs a message of the user's, and a function")

@@ -26,7 +26,7 @@ from routing.types import Context
 logger = logging.getLogger(__name__)
 
 _ORDERS = ("remember", "forget")
-_LONGEST_COURTESY = 300  # characters; a longer reply to small talk is indexed
+_MAX_COURTESY_LENGTH = 300  # characters; a longer reply to small talk is indexed
 _BATCH = 32
 
 
@@ -69,7 +69,7 @@ def _to_index(turn: Turn, reply: str) -> list[int]:
     if turn.route in _ORDERS:
         asked = answered = False
     elif is_small_talk(question):
-        asked, answered = False, turn.route == "direct" and len(reply) > _LONGEST_COURTESY
+        asked, answered = False, turn.route == "direct" and len(reply) > _MAX_COURTESY_LENGTH
     elif turn.route == "direct" or (turn.route in ("tool", "") and reply and not turn.activity):
         asked = answered = True
     elif turn.route == "tool":  # "Add the dentist to the plan." ends like a statement, and is none
@@ -95,9 +95,9 @@ def update_session(caller: Caller, reply: Reply) -> list[Change]:
     """Records the turn's domain in the session, and a model's changes in the active thread."""
     try:
         if domain := reply.answer.domain:
-            session.note_domain(user=caller.scope.user, domain=domain)
+            session.record_domain(user=caller.scope.user, domain=domain)
         if reply.model and reply.changes:
-            return threads.note_progress(caller=caller, message=caller.query, changes=reply.changes)
+            return threads.log_progress(caller=caller, message=caller.query, changes=reply.changes)
     except Exception:  # the reply matters more
         logger.exception("The session or a thread could not be updated.")
     return []

@@ -11,34 +11,34 @@ from django.conf import settings
 from django.http.request import split_domain_port, validate_host
 from rest_framework.exceptions import NotAuthenticated, PermissionDenied, ValidationError
 
-from accounts.authentication import bearer_of, login_of
+from accounts.authentication import authenticate_key, authenticate_session
 from accounts.confinement import bound_workspace_id
 from accounts.models import User
 from chat import remote_turns
 from chat.api.import_progress import follow_import
 from chat.api.native import ChatSerializer, chat_request
-from chat.events import Event, refusal, refusal_for
-from chat.runner import Running
+from chat.events import Event, error_event_for, refusal
+from chat.runner import RunningTurn
 from core import executors
-from core.api.parsers import refuse_if_crowded
+from core.api.parsers import check_container_count
 
-_LONGEST_REQUEST_ID = 100
-_MOST_WATCHED = 10
+_MAX_REQUEST_ID_LENGTH = 100
+_MAX_WATCHED = 10
 _FRAMES = ("message", "stop", "resume", "watch")
-_Turn = Running | remote_turns.RemoteTurn
+_Turn = RunningTurn | remote_turns.RemoteTurn
 
 
 def _user_of(headers: dict[str, str], counts: bool) -> User:
     host = headers.get("host", "")
     if not validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS):
         raise PermissionDenied("This host name is not allowed.")
-    if user := bearer_of(headers, counts=counts):
+    if user := authenticate_key(headers, counts=counts):
         return user
     # A browser sends its cookies whichever page opens the socket, even one on another port of this host.
     origin = headers.get("origin", "")
     if urlsplit(origin).netloc != host and origin not in settings.CSRF_TRUSTED_ORIGINS:
         raise PermissionDenied("A login works only from Recollect's own pages.")
-    if user := login_of(headers):
+    if user := authenticate_session(headers):
         return user
     raise NotAuthenticated
 
@@ -60,7 +60,7 @@ class ChatSocket(AsyncWebsocketConsumer):
         try:
             await self._user(counts=False)  # a refused handshake could not say how long to wait
         except Exception as error:
-            refusal_for(error)  # logs what is unexpected
+            error_event_for(error)  # logs what is unexpected
             await self.close()
         else:
             await self.accept()
@@ -87,7 +87,7 @@ class ChatSocket(AsyncWebsocketConsumer):
         return None
 
     async def _refuse(self, error: Exception, request_id: str | None) -> None:
-        problem = refusal_for(error)
+        problem = error_event_for(error)
         await self._send(problem, request_id)
         if problem.status == 401:
             await self.close(4401)
@@ -96,8 +96,8 @@ class ChatSocket(AsyncWebsocketConsumer):
         await self._user()
         if not isinstance(import_id, str):
             raise ValidationError({"import_id": "Must be an import's id."})
-        if len(self._watches) >= _MOST_WATCHED:
-            raise ValidationError({"import_id": f"A socket watches at most {_MOST_WATCHED} imports at once."})
+        if len(self._watches) >= _MAX_WATCHED:
+            raise ValidationError({"import_id": f"A socket watches at most {_MAX_WATCHED} imports at once."})
         task = asyncio.create_task(self._report(import_id, request_id))
         self._watches.add(task)
         task.add_done_callback(self._watches.discard)
@@ -118,7 +118,7 @@ class ChatSocket(AsyncWebsocketConsumer):
             return remote_turns.find(user.pk, request_id) if request_id else None
         body = ChatSerializer(data=frame, context={"user": user})
         body.is_valid(raise_exception=True)
-        return Running(chat_request(user, body.validated_data), request_id)
+        return RunningTurn(chat_request(user, body.validated_data), request_id)
 
     async def _follow(self, turn: _Turn | None, request_id: str | None) -> None:
         if self._relay:
@@ -138,7 +138,7 @@ class ChatSocket(AsyncWebsocketConsumer):
 
 
 def _read(data: str | bytes) -> dict[str, Any]:
-    refuse_if_crowded(data)
+    check_container_count(data)
     try:
         frame = json.loads(data)
     except (ValueError, RecursionError):
@@ -146,6 +146,6 @@ def _read(data: str | bytes) -> dict[str, Any]:
     if not isinstance(frame, dict) or frame.get("type") not in _FRAMES:
         raise ValidationError({"type": f"Must be one of {', '.join(_FRAMES)}."})
     request_id = frame.get("request_id")
-    if request_id is not None and not (isinstance(request_id, str) and len(request_id) <= _LONGEST_REQUEST_ID):
-        raise ValidationError({"request_id": f"Must be a string of at most {_LONGEST_REQUEST_ID} characters."})
+    if request_id is not None and not (isinstance(request_id, str) and len(request_id) <= _MAX_REQUEST_ID_LENGTH):
+        raise ValidationError({"request_id": f"Must be a string of at most {_MAX_REQUEST_ID_LENGTH} characters."})
     return frame

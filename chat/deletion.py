@@ -67,7 +67,7 @@ def _revealing_replies(in_view: Mapping[int, Mapping[int, frozenset[str]]], to_d
     earlier = leaks.earlier_texts(in_view)
     memories = Memory.objects.filter(pk__in=among(in_view)).exclude(type=MemoryType.SUMMARY).iterator()
     wordings = ((memory.pk, wording) for memory in memories for wording in (memory, *earlier[memory.pk]))
-    return {reply_id for pk, wording in wordings for reply_id in leaks.giving_away(wording, in_view[pk], to_delete)}
+    return {reply_id for pk, wording in wordings for reply_id in leaks.revealing_texts(wording, in_view[pk], to_delete)}
 
 
 def _passed_on(reply_ids: set[int], to_delete: DeletionSet) -> set[int]:

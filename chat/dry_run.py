@@ -37,7 +37,7 @@ def dry_run(request: ChatRequest, policy: Policy, ranker: Ranker | None = None, 
     chat = turns.open_turn(request)
     if assume_model:
         chat = replace(chat, endpoints=_ASSUMED_MODEL)
-    result = _run(chat, chat.routing_context(policy, ranker=ranker, is_rehearsal=assume_model))
+    result = _run(chat, chat.routing_context(policy, ranker=ranker, is_dry_run=assume_model))
     transaction.set_rollback(True)
     return result
 

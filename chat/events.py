@@ -40,7 +40,7 @@ def refusal(status: int, message: str, code: str, param: str | None = None) -> E
     return Event("error", error_body(status, message, code, param), status)
 
 
-def refusal_for(error: Exception) -> Event:
+def error_event_for(error: Exception) -> Event:
     """The error that a REST view would give."""
     if response := handle_exception(error, {}):
         wait = {"retry_after": int(response["Retry-After"])} if "Retry-After" in response else {}
@@ -55,7 +55,7 @@ def failure_event(error: Exception, has_model: bool) -> Event:
         code = "model_not_found" if error.status == 404 else "model_refused"
         return refusal(404 if error.status == 404 else 400, f"No answer was written, because {error}.{detail}", code)
     if not isinstance(error, ModelFailure):
-        return refusal_for(error)
+        return error_event_for(error)
     if has_model:
         return refusal(502, f"The answer could not be completed, because {error}.", "model_failed")
     return refusal(503, "This request needs a language model, and none is set up. Connect one in Settings.", "no_model")

@@ -7,7 +7,7 @@ from rest_framework import serializers
 from accounts.models import User
 from chat import history_sync
 from chat.models import Feedback, Rating, Status, Turn
-from core.api.fields import Closed, Flag, OneOf, Whole
+from core.api.fields import StrictBoolean, StrictChoice, StrictInteger, StrictSerializer
 from memories.ids import conversation_id, memory_id
 from memories.models import Conversation, Memory
 from transfer.archive.records import ConversationId, MemoryId, Position, Record, Verbatim
@@ -20,7 +20,7 @@ _TOOL_FIELDS = ("name", "agent", "status", "cached", "latency_ms")
 _SOURCE_FIELDS = ("memory", "start", "end", "score", "similarity")
 
 
-class SourceRecord(Closed):
+class SourceRecord(StrictSerializer):
     memory = MemoryId()
     start = Position()
     end = Position()
@@ -28,28 +28,28 @@ class SourceRecord(Closed):
     similarity = serializers.FloatField(allow_null=True)
 
 
-class ToolRecord(Closed):
+class ToolRecord(StrictSerializer):
     name = Verbatim(200)
     agent = Verbatim(50)
     status = Verbatim(16)
-    cached = Flag()
+    cached = StrictBoolean()
     latency_ms = serializers.FloatField()
 
 
-class TurnRecord(Closed):
+class TurnRecord(StrictSerializer):
     conversation = ConversationId()
     position = Position()
     question = MemoryId(allow_null=True)
     reply = MemoryId(allow_null=True)
-    is_resent = Flag()
-    status = OneOf(Status.values)
+    is_resent = StrictBoolean()
+    status = StrictChoice(Status.values)
     to_index = serializers.ListField(child=MemoryId())
-    finds_anchors = Flag()
+    finds_anchors = StrictBoolean()
     route = Verbatim(16)
-    level = Whole(allow_null=True, min_value=0, max_value=3)
+    level = StrictInteger(allow_null=True, min_value=0, max_value=3)
     explanation = Verbatim()
     notice = Verbatim()
-    degraded = Flag()
+    degraded = StrictBoolean()
     model = Verbatim(255)
     tokens_used = Position()
     latency_ms = serializers.FloatField()
@@ -60,17 +60,17 @@ class TurnRecord(Closed):
     tools = ToolRecord(many=True, required=False)
 
 
-class FeedbackRecord(Closed):
+class FeedbackRecord(StrictSerializer):
     message = MemoryId()
-    helpful = Flag(allow_null=True)
+    helpful = StrictBoolean(allow_null=True)
     relevant = serializers.ListField(child=MemoryId())
     irrelevant = serializers.ListField(child=MemoryId())
 
 
-class RatingRecord(Closed):
+class RatingRecord(StrictSerializer):
     conversation = ConversationId()
-    rating = Whole(allow_null=True, min_value=1, max_value=5)
-    goal_met = Flag(allow_null=True)
+    rating = StrictInteger(allow_null=True, min_value=1, max_value=5)
+    goal_met = StrictBoolean(allow_null=True)
     rating_at = serializers.DateTimeField(required=False)
     goal_met_at = serializers.DateTimeField(required=False)
 

@@ -21,7 +21,7 @@ from memories.deletion import tombstones
 from memories.models import Conversation, Memory
 from routing.grammar.dialogue import is_small_talk
 
-_MOST_COMPARED = 8  # conversations
+_MAX_COMPARED = 8  # conversations
 _LOOK_BACK = 20  # turns
 _RETRY_WITHIN = timedelta(hours=1)  # later, the same first message opens a new conversation
 _EDIT_SIMILARITY = 70  # the least similarity, of 100, between an edited message and its original
@@ -255,7 +255,7 @@ def _candidates(request: ChatRequest, workspace_id: int, sent: Sequence[_Sent]) 
     latest = sent[-_LOOK_BACK:]
     said = {"asked": [each.asked for each in latest if each.asked], "answered": [each.answered for each in latest]}
     query = _CANDIDATES_SQL.format(side="asked" if said["asked"] else "answered")
-    whose = {"user": request.user.pk, "workspace": workspace_id, "most": _MOST_COMPARED}
+    whose = {"user": request.user.pk, "workspace": workspace_id, "most": _MAX_COMPARED}
     found = [(each, vars(each)["held"]) for each in Conversation.objects.raw(query, {**said, **whose})]
     return [conversation for conversation, held in found if held == found[0][1]]
 
@@ -274,7 +274,7 @@ def _first_message_again(request: ChatRequest, workspace_id: int, asked: str) ->
     """A retry or a regenerate, if a recent conversation holds nothing but this message."""
     turns = Turn.objects.filter(user=request.user, conversation__workspace=workspace_id, conversation__external_id=None)
     recent = turns.filter(asked=asked, position=0, updated_at__gte=timezone.now() - _RETRY_WITHIN)
-    found = [turn.conversation for turn in recent.select_related("conversation").order_by("-pk")[:_MOST_COMPARED]]
+    found = [turn.conversation for turn in recent.select_related("conversation").order_by("-pk")[:_MAX_COMPARED]]
     nodes = _nodes_of(found) if found else {}
     for conversation in found:
         if all(node.depth == 1 for node in nodes[conversation.pk]):

@@ -10,8 +10,8 @@ from typing import Any
 from django.conf import settings
 
 from chat import closing, commands, prompt, turns, versions
-from chat.agents.selection import Briefing, brief, caller_of
-from chat.events import Event, choices_after, failure_event, present_hits, refusal_for
+from chat.agents.selection import AgentSetup, caller_of, select_agents
+from chat.events import Event, choices_after, error_event_for, failure_event, present_hits
 from chat.history import starts_branch
 from chat.models import Status
 from chat.prompt import PromptInputs
@@ -51,7 +51,7 @@ async def run_turn(request: ChatRequest, emit: Callable[[Event], None], stop: as
             reply = Reply(_without_memory(_UNROUTED).as_answer(), meter=meter)
             last = await _Pipeline(context, chat, reply, emit).run(stop or asyncio.Event())
     except Exception as error:
-        last = refusal_for(error)
+        last = error_event_for(error)
     emit(last)
 
 
@@ -85,12 +85,12 @@ class _Pipeline:
 
     async def _answer(self) -> None:
         decision = await self._route()
-        briefing = await self._choose_tools(decision)
-        inputs = await (self._run_command(decision, briefing) if decision.is_command else self._plan(decision))
+        setup = await self._choose_tools(decision)
+        inputs = await (self._run_command(decision, setup) if decision.is_command else self._plan(decision))
         self._reply.answer = inputs.plan.as_answer()
-        if briefing.calls or briefing.needs_tools:
+        if setup.calls or setup.needs_tools:
             self._undone = await self._undo_overlapping_turn()
-        self._responder = Responder(self._context, self._chat, briefing, inputs, self._reply, self._emit)
+        self._responder = Responder(self._context, self._chat, setup, inputs, self._reply, self._emit)
         await self._responder.run()
 
     async def _route(self) -> RouteDecision:
@@ -106,22 +106,22 @@ class _Pipeline:
         self._emit(Event("route", fields | self._ids()))
         return decision
 
-    async def _choose_tools(self, decision: RouteDecision) -> Briefing:
+    async def _choose_tools(self, decision: RouteDecision) -> AgentSetup:
         context, chat = self._context, self._chat
         if not (decision is _UNROUTED or decision.is_command):
             try:
                 with context.stopwatch.stage("tools"):
-                    return await executors.search.within(_TOOL_CHOICE_SECONDS, brief, context, chat, decision)
+                    return await executors.search.within(_TOOL_CHOICE_SECONDS, select_agents, context, chat, decision)
             except Exception:
                 logger.exception("Tools could not be chosen.")
                 if decision.route == "tool":
                     self._reply.notice = "The tools could not be reached, so none was used."
-        return Briefing(caller_of(context, chat))
+        return AgentSetup(caller_of(context, chat))
 
-    async def _run_command(self, decision: RouteDecision, briefing: Briefing) -> PromptInputs:
+    async def _run_command(self, decision: RouteDecision, setup: AgentSetup) -> PromptInputs:
         chat = self._chat
         async with self._command_lock:
-            result = await commands.run(briefing.caller, chat.request.message, chat, decision.order)
+            result = await commands.run(setup.caller, chat.request.message, chat, decision.order)
         self._reply.waiting, self._reply.forgotten = result.waiting, result.forgotten
         return PromptInputs(
             planner.plan_command(self._context, chat.route_request, decision, result.text, result.sources)

@@ -11,8 +11,8 @@ from django.utils.text import Truncator
 from chat.history import history_before
 from chat.types import ChatRequest, Exchange, Message, TurnContext
 from inference.llm.redaction import Disclosure, strings_in
-from inference.tokens import both_ends, estimate_tokens
-from kos.tools.types import Entry
+from inference.tokens import estimate_tokens, truncate_middle
+from kos.tools.types import ToolInfo
 from kos.work.context import KosContext
 from memories import anchors
 from memories.key_sentences import key_sentences
@@ -28,10 +28,10 @@ from routing.policy import Policy
 from routing.router import RouteDecision
 from routing.types import Context
 
-_LONGEST_EARLIER = 300  # characters of one earlier message
+_MAX_EARLIER_LENGTH = 300  # characters of one earlier message
 _FORGETTING = re.compile(r"\b(?:forget|erase|delete)\b", re.IGNORECASE)
 _RECENT = 15  # exchanges before the hot ones
-_LONGEST_WORK, _MOST_THREADS, _MOST_ITEMS = 120, 5, 12
+_MAX_WORK_LENGTH, _MAX_THREADS, _MAX_ITEMS = 120, 5, 12
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Role:
 
     prompt: str = ""
     has_tools: bool = False
-    missing: Sequence[Entry] = ()
+    missing: Sequence[ToolInfo] = ()
 
 
 _PLAIN = Role()
@@ -80,7 +80,7 @@ def _shortened(exchange: Exchange, tokens: int) -> Exchange:
         return exchange
 
     def cut(text: str, share: int) -> str:
-        return both_ends(text, max(len(text) * share // max(estimate_tokens(text), 1) // 2, 1), gap=" […] ")
+        return truncate_middle(text, max(len(text) * share // max(estimate_tokens(text), 1) // 2, 1), gap=" […] ")
 
     asked = cut(exchange.asked, max(tokens // 2, tokens - estimate_tokens(exchange.answered)))
     return Exchange(asked, cut(exchange.answered, tokens - estimate_tokens(asked)))
@@ -117,7 +117,7 @@ def _earlier_statements(chat: TurnContext, older: Sequence[Exchange], tokens: in
         wanted = [*(n for n, each in enumerate(older) if identity_sentences(each.asked)), *matching, *recent]
     kept = {}
     for n in dict.fromkeys(wanted):
-        line = both_ends(_line(older[n].asked), _LONGEST_EARLIER // 2, gap=" […] ")
+        line = truncate_middle(_line(older[n].asked), _MAX_EARLIER_LENGTH // 2, gap=" […] ")
         if estimate_tokens(line) <= tokens:
             kept[n] = line
             tokens -= estimate_tokens(line)
@@ -150,14 +150,14 @@ def _described(context: Context, hits: Sequence[Hit]) -> list[dict[str, Any]]:
 
 def _current_work(kos: KosContext) -> dict[str, Any]:
     def short(text: str) -> str:
-        return Truncator(_line(text)).chars(_LONGEST_WORK)
+        return Truncator(_line(text)).chars(_MAX_WORK_LENGTH)
 
     items = sorted(kos.plan, key=lambda item: item.done)
     work = {
         "focus": short(kos.focus),
-        "threads": [short(f"{t.title}: {t.latest}" if t.latest else t.title) for t in kos.threads[:_MOST_THREADS]],
-        "plan": [short(item.text) + " (done)" * item.done for item in items[:_MOST_ITEMS]],
-        "more": max(len(items) - _MOST_ITEMS, 0),
+        "threads": [short(f"{t.title}: {t.latest}" if t.latest else t.title) for t in kos.threads[:_MAX_THREADS]],
+        "plan": [short(item.text) + " (done)" * item.done for item in items[:_MAX_ITEMS]],
+        "more": max(len(items) - _MAX_ITEMS, 0),
     }
     return work if any(work.values()) else {}
 
@@ -217,7 +217,7 @@ def build(context: Context, chat: TurnContext, inputs: PromptInputs, role: Role 
     in_view = [*(text for each in hot for text in (each.asked, each.answered)), request.message]
     left = policy.chat_memory_tokens - sum(map(prompts.cost, anchored)) - estimate_tokens(" ".join([*warm, summary]))
     recalled, listed = [], []
-    for hit in (*(plan.material.hits if plan.material else ()), *plan.long_shots):
+    for hit in (*(plan.material.hits if plan.material else ()), *plan.weak_hits):
         if chat.replaced and hit.memory.pk in chat.replaced.memory_ids:  # an earlier version of this very turn
             continue
         is_there = hit.excerpt in in_view or any(hit.excerpt == each.excerpt for each in anchored)
@@ -243,8 +243,8 @@ def build(context: Context, chat: TurnContext, inputs: PromptInputs, role: Role 
         "speaks_of_forgetting": plan.route != "forget"
         and not role.has_tools
         and bool(_FORGETTING.search(request.message[:300])),
-        "is_asked": plan.is_asked,
-        "cites": plan.is_asked and bool(listed) and not request.is_for_a_program,
+        "asks_for_memory": plan.asks_for_memory,
+        "cites": plan.asks_for_memory and bool(listed) and not request.is_for_a_program,
     }
     system = render_to_string("prompts/chat.txt", values).strip()
     return Prompt(_with_system(system, hot, request), recalled, anchored, _disclosure(chat, inputs.secrets))

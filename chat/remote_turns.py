@@ -18,7 +18,7 @@ _NEXT_EVENT_SECONDS = 10
 
 
 class RemoteTurn:
-    """Like `Running`. If no server has the turn, or an event is lost on the way, its last event says so."""
+    """Like `RunningTurn`. If no server has the turn, or an event is lost on the way, its last event says so."""
 
     def __init__(self, user_id: int, request_id: str) -> None:
         self._turn = {"user_id": user_id, "request_id": request_id}
@@ -50,7 +50,7 @@ class RemoteTurn:
                     yield event
 
 
-def find(user_id: int, request_id: str) -> runner.Running | RemoteTurn | None:
+def find(user_id: int, request_id: str) -> runner.RunningTurn | RemoteTurn | None:
     return runner.find(user_id, request_id) or (
         RemoteTurn(user_id, request_id) if channel_layer.is_listening() else None
     )
@@ -66,7 +66,7 @@ def stop(message: channel_layer.Message) -> None:
         turn.stop()
 
 
-async def _send(turn: runner.Running, address: str) -> None:
+async def _send(turn: runner.RunningTurn, address: str) -> None:
     number = 0
     async with aclosing(turn.follow(_HEARTBEAT_SECONDS)) as events:
         async for event in events:

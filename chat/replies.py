@@ -7,9 +7,9 @@ from typing import Any, NoReturn
 
 from chat.agents import notices
 from chat.agents.definitions import Agent
-from chat.agents.loop import Loop
-from chat.agents.selection import Briefing
-from chat.agents.tool_runner import Work
+from chat.agents.loop import AgentLoop
+from chat.agents.selection import AgentSetup
+from chat.agents.tool_runner import ToolRunner
 from chat.events import Event, present_hits, present_kos
 from chat.prompt import Prompt, PromptInputs, Role, build
 from chat.stream import Reply, ReplyWriter, TooLong
@@ -26,7 +26,7 @@ from routing.levels import generate
 from routing.levels.material import Material
 from routing.types import Answer, Context
 
-_MOST_UNCITED = 3  # sources of a reply that cites none
+_MAX_UNCITED = 3  # sources of a reply that cites none
 _STILL_WORKS = "I can still remember what you tell me, and answer questions about it."
 
 
@@ -35,27 +35,27 @@ class Responder:
         self,
         context: Context,
         chat: TurnContext,
-        briefing: Briefing,
+        setup: AgentSetup,
         inputs: PromptInputs,
         reply: Reply,
         emit: Callable[[Event], None],
     ) -> None:
-        self._context, self._chat, self._briefing, self._inputs = context, chat, briefing, inputs
+        self._context, self._chat, self._setup, self._inputs = context, chat, setup, inputs
         self._plan, self._reply, self._emit = inputs.plan, reply, emit
         self._writer = ReplyWriter(reply, emit, gives_notice=not chat.request.is_for_a_program)
-        self.work = Work(briefing.caller, emit)
+        self.work = ToolRunner(setup.caller, emit)
         self._prompt: Prompt | None = None
-        self._loop: Loop | None = None
+        self._loop: AgentLoop | None = None
         self._fallback: dict[str, Any] = {}  # the answer's fields, if the model failed
         self._has_sent_domain = False
 
     async def run(self) -> None:
-        request, reply, briefing = self._chat.request, self._reply, self._briefing
+        request, reply, setup = self._chat.request, self._reply, self._setup
         if self._plan.material is None:
             self._send_context(reply.answer.sources, ())
             self._writer.say(reply.answer.text)
             return
-        if (briefing.calls or briefing.confirmed) and await self._run_calls():
+        if (setup.calls or setup.confirmed) and await self._run_calls():
             self._say_all(notices.results(self.work.outcomes))
         else:
             try:
@@ -69,30 +69,30 @@ class Responder:
                     raise
                 await self._fall_back(failure)
         limit = self._loop.limit if self._loop else ""
-        self._say_all(notices.closing(briefing, self.work, reply.text, by_model=bool(reply.model), limit=limit))
+        self._say_all(notices.closing_remarks(setup, self.work, reply.text, by_model=bool(reply.model), limit=limit))
 
     async def _run_calls(self) -> bool:
         """Runs a plain command's calls, or the confirmed ones. Returns whether their results are the whole reply."""
-        briefing, work = self._briefing, self.work
+        setup, work = self._setup, self.work
         self._send_context((), ())
-        await (work.confirm(briefing.confirmed) if briefing.confirmed else work.run(briefing.calls))
+        await (work.confirm(setup.confirmed) if setup.confirmed else work.run(setup.calls))
         if not self._chat.endpoints or self._forgotten():  # the loaded history still holds what was forgotten
             return True
-        is_unfinished = briefing.confirmed and briefing.steps > 1 and not work.failures
+        is_unfinished = setup.confirmed and setup.steps > 1 and not work.failures
         return not (is_unfinished or any(outcome.is_down for outcome in work.outcomes))
 
     async def _prompt_for(self, agent: Agent) -> Prompt:
-        role = Role(agent.prompt, bool(agent.tools or self._briefing.team), self._briefing.missing)
+        role = Role(agent.prompt, bool(agent.tools or self._setup.team), self._setup.missing)
         return await asyncio.to_thread(build, self._context, self._chat, self._inputs, role)
 
     async def _generate(self) -> None:
         reply, writer, endpoints = self._reply, self._writer, self._chat.endpoints
-        self._prompt = prompt = await self._prompt_for(self._briefing.lead)
+        self._prompt = prompt = await self._prompt_for(self._setup.lead)
         reply.given = [*prompt.recalled, *prompt.anchors, *reply.answer.sources]
         self._send_context(prompt.recalled, prompt.anchors)
-        self._emit(Event("workflow", {"step": "planning" if self._briefing.needs_tools else "writing"}))
+        self._emit(Event("workflow", {"step": "planning" if self._setup.needs_tools else "writing"}))
         writer.model = endpoints[0].name if endpoints else ""
-        self._loop = Loop(self._briefing, self.work, writer, self._context.policy, endpoints, self._prompt_for)
+        self._loop = AgentLoop(self._setup, self.work, writer, self._context.policy, endpoints, self._prompt_for)
         with self._context.stopwatch.stage("model"), disclosing(prompt.disclosure):
             ending = await self._loop.lead(prompt, dict(self._chat.request.options))
         if ending is None:
@@ -106,14 +106,14 @@ class Responder:
             self._emit(Event("tool", {"calls": list(ending.tool_calls)}))
 
     async def _fall_back(self, failure: ModelFailure) -> None:
-        reply, briefing, work = self._reply, self._briefing, self.work
+        reply, setup, work = self._reply, self._setup, self.work
         reply.degraded = True
         if not reply.model:
             self._prompt, reply.given = None, ()
-        if briefing.needs_tools or work.outcomes:
-            if not work.outcomes and (calls := notices.by_words_alone(briefing)):
+        if setup.needs_tools or work.outcomes:
+            if not work.outcomes and (calls := notices.calls_without_model(setup)):
                 await work.run(calls)
-            self._say_all(notices.unwritten(briefing, work, str(failure)))
+            self._say_all(notices.without_model(setup, work, str(failure)))
         else:
             self._fallback = await executors.database(self._without_model, failure)
             self._writer.say(self._writer.preface() + self._fallback["text"])
@@ -127,7 +127,7 @@ class Responder:
         sources: Sequence[Hit] = ()
         if overview:
             text = "\n".join([f"{apology} These are the main points so far:\n", *(f"- {line}" for line in overview)])
-        elif self._plan.is_asked:
+        elif self._plan.asks_for_memory:
             quoted = generate.write(self._context, "chat", replace(found, hits=found.hits or found.quotable), fail)
             text, sources = quoted.text, quoted.sources
         elif is_small_talk(request.message):
@@ -152,11 +152,11 @@ class Responder:
             self._writer.say(paragraph)
 
     def _send_context(self, memories: Sequence[Hit], anchors: Sequence[Hit]) -> None:
-        scope, briefing = self._chat.scope, self._briefing
+        scope, setup = self._chat.scope, self._setup
         shown = {"memories": present_hits(memories, scope), "anchors": present_hits(anchors, scope)}
         self._emit(Event("context", shown | {"kos": present_kos(self._chat.kos), "notice": self._reply.notice or None}))
-        if briefing.domains and not self._has_sent_domain:
-            self._emit(Event("domain", {"domains": list(briefing.domains), "agent": briefing.lead.name}))
+        if setup.domains and not self._has_sent_domain:
+            self._emit(Event("domain", {"domains": list(setup.domains), "agent": setup.lead.name}))
         self._has_sent_domain = True
 
     def _forgotten(self) -> list[int]:
@@ -165,7 +165,7 @@ class Responder:
 
     def finish(self) -> None:
         """Completes the reply, whether the turn ended, failed or was stopped."""
-        reply, work, briefing = self._reply, self.work, self._briefing
+        reply, work, setup = self._reply, self.work, self._setup
         forgotten = self._forgotten()
         from_tools = [] if forgotten else work.sources
         reply.answer = self._final_answer(from_tools)
@@ -173,10 +173,10 @@ class Responder:
         reply.activity, reply.changes, reply.images = work.activity, work.changes, work.images
         reply.waiting = [*reply.waiting, *(outcome.id for outcome in work.waiting if outcome.id)]
         reply.forgotten = [*reply.forgotten, *forgotten]
-        reply.degraded |= bool(briefing.missing) or any(each.is_down or each.result.degraded for each in work.outcomes)
+        reply.degraded |= bool(setup.missing) or any(each.is_down or each.result.degraded for each in work.outcomes)
 
     def _final_answer(self, from_tools: Sequence[Hit]) -> Answer:
-        reply, work, domains = self._reply, self.work, self._briefing.domains
+        reply, work, domains = self._reply, self.work, self._setup.domains
         fields: dict[str, Any] = {"sources": reply.answer.sources, **self._fallback}
         if self._prompt and reply.model:
             fields |= self._written_by_model(self._prompt, from_tools)
@@ -195,15 +195,15 @@ class Responder:
         plan, text, message = self._plan, self._reply.text, self._chat.request.message
         known = {hit.memory.pk for hit in from_tools}
         recalled = [*from_tools, *(hit for hit in prompt.recalled if hit.memory.pk not in known)]
-        is_asked = plan.is_asked or bool(from_tools)
+        asks_for_memory = plan.asks_for_memory or bool(from_tools)
         by_id = {hit.memory.public_id: hit for hit in (*prompt.anchors, *recalled)}
         sources = [by_id[each] for each in dict.fromkeys(generate.CITATION.findall(text)) if each in by_id]
         if not sources and not generate.says_nothing(text):
-            used = _repeated_in(text, message, recalled) if is_asked else []
+            used = _repeated_in(text, message, recalled) if asks_for_memory else []
             anchors = _repeated_in(text, message, prompt.anchors)
-            likely = [] if is_asked and anchors else [hit for hit in recalled if hit not in plan.long_shots]
-            sources = _distinct([*(used or likely)[:_MOST_UNCITED], *anchors])
-        origin = f" from {formatting.counted(len(recalled), 'memory')}" if is_asked and recalled else ""
+            likely = [] if asks_for_memory and anchors else [hit for hit in recalled if hit not in plan.weak_hits]
+            sources = _distinct([*(used or likely)[:_MAX_UNCITED], *anchors])
+        origin = f" from {formatting.counted(len(recalled), 'memory')}" if asks_for_memory and recalled else ""
         found = plan.material or Material()
         return {
             "text": text,

@@ -13,7 +13,7 @@ from core.executors import background_loop
 from core.redis import invalidation
 
 _KEPT_SECONDS = 60  # how long an ended turn can be resumed
-_resumable: dict[tuple[int, str], "Running"] = {}
+_resumable: dict[tuple[int, str], "RunningTurn"] = {}
 _tasks: set[asyncio.Task[None]] = set()
 
 
@@ -28,7 +28,7 @@ def run_in_background(work: Coroutine[None, None, None]) -> None:
     background_loop().call_soon_threadsafe(start, context=Context())
 
 
-class Running:
+class RunningTurn:
     """A turn in progress. It may be used from any thread and any event loop."""
 
     def __init__(self, request: ChatRequest, request_id: str | None = None) -> None:
@@ -79,12 +79,12 @@ class Running:
             background_loop().call_later(_KEPT_SECONDS, _expire, self._key, weakref.ref(self))
 
 
-def _expire(key: tuple[int, str], ended: weakref.ref[Running]) -> None:
+def _expire(key: tuple[int, str], ended: weakref.ref[RunningTurn]) -> None:
     if _resumable.get(key) is ended():  # the id may have been used again
         _resumable.pop(key, None)
 
 
-def find(user_id: int, request_id: str) -> Running | None:
+def find(user_id: int, request_id: str) -> RunningTurn | None:
     if invalidation.may_be_stale():
         drop_ended()
     return _resumable.get((user_id, request_id))

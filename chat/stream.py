@@ -9,7 +9,7 @@ from chat.models import Status
 from inference.llm.streaming import Finished, Text, Thinking
 from inference.metering import Meter
 from kos.tools.types import Change
-from memories.api.fields import LONGEST_CONTENT
+from memories.api.fields import MAX_CONTENT_CHARS
 from memories.retrieval.pipeline import Hit
 from routing.types import Answer
 
@@ -73,7 +73,7 @@ class ReplyWriter:
             return self.emit(Event("workflow", {"step": "thinking", "text": part.text, **retracted}))
         self._begin()
         self._length += len(part.text)
-        if self._length > LONGEST_CONTENT:
+        if self._length > MAX_CONTENT_CHARS:
             raise TooLong
         return self.say(part.text, part.logprobs)
 

@@ -21,7 +21,7 @@ from memories.key_sentences import key_sentences
 from memories.models import Conversation, Memory, MemoryType
 from memories.services import insert
 
-_FEWEST_MESSAGES = 2
+_MIN_MESSAGES = 2
 _SUMMARY_TOKENS = 250
 _READ_TOKENS = 2400  # with the instructions and the summary, within the smallest usual context
 
@@ -55,7 +55,7 @@ def summarize(conversation: Conversation) -> Memory | None:
     spoken = shown_messages(conversation).filter(indexed=True)
     messages = list(spoken)
     with metering.measure(metering.Purpose.SUMMARY, metering.Payer(conversation.owner_id)):
-        text, method = _write(messages) if len(messages) >= _FEWEST_MESSAGES else ("", "")
+        text, method = _write(messages) if len(messages) >= _MIN_MESSAGES else ("", "")
     summary = Memory(
         owner_id=conversation.owner_id,
         workspace_id=conversation.workspace_id,

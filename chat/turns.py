@@ -94,7 +94,7 @@ def _endpoints(request: ChatRequest) -> Sequence[Endpoint]:
 
 def _load_kos(audience: Audience) -> KosContext:
     try:
-        return kos_context.load(audience.scope, personal=audience.is_told_the_plan)
+        return kos_context.load(audience.scope, personal=audience.may_see_plan)
     except Exception:  # a turn can do without it
         logger.exception("Threads and plans could not be read.")
         return KosContext()

@@ -20,12 +20,12 @@ def _cipher(salt: str, purpose: str) -> Fernet:
     return Fernet(base64.urlsafe_b64encode(bytes.fromhex(hmac_hex(salt, purpose))))
 
 
-def seal(data: bytes, purpose: str, salt: str = _DATA_SALT) -> bytes:
+def encrypt(data: bytes, purpose: str, salt: str = _DATA_SALT) -> bytes:
     """Encrypt and sign. Decrypting needs the same secret key and the same `purpose`."""
     return _cipher(salt, purpose).encrypt(data)
 
 
-def unseal(token: bytes, purpose: str, salt: str = _DATA_SALT) -> bytes | None:
+def decrypt(token: bytes, purpose: str, salt: str = _DATA_SALT) -> bytes | None:
     """None if the token was altered, or made with another secret key or purpose."""
     try:
         return _cipher(salt, purpose).decrypt(token)
@@ -35,12 +35,12 @@ def unseal(token: bytes, purpose: str, salt: str = _DATA_SALT) -> bytes | None:
 
 def encrypt_credential(credential: str, address: str) -> str:
     """Bound to the server's address, so that editing the address cannot send the credential elsewhere."""
-    return seal(credential.encode(), address, _CREDENTIAL_SALT).decode() if credential else ""
+    return encrypt(credential.encode(), address, _CREDENTIAL_SALT).decode() if credential else ""
 
 
 def decrypt_credential(token: str, address: str) -> str:
     """Empty if it was encrypted for another address, or with another secret key."""
-    return (unseal(token.encode(), address, _CREDENTIAL_SALT) or b"").decode() if token else ""
+    return (decrypt(token.encode(), address, _CREDENTIAL_SALT) or b"").decode() if token else ""
 
 
 def keyed_hash(*parts: object) -> str:

@@ -81,7 +81,7 @@ def _literal(ids: np.ndarray) -> str:
     return f"{{{','.join(map(str, ids.tolist()))}}}"
 
 
-def forget_plans() -> None:
+def discard_plans() -> None:
     """A cached plan keeps using its original tables, even after a temporary table shadows their name."""
     with connection.cursor() as cursor:
         cursor.execute("DISCARD PLANS")

@@ -10,7 +10,7 @@ MESSAGE = "The server's disk is full. Its operator must free some space; then tr
 _MIN_FREE_BYTES = 32 * 2**20  # PostgreSQL takes 16 MB at a time for its log, and stops when it cannot
 
 
-def is_the_cause(error: BaseException) -> bool:
+def is_full_error(error: BaseException) -> bool:
     """Whether the error comes from a full disk, on the database's machine or on this one."""
     if isinstance(error, OSError):
         return error.errno in (errno.ENOSPC, errno.EDQUOT)

@@ -18,7 +18,7 @@ from accounts.access import Scope, scope_of
 from accounts.decorators import scoped_page
 from accounts.models import Workspace
 from curation import account_deletion, merge, moves, retention, review, selectors, services
-from curation.forms import ContentForm, RetentionForm, problem_of
+from curation.forms import ContentForm, RetentionForm, first_error
 from memories.deletion.forgetting import BACKUPS
 from memories.models import Memory
 from memories.selectors import get_memory
@@ -47,23 +47,23 @@ def action(view: Callable[..., HttpResponse | str]) -> Callable[..., HttpRespons
     return wrapper
 
 
-def cleaned(form: forms.Form) -> dict[str, Any]:
+def validated(form: forms.Form) -> dict[str, Any]:
     if not form.is_valid():
-        raise ValidationError(problem_of(form))
+        raise ValidationError(first_error(form))
     return form.cleaned_data
 
 
-def ask(request: HttpRequest, template: str, **values: Any) -> HttpResponse:
+def confirmation_page(request: HttpRequest, template: str, **values: Any) -> HttpResponse:
     return render(request, f"curation/{template}.html", {"origin": _next_url(request), "backups": BACKUPS, **values})
 
 
 def _move(request: HttpRequest, scope: Scope, memory: Memory) -> HttpResponse | str:
     if "destination" not in request.POST:
-        return ask(request, "ask_move", memory=memory, workspaces=moves.destinations(scope))
+        return confirmation_page(request, "ask_move", memory=memory, workspaces=moves.destinations(scope))
     one = Memory.objects.filter(pk=memory.pk)
     planned = moves.plan_move(scope=scope, memories=one, destination=request.POST["destination"])
     if planned.agreement not in ("", request.POST.get("agreed")):
-        return ask(request, "ask_move", move=planned)
+        return confirmation_page(request, "ask_move", move=planned)
     moves.move(scope=scope, memories=one, planned=planned)
     return f"Moved to “{planned.name}”."
 
@@ -74,7 +74,7 @@ def change(request: HttpRequest, scope: Scope, id: str) -> HttpResponse | str:
     one = Memory.objects.filter(pk=memory.pk)
     match request.POST.get("do"):
         case "edit":
-            changes = cleaned(ContentForm(request.POST))
+            changes = validated(ContentForm(request.POST))
             services.edit(scope=scope, memory=memory, changes=changes, forgets="forgets" in request.POST)
             return "Saved."
         case "undo-edit":
@@ -96,7 +96,7 @@ def change(request: HttpRequest, scope: Scope, id: str) -> HttpResponse | str:
 
 @action
 def add_anchor(request: HttpRequest, scope: Scope) -> str:
-    add_memories(user=scope.user, drafts=[Draft(cleaned(ContentForm(request.POST))["content"], anchor=True)])
+    add_memories(user=scope.user, drafts=[Draft(validated(ContentForm(request.POST))["content"], anchor=True)])
     return "Added."
 
 
@@ -104,12 +104,12 @@ def add_anchor(request: HttpRequest, scope: Scope) -> str:
 def decide(request: HttpRequest, scope: Scope, pk: int) -> HttpResponse | str:
     pair, decision = review.get_pair(scope, pk), request.POST.get("decision", "")
     if decision == "explain":
-        return ask(request, "explanation", explanation=review.explain(scope=scope, pair=pair))
+        return confirmation_page(request, "explanation", explanation=review.explain(scope=scope, pair=pair))
     if decision == "merge" and "content" not in request.POST:
-        return ask(request, "ask_merge", text=merge.proposed_text([pair.older, pair.newer]))
+        return confirmation_page(request, "ask_merge", text=merge.proposed_text([pair.older, pair.newer]))
     if decision == "merge":
         both = Memory.objects.filter(pk__in=[pair.older_id, pair.newer_id])
-        merge.merge(scope=scope, memories=both, **cleaned(ContentForm(request.POST)))
+        merge.merge(scope=scope, memories=both, **validated(ContentForm(request.POST)))
         return "Merged."
     review.decide(scope=scope, pair=pair, decision=decision)
     return "Both are kept." if decision == review.Choice.BOTH else "Done. The other is kept as an earlier version."
@@ -125,9 +125,9 @@ def undo_decision(request: HttpRequest, scope: Scope, pk: int) -> str:
 def set_retention(request: HttpRequest, scope: Scope, pk: int) -> HttpResponse | str:
     if pk not in scope.workspace_ids:
         raise Http404("There is no such workspace.")
-    workspace, days = Workspace.objects.get(pk=pk), cleaned(RetentionForm(request.POST))["days"]
+    workspace, days = Workspace.objects.get(pk=pk), validated(RetentionForm(request.POST))["days"]
     if not request.POST.get("sure") and (due := retention.describe_expired(workspace, days)):
-        return ask(request, "ask_retention", workspace=workspace, days=days, due=due)
+        return confirmation_page(request, "ask_retention", workspace=workspace, days=days, due=due)
     retention.set_retention(user=scope.user, workspace=workspace, days=days)
     return f"Memories there are kept for {days:,} day{pluralize(days)}." if days else "Memories there are kept."
 
@@ -137,7 +137,7 @@ def delete_account(request: HttpRequest, scope: Scope) -> HttpResponse:
     user = scope.user
     account_deletion.check_may_leave(user)
     if "confirmation" not in request.POST:
-        return ask(request, "ask_account", inventory=account_deletion.inventory(user))
+        return confirmation_page(request, "ask_account", inventory=account_deletion.inventory(user))
     account_deletion.check_confirmation(user, request.POST["confirmation"])
     account_deletion.delete_account(actor=user, user=user)
     auth.logout(request)

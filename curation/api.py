@@ -8,13 +8,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.authentication import user_of
-from core.api.fields import Closed, Text
+from core.api.fields import StrictSerializer, Text
 from core.api.views import ApiView
 from curation import account_deletion
 from memories.deletion.forgetting import BACKUPS
 
 
-class AccountTokenSerializer(Closed):
+class AccountTokenSerializer(StrictSerializer):
     token = Text(required=False, max_length=200, help_text="From an earlier answer. It may also be sent in the body.")
 
 

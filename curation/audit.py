@@ -11,7 +11,7 @@ from memories.ids import memory_id
 from memories.models import Conversation, Memory
 from routing.models import Trace
 
-MOST_IDS = 1000
+MAX_IDS = 1000
 
 Readable = Memory | Conversation | Trace | ToolCall
 
@@ -22,14 +22,14 @@ def record(
     AuditEntry.objects.create(
         actor_number=actor.pk if actor else None,
         action=action,
-        ids=list(ids[:MOST_IDS]),
+        ids=list(ids[:MAX_IDS]),
         count=len(ids) if count is None else count,
         owners=sorted(set(owner_ids)),
     )
 
 
 def record_memories(*, actor: User | None, action: Action, pks: Sequence[int], owner_ids: Iterable[int]) -> None:
-    ids = [memory_id(pk) for pk in pks[:MOST_IDS]]
+    ids = [memory_id(pk) for pk in pks[:MAX_IDS]]
     record(actor=actor, action=action, ids=ids, owner_ids=owner_ids, count=len(pks))
 
 

@@ -14,7 +14,7 @@ from accounts.audience import audience_of
 from accounts.authentication import user_of
 from core.cleaning import clean_text
 from curation import audit
-from curation.actions import action, ask, cleaned
+from curation.actions import action, confirmation_page, validated
 from curation.forms import CriteriaForm
 from curation.models import Action
 from memories.deletion import offers, previews
@@ -65,7 +65,7 @@ def _selection(request: HttpRequest, scope: Scope) -> Selection:
     if id := request.POST.get("id"):
         return select_named(scope, [get_memory(scope, id).pk])
     form = CriteriaForm(request.POST, scope)
-    cleaned(form)
+    validated(form)
     wanted = form.criteria()
     if not (wanted.q or wanted.date_from or wanted.date_to or wanted.workspace):
         raise ValidationError("Name a topic, a date or a workspace.")
@@ -77,9 +77,11 @@ def _selection(request: HttpRequest, scope: Scope) -> Selection:
 def forget(request: HttpRequest, scope: Scope) -> HttpResponse | str:
     if request.POST.get("token"):
         done = accept(request)
-        return outcome(done) if isinstance(done, Plan) else ask(request, "ask_forget", preview=done)
+        return outcome(done) if isinstance(done, Plan) else confirmation_page(request, "ask_forget", preview=done)
     selection, everywhere = _selection(request, scope), scope_of(scope.user)
-    return ask(request, "ask_forget", preview=shown(everywhere, offers.propose(scope=everywhere, selection=selection)))
+    return confirmation_page(
+        request, "ask_forget", preview=shown(everywhere, offers.propose(scope=everywhere, selection=selection))
+    )
 
 
 @login_required
@@ -88,7 +90,7 @@ def forget(request: HttpRequest, scope: Scope) -> HttpResponse | str:
 def show(request: HttpRequest, token: str) -> HttpResponse:
     """A preview that was asked for elsewhere, as by a program over MCP. It needs a login, not an API key."""
     try:
-        return ask(request, "ask_forget", preview=shown(*_offer(request, token)))
+        return confirmation_page(request, "ask_forget", preview=shown(*_offer(request, token)))
     except Http404 as error:
         return render(request, "error.html", {"message": str(error)}, status=404)
 

@@ -9,17 +9,17 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 
 from accounts.access import Scope
 from curation.selectors import Criteria, Tier
-from memories.api.fields import LONGEST_CONTENT, LONGEST_TOPIC
+from memories.api.fields import MAX_CONTENT_CHARS, MAX_TOPIC_CHARS
 from memories.models import MemoryType
 from nlp.dates import EARLIEST, LATEST
 
 
-def problem_of(form: forms.BaseForm) -> str:
+def first_error(form: forms.BaseForm) -> str:
     name, errors = next(iter(form.errors.items()))
     return f"{form[name].label}: {errors[0]}" if name in form.fields else str(errors[0])
 
 
-class Day(forms.DateField):
+class DayField(forms.DateField):
     widget = forms.DateInput({"type": "date"}, "%Y-%m-%d")
     default_validators = [MinValueValidator(EARLIEST.date()), MaxValueValidator(LATEST.date())]
 
@@ -28,7 +28,7 @@ class ContentField(forms.CharField):
     widget = forms.Textarea({"rows": 8, "dir": "auto"})
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(max_length=LONGEST_CONTENT, **options)
+        super().__init__(max_length=MAX_CONTENT_CHARS, **options)
 
     def to_python(self, value: Any) -> str:
         return (super().to_python(value) or "").replace("\r\n", "\n")
@@ -43,14 +43,14 @@ def _choice(label: str, choices: Any = (), coerce: Any = str) -> forms.TypedChoi
 
 
 class CriteriaForm(forms.Form):
-    q = forms.CharField(label="Search", required=False, max_length=LONGEST_TOPIC, widget=forms.SearchInput)
+    q = forms.CharField(label="Search", required=False, max_length=MAX_TOPIC_CHARS, widget=forms.SearchInput)
     by = _choice("Match", [("", "By meaning"), ("words", "Every word")])
     owner = _choice("Owner", coerce=int)
     workspace = _choice("Workspace", coerce=int)
     type = _choice("Type", [("", "Any"), *MemoryType.choices])
     tier = _choice("Tier", [("", "Any"), *Tier.choices], Tier)
-    date_from = Day(label="From", required=False)
-    date_to = Day(label="To", required=False)
+    date_from = DayField(label="From", required=False)
+    date_to = DayField(label="To", required=False)
 
     def __init__(self, data: Any, scope: Scope) -> None:
         super().__init__(data, label_suffix="")

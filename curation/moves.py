@@ -6,13 +6,13 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import Count, F, Min, Q, QuerySet, Sum
 
-from accounts import moves
+from accounts import move_checks
 from accounts.access import Scope, scope_of
 from accounts.models import Workspace
 from curation import audit
 from curation.models import Action, DuplicateScan
 from curation.services import lock_memories
-from memories import pages
+from memories import wiki_hooks
 from memories.changes import links
 from memories.deletion import tombstones
 from memories.deletion.leaks import DeletionSet
@@ -43,7 +43,7 @@ def may_move_from(scope: Scope, owner_id: int) -> bool:
     return owner_id == scope.user.pk or scope.user.has_perms(["memories.read_others", "memories.change_memory"])
 
 
-def _change_of_readers(scope: Scope, origin: Workspace, destination: Workspace) -> moves.ReadersChange | None:
+def _change_of_readers(scope: Scope, origin: Workspace, destination: Workspace) -> move_checks.ReadersChange | None:
     """Only the owner may move data out of a workspace, but a curator may move it between one owner's workspaces."""
     scope.require_write(origin.pk)
     is_same_owner = may_move_from(scope, origin.owner_id) and origin.owner_id == destination.owner_id
@@ -53,8 +53,8 @@ def _change_of_readers(scope: Scope, origin: Workspace, destination: Workspace) 
     if not owners.can_write(destination.pk):
         raise ValidationError("Choose a workspace of your own, or one that is shared with you to write.")
     try:
-        moves.destination(owners, origin.pk, owners.names[destination.pk], what="your selection", confirm=False)
-    except moves.ReadersChange as change:
+        move_checks.destination(owners, origin.pk, owners.names[destination.pk], what="your selection", confirm=False)
+    except move_checks.ReadersChange as change:
         return change
     return None
 
@@ -161,7 +161,9 @@ def move(*, scope: Scope, memories: QuerySet[Memory], planned: Move) -> int:
         rows.filter(anchor=True).exclude(owner=destination.owner_id).update(anchor=False, pinned=False)
         rows.update(**place)
         _move_entries(batch, destination)
-        pages.keep([pages.Write(each) for each in rows.filter(type=MemoryType.PAGE)], pages.Origin.PERSON, scope)
+        wiki_hooks.keep(
+            [wiki_hooks.Write(each) for each in rows.filter(type=MemoryType.PAGE)], wiki_hooks.Origin.PERSON, scope
+        )
     Conversation.objects.filter(pk__in=conversation_ids).update(**place)
     _move_pairs(set(origins), destination)
     owner_ids = [*origins.values(), destination.owner_id]

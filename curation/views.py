@@ -10,7 +10,7 @@ from accounts.access import Scope
 from accounts.decorators import scoped_page
 from accounts.models import Workspace
 from curation import moves, review, selectors, services
-from curation.forms import CriteriaForm, problem_of
+from curation.forms import CriteriaForm, first_error
 from memories.deletion.forgetting import BACKUPS
 from memories.models import Memory
 from routing.levels import recall
@@ -37,7 +37,7 @@ def _render_tab(request: HttpRequest, scope: Scope, template: str, status: int =
 def timeline(request: HttpRequest, scope: Scope) -> HttpResponse:
     form = CriteriaForm(request.GET, selectors.own_workspaces(scope))
     if not form.is_valid():
-        return _render_tab(request, scope, "timeline", 400, form=form, problem=problem_of(form), is_filtered=True)
+        return _render_tab(request, scope, "timeline", 400, form=form, problem=first_error(form), is_filtered=True)
     criteria = form.criteria()
     memories = selectors.find(selectors.own_workspaces(scope), criteria)
     page: Any = Paginator(memories.values_list("pk", flat=True), _PAGE_SIZE).get_page(request.GET.get("page"))
@@ -62,8 +62,8 @@ def timeline(request: HttpRequest, scope: Scope) -> HttpResponse:
 @scoped_page
 def topics(request: HttpRequest, scope: Scope) -> HttpResponse:
     answer = recall.cluster(Context(selectors.own_workspaces(scope)))
-    is_cut = len(answer.sources) == recall.MOST_CLUSTERED
-    return _render_tab(request, scope, "topics", clusters=answer.value, most=is_cut and recall.MOST_CLUSTERED)
+    is_cut = len(answer.sources) == recall.MAX_CLUSTERED
+    return _render_tab(request, scope, "topics", clusters=answer.value, most=is_cut and recall.MAX_CLUSTERED)
 
 
 @scoped_page

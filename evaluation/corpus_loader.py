@@ -14,7 +14,7 @@ from django.db import connection, transaction
 
 from accounts.access import Scope, scope_of
 from accounts.models import User
-from core.db import forget_plans
+from core.db import discard_plans
 from evaluation.datasets.types import Dataset, History
 from evaluation.progress import tracked
 from evaluation.runner import Query
@@ -63,7 +63,7 @@ def scratch_store() -> Iterator[None]:
                 cursor.execute(
                     f'ALTER TABLE pg_temp."{table}" ALTER "{key.column}" SET DEFAULT nextval(%s)', [sequence]
                 )
-        forget_plans()
+        discard_plans()
         yield
         transaction.set_rollback(True)
 

@@ -25,7 +25,7 @@ from memories.retrieval.dialogue_features import COLUMNS
 from memories.retrieval.pipeline import Ranking, add_logits
 from memories.retrieval.ranker import Ranker, bundled_ranker, softmax
 from memories.retrieval.second_stage import REST_COLUMNS, VECTOR_SIGNALS
-from memories.retrieval.signals import LEAST_WEIGHTS, SIGNALS
+from memories.retrieval.signals import MIN_WEIGHTS, SIGNALS
 from routing.levels import recall
 from routing.policy import Policy
 
@@ -133,7 +133,7 @@ def _findable(observations: Sequence[Observation]) -> list[Observation]:
 
 def _fit_signals(observations: Sequence[Observation]) -> dict[str, float]:
     findable = _findable(observations)
-    bounds = [(LEAST_WEIGHTS.get(name), None) for name in SIGNALS]
+    bounds = [(MIN_WEIGHTS.get(name), None) for name in SIGNALS]
     weights = _listwise(findable, [each.ranking.signals for each in findable], np.full(len(SIGNALS), _PENALTY), bounds)
     return dict(zip(SIGNALS, weights.round(4).tolist(), strict=True))
 
@@ -148,7 +148,7 @@ def _fit_second_stage(
         return getattr(ranker, kind)
     chosen, tables = zip(*useful, strict=True)
     first = np.concatenate([ranker.score(each.ranking.signals) for each in chosen])
-    bounds = [(LEAST_WEIGHTS[name] - ranker.signals[name] if name in LEAST_WEIGHTS else None, None) for name in columns]
+    bounds = [(MIN_WEIGHTS[name] - ranker.signals[name] if name in MIN_WEIGHTS else None, None) for name in columns]
     penalty = np.array([_SECOND_STAGE_PENALTY[kind] / (4 if name in VECTOR_SIGNALS else 1) for name in columns])
     weights = _listwise(chosen, tables, penalty / len(chosen), bounds, first)
     return {name: weight for name, weight in zip(columns, weights.round(4).tolist(), strict=True) if weight}
@@ -189,7 +189,7 @@ def _fit_confidence(observations: Sequence[Observation], ranker: Ranker, *, rera
         fitted = add_logits(each.ranking.scored_by(ranker), logits, ranker.rerank)
         order = np.argsort(-fitted)
         shortlist = order[:SHORTLIST]
-        features.append(confidence.clues(each.ranking.relevance, shortlist, softmax(fitted), logits))
+        features.append(confidence.features(each.ranking.relevance, shortlist, softmax(fitted), logits))
         held.append(bool(each.is_evidence[shortlist].any()))
     answerable = [bool(each.query.relevant) for each in observations]
     answerable_name, shortlist_name = confidence.model_names(features[0])

@@ -45,7 +45,7 @@ class Query:
 
     def context(self, policy: Policy, ranker: Ranker | None = None) -> Context:
         """A dry run: the call that would write the answer is only priced."""
-        return Context(self.scope, policy=policy, started=self.asked_at, ranker=ranker, is_rehearsal=True)
+        return Context(self.scope, policy=policy, started=self.asked_at, ranker=ranker, is_dry_run=True)
 
     def without_later(self, hits: Sequence[Hit]) -> list[Hit]:
         """Drops a traced question's own turn, and memories stored after it unless they are labelled relevant."""

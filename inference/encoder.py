@@ -14,8 +14,8 @@ from django.db import ProgrammingError
 
 from inference.downloads import ensure_model
 from inference.models import ChosenEncoder
-from inference.runtime import THREADS, Floats, Manifest, OnnxModel, in_parallel
-from inference.tokens import both_ends
+from inference.runtime import THREADS, Floats, Manifest, OnnxModel, parallel_map
+from inference.tokens import truncate_middle
 
 SWITCH_SECONDS = 2
 _QUERY_EDGE = 500
@@ -53,7 +53,7 @@ class Encoder:
         self.dimensions: int = self._background.shape[1]
 
     def encode_query(self, text: str) -> QueryVector:
-        values = self._unit_vector(self._manifest.query_prefix + both_ends(text, _QUERY_EDGE))
+        values = self._unit_vector(self._manifest.query_prefix + truncate_middle(text, _QUERY_EDGE))
         cosines = self._background @ values
         return QueryVector(self.name, values, float(cosines.mean()), max(float(cosines.std()), 1e-6))
 
@@ -69,7 +69,9 @@ class Encoder:
 
     def _encode_all(self, prefix: str, texts: Sequence[str]) -> Floats:
         distinct = list(dict.fromkeys(texts))
-        vectors = dict(zip(distinct, in_parallel(self._unit_vector, [prefix + text for text in distinct]), strict=True))
+        vectors = dict(
+            zip(distinct, parallel_map(self._unit_vector, [prefix + text for text in distinct]), strict=True)
+        )
         return np.array([vectors[text] for text in texts], dtype=np.float32).reshape(len(texts), self.dimensions)
 
     def _unit_vector(self, text: str) -> Floats:

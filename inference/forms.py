@@ -6,7 +6,7 @@ from django.http import HttpRequest
 
 from inference import services
 from inference.llm.configuration import OPENAI, Endpoint
-from inference.local.names import RECOMMENDED, LocalModelError, checked_name
+from inference.local.names import RECOMMENDED, LocalModelError, validate_name
 from inference.models import ChosenModel
 
 PRESETS = {
@@ -75,6 +75,6 @@ class LocalForm(forms.Form):
 
     def clean_name(self) -> str:
         try:
-            return checked_name(self.cleaned_data["name"])
+            return validate_name(self.cleaned_data["name"])
         except LocalModelError as error:
             raise forms.ValidationError(str(error)) from None

@@ -18,8 +18,8 @@ from inference.llm.retries import circuit_breaker
 from inference.metering import Outcome
 from inference.tokens import Usage, reported_count
 
-LARGEST = 10 * 2**20  # as base64, it still fits a line of an export
-_TOO_LARGE = f"sent an image of more than {LARGEST // 2**20} MB"
+MAX_IMAGE_BYTES = 10 * 2**20  # as base64, it still fits a line of an export
+_TOO_LARGE = f"sent an image of more than {MAX_IMAGE_BYTES // 2**20} MB"
 _HINTS = {401: "; check its key", 404: "; check RECOLLECT_IMAGE_URL and RECOLLECT_IMAGE_MODELS"}
 
 
@@ -27,17 +27,17 @@ class ImageFailure(ModelFailure):
     """No image came back. The message follows the model's name."""
 
 
-class Refused(ImageFailure, Rejected):
+class ImageRejected(ImageFailure, Rejected):
     pass
 
 
 @dataclass(frozen=True)
-class Picture:
+class ImageData:
     content: bytes = field(repr=False)
     format: str  # png, jpeg or webp
 
 
-def format_of(content: bytes) -> str | None:
+def detect_format(content: bytes) -> str | None:
     """Checks the signature and the end of the file, to reject HTML pages and truncated images."""
     if content.startswith(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR") and b"IEND\xaeB`\x82" in content[-1024:]:
         return "png"
@@ -59,9 +59,9 @@ def endpoints() -> tuple[Endpoint, ...]:
     return tuple(replace(server, name=name) for server in configuration.endpoints()[:1] for name in names)
 
 
-async def draw(
-    endpoint: Endpoint, prompt: str, *, size: str = "", original: Picture | None = None, seconds: float
-) -> Picture:
+async def generate_image(
+    endpoint: Endpoint, prompt: str, *, size: str = "", original: ImageData | None = None, seconds: float
+) -> ImageData:
     """Generates an image, or edits `original`. There is no retry, since every attempt may be billed."""
     # Without response_format, which OpenAI's newer models refuse.
     body = {name: value for name, value in {"model": endpoint.name, "prompt": prompt, "size": size}.items() if value}
@@ -74,7 +74,7 @@ async def draw(
         raise ImageFailure("keeps failing, and is left alone for a moment") from None
 
 
-async def _generate(endpoint: Endpoint, body: dict[str, str], original: Picture | None, seconds: float) -> Picture:
+async def _generate(endpoint: Endpoint, body: dict[str, str], original: ImageData | None, seconds: float) -> ImageData:
     try:
         async with asyncio.timeout(seconds):
             content = await _image_bytes(endpoint, await _request(endpoint, body, original))
@@ -84,20 +84,20 @@ async def _generate(endpoint: Endpoint, body: dict[str, str], original: Picture 
         status, hint = error.status, _HINTS.get(error.status, "")
         if status in Rejected.STATUSES:
             detail = error.detail.rstrip(".") or f"status {status}"
-            raise Refused(f"refused the request ({detail}){hint}", status) from None
+            raise ImageRejected(f"refused the request ({detail}){hint}", status) from None
         raise ImageFailure(f"answered with status {status}{hint}") from None
     except TimeoutError:
         raise ImageFailure(f"did not answer within {seconds:.0f} seconds") from None
     except (ModelFailure, httpx2.HTTPError, httpx2.InvalidURL, OSError, UnicodeError):
         raise ImageFailure("could not be reached") from None
-    if content is None or len(content) > LARGEST:
+    if content is None or len(content) > MAX_IMAGE_BYTES:
         raise ImageFailure(_TOO_LARGE)
-    if not (kind := format_of(content)):
+    if not (kind := detect_format(content)):
         raise ImageFailure("sent something that is not a PNG, JPEG or WebP image")
-    return Picture(content, kind)
+    return ImageData(content, kind)
 
 
-async def _request(endpoint: Endpoint, body: dict[str, str], original: Picture | None) -> bytes:
+async def _request(endpoint: Endpoint, body: dict[str, str], original: ImageData | None) -> bytes:
     client = await transport.openai_client(endpoint.base_url, endpoint.api_key)
     path, files = "/images/generations", None
     if original:
@@ -106,7 +106,7 @@ async def _request(endpoint: Endpoint, body: dict[str, str], original: Picture |
     outcome, usage = Outcome.FAILED, Usage()
     try:
         response = await client.send(path, body=body, files=files, timeout=None, redirects=False)
-        if (reply := await transport.read_within(response, 2 * LARGEST)) is None:
+        if (reply := await transport.read_limited(response, 2 * MAX_IMAGE_BYTES)) is None:
             raise ImageFailure(_TOO_LARGE)
         outcome = Outcome.DONE
         with suppress(AttributeError, RecursionError, ValueError):  # few servers count tokens; none are estimated
@@ -132,7 +132,7 @@ async def _image_bytes(endpoint: Endpoint, reply: bytes) -> bytes | None:
     timeouts = {"timeout": httpx2.Timeout(None, connect=5).as_dict()}
     request = httpx2.Request("GET", address, headers={"User-Agent": "Recollect"}, extensions=timeouts)
     response = await transport.async_client().send(request, stream=True)  # without the key, and without redirects
-    content = await transport.read_within(response, LARGEST)
+    content = await transport.read_limited(response, MAX_IMAGE_BYTES)
     if not response.is_success:
         raise ImageFailure(f"sent a link that answers with status {response.status_code}")
     return content

@@ -8,8 +8,8 @@ import numpy as np
 from django.conf import settings
 
 from inference.downloads import ensure_model
-from inference.runtime import Floats, Manifest, OnnxModel, in_parallel
-from inference.tokens import both_ends
+from inference.runtime import Floats, Manifest, OnnxModel, parallel_map
+from inference.tokens import truncate_middle
 
 _QUESTION_EDGE = 200
 _load_lock = threading.Lock()
@@ -24,5 +24,5 @@ def _load(name: str) -> OnnxModel:
 def relevance_logits(question: str, passages: Sequence[str]) -> Floats:
     with _load_lock:
         model = _load(settings.RECOLLECT_RERANKER)
-    question = both_ends(question, _QUESTION_EDGE)
-    return np.array(list(in_parallel(lambda passage: model.run(model.tokenize(question, passage))[0], passages)))
+    question = truncate_middle(question, _QUESTION_EDGE)
+    return np.array(list(parallel_map(lambda passage: model.run(model.tokenize(question, passage))[0], passages)))

@@ -19,7 +19,7 @@ THREADS = min(os.cpu_count() or 1, 8)
 _executor = ThreadPoolExecutor(THREADS, thread_name_prefix="inference")
 
 
-def in_parallel(function: Callable[[_In], _Out], items: Sequence[_In]) -> Iterator[_Out]:
+def parallel_map(function: Callable[[_In], _Out], items: Sequence[_In]) -> Iterator[_Out]:
     """Map on the shared, bounded executor, a few items at a time so that one long write cannot starve a search."""
     step = 8 * THREADS
     for start in range(0, len(items), step):

@@ -17,7 +17,7 @@ def saved_key(*, role: Role, base_url: str) -> str:
 
 
 @transaction.atomic
-def choose(*, role: Role, endpoint: Endpoint) -> None:
+def save_model(*, role: Role, endpoint: Endpoint) -> None:
     if role == Role.MAIN:
         LocalModel.objects.all().delete()
     sealed = encrypt_credential(endpoint.api_key, endpoint.base_url)

@@ -52,6 +52,6 @@ def _estimate_prompt(request: dict[str, Any]) -> int:
     return estimate_tokens(" ".join(texts))
 
 
-def both_ends(text: str, edge: int, gap: str = " ") -> str:
+def truncate_middle(text: str, edge: int, gap: str = " ") -> str:
     """`edge` characters from each end of a long text, which is where people put the question."""
     return text if len(text) <= 2 * edge else f"{text[:edge]}{gap}{text[-edge:]}"

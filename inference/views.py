@@ -92,7 +92,7 @@ def save(request: HttpRequest, role: Role) -> HttpResponse:
     form = ServerForm(role, request)
     if not form.is_valid():
         return _page(request, 400, **{role.name.lower(): form})
-    services.choose(role=role, endpoint=form.endpoint())
+    services.save_model(role=role, endpoint=form.endpoint())
     messages.success(request, "Saved. It applies from the next message.")
     return redirect("model-settings")
 
@@ -109,7 +109,7 @@ def run_local(request: HttpRequest) -> HttpResponse:
     form = LocalForm(request.POST)
     if not form.is_valid():
         return _page(request, 400, local=form)
-    install_requests.wish_for(name=form.cleaned_data["name"])
+    install_requests.request_install(name=form.cleaned_data["name"])
     return redirect("model-settings")
 
 

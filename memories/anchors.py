@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from django.db import connection
 
 from accounts.access import Scope
-from inference.tokens import both_ends, estimate_tokens
+from inference.tokens import estimate_tokens, truncate_middle
 from memories.changes.classifier import verdicts
 from memories.changes.detect import is_first_hand
 from memories.models import Memory, Pair
@@ -52,7 +52,9 @@ def is_anchor(memory: Memory) -> bool:
 
 def _read(memory: Memory) -> Anchor:
     found = [] if memory.pinned else identity_sentences(memory.content)
-    text = " ".join(sentence for sentence, _ in found) or both_ends(memory.content, _MAX_PINNED_CHARS // 2, " […] ")
+    text = " ".join(sentence for sentence, _ in found) or truncate_middle(
+        memory.content, _MAX_PINNED_CHARS // 2, " […] "
+    )
     return Anchor(memory, text.strip(), frozenset(kind for _, kinds in found for kind in kinds))
 
 

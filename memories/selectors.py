@@ -143,7 +143,7 @@ def _is_about(scope: Scope, topic: str) -> Q:
     return worded | Q(workspace_id=namesake.workspace_id) if namesake else worded
 
 
-def turn_around(scope: Scope, memories: list[Memory]) -> list[Memory]:
+def other_halves_of_turns(scope: Scope, memories: list[Memory]) -> list[Memory]:
     """For each message, the other half of its turn: what a reply answered, or the reply to a question."""
     places = Q(pk__in=[])
     for memory in memories:

@@ -10,18 +10,18 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 
-from accounts import moves
+from accounts import move_checks
 from accounts.access import Grant, Scope, scope_of, writable_workspace
 from accounts.models import User
 from inference.encoder import Encoder, current_encoder
-from memories import pages, versions
+from memories import versions, wiki_hooks
 from memories.anchors import is_anchor
 from memories.changes.detect import note_changes, redetect_changes
 from memories.deletion.edits import forget_old_wording
 from memories.indexing import entries
 from memories.models import Memory, MemoryType
-from memories.pages import Origin, Write
 from memories.selectors import get_memory
+from memories.wiki_hooks import Origin, Write
 
 _INDEXED_FIELDS = {"content", "speaker", "metadata", "workspace"}
 
@@ -79,8 +79,8 @@ def add_memories(
     now = timezone.now()
     unsaved = [draft.as_memory(now) for draft in drafts]
     for memory in unsaved:
-        pages.describe(Write(memory))
-    prepared = pages.with_titles(entries.prepare(unsaved, encoder or current_encoder()))
+        wiki_hooks.describe(Write(memory))
+    prepared = wiki_hooks.with_titles(entries.prepare(unsaved, encoder or current_encoder()))
     with transaction.atomic():
         names = sorted({draft.workspace for draft in drafts}, key=lambda name: (name or "").lower())
         grants = {name: writable_workspace(user, name) for name in names}
@@ -95,7 +95,7 @@ def add_memories(
         versions.link_versions(replaced)
         note_changes(each.memory for each in fresh)
         if of_pages := [Write(each.memory) for each in fresh if each.memory.type == MemoryType.PAGE]:
-            pages.keep(of_pages, origin, scope_of(user))
+            wiki_hooks.keep(of_pages, origin, scope_of(user))
         for draft, memory in zip(drafts, memories, strict=True):
             if draft.sources:
                 memory.sources.add(*draft.sources)
@@ -161,19 +161,19 @@ def update_memory(
     is_declined = is_reworded and (memory.unpinned or (not memory.anchor and is_anchor(memory)))
     for name, value in changes.items():
         setattr(memory, name, value)
-    pages.describe(write)
-    must_reindex = (must_reindex or pages.concerns(write)) and memory.indexed
+    wiki_hooks.describe(write)
+    must_reindex = (must_reindex or wiki_hooks.concerns(write)) and memory.indexed
     derived = ["workspace", "owner", "length", "traits", "metadata"] if must_reindex else []
     if is_reworded and "anchor" not in changes and not memory.pinned and memory.owner_id == scope.user.pk:
         memory.anchor, memory.unpinned = memory.indexed and not is_declined and is_anchor(memory), is_declined
         derived += ["anchor", "unpinned"]
     kept = entries.prepare([earlier], current_encoder()) if earlier else []
     prepared = (
-        pages.with_titles(entries.prepare([memory], current_encoder() if embed else None)) if must_reindex else []
+        wiki_hooks.with_titles(entries.prepare([memory], current_encoder() if embed else None)) if must_reindex else []
     )
     with transaction.atomic():
         if destination:
-            place(memory, moves.destination(scope, home, destination, what="the memory", confirm=True))
+            place(memory, move_checks.destination(scope, home, destination, what="the memory", confirm=True))
             if memory.conversation_id and memory.workspace_id != home:
                 raise ValidationError({"workspace": "A message stays in its conversation's workspace."})
             if memory.owner_id != owner_id:  # an anchor describes its owner, so it must not carry over to another
@@ -195,7 +195,7 @@ def update_memory(
                 redetect_changes(memory, current)
             elif must_reindex:
                 note_changes([memory])  # its fact postings were removed with the others
-            pages.keep([replace(write, lost=lost)], origin, scope)
+            wiki_hooks.keep([replace(write, lost=lost)], origin, scope)
             return memory
         transaction.set_rollback(True)
     # Someone else changed it while this text was being embedded.

@@ -42,7 +42,7 @@ async def _http(scope: Any, receive: Any, send: Any) -> None:
     try:
         await _by_path(scope, receive, send)
     except OSError as error:  # Django spools a large body before any of its handlers of errors applies
-        if not disk.is_the_cause(error):
+        if not disk.is_full_error(error):
             raise
         from core.api.errors import error_body  # once Django is set up
 

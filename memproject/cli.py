@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from core.cleaning import first_line
-from inference.local.names import RECOMMENDED, LocalModelError, checked_name
+from inference.local.names import RECOMMENDED, LocalModelError, validate_name
 from memproject.instance import SetupError
 from memproject.launcher import postgres, server, tests
 
@@ -96,7 +96,7 @@ def _serve(arguments: list[str]) -> None:
     options = parser.parse_args(arguments)
     if options.only and options.local_model is not None:
         parser.error("--local-model cannot go with --only: give all processes one model server with OPENAI_BASE_URL")
-    local_model = "" if options.local_model is None else checked_name(options.local_model)
+    local_model = "" if options.local_model is None else validate_name(options.local_model)
     server.serve(options.host, options.port, local_model, only=options.only)
 
 

@@ -44,11 +44,11 @@ class _Request(http_protocol.WebRequest):
             super().handleContentChunk(data)
             self.content.flush()
         except OSError as error:  # a full disk
-            from chat.events import refusal_for  # once Django is set up
+            from chat.events import error_event_for  # once Django is set up
 
             with suppress(OSError):
                 self.content.close()
-            self._refuse(refusal_for(error))
+            self._refuse(error_event_for(error))
 
     def _admit(self, size: int) -> None:
         if size <= _LARGE or self._close_timer or not hasattr(self.channel, "_path"):  # HTTP/2 channels have no `_path`

@@ -51,43 +51,43 @@ class Supervisor:
     def tick(self) -> bool:
         """One round. Returns whether a model is still being prepared."""
         wanted = {request.pk: request for request in LocalModel.objects.exclude(state=State.FAILED)}
-        for wish_id in self._runs.keys() - wanted.keys():
-            self._runs.pop(wish_id).stop()
-        for wish_id, request in wanted.items():
+        for install_id in self._runs.keys() - wanted.keys():
+            self._runs.pop(install_id).stop()
+        for install_id, request in wanted.items():
             try:
-                if wish_id not in self._runs:
-                    self._runs[wish_id] = _Run(request.name)
-                self._save_progress(wish_id, self._runs[wish_id])
+                if install_id not in self._runs:
+                    self._runs[install_id] = _Run(request.name)
+                self._save_progress(install_id, self._runs[install_id])
             except OSError as error:
                 install_requests.report(
-                    wish_id=wish_id, state=State.FAILED, detail=f"Could not run {request.name}: {error}."
+                    install_id=install_id, state=State.FAILED, detail=f"Could not run {request.name}: {error}."
                 )
         return any(request.state == State.PREPARING for request in wanted.values())
 
-    def _save_progress(self, wish_id: int, run: _Run) -> None:
+    def _save_progress(self, install_id: int, run: _Run) -> None:
         run.gather()
         while run.unsaved:
             step = run.unsaved[0]
             if step is None:
-                self._start_again(wish_id, run)
+                self._start_again(install_id, run)
                 return
             if step.base_url:
-                install_requests.fulfil(wish_id=wish_id, base_url=step.base_url)
+                install_requests.activate(install_id=install_id, base_url=step.base_url)
             else:
                 state = State.FAILED if step.failed else State.PREPARING
-                install_requests.report(wish_id=wish_id, state=state, detail=step.detail, percent=step.percent)
+                install_requests.report(install_id=install_id, state=state, detail=step.detail, percent=step.percent)
             if step.failed:
                 return
             del run.unsaved[0]  # only after saving, in case the database is down
 
-    def _start_again(self, wish_id: int, run: _Run) -> None:
+    def _start_again(self, install_id: int, run: _Run) -> None:
         stops = run.stops + 1 if time.monotonic() - run.began < _STEADY_SECONDS else 1
         run.stop()
         if stops < _MAX_STOPS:
-            self._runs[wish_id] = _Run(run.name, stops)
+            self._runs[install_id] = _Run(run.name, stops)
         else:
             detail = f"Ollama keeps stopping, perhaps for lack of memory. See {local_model.log_path()}."
-            install_requests.report(wish_id=wish_id, state=State.FAILED, detail=detail)
+            install_requests.report(install_id=install_id, state=State.FAILED, detail=detail)
 
 
 def start() -> None:

@@ -28,7 +28,7 @@ from django.utils import timezone
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from core.api.errors import error_body
-from core.crypto import hmac_hex, seal, unseal
+from core.crypto import decrypt, encrypt, hmac_hex
 from memproject.middleware import Handler
 from memproject.models import Submission
 
@@ -92,7 +92,7 @@ def _claim(identity: _Identity) -> HttpResponse | None:
         submission, is_first = Submission.objects.get_or_create(key=identity.key, defaults=defaults)
         if is_first:
             return None
-        if submission.response and (stored := unseal(bytes(submission.response), identity.secret)):
+        if submission.response and (stored := decrypt(bytes(submission.response), identity.secret)):
             return _deserialize(stored)
         if not connection.in_atomic_block:
             connection.close()  # release it, or waiting duplicates could starve the first request
@@ -124,7 +124,9 @@ def _finish(identity: _Identity, response: HttpResponse | None) -> None:
             return
         is_page = response.status_code == 200 and response.get("Content-Type", "").startswith("text/html")
         expires_at = timezone.now() + (_PAGE_TTL if is_page else _RESPONSE_TTL)
-        submission.update(response=seal(_serialize(response), identity.secret), is_page=is_page, expires_at=expires_at)
+        submission.update(
+            response=encrypt(_serialize(response), identity.secret), is_page=is_page, expires_at=expires_at
+        )
     except DatabaseError:  # the user must still get the response
         logger.exception("The result of a submission could not be stored.")
 

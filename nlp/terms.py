@@ -10,7 +10,7 @@ import Stemmer
 
 from nlp.english import IRREGULAR, STOP_WORDS
 
-LONGEST_TERM = 64
+MAX_TERM_CHARS = 64
 
 _UNSPACED = r"\p{Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}\p{{Variation_Selector}}]]"
@@ -65,10 +65,10 @@ def _terms(text: str, *, single_characters: bool) -> Iterator[str]:
                 yield from _HAN.findall(word)
             continue
         if "_" in word:  # an identifier is found as a whole, and by its parts
-            yield word[:LONGEST_TERM]
+            yield word[:MAX_TERM_CHARS]
         for part in regex.sub(r",(?=\d{3}(?!\d))", "", word).split("_") if "," in word else word.split("_"):
             if part and part not in STOP_WORDS:
-                yield stem(part[:LONGEST_TERM])
+                yield stem(part[:MAX_TERM_CHARS])
 
 
 def index_terms(text: str) -> list[str]:

@@ -13,7 +13,7 @@ import numpy as np
 from django.db.models import F, Q
 
 from inference.runtime import Floats
-from inference.tokens import both_ends
+from inference.tokens import truncate_middle
 from memories.models import Memory
 from memories.retrieval import pipeline
 from memories.retrieval.pipeline import Hit, Result
@@ -27,10 +27,10 @@ from routing.levels.material import Material
 from routing.types import Context
 
 WEIGHTS = Path(__file__).with_name("ambient.json")
-_MOST = 3
+_MAX_MEMORIES = 3
 _END_CHARACTERS = 500
 _BRIEF = 90  # characters
-_LONGEST_QUESTION = 160  # characters; the ranker's confidence means little for a pasted text
+_MAX_QUESTION_LENGTH = 160  # characters; the ranker's confidence means little for a pasted text
 _OWN = re.compile(r"\b(?:my|our)\s+(\w+)(?:[ -](\w+))?", re.IGNORECASE)
 _NAME = re.compile(r"(?<=[\w,] )[A-Z][a-z]+|^[A-Z][a-z]+(?='s | (?:is|has|was|wants|and)\b)")
 _ABOUT_ONESELF = re.compile(r"\b(?:i|i'?m|i'?ve|me|my|we|us|our)\b", re.IGNORECASE)
@@ -43,7 +43,7 @@ _GENERAL = re.compile(
 
 
 def _normalized(message: str) -> str:
-    return both_ends(message, _END_CHARACTERS).replace("’", "'")
+    return truncate_middle(message, _END_CHARACTERS).replace("’", "'")
 
 
 def _possessions(text: str) -> list[str]:
@@ -56,7 +56,7 @@ def search(context: Context, message: str) -> Result:
     return recall.retrieve(context, message, context.policy.context_memories)
 
 
-def clues(r: Relevance, message: str) -> dict[str, Floats]:
+def candidate_features(r: Relevance, message: str) -> dict[str, Floats]:
     """A column for each feature, with a row for each candidate."""
     text = _normalized(message)
 
@@ -99,7 +99,13 @@ def served_weights() -> dict[str, float]:
 
 
 def _probabilities(r: Relevance, message: str, weights: dict[str, float]) -> Floats:
-    return 0.5 + np.tanh(np.sum([weights[name] * column for name, column in clues(r, message).items()], axis=0) / 2) / 2
+    return (
+        0.5
+        + np.tanh(
+            np.sum([weights[name] * column for name, column in candidate_features(r, message).items()], axis=0) / 2
+        )
+        / 2
+    )
 
 
 def _without_superseded(hits: list[Hit]) -> list[Hit]:
@@ -119,9 +125,9 @@ def relevant(context: Context, message: str) -> Material:
     r = result.ranking.relevance
     likely = _probabilities(r, message, served_weights())
     # The route can be wrong, and a memory that answers the message outright is wanted whatever its wording.
-    if result.confidence.overall >= policy.answers_outright and len(message) <= _LONGEST_QUESTION:
+    if result.confidence.overall >= policy.answers_outright and len(message) <= _MAX_QUESTION_LENGTH:
         likely[result.ranking.order[0]] = result.confidence.overall
-    best = np.lexsort((-r.pool.seconds, -likely))[: 3 * _MOST]
+    best = np.lexsort((-r.pool.seconds, -likely))[: 3 * _MAX_MEMORIES]
     rows = best[likely[best] >= policy.worth_bringing_in]
     loaded = pipeline.load_passages(context.scope, r, rows) if len(rows) else {}
     found = [Hit(memory, excerpt, float(likely[row])) for row, (memory, excerpt) in loaded.items()]
@@ -129,6 +135,6 @@ def relevant(context: Context, message: str) -> Material:
     statements = [
         hit for hit in _without_superseded(found) if hit.memory.role != "user" or tells_something(hit.excerpt)
     ]
-    hits = [hit for hit in statements[:_MOST] if (hit.score or 0) >= (statements[0].score or 0) / 3]
+    hits = [hit for hit in statements[:_MAX_MEMORIES] if (hit.score or 0) >= (statements[0].score or 0) / 3]
     quotable = [hit for hit in hits if (hit.score or 0) >= policy.worth_quoting]
     return Material(hits, quotable, float(likely.max()) if hits else 0.0, result.ranking)

@@ -33,7 +33,7 @@ _loading = threading.Lock()
 
 
 @dataclass(frozen=True)
-class Chances:
+class Probabilities:
     routes: Mapping[str, float]
     tools: Mapping[str, float]  # these sum to the probability of the route `tool`
 
@@ -55,7 +55,7 @@ class Classifier:
     hidden_bias: Floats
     by_hidden: Floats
 
-    def read(self, message: str, vector: Floats) -> Chances:
+    def read(self, message: str, vector: Floats) -> Probabilities:
         features = wording(message)
         buckets = np.array(list(features), dtype=np.int32)
         rows = np.searchsorted(self.buckets, buckets).clip(max=len(self.buckets) - 1)
@@ -69,7 +69,7 @@ class Classifier:
                 tools[label.removeprefix(_TOOLS)] = probability
             else:
                 routes[label] = probability
-        return Chances(routes | {"tool": sum(tools.values())}, tools)
+        return Probabilities(routes | {"tool": sum(tools.values())}, tools)
 
     def chances(self, message: str, vector: Floats) -> dict[str, float]:
         """The probability of each of ROUTES, normalized over those routes."""

@@ -33,7 +33,7 @@ _HIDDEN, _EPOCHS, _DROPOUT = 32, 14, 0.5
 _PREAMBLES = Path(__file__).with_name("preambles.txt")
 _WITH_PREAMBLE, _POLITE, _MISTYPED = 0.14, 0.05, 0.07  # the share of examples that get each kind of variant
 _WITH_CONTEXT = 0.16
-_LONGEST = 90
+_MAX_LENGTH = 90
 _STATEMENT = re.compile(
     r"(?:I|I'm|I've|[Mm]y|[Ww]e|[Oo]ur|[Tt]he) (?!.*(?:[?:]|\b(?:how|what|why|you|want|need|help)\b))"
 )
@@ -80,7 +80,7 @@ def _variants_of(examples: list[tuple[str, str]]) -> list[tuple[str, str]]:
     preambles = _PREAMBLES.read_text("utf-8").splitlines()
     statements = [message for message, label in examples if label == "direct" and _STATEMENT.match(message)]
     varied = (
-        (_variant(message, preambles, statements), label) for message, label in examples if len(message) <= _LONGEST
+        (_variant(message, preambles, statements), label) for message, label in examples if len(message) <= _MAX_LENGTH
     )
     return [(message, label) for message, label in varied if message]
 

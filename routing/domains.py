@@ -12,14 +12,14 @@ import numpy as np
 from inference.downloads import model_folder
 from inference.encoder import QueryVector, encoder_name, load_encoder
 from inference.runtime import Floats
-from kos.tools.domains import Field, all_domains
+from kos.tools.domains import DomainInfo, all_domains
 from routing.classifier import classifier_for
 
 _APPLIES = 0.10
 _ALSO_APPLIES = 0.13
 _NEARLY_EQUAL = 0.03
-_MOST_EXAMPLES = 300
-_LONGEST_EXAMPLE = 500
+_MAX_EXAMPLES = 300
+_MAX_EXAMPLE_LENGTH = 500
 _embedding_lock = threading.Lock()
 
 
@@ -28,7 +28,7 @@ def _mean_vector(encoder: str, texts: Sequence[str]) -> Floats:
     path = model_folder(encoder) / f"domain-{hashlib.sha256(ascii(texts).encode()).hexdigest()[:16]}.npy"
     with _embedding_lock:
         if not path.exists():
-            mean = load_encoder(encoder).encode_queries([text[:_LONGEST_EXAMPLE] for text in texts]).mean(axis=0)
+            mean = load_encoder(encoder).encode_queries([text[:_MAX_EXAMPLE_LENGTH] for text in texts]).mean(axis=0)
             with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:
                 np.save(draft, mean)
             Path(draft.name).replace(path)
@@ -36,8 +36,8 @@ def _mean_vector(encoder: str, texts: Sequence[str]) -> Floats:
 
 
 @lru_cache(maxsize=4)
-def _centroids(encoder: str, fields: tuple[Field, ...]) -> Floats:
-    means = [_mean_vector(encoder, [each.description, *each.examples[-_MOST_EXAMPLES:]]) for each in fields]
+def _centroids(encoder: str, fields: tuple[DomainInfo, ...]) -> Floats:
+    means = [_mean_vector(encoder, [each.description, *each.examples[-_MAX_EXAMPLES:]]) for each in fields]
     return classifier_for(encoder).subjects(np.array(means))
 
 

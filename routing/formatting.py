@@ -33,7 +33,7 @@ def dated(context: Context, hit: Hit) -> str:
     return with_dates(text, memory.timestamp.astimezone(context.scope.user.zone))
 
 
-def standing(memory: Memory) -> str:
+def outdated_label(memory: Memory) -> str:
     """Empty for a memory that nothing has replaced."""
     if not memory.superseded_by_id:
         return ""
@@ -44,7 +44,7 @@ def quote(context: Context, hit: Hit) -> str:
     memory, excerpt = hit.memory, hit.excerpt
     before = "" if memory.content.lstrip().startswith(excerpt) else "… "
     after = "" if memory.content.rstrip().endswith(excerpt) else " …"
-    label = ", ".join(filter(None, [who(context, memory), day(context, memory.timestamp), standing(memory)]))
+    label = ", ".join(filter(None, [who(context, memory), day(context, memory.timestamp), outdated_label(memory)]))
     if not excerpt.strip():  # only a page can be empty
         return f"An empty page ({label}) [{memory.public_id}]"
     return f"“{before}{dated(context, hit)}{after}” ({label}) [{memory.public_id}]"

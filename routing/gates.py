@@ -10,10 +10,10 @@ from django.template.loader import render_to_string
 
 from core.breakers import Breaker, BreakerOpen
 from core.cleaning import clean_text
-from core.crypto import seal, unseal
+from core.crypto import decrypt, encrypt
 from inference import metering
 from inference.llm.client import ModelFailure
-from inference.tokens import both_ends
+from inference.tokens import truncate_middle
 from memories.deletion.tombstones import keyed_hash
 from routing import prompts
 from routing.levels import generate
@@ -66,13 +66,13 @@ class Verdict:
     retrieve: bool
     query: str
     reason: str
-    is_asked: bool = True  # otherwise only clearly relevant memories are added
+    asks_for_memory: bool = True  # otherwise only clearly relevant memories are added
     expanded: str = ""  # a second query, whose results are added
 
 
 def _first_phrase(phrases: tuple[str, ...], message: str) -> str | None:
     found = re.search(
-        rf"\b(?:{'|'.join(phrases)})\b", both_ends(message, _END_CHARACTERS).replace("’", "'"), re.IGNORECASE
+        rf"\b(?:{'|'.join(phrases)})\b", truncate_middle(message, _END_CHARACTERS).replace("’", "'"), re.IGNORECASE
     )
     return found[0].lower() if found else None
 
@@ -87,7 +87,9 @@ def by_cues(context: Context, request: RouteRequest, decision: RouteDecision) ->
     """Adds a second query, in which words typical of the cue's kind replace the cue."""
     for kind, (phrases, related) in CUES.items():
         if phrase := _first_phrase(phrases, request.message):
-            expanded = re.sub(rf"(?i)\b{phrase}\b", " ", both_ends(decision.query, _END_CHARACTERS)) + f" {related}"
+            expanded = (
+                re.sub(rf"(?i)\b{phrase}\b", " ", truncate_middle(decision.query, _END_CHARACTERS)) + f" {related}"
+            )
             return Verdict(True, decision.query, f"It has the {kind} cue “{phrase}”.", expanded=expanded)
     verdict = by_triggers(context, request, decision)
     return verdict if verdict.retrieve else replace(verdict, reason="It has no cue.")
@@ -103,7 +105,7 @@ breaker = Breaker(seconds_open=60)
 
 def _ask_model(context: Context, request: RouteRequest, decision: RouteDecision) -> Verdict:
     prompt = prompts.Prompt(
-        render_to_string("prompts/gate_system.txt").strip(), both_ends(decision.query, _END_CHARACTERS)
+        render_to_string("prompts/gate_system.txt").strip(), truncate_middle(decision.query, _END_CHARACTERS)
     )
     completion = generate.complete(context, prompt, 150)
     try:
@@ -115,7 +117,7 @@ def _ask_model(context: Context, request: RouteRequest, decision: RouteDecision)
         raise _NoDecision
     query = clean_text(query).strip()[:_END_CHARACTERS] or decision.query
     if kind == "temporal" and query != decision.query:  # a rewrite tends to lose the date
-        query = f"{query} {both_ends(request.message, _END_CHARACTERS)}"
+        query = f"{query} {truncate_middle(request.message, _END_CHARACTERS)}"
     kind = f" ({kind})" if needs and kind in _SEARCH_TYPES else ""
     reasoning = clean_text(str(reply.get("reasoning") or ""))[:200]
     reason = f"The model decided {'to' if needs else 'not to'} search{kind}. {reasoning}".strip()
@@ -126,7 +128,7 @@ def by_model(context: Context, request: RouteRequest, decision: RouteDecision) -
     key = f"gate-verdict:{keyed_hash(context.scope.user.pk, decision.query)}"
     # Encrypted with the message as a key, so an entry that survives its deletion (in an offline Redis) is unreadable.
     purpose = ascii((context.scope.user.pk, decision.query))
-    if known := unseal(cache.get(key, b""), purpose):
+    if known := decrypt(cache.get(key, b""), purpose):
         return Verdict(**json.loads(known))
     try:
         with breaker.guard(), metering.measure(metering.Purpose.GATE):
@@ -135,13 +137,13 @@ def by_model(context: Context, request: RouteRequest, decision: RouteDecision) -
         fallback = by_triggers(context, request, decision)
         return replace(fallback, reason=f"The model gave no decision. {fallback.reason}")
     if not request.is_private:
-        cache.set(key, seal(json.dumps(asdict(verdict)).encode(), purpose), _CACHE_SECONDS)
+        cache.set(key, encrypt(json.dumps(asdict(verdict)).encode(), purpose), _CACHE_SECONDS)
     return verdict
 
 
 def by_router(context: Context, request: RouteRequest, decision: RouteDecision) -> Verdict:
     """Searches in any case. The route says whether memory was asked for, and the ranker what is good enough."""
-    return Verdict(True, decision.query, decision.explanation, is_asked=decision.route not in ("direct", "tool"))
+    return Verdict(True, decision.query, decision.explanation, asks_for_memory=decision.route not in ("direct", "tool"))
 
 
 def clear_cache() -> None:

@@ -44,8 +44,8 @@ class Plan:
     answer: Answer | None = None  # from level 1 or 2
     material: Material | None = None
     task: str = "synthesize"  # or summarize or explain: the protocol's prompt
-    is_asked: bool = False  # the message asks for something from memory
-    long_shots: Sequence[Hit] = ()  # weak hits, which the model sees but which are sources only if it uses them
+    asks_for_memory: bool = False  # the message asks for something from memory
+    weak_hits: Sequence[Hit] = ()  # weak hits, which the model sees but which are sources only if it uses them
     searched: bool = True  # False if the gate decided against it
 
     @property
@@ -95,16 +95,16 @@ class _Planner:
             return self.answered(_plain(1, question, "clarify"), decision.explanation)
         runs_calls = decision.calls and not self.request.needs_model
         if runs_calls or decision.is_about_this_chat or not decision.query:
-            return self._plan(decision.explanation, material=Material(), is_asked=decision.is_about_this_chat)
+            return self._plan(decision.explanation, material=Material(), asks_for_memory=decision.is_about_this_chat)
         if decision.lookup and (looked_up := self._look_up(decision.lookup)):
             return looked_up
         if named := material.named_in(context, decision.query):
-            return self._plan("It names a memory.", "synthesize", material=named, is_asked=True)
+            return self._plan("It names a memory.", "synthesize", material=named, asks_for_memory=True)
 
         verdict = gates.decide(context, self.request, decision)
         if not verdict.retrieve:
             return self._plan(verdict.reason, material=Material(), searched=False)
-        if verdict.is_asked:
+        if verdict.asks_for_memory:
             return self._recall(verdict)
         found = ambient.relevant(context, verdict.query)
         remark = f" {formatting.counted(len(found.hits), 'memory')} seemed relevant all the same." if found.hits else ""
@@ -119,7 +119,7 @@ class _Planner:
                 raise Http404(f"This chat can read only the workspace {only}.")
             if parsed.operation in ("summarize", "explain"):
                 found = self._named(parsed.ids)
-                return self._plan(reason, "synthesize", material=found, task=parsed.operation, is_asked=True)
+                return self._plan(reason, "synthesize", material=found, task=parsed.operation, asks_for_memory=True)
             answer = _run_lookup(context, parsed, parsed.workspace or only, request.limit)
         except Http404 as error:
             if parsed.is_certain and request.memory_only:
@@ -192,8 +192,8 @@ class _Planner:
             found = material.with_profile(context, query, found)
         if verdict.expanded:
             found = material.joined(found, material.for_question(context, verdict.expanded))
-        long_shots = self._long_shots(query, hits)
-        return self._plan(reason, material=self._reranked(found), task=task, is_asked=True, long_shots=long_shots)
+        weak_hits = self._weak_hits(query, hits)
+        return self._plan(reason, material=self._reranked(found), task=task, asks_for_memory=True, weak_hits=weak_hits)
 
     def _task(self, query: str) -> str:
         if self.decision.route != "synthesize" or self.request.needs_model:
@@ -210,7 +210,7 @@ class _Planner:
         hits = recall.retrieve(self.context, query, self.policy.context_memories).hits
         return [hit for hit in hits if not wanted.isdisjoint(query_terms(hit.excerpt))]
 
-    def _long_shots(self, query: str, hits: Sequence[Hit]) -> list[Hit]:
+    def _weak_hits(self, query: str, hits: Sequence[Hit]) -> list[Hit]:
         """The model is called anyway, and it knows that a trawler is a boat where search does not."""
         request, policy = self.request, self.policy
         if request.memory_only or len(hits) >= request.limit or policy.strategy != policy.strategy_for_model:

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.template.loader import render_to_string
 
-from inference.tokens import both_ends, estimate_tokens
+from inference.tokens import estimate_tokens, truncate_middle
 from memories.anchors import anchors_of
 from memories.anchors import within_budget as anchors_within_budget
 from memories.retrieval.pipeline import Hit
@@ -16,7 +16,7 @@ from routing.types import Context
 
 _LABEL_TOKENS = 15  # a memory's id, date and speaker
 _TYPICAL_ANSWER_TOKENS = 60
-_LONGEST_QUESTION = 3000  # characters
+_MAX_QUESTION_LENGTH = 3000  # characters
 
 
 @dataclass(frozen=True)
@@ -51,11 +51,11 @@ def _system() -> str:
 
 
 def _shortened(question: str) -> str:
-    return both_ends(question, _LONGEST_QUESTION // 2, gap=" […] ")
+    return truncate_middle(question, _MAX_QUESTION_LENGTH // 2, gap=" […] ")
 
 
 def described(context: Context, hit: Hit) -> dict[str, str]:
-    memory, standing = hit.memory, formatting.standing(hit.memory)
+    memory, standing = hit.memory, formatting.outdated_label(hit.memory)
     return {
         "id": memory.public_id,
         "day": formatting.day(context, memory.timestamp),

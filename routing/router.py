@@ -9,15 +9,15 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from kos.tools import registry
-from kos.tools.ranking import steps_of
-from kos.tools.types import Call, Entry, Ranked
+from kos.tools.ranking import split_steps
+from kos.tools.types import Call, RankedTool, ToolInfo
 from memories.deletion.selection import has_match
 from memories.selectors import Filters
 from routing.clarification import has_notes_on
-from routing.classifier import ROUTES, Chances, classifier_for
+from routing.classifier import ROUTES, Probabilities, classifier_for
 from routing.domains import domains_of
 from routing.features import names_a_tool, names_the_web
-from routing.grammar import LONGEST, Lookup, dialogue, read_lookup, split_workspace
+from routing.grammar import MAX_MESSAGE_LENGTH, Lookup, dialogue, read_lookup, split_workspace
 from routing.grammar.commands import read_commands
 from routing.grammar.forget import read_possible_subject
 from routing.grammar.loose_orders import read_loose_fact, read_loose_forgetting
@@ -74,7 +74,7 @@ _SUGGEST = pattern(
 )
 _TYPE = pattern(r"\b(?:my|all|find|show|list|search|me) (pattern|procedure)s\b")
 _MEMORY_ROUTES = ("lookup", "recall", "synthesize")
-_MOST_KEYWORDS = 6
+_MAX_KEYWORDS = 6
 _CONTEXT_CHARACTERS = 300  # of each earlier message, in the query for a follow-up
 _TOOL_OF_ROUTE = {
     "recall": "memory_search",
@@ -207,7 +207,7 @@ def _for_memory(context: Context, request: RouteRequest) -> RouteDecision:
     lookup = _parse(context, query)
     if lookup and not (request.needs_model and lookup.operation == "search"):  # a model gets a broader search
         return _certain(_route_of(lookup), query=query, lookup=lookup)
-    if len(query) <= LONGEST:
+    if len(query) <= MAX_MESSAGE_LENGTH:
         rest, named = split_workspace(query, context.scope)
         if named and context.scope.find(named) and rest.strip(" ?.,"):  # otherwise it may mean a room with a desk
             query, workspace = rest.strip(" ,"), named
@@ -221,9 +221,9 @@ def _for_memory(context: Context, request: RouteRequest) -> RouteDecision:
 
 def _list_operation(query: str, route: str) -> tuple[Lookup | None, str]:
     """The level 2 operation whose list is the whole answer to a program, even if it is empty; and the reason."""
-    if len(query) <= LONGEST and (found := _CLUSTER.fullmatch(query)):
+    if len(query) <= MAX_MESSAGE_LENGTH and (found := _CLUSTER.fullmatch(query)):
         return Lookup("cluster", Filters(topic=found["subject"])), "It asks for groups."
-    if len(query) <= LONGEST and (found := _SUGGEST.fullmatch(query)):
+    if len(query) <= MAX_MESSAGE_LENGTH and (found := _SUGGEST.fullmatch(query)):
         lookup = Lookup("suggest", Filters(topic=found["subject"]), is_certain=False)
         return lookup, "It asks for patterns and procedures."
     if is_search(query) and (route != "synthesize" or len(query.split()) <= 3):
@@ -282,7 +282,7 @@ def _by_wording(context: Context, message: str) -> RouteDecision:
     return _by_classifier(context, message)
 
 
-def _probabilities(context: Context, message: str) -> Chances:
+def _probabilities(context: Context, message: str) -> Probabilities:
     vector = embed(context, message)
     with context.stopwatch.stage("route"):
         return classifier_for(vector.encoder).read(message, vector.values)
@@ -311,7 +311,9 @@ def _by_classifier(context: Context, message: str) -> RouteDecision:
     return RouteDecision(route, chances.routes[route], _REASONS[route], order=order, likely=chances.tools)
 
 
-def _by_outside_tools(context: Context, message: str, decision: RouteDecision, own: Sequence[Entry]) -> RouteDecision:
+def _by_outside_tools(
+    context: Context, message: str, decision: RouteDecision, own: Sequence[ToolInfo]
+) -> RouteDecision:
     """The classifier knows only the built-in tools, so the registry's ranking says whether another one fits."""
     entries = own or outside_tools(context.scope.user)
     is_about_memory = decision.route not in ("direct", "tool")
@@ -334,7 +336,9 @@ def _wants_the_web(decision: RouteDecision) -> bool:
     return decision.route == "tool" and max(decision.likely, key=decision.likely.__getitem__) == "web_search"
 
 
-def _by_own_web_search(context: Context, message: str, decision: RouteDecision, own: Sequence[Entry]) -> RouteDecision:
+def _by_own_web_search(
+    context: Context, message: str, decision: RouteDecision, own: Sequence[ToolInfo]
+) -> RouteDecision:
     """A question about today's news shares no word with the description of the search engine that answers it."""
     if engine := search_engine_among(own, context.scope.user):
         return replace(decision, likely={engine.name: decision.confidence})
@@ -343,7 +347,9 @@ def _by_own_web_search(context: Context, message: str, decision: RouteDecision, 
     )
 
 
-def tools_for(context: Context, message: str, decision: RouteDecision, own: Sequence[Entry] = ()) -> list[Ranked]:
+def tools_for(
+    context: Context, message: str, decision: RouteDecision, own: Sequence[ToolInfo] = ()
+) -> list[RankedTool]:
     """Best first: of a client's own tools if it has any, and else of the registry's."""
     user = context.scope.user
     if own:
@@ -358,7 +364,7 @@ def tools_for(context: Context, message: str, decision: RouteDecision, own: Sequ
 def _by_steps(context: Context, message: str, likely: Mapping[str, float]) -> dict[str, float]:
     """Each tool's highest probability in any one step."""
     best = dict(likely)
-    for step in steps_of(message):
+    for step in split_steps(message):
         chances = _probabilities(context, step)
         implied = [(tool, chances.routes.get(route, 0)) for route, tool in _TOOL_OF_ROUTE.items()]
         for tool, chance in [*chances.tools.items(), *implied]:
@@ -376,7 +382,7 @@ def _by_subject(context: Context, subject: str) -> RouteDecision:
 
 def is_search(message: str) -> bool:
     """A request for a list, or words as typed into a search box, rather than a question."""
-    return bool(_SEARCH.match(message)) or (len(message.split()) <= _MOST_KEYWORDS and not _ASKING.search(message))
+    return bool(_SEARCH.match(message)) or (len(message.split()) <= _MAX_KEYWORDS and not _ASKING.search(message))
 
 
 def _parse(context: Context, message: str) -> Lookup | None:

@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 
 from accounts.models import User
 from kos.tools import ranking, registry
-from kos.tools.types import Call, Entry, Ranked
+from kos.tools.types import Call, RankedTool, ToolInfo
 from kos.work.context import KosContext
 from nlp.terms import query_terms
-from routing.grammar import LONGEST
+from routing.grammar import MAX_MESSAGE_LENGTH
 from routing.grammar.clauses import has_question_mark
 from routing.grammar.words import pattern
 
-MOST_LISTED = 10
+MAX_LISTED = 10
 _MARGIN = 0.1  # a tool must fit better to decide the route than to be shown to a model
 _FITS_A_CLIENT = 0.58  # fitted by `evaluate_tools`. MCP tools need less, since a model can still decline them
 _DONE_OR_MOVED = pattern(
@@ -28,24 +28,24 @@ _SEARCHES_THE_WEB = pattern(
 _NOT_YET = pattern(r"n['’]t\b|\b(?:not|never|almost|nearly|half|when|once|if|until i|how|why)\b")
 
 
-def outside_tools(user: User) -> list[Entry]:
+def outside_tools(user: User) -> list[ToolInfo]:
     return registry.from_servers(user)
 
 
-def fitting(message: str, entries: Sequence[Entry], user: User) -> Ranked | None:
+def fitting(message: str, entries: Sequence[ToolInfo], user: User) -> RankedTool | None:
     [best] = ranking.rank(message, entries, user=user, limit=1)
-    least = _FITS_A_CLIENT if best.entry.service == "client" else ranking.FITS + _MARGIN
+    least = _FITS_A_CLIENT if best.entry.service == "client" else ranking.MIN_FIT_SCORE + _MARGIN
     return best if best.score >= least else None
 
 
-def search_engine_among(entries: Sequence[Entry], user: User) -> Entry | None:
+def search_engine_among(entries: Sequence[ToolInfo], user: User) -> ToolInfo | None:
     engines = [each for each in entries if _SEARCHES_THE_WEB.search(f"{each.name} {each.description[:300]}")]
     return ranking.rank("Search the web", engines, user=user, limit=1)[0].entry if engines else None
 
 
 def updates_work(message: str, kos: KosContext) -> str | None:
     """The tool for a message that names an open item or an active thread, and says that it is done or moved."""
-    if len(message) > LONGEST or not _DONE_OR_MOVED.search(message):
+    if len(message) > MAX_MESSAGE_LENGTH or not _DONE_OR_MOVED.search(message):
         return None
     if has_question_mark(message) or _NOT_YET.search(message):
         return None
@@ -66,8 +66,8 @@ def asks_about_work(message: str, kos: KosContext) -> tuple[Call, ...]:
     return (focus,) * bool(kos.focus) + (threads,) * bool(kos.threads)
 
 
-def best_tools(message: str, entries: Sequence[Entry], user: User, likely: Mapping[str, float]) -> list[Ranked]:
+def best_tools(message: str, entries: Sequence[ToolInfo], user: User, likely: Mapping[str, float]) -> list[RankedTool]:
     """Combines the registry's ranking with the router's probabilities: a tool scores well if either is high."""
-    ranked = ranking.rank(message, entries, user=user, limit=len(entries) if likely else MOST_LISTED)
-    blended = [Ranked(each.entry, 1 - (1 - each.score) * (1 - likely.get(each.entry.name, 0))) for each in ranked]
-    return sorted(blended, key=lambda each: -each.score)[:MOST_LISTED]
+    ranked = ranking.rank(message, entries, user=user, limit=len(entries) if likely else MAX_LISTED)
+    blended = [RankedTool(each.entry, 1 - (1 - each.score) * (1 - likely.get(each.entry.name, 0))) for each in ranked]
+    return sorted(blended, key=lambda each: -each.score)[:MAX_LISTED]

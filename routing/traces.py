@@ -22,7 +22,7 @@ _CANDIDATES_KEPT = 20
 _QUERY_KEPT = 2000  # characters
 _BATCH = 5000
 _ORDERS = ("remember", "forget", "clarify")
-_MOST_DAYS = 36_500
+_MAX_DAYS = 36_500
 _reasons_to_keep: list[Exists] = []
 _answers = Counter("recollect_answers", "Answers of the protocol and of chat.", ["level", "degraded"])
 
@@ -116,7 +116,7 @@ def _save(trace: Trace) -> None:
 
 
 def oldest_kept() -> datetime:
-    return timezone.now() - timedelta(days=min(settings.RECOLLECT_TRACE_DAYS, _MOST_DAYS))
+    return timezone.now() - timedelta(days=min(settings.RECOLLECT_TRACE_DAYS, _MAX_DAYS))
 
 
 def delete_old() -> None:

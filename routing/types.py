@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from accounts.access import Scope
 from inference.encoder import QueryVector
-from kos.tools.types import Entry
+from kos.tools.types import ToolInfo
 from kos.work.context import KosContext
 from memories.anchors import Anchor
 from memories.models import Memory
@@ -34,7 +34,7 @@ class Context:
     vectors: dict[str, QueryVector] = field(default_factory=dict)  # so that a text is embedded once
     results: dict[tuple, Result] = field(default_factory=dict)  # so that level 3 does not repeat level 2's search
     ranker: Ranker | None = None  # other than the served one
-    is_rehearsal: bool = False  # act as if a language model were connected, but only estimate its tokens
+    is_dry_run: bool = False  # act as if a language model were connected, but only estimate its tokens
     profile: Scope | None = None  # where facts about the user may come from, if that is more than the scope
 
     @property
@@ -63,7 +63,7 @@ class RouteRequest:
     kos: KosContext = field(default_factory=KosContext)
     anchors: Sequence[Anchor] = ()
     workspace: str | None = None  # the only one that the conversation may read
-    tools: Sequence[Entry] = ()  # the client's own, which replace those of the MCP servers
+    tools: Sequence[ToolInfo] = ()  # the client's own, which replace those of the MCP servers
     limit: int = 5  # memories in a list
     memory_only: bool = False  # treat it as a query for memory: never as an order, a tool call or small talk
     has_model: bool = False  # one is connected, and will write a chat reply

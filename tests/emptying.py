@@ -5,7 +5,7 @@ Django's own flush truncates every table and then makes every permission again, 
 
 from django.db import connection, transaction
 
-from kos.tools.defaults import install
+from kos.tools.seed import install
 
 _KEPT = {"django_migrations", "django_content_type", "auth_permission"}
 

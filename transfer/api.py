@@ -16,7 +16,7 @@ from rest_framework.response import Response
 
 from accounts.authentication import user_of
 from core.api.errors import TooLarge
-from core.api.fields import Closed
+from core.api.fields import StrictSerializer
 from core.api.pagination import PageQuery, page, page_of
 from core.api.views import ApiView
 from transfer import selectors
@@ -24,7 +24,7 @@ from transfer.archive.writer import write_archive
 from transfer.importer import runner
 from transfer.importer.services import answer_question, import_upload
 from transfer.models import Status
-from transfer.serializers import LARGEST_UPLOAD, AnswerSerializer, ImportSerializer, UploadSerializer
+from transfer.serializers import MAX_UPLOAD_BYTES, AnswerSerializer, ImportSerializer, UploadSerializer
 
 _BLOCK_BYTES = 2**18
 
@@ -36,7 +36,7 @@ class NotMultipart(APIException):
 
 
 def upload_too_large() -> TooLarge:
-    limit = LARGEST_UPLOAD // 2**30
+    limit = MAX_UPLOAD_BYTES // 2**30
     return TooLarge(f"The file is larger than {limit} GB. Leave out its images, or use the import command.")
 
 
@@ -44,7 +44,7 @@ class Imports(ApiView):
     parser_classes = [MultiPartParser]
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
-        if int(request.META.get("CONTENT_LENGTH") or 0) > LARGEST_UPLOAD:
+        if int(request.META.get("CONTENT_LENGTH") or 0) > MAX_UPLOAD_BYTES:
             raise upload_too_large()
         super(ApiView, self).initial(request, *args, **kwargs)  # skips ApiView's size limit for JSON
 
@@ -100,7 +100,7 @@ class Export(ApiView):
     @extend_schema(responses={(200, "application/zip"): OpenApiTypes.BINARY})
     def get(self, request: Request) -> HttpResponseBase:
         """All that you own, as one zip that `POST /v1/imports` reads back."""
-        self.read_query(Closed)
+        self.read_query(StrictSerializer)
         user = user_of(request)
         return zip_download(request, "recollect", lambda file: write_archive(user=user, file=file))
 

@@ -21,7 +21,7 @@ class Status(models.TextChoices):
     INTERRUPTED = "interrupted"  # a command-line import, which only the same command can resume
 
 
-TAKING_IN = (Status.QUEUED, Status.READING, Status.STORING)
+FIRST_PASS_STATUSES = (Status.QUEUED, Status.READING, Status.STORING)
 
 
 class DateOrder(models.TextChoices):

@@ -2,15 +2,17 @@
 
 from rest_framework import serializers
 
-from core.api.fields import Closed, OneOf
+from core.api.fields import StrictChoice, StrictSerializer
 from memories.api.fields import Moment, WorkspaceName
 from transfer.models import DateOrder, Status
 
-LARGEST_UPLOAD = 4 * 2**30
+MAX_UPLOAD_BYTES = 4 * 2**30
 
 
-class AnswerSerializer(Closed):
-    date_order = OneOf(DateOrder.values, default="", help_text="For dates such as 3/4/2024, if the file doesn't tell.")
+class AnswerSerializer(StrictSerializer):
+    date_order = StrictChoice(
+        DateOrder.values, default="", help_text="For dates such as 3/4/2024, if the file doesn't tell."
+    )
     confirm = serializers.BooleanField(
         default=False, help_text="Import also what retention will delete, or what the file puts in a shared workspace."
     )
@@ -19,7 +21,7 @@ class AnswerSerializer(Closed):
 class UploadSerializer(AnswerSerializer):
     file = serializers.FileField(
         error_messages={"empty": "Is empty.", "invalid": "Must be a file, as with `curl -F file=@export.zip`."},
-        help_text=f"Up to {LARGEST_UPLOAD // 2**30} GB.",
+        help_text=f"Up to {MAX_UPLOAD_BYTES // 2**30} GB.",
     )
     workspace = WorkspaceName(allow_blank=True)
     include_forgotten = serializers.BooleanField(default=False, help_text="Bring back what was forgotten.")

@@ -4,14 +4,14 @@ from procrastinate.contrib.django import app
 
 from transfer.importer import backlog, queue, runner
 from transfer.importer.locks import Work, claim
-from transfer.models import TAKING_IN, Import
+from transfer.models import FIRST_PASS_STATUSES, Import
 
 
 @app.task(name="transfer.store", queue="imports")
 def store(pk: int) -> None:
     with claim(Work.STORING, pk) as is_ours:
-        if is_ours and (job := Import.objects.filter(pk=pk, status__in=TAKING_IN).first()):
-            runner.take_in(job)
+        if is_ours and (job := Import.objects.filter(pk=pk, status__in=FIRST_PASS_STATUSES).first()):
+            runner.run_first_pass(job)
     queue.queue_second_pass()
 
 

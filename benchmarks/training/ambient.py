@@ -74,7 +74,7 @@ def fit(
         for request in (*requests, *(Request(text, frozenset(), "") for text in draw.sample(list(ordinary), 25))):
             ranking = ambient.search(Context(store.scope), request.text).ranking
             assert ranking
-            clues = ambient.clues(ranking.relevance, request.text)
+            clues = ambient.candidate_features(ranking.relevance, request.text)
             for pk, row in zip(ranking.relevance.pool.ids.tolist(), np.column_stack([*clues.values()]), strict=True):
                 if names[pk] not in request.allowed:
                     rows.append(row)

@@ -23,8 +23,8 @@ _EXAMPLES = Path(__file__).with_name("identity_examples")
 _REQUESTS = Path(__file__).parents[2] / "routing" / "examples"
 _NONE, _REQUEST = "none", "request"
 _C = 0.4
-_LEAST = 5  # hundredths; smaller weights change next to nothing
-_LEAST_FOR_KIND = 12
+_MIN_WEIGHT = 5  # hundredths; smaller weights change next to nothing
+_MIN_FOR_KIND = 12
 
 
 def examples() -> list[tuple[str, str]]:
@@ -47,8 +47,8 @@ def fit(labelled: Sequence[tuple[str, str]]) -> Model:
     stating = [place for place, does in enumerate(states) if does]
     kinds = LogisticRegression(C=_C, max_iter=500).fit(rows[stating], [labels[place] for place in stating])
     return Model(
-        _rounded(names, lasting, 0, _LEAST),
-        {Kind(label): _rounded(names, kinds, row, _LEAST_FOR_KIND) for row, label in enumerate(kinds.classes_)},
+        _rounded(names, lasting, 0, _MIN_WEIGHT),
+        {Kind(label): _rounded(names, kinds, row, _MIN_FOR_KIND) for row, label in enumerate(kinds.classes_)},
     )
 
 

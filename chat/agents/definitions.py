@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from django.template.loader import render_to_string
 
 from kos.tools.domains import all_domains
-from kos.tools.types import Entry
+from kos.tools.types import ToolInfo
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Agent:
     description: str
     prompt: str
     tool_names: Sequence[str] = ()
-    tools: Sequence[Entry] = ()  # those offered to it in this turn
+    tools: Sequence[ToolInfo] = ()  # those offered to it in this turn
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from typing import Any
 from django.template.loader import render_to_string
 
 from chat.agents.definitions import Agent
-from chat.agents.selection import Briefing
-from chat.agents.tool_runner import Work
+from chat.agents.selection import AgentSetup
+from chat.agents.tool_runner import ToolRunner
 from chat.events import Event
 from chat.prompt import Prompt
 from chat.stream import ReplyWriter
@@ -19,8 +19,8 @@ from core.cleaning import clean_json
 from inference.llm.configuration import Endpoint
 from inference.llm.errors import ModelFailure
 from inference.llm.streaming import Finished, Text, Thinking
-from inference.llm.tool_use import Function, Listener, Step, ToolUser, as_call, with_more
-from inference.tokens import both_ends
+from inference.llm.tool_use import Function, Listener, ModelCaller, Step, append_text, make_tool_call
+from inference.tokens import truncate_middle
 from kos.tools.types import Call, Outcome
 from routing.policy import Policy
 
@@ -58,7 +58,7 @@ def _signature(call: Call) -> str:
 
 
 def _result_for_model(outcome: Outcome) -> str:
-    text = both_ends(outcome.result.text, _MAX_RESULT_LENGTH // 2, "\n[… shortened …]\n")
+    text = truncate_middle(outcome.result.text, _MAX_RESULT_LENGTH // 2, "\n[… shortened …]\n")
     if outcome.is_down:
         return f"Failed: {text} Do not call it again. Help as far as you can without it, from general knowledge."
     return {"failed": f"Failed: {text}", "waiting": "Not done yet: the user is being asked."}.get(outcome.status, text)
@@ -77,17 +77,17 @@ def _discard(_part: Text | Thinking) -> None:
     """Only the lead agent's output is streamed to the user."""
 
 
-class Loop:
+class AgentLoop:
     def __init__(
         self,
-        briefing: Briefing,
-        runner: Work,
+        setup: AgentSetup,
+        runner: ToolRunner,
         writer: ReplyWriter,
         policy: Policy,
         endpoints: Sequence[Endpoint],
         prompt_for: Callable[[Agent], Awaitable[Prompt]],
     ) -> None:
-        self._briefing, self._runner, self._writer, self._policy = briefing, runner, writer, policy
+        self._setup, self._runner, self._writer, self._policy = setup, runner, writer, policy
         self._endpoints, self._prompt_for = endpoints, prompt_for
         self._deadline = time.monotonic() + policy.workflow_seconds
         self._model_calls = self._tokens = self._tool_calls = 0
@@ -98,13 +98,13 @@ class Loop:
     async def lead(self, prompt: Prompt, options: Message) -> Finished | None:
         """Streams the lead agent's answer. Returns None if a call is waiting for the user's confirmation."""
         messages = list(prompt.messages)
-        if not (self._briefing.lead.tools or self._briefing.team or self._runner.outcomes):
-            model = ToolUser(self._endpoints, options, self._count_tokens)
+        if not (self._setup.lead.tools or self._setup.team or self._runner.outcomes):
+            model = ModelCaller(self._endpoints, options, self._count_tokens)
             return (await model.pass_on(messages, self._writer.relay)).ending
         if done := self._runner.outcomes:  # a plain command's, or those that the user has just confirmed
-            calls = [as_call(each.call.name, dict(each.call.arguments)) for each in done]
+            calls = [make_tool_call(each.call.name, dict(each.call.arguments)) for each in done]
             messages += _tool_messages("", calls, [*map(_result_for_model, done)])
-        step = await self._run_agent(self._briefing.lead, prompt, messages, options, DELEGATE, self._briefing.team)
+        step = await self._run_agent(self._setup.lead, prompt, messages, options, DELEGATE, self._setup.team)
         return step.ending if step else None
 
     def _count_tokens(self, ending: Finished) -> None:
@@ -134,11 +134,11 @@ class Loop:
         tools = [entry.as_function()["function"] for entry in agent.tools] + [
             _delegation_tool(delegation, team)
         ] * bool(team)
-        model = ToolUser(self._endpoints, options, self._count_tokens)
+        model = ModelCaller(self._endpoints, options, self._count_tokens)
         made: set[str] = set()
         # Asked for JSON, a small model goes on choosing tools for as long as it is asked.
-        choices = self._briefing.steps * (self._briefing.needs_tools or bool(team)) if is_lead else 1
-        is_due = is_lead and self._briefing.needs_tools and not (self._runner.outcomes or self._briefing.missing)
+        choices = self._setup.steps * (self._setup.needs_tools or bool(team)) if is_lead else 1
+        is_due = is_lead and self._setup.needs_tools and not (self._runner.outcomes or self._setup.missing)
         while not self._runner.waiting:
             if not tools or self._is_at_limit():
                 return await model.answer(messages, listen) if is_lead or not self.limit else None
@@ -222,10 +222,12 @@ class Loop:
         instructions = render_to_string(
             "prompts/agents/task.txt", {"task": task, "reports": self._reports[-6:]}
         ).strip()
-        messages = [*prompt.messages[:-1], with_more(prompt.messages[-1], instructions)]
+        messages = [*prompt.messages[:-1], append_text(prompt.messages[-1], instructions)]
         try:
             step = await self._run_agent(agent, prompt, messages, {"max_tokens": _REPORT_TOKENS}, HAND_OFF, others)
-            report = both_ends(step.text, _MAX_RESULT_LENGTH // 2) if step else "Failed: it did not get to the end."
+            report = (
+                truncate_middle(step.text, _MAX_RESULT_LENGTH // 2) if step else "Failed: it did not get to the end."
+            )
         except ModelFailure as failure:
             step, report = None, f"Failed: {failure}."
         if step:

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from chat.agents.selection import Briefing
-from chat.agents.tool_runner import Work
-from kos.tools.ranking import steps_of
+from chat.agents.selection import AgentSetup
+from chat.agents.tool_runner import ToolRunner
+from kos.tools.ranking import split_steps
 from kos.tools.types import Call, Outcome
 
 _PLAIN_COMMANDS = (
@@ -15,15 +15,15 @@ _WITHOUT_THE_WIKI = "Ask me in general, and I will answer without it."
 _TEXT_ARGUMENTS = ("query", "prompt")
 
 
-def by_words_alone(briefing: Briefing) -> list[Call]:
+def calls_without_model(setup: AgentSetup) -> list[Call]:
     """With no model to write arguments, calls the best tool if its only required argument can be the message."""
-    best = briefing.best
-    if not (briefing.needs_tools and best and best.available) or best.service.startswith("mcp"):
+    best = setup.best
+    if not (setup.needs_tools and best and best.available) or best.service.startswith("mcp"):
         return []
     required = best.parameters.get("required", [])
     if len(required) != 1 or required[0] not in _TEXT_ARGUMENTS:
         return []
-    words = steps_of(briefing.caller.query)[0] if required[0] == "query" else briefing.caller.query
+    words = split_steps(setup.caller.query)[0] if required[0] == "query" else setup.caller.query
     return [Call(best.name, {required[0]: words[:1000]})]
 
 
@@ -31,18 +31,18 @@ def results(outcomes: Sequence[Outcome]) -> list[str]:
     return list(dict.fromkeys(outcome.result.text for outcome in outcomes if outcome.status == "done"))
 
 
-def unwritten(briefing: Briefing, runner: Work, because: str) -> list[str]:
+def without_model(setup: AgentSetup, runner: ToolRunner, because: str) -> list[str]:
     """The paragraphs that replace the model's answer when the model fails."""
     done = results(runner.outcomes)
     if not runner.outcomes:
-        return [] if briefing.missing else [f"Nothing was done, because {because}. {_PLAIN_COMMANDS}"]
-    is_complete = briefing.steps == 1 and bool(done)
-    return done if is_complete or briefing.calls else [*done, f"I got no further, because {because}."]
+        return [] if setup.missing else [f"Nothing was done, because {because}. {_PLAIN_COMMANDS}"]
+    is_complete = setup.steps == 1 and bool(done)
+    return done if is_complete or setup.calls else [*done, f"I got no further, because {because}."]
 
 
-def closing(briefing: Briefing, runner: Work, said: str, *, by_model: bool, limit: str = "") -> list[str]:
+def closing_remarks(setup: AgentSetup, runner: ToolRunner, said: str, *, by_model: bool, limit: str = "") -> list[str]:
     """The failures, images and confirmations that must be added to the reply."""
-    remarks = [entry.reason for entry in briefing.missing]
+    remarks = [entry.reason for entry in setup.missing]
     for outcome in runner.outcomes:
         result = outcome.result
         if result.degraded or (runner.waiting and result.changes):

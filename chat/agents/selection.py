@@ -8,7 +8,7 @@ from chat.agents.definitions import Agent
 from chat.types import TurnContext
 from kos.tools import ranking, registry
 from kos.tools.registry import BUILT_IN
-from kos.tools.types import Call, Caller, Entry
+from kos.tools.types import Call, Caller, ToolInfo
 from routing import router
 from routing.grammar.dialogue import is_small_talk, is_yes
 from routing.router import RouteDecision
@@ -20,7 +20,7 @@ _MIN_PROBABILITY = 0.3  # that a message needs a tool, before the user is told t
 
 
 @dataclass(frozen=True)
-class Briefing:
+class AgentSetup:
     caller: Caller
     lead: Agent = GENERALIST
     team: Sequence[Agent] = ()  # the agents to which the lead may delegate
@@ -29,8 +29,8 @@ class Briefing:
     steps: int = 1  # how many things the message seems to ask for
     calls: Sequence[Call] = ()  # a plain command's, which need no model
     confirmed: Sequence[int] = ()  # calls that waited for this message's yes
-    best: Entry | None = None  # the tool that fits the message's first step
-    missing: Sequence[Entry] = ()  # tools that the message needs, but that are not available
+    best: ToolInfo | None = None  # the tool that fits the message's first step
+    missing: Sequence[ToolInfo] = ()  # tools that the message needs, but that are not available
 
 
 def caller_of(context: Context, chat: TurnContext) -> Caller:
@@ -69,18 +69,18 @@ def _ranking_query(chat: TurnContext, decision: RouteDecision) -> str:
     return ""
 
 
-def _named(usable: Sequence[Entry], names: Sequence[str]) -> list[Entry]:
+def _named(usable: Sequence[ToolInfo], names: Sequence[str]) -> list[ToolInfo]:
     return [entry for entry in usable if entry.name in names and entry.available]
 
 
-def _with_tools(context: Context, usable: Sequence[Entry], agent: Agent, request: str) -> Agent:
+def _with_tools(context: Context, usable: Sequence[ToolInfo], agent: Agent, request: str) -> Agent:
     own, limit = _named(usable, agent.tool_names), context.policy.most_tools
     if len(own) > limit:
         own = [each.entry for each in ranking.rank(request, own, user=context.scope.user, limit=limit)]
     return replace(agent, tools=own)
 
 
-def _is_needed(context: Context, entry: Entry, request: str, steps: Sequence[str]) -> bool:
+def _is_needed(context: Context, entry: ToolInfo, request: str, steps: Sequence[str]) -> bool:
     """Asks the router, because some tool ranks first even for a step that needs none."""
     if entry.name not in BUILT_IN:
         return True  # the router's classifier knows only the built-in tools
@@ -88,14 +88,14 @@ def _is_needed(context: Context, entry: Entry, request: str, steps: Sequence[str
     return any(each.likely.get(entry.name, 0) >= _MIN_PROBABILITY for each in decisions if each)
 
 
-def brief(context: Context, chat: TurnContext, decision: RouteDecision) -> Briefing:
+def select_agents(context: Context, chat: TurnContext, decision: RouteDecision) -> AgentSetup:
     caller = caller_of(context, chat)
     if chat.request.is_for_a_program:  # the client brings its own tools, or wants the model's bare output
-        return Briefing(caller)
+        return AgentSetup(caller)
     scenario, specialists = definitions.SCENARIOS.get(chat.request.scenario or ""), definitions.specialists()
     domains = [name for name in ([scenario.domain] if scenario else decision.domains) if name in specialists]
     request = _ranking_query(chat, decision)
-    steps = ranking.steps_of(request)
+    steps = ranking.split_steps(request)
     needs_team = not scenario and (
         len(domains) > 1 or (decision.route == "tool" and len(steps) > (1 if domains else 2))
     )
@@ -104,10 +104,10 @@ def brief(context: Context, chat: TurnContext, decision: RouteDecision) -> Brief
         lead = replace(lead, prompt="")
 
     calls = () if chat.request.needs_model else decision.calls
-    offered: list[Entry] = []
+    offered: list[ToolInfo] = []
     if request and not calls:
         domain = domains[0] if len(domains) == 1 and not needs_team else ""
-        offered = ranking.handful(
+        offered = ranking.select_tools(
             caller,
             request,
             domain=domain,
@@ -129,7 +129,7 @@ def brief(context: Context, chat: TurnContext, decision: RouteDecision) -> Brief
         equipped = (_with_tools(context, usable, agent, request or chat.request.message) for agent in members)
         team = [agent for agent in equipped if agent.tools or agent.name in names]
     needs_tools = decision.route == "tool" and not decision.confirmed
-    return Briefing(
+    return AgentSetup(
         caller,
         replace(lead, tools=tools),
         team,

@@ -12,7 +12,7 @@ from kos.tools.types import MCP, Call, Caller, Change, Outcome
 from memories.retrieval.pipeline import Hit
 
 
-class Work:
+class ToolRunner:
     def __init__(self, caller: Caller, emit: Callable[[Event], None]) -> None:
         self.caller, self._emit = caller, emit
         self.outcomes: list[Outcome] = []

@@ -12,12 +12,12 @@ from django.db import connection
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse, StreamingHttpResponse
 
 from chat.events import Event
-from chat.runner import Running
+from chat.runner import RunningTurn
 from chat.types import ChatRequest
 from core.api.views import ApiView
 
 _QUIET_SECONDS = 15  # proxies drop a connection that stays silent for long
-Respond = Callable[[Running], Awaitable[HttpResponseBase]]
+Respond = Callable[[RunningTurn], Awaitable[HttpResponseBase]]
 
 
 class Started(HttpResponse):
@@ -26,7 +26,7 @@ class Started(HttpResponse):
     def __init__(self, chat: ChatRequest, respond: Respond) -> None:
         super().__init__()
         connection.close()  # an open stream would keep it from the pool
-        self.running, self.respond = Running(chat), respond
+        self.running, self.respond = RunningTurn(chat), respond
 
 
 class ChatView(ApiView):
@@ -47,7 +47,7 @@ class ChatView(ApiView):
         return update_wrapper(view, check)
 
 
-async def first_event(running: Running, *kinds: str) -> Event:
+async def first_event(running: RunningTurn, *kinds: str) -> Event:
     """The first of these kinds, or else the last of all."""
     async with aclosing(running.follow()) as events:
         async for event in events:
@@ -73,7 +73,7 @@ def data_line(body: Any) -> str:
     return f"data: {json.dumps(body)}\n\n"
 
 
-def event_stream(running: Running, render: Callable[[Event], str]) -> StreamingHttpResponse:
+def event_stream(running: RunningTurn, render: Callable[[Event], str]) -> StreamingHttpResponse:
     async def lines() -> AsyncIterator[str]:
         try:
             async with aclosing(running.follow(_QUIET_SECONDS)) as events:

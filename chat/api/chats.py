@@ -17,11 +17,11 @@ from chat import selectors as chat_selectors
 from chat.commands import pending_preview
 from chat.events import choices_after, present_hits
 from chat.models import Feedback, Status, Turn
-from core.api.fields import Body, Closed, Text, Whole
+from core.api.fields import Body, StrictInteger, StrictSerializer, Text
 from core.api.pagination import PageQuery, page, page_of
 from core.api.views import ApiView
 from memories import selectors
-from memories.api.fields import LONGEST_TOPIC, Moment, WorkspaceName
+from memories.api.fields import MAX_TOPIC_CHARS, Moment, WorkspaceName
 from memories.api.serializers import present_memory
 from memories.api.views import scope_for
 from memories.ids import memory_pk
@@ -32,20 +32,20 @@ _OPENING = 10  # a chat's title comes from one of its first messages
 
 
 class ChatQuery(PageQuery):
-    q = Text(required=False, allow_blank=True, max_length=LONGEST_TOPIC, help_text="In the title or a message.")
+    q = Text(required=False, allow_blank=True, max_length=MAX_TOPIC_CHARS, help_text="In the title or a message.")
     workspace = WorkspaceName()
 
 
-class BranchQuery(Closed):
+class BranchQuery(StrictSerializer):
     through = serializers.IntegerField(required=False, min_value=0, help_text="Give the branch with this position.")
     message = Text(required=False, max_length=100, help_text="Or the branch with this message.")
 
 
 class BranchSerializer(Body):
-    through = Whole(min_value=0, help_text="One of a message's `versions`.")
+    through = StrictInteger(min_value=0, help_text="One of a message's `versions`.")
 
 
-class DeletionQuery(Closed):
+class DeletionQuery(StrictSerializer):
     keep_work = serializers.BooleanField(default=True, help_text="The plan items, threads and pages made in it.")
 
 

@@ -4,21 +4,21 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from chat.feedback import give_feedback
-from core.api.fields import Closed, Flag, Several, Text, Whole
+from core.api.fields import BoundedList, StrictBoolean, StrictInteger, StrictSerializer, Text
 from core.api.views import ApiView
 from memories.api.views import scope_for
 from memories.selectors import get_memory
 
 
 def _ids(help_text: str) -> serializers.ListField:
-    return Several(child=Text(max_length=100), required=False, max_length=100, help_text=help_text)
+    return BoundedList(child=Text(max_length=100), required=False, max_length=100, help_text=help_text)
 
 
-class FeedbackSerializer(Closed):
+class FeedbackSerializer(StrictSerializer):
     message_id = Text(max_length=100)
-    helpful = Flag(required=False, allow_null=True, help_text="Thumbs. Null takes them back.")
-    rating = Whole(required=False, allow_null=True, min_value=1, max_value=5, help_text="Of its conversation.")
-    goal_met = Flag(required=False, allow_null=True, help_text="Whether its conversation got it done.")
+    helpful = StrictBoolean(required=False, allow_null=True, help_text="Thumbs. Null takes them back.")
+    rating = StrictInteger(required=False, allow_null=True, min_value=1, max_value=5, help_text="Of its conversation.")
+    goal_met = StrictBoolean(required=False, allow_null=True, help_text="Whether its conversation got it done.")
     relevant = _ids("Memories that bear on the question.")
     irrelevant = _ids("Sources that do not.")
 

@@ -9,13 +9,13 @@ from chat.events import Event
 from core import executors
 from core.redis import channel_layer
 from transfer.importer.progress import topic_of
-from transfer.models import TAKING_IN, Status
+from transfer.models import FIRST_PASS_STATUSES, Status
 from transfer.selectors import get_import
 from transfer.serializers import ImportSerializer
 
 _POLL_SECONDS = 1
 _POLL_SECONDS_WITH_REDIS = 10  # in case a message was lost
-_SHORTEST_PAUSE = 0.1
+_MIN_PAUSE = 0.1
 
 
 async def follow_import(get_user: Callable[[], Awaitable[User]], import_id: str) -> AsyncGenerator[Event, None]:
@@ -32,9 +32,9 @@ async def follow_import(get_user: Callable[[], Awaitable[User]], import_id: str)
             job = await executors.database(get_import, await get_user(), import_id)
             if (fields := dict(ImportSerializer(job).data)) != shown:
                 yield Event("import", shown := fields)
-            if job.status not in (*TAKING_IN, Status.EMBEDDING):
+            if job.status not in (*FIRST_PASS_STATUSES, Status.EMBEDDING):
                 return
-            await asyncio.sleep(_SHORTEST_PAUSE)
+            await asyncio.sleep(_MIN_PAUSE)
             with suppress(TimeoutError):
                 await asyncio.wait_for(
                     changed.wait(), _POLL_SECONDS_WITH_REDIS if channel_layer.is_listening() else _POLL_SECONDS

@@ -14,12 +14,12 @@ from django.http.request import split_domain_port, validate_host
 from rest_framework.exceptions import AuthenticationFailed, MethodNotAllowed, PermissionDenied
 
 from accounts.access import scope_of
-from accounts.authentication import bearer_of
+from accounts.authentication import authenticate_key
 from accounts.confinement import confine
-from chat.events import Event, refusal_for
+from chat.events import Event, error_event_for
 from core import executors
 from core.api.errors import TooLarge
-from core.api.parsers import refuse_if_crowded
+from core.api.parsers import check_container_count
 from core.cleaning import clean_json, clean_text
 from kos.tools.selectors import caller_of_program
 from kos.tools.types import Caller
@@ -36,7 +36,7 @@ def _caller_of(scope: Any) -> Caller:
         raise ValidationError(problem, "bad_request")
     if headers.get("origin") not in (None, f"http://{host}", f"https://{host}", *settings.CSRF_TRUSTED_ORIGINS):
         raise PermissionDenied("Pages of other sites may not call this address.")
-    if not (user := bearer_of(headers)):
+    if not (user := authenticate_key(headers)):
         raise AuthenticationFailed("Send the header `Authorization: Bearer KEY`.", "missing_key")
     if scope["method"] != "POST":  # GET and DELETE are for sessions, and this server is stateless
         raise MethodNotAllowed(scope["method"])
@@ -57,7 +57,7 @@ async def _body(receive: Any) -> bytes:
 
 
 def _cleaned(body: bytes) -> bytes:
-    refuse_if_crowded(body)
+    check_container_count(body)
     with suppress(RecursionError):
         try:
             message = json.loads(body)
@@ -83,7 +83,7 @@ async def application(scope: Any, receive: Any, send: Any) -> None:
         caller = await executors.database(_caller_of, scope)
         unread = [{"type": "http.request", "body": await _body(receive)}]
     except Exception as error:
-        await _refuse(send, refusal_for(error))
+        await _refuse(send, error_event_for(error))
         return
 
     async def receive_again() -> Any:

@@ -11,28 +11,28 @@ from accounts.authentication import user_of
 from accounts.models import User
 from chat.api import base
 from chat.events import Event
-from chat.runner import Running
+from chat.runner import RunningTurn
 from chat.types import SCENARIOS, ChatRequest, exchanges_of
-from core.api.fields import Body, Flag, OneOf, Text, Whole
-from memories.api.fields import LONGEST_CONTENT, WorkspaceName
+from core.api.fields import Body, StrictBoolean, StrictChoice, StrictInteger, Text
+from memories.api.fields import MAX_CONTENT_CHARS, WorkspaceName
 from routing.api.responses import HitSerializer
 
-_MOST_HISTORY = 2000
+_MAX_HISTORY = 2000
 
 
 class SmallChatSerializer(Body):
-    message = Text(max_length=LONGEST_CONTENT, trim_whitespace=False)
+    message = Text(max_length=MAX_CONTENT_CHARS, trim_whitespace=False)
     conversation_id = Text(required=False, allow_null=True, allow_blank=True, max_length=100)
 
 
 class EarlierMessageSerializer(Body):
-    role = OneOf(("user", "assistant"))
-    content = Text(max_length=LONGEST_CONTENT, trim_whitespace=False, allow_blank=True)
+    role = StrictChoice(("user", "assistant"))
+    content = Text(max_length=MAX_CONTENT_CHARS, trim_whitespace=False, allow_blank=True)
 
 
 class ChatSerializer(SmallChatSerializer):
-    stream = Flag(default=False, allow_null=True, help_text="Answer with server-sent events.")
-    scenario = OneOf(SCENARIOS, required=False, allow_null=True)
+    stream = StrictBoolean(default=False, allow_null=True, help_text="Answer with server-sent events.")
+    scenario = StrictChoice(SCENARIOS, required=False, allow_null=True)
     workspace = WorkspaceName(help_text="Narrows the search, and holds a new conversation.")
     replace = Text(
         required=False,
@@ -40,17 +40,17 @@ class ChatSerializer(SmallChatSerializer):
         max_length=100,
         help_text="One of your messages in this conversation. This turn becomes its newest version.",
     )
-    after = Whole(
+    after = StrictInteger(
         required=False,
         allow_null=True,
         min_value=0,
         help_text="The position of the reply that this follows. By default, the end of the branch last shown.",
     )
-    private = Flag(default=False, allow_null=True, help_text="Read memory, but store nothing.")
+    private = StrictBoolean(default=False, allow_null=True, help_text="Read memory, but store nothing.")
     history: serializers.ListSerializer = serializers.ListSerializer(
         child=EarlierMessageSerializer(),
         required=False,
-        max_length=_MOST_HISTORY,
+        max_length=_MAX_HISTORY,
         help_text="A private chat's earlier messages.",
     )
 
@@ -107,17 +107,17 @@ def _as_event(event: Event) -> str:
     return f"event: {event.type}\n{base.data_line(event.as_json())}"
 
 
-async def _whole(running: Running) -> HttpResponseBase:
+async def _whole(running: RunningTurn) -> HttpResponseBase:
     last = await base.first_event(running)
     return base.json_response(last.fields) if last.type == "done" else base.error_response(last)
 
 
-async def _streamed(running: Running) -> HttpResponseBase:
+async def _streamed(running: RunningTurn) -> HttpResponseBase:
     first = await base.first_event(running, "route")
     return base.error_response(first) if first.type == "error" else base.event_stream(running, _as_event)
 
 
-async def _small(running: Running) -> HttpResponseBase:
+async def _small(running: RunningTurn) -> HttpResponseBase:
     last = await base.first_event(running)
     if last.type == "error":
         return base.error_response(last)

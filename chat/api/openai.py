@@ -17,7 +17,7 @@ from accounts.authentication import user_of
 from chat.api import base, openai_parser
 from chat.api.openai_parser import MODEL, WITHOUT_MEMORY
 from chat.events import Event
-from chat.runner import Running
+from chat.runner import RunningTurn
 from core.api.views import ApiView
 from inference.llm import configuration
 
@@ -37,7 +37,7 @@ class _Completion:
         self._wants_usage = bool(body.get("stream_options", {}).get("include_usage"))
         self._has_begun = False
 
-    async def whole(self, running: Running) -> HttpResponseBase:
+    async def whole(self, running: RunningTurn) -> HttpResponseBase:
         last = await base.first_event(running)
         if last.type == "error":
             return base.error_response(last)
@@ -54,7 +54,7 @@ class _Completion:
         body = {**self._head, "object": "chat.completion", "choices": [choice], "usage": _usage(last)}
         return base.json_response(body | _extra(last))
 
-    async def streamed(self, running: Running) -> HttpResponseBase:
+    async def streamed(self, running: RunningTurn) -> HttpResponseBase:
         # Until something is written, a failure can still have its proper status.
         first = await base.first_event(running, "token", "calls", "thinking", "tool", "handoff")
         return base.error_response(first) if first.type == "error" else base.event_stream(running, self._render)

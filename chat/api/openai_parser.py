@@ -11,10 +11,10 @@ from rest_framework.exceptions import ValidationError
 from accounts.models import User
 from chat.types import ChatRequest, Message, exchanges_of, text_of
 from core.cleaning import clean_json, clean_text
-from memories.api.fields import LONGEST_CONTENT
+from memories.api.fields import MAX_CONTENT_CHARS
 
 MODEL, WITHOUT_MEMORY = "recollect", "recollect-no-memory"
-MOST_MESSAGES = 20_000
+MAX_MESSAGES = 20_000
 _DEEPEST = 64
 _SYSTEM_ROLES = ("system", "developer")
 _ROLES = (*_SYSTEM_ROLES, "user", "assistant", "tool")
@@ -109,8 +109,8 @@ def checked(data: Any) -> dict[str, Any]:
         if name in body and not is_valid(body[name]):
             _refuse(name, f"Must be {expected}.")
     messages = body.get("messages")
-    if not isinstance(messages, list) or not 0 < len(messages) <= MOST_MESSAGES:
-        _refuse("messages", f"Must be a list of 1 to {MOST_MESSAGES:,} messages.")
+    if not isinstance(messages, list) or not 0 < len(messages) <= MAX_MESSAGES:
+        _refuse("messages", f"Must be a list of 1 to {MAX_MESSAGES:,} messages.")
     return body | {"messages": [_message(each, f"messages[{index}]") for index, each in enumerate(messages)]}
 
 
@@ -135,8 +135,8 @@ def _message(sent: Any, path: str) -> Message:
             _refuse(f"{path}.{name}", "Must be a string.")
     extras = {"tool_calls": calls, "tool_call_id": sent.get("tool_call_id"), "name": sent.get("name")}
     message = {"role": sent["role"], "content": content or (None if calls else "")}
-    if sent["role"] in ("user", "assistant") and len(text_of(message)) > LONGEST_CONTENT:
-        _refuse(f"{path}.content", f"Must have at most {LONGEST_CONTENT:,} characters.")
+    if sent["role"] in ("user", "assistant") and len(text_of(message)) > MAX_CONTENT_CHARS:
+        _refuse(f"{path}.content", f"Must have at most {MAX_CONTENT_CHARS:,} characters.")
     return message | {name: value for name, value in extras.items() if value}
 
 

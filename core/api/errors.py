@@ -61,7 +61,7 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
         error.detail = exceptions.ErrorDetail("Send the header `Authorization: Bearer KEY`, or log in.", "missing_key")
     elif isinstance(error, exceptions.UnsupportedMediaType):
         error.detail = exceptions.ErrorDetail("Send JSON, with `Content-Type: application/json`.", error.default_code)
-    elif disk.is_the_cause(error):
+    elif disk.is_full_error(error):
         logger.error("The disk is full.")
         return Response(error_body(507, disk.MESSAGE, "disk_full"), 507)
     elif isinstance(error, OperationalError):
@@ -97,6 +97,6 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    if (error := sys.exception()) and disk.is_the_cause(error):
+    if (error := sys.exception()) and disk.is_full_error(error):
         return _error_response(request, 507, disk.MESSAGE, "disk_full")
     return _error_response(request, 500, "Something went wrong. The server's log has the cause.", "server_error")

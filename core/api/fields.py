@@ -27,7 +27,7 @@ class Text(serializers.CharField):
         return super().run_validation(data)
 
 
-class Whole(serializers.IntegerField):
+class StrictInteger(serializers.IntegerField):
     default_error_messages = {"invalid": "Must be a whole number."}
 
     def to_internal_value(self, data: Any) -> int:
@@ -36,7 +36,7 @@ class Whole(serializers.IntegerField):
         return super().to_internal_value(data)
 
 
-class Flag(serializers.BooleanField):
+class StrictBoolean(serializers.BooleanField):
     default_error_messages = {"invalid": "Must be true or false."}
 
     def to_internal_value(self, data: Any) -> bool:
@@ -45,7 +45,7 @@ class Flag(serializers.BooleanField):
         return data
 
 
-class Several(serializers.ListField):
+class BoundedList(serializers.ListField):
     """Counts its items first. DRF's own list validates each of them before it finds that there are too many."""
 
     def to_internal_value(self, data: Any) -> list[Any]:
@@ -54,7 +54,7 @@ class Several(serializers.ListField):
         return super().to_internal_value(data)
 
 
-class OneOf(serializers.ChoiceField):
+class StrictChoice(serializers.ChoiceField):
     def to_internal_value(self, data: Any) -> str:
         choice = data.strip().lower() if isinstance(data, str) else None
         if choice is None or choice not in self.choices:
@@ -83,7 +83,7 @@ class Body(serializers.Serializer):
     default_error_messages = {"invalid": "Expected a JSON object, but got {datatype}."}
 
 
-class Closed(Body):
+class StrictSerializer(Body):
     """Refuses unknown keys. For filters and writes, where ignoring one would give a wrong answer or lose data."""
 
     def to_internal_value(self, data: Any) -> Any:

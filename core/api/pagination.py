@@ -10,10 +10,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
-from core.api.fields import Closed
+from core.api.fields import StrictSerializer
 
 
-class PageQuery(Closed):
+class PageQuery(StrictSerializer):
     limit = serializers.IntegerField(default=50, min_value=1, max_value=1000, help_text="Results a page.")
     offset = serializers.IntegerField(default=0, min_value=0, max_value=2**31)
 

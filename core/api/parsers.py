@@ -16,7 +16,7 @@ def has_too_many_containers(text: str, most: int) -> bool:
     return outside_strings.count("[") + outside_strings.count("{") > most
 
 
-def refuse_if_crowded(data: str | bytes) -> None:
+def check_container_count(data: str | bytes) -> None:
     text = data if isinstance(data, str) else data.decode(json.detect_encoding(data), "replace")
     if has_too_many_containers(text, MAX_CONTAINERS):
         raise ParseError(f"The JSON holds more than {MAX_CONTAINERS:,} lists and objects.", "invalid_json")
@@ -32,7 +32,7 @@ class JsonParser(JSONParser):
     def parse(
         self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
     ) -> Any:
-        refuse_if_crowded(body := stream.read())
+        check_container_count(body := stream.read())
         try:
             return json.loads(body, parse_constant=_refuse)
         except UnicodeDecodeError as error:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from django.core.cache.backends.base import DEFAULT_TIMEOUT, BaseCache
 
-from core.crypto import seal, unseal
+from core.crypto import decrypt, encrypt
 from core.redis.connection import attempt, prefix
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ class SharedCache(BaseCache):
     def get(self, key: Any, default: Any = None, version: int | None = None) -> Any:
         name = self._name(key, version)
         token: Any = attempt(lambda redis: redis.get(name))
-        data = unseal(token, name) if token else None
+        data = decrypt(token, name) if token else None
         return default if data is None else pickle.loads(data)
 
     def set(self, key: Any, value: Any, timeout: Any = DEFAULT_TIMEOUT, version: int | None = None) -> None:
@@ -50,7 +50,7 @@ class SharedCache(BaseCache):
         return None if seconds is None else max(1, round(seconds * 1000))
 
     def _store(self, name: str, value: Any, timeout: Any, nx: bool = False) -> bool:
-        token = seal(pickle.dumps(value), name)
+        token = encrypt(pickle.dumps(value), name)
         return bool(attempt(lambda redis: redis.set(name, token, px=self._milliseconds(timeout), nx=nx)))
 
 

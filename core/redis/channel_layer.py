@@ -15,7 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 
-from core.crypto import seal, unseal
+from core.crypto import decrypt, encrypt
 from core.redis import connection
 
 logger = logging.getLogger(__name__)
@@ -58,7 +58,7 @@ def publish(topic: str, **message: Any) -> None:
 
 
 def _send(text: str) -> None:
-    if connection.attempt(lambda redis: redis.publish(_name(), seal(text.encode(), _name()))) is None:
+    if connection.attempt(lambda redis: redis.publish(_name(), encrypt(text.encode(), _name()))) is None:
         _publish_failed.set()
 
 
@@ -99,7 +99,7 @@ def _listen(redis: Any) -> None:
             elif event["type"] == "subscribe":
                 _deliver(GAP, {})
                 _is_listening.set()
-            elif event["type"] == "message" and (data := unseal(event["data"], _name())):
+            elif event["type"] == "message" and (data := decrypt(event["data"], _name())):
                 process, topic, message = json.loads(data)
                 if process != _PROCESS:
                     _deliver(topic, message)

@@ -32,11 +32,11 @@ def memory_links(pks: Iterable[int]) -> str:
     return change_links("memories_memory", ((pk, memory_id(pk)) for pk in pks))
 
 
-def with_refusals(view: Callable[..., HttpResponse | None]) -> Callable[..., HttpResponse | None]:
+def errors_as_messages(view: Callable[..., HttpResponse | None]) -> Callable[..., HttpResponse | None]:
     """Shows a service's error above the list that the request came from."""
 
     @wraps(view)
-    def wrapper(admin: "ReadingAdmin", request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse | None:
+    def wrapper(admin: "AuditedAdmin", request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse | None:
         try:
             return view(admin, request, *args, **kwargs)
         except ValidationError as error:
@@ -48,7 +48,7 @@ def with_refusals(view: Callable[..., HttpResponse | None]) -> Callable[..., Htt
     return wrapper
 
 
-class ReadingAdmin(ScopedAdmin):
+class AuditedAdmin(ScopedAdmin):
     """Writes to the audit log whenever a page shows another user's content."""
 
     list_per_page = 50

@@ -10,14 +10,14 @@ from django.shortcuts import redirect
 
 from accounts.admin import scope_for
 from curation import forget_views
-from curation.admin.base import ReadingAdmin, with_refusals
+from curation.admin.base import AuditedAdmin, errors_as_messages
 from memories.deletion import forgetting, offers
 from memories.deletion.plans import Plan
 from memories.deletion.selection import select_named
 from routing.formatting import counted
 
 
-class ForgettingAdmin(ReadingAdmin):
+class ForgettingAdmin(AuditedAdmin):
     """Staff may forget wherever they may write."""
 
     def memories_in(self, rows: QuerySet) -> QuerySet:
@@ -33,7 +33,7 @@ class ForgettingAdmin(ReadingAdmin):
         return self.delete_selected(request, self.model.objects.filter(pk=row.pk))
 
     @admin.action(description="Forget…")
-    @with_refusals
+    @errors_as_messages
     def delete_selected(self, request: HttpRequest, rows: QuerySet) -> HttpResponse:
         scope, rows = scope_for(request), rows.order_by()
         if not all(map(scope.can_write, rows.values_list("workspace", flat=True).distinct())):

@@ -22,12 +22,12 @@ from unfold.widgets import UnfoldBooleanWidget
 from accounts.admin import scope_for
 from core.api.fields import Metadata
 from curation import merge, moves, review, selectors, services
-from curation.admin.base import ReadingAdmin, with_refusals
+from curation.admin.base import AuditedAdmin, errors_as_messages
 from curation.admin.deletion import ForgettingAdmin
-from curation.forms import ContentForm, CriteriaForm, problem_of
+from curation.forms import ContentForm, CriteriaForm, first_error
 from curation.relations import connections_of
 from curation.selectors import tier_of
-from memories.api.fields import LONGEST_CONTENT, Moment
+from memories.api.fields import MAX_CONTENT_CHARS, Moment
 from memories.models import Memory
 from nlp.dates import EARLIEST, LATEST
 from routing.formatting import counted
@@ -43,7 +43,7 @@ class MemoryList(ChangeList):
         if self.get_filters_params().keys() - self.form.fields.keys():
             raise IncorrectLookupParameters  # ignoring an unknown filter would select more than was meant
         self.filter_specs, self.has_filters, self.has_active_filters = (), False, self.form.has_changed()
-        self.problem = "" if self.form.is_valid() else problem_of(self.form)
+        self.problem = "" if self.form.is_valid() else first_error(self.form)
         return self.root_queryset.none() if self.problem else selectors.find(scope, self.form.criteria())
 
     def get_results(self, request: HttpRequest) -> None:
@@ -65,7 +65,7 @@ def _posted_int(request: HttpRequest, name: str) -> int:
     return int(given) if given.isdecimal() and len(given) < 19 else 0
 
 
-class BulkActions(ReadingAdmin):
+class BulkActions(AuditedAdmin):
     @admin.action(description="Pin")
     def pin(self, request: HttpRequest, memories: QuerySet[Memory]) -> None:
         count = services.set_pinned(scope=scope_for(request), memories=memories, pinned=True)
@@ -77,7 +77,7 @@ class BulkActions(ReadingAdmin):
         self.message_user(request, f"Unpinned {counted(count, 'memory')}.")
 
     @admin.action(description="Move…")
-    @with_refusals
+    @errors_as_messages
     def move(self, request: HttpRequest, memories: QuerySet[Memory]) -> HttpResponse | None:
         scope = scope_for(request)
         if not request.POST.get("post"):
@@ -92,7 +92,7 @@ class BulkActions(ReadingAdmin):
         return None
 
     @admin.action(description="Merge…")
-    @with_refusals
+    @errors_as_messages
     def merge(self, request: HttpRequest, memories: QuerySet[Memory]) -> HttpResponse:
         scope = scope_for(request)
         chosen = services.combinable(scope, memories, "merge")
@@ -109,7 +109,7 @@ class BulkActions(ReadingAdmin):
         return redirect("admin:memories_memory_change", kept.pk)
 
     @admin.action(description="Supersede…")
-    @with_refusals
+    @errors_as_messages
     def supersede(self, request: HttpRequest, memories: QuerySet[Memory]) -> HttpResponse | None:
         scope = scope_for(request)
         if not request.POST.get("post"):
@@ -136,8 +136,8 @@ class MemoryForm(ModelForm):
 
     def clean_content(self) -> str:
         sent = self.cleaned_data["content"].replace("\r\n", "\n")
-        if len(sent) > LONGEST_CONTENT:
-            raise ValidationError(f"Must be at most {LONGEST_CONTENT:,} characters.")
+        if len(sent) > MAX_CONTENT_CHARS:
+            raise ValidationError(f"Must be at most {MAX_CONTENT_CHARS:,} characters.")
         return sent
 
     def clean_timestamp(self) -> datetime:

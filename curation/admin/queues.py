@@ -12,12 +12,12 @@ from django.views.decorators.http import require_POST
 
 from accounts.admin import scope_for
 from curation import review
-from curation.admin.base import ReadingAdmin, with_refusals
+from curation.admin.base import AuditedAdmin, errors_as_messages
 from curation.models import Contradiction, Decision, Duplicate
 from memories.models import Memory, Pair
 
 
-class QueueAdmin(ReadingAdmin):
+class QueueAdmin(AuditedAdmin):
     kind: Pair.Kind
     change_list_template = "admin/curation/queue.html"
     list_per_page = 20
@@ -48,7 +48,7 @@ class QueueAdmin(ReadingAdmin):
             response.context_data["comparisons"] = [review.compare_pair(scope, pair) for pair in listing.result_list]
         return response
 
-    @with_refusals
+    @errors_as_messages
     def act(self, request: HttpRequest, pk: int) -> HttpResponse:
         scope = scope_for(request)
         pair, decision = review.get_pair(scope, pk), request.POST.get("decision", "")
@@ -78,7 +78,7 @@ class DecisionAdmin(QueueAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet:
         return review.decided_pairs(scope_for(request))
 
-    @with_refusals
+    @errors_as_messages
     def act(self, request: HttpRequest, pk: int) -> HttpResponse:
         review.undo(scope=scope_for(request), pk=pk)
         self.message_user(request, "The decision is undone.")

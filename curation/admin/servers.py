@@ -13,7 +13,7 @@ from unfold.widgets import UnfoldAdminTextareaWidget, UnfoldBooleanSwitchWidget
 from accounts.authentication import user_of
 from curation.admin.base import change_links
 from kos.mcp import services
-from kos.mcp.config import access_of
+from kos.mcp.config import config_of
 from kos.tools.models import McpServer
 
 
@@ -120,7 +120,7 @@ class McpServerAdmin(ModelAdmin):
         return format_html('<code class="whitespace-pre-wrap">{}</code>', server.error) if server.error else "-"
 
     def stored_secrets(self, server: McpServer) -> str:
-        return ", ".join(access_of(server).secrets) or "They cannot be opened here. Enter them again."
+        return ", ".join(config_of(server).secrets) or "They cannot be opened here. Enter them again."
 
     @admin.display(description="Tools")
     def its_tools(self, server: McpServer) -> str:

@@ -12,7 +12,7 @@ from procrastinate.contrib.django.models import ProcrastinateJob
 from unfold.admin import ModelAdmin
 
 from accounts.authentication import user_of
-from curation.admin.base import ReadingAdmin, memory_links
+from curation.admin.base import AuditedAdmin, memory_links
 from curation.models import Job
 from curation.relations import visible_traces
 from memories.models import FittedRanker
@@ -20,7 +20,7 @@ from routing.models import Trace
 
 
 @admin.register(Trace)
-class TraceAdmin(ReadingAdmin):
+class TraceAdmin(AuditedAdmin):
     list_display = ("created_at", "question", "level", "operation", "latency_ms", "tokens_used", "tokens_saved", "user")
     list_filter = ("level", "operation", "route", "degraded", "created_at")
     list_select_related = ("user",)

@@ -14,8 +14,8 @@ from django.utils.text import Truncator
 from unfold.admin import ModelAdmin
 
 from accounts.authentication import user_of
-from curation.admin.base import ReadingAdmin, memory_links
-from kos.tools import calls, catalog, domain_services, registry, selectors
+from curation.admin.base import AuditedAdmin, memory_links
+from kos.tools import calls, catalog, registry, selectors, services
 from kos.tools.models import Domain, Tool, ToolCall
 
 
@@ -134,18 +134,18 @@ class DomainAdmin(SwitchableAdmin):
         return super().get_queryset(request).prefetch_related("tools")
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
-        return ("name",) if obj and domain_services.is_built_in(obj) else ()
+        return ("name",) if obj and services.is_built_in(obj) else ()
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         """A built-in domain would come back at the next start, so it can only be switched off."""
-        return super().has_delete_permission(request, obj) and not (obj and domain_services.is_built_in(obj))
+        return super().has_delete_permission(request, obj) and not (obj and services.is_built_in(obj))
 
     def own_tools(self, domain: Domain) -> str:
         return Truncator(", ".join(sorted(tool.name for tool in domain.tools.all()))).chars(150) or "-"
 
 
 @admin.register(ToolCall)
-class ToolCallAdmin(ReadingAdmin):
+class ToolCallAdmin(AuditedAdmin):
     list_display = ("created_at", "name", "status", "given", "took", "user")
     list_filter = ("status", "name", "cached", "timed_out", "created_at")
     search_fields = ("name", "error", "user__username")
@@ -167,11 +167,15 @@ class ToolCallAdmin(ReadingAdmin):
 
     @admin.display(description="Arguments")
     def given(self, call: ToolCall) -> str:
-        return Truncator(json.dumps(calls.shown(call), ensure_ascii=False)).chars(80) if call.arguments else "-"
+        return (
+            Truncator(json.dumps(calls.display_arguments(call), ensure_ascii=False)).chars(80)
+            if call.arguments
+            else "-"
+        )
 
     @admin.display(description="Arguments")
     def all_given(self, call: ToolCall) -> str:
-        return _as_json(calls.shown(call))
+        return _as_json(calls.display_arguments(call))
 
     @admin.display(description="Memories that it touched")
     def touched(self, call: ToolCall) -> str:

@@ -11,7 +11,7 @@ from django.utils.html import format_html, format_html_join
 from accounts.access import scope_of
 from accounts.admin import scope_for
 from accounts.authentication import user_of
-from curation.admin.base import ReadingAdmin
+from curation.admin.base import AuditedAdmin
 from kos.work import selectors, threads
 from kos.work.models import Plan, Session, Status, Thread
 
@@ -19,7 +19,7 @@ _MAX_NOTES = 100
 
 
 @admin.register(Thread)
-class ThreadAdmin(ReadingAdmin):
+class ThreadAdmin(AuditedAdmin):
     list_display = ("title", "status", "workspace", "updated_at")
     list_select_related = ("workspace__owner",)
     list_filter = ("status", "updated_at")
@@ -71,7 +71,7 @@ class ThreadAdmin(ReadingAdmin):
         self._set_status(request, rows, Status.CLOSED)
 
 
-class PersonalAdmin(ReadingAdmin):
+class PersonalAdmin(AuditedAdmin):
     """For rows that belong to a user and to no workspace, and so are never shared."""
 
     list_select_related = ("user",)

@@ -8,7 +8,7 @@ from django.http import QueryDict
 from django.utils import timezone
 
 from accounts.models import User
-from curation.forms import Day
+from curation.forms import DayField
 from evaluation.dashboard.feedback import NO_DOMAIN, STEPS
 from evaluation.dashboard.filters import DEFAULT_PRESET, PRESETS, Filters, Period, between, hour_from, preset
 from evaluation.dashboard.models import Prices
@@ -25,8 +25,8 @@ _ANY = [("", "Any")]
 
 class FiltersForm(forms.Form):
     period = forms.ChoiceField(choices=PRESETS.items(), required=False)
-    date_from = Day(label="From", required=False, validators=_LIMITS)
-    date_to = Day(label="To", required=False, validators=_LIMITS)
+    date_from = DayField(label="From", required=False, validators=_LIMITS)
+    date_to = DayField(label="To", required=False, validators=_LIMITS)
     hour = forms.IntegerField(required=False, min_value=10**9, max_value=4 * 10**9)
     whose = forms.ChoiceField(choices=[("all", "all"), ("mine", "mine")], required=False)
     page = forms.IntegerField(required=False, min_value=1, max_value=1000)

@@ -11,7 +11,7 @@ from accounts.access import Scope
 from accounts.authentication import user_of
 from accounts.decorators import scoped_page
 from curation import audit
-from curation.forms import problem_of
+from curation.forms import first_error
 from curation.models import Action
 from evaluation.dashboard import csv_export, explanations, knowledge
 from evaluation.dashboard import runs as dashboard_runs
@@ -33,7 +33,7 @@ _Form = TypeVar("_Form", bound=FiltersForm)
 
 def _filters(form: FiltersForm) -> Filters:
     if not form.is_valid():
-        raise ValidationError(problem_of(form))
+        raise ValidationError(first_error(form))
     return form.filters()
 
 
@@ -44,7 +44,7 @@ def _without_invalid(form: _Form) -> tuple[_Form, str]:
     rest = cast(QueryDict, form.data).copy()
     for name in form.errors:
         rest.pop(name, None)
-    return type(form)(rest, form.viewer), f"{problem_of(form)} That filter was left out."
+    return type(form)(rest, form.viewer), f"{first_error(form)} That filter was left out."
 
 
 def _show(request: HttpRequest, template: str, filters: Filters, problem: str = "", **values: Any) -> HttpResponse:
@@ -163,7 +163,7 @@ def _back(request: HttpRequest, anchor: str = "") -> HttpResponse:
 def prices(request: HttpRequest, scope: Scope) -> HttpResponse:
     form = PricesForm(request.POST, label_suffix="")
     if not form.is_valid():
-        return _overview(request, f"The prices were not saved. {problem_of(form)}", form)
+        return _overview(request, f"The prices were not saved. {first_error(form)}", form)
     set_prices(user=scope.user, **form.cleaned_data)
     return _back(request, "#cost")
 

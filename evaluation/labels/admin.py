@@ -8,7 +8,7 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from accounts.admin import OpenToStaff, scope_for
+from accounts.admin import StaffReadOnlyAdmin, scope_for
 from accounts.authentication import user_of
 from core.cleaning import clean_text
 from curation import audit
@@ -21,10 +21,10 @@ from evaluation.labels.models import Label, Trial
 from routing.models import Trace
 
 _TRIALS = "admin:labels_trial_changelist"
-_LONGEST_SEARCH = 500
+_MAX_SEARCH_LENGTH = 500
 
 
-class StaffAdmin(OpenToStaff, PagesAdmin):
+class StaffAdmin(StaffReadOnlyAdmin, PagesAdmin):
     """Open to all staff, and limited to what each may read."""
 
     class Media:
@@ -69,7 +69,7 @@ class LabelAdmin(StaffAdmin):
                 return self._save(request, trace, queue, said)
             except ValidationError as error:
                 messages.error(request, error.messages[0])
-        search = clean_text(request.GET.get("q", "")).strip()[:_LONGEST_SEARCH]
+        search = clean_text(request.GET.get("q", "")).strip()[:_MAX_SEARCH_LENGTH]
         is_askable = selectors.askable(Trace.objects.filter(pk=trace.pk)).exists()
         candidates = candidates_for(scope_for(request), trace, search) if is_askable else []
         candidates = [each.ticked(said[each.memory.pk]) if each.memory.pk in said else each for each in candidates]

@@ -42,7 +42,7 @@ def score_answers(dataset: Dataset, queries: Sequence[Query], judge: Judge | Non
     failures = 0
     for row in tracked(rows, f"{dataset.name}, answers", "questions"):
         query = queries[row.number]
-        context = replace(query.context(policy), is_rehearsal=False)
+        context = replace(query.context(policy), is_dry_run=False)
         given = _answer(row, runner.ask(query, context))
         if judge:
             failure = _judge(judge, row, [prompts.described(context, hit) for hit in given])

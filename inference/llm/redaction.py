@@ -41,7 +41,7 @@ def disclosing(disclosure: Disclosure) -> Iterator[None]:
         _current.reset(token)
 
 
-def holds_marker(text: str) -> bool:
+def has_redaction_marker(text: str) -> bool:
     return bool(_MARKER.search(text))
 
 

@@ -45,16 +45,16 @@ def flatten_tool_calls(messages: Sequence[Message], *, is_last: bool = True) -> 
         return list(messages)
     calls = [call["function"] | {"result": results.get(call["id"], "")} for call in made]
     summary = render_to_string("prompts/agents/results.txt", {"calls": calls, "is_last": is_last}).strip()
-    return [*messages[:last], with_more(messages[last], summary)]
+    return [*messages[:last], append_text(messages[last], summary)]
 
 
-def with_more(message: Message, text: str) -> Message:
+def append_text(message: Message, text: str) -> Message:
     content = message["content"]
     more = [*content, {"type": "text", "text": text}] if isinstance(content, list) else f"{content}\n\n{text}"
     return message | {"content": more}
 
 
-def as_call(name: str, arguments: object) -> dict[str, Any]:
+def make_tool_call(name: str, arguments: object) -> dict[str, Any]:
     function = {"name": name, "arguments": arguments if isinstance(arguments, str) else json.dumps(arguments)}
     return {"id": new_call_id(), "type": "function", "function": function}
 
@@ -79,7 +79,7 @@ def _parse_calls(text: str, tools: Sequence[Function]) -> tuple[dict[str, Any], 
     names = [tool["name"] for tool in tools]
     named = ((each.get("tool") or each.get("name"), each) for each in _json_objects(text))
     return tuple(
-        as_call(str(name), each.get("arguments") or each.get("parameters") or {})
+        make_tool_call(str(name), each.get("arguments") or each.get("parameters") or {})
         for name, each in named
         if name in names
     )
@@ -111,7 +111,7 @@ class _TextBuffer:
             self._listen(self._held.pop(0))
 
 
-class ToolUser:
+class ModelCaller:
     """One agent's calls to the model. `spent` is called for every reply, including discarded ones."""
 
     def __init__(self, endpoints: Sequence[Endpoint], options: Message, spent: Callable[[Finished], None]) -> None:
@@ -180,7 +180,7 @@ class ToolUser:
         system, *history = flatten_tool_calls(messages, is_last=False)
         for attempt in range(tries):
             values = {"tools": described, "may_decline": may_decline, "mistake": attempt > 0}
-            prompt = [with_more(system, render_to_string("prompts/agents/choose.txt", values).strip()), *history]
+            prompt = [append_text(system, render_to_string("prompts/agents/choose.txt", values).strip()), *history]
             try:
                 try:
                     step = await self._request(prompt, options, lambda part: None)

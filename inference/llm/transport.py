@@ -24,7 +24,7 @@ _async_clients: WeakKeyDictionary[asyncio.AbstractEventLoop, httpx2.AsyncClient]
 
 
 @cache
-def trust() -> ssl.SSLContext:
+def ssl_context() -> ssl.SSLContext:
     return httpx2.create_ssl_context()
 
 
@@ -33,7 +33,7 @@ def async_client() -> httpx2.AsyncClient:
     loop = asyncio.get_running_loop()
     if loop not in _async_clients:
         _async_clients[loop] = httpx2.AsyncClient(
-            verify=trust(),
+            verify=ssl_context(),
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=64, keepalive_expiry=60),
             cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),  # servers on one host would share them
             event_hooks={"response": [_limit_size]},
@@ -65,7 +65,7 @@ async def _limit_size(response: httpx2.Response) -> None:
 def load_sdk() -> Callable[[str, str, httpx2.AsyncClient], "Client"]:
     from inference.llm.sdk import client
 
-    trust()
+    ssl_context()
     return client
 
 
@@ -92,7 +92,7 @@ def list_models(base_url: str, key: str, *, timeout: float) -> list[str]:
         raise ModelFailure("the server's reply was not a list of models") from None
 
 
-async def read_within(response: httpx2.Response, limit: int) -> bytes | None:
+async def read_limited(response: httpx2.Response, limit: int) -> bytes | None:
     """Reads and closes a streamed response. None if its body exceeds `limit` bytes."""
     body = bytearray()
     async with aclosing(response):

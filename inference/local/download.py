@@ -11,12 +11,12 @@ from tqdm import tqdm
 
 from inference.local.chat_template import read_template
 from inference.local.names import LocalModelError
-from inference.local.ollama import Ollama, Report, downloading
+from inference.local.ollama import Ollama, ProgressCallback, downloading
 
 _DISK_FACTOR = 3.5  # the download, Ollama's copy of it, its conversion, and that quantized
 
 
-def fetch(ollama: Ollama, name: str, scratch: Path, report: Report) -> None:
+def download_model(ollama: Ollama, name: str, scratch: Path, report: ProgressCallback) -> None:
     """An interrupted download stays in `scratch`, and is resumed."""
     if "/" not in name:
         ollama.pull(name, name, report)
@@ -49,7 +49,7 @@ def _files(repository: str) -> dict[str, int]:
     return {entry.path: entry.size for entry in entries if isinstance(entry, RepoFile)}
 
 
-def _download(repository: str, sizes: dict[str, int], folder: Path, report: Report) -> None:
+def _download(repository: str, sizes: dict[str, int], folder: Path, report: ProgressCallback) -> None:
     total, finished = max(sum(sizes.values()), 1), 0
 
     class Progress(tqdm):

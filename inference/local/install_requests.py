@@ -5,7 +5,7 @@ The current model stays in use until the new one answers, so a mistyped name or 
 
 from django.db import transaction
 
-from inference.local.names import checked_name
+from inference.local.names import validate_name
 from inference.models import ChosenModel, LocalModel
 
 State = LocalModel.State
@@ -20,8 +20,8 @@ def latest() -> LocalModel | None:
 
 
 @transaction.atomic
-def wish_for(*, name: str) -> None:
-    name = checked_name(name)
+def request_install(*, name: str) -> None:
+    name = validate_name(name)
     LocalModel.objects.exclude(name__in=[name, name_in_use()]).delete()
     LocalModel.objects.filter(name=name, state=State.FAILED).delete()
     if not LocalModel.objects.filter(name=name).exists():
@@ -32,20 +32,20 @@ def cancel() -> None:
     LocalModel.objects.exclude(name=name_in_use()).delete()
 
 
-def start_afresh() -> None:
+def reset_states() -> None:
     """At start-up no model is running yet. The model in use is retried even if it failed."""
     rows = LocalModel.objects.exclude(state=State.FAILED) | LocalModel.objects.filter(name=name_in_use())
     rows.update(state=State.PREPARING, detail="Starting Ollama", percent=None)
 
 
-def report(*, wish_id: int, state: str, detail: str, percent: int | None = None) -> None:
-    LocalModel.objects.filter(pk=wish_id).update(state=state, detail=detail, percent=percent)
+def report(*, install_id: int, state: str, detail: str, percent: int | None = None) -> None:
+    LocalModel.objects.filter(pk=install_id).update(state=state, detail=detail, percent=percent)
 
 
 @transaction.atomic
-def fulfil(*, wish_id: int, base_url: str) -> None:
+def activate(*, install_id: int, base_url: str) -> None:
     """Makes it the main model, unless the request was cancelled meanwhile."""
-    if install := LocalModel.objects.select_for_update().filter(pk=wish_id).first():
-        report(wish_id=wish_id, state=State.READY, detail=f"{install.name} is running")
-        LocalModel.objects.filter(pk__lt=wish_id).delete()
+    if install := LocalModel.objects.select_for_update().filter(pk=install_id).first():
+        report(install_id=install_id, state=State.READY, detail=f"{install.name} is running")
+        LocalModel.objects.filter(pk__lt=install_id).delete()
         ChosenModel(role=ChosenModel.Role.MAIN, base_url=base_url, name=install.name, is_local=True).save()

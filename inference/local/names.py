@@ -10,7 +10,7 @@ class LocalModelError(Exception):
     """The message is one line for the operator."""
 
 
-def checked_name(text: str) -> str:
+def validate_name(text: str) -> str:
     """`name[:tag]` in Ollama's library, or `owner/name[:quantization]` on Hugging Face, whose address will do."""
     name = _HUB.sub("", text.strip())
     if not _NAME.fullmatch(name):

@@ -11,7 +11,7 @@ import httpx2
 from inference.local.chat_template import ChatTemplate
 from inference.local.names import LocalModelError
 
-Report = Callable[[str, int | None], None]  # the current step, and its percentage
+ProgressCallback = Callable[[str, int | None], None]  # the current step, and its percentage
 
 
 class Ollama:
@@ -27,7 +27,7 @@ class Ollama:
     def has(self, name: str) -> bool:
         return self._client.post("/api/show", json={"model": name}).is_success
 
-    def pull(self, source: str, name: str, report: Report) -> None:
+    def pull(self, source: str, name: str, report: ProgressCallback) -> None:
         layers: dict[str, tuple[int, int]] = {}
         for step in self._steps("/api/pull", {"model": source}):
             if step.get("total"):

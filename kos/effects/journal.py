@@ -77,7 +77,7 @@ def earlier_effects(caller: Caller, kinds: Collection[Kind]) -> list[tuple[Effec
     return [(each, versions.get(each.question_id) or versions.get(each.request_id or 0, False)) for each in earlier]
 
 
-def already_kept(
+def kept_effect(
     caller: Caller, kinds: Collection[Kind], text: str, *, target: int | None = None, day: date | None = None
 ) -> Effect | None:
     """The effect that this write would repeat, if an earlier version of the message made it and it had to be kept.
@@ -101,5 +101,5 @@ def already_kept(
     return nearest if nearest and nearest.state == State.KEPT else None
 
 
-def not_repeated(what: str) -> str:
+def not_repeated_text(what: str) -> str:
     return f"An earlier version of this message already {what}, so that was not done again."

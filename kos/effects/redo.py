@@ -9,7 +9,7 @@ from typing import Any
 
 from django.db import models, transaction
 
-from accounts.access import Scope, read_again
+from accounts.access import Scope, refresh_scope
 from inference.encoder import current_encoder
 from kos.effects import journal
 from kos.effects.models import Effect, Kind, State
@@ -19,11 +19,11 @@ from kos.wiki import selectors, services
 from kos.wiki.undo import KINDS as PAGE_KINDS
 from kos.work import plans
 from kos.work.models import Item, Note, Session, Thread
-from memories import pages
+from memories import wiki_hooks
 from memories.indexing import entries
 from memories.models import Mark, Memory, MemoryType
-from memories.pages import Origin, Write
 from memories.services import insert
+from memories.wiki_hooks import Origin, Write
 
 Key = tuple[type[models.Model], int]
 
@@ -88,8 +88,8 @@ def _restore_memory(scope: Scope, memory: Memory, is_stored: bool) -> None:
         services.edit_page(scope=scope, page=page, content=memory.content, origin=Origin.MODEL)
         return
     memory.superseded_by = None
-    insert(pages.with_titles(entries.prepare([memory], current_encoder())))
-    pages.keep([Write(memory)], Origin.MODEL, scope)
+    insert(wiki_hooks.with_titles(entries.prepare([memory], current_encoder())))
+    wiki_hooks.keep([Write(memory)], Origin.MODEL, scope)
 
 
 def _restore(scope: Scope, key: Key, row: Any, is_stored: bool) -> None:
@@ -125,10 +125,10 @@ def redo(*, scope: Scope, undone: Undone) -> bool:
     """All or nothing. Returns whether things are again as the earlier version left them."""
     if not undone.effects:
         return not undone.sentences
-    scope = read_again(scope)
+    scope = refresh_scope(scope)
     workspace_ids = {pk for _, row in undone.before if (pk := _workspace_of(row))}
     entries.lock_workspaces(workspace_ids)
-    plans.take_turn(scope.user)
+    plans.lock_plans(scope.user)
     if not (all(map(scope.can_write, workspace_ids)) and _is_unchanged(scope, undone)):
         return False
     changed = Effect.objects.filter(pk__in=[each.pk for each in undone.effects], state=State.UNDONE)

@@ -18,7 +18,7 @@ def repeated_by(caller: Caller, prompt: str) -> set[int]:
     """The memories that a model's prompt reveals. Prompts are not stored, so this runs at generation time."""
     seen, terms = drawn_on(caller, prompt), {0: frozenset(query_terms(prompt))}
     others = Memory.objects.filter(pk__in=seen).exclude(pk=caller.question or 0)
-    return {memory.pk for memory in others if leaks.giving_away(memory, terms, seen)}
+    return {memory.pk for memory in others if leaks.revealing_texts(memory, terms, seen)}
 
 
 class ImageHandler(DeletionHandler):

@@ -8,8 +8,8 @@ from rest_framework import serializers
 
 from accounts.access import scope_of, writable_workspace
 from accounts.models import User
-from core.api.fields import Closed
-from inference.images import LARGEST, Picture, format_of
+from core.api.fields import StrictSerializer
+from inference.images import MAX_IMAGE_BYTES, ImageData, detect_format
 from kos.images.models import Image
 from kos.images.selectors import ID, visible_images
 from memories.ids import memory_id
@@ -21,17 +21,17 @@ _WHOLE_ID = rf"^{ID.pattern}\Z"
 
 
 class Content(serializers.Field):
-    def to_internal_value(self, data: Any) -> Picture:
+    def to_internal_value(self, data: Any) -> ImageData:
         try:
             content = base64.b64decode(data)
         except (TypeError, ValueError):
             content = b""
-        if len(content) > LARGEST or not (kind := format_of(content)):
+        if len(content) > MAX_IMAGE_BYTES or not (kind := detect_format(content)):
             raise serializers.ValidationError("Is not a PNG, JPEG or WebP image in base64.")
-        return Picture(content, kind)
+        return ImageData(content, kind)
 
 
-class ImageRecord(Closed):
+class ImageRecord(StrictSerializer):
     id = serializers.RegexField(_WHOLE_ID)
     workspace = serializers.RegexField(r"^[^/]+\Z", max_length=100)
     question = MemoryId(allow_null=True)
@@ -41,7 +41,7 @@ class ImageRecord(Closed):
     content = Content()
 
 
-class SourceRecord(Closed):
+class SourceRecord(StrictSerializer):
     image = serializers.RegexField(_WHOLE_ID)
     memories = serializers.ListField(child=MemoryId(), allow_empty=False)
 

@@ -9,7 +9,7 @@ from django.template.loader import render_to_string
 
 from core import executors
 from inference import images
-from inference.images import ImageFailure, Picture
+from inference.images import ImageData, ImageFailure
 from inference.llm import client, configuration
 from inference.llm.client import Completion
 from inference.llm.configuration import Endpoint
@@ -23,7 +23,7 @@ _BREAK = re.compile(r"(?<=[.!?;])\s|\n|[。；]")
 
 @dataclass(frozen=True)
 class Generated:
-    picture: Picture | None
+    picture: ImageData | None
     model: str
     prompt: str
     failures: tuple[str, ...]  # of earlier attempts
@@ -38,7 +38,7 @@ def simpler(prompt: str) -> str:
     return " ".join(",".join(clauses[:kept]).split()[:_SIMPLE_WORDS])[:300].rstrip(".;")
 
 
-async def draw(endpoints: Sequence[Endpoint], prompt: str, *, size: str = "", original: Picture | None) -> Generated:
+async def draw(endpoints: Sequence[Endpoint], prompt: str, *, size: str = "", original: ImageData | None) -> Generated:
     deadline = time.monotonic() + SECONDS
     failures: dict[str, str] = {}
     # Models differ in the sizes that they take, so the simpler request leaves that to them.
@@ -50,7 +50,7 @@ async def draw(endpoints: Sequence[Endpoint], prompt: str, *, size: str = "", or
             if (seconds := min(_SECONDS_PER_ATTEMPT, deadline - time.monotonic())) < 1:
                 break
             try:
-                picture = await images.draw(endpoint, words, size=wanted, original=original, seconds=seconds)
+                picture = await images.generate_image(endpoint, words, size=wanted, original=original, seconds=seconds)
             except ImageFailure as failure:
                 failures.setdefault(endpoint.name, f"{endpoint.name or 'the image server'} {failure}")
             else:

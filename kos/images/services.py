@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from accounts.access import Scope, scope_of, writable_workspace
 from accounts.models import User
-from inference.images import Picture
+from inference.images import ImageData
 from kos.images.models import Image
 from memories.indexing import entries
 from memories.models import Memory
@@ -28,7 +28,7 @@ def workspace_for(*, user: User, question: int | None, workspace: str | None) ->
 def save_image(
     *,
     user: User,
-    picture: Picture,
+    picture: ImageData,
     model: str = "",
     question: int | None = None,
     workspace: str | None = None,

@@ -5,7 +5,7 @@ from django.db import transaction
 
 from core import executors
 from inference import images
-from inference.images import Picture
+from inference.images import ImageData
 from kos.effects import journal
 from kos.effects.models import Kind
 from kos.images import deletion, generation, selectors, services
@@ -29,7 +29,7 @@ def _setup_hint() -> str:
     )
 
 
-def _original(caller: Caller, named: str) -> tuple[Image, Picture]:
+def _original(caller: Caller, named: str) -> tuple[Image, ImageData]:
     if named.strip().lower() in ("", "latest", "last"):
         image = selectors.latest_image(caller.scope)
     elif found := selectors.ID.search(named):
@@ -38,15 +38,15 @@ def _original(caller: Caller, named: str) -> tuple[Image, Picture]:
         raise ToolError("Only an image made here can be changed. Give its id, or none for the latest.")
     if image is None:
         raise ToolError("There is no image to change yet. Have one made first.")
-    return image, Picture(bytes(image.content), image.format)
+    return image, ImageData(bytes(image.content), image.format)
 
 
 def _earlier_result(caller: Caller, prompt: str) -> Result | None:
     """A regenerated message shows the image that its earlier version made, rather than paying for another."""
-    kept = journal.already_kept(caller, [Kind.IMAGE], prompt)
+    kept = journal.kept_effect(caller, [Kind.IMAGE], prompt)
     if not (kept and (image := Image.objects.filter(pk=kept.target).first())):
         return None
-    text = f"![The image]({image.url})\n\n{journal.not_repeated('made this image')} Ask again for another."
+    text = f"![The image]({image.url})\n\n{journal.not_repeated_text('made this image')} Ask again for another."
     return Result(text, {"id": image.public_id, "url": image.url}, images=[image.url])
 
 

@@ -18,7 +18,7 @@ from django.utils import timezone
 from core import executors
 from core.cleaning import clean_json, clean_text
 from kos.mcp import discovery
-from kos.mcp.config import Access, access_of
+from kos.mcp.config import ServerConfig, config_of
 from kos.tools.models import McpServer
 from kos.tools.types import Arguments, Result, ToolError
 
@@ -55,7 +55,7 @@ async def call(server_id: int, remote_name: str, arguments: Arguments, seconds: 
     return await asyncio.wrap_future(_submit(_call(server_id, remote_name, arguments, seconds)))
 
 
-def list_tools(access: Access) -> tuple[list[Any] | None, str]:
+def list_tools(access: ServerConfig) -> tuple[list[Any] | None, str]:
     """The server's tools, or an error message. Blocks. A connection that it has to open is closed again."""
     return _submit(_list_tools(access)).result()
 
@@ -67,7 +67,7 @@ def close(server_id: int | None = None) -> None:
             _submit(_close(server_id)).result(5)
 
 
-def _connect(access: Access) -> "Connection":
+def _connect(access: ServerConfig) -> "Connection":
     from kos.mcp.connection import Connection  # importing the SDK takes a second and tens of megabytes
 
     connection = Connection(access)
@@ -76,14 +76,14 @@ def _connect(access: Access) -> "Connection":
     return connection
 
 
-def _current(access: Access) -> "Connection | None":
+def _current(access: ServerConfig) -> "Connection | None":
     connection = _persistent.get(access.server_id)
     if connection and (connection.has_ended or connection.access != access):
         _persistent.pop(access.server_id).end()
     return _persistent.get(access.server_id)
 
 
-async def _request(access: Access, request: Callable[["Connection"], Awaitable[_T]]) -> _T:
+async def _request(access: ServerConfig, request: Callable[["Connection"], Awaitable[_T]]) -> _T:
     from kos.mcp.connection import Stale
 
     def connection() -> "Connection":
@@ -123,10 +123,10 @@ async def _call(server_id: int, name: str, arguments: Arguments, seconds: float)
     server = (await executors.database(_enabled_servers, server_id)).get(server_id)
     if server is None:
         raise ToolError("This tool's MCP server was removed or switched off.")
-    return _to_result(await _request(access_of(server), lambda each: each.call(name, arguments, seconds)))
+    return _to_result(await _request(config_of(server), lambda each: each.call(name, arguments, seconds)))
 
 
-async def _list_tools(access: Access) -> tuple[list[Any] | None, str]:
+async def _list_tools(access: ServerConfig) -> tuple[list[Any] | None, str]:
     temporary = None if _current(access) else _connect(access)
     try:
         if temporary:
@@ -156,13 +156,13 @@ async def _sweep() -> None:
     connected = dict(_persistent)
     rows = await executors.database(_enabled_servers, *connected)
     for server_id, connection in connected.items():
-        if server_id not in rows or access_of(rows[server_id]) != connection.access:
+        if server_id not in rows or config_of(rows[server_id]) != connection.access:
             connection.end()
         if connection.has_ended and _persistent.get(server_id) is connection:
             del _persistent[server_id]
     for server in rows.values():
         is_due = not server.checked_at or timezone.now() - server.checked_at > CHECK_EVERY * 0.8
-        if is_due and _current(access := access_of(server)):
+        if is_due and _current(access := config_of(server)):
             tools, error = await _list_tools(access)
             await executors.database(discovery.record, access, tools=tools, error=error)
 

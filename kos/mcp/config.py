@@ -11,7 +11,7 @@ _MIN_SECRET_LENGTH = 6  # redacting a value such as "1" or "true" would garble t
 
 
 @dataclass(frozen=True)
-class Access:
+class ServerConfig:
     server_id: int
     name: str
     command: str
@@ -26,6 +26,6 @@ class Access:
         return clean_text(text)
 
 
-def access_of(server: McpServer) -> Access:
+def config_of(server: McpServer) -> ServerConfig:
     secrets = json.loads(decrypt_credential(server.sealed_secrets, server.command or server.url) or "{}")
-    return Access(server.pk, server.name, server.command, server.url, secrets)
+    return ServerConfig(server.pk, server.name, server.command, server.url, secrets)

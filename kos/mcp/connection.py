@@ -13,8 +13,8 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFou
 from pydantic import ValidationError
 
 from kos.mcp import transports
-from kos.mcp.config import Access
-from kos.mcp.discovery import MOST_TOOLS
+from kos.mcp.config import ServerConfig
+from kos.mcp.discovery import MAX_TOOLS
 from kos.tools.types import ServiceDown, ToolError
 
 SECONDS_TO_OPEN = 60  # npx and uvx download a server when it first starts
@@ -46,7 +46,7 @@ def _is_parse_error(error: Exception) -> bool:
 class Connection:
     """The SDK's client must be opened and closed in one task, so each connection has a task that holds it."""
 
-    def __init__(self, access: Access) -> None:
+    def __init__(self, access: ServerConfig) -> None:
         self.access = access
         self._diagnostics = transports.Diagnostics()
         self._client: Client | None = None
@@ -74,13 +74,13 @@ class Connection:
         tools: list[types.Tool] = []
         cursors: list[str | None] = [None]
         async with self._using(seconds) as client:
-            while len(tools) <= MOST_TOOLS and len(cursors) <= MOST_TOOLS:
+            while len(tools) <= MAX_TOOLS and len(cursors) <= MAX_TOOLS:
                 page = await client.list_tools(cursor=cursors[-1])
                 tools += page.tools
                 if not page.next_cursor or page.next_cursor in cursors:
                     break
                 cursors.append(page.next_cursor)
-        return tools[: MOST_TOOLS + 1]  # one more, so that discovery can say that some were left out
+        return tools[: MAX_TOOLS + 1]  # one more, so that discovery can say that some were left out
 
     async def _hold(self) -> None:
         transport = transports.over_stdio if self.access.command else transports.over_http

@@ -10,10 +10,10 @@ from django.db import transaction
 from django.utils import timezone
 
 from core.cleaning import clean_json, clean_text
-from kos.mcp.config import Access, access_of
+from kos.mcp.config import ServerConfig, config_of
 from kos.tools.models import McpServer, Tool
 
-MOST_TOOLS = 1000
+MAX_TOOLS = 1000
 _MAX_NAME_LENGTH = 64  # OpenAI's
 _MAX_DESCRIPTION_LENGTH = 2000
 _MAX_SCHEMA_LENGTH = 64_000
@@ -75,14 +75,14 @@ def _write_tools(server: McpServer, listed: Sequence[Any]) -> str:
 
 
 @transaction.atomic
-def record(access: Access, *, tools: Sequence[Any] | None = None, error: str = "") -> None:
+def record(access: ServerConfig, *, tools: Sequence[Any] | None = None, error: str = "") -> None:
     """While a server is down, its tools stay, with what the operator set for them."""
     server = McpServer.objects.select_for_update(no_key=True).filter(pk=access.server_id).first()
-    if server is None or access_of(server) != access:  # the server was edited during the check
+    if server is None or config_of(server) != access:  # the server was edited during the check
         return
     if tools is not None:
-        too_many = f"Only its first {MOST_TOOLS:,} tools are used." if len(tools) > MOST_TOOLS else ""
-        error = f"{too_many} {_write_tools(server, tools[:MOST_TOOLS])}".strip()
+        too_many = f"Only its first {MAX_TOOLS:,} tools are used." if len(tools) > MAX_TOOLS else ""
+        error = f"{too_many} {_write_tools(server, tools[:MAX_TOOLS])}".strip()
     has_changed = (server.healthy, server.error) != (tools is not None, error)
     server.healthy, server.error, server.checked_at = tools is not None, error, timezone.now()
     server.save(update_fields=["healthy", "error", "checked_at", *(["updated_at"] if has_changed else [])])

@@ -15,7 +15,7 @@ from django.utils import timezone
 
 from core.crypto import encrypt_credential
 from kos.mcp import client, discovery
-from kos.mcp.config import access_of
+from kos.mcp.config import config_of
 from kos.tools.models import McpServer
 
 _VARIABLE = re.compile(r"([A-Za-z_][A-Za-z0-9_]*)\s*=\s*([^\0]*)")
@@ -66,7 +66,7 @@ def save_server(*, server: McpServer, secrets: dict[str, str] | None = None) -> 
 
 def check_server(*, server: McpServer) -> None:
     """Stores the server's current tools and health."""
-    access = access_of(server)
+    access = config_of(server)
     tools, error = client.list_tools(access)
     discovery.record(access, tools=tools, error=error)
     for found in McpServer.objects.filter(pk=server.pk):

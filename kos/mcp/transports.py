@@ -19,10 +19,10 @@ from mcp.types import jsonrpc_message_adapter
 
 from core.cleaning import clean_json
 from inference.llm import transport
-from kos.mcp.config import Access
+from kos.mcp.config import ServerConfig
 
-LARGEST = 8 * 2**20  # one message
-TOO_LARGE = f"it sent more than {LARGEST // 2**20} MB at once"
+MAX_MESSAGE_BYTES = 8 * 2**20  # one message
+TOO_LARGE = f"it sent more than {MAX_MESSAGE_BYTES // 2**20} MB at once"
 _STRAY_LINES = 1000  # in a row; a few are usual, from servers that log to stdout
 _KEPT_OUTPUT = 4000
 _SECONDS_TO_EXIT = 1
@@ -44,7 +44,7 @@ class Diagnostics:
 
 
 @asynccontextmanager
-async def over_stdio(access: Access, diagnostics: Diagnostics) -> AsyncIterator[Any]:
+async def over_stdio(access: ServerConfig, diagnostics: Diagnostics) -> AsyncIterator[Any]:
     """Replaces the SDK's, which reads lines of any length, and whose server may outlive a killed parent."""
     pipe, devnull = asyncio.subprocess.PIPE, asyncio.subprocess.DEVNULL
     server = await asyncio.create_subprocess_exec(
@@ -54,7 +54,7 @@ async def over_stdio(access: Access, diagnostics: Diagnostics) -> AsyncIterator[
         stderr=pipe,
         env=get_default_environment() | access.secrets,
         cwd=Path.home() if Path.home().is_dir() else "/",
-        limit=LARGEST,
+        limit=MAX_MESSAGE_BYTES,
         start_new_session=True,
     )
     watchdog = await asyncio.create_subprocess_exec(
@@ -152,7 +152,7 @@ class _Bounded(httpx2.AsyncByteStream):
         size = 0
         async for block in self._stream:
             size += len(block)
-            if size > LARGEST:
+            if size > MAX_MESSAGE_BYTES:
                 raise httpx2.StreamError(TOO_LARGE)
             yield block
 
@@ -161,7 +161,7 @@ class _Bounded(httpx2.AsyncByteStream):
 
 
 @asynccontextmanager
-async def over_http(access: Access, diagnostics: Diagnostics) -> AsyncIterator[Any]:
+async def over_http(access: ServerConfig, diagnostics: Diagnostics) -> AsyncIterator[Any]:
     async def watch(response: httpx2.Response) -> None:
         if response.request.method == "POST":
             diagnostics.status = response.status_code
@@ -171,13 +171,13 @@ async def over_http(access: Access, diagnostics: Diagnostics) -> AsyncIterator[A
     async with (
         httpx2.AsyncClient(
             headers={"User-Agent": "Recollect", "Accept-Encoding": "identity", **access.secrets},
-            verify=transport.trust(),
+            verify=transport.ssl_context(),
             timeout=httpx2.Timeout(5, read=None, write=30),  # each call has its own timeout
             limits=httpx2.Limits(max_connections=None, keepalive_expiry=60),
             event_hooks={"response": [watch]},
         ) as http,
         streamable_http_client(
-            access.url, http_client=http, max_sse_event_size=LARGEST, keep_open_on_network_error=True
+            access.url, http_client=http, max_sse_event_size=MAX_MESSAGE_BYTES, keep_open_on_network_error=True
         ) as streams,
     ):
         yield streams

@@ -11,7 +11,7 @@ from accounts.audience import Audience
 from kos.markup import as_text
 from kos.memory.tools import EXCERPT_LENGTH, as_hit, schema
 from kos.tools.types import Arguments, Caller, Change, Confirmation, Result, ToolError, ToolSpec
-from kos.tools.validation import LONGEST_TEXT
+from kos.tools.validation import MAX_TEXT_LENGTH
 from memories.deletion import offers, previews
 from memories.deletion.forgetting import BACKUPS
 from memories.deletion.plans import Kind, Plan
@@ -99,7 +99,7 @@ def _preview(caller: Caller, offer: Offer, notice: str = "") -> Confirmation:
         offer.delete()
         raise ToolError("I have nothing on that in memory, so there is nothing to forget.")
     text = _describe(caller.scope, preview)
-    if not caller.by_order and (len(text) > LONGEST_TEXT or preview.next_offset):  # the list would be truncated
+    if not caller.by_order and (len(text) > MAX_TEXT_LENGTH or preview.next_offset):  # the list would be truncated
         raise ToolError(f"That is {preview.what_goes}, too many to list here. Narrow it, or use My memory → Your data.")
     if preview.next_offset:
         text += f"\n\nThe list goes on, and the rest would go too: [see all of it]({preview.url})."

@@ -101,12 +101,12 @@ def _repeated_memories(caller: Caller, text: str) -> list[Memory]:
     seen = {hit.memory.pk for hit in caller.in_view} | {caller.question or 0}
     terms = {0: frozenset(query_terms(text))}
     memories = visible_memories(caller.scope).filter(pk__in=seen)
-    return [memory for memory in memories if leaks.giving_away(memory, terms, [memory.pk])]
+    return [memory for memory in memories if leaks.revealing_texts(memory, terms, [memory.pk])]
 
 
 def _was_saved_before(caller: Caller, content: str) -> bool:
     """Whether an earlier version of the message saved this, and the note could not be undone."""
-    kept = journal.already_kept(caller, [Kind.MEMORY], content)
+    kept = journal.kept_effect(caller, [Kind.MEMORY], content)
     return bool(kept and Memory.objects.filter(pk=kept.target).exists())
 
 
@@ -137,7 +137,7 @@ def _save(caller: Caller, arguments: Arguments) -> Result:
     if not content:
         raise ToolError("There is nothing to save: `content` is empty.")
     if _was_saved_before(caller, content):
-        return Result(journal.not_repeated("saved that"))
+        return Result(journal.not_repeated_text("saved that"))
     workspace = arguments.get("workspace") or caller.workspace or scope.default_name
     confirmed_sources = visible_memories(scope).filter(pk__in=arguments.get("sources", ()))
     sources = {*_repeated_memories(caller, content), *confirmed_sources}

@@ -7,7 +7,7 @@ class ToolsConfig(AppConfig):
 
     def ready(self) -> None:
         from core.redis import invalidation
-        from kos.tools import catalog, defaults, deletion, export
+        from kos.tools import catalog, deletion, export, seed
         from kos.tools.models import Domain, McpServer, Tool
         from memories.deletion import handlers
         from transfer.archive import sections
@@ -16,7 +16,7 @@ class ToolsConfig(AppConfig):
         invalidation.register(deletion.clear_caches)
         for section in export.SECTIONS:
             sections.register(section)
-        post_migrate.connect(defaults.after_migrate, sender=self)
+        post_migrate.connect(seed.after_migrate, sender=self)
         # Other processes follow within a second.
         for model in (Tool, McpServer, Domain):
             post_save.connect(catalog.current.expire, sender=model)

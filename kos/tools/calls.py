@@ -42,7 +42,7 @@ def _shortened(value: Any) -> Any:
     return f"{value[:_MAX_TEXT_LENGTH]}…" if isinstance(value, str) and len(value) > _MAX_TEXT_LENGTH else value
 
 
-def shown(row: ToolCall) -> dict[str, Any]:
+def display_arguments(row: ToolCall) -> dict[str, Any]:
     """The arguments for display. They are shortened here because a call that had to wait stores them whole."""
     return _shortened(row.arguments)
 

@@ -26,8 +26,8 @@ _WORDS = """
 
 def clear_caches() -> None:
     cache.clear()
-    usage.drop_held()
-    vectors.drop_requests()
+    usage.clear_cache()
+    vectors.clear_request_cache()
 
 
 def _of_readers(owner_ids: Sequence[int]) -> QuerySet[ToolCall]:

@@ -10,7 +10,7 @@ _EXAMPLES = Path(__file__).with_name("domain_examples")
 
 
 @dataclass(frozen=True)
-class Field:
+class DomainInfo:
     name: str
     description: str
     examples: tuple[str, ...]
@@ -26,9 +26,9 @@ def _examples(name: str, added: str) -> tuple[str, ...]:
 
 
 @lru_cache(maxsize=1)
-def _fields(rows: catalog.Catalog) -> tuple[Field, ...]:
+def _fields(rows: catalog.Catalog) -> tuple[DomainInfo, ...]:
     return tuple(
-        Field(
+        DomainInfo(
             domain.name,
             domain.description,
             _examples(domain.name, domain.examples),
@@ -39,5 +39,5 @@ def _fields(rows: catalog.Catalog) -> tuple[Field, ...]:
     )
 
 
-def all_domains() -> tuple[Field, ...]:
+def all_domains() -> tuple[DomainInfo, ...]:
     return _fields(catalog.current.get())

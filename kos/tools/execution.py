@@ -20,7 +20,7 @@ from kos.tools.validation import truncate
 
 __all__ = ["confirm", "decline", "run_calls"]
 
-MOST_CALLS = 32
+MAX_CALLS = 32
 NOT_WAITING = "That request has expired or was already answered, so nothing was done. Please ask again."
 _NO_DATABASE = "The database is not answering, so no tool can run. Try again."
 _CANNOT_WAIT = "That needs a yes, which a private chat cannot wait for. Ask again in an ordinary chat."
@@ -59,8 +59,8 @@ def _prepare(caller: Caller, steps: Sequence[_Step], use_cache: bool) -> Caller:
     written, cacheable = set(), []
     for index, step in enumerate(steps):
         try:
-            if index >= MOST_CALLS:
-                raise ToolError(f"At most {MOST_CALLS} calls run at once, so this one did not.")
+            if index >= MAX_CALLS:
+                raise ToolError(f"At most {MAX_CALLS} calls run at once, so this one did not.")
             if not step.problem:
                 _check(caller, step, rows)
         except ToolError as error:

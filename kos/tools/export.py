@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from rest_framework import serializers
 
 from accounts.models import User
-from core.api.fields import Closed, Flag, OneOf
+from core.api.fields import StrictBoolean, StrictChoice, StrictSerializer
 from core.cleaning import clean_json
 from kos.tools import calls, ranking, registry, usage
 from kos.tools.models import ToolCall, Use
-from kos.tools.types import Entry
+from kos.tools.types import ToolInfo
 from memories.ids import memory_id
 from memories.models import Memory
 from transfer.archive.records import MemoryId, Record, Time, Verbatim
@@ -19,15 +19,15 @@ Status = ToolCall.Status
 _COPIED_FIELDS = ("name", "service", "status", "error", "cached", "timed_out", "in_chat", "latency_ms", "created_at")
 
 
-class CallRecord(Closed):
+class CallRecord(StrictSerializer):
     name = Verbatim(64)
     service = Verbatim(32)
-    status = OneOf(Status.values)
+    status = StrictChoice(Status.values)
     arguments = serializers.JSONField()
     error = Verbatim(2000)
-    cached = Flag()
-    timed_out = Flag()
-    in_chat = Flag()
+    cached = StrictBoolean()
+    timed_out = StrictBoolean()
+    in_chat = StrictBoolean()
     latency_ms = serializers.FloatField(min_value=0, max_value=1e12)
     memories = serializers.ListField(child=MemoryId())
     created_at = Time()
@@ -41,7 +41,7 @@ class CallRecord(Closed):
         raise serializers.ValidationError("Must be an object that nests at most 50 levels deep.")
 
 
-class UseRecord(Closed):
+class UseRecord(StrictSerializer):
     name = Verbatim(64)
     question = MemoryId()
 
@@ -49,7 +49,7 @@ class UseRecord(Closed):
 def _export_calls(user: User) -> Iterator[Record]:
     for call in ToolCall.objects.filter(user=user).order_by("pk").iterator():
         fields = {name: getattr(call, name) for name in _COPIED_FIELDS}
-        yield {**fields, "arguments": calls.shown(call), "memories": [*map(memory_id, call.memories)]}
+        yield {**fields, "arguments": calls.display_arguments(call), "memories": [*map(memory_id, call.memories)]}
 
 
 def _restore_calls(links: Links, records: Sequence[Record]) -> None:
@@ -83,7 +83,7 @@ def _restore_uses(links: Links, records: Sequence[Record]) -> None:
     entries = {entry.name: entry for entry in registry.for_listing(links.user)}
     for name, pk in wanted:
         if (name, pk) not in known and pk in texts:
-            served = ranking.served_by(texts[pk], [entries.get(name) or Entry(name, "", {}, "")])
+            served = ranking.served_by(texts[pk], [entries.get(name) or ToolInfo(name, "", {}, "")])
             usage.learn(user=links.user, served=served, question=pk)
 
 

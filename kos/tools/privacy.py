@@ -16,7 +16,7 @@ def check(tool: RegisteredTool, caller: Caller, arguments: Arguments) -> None:
     """Runs before any of the tool's code, so that not even an error message can quote what is private."""
     if not caller.may_write and (not tool.only_reads(arguments) or (tool.row.server and tool.row.asks_first)):
         raise ToolError(PRIVATE_CHAT)
-    if caller.by_model and not tool.only_reads(arguments) and redaction.holds_marker(json.dumps(arguments)):
+    if caller.by_model and not tool.only_reads(arguments) and redaction.has_redaction_marker(json.dumps(arguments)):
         raise ToolError("This would store a placeholder in place of a secret. Leave that part out, or append instead.")
     audience = caller.audience
     if not tool.spec.is_personal or audience.is_private:

@@ -10,14 +10,14 @@ import numpy as np
 
 from accounts.models import User
 from inference.runtime import Floats
-from inference.tokens import both_ends
+from inference.tokens import truncate_middle
 from kos.tools import registry, usage, vectors
 from kos.tools.encoder import tool_encoder
-from kos.tools.types import Caller, Entry, Ranked
+from kos.tools.types import Caller, RankedTool, ToolInfo
 from kos.tools.vectors import RequestVectors, ToolFeatures
 from nlp.terms import query_terms
 
-FITS = 0.4  # below this score, a tool has little to do with the request
+MIN_FIT_SCORE = 0.4  # below this score, a tool has little to do with the request
 _COMPRESSED_ABOVE = 0.8
 _K1, _B = 1.2, 0.75
 # Chosen on the part of MetaTool that `evaluate_tools` leaves out.
@@ -31,7 +31,7 @@ _BREAK = re.compile(r"(?i)(?<=[.?!;])\s+|[\n。；，]|,\s+|\s+(?:and then|and a
 
 
 def _bm25(text: str, tools: Sequence[ToolFeatures]) -> Floats:
-    terms = set(query_terms(both_ends(text, vectors.REQUEST_EDGE)))
+    terms = set(query_terms(truncate_middle(text, vectors.REQUEST_EDGE)))
     shared = [terms & tool.terms.keys() for tool in tools]
     frequencies = Counter(term for own in shared for term in own)
     count = max(len(tools), 50)
@@ -55,7 +55,7 @@ def _similarity(requests: Floats, tools: Sequence[ToolFeatures], served: Sequenc
     return ((1 - _NEAREST_WEIGHT) * vectors.unit(centres) @ requests.T + _NEAREST_WEIGHT * nearest).T
 
 
-def _scores(texts: Sequence[str], entries: Sequence[Entry], user: User | None = None) -> Floats:
+def _scores(texts: Sequence[str], entries: Sequence[ToolInfo], user: User | None = None) -> Floats:
     """A row for each text and a column for each tool, from 0 to 1."""
     if not entries:
         return np.zeros((len(texts), 0))
@@ -72,13 +72,15 @@ def _scores(texts: Sequence[str], entries: Sequence[Entry], user: User | None = 
     return np.maximum(np.minimum(total, knee + (total - knee) * (1 - knee) / (1 + _KEYWORD_WEIGHT - knee)), 0)
 
 
-def rank(message: str, entries: Sequence[Entry], *, user: User | None = None, limit: int = 10) -> list[Ranked]:
+def rank(message: str, entries: Sequence[ToolInfo], *, user: User | None = None, limit: int = 10) -> list[RankedTool]:
     """Best first."""
     row = _scores([message], entries, user)[0]
-    return [Ranked(entries[index], round(float(row[index]), 4)) for index in np.argsort(-row, kind="stable")[:limit]]
+    return [
+        RankedTool(entries[index], round(float(row[index]), 4)) for index in np.argsort(-row, kind="stable")[:limit]
+    ]
 
 
-def entries_from(openai_tools: Iterable[Mapping[str, Any]]) -> list[Entry]:
+def entries_from(openai_tools: Iterable[Mapping[str, Any]]) -> list[ToolInfo]:
     """A client's own tools, with or without the wrapper `function`. Tools without a name are skipped."""
     entries = []
     for tool in openai_tools:
@@ -86,14 +88,14 @@ def entries_from(openai_tools: Iterable[Mapping[str, Any]]) -> list[Entry]:
         if isinstance(function, Mapping) and isinstance(name := function.get("name"), str) and name:
             description, parameters = function.get("description"), function.get("parameters")
             text = description if isinstance(description, str) else ""
-            entries.append(Entry(name, text, parameters if isinstance(parameters, Mapping) else {}, "client"))
+            entries.append(ToolInfo(name, text, parameters if isinstance(parameters, Mapping) else {}, "client"))
     return entries
 
 
-def steps_of(message: str) -> list[str]:
+def split_steps(message: str) -> list[str]:
     """Splits a message into clauses. One or two words stay with the clause before: "salt and pepper"."""
     steps: list[str] = []
-    for piece in filter(None, map(str.strip, _BREAK.split(both_ends(message, vectors.REQUEST_EDGE)))):
+    for piece in filter(None, map(str.strip, _BREAK.split(truncate_middle(message, vectors.REQUEST_EDGE)))):
         is_fragment = piece.isascii() and len(piece.split()) < 3
         if steps and (is_fragment or len(steps) == _MAX_STEPS):
             steps[-1] += f" {piece}"
@@ -103,11 +105,11 @@ def steps_of(message: str) -> list[str]:
 
 
 def _steps_and_whole(message: str) -> list[str]:
-    steps = steps_of(message)
+    steps = split_steps(message)
     return [*steps, message] if len(steps) > 1 else [message]
 
 
-def handful(
+def select_tools(
     caller: Caller,
     message: str,
     *,
@@ -116,7 +118,7 @@ def handful(
     session_domain: str = "",
     most: int = 8,
     likely: Mapping[str, float] | None = None,
-) -> list[Entry]:
+) -> list[ToolInfo]:
     """The best tools for each step of the message. `domain` filters; `focus` and `session_domain` only break ties.
 
     `likely` has the router's probabilities. A tool that the router is sure of comes first, whatever its domain, and the
@@ -132,7 +134,7 @@ def handful(
     return [*sure, *(entry for entry in ranked if entry.name not in names)][:_MAX_WHEN_SURE] if sure else ranked
 
 
-def _by_step(caller: Caller, message: str, domain: str, focus: str, session_domain: str) -> list[Entry]:
+def _by_step(caller: Caller, message: str, domain: str, focus: str, session_domain: str) -> list[ToolInfo]:
     """An unavailable tool is included only if it is the best for a step, so that the user can be told about it."""
     entries = registry.for_context(caller, domain=domain, include_unhealthy=True)
     if not entries:
@@ -141,19 +143,21 @@ def _by_step(caller: Caller, message: str, domain: str, focus: str, session_doma
         [focus, *_steps_and_whole(message)] if focus else _steps_and_whole(message), entries, caller.scope.user
     )
     if focus:
-        table = table[1:] + _TIE_BREAK * table[0] / max(table[0].max(), FITS)
+        table = table[1:] + _TIE_BREAK * table[0] / max(table[0].max(), MIN_FIT_SCORE)
     table = table + [_TIE_BREAK * (session_domain in entry.domains) for entry in entries]
     orders = np.argsort(-table, axis=1, kind="stable")
     firsts = [
-        column for row, column in enumerate(orders[:, 0]) if entries[column].available or table[row, column] >= FITS
+        column
+        for row, column in enumerate(orders[:, 0])
+        if entries[column].available or table[row, column] >= MIN_FIT_SCORE
     ]
     others = [column for column in orders[:, 1:].T.ravel() if entries[column].available]
     return [entries[column] for column in dict.fromkeys([*firsts, *others])]
 
 
-def served_by(message: str, entries: Sequence[Entry]) -> list[tuple[str, str]]:
+def served_by(message: str, entries: Sequence[ToolInfo]) -> list[tuple[str, str]]:
     """Each tool's name with the part of the message that it served."""
-    steps = steps_of(message)
+    steps = split_steps(message)
     if len(steps) < 2:
         return [(entry.name, message) for entry in entries]
     table = _scores([*steps, message], entries)

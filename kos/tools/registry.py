@@ -11,7 +11,7 @@ from accounts.models import User
 from kos.tools import breakers, catalog
 from kos.tools.catalog import Catalog, Latency
 from kos.tools.models import Tool
-from kos.tools.types import Arguments, Caller, Entry, ToolError, ToolSpec
+from kos.tools.types import Arguments, Caller, ToolError, ToolInfo, ToolSpec
 
 BUILT_IN: dict[str, ToolSpec] = {}  # filled by kos/apps.py
 _remote_spec: Callable[[Tool], ToolSpec]
@@ -29,7 +29,7 @@ def register_remote(spec_of: Callable[[Tool], ToolSpec]) -> None:
 
 @dataclass(frozen=True)
 class RegisteredTool:
-    entry: Entry  # says whether the tool is switched on and set up, but nothing about its health
+    entry: ToolInfo  # says whether the tool is switched on and set up, but nothing about its health
     row: Tool
     spec: ToolSpec
 
@@ -56,7 +56,7 @@ def _registered(rows: Catalog, tool: Tool) -> RegisteredTool:
     reason = spec.setup_hint()
     if not tool.enabled:
         reason = f"The tool {tool.name} is switched off. The operator can switch it on in the admin, under Tools."
-    entry = Entry(
+    entry = ToolInfo(
         tool.name,
         spec.description,
         spec.parameters,
@@ -86,49 +86,49 @@ def _health_problem(tool: RegisteredTool, latency: Latency | None) -> str:
     return ""
 
 
-def _with_health(tool: RegisteredTool, latency: Latency | None = None) -> Entry:
+def _with_health(tool: RegisteredTool, latency: Latency | None = None) -> ToolInfo:
     reason = tool.entry.reason or _health_problem(tool, latency)
     if reason == tool.entry.reason and latency is None:
         return tool.entry
     return replace(tool.entry, available=not reason, reason=reason, latency_ms=latency.median_ms if latency else None)
 
 
-def for_listing(user: User) -> list[Entry]:
+def for_listing(user: User) -> list[ToolInfo]:
     """All tools that this user may see, even those switched off, with their health and latency."""
     latencies = catalog.latencies.get()
     return [_with_health(tool, latencies.get(tool.row.name)) for tool in _visible(catalog.current.get(), user)]
 
 
-def for_classification(user: User) -> list[Entry]:
+def for_classification(user: User) -> list[ToolInfo]:
     """All tools that are switched on and that this user may use, available or not."""
     return [_with_health(tool) for tool in _visible(catalog.current.get(), user) if tool.row.enabled]
 
 
-def from_servers(user: User) -> list[Entry]:
+def from_servers(user: User) -> list[ToolInfo]:
     """The MCP tools among `for_classification`."""
     rows = catalog.current.get()
     tools = (tool for tool in rows.tools.values() if tool.server and tool.enabled and _is_allowed(rows, tool, user))
     return [_with_health(_registered(rows, tool)) for tool in tools]
 
 
-def for_operator(tool: Tool) -> Entry:
+def for_operator(tool: Tool) -> ToolInfo:
     """The entry of any row, whoever may use it."""
     if not tool.server and tool.name not in BUILT_IN:
-        return Entry(tool.name, tool.description, tool.parameters, "", False, "It is no longer part of Recollect.")
+        return ToolInfo(tool.name, tool.description, tool.parameters, "", False, "It is no longer part of Recollect.")
     entry = _with_health(_registered(catalog.current.get(), tool), catalog.latencies.get().get(tool.name))
     if tool.server and not tool.server.enabled:
         return replace(entry, available=False, reason="Its server is switched off.")
     return entry
 
 
-def get_entry(user: User, name: str) -> Entry:
+def get_entry(user: User, name: str) -> ToolInfo:
     entry = next((each for each in for_listing(user) if each.name == name), None)
     if entry is None:
         raise Http404("There is no such tool.")
     return entry
 
 
-def by_domain(user: User) -> dict[str, list[Entry]]:
+def by_domain(user: User) -> dict[str, list[ToolInfo]]:
     rows, entries = catalog.current.get(), for_classification(user)
     return {each.name: [entry for entry in entries if rows.belongs(entry.name, each.name)] for each in rows.domains}
 
@@ -140,7 +140,7 @@ def _can_write(caller: Caller) -> bool:
     return caller.may_write and (grant.can_write if grant else "/" not in name)
 
 
-def for_context(caller: Caller, *, domain: str = "", include_unhealthy: bool = False) -> list[Entry]:
+def for_context(caller: Caller, *, domain: str = "", include_unhealthy: bool = False) -> list[ToolInfo]:
     """The tools that suit this caller and domain. One that is not set up is included, so the user can be told how."""
     rows, latencies, can_write = catalog.current.get(), catalog.latencies.get(), _can_write(caller)
     is_known = any(each.name == domain for each in rows.domains)

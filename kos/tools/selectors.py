@@ -15,7 +15,7 @@ from core.cleaning import clean_text
 from core.ids import pk_of
 from kos.tools import calls, catalog, ranking, registry
 from kos.tools.models import CALL_PREFIX, Domain, ToolCall
-from kos.tools.types import Caller, Entry, Result
+from kos.tools.types import Caller, Result, ToolInfo
 
 VIEWS = ("all", "classification", "execution", "context")
 
@@ -79,7 +79,7 @@ def _session(caller: Caller) -> Mapping[str, Any]:
     return result.data
 
 
-def _view(scope: Scope, filters: ToolFilters) -> list[Entry]:
+def _view(scope: Scope, filters: ToolFilters) -> list[ToolInfo]:
     if filters.view in ("all", "classification"):
         if filters.workspace:
             raise ValidationError({"workspace": "Only the views `execution` and `context` depend on a workspace."})
@@ -94,7 +94,7 @@ def _view(scope: Scope, filters: ToolFilters) -> list[Entry]:
     return [each.entry for each in ranking.rank(focus, entries, user=scope.user, limit=len(entries))]
 
 
-def entries_for(scope: Scope, filters: ToolFilters) -> list[Entry]:
+def entries_for(scope: Scope, filters: ToolFilters) -> list[ToolInfo]:
     """A tool whose latency is not yet known passes any limit, or it would never be measured."""
     rows = catalog.current.get()
     names = [domain.name for domain in rows.domains]

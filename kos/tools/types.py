@@ -118,7 +118,7 @@ class ToolSpec:
 
 
 @dataclass(frozen=True)
-class Entry:
+class ToolInfo:
     """A tool as the registry lists it."""
 
     name: str  # valid as an OpenAI function name
@@ -139,8 +139,8 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Ranked:
-    entry: Entry
+class RankedTool:
+    entry: ToolInfo
     score: float
 
 

@@ -66,6 +66,6 @@ def learned(user: User | None, encoder: Encoder) -> Learned:
     return cached[1]
 
 
-def drop_held() -> None:
+def clear_cache() -> None:
     with _lock:
         _cache.clear()

@@ -14,10 +14,10 @@ from jsonschema.exceptions import best_match
 from referencing import Registry
 
 from core.cleaning import clean_json, clean_text
-from inference.tokens import both_ends
-from kos.tools.types import BadArguments, Entry, Result, ToolError
+from inference.tokens import truncate_middle
+from kos.tools.types import BadArguments, Result, ToolError, ToolInfo
 
-LONGEST_TEXT = 20_000  # characters of a result's text
+MAX_TEXT_LENGTH = 20_000  # characters of a result's text
 _MAX_JSON_LENGTH = 1_000_000  # characters of arguments, and roughly of a result's data
 _MAX_DATA_DEPTH = 30
 _MAX_DEPTH = 20
@@ -87,7 +87,7 @@ def _coerced(value: Any, schema: Any) -> Any:
 def _problem(error: ValidationError) -> str:
     error = best_match([error]) or error
     place = ".".join(map(str, error.absolute_path))[:100]
-    return f"{place}{': ' if place else ''}{both_ends(error.message, 120, ' … ')}"
+    return f"{place}{': ' if place else ''}{truncate_middle(error.message, 120, ' … ')}"
 
 
 def _signature(schema: Mapping[str, Any]) -> str:
@@ -108,7 +108,7 @@ def _as_json_object(arguments: object) -> dict[str, Any]:
     return cleaned
 
 
-def clean_arguments(tool: Entry, arguments: object) -> dict[str, Any]:
+def clean_arguments(tool: ToolInfo, arguments: object) -> dict[str, Any]:
     """Coerces obvious slips, such as "5" for 5. Raises ToolError, which says what to correct."""
     given, schema = _as_json_object(arguments), dict(tool.parameters)
     try:
@@ -130,7 +130,7 @@ def clean_arguments(tool: Entry, arguments: object) -> dict[str, Any]:
     return coerced
 
 
-def truncate(text: str, most: int = LONGEST_TEXT) -> str:
+def truncate(text: str, most: int = MAX_TEXT_LENGTH) -> str:
     note = f"\n\n[Cut: these are the first {most:,} of {len(text):,} characters.]" if len(text) > most else ""
     return clean_text(text[:most]) + note
 

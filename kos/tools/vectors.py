@@ -17,9 +17,9 @@ from core.cleaning import clean_text
 from inference.downloads import model_folder
 from inference.encoder import Encoder
 from inference.runtime import Floats
-from inference.tokens import both_ends
+from inference.tokens import truncate_middle
 from kos.tools.registry import BUILT_IN
-from kos.tools.types import Entry, ToolSpec
+from kos.tools.types import ToolInfo, ToolSpec
 from memories.indexing.entries import count_terms
 
 REQUEST_EDGE = 500  # characters read at each end of a request
@@ -83,7 +83,7 @@ def _parameter_words(schema: object) -> Iterator[str]:
                 yield from (choice for choice in choices[:_MAX_PARAMETERS] if isinstance(choice, str))
 
 
-def _text_of(tool: Entry | ToolSpec) -> _ToolText:
+def _text_of(tool: ToolInfo | ToolSpec) -> _ToolText:
     return (
         tool.name[:128],
         tool.description[:_MAX_TEXT_LENGTH],
@@ -125,7 +125,7 @@ def of_built_in(encoder: Encoder) -> dict[_ToolText, ToolFeatures]:
     return {each: _features(each, *own) for each, *own in zip(tool_texts, described, examples, strict=True)}
 
 
-def of_tools(encoder: Encoder, entries: Sequence[Entry]) -> list[ToolFeatures]:
+def of_tools(encoder: Encoder, entries: Sequence[ToolInfo]) -> list[ToolFeatures]:
     tool_texts = [*map(_text_of, entries)]
     found = dict(of_built_in(encoder))
     with _lock:
@@ -138,7 +138,7 @@ def of_tools(encoder: Encoder, entries: Sequence[Entry]) -> list[ToolFeatures]:
 
 
 def of_request(encoder: Encoder, text: str) -> Floats:
-    text = clean_text(both_ends(text, REQUEST_EDGE))
+    text = clean_text(truncate_middle(text, REQUEST_EDGE))
     key = hashlib.blake2b(f"{encoder.name}\n{text}".encode(), digest_size=16).digest()
     with _lock:
         vector = _requests.get(key)
@@ -149,6 +149,6 @@ def of_request(encoder: Encoder, text: str) -> Floats:
     return vector
 
 
-def drop_requests() -> None:
+def clear_request_cache() -> None:
     with _lock:
         _requests.clear()

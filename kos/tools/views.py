@@ -20,7 +20,7 @@ from accounts.authentication import user_of
 from core.cleaning import clean_text
 from kos.tools import calls, deletion, domains, execution, ranking, registry, selectors
 from kos.tools.models import ToolCall
-from kos.tools.types import MCP, Entry
+from kos.tools.types import MCP, ToolInfo
 
 _RECENT = 20
 _BEST = 5
@@ -31,7 +31,7 @@ _markdown = MarkdownIt("zero").enable(["list", "escape", "backticks", "fence", "
 
 @dataclass(frozen=True)
 class ToolCard:
-    entry: Entry
+    entry: ToolInfo
     state: str  # empty if the tool is ready
     example: str
     takes: list[tuple[str, bool, str]]  # each argument's name, whether it is required, and what it is
@@ -49,14 +49,14 @@ def _parameters(schema: Any) -> list[tuple[str, bool, str]]:
     return described
 
 
-def _card(entry: Entry) -> ToolCard:
+def _card(entry: ToolInfo) -> ToolCard:
     spec = registry.BUILT_IN.get(entry.name)
     trouble = "Not set up" if spec and spec.setup_hint() else "Not answering"
     state = "" if entry.available else trouble if entry.enabled else "Switched off"
     return ToolCard(entry, state, spec.examples[0] if spec and spec.examples else "", _parameters(entry.parameters))
 
 
-def _groups(entries: list[Entry]) -> list[dict[str, Any]]:
+def _groups(entries: list[ToolInfo]) -> list[dict[str, Any]]:
     """A problem that affects a whole service is shown once."""
     by_service = defaultdict(list)
     for entry in entries:
@@ -78,7 +78,7 @@ def _display(value: object) -> str:
 
 
 def _arguments(call: ToolCall) -> list[tuple[str, str]]:
-    return [(name, _display(value)) for name, value in calls.shown(call).items() if value != ""]
+    return [(name, _display(value)) for name, value in calls.display_arguments(call).items() if value != ""]
 
 
 @login_required
@@ -97,7 +97,7 @@ def tools(request: HttpRequest) -> HttpResponse:
         "ready": sum(entry.available for entry in entries),
         "count": len(entries),
         "asked": asked,
-        "best": [_card(each.entry) for each in best if each.score >= ranking.FITS],
+        "best": [_card(each.entry) for each in best if each.score >= ranking.MIN_FIT_SCORE],
         "domains": domains.all_domains(),
         "calls": [(call, _arguments(call)) for call in selectors.calls_of(user)[:_RECENT]],
     }

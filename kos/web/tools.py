@@ -41,7 +41,7 @@ async def _fetch(query: str) -> dict[str, Any]:
     )
     try:
         response = await transport.async_client().send(request, stream=True, follow_redirects=False)
-        body = await transport.read_within(response, _MAX_REPLY_LENGTH)
+        body = await transport.read_limited(response, _MAX_REPLY_LENGTH)
     except httpx2.ReadTimeout:
         raise ServiceDown("SearXNG did not answer in time.") from None
     except httpx2.HTTPError:

@@ -12,14 +12,14 @@ from rest_framework.response import Response
 
 from accounts.access import Scope
 from accounts.authentication import user_of
-from core.api.fields import Closed, Flag, Several, Text, Whole
+from core.api.fields import BoundedList, StrictBoolean, StrictInteger, StrictSerializer, Text
 from core.api.pagination import PageQuery, page, page_of
 from core.api.views import ApiView
 from kos.wiki import history, selectors, services, suggestions
 from kos.wiki.attributes import MAX_NAMES
-from kos.wiki.models import LONGEST_PATH, LONGEST_TITLE, Page
+from kos.wiki.models import MAX_PATH_LENGTH, MAX_TITLE_LENGTH, Page
 from kos.wiki.vault.export import write_vault
-from memories.api.fields import LONGEST_CONTENT, LONGEST_TOPIC, Moment, WorkspaceName
+from memories.api.fields import MAX_CONTENT_CHARS, MAX_TOPIC_CHARS, Moment, WorkspaceName
 from memories.api.views import scope_for
 from memories.ids import memory_id
 from transfer.api import zip_download
@@ -28,24 +28,28 @@ moment = Moment().to_representation
 
 
 def _names(help_text: str) -> serializers.ListField:
-    return Several(child=Text(max_length=LONGEST_TITLE), required=False, max_length=MAX_NAMES, help_text=help_text)
+    return BoundedList(
+        child=Text(max_length=MAX_TITLE_LENGTH), required=False, max_length=MAX_NAMES, help_text=help_text
+    )
 
 
 def _titles(help_text: str) -> serializers.ListField:
     return serializers.ListField(child=serializers.CharField(), help_text=help_text)
 
 
-class NewWikiPageSerializer(Closed):
-    title = Text(max_length=LONGEST_TITLE)
-    content = Text(required=False, allow_blank=True, trim_whitespace=False, max_length=LONGEST_CONTENT)
+class NewWikiPageSerializer(StrictSerializer):
+    title = Text(max_length=MAX_TITLE_LENGTH)
+    content = Text(required=False, allow_blank=True, trim_whitespace=False, max_length=MAX_CONTENT_CHARS)
     workspace = WorkspaceName()
     aliases = _names("Besides those in the front matter.")
     tags = _names("Besides those in the front matter, and #tags in the text.")
 
 
 class WikiEditSerializer(NewWikiPageSerializer):
-    version = Whole(required=False, help_text="The version being edited. If it is outdated, the status is 409.")
-    share_history = Flag(required=False, help_text="Shows its earlier versions to everyone who can read the page.")
+    version = StrictInteger(required=False, help_text="The version being edited. If it is outdated, the status is 409.")
+    share_history = StrictBoolean(
+        required=False, help_text="Shows its earlier versions to everyone who can read the page."
+    )
 
 
 class WikiNameSerializer(serializers.Serializer):
@@ -83,14 +87,14 @@ class WikiPageSerializer(WikiNameSerializer, WikiVersionSerializer):
     created_at = Moment()
 
 
-class WorkspaceQuery(Closed):
+class WorkspaceQuery(StrictSerializer):
     workspace = WorkspaceName()
 
 
 class WikiQuery(WorkspaceQuery, PageQuery):
-    title = Text(required=False, max_length=LONGEST_PATH, help_text="Or an alias, or a file's name, in any case.")
-    tag = Text(required=False, max_length=LONGEST_TITLE)
-    q = Text(required=False, allow_blank=True, max_length=LONGEST_TOPIC, help_text="The page holds every word.")
+    title = Text(required=False, max_length=MAX_PATH_LENGTH, help_text="Or an alias, or a file's name, in any case.")
+    tag = Text(required=False, max_length=MAX_TITLE_LENGTH)
+    q = Text(required=False, allow_blank=True, max_length=MAX_TOPIC_CHARS, help_text="The page holds every word.")
 
 
 class GraphQuery(WorkspaceQuery):
@@ -117,7 +121,7 @@ class WikiSuggestionSerializer(serializers.Serializer):
     excerpt = serializers.CharField()
 
 
-class NewWikiLinkSerializer(Closed):
+class NewWikiLinkSerializer(StrictSerializer):
     target = Text(max_length=40, help_text="A page's id.")
 
 

@@ -9,19 +9,19 @@ class WikiConfig(AppConfig):
         from accounts.models import Share, User
         from kos.wiki import attributes, deletion, export, linking, privacy, sync
         from kos.wiki.vault import importer
-        from memories import pages
+        from memories import wiki_hooks
         from memories.deletion import handlers
         from transfer.archive import sections
         from transfer.importer.batches import register_page_store
 
-        pages.register(attributes.describe, sync.keep)
+        wiki_hooks.register(attributes.page_metadata, sync.sync_pages)
         handlers.register(deletion.WikiHandler())
         register_page_store(importer.store_pages)
         for section in export.SECTIONS:
             sections.register(section)
-        post_migrate.connect(sync.adopt_strays, sender=self)
-        post_migrate.connect(linking.read_file_like_links, sender=self)
-        post_save.connect(privacy.follow_new_share, sender=Share)
-        post_delete.connect(privacy.follow_account_deletion, sender=User)
+        post_migrate.connect(sync.create_missing_pages, sender=self)
+        post_migrate.connect(linking.backfill_file_links, sender=self)
+        post_save.connect(privacy.on_share_created, sender=Share)
+        post_delete.connect(privacy.on_user_deleted, sender=User)
         for signal in (post_save, post_delete):
-            signal.connect(linking.follow_share, sender=Share)
+            signal.connect(linking.on_share_changed, sender=Share)

@@ -4,9 +4,9 @@ import posixpath
 import re
 from typing import Any
 
-from kos.wiki.models import LONGEST_TITLE
+from kos.wiki.models import MAX_TITLE_LENGTH
 from memories.models import MemoryType
-from memories.pages import Write
+from memories.wiki_hooks import Write
 from nlp.front_matter import read_front_matter, with_field
 from nlp.links import MARKDOWN_SUFFIX, Markdown
 from transfer.readers.drafts import as_name
@@ -20,7 +20,7 @@ _MAX_FIRST_WORDS_LENGTH = 60
 
 def _as_list(value: Any, separator: str = ",") -> list[str]:
     values = value if isinstance(value, list) else re.split(separator, value) if isinstance(value, str) else []
-    return [name for each in values if (name := as_name(each, LONGEST_TITLE))]
+    return [name for each in values if (name := as_name(each, MAX_TITLE_LENGTH))]
 
 
 def _tags(value: Any) -> list[str]:
@@ -31,7 +31,7 @@ def names_in_text(content: str) -> dict[str, list[str]]:
     """The aliases and tags in the front matter, plus the #tags in the text."""
     fields = read_front_matter(content)[0]
     prose = Markdown(content).prose if _TAG.search(content) else []
-    inline = [tag[:LONGEST_TITLE] for span in prose for tag in _TAG.findall(content, *span)]
+    inline = [tag[:MAX_TITLE_LENGTH] for span in prose for tag in _TAG.findall(content, *span)]
     return {
         "aliases": _as_list(fields.get("aliases") or fields.get("alias")),
         "tags": _tags(fields.get("tags") or fields.get("tag")) + inline,
@@ -39,7 +39,7 @@ def names_in_text(content: str) -> dict[str, list[str]]:
 
 
 def _front_matter_title(content: str) -> str:
-    return as_name(read_front_matter(content)[0].get("title"), LONGEST_TITLE)
+    return as_name(read_front_matter(content)[0].get("title"), MAX_TITLE_LENGTH)
 
 
 def heading_of(content: str) -> re.Match[str] | None:
@@ -54,7 +54,7 @@ def title_from(content: str, path: str = "") -> str:
     if len(first_words) > _MAX_FIRST_WORDS_LENGTH:
         first_words = first_words[:_MAX_FIRST_WORDS_LENGTH].rsplit(" ", 1)[0]
     found = _front_matter_title(content) or (heading[1] if heading and is_slug else "") or name or first_words
-    return as_name(found, LONGEST_TITLE) or "Untitled"
+    return as_name(found, MAX_TITLE_LENGTH) or "Untitled"
 
 
 def replace_title(content: str, old: str, new: str) -> str:
@@ -64,14 +64,14 @@ def replace_title(content: str, old: str, new: str) -> str:
     return with_field(content, "title", new) if _front_matter_title(content) not in ("", new) else content
 
 
-def describe(write: Write) -> dict[str, Any]:
+def page_metadata(write: Write) -> dict[str, Any]:
     """The metadata to store for a write. If the given title and the front matter disagree, the changed one wins."""
     memory, given = write.memory, dict(write.memory.metadata)
     if memory.type != MemoryType.PAGE:
         return {name: value for name, value in given.items() if name != "url"}
     before = write.before if write.before and write.before.type == MemoryType.PAGE else None
     old, old_text = (before.metadata, before.content) if before else ({}, "")
-    title, old_title = as_name(given.get("title"), LONGEST_TITLE), as_name(old.get("title"), LONGEST_TITLE)
+    title, old_title = as_name(given.get("title"), MAX_TITLE_LENGTH), as_name(old.get("title"), MAX_TITLE_LENGTH)
     if title in ("", old_title):
         restated = _front_matter_title(memory.content)
         title = restated if restated and restated != _front_matter_title(old_text) else old_title

@@ -65,7 +65,7 @@ class WikiHandler(DeletionHandler):
         importer.mark_files(deletion)
 
     def delete(self, memory_ids: list[int]) -> None:
-        sync.erase(memory_ids)
+        sync.delete_pages(memory_ids)
 
     def find_records(self, audience: Audience, filters: Filters, chosen: Collection[int]) -> Found:
         if not (wanted := wordings(filters)) or filters.type not in (None, MemoryType.PAGE):

@@ -6,38 +6,38 @@ from django.db.models import F
 from rest_framework import serializers
 
 from accounts.models import Share, User
-from core.api.fields import Closed, OneOf, Text, Whole
+from core.api.fields import StrictChoice, StrictInteger, StrictSerializer, Text
 from kos.wiki import linking, naming
-from kos.wiki.models import LONGEST_PATH, LONGEST_TITLE, Link, Page, Revision
+from kos.wiki.models import MAX_PATH_LENGTH, MAX_TITLE_LENGTH, Link, Page, Revision
 from kos.wiki.revisions import mark_of_version
-from memories.api.fields import LONGEST_CONTENT
+from memories.api.fields import MAX_CONTENT_CHARS
 from memories.deletion import tombstones
 from memories.ids import memory_id
-from memories.pages import Origin
+from memories.wiki_hooks import Origin
 from transfer.archive.records import MemoryId, Record, Time, Verbatim
 from transfer.archive.sections import Links, Section
 
 
-class _VersionRecord(Closed):
+class _VersionRecord(StrictSerializer):
     page = MemoryId()
-    version = Whole(min_value=1, max_value=2**30)
-    origin = OneOf(Origin.values)
+    version = StrictInteger(min_value=1, max_value=2**30)
+    origin = StrictChoice(Origin.values)
     updated_at = Time()
 
 
 class PageRecord(_VersionRecord):
-    path = Text(max_length=LONGEST_PATH)
+    path = Text(max_length=MAX_PATH_LENGTH)
 
 
 class RevisionRecord(_VersionRecord):
-    title = Text(max_length=LONGEST_TITLE)
-    content = Verbatim(2 * LONGEST_CONTENT)
+    title = Text(max_length=MAX_TITLE_LENGTH)
+    content = Verbatim(2 * MAX_CONTENT_CHARS)
 
 
-class HeldLinkRecord(Closed):
+class HeldLinkRecord(StrictSerializer):
     page = MemoryId()
     target = MemoryId()
-    names = serializers.ListField(child=Verbatim(2 * LONGEST_PATH), max_length=2)
+    names = serializers.ListField(child=Verbatim(2 * MAX_PATH_LENGTH), max_length=2)
 
 
 def _export_pages(user: User) -> Iterator[Record]:

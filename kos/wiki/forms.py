@@ -3,13 +3,13 @@ from typing import Any, cast
 from django import forms
 
 from kos.wiki.attributes import MAX_NAMES
-from kos.wiki.models import LONGEST_TITLE
+from kos.wiki.models import MAX_TITLE_LENGTH
 
 
 class PageForm(forms.Form):
-    title = forms.CharField(max_length=LONGEST_TITLE)
+    title = forms.CharField(max_length=MAX_TITLE_LENGTH)
     content = forms.CharField(required=False, strip=False)
-    aliases = forms.CharField(required=False, max_length=MAX_NAMES * LONGEST_TITLE)
+    aliases = forms.CharField(required=False, max_length=MAX_NAMES * MAX_TITLE_LENGTH)
     workspace = forms.ChoiceField(required=False, error_messages={"invalid_choice": "Choose one from the list."})
     version = forms.IntegerField(required=False)
     share_history = forms.BooleanField(required=False)

@@ -17,7 +17,7 @@ from kos.wiki import attributes, linking, naming, rename
 from kos.wiki.models import Link, Page, Revision
 from kos.wiki.naming import Names
 from kos.wiki.revisions import forget_versions
-from kos.wiki.services import edit_page, take_turn
+from kos.wiki.services import edit_page, lock_page
 
 _CONTEXT = 2  # lines on each side of a change
 _MAX_DIFF_LINES = 20_000
@@ -108,7 +108,7 @@ def _renamed_targets(scope: Scope, page: Page, text: str, written: datetime) -> 
 @transaction.atomic
 def restore(*, scope: Scope, page: Page, version: int) -> Page:
     """Saves an old text as a new version. The page keeps its title, and links follow pages renamed since."""
-    page = take_turn(scope, page)
+    page = lock_page(scope, page)
     old = get_version(scope, page, version)
     text = attributes.replace_title(old.content, old.title, page.title)
     renamed = _renamed_targets(scope, page, text, old.updated_at)

@@ -8,7 +8,7 @@ from django.db.models import Q
 
 from accounts.access import scope_of
 from accounts.models import Share, Workspace
-from accounts.moves import readers_of
+from accounts.move_checks import readers_of
 from kos.wiki.models import Link, Page
 from kos.wiki.naming import Names, PageResolver, lookup_names
 from nlp.links import MARKDOWN_SUFFIX, Markdown
@@ -72,14 +72,14 @@ def links_named(names: Iterable[str], workspace_ids: Iterable[int]) -> list[Link
     return list(links.select_related("source", "target"))
 
 
-def follow_share(*, instance: Share, **signal: Any) -> None:
+def on_share_changed(*, instance: Share, **signal: Any) -> None:
     """Resolves a member's links again when they gain or lose a workspace."""
     affected = Q(target=None) | Q(target__workspace=instance.workspace_id)
     links = Link.objects.filter(affected, source__workspace__owner=instance.user_id)
     resolve_and_save(links.select_related("source", "target"))
 
 
-def read_file_like_links(*, plan: Any = None, **signal: Any) -> None:
+def backfill_file_links(*, plan: Any = None, **signal: Any) -> None:
     """Adds the rows for links such as [[Report.pdf]], which had none before the migration 0002."""
     if any(
         (step.app_label, step.name, backwards) == ("wiki", "0002_revision_readers", False)

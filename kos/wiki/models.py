@@ -10,10 +10,10 @@ from django.utils.http import int_to_base36
 from accounts.models import User, Workspace
 from memories.ids import memory_pk
 from memories.models import Memory
-from memories.pages import Origin
+from memories.wiki_hooks import Origin
 
-LONGEST_TITLE = 200
-LONGEST_PATH = 600
+MAX_TITLE_LENGTH = 200
+MAX_PATH_LENGTH = 600
 
 
 def page_pk(public: str) -> int | None:
@@ -26,8 +26,8 @@ class Page(models.Model):
 
     memory = models.OneToOneField(Memory, models.CASCADE, primary_key=True, related_name="page")
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="pages")
-    title = models.CharField(max_length=LONGEST_TITLE)
-    path = models.CharField(max_length=LONGEST_PATH, help_text="Its file in a vault, less .md.")
+    title = models.CharField(max_length=MAX_TITLE_LENGTH)
+    path = models.CharField(max_length=MAX_PATH_LENGTH, help_text="Its file in a vault, less .md.")
     aliases = ArrayField(models.TextField(), default=list)
     tags = ArrayField(models.TextField(), default=list)
     names = ArrayField(models.TextField(), help_text="All that a link may call it, folded.")
@@ -68,7 +68,7 @@ class Revision(models.Model):
 
     page = models.ForeignKey(Page, models.CASCADE, related_name="revisions", db_index=False)
     version = models.PositiveIntegerField()
-    title = models.CharField(max_length=LONGEST_TITLE)
+    title = models.CharField(max_length=MAX_TITLE_LENGTH)
     content = models.TextField(blank=True)
     origin = models.CharField(max_length=16, choices=Origin)
     editor = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
 from itertools import count
 
-from kos.wiki.models import LONGEST_PATH, Page
+from kos.wiki.models import MAX_PATH_LENGTH, Page
 from nlp.links import MARKDOWN_SUFFIX, Reference
 
 Names = tuple[str, ...]
@@ -18,7 +18,7 @@ _BREAKS_A_LINK = re.compile(r"[\[\]|`]|#(?=\S)|\\$|^\.{0,2}/")
 
 
 def key(name: str) -> str:
-    folded = unicodedata.normalize("NFKC", name[:LONGEST_PATH]).casefold()[:LONGEST_PATH]
+    folded = unicodedata.normalize("NFKC", name[:MAX_PATH_LENGTH]).casefold()[:MAX_PATH_LENGTH]
     return MARKDOWN_SUFFIX.sub("", " ".join(folded.split()))
 
 
@@ -31,7 +31,7 @@ def file_name(title: str) -> str:
 
 def safe_path(path: str) -> str:
     parts = [file_name(part) for part in MARKDOWN_SUFFIX.sub("", path).split("/") if part.strip(" .")]
-    while len("/".join(parts)) > LONGEST_PATH - _MAX_FILE_NAME_BYTES - 20 and len(parts) > 1:
+    while len("/".join(parts)) > MAX_PATH_LENGTH - _MAX_FILE_NAME_BYTES - 20 and len(parts) > 1:
         del parts[0]
     return "/".join(parts) or "Untitled"
 

@@ -7,7 +7,7 @@ from django.db.models.expressions import RawSQL
 
 from accounts.access import Scope
 from accounts.models import Share, User, Workspace
-from accounts.moves import readers_of
+from accounts.move_checks import readers_of
 from kos.wiki.models import Page, Revision
 
 
@@ -21,13 +21,13 @@ def on_page_moved(page: Page, old_workspace_id: int) -> None:
         _restrict(readers[old_workspace_id], page=page.pk)
 
 
-def follow_new_share(*, instance: Share, created: bool, **signal: Any) -> None:
+def on_share_created(*, instance: Share, created: bool, **signal: Any) -> None:
     if created:
         readers = readers_of([instance.workspace_id])[instance.workspace_id]
         _restrict(readers - {instance.user_id}, page__workspace=instance.workspace_id)
 
 
-def follow_account_deletion(*, instance: User, **signal: Any) -> None:
+def on_user_deleted(*, instance: User, **signal: Any) -> None:
     """Deletes the revisions that only the deleted user could read."""
     Revision.objects.filter(readers=[instance.pk]).delete()
 
@@ -38,7 +38,7 @@ def share_page_history(*, scope: Scope, page: Page) -> None:
     page.revisions.visible_to(scope.user).update(readers=None)
 
 
-def open_history(*, workspace_id: int, user_id: int) -> None:
+def share_history_with(*, workspace_id: int, user_id: int) -> None:
     """Shows one member the versions that the workspace's owner can read. The caller must check ownership."""
     owner_id = Workspace.objects.get(pk=workspace_id).owner_id
     hidden = Revision.objects.filter(page__workspace=workspace_id, readers__contains=[owner_id])

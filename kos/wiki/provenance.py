@@ -3,28 +3,28 @@
 from collections.abc import Sequence
 
 from accounts.access import Scope
-from accounts.moves import readers_of
+from accounts.move_checks import readers_of
 from kos.wiki import naming
 from kos.wiki.models import Page
 from kos.wiki.selectors import pages_of
 from memories.deletion import leaks
 from memories.models import Memory
-from memories.pages import Origin
 from memories.retrieval.pipeline import Hit
 from memories.selectors import visible_memories
+from memories.wiki_hooks import Origin
 from nlp.links import Markdown
 from nlp.terms import query_terms
 
 _MIN_SHARED_TERMS = 3
 
 
-def repeated(scope: Scope, text: str, in_view: Sequence[Hit]) -> list[Memory]:
+def revealed_memories(scope: Scope, text: str, in_view: Sequence[Hit]) -> list[Memory]:
     """The memories in `in_view` that still exist and whose content the text reveals."""
     terms, read = {0: frozenset(query_terms(text))}, [hit.memory.pk for hit in in_view]
-    return [each for each in visible_memories(scope).filter(pk__in=read) if leaks.giving_away(each, terms, read)]
+    return [each for each in visible_memories(scope).filter(pk__in=read) if leaks.revealing_texts(each, terms, read)]
 
 
-def kept_from_readers(workspace_id: int, others: Sequence[Memory]) -> set[int]:
+def hidden_from_readers(workspace_id: int, others: Sequence[Memory]) -> set[int]:
     """The ids of the memories that some reader of the workspace may not read."""
     readers = readers_of({workspace_id, *(each.workspace_id for each in others)})
     return {each.pk for each in others if not readers[workspace_id] <= readers[each.workspace_id]}
@@ -47,6 +47,6 @@ def with_sources_line(scope: Scope, text: str, in_view: Sequence[Hit], sources: 
     return text.rstrip() + (", " if named else "\n\nSources: ") + ", ".join(links) + "\n"
 
 
-def is_only_a_models(page: Page) -> bool:
+def is_model_written(page: Page) -> bool:
     origins = {page.origin, *page.revisions.values_list("origin", flat=True)}
     return origins <= {Origin.MODEL, Origin.RENAME}

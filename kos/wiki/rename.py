@@ -6,13 +6,13 @@ from collections.abc import Iterable, Sequence
 from urllib.parse import quote
 
 from accounts.access import Scope
-from accounts.moves import readers_of
+from accounts.move_checks import readers_of
 from kos.wiki import linking, naming
 from kos.wiki.models import Link, Page
 from kos.wiki.naming import Names
 from memories.indexing import maintenance
-from memories.pages import Origin
 from memories.services import update_memory
+from memories.wiki_hooks import Origin
 from nlp.links import Markdown, Reference
 
 _MAX_EMBEDDED_INLINE = 10  # pages; more are left to the worker, because embedding here holds the workspace's lock
@@ -80,4 +80,4 @@ def rewrite_links(*, scope: Scope, page: Page, old_path: str) -> None:
                 scope=scope, memory=source.memory, changes=changes, origin=Origin.RENAME, embed=embed, forgets=False
             )
     if not embed:
-        maintenance.schedule_upkeep()
+        maintenance.schedule_maintenance()

@@ -9,7 +9,7 @@ from django.db.models import Q
 from accounts.access import Scope
 from accounts.audience import audience_of
 from core.ids import public_id
-from kos.wiki.models import LONGEST_TITLE, Page
+from kos.wiki.models import MAX_TITLE_LENGTH, Page
 from memories.deletion import forgetting, handlers, leaks, tombstones
 from nlp.terms import query_terms
 
@@ -27,7 +27,7 @@ def blank_out(page: Page, lost: Collection[str]) -> None:
 
     holding = {pk for field in ("title", "content") for pk in leaks.holding(page.revisions.all(), field, terms)}
     for revision in page.revisions.filter(pk__in=holding).iterator(20):
-        revision.title, revision.content = blanked(revision.title)[:LONGEST_TITLE], blanked(revision.content)
+        revision.title, revision.content = blanked(revision.title)[:MAX_TITLE_LENGTH], blanked(revision.content)
         revision.save(update_fields=["title", "content"])
 
 

@@ -6,20 +6,20 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 
-from accounts import moves
+from accounts import move_checks
 from accounts.access import Scope, scope_of, writable_workspace
 from accounts.models import User
 from core.cleaning import clean_text
 from kos.wiki import attributes, privacy
-from kos.wiki.models import LONGEST_TITLE, Page
+from kos.wiki.models import MAX_TITLE_LENGTH, Page
 from kos.wiki.naming import key
 from kos.wiki.selectors import get_page
-from memories.api.fields import LONGEST_CONTENT
+from memories.api.fields import MAX_CONTENT_CHARS
 from memories.deletion.forgetting import forget_memories
 from memories.indexing import entries
 from memories.models import Memory, MemoryType
-from memories.pages import Origin
 from memories.services import Draft, add_memories, update_memory
+from memories.wiki_hooks import Origin
 
 
 class Conflict(ValidationError):
@@ -28,24 +28,24 @@ class Conflict(ValidationError):
 
 def _clean_title(title: str) -> str:
     title = " ".join(clean_text(title).split())
-    if not 0 < len(title) <= LONGEST_TITLE:
-        raise ValidationError({"title": f"A title must have 1 to {LONGEST_TITLE} characters."})
+    if not 0 < len(title) <= MAX_TITLE_LENGTH:
+        raise ValidationError({"title": f"A title must have 1 to {MAX_TITLE_LENGTH} characters."})
     return title
 
 
 def _clean_content(content: str) -> str:
-    if len(content) > LONGEST_CONTENT:
-        raise ValidationError({"content": f"A page holds at most {LONGEST_CONTENT:,} characters."})
+    if len(content) > MAX_CONTENT_CHARS:
+        raise ValidationError({"content": f"A page holds at most {MAX_CONTENT_CHARS:,} characters."})
     return clean_text(content)
 
 
-def titled(workspace_id: int, title: str) -> list[Page]:
+def pages_titled(workspace_id: int, title: str) -> list[Page]:
     named = Page.objects.filter(workspace=workspace_id, names__contains=[key(title)])
     return [page for page in named if key(page.title) == key(title)]
 
 
 def _require_unique_title(workspace_id: int, title: str, page: Page | None = None) -> None:
-    if any(other != page for other in titled(workspace_id, title)):
+    if any(other != page for other in pages_titled(workspace_id, title)):
         problem = ValidationError("This workspace already has a page with that title.", "title_taken")
         raise Conflict({"title": problem})
 
@@ -71,7 +71,7 @@ def create_page(
     return get_page(scope_of(user), memory.public_id)
 
 
-def take_turn(scope: Scope, page: Page, *also: int) -> Page:
+def lock_page(scope: Scope, page: Page, *also: int) -> Page:
     """Checks write access, locks the workspaces until the transaction ends, and reloads the page."""
     scope.require_write(page.workspace_id)
     entries.lock_workspaces([page.workspace_id, *also])
@@ -98,8 +98,10 @@ def edit_page(
     A move that changes who can read the page needs `confirm`. New readers get its history only with `share_history`.
     """
     named = scope.find(workspace) if workspace else None
-    page = take_turn(scope, page, *([named.workspace_id] if named else []))
-    destination = moves.destination(scope, page.workspace_id, workspace, what="the page", confirm=confirm).workspace_id
+    page = lock_page(scope, page, *([named.workspace_id] if named else []))
+    destination = move_checks.destination(
+        scope, page.workspace_id, workspace, what="the page", confirm=confirm
+    ).workspace_id
     title = page.title if title is None else _clean_title(title)
     text = page.content if content is None else _clean_content(content)
     if title != page.title or destination != page.workspace_id:
@@ -124,7 +126,7 @@ def edit_page(
 
 @transaction.atomic
 def append_to_page(*, scope: Scope, page: Page, content: str, origin: Origin = Origin.PERSON) -> Page:
-    page = take_turn(scope, page)
+    page = lock_page(scope, page)
     return edit_page(
         scope=scope, page=page, content=f"{page.content.rstrip()}\n\n{content}".lstrip("\n"), origin=origin
     )

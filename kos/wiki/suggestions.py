@@ -12,7 +12,7 @@ from accounts.access import Scope
 from kos.wiki import naming, sections
 from kos.wiki.models import Page
 from kos.wiki.selectors import list_pages, neighbours_of, search_pages, visible_pages
-from kos.wiki.services import append_to_page, edit_page, take_turn
+from kos.wiki.services import append_to_page, edit_page, lock_page
 from nlp.english import STOP_WORDS
 from nlp.links import Markdown
 from nlp.terms import query_terms
@@ -104,7 +104,7 @@ def name_for(scope: Scope, source: Page, target: Page) -> str:
 @transaction.atomic
 def add_link(*, scope: Scope, source: Page, target: Page) -> Page:
     """Links the first mention of the target, or else adds it to a final "See also" line."""
-    source = take_turn(scope, source)
+    source = lock_page(scope, source)
     if source == target or source.links.filter(target=target).exists():
         return source
     content, name = source.content, name_for(scope, source, target)

@@ -13,8 +13,8 @@ from kos.wiki.models import Link, Page, Revision
 from memories.changes.detect import DOCUMENT_PREFIX
 from memories.indexing import entries
 from memories.models import Memory, MemoryType
-from memories.pages import Origin, Write
 from memories.services import update_memory
+from memories.wiki_hooks import Origin, Write
 
 
 class _PathAllocator:
@@ -56,8 +56,8 @@ def _save_revision(page: Page, content: str) -> None:
     page.version, page.updated_at = page.version + 1, timezone.now()
 
 
-def keep(writes: Sequence[Write], origin: Origin, scope: Scope | None) -> None:
-    erase([write.memory.pk for write in writes if write.memory.type != MemoryType.PAGE])
+def sync_pages(writes: Sequence[Write], origin: Origin, scope: Scope | None) -> None:
+    delete_pages([write.memory.pk for write in writes if write.memory.type != MemoryType.PAGE])
     writes = [write for write in writes if write.memory.type == MemoryType.PAGE]
     stored, paths = Page.objects.in_bulk([write.memory.pk for write in writes]), _PathAllocator()
     pages, moved, renamed, names = [], [], {}, set[str]()
@@ -113,7 +113,7 @@ def _save(pages: Sequence[Page]) -> None:
     Memory.objects.bulk_update([page.memory for page in without_url], ["metadata"], batch_size=200)
 
 
-def erase(memory_ids: list[int]) -> None:
+def delete_pages(memory_ids: list[int]) -> None:
     """Deletes the pages. Links to them resolve to another page of that name, or become missing links."""
     pages = Page.objects.filter(pk__in=memory_ids)
     if pages.exists():
@@ -122,7 +122,7 @@ def erase(memory_ids: list[int]) -> None:
         linking.resolve_and_save(Link.objects.filter(pk__in=incoming).select_related("source"))
 
 
-def adopt_strays(*, plan: Any = None, apps: Any = None, **signal: Any) -> None:
+def create_missing_pages(*, plan: Any = None, apps: Any = None, **signal: Any) -> None:
     """Creates pages, after a migration, for memories of the type `page` that predate the wiki."""
     if not plan or any(is_backwards for _, is_backwards in plan) or "wiki" not in apps.all_models:
         return

@@ -11,7 +11,7 @@ from kos.wiki import selectors, services
 from kos.wiki.models import Page
 from memories.deletion import forgetting
 from memories.models import MemoryType
-from memories.pages import Origin
+from memories.wiki_hooks import Origin
 
 KINDS = (Kind.PAGE_CREATED, Kind.PAGE_APPENDED, Kind.PAGE_REPLACED)
 _MAX_DIFF_LINES = 20_000
@@ -29,7 +29,7 @@ def version_of(page_id: int) -> int:
 
 def _lock_target(scope: Scope, effect: Effect) -> Page | None:
     page = selectors.visible_pages(scope).filter(pk=effect.target).first()
-    return services.take_turn(scope, page) if page and scope.can_write(page.workspace_id) else None
+    return services.lock_page(scope, page) if page and scope.can_write(page.workspace_id) else None
 
 
 def _text_at(page: Page, version: int) -> str | None:

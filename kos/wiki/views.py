@@ -9,7 +9,7 @@ from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from accounts import moves
+from accounts import move_checks
 from accounts.access import DEFAULT_WORKSPACE, Scope
 from accounts.decorators import scoped_page
 from core.cleaning import clean_text
@@ -17,13 +17,13 @@ from kos.wiki import history, naming, renderer, selectors, services
 from kos.wiki import suggestions as wiki_suggestions
 from kos.wiki.forms import PageForm
 from kos.wiki.models import Page, Revision
-from memories.api.fields import LONGEST_CONTENT, LONGEST_TOPIC
+from memories.api.fields import MAX_CONTENT_CHARS, MAX_TOPIC_CHARS
 
 _PAGE_SIZE, _MAX_RESULTS, _MAX_TAGS, _MAX_COMPLETIONS = 50, 30, 30, 8
 
 
 def _param(request: HttpRequest, name: str) -> str:
-    return clean_text(request.GET.get(name, ""))[:LONGEST_TOPIC].strip()
+    return clean_text(request.GET.get(name, ""))[:MAX_TOPIC_CHARS].strip()
 
 
 def _page_context(scope: Scope, page: Page) -> dict[str, Any]:
@@ -80,7 +80,7 @@ def _add_error(form: PageForm, error: Exception) -> None:
 
 @scoped_page
 def new(request: HttpRequest, scope: Scope) -> HttpResponse:
-    choices = moves.workspace_choices(scope)
+    choices = move_checks.workspace_choices(scope)
     if request.method != "POST":
         grant = scope.find(_param(request, "workspace"))
         initial = {"title": _param(request, "title"), "workspace": grant.name if grant else DEFAULT_WORKSPACE}
@@ -108,16 +108,16 @@ def _conflict(request: HttpRequest, scope: Scope, page: Page, form: PageForm) ->
 
 def _save(request: HttpRequest, scope: Scope, page: Page) -> HttpResponse:
     context, posted = _page_context(scope, page), request.POST.dict()
-    workspace, confirm = moves.move_in_form(posted)
+    workspace, confirm = move_checks.move_in_form(posted)
     typed = posted | {"workspace": workspace or context["place"]}
-    form = PageForm(typed, workspaces=moves.workspace_choices(scope, page.workspace_id))
+    form = PageForm(typed, workspaces=move_checks.workspace_choices(scope, page.workspace_id))
     if not form.is_valid():
         return _editor(request, form, 400 if context["can_write"] else 403, **context)
     edits: dict[str, Any] = form.edits(page.aliases) | {"workspace": workspace, "confirm": confirm}
     edits["share_history"] &= confirm
     try:
         return redirect(services.edit_page(scope=scope, page=page, **edits).url)
-    except moves.ReadersChange as move:
+    except move_checks.ReadersChange as move:
         return _editor(request, form, 409, **context, move=move, destination=workspace)
     except (ValidationError, PermissionDenied, Http404) as error:
         if "version" in getattr(error, "error_dict", ()):
@@ -138,12 +138,12 @@ def edit(request: HttpRequest, scope: Scope, id: str) -> HttpResponse:
     context = _page_context(scope, page)
     initial = {name: getattr(page, name) for name in ("title", "content", "version")}
     initial |= {"aliases": ", ".join(page.aliases), "workspace": context["place"]}
-    choices = moves.workspace_choices(scope, page.workspace_id)
+    choices = move_checks.workspace_choices(scope, page.workspace_id)
     return _editor(request, PageForm(initial=initial, workspaces=choices), **context)
 
 
 def _offer_new_page(request: HttpRequest, scope: Scope) -> HttpResponse:
-    choices = moves.workspace_choices(scope)
+    choices = move_checks.workspace_choices(scope)
     form = PageForm(request.POST.dict() | {"workspace": choices[0][0]}, workspaces=choices)
     form.add_error(None, "That page is gone, or is no longer shared with you. You can save your text as a new page.")
     return _editor(request, form, 404)
@@ -156,7 +156,7 @@ def preview(request: HttpRequest, scope: Scope) -> HttpResponse:
     grant = scope.find(request.POST.get("workspace") or DEFAULT_WORKSPACE)
     page = selectors.get_page(scope, page_id) if page_id else Page(workspace_id=grant.workspace_id if grant else 0)
     page.title = title
-    return HttpResponse(renderer.render(scope, page, content[:LONGEST_CONTENT]))
+    return HttpResponse(renderer.render(scope, page, content[:MAX_CONTENT_CHARS]))
 
 
 @scoped_page
@@ -174,7 +174,7 @@ def versions(request: HttpRequest, scope: Scope, id: str) -> HttpResponse:
     listing = Paginator(known, _PAGE_SIZE).get_page(request.GET.get("page"))
     values: dict[str, Any] = {"listing": listing, "shown": shown, "lines": history.changes_in(scope, page, shown)}
     if any(grant.is_shared for grant in scope.grants if grant.workspace_id == page.workspace_id):
-        members = moves.readers_of([page.workspace_id])[page.workspace_id]
+        members = move_checks.readers_of([page.workspace_id])[page.workspace_id]
         restricted = (each for each in known if isinstance(each, Revision) and each.readers is not None)
         values["private"] = {each.version for each in restricted if not members <= set(each.readers or ())}
     return render(request, "wiki/history.html", _page_context(scope, page) | values)

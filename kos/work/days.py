@@ -71,14 +71,14 @@ def read_day(words: str, today: date) -> date | None:
     return _parse_date(text, today)
 
 
-def day_named(words: str, today: date, field: str = "date") -> date:
+def require_day(words: str, today: date, field: str = "date") -> date:
     if day := read_day(words, today):
         return day
     problem = f"“{words[:60]}” is not a day. Use a date such as {today}, or today, tomorrow, Friday or 3 March."
     raise ValidationError({field: problem})
 
 
-def short(day: date, today: date) -> str:
+def format_day(day: date, today: date) -> str:
     return f"{day:%a} {day.day} {day:%b}" + (f" {day.year}" if abs((day - today).days) > 180 else "")
 
 
@@ -88,4 +88,4 @@ def relative_name(day: date, today: date) -> str:
 
 def plan_name(day: date, today: date) -> str:
     name = relative_name(day, today)
-    return f"{name}'s plan ({short(day, today)})" if name else f"the plan for {short(day, today)}"
+    return f"{name}'s plan ({format_day(day, today)})" if name else f"the plan for {format_day(day, today)}"

@@ -52,7 +52,7 @@ def _revealing(rows: QuerySet, field: str, batch: Sequence[int], to_delete: Sequ
         texts = {pk: frozenset(query_terms(text)) for pk, text, given in found if memory.pk in given}
         said = set(query_terms(memory.content))
         revealing |= {pk for pk, terms in texts.items() if 2 * len(terms & said) > len(terms) or not terms}
-        revealing |= leaks.giving_away(memory, texts, to_delete)
+        revealing |= leaks.revealing_texts(memory, texts, to_delete)
     return rows.filter(pk__in=revealing)
 
 
@@ -127,7 +127,7 @@ def _visible(audience: Audience, prefix: str) -> QuerySet:
     if model is Thread:
         return Thread.objects.filter(workspace__in=scope.workspace_ids)
     own: QuerySet = QuerySet(model).filter(user=scope.user)
-    return own if audience.is_told_the_plan else own.none()
+    return own if audience.may_see_plan else own.none()
 
 
 class WorkHandler(DeletionHandler):

@@ -6,7 +6,7 @@ from rest_framework import serializers
 
 from accounts.access import writable_workspace
 from accounts.models import User
-from core.api.fields import Closed, Flag, OneOf
+from core.api.fields import StrictBoolean, StrictChoice, StrictSerializer
 from kos.work import days, plans
 from kos.work.deletion import UNTITLED
 from kos.work.models import (
@@ -26,14 +26,14 @@ from transfer.archive.records import MemoryId, Record, Time, Verbatim, Workspace
 from transfer.archive.sections import Links, Section
 
 
-class DerivedRecord(Closed):
+class DerivedRecord(StrictSerializer):
     given = serializers.ListField(child=MemoryId())
 
 
 class ThreadRecord(DerivedRecord):
     workspace = Verbatim(100)
     title = Verbatim(MAX_TITLE_LENGTH)
-    status = OneOf(Status.values)
+    status = StrictChoice(Status.values)
     description = Verbatim(MAX_NOTE_LENGTH)
     created_at = Time()
     updated_at = Time()
@@ -45,8 +45,8 @@ class NoteRecord(DerivedRecord):
     thread = Verbatim(MAX_TITLE_LENGTH)
     thread_created_at = Time()
     text = Verbatim(MAX_NOTE_LENGTH)
-    is_own = Flag()
-    automatic = Flag()
+    is_own = StrictBoolean()
+    automatic = StrictBoolean()
     created_at = Time()
 
 
@@ -133,7 +133,7 @@ def _export_items(user: User) -> Iterator[Record]:
 
 def _restore_items(links: Links, records: Sequence[Record]) -> None:
     user = links.user
-    plans.take_turn(user)
+    plans.lock_plans(user)
     stored = Item.objects.filter(user=user)
     known = set(
         stored.filter(created_at__in=[each["created_at"] for each in records]).values_list("created_at", flat=True)

@@ -58,7 +58,7 @@ def best_matches(words: str, rows: Sequence[_T], text_of: Callable[[_T], str]) -
     return next((found for test in tests if (found := [row for row, terms in held if test(terms)])), [])
 
 
-def at_place(words: str, rows: Sequence[_T]) -> list[_T]:
+def at_position(words: str, rows: Sequence[_T]) -> list[_T]:
     """The row that "the second item" or "task 2" means, if there is one."""
     if not (found := POSITION.fullmatch(words)):
         return []

@@ -30,7 +30,7 @@ class Added:
     is_new: bool
 
 
-def take_turn(user: User) -> None:
+def lock_plans(user: User) -> None:
     """Locks the user's plans until the transaction ends, so that two requests cannot add the same item."""
     with connection.cursor() as cursor:
         cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended('plans', %s))", [user.pk])
@@ -56,7 +56,7 @@ def _delete(rows: Sequence[Item]) -> None:
 @transaction.atomic
 def add_items(*, user: User, day: date, items: Sequence[NewItem]) -> list[Added]:
     """Skips an item that the day already shows in the same state."""
-    take_turn(user)
+    lock_plans(user)
     plan, position = plan_for(user, day), last_position(user)
     shown = {(key(line.text), line.done): line for line in agenda(user, day).items}
     outcomes = []
@@ -84,7 +84,7 @@ def change_item(
     position: int | None = None,
 ) -> Line:
     """`position` counts from 0 in the day's list."""
-    take_turn(user)
+    lock_plans(user)
     line = get_line(user, day, id)
     row, *duplicates = line.rows
     if text is not None:
@@ -120,7 +120,7 @@ def _reorder(user: User, line: Line, position: int) -> None:
 
 @transaction.atomic
 def remove_item(*, user: User, day: date, id: str) -> Line:
-    take_turn(user)
+    lock_plans(user)
     line = get_line(user, day, id)
     _delete(line.rows)
     return line
@@ -129,7 +129,7 @@ def remove_item(*, user: User, day: date, id: str) -> Line:
 @transaction.atomic
 def clear_day(*, user: User, day: date) -> int:
     """Removes every item that the day shows, including those carried over. Returns their number."""
-    take_turn(user)
+    lock_plans(user)
     lines = agenda(user, day).items
     _delete([row for line in lines for row in line.rows])
     return len(lines)
@@ -138,5 +138,5 @@ def clear_day(*, user: User, day: date) -> int:
 @transaction.atomic
 def delete_plan(*, user: User, day: date) -> None:
     """Deletes the day's own items. Those carried over belong to their own days, and stay."""
-    take_turn(user)
+    lock_plans(user)
     Plan.objects.filter(user=user, date=day).delete()

@@ -51,7 +51,7 @@ def recent_threads(scope: Scope, *statuses: str) -> list[Thread]:
     )
 
 
-def threads_called(scope: Scope, words: str) -> list[Thread]:
+def find_threads(scope: Scope, words: str) -> list[Thread]:
     """The threads that best match an id or words of a title. Closed ones are returned only if no other matches."""
     if pk := pk_of("thread", words):
         return list(visible_threads(scope).filter(pk=pk)) or best_matches(words, recent_threads(scope), str)

@@ -9,7 +9,7 @@ from accounts.models import User
 from core.cleaning import clean_text
 from kos.work.matching import clean_field
 from kos.work.models import MAX_DOMAIN_LENGTH, MAX_TITLE_LENGTH, Session, Status
-from kos.work.selectors import State, state_of, threads_called
+from kos.work.selectors import State, find_threads, state_of
 
 
 def _upsert(user: User, **fields: Any) -> None:
@@ -26,7 +26,7 @@ def set_state(*, scope: Scope, focus: str | None = None, domain: str | None = No
     fields: dict[str, Any] = {}
     if focus is not None:
         focus = clean_field("focus", focus, MAX_TITLE_LENGTH, allow_blank=True)
-        named = threads_called(scope, focus) if focus else []
+        named = find_threads(scope, focus) if focus else []
         named = [each for each in named if each.status != Status.CLOSED or focus == each.public_id]
         thread = named[0] if len(named) == 1 else None
         # Store no copy of the title, so that the focus follows a rename and leaks nothing once a share ends.
@@ -39,7 +39,7 @@ def set_state(*, scope: Scope, focus: str | None = None, domain: str | None = No
     return state_of(scope)
 
 
-def note_domain(*, user: User, domain: str) -> None:
+def record_domain(*, user: User, domain: str) -> None:
     """Stores the domain that a request was classified as, if it has changed."""
     if is_bound(user):
         return

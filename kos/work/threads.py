@@ -8,7 +8,7 @@ from django.db import transaction
 from django.http import Http404
 from django.utils import timezone
 
-from accounts import moves
+from accounts import move_checks
 from accounts.access import Scope, scope_of, writable_workspace
 from accounts.models import User
 from core.cleaning import clean_text
@@ -106,7 +106,7 @@ def change_thread(
 def _move(user: User, thread: Thread, workspace: str, confirm: bool) -> None:
     count = thread.notes.filter(automatic=False).count()
     what = "the thread" + f" and its {count:,} note{'s' * (count > 1)}" * bool(count)
-    target = moves.destination(scope_of(user), thread.workspace_id, workspace, what=what, confirm=confirm)
+    target = move_checks.destination(scope_of(user), thread.workspace_id, workspace, what=what, confirm=confirm)
     if target.workspace_id != thread.workspace_id:
         thread.workspace_id = target.workspace_id
         # Automatic notes name things in the old workspace.
@@ -165,7 +165,7 @@ def _find_thread(scope: Scope, message: str, may_use_focus: bool) -> Thread | No
 
 
 @transaction.atomic
-def note_progress(*, caller: Caller, message: str, changes: Sequence[Change]) -> list[Change]:
+def log_progress(*, caller: Caller, message: str, changes: Sequence[Change]) -> list[Change]:
     """Logs a workflow's changes on the active thread that the message names, or else on the one in focus."""
     logged = list(dict.fromkeys(change for change in changes if change.kind in _NOUNS))[:_MAX_LOGGED_CHANGES]
     if not (logged and caller.may_write):

@@ -36,7 +36,7 @@ def recording_plan(caller: Caller, days: Collection[date]) -> Iterator[None]:
     items = Item.objects.filter(user=caller.scope.user).select_related("plan")
     watched = Q(done_on=None) | Q(done_on__in=days) | Q(plan__date__in=days)
     with transaction.atomic():
-        plans.take_turn(caller.scope.user)
+        plans.lock_plans(caller.scope.user)
         before = items.filter(watched).in_bulk()
         yield
         after = items.filter(watched | Q(pk__in=before)).in_bulk()
@@ -53,7 +53,7 @@ def undo_item(scope: Scope, effect: Effect) -> bool:
     user, before = scope.user, effect.before
     if effect.user_id != user.pk:
         return False
-    plans.take_turn(user)
+    plans.lock_plans(user)
     item = Item.objects.filter(user=user, pk=effect.target).select_related("plan").first()
     if item is None and before is None:
         return True

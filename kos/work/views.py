@@ -9,7 +9,7 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from accounts import moves
+from accounts import move_checks
 from accounts.access import DEFAULT_WORKSPACE, Scope
 from accounts.decorators import scoped_page
 from core.cleaning import clean_text
@@ -39,7 +39,7 @@ def _change_plan(request: HttpRequest, scope: Scope, posted: dict[str, str], day
         case "reword":
             plans.change_item(user=user, day=day, id=id, text=posted.get("text", ""))
         case "move":
-            line = plans.change_item(user=user, day=day, id=id, to=days.day_named(posted.get("to", ""), today))
+            line = plans.change_item(user=user, day=day, id=id, to=days.require_day(posted.get("to", ""), today))
             messages.info(request, f"Moved “{line.text}” to {days.plan_name(line.day, today)}.")
         case "place" if posted.get("position", "").isdecimal():
             plans.change_item(user=user, day=day, id=id, position=int(posted["position"][:9]))
@@ -53,7 +53,10 @@ def _change_plan(request: HttpRequest, scope: Scope, posted: dict[str, str], day
 
 def _threads_context(scope: Scope, rows: list[Thread]) -> dict[str, Any]:
     grants = {grant.workspace_id: grant for grant in scope.grants}
-    return {"threads": [(row, grants[row.workspace_id]) for row in rows], "workspaces": moves.workspace_choices(scope)}
+    return {
+        "threads": [(row, grants[row.workspace_id]) for row in rows],
+        "workspaces": move_checks.workspace_choices(scope),
+    }
 
 
 def _existing_workspace(scope: Scope, workspace: str | None) -> str | None:
@@ -119,7 +122,7 @@ def _change_thread(request: HttpRequest, scope: Scope, posted: dict[str, str], t
         case "unnote":
             threads.delete_note(user=user, thread=thread, id=posted.get("note", ""))
         case "edit":
-            workspace, confirm = moves.move_in_form(posted)
+            workspace, confirm = move_checks.move_in_form(posted)
             fields: dict[str, Any] = {name: posted.get(name) for name in ("title", "description", "seen")}
             fields |= {"workspace": _existing_workspace(scope, workspace), "confirm": confirm}
             fields["share_history"] = confirm and "share_history" in posted
@@ -144,7 +147,7 @@ def one_thread(request: HttpRequest, scope: Scope, id: str) -> HttpResponse:
     if request.method == "POST":
         try:
             return redirect(_change_thread(request, scope, posted, thread))
-        except moves.ReadersChange as question:
+        except move_checks.ReadersChange as question:
             move = question
         except threads.StaleEdit:
             is_stale = True
@@ -154,7 +157,7 @@ def one_thread(request: HttpRequest, scope: Scope, id: str) -> HttpResponse:
         "tab": "threads",
         "thread": thread,
         "grant": grant,
-        "workspaces": moves.workspace_choices(scope, thread.workspace_id),
+        "workspaces": move_checks.workspace_choices(scope, thread.workspace_id),
         "typed": posted or {"title": thread.title, "description": thread.description, "workspace": grant.name},
         "move": move,
         "is_stale": is_stale,

@@ -13,7 +13,7 @@ from accounts import sharing
 from accounts.access import scope_of
 from accounts.authentication import user_of
 from accounts.models import Share, User, Workspace
-from core.api.fields import Closed, Flag, OneOf, Text
+from core.api.fields import StrictBoolean, StrictChoice, StrictSerializer, Text
 from core.api.pagination import PageQuery, page, page_of
 from core.api.views import ApiView
 from core.cleaning import clean_text
@@ -22,15 +22,15 @@ from memories.api.fields import Moment
 
 
 @extend_schema_field(OpenApiTypes.STR)
-class Access(OneOf):
+class Access(StrictChoice):
     def get_attribute(self, share: Share) -> str:
         return "write" if share.can_write else "read"
 
 
-class ShareSerializer(Closed):
+class ShareSerializer(StrictSerializer):
     user = Text(max_length=150, help_text="A username.")
     access = Access(["read", "write"], required=False, help_text="read, which is the default, or write.")
-    can_write = Flag(required=False, help_text="The same, as a flag.")
+    can_write = StrictBoolean(required=False, help_text="The same, as a flag.")
 
     def validate(self, fields: dict[str, Any]) -> dict[str, Any]:
         can_write = fields["access"] == "write" if "access" in fields else fields.get("can_write", False)
@@ -46,7 +46,7 @@ class WorkspaceContentsSerializer(serializers.Serializer):
     threads = serializers.IntegerField()
 
 
-class WorkspaceSerializer(Closed):
+class WorkspaceSerializer(StrictSerializer):
     id = serializers.CharField(read_only=True)
     name = Text(max_length=100, help_text="Someone else's is named owner/name.")
     owner = serializers.CharField(read_only=True)
@@ -57,7 +57,7 @@ class WorkspaceSerializer(Closed):
     created_at = Moment(read_only=True)
 
 
-class WorkspaceDeletionSerializer(Closed):
+class WorkspaceDeletionSerializer(StrictSerializer):
     confirm = Text(required=False, max_length=100, help_text="Its name. It may also be sent in the body.")
 
 

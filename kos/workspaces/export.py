@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 
 from accounts.models import Share, User
-from core.api.fields import Closed, Flag
+from core.api.fields import StrictBoolean, StrictSerializer
 from transfer.archive.records import Record, Verbatim
 from transfer.archive.sections import Links, Section
 
 
-class ShareRecord(Closed):
+class ShareRecord(StrictSerializer):
     workspace = Verbatim(100)
     user = Verbatim(150)
-    can_write = Flag()
+    can_write = StrictBoolean()
 
 
 def _export(user: User) -> Iterator[Record]:

@@ -10,7 +10,7 @@ from accounts.access import DEFAULT_WORKSPACE, Scope
 from accounts.decorators import scoped_page
 from accounts.models import User
 from core.errors import error_text
-from kos.wiki.privacy import open_history
+from kos.wiki.privacy import share_history_with
 from kos.work.views import UNKNOWN_ACTION, posted_fields
 from kos.workspaces import deletion, selectors
 from memories.deletion.forgetting import BACKUPS
@@ -30,7 +30,7 @@ def _change(user: User, posted: dict[str, str]) -> str:
             can_write = posted.get("access") == "write"
             share, _ = sharing.share(user=user, workspace=workspace, guest=guest, can_write=can_write)
             if posted.get("history"):
-                open_history(workspace_id=workspace.pk, user_id=share.user_id)
+                share_history_with(workspace_id=workspace.pk, user_id=share.user_id)
             return f"{share.user} can now {'read and write' if can_write else 'read'} “{workspace.name}”."
         case "revoke":
             sharing.revoke(user=user, workspace=workspace, guest=guest)

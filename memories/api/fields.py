@@ -13,9 +13,9 @@ from rest_framework import serializers
 from core.api.fields import Text
 from nlp.dates import EARLIEST, LATEST, find_period, midnight
 
-LONGEST_CONTENT = 1_000_000
-LONGEST_QUERY = 50_000
-LONGEST_TOPIC = 1000
+MAX_CONTENT_CHARS = 1_000_000
+MAX_QUERY_CHARS = 50_000
+MAX_TOPIC_CHARS = 1000
 
 
 @extend_schema_field(OpenApiTypes.DATETIME)
@@ -76,4 +76,4 @@ class WorkspaceName(Text):
 
 class QueryText(Text):
     def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**kwargs, max_length=LONGEST_QUERY)
+        super().__init__(**kwargs, max_length=MAX_QUERY_CHARS)

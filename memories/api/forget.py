@@ -8,11 +8,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.audience import Audience, audience_of
-from core.api.fields import Flag, Metadata, Several, Text, Whole
+from core.api.fields import BoundedList, Metadata, StrictBoolean, StrictInteger, Text
 from core.api.views import ApiView
 from core.cleaning import clean_text
-from memories.api.fields import LONGEST_TOPIC, Moment
-from memories.api.serializers import MOST_MEMORIES, FilterSerializer, MemorySerializer, present_memories
+from memories.api.fields import MAX_TOPIC_CHARS, Moment
+from memories.api.serializers import MAX_MEMORIES, FilterSerializer, MemorySerializer, present_memories
 from memories.api.views import scope_for
 from memories.deletion import offers, previews, records
 from memories.deletion.forgetting import BACKUPS
@@ -31,19 +31,23 @@ class Changed(exceptions.APIException):
 
 
 class ForgetSerializer(FilterSerializer):
-    query = Text(required=False, max_length=LONGEST_TOPIC, help_text="A subject, sought by words and by meaning.")
-    q = Text(required=False, max_length=LONGEST_TOPIC, help_text="The text holds every word.")
+    query = Text(required=False, max_length=MAX_TOPIC_CHARS, help_text="A subject, sought by words and by meaning.")
+    q = Text(required=False, max_length=MAX_TOPIC_CHARS, help_text="The text holds every word.")
     metadata = Metadata(required=False, help_text="Each key has that value. `metadata.KEY` works too.")
-    everything = Flag(required=False, help_text="All in your own workspaces.")
+    everything = StrictBoolean(required=False, help_text="All in your own workspaces.")
     token = Text(required=False, max_length=100, help_text="From a preview. Deletes what is ticked in it.")
-    ids = Several(
+    ids = BoundedList(
         child=Text(max_length=100),
         required=False,
-        max_length=10 * MOST_MEMORIES,
+        max_length=10 * MAX_MEMORIES,
         help_text="With a token: tick just these. Alone: preview these memories.",
     )
-    preview = Flag(required=False, help_text="With a token: show it again, with those ticks, and delete nothing.")
-    offset = Whole(required=False, min_value=0, max_value=10**9, help_text="With `preview`: where its lists start.")
+    preview = StrictBoolean(
+        required=False, help_text="With a token: show it again, with those ticks, and delete nothing."
+    )
+    offset = StrictInteger(
+        required=False, min_value=0, max_value=10**9, help_text="With `preview`: where its lists start."
+    )
 
     def to_internal_value(self, data: Any) -> dict[str, Any]:
         named = [name for name in data if name.startswith("metadata.")] if isinstance(data, dict) else []
@@ -147,7 +151,7 @@ class Forget(ApiView):
                 offers.set_ticks(offer, body["ids"])
         else:
             return Response(self._delete(audience, body))
-        return Response(_present(audience, previews.preview(audience, offer, body.get("offset", 0), MOST_MEMORIES)))
+        return Response(_present(audience, previews.preview(audience, offer, body.get("offset", 0), MAX_MEMORIES)))
 
     def _delete(self, audience: Audience, body: dict[str, Any]) -> dict[str, Any]:
         try:

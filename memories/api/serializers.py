@@ -5,15 +5,15 @@ from typing import Any
 from rest_framework import serializers
 
 from accounts.access import Scope
-from core.api.fields import Closed, Flag, Metadata, OneOf, Text
+from core.api.fields import Metadata, StrictBoolean, StrictChoice, StrictSerializer, Text
 from core.api.pagination import PageQuery
 from core.cleaning import clean_text
-from memories.api.fields import LONGEST_CONTENT, LONGEST_TOPIC, Moment, WorkspaceName
+from memories.api.fields import MAX_CONTENT_CHARS, MAX_TOPIC_CHARS, Moment, WorkspaceName
 from memories.branches import Tree
 from memories.ids import conversation_id, memory_id
 from memories.models import Conversation, Memory, MemoryType
 
-MOST_MEMORIES = 1000
+MAX_MEMORIES = 1000
 MAX_MESSAGES = 20_000
 STORED_ROLES = ("user", "assistant", "tool")
 ROLES = (*STORED_ROLES, "system", "developer")
@@ -24,8 +24,8 @@ def _optional(max_length: int) -> Text:
     return Text(required=False, allow_null=True, max_length=max_length)
 
 
-class _ContentSerializer(Closed):
-    content = Text(max_length=LONGEST_CONTENT, trim_whitespace=False)
+class _ContentSerializer(StrictSerializer):
+    content = Text(max_length=MAX_CONTENT_CHARS, trim_whitespace=False)
     timestamp = Moment(required=False, allow_null=True, help_text="Now, if not given.")
     metadata = Metadata(required=False, allow_null=True)
     external_id = _optional(255)
@@ -37,16 +37,18 @@ class _ContentSerializer(Closed):
 
 class MemorySerializer(_ContentSerializer):
     id = serializers.CharField(read_only=True)
-    type = OneOf(MemoryType.values, required=False)
+    type = StrictChoice(MemoryType.values, required=False)
     workspace = WorkspaceName()
     conversation = serializers.CharField(read_only=True, allow_null=True)
-    role = OneOf(STORED_ROLES, required=False, allow_null=True)
-    anchor = Flag(required=False, help_text="Always put before the model. Detected from the text, if not given.")
+    role = StrictChoice(STORED_ROLES, required=False, allow_null=True)
+    anchor = StrictBoolean(
+        required=False, help_text="Always put before the model. Detected from the text, if not given."
+    )
     superseded_by = serializers.CharField(read_only=True, allow_null=True)
 
 
 class MemoryChangeSerializer(MemorySerializer):
-    keep_version = Flag(
+    keep_version = StrictBoolean(
         required=False, help_text="Keep the old text as an earlier version. If not, the removed words are forgotten."
     )
 
@@ -74,9 +76,9 @@ def present_memories(memories: list[Memory], scope: Scope) -> list[dict[str, Any
     return [present_memory(memory, workspaces) for memory in memories]
 
 
-class FilterSerializer(Closed):
+class FilterSerializer(StrictSerializer):
     workspace = WorkspaceName()
-    type = OneOf(MemoryType.values, required=False, allow_null=True)
+    type = StrictChoice(MemoryType.values, required=False, allow_null=True)
     date_from = Moment(required=False, allow_null=True, help_text="Inclusive.")
     date_to = Moment(at_end=True, required=False, allow_null=True, help_text="Inclusive.")
 
@@ -87,7 +89,7 @@ class FilterSerializer(Closed):
 
 
 class MemoryQuery(FilterSerializer, PageQuery):
-    q = Text(required=False, allow_blank=True, max_length=LONGEST_TOPIC, help_text="The text holds every word.")
+    q = Text(required=False, allow_blank=True, max_length=MAX_TOPIC_CHARS, help_text="The text holds every word.")
     external_id = Text(required=False, max_length=255)
 
     def to_internal_value(self, data: Any) -> dict[str, Any]:
@@ -105,11 +107,11 @@ class ConversationQuery(PageQuery):
 
 
 class MessageSerializer(_ContentSerializer):
-    role = OneOf(ROLES, help_text="System and developer messages are not stored.")
-    content = Text(max_length=LONGEST_CONTENT, trim_whitespace=False, allow_blank=True, help_text="Skipped if empty.")
+    role = StrictChoice(ROLES, help_text="System and developer messages are not stored.")
+    content = Text(max_length=MAX_CONTENT_CHARS, trim_whitespace=False, allow_blank=True, help_text="Skipped if empty.")
 
 
-class NewConversationSerializer(Closed):
+class NewConversationSerializer(StrictSerializer):
     external_id = _optional(255)
     title = Text(required=False, allow_null=True, allow_blank=True, max_length=500)
     workspace = WorkspaceName()
@@ -139,7 +141,7 @@ class SavedTranscriptSerializer(TranscriptSerializer):
     skipped = serializers.IntegerField(help_text="How many were empty, or system or developer messages.")
 
 
-class RenameSerializer(Closed):
+class RenameSerializer(StrictSerializer):
     title = Text(allow_blank=True, max_length=500)
 
 

@@ -11,7 +11,7 @@ from core.api.pagination import PageQuery, page, page_of
 from core.api.views import ApiView
 from memories import selectors
 from memories.api.serializers import (
-    MOST_MEMORIES,
+    MAX_MEMORIES,
     ConversationQuery,
     ConversationSerializer,
     MemoryChangeSerializer,
@@ -63,8 +63,8 @@ class Memories(ApiView):
     def post(self, request: Request) -> Response:
         """Store one memory, or a list of up to 1,000: all or none. They are searchable when this returns."""
         is_list = isinstance(request.data, list)
-        if is_list and not 0 < len(request.data) <= MOST_MEMORIES:
-            raise ValidationError(f"A list must hold 1 to {MOST_MEMORIES:,} memories, not {len(request.data):,}.")
+        if is_list and not 0 < len(request.data) <= MAX_MEMORIES:
+            raise ValidationError(f"A list must hold 1 to {MAX_MEMORIES:,} memories, not {len(request.data):,}.")
         given = self.read(MemorySerializer, many=True) if is_list else [self.read(MemorySerializer)]
         memories = add_memories(user=user_of(request), drafts=[Draft(**fields) for fields in given])
         stored = present_memories(memories, scope_for(request))

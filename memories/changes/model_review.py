@@ -12,7 +12,7 @@ from django.template.loader import render_to_string
 from inference import metering
 from inference.llm import client
 from inference.llm.errors import EmptyReply
-from inference.tokens import both_ends
+from inference.tokens import truncate_middle
 from memories.changes import links
 from memories.indexing import entries
 from memories.models import Memory, Pair
@@ -29,7 +29,7 @@ def _unasked() -> QuerySet[Pair]:
 
 
 def _line(memory: Memory) -> str:
-    return " ".join(both_ends(memory.content, _MAX_CHARS // 2, " […] ").split())
+    return " ".join(truncate_middle(memory.content, _MAX_CHARS // 2, " […] ").split())
 
 
 def _agrees(pair: Pair) -> bool:

@@ -23,7 +23,7 @@ from nlp.terms import words
 
 WEIGHTS = Path(__file__).with_name("overtaking.json")
 LIKELY = 0.4
-_LONGEST = 2000  # characters of a question
+_MAX_LENGTH = 2000  # characters of a question
 _YES_OR_NO = re.compile(r"\W*(?:do|does|am|is|are|have|has|can)\b", re.IGNORECASE)
 _WHEN = re.compile(r"\W*(?:when|what (?:time|day|date))\b", re.IGNORECASE)
 
@@ -65,7 +65,7 @@ def served_weights() -> dict[str, float]:
 
 
 def _terms(text: str) -> Terms:
-    return terms_in(words(text[:_LONGEST]))
+    return terms_in(words(text[:_MAX_LENGTH]))
 
 
 def _says(shape: str, text: str) -> bool:

@@ -64,7 +64,7 @@ def repeating_replies(to_delete: DeletionSet) -> set[int]:
             below = (each for each in later if (message.position or 0) in above[each.pk])
             replies = {each.pk: terms[each.pk] for each in below if _may_repeat(each, message)}
             for wording in (message, *earlier[message.pk]):
-                found |= leaks.giving_away(wording, replies, to_delete)
+                found |= leaks.revealing_texts(wording, replies, to_delete)
     return found
 
 
@@ -92,7 +92,7 @@ def effects(plan: Plan) -> Iterator[Effect]:
 def _gives_away(title: str, message_ids: Sequence[int], to_delete: DeletionSet) -> bool:
     terms = {0: frozenset(query_terms(title))}
     messages = Memory.objects.filter(pk__in=among(message_ids)).defer("metadata")
-    return bool(title) and any(leaks.giving_away(message, terms, to_delete) for message in messages)
+    return bool(title) and any(leaks.revealing_texts(message, terms, to_delete) for message in messages)
 
 
 def repair_heads(conversation_ids: Sequence[int]) -> None:

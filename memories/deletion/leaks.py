@@ -111,7 +111,7 @@ def has_revealing_terms(text: str, lost: set[str]) -> bool:
     )
 
 
-def giving_away(memory: Memory, texts: Mapping[int, frozenset[str]], to_delete: Sequence[int]) -> set[int]:
+def revealing_texts(memory: Memory, texts: Mapping[int, frozenset[str]], to_delete: Sequence[int]) -> set[int]:
     """The keys of the texts, given as their terms, that repeat most of the memory, or words that only it had."""
     wording = _Wording.of(memory)
     shared = {key: common for key, terms in texts.items() if (common := terms & wording.terms)}
@@ -169,7 +169,7 @@ def revealing(rows: QuerySet, field: str, memories: QuerySet[Memory], to_delete:
         return set()
     if len(few) <= _MANY:
         texts = _terms_of(rows.filter(_may_share_a_word(field, [memory.content for memory in few])), field)
-        return {pk for memory in few for pk in giving_away(memory, texts, to_delete)}
+        return {pk for memory in few for pk in revealing_texts(memory, texts, to_delete)}
     texts, lost = _terms_of(rows, field), set()
     for workspace_id in memories.order_by().values_list("workspace", flat=True).distinct():
         lost |= to_delete.said_only_here(set().union(*texts.values()), workspace_id)

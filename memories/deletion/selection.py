@@ -30,7 +30,7 @@ from nlp.terms import query_terms
 _TICKED, _TICKED_ALONE, _LISTED, _LISTED_ALONE = 0.0, -1.75, -1.5, -4.0
 _LEAD = 1.0  # over the next best, for a weak match to be ticked where there is no other
 _MARGIN = 2.5  # behind the best match by meaning, from which one is doubtful
-_MOST_DOUBTFUL, _FEWEST_DOUBTFUL = 8, 3  # the latter where all are long shots
+_MAX_DOUBTFUL, _MIN_DOUBTFUL = 8, 3  # the latter where all are long shots
 _SEARCHED, _SHARING_A_WORD, _NEWEST = 100, 100, 600  # memories that are read for their meaning
 _READ = 600  # characters of each, unless search found a passage
 _MISSPELT = 80  # of 100
@@ -71,7 +71,7 @@ def select_named(scope: Scope, memory_ids: Sequence[int]) -> Selection:
     sure, unsure = _other_versions(scope, set(memory_ids))
     for content in named.filter(length__lte=_READ).values_list("content", flat=True) if len(memory_ids) <= _FEW else ():
         if len(query_terms(content)) > 1:
-            unsure.update(find_memories(scope, Filters(q=content)).values_list("pk", flat=True)[:_MOST_DOUBTFUL])
+            unsure.update(find_memories(scope, Filters(q=content)).values_list("pk", flat=True)[:_MAX_DOUBTFUL])
     return Selection(list(dict.fromkeys(memory_ids)), _newest_first(scope, (sure | unsure).difference(memory_ids)))
 
 
@@ -165,7 +165,7 @@ def _about(scope: Scope, filters: Filters, subject: Subject) -> tuple[set[int], 
     worded = _by_words(scope, replace(filters, topic=topic))
     texts, related = _candidates(scope, filters, subject)
     if not meaning.can_judge(subject):
-        return worded, set([pk for pk in related if pk not in worded][:_MOST_DOUBTFUL])
+        return worded, set([pk for pk in related if pk not in worded][:_MAX_DOUBTFUL])
     holding = _sentences_with(scope, subject, topic, worded)
     matches = _score(subject, {pk: text for pk, text in texts.items() if pk not in worded})
     sure = worded - _other_senses(scope, subject, worded, holding)
@@ -198,7 +198,7 @@ def _near(matches: dict[int, Match], meant: set[int], *, is_alone: bool) -> list
         )
 
     listed = [pk for pk, match in matches.items() if pk not in meant and is_listed(match)]
-    return sorted(listed, key=lambda pk: -matches[pk].score)[: _FEWEST_DOUBTFUL if is_alone else _MOST_DOUBTFUL]
+    return sorted(listed, key=lambda pk: -matches[pk].score)[: _MIN_DOUBTFUL if is_alone else _MAX_DOUBTFUL]
 
 
 def _candidates(scope: Scope, filters: Filters, subject: Subject) -> tuple[dict[int, str], list[int]]:

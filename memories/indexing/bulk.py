@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from django.db import connection
 from django.utils import timezone
 
-from memories import pages
+from memories import wiki_hooks
 from memories.indexing import entries
 from memories.models import Memory
 
@@ -26,9 +26,9 @@ def insert(memories: Sequence[Memory]) -> list[entries.Entries]:
     def prepared() -> Iterator[entries.Entries]:
         for memory in memories:
             memory.created_at = memory.created_at or timezone.now()
-            pages.describe(pages.Write(memory))
+            wiki_hooks.describe(wiki_hooks.Write(memory))
             if memory.indexed:
-                yield from pages.with_titles(entries.prepare([memory], None))
+                yield from wiki_hooks.with_titles(entries.prepare([memory], None))
             values = (getattr(memory, field.attname) for field in fields)
             rows.append([json.dumps(value) if isinstance(value, dict) else value for value in values])
 
@@ -41,5 +41,5 @@ def insert(memories: Sequence[Memory]) -> list[entries.Entries]:
         with cursor.copy(f"COPY memories_memory ({columns}) FROM STDIN") as copy:
             for row in rows:
                 copy.write_row(row)
-    pages.keep([pages.Write(memory) for memory in memories], pages.Origin.IMPORT)
+    wiki_hooks.keep([wiki_hooks.Write(memory) for memory in memories], wiki_hooks.Origin.IMPORT)
     return written

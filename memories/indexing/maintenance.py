@@ -24,7 +24,7 @@ def stale_passages() -> QuerySet[Passage]:
     return Passage.objects.exclude(encoder=encoder_name())
 
 
-def schedule_upkeep(*, is_importing: bool = False) -> int:
+def schedule_maintenance(*, is_importing: bool = False) -> int:
     """Queue whatever is due. Returns the number of passages that another encoder embedded.
 
     Those that were never embedded are left to their import, if there is one.

@@ -32,7 +32,7 @@ def _logit(probability: float) -> float:
     return math.log(probability / (1 - probability))
 
 
-def clues(r: Relevance, shortlist: Ids, probabilities: Floats, logits: dict[int, float]) -> dict[str, float]:
+def features(r: Relevance, shortlist: Ids, probabilities: Floats, logits: dict[int, float]) -> dict[str, float]:
     """The features of the two models. `logits` are the cross-encoder's, if it ran."""
     first = shortlist[0]
     idf, is_speaker = r.subject.idf, r.subject.is_speaker

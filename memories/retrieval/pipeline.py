@@ -138,7 +138,7 @@ def search(scope: Scope, query: Search, stopwatch: Stopwatch | None = None) -> R
     probabilities = versions.pooled(softmax(fitted), leaders)
     order = _best_first(ordering, relevance)
     scores = softmax(ordering) if strategy.formula is None else ordering
-    features = confidence.clues(relevance, matched_best, probabilities, logits)
+    features = confidence.features(relevance, matched_best, probabilities, logits)
     certainty = Confidence(float(relevance.in_period.any()), 1) if by_period else confidence.estimate(ranker, features)
     with stopwatch.stage("load"):
         related = relevance.in_period > 0 if by_period else _is_related(relevance, order[0], certainty)

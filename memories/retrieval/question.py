@@ -6,7 +6,7 @@ from datetime import datetime
 
 import regex
 
-from inference.tokens import both_ends
+from inference.tokens import truncate_middle
 from nlp.dates import Period, find_period, without
 from nlp.terms import query_terms
 
@@ -79,7 +79,7 @@ class Question:
 def read_question(text: str, now: datetime) -> Question:
     """`now` is in the user's zone."""
     # A date or a cue deep inside a long paste is not part of what is being asked.
-    asked = both_ends(text, _LONG_EDGE)
+    asked = truncate_middle(text, _LONG_EDGE)
     period = find_period(asked, now)
     undated = without(asked, period) if asked is text else text
     unframed = query_terms(_FRAMING.sub(" ", undated))

@@ -181,7 +181,7 @@ SIGNALS: dict[str, Signal] = {
 
 # Signals overlap, so a free fit can give one of these the wrong sign and make up for it elsewhere. That holds only
 # on data like the training sets: other things equal, an exact match or the newer memory must never lose.
-LEAST_WEIGHTS = {
+MIN_WEIGHTS = {
     **dict.fromkeys(["keyword", "keyword_rank", "holds_every_term", "semantic", "note_keyword"], 0.0),
     **dict.fromkeys(["in_relative_period", "freshness"], 0.0),
     # The sets hold too few identifiers, other scripts, repeated questions and look-alike notes to decide these.

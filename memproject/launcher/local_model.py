@@ -80,7 +80,7 @@ def _start_ollama(folder: Path) -> tuple[subprocess.Popen[bytes], str]:
 
 
 def _serve(name: str) -> None:
-    from inference.local.download import fetch
+    from inference.local.download import download_model
     from inference.local.ollama import Ollama
 
     folder = instance.cache() / "ollama"
@@ -96,7 +96,7 @@ def _serve(name: str) -> None:
         _report(f"Looking for {name}")
         with instance.file_lock(folder / "fetching.lock"):  # homes share the cache
             if not ollama.has(name):
-                fetch(ollama, name, scratch, _report)
+                download_model(ollama, name, scratch, _report)
     _report(f"Loading {name}")
     ollama.load(name)
     _emit(Progress(base_url=f"{address}/v1"))

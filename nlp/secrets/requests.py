@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from nlp.secrets.detector import Secret, find_secrets
 from nlp.secrets.labels import Kind, Label, find_labels, subject_words
 
-_LONGEST = 600  # characters at each end; the middle of a pasted text asks for nothing
+_MAX_LENGTH = 600  # characters at each end; the middle of a pasted text asks for nothing
 _TYPED_IN = {Kind.PASSWORD, Kind.PIN, Kind.CODE}  # people use these names for one another
 # Speaks of a secret without needing its value.
 _ABOUT_IT_BEFORE = re.compile(
@@ -64,8 +64,8 @@ def _wanted_by(request: str, label: Label) -> _Wanted | None:
 
 
 def _read(request: str) -> list[_Wanted]:
-    if len(request) > 2 * _LONGEST:
-        request = f"{request[:_LONGEST]}\n{request[-_LONGEST:]}"
+    if len(request) > 2 * _MAX_LENGTH:
+        request = f"{request[:_MAX_LENGTH]}\n{request[-_MAX_LENGTH:]}"
     told = [(secret.kind, secret.subject) for secret in find_secrets(request)]  # telling one asks for none
     labels = [label for label in find_labels(request) if (label.kind, label.subject) not in told]
     wanted = [each for label in labels if (each := _wanted_by(request, label))]

@@ -6,18 +6,27 @@ from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from core.api.fields import Body, Closed, Flag, Metadata, OneOf, Several, Text, Whole
-from memories.api.fields import LONGEST_TOPIC, QueryText, WorkspaceName
+from core.api.fields import (
+    Body,
+    BoundedList,
+    Metadata,
+    StrictBoolean,
+    StrictChoice,
+    StrictInteger,
+    StrictSerializer,
+    Text,
+)
+from memories.api.fields import MAX_TOPIC_CHARS, QueryText, WorkspaceName
 from memories.api.serializers import FilterSerializer
 from memories.models import MemoryType
 from memories.retrieval.strategies import STRATEGIES
 
-MOST_RESULTS = 200
-MOST_TOOLS = 1000
+MAX_RESULTS = 200
+MAX_TOOLS = 1000
 
 
-def _limit(default: int = 10) -> Whole:
-    return Whole(default=default, min_value=1, max_value=MOST_RESULTS)
+def _limit(default: int = 10) -> StrictInteger:
+    return StrictInteger(default=default, min_value=1, max_value=MAX_RESULTS)
 
 
 @extend_schema_field(OpenApiTypes.OBJECT)
@@ -28,17 +37,17 @@ class Schema(serializers.Field):
         return data
 
 
-class InWorkspaceSerializer(Closed):
+class InWorkspaceSerializer(StrictSerializer):
     workspace = WorkspaceName()
 
 
 class ContextSerializer(InWorkspaceSerializer):
-    prefer_recent = Flag(default=False)
+    prefer_recent = StrictBoolean(default=False)
 
 
-class ProtocolSerializer(Closed):
+class ProtocolSerializer(StrictSerializer):
     query = QueryText()
-    auto_level = Flag(default=True, help_text="False forces level 3.")
+    auto_level = StrictBoolean(default=True, help_text="False forces level 3.")
     max_results = _limit()
     context = ContextSerializer(required=False, allow_null=True)  # type: ignore[assignment]
 
@@ -48,18 +57,18 @@ class GetSerializer(InWorkspaceSerializer):
 
 
 class CountSerializer(FilterSerializer):
-    topic = Text(required=False, allow_null=True, allow_blank=True, max_length=LONGEST_TOPIC)
+    topic = Text(required=False, allow_null=True, allow_blank=True, max_length=MAX_TOPIC_CHARS)
 
 
 class CheckSerializer(InWorkspaceSerializer):
-    claim = Text(max_length=LONGEST_TOPIC * 2)
+    claim = Text(max_length=MAX_TOPIC_CHARS * 2)
 
 
 class SearchSerializer(ContextSerializer, FilterSerializer):
     query = QueryText()
     limit = _limit()
-    strategy = OneOf(list(STRATEGIES), required=False, allow_null=True)
-    type = OneOf(MemoryType.values, required=False, allow_null=True, help_text="Otherwise, all but summaries.")
+    strategy = StrictChoice(list(STRATEGIES), required=False, allow_null=True)
+    type = StrictChoice(MemoryType.values, required=False, allow_null=True, help_text="Otherwise, all but summaries.")
     metadata = Metadata(required=False, allow_null=True, help_text="Each key has that value, or a list that holds it.")
 
 
@@ -78,12 +87,12 @@ class ClusterSerializer(InWorkspaceSerializer):
 
 class SynthesizeSerializer(ContextSerializer):
     query = QueryText()
-    max_tokens = Whole(required=False, allow_null=True, min_value=1, max_value=32_000)
+    max_tokens = StrictInteger(required=False, allow_null=True, min_value=1, max_value=32_000)
 
 
 class SummarizeSerializer(SynthesizeSerializer):
     query = QueryText(required=False)
-    entity_ids = Several(child=Text(max_length=100), required=False, max_length=100)
+    entity_ids = BoundedList(child=Text(max_length=100), required=False, max_length=100)
 
     def validate(self, body: dict[str, Any]) -> dict[str, Any]:
         if not body.get("entity_ids") and not body.get("query"):
@@ -92,7 +101,7 @@ class SummarizeSerializer(SynthesizeSerializer):
 
 
 class ReasonSerializer(SynthesizeSerializer):
-    max_steps = Whole(default=3, min_value=1, max_value=10)
+    max_steps = StrictInteger(default=3, min_value=1, max_value=10)
 
 
 class FunctionSerializer(Body):
@@ -102,7 +111,7 @@ class FunctionSerializer(Body):
 
 
 class ToolSerializer(Body):
-    type = OneOf(["function"], required=False)
+    type = StrictChoice(["function"], required=False)
     function = FunctionSerializer()
 
     def to_internal_value(self, data: Any) -> Any:
@@ -116,6 +125,6 @@ class RouteSerializer(Body):
         child=ToolSerializer(),
         required=False,
         allow_null=True,
-        max_length=MOST_TOOLS,
+        max_length=MAX_TOOLS,
         help_text="In OpenAI's function format. They are ranked in place of the registry's.",
     )

@@ -154,7 +154,7 @@ class Route(ApiView):
         """Decide what a message needs. Nothing is run or stored."""
         body, context = self.read(RouteSerializer), Context(scope_for(request))
         message, own = body["message"], entries_from(body.get("tools") or ())
-        kos = kos_context.load(context.scope, personal=audience_of_program(context.scope).is_told_the_plan)
+        kos = kos_context.load(context.scope, personal=audience_of_program(context.scope).may_see_plan)
         decision = router.decide(context, RouteRequest(message, kos=kos, tools=own))
         tools = [
             {"name": each.entry.name, "score": round(each.score, 4), "available": each.entry.available}

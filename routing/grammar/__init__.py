@@ -12,14 +12,14 @@ from routing.grammar.lookup import Lookup, read_claim, read_ids
 from routing.grammar.questions import read_question
 from routing.grammar.words import without_courtesies
 
-__all__ = ["LONGEST", "Lookup", "read_lookup", "split_workspace"]
+__all__ = ["MAX_MESSAGE_LENGTH", "Lookup", "read_lookup", "split_workspace"]
 
-LONGEST = 400  # characters; a longer message is not parsed
+MAX_MESSAGE_LENGTH = 400  # characters; a longer message is not parsed
 _PLAIN_QUOTES = str.maketrans("‘’“”", "''\"\"")
 
 
 def read_lookup(message: str, scope: Scope, now: datetime) -> Lookup | None:
-    if len(message) > LONGEST:
+    if len(message) > MAX_MESSAGE_LENGTH:
         return None
     text = without_courtesies(message.translate(_PLAIN_QUOTES))
     return read_ids(text) or read_question(text, scope, now) or read_claim(text)

@@ -13,7 +13,7 @@ from rapidfuzz.distance import OSA
 from kos.work.matching import ORDINALS
 from memories.ids import MENTION
 from nlp.terms import query_terms
-from routing.grammar import LONGEST
+from routing.grammar import MAX_MESSAGE_LENGTH
 from routing.grammar.clauses import TASK_VERBS, is_full_clause, plain_apostrophes
 from routing.grammar.lookup import CERTAIN_ID
 from routing.grammar.topics import read_modifier
@@ -314,7 +314,7 @@ def read_subject_to_forget(request: ForgetRequest) -> str | None:
 
 def read_possible_subject(message: str) -> str | None:
     """The object of "erase Tara" or "forget the loan stuff". That is an order only if something stored matches it."""
-    if len(message) > LONGEST or "\n" in message.strip():
+    if len(message) > MAX_MESSAGE_LENGTH or "\n" in message.strip():
         return None
     request = read_request(_DO_NOT_REMEMBER.sub(r"\1forget ", _normalised(message)))
     if not request or not (request.forgets or request.deletes) or MENTION.search(request.text):

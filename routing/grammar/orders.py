@@ -6,7 +6,7 @@ from typing import Literal
 
 from accounts.access import Scope
 from memories.selectors import Filters
-from routing.grammar import LONGEST
+from routing.grammar import MAX_MESSAGE_LENGTH
 from routing.grammar.conditions import split_period, split_workspace
 from routing.grammar.forget import ForgetRequest, ForgetTarget, read_request, read_subject_to_forget, read_target
 from routing.grammar.remember import read_fact
@@ -28,7 +28,7 @@ class Order:
 def read_order(message: str, scope: Scope, now: datetime) -> Order | None:
     if fact := read_fact(message, scope):
         return Order("remember", fact.text, workspace=fact.workspace, refers_back=not fact.text)
-    request = read_request(message) if len(message) <= LONGEST else None
+    request = read_request(message) if len(message) <= MAX_MESSAGE_LENGTH else None
     return _forget_order(request, scope, now) if request else None
 
 

@@ -1,6 +1,6 @@
 """Open requests about a bare subject: "Tell me about machine learning"."""
 
-from routing.grammar import LONGEST
+from routing.grammar import MAX_MESSAGE_LENGTH
 from routing.grammar.dialogue import is_follow_up
 from routing.grammar.topics import read_topic
 from routing.grammar.words import pattern, without_courtesies
@@ -16,7 +16,7 @@ _MAY_BE_OWN = pattern(r"\b(?:my|our|notes|memories)\b|\w's\b")
 
 
 def read_subject(message: str) -> str | None:
-    if len(message) > LONGEST:
+    if len(message) > MAX_MESSAGE_LENGTH:
         return None
     text = without_courtesies(message.replace("’", "'"))
     found = _OPEN_REQUEST.fullmatch(text)

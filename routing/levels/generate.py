@@ -21,7 +21,7 @@ _SAYS_NOTHING = re.compile(r"\W*(?:I|you) have nothing on that\b[^.\n]*\W*(?:\[?
 
 
 def complete(context: Context, prompt: prompts.Prompt, max_tokens: int | None = None) -> Completion:
-    if context.is_rehearsal:
+    if context.is_dry_run:
         return Completion("", prompt.estimated_tokens)
     disclosure = disclosure_for(context.profile or context.scope, prompt.request)
     with context.stopwatch.stage("model"), disclosing(disclosure):

@@ -12,7 +12,7 @@ from memories.ids import MENTION, memory_pk
 from memories.models import Memory
 from memories.retrieval.pipeline import Hit, Ranking
 from memories.retrieval.question import read_question
-from memories.selectors import Filters, find_memories, get_memory, turn_around, visible_memories
+from memories.selectors import Filters, find_memories, get_memory, other_halves_of_turns, visible_memories
 from nlp import identity
 from nlp.passages import split_passages
 from nlp.terms import query_terms
@@ -20,8 +20,8 @@ from routing import prompts
 from routing.levels import recall
 from routing.types import Context, as_hit
 
-MOST_SUMMARY_BYTES = 100_000
-_MOST_PASSAGES = 6  # from memories that a message names; about what the budget holds
+MAX_SUMMARY_BYTES = 100_000
+_MAX_PASSAGES = 6  # from memories that a message names; about what the budget holds
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,8 @@ class Material:
 def whole(context: Context, entity_ids: Sequence[str]) -> Material:
     """Every passage of each memory."""
     memories = list(dict.fromkeys(get_memory(context.scope, each) for each in entity_ids))
-    if sum(len(memory.content.encode()) for memory in memories) > MOST_SUMMARY_BYTES:
-        problem = f"Together they hold more than {MOST_SUMMARY_BYTES // 1000} KB. Name fewer."
+    if sum(len(memory.content.encode()) for memory in memories) > MAX_SUMMARY_BYTES:
+        problem = f"Together they hold more than {MAX_SUMMARY_BYTES // 1000} KB. Name fewer."
         raise ValidationError({"entity_ids": problem})
     hits = [Hit(memory, memory.content[a:b]) for memory in memories for a, b in split_passages(memory.content)]
     return Material(hits, [as_hit(memory) for memory in memories], 1.0)
@@ -50,12 +50,12 @@ def named_in(context: Context, message: str, ids: Sequence[str] = ()) -> Materia
     In the message only the form mem_4k2 counts, since "#412" may be a ticket.
     """
     ids = ids or [each for each in MENTION.findall(message) if not each.startswith("#")]
-    pks = list(filter(None, map(memory_pk, ids)))[:_MOST_PASSAGES]
+    pks = list(filter(None, map(memory_pk, ids)))[:_MAX_PASSAGES]
     memories = list(visible_memories(context.scope).filter(pk__in=pks)) if pks else []
     if not memories:
         return None
     wanted = set(read_question(MENTION.sub(" ", message), context.now).terms)
-    passages = [_best_passages(memory, wanted, _MOST_PASSAGES // len(memories)) for memory in memories]
+    passages = [_best_passages(memory, wanted, _MAX_PASSAGES // len(memories)) for memory in memories]
     return Material([hit for hits in passages for hit in hits], [hits[0] for hits in passages], 1.0)
 
 
@@ -92,7 +92,7 @@ def for_question(context: Context, question: str, *, broad: bool = False) -> Mat
         hits = hits if answerable >= policy.worth_a_model else []
         is_worth_it = answerable >= policy.worth_quoting and result.confidence.overall >= policy.least_quoted
         quotable = likely if is_worth_it else []
-    if context.is_rehearsal or client.is_configured():
+    if context.is_dry_run or client.is_configured():
         hits = prompts.within_budget(context, _with_whole_turns(context, hits))
     confidence = result.confidence.overall if hits else 0.0
     is_partial = broad and result.related > sum(hit in hits for hit in related)
@@ -110,7 +110,7 @@ def with_profile(context: Context, question: str, found: Material) -> Material:
 def _with_whole_turns(context: Context, hits: Sequence[Hit]) -> list[Hit]:
     """Adds the other half of the best hits' turns, since a reply makes little sense without its question."""
     best, rest = hits[:5], hits[5:]
-    around = [as_hit(memory) for memory in turn_around(context.scope, [hit.memory for hit in best])]
+    around = [as_hit(memory) for memory in other_halves_of_turns(context.scope, [hit.memory for hit in best])]
     later = {hit.memory.pk for hit in rest}
     return [*best, *(hit for hit in around if hit.memory.pk not in later), *rest]
 

@@ -17,8 +17,8 @@ from routing import formatting
 from routing.grammar.dialogue import is_statement
 from routing.types import NOTHING, Answer, Cluster, Context, as_hit
 
-MOST_CLUSTERED = 500
-_MOST_ON_A_SUBJECT = 100
+MAX_CLUSTERED = 500
+_MAX_ON_A_SUBJECT = 100
 _EXPLANATION = "Local search answers it without a language model."
 _HEADING = re.compile(r"[^:\n]{1,60}(?=[:\n])")
 _FAR_BEHIND, _NEARLY_AS_GOOD = 0.03, 0.5  # shares of the best hit's score
@@ -141,17 +141,17 @@ def neighbors(context: Context, entity_id: str, limit: int) -> Answer:
 def cluster(context: Context, query: str | None = None) -> Answer:
     """The memories on a subject, or else the newest, in groups."""
     if query:
-        hits = list(related(context, query, _MOST_ON_A_SUBJECT).sources)
+        hits = list(related(context, query, _MAX_ON_A_SUBJECT).sources)
     else:
-        hits = [as_hit(memory) for memory in find_memories(context.scope, Filters())[:MOST_CLUSTERED]]
+        hits = [as_hit(memory) for memory in find_memories(context.scope, Filters())[:MAX_CLUSTERED]]
     by_pk = {hit.memory.pk: hit for hit in hits}
     with context.stopwatch.stage("cluster"):
         groups, quality = clusters.cluster([hit.memory for hit in hits])
         named = zip(clusters.name_groups(groups), groups, strict=True)
         found = [Cluster(label, [by_pk[memory.pk] for memory in group]) for label, group in named]
     lines = [f"- {each.label} ({formatting.counted(len(each.hits), 'memory')})" for each in found]
-    if len(hits) == MOST_CLUSTERED:
-        lines.insert(0, f"Among your newest {MOST_CLUSTERED} memories:")
-    elif query and len(hits) == _MOST_ON_A_SUBJECT:
-        lines.insert(0, f"Among the {_MOST_ON_A_SUBJECT} best matches:")
+    if len(hits) == MAX_CLUSTERED:
+        lines.insert(0, f"Among your newest {MAX_CLUSTERED} memories:")
+    elif query and len(hits) == _MAX_ON_A_SUBJECT:
+        lines.insert(0, f"Among the {_MAX_ON_A_SUBJECT} best matches:")
     return Answer("cluster", 2, found, "\n".join(lines) or NOTHING, _EXPLANATION, hits, quality)

@@ -20,7 +20,7 @@ from evaluation.labels.models import Label, Trial
 from evaluation.labels.variants import Variant
 from evaluation.models import ScoredQuestion
 from evaluation.runs import choices
-from inference.images import Picture
+from inference.images import ImageData
 from kos.images.services import save_image
 from kos.tools.models import Domain, McpServer, Tool
 from kos.work.models import Plan, Session
@@ -63,7 +63,7 @@ def _workspace(api, name, canary):
     api.send("PATCH", f"/v1/pages/{page['id']}", {"content": f"{text} See [[Lantern vault]]."})
     api.ok("/v1/pages", {"title": f"Lantern {canary}", "content": "Of [[Lantern vault]], [[Lantern club]].", **there})
     thread = api.ok("/v1/threads", {"title": f"Lantern {name} {canary}", "description": text, "note": text, **there})
-    image = save_image(user=api.user, picture=Picture(canary.encode(), "png"), model=canary, workspace=name)
+    image = save_image(user=api.user, picture=ImageData(canary.encode(), "png"), model=canary, workspace=name)
     api.save(f"To light the lantern, fetch {canary} oil.", type="procedure", **there)
     return {
         "workspace": f"owner/{name}",

@@ -144,7 +144,7 @@ def test_an_import_by_a_bound_key_stays_in_its_workspace(ada, bob, is_export):
     name, content = ("all.zip", b"".join(bob.get("/v1/export"))) if is_export else ("notes.jsonl", record)
     key = bound(ada, "blog")
     started = key.client.post("/v1/imports", {"file": SimpleUploadedFile(name, content)}).json()
-    runner.take_in(Import.objects.get())
+    runner.run_first_pass(Import.objects.get())
     assert ("bound to a workspace" in (key.get(f"/v1/imports/{started['id']}").json()["error"] or "")) == is_export
     assert (listed(key), ada.get("/v1/plans").json()["count"]) == ([] if is_export else ["Post on Mondays."], 0)
     assert [each.name for each in ada.user.workspaces.all()] == ["blog"]

@@ -17,7 +17,7 @@ def known_secret(settings):
 
 
 def test_stored_tokens_still_decrypt():
-    assert crypto.unseal(DATA, "purpose") == b"hello"
+    assert crypto.decrypt(DATA, "purpose") == b"hello"
     assert crypto.decrypt_credential(CREDENTIAL, ADDRESS) == "sk-test"
 
 
@@ -28,10 +28,10 @@ def test_stored_digests_still_match():
 
 
 def test_a_token_needs_its_purpose_and_its_secret_key(settings):
-    assert crypto.unseal(DATA, "another purpose") is None
+    assert crypto.decrypt(DATA, "another purpose") is None
     assert crypto.decrypt_credential(CREDENTIAL, "http://localhost/v2") == ""
     settings.SECRET_KEY = "x" * 50
-    assert crypto.unseal(DATA, "purpose") is None
+    assert crypto.decrypt(DATA, "purpose") is None
     assert crypto.decrypt_credential(CREDENTIAL, ADDRESS) == ""
 
 

@@ -40,7 +40,7 @@ def fetch(server, tmp_path, monkeypatch):
         monkeypatch.setattr(download, "list_repo_tree", lambda *_, **__: listing)
         reports = []
         ollama = Ollama(f"http://127.0.0.1:{server.server_port}")
-        download.fetch(ollama, name, tmp_path, lambda *report: reports.append(report))
+        download.download_model(ollama, name, tmp_path, lambda *report: reports.append(report))
         return reports
 
     return fetch

@@ -185,7 +185,7 @@ def test_a_test_that_works_ends_the_breakers_wait(owner, model):
 
 def run_until_ready(owner, name, server):
     post(owner, "local/run", name=name)
-    install_requests.fulfil(wish_id=install_requests.latest().pk, base_url=server.url)
+    install_requests.activate(install_id=install_requests.latest().pk, base_url=server.url)
 
 
 def test_a_local_model_stays_in_use_until_its_successor_answers(owner, model):
@@ -203,7 +203,7 @@ def test_a_withdrawn_wish_does_not_become_the_model(owner, model, action):
     post(owner, "local/run", name="slow")
     wish = install_requests.latest()
     post(owner, action, model)
-    install_requests.fulfil(wish_id=wish.pk, base_url=model.url)
+    install_requests.activate(install_id=wish.pk, base_url=model.url)
     assert "slow" not in [each.name for each in configuration.endpoints()]
 
 

@@ -86,7 +86,7 @@ def test_history_can_be_opened_to_one_member_and_goes_with_its_only_reader(ada, 
     cy = api_for("cy")
     for guest in (bob, cy):
         share(ada, "default", guest)
-    privacy.open_history(workspace_id=Workspace.objects.get().pk, user_id=cy.user.pk)
+    privacy.share_history_with(workspace_id=Workspace.objects.get().pk, user_id=cy.user.pk)
     assert [len(history(guest, offer)) for guest in (bob, cy)] == [1, 2]
 
     given = edit(cy, write(cy, "Gift", "Old."), content="New.")
@@ -160,7 +160,7 @@ def test_what_was_logged_from_a_private_chat_never_reaches_a_threads_other_reade
         Change("plan", "added", "Quillon scan", url="/today"),
         Change("page", "created", page["title"], url=page["url"]),
     ]
-    threads.note_progress(caller=caller_for(ada), message="Plan the Beta", changes=changes)
+    threads.log_progress(caller=caller_for(ada), message="Plan the Beta", changes=changes)
     address, shared = f"/v1/threads/{thread['id']}", "work" if way == "share" else "team"
     if way == "move":
         assert ada.send("PATCH", address, {"workspace": "team"}).status_code == 200

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nlp.terms import LONGEST_TERM, index_terms, query_terms
+from nlp.terms import MAX_TERM_CHARS, index_terms, query_terms
 
 
 @pytest.mark.parametrize(
@@ -55,7 +55,7 @@ def test_stop_words_and_punctuation_are_not_terms():
 def test_any_text_is_found_by_itself_under_terms_that_can_be_stored(text):
     terms = index_terms(text)
     assert set(query_terms(text)) <= set(terms)
-    assert all(0 < len(term) <= LONGEST_TERM and "\0" not in term and term[0] not in "@#" for term in terms)
+    assert all(0 < len(term) <= MAX_TERM_CHARS and "\0" not in term and term[0] not in "@#" for term in terms)
 
 
 @pytest.mark.parametrize("word", ["ίδια", "εις", "ια", "ος", "ال", "ее"])

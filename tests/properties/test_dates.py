@@ -12,7 +12,7 @@ from accounts.models import User
 from kos.work.days import read_day
 from memories.api.fields import Moment
 from nlp.dates import EARLIEST, LATEST
-from transfer.readers.times import Clock
+from transfer.readers.times import TimeParser
 
 PIECES = """
     last next this the since before after in on of ago from now 0 1 00 12 24 29 30 31 32 60 99 999 0001 2024 9999
@@ -41,14 +41,14 @@ def test_any_words_in_a_request_are_refused_or_are_a_period_that_can_be_stored(t
 def test_any_value_in_a_file_is_refused_or_is_a_time_that_can_be_stored(value, zone):
     moment = None
     with suppress(ValueError):
-        moment = Clock(ZoneInfo(zone)).read(value)
+        moment = TimeParser(ZoneInfo(zone)).read(value)
     assert moment is None or EARLIEST <= moment < LATEST
 
 
 @given(moments, zones, zones)
 def test_a_time_with_an_offset_is_the_same_in_every_zone(moment, written_in, zone):
     text = moment.astimezone(ZoneInfo(written_in)).isoformat()
-    assert in_a_request(text, zone) == Clock(ZoneInfo(zone)).read(text) == moment
+    assert in_a_request(text, zone) == TimeParser(ZoneInfo(zone)).read(text) == moment
 
 
 @given(texts, moments)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memories.retrieval.question import read_question
-from nlp.terms import LONGEST_TERM
+from nlp.terms import MAX_TERM_CHARS
 from routing.classifier import EXAMPLES
 from routing.grammar import Lookup, dialogue, loose_orders, read_lookup
 from routing.grammar.commands import read_commands
@@ -32,7 +32,7 @@ def messages(draw):
 @given(messages())
 def test_any_message_gives_terms_that_the_index_can_hold(message):
     question = read_question(message, NOW)
-    assert all(0 < len(term) <= LONGEST_TERM for term in (*question.terms, *question.side_terms))
+    assert all(0 < len(term) <= MAX_TERM_CHARS for term in (*question.terms, *question.side_terms))
     assert not set(question.terms) & set(question.side_terms)
 
 

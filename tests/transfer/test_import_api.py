@@ -95,7 +95,7 @@ def test_a_bad_request_is_refused_with_its_cause(ada, monkeypatch):
         (upload(ada, [BEANS], workspace="nobody/notes"), 404, "no such workspace"),
     ]:
         assert (response.status_code, cause in response.json()["error"]["message"]) == (status, True), response.json()
-    monkeypatch.setattr("transfer.api.LARGEST_UPLOAD", 100)
+    monkeypatch.setattr("transfer.api.MAX_UPLOAD_BYTES", 100)
     assert upload(ada, [BEANS]).status_code == 413
     assert ada.get("/v1/imports").json()["count"] == 0
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from accounts.access import scope_of
 from accounts.models import User
-from core.api.fields import Closed
+from core.api.fields import StrictSerializer
 from memories.ids import memory_id
 from memories.models import Correction, Memory
 from memories.services import update_memory
@@ -14,7 +14,7 @@ from transfer.archive.records import MemoryId, Record, Time, Verbatim
 from transfer.archive.sections import Links, Section
 
 
-class CorrectionRecord(Closed):
+class CorrectionRecord(StrictSerializer):
     memory = MemoryId()
     digest = Verbatim(64)
     timestamp = Time()

@@ -6,21 +6,21 @@ from django.utils import timezone
 from rest_framework import serializers
 
 from accounts.models import User
-from core.api.fields import Closed, Flag, OneOf
+from core.api.fields import StrictBoolean, StrictChoice, StrictSerializer
 from memories.ids import memory_id
 from memories.models import Memory, Pair
 from transfer.archive.records import MemoryId, Record, Time, Verbatim
 from transfer.archive.sections import Links, Section
 
 
-class PairRecord(Closed):
+class PairRecord(StrictSerializer):
     older = MemoryId()
     newer = MemoryId()
-    kind = OneOf(Pair.Kind.values)
-    state = OneOf(Pair.State.values)
+    kind = StrictChoice(Pair.Kind.values)
+    state = StrictChoice(Pair.State.values)
     score = serializers.FloatField()
     reason = Verbatim(255)
-    model_says = Flag(allow_null=True)
+    model_says = StrictBoolean(allow_null=True)
     # Version 1 lacks these.
     decided_at = Time(allow_null=True, required=False)
     state_before = serializers.ChoiceField(Pair.State.values, allow_blank=True, required=False)

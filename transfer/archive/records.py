@@ -7,8 +7,8 @@ from typing import Any
 
 from rest_framework import serializers
 
-from core.api.fields import Closed, Flag, Metadata, OneOf, Text, Whole
-from memories.api.fields import LONGEST_CONTENT, Moment
+from core.api.fields import Metadata, StrictBoolean, StrictChoice, StrictInteger, StrictSerializer, Text
+from memories.api.fields import MAX_CONTENT_CHARS, Moment
 from memories.branches import ROOT
 from memories.ids import conversation_pk, memory_pk
 from memories.models import MemoryType
@@ -46,7 +46,7 @@ class Verbatim(Text):
         super().__init__(max_length=max_length, trim_whitespace=False, allow_blank=True, **kwargs)
 
 
-class Position(Whole):
+class Position(StrictInteger):
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(min_value=0, max_value=_LAST_POSITION, **kwargs)
 
@@ -62,9 +62,9 @@ class Time(Moment):
         return moment, None
 
 
-class WorkspaceRecord(Closed):
+class WorkspaceRecord(StrictSerializer):
     name = Text(max_length=100, trim_whitespace=False)
-    retention_days = Whole(allow_null=True, min_value=1, max_value=36_500)
+    retention_days = StrictInteger(allow_null=True, min_value=1, max_value=36_500)
     created_at = Time()
 
     def validate_name(self, name: str) -> str:
@@ -73,7 +73,7 @@ class WorkspaceRecord(Closed):
         return name
 
 
-class ConversationRecord(Closed):
+class ConversationRecord(StrictSerializer):
     id = ConversationId()
     workspace = Verbatim(100)
     external_id = Verbatim(255, allow_null=True)
@@ -84,8 +84,8 @@ class ConversationRecord(Closed):
     created_at = Time()
     updated_at = Time()
     # Version 1 lacks these.
-    is_renamed = Flag(default=False)
-    forks = serializers.DictField(child=Whole(min_value=ROOT), default=dict)
+    is_renamed = StrictBoolean(default=False)
+    forks = serializers.DictField(child=StrictInteger(min_value=ROOT), default=dict)
     head = Position(allow_null=True, default=None)
 
     def validate(self, record: Record) -> Record:
@@ -97,11 +97,11 @@ class ConversationRecord(Closed):
         return record
 
 
-class MemoryRecord(Closed):
+class MemoryRecord(StrictSerializer):
     id = MemoryId()
     workspace = Verbatim(100)
-    type = OneOf(MemoryType.values)
-    content = Verbatim(2 * LONGEST_CONTENT)  # a merged memory, or a reply, may pass the API's limit
+    type = StrictChoice(MemoryType.values)
+    content = Verbatim(2 * MAX_CONTENT_CHARS)  # a merged memory, or a reply, may pass the API's limit
     timestamp = Time()
     created_at = Time()
     metadata = Metadata()
@@ -110,10 +110,10 @@ class MemoryRecord(Closed):
     position = Position(allow_null=True)
     role = Verbatim(16, allow_null=True)
     speaker = Verbatim(100, allow_null=True)
-    anchor = Flag()
-    pinned = Flag()
-    unpinned = Flag(default=False)  # not in version 1
-    indexed = Flag()
+    anchor = StrictBoolean()
+    pinned = StrictBoolean()
+    unpinned = StrictBoolean(default=False)  # not in version 1
+    indexed = StrictBoolean()
     superseded_by = MemoryId(allow_null=True)
     sources = serializers.ListField(child=MemoryId())
 

@@ -14,7 +14,7 @@ from memories.indexing import entries, maintenance
 from memories.models import Memory
 from transfer.importer.locks import Work, claim
 from transfer.importer.progress import announce
-from transfer.models import TAKING_IN, Backlog, Import, Status
+from transfer.models import FIRST_PASS_STATUSES, Backlog, Import, Status
 
 _SLICE_SECONDS = 2
 _INDEX_CHECK_EVERY = 5000  # passages
@@ -23,7 +23,9 @@ _INDEX_CHECK_EVERY = 5000  # passages
 def waiting_imports() -> QuerySet[Import]:
     """Least work left first, so that a small file does not wait for someone's whole history."""
     has_work = Q(status=Status.EMBEDDING) | Exists(Backlog.objects.filter(job=OuterRef("pk")))
-    return Import.objects.filter(has_work).exclude(status__in=TAKING_IN).order_by(F("passages") - F("embedded"))
+    return (
+        Import.objects.filter(has_work).exclude(status__in=FIRST_PASS_STATUSES).order_by(F("passages") - F("embedded"))
+    )
 
 
 def process_all_backlogs() -> None:

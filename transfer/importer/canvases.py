@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from accounts.models import User
-from core.api.fields import Closed
+from core.api.fields import StrictSerializer
 from memories.ids import memory_id
 from transfer.archive.records import MemoryId, Record, Verbatim
 from transfer.archive.sections import Links, Section
@@ -17,7 +17,7 @@ def keep(sources: Mapping[int, str]) -> None:
     Canvas.objects.bulk_create(canvases, update_conflicts=True, unique_fields=["memory"], update_fields=["source"])
 
 
-class CanvasRecord(Closed):
+class CanvasRecord(StrictSerializer):
     page = MemoryId()
     source = Verbatim(limits.CANVAS_BYTES)  # type: ignore[assignment]
 

@@ -13,7 +13,7 @@ from core.redis import channel_layer
 from memories.indexing.entries import Entries
 from memories.indexing.statistics import Statistics
 from memories.models import MemoryType
-from transfer.models import TAKING_IN, Backlog, Import, Status
+from transfer.models import FIRST_PASS_STATUSES, Backlog, Import, Status
 
 MAX_WARNINGS = 100
 _PASSAGES_PER_STEP = 48  # about a second of embedding
@@ -76,7 +76,7 @@ class Progress:
         self._unnoted = 0
 
     def save(self, **fields: Any) -> None:
-        if not Import.objects.filter(pk=self.job.pk, status__in=TAKING_IN).update(**fields):
+        if not Import.objects.filter(pk=self.job.pk, status__in=FIRST_PASS_STATUSES).update(**fields):
             raise Cancelled
         for name, value in fields.items():
             setattr(self.job, name, value)

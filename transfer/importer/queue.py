@@ -9,7 +9,7 @@ from procrastinate.contrib.django.models import ProcrastinateJob
 
 from transfer.importer import backlog, runner, uploads
 from transfer.importer.locks import Work, claim
-from transfer.models import TAKING_IN, Import, Status
+from transfer.models import FIRST_PASS_STATUSES, Import, Status
 
 _MAX_WAIT = timedelta(days=1)  # short, since forgetting does not reach a stored upload
 
@@ -30,10 +30,10 @@ def queue_second_pass() -> None:
 
 def sweep() -> None:
     """Resumes what a process left unfinished when it died."""
-    for job in Import.objects.filter(status__in=TAKING_IN):
+    for job in Import.objects.filter(status__in=FIRST_PASS_STATUSES):
         with claim(Work.STORING, job.pk) as is_abandoned:
             if is_abandoned and not job.is_upload:
-                unfinished = Import.objects.filter(pk=job.pk, status__in=TAKING_IN)
+                unfinished = Import.objects.filter(pk=job.pk, status__in=FIRST_PASS_STATUSES)
                 unfinished.update(status=Status.INTERRUPTED, seconds_left=None)
         if is_abandoned and job.is_upload:
             queue_first_pass(job)

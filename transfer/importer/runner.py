@@ -18,7 +18,7 @@ from transfer.archive.restore import restore
 from transfer.importer import preflight, reimport, uploads
 from transfer.importer.batches import store
 from transfer.importer.progress import Cancelled, Progress, Tally, announce
-from transfer.models import TAKING_IN, DateOrder, Import, Status
+from transfer.models import FIRST_PASS_STATUSES, DateOrder, Import, Status
 from transfer.readers import NeedsAnswer, Skipped, Source, Unreadable, open_source
 
 logger = logging.getLogger(__name__)
@@ -26,13 +26,13 @@ logger = logging.getLogger(__name__)
 _MAX_ATTEMPTS = 5
 
 
-def take_in(job: Import, path: Path | None = None, on_change: Callable[[Import], None] | None = None) -> None:
+def run_first_pass(job: Import, path: Path | None = None, on_change: Callable[[Import], None] | None = None) -> None:
     """Import `path`, or else the upload. The caller holds the import's claim. The result is in `job.status`."""
     try:
         with suppress(Cancelled):
             _run_first_pass(Progress(job, on_change), path)
     except (OperationalError, InterfaceError) as error:
-        if disk.is_the_cause(error):
+        if disk.is_full_error(error):
             _reset_attempts(job)
         raise  # it resumes once the database is back
     except NeedsAnswer as asked:
@@ -42,12 +42,12 @@ def take_in(job: Import, path: Path | None = None, on_change: Callable[[Import],
     except ValidationError as error:
         end(job, Status.FAILED, " ".join(error.messages))
     except (Unreadable, Http404, PermissionDenied) as error:
-        if job.is_upload and (cause := error.__cause__) and disk.is_the_cause(cause) and disk.home_is_full():
+        if job.is_upload and (cause := error.__cause__) and disk.is_full_error(cause) and disk.home_is_full():
             _reset_attempts(job)
             raise cause from None
         end(job, Status.FAILED, str(error))
     except OSError as error:
-        if not disk.is_the_cause(error):
+        if not disk.is_full_error(error):
             end(job, Status.FAILED, f"The file could not be read: {error.strerror or type(error).__name__}.")
         elif disk.home_is_full():  # even without this import's own files, which are gone by now
             _reset_attempts(job)
@@ -128,7 +128,7 @@ def _require_success(job: Import, source: Source) -> None:
 @transaction.atomic
 def end(job: Import, status: Status, error: str = "") -> None:
     """What was stored stays, and is still embedded. An import that has finished its first pass is not changed."""
-    Import.objects.filter(pk=job.pk, status__in=[*TAKING_IN, Status.WAITING, Status.INTERRUPTED]).update(
+    Import.objects.filter(pk=job.pk, status__in=[*FIRST_PASS_STATUSES, Status.WAITING, Status.INTERRUPTED]).update(
         status=status,
         error=" ".join(clean_text(error).split()),
         name="",

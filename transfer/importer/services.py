@@ -19,7 +19,7 @@ from core.crypto import keyed_hash
 from memories.models import Memory
 from transfer.importer import backlog, queue, runner, uploads
 from transfer.importer.locks import Work, claim
-from transfer.models import TAKING_IN, Import, Status
+from transfer.models import FIRST_PASS_STATUSES, Import, Status
 from transfer.readers import NeedsAnswer, Unreadable
 
 
@@ -117,9 +117,11 @@ def import_path(
             if not claimed.enter_context(claim(Work.STORING, job.pk)):
                 raise Unreadable("Another command is importing this already. Wait for it to end.")
         try:
-            runner.take_in(job, path, on_change)
+            runner.run_first_pass(job, path, on_change)
         finally:
-            Import.objects.filter(pk=job.pk, status__in=TAKING_IN).update(status=Status.INTERRUPTED, seconds_left=None)
+            Import.objects.filter(pk=job.pk, status__in=FIRST_PASS_STATUSES).update(
+                status=Status.INTERRUPTED, seconds_left=None
+            )
     job.refresh_from_db()
     while job.status == Status.EMBEDDING:
         if not backlog.process_backlog(job):

@@ -12,7 +12,7 @@ from typing import Any
 from transfer.readers import drafts, files, limits
 from transfer.readers.files import File
 from transfer.readers.spool import Spool
-from transfer.readers.times import Clock
+from transfer.readers.times import TimeParser
 from transfer.readers.types import BadRecord, Chat, Item, Note, Skipped
 
 TIME_FIX = "Write it as 2024-03-10 or 2024-03-10 14:30."
@@ -23,7 +23,7 @@ class ReadContext:
     file: File
     start: bytes  # the file's first bytes, for format detection
     encoding: str | None  # None if it is not text
-    clock: Clock
+    clock: TimeParser
     spool: Spool
     scratch: Path
     where: str  # the record that is being read

@@ -24,7 +24,7 @@ from transfer.readers import (
 from transfer.readers.context import ReadContext
 from transfer.readers.files import File, Meter
 from transfer.readers.spool import Spool
-from transfer.readers.times import Clock
+from transfer.readers.times import TimeParser
 from transfer.readers.types import BadFile, Item, NeedsAnswer, OtherFile, Skipped, Unreadable, Unsupported
 from transfer.readers.vaults import Vault, is_markdown
 
@@ -122,7 +122,7 @@ class _Scan:
             self.warnings += [f"{where}: {warning}" for warning, where in reading.warnings.items()]
 
     def _read(self, file: File, day_first: bool | None) -> ReadContext:
-        before, start, clock = len(self._spool), file.start(_START_BYTES), Clock(self._zone, day_first)
+        before, start, clock = len(self._spool), file.start(_START_BYTES), TimeParser(self._zone, day_first)
         reading = ReadContext(file, start, files.encoding_of(file), clock, self._spool, self._scratch, file.name)
         try:
             read_file(reading)
@@ -177,7 +177,7 @@ def open_source(
     except BaseException as error:
         with suppress(OSError):  # closing writes too
             spool.close()
-        if isinstance(error, OSError) and disk.is_the_cause(error):
+        if isinstance(error, OSError) and disk.is_full_error(error):
             raise Unreadable(
                 f"{name}: The disk is too full to read it. Free some space, and import it again."
             ) from error

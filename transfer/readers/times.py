@@ -20,7 +20,7 @@ _HOURS = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST
 _HOURS |= {"BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13}
 
 
-class Clock:
+class TimeParser:
     """Parses the times of one file, and infers from them whether days or months come first."""
 
     def __init__(self, zone: tzinfo, day_first: bool | None = None) -> None:

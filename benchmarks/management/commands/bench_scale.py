@@ -10,7 +10,7 @@ from benchmarks.speed.instance import scratch_instance
 from benchmarks.speed.workload import Workload, add_sets_argument
 from evaluation.datasets import load_datasets, located
 
-_LEAST = 200  # memories, so that a tenth of them is a conversation
+_MIN_MEMORIES = 200  # memories, so that a tenth of them is a conversation
 
 
 class Command(BaseCommand):
@@ -24,8 +24,8 @@ class Command(BaseCommand):
         parser.add_argument("--json", action="store_true", help="print one JSON object")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        if options["memories"] < _LEAST or options["requests"] < 1:
-            raise CommandError(f"--memories must be at least {_LEAST}, and --requests at least 1.")
+        if options["memories"] < _MIN_MEMORIES or options["requests"] < 1:
+            raise CommandError(f"--memories must be at least {_MIN_MEMORIES}, and --requests at least 1.")
         datasets, sizes = load_datasets(options["paths"]), [options["memories"] // 10, options["memories"]]
         paths, total = [str(located(path).resolve()) for path in options["paths"]], max(options["total"], sum(sizes))
         with scratch_instance() as instance:

@@ -7,7 +7,7 @@ from django.core.management.base import BaseCommand, CommandError
 
 from benchmarks.experiment_simulation import SCENARIOS, simulate
 
-_FEWEST, _MOST = 100, 100_000
+_MIN_EXPERIMENTS, _MAX_EXPERIMENTS = 100, 100_000
 
 
 class Command(BaseCommand):
@@ -21,8 +21,8 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         experiments, seed = options["experiments"], options["seed"]
-        if not _FEWEST <= experiments <= _MOST:
-            raise CommandError(f"--experiments must be from {_FEWEST} to {_MOST:,}.")
+        if not _MIN_EXPERIMENTS <= experiments <= _MAX_EXPERIMENTS:
+            raise CommandError(f"--experiments must be from {_MIN_EXPERIMENTS} to {_MAX_EXPERIMENTS:,}.")
         if seed < 0:
             raise CommandError("--seed must not be negative.")
         results = [simulate(scenario, experiments=experiments, seed=seed) for scenario in SCENARIOS]

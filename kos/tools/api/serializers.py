@@ -7,14 +7,14 @@ from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from core.api.fields import Closed, Flag, OneOf, Several, Text
+from core.api.fields import BoundedList, StrictBoolean, StrictChoice, StrictSerializer, Text
 from core.api.pagination import PageQuery
 from core.ids import public_id
 from kos.tools import calls
-from kos.tools.execution import MOST_CALLS
+from kos.tools.execution import MAX_CALLS
 from kos.tools.models import CALL_PREFIX, ToolCall
 from kos.tools.selectors import VIEWS
-from kos.tools.types import Entry, Outcome
+from kos.tools.types import Outcome, ToolInfo
 from memories.api.fields import WorkspaceName
 
 _STATUSES = f"One of {', '.join(ToolCall.Status.values)}."
@@ -31,7 +31,7 @@ class AnyObject(serializers.JSONField):
 
 
 class ToolQuery(PageQuery):
-    view = OneOf(
+    view = StrictChoice(
         VIEWS,
         default="all",
         help_text="classification: those switched on. execution: those that can run now. context: those that suit the "
@@ -47,21 +47,21 @@ class ToolQuery(PageQuery):
 
 class CallQuery(PageQuery):
     tool = Text(required=False, max_length=64, source="name")
-    status = OneOf(ToolCall.Status.values, required=False)
+    status = StrictChoice(ToolCall.Status.values, required=False)
 
 
-class ToolInput(Closed):
+class ToolInput(StrictSerializer):
     arguments = AnyObject(default=dict)
     workspace = WorkspaceName(default=None, help_text="The only one that is read or changed.")
 
 
-class NamedCall(Closed):
+class NamedCall(StrictSerializer):
     name = Text(max_length=128)
     arguments = AnyObject(default=dict)
 
 
-class ToolBatch(Closed):
-    calls = Several(child=NamedCall(), min_length=1, max_length=MOST_CALLS)
+class ToolBatch(StrictSerializer):
+    calls = BoundedList(child=NamedCall(), min_length=1, max_length=MAX_CALLS)
     workspace = WorkspaceName(default=None, help_text="The only one that is read or changed.")
 
 
@@ -129,16 +129,16 @@ class ToolDomainSerializer(serializers.Serializer):
     tools = serializers.ListField(child=serializers.CharField(), help_text="All that you may use in it.")
 
 
-class DomainFields(Closed):
+class DomainFields(StrictSerializer):
     name = Text(max_length=50)
     description = Text(max_length=2000)
     prompt = Text(max_length=10_000)
     examples = Text(required=False, allow_blank=True, max_length=50_000)
-    enabled = Flag(required=False)
-    own_tools = Several(child=Text(max_length=64), required=False, max_length=1000)
+    enabled = StrictBoolean(required=False)
+    own_tools = BoundedList(child=Text(max_length=64), required=False, max_length=1000)
 
 
-def tool(entry: Entry, score: float | None = None) -> dict[str, Any]:
+def tool(entry: ToolInfo, score: float | None = None) -> dict[str, Any]:
     return {**vars(entry), "score": score}
 
 
@@ -162,4 +162,8 @@ def outcome(finished: Outcome) -> dict[str, Any]:
 
 def past_call(row: ToolCall) -> dict[str, Any]:
     copied = ("name", "status", "error", "in_chat", "cached", "latency_ms", "created_at")
-    return {"id": row.public_id, "arguments": calls.shown(row), **{name: getattr(row, name) for name in copied}}
+    return {
+        "id": row.public_id,
+        "arguments": calls.display_arguments(row),
+        **{name: getattr(row, name) for name in copied},
+    }

@@ -12,10 +12,10 @@ from rest_framework.response import Response
 
 from accounts.authentication import user_of
 from accounts.models import User
-from core.api.fields import Closed
+from core.api.fields import StrictSerializer
 from core.api.pagination import PageQuery, page, page_of
 from core.api.views import ApiView
-from kos.tools import calls, deletion, domain_services, execution, ranking, registry, selectors
+from kos.tools import calls, deletion, execution, ranking, registry, selectors, services
 from kos.tools.api import serializers
 from kos.tools.models import Domain, ToolCall
 from kos.tools.types import Call, Caller, Outcome
@@ -101,7 +101,7 @@ class Calls(ApiView):
     @extend_schema(responses={204: None})
     def delete(self, request: Request) -> Response:
         """Delete the record of your calls, and what ranking has learned from them."""
-        self.read_query(Closed)  # a filter must not be taken for "all"
+        self.read_query(StrictSerializer)  # a filter must not be taken for "all"
         deletion.clear_history(user=user_of(request))
         return Response(status=204)
 
@@ -117,7 +117,7 @@ class Confirm(ApiView):
     @extend_schema(request=None, responses=serializers.ToolOutcomeSerializer)
     def post(self, request: Request, id: str) -> Response:
         """Carry out a call that is waiting, exactly as it was shown."""
-        self.read(Closed)
+        self.read(StrictSerializer)
         call = _waiting(request, id)
         if call.in_chat:  # what it writes must be forgotten with the message that asked for it
             raise NotWaiting("That call is waiting in a chat. Answer it there.")
@@ -163,9 +163,7 @@ class Domains(ApiView):
     @extend_schema(request=serializers.DomainFields, responses={201: serializers.ToolDomainSerializer})
     def post(self, request: Request) -> Response:
         """Add a domain, for all users. It takes the permission `tools.add_domain`."""
-        domain = domain_services.save_domain(
-            user=user_of(request), domain=Domain(), **self.read(serializers.DomainFields)
-        )
+        domain = services.save_domain(user=user_of(request), domain=Domain(), **self.read(serializers.DomainFields))
         return Response(_present_domains(user_of(request), [domain])[0], 201)
 
 
@@ -180,12 +178,12 @@ class OneDomain(ApiView):
     def patch(self, request: Request, name: str) -> Response:
         """Change the given fields. It takes the permission `tools.change_domain`."""
         user, fields = user_of(request), self.read(serializers.DomainFields, partial=True)
-        domain = domain_services.save_domain(user=user, domain=selectors.get_domain(user, name), **fields)
+        domain = services.save_domain(user=user, domain=selectors.get_domain(user, name), **fields)
         return Response(_present_domains(user, [domain])[0])
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, name: str) -> Response:
         """Delete a domain that is not built in. It takes the permission `tools.delete_domain`."""
         user = user_of(request)
-        domain_services.delete_domain(user=user, domain=selectors.get_domain(user, name))
+        services.delete_domain(user=user, domain=selectors.get_domain(user, name))
         return Response(status=204)

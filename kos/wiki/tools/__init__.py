@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from kos.wiki.models import LONGEST_PATH
+from kos.wiki.models import MAX_PATH_LENGTH
 
 
-def text_parameter(description: str, longest: int = LONGEST_PATH, *, may_be_empty: bool = False) -> dict[str, Any]:
+def text_parameter(description: str, longest: int = MAX_PATH_LENGTH, *, may_be_empty: bool = False) -> dict[str, Any]:
     return {"type": "string", "description": description, "minLength": int(not may_be_empty), "maxLength": longest}
 
 

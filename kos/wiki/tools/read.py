@@ -17,14 +17,14 @@ from kos.wiki import sections, selectors
 from kos.wiki.models import Page
 from kos.wiki.suggestions import suggestions
 from kos.wiki.tools import TITLE, schema, text_parameter
-from memories.api.fields import LONGEST_QUERY
+from memories.api.fields import MAX_QUERY_CHARS
 from memories.ids import MENTION
 from memories.models import Memory, MemoryType
 from memories.retrieval.pipeline import Hit, Search, search
 from memories.secrets import disclosure_for
 from nlp.links import Markdown
 
-LONGEST_READ = 12_000  # characters
+MAX_READ_LENGTH = 12_000  # characters
 _MAX_LISTED = 50
 _SYNTHESIS_PASSAGES, _REPLY_TOKENS = 6, 500
 _EXCERPT_LENGTH = 300
@@ -103,7 +103,7 @@ SEARCH = ToolSpec(
     name="kb_search",
     description="Search the user's wiki pages and notes for a subject. Gives the best passages.",
     parameters=schema(
-        {"query": text_parameter("What to look for", LONGEST_QUERY)},
+        {"query": text_parameter("What to look for", MAX_QUERY_CHARS)},
         limit={"type": "integer", "description": "How many passages", "minimum": 1, "maximum": 100},
     ),
     service="wiki",
@@ -130,15 +130,15 @@ SEARCH = ToolSpec(
 def kb_read(caller: Caller, arguments: Arguments) -> Result:
     page, heading = _page_named(caller.scope, arguments["title"]), arguments.get("heading", "").lstrip("# ")
     text = sections.section(page.content, heading)
-    if text is None or len(text) > LONGEST_READ:
+    if text is None or len(text) > MAX_READ_LENGTH:
         listed = "; ".join(as_text(words, 80) for _, words, _ in sections.headings(Markdown(page.content))[:40])
         outline = f" Its headings are: {listed}." if listed else ""
         if text is None:
             return Result(f"{link(page)} has no heading “{as_text(heading, 200)}”.{outline}", sources=as_hits([page]))
-        more = f"\n\n(The page goes on for {len(text) - LONGEST_READ:,} characters.{outline})"
+        more = f"\n\n(The page goes on for {len(text) - MAX_READ_LENGTH:,} characters.{outline})"
     else:
         more = ""
-    text = text[:LONGEST_READ].strip()
+    text = text[:MAX_READ_LENGTH].strip()
     shown = (
         f"{_link_with_workspace(caller.scope, page)} [{page.memory.public_id}]\n\n{text or 'This page is empty.'}{more}"
     )
@@ -246,7 +246,7 @@ def kb_synthesize(caller: Caller, arguments: Arguments) -> Result:
 SYNTHESIZE = ToolSpec(
     name="kb_synthesize",
     description="Combine what several wiki pages and notes say on a question into one summary that cites them.",
-    parameters=schema({"query": text_parameter("The question or subject", LONGEST_QUERY)}),
+    parameters=schema({"query": text_parameter("The question or subject", MAX_QUERY_CHARS)}),
     service="wiki",
     run=kb_synthesize,
     only_reads=True,

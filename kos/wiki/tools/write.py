@@ -12,10 +12,10 @@ from kos.tools.types import Arguments, Caller, Change, Confirmation, Result, Too
 from kos.wiki import provenance, selectors, services, undo
 from kos.wiki.models import Page
 from kos.wiki.tools import TITLE, schema, text_parameter
-from kos.wiki.tools.read import LONGEST_READ, as_hits, link
-from memories.api.fields import LONGEST_CONTENT
+from kos.wiki.tools.read import MAX_READ_LENGTH, as_hits, link
+from memories.api.fields import MAX_CONTENT_CHARS
 from memories.models import Memory
-from memories.pages import Origin
+from memories.wiki_hooks import Origin
 
 _MAX_SHOWN_LENGTH = 4000  # characters of a text that the user is asked about
 
@@ -35,7 +35,7 @@ def _resolve(caller: Caller, arguments: Arguments) -> _WriteRequest:
     workspace, title = arguments.get("workspace") or caller.workspace or scope.default_name, arguments["title"]
     there = scope.within(workspace)
     if mode == "create":
-        page = next((each for pk in there.workspace_ids for each in services.titled(pk, title)), None)
+        page = next((each for pk in there.workspace_ids for each in services.pages_titled(pk, title)), None)
     else:
         page = selectors.find_page(there, title)
         page = page or (None if arguments.get("workspace") else selectors.find_page(caller.scope, title))
@@ -44,7 +44,11 @@ def _resolve(caller: Caller, arguments: Arguments) -> _WriteRequest:
     workspace = scope.names[page.workspace_id] if page else workspace
     if grant := scope.find(workspace):
         scope.require_write(grant.workspace_id)
-    sources = provenance.repeated(scope, f"{title}\n{arguments['content']}", caller.in_view) if caller.by_model else []
+    sources = (
+        provenance.revealed_memories(scope, f"{title}\n{arguments['content']}", caller.in_view)
+        if caller.by_model
+        else []
+    )
     return _WriteRequest(
         scope, mode, page, workspace, grant, [each for each in sources if not page or each.pk != page.pk]
     )
@@ -53,9 +57,9 @@ def _resolve(caller: Caller, arguments: Arguments) -> _WriteRequest:
 def _written_before(caller: Caller, arguments: Arguments, request: _WriteRequest) -> Page | None:
     """The page on which an earlier version of the message made this write, if that could not be undone."""
     if request.page:
-        kept = journal.already_kept(caller, undo.KINDS, arguments["content"], target=request.page.pk)
+        kept = journal.kept_effect(caller, undo.KINDS, arguments["content"], target=request.page.pk)
     else:  # it may have been renamed or moved since
-        kept = journal.already_kept(caller, [Kind.PAGE_CREATED], f"{arguments['title']} {arguments['content']}")
+        kept = journal.kept_effect(caller, [Kind.PAGE_CREATED], f"{arguments['title']} {arguments['content']}")
     return selectors.visible_pages(caller.scope).filter(pk=kept.target).first() if kept else None
 
 
@@ -70,8 +74,10 @@ def _confirmation(caller: Caller, arguments: Arguments) -> Confirmation | None:
         return None
     pinned = {"workspace": request.workspace, "title": f"/{page.path}", "mode": "replace", "version": page.version}
     text = f"replace the text of the page “{as_text(page.title)}” with {_shown(arguments['content'])}"
-    if (size := len(page.content)) > LONGEST_READ:  # a model that rewrites it may have seen only its start
-        text += f", dropping all of its {size:,} characters, of which one reading shows only the first {LONGEST_READ:,}"
+    if (size := len(page.content)) > MAX_READ_LENGTH:  # a model that rewrites it may have seen only its start
+        text += (
+            f", dropping all of its {size:,} characters, of which one reading shows only the first {MAX_READ_LENGTH:,}"
+        )
     return Confirmation(f"{text} (its history keeps the old text)", {**arguments, **pinned}, as_hits([page]))
 
 
@@ -93,15 +99,15 @@ def kb_write(caller: Caller, arguments: Arguments) -> Result:
     scope, page, origin = request.scope, request.page, Origin.MODEL if caller.by_model else Origin.PERSON
     if written := _written_before(caller, arguments, request):
         data = {"id": written.public_id, "title": written.title, "url": written.url, "version": written.version}
-        return Result(journal.not_repeated(f"wrote that to the page {link(written)}"), data, as_hits([written]))
-    version = services.take_turn(scope, page).version if page else 0
+        return Result(journal.not_repeated_text(f"wrote that to the page {link(written)}"), data, as_hits([written]))
+    version = services.lock_page(scope, page).version if page else 0
     before = selectors.neighbours_of(scope, [page])[page.pk].links if page else []
     if page is None and "version" in arguments and arguments["title"].startswith("/"):
         raise ToolError("That page has been renamed or forgotten meanwhile, so nothing was replaced.")
     if page is None or request.mode == "create":  # create_page refuses a title taken meanwhile
         if caller.by_model:
             read = [hit.memory for hit in caller.in_view]
-            unseen = provenance.kept_from_readers(request.grant.workspace_id, read) if request.grant else set()
+            unseen = provenance.hidden_from_readers(request.grant.workspace_id, read) if request.grant else set()
             in_view = [hit for hit in caller.in_view if hit.memory.pk not in unseen]
             content = provenance.with_sources_line(scope, content, in_view, request.sources)
         kind, action, said = Kind.PAGE_CREATED, "created", "Created the page"
@@ -118,7 +124,7 @@ def kb_write(caller: Caller, arguments: Arguments) -> Result:
         )
     if page.version != version:
         undo.record(caller, kind, page, f"{arguments['title']} " * (request.page is None) + arguments["content"])
-    if request.sources and provenance.is_only_a_models(page):
+    if request.sources and provenance.is_model_written(page):
         page.memory.sources.add(*request.sources)
     linked = [each for each in selectors.neighbours_of(scope, [page])[page.pk].links if each not in before]
     changes = [
@@ -135,7 +141,8 @@ WRITE = ToolSpec(
     description="Write a wiki page in Markdown: create one, append to one, or replace its text. Use it to save a "
     "draft, story or document. Link to other pages as [[Title]].",
     parameters=schema(
-        TITLE | {"content": text_parameter("The whole text to write, in Markdown", LONGEST_CONTENT, may_be_empty=True)},
+        TITLE
+        | {"content": text_parameter("The whole text to write, in Markdown", MAX_CONTENT_CHARS, may_be_empty=True)},
         mode={"type": "string", "enum": ["create", "append", "replace"], "description": "Default: create"},
         workspace=text_parameter("Only if the user names one", 251, may_be_empty=True),
         version={"type": "integer", "description": "Leave out"},

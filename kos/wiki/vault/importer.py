@@ -22,9 +22,9 @@ from memories.deletion.leaks import among
 from memories.deletion.plans import Deletion
 from memories.indexing import bulk, entries
 from memories.models import Mark, Memory, MemoryType
-from memories.pages import Origin
 from memories.selectors import visible_memories
 from memories.services import Draft, place, update_memory
+from memories.wiki_hooks import Origin
 from transfer.importer import canvases
 from transfer.importer.progress import Tally
 from transfer.models import Import

@@ -9,7 +9,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from accounts.access import Scope
-from core.api.fields import Closed, Flag, OneOf, Text, Whole
+from core.api.fields import StrictBoolean, StrictChoice, StrictInteger, StrictSerializer, Text
 from core.api.pagination import PageQuery
 from kos.work.days import read_day, today_of
 from kos.work.models import MAX_DOMAIN_LENGTH, MAX_ITEM_LENGTH, MAX_NOTE_LENGTH, MAX_TITLE_LENGTH, Status, Thread
@@ -29,12 +29,12 @@ class Day(serializers.Field):
 
 
 @extend_schema_field(OpenApiTypes.STR)
-class ThreadStatus(OneOf):
+class ThreadStatus(StrictChoice):
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(Status.values, help_text="active, paused or closed.", **kwargs)
 
 
-class TextOrObject(Closed):
+class TextOrObject(StrictSerializer):
     """A bare string stands for `{"text": ...}`."""
 
     def to_internal_value(self, data: Any) -> Any:
@@ -64,7 +64,7 @@ class ThreadNoteSerializer(TextOrObject):
     created_at = Moment(read_only=True)
 
 
-class ThreadSerializer(Closed):
+class ThreadSerializer(StrictSerializer):
     id = serializers.CharField(read_only=True)
     title = Text(max_length=MAX_TITLE_LENGTH)
     status = ThreadStatus(required=False)
@@ -78,7 +78,9 @@ class ThreadSerializer(Closed):
 
 
 class ThreadEditSerializer(ThreadSerializer):
-    share_history = Flag(required=False, help_text="Shows the notes logged from your chats to all its readers.")
+    share_history = StrictBoolean(
+        required=False, help_text="Shows the notes logged from your chats to all its readers."
+    )
 
 
 class WholeThreadSerializer(ThreadSerializer):
@@ -105,18 +107,18 @@ class PlanQuery(PageQuery):
 class PlanItemSerializer(TextOrObject):
     id = serializers.CharField(read_only=True)
     text = Text(max_length=MAX_ITEM_LENGTH)
-    done = Flag(default=False)
+    done = StrictBoolean(default=False)
     carried_from = Day(read_only=True, allow_null=True, help_text="The earlier day that it was planned for.")
 
 
-class PlanItemChangeSerializer(Closed):
+class PlanItemChangeSerializer(StrictSerializer):
     text = Text(required=False, max_length=MAX_ITEM_LENGTH)
-    done = Flag(required=False)
+    done = StrictBoolean(required=False)
     date = Day(source="to", required=False, help_text="Moves it to that day.")
-    position = Whole(required=False, min_value=0, max_value=2**31, help_text="In the day's list, from 0.")
+    position = StrictInteger(required=False, min_value=0, max_value=2**31, help_text="In the day's list, from 0.")
 
 
-class PlanSerializer(Closed):
+class PlanSerializer(StrictSerializer):
     id = serializers.CharField(read_only=True, allow_null=True, help_text="Null until something is stored for the day.")
     date = Day(required=False, allow_null=True, help_text="Today, unless it is given.")
     items: serializers.ListSerializer = serializers.ListSerializer(
@@ -125,7 +127,7 @@ class PlanSerializer(Closed):
     url = serializers.CharField(read_only=True)
 
 
-class SessionStateSerializer(Closed):
+class SessionStateSerializer(StrictSerializer):
     focus = Text(required=False, allow_blank=True, allow_null=True, max_length=MAX_TITLE_LENGTH)
     domain = Text(required=False, allow_blank=True, allow_null=True, max_length=MAX_DOMAIN_LENGTH)
     thread = serializers.CharField(
@@ -133,7 +135,7 @@ class SessionStateSerializer(Closed):
     )
 
 
-class ContextQuery(Closed):
+class ContextQuery(StrictSerializer):
     workspace = WorkspaceName()
 
 

@@ -227,7 +227,7 @@ class Context(ApiView):
         """What the assistant is told: session state, up to 8 active threads, and up to 20 items of today's plan."""
         scope = scope_for(request)
         audience = audience_of(scope, named=self.read_query(ContextQuery).get("workspace"))
-        work = context.load(audience.scope, personal=audience.is_told_the_plan)
+        work = context.load(audience.scope, personal=audience.may_see_plan)
         return Response(
             {
                 "session": {"focus": work.focus, "domain": work.domain, "thread": work.focus_thread},

@@ -11,9 +11,9 @@ from kos.tools.types import Arguments, Caller, Change, Confirmation, Result, Too
 from kos.work import agenda, plans, undo
 from kos.work.agenda import Agenda, Line
 from kos.work.api.serializers import PlanItemSerializer, PlanSerializer
-from kos.work.days import day_named, plan_name, short, today_of
+from kos.work.days import format_day, plan_name, require_day, today_of
 from kos.work.deletion import drawn_on
-from kos.work.matching import at_place, best_matches
+from kos.work.matching import at_position, best_matches
 from kos.work.tools import argument, plain, quoted, schema, which_of
 
 _MAX_SHOWN = 60
@@ -21,7 +21,7 @@ _WEEKS = ("this week", "next week")
 
 
 def _day(user: User, arguments: Arguments, name: str) -> date | None:
-    return day_named(words, today_of(user), name) if (words := argument(arguments, name)) else None
+    return require_day(words, today_of(user), name) if (words := argument(arguments, name)) else None
 
 
 def _item(arguments: Arguments) -> str:
@@ -34,7 +34,7 @@ def _listed(shown: Agenda, today: date) -> str:
     name = plan_name(shown.date, today)
     lines = [
         f"- {'☑' if line.done else '☐'} {plain(line.text)}"
-        + (" (done)" if line.done else f" (from {short(line.carried_from, today)})" if line.carried_from else "")
+        + (" (done)" if line.done else f" (from {format_day(line.carried_from, today)})" if line.carried_from else "")
         for line in shown.items[:_MAX_SHOWN]
     ]
     if more := len(shown.items[_MAX_SHOWN:]):
@@ -69,7 +69,7 @@ def _find(user: User, words: str, day: date | None, action: str) -> Line:
     shown = agenda.agenda(user, day or today).items
     if pk_of("item", words):
         return agenda.get_line(user, day or today, words)
-    found = [line for line in shown if line.text == words] or at_place(words, shown)
+    found = [line for line in shown if line.text == words] or at_position(words, shown)
     found = found or best_matches(words, shown, attrgetter("text"))
     if not found and day is None:
         found = best_matches(words, agenda.open_lines(user), attrgetter("text"))
@@ -77,7 +77,7 @@ def _find(user: User, words: str, day: date | None, action: str) -> Line:
         found = best_matches(words, agenda.agenda(user, today - timedelta(1)).items, attrgetter("text"))
     found = [line for line in found if line.done == (action == "reopen")] or found
     if len({(line.day, line.text) for line in found}) > 1:
-        raise which_of(words, [f"{quoted(line.text)} ({short(line.day, today)})" for line in found])
+        raise which_of(words, [f"{quoted(line.text)} ({format_day(line.day, today)})" for line in found])
     if not found:
         there = f" It holds {', '.join(quoted(line.text) for line in shown[:10])}." if shown else ""
         raise ToolError(f"There is nothing like {quoted(words)} on {plan_name(day or today, today)}.{there}")
@@ -92,8 +92,8 @@ def _result(text: str, line: Line, action: str | None = None) -> Result:
 def _add(caller: Caller, text: str, day: date) -> Result:
     user = caller.scope.user
     name = plan_name(day, today_of(user))
-    if journal.already_kept(caller, [Kind.ITEM], text, day=day):
-        return Result(journal.not_repeated(f"put {quoted(text)} on the plan"))
+    if journal.kept_effect(caller, [Kind.ITEM], text, day=day):
+        return Result(journal.not_repeated_text(f"put {quoted(text)} on the plan"))
     (added,) = plans.add_items(user=user, day=day, items=[plans.NewItem(text, given=drawn_on(caller, text))])
     if not caller.audience.is_private:  # the same answer either way, or it would tell others what is on the plan
         change = Change("plan", "added", text, url=agenda.url_of(day))

@@ -7,7 +7,7 @@ from kos.markup import in_workspace
 from kos.tools.types import Arguments, Caller, Change, Confirmation, Result, ToolError, ToolSpec, WriteTarget
 from kos.work import selectors, threads, undo
 from kos.work.api.serializers import ThreadNoteSerializer, present_thread
-from kos.work.days import short, today_of
+from kos.work.days import format_day, today_of
 from kos.work.deletion import drawn_on
 from kos.work.matching import key
 from kos.work.models import Status, Thread
@@ -38,7 +38,7 @@ def _find(caller: Caller, words: str) -> Thread:
         if focused := _in_focus(caller):
             return focused
         raise ToolError("Say which thread, by its title.")
-    found = selectors.threads_called(scope, words)
+    found = selectors.find_threads(scope, words)
     if len(found) > 1:
         are_alike = len({key(each.title) for each in found}) < len(found)
         tags = [f" ({each.public_id}, in {plain(scope.names[each.workspace_id])})" * are_alike for each in found]
@@ -68,7 +68,7 @@ def _show(scope: Scope, thread: Thread) -> Result:
     today, notes = today_of(scope.user), list(selectors.log_of(thread, scope.user)[:_NOTES_SHOWN])
     count = selectors.log_of(thread, scope.user).count()
     log = "\n".join(
-        f"- {short(note.created_at.astimezone(scope.user.zone).date(), today)}: {plain(note.text[:_NOTE_LENGTH])}"
+        f"- {format_day(note.created_at.astimezone(scope.user.zone).date(), today)}: {plain(note.text[:_NOTE_LENGTH])}"
         for note in notes
     )
     parts = (
@@ -95,7 +95,7 @@ def _start(caller: Caller, title: str) -> tuple[Thread, str | None]:
     for thread in selectors.recent_threads(there, Status.ACTIVE, Status.PAUSED):
         if key(thread.title) == key(title):
             return thread, None
-    kept = journal.already_kept(caller, [Kind.THREAD], title)
+    kept = journal.kept_effect(caller, [Kind.THREAD], title)
     if kept and (earlier := selectors.visible_threads(there).filter(pk=kept.target).first()):
         return earlier, None
     thread = threads.start_thread(user=user, title=title, workspace=caller.workspace, given=drawn_on(caller, title))

@@ -13,8 +13,8 @@ from inference.encoder import encoder_name
 from inference.llm import configuration
 from inference.local import install_requests
 from kos.tools import encoder as tool_encoder
-from kos.tools.defaults import install as install_tools
-from memories.indexing.maintenance import schedule_upkeep
+from kos.tools.seed import install as install_tools
+from memories.indexing.maintenance import schedule_maintenance
 from memproject import key_check
 from memproject.instance import SetupError
 from memproject.upgrade import migrate_if_needed
@@ -53,7 +53,7 @@ class Command(BaseCommand):
         install_tools()  # an upgrade may bring a tool without a migration
         embed_domains()
         queue.sweep()
-        if stale := schedule_upkeep(is_importing=Backlog.objects.exists()):
+        if stale := schedule_maintenance(is_importing=Backlog.objects.exists()):
             print(
                 f"The encoder is now {encoder_name()}: {stale:,} passages are being embedded again "
                 "in the background. Until then they are found by keyword.",
@@ -62,9 +62,9 @@ class Command(BaseCommand):
         self.stdout.write(owner_setup_path() or "")
         if only == "server":  # a worker elsewhere may be running the local model
             return
-        install_requests.start_afresh()
+        install_requests.reset_states()
         if local_model:
-            install_requests.wish_for(name=local_model)
+            install_requests.request_install(name=local_model)
         self.stdout.write("" if configuration.from_environment() else local_model or install_requests.name_in_use())
 
 

@@ -10,7 +10,7 @@ from accounts.access import scope_of
 from accounts.models import User
 from core.cleaning import clean_text
 from inference.encoder import current_encoder
-from memories.api.fields import LONGEST_QUERY
+from memories.api.fields import MAX_QUERY_CHARS
 from routing import formatting, protocol
 from routing.classifier import current_classifier
 from routing.policy import policy_for
@@ -32,8 +32,8 @@ class Command(BaseCommand):
         question = clean_text(" ".join(options["question"])).strip()
         if user is None:
             raise CommandError(f"There is no user named {options['name']!r}. Create one with `adduser`.")
-        if not 0 < len(question) <= LONGEST_QUERY:
-            raise CommandError(f"The question must hold 1 to {LONGEST_QUERY:,} characters.")
+        if not 0 < len(question) <= MAX_QUERY_CHARS:
+            raise CommandError(f"The question must hold 1 to {MAX_QUERY_CHARS:,} characters.")
         current_encoder(), current_classifier()  # loaded now, or the trace would count their loading
         try:
             context = Context(scope_of(user), policy=policy_for(user)).within(options["workspace"])

@@ -11,7 +11,7 @@ from accounts.keys import create_key
 from accounts.models import Counter
 from benchmarks.faults.services import Redis
 from chat import runner
-from core.crypto import unseal
+from core.crypto import decrypt
 from core.redis import channel_layer, connection
 from memproject.doctor import checks
 from memproject.launcher.programs import find_program
@@ -91,7 +91,7 @@ def test_a_cached_decision_cannot_be_read_even_with_the_instances_secret(redis, 
         model.says(lambda body: "An answer." if body.get("stream") else asked.append(body) or decision)
         say(ada, "I am locked out, help!"), say(ada, "I am locked out, help!")
     ((name, sealed),) = everything_in_redis().items()
-    assert len(asked) == 1 and b"Nadia" not in unseal(sealed, name.decode())
+    assert len(asked) == 1 and b"Nadia" not in decrypt(sealed, name.decode())
 
 
 @commits
@@ -104,7 +104,7 @@ def test_forgetting_and_an_imports_progress_are_announced(redis, ada):
 
     def has_heard_the_last():
         while heard := subscription.get_message():
-            topics.append(json.loads(unseal(heard["data"], channel_layer._name()))[1])
+            topics.append(json.loads(decrypt(heard["data"], channel_layer._name()))[1])
         return "forgotten" in topics
 
     wait_for(has_heard_the_last)

@@ -10,7 +10,7 @@ from django.db import connection
 from django.db.models import F
 
 from chat.models import Feedback, Rating
-from chat.runner import Running
+from chat.runner import RunningTurn
 from chat.types import ChatRequest
 from curation.account_deletion import delete_account
 from evaluation.dashboard import aggregates
@@ -55,7 +55,7 @@ def test_retries_empty_replies_stops_and_breaks_are_counted_and_estimates_are_ma
     model.says(streamed("Once upon", threading.Event()))
 
     async def stop():
-        running = Running(ChatRequest(operator.user, STORY))
+        running = RunningTurn(ChatRequest(operator.user, STORY))
         async for event in running.follow():
             if event.type == "token":
                 running.stop()

@@ -13,7 +13,7 @@ from tests.chat.talking import commits
 from tests.evaluation.dashboard.every_call import PURPOSES, make_every_call, tokens_shown
 from tests.local_model import real_model
 
-_MOST_TOKENS = 8  # of a reply, so that the test is short
+_MAX_TOKENS = 8  # of a reply, so that the test is short
 
 
 @contextmanager
@@ -23,7 +23,7 @@ def counting_proxy(base_url):
 
     class Proxy(BaseHTTPRequestHandler):
         def do_POST(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"]))) | {"max_tokens": _MOST_TOKENS}
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"]))) | {"max_tokens": _MAX_TOKENS}
             reply = httpx2.post(base_url + self.path, json=body, timeout=180, trust_env=False)
             lines = (line.removeprefix("data: ") for line in reply.text.splitlines())
             usages = [json.loads(line).get("usage") for line in lines if line.startswith("{")]

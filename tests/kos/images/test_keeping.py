@@ -5,7 +5,7 @@ from django.test import Client
 
 from accounts.models import Share, Workspace
 from curation.account_deletion import delete_account
-from inference.images import Picture
+from inference.images import ImageData
 from kos.images.models import Image
 from kos.images.services import save_image
 from memories.ids import memory_pk
@@ -15,7 +15,7 @@ from transfer.archive.writer import write_archive
 
 
 def stored(api, shade=0, **fields):
-    return save_image(user=api.user, picture=Picture(png(shade), "png"), **fields)
+    return save_image(user=api.user, picture=ImageData(png(shade), "png"), **fields)
 
 
 @pytest.fixture

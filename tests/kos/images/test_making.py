@@ -28,7 +28,7 @@ def studio(settings):
 
 
 def draw(seconds=10):
-    return asyncio.run(images.draw(images.endpoints()[0], "A fox", seconds=seconds))
+    return asyncio.run(images.generate_image(images.endpoints()[0], "A fox", seconds=seconds))
 
 
 @pytest.mark.django_db(transaction=True)
@@ -122,7 +122,7 @@ def test_a_link_is_followed_without_the_key_and_not_to_another_private_server(st
     [
         (lambda: painted(b"<svg onload='x'/>"), "not a PNG"),
         (lambda: painted(png()[:-12]), "not a PNG"),
-        (lambda: painted(png() + bytes(images.LARGEST)), "more than 10 MB"),
+        (lambda: painted(png() + bytes(images.MAX_IMAGE_BYTES)), "more than 10 MB"),
         (lambda: (200, bytes(50_000_000)), "more than 10 MB"),
         (lambda: (200, {"data": []}), "holds no image"),
         (lambda: (200, {"data": [{"url": 5}]}), "holds no image"),
@@ -145,7 +145,7 @@ def test_a_model_that_keeps_failing_is_left_alone(studio):
 
 def test_jpeg_and_webp_are_known_by_their_bytes():
     webp = b"RIFF\x0c\0\0\0WEBPVP8L\0\0\0\0"
-    assert [*map(images.format_of, (b"\xff\xd8\xff\xe0..\xff\xd9", webp, webp[:-2]))] == ["jpeg", "webp", None]
+    assert [*map(images.detect_format, (b"\xff\xd8\xff\xe0..\xff\xd9", webp, webp[:-2]))] == ["jpeg", "webp", None]
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from django.utils import timezone
 from procrastinate.contrib.django import app
 
 from accounts.models import User
-from kos.mcp.config import access_of
+from kos.mcp.config import config_of
 from kos.tools.models import McpServer, Tool
 from tests.kos.mcp.reaching import UNRULY, add, over_http
 
@@ -79,7 +79,7 @@ def test_a_read_waits_for_a_yes_unless_its_server_says_that_its_world_is_closed(
 
 
 def test_a_servers_health_says_when_it_has_too_many_tools(remote, monkeypatch):
-    monkeypatch.setattr("kos.mcp.discovery.MOST_TOOLS", 3)
+    monkeypatch.setattr("kos.mcp.discovery.MAX_TOOLS", 3)
     server = add(url=remote.url)
     assert (server.tools.count(), server.error) == (3, "Only its first 3 tools are used.")
 
@@ -106,7 +106,7 @@ def test_the_admin_checks_on_saving_and_never_shows_a_secret(owner, remote, dump
     assert "given for another command or address" in owner.post(page, form | {"url": f"{remote.url}/2"}).text
     assert {asked.headers["X-Key"] for asked in remote.asked} == {"plumtree"}
     owner.post(page, form | {"remove_secrets": "on"})
-    assert access_of(McpServer.objects.get()).secrets == {}
+    assert config_of(McpServer.objects.get()).secrets == {}
 
     remote.answer = lambda asked: (500, b"")
     chosen = {"_selected_action": McpServer.objects.get().pk}
@@ -118,7 +118,7 @@ def test_the_admin_checks_on_saving_and_never_shows_a_secret(owner, remote, dump
 def test_the_command_adds_lists_and_removes():
     assert "odd__echo" in command("add", "odd", "--secret", "TOKEN=a=b", "--", *UNRULY.split())
     assert command("list").startswith("odd: healthy, 7 tools")
-    assert access_of(McpServer.objects.get()).secrets == {"TOKEN": "a=b"}
+    assert config_of(McpServer.objects.get()).secrets == {"TOKEN": "a=b"}
     for arguments, words in [
         (["add", "odd", UNRULY], "already exists"),
         (["add", "a b", UNRULY], "slug"),

@@ -5,7 +5,7 @@ import pytest
 from django.utils import timezone
 
 from accounts.models import Share, Workspace
-from kos.tools import defaults, encoder, ranking, usage
+from kos.tools import encoder, ranking, seed, usage
 from kos.tools.models import Domain, McpServer, Tool, ToolCall
 from kos.tools.registry import BUILT_IN
 from memories.ids import memory_id
@@ -18,7 +18,7 @@ def scores(api, message):
 
 def test_each_view_leaves_out_what_it_should(ada):
     Tool.objects.filter(name="kb_list").update(enabled=False)
-    defaults.install()
+    seed.install()
     everything = set(names(ada))
     assert everything == set(BUILT_IN)
     assert everything - set(names(ada, view="classification")) == {"kb_list"}
@@ -69,9 +69,9 @@ def test_a_model_sees_a_handful_with_a_tool_for_each_step(ada):
     for number in range(30):
         mcp_tool(f"stock_{number}", f"Count the crates in warehouse {number}.", server)
     message = "Search my notes on Ghent, find out when trains leave for there, and put the trip on tomorrow's plan"
-    offered = [entry.name for entry in ranking.handful(caller_for(ada), message)]
+    offered = [entry.name for entry in ranking.select_tools(caller_for(ada), message)]
     assert len(offered) == 8 and {"kb_search", "rail_times", "daily_plan"} <= set(offered[:4])
-    assert max(scores(ada, "What is the square root of two?").values()) < ranking.FITS
+    assert max(scores(ada, "What is the square root of two?").values()) < ranking.MIN_FIT_SCORE
 
 
 def test_what_ranking_learns_is_one_users_and_goes_with_the_message(ada, bob):
@@ -114,7 +114,7 @@ def test_only_those_with_the_permission_edit_domains(ada, api_for):
     assert owner.send("PATCH", "/v1/domains/business", {"name": "trade"}).status_code == 400
     assert owner.send("DELETE", "/v1/domains/business").status_code == 400
     assert owner.send("DELETE", "/v1/domains/cooking").status_code == 204
-    defaults.install()
+    seed.install()
     listed = [domain["name"] for domain in ada.get("/v1/domains").json()["results"]]
     assert listed == ["technical", "consciousness", "creative"]
     assert Domain.objects.get(name="business").prompt == "Be brief."

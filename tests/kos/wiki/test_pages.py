@@ -73,7 +73,7 @@ def test_a_title_may_end_like_a_file_name(ada, client):
     edit(ada, draft, title="Report v2.pdf")
     assert read(ada, index)["links"] == ["Report v1.pdf", "Report v2.pdf"]
     Link.objects.all().delete()  # as an earlier release left them
-    linking.read_file_like_links(plan=[(Migration("0002_revision_readers", "wiki"), False)])
+    linking.backfill_file_links(plan=[(Migration("0002_revision_readers", "wiki"), False)])
     assert read(ada, report)["backlinks"] == ["Index"]
     client.force_login(ada.user)
     assert f'href="{report["url"]}"' in client.get(index["url"]).text

@@ -78,10 +78,10 @@ def test_large_and_small_workspaces_are_searched_together(ada):
 def test_a_build_that_never_ran_is_queued_again_until_it_has(ada):
     ada.save_all(NOTES)
     run("DELETE FROM procrastinate_jobs")
-    maintenance.schedule_upkeep()
+    maintenance.schedule_maintenance()
     assert len(jobs()) == 1
     call_command("reindex")
-    maintenance.schedule_upkeep()
+    maintenance.schedule_maintenance()
     assert len(jobs()) == len(indexes()) == 1
 
 
@@ -96,7 +96,7 @@ def test_the_index_is_dropped_once_the_workspace_is_small_again(ada):
 def test_the_first_build_waits_for_an_imports_vectors_but_a_built_index_stays(ada):
     imported(ada, [{"content": note} for note in NOTES])
     tasks.build_indexes()
-    assert (indexes(), maintenance.schedule_upkeep(is_importing=True)) == ([], 0)
+    assert (indexes(), maintenance.schedule_maintenance(is_importing=True)) == ([], 0)
     run("DELETE FROM procrastinate_jobs")
     catch_up()
     assert jobs() == [tasks.build_indexes.name]

@@ -40,7 +40,7 @@ def test_search_works_meanwhile_and_never_compares_the_vectors_of_two_encoders(o
 
 def test_an_interrupted_run_is_queued_again_and_resumes(originals):
     assert next(maintenance.reembed(batch=1)) == 1
-    assert maintenance.schedule_upkeep() == 2
+    assert maintenance.schedule_maintenance() == 2
     assert ProcrastinateJob.objects.get().task_name == tasks.reembed.name
     tasks.reembed()
     assert vectors() == originals
@@ -49,7 +49,7 @@ def test_an_interrupted_run_is_queued_again_and_resumes(originals):
 def test_an_empty_store_needs_nothing(db, capsys):
     call_command("reindex")
     assert "Embedded 0 passages" in capsys.readouterr().out
-    assert (maintenance.schedule_upkeep(), ProcrastinateJob.objects.count()) == (0, 0)
+    assert (maintenance.schedule_maintenance(), ProcrastinateJob.objects.count()) == (0, 0)
 
 
 def test_case_21_reindex_switches_the_encoder_while_search_goes_on(ada, settings, monkeypatch, capsys):

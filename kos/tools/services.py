@@ -7,8 +7,8 @@ from django.db import IntegrityError, transaction
 
 from accounts.models import User
 from kos.tools import registry
-from kos.tools.defaults import DOMAINS
 from kos.tools.models import Domain, Tool
+from kos.tools.seed import DOMAINS
 
 _TAKEN = "There is a domain of that name already."
 
