@@ -42,7 +42,7 @@ def test_a_double_click_acts_once(chat):
     chat.button("Create key").dblclick()
     expect(page.locator("#keys")).to_contain_text("laptop")
     assert sorted(key["name"] for key in chat.call("/api/v1/auth/keys")["results"]) == ["laptop", "tests"]
-    assert page.evaluate("sessionStorage.getItem('recollect/unsaved')") == "[]"
+    assert page.evaluate("sessionStorage.getItem('recollect/unsaved')") is None
 
 
 def test_typed_text_survives_a_failed_save_and_only_for_its_author(chat, newcomers):
@@ -90,7 +90,7 @@ def test_typed_text_survives_a_failed_save_and_only_for_its_author(chat, newcome
     log_in(chat, next(newcomers)[0])
     page.go_back()
     expect(page.get_by_label("Title of a new thread")).to_have_value("")
-    assert page.evaluate("sessionStorage.getItem('recollect/unsaved')") == "[]"
+    assert page.evaluate("sessionStorage.getItem('recollect/unsaved')") is None
 
 
 def test_a_kept_edit_does_not_overwrite_a_change_made_meanwhile(chat):
