@@ -1,6 +1,6 @@
 """The one way to write a memory. It calls no language model, and commits a memory together with its index entries."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Collection, Container, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -137,11 +137,12 @@ def update_memory(
     origin: Origin = Origin.PERSON,
     embed: bool = True,
     forgets: bool = True,
+    spared: Collection[int] = (),
 ) -> Memory:
     """Change the given fields of a Draft, and index the memory again if it needs that.
 
-    If `embed` is false, the caller makes the vectors later. If `forgets` is true, the removed words are forgotten.
-    Otherwise the old text is kept: as an earlier version, or for a page in the wiki's history.
+    If `embed` is false, the caller makes the vectors later. If `forgets` is true, the removed words are forgotten,
+    except in the `spared` memories. Otherwise the old text is kept: as an earlier version, or in a page's history.
     """
     scope.require_write(memory.workspace_id)
     home, changes, write = memory.workspace_id, dict(changes), Write(memory, copy(memory))
@@ -182,7 +183,7 @@ def update_memory(
         entries.lock_workspaces([home, memory.workspace_id])
         current = get_memory(scope, memory.public_id)
         if _indexed(current) == seen:
-            lost = forget_old_wording(memory=current, content=memory.content, is_kept=not forgets)
+            lost = forget_old_wording(memory=current, content=memory.content, is_kept=not forgets, spared=spared)
             memory.save(update_fields=[*changes, *derived])
             if kept:
                 insert(kept, find_changes=False)
@@ -200,4 +201,6 @@ def update_memory(
         transaction.set_rollback(True)
     # Someone else changed it while this text was being embedded.
     changes |= {"workspace": destination} if destination else {}
-    return update_memory(scope=scope, memory=current, changes=changes, origin=origin, embed=embed, forgets=forgets)
+    return update_memory(
+        scope=scope, memory=current, changes=changes, origin=origin, embed=embed, forgets=forgets, spared=spared
+    )

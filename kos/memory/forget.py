@@ -141,7 +141,7 @@ def _apply_choice(caller: Caller, token: str, choice: Choice) -> Result | Confir
     before = {number for number, each in listed.items() if each not in offer.unticked}
     unknown, after = choice.numbers - listed.keys(), choice.applied_to(before)
     ticked = [listed[number] for number in (before if unknown else after)]
-    notice = "Nothing was forgotten yet."
+    notice = "Nothing was forgotten yet. Choose by the numbers below."
     if unknown:
         notice = f"There is no number {min(unknown)} in the list, so nothing was forgotten."
     elif choice.is_plain and (after or before):

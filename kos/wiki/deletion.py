@@ -110,9 +110,8 @@ class WikiHandler(DeletionHandler):
         versions = pks_of("rev", plan.record_ids)
         for page in _pages_with_lines(plan.record_ids).exclude(pk__in=among(plan.memory_ids)):
             assert user  # only a person ticks a line
-            update_memory(
-                scope=scope_of(user), memory=page.memory, changes={"content": _without(page, plan.record_ids)}
-            )
+            changes = {"content": _without(page, plan.record_ids)}
+            update_memory(scope=scope_of(user), memory=page.memory, changes=changes, spared=plan.kept_memories)
             versions += page.revisions.filter(version__gte=page.version).values_list("pk", flat=True)  # just archived
         if versions:
             rows = Revision.objects.filter(pk__in=versions)

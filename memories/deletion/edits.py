@@ -1,5 +1,7 @@
 """Forgets the words that an edit removes, wherever they were repeated."""
 
+from collections.abc import Collection
+
 from django.db import transaction
 from django.db.models import Q
 
@@ -10,10 +12,13 @@ from nlp.terms import query_terms
 
 
 @transaction.atomic
-def forget_old_wording(*, memory: Memory, content: str, is_kept: bool = False) -> frozenset[str]:
+def forget_old_wording(
+    *, memory: Memory, content: str, is_kept: bool = False, spared: Collection[int] = ()
+) -> frozenset[str]:
     """Call it with the memory as stored, in the transaction that gives it the new `content`. Safe to repeat.
 
     An old text that `is_kept`, as a version or in a page's history, loses no words. Returns the terms that are lost.
+    The `spared` memories stay, even if they repeat those.
     """
     if memory.content == content:
         return frozenset()
@@ -21,7 +26,7 @@ def forget_old_wording(*, memory: Memory, content: str, is_kept: bool = False) -
     related = forgetting.collect([memory.pk])
     dropped = set(query_terms(memory.content)) - set(query_terms(content))
     lost = set() if is_kept else dropped - related.said_elsewhere(dropped, memory.workspace_id)
-    others = Memory.objects.filter(pk__in=related).exclude(pk=memory.pk)
+    others = Memory.objects.filter(pk__in=related).exclude(pk__in=[memory.pk, *spared])
     repeats = leaks.holding(others.filter(type=MemoryType.MESSAGE), "content", lost)
     tombstones.leave(others.filter(pk__in=repeats).select_related("conversation"))
     # A kept text is not forgotten, but a client that resends its chat must not store it once more.

@@ -80,7 +80,7 @@ def make_plan(
     chosen = DeletionSet(memory_ids)
     to_delete = collect(chosen, spared, with_edits=not expired)
     lost, repeats = _lost_words(to_delete, record_ids)
-    plan = Plan(chosen, _extended(to_delete, repeats, spared), record_ids, kept_records, lost, request, expired)
+    plan = Plan(chosen, _extended(to_delete, repeats, spared), record_ids, kept_records, lost, request, expired, kept)
     plan = _with_effects(plan)
     replies = {pk for handler in handlers.registry for pk in handler.replies_repeating(plan)}
     to_delete = _extended(plan.memory_ids, replies, spared)

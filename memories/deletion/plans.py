@@ -47,6 +47,7 @@ class Plan:
     lost: Mapping[int, set[str]] = field(default_factory=dict)  # by memory: terms lost with its lines or old texts
     request: Sequence[int] = ()  # the chat messages that asked for this deletion and showed its preview
     expired: bool = False  # deleted by a retention limit, not by a user
+    kept_memories: Collection[int] = ()  # those that the user unticked
     effects: Sequence[Effect] = ()
 
     def changed(self, *kinds: Kind) -> list[int]:

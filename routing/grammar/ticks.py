@@ -37,8 +37,11 @@ def read_ticks(message: str) -> Ticks | None:
     if is_yes(message):
         return Ticks()
     text = " ".join(message.lower().split())
-    if len(text) > _MAX_LENGTH or "?" in text or not (found := _NUMBERS.findall(text)):
+    if len(text) > _MAX_LENGTH or "?" in text:
         return None
+    if not (found := _NUMBERS.findall(text)):  # "yes except the birthday" needs a number
+        cue = _EXCEPT.search(text) or _ONLY.search(text)
+        return Ticks(is_plain=False) if cue and is_yes(text[: cue.start()]) else None
     rest = _NUMBERS.sub(" ", _FILLER.sub(lambda word: word[0] if word[0] in "-–" else " ", _ALSO.sub(" ", text)))
     if _EXCEPT.sub("", _ONLY.sub("", rest)).strip(" -–"):
         return None

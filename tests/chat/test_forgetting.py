@@ -291,3 +291,24 @@ def test_a_question_stays_if_its_turn_repeats_nothing_of_the_source(ada, model, 
     Turn.objects.update(route="synthesize", given=[secret.pk], sources=[[secret.pk, 0, 10, 0.1, 0.1]])
     talk(ada, "forget my spotify password", "yes")
     assert (listed(ada, type="note"), transcript(ada, other)[:1]) == ([], [question])
+
+
+@commits
+def test_an_unticked_reply_stays_when_its_page_loses_a_line(ada):
+    text = "Tinsel is in the blue crate.\n\nThe trombone is behind the chimney."
+    page = ada.ok("/v1/pages", {"title": "Attic", "content": text})
+    opened = say(ada, "Open the page Attic")
+    assert "trombone" in opened["response"]
+    offer = say(ada, "Forget what I said about the trombone")
+    number = re.search(r"\*\*(\d)\.\*\* [^\n]*a line of the page", offer["response"])[1]
+    assert say(ada, f"only {number}", offer)["response"].startswith("Forgotten")
+    assert "trombone" not in ada.get(f"/v1/pages/{page['id']}").json()["content"]
+    assert transcript(ada, opened)[-1] == opened["response"]
+
+
+@commits
+def test_an_exception_without_a_number_asks_again(ada):
+    ada.save_all(LOANS)
+    again = say(ada, "yes except the old one", say(ada, "Forget what I said about the loan"))
+    assert again["response"].startswith("Nothing was forgotten yet. Choose by the numbers")
+    assert say(ada, "yes", again)["response"].startswith("Forgotten")
