@@ -154,9 +154,13 @@ class _Planner:
             shortlist = recall.shortlist(context, query, request.limit, strategy)
             sureness = f"Search is {shortlist.confidence:.0%} sure that its best memories hold the answer"
             if shortlist.confidence >= policy.confident:
-                hits = recall.worth_quoting(context, query, shortlist.sources)
+                hits = self._worth_quoting(query, shortlist.sources)
                 return self._quoting(shortlist, hits, f"{verdict.reason} {sureness}, so no language model is needed.")
         return self._for_model(verdict, f"{verdict.reason} {sureness}, which is too little.")
+
+    def _worth_quoting(self, query: str, hits: Sequence[Hit]) -> list[Hit]:
+        """A person reads fewer quotes. A program gets the whole shortlist, since a dropped hit may be the answer."""
+        return list(hits) if self.request.memory_only else recall.worth_quoting(self.context, query, hits)
 
     def _may_skip_model(self) -> bool:
         route = self.decision.route
@@ -177,9 +181,7 @@ class _Planner:
 
         ranked = [*followed[:3], *searched.hits[:3], *summaries, *searched.hits[3:]]
         hits = list({hit.memory.pk: hit for hit in ranked}.values())
-        quotable = direct or (
-            searched.quotable if is_broad else recall.worth_quoting(context, query, searched.quotable)
-        )
+        quotable = direct or (searched.quotable if is_broad else self._worth_quoting(query, searched.quotable))
         # The protocol's level 3 says this itself, and also reports a missing model.
         has_nothing = not (hits or quotable or request.earlier or request.anchors or request.memory_only)
         if has_nothing and self._may_skip_model() and self.decision.confidence >= _SURE_OF_THE_ROUTE:

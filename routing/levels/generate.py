@@ -89,7 +89,7 @@ def write(
         return replace(answer, explanation="The language model found no answer in the closest memories.")
     text, sources = _cited(completion.text, found.hits)
     if found.is_partial:
-        text += f"\n\nThis draws on {formatting.counted(len(found.hits), 'memory')}. More bear on it than fit."
+        text += f"\n\nThis draws on {formatting.counted(len(found.hits), 'memory')}. There are more on it."
     explanation = (
         f"A language model wrote it from {formatting.counted(len({h.memory.pk for h in found.hits}), 'memory')}."
     )

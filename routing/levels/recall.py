@@ -94,27 +94,31 @@ def shortlist(context: Context, question: str, limit: int, strategy: str) -> Ans
     return _listing(context, "search", result, hits)
 
 
+def _echoes(reply: Hit, said: Hit) -> bool:
+    """The reply to "My bike is green" is no second source. One that outranks its message and says more is an answer."""
+    first, second = said.memory, reply.memory
+    is_reply = (second.conversation_id, second.position) == (first.conversation_id, (first.position or 0) + 1)
+    if not (is_reply and (first.role, second.role) == ("user", "assistant") and is_statement(first.content)):
+        return False
+    terms = set(query_terms(said.excerpt))
+    return (reply.score or 0) <= (said.score or 0) or 2 * len(terms & set(query_terms(reply.excerpt))) > len(terms)
+
+
 def worth_quoting(context: Context, query: str, hits: Sequence[Hit]) -> list[Hit]:
     """Drops repeated wordings, replies that only echo a statement, and weak hits that are off the subject."""
     question = read_question(query, context.now)
     if question.is_only_a_period:
         return list(hits)
-    # The reply to "My bike is green" repeats it, and is no second source.
-    echoes = {
-        (hit.memory.conversation_id, (hit.memory.position or 0) + 1)
-        for hit in hits
-        if hit.memory.role == "user" and not question.asks_assistant and is_statement(hit.memory.content)
-    }
-    own = [
-        h for h in hits if h.memory.role != "assistant" or (h.memory.conversation_id, h.memory.position) not in echoes
-    ]
+    own = [hit for hit in hits if question.asks_assistant or not any(_echoes(hit, other) for other in hits)]
     successors = {hit.memory.superseded_by_id for hit in own}
     kept: dict[tuple[str, ...], Hit] = {}
     for hit in own:
         is_close = (hit.score or 0) >= _NEARLY_AS_GOOD * (own[0].score or 0)
         is_version = hit.memory.superseded_by_id or hit.memory.pk in successors
         text = f"{hit.memory.speaker or ''} {hit.excerpt}"
-        if is_close or is_version or not set(question.terms).isdisjoint(query_terms(text)):
+        chat = hit.memory.conversation_id
+        goes_on = chat and chat == own[0].memory.conversation_id and hit.memory.role == "user"  # on the same subject
+        if is_close or is_version or goes_on or not set(question.terms).isdisjoint(query_terms(text)):
             kept.setdefault(tuple(words(hit.excerpt)), hit)
     return list(kept.values())
 

@@ -74,9 +74,11 @@ def _label(scope: Scope, memory: Memory) -> str:
 
 
 def _quoted(scope: Scope, hits: Sequence[Hit]) -> str:
-    return "\n".join(
-        f"- {_label(scope, hit.memory)}: “{as_text(hit.excerpt)}” [{hit.memory.public_id}]" for hit in hits
-    )
+    def line(hit: Hit) -> str:
+        quote = f"“{as_text(hit.excerpt)}”" if hit.excerpt.strip() else "empty"
+        return f"- {_label(scope, hit.memory)}: {quote} [{hit.memory.public_id}]"
+
+    return "\n".join(map(line, hits))
 
 
 def _no_results(query: str) -> Result:
