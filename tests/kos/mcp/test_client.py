@@ -99,10 +99,10 @@ import asyncio, sys, django
 django.setup()
 import chat.api.mcp, kos.mcp.client
 assert 'mcp' not in sys.modules, 'The SDK would slow every start.'
-from kos.mcp.config import Access
+from kos.mcp.config import ServerConfig
 from kos.mcp.connection import Connection
 async def hold():
-    held = Connection(Access(1, "odd", sys.argv[1], "", {}))
+    held = Connection(ServerConfig(1, "odd", sys.argv[1], "", {}))
     print((await held.call("dig_in", {}, 60)).content[0].text, flush=True)
     await held.call("hang", {"seconds": 60}, 60)
 asyncio.run(hold())
