@@ -104,7 +104,7 @@ def names_in(text: str) -> frozenset[str]:
 
 
 def has_revealing_terms(text: str, lost: set[str]) -> bool:
-    """As `giving_away`, when only the removed terms are known."""
+    """As `revealing_texts`, when only the removed terms are known."""
     shared = lost.intersection(query_terms(text))
     return bool(shared) and (
         len(lost) <= _SHORT_MEMORY_TERMS or len(shared) >= _MIN_SHARED_TERMS or bool(shared & names_in(text))
