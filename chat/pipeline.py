@@ -19,11 +19,13 @@ from chat.replies import Responder
 from chat.stream import Reply
 from chat.types import ChatRequest, TurnContext
 from core import executors
+from inference.encoder import QueryVector, current_encoder
 from kos.billing import Purpose, billed_to
 from kos.effects.redo import Undone, redo, undo_reversibly
 from memories.ids import memory_id
 from memories.retrieval.stopwatch import Stopwatch
 from routing import planner, router
+from routing.grammar import MAX_MESSAGE_LENGTH
 from routing.levels.material import Material
 from routing.planner import Plan
 from routing.policy import policy_for
@@ -35,6 +37,7 @@ logger = logging.getLogger(__name__)
 _CHECKPOINT_SECONDS = 1
 _HEARTBEAT_CHECKPOINTS = 5  # a reply that has not grown is still saved this often, to show that its turn is alive
 _POLL_SECONDS = 0.2
+_EARLY_EMBEDDING_SECONDS = 0.05
 _TOOL_CHOICE_SECONDS = 60  # the first turn may have to load the tools' encoder, and embed every tool
 _CUT_OFF = "This reply was cut off at the length limit."
 _UNROUTED = RouteDecision("direct", 1.0, "")
@@ -47,7 +50,9 @@ async def run_turn(request: ChatRequest, emit: Callable[[Event], None], stop: as
     try:
         with billed_to(request.user, purpose, is_private=is_private) as meter:
             with stopwatch.stage("store"):
-                chat, context = await executors.database(_open, request, stopwatch)
+                opening = executors.database(_open, request, stopwatch)
+                (chat, context), vectors = await asyncio.gather(opening, _embed_early(request))
+                context.vectors.update(vectors)
             reply = Reply(_without_memory(_UNROUTED).as_answer(), meter=meter)
             last = await _Pipeline(context, chat, reply, emit).run(stop or asyncio.Event())
     except Exception as error:
@@ -59,6 +64,16 @@ def _open(request: ChatRequest, stopwatch: Stopwatch) -> tuple[TurnContext, Cont
     chat = turns.open_turn(request)
     policy = policy_for(request.user, chat.turn.conversation_id if chat.turn else None)
     return chat, chat.routing_context(policy, stopwatch=stopwatch)
+
+
+async def _embed_early(request: ChatRequest) -> dict[str, QueryVector]:
+    """Embeds a short message while it is committed. If that fails or is slow, the router does it and reports why."""
+    message = request.message
+    if request.reads and 0 < len(message) <= MAX_MESSAGE_LENGTH:
+        with suppress(Exception):
+            embedding = executors.search(lambda: current_encoder().encode_query(message))
+            return {message: await asyncio.wait_for(embedding, _EARLY_EMBEDDING_SECONDS)}
+    return {}
 
 
 def _without_memory(decision: RouteDecision) -> Plan:
