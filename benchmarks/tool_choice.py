@@ -21,6 +21,7 @@ from kos.tools.encoder import tool_encoder
 from kos.tools.types import RankedTool, ToolInfo
 from routing import router
 from routing.domains import domains_of
+from routing.tool_suggestions import tools_for
 from routing.types import Context, RouteRequest
 
 USES = 10
@@ -120,7 +121,7 @@ def _routed(request: Request) -> Choice:
     """As `/v1/route` answers a client that brings these tools."""
     context = Context(Scope(User(), ()))
     decision = router.decide(context, RouteRequest(request.text, tools=request.tools))
-    best = router.tools_for(context, request.text, decision, request.tools)[0]
+    best = tools_for(context, request.text, decision, request.tools)[0]
     return _verdict(request, best.entry.name, decision.route == "tool")
 
 

@@ -8,9 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from kos.tools import registry
-from kos.tools.ranking import split_steps
-from kos.tools.types import Call, RankedTool, ToolInfo
+from kos.tools.types import Call, ToolInfo
 from memories.deletion.selection import has_match
 from memories.selectors import Filters
 from routing.clarification import has_notes_on
@@ -26,7 +24,7 @@ from routing.grammar.subjects import is_own, read_subject
 from routing.grammar.ticks import answers_a_preview
 from routing.grammar.words import pattern
 from routing.levels.recall import embed
-from routing.tools import asks_about_work, best_tools, fitting, outside_tools, search_engine_among, updates_work
+from routing.tools import asks_about_work, fitting, outside_tools, search_engine_among, updates_work
 from routing.types import Context, PreviousTurn, RouteRequest
 
 LEVELS = {"lookup": 1, "recall": 2, "synthesize": 3, "direct": 3, "remember": 2, "forget": 2, "clarify": 1, "tool": 3}
@@ -76,14 +74,7 @@ _TYPE = pattern(r"\b(?:my|all|find|show|list|search|me) (pattern|procedure)s\b")
 _MEMORY_ROUTES = ("lookup", "recall", "synthesize")
 _MAX_KEYWORDS = 6
 _CONTEXT_CHARACTERS = 300  # of each earlier message, in the query for a follow-up
-_TOOL_OF_ROUTE = {
-    "recall": "memory_search",
-    "synthesize": "memory_search",
-    "remember": "memory_save",
-    "forget": "memory_forget",
-}
-_SEVERAL = "several"  # the classifier's name for a request of several steps
-_POSSIBLE, _LIKELY, _SURE, _VERY_SURE = 0.25, 0.5, 0.7, 0.9
+_POSSIBLE, LIKELY, _SURE, _VERY_SURE = 0.25, 0.5, 0.7, 0.9
 
 
 @dataclass(frozen=True)
@@ -282,7 +273,7 @@ def _by_wording(context: Context, message: str) -> RouteDecision:
     return _by_classifier(context, message)
 
 
-def _probabilities(context: Context, message: str) -> Probabilities:
+def probabilities(context: Context, message: str) -> Probabilities:
     vector = embed(context, message)
     with context.stopwatch.stage("route"):
         return classifier_for(vector.encoder).read(message, vector.values)
@@ -292,18 +283,18 @@ def as_tool(context: Context, message: str, *, is_parsed: bool = False) -> Route
     """A message that a grammar has parsed goes to a tool only if it names something that a tool keeps or makes."""
     if is_parsed and not names_a_tool(message):
         return None
-    chances = _probabilities(context, message)
+    chances = probabilities(context, message)
     chance = chances.routes["tool"]
-    return RouteDecision("tool", chance, _REASONS["tool"], likely=chances.tools) if chance > _LIKELY else None
+    return RouteDecision("tool", chance, _REASONS["tool"], likely=chances.tools) if chance > LIKELY else None
 
 
 def _by_classifier(context: Context, message: str) -> RouteDecision:
-    chances = _probabilities(context, message)
+    chances = probabilities(context, message)
     with context.stopwatch.stage("route"):
         order = None
         if (chance := chances.routes.get("forget", 0)) > _SURE:
             order = read_loose_forgetting(message, context.scope, context.now, is_sure=chance > _VERY_SURE)
-        elif (chance := chances.routes.get("remember", 0)) > _LIKELY:
+        elif (chance := chances.routes.get("remember", 0)) > LIKELY:
             order = read_loose_fact(message, context.scope, is_sure=chance > _VERY_SURE)
     route = order.action if order else chances.best((*ROUTES, "tool"))
     if chances.routes[route] < _POSSIBLE:  # it sounded like an order but is none, so the runner-up is noise
@@ -327,8 +318,8 @@ def _by_outside_tools(
     if best is None or (is_about_memory and best.score < max(_SURE, decision.confidence)):
         return decision
     if decision.route == "tool":
-        return replace(decision, likely={**decision.likely, best.entry.name: _LIKELY})
-    likely = {best.entry.name: _LIKELY}
+        return replace(decision, likely={**decision.likely, best.entry.name: LIKELY})
+    likely = {best.entry.name: LIKELY}
     return RouteDecision("tool", best.score, f"The tool {best.entry.name} fits it.", likely=likely)
 
 
@@ -343,33 +334,8 @@ def _by_own_web_search(
     if engine := search_engine_among(own, context.scope.user):
         return replace(decision, likely={engine.name: decision.confidence})
     return (
-        decision if names_the_web(message) else RouteDecision("direct", _LIKELY, "None of the request's tools fits it.")
+        decision if names_the_web(message) else RouteDecision("direct", LIKELY, "None of the request's tools fits it.")
     )
-
-
-def tools_for(
-    context: Context, message: str, decision: RouteDecision, own: Sequence[ToolInfo] = ()
-) -> list[RankedTool]:
-    """Best first: of a client's own tools if it has any, and else of the registry's."""
-    user = context.scope.user
-    if own:
-        return best_tools(message, own, user, decision.likely)
-    implied = _TOOL_OF_ROUTE.get(decision.route)
-    likely = {**decision.likely, implied: decision.confidence} if implied else decision.likely
-    if decision.route == "tool" and likely.get(_SEVERAL, 0) > _LIKELY:
-        likely = _by_steps(context, message, likely)
-    return best_tools(message, registry.for_classification(user), user, likely)
-
-
-def _by_steps(context: Context, message: str, likely: Mapping[str, float]) -> dict[str, float]:
-    """Each tool's highest probability in any one step."""
-    best = dict(likely)
-    for step in split_steps(message):
-        chances = _probabilities(context, step)
-        implied = [(tool, chances.routes.get(route, 0)) for route, tool in _TOOL_OF_ROUTE.items()]
-        for tool, chance in [*chances.tools.items(), *implied]:
-            best[tool] = max(best.get(tool, 0), chance)
-    return best
 
 
 def _by_subject(context: Context, subject: str) -> RouteDecision:

@@ -9,6 +9,7 @@ from accounts.models import User
 from evaluation.progress import tracked
 from evaluation.runs.choices import Choice
 from routing import classifier, router
+from routing.tool_suggestions import tools_for
 from routing.types import Context, RouteRequest
 
 ROUTES = (*classifier.ROUTES, "remember", "forget", "tool")  # `clarify` depends on a store, and there is none here
@@ -65,7 +66,7 @@ def _route(request: LabelledRequest) -> Choice:
     if request.domains is not None:
         pairs["domain"] = _first(request.domains, decision.domains)
     if request.tools:
-        tools = [each.entry.name for each in router.tools_for(context, request.message, decision)]
+        tools = [each.entry.name for each in tools_for(context, request.message, decision)]
         pairs["tool"] = _first(request.tools, tools)
         scores["accuracy"] *= pairs["tool"][1] in request.tools
         scores["tool@5"] = set(request.tools) <= set(tools[:5])

@@ -34,6 +34,7 @@ from routing.api.serializers import (
 )
 from routing.levels import check, generate, lookup, reason, recall
 from routing.policy import policy_for
+from routing.tool_suggestions import tools_for
 from routing.types import Answer, Context, RouteRequest
 
 Body = dict[str, Any]
@@ -158,7 +159,7 @@ class Route(ApiView):
         decision = router.decide(context, RouteRequest(message, kos=kos, tools=own))
         tools = [
             {"name": each.entry.name, "score": round(each.score, 4), "available": each.entry.available}
-            for each in router.tools_for(context, message, decision, own)
+            for each in tools_for(context, message, decision, own)
         ]
         return Response(
             {
