@@ -17,7 +17,7 @@ from memories.changes import links
 from memories.deletion import tombstones
 from memories.deletion.leaks import DeletionSet
 from memories.indexing import hnsw
-from memories.models import Conversation, IndexSize, Memory, MemoryType, Pair, Passage, Posting
+from memories.models import Conversation, IndexSize, Memory, MemoryType, Pair, Passage, Posting, Statement
 
 
 @dataclass(frozen=True)
@@ -123,6 +123,7 @@ def _move_entries(memory_ids: list[int], destination: Workspace) -> None:
         hnsw.request_if_grown(destination.pk, count)
         DuplicateScan.objects.filter(pk=destination.pk, passage__gte=first).update(passage=first - 1)
     passages.update(workspace=destination)
+    Statement.objects.filter(memory__in=memory_ids).update(workspace=destination)
     Posting.objects.filter(memory__in=memory_ids).update(workspace_id=destination.pk)
 
 

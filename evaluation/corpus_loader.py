@@ -86,7 +86,7 @@ def staged(datasets: Sequence[Dataset]) -> Iterator[list[StoredHistory]]:
             else:
                 save_conversation(user=user, messages=drafts, external_id=str(number), encoder=encoder)
         with connection.cursor() as cursor:  # autovacuum cannot see uncommitted rows, so the planner would expect none
-            cursor.execute("ANALYZE memories_memory, memories_passage, memories_posting")
+            cursor.execute("ANALYZE memories_memory, memories_passage, memories_posting, memories_statement")
         yield [
             StoredHistory(name, history, scope_of(user)) for user, (name, history) in zip(users, histories, strict=True)
         ]

@@ -10,7 +10,7 @@ from django.db import connection
 from accounts.access import Scope
 from inference.tokens import estimate_tokens, truncate_middle
 from memories.changes.classifier import verdicts
-from memories.changes.detect import is_first_hand
+from memories.documents import is_first_hand
 from memories.models import Memory, Pair
 from nlp.facts import read_facts
 from nlp.identity import Kind, identity_sentences

@@ -23,7 +23,7 @@ from memories.models import Memory, MemoryType
 from memories.selectors import get_memory
 from memories.wiki_hooks import Origin, Write
 
-_INDEXED_FIELDS = {"content", "speaker", "metadata", "workspace"}
+_INDEXED_FIELDS = {"content", "speaker", "metadata", "workspace", "timestamp", "type"}
 
 
 @dataclass(frozen=True)

@@ -70,16 +70,16 @@ application = observed(ProtocolTypeRouter({"http": _http, "websocket": _sockets(
 
 
 def _warm_up() -> None:
+    from inference.classifier import load_classifiers
     from inference.encoder import current_encoder
     from inference.llm import streaming
     from kos.tools import encoder as tool_encoder
     from nlp.identity import identity_sentences
-    from routing.classifier import current_classifier
     from routing.grammar.commands.phrases import forms
 
     resolve("/health")  # imports every view
     current_encoder().encode_query("ready")
-    current_classifier()
+    load_classifiers()
     forms()
     # Its patterns take a second to compile, and only writes need them.
     threading.Timer(0.5, identity_sentences, ["I am a nurse, and my dog is ready."]).start()

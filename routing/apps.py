@@ -6,6 +6,6 @@ class RoutingConfig(AppConfig):
 
     def ready(self) -> None:
         from memories.deletion import handlers
-        from routing import deletion
+        from routing import classifier, deletion  # noqa: F401  Importing a classifier registers it.
 
         handlers.register(deletion.TraceHandler())

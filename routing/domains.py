@@ -13,7 +13,7 @@ from inference.downloads import model_folder
 from inference.encoder import QueryVector, encoder_name, load_encoder
 from inference.runtime import Floats
 from kos.tools.domains import DomainInfo, all_domains
-from routing.classifier import classifier_for
+from routing.classifier import ROUTER
 
 _APPLIES = 0.10
 _ALSO_APPLIES = 0.13
@@ -38,7 +38,7 @@ def _mean_vector(encoder: str, texts: Sequence[str]) -> Floats:
 @lru_cache(maxsize=4)
 def _centroids(encoder: str, fields: tuple[DomainInfo, ...]) -> Floats:
     means = [_mean_vector(encoder, [each.description, *each.examples[-_MAX_EXAMPLES:]]) for each in fields]
-    return classifier_for(encoder).subjects(np.array(means))
+    return ROUTER.load(encoder).subjects(np.array(means))
 
 
 def embed_domains() -> None:
@@ -52,7 +52,7 @@ def domains_of(message: str, vector: QueryVector, session_domain: str = "") -> t
     fields = all_domains()
     if not fields:
         return ()
-    similarity = _centroids(vector.encoder, fields) @ classifier_for(vector.encoder).subjects(vector.values)
+    similarity = _centroids(vector.encoder, fields) @ ROUTER.load(vector.encoder).subjects(vector.values)
     similarity += [_NEARLY_EQUAL * (each.name == session_domain) for each in fields]
     best = zip(np.argsort(-similarity), (_APPLIES, _ALSO_APPLIES), strict=False)
     return tuple(fields[row].name for row, least in best if similarity[row] >= least)

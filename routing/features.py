@@ -1,20 +1,10 @@
 """The router classifier's hashed features of a message's wording."""
 
 import re
-import zlib
-from itertools import groupby, pairwise
 
-from nlp.english import STOP_WORDS
+from nlp.wording import clipped, hashed, named_features
 
-BUCKETS = 2**18
 _TRAIT_WEIGHT = 0.22
-_SPELLING_WEIGHT = 0.7
-_CLAUSE_WEIGHT = 0.8
-_SKELETON_WEIGHT = 0.8
-_GRAMMAR = STOP_WORDS | {"u", "please"}
-_SHORT = 16  # tokens
-_EDGE = 500  # characters at either end of a long message
-_MAX_WORDS = 30  # at either end
 _FIRST_PERSON = re.compile(r"\b(?:i|im|ive|my|mine|myself|we|our|us)\b")
 _SECOND_PERSON = re.compile(r"(?<!can )(?<!ould )(?<!will )\b(?:you|u)\b|\b(?:your|yours|yourself|ur)\b")
 _LOOKS_BACK = re.compile(
@@ -59,22 +49,13 @@ _OF_TOOLS = {"wiki", "page", "plan", "thread", "session", "image", "web", "fresh
 _KIND = re.compile("|".join(rf"\b(?P<{kind}>{words})\b" for kind, words in _KINDS.items()))
 _COURTESY = r"hey|hi|ok|okay|so|um|uh|and|then|also|now|just|please|pls|kindly|(?:can|could|would|will) (?:you|u)"
 _OPENER = re.compile(rf"(?:^|[.,;:?!] |\b(?:and|then|so) )\W*(?:(?:{_COURTESY})\b\W*)*+(\w+)")
-_TOKEN = re.compile(r"\w+|[?#:\n]")
-_CLAUSE_BREAK = re.compile(r"(?<=[.,;:?!])\s+(?:(?:so|but|and|then|anyway)\b)?")
 
 
 def wording(message: str) -> dict[int, float]:
     """The weight of each bucket that the message's phrases, spelling and traits are hashed to."""
-    text = (message if len(message) <= 2 * _EDGE else f"{message[:_EDGE]} {message[-_EDGE:]}").replace("’", "'")
+    text = clipped(message)
     marked = _KIND.sub(lambda found: f" K{found.lastgroup} ", text.lower())
-    tokens = _tokens(text)
-    weights = _normalized(_phrases(tokens), 1) | _normalized(_spelling(tokens), _SPELLING_WEIGHT)
-    weights |= _normalized(_skeleton(marked), _SKELETON_WEIGHT)
-    if len(tokens) > _SHORT:
-        for feature, weight in _normalized(_phrases(_last_clause(text)), _CLAUSE_WEIGHT).items():
-            weights[feature] = max(weights.get(feature, 0), weight)
-    weights |= dict.fromkeys(_traits(text.lower(), marked), _TRAIT_WEIGHT)
-    return {zlib.crc32(feature.encode()) % BUCKETS: weight for feature, weight in weights.items()}
+    return hashed(named_features(text, marked) | dict.fromkeys(_traits(text.lower(), marked), _TRAIT_WEIGHT))
 
 
 def names_a_tool(message: str) -> bool:
@@ -87,34 +68,7 @@ def names_the_web(message: str) -> bool:
 
 
 def _kinds_in(message: str) -> set[str | None]:
-    text = f"{message[:_EDGE]} {message[_EDGE:][-_EDGE:]}".replace("’", "'").lower()
-    return {found.lastgroup for found in _KIND.finditer(text)}
-
-
-def _tokens(text: str) -> list[str]:
-    tokens = _TOKEN.findall(text)
-    return tokens if len(tokens) <= 2 * _MAX_WORDS else tokens[:_MAX_WORDS] + tokens[-_MAX_WORDS:]
-
-
-def _skeleton(marked: str) -> set[str]:
-    """N-grams of the structure without the topic: "wipe what I said about Ana" is "Kerase what Ktold about _"."""
-    parts = (each if each in _GRAMMAR or each[0] == "K" or not each.isalnum() else "_" for each in _tokens(marked))
-    frame = ["^", *(part for part, _ in groupby(parts)), "$"]
-    return {"%" + " ".join(frame[n : n + size]) for size in (2, 3) for n in range(len(frame) - size + 1)}
-
-
-def _last_clause(text: str) -> list[str]:
-    """A long message usually ends with its request."""
-    tokens: list[str] = []
-    for clause in reversed(_CLAUSE_BREAK.split(text)):
-        tokens = _TOKEN.findall(clause) + tokens
-        if len(tokens) > 4:
-            break
-    return tokens[:_MAX_WORDS]
-
-
-def _normalized(features: set[str], length: float) -> dict[str, float]:
-    return dict.fromkeys(sorted(features), length / max(len(features), 1) ** 0.5)
+    return {found.lastgroup for found in _KIND.finditer(clipped(message).lower())}
 
 
 def _traits(text: str, marked: str) -> list[str]:
@@ -137,26 +91,3 @@ def _traits(text: str, marked: str) -> list[str]:
 def _kind_of(word: str) -> str:
     found = _KIND.fullmatch(word)
     return str(found.lastgroup) if found else word
-
-
-def _phrases(tokens: list[str]) -> set[str]:
-    """Unigrams and bigrams, as written and with names masked."""
-    plain = ["^", *(token.lower() for token in tokens), "$"]
-    shapes = [
-        "^",
-        *("N" if n and token.istitle() and token != "I" else token.lower() for n, token in enumerate(tokens)),
-        "$",
-    ]
-    return {
-        *plain,
-        *shapes,
-        *map(" ".join, pairwise(plain)),
-        *map(" ".join, pairwise(shapes)),
-        " ".join(shapes[:4]),
-    }
-
-
-def _spelling(tokens: list[str]) -> set[str]:
-    """Character 4-grams, which survive typos and inflection."""
-    words = {f"<{token.lower()[:20]}>" for token in tokens if len(token) > 3}
-    return {f"={word[n : n + 4]}" for word in words for n in range(len(word) - 3)}

@@ -11,8 +11,9 @@ from typing import Any
 from kos.tools.types import Call, ToolInfo
 from memories.deletion.selection import has_match
 from memories.selectors import Filters
+from routing import classifier
 from routing.clarification import has_notes_on
-from routing.classifier import ROUTES, Probabilities, classifier_for
+from routing.classifier import ROUTES, Probabilities
 from routing.domains import domains_of
 from routing.features import names_a_tool, names_the_web
 from routing.grammar import MAX_MESSAGE_LENGTH, Lookup, dialogue, read_lookup, split_workspace
@@ -276,7 +277,7 @@ def _by_wording(context: Context, message: str) -> RouteDecision:
 def probabilities(context: Context, message: str) -> Probabilities:
     vector = embed(context, message)
     with context.stopwatch.stage("route"):
-        return classifier_for(vector.encoder).read(message, vector.values)
+        return classifier.read(message, vector)
 
 
 def as_tool(context: Context, message: str, *, is_parsed: bool = False) -> RouteDecision | None:
@@ -359,7 +360,7 @@ def _parse(context: Context, message: str) -> Lookup | None:
 def _classify(context: Context, message: str) -> RouteDecision:
     vector = embed(context, message)
     with context.stopwatch.stage("route"):
-        chances = classifier_for(vector.encoder).chances(message, vector.values)
+        chances = classifier.read(message, vector).of_read_only_routes()
     route = max(chances, key=chances.__getitem__)
     return RouteDecision(route, chances[route], _REASONS[route])
 

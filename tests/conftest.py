@@ -7,11 +7,11 @@ from hypothesis import settings as hypothesis_settings
 
 from accounts.keys import create_key
 from accounts.models import User
+from inference.classifier import load_classifiers
 from inference.reranker import relevance_logits
 from kos.tools import breakers
 from kos.tools import encoder as tool_encoder
 from memproject.launcher import postgres
-from routing.classifier import current_classifier
 from routing.domains import embed_domains
 from tests.chat.serving import caller, served  # noqa: F401 - imported elsewhere too, it would start twice
 from tests.emptying import empty_database
@@ -47,7 +47,7 @@ def pytest_collection_modifyitems(items):
 def django_db_modify_db_settings(django_db_blocker):
     """pytest-django makes its database inside this fixture's lifetime, so the private PostgreSQL runs here."""
     # As the server does before it listens: in a chat turn, a first download or fit would count as a late search.
-    current_classifier()
+    load_classifiers()
     tool_encoder.fetch()
     relevance_logits("ready", ["ready"])
     with postgres.database():

@@ -8,6 +8,7 @@ from accounts.access import Scope
 from accounts.models import User
 from evaluation.progress import tracked
 from evaluation.runs.choices import Choice
+from inference.classifier import read_labelled
 from routing import classifier, router
 from routing.tool_suggestions import tools_for
 from routing.types import Context, RouteRequest
@@ -35,7 +36,7 @@ def read_requests(path: Path) -> list[LabelledRequest]:
     """
     if path.is_dir():
         routes = tuple(route for route in ROUTES if (path / f"{route}.txt").exists())
-        return [LabelledRequest(*pair) for pair in classifier.read_labelled(path, routes)]
+        return [LabelledRequest(*pair) for pair in read_labelled(path, routes)]
     rows = (line.split("\t", 3) for line in path.read_text("utf-8").splitlines()[1:] if line)
     return [
         LabelledRequest(

@@ -10,7 +10,7 @@ from django.utils import timezone
 from accounts.access import Scope, scope_of
 from kos.wiki import linking, naming, privacy, rename, revisions
 from kos.wiki.models import Link, Page, Revision
-from memories.changes.detect import DOCUMENT_PREFIX
+from memories.documents import DOCUMENT_PREFIX
 from memories.indexing import entries
 from memories.models import Memory, MemoryType
 from memories.services import update_memory

@@ -13,12 +13,11 @@ from accounts.models import Share
 from memories.changes import links
 from memories.changes.candidates import add_fact_postings, find_candidates
 from memories.changes.classifier import Verdict, verdicts
+from memories.documents import is_first_hand
 from memories.indexing import entries
-from memories.models import Memory, MemoryType, Pair
+from memories.models import Memory, Pair
 from nlp.facts import Fact, read_facts
 
-DOCUMENT_PREFIX = "file:"  # of the external id of an imported document
-_MAX_NOTE_CHARS = 4000  # characters; a longer one is a document too
 _COMPARED = "m.id, workspace_id, type, role, speaker, content, timestamp, superseded_by_id, external_id"
 # The text that an edit replaced was a mistake, and says nothing about other memories.
 _BY_ID = """
@@ -33,16 +32,6 @@ class _Change:
     newer: Memory
     verdict: Verdict
     is_partial: bool  # the older states other things too
-
-
-def is_first_hand(memory: Memory) -> bool:
-    """Whether it is a first-hand statement. In a document, "I" may be anybody."""
-    is_document = (memory.external_id or "").startswith(DOCUMENT_PREFIX) or len(memory.content) > _MAX_NOTE_CHARS
-    if memory.type == MemoryType.NOTE and is_document:
-        return False
-    if memory.role == "user":
-        return memory.type in (MemoryType.MESSAGE, MemoryType.NOTE)
-    return memory.role is None and memory.type == MemoryType.NOTE
 
 
 def _when(memory: Memory) -> tuple[datetime, int]:

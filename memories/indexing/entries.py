@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain
+from itertools import accumulate, chain, pairwise
 
 from django.db import connection
 from django.db.models import Count, F, Sum
@@ -12,7 +12,9 @@ from django.db.models import Count, F, Sum
 from inference.encoder import Encoder, vector_literal
 from inference.runtime import Floats
 from memories.indexing import hnsw
-from memories.models import IndexSize, Memory, Passage, Posting
+from memories.models import IndexSize, Memory, Passage, Posting, Statement
+from memories.statements import extraction, index
+from memories.statements.extraction import Span
 from nlp.passages import split_passages
 from nlp.terms import index_terms, query_terms, speaker_term, tag_term
 from nlp.traits import traits_of
@@ -31,10 +33,11 @@ class Entries:
     """All that indexing one memory needs. Made before a transaction opens, because embedding is slow."""
 
     memory: Memory
-    spans: list[tuple[int, int]]
+    spans: list[Span]
     terms: list[Counter[str]]
     encoder: str
     vectors: Floats | None
+    statements: Sequence[Statement] = ()
 
 
 def passage_text(speaker: str | None, text: str) -> str:
@@ -42,18 +45,34 @@ def passage_text(speaker: str | None, text: str) -> str:
     return f"{speaker}: {text.strip()}" if speaker else text.strip()
 
 
+def embed(encoder: Encoder, wanted: Sequence[tuple[Memory, Sequence[Span]]]) -> list[Floats]:
+    """The vectors of those parts of each memory. In one call, so that a one-sentence memory is embedded once."""
+    texts = [passage_text(memory.speaker, memory.content[start:end]) for memory, own in wanted for start, end in own]
+    vectors = encoder.encode_passages(texts)
+    return [vectors[first:last] for first, last in pairwise(accumulate((len(own) for _, own in wanted), initial=0))]
+
+
+def embed_statements(encoder: Encoder, statements: Sequence[Statement]) -> Floats:
+    """For stored statements, which may have been given other words since."""
+    texts = [passage_text(each.memory.speaker, f"{each.text} {each.other_words}") for each in statements]
+    return encoder.encode_passages(texts)
+
+
 def prepare(memories: Sequence[Memory], encoder: Encoder | None) -> list[Entries]:
-    """Also sets the fields of each memory that follow from its text. Without an encoder, vectors are left for later."""
-    spans = [split_passages(memory.content) for memory in memories]
-    texts = [[memory.content[start:end] for start, end in own] for memory, own in zip(memories, spans, strict=True)]
-    spoken = [passage_text(memory.speaker, text) for memory, own in zip(memories, texts, strict=True) for text in own]
-    name, vectors = (encoder.name, encoder.encode_passages(spoken)) if encoder else (UNEMBEDDED, None)
-    prepared, taken = [], 0
-    for memory, own_spans, own_texts in zip(memories, spans, texts, strict=True):
+    """Also sets the fields that follow from a memory's text. Without an encoder, vectors and statements come later."""
+    parts = [(split_passages(each.content), extraction.clauses_of(each) if encoder else []) for each in memories]
+    wanted = [(memory, spans + clauses) for memory, (spans, clauses) in zip(memories, parts, strict=True)]
+    embedded = iter(embed(encoder, wanted) if encoder else [])
+    prepared = []
+    for memory, (spans, clauses) in zip(memories, parts, strict=True):
         memory.length, memory.traits = len(memory.content), traits_of(memory.content)
-        own_vectors = None if vectors is None else vectors[taken : taken + len(own_spans)]
-        prepared.append(Entries(memory, own_spans, [*map(count_terms, own_texts)], name, own_vectors))
-        taken += len(own_spans)
+        terms = [count_terms(memory.content[start:end]) for start, end in spans]
+        if encoder is None:
+            prepared.append(Entries(memory, spans, terms, UNEMBEDDED, None))
+            continue
+        vectors = next(embedded)
+        statements = extraction.extract(memory, clauses, encoder.name, vectors[len(spans) :])
+        prepared.append(Entries(memory, spans, terms, encoder.name, vectors[: len(spans)], statements))
     return prepared
 
 
@@ -96,16 +115,17 @@ def add(prepared: Iterable[Entries]) -> list[Entries]:
             for entries in prepared:
                 copy.write(_postings(entries))
                 written.append(entries)
-        columns = 'memory_id, workspace_id, ordinal, start, "end", term_count, encoder, vector'
+        columns = 'memory_id, workspace_id, ordinal, start, "end", term_count, encoder, vector, is_parsed'
         with cursor.copy(f"COPY memories_passage ({columns}) FROM STDIN") as copy:
             for entries in written:
                 memory = entries.memory
                 for ordinal, (span, counts) in enumerate(zip(entries.spans, entries.terms, strict=True)):
                     vector = None if entries.vectors is None else vector_literal(entries.vectors[ordinal])
                     place = (memory.pk, memory.workspace_id, ordinal)
-                    copy.write_row((*place, *span, counts.total(), entries.encoder, vector))
+                    copy.write_row((*place, *span, counts.total(), entries.encoder, vector, vector is not None))
                     passages[memory.workspace_id] += 1
                     terms[memory.workspace_id] += counts.total()
+    index.add([(each.memory, each.statements) for each in written])
     for workspace_id, added in passages.items():
         _resize(workspace_id, added, terms[workspace_id])
         hnsw.request_if_grown(workspace_id, added)
@@ -128,6 +148,7 @@ def remove(memory_ids: Sequence[int]) -> None:
     for workspace_id, count, terms in passages.values_list("workspace_id").annotate(Count("id"), Sum("term_count")):
         _resize(workspace_id, -count, -terms)
     passages.delete()
+    Statement.objects.filter(memory_id__in=memory_ids).delete()
     Posting.objects.filter(memory_id__in=memory_ids).delete()
 
 

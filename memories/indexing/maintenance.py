@@ -1,27 +1,36 @@
-"""Keeps vectors and their indexes in step with the configured encoder."""
+"""Keeps vectors, statements and their indexes in step with the configured encoder."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from django.db import connection
-from django.db.models import Func, IntegerField, QuerySet
+from django.db import connection, transaction
+from django.db.models import Func, IntegerField, Q, QuerySet
 from procrastinate.contrib.django import app
 
 from inference.encoder import current_encoder, encoder_name, vector_literal
-from memories.indexing import hnsw
-from memories.indexing.entries import UNEMBEDDED, passage_text
-from memories.models import Memory, Passage
+from inference.runtime import Floats
+from memories.changes import note_changes
+from memories.indexing import entries, hnsw
+from memories.indexing.entries import UNEMBEDDED
+from memories.models import Memory, Passage, Statement
+from memories.statements import extraction, index
 
 
 @dataclass(frozen=True)
 class Vectors:
     encoder: str  # may no longer be the current encoder when they are stored
-    passages: list[int]
-    literals: list[str]  # as pgvector reads them
+    passages: Mapping[int, Floats]
+    statements: Mapping[int, Floats]  # for those that another encoder embedded
+    parsed: Mapping[int, tuple[Memory, Sequence[Statement]]]  # new statements, by their memory's first passage
 
 
 def stale_passages() -> QuerySet[Passage]:
     return Passage.objects.exclude(encoder=encoder_name())
+
+
+def pending_passages() -> QuerySet[Passage]:
+    """The stale ones, and those that were stored before statements were."""
+    return Passage.objects.filter(~Q(encoder=encoder_name()) | Q(ordinal=0, is_parsed=False))
 
 
 def schedule_maintenance(*, is_importing: bool = False) -> int:
@@ -30,7 +39,7 @@ def schedule_maintenance(*, is_importing: bool = False) -> int:
     Those that were never embedded are left to their import, if there is one.
     """
     stale = stale_passages().exclude(encoder=UNEMBEDDED).count()
-    if stale or (not is_importing and stale_passages().exists()):
+    if stale or (not is_importing and pending_passages().exists()):
         app.configure_task("memories.reembed").defer()
     else:
         request_build_if_due()
@@ -43,35 +52,60 @@ def request_build_if_due() -> None:
 
 
 def reembed(batch: int = 64) -> Iterator[int]:
-    """Yields the size of each batch once it is committed, so an interrupted run loses nothing."""
-    last = 0
-    while found := list(stale_passages().filter(pk__gt=last).order_by("pk").values_list("pk", flat=True)[:batch]):
-        store_vectors(make_vectors(stale_passages().filter(pk__in=found)))
-        last = found[-1]
-        yield len(found)
+    """People's own words first, newest first. Yields each batch's size once it is committed, so it can be resumed."""
+    for pending in (pending_passages().exclude(memory__role="assistant"), pending_passages()):
+        earlier = pending
+        while found := list(earlier.order_by("-pk").values_list("pk", flat=True)[:batch]):
+            vectors = make_vectors(pending_passages().filter(pk__in=found))
+            note_changes(store_vectors(vectors))
+            earlier = pending.filter(pk__lt=found[-1])
+            yield len(found)
 
 
 def make_vectors(passages: QuerySet[Passage]) -> Vectors:
-    places = list(passages.values_list("pk", "memory_id", "start", "end"))
-    holders = Memory.objects.filter(pk__in={place[1] for place in places}).values_list("pk", "speaker", "content")
-    said = {pk: (speaker, content) for pk, speaker, content in holders}
-    texts = {pk: passage_text(said[m][0], said[m][1][start:end]) for pk, m, start, end in places if m in said}
-    # Batches of similar length are encoded faster.
-    order = sorted(texts, key=lambda pk: -len(texts[pk]))
-    encoder = current_encoder()
-    vectors = encoder.encode_passages([texts[pk] for pk in order])
-    return Vectors(encoder.name, order, [*map(vector_literal, vectors)])
+    """A memory's statements are read, or embedded again, together with its first passage."""
+    encoder, rows = current_encoder(), list(passages.defer("vector"))
+    memories = Memory.objects.defer("metadata").in_bulk({row.memory_id for row in rows})
+    rows = [row for row in rows if row.memory_id in memories]
+    stale = [row for row in rows if row.encoder != encoder.name]
+    unparsed = [row for row in rows if row.ordinal == 0 and not row.is_parsed]
+    clauses = [(memories[row.memory_id], extraction.clauses_of(memories[row.memory_id])) for row in unparsed]
+    embedded = entries.embed(encoder, [*clauses, *((memories[row.memory_id], [(row.start, row.end)]) for row in stale)])
+    parsed = {
+        row.pk: (memory, extraction.extract(memory, own, encoder.name, vectors))
+        for row, (memory, own), vectors in zip(unparsed, clauses, embedded, strict=False)
+    }
+    holders = [row.memory_id for row in stale if row.ordinal == 0 and row.is_parsed]
+    known = list(Statement.objects.filter(memory__in=holders).select_related("memory").defer("vector"))
+    return Vectors(
+        encoder.name,
+        {row.pk: vectors[0] for row, vectors in zip(stale, embedded[len(clauses) :], strict=True)},
+        dict(zip((each.pk for each in known), entries.embed_statements(encoder, known), strict=True)),
+        parsed,
+    )
 
 
-def store_vectors(vectors: Vectors) -> None:
-    """An edit makes new passages, so a vector of the old text finds no row."""
+@transaction.atomic
+def store_vectors(vectors: Vectors) -> list[Memory]:
+    """Returns the memories whose statements are new. An edit makes new rows, so vectors of the old text find none."""
+    rows = Passage.objects.filter(pk__in=[*vectors.passages, *vectors.parsed])
+    entries.lock_workspaces(rows.values_list("workspace_id", flat=True).distinct())
     with connection.cursor() as cursor:
-        cursor.execute(
-            "UPDATE memories_passage SET encoder = %s, vector = new.vector::halfvec "
-            "FROM unnest(%s::bigint[], %s::text[]) AS new (id, vector) "
-            "WHERE memories_passage.id = new.id AND memories_passage.id = ANY(%s::bigint[])",
-            [vectors.encoder, vectors.passages, vectors.literals, vectors.passages],
-        )
+        for table, own in (("memories_passage", vectors.passages), ("memories_statement", vectors.statements)):
+            cursor.execute(
+                f"UPDATE {table} SET encoder = %s, vector = new.vector::halfvec "
+                "FROM unnest(%s::bigint[], %s::text[]) AS new (id, vector) "
+                f"WHERE {table}.id = new.id AND {table}.id = ANY(%s::bigint[])",
+                [vectors.encoder, list(own), [*map(vector_literal, own.values())], list(own)],
+            )
+    unparsed = rows.filter(pk__in=list(vectors.parsed), is_parsed=False)
+    found = []
+    for pk, workspace_id in unparsed.values_list("pk", "workspace_id"):
+        found.append(vectors.parsed[pk])
+        found[-1][0].workspace_id = workspace_id  # it may have been moved meanwhile
+    index.add(found)
+    unparsed.update(is_parsed=True)
+    return [memory for memory, _ in found]
 
 
 def build_indexes() -> None:

@@ -2,6 +2,7 @@ from memories.models.conversation import Conversation
 from memories.models.deletion import Mark, Offer
 from memories.models.index import FittedRanker, IndexSize, Passage, Posting
 from memories.models.memory import Correction, Memory, MemoryType, Pair, validate_object
+from memories.models.statement import Statement
 
 __all__ = [
     "Conversation",
@@ -15,5 +16,6 @@ __all__ = [
     "Pair",
     "Passage",
     "Posting",
+    "Statement",
     "validate_object",
 ]

@@ -17,6 +17,7 @@ class Passage(models.Model):
     term_count = models.PositiveSmallIntegerField()
     encoder = models.CharField(max_length=255, blank=True, help_text="Empty until it has been embedded.")
     vector = HalfVectorField(null=True)  # of no fixed size, since the encoder may change
+    is_parsed = models.BooleanField(db_default=False, help_text="Whether its memory's statements have been read.")
 
     class Meta:
         indexes = [models.Index(fields=["workspace", "encoder"], name="passage_workspace")]

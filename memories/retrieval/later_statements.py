@@ -6,8 +6,8 @@ from accounts.access import Scope
 from core.db import fetch
 from inference.runtime import Floats
 from memories.changes import question_intent
-from memories.changes.detect import DOCUMENT_PREFIX
 from memories.changes.overtaking import Contest
+from memories.documents import DOCUMENT_PREFIX
 from memories.models import Pair
 from memories.retrieval.relevance import Relevance
 from nlp.terms import query_terms

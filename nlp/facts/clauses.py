@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from nlp.identity.first_person import own_sentences
+from nlp.sentences import own_sentences
 
 _OWN_SUBJECT = r"(?:[Ii]|[Ii]m|[Ii]ve|[Ww]e|[Mm]y|[Oo]ur)\b"
 _NAMED_SUBJECT = r"(?:the(?: \w+){1,3}|(?!it |that )\w+(?:['’]s \w+| [A-Z]\w+)?) (?:is|are|has|lives|works|moved)\b"

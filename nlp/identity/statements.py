@@ -8,9 +8,9 @@ from itertools import islice, pairwise
 from nlp.identity import patterns as identity_patterns
 from nlp.identity.clauses import Clause, asserted, clauses, plain
 from nlp.identity.continuations import continues, leads_to
-from nlp.identity.first_person import Sentence, own_sentences
 from nlp.identity.model import LIKELY, fitted
 from nlp.identity.topics import KIND_OF, Kind, Topic
+from nlp.sentences import Sentence, own_sentences
 
 _MOST_CLAUSES = 16
 _SHORT = 320  # characters

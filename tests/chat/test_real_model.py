@@ -1,6 +1,6 @@
 """Against a real, small language model, served by Ollama on loopback."""
 
-from routing.classifier import current_classifier
+from inference.classifier import load_classifiers
 from tests.chat.completing import complete, text_of
 from tests.chat.talking import commits
 from tests.local_model import real_model
@@ -9,7 +9,7 @@ pytestmark = commits
 
 
 def test_the_model_uses_a_fact_from_another_conversation_and_then_a_tool(ada, bob, settings):
-    current_classifier()
+    load_classifiers()
     with real_model() as (settings.OPENAI_BASE_URL, settings.RECOLLECT_MODEL):
         settings.RECOLLECT_MODEL_TIMEOUT = 180
         fields = {"model": settings.RECOLLECT_MODEL, "temperature": 0}  # by its own name, the model always writes

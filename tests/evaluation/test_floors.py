@@ -11,7 +11,9 @@ from evaluation.corpus_loader import scratch_store, staged
 from evaluation.datasets import BUNDLED, STARTER, load_dataset
 from evaluation.runner import ids_of
 from evaluation.runs import routing
-from routing import classifier, classifier_training
+from inference.classifier import TASKS
+from inference.classifier_training import recipe_digest
+from routing.classifier import ROUTER
 from routing.levels import recall
 from routing.policy import Policy
 
@@ -25,15 +27,16 @@ def normalized(message):
 
 @pytest.mark.parametrize("name", ROUTING_FLOORS)
 def test_held_out_requests_are_not_among_the_training_examples(name):
-    trained_on = {normalized(message) for message, _ in classifier_training.all_examples()}
+    trained_on = {normalized(message) for message, _ in ROUTER.examples()}
     requests = routing.read_requests(BUNDLED / "requests" / name)
     assert [each.message for each in requests if normalized(each.message) in trained_on] == []
 
 
-def test_the_shipped_router_was_fitted_with_the_current_examples_and_features():
-    """If not, set `classifier.VERSION` to the new digest, and run `manage.py evaluate_routes --refit`."""
-    with np.load(classifier.SHIPPED) as shipped:
-        assert shipped["version"] == classifier.VERSION == classifier_training.recipe_digest()
+@pytest.mark.parametrize("name", TASKS)
+def test_a_shipped_classifier_was_fitted_with_the_current_examples_and_features(name):
+    """If not, run `manage.py fit_classifier NAME`."""
+    with np.load(TASKS[name].shipped) as shipped:
+        assert shipped["version"] == recipe_digest(TASKS[name])
 
 
 @pytest.mark.parametrize(("name", "floor"), ROUTING_FLOORS.items())

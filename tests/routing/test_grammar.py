@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from accounts.access import Grant, Scope
 from accounts.models import User
-from routing.classifier import EXAMPLES, read_labelled
+from inference.classifier import read_labelled
+from routing.classifier import EXAMPLES, ROUTES
 from routing.grammar import Lookup, read_lookup
 
 NOW = datetime(2026, 10, 14, 12, tzinfo=UTC)  # a Wednesday
@@ -195,7 +196,7 @@ def test_what_may_not_be_about_the_store_is_read_as_uncertain(message):
 
 
 def test_most_example_lookups_are_read_and_no_other_example_is_counted():
-    read_as = [(route, read(message)) for message, route in read_labelled(EXAMPLES)]
+    read_as = [(route, read(message)) for message, route in read_labelled(EXAMPLES, ROUTES)]
     lookups = [lookup for route, lookup in read_as if route == "lookup"]
     assert sum(map(bool, lookups)) > 0.5 * len(lookups)
     assert {lookup.operation for route, lookup in read_as if lookup and route != "lookup"} <= {"list", "search"}

@@ -4,8 +4,9 @@ import pytest
 
 from accounts.access import Grant, Scope
 from accounts.models import User
+from inference.classifier import read_labelled
 from memories.selectors import Filters
-from routing.classifier import EXAMPLES, read_labelled
+from routing.classifier import EXAMPLES, ROUTES
 from routing.grammar.orders import Order, read_order
 
 NOW = datetime(2026, 10, 14, 12, tzinfo=UTC)
@@ -235,4 +236,4 @@ def test_what_only_sounds_like_an_order_is_none(message):
 
 
 def test_no_example_of_another_route_is_an_order():
-    assert [message for message, _ in read_labelled(EXAMPLES) if read(message)] == []
+    assert [message for message, _ in read_labelled(EXAMPLES, ROUTES) if read(message)] == []

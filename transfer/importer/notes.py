@@ -11,8 +11,8 @@ from django.utils import timezone
 from accounts.access import Scope, scope_of, writable_workspace
 from accounts.models import User
 from core.db import md5_hex
-from memories.changes.detect import DOCUMENT_PREFIX
 from memories.conversations import marked_among, marks_of
+from memories.documents import DOCUMENT_PREFIX
 from memories.ids import is_unique_id
 from memories.indexing import bulk, entries
 from memories.models import Correction, Memory, Pair

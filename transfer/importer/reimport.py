@@ -16,9 +16,9 @@ from django.db.models.functions import MD5
 
 from accounts.access import Scope, scope_of
 from core.db import md5_hex
-from memories.changes.detect import DOCUMENT_PREFIX
 from memories.conversations import marked_among, opening_of
 from memories.deletion import tombstones
+from memories.documents import DOCUMENT_PREFIX
 from memories.indexing import entries
 from memories.models import Mark, Memory, MemoryType
 from memories.services import Draft

@@ -10,7 +10,7 @@ from typing import Any
 
 import regex
 
-from memories.changes.detect import DOCUMENT_PREFIX
+from memories.documents import DOCUMENT_PREFIX
 from memories.services import Draft
 from transfer.readers import drafts, limits
 from transfer.readers.drafts import as_id, as_name, as_text

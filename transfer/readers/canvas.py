@@ -4,7 +4,7 @@ import json
 import posixpath
 from typing import Any
 
-from memories.changes.detect import DOCUMENT_PREFIX
+from memories.documents import DOCUMENT_PREFIX
 from memories.services import Draft
 from nlp.links import MARKDOWN_SUFFIX
 from transfer.readers import drafts, limits

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from memories.changes.detect import DOCUMENT_PREFIX
+from memories.documents import DOCUMENT_PREFIX
 from memories.services import Draft
 from transfer.readers import drafts, omissions
 from transfer.readers.context import ReadContext

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
-from memories.changes.detect import DOCUMENT_PREFIX
+from memories.documents import DOCUMENT_PREFIX
 from memories.models import MemoryType
 from memories.services import Draft
 from transfer.readers import drafts, fields, files, limits, omissions, record_kinds, transcripts

@@ -14,8 +14,6 @@ from evaluation.models import Run
 from evaluation.runs import reports, routing
 from evaluation.runs.choices import Choice, record
 from evaluation.runs.routing import LabelledRequest
-from inference.encoder import encoder_name
-from routing.classifier_training import train
 
 _STUDIED = (BUNDLED / "requests" / "part-1.tsv", BUNDLED / "routes")
 
@@ -69,15 +67,12 @@ class Command(BaseCommand):
         parser.add_argument("--set", action="append", type=Path, help="labelled requests, in place of the held-out set")
         parser.add_argument("--studied", action="store_true", help="also the sets that were studied while building it")
         parser.add_argument("--json", action="store_true")
-        parser.add_argument("--refit", action="store_true", help="first fit the router's weights to the examples")
 
     def handle(self, *args: Any, **options: Any) -> None:
         ordinary = {path.name: read_prompts(path) for path in options["files"]}
         paths = (*(options["set"] or [HELD_OUT_REQUESTS]), *(_STUDIED if options["studied"] else ()))
         sets = {path: _read_set(path) for path in paths}
         call_command("migrate", verbosity=0, skip_checks=True)  # runs, tools and domains are rows
-        if options["refit"]:
-            train(encoder_name())
         made = {path: routing.score(requests) for path, requests in sets.items()}
         runs = [record(kind=Run.Kind.ROUTING, dataset=path.name, choices=own) for path, own in made.items()]
         decided = {

@@ -15,11 +15,11 @@ from kos.wiki import attributes, naming
 from kos.wiki.models import Page
 from kos.wiki.selectors import visible_pages
 from kos.wiki.vault.export import as_file, folder_of, with_links
-from memories.changes.detect import DOCUMENT_PREFIX
 from memories.conversations import marked_among
 from memories.deletion import tombstones
 from memories.deletion.leaks import among
 from memories.deletion.plans import Deletion
+from memories.documents import DOCUMENT_PREFIX
 from memories.indexing import bulk, entries
 from memories.models import Mark, Memory, MemoryType
 from memories.selectors import visible_memories

@@ -9,6 +9,7 @@ from django.db import DatabaseError
 from accounts.login_links import owner_setup_path
 from core.cleaning import first_line
 from inference import downloads
+from inference.classifier import load_classifiers
 from inference.encoder import encoder_name
 from inference.llm import configuration
 from inference.local import install_requests
@@ -18,7 +19,6 @@ from memories.indexing.maintenance import schedule_maintenance
 from memproject import key_check
 from memproject.instance import SetupError
 from memproject.upgrade import migrate_if_needed
-from routing.classifier import current_classifier
 from routing.domains import embed_domains
 from transfer.importer import queue
 from transfer.models import Backlog
@@ -48,7 +48,7 @@ class Command(BaseCommand):
             sys.exit(str(error))
         except DatabaseError as error:
             sys.exit(f"The database could not be updated: {first_line(error)}")
-        current_classifier()
+        load_classifiers()
         tool_encoder.fetch()
         install_tools()  # an upgrade may bring a tool without a migration
         embed_domains()

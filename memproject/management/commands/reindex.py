@@ -5,9 +5,9 @@ from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from tqdm import tqdm
 
+from inference.classifier import load_classifiers
 from inference.encoder import SWITCH_SECONDS, encoder_name, load_encoder, switch_encoder
 from memories.indexing import maintenance
-from routing.classifier import classifier_for
 
 
 class Command(BaseCommand):
@@ -20,7 +20,7 @@ class Command(BaseCommand):
         if encoder and encoder != encoder_name():
             self._switch(encoder)
         embedded = 0
-        while stale := maintenance.stale_passages().count():  # repeats, since concurrent writes may use the old encoder
+        while stale := maintenance.pending_passages().count():  # concurrent writes may use the old encoder
             with tqdm(total=stale, unit=" passages", disable=None) as progress:
                 for done in maintenance.reembed():
                     progress.update(done)
@@ -33,7 +33,7 @@ class Command(BaseCommand):
             raise CommandError("RECOLLECT_ENCODER names an encoder already, and the environment wins. Unset it first.")
         # Load both first, so that no request waits for a download or a fit.
         load_encoder(name)
-        classifier_for(name)
+        load_classifiers(name)
         switch_encoder(name)
         self.stderr.write(f"The encoder is now {name}. Until its turn comes, a memory is found by keyword.", str)
         time.sleep(SWITCH_SECONDS)

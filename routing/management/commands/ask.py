@@ -9,10 +9,10 @@ from django.http import Http404
 from accounts.access import scope_of
 from accounts.models import User
 from core.cleaning import clean_text
+from inference.classifier import load_classifiers
 from inference.encoder import current_encoder
 from memories.api.fields import MAX_QUERY_CHARS
 from routing import formatting, protocol
-from routing.classifier import current_classifier
 from routing.policy import policy_for
 from routing.types import Context
 
@@ -34,7 +34,7 @@ class Command(BaseCommand):
             raise CommandError(f"There is no user named {options['name']!r}. Create one with `adduser`.")
         if not 0 < len(question) <= MAX_QUERY_CHARS:
             raise CommandError(f"The question must hold 1 to {MAX_QUERY_CHARS:,} characters.")
-        current_encoder(), current_classifier()  # loaded now, or the trace would count their loading
+        current_encoder(), load_classifiers()  # loaded now, or the trace would count their loading
         try:
             context = Context(scope_of(user), policy=policy_for(user)).within(options["workspace"])
             run = partial(protocol.answer, context, question, auto_level=context.policy.auto_level)

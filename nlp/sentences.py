@@ -76,6 +76,7 @@ _LABELS = frozenset(
 
 @dataclass(frozen=True)
 class Sentence:
+    start: int
     text: str  # verbatim
     own: str  # without quotations and code
     scripted: bool  # follows "You are a ...", so its orders belong to that role
@@ -98,7 +99,7 @@ def own_sentences(text: str) -> list[Sentence]:
         is_cut_short = end == READ_CHARACTERS < len(text)
         if not _JOKE.search(own) and not is_cut_short:
             spoken = own[: frame.start()] if frame else own
-            found.append(Sentence(read[start:end], re.sub(f"{_HIDDEN}+", _HIDDEN, spoken), scripted))
+            found.append(Sentence(start, read[start:end], re.sub(f"{_HIDDEN}+", _HIDDEN, spoken), scripted))
         # A request that quotes its material has ended with the quotation.
         if frame and _HIDDEN not in own[frame.start() :] and not _is_aside(frame, masked[end:]):
             break
