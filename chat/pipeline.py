@@ -25,8 +25,8 @@ from kos.effects.redo import Undone, redo, undo_reversibly
 from memories.ids import memory_id
 from memories.retrieval.stopwatch import Stopwatch
 from routing import planner, router
+from routing.context.types import Material
 from routing.grammar import MAX_MESSAGE_LENGTH
-from routing.levels.material import Material
 from routing.planner import Plan
 from routing.policy import policy_for
 from routing.router import RouteDecision

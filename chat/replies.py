@@ -21,9 +21,9 @@ from memories.ids import memory_pk
 from memories.retrieval.pipeline import Hit
 from nlp.terms import query_terms
 from routing import formatting
+from routing.context.types import Material
 from routing.grammar.dialogue import is_small_talk, is_statement
 from routing.levels import generate
-from routing.levels.material import Material
 from routing.types import Answer, Context
 
 _MAX_UNCITED = 3  # sources of a reply that cites none

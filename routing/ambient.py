@@ -21,9 +21,9 @@ from memories.retrieval.relevance import Relevance
 from nlp.english import STOP_WORDS
 from nlp.terms import query_terms
 from nlp.traits import Trait
+from routing.context.types import Material
 from routing.grammar.dialogue import tells_something
 from routing.levels import recall
-from routing.levels.material import Material
 from routing.types import Context
 
 WEIGHTS = Path(__file__).with_name("ambient.json")

@@ -19,10 +19,10 @@ from memories.selectors import get_memory
 from nlp import identity
 from nlp.terms import query_terms
 from routing import ambient, formatting, gates, model_reranker, prompts
+from routing.context.types import Material
 from routing.grammar import Lookup
 from routing.grammar.words import pattern
 from routing.levels import check, lookup, material, recall
-from routing.levels.material import Material
 from routing.router import IS_A_SEARCH, RouteDecision, is_search
 from routing.types import NOTHING, Answer, Context, RouteRequest
 
@@ -84,7 +84,7 @@ class _Planner:
     def __init__(self, context: Context, request: RouteRequest, decision: RouteDecision) -> None:
         self.context, self.request, self.decision, self.policy = context, request, decision, context.policy
         self.skips_levels = request.has_model and not context.policy.auto_level
-        self.wants_model = request.needs_model or request.names_model or request.in_scenario or self.skips_levels
+        self.wants_model = request.needs_model or request.prefers_model or request.in_scenario or self.skips_levels
 
     def plan(self) -> Plan:
         context, decision = self.context, self.decision

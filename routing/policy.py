@@ -18,6 +18,7 @@ class Policy:
     worth_a_model: float = 0.25  # lower, because a model can read the passages and still say no
     context_memories: int = 10
     context_tokens: int = 2400  # with the prompt and the answer, within Ollama's default of 4,096
+    window: int = 4096  # tokens of the model's context
     answer_tokens: int = 500
     worth_bringing_in: float = 0.12  # the least probability that a memory helps a message that asked for none
     answers_outright: float = 0.9  # from this confidence up, the best hit is added to such a message anyway

@@ -12,8 +12,8 @@ from memories.retrieval.pipeline import Hit
 from memories.secrets import disclosure_for
 from nlp.claims import compare
 from routing import formatting, prompts
+from routing.context.types import Material
 from routing.levels import material
-from routing.levels.material import Material
 from routing.types import NOTHING, Answer, Context
 
 CITATION = re.compile(r"\bmem_[0-9a-z]+\b")

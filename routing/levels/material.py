@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from django.core.exceptions import ValidationError
 
@@ -10,28 +10,19 @@ from inference.llm import client
 from memories.anchors import anchors_of
 from memories.ids import MENTION, memory_pk
 from memories.models import Memory
-from memories.retrieval.pipeline import Hit, Ranking
+from memories.retrieval.pipeline import Hit
 from memories.retrieval.question import read_question
 from memories.selectors import Filters, find_memories, get_memory, other_halves_of_turns, visible_memories
 from nlp import identity
 from nlp.passages import split_passages
 from nlp.terms import query_terms
 from routing import prompts
+from routing.context.types import Material
 from routing.levels import recall
 from routing.types import Context, as_hit
 
 MAX_SUMMARY_BYTES = 100_000
 _MAX_PASSAGES = 6  # from memories that a message names; about what the budget holds
-
-
-@dataclass(frozen=True)
-class Material:
-    hits: Sequence[Hit] = ()  # for the model, best first
-    quotable: Sequence[Hit] = ()  # good enough to show with no model to judge them
-    confidence: float = 0.0
-    ranking: Ranking | None = None
-    findings: Sequence[str] = ()  # sentences from level 1, such as counts
-    is_partial: bool = False  # all on a subject was wanted, and it did not fit
 
 
 def whole(context: Context, entity_ids: Sequence[str]) -> Material:

@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass, replace
 from inference.llm.client import Completion, ModelFailure
 from nlp.passages import sentences
 from routing import planner, prompts, router
+from routing.context.types import Material
 from routing.levels import generate, material
-from routing.levels.material import Material
 from routing.types import Answer, Context, RouteRequest
 
 _NEXT = re.compile(r"SEARCH:\s*(\S.{0,300})", re.IGNORECASE)
