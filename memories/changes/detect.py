@@ -10,7 +10,7 @@ from django.db import connection, transaction
 from django.db.models import Q
 
 from accounts.models import Share
-from memories.changes import links
+from memories.changes import links, outdated
 from memories.changes.candidates import add_fact_postings, find_candidates
 from memories.changes.classifier import Verdict, verdicts
 from memories.documents import is_first_hand
@@ -50,6 +50,11 @@ def index_facts(memories: Iterable[Memory]) -> None:
     """Index facts so that later memories can find them, without changing any link. The caller holds the locks."""
     for workspace_id, stated in _facts_by_workspace(memories).items():
         add_fact_postings(workspace_id, stated)
+
+
+def note_links(memories: Iterable[Memory]) -> None:
+    """For memories whose statements were just read: marks those that existing links outdate, and makes no new link."""
+    outdated.mark([memory.pk for memory in memories])
 
 
 def note_changes(memories: Iterable[Memory]) -> None:

@@ -1,21 +1,24 @@
 """Sets and clears `superseded_by`.
 
 That field names one successor. If a memory states several facts and a second memory replaces another of them, a
-confirmed Pair holds that link. Two memories have at most one Pair, which also records the user's decision.
+confirmed Pair holds that link. Two memories have at most one Pair, which also records the user's decision. Every
+function here also brings `Statement.replaced_by` up to date.
 """
 
 from collections.abc import Collection, Mapping
 
 from django.core.exceptions import ValidationError
 from django.db import connection, transaction
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.http import Http404
 from django.utils import timezone
 
 from accounts.access import Scope
 from memories.branches import Tree
+from memories.changes import outdated
+from memories.changes.models import Change
 from memories.indexing import entries
-from memories.models import Correction, Memory, Pair
+from memories.models import Correction, Memory, Pair, Statement
 from memories.selectors import get_memory
 
 _ONWARD = """
@@ -46,6 +49,19 @@ def chain(memory_id: int, successors: Mapping[int, int | None]) -> list[int]:
 
 
 def store(successors: Mapping[int, int | None]) -> None:
+    """Each successor replaces all of its memory, as a new version does. With None, all of it is current."""
+    if successors:
+        Change.objects.filter(statement__memory__in=list(successors)).delete()
+        repoint(successors)
+
+
+def repoint(successors: Mapping[int, int | None]) -> None:
+    """Each successor replaces the statements that its changes name."""
+    _write(successors)
+    outdated.mark(successors)
+
+
+def _write(successors: Mapping[int, int | None]) -> None:
     if successors:
         with connection.cursor() as cursor:
             cursor.execute(_STORE, [list(successors), list(successors.values())])
@@ -54,17 +70,40 @@ def store(successors: Mapping[int, int | None]) -> None:
 def detach(memory_ids: list[int]) -> None:
     """Remove memories from their chains. What they superseded passes to the next version, or is current again."""
     gone = set(memory_ids)
-    orphans = set(Memory.objects.filter(superseded_by__in=gone).values_list("pk", flat=True)) - gone
-    if not orphans:
-        return
+    orphans = dict(Memory.objects.filter(superseded_by__in=gone).values_list("pk", "superseded_by"))
+    orphans = {pk: successor for pk, successor in orphans.items() if pk not in gone}
+    if orphans:
+        _pass_on(orphans, gone)
+    Change.objects.filter(newer__in=gone).delete()
+    marked = Statement.objects.filter(replaced_by__in=gone).values_list("memory", flat=True)
+    outdated.mark({*orphans, *marked} - gone, gone)
+
+
+def _pass_on(orphans: Mapping[int, int], gone: set[int]) -> None:
     confirmed = Pair.objects.filter(older__in=orphans, kind=Pair.Kind.CONTRADICTION, state=Pair.State.CONFIRMED)
     others = dict(confirmed.exclude(newer__in=gone).values_list("older_id", "newer_id"))
-    successors = successors_from(orphans | set(others.values()))
+    successors = successors_from({*orphans, *others.values()})
+    heirs = {}
     for pk in orphans:
-        successors[pk] = next((later for later in chain(pk, successors)[1:] if later not in gone), None)
+        heirs[pk] = successors[pk] = next((later for later in chain(pk, successors)[1:] if later not in gone), None)
         if successors[pk] is None and pk in others and pk not in chain(others[pk], successors):
             successors[pk] = others[pk]
-    store({pk: successors[pk] for pk in orphans})
+    _write({pk: successors[pk] for pk in orphans})
+    named = Change.objects.filter(statement__memory__in=orphans, newer=F("statement__replaced_by"), newer__in=gone)
+    inherited = [
+        Change(statement_id=statement_id, newer_id=heir, probability=probability)
+        for statement_id, pk, probability in named.values_list("statement", "statement__memory", "probability")
+        if (heir := heirs[pk])
+    ]
+    save_changes(inherited)
+
+
+def save_changes(changes: Collection[Change]) -> None:
+    """The caller marks the statements afterwards."""
+    distinct = {(each.statement_id, each.newer_id): each for each in sorted(changes, key=lambda each: each.probability)}
+    Change.objects.bulk_create(
+        distinct.values(), update_conflicts=True, update_fields=["probability"], unique_fields=["statement", "newer"]
+    )
 
 
 def is_version(older: Memory, newer: Memory) -> bool:
@@ -82,7 +121,7 @@ def is_detected(older: Memory, newer: Memory) -> bool:
     """Whether the link came from detection alone, so that editing either memory invalidates it."""
     if older.workspace_id != newer.workspace_id:  # a move leaves no other link between two workspaces
         return False
-    return not (is_version(older, newer) or _between(older.pk, newer.pk).exclude(decided_at=None).exists())
+    return not (is_version(older, newer) or pair_between(older.pk, newer.pk).exclude(decided_at=None).exists())
 
 
 def link(older: Memory, newer: Memory, *, keep_successor: bool = False, by_person: bool = False) -> None:
@@ -95,16 +134,16 @@ def link(older: Memory, newer: Memory, *, keep_successor: bool = False, by_perso
         raise ValidationError(f"{newer.public_id} is itself superseded by {older.public_id}. Restore it first.")
     successor = successors_from([older.pk]).get(older.pk)
     if not (keep_successor and successor):
-        store({older.pk: newer.pk})
+        _write({older.pk: newer.pk})
     _set_pair(older, newer.pk, Pair.State.CONFIRMED, by_person=by_person, was_linked=successor == newer.pk)
 
 
-def _between(one: int, other: int) -> QuerySet[Pair]:
+def pair_between(one: int, other: int) -> QuerySet[Pair]:
     return Pair.objects.filter(Q(older=one, newer=other) | Q(older=other, newer=one))
 
 
 def _set_pair(older: Memory, newer_id: int, state: str, *, by_person: bool, was_linked: bool = False) -> None:
-    pair = _between(older.pk, newer_id).first() or Pair(
+    pair = pair_between(older.pk, newer_id).first() or Pair(
         workspace_id=older.workspace_id, kind=Pair.Kind.CONTRADICTION, score=1.0, state="", state_before=""
     )
     if by_person:
@@ -115,6 +154,7 @@ def _set_pair(older: Memory, newer_id: int, state: str, *, by_person: bool, was_
         pair.decided_at = timezone.now()
     pair.older_id, pair.newer_id, pair.state = older.pk, newer_id, state
     pair.save()
+    outdated.mark([older.pk, newer_id])
 
 
 def _unlink(older: Memory, newer: Memory) -> None:
@@ -123,7 +163,7 @@ def _unlink(older: Memory, newer: Memory) -> None:
         confirmed = Pair.objects.filter(older=older, kind=Pair.Kind.CONTRADICTION, state=Pair.State.CONFIRMED)
         others = list(confirmed.exclude(newer=newer).values_list("newer_id", flat=True))
         onward = successors_from(others)
-        store({older.pk: next((pk for pk in others if older.pk not in chain(pk, onward)), None)})
+        _write({older.pk: next((pk for pk in others if older.pk not in chain(pk, onward)), None)})
 
 
 def _locked(scope: Scope, *memories: Memory) -> list[Memory]:
@@ -151,7 +191,7 @@ def restore(*, scope: Scope, memory: Memory) -> None:
     here = Memory.objects.filter(pk__in={*onward, *replacing}, workspace=current.workspace_id)
     for later in here.values_list("pk", flat=True):
         _set_pair(current, later, Pair.State.DISMISSED, by_person=later in replacing, was_linked=later in replacing)
-    store({current.pk: None})
+    repoint({current.pk: None})
     memory.superseded_by_id = None
 
 
@@ -191,7 +231,8 @@ def undo(*, scope: Scope, pair: Pair) -> None:
     row = Pair.objects.filter(pk=pair.pk)
     if not pair.state_before:
         row.delete()
-        return
-    if pair.state_before == Pair.State.OPEN:
-        older, newer = sorted((older, newer), key=lambda each: (each.timestamp, each.pk))
-    row.update(older=older, newer=newer, state=pair.state_before, state_before="", decided_at=None)
+    else:
+        if pair.state_before == Pair.State.OPEN:
+            older, newer = sorted((older, newer), key=lambda each: (each.timestamp, each.pk))
+        row.update(older=older, newer=newer, state=pair.state_before, state_before="", decided_at=None)
+    outdated.mark([older.pk, newer.pk])
