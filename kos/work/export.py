@@ -7,7 +7,7 @@ from rest_framework import serializers
 from accounts.access import writable_workspace
 from accounts.models import User
 from core.api.fields import StrictBoolean, StrictChoice, StrictSerializer
-from kos.work import days, plans
+from kos.work import days, indexing, plans
 from kos.work.deletion import UNTITLED
 from kos.work.models import (
     MAX_DOMAIN_LENGTH,
@@ -111,7 +111,7 @@ def _restore_notes(links: Links, records: Sequence[Record]) -> None:
     )
     stored = Note.objects.filter(thread__in=threads.values(), created_at__in=[each["created_at"] for each in records])
     known = set(stored.values_list("thread", "created_at"))
-    Note.objects.bulk_create(
+    notes = Note.objects.bulk_create(
         Note(
             thread_id=pk,
             author=links.user if record["is_own"] else None,
@@ -123,6 +123,7 @@ def _restore_notes(links: Links, records: Sequence[Record]) -> None:
         and (pk, record["created_at"]) not in known
         and not _source_is_gone(links, record)
     )
+    indexing.index(notes)
 
 
 def _export_items(user: User) -> Iterator[Record]:
@@ -149,7 +150,7 @@ def _restore_items(links: Links, records: Sequence[Record]) -> None:
     by_day = {
         day: plans.plan_for(user, day) for day in {each[name] for each in new for name in ("date", "done_on")} if day
     }
-    Item.objects.bulk_create(
+    items = Item.objects.bulk_create(
         Item(
             plan=by_day[each["date"]],
             user=user,
@@ -158,6 +159,7 @@ def _restore_items(links: Links, records: Sequence[Record]) -> None:
         )
         for position, each in enumerate(new, plans.last_position(user) + 1)
     )
+    indexing.index(items)
 
 
 def _export_session(user: User) -> Iterator[Record]:

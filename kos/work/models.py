@@ -4,6 +4,7 @@ from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex
 from django.db import models
 from django.utils import timezone
+from pgvector.django import HalfVectorField
 
 from accounts.models import User, Workspace
 from core.ids import public_id
@@ -139,6 +140,22 @@ class Item(DerivedText):
     @property
     def done(self) -> bool:
         return self.done_on is not None
+
+
+class SearchEntry(models.Model):
+    """What makes one note or one plan item searchable. It is deleted with it."""
+
+    note = models.OneToOneField(Note, models.CASCADE, null=True, related_name="entry")
+    item = models.OneToOneField(Item, models.CASCADE, null=True, related_name="entry")
+    terms = ArrayField(models.TextField())
+    encoder = models.CharField(max_length=255)
+    vector = HalfVectorField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Search entry {self.pk}"
 
 
 class Session(DerivedText):

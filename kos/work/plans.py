@@ -9,6 +9,7 @@ from django.db import connection, transaction
 from django.db.models import Max
 
 from accounts.models import User
+from kos.work import indexing
 from kos.work.agenda import Line, agenda, get_line
 from kos.work.days import today_of
 from kos.work.matching import clean_field, key
@@ -68,7 +69,7 @@ def add_items(*, user: User, day: date, items: Sequence[NewItem]) -> list[Added]
         outcomes.append(Added(line, is_new=line.rows[0] is row))
     new = [added.line.rows[0] for added in outcomes if added.is_new]
     _check_limit(plan, len(new))
-    Item.objects.bulk_create(new)
+    indexing.index(Item.objects.bulk_create(new))
     return outcomes
 
 
@@ -100,6 +101,8 @@ def change_item(
         day = today_of(user)
     _delete(duplicates)
     row.save()
+    if text is not None:
+        indexing.index([row])
     if not row.done:
         _delete(
             [each for each in row.plan.items.filter(done_on=None).exclude(pk=row.pk) if key(each.text) == key(row.text)]

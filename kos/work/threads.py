@@ -16,7 +16,7 @@ from core.ids import pk_of
 from kos.effects import journal
 from kos.effects.models import Kind
 from kos.tools.types import Caller, Change
-from kos.work import selectors
+from kos.work import indexing, selectors
 from kos.work.matching import clean_field, named_in
 from kos.work.models import MAX_NOTE_LENGTH, MAX_TITLE_LENGTH, Note, Session, Status, Thread
 from memories.models import MemoryType
@@ -139,6 +139,7 @@ def add_note(
     note = thread.notes.create(
         author=user, text=text, given=list(given), automatic=bool(changes), links=links, private=private
     )
+    indexing.index([note])
     Thread.objects.filter(pk=thread.pk).update(updated_at=note.created_at)
     return note
 

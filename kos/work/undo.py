@@ -15,7 +15,7 @@ from accounts.access import Scope
 from kos.effects import journal
 from kos.effects.models import Effect, Kind
 from kos.tools.types import Caller
-from kos.work import plans
+from kos.work import indexing, plans
 from kos.work.models import Item, Note, Session, Status, Thread
 
 _FOCUS = ("focus", "thread_id", "domain", "given")
@@ -69,6 +69,7 @@ def undo_item(scope: Scope, effect: Effect) -> bool:
     item.plan = plans.plan_for(user, date.fromisoformat(before["date"]))
     item.done_on, item.position, item.created_at = before["done_on"], before["position"], before["created_at"]
     item.save()
+    indexing.index([item])
     return True
 
 
