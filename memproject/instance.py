@@ -171,6 +171,13 @@ def amount(variable: str, default: float, unit: str) -> float:
     return float(value)
 
 
+def tokens(variable: str, default: int) -> int:
+    value = os.environ.get(variable, "").strip() or str(default)
+    if not value.isdecimal():
+        raise SetupError(f"{variable} must be a whole number of tokens, not {value!r}.")
+    return int(value)
+
+
 def choice(variable: str, choices: list[str]) -> str:
     """The first is the default."""
     value = os.environ.get(variable, "").strip().lower() or choices[0]

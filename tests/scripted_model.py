@@ -66,9 +66,14 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_GET(self):
+        for path, reply in self.server.pages.items():
+            if self.path.endswith(path):
+                return self._send(reply if isinstance(reply, Reply) else Reply(json.dumps(reply)))
+        if self.path.endswith(("/api/ps", "/props")):  # asked in the background, for the context window
+            return self._send(failure(404))
         self.server.listings.append(self.headers)
         listed = Reply(json.dumps({"object": "list", "data": [{"id": name} for name in self.server.names]}))
-        self._send(listed if self.path.endswith("/v1/models") else failure(404))
+        return self._send(listed if self.path.endswith("/v1/models") else failure(404))
 
     def do_POST(self):
         model = self.server
@@ -156,6 +161,7 @@ class ScriptedModel(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/{uuid4().hex}/v1"
         self.requests, self.headers, self.closing = [], [], threading.Event()
         self.names, self.listings = ["scripted"], []  # what GET /models gives, and the headers that asked
+        self.pages = {}  # what other GETs give, by the end of their path
         self.connections, self.hung_up = [], threading.Event()
         self._turn = threading.Lock()
         self.says("An answer.")

@@ -16,6 +16,7 @@ from inference.llm.chunks import Finished, ReplyParser, Text, Thinking
 from inference.llm.configuration import Endpoint
 from inference.llm.errors import InvalidReply, ModelFailure, Rejected, StatusError, Unreachable
 from inference.llm.retries import RETRIES, circuit_breaker, retry_delay, state_of
+from inference.llm.window import context_window
 from inference.metering import Outcome
 from inference.tokens import Usage
 
@@ -148,7 +149,9 @@ def _with_hint(failure: StatusError) -> StatusError:
 def warm_up() -> None:
     """Loads what the first request would wait for, if a model is set up. May query the database."""
     with suppress(DatabaseError):
-        if configuration.endpoints():
+        if endpoints := configuration.endpoints():
             transport.load_sdk()
             anyio.get_available_backends()  # imports the asyncio backend
+            for endpoint in endpoints:
+                context_window(endpoint)
     configuration.release_database()
