@@ -16,7 +16,7 @@ from django.views.decorators.http import require_POST
 from accounts.authentication import user_of
 from evaluation import hypotheses
 from evaluation.admin_base import PagesAdmin
-from evaluation.metrics import COSTS
+from evaluation.metrics import LOWER_IS_BETTER
 from evaluation.models import Run, ScoredQuestion
 from evaluation.runs import services
 from evaluation.runs import views as run_views
@@ -192,7 +192,7 @@ class ScoredQuestionAdmin(RecordAdmin):
         if not (name := request.GET.get("metric")):
             return ("-run", "number")
         score = KeyTransform(name, "metrics")
-        return (score.desc() if name in COSTS else score.asc(), "-run", "number")
+        return (score.desc() if name in LOWER_IS_BETTER else score.asc(), "-run", "number")
 
     def question(self, row: ScoredQuestion) -> str:
         return row.text if len(row.text) <= 140 else f"{row.text[:140]}…"

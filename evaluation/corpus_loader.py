@@ -22,7 +22,7 @@ from inference.downloads import model_folder
 from inference.encoder import Encoder, encoder_name
 from inference.runtime import Floats
 from memories.conversations import save_conversation
-from memories.models import FittedRanker, Memory
+from memories.models import Conversation, FittedRanker, Memory
 from memories.services import Draft, add_memories
 
 
@@ -39,6 +39,12 @@ class StoredHistory:
             Query(self.scope, each.text, self.history.now, frozenset(ids[name] for name in each.evidence))
             for each in self.history.questions
         ]
+
+    @cached_property
+    def last_conversation(self) -> str:
+        """Its public id."""
+        number = len(self.history.conversations) - 1
+        return Conversation.objects.get(owner=self.scope.user, external_id=str(number)).public_id
 
 
 def scratch_user() -> User:

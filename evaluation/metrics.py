@@ -10,7 +10,9 @@ from evaluation.statistics import Estimate, Paired
 
 Scores = Mapping[str, float]  # of one question; a metric that does not apply to it is absent
 
-COSTS = ("tokens", "tokens_at_level_3", "ms", "gate_ms")  # lower is better; every other metric lies between 0 and 1
+# Every metric but these costs lies between 0 and 1.
+COSTS = ("tokens", "tokens_at_level_3", "prompt_tokens", "prompt_tokens_with_tools", "ms", "gate_ms")
+LOWER_IS_BETTER = (*COSTS, "misleading", "unanswerable_quoted")
 _CUTS = (1, 5, 10)
 
 

@@ -32,6 +32,7 @@ class Run(models.Model):
         ROUTING = "routing"
         TOOLS = "tools"
         ANSWERS = "answers"
+        CHAT = "chat"  # whose `strategy` is `answers` if the model wrote the replies
 
     class Status(models.TextChoices):
         QUEUED = "queued"
@@ -61,7 +62,7 @@ class Run(models.Model):
     warnings = models.JSONField(default=list)
     digest = models.CharField(max_length=64, blank=True)  # of the set: runs that share it can be compared
     judge = models.CharField(max_length=255, blank=True)
-    sample = models.PositiveIntegerField(null=True)  # how many questions are drawn for their answers
+    sample = models.PositiveIntegerField(null=True)  # how many questions are drawn; None for all
 
     source = models.TextField(blank=True)  # the path that the worker reads, unless there is an upload
     upload = models.ForeignKey(Upload, models.SET_NULL, null=True, related_name="runs")

@@ -55,5 +55,6 @@ def read(batches: Node, path: Path) -> History:
                 continue
             if unknown := named - known:
                 warnings.append(f"{item.where}: the evidence {min(unknown)!r} names no message, and is ignored.")
-            questions.append(LabelledQuestion(text, frozenset(named & known), category))
+            answer = item.get("answer", "").shown(MAX_QUESTION)
+            questions.append(LabelledQuestion(text, frozenset(named & known), category, answer=answer))
     return History(path.parent.name, [], conversations, questions, warnings=warnings)

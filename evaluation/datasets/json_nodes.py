@@ -63,6 +63,14 @@ class Node:
         value = int(self.value) if isinstance(self.value, float) and self.value.is_integer() else self._of(str, int)
         return Node(str(value).strip(), self.where, self.name).text(longest, may_be_blank=may_be_blank)
 
+    def number(self) -> float:
+        if type(self.value) not in (int, float) or not abs(self.value) < 1e15:  # which NaN is not either
+            self.fail(f"{self.name} must be a number")
+        return float(self.value)
+
+    def flag(self) -> bool:
+        return bool(self._of(bool))
+
     def shown(self, longest: int) -> str:
         """A value that is only displayed, so it may have any type."""
         text = self.value if isinstance(self.value, str) else json.dumps(self.value, ensure_ascii=False)

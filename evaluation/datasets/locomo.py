@@ -8,7 +8,7 @@ from evaluation.datasets.json_nodes import Ids, Node
 from evaluation.datasets.types import MAX_CONTENT, MAX_QUESTION, MAX_SPEAKER, History, LabelledQuestion
 from memories.services import Draft
 
-# Category 5 has no answer, yet names evidence: it is neither scored nor fitted on.
+# Category 5 has no answer, yet names evidence: only --chat asks it.
 _CATEGORIES = {"1": "multi-hop", "2": "temporal", "3": "open-domain", "4": "single-hop", "5": None}
 
 
@@ -24,12 +24,13 @@ def read(record: Node, path: Path) -> History:
         conversations.append([_message(turn, when, ids) for turn in chat[session].each(f"{session}, turn")])
     if not ids:
         record.fail("its conversation has no turns")
-    questions, warnings = [], []
+    questions, unanswerable, warnings = [], [], []
     for item in record["qa"].each("question"):
         text, number = item["question"].text(MAX_QUESTION), item["category"].label()
         if number not in _CATEGORIES:
             item.fail(f"the category {number!r} is not one of 1 to 5")
         if not (category := _CATEGORIES[number]):
+            unanswerable.append(LabelledQuestion(text, frozenset(), "unanswerable"))
             continue
         cited = " ".join(each.text(1000, may_be_blank=True) for each in item["evidence"].each("evidence"))
         named = {f"D{int(day)}:{int(turn)}" for day, turn in re.findall(r"D:?(\d+):(\d+)", cited)}
@@ -41,7 +42,8 @@ def read(record: Node, path: Path) -> History:
             warnings.append(f"{item.where}: the evidence {min(unknown)!r} names no turn, and is ignored.")
         answer = item.get("answer", "").shown(MAX_QUESTION)
         questions.append(LabelledQuestion(text, frozenset(named & ids), category, answer=answer))
-    return History(record.get("sample_id", path.stem).label(), [], conversations, questions, warnings=warnings)
+    name = record.get("sample_id", path.stem).label()
+    return History(name, [], conversations, questions, warnings=warnings, chat_only=unanswerable)
 
 
 def _message(turn: Node, when: datetime, ids: Ids) -> Draft:

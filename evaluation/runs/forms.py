@@ -17,6 +17,8 @@ _SETS = {
     "starter": "starter: conversations that the ranker was never fitted on",
     "notes": "notes: plain notes",
     "chats": "chats: short chats with an assistant",
+    "lives": "lives: a year of hasty chats each, with changes, lists and sums (for chat)",
+    "lives-held-out": "lives-held-out: four more, that nothing was fitted on",
     "requests": "requests: routing, domains and tool choice (the options below do not apply)",
 }
 
@@ -38,25 +40,28 @@ class StartForm(forms.Form):
         label="Or a path on the server",
         required=False,
         max_length=1000,
-        help_text="A file or folder, as for the command evaluate. BEAM is read this way.",
+        help_text="A file or folder, as for the command evaluate. BEAM, PrefEval and Memora are read this way.",
     )
     strategies = _boxes(STRATEGIES, initial=["default"], help_text="Each makes a run of its own.")
     gates = _boxes(services.GATES, help_text="A gate decides whether a chat turn searches at all.")
     cross_validate = forms.BooleanField(label="Score each history with weights fitted on the others", required=False)
+    chat = forms.BooleanField(
+        label="Send each question through chat, and score what the turn had in hand", required=False
+    )
     answers = forms.BooleanField(label="Answer a sample of the questions, with the language model", required=False)
     sample = forms.IntegerField(
-        label="Questions to answer",
+        label="Questions to draw",
         min_value=1,
         max_value=services.MAX_SAMPLE,
-        initial=services.SAMPLE,
         required=False,
+        help_text=f"For chat and answers. If empty, the language model answers {services.SAMPLE}, and chat gets all.",
     )
     judge = forms.CharField(
         label="Judge model",
         required=False,
         max_length=255,
         initial=lambda: settings.RECOLLECT_JUDGE_MODEL,
-        help_text="On the server that answers. Without one, the answers are kept but not scored.",
+        help_text="On the server that answers. Without one, the answers are kept but not scored. Chat uses none.",
     )
 
     def __init__(self, *args: Any, may_name_a_path: bool, **kwargs: Any) -> None:
@@ -81,7 +86,8 @@ class StartForm(forms.Form):
             raise ValidationError({"file": "It is larger than 20 MB. Score it with the command evaluate."})
         if not (self.errors or given.get("file") or given.get("path") or given.get("bundled")):
             raise ValidationError("Choose a set.")
-        if given.get("answers") and (judge := given.get("judge") or settings.RECOLLECT_JUDGE_MODEL):
+        judge = given.get("judge") or settings.RECOLLECT_JUDGE_MODEL
+        if judge and given.get("answers") and not given.get("chat"):
             judge_named(judge)
 
     def keep_file(self) -> None:
@@ -97,7 +103,7 @@ class StartForm(forms.Form):
         """Raises ValidationError if the set is malformed."""
         given = self.cleaned_data
         asked = given["strategies"], given["gates"], given["answers"], given["judge"]
-        wanted = services.RunOptions(*asked, given["sample"] or services.SAMPLE, given["cross_validate"])
+        wanted = services.RunOptions(*asked, given["sample"], given["cross_validate"], given["chat"])
         if file := given["file"]:
             return services.queue_uploaded_runs(name=file.name, content=file.read(), wanted=wanted)
         path = Path(given["path"]) if given.get("path") else BUNDLED / given["bundled"]

@@ -16,7 +16,7 @@ from evaluation.datasets import is_held_out, load_dataset, read_dataset, with_bu
 from evaluation.datasets.types import Dataset
 from evaluation.models import Run
 from evaluation.progress import failure_message, reporting
-from evaluation.runs import answers, choices, retrieval, routing, services
+from evaluation.runs import answers, chat, choices, retrieval, routing, services
 from evaluation.runs.judge import judge_named
 from evaluation.runs.results import Result, current_versions, save_result
 from inference import metering
@@ -148,7 +148,11 @@ def _score_on_sets(runs: Sequence[Run], datasets: Sequence[Dataset], heartbeat: 
 
 
 def _score(run: Run, dataset: Dataset, stores: Sequence[StoredHistory], rankers: Mapping[User, Ranker]) -> Result:
-    queries = [query for store in stores if store.dataset == run.dataset for query in store.queries]
+    stores = [store for store in stores if store.dataset == run.dataset]
+    if run.kind == Run.Kind.CHAT:
+        with metering.measure(metering.Purpose.EVALUATION, survives_rollback=True):
+            return chat.score(dataset, stores, rankers, run.sample, writes=run.strategy == services.WRITTEN)
+    queries = [query for store in stores for query in store.queries]
     if run.kind != Run.Kind.ANSWERS:
         return retrieval.score(run, dataset, queries, rankers)
     judge = judge_named(run.judge) if run.judge else None

@@ -14,6 +14,17 @@ from evaluation.targets import TARGETS
 
 # In the order in which they are shown. One that is not here goes last, under its own name.
 _LABELS = {
+    "complete": "Complete",
+    "evidence_held": "Share of the evidence held",
+    "quoted": "Quoted alone",
+    "quoted_complete": "Complete when quoted alone",
+    "unanswerable_quoted": "Unanswerable, yet quoted",
+    "misleading": "Misleading quote",
+    "only_profile": "General, and given only the profile",
+    "answer_correct": "Right answer",
+    "answer_words": "Share of the answer's key words",
+    "prompt_tokens": "Tokens a prompt",
+    "prompt_tokens_with_tools": "Tokens a prompt, with the tools' schemas",
     "recall@5": "Recall@5",
     "precision@5": "Precision@5",
     "precision@5_ceiling": "Its ceiling",
@@ -52,6 +63,7 @@ _LABELS = {
     "confident_without_answer": "Sure of an unanswerable question",
 }
 _FORMATS = dict.fromkeys(("questions", "tokens", "tokens_at_level_3", "unjudged"), ".0f")
+_FORMATS |= dict.fromkeys(("prompt_tokens", "prompt_tokens_with_tools"), ".0f")
 _FORMATS |= dict.fromkeys(("ms", "p50_ms", "p95_ms"), ".1f")
 # The first of each is the kind's headline.
 MAIN = {
@@ -60,6 +72,16 @@ MAIN = {
     "answers": ["faithfulness", "answer_relevancy", "contextual_relevancy"],
     "routing": ["level_accuracy", "route_accuracy", "domain_accuracy", "tool@1"],
     "tools": ["tool@1", "tool@5"],
+    "chat": [
+        "complete",
+        "quoted",
+        "quoted_complete",
+        "unanswerable_quoted",
+        "misleading",
+        "only_profile",
+        "answer_correct",
+        "prompt_tokens",
+    ],
 }
 _RANKING = ["recall@1", "recall@5", "recall@10", "mrr", "ndcg@10", "p50_ms"]
 _COST = ["precision@5", "precision@5_ceiling", "given_precision", "given_recall", "tokens", "tokens_saved"]
@@ -123,7 +145,7 @@ def figures_of(run: Run) -> list[Figure]:
         interval = " to ".join(shown(name, end) for end in run.intervals.get(name, ()))
         aim = (
             (f"{target.goal:.2f}", target.is_met(value, run.sample_of(name)))
-            if target and run.kind != Run.Kind.GATES
+            if target and run.kind not in (Run.Kind.GATES, Run.Kind.CHAT)
             else ("", None)
         )
         found.append(Figure(name, label_of(name), shown(name, value), interval, *aim, value is not None))
@@ -205,8 +227,19 @@ def _figures(runs: Sequence[Run]) -> Iterator[str]:
             judged = f", judged by {run.judge}" if run.judge else ""
             rows = [[each.label, with_interval(run, each.name)] for each in figures_of(run)]
             yield f"{run.kind.capitalize()} on {run.dataset}, {run.questions:,} questions{judged}\n{_table(rows)}"
+            if run.kind == Run.Kind.CHAT:
+                yield _by_category(run)
             for name, matrix in matrices_of(run):
                 yield f"By {name}: rows are expected, columns chosen\n{_table(matrix)}"
+
+
+def _by_category(run: Run) -> str:
+    names = ["questions", *(name for name in MAIN[run.kind] if name in run.metrics)]
+    rows = [
+        [category or "(none)", *(shown(name, own[name]) if name in own else "-" for name in names)]
+        for category, own in sorted(run.by_category.items())
+    ]
+    return _table([["category", *names], *rows])
 
 
 def _comparison(comparison: Comparison) -> str:

@@ -18,9 +18,11 @@ from evaluation.datasets import HELD_OUT_REQUESTS, STARTER, load_dataset, locate
 from evaluation.models import HeadlineSet, Run, Upload
 from evaluation.runs.selectors import active_runs
 from inference.encoder import encoder_name
+from inference.llm import client
 
 GATES = ("triggers", "cues", "router")  # the gate `model` would need a language model, which these runs never call
 SAMPLE, MAX_SAMPLE = 50, 10_000
+WRITTEN = "answers"  # the `strategy` of a chat run in which the model writes the replies
 _SILENCE = timedelta(minutes=1)
 _KEEP_UPLOADS_FOR = timedelta(hours=1)
 _signer = signing.Signer(salt="evaluation-upload")
@@ -34,8 +36,9 @@ class RunOptions:
     gates: Sequence[str] = ()
     answers: bool = False
     judge: str = ""  # overrides RECOLLECT_JUDGE_MODEL
-    sample: int = SAMPLE
+    sample: int | None = None  # by default, SAMPLE questions for a model to answer, and otherwise all
     cross_validate: bool = False
+    chat: bool = False  # with `answers`, the model writes chat's replies, and no judge is used
 
     def runs_on(self, dataset: str) -> list[Run]:
         """The runs, unsaved."""
@@ -43,11 +46,17 @@ class RunOptions:
         runs = [
             new_run(kind, dataset, name, cross_validated=self.cross_validate) for kind, name in dict.fromkeys(asked)
         ]
-        if self.answers:
+        sample = self.sample or (SAMPLE if self.answers else None)
+        if self.chat:
+            if self.answers and not client.is_configured():
+                raise ValidationError("Chat's answers need a language model. Set OPENAI_BASE_URL, or choose one first.")
+            name = WRITTEN if self.answers else "default"
+            runs.append(new_run(Run.Kind.CHAT, dataset, name, sample=sample, cross_validated=self.cross_validate))
+        elif self.answers:
             judge = self.judge or settings.RECOLLECT_JUDGE_MODEL
-            runs.append(new_run(Run.Kind.ANSWERS, dataset, judge=judge, sample=self.sample))
+            runs.append(new_run(Run.Kind.ANSWERS, dataset, judge=judge, sample=sample))
         if not runs:
-            raise ValidationError("Choose a strategy, a gate or answers to score.")
+            raise ValidationError("Choose a strategy, a gate, chat or answers to score.")
         return runs
 
 

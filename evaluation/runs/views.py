@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from evaluation.metrics import COSTS
+from evaluation.metrics import LOWER_IS_BETTER
 from evaluation.models import Run, ScoredQuestion
 from evaluation.runs import reports
 from evaluation.runs.reports import MAIN, label_of, shown
@@ -54,7 +54,7 @@ def comparison_context(comparison: Comparison, metric: str) -> dict[str, Any]:
             (before[n], after[n], shown(metric, scores[n][0]), shown(metric, scores[n][1])) for n in numbers[:_LISTED]
         ]
 
-    won, lost = (lower, higher) if metric in COSTS else (higher, lower)
+    won, lost = (lower, higher) if metric in LOWER_IS_BETTER else (higher, lower)
     first, second = (run.versions | run.policy for run in (comparison.baseline, comparison.candidate))
     return {
         "comparison": comparison,

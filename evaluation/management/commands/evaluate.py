@@ -7,7 +7,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 
 from evaluation import hypotheses
-from evaluation.datasets import STARTER, load_datasets
+from evaluation.datasets import STARTER, load_datasets, only_histories
 from evaluation.models import Run
 from evaluation.runs import reports
 from evaluation.runs.jobs import execute_now
@@ -22,7 +22,7 @@ _WARNINGS_SHOWN = 5
 
 
 class Command(BaseCommand):
-    help = "Score retrieval, answers or routing on labelled sets, and record the runs."
+    help = "Score retrieval, chat turns, answers or routing on labelled sets, and record the runs."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument(
@@ -30,7 +30,7 @@ class Command(BaseCommand):
             nargs="*",
             type=Path,
             metavar="PATH",
-            help="a file, a folder, or a bundled set: `starter` (the default), `notes`, `chats`, `requests` (routing)",
+            help="a file, a folder, or a bundled set, such as `starter` (the default), `lives` or `requests` (routing)",
         )
         parser.add_argument(
             "--strategy", action="append", choices=STRATEGIES, help="if given several times, they are compared"
@@ -41,9 +41,22 @@ class Command(BaseCommand):
             action="store_true",
             help="score each history with weights fitted on the others, beside the plain strategies",
         )
-        parser.add_argument("--answers", action="store_true", help="answer a sample of the questions, and judge that")
+        parser.add_argument(
+            "--chat", action="store_true", help="send each question through chat, and score what the turn had in hand"
+        )
+        parser.add_argument(
+            "--answers",
+            action="store_true",
+            help="have the model answer a sample, and judge that; with --chat, compare it with the set's answers",
+        )
         parser.add_argument("--judge", metavar="MODEL", help="for --answers, in place of RECOLLECT_JUDGE_MODEL")
-        parser.add_argument("--sample", type=int, metavar="N", help=f"for --answers (default: {SAMPLE})")
+        parser.add_argument(
+            "--sample",
+            type=int,
+            metavar="N",
+            help=f"questions for --chat (default: all) or --answers (default: {SAMPLE})",
+        )
+        parser.add_argument("--history", action="append", metavar="NAME", help="store and score only this history")
         parser.add_argument("--hypotheses", action="store_true", help="add the runs that they need, and give verdicts")
         parser.add_argument("--json", action="store_true", help="print one JSON object")
 
@@ -51,8 +64,10 @@ class Command(BaseCommand):
         wanted = _run_options(options)
         choosing = {path: routing_run(path) for path in options["paths"] or [STARTER]}
         datasets = load_datasets([path for path, run in choosing.items() if run is None])
-        if not datasets and wanted != RunOptions():
+        if not datasets and (wanted != RunOptions() or options["history"]):
             raise CommandError("Routing takes no option but --json.")
+        if options["history"]:
+            datasets = only_histories(datasets, options["history"])
         runs = [*(run for each in datasets for run in wanted.runs_on(each.name)), *filter(None, choosing.values())]
         for judge in {run.judge for run in runs if run.judge}:
             judge_named(judge)  # refused now, rather than once the sets are stored
@@ -78,17 +93,20 @@ class Command(BaseCommand):
 
 def _run_options(options: dict[str, Any]) -> RunOptions:
     strategies, gates, sample = options["strategy"] or [], options["gate"] or [], options["sample"]
-    answers = bool(options["answers"] or options["judge"] or sample is not None)
+    chat = options["chat"]
+    answers = bool(options["answers"] or options["judge"] or (sample is not None and not chat))
+    if chat and options["judge"]:
+        raise CommandError("--chat uses no judge: with --answers, it compares each reply with the set's answer.")
     if sample is not None and not 1 <= sample <= MAX_SAMPLE:
         raise CommandError(f"--sample must be from 1 to {MAX_SAMPLE:,}.")
-    if not strategies and options["cross_validate"]:
+    if not (strategies or chat) and options["cross_validate"]:
         strategies = _CROSS_VALIDATED
     if options["hypotheses"]:
         strategies, gates = [*hypotheses.NEEDED.strategies, *strategies], [*hypotheses.NEEDED.gates, *gates]
-    if not (strategies or gates or answers):
+    if not (strategies or gates or answers or chat):
         strategies = ["default"]
     judge = options["judge"] or ""
-    return RunOptions(tuple(strategies), tuple(gates), answers, judge, sample or SAMPLE, options["cross_validate"])
+    return RunOptions(tuple(strategies), tuple(gates), answers, judge, sample, options["cross_validate"], chat)
 
 
 def _comparisons(runs: Sequence[Run]) -> Iterator[Comparison]:

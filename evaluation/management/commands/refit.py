@@ -30,7 +30,9 @@ class Command(BaseCommand):
             raise CommandError(f"The folder {output.parent} does not exist.")
         datasets = with_bundled(load_datasets(options["paths"]))
         if any(is_held_out(history) for dataset in datasets for history in dataset.histories):
-            raise CommandError("The starter set never takes part in fitting, so that it stays a fair test.")
+            raise CommandError(
+                "The starter set and the held-out lives are never fitted on, so that they stay fair tests."
+            )
         with scratch_store(), staged(datasets) as stores:
             observations = observe(stores, reranked=not options["quick"])
         weights = asdict(fit_ranker(observations, served_ranker()))
