@@ -8,9 +8,9 @@ class MemoriesConfig(AppConfig):
         from core.redis import invalidation
         from memories import anchors
         from memories.changes import tasks  # noqa: F401  The worker looks for tasks only at the top of an app.
-        from memories.deletion import handlers, meaning
+        from memories.deletion import handlers
         from memories.deletion.memory_handler import MemoryHandler
+        from memories.statements import tagger  # noqa: F401  Registers its classifier.
 
         handlers.register(MemoryHandler())
-        invalidation.register(meaning.drop_vectors)
         invalidation.register(anchors.drop_readings)

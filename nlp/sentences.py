@@ -16,7 +16,7 @@ _QUOTE = re.compile(
     r"""|(?<![\w'’])['‘](?=\w)(?:[^'‘’\n]|(?<=\w)['’](?=\w)){1,300}['’](?!\w)"""
 )
 _LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)  # unlike lower(), keeps every offset
-_HIDDEN = "\ufffc"
+HIDDEN = "\ufffc"
 _END = re.compile(
     r"\n|[。！？]|[!?…][)\]]?(?=\s)|(?=\.)(?<!\b[A-Z])(?<!\b[DdMm]r)(?<!\b[MmSs][st])(?<!\b[Mm]rs)(?<!\bProf)(?<!\be\.g)"
     r"(?<!\bi\.e)(?<!\bPh\.D)\.[)\]]?(?=\s)|\Z"
@@ -50,7 +50,7 @@ _HANDS_OVER = re.compile(
 )
 # These are as often asked of a recipe or a plan as of the words that follow.
 _ADAPTS = re.compile(r"\b(?:make|turn|put|convert|check|fix|review|summari[sz]e|analy[sz]e) (?:this|these)$")
-_ENDS_IN_QUOTE = re.compile(rf"[:.?!] {_HIDDEN}+$")
+_ENDS_IN_QUOTE = re.compile(rf"[:.?!] {HIDDEN}+$")
 _LONGEST_ASIDE = 120
 # Everything before this was the material.
 _HANDS_BACK = re.compile(
@@ -80,6 +80,7 @@ class Sentence:
     text: str  # verbatim
     own: str  # without quotations and code
     scripted: bool  # follows "You are a ...", so its orders belong to that role
+    masked: str  # in lower case, with HIDDEN for each character of a quotation, up to where other words take over
 
 
 def own_sentences(text: str) -> list[Sentence]:
@@ -99,16 +100,22 @@ def own_sentences(text: str) -> list[Sentence]:
         is_cut_short = end == READ_CHARACTERS < len(text)
         if not _JOKE.search(own) and not is_cut_short:
             spoken = own[: frame.start()] if frame else own
-            found.append(Sentence(start, read[start:end], re.sub(f"{_HIDDEN}+", _HIDDEN, spoken), scripted))
+            short = re.sub(f"{HIDDEN}+", HIDDEN, spoken)
+            found.append(Sentence(start, read[start:end], short, scripted, spoken.translate(_LOWER)))
         # A request that quotes its material has ended with the quotation.
-        if frame and _HIDDEN not in own[frame.start() :] and not _is_aside(frame, masked[end:]):
+        if frame and HIDDEN not in own[frame.start() :] and not _is_aside(frame, masked[end:]):
             break
     return found
 
 
+def quotes_someone(text: str) -> bool:
+    """Whether it has a quotation in the first person, which a title seldom is."""
+    return any(re.search(r"(?i)^\W(?:i|im|my|we)\b|\bi(?:['’]m| am)\b", each[0]) for each in _QUOTE.finditer(text))
+
+
 def _is_aside(frame: re.Match[str], rest: str) -> bool:
     """Whether the few words after a request explain it: "Can you make this dairy free? I'm lactose intolerant." """
-    if ":" in frame.string or "\n" in rest.strip() or len(rest.replace(_HIDDEN, "")) > _LONGEST_ASIDE:
+    if ":" in frame.string or "\n" in rest.strip() or len(rest.replace(HIDDEN, "")) > _LONGEST_ASIDE:
         return False
     return bool(_ADAPTS.search(frame[0]) or (re.search(_EDIT, frame[0]) and _ENDS_IN_QUOTE.search(rest.rstrip())))
 
@@ -116,7 +123,7 @@ def _is_aside(frame: re.Match[str], rest: str) -> bool:
 def _hide_quote(quote: re.Match[str]) -> str:
     """One quoted word stays, as in: call me "Sam"."""
     inside = quote[0][1:-1]
-    return f"*{inside}*" if inside.isalpha() else _HIDDEN * len(quote[0])
+    return f"*{inside}*" if inside.isalpha() else HIDDEN * len(quote[0])
 
 
 def _spans(text: str) -> Iterator[tuple[int, int]]:

@@ -13,7 +13,7 @@ from inference.encoder import Encoder, vector_literal
 from inference.runtime import Floats
 from memories.indexing import hnsw
 from memories.models import IndexSize, Memory, Passage, Posting, Statement
-from memories.statements import extraction, index
+from memories.statements import extraction, fiction, index
 from memories.statements.extraction import Span
 from nlp.passages import split_passages
 from nlp.terms import index_terms, query_terms, speaker_term, tag_term
@@ -58,9 +58,15 @@ def embed_statements(encoder: Encoder, statements: Sequence[Statement]) -> Float
     return encoder.encode_passages(texts)
 
 
+def clauses_to_read(memories: Sequence[Memory]) -> list[list[Span]]:
+    made_up = fiction.among(memories)
+    return [[] if each.pk in made_up else extraction.clauses_of(each) for each in memories]
+
+
 def prepare(memories: Sequence[Memory], encoder: Encoder | None) -> list[Entries]:
     """Also sets the fields that follow from a memory's text. Without an encoder, vectors and statements come later."""
-    parts = [(split_passages(each.content), extraction.clauses_of(each) if encoder else []) for each in memories]
+    readable = clauses_to_read(memories) if encoder else [[] for _ in memories]
+    parts = [(split_passages(each.content), clauses) for each, clauses in zip(memories, readable, strict=True)]
     wanted = [(memory, spans + clauses) for memory, (spans, clauses) in zip(memories, parts, strict=True)]
     embedded = iter(embed(encoder, wanted) if encoder else [])
     prepared = []

@@ -69,7 +69,8 @@ def make_vectors(passages: QuerySet[Passage]) -> Vectors:
     rows = [row for row in rows if row.memory_id in memories]
     stale = [row for row in rows if row.encoder != encoder.name]
     unparsed = [row for row in rows if row.ordinal == 0 and not row.is_parsed]
-    clauses = [(memories[row.memory_id], extraction.clauses_of(memories[row.memory_id])) for row in unparsed]
+    unread = [memories[row.memory_id] for row in unparsed]
+    clauses = list(zip(unread, entries.clauses_to_read(unread), strict=True))
     embedded = entries.embed(encoder, [*clauses, *((memories[row.memory_id], [(row.start, row.end)]) for row in stale)])
     parsed = {
         row.pk: (memory, extraction.extract(memory, own, encoder.name, vectors))

@@ -2,48 +2,89 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from inference.runtime import Floats
 from memories.documents import is_first_hand
 from memories.models import Memory, Statement
-from nlp.amounts import find_amount
+from memories.statements.tagger import MIN_WEIGHT, Tag, tag
+from nlp.amounts import find_amount, is_money
+from nlp.clauses import own_clauses
 from nlp.dates import mentions
-from nlp.sentences import own_sentences
+from nlp.people import relation_in, subject_of
+from nlp.sentences import quotes_someone
 
 Span = tuple[int, int]
+Kind = Statement.Kind
 
+# The kinds and topics that make a memory an anchor, most important first.
+CORE = (
+    (Kind.ATTRIBUTE, "health"),
+    (Kind.ATTRIBUTE, "name"),
+    (Kind.PREFERENCE, "instruction"),
+    (Kind.RELATION, "family"),
+    (Kind.ATTRIBUTE, "work"),
+    (Kind.ATTRIBUTE, "home"),
+)
 _MAX_CLAUSES = 60  # of one memory
-_MINE = re.compile(r"\b(?:i|im|ive|my|we|our)\b", re.IGNORECASE)
+_SURE = 0.5  # a core topic goes into every prompt, so it must be likelier than all else together
 
 
 def clauses_of(memory: Memory) -> list[Span]:
     """The stretches of its text that may be statements."""
-    sentences = own_sentences(memory.content) if is_first_hand(memory) else []
-    return [(each.start, each.start + len(each.text)) for each in sentences[:_MAX_CLAUSES]]
+    return own_clauses(memory.content)[:_MAX_CLAUSES] if is_first_hand(memory) else []
 
 
 def extract(memory: Memory, clauses: Sequence[Span], encoder: str, vectors: Floats) -> list[Statement]:
     """Unsaved, and without their workspace and time, which `index.add` sets."""
-    found = []
+    found, person = [], ""
     for (start, end), vector in zip(clauses, vectors, strict=True):
         text = memory.content[start:end]
-        if text.endswith("?") or len(text.split()) < 3:
+        tagged = tag(text, encoder, vector)
+        is_kept = tagged.weight >= MIN_WEIGHT
+        subject = subject_of(text, describes_someone=is_kept and tagged.kind == Kind.RELATION, previous=person)
+        person = subject or relation_in(text) or person
+        if not is_kept:
             continue
-        amount = find_amount(text)
+        tagged = _checked(tagged, text, subject)
+        if tagged.kind in (Kind.ATTRIBUTE, Kind.PREFERENCE):
+            subject = ""  # "My doctor put me on statins."
+        amount = None if tagged.kind == Kind.SECRET else find_amount(text)
+        if amount and tagged.kind != Kind.AMOUNT and not amount.unit:
+            amount = None  # a bare number is as often a room, a size or an age
+        if tagged.kind == Kind.AMOUNT and not amount:
+            tagged = replace(tagged, kind=Kind.EVENT, topic="")
+        elif tagged.kind == Kind.EVENT and amount and is_money(amount.unit) and tagged.certainty < _SURE:
+            tagged = replace(tagged, kind=Kind.AMOUNT, topic="logged")
         found.append(
             Statement(
                 start=start,
                 end=end,
-                kind=Statement.Kind.AMOUNT if amount else Statement.Kind.EVENT,
-                weight=0.9 if _MINE.search(text) else 0.5,
-                amount=amount and amount.value,
+                kind=tagged.kind,
+                topic=tagged.topic,
+                weight=tagged.weight,
+                subject=subject[:100],
+                amount=amount.value if amount else None,
                 unit=amount.unit if amount else "",
                 encoder=encoder,
                 vector=vector,
             )
         )
     return found
+
+
+def _checked(tagged: Tag, text: str, subject: str) -> Tag:
+    """Attributes and preferences are the speaker's own, and a doubtful core topic is no core topic."""
+    if tagged.kind not in (Kind.ATTRIBUTE, Kind.PREFERENCE, Kind.RELATION):
+        return tagged
+    if quotes_someone(text):
+        return replace(tagged, kind=Kind.EVENT, topic="")
+    if subject and tagged.kind != Kind.RELATION and not re.search(r"(?i)\b(?:i|im|ive|me)\b", text):
+        return replace(tagged, kind=Kind.RELATION, topic="other")
+    if (tagged.kind, tagged.topic) in CORE and tagged.certainty < _SURE:
+        return replace(tagged, topic="taste" if tagged.kind == Kind.PREFERENCE else "other")
+    return tagged
 
 
 def held_at(text: str, said: datetime) -> datetime:

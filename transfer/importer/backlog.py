@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from inference.encoder import current_encoder
 from memories.anchors import is_anchor
-from memories.changes import note_changes
+from memories.changes import note_changes, note_links
 from memories.indexing import entries, maintenance
 from memories.models import Memory
 from transfer.importer.locks import Work, claim
@@ -58,10 +58,11 @@ def _process_step(job: Import, step: Backlog) -> None:
     anchors = [each for each in statements if each.owner_id == job.user_id and not each.anchor and is_anchor(each)]
     with transaction.atomic():
         entries.lock_workspaces(memories.values_list("workspace_id", flat=True).distinct())
-        maintenance.store_vectors(vectors)
+        parsed = maintenance.store_vectors(vectors)
         for memory in anchors:
             memories.filter(pk=memory.pk, content=memory.content, unpinned=False).update(anchor=True)
     note_changes(statements)
+    note_links([each for each in parsed if each.pk not in set(step.statements)])
     with transaction.atomic():
         job.refresh_from_db(from_queryset=Import.objects.select_for_update())
         step.delete()

@@ -1,0 +1,67 @@
+"""Says what kind of thing a clause tells, if anything. It learns from the lines in `examples/`."""
+
+import re
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from inference.classifier import Examples, Task, register
+from inference.runtime import Floats
+from nlp.people import FAMILY, ROLES
+from nlp.wording import clipped, hashed, named_features
+
+NONE = "none"
+MIN_WEIGHT = 0.2  # a missed statement costs more than a needless one
+_SPEAKERS = "Maya Tom Priya Jonas Caleb Ines Wei Olga Sam Nadia Luis Ruth".split()
+_WORD = re.compile(r"[^\W\d]+")
+
+
+@dataclass(frozen=True)
+class Tag:
+    kind: str
+    topic: str
+    weight: float  # the probability that the clause tells anything
+    certainty: float  # the probability of this kind and topic
+
+
+def _wording(text: str) -> dict[int, float]:
+    """Blind to capitals and apostrophes, which hasty typing leaves out."""
+    text = re.sub(r"^[A-Z][a-z]+: ", "", clipped(text)).lower().replace("'", "")
+    text = re.sub(r"\d+(?:[.,]\d+)*", "0", re.sub(r"[$£€₹¥]|(?<=\d)\.\d\d\b", " money ", text))
+    marked = _WORD.sub(lambda word: "Kkin" if word[0] in FAMILY else "Krole" if word[0] in ROLES else word[0], text)
+    return hashed(named_features(text, marked))
+
+
+def _with_speakers(examples: Examples) -> Examples:
+    """A message with a speaker is embedded after their name, which must not change its tag."""
+    draws = (zlib.crc32(text.encode()) % (6 * len(_SPEAKERS)) for text, _ in examples)
+    return [
+        (f"{_SPEAKERS[draw]}: {text}" if draw < len(_SPEAKERS) else text, label)
+        for draw, (text, label) in zip(draws, examples, strict=True)
+    ]
+
+
+TAGGER = register(
+    Task(
+        "statements",
+        Path(__file__).with_name("examples"),
+        Path(__file__).with_name("tagger.npz"),
+        _wording,
+        _with_speakers,
+        reads_passages=True,
+    )
+)
+
+
+def tag(text: str, encoder: str, vector: Floats) -> Tag:
+    """The likeliest kind and topic, supposing that the clause tells something."""
+    probabilities = TAGGER.classify(text, encoder, vector)
+    weight = 1 - probabilities.pop(NONE)
+    label = max(probabilities, key=probabilities.__getitem__)
+    kind, _, topic = label.partition("/")
+    return Tag(kind, topic, weight, probabilities[label])
+
+
+def tells_something(text: str, encoder: str, vector: Floats, *, at_least: float = 0.5) -> bool:
+    """For a sentence or a short message. With `at_least=MIN_WEIGHT`: whether it would be kept as a statement."""
+    return tag(text, encoder, vector).weight >= at_least
