@@ -25,6 +25,9 @@ class Offer(models.Model):
         models.TextField(), default=list, db_default=[], help_text="What else is listed, by public id."
     )
     unticked = ArrayField(models.TextField(), default=list, db_default=[], help_text="Of either, by public id.")
+    clauses = models.JSONField(
+        default=dict, db_default={}, help_text="By memory, the offsets of the part that would go, if not all of it."
+    )
     shown = models.JSONField(
         default=dict, db_default={}, help_text="By kind, the ids that its last preview would take."
     )
