@@ -26,6 +26,7 @@ def insert(memories: Sequence[Memory]) -> list[entries.Entries]:
     def prepared() -> Iterator[entries.Entries]:
         for memory in memories:
             memory.created_at = memory.created_at or timezone.now()
+            memory.withheld = True
             wiki_hooks.describe(wiki_hooks.Write(memory))
             if memory.indexed:
                 yield from wiki_hooks.with_titles(entries.prepare([memory], None))

@@ -53,6 +53,9 @@ class Memory(models.Model):
     indexed = models.BooleanField(
         default=True, editable=False, help_text="If not, it is only in its transcript: never found, listed or counted."
     )
+    withheld = models.BooleanField(
+        default=False, db_default=False, editable=False, help_text="Imported, so no background job sends it to a model."
+    )
     superseded_by = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="supersedes")
     sources = models.ManyToManyField(
         "self", symmetrical=False, blank=True, related_name="derived", help_text="It is forgotten with any of these."
