@@ -7,6 +7,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from chat import deletion, history_sync
+from chat.agents import standing
 from chat.models import Status, Turn
 from chat.models.turn import ABANDONED_AFTER
 from chat.stream import Reply
@@ -21,12 +22,14 @@ from memories.services import index_messages
 from routing import traces
 from routing.grammar.clauses import sentences
 from routing.grammar.dialogue import is_small_talk, tells_something
+from routing.levels.generate import CITATION
 from routing.types import Context
 
 logger = logging.getLogger(__name__)
 
 _ORDERS = ("remember", "forget")
 _MAX_COURTESY_LENGTH = 300  # characters; a longer reply to small talk is indexed
+_MAX_ECHO_LENGTH = 600  # characters; a longer reply that cites nothing is more than a tool's result
 _BATCH = 32
 
 
@@ -63,19 +66,25 @@ def checkpoint(turn: Turn, reply: Reply) -> None:
         turn.save()
 
 
-def _to_index(turn: Turn, reply: str) -> list[int]:
+def _to_index(turn: Turn, reply: str, *, keeps_question: bool = False) -> list[int]:
     """The turn's messages that are worth finding. An answer from memory is not: it would crowd out its sources."""
     question = turn.question.content if turn.question else ""
+    tools = {each["name"] for each in turn.activity if each["type"] == "tool"}
     if turn.route in _ORDERS:
         asked = answered = False
     elif is_small_talk(question):
         asked, answered = False, turn.route == "direct" and len(reply) > _MAX_COURTESY_LENGTH
+    elif turn.route == "direct" and tools:
+        is_new_text = len(reply) > _MAX_ECHO_LENGTH and not (turn.waiting or CITATION.search(reply))
+        answered = is_new_text and tools <= {standing.SEARCH, standing.SAVE}
+        asked = answered or "?" not in question or tells_something(question)
     elif turn.route == "direct" or (turn.route in ("tool", "") and reply and not turn.activity):
         asked = answered = True
     elif turn.route == "tool":  # "Add the dentist to the plan." ends like a statement, and is none
         asked, answered = any(tells_something(each.rstrip(".")) for each in sentences(question)), False
     else:
         asked, answered = tells_something(question), False
+    asked |= keeps_question
     return [pk for pk, wanted in ((turn.question_id, asked), (turn.reply_id, answered and reply)) if pk and wanted]
 
 
@@ -118,7 +127,7 @@ def close_turn(context: Context, turn: Turn, reply: Reply) -> bool:
     turn.model, turn.tokens_used, turn.latency_ms = reply.model[:255], answer.tokens_used, turn.trace.latency_ms
     turn.sources = [_stored_source(hit) for hit in answer.sources]
     turn.waiting, turn.domain, turn.activity = list(reply.waiting), answer.domain, list(reply.activity)
-    turn.to_index = _to_index(turn, reply.text if reply.model else "")
+    turn.to_index = _to_index(turn, reply.text if reply.model else "", keeps_question=reply.keeps_question)
     turn.save()
     deletion.drop_request(turn)
     return True

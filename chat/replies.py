@@ -16,7 +16,7 @@ from chat.stream import Reply, ReplyWriter, TooLong
 from chat.types import TurnContext
 from core import executors
 from inference.llm.errors import ModelFailure, Rejected
-from inference.llm.redaction import disclosing
+from inference.llm.redaction import disclosing, strings_in
 from memories.ids import memory_pk
 from memories.retrieval.pipeline import Hit
 from nlp.terms import query_terms
@@ -42,7 +42,7 @@ class Responder:
     ) -> None:
         self._context, self._chat, self._setup, self._inputs = context, chat, setup, inputs
         self._plan, self._reply, self._emit = inputs.plan, reply, emit
-        self._writer = ReplyWriter(reply, emit, gives_notice=not chat.request.is_for_a_program)
+        self._writer = ReplyWriter(reply, emit, self._was_given, is_bare=chat.request.is_for_a_program)
         self.work = ToolRunner(setup.caller, emit)
         self._prompt: Prompt | None = None
         self._loop: AgentLoop | None = None
@@ -82,8 +82,16 @@ class Responder:
         return not (is_unfinished or any(outcome.is_down for outcome in work.outcomes))
 
     async def _prompt_for(self, agent: Agent) -> Prompt:
-        role = Role(agent.prompt, bool(agent.tools or self._setup.team), self._setup.missing)
+        role = Role(agent.prompt, bool(self._setup.tools_of(agent) or self._setup.team), self._setup.missing)
         return await asyncio.to_thread(build, self._context, self._chat, self._inputs, role)
+
+    def _was_given(self, memory_id: str) -> bool:
+        """An earlier reply in the history, or a memory's own text, may hold an id too."""
+        if any(hit.memory.public_id == memory_id for hit in (*self._reply.given, *self.work.sources)):
+            return True
+        texts = strings_in(self._prompt.messages if self._prompt else [], ("content", "text"))
+        texts += [outcome.result.text for outcome in self.work.outcomes]
+        return any(memory_id in generate.CITATION.findall(text) for text in texts)
 
     async def _generate(self) -> None:
         reply, writer, endpoints = self._reply, self._writer, self._chat.endpoints
@@ -172,6 +180,7 @@ class Responder:
         reply.given = [*reply.given, *from_tools]
         reply.activity, reply.changes, reply.images = work.activity, work.changes, work.images
         reply.waiting = [*reply.waiting, *(outcome.id for outcome in work.waiting if outcome.id)]
+        reply.keeps_question = bool(self._loop and self._loop.keeps_message)
         reply.forgotten = [*reply.forgotten, *forgotten]
         reply.degraded |= bool(setup.missing) or any(each.is_down or each.result.degraded for each in work.outcomes)
 

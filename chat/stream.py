@@ -1,9 +1,10 @@
 """A reply while it is being written. Each piece of text is also sent to the client as an event."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from chat.citations import CitationFilter
 from chat.events import Event
 from chat.models import Status
 from inference.llm.streaming import Finished, Text, Thinking
@@ -33,6 +34,7 @@ class Reply:
     images: Sequence[str] = ()
     waiting: Sequence[int] = ()  # tool calls that need the user's confirmation
     forgotten: Sequence[int] = ()
+    keeps_question: bool = False  # it is indexed, whatever the route
 
     @property
     def text(self) -> str:
@@ -44,15 +46,20 @@ class TooLong(Exception):
 
 
 class ReplyWriter:
-    def __init__(self, reply: Reply, emit: Callable[[Event], None], *, gives_notice: bool) -> None:
-        self._reply, self.emit, self._gives_notice = reply, emit, gives_notice
+    def __init__(
+        self, reply: Reply, emit: Callable[[Event], None], was_given: Callable[[str], bool], *, is_bare: bool
+    ) -> None:
+        """`was_given` says whether the model has seen a memory's id. A bare reply is the model's output unchanged."""
+        self._reply, self.emit, self._was_given, self._is_bare = reply, emit, was_given, is_bare
+        self._citations = CitationFilter(was_given)
+        self._logprobs: list[Any] = []  # of text that is held back
         self._length = 0
         self._gap = ""
         self.model = ""  # the one that is being called
 
     def preface(self) -> str:
         """The notice, as part of the text, since most clients show nothing else."""
-        return f"({self._reply.notice})\n\n" if self._reply.notice and self._gives_notice else ""
+        return f"({self._reply.notice})\n\n" if self._reply.notice and not self._is_bare else ""
 
     def say(self, text: str, logprobs: dict[str, Any] | None = None) -> None:
         if text:
@@ -62,12 +69,15 @@ class ReplyWriter:
 
     def pause(self) -> None:
         """Starts a new paragraph with the next text."""
+        self._flush()
         if (said := self._reply.text) and not said.endswith("\n\n"):
             self._gap = "\n\n"
 
     def relay(self, part: Text | Thinking) -> None:
         if isinstance(part, Thinking):
             if part.was_text:
+                part = part if self._is_bare else replace(part, text=self._citations.passed)
+                self._citations = CitationFilter(self._was_given)
                 self._reply.pieces[:] = [self._reply.text.removesuffix(part.text)]
             retracted = {"was_text": True} if part.was_text else {}
             return self.emit(Event("workflow", {"step": "thinking", "text": part.text, **retracted}))
@@ -75,10 +85,21 @@ class ReplyWriter:
         self._length += len(part.text)
         if self._length > MAX_CONTENT_CHARS:
             raise TooLong
-        return self.say(part.text, part.logprobs)
+        self._logprobs += part.logprobs["content"] if part.logprobs else ()
+        return self._show(part.text if self._is_bare else self._citations.add(part.text))
+
+    def _show(self, text: str) -> None:
+        if text:
+            logprobs, self._logprobs = self._logprobs, []
+            self.say(text, {"content": logprobs, "refusal": None} if logprobs else None)
+
+    def _flush(self) -> None:
+        self._show(self._citations.flush())
+        self._citations = CitationFilter(self._was_given)
 
     def finish(self, ending: Finished) -> None:
         self._begin()
+        self._flush()
         self._reply.model, self._reply.finish_reason, self._reply.refusal = ending.model, ending.reason, ending.refusal
 
     def _begin(self) -> None:

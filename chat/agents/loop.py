@@ -8,6 +8,7 @@ from typing import Any
 
 from django.template.loader import render_to_string
 
+from chat.agents import standing
 from chat.agents.definitions import Agent
 from chat.agents.selection import AgentSetup
 from chat.agents.tool_runner import ToolRunner
@@ -18,9 +19,10 @@ from chat.types import Message
 from core.cleaning import clean_json
 from inference.llm.configuration import Endpoint
 from inference.llm.errors import ModelFailure
+from inference.llm.redaction import strings_in
 from inference.llm.streaming import Finished, Text, Thinking
 from inference.llm.tool_use import Function, Listener, ModelCaller, Step, append_text, make_tool_call
-from inference.tokens import truncate_middle
+from inference.tokens import estimate_tokens, truncate_middle
 from kos.tools.types import Call, Outcome
 from routing.policy import Policy
 
@@ -31,7 +33,10 @@ _DELEGATION_TOOLS = {
 }
 _REPORT_TOKENS = 1500
 _MAX_RESULT_LENGTH = 8000  # characters
+_MIN_RESULT_LENGTH = 2000
+_CHARACTERS_A_TOKEN = 3  # fewer than in prose, since results hold ids and dates
 _MAX_ARGUMENT_DEPTH = 20
+_REMEMBERED = "Done: the user's own message is kept in memory, so no copy is needed."
 _REPEATED = "That call was already made, and its result is above."
 
 
@@ -57,8 +62,8 @@ def _signature(call: Call) -> str:
     return f"{call.name} {json.dumps(call.arguments, sort_keys=True)}"
 
 
-def _result_for_model(outcome: Outcome) -> str:
-    text = truncate_middle(outcome.result.text, _MAX_RESULT_LENGTH // 2, "\n[… shortened …]\n")
+def _result_for_model(outcome: Outcome, length: int = _MAX_RESULT_LENGTH) -> str:
+    text = truncate_middle(outcome.result.text, length // 2, "\n[… shortened …]\n")
     if outcome.is_down:
         return f"Failed: {text} Do not call it again. Help as far as you can without it, from general knowledge."
     return {"failed": f"Failed: {text}", "waiting": "Not done yet: the user is being asked."}.get(outcome.status, text)
@@ -94,11 +99,12 @@ class AgentLoop:
         self._reports: list[tuple[str, str]] = []
         self.delegations = 0
         self.limit = ""  # the limit that ended the loop early
+        self.keeps_message = False  # the model wanted it remembered
 
     async def lead(self, prompt: Prompt, options: Message) -> Finished | None:
         """Streams the lead agent's answer. Returns None if a call is waiting for the user's confirmation."""
         messages = list(prompt.messages)
-        if not (self._setup.lead.tools or self._setup.team or self._runner.outcomes):
+        if not (self._setup.lead.tools or self._setup.standing or self._setup.team or self._runner.outcomes):
             model = ModelCaller(self._endpoints, options, self._count_tokens)
             return (await model.pass_on(messages, self._writer.relay)).ending
         if done := self._runner.outcomes:  # a plain command's, or those that the user has just confirmed
@@ -120,6 +126,11 @@ class AgentLoop:
         self.limit = self.limit or next((name for name in reached if reached[name]), "")
         return bool(self.limit)
 
+    def _room_for_results(self, messages: Sequence[Message], tools: Sequence[Function]) -> int:
+        """In characters. A server may silently drop the start of a prompt that outgrows its window."""
+        used = estimate_tokens(" ".join([*strings_in(messages, ("content", "text")), json.dumps(tools)]))
+        return (self._policy.window - self._policy.answer_tokens - used) * _CHARACTERS_A_TOKEN
+
     async def _run_agent(
         self,
         agent: Agent,
@@ -131,9 +142,9 @@ class AgentLoop:
     ) -> Step | None:
         is_lead = delegation == DELEGATE
         listen: Listener = self._writer.relay if is_lead else _discard
-        tools = [entry.as_function()["function"] for entry in agent.tools] + [
-            _delegation_tool(delegation, team)
-        ] * bool(team)
+        tools = [entry.as_function()["function"] for entry in self._setup.tools_of(agent)]
+        tools += [_delegation_tool(delegation, team)] * bool(team)
+        is_optional = not (agent.tools or team or self._runner.outcomes)
         model = ModelCaller(self._endpoints, options, self._count_tokens)
         made: set[str] = set()
         # Asked for JSON, a small model goes on choosing tools for as long as it is asked.
@@ -143,19 +154,24 @@ class AgentLoop:
             if not tools or self._is_at_limit():
                 return await model.answer(messages, listen) if is_lead or not self.limit else None
             self._model_calls += 1
-            step = await model.step(messages, tools, listen, is_due=is_due, may_choose=choices > 0)
+            if is_optional:
+                step = await model.offer(messages, tools, listen)
+            else:
+                step = await model.step(messages, tools, listen, is_due=is_due, may_choose=choices > 0)
             if not step.ending.tool_calls:
                 return step
             if is_lead:
                 self._writer.pause()
-            results = await self._run_calls(step.ending.tool_calls, agent, prompt, delegation, team, made)
+            room = self._room_for_results(messages, tools)
+            results = await self._run_calls(step.ending.tool_calls, agent, prompt, delegation, team, made, room)
             handed = [n for n, call in enumerate(step.ending.tool_calls) if call["function"]["name"] == HAND_OFF]
             if team and handed and not is_lead:
                 return Step(results[handed[0]], step.ending)
             messages += _tool_messages(step.text, step.ending.tool_calls, results)
             if all(result == _REPEATED for result in results):
                 tools = []
-            is_due, choices = False, choices - (not all(result.startswith("Failed") for result in results))
+            is_due = is_optional = False
+            choices -= not all(result.startswith("Failed") for result in results)
             if is_lead:
                 self._writer.emit(Event("workflow", {"step": "synthesizing" if self.delegations else "writing"}))
         return None
@@ -168,12 +184,16 @@ class AgentLoop:
         delegation: str,
         team: Sequence[Agent],
         made: set[str],
+        room: int,
     ) -> list[str]:
         """Returns a result for each call. Delegations and tools run concurrently."""
         results = ["Failed: the time for this turn ran out."] * len(calls)
         for_tools: dict[int, Call] = {}
         for_agents: dict[int, tuple[Agent, str]] = {}
         members = {member.name: member for member in team}
+        # Recalled text is in every prompt, so in an ordinary turn it must not be able to reach any other tool.
+        only = [] if agent.tools or team else [entry.name for entry in self._setup.standing]
+        length = min(max(room // len(calls), _MIN_RESULT_LENGTH), max(_MAX_RESULT_LENGTH, self._policy.window // 2))
         for index, call in enumerate(map(_parse_call, calls)):
             key = call and _signature(call)
             self._tool_calls += 1
@@ -183,6 +203,11 @@ class AgentLoop:
                 results[index] = _REPEATED
             elif self._tool_calls > self._policy.most_tool_calls:
                 results[index] = "Failed: this turn has made as many calls as it may."
+            elif only and call.name not in only:
+                results[index] = f"Failed: the only tools here are {', '.join(only)}."
+            elif any(standing.is_copy(call, message) for message in self._setup.remembered):
+                results[index] = _REMEMBERED
+                self.keeps_message |= standing.is_copy(call, self._setup.caller.query)
             elif call.name != delegation:
                 for_tools[index] = call
             elif (name := str(call.arguments.get("agent"))) in members and call.arguments.get("task"):
@@ -194,7 +219,7 @@ class AgentLoop:
         async def use_tools() -> None:
             outcomes = await self._runner.run(list(for_tools.values()), agent.name, prompt.recalled)
             for index, outcome in zip(for_tools, outcomes, strict=True):
-                results[index] = _result_for_model(outcome)
+                results[index] = _result_for_model(outcome, length)
                 if outcome.status == "done":
                     self._reports.append((outcome.call.name, results[index]))
             if any(outcome.result.changes for outcome in outcomes):  # after a write, a read may be repeated

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from chat.agents import definitions
+from chat.agents import definitions, standing
 from chat.agents.definitions import Agent
 from chat.types import TurnContext
 from kos.tools import ranking, registry
@@ -31,6 +31,11 @@ class AgentSetup:
     confirmed: Sequence[int] = ()  # calls that waited for this message's yes
     best: ToolInfo | None = None  # the tool that fits the message's first step
     missing: Sequence[ToolInfo] = ()  # tools that the message needs, but that are not available
+    standing: Sequence[ToolInfo] = ()  # the lead's further tools, which it has whatever the route
+    remembered: Sequence[str] = ()  # the user's messages of which a model must not save a copy
+
+    def tools_of(self, agent: Agent) -> list[ToolInfo]:
+        return [*agent.tools, *(self.standing if agent is self.lead else ())]
 
 
 def caller_of(context: Context, chat: TurnContext) -> Caller:
@@ -129,6 +134,8 @@ def select_agents(context: Context, chat: TurnContext, decision: RouteDecision) 
         equipped = (_with_tools(context, usable, agent, request or chat.request.message) for agent in members)
         team = [agent for agent in equipped if agent.tools or agent.name in names]
     needs_tools = decision.route == "tool" and not decision.confirmed
+    ranked = {entry.name for entry in tools}
+    is_asked_to_save = needs_tools and standing.SAVE in ranked
     return AgentSetup(
         caller,
         replace(lead, tools=tools),
@@ -140,4 +147,6 @@ def select_agents(context: Context, chat: TurnContext, decision: RouteDecision) 
         confirmed=decision.confirmed,
         best=offered[0] if offered else None,
         missing=[entry for entry in offered if not entry.available] if needs_tools else (),
+        standing=() if calls else [each for each in standing.standing_tools(caller, chat) if each.name not in ranked],
+        remembered=() if is_asked_to_save else standing.remembered_messages(chat),
     )

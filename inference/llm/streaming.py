@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, suppress
 from typing import TYPE_CHECKING, Any
@@ -23,8 +24,11 @@ from inference.tokens import Usage
 if TYPE_CHECKING:
     from inference.llm.sdk import ChunkStream
 
-__all__ = ["Finished", "Text", "Thinking", "generate", "send", "stream", "warm_up"]
+__all__ = ["TOOLS_ARE_OPTIONAL", "Finished", "Text", "Thinking", "generate", "send", "stream", "warm_up"]
 
+TOOLS_ARE_OPTIONAL = "tools_are_optional"  # a key in a request's body, which is not sent
+_REFUSES_TOOLS = re.compile(r"tool|function.call", re.IGNORECASE)
+_REFUSING_STATUSES = (*Rejected.STATUSES, 500, 501)  # llama.cpp without --jinja answers 500
 _USAGE_TIMEOUT = 2  # seconds to wait for the usage chunk, after the finish reason
 
 
@@ -73,6 +77,10 @@ async def send(
     body = {**body, "model": endpoint.name, "messages": redaction.redact_messages(body["messages"])}
     state = state_of(endpoint)
     known, retries_done = set(state.quirks), 0
+    # Handled for each endpoint, so that a refusal neither counts as an outage nor passes the turn to the fallback.
+    may_drop_tools, has_refused_tools = body.pop(TOOLS_ARE_OPTIONAL, False), False
+    if may_drop_tools and state.supports_tools is False:
+        del body["tools"]
     while True:
         try:
             async with aclosing(_attempt(endpoint, quirks.adapt(body, known), reply)) as events:
@@ -81,6 +89,9 @@ async def send(
         except (StatusError, Unreachable) as failure:
             if isinstance(failure, StatusError) and (new := quirks.detect(failure.status, failure.body) - known):
                 known |= new
+            elif may_drop_tools and "tools" in body and _refuses_tools(failure):
+                del body["tools"]
+                has_refused_tools = True
             elif retries_done < retries and (delay := retry_delay(failure, retries_done)) is not None:
                 retries_done += 1
                 await asyncio.sleep(delay)
@@ -90,7 +101,15 @@ async def send(
                 raise
         else:
             state.quirks |= known  # only on success, so that one bad request cannot change everyone's
+            if has_refused_tools and state.supports_tools is None:
+                state.supports_tools = False
             return
+
+
+def _refuses_tools(failure: ModelFailure) -> bool:
+    if not isinstance(failure, StatusError):
+        return False
+    return failure.status in _REFUSING_STATUSES and bool(_REFUSES_TOOLS.search(failure.body))
 
 
 async def _attempt(

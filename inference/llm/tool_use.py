@@ -1,6 +1,6 @@
 """Tool calling for any model: native where the server supports it, and otherwise as JSON in the reply.
 
-Messages are kept in OpenAI's form throughout, and are flatten_tool_calls for a server without tool support.
+Messages are kept in OpenAI's form throughout, and are flattened for a server without tool support.
 """
 
 import asyncio
@@ -25,6 +25,7 @@ Listener = Callable[[Text | Thinking], None]
 
 _TOOLS_ERROR = re.compile(r"tool|function", re.IGNORECASE)
 _CALL_PREFIXES = ("{", "[{", "<tool_call>", "```json")
+_CALL_OPENING = 80  # characters, within which a written call names its tool or its arguments
 _MAX_BUFFERED = 20_000  # characters
 _CHOICE_TOKENS = 1500
 _BUFFER_SECONDS = 0.3  # of a model's first reply, which may turn out to begin with thinking
@@ -71,8 +72,16 @@ def _json_objects(text: str) -> list[dict[str, Any]]:
     return found
 
 
-def _may_be_call(text: str) -> bool:
-    return any(text.startswith(prefix[: len(text)]) for prefix in _CALL_PREFIXES)
+def _may_be_call(text: str, tools: Sequence[Function]) -> bool:
+    """Other JSON is an answer, and must stream."""
+    if not any(text.startswith(prefix[: len(text)]) for prefix in _CALL_PREFIXES):
+        return False
+    signs = ("arguments", "parameters", *(tool["name"] for tool in tools))
+    return len(text) < _CALL_OPENING or any(f'"{sign}"' in text for sign in signs)
+
+
+def _as_option(tools: Sequence[Function]) -> Message:
+    return {"tools": [{"type": "function", "function": tool} for tool in tools]}
 
 
 def _parse_calls(text: str, tools: Sequence[Function]) -> tuple[dict[str, Any], ...]:
@@ -130,6 +139,16 @@ class ModelCaller:
         """Asks for an answer, and offers no tools."""
         return await self._request(flatten_tool_calls(messages), self._options, listen)
 
+    async def offer(self, messages: Sequence[Message], tools: Sequence[Function], listen: Listener) -> Step:
+        """Returns the answer, or else tool calls. A server that cannot call tools just answers."""
+        buffer = _TextBuffer(listen, lambda text: _may_be_call(text, tools))
+        options = self._options | _as_option(tools) | {streaming.TOOLS_ARE_OPTIONAL: True}
+        step = await self._request(list(messages), options, buffer.add)
+        if buffer.is_holding and not step.ending.tool_calls and (written := _parse_calls(step.text, tools)):
+            return Step("", replace(step.ending, tool_calls=written))
+        buffer.release()
+        return step
+
     async def step(
         self,
         messages: Sequence[Message],
@@ -146,10 +165,9 @@ class ModelCaller:
         if self.is_native is not False:
             # Some servers ignore `tools`, and the model would then claim to have acted.
             is_probing = is_due and self.is_native is None
-            buffer = _TextBuffer(listen, lambda text: is_probing or _may_be_call(text))
-            offered = {"tools": [{"type": "function", "function": tool} for tool in tools]}
+            buffer = _TextBuffer(listen, lambda text: is_probing or _may_be_call(text, tools))
             try:
-                step = await self._request(list(messages), self._options | offered, buffer.add)
+                step = await self._request(list(messages), self._options | _as_option(tools), buffer.add)
             except Rejected as refusal:
                 if not _TOOLS_ERROR.search(refusal.detail):
                     raise

@@ -1,6 +1,6 @@
 """The one registry of built-in and MCP tools: which exist, who may use them, and whether they are available."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
@@ -152,6 +152,14 @@ def for_context(caller: Caller, *, domain: str = "", include_unhealthy: bool = F
             if include_unhealthy or entry.available == tool.entry.available:
                 entries.append(entry)
     return entries
+
+
+def named(caller: Caller, names: Sequence[str]) -> list[ToolInfo]:
+    """Those of the built-in tools that this caller can use now. It reads nothing about any other tool."""
+    rows, can_write = catalog.current.get(), _can_write(caller)
+    tools = (_registered(rows, rows.tools[name]) for name in names if name in rows.tools)
+    entries = (_with_health(tool) for tool in tools if can_write or tool.spec.only_reads)
+    return [entry for entry in entries if entry.available]
 
 
 def for_execution(caller: Caller, name: str, rows: Catalog) -> RegisteredTool:

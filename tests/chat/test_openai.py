@@ -136,7 +136,8 @@ def test_sampling_parameters_reach_the_model_and_unknown_ones_do_not(ada, model)
     complete(ada, PERU, **passed, user="someone", novelty={"x": 1}, n=1, store=True)
     complete(ada, PERU, max_completion_tokens=7, temperature=None, tools=[], tool_choice="auto")
     own = ("model", "messages", "stream", "stream_options")
-    assert [{k: v for k, v in each.items() if k not in own} for each in model.requests] == [passed, {"max_tokens": 7}]
+    own_tools = {"max_tokens": 7, "tools": model.requests[1]["tools"]}  # it brought none, so it has Recollect's
+    assert [{k: v for k, v in each.items() if k not in own} for each in model.requests] == [passed, own_tools]
 
 
 def test_log_probabilities_and_refusals_are_passed_back(ada, model):

@@ -149,6 +149,6 @@ def test_the_model_knows_the_plan_and_the_focus_in_another_conversation(ada, mod
     talk(ada, "Add the dentist to today's plan.", "Set my focus to the spring launch")
     say(ada, "Write a haiku about rain.")
     assert "dentist" in model.systems[-1] and "spring launch" in model.systems[-1]
-    assert not offered(model.requests[-1])
+    assert "thread_management" not in offered(model.requests[-1])
     say(ada, "Start a thread called Roof repair")
     assert all(name in say(ada, "What am I working on?")["response"] for name in ("spring launch", "Roof repair"))
