@@ -24,11 +24,17 @@ class SignupForm(UserCreationForm):
         widgets = {"username": forms.TextInput({"autocomplete": "username"})}
 
 
-class TimezoneForm(forms.ModelForm):
+class SettingsForm(forms.ModelForm):
     timezone = forms.ChoiceField(
         label="Time zone", choices=_timezone_choices, help_text="Decides what “today” and “last week” mean."
+    )
+    always_write_answers = forms.BooleanField(
+        label="Always write an answer",
+        required=False,
+        help_text="The language model answers even when a quote from your memory would do. That takes more time and "
+        "tokens, and needs a model to be connected.",
     )
 
     class Meta:
         model = User
-        fields = ("timezone",)
+        fields = ("timezone", "always_write_answers")

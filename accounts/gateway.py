@@ -41,6 +41,7 @@ def member(holder: User, name: str) -> User:
     if not user.is_active:
         raise PermissionDenied("This user's account is switched off.")
     user.key_limits = holder.key_limits
+    user.always_write_answers |= holder.always_write_answers  # a member has no login with which to choose it
     return confine(user, confined_to(holder))
 
 

@@ -38,6 +38,9 @@ class KeyLimits:
 
 class User(AbstractUser):
     timezone = models.CharField("time zone", max_length=64, default="UTC", validators=[validate_timezone])
+    always_write_answers = models.BooleanField(
+        default=False, db_default=False, help_text="With a model connected, chat never answers by a quote."
+    )
 
     # Set by authentication for one request, and never stored.
     confinement: Confinement | None = None

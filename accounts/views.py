@@ -16,7 +16,7 @@ from django.views.decorators.cache import never_cache
 from accounts import invitations
 from accounts.access import scope_of
 from accounts.authentication import user_of
-from accounts.forms import SignupForm, TimezoneForm
+from accounts.forms import SettingsForm, SignupForm
 from accounts.login_links import has_owner, is_open_setup_token
 from accounts.models import User
 
@@ -73,7 +73,7 @@ class ChangePassword(SuccessMessageMixin, auth_views.PasswordChangeView):
 
 @login_required
 def settings_page(request: HttpRequest) -> HttpResponse:
-    form = TimezoneForm(request.POST or None, instance=user_of(request))
+    form = SettingsForm(request.POST or None, instance=user_of(request))
     if form.is_valid():
         form.save()
         messages.success(request, "Saved.")

@@ -68,7 +68,7 @@ def choices_after(route: str, *, is_waiting: bool) -> list[str]:
 
 def present_hits(hits: Sequence[Hit], scope: Scope) -> list[dict[str, Any]]:
     workspaces = scope.names_with_profile
-    return [present_hit(hit, workspaces) for hit in hits]
+    return [present_hit(hit, workspaces) | {"pinned": hit.memory.pinned} for hit in hits]
 
 
 def present_kos(kos: KosContext) -> dict[str, Any]:

@@ -48,6 +48,7 @@ class ChatRequest:
     scenario: str | None = None
     reads: bool = True
     writes: bool = True
+    write_answer: bool = False  # the model is to answer, even if a quote would do
     # The rest is for clients that keep the conversation themselves.
     history: Sequence[Exchange] | None = None
     external_id: str | None = None
@@ -100,6 +101,7 @@ class TurnContext:
     @property
     def route_request(self) -> RouteRequest:
         request = self.request
+        wants_writing = request.system or request.write_answer or request.user.always_write_answers
         return RouteRequest(
             request.message,
             earlier=[exchange.asked for exchange in self.history],
@@ -110,7 +112,7 @@ class TurnContext:
             conversation_id=self.turn.conversation_id if self.turn else None,
             has_model=bool(self.endpoints),
             needs_model=request.needs_model,
-            prefers_model=bool(request.model or (request.system and self.endpoints)),
+            prefers_model=bool(request.model or (wants_writing and self.endpoints)),
             in_scenario=bool(request.scenario),
             continues=request.continues,
             is_for_a_program=request.is_for_a_program,

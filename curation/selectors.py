@@ -15,6 +15,7 @@ from memories.ids import conversation_pk, memory_pk
 from memories.models import Memory, MemoryType
 from memories.retrieval import pipeline
 from memories.retrieval.candidates import SEARCHED_TYPES
+from memories.search_results import worth_listing
 from memories.selectors import Filters, holds_every_word, visible_memories
 from nlp.identity import Kind, identity_sentences
 
@@ -65,7 +66,6 @@ def tier_of(memory: Memory, now: datetime) -> Tier:
 
 
 MAX_SEARCH_RESULTS = 100
-_MAX_WEAK_MATCHES = 5
 
 
 @dataclass(frozen=True)
@@ -117,8 +117,7 @@ def _search(
     types = [only] if only else SEARCHED_TYPES
     dates = Filters(date_from=criteria.date_from, date_to=criteria.date_to)
     hits = pipeline.search(scope, pipeline.Search(criteria.q, MAX_SEARCH_RESULTS, types=types, filters=dates)).hits
-    # In a list that a person looks through, weak matches are better than none.
-    ranked = [hit.memory.pk for hit in [hit for hit in hits if hit.is_related] or hits[:_MAX_WEAK_MATCHES]]
+    ranked = [hit.memory.pk for hit in worth_listing(criteria.q, hits)]
     if criteria.tier:
         ranked += with_words.values_list("pk", flat=True)[:MAX_SEARCH_RESULTS]
     order = Cast(Value(ranked), ArrayField(BigIntegerField()))

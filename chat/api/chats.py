@@ -25,14 +25,15 @@ from memories.api.fields import MAX_TOPIC_CHARS, Moment, WorkspaceName
 from memories.api.serializers import present_memory
 from memories.api.views import scope_for
 from memories.ids import memory_pk
-from memories.models import Conversation, Memory
+from memories.models import Conversation, Memory, MemoryType
 from routing.grammar.dialogue import is_small_talk
 
 _OPENING = 10  # a chat's title comes from one of its first messages
+_MAX_PARTS = 20  # of a search
 
 
 class ChatQuery(PageQuery):
-    q = Text(required=False, allow_blank=True, max_length=MAX_TOPIC_CHARS, help_text="In the title or a message.")
+    q = Text(required=False, allow_blank=True, max_length=MAX_TOPIC_CHARS, help_text="Words or parts of them.")
     workspace = WorkspaceName()
 
 
@@ -89,9 +90,9 @@ class Chats(ApiView):
         is_not_emptied = Exists(Memory.objects.filter(conversation=OuterRef("pk")))
         chats = selectors.visible_conversations(scope).filter(is_not_emptied).order_by("-updated_at", "-pk")
         if text := query.get("q"):
-            # The index knows whole words, and only indexed messages. A title may be the start of any first message.
-            literal = (Q(indexed=False) | Q(position=0)) & Q(content__icontains=text)
-            messages = selectors.visible_memories(scope)
+            # The index finds other forms of a word. Only the text itself has parts of words, and unindexed messages.
+            literal = Q(*(Q(content__icontains=part) for part in text.split()[:_MAX_PARTS]))
+            messages = selectors.visible_memories(scope).filter(type=MemoryType.MESSAGE)
             by_word, by_letter = messages.filter(selectors.holds_every_word(scope, text)), messages.filter(literal)
             holding = Q(pk__in=by_word.values("conversation")) | Q(pk__in=by_letter.values("conversation"))
             chats = chats.filter(Q(title__icontains=text) | holding)

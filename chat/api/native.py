@@ -46,6 +46,9 @@ class ChatSerializer(SmallChatSerializer):
         min_value=0,
         help_text="The position of the reply that this follows. By default, the end of the branch last shown.",
     )
+    write_answer = StrictBoolean(
+        default=False, allow_null=True, help_text="If a model is connected, it answers even where a quote would do."
+    )
     private = StrictBoolean(default=False, allow_null=True, help_text="Read memory, but store nothing.")
     history: serializers.ListSerializer = serializers.ListSerializer(
         child=EarlierMessageSerializer(),
@@ -63,6 +66,10 @@ class ChatSerializer(SmallChatSerializer):
         return body
 
 
+class SourceSerializer(HitSerializer):
+    pinned = serializers.BooleanField(help_text="By the user. Any other anchor was found in what they said.")
+
+
 class SmallReplySerializer(serializers.Serializer):
     response = serializers.CharField()
     conversation_id = serializers.CharField(allow_null=True)
@@ -77,7 +84,7 @@ class ReplySerializer(SmallReplySerializer):
     route = serializers.CharField()
     level_used = serializers.IntegerField()
     sources = serializers.ListField(child=serializers.CharField())
-    memories = HitSerializer(many=True, help_text="The sources in full.")
+    memories = SourceSerializer(many=True, help_text="The sources in full.")
     tokens_used = serializers.IntegerField()
     tokens_estimated = serializers.BooleanField(help_text="The model's server did not report them all.")
     latency_ms = serializers.FloatField()
@@ -99,7 +106,13 @@ def chat_request(user: User, body: dict[str, Any]) -> ChatRequest:
     named: dict[str, Any] = {name: body.get(name) or None for name in names}
     history = exchanges_of([dict(each) for each in body["history"] if each["content"]]) if body.get("history") else None
     return ChatRequest(
-        user, body["message"], writes=not body.get("private"), history=history, after=body.get("after"), **named
+        user,
+        body["message"],
+        after=body.get("after"),
+        writes=not body.get("private"),
+        write_answer=bool(body.get("write_answer")),
+        history=history,
+        **named,
     )
 
 

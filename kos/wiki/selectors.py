@@ -13,8 +13,10 @@ from kos.wiki.models import Link, Page, page_pk
 from kos.wiki.naming import PageResolver, key
 from memories.models import MemoryType
 from memories.retrieval.pipeline import Hit, Search, search
+from memories.search_results import worth_listing
 from memories.selectors import Filters, find_memories
 from nlp.links import is_attachment
+from nlp.terms import query_terms
 
 
 @dataclass(frozen=True)
@@ -71,9 +73,16 @@ def completions(scope: Scope, typed: str, limit: int) -> list[Page]:
 
 def search_pages(scope: Scope, text: str, limit: int, strategy: str = "default") -> list[tuple[Page, Hit]]:
     """The pages that are relevant to the text, best first."""
-    hits = search(scope, Search(text, limit, strategy, types=(MemoryType.PAGE,))).hits
+    hits = worth_listing(text, search(scope, Search(text, limit, strategy, types=(MemoryType.PAGE,))).hits)
     pages = pages_of(scope, (hit.memory.pk for hit in hits))
-    return [(pages[hit.memory.pk], hit) for hit in hits if hit.is_related and hit.memory.pk in pages]
+    found = [(pages[hit.memory.pk], hit) for hit in hits if hit.memory.pk in pages]
+    # An empty page's vector is near to every short text, so only its names and tags can match.
+    terms = set(query_terms(text))
+    return [
+        (page, hit)
+        for page, hit in found
+        if page.content.strip() or terms.intersection(query_terms(" ".join([*page.names, *page.tags])))
+    ]
 
 
 def neighbours_of(scope: Scope, pages: Sequence[Page]) -> dict[int, Neighbours]:

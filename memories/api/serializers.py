@@ -153,6 +153,7 @@ class NamedSerializer(serializers.Serializer):
 class SurroundingsSerializer(serializers.Serializer):
     memory = MemorySerializer()
     can_write = serializers.BooleanField(help_text="Whether the user may change or forget it.")
+    pinned = serializers.BooleanField(help_text="Whether it is an anchor by the user's choice.")
     conversation = NamedSerializer(allow_null=True)
     before = MemorySerializer(many=True)
     after = MemorySerializer(many=True)

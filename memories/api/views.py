@@ -119,6 +119,7 @@ class Surroundings(ApiView):
             {
                 "memory": present_memory(memory, scope.names),
                 "can_write": scope.can_write(memory.workspace_id),
+                "pinned": memory.pinned,
                 "conversation": conversation
                 and {"id": conversation.public_id, "title": selectors.title_of(conversation)},
                 "before": present_memories(before, scope),

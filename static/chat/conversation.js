@@ -168,14 +168,15 @@ export class Conversation extends EventTarget {
     this.#turn?.stop();
   }
 
-  regenerate(reply) {
+  // A reply that the model wrote is written again, and does not turn back into a quote.
+  regenerate(reply, writeAnswer = Boolean(reply.turn?.model)) {
     const question = this.messages[this.messages.indexOf(reply) - 1];
-    if (question?.role === "user") this.send(question.content, question);
+    if (question?.role === "user") this.send(question.content, question, writeAnswer);
     else toast("The message that this answered is no longer there.");
   }
 
   // `replaced` is the user's message that this one is an edit of.
-  send(text, replaced = null) {
+  send(text, replaced = null, writeAnswer = false) {
     if (this.isRunning || this.isLoading) return;
     const before = this.messages;
     const earlier = replaced ? before.slice(0, before.indexOf(replaced)) : before;
@@ -185,6 +186,7 @@ export class Conversation extends EventTarget {
       message: text,
       workspace: this.workspace ?? undefined,
       scenario: this.scenario ?? undefined,
+      write_answer: writeAnswer || undefined,
       ...(this.isPrivate
         ? { private: true, history }
         : { conversation_id: this.id ?? undefined, replace: replaced?.id, after: this.#end ?? undefined }),

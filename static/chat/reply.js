@@ -3,13 +3,20 @@ import { call } from "../api.js";
 import { element } from "../dom.js";
 import { forgetPreview } from "../forget/preview.js";
 import { drawActivity, duration } from "./activity.js";
-import { copyButton, counted, fill, icon, iconButton, reporting } from "./controls.js";
+import { byId, copyButton, counted, fill, icon, iconButton, reporting, toast } from "./controls.js";
 import { drawMarkdown, withoutCitations } from "./markdown.js";
 import { follow, keepTopInView } from "./scroll.js";
-import { openSource, sourceCard, who } from "./sources.js";
+import { openSource, sourceCard, sourceList, who } from "./sources.js";
 import { versionArrows } from "./versions.js";
 
 const LEVELS = { 1: "SQL", 2: "Search", 3: "Model" };
+const NO_MODEL = "Writing needs a language model. Ask the owner of this Recollect to connect one.";
+
+// Memory answered it, or failed to, with no model.
+const isQuote = ({ status, model, route, memories }) =>
+  status === "done" &&
+  !model &&
+  (["recall", "synthesize"].includes(route) || (["lookup", "direct"].includes(route) && memories?.length > 0));
 
 // Besides what the transcript gives, a live message has `progress`, `thinking`, `anchors`, `error`, `kos`,
 // `domains` and `steps`.
@@ -112,10 +119,21 @@ export class Reply {
         canAnswer &&
           turn.route !== "forget" &&
           iconButton("again", "Regenerate", again, { className: "quiet when-last when-idle" }),
+        canAnswer && isQuote(turn) && this.#writeButton(),
         element("span", { className: "figures" }, ...panels.map(({ button }) => button)),
       ),
       ...panels.map(({ panel }) => panel),
     ];
+  }
+
+  #writeButton() {
+    const { hasModel, modelSetup } = byId("app").dataset;
+    // A private chat keeps no versions, so writing an earlier turn again would lose all that follows it.
+    const className = `quiet write when-idle${this.conversation.isPrivate ? " when-last" : ""}`;
+    const label = [icon("edit"), "Write an answer"];
+    if (modelSetup) return element("a", { className, href: modelSetup, title: "Connect a language model first" }, ...label);
+    const onclick = () => (hasModel === undefined ? toast(NO_MODEL) : this.conversation.regenerate(this.message, true));
+    return element("button", { type: "button", className, onclick }, ...label);
   }
 
   #thumbs() {
@@ -155,26 +173,26 @@ export class Reply {
     );
     const tokens = (turn.tokens_estimated ? "about " : "") + counted(turn.tokens_used ?? 0, "token");
     const cost = `${duration(turn.latency_ms ?? 0)} · ${turn.tokens_used ? tokens : "no tokens"}`;
-    const anchors = this.message.anchors ?? [];
+    const given = (heading, isPinned, name) => {
+      const own = (this.message.anchors ?? []).filter(({ pinned }) => pinned === isPinned);
+      const cards = own.map((anchor) => sourceCard(anchor, icon(name), () => openSource(anchor)));
+      return own.length > 0 ? [element("p", {}, heading), sourceList(cards, "ul", heading)] : [];
+    };
     const panel = element(
       "div",
       { className: "panel why" },
       element("p", {}, turn.explanation),
       element("p", {}, `Route: ${turn.route}.`, turn.domain && ` Domain: ${turn.domain}.`, turn.model && ` Model: ${turn.model}.`),
-      anchors.length > 0 && element("p", {}, "Pinned memories that it was given:"),
-      ...anchors.map((anchor) => sourceCard(anchor, icon("pin"), () => openSource(anchor))),
+      ...given("Pinned by you", true, "pin"),
+      ...given("From your profile", false, "person"),
     );
     return this.#disclosure("cost", [badge, cost], panel);
   }
 
   #sourceList() {
     const card = (source, index) =>
-      element(
-        "li",
-        {},
-        sourceCard(source, element("span", { className: "cite" }, `${index + 1}`), () => this.#open(source)),
-      );
-    const panel = element("ol", { className: "panel", ariaLabel: "Sources" }, ...this.#sources.map(card));
+      sourceCard(source, element("span", { className: "cite" }, `${index + 1}`), () => this.#open(source));
+    const panel = sourceList(this.#sources.map(card), "ol", "Sources");
     return this.#disclosure("show-sources", [counted(this.#sources.length, "source")], panel);
   }
 }

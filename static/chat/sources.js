@@ -12,6 +12,9 @@ export function who(memory) {
   return memory.speaker ?? name[0].toUpperCase() + name.slice(1);
 }
 
+const FEW = 4; // more cards than this become rows
+const SHOWN_FIRST = 8;
+
 const about = (memory) => `${who(memory)} · ${day(memory.timestamp)}`;
 
 export function sourceCard(source, lead, onclick) {
@@ -23,6 +26,23 @@ export function sourceCard(source, lead, onclick) {
     element("span", { className: "excerpt", dir: "auto" }, source.excerpt ?? source.content),
     element("span", { className: "muted about" }, about(source) + place),
   );
+}
+
+// A turn may have dozens of short sources.
+export function sourceList(cards, tag, ariaLabel) {
+  const rows = cards.map((card) => element("li", {}, card));
+  const list = element(tag, { className: rows.length > FEW ? "panel many" : "panel", ariaLabel }, ...rows);
+  if (rows.length <= SHOWN_FIRST + 2) return list;
+  const rest = rows.slice(SHOWN_FIRST);
+  const onclick = () => {
+    for (const row of rest) row.hidden = false;
+    more.remove();
+    cards[SHOWN_FIRST].focus({ preventScroll: true });
+  };
+  const more = element("li", {}, element("button", { className: "link rest", onclick }, `Show ${rest.length} more`));
+  for (const row of rest) row.hidden = true;
+  list.append(more);
+  return list;
 }
 
 function marked(content, excerpt) {
@@ -76,9 +96,9 @@ export async function openSource(source, messageId) {
     );
 
   const pin = element("button", { title: "A pinned memory is given to the model in every chat." });
-  const drawPin = () => fill(pin, icon("pin"), memory.anchor ? "Unpin" : "Pin");
+  const drawPin = () => fill(pin, icon("pin"), context.pinned ? "Unpin" : "Pin");
   pin.onclick = attempt(async () => {
-    memory.anchor = (await call("PATCH", path, { anchor: !memory.anchor })).anchor;
+    context.pinned = (await call("PATCH", path, { anchor: !context.pinned })).anchor;
     drawPin();
   });
   drawPin();

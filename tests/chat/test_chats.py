@@ -89,3 +89,12 @@ def test_advice_that_the_page_fetches_by_itself_counts_as_no_request(ada):
     advice = ada.save("Before a trip: turn the boiler down.", type="procedure")
     found = ada.ok("/api/v1/advice", {"context": "I am leaving on a trip."})["memories"]
     assert ([each["id"] for each in found], Trace.objects.count()) == ([advice["id"]], 0)
+
+
+def test_part_of_a_word_finds_the_chat_where_it_was_said(ada):
+    said = ["Good morning to the garden.", "We are repotting the rhododendrons at Hollybank."]
+    ada.ok("/v1/conversations", {"title": "Garden", "messages": [{"role": "user", "content": each} for each in said]})
+    ada.save("A note about rhododendrons.")
+    for text in ("rhodo", "DENDRON", "holly repot"):
+        assert titles(ada, q=text) == ["Garden"], text
+    assert titles(ada, q="rhodo zebr") == []

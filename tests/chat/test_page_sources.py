@@ -88,3 +88,18 @@ def test_a_file_added_to_the_chat_is_remembered_and_can_be_asked_about(chat):
     expect(chat.page.locator("#file-status")).to_have_text("lease.md: Added 1 note.")
     chat.ask(f"{chat.box.input_value()}is the deposit fair?")
     assert "900 euros" in chat.model.systems[-1]
+
+
+def test_a_quote_is_written_by_the_model_on_request_and_only_a_pin_is_called_pinned(chat):
+    chat.save("The spare key is with Nadia.")
+    chat.save("I'm allergic to peanuts.")
+    chat.save("Keep Fridays free.", anchor=True)
+    chat.open().ask("Who has the spare key?")
+    chat.model.says("Nadia has it.")
+    chat.button("Write an answer").click()
+    expect(chat.replies.locator(".prose")).to_have_text("Nadia has it.")
+    expect(chat.replies.locator(".versions")).to_contain_text("2")
+    expect(chat.button("Write an answer")).to_have_count(0)
+    chat.replies.locator(".cost").click()
+    expect(chat.page.get_by_role("list", name="Pinned by you").locator(".excerpt")).to_have_text(["Keep Fridays free."])
+    expect(chat.page.get_by_role("list", name="From your profile")).to_contain_text("peanuts")
