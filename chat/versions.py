@@ -7,13 +7,13 @@ from django.db import transaction
 from django.db.models import Q
 
 from chat.models import Status, Turn
-from memories.anchors import is_anchor
 from memories.branches import Tree
 from memories.changes import links
 from memories.changes.detect import note_changes
 from memories.deletion import forgetting
 from memories.indexing import entries
 from memories.models import Conversation, Memory, MemoryType, Pair
+from memories.statements.profile import has_core_fact
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def replace_version(question: Memory, turn: Turn, tree: Tree, *, is_guess: bool)
 def _make_current(question: Memory, turn: Turn) -> None:
     """Regenerating the reply to an earlier wording makes that wording current again."""
     is_an_anchor = question.pinned or (
-        question.indexed and not question.unpinned and turn.finds_anchors and is_anchor(question)
+        question.indexed and not question.unpinned and turn.finds_anchors and has_core_fact(question)
     )
     Memory.objects.filter(pk=question.pk).update(superseded_by=None, anchor=question.anchor or is_an_anchor)
     note_changes([question])

@@ -159,7 +159,7 @@ def move(*, scope: Scope, memories: QuerySet[Memory], planned: Move) -> int:
         rows = Memory.objects.filter(pk__in=batch)
         origins |= dict(rows.values_list("workspace", "owner").distinct())
         # An anchor describes its owner, and must not be taken for a fact about the new owner.
-        rows.filter(anchor=True).exclude(owner=destination.owner_id).update(anchor=False, pinned=False)
+        rows.exclude(owner=destination.owner_id).update(anchor=False, pinned=False, unpinned=True)
         rows.update(**place)
         _move_entries(batch, destination)
         wiki_hooks.keep(

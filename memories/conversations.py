@@ -219,14 +219,14 @@ def append(
             for addition, name, own in zip(additions, names, memories, strict=True)
         ]
         Conversation.objects.bulk_create([each for each in conversations if each.pk is None])
-        for addition, name, own, conversation in zip(additions, names, memories, conversations, strict=True):
+        for name, own, conversation in zip(names, memories, conversations, strict=True):
             first = conversation.next_position - len(own)
-            for position, (draft, memory) in enumerate(zip(addition.unseen, own, strict=True), first):
+            for position, memory in enumerate(own, first):
                 place(memory, grants[name])
-                if encoder:
-                    detect_anchor(memory, draft, user)
                 memory.conversation, memory.position = conversation, position
         if encoder:
+            for each, draft in zip(prepared, (draft for added in additions for draft in added.unseen), strict=True):
+                detect_anchor(each, draft, user)
             insert(prepared, find_changes=False)
         else:
             prepared = bulk.insert(everything)

@@ -15,12 +15,12 @@ from accounts.access import Grant, Scope, scope_of, writable_workspace
 from accounts.models import User
 from inference.encoder import Encoder, current_encoder
 from memories import versions, wiki_hooks
-from memories.anchors import is_anchor
 from memories.changes.detect import note_changes, redetect_changes
 from memories.deletion.edits import forget_old_wording
 from memories.indexing import entries
 from memories.models import Memory, MemoryType
 from memories.selectors import get_memory
+from memories.statements.profile import has_core_fact, is_anchor
 from memories.wiki_hooks import Origin, Write
 
 _INDEXED_FIELDS = {"content", "speaker", "metadata", "workspace", "timestamp", "type"}
@@ -58,10 +58,10 @@ def place(memory: Memory, grant: Grant) -> None:
     memory.workspace_id, memory.owner_id = grant.workspace_id, grant.owner_id
 
 
-def detect_anchor(memory: Memory, draft: Draft, writer: User) -> None:
+def detect_anchor(prepared: entries.Entries, draft: Draft, writer: User) -> None:
     """Call after `place`, which sets the owner."""
-    if draft.anchor is None and memory.owner_id == writer.pk:
-        memory.anchor = is_anchor(memory)
+    if draft.anchor is None and prepared.memory.owner_id == writer.pk:
+        prepared.memory.anchor = is_anchor(prepared.memory, prepared.statements)
 
 
 def insert(prepared: Sequence[entries.Entries], *, find_changes: bool = True) -> None:
@@ -86,9 +86,9 @@ def add_memories(
         grants = {name: writable_workspace(user, name) for name in names}
         workspace_ids = [grant.workspace_id for grant in grants.values()]
         entries.lock_workspaces(workspace_ids)
-        for draft, memory in zip(drafts, unsaved, strict=True):
-            place(memory, grants[draft.workspace])
-            detect_anchor(memory, draft, user)
+        for draft, each in zip(drafts, prepared, strict=True):
+            place(each.memory, grants[draft.workspace])
+            detect_anchor(each, draft, user)
         memories, replaced = versions.match_external_ids(unsaved)
         fresh = [each for each, memory in zip(prepared, memories, strict=True) if memory is each.memory]
         insert(fresh, find_changes=False)
@@ -110,8 +110,8 @@ def index_messages(memory_ids: Sequence[int], *, anchors_among: Container[int | 
             entries.lock_workspaces(each.memory.workspace_id for each in prepared)
             unchanged = {memory.pk: _indexed(memory) for memory in waiting.all()}
             ready = [each for each in prepared if unchanged.get(each.memory.pk) == _indexed(each.memory)]
-            for memory in (each.memory for each in ready):
-                is_found = memory.pk in anchors_among and not memory.unpinned and is_anchor(memory)
+            for memory, statements in ((each.memory, each.statements) for each in ready):
+                is_found = memory.pk in anchors_among and not memory.unpinned and is_anchor(memory, statements)
                 found = {"anchor": True} if is_found else {}
                 waiting.filter(pk=memory.pk).update(indexed=True, length=memory.length, traits=memory.traits, **found)
             entries.add(ready)
@@ -158,28 +158,29 @@ def update_memory(
     is_corrected = is_reworded or changes.get("timestamp", memory.timestamp) != memory.timestamp
     keeps_text = is_reworded and not forgets and memory.indexed and memory.type not in versions.UNVERSIONED
     earlier = versions.earlier_version(memory) if keeps_text and origin == Origin.PERSON else None
-    # Older rows have no `unpinned`. There, an identity fact that is not an anchor shows the same choice.
-    is_declined = is_reworded and (memory.unpinned or (not memory.anchor and is_anchor(memory)))
+    # Older rows have no `unpinned`. There, a core fact that is not an anchor shows the same choice.
+    is_declined = is_reworded and (memory.unpinned or (not memory.anchor and has_core_fact(memory)))
     for name, value in changes.items():
         setattr(memory, name, value)
     wiki_hooks.describe(write)
     must_reindex = (must_reindex or wiki_hooks.concerns(write)) and memory.indexed
     derived = ["workspace", "owner", "length", "traits", "metadata"] if must_reindex else []
-    if is_reworded and "anchor" not in changes and not memory.pinned and memory.owner_id == scope.user.pk:
-        memory.anchor, memory.unpinned = memory.indexed and not is_declined and is_anchor(memory), is_declined
-        derived += ["anchor", "unpinned"]
     kept = entries.prepare([earlier], current_encoder()) if earlier else []
     prepared = (
         wiki_hooks.with_titles(entries.prepare([memory], current_encoder() if embed else None)) if must_reindex else []
     )
+    if is_reworded and "anchor" not in changes and not memory.pinned and memory.owner_id == scope.user.pk:
+        is_found = any(is_anchor(memory, each.statements) for each in prepared) if embed else memory.anchor
+        memory.anchor, memory.unpinned = is_found and not is_declined, is_declined
+        derived += ["anchor", "unpinned"]
     with transaction.atomic():
         if destination:
             place(memory, move_checks.destination(scope, home, destination, what="the memory", confirm=True))
             if memory.conversation_id and memory.workspace_id != home:
                 raise ValidationError({"workspace": "A message stays in its conversation's workspace."})
             if memory.owner_id != owner_id:  # an anchor describes its owner, so it must not carry over to another
-                memory.anchor = memory.pinned = False
-                derived += ["anchor", "pinned"]
+                memory.anchor, memory.pinned, memory.unpinned = False, False, True
+                derived += ["anchor", "pinned", "unpinned"]
         entries.lock_workspaces([home, memory.workspace_id])
         current = get_memory(scope, memory.public_id)
         if _indexed(current) == seen:

@@ -2,7 +2,6 @@
 
 import gc
 import os
-import threading
 from typing import Any, cast
 
 from channels.routing import ProtocolTypeRouter, URLRouter
@@ -74,15 +73,12 @@ def _warm_up() -> None:
     from inference.encoder import current_encoder
     from inference.llm import streaming
     from kos.tools import encoder as tool_encoder
-    from nlp.identity import identity_sentences
     from routing.grammar.commands.phrases import forms
 
     resolve("/health")  # imports every view
     current_encoder().encode_query("ready")
     load_classifiers()
     forms()
-    # Its patterns take a second to compile, and only writes need them.
-    threading.Timer(0.5, identity_sentences, ["I am a nurse, and my dog is ready."]).start()
     streaming.warm_up()
     tool_encoder.warm_up()
     gc.freeze()  # what is loaded by now stays, and walking it would stall a request every so often

@@ -4,11 +4,15 @@ import re
 
 from nlp.english import IRREGULAR, MONTHS, STOP_WORDS, WEEKDAYS
 
-FAMILY = frozenset(
+HOUSEHOLD = frozenset(
     """
-    wife wifey missus husband hubby partner spouse fiance fiancee fiancé fiancée girlfriend boyfriend gf bf ex son sons
-    daughter daughters boy boys girl girls lad kid kids child children baby toddler twins teenager eldest oldest
-    youngest mother mum mom mam mama father dad papa parents sister sisters sis brother brothers bro sibling siblings
+    wife wifey missus husband hubby partner spouse fiance fiancee fiancé fiancée girlfriend boyfriend gf bf son sons
+    daughter daughters boy boys girl girls lad kid kids child children baby toddler twins teenager eldest youngest
+    """.split()
+)
+FAMILY = HOUSEHOLD | frozenset(
+    """
+    ex mother mum mom mam mama father dad papa parents sister sisters sis brother brothers bro sibling siblings
     grandma grandmother granny gran nan nana grandpa grandad granddad grandfather grandparents grandson granddaughter
     grandchildren grandkids aunt auntie uncle niece nephew cousin stepson stepdaughter stepmum stepmom stepdad
     stepmother stepfather godson goddaughter in-laws mother-in-law father-in-law sister-in-law brother-in-law

@@ -1,6 +1,7 @@
 """Fills a scratch store by SQL, many times faster than embedding would.
 
 Each memory is two real messages joined, with their postings added up and their vectors averaged.
+It has the statements of the first.
 """
 
 from collections.abc import Sequence
@@ -57,10 +58,18 @@ _RECOMBINE = """
            a.speaker, g % 1000 = 0, false, true, now(), length(a.content) + 1 + length(b.content), a.traits | b.traits
     FROM made JOIN seed a ON a.n = made.a JOIN seed b ON b.n = made.b ORDER BY made.id;
 
-    INSERT INTO memories_passage (memory_id, workspace_id, ordinal, start, "end", term_count, encoder, vector)
+    INSERT INTO memories_passage (memory_id, workspace_id, ordinal, start, "end", term_count, encoder, vector,
+        is_parsed)
     SELECT made.id, workspace, 0, 0, length(a.content) + 1 + length(b.content), a.term_count + b.term_count,
-           a.encoder, l2_normalize(a.vector + b.vector)
+           a.encoder, l2_normalize(a.vector + b.vector), true
     FROM made JOIN seed a ON a.n = made.a JOIN seed b ON b.n = made.b ORDER BY made.id;
+
+    INSERT INTO memories_statement (memory_id, workspace_id, start, "end", kind, topic, weight, subject, held_at,
+        amount, unit, other_words, encoder, vector)
+    SELECT m.id, m.workspace_id, s.start, s."end", s.kind, s.topic, s.weight, s.subject, m.timestamp, s.amount, s.unit,
+           s.other_words, s.encoder, l2_normalize(s.vector + s.vector + b.vector)
+    FROM made JOIN memories_memory m USING (id) JOIN seed a ON a.n = made.a JOIN seed b ON b.n = made.b
+    JOIN memories_statement s ON s.memory_id = a.id WHERE m.role IS DISTINCT FROM 'assistant' ORDER BY m.id;
 
     DROP INDEX posting_covering;
     INSERT INTO memories_posting (memory_id, passage, term, workspace_id, conversation_id, frequency, length)
@@ -87,6 +96,8 @@ _RECOMBINE = """
 """
 _FOR_CURATORS = """
     UPDATE memories_memory SET superseded_by_id = id + 1 WHERE id IN (SELECT id FROM made WHERE g % 100 = 5);
+    UPDATE memories_statement SET replaced_by_id = memory_id + 1
+    WHERE memory_id IN (SELECT id FROM made WHERE g % 100 = 5);
 
     INSERT INTO memories_pair (workspace_id, kind, older_id, newer_id, state, score, reason, created_at)
     SELECT workspace, (ARRAY['duplicate', 'contradiction'])[run % 2 + 1], id, id + 1, 'open', random(), '', now()

@@ -1,4 +1,4 @@
-"""One partial HNSW index for each large workspace.
+"""Partial HNSW indexes for each large workspace: one of its passages, and one of its statements.
 
 HNSW filters after it scans, so in a shared index a small store beside a large one would get few rows or none.
 With an index of its own, a large workspace needs no filter, and small ones are scanned exactly and pay nothing
@@ -17,7 +17,7 @@ from memories.models import IndexSize, Passage
 LARGE = 8_000  # passages; an exact scan of this many takes about as long as embedding the query
 _MAX_SCANNED = 50_000  # vectors; past this, search needs the index even while more are being made
 _MAX_DIMENSIONS = 4000  # pgvector's limit for halfvec
-_PREFIX = "passage_hnsw_"
+_TABLES = {"passage_hnsw_": "memories_passage", "statement_hnsw_": "memories_statement"}  # by their indexes' prefix
 _LOCK = 0x686E7377
 
 
@@ -30,11 +30,16 @@ def request_build() -> None:
     app.configure_task("memories.build_indexes").defer()
 
 
-def _wanted(encoder: str) -> dict[str, int]:
+def _wanted(encoder: str) -> dict[str, tuple[str, int]]:
+    """The table and the workspace of each index, by its name."""
     tag = hashlib.sha256(encoder.encode()).hexdigest()[:8]
     large = IndexSize.objects.filter(passages__gte=LARGE).values_list("pk", flat=True)
-    named, built = {f"{_PREFIX}{workspace_id}_{tag}": workspace_id for workspace_id in large}, existing()
-    return {name: pk for name, pk in named.items() if built.get(name) or not _is_filling(pk, encoder)}
+    built, wanted = existing(), {}
+    for pk in large:
+        named = {f"{prefix}{pk}_{tag}": (table, pk) for prefix, table in _TABLES.items()}
+        is_due = all(map(built.get, named)) or not _is_filling(pk, encoder)
+        wanted |= {name: place for name, place in named.items() if is_due or built.get(name)}
+    return wanted
 
 
 def _is_filling(workspace_id: int, encoder: str) -> bool:
@@ -48,8 +53,8 @@ def existing() -> dict[str, bool]:
     with connection.cursor() as cursor:
         cursor.execute(
             "SELECT relname, indisvalid FROM pg_index JOIN pg_class ON oid = indexrelid "
-            "WHERE indrelid = 'memories_passage'::regclass AND starts_with(relname, %s)",
-            [_PREFIX],
+            "WHERE indrelid = ANY(%s::regclass[]) AND relname ^@ ANY(%s)",
+            [list(_TABLES.values()), list(_TABLES)],
         )
         return dict(cursor.fetchall())
 
@@ -61,7 +66,7 @@ def is_up_to_date(encoder: str) -> bool:
 def build_indexes(encoder: str, dimensions: int) -> None:
     """Make the indexes match the workspaces and the encoder. Blocks neither reads nor writes."""
     create = sql.SQL(
-        "CREATE INDEX CONCURRENTLY {} ON memories_passage USING hnsw ((vector::halfvec({})) halfvec_ip_ops) "
+        "CREATE INDEX CONCURRENTLY {} ON {} USING hnsw ((vector::halfvec({})) halfvec_ip_ops) "
         "WHERE workspace_id = {} AND encoder = {}"
     )
     with try_advisory_lock(_LOCK) as is_locked, connection.cursor() as cursor:
@@ -72,4 +77,6 @@ def build_indexes(encoder: str, dimensions: int) -> None:
         for name in existing().keys() - kept:
             cursor.execute(sql.SQL("DROP INDEX CONCURRENTLY {}").format(sql.Identifier(name)).as_string())
         for name in wanted.keys() - kept:
-            cursor.execute(create.format(sql.Identifier(name), dimensions, wanted[name], encoder).as_string())
+            table, workspace_id = wanted[name]
+            names = map(sql.Identifier, (name, table))
+            cursor.execute(create.format(*names, dimensions, workspace_id, encoder).as_string())

@@ -1,4 +1,4 @@
-"""The second pass, newest first: vectors, anchors and changed facts."""
+"""The second pass, newest first: vectors, statements, anchors and changed facts."""
 
 import time
 from contextlib import suppress
@@ -8,10 +8,10 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from inference.encoder import current_encoder
-from memories.anchors import is_anchor
 from memories.changes import note_changes, note_links
 from memories.indexing import entries, maintenance
 from memories.models import Memory
+from memories.statements.profile import with_core_facts
 from transfer.importer.locks import Work, claim
 from transfer.importer.progress import announce
 from transfer.models import FIRST_PASS_STATUSES, Backlog, Import, Status
@@ -52,17 +52,15 @@ def process_backlog(job: Import) -> bool:
 
 def _process_step(job: Import, step: Backlog) -> None:
     began = time.monotonic()
-    vectors = maintenance.make_vectors(maintenance.stale_passages().filter(memory__in=step.memories))
+    vectors = maintenance.make_vectors(maintenance.pending_passages().filter(memory__in=step.memories))
     memories = Memory.objects.filter(pk__in=step.memories)
-    statements = list(memories.filter(pk__in=step.statements))
-    anchors = [each for each in statements if each.owner_id == job.user_id and not each.anchor and is_anchor(each)]
+    said = memories.filter(pk__in=step.statements)
     with transaction.atomic():
         entries.lock_workspaces(memories.values_list("workspace_id", flat=True).distinct())
         parsed = maintenance.store_vectors(vectors)
-        for memory in anchors:
-            memories.filter(pk=memory.pk, content=memory.content, unpinned=False).update(anchor=True)
-    note_changes(statements)
-    note_links([each for each in parsed if each.pk not in set(step.statements)])
+        with_core_facts(said.filter(owner=job.user_id, anchor=False, unpinned=False)).update(anchor=True)
+    note_changes(list(said))
+    note_links([each for each in parsed if each.pk not in step.statements])
     with transaction.atomic():
         job.refresh_from_db(from_queryset=Import.objects.select_for_update())
         step.delete()

@@ -5,6 +5,7 @@ from procrastinate.contrib.django.models import ProcrastinateJob
 
 from memories import tasks
 from memories.indexing import hnsw, maintenance
+from memories.models import Statement
 from tests.transfer.importing import imported
 from transfer.tasks import catch_up
 
@@ -18,7 +19,7 @@ pytestmark = pytest.mark.django_db(transaction=True)
 def four_is_large(transactional_db, monkeypatch):
     monkeypatch.setattr(hnsw, "LARGE", len(NOTES))
     yield
-    for name in indexes():
+    for name in indexes(""):
         run(f"DROP INDEX {name}")
     run("DELETE FROM procrastinate_jobs")
 
@@ -29,8 +30,8 @@ def run(statement):
         return [row[0] for row in cursor.fetchall()] if cursor.description else []
 
 
-def indexes():
-    return run("SELECT indexname FROM pg_indexes WHERE indexdef LIKE '%USING hnsw%'")
+def indexes(table="passage"):
+    return run(f"SELECT indexname FROM pg_indexes WHERE indexdef LIKE '%{table} USING hnsw%'")
 
 
 def jobs():
@@ -58,6 +59,21 @@ def test_a_large_workspace_is_searched_through_an_index_of_its_own(ada, bob):
         assert run("SHOW hnsw.iterative_scan") == ["relaxed_order"]
     assert unindexed[0] == NOTES[0]
     assert bob.search("bike colour", strategy="semantic") == ["My bicycle is red."]
+
+
+def test_its_statements_have_an_index_too(ada):
+    ada.save_all(NOTES)
+    tasks.build_indexes()
+    (name,) = indexes("statement")
+    first = Statement.objects.earliest("pk")
+    size, vector = first.vector.dimensions(), first.vector.to_text()
+    with transaction.atomic():
+        run("SET LOCAL enable_sort = off")
+        nearest = run(
+            f"SELECT id FROM memories_statement WHERE workspace_id = {first.workspace_id} "
+            f"AND encoder = '{first.encoder}' ORDER BY vector::halfvec({size}) <#> '{vector}' LIMIT 1"
+        )
+        assert (nearest, run(f"SELECT pg_stat_get_xact_numscans('{name}'::regclass)")) == ([first.pk], [1])
 
 
 def test_the_index_yields_more_rows_than_its_default_breadth(ada):
@@ -90,7 +106,7 @@ def test_the_index_is_dropped_once_the_workspace_is_small_again(ada):
     tasks.build_indexes()
     ada.send("DELETE", f"/v1/memories/{first['id']}")
     tasks.build_indexes()
-    assert indexes() == []
+    assert indexes("") == []
 
 
 def test_the_first_build_waits_for_an_imports_vectors_but_a_built_index_stays(ada):

@@ -1,0 +1,174 @@
+"""What is true of the user now, read from their statements, and the part of it that every prompt gets."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import reduce
+from operator import or_
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from accounts.access import Scope
+from inference.tokens import estimate_tokens, truncate_middle
+from memories.models import Memory, MemoryType, Passage, Statement
+from memories.statements.extraction import CORE, Kind
+from nlp.english import STOP_WORDS
+from nlp.people import HOUSEHOLD
+from nlp.terms import words
+
+SHORT_TOKENS = 200  # for detected facts, beside the pinned memories
+_LABEL_TOKENS = 3  # what listing a fact adds to its text
+_MAX_FACTS = 600  # the anchors' first, then the newest
+_MAX_WHOLE = 200
+_MAX_WHOLE_CHARS = 1200
+_MAX_NOTE_CHARS = 1000  # in a longer note, "I" may be anyone
+_MIN_WEIGHT = 0.7
+_LASTING = (Kind.PREFERENCE, Kind.ATTRIBUTE, Kind.RELATION)
+_IS_CORE = reduce(or_, (Q(kind=kind, topic=topic) for kind, topic in CORE))
+# Facts of a topic in each round of the short profile, and the most that it takes. An older home or job is likelier
+# to be a change that was missed than a second one.
+_PER_ROUND = {"health": 4, "family": 2, "instruction": 2}
+_AT_MOST = {"name": 3, "work": 2, "home": 2}
+_PRONOUNS = frozenset("he she hes shes his her they theyre it its".split())
+
+
+@dataclass(frozen=True)
+class Fact:
+    memory: Memory
+    text: str  # verbatim
+    kind: str  # empty for a whole memory that has no lasting statement
+    topic: str
+    subject: str
+    since: datetime
+    statement_id: int | None  # None for a whole memory: a pinned one, or an anchor whose statements are not read yet
+
+
+def is_anchor(memory: Memory, statements: Iterable[Statement]) -> bool:
+    """For a memory written by its workspace's owner. If it has a speaker, "I" may be someone else."""
+    return not memory.speaker and any((each.kind, each.topic) in CORE for each in statements)
+
+
+def with_core_facts(memories: QuerySet[Memory]) -> QuerySet[Memory]:
+    """Those for which `is_anchor` holds, going by their stored statements."""
+    has_one = Exists(Statement.objects.filter(_IS_CORE, memory=OuterRef("pk")))
+    return memories.filter(has_one, Q(speaker=None) | Q(speaker=""))
+
+
+def has_core_fact(memory: Memory) -> bool:
+    return with_core_facts(Memory.objects.filter(pk=memory.pk)).exists()
+
+
+def profile_of(scope: Scope, *, anchors_only: bool = False) -> list[Fact]:
+    """Newest first, without repeats. Only from the user's own workspaces, since a shared one describes its owner.
+
+    `anchors_only` leaves out what `short_profile` would not take, such as tastes and friends.
+    """
+    own = [grant for grant in scope.grants if grant.owner_id == scope.user.pk]
+    workspace_ids = [grant.workspace_id for grant in own]
+    wanted = Q(memory__anchor=True) & _IS_CORE
+    if not anchors_only:
+        # Only an anchor is known to be the owner's words. In a shared workspace, another memory may be a guest's.
+        is_private = Q(workspace__in=[grant.workspace_id for grant in own if not grant.is_shared])
+        is_said = Q(memory__type=MemoryType.MESSAGE) | Q(memory__length__lte=_MAX_NOTE_CHARS)
+        is_own = is_private & is_said & Q(memory__speaker=None, memory__unpinned=False)
+        wanted |= Q(kind__in=_LASTING, weight__gte=_MIN_WEIGHT) & ~_IS_CORE & (Q(memory__anchor=True) | is_own)
+    statements = list(
+        Statement.objects.filter(wanted, workspace__in=workspace_ids, replaced_by=None, memory__owner=scope.user)
+        .select_related("memory")
+        .defer("vector")
+        .order_by("-memory__anchor", "-memory__timestamp", "-memory_id", "start")[:_MAX_FACTS]
+    )
+    firsts = {each.memory_id: each for each in reversed(statements)}
+    whole = [_whole(memory, firsts.get(memory.pk)) for memory in _whole_anchors(scope, workspace_ids)]
+    parts = sorted((_part(each) for each in statements if not each.memory.pinned), key=_time, reverse=True)
+    return sorted(_without_repeats(whole, parts), key=_time, reverse=True)
+
+
+def _time(fact: Fact) -> tuple[datetime, int]:
+    return fact.memory.timestamp, fact.memory.pk
+
+
+def _whole_anchors(scope: Scope, workspace_ids: Sequence[int]) -> list[Memory]:
+    """A pinned memory stays even when it is superseded, and is then shown as outdated."""
+    is_unread = Exists(Passage.objects.filter(memory=OuterRef("pk"), ordinal=0, is_parsed=False))
+    anchors = Memory.objects.filter(anchor=True, owner=scope.user, workspace__in=workspace_ids)
+    whole = anchors.filter(Q(pinned=True) | Q(is_unread, superseded_by=None))
+    return list(whole.order_by("-pinned", "-timestamp", "-pk")[:_MAX_WHOLE])
+
+
+def _whole(memory: Memory, first: Statement | None) -> Fact:
+    text = truncate_middle(memory.content, _MAX_WHOLE_CHARS // 2, " […] ").strip()
+    kind, topic, subject = (first.kind, first.topic, first.subject) if first else ("", "", "")
+    return Fact(memory, text, kind, topic, subject, memory.timestamp, None)
+
+
+def _part(statement: Statement) -> Fact:
+    memory = statement.memory
+    memory.superseded_by_id = None  # this part of it is current, and must not be marked as outdated
+    return Fact(
+        memory, statement.text, statement.kind, statement.topic, statement.subject, statement.held_at, statement.pk
+    )
+
+
+def _without_repeats(whole: Sequence[Fact], parts: Sequence[Fact]) -> Iterator[Fact]:
+    """A statement is a repeat if a newer one on its topic has all its words."""
+    texts: set[tuple[str, ...]] = set()
+    said: dict[tuple[str, str, str], list[set[str]]] = defaultdict(list)
+    for fact in (*whole, *parts):
+        text = tuple(words(fact.text))
+        terms, newer = set(text) - STOP_WORDS, said[fact.kind, fact.topic, fact.subject]
+        if text in texts or (fact.statement_id and terms and any(terms <= each for each in newer)):
+            continue
+        texts.add(text)
+        newer.append(terms)
+        yield fact
+
+
+def short_profile(facts: Sequence[Fact], tokens: int) -> list[Fact]:
+    """Pinned memories, then the core topics in turns, within `tokens` in all. It keeps the order of `facts`."""
+    pinned = [fact for fact in facts if fact.memory.pinned]
+    unread = [fact for fact in facts if fact.statement_id is None and not fact.memory.pinned]
+    kept = _fitting(pinned, tokens)
+    kept += _fitting(_by_importance(facts), min(SHORT_TOKENS, tokens - sum(map(_cost, kept))))
+    kept += _fitting(unread, tokens - sum(map(_cost, kept)))  # any of them may be an allergy
+    chosen = set(map(id, kept))
+    return [fact for fact in facts if id(fact) in chosen]
+
+
+def _cost(fact: Fact) -> int:
+    return estimate_tokens(fact.text) + _LABEL_TOKENS
+
+
+def _fitting(facts: Iterable[Fact], tokens: int) -> list[Fact]:
+    kept = []
+    for fact in facts:
+        if _cost(fact) <= tokens:
+            kept.append(fact)
+            tokens -= _cost(fact)
+    return kept
+
+
+def _by_importance(facts: Sequence[Fact]) -> list[Fact]:
+    core = [fact for fact in facts if fact.statement_id and (fact.kind, fact.topic) in CORE and _stands_alone(fact)]
+    taken: Counter[str] = Counter()
+    ranked = []
+    for fact in sorted(core, key=lambda fact: not _is_pressing(fact)):
+        place = taken[fact.topic]
+        taken[fact.topic] += 1
+        if place < _AT_MOST.get(fact.topic, len(core)):
+            ranked.append((place // _PER_ROUND.get(fact.topic, 1), CORE.index((Kind(fact.kind), fact.topic)), fact))
+    return [fact for *_, fact in sorted(ranked, key=lambda each: each[:2])]
+
+
+def _stands_alone(fact: Fact) -> bool:
+    first = next(iter(words(fact.text)), "")
+    return fact.topic != "family" or first not in _PRONOUNS
+
+
+def _is_pressing(fact: Fact) -> bool:
+    """An old allergy matters more than a new complaint, and a child more than a cousin."""
+    if fact.topic not in ("health", "family"):
+        return False
+    is_allergy = any(word.startswith(("allerg", "alérg", "anaphyla")) for word in words(fact.text))
+    return is_allergy or not HOUSEHOLD.isdisjoint(fact.subject.split())
