@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from evaluation.dashboard import feedback, knowledge, runs, scorecard, traffic
+from evaluation.dashboard import chat_runs, feedback, knowledge, runs, scorecard, traffic
 from evaluation.dashboard.filters import Filters
 from evaluation.dashboard.models import Prices
 from evaluation.dashboard.panels import Panel, counted, duration, text
@@ -74,7 +74,7 @@ def overview_of(filters: Filters) -> Overview:
     ]
     if is_staff:
         panels += [_as_panel(verdicts), runs.strategies(filters, headline_run(Run.Kind.RETRIEVAL))]
-        panels.append(runs.experiments(filters))
+        panels += [*chat_runs.panels(filters), runs.experiments(filters)]
     used, saved = seen.spending.total, seen.total.tokens_saved
     bill = [
         ("Tokens used", f"{used.tokens:,}", False),

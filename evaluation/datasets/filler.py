@@ -7,7 +7,7 @@ from pathlib import Path
 
 from memories.services import Draft
 
-_PATH = Path(__file__).resolve().parents[1] / "sets" / "scripts" / "filler.json"
+_PATH = Path(__file__).resolve().parents[1] / "sets" / "filler.json"
 
 
 @cache

@@ -102,4 +102,4 @@ def read(record: Node, path: Path) -> History:
     questions = [_question(item, ids, unstored, texts) for item in record["questions"].each("question")]
     if any(each.continues for each in questions) and not (conversations and any(map(is_stored, conversations[-1]))):
         record.fail("a question continues the last conversation, but that is missing or empty")
-    return History(path.stem, notes, conversations, questions, now)
+    return History(record.get("name", path.stem).label(), notes, conversations, questions, now)

@@ -1,5 +1,6 @@
 """Template contexts for the admin's pages of runs."""
 
+from collections import defaultdict
 from typing import Any
 
 from evaluation.metrics import LOWER_IS_BETTER
@@ -68,10 +69,13 @@ def comparison_context(comparison: Comparison, metric: str) -> dict[str, Any]:
 
 def question_context(row: ScoredQuestion) -> dict[str, Any]:
     places = {each["id"]: place for place, each in enumerate(row.found, 1)}
+    missing = defaultdict(list)
+    for piece in row.details.get("missing", ()):
+        missing[piece["id"]].append(piece["text"])
     return {
         "row": row,
         "figures": [(label_of(name), shown(name, row.metrics[name])) for name in reports.in_order(set(row.metrics))],
-        "evidence": [each | {"place": places.get(each["id"])} for each in row.evidence],
+        "evidence": [each | {"place": places.get(each["id"]), "missing": missing[each["id"]]} for each in row.evidence],
         "verdicts": [(label_of(name), said) for name, said in row.details.get("verdicts", {}).items()],
         "unjudged": [(label_of(name), cause) for name, cause in row.details.get("unjudged", {}).items()],
         "choices": [
