@@ -86,5 +86,6 @@ def _with_prompt(chat: TurnContext, run: DryRun) -> DryRun:
     if setup.calls:  # a plain command, whose results are the reply
         return run
     inputs = prompt.load_inputs(chat, run.context.policy, run.decision, run.plan)
-    role = Role(setup.lead.prompt, bool(setup.lead.tools or setup.team), setup.missing)
-    return replace(run, prompt=prompt.build(run.context, chat, inputs, role), tools=setup.lead.tools)
+    tools = setup.tools_of(setup.lead)
+    role = Role(setup.lead.prompt, bool(tools or setup.team), setup.missing)
+    return replace(run, prompt=prompt.build(run.context, chat, inputs, role), tools=tools)

@@ -19,7 +19,7 @@ from routing.planner import Plan
 from routing.types import Answer
 from tests.evaluation.runs.running import MARKUP, evaluated, history, printed, saved
 from tests.evaluation.test_evaluate import LOCOMO
-from tests.scripted_model import failure
+from tests.scripted_model import failure, scripted_model
 
 pytestmark = pytest.mark.django_db
 COMPLETE_FLOOR, MISLEADING_CEILING = 0.4, 0.2
@@ -28,6 +28,12 @@ SAID = {"old": "vet is on the 3rd", "new": "oh wait its the 5th"}
 VET = LabelledQuestion("when", frozenset({"new"}), "", pieces=(Piece("new", ("its the 5th",)),), outdated={"old"})
 SUM = LabelledQuestion("how much", frozenset({"a"}), "", pieces=(Piece("a", ("tea was 3",)),), total=7.4)
 NEVER_SAID = LabelledQuestion("who is the vet", frozenset(), "")
+
+
+@pytest.fixture
+def model(settings):
+    with scripted_model(settings) as model:
+        yield model
 
 
 @pytest.mark.parametrize(
@@ -61,7 +67,7 @@ def test_chat_is_scored_by_category_and_leaves_only_its_run(tmp_path, ada, model
     (run,) = evaluated(saved(tmp_path, content), "--chat")["runs"]
     metrics, general = run["metrics"], run["by_category"]["general"]
     assert (run["kind"], run["questions"], metrics["complete"], general["only_profile"]) == ("chat", 3, 1, 1)
-    assert 0 < general["prompt_tokens"] <= general["prompt_tokens_with_tools"]
+    assert 0 < general["prompt_tokens"] < general["prompt_tokens_with_tools"]
     assert 0 < metrics["tokens"] <= metrics["tokens_at_level_3"]
     in_hand = " ".join(row.details["in_hand"] for row in Run.objects.get().scored.all())
     assert "Today is 10 March 2026" in in_hand
