@@ -15,11 +15,8 @@ _LISTED = 50  # of the questions won, and of those lost
 def run_context(run: Run) -> dict[str, Any]:
     # A run from before questions were recorded has only recall for each category.
     categories = run.by_category or {name: {"recall@5": value} for name, value in run.categories.items()}
-    names = [
-        name
-        for name in ["questions", *MAIN[run.kind], "p50_ms", "tokens"]
-        if any(name in own for own in categories.values())
-    ]
+    costs = [] if run.kind == Run.Kind.CHAT else ["p50_ms", "tokens"]  # chat's main figures fill the table
+    names = [name for name in ["questions", *MAIN[run.kind], *costs] if any(name in own for own in categories.values())]
     drillable = {name for metrics in run.scored.values_list("metrics", flat=True) for name in metrics}
     return {
         "run": run,
