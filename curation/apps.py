@@ -5,7 +5,9 @@ class CurationConfig(AppConfig):
     name = "curation"
 
     def ready(self) -> None:
-        from curation import deletion
+        from curation import deletion, export
         from memories.deletion import handlers
+        from transfer.archive import sections
 
         handlers.register(deletion.CurationHandler())
+        sections.register(export.SECTION)

@@ -129,6 +129,8 @@ MEMORY_API = [
     Ask("POST /v1/forget", {"token": "{offer}", "preview": True}),
     Ask("POST /v1/forget", {"ids": ["{memory}"]}),
     Ask("POST /v1/imports"),
+    *(Ask(f"{method} /api/v1/learning") for method in ("GET", "DELETE")),
+    Ask("POST /api/v1/learning", {"newest": 0}),
     Ask("PATCH /v1/imports/{import}", {"confirm": True}),
     Ask("POST /v1/feedback", {"message_id": "{message}", "helpful": False}),
     Ask("POST /api/v1/auth/keys", {"name": "Mine"}),
