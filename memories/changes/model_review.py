@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from django.template.loader import render_to_string
 
 from inference import metering
-from inference.llm import client
+from inference.llm import budget, client
 from inference.llm.errors import EmptyReply
 from inference.tokens import truncate_middle
 from memories.changes import links
@@ -20,6 +20,7 @@ from memories.models import Memory, Pair
 PAIRS_PER_RUN = 5
 _SECONDS_PER_RUN = 30  # a slow model must not keep other jobs waiting for long
 _MAX_CHARS = 1200  # characters of each memory
+_PAIR_TOKENS = 800  # at most, with the instructions
 _YES = re.compile(r"\W*yes\W*", re.IGNORECASE)
 
 
@@ -47,9 +48,10 @@ def review_pairs() -> None:
     if not client.is_configured():
         return
     deadline = time.monotonic() + _SECONDS_PER_RUN
+    sendable = _unasked().filter(older__withheld=False, newer__withheld=False)
     with suppress(client.ModelFailure):
-        for pair in _unasked().select_related("older", "newer").order_by("-score", "pk")[:PAIRS_PER_RUN]:
-            if time.monotonic() < deadline:
+        for pair in sendable.select_related("older", "newer").order_by("-score", "pk")[:PAIRS_PER_RUN]:
+            if time.monotonic() < deadline and budget.allows(_PAIR_TOKENS):
                 _record(pair, _agrees(pair))
 
 

@@ -89,7 +89,11 @@ def write_archive(*, user: User, file: IO[bytes]) -> dict[str, int]:
             "format": records.FORMAT,
             "version": records.VERSION,
             "exported_at": _time(timezone.now()),
-            "user": {"name": user.username, "timezone": user.timezone},
+            "user": {
+                "name": user.username,
+                "timezone": user.timezone,
+                "always_write_answers": user.always_write_answers,
+            },
             "files": files,
         }
         archive.writestr(_entry(records.MANIFEST), json.dumps(manifest, indent=2, ensure_ascii=False))
