@@ -5,7 +5,7 @@ import time
 
 from procrastinate.contrib.django import app
 
-from chat import closing, deletion, summaries
+from chat import backlog, closing, deletion, summaries
 
 logger = logging.getLogger(__name__)
 
@@ -25,3 +25,4 @@ def tidy(timestamp: int = 0) -> None:
             summaries.summarize(conversation)
         except Exception:  # one failing conversation must not block the older ones
             logger.exception("Conversation %s could not be summarized.", conversation.public_id)
+    backlog.work_until(deadline)

@@ -1,7 +1,7 @@
 from django.urls import path
 
 from chat import sample, views
-from chat.api import advice, chats, feedback, native, openai
+from chat.api import advice, chats, feedback, learning, native, openai
 
 _openai = [
     ("chat/completions", openai.Completions),
@@ -17,6 +17,7 @@ urlpatterns = [
     path("api/v1/chats", chats.Chats.as_view()),
     path("api/v1/chats/<str:id>", chats.OneChat.as_view()),
     path("api/v1/advice", advice.Advice.as_view()),
+    path("api/v1/learning", learning.Learning.as_view()),
     path("api/v1/sample", sample.Sample.as_view()),
     path("v1/feedback", feedback.GiveFeedback.as_view()),
     *(path(f"v1/{route}", view.as_view()) for route, view in _openai),

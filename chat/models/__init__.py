@@ -1,4 +1,5 @@
 from chat.models.feedback import Feedback, Rating
+from chat.models.history_request import HistoryRequest
 from chat.models.turn import Status, Turn
 
-__all__ = ["Feedback", "Rating", "Status", "Turn"]
+__all__ = ["Feedback", "HistoryRequest", "Rating", "Status", "Turn"]
