@@ -41,11 +41,11 @@ def statement(word):
 
 def test_one_call_summarizes_and_annotates_and_both_die_with_the_source(ada, model, dump):
     asked = say(ada, KAYAK)
-    before = statement("kayak").vector.to_list()
+    before = statement("kayak").vector
     reply = '**Summary:** A purchase.\n\nNotes:\n1. "a red kayak" | words: paddling, boat | about: me | replaces: no'
     [prompt] = tidy(model, reply)
     assert f"1. {KAYAK[:-1]}" in prompt and listed(ada, type="summary") == ["A purchase."]
-    assert statement("kayak").other_words == "paddling, boat" and statement("kayak").vector.to_list() != before
+    assert statement("kayak").other_words == "paddling, boat" and statement("kayak").vector != before
     ada.send("DELETE", f"/v1/memories/{asked['question_id']}")
     assert "paddling" not in dump()
 
@@ -69,9 +69,9 @@ def test_only_what_quotes_its_source_and_borrows_nothing_is_kept(ada, model, lin
 
 
 def test_it_says_who_she_is_and_a_reply_without_prose_still_gives_a_summary(ada, model):
-    say(ada, "I ran into Priya at the market. She is moving to Leeds next month.")
+    talk(ada, "I ran into Priya at the market. She is moving to Leeds next month.", SISTER)
     Statement.objects.filter(pk=statement("Leeds").pk).update(subject="she")
-    number = Statement.objects.filter(start__lte=statement("Leeds").start).count()
+    number = statement("Leeds").memory.statements.count()
     tidy(model, f'{number}. "moving to Leeds" | words: relocation | about: Priya | replaces: no')
     assert statement("Leeds").subject == "priya" and "User: " in listed(ada, type="summary")[0]
 
@@ -107,7 +107,7 @@ def test_past_the_budget_the_summary_is_extractive_and_the_model_reads_it_tomorr
 def test_imports_are_read_only_once_their_estimate_is_accepted(ada, bob, model):
     imported(ada, HISTORY, embed=True)
     say(ada, "I sold my kayak.")
-    assert not re.search("red|Odalys", "".join(tidy(model)).replace("numbered", ""))
+    assert not re.search("red kayak|Odalys", "".join(tidy(model)))
     estimate = ada.get(LEARNING).json()
     assert (estimate["left"], estimate["days"], bob.get(LEARNING).json()["left"]) == (2, 1, 0)
     assert 500 < estimate["tokens"] < 3000

@@ -6,6 +6,7 @@ import zipfile
 
 from playwright.sync_api import expect
 
+from tests.scripted_model import failure
 from tests.transfer.importing import chat as conversation
 
 pytest_plugins = ["tests.pages"]
@@ -91,3 +92,22 @@ def test_large_bodies_pass_whole_both_ways(chat):
     with zipfile.ZipFile(download.value.path()) as archive:
         lines = archive.read("memories.jsonl").splitlines()
     assert [json.loads(line)["metadata"]["noise"] for line in lines] == [note["noise"] for note in notes]
+
+
+def test_the_model_reads_imported_chats_after_a_confirmation_until_stopped(chat):
+    page, card = chat.page, chat.page.locator("#learning")
+    history = json.dumps([conversation(name, f"I planted {name}.", "Water them.") for name in ("beans", "peas")])
+    chat.model.says(failure(401))  # so that it is still unfinished when it is stopped
+    page.goto("/import")
+    expect(card).to_be_hidden()
+    page.get_by_label("Drop files here").set_input_files([file("chats.json", history.encode())])
+    expect(card.get_by_role("status")).to_contain_text("2 conversations not read yet. About", timeout=60_000)
+    card.get_by_role("button", name="Read them").click()
+    expect(card).to_contain_text("Send 2 conversations to scripted?")
+    page.screenshot(path="/tmp/t16/model-1.png", full_page=True)
+    assert chat.call("/api/v1/learning")["status"] == "idle"
+    card.get_by_role("button", name="Send them").click()
+    expect(card.get_by_role("status")).to_contain_text("Read 0 of 2 conversations.")
+    card.screenshot(path="/tmp/t16/model-2.png")
+    card.get_by_role("button", name="Stop").click()
+    expect(card.get_by_role("button", name="Read them")).to_be_visible()
