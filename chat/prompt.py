@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from django.template.loader import render_to_string
@@ -14,14 +14,13 @@ from inference.llm.redaction import Disclosure, strings_in
 from inference.tokens import estimate_tokens, truncate_middle
 from kos.tools.types import ToolInfo
 from kos.work.context import KosContext
-from memories import anchors
 from memories.key_sentences import key_sentences
 from memories.retrieval.pipeline import Hit
 from memories.secrets import known_secrets
-from nlp.identity import identity_sentences
 from nlp.secrets.detector import Secret
 from nlp.terms import query_terms
 from routing import formatting, prompts
+from routing.context.types import Material
 from routing.grammar.dialogue import tells_something
 from routing.planner import Plan
 from routing.policy import Policy
@@ -30,7 +29,10 @@ from routing.types import Context
 
 _MAX_EARLIER_LENGTH = 300  # characters of one earlier message
 _FORGETTING = re.compile(r"\b(?:forget|erase|delete)\b", re.IGNORECASE)
+_OPENING = 5  # exchanges, in which people say who they are and what they want
 _RECENT = 15  # exchanges before the hot ones
+_FIXED_TOKENS = 550  # for the instructions, the work in hand and the tools that are always on offer
+_LEAST_MEMORY_TOKENS = 400  # a client's long history is its own affair, and must not push memory out
 _MAX_WORK_LENGTH, _MAX_THREADS, _MAX_ITEMS = 120, 5, 12
 
 
@@ -114,7 +116,8 @@ def _earlier_statements(chat: TurnContext, older: Sequence[Exchange], tokens: in
         terms = set(query_terms(chat.request.message))
         shared = {n: len(terms.intersection(query_terms(each.asked[:2000]))) for n, each in enumerate(older)}
         matching = sorted((n for n in shared if shared[n]), key=lambda n: (shared[n], n), reverse=True)[:3]
-        wanted = [*(n for n, each in enumerate(older) if identity_sentences(each.asked)), *matching, *recent]
+        opening = [n for n, each in enumerate(older[:_OPENING]) if tells_something(each.asked[:2000])]
+        wanted = [*matching, *opening, *recent]
     kept = {}
     for n in dict.fromkeys(wanted):
         line = truncate_middle(_line(older[n].asked), _MAX_EARLIER_LENGTH // 2, gap=" […] ")
@@ -141,11 +144,6 @@ def _overview(chat: TurnContext, policy: Policy) -> list[str]:
     ] or history
     said = [(role, text) for each in spoken for role, text in (("user", each.asked), ("assistant", each.answered))]
     return [f"{role.capitalize()}: {_line(sentence)}" for role, sentence in key_sentences(said, policy.hot_tokens // 2)]
-
-
-def _described(context: Context, hits: Sequence[Hit]) -> list[dict[str, Any]]:
-    in_order = sorted(hits, key=lambda hit: (hit.memory.timestamp, hit.memory.pk))
-    return [prompts.described(context, hit) for hit in in_order]
 
 
 def _current_work(kos: KosContext) -> dict[str, Any]:
@@ -209,24 +207,22 @@ def build(context: Context, chat: TurnContext, inputs: PromptInputs, role: Role 
     policy = context.policy
     hot = list(chat.history) if request.is_for_a_program else _hot_turns(chat.history, policy)
     older = chat.history[: len(chat.history) - len(hot)]
-    kept = anchors.within_budget(list(chat.anchors), policy.anchor_tokens)
-    anchored = [Hit(anchor.memory, anchor.text) for anchor in kept]
+    anchored = prompts.short_profile(context, chat.anchors)
     warm = list(overview) or _earlier_statements(chat, older, policy.warm_tokens)
     summary = chat.summary if older and not overview else ""
 
     in_view = [*(text for each in hot for text in (each.asked, each.answered)), request.message]
-    left = policy.chat_memory_tokens - sum(map(prompts.cost, anchored)) - estimate_tokens(" ".join([*warm, summary]))
-    recalled, listed = [], []
-    for hit in (*(plan.material.hits if plan.material else ()), *plan.weak_hits):
-        if chat.replaced and hit.memory.pk in chat.replaced.memory_ids:  # an earlier version of this very turn
-            continue
-        is_there = hit.excerpt in in_view or any(hit.excerpt == each.excerpt for each in anchored)
-        if is_there or prompts.cost(hit) <= left:
-            recalled.append(hit)
-            if not is_there:
-                listed.append(hit)
-                left -= prompts.cost(hit)
-    here = chat.turn.conversation_id if chat.turn else 0
+    found = plan.material or Material()
+    spoken = estimate_tokens(" ".join([*in_view, *warm, summary, request.system]))
+    left = policy.window - policy.answer_tokens - _FIXED_TOKENS - spoken - sum(map(prompts.cost, anchored))
+    # An earlier version of this very turn is left out.
+    hits = [hit for hit in found.hits if not (chat.replaced and hit.memory.pk in chat.replaced.memory_ids)]
+    unseen = [hit for hit in hits if hit.excerpt not in in_view]
+    listed = prompts.within_budget(context, unseen, max(left, _LEAST_MEMORY_TOKENS))
+    recalled = [hit for hit in hits if hit in listed or hit not in unseen]
+    is_partial = found.is_partial or (plan.asks_for_memory and len(listed) < len(unseen))
+    is_a_result = plan.answer is not None
+    told = replace(found, hits=listed, findings=() if is_a_result else found.findings, is_partial=is_partial)
     repeated = {_line(hit.excerpt) for hit in (*listed, *anchored)}
     values = {
         "client": request.system,
@@ -234,12 +230,10 @@ def build(context: Context, chat: TurnContext, inputs: PromptInputs, role: Role 
         "today": formatting.day(context, context.now),
         "role": role,
         "work": _current_work(chat.kos),
-        "anchors": _described(context, anchored),
+        "context": prompts.context_text(context, told, anchored),
         "summary": _line(summary),
         "said": [line for line in warm if line not in repeated],
-        "warm": _described(context, [hit for hit in listed if hit.memory.conversation_id == here]),
-        "cold": _described(context, [hit for hit in listed if hit.memory.conversation_id != here]),
-        "findings": plan.material.findings if plan.material else (),
+        "results": found.findings if is_a_result else (),
         "speaks_of_forgetting": plan.route != "forget"
         and not role.has_tools
         and bool(_FORGETTING.search(request.message[:300])),

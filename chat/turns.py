@@ -23,13 +23,13 @@ from inference.llm.configuration import Endpoint
 from kos.effects.redo import Undone, undo_reversibly
 from kos.work import context as kos_context
 from kos.work.context import KosContext
-from memories.anchors import anchors_of
 from memories.branches import ROOT, Tree, append_after
 from memories.conversations import opening_of
 from memories.indexing import entries
 from memories.models import Conversation, Memory, MemoryType
 from memories.selectors import get_conversation, get_memory
 from memories.services import Draft
+from memories.statements.profile import profile_of
 from routing.grammar.dialogue import is_small_talk
 
 logger = logging.getLogger(__name__)
@@ -80,7 +80,7 @@ def open_turn(request: ChatRequest) -> TurnContext:
         **vars(place),
         is_overlapping=is_overlapping,
         undone=undone,
-        anchors=anchors_of(audience.profile) if request.reads else (),
+        anchors=profile_of(audience.profile, anchors_only=True) if request.reads else (),
         kos=_load_kos(audience) if request.reads else KosContext(),
     )
 

@@ -15,7 +15,7 @@ class KosConfig(AppConfig):
         from kos.work.tools import plan, state, thread
 
         # Tools are listed in this order, which also breaks ties in ranking.
-        registry.register(memory.SEARCH, memory.SAVE, forget.FORGET)
+        registry.register(memory.SAVE, forget.FORGET)
         registry.register(read.SEARCH, read.READ, write.WRITE, read.LIST, read.SYNTHESIZE, read.CROSS_REFERENCE)
         registry.register(plan.DAILY_PLAN, thread.THREAD_MANAGEMENT, state.SESSION_STATE)
         registry.register(images.GENERATE, images.EDIT)

@@ -10,27 +10,24 @@ from typing import Any
 from django.http import Http404
 
 from accounts.confinement import is_same_workspace
-from memories import anchors
-from memories.models import MemoryType
 from memories.retrieval.candidates import SEARCHED_TYPES
 from memories.retrieval.pipeline import Hit
 from memories.retrieval.question import read_question
 from memories.selectors import get_memory
-from nlp import identity
+from memories.statements.profile import profile_of
 from nlp.terms import query_terms
-from routing import ambient, formatting, gates, model_reranker, prompts
+from routing import formatting, gates, model_reranker, prompts
+from routing.context import builder, candidates
+from routing.context.needs import Need, read_needs
 from routing.context.types import Material
 from routing.grammar import Lookup
 from routing.grammar.words import pattern
-from routing.levels import check, lookup, material, recall
+from routing.levels import check, lookup, material, quoting, recall
 from routing.router import IS_A_SEARCH, RouteDecision, is_search
 from routing.types import NOTHING, Answer, Context, RouteRequest
 
 _SURE_OF_THE_ROUTE = 0.9
-_ABOUT_ME = pattern(
-    r"\W*(?:who am i|(?:tell me )?(?:what|everything|all) (?:do )?you (?:know|remember) about me"
-    r"|tell me about myself)\W*"
-)
+_SURELY_THE_PROFILE = 0.7
 _SUMMARY = pattern(r"\b(?:summar\w+|sum up|recap|overview|tl;?dr)\b")
 _CONTRADICTION = pattern(r"\b(?:contradict\w*|inconsisten\w*|conflicting|disagree with each other)\b")
 
@@ -45,7 +42,7 @@ class Plan:
     material: Material | None = None
     task: str = "synthesize"  # or summarize or explain: the protocol's prompt
     asks_for_memory: bool = False  # the message asks for something from memory
-    weak_hits: Sequence[Hit] = ()  # weak hits, which the model sees but which are sources only if it uses them
+    weak_hits: Sequence[Hit] = ()
     searched: bool = True  # False if the gate decided against it
 
     @property
@@ -106,9 +103,10 @@ class _Planner:
             return self._plan(verdict.reason, material=Material(), searched=False)
         if verdict.asks_for_memory:
             return self._recall(verdict)
-        found = ambient.relevant(context, verdict.query)
+        found = builder.build(context, verdict.query, is_asked=False)
         remark = f" {formatting.counted(len(found.hits), 'memory')} seemed relevant all the same." if found.hits else ""
-        return self._plan(verdict.reason + remark, material=self._reranked(found))
+        asks_for_memory = found.asks_for_memory and bool(found.hits)
+        return self._plan(verdict.reason + remark, material=self._reranked(found), asks_for_memory=asks_for_memory)
 
     def _look_up(self, parsed: Lookup) -> Plan | None:
         """None if an uncertain lookup finds nothing. The message is then planned like any other."""
@@ -141,26 +139,32 @@ class _Planner:
     def _recall(self, verdict: gates.Verdict) -> Plan:
         """The cascade: level 2 answers if search is sure enough, and otherwise level 3."""
         context, request, policy, query = self.context, self.request, self.policy, verdict.query
-        if request.anchors and not self.wants_model and _ABOUT_ME.fullmatch(request.message[:100]):
-            known = anchors.within_budget(list(request.anchors), policy.anchor_tokens)
-            hits = [Hit(anchor.memory, anchor.text) for anchor in reversed(known)]
-            return self._quoting(_plain(1, ""), hits, f"{verdict.reason} These are the user's anchors.")
+        needs = read_needs(query, recall.embed(context, query))
+        if request.anchors and not self.wants_model and needs.probabilities[Need.PROFILE] >= _SURELY_THE_PROFILE:
+            return self._quoting(_plain(1, ""), self._whole_profile(), f"{verdict.reason} This is the user's profile.")
         if not self._may_skip_model():
             return self._for_model(verdict, verdict.reason)
-        if is_search(query) and (listed := recall.related(context, query, request.limit)).sources:
+        is_a_list = request.memory_only or needs.asks_for_memory < _SURELY_THE_PROFILE
+        if is_a_list and is_search(query) and (listed := recall.related(context, query, request.limit)).sources:
             return self.answered(listed, f"{verdict.reason} {IS_A_SEARCH}")
-        # Level 3 would run the slower search anyway, and that search may settle the question by itself.
-        for strategy in dict.fromkeys([policy.strategy, policy.strategy_for_model]):
-            shortlist = recall.shortlist(context, query, request.limit, strategy)
-            sureness = f"Search is {shortlist.confidence:.0%} sure that its best memories hold the answer"
-            if shortlist.confidence >= policy.confident:
-                hits = self._worth_quoting(query, shortlist.sources)
-                return self._quoting(shortlist, hits, f"{verdict.reason} {sureness}, so no language model is needed.")
-        return self._for_model(verdict, f"{verdict.reason} {sureness}, which is too little.")
+        if (found := candidates.gather(context, query)) is None:
+            return self._for_model(verdict, verdict.reason)
+        quote = quoting.best_quote(context, found)
+        sureness = f"{verdict.reason} A quote is {quote.probability:.0%} likely to be the whole answer"
+        if quote.probability < policy.confident:
+            reason = f"{verdict.reason} {quote.doubt}" if quote.doubt else f"{sureness}, which is too little."
+            return self._for_model(verdict, reason)
+        answer = replace(recall.shortlist(context, found.result, request.limit), confidence=quote.probability)
+        # A person reads fewer quotes. A program gets the whole shortlist, and can choose among it.
+        hits = answer.sources if request.memory_only else quote.hits
+        return self._quoting(answer, hits, f"{sureness}, so no language model is needed.")
 
-    def _worth_quoting(self, query: str, hits: Sequence[Hit]) -> list[Hit]:
-        """A person reads fewer quotes. A program gets the whole shortlist, since a dropped hit may be the answer."""
-        return list(hits) if self.request.memory_only else recall.worth_quoting(self.context, query, hits)
+    def _whole_profile(self) -> list[Hit]:
+        """The short profile, and then the newest of the other lasting facts."""
+        context = self.context
+        short = prompts.short_profile(context, self.request.anchors)[::-1]
+        others = [Hit(fact.memory, fact.text) for fact in profile_of(context.profile)]
+        return prompts.within_budget(context, list(dict.fromkeys([*short, *others])), context.policy.anchor_tokens)
 
     def _may_skip_model(self) -> bool:
         route = self.decision.route
@@ -170,56 +174,33 @@ class _Planner:
     def _for_model(self, verdict: gates.Verdict, reason: str) -> Plan:
         """Material for level 3. It answers itself if quotes must do without a model, or there is nothing at all."""
         context, request, query = self.context, self.request, verdict.query
-        is_broad = self.decision.route == "synthesize"
-        searched = material.for_question(context, query, broad=is_broad)
-        summaries = self._summaries(query) if is_broad and request.has_model else []
-        followed = self._follow_up_hits(query) if self.decision.is_follow_up else []
-        anchored = [Hit(a.memory, a.text) for a in request.anchors if identity.answers(request.message, a.text)]
-        direct = anchored[:3] or recall.contenders(followed)
-        if direct and not request.has_model and not is_broad:
-            return self._quoting(_plain(2, ""), direct, f"{verdict.reason} These memories bear on it.")
+        is_broad = self.decision.route == "synthesize" and not request.needs_model
+        found = builder.build(context, query, is_asked=True, is_broad=is_broad)
+        if verdict.expanded:
+            found = builder.joined(found, builder.build(context, verdict.expanded, is_asked=True))
+        if followed := recall.contenders(self._follow_up_hits(query)) if self.decision.is_follow_up else []:
+            if not (request.has_model or is_broad):
+                return self._quoting(_plain(2, ""), followed, f"{verdict.reason} These memories bear on it.")
+            found = replace(builder.joined(Material(followed), found), quotable=followed)
 
-        ranked = [*followed[:3], *searched.hits[:3], *summaries, *searched.hits[3:]]
-        hits = list({hit.memory.pk: hit for hit in ranked}.values())
-        quotable = direct or (searched.quotable if is_broad else self._worth_quoting(query, searched.quotable))
         # The protocol's level 3 says this itself, and also reports a missing model.
-        has_nothing = not (hits or quotable or request.earlier or request.anchors or request.memory_only)
-        if has_nothing and self._may_skip_model() and self.decision.confidence >= _SURE_OF_THE_ROUTE:
-            nothing = _plain(2, NOTHING, confidence=0.0, ranking=searched.ranking)
+        has_something = found.hits or found.work or request.earlier or request.anchors or request.memory_only
+        if not has_something and self._may_skip_model() and self.decision.confidence >= _SURE_OF_THE_ROUTE:
+            nothing = _plain(2, NOTHING, confidence=0.0, ranking=found.ranking)
             reason = f"{verdict.reason} Nothing stored bears on it, so no language model was called."
             return self.answered(nothing, reason)
-
-        found, task = replace(searched, hits=hits, quotable=quotable), self._task(query)
-        if task == "synthesize":
-            found = material.with_profile(context, query, found)
-        if verdict.expanded:
-            found = material.joined(found, material.for_question(context, verdict.expanded))
-        weak_hits = self._weak_hits(query, hits)
-        return self._plan(reason, material=self._reranked(found), task=task, asks_for_memory=True, weak_hits=weak_hits)
+        return self._plan(reason, material=self._reranked(found), task=self._task(query), asks_for_memory=True)
 
     def _task(self, query: str) -> str:
         if self.decision.route != "synthesize" or self.request.needs_model:
             return "synthesize"
         return "explain" if _CONTRADICTION.search(query) else "summarize" if _SUMMARY.search(query) else "synthesize"
 
-    def _summaries(self, query: str) -> Sequence[Hit]:
-        hits = recall.retrieve(self.context, query, 2, types=(MemoryType.SUMMARY,)).hits
-        return [hit for hit in hits if hit.is_related]
-
     def _follow_up_hits(self, query: str) -> list[Hit]:
         """The earlier messages only say whom or what it is about, so a hit must hold a term of the follow-up itself."""
         wanted = set(read_question(self.request.message, self.context.now).terms)
-        hits = recall.retrieve(self.context, query, self.policy.context_memories).hits
+        hits = recall.retrieve(self.context, query, candidates.DEPTH).hits
         return [hit for hit in hits if not wanted.isdisjoint(query_terms(hit.excerpt))]
-
-    def _weak_hits(self, query: str, hits: Sequence[Hit]) -> list[Hit]:
-        """The model is called anyway, and it knows that a trawler is a boat where search does not."""
-        request, policy = self.request, self.policy
-        if request.memory_only or len(hits) >= request.limit or policy.strategy != policy.strategy_for_model:
-            return []
-        known = {hit.memory.pk for hit in hits}
-        others = recall.retrieve(self.context, query, policy.context_memories).hits
-        return [hit for hit in others if hit.memory.pk not in known and hit.memory.role != "assistant"][: request.limit]
 
     def _reranked(self, found: Material) -> Material:
         if self.policy.model_reranks and self.request.has_model and len(found.hits) > 1:
@@ -232,7 +213,9 @@ class _Planner:
 
     def answered(self, answer: Answer, explanation: str, route: str = "") -> Plan:
         """A finished answer, which the model rewords if the client or the policy insists on one."""
-        is_forced = self.skips_levels and (route or self.decision.route) in ("lookup", "recall")
+        lists_memories = bool(answer.sources) and answer.operation not in ("count", "exists")
+        insists = self.skips_levels or (self.request.prefers_model and self.request.has_model and lists_memories)
+        is_forced = insists and (route or self.decision.route) in ("lookup", "recall")
         if not (self.request.needs_model or is_forced):
             return self._plan(explanation, route, answer=answer)
         if self.request.memory_only:  # its prompt cites memories, and has a budget for them

@@ -1,9 +1,14 @@
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from django.conf import settings
 from django.utils.module_loading import import_string
 
 from accounts.models import User
+from inference.llm.configuration import Endpoint
+from inference.llm.window import context_window
+
+_MAX_CONTEXT_TOKENS = 12_000
 
 
 @dataclass(frozen=True)
@@ -11,17 +16,11 @@ class Policy:
     """The choices that trade cost against quality."""
 
     strategy: str = "default"
-    strategy_for_model: str = "thorough"  # the cross-encoder's time is small next to a model call
-    confident: float = 0.78  # level 2 answers a question from this confidence up
+    confident: float = 0.85  # level 2 answers alone from this probability that its quote is the whole answer
     worth_quoting: float = 0.5  # the least probability that memory holds an answer, for a quote without a model
     least_quoted: float = 0.2  # and the least probability that the quoted memories hold it
-    worth_a_model: float = 0.25  # lower, because a model can read the passages and still say no
-    context_memories: int = 10
-    context_tokens: int = 2400  # with the prompt and the answer, within Ollama's default of 4,096
     window: int = 4096  # tokens of the model's context
     answer_tokens: int = 500
-    worth_bringing_in: float = 0.12  # the least probability that a memory helps a message that asked for none
-    answers_outright: float = 0.9  # from this confidence up, the best hit is added to such a message anyway
     gate: str = "router"  # what decides whether a chat turn searches: a name in routing.gates.GATES
     model_reranks: bool = False
     retrieval_seconds: float = 5  # after this, a chat turn goes on with only its last few exchanges
@@ -29,7 +28,6 @@ class Policy:
     hot_tokens: int = 1500
     warm_tokens: int = 350  # for what the user said earlier in the conversation
     anchor_tokens: int = 700
-    chat_memory_tokens: int = 1800  # for anchors, earlier statements and retrieved memories together
     auto_level: bool = True  # otherwise level 3 answers all that levels 1 and 2 would
     most_tools: int = 8  # that a model is offered at once
     most_steps: int = 12  # model calls in one turn, over all its agents
@@ -38,9 +36,17 @@ class Policy:
     workflow_seconds: float = 300
     arm: int | None = None  # of the experiment that supplied it
 
+    @property
+    def context_tokens(self) -> int:
+        """The most that memory may take. The rest of the window is for instructions, history and the answer."""
+        return min(self.window * 3 // 5, _MAX_CONTEXT_TOKENS)
+
     def for_chat_with_a_model(self) -> "Policy":
-        """The cross-encoder would treble the wait for the first token."""
-        return replace(self, strategy_for_model=self.strategy)
+        return self
+
+    def for_models(self, endpoints: Sequence[Endpoint]) -> "Policy":
+        """One prompt goes to the fallback model too, so the smallest window counts."""
+        return replace(self, window=min(map(context_window, endpoints), default=self.window))
 
 
 def served_policy() -> Policy:

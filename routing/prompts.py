@@ -8,13 +8,15 @@ from typing import Any
 from django.template.loader import render_to_string
 
 from inference.tokens import estimate_tokens, truncate_middle
-from memories.anchors import anchors_of
-from memories.anchors import within_budget as anchors_within_budget
+from kos.work.search import WorkHit
 from memories.retrieval.pipeline import Hit
+from memories.statements import profile
+from memories.statements.profile import Fact
 from routing import formatting
+from routing.context.types import Material
 from routing.types import Context
 
-_LABEL_TOKENS = 15  # a memory's id, date and speaker
+_LABEL_TOKENS = 8  # a memory's id and date
 _TYPICAL_ANSWER_TOKENS = 60
 _MAX_QUESTION_LENGTH = 3000  # characters
 
@@ -35,9 +37,9 @@ def cost(hit: Hit) -> int:
     return estimate_tokens(hit.excerpt) + _LABEL_TOKENS
 
 
-def within_budget(context: Context, hits: Sequence[Hit]) -> list[Hit]:
-    """The hits, in order, that fit the context budget."""
-    kept, left = [], context.policy.context_tokens
+def within_budget(context: Context, hits: Sequence[Hit], tokens: int | None = None) -> list[Hit]:
+    """The hits, in order, that fit in `tokens`, or else in the most that the policy allows."""
+    kept, left = [], context.policy.context_tokens if tokens is None else tokens
     for hit in hits:
         if cost(hit) <= left:
             kept.append(hit)
@@ -65,24 +67,48 @@ def described(context: Context, hit: Hit) -> dict[str, str]:
     }
 
 
-def _profile(context: Context) -> list[dict[str, str]]:
-    """Facts about the user from outside the request's workspace, where its searches do not look."""
-    if context.profile is None:
-        return []
-    outside = [each for each in anchors_of(context.profile) if each.memory.workspace_id not in context.scope.names]
-    kept = anchors_within_budget(outside, context.policy.anchor_tokens)
-    return [described(context, Hit(each.memory, each.text)) for each in reversed(kept)]
+def described_work(context: Context, found: Sequence[WorkHit]) -> list[dict[str, str]]:
+    def label(each: WorkHit) -> str:
+        if each.day:
+            return f"{'done on' if each.done else 'planned for'} {each.day.day} {each.day:%B %Y}"
+        return f"{formatting.day(context, each.time)}, {'closed ' * each.done}thread {' '.join(each.thread.split())}"
+
+    return [{"label": label(each), "text": " ".join(each.text.split())} for each in found]
 
 
-def build(context: Context, task: str, question: str, hits: Sequence[Hit], **values: Any) -> Prompt:
-    in_order = sorted(hits, key=lambda hit: (hit.memory.timestamp, hit.memory.pk))
-    memories = [described(context, hit) for hit in in_order]
-    values |= {"memories": memories, "question": _shortened(question), "today": formatting.day(context, context.now)}
-    values["profile"] = _profile(context) if task == "synthesize" else []
+def short_profile(context: Context, facts: Sequence[Fact] | None = None) -> list[Hit]:
+    """Newest first. It queries only if `facts` are not given."""
+    facts = profile.profile_of(context.profile, anchors_only=True) if facts is None else facts
+    return [Hit(fact.memory, fact.text) for fact in profile.short_profile(facts, context.policy.anchor_tokens)]
+
+
+def context_text(context: Context, found: Material, about_user: Sequence[Hit] = ()) -> str:
+    """What is remembered, as every model and program is told it. It makes no query."""
+
+    def in_order(hits: Sequence[Hit]) -> list[dict[str, str]]:
+        return [described(context, hit) for hit in sorted(hits, key=lambda hit: (hit.memory.timestamp, hit.memory.pk))]
+
+    given = {hit.memory.pk: hit.excerpt for hit in found.hits}
+    values = {
+        "profile": in_order([hit for hit in about_user if hit.excerpt not in given.get(hit.memory.pk, "")]),
+        "memories": in_order(found.hits),
+        "work": described_work(context, found.work),
+        "notes": found.notes,
+        "findings": found.findings,
+        "is_partial": found.is_partial,
+    }
+    return render_to_string("prompts/context.txt", values).strip()
+
+
+def build(context: Context, task: str, question: str, found: Material, **values: Any) -> Prompt:
+    if not isinstance(found, Material):
+        found = Material(found, findings=values.pop("findings", ()))
+    remembered = context_text(context, found, short_profile(context) if task == "synthesize" else ())
+    values |= {"context": remembered, "question": _shortened(question), "today": formatting.day(context, context.now)}
     return Prompt(_system(), render_to_string(f"prompts/{task}.txt", values).strip(), _shortened(question))
 
 
 def estimated_cost(context: Context, question: str, hits: Sequence[Hit]) -> int:
     """What level 3 would use on this question and these memories."""
-    given = within_budget(context, hits[: context.policy.context_memories])
+    given = within_budget(context, hits)
     return estimate_tokens(_system() + _shortened(question)) + sum(map(cost, given)) + _TYPICAL_ANSWER_TOKENS

@@ -8,14 +8,16 @@ from typing import Any, Self
 from django.utils import timezone
 
 from accounts.access import Scope
+from accounts.audience import Audience
 from inference.encoder import QueryVector
 from kos.tools.types import ToolInfo
 from kos.work.context import KosContext
-from memories.anchors import Anchor
 from memories.models import Memory
 from memories.retrieval.pipeline import Hit, Ranking, Result
 from memories.retrieval.ranker import Ranker
+from memories.retrieval.statements import Match
 from memories.retrieval.stopwatch import Stopwatch
+from memories.statements.profile import Fact
 from nlp.passages import split_passages
 from routing.policy import Policy
 
@@ -33,9 +35,15 @@ class Context:
     started: datetime = field(default_factory=timezone.now)
     vectors: dict[str, QueryVector] = field(default_factory=dict)  # so that a text is embedded once
     results: dict[tuple, Result] = field(default_factory=dict)  # so that level 3 does not repeat level 2's search
+    statements: dict[tuple, dict[int, list[Match]]] = field(default_factory=dict)  # of those searches' candidates
     ranker: Ranker | None = None  # other than the served one
     is_dry_run: bool = False  # act as if a language model were connected, but only estimate its tokens
-    profile: Scope | None = None  # where facts about the user may come from, if that is more than the scope
+    audience: Audience | None = None  # without one, threads and plans are not searched
+
+    @property
+    def profile(self) -> Scope:
+        """Where facts about the user may come from."""
+        return self.audience.profile if self.audience else self.scope
 
     @property
     def now(self) -> datetime:
@@ -61,7 +69,7 @@ class RouteRequest:
     earlier: Sequence[str] = ()  # the user's earlier messages, oldest first
     previous: PreviousTurn | None = None
     kos: KosContext = field(default_factory=KosContext)
-    anchors: Sequence[Anchor] = ()
+    anchors: Sequence[Fact] = ()
     workspace: str | None = None  # the only one that the conversation may read
     conversation_id: int | None = None  # the stored conversation that the message is in
     tools: Sequence[ToolInfo] = ()  # the client's own, which replace those of the MCP servers

@@ -118,7 +118,7 @@ def _fit_and_compare(
         return query, recall.retrieve(query.context(Policy(), under), text, 1)
 
     queries = [Query.from_trace(each.trace, each.relevant) for each in training]
-    searches = [(query, runner.ask(query, query.context(Policy().for_chat_with_a_model())).search) for query in queries]
+    searches = [(query, runner.ask(query, query.context(Policy())).search) for query in queries]
     searches += [probe(*pair, served_ranker) for pair in zip(training[::3], unanswerable[::2], strict=False)]
     own = [fitting.observation("own labels", query, found.ranking) for query, found in searches]
     with scratch_store(), staged(bundled) as stores:

@@ -50,11 +50,10 @@ class Variant:
         plain = "default" if policy.strategy == "thorough" else policy.strategy
         if self.strategy not in ("", plain):
             plain = self.strategy
-            # Otherwise a search with low confidence would fall back on hybrid search, and hide the difference.
-            policy = replace(policy, strategy=plain, strategy_for_model="thorough" if plain == "default" else plain)
+            policy = replace(policy, strategy=plain)
         if self.reranker:
             both = "thorough" if self.reranker == "cross-encoder" else plain
-            policy = replace(policy, strategy=both, strategy_for_model=both, model_reranks=self.reranker == "model")
+            policy = replace(policy, strategy=both, model_reranks=self.reranker == "model")
         if self.level:
             policy = replace(policy, auto_level=self.level == "automatic")
         return replace(policy, gate=self.gate or policy.gate)

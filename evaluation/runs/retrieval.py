@@ -26,7 +26,7 @@ def score(run: Run, dataset: Dataset, queries: Sequence[Query], rankers: Mapping
     """No language model is called. As in a chat with a model, one search serves every level."""
     is_gate, policy = run.kind == Run.Kind.GATES, served_policy()
     policy = replace(policy, gate=run.strategy) if is_gate else replace(policy, strategy=run.strategy)
-    policy, measure = policy.for_chat_with_a_model(), _measure_gate if is_gate else _measure_strategy
+    measure = _measure_gate if is_gate else _measure_strategy
     rows, stage = blank_rows(dataset), f"{dataset.name}, {'the gate ' * is_gate}{run.strategy}"
     rankings = [
         ids_of(measure(row, query, query.context(policy, rankers[query.scope.user])))

@@ -1,4 +1,4 @@
-"""The tools `memory_search` and `memory_save`."""
+"""The tool `memory_save`."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -13,7 +13,6 @@ from kos.tools.types import Arguments, Caller, Change, Confirmation, Result, Too
 from memories.deletion import leaks
 from memories.models import Memory, MemoryType
 from memories.notes import save_note
-from memories.retrieval import pipeline
 from memories.retrieval.pipeline import Hit
 from memories.selectors import visible_memories
 from memories.services import Draft
@@ -43,57 +42,6 @@ def _as_lines(scope: Scope, hits: Sequence[Hit]) -> str:
         where = in_workspace(scope, memory.workspace_id)
         lines.append(f"- “{text}{more}” ({who}, {moment.day} {moment:%B %Y}{standing}{where}) [{memory.public_id}]")
     return "\n".join(lines)
-
-
-def _as_json(scope: Scope, hit: Hit) -> dict[str, object]:
-    memory = hit.memory
-    return {
-        "id": memory.public_id,
-        "content": hit.excerpt,
-        "type": memory.type,
-        "workspace": scope.names.get(memory.workspace_id),
-        "timestamp": memory.timestamp.isoformat(),
-        "outdated": bool(memory.superseded_by_id),
-        "score": hit.score,
-    }
-
-
-def _search(caller: Caller, arguments: Arguments) -> Result:
-    scope, limit = caller.scope.within(arguments.get("workspace") or None), arguments.get("limit", 5)
-    found = pipeline.search(scope, pipeline.Search(arguments["query"], limit + 1, caller.strategy)).hits
-    hits = [hit for hit in found if hit.is_related and hit.memory.pk != caller.question][:limit]
-    data = {"memories": [_as_json(scope, hit) for hit in hits]}
-    return Result(_as_lines(scope, hits) or "There is nothing on that in memory.", data, hits)
-
-
-SEARCH = ToolSpec(
-    name="memory_search",
-    description="Search what the user has said or saved: past conversations, notes and facts about their life.",
-    parameters=schema(
-        ["query"],
-        query={"type": "string", "minLength": 1, "maxLength": 5000, "description": "A question or keywords."},
-        limit={"type": "integer", "minimum": 1, "maximum": 100, "default": 5},
-        workspace={"type": "string", "maxLength": 251, "description": "Only this one. Default: all."},
-    ),
-    service="memory",
-    run=_search,
-    only_reads=True,
-    is_cached=True,
-    examples=(
-        "What did I tell you about my sister?",
-        "Search my memories for the boiler repair",
-        "Do you remember which laptop I bought?",
-        "Look through our past conversations for that recipe",
-        "When did I last mention the dentist?",
-        "Find what I said about changing jobs",
-        "Check what you know about my allergies",
-        "Remind me how I fixed this last time",
-        "Have we talked about Portugal before?",
-        "Pull up everything I've mentioned on the mortgage",
-        "What were my reasons for choosing that school?",
-        "Recall my preferences for hotels",
-    ),
-)
 
 
 def _repeated_memories(caller: Caller, text: str) -> list[Memory]:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from accounts.access import Scope
 from core.db import Ids, fetch
-from inference.encoder import QueryVector
+from inference.encoder import QueryVector, load_encoder
 from inference.runtime import Floats
 from memories.metadata import metadata_matches
 from memories.models import MemoryType
@@ -51,6 +51,8 @@ _ROWS = f"""
     )
     SELECT m.id, coalesce(m.conversation_id, 0), coalesce(m.position, 0), date_part('epoch', m.timestamp),
            m.length, m.traits, coalesce(best.ordinal, 0), -best.distance,
+           (SELECT -min(vector <#> (SELECT %(vector)s::halfvec)) FROM memories_statement
+            WHERE memory_id = m.id AND encoder = %(encoder)s),
            m.superseded_by_id IS NOT NULL OR EXISTS (SELECT FROM memories_pair WHERE older_id = m.id OFFSET 0),
            m.type, m.role, m.speaker
     FROM wanted, LATERAL (SELECT * FROM memories_memory WHERE id = wanted.id OFFSET 0) AS m
@@ -69,6 +71,7 @@ class Sources:
 
     keyword: int = 0
     semantic: int = 0
+    statements: int = 0  # memories, by their nearest statement
     widened: int = 0  # how many of the best of each bring their neighbours along
     dated: int = 0  # from inside the period that the question names
     instructions: int = 0  # the nearest standing instructions, which seldom share a word with the request
@@ -91,6 +94,7 @@ class Pool:
     traits: Ids
     nearest_passage: Ids
     cosine: Floats  # NaN where the current encoder has not embedded it yet
+    statement_cosine: Floats  # of its nearest statement; NaN if it has none
     types: Sequence[str]
     roles: Sequence[str | None]
     speakers: Sequence[str | None]
@@ -175,9 +179,13 @@ def gather(
                 ranked.append(dated[: sources.dated])
     with stopwatch.stage("encode"):
         vector = vector() if callable(vector) else vector
+        if reworded := question.as_said_by(set(compress(matches.terms, matches.is_speaker))):
+            vector = load_encoder(vector.encoder).encode_query(reworded)
     with stopwatch.stage("vector"):
         if sources.semantic:
             ranked.append(vectors.nearest(sizes, vector, sources.semantic, allowed))
+        if sources.statements:
+            ranked.append(vectors.nearest(sizes, vector, sources.statements, allowed, vectors.STATEMENTS))
         if compared:
             ranked.append(vectors.nearest(sizes, vector, sources.dated, np.array(compared)))
     with stopwatch.stage("candidates"):
@@ -212,9 +220,8 @@ def _pool(
         rows = list(compress(rows, np.isin([row[0] for row in rows], allowed)))
     if not rows:
         return None
-    ids, conversation, position, seconds, length, traits, passage, cosine, is_linked, kinds, roles, speakers = zip(
-        *rows, strict=True
-    )
+    ids, conversation, position, seconds, length, traits, passage, *rest = zip(*rows, strict=True)
+    cosine, statement_cosine, is_linked, kinds, roles, speakers = rest
     return Pool(
         question,
         vector,
@@ -229,6 +236,7 @@ def _pool(
         traits=np.array(traits),
         nearest_passage=np.array(passage),
         cosine=np.array(cosine, dtype=float),
+        statement_cosine=np.array(statement_cosine, dtype=float),
         is_linked=np.array(is_linked),
         types=kinds,
         roles=roles,

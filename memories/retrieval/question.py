@@ -1,6 +1,7 @@
 """Parses a query: its terms, the period that it names, and what kind of answer it wants."""
 
 import re
+from collections.abc import Set
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -24,6 +25,7 @@ _FRAMING = re.compile(
 )
 _LONG_EDGE = 1000
 _BARE_WORDS = re.compile(r"[^\s?]+(?: [^\s?]+){0,2}")
+_NAME_OR_POSSESSIVE = re.compile(r"(\w+)(['’]s\b)?")
 _OTHER_SCRIPT = regex.compile(r"[^\P{L}\p{Latin}]{2}")
 
 
@@ -74,6 +76,19 @@ class Question:
     def is_only_a_period(self) -> bool:
         """As in "What did I do last March?", where the period is all there is to go on."""
         return self.period is not None and not self.has_subject
+
+    def as_said_by(self, speakers: Set[str]) -> str | None:
+        """In the first person, if it names any of these speakers' terms and more: "Where did I park my car?".
+
+        People do not say their own names, and a name would draw the vector to every message that addresses them.
+        """
+
+        def replaced(found: re.Match[str]) -> str:
+            return found[0] if speakers.isdisjoint(query_terms(found[1])) else "my" if found[2] else "I"
+
+        if not speakers or speakers >= set(self.terms):
+            return None
+        return _NAME_OR_POSSESSIVE.sub(replaced, truncate_middle(self.text, _LONG_EDGE))
 
 
 def read_question(text: str, now: datetime) -> Question:

@@ -50,6 +50,12 @@ class Relevance:
         return np.maximum(self.closeness - self.closeness.max(), -4)
 
     @cached_property
+    def statement_closeness(self) -> Floats:
+        """Of its nearest statement, which finds a fact among other sentences. Its passage's, if it has none."""
+        own = self.pool.statement_cosine
+        return np.where(np.isnan(own), self.closeness, self.pool.vector.standardise(own))
+
+    @cached_property
     def held(self) -> Floats:
         """Which of the question's terms each candidate holds: a row for each candidate, a column for each term."""
         rows, present = self.pool.rows_of(self.subject.memory)

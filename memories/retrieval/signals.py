@@ -36,6 +36,10 @@ def _among_own_kind(r: Relevance, values: Floats) -> Floats:
     return ranks
 
 
+def _statement(r: Relevance) -> Floats:
+    return np.maximum(r.statement_closeness - r.statement_closeness.max(), -4)
+
+
 def _length(r: Relevance) -> Floats:
     return np.log(np.clip(r.pool.length, 10, 400) / 100)
 
@@ -108,7 +112,12 @@ SIGNALS: dict[str, Signal] = {
     "semantic": lambda r: r.semantic,
     "semantic_squared": lambda r: r.semantic**2 / 4,
     "semantic_rank": lambda r: _among_own_kind(r, r.cosine),
+    "statement": _statement,
+    "statement_rank": lambda r: _among_own_kind(r, r.statement_closeness),
+    "tells": lambda r: (1 - r.is_note) * ~np.isnan(r.pool.statement_cosine),
     # Its neighbours
+    "statement_before": lambda r: r.beside(_statement(r), -1, -3),
+    "statement_after": lambda r: r.beside(_statement(r), 1, -3),
     "keyword_before": lambda r: r.beside(r.keyword, -1, 0),
     "keyword_before_2": lambda r: r.beside(r.keyword, -2, 0),
     "keyword_after": lambda r: r.beside(r.keyword, 1, 0),
@@ -182,7 +191,7 @@ SIGNALS: dict[str, Signal] = {
 # Signals overlap, so a free fit can give one of these the wrong sign and make up for it elsewhere. That holds only
 # on data like the training sets: other things equal, an exact match or the newer memory must never lose.
 MIN_WEIGHTS = {
-    **dict.fromkeys(["keyword", "keyword_rank", "holds_every_term", "semantic", "note_keyword"], 0.0),
+    **dict.fromkeys(["keyword", "keyword_rank", "holds_every_term", "semantic", "statement", "note_keyword"], 0.0),
     **dict.fromkeys(["in_relative_period", "freshness"], 0.0),
     # The sets hold too few identifiers, other scripts, repeated questions and look-alike notes to decide these.
     "note_alone_holds_all": 2.5,

@@ -16,7 +16,8 @@ class Strategy:
 
 
 def _from_everywhere(limit: int) -> Sources:
-    return Sources(keyword=max(50, limit), semantic=max(50, limit), widened=20, dated=max(25, limit), instructions=5)
+    most = max(50, limit)
+    return Sources(keyword=most, semantic=most, statements=60, widened=20, dated=max(25, limit), instructions=5)
 
 
 def _all_words(r: Relevance) -> Floats:

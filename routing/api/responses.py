@@ -61,6 +61,13 @@ class AnswerSerializer(serializers.Serializer):
     steps = StepSerializer(many=True, required=False)
 
 
+class ContextTextSerializer(serializers.Serializer):
+    text = serializers.CharField(help_text="Empty if nothing is known.")
+    sources = serializers.ListField(child=serializers.CharField())
+    tokens = serializers.IntegerField(help_text="An estimate.")
+    incomplete = serializers.BooleanField(help_text="More bears on the query than fits.")
+
+
 class RankedToolSerializer(serializers.Serializer):
     name = serializers.CharField()
     score = serializers.FloatField(help_text="From 0 to 1.")

@@ -52,6 +52,13 @@ class ProtocolSerializer(StrictSerializer):
     context = ContextSerializer(required=False, allow_null=True)  # type: ignore[assignment]
 
 
+class ContextQuerySerializer(InWorkspaceSerializer):
+    query = QueryText()
+    max_tokens = StrictInteger(
+        required=False, allow_null=True, min_value=1, max_value=1_000_000, help_text="Default: what the query needs."
+    )
+
+
 class GetSerializer(InWorkspaceSerializer):
     entity_id = Text(max_length=100)
 

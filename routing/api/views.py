@@ -1,4 +1,4 @@
-"""One view for each of the protocol's operations, and `/v1/route`."""
+"""One view for each of the protocol's operations, `/v1/context` and `/v1/route`."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,18 +9,21 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.serializers import Serializer
 
-from accounts.audience import audience_of_program
+from accounts.audience import Audience, audience_of_program
 from core.api.views import ApiView
+from inference.llm import configuration
+from inference.tokens import estimate_tokens
 from kos.tools.ranking import entries_from
 from kos.work import context as kos_context
 from memories.api.views import scope_for
 from memories.retrieval.candidates import SEARCHED_TYPES
 from memories.selectors import Filters
 from routing import protocol, router
-from routing.api.responses import AnswerSerializer, DecisionSerializer, present_answer
+from routing.api.responses import AnswerSerializer, ContextTextSerializer, DecisionSerializer, present_answer
 from routing.api.serializers import (
     CheckSerializer,
     ClusterSerializer,
+    ContextQuerySerializer,
     CountSerializer,
     GetSerializer,
     NeighborsSerializer,
@@ -32,6 +35,7 @@ from routing.api.serializers import (
     SummarizeSerializer,
     SynthesizeSerializer,
 )
+from routing.context import briefing
 from routing.levels import check, generate, lookup, reason, recall
 from routing.policy import policy_for
 from routing.tool_suggestions import tools_for
@@ -45,7 +49,12 @@ protocol_routes: list[URLPattern] = []
 _QUERY_FIELDS = ("query", "claim", "topic", "entity_id")
 
 
-def _operation(suffix: str, serializer: type[Serializer]) -> Callable[[Operation], Operation]:
+def _context(audience: Audience, *, prefer_recent: bool = False, for_a_model: bool) -> Context:
+    policy = policy_for(audience.scope.user).for_models(configuration.endpoints() if for_a_model else ())
+    return Context(audience.scope, prefer_recent, policy, audience=audience)
+
+
+def _operation(suffix: str, serializer: type[Serializer], *, writes: bool = False) -> Callable[[Operation], Operation]:
     def register(run: Operation) -> Operation:
         class View(ApiView):
             @extend_schema(description=run.__doc__, request=serializer, responses=AnswerSerializer, tags=["protocol"])
@@ -53,8 +62,7 @@ def _operation(suffix: str, serializer: type[Serializer]) -> Callable[[Operation
                 body = self.read(serializer)
                 options = body["context"] if isinstance(body.get("context"), dict) else body
                 audience = audience_of_program(scope_for(request), options.get("workspace"))
-                scope, profile = audience.scope, audience.profile if audience.profile != audience.scope else None
-                context = Context(scope, options.get("prefer_recent", False), policy_for(scope.user), profile=profile)
+                context = _context(audience, prefer_recent=options.get("prefer_recent", False), for_a_model=writes)
                 query = next((body[name] for name in _QUERY_FIELDS if isinstance(body.get(name), str)), "")
                 answer, trace = protocol.traced(context, query, lambda: run(context, body))
                 return Response(present_answer(answer, trace, audience.profile))
@@ -125,28 +133,45 @@ def _cluster(context: Context, body: Body) -> Answer:
     return recall.cluster(context, body.get("query"))
 
 
-@_operation("/synthesize", SynthesizeSerializer)
+@_operation("/synthesize", SynthesizeSerializer, writes=True)
 def _synthesize(context: Context, body: Body) -> Answer:
     """Level 3: a written answer that cites its sources."""
     return protocol.synthesize(context, body["query"], body.get("max_tokens"))
 
 
-@_operation("/summarize", SummarizeSerializer)
+@_operation("/summarize", SummarizeSerializer, writes=True)
 def _summarize(context: Context, body: Body) -> Answer:
     """Level 3: a summary of the named memories, or of those on a query."""
     return generate.summarize(context, body.get("entity_ids", ()), body.get("query", ""), body.get("max_tokens"))
 
 
-@_operation("/explain", SummarizeSerializer)
+@_operation("/explain", SummarizeSerializer, writes=True)
 def _explain(context: Context, body: Body) -> Answer:
     """Level 3: how memories contradict each other, and how to resolve it."""
     return generate.explain(context, body.get("entity_ids", ()), body.get("query", ""), body.get("max_tokens"))
 
 
-@_operation("/reason", ReasonSerializer)
+@_operation("/reason", ReasonSerializer, writes=True)
 def _reason(context: Context, body: Body) -> Answer:
     """Level 3: an answer reached in `steps`, each of which retrieves through levels 1 and 2."""
     return reason.reason(context, body["query"], body["max_steps"], body.get("max_tokens"))
+
+
+class ContextText(ApiView):
+    @extend_schema(request=ContextQuerySerializer, responses=ContextTextSerializer, tags=["protocol"])
+    def post(self, request: Request) -> Response:
+        """What chat would tell a model for this query. Nothing is stored."""
+        body = self.read(ContextQuerySerializer)
+        context = _context(audience_of_program(scope_for(request), body.get("workspace")), for_a_model=False)
+        told = briefing.for_program(context, body["query"], body.get("max_tokens"))
+        return Response(
+            {
+                "text": told.text,
+                "sources": [hit.memory.public_id for hit in told.sources],
+                "tokens": estimate_tokens(told.text),
+                "incomplete": told.is_partial,
+            }
+        )
 
 
 class Route(ApiView):

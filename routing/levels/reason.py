@@ -6,8 +6,9 @@ from dataclasses import asdict, dataclass, replace
 from inference.llm.client import Completion, ModelFailure
 from nlp.passages import sentences
 from routing import planner, prompts, router
+from routing.context import builder
 from routing.context.types import Material
-from routing.levels import generate, material
+from routing.levels import generate
 from routing.types import Answer, Context, RouteRequest
 
 _NEXT = re.compile(r"SEARCH:\s*(\S.{0,300})", re.IGNORECASE)
@@ -38,10 +39,8 @@ def reason(context: Context, query: str, max_steps: int, max_tokens: int | None 
         asked = [step.query for step in steps]
         following = None
         if failure is None:
-            given = prompts.within_budget(context, found.hits)
-            prompt = prompts.build(
-                context, "next_step", query, given, findings=found.findings, asked=asked[1:] or ["it"]
-            )
+            given = replace(found, hits=prompts.within_budget(context, found.hits))
+            prompt = prompts.build(context, "next_step", query, given, asked=asked[1:] or ["it"])
             try:
                 plan = generate.complete(context, prompt, _PLANNING_TOKENS)
                 following = named[1].strip() if (named := _NEXT.search(plan.text)) else None
@@ -53,14 +52,14 @@ def reason(context: Context, query: str, max_steps: int, max_tokens: int | None 
             break
         step, more = _look_up(context, following)
         steps.append(step)
-        found = material.joined(more, found)
+        found = builder.joined(more, found)
 
     found = replace(found, hits=prompts.within_budget(context, found.hits))
 
     def conclude() -> Completion:
         if failure:
             raise failure
-        prompt = prompts.build(context, "synthesize", query, found.hits, findings=found.findings)
+        prompt = prompts.build(context, "synthesize", query, found)
         return generate.complete(context, prompt, max_tokens)
 
     answer = generate.write(context, "reason", found, conclude)

@@ -42,13 +42,11 @@ def retrieve(
     strategy = strategy or context.policy.strategy
     key = (text, limit, strategy, tuple(types), context.scope.grants, repr(filters))
     if key not in context.results:
-        vector = context.vectors.get(text)
+        vector = embed(context, text)
         query = Search(
             text, limit, strategy, context.prefer_recent, types, vector, context.now, context.ranker, filters
         )
-        context.results[key] = result = pipeline.search(context.scope, query, context.stopwatch)
-        if result.ranking:
-            context.vectors[text] = result.ranking.relevance.pool.vector
+        context.results[key] = pipeline.search(context.scope, query, context.stopwatch)
     return context.results[key]
 
 
@@ -84,14 +82,9 @@ def contenders(hits: Sequence[Hit], most: int = SHORTLIST) -> list[Hit]:
     return [hit for hit in hits[:most] if (hit.score or 0) >= _FAR_BEHIND * (hits[0].score or 0)]
 
 
-def shortlist(context: Context, question: str, limit: int, strategy: str) -> Answer:
-    """Up to three memories that answer a question; or all of a period, if the question names nothing else."""
-    result = retrieve(context, question, max(limit, context.policy.context_memories), strategy)
-    if result.ranking and result.ranking.relevance.question.is_only_a_period:
-        hits = [hit for hit in result.hits if hit.is_related][:limit]
-    else:
-        hits = contenders(result.hits, min(limit, SHORTLIST))
-    return _listing(context, "search", result, hits)
+def shortlist(context: Context, result: Result, limit: int) -> Answer:
+    """Up to three memories that answer a question."""
+    return _listing(context, "search", result, contenders(result.hits, min(limit, SHORTLIST)))
 
 
 def _echoes(reply: Hit, said: Hit) -> bool:
@@ -107,8 +100,6 @@ def _echoes(reply: Hit, said: Hit) -> bool:
 def worth_quoting(context: Context, query: str, hits: Sequence[Hit]) -> list[Hit]:
     """Drops repeated wordings, replies that only echo a statement, and weak hits that are off the subject."""
     question = read_question(query, context.now)
-    if question.is_only_a_period:
-        return list(hits)
     own = [hit for hit in hits if question.asks_assistant or not any(_echoes(hit, other) for other in hits)]
     successors = {hit.memory.superseded_by_id for hit in own}
     kept: dict[tuple[str, ...], Hit] = {}

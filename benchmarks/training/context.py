@@ -1,0 +1,77 @@
+"""Fits the context builder's two models, and level 2's estimate that a quote is the whole answer."""
+
+import random
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.linear_model import LogisticRegression
+
+from evaluation.corpus_loader import StoredHistory
+from evaluation.datasets.types import LabelledQuestion
+from evaluation.progress import tracked
+from inference.classifier import read_labelled
+from memories.models import Memory
+from routing.context import candidates
+from routing.context.needs import NEEDS, Need
+from routing.levels import quoting
+from routing.types import Context
+
+_REQUESTS = ("request", "general")  # the categories that ask for no memory
+_ORDINARY = 15  # general messages asked of each history of one person, for which nothing is needed
+_C = {"asked": 1.0, "unasked": 1.0, "quote": 0.3}
+
+
+@dataclass(frozen=True)
+class Example:
+    model: str
+    dataset: str
+    columns: Mapping[str, ArrayLike]
+    labels: ArrayLike
+
+
+def _examples_of(store: StoredHistory, question: LabelledQuestion, ids: Mapping[str | None, int]) -> Iterator[Example]:
+    context = Context(store.scope, started=store.history.now)
+    if (found := candidates.gather(context, question.text)) is None or found.question.is_only_a_period:
+        return
+    evidence, is_request = {ids[name] for name in question.evidence}, question.category in _REQUESTS
+    is_needed = np.isin(found.ranking.relevance.pool.ids, list(evidence))
+    if is_request or evidence:
+        yield Example("unasked" if is_request else "asked", store.dataset, candidates.features(found), is_needed)
+    hits = quoting.worth_quoting(context, found)
+    if not (is_request or quoting.doubt(context, found, hits)):
+        is_whole = bool(evidence) and evidence <= {hit.memory.pk for hit in hits}
+        yield Example("quote", store.dataset, quoting.features(found, hits), [is_whole])
+
+
+def examples(stores: Sequence[StoredHistory]) -> list[Example]:
+    general = [text for text, _ in read_labelled(NEEDS.folder, (Need.GENERAL,))]
+    found = []
+    for store in tracked(stores, "Observing", "histories"):
+        ids = dict(Memory.objects.filter(owner=store.scope.user).values_list("external_id", "pk"))
+        questions = list(store.history.chat_questions)
+        if any(each.category in _REQUESTS for each in questions):
+            drawn = random.Random(store.history.name).sample(general, _ORDINARY)
+            questions += [LabelledQuestion(text, frozenset(), "general") for text in drawn]
+        found += [example for question in questions for example in _examples_of(store, question, ids)]
+    return found
+
+
+def fit(observed: Sequence[Example]) -> dict[str, dict[str, float]]:
+    """A set's weight is the square root of its size, so that a large one does not decide alone."""
+    by_model = defaultdict(list)
+    for example in observed:
+        by_model[example.model].append(example)
+    weights = {}
+    for name, own in by_model.items():
+        names, sizes = list(own[0].columns), Counter(each.dataset for each in own)
+        table = np.vstack([np.column_stack([each.columns[column] for column in names]) for each in own])
+        labels = np.concatenate([each.labels for each in own])
+        shares = np.concatenate([np.full(np.size(each.labels), sizes[each.dataset] ** -0.5) for each in own])
+        model = LogisticRegression(C=_C[name], max_iter=2000).fit(table, labels, sample_weight=shares / shares.mean())
+        fitted = dict(zip(names, model.coef_[0], strict=True))
+        fitted["bias"] += model.intercept_[0]
+        weights[name] = {column: round(float(weight), 3) for column, weight in fitted.items()}
+    return weights

@@ -1,0 +1,241 @@
+"""Chooses the memories for one message, within a budget that follows what the message needs."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+
+import numpy as np
+
+from inference.tokens import estimate_tokens
+from kos.work import search as work_search
+from kos.work.search import WorkHit
+from memories.changes import links
+from memories.changes.selectors import later_versions
+from memories.models import MemoryType, Statement
+from memories.retrieval import pipeline, statements
+from memories.retrieval.pipeline import Hit
+from memories.retrieval.question import read_question
+from memories.selectors import Filters, find_memories, other_halves_of_turns, visible_memories
+from nlp.dates import LATEST
+from routing import prompts
+from routing.context import amounts, excerpts
+from routing.context.candidates import Candidates, gather, probabilities
+from routing.context.needs import Need, read_needs
+from routing.context.types import Material
+from routing.levels import quoting, recall
+from routing.types import Context, as_hit
+
+
+@dataclass(frozen=True)
+class _Allowance:
+    tokens: int
+    least: float  # the probability from which a memory is worth its tokens
+    wants_all: bool = False
+
+
+_ALLOWANCES = {
+    Need.FACT: _Allowance(1500, 0.002),
+    Need.LIST: _Allowance(2400, 0.001, wants_all=True),
+    Need.SUM: _Allowance(1300, 0.01, wants_all=True),
+    Need.TASKS: _Allowance(1500, 0.004, wants_all=True),
+    Need.PERIOD: _Allowance(2400, 0.002, wants_all=True),
+    Need.PROFILE: _Allowance(1500, 0.004),
+    Need.REASONING: _Allowance(2400, 0.001, wants_all=True),
+    Need.ADVICE: _Allowance(650, 0.004),
+    Need.GENERAL: _Allowance(300, 0.12),
+    Need.TELLING: _Allowance(300, 0.08),
+}
+_SURELY_ASKS = 0.6  # from here a message is treated as a question to memory, whatever its route
+_ALSO_NEEDS = 0.25
+_MAX_LOADED = 90
+_WHOLE = 8  # the best answers to a question are given as whole passages
+_WHOLE_DIALOGUE = 600  # characters; between two people, a turn this short makes sense only whole
+_WORTH_FOLLOWING = 25  # hits whose later versions are looked up
+_MISSING = 0.5  # expected number of needed memories left out, from which the material is called partial
+_OPEN_TASKS, _MAX_TASKS = timedelta(days=60), 60
+_WORK_CLOSENESS, _WORK_COVERAGE = 3.5, 0.6
+
+
+def build(
+    context: Context, query: str, *, is_asked: bool, is_broad: bool = False, tokens: int | None = None
+) -> Material:
+    """`is_asked` and `is_broad` are the caller's view: the message asks for memory, or for all on a subject.
+
+    `tokens` lowers the budget that the message's need gives.
+    """
+    needs = read_needs(query, recall.embed(context, query))
+    is_asked = is_asked or needs.asks_for_memory >= _SURELY_ASKS
+    need = needs.likeliest(is_asked=is_asked)
+    if needs.probabilities[Need.ADVICE] >= (1 - _ALSO_NEEDS if is_asked else _ALSO_NEEDS):
+        need = Need.ADVICE
+    elif is_broad and need == Need.FACT:
+        need = Need.REASONING
+    question = read_question(query, context.now)
+    if is_broad and not question.has_subject and question.period is None:
+        return _newest(context)
+    allowance = _ALLOWANCES[need]
+    budget = min(allowance.tokens if tokens is None else tokens, allowance.tokens, context.policy.context_tokens)
+    work = _work(context, query, is_asked)
+    if (candidates := gather(context, query)) is None:
+        return Material(work=work, asks_for_memory=is_asked)
+
+    with context.stopwatch.stage("context"):
+        ranked = _ranked(context, candidates, allowance, is_asked=is_asked and need != Need.ADVICE)
+        tally = amounts.tally(context, candidates) if is_asked and needs.share(Need.SUM) >= _ALSO_NEEDS else None
+        tasks = _tasks(context, candidates) if is_asked and needs.share(Need.TASKS) >= _ALSO_NEEDS else []
+        items = [*tally.goals, *tally.counted] if tally else []
+        summaries = _summaries(context, query) if is_broad and need == Need.REASONING else []
+        rest = _in_turn([*ranked[:3], *summaries, *ranked[3:]], tally.others if tally else tasks)
+        wanted = _with_later_versions(context, _distinct([*items, *rest]))
+        findings = tally.findings if tally else ()
+        left = budget - sum(estimate_tokens(text) for text in (*findings, *(each.text for each in work)))
+        hits = prompts.within_budget(context, wanted, left)
+
+    kept = {hit.memory.pk for hit in hits}
+    missing = sum(hit.score or 0 for hit in ranked if hit.memory.pk not in kept)
+    is_partial = (allowance.wants_all and missing >= _MISSING) or any(hit.memory.pk not in kept for hit in items)
+    quotable = items if tally and findings else _quotable(context, candidates, need, hits, is_asked=is_asked)
+    confidence = candidates.result.confidence.overall if is_asked else max((hit.score or 0 for hit in hits), default=0)
+    return Material(
+        hits,
+        quotable,
+        confidence if hits else 0.0,
+        candidates.ranking,
+        findings,
+        is_partial or bool(tally and tally.is_partial),
+        work,
+        is_asked,
+    )
+
+
+def _newest(context: Context) -> Material:
+    """For "Summarize my notes"."""
+    hits = [as_hit(memory) for memory in find_memories(context.scope, Filters())[: _MAX_LOADED + 1]]
+    kept = prompts.within_budget(context, hits[:_MAX_LOADED])
+    return Material(kept, hits[:5], float(bool(hits)), is_partial=len(kept) < len(hits), asks_for_memory=True)
+
+
+def _ranked(context: Context, candidates: Candidates, allowance: _Allowance, *, is_asked: bool) -> list[Hit]:
+    """Likeliest first. A hit's score is the probability that the answer needs it."""
+    relevance = candidates.ranking.relevance
+    pool, likely = relevance.pool, probabilities(candidates, is_asked=is_asked)
+    best = np.lexsort((-pool.seconds, -likely))[:_MAX_LOADED]
+    rows = best[likely[best] >= allowance.least]
+    loaded = pipeline.load_passages(context.scope, relevance, rows) if len(rows) else {}
+    hits = []
+    for place, (row, (memory, passage)) in enumerate(loaded.items()):
+        own = candidates.statements.get(memory.pk)
+        is_whole = is_asked and (place < _WHOLE or (memory.speaker and memory.length <= _WHOLE_DIALOGUE))
+        text = excerpts.nearest_sentences(memory, own) if own and not is_whole else passage
+        if memory.role == "assistant" and memory.superseded_by_id:  # it was regenerated
+            continue
+        if is_asked or own or memory.role != "user":  # the closest thing to a request is often the same request
+            cosine = None if np.isnan(pool.cosine[row]) else min(float(pool.cosine[row]), 1.0)
+            hits.append(Hit(memory, text, float(likely[row]), cosine))
+    if not is_asked:
+        return hits
+    # A reply makes little sense without its question, and a question has its answer in the reply.
+    halves = other_halves_of_turns(context.scope, [hit.memory for hit in hits[:3]])
+    known = {hit.memory.pk: hit for hit in hits}
+    beside = [known.get(memory.pk) or as_hit(memory) for memory in halves]
+    by_worth = sorted(hits[_WHOLE:], key=lambda hit: -(hit.score or 0) / prompts.cost(hit))
+    return _distinct([*hits[:_WHOLE], *beside, *by_worth])
+
+
+def _tasks(context: Context, candidates: Candidates) -> list[Hit]:
+    """The latest tasks, and the remarks that some are done. Those that are known to be done are left out."""
+    span, vector = (context.now - _OPEN_TASKS, LATEST), candidates.ranking.relevance.pool.vector
+    found = statements.newest(context.scope, vector, span, _MAX_TASKS, [Statement.Kind.TASK])
+    found = [each for each in found if not each.is_outdated]
+    memories = visible_memories(context.scope).in_bulk({each.memory_id for each in found})
+    own = ((memory, [each for each in found if each.memory_id == pk]) for pk, memory in memories.items())
+    hits = [Hit(memory, excerpts.excerpt(memory, matches)) for memory, matches in own]
+    return sorted(hits, key=lambda hit: (hit.memory.timestamp, hit.memory.pk), reverse=True)
+
+
+def _with_later_versions(context: Context, hits: Sequence[Hit]) -> list[Hit]:
+    """Puts what replaces a hit, or may do so, just before it, so that no budget keeps the older alone."""
+    later = later_versions(context.scope, [hit.memory.pk for hit in hits[:_WORTH_FOLLOWING]])
+    later += later_versions(context.scope, [h.memory.pk for h in hits[_WORTH_FOLLOWING:] if h.memory.superseded_by_id])
+    known = {hit.memory.pk: hit for hit in hits}
+    missing = {each.newer_id for each in later} - known.keys()
+    loaded = visible_memories(context.scope).filter(indexed=True).in_bulk(missing) if missing else {}
+    known |= {pk: as_hit(memory) for pk, memory in loaded.items()}
+    ordered = []
+    for hit in hits:
+        newer = [known[each.newer_id] for each in later if each.older_id == hit.memory.pk and each.newer_id in known]
+        # The text that an edit replaced was a mistake. A correction, though, needs the words that it corrects.
+        successor = next((each for each in newer if each.memory.pk == hit.memory.superseded_by_id), None)
+        is_edited = successor and links.is_version(hit.memory, successor.memory)
+        ordered += [replace(each, score=each.score or hit.score) for each in newer[:3]] + ([] if is_edited else [hit])
+    return _distinct(ordered)
+
+
+def _quotable(
+    context: Context, candidates: Candidates, need: Need, hits: Sequence[Hit], *, is_asked: bool
+) -> list[Hit]:
+    """What is worth showing if there is no model: fewer, and surer, than what a model is given."""
+    policy, sureness = context.policy, candidates.result.confidence
+    if not is_asked or need == Need.ADVICE:
+        return [hit for hit in hits if (hit.score or 0) >= policy.worth_quoting][:3]
+    if need == Need.TASKS:
+        tasks = {pk for pk, own in candidates.statements.items() if any(each.kind == "task" for each in own)}
+        return [hit for hit in hits if hit.memory.pk in tasks][:12]
+    if _ALLOWANCES[need].wants_all:
+        said = [hit for hit in hits if hit.memory.role != "assistant"] or hits
+        least = max(0.03, max((hit.score or 0 for hit in said), default=0) / 8)
+        return [hit for hit in said if (hit.score or 0) >= least][:12]
+    if sureness.answerable < policy.worth_quoting or sureness.overall < policy.least_quoted:
+        return []
+    return _with_later_versions(context, quoting.worth_quoting(context, candidates))
+
+
+def _work(context: Context, query: str, is_asked: bool) -> list[WorkHit]:
+    if context.audience is None:
+        return []
+    terms, audience = read_question(query, context.now).terms, replace(context.audience, scope=context.scope)
+    with context.stopwatch.stage("work"):
+        found = work_search.find(audience, terms, recall.embed(context, query))
+    stricter = 0 if is_asked else 1.5
+    return [
+        each
+        for each in found
+        if each.closeness >= _WORK_CLOSENESS + stricter or (is_asked and each.coverage >= _WORK_COVERAGE)
+    ]
+
+
+def _summaries(context: Context, query: str) -> list[Hit]:
+    """The two chat summaries that bear most on a broad question."""
+    return [hit for hit in recall.retrieve(context, query, 2, types=(MemoryType.SUMMARY,)).hits if hit.is_related]
+
+
+def joined(first: Material, second: Material) -> Material:
+    """What two searches found, the best of each first."""
+
+    def merge(one: Sequence[Hit], other: Sequence[Hit]) -> list[Hit]:
+        in_turn = [*one[:3], *other[:3], *one[3:], *other[3:]]
+        return list({hit.memory.pk: hit for hit in in_turn}.values())
+
+    return replace(
+        first,
+        hits=merge(first.hits, second.hits),
+        quotable=merge(first.quotable, second.quotable),
+        confidence=max(first.confidence, second.confidence),
+        ranking=first.ranking or second.ranking,
+        findings=[*first.findings, *second.findings],
+        work=list(dict.fromkeys([*first.work, *second.work])),
+    )
+
+
+def _in_turn(first: Sequence[Hit], second: Sequence[Hit]) -> list[Hit]:
+    """Two of the second for each of the first."""
+    placed = [*((2 * n, hit) for n, hit in enumerate(first)), *((n + 0.5, hit) for n, hit in enumerate(second))]
+    return [hit for _, hit in sorted(placed, key=lambda pair: pair[0])]
+
+
+def _distinct(hits: Iterable[Hit]) -> list[Hit]:
+    """Each memory where it first comes."""
+    found: dict[int, Hit] = {}
+    for hit in hits:
+        found.setdefault(hit.memory.pk, hit)
+    return list(found.values())

@@ -1,0 +1,124 @@
+"""Scores how likely each of a search's candidates is to be needed for the answer.
+
+The ranker looks for the one message that answers a question. A prompt needs more: every item of a list, and what only
+bears on a request. So two logistic models score the candidates again, one for messages that ask for memory and one for
+the rest. `manage.py fit_context` fits them.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+
+import numpy as np
+
+from inference.runtime import Floats
+from memories.models import Statement
+from memories.retrieval import statements
+from memories.retrieval.pipeline import Ranking, Result
+from memories.retrieval.question import Question
+from memories.retrieval.statements import Match
+from nlp.terms import query_terms
+from nlp.traits import Trait
+from routing.context.needs import Need, Needs, read_needs
+from routing.levels import recall
+from routing.types import Context
+
+WEIGHTS = Path(__file__).with_name("weights.json")
+DEPTH = 10  # hits that the search loads; the other candidates are loaded only if they are chosen
+_BRIEF = 120  # characters; a longer message brings its own context, and matches much by chance
+
+
+@dataclass(frozen=True)
+class Candidates:
+    result: Result
+    ranking: Ranking
+    needs: Needs
+    statements: Mapping[int, Sequence[Match]]  # by memory
+
+    @property
+    def question(self) -> Question:
+        return self.ranking.relevance.question
+
+    @cached_property
+    def best_statements(self) -> list[Match | None]:
+        """For each row of the pool."""
+        own = (self.statements.get(pk, ()) for pk in self.ranking.relevance.pool.ids.tolist())
+        return [max(each, key=lambda match: match.closeness, default=None) for each in own]
+
+    def names(self, match: Match | None) -> bool:
+        """Whether the message names the person whom the statement is about."""
+        return bool(match and not set(self.question.terms).isdisjoint(query_terms(match.subject)))
+
+
+def gather(context: Context, query: str) -> Candidates | None:
+    result = recall.retrieve(context, query, DEPTH)
+    if (ranking := result.ranking) is None:
+        return None
+    key, pool = (query, context.scope.grants), ranking.relevance.pool
+    if key not in context.statements:
+        with context.stopwatch.stage("statements"):
+            context.statements[key] = statements.of_memories(context.scope, pool.vector, pool.ids)
+    return Candidates(result, ranking, read_needs(query, recall.embed(context, query)), context.statements[key])
+
+
+def _log_rank(values: Floats) -> Floats:
+    return np.log1p(np.searchsorted(np.sort(-values), -values))
+
+
+def features(candidates: Candidates) -> dict[str, Floats]:
+    """A column for each feature, with a row for each candidate."""
+    ranking, best, needs = candidates.ranking, candidates.best_statements, candidates.needs
+    r = ranking.relevance
+
+    def is_of(kind: str, topic: str = "") -> Floats:
+        return np.array([bool(each and each.kind == kind and topic in ("", each.topic)) for each in best], dtype=float)
+
+    weight = np.array([each.weight if each else 0 for each in best])
+    tells = np.maximum(weight, r.is_note)
+    own = np.clip(r.statement_closeness, -1, 7)
+    among_statements = np.where(tells > 0, own, -9)
+    search = np.log(np.maximum(ranking.scores / max(ranking.scores.sum(), 1e-9), 1e-6))
+    several = 1 - needs.share(Need.FACT)
+    advice, preference = needs.probabilities[Need.ADVICE], is_of(Statement.Kind.PREFERENCE)
+    columns = {
+        "bias": 1,
+        "search": search,
+        "search_rank": _log_rank(ranking.ordering),
+        "search_for_several": search * several,
+        "several": several,
+        "statement": own,
+        "statement_if_it_tells": own * tells,
+        "statement_rank": np.minimum(_log_rank(among_statements), 4.5),
+        "passage": np.clip(r.closeness, -1, 7),
+        "next_message": r.beside(np.clip(r.closeness, 0, 6), 1, 0) * (1 - r.is_assistant),
+        "conversation": r.best_in_conversation(np.clip(r.closeness, 0, 6)),
+        "coverage": r.coverage(),
+        "keyword": r.keyword,
+        "names_its_subject": np.array([candidates.names(each) for each in best], dtype=float),
+        "tells": tells,
+        "preference": preference,
+        "preference_for_advice": preference * advice,
+        "health_for_advice": is_of(Statement.Kind.ATTRIBUTE, "health") * advice,
+        "attribute": is_of(Statement.Kind.ATTRIBUTE) + is_of(Statement.Kind.RELATION),
+        "event_for_several": is_of(Statement.Kind.EVENT) * several,
+        "assistant": r.is_assistant,
+        "note": r.is_note,
+        "only_asks": r.has(Trait.ASKS) * (weight == 0) * (1 - r.is_note),
+        "advice": advice,
+        "general": needs.probabilities[Need.GENERAL],
+        "message_length": np.log(max(len(r.question.text), _BRIEF) / _BRIEF),
+    }
+    return {name: np.broadcast_to(values, len(r.pool)).astype(float) for name, values in columns.items()}
+
+
+@cache
+def served_weights() -> dict[str, dict[str, float]]:
+    return json.loads(WEIGHTS.read_text())
+
+
+def probabilities(candidates: Candidates, *, is_asked: bool) -> Floats:
+    """For each row of the pool."""
+    weights, columns = served_weights()["asked" if is_asked else "unasked"], features(candidates)
+    return 0.5 + np.tanh(np.sum([weight * columns[name] for name, weight in weights.items()], axis=0) / 2) / 2

@@ -1,0 +1,128 @@
+"""Decides whether a quote answers a question by itself, so that level 2 may spare the model.
+
+Three conditions are rules: a single fact is asked for, the quote is about the right person, and nothing later may
+replace it. A logistic model then estimates the chance that the quote is the whole answer. `manage.py fit_context` fits
+it.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from inference.reranker import relevance_logits
+from memories.changes.selectors import later_versions
+from memories.indexing.entries import passage_text
+from memories.retrieval.pipeline import Hit
+from nlp.terms import query_terms
+from nlp.traits import Trait
+from routing.context.candidates import Candidates, served_weights
+from routing.context.needs import Need
+from routing.levels import recall
+from routing.types import Context
+
+_SINGLE_FACT = 0.5
+_WORTH_READING = 0.3  # search's confidence, below which the cross-encoder is spared
+
+
+@dataclass(frozen=True)
+class Quote:
+    hits: Sequence[Hit]
+    probability: float  # that they are the whole answer
+    doubt: str = ""  # the condition that it fails
+
+
+def _logit(probability: float) -> float:
+    probability = min(max(probability, 0.01), 0.99)
+    return math.log(probability / (1 - probability))
+
+
+def _is_about_another(candidates: Candidates, best: Hit) -> bool:
+    """The question names someone of whom the quote does not speak, or the quote is only about someone else."""
+    relevance, asked = candidates.ranking.relevance, set(candidates.question.terms)
+    said = set(query_terms(best.excerpt))
+    if speakers := relevance.named_speakers:
+        return bool(best.memory.speaker) and best.memory.speaker not in speakers
+    everyone = (each for own in candidates.statements.values() for each in own)
+    people = {term for each in everyone for term in query_terms(each.subject)} & asked
+    own = candidates.statements.get(best.memory.pk, ())
+    nearest = max(own, key=lambda each: each.closeness, default=None)
+    if people and nearest and nearest.subject:
+        return not candidates.names(nearest) and people.isdisjoint(query_terms(nearest.subject))
+    return bool(people) and people.isdisjoint(said)
+
+
+def _may_be_outdated(context: Context, candidates: Candidates, hits: Sequence[Hit]) -> bool:
+    """A sure later version that is quoted too is no doubt, and neither is one of another fact in the same memory."""
+    question, quoted = candidates.question, {hit.memory.pk for hit in hits}
+    if question.asks_earlier:
+        return False
+    for later in later_versions(context.scope, quoted):
+        own = candidates.statements.get(later.older_id, ())
+        nearest = max(own, key=lambda each: each.closeness, default=None)
+        is_this_fact = not (later.outdated and nearest) or nearest.id in later.outdated
+        if is_this_fact and not (later.is_sure and later.newer_id == hits[0].memory.pk):
+            return True
+    return False
+
+
+def doubt(context: Context, candidates: Candidates, hits: Sequence[Hit]) -> str:
+    if candidates.needs.share(Need.FACT) < _SINGLE_FACT:
+        return "It asks for more than one fact."
+    if not hits or candidates.result.confidence.overall < _WORTH_READING:
+        return f"Search is only {candidates.result.confidence.overall:.0%} sure that its best memories hold the answer."
+    if _is_about_another(candidates, hits[0]):
+        return "The best memory may be about someone else."
+    if _may_be_outdated(context, candidates, hits):
+        return "Something later may replace the best memory."
+    return ""
+
+
+def features(candidates: Candidates, hits: Sequence[Hit]) -> dict[str, float]:
+    ranking, question, sureness = candidates.ranking, candidates.question, candidates.result.confidence
+    r, pool = ranking.relevance, ranking.relevance.pool
+    rows, _ = pool.rows_of(np.array([hit.memory.pk for hit in hits]))
+    first, scores = rows[0], ranking.scores / max(ranking.scores.sum(), 1e-9)
+    logits = relevance_logits(question.text, [passage_text(hit.memory.speaker, hit.excerpt) for hit in hits])
+    # What the same side said later, apart from what is quoted.
+    in_time = np.argsort(np.lexsort((pool.ids, pool.seconds)))
+    later = in_time > in_time[first]
+    later &= np.array([each == pool.speakers[first] for each in pool.speakers]) & (r.is_assistant == 0)
+    later &= ~np.isnan(pool.statement_cosine) & ~np.isin(np.arange(len(pool)), rows)
+    rival = np.where(later, r.statement_closeness - r.statement_closeness[first], -4).max()
+    is_own = not r.is_talk[first]
+    missed = (r.held[rows].max(axis=0) == 0) & ~r.subject.is_speaker
+    return {
+        "bias": 1.0,
+        "answerable": _logit(sureness.answerable),
+        "quoted_share": _logit(scores[rows].sum()),
+        "first_share": _logit(scores[first]),
+        "single_fact": _logit(candidates.needs.share(Need.FACT)),
+        "cross_encoder": float(np.clip(logits.max(), -10, 6)) / 4,
+        "closeness": float(np.clip(r.statement_closeness[first], 0, 8)) / 2,
+        "missed_share": float(r.subject.idf[missed].sum() / r.total_idf),
+        "missed_share_of_own": float(r.subject.idf[missed].sum() / r.total_idf) * is_own,
+        "later_rival": float(np.clip(rival, -4, 1)) * is_own / 2,
+        "later_shares_words": float((r.coverage() * later).max()) * is_own,
+        "is_dialogue": float(r.is_talk[first]),
+        "is_note": float(r.is_note[first]),
+        "is_reply": float(r.is_assistant[first]),
+        "only_asks": float(r.has(Trait.ASKS)[first] * np.isnan(pool.statement_cosine[first]) * r.is_prompt[first]),
+        "is_long": math.log(max(hits[0].memory.length, 400) / 400),
+        "outside_period": float(question.period is not None and not r.in_period[rows].any()),
+    }
+
+
+def worth_quoting(context: Context, candidates: Candidates) -> list[Hit]:
+    return recall.worth_quoting(context, candidates.question.text, recall.contenders(candidates.result.hits))
+
+
+def best_quote(context: Context, candidates: Candidates) -> Quote:
+    hits = worth_quoting(context, candidates)
+    if reason := doubt(context, candidates, hits):
+        return Quote(hits, 0.0, reason)
+    with context.stopwatch.stage("rerank"):
+        found = features(candidates, hits)
+    total = sum(weight * found[name] for name, weight in served_weights()["quote"].items())
+    return Quote(hits, 0.5 + math.tanh(total / 2) / 2)
