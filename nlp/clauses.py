@@ -15,7 +15,8 @@ _MAX_AFTERTHOUGHT = 7  # words
 _FILLERS = r"(?:(?:oh|ok|okay|so|and|but|also|well|hey|hi|btw|now|then|actually|anyway|please|pls|just)\b[ ,!]*){0,3}"
 _JOINT = re.compile(
     r"(?P<mark> ?(?:[,;]+|\.{2,}) +| [-–—] |—)?(?(mark)| +)"
-    r"(?P<word>(?:and|but|so|plus|because|bc|cos|since|then|und|aber|y|pero|et|mais) +)?"
+    r"(?P<word>(?:especially (?:since|after|as)|and|but|so|plus|because|bc|cos|since|then"
+    r"|und|aber|y|pero|et|mais) +)?"
 )
 _SUBJECT = re.compile(
     rf"{_FILLERS}(?:i|im|ive|we|weve|ich|je|yo|(?:my|our|mein\w?|mi|mon|ma)(?= )"
@@ -31,10 +32,12 @@ _REQUEST = re.compile(
     r"|(?:can|could|would|will|should|shd|do|does|did|is|are) (?:you|u|i|we|it|that|there|they)"
     r"|any|need|give me|tell me|help|suggest|recommend|explain|write|draft|find me|show me)\b"
 )
+_REACTION = re.compile(rf"{_FILLERS}(?:(?:yes|yeah|wow),? )?(?:that'?s|that (?:is|makes|sounds)|it \w* ?makes|thanks)\b")
 _RELATIVE = re.compile(r"(?:which|who|where)\b(?! (?:\w+ )?(?:should|can|could|do|would) (?:i|you|we)\b)")
 _INTRODUCTION = re.compile(
     rf"{_FILLERS}(?:if|when|whenever|since|as|because|although|though|while|after|before|once|unless|until|given"
-    r"|for|in|on|at|by|from|with|during|to be|last|next|this (?:morning|week\w*|year)|every|these days|earlier)\b"
+    r"|for|in|on|at|by|from|with|during|to be|last|next|this (?:morning|week\w*|year)|every|these days|earlier"
+    r"|speaking|talking)\b"
 )
 _CONDITION = re.compile(r"\b(?:if|whenever|when i|unless|suppose|saying|says|said|thinks?|wish|whether)\b")
 _POINTS_BACK = re.compile(r"\b(?:it|it'?s|them|they|him|there|those)\b|\b(?:that|one|her|too|either)\W*$")
@@ -125,7 +128,8 @@ def _parts_clauses(left: str, joint: re.Match[str], right: str) -> bool:
         return False
     if is_request:
         return bool(_SUBJECT.match(right)) and not is_short and "," not in words[-1]
-    if link in ("so", "because", "bc", "cos", "since") or (_INTRODUCTION.match(left) and "," not in left):
+    is_reason = link.endswith(("so", "because", "bc", "cos", "since", "after", "as"))
+    if (is_reason and not _REACTION.match(left)) or (_INTRODUCTION.match(left) and "," not in left):
         return False
     own = _ITEM.match(right)
     if not own or _POINTS_BACK.search(own[0]) or len(own[0].split()) < 2:

@@ -1,7 +1,7 @@
 """Says what kind of thing a clause tells, if anything. It learns from the lines in `examples/`."""
 
+import hashlib
 import re
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +13,15 @@ from nlp.wording import clipped, hashed, named_features
 NONE = "none"
 MIN_WEIGHT = 0.2  # a missed statement costs more than a needless one
 _SPEAKERS = "Maya Tom Priya Jonas Caleb Ines Wei Olga Sam Nadia Luis Ruth".split()
+_FRAMES = (
+    "{idle}, especially since {told}.",
+    "{idle}, which reminds me that {told}.",
+    "{idle}, because {told}.",
+    "{idle}, although {told}.",
+    "{idle} now that {told}.",
+    "{told}, so {idle}.",
+)
+_MINE = re.compile(r"\b(?:i|im|ive|me|my|we|our|ich|mein\w*|je|jai|mon|ma|mi|soy|tengo)\b")
 _WORD = re.compile(r"[^\W\d]+")
 
 
@@ -29,12 +38,30 @@ def _wording(text: str) -> dict[int, float]:
     text = re.sub(r"^[A-Z][a-z]+: ", "", clipped(text)).lower().replace("'", "")
     text = re.sub(r"\d+(?:[.,]\d+)*", "0", re.sub(r"[$£€₹¥]|(?<=\d)\.\d\d\b", " money ", text))
     marked = _WORD.sub(lambda word: "Kkin" if word[0] in FAMILY else "Krole" if word[0] in ROLES else word[0], text)
-    return hashed(named_features(text, marked))
+    # Among many words, the one "I" that makes a remark personal would count for too little.
+    voice = f"!{bool(_MINE.search(text))}"
+    shape = {voice: 0.4, f"{voice} {min(len(text.split()) // 4, 4)}": 0.4, f"{voice} {'money' in text.split()}?": 0.4}
+    return hashed(named_features(text, marked) | shape)
+
+
+def _draw(text: str, purpose: str, size: int) -> int:
+    return int.from_bytes(hashlib.sha256(f"{purpose} {text}".encode()).digest()[:4]) % size
+
+
+def _in_passing(examples: Examples) -> Examples:
+    """Some statements again, inside small talk or a request, which must not hide them. And small talk alone."""
+    idle = [text.rstrip(".!?") for text, label in examples if label == NONE and len(text.split()) > 3]
+    mixed = []
+    for text, label in examples:
+        if text.startswith(("I ", "I'", "My ")) and _draw(text, "mixed", 1 if label.startswith("amount") else 3) == 0:
+            frame, other = _FRAMES[_draw(text, "frame", len(_FRAMES))], idle[_draw(text, "other", len(idle))]
+            mixed.append((frame.format(idle=other, told=text.rstrip(".")), label))
+    return mixed
 
 
 def _with_speakers(examples: Examples) -> Examples:
     """A message with a speaker is embedded after their name, which must not change its tag."""
-    draws = (zlib.crc32(text.encode()) % (6 * len(_SPEAKERS)) for text, _ in examples)
+    draws = (_draw(text, "speaker", 6 * len(_SPEAKERS)) for text, _ in examples)
     return [
         (f"{_SPEAKERS[draw]}: {text}" if draw < len(_SPEAKERS) else text, label)
         for draw, (text, label) in zip(draws, examples, strict=True)
@@ -47,7 +74,7 @@ TAGGER = register(
         Path(__file__).with_name("examples"),
         Path(__file__).with_name("tagger.npz"),
         _wording,
-        _with_speakers,
+        lambda examples: _with_speakers(examples + _in_passing(examples)),
         reads_passages=True,
     )
 )
