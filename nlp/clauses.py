@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
 
 from nlp.amounts import find_amount, is_money
 from nlp.english import STOP_WORDS
@@ -12,6 +11,7 @@ Span = tuple[int, int]
 
 _MIN_WORDS = 3
 _MAX_AFTERTHOUGHT = 7  # words
+_MAX_GAP = 12  # characters between clauses that are joined again
 _FILLERS = r"(?:(?:oh|ok|okay|so|and|but|also|well|hey|hi|btw|now|then|actually|anyway|please|pls|just)\b[ ,!]*){0,3}"
 _JOINT = re.compile(
     r"(?P<mark> ?(?:[,;]+|\.{2,}) +| [-–—] |—)?(?(mark)| +)"
@@ -30,9 +30,11 @@ _REQUEST = re.compile(
     rf"{_FILLERS}(?:(?:what|how|why|where|which|who)(?:'?s)?(?! (?:a|an|was|i|we)\b)"
     r"|when(?:'?s| (?:is|do|does|should))"
     r"|(?:can|could|would|will|should|shd|do|does|did|is|are) (?:you|u|i|we|it|that|there|they)"
-    r"|any|need|give me|tell me|help|suggest|recommend|explain|write|draft|find me|show me)\b"
+    r"|any|need|give me|tell me|help|suggest|recommend|explain|write|draft|find me|show me|make (?:this|it|me))\b"
 )
-_REACTION = re.compile(rf"{_FILLERS}(?:(?:yes|yeah|wow),? )?(?:that'?s|that (?:is|makes|sounds)|it \w* ?makes|thanks)\b")
+_REACTION = re.compile(
+    rf"{_FILLERS}(?:(?:yes|yeah|wow),? )?(?:that'?s|that (?:is|makes|sounds)|it \w* ?makes|thanks)\b"
+)
 _RELATIVE = re.compile(r"(?:which|who|where)\b(?! (?:\w+ )?(?:should|can|could|do|would) (?:i|you|we)\b)")
 _INTRODUCTION = re.compile(
     rf"{_FILLERS}(?:if|when|whenever|since|as|because|although|though|while|after|before|once|unless|until|given"
@@ -54,26 +56,33 @@ _OPENS_CLAUSE = frozenset(
 )
 _PRICED = re.compile(r"(?:[^\W\d]+ ){1,3}[$£€]?\d+(?:[.,]\d\d)?")
 _ITEM = re.compile(r"[^,;]*?(?=[,;] | and | plus | then |$)")
+_MINE = re.compile(r"\b(?:i|im|ive|my)\b(?! want you)")
+# To what? The clause beside it says.
+_BARE = re.compile(r"(?:i'?m|i am|i have an?) (?:\w+ )?(?:allergic|allergy)(?: to (?:it|them|that|those))?\W*")
 _WORD = re.compile(r"[^\W\d]{2}")
+
+
+def is_request(clause: str) -> bool:
+    return clause.endswith("?") or bool(_REQUEST.match(clause.lower()))
 
 
 def own_clauses(text: str) -> list[Span]:
     found: list[Span] = []
-    follows_request = True
+    is_open = is_unfinished = False  # whether the clause before takes an afterthought, and whether it needs one
     for sentence in own_sentences(text):
-        if sentence.scripted or not any(character.isalnum() for character in sentence.masked):
-            follows_request = True
+        is_role = sentence.scripted and not _MINE.search(sentence.masked)
+        if is_role or not any(character.isalnum() for character in sentence.masked):
+            is_open = is_unfinished = False
             continue
         for first, last in _split(sentence.masked):
             clause, start, end = sentence.masked[first:last], sentence.start + first, sentence.start + last
-            is_request = clause.endswith("?") or bool(_REQUEST.match(clause))
-            is_next = not (first or follows_request or is_request) and text[found[-1][1] : start] == " "
-            if is_next and _is_afterthought(clause):
-                found[-1] = (found[-1][0], end)
-                is_request = True  # so that one at most is added
-            else:
-                found.append((start, end))
-            follows_request = is_request
+            is_near = bool(found) and start - found[-1][1] <= _MAX_GAP and "\n" not in text[found[-1][1] : start]
+            is_bare, asks = bool(_BARE.fullmatch(clause)), is_request(clause)
+            continues = not asks and (is_unfinished or (is_open and not first and _is_afterthought(clause)))
+            if is_joined := is_near and (is_bare or continues):
+                start = found.pop()[0]
+            found.append((start, end))
+            is_open, is_unfinished = not (asks or is_joined), is_bare and not is_joined
     return found
 
 
@@ -86,14 +95,13 @@ def _is_afterthought(sentence: str) -> bool:
 
 def _split(sentence: str) -> Iterator[Span]:
     start = len(sentence) - len(sentence.lstrip("-*• "))
-    joints = [*_JOINT.finditer(sentence, start)]
-    for joint, following in pairwise([*joints, None]):
-        assert joint
+    for joint in _JOINT.finditer(sentence, start):
         left, right = sentence[start : joint.start()], sentence[joint.end() :]
-        if _parts_amounts(left, joint, right) or (following and _parts_clauses(left, joint, right)):
-            yield start, joint.start()
+        if _parts_amounts(left, joint, right) or (" " in right and _parts_clauses(left, joint, right)):
+            yield start, start + len(left.rstrip())
             start = joint.end()
-    yield start, len(sentence.rstrip(" ,;"))
+    if (end := len(sentence.rstrip(" ,;"))) > start:
+        yield start, end
 
 
 def _parts_amounts(left: str, joint: re.Match[str], right: str) -> bool:
@@ -119,14 +127,14 @@ def _parts_clauses(left: str, joint: re.Match[str], right: str) -> bool:
     words, link = left.split(), (joint["word"] or "").strip()
     if len(words) < 2 or words[-1] in ("and", "but", "so"):
         return False
-    is_request, is_short = bool(_REQUEST.match(left)), len(words) < _MIN_WORDS
+    asks, is_short = bool(_REQUEST.match(left)), len(words) < _MIN_WORDS
     if not (joint["mark"] or link):
-        return _runs_on(left, right, is_request)
+        return _runs_on(left, right, asks)
     if _REQUEST.match(right) and not _RELATIVE.match(right):
-        return not (is_request or _CONDITION.search(left)) and (not is_short or bool(_VERB.search(left)))
+        return not (asks or _CONDITION.search(left)) and (not is_short or bool(_VERB.search(left)))
     if _CONDITION.search(left) and not joint["mark"]:
         return False
-    if is_request:
+    if asks:
         return bool(_SUBJECT.match(right)) and not is_short and "," not in words[-1]
     is_reason = link.endswith(("so", "because", "bc", "cos", "since", "after", "as"))
     if (is_reason and not _REACTION.match(left)) or (_INTRODUCTION.match(left) and "," not in left):
@@ -143,11 +151,11 @@ def _parts_clauses(left: str, joint: re.Match[str], right: str) -> bool:
     return bool(_VERB.search(left)) or (bool(joint["mark"]) and not is_short and not left.startswith(("my ", "our ")))
 
 
-def _runs_on(left: str, right: str, is_request: bool) -> bool:
+def _runs_on(left: str, right: str, asks: bool) -> bool:
     """Whether a new clause starts with no punctuation, as in "need a recipe im allergic to nuts"."""
     if not _RUN_ON.match(right) or min(len(left.split()), len(right.split())) < _MIN_WORDS:
         return False
     last = left.split()[-1]
     if last in STOP_WORDS or last in _OPENS_CLAUSE or _DEFINITE.search(left) or _CONDITION.search(left):
         return False
-    return is_request or bool(_RUN_ON.match(left))
+    return asks or bool(_RUN_ON.match(left))

@@ -24,34 +24,43 @@ _END = re.compile(
 # A run-on sentence is cut between clauses, so that one anchor cannot fill the budget.
 _PIECE = re.compile(r".{1,400}\Z|.{100,400}(?:[,;]|\s(?=and |but |so ))|.{1,400}\s|.{1,400}", re.DOTALL)
 
-_EDIT = (
-    r"(?:translat|proof-?read|rewrit|re-?word|rephras|paraphras|summari[sz]|correct|fix|edit|polish|improv|shorten"
-    r"|check|review|critiqu|classify|extract|analy[sz]|continu|complet|punctuat|repeat|convert|reply to|respond to)"
+_REWORD = r"(?:translate|proof-?read|rewrite|re-?word|rephrase|paraphrase|punctuate|repeat|reply to|respond to)"
+# These are as often asked of a recipe or a plan as of the words that follow.
+_ADAPT = (
+    r"(?:summari[sz]e|correct|fix|edit|polish|improve|shorten|check|review|critique|classify|extract|analy[sz]e"
+    r"|continue|complete|convert)"
 )
 _DOCUMENT = (
     r"(?:text|e-?mail|message|letter|bio|essay|paragraph|sentences?|post|draft|review|transcript|passage|story|poem"
     r"|script|dialogue|cv|resume|profile|tweet|excerpt|lyrics|line|intro|speech|statement|grammar|example|quote|ticket)"
 )
 _ORDER = r"(?:^|[,;] |\b(?:please|pls|you|me|and) )"
-# From here on the words are someone else's, or material to work on.
+_EDIT = rf"(?:{_REWORD}|{_ADAPT})"
+# From here on the words are someone else's, a character's, or material to work on.
 _HANDS_OVER = re.compile(
-    rf"{_ORDER}{_EDIT}\w{{0,3}}\b[^:]{{0,100}}:(?!\S)|^{_EDIT}e? [\w ]{{0,30}}{_DOCUMENT} [-–—] "
-    rf"|{_ORDER}(?:{_EDIT}e?|make|turn|put) (?:this|these|the following"
-    rf"|(?:the|my) (?:\w+ ){{0,2}}{_DOCUMENT}(?: below)?\W*$)"
-    rf"|{_ORDER}(?:translate|proof-?read|rephrase|paraphrase)\b|\bhow (?:do|would|to|can) (?:you |i )?(?:say|write)\b"
+    rf"{_ORDER}(?:{_EDIT}|(?:make|turn|put) this)\b[^:]{{0,100}}:(?!\S)|^{_EDIT} [\w ]{{0,30}}{_DOCUMENT} [-–—] "
+    rf"|{_ORDER}{_REWORD}(?: (?:this|these|the following)\b|(?: (?:in)?to \w+)?\W*$)"
+    rf"|{_ORDER}(?:{_EDIT}|make|turn|put) (?:the following|(?:this|these) (?:\w+ )?{_DOCUMENT}\b"
+    rf"|(?:the|my) (?:\w+ ){{0,2}}{_DOCUMENT} below)"
     rf"|\b(?:{_DOCUMENT}|wrote|writes|said|says|texted|reads|sent(?: me)?|asked|following"
-    rf"|in (?:french|spanish|german))\b"
-    r"[^:,]{0,40}:(?!\S)"
+    r"|in (?:french|spanish|german))\b[^:,]{0,40}:(?!\S)"
     rf"|\b(?:here is|here'?s|below is) (?:\w+ ){{1,3}}{_DOCUMENT}\b|^dear \w|^(?:from|subject): |\bforwarded message"
-    r"|\brole[- ]?play|\b(?:let'?s|lets) (?:pretend|say|imagine|play|suppose|assume)\b|\bhypothetically\b"
-    r"|(?:^|, |\b(?:please|now|just|ok) )(?:pretend|imagine|suppose|assume|say (?=i\b|i'?m\b))|\bin character\b"
+    r"|\brole[- ]?play\b|\blet'?s (?:pretend|say|imagine|play|suppose|assume)\b|\bhypothetically\b|\bin character\b"
+    r"|(?:^|, |\b(?:please|now|just|ok) )(?:pretend|(?:imagine|suppose|assume|say) (?:that )?(?=(?:i|im|you|we)\b))"
     r"|\b(?:in|for) (?:this|my|the|our) (?:story|game|scenario|novel|scene|campaign|exercise|rp)[,:]? (?:i|my)\b"
-    r"|\bmy character\b|\bi(?:'ll| will) (?:play|be) (?:the|a)\b|\b(?:perspective|point of view|voice) of\b"
+    r"|\bmy character\b|\bi(?:'ll| will) play (?:the|a)\b|\bi(?:'ll| will) be the\b"
 )
-# These are as often asked of a recipe or a plan as of the words that follow.
-_ADAPTS = re.compile(r"\b(?:make|turn|put|convert|check|fix|review|summari[sz]e|analy[sz]e) (?:this|these)$")
+# Material may follow, but so may the reason for asking: "Can you make this dairy free? I'm lactose intolerant."
+_MAY_HAND_OVER = re.compile(
+    rf"{_ORDER}(?:{_EDIT}|make|turn|put) (?:this|these|(?:the|my) (?:\w+ ){{0,2}}{_DOCUMENT}\W*$)"
+)
+_LONGEST_REASON = 240  # characters
+# Only the rest of the sentence is material.
+_MENTIONS = re.compile(
+    rf"{_ORDER}(?:translate|proof-?read|rephrase|paraphrase)\b|\b(?:perspective|point of view|voice) of\b"
+    r"|\bhow (?:do|would|to|can) (?:you |i )?(?:say\b|write (?=i\b|my name))"
+)
 _ENDS_IN_QUOTE = re.compile(rf"[:.?!] {HIDDEN}+$")
-_LONGEST_ASIDE = 120
 # Everything before this was the material.
 _HANDS_BACK = re.compile(
     r"\b(?:translate|proof-?read|rephrase|rewrite|reword) (?:this|that|it|the above)\b[^:]{0,30}$"
@@ -64,7 +73,8 @@ _PERSONA = re.compile(
     re.IGNORECASE,
 )
 _JOKE = re.compile(r"(?:\bjk|\bjust kidding|\bonly joking|\s/s|\bin my dreams|\bi wish)\W{0,5}$", re.IGNORECASE)
-_SPEAKER = re.compile(r"^(\w{1,20}): ", re.MULTILINE)
+_SPEAKER = re.compile(r"^(\w{1,20}): (?=(.*))", re.MULTILINE)
+_SPEECH = re.compile(r"\b(?:i|im|my|you|your|we|hi|hello|hey)\b|\?", re.IGNORECASE)  # unlike "lunch: 8.50"
 _CAST = frozenset("customer patient client caller user assistant interviewer candidate narrator".split())
 _LABELS = frozenset(
     """
@@ -87,7 +97,8 @@ def own_sentences(text: str) -> list[Sentence]:
     read = text[:READ_CHARACTERS]
     masked = _QUOTE.sub(_hide_quote, _BLOCK.sub(lambda block: "\n" * len(block[0]), read)).replace("’", "'")
     speakers = [turn for turn in _SPEAKER.finditer(masked) if turn[1].lower() not in _LABELS]
-    if len(speakers) > 1 or (speakers and speakers[0][1].lower() in _CAST):
+    is_dialogue = len(speakers) > 1 and any(_SPEECH.search(turn[2]) for turn in speakers)
+    if is_dialogue or (speakers and speakers[0][1].lower() in _CAST):
         masked = masked[: speakers[0].start()]
     found: list[Sentence] = []
     scripted = False
@@ -96,14 +107,17 @@ def own_sentences(text: str) -> list[Sentence]:
         scripted = scripted or bool(_PERSONA.match(own))
         if _HANDS_BACK.match(own.lower().removeprefix("please ").removeprefix("can you ")) and not masked[end:].strip():
             return []
-        frame = _HANDS_OVER.search(own.translate(_LOWER))
+        lower, rest = own.translate(_LOWER), masked[end:].strip()
+        is_long = "\n" in masked[end:].rstrip() or len(rest) > _LONGEST_REASON
+        handover = _HANDS_OVER.search(lower) or (_MAY_HAND_OVER.search(lower) if is_long else None)
+        frame = handover or _MENTIONS.search(lower)
         is_cut_short = end == READ_CHARACTERS < len(text)
         if not _JOKE.search(own) and not is_cut_short:
             spoken = own[: frame.start()] if frame else own
             short = re.sub(f"{HIDDEN}+", HIDDEN, spoken)
             found.append(Sentence(start, read[start:end], short, scripted, spoken.translate(_LOWER)))
         # A request that quotes its material has ended with the quotation.
-        if frame and HIDDEN not in own[frame.start() :] and not _is_aside(frame, masked[end:]):
+        if handover and HIDDEN not in own[handover.start() :] and not _quotes_its_material(lower, rest):
             break
     return found
 
@@ -113,11 +127,10 @@ def quotes_someone(text: str) -> bool:
     return any(re.search(r"(?i)^\W(?:i|im|my|we)\b|\bi(?:['’]m| am)\b", each[0]) for each in _QUOTE.finditer(text))
 
 
-def _is_aside(frame: re.Match[str], rest: str) -> bool:
-    """Whether the few words after a request explain it: "Can you make this dairy free? I'm lactose intolerant." """
-    if ":" in frame.string or "\n" in rest.strip() or len(rest.replace(HIDDEN, "")) > _LONGEST_ASIDE:
-        return False
-    return bool(_ADAPTS.search(frame[0]) or (re.search(_EDIT, frame[0]) and _ENDS_IN_QUOTE.search(rest.rstrip())))
+def _quotes_its_material(request: str, rest: str) -> bool:
+    """As in: Rewrite this. I'm dyslexic. "Dear Sir, ..." """
+    is_short = "\n" not in rest and len(rest.replace(HIDDEN, "")) <= _LONGEST_REASON
+    return is_short and ":" not in request and bool(re.search(_EDIT, request) and _ENDS_IN_QUOTE.search(rest))
 
 
 def _hide_quote(quote: re.Match[str]) -> str:

@@ -23,6 +23,13 @@ _HALF_INDEXED = {
         SELECT count(*) FROM memories_memory m WHERE indexed AND length(content) IS DISTINCT FROM
             (SELECT max("end") FROM memories_passage WHERE memory_id = m.id)
     """,
+    "memories whose statements were not read": """
+        SELECT count(*) FROM memories_passage WHERE NOT is_parsed AND ordinal = 0
+    """,
+    "statements outside their memory or its workspace": """
+        SELECT count(*) FROM memories_statement s LEFT JOIN memories_memory m ON m.id = s.memory_id
+        WHERE m.id IS NULL OR NOT m.indexed OR s."end" > length(m.content) OR s.workspace_id <> m.workspace_id
+    """,
     "passages without postings": """
         SELECT count(*) FROM memories_passage p WHERE term_count > 0
         AND NOT EXISTS (SELECT FROM memories_posting WHERE memory_id = p.memory_id AND passage = p.ordinal)

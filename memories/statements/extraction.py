@@ -8,27 +8,19 @@ from datetime import datetime
 from inference.runtime import Floats
 from memories.documents import is_first_hand
 from memories.models import Memory, Statement
-from memories.statements.tagger import MIN_WEIGHT, Tag, tag
+from memories.statements.tagger import CORE, MIN_WEIGHT, Tag, tag
 from nlp.amounts import find_amount, is_money
-from nlp.clauses import own_clauses
+from nlp.clauses import is_request, own_clauses
 from nlp.dates import mentions
-from nlp.people import relation_in, subject_of
+from nlp.people import FAMILY, relation_in, subject_of
 from nlp.sentences import quotes_someone
 
 Span = tuple[int, int]
 Kind = Statement.Kind
 
-# The kinds and topics that make a memory an anchor, most important first.
-CORE = (
-    (Kind.ATTRIBUTE, "health"),
-    (Kind.ATTRIBUTE, "name"),
-    (Kind.PREFERENCE, "instruction"),
-    (Kind.RELATION, "family"),
-    (Kind.ATTRIBUTE, "work"),
-    (Kind.ATTRIBUTE, "home"),
-)
 _MAX_CLAUSES = 60  # of one memory
-_SURE = 0.5  # a core topic goes into every prompt, so it must be likelier than all else together
+_LIKELY = 0.5
+_SURE = 0.7  # for a core topic, which goes into every prompt
 
 
 def clauses_of(memory: Memory) -> list[Span]:
@@ -42,7 +34,7 @@ def extract(memory: Memory, clauses: Sequence[Span], encoder: str, vectors: Floa
     for (start, end), vector in zip(clauses, vectors, strict=True):
         text = memory.content[start:end]
         tagged = tag(text, encoder, vector)
-        is_kept = tagged.weight >= MIN_WEIGHT
+        is_kept = tagged.weight >= (MIN_WEIGHT if is_request(text) else MIN_WEIGHT / 2)
         subject = subject_of(text, describes_someone=is_kept and tagged.kind == Kind.RELATION, previous=person)
         person = subject or relation_in(text) or person
         if not is_kept:
@@ -55,7 +47,7 @@ def extract(memory: Memory, clauses: Sequence[Span], encoder: str, vectors: Floa
             amount = None  # a bare number is as often a room, a size or an age
         if tagged.kind == Kind.AMOUNT and not amount:
             tagged = replace(tagged, kind=Kind.EVENT, topic="")
-        elif tagged.kind == Kind.EVENT and amount and is_money(amount.unit) and tagged.certainty < _SURE:
+        elif tagged.kind == Kind.EVENT and amount and is_money(amount.unit) and tagged.certainty < _LIKELY:
             tagged = replace(tagged, kind=Kind.AMOUNT, topic="logged")
         found.append(
             Statement(
@@ -76,14 +68,18 @@ def extract(memory: Memory, clauses: Sequence[Span], encoder: str, vectors: Floa
 
 def _checked(tagged: Tag, text: str, subject: str) -> Tag:
     """Attributes and preferences are the speaker's own, and a doubtful core topic is no core topic."""
+    if tagged.kind == Kind.SECRET and tagged.certainty < _LIKELY:
+        return replace(tagged, kind=Kind.EVENT)
     if tagged.kind not in (Kind.ATTRIBUTE, Kind.PREFERENCE, Kind.RELATION):
         return tagged
     if quotes_someone(text):
         return replace(tagged, kind=Kind.EVENT, topic="")
     if subject and tagged.kind != Kind.RELATION and not re.search(r"(?i)\b(?:i|im|ive|me)\b", text):
-        return replace(tagged, kind=Kind.RELATION, topic="other")
+        is_family = subject.split()[0] in FAMILY and tagged.certainty >= _SURE and tagged.topic == "health"
+        return replace(tagged, kind=Kind.RELATION, topic="family" if is_family else "other")
     if (tagged.kind, tagged.topic) in CORE and tagged.certainty < _SURE:
-        return replace(tagged, topic="taste" if tagged.kind == Kind.PREFERENCE else "other")
+        topic = "taste" if tagged.kind == Kind.PREFERENCE else "other"
+        return replace(tagged, topic=topic, weight=min(tagged.weight, max(tagged.certainty, _LIKELY)))
     return tagged
 
 

@@ -12,7 +12,8 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from accounts.access import Scope
 from inference.tokens import estimate_tokens, truncate_middle
 from memories.models import Memory, MemoryType, Passage, Statement
-from memories.statements.extraction import CORE, Kind
+from memories.statements.extraction import Kind
+from memories.statements.tagger import CORE
 from nlp.english import STOP_WORDS
 from nlp.people import HOUSEHOLD
 from nlp.terms import words
@@ -157,7 +158,7 @@ def _by_importance(facts: Sequence[Fact]) -> list[Fact]:
         place = taken[fact.topic]
         taken[fact.topic] += 1
         if place < _AT_MOST.get(fact.topic, len(core)):
-            ranked.append((place // _PER_ROUND.get(fact.topic, 1), CORE.index((Kind(fact.kind), fact.topic)), fact))
+            ranked.append((place // _PER_ROUND.get(fact.topic, 1), CORE.index((fact.kind, fact.topic)), fact))
     return [fact for *_, fact in sorted(ranked, key=lambda each: each[:2])]
 
 

@@ -12,6 +12,15 @@ from nlp.wording import clipped, hashed, named_features
 
 NONE = "none"
 MIN_WEIGHT = 0.2  # a missed statement costs more than a needless one
+# The kinds and topics that make a memory an anchor, most important first.
+CORE = (
+    ("attribute", "health"),
+    ("attribute", "name"),
+    ("preference", "instruction"),
+    ("relation", "family"),
+    ("attribute", "work"),
+    ("attribute", "home"),
+)
 _SPEAKERS = "Maya Tom Priya Jonas Caleb Ines Wei Olga Sam Nadia Luis Ruth".split()
 _FRAMES = (
     "{idle}, especially since {told}.",
@@ -20,6 +29,8 @@ _FRAMES = (
     "{idle}, although {told}.",
     "{idle} now that {told}.",
     "{told}, so {idle}.",
+    "Speaking of {topic}, {told}.",
+    "{idle}, and it makes me think of how {told}.",
 )
 _MINE = re.compile(r"\b(?:i|im|ive|me|my|we|our|ich|mein\w*|je|jai|mon|ma|mi|soy|tengo)\b")
 _WORD = re.compile(r"[^\W\d]+")
@@ -30,7 +41,7 @@ class Tag:
     kind: str
     topic: str
     weight: float  # the probability that the clause tells anything
-    certainty: float  # the probability of this kind and topic
+    certainty: float  # the probability of this kind and topic; for a core one, that of any core one
 
 
 def _wording(text: str) -> dict[int, float]:
@@ -49,13 +60,13 @@ def _draw(text: str, purpose: str, size: int) -> int:
 
 
 def _in_passing(examples: Examples) -> Examples:
-    """Some statements again, inside small talk or a request, which must not hide them. And small talk alone."""
+    """Some statements again, inside small talk or a request, which must not hide them."""
     idle = [text.rstrip(".!?") for text, label in examples if label == NONE and len(text.split()) > 3]
     mixed = []
     for text, label in examples:
         if text.startswith(("I ", "I'", "My ")) and _draw(text, "mixed", 1 if label.startswith("amount") else 3) == 0:
             frame, other = _FRAMES[_draw(text, "frame", len(_FRAMES))], idle[_draw(text, "other", len(idle))]
-            mixed.append((frame.format(idle=other, told=text.rstrip(".")), label))
+            mixed.append((frame.format(idle=other, topic=other.split()[-1], told=text.rstrip(".")), label))
     return mixed
 
 
@@ -86,9 +97,11 @@ def tag(text: str, encoder: str, vector: Floats) -> Tag:
     weight = 1 - probabilities.pop(NONE)
     label = max(probabilities, key=probabilities.__getitem__)
     kind, _, topic = label.partition("/")
-    return Tag(kind, topic, weight, probabilities[label])
+    # "I'm Ana, a nurse from Porto" is surely core, though no one topic is sure.
+    alike = ["/".join(each) for each in CORE] if (kind, topic) in CORE else [label]
+    return Tag(kind, topic, weight, sum(probabilities[each] for each in alike))
 
 
 def tells_something(text: str, encoder: str, vector: Floats, *, at_least: float = 0.5) -> bool:
-    """For a sentence or a short message. With `at_least=MIN_WEIGHT`: whether it would be kept as a statement."""
+    """For a sentence or a short message. Pass `MIN_WEIGHT` where a miss costs more than a false alarm."""
     return tag(text, encoder, vector).weight >= at_least

@@ -1,19 +1,22 @@
+from functools import cache
+
 import pytest
 from django.core.management import CommandError, call_command
 from procrastinate.contrib.django.models import ProcrastinateJob
 
-from evaluation.datasets import BUNDLED
-from inference import encoder
+from inference import classifier, encoder
 from memories import tasks
 from memories.indexing import maintenance
-from memories.models import Passage
+from memories.models import Passage, Statement
 
-MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+OTHER = "intfloat/e5-small-v2"
 BICYCLE = "My bicycle is green."
 
 
 def vectors():
-    return list(Passage.objects.order_by("pk").values_list("encoder", "vector"))
+    return [
+        row for model in (Passage, Statement) for row in model.objects.order_by("pk").values_list("encoder", "vector")
+    ]
 
 
 @pytest.fixture(params=[3, 384], ids=["of another size", "of the same size"])
@@ -21,7 +24,8 @@ def originals(ada, request):
     """The true vectors, after those of an earlier encoder have been put in their place."""
     ada.save_all([BICYCLE, "Thé 🍵 at four. " * 70 + "Taxes are due in April."], speaker="Ada")
     true = vectors()
-    Passage.objects.update(encoder="earlier", vector=[1.0] + [0.0] * (request.param - 1))
+    for model in (Passage, Statement):
+        model.objects.update(encoder="earlier", vector=[1.0] + [0.0] * (request.param - 1))
     return true
 
 
@@ -52,21 +56,24 @@ def test_an_empty_store_needs_nothing(db, capsys):
     assert (maintenance.schedule_maintenance(), ProcrastinateJob.objects.count()) == (0, 0)
 
 
-def test_case_21_reindex_switches_the_encoder_while_search_goes_on(ada, settings, monkeypatch, capsys):
+def test_case_21_reindex_switches_the_encoder_while_search_goes_on(ada, settings, monkeypatch, capsys, tmp_path):
     ada.save_all([BICYCLE, "The soup needs salt."])
     with pytest.raises(CommandError, match="environment wins"):
-        call_command("reindex", encoder=MINILM)
+        call_command("reindex", encoder=OTHER)
     settings.ENCODER_IS_FIXED, found, store = False, [], maintenance.store_vectors
 
     def search_and_store(made):
         found.append(ada.search("bicycle")[0])
-        store(made)
+        return store(made)
 
     monkeypatch.setattr(maintenance, "store_vectors", search_and_store)
-    monkeypatch.setattr("routing.classifier.EXAMPLES", BUNDLED / "routes")  # fewer, so that the router is soon fitted
-    monkeypatch.setattr("routing.classifier.VERSION", 0, raising=False)  # keeps this fit apart from the real one
-    call_command("reindex", encoder=MINILM)
+    # A few examples of each label, so that the classifiers are soon fitted, and apart from the real weights.
+    read = classifier.read_labelled
+    monkeypatch.setattr(classifier, "read_labelled", lambda at, labels: [e for x in labels for e in read(at, (x,))[:4]])
+    monkeypatch.setattr(classifier, "model_folder", lambda name: tmp_path)
+    monkeypatch.setattr(classifier, "_load", cache(classifier._load.__wrapped__))
+    call_command("reindex", encoder=OTHER)
     assert found == [BICYCLE]
-    assert {name for name, _ in vectors()} == {encoder.current_encoder().name} == {MINILM}
+    assert {name for name, _ in vectors()} == {encoder.current_encoder().name} == {OTHER}
     assert ada.search("What colour is my two-wheeler?", strategy="semantic")[0] == BICYCLE
-    assert f"The encoder is now {MINILM}" in capsys.readouterr().err
+    assert f"The encoder is now {OTHER}" in capsys.readouterr().err

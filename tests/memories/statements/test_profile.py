@@ -1,0 +1,74 @@
+import pytest
+
+from accounts.access import scope_of
+from accounts.models import Share, Workspace
+from memories import tasks
+from memories.models import Memory, Passage, Statement
+from memories.statements.profile import SHORT_TOKENS, profile_of, short_profile
+from tests.transfer.importing import imported
+
+
+def known(api):
+    return [fact.text for fact in profile_of(scope_of(api.user))]
+
+
+def short(api):
+    return [fact.text for fact in short_profile(profile_of(scope_of(api.user), anchors_only=True), 700)]
+
+
+def test_tastes_and_friends_are_known_but_only_core_facts_go_into_every_prompt(ada, django_assert_num_queries):
+    others = ["I can't stand olives.", "My dentist is Dr Okafor."]
+    saved = ada.save_all(["Hello! My name is Ada and I live in Northby.", *others, "The vet is on Friday."])
+    assert [each["anchor"] for each in saved] == [True, False, False, False]
+    assert short(ada) == ["My name is Ada", "I live in Northby."]
+    scope = scope_of(ada.user)
+    with django_assert_num_queries(2):
+        assert {fact.text for fact in profile_of(scope)} == {"My name is Ada", "I live in Northby.", *others}
+
+
+def test_replaced_clauses_and_repeats_are_left_out(ada):
+    ada.save_all(["My name is Ada and I live in Northby.", "im allergic to nuts", "I'm allergic to nuts and eggs."])
+    Statement.objects.filter(topic="home").update(replaced_by=Memory.objects.latest("pk"))
+    assert short(ada) == ["I'm allergic to nuts and eggs.", "My name is Ada"]
+
+
+def test_a_pinned_memory_is_whole_and_an_unpinned_one_is_left_out(ada):
+    ada.save("Bins go out on Monday. I live in Northby.", anchor=True)
+    ada.save("I'm vegan. I can't stand olives.", anchor=False)
+    assert known(ada) == short(ada) == ["Bins go out on Monday. I live in Northby."]
+
+
+def test_only_the_users_own_words_count(ada, bob):
+    ada.save("I live in Northby.", workspace="team")
+    ada.save("I'm vegan. I can't stand jazz.", speaker="Rosa")
+    Share.objects.create(workspace=Workspace.objects.get(name="team"), user=bob.user, can_write=True)
+    bob.save("I'm diabetic. I can't stand olives.", workspace="ada/team")
+    assert (known(ada), known(bob)) == (["I live in Northby."], [])
+
+
+def test_an_old_allergy_outlasts_a_crowd_of_newer_facts(ada):
+    ada.save_all(["I'm allergic to penicillin.", "My name is Ada."])
+    ada.save_all([f"I take {dose} mg of drug number {dose} every day for my heart." for dose in range(10, 50)])
+    assert {"I'm allergic to penicillin.", "My name is Ada."} <= set(short(ada))
+    assert len(" ".join(short(ada))) <= 4 * SHORT_TOKENS
+
+
+@pytest.mark.parametrize("encoder", ["intfloat/e5-small-v2", None], ids=["another encoder", "the same encoder"])
+def test_a_home_from_before_statements_converts_and_keeps_its_anchors_meanwhile(ada, encoder):
+    ada.save_all(["Hello! I'm allergic to nuts.", "coffee 3.20, lunch 8.50"])
+    Statement.objects.all().delete()
+    Passage.objects.update(is_parsed=False, **({"encoder": encoder} if encoder else {}))
+    assert short(ada) == ["Hello! I'm allergic to nuts."]
+    assert ada.search("lunch")[0] == "coffee 3.20, lunch 8.50"
+    tasks.reembed()
+    tasks.reembed()
+    assert short(ada) == ["I'm allergic to nuts."]
+    assert Statement.objects.filter(kind="amount").count() == 2
+
+
+def test_an_import_and_a_restored_export_end_with_statements(ada, bob):
+    imported(ada, [{"content": "I'm allergic to nuts."}, {"content": "I can't stand olives."}], embed=True)
+    imported(bob, b"".join(ada.get("/v1/export").streaming_content), "export.zip", embed=True)
+    for api in (ada, bob):
+        assert short(api) == ["I'm allergic to nuts."]
+        assert sorted(known(api)) == ["I can't stand olives.", "I'm allergic to nuts."]
