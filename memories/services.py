@@ -20,6 +20,7 @@ from memories.deletion.edits import forget_old_wording
 from memories.indexing import entries
 from memories.models import Memory, MemoryType
 from memories.selectors import get_memory
+from memories.statements import exclusions
 from memories.statements.profile import has_core_fact, is_anchor
 from memories.wiki_hooks import Origin, Write
 
@@ -184,6 +185,7 @@ def update_memory(
         entries.lock_workspaces([home, memory.workspace_id])
         current = get_memory(scope, memory.public_id)
         if _indexed(current) == seen:
+            exclusions.follow_edit(current, memory.content)
             lost = forget_old_wording(memory=current, content=memory.content, is_kept=not forgets, spared=spared)
             memory.save(update_fields=[*changes, *derived])
             if kept:

@@ -55,7 +55,7 @@ _NO_NAME = (
         always never still already really recently finally usually often sometimes even almost nearly last next new old
         tomorrow tonight back turn live work like love hate need want use wont hasnt havent couldnt hes shes theyre one
         two three four five everyone someone nobody people big little best good great sick ill allergic vegan vegetarian
-        pregnant diabetic away home due name birthday put let set cut hurt hit read lol please house car
+        pregnant diabetic away home due name birthday put let set cut hurt hit read lol please house car theyve
         """.split()
     )
 )
@@ -71,7 +71,7 @@ def subject_of(clause: str, *, describes_someone: bool, previous: str = "") -> s
     while tokens and tokens[0].lower() in _OPENERS:
         del tokens[0]
     words = [token.lower() for token in tokens]
-    if len(words) < 2:
+    if len(words) < 2 or re.search(r"(?i)\bs?he/", clause):  # pronouns, as in "she/her"
         return ""
     if words[0] in ("he", "she", "hes", "shes", "his", "her"):
         return previous or ("he" if words[0] in ("he", "hes", "his") else "she")
@@ -82,7 +82,11 @@ def subject_of(clause: str, *, describes_someone: bool, previous: str = "") -> s
     if place is not None and (describes_someone or place == 0 or (words[0] in _OWNERS and place <= 2)):
         relation = words[place] if words[place] in _PEOPLE else words[place][:-1]
         leads = is_named and place > 1 and words[1] in ("is", "s", "my", "our", "the", "was")
-        return f"{relation} {words[0] if leads else _name_after(tokens[place + 1 :])}".strip()
+        after = words[place + 1 : place + 3]
+        owns = (relation != words[place] or after[:1] == ["s"]) and "name" not in after  # "mum's birthday"
+        is_called = bool({"called", "named"} & {*after})
+        name = words[0] if leads else "" if owns and not is_called else _name_after(tokens[place + 1 :])
+        return f"{relation} {name}".strip()
     if words[0] in _TITLES:
         return " ".join(words[:2])
     if is_named and (words[1] in _ACTS or (describes_someone and not words[0].endswith(("ing", "ed")))):
@@ -109,5 +113,5 @@ def _name_after(tokens: list[str]) -> str:
         return " ".join(tokens[:2]).lower()
     if tokens[0].istitle() or {"called", "named", "name"} & {*skipped}:
         return word
-    is_verb = word.endswith(("ed", "ing", "ly")) or (word.endswith("s") and tokens[1:2] not in (["is"], ["has"]))
+    is_verb = word.endswith(("ed", "ing", "ly", "s")) and tokens[1:2] not in (["is"], ["has"], ["and"], ["lives"])
     return "" if skipped or is_verb else word

@@ -40,7 +40,7 @@ class Statement(models.Model):
         default_permissions = ()
         indexes = [
             models.Index(fields=["workspace", "held_at"], name="statement_time"),
-            models.Index(fields=["workspace", "kind", "topic"], name="statement_kind"),
+            models.Index(fields=["workspace", "kind", "topic", "held_at"], name="statement_kind"),
         ]
         constraints = [models.UniqueConstraint(fields=["memory", "start"], name="statement_start")]
 

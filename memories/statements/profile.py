@@ -12,6 +12,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from accounts.access import Scope
 from inference.tokens import estimate_tokens, truncate_middle
 from memories.models import Memory, MemoryType, Passage, Statement
+from memories.statements.exclusions import IS_EXCLUDED
 from memories.statements.extraction import Kind
 from memories.statements.tagger import CORE
 from nlp.english import STOP_WORDS
@@ -75,7 +76,8 @@ def profile_of(scope: Scope, *, anchors_only: bool = False) -> list[Fact]:
         is_own = is_private & is_said & Q(memory__speaker=None, memory__unpinned=False)
         wanted |= Q(kind__in=_LASTING, weight__gte=_MIN_WEIGHT) & ~_IS_CORE & (Q(memory__anchor=True) | is_own)
     statements = list(
-        Statement.objects.filter(wanted, workspace__in=workspace_ids, replaced_by=None, memory__owner=scope.user)
+        Statement.objects.filter(wanted, ~IS_EXCLUDED, workspace__in=workspace_ids, replaced_by=None)
+        .filter(memory__owner=scope.user)
         .select_related("memory")
         .defer("vector")
         .order_by("-memory__anchor", "-memory__timestamp", "-memory_id", "start")[:_MAX_FACTS]

@@ -72,7 +72,7 @@ def _in_passing(examples: Examples) -> Examples:
 
 def _with_speakers(examples: Examples) -> Examples:
     """A message with a speaker is embedded after their name, which must not change its tag."""
-    draws = (_draw(text, "speaker", 6 * len(_SPEAKERS)) for text, _ in examples)
+    draws = (_draw(text, "speaker", 3 * len(_SPEAKERS)) for text, _ in examples)
     return [
         (f"{_SPEAKERS[draw]}: {text}" if draw < len(_SPEAKERS) else text, label)
         for draw, (text, label) in zip(draws, examples, strict=True)

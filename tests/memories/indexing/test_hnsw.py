@@ -66,7 +66,7 @@ def test_its_statements_have_an_index_too(ada):
     tasks.build_indexes()
     (name,) = indexes("statement")
     first = Statement.objects.earliest("pk")
-    size, vector = first.vector.dimensions(), first.vector.to_text()
+    size, vector = len(first.vector), first.vector
     with transaction.atomic():
         run("SET LOCAL enable_sort = off")
         nearest = run(

@@ -4,7 +4,9 @@ from accounts.access import scope_of
 from accounts.models import Share, Workspace
 from memories import tasks
 from memories.models import Memory, Passage, Statement
+from memories.services import index_messages
 from memories.statements.profile import SHORT_TOKENS, profile_of, short_profile
+from tests.chat.talking import commits, say
 from tests.transfer.importing import imported
 
 
@@ -64,6 +66,17 @@ def test_a_home_from_before_statements_converts_and_keeps_its_anchors_meanwhile(
     tasks.reembed()
     assert short(ada) == ["I'm allergic to nuts."]
     assert Statement.objects.filter(kind="amount").count() == 2
+
+
+@commits
+def test_a_move_in_a_game_has_no_statements_even_when_it_is_read_again(ada):
+    say(ada, "I work as a blacksmith.", scenario="gamemaster")
+    move = Memory.objects.get(role="user")
+    index_messages([move.pk])
+    Passage.objects.update(is_parsed=False)
+    tasks.reembed()
+    assert move.passages.exists()
+    assert not Statement.objects.exists()
 
 
 def test_an_import_and_a_restored_export_end_with_statements(ada, bob):
