@@ -19,6 +19,7 @@ _BOUND_KEY_ROUTES = (
     "/api/v1/advice",
     "/api/v1/chat",
     "/v1/chat/",
+    "/v1/context",
     "/v1/conversations",
     "/v1/feedback",
     "/v1/forget",
@@ -32,7 +33,7 @@ _BOUND_KEY_ROUTES = (
     "/v1/threads",
     "/v1/tools",
 )
-_BOUND_KEY_READS = ("/api/v1/auth/me", "/api/v1/models", "/v1/domains", "/v1/models", "/v1/workspaces")
+_BOUND_KEY_READS = ("/api/v1/auth/me", "/api/v1/models", "/v1/domains", "/v1/models", "/v1/profile", "/v1/workspaces")
 _WHOLE_ACCOUNT_ROUTES = {("GET", "/v1/export"), ("DELETE", "/v1/account"), ("DELETE", "/v1/tools/calls")}
 
 

@@ -14,8 +14,8 @@ from chat.versions import Replaced
 from inference.llm.configuration import Endpoint
 from kos.effects.redo import Undone
 from kos.work.context import KosContext
-from memories.anchors import Anchor
 from memories.models import Memory
+from memories.statements.profile import Fact
 from routing.policy import Policy
 from routing.types import Context, PreviousTurn, RouteRequest
 
@@ -91,12 +91,11 @@ class TurnContext:
     replaced: Replaced | None = None  # by an edit or a regenerate
     is_overlapping: bool = False  # the replaced turn is still running
     undone: Undone = field(default_factory=Undone)  # what the replaced turn's tools had done
-    anchors: Sequence[Anchor] = ()
+    anchors: Sequence[Fact] = ()
     kos: KosContext = field(default_factory=KosContext)
 
     def routing_context(self, policy: Policy, **fields: Any) -> Context:
-        policy = policy.for_chat_with_a_model() if self.endpoints else policy
-        return Context(self.audience.scope, policy=policy, **fields)
+        return Context(self.audience.scope, policy=policy.for_models(self.endpoints), audience=self.audience, **fields)
 
     @property
     def route_request(self) -> RouteRequest:

@@ -122,6 +122,7 @@ MEMORY_API = [
     *_each("POST", f"{_PROTOCOL}/count {_PROTOCOL}/exists /v1/forget", _THERE),
     Ask(f"POST {_PROTOCOL}/check", {"claim": "The lantern is in the shed."}),
     *_each("POST", f"{_PROTOCOL}/suggest /api/v1/advice", {"context": "I want to light the lantern."}),
+    *(Ask("POST /v1/context", {"query": QUESTION, **place}) for place in ({}, _THERE)),
     Ask("POST /v1/route", {"message": "Tell me about lanterns."}),
     Ask("POST /v1/memories", {"content": "Mine.", **_THERE}),
     Ask("POST /v1/conversations", {"messages": _SAID, **_THERE}),
