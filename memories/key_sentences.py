@@ -1,13 +1,16 @@
-"""Extractive summary of a conversation, without a language model.
+"""Extractive summary of a conversation or a document, without a language model.
 
 SumBasic (Nenkova and Vanderwende, 2005): a sentence scores by how common its words are in the whole, and words count
 for less once they have been used. What the user stated weighs more than what they were told.
 """
 
+import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 
 from inference.tokens import estimate_tokens
+from nlp.layout import code_blocks
 from nlp.passages import sentences
 from nlp.terms import query_terms
 from nlp.traits import Trait, traits_of
@@ -16,6 +19,10 @@ _MIN_TERMS = 2
 _MAX_SENTENCE_CHARS = 400  # characters
 _MAX_MESSAGE_CHARS = 4000
 _MAX_SENTENCES = 3000
+_MIN_WORDS = 5
+_SOFT_BREAK = re.compile(r"(?<=[^\n]{40}[^\n.!?:|])\n(?=[^\W\d])|(?<=\S)\n(?=[a-z])")  # as in a PDF
+_HEADING_OR_ROW = re.compile(r"^(?:#{1,6} |\|).*", re.MULTILINE)
+_MARKER = re.compile(r"^(?:[-*•>]|\d[\d.]*[.)])\s+")
 
 
 def _cut(sentence: str) -> str:
@@ -44,3 +51,28 @@ def key_sentences(said: Sequence[tuple[str, str]], tokens: int) -> list[tuple[st
         tokens -= costs[best]
         weights |= {term: weights[term] / 4 for term in terms[best]}
     return [candidates[n] for n in sorted(chosen)]
+
+
+def key_sentences_of_document(text: str, tokens: int) -> list[str]:
+    """The best of each stretch, so that the end counts as much as the beginning.
+
+    A word counts for more the more its stretch uses it, and the fewer other stretches do, which leaves out boilerplate.
+    """
+    ends = [0, *(edge for block in code_blocks(text) for edge in block.outer), len(text)]
+    prose = "\n\n".join(text[start:end] for start, end in zip(ends[::2], ends[1::2], strict=True))
+    prose = _HEADING_OR_ROW.sub("", prose.replace("\r", ""))
+    every = dict.fromkeys(_cut(_MARKER.sub("", each)) for each in sentences(_SOFT_BREAK.sub(" ", prose)))
+    full = [each for each in every if len(each.split()) >= _MIN_WORDS] or list(every)
+    terms = {each: query_terms(each) for each in full[:: len(full) // _MAX_SENTENCES + 1]}
+    candidates = [each for each, own in terms.items() if len(own) >= _MIN_TERMS]
+    typical = sum(map(estimate_tokens, candidates)) // max(len(candidates), 1)
+    count = min(max(tokens // (typical + 10), 1), -(-len(candidates) // 2))
+    stretches = [candidates[n * len(candidates) // count : (n + 1) * len(candidates) // count] for n in range(count)]
+    counts = [Counter(term for each in stretch for term in terms[each]) for stretch in stretches]
+    spread = Counter(term for own in counts for term in own)
+
+    def score(sentence: str, own: Counter[str]) -> float:
+        weight = sum(own[term] ** 0.5 / spread[term] for term in terms[sentence] if not term.isdigit())
+        return weight / len(terms[sentence]) ** 0.7
+
+    return [max(stretch, key=partial(score, own=own)) for stretch, own in zip(stretches, counts, strict=True)]

@@ -7,7 +7,7 @@ from datetime import date, datetime, timedelta
 from dateutil.relativedelta import relativedelta
 
 from nlp.dates import mentions
-from nlp.english import NUMBERS, WEEKDAYS
+from nlp.english import MONTHS, NUMBERS, WEEKDAYS
 
 _COUNTS = NUMBERS | {"a": 1}
 _RELATIVE = re.compile(r"day|night|last|this|ago|past|previous|weekend|tomorrow|next|week|month|year", re.IGNORECASE)
@@ -20,6 +20,14 @@ _AHEAD = re.compile(
 # "This Friday" may be the one before or the one after, and "on Fridays" is none.
 _EITHER_WAY = re.compile(rf"(?:this|on) (?:{'|'.join(WEEKDAYS)}|weekend|spring|summer|autumn|fall|winter)", re.I)
 _LOOKS_AHEAD = re.compile(r"\b(?:will|going to|gonna|plan\w*|\w+ing)\b|['’]ll\b", re.IGNORECASE)
+_QUOTED = re.compile(
+    r"""(?<!\w)"[^"\n]{1,100}"|“[^“”\n]{1,100}”|«[^«»\n]{1,100}»|`[^`\n]{1,300}`|\[\[[^\[\]\n]{1,100}\]\]"""
+    r"""|(?<![\w'’])['‘]\w(?:[^'‘’\n]|(?<=\w)['’](?=\w)){1,100}['’](?!\w)|(?<![\w*])\*[A-Z][^*\n]{1,100}\*(?!\*)"""
+)
+_OPENS_SENTENCE = re.compile(r"(?:^|[.!?…:;\n(*•#>–—-]|\d\))[^\w,]*\Z")
+_SMALL_WORD = r"(?:(?:and|of|in|the|at|a|to|with) )"
+_GOES_ON_AS_A_TITLE = re.compile(rf"(?:['’]s)?(?:,? {_SMALL_WORD}*[A-Z][a-z]+){{2}}|,? by (?:the )?[A-Z][a-z]+")
+_CALENDAR = frozenset(name.title() for name in (*MONTHS, *WEEKDAYS))
 
 
 def _written(first: date, last: date) -> str:
@@ -48,7 +56,7 @@ def _ahead(found: re.Match[str], today: date) -> tuple[date, date]:
     return first, first + length - timedelta(1)
 
 
-def _resolved(text: str, said: datetime) -> Iterator[tuple[int, str]]:
+def _resolved(text: str, said: datetime) -> Iterator[tuple[int, int, str]]:
     for period in mentions(text, said):
         start, end = period.span
         words = text[start:end].lower()
@@ -57,16 +65,39 @@ def _resolved(text: str, said: datetime) -> Iterator[tuple[int, str]]:
         )
         if period.relative and not is_unsure:
             about = "about " if "few" in words or "couple" in words else ""
-            yield end, about + _written(period.start.date(), (period.end - timedelta(microseconds=1)).date())
+            yield start, end, about + _written(period.start.date(), (period.end - timedelta(microseconds=1)).date())
     for found in _AHEAD.finditer(text):
-        yield found.end(), _written(*_ahead(found, said.date()))
+        yield found.start(), found.end(), _written(*_ahead(found, said.date()))
+
+
+def _is_a_name(text: str, start: int, end: int) -> bool:
+    """Whether the words are part of a title or of an identifier: "Edge of Tomorrow", `today()`, today.md."""
+    words, before, after = text[start:end], text[max(start - 40, 0) : start], text[end : end + 60]
+    if re.match(r"[(_/=@]|\.[a-z]{2,4}\b(?! \w)|-\w", after) or before.endswith(("/", "$", "@", "=", "_", "\\")):
+        return True
+    again = re.escape(words)
+    if re.match(rf"(?i),? and {again}\b", after) or re.search(rf"(?i)\b{again},? and $", before):
+        return True
+    first, *others = words.split()
+    if any(word.istitle() and not any(name.startswith(word) for name in _CALENDAR) for word in others):
+        return True
+    if not first.istitle():
+        return False
+    title = _GOES_ON_AS_A_TITLE.match(after)
+    return not _OPENS_SENTENCE.search(before) or bool(title and _CALENDAR.isdisjoint(title[0].split()))
 
 
 def with_dates(text: str, said: datetime) -> str:
     """`said` is in the user's zone."""
     if not _RELATIVE.search(text) or not 100 < said.year < 9900:
         return text
-    for end, written in sorted(_resolved(text, said), reverse=True):
+    quoted = [found.span() for found in _QUOTED.finditer(text)]
+    plain = [
+        (end, written)
+        for start, end, written in _resolved(text, said)
+        if not (any(first < start < last for first, last in quoted) or _is_a_name(text, start, end))
+    ]
+    for end, written in sorted(plain, reverse=True):
         end += 2 * text.startswith(("'s", "’s"), end)
         text = f"{text[:end]} [{written}]{text[end:]}"
     return text

@@ -1,13 +1,28 @@
 """The readable form of answers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
+from itertools import pairwise
 
-from memories.models import Memory, MemoryType
+from django.db.models import Prefetch, prefetch_related_objects
+
+from kos.wiki import renderer
+from kos.work.search import WorkHit
+from memories.documents import is_document
+from memories.models import Memory, MemoryType, Statement
 from memories.retrieval.pipeline import Hit
-from nlp.facts import read_facts
+from nlp.front_matter import read_front_matter
+from nlp.layout import code_blocks, fenced, is_code
+from nlp.links import MARKDOWN_SUFFIX
+from nlp.passages import split_passages
 from nlp.relative_dates import with_dates
 from routing.types import Context
+
+_DIARY_ENTRY = 4000  # characters; a longer document was not written on the day that it is dated
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
 
 
 def day(context: Context, moment: datetime) -> str:
@@ -22,36 +37,133 @@ def who(context: Context, memory: Memory, user: str = "you") -> str:
     if grant and grant.is_shared:
         user = f"{user} or a guest" if grant.owner_id == context.scope.user.pk else "a member"
         place = f" in the shared workspace {grant.name}"
-    return (memory.speaker or {"user": user, None: memory.type}.get(memory.role) or str(memory.role)) + place
+    return (
+        one_line(memory.speaker or "") or {"user": user, None: memory.type}.get(memory.role) or str(memory.role)
+    ) + place
 
 
 def dated(context: Context, hit: Hit) -> str:
     """The excerpt on one line, with its relative dates spelled out."""
-    text, memory = " ".join(hit.excerpt.split()), hit.memory
-    if memory.type in (MemoryType.PAGE, MemoryType.SUMMARY):  # their words are not all from one moment
-        return text
-    return with_dates(text, memory.timestamp.astimezone(context.scope.user.zone))
+    text, memory = hit.excerpt, hit.memory
+    is_of_one_moment = memory.type not in (MemoryType.PAGE, MemoryType.SUMMARY)
+    if is_of_one_moment and not (is_document(memory) and memory.length > _DIARY_ENTRY) and not is_code(text):
+        text = with_dates(text, memory.timestamp.astimezone(context.scope.user.zone))
+    return one_line(text)
+
+
+def _with_indentation(hit: Hit) -> str:
+    """An excerpt comes stripped, which would shift the first line of code against the rest."""
+    content, start = hit.memory.content, hit.memory.content.find(hit.excerpt)
+    before = content[content.rfind("\n", 0, start) + 1 : start] if start > 0 else ""
+    return (before if before.isspace() else "") + hit.excerpt.strip("\r\n").rstrip()
+
+
+def for_model(context: Context, hit: Hit) -> str:
+    """No line of it can pass for a part of the prompt: prose is on one line, and each line of code is behind a bar."""
+    if len(hit.excerpt.strip().splitlines()) < 2 or not is_code(hit.excerpt):
+        return dated(context, hit)
+    lines = (f"| {line}" for line in _with_indentation(hit).splitlines())
+    return "\n".join(["(its lines follow, each behind a bar)", *lines])
+
+
+def load_standing(memories: Iterable[Memory]) -> None:
+    """Loads what `outdated_label` reads: in one query, and in none if nothing is superseded."""
+    statements = Prefetch("statements", Statement.objects.only("memory_id", "replaced_by_id"), to_attr="standing")
+    unread = [each for each in memories if each.superseded_by_id and not hasattr(each, "standing")]
+    prefetch_related_objects(unread, statements)
 
 
 def outdated_label(memory: Memory) -> str:
-    """Empty for a memory that nothing has replaced."""
+    """Empty for a memory that nothing has replaced. It makes no query, so call `load_standing` first."""
     if not memory.superseded_by_id:
         return ""
-    return "partly outdated" if len(read_facts(memory.content)) > 1 else "outdated"
+    are_replaced = {each.replaced_by_id is not None for each in getattr(memory, "standing", ())}
+    return "partly outdated" if len(are_replaced) == 2 else "outdated"
+
+
+def _source(context: Context, memory: Memory) -> str:
+    label = ", ".join(filter(None, [who(context, memory), day(context, memory.timestamp), outdated_label(memory)]))
+    return f"({label}) [{memory.public_id}]"
+
+
+def _inline(context: Context, memory: Memory, text: str, is_cut: tuple[bool, bool]) -> str:
+    return f"“{'… ' * is_cut[0]}{text}{' …' * is_cut[1]}” {_source(context, memory)}"
+
+
+def _page_quote(context: Context, hit: Hit) -> str:
+    """As a block quote, unless it is one plain line."""
+    memory, content = hit.memory, hit.memory.content
+    body, start = read_front_matter(content)[1], content.find(hit.excerpt)
+    if start < 0:  # pieces of it, joined
+        return _inline(context, memory, renderer.plain(hit.excerpt), (False, False))
+    start, end = max(start, body), start + len(hit.excerpt)
+    if not content[start:end].strip():
+        start, end = body, body + split_passages(content[body : body + 2000])[0][1]
+    blocks = (each for each in code_blocks(content[:end]) if each.outer[0] < start < each.outer[1])
+    reopened = next((content[each.outer[0] : each.inner[0]] for each in blocks), "")
+    if not (text := renderer.quotable(context.scope, memory, reopened + content[start:end])):
+        return f"An empty page {_source(context, memory)}"
+    is_cut = bool(content[body:start].strip()), bool(content[end:].strip())
+    if len(text.splitlines()) == 1 and "](" not in text:
+        return _inline(context, memory, text, is_cut)
+    title = f"“{one_line(str(memory.metadata.get('title', '')))}” {_source(context, memory)}"
+    lines = (f"> {line}".rstrip() for line in text.splitlines())
+    return "\n".join([f"From {title}:" if any(is_cut) else f"{title}:", *lines])
+
+
+def _quote(context: Context, hit: Hit) -> str:
+    memory, excerpt = hit.memory, hit.excerpt.strip()
+    if memory.type == MemoryType.PAGE:
+        return _page_quote(context, hit)
+    is_cut = not memory.content.lstrip().startswith(excerpt), not memory.content.rstrip().endswith(excerpt)
+    if len(excerpt.splitlines()) < 2:
+        return _inline(context, memory, excerpt if is_code(excerpt) else dated(context, hit), is_cut)
+    text, language = _with_indentation(hit), "" if is_code(excerpt) else "text"
+    if (blocks := code_blocks(text)) and blocks[0].outer == (0, len(text)):
+        text, language = text[slice(*blocks[0].inner)].rstrip("\r\n"), blocks[0].language
+    return f"{'Part of a text' if any(is_cut) else 'Text'} {_source(context, memory)}:\n{fenced(text, language)}"
 
 
 def quote(context: Context, hit: Hit) -> str:
-    memory, excerpt = hit.memory, hit.excerpt
-    before = "" if memory.content.lstrip().startswith(excerpt) else "… "
-    after = "" if memory.content.rstrip().endswith(excerpt) else " …"
-    label = ", ".join(filter(None, [who(context, memory), day(context, memory.timestamp), outdated_label(memory)]))
-    if not excerpt.strip():  # only a page can be empty
-        return f"An empty page ({label}) [{memory.public_id}]"
-    return f"“{before}{dated(context, hit)}{after}” ({label}) [{memory.public_id}]"
+    """Text of several lines is given verbatim, in a fence, below a line that names its source."""
+    return quotes(context, [hit])
 
 
 def quotes(context: Context, hits: Sequence[Hit]) -> str:
-    return quote(context, hits[0]) if len(hits) == 1 else "\n".join(f"- {quote(context, hit)}" for hit in hits)
+    load_standing(hit.memory for hit in hits)
+    quoted = [_quote(context, hit) for hit in hits]
+    if len(quoted) < 2:
+        return "".join(quoted)
+    items = [each if "\n" in each else f"- {each}" for each in quoted]
+    gaps = ("\n\n" if "\n" in one + other else "\n" for one, other in pairwise(items))
+    return items[0] + "".join(gap + item for gap, item in zip(gaps, items[1:], strict=True))
+
+
+def is_markdown(memory: Memory) -> bool:
+    return memory.type == MemoryType.PAGE or bool(MARKDOWN_SUFFIX.search(memory.external_id or ""))
+
+
+def without_markup(memory: Memory, excerpt: str) -> str:
+    """On one line."""
+    return renderer.plain(excerpt) if is_markdown(memory) else one_line(excerpt)
+
+
+def brief_quote(context: Context, hit: Hit) -> str:
+    """On one line whatever it is, for a list that gives the dates itself. The user goes unnamed."""
+    memory, speaker = hit.memory, who(context, hit.memory)
+    text = renderer.plain(hit.excerpt) if memory.type == MemoryType.PAGE else dated(context, hit)
+    more = "" if memory.content.rstrip().endswith(hit.excerpt) else " …"
+    label = ", ".join(filter(None, ["" if speaker == "you" else speaker, outdated_label(memory)]))
+    return f"“{text}{more}” {f'({label}) ' * bool(label)}[{memory.public_id}]"
+
+
+def work_item(context: Context, hit: WorkHit) -> str:
+    """A thread's note or an item of a plan."""
+    if hit.day is None:
+        source = f"note on the {'closed ' * hit.done}thread “{one_line(hit.thread)}”, {day(context, hit.time)}"
+    else:
+        source = f"{'done on' if hit.done else 'on your plan for'} {hit.day.day} {hit.day:%B %Y}"
+    return f"“{one_line(hit.text)}” ({source})"
 
 
 def counted(number: int, noun: str) -> str:

@@ -21,6 +21,7 @@ from kos.wiki.naming import Names, PageResolver, lookup_names
 from memories.ids import conversation_id, memory_pk
 from memories.models import Memory, MemoryType
 from memories.selectors import visible_memories
+from nlp.layout import fenced
 from nlp.links import MARKDOWN_SUFFIX, WIKI_LINK, Markdown, Reference, is_attachment, markdown_file, wiki_reference
 from nlp.markdown_limits import bounded
 
@@ -29,6 +30,7 @@ _MAX_EMBED_LENGTH = 50_000
 _MAX_CITATIONS = 500
 _MEMORY = re.compile(r"mem_[0-9a-z]+")
 _CITATION = re.compile(rf"\[{_MEMORY.pattern}(?:[,;] ?{_MEMORY.pattern})*\]")
+_FOLLOWABLE = re.compile(r"https?://|mailto:|/wiki/")
 _CHECKBOXES = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
 _CLEANER = nh3.Cleaner(
     tags=nh3.ALLOWED_TAGS - {"img", "area", "map"},
@@ -166,6 +168,33 @@ class _Renderer:
             block.children = [each for token in block.children for each in self._inline(token)]
         return _MARKDOWN.renderer.render(blocks, _MARKDOWN.options, {})
 
+    def _address(self, token: Token) -> str:
+        """Where a link leads, if that is the web or an existing page."""
+        address = str(token.attrs.get("href") or token.attrs.get("src") or "")
+        file = markdown_file(address)
+        if reference := Reference("markdown", file[0], (0, 0), file[1]) if file else token.meta.get("reference"):
+            found = self._attributes(reference)
+            address = "" if "class" in found else found["href"]
+        return address.replace("(", "%28").replace(")", "%29") if _FOLLOWABLE.match(address) else ""
+
+    def words(self, tokens: Sequence[Token]) -> str:
+        """Inline text with no markup but its links."""
+        pieces, address = [], ""
+        for token in tokens:
+            if token.type == "link_open":
+                address = self._address(token)
+                pieces.append("[" * bool(address))
+            elif token.type == "link_close":
+                pieces.append(f"]({address})" * bool(address))
+            elif token.type in ("wiki", "image"):
+                link = token.meta.get("reference")
+                shown = link.shown or link.target or link.fragment if link else f"Image: {token.content}".strip(": ")
+                pieces.append(f"[{shown}]({target})" if (target := self._address(token)) else shown)
+            else:
+                pieces.append("\n" if token.type.endswith("break") else token.content)
+        text = sections.BLOCK_ID.sub("", "".join(pieces))
+        return _CHECKBOXES[text[:4]] + text[4:] if text[:4] in _CHECKBOXES else text
+
 
 def render(scope: Scope, page: Page, content: str) -> SafeString:
     """Renders `content`, saved or not, as this page. A heading that repeats the title is left out."""
@@ -183,3 +212,27 @@ def plain(excerpt: str) -> str:
             pieces.append((reference.shown or reference.target) if reference else token.content or " " * token.block)
             pieces.append(" " * token.type.endswith("break"))
     return " ".join("".join(pieces).split())
+
+
+def quotable(scope: Scope, memory: Memory, source: str) -> str:
+    """Part of a page, for a reply. Only its lists, its fenced code and its links keep their markup."""
+    text = Markdown(source)
+    page = Page.objects.filter(pk=memory.pk).first() if text.all_references else None
+    renderer = _Renderer(scope, page or Page(workspace_id=memory.workspace_id), text)
+    pieces, gap, depth = [], "", 0
+    for block in _MARKDOWN.parse(source):
+        if block.type in ("list_item_open", "list_item_close"):
+            if block.nesting > 0:
+                gap = f"{gap.rstrip(' ')}{'   ' * depth}{f'{block.info}.' if block.info else '-'} "
+            depth += block.nesting
+        elif block.type in ("fence", "code_block"):
+            pieces += ["\n\n", fenced(block.content.rstrip("\n"), "".join(re.findall(r"^\w+", block.info)))]
+            gap = "\n\n"
+        elif block.type == "inline":
+            pieces += [gap, renderer.words(block.children or ())]
+            gap = "\n" if depth else "\n\n"
+        elif block.type in ("th_close", "td_close", "tr_close"):
+            gap = "\n" if block.type == "tr_close" else " · "
+        elif block.nesting < 0 and block.level == 0:
+            gap = "\n\n"
+    return "".join(pieces).strip()

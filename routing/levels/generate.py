@@ -12,9 +12,10 @@ from memories.retrieval.pipeline import Hit
 from memories.secrets import disclosure_for
 from nlp.claims import compare
 from routing import formatting, prompts
+from routing.context import builder, documents
 from routing.context.types import Material
-from routing.levels import material
-from routing.types import NOTHING, Answer, Context
+from routing.levels import parts
+from routing.types import NOTHING, Answer, Context, RouteRequest
 
 CITATION = re.compile(r"\bmem_[0-9a-z]+\b")
 _SAYS_NOTHING = re.compile(r"\W*(?:I|you) have nothing on that\b[^.\n]*\W*(?:\[?mem_\w+\W*)*", re.IGNORECASE)
@@ -23,7 +24,7 @@ _SAYS_NOTHING = re.compile(r"\W*(?:I|you) have nothing on that\b[^.\n]*\W*(?:\[?
 def complete(context: Context, prompt: prompts.Prompt, max_tokens: int | None = None) -> Completion:
     if context.is_dry_run:
         return Completion("", prompt.estimated_tokens)
-    disclosure = disclosure_for(context.profile or context.scope, prompt.request)
+    disclosure = disclosure_for(context.profile, prompt.request)
     with context.stopwatch.stage("model"), disclosing(disclosure):
         return client.complete(
             system=prompt.system, user=prompt.user, max_tokens=max_tokens or context.policy.answer_tokens
@@ -48,6 +49,20 @@ def _cited(text: str, given: Sequence[Hit]) -> tuple[str, list[Hit]]:
     return (f"{text}\n\nWritten from: {drawn_from}" if best else text), best
 
 
+def _without_model(context: Context, found: Material, failure: ModelFailure) -> list[str]:
+    """The paragraphs of the reply. What was worked out or picked for certain needs no warning, unlike a close match."""
+    why = f"No answer was written, because {failure}."
+    if found.digest:
+        return [why, found.digest]
+    quoted = formatting.quotes(context, found.quotable)
+    work = "\n".join(f"- {formatting.work_item(context, hit)}" for hit in found.work)
+    more = "This list is not complete: there is more on it in memory." if found.is_partial else ""
+    if found.findings:
+        return [*found.findings, quoted, work, more, why]
+    doubt = "I am not sure of the answer. " if found.confidence < 1 or not found.quotable else ""
+    return [f"{doubt}{why} This is the closest in memory:", quoted, work, more]
+
+
 def write(
     context: Context,
     operation: str,
@@ -68,18 +83,16 @@ def write(
         degraded=not client.is_configured(),
         ranking=found.ranking,
     )
-    if not (found.hits or found.findings or (always and client.is_configured())):
+    if not (found.hits or found.findings or found.work or (always and client.is_configured())):
         return nothing
     try:
         completion = compose()
     except ModelFailure as failure:
-        if not found.quotable and not found.findings:
+        if not (found.digest or found.quotable or found.findings or found.work):
             return replace(
                 nothing, degraded=True, explanation=f"Nothing stored is close enough to quote, and {failure}."
             )
-        quoted = formatting.quotes(context, found.quotable) if found.quotable else ""
-        opening = f"No answer was written, because {failure}. This is the closest in memory:"
-        text = "\n\n".join(filter(None, [opening, *found.findings, quoted, remark]))
+        text = "\n\n".join(filter(None, [*_without_model(context, found, failure), remark]))
         explanation = f"The best passages are quoted, because {failure}."
         return Answer(
             operation, 3, text, text, explanation, found.quotable, found.confidence, True, ranking=found.ranking
@@ -88,7 +101,9 @@ def write(
     if says_nothing(completion.text):
         return replace(answer, explanation="The language model found no answer in the closest memories.")
     text, sources = _cited(completion.text, found.hits)
-    if found.is_partial:
+    if found.remark:
+        text += f"\n\n{found.remark}"
+    elif found.is_partial:
         text += f"\n\nThis draws on {formatting.counted(len(found.hits), 'memory')}. There are more on it."
     explanation = (
         f"A language model wrote it from {formatting.counted(len({h.memory.pk for h in found.hits}), 'memory')}."
@@ -102,27 +117,19 @@ def from_material(
     """`task` is synthesize, summarize or explain."""
 
     def compose() -> Completion:
-        if task != "synthesize":
+        if parts.are_needed(context, found.hits):
             return _in_parts(context, task, query, found.hits, max_tokens)
-        return complete(context, prompts.build(context, task, query, found.hits, findings=found.findings), max_tokens)
+        return complete(context, prompts.build(context, task, query, found), max_tokens)
 
     return write(context, task, found, compose, _conflict(found.quotable) if task == "explain" else "", always=always)
 
 
 def _in_parts(context: Context, task: str, query: str, hits: Sequence[Hit], max_tokens: int | None) -> Completion:
-    """One call if the memories fit the budget; else one for each part, and one more to join them."""
-    parts: list[list[Hit]] = [[]]
-    for hit in hits:
-        if parts[-1] and sum(map(prompts.cost, [*parts[-1], hit])) > context.policy.context_tokens:
-            parts.append([])
-        parts[-1].append(hit)
-    if len(parts) == 1:
-        return complete(context, prompts.build(context, task, query, hits), max_tokens)
-    each_at_most = min(context.policy.answer_tokens, context.policy.context_tokens // len(parts))
-    drafts = [complete(context, prompts.build(context, "summarize", query, part), each_at_most) for part in parts]
-    joining = prompts.build(
-        context, "combine", query, [], parts=[draft.text for draft in drafts], explain=task == "explain"
-    )
+    asked = parts.note_prompts(context, query, hits)
+    room = context.policy.context_tokens
+    drafts = [complete(context, prompt, parts.note_tokens(context, len(asked), room)) for prompt in asked]
+    notes = [formatting.one_line(draft.text) for draft in drafts]
+    joining = prompts.build(context, "combine", query, Material(), parts=notes, explain=task == "explain")
     whole = complete(context, joining, max_tokens)
     return Completion(whole.text, whole.tokens + sum(draft.tokens for draft in drafts))
 
@@ -144,7 +151,9 @@ def _conflict(hits: Sequence[Hit]) -> str:
 
 
 def _chosen(context: Context, entity_ids: Sequence[str], query: str) -> Material:
-    return material.whole(context, entity_ids) if entity_ids else material.for_question(context, query, broad=True)
+    if entity_ids:
+        return documents.whole(context, entity_ids)
+    return documents.gather(context, RouteRequest(query)) or builder.build(context, query, is_asked=True, is_broad=True)
 
 
 def summarize(
