@@ -13,7 +13,7 @@ from chat.models.turn import ABANDONED_AFTER
 from chat.stream import Reply
 from chat.turns import message_in
 from kos.tools.types import Caller, Change
-from kos.work import session, threads
+from kos.work import threads
 from memories.deletion import forgetting
 from memories.indexing import entries
 from memories.models import Memory
@@ -36,9 +36,10 @@ _BATCH = 32
 def _lock_unless_forgotten(turn: Turn, reply: Reply) -> bool:
     """Locks the workspace. If the turn or a memory that it used was forgotten meanwhile, drops the reply: False."""
     entries.lock_workspaces([turn.conversation.workspace_id])
-    turn.given = sorted({hit.memory.pk for hit in (*reply.given, *reply.answer.sources)})
+    given = {hit.memory.pk for hit in (*reply.given, *reply.answer.sources)}
+    turn.given = sorted(given.union(reply.behind_work))
     current = Turn.objects.filter(pk=turn.pk).values_list("question", "reply").first()
-    needed = [pk for pk in (*turn.given, turn.question_id, turn.reply_id) if pk]
+    needed = [pk for pk in (*given, turn.question_id, turn.reply_id) if pk]
     if current and Memory.objects.filter(pk__in=needed).count() == len(set(needed)):
         return True
     forgetting.discard([current[1]] if current and current[1] else [])
@@ -101,14 +102,12 @@ def shown_sources(turn: Turn, memories: dict[int, Memory]) -> list[Hit]:
 
 
 def update_session(caller: Caller, reply: Reply) -> list[Change]:
-    """Records the turn's domain in the session, and a model's changes in the active thread."""
+    """Logs a model's changes on the thread that they concern."""
     try:
-        if domain := reply.answer.domain:
-            session.record_domain(user=caller.scope.user, domain=domain)
         if reply.model and reply.changes:
             return threads.log_progress(caller=caller, message=caller.query, changes=reply.changes)
     except Exception:  # the reply matters more
-        logger.exception("The session or a thread could not be updated.")
+        logger.exception("A thread could not be updated.")
     return []
 
 

@@ -27,6 +27,7 @@ from routing.levels import generate
 from routing.types import Answer, Context
 
 _MAX_UNCITED = 3  # sources of a reply that cites none
+_LIKELY_USED = 0.1  # a memory's score, from which it is taken for a source of a reply that shows no other sign
 _STILL_WORKS = "I can still remember what you tell me, and answer questions about it."
 
 
@@ -55,6 +56,7 @@ class Responder:
             self._send_context(reply.answer.sources, ())
             self._writer.say(reply.answer.text)
             return
+        reply.behind_work = [pk for hit in self._plan.material.work for pk in hit.given]
         if (setup.calls or setup.confirmed) and await self._run_calls():
             self._say_all(notices.results(self.work.outcomes))
         else:
@@ -135,13 +137,13 @@ class Responder:
         sources: Sequence[Hit] = ()
         if overview:
             text = "\n".join([f"{apology} These are the main points so far:\n", *(f"- {line}" for line in overview)])
+        elif self._is_only_told():
+            text = f"I will remember that. I cannot say more, because {failure}."
         elif self._plan.asks_for_memory:
             quoted = generate.write(self._context, "chat", replace(found, hits=found.hits or found.quotable), fail)
             text, sources = quoted.text, quoted.sources
         elif is_small_talk(request.message):
             text = f"I am listening, but cannot make conversation, because {failure}. {_STILL_WORKS}"
-        elif request.writes and is_statement(request.message):
-            text = f"I will remember that. I cannot say more, because {failure}."
         elif sources := found.quotable:
             text = f"{apology} This may be of use:\n\n{formatting.quotes(self._context, sources)}"
         else:
@@ -153,6 +155,11 @@ class Responder:
             "confidence": found.confidence if sources else 0.0,
             "ranking": found.ranking,
         }
+
+    def _is_only_told(self) -> bool:
+        request, plan = self._chat.request, self._plan
+        is_a_question = plan.asks_for_memory and plan.route != "direct"
+        return request.writes and not is_a_question and is_statement(request.message)
 
     def _say_all(self, paragraphs: Sequence[str]) -> None:
         for paragraph in paragraphs:
@@ -210,7 +217,8 @@ class Responder:
         if not sources and not generate.says_nothing(text):
             used = _repeated_in(text, message, recalled) if asks_for_memory else []
             anchors = _repeated_in(text, message, prompt.anchors)
-            likely = [] if asks_for_memory and anchors else [hit for hit in recalled if hit not in plan.weak_hits]
+            strong = [hit for hit in recalled if (hit.score or 1) >= _LIKELY_USED]
+            likely = [] if asks_for_memory and anchors else strong
             sources = _distinct([*(used or likely)[:_MAX_UNCITED], *anchors])
         origin = f" from {formatting.counted(len(recalled), 'memory')}" if asks_for_memory and recalled else ""
         found = plan.material or Material()

@@ -25,6 +25,7 @@ class Reply:
     notice: str = ""
     degraded: bool = False
     given: Sequence[Hit] = ()  # every memory that the model saw
+    behind_work: Sequence[int] = ()  # the memories that the thread notes and plan items in view were written from
     model: str = ""  # the one that wrote the text
     meter: Meter = field(default_factory=Meter)  # counts every model call of the turn
     finish_reason: str = "stop"

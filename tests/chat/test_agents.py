@@ -21,7 +21,8 @@ def test_a_request_in_one_domain_goes_to_its_specialist_in_one_call(ada, model):
         (["technical"], "technical")
     ]
     assert len(model.requests) == 1 and Domain.objects.get(name="technical").prompt.strip() in model.systems[0]
-    assert ada.get("/v1/kos/context").json()["session"]["domain"] == Trace.objects.get().domain == "technical"
+    assert Trace.objects.get().domain == "technical"
+    assert not ada.get("/v1/kos/context").json()["session"]["domain"]
 
 
 def test_one_message_searches_drafts_and_plans_and_its_thread_hears_of_it(ada, model):
