@@ -12,6 +12,7 @@ import { Turn } from "./turn.js";
 const POLL_EVERY = 1000;
 const STEPS = {
   searching: "Searching your memory",
+  reading: "Reading it in parts",
   planning: "Choosing tools",
   handoff: "Agents are at work",
   synthesizing: "Putting it together",

@@ -7,13 +7,15 @@ import { copyButton } from "./controls.js";
 const CITATIONS = / ?\[(mem_[0-9a-z]+(?:[,;] ?mem_[0-9a-z]+)*)\]/gi;
 const UNFINISHED_CITATION = / ?\[(m|me|mem|mem_[\w,; ]*)?$/;
 const ATTRIBUTION = /(?<=” )\([^()]*\)(?= \[mem_)/g;
+const PAGE_LINK = /\[([^[\]]+)\]\(((?:https?:\/\/|mailto:|\/wiki\/)[^\s()]+)\)/g;
 const OWN_IMAGE = /^\/v1\/images\/[\w-]+(\.\w+)?$/;
 const MAX_HIGHLIGHTED_LENGTH = 30_000;
 
 // Without `reference`, which would swallow a line that starts "[mem_4k2]:".
 const written = markdownit({ html: false, linkify: true, breaks: true }).disable("reference");
-// Quotes are the user's own words, so they are not parsed as Markdown.
-const quoted = markdownit("zero", { breaks: true }).enable(["list", "newline"]);
+// Quotes are the user's own words, so they are not parsed as Markdown. The server fences those of several lines,
+// and gives a page as a block quote in which only links are marked up.
+const quoted = markdownit("zero", { breaks: true }).enable(["list", "newline", "fence", "blockquote"]);
 const { escapeHtml } = written.utils;
 
 function withCitations(html, sources) {
@@ -51,8 +53,18 @@ written.core.ruler.push("align_by_class", ({ tokens }) => {
     if (style) token.attrs = [["class", style.replace("text-align:", "to-")]];
   }
 });
+quoted.core.ruler.push("mark_pages", ({ tokens }) => {
+  let depth = 0;
+  for (const token of tokens) {
+    if (token.tag === "blockquote") depth += token.nesting;
+    for (const child of depth ? (token.children ?? []) : []) child.meta = { isOfPage: true };
+  }
+});
 quoted.renderer.rules.text = (tokens, at, _, { sources }) => {
   const line = escapeHtml(tokens[at].content);
+  if (tokens[at].meta?.isOfPage) {
+    return line.replace(PAGE_LINK, '<a href="$2" title="$2" target="_blank" rel="noopener noreferrer">$1</a>');
+  }
   // A line without a quote was written by Recollect, and may have bold text.
   if (!line.includes("“")) return withCitations(line.replace(/\*\*(.+?)\*\*/g, "<strong>$1</strong>"), sources);
   return withCitations(line.replace(ATTRIBUTION, '<span class="attribution">$&</span>'), sources);
