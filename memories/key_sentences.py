@@ -20,7 +20,7 @@ _MAX_SENTENCE_CHARS = 400  # characters
 _MAX_MESSAGE_CHARS = 4000
 _MAX_SENTENCES = 3000
 _MIN_WORDS = 5
-_SOFT_BREAK = re.compile(r"(?<=[^\n]{40}[^\n.!?:|])\n(?=[^\W\d])|(?<=\S)\n(?=[a-z])")  # as in a PDF
+_SOFT_BREAK = re.compile(r"(?<=[^\n]{40}[^\n.!?:|])\n(?=[^\W\d])|(?<=\S)\n *(?=[a-z])")  # as in a PDF
 _HEADING_OR_ROW = re.compile(r"^(?:#{1,6} |\|).*", re.MULTILINE)
 _MARKER = re.compile(r"^(?:[-*•>]|\d[\d.]*[.)])\s+")
 

@@ -64,6 +64,6 @@ def test_an_odd_query_is_answered(ada, notes, query):
 
 
 def test_more_than_can_be_summarized_is_refused_before_any_model_call(ada, model, monkeypatch):
-    monkeypatch.setattr("routing.levels.material.MAX_SUMMARY_BYTES", 1000)
+    monkeypatch.setattr("routing.context.documents.MAX_SUMMARY_BYTES", 1000)
     response = ada.post(f"{PROTOCOL}/summarize", {"entity_ids": [ada.save("Long. " * 200)["id"]]})
     assert (response.status_code, response.json()["error"]["param"], model.requests) == (400, "entity_ids", [])
