@@ -129,6 +129,7 @@ def _forget_result(outcome: Outcome) -> CommandResult:
     ticked, unticked = data["ticked"], data["unticked"]
     examples = [f"“yes except {ticked[-1]}”", f"“only {ticked[0]}”"] if len(ticked) > 1 else []
     examples += [f"“also {number}”" for number in unticked[:1]]
+    examples += [f"“whole {number}” for all of that message" for number in data["partial"][:1]]
     choice = f", or choose: {', '.join(examples)}" if examples else ""
     question = (
         f"Say **yes** to go ahead{choice}." if data["has_ticks"] else f"If you mean one, say “only {unticked[0]}”."

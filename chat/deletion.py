@@ -64,7 +64,7 @@ def _quoting(memory_ids: Sequence[int], to_delete: DeletionSet, *, by_words: boo
 
 def _revealing_replies(in_view: Mapping[int, Mapping[int, frozenset[str]]], to_delete: DeletionSet) -> set[int]:
     """`in_view` has, for each memory, the terms of the replies to compare with it."""
-    earlier = leaks.earlier_texts(in_view)
+    earlier = leaks.other_wordings(in_view, to_delete)
     memories = Memory.objects.filter(pk__in=among(in_view)).exclude(type=MemoryType.SUMMARY).iterator()
     wordings = ((memory.pk, wording) for memory in memories for wording in (memory, *earlier[memory.pk]))
     return {reply_id for pk, wording in wordings for reply_id in leaks.revealing_texts(wording, in_view[pk], to_delete)}

@@ -53,10 +53,10 @@ class CurationHandler(DeletionHandler):
         to_delete, questions = deletion.memory_ids, _questions_of_readers(deletion.owner_ids)
         # Skip questions that are deleted only with their answers: words like "what" and "said" reveal nothing.
         told = _said(to_delete).filter(Q(indexed=True) | Q(pk__in=leaks.among(deletion.plan.chosen)))
-        removed = [effect.words for effect in deletion.plan.effects]
+        removed = [effect.words for effect in deletion.plan.effects] + [cut.text for cut in deletion.plan.cuts.values()]
         _clear(leaks.revealing(questions, "query", told, to_delete) | leaks.repeating(questions, "query", removed))
         action = Action.FORGET if deletion.by else Action.EXPIRE
-        audit.record_memories(actor=deletion.by, action=action, pks=to_delete, owner_ids=deletion.owner_ids)
+        audit.record_memories(actor=deletion.by, action=action, pks=deletion.plan.touched, owner_ids=deletion.owner_ids)
 
     def on_edit(self, memory: Memory, lost: set[str]) -> None:
         readers = _questions_of_readers([memory.owner_id])

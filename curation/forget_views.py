@@ -35,6 +35,7 @@ def _read_ticks(request: HttpRequest, offer: Offer) -> None:
     """A form sends only the boxes that are ticked, so it also names all that it showed."""
     if "listed" in request.POST:
         offers.set_ticks(offer, request.POST.getlist("ids"), request.POST["listed"].split())
+        offers.set_whole(offer, request.POST.getlist("whole"), request.POST["listed"].split())
 
 
 def shown(scope: Scope, offer: Offer, offset: int = 0) -> previews.Preview:
@@ -50,13 +51,13 @@ def accept(request: HttpRequest) -> Plan | previews.Preview:
     _read_ticks(request, offer)
     ticked = set(offers.listed_ids(offer)).difference(offer.unticked)
     try:
-        return offers.accept(scope=scope, token=offer.token, ticked=ticked)
+        return offers.accept(scope=scope, token=offer.token, ticked=ticked, whole=offers.whole_ids(offer))
     except offers.PreviewChanged:
         return replace(shown(scope, offer), has_changed=True)
 
 
 def outcome(plan: Plan) -> str:
-    if not (plan.chosen or plan.record_ids):
+    if plan.is_empty:
         return "Nothing was forgotten."
     return f"Forgot {previews.what_goes(replace(plan, chosen=plan.memory_ids))}. {BACKUPS}"
 

@@ -25,7 +25,7 @@ class ImageHandler(DeletionHandler):
     def effects(self, plan: Plan) -> Iterable[Effect]:
         found: dict[int, Image] = {}
         images = Image.objects.select_related("question", "made_by").order_by("pk")
-        for batch in plan.memory_ids.batches():
+        for batch in plan.touched.batches():  # no prompt is kept to tell which clause an image shows
             newest = list(images.filter(Q(given__overlap=batch) | Q(question__in=leaks.among(batch))))
             while newest:
                 found |= {image.pk: image for image in newest}

@@ -34,6 +34,9 @@ class Choice(Protocol):
     @property
     def is_plain(self) -> bool: ...
 
+    @property
+    def whole(self) -> frozenset[int] | None: ...
+
     def applied_to(self, ticked: set[int]) -> set[int]: ...
 
 
@@ -43,7 +46,7 @@ def _line(scope: Scope, entry: Entry) -> str:
     # Not a Markdown list, which a client would renumber.
     start = f"**{entry.number}.**" if entry.number else "-"
     cited = f" [{entry.item.public_id}]" if isinstance(entry.item, Memory) and entry.is_ticked else ""
-    return f"{start} “{as_text(entry.item.content[: 5 * EXCERPT_LENGTH], EXCERPT_LENGTH)}” ({about}){cited}"
+    return f"{start} “{as_text(entry.text[: 5 * EXCERPT_LENGTH], EXCERPT_LENGTH)}” ({about}){cited}"
 
 
 def _section(heading: str, lines: Sequence[str]) -> list[str]:
@@ -68,12 +71,14 @@ def _describe(scope: Scope, preview: Preview) -> str:
 def _sources(caller: Caller, preview: Preview) -> list[Hit]:
     """An order cites what would go. A model may repeat any quote, so its reply must go with each quoted memory."""
     quoted = visible_memories(caller.scope).filter(pk__in=preview.quoted_ids).order_by("-timestamp", "-pk")
-    return [*map(as_hit, preview.going if caller.by_order else quoted)]
+    clauses = {cut.memory.pk: cut.parts[0] for entry in preview.entries if (cut := entry.cut)}
+    shown = preview.going if caller.by_order else quoted
+    return [Hit(memory, clauses[memory.pk]) if memory.pk in clauses else as_hit(memory) for memory in shown]
 
 
 def _report(audience: Audience, plan: Plan) -> str:
     """It quotes nothing that was forgotten, because it is stored as a reply."""
-    if not (plan.chosen or plan.record_ids):
+    if plan.is_empty:
         return "Nothing was forgotten: nothing was chosen, or it had gone already."
     more = len(plan.memory_ids) - len(plan.chosen)
     also = f", with {counted(more, 'reply, quote or summary', 'replies, quotes or summaries')}" if more else ""
@@ -107,6 +112,7 @@ def _preview(caller: Caller, offer: Offer, notice: str = "") -> Confirmation:
         "notice": notice,
         "ticked": [entry.number for entry in preview.entries if entry.is_ticked],
         "unticked": [entry.number for entry in preview.entries if not entry.is_ticked],
+        "partial": [entry.number for entry in preview.entries if entry.is_ticked and entry.cut],
         "has_ticks": preview.has_ticks,
     }
     return Confirmation(f"{text}\n", {"token": offer.token}, _sources(caller, preview), data if caller.by_order else {})
@@ -122,7 +128,7 @@ def _accept(caller: Caller, token: str, ticked: list[str] | None = None) -> Resu
         plan = offers.accept(scope=caller.scope, token=token, ticked=ticked)
     except (Http404, PermissionDenied) as error:
         raise ToolError(f"{error} Nothing was forgotten.") from None
-    text, deleted = _report(caller.audience, plan), plan.memory_ids
+    text, deleted = _report(caller.audience, plan), plan.touched
     if not (deleted or plan.record_ids or caller.by_order):
         raise ToolError(text)
     data = {"deleted": len(deleted), "ids": [*map(memory_id, deleted)]}
@@ -139,11 +145,16 @@ def _apply_choice(caller: Caller, token: str, choice: Choice) -> Result | Confir
         raise ToolError(EXPIRED) from None
     listed = dict(enumerate(offers.listed_ids(offer), 1))
     before = {number for number, each in listed.items() if each not in offer.unticked}
-    unknown, after = choice.numbers - listed.keys(), choice.applied_to(before)
+    unknown, after = (choice.numbers | (choice.whole or set())) - listed.keys(), choice.applied_to(before)
     ticked = [listed[number] for number in (before if unknown else after)]
     notice = "Nothing was forgotten yet. Choose by the numbers below."
     if unknown:
         notice = f"There is no number {min(unknown)} in the list, so nothing was forgotten."
+    elif choice.whole is not None:
+        named = [listed[number] for number in choice.whole]
+        ticked = [*ticked, *named]
+        offers.set_whole(offer, [*offers.whole_ids(offer), *(named or ticked)])
+        notice = "Nothing was forgotten yet."
     elif choice.is_plain and (after or before):
         try:
             return _accept(caller, token, ticked)

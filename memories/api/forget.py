@@ -12,7 +12,7 @@ from core.api.fields import BoundedList, Metadata, StrictBoolean, StrictInteger,
 from core.api.views import ApiView
 from core.cleaning import clean_text
 from memories.api.fields import MAX_TOPIC_CHARS, Moment
-from memories.api.serializers import MAX_MEMORIES, FilterSerializer, MemorySerializer, present_memories
+from memories.api.serializers import MAX_MEMORIES, FilterSerializer, MemorySerializer, present_memory
 from memories.api.views import scope_for
 from memories.deletion import offers, previews, records
 from memories.deletion.forgetting import BACKUPS
@@ -22,7 +22,7 @@ from memories.models import Memory
 from memories.selectors import Filters, get_memory
 
 _FILTERS = ("type", "date_from", "date_to", "q", "metadata")
-_WITH_A_TOKEN = {"token", "ids", "preview", "offset"}
+_WITH_A_TOKEN = {"token", "ids", "preview", "offset", "whole"}
 
 
 class Changed(exceptions.APIException):
@@ -41,6 +41,12 @@ class ForgetSerializer(FilterSerializer):
         required=False,
         max_length=10 * MAX_MEMORIES,
         help_text="With a token: tick just these. Alone: preview these memories.",
+    )
+    whole = BoundedList(
+        child=Text(max_length=100),
+        required=False,
+        max_length=10 * MAX_MEMORIES,
+        help_text="With `preview`: these memories go whole, and not just their clauses on the subject.",
     )
     preview = StrictBoolean(
         required=False, help_text="With a token: show it again, with those ticks, and delete nothing."
@@ -63,9 +69,11 @@ class ForgetSerializer(FilterSerializer):
         if "token" in given and given - _WITH_A_TOKEN:
             raise serializers.ValidationError({"token": "Takes no query or filter. It deletes just what was listed."})
         if "token" not in given and given & _WITH_A_TOKEN and given != {"ids"}:
-            raise serializers.ValidationError("`preview` and `offset` need a token, and `ids` takes no filter.")
-        if "offset" in given and "preview" not in given:
-            raise serializers.ValidationError({"offset": "Needs `preview`."})
+            raise serializers.ValidationError(
+                "`preview`, `offset` and `whole` need a token, and `ids` takes no filter."
+            )
+        if "preview" not in given and (misplaced := given & {"offset", "whole"}):
+            raise serializers.ValidationError(dict.fromkeys(sorted(misplaced), "Needs `preview`."))
         return super().validate(filters)
 
 
@@ -87,6 +95,11 @@ class EffectSerializer(serializers.Serializer):
 class ForgottenSerializer(serializers.Serializer):
     memories = MemorySerializer(many=True, required=False, help_text="Ticked, so they would go.")
     unticked = MemorySerializer(many=True, required=False, help_text="Doubtful or unticked, so they would stay.")
+    partial = serializers.ListField(
+        child=serializers.CharField(),
+        required=False,
+        help_text="The ids of the memories that lose only some clauses. In a preview, their `content` is just those.",
+    )
     related = MemorySerializer(many=True, required=False, help_text="Replies, quotes and summaries that would go too.")
     records = RecordSerializer(many=True, required=False, help_text="Texts on pages, threads and the plan.")
     effects = EffectSerializer(many=True, help_text="Every other change.")
@@ -96,7 +109,7 @@ class ForgottenSerializer(serializers.Serializer):
     next_offset = serializers.IntegerField(required=False, allow_null=True, help_text="If a list has over 1,000.")
     token = serializers.CharField(required=False, help_text="Deletes once, within 30 minutes.")
     url = serializers.CharField(required=False, help_text="The page that shows this preview, after a login.")
-    deleted = serializers.IntegerField(required=False, help_text="After a token: how many went, with those derived.")
+    deleted = serializers.IntegerField(required=False, help_text="After a token: how many went, whole or in part.")
     notice = serializers.CharField()
 
 
@@ -105,9 +118,14 @@ def _present_effect(effect: Effect) -> dict[str, Any]:
 
 
 def _present(audience: Audience, preview: previews.Preview) -> dict[str, Any]:
+    names = audience.scope.names
+
     def memories(entries: list[previews.Entry], *, ticked: bool = True) -> list[dict[str, Any]]:
-        wanted = [each.item for each in entries if isinstance(each.item, Memory) and each.is_ticked == ticked]
-        return present_memories(wanted, audience.scope)
+        return [
+            present_memory(each.item, names) | {"content": each.text}
+            for each in entries
+            if isinstance(each.item, Memory) and each.is_ticked == ticked
+        ]
 
     others = [
         vars(each.item) | {"id": each.item.public_id, "ticked": each.is_ticked}
@@ -118,6 +136,7 @@ def _present(audience: Audience, preview: previews.Preview) -> dict[str, Any]:
     return {
         "memories": memories(preview.entries),
         "unticked": memories(preview.entries, ticked=False),
+        "partial": [each.item.public_id for each in preview.entries if each.cut],
         "related": memories(preview.related),
         "records": [RecordSerializer(each).data for each in others],
         "effects": [*map(_present_effect, preview.effects), *hidden],
@@ -149,6 +168,8 @@ class Forget(ApiView):
             offer = offers.get_offer(audience.scope, body["token"])
             if "ids" in body:
                 offers.set_ticks(offer, body["ids"])
+            if "whole" in body:
+                offers.set_whole(offer, body["whole"])
         else:
             return Response(self._delete(audience, body))
         return Response(_present(audience, previews.preview(audience, offer, body.get("offset", 0), MAX_MEMORIES)))
@@ -159,4 +180,4 @@ class Forget(ApiView):
         except offers.PreviewChanged as error:
             raise Changed(f'{error} Send the token with "preview": true.') from None
         effects = [*map(_present_effect, previews.visible_effects(audience, plan))]
-        return {"deleted": len(plan.memory_ids), "effects": effects, "notice": BACKUPS}
+        return {"deleted": len(plan.touched), "effects": effects, "notice": BACKUPS}

@@ -7,6 +7,7 @@ from django.db.models import Count
 
 from memories.branches import Tree
 from memories.deletion import leaks
+from memories.deletion.clauses import held_terms
 from memories.deletion.leaks import DeletionSet, among
 from memories.deletion.plans import Effect, Kind, Plan, quoted
 from memories.models import Conversation, Memory
@@ -58,7 +59,7 @@ def repeating_replies(to_delete: DeletionSet) -> set[int]:
         after = Memory.objects.filter(conversation=conversation_id, position__gt=start).defer("metadata")
         later = [each for each in after if each.pk not in gone]
         terms = {each.pk: frozenset(query_terms(each.content)) for each in later}
-        earlier = leaks.earlier_texts(gone)
+        earlier = leaks.other_wordings(gone, to_delete)
         above = {each.pk: tree.ending_at(each.position or 0) for each in later}
         for message in messages:
             below = (each for each in later if (message.position or 0) in above[each.pk])
@@ -76,13 +77,18 @@ def _may_repeat(reply: Memory, message: Memory) -> bool:
 def effects(plan: Plan) -> Iterator[Effect]:
     """A title is often made from a message. Without one, a conversation goes by its first remaining words."""
     going, request = by_conversation(plan.memory_ids), by_conversation(DeletionSet(plan.request))
-    touched = Conversation.objects.filter(pk__in=among(going))
+    cut_terms: dict[int, set[str]] = defaultdict(set)
+    for cut in plan.cuts.values():
+        cut_terms[cut.memory.conversation_id or 0] |= cut.terms
+    touched = Conversation.objects.filter(pk__in=among({*going, *cut_terms}))
     sizes = dict(touched.annotate(size=Count("messages")).values_list("pk", "size"))
     for conversation in with_first_words(touched).order_by("pk"):
         pk, name = conversation.pk, quoted(title_of(conversation))
         if sizes[pk] <= len(going[pk]) + len(request[pk]):
             kind, text = Kind.CHAT, f"The chat {name} becomes empty, and is removed."
-        elif _gives_away(conversation.title, going[pk], plan.memory_ids):
+        elif held_terms(conversation.title, cut_terms[pk]) or _gives_away(
+            conversation.title, going[pk], plan.memory_ids
+        ):
             kind, text = Kind.CHAT_TITLE, f"The chat {name} loses its title."
         else:
             continue

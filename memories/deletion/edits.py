@@ -31,7 +31,8 @@ def forget_old_wording(
     tombstones.leave(others.filter(pk__in=repeats).select_related("conversation"))
     # A kept text is not forgotten, but a client that resends its chat must not store it once more.
     tombstones.leave([memory] if memory.conversation_id or not is_kept else [])
-    copies = leaks.holding(Memory.objects.filter(pk__in=memory.corrections.values("earlier")), "content", lost)
+    earlier = Memory.objects.filter(pk__in=memory.corrections.values("earlier")).exclude(pk__in=spared)
+    copies = leaks.holding(earlier, "content", lost)
     summaries = memory.derived.filter(type=MemoryType.SUMMARY).values_list("pk", flat=True)
     # A note that was saved from it is a memory in its own right.
     forgetting.discard([*repeats, *copies, *summaries], spared=Q(pk=memory.pk) | ~Q(type=MemoryType.SUMMARY))

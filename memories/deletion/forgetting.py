@@ -1,6 +1,7 @@
 """The one way to delete: make a plan, then apply it. Whatever was derived from a memory is deleted with it."""
 
 from collections.abc import Collection, Iterable, Sequence
+from copy import copy
 from dataclasses import replace
 
 from django.db import connection, transaction
@@ -8,7 +9,9 @@ from django.db.models import CASCADE, SET_NULL, ManyToOneRel, Q, QuerySet
 
 from accounts.access import Scope
 from accounts.models import User
+from memories.changes import links
 from memories.deletion import conversations, handlers, leaks, tombstones
+from memories.deletion.clauses import Cut, held_terms
 from memories.deletion.leaks import DeletionSet, among
 from memories.deletion.plans import Deletion, Kind, Plan
 from memories.indexing import entries
@@ -35,15 +38,44 @@ def _extended(to_delete: DeletionSet, more: set[int], spared: Q | None) -> Delet
     return DeletionSet({*to_delete, *_with_derived(more, spared)}) if more else to_delete
 
 
-def collect(memory_ids: Iterable[int], spared: Q | None = None, *, with_edits: bool = True) -> DeletionSet:
+def collect(
+    memory_ids: Iterable[int], spared: Q | None = None, *, with_edits: bool = True, parts: Sequence[Memory] = ()
+) -> DeletionSet:
     """These memories, their other versions, what was derived from them, and the replies that quote any of those."""
     to_delete = _with_derived(memory_ids, spared)
     if to_delete and with_edits:
         to_delete = _extended(to_delete, conversations.other_versions(to_delete), spared)
     if not to_delete:
         return to_delete
+    to_delete = DeletionSet(to_delete, parts) if parts else to_delete
     related = {pk for handler in handlers.registry for pk in handler.related_memories(to_delete)}
     return _extended(to_delete, related, spared)
+
+
+def _repeating_cuts(cuts: Sequence[Cut]) -> set[int]:
+    """Of all that would go with the whole memories, what has words of the clauses, or may have put them in its own."""
+    memory_ids, parts = [cut.memory.pk for cut in cuts], [copy(cut.memory) for cut in cuts]
+    for part, cut in zip(parts, cuts, strict=True):
+        part.content = cut.text
+    related = Memory.objects.filter(pk__in=among(collect(memory_ids, parts=parts))).exclude(pk__in=among(memory_ids))
+    terms = {term for cut in cuts for term in cut.terms}
+    found = {pk for pk, content in related.values_list("pk", "content").iterator() if held_terms(content, terms)}
+    found.update(related.filter(type=MemoryType.SUMMARY).values_list("pk", flat=True))
+    return found | {pk for handler in handlers.registry for pk in handler.replies_to([*memory_ids, *found])}
+
+
+def collect_with_cuts(memory_ids: Iterable[int], cuts: Sequence[Cut], spared: Q) -> DeletionSet:
+    """As `collect`, with what repeats the clauses that are cut. The memories that they are cut from stay."""
+    spared |= Q(pk__in=among(cut.memory.pk for cut in cuts))
+    return _extended(collect(memory_ids, spared), _repeating_cuts(cuts) if cuts else set(), spared)
+
+
+def _lost_by_cuts(cuts: Sequence[Cut], to_delete: DeletionSet, kept_words: str) -> dict[int, set[str]]:
+    without = DeletionSet({*to_delete, *(cut.memory.pk for cut in cuts)})
+    staying = {term for text in (kept_words, *(cut.rest for cut in cuts)) for term in query_terms(text)}
+    return {
+        cut.memory.pk: cut.terms - staying - without.said_elsewhere(cut.terms, cut.memory.workspace_id) for cut in cuts
+    }
 
 
 def _lost_words(to_delete: DeletionSet, record_ids: Sequence[str]) -> tuple[dict[int, set[str]], set[int]]:
@@ -73,15 +105,25 @@ def make_plan(
     kept_records: Collection[str] = (),
     request: Sequence[int] = (),
     expired: bool = False,
+    cuts: Sequence[Cut] = (),
+    kept_words: str = "",
 ) -> Plan:
-    """Changes nothing. `kept` memories are never deleted, nor are pinned ones when the others have `expired`."""
-    spared = Q(pk__in=among([*kept, *request])) if kept or request else Q()
+    """Changes nothing. `kept` memories are never deleted, nor are pinned ones when the others have `expired`.
+
+    `kept_words` is the text of the `kept_records`, which the `cuts` then leave alone.
+    """
+    by_memory = {cut.memory.pk: cut for cut in cuts}
+    spared = Q(pk__in=among([*kept, *request, *by_memory])) if kept or request or cuts else Q()
     spared |= Q(pinned=True) & ~Q(type=MemoryType.SUMMARY) if expired else Q()
     chosen = DeletionSet(memory_ids)
-    to_delete = collect(chosen, spared, with_edits=not expired)
+    to_delete = collect_with_cuts(chosen, cuts, spared) if cuts else collect(chosen, spared, with_edits=not expired)
     lost, repeats = _lost_words(to_delete, record_ids)
-    plan = Plan(chosen, _extended(to_delete, repeats, spared), record_ids, kept_records, lost, request, expired, kept)
-    plan = _with_effects(plan)
+    for pk, terms in _lost_by_cuts(cuts, to_delete, kept_words).items() if cuts else ():
+        lost[pk] = lost.get(pk, set()) | terms
+    to_delete = _extended(to_delete, repeats, spared)
+    plan = _with_effects(
+        Plan(chosen, to_delete, record_ids, kept_records, lost, request, expired, kept, cuts=by_memory)
+    )
     replies = {pk for handler in handlers.registry for pk in handler.replies_repeating(plan)}
     to_delete = _extended(plan.memory_ids, replies, spared)
     return plan if to_delete is plan.memory_ids else _with_effects(replace(plan, memory_ids=to_delete))
@@ -117,6 +159,7 @@ def _delete(to_delete: DeletionSet) -> None:
     entries.lock_workspaces(_distinct(to_delete, "workspace"))
     for batch in to_delete.batches():
         rows = Memory.objects.filter(pk__in=among(batch))
+        links.detach(batch)
         for handler in handlers.registry:
             handler.delete(batch)
         # The summary is deleted too, so the rest of the conversation must be summarized again.
@@ -133,9 +176,12 @@ def _write_tombstones(to_delete: DeletionSet, marked: Q) -> None:
 
 
 def apply_plan(*, by: User | None, plan: Plan, marked: Q | None) -> None:
-    """Call `lock_for_writing` before making the plan. Memories that match `marked` leave tombstones."""
+    """Call `lock_for_writing` before making the plan. Memories that match `marked` leave tombstones.
+
+    The caller then gives the memories that are cut their new text.
+    """
     everything = DeletionSet({*plan.memory_ids, *plan.request})
-    touched, owner_ids = _distinct(everything, "conversation"), _distinct(plan.memory_ids, "owner")
+    touched, owner_ids = _distinct(everything, "conversation"), _distinct(plan.touched, "owner")
     if marked is not None:
         _write_tombstones(everything, marked)
     for handler in handlers.registry:
@@ -143,11 +189,13 @@ def apply_plan(*, by: User | None, plan: Plan, marked: Q | None) -> None:
     for memory in Memory.objects.filter(pk__in=among(pk for pk, terms in plan.lost.items() if terms)).iterator(100):
         for handler in handlers.registry:
             handler.on_edit(memory, plan.lost[memory.pk])
-    if plan.memory_ids or plan.effects:
+    if plan.touched or plan.effects:
         deletion = Deletion(by, plan, owner_ids or ([by.pk] if by else []))
         for handler in handlers.registry:
             handler.pre_delete(deletion)
     Conversation.objects.filter(pk__in=among(plan.changed(Kind.CHAT, Kind.CHAT_TITLE))).update(title="")
+    for handler in handlers.registry if plan.cuts else ():
+        handler.delete(list(plan.cuts))
     _delete(everything)
     conversations.repair_heads(touched)
 

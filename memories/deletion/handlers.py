@@ -38,7 +38,7 @@ class DeletionHandler:
         """Runs once, while the memories can still be read. Not called for memories that are only replaced."""
 
     def delete(self, memory_ids: list[int]) -> None:
-        """Clears what the app stores about these memories. Runs for each batch, also of replaced memories."""
+        """Clears what the app stores about these memories. Runs for each batch, also if they are replaced or cut."""
 
     def on_edit(self, memory: Memory, lost: set[str]) -> None:
         """The memory's text or history changes. The `lost` terms, if any, must not remain anywhere."""

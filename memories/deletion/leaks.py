@@ -55,8 +55,9 @@ def readers_of(owner_ids: Sequence[int]) -> list[int]:
 class DeletionSet(list[int]):
     """The sorted ids of the memories to delete. Caches which terms also occur in memories that stay."""
 
-    def __init__(self, memory_ids: Iterable[int]) -> None:
+    def __init__(self, memory_ids: Iterable[int], parts: Sequence[Memory] = ()) -> None:
         super().__init__(sorted(memory_ids))
+        self.parts = parts  # copies of some of them, with just the clauses that are forgotten
         self._survives: dict[tuple[int, str], bool] = {}
 
     def batches(self) -> Iterator[list[int]]:
@@ -123,9 +124,9 @@ def revealing_texts(memory: Memory, texts: Mapping[int, frozenset[str]], to_dele
     return found
 
 
-def earlier_texts(memory_ids: Iterable[int]) -> dict[int, list[Memory]]:
-    """By memory id, the copies of its text from before edits. Replies from that time repeat the old text."""
-    copies: dict[int, list[Memory]] = defaultdict(list)
+def other_wordings(memory_ids: Iterable[int], to_delete: DeletionSet) -> dict[int, list[Memory]]:
+    """By memory id, what else a reply may repeat: its text from before an edit, or the part that is forgotten."""
+    copies: dict[int, list[Memory]] = defaultdict(list, {part.pk: [part] for part in to_delete.parts})
     for edit in Correction.objects.filter(memory__in=among(memory_ids)).select_related("earlier"):
         copies[edit.memory_id] += filter(None, [edit.earlier])
     return copies

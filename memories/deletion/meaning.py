@@ -1,190 +1,180 @@
-"""Scores how likely a text is to be about a subject that is named in other words: "my car", "I drive a Skoda"."""
+"""Judges whether a text is about a subject that may be named in other words: "my car", "I drive a Skoda".
 
-import re
-from collections.abc import Iterable, Mapping
+The model is logistic. `manage.py fit_forgetting` fits its weights, which are in `meaning.json`.
+"""
+
+import json
+import math
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import product
+from functools import cache
+from pathlib import Path
 
-import numpy as np
-import regex
-from django.conf import settings
-from numpy.typing import NDArray
-from rapidfuzz.distance import Prefix
+from rapidfuzz import fuzz, process
 
-from inference.downloads import model_folder
-from inference.encoder import load_encoder
 from inference.reranker import relevance_logits
-from nlp.facts import read_facts, subjects_of
-from nlp.facts.vocabulary import SUBJECTS_OF
-from nlp.identity.vocabulary import KIN, RELATIVES, any_of
-from nlp.passages import sentences
+from memories.deletion.candidates import Candidate
+from memories.deletion.clauses import held_terms, is_question
+from memories.deletion.subjects import FIRST_PERSON, Subject, areas_of
+from memories.models import Statement
 from nlp.terms import query_terms, words
 
-_MAX_SENTENCES = 2000  # embedded for one subject, which takes a few seconds the first time
-_SHORTLIST = 40  # texts that the cross-encoder reads
-_USUAL_COSINE = 0.15  # of unrelated English; in another language all cosines are higher
-# Log-odds, from a logistic regression on the first part of tests/memories/forget_cases.txt.
-_BIAS, _COSINE, _CROSS_ENCODER, _SAME_KIND, _FIRST_PERSON = -5.25, 15.5, 0.25, 1.4, 1.45
-# Set by hand: the text gives the very attribute or relative that the subject names, or else another attribute.
-_STATES_IT, _STATES_ANOTHER = 3.5, -2.0
+WEIGHTS = Path(__file__).with_name("meaning.json")
+UNREAD_LOGIT = -11.0  # about the lowest that the cross-encoder gives
+_SHORTLIST = 30  # texts that the cross-encoder reads, besides those that have the words
 
-_DETERMINER = re.compile(r"(?i)^(?:my|our|the) ")
-_CLAUSE = re.compile(r"(?i)(?:wh(?:at|ere|en|o|ich|y)|how)\b")
-_MINE = re.compile(r"(?i)\b(?:i|my|we|our)\b")
-_ME = re.compile(r"(?i)\b(?:i|im|ive|me|we|our)\b")
-_SOMEONE = re.compile(rf"(?i)(?:(?:my|our|the) )?(?P<who>{KIN}|\w+(?=['’]s\b))")
-_NAME = re.compile(r"(?<=[\w,:] )[A-Z]\w+")
-_CODE = re.compile(r"\d")
-_OTHER_SCRIPT = regex.compile(r"[^\P{L}\p{Latin}]{2}")
-_RELATIVES = {name: re.compile(rf"(?i)\b{any_of(names)}") for name, names in RELATIVES.items()}
-_BEFORE_A_VERB = frozenset("i we you must should will can could not".split())
-_KINDS = frozenset().union(*SUBJECTS_OF.values())
-_BROADER = {"son": "child", "daughter": "child", "dog": "pet", "cat": "pet", "wife": "partner", "husband": "partner"}
-
-
-@dataclass(frozen=True)
-class Subject:
-    text: str
-
-    @property
-    def is_clause(self) -> bool:
-        """As "where I live". Its words are verbs, which turn up in much else."""
-        return bool(_CLAUSE.match(self.text))
-
-    @property
-    def is_personal(self) -> bool:
-        return bool(_MINE.search(self.text))
-
-    @property
-    def has_a_sense(self) -> bool:
-        """False for a bare word, which matches in all of its senses."""
-        return self.is_clause or self.is_personal or self.bare != self.text
-
-    @property
-    def is_capitalised(self) -> bool:
-        """Like a name, and not like a known kind of thing at the start of a form's field."""
-        return self.text.istitle() and not (self.has_a_sense or self.relatives or subjects_of(query_terms(self.text)))
-
-    @property
-    def bare(self) -> str:
-        return _DETERMINER.sub("", self.text)
-
-    @property
-    def relatives(self) -> set[str]:
-        found = {name for name, pattern in _RELATIVES.items() if pattern.fullmatch(self.bare)}
-        return found if query_terms(self.bare) == ["pet"] else found - {"pet"}  # "my horse" is not any pet
-
-    def is_named_in(self, sentence: str) -> bool:
-        """Whether the sentence uses the words in the same sense. "My rent" is no verb, as in "We rented skis"."""
-        if self.is_clause or len(terms := query_terms(self.text)) != 1:
-            return not self.is_clause
-        said = ["", *words(sentence), ""]
-        return any(
-            before in ("my", "our", "the")
-            or not (word.endswith("ed") or before in _BEFORE_A_VERB or (not before and after in ("the", "a", "my")))
-            for before, word, after in zip(said, said[1:], said[2:], strict=False)
-            if terms[0] in query_terms(word)
-        )
-
-    def is_name(self, sentences: Iterable[str]) -> bool:
-        """Whether these sentences write it as a name. Names have no synonyms, yet all embed close together."""
-        names = set(query_terms(" ".join(name for sentence in sentences for name in _NAME.findall(sentence))))
-        return not self.has_a_sense and (bool(_CODE.search(self.text)) or set(query_terms(self.text)) <= names)
-
-    def is_only_spelt_like(self, sentence: str) -> bool:
-        """The encoder reads a rare word in pieces, so it takes Daniela for Daniel. "Allergic" does mean "allergy"."""
-        terms, names = set(query_terms(self.text)), set(query_terms(" ".join(_NAME.findall(sentence))))
-        for term, other in product(terms - set(query_terms(sentence)), set(query_terms(sentence)) - terms):
-            shared = Prefix.similarity(term, other)
-            if shared >= 3 and (other in names or _CODE.search(term) or shared < 0.7 * min(len(term), len(other))):
-                return True
-        return False
-
-    def is_anothers(self, sentence: str) -> bool:
-        """Whether the sentence is about someone whom the subject does not name, as "My sister lives in Eastby" does."""
-        opening = _SOMEONE.match(sentence)
-        if not opening or _ME.search(rest := sentence[opening.end() :]) or _MINE.search(rest):
-            return False
-        who, named = set(query_terms(opening["who"])), set(query_terms(self.text))
-        is_named = who & named or self.relatives & _relatives_in(opening[0])
-        return bool(who) and not is_named and named.isdisjoint(query_terms(" ".join(_names_in(rest))))
+# In log-odds.
+_TICKED, _TICKED_ALONE, _TICKED_BY_WORDS, _LISTED, _LISTED_ALONE = 0.0, -1.75, -2.0, -2.0, -4.0
+_WITH_A_TICKED = -1.0  # for another clause of a memory that is ticked
+_TICKED_BY_VERBS = -1.0  # for a memory with the words of a subject such as "where I live"
+_LEAD = 1.0  # over the next best, for a weak match to be ticked where there is no other
+_MAX_DOUBTFUL, _MIN_DOUBTFUL = 8, 3  # the latter where all are long shots
 
 
 @dataclass(frozen=True)
 class Match:
+    candidate: Candidate
     score: float  # above 0 it is more likely than not
-    sentence: str
 
 
-def _names_in(text: str) -> list[str]:
-    return [word for word in text.split() if word.istitle()]
+@dataclass(frozen=True)
+class Verdict:
+    ticked: set[int]
+    doubtful: set[int]
+    clauses: Sequence[Candidate] = ()  # of either, those on the subject
 
 
-def _relatives_in(text: str) -> set[str]:
-    owned = " ".join(re.findall(r"(?i)\b(?:my|our) (\w+(?: \w+)?)", text))
-    found = {name for name, pattern in _RELATIVES.items() if pattern.search(owned)}
-    return found | {_BROADER[name] for name in found & _BROADER.keys()}
+def is_named_in(subject: Subject, text: str) -> bool:
+    """Whether the text has the very phrase, such as "my rent", and not just its stems, as "We rented skis" does."""
+    said, phrase = f" {' '.join(words(text))} ", " ".join(words(subject.bare))
+    return any(f" {owner} {phrase} " in said for owner in ("my", "our", "the"))
 
 
-def kindred_terms(subject: Subject) -> list[str]:
-    """The subject's terms, and those of the same broad kind: for "car", also "drive" and the makes."""
-    kinds = subjects_of(terms := query_terms(subject.text))
-    return [*terms, *(term for term, theirs in SUBJECTS_OF.items() if theirs & kinds)]
-
-
-def can_judge(subject: Subject) -> bool:
-    """The memories' own encoder ranks "I drive a Skoda" among small talk for "my car", so this uses the tools'."""
-    return model_folder(settings.RECOLLECT_TOOL_ENCODER).exists() and not _OTHER_SCRIPT.search(subject.text)
-
-
-@lru_cache(maxsize=4 * _MAX_SENTENCES)
-def _vector(encoder: str, sentence: str) -> NDArray[np.float32]:
-    return load_encoder(encoder).encode_passages([sentence])[0]
-
-
-def drop_vectors() -> None:
-    _vector.cache_clear()
-
-
-def _nearest_sentences(subject: Subject, texts: Mapping[int, str]) -> dict[int, tuple[float, str]]:
-    """For the nearest texts, the cosine of their best sentence, and that sentence."""
-    parts = [(pk, sentence) for pk, text in texts.items() for sentence in sentences(text) if query_terms(sentence)]
-    if not (parts := parts[:_MAX_SENTENCES]):
-        return {}
-    name = settings.RECOLLECT_TOOL_ENCODER
-    queries = [load_encoder(name).encode_query(text) for text in (subject.text, subject.bare)]
-    cosines = np.array([_vector(name, sentence) for _, sentence in parts]) @ np.mean([q.values for q in queries], 0)
-    usual = max(queries[0].background_mean, float(np.median(cosines)) if len(parts) >= 8 else 0)
-    best: dict[int, tuple[float, str]] = {}
-    for row in np.argsort(-cosines):
-        best.setdefault(parts[row][0], (float(cosines[row]) - max(usual - _USUAL_COSINE, 0), parts[row][1]))
-        if len(best) == _SHORTLIST:
-            break
-    return best
-
-
-def _cues(subject: Subject, sentence: str) -> float:
-    terms = set(query_terms(subject.text))
-    # Tea is of the same kind as "coffee", and is not meant by it. A Skoda is meant by "car", and by "my vehicle".
-    kinds = {kind for kind in subjects_of(terms) if subject.is_personal or not terms.isdisjoint(query_terms(kind))}
-    own = {name for fact in read_facts(sentence) if not fact.subject for name in fact.attributes}
-    # "My email address" is not "my address".
-    is_attribute = len(terms) == 1 and (own & kinds or terms.intersection(query_terms(" ".join(own))))
-    return (
-        _SAME_KIND * bool(kinds & subjects_of(query_terms(sentence)))
-        + _FIRST_PERSON * bool(subject.is_personal and _ME.search(sentence))
-        + _STATES_IT * bool(is_attribute or subject.relatives & _relatives_in(sentence))
-        + _STATES_ANOTHER * bool(len(own) == 1 and own <= _KINDS - kinds and (kinds or not subject.is_clause))
-    )
-
-
-def score(subject: Subject, texts: Mapping[int, str]) -> dict[int, Match]:
-    """Only the nearest get a score. If there are too many to read, the first are read."""
-    nearest = _nearest_sentences(subject, texts)
-    question = f"{subject.text}?" if subject.is_clause else f"what is {subject.text}?"
-    logits = relevance_logits(question, [sentence for _, sentence in nearest.values()]).tolist()
+def features(subject: Subject, candidate: Candidate) -> dict[str, float]:
+    """All but the cross-encoder's logit, which costs far more."""
+    text, said, own = candidate.text, words(candidate.text), query_terms(candidate.text)
+    areas = areas_of(text, subject.encoder.name, candidate.vector)
+    same_area, closeness = float(subject.areas @ areas), subject.closeness(candidate.vector)
+    share = len(held_terms(text, subject.terms)) / max(len(subject.terms), 1)
+    has_words = bool(subject.terms) and subject.terms <= set(own)
+    spelling = min((_spelling(term, own) for term in subject.terms), default=0)
+    is_anothers = bool(candidate.about) and not held_terms(subject.text, query_terms(candidate.about))
+    is_mine = not FIRST_PERSON.isdisjoint(said)
+    label = "/".join(filter(None, (candidate.kind, candidate.topic)))
     return {
-        pk: Match(_BIAS + _COSINE * cosine + _CROSS_ENCODER * logit + _cues(subject, sentence), sentence)
-        for (pk, (cosine, sentence)), logit in zip(nearest.items(), logits, strict=True)
+        "closeness": closeness,
+        "closeness_without_area": closeness * (1 - float(subject.areas.max())),
+        "same_area": same_area,
+        "log_same_area": math.log(same_area + 0.003),
+        "other_area": float(subject.areas.max() * areas.max()) * (subject.areas.argmax() != areas.argmax()),
+        "same_topic": subject.tags.get(label, 0) ** 0.5,
+        "share_of_terms": share,
+        "some_terms": 0 < share < 1 and not subject.is_clause,  # the bank password, for "the wifi password"
+        "has_words": has_words,
+        "has_words_of_clause": has_words and subject.is_clause,
+        "has_words_as_written": has_words and set(words(subject.topic)) - FIRST_PERSON - {"the"} <= set(said),
+        "has_phrase": is_named_in(subject, text),
+        "has_phrase_of_mine": is_mine and is_named_in(subject, text),
+        "misspelt": share < 1 and spelling >= 80,
+        "mine": subject.is_personal and is_mine and not candidate.about,
+        "anothers": is_anothers * (1 - subject.is_a_person),
+        "anothers_for_mine": is_anothers * (1 - subject.is_a_person) * subject.is_personal,
+        "anothers_in_area": is_anothers * (1 - subject.is_a_person) * subject.is_personal * same_area,
+        "mine_for_anothers": subject.is_anothers and not candidate.about and share < 1,
+        "weight": candidate.weight,
+        "question": is_question(text),
+        "is_clause": subject.is_clause,
+        "is_bare": not subject.has_a_sense,
+        "terms_of_subject": min(len(subject.terms), 3),
+        **{kind: candidate.weight * (candidate.kind == kind) for kind in Statement.Kind.values},
     }
+
+
+def _spelling(term: str, terms: Sequence[str]) -> float:
+    best = process.extractOne(term, [each for each in terms if each[0] == term[0]], scorer=fuzz.ratio)
+    return best[1] if best and len(term) > 3 else 0
+
+
+def question_of(subject: Subject) -> str:
+    return f"{subject.text}?" if subject.is_clause else f"what is {subject.text}?"
+
+
+@cache
+def _weights() -> dict[str, float]:
+    return json.loads(WEIGHTS.read_text())
+
+
+def score(subject: Subject, candidates: Sequence[Candidate]) -> list[Match]:
+    weights, described = _weights(), [features(subject, each) for each in candidates]
+    scores = [weights["bias"] + sum(weights[name] * value for name, value in each.items()) for each in described]
+    # Those that have the phrase are ticked whatever their score.
+    best = sorted((at for at, each in enumerate(described) if not each["has_phrase"]), key=lambda at: -scores[at])
+    read = [at for place, at in enumerate(best) if place < _SHORTLIST or described[at]["has_words"]][: 2 * _SHORTLIST]
+    logits = dict(zip(read, relevance_logits(question_of(subject), [candidates[at].text for at in read]), strict=True))
+    return [
+        Match(each, scores[at] + weights["logit"] * float(logits.get(at, UNREAD_LOGIT)))
+        for at, each in enumerate(candidates)
+    ]
+
+
+def _best_of_each(matches: Sequence[Match]) -> dict[int, Match]:
+    return {each.candidate.memory_id: each for each in sorted(matches, key=lambda each: each.score)}
+
+
+def _other_senses(subject: Subject, matches: Sequence[Match], worded: Collection[int]) -> set[int]:
+    """Those that have the words, yet tell of something else: for "where I live", a live band or a sister's home."""
+    best = _best_of_each([each for each in matches if each.candidate.memory_id in worded])
+    if subject.is_clause:  # its words prove nothing, so a memory that was not even read is only listed
+        return {pk for pk in worded if pk not in best or best[pk].score < _TICKED_BY_VERBS}
+    holding = {each.candidate.memory_id for each in matches if held_terms(each.candidate.text, subject.terms)}
+    named = {each.candidate.memory_id for each in matches if is_named_in(subject, each.candidate.text)}
+    weak = {pk for pk, each in best.items() if each.score < _TICKED_BY_WORDS and not each.candidate.is_reply}
+    return (weak & holding) - named if subject.has_a_sense else set()
+
+
+def _meant(subject: Subject, best: Mapping[int, Match], *, is_alone: bool) -> set[int]:
+    """`is_alone`: nothing that was told has the words. A question or a reply only refers to a fact, so is no match."""
+    scores = {
+        pk: each.score
+        for pk, each in best.items()
+        if not (each.candidate.is_reply or is_question(text := each.candidate.text) or subject.is_only_spelt_like(text))
+    }
+    first, second, *_ = [*sorted(scores.values(), reverse=True), -math.inf, -math.inf]
+    least = first if is_alone and _TICKED > first >= max(_TICKED_ALONE, second + _LEAD) else _TICKED
+    return {pk for pk, each in scores.items() if each >= least}
+
+
+def _echoes(best: Mapping[int, Match], ticked: Collection[int]) -> set[int]:
+    """Replies on the subject that repeat most of a ticked clause, though nothing links them to it."""
+    told = [set(query_terms(best[pk].candidate.text)) for pk in ticked if pk in best]
+    return {
+        pk
+        for pk, each in best.items()
+        if each.candidate.is_reply
+        and each.score >= _LISTED
+        and any(len(held_terms(each.candidate.text, terms)) > max(len(terms) / 2, 1) for terms in told)
+    }
+
+
+def judge(subject: Subject, matches: Sequence[Match], worded: Collection[int]) -> Verdict:
+    """`worded` has the ids of all the memories with the subject's words, whether they were scored or not."""
+    sure = set(worded) - _other_senses(subject, matches, worded)
+    told = [each for each in matches if not (each.candidate.is_reply or is_question(each.candidate.text))]
+    best = _best_of_each(matches) | _best_of_each(told)  # a question is nearer to the subject than its answer is
+    others = {pk: each for pk, each in best.items() if pk not in worded}
+    is_alone = not any(each.candidate.memory_id in sure for each in told)
+    is_rare_word = not (subject.has_a_sense or subject.has_an_area or is_alone)  # as a name typed in lower case is
+    is_name = is_rare_word or subject.is_name(each.candidate.text for each in matches)
+    ticked = sure | (set() if is_name else _meant(subject, others, is_alone=is_alone))
+    ticked |= _echoes(best, ticked)
+    least, most = (_LISTED, _MAX_DOUBTFUL) if ticked else (_LISTED_ALONE, _MIN_DOUBTFUL)
+    near = sorted((pk for pk in others if pk not in ticked and best[pk].score >= least), key=lambda pk: -best[pk].score)
+    doubtful = {*worded, *near[:most]} - ticked
+    clauses = [
+        each.candidate
+        for each in matches
+        if (pk := each.candidate.memory_id) in ticked or pk in doubtful
+        if (each is best[pk] and pk not in worded)
+        or (each.score >= _WITH_A_TICKED and not (is_name or each.candidate.shares_vector))
+    ]
+    return Verdict(ticked, doubtful, clauses)

@@ -8,6 +8,7 @@ from enum import StrEnum
 from django.utils.text import Truncator
 
 from accounts.models import User
+from memories.deletion.clauses import Cut
 from memories.deletion.leaks import DeletionSet
 
 
@@ -49,6 +50,16 @@ class Plan:
     expired: bool = False  # deleted by a retention limit, not by a user
     kept_memories: Collection[int] = ()  # those that the user unticked
     effects: Sequence[Effect] = ()
+    cuts: Mapping[int, Cut] = field(default_factory=dict)  # by memory: those that stay, and lose some clauses
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.chosen or self.record_ids or self.cuts)
+
+    @property
+    def touched(self) -> DeletionSet:
+        """The memories that go, whole or in part."""
+        return DeletionSet({*self.memory_ids, *self.cuts}) if self.cuts else self.memory_ids
 
     def changed(self, *kinds: Kind) -> list[int]:
         return [effect.pk for effect in self.effects if effect.kind in kinds]

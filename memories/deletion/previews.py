@@ -1,18 +1,18 @@
 """The one preview: an offer's plan, as far as its audience may see it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from accounts.audience import Audience
 from memories.deletion import handlers, offers, records
+from memories.deletion.clauses import Cut
 from memories.deletion.forgetting import BACKUPS
 from memories.deletion.leaks import among
 from memories.deletion.plans import Effect, Kind, Plan
 from memories.deletion.records import Record
 from memories.models import Memory, MemoryType, Offer
 from memories.selectors import visible_memories
-from nlp.facts import read_facts
 
 PAGE_SIZE = 500
 NOTICE = f"Logged questions and tool calls that give it away are cleared too. It cannot be undone. {BACKUPS}"
@@ -24,6 +24,17 @@ class Entry:
     number: int = 0  # 0 for a related memory, which has no tick box
     is_ticked: bool = True
     workspace: str = ""  # named only where the audience has several
+    possible_cut: Cut | None = None  # if the memory also tells other things, which can stay
+    is_whole: bool = False  # the user chose that they go too
+
+    @property
+    def cut(self) -> Cut | None:
+        return None if self.is_whole else self.possible_cut
+
+    @property
+    def text(self) -> str:
+        """The words that would go."""
+        return self.cut.text if self.cut else self.item.content
 
     @property
     def timestamp(self) -> datetime:
@@ -38,8 +49,9 @@ class Entry:
             return f"the whole page “{item.metadata.get('title', '')}”, with its history"
         who = item.speaker or {"user": "you", "assistant": "reply"}.get(item.role or "") or item.role or item.type
         who = f"{who}, earlier version" if item.superseded_by_id else who
-        says_more = self.number and self.is_ticked and len(read_facts(item.content[:2000])) > 1
-        return f"{who}, says other things too, which would go with it" if says_more else who
+        if self.cut:
+            return f"{who}, only these words: the rest stays"
+        return f"{who}, says other things too, which would go with it" if self.possible_cut else who
 
 
 @dataclass(frozen=True)
@@ -56,15 +68,15 @@ class Preview:
 
     @property
     def count(self) -> int:
-        return len(self.plan.chosen)
+        return len(self.plan.chosen) + len(self.plan.cuts)
 
     @property
     def derived_count(self) -> int:
-        return len(self.plan.memory_ids) - self.count
+        return len(self.plan.memory_ids) - len(self.plan.chosen)
 
     @property
     def has_ticks(self) -> bool:
-        return bool(self.plan.chosen or self.plan.record_ids)
+        return not self.plan.is_empty
 
     @property
     def what_goes(self) -> str:
@@ -89,6 +101,7 @@ class Preview:
 
     @property
     def going(self) -> list[Memory]:
+        """Whole or in part."""
         entries = (*self.entries, *self.related)
         return [entry.item for entry in entries if isinstance(entry.item, Memory) and entry.is_ticked]
 
@@ -114,6 +127,7 @@ def what_goes(plan: Plan) -> str:
     others = len(plan.record_ids) - versions
     parts = [
         counted(len(plan.chosen), "memory", "memories") if plan.chosen else "",
+        "part of " + counted(len(plan.cuts), "memory", "memories") if plan.cuts else "",
         counted(versions, "earlier version", "earlier versions") if versions else "",
         counted(others, "entry", "entries") + " on a page, a thread or the plan" if others else "",
     ]
@@ -142,7 +156,13 @@ def _entries(audience: Audience, offer: Offer, page: slice) -> Iterator[Entry]:
     memories = visible_memories(audience.scope).filter(pk__in=among(offer.memories[page]))
     items: Sequence[Memory | Record] = [*memories, *others]
     by_id, unticked = {item.public_id: item for item in items}, set(offer.unticked)
-    return (_entry(audience, by_id[each], number, each not in unticked) for number, each in numbered if each in by_id)
+    whole = offers.whole_ids(offer)
+    for number, each in numbered:
+        if item := by_id.get(each):
+            cut = offers.possible_cut(offer, item) if isinstance(item, Memory) else None
+            yield replace(
+                _entry(audience, item, number, each not in unticked), possible_cut=cut, is_whole=each in whole
+            )
 
 
 def preview(audience: Audience, offer: Offer, offset: int = 0, size: int = PAGE_SIZE) -> Preview:
@@ -157,7 +177,8 @@ def preview(audience: Audience, offer: Offer, offset: int = 0, size: int = PAGE_
     entries, echoes = list(_entries(audience, offer, page)), [_entry(audience, memory) for memory in related[page]]
     made = Preview(offer.token, plan, entries, echoes, effects, hidden, offset, page.stop if has_more else None)
     offer.shown = offers.losses(plan) | {"quoted": made.quoted_ids}
-    Offer.objects.filter(pk=offer.pk).update(unticked=offer.unticked, questions=offer.questions, shown=offer.shown)
+    saved = {name: getattr(offer, name) for name in ("unticked", "clauses", "questions", "shown")}
+    Offer.objects.filter(pk=offer.pk).update(**saved)
     return made
 
 

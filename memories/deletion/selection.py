@@ -1,53 +1,41 @@
 """The one selection of what to forget, by words and by meaning together."""
 
-import math
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
-from django.db.models import Q, QuerySet
-from django.db.models.expressions import RawSQL
-from django.db.models.functions import Left
+from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
-from rapidfuzz import fuzz, process
 
 from accounts.access import Scope
 from accounts.audience import Audience
+from inference.encoder import current_encoder
 from memories.changes import links
-from memories.deletion import handlers, meaning
+from memories.deletion import candidates, clauses, handlers, meaning
+from memories.deletion.clauses import Cut, held_terms, is_question
 from memories.deletion.leaks import among
-from memories.deletion.meaning import Match, Subject
+from memories.deletion.meaning import Verdict
+from memories.deletion.subjects import Subject
 from memories.metadata import metadata_matches
-from memories.models import Memory, MemoryType, Pair
+from memories.models import Memory, MemoryType, Pair, Statement
 from memories.retrieval import pipeline
 from memories.retrieval.question import read_question
 from memories.selectors import LISTED_TYPES, Filters, find_memories, visible_memories
-from nlp.facts import read_facts
+from memories.statements.extraction import Span, clauses_of
 from nlp.passages import sentences
 from nlp.terms import query_terms
 
-# In the log-odds of `meaning.score`.
-_TICKED, _TICKED_ALONE, _LISTED, _LISTED_ALONE = 0.0, -1.75, -1.5, -4.0
-_LEAD = 1.0  # over the next best, for a weak match to be ticked where there is no other
-_MARGIN = 2.5  # behind the best match by meaning, from which one is doubtful
-_MAX_DOUBTFUL, _MIN_DOUBTFUL = 8, 3  # the latter where all are long shots
-_SEARCHED, _SHARING_A_WORD, _NEWEST = 100, 100, 600  # memories that are read for their meaning
-_READ = 600  # characters of each, unless search found a passage
-_MISSPELT = 80  # of 100
-_FEW = 10  # named memories, for each of which others with its words are sought
+_MAX_DOUBTFUL = 8
+_MAX_CUTS = 300  # each is indexed again while the workspace is locked; older memories go whole
+_SHORT = 600  # characters of a named memory, for others with its words to be sought
+_FEW = 10  # named memories, for each of which those are sought
 
 _FRAME = re.compile(
     r"(?i)^(?:(?:what(?:ever)?|everything|anything|all)(?: that)?(?: (?:i|we|you)\b[\w' ]{0,25}?)?"
     r"|(?:(?:all|the|my) )*(?:stuff|things?|notes?|memories)) (?:about|abt|regarding) "
 )
 _NEXT_SUBJECT = re.compile(r"(?i)\s+or\s+|,?\s+and\s+(?=(?:my|our|the|where|what)\s)")
-_QUESTION = re.compile(
-    r"(?i)[?？؟]\W*$|^\W*(?:(?:and|so|ok|hey|hi|please|pls|btw)\W+)*"
-    r"(?:(?:wh(?:at|ere|en|o|y)|how)(?:'?s)?\b(?! (?:i|we)\b)|"
-    r"which\b|(?:am|is|are|was|were|do|does|did|have|has|can|could|should|would|will) (?:i|we|you|u|my|there)\b|"
-    r"(?:tell|remind|show|give) me\b)"
-)
-_CLAUSE_END = re.compile(r"(?i)[,;] | (?:and|but) ")
 
 
 @dataclass(frozen=True)
@@ -56,6 +44,7 @@ class Selection:
     doubtful: Sequence[int] = ()
     records: Sequence[str] = ()
     doubtful_records: Sequence[str] = ()
+    cuts: Mapping[int, Cut] = field(default_factory=dict)  # for the memories that would lose only some clauses
 
 
 def writable(scope: Scope) -> Scope:
@@ -69,7 +58,9 @@ def select_named(scope: Scope, memory_ids: Sequence[int]) -> Selection:
         scope.require_write(workspace_id)
     scope = writable(scope)
     sure, unsure = _other_versions(scope, set(memory_ids))
-    for content in named.filter(length__lte=_READ).values_list("content", flat=True) if len(memory_ids) <= _FEW else ():
+    for content in (
+        named.filter(length__lte=_SHORT).values_list("content", flat=True) if len(memory_ids) <= _FEW else ()
+    ):
         if len(query_terms(content)) > 1:
             unsure.update(find_memories(scope, Filters(q=content)).values_list("pk", flat=True)[:_MAX_DOUBTFUL])
     return Selection(list(dict.fromkeys(memory_ids)), _newest_first(scope, (sure | unsure).difference(memory_ids)))
@@ -81,16 +72,19 @@ def select(audience: Audience, filters: Filters, subject: str = "", workspace: s
     scope = scope if workspace or audience.workspace else scope.own_unless_named(None)
     for workspace_id in scope.workspace_ids:
         scope.require_write(workspace_id)
-    subjects = [Subject(_FRAME.sub("", each.strip())) for each in _NEXT_SUBJECT.split(subject) if each.strip()]
-    ticked, doubtful = _about_any(scope, filters, subjects) if subjects else (_by_words(scope, filters), set[int]())
+    subjects = [_subject(scope, _FRAME.sub("", each.strip())) for each in _NEXT_SUBJECT.split(subject) if each.strip()]
+    if subjects:
+        ticked, doubtful, cuts = _about_any(scope, filters, subjects)
+    else:
+        ticked, doubtful, cuts = _by_words(scope, filters), set(), {}
     reach = replace(audience, scope=scope, workspace=workspace or audience.workspace)
-    filters = replace(filters, topic=" or ".join(_topic(scope, each) for each in subjects))
+    filters = replace(filters, topic=" or ".join(each.topic for each in subjects))
     found = [handler.find_records(reach, filters, ticked) for handler in handlers.registry]
     in_part = {pk for each in found for pk in each.pages_in_part}
     others = [record_id for each in found for record_id in each.record_ids]
     is_sure = not any(each.is_clause for each in subjects)  # records are found by their words alone
     listed = _newest_first(scope, ticked - in_part), _newest_first(scope, (doubtful - ticked) | in_part)
-    return Selection(*listed, others if is_sure else [], [] if is_sure else others)
+    return Selection(*listed, others if is_sure else [], [] if is_sure else others, cuts)
 
 
 def has_match(scope: Scope, text: str, workspace: str | None = None) -> bool:
@@ -98,29 +92,57 @@ def has_match(scope: Scope, text: str, workspace: str | None = None) -> bool:
     scope = writable(scope.within(workspace) if workspace else scope.own_unless_named(None))
     if not scope.grants:
         return False
-    ticked, doubtful = _about(scope, Filters(), Subject(text))
-    terms = set(query_terms(text))
+    subject = _subject(scope, text)
+    verdict = _about(scope, Filters(), subject)
+    told = _rows(scope, verdict.ticked | verdict.doubtful).filter(indexed=True)
     return any(
-        pk in ticked or not terms.isdisjoint(query_terms(content))
-        for pk, content in _statements(scope, ticked | doubtful)
+        memory.pk in verdict.ticked or not subject.terms.isdisjoint(query_terms(part))
+        for memory in told.exclude(role="assistant").exclude(type=MemoryType.SUMMARY).iterator(100)
+        for part in [memory.content[start:end] for start, end in clauses_of(memory)] or sentences(memory.content)
+        if not is_question(part)
     )
 
 
-def _statements(scope: Scope, memory_ids: set[int]) -> Iterator[tuple[int, str]]:
-    """Ids and texts, without the questions, replies and summaries, which only refer to a fact."""
-    told = _rows(scope, memory_ids).filter(indexed=True).exclude(role="assistant").exclude(type=MemoryType.SUMMARY)
-    for pk, content in told.values_list("pk", "content").iterator():
-        if stated := [each for each in sentences(content) if not _QUESTION.search(each) or read_facts(each)]:
-            yield pk, " ".join(stated)
+def _about_any(
+    scope: Scope, filters: Filters, subjects: Sequence[Subject]
+) -> tuple[set[int], set[int], dict[int, Cut]]:
+    """The memories to tick, the doubtful ones, and what would be cut from those of either that tell other things."""
+    verdicts = [_about(scope, filters, each) for each in subjects]
+    ticked = {pk for each in verdicts for pk in each.ticked}
+    doubtful = {pk for each in verdicts for pk in each.doubtful}
+    found = defaultdict(list)
+    for clause in (clause for each in verdicts for clause in each.clauses):
+        found[clause.memory_id].append(clause.span)
+    outdated = Statement.objects.filter(replaced_by__in=among(ticked)).exclude(memory__in=among(ticked))
+    for pk, start, end in outdated.values_list("memory", "start", "end"):
+        found[pk].append((start, end))
+    cuts = _cuts(scope, subjects, {*ticked, *doubtful, *found}, found)
+    sure, unsure = _other_versions(scope, ticked, cuts)
+    ticked |= set(_within(_rows(scope, sure - cuts.keys()), filters).values_list("pk", flat=True))
+    return ticked, doubtful | sure | unsure | found.keys(), cuts
 
 
-def _about_any(scope: Scope, filters: Filters, subjects: Sequence[Subject]) -> tuple[set[int], set[int]]:
-    ticked, doubtful = set[int](), set[int]()
-    for subject in subjects:
-        sure, unsure = _about(scope, filters, subject)
-        ticked, doubtful = ticked | sure, doubtful | unsure
-    sure, unsure = _other_versions(scope, ticked)
-    return ticked.union(_within(_rows(scope, sure), filters).values_list("pk", flat=True)), doubtful | sure | unsure
+def _cuts(
+    scope: Scope, subjects: Sequence[Subject], memory_ids: set[int], found: Mapping[int, list[Span]]
+) -> dict[int, Cut]:
+    told = _rows(scope, memory_ids).filter(Q(role="user") | Q(role=None), indexed=True).order_by("-timestamp", "-pk")
+    cuts = {}
+    for memory in told[: 10 * _MAX_CUTS].iterator(100):
+        if len(spans := clauses_of(memory)) > 1:
+            on_it = [*found.get(memory.pk, ()), *(span for each in subjects for span in _worded(memory, spans, each))]
+            cut = clauses.cut_of(memory, list(memory.statements.defer("vector")), on_it)
+            if cut and not any(_holds(f"{cut.rest} {clauses.labels_of(memory)}", each.topic) for each in subjects):
+                cuts[memory.pk] = cut
+        if len(cuts) == _MAX_CUTS:
+            break
+    return cuts
+
+
+def _worded(memory: Memory, spans: Sequence[Span], subject: Subject) -> list[Span]:
+    """The clauses with all of the subject's words or, if the memory has these only scattered, with any."""
+    held = {span: held_terms(memory.content[slice(*span)], subject.terms) for span in spans}
+    whole = [span for span, terms in held.items() if terms and terms == subject.terms]
+    return whole or [span for span, terms in held.items() if terms and _holds(memory.content, subject.topic)]
 
 
 def _rows(scope: Scope, memory_ids: Sequence[int] | set[int]) -> QuerySet[Memory]:
@@ -137,11 +159,10 @@ def _within(memories: QuerySet[Memory], filters: Filters) -> QuerySet[Memory]:
     return memories.filter(tagged, **{name: value for name, value in wanted.items() if value})
 
 
-def _topic(scope: Scope, subject: Subject) -> str:
-    """Without words that only frame it."""
-    read = read_question(subject.text, timezone.now().astimezone(scope.user.zone))
-    words = [word for word in subject.text.split() if {*query_terms(word)} & {*read.terms}]
-    return subject.text if read.period or not words else " ".join(words)
+def _subject(scope: Scope, text: str) -> Subject:
+    read = read_question(text, timezone.now().astimezone(scope.user.zone))
+    words = [word for word in text.split() if {*query_terms(word)} & {*read.terms}]
+    return Subject(text, text if read.period or not words else " ".join(words), current_encoder())
 
 
 def _holds(content: str, words: str) -> bool:
@@ -159,144 +180,59 @@ def _by_words(scope: Scope, filters: Filters) -> set[int]:
     return found | {pk for pk, content in unindexed.iterator() if all(_holds(content, each) for each in words)}
 
 
-def _about(scope: Scope, filters: Filters, subject: Subject) -> tuple[set[int], set[int]]:
-    """The memories to tick, and the doubtful ones."""
-    topic = _topic(scope, subject)
-    worded = _by_words(scope, replace(filters, topic=topic))
-    texts, related = _candidates(scope, filters, subject)
-    if not meaning.can_judge(subject):
-        return worded, set([pk for pk in related if pk not in worded][:_MAX_DOUBTFUL])
-    holding = _sentences_with(scope, subject, topic, worded)
-    matches = _score(subject, {pk: text for pk, text in texts.items() if pk not in worded})
-    sure = worded - _other_senses(scope, subject, worded, holding)
-    # A question resembles the subject more than its answer does, so statements are ranked without the questions.
-    stated = {pk: match for pk, match in matches.items() if not _QUESTION.search(match.sentence)}
-    meant = _meant(subject, topic, stated, is_alone=not any(_statements(scope, sure)))
-    meant |= _meant(subject, topic, matches, is_alone=not (sure or meant)) - stated.keys()
-    if subject.is_name(texts[pk] for pk in worded & texts.keys()) or (subject.is_capitalised and not worded):
-        meant = set()
-    misspelt = [] if worded or meant else _misspelt(topic, texts)
-    return sure | meant, {*(worded - sure), *_near(matches, meant, is_alone=not (sure or meant)), *misspelt}
-
-
-def _score(subject: Subject, texts: dict[int, str]) -> dict[int, Match]:
-    """A sentence with several facts scores as its best clause, since the other facts dilute its meaning."""
-    matches = meaning.score(subject, texts)
-    several = {pk: match.sentence for pk, match in matches.items() if len(read_facts(match.sentence)) > 1}
-    for pk, clause in meaning.score(subject, {pk: _CLAUSE_END.sub("\n", text) for pk, text in several.items()}).items():
-        matches[pk] = Match(max(clause.score, matches[pk].score), several[pk])
-    return matches
-
-
-def _near(matches: dict[int, Match], meant: set[int], *, is_alone: bool) -> list[int]:
-    """More are listed where nothing else was found, or where they share a word with what was."""
-    known = {term for pk in meant for term in query_terms(matches[pk].sentence)}
-
-    def is_listed(match: Match) -> bool:
-        return match.score >= (
-            _LISTED_ALONE if is_alone or known.intersection(query_terms(match.sentence)) else _LISTED
-        )
-
-    listed = [pk for pk, match in matches.items() if pk not in meant and is_listed(match)]
-    return sorted(listed, key=lambda pk: -matches[pk].score)[: _MIN_DOUBTFUL if is_alone else _MAX_DOUBTFUL]
-
-
-def _candidates(scope: Scope, filters: Filters, subject: Subject) -> tuple[dict[int, str], list[int]]:
-    """Texts to read for their meaning, likeliest first, and the ids of those that search takes to be related."""
+def _about(scope: Scope, filters: Filters, subject: Subject) -> Verdict:
+    worded = _by_words(scope, replace(filters, topic=subject.topic))
     kinds = [filters.type] if filters.type else [*LISTED_TYPES, MemoryType.PAGE]
     allowed = Q(*(Q(pk__in=find_memories(scope, replace(filters, type=kind))) for kind in kinds), _connector=Q.OR)
     told = _within(visible_memories(scope), filters).filter(allowed if filters.q else Q(), type__in=kinds, indexed=True)
-    told = told.exclude(role__in=("assistant", "tool")).order_by("-timestamp", "-pk")
-    hits = pipeline.search(scope, pipeline.Search(subject.text, _SEARCHED)).hits
-    found = set(told.filter(pk__in=[hit.memory.pk for hit in hits]).values_list("pk", flat=True))
-    holders = "SELECT memory_id FROM memories_posting WHERE workspace_id = ANY(%s) AND term = ANY(%s)"
-    sharing = told.filter(pk__in=RawSQL(holders, [scope.workspace_ids, meaning.kindred_terms(subject)]))
-    texts = {hit.memory.pk: hit.excerpt for hit in hits if hit.memory.pk in found}
-    for rows, most in ((told.filter(anchor=True), _NEWEST), (sharing, _SHARING_A_WORD), (told, _NEWEST)):
-        for pk, opening in rows.values_list("pk", Left("content", _READ))[:most]:
-            texts.setdefault(pk, opening)
-    return texts, [hit.memory.pk for hit in hits if hit.is_related and hit.memory.pk in found]
+    if not subject.is_in_latin_script:
+        hits = pipeline.search(scope, pipeline.Search(subject.text, _MAX_DOUBTFUL)).hits
+        related = told.filter(pk__in=[hit.memory.pk for hit in hits if hit.is_related])
+        return Verdict(worded, set(related.values_list("pk", flat=True)) - worded)
+    similar = list(candidates.with_similar_words(scope, told, subject).order_by("-pk").values_list("pk", flat=True))
+    found = candidates.find(scope, told, subject, {*worded, *similar})
+    # A question that is only in a transcript has no vector to be judged by, and names what is to be forgotten.
+    unindexed = _rows(scope, worded).filter(indexed=False).exclude(role="assistant")
+    asked = set(unindexed.values_list("pk", flat=True))
+    verdict = meaning.judge(subject, meaning.score(subject, found), worded - asked)
+    misspelt = [] if verdict.ticked else similar[:_MAX_DOUBTFUL]
+    return Verdict(verdict.ticked | asked, verdict.doubtful.union(misspelt), verdict.clauses)
 
 
-def _sentences_with(scope: Scope, subject: Subject, topic: str, worded: set[int]) -> dict[int, list[str]]:
-    told = _rows(scope, worded).exclude(role="assistant").exclude(type=MemoryType.SUMMARY).order_by("-pk")
-    return {
-        pk: found
-        for pk, content in (told.values_list("pk", "content")[:_NEWEST] if subject.has_a_sense else ())
-        if (found := [sentence for sentence in sentences(content) if _holds(sentence, topic)])
-    }
-
-
-def _other_senses(scope: Scope, subject: Subject, worded: set[int], holding: dict[int, list[str]]) -> set[int]:
-    """Those that have the words, yet tell of something else: for "where I live", a live band or a sister's home."""
-    other = {pk for pk, found in holding.items() if subject.is_personal and all(map(subject.is_anothers, found))}
-    unclear = {pk: "\n".join(found) for pk, found in holding.items() if not any(map(subject.is_named_in, found))}
-    matches = meaning.score(subject, unclear)
-    best = max((match.score for match in matches.values() if not _QUESTION.search(match.sentence)), default=0)
-    least = max(best - 2 * _MARGIN, _TICKED - _LEAD) if subject.is_clause else _MARGIN
-    other |= {pk for pk, match in matches.items() if match.score < least}
-    # A reply that repeats a clause's words goes with what it repeats. Any other only happens to have them.
-    replies = _rows(scope, worded).filter(role="assistant").values_list("pk", flat=True) if subject.is_clause else ()
-    return other.union(replies)
-
-
-def _meant(subject: Subject, topic: str, matches: dict[int, Match], *, is_alone: bool) -> set[int]:
-    """`is_alone`: nothing that was said has the words."""
-    terms = set(query_terms(topic))
-
-    def is_a_sibling(sentence: str) -> bool:
-        """The bank password is as near to "the wifi password" as can be, and is another thing."""
-        return not subject.is_clause and not terms.isdisjoint(query_terms(sentence))
-
-    scores = {
-        pk: match.score
-        for pk, match in matches.items()
-        if not (subject.is_anothers(match.sentence) or subject.is_only_spelt_like(match.sentence))
-        and not (is_a_sibling(match.sentence) and (match.score < _TICKED or not is_alone))
-    }
-    best, second, *_ = [*sorted(scores.values(), reverse=True), -math.inf, -math.inf]
-    if is_alone and _TICKED > best >= max(_TICKED_ALONE, second + _LEAD):
-        return {pk for pk, score in scores.items() if score == best}
-    return {pk for pk, score in scores.items() if score >= max(best - _MARGIN, _TICKED)}
-
-
-def _misspelt(topic: str, texts: dict[int, str]) -> list[int]:
-    def has(text: str, term: str) -> bool:
-        alike = [each for each in query_terms(text) if each[0] == term[0]]
-        return bool(process.extractOne(term, alike, scorer=fuzz.ratio, score_cutoff=_MISSPELT))
-
-    terms = query_terms(topic)
-    return [pk for pk, text in texts.items() if terms and all(has(text, term) for term in terms)]
-
-
-def _says_more(version: Memory, chosen: Memory, *, is_edit: bool) -> bool:
-    """An edit shares all the facts of the chosen memory. A changed fact shares only that one."""
-    return len(read_facts(version.content)) > max(len(read_facts(chosen.content)) if is_edit else 1, 1)
-
-
-def _other_versions(scope: Scope, memory_ids: set[int]) -> tuple[set[int], set[int]]:
+def _other_versions(scope: Scope, memory_ids: set[int], in_part: Collection[int] = ()) -> tuple[set[int], set[int]]:
     """Those that surely are about the same, and those that may be.
 
     An edit may have taken the subject out, and what supersedes several facts may replace another of them.
-    A version that also states other things is never sure.
+    A version that also states other things is never sure, nor is one of a memory that is forgotten only `in_part`.
     """
-    visible = visible_memories(scope).exclude(role="assistant")
+    linked = visible_memories(scope).exclude(role="assistant").exclude(superseded_by=None)
     seen, newest, unsure = set(memory_ids), set(memory_ids), set[int]()
     while newest:
+        earlier, later = (
+            [(each, each.superseded_by) for each in linked.filter(side).select_related("superseded_by")]
+            for side in (Q(superseded_by__in=among(newest)), Q(pk__in=among(newest)))
+        )
+        facts = _facts_in({each.pk for pair in (*earlier, *later) for each in pair if each})
         sure = set[int]()
-        for memory in visible.filter(superseded_by__in=among(newest)).select_related("superseded_by"):
-            assert memory.superseded_by
-            is_edit = links.is_version(memory, memory.superseded_by)
-            (unsure if _says_more(memory, memory.superseded_by, is_edit=is_edit) else sure).add(memory.pk)
-        for memory in visible.filter(pk__in=among(newest)).exclude(superseded_by=None).select_related("superseded_by"):
-            assert memory.superseded_by
-            is_rewritten = memory.external_id and memory.external_id == memory.superseded_by.external_id
-            is_changed = len(read_facts(memory.content)) <= 1 and not links.is_version(memory, memory.superseded_by)
-            says_more = _says_more(memory.superseded_by, memory, is_edit=bool(is_rewritten))
-            (sure if (is_rewritten or is_changed) and not says_more else unsure).add(memory.superseded_by.pk)
+        for version, chosen in earlier:
+            assert chosen
+            says_more = facts[version.pk] > (facts[chosen.pk] if links.is_version(version, chosen) else 1)
+            (unsure if says_more or chosen.pk in in_part else sure).add(version.pk)
+        for chosen, version in later:
+            assert version
+            is_rewritten = chosen.external_id and chosen.external_id == version.external_id
+            is_changed = facts[chosen.pk] == 1 and not links.is_version(chosen, version)
+            says_more = facts[version.pk] > (facts[chosen.pk] if is_rewritten else 1) or chosen.pk in in_part
+            (sure if (is_rewritten or is_changed) and not says_more else unsure).add(version.pk)
         newest = sure - seen
         seen |= newest
     pairs = Pair.objects.exclude(state=Pair.State.DISMISSED)
     for side in ("older", "newer"):
         unsure.update(*pairs.filter(**{f"{side}__in": among(seen)}).values_list("older", "newer"))
     return seen - memory_ids, unsure - seen
+
+
+def _facts_in(memory_ids: set[int]) -> dict[int, int]:
+    """How many things each tells, and at least one."""
+    counts = Statement.objects.filter(memory__in=among(memory_ids)).values_list("memory").annotate(Count("pk"))
+    return dict.fromkeys(memory_ids, 1) | dict(counts)

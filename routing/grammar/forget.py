@@ -21,10 +21,12 @@ from routing.grammar.words import ORDER_OPENING, STORED_NOUNS, pattern
 
 _FORGETTING = r"forget|unlearn|stop remembering|(?:do not|don'?t) (?:remember(?= what i just)|save|store)"
 _DELETING = r"delete|erase|wipe|purge"
-_EDITING = r"remove|clear|drop|scrub|discard|get rid of|take(?= .+ out of )"  # also used for editing a text
+_DISCARDING = r"get rid of|do away with|throw (?:away|out)|clear out|scrub|discard|bin|ditch|scrap|chuck|trash|nuke"
+_EDITING = r"remove|clear|drop|take(?= .+ out of )"  # also used for editing a text
 _ORDER = pattern(
     rf"{ORDER_OPENING}(?:(?:permanently|completely) )?(?:(?P<forget>{_FORGETTING})|"
-    rf"(?:i(?: want| need|'d like| would like) to )?(?:(?P<delete>{_DELETING})|{_EDITING})(?: out)?):? (?P<text>.+)"
+    rf"(?:i(?: want| need|'d like| would like) to )?"
+    rf"(?:(?P<delete>{_DELETING})|(?P<discard>{_DISCARDING})|{_EDITING})(?: out)?):? (?P<text>.+)"
 )
 _VERB = pattern(rf"^\s*{ORDER_OPENING}(?:do not |don'?t |stop )?\w+")
 _OFTEN_MISTYPED = ("forget", "delete", "remove", "erase", "wipe", "purge", "remember", "memory")
@@ -76,7 +78,10 @@ _TOLD = (
 )
 _KNOWN = r"(?:you|u)(?:'ve| have)? (?:know|remember|have|got|stored|saved|learn(?:ed|t))"
 _SAID = pattern(rf"(?:about )?{_WHAT} (?:{_TOLD}|{_KNOWN}){_EARLIER}(?: {_ABOUT}(?: (?P<subject>.+?))?)?{_EARLIER}")
-_ALL_ABOUT = pattern(rf"(?:everything|anything|all (?:the )?(?:info|information|data))(?: {_ABOUT} (?P<subject>.+))?")
+_ALL_ABOUT = pattern(
+    r"(?:every ?thing|anything|all (?:(?:of )?(?:the|that) )?(?:info|information|data|details|stuff))"
+    rf"(?: (?P<link>{_ABOUT}) (?P<subject>.+))?"
+)
 _TRACES = pattern(r"(?:(?:all|any|every|the) )*(?:mentions?|records?|traces?|references?|memory) (?:of|to) (.+)")
 _STORED_ITEMS = pattern(
     r"(?P<all>(?:all|any|every)(?: of)? )?(?:(?P<own>my|our|your) |the |that |those )?(?:(?:saved|stored|"
@@ -156,6 +161,7 @@ class ForgetRequest:
     deletes: bool  # the verb is "delete" or as strong, and not an editing verb such as "remove"
     names_store: bool  # "from your memory"
     hints_at_store: bool  # "from memory" or "from my notes", which are also said of programs and of editing
+    discards: bool = False  # the verb is like "get rid of", which is also said of things in a house
 
 
 @dataclass(frozen=True)
@@ -200,7 +206,9 @@ def read_request(message: str) -> ForgetRequest | None:
         return None
     refuses = re.search(r"(?i) (?:save|store)$", found["forget"] or "") and _REFERS_TO_FACT(text)
     names_store = bool(store and store["yours"]) or bool(refuses)
-    return ForgetRequest(text, bool(found["forget"]), bool(found["delete"]), names_store, bool(store))
+    return ForgetRequest(
+        text, bool(found["forget"]), bool(found["delete"]), names_store, bool(store), bool(found["discard"])
+    )
 
 
 def read_target(request: ForgetRequest, *, is_dated: bool) -> ForgetTarget | None:
@@ -218,6 +226,8 @@ def read_target(request: ForgetRequest, *, is_dated: bool) -> ForgetTarget | Non
         return _what_was_said(found, request, is_dated=is_dated)
     if found := _ALL_ABOUT.fullmatch(text):
         means_store = request.forgets or in_store or (request.deletes and bool(found["subject"] or is_dated))
+        if request.discards and found["subject"]:  # "everything on the shelf" is in the house
+            means_store |= found["link"].lower() != "on" and not ABOUT_THE_CHAT.search(found["subject"])
         return _about(found["subject"]) if means_store else None
     if (found := _TRACES.fullmatch(text)) and (in_store or request.forgets):
         return _about(found[1])
@@ -317,8 +327,14 @@ def read_possible_subject(message: str) -> str | None:
     if len(message) > MAX_MESSAGE_LENGTH or "\n" in message.strip():
         return None
     request = read_request(_DO_NOT_REMEMBER.sub(r"\1forget ", _normalised(message)))
-    if not request or not (request.forgets or request.deletes) or MENTION.search(request.text):
+    if not request or MENTION.search(request.text):
         return None
-    subject = _PADDING.sub("", _PART.sub("", request.text)).strip('"“” ')
+    if request.forgets or request.deletes:
+        subject = _PADDING.sub("", _PART.sub("", request.text)).strip('"“” ')
+    else:  # "remove everything about pricing" edits a draft, while "... about my divorce" may not
+        found = _ALL_ABOUT.fullmatch(request.text)
+        subject = (found and found["subject"]) or ""
+        if not (found and re.match(r"[Mm]y |[A-Z]", subject)) or (found["link"].lower() == "on" and subject.islower()):
+            return None
     is_other = _NO_FACT.match(subject) or _NO_SUBJECT.search(subject) or ABOUT_THE_CHAT.search(subject)
     return None if is_other or _VAGUE.fullmatch(subject) or not query_terms(subject) else subject

@@ -1,4 +1,4 @@
-"""Parses replies to a numbered deletion preview: "yes", "yes except 2", "only 1 and 3", "4 too"."""
+"""Parses replies to a numbered deletion preview: "yes", "yes except 2", "only 1 and 3", "4 too", "whole 2"."""
 
 import re
 from dataclasses import dataclass
@@ -15,6 +15,8 @@ _EXCEPT = pattern(
 )
 _ALSO = pattern(r"\b(?:also|too|as well|plus|add|including)\b|^\W*(?:yes\W+)?and\b")
 _ONLY = pattern(r"\b(?:only|just)\b")
+_WHOLE = pattern(r"\b(?:whole|entire(?:ly)?|(?:in )?full|complete(?:ly)?|all of(?= (?:number )?#?\d))\b")
+_ENTRY = pattern(r"\b(?:messages?|msgs?|notes?|memory|memories|things?|no|actually|rather|instead|that|too)\b")
 _FILLER = pattern(
     r"\b(?:yes|yeah|yep|ok|okay|sure|go ahead|please|pls|thanks|forget|delete|remove|all|everything|of|them|it|the|"
     r"for|and|but|numbers?|items?|ones?|nos?(?=\.? ?#?\d))\b|\W"
@@ -26,10 +28,26 @@ class Ticks:
     change: Literal["none", "only", "except", "also"] = "none"
     numbers: frozenset[int] = frozenset()
     is_plain: bool = True  # if False, the preview is shown again before anything is deleted
+    whole: frozenset[int] | None = None  # those that go whole, not just in part; if empty, all that are ticked
 
     def applied_to(self, ticked: set[int]) -> set[int]:
         changed = {"only": set(self.numbers), "except": ticked - self.numbers, "also": ticked | self.numbers}
         return changed.get(self.change, ticked)
+
+
+def _numbers_in(text: str) -> frozenset[int]:
+    return frozenset(
+        number
+        for low, high, ordinal in _NUMBERS.findall(text)
+        for number in ([ORDINALS.index(ordinal) + 1] if ordinal else range(int(low), int(high or low) + 1))
+    )
+
+
+def _read_whole(text: str) -> Ticks | None:
+    """More would go than was shown, so the answer is never plain."""
+    if _FILLER.sub("", _ENTRY.sub(" ", _NUMBERS.sub(" ", _WHOLE.sub(" ", text)))):
+        return None
+    return Ticks(is_plain=False, whole=_numbers_in(text))
 
 
 def read_ticks(message: str) -> Ticks | None:
@@ -39,17 +57,15 @@ def read_ticks(message: str) -> Ticks | None:
     text = " ".join(message.lower().split())
     if len(text) > _MAX_LENGTH or "?" in text:
         return None
-    if not (found := _NUMBERS.findall(text)):  # "yes except the birthday" needs a number
+    if _WHOLE.search(text):
+        return _read_whole(text)
+    if not _NUMBERS.search(text):  # "yes except the birthday" needs a number
         cue = _EXCEPT.search(text) or _ONLY.search(text)
         return Ticks(is_plain=False) if cue and is_yes(text[: cue.start()]) else None
     rest = _NUMBERS.sub(" ", _FILLER.sub(lambda word: word[0] if word[0] in "-–" else " ", _ALSO.sub(" ", text)))
     if _EXCEPT.sub("", _ONLY.sub("", rest)).strip(" -–"):
         return None
-    numbers = frozenset(
-        number
-        for low, high, ordinal in found
-        for number in ([ORDINALS.index(ordinal) + 1] if ordinal else range(int(low), int(high or low) + 1))
-    )
+    numbers = _numbers_in(text)
     cues = [cue for cue in (_EXCEPT, _ALSO, _ONLY) if cue.search(text)]
     before = _EXCEPT.search(text)
     if len(cues) > 1 or (before and _NUMBERS.search(text[: before.start()])):  # "1 but not 2", "keep only 2"

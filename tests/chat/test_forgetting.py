@@ -194,37 +194,37 @@ def ticked_part(reply):
 
 @commits
 @pytest.mark.parametrize(
-    ("earlier", "later", "subject", "kept"),
+    ("earlier", "later", "subject", "kept", "offered"),
     [
-        (INTRODUCTION, "i moved to Leeds", "Leeds", 0),
-        ("I work at Acme. My son is called Theo.", "I now work at Globex.", "Globex", 0),
-        ("I live in Northby.", "I moved to Southby and I have a cat called Miso.", "Northby", 1),
+        (INTRODUCTION, "i moved to Leeds", "Leeds", 0, "York"),
+        ("I work at Acme. My son is called Theo.", "I now work at Globex.", "Globex", 0, "Acme"),
+        ("I live in Northby.", "I moved to Southby and I have a cat called Miso.", "Northby", 1, "Southby"),
     ],
 )
-def test_a_version_that_also_states_other_things_is_listed_unticked(ada, earlier, later, subject, kept):
+def test_a_version_that_also_states_other_things_is_listed_unticked(ada, earlier, later, subject, kept, offered):
     ada.save(earlier)
     ada.save(later)
     assert Memory.objects.get(content=earlier).superseded_by.content == later
     offer = say(ada, f"Forget what I said about {subject}")
-    assert (earlier, later)[kept] in offer["response"].partition("Not chosen")[2]
+    assert offered in offer["response"].partition("Not chosen")[2]
     say(ada, "yes", offer)
     assert listed(ada) == [(earlier, later)[kept]]
 
 
 @commits
 @pytest.mark.parametrize(
-    ("fact", "question", "order"),
+    ("fact", "question", "order", "clause"),
     [
-        (INTRODUCTION, "what should i cook with my allergy", "forget my allergy"),
-        (INTRODUCTION, "do i have an allergy?", "forget my allergy"),
-        ("I live in York, I have two kids and I drive a Skoda.", "How do I wash my car?", "Forget my car"),
+        (INTRODUCTION, "what should i cook with my allergy", "forget my allergy", "allergic to nuts"),
+        (INTRODUCTION, "do i have an allergy?", "forget my allergy", "allergic to nuts"),
+        ("I live in York, I have two kids and I drive a Skoda.", "How do I wash my car?", "Forget my car", "Skoda"),
     ],
 )
-def test_a_question_does_not_displace_the_fact(ada, model, fact, question, order):
+def test_a_question_does_not_displace_the_fact(ada, model, fact, question, order, clause):
     talk(ada, fact, "i moved to Leeds", question)
     Memory.objects.filter(content=question).update(indexed=True)
     ticked = ticked_part(say(ada, order))
-    assert (fact in ticked, "Leeds" in ticked) == (True, False)
+    assert (clause in ticked, "York" in ticked, "Leeds" in ticked) == (True, False, False)
 
 
 @pytest.mark.parametrize(
@@ -279,7 +279,7 @@ def test_the_preview_says_which_message_holds_other_things(ada):
     talk(ada, INTRODUCTION, "i moved to Leeds")
     ada.save("I live in York.", workspace="work")
     lines = ticked_part(say(ada, "forget that i live in york")).splitlines()
-    assert [INTRODUCTION in line for line in lines if "says other things too" in line] == [True]
+    assert ["“i live in York”" in line for line in lines if "the rest stays" in line] == [True]
 
 
 @commits

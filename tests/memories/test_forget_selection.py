@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from memories.models import Memory
+
 CHORES = itertools.product(
     [
         "Tidy",
@@ -53,6 +55,13 @@ def offered(api, subject):
     return [{memory["content"] for memory in preview[name]} for name in ("memories", "unticked")]
 
 
+def offered_whole(api, subject):
+    """The cases are labelled by memory, not by clause."""
+    preview = api.ok("/v1/forget", {"query": subject})
+    stored = {memory.public_id: memory.content for memory in Memory.objects.filter(owner=api.user)}
+    return [{stored[memory["id"]] for memory in preview[name]} for name in ("memories", "unticked")]
+
+
 def test_a_subject_is_found_by_words_and_by_meaning_and_its_look_alikes_stay(ada):
     ada.save_all([*TEXTS, "The car insurance renews in May."])
     expected = {
@@ -81,7 +90,7 @@ def test_a_name_does_not_take_one_that_is_spelt_alike(ada):
 def test_a_later_version_of_another_fact_in_the_same_memory_is_not_ticked(ada):
     ada.save("I live in Northby and I drive a blue Skoda.")
     moved = ada.save("I moved to Southby.")
-    assert offered(ada, "the Skoda") == [{"I live in Northby and I drive a blue Skoda."}, {moved["content"]}]
+    assert offered(ada, "the Skoda") == [{"I drive a blue Skoda."}, {moved["content"]}]
 
 
 def test_a_subject_in_another_script_takes_only_what_has_its_words(ada):
@@ -100,7 +109,7 @@ def test_most_wordings_tick_just_what_they_mean(api_for, store):
         if store == "its own":
             api.save_all([*(text for texts in case.marked.values() for text in sorted(texts)), *OTHERS[:120:60]])
         for wording in case.wordings:
-            ticked, unticked = offered(api, wording)
+            ticked, unticked = offered_whole(api, wording)
             missed, wrong = case.marked["+"] - ticked, ticked - case.marked["+"] - case.marked["?"]
             counts[case.is_held_back].update(
                 wordings=1,
