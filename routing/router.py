@@ -11,13 +11,13 @@ from typing import Any
 from kos.tools.types import Call, ToolInfo
 from memories.deletion.selection import has_match
 from memories.selectors import Filters
-from routing import classifier
+from routing import classifier, tools
 from routing.clarification import has_notes_on
 from routing.classifier import ROUTES, Probabilities
 from routing.domains import domains_of
 from routing.features import names_a_tool, names_the_web
 from routing.grammar import MAX_MESSAGE_LENGTH, Lookup, dialogue, read_lookup, split_workspace
-from routing.grammar.commands import read_commands
+from routing.grammar.commands import loose, read_commands
 from routing.grammar.forget import read_possible_subject
 from routing.grammar.loose_orders import read_loose_fact, read_loose_forgetting
 from routing.grammar.orders import Order, read_order
@@ -25,7 +25,6 @@ from routing.grammar.subjects import is_own, read_subject
 from routing.grammar.ticks import answers_a_preview
 from routing.grammar.words import pattern
 from routing.levels.recall import embed
-from routing.tools import asks_about_work, fitting, outside_tools, search_engine_among, updates_work
 from routing.types import Context, PreviousTurn, RouteRequest
 
 LEVELS = {"lookup": 1, "recall": 2, "synthesize": 3, "direct": 3, "remember": 2, "forget": 2, "clarify": 1, "tool": 3}
@@ -136,6 +135,8 @@ def _by_previous_turn(context: Context, request: RouteRequest) -> RouteDecision 
         if follows_a_fact or dialogue.is_statement(earlier[-1]):
             order = Order("forget", refers_back=True)
             return RouteDecision("forget", 1.0, "It takes back what was just said.", order=order)
+    if previous and previous.route == "tool" and (calls := tools.answers_which_one(context, request)):
+        return _running(calls, query=message)
     if earlier and (side := dialogue.chosen_side(message)):
         unclear = _by_message(context, RouteRequest(earlier[-1]))
         if unclear.route == "clarify":
@@ -160,7 +161,7 @@ def _in_conversation(context: Context, request: RouteRequest) -> RouteDecision:
     message, previous = request.message, request.previous
     if dialogue.is_small_talk(message) or not message:
         return RouteDecision("direct", 1.0, "It is small talk.")
-    if calls := asks_about_work(message, request.kos):
+    if calls := tools.asks_about_work(message, request.kos):
         explanation = "It asks about the work in hand."
         return RouteDecision("tool", 1.0, explanation, message, calls=calls, likely={call.name: 1 for call in calls})
     decision = _by_message(context, request)
@@ -227,10 +228,12 @@ def _list_operation(query: str, route: str) -> tuple[Lookup | None, str]:
 def _by_message(context: Context, request: RouteRequest) -> RouteDecision:
     """By the message alone, as if it opened the conversation."""
     message, kos = request.message, request.kos
-    decision = _by_command(context, message) or _by_wording(context, message)
+    decision = _by_command(context, request) or _by_wording(context, message)
     if decision.order or decision.lookup or decision.calls or dialogue.is_small_talk(message):
         return decision
-    if decision.route != "tool" and (tool := updates_work(message, kos)):
+    if calls := _without_model(context, request, decision):
+        return _running(calls)
+    if decision.route != "tool" and (tool := tools.updates_work(message, kos)):
         decision = RouteDecision("tool", _SURE, "It reports on something that is open.", likely={tool: _SURE})
     without_tools, decision = decision, _by_outside_tools(context, message, decision, request.tools)
     if decision is without_tools and (forgetting := _by_stored_subject(context, request)):
@@ -249,10 +252,24 @@ def _by_stored_subject(context: Context, request: RouteRequest) -> RouteDecision
     return _certain("forget", order=Order("forget", subject)) if is_stored else None
 
 
-def _by_command(context: Context, message: str) -> RouteDecision | None:
+def _running(calls: Sequence[Call], **fields: Any) -> RouteDecision:
+    return _certain("tool", calls=tuple(calls), likely={call.name: 1 for call in calls}, **fields)
+
+
+def _by_command(context: Context, request: RouteRequest) -> RouteDecision | None:
+    message = request.message
     with context.stopwatch.stage("route"):
-        calls = read_commands(message, context.now)
-    return _certain("tool", calls=calls, likely={call.name: 1 for call in calls}) if calls else None
+        calls = read_commands(message, context.now) or tools.on_open_items(context, request, message)
+    return _running(calls) if calls else None
+
+
+def _without_model(context: Context, request: RouteRequest, decision: RouteDecision) -> Sequence[Call]:
+    """Wordings that are left to a model if there is one."""
+    if request.has_model or request.tools or decision.route not in ("direct", "tool"):
+        return ()
+    is_about_the_plan = decision.route == "tool" and decision.likely.get("daily_plan", 0) > LIKELY
+    calls = loose.read_without_model(request.message, context.now.date())
+    return calls or (loose.read_showing(request.message, context.now.date()) if is_about_the_plan else ())
 
 
 def _by_wording(context: Context, message: str) -> RouteDecision:
@@ -307,12 +324,12 @@ def _by_outside_tools(
     context: Context, message: str, decision: RouteDecision, own: Sequence[ToolInfo]
 ) -> RouteDecision:
     """The classifier knows only the built-in tools, so the registry's ranking says whether another one fits."""
-    entries = own or outside_tools(context.scope.user)
+    entries = own or tools.outside_tools(context.scope.user)
     is_about_memory = decision.route not in ("direct", "tool")
     if not entries or (is_about_memory and decision.confidence > _VERY_SURE):
         return decision
     with context.stopwatch.stage("tools"):
-        best = fitting(message, entries, context.scope.user)
+        best = tools.fitting(message, entries, context.scope.user)
         if best is None and own and _wants_the_web(decision):
             return _by_own_web_search(context, message, decision, own)
     # "Read ticket 41" sounds a little like a lookup, and much like a call for the tracker's tool.
@@ -332,7 +349,7 @@ def _by_own_web_search(
     context: Context, message: str, decision: RouteDecision, own: Sequence[ToolInfo]
 ) -> RouteDecision:
     """A question about today's news shares no word with the description of the search engine that answers it."""
-    if engine := search_engine_among(own, context.scope.user):
+    if engine := tools.search_engine_among(own, context.scope.user):
         return replace(decision, likely={engine.name: decision.confidence})
     return (
         decision if names_the_web(message) else RouteDecision("direct", LIKELY, "None of the request's tools fits it.")

@@ -1,17 +1,26 @@
 """Tool routing that the classifier cannot do: MCP and client tools, the user's open work, and the final ranking."""
 
 from collections.abc import Mapping, Sequence
+from datetime import date
+from functools import cache
 
+from accounts.audience import audience_of_program
 from accounts.models import User
 from kos.tools import ranking, registry
 from kos.tools.types import Call, RankedTool, ToolInfo
+from kos.work import agenda, selectors
 from kos.work.context import KosContext
+from kos.work.days import read_day
+from kos.work.times import read_when
 from nlp.terms import query_terms
 from routing.grammar import MAX_MESSAGE_LENGTH
 from routing.grammar.clauses import has_question_mark
+from routing.grammar.commands import loose, read_commands
 from routing.grammar.words import pattern
+from routing.types import Context, RouteRequest
 
 MAX_LISTED = 10
+_MAX_ANSWER_LENGTH = 100  # characters, of an answer to "Which one?"
 _MARGIN = 0.1  # a tool must fit better to decide the route than to be shown to a model
 _FITS_A_CLIENT = 0.58  # fitted by `evaluate_tools`. MCP tools need less, since a model can still decline them
 _DONE_OR_MOVED = pattern(
@@ -25,6 +34,7 @@ _SEARCHES_THE_WEB = pattern(
     r"(?:web|internet|google|bing|duckduckgo)[ _-]?(?:search|query)|search engine|"
     r"search\w*[ _-](?:(?:the|on|on the) )?(?:web|internet|online|google)\b"
 )
+_ALL_OF_THEM = pattern(r"\W*(?:both|all)(?: of them| three| four)?(?:,? please)?\W*")
 _NOT_YET = pattern(r"n['’]t\b|\b(?:not|never|almost|nearly|half|when|once|if|until i|how|why)\b")
 
 
@@ -56,6 +66,56 @@ def updates_work(message: str, kos: KosContext) -> str | None:
         if terms and len(terms & said) * 3 >= len(terms) * 2:
             return tool
     return None
+
+
+def on_open_items(context: Context, request: RouteRequest, message: str) -> tuple[Call, ...]:
+    """For loose words about items that exist, such as "done with the dentist"."""
+    if not request.kos.has_open_items:
+        return ()
+    open_lines = cache(lambda: agenda.open_lines(context.scope.user))
+    return tuple(loose.read_on_items(message, context.now.date(), open_lines))
+
+
+def _options(context: Context, request: RouteRequest, call: Call) -> list[tuple[str, date | None, Call]]:
+    """What the call's words may mean: each text with its day, and the call that means only that."""
+    scope, today, arguments = context.scope, context.now.date(), call.arguments
+    if call.name == "thread_management" and arguments["action"] != "create" and arguments.get("title"):
+        return [
+            (
+                f"{each.title} {each.public_id} {scope.names[each.workspace_id]}",
+                None,
+                Call(call.name, {**arguments, "title": each.public_id}),
+            )
+            for each in selectors.find_threads(scope, arguments["title"])
+        ]
+    is_on_an_item = call.name == "daily_plan" and arguments["action"] != "add" and arguments.get("item")
+    if not (is_on_an_item and audience_of_program(scope, request.workspace).is_private):
+        return []
+    when = read_when(arguments.get("day", ""), today)
+    lines = agenda.find_lines(scope.user, arguments["item"], when and read_day(when.day, today), arguments["action"])
+    return [
+        (line.text, line.day, Call(call.name, {**arguments, "item": line.id, "day": line.day.isoformat()}))
+        for line in lines
+    ]
+
+
+def answers_which_one(context: Context, request: RouteRequest) -> tuple[Call, ...]:
+    """Repeats the last command for the item or thread that the message picks. Nothing is stored about the question:
+    a command that is ambiguous now was answered with it.
+    """
+    if len(request.message) > _MAX_ANSWER_LENGTH or read_commands(request.message, context.now):
+        return ()
+    for asked in reversed(request.earlier[-2:]):  # a first answer may have settled nothing
+        calls = read_commands(asked, context.now) or on_open_items(context, request, asked)
+        for options in (found for call in calls if len(found := _options(context, request, call)) > 1):
+            if _ALL_OF_THEM.fullmatch(request.message):
+                return tuple(call for *_, call in options)
+            places = loose.read_choice(request.message, [each[:2] for each in options], context.now.date())
+            if places:
+                return (options[places[0]][2],) if len(places) == 1 else calls[:1] if len(calls) == 1 else ()
+        if calls:
+            break
+    return ()
 
 
 def asks_about_work(message: str, kos: KosContext) -> tuple[Call, ...]:

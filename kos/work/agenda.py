@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date
+from operator import attrgetter
 
 from django.db.models import DateField, Q, QuerySet, Value
 from django.http import Http404
@@ -10,8 +11,11 @@ from django.http import Http404
 from accounts.models import User
 from core.ids import pk_of, public_id
 from kos.work.days import read_day, today_of
-from kos.work.matching import key
+from kos.work.matching import at_position, best_matches, key
 from kos.work.models import Item, Plan
+from kos.work.times import without_time
+
+_MAX_MATCHED_DONE = 300  # the most recently done
 
 
 @dataclass(frozen=True)
@@ -89,6 +93,26 @@ def open_lines(user: User) -> list[Line]:
     rows, today = list(items_of(user).filter(done_on=None)), today_of(user)
     days = sorted({max(row.plan.date, today) for row in rows})
     return [line for day in days for line in lines_for_day(rows, day, today)]
+
+
+def _matching(words: str, lines: Sequence[Line]) -> list[Line]:
+    by_whole_text = best_matches(words, lines, attrgetter("text"))
+    return by_whole_text or best_matches(without_time(words), lines, lambda line: without_time(line.text))
+
+
+def find_lines(user: User, words: str, day: date | None, action: str) -> list[Line]:
+    """The items that the words may mean. With no day: today's, or else the open ones, or else those that are done."""
+    shown = agenda(user, day or today_of(user)).items
+    found = [line for line in shown if line.text == words] or at_position(words, shown) or _matching(words, shown)
+    # Ticking an item twice must not tick a later day's.
+    if day is None and (not found or (action == "move" and all(line.done for line in found))):
+        found = _matching(words, open_lines(user)) or found
+    if day is None and (not found or (action == "reopen" and not any(line.done for line in found))):
+        rows = items_of(user).exclude(done_on=None).order_by("-done_on", "-pk")[:_MAX_MATCHED_DONE]
+        done = _matching(words, [Line(row.done_on, (row,)) for row in rows if row.done_on])
+        found = [line for line in done if line.day == done[0].day] or found
+    found = [line for line in found if line.done == (action == "reopen")] or found
+    return list({(line.day, line.text): line for line in found}.values())
 
 
 def planned_days(user: User, first: date, last: date) -> QuerySet:

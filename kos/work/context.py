@@ -41,7 +41,7 @@ _CONTEXT_SQL = """
         WHERE i.user_id = %(user)s AND (i.done_on IS NULL OR i.done_on >= %(today)s) AND p.date <= %(today)s
         -- A long backlog must not crowd out what was planned for today.
         ORDER BY i.done_on NULLS FIRST, p.date DESC, i.position LIMIT %(items)s
-    )
+    ), EXISTS (SELECT FROM work_item WHERE user_id = %(user)s AND done_on IS NULL)
 """
 
 
@@ -67,6 +67,7 @@ class KosContext:
     threads: tuple[ActiveThread, ...] = ()  # the one in focus, then the most recently changed
     plan: tuple[PlanItem, ...] = ()  # today's; when it is cut short, open items are kept before done ones
     focus_thread: str | None = None  # its id
+    has_open_items: bool = False  # on any day
 
 
 def _item(pk: int, text: str, position: int, done_on: str | None, day: str) -> Item:
@@ -88,7 +89,8 @@ def load(scope: Scope, *, personal: bool = True) -> KosContext:
     limits = {"threads": MAX_THREADS, "items": MAX_ITEMS, "latest": selectors.LATEST_LENGTH}
     with connection.cursor() as cursor:
         cursor.execute(_CONTEXT_SQL, params | limits)
-        state, threads, items = cursor.fetchone()
+        state, threads, items, has_open_items = cursor.fetchone()
     focus, domain, focused = state or ("", "", None)
     active = tuple(ActiveThread(public_id("thread", pk), title, " ".join(last.split())) for pk, title, last in threads)
-    return KosContext(focus, domain, active, _plan(items, today), focused and public_id("thread", focused))
+    thread_id = focused and public_id("thread", focused)
+    return KosContext(focus, domain, active, _plan(items, today), thread_id, has_open_items)

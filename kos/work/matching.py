@@ -11,7 +11,7 @@ from core.cleaning import clean_text
 from nlp.terms import fold, query_terms
 
 _T = TypeVar("_T")
-_GENERIC_TERMS = frozenset(query_terms("item task thread entry one thing"))
+_GENERIC_TERMS = frozenset(query_terms("item task thread entry one thing todo reminder errand appointment appt"))
 ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth".split()
 POSITION = re.compile(
     rf"(?:the )?(?:(?P<word>{'|'.join(ORDINALS)}|last) (?:item|task|one)|(?:item|task|number) #?(?P<number>[1-9]\d?))",
@@ -56,6 +56,14 @@ def best_matches(words: str, rows: Sequence[_T], text_of: Callable[[_T], str]) -
         lambda terms: terms <= wanted and 2 * len(terms) >= len(wanted),
     )
     return next((found for test in tests if (found := [row for row, terms in held if test(terms)])), [])
+
+
+def holding_all(words: str, rows: Sequence[_T], text_of: Callable[[_T], str]) -> list[_T]:
+    """The best matches among the rows that account for every word. For words that may not be about a row at all."""
+    wanted = set(query_terms(words)) - _GENERIC_TERMS
+    held = [(row, query_terms(text_of(row))) for row in rows] if wanted else []
+    whole = [row for row, terms in held if all(any(_is_fuzzy_match(word, term) for term in terms) for word in wanted)]
+    return best_matches(words, whole, text_of)
 
 
 def at_position(words: str, rows: Sequence[_T]) -> list[_T]:

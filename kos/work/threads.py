@@ -13,6 +13,7 @@ from accounts.access import Scope, scope_of, writable_workspace
 from accounts.models import User
 from core.cleaning import clean_text
 from core.ids import pk_of
+from inference.encoder import current_encoder
 from kos.effects import journal
 from kos.effects.models import Kind
 from kos.tools.types import Caller, Change
@@ -21,8 +22,10 @@ from kos.work.matching import clean_field, named_in
 from kos.work.models import MAX_NOTE_LENGTH, MAX_TITLE_LENGTH, Note, Session, Status, Thread
 from memories.models import MemoryType
 from memories.selectors import visible_memories
+from nlp.terms import query_terms
 
 _MAX_LOGGED_CHANGES = 20  # in one note
+_CONCERNS = 3.0  # closeness, as a z-score
 _NOUNS = {"plan": "plan item", "page": "page", "link": "link"}
 
 
@@ -154,20 +157,33 @@ def _title(change: Change) -> str:
     return clean_text(change.title)[:MAX_TITLE_LENGTH]
 
 
-def _find_thread(scope: Scope, message: str, may_use_focus: bool) -> Thread | None:
+def _concerning(thread: Thread, focus: str, changes: Sequence[Change]) -> list[Change]:
+    """The changes that share a word with the thread's subject, or are close to it in meaning."""
+    subject, encoder = f"{thread.title}. {focus} {thread.description[:500]}", current_encoder()
+    vector, terms = encoder.encode_query(subject), set(query_terms(f"{thread.title} {focus}"))
+    closeness = vector.standardise(encoder.encode_passages([_title(each) for each in changes]) @ vector.values)
+    return [
+        change
+        for change, close in zip(changes, closeness, strict=True)
+        if close >= _CONCERNS or not terms.isdisjoint(query_terms(change.title))
+    ]
+
+
+def _find_thread(
+    scope: Scope, message: str, changes: list[Change], may_use_focus: bool
+) -> tuple[Thread | None, list[Change]]:
+    """The thread to log on, and the changes that belong there."""
     active = [each for each in selectors.recent_threads(scope, Status.ACTIVE) if scope.can_write(each.workspace_id)]
     if named := named_in(message, active, attrgetter("title")):
-        return named
-    if not may_use_focus:
-        return None
-    state = selectors.state_of(scope)
+        return named, changes
+    state = selectors.state_of(scope) if may_use_focus else selectors.State()
     focused = state.thread or named_in(state.focus, active, attrgetter("title"))
-    return focused if focused in active else None
+    return (focused, _concerning(focused, state.focus, changes)) if focused and focused in active else (None, [])
 
 
 @transaction.atomic
 def log_progress(*, caller: Caller, message: str, changes: Sequence[Change]) -> list[Change]:
-    """Logs a workflow's changes on the active thread that the message names, or else on the one in focus."""
+    """Logs a model's changes on the active thread that the message names, or on the one in focus if apt."""
     logged = list(dict.fromkeys(change for change in changes if change.kind in _NOUNS))[:_MAX_LOGGED_CHANGES]
     if not (logged and caller.may_write):
         return []
@@ -175,7 +191,8 @@ def log_progress(*, caller: Caller, message: str, changes: Sequence[Change]) -> 
     scope = Scope(
         user, tuple(each for each in scope_of(user).grants if each.workspace_id in caller.scope.workspace_ids)
     )
-    if (thread := _find_thread(scope, message, caller.audience.is_private)) is None:
+    thread, logged = _find_thread(scope, message, logged, caller.audience.is_private)
+    if thread is None:
         return []
     pages = visible_memories(scope).filter(type=MemoryType.PAGE, metadata__url__in=[each.url for each in logged])
     here = pages.filter(workspace=thread.workspace_id)
@@ -185,7 +202,7 @@ def log_progress(*, caller: Caller, message: str, changes: Sequence[Change]) -> 
         pages, logged = here, public  # the thread's other readers must not learn of plans or other workspaces
     if not logged:
         return []
-    text = " ".join(f"{each.action.capitalize()} the {_NOUNS[each.kind]} “{_title(each)}”." for each in logged)
+    text = " ".join(f"The assistant {each.action} the {_NOUNS[each.kind]} “{_title(each)}”." for each in logged)
     given = [*pages.values_list("pk", flat=True), *filter(None, [caller.question])]
     note = add_note(user=user, thread=thread, text=text, given=given, changes=logged, private=logged != public)
     journal.record(caller, Kind.NOTE, note.pk)

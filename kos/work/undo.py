@@ -44,7 +44,8 @@ def recording_plan(caller: Caller, days: Collection[date]) -> Iterator[None]:
             old, new = before.get(pk), after.get(pk)
             was, now = (_item_fingerprint(each) if each else None for each in (old, new))
             if was != now:
-                added, removed = new.text if new and not old else "", old.text if old and not new else None
+                added = new.text if new and not old else ""
+                removed = old.text if old and not (new and new.text == old.text) else None
                 state = _item_state(old) if old else None
                 journal.record(caller, Kind.ITEM, pk, added, before=state, after=now, old_text=removed)
 
@@ -66,7 +67,7 @@ def undo_item(scope: Scope, effect: Effect) -> bool:
         if effect.old_text is None:
             return False
         item = Item(pk=effect.target, user=user, text=effect.old_text, given=before["given"])
-    item.plan = plans.plan_for(user, date.fromisoformat(before["date"]))
+    item.text, item.plan = effect.old_text or item.text, plans.plan_for(user, date.fromisoformat(before["date"]))
     item.done_on, item.position, item.created_at = before["done_on"], before["position"], before["created_at"]
     item.save()
     indexing.index([item])
@@ -134,7 +135,7 @@ def _focus_fingerprint(state: dict[str, Any], names: Collection[str]) -> str:
 
 @contextmanager
 def recording_focus(caller: Caller) -> Iterator[None]:
-    """Records the focus and the domain separately, because routing also changes the domain."""
+    """Records the focus and the domain separately, so that either can be undone when the other has changed."""
     with transaction.atomic():
         old = _focus_of(caller.scope.user.pk)
         yield

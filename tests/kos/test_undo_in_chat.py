@@ -76,7 +76,7 @@ def test_a_models_page_note_and_log_entry_are_made_once(ada, model):  # noqa: F8
     assert [page["content"] for page in pages(ada)] == ["Coming this spring."]
     saved = ada.get("/v1/memories", type="note").json()["results"]
     assert [note["content"] for note in saved] == ["The slogan is: Coming this spring."]
-    assert notes(ada, thread) == ["Created the page “Announcement”."]
+    assert notes(ada, thread) == ["The assistant created the page “Announcement”."]
 
     [made] = pages(ada)
     model.says(failure(400))

@@ -18,6 +18,28 @@ def read(message):
         ("can you add pay rent to my plan for friday please", "daily_plan | add | pay rent | friday"),
         ("add call Sam and Alex to my todo list", "daily_plan | add | call Sam and Alex"),
         ("Remind me to call the plumber on Monday", "daily_plan | add | call the plumber | Monday"),
+        ("Remind me to call mum on Friday at 5pm", "daily_plan | add | call mum at 5pm | Friday"),
+        ("remind me at 5pm on friday to defrost it all", "daily_plan | add | defrost it all at 5pm | friday"),
+        ("On Sunday, remind me to grout the shower", "daily_plan | add | grout the shower | Sunday"),
+        ("remind me to mow this weekend", "daily_plan | add | mow | this weekend"),
+        ("Remind me to repot the fig in 3 days", "daily_plan | add | repot the fig | in 3 days"),
+        ("Remind me to renew my passport by Friday", "daily_plan | add | renew my passport | Friday"),
+        ("remind me to stretch tomorrow morning", "daily_plan | add | stretch in the morning | tomorrow morning"),
+        ("remind me tonight to book a table for Friday", "daily_plan | add | book a table for Friday | tonight"),
+        ("remind me to cancel the Friday class", "daily_plan | add | cancel the Friday class"),
+        ("remind me to sit in the sun", "daily_plan | add | sit in the sun"),
+        ("remind me to ask Sam if he is coming", "daily_plan | add | ask Sam if he is coming"),
+        ("remind me about the MOT on 3 April", "daily_plan | add | the MOT | 3 April"),
+        ("set a reminder for the 12th to pay Ana", "daily_plan | add | pay Ana | the 12th"),
+        ("Add lunch on Friday at noon to my plan", "daily_plan | add | lunch at noon | Friday"),
+        ("add yoga to my plan for Monday at 7", "daily_plan | add | yoga at 7 | Monday"),
+        ("Add fish and chips to tomorrow's plan", "daily_plan | add | fish and chips | tomorrow"),
+        ("add buy bread and water to tomorrows list", "daily_plan | add | buy bread and water | tomorrow"),
+        ("put call mum down for saturday", "daily_plan | add | call mum | saturday"),
+        ("what's on today?", "daily_plan | show | today"),
+        ("move Friday's gym to Monday at 6pm", "daily_plan | move | gym | Friday | Monday at 6pm"),
+        ("List my closed threads", "thread_management | list | closed"),
+        ("which threads are on hold?", "thread_management | list | paused"),
         ("todo: fix the gate", "daily_plan | add | fix the gate"),
         ("whats on my plate today", "daily_plan | show | today"),
         ("mark dentist done", "daily_plan | complete | dentist"),
@@ -38,6 +60,14 @@ def read(message):
 )
 def test_a_plain_command_is_read_as_a_call(message, call):
     assert read(message) == [call]
+
+
+def test_each_task_gets_its_own_day_or_that_of_the_next():
+    assert read("need to buy milk and ring the vet today and descale the iron on Friday") == [
+        "daily_plan | add | buy milk | today",
+        "daily_plan | add | ring the vet | today",
+        "daily_plan | add | descale the iron | Friday",
+    ]
 
 
 def test_several_commands_are_read_in_order():
@@ -63,6 +93,13 @@ def test_several_commands_are_read_in_order():
         "Mark has finished",
         "Check the oven is off",
         "Remind me what I said about the loan",
+        "Remind me how to boil an egg",
+        "Remind me of what I have to do tomorrow for Sam",
+        "Remind me about the loan",
+        "Remind me to stretch every morning",
+        "need to write a toast for tomorrow",
+        "need to give a talk tomorrow, any tips?",
+        "Add 3 days to Friday",
         "Focus on the second paragraph",
         "What links smoking to cancer?",
         "What's on tonight?",

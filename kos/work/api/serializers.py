@@ -59,6 +59,7 @@ class ThreadNoteSerializer(TextOrObject):
     id = serializers.CharField(source="public_id", read_only=True)
     text = Text(max_length=MAX_NOTE_LENGTH)
     author = serializers.CharField(read_only=True, allow_null=True)
+    automatic = serializers.BooleanField(read_only=True, help_text="It logs what a model did in its author's chat.")
     links = ThreadLinkSerializer(many=True, read_only=True, help_text="Links to what a workflow changed.")
     private = serializers.BooleanField(read_only=True, help_text="Only its author sees it.")
     created_at = Moment(read_only=True)

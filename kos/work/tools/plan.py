@@ -1,7 +1,6 @@
 """The tool `daily_plan`."""
 
 from datetime import date, timedelta
-from operator import attrgetter
 
 from accounts.models import User
 from core.ids import pk_of
@@ -13,15 +12,20 @@ from kos.work.agenda import Agenda, Line
 from kos.work.api.serializers import PlanItemSerializer, PlanSerializer
 from kos.work.days import format_day, plan_name, require_day, today_of
 from kos.work.deletion import drawn_on
-from kos.work.matching import at_position, best_matches
+from kos.work.times import When, read_when, with_time
 from kos.work.tools import argument, plain, quoted, schema, which_of
 
 _MAX_SHOWN = 60
-_WEEKS = ("this week", "next week")
+_WEEKS = ("this week", "next week", "this weekend", "the weekend", "next weekend")
+
+
+def _when(user: User, arguments: Arguments, name: str) -> When:
+    words = argument(arguments, name)
+    return read_when(words, today_of(user)) or When(words)
 
 
 def _day(user: User, arguments: Arguments, name: str) -> date | None:
-    return require_day(words, today_of(user), name) if (words := argument(arguments, name)) else None
+    return require_day(words, today_of(user), name) if (words := _when(user, arguments, name).day) else None
 
 
 def _item(arguments: Arguments) -> str:
@@ -49,8 +53,9 @@ def _show(user: User, day: date) -> Result:
 
 def _show_week(user: User, week: str) -> Result:
     today = today_of(user)
-    monday = today + timedelta(7 * _WEEKS.index(week) - today.weekday())
-    days = [day for offset in range(7) if (day := monday + timedelta(offset)) >= today]
+    monday = today + timedelta(7 * week.startswith("next") - today.weekday())
+    offsets = range(5 if week.endswith("weekend") else 0, 7)
+    days = [day for offset in offsets if (day := monday + timedelta(offset)) >= today]
     filled = [each for each in agenda.agendas(user, days) if each.items]
     text = "\n\n".join(_listed(each, today) for each in filled) or f"Nothing is planned for {week}."
     return Result(text, {"plans": PlanSerializer(filled, many=True).data})
@@ -64,21 +69,14 @@ def _clear(user: User, day: date) -> Result:
 
 
 def _find(user: User, words: str, day: date | None, action: str) -> Line:
-    """Finds an item on that day. With no day, it looks at today and then at the open items of later days."""
     today = today_of(user)
-    shown = agenda.agenda(user, day or today).items
     if pk_of("item", words):
-        return agenda.get_line(user, day or today, words)
-    found = [line for line in shown if line.text == words] or at_position(words, shown)
-    found = found or best_matches(words, shown, attrgetter("text"))
-    if not found and day is None:
-        found = best_matches(words, agenda.open_lines(user), attrgetter("text"))
-    if not found and day is None and action == "reopen":
-        found = best_matches(words, agenda.agenda(user, today - timedelta(1)).items, attrgetter("text"))
-    found = [line for line in found if line.done == (action == "reopen")] or found
-    if len({(line.day, line.text) for line in found}) > 1:
+        return agenda.get_line(user, agenda.day_showing(user, day or today, words), words)
+    found = agenda.find_lines(user, words, day, action)
+    if len(found) > 1:
         raise which_of(words, [f"{quoted(line.text)} ({format_day(line.day, today)})" for line in found])
     if not found:
+        shown = agenda.agenda(user, day or today).items
         there = f" It holds {', '.join(quoted(line.text) for line in shown[:10])}." if shown else ""
         raise ToolError(f"There is nothing like {quoted(words)} on {plan_name(day or today, today)}.{there}")
     return found[0]
@@ -104,26 +102,27 @@ def _add(caller: Caller, text: str, day: date) -> Result:
     return _result(f"{item} is already on {name}.", added.line)
 
 
-def _move(user: User, words: str, day: date | None, to: date | None) -> Result:
-    if to is None:  # a model may give the new day as `day`
-        day, to = None, day
-    if to is None:
+def _move(user: User, words: str, day: date | None, to: date | None, time: str) -> Result:
+    if to is None and not time:
         raise ToolError(f"Say which day to move {quoted(words)} to.")
-    line, name = _find(user, words, None if day == to else day, "move"), plan_name(to, today_of(user))
-    if line.day == to:
+    line = _find(user, words, None if day == to else day, "move")
+    text, name = with_time(line.text, time), plan_name(to or line.day, today_of(user))
+    if to in (None, line.day) and text == line.text:
         return _result(f"{quoted(line.text)} is already on {name}.", line)
-    line = plans.change_item(user=user, day=line.day, id=line.id, to=to)
+    line = plans.change_item(user=user, day=line.day, id=line.id, to=to, text=text if time else None)
     return _result(f"Moved {quoted(line.text)} to {name}.", line, "moved")
 
 
 def _change(caller: Caller, arguments: Arguments, day: date | None, today: date) -> Result:
     user, action = caller.scope.user, arguments["action"]
     if action == "add":
-        return _add(caller, _item(arguments), day or _day(user, arguments, "to") or today)
+        text = with_time(_item(arguments), _when(user, arguments, "day").time)
+        return _add(caller, text, day or _day(user, arguments, "to") or today)
     if action == "clear":
         return _clear(user, day or today)
     if action == "move":
-        return _move(user, _item(arguments), day, _day(user, arguments, "to"))
+        name = "to" if argument(arguments, "to") else "day"  # a model may give the new day as `day`
+        return _move(user, _item(arguments), day, _day(user, arguments, name), _when(user, arguments, name).time)
     line = _find(user, _item(arguments), day, action)
     item, done = quoted(line.text), action == "complete"
     if action == "remove":
@@ -168,8 +167,8 @@ DAILY_PLAN = ToolSpec(
         "show add complete reopen move remove clear",
         "complete ticks an item off; reopen undoes that; clear empties the whole day.",
         item="The text of one task, or a few words of an existing one.",
-        day="Which day's plan, as the user said it: tomorrow, Friday, 3 March. Default: today.",
-        to="For move only: the new day.",
+        day="Which day's plan, as the user said it: tomorrow, Friday at 5pm, 3 March. Default: today.",
+        to="For move only: the new day or time.",
     ),
     service="work",
     run=_run,

@@ -49,18 +49,20 @@ def _find(caller: Caller, words: str) -> Thread:
     return found[0]
 
 
-def _list(scope: Scope) -> Result:
-    every = selectors.visible_threads(scope)
-    unclosed = selectors.with_latest(scope).exclude(status=Status.CLOSED).order_by("status", "-updated_at")
-    shown = list(unclosed[:_MAX_LISTED])
+def _list(scope: Scope, status: str) -> Result:
+    """Without a status, those that are not closed."""
+    wanted = [status] if status in Status.values else [Status.ACTIVE, Status.PAUSED]
+    every = selectors.visible_threads(scope).filter(status__in=wanted if len(wanted) == 1 else Status.values)
+    shown = list(selectors.with_latest(scope).filter(status__in=wanted).order_by("status", "-updated_at")[:_MAX_LISTED])
     lines = [
         f"- {_link(each)}{in_workspace(scope, each.workspace_id)}{' (paused)' * (each.status == Status.PAUSED)}"
         f"{': ' * bool(each.latest)}{plain(each.latest)}"
         for each in shown
     ]
-    text = "Your threads:\n\n" + "\n".join(lines) if lines else "You have no open threads."
+    which = f"{status} " * (len(wanted) == 1)
+    text = f"Your {which}threads:\n\n" + "\n".join(lines) if lines else f"You have no {which or 'open '}threads."
     if more := every.count() - len(shown):
-        text += f"\n\n[All threads](/threads) has {more:,} more, closed or older."
+        text += f"\n\n[All threads](/threads) has {more:,} more{', closed or older' * (not which)}."
     return Result(text, {"threads": [present_thread(each, scope) for each in shown]})
 
 
@@ -137,7 +139,7 @@ def _change(caller: Caller, scope: Scope, action: str, title: str, note: str, to
 def _run(caller: Caller, arguments: Arguments) -> Result:
     scope, action, title = caller.scope, arguments["action"], argument(arguments, "title")
     if action == "list" or (action == "show" and not title and not _in_focus(caller)):
-        return _list(scope)
+        return _list(scope, argument(arguments, "status").lower())
     if action == "show":
         return _show(scope, _find(caller, title))
     with undo.recording_focus(caller):  # closing a thread takes the focus off it
@@ -183,6 +185,7 @@ THREAD_MANAGEMENT = ToolSpec(
         title="The thread's title, or a few words of it.",
         note="A line of progress to log.",
         to="For rename only: the new title.",
+        status="For list only: active, paused or closed.",
     ),
     service="work",
     run=_run,

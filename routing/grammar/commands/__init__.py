@@ -11,7 +11,7 @@ from routing.grammar.commands import pages, plans, threads
 from routing.grammar.commands.phrases import forms
 from routing.grammar.words import ORDER_OPENING, pattern
 
-__all__ = ["pages", "plans", "read_commands", "threads"]
+__all__ = ["pages", "plans", "read_commands", "threads", "without_courtesies"]
 
 _MAX_HEAD_LENGTH = 600  # characters; only a text to store can make a command longer
 _MAX_JOINS = 8
@@ -30,6 +30,10 @@ def _normalize(text: str) -> str:
     cut = found.start() if (found := _BODY_BEGINS.search(text, 0, _MAX_HEAD_LENGTH)) else _MAX_HEAD_LENGTH
     text = re.sub(r"[^\S\n]+", " ", text[:cut]) + text[cut:]
     return text[opening.end() :] if (opening := _OPENING.match(text[:_MAX_HEAD_LENGTH])) else text
+
+
+def without_courtesies(message: str) -> str:
+    return _CLOSING.sub("", _normalize(message))
 
 
 def _read_one(text: str, today: date) -> list[Call]:

@@ -2,7 +2,8 @@
 
 import re
 
-from routing.grammar.commands.phrases import asks_for_more, is_literal, unquoted
+from nlp.english import STOP_WORDS
+from routing.grammar.commands.phrases import asks_for_more, is_literal, is_reference, unquoted
 
 _MAX_ITEMS = 20
 _VERBS = frozenset(
@@ -19,7 +20,13 @@ _TAKE_A_LIST = frozenset("buy get order pick pack bring fetch collect invite".sp
 _QUOTATION = r"\"[^\"]+\"|“[^“”]+”|(?<!\w)'[^']+'(?!\w)"
 _SEPARATOR = re.compile(r"(; (?:and )?|,? and |, )", re.IGNORECASE)
 _BULLET = re.compile(r"^(?:[-*•]|\d{1,2}[.)])\s+(?:\[ \]\s+)?")
-_HAS_AN_OBJECT = re.compile(r"\b(?:with|for|to|about|between|of|from)\b", re.IGNORECASE)
+# Whatever stands before an article is a verb, so that the list above need not be complete.
+_VERB_AND_OBJECT = re.compile(r"[a-z]+ (?:the|my|our|an?|some|his|her|their|up|out|off) \S")
+_PAIR = re.compile(
+    r"\b(?:fish and chips|mac and cheese|salt and (?:pepper|vinegar)|bed and breakfast|m[ou]m and dad|gin and tonic|"
+    r"bread and butter|terms and conditions|health and safety|\w and \w)\b",
+    re.IGNORECASE,
+)
 # These ask for items to be thought of, or for a document to be changed.
 _NEEDS_GENERATION = re.compile(
     r"(?:more|less|fewer|another|other|several|a few|a couple|a list|an? (?:\w+ )?"
@@ -39,24 +46,28 @@ def _first_word(text: str) -> str:
 
 
 def begins_with_a_verb(text: str) -> bool:
-    return _first_word(text) in _VERBS and " " in text
+    word = _first_word(text)
+    return " " in text and (word in _VERBS or (word not in STOP_WORDS and bool(_VERB_AND_OBJECT.match(text))))
 
 
-def _starts_another(before: str, separator: str, part: str) -> bool:
+def _starts_another(before: str, separator: str, part: str, is_in_a_list: bool) -> bool:
+    """A bare "and" joins the words of one item, unless another task follows it or it ends a list."""
     if separator.startswith(";"):
         return True
-    if _first_word(part) in _VERBS:  # though "wash and fold the sheets" is one
-        return before.lower() not in _VERBS or separator == ", "
+    if begins_with_a_verb(part):  # though "wash and fold the sheets" is one
+        is_a_lone_verb = " " not in before and (before.lower() in _VERBS or _first_word(part) not in _VERBS)
+        return separator == ", " or is_in_a_list or not is_a_lone_verb
     if separator.startswith(","):
-        return _first_word(before) not in _TAKE_A_LIST and not part[:4].isdigit()
-    return _first_word(before) not in _VERBS and not _HAS_AN_OBJECT.search(before)
+        return _first_word(before) not in _TAKE_A_LIST and not part[:1].isdigit()
+    is_a_pair = _PAIR.fullmatch(f"{before.rpartition(' ')[2]} and {_first_word(part)}")
+    return is_in_a_list and not (is_a_pair or begins_with_a_verb(before))
 
 
 def _split(text: str) -> list[str]:
     first, *rest = _SEPARATOR.split(text)
     parts = [first]
     for separator, part in zip(rest[::2], rest[1::2], strict=True):
-        if _starts_another(parts[-1], separator, part):
+        if _starts_another(parts[-1], separator, part, len(parts) > 1):
             parts.append(part)
         else:
             parts[-1] += separator + part
@@ -71,6 +82,13 @@ def items_in(text: str, *, is_last: bool = False) -> list[str]:
         return items if all(items) and len(items) <= _MAX_ITEMS else []
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     items = [_BULLET.sub("", line) for line in lines] if len(lines) > 1 else _split(_BULLET.sub("", text))
-    are_plain = all(is_literal(item) and len(item) <= 200 and not _NEEDS_GENERATION.match(item) for item in items)
-    runs_on = is_last and (asks_for_more(text) or any(re.match(r"\w+ me\b|\w+ them\b", item, re.I) for item in items))
-    return items if are_plain and not runs_on and len(items) <= _MAX_ITEMS else []
+    is_plain = _is_a_task if is_last else is_literal
+    are_plain = all(is_plain(item) and len(item) <= 200 and not _NEEDS_GENERATION.match(item) for item in items)
+    return items if are_plain and not (is_last and asks_for_more(text)) and len(items) <= _MAX_ITEMS else []
+
+
+def _is_a_task(item: str) -> bool:
+    """Unlike a name it may have a clause, as in "ask Sam if he is coming"."""
+    if re.match(r"(?i)\w+ (?:me|them)\b|\w+ (?:it|that|this)$", item):
+        return False
+    return is_literal(item) or not (is_reference(item) or re.search(r"(?i)^$|[?!;]|\w{4}\. |\bthen\b", item))

@@ -72,6 +72,10 @@ def unquoted(text: str) -> str | None:
     return found[found.lastindex or 0].strip() or None if found else None
 
 
+def is_reference(text: str) -> bool:
+    return bool(_IS_REFERENCE.match(text))
+
+
 def is_literal(text: str) -> bool:
     """Whether the text can be used as it is, without the conversation or a search."""
     return bool(text) and not (_IS_REFERENCE.match(text) or _MORE_THAN_A_NAME.search(text))

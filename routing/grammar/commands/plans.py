@@ -4,38 +4,30 @@ import re
 from datetime import date
 
 from kos.tools.types import Call
-from kos.work.days import read_day
+from kos.work.days import DAY_WORDS, read_day
 from kos.work.matching import POSITION
-from nlp.english import MONTHS, WEEKDAYS
+from kos.work.times import TIME, When, read_when, split_day, with_time, without_time
+from nlp.english import MONTHS
 from routing.grammar.commands.items import begins_with_a_verb, items_in
 from routing.grammar.commands.phrases import SHOW, WHAT_IS, call, form, unquoted
 
-_MONTH = rf"(?:{'|'.join(name[:3] for name in MONTHS)})[a-z]*"
-_WEEKDAY = rf"(?:{'|'.join(WEEKDAYS)}|mon|tues?|weds?|thu(?:rs?)?|fri|sat|sun)"
-_NUMBER = r"\d\d?(?:st|nd|rd|th)?"
-# Only locates a possible day. `read_day` validates it.
-_DAY = (
-    r"(?:(?:the )?day after tomorrow|(?:today|tonight|yesterday|tomm?orr?ow|tmrw?|"
-    rf"(?:(?:this coming|this|next|last) )?{_WEEKDAY}(?: next week)?)(?: morning| afternoon| evening| night)?|"
-    r"this (?:morning|afternoon|evening)|\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{4}|"
-    rf"(?:{_WEEKDAY},? )?(?:(?:the )?{_NUMBER} (?:of )?{_MONTH}|{_MONTH} (?:the )?{_NUMBER})(?:,? \d{{4}})?|"
-    r"the \d\d?(?:st|nd|rd|th))"
-)
+_DAY = DAY_WORDS
+# A day, a time or both.
+WHEN = rf"(?:{TIME},? (?:on )?{_DAY}|{_DAY}(?:,? {TIME})?|{TIME})"
 _TO_DO = r"(?:to[- ]?do(?: list|['’]?s)?|task ?list|daily plan|day plan|day['’]s plan|planner)"
 _LIST = rf"(?:{_TO_DO}|plan|agenda|list|tasks|schedule|checklist)"
 # "The plan" alone is more often one that is being talked about.
 _PLAN = (
-    rf"(?:(?:my |the )?(?P<day>{_DAY})(?:['’]?s)? {_LIST}|(?:my |the )?{_LIST},? (?:for |on )?(?P<day2>{_DAY})|"
-    rf"(?:my |the )?{_TO_DO}|my (?:plan|agenda|list|tasks)(?: for the day)?|the plan for the day|plan)"
+    rf"(?:(?:my |the )?(?P<day>{_DAY})(?:['’]?s)? {_LIST}|(?:my |the )?{_LIST},? (?:for )?(?P<day2>{_DAY})|"
+    rf"(?:my |the )?{_TO_DO}|my (?:plan|agenda|list|tasks|schedule)(?: for the day)?|the plan for the day|plan)"
 )
-_ADD = r"(?:add|put|stick|pop|append|schedule|jot down|write down|pencil in)"
+ADD = r"(?:add|put|stick|pop|append|schedule|jot down|write down|pencil in|slot in)"
 _ONTO = r"(?:to|on|onto|on to|in|into)"
 _ITEMS = r"(?P<items>[^\n]{1,400}?)"
 _DONE = r"(?:done|complete|completed|finished)"
 _TICK = r"(?:tick|check|cross|strike)"
 _ON_PLAN = rf"(?: (?:on|in|from|off|off of) (?P<plan>{_PLAN})| (?:for )?(?P<day3>{_DAY}))?"
-_MOVE = r"(?:move|push|postpone|reschedule|shift|bump|defer)"
-_ENDS_WITH_DAY = re.compile(rf"(.+?) (?:for|on) ({_DAY})|(.+?) (today|tonight|tomorrow)", re.IGNORECASE)
+MOVE = r"(?:move|push|postpone|reschedule|shift|bump|defer|delay|put off|carry)"
 # Without a word of the plan, these are more likely in a calendar, a form or a text.
 _ELSEWHERE = re.compile(
     r"\b(?:meetings?|appointments?|flights?|reservations?|bookings?|events?|alarms?|deliver\w+|deadline|tickets?|"
@@ -46,9 +38,7 @@ _ELSEWHERE = re.compile(
 )
 _IS_A_STATEMENT = re.compile(r"\b(?:is|are|was|were|has|have|had|been|be|gets?|got|not|just|already)$", re.IGNORECASE)
 _ASKS_FOR_ONE = re.compile(r"^plan (?!for)|^what.{0,3} (?:plan|to.?do)$", re.IGNORECASE)  # "plan tomorrow"
-_AT_ANOTHER_TIME = re.compile(
-    r"\b(?:every|each|daily|weekly|hourly|next|later|in (?:\d+|an?|two|three) \w+)\b", re.IGNORECASE
-)
+_RECURS = re.compile(r"\b(?:every|each) \w|\b(?:daily|weekly|hourly)$|^(?:always|never)\b|\bnext time\b", re.IGNORECASE)
 _MEANT_AS_A_DATE = re.compile(rf"\b(?:{'|'.join(MONTHS)})\b|\d{{4}}-", re.IGNORECASE)  # the tool says what is wrong
 _TASK = r"(?:the |my )?(?:task|to-?do|plan item)"
 _NAMES_A_PLAN = re.compile(rf"\b{_ONTO} (?:my|the|\w+['’]s) (?:\w+ )?{_LIST}\b", re.IGNORECASE)
@@ -61,10 +51,29 @@ def _day(found: re.Match[str]) -> str | None:
 
 def _calls(action: str, items: list[str], today: date, **days: str | None) -> list[Call] | None:
     named = {name: words for name, words in days.items() if words}
-    are_days = all(read_day(words, today) or _MEANT_AS_A_DATE.search(words) for words in named.values())
+    are_days = all(read_when(words, today) or _MEANT_AS_A_DATE.search(words) for words in named.values())
     if not are_days or any(map(_NAMES_A_PLAN.search, items)):
         return None
     return [Call("daily_plan", {"action": action, "item": item, **named}) for item in items]
+
+
+def additions(items: list[str], today: date, when: When, *, takes_for: bool = False) -> list[Call] | None:
+    """Unless `when` has a day, each item may name its own. One that names none is due with the next that does."""
+    own = [When(rest=item) if when.day else split_day(item, today, takes_for=takes_for) for item in items]
+    calls, day = [], when.day or next((each.day for each in reversed(own) if each.day), "")
+    for each in reversed(own):
+        day, is_timed = each.day or day, without_time(each.rest) != each.rest
+        text = each.rest if is_timed else with_time(each.rest, each.time or when.time)
+        calls.append(_calls("add", [text], today, day=day))
+    return [made for each in reversed(calls) for made in each or ()] if all(calls) else None
+
+
+def _when(found: re.Match[str], today: date) -> When | None:
+    groups = found.groupdict()
+    words = " ".join(filter(None, [groups.get("lead"), groups.get("when"), _day(found), groups.get("time")]))
+    if when := read_when(words, today):
+        return When(re.sub(r"(?i)^(?:on|by|for) ", "", when.day), when.time)
+    return When(words) if words == _day(found) else None
 
 
 def _on_items(action: str, found: re.Match[str], today: date) -> list[Call] | None:
@@ -77,8 +86,17 @@ def _on_items(action: str, found: re.Match[str], today: date) -> list[Call] | No
         r"\b(?:box\w*|checkbox\w*|answers?|options?|thread|issue|ticket|list)\b", found["items"], re.I
     ):
         return None
-    items = [found["items"]] if POSITION.fullmatch(found["items"]) else items_in(found["items"])
-    return _calls(action, items, today, day=_day(found), to=groups.get("to"))
+    words, day = (found["items"], _day(found)) if _day(found) else split_plan_day(found["items"], today)
+    items = [words] if POSITION.fullmatch(words) else items_in(words)
+    return _calls(action, items, today, day=day, to=groups.get("to"))
+
+
+def split_plan_day(words: str, today: date) -> tuple[str, str | None]:
+    """The words for an existing item, and the day that they name for it: "Friday's gym", "gym on Friday"."""
+    if (owned := re.fullmatch(r"(.{3,30}?)['’]s (.+)", words)) and read_day(owned[1], today):
+        return owned[2], owned[1]
+    when = split_day(words, today)
+    return when.rest, when.day or None
 
 
 @form(
@@ -94,10 +112,12 @@ def _on_items(action: str, found: re.Match[str], today: date) -> list[Call] | No
     rf"(?:{SHOW}|what are) my (?:open|remaining|unfinished|outstanding) (?:tasks|items|to-?dos)"
     rf"(?: for (?P<day>{_DAY}))?"
 )
-@form(r"what are my plans (?:for )?(?P<day>today|tomorrow)")
+@form(rf"{WHAT_IS} (?:on|due|scheduled)(?: for)? (?!tonight)(?P<day>{_DAY})")
+@form(rf"(?:(?:is there|do i have|have i got) )?anything (?:on|planned|due|to do)(?: for)? (?P<day>{_DAY})")
+@form(rf"what are my plans (?:for )?(?P<day>{_DAY})")
 @form(rf"what did i plan (?:for )?(?P<day>{_DAY})")
 @form(rf"(?:show|list)(?: me)? my plans (?:for )?(?P<day>{_DAY})")
-@form(r"what do i (?:still )?(?:have|need) to do (?P<day>today|tomorrow)")
+@form(rf"what do i (?:still )?(?:have|need) to (?:do|get done) (?P<day>{_DAY})")
 def _show(found: re.Match[str], today: date) -> list[Call] | None:
     day = _day(found)
     if (day and not read_day(day, today)) or _ASKS_FOR_ONE.search(found[0]):
@@ -111,35 +131,67 @@ def _show_week(found: re.Match[str], today: date) -> list[Call] | None:
     return call("daily_plan", action="show", day=(found["week"] or "this week").lower())
 
 
-@form(rf"(?:(?:for |on )?(?P<day3>{_DAY}),? )?{_ADD} {_ITEMS} {_ONTO} {_PLAN}(?: too| as well)?")
+@form(
+    rf"(?:(?:for )?(?P<lead>{WHEN}),? )?{ADD} {_ITEMS} {_ONTO} {_PLAN}(?:,? (?:for )?(?P<time>{TIME}))?"
+    r"(?: too| as well)?"
+)
+@form(rf"{ADD} {_ITEMS} {_ONTO} (?:my|the) (?:{_TO_DO}|plan|list),? (?:for|by) (?P<when>{WHEN})")
 @form(rf"(?:add|put) (?P<items>(?:an? )?(?:new )?(?:task|to-?do):? [^\n]{{1,400}}?) for (?P<day>{_DAY})")
 @form(r"(?:add|put) (?P<items>[\"“'][^\n]{1,400}[\"”']) (?:to|on) the plan")
 def _add(found: re.Match[str], today: date) -> list[Call] | None:
-    text, day = found["items"], _day(found)
-    if not day and (dated := _ENDS_WITH_DAY.fullmatch(text)) and len(items_in(text)) == 1:
-        text, day = dated[1] or dated[3], dated[2] or dated[4]
-    return _calls("add", items_in(text), today, day=day)
+    when, items = _when(found, today), items_in(found["items"])
+    if when and unquoted(found["items"]):
+        return _calls("add", [with_time(each, when.time) for each in items], today, day=when.day)
+    return additions(items, today, when, takes_for=True) if when else None
 
 
-@form(rf"remind me (?:on )?(?P<day>{_DAY}) to {_ITEMS}")
-@form(rf"remind me to {_ITEMS}(?: (?:on )?(?P<day>{_DAY}))?")
-@form(rf"add {_ITEMS} (?:for|to) (?P<day>{_DAY})")
-@form(rf"(?:add|create|make) an? (?:new )?(?:task|to-?do) to {_ITEMS}(?: (?:for |on )?(?P<day>{_DAY}))?")
+_REMIND = (
+    r"(?:(?:remind|reminde|remid|rmind) me|(?:(?:set|add|create|make|give me)(?: me)? an? )?reminder|"
+    r"don['’]?t let me forget)"
+)
+_LEAD = rf"(?:(?:by |for |at |later )?(?P<lead>{WHEN})[,:]? (?:please |(?:can|could) you )*)?"
+
+
+@form(rf"{_LEAD}{_REMIND}(?P<when> [^\n]{{1,50}}?)??,? to {_ITEMS}")
+@form(rf"{_REMIND}(?P<when> [^\n:]{{1,50}})?: {_ITEMS}")
+@form(rf"(?:add|create|make) an? (?:new )?(?:task|to-?do)(?P<when> [^\n]{{1,50}}?)?? to {_ITEMS}")
 @form(rf"add to {_PLAN},? {_ITEMS}")
-@form(rf"i (?:need|have) to {_ITEMS}[,.;] (?:so |please )?(?:add|put) (?:it|that) {_ONTO} {_PLAN}")
+@form(
+    rf"(?:i )?(?:need|have) to {_ITEMS}[,.;] (?:so |please )?"
+    rf"(?:(?:add|put) (?:it|that) {_ONTO} {_PLAN}|remind me(?P<when> [^\n]{{1,50}})?)"
+)
 def _add_task(found: re.Match[str], today: date) -> list[Call] | None:
-    """These forms hardly mention the plan, so the item must start with a verb or be quoted."""
-    items = items_in(found["items"], is_last=True)
-    is_task = items and (begins_with_a_verb(items[0]) or unquoted(found["items"]))
-    return (
-        _calls("add", items, today, day=_day(found))
-        if is_task and not _AT_ANOTHER_TIME.search(found["items"])
-        else None
-    )
+    when = _when(found, today)
+    if when is None or _RECURS.search(found["items"]):
+        return None
+    return additions(items_in(found["items"], is_last=True), today, when)
+
+
+@form(rf"{_LEAD}{_REMIND}(?P<when> [^\n]{{1,50}}?)??,? (?:about|of|that) {_ITEMS}")
+@form(rf"set an? reminder for {_ITEMS}")
+@form(
+    rf"{_LEAD}(?:need to|have to|got to|gotta|must(?! (?:i|we|you|be|have)\b)|remember to|don['’]?t forget to) {_ITEMS}"
+)
+def _add_dated_task(found: re.Match[str], today: date) -> list[Call] | None:
+    """Without a day, these words ask a question or tell a fact."""
+    if (
+        re.search(r"(?i)^(?:wh|how |know |find out|understand )|, ", found["items"])
+        and "remind" not in found[0].lower()
+    ):
+        return None
+    calls = None if re.match(r"(?i)wh(?:at|ere|en|o|y)\b|how\b", found["items"]) else _add_task(found, today)
+    return calls if calls and all("day" in each.arguments for each in calls) else None
+
+
+@form(rf"(?:add|put) {_ITEMS}(?: down| in)? (?:for|to|on) (?P<when>{WHEN})")
+def _add_to_a_day(found: re.Match[str], today: date) -> list[Call] | None:
+    """The plan is not mentioned, so the item must start with a verb or be quoted."""
+    is_task = begins_with_a_verb(found["items"]) or unquoted(found["items"])
+    return _add_dated_task(found, today) if is_task else None
 
 
 @form(
-    rf"{_ADD}(?: these| this| the following)?(?: items| tasks| an? (?:task|item))? {_ONTO} {_PLAN}(?::\s*|\n| - )"
+    rf"{ADD}(?: these| this| the following)?(?: items| tasks| an? (?:task|item))? {_ONTO} {_PLAN}(?::\s*|\n| - )"
     rf"(?P<body>[\s\S]{{1,4000}})"
 )
 @form(
@@ -151,7 +203,8 @@ def _add_task(found: re.Match[str], today: date) -> list[Call] | None:
     r"(?::\s*|\n)(?P<body>[\s\S]{1,2000})"
 )
 def _add_what_follows(found: re.Match[str], today: date) -> list[Call] | None:
-    return _calls("add", items_in(found["body"].rstrip(". "), is_last=True), today, day=_day(found))
+    when = _when(found, today)
+    return additions(items_in(found["body"].rstrip(". "), is_last=True), today, when) if when else None
 
 
 @form(rf"(?:mark|set) {_ITEMS} (?:as )?(?:not done|not finished|not complete|undone|incomplete|unfinished){_ON_PLAN}")
@@ -182,11 +235,11 @@ def _complete(found: re.Match[str], today: date) -> list[Call] | None:
 
 
 @form(
-    rf"{_MOVE} {_ITEMS} (?:from|on|in) (?P<plan>{_PLAN}|(?P<day3>{_DAY})) (?:to|until|till) (?P<to>{_DAY})"
+    rf"{MOVE} {_ITEMS} (?:from|on|in) (?P<plan>{_PLAN}|(?P<day3>{_DAY})) (?:to|until|till) (?P<to>{WHEN})"
     rf"(?:['’]?s(?: {_LIST})?)?"
 )
-@form(rf"{_MOVE} {_ITEMS} to (?P<plan>(?:my |the ){_LIST} for) (?P<to>{_DAY})")
-@form(rf"{_MOVE} {_ITEMS}(?: back| over)? (?:to|until|till) (?P<to>{_DAY}|next week)(?P<plan>(?:['’]?s)? {_LIST})?")
+@form(rf"{MOVE} {_ITEMS} to (?P<plan>(?:my |the ){_LIST} for) (?P<to>{WHEN})")
+@form(rf"{MOVE} {_ITEMS}(?: back| over)? (?:to|until|till) (?P<to>{_DAY}(?:,? {TIME})?)(?P<plan>(?:['’]?s)? {_LIST})?")
 def _move(found: re.Match[str], today: date) -> list[Call] | None:
     return _on_items("move", found, today)
 

@@ -7,7 +7,9 @@ from kos.tools.types import Call
 from routing.grammar.commands.phrases import BODY, CALLED, NAME, SHOW, WHAT_IS, body_in, call, form, name_in
 from routing.grammar.words import pattern
 
-_THREADS = r"(?:(?:active|open|current|paused|closed|work) )*threads(?: of work)?"
+_PAUSED = r"paused|parked|suspended|on[ -]hold"
+_CLOSED = r"closed|finished|completed|done|archived|resolved"
+_THREADS = rf"(?:(?:active|open|current|work|{_PAUSED}|{_CLOSED}) )*threads(?: of work)?"
 _THREAD = (
     rf"(?:(?:the |my |our )?thread (?:{CALLED} |about |on |for )?(?P<title>{NAME})|(?:the |my |our )?"
     rf"(?P<title2>{NAME}) thread)"
@@ -43,13 +45,20 @@ def _title(found: re.Match[str]) -> str | None:
     return name_in(found["title"] or found["title2"], _NOT_A_WORK_THREAD)
 
 
-@form(rf"(?:{SHOW}|what are) (?:all )?(?:of )?(?:my |our |the (?=active|open))?{_THREADS}")
-@form(rf"(?:my {_THREADS}|(?:active|open) threads)")
 @form(
-    rf"(?:what|which) {_THREADS} (?:do i have(?: open| going)?|have i got|am i working on|are (?:open|active|paused))"
+    rf"(?:{SHOW}|what are) (?:all )?(?:of )?(?:my |our |the (?!threads$))?{_THREADS}"
+    rf"(?: (?:that are |i(?: have|['’]ve)? )?(?:{_PAUSED}|{_CLOSED}))?"
+)
+@form(rf"(?:my {_THREADS}|(?:any )?(?:active|open|paused|closed) threads)")
+@form(
+    rf"(?:what|which) {_THREADS} (?:do i have(?: open| going)?|have i got|am i working on|did i (?:close|pause|finish)|"
+    rf"(?:are|have i) (?:open|active|{_PAUSED}|{_CLOSED}))"
 )
 def _list(found: re.Match[str], today: date) -> list[Call] | None:
-    return call("thread_management", action="list")
+    cues = {"closed": rf"{_CLOSED}|close|finish", "paused": rf"{_PAUSED}|pause"}
+    named = [status for status, cue in cues.items() if re.search(cue, found[0], re.IGNORECASE)]
+    is_only = len(named) == 1 and not re.search(r"(?i)\b(?:active|current)\b", found[0])
+    return call("thread_management", action="list", **({"status": named[0]} if is_only else {}))
 
 
 @form(
