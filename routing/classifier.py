@@ -18,7 +18,7 @@ ROUTER = register(
         Path(__file__).with_name("classifier.npz"),
         wording,
         with_variants,
-        biases={"direct": 0.6},
+        biases={"direct": 0.6, "statement": 0.2},
         whitens=True,
     )
 )
@@ -29,6 +29,7 @@ _TOOLS = "tools/"
 class Probabilities:
     routes: Mapping[str, float]
     tools: Mapping[str, float]  # these sum to the probability of the route `tool`
+    statement: float = 0.0  # the part of `direct` that only tells something, and asks for nothing
 
     def best(self, among: tuple[str, ...]) -> str:
         return max(among, key=lambda route: self.routes.get(route, 0))
@@ -42,4 +43,7 @@ def read(message: str, vector: QueryVector) -> Probabilities:
     found = ROUTER.classify(message, vector.encoder, vector.values)
     tools = {label.removeprefix(_TOOLS): share for label, share in found.items() if label.startswith(_TOOLS)}
     routes = {label: share for label, share in found.items() if not label.startswith(_TOOLS)}
-    return Probabilities(routes | {"tool": sum(tools.values())}, tools)
+    statement = routes.pop("statement", 0.0)
+    return Probabilities(
+        routes | {"direct": routes["direct"] + statement, "tool": sum(tools.values())}, tools, statement
+    )

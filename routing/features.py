@@ -3,6 +3,7 @@
 import re
 
 from nlp.wording import clipped, hashed, named_features
+from routing.grammar.names import replace_names
 
 _TRAIT_WEIGHT = 0.22
 _FIRST_PERSON = re.compile(r"\b(?:i|im|ive|my|mine|myself|we|our|us)\b")
@@ -11,6 +12,9 @@ _LOOKS_BACK = re.compile(
     r"\b(?:say|said|told|mention\w*|discuss\w*|talk\w*|suggest(?:ed|ion)|recommend(?:ed|ation)|gave|showed|explained|"
     r"notes?|memor\w+|remember|recall|saved|chats?|conversations?|last time|earlier|again)\b"
 )
+_OPENS_A_QUESTION = re.compile(r"\W*(?:wh(?:at|en|ere|y|o|ose|ich)|how|is|was|does|did|has|would|in wh\w+)\b")
+_ASKS = re.compile(r"[?？؟]|\b(?:wh(?:at|en|ere|y|o|ich)s?|how|(?:do|did|can|should|have|am) (?:i|we|you))\b")
+_HAS_A_COPULA = re.compile(r"\w (?:is|are|was|were|am) \w|\b(?:i'?m|it's|\w+'re)\b")
 _BRINGS_TEXT = re.compile(r"[:：]\s*(?:\S+\s+){4}|\n")
 _DAY = r"(?:today|tonight|tomorrow|yesterday|tmrw?|(?:mon|tues|wednes|thurs|fri|satur|sun)day)"
 # Classes of synonyms, so that a weight learned for one word applies to the others.
@@ -54,7 +58,8 @@ _OPENER = re.compile(rf"(?:^|[.,;:?!] |\b(?:and|then|so) )\W*(?:(?:{_COURTESY})\
 def wording(message: str) -> dict[int, float]:
     """The weight of each bucket that the message's phrases, spelling and traits are hashed to."""
     text = clipped(message)
-    marked = _KIND.sub(lambda found: f" K{found.lastgroup} ", text.lower())
+    unnamed = replace_names(text, lambda name: "\0").lower()
+    marked = _KIND.sub(lambda found: f" K{found.lastgroup} ", unnamed).replace("\0", " Kname ")
     return hashed(named_features(text, marked) | dict.fromkeys(_traits(text.lower(), marked), _TRAIT_WEIGHT))
 
 
@@ -79,6 +84,9 @@ def _traits(text: str, marked: str) -> list[str]:
     return [
         f"~persons {me} {you} {looks_back}",
         f"~length {min(len(text.split()) // 15, 3)} {looks_back}",
+        f"~asks {bool(_ASKS.search(text))} {bool(_HAS_A_COPULA.search(text))}",
+        f"~about {'name' in kinds} {bool(_OPENS_A_QUESTION.match(text))} {me}",
+        *(["~about someone"] if "name" in kinds and _OPENS_A_QUESTION.match(text) else []),
         f"~pasted {bool(_BRINGS_TEXT.search(text))}",
         *(f"~opens {word}" for word in openers[:1]),
         *(f"~then {_kind_of(word)} {kind}" for word in openers[1:][-2:] for kind in kinds if kind in _OF_TOOLS),

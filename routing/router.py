@@ -10,25 +10,28 @@ from typing import Any
 
 from kos.tools.types import Call, ToolInfo
 from memories.deletion.selection import has_match
-from memories.selectors import Filters
+from memories.statements import tagger
 from routing import classifier, tools
 from routing.clarification import has_notes_on
 from routing.classifier import ROUTES, Probabilities
 from routing.domains import domains_of
 from routing.features import names_a_tool, names_the_web
 from routing.grammar import MAX_MESSAGE_LENGTH, Lookup, dialogue, read_lookup, split_workspace
+from routing.grammar.clauses import clauses, has_question_mark, is_request, sentences
 from routing.grammar.commands import loose, read_commands
 from routing.grammar.forget import read_possible_subject
 from routing.grammar.loose_orders import read_loose_fact, read_loose_forgetting
 from routing.grammar.orders import Order, read_order
+from routing.grammar.searches import IS_A_SEARCH, is_search, list_operation
 from routing.grammar.subjects import is_own, read_subject
 from routing.grammar.ticks import answers_a_preview
 from routing.grammar.words import pattern
 from routing.levels.recall import embed
 from routing.types import Context, PreviousTurn, RouteRequest
 
+__all__ = ["IS_A_SEARCH", "LEVELS", "RouteDecision", "as_tool", "decide", "decide_step", "is_search", "is_statement"]
+
 LEVELS = {"lookup": 1, "recall": 2, "synthesize": 3, "direct": 3, "remember": 2, "forget": 2, "clarify": 1, "tool": 3}
-IS_A_SEARCH = "It is a search, so the list is the answer."
 _REASONS = {
     "lookup": "It is about the store itself.",
     "recall": "It asks for something that was said or saved.",
@@ -46,35 +49,14 @@ _ROUTE_OF_OPERATION = {
     "summarize": "synthesize",
     "explain": "synthesize",
 }
-_SEARCH = re.compile(
-    r"\W*(?:(?:please|(?:can|could|would|may) (?:you|i)|i(?:'d like| want| need)(?: to)?)\s+)*"
-    r"(?:search|look (?:for|up|through)|pull up|bring up|dig up|(?:find|show|list|see)\b(?! (?:me |out )?(?:wh|how|if))"
-    r"|(?:get|give) (?:me )?(?:my|all|every)|(?:what|which) (?:notes|memories|messages)"
-    r"|what do (?:i|you) have (?:on|about)"
-    r"|(?:all |my |any )*(?:notes|memories|everything|anything) (?:on|about|from|mentioning|related))",
-    re.IGNORECASE,
-)
-_ASKING = re.compile(
-    r"[?？؟]|^\W*(?:wh(?:at|en|ere|y|o|om|ose|ich)s?|how|is|are|was|were|am|do|does|did|have|has|had|can|could|would"
-    r"|should|will|tell|remind|give|write|draft|explain|describe|compare|summar\w+|recap|help|i)\b",
-    re.IGNORECASE,
-)
 _FORGET_THAT = re.compile(
     r"\W*(?:(?:please|actually|oh|no|now),? )*forget (?:that|this)(?:,? please)?\W*", re.IGNORECASE
 )
-_CLUSTER = pattern(
-    r"\W*(?:please |can you )*(?:cluster|group|organi[sz]e) (?:all )?my (?:notes|memories)"
-    r"(?: (?:on|about) (?P<subject>.+?))?(?: by (?:topic|theme|subject)s?)?\W*"
-)
-_SUGGEST = pattern(
-    r"\W*(?:please |can you )*(?:suggest|recommend|which|what) (?:an? |any |some )?(?:patterns?|procedures?)"
-    r"(?: (?:or|and) (?:patterns?|procedures?))? (?:for|to|fits?|appl(?:y|ies) to) (?P<subject>.+)"
-)
-_TYPE = pattern(r"\b(?:my|all|find|show|list|search|me) (pattern|procedure)s\b")
+# "Keep in mind that it must rhyme" is worded like an order to remember, so the classifier tells them apart.
+_MAY_BE_A_CONDITION = pattern(r".{0,30}\b(?:in mind|note that|remember,|(?:remember|forget) that (?:it|this))\s")
 _MEMORY_ROUTES = ("lookup", "recall", "synthesize")
-_MAX_KEYWORDS = 6
 _CONTEXT_CHARACTERS = 300  # of each earlier message, in the query for a follow-up
-_POSSIBLE, LIKELY, _SURE, _VERY_SURE = 0.25, 0.5, 0.7, 0.9
+_MAY_TELL, _POSSIBLE, LIKELY, _SURE, _VERY_SURE = 0.03, 0.25, 0.5, 0.7, 0.9
 
 
 @dataclass(frozen=True)
@@ -132,7 +114,7 @@ def _by_previous_turn(context: Context, request: RouteRequest) -> RouteDecision 
     # Alone, "forget that" may mean "never mind". After a fact it most likely does not, and it is confirmed anyway.
     if previous and earlier and _FORGET_THAT.fullmatch(message[:100]) and not request.continues:
         follows_a_fact = previous.route in ("remember", "recall") and previous.has_sources
-        if follows_a_fact or dialogue.is_statement(earlier[-1]):
+        if follows_a_fact or dialogue.is_statement(earlier[-1]) or is_statement(context, earlier[-1]):
             order = Order("forget", refers_back=True)
             return RouteDecision("forget", 1.0, "It takes back what was just said.", order=order)
     if previous and previous.route == "tool" and (calls := tools.answers_which_one(context, request)):
@@ -178,7 +160,9 @@ def _in_conversation(context: Context, request: RouteRequest) -> RouteDecision:
     if decision.route in _MEMORY_ROUTES:
         return replace(decision, query=query, is_follow_up=True)
     before = previous.route if previous and previous.route else _classify(context, query).route
-    route = "recall" if before in _MEMORY_ROUTES else "direct"
+    # "She has moved since" tells something, where "I meant her sister" asks the last question again.
+    asks_again = before in _MEMORY_ROUTES and (dialogue.rewords(message) or not is_statement(context, message))
+    route = "recall" if asks_again else "direct"
     explanation = "It follows on from the last turn, and is searched together with it."
     return RouteDecision(route, 0.5, explanation, query, is_follow_up=True, domains=decision.domains)
 
@@ -207,22 +191,9 @@ def _for_memory(context: Context, request: RouteRequest) -> RouteDecision:
     if request.needs_model and is_search(query):
         return _certain("synthesize", query=query, workspace=workspace)
     decision = _classify(context, query)
-    lookup, explanation = (None, "") if request.needs_model else _list_operation(query, decision.route)
+    lookup, explanation = (None, "") if request.needs_model else list_operation(query, decision.route)
     explanation = explanation or decision.explanation
     return RouteDecision(decision.route, decision.confidence, explanation, query, lookup, workspace)
-
-
-def _list_operation(query: str, route: str) -> tuple[Lookup | None, str]:
-    """The level 2 operation whose list is the whole answer to a program, even if it is empty; and the reason."""
-    if len(query) <= MAX_MESSAGE_LENGTH and (found := _CLUSTER.fullmatch(query)):
-        return Lookup("cluster", Filters(topic=found["subject"])), "It asks for groups."
-    if len(query) <= MAX_MESSAGE_LENGTH and (found := _SUGGEST.fullmatch(query)):
-        lookup = Lookup("suggest", Filters(topic=found["subject"]), is_certain=False)
-        return lookup, "It asks for patterns and procedures."
-    if is_search(query) and (route != "synthesize" or len(query.split()) <= 3):
-        named = _TYPE.search(query)
-        return Lookup("search", Filters(type=named[1].lower() if named else None, topic=query)), IS_A_SEARCH
-    return None, ""
 
 
 def _by_message(context: Context, request: RouteRequest) -> RouteDecision:
@@ -233,7 +204,8 @@ def _by_message(context: Context, request: RouteRequest) -> RouteDecision:
         return decision
     if calls := _without_model(context, request, decision):
         return _running(calls)
-    if decision.route != "tool" and (tool := tools.updates_work(message, kos)):
+    can_act = request.has_model or request.conversation_id is None  # a chat with no model just stores the news
+    if decision.route != "tool" and can_act and (tool := tools.updates_work(message, kos)):
         decision = RouteDecision("tool", _SURE, "It reports on something that is open.", likely={tool: _SURE})
     without_tools, decision = decision, _by_outside_tools(context, message, decision, request.tools)
     if decision is without_tools and (forgetting := _by_stored_subject(context, request)):
@@ -275,6 +247,10 @@ def _without_model(context: Context, request: RouteRequest, decision: RouteDecis
 def _by_wording(context: Context, message: str) -> RouteDecision:
     with context.stopwatch.stage("route"):
         order = read_order(message, context.scope, context.now)
+    if order and order.action == "remember" and _MAY_BE_A_CONDITION.match(message):
+        chances = probabilities(context, message).routes
+        if chances["direct"] - probabilities(context, message).statement > chances.get("remember", 0):
+            return RouteDecision("direct", chances["direct"], "It is a condition on the task in hand.")
     if order:
         return as_tool(context, message, is_parsed=True) or _certain(order.action, order=order)
     # Parsed without the user's workspaces first: their names may refine the arguments, but must not change the route.
@@ -295,6 +271,18 @@ def probabilities(context: Context, message: str) -> Probabilities:
     vector = embed(context, message)
     with context.stopwatch.stage("route"):
         return classifier.read(message, vector)
+
+
+def is_statement(context: Context, message: str) -> bool:
+    """Whether the message only tells something, however briefly and in whatever language."""
+    if has_question_mark(message) or dialogue.is_small_talk(message):
+        return False
+    chance, vector = probabilities(context, message).statement, embed(context, message)
+    if not _MAY_TELL < chance <= LIKELY or any(
+        is_request(each) for part in sentences(message) for each in clauses(part)
+    ):
+        return chance > LIKELY
+    return tagger.tells_something(message, vector.encoder, vector.values)
 
 
 def as_tool(context: Context, message: str, *, is_parsed: bool = False) -> RouteDecision | None:
@@ -362,11 +350,6 @@ def _by_subject(context: Context, subject: str) -> RouteDecision:
     with context.stopwatch.stage("route"):
         is_unclear = has_notes_on(context.scope, subject)
     return _certain("clarify", topic=subject) if is_unclear else _certain("direct")
-
-
-def is_search(message: str) -> bool:
-    """A request for a list, or words as typed into a search box, rather than a question."""
-    return bool(_SEARCH.match(message)) or (len(message.split()) <= _MAX_KEYWORDS and not _ASKING.search(message))
 
 
 def _parse(context: Context, message: str) -> Lookup | None:

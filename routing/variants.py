@@ -4,6 +4,8 @@ import random
 import re
 from pathlib import Path
 
+from routing.grammar.names import GIVEN_NAMES, replace_names
+
 _PREAMBLES = Path(__file__).with_name("preambles.txt")
 _WITH_PREAMBLE, _POLITE, _MISTYPED = 0.14, 0.05, 0.07  # the share of examples that get each kind of variant
 _WITH_CONTEXT = 0.16
@@ -50,10 +52,18 @@ def _variant(message: str, preambles: list[str], statements: list[str]) -> str |
     return _with_context(message, statements, rng) if statements and draw > 1 - _WITH_CONTEXT else None
 
 
+def _renamed(message: str) -> str | None:
+    """So that a route is learned from there being a name, and not from which one it is."""
+    rng = random.Random(message)
+    renamed = replace_names(message, lambda name: rng.choice(GIVEN_NAMES).title())
+    return renamed if renamed != message else None
+
+
 def with_variants(examples: list[tuple[str, str]]) -> list[tuple[str, str]]:
     preambles = _PREAMBLES.read_text("utf-8").splitlines()
-    statements = [message for message, label in examples if label == "direct" and _STATEMENT.match(message)]
+    statements = [message for message, label in examples if label == "statement" and _STATEMENT.match(message)]
     varied = (
         (_variant(message, preambles, statements), label) for message, label in examples if len(message) <= _MAX_LENGTH
     )
-    return examples + [(message, label) for message, label in varied if message]
+    renamed = ((_renamed(message), label) for message, label in examples if label in ("recall", "statement"))
+    return examples + [(message, label) for message, label in (*varied, *renamed) if message]

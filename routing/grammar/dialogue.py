@@ -237,6 +237,13 @@ def is_follow_up(message: str) -> bool:
     return _has_unresolved_pronoun(text.split())
 
 
+def rewords(message: str) -> bool:
+    """Whether a follow-up changes the previous question, as "I meant in June" and "the other one" do."""
+    text = _normalize(message)
+    is_a_fragment = _CONTINUES(text) or _FRAGMENT.fullmatch(text) or _BACK_REFERENCE.search(text)
+    return text.startswith("i mean") or (bool(is_a_fragment) and not tells_something(message))
+
+
 def _has_unresolved_pronoun(words: list[str]) -> bool:
     """Whether a pronoun comes before any noun that it could refer to."""
     for place, word in enumerate(words):

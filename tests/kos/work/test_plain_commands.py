@@ -131,7 +131,8 @@ def test_loose_words_in_a_shared_chat_do_not_reach_the_plan(ada, bob):
     start(ada, "Beta", workspace="team")
     share(ada, "team", bob)
     plan(ada, "see the oncologist")
-    assert say(ada, "done with the oncologist", workspace="team")["route"] == "direct"
+    replies = [say(ada, f"done with the {who}", workspace="team") for who in ("oncologist", "cardiologist")]
+    assert replies[0]["response"] == replies[1]["response"]
     assert not items(ada)[0]["done"]
 
 
