@@ -15,8 +15,8 @@ from inference.runtime import Floats
 from kos.tools.domains import DomainInfo, all_domains
 from routing.classifier import ROUTER
 
-_APPLIES = 0.10
-_ALSO_APPLIES = 0.13
+_APPLIES = 0.12
+_ALSO_APPLIES = 0.16
 _NEARLY_EQUAL = 0.03
 _MAX_EXAMPLES = 300
 _MAX_EXAMPLE_LENGTH = 500

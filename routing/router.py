@@ -202,10 +202,9 @@ def _by_message(context: Context, request: RouteRequest) -> RouteDecision:
     decision = _by_command(context, request) or _by_wording(context, message)
     if decision.order or decision.lookup or decision.calls or dialogue.is_small_talk(message):
         return decision
-    if calls := _without_model(context, request, decision):
-        return _running(calls)
-    can_act = request.has_model or request.conversation_id is None  # a chat with no model just stores the news
-    if decision.route != "tool" and can_act and (tool := tools.updates_work(message, kos)):
+    if unaided := _without_model(context, request, decision):
+        return unaided
+    if decision.route != "tool" and not _is_unaided(request) and (tool := tools.updates_work(message, kos)):
         decision = RouteDecision("tool", _SURE, "It reports on something that is open.", likely={tool: _SURE})
     without_tools, decision = decision, _by_outside_tools(context, message, decision, request.tools)
     if decision is without_tools and (forgetting := _by_stored_subject(context, request)):
@@ -235,22 +234,28 @@ def _by_command(context: Context, request: RouteRequest) -> RouteDecision | None
     return _running(calls) if calls else None
 
 
-def _without_model(context: Context, request: RouteRequest, decision: RouteDecision) -> Sequence[Call]:
-    """Wordings that are left to a model if there is one."""
-    if request.has_model or request.tools or decision.route not in ("direct", "tool"):
-        return ()
+def _without_model(context: Context, request: RouteRequest, decision: RouteDecision) -> RouteDecision | None:
+    """For wordings about the plan that are left to a model if there is one."""
+    if not _is_unaided(request) or decision.route not in ("direct", "tool"):
+        return None
+    if calls := loose.read_without_model(request.message, context.now.date()):
+        return _running(calls)
     is_about_the_plan = decision.route == "tool" and decision.likely.get("daily_plan", 0) > LIKELY
-    calls = loose.read_without_model(request.message, context.now.date())
-    return calls or (loose.read_showing(request.message, context.now.date()) if is_about_the_plan else ())
+    if is_about_the_plan and (calls := loose.read_showing(request.message, context.now.date())):
+        return _running(calls) if request.kos.has_open_items else RouteDecision("recall", LIKELY, _REASONS["recall"])
+    return None
+
+
+def _is_unaided(request: RouteRequest) -> bool:
+    """Whether this is a chat that no model will answer."""
+    return request.conversation_id is not None and not request.has_model
 
 
 def _by_wording(context: Context, message: str) -> RouteDecision:
     with context.stopwatch.stage("route"):
         order = read_order(message, context.scope, context.now)
-    if order and order.action == "remember" and _MAY_BE_A_CONDITION.match(message):
-        chances = probabilities(context, message).routes
-        if chances["direct"] - probabilities(context, message).statement > chances.get("remember", 0):
-            return RouteDecision("direct", chances["direct"], "It is a condition on the task in hand.")
+    if order and order.action == "remember" and _is_a_condition(context, message):
+        return RouteDecision("direct", _SURE, "It is a condition on the task in hand.")
     if order:
         return as_tool(context, message, is_parsed=True) or _certain(order.action, order=order)
     # Parsed without the user's workspaces first: their names may refine the arguments, but must not change the route.
@@ -265,6 +270,13 @@ def _by_wording(context: Context, message: str) -> RouteDecision:
     if subject := read_subject(message):
         return as_tool(context, message, is_parsed=True) or _by_subject(context, subject)
     return _by_classifier(context, message)
+
+
+def _is_a_condition(context: Context, message: str) -> bool:
+    if not _MAY_BE_A_CONDITION.match(message):
+        return False
+    chances, refers_back = probabilities(context, message), re.search(r"(?i)\b(?:this|it)\b", message)
+    return chances.routes["direct"] - chances.statement > (LIKELY if refers_back else _VERY_SURE)
 
 
 def probabilities(context: Context, message: str) -> Probabilities:
@@ -305,6 +317,8 @@ def _by_classifier(context: Context, message: str) -> RouteDecision:
     route = order.action if order else chances.best((*ROUTES, "tool"))
     if chances.routes[route] < _POSSIBLE:  # it sounded like an order but is none, so the runner-up is noise
         route = "direct"
+    if route in _MEMORY_ROUTES and dialogue.is_statement(message) and is_statement(context, message):
+        return RouteDecision("direct", LIKELY, "It tells something, and asks for nothing.")
     return RouteDecision(route, chances.routes[route], _REASONS[route], order=order, likely=chances.tools)
 
 

@@ -99,6 +99,7 @@ def test_several_commands_are_read_in_order():
         "Remind me to stretch every morning",
         "need to write a toast for tomorrow",
         "need to give a talk tomorrow, any tips?",
+        "what does the food section of the camping page say",
         "Add 3 days to Friday",
         "Focus on the second paragraph",
         "What links smoking to cancer?",

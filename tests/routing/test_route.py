@@ -1,5 +1,9 @@
 import pytest
 
+from accounts.access import Scope
+from accounts.models import User
+from routing import router
+from routing.types import Context, PreviousTurn, RouteRequest
 from tests.statements import statements
 
 ROUTES = {
@@ -15,6 +19,14 @@ ROUTES = {
     "I went running today.": ("direct", 3),
     "Which planet would you most like to visit?": ("direct", 3),
     "Write a sonnet for my tortoise": ("direct", 3),
+    "I left the spare key with our neighbour.": ("direct", 3),
+    "Keep in mind that I need this in Python": ("direct", 3),
+    "Recommend a restaurant for Saturday": ("direct", 3),
+    "Why does Rosa keep bees?": ("recall", 2),
+    "how much did I spend on coffee this week": ("recall", 2),
+    "which films have I mentioned": ("recall", 2),
+    "how many times did I go swimming": ("recall", 2),
+    "Keep in mind that I'm vegan": ("remember", 2),
     "thanks!": ("direct", 3),
     "Tell me about my tortoise": ("recall", 2),
     "Remember that my locker word is plumtree": ("remember", 2),
@@ -59,3 +71,18 @@ def test_the_protocol_carries_out_no_order(ada, notes, order):
     ada.ask(order)
     assert ada.run("count")["count"] == len(notes)
     assert "My bike is green." in ada.search("bike")
+
+
+def test_what_only_tells_something_is_a_statement(db):
+    told = ["my locker number is 218", "oh wait, the 5th", "Hi, I'm Wiebke.", "ran 6k", "Meine Tochter heißt Frieda."]
+    others = ["where's my locker", "a haiku about rain", "I have a cold, what helps", "thanks", "Wo wohnt Frieda?"]
+    context = Context(Scope(User(), ()))
+    assert [message for message in told + others if router.is_statement(context, message)] == told
+
+
+def test_news_after_a_question_is_not_that_question_again(db):
+    def after_a_question(message):
+        request = RouteRequest(message, ["Where does my sister live?"], PreviousTurn("recall"))
+        return router.decide(Context(Scope(User(), ())), request).route
+
+    assert [*map(after_a_question, ["she's moved to Hull since", "I meant my brother"])] == ["direct", "recall"]

@@ -84,7 +84,8 @@ def items_in(text: str, *, is_last: bool = False) -> list[str]:
     items = [_BULLET.sub("", line) for line in lines] if len(lines) > 1 else _split(_BULLET.sub("", text))
     is_plain = _is_a_task if is_last else is_literal
     are_plain = all(is_plain(item) and len(item) <= 200 and not _NEEDS_GENERATION.match(item) for item in items)
-    return items if are_plain and not (is_last and asks_for_more(text)) and len(items) <= _MAX_ITEMS else []
+    runs_on = is_last and asks_for_more(re.sub(r"(?i)\bwrite to\b", "contact", text))
+    return items if are_plain and not runs_on and len(items) <= _MAX_ITEMS else []
 
 
 def _is_a_task(item: str) -> bool:

@@ -107,4 +107,5 @@ def _backlinks(found: re.Match[str], today: date) -> list[Call] | None:
 @form(rf"(?:open|show|read)(?: me)? (?P<title>{NAME}) (?:in|from) {_WIKI}(?P<title2>)(?P<title3>)")
 @form(rf"what does {_PAGE} say")
 def _read(found: re.Match[str], today: date) -> list[Call] | None:
-    return call("kb_read", title=_title(found))
+    is_for_a_part = re.search(r"(?i)\b(?:section|chapter|part)(?: \d+)? (?:of|in|on) (?:the|my|our) ", found[0])
+    return None if is_for_a_part else call("kb_read", title=_title(found))

@@ -155,7 +155,7 @@ _LEAD = rf"(?:(?:by |for |at |later )?(?P<lead>{WHEN})[,:]? (?:please |(?:can|co
 @form(rf"{_LEAD}{_REMIND}(?P<when> [^\n]{{1,50}}?)??,? to {_ITEMS}")
 @form(rf"{_REMIND}(?P<when> [^\n:]{{1,50}})?: {_ITEMS}")
 @form(rf"(?:add|create|make) an? (?:new )?(?:task|to-?do)(?P<when> [^\n]{{1,50}}?)?? to {_ITEMS}")
-@form(rf"add to {_PLAN},? {_ITEMS}")
+@form(rf"{ADD} {_ONTO} {_PLAN},? {_ITEMS}")
 @form(
     rf"(?:i )?(?:need|have) to {_ITEMS}[,.;] (?:so |please )?"
     rf"(?:(?:add|put) (?:it|that) {_ONTO} {_PLAN}|remind me(?P<when> [^\n]{{1,50}})?)"
@@ -164,10 +164,12 @@ def _add_task(found: re.Match[str], today: date) -> list[Call] | None:
     when = _when(found, today)
     if when is None or _RECURS.search(found["items"]):
         return None
-    return additions(items_in(found["items"], is_last=True), today, when)
+    text = re.sub(r"(?i)\band (?:also )?to (?!the |my )", "and ", found["items"])  # "to call Jo and to pay the rent"
+    return additions(items_in(text, is_last=True), today, when)
 
 
-@form(rf"{_LEAD}{_REMIND}(?P<when> [^\n]{{1,50}}?)??,? (?:about|of|that) {_ITEMS}")
+@form(rf"{_LEAD}{_REMIND}(?P<when> [^\n]{{1,50}}?)??,? (?:about|that) {_ITEMS}")
+@form(rf"{_REMIND}(?P<when> [^\n]{{1,50}}?) of {_ITEMS}")
 @form(rf"set an? reminder for {_ITEMS}")
 @form(
     rf"{_LEAD}(?:need to|have to|got to|gotta|must(?! (?:i|we|you|be|have)\b)|remember to|don['’]?t forget to) {_ITEMS}"
