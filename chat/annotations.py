@@ -5,11 +5,12 @@ The model only adds to what was said. A note that does not quote its statement i
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from string import ascii_uppercase
 
 from django.db import transaction
 from django.db.models import QuerySet, Subquery
+from django.template.loader import render_to_string
 from pgvector.django import CosineDistance
 
 from inference.encoder import current_encoder
@@ -31,6 +32,7 @@ _LABEL = re.compile(r"\|?[\s*]*\b(?:other )?(words|about|replaces)\**:|\|", re.I
 _HEADING = re.compile(r"^[\s*#]*summary[\s*]*:[\s*]*", re.IGNORECASE | re.MULTILINE)
 _NOTHING = ("no", "none", "n/a", "me")
 _FIRST_PERSON = frozenset("i im ive me we".split())
+_EXAMPLE_NOUNS = "Marisol ankle cello trombone hamster"  # a small model may copy its example into the summary
 _UNNAMED = ("", "he", "she")
 
 
@@ -48,6 +50,12 @@ class Annotation:
     other_words: str
     subject: str
     replaces: Statement | None
+
+
+def example() -> tuple[str, str]:
+    """A request and its reply."""
+    request, reply = render_to_string("prompts/conversation_example.txt").split("=====")
+    return request.strip(), reply.strip()
 
 
 def shown_text(statement: Statement) -> str:
@@ -94,7 +102,8 @@ def summary_in(reply: str, listing: Listing, messages: Sequence[Memory]) -> str:
     if not listing.numbered:
         return reply
     lines = [line for line in _HEADING.sub("", reply).splitlines() if not _LISTED.match(line)]
-    foreign = _terms(map(shown_text, listing.earlier.values())) - _terms(each.content for each in messages)
+    elsewhere = _terms([_EXAMPLE_NOUNS, *map(shown_text, listing.earlier.values())])
+    foreign = elsewhere - _terms(each.content for each in messages)
     sentences = (each for line in lines for each in re.split(r"(?<=[.!?])\s+", line.strip()))
     return " ".join(each for each in sentences if each and foreign.isdisjoint(query_terms(each)))
 
@@ -107,20 +116,24 @@ def annotations_in(reply: str, listing: Listing, messages: Sequence[Memory]) -> 
     """Reads lines such as `2. "quote" | words: a, b | about: me | replaces: A`. The labels may be missing."""
     seen = _terms([*(each.content for each in messages), *map(shown_text, listing.earlier.values())])
     found: dict[str, Annotation] = {}
+    listed, claims = listing.earlier | listing.numbered, []
     for number, rest in (line.groups() for line in map(_LINE.fullmatch, reply.splitlines()) if line):
         statement, (quote, *parts) = listing.numbered.get(number), _LABEL.split(rest)
         if statement is None or number in found or not parts or not _quotes(quote, statement):
             continue
         labelled = zip(parts[::2], parts[1::2], _FIELDS, strict=False)
         fields = {(label or place).lower(): value.strip(" *.\"'") for label, value, place in labelled}
-        replaced = (listing.earlier | listing.numbered).get(fields.get("replaces", "").upper())
+        label = fields.get("replaces", "").upper()
+        claims += [label] if re.fullmatch(r"[A-Z]|[1-9]\d*", label) else []
         found[number] = Annotation(
             statement,
             _other_words(fields.get("words", ""), statement, seen),
             _subject(fields.get("about", ""), statement),
-            replaced,
+            listed.get(label),
         )
-    return list(found.values())
+    # A small model may fill in A, B, C by rote. Few statements replace another, and none one that is not listed.
+    is_rote = len(claims) > max(len(listing.numbered) / 2, 1) or not all(each in listed for each in claims)
+    return [replace(each, replaces=None) if is_rote else each for each in found.values()]
 
 
 def _quotes(quote: str, statement: Statement) -> bool:

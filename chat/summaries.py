@@ -36,7 +36,7 @@ _MIN_MESSAGES = 2
 _SUMMARY_TOKENS = 250
 _READ_TOKENS = 2400  # of the messages, at most
 _MIN_READ_TOKENS = 300
-_INSTRUCTION_TOKENS = 250
+_INSTRUCTION_TOKENS = 350  # with the example
 _LISTED_TOKENS, _ANNOTATION_TOKENS = 20, 40  # for each statement, in the prompt and in the reply
 _FEW_STATEMENTS, _MANY_STATEMENTS = 16, 40
 
@@ -112,15 +112,21 @@ def _ask_model(conversation: Conversation, messages: Sequence[Memory], share: fl
     if len(messages) < _MIN_MESSAGES and not listing.numbered:
         return _Written()
     reply_tokens = _SUMMARY_TOKENS + _ANNOTATION_TOKENS * len(listing.numbered)
-    system = render_to_string("prompts/conversation_system.txt").strip()
+    system = render_to_string("prompts/conversation_system.txt", {"numbered": bool(listing.numbered)}).strip()
     prompt = _prompt(messages, listing, reply_tokens)
-    if share is not None and not budget.allows(estimate_tokens(system + prompt) + reply_tokens, share=share):
+    if share is not None and not budget.allows(
+        _INSTRUCTION_TOKENS + estimate_tokens(prompt) + reply_tokens, share=share
+    ):
         raise OverBudget
     with (
         metering.measure(metering.Purpose.SUMMARY, metering.Payer(conversation.owner_id)),
         disclosing(disclosure_for(scope_of(conversation.owner), "")),
     ):
-        reply = client.complete(system=system, user=prompt, max_tokens=reply_tokens, is_long=bool(listing.numbered))
+        if listing.numbered:
+            example = annotations.example()
+            reply = client.complete_by_example(system=system, example=example, user=prompt, max_tokens=reply_tokens)
+        else:
+            reply = client.complete(system=system, user=prompt, max_tokens=reply_tokens)
     annotations.store(annotations.annotations_in(reply.text, listing, messages))
     text = annotations.summary_in(reply.text, listing, messages) if len(messages) >= _MIN_MESSAGES else ""
     return _Written(text, by_model=True) if text else _extractive(messages)

@@ -1,7 +1,8 @@
 """The language model, for code that wants a whole reply."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Coroutine, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from inference import metering
 from inference.llm import configuration, transport
@@ -10,7 +11,7 @@ from inference.llm.configuration import Endpoint
 from inference.llm.errors import EmptyReply, ModelFailure, Rejected
 from inference.llm.streaming import generate, stream
 
-__all__ = ["Completion", "ModelFailure", "Rejected", "acomplete", "complete", "is_configured"]
+__all__ = ["Completion", "ModelFailure", "Rejected", "acomplete", "complete", "complete_by_example", "is_configured"]
 
 
 @dataclass(frozen=True)
@@ -23,27 +24,34 @@ def is_configured() -> bool:
     return bool(configuration.endpoints())
 
 
-def complete(
-    *, system: str, user: str, max_tokens: int, endpoints: Sequence[Endpoint] = (), is_long: bool = False
-) -> Completion:
-    """Asks the configured model and its fallback, unless `endpoints` names others.
-
-    A reply that `is_long` is streamed, so that the timeout applies to each piece and a slow model can finish.
-    """
+def complete(*, system: str, user: str, max_tokens: int, endpoints: Sequence[Endpoint] = ()) -> Completion:
+    """Asks the configured model and its fallback, unless `endpoints` names others."""
     endpoints = endpoints or configuration.endpoints()
+    return _wait_for(acomplete(system=system, user=user, max_tokens=max_tokens, endpoints=endpoints))
+
+
+def complete_by_example(*, system: str, example: tuple[str, str], user: str, max_tokens: int) -> Completion:
+    """For a long reply in a set form. `example` is a request and its reply, which a small model follows best as a turn.
+
+    It is streamed, so that the timeout applies to each piece and a slow model can finish.
+    """
+    turns = zip(("system", "user", "assistant", "user"), (system, *example, user), strict=True)
+    messages = [{"role": role, "content": text} for role, text in turns]
+    return _wait_for(_read(stream(configuration.endpoints(), messages, {"max_tokens": max_tokens, "temperature": 0})))
+
+
+async def acomplete(*, system: str, user: str, max_tokens: int, endpoints: Sequence[Endpoint]) -> Completion:
+    messages = [{"role": "system", "content": system}, {"role": "user", "content": user}]
+    return await _read(generate(endpoints, {"messages": messages, "max_tokens": max_tokens, "temperature": 0}))
+
+
+def _wait_for(completion: Coroutine[Any, Any, Completion]) -> Completion:
     configuration.release_database()
     with metering.store_on_exit():
-        return transport.run_sync(
-            acomplete(system=system, user=user, max_tokens=max_tokens, endpoints=endpoints, is_long=is_long)
-        )
+        return transport.run_sync(completion)
 
 
-async def acomplete(
-    *, system: str, user: str, max_tokens: int, endpoints: Sequence[Endpoint], is_long: bool = False
-) -> Completion:
-    messages = [{"role": "system", "content": system}, {"role": "user", "content": user}]
-    options = {"max_tokens": max_tokens, "temperature": 0}
-    reply = stream(endpoints, messages, options) if is_long else generate(endpoints, {"messages": messages, **options})
+async def _read(reply: AsyncIterator[Text | Thinking | Finished]) -> Completion:
     *events, finished = [event async for event in reply]
     assert isinstance(finished, Finished)
     start = max((n for n, event in enumerate(events) if isinstance(event, Thinking) and event.was_text), default=0)

@@ -88,6 +88,15 @@ def test_it_replaces_an_earlier_statement_which_stays_out_of_the_summary(ada, bo
     assert statement("Ines").replaced_by == statement("Tomasz").memory
 
 
+def test_replacements_filled_in_by_rote_are_ignored(ada, model, monkeypatch):
+    claimed = []
+    monkeypatch.setattr("chat.annotations.record_replacement", lambda **pair: claimed.append(pair))
+    ada.save("I own a green canoe.")
+    talk(ada, KAYAK, SISTER)
+    tidy(model, '1. "red kayak" | boat | me | A\n2. "keeps goats" | farm | sister | B')
+    assert (claimed, statement("goats").other_words) == ([], "farm")
+
+
 def test_no_secret_is_sent(ada, model):
     ada.save("The wifi password is hunter2.")
     talk(ada, "I typed hunter2 into the new router today.", "The gate code is 7391.")
