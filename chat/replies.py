@@ -12,6 +12,7 @@ from chat.agents.selection import AgentSetup
 from chat.agents.tool_runner import ToolRunner
 from chat.events import Event, present_hits, present_kos
 from chat.prompt import Prompt, PromptInputs, Role, build
+from chat.reading import read_in_parts
 from chat.stream import Reply, ReplyWriter, TooLong
 from chat.types import TurnContext
 from core import executors
@@ -20,9 +21,9 @@ from inference.llm.redaction import disclosing, strings_in
 from memories.ids import memory_pk
 from memories.retrieval.pipeline import Hit
 from nlp.terms import query_terms
-from routing import formatting
+from routing import formatting, router
 from routing.context.types import Material
-from routing.grammar.dialogue import is_small_talk, is_statement
+from routing.grammar.dialogue import is_small_talk
 from routing.levels import generate
 from routing.types import Answer, Context
 
@@ -97,7 +98,11 @@ class Responder:
 
     async def _generate(self) -> None:
         reply, writer, endpoints = self._reply, self._writer, self._chat.endpoints
-        self._prompt = prompt = await self._prompt_for(self._setup.lead)
+        prompt = await self._prompt_for(self._setup.lead)
+        if with_notes := await read_in_parts(self._context, self._chat, self._inputs, prompt, self._emit):
+            self._inputs = with_notes
+            prompt = await self._prompt_for(self._setup.lead)
+        self._prompt = prompt
         reply.given = [*prompt.recalled, *prompt.anchors, *reply.answer.sources]
         self._send_context(prompt.recalled, prompt.anchors)
         self._emit(Event("workflow", {"step": "planning" if self._setup.needs_tools else "writing"}))
@@ -114,13 +119,17 @@ class Responder:
             self._say_all(notices.results(self.work.outcomes) if is_empty else [])
         elif ending.tool_calls:
             self._emit(Event("tool", {"calls": list(ending.tool_calls)}))
+        found = self._inputs.plan.material
+        if found and found.remark and not (ending.tool_calls or self._chat.request.needs_model):
+            self._say_all([found.remark])
 
     async def _fall_back(self, failure: ModelFailure) -> None:
         reply, setup, work = self._reply, self._setup, self.work
         reply.degraded = True
         if not reply.model:
             self._prompt, reply.given = None, ()
-        if setup.needs_tools or work.outcomes:
+        is_at_hand = self._plan.material and self._plan.material.digest  # a document that needs no tool to be read
+        if (setup.needs_tools and not is_at_hand) or work.outcomes:
             if not work.outcomes and (calls := notices.calls_without_model(setup)):
                 await work.run(calls)
             self._say_all(notices.without_model(setup, work, str(failure)))
@@ -158,8 +167,12 @@ class Responder:
 
     def _is_only_told(self) -> bool:
         request, plan = self._chat.request, self._plan
-        is_a_question = plan.asks_for_memory and plan.route != "direct"
-        return request.writes and not is_a_question and is_statement(request.message)
+        if not request.writes or (plan.asks_for_memory and plan.route != "direct"):
+            return False
+        try:
+            return router.is_statement(self._context, request.message)
+        except Exception:  # the encoder is down, which routing has already reported
+            return False
 
     def _say_all(self, paragraphs: Sequence[str]) -> None:
         for paragraph in paragraphs:
@@ -220,7 +233,9 @@ class Responder:
             strong = [hit for hit in recalled if (hit.score or 1) >= _LIKELY_USED]
             likely = [] if asks_for_memory and anchors else strong
             sources = _distinct([*(used or likely)[:_MAX_UNCITED], *anchors])
-        origin = f" from {formatting.counted(len(recalled), 'memory')}" if asks_for_memory and recalled else ""
+        origin = (
+            f" from {formatting.counted(len(_distinct(recalled)), 'memory')}" if asks_for_memory and recalled else ""
+        )
         found = plan.material or Material()
         return {
             "text": text,
