@@ -38,6 +38,21 @@ class ContentForm(forms.Form):
     content = ContentField(label="Text")
 
 
+class PersonForm(forms.Form):
+    name = forms.CharField(label="Name", max_length=100, required=False)
+    relation = forms.CharField(label="Who they are", max_length=100, required=False)
+    content = forms.CharField(label="What to know", max_length=500, required=False)
+
+    def clean(self) -> None:
+        if not self.errors and sum(bool(value.strip(" :")) for value in self.cleaned_data.values()) < 2:
+            raise ValidationError("Give at least two of: their name, who they are to you, and what to know.")
+
+
+class ItemForm(forms.Form):
+    name = forms.CharField(label="List", max_length=60, required=False)
+    content = forms.CharField(label="Item", max_length=200)
+
+
 def _choice(label: str, choices: Any = (), coerce: Any = str) -> forms.TypedChoiceField:
     return forms.TypedChoiceField(label=label, choices=choices, coerce=coerce, required=False, empty_value=None)
 

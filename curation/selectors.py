@@ -1,4 +1,4 @@
-"""Reads memories for the admin's list, the timeline and “About me”."""
+"""Reads memories for the admin's list and the timeline."""
 
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -9,7 +9,6 @@ from django.db.models.functions import Cast
 from django.utils import timezone
 
 from accounts.access import Scope
-from memories.anchors import Anchor, anchors_of
 from memories.counts import COUNTED
 from memories.ids import conversation_pk, memory_pk
 from memories.models import Memory, MemoryType
@@ -17,7 +16,6 @@ from memories.retrieval import pipeline
 from memories.retrieval.candidates import SEARCHED_TYPES
 from memories.search_results import worth_listing
 from memories.selectors import Filters, holds_every_word, visible_memories
-from nlp.identity import Kind, identity_sentences
 
 HOT = timedelta(days=1)
 WARM = timedelta(days=30)
@@ -124,24 +122,3 @@ def _search(
     return memories.filter(pk__in=ranked).order_by(
         Func(order, F("pk"), function="array_position", output_field=IntegerField())
     )
-
-
-_HEADINGS = {
-    Kind.NAME: "Who you are",
-    Kind.HEALTH: "Health",
-    Kind.FAMILY: "Family",
-    Kind.WORK: "Work and study",
-    Kind.HOME: "Home",
-    Kind.PREFERENCE: "Preferences",
-}
-_OTHER = "Other things that you pinned"
-
-
-def anchors_by_kind(scope: Scope) -> list[tuple[str, list[Anchor]]]:
-    """Groups the anchors under the first heading that fits. Superseded ones are left out, unless pinned."""
-    groups: dict[str, list[Anchor]] = {heading: [] for heading in (*_HEADINGS.values(), _OTHER)}
-    for anchor in anchors_of(scope):
-        if anchor.memory.superseded_by_id is None or anchor.memory.pinned:
-            kinds = anchor.kinds or {kind for _, found in identity_sentences(anchor.text) for kind in found}
-            groups[next((heading for kind, heading in _HEADINGS.items() if kind in kinds), _OTHER)].append(anchor)
-    return [(heading, anchors) for heading, anchors in groups.items() if anchors]

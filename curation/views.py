@@ -1,5 +1,7 @@
 """“My memory”: the pages on which users look through their own workspaces."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from django.core.paginator import Paginator
@@ -9,14 +11,17 @@ from django.shortcuts import render
 from accounts.access import Scope
 from accounts.decorators import scoped_page
 from accounts.models import Workspace
-from curation import moves, review, selectors, services
+from core.crypto import keyed_hash
+from curation import moves, profile, review, selectors, services
 from curation.forms import CriteriaForm, first_error
 from memories.deletion.forgetting import BACKUPS
 from memories.models import Memory
+from memories.statements.overview import overview_of
 from routing.levels import recall
 from routing.types import Context
 
 _PAGE_SIZE = 30
+_FIRST_FACTS, _FIRST_PEOPLE = 8, 20
 _TABS = {
     "my-memory": "Timeline",
     "my-topics": "Topics",
@@ -66,9 +71,48 @@ def topics(request: HttpRequest, scope: Scope) -> HttpResponse:
     return _render_tab(request, scope, "topics", clusters=answer.value, most=is_cut and recall.MAX_CLUSTERED)
 
 
+@dataclass(frozen=True)
+class _Part:
+    """A heading's facts, a person's or a list's, or as many as are shown at first."""
+
+    of: object
+    key: str  # an element's id; a hash, so that no name ends up in an address
+    rows: Sequence[object]
+    total: int
+
+    @property
+    def rest(self) -> int:
+        return self.total - len(self.rows)
+
+
+def _part(of: object, name: str, rows: Sequence[object], first: int, whole: str) -> _Part:
+    key = f"part-{keyed_hash('profile part', name)[:12]}"
+    return _Part(of, key, rows if key == whole or len(rows) <= first + 2 else rows[:first], len(rows))
+
+
 @scoped_page
 def about_me(request: HttpRequest, scope: Scope) -> HttpResponse:
-    return _render_tab(request, scope, "about", groups=selectors.anchors_by_kind(selectors.own_workspaces(scope)))
+    """`?all=KEY` shows one part alone and whole."""
+    own, whole = selectors.own_workspaces(scope), request.GET.get("all", "")
+    overview = overview_of(own, with_lists=not whole)
+    groups = [_part(heading, heading, entries, _FIRST_FACTS, whole) for heading, entries in overview.groups]
+    people = [
+        _part(each, f"person {each.name} {each.relation}", each.facts, _FIRST_FACTS, whole) for each in overview.people
+    ]
+    if whole:
+        groups = [each for each in groups if each.key == whole]
+        people = [each for each in people if whole in ("people", each.key)]
+    return _render_tab(
+        request,
+        scope,
+        "about",
+        whole=whole,
+        groups=groups,
+        people=_Part(None, "people", people if whole else people[:_FIRST_PEOPLE], len(people)),
+        lists=[_part(each, f"list {each.name}", each.items, len(each.items), whole) for each in overview.lists],
+        ended=profile.ended_notes(own),
+        taken_out=profile.taken_out(own),
+    )
 
 
 @scoped_page

@@ -4,6 +4,7 @@ import { element } from "../dom.js";
 import "../forget/preview.js";
 
 const SHOWN_FOR = 8000;
+const KEPT = "The old words are kept as an earlier version.";
 const outcome = document.querySelector("#outcome");
 let fading;
 let dialogOpener; // the form that opened the dialog
@@ -42,7 +43,7 @@ function focusTargets(form) {
 
 function show(main, form) {
   const ids = focusTargets(form);
-  for (const { id } of document.querySelectorAll("details[open]")) main.querySelector(`#${id}`)?.setAttribute("open", "");
+  for (const { id } of document.querySelectorAll("details[open][id]")) main.querySelector(`#${id}`)?.setAttribute("open", "");
   // What is being typed in another card must survive.
   for (const editor of document.querySelectorAll(".editor")) {
     if (editor !== form) main.querySelector(`#${editor.parentElement.id}`)?.replaceWith(editor.parentElement);
@@ -79,13 +80,15 @@ async function send(form, button) {
   }
 }
 
-// A card shows only the start of a long text, so the whole text is fetched.
+// A card shows only the start of a long text, so the whole text is fetched. A part of a memory brings its own.
 async function edit(button) {
   const reading = button.form;
   const item = reading.parentElement;
-  let memory;
+  const isPart = "text" in button.dataset;
+  const opener = button.closest(".menu")?.querySelector("summary") ?? button;
+  let memory = { content: button.dataset.text };
   try {
-    memory = await call("GET", `/v1/memories/${item.id}`);
+    if (!isPart) memory = await call("GET", `/v1/memories/${item.id}`);
   } catch (error) {
     return showError(reading, error.message);
   }
@@ -95,7 +98,7 @@ async function edit(button) {
   const stop = () => {
     editor.remove();
     reading.hidden = false;
-    button.focus();
+    opener.focus();
   };
   const editor = element(
     "form",
@@ -114,7 +117,7 @@ async function edit(button) {
             element("input", { type: "checkbox", name: "forgets" }),
             " Forget the old text, and replies that repeat it",
           )
-        : element("span", { className: "muted small" }, "Replies that repeat words you remove are forgotten."),
+        : element("span", { className: "muted small" }, isPart ? KEPT : "Replies that repeat words you remove are forgotten."),
     ),
   );
   editor.addEventListener("keydown", (event) => {
@@ -126,7 +129,21 @@ async function edit(button) {
   box.focus();
 }
 
-document.addEventListener("click", (event) => event.target.matches("[data-edit]") && edit(event.target));
+function closeMenus(except) {
+  for (const menu of document.querySelectorAll(".menu[open]")) if (menu !== except) menu.open = false;
+}
+
+document.addEventListener("click", ({ target }) => {
+  const menu = target.closest(".menu");
+  if (menu && target.matches("button")) menu.querySelector("summary").focus(); // the button is about to be hidden
+  closeMenus(target.matches("summary") && menu);
+  if (target.matches("[data-edit]")) edit(target);
+});
+document.addEventListener("keydown", ({ key, target }) => {
+  if (key !== "Escape") return;
+  target.closest(".menu")?.querySelector("summary").focus();
+  closeMenus();
+});
 document.addEventListener("submit", async (event) => {
   const form = event.target;
   if (form.method !== "post" || !form.closest("#memory, dialog")) return;

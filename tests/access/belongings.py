@@ -65,10 +65,13 @@ def _workspace(api, name, canary):
     thread = api.ok("/v1/threads", {"title": f"Lantern {name} {canary}", "description": text, "note": text, **there})
     image = save_image(user=api.user, picture=ImageData(canary.encode(), "png"), model=canary, workspace=name)
     api.save(f"To light the lantern, fetch {canary} oil.", type="procedure", **there)
+    listed = api.save(f"On my shopping list: {canary} wicks", metadata={"profile": "list"}, anchor=False, **there)
     return {
         "workspace": f"owner/{name}",
         "workspace_id": api.get(f"/v1/workspaces/{name}").json()["id"],
         "memory": notes[0]["id"],
+        "fact": f"{notes[0]['id']}-0-{len(text)}",
+        "list_item": f"{listed['id']}-21-{len(listed['content'])}",
         "message": message,
         "conversation": talk["id"],
         "page": page["id"],

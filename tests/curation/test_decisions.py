@@ -96,7 +96,9 @@ def test_an_unpinned_fact_stays_so_and_a_superseded_pin_stays_in_view(me, client
         card = client.get(page).text.split(f'id="{home["id"]}"')[1].split("</li>")[0]
         assert all(word in card for word in ("earlier version", "pinned", "Unpin", "Still true"))
     do(client, home, "unpin")
-    assert "Northby" not in client.get("/memory/about-me").text
+    (current,) = me.get("/v1/profile").json()["facts"]
+    assert (current["text"], current["history"][0]["text"]) == ("I moved to Southby.", "I live in Northby.")
+    assert f'id="{home["id"]}"' not in client.get("/memory/about-me").text
 
 
 def test_a_move_asks_when_the_readers_change_and_earlier_versions_stay_private(me, bob, client):

@@ -199,7 +199,7 @@ def test_on_a_phone_every_tab_fits_and_does_its_job(curator):
     page.locator(".topic summary", has_text="shed").tap()
     expect(page.get_by_text("Paint the shed red.")).to_be_visible()
     open_tab("About me")
-    page.get_by_role("textbox").fill("I'm allergic to peanuts.")
+    page.get_by_placeholder("Always keep in mind").fill("I'm allergic to peanuts.")
     curator.button("Add").tap()
     expect(page.get_by_role("region", name="Health")).to_contain_text("peanuts")
     open_tab("To review")

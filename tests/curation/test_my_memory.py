@@ -39,11 +39,11 @@ def test_days_are_those_of_the_users_zone(api_for, client):
     assert "Saturday, 10 January 2026" in text and "00:30" in text
 
 
-def test_anchors_are_grouped_by_kind(me, client):
+def test_facts_are_grouped_by_kind(me, client):
     me.save_all(["I'm allergic to peanuts.", "My name is Ada.", "The boiler was serviced."])
     client.post("/memory/anchors", {"content": "The gate sticks."})
     groups = client.get("/memory/about-me").context["groups"]
-    assert [(heading, [anchor.text for anchor in anchors]) for heading, anchors in groups] == [
+    assert [(group.of, [entry.latest.text for entry in group.rows]) for group in groups] == [
         ("Who you are", ["My name is Ada."]),
         ("Health", ["I'm allergic to peanuts."]),
         ("Other things that you pinned", ["The gate sticks."]),
@@ -67,6 +67,12 @@ def test_a_period_is_forgotten_after_a_preview(me, client):
         ("/memory/forget", {"token": "no\0ne"}, 404),
         ("/memory/anchors", {"content": " "}, 400),
         ("/memory/anchors", {"content": "a\0"}, 400),
+        ("/memory/people", {"name": "Jo"}, 400),
+        ("/memory/lists", {"name": "shopping", "content": " "}, 400),
+        ("/memory/lists/mem_1-0-5", {"do": "tick"}, 404),
+        ("/memory/facts/mem_1-0-5", {"do": "end"}, 404),
+        ("/memory/facts/nonsense", {"do": "undo-end"}, 404),
+        ("/memory/facts/mem_1-0-5", {}, 400),
         ("/memory/items/mem_zzzz", {"do": "pin"}, 404),
         (f"/memory/pairs/{10**30}", {"decision": "both"}, 404),
     ],

@@ -1,0 +1,122 @@
+"""The user's current facts, each with all the times that it was said and the statements that it replaced."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import OuterRef, Q, Subquery
+
+from accounts.access import Scope
+from memories.changes.models import Change
+from memories.statements.clauses import NOTE_KEY, Clause, clause_of, newest_first, own_statements
+from memories.statements.extraction import CORE, Kind
+from memories.statements.profile import profile_of
+from memories.statements.selectors import visible_statements
+from nlp.terms import query_terms, words
+
+MAX_PER_TOPIC = 200  # the newest
+MIN_WEIGHT = 0.7
+_TOPICS = (*CORE, (Kind.PREFERENCE, "taste"), (Kind.ATTRIBUTE, "other"))
+_MAX_STEPS = 8  # back through a fact's history
+_MAX_EARLIER = 2000
+_NEGATIONS = frozenset("not no never dont cant doesnt isnt".split())
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One thing that is known."""
+
+    said: Sequence[Clause]  # newest first
+    earlier: Sequence[Clause] = ()  # what it replaced, newest first
+
+    @property
+    def latest(self) -> Clause:
+        return self.said[0]
+
+    @property
+    def since(self) -> datetime:
+        return min(each.since for each in self.said)
+
+    @property
+    def is_said_once(self) -> bool:
+        return len(self.said) == 1
+
+    @property
+    def is_outdated(self) -> bool:
+        """Only a pinned memory is listed after it has been superseded."""
+        return self.latest.memory.pinned and self.latest.is_whole and self.latest.memory.superseded_by_id is not None
+
+
+def facts_of(scope: Scope) -> list[Clause]:
+    """The lasting statements about the user and their family, and pinned memories whole. Newest first."""
+    whole = [
+        Clause(fact.memory, 0, len(fact.memory.content), fact.since, fact.kind, fact.topic, fact.subject)
+        for fact in profile_of(scope, anchors_only=True)
+        if fact.statement_id is None
+    ]
+    # Whatever can be in every prompt is listed, however doubtful.
+    statements = own_statements(scope).filter(memory__pinned=False).exclude(memory__metadata__has_key=NOTE_KEY)
+    parts = [
+        clause_of(each)
+        for kind, topic in _TOPICS
+        for each in statements.filter(
+            Q() if (kind, topic) in CORE else Q(weight__gte=MIN_WEIGHT), kind=kind, topic=topic
+        )[:MAX_PER_TOPIC]
+    ]
+    return newest_first([*whole, *parts])
+
+
+def without_repeats(clauses: Iterable[Clause]) -> list[Entry]:
+    """For clauses that come newest first. One is a repeat if a newer one on its topic has all its words."""
+    groups: list[list[Clause]] = []
+    newer: dict[tuple[str, str, bool], list[tuple[set[str], list[Clause]]]] = defaultdict(list)
+    for clause in clauses:
+        terms = set(query_terms(clause.text[:2000]))
+        alike = newer[clause.kind, clause.topic, _NEGATIONS.isdisjoint(words(clause.text[:2000]))]
+        may_join = terms and not clause.memory.pinned
+        if group := next((group for own, group in alike if terms <= own), None) if may_join else None:
+            group.append(clause)
+        else:
+            groups.append([clause])
+            alike.append((terms, groups[-1]))
+    return [Entry(group) for group in groups]
+
+
+def with_history(scope: Scope, entries: Sequence[Entry]) -> list[Entry]:
+    """One query for each step back, whatever the number of entries."""
+    earlier: list[list[Clause]] = [[] for _ in entries]
+    front = [(at, clause) for at, entry in enumerate(entries) for clause in entry.said]
+    seen = {(at, clause.id) for at, clause in front}
+    change = Change.objects.filter(statement=OuterRef("pk"), newer=OuterRef("replaced_by"))
+    replaced = visible_statements(scope).exclude(kind=Kind.SECRET).order_by("-held_at")
+    for _ in range(_MAX_STEPS):
+        by_memory = defaultdict(list)
+        for at, clause in front:
+            by_memory[clause.memory.pk].append((at, clause))
+        step, front = replaced.filter(replaced_by__in=list(by_memory)), []
+        for statement in step.annotate(newer_start=Subquery(change.values("newer_start")))[:_MAX_EARLIER]:
+            older, rivals = clause_of(statement), by_memory[statement.replaced_by_id or 0]
+            successor = _successor(older, statement.newer_start, [clause for _, clause in rivals])
+            for at, clause in rivals:
+                if successor and clause.id == successor.id and (at, older.id) not in seen:
+                    seen.add((at, older.id))
+                    earlier[at].append(older)
+                    front.append((at, older))
+    return [Entry(entry.said, newest_first(own)) for entry, own in zip(entries, earlier, strict=True)]
+
+
+def _successor(older: Clause, newer_start: int | None, clauses: Sequence[Clause]) -> Clause | None:
+    """Which of one memory's clauses replaced it. A link between whole memories, such as an edit's, does not say."""
+    if older.text in clauses[0].memory.content:  # an edit left this part as it was
+        return None
+    if newer_start is not None:
+        return next((each for each in clauses if each.start <= newer_start < each.end), None)
+    terms = set(query_terms(older.text))
+
+    def likeness(clause: Clause) -> tuple[int, bool, bool]:
+        is_on_topic = (clause.kind, clause.topic) == (older.kind, older.topic)
+        return len(terms.intersection(query_terms(clause.text[:2000]))), is_on_topic, clause.is_whole
+
+    best = max(clauses, key=likeness)
+    return best if any(likeness(best)) else None

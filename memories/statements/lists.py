@@ -1,0 +1,253 @@
+"""The user's running lists, read by going through what they added and crossed off, in order."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from accounts.access import Scope
+from memories.changes import links
+from memories.documents import is_first_hand
+from memories.models import Correction, Memory, MemoryType, Posting, Statement
+from memories.statements.clauses import NOTE_KEY, Clause, Note, notes_of, own_workspace_ids
+from memories.statements.extraction import Kind
+from memories.statements.selectors import visible_statements
+from nlp import list_orders
+from nlp.list_orders import SHOPPING, TO_DO, Act, Order, Span
+from nlp.sentences import own_sentences
+from nlp.terms import query_terms
+
+_MAX_ORDERS, _MAX_REPORTS, _MAX_NOTES = 400, 1500, 2000  # the newest
+_MAX_LENGTH = 2000  # characters of a message
+_MIN_WEIGHT = 0.7
+_SURE = 0.95  # for a task in a wording that shows no item to be listed whole
+_UNLISTED_FOR = timedelta(days=30)  # how long a task stays that was only mentioned, and never put on a list
+_RECENT = timedelta(days=60)  # how long "the list" means the last one
+_NEXT_TURN = 2  # positions
+_LIST_TERMS = query_terms("list todo cross tick")
+_NOTE = re.compile(r"(?:On|(?P<done>Crossed off)) my (?P<name>[^:]+) list: (?P<item>.+)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class RunningList:
+    name: str  # in lower case, without "list": "shopping", "to-do", "camping"
+    items: Sequence[Clause]  # the open ones, oldest first
+    updated_at: datetime
+
+
+def note_on(name: str, item: str, *, is_done: bool = False) -> str:
+    """The text of a note that `lists_of` reads back."""
+    return f"{'Crossed off' if is_done else 'On'} my {list_orders.list_name(name) or TO_DO} list: {item}"
+
+
+def lists_of(scope: Scope) -> list[RunningList]:
+    """Those with open items, the last changed first. From the user's own workspaces."""
+    own = own_workspace_ids(scope)
+    said = Memory.objects.filter(
+        Q(role="user") | Q(role=None),
+        ~Exists(Correction.objects.filter(earlier=OuterRef("pk"))),
+        owner=scope.user,
+        workspace__in=own,
+        type__in=(MemoryType.MESSAGE, MemoryType.NOTE),
+        speaker=None,
+        length__lte=_MAX_LENGTH,
+    ).exclude(metadata__has_key=NOTE_KEY)
+    tasks = Statement.objects.filter(workspace__in=own, kind=Kind.TASK, weight__gte=_MIN_WEIGHT)
+    postings = Posting.objects.filter(workspace_id__in=own, term__in=_LIST_TERMS)
+    worded = _newest(said.filter(pk__in=postings.values("memory")), _MAX_ORDERS)
+    opening = _newest(said.filter(pk__in=tasks.filter(topic="open").values("memory")), _MAX_ORDERS)
+    reports = _newest(said.filter(pk__in=tasks.filter(topic="done").values("memory")), _MAX_REPORTS)
+    following = said.filter(conversation__in={each.conversation_id for each in worded if each.conversation_id})
+    afterthoughts = _newest(following.filter(content__iregex=r"^\W*(oh |ok )?(and|also|plus|add)\M"), _MAX_ORDERS)
+    memories = {each for each in (*worded, *opening, *reports, *afterthoughts) if _counts(each)}
+    tags = defaultdict(list)
+    for pk, *tag in tasks.filter(memory__in=memories).values_list("memory", "start", "end", "topic", "weight"):
+        tags[pk].append(_Tag(*tag))
+    lists, notes = _Lists(), set(notes_of(scope, Note.LIST)[:_MAX_NOTES])
+    for memory in sorted(memories | notes, key=lambda each: (each.timestamp, each.pk)):
+        if memory in notes:
+            lists.read_note(memory)
+        else:
+            lists.read(memory, tags[memory.pk])
+    lists.drop_fetched(_events_about(scope, said, lists.open_items()))
+    return lists.current(timezone.now())
+
+
+def _events_about(scope: Scope, said: QuerySet[Memory], items: Sequence["_Item"]) -> list[Statement]:
+    """Later events and purchases that name any of the items."""
+    if not items:
+        return []
+    heads = Posting.objects.filter(workspace_id__in=own_workspace_ids(scope), term__in={each.head for each in items})
+    later = said.filter(pk__in=heads.values("memory"), timestamp__gt=min(each.clause.since for each in items))
+    events = visible_statements(scope).filter(memory__in=later, kind__in=(Kind.EVENT, Kind.AMOUNT), subject="")
+    return list(events.order_by("-held_at")[:_MAX_ORDERS])
+
+
+def _newest(memories: QuerySet[Memory], most: int) -> list[Memory]:
+    return list(memories.order_by("-timestamp", "-pk")[:most])
+
+
+def _counts(memory: Memory) -> bool:
+    """A message that was edited in chat does not. One whose fact changed still put its other items on the list."""
+    return is_first_hand(memory) and not (memory.superseded_by and links.is_version(memory, memory.superseded_by))
+
+
+@dataclass(frozen=True)
+class _Tag:
+    start: int
+    end: int
+    topic: str
+    weight: float
+
+
+@dataclass(frozen=True)
+class _Item:
+    clause: Clause
+    name: str
+    terms: frozenset[str]
+    head: str
+    is_listed: bool  # and not only mentioned
+
+
+class _Lists:
+    def __init__(self) -> None:
+        self._open: dict[tuple[str, frozenset[str] | str], _Item] = {}
+        self._changed: dict[str, datetime] = {}
+        self._spoken_of: tuple[Memory, str] | None = None  # the last list that was
+
+    def open_items(self) -> list[_Item]:
+        return list(self._open.values())
+
+    def drop_fetched(self, events: Iterable[Statement]) -> None:
+        """A purchase, as in "bought the stamps on the way home", is as much an event as a task that is done."""
+        for event in (each for each in events if list_orders.says_fetched(each.text)):
+            terms = list_orders.read_report(event.text).terms
+            self._open = {
+                key: item
+                for key, item in self._open.items()
+                if not (item.terms and item.terms <= terms and item.clause.since < event.held_at)
+                or item.clause.memory == event.memory
+            }
+
+    def current(self, now: datetime) -> list[RunningList]:
+        items = defaultdict(list)
+        for item in self._open.values():
+            if item.is_listed or now - item.clause.since < _UNLISTED_FOR:
+                items[item.name].append(item.clause)
+        found = [RunningList(name, own, self._changed[name]) for name, own in items.items()]
+        return sorted(found, key=lambda each: each.updated_at, reverse=True)
+
+    def read_note(self, note: Memory) -> None:
+        if found := _NOTE.fullmatch(note.content):
+            name = list_orders.list_name(found["name"])
+            self._speak_of(note, name)
+            if found["done"]:
+                self._open.pop(_key(name, found["item"]), None)
+            else:
+                self._add(note, name, [found.span("item")])
+
+    def read(self, memory: Memory, tags: Sequence[_Tag]) -> None:
+        text, before, skipped = memory.content, "", 0
+        sentences = [(each.start, each.start + len(each.text)) for each in own_sentences(text) if not each.scripted]
+        for start, end in (part for span in sentences for part in list_orders.split_orders(text, *span)):
+            if start < skipped:
+                continue
+            own = [tag for tag in tags if tag.start < end and start < tag.end]
+            if text[start:end].rstrip().endswith(":"):  # its items are on the next lines
+                end = skipped = (text + "\n\n").index("\n\n", min(end + 2, len(text)))
+            order = list_orders.read_order(text, start, end)
+            if order and order.act == Act.CONTINUE and any(tag.topic == "done" for tag in own):
+                order = None  # "and I got the stamps"
+            if order and order.act == Act.REMOVE:
+                if not self._close(memory, text[start:end], order.name):  # "Got the eggs. Cross them off."
+                    self._close(memory, before, order.name)
+            elif not (order and self._follow(memory, order, any(tag.topic == "open" for tag in own))):
+                self._read_tags(memory, own)
+            before = text[start:end]
+
+    def _read_tags(self, memory: Memory, tags: Iterable[_Tag]) -> None:
+        for tag in tags:
+            clause = memory.content[tag.start : tag.end]
+            if tag.topic == "done":
+                self._close(memory, clause, "")
+            elif order := list_orders.read_order(memory.content, tag.start, tag.end):
+                self._follow(memory, order, is_task=True)
+            elif tag.weight >= _SURE and "?" not in clause and set(query_terms(clause)).isdisjoint(_LIST_TERMS):
+                self._add(memory, TO_DO, list_orders.items_in(memory.content, tag.start, tag.end, splits=False), False)
+
+    def _follow(self, memory: Memory, order: Order, is_task: bool) -> bool:
+        """Returns whether the order was one. "Add a node to the linked list" is not."""
+        at_hand, name = self._last_list(memory, is_near=True), order.name
+        if order.act == Act.INTEND:
+            if is_task and (at_hand or name):
+                self._add(memory, at_hand or name, order.items, is_listed=bool(at_hand))
+            return is_task
+        if order.act == Act.CONTINUE:
+            is_short = all(end - start < 40 for start, end in order.items)
+            name = at_hand if is_task or is_short else ""
+        else:
+            is_known = name in (SHOPPING, TO_DO) or name in self._changed or order.is_own
+            if not (is_task or is_known or (name and order.act == Act.START) or (at_hand and not name)):
+                return False
+            name = name or self._last_list(memory, is_near=False) or TO_DO
+        if not name:
+            return False
+        self._speak_of(memory, name)
+        if order.act == Act.CLEAR:
+            self._open = {key: item for key, item in self._open.items() if item.name != name}
+        self._add(memory, name, order.items)
+        return True
+
+    def _last_list(self, memory: Memory, *, is_near: bool) -> str:
+        """If it must be near: in this message or the user's last one."""
+        if not self._spoken_of:
+            return ""
+        last, name = self._spoken_of
+        if not is_near:
+            return name if memory.timestamp - last.timestamp <= _RECENT else ""
+        is_same_chat = memory.conversation_id and memory.conversation_id == last.conversation_id
+        is_next = is_same_chat and (memory.position or 0) - (last.position or 0) <= _NEXT_TURN
+        return name if memory == last or is_next else ""
+
+    def _speak_of(self, memory: Memory, name: str) -> None:
+        self._spoken_of = memory, name
+        self._changed[name] = memory.timestamp
+
+    def _add(self, memory: Memory, name: str, spans: Iterable[Span], is_listed: bool = True) -> None:
+        for start, end in spans:
+            clause = Clause(memory, start, end, memory.timestamp, Kind.TASK, "open")
+            key, terms = _key(name, clause.text), frozenset(list_orders.item_terms(clause.text))
+            was_listed = key in self._open and self._open[key].is_listed
+            self._open[key] = _Item(clause, name, terms, list_orders.head_term(clause.text), is_listed or was_listed)
+            self._changed[name] = memory.timestamp
+
+    def _close(self, memory: Memory, text: str, name: str) -> bool:
+        """Takes off the items that the text says are done. "Got the milk" prefers "milk" to "oat milk"."""
+        report = list_orders.read_report(text)
+        fitting = {
+            key: shared
+            for key, item in self._open.items()
+            if (shared := item.terms & report.terms)
+            and (name not in self._changed or item.name == name)
+            and (
+                shared == item.terms
+                or (len(shared) > 1 and 2 * len(shared) >= min(len(item.terms), 6))
+                or (item.head in report.unqualified and len(item.terms) <= 3)
+            )
+        }
+        whole = [shared for key, shared in fitting.items() if shared == self._open[key].terms]
+        for key, shared in fitting.items():
+            is_outdone = shared != self._open[key].terms and shared in whole
+            if not (is_outdone or any(shared < other for other in fitting.values())):
+                item = self._open.pop(key)
+                if item.is_listed:
+                    self._speak_of(memory, item.name)
+        return bool(fitting)
+
+
+def _key(name: str, item: str) -> tuple[str, frozenset[str] | str]:
+    return name, frozenset(list_orders.item_terms(item)) or item.strip().lower()
