@@ -75,6 +75,8 @@ def detach(memory_ids: list[int]) -> None:
     if orphans:
         _pass_on(orphans, gone)
     Change.objects.filter(newer__in=gone).delete()
+    detected = Pair.objects.filter(kind=Pair.Kind.CONTRADICTION, state=Pair.State.CONFIRMED, decided_at=None)
+    detected.filter(newer__in=gone).delete()
     marked = Statement.objects.filter(replaced_by__in=gone).values_list("memory", flat=True)
     outdated.mark({*orphans, *marked} - gone, gone)
 
@@ -96,6 +98,15 @@ def _pass_on(orphans: Mapping[int, int], gone: set[int]) -> None:
         if (heir := heirs[pk])
     ]
     save_changes(inherited)
+
+
+def note_move(memory_ids: Collection[int]) -> None:
+    """Call it once the memories are moved, and the links and pairs that would cross workspaces are cut."""
+    touched = Change.objects.filter(Q(statement__memory__in=memory_ids) | Q(newer__in=memory_ids))
+    parted = touched.exclude(statement__workspace=F("newer__workspace"))
+    parted.exclude(statement__memory__superseded_by=F("newer")).delete()
+    marked = Statement.objects.filter(Q(memory__in=memory_ids) | Q(replaced_by__in=memory_ids))
+    outdated.mark(set(marked.exclude(replaced_by=None).values_list("memory", flat=True)))
 
 
 def save_changes(changes: Collection[Change]) -> None:
