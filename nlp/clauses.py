@@ -22,7 +22,8 @@ _SUBJECT = re.compile(
     rf"{_FILLERS}(?:i|im|ive|we|weve|ich|je|yo|(?:my|our|mein\w?|mi|mon|ma)(?= )"
     r"|(?:the (?:\w+ )?)?(?!(?:it|he|she|they|that|this|there|which|who|and|but)\b)\w+ (?:is|has))\b"
 )
-_SAME_SUBJECT = re.compile(r"(?:am|live|work|study|drive|love|hate|prefer|have (?:an?|two|three|no|\d)|allergic)\b")
+_SAME_SUBJECT = re.compile(r"(?:am|live|work|study|drive|have (?:an?|two|three|no|\d)|allergic)\b")
+_GREETING = re.compile(r"(?:(?:hi|hello|hey)\W+(?:i'?m|i am)|my name is) \w+")
 _RUN_ON = re.compile(
     r"(?:i'?m|i am|i'?ve|i (?:have|live|work|hate|love|prefer|can'?t|don'?t)|my (?:\w+ ){1,2}(?:is|has))\b"
 )
@@ -142,6 +143,8 @@ def _parts_clauses(left: str, joint: re.Match[str], right: str) -> bool:
     own = _ITEM.match(right)
     if not own or _POINTS_BACK.search(own[0]) or len(own[0].split()) < 2:
         return False
+    if _GREETING.fullmatch(left) and not link and len(own[0].split()) > _MIN_WORDS:
+        return not right.startswith(("a ", "an ", "the "))
     if _SAME_SUBJECT.match(right):
         return bool(re.match(rf"{_FILLERS}(?:i|im)\b", left)) and " to " not in left[-25:]
     if not _SUBJECT.match(right) or not _VERB.search(own[0]):  # "I went with my mum and my dad"

@@ -20,7 +20,9 @@ Kind = Statement.Kind
 
 _MAX_CLAUSES = 60  # of one memory
 _LIKELY = 0.5
-_SURE = 0.7  # for a core topic, which goes into every prompt
+_SURE = 0.75  # for a core topic, which goes into every prompt
+_VERY_SURE = 0.9  # the same, where a long clause never says "I"
+_TERSE = 8  # words
 
 
 def clauses_of(memory: Memory) -> list[Span]:
@@ -74,10 +76,12 @@ def _checked(tagged: Tag, text: str, subject: str) -> Tag:
         return tagged
     if quotes_someone(text):
         return replace(tagged, kind=Kind.EVENT, topic="")
-    if subject and tagged.kind != Kind.RELATION and not re.search(r"(?i)\b(?:i|im|ive|me)\b", text):
+    says_i = re.search(r"(?i)\b(?:i|im|ive|me)\b", text)
+    if subject and tagged.kind != Kind.RELATION and not says_i:
         is_family = subject.split()[0] in FAMILY and tagged.certainty >= _SURE and tagged.topic == "health"
         return replace(tagged, kind=Kind.RELATION, topic="family" if is_family else "other")
-    if (tagged.kind, tagged.topic) in CORE and tagged.certainty < _SURE:
+    is_oblique = tagged.kind == Kind.ATTRIBUTE and not says_i and len(text.split()) > _TERSE
+    if (tagged.kind, tagged.topic) in CORE and tagged.certainty < (_VERY_SURE if is_oblique else _SURE):
         topic = "taste" if tagged.kind == Kind.PREFERENCE else "other"
         return replace(tagged, topic=topic, weight=min(tagged.weight, max(tagged.certainty, _LIKELY)))
     return tagged

@@ -21,6 +21,7 @@ from nlp.terms import words
 
 SHORT_TOKENS = 200  # for detected facts, beside the pinned memories
 _LABEL_TOKENS = 3  # what listing a fact adds to its text
+_RAMBLING = 30  # tokens
 _MAX_FACTS = 600  # the anchors' first, then the newest
 _MAX_WHOLE = 200
 _MAX_WHOLE_CHARS = 1200
@@ -156,7 +157,7 @@ def _by_importance(facts: Sequence[Fact]) -> list[Fact]:
     core = [fact for fact in facts if fact.statement_id and (fact.kind, fact.topic) in CORE and _stands_alone(fact)]
     taken: Counter[str] = Counter()
     ranked = []
-    for fact in sorted(core, key=lambda fact: not _is_pressing(fact)):
+    for fact in sorted(core, key=_urgency):
         place = taken[fact.topic]
         taken[fact.topic] += 1
         if place < _AT_MOST.get(fact.topic, len(core)):
@@ -169,9 +170,11 @@ def _stands_alone(fact: Fact) -> bool:
     return fact.topic != "family" or first not in _PRONOUNS
 
 
-def _is_pressing(fact: Fact) -> bool:
-    """An old allergy matters more than a new complaint, and a child more than a cousin."""
+def _urgency(fact: Fact) -> int:
+    """Lowest first. An old allergy goes before a new complaint, a child before a cousin, and a fact before a story."""
     if fact.topic not in ("health", "family"):
-        return False
-    is_allergy = any(word.startswith(("allerg", "alérg", "anaphyla")) for word in words(fact.text))
-    return is_allergy or not HOUSEHOLD.isdisjoint(fact.subject.split())
+        return 0
+    if any(word.startswith(("allerg", "alerg", "anaphyla")) for word in words(fact.text)):
+        return 0
+    is_distant = fact.topic == "family" and HOUSEHOLD.isdisjoint(fact.subject.split())
+    return 1 + is_distant + (_cost(fact) > _RAMBLING)

@@ -15,6 +15,7 @@ def clauses(text):
 SPLIT = [
     ["My name is Alex", " and ", "I live in Northby."],
     ["I'm a nurse", " and ", "live in Leeds", ", ", "what should I do on Sunday?"],
+    ["hi, im Asha", ", ", "third year student in Pune"],
     ["need a recipe", " ", "im allergic to nuts"],
     ["my name is sam", " ", "i work at the docks"],
     ["coffee 3.20", ", ", "lunch 8.50"],
@@ -42,6 +43,7 @@ def test_a_new_subject_or_amount_starts_a_clause(parts):
         "I love sushi but I can't afford it.",
         "I love the book I'm reading at the moment.",
         "When I ask for recipes, give me metric amounts.",
+        "I dislike hotels and prefer small guesthouses.",
         "I saw Alien. Loved it.",
         "ran 5k, 28 minutes",
         "lunch was 12, no wait 14",

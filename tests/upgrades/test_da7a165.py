@@ -127,8 +127,23 @@ def test_saved_secrets_open(upgraded):
     assert (echo["status"], echo["text"]) == ("done", "Still here")
 
 
+def wait_for_conversion(instance):
+    """A queued upload, too, has passages without vectors until it is finished."""
+    left = "SELECT count(*) FROM memories_passage WHERE encoder NOT LIKE '%MiniLM%' OR (ordinal = 0 AND NOT is_parsed)"
+    with connect(instance) as database:
+        wait_for(lambda: database.execute(left).fetchone() == (0,), 180, 0.2)
+
+
+def test_it_converts_to_the_new_encoder_and_gets_statements(upgraded):
+    wait_for_conversion(upgraded)
+    with connect(upgraded) as database:
+        told = database.execute("SELECT content FROM memories_statement JOIN memories_memory m ON m.id = memory_id")
+        assert "Dora's bicycle is green." in [content for (content,) in told]
+
+
 def test_images_search_and_figures_are_there(upgraded):
     ada = person(upgraded, "ada")
+    wait_for_conversion(upgraded)
     assert [ada.get(f"/v1/images/{image['id']}") for image in ada.listed("/v1/images")] == [png()] * 2
     for strategy in ("default", "keyword", "semantic"):
         found = ada.post("/v1/memory/protocol/search", {"query": "Who has the spare key?", "strategy": strategy})
