@@ -167,6 +167,7 @@ def move(*, scope: Scope, memories: QuerySet[Memory], planned: Move) -> int:
         )
     Conversation.objects.filter(pk__in=conversation_ids).update(**place)
     _move_pairs(set(origins), destination)
+    links.note_move(memory_ids)
     owner_ids = [*origins.values(), destination.owner_id]
     audit.record_memories(actor=scope.user, action=Action.MOVE, pks=memory_ids, owner_ids=owner_ids)
     return len(memory_ids)

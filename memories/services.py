@@ -198,7 +198,7 @@ def update_memory(
             if _statement(memory) != _statement(current):
                 redetect_changes(memory, current)
             elif must_reindex:
-                note_changes([memory])  # its fact postings were removed with the others
+                note_changes([memory])  # its statements are new, and so must their marks be
             wiki_hooks.keep([replace(write, lost=lost)], origin, scope)
             return memory
         transaction.set_rollback(True)

@@ -36,12 +36,12 @@ def extract(memory: Memory, clauses: Sequence[Span], encoder: str, vectors: Floa
     for (start, end), vector in zip(clauses, vectors, strict=True):
         text = memory.content[start:end]
         tagged = tag(text, encoder, vector)
-        is_kept = tagged.weight >= (MIN_WEIGHT if is_request(text) else MIN_WEIGHT / 2)
+        is_kept = tagged.weight >= (MIN_WEIGHT if is_request(text) or " " not in text else MIN_WEIGHT / 2)
         subject = subject_of(text, describes_someone=is_kept and tagged.kind == Kind.RELATION, previous=person)
         person = subject or relation_in(text) or person
         if not is_kept:
             continue
-        tagged = _checked(tagged, text, subject)
+        tagged = _checked(tagged, text, subject, may_anchor=not memory.speaker)
         if tagged.kind in (Kind.ATTRIBUTE, Kind.PREFERENCE):
             subject = ""  # "My doctor put me on statins."
         amount = None if tagged.kind == Kind.SECRET else find_amount(text)
@@ -68,7 +68,7 @@ def extract(memory: Memory, clauses: Sequence[Span], encoder: str, vectors: Floa
     return found
 
 
-def _checked(tagged: Tag, text: str, subject: str) -> Tag:
+def _checked(tagged: Tag, text: str, subject: str, *, may_anchor: bool) -> Tag:
     """Attributes and preferences are the speaker's own, and a doubtful core topic is no core topic."""
     if tagged.kind == Kind.SECRET and tagged.certainty < _LIKELY:
         return replace(tagged, kind=Kind.EVENT)
@@ -81,7 +81,8 @@ def _checked(tagged: Tag, text: str, subject: str) -> Tag:
         is_family = subject.split()[0] in FAMILY and tagged.certainty >= _SURE and tagged.topic == "health"
         return replace(tagged, kind=Kind.RELATION, topic="family" if is_family else "other")
     is_oblique = tagged.kind == Kind.ATTRIBUTE and not says_i and len(text.split()) > _TERSE
-    if (tagged.kind, tagged.topic) in CORE and tagged.certainty < (_VERY_SURE if is_oblique else _SURE):
+    needed = (_VERY_SURE if is_oblique else _SURE) if may_anchor else _LIKELY
+    if (tagged.kind, tagged.topic) in CORE and tagged.certainty < needed:
         topic = "taste" if tagged.kind == Kind.PREFERENCE else "other"
         return replace(tagged, topic=topic, weight=min(tagged.weight, max(tagged.certainty, _LIKELY)))
     return tagged

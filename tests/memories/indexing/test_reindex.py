@@ -69,7 +69,11 @@ def test_case_21_reindex_switches_the_encoder_while_search_goes_on(ada, settings
     monkeypatch.setattr(maintenance, "store_vectors", search_and_store)
     # A few examples of each label, so that the classifiers are soon fitted, and apart from the real weights.
     read = classifier.read_labelled
-    monkeypatch.setattr(classifier, "read_labelled", lambda at, labels: [e for x in labels for e in read(at, (x,))[:4]])
+
+    def sample(folder, labels):
+        return [each for label in labels for own in [read(folder, (label,))] for each in own[:: len(own) // 8 + 1]]
+
+    monkeypatch.setattr(classifier, "read_labelled", sample)
     monkeypatch.setattr(classifier, "model_folder", lambda name: tmp_path)
     monkeypatch.setattr(classifier, "_load", cache(classifier._load.__wrapped__))
     call_command("reindex", encoder=OTHER)
