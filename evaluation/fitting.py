@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
@@ -164,21 +164,24 @@ def _fit_rerank(observations: Sequence[Observation], ranker: Ranker) -> float:
     return round(float(logit_weight / fitted_weight), 4)
 
 
-def _logistic(observations: Sequence[Observation], features: Sequence[dict[str, float]], labels: list[bool]) -> dict:
+def fit_logistic(table: Floats, labels: ArrayLike, importance: Floats, penalty: Floats, bounds: list) -> list[float]:
     """Logistic regression with bounds on the weights, which scikit-learn's lacks."""
-    names = sorted({name for each in features for name in each})
-    table = np.array([[each.get(name, 0) for name in names] for each in features])
-    signs, importance = np.where(labels, 1, -1), _balance(observations)
-    penalty = np.array([_PENALTY / (100 if name.endswith("bias") else 1) for name in names])
+    signs = np.where(labels, 1, -1)
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         margins = signs * (table @ weights)
         gradient = penalty * weights - table.T @ (importance * signs * expit(-margins))
         return float(penalty @ weights**2 / 2 - importance @ log_expit(margins)), gradient
 
+    return minimize(loss, np.zeros(table.shape[1]), jac=True, method="L-BFGS-B", bounds=bounds).x.round(4).tolist()
+
+
+def _logistic(observations: Sequence[Observation], features: Sequence[dict[str, float]], labels: list[bool]) -> dict:
+    names = sorted({name for each in features for name in each})
+    table = np.array([[each.get(name, 0) for name in names] for each in features])
+    penalty = np.array([_PENALTY / (100 if name.endswith("bias") else 1) for name in names])
     bounds = [confidence.bounds_of(name) for name in names]
-    weights = minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B", bounds=bounds).x
-    return dict(zip(names, weights.round(4).tolist(), strict=True))
+    return dict(zip(names, fit_logistic(table, labels, _balance(observations), penalty, bounds), strict=True))
 
 
 def _fit_confidence(observations: Sequence[Observation], ranker: Ranker, *, reranked: bool) -> dict[str, dict]:

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.linear_model import LogisticRegression
 
 from evaluation.corpus_loader import StoredHistory
 from evaluation.datasets.types import LabelledQuestion
+from evaluation.fitting import fit_logistic
 from evaluation.progress import tracked
 from inference.classifier import read_labelled
 from memories.models import Memory
@@ -21,7 +21,18 @@ from routing.types import Context
 
 _REQUESTS = ("request", "general")  # the categories that ask for no memory
 _ORDINARY = 15  # general messages asked of each history of one person, for which nothing is needed
-_C = {"asked": 1.0, "unasked": 1.0, "quote": 0.3}
+_PENALTY = {"asked": 1.0, "unasked": 1.0, "quote": 2.0}
+# Features overlap, so a free fit can give one the wrong sign and make up for it elsewhere.
+_NEVER_HURT = """
+    search statement statement_if_it_tells passage next_message conversation coverage keyword names_its_subject tells
+    preference_for_advice health_for_advice same_topic suits suits_if_lasting
+    answerable quoted_share first_share single_fact not_a_list cross_encoder cross_encoder_of_first closeness
+""".split()
+_NEVER_HELP = """
+    search_rank statement_rank suits_rank only_asks general message_length
+    missed_share later_rival later_shares_words is_followed_up age another_says_it_better tells_nothing gives_no_number
+    is_not_the_reply outside_period
+""".split()
 
 
 @dataclass(frozen=True)
@@ -70,8 +81,8 @@ def fit(observed: Sequence[Example]) -> dict[str, dict[str, float]]:
         table = np.vstack([np.column_stack([each.columns[column] for column in names]) for each in own])
         labels = np.concatenate([each.labels for each in own])
         shares = np.concatenate([np.full(np.size(each.labels), sizes[each.dataset] ** -0.5) for each in own])
-        model = LogisticRegression(C=_C[name], max_iter=2000).fit(table, labels, sample_weight=shares / shares.mean())
-        fitted = dict(zip(names, model.coef_[0], strict=True))
-        fitted["bias"] += model.intercept_[0]
-        weights[name] = {column: round(float(weight), 3) for column, weight in fitted.items()}
+        penalty = np.array([_PENALTY[name] * (column != "bias") for column in names])
+        bounds = [(0 if column in _NEVER_HURT else None, 0 if column in _NEVER_HELP else None) for column in names]
+        fitted = fit_logistic(table, labels, shares / shares.mean(), penalty, bounds)
+        weights[name] = {column: weight for column, weight in zip(names, fitted, strict=True) if weight}
     return weights

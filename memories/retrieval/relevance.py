@@ -56,6 +56,11 @@ class Relevance:
         return np.where(np.isnan(own), self.closeness, self.pool.vector.standardise(own))
 
     @cached_property
+    def tells(self) -> Floats:
+        """Whether it has a statement."""
+        return (~np.isnan(self.pool.statement_cosine)).astype(float)
+
+    @cached_property
     def held(self) -> Floats:
         """Which of the question's terms each candidate holds: a row for each candidate, a column for each term."""
         rows, present = self.pool.rows_of(self.subject.memory)

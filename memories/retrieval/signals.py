@@ -114,7 +114,7 @@ SIGNALS: dict[str, Signal] = {
     "semantic_rank": lambda r: _among_own_kind(r, r.cosine),
     "statement": _statement,
     "statement_rank": lambda r: _among_own_kind(r, r.statement_closeness),
-    "tells": lambda r: (1 - r.is_note) * ~np.isnan(r.pool.statement_cosine),
+    "tells": lambda r: r.tells * (1 - r.is_note),
     # Its neighbours
     "statement_before": lambda r: r.beside(_statement(r), -1, -3),
     "statement_after": lambda r: r.beside(_statement(r), 1, -3),

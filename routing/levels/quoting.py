@@ -15,6 +15,7 @@ from inference.reranker import relevance_logits
 from memories.changes.selectors import later_versions
 from memories.indexing.entries import passage_text
 from memories.retrieval.pipeline import Hit
+from memories.retrieval.relevance import DAY
 from nlp.terms import query_terms
 from nlp.traits import Trait
 from routing.context.candidates import Candidates, served_weights
@@ -22,7 +23,7 @@ from routing.context.needs import Need
 from routing.levels import recall
 from routing.types import Context
 
-_SINGLE_FACT = 0.5
+_SINGLE_FACT = 0.15  # below this it is a rule; above, the model weighs it
 _WORTH_READING = 0.3  # search's confidence, below which the cross-encoder is spared
 
 
@@ -88,29 +89,40 @@ def features(candidates: Candidates, hits: Sequence[Hit]) -> dict[str, float]:
     # What the same side said later, apart from what is quoted.
     in_time = np.argsort(np.lexsort((pool.ids, pool.seconds)))
     later = in_time > in_time[first]
-    later &= np.array([each == pool.speakers[first] for each in pool.speakers]) & (r.is_assistant == 0)
-    later &= ~np.isnan(pool.statement_cosine) & ~np.isin(np.arange(len(pool)), rows)
+    is_same_side, tells = np.array([each == pool.speakers[first] for each in pool.speakers]), r.tells > 0
+    later &= is_same_side & tells & ~np.isin(np.arange(len(pool)), rows)
     rival = np.where(later, r.statement_closeness - r.statement_closeness[first], -4).max()
-    is_own = not r.is_talk[first]
     missed = (r.held[rows].max(axis=0) == 0) & ~r.subject.is_speaker
+    match = np.where(tells, r.statement_closeness + 3 * r.coverage(), -9)
+    by_others = np.where(r.is_talk * ~is_same_side, match, -9).max()
+    is_own, is_said_to_us = not r.is_talk[first], bool(r.is_prompt[first])
+    is_present = is_said_to_us and not question.asks_past
+    goes_on = (pool.conversation == pool.conversation[first]) & (pool.position <= pool.position[first] + 4)
+    days = max(pool.now.timestamp() - pool.seconds[first], 0) / DAY
     return {
         "bias": 1.0,
         "answerable": _logit(sureness.answerable),
         "quoted_share": _logit(scores[rows].sum()),
         "first_share": _logit(scores[first]),
         "single_fact": _logit(candidates.needs.share(Need.FACT)),
+        "not_a_list": -_logit(candidates.needs.share(Need.LIST) + candidates.needs.share(Need.SUM)),
         "cross_encoder": float(np.clip(logits.max(), -10, 6)) / 4,
+        "cross_encoder_of_first": float(np.clip(logits[0], -10, 6)) / 4,
         "closeness": float(np.clip(r.statement_closeness[first], 0, 8)) / 2,
         "missed_share": float(r.subject.idf[missed].sum() / r.total_idf),
-        "missed_share_of_own": float(r.subject.idf[missed].sum() / r.total_idf) * is_own,
         "later_rival": float(np.clip(rival, -4, 1)) * is_own / 2,
         "later_shares_words": float((r.coverage() * later).max()) * is_own,
+        "is_followed_up": float((later & goes_on).any()) * is_said_to_us,
+        "age": math.log1p(days / 30) * is_present,
+        "another_says_it_better": float(np.clip(by_others - max(match[rows][is_same_side[rows]]), -2, 3)) * (not is_own),
+        "tells_nothing": float(not tells[first] and not r.is_assistant[first] and not r.is_note[first]),
+        "gives_no_number": float(question.asks_quantity and not r.has(Trait.NUMBERS)[rows].any()),
+        "is_not_the_reply": float(question.asks_assistant and not r.is_assistant[rows].any()) * is_own,
+        "outside_period": float(question.period is not None and not r.in_period[rows].any()) * is_own,
         "is_dialogue": float(r.is_talk[first]),
         "is_note": float(r.is_note[first]),
         "is_reply": float(r.is_assistant[first]),
-        "only_asks": float(r.has(Trait.ASKS)[first] * np.isnan(pool.statement_cosine[first]) * r.is_prompt[first]),
-        "is_long": math.log(max(hits[0].memory.length, 400) / 400),
-        "outside_period": float(question.period is not None and not r.in_period[rows].any()),
+        "asks_when_in_dialogue": float(question.asks_when and not is_own),
     }
 
 
