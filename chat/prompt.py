@@ -70,6 +70,7 @@ def load_inputs(chat: TurnContext, policy: Policy, decision: RouteDecision, plan
     is_plain_command = decision.calls and not chat.request.needs_model
     calls_model = chat.endpoints and plan.material and not is_plain_command
     secrets = known_secrets(chat.audience.profile) if calls_model else ()
+    formatting.load_standing([*(hit.memory for hit in plan.hits), *(fact.memory for fact in chat.anchors)])
     return PromptInputs(plan, overview, secrets)
 
 

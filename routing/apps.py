@@ -8,7 +8,7 @@ class RoutingConfig(AppConfig):
         from kos.tools import registry
         from memories.deletion import handlers
         from routing import classifier, deletion  # noqa: F401  Importing a classifier registers it.
-        from routing.context import tool
+        from routing.context import tool  # and with it the other classifiers
 
         handlers.register(deletion.TraceHandler())
         registry.register(tool.SEARCH)

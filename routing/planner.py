@@ -17,17 +17,19 @@ from memories.selectors import get_memory
 from memories.statements.profile import profile_of
 from nlp.terms import query_terms
 from routing import formatting, gates, model_reranker, prompts
-from routing.context import builder, candidates
+from routing.context import builder, candidates, documents, periods
 from routing.context.needs import Need, read_needs
 from routing.context.types import Material
 from routing.grammar import Lookup
 from routing.grammar.words import pattern
-from routing.levels import check, lookup, material, quoting, recall
+from routing.levels import check, lookup, quoting, recall
 from routing.router import IS_A_SEARCH, RouteDecision, is_search
 from routing.types import NOTHING, Answer, Context, RouteRequest
 
 _SURE_OF_THE_ROUTE = 0.9
 _SURELY_THE_PROFILE = 0.7
+_A_PERIOD = 0.5
+_READING_TOOLS = ("kb_read", "kb_search", "kb_synthesize", "memory_search")
 _SUMMARY = pattern(r"\b(?:summar\w+|sum up|recap|overview|tl;?dr)\b")
 _CONTRADICTION = pattern(r"\b(?:contradict\w*|inconsisten\w*|conflicting|disagree with each other)\b")
 
@@ -42,7 +44,6 @@ class Plan:
     material: Material | None = None
     task: str = "synthesize"  # or summarize or explain: the protocol's prompt
     asks_for_memory: bool = False  # the message asks for something from memory
-    weak_hits: Sequence[Hit] = ()
     searched: bool = True  # False if the gate decided against it
 
     @property
@@ -91,11 +92,13 @@ class _Planner:
             question = f"You have notes on {decision.topic}. Shall I answer from your notes, or in general?"
             return self.answered(_plain(1, question, "clarify"), decision.explanation)
         runs_calls = decision.calls and not self.request.needs_model
+        if not runs_calls and decision.query and (gathered := self._document() or self._period()):
+            return gathered
         if runs_calls or decision.is_about_this_chat or not decision.query:
             return self._plan(decision.explanation, material=Material(), asks_for_memory=decision.is_about_this_chat)
         if decision.lookup and (looked_up := self._look_up(decision.lookup)):
             return looked_up
-        if named := material.named_in(context, decision.query):
+        if named := documents.named_in(context, decision.query):
             return self._plan("It names a memory.", "synthesize", material=named, asks_for_memory=True)
 
         verdict = gates.decide(context, self.request, decision)
@@ -107,6 +110,38 @@ class _Planner:
         remark = f" {formatting.counted(len(found.hits), 'memory')} seemed relevant all the same." if found.hits else ""
         asks_for_memory = found.asks_for_memory and bool(found.hits)
         return self._plan(verdict.reason + remark, material=self._reranked(found), asks_for_memory=asks_for_memory)
+
+    def _is_settled_by_lookup(self, *open_operations: str) -> bool:
+        """A program that asks for a list gets one. In chat, those operations give way to a fuller answer."""
+        parsed = self.decision.lookup
+        if parsed is None or self.request.memory_only:
+            return parsed is not None
+        return parsed.is_certain and (parsed.operation not in open_operations or bool(parsed.workspace))
+
+    def _document(self) -> Plan | None:
+        likely, is_a_tool = self.decision.likely, self.decision.route == "tool"
+        if is_a_tool and max(likely, key=likely.__getitem__, default="") not in _READING_TOOLS:
+            return None
+        if self._is_settled_by_lookup("search", "list", "summarize"):
+            return None
+        if (found := documents.gather(self.context, self.request)) is None:
+            return None
+        if found.is_verbatim and not self.wants_model:
+            answer = Answer("search", 2, found.quotable, found.digest, "", found.quotable)
+            return self._plan("It asks for a saved text, which is given whole.", "recall", answer=answer)
+        reason = "It is about one document."
+        return self._plan(
+            reason, "synthesize", material=found, task=self._task(self.request.message), asks_for_memory=True
+        )
+
+    def _period(self) -> Plan | None:
+        context, request, decision = self.context, self.request, self.decision
+        if decision.is_about_this_chat or decision.route == "tool" or self._is_settled_by_lookup("list"):
+            return None
+        if read_needs(request.message, recall.embed(context, request.message)).probabilities[Need.PERIOD] < _A_PERIOD:
+            return None
+        found = periods.gather(context, request.message, context.policy.context_tokens, request.conversation_id)
+        return found and self._plan("It asks about a period.", "synthesize", material=found, asks_for_memory=True)
 
     def _look_up(self, parsed: Lookup) -> Plan | None:
         """None if an uncertain lookup finds nothing. The message is then planned like any other."""
@@ -131,10 +166,10 @@ class _Planner:
     def _named(self, ids: Sequence[str]) -> Material:
         """The protocol reads long memories in several model calls. A chat reply is one call, so it gets passages."""
         if self.request.memory_only:
-            return material.whole(self.context, ids)
+            return documents.whole(self.context, ids)
         for each in ids:
             get_memory(self.context.scope, each)  # raises if it is missing
-        return material.named_in(self.context, "", ids) or Material()
+        return documents.named_in(self.context, "", ids) or Material()
 
     def _recall(self, verdict: gates.Verdict) -> Plan:
         """The cascade: level 2 answers if search is sure enough, and otherwise level 3."""

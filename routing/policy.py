@@ -8,8 +8,6 @@ from accounts.models import User
 from inference.llm.configuration import Endpoint
 from inference.llm.window import context_window
 
-_MAX_CONTEXT_TOKENS = 12_000
-
 
 @dataclass(frozen=True)
 class Policy:
@@ -20,6 +18,7 @@ class Policy:
     worth_quoting: float = 0.5  # the least probability that memory holds an answer, for a quote without a model
     least_quoted: float = 0.2  # and the least probability that the quoted memories hold it
     window: int = 4096  # tokens of the model's context
+    most_context_tokens: int = 12_000  # however large the window is
     answer_tokens: int = 500
     gate: str = "router"  # what decides whether a chat turn searches: a name in routing.gates.GATES
     model_reranks: bool = False
@@ -39,10 +38,7 @@ class Policy:
     @property
     def context_tokens(self) -> int:
         """The most that memory may take. The rest of the window is for instructions, history and the answer."""
-        return min(self.window * 3 // 5, _MAX_CONTEXT_TOKENS)
-
-    def for_chat_with_a_model(self) -> "Policy":
-        return self
+        return min(self.window * 3 // 5, self.most_context_tokens)
 
     def for_models(self, endpoints: Sequence[Endpoint]) -> "Policy":
         """One prompt goes to the fallback model too, so the smallest window counts."""

@@ -62,8 +62,8 @@ def described(context: Context, hit: Hit) -> dict[str, str]:
         "id": memory.public_id,
         "day": formatting.day(context, memory.timestamp),
         "who": formatting.who(context, memory, user="user"),
-        # On one line, so that a memory's text cannot pass for another memory or for the question.
-        "text": (f"({standing}) " if standing else "") + formatting.dated(context, hit),
+        # Laid out so that a memory's text cannot pass for another memory or for the question.
+        "text": (f"({standing}) " if standing else "") + formatting.for_model(context, hit),
     }
 
 
@@ -101,9 +101,8 @@ def context_text(context: Context, found: Material, about_user: Sequence[Hit] = 
 
 
 def build(context: Context, task: str, question: str, found: Material, **values: Any) -> Prompt:
-    if not isinstance(found, Material):
-        found = Material(found, findings=values.pop("findings", ()))
-    remembered = context_text(context, found, short_profile(context) if task == "synthesize" else ())
+    formatting.load_standing(hit.memory for hit in (*found.hits, *about_user))
+    remembered = context_text(context, found, about_user)
     values |= {"context": remembered, "question": _shortened(question), "today": formatting.day(context, context.now)}
     return Prompt(_system(), render_to_string(f"prompts/{task}.txt", values).strip(), _shortened(question))
 

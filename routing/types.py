@@ -17,6 +17,7 @@ from memories.retrieval.pipeline import Hit, Ranking, Result
 from memories.retrieval.ranker import Ranker
 from memories.retrieval.statements import Match
 from memories.retrieval.stopwatch import Stopwatch
+from memories.selectors import Filters
 from memories.statements.profile import Fact
 from nlp.passages import split_passages
 from routing.policy import Policy
@@ -38,6 +39,7 @@ class Context:
     statements: dict[tuple, dict[int, list[Match]]] = field(default_factory=dict)  # of those searches' candidates
     ranker: Ranker | None = None  # other than the served one
     is_dry_run: bool = False  # act as if a language model were connected, but only estimate its tokens
+    filters: Filters | None = None  # dates to which every search is limited
     audience: Audience | None = None  # without one, threads and plans are not searched
 
     @property

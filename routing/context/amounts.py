@@ -7,6 +7,7 @@ their guess. One total is of the amounts that mention the subject, another of al
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from decimal import Decimal
 
 from django.db.models import Sum
@@ -95,6 +96,8 @@ def tally(context: Context, candidates: Candidates) -> Tally | None:
     """None if no amount was told in the period."""
     question, relevance = candidates.question, candidates.ranking.relevance
     span = occurrences(question.period)[0] if question.period else (EARLIEST, LATEST)
+    if dates := context.filters:
+        span = dates.date_from or EARLIEST, dates.date_to or LATEST
     found = statements.newest(context.scope, relevance.pool.vector, span, MAX_AMOUNTS, [Statement.Kind.AMOUNT], True)
     memories = visible_memories(context.scope).in_bulk({each.memory_id for each in found})
     speakers = relevance.named_speakers or [None]
@@ -116,8 +119,9 @@ def tally(context: Context, candidates: Candidates) -> Tally | None:
     # Of several words, the one that the most amounts mention is taken for the subject.
     common = Counter(term for each in logged for term in sorted(held[each])).most_common(1)
     counted = [each for each in logged if not common or common[0][0] in held[each]]
-    when = f" from {formatting.day(context, span[0])} to {formatting.day(context, min(span[1], context.now))}"
-    when = when if question.period and span[0] > EARLIEST else ""
+    last = formatting.day(context, min(span[1] - timedelta(seconds=1), context.now))
+    when = f" from {formatting.day(context, span[0])} to {last}"
+    when = when if span[0] > EARLIEST else f" up to {last}" if span[1] < LATEST else ""
     findings = []
     if common:
         number = formatting.counted(len(counted), "amount")

@@ -7,9 +7,9 @@ from inference.llm.redaction import redact_texts
 from inference.tokens import estimate_tokens
 from memories.retrieval.pipeline import Hit
 from memories.secrets import disclosure_for
-from routing import prompts, router
-from routing.context import builder
+from routing import formatting, planner, prompts, router
 from routing.context.types import Material
+from routing.router import RouteDecision
 from routing.types import Context, RouteRequest
 
 
@@ -20,11 +20,25 @@ class Briefing:
     is_partial: bool
 
 
+def material_for(context: Context, query: str, *, is_a_search: bool = False) -> Material:
+    """What the planner would give chat's model. An order or a command in the query is not carried out."""
+    context = replace(context, policy=replace(context.policy, gate="router", model_reranks=False))
+    request = RouteRequest(query, has_model=True, needs_model=True, is_for_a_program=True, is_private=True)
+    decision = RouteDecision("recall", 1.0, "", query) if is_a_search else router.decide(context, request)
+    if decision.is_command:
+        decision = RouteDecision("direct", 1.0, "", query)
+    found = planner.plan(context, request, decision).material or Material()
+    hits = prompts.within_budget(context, found.hits)  # a document may be longer than any one prompt
+    return replace(found, hits=hits, is_partial=found.is_partial or len(hits) < len(found.hits))
+
+
 def for_program(context: Context, query: str, max_tokens: int | None = None) -> Briefing:
     """Within `max_tokens`, of which the profile takes at most a third unless room is left."""
-    route = router.decide(context, RouteRequest(query, has_model=True, is_for_a_program=True)).route
-    found = builder.build(context, query, is_asked=route in ("lookup", "recall", "synthesize"), tokens=max_tokens)
+    most = min(max_tokens or context.policy.most_context_tokens, context.policy.most_context_tokens)
+    context = replace(context, policy=replace(context.policy, most_context_tokens=most))
+    found = material_for(context, query)
     profile, disclosure = prompts.short_profile(context), disclosure_for(context.profile, query)
+    formatting.load_standing(hit.memory for hit in (*found.hits, *profile))
     while True:
         [text] = redact_texts([prompts.context_text(context, found, profile)], disclosure)
         if max_tokens is None or estimate_tokens(text) <= max_tokens:

@@ -34,7 +34,7 @@ class _Allowance:
 
 
 _ALLOWANCES = {
-    Need.FACT: _Allowance(1500, 0.002),
+    Need.FACT: _Allowance(1500, 0.0005),
     Need.LIST: _Allowance(2400, 0.001, wants_all=True),
     Need.SUM: _Allowance(1300, 0.01, wants_all=True),
     Need.TASKS: _Allowance(1500, 0.004, wants_all=True),
@@ -47,6 +47,7 @@ _ALLOWANCES = {
 }
 _SURELY_ASKS = 0.6  # from here a message is treated as a question to memory, whatever its route
 _ALSO_NEEDS = 0.25
+_FAIR_MATCH = 2.0  # in standard deviations
 _MAX_LOADED = 90
 _WHOLE = 8  # the best answers to a question are given as whole passages
 _WHOLE_DIALOGUE = 600  # characters; between two people, a turn this short makes sense only whole
@@ -56,13 +57,8 @@ _OPEN_TASKS, _MAX_TASKS = timedelta(days=60), 60
 _WORK_CLOSENESS, _WORK_COVERAGE = 3.5, 0.6
 
 
-def build(
-    context: Context, query: str, *, is_asked: bool, is_broad: bool = False, tokens: int | None = None
-) -> Material:
-    """`is_asked` and `is_broad` are the caller's view: the message asks for memory, or for all on a subject.
-
-    `tokens` lowers the budget that the message's need gives.
-    """
+def build(context: Context, query: str, *, is_asked: bool, is_broad: bool = False) -> Material:
+    """`is_asked` and `is_broad` are the caller's view: the message asks for memory, or for all on a subject."""
     needs = read_needs(query, recall.embed(context, query))
     is_asked = is_asked or needs.asks_for_memory >= _SURELY_ASKS
     need = needs.likeliest(is_asked=is_asked)
@@ -74,13 +70,13 @@ def build(
     if is_broad and not question.has_subject and question.period is None:
         return _newest(context)
     allowance = _ALLOWANCES[need]
-    budget = min(allowance.tokens if tokens is None else tokens, allowance.tokens, context.policy.context_tokens)
+    budget = min(allowance.tokens, context.policy.context_tokens)
     work = _work(context, query, is_asked)
     if (candidates := gather(context, query)) is None:
         return Material(work=work, asks_for_memory=is_asked)
 
     with context.stopwatch.stage("context"):
-        ranked = _ranked(context, candidates, allowance, is_asked=is_asked and need != Need.ADVICE)
+        ranked = _ranked(context, candidates, need, is_asked=is_asked)
         tally = amounts.tally(context, candidates) if is_asked and needs.share(Need.SUM) >= _ALSO_NEEDS else None
         tasks = _tasks(context, candidates) if is_asked and needs.share(Need.TASKS) >= _ALSO_NEEDS else []
         items = [*tally.goals, *tally.counted] if tally else []
@@ -115,17 +111,21 @@ def _newest(context: Context) -> Material:
     return Material(kept, hits[:5], float(bool(hits)), is_partial=len(kept) < len(hits), asks_for_memory=True)
 
 
-def _ranked(context: Context, candidates: Candidates, allowance: _Allowance, *, is_asked: bool) -> list[Hit]:
+def _ranked(context: Context, candidates: Candidates, need: Need, *, is_asked: bool) -> list[Hit]:
     """Likeliest first. A hit's score is the probability that the answer needs it."""
     relevance = candidates.ranking.relevance
     pool, likely = relevance.pool, probabilities(candidates, is_asked=is_asked)
+    if is_asked and need == Need.ADVICE:  # it may ask for what was said, and it needs what bears on it too
+        likely = np.maximum(likely, probabilities(candidates, is_asked=False))
     best = np.lexsort((-pool.seconds, -likely))[:_MAX_LOADED]
-    rows = best[likely[best] >= allowance.least]
+    rows = best[likely[best] >= _ALLOWANCES[need].least]
     loaded = pipeline.load_passages(context.scope, relevance, rows) if len(rows) else {}
     hits = []
     for place, (row, (memory, passage)) in enumerate(loaded.items()):
         own = candidates.statements.get(memory.pk)
-        is_whole = is_asked and (place < _WHOLE or (memory.speaker and memory.length <= _WHOLE_DIALOGUE))
+        is_whole = is_asked and (
+            place < (1 if need == Need.ADVICE else _WHOLE) or (memory.speaker and memory.length <= _WHOLE_DIALOGUE)
+        )
         text = excerpts.nearest_sentences(memory, own) if own and not is_whole else passage
         if memory.role == "assistant" and memory.superseded_by_id:  # it was regenerated
             continue
@@ -134,12 +134,21 @@ def _ranked(context: Context, candidates: Candidates, allowance: _Allowance, *, 
             hits.append(Hit(memory, text, float(likely[row]), cosine))
     if not is_asked:
         return hits
+    if not _is_on_the_subject(candidates):
+        return []
     # A reply makes little sense without its question, and a question has its answer in the reply.
     halves = other_halves_of_turns(context.scope, [hit.memory for hit in hits[:3]])
     known = {hit.memory.pk: hit for hit in hits}
     beside = [known.get(memory.pk) or as_hit(memory) for memory in halves]
     by_worth = sorted(hits[_WHOLE:], key=lambda hit: -(hit.score or 0) / prompts.cost(hit))
     return _distinct([*hits[:_WHOLE], *beside, *by_worth])
+
+
+def _is_on_the_subject(candidates: Candidates) -> bool:
+    """A model is given weak matches too, since it knows that a trawler is a boat. But some match must be fair."""
+    relevance = candidates.ranking.relevance
+    closest = max(relevance.closeness.max(), relevance.statement_closeness.max())
+    return closest >= _FAIR_MATCH or any(hit.is_related for hit in candidates.result.hits)
 
 
 def _tasks(context: Context, candidates: Candidates) -> list[Hit]:

@@ -114,7 +114,8 @@ def features(candidates: Candidates, hits: Sequence[Hit]) -> dict[str, float]:
         "later_shares_words": float((r.coverage() * later).max()) * is_own,
         "is_followed_up": float((later & goes_on).any()) * is_said_to_us,
         "age": math.log1p(days / 30) * is_present,
-        "another_says_it_better": float(np.clip(by_others - max(match[rows][is_same_side[rows]]), -2, 3)) * (not is_own),
+        "another_says_it_better": float(np.clip(by_others - max(match[rows][is_same_side[rows]]), -2, 3))
+        * (not is_own),
         "tells_nothing": float(not tells[first] and not r.is_assistant[first] and not r.is_note[first]),
         "gives_no_number": float(question.asks_quantity and not r.has(Trait.NUMBERS)[rows].any()),
         "is_not_the_reply": float(question.asks_assistant and not r.is_assistant[rows].any()) * is_own,

@@ -39,7 +39,7 @@ def retrieve(
     types: Sequence[str] = SEARCHED_TYPES,
     filters: Filters | None = None,
 ) -> Result:
-    strategy = strategy or context.policy.strategy
+    strategy, filters = strategy or context.policy.strategy, filters or context.filters
     key = (text, limit, strategy, tuple(types), context.scope.grants, repr(filters))
     if key not in context.results:
         vector = embed(context, text)

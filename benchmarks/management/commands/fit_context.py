@@ -10,7 +10,7 @@ from evaluation.corpus_loader import scratch_store, staged
 from evaluation.datasets import is_held_out, load_datasets
 from routing.context.candidates import WEIGHTS
 
-_BUNDLED = ("lives", "ambient-fit", "notes", "chats")
+_BUNDLED = ("lives", "tastes", "ambient-fit", "notes", "chats")
 
 
 class Command(BaseCommand):
