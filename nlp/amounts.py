@@ -36,7 +36,7 @@ _UNITS = {name: unit for unit, names in _MEASURES.items() for name in names.spli
 }
 _NUMBER = re.compile(
     r"(?<![\w.,:/#-])(?P<sign>R\$|[$£€₹¥] ?|R|[Rr]s\.? ?)?"
-    r"(?P<whole>\d{1,3}(?:,\d{3}){1,3}|\d{1,12})(?:[.,](?P<fraction>\d{1,2}))?(?!\d|[:/.,-]\d)"
+    r"(?P<whole>\d{1,3}(?:,\d{3}){1,2}|\d{1,10})(?:[.,](?P<fraction>\d{1,2}))?(?!\d|[:/.,-]\d)"
     r"(?P<thousand>k\b)?(?P<gap> ?)(?P<word>[$£€₹¥%]|[^\W\d]{1,32})?(?: (?P<next>[^\W\d]{1,32}))?"
 )
 _CALENDAR = {*MONTHS, *(month[:3] for month in MONTHS), "sept"}

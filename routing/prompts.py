@@ -101,6 +101,7 @@ def context_text(context: Context, found: Material, about_user: Sequence[Hit] = 
 
 
 def build(context: Context, task: str, question: str, found: Material, **values: Any) -> Prompt:
+    about_user = short_profile(context) if task == "synthesize" else []
     formatting.load_standing(hit.memory for hit in (*found.hits, *about_user))
     remembered = context_text(context, found, about_user)
     values |= {"context": remembered, "question": _shortened(question), "today": formatting.day(context, context.now)}
