@@ -39,11 +39,13 @@ def for_program(context: Context, query: str, max_tokens: int | None = None) -> 
     found = material_for(context, query)
     profile, disclosure = prompts.short_profile(context), disclosure_for(context.profile, query)
     formatting.load_standing(hit.memory for hit in (*found.hits, *profile))
+    is_partial = found.is_partial
     while True:
         [text] = redact_texts([prompts.context_text(context, found, profile)], disclosure)
         if max_tokens is None or estimate_tokens(text) <= max_tokens:
             sources = {hit.memory.pk: hit for hit in (*found.hits, *profile)}
-            return Briefing(text, list(sources.values()), found.is_partial)
+            return Briefing(text, list(sources.values()), is_partial)
+        is_partial = True
         if profile and (not found.hits or 3 * sum(map(prompts.cost, profile)) > max_tokens):
             profile = profile[:-1]
         elif found.hits:

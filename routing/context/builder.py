@@ -15,7 +15,9 @@ from memories.models import MemoryType, Statement
 from memories.retrieval import pipeline, statements
 from memories.retrieval.pipeline import Hit
 from memories.retrieval.question import read_question
+from memories.retrieval.statements import Match
 from memories.selectors import Filters, find_memories, other_halves_of_turns, visible_memories
+from memories.statements.profile import profile_of
 from nlp.dates import LATEST
 from routing import prompts
 from routing.context import amounts, excerpts
@@ -47,7 +49,7 @@ _ALLOWANCES = {
 }
 _SURELY_ASKS = 0.6  # from here a message is treated as a question to memory, whatever its route
 _ALSO_NEEDS = 0.25
-_FAIR_MATCH = 2.0  # in standard deviations
+_FAINT_MATCH, _FAIR_MATCH, _GOOD_MATCH = 1.0, 2.0, 3.0  # in standard deviations
 _MAX_LOADED = 90
 _WHOLE = 8  # the best answers to a question are given as whole passages
 _WHOLE_DIALOGUE = 600  # characters; between two people, a turn this short makes sense only whole
@@ -72,8 +74,9 @@ def build(context: Context, query: str, *, is_asked: bool, is_broad: bool = Fals
     allowance = _ALLOWANCES[need]
     budget = min(allowance.tokens, context.policy.context_tokens)
     work = _work(context, query, is_asked)
+    about_user = _from_profile(context, query) if is_asked else []
     if (candidates := gather(context, query)) is None:
-        return Material(work=work, asks_for_memory=is_asked)
+        return Material(about_user, about_user, work=work, asks_for_memory=is_asked)
 
     with context.stopwatch.stage("context"):
         ranked = _ranked(context, candidates, need, is_asked=is_asked)
@@ -82,7 +85,7 @@ def build(context: Context, query: str, *, is_asked: bool, is_broad: bool = Fals
         items = [*tally.goals, *tally.counted] if tally else []
         summaries = _summaries(context, query) if is_broad and need == Need.REASONING else []
         rest = _in_turn([*ranked[:3], *summaries, *ranked[3:]], tally.others if tally else tasks)
-        wanted = _with_later_versions(context, _distinct([*items, *rest]))
+        wanted = _with_later_versions(context, _distinct([*about_user, *items, *rest]))
         findings = tally.findings if tally else ()
         left = budget - sum(estimate_tokens(text) for text in (*findings, *(each.text for each in work)))
         hits = prompts.within_budget(context, wanted, left)
@@ -94,7 +97,7 @@ def build(context: Context, query: str, *, is_asked: bool, is_broad: bool = Fals
     confidence = candidates.result.confidence.overall if is_asked else max((hit.score or 0 for hit in hits), default=0)
     return Material(
         hits,
-        quotable,
+        [*about_user, *quotable],
         confidence if hits else 0.0,
         candidates.ranking,
         findings,
@@ -117,6 +120,8 @@ def _ranked(context: Context, candidates: Candidates, need: Need, *, is_asked: b
     pool, likely = relevance.pool, probabilities(candidates, is_asked=is_asked)
     if is_asked and need == Need.ADVICE:  # it may ask for what was said, and it needs what bears on it too
         likely = np.maximum(likely, probabilities(candidates, is_asked=False))
+    if not is_asked:  # the model goes by rank too, and in a small store something always ranks first
+        likely *= (relevance.statement_closeness >= _FAINT_MATCH) | (relevance.coverage() > 0)
     best = np.lexsort((-pool.seconds, -likely))[:_MAX_LOADED]
     rows = best[likely[best] >= _ALLOWANCES[need].least]
     loaded = pipeline.load_passages(context.scope, relevance, rows) if len(rows) else {}
@@ -194,9 +199,27 @@ def _quotable(
         said = [hit for hit in hits if hit.memory.role != "assistant"] or hits
         least = max(0.03, max((hit.score or 0 for hit in said), default=0) / 8)
         return [hit for hit in said if (hit.score or 0) >= least][:12]
-    if sureness.answerable < policy.worth_quoting or sureness.overall < policy.least_quoted:
+    if sureness.answerable >= policy.worth_quoting and sureness.overall >= policy.least_quoted:
+        return _with_later_versions(context, quoting.worth_quoting(context, candidates))
+    # Search looks for the question's words, and "my research area" has none in common with what the user studies.
+    told = (hit for hit in hits[:3] if _closest(candidates.statements.get(hit.memory.pk, ())) >= _GOOD_MATCH)
+    return _with_later_versions(context, list(told)[:1])
+
+
+def _closest(matches: Iterable[Match]) -> float:
+    return max((each.closeness for each in matches), default=0)
+
+
+def _from_profile(context: Context, query: str) -> list[Hit]:
+    """Facts about the user that answer the question, from outside the request's workspace, where search does not look."""
+    if context.profile == context.scope:
         return []
-    return _with_later_versions(context, quoting.worth_quoting(context, candidates))
+    facts = profile_of(context.profile, anchors_only=True)
+    outside = [fact for fact in facts if fact.memory.workspace_id not in context.scope.names]
+    ids = np.array([fact.memory.pk for fact in outside], np.int64)
+    found = statements.of_memories(context.profile, recall.embed(context, query), ids) if outside else {}
+    close = {each.id for own in found.values() for each in own if each.closeness >= _GOOD_MATCH + 1}
+    return [Hit(fact.memory, fact.text) for fact in outside if fact.statement_id in close][:3]
 
 
 def _work(context: Context, query: str, is_asked: bool) -> list[WorkHit]:

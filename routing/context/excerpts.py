@@ -6,7 +6,7 @@ from memories.models import Memory
 from memories.retrieval.statements import Match
 from nlp.sentences import own_sentences
 
-SHORT = 240  # characters; a shorter message is always given whole
+SHORT = 240  # characters; a shorter message is given whole, unless it asks something too
 _MAX_RUN = 330  # characters of a sentence together with those beside it
 _NEARLY_AS_CLOSE = 0.7  # in standard deviations
 _GAP = " … "
@@ -24,7 +24,7 @@ def _sentences_around(text: str, statements: Sequence[Match]) -> list[tuple[int,
 def excerpt(memory: Memory, wanted: Sequence[Match], others: Sequence[Match] = ()) -> str:
     """The sentences of the wanted statements, and any of the others that run on from them."""
     text = memory.content
-    if len(text) <= SHORT:
+    if len(text) <= SHORT and "?" not in text:
         return text.strip()
     spans = _sentences_around(text, [*wanted, *others])
     runs: list[list[int]] = []

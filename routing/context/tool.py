@@ -91,7 +91,8 @@ SEARCH = ToolSpec(
         date_to={"type": "string", "maxLength": 40, "description": "YYYY-MM-DD, inclusive"},
         limit={"type": "integer", "minimum": 1, "maximum": 100, "description": "Default: as many as the query needs."},
         workspace={"type": "string", "maxLength": 251, "description": "Only this one. Default: all."},
-    ),
+    )
+    | {"minProperties": 1},
     service="memory",
     run=_search,
     only_reads=True,

@@ -119,6 +119,7 @@ def test_a_shared_workspace_gets_nothing_private(ada, bob):
     assert "peanuts" not in context(ada, "When is the team lunch?", workspace="team")["text"]
 
 
+@commits
 def test_memory_search_looks_at_a_period(ada):
     told(ada, "I repotted the fern.", days_ago=40)
     told(ada, "I repotted the cactus.")
