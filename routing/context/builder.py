@@ -211,7 +211,7 @@ def _closest(matches: Iterable[Match]) -> float:
 
 
 def _from_profile(context: Context, query: str) -> list[Hit]:
-    """Facts about the user that answer the question, from outside the request's workspace, where search does not look."""
+    """Facts about the user that answer the question. Search does not look outside the request's workspace."""
     if context.profile == context.scope:
         return []
     facts = profile_of(context.profile, anchors_only=True)
