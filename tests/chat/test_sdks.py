@@ -12,6 +12,7 @@ import pytest
 from django.conf import settings
 
 from tests.chat.completing import WEATHER, call, checked, user
+from tests.chat.tooling import offered
 from tests.scripted_model import TOKENS, failure, streamed
 
 JAVASCRIPT_SDK = "7.79.0"
@@ -28,7 +29,7 @@ def script(body):
         return failure(404)
     if last["role"] == "tool":
         return "Both are mild."
-    if "tools" in body:
+    if WEATHER["function"]["name"] in offered(body):
         return streamed(call("Lima"), call("Quito"))
     if "response_format" in body:
         return '{"name": "Lima"}'
