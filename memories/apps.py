@@ -5,12 +5,9 @@ class MemoriesConfig(AppConfig):
     name = "memories"
 
     def ready(self) -> None:
-        from core.redis import invalidation
-        from memories import anchors
         from memories.changes import tasks  # noqa: F401  The worker looks for tasks only at the top of an app.
         from memories.deletion import handlers
         from memories.deletion.memory_handler import MemoryHandler
         from memories.statements import tagger  # noqa: F401  Registers its classifier.
 
         handlers.register(MemoryHandler())
-        invalidation.register(anchors.drop_readings)
