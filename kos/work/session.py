@@ -4,9 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from accounts.access import Scope
-from accounts.confinement import is_bound
 from accounts.models import User
-from core.cleaning import clean_text
 from kos.work.matching import clean_field
 from kos.work.models import MAX_DOMAIN_LENGTH, MAX_TITLE_LENGTH, Session, Status
 from kos.work.selectors import State, find_threads, state_of
@@ -37,12 +35,3 @@ def set_state(*, scope: Scope, focus: str | None = None, domain: str | None = No
     if fields:
         _upsert(scope.user, **fields)
     return state_of(scope)
-
-
-def record_domain(*, user: User, domain: str) -> None:
-    """Stores the domain that a request was classified as, if it has changed."""
-    if is_bound(user):
-        return
-    domain = clean_text(domain)[:MAX_DOMAIN_LENGTH]
-    if domain != (Session.objects.filter(user=user).values_list("domain", flat=True).first() or ""):
-        _upsert(user, domain=domain)
