@@ -105,7 +105,8 @@ async def _remember(caller: Caller, chat: TurnContext, order: Order) -> CommandR
     if outcome.status != "done":
         return _failure(outcome)
     note = as_hit(outcome.result.sources[0].memory)
-    return CommandResult(f"Saved: {formatting.quote(Context(caller.scope), note)}", [note])
+    quoted = await executors.database(formatting.quote, Context(caller.scope), note)
+    return CommandResult(f"Saved: {quoted}", [note])
 
 
 async def _forget(caller: Caller, chat: TurnContext, order: Order) -> CommandResult:
