@@ -19,7 +19,7 @@ from memories.models import Memory
 from nlp.terms import query_terms
 
 CASES = Path(__file__).with_name("forgetting_cases.txt")
-_READ = 10  # of the nearest that are not marked, for each wording
+_READ = 8  # of the nearest that are not marked, for each wording
 _C = 1.0
 
 
@@ -79,12 +79,15 @@ def _trial(case: Case, subject: Subject, stored: Sequence[entries.Entries], ids:
     }
     nearest = sorted(passages, key=lambda pk: -float(passages[pk][0][1] @ subject.directions[-1]))
     read = {*nearest[:_READ], *related, *worded}
-    rows = []
-    for each in (each for each in stored if each.memory.pk in read):
-        for candidate in candidates.of_memory(subject, each.memory, each.statements, passages[each.memory.pk]):
-            logit = logit_of(meaning.question_of(subject), candidate.text)
-            rows.append((candidate, meaning.features(subject, candidate) | {"logit": logit}))
-    return Trial(case.person, subject, rows, related, allowed, worded)
+    found = [
+        candidate
+        for each in stored
+        if each.memory.pk in read
+        for candidate in candidates.of_memory(subject, each.memory, each.statements, passages[each.memory.pk])
+    ]
+    logits = [logit_of(meaning.question_of(subject), each.text) for each in found]
+    rows = meaning.with_logits([meaning.features(subject, each) for each in found], logits)
+    return Trial(case.person, subject, list(zip(found, rows, strict=True)), related, allowed, worded)
 
 
 def _labelled(trial: Trial) -> Iterator[tuple[dict[str, float], bool]]:
@@ -108,10 +111,7 @@ def fit(fitted_on: Sequence[Trial]) -> dict[str, float]:
 
 
 def ticked_in(trial: Trial, weights: dict[str, float]) -> set[int]:
-    matches = [
-        meaning.Match(candidate, weights["bias"] + sum(weights[name] * value for name, value in row.items()))
-        for candidate, row in trial.rows
-    ]
+    matches = [meaning.Match(candidate, meaning.weighted(weights, row)) for candidate, row in trial.rows]
     return meaning.judge(trial.subject, matches, trial.worded).ticked
 
 

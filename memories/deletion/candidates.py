@@ -91,7 +91,8 @@ def find(scope: Scope, memories: QuerySet[Memory], subject: Subject, worded: Col
 
 
 def _load(subject: Subject, statements: QuerySet[Statement], passages: QuerySet[Passage]) -> list[Candidate]:
-    stated, parts = defaultdict(list), defaultdict(list)
+    stated: dict[int, list[Statement]] = defaultdict(list)
+    parts: dict[int, list[tuple[Span, Floats]]] = defaultdict(list)
     for statement in statements.defer("vector").annotate(sent=_VECTOR):
         statement.vector = unpack_vector(statement.sent)
         stated[statement.memory_id].append(statement)

@@ -20,13 +20,15 @@ from memories.models import Statement
 from nlp.terms import query_terms, words
 
 WEIGHTS = Path(__file__).with_name("meaning.json")
-UNREAD_LOGIT = -11.0  # about the lowest that the cross-encoder gives
-_SHORTLIST = 30  # texts that the cross-encoder reads, besides those that have the words
+_UNREAD_LOGIT = -11.0  # about the lowest that the cross-encoder gives
+_SHORTLIST = 30  # texts that the cross-encoder reads, both of those with the words and of those without
 
 # In log-odds.
-_TICKED, _TICKED_ALONE, _TICKED_BY_WORDS, _LISTED, _LISTED_ALONE = 0.0, -1.75, -2.0, -2.0, -4.0
+_TICKED, _TICKED_ALONE, _TICKED_BY_WORDS, _LISTED, _LISTED_ALONE = 0.25, -0.75, -2.0, -1.5, -3.0
 _WITH_A_TICKED = -1.0  # for another clause of a memory that is ticked
 _TICKED_BY_VERBS = -1.0  # for a memory with the words of a subject such as "where I live"
+_MARGIN = 2.5  # behind the best match by meaning, from which one is only listed
+_TELLS = 0.35  # the least weight of a text that is ticked by meaning, unless it is clearly the best
 _LEAD = 1.0  # over the next best, for a weak match to be ticked where there is no other
 _MAX_DOUBTFUL, _MIN_DOUBTFUL = 8, 3  # the latter where all are long shots
 
@@ -55,6 +57,7 @@ def features(subject: Subject, candidate: Candidate) -> dict[str, float]:
     text, said, own = candidate.text, words(candidate.text), query_terms(candidate.text)
     areas = areas_of(text, subject.encoder.name, candidate.vector)
     same_area, closeness = float(subject.areas @ areas), subject.closeness(candidate.vector)
+    named, names_area = float(subject.named_areas @ areas), bool(subject.named_areas.any())
     share = len(held_terms(text, subject.terms)) / max(len(subject.terms), 1)
     has_words = bool(subject.terms) and subject.terms <= set(own)
     spelling = min((_spelling(term, own) for term in subject.terms), default=0)
@@ -65,6 +68,9 @@ def features(subject: Subject, candidate: Candidate) -> dict[str, float]:
         "closeness": closeness,
         "closeness_without_area": closeness * (1 - float(subject.areas.max())),
         "same_area": same_area,
+        "in_named_area": named,
+        "log_in_named_area": math.log(named + 0.003) * names_area,
+        "names_area": names_area,
         "log_same_area": math.log(same_area + 0.003),
         "other_area": float(subject.areas.max() * areas.max()) * (subject.areas.argmax() != areas.argmax()),
         "same_topic": subject.tags.get(label, 0) ** 0.5,
@@ -99,6 +105,21 @@ def question_of(subject: Subject) -> str:
     return f"{subject.text}?" if subject.is_clause else f"what is {subject.text}?"
 
 
+def with_logits(described: Sequence[dict[str, float]], logits: Sequence[float]) -> list[dict[str, float]]:
+    """Adds the cross-encoder's logits, and how far each text is behind the best that tells something."""
+    rows = [
+        each | {"logit": logit, "logit_for_named_area": logit * each["names_area"]}
+        for each, logit in zip(described, logits, strict=True)
+    ]
+    told = [each for each in rows if each["weight"] >= _TELLS and not each["question"]] or rows
+    best = {name: max((each[name] for each in told), default=0) for name in ("logit", "closeness", "same_area")}
+    return [each | {f"{name}_behind": max(top - each[name], 0) for name, top in best.items()} for each in rows]
+
+
+def weighted(weights: Mapping[str, float], row: Mapping[str, float]) -> float:
+    return weights["bias"] + sum(weights[name] * value for name, value in row.items())
+
+
 @cache
 def _weights() -> dict[str, float]:
     return json.loads(WEIGHTS.read_text())
@@ -106,15 +127,13 @@ def _weights() -> dict[str, float]:
 
 def score(subject: Subject, candidates: Sequence[Candidate]) -> list[Match]:
     weights, described = _weights(), [features(subject, each) for each in candidates]
-    scores = [weights["bias"] + sum(weights[name] * value for name, value in each.items()) for each in described]
-    # Those that have the phrase are ticked whatever their score.
-    best = sorted((at for at, each in enumerate(described) if not each["has_phrase"]), key=lambda at: -scores[at])
-    read = [at for place, at in enumerate(best) if place < _SHORTLIST or described[at]["has_words"]][: 2 * _SHORTLIST]
+    scores = [weighted(weights, each) for each in described]
+    best = sorted(range(len(candidates)), key=lambda at: -scores[at])
+    # Texts with the words must not crowd out those that have only the meaning.
+    read = [at for side in (0, 1) for at in [at for at in best if described[at]["has_words"] == side][:_SHORTLIST]]
     logits = dict(zip(read, relevance_logits(question_of(subject), [candidates[at].text for at in read]), strict=True))
-    return [
-        Match(each, scores[at] + weights["logit"] * float(logits.get(at, UNREAD_LOGIT)))
-        for at, each in enumerate(candidates)
-    ]
+    rows = with_logits(described, [float(logits.get(at, _UNREAD_LOGIT)) for at in range(len(candidates))])
+    return [Match(each, weighted(weights, row)) for each, row in zip(candidates, rows, strict=True)]
 
 
 def _best_of_each(matches: Sequence[Match]) -> dict[int, Match]:
@@ -140,8 +159,13 @@ def _meant(subject: Subject, best: Mapping[int, Match], *, is_alone: bool) -> se
         if not (each.candidate.is_reply or is_question(text := each.candidate.text) or subject.is_only_spelt_like(text))
     }
     first, second, *_ = [*sorted(scores.values(), reverse=True), -math.inf, -math.inf]
-    least = first if is_alone and _TICKED > first >= max(_TICKED_ALONE, second + _LEAD) else _TICKED
-    return {pk for pk, each in scores.items() if each >= least}
+    is_clear = is_alone and first >= max(_TICKED_ALONE, second + _LEAD)
+    least = max(first - _MARGIN, _TICKED)
+    return {
+        pk
+        for pk, each in scores.items()
+        if (each >= least and best[pk].candidate.weight >= _TELLS) or (is_clear and each == first)
+    }
 
 
 def _echoes(best: Mapping[int, Match], ticked: Collection[int]) -> set[int]:

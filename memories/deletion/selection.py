@@ -145,7 +145,7 @@ def _worded(memory: Memory, spans: Sequence[Span], subject: Subject) -> list[Spa
     return whole or [span for span, terms in held.items() if terms and _holds(memory.content, subject.topic)]
 
 
-def _rows(scope: Scope, memory_ids: Sequence[int] | set[int]) -> QuerySet[Memory]:
+def _rows(scope: Scope, memory_ids: Collection[int]) -> QuerySet[Memory]:
     return visible_memories(scope).filter(pk__in=among(memory_ids))
 
 
@@ -191,12 +191,25 @@ def _about(scope: Scope, filters: Filters, subject: Subject) -> Verdict:
         return Verdict(worded, set(related.values_list("pk", flat=True)) - worded)
     similar = list(candidates.with_similar_words(scope, told, subject).order_by("-pk").values_list("pk", flat=True))
     found = candidates.find(scope, told, subject, {*worded, *similar})
-    # A question that is only in a transcript has no vector to be judged by, and names what is to be forgotten.
-    unindexed = _rows(scope, worded).filter(indexed=False).exclude(role="assistant")
-    asked = set(unindexed.values_list("pk", flat=True))
-    verdict = meaning.judge(subject, meaning.score(subject, found), worded - asked)
-    misspelt = [] if verdict.ticked else similar[:_MAX_DOUBTFUL]
-    return Verdict(verdict.ticked | asked, verdict.doubtful.union(misspelt), verdict.clauses)
+    # An order to remember follows the note that was saved from it.
+    worded -= set(_rows(scope, worded).filter(indexed=False, sources__in=among(worded)).values_list("pk", flat=True))
+    passing = _in_passing(scope, subject, worded)
+    verdict = meaning.judge(subject, meaning.score(subject, found), worded - passing.keys())
+    ticked = verdict.ticked | {pk for pk, is_meant in passing.items() if is_meant}
+    misspelt = [] if ticked else similar[:_MAX_DOUBTFUL]
+    return Verdict(ticked, verdict.doubtful.union(passing, misspelt) - ticked, verdict.clauses)
+
+
+def _in_passing(scope: Scope, subject: Subject, worded: set[int]) -> dict[int, bool]:
+    """Replies, and questions that are only in a transcript: whether each has the words in the subject's sense.
+
+    They are too many to be judged by meaning, and the questions have no vectors.
+    """
+    rows = _rows(scope, worded if subject.has_a_sense else ()).filter(Q(indexed=False) | Q(role="assistant"))
+    return {
+        pk: subject.is_echoed_in(content) if role == "assistant" else subject.is_asked_in(content)
+        for pk, role, content in rows.values_list("pk", "role", "content").iterator()
+    }
 
 
 def _other_versions(scope: Scope, memory_ids: set[int], in_part: Collection[int] = ()) -> tuple[set[int], set[int]]:
@@ -206,20 +219,19 @@ def _other_versions(scope: Scope, memory_ids: set[int], in_part: Collection[int]
     A version that also states other things is never sure, nor is one of a memory that is forgotten only `in_part`.
     """
     linked = visible_memories(scope).exclude(role="assistant").exclude(superseded_by=None)
+    linked = linked.select_related("superseded_by")
     seen, newest, unsure = set(memory_ids), set(memory_ids), set[int]()
     while newest:
         earlier, later = (
-            [(each, each.superseded_by) for each in linked.filter(side).select_related("superseded_by")]
+            [(each, each.superseded_by) for each in linked.filter(side) if each.superseded_by]
             for side in (Q(superseded_by__in=among(newest)), Q(pk__in=among(newest)))
         )
-        facts = _facts_in({each.pk for pair in (*earlier, *later) for each in pair if each})
+        facts = _facts_in({each.pk for pair in (*earlier, *later) for each in pair})
         sure = set[int]()
         for version, chosen in earlier:
-            assert chosen
             says_more = facts[version.pk] > (facts[chosen.pk] if links.is_version(version, chosen) else 1)
             (unsure if says_more or chosen.pk in in_part else sure).add(version.pk)
         for chosen, version in later:
-            assert version
             is_rewritten = chosen.external_id and chosen.external_id == version.external_id
             is_changed = facts[chosen.pk] == 1 and not links.is_version(chosen, version)
             says_more = facts[version.pk] > (facts[chosen.pk] if is_rewritten else 1) or chosen.pk in in_part

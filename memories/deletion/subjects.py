@@ -7,7 +7,7 @@ has, for each area, both the ways to name it and the things that people tell abo
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import product
 from pathlib import Path
 
@@ -33,16 +33,22 @@ _OTHER_SCRIPT = regex.compile(r"[^\P{L}\p{Latin}]{2}")
 FIRST_PERSON = frozenset("i im ive me my mine we our".split())
 
 
+def _read_areas() -> dict[str, list[list[str]]]:
+    """Each area's lines of examples. The first has its names."""
+    _, *sections = Path(__file__).with_name("areas.txt").read_text("utf-8").split("\n\n[")
+    parts = (section.partition("]\n") for section in sections)
+    return {area: [line.split(" | ") for line in lines.splitlines()] for area, _, lines in parts}
+
+
+@cache
+def _names() -> dict[str, set[frozenset[str]]]:
+    areas = _read_areas().items()
+    return {area: {frozenset(query_terms(name)) for name in lines[0]} for area, lines in areas if area != _OTHER}
+
+
 class _Areas(Task):
     def examples(self) -> Examples:
-        """From one file, in which `[name]` starts an area, and `|` parts several examples on a line."""
-        found, label = [], ""
-        for line in (self.folder / "areas.txt").read_text("utf-8").splitlines():
-            if line.startswith("["):
-                label = line.strip("[]")
-            elif line and not line.startswith("#"):
-                found += [(text, label) for text in line.split(" | ")]
-        return found
+        return [(text, area) for area, lines in _read_areas().items() for line in lines for text in line]
 
 
 def _wording(text: str) -> dict[int, float]:
@@ -103,6 +109,12 @@ class Subject:
         return areas_of(self.text, self.encoder.name, self.queries[0].values)
 
     @cached_property
+    def named_areas(self) -> Floats:
+        """1 for each area that it names as a whole. "My guitar" is in the area of instruments, but means only one."""
+        labels = AREAS.load(self.encoder.name).labels.tolist()
+        return np.array([bool(self.terms) and self.terms in _names().get(area, ()) for area in labels], np.float32)
+
+    @cached_property
     def is_a_person(self) -> float:
         """The probability that it names someone else, as "my kids" does."""
         return float(self.areas @ np.char.startswith(AREAS.load(self.encoder.name).labels, _PERSON))
@@ -131,6 +143,16 @@ class Subject:
     def closeness(self, vector: Floats) -> float:
         """As a z-score, which means about the same for every encoder."""
         return float(np.mean([each.standardise(vector @ each.values) for each in self.queries]))
+
+    def is_echoed_in(self, reply: str) -> bool:
+        """By the words as written: "manage" is no echo of "my manager". A clause's verbs turn up in any reply."""
+        said = {word.removesuffix("s") for word in words(reply)}
+        named = {word.removesuffix("s") for word in words(self.topic) if query_terms(word)}
+        return not self.is_clause and named <= said
+
+    def is_asked_in(self, question: str) -> bool:
+        """For a question with its words. "Where does my sister live?" does not ask "where I live"."""
+        return not self.is_clause or relation_in(question) == relation_in(self.text)
 
     def is_name(self, texts: Iterable[str]) -> bool:
         """Whether it is a code, or these texts write it as a name. Names have no synonyms, yet all embed alike."""

@@ -57,8 +57,8 @@ def read_ticks(message: str) -> Ticks | None:
     text = " ".join(message.lower().split())
     if len(text) > _MAX_LENGTH or "?" in text:
         return None
-    if _WHOLE.search(text):
-        return _read_whole(text)
+    if _WHOLE.search(text) and (whole := _read_whole(text)):
+        return whole
     if not _NUMBERS.search(text):  # "yes except the birthday" needs a number
         cue = _EXCEPT.search(text) or _ONLY.search(text)
         return Ticks(is_plain=False) if cue and is_yes(text[: cue.start()]) else None

@@ -198,6 +198,12 @@ def test_a_question_on_a_neighbouring_subject_is_not_ticked(ada):
 
 
 @commits
+def test_a_saved_note_with_the_words_in_another_sense_stays(ada):
+    talk(ada, "Remember that my sister lives in Eastby", "I live in Northby.", "Forget where I live", "yes")
+    assert listed(ada) == ["my sister lives in Eastby"]
+
+
+@commits
 def test_ways_to_get_rid_of_a_subject(ada):
     ada.save_all(["My divorce was final in May.", "Marek owes me money."])
     orders = [

@@ -118,7 +118,7 @@ def test_most_wordings_tick_just_what_they_mean(api_for, store):
                 related_unticked=bool(missed & unticked),
                 related_unlisted=bool(missed - unticked),
             )
-            if missed or wrong:
+            if (missed or wrong) and not case.is_held_back:
                 print(wording, "| unticked", missed & unticked, "| unlisted", missed - unticked, "| wrong", wrong)
     print(store, counts)
     assert all(each["exact"] >= 0.6 * each["wordings"] for each in counts.values())
