@@ -11,6 +11,7 @@ from curation import audit, services
 from curation.models import Action
 from memories.changes import links
 from memories.deletion import forgetting
+from memories.deletion.clauses import cut_of
 from memories.deletion.selection import Selection, select_named
 from memories.ids import memory_pk
 from memories.models import Memory
@@ -175,10 +176,16 @@ def undo_end(*, scope: Scope, id: str) -> None:
 def to_forget(scope: Scope, fact: Entry) -> Selection:
     """Just its clauses, where the rest of a memory can stay. What it replaced is offered without a tick."""
     said, every = _by_memory(fact.said), _by_memory([*fact.said, *fact.earlier])
+    cuts = {
+        memory.pk: cut
+        for memory, own in every.items()
+        if NOTE_KEY not in memory.metadata
+        and (cut := cut_of(memory, list(memory.statements.defer("vector")), [(each.start, each.end) for each in own]))
+    }
     ticked = [memory.pk for memory in said]
-    others = select_named(scope, ticked).doubtful
+    others = select_named(scope, [pk for pk in ticked if pk not in cuts]).doubtful
     doubtful = dict.fromkeys([*(memory.pk for memory in every), *others])
-    return Selection(ticked, [pk for pk in doubtful if pk not in ticked])
+    return Selection(ticked, [pk for pk in doubtful if pk not in ticked], cuts=cuts)
 
 
 def add_person(*, scope: Scope, name: str, relation: str, text: str) -> None:

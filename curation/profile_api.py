@@ -36,6 +36,7 @@ class ProfileFactSerializer(ProfileItemSerializer):
     kind = serializers.CharField(help_text="attribute, preference, relation; event for a person's; else note.")
     topic = serializers.CharField(help_text="name, health, home, work, family, taste, instruction, other, or empty.")
     pinned = serializers.BooleanField()
+    is_in_doubt = serializers.BooleanField(help_text="Something later may have replaced it, and awaits review.")
     history = ProfileItemSerializer(many=True, help_text="What it replaced, newest first.")
 
 
@@ -71,7 +72,8 @@ def _item(said: Sequence[Clause], workspaces: Mapping[int, str]) -> dict[str, An
 def _fact(entry: Entry, workspaces: Mapping[int, str]) -> dict[str, Any]:
     latest = entry.latest
     tags = {"kind": str(latest.kind or "note"), "topic": latest.topic, "pinned": latest.memory.pinned}
-    return _item(entry.said, workspaces) | tags | {"history": [_item([each], workspaces) for each in entry.earlier]}
+    past = {"is_in_doubt": entry.is_in_doubt, "history": [_item([each], workspaces) for each in entry.earlier]}
+    return _item(entry.said, workspaces) | tags | past
 
 
 class Profile(ApiView):

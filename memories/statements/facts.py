@@ -5,10 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import OuterRef, Q, Subquery
+from django.db.models import Exists, OuterRef, Q, Subquery
 
 from accounts.access import Scope
-from memories.changes.models import Change
+from memories.changes.models import DOUBTFUL, Change
+from memories.models import Pair
 from memories.statements.clauses import NOTE_KEY, Clause, clause_of, newest_first, own_statements
 from memories.statements.extraction import CORE, Kind
 from memories.statements.profile import profile_of
@@ -29,6 +30,7 @@ class Entry:
 
     said: Sequence[Clause]  # newest first
     earlier: Sequence[Clause] = ()  # what it replaced, newest first
+    is_in_doubt: bool = False  # something later may have replaced it, and awaits the user's review
 
     @property
     def latest(self) -> Clause:
@@ -103,7 +105,18 @@ def with_history(scope: Scope, entries: Sequence[Entry]) -> list[Entry]:
                     seen.add((at, older.id))
                     earlier[at].append(older)
                     front.append((at, older))
-    return [Entry(entry.said, newest_first(own)) for entry, own in zip(entries, earlier, strict=True)]
+    doubted = _doubted([entry.latest.memory.pk for entry in entries])
+    return [
+        Entry(entry.said, newest_first(own), (entry.latest.memory.pk, entry.latest.start) in doubted)
+        for entry, own in zip(entries, earlier, strict=True)
+    ]
+
+
+def _doubted(memory_ids: Sequence[int]) -> set[tuple[int, int]]:
+    """The memory and the start of each statement that an open pair is about."""
+    pairs = Pair.objects.filter(older=OuterRef("statement__memory"), newer=OuterRef("newer"), state=Pair.State.OPEN)
+    changes = Change.objects.filter(Exists(pairs), statement__memory__in=memory_ids, probability__gte=DOUBTFUL)
+    return set(changes.values_list("statement__memory", "statement__start"))
 
 
 def _successor(older: Clause, newer_start: int | None, clauses: Sequence[Clause]) -> Clause | None:

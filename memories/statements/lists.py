@@ -39,13 +39,35 @@ class RunningList:
     updated_at: datetime
 
 
+@dataclass(frozen=True)
+class ListChange:
+    name: str
+    added: str = ""  # empty if an item was crossed off
+
+
 def note_on(name: str, item: str, *, is_done: bool = False) -> str:
     """The text of a note that `lists_of` reads back."""
     return f"{'Crossed off' if is_done else 'On'} my {list_orders.list_name(name) or TO_DO} list: {item}"
 
 
-def lists_of(scope: Scope) -> list[RunningList]:
+def lists_of(scope: Scope, now: datetime | None = None) -> list[RunningList]:
     """Those with open items, the last changed first. From the user's own workspaces."""
+    return _read(scope).current(now or timezone.now())
+
+
+def changes_by(scope: Scope, message: Memory) -> list[ListChange]:
+    """What a stored message did to the lists, if it is worded as an order to one."""
+    orders = (list_orders.read_order(message.content, *span) for span in _sentences(message.content[:_MAX_LENGTH]))
+    is_order = any(order and order.act not in (Act.INTEND, Act.CONTINUE) for order in orders)
+    return _read(scope).changes[message.pk] if is_order else []
+
+
+def _sentences(text: str) -> list[Span]:
+    spans = [(each.start, each.start + len(each.text)) for each in own_sentences(text) if not each.scripted]
+    return [part for span in spans for part in list_orders.split_orders(text, *span)]
+
+
+def _read(scope: Scope) -> "_Lists":
     own = own_workspace_ids(scope)
     said = Memory.objects.filter(
         Q(role="user") | Q(role=None),
@@ -59,6 +81,9 @@ def lists_of(scope: Scope) -> list[RunningList]:
     tasks = Statement.objects.filter(workspace__in=own, kind=Kind.TASK, weight__gte=_MIN_WEIGHT)
     postings = Posting.objects.filter(workspace_id__in=own, term__in=_LIST_TERMS)
     worded = _newest(said.filter(pk__in=postings.values("memory")), _MAX_ORDERS)
+    # Chat leaves commands out of the index.
+    commands = said.filter(indexed=False, content__iregex=r"\m(list|todo|cross|tick|strike|scratch)\M")
+    worded += _newest(commands, _MAX_ORDERS)
     opening = _newest(said.filter(pk__in=tasks.filter(topic="open").values("memory")), _MAX_ORDERS)
     reports = _newest(said.filter(pk__in=tasks.filter(topic="done").values("memory")), _MAX_REPORTS)
     following = said.filter(conversation__in={each.conversation_id for each in worded if each.conversation_id})
@@ -74,7 +99,7 @@ def lists_of(scope: Scope) -> list[RunningList]:
         else:
             lists.read(memory, tags[memory.pk])
     lists.drop_fetched(_events_about(scope, said, lists.open_items()))
-    return lists.current(timezone.now())
+    return lists
 
 
 def _events_about(scope: Scope, said: QuerySet[Memory], items: Sequence["_Item"]) -> list[Statement]:
@@ -117,6 +142,7 @@ class _Lists:
     def __init__(self) -> None:
         self._open: dict[tuple[str, frozenset[str] | str], _Item] = {}
         self._changed: dict[str, datetime] = {}
+        self.changes: dict[int, list[ListChange]] = defaultdict(list)  # by memory
         self._spoken_of: tuple[Memory, str] | None = None  # the last list that was
 
     def open_items(self) -> list[_Item]:
@@ -152,8 +178,7 @@ class _Lists:
 
     def read(self, memory: Memory, tags: Sequence[_Tag]) -> None:
         text, before, skipped = memory.content, "", 0
-        sentences = [(each.start, each.start + len(each.text)) for each in own_sentences(text) if not each.scripted]
-        for start, end in (part for span in sentences for part in list_orders.split_orders(text, *span)):
+        for start, end in _sentences(text):
             if start < skipped:
                 continue
             own = [tag for tag in tags if tag.start < end and start < tag.end]
@@ -194,10 +219,11 @@ class _Lists:
             if not (is_task or is_known or (name and order.act == Act.START) or (at_hand and not name)):
                 return False
             name = name or self._last_list(memory, is_near=False) or TO_DO
-        if not name:
+        if not name or (name == TO_DO and not memory.indexed):  # chat took that as a command to the plan
             return False
         self._speak_of(memory, name)
         if order.act == Act.CLEAR:
+            self.changes[memory.pk] += [ListChange(name) for item in self._open.values() if item.name == name]
             self._open = {key: item for key, item in self._open.items() if item.name != name}
         self._add(memory, name, order.items)
         return True
@@ -223,6 +249,7 @@ class _Lists:
             key, terms = _key(name, clause.text), frozenset(list_orders.item_terms(clause.text))
             was_listed = key in self._open and self._open[key].is_listed
             self._open[key] = _Item(clause, name, terms, list_orders.head_term(clause.text), is_listed or was_listed)
+            self.changes[memory.pk].append(ListChange(name, clause.text))
             self._changed[name] = memory.timestamp
 
     def _close(self, memory: Memory, text: str, name: str) -> bool:
@@ -244,6 +271,7 @@ class _Lists:
             is_outdone = shared != self._open[key].terms and shared in whole
             if not (is_outdone or any(shared < other for other in fitting.values())):
                 item = self._open.pop(key)
+                self.changes[memory.pk].append(ListChange(item.name))
                 if item.is_listed:
                     self._speak_of(memory, item.name)
         return bool(fitting)

@@ -75,7 +75,7 @@ def as_text(overview: Overview) -> str:
 
 
 def _line(entry: Entry) -> str:
-    outdated = ", outdated but pinned" if entry.is_outdated else ""
+    outdated = ", outdated but pinned" if entry.is_outdated else ", may have changed" if entry.is_in_doubt else ""
     return f"{_flat(entry.latest.text)} (since {timezone.localtime(entry.since):%Y-%m-%d}{outdated})"
 
 

@@ -13,7 +13,7 @@ class ForgetPreview extends HTMLElement {
     this.addEventListener("change", () => this.#save());
     this.addEventListener("click", ({ target }) => {
       const { tick, offset } = target.dataset;
-      if (tick) for (const box of this.#boxes) box.checked = tick === "all";
+      if (tick) for (const box of this.querySelectorAll("[name=ids]")) box.checked = tick === "all";
       if (offset) this.querySelector("[name=offset]").value = offset;
       if (tick || offset) this.#save();
     });
