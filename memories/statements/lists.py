@@ -11,8 +11,10 @@ from django.utils import timezone
 
 from accounts.access import Scope
 from memories.changes import links
+from memories.deletion.leaks import among
 from memories.documents import is_first_hand
 from memories.models import Correction, Memory, MemoryType, Posting, Statement
+from memories.statements import fiction
 from memories.statements.clauses import NOTE_KEY, Clause, Note, notes_of, own_workspace_ids
 from memories.statements.extraction import Kind
 from memories.statements.selectors import visible_statements
@@ -52,14 +54,15 @@ def note_on(name: str, item: str, *, is_done: bool = False) -> str:
 
 def lists_of(scope: Scope, now: datetime | None = None) -> list[RunningList]:
     """Those with open items, the last changed first. From the user's own workspaces."""
-    return _read(scope).current(now or timezone.now())
+    now = now or timezone.now()
+    return _read(scope, now).current(now)
 
 
 def changes_by(scope: Scope, message: Memory) -> list[ListChange]:
     """What a stored message did to the lists, if it is worded as an order to one."""
     orders = (list_orders.read_order(message.content, *span) for span in _sentences(message.content[:_MAX_LENGTH]))
     is_order = any(order and order.act not in (Act.INTEND, Act.CONTINUE) for order in orders)
-    return _read(scope).changes[message.pk] if is_order else []
+    return _read(scope, message.timestamp).changes[message.pk] if is_order else []
 
 
 def _sentences(text: str) -> list[Span]:
@@ -67,7 +70,7 @@ def _sentences(text: str) -> list[Span]:
     return [part for span in spans for part in list_orders.split_orders(text, *span)]
 
 
-def _read(scope: Scope) -> "_Lists":
+def _read(scope: Scope, now: datetime) -> "_Lists":
     own = own_workspace_ids(scope)
     said = Memory.objects.filter(
         Q(role="user") | Q(role=None),
@@ -84,20 +87,29 @@ def _read(scope: Scope) -> "_Lists":
     # Chat leaves commands out of the index.
     commands = said.filter(indexed=False, content__iregex=r"\m(list|todo|cross|tick|strike|scratch)\M")
     worded += _newest(commands, _MAX_ORDERS)
-    opening = _newest(said.filter(pk__in=tasks.filter(topic="open").values("memory")), _MAX_ORDERS)
-    reports = _newest(said.filter(pk__in=tasks.filter(topic="done").values("memory")), _MAX_REPORTS)
-    following = said.filter(conversation__in={each.conversation_id for each in worded if each.conversation_id})
-    afterthoughts = _newest(following.filter(content__iregex=r"^\W*(oh |ok )?(and|also|plus|add)\M"), _MAX_ORDERS)
-    memories = {each for each in (*worded, *opening, *reports, *afterthoughts) if _counts(each)}
+    in_those_chats = Q(conversation__in={each.conversation_id for each in worded if each.conversation_id})
+    may_last = in_those_chats | Q(timestamp__gt=now - _UNLISTED_FOR) | Q(content__iregex=r"to[- ]?dos? ?[:-]")
+    opening = _newest(said.filter(may_last, pk__in=tasks.filter(topic="open").values("memory")), _MAX_ORDERS)
+    afterthoughts = said.filter(in_those_chats, content__iregex=r"^\W*(oh |ok )?(and|also|plus|add)\M")
+    orders = {*worded, *opening, *_newest(afterthoughts, _MAX_ORDERS)}
+    notes = set(notes_of(scope, Note.LIST)[:_MAX_NOTES])
+    later = said.filter(timestamp__gte=min((each.timestamp for each in orders | notes), default=now))
+    reports = _newest(later.filter(pk__in=tasks.filter(topic="done").values("memory")), _MAX_REPORTS)
+    played = fiction.among(orders)
+    memories = {each for each in (*orders, *reports) if each.pk not in played and _counts(each)}
     tags = defaultdict(list)
-    for pk, *tag in tasks.filter(memory__in=memories).values_list("memory", "start", "end", "topic", "weight"):
+    for pk, *tag in tasks.filter(memory__in=among({each.pk for each in memories})).values_list(
+        "memory", "start", "end", "topic", "weight"
+    ):
         tags[pk].append(_Tag(*tag))
-    lists, notes = _Lists(), set(notes_of(scope, Note.LIST)[:_MAX_NOTES])
+    lists = _Lists()
     for memory in sorted(memories | notes, key=lambda each: (each.timestamp, each.pk)):
         if memory in notes:
             lists.read_note(memory)
-        else:
+        elif memory in orders:
             lists.read(memory, tags[memory.pk])
+        else:
+            lists.read_tags(memory, [tag for tag in tags[memory.pk] if tag.topic == "done"])
     lists.drop_fetched(_events_about(scope, said, lists.open_items()))
     return lists
 
@@ -191,10 +203,10 @@ class _Lists:
                 if not self._close(memory, text[start:end], order.name):  # "Got the eggs. Cross them off."
                     self._close(memory, before, order.name)
             elif not (order and self._follow(memory, order, any(tag.topic == "open" for tag in own))):
-                self._read_tags(memory, own)
+                self.read_tags(memory, own)
             before = text[start:end]
 
-    def _read_tags(self, memory: Memory, tags: Iterable[_Tag]) -> None:
+    def read_tags(self, memory: Memory, tags: Iterable[_Tag]) -> None:
         for tag in tags:
             clause = memory.content[tag.start : tag.end]
             if tag.topic == "done":

@@ -11,13 +11,14 @@ from django.db.models import Q
 from accounts.access import Scope
 from memories.statements.clauses import NOTE_KEY, Clause, Note, clause_of, newest_first, notes_of, own_statements
 from memories.statements.extraction import Kind
-from memories.statements.facts import MIN_WEIGHT, Entry, without_repeats
+from memories.statements.facts import Entry, without_repeats
 from memories.statements.names import name_probability
 from nlp import relations
 from nlp.people import FAMILY
 from nlp.relations import TITLES, same_relation
 
 _MAX_LASTING, _MAX_EVENTS, _MAX_NOTES = 800, 400, 500  # the newest
+_MIN_WEIGHT = 0.5  # less than for a fact, since it must also name someone
 _LIKELY_NAME = 0.4
 _PRONOUNS = frozenset("he she hes shes his her".split())
 _INTRODUCTION = re.compile(r"(?P<name>.{1,100}?) is my (?P<relation>.{1,100}?)\.?")
@@ -57,7 +58,7 @@ def note_about(name: str, relation: str, text: str) -> str:
 
 def people_of(scope: Scope) -> list[Person]:
     """Family first, then those of whom most is known. Namesakes with different relations are different people."""
-    statements = own_statements(scope).filter(weight__gte=MIN_WEIGHT).exclude(memory__metadata__has_key=NOTE_KEY)
+    statements = own_statements(scope).filter(weight__gte=_MIN_WEIGHT).exclude(memory__metadata__has_key=NOTE_KEY)
     lasting = statements.filter(kind=Kind.RELATION)[:_MAX_LASTING]
     events = statements.filter(~Q(subject=""), kind=Kind.EVENT)[:_MAX_EVENTS]
     noted = list(_noted(scope))
