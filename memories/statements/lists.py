@@ -97,11 +97,10 @@ def _read(scope: Scope, now: datetime) -> "_Lists":
     reports = _newest(later.filter(pk__in=tasks.filter(topic="done").values("memory")), _MAX_REPORTS)
     played = fiction.among(orders)
     memories = {each for each in (*orders, *reports) if each.pk not in played and _counts(each)}
-    tags = defaultdict(list)
-    for pk, *tag in tasks.filter(memory__in=among({each.pk for each in memories})).values_list(
-        "memory", "start", "end", "topic", "weight"
-    ):
-        tags[pk].append(_Tag(*tag))
+    tags: dict[int, list[_Tag]] = defaultdict(list)
+    tagged = tasks.filter(memory__in=among({each.pk for each in memories})).order_by("start")
+    for pk, start, end, topic, weight in tagged.values_list("memory", "start", "end", "topic", "weight"):
+        tags[pk].append(_Tag(start, end, topic, weight))
     lists = _Lists()
     for memory in sorted(memories | notes, key=lambda each: (each.timestamp, each.pk)):
         if memory in notes:
