@@ -1,4 +1,7 @@
-"""Fits the weights of `memories.deletion.meaning` on `forgetting_cases.txt`, with no database."""
+"""Fits the weights of `memories.deletion.meaning` with no database.
+
+It learns from `forgetting_cases.txt`, and from the tests' cases up to the line that starts their unseen part.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -19,6 +22,7 @@ from memories.models import Memory
 from nlp.terms import query_terms
 
 CASES = Path(__file__).with_name("forgetting_cases.txt")
+_TEST_CASES = Path(__file__).parents[2] / "tests" / "memories" / "forget_cases.txt"
 _READ = 8  # of the nearest that are not marked, for each wording
 _C = 1.0
 
@@ -44,7 +48,8 @@ class Trial:
 
 def read_cases() -> list[Case]:
     cases, person = list[Case](), ""
-    for line in CASES.read_text("utf-8").splitlines():
+    tuned_on = _TEST_CASES.read_text("utf-8").partition("\n=")[0]
+    for line in f"{CASES.read_text('utf-8')}\n@ the tests' cases\n{tuned_on}".splitlines():
         mark, texts = line[:1], line[2:].split(" | ")
         if mark == "@":
             person = line[2:]

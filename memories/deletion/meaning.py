@@ -24,7 +24,7 @@ _UNREAD_LOGIT = -11.0  # about the lowest that the cross-encoder gives
 _SHORTLIST = 30  # texts that the cross-encoder reads, both of those with the words and of those without
 
 # In log-odds.
-_TICKED, _TICKED_ALONE, _TICKED_BY_WORDS, _LISTED, _LISTED_ALONE = 0.25, -0.75, -2.0, -1.5, -3.0
+_TICKED, _TICKED_ALONE, _TICKED_BY_WORDS, _LISTED, _LISTED_ALONE = 0.5, -0.5, -2.0, -1.5, -3.0
 _WITH_A_TICKED = -1.0  # for another clause of a memory that is ticked
 _TICKED_BY_VERBS = -1.0  # for a memory with the words of a subject such as "where I live"
 _MARGIN = 2.5  # behind the best match by meaning, from which one is only listed
