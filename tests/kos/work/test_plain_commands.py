@@ -9,10 +9,11 @@ from kos.work import threads
 from kos.work.agenda import Line
 from kos.work.days import read_day
 from kos.work.models import Item, Note
+from memories.models import Memory
 from routing.grammar.commands import loose
 from tests.chat.talking import commits, say, talk
 from tests.kos.tools.calling import caller_for
-from tests.kos.work.working import items, plan, planned, share, start, titles
+from tests.kos.work.working import context, items, plan, planned, share, start, titles
 
 TODAY, FRIDAY = date(2026, 3, 4), date(2026, 3, 6)
 OPEN = {
@@ -141,3 +142,12 @@ def test_a_models_change_is_logged_on_the_thread_in_focus_only_if_it_concerns_it
     changes = [Change("plan", "added", text) for text in ("Book the dentist", "Order the countertops and cabinets")]
     threads.log_progress(caller=caller_for(ada), message="Put those on my plan", changes=changes)
     assert Note.objects.get().text == "The assistant added the plan item “Order the countertops and cabinets”."
+
+
+@commits
+def test_a_statement_is_acknowledged_and_stored_and_leaves_the_domain_alone(ada):
+    start(ada, "Greenhouse glazing")
+    told = ["oh wait, the 5th", "I finally finished the greenhouse glazing", "Our Python service runs on port 81"]
+    assert all("I will remember that" in say(ada, message)["response"] for message in told)
+    assert set(Memory.objects.filter(indexed=True).values_list("content", flat=True)) == set(told)
+    assert not context(ada)["session"]["domain"]
