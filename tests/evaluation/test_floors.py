@@ -17,7 +17,7 @@ from routing.classifier import ROUTER
 from routing.levels import recall
 from routing.policy import Policy
 
-ROUTING_FLOORS = {"part-2.tsv": 0.93, "part-3.tsv": 0.96}  # measured: 0.947 and 0.978
+ROUTING_FLOORS = {"part-2.tsv": 0.93, "part-3.tsv": 0.96}  # measured: 0.944 and 0.973
 RECALL_FLOOR = 0.86  # measured: 0.877
 
 
