@@ -81,6 +81,7 @@ class Question:
         """In the first person, if it names any of these speakers' terms and more: "Where did I park my car?".
 
         People do not say their own names, and a name would draw the vector to every message that addresses them.
+        Neither do they say the date.
         """
 
         def replaced(found: re.Match[str]) -> str:
@@ -88,7 +89,7 @@ class Question:
 
         if not speakers or speakers >= set(self.terms):
             return None
-        return _NAME_OR_POSSESSIVE.sub(replaced, truncate_middle(self.text, _LONG_EDGE))
+        return _NAME_OR_POSSESSIVE.sub(replaced, without(truncate_middle(self.text, _LONG_EDGE), self.period))
 
 
 def read_question(text: str, now: datetime) -> Question:

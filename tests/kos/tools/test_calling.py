@@ -84,10 +84,10 @@ def test_bad_arguments_are_refused_with_what_to_mend(ada):
     for _ in range(100):
         deep = {"query": deep}
     for arguments, cause in [
-        ({}, "'query' is a required property"),
+        ({}, "should be non-empty"),
         ({"query": "x", "limit": 10**40}, "maximum of 100"),
         ({"query": "x", "limit": [1]}, "limit"),
-        ({"query": "x", "colour\0": "red"}, "It takes query, limit (optional)"),
+        ({"query": "x", "colour\0": "red"}, "It takes query (optional), date_from (optional)"),
         ({"query": "x" * 2_000_000}, "at most 1,000,000"),
         (deep, "levels deep"),
         ("query", "Must be an object"),
