@@ -23,7 +23,7 @@ from routing.context.types import Material
 from routing.grammar import Lookup
 from routing.grammar.words import pattern
 from routing.levels import check, lookup, quoting, recall
-from routing.router import IS_A_SEARCH, RouteDecision, is_search
+from routing.router import IS_A_SEARCH, RouteDecision, is_search, is_statement
 from routing.types import NOTHING, Answer, Context, RouteRequest
 
 _SURE_OF_THE_ROUTE = 0.9
@@ -107,9 +107,11 @@ class _Planner:
         if verdict.asks_for_memory:
             return self._recall(verdict)
         found = builder.build(context, verdict.query, is_asked=False)
+        if found.asks_for_memory and found.hits and not is_statement(context, self.request.message):
+            reason = "It seems to ask for something that was said."  # so its answer is an echo, and is not indexed
+            return self._plan(reason, "recall", material=self._reranked(found), asks_for_memory=True)
         remark = f" {formatting.counted(len(found.hits), 'memory')} seemed relevant all the same." if found.hits else ""
-        asks_for_memory = found.asks_for_memory and bool(found.hits)
-        return self._plan(verdict.reason + remark, material=self._reranked(found), asks_for_memory=asks_for_memory)
+        return self._plan(verdict.reason + remark, material=self._reranked(found))
 
     def _is_settled_by_lookup(self, *open_operations: str) -> bool:
         """A program that asks for a list gets one. In chat, those operations give way to a fuller answer."""

@@ -6,7 +6,7 @@ their guess. One total is of the amounts that mention the subject, another of al
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
 
@@ -24,6 +24,7 @@ from nlp.terms import query_terms, stem, words
 from routing import formatting
 from routing.context import excerpts
 from routing.context.candidates import Candidates
+from routing.context.types import Items
 from routing.types import Context
 
 MAX_AMOUNTS = 2000  # the newest are read
@@ -37,15 +38,6 @@ _ARITHMETIC = frozenset(
     )
 )
 _ASKS_FOR_MONEY = frozenset(query_terms("spend spending pay cost money expenses budget earn"))
-
-
-@dataclass(frozen=True)
-class Tally:
-    counted: Sequence[Hit]  # the items of the first total, oldest first
-    goals: Sequence[Hit]
-    others: Sequence[Hit]  # the other amounts that may belong, likeliest first
-    findings: Sequence[str]
-    is_partial: bool
 
 
 def _family(unit: str) -> str:
@@ -92,23 +84,30 @@ def _hits(matches: Sequence[Match], memories: Mapping[int, Memory]) -> list[Hit]
     return [Hit(memories[pk], excerpts.excerpt(memories[pk], own)) for pk, own in by_memory.items()]
 
 
-def tally(context: Context, candidates: Candidates) -> Tally | None:
+def tally(context: Context, candidates: Candidates) -> Items | None:
     """None if no amount was told in the period."""
     question, relevance = candidates.question, candidates.ranking.relevance
     span = occurrences(question.period)[0] if question.period else (EARLIEST, LATEST)
     if dates := context.filters:
         span = dates.date_from or EARLIEST, dates.date_to or LATEST
-    found = statements.newest(context.scope, relevance.pool.vector, span, MAX_AMOUNTS, [Statement.Kind.AMOUNT], True)
-    memories = visible_memories(context.scope).in_bulk({each.memory_id for each in found})
-    speakers = relevance.named_speakers or [None]
-    found = [each for each in found if each.memory_id in memories and memories[each.memory_id].speaker in speakers]
+    # What others spent is not the user's, even where they share it.
+    own = tuple(grant for grant in context.scope.grants if grant.owner_id == context.scope.user.pk)
+    speakers = relevance.named_speakers or [""]
+    scope = replace(context.scope, grants=own) if own and not relevance.named_speakers else context.scope
+    found = statements.newest(scope, relevance.pool.vector, span, MAX_AMOUNTS, [Statement.Kind.AMOUNT], True)
+    is_partial, memories = (
+        len(found) == MAX_AMOUNTS,
+        visible_memories(scope).in_bulk({each.memory_id for each in found}),
+    )
+    said = {pk for pk, memory in memories.items() if (memory.speaker or "") in speakers}
+    found = [each for each in found if each.memory_id in said]
     amounts = [each for each in found if each.amount is not None and not each.is_outdated and each.topic != "goal"]
     unit = _unit_asked_for(candidates, [each for each in amounts if each.kind == Statement.Kind.AMOUNT])
     alike = [each for each in reversed(amounts) if _family(each.unit) in (unit, "")]
     if not alike:
         return None
 
-    names = set(query_terms(" ".join(filter(None, speakers))))
+    names = set(query_terms(" ".join(speakers)))
     named = {term: word for word in words(question.text) for term in query_terms(word) if unit_named(word) != unit}
     subject = set(question.terms) & named.keys() - _ARITHMETIC - names
     per_memory = Counter(each.memory_id for each in alike)
@@ -137,5 +136,5 @@ def tally(context: Context, candidates: Candidates) -> Tally | None:
     goals = [each for own in candidates.statements.values() for each in own if each.topic == "goal"]
     goals = sorted((each for each in goals if each.closeness >= _CLOSE), key=lambda each: -each.closeness)[:_MAX_GOALS]
     memories |= visible_memories(context.scope).in_bulk({each.memory_id for each in goals} - memories.keys())
-    hits = (_hits([each for each in own if each.memory_id in memories], memories) for own in (counted, goals, rest))
-    return Tally(*hits, findings=findings, is_partial=len(found) == MAX_AMOUNTS)  # type: ignore[misc]
+    items = _hits([*(each for each in goals if each.memory_id in memories), *counted], memories)
+    return Items(items, _hits(rest, memories), findings, is_partial)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from datetime import timedelta
 
 import numpy as np
 
@@ -11,19 +10,18 @@ from kos.work import search as work_search
 from kos.work.search import WorkHit
 from memories.changes import links
 from memories.changes.selectors import later_versions
-from memories.models import MemoryType, Statement
+from memories.models import MemoryType
 from memories.retrieval import pipeline, statements
 from memories.retrieval.pipeline import Hit
 from memories.retrieval.question import read_question
 from memories.retrieval.statements import Match
 from memories.selectors import Filters, find_memories, other_halves_of_turns, visible_memories
 from memories.statements.profile import profile_of
-from nlp.dates import LATEST
 from routing import prompts
-from routing.context import amounts, excerpts
+from routing.context import amounts, excerpts, tasks
 from routing.context.candidates import Candidates, gather, probabilities
 from routing.context.needs import Need, read_needs
-from routing.context.types import Material
+from routing.context.types import Items, Material
 from routing.levels import quoting, recall
 from routing.types import Context, as_hit
 
@@ -55,7 +53,6 @@ _WHOLE = 8  # the best answers to a question are given as whole passages
 _WHOLE_DIALOGUE = 600  # characters; between two people, a turn this short makes sense only whole
 _WORTH_FOLLOWING = 25  # hits whose later versions are looked up
 _MISSING = 0.5  # expected number of needed memories left out, from which the material is called partial
-_OPEN_TASKS, _MAX_TASKS = timedelta(days=60), 60
 _WORK_CLOSENESS, _WORK_COVERAGE = 3.5, 0.6
 
 
@@ -80,20 +77,18 @@ def build(context: Context, query: str, *, is_asked: bool, is_broad: bool = Fals
 
     with context.stopwatch.stage("context"):
         ranked = _ranked(context, candidates, need, is_asked=is_asked)
-        tally = amounts.tally(context, candidates) if is_asked and needs.share(Need.SUM) >= _ALSO_NEEDS else None
-        tasks = _tasks(context, candidates) if is_asked and needs.share(Need.TASKS) >= _ALSO_NEEDS else []
-        items = [*tally.goals, *tally.counted] if tally else []
+        found = _items(context, candidates) if is_asked else None
+        items, others, findings = (found.hits, found.others, found.findings) if found else ((), (), ())
         summaries = _summaries(context, query) if is_broad and need == Need.REASONING else []
-        rest = _in_turn([*ranked[:3], *summaries, *ranked[3:]], tally.others if tally else tasks)
+        rest = _in_turn([*ranked[:3], *summaries, *ranked[3:]], others)
         wanted = _with_later_versions(context, _distinct([*about_user, *items, *rest]))
-        findings = tally.findings if tally else ()
         left = budget - sum(estimate_tokens(text) for text in (*findings, *(each.text for each in work)))
         hits = prompts.within_budget(context, wanted, left)
 
     kept = {hit.memory.pk for hit in hits}
     missing = sum(hit.score or 0 for hit in ranked if hit.memory.pk not in kept)
     is_partial = (allowance.wants_all and missing >= _MISSING) or any(hit.memory.pk not in kept for hit in items)
-    quotable = items if tally and findings else _quotable(context, candidates, need, hits, is_asked=is_asked)
+    quotable = items if findings else _quotable(context, candidates, need, hits, is_asked=is_asked)
     confidence = candidates.result.confidence.overall if is_asked else max((hit.score or 0 for hit in hits), default=0)
     return Material(
         hits,
@@ -101,7 +96,7 @@ def build(context: Context, query: str, *, is_asked: bool, is_broad: bool = Fals
         confidence if hits else 0.0,
         candidates.ranking,
         findings,
-        is_partial or bool(tally and tally.is_partial),
+        is_partial or bool(found and found.is_partial),
         work,
         is_asked,
     )
@@ -156,15 +151,13 @@ def _is_on_the_subject(candidates: Candidates) -> bool:
     return closest >= _FAIR_MATCH or any(hit.is_related for hit in candidates.result.hits)
 
 
-def _tasks(context: Context, candidates: Candidates) -> list[Hit]:
-    """The latest tasks, and the remarks that some are done. Those that are known to be done are left out."""
-    span, vector = (context.now - _OPEN_TASKS, LATEST), candidates.ranking.relevance.pool.vector
-    found = statements.newest(context.scope, vector, span, _MAX_TASKS, [Statement.Kind.TASK])
-    found = [each for each in found if not each.is_outdated]
-    memories = visible_memories(context.scope).in_bulk({each.memory_id for each in found})
-    own = ((memory, [each for each in found if each.memory_id == pk]) for pk, memory in memories.items())
-    hits = [Hit(memory, excerpts.excerpt(memory, matches)) for memory, matches in own]
-    return sorted(hits, key=lambda hit: (hit.memory.timestamp, hit.memory.pk), reverse=True)
+def _items(context: Context, candidates: Candidates) -> Items | None:
+    sums, lists = (candidates.needs.share(need) for need in (Need.SUM, Need.TASKS))
+    if max(sums, lists) < _ALSO_NEEDS:
+        return None
+    return (amounts.tally(context, candidates) if sums >= _ALSO_NEEDS else None) or (
+        tasks.open_tasks(context, candidates) if lists >= _ALSO_NEEDS else None
+    )
 
 
 def _with_later_versions(context: Context, hits: Sequence[Hit]) -> list[Hit]:
@@ -192,9 +185,6 @@ def _quotable(
     policy, sureness = context.policy, candidates.result.confidence
     if not is_asked or need == Need.ADVICE:
         return [hit for hit in hits if (hit.score or 0) >= policy.worth_quoting][:3]
-    if need == Need.TASKS:
-        tasks = {pk for pk, own in candidates.statements.items() if any(each.kind == "task" for each in own)}
-        return [hit for hit in hits if hit.memory.pk in tasks][:12]
     if _ALLOWANCES[need].wants_all:
         said = [hit for hit in hits if hit.memory.role != "assistant"] or hits
         least = max(0.03, max((hit.score or 0 for hit in said), default=0) / 8)

@@ -21,3 +21,13 @@ class Material:
     is_verbatim: bool = False  # the digest is the very text that was asked for, so no model need write
     notes: Sequence[str] = ()  # a model's, on each part of a text that was too long for one prompt
     remark: str = ""  # told to the user after a model's answer, such as that only a part was read
+
+
+@dataclass(frozen=True)
+class Items:
+    """What a sum or a running list is made of."""
+
+    hits: Sequence[Hit]  # the items themselves, which must all be given
+    others: Sequence[Hit]  # what may belong too, likeliest first
+    findings: Sequence[str]
+    is_partial: bool

@@ -1,0 +1,54 @@
+"""Gathers what is left to do or to buy, of the things that the user mentioned."""
+
+from collections import defaultdict
+from datetime import timedelta
+
+from memories.models import Statement
+from memories.retrieval import statements
+from memories.retrieval.pipeline import Hit
+from memories.selectors import visible_memories
+from memories.statements.lists import lists_of
+from nlp.dates import LATEST
+from nlp.terms import query_terms
+from routing import formatting
+from routing.context import excerpts
+from routing.context.candidates import Candidates
+from routing.context.types import Items
+from routing.types import Context
+
+_RECENT, _MAX_TASKS = timedelta(days=60), 60
+_MAX_ITEMS = 40  # of one list
+
+
+def open_tasks(context: Context, candidates: Candidates) -> Items:
+    """The running lists that the question names, or else all. A model also gets the latest remarks on tasks."""
+    lists, asked = lists_of(context.scope, context.now), set(query_terms(candidates.question.text))
+    lists = [each for each in lists if not asked.isdisjoint(query_terms(each.name))] or lists
+    findings, listed = [], defaultdict(list)
+    for each in lists:
+        items = each.items[-_MAX_ITEMS:]
+        names = "; ".join(formatting.one_line(item.text) for item in items)
+        findings.append(f"On the {formatting.one_line(each.name)} list, and not known to be done: {names}.")
+        for item in items:
+            listed[item.memory].append(item)
+    hits = [
+        Hit(memory, memory.content[min(item.start for item in own) : max(item.end for item in own)])
+        if memory.length > excerpts.SHORT
+        else Hit(memory, memory.content.strip())
+        for memory, own in listed.items()
+    ]
+    is_partial = any(len(each.items) > _MAX_ITEMS for each in lists)
+    return Items(hits, _latest_remarks(context, candidates), findings, is_partial)
+
+
+def _latest_remarks(context: Context, candidates: Candidates) -> list[Hit]:
+    span, vector = (context.now - _RECENT, LATEST), candidates.ranking.relevance.pool.vector
+    by_memory = defaultdict(list)
+    for match in statements.newest(context.scope, vector, span, _MAX_TASKS, [Statement.Kind.TASK]):
+        by_memory[match.memory_id] += [] if match.is_outdated else [match]
+    memories = visible_memories(context.scope).in_bulk(by_memory)
+    return [
+        Hit(memories[pk], excerpts.excerpt(memories[pk], own))
+        for pk, own in by_memory.items()
+        if own and pk in memories
+    ]
