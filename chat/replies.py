@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NoReturn
 
+from chat import list_replies
 from chat.agents import notices
 from chat.agents.definitions import Agent
 from chat.agents.loop import AgentLoop
@@ -58,6 +59,12 @@ class Responder:
             self._writer.say(reply.answer.text)
             return
         reply.behind_work = [pk for hit in self._plan.material.work for pk in hit.given]
+        may_be_for_a_list = setup.calls or not (self._chat.endpoints or setup.confirmed)
+        if may_be_for_a_list and (noted := await executors.database(list_replies.acknowledgement, self._chat)):
+            self._send_context((), ())
+            self._fallback = {"text": noted, "level": 1, "explanation": "It is an order to one of your lists."}
+            self._writer.say(noted)
+            return
         if (setup.calls or setup.confirmed) and await self._run_calls():
             self._say_all(notices.results(self.work.outcomes))
         else:

@@ -10,7 +10,7 @@ from accounts.keys import create_key
 from accounts.models import Share
 from memories import changes
 from memories.statements.profile import profile_of
-from tests.chat.talking import commits
+from tests.chat.talking import commits, say
 from tests.curation.curating import chat_of, row
 from tests.transfer.importing import exported, imported
 
@@ -160,3 +160,12 @@ def test_edits_are_exported_and_hold_when_the_statements_are_read_again(me, bob,
     imported(bob, exported(me), embed=True)
     for api in (me, bob):
         assert (facts(api), lists(api)) == (["I'm allergic to peanuts."], {"shopping": ["red lentils", "soap", "tea"]})
+
+
+@commits
+def test_chat_keeps_a_list_with_no_model_and_leaves_the_plan_its_commands(ada):
+    added = say(ada, "add milk and eggs to my shopping list")
+    assert added["response"] == "Added to your shopping list: “milk”, “eggs”."
+    assert "plan" in say(ada, "Add call the bank to my to-do list")["response"]
+    assert say(ada, "cross off the eggs")["response"] == "Crossed 1 item off your shopping list."
+    assert lists(ada) == {"shopping": ["milk"]}
