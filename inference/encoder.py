@@ -53,7 +53,9 @@ class Encoder:
         self.dimensions: int = self._background.shape[1]
 
     def encode_query(self, text: str) -> QueryVector:
-        values = self._unit_vector(self._manifest.query_prefix + truncate_middle(text, _QUERY_EDGE))
+        return self.as_query(self._unit_vector(self._manifest.query_prefix + truncate_middle(text, _QUERY_EDGE)))
+
+    def as_query(self, values: Floats) -> QueryVector:
         cosines = self._background @ values
         return QueryVector(self.name, values, float(cosines.mean()), max(float(cosines.std()), 1e-6))
 

@@ -4,32 +4,36 @@ import random
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evaluation.corpus_loader import StoredHistory
+from evaluation.corpus_loader import CachingEncoder, StoredHistory
 from evaluation.datasets.types import LabelledQuestion
 from evaluation.fitting import fit_logistic
 from evaluation.progress import tracked
-from inference.classifier import read_labelled
+from inference.classifier import SHIPPED_ENCODER, read_labelled
+from inference.runtime import Floats
 from memories.models import Memory
 from routing.context import candidates
-from routing.context.needs import NEEDS, Need
-from routing.levels import quoting
+from routing.context.needs import NEEDS, Need, read_needs
+from routing.levels import quoting, recall
 from routing.types import Context
 
 _REQUESTS = ("request", "general")  # the categories that ask for no memory
+_PAIRS = Path(__file__).with_name("request_pairs.txt")  # model-written: a request, and a statement that bears on it
+_RIDGE = 10
 _ORDINARY = 15  # general messages asked of each history of one person, for which nothing is needed
 _PENALTY = {"asked": 1.0, "unasked": 1.0, "quote": 2.0}
 # Features overlap, so a free fit can give one the wrong sign and make up for it elsewhere.
 _NEVER_HURT = """
     search statement statement_if_it_tells passage next_message conversation coverage keyword names_its_subject tells
-    preference_for_advice health_for_advice same_topic suits suits_if_lasting
+    preference_for_advice health_for_advice
     answerable quoted_share first_share single_fact not_a_list cross_encoder cross_encoder_of_first closeness
 """.split()
 _NEVER_HELP = """
-    search_rank statement_rank suits_rank only_asks general message_length
+    search_rank statement_rank only_asks general message_length
     missed_share later_rival later_shares_words is_followed_up age another_says_it_better tells_nothing gives_no_number
     is_not_the_reply outside_period
 """.split()
@@ -45,9 +49,11 @@ class Example:
 
 def _examples_of(store: StoredHistory, question: LabelledQuestion, ids: Mapping[str | None, int]) -> Iterator[Example]:
     context = Context(store.scope, started=store.history.now)
-    if (found := candidates.gather(context, question.text)) is None or found.question.is_only_a_period:
-        return
     evidence, is_request = {ids[name] for name in question.evidence}, question.category in _REQUESTS
+    needs = read_needs(question.text, recall.embed(context, question.text))
+    found = candidates.gather(context, question.text, needs.choose(is_asked=False) if is_request else Need.FACT)
+    if found is None or found.question.is_only_a_period:
+        return
     is_needed = np.isin(found.ranking.relevance.pool.ids, list(evidence))
     if is_request or evidence:
         yield Example("unasked" if is_request else "asked", store.dataset, candidates.features(found), is_needed)
@@ -86,3 +92,16 @@ def fit(observed: Sequence[Example]) -> dict[str, dict[str, float]]:
         fitted = fit_logistic(table, labels, shares / shares.mean(), penalty, bounds)
         weights[name] = {column: weight for column, weight in zip(names, fitted, strict=True) if weight}
     return weights
+
+
+def fit_advice() -> dict[str, Floats]:
+    """Ridge regression from a request's vector to that of a statement that bears on it."""
+    encoder, pairs = (
+        CachingEncoder(SHIPPED_ENCODER),
+        [line.split(" | ") for line in _PAIRS.read_text("utf-8").splitlines()],
+    )
+    requests, statements = (encoder.encode_passages(texts) for texts in zip(*pairs, strict=True))
+    centre = requests.mean(axis=0)
+    inputs, outputs = requests - centre, statements - statements.mean(axis=0)
+    matrix = np.linalg.solve(inputs.T @ inputs + _RIDGE * np.eye(len(centre)), inputs.T @ outputs)
+    return {"centre": centre, "matrix": matrix.astype(np.float16)}

@@ -72,6 +72,7 @@ class Sources:
     keyword: int = 0
     semantic: int = 0
     statements: int = 0  # memories, by their nearest statement
+    lasting: int = 0  # the same, of tastes, attributes and relations only
     widened: int = 0  # how many of the best of each bring their neighbours along
     dated: int = 0  # from inside the period that the question names
     instructions: int = 0  # the nearest standing instructions, which seldom share a word with the request
@@ -184,8 +185,8 @@ def gather(
     with stopwatch.stage("vector"):
         if sources.semantic:
             ranked.append(vectors.nearest(sizes, vector, sources.semantic, allowed))
-        if sources.statements:
-            ranked.append(vectors.nearest(sizes, vector, sources.statements, allowed, vectors.STATEMENTS))
+        for count, table in ((sources.statements, vectors.STATEMENTS), (sources.lasting, vectors.LASTING)):
+            ranked += [vectors.nearest(sizes, vector, count, allowed, table)] if count else []
         if compared:
             ranked.append(vectors.nearest(sizes, vector, sources.dated, np.array(compared)))
     with stopwatch.stage("candidates"):

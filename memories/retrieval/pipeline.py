@@ -1,7 +1,7 @@
 """Search: read the question, gather candidates, rank them, perhaps rerank, and cut."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 import numpy as np
@@ -54,6 +54,7 @@ class Search:
     now: datetime | None = None
     ranker: Ranker | None = None  # other than the served one
     filters: Filters | None = None  # their dates and metadata; `types` says which types
+    is_for_advice: bool = False  # so what lasts is wanted, rather than what happened
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,8 @@ def search(scope: Scope, query: Search, stopwatch: Stopwatch | None = None) -> R
         question = read_question(query.text, now)
     vector = query.vector or current_encoder().start_query(query.text).result
     sources = strategy.sources(query.limit)
+    if query.is_for_advice and sources.statements:
+        sources = replace(sources, keyword=20, semantic=20, statements=30, lasting=60, widened=3)
     allowed = allowed_ids(scope, query.types, query.filters)
     pool = gather(
         scope, question, vector, sources=sources, types=query.types, allowed=allowed, now=now, stopwatch=stopwatch

@@ -11,6 +11,7 @@ from memories.indexing import hnsw
 from memories.retrieval.bm25 import Sizes
 
 PASSAGES, STATEMENTS = "memories_passage", "memories_statement"
+LASTING = f"(SELECT * FROM {STATEMENTS} WHERE kind IN ('preference', 'attribute', 'relation')) AS lasting"
 # Vectors have unit length, so the inner product is the cosine. The subquery keeps the planner off any index.
 _DISTANCE = "vector <#> (SELECT %(vector)s::halfvec) AS distance"
 _BEST = "ORDER BY distance LIMIT %(passages)s::int"

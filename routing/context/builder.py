@@ -20,7 +20,7 @@ from memories.statements.profile import profile_of
 from routing import prompts
 from routing.context import amounts, excerpts, tasks
 from routing.context.candidates import Candidates, gather, probabilities
-from routing.context.needs import Need, read_needs
+from routing.context.needs import POSSIBLE, Need, read_needs
 from routing.context.types import Items, Material
 from routing.levels import quoting, recall
 from routing.types import Context, as_hit
@@ -41,12 +41,11 @@ _ALLOWANCES = {
     Need.PERIOD: _Allowance(2400, 0.002, wants_all=True),
     Need.PROFILE: _Allowance(1500, 0.004),
     Need.REASONING: _Allowance(2400, 0.001, wants_all=True),
-    Need.ADVICE: _Allowance(650, 0.004),
+    Need.ADVICE: _Allowance(660, 0.002),
     Need.GENERAL: _Allowance(300, 0.12),
     Need.TELLING: _Allowance(300, 0.08),
 }
 _SURELY_ASKS = 0.6  # from here a message is treated as a question to memory, whatever its route
-_ALSO_NEEDS = 0.25
 _FAINT_MATCH, _FAIR_MATCH, _GOOD_MATCH = 1.0, 2.0, 3.0  # in standard deviations
 _MAX_LOADED = 90
 _WHOLE = 8  # the best answers to a question are given as whole passages
@@ -60,11 +59,7 @@ def build(context: Context, query: str, *, is_asked: bool, is_broad: bool = Fals
     """`is_asked` and `is_broad` are the caller's view: the message asks for memory, or for all on a subject."""
     needs = read_needs(query, recall.embed(context, query))
     is_asked = is_asked or needs.asks_for_memory >= _SURELY_ASKS
-    need = needs.likeliest(is_asked=is_asked)
-    if needs.probabilities[Need.ADVICE] >= (1 - _ALSO_NEEDS if is_asked else _ALSO_NEEDS):
-        need = Need.ADVICE
-    elif is_broad and need == Need.FACT:
-        need = Need.REASONING
+    need = needs.choose(is_asked=is_asked, is_broad=is_broad)
     question = read_question(query, context.now)
     if is_broad and not question.has_subject and question.period is None:
         return _newest(context)
@@ -72,7 +67,7 @@ def build(context: Context, query: str, *, is_asked: bool, is_broad: bool = Fals
     budget = min(allowance.tokens, context.policy.context_tokens)
     work = _work(context, query, is_asked)
     about_user = _from_profile(context, query) if is_asked else []
-    if (candidates := gather(context, query)) is None:
+    if (candidates := gather(context, query, need)) is None:
         return Material(about_user, about_user, work=work, asks_for_memory=is_asked)
 
     with context.stopwatch.stage("context"):
@@ -126,7 +121,11 @@ def _ranked(context: Context, candidates: Candidates, need: Need, *, is_asked: b
         is_whole = is_asked and (
             place < (1 if need == Need.ADVICE else _WHOLE) or (memory.speaker and memory.length <= _WHOLE_DIALOGUE)
         )
-        text = excerpts.nearest_sentences(memory, own) if own and not is_whole else passage
+        text = (
+            excerpts.nearest_sentences(memory, own, runs_on=is_asked or place < _WHOLE // 2)
+            if own and not is_whole
+            else passage
+        )
         if memory.role == "assistant" and memory.superseded_by_id:  # it was regenerated
             continue
         if is_asked or own or memory.role != "user":  # the closest thing to a request is often the same request
@@ -153,10 +152,10 @@ def _is_on_the_subject(candidates: Candidates) -> bool:
 
 def _items(context: Context, candidates: Candidates) -> Items | None:
     sums, lists = (candidates.needs.share(need) for need in (Need.SUM, Need.TASKS))
-    if max(sums, lists) < _ALSO_NEEDS:
+    if max(sums, lists) < POSSIBLE:
         return None
-    return (amounts.tally(context, candidates) if sums >= _ALSO_NEEDS else None) or (
-        tasks.open_tasks(context, candidates) if lists >= _ALSO_NEEDS else None
+    return (amounts.tally(context, candidates) if sums >= POSSIBLE else None) or (
+        tasks.open_tasks(context, candidates) if lists >= POSSIBLE else None
     )
 
 

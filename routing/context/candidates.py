@@ -7,7 +7,7 @@ the rest. `manage.py fit_context` fits them.
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -27,6 +27,7 @@ from routing.types import Context
 
 WEIGHTS = Path(__file__).with_name("weights.json")
 DEPTH = 10  # hits that the search loads; the other candidates are loaded only if they are chosen
+_TASTE_LEAD = 1.2  # in standard deviations
 _BRIEF = 120  # characters; a longer message brings its own context, and matches much by chance
 
 
@@ -52,15 +53,24 @@ class Candidates:
         return bool(match and not set(self.question.terms).isdisjoint(query_terms(match.subject)))
 
 
-def gather(context: Context, query: str) -> Candidates | None:
-    result = recall.retrieve(context, query, DEPTH)
+def gather(context: Context, query: str, need: Need = Need.FACT) -> Candidates | None:
+    result = recall.retrieve(context, query, DEPTH, is_for_advice=need == Need.ADVICE)
     if (ranking := result.ranking) is None:
         return None
-    key, pool = (query, context.scope.grants), ranking.relevance.pool
+    key, pool = (query, context.scope.grants, need == Need.ADVICE), ranking.relevance.pool
     if key not in context.statements:
         with context.stopwatch.stage("statements"):
             context.statements[key] = statements.of_memories(context.scope, pool.vector, pool.ids)
-    return Candidates(result, ranking, read_needs(query, recall.embed(context, query)), context.statements[key])
+    found = context.statements[key]
+    if need == Need.ADVICE:
+        found = {pk: [*map(_favouring_tastes, own)] for pk, own in found.items()}
+    return Candidates(result, ranking, read_needs(query, recall.embed(context, query)), found)
+
+
+def _favouring_tastes(match: Match) -> Match:
+    """Of a message's sentences, a taste bears on a request sooner than a remark that is a little closer."""
+    is_lasting = match.kind == Statement.Kind.PREFERENCE or match.topic == "health"
+    return replace(match, closeness=match.closeness + _TASTE_LEAD * match.weight) if is_lasting else match
 
 
 def _log_rank(values: Floats) -> Floats:
@@ -77,7 +87,7 @@ def features(candidates: Candidates) -> dict[str, Floats]:
 
     weight = np.array([each.weight if each else 0 for each in best])
     tells = np.maximum(weight, r.is_note)
-    own = np.clip(r.statement_closeness, -1, 7)
+    own = np.clip([each.closeness if each else near for each, near in zip(best, r.closeness, strict=True)], -1, 8)
     among_statements = np.where(tells > 0, own, -9)
     search = np.log(np.maximum(ranking.scores / max(ranking.scores.sum(), 1e-9), 1e-6))
     several = 1 - needs.share(Need.FACT)

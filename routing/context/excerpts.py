@@ -41,7 +41,7 @@ def excerpt(memory: Memory, wanted: Sequence[Match], others: Sequence[Match] = (
     return _GAP.join(text[start:end].strip() for start, end in runs)
 
 
-def nearest_sentences(memory: Memory, statements: Sequence[Match]) -> str:
+def nearest_sentences(memory: Memory, statements: Sequence[Match], *, runs_on: bool) -> str:
     ranked = sorted(statements, key=lambda each: -each.closeness)
     wanted = [each for each in ranked[:3] if each.closeness >= ranked[0].closeness - _NEARLY_AS_CLOSE]
-    return excerpt(memory, wanted, ranked[len(wanted) :])
+    return excerpt(memory, wanted, ranked[len(wanted) :] if runs_on else ())

@@ -24,6 +24,7 @@ class Need(StrEnum):
     TELLING = auto()  # asks for nothing
 
 
+POSSIBLE = 0.25  # the probability from which a need is served, though another is likelier
 UNASKED = frozenset({Need.ADVICE, Need.GENERAL, Need.TELLING})
 
 
@@ -35,9 +36,12 @@ class Needs:
     def asks_for_memory(self) -> float:
         return 1 - sum(self.probabilities[need] for need in UNASKED)
 
-    def likeliest(self, *, is_asked: bool) -> Need:
-        """Of the needs that ask for memory, or of those that do not."""
-        return max((need for need in Need if (need in UNASKED) != is_asked), key=self.probabilities.__getitem__)
+    def choose(self, *, is_asked: bool, is_broad: bool = False) -> Need:
+        """The need that sets the budget. Leaving out a taste costs more than giving one, so advice is favoured."""
+        if self.probabilities[Need.ADVICE] >= (1 - POSSIBLE if is_asked else POSSIBLE):
+            return Need.ADVICE
+        need = max((need for need in Need if (need in UNASKED) != is_asked), key=self.probabilities.__getitem__)
+        return Need.REASONING if is_broad and need == Need.FACT else need
 
     def share(self, need: Need) -> float:
         """Its probability, given that the message asks for memory."""

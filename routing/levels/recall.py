@@ -14,6 +14,7 @@ from memories.retrieval.question import read_question
 from memories.selectors import Filters, find_memories, get_memory
 from nlp.terms import query_terms, words
 from routing import formatting
+from routing.context.advice import towards_statements
 from routing.grammar.dialogue import is_statement
 from routing.types import NOTHING, Answer, Cluster, Context, as_hit
 
@@ -38,15 +39,17 @@ def retrieve(
     strategy: str | None = None,
     types: Sequence[str] = SEARCHED_TYPES,
     filters: Filters | None = None,
+    *,
+    is_for_advice: bool = False,
 ) -> Result:
     strategy, filters = strategy or context.policy.strategy, filters or context.filters
-    key = (text, limit, strategy, tuple(types), context.scope.grants, repr(filters))
+    key = (text, limit, strategy, tuple(types), context.scope.grants, repr(filters), is_for_advice)
     if key not in context.results:
-        vector = embed(context, text)
-        query = Search(
-            text, limit, strategy, context.prefer_recent, types, vector, context.now, context.ranker, filters
+        vector = towards_statements(embed(context, text)) if is_for_advice else embed(context, text)
+        settings = (context.prefer_recent, types, vector, context.now, context.ranker, filters, is_for_advice)
+        context.results[key] = pipeline.search(
+            context.scope, Search(text, limit, strategy, *settings), context.stopwatch
         )
-        context.results[key] = pipeline.search(context.scope, query, context.stopwatch)
     return context.results[key]
 
 
