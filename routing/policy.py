@@ -14,7 +14,7 @@ class Policy:
     """The choices that trade cost against quality."""
 
     strategy: str = "default"
-    confident: float = 0.85  # level 2 answers alone from this probability that its quote is the whole answer
+    confident: float = 0.75  # level 2 answers alone from this probability that its quote is the whole answer
     worth_quoting: float = 0.5  # the least probability that memory holds an answer, for a quote without a model
     least_quoted: float = 0.2  # and the least probability that the quoted memories hold it
     window: int = 4096  # tokens of the model's context

@@ -26,6 +26,8 @@ _PAIRS = Path(__file__).with_name("request_pairs.txt")  # model-written: a reque
 _RIDGE = 10
 _ORDINARY = 15  # general messages asked of each history of one person, for which nothing is needed
 _PENALTY = {"asked": 1.0, "unasked": 1.0, "quote": 2.0}
+# The ranker was fitted on questions. It and the whole passage would hide a taste that is let slip among other things.
+_FOR_QUESTIONS = ("search", "search_rank", "search_for_several", "several", "event_for_several", "passage")
 # Features overlap, so a free fit can give one the wrong sign and make up for it elsewhere.
 _NEVER_HURT = """
     search statement statement_if_it_tells passage next_message conversation coverage keyword names_its_subject tells
@@ -83,7 +85,8 @@ def fit(observed: Sequence[Example]) -> dict[str, dict[str, float]]:
         by_model[example.model].append(example)
     weights = {}
     for name, own in by_model.items():
-        names, sizes = list(own[0].columns), Counter(each.dataset for each in own)
+        names = [column for column in own[0].columns if name != "unasked" or column not in _FOR_QUESTIONS]
+        sizes = Counter(each.dataset for each in own)
         table = np.vstack([np.column_stack([each.columns[column] for column in names]) for each in own])
         labels = np.concatenate([each.labels for each in own])
         shares = np.concatenate([np.full(np.size(each.labels), sizes[each.dataset] ** -0.5) for each in own])

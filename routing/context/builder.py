@@ -4,23 +4,25 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from django.db.models import Exists, OuterRef
 
 from inference.tokens import estimate_tokens
 from kos.work import search as work_search
 from kos.work.search import WorkHit
 from memories.changes import links
 from memories.changes.selectors import later_versions
-from memories.models import MemoryType
+from memories.models import MemoryType, Statement
 from memories.retrieval import pipeline, statements
 from memories.retrieval.pipeline import Hit
 from memories.retrieval.question import read_question
 from memories.retrieval.statements import Match
 from memories.selectors import Filters, find_memories, other_halves_of_turns, visible_memories
 from memories.statements.profile import profile_of
+from nlp.terms import query_terms
 from routing import prompts
 from routing.context import amounts, excerpts, tasks
 from routing.context.candidates import Candidates, gather, probabilities
-from routing.context.needs import POSSIBLE, Need, read_needs
+from routing.context.needs import POSSIBLE, UNASKED, Need, read_needs
 from routing.context.types import Items, Material
 from routing.levels import quoting, recall
 from routing.types import Context, as_hit
@@ -35,19 +37,24 @@ class _Allowance:
 
 _ALLOWANCES = {
     Need.FACT: _Allowance(1500, 0.0005),
-    Need.LIST: _Allowance(2400, 0.001, wants_all=True),
+    Need.LIST: _Allowance(2000, 0.001, wants_all=True),
     Need.SUM: _Allowance(1300, 0.01, wants_all=True),
     Need.TASKS: _Allowance(1500, 0.004, wants_all=True),
     Need.PERIOD: _Allowance(2400, 0.002, wants_all=True),
     Need.PROFILE: _Allowance(1500, 0.004),
-    Need.REASONING: _Allowance(2400, 0.001, wants_all=True),
-    Need.ADVICE: _Allowance(660, 0.002),
+    Need.REASONING: _Allowance(2000, 0.001, wants_all=True),
+    Need.ADVICE: _Allowance(560, 0.003),
     Need.GENERAL: _Allowance(300, 0.12),
     Need.TELLING: _Allowance(300, 0.08),
 }
 _SURELY_ASKS = 0.6  # from here a message is treated as a question to memory, whatever its route
-_FAINT_MATCH, _FAIR_MATCH, _GOOD_MATCH = 1.0, 2.0, 3.0  # in standard deviations
-_MAX_LOADED = 90
+_FAINT_MATCH, _FAIR_MATCH, _GOOD_MATCH = 1.3, 2.0, 3.0  # in standard deviations
+# "Suggest a film" says so little that every taste in films bears on it.
+_REQUEST_TERMS = frozenset(
+    query_terms("recommend recommendation suggest suggestion idea look good best like need want new")
+)
+_BROAD_TERMS, _BROAD_ADVICE_TOKENS = 2, 950
+_MAX_LOADED, _MAX_CONVERSATIONS = 90, 8
 _WHOLE = 8  # the best answers to a question are given as whole passages
 _WHOLE_DIALOGUE = 600  # characters; between two people, a turn this short makes sense only whole
 _WORTH_FOLLOWING = 25  # hits whose later versions are looked up
@@ -57,44 +64,59 @@ _WORK_CLOSENESS, _WORK_COVERAGE = 3.5, 0.6
 
 def build(context: Context, query: str, *, is_asked: bool, is_broad: bool = False) -> Material:
     """`is_asked` and `is_broad` are the caller's view: the message asks for memory, or for all on a subject."""
-    needs = read_needs(query, recall.embed(context, query))
-    is_asked = is_asked or needs.asks_for_memory >= _SURELY_ASKS
-    need = needs.choose(is_asked=is_asked, is_broad=is_broad)
-    question = read_question(query, context.now)
+    needs, question = read_needs(query, recall.embed(context, query)), read_question(query, context.now)
     if is_broad and not question.has_subject and question.period is None:
         return _newest(context)
-    allowance = _ALLOWANCES[need]
-    budget = min(allowance.tokens, context.policy.context_tokens)
-    work = _work(context, query, is_asked)
+    is_asked = is_asked or needs.asks_for_memory >= _SURELY_ASKS
+    need, work = needs.choose(is_asked=is_asked, is_broad=is_broad), _work(context, query, is_asked)
     about_user = _from_profile(context, query) if is_asked else []
     if (candidates := gather(context, query, need)) is None:
         return Material(about_user, about_user, work=work, asks_for_memory=is_asked)
 
     with context.stopwatch.stage("context"):
-        ranked = _ranked(context, candidates, need, is_asked=is_asked)
-        found = _items(context, candidates) if is_asked else None
-        items, others, findings = (found.hits, found.others, found.findings) if found else ((), (), ())
+        budget = _ALLOWANCES[need].tokens
+        if need in UNASKED and candidates.names_something_told:
+            ranked, budget = _whole_conversations(context, candidates), _ALLOWANCES[Need.REASONING].tokens
+        else:
+            ranked = _ranked(context, candidates, need, is_asked=is_asked)
+        if need == Need.ADVICE and (is_asked or len(set(question.terms) - _REQUEST_TERMS) <= _BROAD_TERMS):
+            budget = max(budget, _BROAD_ADVICE_TOKENS)
+        items = (_items(context, candidates) if is_asked else None) or Items()
         summaries = _summaries(context, query) if is_broad and need == Need.REASONING else []
-        rest = _in_turn([*ranked[:3], *summaries, *ranked[3:]], others)
-        wanted = _with_later_versions(context, _distinct([*about_user, *items, *rest]))
-        left = budget - sum(estimate_tokens(text) for text in (*findings, *(each.text for each in work)))
-        hits = prompts.within_budget(context, wanted, left)
+        rest = _in_turn([*ranked[:3], *summaries, *ranked[3:]], items.others)
+        wanted = _with_later_versions(context, _distinct([*about_user, *items.hits, *rest]))
+        fixed = sum(map(estimate_tokens, (*items.findings, *(each.text for each in work))))
+        hits = prompts.within_budget(context, wanted, min(budget, context.policy.context_tokens) - fixed)
 
     kept = {hit.memory.pk for hit in hits}
     missing = sum(hit.score or 0 for hit in ranked if hit.memory.pk not in kept)
-    is_partial = (allowance.wants_all and missing >= _MISSING) or any(hit.memory.pk not in kept for hit in items)
-    quotable = items if findings else _quotable(context, candidates, need, hits, is_asked=is_asked)
+    lacks_items = items.is_partial or any(hit.memory.pk not in kept for hit in items.hits)
+    quotable = items.hits if items.findings else _quotable(context, candidates, need, hits, is_asked=is_asked)
     confidence = candidates.result.confidence.overall if is_asked else max((hit.score or 0 for hit in hits), default=0)
     return Material(
         hits,
         [*about_user, *quotable],
         confidence if hits else 0.0,
         candidates.ranking,
-        findings,
-        is_partial or bool(found and found.is_partial),
+        items.findings,
+        lacks_items or (_ALLOWANCES[need].wants_all and missing >= _MISSING),
         work,
         is_asked,
     )
+
+
+def _whole_conversations(context: Context, candidates: Candidates) -> list[Hit]:
+    """What the user told in the conversations that name the subject: a draft's details come turn by turn."""
+    relevance = candidates.ranking.relevance
+    pool, coverage = relevance.pool, relevance.coverage() * relevance.tells
+    rows = np.flatnonzero(coverage >= coverage.max() * 0.6)
+    rows = rows[np.argsort(-coverage[rows], kind="stable")][:_MAX_CONVERSATIONS]
+    naming = pipeline.load_passages(context.scope, relevance, rows)
+    told = visible_memories(context.scope).filter(
+        Exists(Statement.objects.filter(memory=OuterRef("pk"))), conversation__in=pool.conversation[rows].tolist()
+    )
+    around = [as_hit(memory) for memory in told.order_by("-timestamp", "-pk")[:_MAX_LOADED]]
+    return _distinct([*(Hit(*naming[row], float(coverage[row])) for row in naming), *around])
 
 
 def _newest(context: Context) -> Material:
@@ -110,8 +132,9 @@ def _ranked(context: Context, candidates: Candidates, need: Need, *, is_asked: b
     pool, likely = relevance.pool, probabilities(candidates, is_asked=is_asked)
     if is_asked and need == Need.ADVICE:  # it may ask for what was said, and it needs what bears on it too
         likely = np.maximum(likely, probabilities(candidates, is_asked=False))
-    if not is_asked:  # the model goes by rank too, and in a small store something always ranks first
-        likely *= (relevance.statement_closeness >= _FAINT_MATCH) | (relevance.coverage() > 0)
+    if not is_asked:  # the model goes by rank too, and something always ranks first
+        closeness, shares_words = candidates.closeness * (1 - relevance.is_assistant / 2), relevance.coverage() > 0.3
+        likely *= ((closeness >= _FAINT_MATCH) & (closeness.max() >= _GOOD_MATCH)) | shares_words
     best = np.lexsort((-pool.seconds, -likely))[:_MAX_LOADED]
     rows = best[likely[best] >= _ALLOWANCES[need].least]
     loaded = pipeline.load_passages(context.scope, relevance, rows) if len(rows) else {}
@@ -122,7 +145,7 @@ def _ranked(context: Context, candidates: Candidates, need: Need, *, is_asked: b
             place < (1 if need == Need.ADVICE else _WHOLE) or (memory.speaker and memory.length <= _WHOLE_DIALOGUE)
         )
         text = (
-            excerpts.nearest_sentences(memory, own, runs_on=is_asked or place < _WHOLE // 2)
+            excerpts.nearest_sentences(memory, own, runs_on=need != Need.ADVICE or place < _WHOLE // 2)
             if own and not is_whole
             else passage
         )

@@ -28,6 +28,7 @@ from routing.types import Context
 WEIGHTS = Path(__file__).with_name("weights.json")
 DEPTH = 10  # hits that the search loads; the other candidates are loaded only if they are chosen
 _TASTE_LEAD = 1.2  # in standard deviations
+_TITLE_TERMS = 6
 _BRIEF = 120  # characters; a longer message brings its own context, and matches much by chance
 
 
@@ -47,6 +48,18 @@ class Candidates:
         """For each row of the pool."""
         own = (self.statements.get(pk, ()) for pk in self.ranking.relevance.pool.ids.tolist())
         return [max(each, key=lambda match: match.closeness, default=None) for each in own]
+
+    @cached_property
+    def closeness(self) -> Floats:
+        """Of each row's best statement, or of its passage if it has none."""
+        rows = zip(self.best_statements, self.ranking.relevance.closeness, strict=True)
+        return np.array([match.closeness if match else closeness for match, closeness in rows])
+
+    @property
+    def names_something_told(self) -> bool:
+        """As a request for a draft does, if it repeats the title that the user gave it earlier."""
+        relevance = self.ranking.relevance
+        return len(self.question.terms) >= _TITLE_TERMS and bool((relevance.coverage() * relevance.tells).max() >= 0.75)
 
     def names(self, match: Match | None) -> bool:
         """Whether the message names the person whom the statement is about."""
@@ -87,7 +100,7 @@ def features(candidates: Candidates) -> dict[str, Floats]:
 
     weight = np.array([each.weight if each else 0 for each in best])
     tells = np.maximum(weight, r.is_note)
-    own = np.clip([each.closeness if each else near for each, near in zip(best, r.closeness, strict=True)], -1, 8)
+    own = np.clip(candidates.closeness, -1, 8)
     among_statements = np.where(tells > 0, own, -9)
     search = np.log(np.maximum(ranking.scores / max(ranking.scores.sum(), 1e-9), 1e-6))
     several = 1 - needs.share(Need.FACT)

@@ -22,10 +22,13 @@ def _sentences_around(text: str, statements: Sequence[Match]) -> list[tuple[int,
 
 
 def excerpt(memory: Memory, wanted: Sequence[Match], others: Sequence[Match] = ()) -> str:
-    """The sentences of the wanted statements, and any of the others that run on from them."""
+    """A short message whole. Of any other, the sentences of the wanted statements."""
     text = memory.content
-    if len(text) <= SHORT and "?" not in text:
-        return text.strip()
+    return text.strip() if len(text) <= SHORT and "?" not in text else _sentences(text, wanted, others)
+
+
+def _sentences(text: str, wanted: Sequence[Match], others: Sequence[Match]) -> str:
+    """With any of the others that run on from them."""
     spans = _sentences_around(text, [*wanted, *others])
     runs: list[list[int]] = []
     for start, end in sorted(set(spans[: len(wanted)])):
@@ -44,4 +47,4 @@ def excerpt(memory: Memory, wanted: Sequence[Match], others: Sequence[Match] = (
 def nearest_sentences(memory: Memory, statements: Sequence[Match], *, runs_on: bool) -> str:
     ranked = sorted(statements, key=lambda each: -each.closeness)
     wanted = [each for each in ranked[:3] if each.closeness >= ranked[0].closeness - _NEARLY_AS_CLOSE]
-    return excerpt(memory, wanted, ranked[len(wanted) :] if runs_on else ())
+    return excerpt(memory, wanted, ranked[len(wanted) :]) if runs_on else _sentences(memory.content, wanted, ())

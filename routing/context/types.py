@@ -27,7 +27,7 @@ class Material:
 class Items:
     """What a sum or a running list is made of."""
 
-    hits: Sequence[Hit]  # the items themselves, which must all be given
-    others: Sequence[Hit]  # what may belong too, likeliest first
-    findings: Sequence[str]
-    is_partial: bool
+    hits: Sequence[Hit] = ()  # the items themselves, which must all be given
+    others: Sequence[Hit] = ()  # what may belong too, likeliest first
+    findings: Sequence[str] = ()
+    is_partial: bool = False
