@@ -6,7 +6,10 @@ class MemoriesConfig(AppConfig):
 
     def ready(self) -> None:
         from memories.changes import tasks  # noqa: F401  The worker looks for tasks only at the top of an app.
-        from memories.deletion import handlers
+        from memories.deletion import (
+            handlers,
+            subjects,  # noqa: F401  Importing a classifier registers it.
+        )
         from memories.deletion.memory_handler import MemoryHandler
         from memories.statements import tagger  # noqa: F401  Registers its classifier.
 
