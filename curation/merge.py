@@ -64,6 +64,7 @@ def merge(*, scope: Scope, memories: QuerySet[Memory], content: str) -> Memory:
     changes = {"content": content, "metadata": _joined_metadata(chosen), "timestamp": chosen[-1].timestamp}
     kept = edit(scope=scope, memory=kept, changes=changes)
     kept.sources.add(*messages)
+    links.store({memory.pk: kept.pk for memory in (*notes, *messages)})  # all of each, whatever the edit changed
     note_changes([kept])
     kept.derived.add(*notes)  # they are its earlier versions, and are forgotten with it
     others.update(anchor=False, pinned=False)

@@ -114,6 +114,7 @@ def decide(*, scope: Scope, pair: Pair, decision: str) -> None:
         changes.supersede(scope=scope, older=outdated, newer=kept)
     else:
         changes.settle(scope=scope, pair=pair, confirmed=decision == Choice.NEWER)
+    changes.note_links([outdated])  # it may hold other facts, which stay current
     action = Action.DISMISS if decision == Choice.BOTH else Action.SUPERSEDE
     audit.record_change(actor=scope.user, action=action, memories=[outdated, kept])
 
@@ -141,6 +142,7 @@ def supersede(*, scope: Scope, memories: QuerySet[Memory], current: int) -> int:
     outdated = [memory for memory in chosen if memory is not kept]
     for memory in outdated:
         changes.supersede(scope=scope, older=memory, newer=kept)
+    changes.note_links(outdated)
     audit.record_change(actor=scope.user, action=Action.SUPERSEDE, memories=[*outdated, kept])
     return len(outdated)
 

@@ -1,4 +1,4 @@
-"""Converts a sentence-transformers model to int8 ONNX: `python -m inference.export KIND NAME FOLDER`.
+"""Converts a sentence-transformers model to int8 ONNX: `python -m inference.export KIND NAME FOLDER [UPDATES]`.
 
 The conversion is checked against the original. An encoder that does not survive quantisation stays in float32,
 and one that cannot be exported at all is saved as it is and runs on torch.
@@ -19,7 +19,9 @@ import torch
 from huggingface_hub import get_hf_file_metadata, hf_hub_url
 from onnxruntime.quantization import quantize_dynamic
 from sentence_transformers import CrossEncoder, SentenceTransformer
+from transformers import PreTrainedTokenizerFast
 
+from inference import tuning
 from inference.runtime import Manifest, OnnxModel
 
 _MIN_AGREEMENT = 0.98
@@ -119,13 +121,46 @@ def export_reranker(name: str, folder: Path) -> Manifest:
     return manifest
 
 
-def main(kind: str, name: str, target: str) -> None:
+class _Tuned(torch.nn.Module):
+    """Looks to `_convert` like a sentence-transformers model."""
+
+    def __init__(self, name: str, updates: Path) -> None:
+        super().__init__()
+        self.model, tokenizer = tuning.load_base(name, is_local=_load_options(name)["local_files_only"])
+        tuning.merge(self.model, updates)
+        inputs = ["input_ids", "attention_mask"]
+        self.tokenizer = PreTrainedTokenizerFast(tokenizer_object=tokenizer, model_input_names=inputs)
+
+    def forward(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        return {"scores": self.model(**inputs).logits}
+
+
+def export_tuned(name: str, folder: Path, updates: Path) -> Manifest:
+    model, texts = _Tuned(name, updates), _background_texts()[:12]
+    # Some pairs must contradict each other, or all scores would be alike.
+    pairs = [(text, other) for text in texts for other in (texts[0], f"that is no longer so: {text}")]
+    expected = [float(model(model.tokenizer(*pair, return_tensors="pt"))["scores"]) for pair in pairs]
+
+    def agrees(converted: OnnxModel) -> bool:
+        found = [converted.run(converted.tokenize(*pair))[0] for pair in pairs]
+        return bool(np.corrcoef(found, expected)[0, 1] >= _MIN_AGREEMENT)
+
+    manifest = Manifest(max_tokens=tuning.MAX_TOKENS)
+    if not _convert(model, "scores", folder, manifest, agrees):
+        raise ValueError("its ONNX form scores differently from the original")
+    return manifest
+
+
+def main(kind: str, name: str, target: str, updates: str = "") -> None:
     warnings.simplefilter("ignore")
     logging.disable(logging.ERROR)
     folder = Path(target)
     folder.mkdir()
     try:
-        manifest = (export_encoder if kind == "encoder" else export_reranker)(name, folder)
+        if kind == "tuned":
+            manifest = export_tuned(name, folder, Path(updates))
+        else:
+            manifest = (export_encoder if kind == "encoder" else export_reranker)(name, folder)
     except Exception as error:  # the caller shows this line
         print(str(error).strip().partition("\n")[0][:200] or type(error).__name__)
         sys.exit(1)

@@ -1,110 +1,199 @@
-"""Finds the few memories worth comparing with a new one, at a cost that does not grow with the store.
+"""Finds the few statements worth comparing with new ones, at a cost that does not grow with the store."""
 
-It reads only the latest postings of each term. Each fact also gets postings of its own, prefixed with "=" so that they
-never match a word. Through these, "I live in" and "I moved to" find each other in either order.
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import numpy as np
+from psycopg import sql
+
+from core.db import fetch
+from inference.runtime import Floats
+from memories.indexing import hnsw
+from memories.models import IndexSize, Memory, Statement
+from memories.statements.selectors import unpack_vector
+
+SINGLE_TOPICS = ("home", "work", "name")  # a person has about one of each, and tells of a new one in any words
+_NEAREST = 24
+_WINDOW = 4000  # statements scanned on either side in time, where there is no HNSW index
+_MANY = 8  # new statements, from which it is faster to load those vectors than to scan them for each
+_OF_TOPIC = 4
+_TURNS = 4  # messages, replies included, within which one may correct another without naming it
+_SOON = timedelta(minutes=10)  # and the same outside a conversation
+
+# The text that an edit replaced was a mistake, and says nothing about other memories.
+_STATEMENTS = """
+    SELECT s.id, s.memory_id, s.start, s."end", s.kind, s.topic, s.replaced_by_id, s.encoder, halfvec_send(s.vector)
+    FROM unnest(%(ids)s::bigint[]) AS wanted,
+    LATERAL (SELECT * FROM memories_statement WHERE {column} = wanted OFFSET 0) AS s
+    WHERE s.workspace_id = %(workspace)s::bigint
+    AND NOT EXISTS (SELECT FROM memories_correction WHERE earlier_id = s.memory_id OFFSET 0) ORDER BY s.id
 """
-
-import hashlib
-import heapq
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-
-from django.db import connection
-
-from memories.models import Memory
-from nlp.facts import Fact, subjects_of
-
-_LATEST = 24  # postings read for a term; a commoner term says little
-_MAX_KEYS = 60  # of one memory
-# Candidates for one memory, in a large write and in a single write. Doubled if the memory states a change.
-_MIN_CANDIDATES, _MAX_CANDIDATES = 2, 8
-
-_INSERT = """
-    INSERT INTO memories_posting (memory_id, conversation_id, term, workspace_id, passage, frequency, length)
-    SELECT *, %s, 0, 1, 1 FROM unnest(%s::bigint[], %s::bigint[], %s::text[]) ON CONFLICT DO NOTHING
-"""
-# Only the covering index gives this order, so disabling sorts forces the planner to use it.
-_HOLDERS = f"""
-    SELECT wanted, ARRAY(
-        SELECT memory_id FROM memories_posting WHERE workspace_id = %s AND term >= wanted AND term <= wanted
-        ORDER BY term DESC, memory_id DESC LIMIT {_LATEST}
-    ) FROM unnest(%s::text[]) AS wanted
-"""
-
-
-def _key(speaker: str | None, *parts: str) -> str:
-    return "=" + hashlib.blake2s(repr((speaker or "", parts)).encode(), digest_size=6).hexdigest()
-
-
-def _keys(speaker: str | None, facts: Sequence[Fact]) -> tuple[dict[str, float], set[str]]:
-    """The keys to look up, with their weights, and the keys to index for later memories."""
-    wanted: dict[str, float] = {}
-    indexed: set[str] = set()
-    for fact in sorted(facts, key=lambda fact: not (fact.is_cued or fact.attributes)):
-        if len(wanted) > _MAX_KEYS:
-            break
-        own = {_key(speaker, "subject", *sorted(fact.subject)): 3.0} if fact.subject else {}
-        for name in (*fact.attributes, *fact.ended_attributes):
-            own |= {_key(speaker, "attribute", name): 2.0, _key(speaker, "of", name, *sorted(fact.subject)): 8.0}
-        wanted |= own
-        indexed.update(own)
-        tells_of_change = fact.is_cued or bool(fact.denied)
-        for subject in subjects_of(fact.mentioned):
-            wanted[_key(speaker, "change", subject)] = 1.0
-            indexed.add(_key(speaker, "change" if tells_of_change else "about", subject))
-            if tells_of_change:
-                wanted[_key(speaker, "about", subject)] = 1.0
-        for term in fact.mentioned:
-            if tells_of_change or fact.values:
-                wanted[term] = max(wanted.get(term, 0), 3.0 if term in fact.ended else 1.5 if fact.changes else 1.0)
-            if tells_of_change:
-                indexed.add(f"={term}")
-            wanted[f"={term}"] = 1.0
-    return wanted, indexed
-
-
-def _insert_postings(workspace_id: int, keys: Mapping[Memory, tuple[dict[str, float], set[str]]]) -> None:
-    if rows := [
-        (memory.pk, memory.conversation_id or 0, key) for memory, (_, indexed) in keys.items() for key in indexed
-    ]:
-        with connection.cursor() as cursor:
-            cursor.execute(_INSERT, [workspace_id, *map(list, zip(*rows, strict=True))])
-
-
-def add_fact_postings(workspace_id: int, stated: Mapping[Memory, Sequence[Fact]]) -> None:
-    _insert_postings(workspace_id, {memory: _keys(memory.speaker, facts) for memory, facts in stated.items()})
-
-
-def find_candidates(workspace_id: int, stated: Mapping[Memory, Sequence[Fact]]) -> dict[Memory, list[int]]:
-    """For each memory, the ids of the most similar ones, in this write or earlier. The caller holds the lock."""
-    keys = {memory: _keys(memory.speaker, facts) for memory, facts in stated.items()}
-    own = {memory.pk for memory in stated}
-    with connection.cursor() as cursor:
-        cursor.execute("SET LOCAL enable_sort = off")
-        cursor.execute(_HOLDERS, [workspace_id, sorted({key for wanted, _ in keys.values() for key in wanted})])
-        holders = {key: [pk for pk in reversed(ids) if pk not in own] for key, ids in cursor.fetchall()}
-        cursor.execute("SET LOCAL enable_sort = DEFAULT")
-    _insert_postings(workspace_id, keys)
-    most = max(_MAX_CANDIDATES // len(stated), _MIN_CANDIDATES)
-    candidates = {}
-    best: dict[int, float] = defaultdict(float)
-    for memory in sorted(stated, key=lambda memory: (memory.timestamp, memory.pk)):
-        wanted, indexed = keys[memory]
-        similarity: dict[int, float] = defaultdict(float)
-        for key, weight in wanted.items():
-            latest = holders[key][-_LATEST:]
-            share = weight / (len(latest) + 2)
-            for pk in latest:
-                similarity[pk] += share
-        is_telling = any(fact.changes or fact.ended or fact.attributes for fact in stated[memory])
-        closest = heapq.nlargest(most * (1 + is_telling), zip(similarity.values(), similarity, strict=True))
-        candidates[memory] = [pk for _, pk in closest]
-        for value, pk in closest:
-            best[pk] = max(best[pk], value)
-        for key in indexed.union(key for key in wanted if key[0] != "="):
-            holders.setdefault(key, []).append(memory.pk)
-    # Loading stored memories is the costly part, so a write loads a bounded number.
-    read = own.union(
-        heapq.nlargest(_MAX_CANDIDATES + len(stated) // 3, best.keys() - own, key=lambda pk: (best[pk], pk))
+_OWN = """
+    own AS MATERIALIZED (
+        SELECT s.*, m.timestamp, m.conversation_id, m.position FROM unnest(%(ids)s::bigint[]) AS wanted,
+        LATERAL (SELECT * FROM memories_statement WHERE id = wanted OFFSET 0) AS s,
+        LATERAL (SELECT * FROM memories_memory WHERE id = s.memory_id OFFSET 0) AS m
     )
-    return {memory: [pk for pk in ids if pk in read] for memory, ids in candidates.items()}
+"""
+# What was outdated already when the new statement was made cannot be outdated by it.
+_HELD = """
+    s.memory_id <> own.memory_id AND (
+        s.replaced_by_id IS NULL OR (SELECT timestamp FROM memories_memory WHERE id = s.replaced_by_id) >= own.timestamp
+    )
+"""
+_IN_WINDOW = "SELECT id, memory_id, replaced_by_id, vector FROM memories_statement WHERE workspace_id = {workspace}"
+_AROUND = f"""
+    WITH {_OWN}, around AS MATERIALIZED (
+        ({_IN_WINDOW} AND encoder = {{encoder}} AND held_at <= (SELECT max(timestamp) FROM own)
+        ORDER BY held_at DESC LIMIT {_WINDOW})
+        UNION ALL ({_IN_WINDOW} AND encoder = {{encoder}} AND held_at > (SELECT max(timestamp) FROM own)
+        ORDER BY held_at LIMIT {_WINDOW})
+    )
+"""
+_VECTORS = f"""
+    {_AROUND} SELECT id, memory_id, coalesce(
+        (SELECT date_part('epoch', timestamp) FROM memories_memory WHERE id = replaced_by_id), 'infinity'
+    ), halfvec_send(vector) FROM around ORDER BY id DESC
+"""
+_EXACT = f"""
+    {_AROUND} SELECT own.id, near.id FROM own, LATERAL (
+        SELECT id FROM around s WHERE {_HELD} ORDER BY s.vector <#> own.vector, id DESC LIMIT {_NEAREST}
+    ) AS near
+"""
+# The index serves only this form; see `retrieval.vectors`.
+_APPROXIMATE = f"""
+    WITH {_OWN} SELECT own.id, near.id FROM own, LATERAL (
+        SELECT id FROM memories_statement s WHERE workspace_id = {{workspace}} AND encoder = {{encoder}} AND {_HELD}
+        AND (SELECT set_config('hnsw.iterative_scan', 'relaxed_order', true)) IS NOT NULL
+        ORDER BY s.vector::halfvec({{dimensions}}) <#> own.vector::halfvec({{dimensions}}) LIMIT {_NEAREST}
+    ) AS near
+"""
+_SAME_TOPIC = f"""
+    SELECT id, false FROM memories_statement s WHERE own.topic = ANY(%(topics)s::text[])
+    AND workspace_id = own.workspace_id AND kind = own.kind AND topic = own.topic AND {_HELD}
+"""
+_RELATED = f"""
+    WITH {_OWN} SELECT own.id, other.* FROM own, LATERAL (
+        ({_SAME_TOPIC} AND held_at <= own.timestamp ORDER BY held_at DESC LIMIT {_OF_TOPIC})
+        UNION ALL ({_SAME_TOPIC} AND held_at > own.timestamp ORDER BY held_at LIMIT {_OF_TOPIC})
+        UNION ALL SELECT s.id, true FROM (
+            SELECT id FROM memories_memory WHERE conversation_id = own.conversation_id
+            AND position BETWEEN own.position - {_TURNS} AND own.position + {_TURNS}
+            UNION SELECT own.memory_id - 1
+            UNION (
+                SELECT memory_id FROM memories_statement WHERE workspace_id = own.workspace_id
+                AND held_at < own.timestamp AND held_at > own.timestamp - %(soon)s::interval
+                ORDER BY held_at DESC LIMIT 1
+            )
+        ) AS m, LATERAL (SELECT * FROM memories_statement WHERE memory_id = m.id OFFSET 0) AS s WHERE {_HELD}
+    ) AS other
+"""
+_MEMORY_FIELDS = "workspace speaker content timestamp superseded_by external_id conversation position metadata".split()
+
+
+@dataclass(frozen=True, eq=False)
+class Told:
+    """A statement, with what comparing it needs."""
+
+    pk: int
+    memory: Memory
+    start: int
+    end: int
+    kind: str
+    topic: str
+    replaced_by_id: int | None
+    encoder: str
+    vector: Floats
+
+    @property
+    def text(self) -> str:
+        return self.memory.content[self.start : self.end]
+
+    @property
+    def is_logged(self) -> bool:
+        return (self.kind, self.topic) == (Statement.Kind.AMOUNT, "logged")
+
+
+@dataclass(frozen=True)
+class Candidate:
+    older: Told
+    newer: Told
+    follows: bool  # the newer was said right after
+
+
+def when(memory: Memory) -> tuple[datetime, int]:
+    return memory.timestamp, memory.pk
+
+
+def statements_of(workspace_id: int, memory_ids: Collection[int]) -> list[Told]:
+    return _load(workspace_id, "memory_id", memory_ids)
+
+
+def _load(workspace_id: int, column: str, ids: Collection[int], known: Iterable[Told] = ()) -> list[Told]:
+    parameters = {"ids": list(ids), "workspace": workspace_id}
+    rows = fetch(_STATEMENTS.format(column=column), parameters, binary=True) if ids else []
+    memories = {each.memory.pk: each.memory for each in known}
+    memories |= Memory.objects.only(*_MEMORY_FIELDS).in_bulk({row[1] for row in rows} - memories.keys())
+    return [
+        Told(pk, memories[memory_id], start, end, kind, topic, replaced_by, encoder, unpack_vector(vector))
+        for pk, memory_id, start, end, kind, topic, replaced_by, encoder, vector in rows
+    ]
+
+
+def find_candidates(workspace_id: int, own: list[Told]) -> list[Candidate]:
+    """Pairs by one speaker, in which at least one statement is of `own`. The caller holds the lock."""
+    parameters = {"ids": [each.pk for each in own], "topics": list(SINGLE_TOPICS), "soon": _SOON}
+    is_neighbour = dict.fromkeys(_nearest(workspace_id, own), False)
+    for one, other, is_near in fetch(_RELATED, parameters):
+        is_neighbour[one, other] = is_near or is_neighbour.get((one, other), False)
+    told = {each.pk: each for each in own}
+    missing = {other for _, other in is_neighbour} - told.keys()
+    told |= {each.pk: each for each in _load(workspace_id, "id", missing, own)}
+    found: dict[tuple[int, int], Candidate] = {}
+    for (one, other), is_near in sorted(is_neighbour.items(), key=lambda each: each[1]):
+        if other in told:
+            older, newer = sorted((told[one], told[other]), key=lambda each: when(each.memory))
+            if _are_comparable(older.memory, newer.memory) and older.text.lower() != newer.text.lower():
+                found[older.pk, newer.pk] = Candidate(older, newer, is_near and follows(older.memory, newer.memory))
+    return list(found.values())
+
+
+def _are_comparable(older: Memory, newer: Memory) -> bool:
+    """About me writes notes for list items and ended facts, and links them itself."""
+    is_managed = any(each.metadata.get("profile") in ("list", "ended") for each in (older, newer))
+    return not is_managed and (older.speaker or "") == (newer.speaker or "")
+
+
+def follows(older: Memory, newer: Memory) -> bool:
+    if older.conversation_id == newer.conversation_id and older.position is not None and newer.position is not None:
+        return 0 < newer.position - older.position <= _TURNS
+    return newer.timestamp - older.timestamp <= _SOON
+
+
+def _nearest(workspace_id: int, own: list[Told]) -> list[tuple[int, int]]:
+    encoder, dimensions = own[-1].encoder, len(own[-1].vector)
+    own = [each for each in own if each.encoder == encoder]
+    template = _APPROXIMATE if _has_index(workspace_id) else _VECTORS if len(own) >= _MANY else _EXACT
+    statement = template.format(
+        workspace=int(workspace_id), encoder=sql.quote(encoder).replace("%", "%%"), dimensions=dimensions
+    )
+    rows = fetch(statement, {"ids": [each.pk for each in own]}, binary=True)
+    return list(_nearest_among(own, rows)) if template is _VECTORS and rows else rows
+
+
+def _nearest_among(own: list[Told], rows: list[tuple]) -> Iterator[tuple[int, int]]:
+    ids, memory_ids, held_until = (np.array([row[column] for row in rows]) for column in range(3))
+    vectors = np.array([unpack_vector(row[3]) for row in rows])
+    for told in own:
+        held = np.flatnonzero((memory_ids != told.memory.pk) & (held_until >= told.memory.timestamp.timestamp()))
+        nearest = held[np.argsort(-(vectors @ told.vector)[held], kind="stable")[:_NEAREST]]
+        yield from ((told.pk, pk) for pk in ids[nearest].tolist())
+
+
+def _has_index(workspace_id: int) -> bool:
+    """A large workspace has none while it is being imported."""
+    if not IndexSize.objects.filter(pk=workspace_id, passages__gte=hnsw.LARGE).exists():
+        return False
+    prefix = f"statement_hnsw_{workspace_id}_"
+    return any(is_valid and name.startswith(prefix) for name, is_valid in hnsw.existing().items())

@@ -1,147 +1,173 @@
-"""Detects changed facts, by comparing new memories with earlier and later ones. It calls no language model."""
+"""Detects changed facts, by comparing new statements with earlier and later ones. It calls no language model."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from datetime import datetime
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import Q
 
 from accounts.models import Share
-from memories.changes import links, outdated
-from memories.changes.candidates import add_fact_postings, find_candidates
-from memories.changes.classifier import Verdict, verdicts
+from memories.changes import findings, links, outdated
+from memories.changes.candidates import Told, find_candidates, follows, statements_of, when
+from memories.changes.findings import Finding
+from memories.changes.models import DOUBTFUL, SURE, Change
 from memories.documents import is_first_hand
 from memories.indexing import entries
-from memories.models import Memory, Pair
-from nlp.facts import Fact, read_facts
+from memories.models import Memory, Pair, Statement
 
-_COMPARED = "m.id, workspace_id, type, role, speaker, content, timestamp, superseded_by_id, external_id"
-# The text that an edit replaced was a mistake, and says nothing about other memories.
-_BY_ID = """
-    FROM unnest(%s::bigint[]) AS wanted, LATERAL (SELECT * FROM memories_memory WHERE id = wanted OFFSET 0) AS m
-    WHERE workspace_id = %s AND indexed AND NOT EXISTS (SELECT FROM memories_correction WHERE earlier_id = m.id)
-"""
+_REASON = "the newer seems to change or correct something in the older"
+_BATCH = 200  # memories; fewer than the statements that the search for candidates scans
 
 
-@dataclass(frozen=True)
-class _Change:
-    older: Memory
-    newer: Memory
-    verdict: Verdict
-    is_partial: bool  # the older states other things too
-
-
-def _when(memory: Memory) -> tuple[datetime, int]:
-    return memory.timestamp, memory.pk
-
-
-def _facts_by_workspace(memories: Iterable[Memory]) -> dict[int, dict[Memory, Sequence[Fact]]]:
-    by_workspace: dict[int, dict[Memory, Sequence[Fact]]] = defaultdict(dict)
-    for memory in memories:
-        if is_first_hand(memory) and (facts := read_facts(memory.content)):
-            by_workspace[memory.workspace_id][memory] = facts
-    return by_workspace
-
-
-def index_facts(memories: Iterable[Memory]) -> None:
-    """Index facts so that later memories can find them, without changing any link. The caller holds the locks."""
-    for workspace_id, stated in _facts_by_workspace(memories).items():
-        add_fact_postings(workspace_id, stated)
+def note_changes(memories: Iterable[Memory]) -> None:
+    """Detect changes for memories whose statements are stored. It is idempotent."""
+    _note(memories, detects=True)
 
 
 def note_links(memories: Iterable[Memory]) -> None:
     """For memories whose statements were just read: marks those that existing links outdate, and makes no new link."""
-    outdated.mark([memory.pk for memory in memories])
+    _note(memories, detects=False)
 
 
-def note_changes(memories: Iterable[Memory]) -> None:
-    """Detect changes for memories that are stored and indexed. It needs no vectors, and is idempotent."""
-    if by_workspace := _facts_by_workspace(memories):
-        with transaction.atomic(savepoint=False):
-            entries.lock_workspaces(by_workspace)
-            for workspace_id, stated in by_workspace.items():
-                _detect(workspace_id, stated)
-
-
-def _detect(workspace_id: int, stated: Mapping[Memory, Sequence[Fact]]) -> None:
-    with connection.cursor() as cursor:
-        wanted: list[Any] = [[memory.pk for memory in stated], workspace_id]
-        cursor.execute(f"SELECT m.id, content, superseded_by_id {_BY_ID}", wanted)
-        current = {(pk, content): successor for pk, content, successor in cursor.fetchall()}
-    # One may have been edited or forgotten since the caller loaded it.
-    stated = {memory: facts for memory, facts in stated.items() if (memory.pk, memory.content) in current}
-    if not stated:
+def _note(memories: Iterable[Memory], *, detects: bool) -> None:
+    if not (spoken := sorted(filter(is_first_hand, memories), key=when)):
         return
-    for memory in stated:
-        memory.superseded_by_id = current[memory.pk, memory.content]
-    candidates = find_candidates(workspace_id, stated)
-    known, facts = {memory.pk: memory for memory in stated}, dict(stated)
-    if missing := {pk for ids in candidates.values() for pk in ids} - known.keys():
-        query = f"SELECT {_COMPARED} {_BY_ID} AND role IS DISTINCT FROM 'assistant'"
-        known |= {
-            each.pk: each for each in Memory.objects.raw(query, [[*missing], workspace_id]) if is_first_hand(each)
-        }
-    changes = []
-    for memory, ids in candidates.items():
-        for candidate in (known[pk] for pk in ids if pk in known):
-            if (candidate.speaker or "") != (memory.speaker or "") or candidate.content == memory.content:
-                continue
-            if candidate not in facts:
-                facts[candidate] = read_facts(candidate.content)
-            older, newer = sorted((memory, candidate), key=_when)
-            if found := verdicts(facts[older], facts[newer]):
-                changes.append(_Change(older, newer, found[0], len(facts[older]) > 1))
-    if changes:
-        _record(workspace_id, changes)
+    with transaction.atomic(savepoint=False):
+        entries.lock_workspaces(memory.workspace_id for memory in spoken)
+        for workspace_id, batch in _batches(spoken):
+            if own := statements_of(workspace_id, batch):
+                _follow_links(workspace_id, own)
+                if detects and (found := findings.find(find_candidates(workspace_id, own), own)):
+                    for pk, successor in _record(workspace_id, found).items():
+                        if pk in batch:
+                            batch[pk].superseded_by_id = successor
 
 
-def _record(workspace_id: int, changes: list[_Change]) -> None:
-    involved = {memory.pk for change in changes for memory in (change.older, change.newer)}
+def _batches(memories: Sequence[Memory]) -> Iterator[tuple[int, dict[int, Memory]]]:
+    by_workspace = defaultdict(list)
+    for memory in memories:
+        by_workspace[memory.workspace_id].append(memory)
+    for workspace_id, own in by_workspace.items():
+        for start in range(0, len(own), _BATCH):
+            yield workspace_id, {memory.pk: memory for memory in own[start : start + _BATCH]}
+
+
+def _follow_links(workspace_id: int, own: list[Told]) -> None:
+    """A link may be older than the statements, after an upgrade, a restored export or an edit."""
+    parts = findings.by_memory(told for told in own if told.memory.superseded_by_id)
+    if stale := {told.memory.pk for told in own if told.replaced_by_id} - parts.keys():
+        outdated.mark(stale)
+    if not parts:
+        return
+    confirmed = Pair.objects.filter(older__in=parts, kind=Pair.Kind.CONTRADICTION, state=Pair.State.CONFIRMED)
+    linked = {(pk, newer) for pk, told in parts.items() if (newer := told[0].memory.superseded_by_id)}
+    linked.update(confirmed.values_list("older", "newer"))
+    named = Change.objects.filter(statement__memory__in=parts, probability__gte=DOUBTFUL)
+    linked -= set(named.values_list("statement__memory", "newer"))
+    linked = {(older, newer) for older, newer in linked if len(parts[older]) > 1}
+    successors = Memory.objects.defer("metadata").in_bulk({newer for _, newer in linked})
+    theirs, changes = findings.by_memory(statements_of(workspace_id, successors)), []
+    for older, newer in ((parts[older][0].memory, successors[newer]) for older, newer in linked):
+        if not links.is_version(older, newer):
+            each = findings.outdated_by(parts[older.pk], newer, theirs[newer.pk], follows(older, newer))
+            # Where no statement stands out, a person meant all of them, and detection only one.
+            least = min(DOUBTFUL, max(each.values())) if links.is_detected(older, newer) else DOUBTFUL
+            chosen = (told for told, probability in each.items() if probability >= least)
+            changes += [Change(statement_id=told.pk, newer=newer, probability=SURE) for told in chosen]
+    links.save_changes(changes)
+    outdated.mark(parts)
+
+
+def _record(workspace_id: int, found: list[Finding]) -> dict[int, int | None]:
+    """Returns the successors that it changed."""
+    involved = {memory.pk for each in found for memory in (each.older, each.newer)}
     counts = Q(kind=Pair.Kind.CONTRADICTION) | Q(decided_at__isnull=False)
     earlier = list(Pair.objects.filter(counts, older__in=involved))
-    raised = {frozenset((pair.older_id, pair.newer_id)) for pair in earlier}
-    decided = {pair.older_id for pair in earlier if pair.decided_at and pair.state == Pair.State.CONFIRMED}
-    changes = [change for change in changes if {change.older.pk, change.newer.pk} not in raised]
+    raised = {frozenset((pair.older_id, pair.newer_id)): pair for pair in earlier}
+    successors = links.successors_from(involved)
+    found = [each for each in found if _is_news(each, raised.get(_ends(each)), successors)]
     # Where several people write, an unsigned "I" may be any of them.
     has_many_writers = Share.objects.filter(workspace_id=workspace_id, can_write=True).exists()
-    successors = links.successors_from(involved)
-    before, pairs, doubtful = dict(successors), [], []
-    # Latest first, so that each version is linked to the one that came next.
-    for change in sorted(changes, key=lambda change: (_when(change.newer), _when(change.older)), reverse=True):
-        older, newer, verdict = change.older, change.newer, change.verdict
-        if not verdict.is_sure or (has_many_writers and not (older.speaker or verdict.fact.subject)):
-            doubtful.append(change)
-        elif older.pk not in (onward := links.chain(newer.pk, successors)):
-            if successors.get(older.pk) in (None, *onward) and older.pk not in decided:
-                successors[older.pk] = older.superseded_by_id = newer.pk
-            elif change.is_partial and not _are_joined(change, successors):
-                pairs.append(_pair(change, Pair.State.CONFIRMED))  # a second of its facts, replaced by another memory
-    links.store({pk: successor for pk, successor in successors.items() if before.get(pk) != successor})
+    links.save_changes(
+        [
+            Change(statement_id=told.pk, newer=each.newer, newer_start=each.newer_start, probability=each.probability)
+            for each in found
+            for told in each.outdated
+        ]
+    )
+    found = [each for each in found if each.probability >= DOUBTFUL and _ends(each) not in raised]
+    sure = [each for each in found if each.probability >= SURE and (each.older.speaker or not has_many_writers)]
+    marks = Statement.objects.filter(memory__in={each.older.pk for each in found}).exclude(replaced_by=None)
+    replaced: dict[int, dict[int, int]] = defaultdict(dict)
+    for memory_id, pk, successor in marks.values_list("memory", "pk", "replaced_by"):
+        replaced[memory_id][pk] = successor
+    decided = {pair.older_id for pair in earlier if pair.decided_at and pair.state == Pair.State.CONFIRMED}
+    before = dict(successors)
+    pairs = _link(sure, successors, replaced, decided)
     asked_about = set()
-    for change in sorted(doubtful, key=lambda change: -change.verdict.chance):
-        is_settled = successors.get(change.older.pk) and not change.is_partial
-        if not (is_settled or _are_joined(change, successors) or change.newer.pk in asked_about):
-            asked_about.add(change.newer.pk)
-            pairs.append(_pair(change, Pair.State.OPEN))
+    for each in sorted(found, key=lambda each: -each.probability):
+        is_settled = all(told.pk in replaced[each.older.pk] for told in each.outdated)
+        if not (is_settled or each.newer.pk in asked_about or each.older.pk in links.chain(each.newer.pk, successors)):
+            asked_about.add(each.newer.pk)
+            pairs.append(_pair(each, Pair.State.OPEN))
     Pair.objects.bulk_create(pairs, ignore_conflicts=True)
+    changed = {pk: successor for pk, successor in successors.items() if before.get(pk) != successor}
+    links.repoint({each.older.pk: successors[each.older.pk] for each in sure})
+    return changed
 
 
-def _are_joined(change: _Change, successors: Mapping[int, int | None]) -> bool:
-    return links.chain(change.older.pk, successors)[-1] == links.chain(change.newer.pk, successors)[-1]
+def _ends(finding: Finding) -> frozenset[int]:
+    return frozenset((finding.older.pk, finding.newer.pk))
 
 
-def _pair(change: _Change, state: str) -> Pair:
+def _is_news(finding: Finding, pair: Pair | None, successors: Mapping[int, int | None]) -> bool:
+    """Not if the two are linked or decided already, or if the newer is a wording that its writer took back."""
+    older, newer = finding.older, finding.newer
+    if successors[older.pk] == newer.pk or (pair and pair.state != Pair.State.OPEN):
+        return False
+    return not (newer.superseded_by and links.is_version(newer, newer.superseded_by))
+
+
+def _link(
+    sure: list[Finding], successors: dict[int, int | None], replaced: dict[int, dict[int, int]], decided: set[int]
+) -> list[Pair]:
+    """Updates `successors`, and `replaced`, which holds each memory's outdated statements with their successors.
+
+    Returns the pairs that link a second statement of a memory to another successor.
+    """
+    pairs, late = [], []
+    # Earliest first, so that each version is linked to the one that came next.
+    for each in sorted(sure, key=lambda each: (when(each.newer), when(each.older))):
+        older, newer = each.older.pk, each.newer.pk
+        if older in links.chain(newer, successors):
+            continue
+        if not (fresh := [told.pk for told in each.outdated if told.pk not in replaced[older]]):
+            late.append(each)
+        elif successors[older] in (None, newer):
+            successors[older] = newer
+        else:
+            pairs.append(_pair(each, Pair.State.CONFIRMED))
+        replaced[older] |= dict.fromkeys(fresh, newer)
+    for each in late:  # it may belong between two versions that arrived before it
+        older, newer, successor = each.older.pk, each.newer.pk, each.older.superseded_by
+        if successor and successor.pk in links.chain(newer, successors)[1:] and older not in decided:
+            theirs = {pk for pk, by in replaced[older].items() if by == successor.pk}
+            is_same_fact = theirs and theirs <= {told.pk for told in each.outdated}
+            if is_same_fact and not links.is_version(each.older, successor):
+                successors[older] = newer
+                replaced[older] |= dict.fromkeys(theirs, newer)
+    return pairs
+
+
+def _pair(finding: Finding, state: str) -> Pair:
     return Pair(
-        workspace_id=change.older.workspace_id,
+        workspace_id=finding.older.workspace_id,
         kind=Pair.Kind.CONTRADICTION,
-        older_id=change.older.pk,
-        newer_id=change.newer.pk,
+        older_id=finding.older.pk,
+        newer_id=finding.newer.pk,
         state=state,
-        score=change.verdict.chance,
-        reason=change.verdict.reason,
+        score=finding.probability,
+        reason=_REASON,
     )
 
 
@@ -159,4 +185,6 @@ def redetect_changes(memory: Memory, before: Memory) -> None:
     links.detach([memory.pk])
     kept: dict[int, int | None] = {each.pk: memory.pk for each in earlier if each not in replaced}
     links.store(kept | {memory.pk: memory.superseded_by_id})
+    decided = pairs.filter(newer=memory, state=Pair.State.CONFIRMED).values_list("older", flat=True)
+    note_links(Memory.objects.filter(pk__in=[*kept, *decided]))
     note_changes([*replaced, memory])

@@ -3,7 +3,7 @@ from django.db import models
 from memories.models import Memory, Statement
 
 # From these probabilities, a later memory supersedes; is queued for review; is recorded at all.
-SURE, DOUBTFUL, POSSIBLE = 0.9, 0.5, 0.15
+SURE, DOUBTFUL, POSSIBLE = 0.88, 0.5, 0.15
 
 
 class Change(models.Model):

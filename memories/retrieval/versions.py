@@ -1,7 +1,7 @@
 """Among the versions of one fact, puts first the one that is asked for. It runs after the fitted ranker."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -10,35 +10,28 @@ import numpy as np
 from accounts.access import Scope
 from core.db import Ids, fetch
 from inference.runtime import Floats
-from memories.changes import overtaking, question_intent
-from memories.changes.links import chain, successors_from
-from memories.models import Pair
+from memories.changes import questions
+from memories.changes.links import chain
+from memories.changes.models import DOUBTFUL
+from memories.changes.selectors import Later, later_versions
 from memories.retrieval.candidates import Pool
-from memories.retrieval.later_statements import find_contests, newer_is_better
 from memories.retrieval.question import Question
 from memories.retrieval.relevance import Relevance
 from nlp.terms import query_terms
 
 # In the ranker's log-odds: how far behind the newer version may be, and still be moved first.
-_DOUBTFUL_REACH = 20.0  # times the chance that it replaces the older
-_OVERTAKING_REACH = 30.0  # its model has weighed the distance already
-_PERIOD_REACH = 4.0  # about what a date within the period is worth
+_DOUBTFUL_REACH = 40.0  # times the chance that it replaces the older
+_PERIOD_REACH = 5.0  # about what a date within the period is worth
 _LEAD = 1.0
+_WORTH_MOVING = 0.3  # nothing is hidden on its word, so it is less than review needs
 
-_LINKS = f"""
-    SELECT link.* FROM unnest(%(ids)s::bigint[]) AS wanted, LATERAL (
-        SELECT id, superseded_by_id, true, 1 FROM memories_memory WHERE id = wanted AND superseded_by_id IS NOT NULL
-        UNION ALL SELECT older_id, newer_id, state = '{Pair.State.CONFIRMED}', score FROM memories_pair
-        WHERE older_id = wanted AND kind = '{Pair.Kind.CONTRADICTION}' AND state <> '{Pair.State.DISMISSED}' OFFSET 0
-    ) AS link
-"""
 _FAMILIES = """
     WITH RECURSIVE later AS (
-        SELECT unnest(%(later)s::bigint[]) AS id
+        SELECT unnest(%(ids)s::bigint[]) AS id
         UNION SELECT m.superseded_by_id FROM later,
         LATERAL (SELECT superseded_by_id FROM memories_memory WHERE id = later.id OFFSET 0) AS m
     ), earlier AS (
-        SELECT unnest(%(earlier)s::bigint[]) AS id
+        SELECT unnest(%(ids)s::bigint[]) AS id
         UNION SELECT m.id FROM earlier,
         LATERAL (SELECT id FROM memories_memory WHERE superseded_by_id = earlier.id OFFSET 0) AS m
     )
@@ -68,41 +61,38 @@ class _Version:
 
 def preferences(scope: Scope, relevance: Relevance, fitted: Floats, best: Ids) -> list[Preference]:
     """`best` are the rows worth looking at, best first."""
-    found = _by_links(scope, relevance, best)
-    first = int(relevance.pool.ids[best[0]])
-    is_settled = any(each.second == first for each in found)
-    if not is_settled and (later := overtaking.winner(find_contests(scope, relevance, fitted, best[0]))):
-        found.append(Preference(chain(later, successors_from({later}))[-1], first, _OVERTAKING_REACH))
-    return found
-
-
-def _by_links(scope: Scope, relevance: Relevance, best: Ids) -> list[Preference]:
     question, ids = relevance.question, relevance.pool.ids[best].tolist()
-    may_be_linked = relevance.pool.is_linked is None or relevance.pool.is_linked[best].any()
-    links = sorted(set(fetch(_LINKS, {"ids": ids}))) if may_be_linked else []
-    looks_back = question.asks_earlier or (question.asks_past and question.period is not None)
-    if not (links or looks_back):
+    if question.asks_earlier or (question.asks_past and question.period is not None):
+        return list(_for_the_past(scope, relevance, ids))
+    later = [each for each in later_versions(scope, ids) if _is_likely_enough(each, relevance)]
+    if not later:
         return []
-    later = [pk for older, newer, *_ in links for pk in (older, newer)]
-    wanted = {"later": later, "earlier": ids if looks_back else [], "scope": scope.workspace_ids}
-    versions = {row[0]: _Version(*row) for row in fetch(_FAMILIES, wanted)}
-    successors = {pk: version.successor for pk, version in versions.items() if version.successor in versions}
-    links = [link for link in links if link[0] in versions and link[1] in versions]
-    if looks_back:
-        return list(_for_the_past(question, ids, versions, successors))
+    texts = questions.read(
+        scope, relevance.pool.vector, {pk for each in later for pk in (each.older_id, each.newer_id)}
+    )
     found = []
-    for older, newer, is_sure, probability in links:
-        onward = chain(newer, successors)
-        texts = question.text, versions[older].text, versions[newer].text
-        is_preferred = is_sure or (newer_is_better(relevance) and question_intent.may_answer_instead(*texts))
-        if is_preferred and question_intent.wants_the_newer(*texts, question.asks_past):
-            found.append(Preference(onward[-1], older, np.inf if is_sure else _DOUBTFUL_REACH * probability))
+    for each in later:
+        older, newer = texts.get(each.older_id), texts.get(each.newer_id)
+        if not (older and newer) or questions.names_the_older(question.text, question.asks_past, older, newer):
+            continue
+        if questions.is_about_change(question.text, older, each.outdated, newer):
+            reach = np.inf if each.is_sure else _DOUBTFUL_REACH * each.probability
+            found.append(Preference(each.newer_id, each.older_id, reach))
     return found
 
 
-def _for_the_past(
-    question: Question, ids: Sequence[int], versions: Mapping[int, _Version], successors: Mapping[int, int | None]
-) -> Iterator[Preference]:
+def _is_likely_enough(later: Later, relevance: Relevance) -> bool:
+    """In dialogue people return to a subject without changing it, and what once happened stays so."""
+    question = relevance.question
+    if later.is_sure or questions.asks_about_now(question.text):
+        return later.probability >= _WORTH_MOVING
+    return not relevance.named_speakers and later.probability >= (DOUBTFUL if question.asks_past else _WORTH_MOVING)
+
+
+def _for_the_past(scope: Scope, relevance: Relevance, ids: Sequence[int]) -> Iterator[Preference]:
+    question = relevance.question
+    versions = {row[0]: _Version(*row) for row in fetch(_FAMILIES, {"ids": ids, "scope": scope.workspace_ids})}
+    successors = {pk: version.successor for pk, version in versions.items() if version.successor in versions}
     families = defaultdict(list)
     for version in sorted(versions.values(), key=lambda version: (version.seconds, version.pk)):
         families[chain(version.pk, successors)[-1]].append(version)
@@ -111,8 +101,9 @@ def _for_the_past(
         found = [each for each in family if each.pk in ids]
         if len(family) > 1 and found:
             wanted = _version_at_the_time(question, family)
-            for other in found:
-                if other is not wanted and question_intent.is_about_change(question.text, other.text, wanted.text):
+            texts = questions.read(scope, relevance.pool.vector, {each.pk for each in (wanted, *found)})
+            for other in (each for each in found if each is not wanted and {each.pk, wanted.pk} <= texts.keys()):
+                if questions.is_about_change(question.text, texts[other.pk], texts[other.pk].changed, texts[wanted.pk]):
                     yield Preference(wanted.pk, other.pk)
             # What still held in the period belongs to it as much as what was said in it.
             if question.period and wanted.pk != ids[0] and set(question.terms) & set(query_terms(wanted.text)):
@@ -126,9 +117,9 @@ def _version_at_the_time(question: Question, family: list[_Version]) -> _Version
         until = [*(later.seconds for _, later in pairwise(family)), np.inf]
         held = [min(stop, end) - max(version.seconds, start) for version, stop in zip(family, until, strict=True)]
         return family[int(np.argmax(held))]
-    if question_intent.wants_the_first(question.text):
+    if questions.wants_the_first(question.text):
         return family[0]
-    named = question_intent.named_as_later(question.text, [version.text for version in family])
+    named = questions.named_as_later(question.text, [version.text for version in family])
     return family[max((len(family) - 1 if named is None else named) - 1, 0)]
 
 

@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
+from pathlib import Path
 from typing import Any
 
 from django.conf import settings
@@ -20,6 +21,7 @@ from inference.llm import configuration
 from inference.llm.connection_test import diagnose
 from inference.models import ChosenModel
 from inference.reranker import relevance_logits
+from memories.changes import judge
 from memories.indexing.maintenance import stale_passages
 from memproject import instance, key_check
 from memproject.backups.retention import automatic_backups, expires_at
@@ -116,12 +118,10 @@ def extension() -> Iterator[Finding]:
     elif tuple(map(int, offered.split("."))) >= _FIXED_PGVECTOR:
         yield Finding(State.OK, f"pgvector {offered}.")
     else:
-        (indexes,) = _row("SELECT count(*) FROM pg_indexes WHERE starts_with(indexname, 'passage_hnsw_')")
+        (indexes,) = _row("SELECT count(*) FROM pg_indexes WHERE indexname ~ '^(passage|statement)_hnsw_'")
         faults = f"pgvector {offered} has faults in vacuuming HNSW indexes, fixed in 0.8.4"
         if indexes:
-            remedy = (
-                "If vacuum or search fails, drop the indexes named passage_hnsw_* and run `reindex`. No text is lost."
-            )
+            remedy = "If vacuum or search fails, drop the indexes named *_hnsw_* and run `reindex`. No text is lost."
             yield Finding(State.WARNING, f"{faults}. You have {indexes}.", remedy)
         else:
             yield Finding(State.NOTE, f"{faults}. You have none: only large workspaces get one.")
@@ -186,8 +186,8 @@ def redis() -> Iterator[Finding]:
         yield Finding(State.OK, "It answers at REDIS_URL, and takes writes and messages.")
 
 
-def _check_model(name: str, use: Callable[[], object]) -> Finding:
-    folder = model_folder(name)
+def _check_model(name: str, use: Callable[[], object], updates: Path | None = None) -> Finding:
+    folder = model_folder(name, updates)
     if not folder.exists():
         return Finding(State.NOTE, f"{name} is not downloaded yet.", "The next `serve` fetches it from huggingface.co.")
     try:
@@ -215,6 +215,10 @@ def tool_encoder() -> Iterator[Finding]:
 
 def reranker() -> Iterator[Finding]:
     yield _check_model(settings.RECOLLECT_RERANKER, lambda: relevance_logits("ready", ["ready"]))
+
+
+def change_judge() -> Iterator[Finding]:
+    yield _check_model(judge.BASE, lambda: judge.log_odds([judge.Case("ready", "ready")]), judge.UPDATES)
 
 
 def language_model(*, stored: bool) -> Iterator[Finding]:

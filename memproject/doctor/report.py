@@ -48,6 +48,7 @@ def _checks(stack: ExitStack) -> Iterator[Check]:
     yield "encoder", checks.encoder(stored=stored)
     yield "tool encoder", checks.tool_encoder()
     yield "reranker", checks.reranker()
+    yield "changed facts", checks.change_judge()
     yield "language model", checks.language_model(stored=stored)
 
 

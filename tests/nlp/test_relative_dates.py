@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nlp.dates import find_period
-from nlp.facts import read_facts
 from nlp.relative_dates import with_dates
 
 SAID = datetime(2024, 3, 12, 15, tzinfo=UTC)  # a Tuesday
@@ -56,5 +55,4 @@ def test_the_last_24_hours_go_by_the_clock():
 )
 def test_any_run_of_words_can_be_read(words):
     text = " ".join(words)
-    assert all(fact.text for fact in read_facts(text))
     assert with_dates(text, SAID).replace(" [11 March 2024]", "") == text

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from accounts.access import Grant, scope_of, writable_workspace
 from accounts.models import Workspace
 from memories.branches import Tree, append_after
-from memories.changes.detect import index_facts
 from memories.conversations import marked_among
 from memories.deletion import tombstones
 from memories.ids import conversation_id, conversation_pk, is_unique_id
@@ -145,7 +144,6 @@ class Restorer:
         tally.written += bulk.insert([memory for _, memory in kept])
         tally.counts["messages"] += sum(not memory.indexed for _, memory in kept)
         self.links.memories.update((record["id"], memory.pk) for record, memory in kept)
-        index_facts(memory for _, memory in kept if memory.indexed)
         self._link_sources(kept)
 
     def _link_sources(self, kept: Sequence[tuple[Record, Memory]]) -> None:

@@ -7,6 +7,7 @@ from rest_framework import serializers
 
 from accounts.models import User
 from core.api.fields import StrictBoolean, StrictChoice, StrictSerializer
+from memories.changes import note_links
 from memories.ids import memory_id
 from memories.models import Memory, Pair
 from transfer.archive.records import MemoryId, Record, Time, Verbatim
@@ -56,6 +57,7 @@ def _restore(links: Links, records: Sequence[Record]) -> None:
         pairs.append(pair)
         paired.add(frozenset((older.pk, newer.pk)))
     Pair.objects.bulk_create(pairs)
+    note_links(Memory.objects.filter(pk__in=[pair.older_id for pair in pairs if pair.state == Pair.State.CONFIRMED]))
 
 
 SECTION = Section("pairs.jsonl", PairRecord, _export, _restore)

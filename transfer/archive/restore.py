@@ -11,6 +11,7 @@ from django.db.models import Min
 from rest_framework import serializers
 
 from accounts.access import scope_of
+from memories.changes import note_links
 from memories.changes.links import chain
 from memories.models import Conversation, Memory
 from transfer.archive import corrections, records, sections
@@ -160,3 +161,4 @@ def _supersede(restorer: Restorer, batch: Sequence[tuple[int, int]], tally: Tall
         older, later = restorer.links.memory(exported), restorer.links.all_of(versions[1:])  # some may be left out
         if older and later and restorer.links.is_new(older, later[0]):
             Memory.objects.filter(pk=older, superseded_by=None).update(superseded_by=later[0])
+    note_links(Memory.objects.filter(pk__in=restorer.links.all_of(onward)))

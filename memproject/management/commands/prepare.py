@@ -15,6 +15,7 @@ from inference.llm import configuration
 from inference.local import install_requests
 from kos.tools import encoder as tool_encoder
 from kos.tools.seed import install as install_tools
+from memories.changes import judge
 from memories.indexing.maintenance import schedule_maintenance
 from memproject import key_check
 from memproject.instance import SetupError
@@ -49,6 +50,7 @@ class Command(BaseCommand):
         except DatabaseError as error:
             sys.exit(f"The database could not be updated: {first_line(error)}")
         load_classifiers()
+        judge.fetch()
         tool_encoder.fetch()
         install_tools()  # an upgrade may bring a tool without a migration
         embed_domains()

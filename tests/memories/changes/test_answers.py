@@ -1,6 +1,7 @@
 import pytest
 
 from accounts.access import scope_of
+from memories.changes import judge
 from memories.models import Memory, Pair
 from routing import prompts
 from routing.types import Context, as_hit
@@ -57,16 +58,16 @@ def test_a_superseded_message_is_still_found_for_its_other_facts(ada):
     assert [ada.search(question)[0] for question in ("What is my name?", "Where do I live?")] == [both, SOUTHBY]
 
 
-def test_of_a_doubtful_pair_the_newer_is_preferred(ada):
+def test_of_a_doubtful_pair_the_newer_is_preferred(ada, unsure):
     ada.save_all(["I take the bus to work.", "I cycle to work now."])
     assert ada.search("Do I take the bus to work?") == ["I cycle to work now.", "I take the bus to work."]
 
 
-def test_a_later_statement_goes_first_though_nothing_links_it(ada):
+def test_a_later_statement_goes_first_though_it_is_too_unlikely_for_review(ada, monkeypatch):
+    monkeypatch.setattr(judge, "log_odds", lambda cases: [-0.4] * len(cases))
     older, newer = "The site is hosted on Heroku", "The site is hosted on a Hetzner box."
     ada.save_all([older, newer])
-    Memory.objects.update(superseded_by=None)
-    Pair.objects.all().delete()
+    assert not Pair.objects.exists()
     assert ada.search("Where's the site hosted?") == [newer, older]
 
 

@@ -4,9 +4,9 @@ from django.http import Http404
 
 from accounts.access import scope_of
 from accounts.models import Share
-from memories.anchors import anchors_of
 from memories.changes import note_changes, restore, settle, supersede
 from memories.models import Memory, Pair
+from memories.statements.profile import profile_of
 
 DOUBTFUL = ["I take the bus to work.", "I cycle to work now."]
 
@@ -22,7 +22,7 @@ def successor(memory):
 
 
 def supplied(api):
-    return [anchor.text for anchor in anchors_of(scope_of(api.user))]
+    return {fact.text.rstrip(".") for fact in profile_of(scope_of(api.user))}
 
 
 def test_superseding_refuses_a_cycle(ada):
@@ -35,7 +35,7 @@ def test_superseding_refuses_a_cycle(ada):
     assert [successor(each) for each in (one, two, three)] == [two, three, None]
 
 
-def test_only_those_who_may_write_change_a_link(ada, bob):
+def test_only_those_who_may_write_change_a_link(ada, bob, unsure):
     older, newer = stored(ada, DOUBTFUL)
     actions = [
         lambda: supersede(scope=scope_of(bob.user), older=older, newer=newer),
@@ -57,7 +57,7 @@ def test_a_restored_memory_is_not_superseded_again(ada):
 
 
 @pytest.mark.parametrize("confirmed", [True, False])
-def test_a_settled_pair_is_not_raised_again(ada, confirmed):
+def test_a_settled_pair_is_not_raised_again(ada, confirmed, unsure):
     older, newer = stored(ada, DOUBTFUL)
     settle(scope=scope_of(ada.user), pair=Pair.objects.get(), confirmed=confirmed)
     note_changes([older, newer])
@@ -66,12 +66,12 @@ def test_a_settled_pair_is_not_raised_again(ada, confirmed):
 
 def test_an_anchor_loses_only_its_outdated_clauses(ada):
     stored(ada, ["My name is Alex and I live in Northby. I work at Hartwell.", "I moved to Southby"])
-    assert supplied(ada) == ["I moved to Southby", "My name is Alex … I work at Hartwell."]
+    assert supplied(ada) == {"I moved to Southby", "My name is Alex", "I work at Hartwell"}
     ada.save("I work at Pinecrest now.")
-    assert supplied(ada) == ["I work at Pinecrest now.", "I moved to Southby", "My name is Alex"]
+    assert supplied(ada) == {"I work at Pinecrest now", "I moved to Southby", "My name is Alex"}
 
 
 def test_an_anchor_that_a_person_superseded_is_no_longer_supplied(ada):
     older, newer = stored(ada, ["I am allergic to peanuts.", "The tests came back clear."])
     supersede(scope=scope_of(ada.user), older=older, newer=newer)
-    assert supplied(ada) == []
+    assert "I am allergic to peanuts" not in supplied(ada)

@@ -1,13 +1,12 @@
 import pytest
-from django.db import connection, transaction
-from django.test.utils import CaptureQueriesContext
+from django.db import transaction
 from django.utils import timezone
 
 from accounts.access import writable_workspace
 from accounts.models import Share, Workspace
 from inference.encoder import current_encoder
 from memories import services
-from memories.changes import note_changes
+from memories.changes import candidates, judge, note_changes
 from memories.indexing import entries
 from memories.models import Memory, Pair
 
@@ -27,6 +26,9 @@ def say(api, *messages, **fields):
         ("I live in Northby", "I live in Southby"),
         ("Tom lives in Northby.", "Tom moved to Southby."),
         ("I work at Hartwell.", "I started a new job at Pinecrest."),
+        ("I have two children", "I have no children"),
+        ("The spare key is with Nadia.", "The spare key is under the pot."),
+        ("need to book the boiler service", "boiler service is booked, cross it off"),
         ("I love rhubarb.", "I don't like rhubarb anymore."),
         ("The shed code is 1234.", "The shed code is 9876."),
         ("Choir practice is on Monday.", "Choir practice has moved to Thursday."),
@@ -49,6 +51,12 @@ def test_what_can_hold_together_supersedes_nothing(ada):
         "I'm visiting Westby this week.",
         "I used to live in Oldby.",
         "I moved to Oldby in 2004.",
+        "My password is maple",
+        "My password is too short",
+        "spent 3.40 on a coffee",
+        "spent 4.10 on a coffee",
+        "ran 5k this morning",
+        "ran 8k today",
         'Translate this: "I moved to Westby."',
     ]:
         ada.save(text)
@@ -88,7 +96,7 @@ def test_a_change_is_found_behind_many_notes_with_the_same_words(ada):
     assert links() == {"I live in Northby": "I moved to Southby"}
 
 
-def test_a_doubtful_pair_is_queued_and_hides_nothing(ada):
+def test_a_doubtful_pair_is_queued_and_hides_nothing(ada, unsure):
     ada.save_all(["I take the bus to work.", "I cycle to work now."])
     pair = Pair.objects.get()
     assert (links(), pair.kind, pair.state) == ({}, "contradiction", "open")
@@ -110,12 +118,32 @@ def test_an_import_may_look_for_changes_later_and_twice(ada):
     assert (links(), Pair.objects.count()) == ({"I live in Northby": "I moved to Southby"}, 0)
 
 
-def test_a_message_that_states_nothing_costs_no_query(ada):
+def test_a_message_that_states_nothing_is_not_judged(ada, monkeypatch):
+    ada.save("I live in Peru")
+    monkeypatch.setattr(judge, "log_odds", lambda cases: pytest.fail("It was judged."))
     say(ada, "Thanks! What is the capital of Peru?")
-    memories = list(Memory.objects.all())
-    with CaptureQueriesContext(connection) as queries:
-        note_changes(memories)
-    assert not queries
+    assert links() == {}
+
+
+@pytest.mark.parametrize(
+    ("told", "correction"), [("vet is on the 3rd", "oh wait, the 5th"), ("paid 38 for the taxi", "sorry no, it was 48")]
+)
+def test_the_next_message_may_correct_without_naming_its_subject(ada, told, correction):
+    say(ada, told, correction)
+    assert links() == {told: correction}
+
+
+def test_without_the_judge_a_likely_change_is_only_queued(ada, monkeypatch):
+    monkeypatch.setattr(judge, "load", lambda: None)
+    ada.save_all(["I live in Northby", "I live in Southby now"])
+    assert (links(), Pair.objects.get().state) == ({}, "open")
+
+
+def test_a_large_workspace_is_searched_through_its_index(ada, monkeypatch):
+    monkeypatch.setattr(candidates, "_has_index", lambda workspace_id: True)
+    for text in ("The shed code is 1234.", "I have a canoe.", "The shed code is 9876."):
+        ada.save(text)
+    assert links() == {"The shed code is 1234.": "The shed code is 9876."}
 
 
 def test_editing_a_memory_reconsiders_its_links(ada):

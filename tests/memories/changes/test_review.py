@@ -7,7 +7,7 @@ from tests.scripted_model import failure, scripted_model
 
 
 @pytest.fixture
-def model(ada, settings):
+def model(ada, settings, unsure):
     ada.save_all(["I take the bus to work.", "I cycle to work now."])
     with scripted_model(settings) as model:
         yield model

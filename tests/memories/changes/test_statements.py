@@ -1,8 +1,9 @@
 from accounts.access import scope_of
-from memories.changes import restore
+from memories.changes import judge, restore
 from memories.changes.selectors import later_versions
 from memories.changes.services import record_replacement
-from memories.models import Memory, Statement
+from memories.indexing import maintenance
+from memories.models import Memory, Pair, Passage, Statement
 
 
 def outdated():
@@ -14,7 +15,8 @@ def statement(text):
     return next(each for each in Statement.objects.select_related("memory") if text in each.text)
 
 
-def test_a_model_outdates_one_statement_until_a_person_restores_it(ada, bob):
+def test_a_model_outdates_one_statement_until_a_person_restores_it(ada, bob, monkeypatch):
+    monkeypatch.setattr(judge, "log_odds", lambda cases: [-2.0] * len(cases))
     ada.save_all(["I keep three hens. My aunt is called Philippa.", "I saw a fox in the garden."])
     hens, fox = statement("hens"), statement("fox")
     assert not record_replacement(older=fox, newer=hens)
@@ -40,3 +42,30 @@ def test_a_version_outdates_every_statement_until_it_is_forgotten(ada):
     assert list(outdated().values()) == [new["content"]] * 2
     ada.send("DELETE", f"/v1/memories/{new['id']}")
     assert outdated() == {}
+
+
+def test_a_far_fetched_claim_of_a_model_is_only_queued(ada):
+    ada.save_all(["My aunt is called Philippa.", "I bought a new kettle."])
+    assert not record_replacement(older=statement("aunt"), newer=statement("kettle"))
+    assert (outdated(), Pair.objects.get().state) == ({}, "open")
+
+
+def test_only_the_changed_clause_is_outdated_through_forgetting_and_an_upgrade(ada):
+    _, middle, last = ada.save_all(
+        ["I am allergic to nuts. I live in Northby.", "I moved to Southby", "I moved to Westby"]
+    )
+    (later,) = later_versions(scope_of(ada.user), [statement("Northby").memory_id])
+    assert (later.newer_id, later.between) == (statement("Westby").memory_id, (statement("Southby").memory_id,))
+    ada.send("DELETE", f"/v1/memories/{middle['id']}")
+    assert outdated() == {"I live in Northby.": last["content"]}
+
+    Statement.objects.all().delete()
+    Passage.objects.update(is_parsed=False)
+    list(maintenance.reembed())
+    assert outdated() == {"I live in Northby.": last["content"]}
+
+
+def test_an_edit_outdates_all_of_the_earlier_text(ada):
+    note = ada.save("I am allergic to nuts. I live in Northby.")
+    ada.send("PATCH", f"/v1/memories/{note['id']}", {"content": "I live in Southby.", "keep_version": True})
+    assert outdated() == dict.fromkeys(["I am allergic to nuts.", "I live in Northby."], "I live in Southby.")
