@@ -14,10 +14,9 @@ from memories.retrieval.candidates import SEARCHED_TYPES
 from memories.retrieval.pipeline import Hit
 from memories.retrieval.question import read_question
 from memories.selectors import get_memory
-from memories.statements.profile import profile_of
 from nlp.terms import query_terms
 from routing import formatting, gates, model_reranker, prompts
-from routing.context import builder, candidates, documents, periods
+from routing.context import about_me, builder, candidates, documents, periods
 from routing.context.needs import Need, read_needs
 from routing.context.types import Material
 from routing.grammar import Lookup
@@ -27,7 +26,7 @@ from routing.router import IS_A_SEARCH, RouteDecision, is_search, is_statement
 from routing.types import NOTHING, Answer, Context, RouteRequest
 
 _SURE_OF_THE_ROUTE = 0.9
-_SURELY_THE_PROFILE = 0.7
+_SURE_OF_THE_NEED = 0.7
 _A_PERIOD = 0.5
 _READING_TOOLS = ("kb_read", "kb_search", "kb_synthesize", "memory_search")
 _SUMMARY = pattern(r"\b(?:summar\w+|sum up|recap|overview|tl;?dr)\b")
@@ -177,11 +176,14 @@ class _Planner:
         """The cascade: level 2 answers if search is sure enough, and otherwise level 3."""
         context, request, policy, query = self.context, self.request, self.policy, verdict.query
         needs = read_needs(query, recall.embed(context, query))
-        if request.anchors and not self.wants_model and needs.probabilities[Need.PROFILE] >= _SURELY_THE_PROFILE:
-            return self._quoting(_plain(1, ""), self._whole_profile(), f"{verdict.reason} This is the user's profile.")
+        if needs.probabilities[Need.PROFILE] >= _SURE_OF_THE_NEED and (known := about_me.gather(context)):
+            reason = f"{verdict.reason} This is the user's profile."
+            if request.has_model or request.needs_model:
+                return self._plan(reason, material=known, asks_for_memory=True)
+            return self.answered(Answer("search", 1, known.hits, known.digest, "", known.hits), reason)
         if not self._may_skip_model():
             return self._for_model(verdict, verdict.reason)
-        is_a_list = request.memory_only or needs.asks_for_memory < _SURELY_THE_PROFILE
+        is_a_list = request.memory_only or needs.asks_for_memory < _SURE_OF_THE_NEED
         if is_a_list and is_search(query) and (listed := recall.related(context, query, request.limit)).sources:
             return self.answered(listed, f"{verdict.reason} {IS_A_SEARCH}")
         if (found := candidates.gather(context, query)) is None:
@@ -195,13 +197,6 @@ class _Planner:
         # A person reads fewer quotes. A program gets the whole shortlist, and can choose among it.
         hits = answer.sources if request.memory_only else quote.hits
         return self._quoting(answer, hits, f"{sureness}, so no language model is needed.")
-
-    def _whole_profile(self) -> list[Hit]:
-        """The short profile, and then the newest of the other lasting facts."""
-        context = self.context
-        short = prompts.short_profile(context, self.request.anchors)[::-1]
-        others = [Hit(fact.memory, fact.text) for fact in profile_of(context.profile)]
-        return prompts.within_budget(context, list(dict.fromkeys([*short, *others])), context.policy.anchor_tokens)
 
     def _may_skip_model(self) -> bool:
         route = self.decision.route
