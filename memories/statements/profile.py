@@ -15,6 +15,7 @@ from memories.models import Memory, MemoryType, Passage, Statement
 from memories.statements.exclusions import IS_EXCLUDED
 from memories.statements.extraction import Kind
 from memories.statements.tagger import CORE
+from nlp.clauses import is_request
 from nlp.english import STOP_WORDS
 from nlp.people import HOUSEHOLD
 from nlp.terms import words
@@ -166,8 +167,12 @@ def _by_importance(facts: Sequence[Fact]) -> list[Fact]:
 
 
 def _stands_alone(fact: Fact) -> bool:
-    first = next(iter(words(fact.text)), "")
-    return fact.topic != "family" or first not in _PRONOUNS
+    """A question or a quotation may hint at a fact, but does not read as one."""
+    if fact.topic != "health" and fact.text.startswith(('"', "“")):
+        return False
+    if fact.topic not in ("health", "instruction") and is_request(fact.text):
+        return False
+    return fact.topic != "family" or next(iter(words(fact.text)), "") not in _PRONOUNS
 
 
 def _urgency(fact: Fact) -> int:

@@ -45,7 +45,7 @@ def _family(unit: str) -> str:
 
 
 def _written(value: Decimal, unit: str) -> str:
-    number = f"{value:,.2f}" if is_money(unit) or value % 1 else f"{value:,.0f}"
+    number = f"{value:,.2f}" if is_money(unit) else f"{value:,.2f}".rstrip("0").removesuffix(".")
     return f"{unit}{number}" if is_money(unit) and unit != MONEY else f"{number} {unit.replace(MONEY, '')}".strip()
 
 

@@ -39,16 +39,16 @@ _ALLOWANCES = {
     Need.FACT: _Allowance(1500, 0.0005),
     Need.LIST: _Allowance(2000, 0.001, wants_all=True),
     Need.SUM: _Allowance(1300, 0.01, wants_all=True),
-    Need.TASKS: _Allowance(1500, 0.004, wants_all=True),
+    Need.TASKS: _Allowance(1400, 0.01, wants_all=True),
     Need.PERIOD: _Allowance(2400, 0.002, wants_all=True),
     Need.PROFILE: _Allowance(1500, 0.004),
     Need.REASONING: _Allowance(2000, 0.001, wants_all=True),
-    Need.ADVICE: _Allowance(560, 0.003),
+    Need.ADVICE: _Allowance(610, 0.003),
     Need.GENERAL: _Allowance(300, 0.12),
     Need.TELLING: _Allowance(300, 0.08),
 }
 _SURELY_ASKS = 0.6  # from here a message is treated as a question to memory, whatever its route
-_FAINT_MATCH, _FAIR_MATCH, _GOOD_MATCH = 1.3, 2.0, 3.0  # in standard deviations
+_FAINT_MATCH, _FAIR_MATCH, _CLEAR_MATCH, _GOOD_MATCH = 0.8, 2.0, 2.6, 3.0  # in standard deviations
 # "Suggest a film" says so little that every taste in films bears on it.
 _REQUEST_TERMS = frozenset(
     query_terms("recommend recommendation suggest suggestion idea look good best like need want new")
@@ -133,8 +133,8 @@ def _ranked(context: Context, candidates: Candidates, need: Need, *, is_asked: b
     if is_asked and need == Need.ADVICE:  # it may ask for what was said, and it needs what bears on it too
         likely = np.maximum(likely, probabilities(candidates, is_asked=False))
     if not is_asked:  # the model goes by rank too, and something always ranks first
-        closeness, shares_words = candidates.closeness * (1 - relevance.is_assistant / 2), relevance.coverage() > 0.3
-        likely *= ((closeness >= _FAINT_MATCH) & (closeness.max() >= _GOOD_MATCH)) | shares_words
+        closeness = relevance.statement_closeness * (1 - relevance.is_assistant / 2)
+        likely *= ((closeness >= _FAINT_MATCH) & (closeness.max() >= _CLEAR_MATCH)) | (relevance.coverage() > 0.3)
     best = np.lexsort((-pool.seconds, -likely))[:_MAX_LOADED]
     rows = best[likely[best] >= _ALLOWANCES[need].least]
     loaded = pipeline.load_passages(context.scope, relevance, rows) if len(rows) else {}

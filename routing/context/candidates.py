@@ -27,7 +27,7 @@ from routing.types import Context
 
 WEIGHTS = Path(__file__).with_name("weights.json")
 DEPTH = 10  # hits that the search loads; the other candidates are loaded only if they are chosen
-_TASTE_LEAD = 1.2  # in standard deviations
+_TASTE_LEAD = 2.0  # in standard deviations
 _TITLE_TERMS = 6
 _BRIEF = 120  # characters; a longer message brings its own context, and matches much by chance
 
