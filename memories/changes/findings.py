@@ -24,6 +24,7 @@ _LARGE_WRITE = 16  # memories
 # Taken off the log-odds where changes are rarer than in the examples: in dialogue, and in long messages, people
 # return to a subject without changing it, and most amounts are one more of their kind.
 _DIALOGUE, _LONG_MESSAGE, _LOGGED = 0.6, 0.9, 0.4
+_THRIFT = 3.5  # the screen takes off that many times as much, since few such pairs repay judging
 _UNSURE = (SURE + DOUBTFUL) / 2
 
 
@@ -73,14 +74,15 @@ def _shortlist(candidates: Iterable[Candidate], own: Collection[Told]) -> dict[C
         if each.older.encoder == each.newer.encoder:
             is_single = each.older.topic == each.newer.topic and each.older.topic in SINGLE_TOPICS
             odds = screen.log_odds(read(each.older), read(each.newer), each.follows)
-            promise[each] = odds + _TOPIC_PROMISE * is_single - _caution(each)
+            if (odds := odds + _TOPIC_PROMISE * is_single) >= _LEAST_PROMISE + _THRIFT * _caution(each):
+                promise[each] = odds
     share = _FEW if len(counts) > _LARGE_WRITE else _SEVERAL
     left = {pk: min(share + count - 1, _MOST) for pk, count in counts.items()}
     chosen: dict[tuple[int, int, Case], Candidate] = {}
     for each in sorted(promise, key=lambda each: (promise[each], when(each.older.memory)), reverse=True):
         older, newer = each.older.memory.pk, each.newer.memory.pk
         payer = newer if newer in left else older
-        if promise[each] >= _LEAST_PROMISE and left[payer] and (key := (older, newer, _case(each))) not in chosen:
+        if left[payer] and (key := (older, newer, _case(each))) not in chosen:
             chosen[key] = each
             left[payer] -= 1
     return {each: promise[each] for each in chosen.values()}

@@ -24,6 +24,8 @@ _DOUBTFUL_REACH = 40.0  # times the chance that it replaces the older
 _PERIOD_REACH = 5.0  # about what a date within the period is worth
 _LEAD = 1.0
 _WORTH_MOVING = 0.3  # nothing is hidden on its word, so it is less than review needs
+# A doubtful successor pushes other hits out, so it is moved only ahead of the best few, and only of short ones.
+_CONTESTED, _SHORT = 3, 600
 
 _FAMILIES = """
     WITH RECURSIVE later AS (
@@ -64,7 +66,12 @@ def preferences(scope: Scope, relevance: Relevance, fitted: Floats, best: Ids) -
     question, ids = relevance.question, relevance.pool.ids[best].tolist()
     if question.asks_earlier or (question.asks_past and question.period is not None):
         return list(_for_the_past(scope, relevance, ids))
-    later = [each for each in later_versions(scope, ids) if _is_likely_enough(each, relevance)]
+    contested = {pk for pk, row in zip(ids[:_CONTESTED], best, strict=False) if relevance.pool.length[row] <= _SHORT}
+    later = [
+        each
+        for each in later_versions(scope, ids)
+        if each.is_sure or (each.older_id in contested and _is_likely_enough(each, relevance))
+    ]
     if not later:
         return []
     texts = questions.read(
@@ -84,7 +91,7 @@ def preferences(scope: Scope, relevance: Relevance, fitted: Floats, best: Ids) -
 def _is_likely_enough(later: Later, relevance: Relevance) -> bool:
     """In dialogue people return to a subject without changing it, and what once happened stays so."""
     question = relevance.question
-    if later.is_sure or questions.asks_about_now(question.text):
+    if questions.asks_about_now(question.text):
         return later.probability >= _WORTH_MOVING
     return not relevance.named_speakers and later.probability >= (DOUBTFUL if question.asks_past else _WORTH_MOVING)
 
