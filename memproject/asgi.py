@@ -73,11 +73,13 @@ def _warm_up() -> None:
     from inference.encoder import current_encoder
     from inference.llm import streaming
     from kos.tools import encoder as tool_encoder
+    from memories.changes import judge
     from routing.grammar.commands.phrases import forms
 
     resolve("/health")  # imports every view
     current_encoder().encode_query("ready")
     load_classifiers()
+    judge.load()
     forms()
     streaming.warm_up()
     tool_encoder.warm_up()

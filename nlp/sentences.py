@@ -88,7 +88,6 @@ _LABELS = frozenset(
 class Sentence:
     start: int
     text: str  # verbatim
-    own: str  # without quotations and code
     scripted: bool  # follows "You are a ...", so its orders belong to that role
     masked: str  # in lower case, with HIDDEN for each character of a quotation, up to where other words take over
 
@@ -114,8 +113,7 @@ def own_sentences(text: str) -> list[Sentence]:
         is_cut_short = end == READ_CHARACTERS < len(text)
         if not _JOKE.search(own) and not is_cut_short:
             spoken = own[: frame.start()] if frame else own
-            short = re.sub(f"{HIDDEN}+", HIDDEN, spoken)
-            found.append(Sentence(start, read[start:end], short, scripted, spoken.translate(_LOWER)))
+            found.append(Sentence(start, read[start:end], scripted, spoken.translate(_LOWER)))
         # A request that quotes its material has ended with the quotation.
         if handover and HIDDEN not in own[handover.start() :] and not _quotes_its_material(lower, rest):
             break

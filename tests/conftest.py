@@ -11,6 +11,7 @@ from inference.classifier import load_classifiers
 from inference.reranker import relevance_logits
 from kos.tools import breakers
 from kos.tools import encoder as tool_encoder
+from memories.changes import judge
 from memproject.launcher import postgres
 from routing.domains import embed_domains
 from tests.chat.serving import caller, served  # noqa: F401 - imported elsewhere too, it would start twice
@@ -48,6 +49,7 @@ def django_db_modify_db_settings(django_db_blocker):
     """pytest-django makes its database inside this fixture's lifetime, so the private PostgreSQL runs here."""
     # As the server does before it listens: in a chat turn, a first download or fit would count as a late search.
     load_classifiers()
+    judge.load()
     tool_encoder.fetch()
     relevance_logits("ready", ["ready"])
     with postgres.database():

@@ -53,7 +53,6 @@ _ROWS = f"""
            m.length, m.traits, coalesce(best.ordinal, 0), -best.distance,
            (SELECT -min(vector <#> (SELECT %(vector)s::halfvec)) FROM memories_statement
             WHERE memory_id = m.id AND encoder = %(encoder)s),
-           m.superseded_by_id IS NOT NULL OR EXISTS (SELECT FROM memories_pair WHERE older_id = m.id OFFSET 0),
            m.type, m.role, m.speaker
     FROM wanted, LATERAL (SELECT * FROM memories_memory WHERE id = wanted.id OFFSET 0) AS m
     LEFT JOIN LATERAL (
@@ -99,7 +98,6 @@ class Pool:
     types: Sequence[str]
     roles: Sequence[str | None]
     speakers: Sequence[str | None]
-    is_linked: NDArray[np.bool_] | None = None  # to a later memory, which may have replaced it; None if not known
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -222,7 +220,7 @@ def _pool(
     if not rows:
         return None
     ids, conversation, position, seconds, length, traits, passage, *rest = zip(*rows, strict=True)
-    cosine, statement_cosine, is_linked, kinds, roles, speakers = rest
+    cosine, statement_cosine, kinds, roles, speakers = rest
     return Pool(
         question,
         vector,
@@ -238,7 +236,6 @@ def _pool(
         nearest_passage=np.array(passage),
         cosine=np.array(cosine, dtype=float),
         statement_cosine=np.array(statement_cosine, dtype=float),
-        is_linked=np.array(is_linked),
         types=kinds,
         roles=roles,
         speakers=speakers,
