@@ -2,7 +2,7 @@
 
 from chat.types import TurnContext
 from kos.work.tools import quoted
-from memories.statements.lists import changes_by
+from memories.profile.lists import changes_by
 from routing import formatting
 
 

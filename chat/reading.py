@@ -39,7 +39,8 @@ async def read_in_parts(
         return None
     asked = await executors.database(parts.note_prompts, context, message, found.hits)
     emit(Event("workflow", {"step": "reading", "parts": len(asked)}))
-    notes, remark, tokens = [], found.remark, parts.note_tokens(context, len(asked), _room(context, prompt))
+    notes: list[str] = []
+    remark, tokens = found.remark, parts.note_tokens(context, len(asked), _room(context, prompt))
     deadline = time.monotonic() + context.policy.workflow_seconds
     with context.stopwatch.stage("model"), disclosing(prompt.disclosure):
         for part in asked:  # one at a time, since a local server would let the others time out in its queue

@@ -27,9 +27,9 @@ from memories.branches import ROOT, Tree, append_after
 from memories.conversations import opening_of
 from memories.indexing import entries
 from memories.models import Conversation, Memory, MemoryType
+from memories.profile.selectors import profile_of
 from memories.selectors import get_conversation, get_memory
 from memories.services import Draft
-from memories.statements.profile import profile_of
 from routing.grammar.dialogue import is_small_talk
 
 logger = logging.getLogger(__name__)

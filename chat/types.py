@@ -15,7 +15,7 @@ from inference.llm.configuration import Endpoint
 from kos.effects.redo import Undone
 from kos.work.context import KosContext
 from memories.models import Memory
-from memories.statements.profile import Fact
+from memories.profile.selectors import Fact
 from routing.policy import Policy
 from routing.types import Context, PreviousTurn, RouteRequest
 

@@ -13,7 +13,7 @@ from memories.changes.detect import note_changes
 from memories.deletion import forgetting
 from memories.indexing import entries
 from memories.models import Conversation, Memory, MemoryType, Pair
-from memories.statements.profile import has_core_fact
+from memories.profile.selectors import has_core_fact
 
 
 @dataclass(frozen=True)

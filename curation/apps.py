@@ -7,7 +7,7 @@ class CurationConfig(AppConfig):
     def ready(self) -> None:
         from curation import deletion, export
         from memories.deletion import handlers
-        from memories.statements import names  # noqa: F401  Registers its classifier.
+        from memories.profile import names  # noqa: F401  Registers its classifier.
         from transfer.archive import sections
 
         handlers.register(deletion.CurationHandler())

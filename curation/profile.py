@@ -15,12 +15,12 @@ from memories.deletion.clauses import cut_of
 from memories.deletion.selection import Selection, select_named
 from memories.ids import memory_pk
 from memories.models import Memory
+from memories.profile import lists, people
+from memories.profile.clauses import ENDED, NOTE_KEY, Clause, Note, notes_of, own_workspace_ids
+from memories.profile.facts import Entry
+from memories.profile.overview import overview_of
 from memories.services import Draft, add_memories
-from memories.statements import lists, people
-from memories.statements.clauses import ENDED, NOTE_KEY, Clause, Note, notes_of, own_workspace_ids
-from memories.statements.facts import Entry
 from memories.statements.models import Exclusion
-from memories.statements.overview import overview_of
 from nlp.list_orders import list_name
 
 GONE = "That is no longer in your profile. Reload the page."

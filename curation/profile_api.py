@@ -14,10 +14,10 @@ from core.api.fields import StrictSerializer
 from core.api.views import ApiView
 from memories.api.fields import Moment, WorkspaceName
 from memories.api.views import scope_for
-from memories.statements.clauses import Clause
+from memories.profile.clauses import Clause
+from memories.profile.facts import Entry
+from memories.profile.overview import as_text, overview_of
 from memories.statements.extraction import Kind
-from memories.statements.facts import Entry
-from memories.statements.overview import as_text, overview_of
 
 
 class ProfileQuery(StrictSerializer):

@@ -9,7 +9,7 @@ from curation.actions import action, confirmation_page, validated
 from curation.forget_views import shown
 from curation.forms import ContentForm, ItemForm, PersonForm
 from memories.deletion import offers
-from memories.statements.facts import Entry
+from memories.profile.facts import Entry
 
 
 def _ask_to_forget(request: HttpRequest, scope: Scope, fact: Entry) -> HttpResponse:

@@ -16,7 +16,7 @@ from curation import moves, profile, review, selectors, services
 from curation.forms import CriteriaForm, first_error
 from memories.deletion.forgetting import BACKUPS
 from memories.models import Memory
-from memories.statements.overview import overview_of
+from memories.profile.overview import overview_of
 from routing.levels import recall
 from routing.types import Context
 

@@ -28,9 +28,9 @@ def worth_listing(text: str, hits: Sequence[Hit]) -> list[Hit]:
         return related
     if spelled := [hit for hit in hits if _nearly_holds(_searched(hit).lower(), typed)]:
         return spelled
-    if not any(word.isalpha() and len(set(word)) > 2 for word in typed):
+    if not (related and any(word.isalpha() and len(set(word)) > 2 for word in typed)):
         return []
-    logits = relevance_logits(text, [hit.excerpt for hit in related[:_JUDGED]]) if related else []
+    logits = relevance_logits(text, [hit.excerpt for hit in related[:_JUDGED]])
     return [hit for hit, logit in zip(related, logits, strict=False) if logit >= _PLAUSIBLE]
 
 

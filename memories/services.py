@@ -19,9 +19,9 @@ from memories.changes.detect import note_changes, redetect_changes
 from memories.deletion.edits import forget_old_wording
 from memories.indexing import entries
 from memories.models import Memory, MemoryType
+from memories.profile.selectors import has_core_fact, is_anchor
 from memories.selectors import get_memory
 from memories.statements import exclusions
-from memories.statements.profile import has_core_fact, is_anchor
 from memories.wiki_hooks import Origin, Write
 
 _INDEXED_FIELDS = {"content", "speaker", "metadata", "workspace", "timestamp", "type"}

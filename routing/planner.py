@@ -142,7 +142,9 @@ class _Planner:
         if read_needs(request.message, recall.embed(context, request.message)).probabilities[Need.PERIOD] < _A_PERIOD:
             return None
         found = periods.gather(context, request.message, context.policy.context_tokens, request.conversation_id)
-        return found and self._plan("It asks about a period.", "synthesize", material=found, asks_for_memory=True)
+        if found is None:
+            return None
+        return self._plan("It asks about a period.", "synthesize", material=found, asks_for_memory=True)
 
     def _look_up(self, parsed: Lookup) -> Plan | None:
         """None if an uncertain lookup finds nothing. The message is then planned like any other."""

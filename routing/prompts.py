@@ -9,9 +9,9 @@ from django.template.loader import render_to_string
 
 from inference.tokens import estimate_tokens, truncate_middle
 from kos.work.search import WorkHit
+from memories.profile import selectors as profile
+from memories.profile.selectors import Fact
 from memories.retrieval.pipeline import Hit
-from memories.statements import profile
-from memories.statements.profile import Fact
 from routing import formatting
 from routing.context.types import Material
 from routing.types import Context

@@ -92,7 +92,8 @@ def _options(context: Context, request: RouteRequest, call: Call) -> list[tuple[
     if not (is_on_an_item and audience_of_program(scope, request.workspace).is_private):
         return []
     when = read_when(arguments.get("day", ""), today)
-    lines = agenda.find_lines(scope.user, arguments["item"], when and read_day(when.day, today), arguments["action"])
+    day = read_day(when.day, today) if when else None
+    lines = agenda.find_lines(scope.user, arguments["item"], day, arguments["action"])
     return [
         (line.text, line.day, Call(call.name, {**arguments, "item": line.id, "day": line.day.isoformat()}))
         for line in lines

@@ -13,12 +13,12 @@ from inference.encoder import QueryVector
 from kos.tools.types import ToolInfo
 from kos.work.context import KosContext
 from memories.models import Memory
+from memories.profile.selectors import Fact
 from memories.retrieval.pipeline import Hit, Ranking, Result
 from memories.retrieval.ranker import Ranker
 from memories.retrieval.statements import Match
 from memories.retrieval.stopwatch import Stopwatch
 from memories.selectors import Filters
-from memories.statements.profile import Fact
 from nlp.passages import split_passages
 from routing.policy import Policy
 

@@ -95,7 +95,7 @@ class EffectSerializer(serializers.Serializer):
 class ForgottenSerializer(serializers.Serializer):
     memories = MemorySerializer(many=True, required=False, help_text="Ticked, so they would go.")
     unticked = MemorySerializer(many=True, required=False, help_text="Doubtful or unticked, so they would stay.")
-    partial = serializers.ListField(
+    partial = serializers.ListField(  # type: ignore[assignment]
         child=serializers.CharField(),
         required=False,
         help_text="The ids of the memories that lose only some clauses. In a preview, their `content` is just those.",

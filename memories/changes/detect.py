@@ -60,7 +60,7 @@ def _follow_links(workspace_id: int, own: list[Told]) -> None:
     if not parts:
         return
     confirmed = Pair.objects.filter(older__in=parts, kind=Pair.Kind.CONTRADICTION, state=Pair.State.CONFIRMED)
-    linked = {(pk, newer) for pk, told in parts.items() if (newer := told[0].memory.superseded_by_id)}
+    linked = {(pk, by) for pk, told in parts.items() if (by := told[0].memory.superseded_by_id)}
     linked.update(confirmed.values_list("older", "newer"))
     named = Change.objects.filter(statement__memory__in=parts, probability__gte=DOUBTFUL)
     linked -= set(named.values_list("statement__memory", "newer"))

@@ -34,7 +34,8 @@ def _wanted(encoder: str) -> dict[str, tuple[str, int]]:
     """The table and the workspace of each index, by its name."""
     tag = hashlib.sha256(encoder.encode()).hexdigest()[:8]
     large = IndexSize.objects.filter(passages__gte=LARGE).values_list("pk", flat=True)
-    built, wanted = existing(), {}
+    built = existing()
+    wanted: dict[str, tuple[str, int]] = {}
     for pk in large:
         named = {f"{prefix}{pk}_{tag}": (table, pk) for prefix, table in _TABLES.items()}
         is_due = all(map(built.get, named)) or not _is_filling(pk, encoder)

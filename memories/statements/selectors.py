@@ -13,6 +13,6 @@ def visible_statements(scope: Scope) -> QuerySet[Statement]:
     return Statement.objects.filter(workspace__in=scope.workspace_ids).select_related("memory").defer("vector")
 
 
-def unpack_vector(sent: bytes) -> Floats:
+def unpack_vector(sent: bytes | memoryview) -> Floats:
     """Decodes `halfvec_send(vector)`."""
     return np.frombuffer(sent, ">f2", offset=4).astype(np.float32)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from copy import copy
 from itertools import zip_longest
 
+from memories.profile.facts import Entry
+from memories.profile.overview import overview_of
 from memories.retrieval.pipeline import Hit
-from memories.statements.facts import Entry
-from memories.statements.overview import overview_of
 from routing import formatting, prompts
 from routing.context.types import Material
 from routing.types import Context

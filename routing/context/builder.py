@@ -12,12 +12,12 @@ from kos.work.search import WorkHit
 from memories.changes import links
 from memories.changes.selectors import later_versions
 from memories.models import MemoryType, Statement
+from memories.profile.selectors import profile_of
 from memories.retrieval import pipeline, statements
 from memories.retrieval.pipeline import Hit
 from memories.retrieval.question import read_question
 from memories.retrieval.statements import Match
 from memories.selectors import Filters, find_memories, other_halves_of_turns, visible_memories
-from memories.statements.profile import profile_of
 from nlp.terms import query_terms
 from routing import prompts
 from routing.context import amounts, excerpts, tasks

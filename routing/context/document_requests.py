@@ -81,7 +81,7 @@ class Request:
     def has_a_noun(self) -> bool:
         return not (DOCUMENT_NOUNS | GENRES).isdisjoint(query_terms(self.message))
 
-    def phrases(self, *, with_subjects: bool = True) -> list[Sequence[str]]:
+    def phrases(self, *, with_subjects: bool = True) -> Sequence[Sequence[str]]:
         """The terms of each run of words that are no part of the request itself. A subject follows "about"."""
         found, before = [], ""
         for is_own, run in groupby(re.findall(r"[^\W_]+|[,;?!]", self.message.lower()), key=_is_own_word):

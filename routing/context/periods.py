@@ -173,7 +173,7 @@ def _conversations(context: Context, said: QuerySet[Memory], ids: Sequence[int],
     chats = visible_conversations(context.scope).filter(pk__in=ids).select_related("summary")
     for chat in chats.annotate(is_within=~Exists(_outside(said))):
         shown = Tree.of(chat).shown
-        if own := [each for each in messages[chat.pk] if each.position in shown] or messages[chat.pk]:
+        if own := [each for each in messages[chat.pk] if (each.position or 0) in shown] or messages[chat.pk]:
             summary = _summary(chat, tokens // len(ids)) if chat.is_within else []
             entries.append(_Entry(min(each.timestamp for each in own), [*summary, *own], chat.title))
     return entries

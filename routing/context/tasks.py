@@ -4,10 +4,10 @@ from collections import defaultdict
 from datetime import timedelta
 
 from memories.models import Statement
+from memories.profile.lists import lists_of
 from memories.retrieval import statements
 from memories.retrieval.pipeline import Hit
 from memories.selectors import visible_memories
-from memories.statements.lists import lists_of
 from nlp.dates import LATEST
 from nlp.terms import query_terms
 from routing import formatting
@@ -43,7 +43,7 @@ def open_tasks(context: Context, candidates: Candidates) -> Items:
 
 def _latest_remarks(context: Context, candidates: Candidates) -> list[Hit]:
     span, vector = (context.now - _RECENT, LATEST), candidates.ranking.relevance.pool.vector
-    by_memory = defaultdict(list)
+    by_memory: dict[int, list[statements.Match]] = defaultdict(list)
     for match in statements.newest(context.scope, vector, span, _MAX_TASKS, [Statement.Kind.TASK]):
         by_memory[match.memory_id] += [] if match.is_outdated else [match]
     memories = visible_memories(context.scope).in_bulk(by_memory)

@@ -37,7 +37,7 @@ def _day(context: Context, arguments: Arguments, name: str, days_later: int = 0)
         day = date.fromisoformat(arguments[name][:10]) + timedelta(days_later) if arguments.get(name) else None
     except (ValueError, OverflowError):
         raise BadArguments(f"`{name}` must be a date such as 2026-03-10.") from None
-    return day and min(max(midnight(day, context.scope.user.zone), EARLIEST), LATEST)
+    return min(max(midnight(day, context.scope.user.zone), EARLIEST), LATEST) if day else None
 
 
 def _material(context: Context, arguments: Arguments) -> Material:

@@ -9,7 +9,7 @@ from accounts.access import scope_of
 from accounts.keys import create_key
 from accounts.models import Share
 from memories import changes
-from memories.statements.profile import profile_of
+from memories.profile.selectors import profile_of
 from tests.chat.talking import commits, say
 from tests.curation.curating import chat_of, row
 from tests.transfer.importing import exported, imported

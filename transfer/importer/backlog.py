@@ -11,7 +11,7 @@ from inference.encoder import current_encoder
 from memories.changes import note_changes, note_links
 from memories.indexing import entries, maintenance
 from memories.models import Memory
-from memories.statements.profile import with_core_facts
+from memories.profile.selectors import with_core_facts
 from transfer.importer.locks import Work, claim
 from transfer.importer.progress import announce
 from transfer.models import FIRST_PASS_STATUSES, Backlog, Import, Status

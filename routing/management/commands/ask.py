@@ -34,7 +34,8 @@ class Command(BaseCommand):
             raise CommandError(f"There is no user named {options['name']!r}. Create one with `adduser`.")
         if not 0 < len(question) <= MAX_QUERY_CHARS:
             raise CommandError(f"The question must hold 1 to {MAX_QUERY_CHARS:,} characters.")
-        current_encoder(), load_classifiers()  # loaded now, or the trace would count their loading
+        current_encoder()  # loaded now, or the trace would count their loading
+        load_classifiers()
         try:
             context = Context(scope_of(user), policy=policy_for(user)).within(options["workspace"])
             run = partial(protocol.answer, context, question, auto_level=context.policy.auto_level)

@@ -6,7 +6,7 @@ from accounts.access import scope_of
 from accounts.models import Share
 from memories.changes import note_changes, restore, settle, supersede
 from memories.models import Memory, Pair
-from memories.statements.profile import profile_of
+from memories.profile.selectors import profile_of
 
 DOUBTFUL = ["I take the bus to work.", "I cycle to work now."]
 

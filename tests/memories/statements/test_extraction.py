@@ -5,7 +5,7 @@ import pytest
 from inference.encoder import current_encoder
 from memories.indexing import entries
 from memories.models import Memory
-from memories.statements.profile import is_anchor
+from memories.profile.selectors import is_anchor
 
 
 def read(text, **fields):

@@ -4,8 +4,8 @@ from accounts.access import scope_of
 from accounts.models import Share, Workspace
 from memories import tasks
 from memories.models import Memory, Passage, Statement
+from memories.profile.selectors import SHORT_TOKENS, profile_of, short_profile
 from memories.services import index_messages
-from memories.statements.profile import SHORT_TOKENS, profile_of, short_profile
 from tests.chat.talking import commits, say
 from tests.transfer.importing import imported
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from django.utils import timezone
 
 from accounts.access import Scope
-from memories.statements.clauses import Clause
+from memories.profile.clauses import Clause
+from memories.profile.facts import Entry, facts_of, with_history, without_repeats
+from memories.profile.lists import RunningList, lists_of
+from memories.profile.people import Person, people_of
 from memories.statements.extraction import Kind
-from memories.statements.facts import Entry, facts_of, with_history, without_repeats
-from memories.statements.lists import RunningList, lists_of
-from memories.statements.people import Person, people_of
 
 _HEADINGS = {
     (Kind.ATTRIBUTE, "name"): "Who you are",

@@ -9,10 +9,10 @@ from itertools import pairwise
 from django.db.models import Q
 
 from accounts.access import Scope
-from memories.statements.clauses import NOTE_KEY, Clause, Note, clause_of, newest_first, notes_of, own_statements
+from memories.profile.clauses import NOTE_KEY, Clause, Note, clause_of, newest_first, notes_of, own_statements
+from memories.profile.facts import Entry, without_repeats
+from memories.profile.names import name_probability
 from memories.statements.extraction import Kind
-from memories.statements.facts import Entry, without_repeats
-from memories.statements.names import name_probability
 from nlp import relations
 from nlp.people import FAMILY
 from nlp.relations import TITLES, same_relation

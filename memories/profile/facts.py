@@ -10,9 +10,9 @@ from django.db.models import Exists, OuterRef, Q, Subquery
 from accounts.access import Scope
 from memories.changes.models import DOUBTFUL, Change
 from memories.models import Pair
-from memories.statements.clauses import NOTE_KEY, Clause, clause_of, newest_first, own_statements
+from memories.profile.clauses import NOTE_KEY, Clause, clause_of, newest_first, own_statements
+from memories.profile.selectors import profile_of
 from memories.statements.extraction import CORE, Kind
-from memories.statements.profile import profile_of
 from memories.statements.selectors import visible_statements
 from nlp.terms import query_terms, words
 

@@ -14,8 +14,8 @@ from memories.changes import links
 from memories.deletion.leaks import among
 from memories.documents import is_first_hand
 from memories.models import Correction, Memory, MemoryType, Posting, Statement
+from memories.profile.clauses import NOTE_KEY, Clause, Note, notes_of, own_workspace_ids
 from memories.statements import fiction
-from memories.statements.clauses import NOTE_KEY, Clause, Note, notes_of, own_workspace_ids
 from memories.statements.extraction import Kind
 from memories.statements.selectors import visible_statements
 from nlp import list_orders

@@ -1,4 +1,4 @@
-"""What is true of the user now, read from their statements, and the part of it that every prompt gets."""
+"""The facts that are current, with the anchors among them, and the short profile that every prompt gets."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
