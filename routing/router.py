@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from kos.tools.ranking import split_steps
 from kos.tools.types import Call, ToolInfo
 from memories.deletion.selection import has_match
 from memories.statements import tagger
@@ -317,9 +318,18 @@ def _by_classifier(context: Context, message: str) -> RouteDecision:
     route = order.action if order else chances.best((*ROUTES, "tool"))
     if chances.routes[route] < _POSSIBLE:  # it sounded like an order but is none, so the runner-up is noise
         route = "direct"
+    if route in _MEMORY_ROUTES and (acting := _by_last_step(context, message)):
+        return acting
     if route in _MEMORY_ROUTES and dialogue.is_statement(message) and is_statement(context, message):
         return RouteDecision("direct", LIKELY, "It tells something, and asks for nothing.")
     return RouteDecision(route, chances.routes[route], _REASONS[route], order=order, likely=chances.tools)
+
+
+def _by_last_step(context: Context, message: str) -> RouteDecision | None:
+    """ "Look up X, and log it on the thread" is mostly about memory, but cannot be done without a tool."""
+    steps = split_steps(message) if names_a_tool(message) and not has_question_mark(message) else []
+    found = as_tool(context, steps[-1]) if len(steps) > 1 else None
+    return found if found and found.confidence > _VERY_SURE else None
 
 
 def _by_outside_tools(

@@ -168,7 +168,7 @@ def _are_comparable(older: Memory, newer: Memory) -> bool:
 def follows(older: Memory, newer: Memory) -> bool:
     if older.conversation_id == newer.conversation_id and older.position is not None and newer.position is not None:
         return 0 < newer.position - older.position <= _TURNS
-    return newer.timestamp - older.timestamp <= _SOON
+    return timedelta() < newer.timestamp - older.timestamp <= _SOON  # rows saved together do not correct each other
 
 
 def _nearest(workspace_id: int, own: list[Told]) -> list[tuple[int, int]]:

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from memories.changes import judge, screen
@@ -88,9 +88,23 @@ def _shortlist(candidates: Iterable[Candidate], own: Collection[Told]) -> dict[C
     return {each: promise[each] for each in chosen.values()}
 
 
+def _judged(candidates: Sequence[Candidate]) -> list[float] | None:
+    """One fact among several in a memory gets lost when it is read whole, so it is also read alone."""
+    cases = [_case(each) for each in candidates]
+    alone = {
+        place: replace(case, older=each.older.text)
+        for place, (each, case) in enumerate(zip(candidates, cases, strict=True))
+        if each.older.kind != Statement.Kind.EVENT and len(each.older.text) < 0.6 * len(case.older)
+    }
+    if (judged := judge.log_odds([*cases, *alone.values()])) is None:
+        return None
+    second = dict(zip(alone, judged[len(cases) :], strict=True))
+    return [max(odds, second.get(place, odds)) for place, odds in enumerate(judged[: len(cases)])]
+
+
 def find(candidates: Iterable[Candidate], own: Collection[Told]) -> list[Finding]:
     shortlist = _shortlist(candidates, own)
-    judged = judge.log_odds([_case(each) for each in shortlist])
+    judged = _judged(list(shortlist))
     if judged is None:
         return [_as_found(each, min(_probability(odds - 2), _UNSURE)) for each, odds in shortlist.items() if odds > 1]
     # The judge is apt to link two texts that the screen sees little between, if one of them tells of some change.

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from django.db.models import Exists, OuterRef
+from numpy.typing import NDArray
 
 from inference.tokens import estimate_tokens
 from kos.work import search as work_search
@@ -24,6 +25,7 @@ from routing.context import amounts, excerpts, tasks
 from routing.context.candidates import Candidates, gather, probabilities
 from routing.context.needs import POSSIBLE, UNASKED, Need, read_needs
 from routing.context.types import Items, Material
+from routing.grammar.clauses import has_question_mark
 from routing.levels import quoting, recall
 from routing.types import Context, as_hit
 
@@ -48,7 +50,8 @@ _ALLOWANCES = {
     Need.TELLING: _Allowance(300, 0.08),
 }
 _SURELY_ASKS = 0.6  # from here a message is treated as a question to memory, whatever its route
-_FAINT_MATCH, _FAIR_MATCH, _CLEAR_MATCH, _GOOD_MATCH = 0.8, 2.0, 2.6, 3.0  # in standard deviations
+# In standard deviations.
+_FAINT_MATCH, _WEAK_MATCH, _FAIR_MATCH, _CLEAR_MATCH, _GOOD_MATCH, _SAME_SUBJECT = 0.8, 1.5, 2.0, 2.6, 3.0, 7.0
 # "Suggest a film" says so little that every taste in films bears on it.
 _REQUEST_TERMS = frozenset(
     query_terms("recommend recommendation suggest suggestion idea look good best like need want new")
@@ -72,6 +75,9 @@ def build(context: Context, query: str, *, is_asked: bool, is_broad: bool = Fals
     about_user = _from_profile(context, query) if is_asked else []
     if (candidates := gather(context, query, need)) is None:
         return Material(about_user, about_user, work=work, asks_for_memory=is_asked)
+
+    if need == Need.GENERAL and _is_answered_by_memory(candidates):
+        need, is_asked = Need.FACT, True
 
     with context.stopwatch.stage("context"):
         budget = _ALLOWANCES[need].tokens
@@ -105,6 +111,13 @@ def build(context: Context, query: str, *, is_asked: bool, is_broad: bool = Fals
     )
 
 
+def _is_answered_by_memory(candidates: Candidates) -> bool:
+    """ "What is the fence made of?" reads like general knowledge, unless the user has told of that very thing."""
+    relevance = candidates.ranking.relevance
+    closest = (relevance.statement_closeness * relevance.tells * (relevance.coverage() > 0)).max()
+    return closest >= _SAME_SUBJECT and has_question_mark(candidates.question.text)
+
+
 def _whole_conversations(context: Context, candidates: Candidates) -> list[Hit]:
     """What the user told in the conversations that name the subject: a draft's details come turn by turn."""
     relevance = candidates.ranking.relevance
@@ -132,9 +145,7 @@ def _ranked(context: Context, candidates: Candidates, need: Need, *, is_asked: b
     pool, likely = relevance.pool, probabilities(candidates, is_asked=is_asked)
     if is_asked and need == Need.ADVICE:  # it may ask for what was said, and it needs what bears on it too
         likely = np.maximum(likely, probabilities(candidates, is_asked=False))
-    if not is_asked:  # the model goes by rank too, and something always ranks first
-        closeness = relevance.statement_closeness * (1 - relevance.is_assistant / 2)
-        likely *= ((closeness >= _FAINT_MATCH) & (closeness.max() >= _CLEAR_MATCH)) | (relevance.coverage() > 0.3)
+    likely *= _may_answer(candidates) if is_asked else _may_bear(candidates, need)
     best = np.lexsort((-pool.seconds, -likely))[:_MAX_LOADED]
     rows = best[likely[best] >= _ALLOWANCES[need].least]
     loaded = pipeline.load_passages(context.scope, relevance, rows) if len(rows) else {}
@@ -164,6 +175,23 @@ def _ranked(context: Context, candidates: Candidates, need: Need, *, is_asked: b
     beside = [known.get(memory.pk) or as_hit(memory) for memory in halves]
     by_worth = sorted(hits[_WHOLE:], key=lambda hit: -(hit.score or 0) / prompts.cost(hit))
     return _distinct([*hits[:_WHOLE], *beside, *by_worth])
+
+
+def _may_answer(candidates: Candidates) -> NDArray[np.bool_]:
+    """Probabilities go by rank too, so in a small store they would let everything in."""
+    relevance = candidates.ranking.relevance
+    closeness, chats = np.maximum(relevance.closeness, candidates.closeness), relevance.pool.conversation
+    is_near = (closeness >= _WEAK_MATCH) | (relevance.coverage() > 0) | (relevance.in_period > 0)
+    return is_near | np.isin(chats, chats[is_near & (chats > 0)])
+
+
+def _may_bear(candidates: Candidates, need: Need) -> NDArray[np.bool_]:
+    """Something always ranks first, so a message that asks for no memory gets some only if one is really close."""
+    relevance = candidates.ranking.relevance
+    closeness = relevance.statement_closeness * (1 - relevance.is_assistant / 2)
+    is_near = ((closeness >= _FAINT_MATCH) & (closeness.max() >= _CLEAR_MATCH)) | (relevance.coverage() > 0.3)
+    is_apt_taste = (closeness >= _WEAK_MATCH) & (candidates.closeness >= _GOOD_MATCH + 1) & (need == Need.ADVICE)
+    return is_near | is_apt_taste
 
 
 def _is_on_the_subject(candidates: Candidates) -> bool:

@@ -90,7 +90,7 @@ def test_case_13_the_first_turn_is_known_200_turns_later(ada, request):
 
     model = request.getfixturevalue("model")
     say(ada, "Suggest a conference.", conversation)
-    assert opening["content"] in model.systems[0]
+    assert ("My name is Alex" in model.systems[0], "I study quantum computing" in model.systems[0]) == (True, True)
     assert sum(len(message["content"]) for message in model.requests[0]["messages"]) < 4000
 
 

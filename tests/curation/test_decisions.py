@@ -9,8 +9,8 @@ from memories.models import Conversation, Memory, Pair
 from tests.curation.curating import act, address, allow, chat_of, edit, row
 from tests.memories.test_versions import current, history, patch
 
-BUS, BIKE = "I take the bus to work.", "I cycle to work now."
-HOLDING = {"newer": [BIKE], "older": [BUS], "both": [BIKE, BUS]}
+MONDAYS, THURSDAYS = "I go to the gym on Mondays.", "I go to the gym on Thursdays."
+HOLDING = {"newer": [THURSDAYS], "older": [MONDAYS], "both": [MONDAYS, THURSDAYS]}
 
 
 def do(client, memory, what, **fields):
@@ -27,7 +27,7 @@ def undo(client):
 
 @pytest.mark.parametrize("decision", HOLDING)
 def test_a_decision_survives_edits_of_either_and_can_be_undone(me, client, decision):
-    notes = [me.save(text) for text in (BUS, BIKE)]
+    notes = [me.save(text) for text in (MONDAYS, THURSDAYS)]
     client.post(f"/memory/pairs/{Pair.objects.get().pk}", {"decision": decision})
     for note in notes:
         do(client, note, "edit", content=f"{note['content']} Mostly.")
@@ -121,7 +121,7 @@ def test_a_move_asks_when_the_readers_change_and_earlier_versions_stay_private(m
 @pytest.mark.parametrize("is_decided", [False, True])
 def test_a_move_parts_what_was_detected_but_not_what_was_decided(me, client, way, is_decided):
     novel = row(me.save("Chapter one.", workspace="novel")).workspace
-    older, newer = map(me.save, (BUS, BIKE) if is_decided else ("I live in Northby.", "I moved to Southby."))
+    older, newer = map(me.save, (MONDAYS, THURSDAYS) if is_decided else ("I live in Northby.", "I moved to Southby."))
     if is_decided:
         client.post(f"/memory/pairs/{Pair.objects.get().pk}", {"decision": "newer"})
     assert row(older).superseded_by

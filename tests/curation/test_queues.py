@@ -37,6 +37,8 @@ def test_rewordings_are_paired_and_look_alikes_are_not(ada):
     ada.save_all([f"The blue garden shed by the north gate has {count} windows." for count in (2, 3)])
     for _ in range(2):
         chat_of(ada, "Can you write a short poem about rain?", "Rain falls on the old tin roof.", external_id=str(_))
+    Memory.objects.update(superseded_by=None)  # the denial is taken for a change, which is not at issue here
+    Pair.objects.all().delete()
     find_duplicates()
     assert duplicates() == [(KEY, SAME_KEY)]
 

@@ -5,7 +5,7 @@ import pytest
 
 from accounts.access import scope_of
 from inference.encoder import encoder_name
-from memories.models import FittedRanker, Passage
+from memories.models import FittedRanker, Passage, Statement
 from memories.retrieval import dialogue_features, second_stage
 from memories.retrieval.explanation import score_parts
 from memories.retrieval.pipeline import Search, search
@@ -58,6 +58,7 @@ def test_the_signals_explain_all_of_a_score_in_talk(ask):
 def test_talk_is_found_while_its_vectors_are_still_to_be_made(ask, embedded):
     waiting = list(Passage.objects.order_by("memory_id").values_list("pk", flat=True))[embedded:]
     Passage.objects.filter(pk__in=waiting).update(encoder="", vector=None)
+    Statement.objects.filter(memory__passages__in=waiting).delete()  # they are read along with the vectors
     result = ask()
     assert np.isfinite(result.ranking.scores).all()
     assert result.hits[0].memory.content == ANSWER
