@@ -11,6 +11,7 @@ Span = tuple[int, int]
 
 _MIN_WORDS = 3
 _MAX_AFTERTHOUGHT = 7  # words
+_MAX_FRAGMENT = 10  # words
 _MAX_GAP = 12  # characters between clauses that are joined again
 _FILLERS = r"(?:(?:oh|ok|okay|so|and|but|also|well|hey|hi|btw|now|then|actually|anyway|please|pls|just)\b[ ,!]*){0,3}"
 _JOINT = re.compile(
@@ -60,11 +61,21 @@ _ITEM = re.compile(r"[^,;]*?(?=[,;] | and | plus | then |$)")
 _MINE = re.compile(r"\b(?:i|im|ive|my)\b(?! want you)")
 # To what? The clause beside it says.
 _BARE = re.compile(r"(?:i'?m|i am|i have an?) (?:\w+ )?(?:allergic|allergy)(?: to (?:it|them|that|those))?\W*")
+_DETAIL = re.compile(r"(?:(?:up|down|over|back) )?(?:in|at|to|as|near|an?|called|named)\b|\d+[a-z]? [a-z]")
+_QUESTION = re.compile(
+    rf"{_FILLERS}(?:can|could|would|will|should|do|does|did|is|are|was|has|(?:what|how|why|where|who)(?:'?s)?) (?:i )?"
+)
 _WORD = re.compile(r"[^\W\d]{2}")
 
 
 def is_request(clause: str) -> bool:
     return clause.endswith("?") or bool(_REQUEST.match(clause.lower()))
+
+
+def is_bare_question(clause: str) -> bool:
+    """Whether it opens as a question and says nothing of the speaker. So does "did the ironing", which tells."""
+    opening = _QUESTION.match(lower := clause.lower())
+    return bool(opening and not re.search(r"\b(?:i|im|ive|my|our|like me)\b", lower[opening.end() :]))
 
 
 def own_clauses(text: str) -> list[Span]:
@@ -79,7 +90,9 @@ def own_clauses(text: str) -> list[Span]:
             clause, start, end = sentence.masked[first:last], sentence.start + first, sentence.start + last
             is_near = bool(found) and start - found[-1][1] <= _MAX_GAP and "\n" not in text[found[-1][1] : start]
             is_bare, asks = bool(_BARE.fullmatch(clause)), is_request(clause)
-            continues = not asks and (is_unfinished or (is_open and not first and _is_afterthought(clause)))
+            follows = is_near and is_open and not first
+            adds = follows and (_is_afterthought(clause) or _completes(text[slice(*found[-1])].lower(), clause))
+            continues = not asks and (is_unfinished or adds)
             if is_joined := is_near and (is_bare or continues):
                 start = found.pop()[0]
             found.append((start, end))
@@ -92,6 +105,17 @@ def _is_afterthought(sentence: str) -> bool:
     words = sentence.split()
     is_plain = HIDDEN not in sentence and not any(character.isdigit() for character in sentence)
     return is_plain and len(words) <= _MAX_AFTERTHOUGHT and bool(re.search(r"\b(?:it|them)\W*$|^it was\b", sentence))
+
+
+def _completes(news: str, fragment: str) -> bool:
+    """As in "Got the job! Porter at the Royal", where the value of the news is in a fragment with no verb."""
+    if not 2 <= len(news.split()) <= _MAX_AFTERTHOUGHT or len(fragment.split()) > _MAX_FRAGMENT:
+        return False
+    if HIDDEN in fragment or _VERB.search(fragment) or _REACTION.match(news) or is_bare_question(fragment):
+        return False
+    if (amount := find_amount(fragment)) and (is_money(amount.unit) or find_amount(news)):  # an entry of its own
+        return False
+    return news.endswith("!") or bool(_DETAIL.match(fragment))
 
 
 def _split(sentence: str) -> Iterator[Span]:

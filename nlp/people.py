@@ -55,7 +55,7 @@ _NO_NAME = (
         always never still already really recently finally usually often sometimes even almost nearly last next new old
         tomorrow tonight back turn live work like love hate need want use wont hasnt havent couldnt hes shes theyre one
         two three four five everyone someone nobody people big little best good great sick ill allergic vegan vegetarian
-        pregnant diabetic away home due name birthday put let set cut hurt hit read lol please house car theyve
+        pregnant diabetic away home due name birthday put let set cut hurt hit read lol please house car theyve quite
         """.split()
     )
 )
@@ -79,6 +79,8 @@ def subject_of(clause: str, *, describes_someone: bool, previous: str = "") -> s
         return ""
     place = next((n for n, word in enumerate(words) if word in _PEOPLE or word.removesuffix("s") in _PEOPLE), None)
     is_named = words[0] not in _NO_NAME and words[0] not in _OWNERS and not words[0].isdigit()
+    if is_named and describes_someone and words[1] in ("from", "at", "next", "has"):  # "Al from work has two cats"
+        return words[0]
     if place is not None and (describes_someone or place == 0 or (words[0] in _OWNERS and place <= 2)):
         relation = words[place] if words[place] in _PEOPLE else words[place][:-1]
         leads = is_named and place > 1 and words[1] in ("is", "s", "my", "our", "the", "was")

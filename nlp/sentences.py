@@ -82,6 +82,8 @@ _LABELS = frozenset(
     allergies allergy pronouns location home family occupation medication meds birthday question rule health pets
     """.split()
 )
+_PERSONAL = re.compile(r"(?i)\b(?:i|im|ive|me|my)\b|^(?:he|she|his|her)\b")
+_MIN_PASTED_CHARACTERS, _MIN_FORMAL, _FULL_SENTENCE = 400, 4, 5  # then sentences, and words
 
 
 @dataclass(frozen=True)
@@ -118,6 +120,16 @@ def own_sentences(text: str) -> list[Sentence]:
         if handover and HIDDEN not in own[handover.start() :] and not _quotes_its_material(lower, rest):
             break
     return found
+
+
+def is_pasted(text: str) -> bool:
+    """Whether it is mainly tidy prose in which nobody speaks of themself, such as a contract or an article."""
+    if len(text) < _MIN_PASTED_CHARACTERS:
+        return False
+    sentences = (text[start:end] for start, end in islice(_spans(text[:READ_CHARACTERS]), READ_SENTENCES))
+    full = [each for each in sentences if len(each.split()) >= _FULL_SENTENCE]
+    formal = sum(each[0].isupper() and each.endswith(".") and not _PERSONAL.search(each) for each in full)
+    return formal >= max(_MIN_FORMAL, 0.7 * len(full))
 
 
 def quotes_someone(text: str) -> bool:

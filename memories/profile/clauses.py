@@ -62,12 +62,17 @@ def own_workspace_ids(scope: Scope) -> list[int]:
 
 
 def own_statements(scope: Scope) -> QuerySet[Statement]:
-    """What the user told and has not taken out of the profile, if it is current. Newest first."""
+    """Those of `told_statements` that are current."""
+    return told_statements(scope).filter(replaced_by=None)
+
+
+def told_statements(scope: Scope) -> QuerySet[Statement]:
+    """What the user told and has not taken out of the profile. Newest first."""
     private = [grant.workspace_id for grant in scope.grants if not grant.is_shared]
     # Only an anchor is known to be the owner's words. In a shared workspace, another memory may be a guest's.
     is_said = Q(memory__type=MemoryType.MESSAGE) | Q(memory__length__lte=_MAX_NOTE_CHARS)
     is_own = Q(memory__anchor=True) | Q(is_said, workspace__in=private, memory__speaker=None, memory__unpinned=False)
-    statements = visible_statements(scope).filter(workspace__in=own_workspace_ids(scope), replaced_by=None)
+    statements = visible_statements(scope).filter(workspace__in=own_workspace_ids(scope))
     return statements.filter(is_own, ~IS_EXCLUDED).order_by("-held_at", "-pk")
 
 

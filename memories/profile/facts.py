@@ -4,14 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import reduce
+from operator import or_
 
-from django.db.models import Exists, OuterRef, Q, Subquery
+from django.db.models import Q
 
 from accounts.access import Scope
-from memories.changes.models import DOUBTFUL, Change
-from memories.models import Pair
-from memories.profile.clauses import NOTE_KEY, Clause, clause_of, newest_first, own_statements
+from memories.profile.clauses import NOTE_KEY, Clause, clause_of, newest_first, own_statements, told_statements
 from memories.profile.selectors import profile_of
+from memories.profile.succession import MAX_STEPS, heirs_of, rivals_of, with_links
 from memories.statements.extraction import CORE, Kind
 from memories.statements.selectors import visible_statements
 from nlp.terms import query_terms, words
@@ -19,7 +20,6 @@ from nlp.terms import query_terms, words
 MAX_PER_TOPIC = 200  # the newest
 MIN_WEIGHT = 0.7
 _TOPICS = (*CORE, (Kind.PREFERENCE, "taste"), (Kind.ATTRIBUTE, "other"))
-_MAX_STEPS = 8  # back through a fact's history
 _MAX_EARLIER = 2000
 _NEGATIONS = frozenset("not no never dont cant doesnt isnt".split())
 
@@ -31,6 +31,7 @@ class Entry:
     said: Sequence[Clause]  # newest first
     earlier: Sequence[Clause] = ()  # what it replaced, newest first
     is_in_doubt: bool = False  # something later may have replaced it, and awaits the user's review
+    rival: Clause | None = None  # those later words, if they are the user's own
 
     @property
     def latest(self) -> Clause:
@@ -59,14 +60,14 @@ def facts_of(scope: Scope) -> list[Clause]:
     ]
     # Whatever can be in every prompt is listed, however doubtful.
     statements = own_statements(scope).filter(memory__pinned=False).exclude(memory__metadata__has_key=NOTE_KEY)
-    parts = [
-        clause_of(each)
-        for kind, topic in _TOPICS
-        for each in statements.filter(
-            Q() if (kind, topic) in CORE else Q(weight__gte=MIN_WEIGHT), kind=kind, topic=topic
-        )[:MAX_PER_TOPIC]
+    topics = [
+        Q(kind=kind, topic=topic, weight__gte=0 if (kind, topic) in CORE else MIN_WEIGHT) for kind, topic in _TOPICS
     ]
-    return newest_first([*whole, *parts])
+    parts = {each.pk: each for topic in topics for each in statements.filter(topic)[:MAX_PER_TOPIC]}
+    replaced = told_statements(scope).filter(reduce(or_, topics)).exclude(replaced_by=None)
+    heirs = heirs_of(scope, with_links(replaced)[:_MAX_EARLIER])
+    parts |= {pk: heir.statement for pk, heir in heirs.items() if not heir.statement.memory.pinned}
+    return newest_first([*whole, *map(clause_of, parts.values())])
 
 
 def without_repeats(clauses: Iterable[Clause]) -> list[Entry]:
@@ -90,33 +91,29 @@ def with_history(scope: Scope, entries: Sequence[Entry]) -> list[Entry]:
     earlier: list[list[Clause]] = [[] for _ in entries]
     front = [(at, clause) for at, entry in enumerate(entries) for clause in entry.said]
     seen = {(at, clause.id) for at, clause in front}
-    change = Change.objects.filter(statement=OuterRef("pk"), newer=OuterRef("replaced_by"))
     replaced = visible_statements(scope).exclude(kind=Kind.SECRET).order_by("-held_at")
-    for _ in range(_MAX_STEPS):
+    for _ in range(MAX_STEPS):
         by_memory = defaultdict(list)
         for at, clause in front:
             by_memory[clause.memory.pk].append((at, clause))
         step, front = replaced.filter(replaced_by__in=list(by_memory)), []
-        for statement in step.annotate(newer_start=Subquery(change.values("newer_start")))[:_MAX_EARLIER]:
+        for statement in with_links(step)[:_MAX_EARLIER]:
             older, rivals = clause_of(statement), by_memory[statement.replaced_by_id or 0]
-            successor = _successor(older, statement.newer_start, [clause for _, clause in rivals])
+            successor = _successor(older, getattr(statement, "newer_start", None), [clause for _, clause in rivals])
             for at, clause in rivals:
                 if successor and clause.id == successor.id and (at, older.id) not in seen:
                     seen.add((at, older.id))
                     earlier[at].append(older)
                     front.append((at, older))
-    doubted = _doubted([entry.latest.memory.pk for entry in entries])
+    latest = visible_statements(scope).filter(memory__in=[entry.latest.memory.pk for entry in entries])
+    doubted = list(with_links(latest).filter(Q(is_in_doubt=True)))
+    found = {pk: clause_of(each) for pk, each in rivals_of(scope, doubted).items()}
+    later = {(each.memory_id, each.start): found.get(each.pk) for each in doubted}
+    places = [(entry.latest.memory.pk, entry.latest.start) for entry in entries]
     return [
-        Entry(entry.said, newest_first(own), (entry.latest.memory.pk, entry.latest.start) in doubted)
-        for entry, own in zip(entries, earlier, strict=True)
+        Entry(entry.said, newest_first(own), place in later, later.get(place))
+        for entry, own, place in zip(entries, earlier, places, strict=True)
     ]
-
-
-def _doubted(memory_ids: Sequence[int]) -> set[tuple[int, int]]:
-    """The memory and the start of each statement that an open pair is about."""
-    pairs = Pair.objects.filter(older=OuterRef("statement__memory"), newer=OuterRef("newer"), state=Pair.State.OPEN)
-    changes = Change.objects.filter(Exists(pairs), statement__memory__in=memory_ids, probability__gte=DOUBTFUL)
-    return set(changes.values_list("statement__memory", "statement__start"))
 
 
 def _successor(older: Clause, newer_start: int | None, clauses: Sequence[Clause]) -> Clause | None:

@@ -76,7 +76,8 @@ def as_text(overview: Overview) -> str:
 
 def _line(entry: Entry) -> str:
     outdated = ", outdated but pinned" if entry.is_outdated else ", may have changed" if entry.is_in_doubt else ""
-    return f"{_flat(entry.latest.text)} (since {timezone.localtime(entry.since):%Y-%m-%d}{outdated})"
+    later = f": later, “{_flat(entry.rival.text)}”" if entry.rival else ""
+    return f"{_flat(entry.latest.text)} (since {timezone.localtime(entry.since):%Y-%m-%d}{outdated}{later})"
 
 
 def _flat(text: str) -> str:

@@ -2,16 +2,17 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import reduce
 from operator import or_
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from accounts.access import Scope
 from inference.tokens import estimate_tokens, truncate_middle
 from memories.models import Memory, MemoryType, Passage, Statement
+from memories.profile.succession import heirs_of, rivals_of, with_links
 from memories.statements.exclusions import IS_EXCLUDED
 from memories.statements.extraction import Kind
 from memories.statements.tagger import CORE
@@ -23,7 +24,8 @@ from nlp.terms import words
 SHORT_TOKENS = 200  # for detected facts, beside the pinned memories
 _LABEL_TOKENS = 3  # what listing a fact adds to its text
 _RAMBLING = 30  # tokens
-_MAX_FACTS = 600  # the anchors' first, then the newest
+_BARE_CORRECTION = 4  # words
+_MAX_FACTS = 600  # current ones and anchors first, then the newest
 _MAX_WHOLE = 200
 _MAX_WHOLE_CHARS = 1200
 _MAX_NOTE_CHARS = 1000  # in a longer note, "I" may be anyone
@@ -46,6 +48,7 @@ class Fact:
     subject: str
     since: datetime
     statement_id: int | None  # None for a whole memory: a pinned one, or an anchor whose statements are not read yet
+    beside: tuple["Fact", ...] = ()  # given with it: later words that may replace it, or what it corrects
 
 
 def is_anchor(memory: Memory, statements: Iterable[Statement]) -> bool:
@@ -77,16 +80,26 @@ def profile_of(scope: Scope, *, anchors_only: bool = False) -> list[Fact]:
         is_said = Q(memory__type=MemoryType.MESSAGE) | Q(memory__length__lte=_MAX_NOTE_CHARS)
         is_own = is_private & is_said & Q(memory__speaker=None, memory__unpinned=False)
         wanted |= Q(kind__in=_LASTING, weight__gte=_MIN_WEIGHT) & ~_IS_CORE & (Q(memory__anchor=True) | is_own)
-    statements = list(
-        Statement.objects.filter(wanted, ~IS_EXCLUDED, workspace__in=workspace_ids, replaced_by=None)
+    told = list(
+        with_links(Statement.objects.filter(wanted, ~IS_EXCLUDED, workspace__in=workspace_ids))
         .filter(memory__owner=scope.user)
         .select_related("memory")
         .defer("vector")
-        .order_by("-memory__anchor", "-memory__timestamp", "-memory_id", "start")[:_MAX_FACTS]
+        .order_by(
+            F("replaced_by").desc(nulls_first=True), "-memory__anchor", "-memory__timestamp", "-memory_id", "start"
+        )[:_MAX_FACTS]
     )
+    heirs = heirs_of(scope, told)
+    current = {each.pk: each for each in told if not each.replaced_by_id}
+    statements = list((current | {pk: heir.statement for pk, heir in heirs.items()}).values())
+    beside = {pk: (_part(rival),) for pk, rival in rivals_of(scope, statements).items()}
+    for pk, heir in heirs.items():
+        if pk not in current and len(heir.statement.text.split()) <= _BARE_CORRECTION:  # "sorry, 41"
+            beside[pk] = (*beside.get(pk, ()), _part(heir.before))
     firsts = {each.memory_id: each for each in reversed(statements)}
     whole = [_whole(memory, firsts.get(memory.pk)) for memory in _whole_anchors(scope, workspace_ids)]
-    parts = sorted((_part(each) for each in statements if not each.memory.pinned), key=_time, reverse=True)
+    parts = [replace(_part(each), beside=beside.get(each.pk, ())) for each in statements if not each.memory.pinned]
+    parts.sort(key=_time, reverse=True)
     return sorted(_without_repeats(whole, parts), key=_time, reverse=True)
 
 
@@ -110,7 +123,7 @@ def _whole(memory: Memory, first: Statement | None) -> Fact:
 
 def _part(statement: Statement) -> Fact:
     memory = statement.memory
-    memory.superseded_by_id = None  # this part of it is current, and must not be marked as outdated
+    memory.superseded_by_id = statement.replaced_by_id  # it is marked as outdated only if this part of it is
     return Fact(
         memory, statement.text, statement.kind, statement.topic, statement.subject, statement.held_at, statement.pk
     )
@@ -131,18 +144,19 @@ def _without_repeats(whole: Sequence[Fact], parts: Sequence[Fact]) -> Iterator[F
 
 
 def short_profile(facts: Sequence[Fact], tokens: int) -> list[Fact]:
-    """Pinned memories, then the core topics in turns, within `tokens` in all. It keeps the order of `facts`."""
+    """Pinned memories, then the core topics in turns, within `tokens` in all. Newest first."""
     pinned = [fact for fact in facts if fact.memory.pinned]
     unread = [fact for fact in facts if fact.statement_id is None and not fact.memory.pinned]
     kept = _fitting(pinned, tokens)
     kept += _fitting(_by_importance(facts), min(SHORT_TOKENS, tokens - sum(map(_cost, kept))))
     kept += _fitting(unread, tokens - sum(map(_cost, kept)))  # any of them may be an allergy
     chosen = set(map(id, kept))
-    return [fact for fact in facts if id(fact) in chosen]
+    given = (each for fact in facts if id(fact) in chosen for each in (fact, *fact.beside))
+    return sorted({(each.memory.pk, each.text): each for each in given}.values(), key=_time, reverse=True)
 
 
 def _cost(fact: Fact) -> int:
-    return estimate_tokens(fact.text) + _LABEL_TOKENS
+    return estimate_tokens(fact.text) + _LABEL_TOKENS + sum(map(_cost, fact.beside))
 
 
 def _fitting(facts: Iterable[Fact], tokens: int) -> list[Fact]:

@@ -10,10 +10,10 @@ from memories.documents import is_first_hand
 from memories.models import Memory, Statement
 from memories.statements.tagger import CORE, MIN_WEIGHT, Tag, tag
 from nlp.amounts import find_amount, is_money
-from nlp.clauses import is_request, own_clauses
+from nlp.clauses import is_bare_question, is_request, own_clauses
 from nlp.dates import mentions
 from nlp.people import FAMILY, relation_in, subject_of
-from nlp.sentences import quotes_someone
+from nlp.sentences import is_pasted, quotes_someone
 
 Span = tuple[int, int]
 Kind = Statement.Kind
@@ -23,6 +23,7 @@ _LIKELY = 0.5
 _SURE = 0.75  # for a core topic, which goes into every prompt
 _VERY_SURE = 0.9  # the same, where a long clause never says "I"
 _TERSE = 8  # words
+_DESPITE_ASKING = 0.7  # the weight that a clause needs if it opens as a question
 
 
 def clauses_of(memory: Memory) -> list[Span]:
@@ -33,10 +34,11 @@ def clauses_of(memory: Memory) -> list[Span]:
 def extract(memory: Memory, clauses: Sequence[Span], encoder: str, vectors: Floats) -> list[Statement]:
     """Unsaved, and without their workspace and time, which `index.add` sets."""
     found, person = [], ""
+    has_document = is_pasted(memory.content)
     for (start, end), vector in zip(clauses, vectors, strict=True):
         text = memory.content[start:end]
         tagged = tag(text, encoder, vector)
-        is_kept = tagged.weight >= (MIN_WEIGHT if is_request(text) or " " not in text else MIN_WEIGHT / 2)
+        is_kept = tagged.weight >= _least_weight(text)
         subject = subject_of(text, describes_someone=is_kept and tagged.kind == Kind.RELATION, previous=person)
         person = subject or relation_in(text) or person
         if not is_kept:
@@ -51,6 +53,9 @@ def extract(memory: Memory, clauses: Sequence[Span], encoder: str, vectors: Floa
             tagged = replace(tagged, kind=Kind.EVENT, topic="")
         elif tagged.kind == Kind.EVENT and amount and is_money(amount.unit) and tagged.certainty < _LIKELY:
             tagged = replace(tagged, kind=Kind.AMOUNT, topic="logged")
+        if has_document and tagged.kind != Kind.SECRET and not _is_remark(memory.content, start, end):
+            # It can be found and be outdated, but is no fact, expense or task of the user's.
+            tagged, subject, amount = replace(tagged, kind=Kind.EVENT, topic=""), "", None
         found.append(
             Statement(
                 start=start,
@@ -66,6 +71,18 @@ def extract(memory: Memory, clauses: Sequence[Span], encoder: str, vectors: Floa
             )
         )
     return found
+
+
+def _least_weight(text: str) -> float:
+    if is_bare_question(text):
+        return _DESPITE_ASKING
+    return MIN_WEIGHT if is_request(text) or " " not in text else MIN_WEIGHT / 2
+
+
+def _is_remark(content: str, start: int, end: int) -> bool:
+    """Whether that part is the user's own, beside the document that they pasted."""
+    is_typed_above = content[0].islower() and "\n" in content and "\n" not in content[:start]
+    return is_typed_above or bool(re.search(r"(?i)\b(?:i|im|ive|my)\b", content[start:end]))
 
 
 def _checked(tagged: Tag, text: str, subject: str, *, may_anchor: bool) -> Tag:

@@ -30,8 +30,19 @@ TOLD = {
         "Is there sesame in hummus? I'm allergic.",
     ],
     "attribute/name": ["it's Priya btw", "call me Sam", "hi im oluwaseun", 'Call me "Bee"', "she/her please", "I'm 34"],
-    "attribute/work": ["nurse here", "been teaching maths for ten years", "im a phd student in linguistics"],
-    "attribute/home": ["I moved to Leeds", "I don't live in Leeds anymore", "I stay in Polokwane"],
+    "attribute/work": [
+        "nurse here",
+        "been teaching maths for ten years",
+        "im a phd student in linguistics",
+        "handed my notice in at brightwell, started at oakfield vets on monday as practice manager",
+    ],
+    "attribute/home": [
+        "I moved to Leeds",
+        "I don't live in Leeds anymore",
+        "I stay in Polokwane",
+        "we finally moved!! in loughborough now, 14 herrick rd",
+    ],
+    "attribute/other": ["new number is 07700 900456 old one got cut off", "sold the corsa got a blue kia ceed"],
     "preference/instruction": ["always answer in metric", "from now on keep it short", "I prefer short answers"],
     "preference/taste": ["I can't stand noisy hotels.", "I really enjoyed Spirited Away."],
     "relation/family": ["dad of two", "my wife's name is Ana", "my dog is called rex", "My son has a peanut allergy"],
@@ -77,6 +88,17 @@ def test_requests_and_small_talk_tell_nothing(text):
 def test_what_passes_or_is_not_claimed_is_no_anchor(text):
     prepared = read(text)
     assert not is_anchor(prepared.memory, prepared.statements)
+
+
+@pytest.mark.parametrize("text", ["can gav park the van on the drive", "how do tides work", "did isla start swimming"])
+def test_a_question_needs_no_question_mark(text):
+    assert tags(text) == []
+
+
+def test_a_pasted_document_tells_nothing_of_the_user():
+    terms = "The landlord is Mr Colin Prentice.\nOne dog is allowed in the flat.\nRent is £975 per month, in advance.\n"
+    found = tags(f"I'm allergic to cats.\n\n{terms * 4}")
+    assert (found[0], set(found[1:])) == ("attribute/health", {"event"})
 
 
 def test_a_remark_on_a_password_is_no_secret():

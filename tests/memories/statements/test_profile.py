@@ -3,7 +3,9 @@ import pytest
 from accounts.access import scope_of
 from accounts.models import Share, Workspace
 from memories import tasks
-from memories.models import Memory, Passage, Statement
+from memories.changes import links
+from memories.changes.models import Change
+from memories.models import Memory, Pair, Passage, Statement
 from memories.profile.selectors import SHORT_TOKENS, profile_of, short_profile
 from memories.services import index_messages
 from tests.chat.talking import commits, say
@@ -32,6 +34,23 @@ def test_replaced_clauses_and_repeats_are_left_out(ada):
     ada.save_all(["My name is Ada and I live in Northby.", "im allergic to nuts", "I'm allergic to nuts and eggs."])
     Statement.objects.filter(topic="home").update(replaced_by=Memory.objects.latest("pk"))
     assert short(ada) == ["I'm allergic to nuts and eggs.", "My name is Ada"]
+
+
+def test_what_may_replace_a_fact_comes_with_it_and_then_takes_its_place(ada):
+    job, news = "I work as a welder.", "Had my leaving do at the yard last night."
+    ada.save_all([job, news])
+    old, new = Statement.objects.order_by("memory")
+    assert (new.kind, short(ada)) == ("event", [job])
+    Change.objects.update_or_create(statement=old, newer=new.memory, defaults={"newer_start": 0, "probability": 0.6})
+    ends = {"workspace": old.workspace, "older": old.memory, "newer": new.memory}
+    pair, _ = Pair.objects.get_or_create(**ends, defaults={"kind": Pair.Kind.CONTRADICTION, "score": 0.6})
+    assert short(ada) == [news, job]
+    assert f"may have changed: later, “{news}”" in ada.get("/v1/profile").json()["text"]
+    links.settle(scope=scope_of(ada.user), pair=pair, confirmed=True)
+    assert short(ada) == [news]
+    assert ada.get("/v1/profile").json()["text"].startswith(f"Work and study:\n- {news}")
+    links.undo(scope=scope_of(ada.user), pair=pair)
+    assert short(ada) == [news, job]
 
 
 def test_a_pinned_memory_is_whole_and_an_unpinned_one_is_left_out(ada):
