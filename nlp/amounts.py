@@ -34,6 +34,7 @@ _MEASURES = {
 _UNITS = {name: unit for unit, names in _MEASURES.items() for name in names.split()} | {
     name: symbol for symbol, names in CURRENCIES.items() for name in (*names, symbol.lower())
 }
+_FACTORS = {("miles", "km"): Decimal("1.609344"), ("hours", "minutes"): Decimal(60)}
 _NUMBER = re.compile(
     r"(?<![\w.,:/#-])(?P<sign>R\$|[$£€₹¥] ?|R|[Rr]s\.? ?)?"
     r"(?P<whole>\d{1,3}(?:,\d{3}){1,2}|\d{1,10})(?:[.,](?P<fraction>\d{1,2}))?(?!\d|[:/.,-]\d)"
@@ -61,12 +62,32 @@ def unit_named(word: str) -> str:
     return _UNITS.get(word.lower()) or stem(word.lower())
 
 
+def is_measure(unit: str) -> bool:
+    return unit in _MEASURES
+
+
+def family(unit: str) -> str:
+    return MONEY if is_money(unit) else unit
+
+
+def converted(amount: Amount, unit: str) -> Amount:
+    """Unchanged, unless both units measure the same thing."""
+    if factor := _FACTORS.get((amount.unit, unit)):
+        return Amount(amount.value * factor, unit)
+    return Amount(amount.value / factor, unit) if (factor := _FACTORS.get((unit, amount.unit))) else amount
+
+
+def _is_distance(text: str, word: str) -> bool:
+    return bool(_MOVING.search(text)) and word != "steps"
+
+
 def _read(found: re.Match[str]) -> tuple[int, Amount] | None:
     """The amount, with a rank for how surely it is the one that the sentence is about."""
     text, word = found.string, (found["word"] or "").lower()
+    word = (found["next"] or word).lower() if word in ("more", "extra") else word
     before = _WORD_BEFORE.search(text[max(found.start() - 20, 0) : found.start()].lower())
     value = Decimal(f"{found['whole'].replace(',', '')}.{found['fraction'] or 0}")
-    if found["thousand"] and not found["sign"] and word not in _UNITS and value < 300 and _MOVING.search(text):
+    if found["thousand"] and not found["sign"] and word not in _UNITS and value < 300 and _is_distance(text, word):
         return 3, Amount(value, "km")
     value *= 1000 if found["thousand"] else 1
     if found["sign"]:
@@ -80,6 +101,11 @@ def _read(found: re.Match[str]) -> tuple[int, Amount] | None:
     if len(found["fraction"] or "") == 2 or (_SPENDING.search(text) and not (is_counted and word.endswith("s"))):
         return 3, Amount(value, MONEY)
     return (1, Amount(value, unit_named(word)[:32])) if is_counted else (0, Amount(value, ""))
+
+
+def find_amounts(text: str) -> list[tuple[int, Amount]]:
+    """Every one, with where it starts."""
+    return [(match.start(), each[1]) for match in _NUMBER.finditer(text) if (each := _read(match))]
 
 
 def find_amount(text: str) -> Amount | None:

@@ -27,6 +27,7 @@ _OF_MEMORIES = f"""
 _OF_KINDS = f"""
     {_SELECT} FROM memories_statement s
     WHERE {_IN_SCOPE} AND (s.kind = ANY(%(kinds)s::text[]) OR %(amounts)s::bool AND s.amount IS NOT NULL)
+    AND %(topic)s::text IN ('', s.topic)
     AND s.held_at >= %(start)s::timestamptz AND s.held_at < %(end)s::timestamptz
     ORDER BY s.held_at DESC, s.id DESC LIMIT %(limit)s::int
 """
@@ -76,7 +77,8 @@ def newest(
     limit: int,
     kinds: Sequence[str],
     with_amounts: bool = False,
+    topic: str = "",
 ) -> list[Match]:
     """Those of the kinds, and perhaps all that give an amount, newest first."""
-    bounds = {"start": period[0], "end": period[1], "limit": limit}
+    bounds = {"start": period[0], "end": period[1], "limit": limit, "topic": topic}
     return _matches(_OF_KINDS, scope, vector, kinds=[*map(str, kinds)], amounts=with_amounts, **bounds)
