@@ -34,7 +34,8 @@ def _cue(pattern: str) -> re.Pattern[str]:
 
 _JOINT = re.compile(r"([,;] (?:and |but |so )?| (?:and then|and|but|then|plus|so(?! far)|\+) )")
 _GOAL = _cue(
-    r"goal|target|budget|limit|cap(?:ping)?|aim(?:ing)?|(?:want|wanna|trying|hoping)\b.* (?:hit|reach|keep|under)"
+    r"goal|target|budget(?:ed)?|limit|cap(?:ping|ped)?|aim(?:ing)?|allow(?:ance|ed)"
+    r"|(?:want|wanna|trying|hoping)\b.* (?:hit|reach|keep|under)"
 )
 _WISH = _cue(r"want|wanna|trying|hoping")
 _UNREAL = _cue(
@@ -68,9 +69,9 @@ _PERIODS = {"night": "day", "daily": "day", "wk": "week", "weekly": "week", "mo"
 _FILLER = frozenset(
     query_terms(
         "oops whoops sorry actually meant mean make correction typo wait bad wrong turns tell lie scratch nope nah oh "
-        "ok hmm lol btw like another extra plus well today yesterday tonight morning afternoon evening night last later "
+        "ok lol btw like another extra plus well today yesterday tonight morning afternoon evening night last later "
         "earlier day week month year daily weekly monthly spent paid cost came got managed hit reach want wanna trying "
-        "hoping keep goal target budget limit cap aim total really finally checked receipt new half end "
+        "hoping keep goal target budget limit cap aim total really finally checked receipt new half end hmm "
         + " ".join([*WEEKDAYS, *MONTHS, *NUMBERS])
     )
 )
@@ -85,6 +86,10 @@ def subject_terms(text: str) -> set[str]:
 
 def names_an_action(text: str) -> bool:
     return any(subject_terms(verb) for verb in _PAST.findall(text.lower()))
+
+
+def names_a_goal(text: str) -> bool:
+    return bool(_GOAL.search(text.lower()) or recurrence(text))
 
 
 def corrects(text: str) -> bool:

@@ -11,6 +11,7 @@ from django.db.models import Exists, OuterRef, Q
 
 from accounts.access import Scope
 from inference.encoder import QueryVector
+from memories.changes import links
 from memories.changes.models import DOUBTFUL
 from memories.changes.selectors import Later, later_versions
 from memories.models import Memory, Statement
@@ -127,7 +128,7 @@ def _role(reading: amount_roles.Reading, match: Match | None, clause: str) -> Ro
     """The wording decides where it can, and the tagger where it cannot."""
     role, is_logged = reading.role, bool(match and match.topic == "logged")
     if match and match.topic == "goal":
-        return Role.UNCLEAR if role == Role.DONE and not amount_roles.recurrence(clause) else Role.GOAL
+        return Role.UNCLEAR if role == Role.DONE and not amount_roles.names_a_goal(clause) else Role.GOAL
     if is_request(clause.rstrip("?")) and not is_logged:
         return Role.UNREAL
     if role not in (Role.DONE, Role.PLAIN):
@@ -194,6 +195,10 @@ def _is_another_day(new: Entry, old: Entry) -> bool:
     return new.held_at < new.memory.timestamp and new.held_at.date() != old.held_at.date()
 
 
+def _was_replaced_by_hand(older: Memory, newer: Memory) -> bool:
+    return older.superseded_by_id == newer.pk and not links.is_detected(older, newer)
+
+
 def _may_correct(newer: Memory, new: Sequence[Entry], old: Entry, probability: float) -> bool:
     signs = probability >= DOUBTFUL, _follows(newer, old.memory), amount_roles.corrects(newer.content)
     if not new:
@@ -224,7 +229,7 @@ def _with_changes(entries: list[Entry], later: Sequence[Later], memories: Mappin
             if link.is_sure and new and old.role != Role.DONE:
                 old.is_withdrawn = True
                 new[0].terms |= old.terms
-            elif link.is_sure and new and (not is_another or old.memory.superseded_by_id == newer.pk):
+            elif link.is_sure and new and (not is_another or _was_replaced_by_hand(old.memory, newer)):
                 _correct(old, new[0])
                 old.terms |= new[0].terms
                 absorbed.add(new[0])

@@ -53,6 +53,11 @@ def test_a_goal_gives_the_period_and_the_difference(ada):
             ["had a glass of water|3 more glasses", "2 glasses of wine tonight"],
             "4 glasses (1 + 3",
         ),
+        (
+            "how many miles have i walked this month",
+            ["lovely 5-mile walk", "walked 2 miles", "thats 16 miles walked so far"],
+            "7 miles (5 + 2",
+        ),
         ("total on taxis this month", ["taxi $12 and pizza $15|oops 13"], "in doubt"),
         (
             "how much have i spent on groceries this month",
