@@ -208,7 +208,7 @@ def _may_correct(newer: Memory, new: Sequence[Entry], old: Entry, probability: f
 
 def _with_changes(entries: list[Entry], later: Sequence[Later], memories: Mapping[int, Memory]) -> list[Entry]:
     """Adds what the detector of changes, or the user in review, has linked."""
-    own, absorbed, kept = defaultdict(list), set(), set()
+    own, absorbed, kept = defaultdict(list), set(), set[Entry]()
     for entry in entries:
         own[entry.memory.pk].append(entry)
     applied = {memory.pk for entry in entries for memory in entry.corrections}
