@@ -277,7 +277,7 @@ def tally(context: Context, candidates: Candidates) -> Items | None:
         findings += _caveats(counted, unsure, len(unnamed), name)
     items = _hits([*counted, *filter(None, [goal]), *unsure[:_MAX_ADDENDS]])
     others = [each for each in entries if span[0] <= each.held_at < span[1] or each.role == Role.GOAL]
-    others = [each for each in others if each in logged or each.closeness >= _CLOSE or each.terms & subject.keys()]
+    others = [each for each in others if family(each.amount.unit) in (unit, "") or each.closeness >= _CLOSE]
     others.sort(key=lambda each: (each.terms.isdisjoint(subject), each not in logged, -each.closeness))
     given = {hit.memory.pk for hit in items}
     return Items(items, [hit for hit in _hits(others) if hit.memory.pk not in given], findings, is_partial)
