@@ -37,6 +37,7 @@ class Context:
     vectors: dict[str, QueryVector] = field(default_factory=dict)  # so that a text is embedded once
     results: dict[tuple, Result] = field(default_factory=dict)  # so that level 3 does not repeat level 2's search
     statements: dict[tuple, dict[int, list[Match]]] = field(default_factory=dict)  # of those searches' candidates
+    readings: dict[tuple[str, int], float] = field(default_factory=dict)  # the cross-encoder's, by question and memory
     ranker: Ranker | None = None  # other than the served one
     is_dry_run: bool = False  # act as if a language model were connected, but only estimate its tokens
     filters: Filters | None = None  # dates to which every search is limited

@@ -62,7 +62,7 @@ def _examples_of(store: StoredHistory, question: LabelledQuestion, ids: Mapping[
     hits = quoting.worth_quoting(context, found)
     if not (is_request or quoting.doubt(context, found, hits)):
         is_whole = bool(evidence) and evidence <= {hit.memory.pk for hit in hits}
-        yield Example("quote", store.dataset, quoting.features(found, hits), [is_whole])
+        yield Example("quote", store.dataset, quoting.features(context, found, hits), [is_whole])
 
 
 def examples(stores: Sequence[StoredHistory]) -> list[Example]:

@@ -11,6 +11,7 @@ from inference.tokens import estimate_tokens
 from kos.work import search as work_search
 from kos.work.search import WorkHit
 from memories.changes import links
+from memories.changes.models import DOUBTFUL
 from memories.changes.selectors import later_versions
 from memories.models import MemoryType, Statement
 from memories.profile.selectors import profile_of
@@ -49,6 +50,7 @@ _ALLOWANCES = {
     Need.GENERAL: _Allowance(300, 0.12),
     Need.TELLING: _Allowance(300, 0.08),
 }
+_SURELY_TELLS = 0.6  # a statement's weight; a fragment such as "no, Thursdays" is close to everything
 _SURELY_ASKS = 0.6  # from here a message is treated as a question to memory, whatever its route
 # In standard deviations.
 _FAINT_MATCH, _WEAK_MATCH, _FAIR_MATCH, _CLEAR_MATCH, _GOOD_MATCH, _SAME_SUBJECT = 0.8, 1.5, 2.0, 2.6, 3.0, 7.0
@@ -180,18 +182,21 @@ def _ranked(context: Context, candidates: Candidates, need: Need, *, is_asked: b
 def _may_answer(candidates: Candidates) -> NDArray[np.bool_]:
     """Probabilities go by rank too, so in a small store they would let everything in."""
     relevance = candidates.ranking.relevance
-    closeness, chats = np.maximum(relevance.closeness, candidates.closeness), relevance.pool.conversation
+    closeness = np.maximum(relevance.closeness, candidates.closeness)
     is_near = (closeness >= _WEAK_MATCH) | (relevance.coverage() > 0) | (relevance.in_period > 0)
-    return is_near | np.isin(chats, chats[is_near & (chats > 0)])
+    is_beside = sum(relevance.beside(is_near.astype(float), step, 0) for step in (-2, -1, 1, 2)) > 0
+    return is_near | is_beside | (relevance.is_talk > 0)
 
 
 def _may_bear(candidates: Candidates, need: Need) -> NDArray[np.bool_]:
     """Something always ranks first, so a message that asks for no memory gets some only if one is really close."""
     relevance = candidates.ranking.relevance
     closeness = relevance.statement_closeness * (1 - relevance.is_assistant / 2)
-    is_near = ((closeness >= _FAINT_MATCH) & (closeness.max() >= _CLEAR_MATCH)) | (relevance.coverage() > 0.3)
-    is_apt_taste = (closeness >= _WEAK_MATCH) & (candidates.closeness >= _GOOD_MATCH + 1) & (need == Need.ADVICE)
-    return is_near | is_apt_taste
+    kinds = [each.kind if each else "" for each in candidates.best_statements]
+    is_lasting = np.isin(kinds, [Statement.Kind.PREFERENCE, Statement.Kind.ATTRIBUTE])
+    is_close = (closeness >= np.where(is_lasting, _FAINT_MATCH, _FAIR_MATCH)) & (closeness.max() >= _CLEAR_MATCH)
+    is_apt_taste = (closeness >= _WEAK_MATCH) & (candidates.closeness >= _GOOD_MATCH) & (need == Need.ADVICE)
+    return is_close | is_apt_taste | ((relevance.coverage() > 0.3) & (closeness >= _WEAK_MATCH))
 
 
 def _is_on_the_subject(candidates: Candidates) -> bool:
@@ -210,10 +215,11 @@ def _items(context: Context, candidates: Candidates) -> Items | None:
     )
 
 
-def _with_later_versions(context: Context, hits: Sequence[Hit]) -> list[Hit]:
-    """Puts what replaces a hit, or may do so, just before it, so that no budget keeps the older alone."""
+def _with_later_versions(context: Context, hits: Sequence[Hit], least: float = 0) -> list[Hit]:
+    """Puts what replaces a hit, with at least that probability, just before it, so no budget keeps the older alone."""
     later = later_versions(context.scope, [hit.memory.pk for hit in hits[:_WORTH_FOLLOWING]])
     later += later_versions(context.scope, [h.memory.pk for h in hits[_WORTH_FOLLOWING:] if h.memory.superseded_by_id])
+    later = [each for each in later if each.probability >= least]
     known = {hit.memory.pk: hit for hit in hits}
     missing = {each.newer_id for each in later} - known.keys()
     loaded = visible_memories(context.scope).filter(indexed=True).in_bulk(missing) if missing else {}
@@ -240,14 +246,14 @@ def _quotable(
         least = max(0.03, max((hit.score or 0 for hit in said), default=0) / 8)
         return [hit for hit in said if (hit.score or 0) >= least][:12]
     if sureness.answerable >= policy.worth_quoting and sureness.overall >= policy.least_quoted:
-        return _with_later_versions(context, quoting.worth_quoting(context, candidates))
+        return _with_later_versions(context, quoting.closest(context, candidates), DOUBTFUL)
     # Search looks for the question's words, and "my research area" has none in common with what the user studies.
     told = (hit for hit in hits[:3] if _closest(candidates.statements.get(hit.memory.pk, ())) >= _GOOD_MATCH)
-    return _with_later_versions(context, list(told)[:1])
+    return _with_later_versions(context, list(told)[:1], DOUBTFUL)
 
 
 def _closest(matches: Iterable[Match]) -> float:
-    return max((each.closeness for each in matches), default=0)
+    return max((each.closeness for each in matches if each.weight >= _SURELY_TELLS), default=0)
 
 
 def _from_profile(context: Context, query: str) -> list[Hit]:

@@ -1,14 +1,20 @@
-"""Chooses how much of a memory a model is given."""
+"""Chooses how much of a memory is quoted, or given to a model."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
+from itertools import pairwise
 
 from memories.models import Memory
+from memories.retrieval.pipeline import Hit
 from memories.retrieval.statements import Match
+from nlp.layout import is_code
 from nlp.sentences import own_sentences
+from nlp.terms import query_terms
 
 SHORT = 240  # characters; a shorter message is given whole, unless it asks something too
 _MAX_RUN = 330  # characters of a sentence together with those beside it
 _NEARLY_AS_CLOSE = 0.7  # in standard deviations
+_LONG_QUOTE, _HEADING = 500, 60  # characters
 _GAP = " … "
 
 
@@ -48,3 +54,19 @@ def nearest_sentences(memory: Memory, statements: Sequence[Match], *, runs_on: b
     ranked = sorted(statements, key=lambda each: -each.closeness)
     wanted = [each for each in ranked[:3] if each.closeness >= ranked[0].closeness - _NEARLY_AS_CLOSE]
     return excerpt(memory, wanted, ranked[len(wanted) :]) if runs_on else _sentences(memory.content, wanted, ())
+
+
+def paragraph_on(hit: Hit, terms: Collection[str]) -> str:
+    """Of a long passage of someone's prose, the one paragraph that has more of the terms than any other."""
+    text = hit.excerpt
+    if len(text) <= _LONG_QUOTE or hit.memory.role == "assistant" or is_code(text):
+        return text
+    # A heading, or a line that opens a list, stays with what follows it.
+    ends = [gap.end() for gap in re.finditer(r"\n[ \t\r]*\n\s*", text)]
+    starts = [0]
+    for end in ends:
+        if len(before := text[starts[-1] : end].strip()) > _HEADING and not before.endswith(":"):
+            starts.append(end)
+    paragraphs = [text[start:end].strip() for start, end in pairwise([*starts, len(text)])]
+    held = [len(set(terms).intersection(query_terms(each))) for each in paragraphs]
+    return paragraphs[held.index(max(held))] if max(held) and held.count(max(held)) == 1 else text

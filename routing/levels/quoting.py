@@ -7,17 +7,19 @@ it.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from inference.reranker import relevance_logits
 from memories.changes.selectors import later_versions
 from memories.indexing.entries import passage_text
+from memories.models import Memory
 from memories.retrieval.pipeline import Hit
 from memories.retrieval.relevance import DAY
 from nlp.terms import query_terms
 from nlp.traits import Trait
+from routing.context import excerpts
 from routing.context.candidates import Candidates, served_weights
 from routing.context.needs import Need
 from routing.levels import recall
@@ -25,6 +27,7 @@ from routing.types import Context
 
 _SINGLE_FACT = 0.15  # below this it is a rule; above, the model weighs it
 _WORTH_READING = 0.3  # search's confidence, below which the cross-encoder is spared
+_READS_AS_AN_ANSWER, _FAR_WORSE = 0.0, 4.0  # in the cross-encoder's logits
 
 
 @dataclass(frozen=True)
@@ -77,15 +80,17 @@ def doubt(context: Context, candidates: Candidates, hits: Sequence[Hit]) -> str:
         return "The best memory may be about someone else."
     if _may_be_outdated(context, candidates, hits):
         return "Something later may replace the best memory."
+    if len(_groups(hits)) > 1 and max(_read(context, candidates, hits).values()) < _READS_AS_AN_ANSWER:
+        return "Several memories could be the answer, and none clearly is."
     return ""
 
 
-def features(candidates: Candidates, hits: Sequence[Hit]) -> dict[str, float]:
+def features(context: Context, candidates: Candidates, hits: Sequence[Hit]) -> dict[str, float]:
     ranking, question, sureness = candidates.ranking, candidates.question, candidates.result.confidence
     r, pool = ranking.relevance, ranking.relevance.pool
     rows, _ = pool.rows_of(np.array([hit.memory.pk for hit in hits]))
     first, scores = rows[0], ranking.scores / max(ranking.scores.sum(), 1e-9)
-    logits = relevance_logits(question.text, [passage_text(hit.memory.speaker, hit.excerpt) for hit in hits])
+    logits = np.array([*_read(context, candidates, hits).values()])
     # What the same side said later, apart from what is quoted.
     in_time = np.argsort(np.lexsort((pool.ids, pool.seconds)))
     later = in_time > in_time[first]
@@ -128,14 +133,59 @@ def features(candidates: Candidates, hits: Sequence[Hit]) -> dict[str, float]:
 
 
 def worth_quoting(context: Context, candidates: Candidates) -> list[Hit]:
-    return recall.worth_quoting(context, candidates.question.text, recall.contenders(candidates.result.hits))
+    """Of search's best few, those that read as an answer, each cut to the paragraph that does."""
+    question = candidates.question
+    hits = recall.worth_quoting(context, question.text, recall.contenders(candidates.result.hits))
+    hits = [replace(hit, excerpt=excerpts.paragraph_on(hit, question.terms)) for hit in hits]
+    if len(groups := _groups(hits)) < 2:
+        return hits
+    logits = _read(context, candidates, hits)
+    fits = [max(logits[hit.memory.pk] for hit in group) for group in groups]
+    kept = [hit for group, fit in zip(groups, fits, strict=True) if fit >= max(fits) - _FAR_WORSE for hit in group]
+    return [hit for hit in hits if hit in kept]
+
+
+def _groups(hits: Sequence[Hit]) -> list[list[Hit]]:
+    """Hits that belong together: versions of one fact, a message and its reply, or lines of a dialogue."""
+
+    def belong(one: Memory, other: Memory) -> bool:
+        is_a_turn = abs((one.position or 0) - (other.position or 0)) == 1 and one.role != other.role
+        return (
+            one.superseded_by_id == other.pk
+            or other.superseded_by_id == one.pk
+            or bool(one.conversation_id and one.conversation_id == other.conversation_id and is_a_turn)
+            or bool(one.speaker and other.speaker)
+        )
+
+    groups: list[list[Hit]] = []
+    for hit in hits:
+        own = [group for group in groups if any(belong(hit.memory, each.memory) for each in group)]
+        groups = [*(group for group in groups if group not in own), [*(each for group in own for each in group), hit]]
+    return groups
+
+
+def _read(context: Context, candidates: Candidates, hits: Sequence[Hit]) -> dict[int, float]:
+    """The cross-encoder's logit for each."""
+    question = candidates.question.text
+    if unread := [hit for hit in hits if (question, hit.memory.pk) not in context.readings]:
+        with context.stopwatch.stage("rerank"):
+            logits = relevance_logits(question, [passage_text(hit.memory.speaker, hit.excerpt) for hit in unread])
+        context.readings.update(zip(((question, hit.memory.pk) for hit in unread), map(float, logits), strict=True))
+    return {hit.memory.pk: context.readings[question, hit.memory.pk] for hit in hits}
+
+
+def closest(context: Context, candidates: Candidates) -> list[Hit]:
+    """For a reply that says it is unsure. What is about someone else would mislead even so."""
+    hits = worth_quoting(context, candidates)
+    kept = [group for group in _groups(hits) if not all(_is_about_another(candidates, hit) for hit in group)]
+    return [hit for hit in hits if any(hit in group for group in kept)]
 
 
 def best_quote(context: Context, candidates: Candidates) -> Quote:
-    hits = worth_quoting(context, candidates)
+    is_worth_reading = candidates.result.confidence.overall >= _WORTH_READING
+    hits = worth_quoting(context, candidates) if is_worth_reading else []
     if reason := doubt(context, candidates, hits):
         return Quote(hits, 0.0, reason)
-    with context.stopwatch.stage("rerank"):
-        found = features(candidates, hits)
+    found = features(context, candidates, hits)
     total = sum(weight * found[name] for name, weight in served_weights()["quote"].items())
     return Quote(hits, 0.5 + math.tanh(total / 2) / 2)

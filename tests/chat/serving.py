@@ -38,7 +38,12 @@ class Caller:
     def model_says(self, reply):
         """The worker may ask for a summary at any time."""
         self.model.hung_up.clear()
-        self.model.says(lambda body: (reply(body) if callable(reply) else reply) if body.get("stream") else SUMMARY)
+
+        def answer(body):
+            is_for_a_summary = "You write summaries" in str(body["messages"][0]["content"])
+            return SUMMARY if is_for_a_summary or not body.get("stream") else reply(body) if callable(reply) else reply
+
+        self.model.says(answer)
 
     def chat(self):
         """The latest conversation."""
