@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from django.db.models import Exists, OuterRef
-from numpy.typing import NDArray
 
 from inference.tokens import estimate_tokens
 from kos.work import search as work_search
@@ -18,15 +17,13 @@ from memories.profile.selectors import profile_of
 from memories.retrieval import pipeline, statements
 from memories.retrieval.pipeline import Hit
 from memories.retrieval.question import read_question
-from memories.retrieval.statements import Match
 from memories.selectors import Filters, find_memories, other_halves_of_turns, visible_memories
 from nlp.terms import query_terms
 from routing import prompts
-from routing.context import amounts, excerpts, tasks
+from routing.context import amounts, excerpts, matching, tasks
 from routing.context.candidates import Candidates, gather, probabilities
 from routing.context.needs import POSSIBLE, UNASKED, Need, read_needs
 from routing.context.types import Items, Material
-from routing.grammar.clauses import has_question_mark
 from routing.levels import quoting, recall
 from routing.types import Context, as_hit
 
@@ -50,10 +47,7 @@ _ALLOWANCES = {
     Need.GENERAL: _Allowance(300, 0.12),
     Need.TELLING: _Allowance(300, 0.08),
 }
-_SURELY_TELLS = 0.6  # a statement's weight; a fragment such as "no, Thursdays" is close to everything
 _SURELY_ASKS = 0.6  # from here a message is treated as a question to memory, whatever its route
-# In standard deviations.
-_FAINT_MATCH, _WEAK_MATCH, _FAIR_MATCH, _CLEAR_MATCH, _GOOD_MATCH, _SAME_SUBJECT = 0.8, 1.5, 2.0, 2.6, 3.0, 7.0
 # "Suggest a film" says so little that every taste in films bears on it.
 _REQUEST_TERMS = frozenset(
     query_terms("recommend recommendation suggest suggestion idea look good best like need want new")
@@ -78,7 +72,7 @@ def build(context: Context, query: str, *, is_asked: bool, is_broad: bool = Fals
     if (candidates := gather(context, query, need)) is None:
         return Material(about_user, about_user, work=work, asks_for_memory=is_asked)
 
-    if need == Need.GENERAL and _is_answered_by_memory(candidates):
+    if need == Need.GENERAL and matching.is_answered_by_memory(candidates):
         need, is_asked = Need.FACT, True
 
     with context.stopwatch.stage("context"):
@@ -113,13 +107,6 @@ def build(context: Context, query: str, *, is_asked: bool, is_broad: bool = Fals
     )
 
 
-def _is_answered_by_memory(candidates: Candidates) -> bool:
-    """ "What is the fence made of?" reads like general knowledge, unless the user has told of that very thing."""
-    relevance = candidates.ranking.relevance
-    closest = (relevance.statement_closeness * relevance.tells * (relevance.coverage() > 0)).max()
-    return closest >= _SAME_SUBJECT and has_question_mark(candidates.question.text)
-
-
 def _whole_conversations(context: Context, candidates: Candidates) -> list[Hit]:
     """What the user told in the conversations that name the subject: a draft's details come turn by turn."""
     relevance = candidates.ranking.relevance
@@ -147,7 +134,9 @@ def _ranked(context: Context, candidates: Candidates, need: Need, *, is_asked: b
     pool, likely = relevance.pool, probabilities(candidates, is_asked=is_asked)
     if is_asked and need == Need.ADVICE:  # it may ask for what was said, and it needs what bears on it too
         likely = np.maximum(likely, probabilities(candidates, is_asked=False))
-    likely *= _may_answer(candidates) if is_asked else _may_bear(candidates, need)
+    likely *= matching.may_answer(candidates) if is_asked else matching.may_bear(candidates, need)
+    if not is_asked:
+        likely = np.maximum(likely, matching.on_that_very_thing(candidates) * context.policy.worth_quoting)
     best = np.lexsort((-pool.seconds, -likely))[:_MAX_LOADED]
     rows = best[likely[best] >= _ALLOWANCES[need].least]
     loaded = pipeline.load_passages(context.scope, relevance, rows) if len(rows) else {}
@@ -169,7 +158,7 @@ def _ranked(context: Context, candidates: Candidates, need: Need, *, is_asked: b
             hits.append(Hit(memory, text, float(likely[row]), cosine))
     if not is_asked:
         return hits
-    if not _is_on_the_subject(candidates):
+    if not matching.is_on_the_subject(candidates):
         return []
     # A reply makes little sense without its question, and a question has its answer in the reply.
     halves = other_halves_of_turns(context.scope, [hit.memory for hit in hits[:3]])
@@ -177,33 +166,6 @@ def _ranked(context: Context, candidates: Candidates, need: Need, *, is_asked: b
     beside = [known.get(memory.pk) or as_hit(memory) for memory in halves]
     by_worth = sorted(hits[_WHOLE:], key=lambda hit: -(hit.score or 0) / prompts.cost(hit))
     return _distinct([*hits[:_WHOLE], *beside, *by_worth])
-
-
-def _may_answer(candidates: Candidates) -> NDArray[np.bool_]:
-    """Probabilities go by rank too, so in a small store they would let everything in."""
-    relevance = candidates.ranking.relevance
-    closeness = np.maximum(relevance.closeness, candidates.closeness)
-    is_near = (closeness >= _WEAK_MATCH) | (relevance.coverage() > 0) | (relevance.in_period > 0)
-    is_beside = sum(relevance.beside(is_near.astype(float), step, 0) for step in (-2, -1, 1, 2)) > 0
-    return is_near | is_beside | (relevance.is_talk > 0)
-
-
-def _may_bear(candidates: Candidates, need: Need) -> NDArray[np.bool_]:
-    """Something always ranks first, so a message that asks for no memory gets some only if one is really close."""
-    relevance = candidates.ranking.relevance
-    closeness = relevance.statement_closeness * (1 - relevance.is_assistant / 2)
-    kinds = [each.kind if each else "" for each in candidates.best_statements]
-    is_lasting = np.isin(kinds, [Statement.Kind.PREFERENCE, Statement.Kind.ATTRIBUTE])
-    is_close = (closeness >= np.where(is_lasting, _FAINT_MATCH, _FAIR_MATCH)) & (closeness.max() >= _CLEAR_MATCH)
-    is_apt_taste = (closeness >= _WEAK_MATCH) & (candidates.closeness >= _GOOD_MATCH) & (need == Need.ADVICE)
-    return is_close | is_apt_taste | ((relevance.coverage() > 0.3) & (closeness >= _WEAK_MATCH))
-
-
-def _is_on_the_subject(candidates: Candidates) -> bool:
-    """A model is given weak matches too, since it knows that a trawler is a boat. But some match must be fair."""
-    relevance = candidates.ranking.relevance
-    closest = max(relevance.closeness.max(), relevance.statement_closeness.max())
-    return closest >= _FAIR_MATCH or any(hit.is_related for hit in candidates.result.hits)
 
 
 def _items(context: Context, candidates: Candidates) -> Items | None:
@@ -248,12 +210,14 @@ def _quotable(
     if sureness.answerable >= policy.worth_quoting and sureness.overall >= policy.least_quoted:
         return _with_later_versions(context, quoting.closest(context, candidates), DOUBTFUL)
     # Search looks for the question's words, and "my research area" has none in common with what the user studies.
-    told = (hit for hit in hits[:3] if _closest(candidates.statements.get(hit.memory.pk, ())) >= _GOOD_MATCH)
+    told = (hit for hit in hits[:3] if _closest_fact(candidates, hit) >= matching.GOOD_MATCH)
     return _with_later_versions(context, list(told)[:1], DOUBTFUL)
 
 
-def _closest(matches: Iterable[Match]) -> float:
-    return max((each.closeness for each in matches if each.weight >= _SURELY_TELLS), default=0)
+def _closest_fact(candidates: Candidates, hit: Hit) -> float:
+    """Events are left out, since a fragment such as "no, Thursdays" is close to everything."""
+    matches = candidates.statements.get(hit.memory.pk, ())
+    return max((each.closeness for each in matches if each.kind != Statement.Kind.EVENT), default=0)
 
 
 def _from_profile(context: Context, query: str) -> list[Hit]:
@@ -264,7 +228,7 @@ def _from_profile(context: Context, query: str) -> list[Hit]:
     outside = [fact for fact in facts if fact.memory.workspace_id not in context.scope.names]
     ids = np.array([fact.memory.pk for fact in outside], np.int64)
     found = statements.of_memories(context.profile, recall.embed(context, query), ids) if outside else {}
-    close = {each.id for own in found.values() for each in own if each.closeness >= _GOOD_MATCH + 1}
+    close = {each.id for own in found.values() for each in own if each.closeness >= matching.GOOD_MATCH + 1}
     return [Hit(fact.memory, fact.text) for fact in outside if fact.statement_id in close][:3]
 
 
