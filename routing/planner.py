@@ -27,7 +27,8 @@ from routing.types import NOTHING, Answer, Context, RouteRequest
 
 _SURE_OF_THE_ROUTE = 0.9
 _SURE_OF_THE_NEED = 0.7
-_A_PERIOD = 0.5
+_A_PERIOD = _A_GUESS = 0.5
+_SEEMS_TO_ASK = "It seems to ask for something that was said."
 _READING_TOOLS = ("kb_read", "kb_search", "kb_synthesize", "memory_search")
 _SUMMARY = pattern(r"\b(?:summar\w+|sum up|recap|overview|tl;?dr)\b")
 _CONTRADICTION = pattern(r"\b(?:contradict\w*|inconsisten\w*|conflicting|disagree with each other)\b")
@@ -105,12 +106,23 @@ class _Planner:
             return self._plan(verdict.reason, material=Material(), searched=False)
         if verdict.asks_for_memory:
             return self._recall(verdict)
+        if self._is_misrouted():
+            self.decision = replace(decision, route="recall", confidence=_A_GUESS)
+            return self._recall(replace(verdict, reason=_SEEMS_TO_ASK))
         found = builder.build(context, verdict.query, is_asked=False)
         if found.asks_for_memory and found.hits and not is_statement(context, self.request.message):
-            reason = "It seems to ask for something that was said."  # so its answer is an echo, and is not indexed
-            return self._plan(reason, "recall", material=self._reranked(found), asks_for_memory=True)
+            # Its answer is then an echo, and is not indexed.
+            return self._plan(_SEEMS_TO_ASK, "recall", material=self._reranked(found), asks_for_memory=True)
         remark = f" {formatting.counted(len(found.hits), 'memory')} seemed relevant all the same." if found.hits else ""
         return self._plan(verdict.reason + remark, material=self._reranked(found))
+
+    def _is_misrouted(self) -> bool:
+        """The classifier of needs is a second opinion on whether a message is a question to memory."""
+        context, message = self.context, self.request.message
+        if self.decision.route != "direct" or self.decision.is_follow_up or self.request.in_scenario:
+            return False
+        needs = read_needs(message, recall.embed(context, message))
+        return needs.asks_for_memory >= _SURE_OF_THE_ROUTE and not is_statement(context, message)
 
     def _is_settled_by_lookup(self, *open_operations: str) -> bool:
         """A program that asks for a list gets one. In chat, those operations give way to a fuller answer."""

@@ -53,6 +53,7 @@ _REQUEST_TERMS = frozenset(
     query_terms("recommend recommendation suggest suggestion idea look good best like need want new")
 )
 _BROAD_TERMS, _BROAD_ADVICE_TOKENS = 2, 950
+_EARLIER, _EARLIER_TOKENS = 5, 750  # hits, for a question that seems general but was answered before
 _MAX_LOADED, _MAX_CONVERSATIONS = 90, 8
 _WHOLE = 8  # the best answers to a question are given as whole passages
 _WHOLE_DIALOGUE = 600  # characters; between two people, a turn this short makes sense only whole
@@ -81,6 +82,9 @@ def build(context: Context, query: str, *, is_asked: bool, is_broad: bool = Fals
             ranked, budget = _whole_conversations(context, candidates), _ALLOWANCES[Need.REASONING].tokens
         else:
             ranked = _ranked(context, candidates, need, is_asked=is_asked)
+        if not is_asked and matching.was_answered_before(candidates):
+            ranked = [*_ranked(context, candidates, Need.FACT, is_asked=True)[:_EARLIER], *ranked]
+            budget = max(budget, _EARLIER_TOKENS)
         if need == Need.ADVICE and (is_asked or len(set(question.terms) - _REQUEST_TERMS) <= _BROAD_TERMS):
             budget = max(budget, _BROAD_ADVICE_TOKENS)
         items = (_items(context, candidates) if is_asked else None) or Items()

@@ -11,7 +11,8 @@ from routing.grammar.searches import is_search
 
 # In standard deviations.
 _FAINT_MATCH, _WEAK_MATCH, _FAIR_MATCH, _CLEAR_MATCH, GOOD_MATCH, _SAME_SUBJECT = 0.8, 1.5, 2.0, 2.6, 3.0, 7.0
-_MOST_WORDS = 0.7  # of a message's terms, weighted by rarity
+_SOME_WORDS, _MOST_WORDS = 0.45, 0.7  # of a message's terms, weighted by rarity
+_ANSWERABLE = 0.7
 
 
 def on_that_very_thing(candidates: Candidates) -> NDArray[np.bool_]:
@@ -27,6 +28,13 @@ def is_answered_by_memory(candidates: Candidates) -> bool:
     rows, text = on_that_very_thing(candidates), candidates.question.text
     is_only_its_words = is_search(text) and (candidates.ranking.relevance.coverage()[rows] > 0.99).any()
     return bool(rows.any() and (has_question_mark(text) or is_only_its_words))
+
+
+def was_answered_before(candidates: Candidates) -> bool:
+    """Search is sure of an answer to a question or to keywords, and it has some of their words."""
+    text, relevance = candidates.question.text, candidates.ranking.relevance
+    is_sure = candidates.result.confidence.answerable >= _ANSWERABLE and relevance.coverage().max() >= _SOME_WORDS
+    return is_sure and (is_search(text) or has_question_mark(text) or candidates.question.asks_assistant)
 
 
 def may_answer(candidates: Candidates) -> NDArray[np.bool_]:
