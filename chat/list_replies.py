@@ -2,19 +2,44 @@
 
 from chat.types import TurnContext
 from kos.work.tools import quoted
-from memories.profile.lists import changes_by
-from routing import formatting
+from memories.profile import lists
+from nlp.list_orders import TO_DO, Act, runs_on
+from nlp.terms import query_terms
+from routing import formatting, tools
+from routing.router import RouteDecision
+from routing.types import Context
 
 
-def acknowledgement(chat: TurnContext) -> str:
-    """Empty if the message changed no list. It repeats only the message, so it has no sources."""
-    question = chat.turn.question if chat.turn and not chat.request.needs_model else None
-    changes = changes_by(chat.audience.scope, question) if question else []
-    sentences = []
+def _may_apply(chat: TurnContext, decision: RouteDecision) -> bool:
+    """By the words alone. A message that says more than its orders is left to the model, if there is one."""
+    if chat.request.needs_model or decision.route == "remember":
+        return False
+    orders = lists.orders_in(chat.request.message)
+    is_all = all(orders) and not runs_on(chat.request.message)
+    return any(orders) and (is_all or bool(decision.calls) or not chat.endpoints)
+
+
+def is_worth_finding(order: str) -> bool:
+    """An order that names its list is indexed. A bare "take it off" would say nothing to a search."""
+    return "list" in query_terms(order)
+
+
+def acknowledgement(context: Context, chat: TurnContext, decision: RouteDecision) -> str:
+    """Empty if the message is for no list. It repeats only the message, so it has no sources."""
+    question, scope = chat.turn and chat.turn.question, chat.audience.scope
+    if not (question and _may_apply(chat, decision)):
+        return ""
+    orders = [order for order in lists.orders_in(question.content) if order]
+    named = [order for order in orders if order.name not in ("", TO_DO)]
+    if not named and tools.finds_an_item(context, chat.route_request, decision.calls):
+        return ""
+    changes, sentences = lists.changes_by(scope, question), []
     for name in dict.fromkeys(each.name for each in changes):
         own = [each.added for each in changes if each.name == name]
         if crossed := own.count(""):
             sentences.append(f"Crossed {formatting.counted(crossed, 'item')} off your {name} list.")
         if added := ", ".join(map(quoted, filter(None, own))):
             sentences.append(f"Added to your {name} list: {added}.")
+    if not changes and (missed := {order.name for order in named if order.act == Act.REMOVE}):
+        sentences = [f"That is not on your {each.name} list." for each in lists.lists_of(scope) if each.name in missed]
     return " ".join(sentences)

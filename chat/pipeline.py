@@ -9,7 +9,7 @@ from typing import Any
 
 from django.conf import settings
 
-from chat import closing, commands, prompt, turns, versions
+from chat import closing, commands, list_replies, prompt, turns, versions
 from chat.agents.selection import AgentSetup, caller_of, select_agents
 from chat.events import Event, choices_after, error_event_for, failure_event, present_hits
 from chat.history import starts_branch
@@ -30,7 +30,7 @@ from routing.grammar import MAX_MESSAGE_LENGTH
 from routing.planner import Plan
 from routing.policy import policy_for
 from routing.router import RouteDecision
-from routing.types import Context
+from routing.types import Answer, Context
 
 logger = logging.getLogger(__name__)
 
@@ -76,6 +76,13 @@ async def _embed_early(request: ChatRequest) -> dict[str, QueryVector]:
     return {}
 
 
+def _decide(context: Context, chat: TurnContext) -> RouteDecision:
+    decision = router.decide(context, chat.route_request)
+    if noted := list_replies.acknowledgement(context, chat, decision):
+        return RouteDecision("tool", 1.0, "It is an order to one of your lists.", reply=noted)
+    return decision
+
+
 def _without_memory(decision: RouteDecision) -> Plan:
     return Plan(decision.route, decision.explanation, material=Material())
 
@@ -113,7 +120,7 @@ class _Pipeline:
         if self._chat.request.reads:
             try:
                 seconds = context.policy.retrieval_seconds
-                decision = await executors.search.within(seconds, router.decide, context, self._chat.route_request)
+                decision = await executors.search.within(seconds, _decide, context, self._chat)
             except Exception as error:
                 self._note_search_failure(error)
         self._reply.answer = _without_memory(decision).as_answer()
@@ -123,7 +130,7 @@ class _Pipeline:
 
     async def _choose_tools(self, decision: RouteDecision) -> AgentSetup:
         context, chat = self._context, self._chat
-        if not (decision is _UNROUTED or decision.is_command):
+        if not (decision is _UNROUTED or decision.is_command or decision.reply):
             try:
                 with context.stopwatch.stage("tools"):
                     return await executors.search.within(_TOOL_CHOICE_SECONDS, select_agents, context, chat, decision)
@@ -144,6 +151,9 @@ class _Pipeline:
 
     async def _plan(self, decision: RouteDecision) -> PromptInputs:
         context, chat, policy = self._context, self._chat, self._context.policy
+        if text := decision.reply:
+            self._reply.keeps_question = list_replies.is_worth_finding(chat.request.message)
+            return PromptInputs(Plan(decision.route, decision.explanation, Answer("chat", 1, text, text, "")))
 
         def plan() -> PromptInputs:
             return prompt.load_inputs(chat, policy, decision, planner.plan(context, chat.route_request, decision))

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NoReturn
 
-from chat import list_replies
 from chat.agents import notices
 from chat.agents.definitions import Agent
 from chat.agents.loop import AgentLoop
@@ -24,6 +23,7 @@ from memories.retrieval.pipeline import Hit
 from nlp.terms import query_terms
 from routing import formatting, router
 from routing.context.types import Material
+from routing.grammar.clauses import is_pasted
 from routing.grammar.dialogue import is_small_talk
 from routing.levels import generate
 from routing.types import Answer, Context
@@ -59,12 +59,6 @@ class Responder:
             self._writer.say(reply.answer.text)
             return
         reply.behind_work = [pk for hit in self._plan.material.work for pk in hit.given]
-        may_be_for_a_list = setup.calls or not (self._chat.endpoints or setup.confirmed)
-        if may_be_for_a_list and (noted := await executors.database(list_replies.acknowledgement, self._chat)):
-            self._send_context((), ())
-            self._fallback = {"text": noted, "level": 1, "explanation": "It is an order to one of your lists."}
-            self._writer.say(noted)
-            return
         if (setup.calls or setup.confirmed) and await self._run_calls():
             self._say_all(notices.results(self.work.outcomes))
         else:
@@ -153,6 +147,8 @@ class Responder:
         sources: Sequence[Hit] = ()
         if overview:
             text = "\n".join([f"{apology} These are the main points so far:\n", *(f"- {line}" for line in overview)])
+        elif self._is_stored() and is_pasted(request.message):
+            text = f"I have saved that text, and can answer questions about it. I cannot say more, because {failure}."
         elif self._is_only_told():
             text = f"I will remember that. I cannot say more, because {failure}."
         elif self._plan.asks_for_memory:
@@ -172,9 +168,12 @@ class Responder:
             "ranking": found.ranking,
         }
 
+    def _is_stored(self) -> bool:
+        return self._chat.request.writes and (self._plan.route == "direct" or not self._plan.asks_for_memory)
+
     def _is_only_told(self) -> bool:
-        request, plan = self._chat.request, self._plan
-        if not request.writes or (plan.asks_for_memory and plan.route != "direct"):
+        request = self._chat.request
+        if not self._is_stored():
             return False
         try:
             return router.is_statement(self._context, request.message)
@@ -207,7 +206,7 @@ class Responder:
         reply.given = [*reply.given, *from_tools]
         reply.activity, reply.changes, reply.images = work.activity, work.changes, work.images
         reply.waiting = [*reply.waiting, *(outcome.id for outcome in work.waiting if outcome.id)]
-        reply.keeps_question = bool(self._loop and self._loop.keeps_message)
+        reply.keeps_question |= bool(self._loop and self._loop.keeps_message)
         reply.forgotten = [*reply.forgotten, *forgotten]
         reply.degraded |= bool(setup.missing) or any(each.is_down or each.result.degraded for each in work.outcomes)
 

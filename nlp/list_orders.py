@@ -3,8 +3,9 @@
 import re
 from dataclasses import dataclass
 from enum import Enum, auto
-from itertools import pairwise
+from itertools import groupby, pairwise
 
+from nlp import goods
 from nlp.english import STOP_WORDS
 from nlp.terms import query_terms, words
 
@@ -24,6 +25,7 @@ _LIST = (
     r"(?! of\b)(?: for (?:the |my |our )?(?P<purpose>[^\W\d]+))?"
 )
 _ADD = r"(?:add|put|stick|pop|chuck|throw|bung|write|note|jot)(?: down)?"
+_MORE = r"(?!\w+ (?:me|us|you|i)\b|wh(?:at|en|ere|y)|how\b)(?P<more>.+)"  # but not "and tell me a joke"
 
 
 def _form(text: str) -> re.Pattern[str]:
@@ -34,7 +36,7 @@ _STARTS = _form(
     rf"(?:start|make|create|begin|keep|new)(?: me| us)? {_LIST}[^:,–—-]{{0,30}}?(?:[:,–—-]| with |$)(?P<items>.*)"
 )
 _ADDS = (
-    _form(rf"{_ADD} (?P<items>.{{1,400}}?) (?:to|on|onto|in) {_LIST}(?:[ a-z]{{0,12}},? (?:and|plus) (?P<more>.+))?"),
+    _form(rf"{_ADD} (?P<items>.{{1,400}}?) (?:to|on|onto|in) {_LIST}(?:[ a-z]{{0,12}},? (?:and|plus) {_MORE})?"),
     _form(rf"(?:{_ADD} )(?:to|on) {_LIST} ?[:,-]? (?P<items>.+)"),
     _form(rf"(?:(?:to|on|for|here'?s) )?{_LIST}(?: is| has| so far)? ?(?::| -)(?P<items>.*)"),
     _form(rf"(?P<items>.{{1,200}}?) (?:(?:needs?|has|have) to go|should go|can go|goes) on {_LIST}"),
@@ -53,6 +55,17 @@ _REMOVES = re.compile(
     r"(?i)\b(?:(?:cross|tick|strike|scratch)(?:ed)?\b(?:[^,.]{0,80}?\b(?:off|out)\b| (?:it|that|those|them)\b)|"
     rf"(?:remove|delete|drop|take|knock|come|check)\b[^,.]{{0,80}}?\b(?:off|from) {_LIST})"
 )
+# These are about a list only if all that they name is on one.
+_MAY_REMOVE = _form(
+    r"(?:remove|delete|drop|scrap|(?:check|take|knock|mark) off|"
+    r"(?:take|check|knock|mark)(?=.* (?:off|done|bought)\W*$))"
+    r" (?P<items>[^?]{1,200}?)(?: off| (?:as )?(?:done|bought))?\W*$"
+)
+_ASKS = _form(
+    r"(?:wh(?:at|ats|ich)|how (?:many|much|long)|is|are|was|do|did|have|any\w*|show|read|tell|give|list|see|check|open|"
+    r"remind me (?:what|of))\b"
+)
+_ANY_LIST = re.compile(rf"(?i)\b{_LIST}")
 _NAMES_A_LIST = re.compile(rf"(?i)\b(?:on|off|from) {_LIST}")
 _NEXT_ORDER = re.compile(r"(?i)(?:, ?| )(?:(?:and|but|then) )+(?=(?:also )?(?:add|put|remove|cross|tick) )")
 _BETWEEN_ITEMS = re.compile(r"(?i)\s*(?:[,;](?!\d)|\n)\s*(?:and |& |plus )?| (?:and|&|plus) ")
@@ -109,6 +122,8 @@ def read_order(text: str, start: int, end: int) -> Order | None:
     if _REMOVES.search(text, start, end) and not text[start:end].lower().startswith(("how", "what", "why", "did")):
         named = _NAMES_A_LIST.search(text, start, end)
         return _order(Act.REMOVE, named) if named else Order(Act.REMOVE)
+    if found := _MAY_REMOVE.match(text, start, end):
+        return Order(Act.REMOVE, items=(found.span("items"),))
     if found := _STARTS.match(text, start, end):
         items = items_in(text, *found.span("items"))
         return _order(Act.START, found, items if len(items) > 1 or ":" in found[0] else ())
@@ -127,6 +142,19 @@ def read_order(text: str, start: int, end: int) -> Order | None:
     return Order(Act.CONTINUE, "", items_in(text, *found.span("items"))) if found else None
 
 
+def asked_list(text: str) -> str | None:
+    """The name of the list that a question is about, perhaps after another word. Empty for "the list"."""
+    found = _ANY_LIST.search(text)
+    if not found or found["todo"] or not (_ASKS.match(text) or found[0] == text.strip(" ?.")):
+        return None
+    return _order(Act.ADD, found).name
+
+
+def runs_on(sentence: str) -> bool:
+    """Whether something else is asked after the list's name."""
+    return bool(re.search(rf"(?i)\blist,? (?:and|then) (?!{_MORE})", sentence))
+
+
 def items_in(text: str, start: int, end: int, *, splits: bool = True) -> tuple[Span, ...]:
     kept = [found.span() for found in _PAIRS.finditer(text, start, end)]
     joints = [
@@ -134,6 +162,9 @@ def items_in(text: str, start: int, end: int, *, splits: bool = True) -> tuple[S
         for found in (_BETWEEN_ITEMS.finditer(text, start, end) if splits else ())
         if not any(first < found.start() < last for first, last in kept)
     ]
+    if splits:
+        parts = pairwise([(start, start), *joints, (end, end)])
+        joints = sorted(joints + [gap for (_, a), (b, _) in parts for gap in goods.gaps_between(text, a, b)])
     items: list[Span] = []
     for (_, first), (last, _) in pairwise([(start, start), *joints, (end, end)]):
         found = _ITEM.fullmatch(text, first, last) if last - first <= _MAX_ITEM else None
@@ -171,6 +202,21 @@ def read_report(text: str) -> Report:
     ]
     terms = query_terms(" ".join(word for said in done for word in said))
     return Report(frozenset(terms), frozenset(query_terms(" ".join(bare))))
+
+
+def left_of(text: str, item: Span, done: frozenset[str]) -> list[Span] | None:
+    """The rest of an item that may be several things typed without commas. None if it is surely one thing."""
+    found = list(re.compile(r"\S+").finditer(text, *item))
+    if not all(word[0].isalpha() and word[0].lower() not in STOP_WORDS for word in found):
+        return None
+    runs = [(is_done, list(run)) for is_done, run in groupby(found, lambda word: set(query_terms(word[0])) <= done)]
+    left = [(run[0].start(), run[-1].end()) for is_done, run in runs if not is_done]
+    taken = [word[0] for is_done, run in runs if is_done for word in run]
+    if not (left and taken) or (len(taken) == 1 and goods.only_qualifies(taken[0], "")):  # "dog" of "dog food"
+        return None
+    if not runs[0][0] and goods.only_qualifies(text[slice(*left[0])], taken[0]):
+        del left[0]
+    return left
 
 
 def says_fetched(text: str) -> bool:

@@ -17,6 +17,7 @@ from routing.classifier import ROUTER
 
 _APPLIES = 0.12
 _ALSO_APPLIES = 0.16
+_OF_EVERYDAY_LIFE = 0.08  # a question to memory must be this much nearer: most are about no field at all
 _NEARLY_EQUAL = 0.03
 _MAX_EXAMPLES = 300
 _MAX_EXAMPLE_LENGTH = 500
@@ -47,12 +48,15 @@ def embed_domains() -> None:
         _centroids(encoder_name(), fields)
 
 
-def domains_of(message: str, vector: QueryVector, session_domain: str = "") -> tuple[str, ...]:
+def domains_of(
+    message: str, vector: QueryVector, session_domain: str = "", is_to_memory: bool = False
+) -> tuple[str, ...]:
     """Best first. None if none clearly applies, and two only if the request spans them."""
     fields = all_domains()
     if not fields:
         return ()
     similarity = _centroids(vector.encoder, fields) @ ROUTER.load(vector.encoder).subjects(vector.values)
     similarity += [_NEARLY_EQUAL * (each.name == session_domain) for each in fields]
+    similarity -= _OF_EVERYDAY_LIFE * is_to_memory
     best = zip(np.argsort(-similarity), (_APPLIES, _ALSO_APPLIES), strict=False)
     return tuple(fields[row].name for row, least in best if similarity[row] >= least)

@@ -21,6 +21,7 @@ from routing.grammar import MAX_MESSAGE_LENGTH, Lookup, dialogue, read_lookup, s
 from routing.grammar.clauses import clauses, has_question_mark, is_request, sentences
 from routing.grammar.commands import loose, read_commands
 from routing.grammar.forget import read_possible_subject
+from routing.grammar.inversion import is_yes_or_no_question, says_what_i_can
 from routing.grammar.loose_orders import read_loose_fact, read_loose_forgetting
 from routing.grammar.orders import Order, read_order
 from routing.grammar.searches import IS_A_SEARCH, is_search, list_operation
@@ -54,9 +55,11 @@ _FORGET_THAT = re.compile(
     r"\W*(?:(?:please|actually|oh|no|now),? )*forget (?:that|this)(?:,? please)?\W*", re.IGNORECASE
 )
 # "Keep in mind that it must rhyme" is worded like an order to remember, so the classifier tells them apart.
-_MAY_BE_A_CONDITION = pattern(r".{0,30}\b(?:in mind|note that|remember,|(?:remember|forget) that (?:it|this))\s")
+_MAY_BE_A_CONDITION = pattern(
+    r".{0,30}\b(?:(?:in mind|note that|remember,|(?:remember|forget) that (?:it|this))\s|"
+    r"remember (?:that )?(?:i|we) (?:want|need|asked for) (?:it|this)\s)"
+)
 _MEMORY_ROUTES = ("lookup", "recall", "synthesize")
-_CONTEXT_CHARACTERS = 300  # of each earlier message, in the query for a follow-up
 _MAY_TELL, _POSSIBLE, LIKELY, _SURE, _VERY_SURE = 0.03, 0.25, 0.5, 0.7, 0.9
 
 
@@ -75,6 +78,7 @@ class RouteDecision:
     calls: tuple[Call, ...] = ()  # for a plain command, which runs without a model
     confirmed: Sequence[int] = ()  # the waiting tool calls that the message says yes to
     is_declined: bool = False  # the message says no to them
+    reply: str = ""  # for an order that storing the message has carried out
     domains: tuple[str, ...] = ()  # best first
     likely: Mapping[str, float] = field(default_factory=dict, compare=False)  # the probability of each tool
 
@@ -118,7 +122,7 @@ def _by_previous_turn(context: Context, request: RouteRequest) -> RouteDecision 
         if follows_a_fact or dialogue.is_statement(earlier[-1]) or is_statement(context, earlier[-1]):
             order = Order("forget", refers_back=True)
             return RouteDecision("forget", 1.0, "It takes back what was just said.", order=order)
-    if previous and previous.route == "tool" and (calls := tools.answers_which_one(context, request)):
+    if previous and previous.route == "tool" and (calls := tools.follows_a_command(context, request)):
         return _running(calls, query=message)
     if earlier and (side := dialogue.chosen_side(message)):
         unclear = _by_message(context, RouteRequest(earlier[-1]))
@@ -157,7 +161,7 @@ def _in_conversation(context: Context, request: RouteRequest) -> RouteDecision:
         return RouteDecision("synthesize", 1.0, "It is about this conversation.", message, is_about_this_chat=True)
     if not dialogue.is_follow_up(message):
         return replace(decision, query=message)
-    query = _with_earlier(message, request.earlier)
+    query = dialogue.with_earlier(message, request.earlier)
     if decision.route in _MEMORY_ROUTES:
         return replace(decision, query=query, is_follow_up=True)
     before = previous.route if previous and previous.route else _classify(context, query).route
@@ -166,17 +170,6 @@ def _in_conversation(context: Context, request: RouteRequest) -> RouteDecision:
     route = "recall" if asks_again else "direct"
     explanation = "It follows on from the last turn, and is searched together with it."
     return RouteDecision(route, 0.5, explanation, query, is_follow_up=True, domains=decision.domains)
-
-
-def _with_earlier(message: str, earlier: Sequence[str]) -> str:
-    """The follow-up, preceded by the user's messages back to the last one that stood by itself."""
-    parts = [message]
-    for text in reversed(earlier[-3:]):
-        if not dialogue.is_small_talk(text):
-            parts.insert(0, text[-_CONTEXT_CHARACTERS:])
-            if not dialogue.is_follow_up(text):
-                break
-    return " ".join(parts)
 
 
 def _for_memory(context: Context, request: RouteRequest) -> RouteDecision:
@@ -200,6 +193,8 @@ def _for_memory(context: Context, request: RouteRequest) -> RouteDecision:
 def _by_message(context: Context, request: RouteRequest) -> RouteDecision:
     """By the message alone, as if it opened the conversation."""
     message, kos = request.message, request.kos
+    if tools.asks_about_a_list(context, request):
+        return _certain("recall")
     decision = _by_command(context, request) or _by_wording(context, message)
     if decision.order or decision.lookup or decision.calls or dialogue.is_small_talk(message):
         return decision
@@ -212,7 +207,7 @@ def _by_message(context: Context, request: RouteRequest) -> RouteDecision:
         return forgetting
     vector = embed(context, message)
     with context.stopwatch.stage("route"):
-        return replace(decision, domains=domains_of(message, vector, kos.domain))
+        return replace(decision, domains=domains_of(message, vector, kos.domain, decision.route in _MEMORY_ROUTES))
 
 
 def _by_stored_subject(context: Context, request: RouteRequest) -> RouteDecision | None:
@@ -288,7 +283,7 @@ def probabilities(context: Context, message: str) -> Probabilities:
 
 def is_statement(context: Context, message: str) -> bool:
     """Whether the message only tells something, however briefly and in whatever language."""
-    if has_question_mark(message) or dialogue.is_small_talk(message):
+    if has_question_mark(message) or dialogue.is_small_talk(message) or is_yes_or_no_question(message):
         return False
     chance, vector = probabilities(context, message).statement, embed(context, message)
     if not _MAY_TELL < chance <= LIKELY or any(
@@ -317,6 +312,11 @@ def _by_classifier(context: Context, message: str) -> RouteDecision:
             order = read_loose_fact(message, context.scope, is_sure=chance > _VERY_SURE)
     route = order.action if order else chances.best((*ROUTES, "tool"))
     if chances.routes[route] < _POSSIBLE:  # it sounded like an order but is none, so the runner-up is noise
+        route = "direct"
+    sounds_personal = route == "recall" or (route == "direct" and chances.statement > _POSSIBLE)
+    if sounds_personal and is_yes_or_no_question(message):  # never sure: "can hens eat rice" is for the model
+        return RouteDecision("recall", LIKELY, _REASONS["recall"])
+    if route in _MEMORY_ROUTES and says_what_i_can(message) and chances.statement > _MAY_TELL:
         route = "direct"
     if route in _MEMORY_ROUTES and (acting := _by_last_step(context, message)):
         return acting

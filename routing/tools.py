@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from datetime import date
 from functools import cache
+from operator import attrgetter
 
 from accounts.audience import audience_of_program
 from accounts.models import User
@@ -11,11 +12,14 @@ from kos.tools.types import Call, RankedTool, ToolInfo
 from kos.work import agenda, selectors
 from kos.work.context import KosContext
 from kos.work.days import read_day
-from kos.work.times import read_when
+from kos.work.matching import holding_all
+from kos.work.times import read_when, without_time
+from memories.profile.lists import lists_of
+from nlp import list_orders
 from nlp.terms import query_terms
 from routing.grammar import MAX_MESSAGE_LENGTH
 from routing.grammar.clauses import has_question_mark
-from routing.grammar.commands import loose, read_commands
+from routing.grammar.commands import corrections, loose, read_commands
 from routing.grammar.words import pattern
 from routing.types import Context, RouteRequest
 
@@ -34,6 +38,7 @@ _SEARCHES_THE_WEB = pattern(
     r"(?:web|internet|google|bing|duckduckgo)[ _-]?(?:search|query)|search engine|"
     r"search\w*[ _-](?:(?:the|on|on the) )?(?:web|internet|online|google)\b"
 )
+_OF_ANY_LIST = frozenset(query_terms("whats list left still else anything show read tell give see got"))
 _ALL_OF_THEM = pattern(r"\W*(?:both|all)(?: of them| three| four)?(?:,? please)?\W*")
 _NOT_YET = pattern(r"n['’]t\b|\b(?:not|never|almost|nearly|half|when|once|if|until i|how|why)\b")
 
@@ -100,7 +105,55 @@ def _options(context: Context, request: RouteRequest, call: Call) -> list[tuple[
     ]
 
 
-def answers_which_one(context: Context, request: RouteRequest) -> tuple[Call, ...]:
+def finds_an_item(context: Context, request: RouteRequest, calls: Sequence[Call]) -> bool:
+    """Whether any of the calls is for an open item of the plan."""
+    if not (calls and request.kos.has_open_items):
+        return False
+    lines = agenda.open_lines(context.scope.user)
+    named = [str(call.arguments.get("item", "")) for call in calls if call.arguments.get("action") != "add"]
+    return any(item in (line.id for line in lines) or holding_all(item, lines, attrgetter("text")) for item in named)
+
+
+def asks_about_a_list(context: Context, request: RouteRequest) -> bool:
+    """Whether a question is for a running list. "The list" is the plan, if today's has anything on it."""
+    name = list_orders.asked_list(request.message) if len(request.message) <= _MAX_ANSWER_LENGTH else None
+    if name is None or not context.scope.grants or list_orders.read_order(request.message, 0, len(request.message)):
+        return False
+    kept = [each for each in lists_of(context.scope, context.now) if each.name != list_orders.TO_DO]
+    if name:
+        return not {each.name for each in kept}.isdisjoint([name, list_orders.list_name(name.split()[-1])])
+    said = set(query_terms(request.message))
+    is_on_one = any(list_orders.head_term(item.text) in said for each in kept for item in each.items)
+    return is_on_one or (bool(kept) and not request.kos.plan and said <= _OF_ANY_LIST)
+
+
+def follows_a_command(context: Context, request: RouteRequest) -> tuple[Call, ...]:
+    return _corrects_the_time(context, request) or _answers_which_one(context, request)
+
+
+def _corrects_the_time(context: Context, request: RouteRequest) -> tuple[Call, ...]:
+    """Moves what the last command added or moved."""
+    if not (request.kos.has_open_items and corrections.is_correction(request.message)):
+        return ()
+    today = context.now.date()
+    asked = next((each for each in reversed(request.earlier) if not corrections.is_correction(each)), "")
+    calls = (
+        read_commands(asked, context.now)
+        or on_open_items(context, request, asked)
+        or loose.read_without_model(asked, today)
+    )
+    if len(calls) != 1 or calls[0].name != "daily_plan" or calls[0].arguments["action"] not in ("add", "move"):
+        return ()
+    item, lines = calls[0].arguments["item"], agenda.open_lines(context.scope.user)
+    found = [line for line in lines if line.id == item]
+    found = found or holding_all(without_time(item), lines, lambda line: without_time(line.text))
+    line = max(found, key=lambda each: each.rows[0].pk, default=None)
+    if not (line and (to := corrections.read_new_time(request.message, line.text, today))):
+        return ()
+    return (Call("daily_plan", {"action": "move", "item": line.id, "day": line.day.isoformat(), "to": to}),)
+
+
+def _answers_which_one(context: Context, request: RouteRequest) -> tuple[Call, ...]:
     """Repeats the last command for the item or thread that the message picks. Nothing is stored about the question:
     a command that is ambiguous now was answered with it.
     """

@@ -34,6 +34,7 @@ _SEARCH_SQL = """
         SELECT *, CASE WHEN encoder = %(encoder)s THEN -(vector <#> %(vector)s::halfvec) END AS cosine, (
             SELECT count(*) FROM unnest(%(terms)s::text[]) AS term
             WHERE term = ANY(terms) OR (title <> '' AND strpos(lower(title), rtrim(term, 'i')) > 0)
+                OR (NOT done AND to_char(day, 'FMday') = term)
         ) AS held
         FROM texts
     )
@@ -65,6 +66,10 @@ def _excerpt(text: str, terms: set[str]) -> str:
     return max(passages, key=lambda each: len(terms.intersection(index_terms(each)))) if passages[1:] else text
 
 
+def _weekday(day: date | None, done: bool) -> list[str]:
+    return index_terms(f"{day:%A}") if day and not done else []
+
+
 def find(audience: Audience, terms: Collection[str], vector: QueryVector, limit: int = 5) -> list[WorkHit]:
     """The best that the audience may read, best first, in one query. The caller decides which are close enough."""
     user, wanted = audience.scope.user, set(terms)
@@ -92,7 +97,7 @@ def find(audience: Audience, terms: Collection[str], vector: QueryVector, limit:
             time,
             done,
             closeness=0.0 if cosine is None else float(vector.standardise(np.array(cosine))),
-            coverage=len(wanted.intersection([*held, *index_terms(title)])) / max(len(wanted), 1),
+            coverage=len(wanted.intersection([*held, *index_terms(title), *_weekday(day, done)])) / max(len(wanted), 1),
             url=url_of(day) if day else f"/threads/{public_id('thread', thread)}",
             given=tuple(given),
         )

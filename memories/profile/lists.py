@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -23,6 +23,8 @@ from nlp.list_orders import SHOPPING, TO_DO, Act, Order, Span
 from nlp.sentences import own_sentences
 from nlp.terms import query_terms
 
+_Key = tuple[str, frozenset[str] | str]
+
 _MAX_ORDERS, _MAX_REPORTS, _MAX_NOTES = 400, 1500, 2000  # the newest
 _MAX_LENGTH = 2000  # characters of a message
 _MIN_WEIGHT = 0.7
@@ -31,6 +33,7 @@ _UNLISTED_FOR = timedelta(days=30)  # how long a task stays that was only mentio
 _RECENT = timedelta(days=60)  # how long "the list" means the last one
 _NEXT_TURN = 2  # positions
 _LIST_TERMS = query_terms("list todo cross tick")
+_COMMAND = r"\m(list|todo|cross|tick|strike|scratch|remove|delete|drop|scrap|off|mark)\M"
 _NOTE = re.compile(r"(?:On|(?P<done>Crossed off)) my (?P<name>[^:]+) list: (?P<item>.+)", re.DOTALL)
 
 
@@ -58,11 +61,19 @@ def lists_of(scope: Scope, now: datetime | None = None) -> list[RunningList]:
     return _read(scope, now).current(now)
 
 
+def orders_in(text: str) -> list[Order | None]:
+    """For each sentence, the order to a list that it is worded as. "And I got the stamps" is none."""
+    spans = _sentences(text) if len(text) <= _MAX_LENGTH else []
+    read = [(list_orders.read_order(text, *span), list_orders.says_fetched(text[slice(*span)])) for span in spans]
+    return [
+        None if not order or order.act == Act.INTEND or (order.act == Act.CONTINUE and is_report) else order
+        for order, is_report in read
+    ]
+
+
 def changes_by(scope: Scope, message: Memory) -> list[ListChange]:
-    """What a stored message did to the lists, if it is worded as an order to one."""
-    orders = (list_orders.read_order(message.content, *span) for span in _sentences(message.content[:_MAX_LENGTH]))
-    is_order = any(order and order.act not in (Act.INTEND, Act.CONTINUE) for order in orders)
-    return _read(scope, message.timestamp).changes[message.pk] if is_order else []
+    """What a stored message did to the lists."""
+    return _read(scope, message.timestamp).changes[message.pk]
 
 
 def _sentences(text: str) -> list[Span]:
@@ -85,7 +96,7 @@ def _read(scope: Scope, now: datetime) -> "_Lists":
     postings = Posting.objects.filter(workspace_id__in=own, term__in=_LIST_TERMS)
     worded = _newest(said.filter(pk__in=postings.values("memory")), _MAX_ORDERS)
     # Chat leaves commands out of the index.
-    commands = said.filter(indexed=False, content__iregex=r"\m(list|todo|cross|tick|strike|scratch)\M")
+    commands = said.filter(indexed=False, content__iregex=_COMMAND)
     worded += _newest(commands, _MAX_ORDERS)
     in_those_chats = Q(conversation__in={each.conversation_id for each in worded if each.conversation_id})
     may_last = in_those_chats | Q(timestamp__gt=now - _UNLISTED_FOR) | Q(content__iregex=r"to[- ]?dos? ?[:-]")
@@ -117,7 +128,8 @@ def _events_about(scope: Scope, said: QuerySet[Memory], items: Sequence["_Item"]
     """Later events and purchases that name any of the items."""
     if not items:
         return []
-    heads = Posting.objects.filter(workspace_id__in=own_workspace_ids(scope), term__in={each.head for each in items})
+    terms = {term for each in items for term in ([each.head] if each.name == TO_DO else each.terms)}
+    heads = Posting.objects.filter(workspace_id__in=own_workspace_ids(scope), term__in=terms)
     later = said.filter(pk__in=heads.values("memory"), timestamp__gt=min(each.clause.since for each in items))
     events = visible_statements(scope).filter(memory__in=later, kind__in=(Kind.EVENT, Kind.AMOUNT), subject="")
     return list(events.order_by("-held_at")[:_MAX_ORDERS])
@@ -151,7 +163,7 @@ class _Item:
 
 class _Lists:
     def __init__(self) -> None:
-        self._open: dict[tuple[str, frozenset[str] | str], _Item] = {}
+        self._open: dict[_Key, _Item] = {}
         self._changed: dict[str, datetime] = {}
         self.changes: dict[int, list[ListChange]] = defaultdict(list)  # by memory
         self._spoken_of: tuple[Memory, str] | None = None  # the last list that was
@@ -162,13 +174,14 @@ class _Lists:
     def drop_fetched(self, events: Iterable[Statement]) -> None:
         """A purchase, as in "bought the stamps on the way home", is as much an event as a task that is done."""
         for event in (each for each in events if list_orders.says_fetched(each.text)):
-            terms = list_orders.read_report(event.text).terms
-            self._open = {
-                key: item
-                for key, item in self._open.items()
-                if not (item.terms and item.terms <= terms and item.clause.since < event.held_at)
-                or item.clause.memory == event.memory
-            }
+            report = list_orders.read_report(event.text)
+            for key, item in list(self._open.items()):
+                shared = item.terms & report.terms
+                if not shared or item.clause.since >= event.held_at or item.clause.memory == event.memory:
+                    continue
+                rest = None if shared.isdisjoint(report.unqualified) else _left_of(item, report.terms)
+                if shared == item.terms or rest:
+                    self._take_off(key, rest)
 
     def current(self, now: datetime) -> list[RunningList]:
         items = defaultdict(list)
@@ -198,6 +211,8 @@ class _Lists:
             order = list_orders.read_order(text, start, end)
             if order and order.act == Act.CONTINUE and any(tag.topic == "done" for tag in own):
                 order = None  # "and I got the stamps"
+            if order and order.act == Act.REMOVE and not all(self._holds(text[a:b]) for a, b in order.items):
+                order = None  # "remove the milk stain"
             if order and order.act == Act.REMOVE:
                 if not self._close(memory, text[start:end], order.name):  # "Got the eggs. Cross them off."
                     self._close(memory, before, order.name)
@@ -210,8 +225,10 @@ class _Lists:
             clause = memory.content[tag.start : tag.end]
             if tag.topic == "done":
                 self._close(memory, clause, "")
-            elif order := list_orders.read_order(memory.content, tag.start, tag.end):
+            elif (order := list_orders.read_order(memory.content, tag.start, tag.end)) and order.act != Act.REMOVE:
                 self._follow(memory, order, is_task=True)
+            elif order and not order.items:
+                continue
             elif tag.weight >= _SURE and "?" not in clause and set(query_terms(clause)).isdisjoint(_LIST_TERMS):
                 self._add(memory, TO_DO, list_orders.items_in(memory.content, tag.start, tag.end, splits=False), False)
 
@@ -257,36 +274,60 @@ class _Lists:
     def _add(self, memory: Memory, name: str, spans: Iterable[Span], is_listed: bool = True) -> None:
         for start, end in spans:
             clause = Clause(memory, start, end, memory.timestamp, Kind.TASK, "open")
-            key, terms = _key(name, clause.text), frozenset(list_orders.item_terms(clause.text))
-            was_listed = key in self._open and self._open[key].is_listed
-            self._open[key] = _Item(clause, name, terms, list_orders.head_term(clause.text), is_listed or was_listed)
+            self._put(clause, name, is_listed)
             self.changes[memory.pk].append(ListChange(name, clause.text))
             self._changed[name] = memory.timestamp
+
+    def _put(self, clause: Clause, name: str, is_listed: bool) -> None:
+        key, terms = _key(name, clause.text), frozenset(list_orders.item_terms(clause.text))
+        was_listed = key in self._open and self._open[key].is_listed
+        self._open[key] = _Item(clause, name, terms, list_orders.head_term(clause.text), is_listed or was_listed)
+
+    def _take_off(self, key: _Key, rest: Sequence[Span] | None) -> _Item:
+        item = self._open.pop(key)
+        for start, end in rest or ():
+            self._put(replace(item.clause, start=start, end=end), item.name, item.is_listed)
+        return item
+
+    def _holds(self, words: str) -> bool:
+        listed = {term for item in self._open.values() if item.is_listed for term in item.terms}
+        return bool(terms := set(query_terms(words))) and terms <= listed
 
     def _close(self, memory: Memory, text: str, name: str) -> bool:
         """Takes off the items that the text says are done. "Got the milk" prefers "milk" to "oat milk"."""
         report = list_orders.read_report(text)
+        near = {
+            key: item
+            for key, item in self._open.items()
+            if item.terms & report.terms and (name not in self._changed or item.name == name)
+        }
+        rests = {key: _left_of(item, report.terms) for key, item in near.items()}
         fitting = {
             key: shared
-            for key, item in self._open.items()
-            if (shared := item.terms & report.terms)
-            and (name not in self._changed or item.name == name)
-            and (
-                shared == item.terms
-                or (len(shared) > 1 and 2 * len(shared) >= min(len(item.terms), 6))
-                or (item.head in report.unqualified and len(item.terms) <= 3)
-            )
+            for key, item in near.items()
+            if (shared := item.terms & report.terms) == item.terms
+            or (len(shared) > 1 and 2 * len(shared) >= min(len(item.terms), 6))
+            or (item.head in report.unqualified and len(item.terms) <= 3)
+            or (rests[key] and not shared.isdisjoint(report.unqualified))
         }
         whole = [shared for key, shared in fitting.items() if shared == self._open[key].terms]
         for key, shared in fitting.items():
             is_outdone = shared != self._open[key].terms and shared in whole
             if not (is_outdone or any(shared < other for other in fitting.values())):
-                item = self._open.pop(key)
+                item = self._take_off(key, rests[key])
                 self.changes[memory.pk].append(ListChange(item.name))
                 if item.is_listed:
                     self._speak_of(memory, item.name)
         return bool(fitting)
 
 
-def _key(name: str, item: str) -> tuple[str, frozenset[str] | str]:
+def _left_of(item: _Item, done: frozenset[str]) -> list[Span] | None:
+    """A task is one thing, and so is an item that has a line to itself."""
+    clause, text = item.clause, item.clause.memory.content
+    if item.name == TO_DO or "\n" in text[max(clause.start - 4, 0) : clause.start]:
+        return None
+    return list_orders.left_of(text, (clause.start, clause.end), done)
+
+
+def _key(name: str, item: str) -> _Key:
     return name, frozenset(list_orders.item_terms(item)) or item.strip().lower()

@@ -1,14 +1,16 @@
 """Gathers what is left to do or to buy, of the things that the user mentioned."""
 
+import re
 from collections import defaultdict
 from datetime import timedelta
 
 from memories.models import Statement
-from memories.profile.lists import lists_of
+from memories.profile.lists import RunningList, lists_of
 from memories.retrieval import statements
 from memories.retrieval.pipeline import Hit
 from memories.selectors import visible_memories
 from nlp.dates import LATEST
+from nlp.list_orders import SHOPPING, TO_DO, head_term
 from nlp.terms import query_terms
 from routing import formatting
 from routing.context import excerpts
@@ -18,12 +20,13 @@ from routing.types import Context
 
 _RECENT, _MAX_TASKS = timedelta(days=60), 60
 _MAX_ITEMS = 40  # of one list
+_ANY_LIST = frozenset(query_terms("list left outstanding remaining"))
+_BUYING = re.compile(r"(?i)\b(?:buy\w*|get|need\w*|pick\w*|grab|order|\w*stores?|\w*market|grocer\w+|out of|low on)\b")
 
 
 def open_tasks(context: Context, candidates: Candidates) -> Items:
-    """The running lists that the question names, or else all. A model also gets the latest remarks on tasks."""
-    lists, asked = lists_of(context.scope, context.now), set(query_terms(candidates.question.text))
-    lists = [each for each in lists if not asked.isdisjoint(query_terms(each.name))] or lists
+    """The running lists that the question is about. A model also gets the latest remarks on tasks."""
+    lists = _meant(lists_of(context.scope, context.now), candidates.question.text)
     findings, listed = [], defaultdict(list)
     for each in lists:
         items = each.items[-_MAX_ITEMS:]
@@ -39,6 +42,21 @@ def open_tasks(context: Context, candidates: Candidates) -> Items:
     ]
     is_partial = any(len(each.items) > _MAX_ITEMS for each in lists)
     return Items(hits, _latest_remarks(context, candidates), findings, is_partial)
+
+
+def _meant(lists: list[RunningList], question: str) -> list[RunningList]:
+    """Those that it names. Otherwise the to-dos, and any other list that it hints at."""
+    asked = set(query_terms(question))
+    if named := [each for each in lists if not asked.isdisjoint(query_terms(each.name))]:
+        return named
+    return [
+        each
+        for each in lists
+        if each.name == TO_DO
+        or not asked.isdisjoint(_ANY_LIST)
+        or (each.name == SHOPPING and _BUYING.search(question))
+        or any(head_term(item.text) in asked for item in each.items)
+    ]
 
 
 def _latest_remarks(context: Context, candidates: Candidates) -> list[Hit]:

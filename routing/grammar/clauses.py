@@ -6,6 +6,7 @@ from nlp.english import IRREGULAR
 from routing.grammar.words import pattern
 
 _EDGE_LENGTH = 3000  # characters at each end of a long message
+_MIN_PASTE_LENGTH = 600
 
 TASK_VERBS = (
     r"write|rewrite|draft|compose|generate|create|make|give|show|tell|list|explain|describe|summari[sz]e|recap|solve|"
@@ -63,6 +64,13 @@ def has_question_mark(text: str) -> bool:
 def is_request(clause: str) -> bool:
     """Whether the clause starts like a question or a task."""
     return bool(_REQUEST_START(clause))
+
+
+def is_pasted(message: str) -> bool:
+    """Whether the message is a long text, with no request before or after it."""
+    said = sentences(message) if len(message) >= _MIN_PASTE_LENGTH else []
+    ends = said[:1] + said[-1:]
+    return bool(ends) and not any(has_question_mark(each) or is_request(without_lead_in(each)) for each in ends)
 
 
 def is_full_clause(clause: str) -> bool:

@@ -1,6 +1,7 @@
 """Classifies a message's role in a conversation by its wording: yes, no, small talk, statement or follow-up."""
 
 import re
+from collections.abc import Sequence
 from typing import Literal
 
 from nlp.english import STOP_WORDS
@@ -163,6 +164,7 @@ def chosen_side(message: str) -> Literal["notes", "general"] | None:
     return None
 
 
+_CONTEXT_CHARACTERS = 300  # of each earlier message, in the query for a follow-up
 _MAX_FOLLOW_UP_LENGTH = 200  # a longer message has its own context
 _LEAD_IN = pattern(
     r"^(?:(?:ok|okay|so|well|oh|hm+|great|thanks|cool|nice|yes|no|wait|now|please|(?:can|could|would) you) )+"
@@ -235,6 +237,17 @@ def is_follow_up(message: str) -> bool:
         return True
     text = _DEMONSTRATIVE.sub("it", _DUMMY_IT.sub("", _normalize(re.sub(r"\bIT\b", "computing", message))))
     return _has_unresolved_pronoun(text.split())
+
+
+def with_earlier(message: str, earlier: Sequence[str]) -> str:
+    """The follow-up, preceded by the user's messages back to the last one that stood by itself."""
+    parts = [message]
+    for text in reversed(earlier[-3:]):
+        if not is_small_talk(text):
+            parts.insert(0, text[-_CONTEXT_CHARACTERS:])
+            if not is_follow_up(text):
+                break
+    return " ".join(parts)
 
 
 def rewords(message: str) -> bool:
