@@ -112,9 +112,10 @@ def _unit_asked_for(question: Question, entries: Sequence[Entry]) -> str:
         return MONEY
     if named:
         return named[0]
-    subject, entries = set(question.terms) - _ARITHMETIC, [each for each in entries if each.amount.unit]
+    subject = set(question.terms) - _ARITHMETIC
     nearest = [each for each in entries if subject & each.terms] or sorted(entries, key=lambda e: -e.closeness)[:3]
-    return Counter(family(each.amount.unit) for each in nearest).most_common(1)[0][0] if nearest else ""
+    # A number that is logged with no unit is mostly a price.
+    return Counter(family(each.amount.unit) or MONEY for each in nearest).most_common(1)[0][0] if nearest else ""
 
 
 def _on_subject(question: Question, subject: Mapping[str, str], entries: Sequence[Entry]) -> tuple[list[Entry], str]:
