@@ -178,6 +178,8 @@ def read_amounts(clause: str, nouns: Collection[str] = ()) -> list[Reading]:
                 amount = replace(amount, unit="")
             if last and last.amount.unit == "km" and not amount.unit and re.match(r"[\d.]+k\b", part[start:]):
                 amount = Amount(amount.value / 1000, "km")
+            if last and not amount.unit and subject_terms(part) <= subject_terms(last.text):
+                amount = replace(amount, unit=last.amount.unit)
             role = _role(part, start, amount, nouns)
             if last and role == Role.PLAIN and "but" not in joint:
                 role = last.role

@@ -127,7 +127,8 @@ def _entries(memory: Memory, matches: Sequence[Match], nouns: Collection[str], n
 def _role(reading: amount_roles.Reading, match: Match | None, clause: str) -> Role:
     """The wording decides where it can, and the tagger where it cannot."""
     role, is_logged = reading.role, bool(match and match.topic == "logged")
-    if match and match.topic == "goal":
+    is_given_up = " but " in clause and not amount_roles.names_a_goal(clause)  # "meant to do 50 but did 10"
+    if match and match.topic == "goal" and not is_given_up:
         return Role.UNCLEAR if role == Role.DONE and not amount_roles.names_a_goal(clause) else Role.GOAL
     if is_request(clause.rstrip("?")) and not is_logged:
         return Role.UNREAL

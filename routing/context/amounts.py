@@ -110,8 +110,11 @@ def _unit_asked_for(question: Question, entries: Sequence[Entry]) -> str:
     named = [unit for unit in map(family, map(unit_named, said)) if unit in known or is_measure(unit)]
     if not _ASKS_FOR_MONEY.isdisjoint(map(stem, said)) and not {"hours", "minutes", "calories"} & {*named}:
         return MONEY
+    # "Runs" and "month" are counted nouns too, but seldom what is to be added up.
+    counted = [unit_named(word) for before, word in pairwise(said) if before == "many"]
+    named = [unit for unit in named if unit in counted or unit not in _ARITHMETIC]
     if named:
-        return named[0]
+        return min(named, key=lambda unit: (unit not in counted, not is_measure(unit)))
     subject = set(question.terms) - _ARITHMETIC
     nearest = [each for each in entries if subject & each.terms] or sorted(entries, key=lambda e: -e.closeness)[:3]
     # A number that is logged with no unit is mostly a price.
