@@ -92,7 +92,7 @@ def profile_of(scope: Scope, *, anchors_only: bool = False) -> list[Fact]:
     heirs = heirs_of(scope, told)
     current = {each.pk: each for each in told if not each.replaced_by_id}
     statements = list((current | {pk: heir.statement for pk, heir in heirs.items()}).values())
-    beside = {pk: (_part(rival),) for pk, rival in rivals_of(scope, statements).items()}
+    beside: dict[int, tuple[Fact, ...]] = {pk: (_part(rival),) for pk, rival in rivals_of(scope, statements).items()}
     for pk, heir in heirs.items():
         if pk not in current and len(heir.statement.text.split()) <= _BARE_CORRECTION:  # "sorry, 41"
             beside[pk] = (*beside.get(pk, ()), _part(heir.before))
