@@ -14,7 +14,7 @@ from memories.changes import links
 from memories.deletion.leaks import among
 from memories.documents import is_first_hand
 from memories.models import Correction, Memory, MemoryType, Posting, Statement
-from memories.profile.clauses import NOTE_KEY, Clause, Note, notes_of, own_workspace_ids
+from memories.profile.clauses import NOTE_KEY, Clause, Note, clause_of, notes_of, own_workspace_ids
 from memories.statements import fiction
 from memories.statements.extraction import Kind
 from memories.statements.selectors import visible_statements
@@ -27,6 +27,7 @@ _Key = tuple[str, frozenset[str] | str]
 
 _MAX_ORDERS, _MAX_REPORTS, _MAX_NOTES = 400, 1500, 2000  # the newest
 _MAX_LENGTH = 2000  # characters of a message
+_SHORT = 40  # characters
 _MIN_WEIGHT = 0.7
 _SURE = 0.95  # for a task in a wording that shows no item to be listed whole
 _UNLISTED_FOR = timedelta(days=30)  # how long a task stays that was only mentioned, and never put on a list
@@ -124,7 +125,7 @@ def _read(scope: Scope, now: datetime) -> "_Lists":
     return lists
 
 
-def _events_about(scope: Scope, said: QuerySet[Memory], items: Sequence["_Item"]) -> list[Statement]:
+def _events_about(scope: Scope, said: QuerySet[Memory], items: Sequence["_Item"]) -> list[Clause]:
     """Later events and purchases that name any of the items."""
     if not items:
         return []
@@ -132,7 +133,10 @@ def _events_about(scope: Scope, said: QuerySet[Memory], items: Sequence["_Item"]
     heads = Posting.objects.filter(workspace_id__in=own_workspace_ids(scope), term__in=terms)
     later = said.filter(pk__in=heads.values("memory"), timestamp__gt=min(each.clause.since for each in items))
     events = visible_statements(scope).filter(memory__in=later, kind__in=(Kind.EVENT, Kind.AMOUNT), subject="")
-    return list(events.order_by("-held_at")[:_MAX_ORDERS])
+    # The tagger may find nothing in a message as short as "got the miso".
+    short = _newest(later.filter(length__lte=_SHORT).exclude(content__contains="?"), _MAX_ORDERS)
+    whole = [Clause(each, 0, len(each.content), each.timestamp) for each in short if _counts(each)]
+    return [*map(clause_of, events.order_by("-held_at")[:_MAX_ORDERS]), *whole]
 
 
 def _newest(memories: QuerySet[Memory], most: int) -> list[Memory]:
@@ -171,13 +175,13 @@ class _Lists:
     def open_items(self) -> list[_Item]:
         return list(self._open.values())
 
-    def drop_fetched(self, events: Iterable[Statement]) -> None:
+    def drop_fetched(self, events: Iterable[Clause]) -> None:
         """A purchase, as in "bought the stamps on the way home", is as much an event as a task that is done."""
         for event in (each for each in events if list_orders.says_fetched(each.text)):
             report = list_orders.read_report(event.text)
             for key, item in list(self._open.items()):
                 shared = item.terms & report.terms
-                if not shared or item.clause.since >= event.held_at or item.clause.memory == event.memory:
+                if not shared or item.clause.since >= event.since or item.clause.memory == event.memory:
                     continue
                 rest = None if shared.isdisjoint(report.unqualified) else _left_of(item, report.terms)
                 if shared == item.terms or rest:
