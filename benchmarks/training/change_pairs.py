@@ -43,7 +43,7 @@ def _blocks() -> Iterator[tuple[str, list[str]]]:
             lines = block.strip().splitlines()
             if lines[0].startswith("#"):
                 subject = lines.pop(0)[2:]
-            yield from [(subject, lines)] * (2 if path.stem == "twins" else 1)  # the hardest ones
+            yield from [(subject, lines)] * (2 if path.stem in ("plain", "twins") else 1)  # the hardest ones
 
 
 def written(chance: random.Random) -> list[Example]:

@@ -1,5 +1,6 @@
 """Finds the few statements worth comparing with new ones, at a cost that does not grow with the store."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -156,7 +157,21 @@ def find_candidates(workspace_id: int, own: list[Told]) -> list[Candidate]:
             older, newer = sorted((told[one], told[other]), key=lambda each: when(each.memory))
             if _are_comparable(older.memory, newer.memory) and older.text.lower() != newer.text.lower():
                 found[older.pk, newer.pk] = Candidate(older, newer, is_near and follows(older.memory, newer.memory))
-    return list(found.values())
+    return _without_series(found.values())
+
+
+def _without_series(candidates: Collection[Candidate]) -> list[Candidate]:
+    """Three or more notes of one template that are saved together are rows of a table, not versions of a fact."""
+    twins = {each for each in candidates if _are_twins(each.older, each.newer)}
+    counts = Counter(told.pk for each in twins for told in (each.older, each.newer))
+    return [each for each in candidates if each not in twins or counts[each.older.pk] == counts[each.newer.pk] == 1]
+
+
+def _are_twins(older: Told, newer: Told) -> bool:
+    if older.memory.timestamp != newer.memory.timestamp or newer.memory.conversation_id or newer.topic in SINGLE_TOPICS:
+        return False
+    ours, theirs = older.text.split(), newer.text.split()
+    return len(ours) == len(theirs) and 2 * sum(map(str.__ne__, ours, theirs)) <= len(ours)
 
 
 def _are_comparable(older: Memory, newer: Memory) -> bool:

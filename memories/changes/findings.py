@@ -16,6 +16,7 @@ from nlp.terms import query_terms
 _WHOLE = 240  # characters; a memory up to this long is read whole, since a clause often means little alone
 _CONTEXT = 60  # characters read before a statement of a longer one
 _LONG = 500  # characters
+_BARE = 4  # terms
 _MAX_CLAUSES = 8  # of a memory, to compare one by one
 _LEAST_PROMISE, _TOPIC_PROMISE = -1.6, 2.0  # in the screen's log-odds
 # Pairs judged for each new statement, in a large write and in a small one; and at most for one memory.
@@ -112,12 +113,37 @@ def find(candidates: Iterable[Candidate], own: Collection[Told]) -> list[Finding
         each: _probability(odds - _caution(each) + min(promise + 0.5, 0))
         for (each, promise), odds in zip(shortlist.items(), judged, strict=True)
     }
+    probabilities = _best_targets(probabilities)
     found = [_as_found(each, value) for each, value in probabilities.items() if POSSIBLE <= value < DOUBTFUL]
     if likely := {each: value for each, value in probabilities.items() if value >= DOUBTFUL}:
         involved = {told.memory.pk for each in likely for told in (each.older, each.newer)}
         parts = by_memory(statements_of(next(iter(own)).memory.workspace_id, involved))
         found += [_narrowed(each, value, parts) for each, value in likely.items()]
     return found
+
+
+def _best_targets(probabilities: dict[Candidate, float]) -> dict[Candidate, float]:
+    """A statement tells of one change. Other memories than its likeliest target need good evidence of their own."""
+    targets = defaultdict(list)
+    for each, value in probabilities.items():
+        if value >= POSSIBLE:
+            targets[each.newer].append(each)
+    kept = []
+    for newer, own in targets.items():
+        corrected = [each for each in own if each.follows and probabilities[each] >= DOUBTFUL]
+        if corrected and _is_bare(newer, own):
+            kept.append(max(corrected, key=lambda each: (probabilities[each] >= SURE, when(each.older.memory))))
+        else:
+            best = max(own, key=probabilities.__getitem__)
+            kept += [each for each in own if each is best or probabilities[each] >= DOUBTFUL]
+    return {each: probabilities[each] for each in kept}
+
+
+def _is_bare(newer: Told, targets: Sequence[Candidate]) -> bool:
+    """As "no wait, the 5th" is: it names no subject, so it means what was said last."""
+    terms = set(query_terms(newer.memory.content))
+    is_named = any(terms.intersection(query_terms(each.older.text)) for each in targets)
+    return len(terms) <= _BARE and not is_named and newer.topic not in SINGLE_TOPICS
 
 
 def by_memory(statements: Iterable[Told]) -> dict[int, list[Told]]:
