@@ -25,6 +25,7 @@ _ASIDES = Path(__file__).with_name("change_asides.txt")
 _LABELS = {"+": 1.0, "!": 1.0, "~": 0.5, "-": 0.0, ".": 0.0}
 _OLDERS_PER_LINE = 3
 _MIXED = ("", "code", "languages", "mined", "people", "past")  # their blocks share subjects with the others
+_DISTINCT = ("car", "diet", "doctor", "home", "job", "medicine", "partner", "phone", "provider")
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,13 @@ def merely_near(examples: list[Example], vectors: Mapping[str, Floats], chance: 
             others = list(islice((older for older in nearest if subjects[older] != subject), 25))
             found.append(Example(chance.choice(others), newer, 0.0))
     return found
+
+
+def unrelated(examples: list[Example], chance: random.Random) -> list[Example]:
+    """Plain facts on different subjects, which the judge would otherwise take for rivals."""
+    facts = sorted({(each.subject, each.older) for each in examples if each.subject in _DISTINCT})
+    pairs = zip(facts, chance.sample(facts, len(facts)), strict=True)
+    return [Example(older, newer, 0.0) for (ours, older), (theirs, newer) in pairs if ours != theirs]
 
 
 def varied(examples: list[Example], chance: random.Random) -> list[Example]:

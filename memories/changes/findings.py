@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 
 from memories.changes import judge, screen
@@ -46,9 +46,14 @@ def excerpt(told: Told) -> str:
     return (before if told.start <= _CONTEXT else before.partition(" ")[2]) + told.text[:_WHOLE]
 
 
+def _is_single(candidate: Candidate) -> bool:
+    return candidate.older.topic == candidate.newer.topic and candidate.older.topic in SINGLE_TOPICS
+
+
 def _case(candidate: Candidate) -> Case:
+    """A home, a job or a name is clear alone, and would get lost among the other facts of its memory."""
     older = candidate.older
-    is_whole = len(older.memory.content) <= _WHOLE
+    is_whole = len(older.memory.content) <= _WHOLE and not _is_single(candidate)
     return Case(older.memory.content if is_whole else older.text[:_WHOLE], excerpt(candidate.newer), candidate.follows)
 
 
@@ -73,9 +78,8 @@ def _shortlist(candidates: Iterable[Candidate], own: Collection[Told]) -> dict[C
     promise = {}
     for each in candidates:
         if each.older.encoder == each.newer.encoder:
-            is_single = each.older.topic == each.newer.topic and each.older.topic in SINGLE_TOPICS
             odds = screen.log_odds(read(each.older), read(each.newer), each.follows)
-            if (odds := odds + _TOPIC_PROMISE * is_single) >= _LEAST_PROMISE + _THRIFT * _caution(each):
+            if (odds := odds + _TOPIC_PROMISE * _is_single(each)) >= _LEAST_PROMISE + _THRIFT * _caution(each):
                 promise[each] = odds
     share = _FEW if len(counts) > _LARGE_WRITE else _SEVERAL
     left = {pk: min(share + count - 1, _MOST) for pk, count in counts.items()}
@@ -89,23 +93,9 @@ def _shortlist(candidates: Iterable[Candidate], own: Collection[Told]) -> dict[C
     return {each: promise[each] for each in chosen.values()}
 
 
-def _judged(candidates: Sequence[Candidate]) -> list[float] | None:
-    """One fact among several in a memory gets lost when it is read whole, so it is also read alone."""
-    cases = [_case(each) for each in candidates]
-    alone = {
-        place: replace(case, older=each.older.text)
-        for place, (each, case) in enumerate(zip(candidates, cases, strict=True))
-        if each.older.kind != Statement.Kind.EVENT and len(each.older.text) < 0.6 * len(case.older)
-    }
-    if (judged := judge.log_odds([*cases, *alone.values()])) is None:
-        return None
-    second = dict(zip(alone, judged[len(cases) :], strict=True))
-    return [max(odds, second.get(place, odds)) for place, odds in enumerate(judged[: len(cases)])]
-
-
 def find(candidates: Iterable[Candidate], own: Collection[Told]) -> list[Finding]:
     shortlist = _shortlist(candidates, own)
-    judged = _judged(list(shortlist))
+    judged = judge.log_odds([_case(each) for each in shortlist])
     if judged is None:
         return [_as_found(each, min(_probability(odds - 2), _UNSURE)) for each, odds in shortlist.items() if odds > 1]
     # The judge is apt to link two texts that the screen sees little between, if one of them tells of some change.
@@ -165,7 +155,7 @@ def _narrowed(candidate: Candidate, probability: float, parts: dict[int, list[To
     if len(older.text) < 0.7 * len(case.older) or (case.older != older.text and len(parts[older.memory.pk]) > 1):
         each = weigh(parts[older.memory.pk], case.newer, case.follows)
         best = max(each.values())
-        outdated = [told for told, value in each.items() if value >= max(best / 2, DOUBTFUL) or value == best]
+        outdated = [told for told, value in each.items() if value >= SURE or value == best]
         if best < POSSIBLE:  # what changed is in a part that is no statement
             probability = min(probability, _UNSURE)
     if any(_has_items_left(told, case.newer) for told in outdated):

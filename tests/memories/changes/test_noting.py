@@ -177,3 +177,15 @@ def test_a_document_neither_supersedes_nor_is_superseded(ada, document, document
     for note in notes if document_is_newer else reversed(notes):
         ada.ok("/v1/memories", note)
     assert (links(), Pair.objects.count()) == ({}, 0)
+
+
+def test_a_bare_correction_corrects_only_the_last_thing_said(ada, monkeypatch):
+    monkeypatch.setattr(judge, "log_odds", lambda cases: [6.0 if "wait" in each.newer else -6.0 for each in cases])
+    say(ada, "vet is on the 3rd", "dentist is on the 9th", "oh wait, the 5th")
+    assert (links(), Pair.objects.count()) == ({"dentist is on the 9th": "oh wait, the 5th"}, 0)
+
+
+def test_rows_of_one_template_saved_together_are_not_judged(ada, monkeypatch):
+    monkeypatch.setattr(judge, "log_odds", lambda cases: [6.0] * len(cases))
+    ada.save_all([f"The ladder is in bay {number}." for number in range(4)])
+    assert (links(), Pair.objects.count()) == ({}, 0)
