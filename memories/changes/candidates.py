@@ -1,11 +1,12 @@
 """Finds the few statements worth comparing with new ones, at a cost that does not grow with the store."""
 
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cache
 
 import numpy as np
+from django.db.models.functions import Left
 from psycopg import sql
 
 from core.db import fetch
@@ -19,6 +20,7 @@ _NEAREST = 24
 _WINDOW = 4000  # statements scanned on either side in time, where there is no HNSW index
 _MANY = 8  # new statements, from which it is faster to load those vectors than to scan them for each
 _OF_TOPIC = 4
+_ROWS, _ROW = 200, 240  # notes read to recognise a template, and characters of each
 _TURNS = 4  # messages, replies included, within which one may correct another without naming it
 _SOON = timedelta(minutes=10)  # and the same outside a conversation
 
@@ -157,20 +159,34 @@ def find_candidates(workspace_id: int, own: list[Told]) -> list[Candidate]:
             older, newer = sorted((told[one], told[other]), key=lambda each: when(each.memory))
             if _are_comparable(older.memory, newer.memory) and older.text.lower() != newer.text.lower():
                 found[older.pk, newer.pk] = Candidate(older, newer, is_near and follows(older.memory, newer.memory))
-    return _without_series(found.values())
+    return _without_series(workspace_id, found.values())
 
 
-def _without_series(candidates: Collection[Candidate]) -> list[Candidate]:
+def _without_series(workspace_id: int, candidates: Iterable[Candidate]) -> list[Candidate]:
     """Three or more notes of one template that are saved together are rows of a table, not versions of a fact."""
-    twins = {each for each in candidates if _are_twins(each.older, each.newer)}
-    counts = Counter(told.pk for each in twins for told in (each.older, each.newer))
-    return [each for each in candidates if each not in twins or counts[each.older.pk] == counts[each.newer.pk] == 1]
+
+    @cache
+    def saved_at(timestamp: datetime) -> list[str]:
+        notes = Memory.objects.filter(workspace_id=workspace_id, timestamp=timestamp).order_by()
+        return list(notes.values_list(Left("content", _ROW), flat=True)[:_ROWS])
+
+    @cache
+    def is_row(memory: Memory) -> bool:
+        return sum(_are_twins(memory.content, other) for other in saved_at(memory.timestamp)) > 2
+
+    def is_series(older: Memory, newer: Memory) -> bool:
+        is_batch = older.timestamp == newer.timestamp and not newer.conversation_id
+        return is_batch and _are_twins(older.content, newer.content) and is_row(newer)
+
+    return [
+        each
+        for each in candidates
+        if each.newer.topic in SINGLE_TOPICS or not is_series(each.older.memory, each.newer.memory)
+    ]
 
 
-def _are_twins(older: Told, newer: Told) -> bool:
-    if older.memory.timestamp != newer.memory.timestamp or newer.memory.conversation_id or newer.topic in SINGLE_TOPICS:
-        return False
-    ours, theirs = older.text.split(), newer.text.split()
+def _are_twins(one: str, other: str) -> bool:
+    ours, theirs = one[:_ROW].split(), other[:_ROW].split()
     return len(ours) == len(theirs) and 2 * sum(map(str.__ne__, ours, theirs)) <= len(ours)
 
 

@@ -7,6 +7,7 @@ from accounts.models import Share
 from curation.models import Decision
 from memories.models import Conversation, Memory, Pair
 from tests.curation.curating import act, address, allow, chat_of, edit, row
+from tests.memories.changes.conftest import unsure  # noqa: F401
 from tests.memories.test_versions import current, history, patch
 
 MONDAYS, THURSDAYS = "I go to the gym on Mondays.", "I go to the gym on Thursdays."
@@ -25,6 +26,7 @@ def undo(client):
     return client.post(f"/memory/pairs/{decided(client)[0].pk}/undo")
 
 
+@pytest.mark.usefixtures("unsure")
 @pytest.mark.parametrize("decision", HOLDING)
 def test_a_decision_survives_edits_of_either_and_can_be_undone(me, client, decision):
     notes = [me.save(text) for text in (MONDAYS, THURSDAYS)]
@@ -119,7 +121,9 @@ def test_a_move_asks_when_the_readers_change_and_earlier_versions_stay_private(m
 
 @pytest.mark.parametrize("way", ["page", "api"])
 @pytest.mark.parametrize("is_decided", [False, True])
-def test_a_move_parts_what_was_detected_but_not_what_was_decided(me, client, way, is_decided):
+def test_a_move_parts_what_was_detected_but_not_what_was_decided(me, client, request, way, is_decided):
+    if is_decided:
+        request.getfixturevalue("unsure")
     novel = row(me.save("Chapter one.", workspace="novel")).workspace
     older, newer = map(me.save, (MONDAYS, THURSDAYS) if is_decided else ("I live in Northby.", "I moved to Southby."))
     if is_decided:
