@@ -20,7 +20,7 @@ from memories.models import Memory
 from memories.retrieval.pipeline import Hit
 from memories.services import index_messages
 from routing import traces
-from routing.grammar.clauses import sentences
+from routing.grammar.clauses import is_request, sentences
 from routing.grammar.dialogue import is_small_talk, tells_something
 from routing.levels.generate import CITATION
 from routing.types import Context
@@ -84,9 +84,15 @@ def _to_index(turn: Turn, reply: str, *, keeps_question: bool = False) -> list[i
     elif turn.route == "tool":  # "Add the dentist to the plan." ends like a statement, and is none
         asked, answered = any(tells_something(each.rstrip(".")) for each in sentences(question)), False
     else:
-        asked, answered = tells_something(question), False
+        asked, answered = tells_something(question) or _ends_in_news(question), False
     asked |= keeps_question
     return [pk for pk, wanted in ((turn.question_id, asked), (turn.reply_id, answered and reply)) if pk and wanted]
+
+
+def _ends_in_news(message: str) -> bool:
+    """ "Guess what. New job! Porter at the Royal" has no verb, and must not be lost to a wrong route."""
+    said = sentences(message)
+    return len(said) > 1 and "?" not in message and not is_request(said[-1])
 
 
 def _stored_source(hit: Hit) -> list[float | None]:

@@ -122,7 +122,7 @@ def own_sentences(text: str) -> list[Sentence]:
     return found
 
 
-def is_pasted(text: str) -> bool:
+def is_impersonal_prose(text: str) -> bool:
     """Whether it is mainly tidy prose in which nobody speaks of themself, such as a contract or an article."""
     if len(text) < _MIN_PASTED_CHARACTERS:
         return False

@@ -308,7 +308,7 @@ def _by_classifier(context: Context, message: str) -> RouteDecision:
         order = None
         if (chance := chances.routes.get("forget", 0)) > _SURE:
             order = read_loose_forgetting(message, context.scope, context.now, is_sure=chance > _VERY_SURE)
-        elif (chance := chances.routes.get("remember", 0)) > LIKELY:
+        elif (chance := chances.routes.get("remember", 0)) > LIKELY and not is_yes_or_no_question(message):
             order = read_loose_fact(message, context.scope, is_sure=chance > _VERY_SURE)
     route = order.action if order else chances.best((*ROUTES, "tool"))
     if chances.routes[route] < _POSSIBLE:  # it sounded like an order but is none, so the runner-up is noise

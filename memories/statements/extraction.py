@@ -13,7 +13,7 @@ from nlp.amounts import find_amount, is_money
 from nlp.clauses import is_bare_question, is_request, own_clauses
 from nlp.dates import mentions
 from nlp.people import FAMILY, relation_in, subject_of
-from nlp.sentences import is_pasted, quotes_someone
+from nlp.sentences import is_impersonal_prose, quotes_someone
 
 Span = tuple[int, int]
 Kind = Statement.Kind
@@ -34,7 +34,7 @@ def clauses_of(memory: Memory) -> list[Span]:
 def extract(memory: Memory, clauses: Sequence[Span], encoder: str, vectors: Floats) -> list[Statement]:
     """Unsaved, and without their workspace and time, which `index.add` sets."""
     found, person = [], ""
-    has_document = is_pasted(memory.content)
+    has_document = is_impersonal_prose(memory.content)
     for (start, end), vector in zip(clauses, vectors, strict=True):
         text = memory.content[start:end]
         tagged = tag(text, encoder, vector)

@@ -17,8 +17,8 @@ from routing.classifier import ROUTER
 from routing.levels import recall
 from routing.policy import Policy
 
-ROUTING_FLOORS = {"part-2.tsv": 0.93, "part-3.tsv": 0.96}  # measured: 0.944 and 0.973
-RECALL_FLOOR = 0.86  # measured: 0.877
+ROUTING_FLOORS = {"part-2.tsv": 0.93, "part-3.tsv": 0.96}  # measured: 0.954 and 0.975
+RECALL_FLOOR = 0.87  # measured: 0.889
 
 
 def normalized(message):

@@ -22,7 +22,7 @@ from tests.evaluation.test_evaluate import LOCOMO
 from tests.scripted_model import failure, scripted_model
 
 pytestmark = pytest.mark.django_db
-COMPLETE_FLOOR, MISLEADING_CEILING = 0.4, 0.2
+COMPLETE_FLOOR, MISLEADING_CEILING = 0.85, 0.04
 
 SAID = {"old": "vet is on the 3rd", "new": "oh wait its the 5th"}
 VET = LabelledQuestion("when", frozenset({"new"}), "", pieces=(Piece("new", ("its the 5th",)),), outdated={"old"})
