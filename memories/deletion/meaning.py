@@ -37,6 +37,7 @@ _MAX_DOUBTFUL, _MIN_DOUBTFUL = 8, 3  # the latter where all are long shots
 class Match:
     candidate: Candidate
     score: float  # above 0 it is more likely than not
+    is_read: bool = True  # by the cross-encoder
 
 
 @dataclass(frozen=True)
@@ -133,7 +134,7 @@ def score(subject: Subject, candidates: Sequence[Candidate]) -> list[Match]:
     read = [at for side in (0, 1) for at in [at for at in best if described[at]["has_words"] == side][:_SHORTLIST]]
     logits = dict(zip(read, relevance_logits(question_of(subject), [candidates[at].text for at in read]), strict=True))
     rows = with_logits(described, [float(logits.get(at, _UNREAD_LOGIT)) for at in range(len(candidates))])
-    return [Match(each, weighted(weights, row)) for each, row in zip(candidates, rows, strict=True)]
+    return [Match(each, weighted(weights, rows[at]), at in logits) for at, each in enumerate(candidates)]
 
 
 def _best_of_each(matches: Sequence[Match]) -> dict[int, Match]:
@@ -147,7 +148,8 @@ def _other_senses(subject: Subject, matches: Sequence[Match], worded: Collection
         return {pk for pk in worded if pk not in best or best[pk].score < _TICKED_BY_VERBS}
     holding = {each.candidate.memory_id for each in matches if held_terms(each.candidate.text, subject.terms)}
     named = {each.candidate.memory_id for each in matches if is_named_in(subject, each.candidate.text)}
-    weak = {pk for pk, each in best.items() if each.score < _TICKED_BY_WORDS and not each.candidate.is_reply}
+    read = {pk: each for pk, each in best.items() if each.is_read}  # being left unread says nothing of the sense
+    weak = {pk for pk, each in read.items() if each.score < _TICKED_BY_WORDS and not each.candidate.is_reply}
     return (weak & holding) - named if subject.has_a_sense else set()
 
 
