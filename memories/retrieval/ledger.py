@@ -217,6 +217,8 @@ def _with_changes(entries: list[Entry], later: Sequence[Later], memories: Mappin
         if (newer := memories.get(link.newer_id)) is None or link.newer_id in applied:
             kept.update(own[link.older_id] if newer else ())
             continue
+        if sum(newer in each.doubts for each in own[link.older_id]) > 1:  # it does not say which amount it corrects
+            continue
         for old in own[link.older_id]:
             if link.outdated and not (old.match and old.match.id in link.outdated):
                 continue

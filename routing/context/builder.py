@@ -212,7 +212,8 @@ def _quotable(
         least = max(0.03, max((hit.score or 0 for hit in said), default=0) / 8)
         return [hit for hit in said if (hit.score or 0) >= least][:12]
     if sureness.answerable >= policy.worth_quoting and sureness.overall >= policy.least_quoted:
-        return _with_later_versions(context, quoting.closest(context, candidates), DOUBTFUL)
+        closest = quoting.closest(context, candidates)
+        return closest if candidates.question.asks_earlier else _with_later_versions(context, closest, DOUBTFUL)
     # Search looks for the question's words, and "my research area" has none in common with what the user studies.
     told = (hit for hit in hits[:3] if _closest_fact(candidates, hit) >= matching.GOOD_MATCH)
     return _with_later_versions(context, list(told)[:1], DOUBTFUL)

@@ -17,12 +17,14 @@ def moved(ada):
     return ada
 
 
-@pytest.mark.parametrize(
-    ("question", "first"), [("Where do I live now?", SOUTHBY), ("Where did I live before?", NORTHBY)]
-)
-def test_the_version_asked_for_comes_first_at_level_two(moved, question, first):
-    answer = moved.ask(question)
-    assert (answer["answer"][0]["content"], answer["level_used"]) == (first, 2)
+def test_the_current_version_is_quoted_first_at_level_two(moved):
+    answer = moved.ask("Where do I live now?")
+    assert (answer["answer"][0]["content"], answer["level_used"]) == (SOUTHBY, 2)
+
+
+def test_a_question_about_the_past_is_shown_the_earlier_version_first(moved):
+    text = moved.ask("Where did I live before?")["text"]
+    assert NORTHBY in next(line for line in text.splitlines() if "[mem_" in line), text
 
 
 def test_the_older_version_stays_in_the_answer_marked_as_outdated(moved):
