@@ -1,6 +1,6 @@
 """Chooses the memories for one message, within a budget that follows what the message needs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -68,7 +68,7 @@ def build(context: Context, query: str, *, is_asked: bool, is_broad: bool = Fals
     if is_broad and not question.has_subject and question.period is None:
         return _newest(context)
     is_asked = is_asked or needs.asks_for_memory >= _SURELY_ASKS
-    need, work = needs.choose(is_asked=is_asked, is_broad=is_broad), _work(context, query, is_asked)
+    need, work = needs.choose(is_asked=is_asked, is_broad=is_broad), _work(context, query, question.terms, is_asked)
     about_user = _from_profile(context, query) if is_asked else []
     if (candidates := gather(context, query, need)) is None:
         return Material(about_user, about_user, work=work, asks_for_memory=is_asked)
@@ -183,9 +183,8 @@ def _items(context: Context, candidates: Candidates) -> Items | None:
 
 def _with_later_versions(context: Context, hits: Sequence[Hit], least: float = 0) -> list[Hit]:
     """Puts what replaces a hit, with at least that probability, just before it, so no budget keeps the older alone."""
-    later = later_versions(context.scope, [hit.memory.pk for hit in hits[:_WORTH_FOLLOWING]])
-    later += later_versions(context.scope, [h.memory.pk for h in hits[_WORTH_FOLLOWING:] if h.memory.superseded_by_id])
-    later = [each for each in later if each.probability >= least]
+    followed = [hit.memory.pk for n, hit in enumerate(hits) if n < _WORTH_FOLLOWING or hit.memory.superseded_by_id]
+    later = [each for each in later_versions(context.scope, followed) if each.probability >= least]
     known = {hit.memory.pk: hit for hit in hits}
     missing = {each.newer_id for each in later} - known.keys()
     loaded = visible_memories(context.scope).filter(indexed=True).in_bulk(missing) if missing else {}
@@ -237,10 +236,10 @@ def _from_profile(context: Context, query: str) -> list[Hit]:
     return [Hit(fact.memory, fact.text) for fact in outside if fact.statement_id in close][:3]
 
 
-def _work(context: Context, query: str, is_asked: bool) -> list[WorkHit]:
+def _work(context: Context, query: str, terms: Collection[str], is_asked: bool) -> list[WorkHit]:
     if context.audience is None:
         return []
-    terms, audience = read_question(query, context.now).terms, replace(context.audience, scope=context.scope)
+    audience = replace(context.audience, scope=context.scope)
     with context.stopwatch.stage("work"):
         found = work_search.find(audience, terms, recall.embed(context, query))
     stricter = 0 if is_asked else 1.5
