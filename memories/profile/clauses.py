@@ -15,6 +15,7 @@ from memories.statements.selectors import visible_statements
 NOTE_KEY = "profile"  # in a note's metadata
 ENDED = "No longer true: "
 _MAX_NOTE_CHARS = 1000  # in a longer note, "I" may be anyone
+IS_SAID = Q(memory__type=MemoryType.MESSAGE) | Q(memory__length__lte=_MAX_NOTE_CHARS)
 
 
 class Note(StrEnum):
@@ -70,8 +71,7 @@ def told_statements(scope: Scope) -> QuerySet[Statement]:
     """What the user told and has not taken out of the profile. Newest first."""
     private = [grant.workspace_id for grant in scope.grants if not grant.is_shared]
     # Only an anchor is known to be the owner's words. In a shared workspace, another memory may be a guest's.
-    is_said = Q(memory__type=MemoryType.MESSAGE) | Q(memory__length__lte=_MAX_NOTE_CHARS)
-    is_own = Q(memory__anchor=True) | Q(is_said, workspace__in=private, memory__speaker=None, memory__unpinned=False)
+    is_own = Q(memory__anchor=True) | Q(IS_SAID, workspace__in=private, memory__speaker=None, memory__unpinned=False)
     statements = visible_statements(scope).filter(workspace__in=own_workspace_ids(scope))
     return statements.filter(is_own, ~IS_EXCLUDED).order_by("-held_at", "-pk")
 

@@ -11,7 +11,8 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from accounts.access import Scope
 from inference.tokens import estimate_tokens, truncate_middle
-from memories.models import Memory, MemoryType, Passage, Statement
+from memories.models import Memory, Passage, Statement
+from memories.profile.clauses import IS_SAID
 from memories.profile.succession import heirs_of, rivals_of, with_links
 from memories.statements.exclusions import IS_EXCLUDED
 from memories.statements.extraction import Kind
@@ -28,7 +29,6 @@ _BARE_CORRECTION = 4  # words
 _MAX_FACTS = 600  # current ones and anchors first, then the newest
 _MAX_WHOLE = 200
 _MAX_WHOLE_CHARS = 1200
-_MAX_NOTE_CHARS = 1000  # in a longer note, "I" may be anyone
 _MIN_WEIGHT = 0.7
 _LASTING = (Kind.PREFERENCE, Kind.ATTRIBUTE, Kind.RELATION)
 _IS_CORE = reduce(or_, (Q(kind=kind, topic=topic) for kind, topic in CORE))
@@ -77,8 +77,7 @@ def profile_of(scope: Scope, *, anchors_only: bool = False) -> list[Fact]:
     if not anchors_only:
         # Only an anchor is known to be the owner's words. In a shared workspace, another memory may be a guest's.
         is_private = Q(workspace__in=[grant.workspace_id for grant in own if not grant.is_shared])
-        is_said = Q(memory__type=MemoryType.MESSAGE) | Q(memory__length__lte=_MAX_NOTE_CHARS)
-        is_own = is_private & is_said & Q(memory__speaker=None, memory__unpinned=False)
+        is_own = is_private & IS_SAID & Q(memory__speaker=None, memory__unpinned=False)
         wanted |= Q(kind__in=_LASTING, weight__gte=_MIN_WEIGHT) & ~_IS_CORE & (Q(memory__anchor=True) | is_own)
     told = list(
         with_links(Statement.objects.filter(wanted, ~IS_EXCLUDED, workspace__in=workspace_ids))
