@@ -58,11 +58,11 @@ def _convert(model: Any, output: str, folder: Path, manifest: Manifest, agrees: 
     model.tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"))
     # reduce_range avoids overflow on x86 processors without VNNI.
     quantize_dynamic(full, served, per_channel=True, reduce_range=True)
-    if agrees(OnnxModel(folder, manifest)):
+    if agrees(OnnxModel(folder, manifest, is_final=False)):
         full.unlink()
         return True
     full.replace(served)
-    return agrees(OnnxModel(folder, manifest))
+    return agrees(OnnxModel(folder, manifest, is_final=False))
 
 
 def _load_options(name: str) -> dict[str, Any]:

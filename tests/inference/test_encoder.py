@@ -1,8 +1,12 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
 from inference.encoder import Encoder, current_encoder
 from inference.reranker import relevance_logits
+from inference.runtime import THREADS, parallel_map
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -46,3 +50,21 @@ def test_the_reranker_prefers_the_passage_that_answers():
         "When does the ferry leave?", ["The ferry leaves at six.", "I like ferries."]
     )
     assert answers > only_mentions + 2
+
+
+def test_a_short_list_does_not_wait_for_a_long_one():
+    started, released = threading.Semaphore(0), threading.Event()
+
+    def hold(item):
+        started.release()
+        released.wait(30)
+        return item
+
+    with ThreadPoolExecutor(1) as other_user:
+        long = other_user.submit(parallel_map, hold, range(100))
+        for _ in range(max(THREADS, 2)):
+            assert started.acquire(timeout=30)
+        assert parallel_map(str.upper, ["a", "b", "c"]) == ["A", "B", "C"]
+        assert not long.done()
+        released.set()
+    assert long.result() == list(range(100))
