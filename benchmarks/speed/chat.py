@@ -2,21 +2,21 @@
 process, so all of the wait is Recollect's.
 """
 
-import http.client
 import json
 import threading
 import time
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-from benchmarks.speed.instance import Instance
+from benchmarks.speed.client import Client
+from benchmarks.speed.instance import Instance, at_once
 
 STREAMS = 50
 _TURNS_PER_CONVERSATION = 10
-_TIMEOUT = 60
+_TIMEOUT = 15
+_PAUSE = 0.05  # seconds, in which a turn is indexed before the next is timed
 _WORDS = "Here is a short reply of about the length that a quick answer has, in a dozen pieces.".split()
 
 
@@ -26,7 +26,9 @@ class _Handler(BaseHTTPRequestHandler):
     server: "FakeModel"
 
     def do_POST(self) -> None:
-        if not json.loads(self.rfile.read(int(self.headers["Content-Length"]))).get("stream"):
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        self.server.largest_request = max(self.server.largest_request, len(body))
+        if not json.loads(body).get("stream"):
             self.send_error(400)  # the worker's own questions are not what is being timed
             return
         self.send_response(200)
@@ -35,7 +37,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         for word in _WORDS:
             self._send(json.dumps({"choices": [{"index": 0, "delta": {"content": f"{word} "}}]}))
-            self.server.resume.wait(_TIMEOUT)
+            if not self.server.resume.wait(_TIMEOUT):
+                self.server.resume.set()
         self._send(json.dumps({"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]}))
         self._send("[DONE]")
         self.wfile.write(b"0\r\n\r\n")
@@ -49,12 +52,16 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class FakeModel(ThreadingHTTPServer):
-    request_queue_size = 2 * STREAMS
+    request_queue_size = 512
+    largest_request = 0  # bytes
 
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.resume = threading.Event()  # past the first word
         self.variables = {"OPENAI_BASE_URL": f"http://127.0.0.1:{self.server_port}/v1", "RECOLLECT_MODEL": "stand-in"}
+
+    def handle_error(self, *args: Any) -> None:
+        """An instance may be killed in mid-reply."""
 
 
 @contextmanager
@@ -67,15 +74,12 @@ def fake_model() -> Iterator[FakeModel]:
             server.shutdown()
 
 
-def _turn(
-    instance: Instance, connection: http.client.HTTPConnection, messages: list, on_first: Any
-) -> tuple[float, str, dict]:
+def _turn(client: Client, messages: list, on_first: Callable[[], object]) -> tuple[float, str, dict]:
     """Milliseconds to the first token, the reply, and the `recollect` object."""
-    body = json.dumps({"model": "recollect", "messages": messages, "stream": True}).encode()
     extra: dict[str, Any] = {}
     started, waited, text = time.perf_counter(), 0.0, ""
-    connection.request("POST", "/v1/chat/completions", body, instance.headers)
-    for line in connection.getresponse():
+    body = {"model": "recollect", "messages": messages, "stream": True}
+    for line in client.open("POST", "/v1/chat/completions", body):
         chunk = json.loads(line[6:]) if line.startswith(b"data: {") else {}
         extra = chunk.get("recollect", extra)
         for choice in chunk.get("choices", ()):
@@ -86,46 +90,48 @@ def _turn(
     return waited, text, extra
 
 
-def first_tokens(instance: Instance, model: FakeModel, said: Sequence[str]) -> list[float]:
-    """For each message that reached the model, in conversations whose history is resent."""
+def first_tokens(clients: Sequence[Client], model: FakeModel, said: Sequence[str]) -> list[Sequence[float]]:
+    """For each client, the waits of the messages that reached the model for all. Their history is resent."""
     waits = []
-    messages: list[dict[str, str]] = []
+    histories: list[list[dict[str, str]]] = []
     for number, message in enumerate(said):
         if number % _TURNS_PER_CONVERSATION == 0:
-            messages = []
-        messages.append({"role": "user", "content": message})
-        model.resume.clear()
-        waited, text, extra = _turn(instance, instance.connection, messages, model.resume.set)
-        messages.append({"role": "assistant", "content": text})
-        if extra.get("model"):
-            waits.append(waited)
-    return waits
+            histories = [[] for _ in clients]
+        reached = []
+        for client, messages in zip(clients, histories, strict=True):
+            messages.append({"role": "user", "content": message})
+            model.resume.clear()
+            waited, text, extra = _turn(client, messages, model.resume.set)
+            messages.append({"role": "assistant", "content": text})
+            reached += [waited] if extra.get("model") else []
+            time.sleep(_PAUSE)
+        if len(reached) == len(clients):
+            waits.append(reached)
+    return list(zip(*waits, strict=True))
 
 
-def streams_at_once(instance: Instance, model: FakeModel) -> dict[str, float]:
-    """All start together, and each is held open after its first word until every one has had that."""
+def streams_at_once(instance: Instance, model: FakeModel, count: int) -> dict[str, float]:
+    """All start together, and each is held open after its first word until every one has had that or was refused."""
     model.resume.clear()
-    everyone = threading.Barrier(STREAMS, model.resume.set, _TIMEOUT)
+    everyone = threading.Barrier(count, model.resume.set, _TIMEOUT)
 
     def wait_for_all() -> None:
         with suppress(threading.BrokenBarrierError):
             everyone.wait()
 
     def chat(number: int) -> tuple[float, str, dict]:
-        with closing(http.client.HTTPConnection("127.0.0.1", instance.connection.port, timeout=300)) as connection:
-            return _turn(
-                instance,
-                connection,
-                [{"role": "user", "content": f"Write a limerick with {number} in it."}],
-                wait_for_all,
-            )
+        messages = [{"role": "user", "content": f"Write a limerick with {number} in it."}]
+        turn = _turn(instance.client(), messages, wait_for_all)
+        if not turn[1]:
+            wait_for_all()
+        return turn
 
-    with ThreadPoolExecutor(STREAMS) as clients:
-        turns = list(clients.map(chat, range(STREAMS)))
-    whole = sum(extra.get("status") == "done" and not extra["degraded"] for _, _, extra in turns)
+    whole = [
+        ms for ms, _, extra in at_once(chat, range(count)) if extra.get("status") == "done" and not extra["degraded"]
+    ]
     return {
-        "started": STREAMS,
-        "completed": whole,
-        "all_open_together": not everyone.broken and model.resume.is_set(),
-        "slowest_first_token_ms": round(max(waited for waited, _, _ in turns)),
+        "streams started at once": count,
+        "streams open together": 0 if everyone.broken else len(whole),
+        "streams completed": len(whole),
+        "streams' slowest first token, ms": max(whole, default=0),
     }

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+_REPLY_CHARACTERS = 3000  # on average, so that replies are four fifths of the passages
 _BEGAN = 1_680_000_000
 _SPAN = 2 * 365 * 86400
 
@@ -14,9 +15,10 @@ _SPAN = 2 * 365 * 86400
 class Generator:
     """A question is one to three sentences. As in real exports, most bytes are metadata and the assistant's."""
 
-    def __init__(self, sentences: Sequence[str], reply_characters: int) -> None:
-        self._random, self._sentences, self._reply_characters = random.Random(0), sentences, reply_characters
-        self.messages = self.characters = 0
+    def __init__(self, sentences: Sequence[str]) -> None:
+        self._random, self._sentences = random.Random(0), sentences
+        self.messages = 0
+        self.said: list[tuple[float, str]] = []  # the user's messages, with their times
 
     def write(self, path: Path, size: int) -> None:
         with path.open("wb") as file:
@@ -39,12 +41,13 @@ class Generator:
         return "".join(sentences).strip() or "Yes."
 
     def _message(self, role: str, time: float) -> dict[str, Any]:
-        mean = self._reply_characters if role == "assistant" else 120
+        mean = _REPLY_CHARACTERS if role == "assistant" else 120
         text = self._text(self._random.uniform(0, 2 * mean))
         self.messages += 1
-        self.characters += len(text)
         metadata: dict[str, Any] = {"request_id": self._id(), "turn_exchange_id": self._id(), "timestamp_": "absolute"}
-        if role == "assistant":
+        if role == "user":
+            self.said.append((time, text))
+        else:
             finish = {"type": "stop", "stop_tokens": [200002]}
             metadata |= {"model_slug": "gpt-4o", "finish_details": finish, "is_complete": True, "citations": []}
             if self._random.random() < 0.3:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.speed import timing
+from benchmarks.speed.client import Client
 from benchmarks.speed.instance import Instance
 from benchmarks.speed.workload import PROTOCOL, Workload
 from evaluation.datasets.types import Dataset
@@ -14,31 +15,26 @@ from evaluation.datasets.types import Dataset
 _DEPTH = 5
 
 
-def measure(users: Mapping[int, Instance], datasets: Sequence[Dataset], workload: Workload, count: int) -> dict:
+def measure(
+    instance: Instance, users: Mapping[int, Client], datasets: Sequence[Dataset], workload: Workload, count: int
+) -> dict:
     largest = users[max(users)]
-    ids = {size: _some_ids(user) for size, user in users.items()}
-    calls = workload.calls(ids[max(users)], count)
-    requests = {}
-    for name in (name for name in calls if name.startswith("level 1") or name == "search"):
-        own = {size: workload.calls(ids[size], count)[name] if "get" in name else calls[name] for size in users}
-        # In turns, so that a slow spell of the machine falls on both.
-        times = timing.interleaved([(users[size], own[size]) for size in users])
-        requests[name] = dict(zip(users, times, strict=True))
-    per_second = {size: timing.per_second(user, calls["search"]) for size, user in users.items()}
+    calls = {name: own for name, own in workload.calls(count).items() if name.startswith("level 1")}
+    askers = {"level 1: get": [(user, timing.gets(user, count)) for user in users.values()]}
+    askers |= {name: [(user, own) for user in users.values()] for name, own in calls.items()}
+    askers["search"] = [(user, workload.searches(count)) for user in users.values()]
+    requests = {name: dict(zip(users, timing.interleaved(own), strict=True)) for name, own in askers.items()}
+    per_second = dict(zip(users, timing.per_second(askers["search"]), strict=True))
 
     asked = _questions(datasets)
     asked = random.Random(0).sample(asked, min(3 * count, len(asked)))
     approximate = _found(largest, asked)
-    largest.call("benchmarks.speed.large_store.drop_vector_indexes")
+    instance.call("benchmarks.speed.large_store.drop_vector_indexes")
     exact = _found(largest, asked)
     shared = [len(set(ours) & set(theirs)) / len(theirs) for ours, theirs in zip(approximate, exact, strict=True)]
     recall = {"approximate": _recall(asked, approximate), "exact": _recall(asked, exact)}
     recall |= {"questions": len(asked), "same_hits": round(float(np.mean(shared)), 4)}
     return {"requests": requests, "searches_a_second": per_second, "recall": recall}
-
-
-def _some_ids(user: Instance) -> list[str]:
-    return user.post(f"{PROTOCOL}/search", {"query": "today", "limit": 100})["sources"]
 
 
 def _questions(datasets: Sequence[Dataset]) -> list[tuple[str, list[str]]]:
@@ -50,7 +46,7 @@ def _questions(datasets: Sequence[Dataset]) -> list[tuple[str, list[str]]]:
     return asked
 
 
-def _found(user: Instance, asked: Sequence[tuple[str, list[str]]]) -> list[list[str]]:
+def _found(user: Client, asked: Sequence[tuple[str, list[str]]]) -> list[list[str]]:
     answers = (user.post(f"{PROTOCOL}/search", {"query": text, "limit": _DEPTH})["answer"] for text, _ in asked)
     return [[hit["content"] for hit in hits] for hits in answers]
 

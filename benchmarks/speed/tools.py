@@ -1,15 +1,19 @@
-"""The tools' part of the benchmark. It runs in a process of its own, since it needs the scratch instance's database."""
+"""`bench --tools`. It runs in a process of its own, since it needs the scratch instance's database."""
 
 from typing import Any
 
-from benchmarks.speed.instance import Instance
+from benchmarks.speed.instance import EMPTY, Instance
 from benchmarks.speed.workload import Workload
 
-_REQUESTS_PER_TURN = 15  # a turn of ten calls takes a second, so there are fewer of them
+_REQUESTS_PER_TURN = 10  # a turn of ten calls takes a second, so there are fewer of them
 _MESSAGES_PER_PAGE = 50
 
 
 def measure(instance: Instance, workload: Workload, messages: int, requests: int) -> dict[str, Any]:
+    instance.start(EMPTY)
+    client = instance.client()
+    for conversation in workload.conversations(messages):
+        client.post("/v1/conversations", conversation)
     questions, pages = workload.for_tools(max(2, messages // _MESSAGES_PER_PAGE))
     turns = max(1, requests // _REQUESTS_PER_TURN)
     return instance.call("benchmarks.speed.tool_turns.measure", questions, pages, turns, requests)

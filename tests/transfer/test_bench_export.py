@@ -1,12 +1,10 @@
-import json
-
-from django.core.management import call_command
-
+from benchmarks.speed.chatgpt_export import Generator
 from tests.transfer.importing import imported
 
 
-def test_the_benchmarks_export_is_read_whole_as_chatgpts(ada, tmp_path, capsys):
-    call_command("bench_import", "--megabytes", "0.2", "--keep", tmp_path / "made.json")
+def test_the_benchmarks_export_is_read_whole_as_chatgpts(ada, tmp_path):
+    generator = Generator(["The ferry leaves at nine.", "Bring a coat, since it may rain on the crossing."])
+    generator.write(tmp_path / "made.json", 100_000)
     job = imported(ada, (tmp_path / "made.json").read_bytes())
     assert (job["format"], job["skipped"]) == ("chatgpt", 0)
-    assert job["messages"] == json.loads(capsys.readouterr().out)["messages"] > 20
+    assert job["messages"] == generator.messages > 10

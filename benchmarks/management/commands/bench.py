@@ -1,84 +1,83 @@
 import json
+import tempfile
 import time
 from argparse import ArgumentParser
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
-from tqdm import tqdm
 
-from benchmarks.speed import chat, timing, tools
-from benchmarks.speed.instance import Instance, scratch_instance
+from benchmarks.speed import chat, figures, imports, load, pages, search, tools
+from benchmarks.speed.figures import Figures, Run
+from benchmarks.speed.instance import Instance
 from benchmarks.speed.workload import Workload, add_sets_argument
 from evaluation.datasets import load_datasets
 
+_PARTS = ("search", "pages", "load", "import")  # `load` starts from the vault that `pages` leaves
+_SIZES = {"messages": 10_000, "requests": 200, "megabytes": 2.0}
+
 
 class Command(BaseCommand):
-    help = "Measure speed and memory through HTTP, on a scratch instance. Your own data is not touched."
+    help = "Measure speed, fairness and memory through HTTP, on a scratch instance. Your own data is not touched."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         add_sets_argument(parser)
-        parser.add_argument("--messages", type=int, default=10_000, help="how many to store (default: %(default)s)")
-        parser.add_argument("--requests", type=int, default=300, help="how many of each kind (default: %(default)s)")
-        parser.add_argument("--tools", action="store_true", help="measure only tool calls, context and outages")
+        parser.add_argument(
+            "--only",
+            action="append",
+            choices=[*_PARTS, *(f"load:{name}" for name in load.SCENARIOS)],
+            metavar="PART",
+            help=f"{', '.join(_PARTS)}, or load:NAME ({', '.join(load.SCENARIOS)}); may be repeated",
+        )
+        parser.add_argument("--beside", type=Path, metavar="PATH", help="a checkout of another version, to compare")
+        parser.add_argument("--size", type=float, default=1, help="scales every input, as in 0.1 (default: 1)")
+        parser.add_argument("--messages", type=int, help="how many to store for `search` (default: 10000)")
+        parser.add_argument("--requests", type=int, help="how many searches to time (default: 200)")
+        parser.add_argument("--megabytes", type=float, help="the size of the upload for `import` (default: 2)")
+        parser.add_argument("--cap", type=float, default=12, help="seconds to wait for a slow action (default: 12)")
+        parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the logs here, and reuse seeded stores")
+        parser.add_argument("--tools", action="store_true", help="measure tool calls, context and outages instead")
         parser.add_argument("--json", action="store_true", help="print one JSON object")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        if min(options["messages"], options["requests"]) < 1:
-            raise CommandError("--messages and --requests must be at least 1.")
+        for name in ("size", "cap", *_SIZES):
+            if options[name] is not None and not 0 < options[name] < float("inf"):
+                raise CommandError(f"--{name} must be above 0.")
+        if options["tools"] and (options["beside"] or options["only"]):
+            raise CommandError("--tools goes with neither --beside nor --only.")
         workload = Workload(load_datasets(options["paths"]))
-        with chat.fake_model() as model, scratch_instance(**model.variables) as instance:
-            ids: list[str] = []
-            started = time.perf_counter()
-            with tqdm(desc="Storing", total=options["messages"], unit=" messages", mininterval=2) as progress:
-                for conversation in workload.conversations(options["messages"]):
-                    ids += [message["id"] for message in instance.post("/v1/conversations", conversation)["messages"]]
-                    progress.update(len(conversation["messages"]))
-            report: dict[str, Any] = {
-                "messages": len(ids),
-                "start_seconds": round(instance.start_seconds, 1),
-                "messages_written_a_second": round(len(ids) / (time.perf_counter() - started)),
+        with ExitStack() as stack:
+            model = stack.enter_context(chat.fake_model())
+            folder = options["keep"] or stack.enter_context(tempfile.TemporaryDirectory(prefix="recollect-bench-"))
+            instances = [Instance(Path(folder, "this").resolve(), model.variables)]
+            if options["beside"]:
+                instances += [Instance(Path(folder, "beside").resolve(), model.variables, options["beside"].resolve())]
+            for instance in instances:
+                stack.callback(instance.kill)
+            run = Run(instances, model, workload, options["size"], options["cap"])
+            messages, requests = (options[name] or run.scaled(int(_SIZES[name])) for name in ("messages", "requests"))
+            if options["tools"]:
+                measured = tools.measure(instances[0], workload, messages, requests)
+                self.stdout.write(json.dumps({"tools": measured}) if options["json"] else tools.table(measured))
+                return
+            only = options["only"] or _PARTS
+            scenarios = [name for name in load.SCENARIOS if "load" in only or f"load:{name}" in only]
+            parts: dict[str, Callable[[], list[Figures]]] = {
+                "search": lambda: search.measure(run, messages, requests),
+                "pages": lambda: pages.measure(run),
+                "load": lambda: load.measure(run, scenarios),
+                "import": lambda: imports.measure(run, options["megabytes"] or _SIZES["megabytes"] * run.size),
             }
-            if not options["tools"]:
-                report |= _served(instance, model, workload, ids, options["requests"])
-            report["tools"] = tools.measure(instance, workload, options["messages"], options["requests"])
-        self.stdout.write(json.dumps(report) if options["json"] else _text(report))
-
-
-def _served(
-    instance: Instance, model: chat.FakeModel, workload: Workload, ids: list[str], count: int
-) -> dict[str, Any]:
-    calls = workload.calls(ids, count)
-    requests = {name: timing.interleaved([(instance, own)])[0] for name, own in calls.items()}
-    per_second = timing.per_second(instance, calls["search"])
-    waits = chat.first_tokens(instance, model, workload.chat(count + timing.WARM_UP))
-    requests["chat: first token"] = timing.percentiles(waits[timing.WARM_UP :] or waits)
-    streams = chat.streams_at_once(instance, model)
-    return {
-        "requests": requests,
-        "searches_a_second": per_second,
-        "streams": streams,
-        "megabytes": instance.megabytes(),
-    }
-
-
-def _text(report: dict[str, Any]) -> str:
-    served = _table(report) if "requests" in report else f"Stored {report['messages']:,} messages."
-    return f"{served}\n\n{tools.table(report['tools'])}"
-
-
-def _table(report: dict[str, Any]) -> str:
-    rows = [f"{name:<26}{t['count']:>9}{t['p50_ms']:>9}{t['p95_ms']:>9}" for name, t in report["requests"].items()]
-    memory, streams = report["megabytes"], report["streams"]
-    return "\n".join(
-        [
-            f"Started in {report['start_seconds']} s. "
-            f"Stored {report['messages']:,} messages, {report['messages_written_a_second']} a second.",
-            f"{'':<26}{'requests':>9}{'p50 ms':>9}{'p95 ms':>9}",
-            *rows,
-            f"{timing.CLIENTS} clients at once got {report['searches_a_second']} searches a second.",
-            f"Of {streams['started']} streams started at once, {streams['completed']} completed, "
-            f"{'all' if streams['all_open_together'] else 'not all'} open together. "
-            f"The last had its first token after {streams['slowest_first_token_ms']:,} ms.",
-            f"Memory: {memory['web_server']} MB in the web server, {memory['all_processes']} MB in all processes.",
-        ]
-    )
+            report = {}
+            for name in (name for name in _PARTS if any(each.startswith(name) for each in only)):
+                self.stderr.write(f"Measuring {name}...")
+                started = time.monotonic()
+                report[name] = figures.rows(parts[name]())
+                for instance in instances:
+                    instance.kill()
+                table = figures.table(f"{name} ({time.monotonic() - started:.0f} s)", report[name])
+                (self.stderr if options["json"] else self.stdout).write(f"{table}\n")
+        if options["json"]:
+            self.stdout.write(json.dumps(report))

@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import timedelta
 from typing import Any
 
-import psutil
 from django.core.management.base import BaseCommand, CommandError
 from django.utils import timezone
 
@@ -33,7 +32,7 @@ class Command(BaseCommand):
             report = {
                 "memories": store["memories"],
                 "pages": {
-                    name: instance.time_page(store["session"], path, options["requests"], _WARM_UP)
+                    name: instance.client().time_page(store["session"], path, options["requests"], _WARM_UP)
                     for name, path in pages
                 },
                 "forgetting": _forget(instance) if options["forget"] else None,
@@ -69,14 +68,13 @@ def _pages(store: dict[str, Any]) -> dict[str, str]:
 
 
 def _forget(instance: Instance) -> dict[str, float]:
-    children = psutil.Process(instance.launcher.pid).children(recursive=True)
-    web = next(child for child in children if "daphne" in child.cmdline())
+    web = next(process for process in instance.processes() if "daphne" in process.cmdline())
     sizes = [web.memory_info().rss]
 
     def watched(body: dict[str, Any]) -> tuple[Any, float]:
         started = time.perf_counter()
         with ThreadPoolExecutor(1) as pool:
-            answer = pool.submit(instance.post, "/v1/forget", body)
+            answer = pool.submit(instance.client().post, "/v1/forget", body)
             while not wait([answer], timeout=0.05).done:
                 sizes.append(web.memory_info().rss)
         return answer.result(), round(time.perf_counter() - started, 1)

@@ -35,7 +35,7 @@ class Command(BaseCommand):
         with scratch_instance(RECOLLECT_TRACE_DAYS=str(days + 1)) as instance:
             store = instance.call("benchmarks.speed.dashboard_data.fill", "bench", count, days)
             pages = {
-                f"{who}: {name}": instance.time_page(session, path.format(**store), requests, _WARM_UP)
+                f"{who}: {name}": instance.client().time_page(session, path.format(**store), requests, _WARM_UP)
                 for who, session in store["sessions"].items()
                 for name, path in _PAGES.items()
             }

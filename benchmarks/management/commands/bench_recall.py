@@ -8,7 +8,8 @@ import numpy as np
 from django.core.management.base import BaseCommand
 
 from benchmarks.speed import timing
-from benchmarks.speed.instance import Instance, scratch_instance
+from benchmarks.speed.client import Client
+from benchmarks.speed.instance import scratch_instance
 from benchmarks.speed.workload import PROTOCOL, add_sets_argument
 from evaluation.datasets import load_datasets
 from evaluation.datasets.types import History
@@ -30,9 +31,10 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         histories = [history for dataset in load_datasets(options["paths"]) for history in dataset.histories]
         with scratch_instance() as instance:
+            client = instance.client()
             report: dict[str, Any] = {
-                "written_a_second": {"together": _store(instance, histories), "singly": _singly(instance, histories)},
-                "strategies": {name: _ask(instance, histories, name) for name in options["strategy"] or STRATEGIES},
+                "written_a_second": {"together": _store(client, histories), "singly": _singly(client, histories)},
+                "strategies": {name: _ask(client, histories, name) for name in options["strategy"] or STRATEGIES},
             }
         self.stdout.write(json.dumps(report) if options["json"] else _table(report))
 
@@ -42,34 +44,34 @@ def _body(draft: Draft, *fields: str) -> dict[str, Any]:
     return body | ({"timestamp": draft.timestamp.isoformat()} if draft.timestamp else {})
 
 
-def _store(instance: Instance, histories: Sequence[History]) -> float:
+def _store(client: Client, histories: Sequence[History]) -> float:
     """Each history in a workspace of its own, a conversation to a request."""
     started = time.perf_counter()
     for number, history in enumerate(histories):
         where = {"workspace": f"history{number}"}
         if history.notes:
-            instance.post("/v1/memories", [_body(draft, "type") | where for draft in history.notes])
+            client.post("/v1/memories", [_body(draft, "type") | where for draft in history.notes])
         for place, messages in enumerate(history.conversations):
             said = [_body(draft, "role", "speaker") for draft in messages]
-            instance.post("/v1/conversations", {"external_id": str(place), "messages": said, **where})
+            client.post("/v1/conversations", {"external_id": str(place), "messages": said, **where})
     return round(sum(len(history.drafts) for history in histories) / (time.perf_counter() - started), 1)
 
 
-def _singly(instance: Instance, histories: Sequence[History]) -> float:
+def _singly(client: Client, histories: Sequence[History]) -> float:
     drafts = [draft for history in histories for draft in history.drafts][:_SINGLES]
     started = time.perf_counter()
     for draft in drafts:
-        instance.post("/v1/memories", {"content": draft.content, "workspace": "singly"})
+        client.post("/v1/memories", {"content": draft.content, "workspace": "singly"})
     return round(len(drafts) / (time.perf_counter() - started), 1)
 
 
-def _ask(instance: Instance, histories: Sequence[History], strategy: str) -> dict[str, float]:
+def _ask(client: Client, histories: Sequence[History], strategy: str) -> dict[str, float]:
     recalls, milliseconds = [], []
     for number, history in enumerate(histories):
         for question in (each for each in history.questions if each.evidence):
             body = {"query": question.text, "workspace": f"history{number}", "strategy": strategy}
             started = time.perf_counter()
-            hits = instance.post(f"{PROTOCOL}/search", body)["answer"][:_DEPTH]
+            hits = client.post(f"{PROTOCOL}/search", body)["answer"][:_DEPTH]
             milliseconds.append((time.perf_counter() - started) * 1000)
             recalls.append(len(question.evidence & {hit["external_id"] for hit in hits}) / len(question.evidence))
     return {"recall@5": round(float(np.mean(recalls)), 4), **timing.percentiles(milliseconds)}

@@ -1,11 +1,11 @@
 import json
 from argparse import ArgumentParser
-from dataclasses import replace
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
 from benchmarks.speed import scale
+from benchmarks.speed.client import Client
 from benchmarks.speed.instance import scratch_instance
 from benchmarks.speed.workload import Workload, add_sets_argument
 from evaluation.datasets import load_datasets, located
@@ -31,6 +31,9 @@ class Command(BaseCommand):
         with scratch_instance() as instance:
             self.stderr.write(f"Storing {total:,} memories. A million take a quarter of an hour and 7 GB.")
             keys = instance.call("benchmarks.speed.large_store.fill", paths, sizes, total)
-            users = {size: replace(instance, key=key) for size, key in zip(sizes, keys, strict=True)}
-            report = {"total": total, **scale.measure(users, datasets, Workload(datasets), options["requests"])}
+            users = {size: Client(instance.port, key) for size, key in zip(sizes, keys, strict=True)}
+            report = {
+                "total": total,
+                **scale.measure(instance, users, datasets, Workload(datasets), options["requests"]),
+            }
         self.stdout.write(json.dumps(report) if options["json"] else scale.table(report))
