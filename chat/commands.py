@@ -56,7 +56,7 @@ async def run(caller: Caller, message: str, chat: TurnContext, order: Order | No
         return await (_remember if order.action == "remember" else _forget)(caller, chat, order)
     assert chat.previous
     if is_no(message):
-        return await executors.database(_decline, caller.scope.user, chat.previous)
+        return await executors.run(_decline, caller.scope.user, chat.previous)
     [outcome] = await execution.confirm(caller, chat.previous.waiting, choice=read_ticks(message))
     return _forget_result(outcome)
 
@@ -105,7 +105,7 @@ async def _remember(caller: Caller, chat: TurnContext, order: Order) -> CommandR
     if outcome.status != "done":
         return _failure(outcome)
     note = as_hit(outcome.result.sources[0].memory)
-    quoted = await executors.database(formatting.quote, Context(caller.scope), note)
+    quoted = await executors.run(formatting.quote, Context(caller.scope), note)
     return CommandResult(f"Saved: {quoted}", [note])
 
 
@@ -113,7 +113,7 @@ async def _forget(caller: Caller, chat: TurnContext, order: Order) -> CommandRes
     if chat.turn is None:
         return CommandResult(PRIVATE_CHAT)
     try:
-        selection = await executors.search(_selection, chat, chat.turn, order)
+        selection = await executors.run(_selection, chat, chat.turn, order)
     except (Http404, PermissionDenied) as error:
         return CommandResult(f"{error} Nothing was forgotten.")
     [outcome] = await execution.run_calls(caller, [Call("memory_forget", {"selection": selection})])

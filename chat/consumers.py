@@ -19,8 +19,10 @@ from chat.api.import_progress import follow_import
 from chat.api.native import ChatSerializer, chat_request
 from chat.events import Event, error_event_for, refusal
 from chat.runner import RunningTurn
+from chat.types import ChatRequest
 from core import executors
 from core.api.parsers import check_container_count
+from core.asgi import headers_of
 
 _MAX_REQUEST_ID_LENGTH = 100
 _MAX_WATCHED = 10
@@ -53,8 +55,7 @@ class ChatSocket(AsyncWebsocketConsumer):
 
     async def _user(self, counts: bool = True) -> User:
         """Checked again for each message, so that logging out or revoking a key also ends an open socket."""
-        headers = {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in self.scope["headers"]}
-        return await executors.database(_user_of, headers, counts)
+        return await executors.run(_user_of, headers_of(self.scope), counts)
 
     async def connect(self) -> None:
         try:
@@ -116,9 +117,7 @@ class ChatSocket(AsyncWebsocketConsumer):
             request_id = f"{bound}:{request_id}"  # a bound key resumes only its own workspace's turns
         if frame["type"] == "resume":
             return remote_turns.find(user.pk, request_id) if request_id else None
-        body = ChatSerializer(data=frame, context={"user": user})
-        body.is_valid(raise_exception=True)
-        return RunningTurn(chat_request(user, body.validated_data), request_id)
+        return RunningTurn(await executors.run(_request_in, frame, user), request_id)
 
     async def _follow(self, turn: _Turn | None, request_id: str | None) -> None:
         if self._relay:
@@ -135,6 +134,12 @@ class ChatSocket(AsyncWebsocketConsumer):
 
     async def _send(self, event: Event, request_id: str | None) -> None:
         await self.send(json.dumps(event.as_json() | ({"request_id": request_id} if request_id else {})))
+
+
+def _request_in(frame: dict[str, Any], user: User) -> ChatRequest:
+    body = ChatSerializer(data=frame, context={"user": user})
+    body.is_valid(raise_exception=True)
+    return chat_request(user, body.validated_data)
 
 
 def _read(data: str | bytes) -> dict[str, Any]:

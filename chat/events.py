@@ -7,12 +7,15 @@ from typing import Any
 
 from accounts.access import Scope
 from core.api.errors import error_body, handle_exception
+from core.overload import overload_of
 from inference.llm.errors import ModelFailure, Rejected
 from kos.work.context import KosContext
 from memories.retrieval.pipeline import Hit
 from routing.api.responses import present_hit
 
 logger = logging.getLogger(__name__)
+
+_MAX_CONTENT = 4000  # characters; for a longer source, its excerpt stands
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ def refusal(status: int, message: str, code: str, param: str | None = None) -> E
 
 def error_event_for(error: Exception) -> Event:
     """The error that a REST view would give."""
-    if response := handle_exception(error, {}):
+    if response := handle_exception(overload_of(error) or error, {}):
         wait = {"retry_after": int(response["Retry-After"])} if "Retry-After" in response else {}
         return Event("error", response.data | wait, response.status_code)
     logger.error("A chat turn failed.", exc_info=error)
@@ -68,7 +71,13 @@ def choices_after(route: str, *, is_waiting: bool) -> list[str]:
 
 def present_hits(hits: Sequence[Hit], scope: Scope) -> list[dict[str, Any]]:
     workspaces = scope.names_with_profile
-    return [present_hit(hit, workspaces) | {"pinned": hit.memory.pinned} for hit in hits]
+    return [present_hit(hit, workspaces) | _content(hit) | {"pinned": hit.memory.pinned} for hit in hits]
+
+
+def _content(hit: Hit) -> dict[str, Any]:
+    if len(hit.memory.content) <= _MAX_CONTENT:
+        return {"truncated": False}
+    return dict.fromkeys(("content", "excerpt"), hit.excerpt[:_MAX_CONTENT]) | {"truncated": True}
 
 
 def present_kos(kos: KosContext) -> dict[str, Any]:

@@ -5,9 +5,10 @@ import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from django.conf import settings
+from rest_framework.exceptions import ValidationError
 
 from chat import closing, commands, list_replies, prompt, turns, versions
 from chat.agents.selection import AgentSetup, caller_of, select_agents
@@ -19,6 +20,7 @@ from chat.replies import Responder
 from chat.stream import Reply
 from chat.types import ChatRequest, TurnContext
 from core import executors
+from core.overload import overload_of
 from inference.encoder import QueryVector, current_encoder
 from kos.billing import Purpose, billed_to
 from kos.effects.redo import Undone, redo, undo_reversibly
@@ -38,29 +40,35 @@ _CHECKPOINT_SECONDS = 1
 _HEARTBEAT_CHECKPOINTS = 5  # a reply that has not grown is still saved this often, to show that its turn is alive
 _POLL_SECONDS = 0.2
 _EARLY_EMBEDDING_SECONDS = 0.05
+_QUEUED_MS = 250  # a turn that is stopped sooner has not queued, and keeps its message like any other
+_CLOSING_TRIES = 5
 _TOOL_CHOICE_SECONDS = 60  # the first turn may have to load the tools' encoder, and embed every tool
 _CUT_OFF = "This reply was cut off at the length limit."
+_Result = TypeVar("_Result")
 _UNROUTED = RouteDecision("direct", 1.0, "")
 
 
 async def run_turn(request: ChatRequest, emit: Callable[[Event], None], stop: asyncio.Event | None = None) -> None:
     """Emits the turn's events, which end with exactly one `done` or `error`."""
-    is_private, stopwatch = not request.writes, Stopwatch()
+    is_private, stopwatch, stop = not request.writes, Stopwatch(), stop or asyncio.Event()
     purpose = Purpose.UNSTORED_CHAT if is_private else Purpose.CHAT
+    executors.user.set(request.user.pk)
     try:
         with billed_to(request.user, purpose, is_private=is_private) as meter:
             with stopwatch.stage("store"):
-                opening = executors.database(_open, request, stopwatch)
+                opening = executors.run(_open, request, stopwatch, stop)
                 (chat, context), vectors = await asyncio.gather(opening, _embed_early(request))
                 context.vectors.update(vectors)
             reply = Reply(_without_memory(_UNROUTED).as_answer(), meter=meter)
-            last = await _Pipeline(context, chat, reply, emit).run(stop or asyncio.Event())
+            last = await _Pipeline(context, chat, reply, emit).run(stop)
     except Exception as error:
         last = error_event_for(error)
     emit(last)
 
 
-def _open(request: ChatRequest, stopwatch: Stopwatch) -> tuple[TurnContext, Context]:
+def _open(request: ChatRequest, stopwatch: Stopwatch, stop: asyncio.Event) -> tuple[TurnContext, Context]:
+    if stop.is_set() and stopwatch.elapsed_ms > _QUEUED_MS:
+        raise ValidationError("It was stopped before its turn came, so nothing was stored.", "cancelled")
     chat = turns.open_turn(request)
     policy = policy_for(request.user, chat.turn.conversation_id if chat.turn else None)
     return chat, chat.routing_context(policy, stopwatch=stopwatch)
@@ -71,8 +79,8 @@ async def _embed_early(request: ChatRequest) -> dict[str, QueryVector]:
     message = request.message
     if request.reads and 0 < len(message) <= MAX_MESSAGE_LENGTH:
         with suppress(Exception):
-            embedding = executors.search(lambda: current_encoder().encode_query(message))
-            return {message: await asyncio.wait_for(embedding, _EARLY_EMBEDDING_SECONDS)}
+            async with asyncio.timeout(_EARLY_EMBEDDING_SECONDS):
+                return {message: await executors.run(lambda: current_encoder().encode_query(message))}
     return {}
 
 
@@ -81,6 +89,17 @@ def _decide(context: Context, chat: TurnContext) -> RouteDecision:
     if noted := list_replies.acknowledgement(context, chat, decision):
         return RouteDecision("tool", 1.0, "It is an order to one of your lists.", reply=noted)
     return decision
+
+
+async def _persist(function: Callable[..., _Result], *args: object) -> _Result:
+    """For the steps that save a finished reply, which is worth a longer wait than a new request."""
+    for _ in range(_CLOSING_TRIES - 1):
+        try:
+            return await executors.run(function, *args)
+        except Exception as error:
+            if not overload_of(error):
+                raise
+    return await executors.run(function, *args)
 
 
 def _without_memory(decision: RouteDecision) -> Plan:
@@ -119,8 +138,8 @@ class _Pipeline:
         context, decision = self._context, _UNROUTED
         if self._chat.request.reads:
             try:
-                seconds = context.policy.retrieval_seconds
-                decision = await executors.search.within(seconds, _decide, context, self._chat)
+                async with executors.timeout(context.policy.retrieval_seconds):
+                    decision = await executors.run(_decide, context, self._chat)
             except Exception as error:
                 self._note_search_failure(error)
         self._reply.answer = _without_memory(decision).as_answer()
@@ -133,7 +152,8 @@ class _Pipeline:
         if not (decision is _UNROUTED or decision.is_command or decision.reply):
             try:
                 with context.stopwatch.stage("tools"):
-                    return await executors.search.within(_TOOL_CHOICE_SECONDS, select_agents, context, chat, decision)
+                    async with executors.timeout(_TOOL_CHOICE_SECONDS):
+                        return await executors.run(select_agents, context, chat, decision)
             except Exception:
                 logger.exception("Tools could not be chosen.")
                 if decision.route == "tool":
@@ -162,15 +182,16 @@ class _Pipeline:
             if decision.query and not (decision.is_about_this_chat or decision.calls):
                 self._emit(Event("workflow", {"step": "searching"}))
             asks_model = chat.endpoints and (policy.gate == "model" or policy.model_reranks)
-            pool, more = (executors.blocking, settings.RECOLLECT_MODEL_TIMEOUT) if asks_model else (executors.search, 0)
+            seconds = policy.retrieval_seconds + (settings.RECOLLECT_MODEL_TIMEOUT if asks_model else 0)
             try:
-                return await pool.within(policy.retrieval_seconds + more, plan)
+                async with executors.timeout(seconds):
+                    return await executors.run(plan)
             except Exception as error:
                 self._note_search_failure(error)
         return PromptInputs(_without_memory(decision))
 
     def _note_search_failure(self, error: Exception) -> None:
-        is_late = isinstance(error, TimeoutError)
+        is_late = isinstance(error, TimeoutError) or overload_of(error)
         if not is_late:
             logger.error("Memory could not be searched.", exc_info=error)
         problem = "Searching memory took too long" if is_late else "Memory could not be searched"
@@ -181,9 +202,9 @@ class _Pipeline:
         chat = self._chat
         if not (chat.is_overlapping and chat.replaced and chat.turn):
             return chat.undone
-        while await executors.database(versions.is_still_running, chat.replaced, chat.turn):
+        while await executors.run(versions.is_still_running, chat.replaced, chat.turn):
             await asyncio.sleep(_POLL_SECONDS)
-        undone = await executors.database(undo_reversibly, scope=chat.scope, question_ids=chat.replaced.question_ids)
+        undone = await executors.run(undo_reversibly, scope=chat.scope, question_ids=chat.replaced.question_ids)
         return undone if undone.effects else chat.undone
 
     async def _checkpoint_until_done(self, answering: asyncio.Task[None], stop: asyncio.Event) -> None:
@@ -197,9 +218,10 @@ class _Pipeline:
             if turn and (len(reply.pieces) > saved or skipped >= _HEARTBEAT_CHECKPOINTS):
                 saved, skipped = len(reply.pieces), 0
                 try:
-                    await executors.database(closing.checkpoint, turn, reply)
-                except Exception:
-                    logger.exception("A partial reply could not be stored.")
+                    await executors.run(closing.checkpoint, turn, reply)
+                except Exception as error:
+                    if not overload_of(error):
+                        logger.exception("A partial reply could not be stored.")
         stopping.cancel()
         async with self._command_lock:
             answering.cancel()
@@ -209,23 +231,23 @@ class _Pipeline:
         """Stores the reply, and returns the fields of the turn's last event."""
         context, chat, reply, turn = self._context, self._chat, self._reply, self._chat.turn
         if responder := self._responder:
-            await asyncio.to_thread(responder.finish)
-            if turn and not chat.request.scenario:
-                responder.work.tell(await executors.database(closing.update_session, responder.work.caller, reply))
+            await _persist(responder.finish)
+            if turn and reply.changes and not chat.request.scenario:
+                responder.work.tell(await _persist(closing.update_session, responder.work.caller, reply))
         reply.answer = replace(reply.answer, tokens_used=reply.meter.tokens, degraded=reply.degraded)
         cut_off = _CUT_OFF if reply.finish_reason == "length" else ""
         reply.notice = " ".join(filter(None, [error_message or reply.notice, *await self._undo_notices(), cut_off]))
         latency_ms, message_id, preview = round(context.stopwatch.elapsed_ms, 1), None, None
-        is_kept = turn is not None and await executors.database(closing.close_turn, context, turn, reply)
+        is_kept = turn is not None and await _persist(closing.close_turn, context, turn, reply)
         if turn and is_kept:
             if chat.replaced:
-                await executors.database(versions.link_versions, chat.replaced, turn)
+                await _persist(versions.link_versions, chat.replaced, turn)
             with suppress(Exception):  # the worker indexes what is left
-                indexed = executors.indexing(closing.index_turns, turn.conversation.turns.all())
-                await asyncio.wait_for(asyncio.shield(indexed), context.policy.retrieval_seconds)
+                async with executors.timeout(context.policy.retrieval_seconds):
+                    await executors.run(closing.index_turns, turn.conversation.turns.all())
             message_id = memory_id(turn.reply_id) if turn.reply_id else None
             if turn.waiting:
-                preview = await executors.database(commands.pending_preview, turn, chat.request.user)
+                preview = await executors.run(commands.pending_preview, turn, chat.request.user)
         stored = {"message_id": message_id, "forget_preview": preview, "latency_ms": latency_ms}
         return self._present_reply() | self._ids() | stored
 
@@ -234,7 +256,7 @@ class _Pipeline:
         chat, reply, undone = self._chat, self._reply, self._undone
         if chat.replaced and not chat.replaced.is_edited and undone.sentences:
             has_failed = reply.status == Status.FAILED or not reply.text.strip() or (reply.degraded and not reply.model)
-            if reply.changes or (has_failed and await executors.database(redo, scope=chat.scope, undone=undone)):
+            if reply.changes or (has_failed and await executors.run(redo, scope=chat.scope, undone=undone)):
                 return ()
         return undone.sentences
 

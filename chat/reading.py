@@ -37,7 +37,7 @@ async def read_in_parts(
         return None
     if all(hit in prompt.recalled or len(hit.excerpt) <= PASSAGE_BYTES for hit in found.hits):
         return None
-    asked = await executors.database(parts.note_prompts, context, message, found.hits)
+    asked = await executors.run(parts.note_prompts, context, message, found.hits)
     emit(Event("workflow", {"step": "reading", "parts": len(asked)}))
     notes: list[str] = []
     remark, tokens = found.remark, parts.note_tokens(context, len(asked), _room(context, prompt))

@@ -1,10 +1,10 @@
 """Writes the reply that a plan calls for: its ready answer, the results of tools, or a model's text."""
 
-import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NoReturn
 
+from chat import long_messages
 from chat.agents import notices
 from chat.agents.definitions import Agent
 from chat.agents.loop import AgentLoop
@@ -47,6 +47,7 @@ class Responder:
         self._plan, self._reply, self._emit = inputs.plan, reply, emit
         self._writer = ReplyWriter(reply, emit, self._was_given, is_bare=chat.request.is_for_a_program)
         self.work = ToolRunner(setup.caller, emit)
+        self._fitted = long_messages.fitted(chat, context.policy)
         self._prompt: Prompt | None = None
         self._loop: AgentLoop | None = None
         self._fallback: dict[str, Any] = {}  # the answer's fields, if the model failed
@@ -87,7 +88,7 @@ class Responder:
 
     async def _prompt_for(self, agent: Agent) -> Prompt:
         role = Role(agent.prompt, bool(self._setup.tools_of(agent) or self._setup.team), self._setup.missing)
-        return await asyncio.to_thread(build, self._context, self._chat, self._inputs, role)
+        return await executors.run(build, self._context, self._fitted, self._inputs, role)
 
     def _was_given(self, memory_id: str) -> bool:
         """An earlier reply in the history, or a memory's own text, may hold an id too."""
@@ -99,6 +100,8 @@ class Responder:
 
     async def _generate(self) -> None:
         reply, writer, endpoints = self._reply, self._writer, self._chat.endpoints
+        if endpoints and self._fitted is not self._chat:
+            reply.add_notice(long_messages.NOTICE)
         prompt = await self._prompt_for(self._setup.lead)
         if with_notes := await read_in_parts(self._context, self._chat, self._inputs, prompt, self._emit):
             self._inputs = with_notes
@@ -135,7 +138,7 @@ class Responder:
                 await work.run(calls)
             self._say_all(notices.without_model(setup, work, str(failure)))
         else:
-            self._fallback = await executors.database(self._without_model, failure)
+            self._fallback = await executors.run(self._without_model, failure)
             self._writer.say(self._writer.preface() + self._fallback["text"])
 
     def _without_model(self, failure: ModelFailure) -> dict[str, Any]:

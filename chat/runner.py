@@ -10,10 +10,12 @@ from chat.events import Event
 from chat.pipeline import run_turn
 from chat.types import ChatRequest
 from core.executors import background_loop
+from core.overload import Shares
 from core.redis import invalidation
 
 _KEPT_SECONDS = 60  # how long an ended turn can be resumed
 _resumable: dict[tuple[int, str], "RunningTurn"] = {}
+_shares = Shares()
 _tasks: set[asyncio.Task[None]] = set()
 
 
@@ -32,6 +34,8 @@ class RunningTurn:
     """A turn in progress. It may be used from any thread and any event loop."""
 
     def __init__(self, request: ChatRequest, request_id: str | None = None) -> None:
+        """Raises TooMany if the user has their share of turns running."""
+        _shares.take(request.user.pk)
         self.events: list[Event] = []
         self._followers: set[tuple[asyncio.AbstractEventLoop, asyncio.Event]] = set()
         self._stop = asyncio.Event()
@@ -71,6 +75,8 @@ class RunningTurn:
             self._followers.discard(follower)
 
     def _emit(self, event: Event) -> None:
+        if event.is_last:
+            _shares.give_back(self._key[0])
         self.events.append(event)
         for loop, news in tuple(self._followers):
             with suppress(RuntimeError):  # its loop has closed

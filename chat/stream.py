@@ -41,6 +41,9 @@ class Reply:
     def text(self) -> str:
         return "".join(self.pieces)
 
+    def add_notice(self, notice: str) -> None:
+        self.notice = f"{self.notice} {notice}".strip()
+
 
 class TooLong(Exception):
     """The reply has reached what a memory can hold."""

@@ -93,6 +93,7 @@ class TurnContext:
     undone: Undone = field(default_factory=Undone)  # what the replaced turn's tools had done
     anchors: Sequence[Fact] = ()
     kos: KosContext = field(default_factory=KosContext)
+    is_indexing: bool = False  # search cannot yet find all that is stored
 
     def routing_context(self, policy: Policy, **fields: Any) -> Context:
         return Context(self.audience.scope, policy=policy.for_models(self.endpoints), audience=self.audience, **fields)

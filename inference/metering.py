@@ -85,7 +85,7 @@ async def record(model: str, outcome: str, usage: Usage) -> None:
     meter, pending = _count(usage), _pending.get()
     store = partial(_store, meter, model, outcome, usage)
     if pending is None or meter.survives_rollback:
-        await asyncio.wait([executors.database(store)], timeout=_STORE_TIMEOUT)
+        await asyncio.wait([asyncio.create_task(executors.run(store))], timeout=_STORE_TIMEOUT)
     else:
         pending.append(store)
 

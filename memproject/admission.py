@@ -1,16 +1,81 @@
-"""Decides from its headers whether a large body is worth receiving. The view still makes its own checks afterwards."""
+"""Decides from its headers whether to take a request, and whose queue it joins. Views still make their own checks."""
+
+import hashlib
+from collections.abc import Hashable
+from contextlib import suppress
+from typing import Any
 
 from django.conf import settings
-from rest_framework.exceptions import NotAuthenticated
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.http import Http404, parse_cookie
+from rest_framework.exceptions import APIException, NotAuthenticated
 
+from accounts import gateway
 from accounts.authentication import authenticate_key, authenticate_session
+from accounts.models import User
 from chat.events import Event, error_event_for
 from core import executors
 from core.api.errors import TooLarge
+from core.asgi import headers_of, until_disconnect
+from core.overload import SHARE, Shares
 from transfer.api import upload_too_large
 from transfer.serializers import MAX_UPLOAD_BYTES
 
 _TAKE_FILES = ("/v1/imports", "/admin/evaluation/run/add/")
+_GATEWAY_SHARE = 16 * SHARE  # when it names its users only in the body; each has their own share of turns
+_MAX_KNOWN = 10_000
+_known: dict[bytes, tuple[Hashable, int]] = {}  # by credential: the user, and their share
+_shares = Shares()
+
+
+def credential_of(headers: dict[str, str]) -> bytes:
+    """A digest of what says who is calling. Empty if nothing does."""
+    session = parse_cookie(headers.get("cookie", "")).get(settings.SESSION_COOKIE_NAME, "")
+    key = headers.get("authorization", "")
+    return (
+        hashlib.sha256(ascii((key, gateway.forwarded_name(headers), session)).encode()).digest()
+        if key or session
+        else b""
+    )
+
+
+def _user_of(headers: dict[str, str]) -> User:
+    if user := authenticate_key(headers, names_user_in_body=True, counts=False) or authenticate_session(headers):
+        return user
+    raise NotAuthenticated
+
+
+def _learn(credential: bytes, headers: dict[str, str]) -> None:
+    if credential in _known:  # one of a burst
+        return
+    with suppress(APIException, Http404, PermissionDenied, ValidationError):
+        user = _user_of(headers)
+        if len(_known) >= _MAX_KNOWN:
+            _known.clear()
+        _known[credential] = user.pk, _GATEWAY_SHARE if gateway.is_gateway(user) else SHARE
+
+
+async def _sender_of(scope: Any) -> tuple[Hashable, int]:
+    """All of a user's keys and logins have one share. Those who are not logged in have one for each address."""
+    headers = headers_of(scope)
+    if (credential := credential_of(headers)) and credential not in _known:
+        executors.user.set(credential)
+        await executors.run(_learn, credential, headers)
+    if known := _known.get(credential):
+        return known
+    forwarded = headers.get("x-forwarded-for", "").rpartition(",")[2] if settings.RECOLLECT_URL else ""
+    return forwarded.strip() or (scope.get("client") or [""])[0], SHARE
+
+
+async def admit(application: Any, scope: Any, receive: Any, send: Any) -> None:
+    """Runs the request in its user's queue for as long as its client waits. Raises TooMany past their share."""
+    user, share = await _sender_of(scope)
+    executors.user.set(user)
+    _shares.take(user, share)
+    try:
+        await until_disconnect(application, scope, receive, send)
+    finally:
+        _shares.give_back(user)
 
 
 def refusal_of_size(path: str, size: int) -> Event | None:
@@ -20,13 +85,9 @@ def refusal_of_size(path: str, size: int) -> Event | None:
 
 
 async def refusal_of_sender(headers: dict[str, str]) -> Event | None:
+    executors.user.set(credential_of(headers))
     try:
-        await executors.database(_require_a_user, headers)
+        await executors.run(_user_of, headers)
     except Exception as error:
         return error_event_for(error)
     return None
-
-
-def _require_a_user(headers: dict[str, str]) -> None:
-    if not (authenticate_key(headers, names_user_in_body=True, counts=False) or authenticate_session(headers)):
-        raise NotAuthenticated

@@ -1,7 +1,9 @@
 """The ASGI application. Models are loaded here, so that an open port means that requests can be served."""
 
 import gc
+import io
 import os
+import sys
 from typing import Any, cast
 
 from channels.routing import ProtocolTypeRouter, URLRouter
@@ -9,18 +11,24 @@ from channels.security.websocket import WebsocketDenier
 from django.conf import settings
 from django.contrib.staticfiles.finders import get_finders
 from django.core.asgi import get_asgi_application
-from django.http import JsonResponse
+from django.core.handlers.asgi import ASGIRequest
+from django.db import OperationalError
 from django.urls import path, re_path, resolve
 from servestatic import ServeStaticASGI
 
-from core import disk
+from core import disk, executors
+from core.asgi import headers_of
+from core.overload import Overload
 from core.redis import channel_layer
-from memproject import large_bodies
+from memproject import db_pool, large_bodies
 from memproject.handler import PooledHandler
 from memproject.monitoring.requests import observed
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "memproject.settings")
 large_bodies.install()
+# A thread gives up the GIL at every query, and beside a busy one waits this long to get it back. The default is 5 ms.
+sys.setswitchinterval(0.0005)
+db_pool.deadlines = db_pool.REQUEST_DEADLINES
 
 
 def _with_static_files(application: Any) -> Any:
@@ -34,38 +42,39 @@ def _with_static_files(application: Any) -> Any:
 
 _django = _with_static_files(get_asgi_application())
 _pooled = PooledHandler()
-_POOLED_PATHS = ("/v1/memor", "/v1/conversations", "/v1/route", "/api/v1/auth/")
+_NEVER_QUEUED = (settings.STATIC_URL, "/health", "/metrics")
+
+from chat.api import mcp  # noqa: E402 - these need Django set up
+from chat.consumers import ChatSocket  # noqa: E402
+from core.api.errors import server_error  # noqa: E402
+from memproject import admission  # noqa: E402
+
+_routes = URLRouter([path("ws/chat", ChatSocket.as_asgi()), re_path("", WebsocketDenier.as_asgi())])
 
 
 async def _http(scope: Any, receive: Any, send: Any) -> None:
+    is_mcp = scope["path"] == "/mcp"
     try:
-        await _by_path(scope, receive, send)
-    except OSError as error:  # Django spools a large body before any of its handlers of errors applies
-        if not disk.is_full_error(error):
+        if scope["path"].startswith(_NEVER_QUEUED):
+            await _django(scope, receive, send)
+        else:
+            await admission.admit(mcp.application if is_mcp else _pooled, scope, receive, send)
+    except (Overload, OperationalError, OSError) as error:  # from before the view, such as a full disk under the body
+        if isinstance(error, OSError) and not disk.is_full_error(error):
             raise
-        from core.api.errors import error_body  # once Django is set up
-
-        await _pooled.send_response(JsonResponse(error_body(507, disk.MESSAGE, "disk_full"), status=507), send)
-
-
-async def _by_path(scope: Any, receive: Any, send: Any) -> None:
-    if scope["path"] == "/mcp":
-        from chat.api import mcp  # once Django is set up
-
-        await mcp.application(scope, receive, send)
-    else:
-        # A double click aborts the first request. It must run to its end, since the second is given its result.
-        is_form = scope["method"] == "POST" and not scope["path"].startswith(("/v1/", "/api/"))
-        await (_pooled if is_form or scope["path"].startswith(_POOLED_PATHS) else _django)(scope, receive, send)
+        if is_mcp:
+            await mcp.refuse(send, error)
+        else:
+            await _pooled.send_response(server_error(ASGIRequest(scope, io.BytesIO())), send)
 
 
-def _sockets() -> Any:
-    from chat.consumers import ChatSocket  # once Django is set up
+async def _socket(scope: Any, receive: Any, send: Any) -> None:
+    # A queue apart from the user's, so that a socket can say at once that they are past their share.
+    executors.user.set(admission.credential_of(headers_of(scope)))
+    await _routes(scope, receive, send)
 
-    return URLRouter([path("ws/chat", ChatSocket.as_asgi()), re_path("", WebsocketDenier.as_asgi())])
 
-
-application = observed(ProtocolTypeRouter({"http": _http, "websocket": _sockets()}))
+application = observed(ProtocolTypeRouter({"http": _http, "websocket": _socket}))
 
 
 def _warm_up() -> None:

@@ -1,4 +1,4 @@
-"""Lets the connection pool recover immediately after a database restart."""
+"""Gives every connection its deadlines, and lets the pool recover immediately after a database restart."""
 
 import select
 import time
@@ -11,6 +11,18 @@ from psycopg_pool import ConnectionPool
 
 _RECHECK_SECONDS = 2.0  # seconds after a check during which an idle connection is not checked again
 _checked: WeakKeyDictionary[Connection, float] = WeakKeyDictionary()
+
+# Set by a statement, since a pooler may refuse them as options of the connection.
+REQUEST_DEADLINES = "SET lock_timeout = '20s'; SET statement_timeout = '60s'"
+JOB_DEADLINES = "SET lock_timeout = '1h'; SET statement_timeout = '6h'"  # also for commands, migrations, index builds
+deadlines = JOB_DEADLINES  # this process's
+_applied: WeakKeyDictionary[Connection, str] = WeakKeyDictionary()
+
+
+def set_deadlines(connection: Any, **_: Any) -> None:
+    if _applied.get(connection.connection) != deadlines:
+        connection.connection.execute(deadlines, prepare=False)
+        _applied[connection.connection] = deadlines
 
 
 def check_all_when_one_fails(connection: Any, **_: Any) -> None:

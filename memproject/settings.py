@@ -66,7 +66,10 @@ _database: dict[str, Any] = {
 if instance.database_url():
     _database = dict(dj_database_url.parse(instance.database_url()))
 _database["CONN_HEALTH_CHECKS"] = True
-_database.setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": 10, "timeout": 20}
+# Without these, a connection to a host that has vanished would wait for hours.
+_NETWORK = {"connect_timeout": 10, "keepalives_idle": 30, "keepalives_interval": 10, "keepalives_count": 3}
+_database["OPTIONS"] = _NETWORK | {"tcp_user_timeout": 60_000} | _database.get("OPTIONS", {})
+_database["OPTIONS"]["pool"] = {"min_size": 1, "max_size": 20, "timeout": 20, "max_idle": 30}  # see core.executors
 # The pool's reconnect delay would keep doubling for five minutes. This restarts it every four seconds.
 _database["OPTIONS"]["pool"] |= {"reconnect_timeout": 4, "reconnect_failed": methodcaller("check")}
 DATABASES = {"default": _database}

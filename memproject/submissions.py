@@ -18,7 +18,7 @@ from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import REDIRECT_FIELD_NAME
 from django.contrib.auth.views import redirect_to_login
-from django.db import DatabaseError, connection
+from django.db import DatabaseError
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.middleware.csrf import CSRF_TOKEN_LENGTH
@@ -27,6 +27,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.http import url_has_allowed_host_and_scheme
 
+from core import executors
 from core.api.errors import error_body
 from core.crypto import decrypt, encrypt, hmac_hex
 from memproject.middleware import Handler
@@ -94,9 +95,8 @@ def _claim(identity: _Identity) -> HttpResponse | None:
             return None
         if submission.response and (stored := decrypt(bytes(submission.response), identity.secret)):
             return _deserialize(stored)
-        if not connection.in_atomic_block:
-            connection.close()  # release it, or waiting duplicates could starve the first request
-        time.sleep(_POLL_SECONDS)
+        with executors.waiting():  # or waiting duplicates could starve the first request
+            time.sleep(_POLL_SECONDS)
     raise TimeoutError
 
 

@@ -31,7 +31,7 @@ export function randomId() {
   return [...crypto.getRandomValues(new Uint8Array(8))].map((byte) => byte.toString(16).padStart(2, "0")).join("");
 }
 
-async function send(method, path, body, headers) {
+async function send(method, path, body, headers, retries = 5) {
   let response;
   try {
     response = await fetch(path, {
@@ -48,6 +48,10 @@ async function send(method, path, body, headers) {
   }
   if (response.status === 401) throw refusal("You are logged out. Reload the page to log in.", 401);
   const data = await response.json().catch(() => null);
+  if (data?.error?.code === "too_many_requests" && retries) {
+    await new Promise((resolve) => setTimeout(resolve, 1000 * response.headers.get("Retry-After")));
+    return send(method, path, body, headers, retries - 1);
+  }
   if (!response.ok) {
     throw refusal(data?.error?.message ?? `The server answered with status ${response.status}.`, response.status);
   }

@@ -4,47 +4,51 @@ import asyncio
 import json
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import aclosing
-from functools import update_wrapper
 from typing import Any
 
-from asgiref.sync import sync_to_async
-from django.db import connection
-from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse, StreamingHttpResponse
+from django.http import HttpResponseBase, JsonResponse, StreamingHttpResponse
+from rest_framework.request import Request
 
-from chat.events import Event
+from chat.events import Event, error_event_for
 from chat.runner import RunningTurn
 from chat.types import ChatRequest
+from core import executors
 from core.api.views import ApiView
+from core.overload import TooMany
 
 _QUIET_SECONDS = 15  # proxies drop a connection that stays silent for long
 Respond = Callable[[RunningTurn], Awaitable[HttpResponseBase]]
 
 
-class Started(HttpResponse):
-    """What a view returns in place of a response: a turn under way, and how to answer from it."""
+class Started(StreamingHttpResponse):
+    """What a view returns in place of a response. The server awaits `finish` once the view's thread is free."""
 
     def __init__(self, chat: ChatRequest, respond: Respond) -> None:
         super().__init__()
-        connection.close()  # an open stream would keep it from the pool
-        self.running, self.respond = RunningTurn(chat), respond
+        self._chat, self._respond = chat, respond
+
+    async def finish(self) -> HttpResponseBase:
+        try:
+            running = RunningTurn(self._chat)
+        except TooMany as error:
+            response: HttpResponseBase = error_response(error_event_for(error))
+        else:
+            try:
+                response = await self._respond(running)
+            except asyncio.CancelledError:  # the client has gone
+                running.stop()
+                raise
+        for name, value in self.items():  # from the middleware
+            response.setdefault(name, value)
+        response.cookies = self.cookies
+        return response
 
 
 class ChatView(ApiView):
-    @classmethod
-    def as_view(cls, **options: Any) -> Any:
-        check = super().as_view(**options)
-
-        async def view(request: HttpRequest) -> HttpResponseBase:
-            started = await sync_to_async(check)(request)
-            if not isinstance(started, Started):
-                return started
-            try:
-                return await started.respond(started.running)
-            except asyncio.CancelledError:  # the client has gone
-                started.running.stop()
-                raise
-
-        return update_wrapper(view, check)
+    def finalize_response(self, request: Request, response: Any, *args: Any, **kwargs: Any) -> Any:
+        if isinstance(response, Started) and not getattr(request, "can_finish_later", False):  # as in Django's handlers
+            response = executors.run_sync(response.finish())
+        return super().finalize_response(request, response, *args, **kwargs)
 
 
 async def first_event(running: RunningTurn, *kinds: str) -> Event:
@@ -63,6 +67,8 @@ def json_response(body: Any, status: int = 200) -> JsonResponse:
 def error_response(event: Event) -> JsonResponse:
     ids = {name: event.fields[name] for name in ("conversation_id", "message_id") if event.fields.get(name)}
     response = json_response({"error": event.fields["error"], **({"recollect": ids} if ids else {})}, event.status)
+    if wait := event.fields.get("retry_after"):
+        response["Retry-After"] = str(wait)
     if "status" in event.fields:  # the model was already retried, and OpenAI's clients would do it all twice more
         response["X-Should-Retry"] = "false"
     return response

@@ -25,11 +25,11 @@ async def follow_import(get_user: Callable[[], Awaitable[User]], import_id: str)
     def wake(_: channel_layer.Message) -> None:
         loop.call_soon_threadsafe(changed.set)
 
-    job, shown = await executors.database(get_import, await get_user(), import_id), None
+    job, shown = await executors.run(get_import, await get_user(), import_id), None
     with channel_layer.subscribed(topic_of(job), wake), channel_layer.subscribed(channel_layer.GAP, wake):
         while True:
             changed.clear()
-            job = await executors.database(get_import, await get_user(), import_id)
+            job = await executors.run(get_import, await get_user(), import_id)
             if (fields := dict(ImportSerializer(job).data)) != shown:
                 yield Event("import", shown := fields)
             if job.status not in (*FIRST_PASS_STATUSES, Status.EMBEDDING):

@@ -1,9 +1,9 @@
 """`/mcp`. It bypasses Django's middleware, so it checks host, origin and key itself. The SDK is loaded lazily."""
 
-import asyncio
 import json
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from importlib import import_module
 from typing import Any
 from urllib.parse import parse_qs
@@ -16,20 +16,23 @@ from rest_framework.exceptions import AuthenticationFailed, MethodNotAllowed, Pe
 from accounts.access import scope_of
 from accounts.authentication import authenticate_key
 from accounts.confinement import confine
-from chat.events import Event, error_event_for
+from chat.events import error_event_for
 from core import executors
 from core.api.errors import TooLarge
 from core.api.parsers import check_container_count
+from core.asgi import headers_of
 from core.cleaning import clean_json, clean_text
+from core.overload import overload_of
 from kos.tools.selectors import caller_of_program
 from kos.tools.types import Caller
 from routing.policy import policy_for
 
 _MAX_DEPTH = 100
+_TRY_LATER = -32000  # JSON-RPC leaves this code to the server
 
 
 def _caller_of(scope: Any) -> Caller:
-    headers = {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in scope["headers"]}
+    headers = headers_of(scope)
     host = headers.get("host", "")
     if not validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS):
         problem = "This host name is not allowed. Add it to RECOLLECT_ALLOWED_HOSTS, or set RECOLLECT_URL."
@@ -53,7 +56,7 @@ async def _body(receive: Any) -> bytes:
         if len(body) > limit:
             raise TooLarge(f"The body is larger than {limit // 2**20} MB.")
         if not message.get("more_body"):
-            return await asyncio.to_thread(_cleaned, bytes(body))
+            return await executors.run(_cleaned, bytes(body))
 
 
 def _cleaned(body: bytes) -> bytes:
@@ -68,26 +71,37 @@ def _cleaned(body: bytes) -> bytes:
     raise ValidationError(f"The body must nest at most {_MAX_DEPTH} levels deep.")
 
 
-async def _refuse(send: Any, refusal: Event) -> None:
-    body = json.dumps({"error": refusal.fields["error"]}).encode()
+async def refuse(send: Any, error: Exception) -> None:
+    refusal = error_event_for(error)
+    problem, wait = refusal.fields["error"], refusal.fields.get("retry_after")
+    # An overload comes in mid-session, where clients show only the message of a JSON-RPC error.
+    as_rpc = problem | {"code": _TRY_LATER, "data": {"code": problem["code"], "retry_after": wait}}
+    body = json.dumps(
+        {"jsonrpc": "2.0", "id": None, "error": as_rpc} if overload_of(error) else {"error": problem}
+    ).encode()
     headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
     headers += {401: [(b"www-authenticate", b"Bearer")], 405: [(b"allow", b"POST")]}.get(refusal.status, [])
-    if wait := refusal.fields.get("retry_after"):
+    if wait:
         headers.append((b"retry-after", b"%d" % wait))
     await send({"type": "http.response.start", "status": refusal.status, "headers": headers})
     await send({"type": "http.response.body", "body": body})
 
 
+@cache
+def _tools() -> Any:
+    return import_module("chat.api.mcp_server")  # takes a second
+
+
 async def application(scope: Any, receive: Any, send: Any) -> None:
     try:
-        caller = await executors.database(_caller_of, scope)
+        caller = await executors.run(_caller_of, scope)
         unread = [{"type": "http.request", "body": await _body(receive)}]
     except Exception as error:
-        await _refuse(send, error_event_for(error))
+        await refuse(send, error)
         return
 
     async def receive_again() -> Any:
         return unread.pop() if unread else await receive()
 
-    tools = await asyncio.to_thread(import_module, "chat.api.mcp_server")  # takes a second the first time
+    tools = _tools() if _tools.cache_info().currsize else await executors.run(_tools)
     await tools.serve(caller, scope, receive_again, send)

@@ -66,7 +66,7 @@ def _without_secrets(caller: Caller, outcome: Outcome) -> dict[str, Any]:
 
 
 async def _answer(context: Any, outcome: Outcome) -> types.CallToolResult:
-    data = await executors.database(_without_secrets, context.request.scope["caller"], outcome)
+    data = await executors.run(_without_secrets, context.request.scope["caller"], outcome)
     if outcome.status == "waiting":
         data["url"] = _link(context, outcome)
         data["text"] = (
@@ -81,7 +81,7 @@ async def _answer(context: Any, outcome: Outcome) -> types.CallToolResult:
 
 async def _list_tools(context: Any, _params: Any) -> types.ListToolsResult:
     user = context.request.scope["caller"].scope.user
-    tools = (_offered(each.name) for each in await executors.database(registry.for_classification, user))
+    tools = (_offered(each.name) for each in await executors.run(registry.for_classification, user))
     return types.ListToolsResult(
         tools=[_listed(tool) for tool in tools if tool and not (tool.is_personal and is_bound(user))]
     )
@@ -122,8 +122,8 @@ async def _apply_consent(caller: Caller, params: types.CallToolRequestParams) ->
         if answer is True:
             return (await execution.confirm(caller, [call_id]))[0]
         if answer is not False:  # nobody was asked, so the person gets the link instead
-            return await executors.database(_still_waiting, caller, call_id)
-    await executors.database(execution.decline, caller.scope.user, [call_id])
+            return await executors.run(_still_waiting, caller, call_id)
+    await executors.run(execution.decline, caller.scope.user, [call_id])
     return Outcome(Call(params.name), "failed", Result("The user did not agree, so nothing was changed."))
 
 

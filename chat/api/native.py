@@ -68,6 +68,7 @@ class ChatSerializer(SmallChatSerializer):
 
 class SourceSerializer(HitSerializer):
     pinned = serializers.BooleanField(help_text="By the user. Any other anchor was found in what they said.")
+    truncated = serializers.BooleanField(help_text="The memory is long, so `content` is only its excerpt.")
 
 
 class SmallReplySerializer(serializers.Serializer):
@@ -84,7 +85,7 @@ class ReplySerializer(SmallReplySerializer):
     route = serializers.CharField()
     level_used = serializers.IntegerField()
     sources = serializers.ListField(child=serializers.CharField())
-    memories = SourceSerializer(many=True, help_text="The sources in full.")
+    memories = SourceSerializer(many=True, help_text="The sources, with their text.")
     tokens_used = serializers.IntegerField()
     tokens_estimated = serializers.BooleanField(help_text="The model's server did not report them all.")
     latency_ms = serializers.FloatField()

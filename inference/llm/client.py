@@ -4,8 +4,9 @@ from collections.abc import AsyncIterator, Coroutine, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from core import executors
 from inference import metering
-from inference.llm import configuration, transport
+from inference.llm import configuration
 from inference.llm.chunks import Finished, Text, Thinking
 from inference.llm.configuration import Endpoint
 from inference.llm.errors import EmptyReply, ModelFailure, Rejected
@@ -46,9 +47,8 @@ async def acomplete(*, system: str, user: str, max_tokens: int, endpoints: Seque
 
 
 def _wait_for(completion: Coroutine[Any, Any, Completion]) -> Completion:
-    configuration.release_database()
     with metering.store_on_exit():
-        return transport.run_sync(completion)
+        return executors.run_sync(completion)
 
 
 async def _read(reply: AsyncIterator[Text | Thinking | Finished]) -> Completion:

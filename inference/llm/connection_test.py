@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from urllib.parse import urlsplit
 
+from core import executors
 from inference import metering
-from inference.llm import configuration, streaming, transport
+from inference.llm import streaming, transport
 from inference.llm.chunks import ReplyParser
 from inference.llm.configuration import Endpoint
 from inference.llm.errors import InvalidReply, ModelFailure, StatusError
@@ -25,12 +26,11 @@ class Diagnosis:
 
 
 def diagnose(endpoint: Endpoint) -> Diagnosis:
-    configuration.release_database()
     transport.load_sdk()  # before the clock starts
     started, failure = time.monotonic(), None
     try:
         with metering.measure(metering.Purpose.CONNECTION_TEST), metering.store_on_exit():
-            transport.run_sync(_say_hello(endpoint))
+            executors.run_sync(_say_hello(endpoint))
     except ModelFailure as error:
         failure = error
     milliseconds = round((time.monotonic() - started) * 1000)

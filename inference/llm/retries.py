@@ -1,12 +1,14 @@
 """Each endpoint's circuit breaker and learned behaviour, and the retry policy."""
 
 import logging
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 
 from core.breakers import Breaker, BreakerOpen
+from inference.llm.chunks import ReplyParser
 from inference.llm.configuration import Endpoint
 from inference.llm.errors import EmptyReply, ErrorReply, ModelFailure, Rejected, StatusError, Unreachable
 from inference.llm.quirks import Quirk
@@ -26,6 +28,7 @@ class EndpointState:
     quirks: set[Quirk] = field(default_factory=set)
     opens_thinking: bool | None = None  # its chat template opens a <think> block
     supports_tools: bool | None = None
+    heard_at: float = 0  # when it last sent a part of any reply
 
 
 def _is_an_outage(error: BaseException) -> bool:
@@ -38,10 +41,19 @@ def state_of(endpoint: Endpoint) -> EndpointState:
 
 
 @contextmanager
-def circuit_breaker(endpoint: Endpoint) -> Iterator[None]:
+def circuit_breaker(endpoint: Endpoint, reply: ReplyParser | None = None) -> Iterator[None]:
+    """A server that answered others while this request failed is only busy: most keep a queue of their own."""
+    state, began, while_busy = state_of(endpoint), time.monotonic(), None
     try:
-        with state_of(endpoint).breaker.guard():
-            yield
+        with state.breaker.guard():
+            try:
+                yield
+            except ModelFailure as failure:
+                if reply is None or reply.has_begun or state.heard_at < began:
+                    raise
+                while_busy = failure
+        if while_busy:
+            raise while_busy
     except BreakerOpen:
         raise ModelFailure("the language model keeps failing, and is left alone for a moment") from None
     except ModelFailure as failure:

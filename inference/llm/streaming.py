@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import time
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, suppress
 from typing import TYPE_CHECKING, Any
@@ -51,10 +52,10 @@ async def generate(
         state, has_streamed = state_of(endpoint), False
         reply = ReplyParser(endpoint.name, body, opens_thinking=bool(state.opens_thinking))
         try:
-            with circuit_breaker(endpoint):
+            with circuit_breaker(endpoint, reply):
                 async with aclosing(send(endpoint, body, reply)) as events:
                     async for event in events:
-                        has_streamed = bool(body.get("stream"))
+                        has_streamed, state.heard_at = bool(body.get("stream")), time.monotonic()
                         yield event
                 last_events = reply.end()
         except ModelFailure as failure:

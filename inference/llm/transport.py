@@ -2,23 +2,22 @@
 
 import asyncio
 import ssl
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing
 from functools import cache
 from http.cookiejar import CookieJar, DefaultCookiePolicy
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 import httpx2
 
 from core.cleaning import clean_text
-from core.executors import background_loop
+from core.executors import run_sync
 from inference.llm.errors import InvalidReply, ModelFailure
 
 if TYPE_CHECKING:
     from inference.llm.sdk import Client
 
-_Result = TypeVar("_Result")
 _MAX_RESPONSE_BYTES = 128 * 2**20
 _async_clients: WeakKeyDictionary[asyncio.AbstractEventLoop, httpx2.AsyncClient] = WeakKeyDictionary()
 
@@ -73,11 +72,6 @@ async def openai_client(base_url: str, key: str) -> "Client":
     if not load_sdk.cache_info().currsize:
         await asyncio.to_thread(load_sdk)  # or the import would block the event loop
     return load_sdk()(base_url, key, async_client())
-
-
-def run_sync(coroutine: Coroutine[Any, Any, _Result]) -> _Result:
-    """For synchronous callers. They share one event loop, so that connections are reused."""
-    return asyncio.run_coroutine_threadsafe(coroutine, background_loop()).result()
 
 
 def list_models(base_url: str, key: str, *, timeout: float) -> list[str]:

@@ -61,7 +61,7 @@ async def draw(endpoints: Sequence[Endpoint], prompt: str, *, size: str = "", or
 async def describe(prompt: str) -> Completion | None:
     system = render_to_string("prompts/describe_image.txt").strip()
     try:
-        endpoints = await executors.database(configuration.endpoints)
+        endpoints = await executors.run(configuration.endpoints)
         return await client.acomplete(system=system, user=prompt, max_tokens=200, endpoints=endpoints)
     except client.ModelFailure:
         return None

@@ -74,16 +74,16 @@ async def _make(caller: Caller, arguments: Arguments, named: str | None) -> Resu
     prompt = arguments["prompt"].strip()
     if not prompt:
         raise ToolError("Say what the image should show.")
-    if earlier := await executors.database(_earlier_result, caller, prompt):
+    if earlier := await executors.run(_earlier_result, caller, prompt):
         return earlier
-    await executors.database(_check_workspace, caller)  # before the image is made, since that costs time and money
-    endpoints = await executors.database(images.endpoints)
-    original, picture = (None, None) if named is None else await executors.database(_original, caller, named)
-    given = await executors.database(deletion.repeated_by, caller, prompt)
+    await executors.run(_check_workspace, caller)  # before the image is made, since that costs time and money
+    endpoints = await executors.run(images.endpoints)
+    original, picture = (None, None) if named is None else await executors.run(_original, caller, named)
+    given = await executors.run(deletion.repeated_by, caller, prompt)
     generated = await generation.draw(endpoints, prompt, size=arguments.get("size", ""), original=picture)
     if generated.picture is None:
         return await _description_result(generated, "changed" if original else "made")
-    return _image_result(await executors.database(_save, caller, prompt, generated, original, given), generated, prompt)
+    return _image_result(await executors.run(_save, caller, prompt, generated, original, given), generated, prompt)
 
 
 def _image_result(image: Image, generated: Generated, asked: str) -> Result:

@@ -120,7 +120,7 @@ def _to_result(answer: Any) -> Result:
 
 
 async def _call(server_id: int, name: str, arguments: Arguments, seconds: float) -> Result:
-    server = (await executors.database(_enabled_servers, server_id)).get(server_id)
+    server = (await executors.run(_enabled_servers, server_id)).get(server_id)
     if server is None:
         raise ToolError("This tool's MCP server was removed or switched off.")
     return _to_result(await _request(config_of(server), lambda each: each.call(name, arguments, seconds)))
@@ -154,7 +154,7 @@ async def _sweep() -> None:
     The check comes a little before the worker's, which would have to start a second copy of the server.
     """
     connected = dict(_persistent)
-    rows = await executors.database(_enabled_servers, *connected)
+    rows = await executors.run(_enabled_servers, *connected)
     for server_id, connection in connected.items():
         if server_id not in rows or config_of(rows[server_id]) != connection.access:
             connection.end()
@@ -164,7 +164,7 @@ async def _sweep() -> None:
         is_due = not server.checked_at or timezone.now() - server.checked_at > CHECK_EVERY * 0.8
         if is_due and _current(access := config_of(server)):
             tools, error = await _list_tools(access)
-            await executors.database(discovery.record, access, tools=tools, error=error)
+            await executors.run(discovery.record, access, tools=tools, error=error)
 
 
 async def _sweep_forever() -> None:

@@ -39,14 +39,14 @@ async def _run(tool: Tool, caller: Caller, arguments: Arguments) -> Result:
     assert tool.server_id
     # A write is journaled first, because the server may carry it out even if the turn is stopped or the call times out.
     try:
-        effect = None if tool.only_reads else await executors.database(journal.record, caller, Kind.EXTERNAL, tool.pk)
+        effect = None if tool.only_reads else await executors.run(journal.record, caller, Kind.EXTERNAL, tool.pk)
     except IntegrityError:
         raise ToolError("The message that asked for this was deleted, so nothing was done.") from None
     try:
         return await client.call(tool.server_id, tool.remote_name, arguments, settings.RECOLLECT_TOOL_TIMEOUT + 1)
     except ToolError:
         if effect:
-            await executors.database(effect.delete)
+            await executors.run(effect.delete)
         raise
 
 

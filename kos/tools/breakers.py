@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from core.breakers import Breaker, BreakerOpen
-from kos.tools.types import MCP, ServiceDown
+from kos.tools.types import MCP, Busy, ServiceDown
 
 _LABELS = {
     "memory": "Memory",
@@ -14,7 +14,9 @@ _LABELS = {
     "images": "The image service",
     "web": "Web search",
 }
-_breakers: dict[str, Breaker] = defaultdict(lambda: Breaker(lambda error: isinstance(error, ServiceDown)))
+_breakers: dict[str, Breaker] = defaultdict(
+    lambda: Breaker(lambda error: isinstance(error, ServiceDown) and not isinstance(error, Busy))
+)
 
 
 def label(service: str) -> str:

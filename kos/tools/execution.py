@@ -94,7 +94,7 @@ class _Batch:
 
     async def run(self) -> list[Outcome]:
         try:
-            self._caller = await executors.database(_prepare, self._caller, self._steps, not self._is_baseline)
+            self._caller = await executors.run(_prepare, self._caller, self._steps, not self._is_baseline)
         except Exception as error:
             invocation.log_crash("Preparing tool calls", error)
             failed = [Outcome(step.call, "failed", Result(_NO_DATABASE), is_down=True) for step in self._steps]
@@ -105,7 +105,7 @@ class _Batch:
             with billed_to(self._caller.scope.user, Purpose.TOOL, is_private=not self._caller.may_write):
                 await asyncio.gather(*self._start())
         finally:  # what was done is recorded, even if the turn was stopped
-            recording = asyncio.shield(executors.database(self._record, dict(self._finished)))
+            recording = asyncio.shield(executors.run(self._record, dict(self._finished)))
         return await recording
 
     def _start(self) -> list[asyncio.Task[None]]:
@@ -176,7 +176,7 @@ class _Batch:
         outcome = replace(outcome, latency_ms=round(1000 * (time.perf_counter() - started), 1))
         if not step.reads and step is not self._steps[-1]:  # the call may have created a workspace
             with suppress(DatabaseError):
-                audience = await executors.database(self._caller.audience.read_again)
+                audience = await executors.run(self._caller.audience.read_again)
                 self._caller = replace(self._caller, audience=audience)
         return FinishedCall(outcome, tool, step.arguments, not step.reads, timed_out)
 
@@ -189,7 +189,7 @@ class _Batch:
         text = text if caller.by_order else truncate(text)  # an order's preview is paged instead
         held = replace(outcome, status="waiting", result=Result(text, confirmation.data, confirmation.sources))
         try:
-            [held] = await executors.database(calls.record, caller, [FinishedCall(held, tool, confirmation.arguments)])
+            [held] = await executors.run(calls.record, caller, [FinishedCall(held, tool, confirmation.arguments)])
         except Exception as error:
             invocation.log_crash("Holding a tool call", error)
             held = replace(outcome, result=Result(_NO_DATABASE), is_down=True)
@@ -222,7 +222,7 @@ async def confirm(
     A call that is someone else's, expired or already answered gives a failure.
     """
     try:
-        claimed = await executors.database(calls.claim, user=caller.scope.user, ids=ids, choices=choices)
+        claimed = await executors.run(calls.claim, user=caller.scope.user, ids=ids, choices=choices)
     except DatabaseError as error:
         invocation.log_crash("Claiming tool calls", error)
         return [Outcome(Call(""), "failed", Result(_NO_DATABASE), is_down=True) for _ in ids]

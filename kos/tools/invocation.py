@@ -6,18 +6,19 @@ import logging
 import traceback
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.http import Http404
 
+from core import executors
 from core.errors import error_text
-from core.executors import Threads
+from core.overload import overload_of
 from kos.tools import breakers, privacy, validation
 from kos.tools.registry import RegisteredTool
-from kos.tools.types import Arguments, Caller, Confirmation, Result, ServiceDown, ToolError
+from kos.tools.types import Arguments, Busy, Caller, Confirmation, Result, ServiceDown, ToolError
 
 logger = logging.getLogger(__name__)
 
@@ -35,18 +36,10 @@ def log_crash(what: str, error: BaseException) -> None:
     )
 
 
-@cache
-def _threads(name: str) -> Threads:
-    """A thread that hangs cannot be stopped, so in a shared pool one broken tool would block all others."""
-    return Threads(3, f"tool-{name}")
-
-
-async def _call(
-    tool: RegisteredTool, function: Callable[[Caller, Arguments], Any], caller: Caller, arguments: Arguments
-) -> Any:
+async def _call(function: Callable[[Caller, Arguments], Any], caller: Caller, arguments: Arguments) -> Any:
     if inspect.iscoroutinefunction(function):
         return await function(caller, arguments)
-    return await _threads("mcp" if tool.row.server else tool.spec.name)(function, caller, arguments)
+    return await executors.run(function, caller, arguments)
 
 
 @asynccontextmanager
@@ -54,7 +47,7 @@ async def _as_tool_errors(tool: RegisteredTool, arguments: Arguments) -> AsyncIt
     """Applies the tool's timeout, and turns every exception into a ToolError."""
     service, seconds = breakers.label(tool.spec.service), max(settings.RECOLLECT_TOOL_TIMEOUT, tool.spec.seconds)
     try:
-        async with asyncio.timeout(seconds):
+        async with executors.timeout(seconds):
             yield
     except TimeoutError:
         doubt = " The change may still have been made, so check before repeating it." * (not tool.only_reads(arguments))
@@ -66,6 +59,8 @@ async def _as_tool_errors(tool: RegisteredTool, arguments: Arguments) -> AsyncIt
     except (ValidationError, Http404, PermissionDenied) as error:
         raise ToolError(error_text(error) or "That is not there, or not yours to change.") from None
     except Exception as error:
+        if overload := overload_of(error):
+            raise Busy(str(overload)) from None
         log_crash(f"The tool {tool.spec.name}", error)
         raise ServiceDown(f"{service} is not working. The server's log has the cause.") from None
 
@@ -73,17 +68,17 @@ async def _as_tool_errors(tool: RegisteredTool, arguments: Arguments) -> AsyncIt
 async def _run(tool: RegisteredTool, caller: Caller, arguments: Arguments) -> Result | Confirmation:
     for pause in _RETRY_PAUSES if tool.only_reads(arguments) else ():
         try:
-            return await _call(tool, tool.spec.run, caller, arguments)
+            return await _call(tool.spec.run, caller, arguments)
         except ServiceDown:
             await asyncio.sleep(pause)
-    return await _call(tool, tool.spec.run, caller, arguments)
+    return await _call(tool.spec.run, caller, arguments)
 
 
 async def invoke(tool: RegisteredTool, caller: Caller, arguments: Arguments) -> Result | Confirmation:
     """Raises only ToolError."""
     spec = tool.spec
     may_ask = (spec.confirmation or spec.writes_to) and not caller.confirmed_call
-    ask = partial(_call, tool, partial(privacy.confirmation_for, tool), caller, arguments)
+    ask = partial(_call, partial(privacy.confirmation_for, tool), caller, arguments)
     if may_ask and tool.row.server:  # asking does not contact the server, so the breaker must not count it as a success
         async with _as_tool_errors(tool, arguments):
             if confirmation := await ask():

@@ -94,6 +94,10 @@ class ServiceDown(ToolError):
     """The service is at fault, not the call. This counts towards the breaker, and a read is retried."""
 
 
+class Busy(ServiceDown):
+    """The call waited too long for its turn or for a lock. The service works, so no breaker counts this."""
+
+
 @dataclass(frozen=True)
 class ToolSpec:
     """A tool's declaration and code."""

@@ -5,7 +5,6 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
-from asgiref.sync import async_to_sync
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.http import Http404, HttpRequest, HttpResponse
@@ -17,6 +16,7 @@ from markdown_it import MarkdownIt
 
 from accounts.access import scope_of
 from accounts.authentication import user_of
+from core import executors
 from core.cleaning import clean_text
 from kos.tools import calls, deletion, domains, execution, ranking, registry, selectors
 from kos.tools.models import ToolCall
@@ -108,7 +108,7 @@ def tools(request: HttpRequest) -> HttpResponse:
 def _answer(request: HttpRequest, call: ToolCall) -> None:
     user = user_of(request)
     if request.POST.get("answer") == "yes":
-        async_to_sync(execution.confirm)(selectors.caller_of_waiting(scope_of(user), call), [call.pk])
+        executors.run_sync(execution.confirm(selectors.caller_of_waiting(scope_of(user), call), [call.pk]))
     elif request.POST.get("answer") == "no":
         execution.decline(user, [call.pk])
 

@@ -13,6 +13,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, REGISTRY, CollectorRegis
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from core import executors
 from core.api.errors import error_body
 from core.redis import channel_layer
 from core.redis import connection as redis
@@ -30,6 +31,10 @@ class _State(Collector):
         pool = cast(Any, connection).pool
         waiting = pool.get_stats().get("requests_waiting", 0)
         yield GaugeMetricFamily("recollect_database_waiting", "Requests that wait for a connection.", waiting)
+        load = executors.load()
+        yield GaugeMetricFamily("recollect_work_running", f"Slots in use, of {executors.SLOTS}.", load.running)
+        yield GaugeMetricFamily("recollect_work_queued", "Steps of requests that wait for a slot.", load.queued)
+        yield GaugeMetricFamily("recollect_work_longest_wait_seconds", "Of those that wait.", load.longest_wait)
         if redis.is_configured():
             yield GaugeMetricFamily(
                 "recollect_redis_up", "Whether this server hears Redis.", channel_layer.is_listening()

@@ -19,6 +19,10 @@ const STEPS = {
   thinking: "Thinking",
   writing: "Writing",
 };
+const BUSY = {
+  too_many_requests: "You have too many requests under way",
+  workspace_busy: "Another change to this workspace is under way",
+};
 
 const newReply = () => ({
   role: "assistant",
@@ -300,6 +304,8 @@ function advance(reply, event) {
   recordStep((reply.steps ??= []), event);
   if (type === "domain") reply.domains = event.domains;
   if (type === "tool" && event.status === "running") reply.progress = "Using tools";
+  if (type === "refused") reply.progress = `${BUSY[event.error.code] ?? "Recollect is busy"}. Trying again`;
+  if (type === "route") reply.progress = newReply().progress;
   if (type === "dropped") reply.progress = "Connection lost. Reconnecting";
   if (type === "token") Object.assign(reply, { content: reply.content + event.text, progress: STEPS.writing });
   if (type === "workflow") {

@@ -7,12 +7,14 @@ const MAX_WAIT = 5000;
 // Not randomUUID, which plain HTTP lacks.
 const randomId = () => [...crypto.getRandomValues(new Uint32Array(4))].map((part) => part.toString(36)).join("");
 
-// `listen` gets the server's events, and two of this class: `dropped`, and `replay` before the events start over.
+// `listen` gets the server's events, and three of this class: `dropped`, `replay` before the events start over, and
+// `refused` when the server is too busy, and the message will be sent again.
 // The last event is `done` or `error`.
 export class Turn {
   #socket;
   #timer;
   #unsent;
+  #unanswered; // the message, until the server has begun its turn
   #listen;
   #attempts = 0;
   #isOver = false;
@@ -21,10 +23,14 @@ export class Turn {
   // Give the `message` to send, or the `id` of a turn that is running.
   constructor({ message, id = randomId() }, listen) {
     this.id = id;
-    this.#unsent = message;
+    this.#unsent = this.#unanswered = message;
     this.#listen = listen;
     this.#connect();
+    addEventListener("pagehide", this.#giveBack);
   }
+
+  // Stopping puts the text back in the box, whose draft survives a reload.
+  #giveBack = () => this.#unsent && this.stop();
 
   stop() {
     this.#isStopping = true;
@@ -37,6 +43,7 @@ export class Turn {
   leave() {
     this.#isOver = true;
     clearTimeout(this.#timer);
+    removeEventListener("pagehide", this.#giveBack);
     this.#socket.close();
   }
 
@@ -55,11 +62,21 @@ export class Turn {
     this.#socket.onmessage = ({ data }) => {
       const event = JSON.parse(data);
       this.#attempts = 0;
+      if (event.retry_after && !event.status && this.#unanswered && !this.#isStopping) return this.#sendLater(event);
+      this.#unanswered = null;
       if (isReplay && event.type !== "error") this.#tell({ type: "replay" });
       isReplay = false;
       this.#tell(event);
     };
     this.#socket.onclose = () => this.#isOver || this.#recover();
+  }
+
+  #sendLater({ error, retry_after }) {
+    this.#unsent = this.#unanswered;
+    this.#socket.onclose = null;
+    this.#socket.close();
+    this.#tell({ type: "refused", error });
+    this.#timer = setTimeout(() => this.#connect(), retry_after * 1000);
   }
 
   async #recover() {

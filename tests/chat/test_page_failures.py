@@ -1,9 +1,12 @@
 """The chat page loses neither a message nor a reply when something breaks."""
 
 import json
+from contextlib import ExitStack
 
 from playwright.sync_api import expect
 
+from core.overload import SHARE
+from tests.chat.test_websocket import send, socket, until
 from tests.scripted_model import streamed
 
 pytest_plugins = ["tests.pages"]
@@ -99,3 +102,22 @@ def test_a_message_that_never_arrived_comes_back_to_the_box(chat):
     expect(chat.page.locator("#problem")).to_contain_text("Send it again")
     expect(chat.box).to_have_value(POEM)
     expect(chat.said).to_have_text(["Is it wet?"])
+
+
+def test_a_message_past_the_share_is_kept_and_sent_again(chat):
+    gate, sockets = chat.hold(FIRST, REST), []
+    with ExitStack() as stack:
+        for _ in range(SHARE):
+            sockets.append(stack.enter_context(socket(chat.site, {"Authorization": f"Bearer {chat.key}"})))
+            send(sockets[-1], message="Tell me a story.", private=True)
+        for each in sockets:
+            until(each, "route")
+        expect(chat.open().start(POEM)).to_contain_text("too many requests under way. Trying again")
+        chat.page.screenshot(path="/tmp/t17/x-fair/429.png")
+        chat.page.reload()
+        expect(chat.box).to_have_value(POEM)
+        chat.button("Send").click()
+        expect(chat.replies).to_contain_text("Trying again")
+        gate.set()
+        expect(chat.finished(chat.replies).locator(".prose")).to_have_text(FIRST + REST)
+    assert [each["content"] for each in chat.transcript()["messages"]] == [POEM, FIRST + REST]

@@ -136,7 +136,8 @@ def test_only_its_own_user_can_take_a_reply_up_again(served, caller, ws, go_on):
         assert until(again)[-1]["response"] == "Once more."
 
 
-def test_a_message_of_a_megabyte_reaches_the_model(caller, ws):
-    caller.model_says(lambda body: str(len(body["messages"][-1]["content"])))
-    assert say(ws, "Tidy this. " * 90_909, private=True)["response"].endswith("999999")
+def test_of_a_message_of_a_megabyte_the_model_gets_what_fits(caller, ws):
+    reply = say(ws, f"First. {'Tidy this. ' * 90_900}Last.", private=True)
+    [read] = [each for each in caller.model.prompts if str(each).startswith("First.")]
+    assert 4000 < len(read) < 4 * 4096 and read.endswith("Last.") and "too long for the model" in reply["response"]
     assert say(ws, "x" * 1_000_001)["error"]["param"] == "message"

@@ -4,7 +4,8 @@ import time
 
 import pytest
 
-from inference.llm import transport, window
+from core import executors
+from inference.llm import window
 from inference.llm.configuration import Endpoint
 from inference.llm.window import HOSTED_WINDOW, SMALL_WINDOW, context_window
 from tests.scripted_model import Reply, running_model
@@ -20,7 +21,7 @@ def server():
 
 
 def after_asking(endpoint):
-    transport.run_sync(window._refresh(endpoint, window._known(endpoint)))
+    executors.run_sync(window._refresh(endpoint, window._known(endpoint)))
     return window._known(endpoint).tokens
 
 

@@ -1,10 +1,8 @@
 """/v1/tools and /v1/domains."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from asgiref.sync import async_to_sync
-from django.db import connection
 from drf_spectacular.utils import extend_schema
 from rest_framework.exceptions import APIException, ValidationError
 from rest_framework.request import Request
@@ -12,25 +10,20 @@ from rest_framework.response import Response
 
 from accounts.authentication import user_of
 from accounts.models import User
+from core import executors
 from core.api.fields import StrictSerializer
 from core.api.pagination import PageQuery, page, page_of
 from core.api.views import ApiView
 from kos.tools import calls, deletion, execution, ranking, registry, selectors, services
 from kos.tools.api import serializers
 from kos.tools.models import Domain, ToolCall
-from kos.tools.types import Call, Caller, Outcome
+from kos.tools.types import Call
 from memories.api.views import scope_for
 
 
 class NotWaiting(APIException):
     status_code = 409
     default_code = "not_waiting"
-
-
-def _outcomes(run: Callable[..., Awaitable[list[Outcome]]], caller: Caller, what: Sequence[Any]) -> list[Outcome]:
-    if not connection.in_atomic_block:
-        connection.close()  # frees this connection for the tools, which may take a while
-    return async_to_sync(run)(caller, what)
 
 
 def _waiting(request: Request, id: str) -> ToolCall:
@@ -71,7 +64,7 @@ class OneTool(ApiView):
         """Call a tool. See `status`: it may have failed, or be waiting for confirmation."""
         entry, body = registry.get_entry(user_of(request), name), self.read(serializers.ToolInput)
         caller = selectors.caller_of_program(scope_for(request), body["workspace"])
-        [outcome] = _outcomes(execution.run_calls, caller, [Call(entry.name, body["arguments"])])
+        [outcome] = executors.run_sync(execution.run_calls(caller, [Call(entry.name, body["arguments"])]))
         if outcome.is_invalid:
             raise ValidationError({"arguments": [outcome.result.text]})
         return Response(serializers.outcome(outcome))
@@ -95,7 +88,7 @@ class Calls(ApiView):
         """Call several tools: at once where that is safe, and else in order. One's failure stops no other."""
         body = self.read(serializers.ToolBatch)
         caller = selectors.caller_of_program(scope_for(request), body["workspace"])
-        outcomes = _outcomes(execution.run_calls, caller, [Call(**each) for each in body["calls"]])
+        outcomes = executors.run_sync(execution.run_calls(caller, [Call(**each) for each in body["calls"]]))
         return Response({"results": [*map(serializers.outcome, outcomes)]})
 
     @extend_schema(responses={204: None})
@@ -123,7 +116,9 @@ class Confirm(ApiView):
             raise NotWaiting("That call is waiting in a chat. Answer it there.")
         if call.over_mcp:  # the model that asked may hold this key
             raise NotWaiting(f"That call was made over MCP, so a person confirms it, at {call.url}.")
-        [outcome] = _outcomes(execution.confirm, selectors.caller_of_waiting(scope_for(request), call), [call.pk])
+        [outcome] = executors.run_sync(
+            execution.confirm(selectors.caller_of_waiting(scope_for(request), call), [call.pk])
+        )
         if outcome.result.text == execution.NOT_WAITING:  # another request was first
             raise NotWaiting(execution.NOT_WAITING)
         return Response(serializers.outcome(outcome))
