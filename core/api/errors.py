@@ -18,6 +18,7 @@ from rest_framework.serializers import as_serializer_error
 
 from core import disk
 from core.cleaning import clean_text, first_line
+from core.overload import overload_of
 
 logger = logging.getLogger(__name__)
 
@@ -61,6 +62,8 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
         error.detail = exceptions.ErrorDetail("Send the header `Authorization: Bearer KEY`, or log in.", "missing_key")
     elif isinstance(error, exceptions.UnsupportedMediaType):
         error.detail = exceptions.ErrorDetail("Send JSON, with `Content-Type: application/json`.", error.default_code)
+    elif overload := overload_of(error):
+        error = overload
     elif disk.is_full_error(error):
         logger.error("The disk is full.")
         return Response(error_body(507, disk.MESSAGE, "disk_full"), 507)
@@ -97,6 +100,14 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    if (error := sys.exception()) and disk.is_full_error(error):
-        return _error_response(request, 507, disk.MESSAGE, "disk_full")
-    return _error_response(request, 500, "Something went wrong. The server's log has the cause.", "server_error")
+    """For the exception that is being handled. A page gets the status that the API would give."""
+    error = sys.exception()
+    if not (isinstance(error, Exception) and (known := handle_exception(error, {}))):
+        return _error_response(request, 500, "Something went wrong. The server's log has the cause.", "server_error")
+    problem = known.data["error"]
+    response = _error_response(request, known.status_code, problem["message"], problem["code"])
+    if wait := known.get("Retry-After"):
+        response["Retry-After"] = wait
+        if request.method == "GET":  # a browser then tries again by itself
+            response["Refresh"] = wait
+    return response
