@@ -20,7 +20,7 @@ from chat.replies import Responder
 from chat.stream import Reply
 from chat.types import ChatRequest, TurnContext
 from core import executors
-from core.overload import overload_of
+from core.overload import Late, Locked, overload_of
 from inference.encoder import QueryVector, current_encoder
 from kos.billing import Purpose, billed_to
 from kos.effects.redo import Undone, redo, undo_reversibly
@@ -97,7 +97,7 @@ async def _persist(function: Callable[..., _Result], *args: object) -> _Result:
         try:
             return await executors.run(function, *args)
         except Exception as error:
-            if not overload_of(error):
+            if not isinstance(overload_of(error), Late | Locked):
                 raise
     return await executors.run(function, *args)
 

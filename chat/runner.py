@@ -2,7 +2,7 @@
 
 import asyncio
 import weakref
-from collections.abc import AsyncGenerator, Coroutine
+from collections.abc import AsyncGenerator, Collection, Coroutine
 from contextlib import suppress
 from contextvars import Context
 
@@ -92,12 +92,12 @@ def _expire(key: tuple[int, str], ended: weakref.ref[RunningTurn]) -> None:
 
 def find(user_id: int, request_id: str) -> RunningTurn | None:
     if invalidation.may_be_stale():
-        drop_ended()
+        drop_ended([user_id])
     return _resumable.get((user_id, request_id))
 
 
-def drop_ended() -> None:
+def drop_ended(user_ids: Collection[int] | None = None) -> None:
     """Called on forgetting, since a turn's events quote its sources. Clients can still read the transcript."""
     for key, running in list(_resumable.items()):
-        if running.has_ended:
+        if running.has_ended and (user_ids is None or key[0] in user_ids):
             _resumable.pop(key, None)

@@ -1,9 +1,9 @@
-"""What a request is told when it is past its share, or past a deadline."""
+"""What a request is told when it is past its share or a deadline, or has lost a race with a deletion."""
 
 import threading
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
 from weakref import WeakValueDictionary
 
 import prometheus_client
@@ -34,6 +34,12 @@ class Locked(Overload):
     default_detail = "Another change to this workspace is taking a long time. Try again in a moment."
 
 
+class Deleted(Overload):
+    status_code = 409
+    default_code = "deleted_meanwhile"
+    default_detail = "The workspace, or something else that this needs, was deleted just now, so nothing was stored."
+
+
 class Late(Overload):
     status_code = 503
     default_code = "overloaded"
@@ -41,11 +47,13 @@ class Late(Overload):
 
 
 def overload_of(error: BaseException) -> Overload | None:
-    """The error itself, or what one of PostgreSQL's deadlines stands for."""
+    """The error itself, or what PostgreSQL's error stands for."""
     if isinstance(error.__cause__, errors.LockNotAvailable | errors.DeadlockDetected):
         return Locked()
     if isinstance(error.__cause__, errors.QueryCanceled):
         return Late()
+    if isinstance(error.__cause__, errors.ForeignKeyViolation):
+        return Deleted()
     return error if isinstance(error, Overload) else None
 
 
@@ -75,13 +83,13 @@ _places_lock = threading.Lock()
 
 
 @contextmanager
-def waiting_for_locks(workspace_ids: Sequence[int]) -> Iterator[None]:
+def waiting_for_lock(workspace_id: int) -> Iterator[None]:
     """Keeps the many writers of one shared workspace from taking every thread and connection while it is locked."""
-    with ExitStack() as taken:
-        for pk in workspace_ids:
-            with _places_lock:
-                places = _places.setdefault(pk, threading.Semaphore(_LOCK_WAITERS))
-            if not places.acquire(timeout=_PLACE_SECONDS):
-                raise Locked
-            taken.callback(places.release)
+    with _places_lock:
+        places = _places.setdefault(workspace_id, threading.Semaphore(_LOCK_WAITERS))
+    if not places.acquire(timeout=_PLACE_SECONDS):
+        raise Locked
+    try:
         yield
+    finally:
+        places.release()

@@ -9,6 +9,8 @@ from itertools import accumulate, chain, pairwise
 from django.db import connection
 from django.db.models import Count, F, Sum
 
+from accounts.models import Workspace
+from core.overload import Deleted, waiting_for_lock
 from inference.encoder import Encoder, vector_literal
 from inference.runtime import Floats
 from memories.indexing import hnsw
@@ -22,9 +24,13 @@ from nlp.traits import traits_of
 UNEMBEDDED = ""  # in place of an encoder's name
 _TAG_KEYS = ("tags", "topic", "topics")
 _MAX_CACHED_WORD = 40  # characters; a longer word is unlikely to recur, and is not cached
+_LOCK_IF_FREE = """
+    UPDATE memories_indexsize SET writes = writes + 1
+    WHERE workspace_id = (SELECT workspace_id FROM memories_indexsize WHERE workspace_id = %s FOR UPDATE SKIP LOCKED)
+"""
 _LOCK = """
-    INSERT INTO memories_indexsize AS size (workspace_id, passages, terms, writes) SELECT unnest(%s::bigint[]), 0, 0, 1
-    ON CONFLICT (workspace_id) DO UPDATE SET writes = size.writes + 1
+    INSERT INTO memories_indexsize AS size (workspace_id, passages, terms, writes) VALUES (%s, 0, 0, 1)
+    ON CONFLICT (workspace_id) DO UPDATE SET writes = size.writes + 1 RETURNING writes
 """
 
 
@@ -107,7 +113,15 @@ def lock_workspaces(workspace_ids: Iterable[int]) -> None:
     """Take the write locks, always in the same order. They last until the transaction ends."""
     ordered = sorted(set(workspace_ids))
     with connection.cursor() as cursor:
-        cursor.execute(_LOCK, [ordered])
+        for pk in ordered:
+            cursor.execute(_LOCK_IF_FREE, [pk])  # or already held, and the holder must not queue behind its waiters
+            if cursor.rowcount:
+                continue
+            with waiting_for_lock(pk):
+                cursor.execute(_LOCK, [pk])
+            is_new = cursor.fetchone() == (1,)
+            if is_new and not Workspace.objects.filter(pk=pk).exists():
+                raise Deleted
 
 
 def add(prepared: Iterable[Entries]) -> list[Entries]:

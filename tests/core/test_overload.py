@@ -8,12 +8,13 @@ from contextlib import ExitStack, contextmanager
 import psycopg
 import pytest
 from asgiref.sync import async_to_sync
-from django.db import connection
+from django.db import connection, transaction
 
 from chat import runner
 from core import executors, overload
 from kos.tools import breakers
 from kos.tools.types import Result
+from memories.indexing import entries
 from memproject import db_pool
 from tests.chat.talking import commits, model, say  # noqa: F401
 from tests.kos.tools.calling import call, stand_in
@@ -125,13 +126,22 @@ def test_every_statement_has_a_deadline_which_gives_503(ada, monkeypatch):
     assert (late.status_code, late.json()["error"]["code"]) == (503, "overloaded")
 
 
-def test_the_writers_of_one_workspace_cannot_take_every_slot(monkeypatch):
+@commits
+def test_the_writers_of_one_workspace_cannot_take_every_slot(ada, bob, monkeypatch):
     monkeypatch.setattr(overload, "_PLACE_SECONDS", 0)
+    ada.save("Green tea.")
+    pk = ada.user.workspaces.get().pk
     with ExitStack() as waiting:
         with pytest.raises(overload.Locked):
             for _ in range(executors.SLOTS):
-                waiting.enter_context(overload.waiting_for_locks([1]))
-        waiting.enter_context(overload.waiting_for_locks([2]))
+                waiting.enter_context(overload.waiting_for_lock(pk))
+        with transaction.atomic():  # its holder has no need to wait
+            entries.lock_workspaces([pk])
+            entries.lock_workspaces([pk])
+        with psycopg.connect(**connection.get_connection_params()) as other:
+            other.execute("SELECT FROM memories_indexsize FOR UPDATE")
+            assert ada.post("/v1/memories", {"content": "Oolong."}).json()["error"]["code"] == "workspace_busy"
+            assert bob.post("/v1/memories", {"content": "Oolong."}).status_code == 201
 
 
 @commits
