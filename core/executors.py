@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, ParamSpec, TypeVar
 
+import prometheus_client
 from django.db import connection
 
 from core.overload import Late
@@ -34,6 +35,7 @@ _taken: Counter[Hashable] = Counter()
 _lock = threading.Lock()
 _thread = threading.local()
 _threads = ThreadPoolExecutor(10_000, thread_name_prefix="work")  # started on demand; the slots bound their work
+_waited = prometheus_client.Counter("recollect_work_waited_seconds", "Time that steps of requests waited for a slot.")
 
 
 class _Slot(Future[None]):
@@ -117,7 +119,8 @@ async def _wait_for(slot: _Slot) -> None:
     try:
         await asyncio.wait([asyncio.wrap_future(slot)], timeout=_QUEUE_SECONDS)
     finally:
-        set_clock(due and due + time.monotonic() - slot.queued_at)
+        _waited.inc(waited := time.monotonic() - slot.queued_at)
+        set_clock(due and due + waited)
     if not slot.done():
         raise Late
 
@@ -184,6 +187,3 @@ def background_loop() -> asyncio.AbstractEventLoop:
     """For coroutines that outlive a request or share connections: chat turns, model calls and MCP sessions."""
     with _lock:
         return _start_loop()
-
-
-blocking = run  # until memproject/handler.py uses `run`

@@ -1,8 +1,10 @@
 """Decides from its headers whether to take a request, and whose queue it joins. Views still make their own checks."""
 
 import hashlib
+import time
 from collections.abc import Hashable
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from django.conf import settings
@@ -23,9 +25,18 @@ from transfer.serializers import MAX_UPLOAD_BYTES
 
 _TAKE_FILES = ("/v1/imports", "/admin/evaluation/run/add/")
 _GATEWAY_SHARE = 16 * SHARE  # when it names its users only in the body; each has their own share of turns
-_MAX_KNOWN = 10_000
-_known: dict[bytes, tuple[Hashable, int]] = {}  # by credential: the user, and their share
+_KNOWN_SECONDS = 60  # after which a revoked key no longer uses up its owner's share
 _shares = Shares()
+
+
+@lru_cache(maxsize=1)
+def _senders(_period: int) -> dict[bytes, tuple[Hashable, int]]:
+    return {}
+
+
+def _known() -> dict[bytes, tuple[Hashable, int]]:
+    """For each valid credential that was seen lately, its user and their share."""
+    return _senders(int(time.monotonic() // _KNOWN_SECONDS))
 
 
 def credential_of(headers: dict[str, str]) -> bytes:
@@ -45,24 +56,22 @@ def _user_of(headers: dict[str, str]) -> User:
     raise NotAuthenticated
 
 
-def _learn(credential: bytes, headers: dict[str, str]) -> None:
-    if credential in _known:  # one of a burst
+def _learn(known: dict[bytes, tuple[Hashable, int]], credential: bytes, headers: dict[str, str]) -> None:
+    if credential in known:  # one of a burst
         return
     with suppress(APIException, Http404, PermissionDenied, ValidationError):
         user = _user_of(headers)
-        if len(_known) >= _MAX_KNOWN:
-            _known.clear()
-        _known[credential] = user.pk, _GATEWAY_SHARE if gateway.is_gateway(user) else SHARE
+        known[credential] = user.pk, _GATEWAY_SHARE if gateway.is_gateway(user) else SHARE
 
 
 async def _sender_of(scope: Any) -> tuple[Hashable, int]:
     """All of a user's keys and logins have one share. Those who are not logged in have one for each address."""
-    headers = headers_of(scope)
-    if (credential := credential_of(headers)) and credential not in _known:
+    headers, known = headers_of(scope), _known()
+    if (credential := credential_of(headers)) and credential not in known:
         executors.user.set(credential)
-        await executors.run(_learn, credential, headers)
-    if known := _known.get(credential):
-        return known
+        await executors.run(_learn, known, credential, headers)
+    if sender := known.get(credential):
+        return sender
     forwarded = headers.get("x-forwarded-for", "").rpartition(",")[2] if settings.RECOLLECT_URL else ""
     return forwarded.strip() or (scope.get("client") or [""])[0], SHARE
 

@@ -8,5 +8,4 @@ class MemprojectConfig(AppConfig):
     name = "memproject"
 
     def ready(self) -> None:
-        connection_created.connect(db_pool.set_deadlines)
-        connection_created.connect(db_pool.check_all_when_one_fails)
+        connection_created.connect(db_pool.configure)

@@ -1,3 +1,5 @@
+import { element } from "./dom.js";
+
 export const UNREACHABLE = "Recollect cannot be reached. Is it still running?";
 
 const refusal = (message, status) => Object.assign(new Error(message), { status });
@@ -31,6 +33,14 @@ export function randomId() {
   return [...crypto.getRandomValues(new Uint8Array(8))].map((byte) => byte.toString(16).padStart(2, "0")).join("");
 }
 
+async function pause(seconds) {
+  const textContent = "You have too many requests under way. Trying again…";
+  const notice = element("p", { className: "notice retrying", role: "status", textContent });
+  document.body.append(notice);
+  await new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
+  notice.remove();
+}
+
 async function send(method, path, body, headers, retries = 5) {
   let response;
   try {
@@ -49,7 +59,7 @@ async function send(method, path, body, headers, retries = 5) {
   if (response.status === 401) throw refusal("You are logged out. Reload the page to log in.", 401);
   const data = await response.json().catch(() => null);
   if (data?.error?.code === "too_many_requests" && retries) {
-    await new Promise((resolve) => setTimeout(resolve, 1000 * response.headers.get("Retry-After")));
+    await pause(response.headers.get("Retry-After"));
     return send(method, path, body, headers, retries - 1);
   }
   if (!response.ok) {

@@ -11,6 +11,7 @@ from django.db import DatabaseError, IntegrityError
 
 from accounts.confinement import is_bound
 from core import executors
+from core.overload import Overload, overload_of
 from kos.billing import Purpose, billed_to
 from kos.tools import cache, calls, catalog, invocation, privacy, ranking, registry, usage, validation
 from kos.tools.calls import FinishedCall, decline
@@ -44,6 +45,13 @@ class _Step:
         if self.tool is None or self.problem:
             return ""
         return self.tool.entry.service.partition(":")[0] if self.tool.is_external else "own"
+
+
+def _problem(doing: str, error: Exception) -> Result:
+    if overload := overload_of(error):
+        return Result(str(overload))
+    invocation.log_crash(doing, error)
+    return Result(_NO_DATABASE)
 
 
 def _check(caller: Caller, step: _Step, rows: catalog.Catalog) -> None:
@@ -96,8 +104,8 @@ class _Batch:
         try:
             self._caller = await executors.run(_prepare, self._caller, self._steps, not self._is_baseline)
         except Exception as error:
-            invocation.log_crash("Preparing tool calls", error)
-            failed = [Outcome(step.call, "failed", Result(_NO_DATABASE), is_down=True) for step in self._steps]
+            problem = _problem("Preparing tool calls", error)
+            failed = [Outcome(step.call, "failed", problem, is_down=True) for step in self._steps]
             for index, outcome in enumerate(failed):
                 self._notify(index, outcome)
             return failed
@@ -175,7 +183,7 @@ class _Batch:
                 cache.put(step.key, answer)
         outcome = replace(outcome, latency_ms=round(1000 * (time.perf_counter() - started), 1))
         if not step.reads and step is not self._steps[-1]:  # the call may have created a workspace
-            with suppress(DatabaseError):
+            with suppress(DatabaseError, Overload):
                 audience = await executors.run(self._caller.audience.read_again)
                 self._caller = replace(self._caller, audience=audience)
         return FinishedCall(outcome, tool, step.arguments, not step.reads, timed_out)
@@ -191,8 +199,7 @@ class _Batch:
         try:
             [held] = await executors.run(calls.record, caller, [FinishedCall(held, tool, confirmation.arguments)])
         except Exception as error:
-            invocation.log_crash("Holding a tool call", error)
-            held = replace(outcome, result=Result(_NO_DATABASE), is_down=True)
+            held = replace(outcome, result=_problem("Holding a tool call", error), is_down=True)
         return FinishedCall(held, tool)
 
     def _record(self, finished: dict[int, FinishedCall]) -> list[Outcome]:
@@ -223,8 +230,7 @@ async def confirm(
     """
     try:
         claimed = await executors.run(calls.claim, user=caller.scope.user, ids=ids, choices=choices)
-    except DatabaseError as error:
-        invocation.log_crash("Claiming tool calls", error)
-        return [Outcome(Call(""), "failed", Result(_NO_DATABASE), is_down=True) for _ in ids]
+    except (DatabaseError, Overload) as error:
+        return [Outcome(Call(""), "failed", _problem("Claiming tool calls", error), is_down=True)] * len(ids)
     steps = [_Step(claimed.pop(pk), pk) if pk in claimed else _Step(Call(""), problem=NOT_WAITING) for pk in ids]
     return await _Batch(caller, steps, on_end).run() if steps else []

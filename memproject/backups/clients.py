@@ -25,6 +25,7 @@ def dumping(snapshot: str, server_major: int) -> Iterator[IO[bytes]]:
         raise SetupError(f"Backing up PostgreSQL {server_major} needs its own pg_dump. Put that on the PATH.")
     left_out = ("owner", "privileges", "comments", "tablespaces", "publications", "subscriptions", "security-labels")
     command = [program, f"--snapshot={snapshot}", "--encoding=UTF8", *(f"--no-{kind}" for kind in left_out)]
+    command.append("--lock-wait-timeout=1h")
     with _running(command, "The database could not be read", stdout=subprocess.PIPE) as process:
         assert process.stdout
         yield process.stdout

@@ -12,12 +12,13 @@ from pathlib import Path
 from django.apps import AppConfig
 from django.conf import settings
 
-from memproject import instance
+from memproject import db_pool, instance
 from memproject.backups import archive, clients
 from memproject.instance import SetupError
 from memproject.launcher import postgres
 
 _UNKNOWN_BEFORE_17 = b"\nSET transaction_timeout = 0;"
+_NO_DEADLINES = b"SET statement_timeout = 0;\nSET lock_timeout = 0;"
 _TABLES = """
     SELECT 1 FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace
     WHERE relkind IN ('r', 'p') AND nspname = ANY(current_schemas(false) || 'public'::name) AND nspname != 'pg_catalog'
@@ -89,6 +90,6 @@ def _secret_key_replaced(key: bytes) -> Iterator[None]:
 
 def _load(zipped: zipfile.ZipFile, server_version: int) -> None:
     with clients.loading() as database, zipped.open(archive.DATABASE) as sql:
-        preamble = sql.read(2048)
+        preamble = sql.read(2048).replace(_NO_DEADLINES, f"{db_pool.JOB_DEADLINES};".encode(), 1)
         database.write(preamble if server_version >= 170_000 else preamble.replace(_UNKNOWN_BEFORE_17, b"", 1))
         shutil.copyfileobj(sql, database, archive.CHUNK)

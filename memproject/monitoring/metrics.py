@@ -17,6 +17,7 @@ from core import executors
 from core.api.errors import error_body
 from core.redis import channel_layer
 from core.redis import connection as redis
+from memproject import db_pool
 
 _TIMEOUT = 2  # seconds to wait for a connection: a scrape must not hang during an outage
 _JOBS = """
@@ -48,6 +49,7 @@ def _worker_metrics(pool: Any) -> list[GaugeMetricFamily]:
     try:
         pool.open()
         with pool.connection(_TIMEOUT) as database:
+            db_pool.set_deadlines(database)
             counts, (heartbeat,) = database.execute(_JOBS).fetchall(), database.execute(_HEARTBEAT).fetchone()
     except psycopg.Error:
         return []

@@ -104,6 +104,17 @@ def test_a_message_that_never_arrived_comes_back_to_the_box(chat):
     expect(chat.said).to_have_text(["Is it wet?"])
 
 
+def test_a_page_whose_request_is_refused_says_so_and_tries_again(chat):
+    chat.store("Tea", "Oolong is good.")
+    refusal = {"status": 429, "headers": {"Retry-After": "1"}, "json": {"error": {"code": "too_many_requests"}}}
+    chat.page.route("**/api/v1/chats*", lambda route: route.fulfill(**refusal), times=1)
+    chat.page.goto("/")
+    notice = chat.page.get_by_text("too many requests under way. Trying again")
+    expect(notice).to_be_visible()
+    expect(chat.listed).to_have_text(["Tea"])
+    expect(notice).to_be_hidden()
+
+
 def test_a_message_past_the_share_is_kept_and_sent_again(chat):
     gate, sockets = chat.hold(FIRST, REST), []
     with ExitStack() as stack:
@@ -113,7 +124,6 @@ def test_a_message_past_the_share_is_kept_and_sent_again(chat):
         for each in sockets:
             until(each, "route")
         expect(chat.open().start(POEM)).to_contain_text("too many requests under way. Trying again")
-        chat.page.screenshot(path="/tmp/t17/x-fair/429.png")
         chat.page.reload()
         expect(chat.box).to_have_value(POEM)
         chat.button("Send").click()

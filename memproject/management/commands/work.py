@@ -2,16 +2,17 @@ import asyncio
 import logging
 import os
 import sys
-from typing import Any, cast
+from typing import Any
 
 from django.core.management.base import BaseCommand
+from procrastinate import PsycopgConnector
 from procrastinate.contrib.django import app
-from procrastinate.contrib.django.django_connector import DjangoConnector
+from procrastinate.contrib.django.utils import connector_params
 from procrastinate.exceptions import ConnectorException
 
 from core.cleaning import first_line
 from core.redis import channel_layer
-from memproject import instance, model_supervisor
+from memproject import db_pool, instance, model_supervisor
 
 logger = logging.getLogger(__name__)
 _JOBS_AT_ONCE = {"imports": 3}  # so that one file need not wait for someone's whole history; other queues run one
@@ -27,7 +28,8 @@ class Command(BaseCommand):
         channel_layer.start_listening()
         if sys.platform == "linux":  # there nice is per thread, so the local model keeps its priority
             os.nice(5)  # requests come first
-        with app.replace_connector(cast(DjangoConnector, app.connector).get_worker_connector()):
+        connector = PsycopgConnector(kwargs=connector_params(), configure=db_pool.set_job_queue_deadlines)
+        with app.replace_connector(connector):
             asyncio.run(_work())
 
 
