@@ -13,7 +13,8 @@ from weakref import WeakSet
 
 import numpy as np
 import psycopg
-from django.db import Error, connection
+from django.db import DEFAULT_DB_ALIAS, Error, connection, connections
+from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import Field, JSONField, Model
 from numpy.typing import NDArray
 
@@ -33,9 +34,10 @@ class _Cursor(psycopg.Cursor):
 def fetch(statement: str, parameters: Mapping[str, Any], *, binary: bool = False) -> list[tuple]:
     """Cast each parameter in the SQL. Ids may be a NumPy array. `binary` is faster, but decodes JSON differently."""
     values = {name: _literal(value) if isinstance(value, np.ndarray) else value for name, value in parameters.items()}
-    raw = _Cursor(_connected())
+    database = connections[DEFAULT_DB_ALIAS]  # `connection` would look it up again at every use
+    raw = _Cursor(_connected(database))
     raw.format = psycopg.pq.Format.BINARY if binary else psycopg.pq.Format.TEXT
-    with connection._prepare_cursor(raw) as cursor:  # type: ignore[attr-defined]
+    with database._prepare_cursor(raw) as cursor:  # type: ignore[attr-defined]
         cursor.execute(statement, values)
         return cursor.fetchall()
 
@@ -65,12 +67,13 @@ def try_advisory_lock(*key: int) -> Iterator[bool]:
                 cursor.execute(f"SELECT pg_advisory_unlock({arguments})", key)
 
 
-def _connected() -> psycopg.Connection:
-    connection.close_if_health_check_failed()
-    connection.ensure_connection()
-    raw = connection.connection
-    if raw not in _configured and not connection.in_atomic_block:  # a rollback would undo it
-        with connection.wrap_database_errors:
+def _connected(database: BaseDatabaseWrapper) -> psycopg.Connection:
+    database.close_if_health_check_failed()
+    if database.connection is None:
+        database.ensure_connection()
+    raw = database.connection
+    if raw not in _configured and not database.in_atomic_block:  # a rollback would undo it
+        with database.wrap_database_errors:
             raw.execute("SET plan_cache_mode = force_generic_plan")
         _configured.add(raw)
     raw.prepare_threshold = _PREPARED_AFTER
@@ -104,7 +107,7 @@ def instance(model: type[_Model], row: Sequence[Any]) -> _Model:
         json.loads(value) if isinstance(field, JSONField) and value is not None else value
         for field, value in zip(fields, row, strict=False)
     ]
-    return model.from_db(connection.alias, [field.attname for field in fields], values)
+    return model.from_db(DEFAULT_DB_ALIAS, [field.attname for field in fields], values)
 
 
 def md5_hex(content: str) -> str:

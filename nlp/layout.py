@@ -70,8 +70,8 @@ def _sample(text: str) -> list[str]:
 def is_code(text: str) -> bool:
     """Logs and tables count too, and so does prose around a fenced block."""
     lines = _sample(text)
-    signs = sum(bool(_CODE.search(line) or _LOG_LINE.search(line)) for line in lines)
-    if len(lines) > 1 and ("```" in text or 2 * signs >= max(len(lines), 3)):
+    signs = (bool(_CODE.search(line) or _LOG_LINE.search(line)) for line in lines)
+    if len(lines) > 1 and ("```" in text or 2 * sum(signs) >= max(len(lines), 3)):
         return True
     return len(lines) <= 2 and any(map(_CODE_LINE.search, lines))
 

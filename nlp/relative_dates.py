@@ -10,7 +10,11 @@ from nlp.dates import mentions
 from nlp.english import MONTHS, NUMBERS, WEEKDAYS
 
 _COUNTS = NUMBERS | {"a": 1}
-_RELATIVE = re.compile(r"day|night|last|this|ago|past|previous|weekend|tomorrow|next|week|month|year", re.IGNORECASE)
+# In lower case. Every relative date holds one of these, and most texts none.
+_RELATIVE = re.compile(
+    r"today|tonight|yesterday|tomorrow| ago\b|weekend|last |past |previous |next |since |(?:day|week|month)s?['’]? time"
+    rf"|this (?:morning|afternoon|evening|week|month|quarter|year|{'|'.join(name[:3] for name in MONTHS)})"
+)
 # Questions to memory are about the past, so `dates` does not parse these.
 _AHEAD = re.compile(
     rf"\b(?:(?P<two>day after )?tomorrow|(?<!the )next (?P<unit>week|month|year)(?! of)"
@@ -89,7 +93,7 @@ def _is_a_name(text: str, start: int, end: int) -> bool:
 
 def with_dates(text: str, said: datetime) -> str:
     """`said` is in the user's zone."""
-    if not _RELATIVE.search(text) or not 100 < said.year < 9900:
+    if not _RELATIVE.search(text.lower()) or not 100 < said.year < 9900:
         return text
     quoted = [found.span() for found in _QUOTED.finditer(text)]
     plain = [

@@ -4,8 +4,10 @@ import math
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
+import numpy as np
 from django.conf import settings
-from django.db import OperationalError, connection
+from django.contrib.postgres.fields import ArrayField
+from django.db import DEFAULT_DB_ALIAS, OperationalError, connection, connections
 from django.db.models import Exists
 from django.utils import timezone
 from prometheus_client import Counter
@@ -110,9 +112,12 @@ def record(
 
 def _save(trace: Trace) -> None:
     """Commits without waiting for the disk. A crash may lose the latest traces, but no read waits for a flush."""
-    values = {field.attname: field.get_db_prep_save(field.pre_save(trace, True), connection) for field in _FIELDS}
-    [(trace.pk, *_)] = fetch(_INSERT if connection.in_atomic_block else _INSERT_ASYNC_COMMIT, values)
-    trace._state.adding, trace._state.db = False, connection.alias
+    database, values = connections[DEFAULT_DB_ALIAS], {}
+    for field in _FIELDS:
+        value, is_ids = field.pre_save(trace, True), isinstance(field, ArrayField)
+        values[field.attname] = np.array(value) if is_ids else field.get_db_prep_save(value, database)
+    [(trace.pk, *_)] = fetch(_INSERT if database.in_atomic_block else _INSERT_ASYNC_COMMIT, values)
+    trace._state.adding, trace._state.db = False, database.alias
 
 
 def oldest_kept() -> datetime:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from copy import copy, deepcopy
 from typing import Any
 
 from drf_spectacular.types import OpenApiTypes
@@ -12,6 +13,7 @@ from core.cleaning import clean_json, clean_text
 
 METADATA_BYTES = 64 * 1024
 METADATA_DEPTH = 20
+_NESTING = (serializers.BaseSerializer, serializers.ListField, serializers.DictField, serializers.ManyRelatedField)
 
 
 class Text(serializers.CharField):
@@ -85,6 +87,13 @@ class Body(serializers.Serializer):
 
 class StrictSerializer(Body):
     """Refuses unknown keys. For filters and writes, where ignoring one would give a wrong answer or lose data."""
+
+    def get_fields(self) -> dict[str, serializers.Field]:
+        """DRF constructs every field anew for each request. Only those that hold other fields need that."""
+        return {
+            name: deepcopy(field) if isinstance(field, _NESTING) else copy(field)
+            for name, field in self._declared_fields.items()
+        }
 
     def to_internal_value(self, data: Any) -> Any:
         if isinstance(data, Mapping) and (unknown := [key for key in data if key not in self.fields]):
