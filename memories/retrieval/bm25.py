@@ -31,12 +31,16 @@ _COMMON = 200  # postings; choosing the rarest terms needs no count beyond this
 _IN_SCOPE = "FROM memories_posting WHERE workspace_id = ANY(%(workspaces)s::bigint[])"
 _PACKED = """
     array_send(array_agg(memory_id << 16 | passage)) AS places,
-    array_send(array_agg((conversation_id << 32) | (frequency::int << 16) | length)) AS figures
+    array_send(array_agg(frequency::bigint << 16 | length)) AS figures
 """
-_COLUMNS = "memory_id, passage, conversation_id, frequency, length"
+_COLUMNS = "memory_id, passage, frequency, length"
 _SIZES = """
-    SELECT workspace_id, passages, terms FROM memories_indexsize
-    WHERE workspace_id = ANY(%(workspaces)s::bigint[]) AND passages > 0
+    SELECT workspace_id, passages, terms, ARRAY(
+        SELECT term FROM unnest(%(spoken)s::text[]) AS said, LATERAL (
+            SELECT term FROM memories_posting WHERE workspace_id = size.workspace_id AND term = said
+            ORDER BY memory_id LIMIT 1
+        ) AS _
+    ) FROM memories_indexsize AS size WHERE workspace_id = ANY(%(workspaces)s::bigint[]) AND passages > 0
 """
 _COUNT = f"(SELECT count(*) FROM (SELECT {_IN_SCOPE} AND term = {{}} {{}}) AS _)"
 _POSTINGS = f"""
@@ -80,6 +84,7 @@ _RAREST = f"""
 class Sizes:
     passages: dict[int, int]  # by workspace
     terms: int
+    speakers: frozenset[str] = frozenset()  # those of a query's terms that name someone who speaks there
 
     @property
     def total(self) -> int:
@@ -96,7 +101,6 @@ class Matches:
     term: Ids
     memory: Ids
     passage: Ids
-    conversation: Ids
     weight: Floats
     unread: frozenset[str] = frozenset()  # terms whose postings were read only in part
 
@@ -153,7 +157,7 @@ class Matches:
         return memories[np.lexsort((-memories, -scores))[:count]]
 
 
-_OF_A_POSTING = ("term", "memory", "passage", "conversation", "weight")
+_OF_A_POSTING = ("term", "memory", "passage", "weight")
 
 
 def _starts(ordered: Ids) -> Ids:
@@ -161,19 +165,21 @@ def _starts(ordered: Ids) -> Ids:
     return np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1]])[: len(ordered)])
 
 
-def index_sizes(scope: Scope) -> Sizes:
-    rows = fetch(_SIZES, {"workspaces": np.array(scope.workspace_ids)}, binary=True)
-    return Sizes({workspace: passages for workspace, passages, _ in rows}, sum(terms for *_, terms in rows))
+def index_sizes(scope: Scope, terms: Sequence[str] = ()) -> Sizes:
+    spoken = {speaker_term(term): term for term in terms[:MAX_TERMS]}
+    rows = fetch(_SIZES, {"workspaces": np.array(scope.workspace_ids), "spoken": [*spoken]}, binary=True)
+    speakers = frozenset(spoken[said] for row in rows for said in row[3])
+    return Sizes({row[0]: row[1] for row in rows}, sum(row[2] for row in rows), speakers)
 
 
 def _postings(sizes: Sizes, idf: Floats, terms: Ids, packed: Sequence[Sequence[bytes | None]]) -> dict[str, Any]:
     places, figures = ([unpack_ids(row[column]) for row in packed] for column in (-2, -1))
     term = np.repeat(terms, [len(each) for each in places])
     place, figure = (np.concatenate([*arrays, np.zeros(0, np.int64)]) for arrays in (places, figures))
-    frequency = figure >> 16 & 0xFFFF
+    frequency = figure >> 16
     relative_length = (figure & 0xFFFF) * (sizes.total / max(sizes.terms, 1))
     weight = idf[term] * frequency * (K1 + 1) / (frequency + K1 * (1 - B + B * relative_length))
-    return dict(zip(_OF_A_POSTING, (term, place >> 16, place & 0xFFFF, figure >> 32, weight), strict=True))
+    return dict(zip(_OF_A_POSTING, (term, place >> 16, place & 0xFFFF, weight), strict=True))
 
 
 def match(sizes: Sizes, terms: Sequence[str], *, first: int = 0, roughly: int | None = None) -> Matches:

@@ -1,18 +1,19 @@
 """Gathers the memories worth ranking, with all that the signals need to know about them."""
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cached_property
 from itertools import compress
 
 import numpy as np
 from django.db.models import Q
+from django.utils.functional import cached_property
 from numpy.typing import NDArray
 
 from accounts.access import Scope
 from core.db import Ids, fetch
-from inference.encoder import QueryVector, load_encoder
+from inference.encoder import QueryVector, current_encoder, load_encoder
 from inference.runtime import Floats
 from memories.metadata import metadata_matches
 from memories.models import MemoryType
@@ -20,6 +21,7 @@ from memories.retrieval import bm25, vectors
 from memories.retrieval.bm25 import Matches, Sizes
 from memories.retrieval.question import Question
 from memories.retrieval.stopwatch import Stopwatch
+from memories.retrieval.vectors import Scan
 from memories.selectors import Filters, newest_ids, visible_memories
 from nlp.dates import Period
 from nlp.traits import Trait
@@ -27,6 +29,9 @@ from nlp.traits import Trait
 REACH = 2  # how many messages before and after a candidate are its neighbours
 SEARCHED_TYPES = tuple(kind for kind in MemoryType.values if kind != MemoryType.SUMMARY)
 YEARS_MEANT = 10  # how far back a date without a year is looked for
+_STEPS = np.array([*range(-REACH, 0), *range(1, REACH + 1)])
+_FUSION = 10  # reciprocal rank fusion's constant (Cormack et al., 2009)
+_HEADER = 2  # half floats' worth of bytes, before the values of a `halfvec`
 _INSTANT = timedelta.resolution
 _MAX_IN_PERIOD = 2000  # the newest; the other sources of candidates cover the rest
 _MAX_INSTRUCTIONS = 200  # of a workspace's newest, compared by their vectors
@@ -53,10 +58,11 @@ _ROWS = f"""
            m.length, m.traits, coalesce(best.ordinal, 0), -best.distance,
            (SELECT -min(vector <#> (SELECT %(vector)s::halfvec)) FROM memories_statement
             WHERE memory_id = m.id AND encoder = %(encoder)s),
-           m.type, m.role, m.speaker
+           CASE WHEN best.distance IS NOT NULL THEN halfvec_send(best.vector) END, m.role, m.speaker
     FROM wanted, LATERAL (SELECT * FROM memories_memory WHERE id = wanted.id OFFSET 0) AS m
     LEFT JOIN LATERAL (
-        SELECT ordinal, CASE WHEN encoder = %(encoder)s THEN vector <#> (SELECT %(vector)s::halfvec) END AS distance
+        SELECT ordinal, vector,
+            CASE WHEN encoder = %(encoder)s THEN vector <#> (SELECT %(vector)s::halfvec) END AS distance
         FROM memories_passage WHERE memory_id = m.id ORDER BY distance LIMIT 1
     ) AS best ON true
     WHERE m.workspace_id = ANY(%(workspaces)s::bigint[])
@@ -72,7 +78,7 @@ class Sources:
     semantic: int = 0
     statements: int = 0  # memories, by their nearest statement
     lasting: int = 0  # the same, of tastes, attributes and relations only
-    widened: int = 0  # how many of the best of each bring their neighbours along
+    widened: int = 0  # how many of the best, over all sources, bring their neighbours along
     dated: int = 0  # from inside the period that the question names
     instructions: int = 0  # the nearest standing instructions, which seldom share a word with the request
 
@@ -95,7 +101,7 @@ class Pool:
     nearest_passage: Ids
     cosine: Floats  # NaN where the current encoder has not embedded it yet
     statement_cosine: Floats  # of its nearest statement; NaN if it has none
-    types: Sequence[str]
+    packed_vectors: Sequence[bytes | None]  # of the nearest passages, as PostgreSQL sends them
     roles: Sequence[str | None]
     speakers: Sequence[str | None]
 
@@ -116,16 +122,20 @@ class Pool:
         own_scores[rows], own_passages[rows] = scores[present], passages[present]
         return own_scores, own_passages
 
+    def vectors(self, rows: Ids) -> Floats:
+        """Of each row's nearest passage. Zeros where the current encoder has not embedded it yet."""
+        blank = bytes(2 * (_HEADER + len(self.vector.values)))
+        packed = b"".join([self.packed_vectors[row] or blank for row in rows.tolist()])
+        return np.frombuffer(packed, ">f2").reshape(len(rows), -1)[:, _HEADER:].astype(np.float32)
+
     @cached_property
     def neighbours(self) -> dict[int, Ids]:
         """For each step within REACH, the row of the message that far away, or -1."""
         places = self.conversation << 32 | self.position
-        order = np.argsort(places)
-        found = {}
-        for step in (*range(-REACH, 0), *range(1, REACH + 1)):
-            rows = order[np.minimum(np.searchsorted(places[order], places + step), len(self) - 1)]
-            found[step] = np.where((places[rows] == places + step) & (self.conversation > 0), rows, -1)
-        return found
+        order, wanted = places.argsort(), places + _STEPS[:, None]
+        rows = order[np.minimum(places[order].searchsorted(wanted), len(self) - 1)]
+        found = np.where((places[rows] == wanted) & (self.conversation > 0), rows, -1)
+        return dict(zip(_STEPS.tolist(), found, strict=True))
 
 
 def occurrences(period: Period) -> list[tuple[datetime, datetime]]:
@@ -154,7 +164,7 @@ def _ids_in_period(scope: Scope, period: Period, types: Sequence[str], allowed: 
 def gather(
     scope: Scope,
     question: Question,
-    vector: QueryVector | Callable[[], QueryVector],
+    vector: QueryVector | None,
     *,
     sources: Sources,
     types: Sequence[str],
@@ -162,11 +172,14 @@ def gather(
     stopwatch: Stopwatch,
     allowed: Ids | None = None,
 ) -> Pool | None:
-    """None if there is no candidate. A pending query vector is awaited after the keyword search."""
+    """None if there is no candidate. `vector` is the question's, if it is already embedded."""
     with stopwatch.stage("keyword"):
-        sizes = bm25.index_sizes(scope)
+        sizes = bm25.index_sizes(scope, question.terms)
         if not sizes.total:
             return None
+        encoder = load_encoder(vector.encoder) if vector else current_encoder()
+        reworded = question.as_said_by(sizes.speakers)
+        embedded = vector if vector and not reworded else encoder.start_query(reworded or question.text)
         matches = bm25.match(sizes, [*question.terms, *question.side_terms], first=len(question.terms))
         subject = matches.of(question.terms) if question.terms else matches
         ranked, compared = [bm25.top_among(sizes, subject, sources.keyword, allowed, sources.keyword)], []
@@ -177,20 +190,27 @@ def gather(
             if question.is_only_a_period:
                 ranked.append(dated[: sources.dated])
     with stopwatch.stage("encode"):
-        vector = vector() if callable(vector) else vector
-        if reworded := question.as_said_by(set(compress(matches.terms, matches.is_speaker))):
-            vector = load_encoder(vector.encoder).encode_query(reworded)
+        vector = embedded if isinstance(embedded, QueryVector) else embedded.result()
     with stopwatch.stage("vector"):
-        if sources.semantic:
-            ranked.append(vectors.nearest(sizes, vector, sources.semantic, allowed))
-        for count, table in ((sources.statements, vectors.STATEMENTS), (sources.lasting, vectors.LASTING)):
-            ranked += [vectors.nearest(sizes, vector, count, allowed, table)] if count else []
-        if compared:
-            ranked.append(vectors.nearest(sizes, vector, sources.dated, np.array(compared)))
+        scans = [
+            Scan(sources.semantic, vectors.PASSAGES, allowed),
+            Scan(sources.statements, vectors.STATEMENTS, allowed),
+            Scan(sources.lasting, vectors.LASTING, allowed),
+            Scan(sources.dated if compared else 0, vectors.PASSAGES, np.array(compared)),
+        ]
+        ranked += vectors.nearest_of_each(sizes, vector, [scan for scan in scans if scan.count])
     with stopwatch.stage("candidates"):
-        seeds, widened = np.concatenate(ranked), np.concatenate([ids[: sources.widened] for ids in ranked])
-        query = (question, vector, now, sizes, matches)
-        return _pool(scope, *query, types, allowed, seeds, np.unique(widened), sources.instructions)
+        seeds, query = _fused(ranked), (question, vector, now, sizes, matches)
+        return _pool(scope, *query, types, allowed, seeds, seeds[: sources.widened], sources.instructions)
+
+
+def _fused(rankings: Sequence[Ids]) -> Ids:
+    """Every memory once, those first that stand high in several rankings."""
+    scores: dict[int, float] = defaultdict(float)
+    for ranking in rankings:
+        for place, pk in enumerate(ranking.tolist(), _FUSION + 1):
+            scores[pk] -= 1 / place
+    return np.array(sorted(scores, key=scores.__getitem__), np.int64)
 
 
 def with_more(scope: Scope, pool: Pool, memory_ids: Sequence[int], types: Sequence[str], allowed: Ids | None) -> Pool:
@@ -220,7 +240,7 @@ def _pool(
     if not rows:
         return None
     ids, conversation, position, seconds, length, traits, passage, *rest = zip(*rows, strict=True)
-    cosine, statement_cosine, kinds, roles, speakers = rest
+    cosine, statement_cosine, packed_vectors, roles, speakers = rest
     return Pool(
         question,
         vector,
@@ -236,7 +256,7 @@ def _pool(
         nearest_passage=np.array(passage),
         cosine=np.array(cosine, dtype=float),
         statement_cosine=np.array(statement_cosine, dtype=float),
-        types=kinds,
+        packed_vectors=packed_vectors,
         roles=roles,
         speakers=speakers,
     )

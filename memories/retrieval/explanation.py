@@ -4,8 +4,6 @@ The ranker's own terms do not have that property. The second stage measures each
 note stands in for its own neighbours, and overlapping signals have weights of opposite signs.
 """
 
-from collections import defaultdict
-
 import numpy as np
 
 from core.db import Ids
@@ -19,8 +17,7 @@ from memories.retrieval.signals import SIGNALS
 WORDS, MEANING = "word_match", "meaning_match"
 # These overlap, so only their sum means anything.
 OWN_MATCH = {
-    **dict.fromkeys(["keyword", "keyword_rank", "coverage", "holds_every_term"], WORDS),
-    **dict.fromkeys(["note_keyword", "prompt_coverage"], WORDS),
+    **dict.fromkeys(["keyword", "keyword_rank", "coverage", "prompt_coverage"], WORDS),
     **dict.fromkeys(["semantic", "semantic_squared", "semantic_rank"], MEANING),
     **dict.fromkeys(["note_semantic", "prompt_semantic", "assistant_semantic"], MEANING),
 }
@@ -28,10 +25,9 @@ OWN_MATCH = {
 # that stands alone. That much of it is the memory's own match, and only the rest comes from its surroundings.
 SURROUNDINGS = {
     **{f"{own}_{side}": ("neighbours", own) for own in ("keyword", "semantic") for side in ("before", "after")},
-    **{f"{own}_{side}_2": ("neighbours", own) for own in ("keyword", "semantic") for side in ("before", "after")},
+    "semantic_before_2": ("neighbours", "semantic"),
     "turn_coverage": ("neighbours", "coverage"),
     "window_coverage": ("neighbours", "coverage"),
-    "conversation_keyword": ("conversation", "keyword"),
     "conversation_best_keyword": ("conversation", "keyword"),
     "conversation_best_semantic": ("conversation", "semantic"),
     "conversation_top_semantic": ("conversation", "semantic"),
@@ -42,6 +38,13 @@ PARTS = (
     *(WORDS, MEANING, "neighbours", "conversation", "baseline"),
     *("cross_encoder", "prefer_recent", "whole_period", "version", "formula"),
 )
+_COLUMN = {name: column for column, name in enumerate(SIGNALS)}
+_ALONE = [_COLUMN[SURROUNDINGS[name][1] if name in SURROUNDINGS else name] for name in SIGNALS]
+# The part that gets each signal's points: as far as the memory would have them alone, and beyond that.
+_OWN_PARTS = [OWN_MATCH.get(own, own) for own in (COLUMNS[column] for column in _ALONE)]
+_OTHER_PARTS = [SURROUNDINGS[name][0] if name in SURROUNDINGS else "neighbours" for name in SIGNALS]
+_SIGNAL_PARTS = [*dict.fromkeys(_OWN_PARTS + _OTHER_PARTS)]
+_TO_PARTS = np.equal.outer(_OWN_PARTS + _OTHER_PARTS, _SIGNAL_PARTS).astype(float)
 
 
 def score_parts(ranking: Ranking, rows: Ids) -> dict[str, Floats]:
@@ -59,29 +62,21 @@ def score_parts(ranking: Ranking, rows: Ids) -> dict[str, Floats]:
 
 
 def _signal_parts(ranking: Ranking, ranker: Ranker, rows: Ids) -> dict[str, Floats]:
-    parts: dict[str, Floats] = defaultdict(lambda: np.zeros(len(rows)))
-    weights = np.tile([ranker.signals.get(name, 0.0) for name in SIGNALS], (len(rows), 1))
-    for names, table, stage_weights in (
-        (COLUMNS, ranking.talk, ranker.talk),
-        (REST_COLUMNS, ranking.rest, ranker.rest),
-    ):
-        if table is None or not (rescored := np.count_nonzero(table, axis=1) > 0).any():
+    parts: dict[str, Floats] = {}
+    first, *second = ranker.weights
+    weights = first
+    for names, table, added in zip((COLUMNS, REST_COLUMNS), (ranking.talk, ranking.rest), second, strict=True):
+        if table is None or not (rescored := table.any(axis=1)).any():
             continue
-        weights += np.outer(rescored[rows], [stage_weights.get(name, 0.0) for name in SIGNALS])
-        least = table[rescored].min(axis=0)  # the value of a candidate that lacks the signal
-        for column, name in enumerate(names[len(SIGNALS) :], len(SIGNALS)):
-            from_nothing = table[rows, column] - (0 if name in _RELATIVE else least[column])
-            parts[name] += from_nothing * rescored[rows] * stage_weights.get(name, 0.0)
-    values, is_note = dict(zip(SIGNALS, ranking.signals[rows].T, strict=True)), ranking.relevance.is_note[rows]
+        further, is_rescored = names[len(SIGNALS) :], rescored[rows, None]
+        weights = weights + is_rescored * added[: len(SIGNALS)]
+        # The least is the value of a candidate that lacks the signal.
+        least = table[rescored, len(SIGNALS) :].min(axis=0) * [name not in _RELATIVE for name in further]
+        points = (table[rows, len(SIGNALS) :] - least) * is_rescored * added[len(SIGNALS) :]
+        parts |= {name: parts.get(name, 0) + own for name, own in zip(further, points.T, strict=True)}
+    values, rank = ranking.signals[rows], _COLUMN["keyword_rank"]
     # Replies are ranked apart from the rest, so one without any of the words may come first among its own kind.
-    last = ranking.signals[:, list(SIGNALS).index("keyword_rank")].min()
-    values["keyword_rank"] = (values["keyword_rank"] - last) * (ranking.relevance.bm25[rows] > 0)
-    for (name, value), weight in zip(values.items(), weights.T, strict=True):
-        if name in SURROUNDINGS:
-            part, own = SURROUNDINGS[name]
-            alone = np.where(is_note, value, values[own])
-            parts[OWN_MATCH[own]] += weight * alone
-            parts[part] += weight * (value - alone)
-        else:
-            parts[OWN_MATCH.get(name, name)] += weight * value
-    return dict(parts)
+    values[:, rank] = (values[:, rank] - ranking.signals[:, rank].min()) * (ranking.relevance.bm25[rows] > 0)
+    alone = np.where(ranking.relevance.is_note[rows, None], values, values[:, _ALONE])
+    points = np.hstack([weights * alone, weights * (values - alone)]) @ _TO_PARTS
+    return parts | dict(zip(_SIGNAL_PARTS, points.T, strict=True))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from accounts.access import Scope
 from core.db import Ids, columns, fetch, instance
-from inference.encoder import QueryVector, current_encoder
+from inference.encoder import QueryVector
 from inference.reranker import relevance_logits
 from inference.runtime import Floats
 from memories.indexing.entries import passage_text
@@ -54,6 +54,7 @@ class Search:
     now: datetime | None = None
     ranker: Ranker | None = None  # other than the served one
     filters: Filters | None = None  # their dates and metadata; `types` says which types
+    is_wide: bool = False  # the caller wants more of the candidates than the hits, as a prompt does
     is_for_advice: bool = False  # so what lasts is wanted, rather than what happened
 
 
@@ -100,13 +101,14 @@ def search(scope: Scope, query: Search, stopwatch: Stopwatch | None = None) -> R
     now = (query.now or timezone.now()).astimezone(scope.user.zone)
     with stopwatch.stage("question"):
         question = read_question(query.text, now)
-    vector = query.vector or current_encoder().start_query(query.text).result
     sources = strategy.sources(query.limit)
     if query.is_for_advice and sources.statements:
-        sources = replace(sources, keyword=20, semantic=20, statements=30, lasting=60, widened=3)
+        sources = replace(sources, keyword=20, semantic=20, statements=30, lasting=60, widened=8)
+    elif query.is_wide and sources.statements:
+        sources = replace(sources, keyword=50, semantic=50, statements=60, widened=40)
     allowed = allowed_ids(scope, query.types, query.filters)
     pool = gather(
-        scope, question, vector, sources=sources, types=query.types, allowed=allowed, now=now, stopwatch=stopwatch
+        scope, question, query.vector, sources=sources, types=query.types, allowed=allowed, now=now, stopwatch=stopwatch
     )
     if pool is None:
         return Result()

@@ -31,12 +31,13 @@ class Ranker:
     rest: dict[str, float] = field(default_factory=dict)  # second-stage weights for everything else
 
     @cached_property
-    def _weights(self) -> list[Floats]:
+    def weights(self) -> list[Floats]:
+        """Of the first stage, and what the second adds for dialogue and for the rest."""
         stages = ((self.signals, SIGNALS), (self.talk, COLUMNS), (self.rest, REST_COLUMNS))
         return [np.array([weights.get(name, 0.0) for name in names]) for weights, names in stages]
 
     def score(self, signals: Floats, talk: Floats | None = None, rest: Floats | None = None) -> Floats:
-        first, *second = self._weights
+        first, *second = self.weights
         tables = zip((talk, rest), second, strict=True)
         return signals @ first + sum(table @ weights for table, weights in tables if table is not None)
 

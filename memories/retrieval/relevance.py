@@ -1,12 +1,12 @@
 """The measures of a pool that several signals build on. Each is computed once, when first needed."""
 
-from functools import cached_property, reduce
+from functools import reduce
 
 import numpy as np
+from django.utils.functional import cached_property
 
 from core.db import Ids
 from inference.runtime import Floats
-from memories.retrieval.bm25 import K1, Matches
 from memories.retrieval.candidates import Pool, occurrences
 from nlp.terms import query_terms
 from nlp.traits import Trait
@@ -20,7 +20,6 @@ class Relevance:
         self.pool = pool
         self.question = pool.question
         self.subject = pool.matches.of(pool.question.terms)
-        self.side = pool.matches.of(pool.question.side_terms)
         self.bm25, self.keyword_passage = pool.keyword_scores(self.subject)
         self.total_idf = float(self.subject.idf.sum()) + _TINY
         self._coverage: dict[tuple[int, ...], Floats] = {}
@@ -102,13 +101,6 @@ class Relevance:
         is_best = np.arange(len(order)) - np.searchsorted(groups, groups) < count
         return (np.bincount(groups, values[order] * is_best) / np.bincount(groups, is_best))[self.group]
 
-    @cached_property
-    def conversation_keyword(self) -> Floats:
-        """BM25 with the whole conversation as the document, as a share of the best."""
-        keys = np.where(self.pool.conversation > 0, self.pool.conversation, -self.pool.ids)
-        scores = _grouped_bm25(self.subject, keys)
-        return scores / (scores.max() + _TINY)
-
     def has(self, trait: Trait) -> Floats:
         return (self.pool.traits & trait.value > 0).astype(float)
 
@@ -160,13 +152,3 @@ class Relevance:
     @cached_property
     def in_period(self) -> Floats:
         return (self.days_from_period == 0).astype(float)
-
-
-def _grouped_bm25(matches: Matches, keys: Ids) -> Floats:
-    groups, rows = np.unique(keys, return_inverse=True)
-    own = np.where(matches.conversation > 0, matches.conversation, -matches.memory)
-    places = np.minimum(np.searchsorted(groups, own), len(groups) - 1)
-    present = groups[places] == own
-    shape = len(groups), len(matches.terms)
-    counts = np.bincount((places * shape[1] + matches.term)[present], minlength=shape[0] * shape[1]).reshape(shape)
-    return ((counts * (K1 + 1) / (counts + K1)) @ matches.idf)[rows]

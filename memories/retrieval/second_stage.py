@@ -5,13 +5,13 @@ Candidates are compared only within their kind, so no kind is favoured. The kind
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
+from django.utils.functional import cached_property
 
-from core.db import Ids, fetch
+from core.db import Ids
 from inference.runtime import Floats
-from memories.retrieval.candidates import Pool
 from memories.retrieval.relevance import Relevance
 from memories.retrieval.signals import SIGNALS
 from nlp.traits import Trait
@@ -19,14 +19,6 @@ from nlp.traits import Trait
 SHORTLIST_SIZE = 40
 _ENOUGH = 20
 _TINY = 1e-6
-_HEADER = 2  # half floats' worth of bytes, before the values of a `halfvec`
-
-_VECTORS = """
-    SELECT (
-        SELECT halfvec_send(vector) FROM memories_passage
-        WHERE memory_id = wanted.id AND ordinal = wanted.ordinal AND encoder = %(encoder)s
-    ) FROM unnest(%(ids)s::bigint[], %(ordinals)s::int[]) WITH ORDINALITY AS wanted (id, ordinal, place) ORDER BY place
-"""
 
 
 @dataclass(frozen=True)
@@ -35,24 +27,25 @@ class Shortlist:
     rows: Ids
     # Vectors minus these memories' mean, which removes what they share: names, tone and the broad subject.
     directions: Floats
-    asked: Floats  # the question's direction
-    centrality: Floats = field(default_factory=lambda: np.zeros(0))  # cosine with that mean
-    scores: Floats = field(default_factory=lambda: np.zeros(0))  # from the first stage
+    closeness: Floats  # of each direction to the question's, as a z-score
+    scores: Floats  # from the first stage
 
-    @property
+    @cached_property
     def probabilities(self) -> Floats:
         raised = np.exp(self.scores - self.scores.max())
         return raised / raised.sum()
+
+    @cached_property
+    def cosines(self) -> Floats:
+        """Between their directions, and 0 for one with itself."""
+        cosines = self.directions @ self.directions.T
+        np.fill_diagonal(cosines, 0)
+        return cosines
 
     @property
     def trust(self) -> float:
         """The weight of mean-centred features. With few rows they mean little: two vectors are always opposite."""
         return min((len(self.rows) - 2) / (_ENOUGH - 2), 1)
-
-    def share(self, held: Floats) -> Floats:
-        """Of the question's IDF, leaving out the speakers' names."""
-        idf = self.r.subject.idf * ~self.r.subject.is_speaker
-        return held[self.rows] @ idf / (idf.sum() + _TINY)
 
     def has(self, trait: Trait) -> Floats:
         return self.r.has(trait)[self.rows]
@@ -67,25 +60,14 @@ def _z_scores(values: Floats) -> Floats:
 
 def _agrees_with_the_best(top: Shortlist) -> Floats:
     """The parts of one answer resemble each other, even where only one of them resembles the question."""
-    cosines = top.directions @ top.directions.T
-    np.fill_diagonal(cosines, 0)
-    return top.trust * 10 * cosines @ top.probabilities
+    return top.trust * 10 * top.cosines @ top.probabilities
 
 
 VECTOR_SIGNALS: dict[str, ShortlistSignal] = {
-    "distinctly_close": lambda top: top.trust * _z_scores(top.directions @ top.asked),
+    "distinctly_close": lambda top: top.trust * top.closeness,
     "agrees_with_the_best": _agrees_with_the_best,
-    "typical": lambda top: top.trust * _z_scores(top.centrality),
 }
 REST_COLUMNS = (*SIGNALS, *VECTOR_SIGNALS)
-
-
-def _vectors(pool: Pool, rows: Ids) -> Floats:
-    """Of each row's nearest passage. Zeros where the current encoder has not embedded it yet."""
-    wanted = {"encoder": pool.vector.encoder, "ids": pool.ids[rows], "ordinals": pool.nearest_passage[rows]}
-    blank = bytes(2 * (_HEADER + len(pool.vector.values)))
-    packed = b"".join(vector or blank for (vector,) in fetch(_VECTORS, wanted, binary=True))
-    return np.frombuffer(packed, ">f2").reshape(len(rows), -1)[:, _HEADER:].astype(np.float32)
 
 
 def _unit(vectors: Floats) -> Floats:
@@ -102,13 +84,11 @@ def measure_shortlist(
     if len(among) < 2:
         return None
     rows = among[np.argsort(-scores[among], kind="stable")[:SHORTLIST_SIZE]]
-    vectors = _vectors(r.pool, rows)
+    vectors = r.pool.vectors(rows)
     known = vectors.any(axis=1, keepdims=True)
     mean = vectors.sum(axis=0) / max(int(known.sum()), 1)
-    centrality = np.where(known, vectors, mean) @ _unit(mean)
-    top = Shortlist(
-        r, rows, _unit(vectors - mean) * known, _unit(r.pool.vector.values - mean), centrality, scores[rows]
-    )
+    directions = _unit(vectors - mean) * known
+    top = Shortlist(r, rows, directions, _z_scores(directions @ _unit(r.pool.vector.values - mean)), scores[rows])
     values = np.column_stack([signals[rows], *(signal(top) for signal in further.values())])
     table = np.zeros((len(scores), values.shape[1]))
     table[rows] = values - top.probabilities @ values

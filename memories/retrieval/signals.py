@@ -17,12 +17,6 @@ Signal = Callable[[Relevance], Floats]
 _IDENTIFIER = re.compile(r"\w_+\w|[a-z]\d{3}|\d[a-z]+\d")
 
 
-def _side_words(r: Relevance) -> Floats:
-    if not r.side.terms:
-        return np.zeros(len(r.pool))
-    return r.pool.keyword_scores(r.side)[0] / (r.total_idf + r.side.idf.sum())
-
-
 def _rank(values: Floats) -> Floats:
     """Minus the logarithm of the rank. Ties share the best rank."""
     return -np.log1p(np.searchsorted(np.sort(-values), -values))
@@ -96,19 +90,13 @@ def _only_asks_alike(r: Relevance) -> Floats:
     return -is_bare * np.clip((r.closeness - 4) / 2, 0, 1) * r.question.wants_an_answer
 
 
-def _is_relative(r: Relevance) -> bool:
-    return r.question.period is not None and r.question.period.relative
-
-
 SIGNALS: dict[str, Signal] = {
     # The candidate's own match
     "keyword": lambda r: r.keyword,
     "keyword_rank": lambda r: _among_own_kind(r, r.bm25),
     "coverage": lambda r: r.coverage(),
-    "holds_every_term": lambda r: (r.coverage() > 0.999).astype(float),
     "holds_identifier": _holds_identifier,
     "literal_coverage": lambda r: r.coverage() ** 2 * r.question.is_literal,
-    "side_words": _side_words,
     "semantic": lambda r: r.semantic,
     "semantic_squared": lambda r: r.semantic**2 / 4,
     "semantic_rank": lambda r: _among_own_kind(r, r.cosine),
@@ -116,27 +104,20 @@ SIGNALS: dict[str, Signal] = {
     "statement_rank": lambda r: _among_own_kind(r, r.statement_closeness),
     "tells": lambda r: r.tells * (1 - r.is_note),
     # Its neighbours
-    "statement_before": lambda r: r.beside(_statement(r), -1, -3),
-    "statement_after": lambda r: r.beside(_statement(r), 1, -3),
     "keyword_before": lambda r: r.beside(r.keyword, -1, 0),
-    "keyword_before_2": lambda r: r.beside(r.keyword, -2, 0),
     "keyword_after": lambda r: r.beside(r.keyword, 1, 0),
-    "keyword_after_2": lambda r: r.beside(r.keyword, 2, 0),
     "semantic_before": lambda r: r.beside(r.semantic, -1, -3),
     "semantic_before_2": lambda r: r.beside(r.semantic, -2, -3),
     "semantic_after": lambda r: r.beside(r.semantic, 1, -3),
-    "semantic_after_2": lambda r: r.beside(r.semantic, 2, -3),
     "turn_coverage": lambda r: r.coverage(-1),
     "window_coverage": lambda r: r.coverage(-2, -1, 1, 2),
     "answers_keyword": lambda r: _asked_before(r) * r.beside(r.keyword, -1, 0),
     "answers_semantic": lambda r: _asked_before(r) * r.beside(r.semantic, -1, -3),
     "reply_keyword": lambda r: r.is_prompt * r.beside(r.keyword, 1, 0),
     # Its conversation
-    "conversation_keyword": lambda r: r.conversation_keyword,
     "conversation_best_keyword": lambda r: r.best_in_conversation(r.keyword),
     "conversation_best_semantic": lambda r: r.best_in_conversation(r.semantic),
     "conversation_top_semantic": lambda r: r.best_in_conversation(r.semantic, 3),
-    "early_in_conversation": lambda r: (1 - r.is_note) / (1 + r.pool.position / 4),
     "first_mention": _first_mention,
     # Who said it
     "speaker_named": lambda r: r.spoken_by(r.named_speakers),
@@ -146,7 +127,6 @@ SIGNALS: dict[str, Signal] = {
     "assistant_when_self_asked_for": lambda r: (
         r.is_assistant * (r.question.asks_self and not r.question.asks_assistant)
     ),
-    "assistant_adds_terms": lambda r: r.is_assistant * np.maximum(r.coverage() - r.beside(r.coverage(), -1, 0), 0),
     "assistant_long": lambda r: r.is_assistant * np.log(np.clip(r.pool.length, 400, 4000) / 400),
     "assistant_semantic": lambda r: r.is_assistant * r.semantic,
     "assistant_for_overview": lambda r: r.is_assistant * r.question.asks_overview,
@@ -154,17 +134,14 @@ SIGNALS: dict[str, Signal] = {
     "prompt_semantic": lambda r: r.is_prompt * r.semantic,
     "prompt_coverage": lambda r: r.is_prompt * r.coverage(),
     "prompt_length": lambda r: r.is_prompt * _length(r),
-    "prompt_reacts": lambda r: r.is_prompt * r.has(Trait.REACTION),
     "prompt_resolves": lambda r: r.is_prompt * r.has(Trait.RESOLVE),
     "prompt_echoes": lambda r: r.is_prompt * r.beside(r.keyword, -1, 0),
     "only_asks_alike": _only_asks_alike,
     "note": lambda r: r.is_note,
-    "note_keyword": lambda r: r.is_note * r.keyword,
     "note_alone_holds_all": _alone_holds_all,
     "note_semantic": lambda r: r.is_note * r.semantic,
     # When
     "in_period": lambda r: r.in_period,
-    "in_relative_period": lambda r: r.in_period * _is_relative(r),
     "note_in_period": lambda r: r.in_period * r.is_note,
     "just_after_period": _just_after_period,
     "freshness": _freshness,
@@ -173,26 +150,20 @@ SIGNALS: dict[str, Signal] = {
     "asks": lambda r: r.has(Trait.ASKS),
     "ends_asking": lambda r: r.has(Trait.ENDS_ASKING),
     "follows_question": _asked_before,
-    "time_words": lambda r: r.has(Trait.TIME_WORDS),
     "time_words_for_when": lambda r: r.has(Trait.TIME_WORDS) * r.question.asks_when,
-    "numbers": lambda r: r.has(Trait.NUMBERS),
     "numbers_for_quantity": lambda r: r.has(Trait.NUMBERS) * r.question.asks_quantity,
     "names": lambda r: r.has(Trait.NAMES),
     "names_for_which": lambda r: r.has(Trait.NAMES) * r.question.asks_name,
-    "first_person": lambda r: r.has(Trait.FIRST_PERSON) * (1 - r.is_note),
-    "second_person": lambda r: r.has(Trait.SECOND_PERSON),
     "standing_preference": lambda r: r.has(Trait.PREFERENCE) * (1 - r.is_assistant) * (not r.question.asks_past),
     "standing_choice": lambda r: _is_own(r) * r.has(Trait.CHOICE) * (not r.question.asks_past),
     "standing_instruction": lambda r: _instructs(r) * (not r.question.asks_past) * np.clip(r.closeness, 0, 5) / 2,
-    "instruction_for_past": lambda r: _instructs(r) * r.question.asks_past,
     "tells_of_the_past": lambda r: r.has(Trait.PAST),
 }
 
 # Signals overlap, so a free fit can give one of these the wrong sign and make up for it elsewhere. That holds only
 # on data like the training sets: other things equal, an exact match or the newer memory must never lose.
 MIN_WEIGHTS = {
-    **dict.fromkeys(["keyword", "keyword_rank", "holds_every_term", "semantic", "statement", "note_keyword"], 0.0),
-    **dict.fromkeys(["in_relative_period", "freshness"], 0.0),
+    **dict.fromkeys(["keyword", "keyword_rank", "semantic", "statement", "freshness"], 0.0),
     # The sets hold too few identifiers, other scripts, repeated questions and look-alike notes to decide these.
     "note_alone_holds_all": 2.5,
     "only_asks_alike": 6.0,

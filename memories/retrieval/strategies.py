@@ -16,8 +16,10 @@ class Strategy:
 
 
 def _from_everywhere(limit: int) -> Sources:
-    most = max(50, limit)
-    return Sources(keyword=most, semantic=most, statements=60, widened=20, dated=max(25, limit), instructions=5)
+    most = max(30, limit)
+    return Sources(
+        keyword=most, semantic=most, statements=40, widened=max(20, limit // 2), dated=max(25, limit), instructions=5
+    )
 
 
 def _all_words(r: Relevance) -> Floats:

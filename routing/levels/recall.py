@@ -40,13 +40,14 @@ def retrieve(
     types: Sequence[str] = SEARCHED_TYPES,
     filters: Filters | None = None,
     *,
+    is_wide: bool = False,
     is_for_advice: bool = False,
 ) -> Result:
     strategy, filters = strategy or context.policy.strategy, filters or context.filters
-    key = (text, limit, strategy, tuple(types), context.scope.grants, repr(filters), is_for_advice)
+    key = (text, limit, strategy, tuple(types), context.scope.grants, repr(filters), is_wide, is_for_advice)
     if key not in context.results:
-        vector = towards_statements(embed(context, text)) if is_for_advice else embed(context, text)
-        settings = (context.prefer_recent, types, vector, context.now, context.ranker, filters, is_for_advice)
+        vector = towards_statements(embed(context, text)) if is_for_advice else context.vectors.get(text)
+        settings = (context.prefer_recent, types, vector, context.now, context.ranker, filters, is_wide, is_for_advice)
         context.results[key] = pipeline.search(
             context.scope, Search(text, limit, strategy, *settings), context.stopwatch
         )

@@ -2,10 +2,6 @@ import math
 
 import pytest
 
-from accounts.access import scope_of
-from memories.models import Conversation
-from memories.retrieval.bm25 import index_sizes, match
-
 TEXTS = ["apple apple banana", "apple cherry cherry cherry damson", "banana", "elder fig"]
 
 
@@ -52,12 +48,6 @@ def test_a_filter_finds_what_was_too_common_to_read(ada, monkeypatch):
     ada.save("Peel the apple first.", type="procedure")
     ada.save_all(TEXTS)
     assert ada.search("apple", strategy="keyword", type="procedure") == ["Peel the apple first."]
-
-
-def test_a_posting_names_its_conversation(ada):
-    ada.ok("/v1/conversations", {"messages": [{"role": "user", "content": "apple apple"}]})
-    found = match(index_sizes(scope_of(ada.user)), ["appl"])
-    assert found.conversation.tolist() == [Conversation.objects.get().pk]
 
 
 def test_classic_is_six_tenths_cosine_and_four_tenths_bm25(ada):
