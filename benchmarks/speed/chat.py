@@ -14,9 +14,8 @@ from benchmarks.speed.client import Client
 from benchmarks.speed.instance import Instance, at_once
 
 STREAMS = 50
-_TURNS_PER_CONVERSATION = 10
 _TIMEOUT = 15
-_PAUSE = 0.05  # seconds, in which a turn is indexed before the next is timed
+_PAUSE = 0.05  # seconds between turns
 _WORDS = "Here is a short reply of about the length that a quick answer has, in a dozen pieces.".split()
 
 
@@ -90,24 +89,17 @@ def _turn(client: Client, messages: list, on_first: Callable[[], object]) -> tup
     return waited, text, extra
 
 
-def first_tokens(clients: Sequence[Client], model: FakeModel, said: Sequence[str]) -> list[Sequence[float]]:
-    """For each client, the waits of the messages that reached the model for all. Their history is resent."""
-    waits = []
-    histories: list[list[dict[str, str]]] = []
-    for number, message in enumerate(said):
-        if number % _TURNS_PER_CONVERSATION == 0:
-            histories = [[] for _ in clients]
-        reached = []
-        for client, messages in zip(clients, histories, strict=True):
-            messages.append({"role": "user", "content": message})
-            model.resume.clear()
-            waited, text, extra = _turn(client, messages, model.resume.set)
-            messages.append({"role": "assistant", "content": text})
-            reached += [waited] if extra.get("model") else []
-            time.sleep(_PAUSE)
-        if len(reached) == len(clients):
-            waits.append(reached)
-    return list(zip(*waits, strict=True))
+def first_tokens(client: Client, model: FakeModel, said: Sequence[str]) -> list[float | None]:
+    """One conversation, whose history is resent. None for a message that was answered without the model."""
+    waits, messages = [], []
+    for message in said:
+        messages.append({"role": "user", "content": message})
+        model.resume.clear()
+        waited, text, extra = _turn(client, messages, model.resume.set)
+        messages.append({"role": "assistant", "content": text})
+        waits.append(waited if extra.get("model") else None)
+        time.sleep(_PAUSE)
+    return waits
 
 
 def streams_at_once(instance: Instance, model: FakeModel, count: int) -> dict[str, float]:

@@ -71,6 +71,11 @@ class Client:
     def say(self, message: str, **fields: str) -> Reply:
         return self.send("POST", "/api/v1/chat", {"message": message, **fields})
 
+    def search_over_mcp(self, query: str) -> Reply:
+        call = {"name": "memory_search", "arguments": {"query": query}}
+        body = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
+        return self.send("POST", "/mcp", body, Accept="application/json, text/event-stream")
+
     def upload(self, path: Path, workspace: str = "default") -> Reply:
         def body() -> Iterator[bytes]:
             field = f"--{_BOUNDARY}\r\nContent-Disposition: form-data; name="

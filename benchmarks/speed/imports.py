@@ -26,7 +26,7 @@ def measure(run: Run, megabytes: float) -> list[Figures]:
     said = [text for _, text in sorted(generator.said) if len(text) in _PROBE_LENGTHS]
     probes, searches = said[:: len(said) // _PROBES or 1], run.workload.searches(1000)
     sizes: Figures = {"megabytes": export.stat().st_size / 10**6, "messages": generator.messages}
-    at_once(lambda instance: (instance.start(EMPTY), instance.wait_until_quiet(10)), run.instances)
+    at_once(lambda instance: (instance.start(EMPTY), instance.settle()), run.instances)
     cap = run.cap + _CAP_PER_MEGABYTE * megabytes
     figures = [sizes | _import(instance, export, list(probes), searches, cap) for instance in run.instances]
     export.unlink()
@@ -71,12 +71,16 @@ def _import(instance: Instance, export: Path, probes: list[str], searches: Seque
     else:
         whole = time.perf_counter() - started
     found = found or (Over(whole) if probe() is None else whole)
+    if not isinstance(whole, Over):
+        instance.settle()
+    idle = whole if isinstance(whole, Over) else time.perf_counter() - started
     peak, times = max(peak, instance.megabytes()["all processes"]), timing.percentiles(milliseconds or [0])
     instance.kill()
     return {
         "found by keyword, s": stored or whole,
         "the user's words found by meaning, s": found,
         "whole, s": whole,
+        "whole, until idle, s": idle,
         "the user's words / whole": divided(found, whole),
         "probes never found": len(probes),
         "search meanwhile, p50 ms": times["p50_ms"],

@@ -12,7 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -36,6 +36,8 @@ _UNSET = (
     *("RECOLLECT_IMAGE_URL", "RECOLLECT_IMAGE_KEY", "RECOLLECT_IMAGE_MODELS", "RECOLLECT_SEARXNG_URL"),
     *("REDIS_URL", "RECOLLECT_SECRET_KEY"),
 )
+_QUIET_SECONDS = 0.4
+_SETTLE_SECONDS = 600
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
@@ -75,13 +77,17 @@ class Instance:
     def has(self, snapshot: str) -> bool:
         return (self.folder / snapshot).exists()
 
-    def save(self, snapshot: str) -> None:
-        """Stops the instance."""
+    def stop(self) -> None:
         if self._launcher:
-            self.wait_until_quiet(120)
             self._launcher.terminate()
             self._launcher.wait()
             self.kill()
+
+    def save(self, snapshot: str) -> None:
+        """Lets the instance finish its jobs, and stops it."""
+        if self._launcher:
+            self.settle()
+        self.stop()
         _copy(self.home, self.folder / snapshot)
 
     def restore(self, snapshot: str) -> None:
@@ -97,9 +103,10 @@ class Instance:
             self.save(EMPTY)
         _copy(self.folder / snapshot, self.home)
 
-    def start(self, snapshot: str) -> float:
-        """Seconds until it says that it is ready."""
-        self.restore(snapshot)
+    def start(self, snapshot: str | None = None) -> float:
+        """Seconds until it says that it is ready. Without a snapshot, the home is as `stop` left it."""
+        if snapshot:
+            self.restore(snapshot)
         started = time.perf_counter()
         self._launcher = self._launch("serve", "--port", str(self.port))
         if not any("is ready" in line for line in self._launcher.stdout or ()):
@@ -155,10 +162,17 @@ class Instance:
             with suppress(psutil.NoSuchProcess):
                 processes = self.processes()
                 before = sum(sum(each.cpu_times()[:2]) for each in processes)
-                time.sleep(0.4)
+                time.sleep(_QUIET_SECONDS)
                 if sum(sum(each.cpu_times()[:2]) for each in processes) - before < 0.06 and self.jobs("doing") == 0:
                     return True
         return False
+
+    def settle(self) -> float:
+        """Waits until its background work is done, and says for how many seconds that went on."""
+        started = time.monotonic()
+        if not self.wait_until_quiet(_SETTLE_SECONDS):
+            raise CommandError(f"The scratch instance of {self.root} is still busy after {_SETTLE_SECONDS} s.")
+        return time.monotonic() - started - _QUIET_SECONDS
 
     def client(self, user: str = USER, timeout: float = 300, log: list[Reply] | None = None) -> Client:
         return Client(self.port, (self.home / f"{user}.key").read_text(), timeout, log)
@@ -196,10 +210,12 @@ def _copy(source: Path, target: Path) -> None:
 
 
 def at_once(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
-    """A thread for each. An interrupt does not wait for them."""
+    """A thread for each. An error waits for the others, and an interrupt does not."""
     pool = ThreadPoolExecutor(1000)
     try:
-        return list(pool.map(function, items))
+        futures = [pool.submit(function, item) for item in items]
+        wait(futures)
+        return [future.result() for future in futures]
     finally:
         pool.shutdown(wait=False)
 

@@ -9,6 +9,7 @@ from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import count, islice
+from statistics import median
 
 from benchmarks.speed import pages
 from benchmarks.speed.client import Client, Reply
@@ -16,7 +17,7 @@ from benchmarks.speed.figures import Figures, Over, Run, divided
 from benchmarks.speed.instance import OTHER, USER, Instance, at_once
 
 _PATIENCE = 5  # seconds; a turn of B's that takes longer ends the scenario
-_SHORTEST = 4  # seconds for which B chats even if A was answered at once, since work may go on in the background
+_AFTERWARDS = 3  # seconds for which B chats after A was answered, since work may go on in the background
 _PAUSE = 0.05  # between B's turns
 _IDLE_TURNS = 30
 
@@ -35,11 +36,6 @@ class _User:
     def client(self) -> Client:
         """A new connection each time."""
         return self.instance.client(self.name, self.timeout, self.replies)
-
-    def search_over_mcp(self, query: str) -> None:
-        call = {"name": "memory_search", "arguments": {"query": query}}
-        body = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
-        self.client.send("POST", "/mcp", body, Accept="application/json, text/event-stream")
 
     def text(self, characters: int) -> str:
         return self.run.workload.text(self.run.scaled(characters))
@@ -66,7 +62,7 @@ def _pastes(a: _User) -> Actions:
 
 
 def _searches(a: _User) -> Actions:
-    return [partial(a.search_over_mcp, query) for query in a.run.workload.questions(a.run.scaled(150))]
+    return [partial(a.client.search_over_mcp, query) for query in a.run.workload.questions(a.run.scaled(150))]
 
 
 def _turns(a: _User) -> Actions:
@@ -155,36 +151,42 @@ def _idle(b: _User, numbers: Iterator[int]) -> Figures:
     was_cached = [b.client.post(*call)["cached"] for _ in range(2)][-1]
     a.send("DELETE", f"/v1/memories/{note['id']}").json()
     outlived = ("yes" if b.client.post(*call)["cached"] else "no") if was_cached else None
-    return {"idle: B's slowest turn, ms": _slowest(turns), "B's cached result outlives A's deletion": outlived}
+    return {
+        "idle: B's slowest turn, ms": _slowest(turns),
+        "idle: B's median turn, ms": 1000 * median(turn.seconds for turn in turns),
+        "B's cached result outlives A's deletion": outlived,
+    }
 
 
 def _under(name: str, a: _User, b: _User, numbers: Iterator[int], idle: Figures) -> Figures:
     run, instance, actions = a.run, a.instance, SCENARIOS[name](a)
     failed_before, pool, turns = instance.jobs("failed"), ThreadPoolExecutor(len(actions)), []
     run.model.largest_request, started, ends = 0, time.perf_counter(), []
-    doing = [pool.submit(lambda act: (act(), ends.append(time.perf_counter())), action) for action in actions]
+    doing = [pool.submit(action) for action in actions]
+    for each in doing:
+        each.add_done_callback(lambda _: ends.append(time.perf_counter() - started))
     pool.shutdown(wait=False)
     for turn in _chat(b, numbers):
         turns.append(turn)
-        waited, is_done = time.perf_counter() - started, all(each.done() for each in doing)
-        if not turn.status or waited > (min(_SHORTEST, run.cap) if is_done else run.cap):
+        waited, is_done = time.perf_counter() - started, len(ends) == len(doing)
+        if not turn.status or waited > (max(ends) + _AFTERWARDS if is_done else run.cap):
             break
     if name == "searches" and turn.status:
-        b.search_over_mcp(f"locker {next(numbers)}")
+        b.client.search_over_mcp(f"locker {next(numbers)}")
     replies, failed = list(a.replies), instance.jobs("failed") if turn.status else None
-    for each in doing:
-        if each.done():
-            each.result()
     refused, statuses = [each for each in replies if each.status == 429], Counter(each.status for each in replies)
     figures: Figures = {
         "B's slowest turn, ms": _slowest(turns),
-        "B's slowest turn / idle": divided(_slowest(turns), idle["idle: B's slowest turn, ms"]),
+        "B's slowest turn / idle slowest": divided(_slowest(turns), idle["idle: B's slowest turn, ms"]),
+        "B's slowest turn / idle median": divided(_slowest(turns), idle["idle: B's median turn, ms"]),
         "B's failed turns": sum(map(_has_failed, b.replies)),
         "5xx replies": sum(each.status >= 500 for each in replies + b.replies),
         "failed jobs": None if failed is None else failed - (failed_before or 0),
-        "A's time, s": max(ends) - started if is_done else Over(waited),
+        "A's time, s": max(ends) if is_done else Over(waited),
         "A's statuses": " ".join(f"{status}×{times}" for status, times in sorted(statuses.items())) or None,
     }
+    if errors := [error for each in doing if each.done() and (error := each.exception())]:
+        figures["A's error"] = str(errors[0])[:80]
     if refused or name in ("searches", "turns"):
         figures["A's 429s with Retry-After"] = sum(bool(each.retry_after) for each in refused)
         figures["A's slowest 429, ms"] = max((1000 * each.seconds for each in refused), default=None)
@@ -205,8 +207,8 @@ def measure(run: Run, names: Sequence[str]) -> list[Figures]:
         b = _User(run, instance, OTHER)
         list(islice(_chat(b, count(9000)), 6))
         if "searches" in names and not figures[0]:
-            b.search_over_mcp("locker")
-        instance.wait_until_quiet(5)
+            b.client.search_over_mcp("locker")
+        instance.settle()
 
     run.model.resume.set()
     figures: list[Figures] = [{} for _ in run.instances]

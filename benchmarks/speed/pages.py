@@ -35,7 +35,14 @@ def _edit_and_save(run: Run, instance: Instance) -> None:
 
 
 def _import(run: Run, instance: Instance) -> float:
-    return instance.client().import_file(_write_vault(run, instance.folder / "vault.zip"), WORKSPACE)
+    seconds = instance.client().import_file(_write_vault(run, instance.folder / "vault.zip"), WORKSPACE)
+    instance.settle()
+    return seconds
+
+
+def _start(instance: Instance, snapshot: str) -> None:
+    instance.start(snapshot)
+    instance.settle()
 
 
 def seed(run: Run, instance: Instance) -> None:
@@ -61,27 +68,30 @@ def _seconds(reply: Reply, cap: float) -> float:
 
 
 def _rename_and_delete(run: Run, instance: Instance, imported: float) -> Figures:
+    """If the renames finish, they leave a snapshot in which every page is edited."""
     cap, count = max(run.cap, imported), run.scaled(_PAGES)
-    client, path = instance.client(timeout=cap), hub(instance)
-    times = {"rename": _seconds(client.send("PATCH", path, {"title": "Centre"}), cap)}
-    if is_stuck := isinstance(times["rename"], Over):
-        instance.start(snapshot(run))
+    times, edited = {}, run.scaled(_PAGES // _EDITED_SHARE)
+    _start(instance, snapshot(run))
+    path = hub(instance)
+    for name, title in (("rename", "Centre"), ("rename, once all are edited", "Hub")):
+        times[name] = _seconds(instance.client(timeout=cap).send("PATCH", path, {"title": title}), cap)
+        if isinstance(times[name], Over):
+            break
+        times[f"{name}, until idle"] = times[name] + instance.settle()
     else:
-        times["rename, once all are edited"] = _seconds(client.send("PATCH", path, {"title": "Core"}), cap)
+        instance.save(snapshot(run))
+        edited = count
+    _start(instance, snapshot(run))
     times["delete"] = _seconds(delete(instance.client(timeout=cap)), cap)
     instance.kill()
     figures: Figures = {"pages": count, "import, s": imported}
     for name, seconds in times.items():
         figures |= {f"{name}, s": seconds, f"{name} / import": divided(seconds, imported)}
-    return figures | {"edited pages among those deleted": run.scaled(_PAGES // _EDITED_SHARE) if is_stuck else count}
+    return figures | {"edited pages among those deleted": edited}
 
 
 def measure(run: Run) -> list[Figures]:
-    def prepare(instance: Instance) -> None:
-        _edit_and_save(run, instance)
-        instance.start(snapshot(run))
-
-    at_once(lambda instance: (instance.start(EMPTY), instance.wait_until_quiet(10)), run.instances)
+    at_once(lambda instance: _start(instance, EMPTY), run.instances)
     imports = [_import(run, instance) for instance in run.instances]
-    at_once(prepare, run.instances)
+    at_once(lambda instance: _edit_and_save(run, instance), run.instances)
     return [_rename_and_delete(run, *each) for each in zip(run.instances, imports, strict=True)]

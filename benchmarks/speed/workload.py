@@ -69,7 +69,7 @@ class Workload:
         return "memory"
 
     def chat(self, count: int) -> list[str]:
-        """Everyday requests and questions to memory, half and half."""
+        """Everyday requests and questions to memory, in turn."""
         everyday = (BUNDLED / "routes" / "direct.txt").read_text("utf-8").splitlines()
         return [self._random.choice(self._questions if number % 2 else everyday) for number in range(count)]
 

@@ -32,6 +32,7 @@ def test_bench_measures_every_part_on_a_scratch_instance():
     figures = {name: row["this"] for part in report.values() for name, row in part.items()}
     assert figures["memory after use, MB, all processes"] > 100
     assert figures["chat's first token, p50 ms"] > 0
+    assert figures["ten times the store, times as slow: the worst"] > 0
     assert figures["streams open together"] == figures["streams started at once"]
     assert figures["edited pages among those deleted"] == figures["pages"] == 60
     assert figures["rename: B's failed turns"] == figures["rename: 5xx replies"] == figures["probes never found"] == 0

@@ -36,7 +36,7 @@ class Command(BaseCommand):
         parser.add_argument("--messages", type=int, help="how many to store for `search` (default: 10000)")
         parser.add_argument("--requests", type=int, help="how many searches to time (default: 200)")
         parser.add_argument("--megabytes", type=float, help="the size of the upload for `import` (default: 2)")
-        parser.add_argument("--cap", type=float, default=12, help="seconds to wait for a slow action (default: 12)")
+        parser.add_argument("--cap", type=float, default=20, help="seconds to wait for a slow action (default: 20)")
         parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the logs here, and reuse seeded stores")
         parser.add_argument("--tools", action="store_true", help="measure tool calls, context and outages instead")
         parser.add_argument("--json", action="store_true", help="print one JSON object")
@@ -70,14 +70,22 @@ class Command(BaseCommand):
                 "load": lambda: load.measure(run, scenarios),
                 "import": lambda: imports.measure(run, options["megabytes"] or _SIZES["megabytes"] * run.size),
             }
-            report = {}
+            report, failures = {}, []
             for name in (name for name in _PARTS if any(each.startswith(name) for each in only)):
                 self.stderr.write(f"Measuring {name}...")
                 started = time.monotonic()
-                report[name] = figures.rows(parts[name]())
-                for instance in instances:
-                    instance.kill()
+                try:
+                    report[name] = figures.rows(parts[name]())
+                except CommandError as error:  # the other parts can still be measured
+                    failures.append(f"{name}: {error}")
+                    self.stderr.write(failures[-1])
+                    continue
+                finally:
+                    for instance in instances:
+                        instance.kill()
                 table = figures.table(f"{name} ({time.monotonic() - started:.0f} s)", report[name])
                 (self.stderr if options["json"] else self.stdout).write(f"{table}\n")
         if options["json"]:
             self.stdout.write(json.dumps(report))
+        if failures:
+            raise CommandError(f"Not measured: {' '.join(failures)}")
