@@ -7,6 +7,7 @@ from typing import Self
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db.models import Value
 from django.db.models.functions import Lower
+from django.dispatch import Signal
 from django.http import Http404
 from django.utils import timezone
 
@@ -16,16 +17,23 @@ from core.db import fetch
 
 DEFAULT_WORKSPACE = "default"
 
-_GRANTS_SQL = """
-    SELECT id, owner_id, name, true, EXISTS (SELECT FROM accounts_share WHERE workspace_id = w.id)
+# What remains to be indexed is read with the grants, which saves every request a round trip.
+_PENDING = """
+    coalesce((SELECT min(stage) = 0 FROM memories_pending WHERE workspace_id = w.id), false),
+    coalesce((SELECT max(stage) > 0 FROM memories_pending WHERE workspace_id = w.id), false)
+"""
+_GRANTS_SQL = f"""
+    SELECT id, owner_id, name, true, EXISTS (SELECT FROM accounts_share WHERE workspace_id = w.id), {_PENDING}
     FROM accounts_workspace w WHERE owner_id = %(user)s
     UNION ALL
-    SELECT w.id, w.owner_id, u.username || '/' || w.name, s.can_write, true
+    SELECT w.id, w.owner_id, u.username || '/' || w.name, s.can_write, true, {_PENDING}
     FROM accounts_share s
     JOIN accounts_workspace w ON w.id = s.workspace_id
     JOIN accounts_user u ON u.id = w.owner_id
     WHERE s.user_id = %(user)s AND w.owner_id <> %(user)s
 """
+
+before_reading = Signal()  # with the `workspace_ids` that have unfinished writes
 
 
 @dataclass(frozen=True)
@@ -35,6 +43,8 @@ class Grant:
     name: str  # as this user calls it: `name`, or `owner/name` for someone else's
     can_write: bool
     is_shared: bool = False  # someone besides this user can read it
+    has_unfinished_writes: bool = field(default=False, compare=False)
+    is_indexing: bool = field(default=False, compare=False)  # some of its memories are found only by keyword so far
 
 
 @dataclass(frozen=True)
@@ -59,6 +69,10 @@ class Scope:
     @property
     def owner_ids(self) -> list[int]:
         return sorted({grant.owner_id for grant in self.grants})
+
+    @property
+    def is_indexing(self) -> bool:
+        return any(grant.is_indexing for grant in self.grants)
 
     @property
     def names(self) -> dict[int, str]:
@@ -98,6 +112,15 @@ class Scope:
 
 def scope_of(user: User) -> Scope:
     """Every workspace that the user may read, or the one that the request is confined to."""
+    scope = scope_for_adding(user)
+    readable = filter(None, [*scope.grants, scope.profile_grant])
+    if unfinished := [grant.workspace_id for grant in readable if grant.has_unfinished_writes]:
+        before_reading.send(None, workspace_ids=unfinished)
+    return scope
+
+
+def scope_for_adding(user: User) -> Scope:
+    """The same, without waiting until the facts that earlier writes changed are known."""
     whole = Scope(user, tuple(Grant(*row) for row in fetch(_GRANTS_SQL, {"user": user.pk})))
     if bound_id := bound_workspace_id(user):
         return replace(whole, grants=tuple(grant for grant in whole.grants if grant.workspace_id == bound_id))
@@ -118,7 +141,7 @@ def refresh_scope(scope: Scope) -> Scope:
 def writable_workspace(user: User, name: str | None) -> Grant:
     """The named workspace, if the user may write to it. Their own is created on first use."""
     name = name or confined_to(user) or DEFAULT_WORKSPACE
-    scope = scope_of(user).within(name)
+    scope = scope_for_adding(user).within(name)
     if not scope.grants and is_bound(user):
         raise Http404("The workspace that this key is bound to was renamed or deleted just now.")
     if not scope.grants:

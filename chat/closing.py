@@ -30,7 +30,7 @@ logger = logging.getLogger(__name__)
 _ORDERS = ("remember", "forget")
 _MAX_COURTESY_LENGTH = 300  # characters; a longer reply to small talk is indexed
 _MAX_ECHO_LENGTH = 600  # characters; a longer reply that cites nothing is more than a tool's result
-_BATCH = 32
+_BATCH = 5000
 
 
 def _lock_unless_forgotten(turn: Turn, reply: Reply) -> bool:

@@ -26,7 +26,7 @@ from kos.billing import Purpose, billed_to
 from kos.effects.redo import Undone, redo, undo_reversibly
 from memories.ids import memory_id
 from memories.retrieval.stopwatch import Stopwatch
-from routing import planner, router
+from routing import indexing_notice, planner, router
 from routing.context.types import Material
 from routing.grammar import MAX_MESSAGE_LENGTH
 from routing.planner import Plan
@@ -44,6 +44,7 @@ _QUEUED_MS = 250  # a turn that is stopped sooner has not queued, and keeps its 
 _CLOSING_TRIES = 5
 _TOOL_CHOICE_SECONDS = 60  # the first turn may have to load the tools' encoder, and embed every tool
 _CUT_OFF = "This reply was cut off at the length limit."
+_FROM_MEMORY = ("lookup", "recall", "synthesize", "forget")
 _Result = TypeVar("_Result")
 _UNROUTED = RouteDecision("direct", 1.0, "")
 
@@ -129,6 +130,7 @@ class _Pipeline:
         setup = await self._choose_tools(decision)
         inputs = await (self._run_command(decision, setup) if decision.is_command else self._plan(decision))
         self._reply.answer = inputs.plan.as_answer()
+        self._note_indexing(inputs.plan)
         if setup.calls or setup.needs_tools:
             self._undone = await self._undo_overlapping_turn()
         self._responder = Responder(self._context, self._chat, setup, inputs, self._reply, self._emit)
@@ -189,6 +191,15 @@ class _Pipeline:
             except Exception as error:
                 self._note_search_failure(error)
         return PromptInputs(_without_memory(decision))
+
+    def _note_indexing(self, plan: Plan) -> None:
+        if not (self._context.scope.is_indexing and (plan.asks_for_memory or plan.route in _FROM_MEMORY)):
+            return
+        reply = self._reply
+        if plan.material is None:
+            reply.answer = replace(reply.answer, text=indexing_notice.qualified(reply.answer.text))
+        else:
+            reply.add_notice(indexing_notice.NOTICE)
 
     def _note_search_failure(self, error: Exception) -> None:
         is_late = isinstance(error, TimeoutError) or overload_of(error)

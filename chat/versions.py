@@ -9,9 +9,8 @@ from django.db.models import Q
 from chat.models import Status, Turn
 from memories.branches import Tree
 from memories.changes import links
-from memories.changes.detect import note_changes
 from memories.deletion import forgetting
-from memories.indexing import entries
+from memories.indexing import entries, pending
 from memories.models import Conversation, Memory, MemoryType, Pair
 from memories.profile.selectors import has_core_fact
 
@@ -60,7 +59,7 @@ def _make_current(question: Memory, turn: Turn) -> None:
         question.indexed and not question.unpinned and turn.finds_anchors and has_core_fact(question)
     )
     Memory.objects.filter(pk=question.pk).update(superseded_by=None, anchor=question.anchor or is_an_anchor)
-    note_changes([question])
+    pending.add_changes([question])
 
 
 def _outdate(memory_ids: list[int], successor_id: int) -> None:

@@ -11,8 +11,8 @@ from curation import audit
 from curation.models import Action
 from curation.services import combinable, edit, lock_memories
 from inference.encoder import current_encoder
-from memories.changes import links, note_changes
-from memories.indexing import entries
+from memories.changes import links
+from memories.indexing import entries, pending
 from memories.models import Memory
 from memories.services import insert
 from nlp.passages import sentences
@@ -65,7 +65,7 @@ def merge(*, scope: Scope, memories: QuerySet[Memory], content: str) -> Memory:
     kept = edit(scope=scope, memory=kept, changes=changes)
     kept.sources.add(*messages)
     links.store({memory.pk: kept.pk for memory in (*notes, *messages)})  # all of each, whatever the edit changed
-    note_changes([kept])
+    pending.add_changes([kept])
     kept.derived.add(*notes)  # they are its earlier versions, and are forgotten with it
     others.update(anchor=False, pinned=False)
     choices = {name: any(getattr(memory, name) for memory in chosen) for name in ("anchor", "pinned")}

@@ -22,6 +22,7 @@ from inference.downloads import model_folder
 from inference.encoder import Encoder, encoder_name
 from inference.runtime import Floats
 from memories.conversations import save_conversation
+from memories.indexing import backlog
 from memories.models import Conversation, FittedRanker, Memory
 from memories.services import Draft, add_memories
 
@@ -91,6 +92,7 @@ def staged(datasets: Sequence[Dataset]) -> Iterator[list[StoredHistory]]:
                 add_memories(user=user, drafts=drafts, encoder=encoder)
             else:
                 save_conversation(user=user, messages=drafts, external_id=str(number), encoder=encoder)
+            backlog.drain(user.pk)
         with connection.cursor() as cursor:  # autovacuum cannot see uncommitted rows, so the planner would expect none
             cursor.execute("ANALYZE memories_memory, memories_passage, memories_posting, memories_statement")
         yield [

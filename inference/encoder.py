@@ -2,11 +2,13 @@
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from django.conf import settings
@@ -19,6 +21,10 @@ from inference.tokens import truncate_middle
 
 SWITCH_SECONDS = 2
 _QUERY_EDGE = 500
+_MANY = 32  # texts; fewer are run one by one, which spreads them over the cores
+_BATCH_TOKENS = 256  # larger batches are hardly faster, and take more memory
+_Window = tuple[int, Any]  # a text's place, and some of its tokens
+_Embedder = Callable[[Sequence[str]], Iterable[Floats]]
 _query_pool = ThreadPoolExecutor(THREADS, thread_name_prefix="query")  # so that queries never wait behind indexing
 
 
@@ -53,7 +59,8 @@ class Encoder:
         self.dimensions: int = self._background.shape[1]
 
     def encode_query(self, text: str) -> QueryVector:
-        return self.as_query(self._unit_vector(self._manifest.query_prefix + truncate_middle(text, _QUERY_EDGE)))
+        (vector,) = self._unit_vectors([self._manifest.query_prefix + truncate_middle(text, _QUERY_EDGE)])
+        return self.as_query(vector)
 
     def as_query(self, values: Floats) -> QueryVector:
         cosines = self._background @ values
@@ -71,28 +78,41 @@ class Encoder:
 
     def _encode_all(self, prefix: str, texts: Sequence[str]) -> Floats:
         distinct = list(dict.fromkeys(texts))
-        vectors = dict(
-            zip(distinct, parallel_map(self._unit_vector, [prefix + text for text in distinct]), strict=True)
-        )
+        vectors = dict(zip(distinct, self._unit_vectors([prefix + text for text in distinct]), strict=True))
         return np.array([vectors[text] for text in texts], dtype=np.float32).reshape(len(texts), self.dimensions)
 
-    def _unit_vector(self, text: str) -> Floats:
-        vector = self._embed(text)
-        return vector / max(float(np.linalg.norm(vector)), 1e-12)
+    def _unit_vectors(self, texts: Sequence[str]) -> list[Floats]:
+        return [vector / max(float(np.linalg.norm(vector)), 1e-12) for vector in self._embed(texts)]
 
 
-def _onnx_embedder(folder: Path, manifest: Manifest) -> Callable[[str], Floats]:
+def _onnx_embedder(folder: Path, manifest: Manifest) -> _Embedder:
     model = OnnxModel(folder, manifest)
 
-    def embed(text: str) -> Floats:
+    def embed(texts: Sequence[str]) -> Iterable[Floats]:
         # Text beyond the model's window is averaged in rather than cut off.
-        first = model.tokenize(text)
-        return np.sum([model.run(window) * len(window) for window in (first, *first.overflowing)], axis=0)
+        firsts = enumerate(map(model.tokenize, texts))
+        windows = [(place, window) for place, first in firsts for window in (first, *first.overflowing)]
+        batches = _by_length(windows) if len(windows) >= _MANY else [[each] for each in windows]
+        results = parallel_map(lambda batch: model.run_batch([window for _, window in batch]), batches)
+        sums: dict[int, Any] = dict.fromkeys(range(len(texts)), 0)
+        for (place, window), vector in zip(chain(*batches), chain(*results), strict=True):
+            sums[place] += vector * len(window)
+        return sums.values()
 
     return embed
 
 
-def _torch_embedder(folder: Path, manifest: Manifest) -> Callable[[str], Floats]:
+def _by_length(windows: Sequence[_Window]) -> list[list[_Window]]:
+    """Batches in which hardly anything is padding."""
+    batches: list[list[_Window]] = [[]]
+    for each in sorted(windows, key=lambda each: len(each[1])):
+        if batches[-1] and (len(batches[-1]) + 1) * len(each[1]) > _BATCH_TOKENS:
+            batches.append([])
+        batches[-1].append(each)
+    return batches
+
+
+def _torch_embedder(folder: Path, manifest: Manifest) -> _Embedder:
     from sentence_transformers import SentenceTransformer
 
     model = SentenceTransformer(str(folder / "torch"), device="cpu", local_files_only=True)
@@ -102,7 +122,7 @@ def _torch_embedder(folder: Path, manifest: Manifest) -> Callable[[str], Floats]
         with lock:
             return model.encode(text, prompt="", show_progress_bar=False)
 
-    return embed
+    return lambda texts: map(embed, texts)
 
 
 _load = cache(Encoder)

@@ -17,11 +17,10 @@ from core.crypto import keyed_hash
 from inference.encoder import Encoder, current_encoder
 from memories import conversation_matching, duplicate_messages
 from memories.branches import Tree, append_after
-from memories.changes import note_changes
 from memories.deletion import tombstones
-from memories.indexing import bulk, entries
+from memories.indexing import bulk, entries, pending
 from memories.models import Conversation, Correction, Mark, Memory, MemoryType
-from memories.services import Draft, detect_anchor, insert, place
+from memories.services import Draft, detect_anchor, finish_writes, insert, place
 from memories.versions import link_versions
 from nlp.terms import query_terms
 
@@ -231,10 +230,10 @@ def append(
         else:
             prepared = bulk.insert(everything)
         _link_versions(everything)
-        if encoder:
-            note_changes(everything)
-        written = iter(prepared)
-        return [(each, list(islice(written, len(own)))) for each, own in zip(conversations, memories, strict=True)]
+        queued = pending.add_changes(each.memory for each in prepared if each.statements)
+    finish_writes(queued, everything)
+    written = iter(prepared)
+    return [(each, list(islice(written, len(own)))) for each, own in zip(conversations, memories, strict=True)]
 
 
 def _link_versions(added: Sequence[Memory]) -> None:

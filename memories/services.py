@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from django.core.exceptions import ValidationError
-from django.db import transaction
+from django.db import connection, transaction
 from django.utils import timezone
 
 from accounts import move_checks
@@ -15,16 +15,22 @@ from accounts.access import Grant, Scope, scope_of, writable_workspace
 from accounts.models import User
 from inference.encoder import Encoder, current_encoder
 from memories import versions, wiki_hooks
-from memories.changes.detect import note_changes, redetect_changes
+from memories.changes.detect import undo_detection
 from memories.deletion.edits import forget_old_wording
-from memories.indexing import entries
-from memories.models import Memory, MemoryType
+from memories.indexing import backlog, entries, pending
+from memories.models import Memory, MemoryType, Pending
 from memories.profile.selectors import has_core_fact, is_anchor
 from memories.selectors import get_memory
 from memories.statements import exclusions
 from memories.wiki_hooks import Origin, Write
 
 _INDEXED_FIELDS = {"content", "speaker", "metadata", "workspace", "timestamp", "type"}
+_AT_ONCE, _CHARS_AT_ONCE = 32, 16_000  # of a chat's messages; embedding that much takes a few tenths of a second
+_BATCH = 500
+_SHOW = """
+    UPDATE memories_memory m SET indexed = true, length = new.length, traits = new.traits
+    FROM unnest(%s::bigint[], %s::int[], %s::int[]) AS new (id, length, traits) WHERE m.id = new.id
+"""
 
 
 @dataclass(frozen=True)
@@ -66,22 +72,51 @@ def detect_anchor(prepared: entries.Entries, draft: Draft, writer: User) -> None
 
 
 def insert(prepared: Sequence[entries.Entries], *, find_changes: bool = True) -> None:
-    """The caller holds the workspaces' locks. One that skips `find_changes` calls `note_changes` itself, later."""
+    """The caller holds the workspaces' locks. With `find_changes`, the next read looks for changed facts."""
     Memory.objects.bulk_create([each.memory for each in prepared], batch_size=1000)
     entries.add(prepared)
     if find_changes:
-        note_changes(each.memory for each in prepared)
+        pending.add_changes(each.memory for each in prepared)
+
+
+def _encoder_for(memories: Sequence[Memory]) -> Encoder | None:
+    """None for pages in the wiki's own transaction, which holds the lock. They are embedded once it has ended."""
+    are_pages = all(memory.type == MemoryType.PAGE for memory in memories)
+    return None if are_pages and pending.is_in_transaction() else current_encoder()
+
+
+def _queue(written: Sequence[entries.Entries]) -> list[Pending]:
+    pages = [row for each in written if each.vectors is None for row in pending.add_page(each)]
+    return pages or pending.add_changes(each.memory for each in written if each.statements)
+
+
+def finish_writes(queued: Sequence[Pending], memories: Sequence[Memory]) -> None:
+    """Looks for changed facts, once the lock is free. A memory may turn out to be outdated itself."""
+    if queued:
+        backlog.finish(queued)
+        stored = Memory.objects.filter(pk__in=[memory.pk for memory in memories])
+        successors = dict(stored.values_list("pk", "superseded_by"))
+        for memory in memories:
+            memory.superseded_by_id = successors.get(memory.pk)
 
 
 def add_memories(
-    *, user: User, drafts: Sequence[Draft], encoder: Encoder | None = None, origin: Origin = Origin.PERSON
+    *,
+    user: User,
+    drafts: Sequence[Draft],
+    encoder: Encoder | None = None,
+    origin: Origin = Origin.PERSON,
+    waits: bool = True,
 ) -> list[Memory]:
-    """All or nothing. A known external id gives the stored memory if the text is the same, and else a new version."""
+    """All or nothing. A known external id gives the stored memory if the text is the same, and else a new version.
+
+    Unless it `waits`, what they outdate is found after it returns, and at the latest before the next read.
+    """
     now = timezone.now()
     unsaved = [draft.as_memory(now) for draft in drafts]
     for memory in unsaved:
         wiki_hooks.describe(Write(memory))
-    prepared = wiki_hooks.with_titles(entries.prepare(unsaved, encoder or current_encoder()))
+    prepared = wiki_hooks.with_titles(entries.prepare(unsaved, encoder or _encoder_for(unsaved)))
     with transaction.atomic():
         names = sorted({draft.workspace for draft in drafts}, key=lambda name: (name or "").lower())
         grants = {name: writable_workspace(user, name) for name in names}
@@ -94,31 +129,64 @@ def add_memories(
         fresh = [each for each, memory in zip(prepared, memories, strict=True) if memory is each.memory]
         insert(fresh, find_changes=False)
         versions.link_versions(replaced)
-        note_changes(each.memory for each in fresh)
+        queued = _queue(fresh)
         if of_pages := [Write(each.memory) for each in fresh if each.memory.type == MemoryType.PAGE]:
             wiki_hooks.keep(of_pages, origin, scope_of(user))
         for draft, memory in zip(drafts, memories, strict=True):
             if draft.sources:
                 memory.sources.add(*draft.sources)
+        waits = waits or any(_is_backdated(each) for each in memories if each.timestamp != now)
+        for workspace_id in () if waits else {row.workspace_id for row in queued}:
+            pending.leave_recent(workspace_id)
+    if waits:
+        finish_writes(queued, memories)
     return memories
 
 
+def _is_backdated(memory: Memory) -> bool:
+    """Then it may be outdated already, which the reply to its write must say."""
+    later = Memory.objects.filter(owner=memory.owner_id, workspace=memory.workspace_id, timestamp__gt=memory.timestamp)
+    return later.exists()
+
+
 def index_messages(memory_ids: Sequence[int], *, anchors_among: Container[int | None] = ()) -> None:
-    """Makes messages that were only in a transcript searchable. Those already indexed, or gone, are passed over."""
-    waiting = Memory.objects.filter(pk__in=memory_ids, indexed=False)
-    while prepared := entries.prepare(list(waiting.all()), current_encoder()):
+    """Makes messages that were only in a transcript searchable. Those already indexed, or gone, are passed over.
+
+    The newest are indexed in full. A long paste or history is found by keyword at once, and left to the worker.
+    """
+    waiting = Memory.objects.filter(pk__in=memory_ids, indexed=False).order_by("-pk")
+    at_once, later, room = list[int](), list[int](), _CHARS_AT_ONCE
+    for pk, length in waiting.values_list("pk", "length"):
+        fits = length <= room and len(at_once) < _AT_ONCE
+        (at_once if fits else later).append(pk)
+        room -= length * fits
+    for start in range(0, len(later), _BATCH):
+        _index_messages(later[start : start + _BATCH], None, anchors_among)
+        pending.request_worker()
+    backlog.finish(_index_messages(at_once, current_encoder(), anchors_among))
+
+
+def _index_messages(ids: Sequence[int], encoder: Encoder | None, anchors_among: Container[int | None]) -> list[Pending]:
+    waiting, queued = Memory.objects.filter(pk__in=ids, indexed=False), []
+    while prepared := entries.prepare(list(waiting.all()), encoder):
         with transaction.atomic():
             entries.lock_workspaces(each.memory.workspace_id for each in prepared)
             unchanged = {memory.pk: _indexed(memory) for memory in waiting.all()}
             ready = [each for each in prepared if unchanged.get(each.memory.pk) == _indexed(each.memory)]
-            for memory, statements in ((each.memory, each.statements) for each in ready):
-                is_found = memory.pk in anchors_among and not memory.unpinned and is_anchor(memory, statements)
-                found = {"anchor": True} if is_found else {}
-                waiting.filter(pk=memory.pk).update(indexed=True, length=memory.length, traits=memory.traits, **found)
+            asked = [each for each in ready if each.memory.pk in anchors_among and not each.memory.unpinned]
+            anchors = [each.memory.pk for each in asked if is_anchor(each.memory, each.statements)]
+            Memory.objects.filter(pk__in=anchors).update(anchor=True)
+            shown = [(each.memory.pk, each.memory.length, each.memory.traits) for each in ready]
+            with connection.cursor() as cursor:
+                cursor.execute(_SHOW, [[row[column] for row in shown] for column in range(3)])
             entries.add(ready)
-            note_changes(each.memory for each in ready)
+            if encoder:
+                queued += _queue(ready)
+            else:
+                pending.add_vectors(ready, changes_among=unchanged, anchors_among=anchors_among)
         if len(ready) == len(unchanged):
-            return
+            break
+    return queued
 
 
 def _indexed(memory: Memory) -> list[Any]:
@@ -167,9 +235,8 @@ def update_memory(
     must_reindex = (must_reindex or wiki_hooks.concerns(write)) and memory.indexed
     derived = ["workspace", "owner", "length", "traits", "metadata"] if must_reindex else []
     kept = entries.prepare([earlier], current_encoder()) if earlier else []
-    prepared = (
-        wiki_hooks.with_titles(entries.prepare([memory], current_encoder() if embed else None)) if must_reindex else []
-    )
+    encoder = _encoder_for([memory]) if embed and must_reindex else None
+    prepared = wiki_hooks.with_titles(entries.prepare([memory], encoder)) if must_reindex else []
     if is_reworded and "anchor" not in changes and not memory.pinned and memory.owner_id == scope.user.pk:
         is_found = any(is_anchor(memory, each.statements) for each in prepared) if embed else memory.anchor
         memory.anchor, memory.unpinned = is_found and not is_declined, is_declined
@@ -184,7 +251,7 @@ def update_memory(
                 derived += ["anchor", "pinned", "unpinned"]
         entries.lock_workspaces([home, memory.workspace_id])
         current = get_memory(scope, memory.public_id)
-        if _indexed(current) == seen:
+        if is_saved := _indexed(current) == seen:
             exclusions.follow_edit(current, memory.content)
             lost = forget_old_wording(memory=current, content=memory.content, is_kept=not forgets, spared=spared)
             memory.save(update_fields=[*changes, *derived])
@@ -195,13 +262,15 @@ def update_memory(
             if must_reindex:
                 entries.remove([memory.pk])
                 entries.add(prepared)
-            if _statement(memory) != _statement(current):
-                redetect_changes(memory, current)
-            elif must_reindex:
-                note_changes([memory])  # its statements are new, and so must their marks be
+            replaced = undo_detection(memory, current) if _statement(memory) != _statement(current) else []
+            # Its statements are new, and so must their marks be.
+            queued = (_queue(prepared) if embed else []) + pending.add_changes(replaced)
             wiki_hooks.keep([replace(write, lost=lost)], origin, scope)
-            return memory
-        transaction.set_rollback(True)
+        else:
+            transaction.set_rollback(True)
+    if is_saved:
+        finish_writes(queued, [memory])
+        return memory
     # Someone else changed it while this text was being embedded.
     changes |= {"workspace": destination} if destination else {}
     return update_memory(

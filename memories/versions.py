@@ -63,6 +63,8 @@ def match_external_ids(unsaved: Sequence[Memory]) -> tuple[list[Memory], list[tu
     for at, memory in enumerate(unsaved):
         if memory.external_id:
             places[memory.workspace_id, memory.external_id].append(at)
+    if not places:
+        return list(unsaved), []
     stored = defaultdict(list)
     named = Memory.objects.filter(workspace__in={pk for pk, _ in places}, external_id__in={name for _, name in places})
     for memory in named.filter(conversation=None).order_by("pk"):

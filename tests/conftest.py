@@ -5,6 +5,7 @@ from django.db import connection
 from django.test import Client, TransactionTestCase
 from hypothesis import settings as hypothesis_settings
 
+from accounts.access import scope_of
 from accounts.keys import create_key
 from accounts.models import User
 from inference.classifier import load_classifiers
@@ -96,7 +97,10 @@ class Api:
         return response.json()
 
     def save(self, content, **fields):
-        return self.ok("/v1/memories", {"content": content, **fields})
+        """Followed by a read, so that the tables show what it outdates."""
+        saved = self.ok("/v1/memories", {"content": content, **fields})
+        scope_of(self.user)
+        return saved
 
     def save_all(self, contents, **fields):
         return self.ok("/v1/memories", [{"content": content, **fields} for content in contents])

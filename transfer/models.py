@@ -94,22 +94,6 @@ class Chunk(models.Model):
         return f"Chunk {self.pk}"
 
 
-class Backlog(models.Model):
-    """A batch of imported memories that still need vectors, anchors and change detection."""
-
-    job = models.ForeignKey(Import, models.CASCADE, related_name="backlog", db_index=False)
-    newest = models.DateTimeField()
-    passages = models.PositiveIntegerField()
-    memories = ArrayField(models.BigIntegerField())
-    statements = ArrayField(models.BigIntegerField(), help_text="Those that may be anchors, or replace other facts.")
-
-    class Meta:
-        indexes = [models.Index(fields=["job", "-newest"], name="backlog_newest")]
-
-    def __str__(self) -> str:
-        return f"{self.passages} passages"
-
-
 class Canvas(models.Model):
     """The Obsidian file that a page was made from."""
 

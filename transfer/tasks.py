@@ -12,12 +12,7 @@ def store(pk: int) -> None:
     with claim(Work.STORING, pk) as is_ours:
         if is_ours and (job := Import.objects.filter(pk=pk, status__in=FIRST_PASS_STATUSES).first()):
             runner.run_first_pass(job)
-    queue.queue_second_pass()
-
-
-@app.task(name="transfer.catch_up", queue="embedding")
-def catch_up() -> None:
-    backlog.process_all_backlogs()
+    backlog.finish_embedded()
 
 
 @app.periodic(cron="* * * * * */15")

@@ -15,6 +15,7 @@ from benchmarks.training.change_pairs import is_held_back
 from evaluation.corpus_loader import CachingEncoder, scratch_user
 from evaluation.datasets import BUNDLED
 from inference.encoder import Encoder, encoder_name
+from memories.indexing import backlog
 from memories.models import Memory, Pair
 from memories.retrieval.pipeline import Search, search
 from memories.services import Draft, add_memories
@@ -67,6 +68,7 @@ def run(pairs: Sequence[LabelledPair]) -> list[Outcome]:
     with transaction.atomic():
         user = scratch_user()
         add_memories(user=user, drafts=unrelated, encoder=encoder)
+        backlog.drain(user.pk)
         outcomes = [_try(user, pair, encoder) for pair in pairs]
         transaction.set_rollback(True)
     return outcomes
@@ -74,10 +76,12 @@ def run(pairs: Sequence[LabelledPair]) -> list[Outcome]:
 
 @transaction.atomic
 def _try(user: User, pair: LabelledPair, encoder: Encoder) -> Outcome:
-    older, newer = (
-        add_memories(user=user, drafts=[Draft(text, timestamp=_ASKED_AT - timedelta(days=age))], encoder=encoder)[0]
-        for text, age in ((pair.older, 120), (pair.newer, 30))
-    )
+    def write(text: str, age: int) -> Memory:
+        (memory,) = add_memories(user=user, drafts=[Draft(text, timestamp=_ASKED_AT - timedelta(age))], encoder=encoder)
+        backlog.drain(user.pk)
+        return memory
+
+    older, newer = write(pair.older, 120), write(pair.newer, 30)
     hits = search(scope_of(user), Search(pair.question, now=_ASKED_AT)).hits
     outcome = Outcome(
         pair,

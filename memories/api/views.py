@@ -5,7 +5,7 @@ from rest_framework.exceptions import ValidationError
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from accounts.access import Scope, scope_of
+from accounts.access import Scope, scope_for_adding, scope_of
 from accounts.authentication import user_of
 from core.api.pagination import PageQuery, page, page_of
 from core.api.views import ApiView
@@ -66,8 +66,8 @@ class Memories(ApiView):
         if is_list and not 0 < len(request.data) <= MAX_MEMORIES:
             raise ValidationError(f"A list must hold 1 to {MAX_MEMORIES:,} memories, not {len(request.data):,}.")
         given = self.read(MemorySerializer, many=True) if is_list else [self.read(MemorySerializer)]
-        memories = add_memories(user=user_of(request), drafts=[Draft(**fields) for fields in given])
-        stored = present_memories(memories, scope_for(request))
+        memories = add_memories(user=user_of(request), drafts=[Draft(**fields) for fields in given], waits=is_list)
+        stored = present_memories(memories, scope_for_adding(user_of(request)))
         return Response(stored if is_list else stored[0], status=201)
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from django.db import transaction
 from django.db.models import Q
@@ -16,6 +17,7 @@ from memories.indexing import entries
 from memories.models import Memory, Pair, Statement
 
 _REASON = "the newer seems to change or correct something in the older"
+_COMPARED = ("content", "speaker", "timestamp")
 _BATCH = 200  # memories; fewer than the statements that the search for candidates scans
 
 
@@ -30,17 +32,31 @@ def note_links(memories: Iterable[Memory]) -> None:
 
 
 def _note(memories: Iterable[Memory], *, detects: bool) -> None:
-    if not (spoken := sorted(filter(is_first_hand, memories), key=when)):
-        return
-    with transaction.atomic(savepoint=False):
-        entries.lock_workspaces(memory.workspace_id for memory in spoken)
-        for workspace_id, batch in _batches(spoken):
-            if own := statements_of(workspace_id, batch):
-                _follow_links(workspace_id, own)
-                if detects and (found := findings.find(find_candidates(workspace_id, own), own)):
-                    for pk, successor in _record(workspace_id, found).items():
-                        if pk in batch:
-                            batch[pk].superseded_by_id = successor
+    """Judges first, and takes the lock only to record what is still true then."""
+    for workspace_id, batch in _batches(sorted(filter(is_first_hand, memories), key=when)):
+        if own := statements_of(workspace_id, batch):
+            _follow_links(workspace_id, own)
+            if detects and (found := findings.find(find_candidates(workspace_id, own), own)):
+                with transaction.atomic(savepoint=False):
+                    entries.lock_workspaces([workspace_id])
+                    _record(workspace_id, _still_true(workspace_id, found))
+
+
+def _still_true(workspace_id: int, found: list[Finding]) -> list[Finding]:
+    """With their memories as they are now. One that was edited meanwhile is compared again anyway."""
+    involved = {memory.pk for each in found for memory in (each.older, each.newer)}
+    stored = Memory.objects.filter(workspace=workspace_id).defer("metadata").in_bulk(involved)
+    statements = set(Statement.objects.filter(memory__in=stored).values_list("pk", flat=True))
+
+    def is_same(memory: Memory) -> bool:
+        now = stored.get(memory.pk)
+        return now is not None and all(getattr(now, name) == getattr(memory, name) for name in _COMPARED)
+
+    return [
+        replace(each, older=stored[each.older.pk], newer=stored[each.newer.pk])
+        for each in found
+        if is_same(each.older) and is_same(each.newer) and all(told.pk in statements for told in each.outdated)
+    ]
 
 
 def _batches(memories: Sequence[Memory]) -> Iterator[tuple[int, dict[int, Memory]]]:
@@ -56,7 +72,7 @@ def _follow_links(workspace_id: int, own: list[Told]) -> None:
     """A link may be older than the statements, after an upgrade, a restored export or an edit."""
     parts = findings.by_memory(told for told in own if told.memory.superseded_by_id)
     if stale := {told.memory.pk for told in own if told.replaced_by_id} - parts.keys():
-        outdated.mark(stale)
+        _mark(workspace_id, stale, [])
     if not parts:
         return
     confirmed = Pair.objects.filter(older__in=parts, kind=Pair.Kind.CONTRADICTION, state=Pair.State.CONFIRMED)
@@ -74,12 +90,19 @@ def _follow_links(workspace_id: int, own: list[Told]) -> None:
             least = min(DOUBTFUL, max(each.values())) if links.is_detected(older, newer) else DOUBTFUL
             chosen = (told for told, probability in each.items() if probability >= least)
             changes += [Change(statement_id=told.pk, newer=newer, probability=SURE) for told in chosen]
-    links.save_changes(changes)
-    outdated.mark(parts)
+    _mark(workspace_id, set(parts), changes)
 
 
-def _record(workspace_id: int, found: list[Finding]) -> dict[int, int | None]:
-    """Returns the successors that it changed."""
+@transaction.atomic(savepoint=False)
+def _mark(workspace_id: int, memory_ids: set[int], changes: Sequence[Change]) -> None:
+    entries.lock_workspaces([workspace_id])
+    statements = Statement.objects.only("pk").in_bulk([each.statement_id for each in changes])
+    successors = Memory.objects.only("pk").in_bulk([each.newer_id for each in changes])
+    links.save_changes([each for each in changes if each.statement_id in statements and each.newer_id in successors])
+    outdated.mark(memory_ids)
+
+
+def _record(workspace_id: int, found: list[Finding]) -> None:
     involved = {memory.pk for each in found for memory in (each.older, each.newer)}
     counts = Q(kind=Pair.Kind.CONTRADICTION) | Q(decided_at__isnull=False)
     earlier = list(Pair.objects.filter(counts, older__in=involved))
@@ -102,7 +125,6 @@ def _record(workspace_id: int, found: list[Finding]) -> dict[int, int | None]:
     for memory_id, pk, successor in marks.values_list("memory", "pk", "replaced_by"):
         replaced[memory_id][pk] = successor
     decided = {pair.older_id for pair in earlier if pair.decided_at and pair.state == Pair.State.CONFIRMED}
-    before = dict(successors)
     pairs = _link(sure, successors, replaced, decided)
     asked_about = set()
     for each in sorted(found, key=lambda each: -each.probability):
@@ -111,9 +133,7 @@ def _record(workspace_id: int, found: list[Finding]) -> dict[int, int | None]:
             asked_about.add(each.newer.pk)
             pairs.append(_pair(each, Pair.State.OPEN))
     Pair.objects.bulk_create(pairs, ignore_conflicts=True)
-    changed = {pk: successor for pk, successor in successors.items() if before.get(pk) != successor}
     links.repoint({each.older.pk: successors[each.older.pk] for each in sure})
-    return changed
 
 
 def _ends(finding: Finding) -> frozenset[int]:
@@ -172,9 +192,14 @@ def _pair(finding: Finding, state: str) -> Pair:
 
 
 def redetect_changes(memory: Memory, before: Memory) -> None:
-    """Repeat detection after an edit or a move. Versions and manual decisions are kept.
+    """At once, for a preview of what an edit would do."""
+    note_changes([*undo_detection(memory, before), memory])
 
-    The caller holds the lock.
+
+def undo_detection(memory: Memory, before: Memory) -> list[Memory]:
+    """After an edit or a move. Versions and manual decisions are kept. The caller holds the lock.
+
+    Returns the memories that it had replaced, for which detection must be repeated, as for itself.
     """
     earlier, successor = list(Memory.objects.filter(superseded_by=memory)), before.superseded_by
     replaced = [each for each in earlier if links.is_detected(each, before)]
@@ -187,4 +212,4 @@ def redetect_changes(memory: Memory, before: Memory) -> None:
     links.store(kept | {memory.pk: memory.superseded_by_id})
     decided = pairs.filter(newer=memory, state=Pair.State.CONFIRMED).values_list("older", flat=True)
     note_links(Memory.objects.filter(pk__in=[*kept, *decided]))
-    note_changes([*replaced, memory])
+    return replaced

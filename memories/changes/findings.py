@@ -75,10 +75,10 @@ def _shortlist(candidates: Iterable[Candidate], own: Collection[Told]) -> dict[C
     counts: dict[int, int] = defaultdict(int)
     for told in own:
         counts[told.memory.pk] += 1
-    promise = {}
+    promise, log_odds = {}, screen.scorer()
     for each in candidates:
         if each.older.encoder == each.newer.encoder:
-            odds = screen.log_odds(read(each.older), read(each.newer), each.follows)
+            odds = log_odds(read(each.older), read(each.newer), each.follows)
             if (odds := odds + _TOPIC_PROMISE * _is_single(each)) >= _LEAST_PROMISE + _THRIFT * _caution(each):
                 promise[each] = odds
     share = _FEW if len(counts) > _LARGE_WRITE else _SEVERAL

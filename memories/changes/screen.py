@@ -7,7 +7,7 @@ something that can change. Nearness is a z-score, so the weights suit any encode
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -22,7 +22,7 @@ WEIGHTS = Path(__file__).with_name("screen.json")
 _WORD = re.compile(r"\w+|\*")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Reading:
     """What the screen knows of one text."""
 
@@ -52,8 +52,9 @@ def read(text: str, encoder: str, vector: Floats) -> Reading:
 
 def pair_features(older: Reading, newer: Reading, follows: bool) -> dict[str, float]:
     nearness = (2 * float(older.vector @ newer.vector) - older.mean - newer.mean) / (older.spread + newer.spread)
-    shared = len(older.terms & newer.terms)
-    return {
+    both = {f"both {term}": 1.0 for term in older.terms & newer.terms}  # common ones say little
+    shared = len(both)
+    return both | {
         "bias": 1.0,
         "nearness": min(nearness, 9) / 2,
         "shared": min(shared, 2),
@@ -70,10 +71,20 @@ def word_features(role: str, reading: Reading) -> dict[str, float]:
 
 def features(older: Reading, newer: Reading, follows: bool) -> dict[str, float]:
     found = pair_features(older, newer, follows) | word_features("older", older) | word_features("newer", newer)
-    found |= {f"both {term}": 1.0 for term in older.terms & newer.terms}  # common ones say little
     return found | word_features("next", newer) if follows else found
 
 
-def log_odds(older: Reading, newer: Reading, follows: bool, weights: Mapping[str, float] | None = None) -> float:
-    weights = weights or served_weights()
-    return sum(weights.get(name, 0) * value for name, value in features(older, newer, follows).items())
+def scorer() -> Callable[[Reading, Reading, bool], float]:
+    """Gives the log-odds by `features`. Each text is in dozens of pairs, and its words are weighed only once."""
+    weights = served_weights()
+
+    def weigh(found: Mapping[str, float]) -> float:
+        return sum(weights.get(name, 0) * value for name, value in found.items())
+
+    of_words = cache(lambda role, reading: weigh(word_features(role, reading)))
+
+    def log_odds(older: Reading, newer: Reading, follows: bool) -> float:
+        words = of_words("older", older) + of_words("newer", newer) + (of_words("next", newer) if follows else 0)
+        return weigh(pair_features(older, newer, follows)) + words
+
+    return log_odds

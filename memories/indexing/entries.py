@@ -7,21 +7,23 @@ from functools import lru_cache
 from itertools import accumulate, chain, pairwise
 
 from django.db import connection
-from django.db.models import Count, F, Sum
+from django.db.models import Count, Sum
 
 from accounts.models import Workspace
+from core.db import fetch
 from core.overload import Deleted, waiting_for_lock
 from inference.encoder import Encoder, vector_literal
 from inference.runtime import Floats
 from memories.indexing import hnsw
-from memories.models import IndexSize, Memory, Passage, Posting, Statement
+from memories.models import Memory, Passage, Posting, Statement
 from memories.statements import extraction, fiction, index
 from memories.statements.extraction import Span
-from nlp.passages import split_passages
+from nlp.passages import key_words, split_passages
 from nlp.terms import index_terms, query_terms, speaker_term, tag_term
 from nlp.traits import traits_of
 
 UNEMBEDDED = ""  # in place of an encoder's name
+_KEY_WORDS = 24
 _TAG_KEYS = ("tags", "topic", "topics")
 _MAX_CACHED_WORD = 40  # characters; a longer word is unlikely to recur, and is not cached
 _LOCK_IF_FREE = """
@@ -31,6 +33,10 @@ _LOCK_IF_FREE = """
 _LOCK = """
     INSERT INTO memories_indexsize AS size (workspace_id, passages, terms, writes) VALUES (%s, 0, 0, 1)
     ON CONFLICT (workspace_id) DO UPDATE SET writes = size.writes + 1 RETURNING writes
+"""
+_RESIZE = """
+    UPDATE memories_indexsize SET passages = passages + %(passages)s::bigint, terms = terms + %(terms)s::bigint
+    WHERE workspace_id = %(workspace)s::bigint RETURNING passages
 """
 
 
@@ -51,9 +57,17 @@ def passage_text(speaker: str | None, text: str) -> str:
     return f"{speaker}: {text.strip()}" if speaker else text.strip()
 
 
+def text_to_embed(memory: Memory, span: Span) -> str:
+    """Long replies are most of a chat history. Their key words take a fifth of the time, and are found as well."""
+    text = memory.content[span[0] : span[1]]
+    if memory.role == "assistant" and len(text) < len(memory.content):
+        text = key_words(text, _KEY_WORDS) or text
+    return passage_text(memory.speaker, text)
+
+
 def embed(encoder: Encoder, wanted: Sequence[tuple[Memory, Sequence[Span]]]) -> list[Floats]:
     """The vectors of those parts of each memory. In one call, so that a one-sentence memory is embedded once."""
-    texts = [passage_text(memory.speaker, memory.content[start:end]) for memory, own in wanted for start, end in own]
+    texts = [text_to_embed(memory, span) for memory, own in wanted for span in own]
     vectors = encoder.encode_passages(texts)
     return [vectors[first:last] for first, last in pairwise(accumulate((len(own) for _, own in wanted), initial=0))]
 
@@ -147,8 +161,8 @@ def add(prepared: Iterable[Entries]) -> list[Entries]:
                     terms[memory.workspace_id] += counts.total()
     index.add([(each.memory, each.statements) for each in written])
     for workspace_id, added in passages.items():
-        _resize(workspace_id, added, terms[workspace_id])
-        hnsw.request_if_grown(workspace_id, added)
+        if hnsw.LARGE <= _resize(workspace_id, added, terms[workspace_id]) < hnsw.LARGE + added:
+            hnsw.request_build()
     return written
 
 
@@ -172,5 +186,7 @@ def remove(memory_ids: Sequence[int]) -> None:
     Posting.objects.filter(memory_id__in=memory_ids).delete()
 
 
-def _resize(workspace_id: int, passages: int, terms: int) -> None:
-    IndexSize.objects.filter(pk=workspace_id).update(passages=F("passages") + passages, terms=F("terms") + terms)
+def _resize(workspace_id: int, passages: int, terms: int) -> int:
+    """Returns how many passages it has now."""
+    rows = fetch(_RESIZE, {"workspace": workspace_id, "passages": passages, "terms": terms})
+    return rows[0][0] if rows else 0

@@ -1,6 +1,6 @@
 from memories.models.conversation import Conversation
 from memories.models.deletion import Mark, Offer
-from memories.models.index import FittedRanker, IndexSize, Passage, Posting
+from memories.models.index import FittedRanker, IndexSize, Passage, Pending, Posting
 from memories.models.memory import Correction, Memory, MemoryType, Pair, validate_object
 from memories.models.statement import Statement
 
@@ -15,6 +15,7 @@ __all__ = [
     "Offer",
     "Pair",
     "Passage",
+    "Pending",
     "Posting",
     "Statement",
     "validate_object",

@@ -65,6 +65,41 @@ class IndexSize(models.Model):
         return f"{self.passages} passages"
 
 
+class Pending(models.Model):
+    """A memory that is found by keyword already, and still needs vectors, statements or the search for changed facts.
+
+    The database deletes it with its memory (see its migration).
+    """
+
+    class Stage(models.IntegerChoices):
+        """In the order in which they are served. `accounts.access` knows that the first is 0."""
+
+        RECENT = 0  # a small write, which the next read finishes first
+        OWN_WORDS = 1  # vectors for what a person said; then it goes on to the next stage
+        STATEMENTS = 2  # with anchors and changed facts
+        REST = 3  # vectors for replies, pages and documents
+
+    memory = models.ForeignKey(Memory, models.DO_NOTHING, related_name="+", db_constraint=False)
+    owner_id = models.BigIntegerField()
+    workspace_id = models.BigIntegerField()
+    source = models.BigIntegerField(default=0, help_text="The import that stored it, or 0.")
+    stage = models.PositiveSmallIntegerField(choices=Stage)
+    said_at = models.DateTimeField()
+    passages = models.PositiveIntegerField()
+    finds_changes = models.BooleanField(default=False, help_text="If not, only its existing links are followed.")
+    finds_anchor = models.BooleanField(default=False)
+
+    class Meta:
+        default_permissions = ()
+        indexes = [
+            models.Index(fields=["owner_id", "source", "stage", "-said_at"], name="pending_order"),
+            models.Index(fields=["workspace_id", "stage"], name="pending_workspace"),
+        ]
+
+    def __str__(self) -> str:
+        return memory_id(self.memory_id)
+
+
 class FittedRanker(models.Model):
     """Weights from `refit`. The newest for the current encoder is served; delete it to go back."""
 

@@ -10,8 +10,9 @@ from rest_framework import serializers
 from accounts.access import Scope
 from memories.api.serializers import MemorySerializer, present_memory
 from memories.retrieval.pipeline import Hit
+from routing.indexing_notice import qualified
 from routing.models import Trace
-from routing.types import Answer, Cluster
+from routing.types import NOTHING, Answer, Cluster
 
 # Raw HTML stays text, and an image would load from another host.
 _markdown = MarkdownIt("js-default", {"breaks": True}).disable(["image", "link", "autolink", "reference"])
@@ -66,6 +67,7 @@ class ContextTextSerializer(serializers.Serializer):
     sources = serializers.ListField(child=serializers.CharField())
     tokens = serializers.IntegerField(help_text="An estimate.")
     incomplete = serializers.BooleanField(help_text="More bears on the query than fits.")
+    indexing = serializers.BooleanField(help_text="Some memories are found only by keyword so far.")
 
 
 class RankedToolSerializer(serializers.Serializer):
@@ -106,7 +108,7 @@ def present_answer(answer: Answer, trace: Trace, scope: Scope) -> dict[str, Any]
 
     return {
         "answer": present(answer.value),
-        "text": answer.text,
+        "text": qualified(answer.text) if scope.is_indexing and answer.text == NOTHING else answer.text,
         "level_used": answer.level,
         "operation": answer.operation,
         "route": answer.route or None,

@@ -170,6 +170,7 @@ class ContextText(ApiView):
                 "sources": [hit.memory.public_id for hit in told.sources],
                 "tokens": estimate_tokens(told.text),
                 "incomplete": told.is_partial,
+                "indexing": context.scope.is_indexing,
             }
         )
 

@@ -7,7 +7,7 @@ from inference.llm.redaction import redact_texts
 from inference.tokens import estimate_tokens
 from memories.retrieval.pipeline import Hit
 from memories.secrets import disclosure_for
-from routing import formatting, planner, prompts, router
+from routing import formatting, indexing_notice, planner, prompts, router
 from routing.context.types import Material
 from routing.router import RouteDecision
 from routing.types import Context, RouteRequest
@@ -28,6 +28,8 @@ def material_for(context: Context, query: str, *, is_a_search: bool = False) -> 
     if decision.is_command:
         decision = RouteDecision("direct", 1.0, "", query)
     found = planner.plan(context, request, decision).material or Material()
+    if context.scope.is_indexing:
+        found = replace(found, findings=[*found.findings, indexing_notice.NOTICE])
     hits = prompts.within_budget(context, found.hits)  # a document may be longer than any one prompt
     return replace(found, hits=hits, is_partial=found.is_partial or len(hits) < len(found.hits))
 

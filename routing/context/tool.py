@@ -78,6 +78,7 @@ def _search(caller: Caller, arguments: Arguments) -> Result:
     ]
     text = "\n\n".join(filter(None, [*found.findings, "\n".join(lines), _PARTIAL * found.is_partial]))
     data = {"memories": [_as_json(scope, hit) for hit in hits], "incomplete": found.is_partial}
+    data |= {"indexing": True} if scope.is_indexing else {}
     return Result(text or "There is nothing on that in memory.", data, hits)
 
 

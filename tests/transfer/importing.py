@@ -6,6 +6,7 @@ import zipfile
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from memories.tasks import catch_up
 from transfer import tasks
 from transfer.models import Import
 
@@ -47,7 +48,7 @@ def imported(api, content, name="export.json", *, embed=False, **fields):
     assert response.status_code == 202, response.content
     store()
     if embed:
-        tasks.catch_up()
+        catch_up()
     return status_of(api, response.json())
 
 

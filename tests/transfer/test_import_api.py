@@ -4,6 +4,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from accounts.models import Share, Workspace
 from memories.models import Conversation, Memory
+from memories.tasks import catch_up
 from tests.transfer.importing import (
     MARCH,
     added,
@@ -16,8 +17,6 @@ from tests.transfer.importing import (
     upload,
     zipped,
 )
-from transfer import tasks
-from transfer.importer import backlog
 from transfer.models import Chunk
 
 BEANS = chat("a", "I planted beans yesterday.", "Water them well.", title="Allotment")
@@ -34,21 +33,11 @@ def test_an_upload_is_found_by_keyword_at_once_and_by_meaning_later(ada):
     assert ada.search("bike", strategy="semantic") == []
     assert ada.run("neighbors", entity_id=memories(ada)[0]["id"])["level_used"] == 2
     assert ada.run("cluster")["level_used"] == 2
-    tasks.catch_up()
+    catch_up()
     job = status_of(ada, job)
     assert (job["status"], job["progress"], job["embedded"]) == ("done", 1, 3)
     assert ada.search("bike colour", strategy="semantic")[0] == "My bicycle is green."
     assert memories(ada, q="beans")[0]["timestamp"] == "2024-03-10T10:00:00Z"
-
-
-def test_the_newest_is_embedded_first(ada, monkeypatch):
-    monkeypatch.setattr("transfer.importer.progress._PASSAGES_PER_STEP", 1)
-    notes = [{"content": f"Tea in {year}.", "timestamp": f"{year}-01-01"} for year in (2021, 2023, 2022)]
-    imported(ada, notes)
-    seen = []
-    monkeypatch.setattr(backlog, "note_changes", lambda _: seen.append(ada.search("tea", strategy="semantic")))
-    tasks.catch_up()
-    assert [sorted(found) for found in seen[:2]] == [["Tea in 2023."], ["Tea in 2022.", "Tea in 2023."]]
 
 
 def test_catching_up_finds_anchors_and_changed_facts_but_not_in_a_document(ada):

@@ -6,8 +6,9 @@ from django.db import connection
 from procrastinate.contrib.django.models import ProcrastinateJob
 
 from memories.deletion import forgetting
-from memories.indexing import entries, maintenance
+from memories.indexing import entries, late_entries
 from memories.models import Passage
+from memories.tasks import catch_up
 from tests.transfer.importing import MARCH, added, chat, exported, imported, status_of, store, texts, upload
 from transfer import tasks
 from transfer.importer import batches
@@ -67,7 +68,7 @@ def test_the_sweep_resumes_an_upload_where_its_worker_died(ada, once_before):
 
 
 @pytest.mark.parametrize(
-    "stage", [(Progress, "record", 2), (maintenance, "make_vectors", 2)], ids=["storing", "embedding"]
+    "stage", [(Progress, "record", 2), (late_entries, "embed_passages", 2)], ids=["storing", "embedding"]
 )
 def test_the_same_command_resumes(ada, once_before, tmp_path, capsys, stage):
     (path := tmp_path / "export.json").write_text(json.dumps(EXPORT))
@@ -96,7 +97,7 @@ def test_cancelling_keeps_what_is_in_and_still_embeds_it(ada, once_before):
     job = upload(ada, EXPORT).json()
     once_before(Progress, "committed", 1, lambda: ada.send("DELETE", f"/v1/imports/{job['id']}"))
     store()
-    tasks.catch_up()
+    catch_up()
     job = status_of(ada, job)
     assert (job["status"], added(job)) == ("cancelled", [1, 2, 0])
     assert sorted(ada.search("day", strategy="semantic")) == ["Day 2.", "Noted."]
@@ -126,6 +127,6 @@ def test_what_another_import_stores_meanwhile_is_not_doubled(ada, once_before, c
 def test_a_memory_that_goes_while_it_is_embedded_does_not_hold_up_the_rest(ada, once_before):
     job = imported(ada, EXPORT)
     newest = ada.user.memories.order_by("-timestamp").values_list("pk", flat=True)[:1]
-    once_before(maintenance, "store_vectors", 1, lambda: forgetting.discard(newest))
-    tasks.catch_up()
+    once_before(late_entries, "store_passages", 1, lambda: forgetting.discard(newest))
+    catch_up()
     assert (status_of(ada, job)["status"], Passage.objects.exclude(vector=None).count()) == ("done", 5)

@@ -8,7 +8,6 @@ from core.db import try_advisory_lock
 
 class Work(IntEnum):
     STORING = 0x696D7031
-    EMBEDDING = 0x696D7032
     RESTORING = 0x696D7033  # keyed by user, not by import
 
 

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,13 +10,13 @@ from django.db import transaction
 
 from core.cleaning import clean_text
 from core.redis import channel_layer
+from memories.indexing import pending
 from memories.indexing.entries import Entries
 from memories.indexing.statistics import Statistics
 from memories.models import MemoryType
-from transfer.models import FIRST_PASS_STATUSES, Backlog, Import, Status
+from transfer.models import FIRST_PASS_STATUSES, Import, Status
 
 MAX_WARNINGS = 100
-_PASSAGES_PER_STEP = 48  # about a second of embedding
 _SECONDS_BETWEEN_REPORTS = 0.5
 _COUNTED_AS = {MemoryType.MESSAGE.value: "messages", MemoryType.PAGE.value: "pages", MemoryType.SUMMARY.value: ""}
 
@@ -67,11 +67,14 @@ class Progress:
         counts["passages"] = sum(len(each.spans) for each in tally.written)
         totals = {name: getattr(self.job, name) + count for name, count in counts.items() if name}
         warnings = list(dict.fromkeys([*self.job.warnings, *map(clean_text, tally.warnings)]))[:MAX_WARNINGS]
-        Backlog.objects.bulk_create(self._backlog(tally))
+        own = {each.memory.pk for each in tally.written if each.memory.owner_id == self.job.user_id} & tally.statements
+        pending.add_vectors(tally.written, source=self.job.pk, changes_among=tally.statements, anchors_among=own)
         self.save(**totals, **self._pace(fraction), position=position, warnings=warnings, attempts=0)
         self._unnoted += len(tally.written)
 
     def committed(self) -> None:
+        if self._unnoted and self.job.is_upload:  # a command does the second pass itself
+            pending.request_worker()
         self._statistics.note(self._unnoted)
         self._unnoted = 0
 
@@ -89,26 +92,3 @@ class Progress:
         fraction, spent = min(fraction, 1), time.monotonic() - self._began
         gained = fraction - self._began_at
         return {"progress": fraction, "seconds_left": spent / gained * (1 - fraction) if gained > 0 else None}
-
-    def _backlog(self, tally: Tally) -> Iterator[Backlog]:
-        for step in _in_steps(sorted(tally.written, key=lambda each: each.memory.timestamp, reverse=True)):
-            ids = [each.memory.pk for each in step]
-            yield Backlog(
-                job=self.job,
-                newest=step[0].memory.timestamp,
-                passages=sum(len(each.spans) for each in step),
-                memories=ids,
-                statements=[pk for pk in ids if pk in tally.statements],
-            )
-
-
-def _in_steps(written: Sequence[Entries]) -> Iterator[list[Entries]]:
-    step, passages = [], 0
-    for each in written:
-        step.append(each)
-        passages += len(each.spans)
-        if passages >= _PASSAGES_PER_STEP:
-            yield step
-            step, passages = [], 0
-    if step:
-        yield step

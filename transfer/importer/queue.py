@@ -1,7 +1,6 @@
 """Queues an import's jobs, and requeues those that were lost."""
 
 from datetime import timedelta
-from typing import Any
 
 from django.utils import timezone
 from procrastinate.contrib.django import app
@@ -14,18 +13,9 @@ from transfer.models import FIRST_PASS_STATUSES, Import, Status
 _MAX_WAIT = timedelta(days=1)  # short, since forgetting does not reach a stored upload
 
 
-def _request(task: str, **arguments: Any) -> None:
-    if not ProcrastinateJob.objects.filter(task_name=task, status="todo", args=arguments).exists():
-        app.configure_task(task).defer(**arguments)
-
-
 def queue_first_pass(job: Import) -> None:
-    _request("transfer.store", pk=job.pk)
-
-
-def queue_second_pass() -> None:
-    if backlog.waiting_imports().exists():
-        _request("transfer.catch_up")
+    if not ProcrastinateJob.objects.filter(task_name="transfer.store", status="todo", args={"pk": job.pk}).exists():
+        app.configure_task("transfer.store").defer(pk=job.pk)
 
 
 def sweep() -> None:
@@ -40,4 +30,4 @@ def sweep() -> None:
     for job in Import.objects.filter(status=Status.WAITING, asked_at__lt=timezone.now() - _MAX_WAIT):
         runner.end(job, Status.CANCELLED, "Its question was not answered within a day. Import the file again.")
     uploads.remove_leftovers()
-    queue_second_pass()
+    backlog.finish_embedded()

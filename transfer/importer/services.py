@@ -16,6 +16,7 @@ from accounts.confinement import bound_workspace_id, confined_to
 from accounts.models import User
 from core.cleaning import clean_text
 from core.crypto import keyed_hash
+from memories.indexing.backlog import step
 from memories.models import Memory
 from transfer.importer import backlog, queue, runner, uploads
 from transfer.importer.locks import Work, claim
@@ -124,8 +125,9 @@ def import_path(
             )
     job.refresh_from_db()
     while job.status == Status.EMBEDDING:
-        if not backlog.process_backlog(job):
+        if not step(backlog.queue_of(job)) and backlog.queue_of(job).exists():
             time.sleep(0.5)  # the worker is embedding it
+        backlog.finish_embedded()
         job.refresh_from_db()
         if on_change:
             on_change(job)

@@ -22,7 +22,6 @@ from memproject.instance import SetupError
 from memproject.upgrade import migrate_if_needed
 from routing.domains import embed_domains
 from transfer.importer import queue
-from transfer.models import Backlog
 
 
 class Command(BaseCommand):
@@ -55,7 +54,7 @@ class Command(BaseCommand):
         install_tools()  # an upgrade may bring a tool without a migration
         embed_domains()
         queue.sweep()
-        if stale := schedule_maintenance(is_importing=Backlog.objects.exists()):
+        if stale := schedule_maintenance():
             print(
                 f"The encoder is now {encoder_name()}: {stale:,} passages are being embedded again "
                 "in the background. Until then they are found by keyword.",

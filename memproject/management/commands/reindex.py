@@ -7,7 +7,8 @@ from tqdm import tqdm
 
 from inference.classifier import load_classifiers
 from inference.encoder import SWITCH_SECONDS, encoder_name, load_encoder, switch_encoder
-from memories.indexing import maintenance
+from memories.indexing import backlog, maintenance
+from memories.models import Pending
 
 
 class Command(BaseCommand):
@@ -20,11 +21,16 @@ class Command(BaseCommand):
         if encoder and encoder != encoder_name():
             self._switch(encoder)
         embedded = 0
-        while stale := maintenance.pending_passages().count():  # concurrent writes may use the old encoder
-            with tqdm(total=stale, unit=" passages", disable=None) as progress:
-                for done in maintenance.reembed():
-                    progress.update(done)
-            embedded += stale
+        while True:  # concurrent writes may use the old encoder
+            maintenance.queue_stale()
+            if not (queued := Pending.objects.count()):
+                break
+            embedded += maintenance.stale_passages().count()
+            with tqdm(total=queued, unit=" memories", disable=None) as progress:
+                while first := Pending.objects.order_by("stage").first():
+                    if not backlog.step(Pending.objects.filter(owner_id=first.owner_id)):
+                        time.sleep(0.5)  # the worker is at it
+                    progress.update(queued - Pending.objects.count() - progress.n)
         maintenance.build_indexes()
         self.stdout.write(f"Embedded {embedded:,} passages with {encoder_name()}.")
 

@@ -27,7 +27,7 @@ class Command(BaseCommand):
         model_supervisor.start()
         channel_layer.start_listening()
         if sys.platform == "linux":  # there nice is per thread, so the local model keeps its priority
-            os.nice(5)  # requests come first
+            os.nice(10)  # requests come first; any lower, and it would starve while holding a workspace's lock
         connector = PsycopgConnector(kwargs=connector_params(), configure=db_pool.set_job_queue_deadlines)
         with app.replace_connector(connector):
             asyncio.run(_work())

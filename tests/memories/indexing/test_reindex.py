@@ -6,8 +6,8 @@ from procrastinate.contrib.django.models import ProcrastinateJob
 
 from inference import classifier, encoder
 from memories import tasks
-from memories.indexing import maintenance
-from memories.models import Passage, Statement
+from memories.indexing import backlog, late_entries, maintenance
+from memories.models import Passage, Pending, Statement
 
 OTHER = "intfloat/e5-small-v2"
 BICYCLE = "My bicycle is green."
@@ -42,11 +42,13 @@ def test_search_works_meanwhile_and_never_compares_the_vectors_of_two_encoders(o
     assert ada.search("bicycle", strategy="semantic") == ["The soup needs salt."]
 
 
-def test_an_interrupted_run_is_queued_again_and_resumes(originals):
-    assert next(maintenance.reembed(batch=1)) == 1
-    assert maintenance.schedule_maintenance() == 2
-    assert ProcrastinateJob.objects.get().task_name == tasks.reembed.name
-    tasks.reembed()
+def test_an_interrupted_run_is_queued_again_and_resumes(originals, monkeypatch):
+    monkeypatch.setattr(backlog, "STEP", 1)
+    maintenance.queue_stale()
+    assert len(backlog.step(Pending.objects.all())) == 1
+    assert maintenance.schedule_maintenance() < 3
+    assert ProcrastinateJob.objects.get().task_name == tasks.catch_up.name
+    tasks.catch_up()
     assert vectors() == originals
 
 
@@ -60,13 +62,13 @@ def test_case_21_reindex_switches_the_encoder_while_search_goes_on(ada, settings
     ada.save_all([BICYCLE, "The soup needs salt."])
     with pytest.raises(CommandError, match="environment wins"):
         call_command("reindex", encoder=OTHER)
-    settings.ENCODER_IS_FIXED, found, store = False, [], maintenance.store_vectors
+    settings.ENCODER_IS_FIXED, found, store = False, [], late_entries.store_passages
 
     def search_and_store(made):
         found.append(ada.search("bicycle")[0])
         return store(made)
 
-    monkeypatch.setattr(maintenance, "store_vectors", search_and_store)
+    monkeypatch.setattr(late_entries, "store_passages", search_and_store)
     # A few examples of each label, so that the classifiers are soon fitted, and apart from the real weights.
     read = classifier.read_labelled
 

@@ -1,8 +1,8 @@
 import pytest
+from django.core.management import call_command
 
 from accounts.access import scope_of
 from accounts.models import Share, Workspace
-from memories import tasks
 from memories.changes import links
 from memories.changes.models import Change
 from memories.models import Memory, Pair, Passage, Statement
@@ -81,8 +81,8 @@ def test_a_home_from_before_statements_converts_and_keeps_its_anchors_meanwhile(
     Passage.objects.update(is_parsed=False, **({"encoder": encoder} if encoder else {}))
     assert short(ada) == ["Hello! I'm allergic to nuts."]
     assert ada.search("lunch")[0] == "coffee 3.20, lunch 8.50"
-    tasks.reembed()
-    tasks.reembed()
+    call_command("reindex")
+    call_command("reindex")
     assert short(ada) == ["I'm allergic to nuts."]
     assert Statement.objects.filter(kind="amount").count() == 2
 
@@ -93,7 +93,7 @@ def test_a_move_in_a_game_has_no_statements_even_when_it_is_read_again(ada):
     move = Memory.objects.get(role="user")
     index_messages([move.pk])
     Passage.objects.update(is_parsed=False)
-    tasks.reembed()
+    call_command("reindex")
     assert move.passages.exists()
     assert not Statement.objects.exists()
 
