@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -32,9 +33,18 @@ def _replies_to(question_ids: Sequence[int]) -> set[int]:
     return set(turns.values_list("reply", flat=True))
 
 
-def _later_replies(reply: Memory) -> QuerySet[Memory]:
-    """The replies that were written with this one in the model's context."""
-    return Memory.objects.filter(conversation=reply.conversation_id, position__gt=reply.position, role="assistant")
+def _with_later_replies(turns: QuerySet[Turn]) -> Iterator[tuple[Turn, list[Memory]]]:
+    """Each turn that has a reply, and the replies that were written with that one in the model's context."""
+    answered, replies = list(turns.exclude(reply=None).select_related("reply")), defaultdict(list)
+    chats = {turn.conversation_id for turn in answered}
+    for reply in Memory.objects.filter(conversation__in=chats, role="assistant").only(
+        "conversation", "position", "content"
+    ):
+        replies[reply.conversation_id].append(reply)
+    for turn in answered:
+        assert turn.reply
+        position = turn.reply.position or 0
+        yield turn, [each for each in replies[turn.conversation_id] if (each.position or 0) > position]
 
 
 def _quoting(memory_ids: Sequence[int], to_delete: DeletionSet, *, by_words: bool) -> set[int]:
@@ -64,47 +74,58 @@ def _quoting(memory_ids: Sequence[int], to_delete: DeletionSet, *, by_words: boo
 
 def _revealing_replies(in_view: Mapping[int, Mapping[int, frozenset[str]]], to_delete: DeletionSet) -> set[int]:
     """`in_view` has, for each memory, the terms of the replies to compare with it."""
-    earlier = leaks.other_wordings(in_view, to_delete)
-    memories = Memory.objects.filter(pk__in=among(in_view)).exclude(type=MemoryType.SUMMARY).iterator()
-    wordings = ((memory.pk, wording) for memory in memories for wording in (memory, *earlier[memory.pk]))
-    return {reply_id for pk, wording in wordings for reply_id in leaks.revealing_texts(wording, in_view[pk], to_delete)}
+    memories = Memory.objects.filter(pk__in=among(in_view)).exclude(type=MemoryType.SUMMARY).defer("metadata")
+    texts = {key: terms for own in in_view.values() for key, terms in own.items()}
+    wordings = leaks.with_other_wordings(list(memories), to_delete) if texts else []
+    return leaks.revealing_any(wordings, texts, to_delete, lambda memory, key: key in in_view[memory.pk])
 
 
 def _passed_on(reply_ids: set[int], to_delete: DeletionSet) -> set[int]:
     """Replies that took a memory's words from an earlier reply in their chat, not from the memory itself."""
     gone, in_view = set(to_delete), defaultdict[int, dict[int, frozenset[str]]](dict)
-    for turn in Turn.objects.filter(reply__in=among(reply_ids)).exclude(given=[]).select_related("reply"):
-        if turn.reply and (seen := gone.intersection(turn.given)):
-            later = _later_replies(turn.reply).values_list("pk", "content")
-            terms = {pk: frozenset(query_terms(text)) for pk, text in later if pk not in gone}
-            for pk in seen:
-                in_view[pk] |= terms
+    terms_of = cache(lambda reply: frozenset(query_terms(reply.content)))
+    turns = Turn.objects.filter(reply__in=among(reply_ids)).exclude(given=[])
+    for turn, later in _with_later_replies(turns):
+        for pk in gone.intersection(turn.given):
+            in_view[pk] |= {reply.pk: terms_of(reply) for reply in later if reply.pk not in gone}
     return _revealing_replies(in_view, to_delete)
 
 
 def _repeating_pages(plan: Plan) -> Iterator[int]:
-    for pk, lost in plan.lost.items():
-        for turn in Turn.objects.filter(given__contains=[pk]).select_related("reply") if lost else ():
-            if turn.reply and leaks.has_revealing_terms(turn.reply.content, lost):
-                replies = (turn.reply, *_later_replies(turn.reply))
-                yield from (each.pk for each in replies if leaks.has_revealing_terms(each.content, lost))
+    lost = {pk: terms for pk, terms in plan.lost.items() if terms}
+    reveals = cache(lambda reply, pk: leaks.has_revealing_terms(reply.content, lost[pk]))
+    turns = Turn.objects.filter(given__overlap=list(lost))
+    for turn, later in _with_later_replies(turns) if lost else ():
+        for pk in (pk for pk in turn.given if pk in lost and reveals(turn.reply, pk)):
+            yield from (each.pk for each in (turn.reply, *later) if each and reveals(each, pk))
 
 
-def _repeating_work(plan: Plan, effect: Effect) -> Iterator[int]:
-    """Models are told of threads and plans unasked, so any later reply to one of their readers may repeat one."""
-    terms = set(query_terms(effect.words))
-    shares = Share.objects.filter(workspace=effect.workspace_id or 0).values("user")
-    owner = Workspace.objects.filter(pk=effect.workspace_id or 0).values("owner")
-    turns = Turn.objects.filter(Q(user=effect.user_id or 0) | Q(user__in=owner) | Q(user__in=shares))
-    turns = turns.filter(Q(updated_at__gte=effect.since) if effect.since else Q()).exclude(status=Status.RUNNING)
-    likely = leaks.holding(turns.exclude(reply=None), "reply__content", terms)
+def _repeating_work(plan: Plan, effects: Sequence[Effect]) -> Iterator[int]:
+    """Models are told of threads and plans unasked, so any later reply to one of their readers may repeat one.
+
+    The effects have the same readers.
+    """
+    wordings = [(effect, set(query_terms(effect.words))) for effect in effects]
+    removed, first = set().union(*(terms for _, terms in wordings)), effects[0]
+    shares = Share.objects.filter(workspace=first.workspace_id or 0).values("user")
+    owner = Workspace.objects.filter(pk=first.workspace_id or 0).values("owner")
+    turns = Turn.objects.filter(Q(user=first.user_id or 0) | Q(user__in=owner) | Q(user__in=shares))
+    if len(times := [effect.since for effect in effects if effect.since]) == len(effects):
+        turns = turns.filter(updated_at__gte=min(times))
+    turns = turns.exclude(status=Status.RUNNING).exclude(reply=None).exclude(reply__in=among(plan.memory_ids))
+    lost_in = cache(lambda workspace_id: removed - plan.memory_ids.said_elsewhere(removed, workspace_id))
+    likely = leaks.holding(turns, "reply__content", removed)
     for turn in Turn.objects.filter(pk__in=among(likely)).select_related("reply"):
         assert turn.reply
         said = set(query_terms(turn.reply.content))
-        own = terms - plan.memory_ids.said_elsewhere(terms, turn.reply.workspace_id)
-        names = {name for name in leaks.names_in(f"{effect.words}\n{turn.reply.content}") if len(name) > 2}
-        if own & names & said or (terms <= said and (turn.activity or (own and len(terms) > 1))):
-            yield turn.reply.pk
+        for effect, terms in wordings:
+            if terms.isdisjoint(said) or (effect.since and turn.updated_at < effect.since):
+                continue
+            own = terms & lost_in(turn.reply.workspace_id)
+            names = leaks.names_in(f"{effect.words}\n{turn.reply.content}") & own & said if own & said else set()
+            if any(len(name) > 2 for name in names) or (terms <= said and (turn.activity or (own and len(terms) > 1))):
+                yield turn.reply.pk
+                break
 
 
 def drop_request(turn: Turn) -> None:
@@ -144,8 +165,7 @@ def delete_chat(*, scope: Scope, conversation: Conversation, keep_work: bool) ->
         messages = conversation.messages.values_list("pk", flat=True)
         going = list(forgetting.collect(messages, spared=Q(type=MemoryType.PAGE)))
         work.detach(going)
-        for page in Memory.objects.filter(type=MemoryType.PAGE, sources__in=going).only("pk").distinct():
-            page.sources.remove(*going)
+        Memory.sources.through.objects.filter(from_memory__type=MemoryType.PAGE, to_memory__in=among(going)).delete()
     forgetting.forget_conversation(scope=scope, conversation=conversation)
 
 
@@ -160,8 +180,11 @@ class ChatHandler(DeletionHandler):
         return found
 
     def replies_repeating(self, plan: Plan) -> Iterable[int]:
-        worded = [effect for effect in plan.effects if query_terms(effect.words) and not plan.expired]
-        return {*_repeating_pages(plan), *(pk for effect in worded for pk in _repeating_work(plan, effect))}
+        by_readers = defaultdict(list)
+        for effect in plan.effects:
+            if query_terms(effect.words) and not plan.expired:
+                by_readers[effect.workspace_id, effect.user_id].append(effect)
+        return {*_repeating_pages(plan), *(pk for own in by_readers.values() for pk in _repeating_work(plan, own))}
 
     def replies_to(self, question_ids: Sequence[int]) -> set[int]:
         return _replies_to(question_ids)

@@ -6,12 +6,13 @@ from django.db.models import Q, QuerySet
 
 from chat import runner
 from chat.models import Status, Turn
+from core.bulk import save_all
 from curation import audit
 from curation.models import Action
 from memories.deletion import leaks
 from memories.deletion.handlers import DeletionHandler
 from memories.deletion.leaks import DeletionSet
-from memories.deletion.plans import Deletion
+from memories.deletion.plans import Deletion, Edits
 from memories.models import Memory, MemoryType
 from routing import deletion as traces
 from routing import gates
@@ -58,13 +59,13 @@ class CurationHandler(DeletionHandler):
         action = Action.FORGET if deletion.by else Action.EXPIRE
         audit.record_memories(actor=deletion.by, action=action, pks=deletion.plan.touched, owner_ids=deletion.owner_ids)
 
-    def on_edit(self, memory: Memory, lost: set[str]) -> None:
-        readers = _questions_of_readers([memory.owner_id])
-        _clear(leaks.holding(readers | Trace.objects.filter(memories__contains=[memory.pk]), "query", lost))
+    def on_edit(self, edits: Edits) -> None:
+        touched = Trace.objects.filter(memories__overlap=edits.losing)
+        _clear(leaks.holding(_questions_of_readers([edits.owner_id]) | touched, "query", edits.terms))
         # A source is shown by offsets, which mean nothing in the new text. Without them its opening is shown.
-        turns = list(Turn.objects.filter(given__contains=[memory.pk]).only("sources"))
+        turns = list(Turn.objects.filter(given__overlap=list(edits.lost)).only("sources"))
         for turn in turns:
-            turn.sources = [[pk, 0, 0, *rest[2:]] if pk == memory.pk else [pk, *rest] for pk, *rest in turn.sources]
-        Turn.objects.bulk_update(turns, ["sources"], batch_size=500)
+            turn.sources = [[pk, 0, 0, *rest[2:]] if pk in edits.lost else [pk, *rest] for pk, *rest in turn.sources]
+        save_all(turns, "sources")
         gates.clear_cache()
         runner.drop_ended()

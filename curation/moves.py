@@ -59,16 +59,19 @@ def _change_of_readers(scope: Scope, origin: Workspace, destination: Workspace) 
     return None
 
 
-def _has_detected_link(memory: Memory) -> bool:
-    return memory.superseded_by is not None and links.is_detected(memory, memory.superseded_by)
+def _with_detected_links(memories: QuerySet[Memory]) -> set[int]:
+    rows = memories.select_related("superseded_by", "conversation")
+    return {
+        older.pk for older, _ in links.detected_among((each, each.superseded_by) for each in rows if each.superseded_by)
+    }
 
 
 def _with_earlier_versions(memory_ids: list[int], origins: QuerySet[Workspace]) -> list[int]:
     found, newest = set(memory_ids), set(memory_ids)
     notes = Memory.objects.filter(workspace__in=origins, conversation=None).exclude(type=MemoryType.PAGE)
     while newest:
-        earlier = notes.filter(superseded_by__in=newest).exclude(pk__in=found).select_related("superseded_by")
-        newest = {each.pk for each in earlier if not _has_detected_link(each)}
+        earlier = notes.filter(superseded_by__in=newest).exclude(pk__in=found)
+        newest = set(earlier.values_list("pk", flat=True)) - _with_detected_links(earlier)
         found |= newest
     return sorted(found)
 
@@ -130,7 +133,7 @@ def _move_entries(memory_ids: list[int], destination: Workspace) -> None:
 def _cut_detected_links(memory_ids: list[int]) -> None:
     """Removes the detected links that would cross workspaces. Versions and people's decisions stay linked."""
     parted = Memory.objects.filter(Q(pk__in=memory_ids) ^ Q(superseded_by__in=memory_ids), superseded_by__isnull=False)
-    links.store({each.pk: None for each in parted.select_related("superseded_by") if _has_detected_link(each)})
+    links.store(dict.fromkeys(_with_detected_links(parted)))
 
 
 def _move_pairs(workspace_ids: set[int], destination: Workspace) -> None:

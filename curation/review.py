@@ -137,7 +137,7 @@ def supersede(*, scope: Scope, memories: QuerySet[Memory], current: int) -> int:
     if kept is None:
         raise ValidationError("Choose which of them holds now.")
     if kept.superseded_by_id:
-        changes.restore(scope=scope, memory=kept)
+        changes.restore(scope=scope, memories=[kept])
         kept.refresh_from_db()
     outdated = [memory for memory in chosen if memory is not kept]
     for memory in outdated:
@@ -151,8 +151,7 @@ def supersede(*, scope: Scope, memories: QuerySet[Memory], current: int) -> int:
 def restore(*, scope: Scope, memories: QuerySet[Memory]) -> int:
     lock_memories(scope, memories)
     superseded = list(memories.exclude(superseded_by=None))
-    for memory in superseded:
-        changes.restore(scope=scope, memory=memory)
     if superseded:
+        changes.restore(scope=scope, memories=superseded)
         audit.record_change(actor=scope.user, action=Action.RESTORE, memories=superseded)
     return len(superseded)

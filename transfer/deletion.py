@@ -1,7 +1,8 @@
 """Deletes the stored files of imported canvases."""
 
 from memories.deletion.handlers import DeletionHandler
-from memories.models import Memory
+from memories.deletion.leaks import among
+from memories.deletion.plans import Edits
 from nlp.terms import query_terms
 from transfer.models import Canvas
 from transfer.readers import canvas
@@ -9,10 +10,10 @@ from transfer.readers import canvas
 
 class CanvasHandler(DeletionHandler):
     def delete(self, memory_ids: list[int]) -> None:
-        Canvas.objects.filter(memory__in=memory_ids).delete()
+        Canvas.objects.filter(memory__in=among(memory_ids)).delete()
 
-    def on_edit(self, memory: Memory, lost: set[str]) -> None:
-        """Deletes the file if it still has words that the page has lost."""
-        kept = Canvas.objects.filter(memory=memory).first() if lost else None
-        if kept and not lost.isdisjoint(query_terms(canvas.text_of(kept.source) or kept.source)):
-            kept.delete()
+    def on_edit(self, edits: Edits) -> None:
+        """Deletes a file that still has words which its page has lost."""
+        kept = Canvas.objects.filter(memory__in=edits.losing).values_list("pk", "source")
+        stale = [pk for pk, source in kept if edits.lost[pk] & set(query_terms(canvas.text_of(source) or source))]
+        Canvas.objects.filter(pk__in=stale).delete()

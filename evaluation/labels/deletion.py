@@ -3,7 +3,7 @@
 from evaluation.labels.models import Label
 from memories.deletion.handlers import DeletionHandler
 from memories.deletion.leaks import among
-from memories.models import Memory
+from memories.deletion.plans import Edits
 from routing import deletion as traces
 from routing.models import Trace
 
@@ -16,5 +16,5 @@ class LabelHandler(DeletionHandler):
         traces.clear(answered.exclude(pk__in=answers.exclude(memory__in=among(memory_ids)).values("trace")))
         Label.objects.filter(trace__query="").delete()
 
-    def on_edit(self, memory: Memory, lost: set[str]) -> None:
+    def on_edit(self, edits: Edits) -> None:
         Label.objects.filter(trace__query="").delete()

@@ -8,8 +8,7 @@ from django.utils import timezone
 from kos.effects.models import Effect
 from memories.deletion.handlers import DeletionHandler
 from memories.deletion.leaks import readers_of
-from memories.deletion.plans import Deletion
-from memories.models import Memory
+from memories.deletion.plans import Deletion, Edits
 
 KEPT_FOR = timedelta(days=7)
 
@@ -27,6 +26,6 @@ class UndoHandler(DeletionHandler):
     def pre_delete(self, deletion: Deletion) -> None:
         clear_words([*deletion.owner_ids, *([deletion.by.pk] if deletion.by else [])])
 
-    def on_edit(self, memory: Memory, lost: set[str]) -> None:
-        if lost:
-            clear_words([memory.owner_id])
+    def on_edit(self, edits: Edits) -> None:
+        if edits.losing:
+            clear_words([edits.owner_id])

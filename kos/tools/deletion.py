@@ -12,7 +12,7 @@ from kos.tools import cache, calls, usage, vectors
 from kos.tools.models import ToolCall, Use
 from memories.deletion import leaks
 from memories.deletion.handlers import DeletionHandler
-from memories.deletion.plans import Deletion
+from memories.deletion.plans import Deletion, Edits
 from memories.models import Memory, MemoryType
 
 # The error, the preview, and every value among the arguments without its name.
@@ -59,9 +59,10 @@ class ToolCallHandler(DeletionHandler):
         clear_caches()
         transaction.on_commit(clear_caches)  # until then, others can still read the text
 
-    def on_edit(self, memory: Memory, lost: set[str]) -> None:
-        if lost:
-            Use.objects.filter(question=memory).delete()
-            calls.clear(ToolCall.objects.filter(pk__in=leaks.holding(_of_readers([memory.owner_id]), "words", lost)))
-            self.delete([memory.pk])
+    def on_edit(self, edits: Edits) -> None:
+        if edits.losing:
+            Use.objects.filter(question__in=leaks.among(edits.losing)).delete()
+            holding = leaks.holding(_of_readers([edits.owner_id]), "words", edits.terms)
+            calls.clear(ToolCall.objects.filter(pk__in=holding))
+            self.delete(edits.losing)
             invalidation.announce_forgetting()

@@ -1,9 +1,9 @@
 """Deletes pages. From a page that stays, forgetting a topic deletes the matching lines and earlier versions."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence, Set
 
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Left
 from django.utils.http import base36_to_int, int_to_base36
 
@@ -21,8 +21,9 @@ from memories.deletion.leaks import among
 from memories.deletion.plans import Deletion, Plan, quoted
 from memories.deletion.records import Found, Record, pks_of, wordings
 from memories.models import Mark, MemoryType
+from memories.page_edits import edit_pages
 from memories.selectors import Filters
-from memories.services import update_memory
+from memories.wiki_hooks import Origin
 from nlp.terms import query_terms
 
 _SHORT = 3  # lines; a longer page that has the words only scattered over it is not taken to be about them
@@ -37,7 +38,9 @@ def _pages_with_lines(record_ids: Sequence[str]) -> QuerySet[Page]:
     return Page.objects.filter(pk__in=pks).select_related("memory")
 
 
-def _without(page: Page, record_ids: Collection[str]) -> str:
+def _without(page: Page, record_ids: Set[str]) -> str:
+    if not record_ids:
+        return page.content
     lines = page.content.splitlines(keepends=True)
     return "".join(line for line in lines if _line_id(page.pk, line) not in record_ids)
 
@@ -83,10 +86,11 @@ class WikiHandler(DeletionHandler):
         return Found([*line_ids, *(public_id("rev", pk) for pk in sorted(versions))], parts)
 
     def load_records(self, audience: Audience, record_ids: Sequence[str]) -> Iterable[Record]:
+        wanted = set(record_ids)
         for page in _pages_with_lines(record_ids).filter(workspace__in=audience.scope.workspace_ids):
             label = f"a line of the page {quoted(page.title)}"
             for line_id, line in {_line_id(page.pk, line): line for line in page.content.splitlines()}.items():
-                if line_id in record_ids:
+                if line_id in wanted:
                     yield Record(line_id, "page_line", label, line, page.updated_at, page.workspace_id, page.pk)
         rows = _visible_versions(audience).filter(pk__in=pks_of("rev", record_ids))
         for pk, title, *rest in rows.values_list(
@@ -101,18 +105,22 @@ class WikiHandler(DeletionHandler):
             for page_id, content in Revision.objects.filter(chosen).values_list("page", "content").iterator(100):
                 terms[page_id].update(query_terms(content))
         pages = Page.objects.filter(pk__in=among(terms)).select_related("memory") | _pages_with_lines(record_ids)
+        going = set(record_ids)
         return {
-            page.pk: (terms[page.pk] | set(query_terms(page.content))) - set(query_terms(_without(page, record_ids)))
+            page.pk: (terms[page.pk] | set(query_terms(page.content))) - set(query_terms(_without(page, going)))
             for page in pages.iterator(100)
         }
 
     def delete_records(self, user: User | None, plan: Plan) -> None:
-        versions = pks_of("rev", plan.record_ids)
-        for page in _pages_with_lines(plan.record_ids).exclude(pk__in=among(plan.memory_ids)):
+        versions, going = pks_of("rev", plan.record_ids), set(plan.record_ids)
+        pages = _pages_with_lines(plan.record_ids).exclude(pk__in=among(plan.memory_ids))
+        if edits := {
+            page.memory: {"content": text} for page in pages if (text := _without(page, going)) != page.content
+        }:
             assert user  # only a person ticks a line
-            changes = {"content": _without(page, plan.record_ids)}
-            update_memory(scope=scope_of(user), memory=page.memory, changes=changes, spared=plan.kept_memories)
-            versions += page.revisions.filter(version__gte=page.version).values_list("pk", flat=True)  # just archived
+            edit_pages(scope=scope_of(user), edits=edits, origin=Origin.PERSON, forgets=True, spared=plan.kept_memories)
+            archived = Revision.objects.filter(page__memory__in=list(edits), version=F("page__version") - 1)
+            versions += archived.values_list("pk", flat=True)
         if versions:
             rows = Revision.objects.filter(pk__in=versions)
             texts = rows.values_list("page__workspace__owner", "content")

@@ -7,6 +7,7 @@ from rest_framework import serializers
 
 from accounts.models import Share, User
 from core.api.fields import StrictChoice, StrictInteger, StrictSerializer, Text
+from core.bulk import save_all
 from kos.wiki import linking, naming
 from kos.wiki.models import MAX_PATH_LENGTH, MAX_TITLE_LENGTH, Link, Page, Revision
 from kos.wiki.revisions import mark_of_version
@@ -50,17 +51,21 @@ def _restore_pages(links: Links, records: Sequence[Record]) -> None:
     """Leaves alone a page that has already been edited on this instance."""
     pages = Page.objects.filter(version=1).select_related("memory").in_bulk(links.all_of(r["page"] for r in records))
     moved, names = [], set[str]()
+    neighbours = Page.objects.filter(workspace__in={page.workspace_id for page in pages.values()})
+    taken = {(workspace_id, path.lower()) for workspace_id, path in neighbours.values_list("workspace", "path")}
     for record in records:
         if page := pages.get(links.memory(record["page"])):
             page.version, page.origin, page.updated_at = record["version"], record["origin"], record["updated_at"]
             path = naming.safe_path(record["path"])
-            if path != page.path and not Page.objects.filter(workspace=page.workspace_id, path__iexact=path).exists():
+            if (page.workspace_id, path.lower()) not in taken:
+                taken.discard((page.workspace_id, page.path.lower()))
+                taken.add((page.workspace_id, path.lower()))
                 names |= set(page.names)
                 page.path = path
                 page.names = naming.names_of(page)
                 names |= set(page.names)
                 moved.append(page)
-            page.save()
+    save_all(list(pages.values()), "version", "origin", "updated_at", "path", "names")
     linking.rebuild_links(moved)
     linking.resolve_and_save(linking.links_named(names, {page.workspace_id for page in moved}))
 
@@ -93,10 +98,14 @@ def _export_held_links(user: User) -> Iterator[Record]:
 
 
 def _restore_held_links(links: Links, records: Sequence[Record]) -> None:
-    for record in records:
-        if target := Page.objects.filter(pk=links.memory(record["target"]) or 0).first():
-            link = Link.objects.filter(source=links.memory(record["page"]) or 0, names=record["names"])
-            link.update(target=target, is_held=True)
+    targets = {(links.memory(each["page"]), *each["names"]): links.memory(each["target"]) for each in records}
+    pages = set(Page.objects.filter(pk__in=set(targets.values()) - {None}).values_list("pk", flat=True))
+    held = []
+    for link in Link.objects.filter(source__in=links.all_of(record["page"] for record in records)):
+        if (target_id := targets.get((link.source_id, *link.names))) in pages:
+            link.target_id, link.is_held = target_id, True
+            held.append(link)
+    save_all(held, "target", "is_held")
 
 
 SECTIONS = (

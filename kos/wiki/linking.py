@@ -9,6 +9,7 @@ from django.db.models import Q
 from accounts.access import scope_of
 from accounts.models import Share, Workspace
 from accounts.move_checks import readers_of
+from core.bulk import save_all
 from kos.wiki.models import Link, Page
 from kos.wiki.naming import Names, PageResolver, lookup_names
 from nlp.links import MARKDOWN_SUFFIX, Markdown
@@ -62,7 +63,7 @@ def rebuild_links(pages: Sequence[Page]) -> None:
 
 
 def resolve_and_save(links: Iterable[Link]) -> None:
-    Link.objects.bulk_update(resolve(links), ["target", "is_held"], batch_size=500)
+    save_all(resolve(links), "target", "is_held")
 
 
 def links_named(names: Iterable[str], workspace_ids: Iterable[int]) -> list[Link]:

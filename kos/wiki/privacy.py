@@ -1,6 +1,7 @@
 """When a page gains readers, its earlier versions stay visible only to those who could read them before."""
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from django.db.models.expressions import RawSQL
@@ -15,10 +16,15 @@ def _restrict(user_ids: Collection[int], **which: Any) -> None:
     Revision.objects.filter(readers=None, **which).update(readers=sorted(user_ids))
 
 
-def on_page_moved(page: Page, old_workspace_id: int) -> None:
-    readers = readers_of([old_workspace_id, page.workspace_id])
-    if not readers[page.workspace_id] <= readers[old_workspace_id]:
-        _restrict(readers[old_workspace_id], page=page.pk)
+def on_pages_moved(origins: Mapping[Page, int]) -> None:
+    """`origins` has the workspace that each page came from."""
+    readers = readers_of({*origins.values(), *(page.workspace_id for page in origins)})
+    exposed = defaultdict(list)
+    for page, origin in origins.items():
+        if not readers[page.workspace_id] <= readers[origin]:
+            exposed[origin].append(page.pk)
+    for origin, page_ids in exposed.items():
+        _restrict(readers[origin], page__in=page_ids)
 
 
 def on_share_created(*, instance: Share, created: bool, **signal: Any) -> None:

@@ -2,20 +2,21 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from urllib.parse import quote
+
+from django.db.models import F
 
 from accounts.access import Scope
 from accounts.move_checks import readers_of
 from kos.wiki import linking, naming
 from kos.wiki.models import Link, Page
 from kos.wiki.naming import Names
-from memories.indexing import maintenance
-from memories.services import update_memory
+from memories.deletion.leaks import among
+from memories.indexing import entries
+from memories.page_edits import edit_pages
 from memories.wiki_hooks import Origin
 from nlp.links import Markdown, Reference
-
-_MAX_EMBEDDED_INLINE = 10  # pages; more are left to the worker, because embedding here holds the workspace's lock
 
 
 def apply_edits(text: str, edits: Iterable[tuple[tuple[int, int], str]]) -> str:
@@ -50,8 +51,8 @@ def retarget_links(source: Page, content: str, link_names: set[Names], page: Pag
     return apply_edits(content, edits.items())
 
 
-def hold_links(page: Page) -> None:
-    page.backlinks.exclude(names__overlap=page.names).update(is_held=True)
+def hold_links(pages: Collection[Page]) -> None:
+    Link.objects.filter(target__in=list(pages)).exclude(names__overlap=F("target__names")).update(is_held=True)
 
 
 def safe_sources(page: Page, sources: Sequence[Page]) -> list[Page]:
@@ -69,15 +70,12 @@ def rewrite_links(*, scope: Scope, page: Page, old_path: str) -> None:
     for source_id, names in page.backlinks.values_list("source", "names"):
         link_names[source_id].add(tuple(names))
     writable = [grant.workspace_id for grant in scope.grants if grant.can_write]
-    linking_pages = Page.objects.filter(pk__in=link_names, workspace__in=writable)
+    linking_pages = Page.objects.filter(pk__in=among(link_names), workspace__in=writable)
+    entries.lock_workspaces(linking_pages.values_list("workspace", flat=True).distinct())
     sources = list(linking_pages.select_related("memory").order_by("pk"))
-    embed = len(sources) <= _MAX_EMBEDDED_INLINE
+    edits = {}
     for source in safe_sources(page, sources):
         content = retarget_links(source, source.content, link_names[source.pk], page, old_path)
         if content != source.content:
-            changes = {"content": content}
-            update_memory(
-                scope=scope, memory=source.memory, changes=changes, origin=Origin.RENAME, embed=embed, forgets=False
-            )
-    if not embed:
-        maintenance.schedule_maintenance()
+            edits[source.memory] = {"content": content}
+    edit_pages(scope=scope, edits=edits, origin=Origin.RENAME)

@@ -1,34 +1,41 @@
 """Removes forgotten words and whole versions from a page's history."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from itertools import islice
 
 from django.db import transaction
 from django.db.models import Q
 
 from accounts.access import Scope
 from accounts.audience import audience_of
+from core.bulk import save_all
 from core.ids import public_id
-from kos.wiki.models import MAX_TITLE_LENGTH, Page
+from kos.wiki.models import MAX_TITLE_LENGTH, Page, Revision
 from memories.deletion import forgetting, handlers, leaks, tombstones
 from nlp.terms import query_terms
 
 BLANK = "…"
 
+_BATCH = 100  # versions, each of up to a megabyte
 _WORD = re.compile(r"\w+(?:[-'’.,@]\w+)*")
 
 
-def blank_out(page: Page, lost: Collection[str]) -> None:
-    """Takes these terms out of every earlier version, and leaves the rest of each."""
-    terms = set(lost) - set(query_terms(page.title))
+def _blanked(text: str, terms: set[str]) -> str:
+    return _WORD.sub(lambda word: word[0] if terms.isdisjoint(query_terms(word[0])) else BLANK, text)
 
-    def blanked(text: str) -> str:
-        return _WORD.sub(lambda word: word[0] if terms.isdisjoint(query_terms(word[0])) else BLANK, text)
 
-    holding = {pk for field in ("title", "content") for pk in leaks.holding(page.revisions.all(), field, terms)}
-    for revision in page.revisions.filter(pk__in=holding).iterator(20):
-        revision.title, revision.content = blanked(revision.title)[:MAX_TITLE_LENGTH], blanked(revision.content)
-        revision.save(update_fields=["title", "content"])
+def blank_out(lost: Mapping[Page, Collection[str]]) -> None:
+    """Takes each page's lost terms out of its earlier versions, and leaves the rest of each."""
+    terms = {page.pk: set(own) - set(query_terms(page.title)) for page, own in lost.items()}
+    versions, every = Revision.objects.filter(page__in=list(terms)), set().union(*terms.values())
+    holding = {pk for field in ("title", "content") for pk in leaks.holding(versions, field, every)}
+    rows = versions.filter(pk__in=leaks.among(holding)).iterator(_BATCH)
+    while batch := list(islice(rows, _BATCH)):
+        for revision in batch:
+            revision.title = _blanked(revision.title, terms[revision.page_id])[:MAX_TITLE_LENGTH]
+            revision.content = _blanked(revision.content, terms[revision.page_id])
+        save_all(batch, "title", "content")
 
 
 def mark_of_version(content: str) -> str:

@@ -5,11 +5,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from accounts.access import Scope, scope_of
+from core.bulk import save_all
 from kos.wiki import linking, naming, privacy, rename, revisions
 from kos.wiki.models import Link, Page, Revision
+from memories.deletion.leaks import among
 from memories.documents import DOCUMENT_PREFIX
 from memories.indexing import entries
 from memories.models import Memory, MemoryType
@@ -50,17 +53,19 @@ def _new_page(memory: Memory, paths: _PathAllocator) -> Page:
     return page
 
 
-def _save_revision(page: Page, content: str) -> None:
+def _next_version(page: Page, content: str) -> Revision:
+    """Returns the version before, unsaved."""
     kept = {name: getattr(page, name) for name in ("version", "title", "origin", "editor_id", "updated_at")}
-    Revision.objects.create(page=page, content=content, **kept)
     page.version, page.updated_at = page.version + 1, timezone.now()
+    return Revision(page_id=page.pk, content=content, **kept)
 
 
 def sync_pages(writes: Sequence[Write], origin: Origin, scope: Scope | None) -> None:
     delete_pages([write.memory.pk for write in writes if write.memory.type != MemoryType.PAGE])
     writes = [write for write in writes if write.memory.type == MemoryType.PAGE]
     stored, paths = Page.objects.in_bulk([write.memory.pk for write in writes]), _PathAllocator()
-    pages, moved, renamed, names = [], [], {}, set[str]()
+    pages, earlier, reworded, renamed, names = [], [], [], {}, set[str]()
+    moved: dict[Page, int] = {}  # the workspace that each came from
     for write in writes:
         memory, page = write.memory, stored.get(write.memory.pk)
         is_edited = True
@@ -70,12 +75,11 @@ def sync_pages(writes: Sequence[Write], origin: Origin, scope: Scope | None) -> 
             old_text = (write.before or memory).content
             is_renamed, is_moved = page.title != memory.metadata["title"], page.workspace_id != memory.workspace_id
             if is_edited := is_renamed or old_text != memory.content:
-                _save_revision(page, old_text)
+                earlier.append(_next_version(page, old_text))
             if origin in (Origin.PERSON, Origin.IMPORT) and old_text != memory.content:
-                memory.sources.clear()  # a person has edited it, so it is no longer deleted with the model's sources
+                reworded.append(memory.pk)
             home = page.workspace_id
             _copy_from_memory(page, memory)
-            revisions.blank_out(page, write.lost)
             if is_renamed:
                 renamed[page] = page.path
             if is_renamed and origin != Origin.IMPORT:  # an imported page keeps its file's path
@@ -83,23 +87,28 @@ def sync_pages(writes: Sequence[Write], origin: Origin, scope: Scope | None) -> 
             elif is_moved:
                 paths.assign(page, page.path)
             if is_moved:
-                privacy.on_page_moved(page, home)
-                moved.append(page)
+                moved[page] = home
         if is_edited:
             page.origin, page.editor = origin, scope.user if scope else None
         before, page.names = page.names or [], naming.names_of(page)
         names |= {*before, *page.names} if page in moved else set(before) ^ set(page.names)
         pages.append(page)
     _save(pages)
-    for page in renamed:
-        rename.hold_links(page)
+    Revision.objects.bulk_create(earlier, batch_size=1000)
+    revisions.blank_out({page: write.lost for page, write in zip(pages, writes, strict=True) if write.lost})
+    # A person has edited these, so they are no longer deleted with the model's sources.
+    Memory.sources.through.objects.filter(from_memory__in=reworded).delete()
+    privacy.on_pages_moved(moved)
+    rename.hold_links(renamed)
     linking.rebuild_links(pages)
     if scope and origin != Origin.IMPORT:
         for page, old_path in renamed.items():
             rename.rewrite_links(scope=scope, page=page, old_path=old_path)
             page.memory.refresh_from_db()  # it may link to itself
     if moved:
-        linking.resolve_and_save(Link.objects.filter(source__in=moved) | Link.objects.filter(target__in=moved))
+        ids = [page.pk for page in moved]
+        touching = Link.objects.filter(Q(source__in=ids) | Q(target__in=ids))
+        linking.resolve_and_save(touching.select_related("source", "target"))
     if names:
         linking.resolve_and_save(linking.links_named(names, {page.workspace_id for page in pages}))
 
@@ -110,16 +119,17 @@ def _save(pages: Sequence[Page]) -> None:
     without_url = [page for page in pages if page.memory.metadata.get("url") != page.url]
     for page in without_url:
         page.memory.metadata = page.memory.metadata | {"url": page.url}
-    Memory.objects.bulk_update([page.memory for page in without_url], ["metadata"], batch_size=200)
+    save_all([page.memory for page in without_url], "metadata")
 
 
 def delete_pages(memory_ids: list[int]) -> None:
     """Deletes the pages. Links to them resolve to another page of that name, or become missing links."""
-    pages = Page.objects.filter(pk__in=memory_ids)
-    if pages.exists():
+    pages = Page.objects.filter(pk__in=among(memory_ids))
+    if memory_ids and pages.exists():
+        Link.objects.filter(source__in=pages).delete()
         incoming = list(Link.objects.filter(target__in=pages).values_list("pk", flat=True))
-        pages.delete()
-        linking.resolve_and_save(Link.objects.filter(pk__in=incoming).select_related("source"))
+        pages.only("pk").delete()
+        linking.resolve_and_save(Link.objects.filter(pk__in=among(incoming)).select_related("source"))
 
 
 def create_missing_pages(*, plan: Any = None, apps: Any = None, **signal: Any) -> None:

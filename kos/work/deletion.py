@@ -1,17 +1,18 @@
 """Deletes the plan items, threads, notes and focus that came from a deleted memory or match a forgotten topic."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from django.db.models import Q, QuerySet
 
 from accounts.audience import Audience
+from core.bulk import save_all
 from core.ids import public_id
 from kos.tools.types import Caller
 from kos.work.models import Item, Note, Session, Thread
 from memories.deletion import leaks
 from memories.deletion.handlers import DeletionHandler
-from memories.deletion.plans import Deletion, Effect, Kind, Plan, quoted
+from memories.deletion.plans import Deletion, Edits, Effect, Kind, Plan, quoted
 from memories.deletion.records import Found, Record, pks_of, wordings
 from memories.models import Memory
 from memories.selectors import Filters
@@ -47,12 +48,14 @@ def drawn_on(caller: Caller, text: str) -> list[int]:
 def _revealing(rows: QuerySet, field: str, batch: Sequence[int], to_delete: Sequence[int]) -> QuerySet:
     """The rows that take most of their words from one of these memories, or that reveal one."""
     found = list(rows.filter(given__overlap=batch).exclude(**{field: ""}).values_list("pk", field, "given"))
-    revealing: set[int] = set()
-    for memory in Memory.objects.filter(pk__in={pk for *_, given in found for pk in given}.intersection(batch)):
-        texts = {pk: frozenset(query_terms(text)) for pk, text, given in found if memory.pk in given}
-        said = set(query_terms(memory.content))
-        revealing |= {pk for pk, terms in texts.items() if 2 * len(terms & said) > len(terms) or not terms}
-        revealing |= leaks.revealing_texts(memory, texts, to_delete)
+    texts = {pk: frozenset(query_terms(text)) for pk, text, _ in found}
+    seen = {pk: set(given) for pk, _, given in found}
+    memories = Memory.objects.in_bulk(set().union(*seen.values()).intersection(batch))
+    said = {pk: set(query_terms(memory.content)) for pk, memory in memories.items()}
+    revealing = leaks.revealing_any(memories.values(), texts, to_delete, lambda memory, pk: memory.pk in seen[pk])
+    for pk, terms in texts.items():
+        if any(2 * len(terms & said[each]) > len(terms) or not terms for each in seen[pk] if each in said):
+            revealing.add(pk)
     return rows.filter(pk__in=revealing)
 
 
@@ -62,10 +65,14 @@ def _derived_from(to_delete: leaks.DeletionSet) -> Iterator[tuple[str, QuerySet]
             yield prefix, _revealing(QuerySet(model), field, batch, to_delete)
 
 
-def _holding(memory_id: int, lost: set[str]) -> Iterator[tuple[str, QuerySet]]:
-    for prefix, (model, field) in _WORDED.items() if lost else ():
-        rows: QuerySet = QuerySet(model).filter(given__contains=[memory_id])
-        yield prefix, rows.filter(pk__in=leaks.holding(rows, field, lost))
+def _holding(lost: Mapping[int, set[str]]) -> Iterator[tuple[str, QuerySet]]:
+    """The rows that have a term which a memory that they came from loses."""
+    losing = [pk for pk, terms in lost.items() if terms]
+    for prefix, (model, field) in _WORDED.items() if losing else ():
+        rows: QuerySet = QuerySet(model).filter(given__overlap=losing)
+        texts = ((pk, set(query_terms(text)), given) for pk, text, given in rows.values_list("pk", field, "given"))
+        held = [pk for pk, terms, given in texts if any(terms.intersection(lost.get(each, ())) for each in given)]
+        yield prefix, rows.filter(pk__in=held)
 
 
 def _effect(id: str, row: Row, going: Collection[str]) -> Effect:
@@ -91,7 +98,8 @@ def _effect(id: str, row: Row, going: Collection[str]) -> Effect:
 
 
 def _effects_on(found: Iterable[tuple[str, QuerySet]], kept: Collection[str] = ()) -> list[Effect]:
-    rows = {public_id(prefix, row.pk): row for prefix, queryset in found for row in queryset.order_by("pk")}
+    joined = ((prefix, rows.select_related("thread") if prefix == "note" else rows) for prefix, rows in found)
+    rows = {public_id(prefix, row.pk): row for prefix, queryset in joined for row in queryset.order_by("pk")}
     going = rows.keys() - set(kept)
     return [
         replace(_effect(id, row, going), since=getattr(row, "created_at", None))
@@ -116,8 +124,10 @@ def detach(memory_ids: Sequence[int]) -> None:
     """Unlinks work from these memories, so that it survives their deletion. Automatic notes stay linked."""
     freed = set(memory_ids)
     for rows in (Note.objects.filter(automatic=False), Item.objects, Thread.objects, Session.objects):
-        for pk, given in rows.filter(given__overlap=memory_ids).values_list("pk", "given"):
-            rows.filter(pk=pk).update(given=[each for each in given if each not in freed])
+        linked = list(rows.filter(given__overlap=memory_ids).only("given"))
+        for row in linked:
+            row.given = [each for each in row.given if each not in freed]
+        save_all(linked, "given")
 
 
 def _visible(audience: Audience, prefix: str) -> QuerySet:
@@ -137,7 +147,7 @@ class WorkHandler(DeletionHandler):
             *(
                 () if plan.expired else _derived_from(plan.memory_ids)
             ),  # a chat that merely expires leaves the user's work alone
-            *(each for pk, lost in plan.lost.items() for each in _holding(pk, lost)),
+            *_holding(plan.lost),
             *((name, QuerySet(_TEXTS[name][0]).filter(pk__in=pks_of(name, plan.record_ids))) for name in _TEXTS),
         ]
         return _effects_on(found, plan.kept)
@@ -145,8 +155,8 @@ class WorkHandler(DeletionHandler):
     def pre_delete(self, deletion: Deletion) -> None:
         _apply(deletion.plan.effects)
 
-    def on_edit(self, memory: Memory, lost: set[str]) -> None:
-        _apply(_effects_on(_holding(memory.pk, lost)))
+    def on_edit(self, edits: Edits) -> None:
+        _apply(_effects_on(_holding(edits.lost)))
 
     def find_records(self, audience: Audience, filters: Filters, chosen: Collection[int]) -> Found:
         found = []

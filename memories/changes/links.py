@@ -5,7 +5,8 @@ confirmed Pair holds that link. Two memories have at most one Pair, which also r
 function here also brings `Statement.replaced_by` up to date.
 """
 
-from collections.abc import Collection, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from django.core.exceptions import ValidationError
 from django.db import connection, transaction
@@ -14,12 +15,15 @@ from django.http import Http404
 from django.utils import timezone
 
 from accounts.access import Scope
+from core.bulk import save_all
 from memories.branches import Tree
 from memories.changes import outdated
 from memories.changes.models import Change
 from memories.indexing import entries
 from memories.models import Correction, Memory, Pair, Statement
-from memories.selectors import get_memory
+from memories.selectors import get_memory, visible_memories
+
+Edge = tuple[Memory, Memory]  # an older memory, and a newer one
 
 _ONWARD = """
     WITH RECURSIVE onward AS (
@@ -117,22 +121,49 @@ def save_changes(changes: Collection[Change]) -> None:
     )
 
 
+def _versions_among(edges: Iterable[Edge]) -> set[Edge]:
+    found, undecided = set(), []
+    for older, newer in edges:
+        is_together = older.conversation_id == newer.conversation_id
+        if is_together and older.external_id and older.external_id == newer.external_id:
+            found.add((older, newer))
+        elif not (is_together and older.conversation and older.position is not None and newer.position is not None):
+            undecided.append((older, newer))
+        elif older.position not in Tree.of(older.conversation).ending_at(newer.position):
+            found.add((older, newer))
+    if not undecided:
+        return found
+    messages = [older.pk for older, _ in undecided if older.conversation_id]
+    merged = set(Memory.sources.through.objects.filter(to_memory__in=messages).values_list("to_memory", "from_memory"))
+    edits = Correction.objects.filter(earlier__in=[older.pk for older, _ in undecided])
+    edited = set(edits.values_list("earlier", flat=True))
+    return found | {
+        (older, newer) for older, newer in undecided if older.pk in edited or (older.pk, newer.pk) in merged
+    }
+
+
 def is_version(older: Memory, newer: Memory) -> bool:
     """Whether `newer` took its place: by its external id, on another branch, by a merge or by an edit."""
-    if older.conversation_id == newer.conversation_id:
-        if older.external_id and older.external_id == newer.external_id:
-            return True
-        if older.conversation and older.position is not None and newer.position is not None:
-            return older.position not in Tree.of(older.conversation).ending_at(newer.position)
-    is_merged = older.conversation_id is not None and newer.sources.filter(pk=older.pk).exists()
-    return is_merged or Correction.objects.filter(earlier=older).exists()
+    return bool(_versions_among([(older, newer)]))
+
+
+def detected_among(edges: Iterable[Edge]) -> set[Edge]:
+    """The links that came from detection alone, so that editing either memory invalidates them."""
+    # A move leaves no detected link between two workspaces.
+    found = {(older, newer) for older, newer in edges if older.workspace_id == newer.workspace_id}
+    found -= _versions_among(found)
+    pairs = _pairs_among({memory.pk for edge in found for memory in edge})
+    decided = {ends for ends, pair in pairs.items() if pair.decided_at}
+    return {(older, newer) for older, newer in found if frozenset((older.pk, newer.pk)) not in decided}
 
 
 def is_detected(older: Memory, newer: Memory) -> bool:
-    """Whether the link came from detection alone, so that editing either memory invalidates it."""
-    if older.workspace_id != newer.workspace_id:  # a move leaves no other link between two workspaces
-        return False
-    return not (is_version(older, newer) or pair_between(older.pk, newer.pk).exclude(decided_at=None).exists())
+    return bool(detected_among([(older, newer)]))
+
+
+def _pairs_among(memory_ids: Collection[int]) -> dict[frozenset[int], Pair]:
+    pairs = Pair.objects.filter(older__in=memory_ids, newer__in=memory_ids) if memory_ids else ()
+    return {frozenset((pair.older_id, pair.newer_id)): pair for pair in pairs}
 
 
 def link(older: Memory, newer: Memory, *, keep_successor: bool = False, by_person: bool = False) -> None:
@@ -154,7 +185,16 @@ def pair_between(one: int, other: int) -> QuerySet[Pair]:
 
 
 def _set_pair(older: Memory, newer_id: int, state: str, *, by_person: bool, was_linked: bool = False) -> None:
-    pair = pair_between(older.pk, newer_id).first() or Pair(
+    pair = pair_between(older.pk, newer_id).first()
+    _with_state(pair, older, newer_id, state, by_person=by_person, was_linked=was_linked).save()
+    outdated.mark([older.pk, newer_id])
+
+
+def _with_state(
+    pair: Pair | None, older: Memory, newer_id: int, state: str, *, by_person: bool, was_linked: bool
+) -> Pair:
+    """Not saved."""
+    pair = pair or Pair(
         workspace_id=older.workspace_id, kind=Pair.Kind.CONTRADICTION, score=1.0, state="", state_before=""
     )
     if by_person:
@@ -164,8 +204,7 @@ def _set_pair(older: Memory, newer_id: int, state: str, *, by_person: bool, was_
             pair.state_before = Pair.State.OPEN
         pair.decided_at = timezone.now()
     pair.older_id, pair.newer_id, pair.state = older.pk, newer_id, state
-    pair.save()
-    outdated.mark([older.pk, newer_id])
+    return pair
 
 
 def _unlink(older: Memory, newer: Memory) -> None:
@@ -193,17 +232,35 @@ def supersede(*, scope: Scope, older: Memory, newer: Memory) -> None:
 
 
 @transaction.atomic
-def restore(*, scope: Scope, memory: Memory) -> None:
-    """Make a memory current again, and stop its later versions from superseding it again."""
-    (current,) = _locked(scope, memory)
-    onward = chain(current.pk, successors_from([current.pk]))[1:]
-    confirmed = Pair.objects.filter(older=current, state=Pair.State.CONFIRMED).values_list("newer_id", flat=True)
-    replacing = {*onward[:1], *confirmed}
-    here = Memory.objects.filter(pk__in={*onward, *replacing}, workspace=current.workspace_id)
-    for later in here.values_list("pk", flat=True):
-        _set_pair(current, later, Pair.State.DISMISSED, by_person=later in replacing, was_linked=later in replacing)
-    repoint({current.pk: None})
-    memory.superseded_by_id = None
+def restore(*, scope: Scope, memories: Sequence[Memory]) -> None:
+    """Make the memories current again, and stop their later versions from superseding them again."""
+    rows = visible_memories(scope).filter(pk__in=[memory.pk for memory in memories]).only("workspace")
+    entries.lock_workspaces(rows.values_list("workspace", flat=True).distinct())
+    if len(current := rows.in_bulk()) < len(set(memories)):
+        raise Http404("There is no such memory.")
+    successors, confirmed = successors_from(current), defaultdict(set)
+    for older, newer in Pair.objects.filter(older__in=current, state=Pair.State.CONFIRMED).values_list(
+        "older", "newer"
+    ):
+        confirmed[older].add(newer)
+    involved = set(successors).union(*confirmed.values())
+    places = dict(Memory.objects.filter(pk__in=involved).values_list("pk", "workspace"))
+    pairs, changed = _pairs_among(involved), {}
+    for pk, memory in current.items():
+        scope.require_write(memory.workspace_id)
+        onward = chain(pk, successors)[1:]
+        replacing = {*onward[:1], *confirmed[pk]}
+        for later in (each for each in {*onward, *replacing} if places[each] == memory.workspace_id):
+            ends, is_direct = frozenset((pk, later)), later in replacing
+            changed[ends] = _with_state(
+                pairs.get(ends), memory, later, Pair.State.DISMISSED, by_person=is_direct, was_linked=is_direct
+            )
+    save_all([pair for pair in changed.values() if pair.pk], "older", "newer", "state", "state_before", "decided_at")
+    Pair.objects.bulk_create([pair for pair in changed.values() if not pair.pk], batch_size=1000)
+    _write(dict.fromkeys(current))
+    outdated.mark(involved)
+    for memory in memories:
+        memory.superseded_by_id = None
 
 
 def _locked_pair(scope: Scope, pair: Pair) -> tuple[Pair, Memory, Memory]:

@@ -7,6 +7,7 @@ from django.db.models import Q, QuerySet
 from inference.encoder import current_encoder
 from memories.deletion import leaks
 from memories.deletion.leaks import DeletionSet, among
+from memories.deletion.plans import Edits
 from memories.indexing import entries
 from memories.models import Memory, Posting, Statement
 
@@ -25,10 +26,11 @@ def after_deletion(to_delete: DeletionSet) -> None:
             _clear(staying, Q(memory__conversation__in=going.values("conversation")), lost)
 
 
-def after_edit(memory: Memory, lost: set[str]) -> None:
-    """The memory's own statements are made anew by the edit."""
-    staying = Statement.objects.filter(_ANNOTATED, workspace=memory.workspace_id).exclude(memory=memory)
-    _clear(staying, Q(memory__conversation=memory.conversation_id or 0), lost)
+def after_edit(edits: Edits) -> None:
+    """The memories' own statements are made anew by the edit."""
+    edited = Memory.objects.filter(pk__in=among(edits.losing))
+    staying = Statement.objects.filter(_ANNOTATED, workspace=edits.workspace_id).exclude(memory__in=edited)
+    _clear(staying, Q(memory__conversation__in=edited.values("conversation")), edits.terms)
 
 
 def _clear(statements: QuerySet[Statement], same_chat: Q, lost: set[str]) -> None:

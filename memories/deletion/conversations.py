@@ -1,11 +1,14 @@
 """What forgetting a message does to the rest of its conversation."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 
-from django.db.models import Count
+from django.contrib.postgres.aggregates import ArrayAgg
+from django.db.models import Count, F
 
-from memories.branches import Tree
+from core.bulk import save_all
+from memories.branches import Branch, Tree
 from memories.deletion import leaks
 from memories.deletion.clauses import held_terms
 from memories.deletion.leaks import DeletionSet, among
@@ -15,6 +18,7 @@ from memories.selectors import title_of, with_first_words
 from nlp.terms import query_terms
 
 _MODEL_ROLES = ("assistant", "tool")
+_BATCH = 200  # conversations whose messages are read at once
 
 
 def by_conversation(to_delete: DeletionSet) -> dict[int, list[int]]:
@@ -31,42 +35,51 @@ def other_versions(to_delete: DeletionSet) -> set[int]:
 
     A message sent from a stale tab has the same parent too, but is not a version.
     """
-    gone = set(to_delete)
-    for conversation in Conversation.objects.filter(pk__in=among(by_conversation(to_delete))).exclude(forks={}):
-        tree, leads_to = Tree.of(conversation), defaultdict(set)
-        for old in conversation.messages.filter(superseded_by__conversation=conversation).select_related(
-            "superseded_by"
-        ):
-            new = old.superseded_by
-            if new and tree.parent(old.position or 0) == tree.parent(new.position or 0):
-                leads_to[new.pk].add(old.pk)
-                if set() < set(query_terms(old.content)) <= set(query_terms(new.content)):
-                    leads_to[old.pk].add(new.pk)
-        while reached := {pk for start, ends in leads_to.items() if start in gone for pk in ends} - gone:
-            gone |= reached
+    gone, leads_to = set(to_delete), defaultdict(set)
+    forked = Conversation.objects.filter(pk__in=among(by_conversation(to_delete))).exclude(forks={})
+    trees = {conversation.pk: Tree.of(conversation) for conversation in forked}
+    replaced = Memory.objects.filter(conversation__in=list(trees), superseded_by__conversation=F("conversation"))
+    for old in replaced.select_related("superseded_by").iterator(500):
+        new, tree = old.superseded_by, trees[old.conversation_id or 0]
+        if new and tree.parent(old.position or 0) == tree.parent(new.position or 0):
+            leads_to[new.pk].add(old.pk)
+            if set() < set(query_terms(old.content)) <= set(query_terms(new.content)):
+                leads_to[old.pk].add(new.pk)
+    while reached := {pk for start, ends in leads_to.items() if start in gone for pk in ends} - gone:
+        gone |= reached
     return gone.difference(to_delete)
 
 
 def repeating_replies(to_delete: DeletionSet) -> set[int]:
     """Later model messages, and another person's direct answer, that reveal one of these messages."""
-    going, found = by_conversation(to_delete), set[int]()
+    going = by_conversation(to_delete)
     staying = Memory.objects.filter(conversation__in=among(going)).exclude(pk__in=among(to_delete))
-    for conversation in Conversation.objects.filter(pk__in=staying.values("conversation")):
-        conversation_id, tree = conversation.pk, Tree.of(conversation)
-        messages = list(Memory.objects.filter(pk__in=among(going[conversation_id])).defer("metadata"))
-        start = min(message.position or 0 for message in messages)
-        gone = set(going[conversation_id])
-        after = Memory.objects.filter(conversation=conversation_id, position__gt=start).defer("metadata")
-        later = [each for each in after if each.pk not in gone]
-        terms = {each.pk: frozenset(query_terms(each.content)) for each in later}
-        earlier = leaks.other_wordings(gone, to_delete)
-        above = {each.pk: tree.ending_at(each.position or 0) for each in later}
-        for message in messages:
-            below = (each for each in later if (message.position or 0) in above[each.pk])
-            replies = {each.pk: terms[each.pk] for each in below if _may_repeat(each, message)}
-            for wording in (message, *earlier[message.pk]):
-                found |= leaks.revealing_texts(wording, replies, to_delete)
-    return found
+    chats = list(Conversation.objects.filter(pk__in=staying.values("conversation")))
+    batches = (chats[start : start + _BATCH] for start in range(0, len(chats), _BATCH))
+    return {pk for batch in batches for pk in _repeating_in(batch, going, to_delete)}
+
+
+def _repeating_in(chats: Sequence[Conversation], going: Mapping[int, list[int]], to_delete: DeletionSet) -> set[int]:
+    trees, gone = {chat.pk: Tree.of(chat) for chat in chats}, {pk for chat in chats for pk in going[chat.pk]}
+    rows = Memory.objects.filter(conversation__in=among(trees)).defer("metadata").order_by("position")
+    messages, later, begun = [], {}, set()
+    for message in rows.iterator(500):
+        if message.pk in gone:
+            messages.append(message)
+            begun.add(message.conversation_id)
+        elif message.conversation_id in begun:
+            later[message.pk] = message
+
+    @cache
+    def above(pk: int) -> Branch:
+        return trees[later[pk].conversation_id or 0].ending_at(later[pk].position or 0)
+
+    def is_answer(message: Memory, pk: int) -> bool:
+        is_same_chat = later[pk].conversation_id == message.conversation_id
+        return is_same_chat and _may_repeat(later[pk], message) and (message.position or 0) in above(pk)
+
+    texts = {pk: frozenset(query_terms(each.content)) for pk, each in later.items()}
+    return leaks.revealing_any(leaks.with_other_wordings(messages, to_delete), texts, to_delete, is_answer)
 
 
 def _may_repeat(reply: Memory, message: Memory) -> bool:
@@ -82,35 +95,39 @@ def effects(plan: Plan) -> Iterator[Effect]:
         cut_terms[cut.memory.conversation_id or 0] |= cut.terms
     touched = Conversation.objects.filter(pk__in=among({*going, *cut_terms}))
     sizes = dict(touched.annotate(size=Count("messages")).values_list("pk", "size"))
-    for conversation in with_first_words(touched).order_by("pk"):
-        pk, name = conversation.pk, quoted(title_of(conversation))
-        if sizes[pk] <= len(going[pk]) + len(request[pk]):
-            kind, text = Kind.CHAT, f"The chat {name} becomes empty, and is removed."
-        elif held_terms(conversation.title, cut_terms[pk]) or _gives_away(
-            conversation.title, going[pk], plan.memory_ids
-        ):
-            kind, text = Kind.CHAT_TITLE, f"The chat {name} loses its title."
+    conversations = list(with_first_words(touched).order_by("pk"))
+    emptied = {pk for pk, size in sizes.items() if size <= len(going[pk]) + len(request[pk])}
+    titled = [each for each in conversations if each.title and each.pk not in emptied]
+    revealing = _revealing_titles(titled, going, plan.memory_ids)
+    for conversation in conversations:
+        pk = conversation.pk
+        if pk in emptied:
+            kind, text = Kind.CHAT, f"The chat {quoted(title_of(conversation))} becomes empty, and is removed."
+        elif pk in revealing or held_terms(conversation.title, cut_terms[pk]):
+            kind, text = Kind.CHAT_TITLE, f"The chat {quoted(title_of(conversation))} loses its title."
         else:
             continue
         yield Effect(kind, pk, conversation.public_id, text, conversation.workspace_id)
 
 
-def _gives_away(title: str, message_ids: Sequence[int], to_delete: DeletionSet) -> bool:
-    terms = {0: frozenset(query_terms(title))}
-    messages = Memory.objects.filter(pk__in=among(message_ids)).defer("metadata")
-    return bool(title) and any(leaks.revealing_texts(message, terms, to_delete) for message in messages)
+def _revealing_titles(
+    chats: Sequence[Conversation], going: Mapping[int, list[int]], to_delete: DeletionSet
+) -> set[int]:
+    titles = {chat.pk: frozenset(query_terms(chat.title)) for chat in chats}
+    messages = Memory.objects.filter(pk__in=among(pk for chat in chats for pk in going[chat.pk])).defer("metadata")
+    return leaks.revealing_any(messages, titles, to_delete, lambda message, pk: message.conversation_id == pk)
 
 
 def repair_heads(conversation_ids: Sequence[int]) -> None:
     """If the shown branch has no messages of its own left, switches to the newest branch that continues it."""
-    for conversation in Conversation.objects.filter(pk__in=among(conversation_ids)).exclude(forks={}):
-        tree, positions = (
-            Tree.of(conversation),
-            [at or 0 for at in conversation.messages.values_list("position", flat=True)],
-        )
+    forked, switched = Conversation.objects.filter(pk__in=among(conversation_ids)).exclude(forks={}), []
+    for conversation in forked.filter(messages__isnull=False).annotate(positions=ArrayAgg("messages__position")):
+        tree, positions = Tree.of(conversation), [at or 0 for at in conversation.positions]
         shown = tree.shown
         visible = {position for position in positions if position in shown}
         for branch in reversed(tree.branches()):
             if visible < {position for position in positions if position in branch}:
-                Conversation.objects.filter(pk=conversation.pk).update(head=branch.end)
+                conversation.head = branch.end
+                switched.append(conversation)
                 break
+    save_all(switched, "head")

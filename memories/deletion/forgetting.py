@@ -1,6 +1,7 @@
 """The one way to delete: make a plan, then apply it. Whatever was derived from a memory is deleted with it."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 
@@ -13,7 +14,7 @@ from memories.changes import links
 from memories.deletion import conversations, handlers, leaks, tombstones
 from memories.deletion.clauses import Cut, held_terms
 from memories.deletion.leaks import DeletionSet, among
-from memories.deletion.plans import Deletion, Kind, Plan
+from memories.deletion.plans import Deletion, Edits, Kind, Plan
 from memories.indexing import entries
 from memories.models import Conversation, Correction, Memory, MemoryType
 from nlp.terms import query_terms
@@ -73,9 +74,20 @@ def collect_with_cuts(memory_ids: Iterable[int], cuts: Sequence[Cut], spared: Q)
 def _lost_by_cuts(cuts: Sequence[Cut], to_delete: DeletionSet, kept_words: str) -> dict[int, set[str]]:
     without = DeletionSet({*to_delete, *(cut.memory.pk for cut in cuts)})
     staying = {term for text in (kept_words, *(cut.rest for cut in cuts)) for term in query_terms(text)}
-    return {
-        cut.memory.pk: cut.terms - staying - without.said_elsewhere(cut.terms, cut.memory.workspace_id) for cut in cuts
-    }
+    dropped: dict[int, dict[int, set[str]]] = defaultdict(dict)
+    for cut in cuts:
+        dropped[cut.memory.workspace_id][cut.memory.pk] = set(cut.terms)
+    return {pk: terms for place, own in dropped.items() for pk, terms in without.lost(own, place, staying).items()}
+
+
+def _by_workspace(terms: Mapping[int, set[str]]) -> list[Edits]:
+    """Groups the memories that have any terms."""
+    places: dict[tuple[int, int], dict[int, set[str]]] = defaultdict(dict)
+    wanted = [pk for pk, own in terms.items() if own]
+    rows = Memory.objects.filter(pk__in=among(wanted)).values_list("pk", "workspace", "owner")
+    for pk, workspace_id, owner_id in rows if wanted else ():
+        places[workspace_id, owner_id][pk] = terms[pk]
+    return [Edits(*place, own) for place, own in places.items()]
 
 
 def _lost_words(to_delete: DeletionSet, record_ids: Sequence[str]) -> tuple[dict[int, set[str]], set[int]]:
@@ -87,13 +99,15 @@ def _lost_words(to_delete: DeletionSet, record_ids: Sequence[str]) -> tuple[dict
     for pk, now, before in edits.values_list("memory", "memory__content", "earlier__content"):
         dropped[pk] = dropped.get(pk, set()) | (set(query_terms(before)) - set(query_terms(now)))
     gone, lost, repeats = set(to_delete), {}, set[int]()
-    for pk, workspace_id in Memory.objects.filter(pk__in=among(dropped)).values_list("pk", "workspace"):
-        related = [] if pk in gone else collect([pk])
-        without = DeletionSet({*to_delete, *related}) if related else to_delete
-        lost[pk] = dropped[pk] - without.said_elsewhere(dropped[pk], workspace_id)
-        if related:
+    for each in _by_workspace(dropped):
+        lost |= to_delete.lost({pk: own for pk, own in each.lost.items() if pk in gone}, each.workspace_id)
+        if edited := {pk: own for pk, own in each.lost.items() if pk not in gone}:
+            texts = Memory.objects.filter(pk__in=among(edited)).values_list("pk", "content").iterator(100)
+            staying = {term for pk, content in texts for term in query_terms(content) if term not in edited[pk]}
+            related = collect(edited)
+            lost |= DeletionSet({*to_delete, *related}).lost(edited, each.workspace_id, staying)
             echoes = Memory.objects.filter(pk__in=among(related), type__in=(MemoryType.MESSAGE, MemoryType.SUMMARY))
-            repeats |= leaks.holding(echoes, "content", lost[pk])
+            repeats |= leaks.holding(echoes, "content", {term for pk in edited for term in lost[pk]})
     return lost, repeats
 
 
@@ -186,9 +200,9 @@ def apply_plan(*, by: User | None, plan: Plan, marked: Q | None) -> None:
         _write_tombstones(everything, marked)
     for handler in handlers.registry:
         handler.delete_records(by, plan)
-    for memory in Memory.objects.filter(pk__in=among(pk for pk, terms in plan.lost.items() if terms)).iterator(100):
+    for edits in _by_workspace(plan.lost):
         for handler in handlers.registry:
-            handler.on_edit(memory, plan.lost[memory.pk])
+            handler.on_edit(edits)
     if plan.touched or plan.effects:
         deletion = Deletion(by, plan, owner_ids or ([by.pk] if by else []))
         for handler in handlers.registry:
@@ -228,6 +242,8 @@ def forget_all(
     *, scope: Scope, memories: QuerySet[Memory], expired: bool = False, leaving: Collection[int] = ()
 ) -> list[int]:
     """For any number of memories: only their ids are loaded."""
+    with connection.cursor() as cursor:  # with a request's deadline, a very large store could never be deleted
+        cursor.execute("SET LOCAL statement_timeout = '1h'")
     memories = memories.order_by()
     workspace_ids = set(memories.values_list("workspace", flat=True).distinct())
     lock_for_writing(scope, workspace_ids)

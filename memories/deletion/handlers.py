@@ -5,9 +5,8 @@ from collections.abc import Collection, Iterable, Sequence
 from accounts.audience import Audience
 from accounts.models import User
 from memories.deletion.leaks import DeletionSet
-from memories.deletion.plans import Deletion, Effect, Plan
+from memories.deletion.plans import Deletion, Edits, Effect, Plan
 from memories.deletion.records import Found, Record
-from memories.models import Memory
 from memories.selectors import Filters
 
 
@@ -40,8 +39,8 @@ class DeletionHandler:
     def delete(self, memory_ids: list[int]) -> None:
         """Clears what the app stores about these memories. Runs for each batch, also if they are replaced or cut."""
 
-    def on_edit(self, memory: Memory, lost: set[str]) -> None:
-        """The memory's text or history changes. The `lost` terms, if any, must not remain anywhere."""
+    def on_edit(self, edits: Edits) -> None:
+        """Removes the terms that the edits lose. Runs once for each workspace."""
 
     # Records: the app's own texts that can be forgotten by topic. Ids of other apps' records are to be ignored.
 

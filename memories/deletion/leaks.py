@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -79,6 +80,14 @@ class DeletionSet(list[int]):
             self._survives |= {(workspace_id, term): term in held for term in unknown}
         return {term for term in terms if self._survives[workspace_id, term]}
 
+    def lost(
+        self, dropped: Mapping[int, set[str]], workspace_id: int, staying: Iterable[str] = ()
+    ) -> dict[int, set[str]]:
+        """By memory, those of its `dropped` terms that are neither `staying` nor said elsewhere."""
+        kept = set(staying)
+        kept |= self.said_elsewhere(set().union(*dropped.values()) - kept, workspace_id)
+        return {pk: terms - kept for pk, terms in dropped.items()}
+
     def said_only_here(self, terms: set[str], workspace_id: int) -> set[str]:
         held = self._held(_SAID_IN, terms, workspace_id)
         return held - self.said_elsewhere(held, workspace_id)
@@ -114,22 +123,56 @@ def has_revealing_terms(text: str, lost: set[str]) -> bool:
 
 def revealing_texts(memory: Memory, texts: Mapping[int, frozenset[str]], to_delete: Sequence[int]) -> set[int]:
     """The keys of the texts, given as their terms, that repeat most of the memory, or words that only it had."""
-    wording = _Wording.of(memory)
-    shared = {key: common for key, terms in texts.items() if (common := terms & wording.terms)}
-    found = {key for key, common in shared.items() if len(common) > max(len(wording.terms) / 2, 1)}
-    if shared.keys() - found and memory.role != "assistant":  # words that only a reply used are style, not facts
-        known = _as_deletion_set(to_delete).said_elsewhere(set().union(*shared.values()), memory.workspace_id)
-        own = {key: common - known for key, common in shared.items()}
-        found |= {key for key, terms in own.items() if terms & wording.revealing or len(terms) >= _MIN_SHARED_TERMS}
+    return revealing_any([memory], texts, to_delete)
+
+
+def revealing_any(
+    memories: Iterable[Memory],
+    texts: Mapping[int, frozenset[str]],
+    to_delete: Sequence[int],
+    may_repeat: Callable[[Memory, int], bool] = lambda memory, key: True,
+) -> set[int]:
+    """`revealing_texts` for many memories, with one query for each workspace, and without comparing every pair."""
+    holders: dict[str, list[int]] = defaultdict(list)
+    for key, terms in texts.items():
+        for term in terms:
+            holders[term].append(key)
+    found: set[int] = set()
+
+    def holding_any(terms: Iterable[str], memory: Memory) -> list[int]:
+        keys = {key for term in terms for key in holders.get(term, ())} - found
+        return [key for key in keys if may_repeat(memory, key)]
+
+    facts: dict[int, list[tuple[Memory, _Wording]]] = defaultdict(list)
+    for memory in memories if texts else ():
+        wording = _Wording.of(memory)
+        most = max(len(wording.terms) / 2, 1)
+        # A text with most of the terms has one of any half of them, so the rarer half finds it.
+        rarer = sorted(wording.terms, key=lambda term: len(holders.get(term, ())))[: (len(wording.terms) + 1) // 2]
+        found.update(key for key in holding_any(rarer, memory) if len(texts[key] & wording.terms) > most)
+        if memory.role != "assistant":  # words that only a reply used are style, not facts
+            facts[memory.workspace_id].append((memory, wording))
+    undecided = set().union(*(terms for key, terms in texts.items() if key not in found))
+    to_delete = _as_deletion_set(to_delete)
+    for workspace_id, own in facts.items():
+        shared = {term for _, wording in own for term in wording.terms & undecided}
+        lost = shared - to_delete.said_elsewhere(shared, workspace_id)
+        for memory, wording in own:
+            terms = wording.terms & lost
+            common = {key: texts[key] & terms for key in holding_any(terms, memory)}
+            found.update(key for key, has in common.items() if has & wording.revealing or len(has) >= _MIN_SHARED_TERMS)
     return found
 
 
-def other_wordings(memory_ids: Iterable[int], to_delete: DeletionSet) -> dict[int, list[Memory]]:
-    """By memory id, what else a reply may repeat: its text from before an edit, or the part that is forgotten."""
-    copies: dict[int, list[Memory]] = defaultdict(list, {part.pk: [part] for part in to_delete.parts})
-    for edit in Correction.objects.filter(memory__in=among(memory_ids)).select_related("earlier"):
-        copies[edit.memory_id] += filter(None, [edit.earlier])
-    return copies
+def with_other_wordings(memories: Sequence[Memory], to_delete: DeletionSet) -> list[Memory]:
+    """Adds what else a reply may repeat, as copies: a memory's text from before an edit, or its forgotten part."""
+    by_id = {memory.pk: memory for memory in memories}
+    wordings = [*memories, *(part for part in to_delete.parts if part.pk in by_id)]
+    edits = Correction.objects.filter(memory__in=among(by_id), earlier__isnull=False)
+    for pk, content in edits.values_list("memory", "earlier__content") if by_id else ():
+        wordings.append(earlier := copy(by_id[pk]))
+        earlier.content = content
+    return wordings
 
 
 def _may_share_a_word(field: str, texts: Sequence[str]) -> Q:
@@ -170,7 +213,7 @@ def revealing(rows: QuerySet, field: str, memories: QuerySet[Memory], to_delete:
         return set()
     if len(few) <= _MANY:
         texts = _terms_of(rows.filter(_may_share_a_word(field, [memory.content for memory in few])), field)
-        return {pk for memory in few for pk in revealing_texts(memory, texts, to_delete)}
+        return revealing_any(few, texts, to_delete)
     texts, lost = _terms_of(rows, field), set()
     for workspace_id in memories.order_by().values_list("workspace", flat=True).distinct():
         lost |= to_delete.said_only_here(set().union(*texts.values()), workspace_id)

@@ -13,7 +13,7 @@ from memories.deletion import annotations, conversations
 from memories.deletion.clauses import Cut
 from memories.deletion.handlers import DeletionHandler
 from memories.deletion.leaks import DeletionSet, among
-from memories.deletion.plans import Deletion, Effect, Kind, Plan, quoted
+from memories.deletion.plans import Deletion, Edits, Effect, Kind, Plan, quoted
 from memories.indexing import entries
 from memories.models import Memory
 
@@ -67,9 +67,9 @@ class MemoryHandler(DeletionHandler):
     def pre_delete(self, deletion: Deletion) -> None:
         annotations.after_deletion(deletion.memory_ids)
 
-    def on_edit(self, memory: Memory, lost: set[str]) -> None:
-        if lost:
-            annotations.after_edit(memory, lost)
+    def on_edit(self, edits: Edits) -> None:
+        if edits.losing:
+            annotations.after_edit(edits)
 
     def delete(self, memory_ids: list[int]) -> None:
         invalidation.announce_forgetting()

@@ -78,5 +78,23 @@ class Deletion:
         return self.plan.memory_ids
 
 
+@dataclass(frozen=True)
+class Edits:
+    """Memories of one workspace whose text or history changes."""
+
+    workspace_id: int
+    owner_id: int
+    lost: Mapping[int, set[str]]  # by memory: the terms, if any, that must not remain anywhere
+
+    @property
+    def terms(self) -> set[str]:
+        return set().union(*self.lost.values())
+
+    @property
+    def losing(self) -> list[int]:
+        """The ids of the memories that lose a term."""
+        return [pk for pk, terms in self.lost.items() if terms]
+
+
 def quoted(text: str) -> str:
     return f"“{Truncator(' '.join(text[:1000].split())).chars(120)}”"

@@ -47,14 +47,19 @@ def apply_edit(user: User, pk: int, content: str) -> bool:
 
 
 def _restore(links: Links, records: Sequence[Record]) -> None:
+    texts = Memory.objects.only("content").in_bulk(links.all_of(record["earlier"] for record in records))
+    fields = ("memory_id", "earlier_id", "digest", "timestamp")
+    stored = Correction.objects.filter(memory__in=links.all_of(record["memory"] for record in records))
+    known, rows = set(stored.values_list(*fields)), []
     for record in records:
         memory, earlier = links.memory(record["memory"]), links.memory(record["earlier"])
         if memory and links.is_new(memory, earlier):
             # The exported hash is keyed to the instance that made it.
-            digest = text_digest(Memory.objects.get(pk=earlier).content) if earlier else record["digest"]
-            row = {"memory_id": memory, "earlier_id": earlier, "digest": digest, "timestamp": record["timestamp"]}
-            if not Correction.objects.filter(**row).exists():
-                Correction.objects.create(**row)
+            digest = text_digest(texts[earlier].content) if earlier else record["digest"]
+            if (row := (memory, earlier, digest, record["timestamp"])) not in known:
+                known.add(row)
+                rows.append(Correction(**dict(zip(fields, row, strict=True))))
+    Correction.objects.bulk_create(rows)
 
 
 SECTION = Section("corrections.jsonl", CorrectionRecord, _export, _restore)

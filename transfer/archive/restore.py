@@ -11,6 +11,7 @@ from django.db.models import Min
 from rest_framework import serializers
 
 from accounts.access import scope_of
+from core.bulk import save_all
 from memories.changes import note_links
 from memories.changes.links import chain
 from memories.models import Conversation, Memory
@@ -157,8 +158,11 @@ def _supersede(restorer: Restorer, batch: Sequence[tuple[int, int]], tally: Tall
     """A link between two memories that were already stored is left as the user set it here."""
     onward = {exported: chain(exported, restorer.found.superseded) for exported, _ in batch}
     restorer.lock({pk for versions in onward.values() for pk in versions})
+    successors = {}
     for exported, versions in onward.items():
         older, later = restorer.links.memory(exported), restorer.links.all_of(versions[1:])  # some may be left out
         if older and later and restorer.links.is_new(older, later[0]):
-            Memory.objects.filter(pk=older, superseded_by=None).update(superseded_by=later[0])
+            successors[older] = later[0]
+    current = Memory.objects.filter(pk__in=successors, superseded_by=None).values_list("pk", flat=True)
+    save_all([Memory(pk=pk, superseded_by_id=successors[pk]) for pk in current], "superseded_by")
     note_links(Memory.objects.filter(pk__in=restorer.links.all_of(onward)))

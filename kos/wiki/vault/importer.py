@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from django.db.models import Q
 from django.utils import timezone
@@ -22,6 +23,7 @@ from memories.deletion.plans import Deletion
 from memories.documents import DOCUMENT_PREFIX
 from memories.indexing import bulk, entries
 from memories.models import Mark, Memory, MemoryType
+from memories.page_edits import edit_pages
 from memories.selectors import visible_memories
 from memories.services import Draft, place, update_memory
 from memories.wiki_hooks import Origin
@@ -97,8 +99,7 @@ def _is_copy_of(page: Page, text: str) -> bool:
 def _conflicts_with_edit(page: Page, text: str) -> bool:
     """Whether the file was changed from its last import, without the edits made to the page here since."""
     revisions = page.revisions.order_by("-version")
-    last = revisions.filter(origin=Origin.IMPORT).first()
-    if page.origin == Origin.IMPORT or last is None:
+    if page.origin == Origin.IMPORT or (last := revisions.filter(origin=Origin.IMPORT).first()) is None:
         return False
     if {page.origin, *revisions.filter(version__gt=last.version).values_list("origin", flat=True)} == {Origin.RENAME}:
         return False
@@ -117,6 +118,7 @@ class _Batch:
         at_a_path = Q(names__overlap=[posixpath.basename(file.path) for file in files])
         self.by_file: dict[str | None, list[Page]] = {}
         self.by_path: dict[str, Page] = {}
+        self.edits: dict[Memory, dict[str, Any]] = {}  # applied together, at the batch's end
         pages = visible_pages(self.whole).filter(at_a_path | Q(memory__external_id__in=ids))
         for page in with_links(self.whole, pages):
             self.by_file.setdefault(page.memory.external_id, []).append(page)
@@ -168,7 +170,8 @@ class _Batch:
         metadata = page.memory.metadata | (file.metadata if is_retitled else {})
         self.tally.warnings.append("Pages whose files had changed were updated. Their history has the earlier text.")
         when = file.note.draft.timestamp or timezone.now()
-        return self.change(page.memory, content=file.text, metadata=metadata, timestamp=when)
+        self.edits[page.memory] = {"content": file.text, "metadata": metadata, "timestamp": when}
+        return page.memory
 
     def add_to_history(self, page: Page, file: _File) -> Memory:
         self.tally.warnings.append("Pages that were edited here keep their text. Their history has the changed file's.")
@@ -209,6 +212,7 @@ def store_pages(job: Import, notes: Sequence[Note], workspace: str | None, tally
             new[file.external_id] = Draft(file.text, MemoryType.PAGE, None, when, file.metadata, file.external_id)
         else:
             left.append(file.note)
+    edit_pages(scope=batch.whole, edits=batch.edits, origin=Origin.IMPORT)
     tally.written += entries.prepare(list(changed.values()), None)  # for the slow pass to embed
     if new:
         grant, now = writable_workspace(job.user, workspace), timezone.now()

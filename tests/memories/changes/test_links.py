@@ -39,7 +39,7 @@ def test_only_those_who_may_write_change_a_link(ada, bob, unsure):
     older, newer = stored(ada, DOUBTFUL)
     actions = [
         lambda: supersede(scope=scope_of(bob.user), older=older, newer=newer),
-        lambda: restore(scope=scope_of(bob.user), memory=older),
+        lambda: restore(scope=scope_of(bob.user), memories=[older]),
         lambda: settle(scope=scope_of(bob.user), pair=Pair.objects.get(), confirmed=True),
     ]
     for refusal in (Http404, PermissionDenied):
@@ -51,7 +51,7 @@ def test_only_those_who_may_write_change_a_link(ada, bob, unsure):
 
 def test_a_restored_memory_is_not_superseded_again(ada):
     older, newer = stored(ada, ["I live in Northby", "I moved to Southby"])
-    restore(scope=scope_of(ada.user), memory=older)
+    restore(scope=scope_of(ada.user), memories=[older])
     note_changes([older, newer])
     assert successor(older) is None
 

@@ -31,7 +31,7 @@ def test_a_model_outdates_one_statement_until_a_person_restores_it(ada, bob, mon
     )
     assert later_versions(scope_of(bob.user), [hens.memory_id]) == []
 
-    restore(scope=scope_of(ada.user), memory=Memory.objects.get(pk=hens.memory_id))
+    restore(scope=scope_of(ada.user), memories=[Memory.objects.get(pk=hens.memory_id)])
     assert not record_replacement(older=hens, newer=fox)
     assert (outdated(), later_versions(scope_of(ada.user), [hens.memory_id])) == ({}, [])
 
