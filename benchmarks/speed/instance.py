@@ -236,6 +236,7 @@ def scratch_instance(**variables: str) -> Iterator[Instance]:
         instance = Instance(Path(folder), variables)
         try:
             instance.start(EMPTY)
+            instance.settle()
             yield instance
         finally:
             instance.kill()

@@ -1,7 +1,8 @@
 import json
 import time
 from argparse import ArgumentParser
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from django.core.management.base import BaseCommand
 
 from benchmarks.speed import timing
 from benchmarks.speed.client import Client
-from benchmarks.speed.instance import scratch_instance
+from benchmarks.speed.instance import Instance, scratch_instance
 from benchmarks.speed.workload import PROTOCOL, add_sets_argument
 from evaluation.datasets import load_datasets
 from evaluation.datasets.types import History
@@ -32,10 +33,12 @@ class Command(BaseCommand):
         histories = [history for dataset in load_datasets(options["paths"]) for history in dataset.histories]
         with scratch_instance() as instance:
             client = instance.client()
-            report: dict[str, Any] = {
-                "written_a_second": {"together": _store(client, histories), "singly": _singly(client, histories)},
-                "strategies": {name: _ask(client, histories, name) for name in options["strategy"] or STRATEGIES},
-            }
+            drafts = [draft for history in histories for draft in history.drafts]
+            written = _rates(instance, "together", len(drafts), partial(_store, client, histories))
+            strategies = {name: _ask(client, histories, name) for name in options["strategy"] or STRATEGIES}
+            singles = drafts[:_SINGLES]
+            written |= _rates(instance, "singly", len(singles), partial(_singly, client, singles))
+        report = {"written_a_second": written, "strategies": strategies}
         self.stdout.write(json.dumps(report) if options["json"] else _table(report))
 
 
@@ -44,9 +47,16 @@ def _body(draft: Draft, *fields: str) -> dict[str, Any]:
     return body | ({"timestamp": draft.timestamp.isoformat()} if draft.timestamp else {})
 
 
-def _store(client: Client, histories: Sequence[History]) -> float:
-    """Each history in a workspace of its own, a conversation to a request."""
+def _rates(instance: Instance, name: str, count: int, write: Callable[[], None]) -> dict[str, float]:
+    """Until the last write is acknowledged, and until the work that they left in the background is done too."""
     started = time.perf_counter()
+    write()
+    seconds = time.perf_counter() - started
+    return {name: round(count / seconds, 1), f"{name}_until_idle": round(count / (seconds + instance.settle()), 1)}
+
+
+def _store(client: Client, histories: Sequence[History]) -> None:
+    """Each history in a workspace of its own, a conversation to a request."""
     for number, history in enumerate(histories):
         where = {"workspace": f"history{number}"}
         if history.notes:
@@ -54,15 +64,11 @@ def _store(client: Client, histories: Sequence[History]) -> float:
         for place, messages in enumerate(history.conversations):
             said = [_body(draft, "role", "speaker") for draft in messages]
             client.post("/v1/conversations", {"external_id": str(place), "messages": said, **where})
-    return round(sum(len(history.drafts) for history in histories) / (time.perf_counter() - started), 1)
 
 
-def _singly(client: Client, histories: Sequence[History]) -> float:
-    drafts = [draft for history in histories for draft in history.drafts][:_SINGLES]
-    started = time.perf_counter()
+def _singly(client: Client, drafts: Sequence[Draft]) -> None:
     for draft in drafts:
         client.post("/v1/memories", {"content": draft.content, "workspace": "singly"})
-    return round(len(drafts) / (time.perf_counter() - started), 1)
 
 
 def _ask(client: Client, histories: Sequence[History], strategy: str) -> dict[str, float]:
@@ -84,6 +90,7 @@ def _table(report: dict[str, Any]) -> str:
     return "\n".join(
         [
             f"Wrote {written['together']} memories a second by the conversation, and {written['singly']} singly.",
+            f"With their background work: {written['together_until_idle']} and {written['singly_until_idle']}.",
             *(f"{name:<10}{''.join(f'{cell:>10}' for cell in cells)}" for name, *cells in rows),
         ]
     )
