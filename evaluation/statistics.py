@@ -6,9 +6,9 @@ The standard error is the jackknife's, leaving out one group at a time, with Stu
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
-from scipy.special import ndtri, stdtr, stdtrit
 
 from inference.runtime import Floats
 
@@ -70,6 +70,8 @@ def _jackknife(table: Floats, labels: np.ndarray, of_means: Callable[[Floats], F
 
 def _estimate(table: Floats, labels: np.ndarray | None, of_means: Callable[[Floats], Floats]) -> tuple[Estimate, float]:
     """A function of the columns' means, and the p-value of its being 0."""
+    from scipy.special import stdtr, stdtrit  # large, and only reports need it
+
     value = float(of_means(table.mean(axis=0, keepdims=True))[0])
     if len(table) < 2:
         return Estimate(value), 1.0
@@ -95,7 +97,7 @@ def share(scores: Sequence[float], groups: Sequence[Hashable] | None = None) -> 
     found = mean(scores, groups)
     if found.value not in (0, 1):
         return found.within(0, 1)
-    width = float(1 / (1 + len(scores) / ndtri(1 - ALPHA / 2) ** 2))
+    width = 1 / (1 + len(scores) / NormalDist().inv_cdf(1 - ALPHA / 2) ** 2)
     return Estimate(1, 1 - width, 1) if found.value else Estimate(0, 0, width)
 
 

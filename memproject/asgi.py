@@ -13,7 +13,7 @@ from django.contrib.staticfiles.finders import get_finders
 from django.core.asgi import get_asgi_application
 from django.core.handlers.asgi import ASGIRequest
 from django.db import OperationalError
-from django.urls import path, re_path, resolve
+from django.urls import path, re_path
 from servestatic import ServeStaticASGI
 
 from core import disk, executors
@@ -78,18 +78,15 @@ application = observed(ProtocolTypeRouter({"http": _http, "websocket": _socket})
 
 
 def _warm_up() -> None:
-    from inference.classifier import load_classifiers
     from inference.encoder import current_encoder
     from inference.llm import streaming
     from kos.tools import encoder as tool_encoder
-    from memories.changes import judge
-    from routing.grammar.commands.phrases import forms
+    from memproject import preload
 
-    resolve("/health")  # imports every view
-    current_encoder().encode_query("ready")
-    load_classifiers()
-    judge.load()
-    forms()
+    preload.load_views()
+    encoder = current_encoder()
+    preload.load_models(encoder.name)
+    encoder.encode_query("ready")
     streaming.warm_up()
     tool_encoder.warm_up()
     gc.freeze()  # what is loaded by now stays, and walking it would stall a request every so often

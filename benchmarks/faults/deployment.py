@@ -20,6 +20,7 @@ from django.core.management.base import CommandError
 
 from benchmarks.faults.disk import small_disk
 from benchmarks.faults.services import Proxy, Redis
+from benchmarks.processes import child_named
 from benchmarks.speed.chat import fake_model
 from benchmarks.speed.instance import clean_environment, free_port
 
@@ -38,8 +39,7 @@ class Server:
     port: int
 
     def child(self, word: str) -> psutil.Process:
-        """The one with this in its command."""
-        return next(each for each in psutil.Process(self.launcher.pid).children() if word in each.cmdline())
+        return child_named(self.launcher.pid, word)
 
 
 @dataclass(frozen=True)

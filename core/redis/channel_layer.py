@@ -6,6 +6,7 @@ has missed messages.
 
 import json
 import logging
+import os
 import threading
 import time
 import uuid
@@ -24,7 +25,7 @@ Message = dict[str, Any]
 Receiver = Callable[[Message], None]
 GAP = "gap"  # the topic on which a process is told that it may have missed messages
 _IDLE_SECONDS = 5  # idle time before a ping, and then before the connection is considered dead
-_PROCESS = uuid.uuid4().hex
+_ORIGIN = uuid.uuid4().hex  # forked processes have the same
 _receivers: defaultdict[str, list[Receiver]] = defaultdict(list)
 _lock = threading.Lock()
 _sender = ThreadPoolExecutor(1, thread_name_prefix="redis-sender")  # one, so that messages keep their order
@@ -54,7 +55,11 @@ def publish(topic: str, **message: Any) -> None:
     """Returns at once, and never fails."""
     if connection.is_configured():
         with suppress(RuntimeError):  # the process is ending
-            _sender.submit(_send, json.dumps([_PROCESS, topic, message]))
+            _sender.submit(_send, json.dumps([_process(), topic, message]))
+
+
+def _process() -> str:
+    return f"{_ORIGIN}:{os.getpid()}"
 
 
 def _send(text: str) -> None:
@@ -101,7 +106,7 @@ def _listen(redis: Any) -> None:
                 _is_listening.set()
             elif event["type"] == "message" and (data := decrypt(event["data"], _name())):
                 process, topic, message = json.loads(data)
-                if process != _PROCESS:
+                if process != _process():
                     _deliver(topic, message)
     raise TimeoutError
 

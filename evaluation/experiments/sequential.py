@@ -7,8 +7,7 @@ assignment gives one value, its own mean, and weighs the same however busy it is
 
 import math
 from dataclasses import dataclass
-
-from scipy.special import ndtr, ndtri
+from statistics import NormalDist
 
 from evaluation.statistics import ALPHA, Estimate
 
@@ -59,14 +58,14 @@ def sign_of(estimate: Estimate | None) -> int:
 def power(units: float, *, effect: float, variance: float, planned: int, span: float, each: float = 1) -> float:
     """The power of one look at `units` per arm, with `each` observations per unit. Earlier looks only add to it."""
     error = math.sqrt(2 * (variance + span**2 / units) / units)
-    return float(ndtr(abs(effect) / error - boundary(units * each / planned)))
+    return NormalDist().cdf(abs(effect) / error - boundary(units * each / planned))
 
 
 def units_needed(*, effect: float, variance: float, planned: int, span: float, each: float = 1) -> int:
     """The units per arm that reach POWER. `effect` must not be 0."""
     units = float(planned)
     for _ in range(30):  # the boundary moves so slowly with the size that this settles in a few rounds
-        ratio = 2 * ((boundary(units * each / planned) + ndtri(POWER)) / effect) ** 2
+        ratio = 2 * ((boundary(units * each / planned) + NormalDist().inv_cdf(POWER)) / effect) ** 2
         units = max((ratio * variance + math.sqrt((ratio * variance) ** 2 + 4 * ratio * span**2)) / 2, MIN_UNITS)
     return math.ceil(units)
 

@@ -9,6 +9,9 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Sequence
+
+from memproject.launcher import allocator
 
 STOP_SECONDS = 8
 
@@ -20,7 +23,13 @@ def _stop_when_orphaned() -> None:
     os.killpg(0, signal.SIGKILL)
 
 
+def run(arguments: Sequence[str]) -> None:
+    allocator.limit_arenas()
+    for watch in (_stop_when_orphaned, allocator.keep_trimming):
+        threading.Thread(target=watch, daemon=True).start()
+    sys.argv[:] = arguments
+    runpy.run_module(arguments[0], run_name="__main__", alter_sys=True)
+
+
 if __name__ == "__main__":
-    threading.Thread(target=_stop_when_orphaned, daemon=True).start()
-    del sys.argv[0]
-    runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
+    run(sys.argv[1:])

@@ -5,29 +5,29 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, NoReturn
 
 from memproject.instance import SetupError, notify
-from memproject.launcher import child
+from memproject.launcher import child, forking
+
+Process = subprocess.Popen[str] | forking.Fork
+# Matrices here are tiny; a BLAS thread pool would only spin on the cores that the encoder needs.
+DEFAULT_VARIABLES = {"OPENBLAS_NUM_THREADS": "1"}
 
 
 @contextmanager
 def started(
-    *arguments: str, stdout: int | None = None, stderr: IO[str] | None = None
-) -> Iterator[subprocess.Popen[str]]:
+    *arguments: str, stdout: int | None = None, stderr: IO[str] | None = None, may_fork: bool = False
+) -> Iterator[Process]:
     """Run a module in a child process. The child and its descendants stop when the block or this process ends."""
-    # Matrices here are tiny; a BLAS thread pool would only spin on the cores that the encoder needs.
-    environment = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2", **os.environ}
-    search_path = [str(Path(__file__).resolve().parents[2]), os.environ.get("PYTHONPATH")]
-    environment["PYTHONPATH"] = os.pathsep.join(filter(None, search_path))
-    command = [sys.executable, "-P", "-m", child.__name__, *arguments]
-    process = subprocess.Popen(
-        command, env=environment, stdin=subprocess.PIPE, stdout=stdout, stderr=stderr, text=True, process_group=0
-    )
+    if may_fork and stderr is None and forking.is_safe():
+        process: Process = forking.Fork(arguments, pipes_stdout=stdout == subprocess.PIPE)
+    else:
+        process = _spawn(arguments, stdout, stderr)
     try:
         yield process
     finally:
@@ -37,6 +37,16 @@ def started(
             process.wait(child.STOP_SECONDS)
         process.kill()
         process.wait()
+
+
+def _spawn(arguments: Sequence[str], stdout: int | None, stderr: IO[str] | None) -> subprocess.Popen[str]:
+    environment = DEFAULT_VARIABLES | dict(os.environ)
+    search_path = [str(Path(__file__).resolve().parents[2]), os.environ.get("PYTHONPATH")]
+    environment["PYTHONPATH"] = os.pathsep.join(filter(None, search_path))
+    command = [sys.executable, "-P", "-m", child.__name__, *arguments]
+    return subprocess.Popen(
+        command, env=environment, stdin=subprocess.PIPE, stdout=stdout, stderr=stderr, text=True, process_group=0
+    )
 
 
 _MAX_RESTART_DELAY = 30
@@ -53,7 +63,7 @@ class Child(ExitStack):
 
     def start(self) -> None:
         self.close()  # stops what the previous process left running
-        self.process = self.enter_context(started(*self._arguments))
+        self.process = self.enter_context(started(*self._arguments, may_fork=True))
 
     def is_running(self) -> bool:
         return self.process.poll() is None

@@ -3,11 +3,13 @@
 import asyncio
 import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
 from core.cleaning import first_line
 from memproject.instance import SetupError, cache, file_lock, notify
+from memproject.launcher.processes import started
 
 
 def are_installed(name: str) -> bool:
@@ -25,7 +27,7 @@ def ensure_programs(name: str, title: str, specs: list[str]) -> Path:
             with file_lock(prefix.with_suffix(".lock")):
                 if not done.exists():
                     notify(f"Downloading {title} from conda-forge (once)...")
-                    asyncio.run(_install(title, specs, prefix))
+                    _install_in_child(title, specs, prefix)
                     done.touch()
         finally:
             os.umask(umask)
@@ -40,7 +42,17 @@ def find_program(name: str) -> Path:
     return next(path for folder in ("sbin", "bin") if (path := prefix / folder / name).exists())
 
 
-async def _install(title: str, specs: list[str], prefix: Path) -> None:
+def _install_in_child(title: str, specs: list[str], prefix: Path) -> None:
+    """The installer's threads and memory would otherwise stay in the launcher."""
+    with started(__name__, str(prefix), *specs, stdout=subprocess.PIPE) as process:
+        assert process.stdout
+        output = process.stdout.read()
+        if status := process.wait():
+            cause = output.strip() or f"exit status {status}"
+            raise SetupError(f"Could not download {title} ({cause}). Check the network and try again.")
+
+
+async def _install(specs: list[str], prefix: Path) -> None:
     import rattler
 
     downloads = cache() / "conda"
@@ -53,6 +65,9 @@ async def _install(title: str, specs: list[str], prefix: Path) -> None:
         )
         await rattler.install(records, prefix, cache_dir=downloads / "packages", show_progress=sys.stderr.isatty())
     except Exception as error:  # rattler's errors share no base class
-        raise SetupError(
-            f"Could not download {title} ({first_line(error)}). Check the network and try again."
-        ) from None
+        print(first_line(error))
+        sys.exit(1)
+
+
+if __name__ == "__main__":
+    asyncio.run(_install(sys.argv[2:], Path(sys.argv[1])))

@@ -2,7 +2,9 @@
 
 import errno
 import fcntl
+import gc
 import http.client
+import json
 import os
 import signal
 import socket
@@ -10,14 +12,15 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack, suppress
+from dataclasses import dataclass
 from typing import IO
 
 from memproject import instance
 from memproject.backups import retention
 from memproject.instance import SetupError
-from memproject.launcher import postgres
+from memproject.launcher import forking, postgres
 from memproject.launcher.child import STOP_SECONDS
-from memproject.launcher.processes import Child, Periodic, Supervised, started, supervise
+from memproject.launcher.processes import DEFAULT_VARIABLES, Child, Periodic, Process, Supervised, started, supervise
 
 _MAX_FRAME_BYTES = 10 * 2**20  # as for a body
 _DAPHNE_OPTIONS = [
@@ -26,6 +29,16 @@ _DAPHNE_OPTIONS = [
 ]
 _EXPIRY_SECONDS = 10
 _WILDCARD_HOSTS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """What the `prepare` command found."""
+
+    setup_path: str  # of the owner's set-up page, if there is no owner yet
+    awaited_model: str  # the local model to wait for, if any
+    encoder: str
+    has_language_model: bool
 
 
 def serve(host: str, port: int, local_model: str = "", *, only: str = "") -> None:
@@ -44,22 +57,23 @@ def serve(host: str, port: int, local_model: str = "", *, only: str = "") -> Non
 
     with suppress(KeyboardInterrupt), _serving_lock() as lock, postgres.database(), ExitStack() as children:
         fcntl.flock(lock, fcntl.LOCK_SH)
-        setup_path, awaited_model = _prepare(local_model, only)
+        prepared = _prepare(local_model, only)
         parts = [] if instance.database_url() else [Supervised("database", postgres.is_running, postgres.start_again)]
         if only != "worker":
             web = children.enter_context(_web_server(host, port))
-            _wait_until_ready(web.process, local, port)
             parts.append(Supervised("web server", web.is_running, web.start))
         if only != "server":
             worker = children.enter_context(Child("django", "work"))
-            if awaited_model:
-                _wait_for_model(awaited_model, worker.process, needed=bool(local_model))
             parts.append(Supervised("worker", worker.is_running, worker.start))
+        if only != "worker":
+            _wait_until_ready(web.process, local, port)
+        if prepared.awaited_model:
+            _wait_for_model(prepared.awaited_model, worker.process, needed=bool(local_model))
         if only == "worker":
             print("Recollect's worker is ready (Ctrl-C stops it)", flush=True)
         else:
             print(f"Recollect is ready at {address} (Ctrl-C stops it)", flush=True)
-            if setup_path:
+            if setup_path := prepared.setup_path:
                 print(f"Create the owner's account with this one-time link:\n  {address}{setup_path}", flush=True)
         # Not a worker job: the worker may have a different home from the server that made the backup.
         supervise(*parts, Periodic(retention.delete_expired, _EXPIRY_SECONDS))
@@ -142,23 +156,42 @@ def _allow_hosts(host: str) -> None:
     os.environ["RECOLLECT_ALLOWED_HOSTS"] = ",".join(allowed)
 
 
-def _prepare(local_model: str, only: str) -> tuple[str, str]:
-    """Runs in a child process, so that the long-lived launcher never loads Django or a model."""
+def _prepare(local_model: str, only: str) -> Prepared:
+    """A child prepares the database, since a connection cannot be forked. The launcher loads what children share."""
+    if shares := forking.is_safe():
+        _load_django()
+        from memproject import preload
     options = [f"--local-model={local_model}", f"--only={only}"]
-    with started("django", "prepare", *options, stdout=subprocess.PIPE) as process:
+    with started("django", "prepare", *options, stdout=subprocess.PIPE, may_fork=True) as process:
+        if shares and only != "worker":
+            with forking.signals_held():
+                preload.load_views()
         assert process.stdout
         output = process.stdout.read()  # communicate() would close stdin, which tells the child to stop
         if process.wait() < 0:
             raise SetupError("Setting up was killed, perhaps for lack of memory. Try again.")
         if process.returncode:
             sys.exit(1)  # the child has printed the cause
-    setup_path, _, awaited_model = output.partition("\n")
-    return setup_path, awaited_model.strip()
+    prepared = Prepared(**json.loads(output))
+    if shares:
+        preload.load_models(prepared.encoder, with_client=prepared.has_language_model)
+    gc.freeze()
+    gc.enable()
+    return prepared
 
 
-def _wait_for_model(name: str, worker: subprocess.Popen[str], *, needed: bool) -> None:
+def _load_django() -> None:
+    import django
+
+    os.environ.update(DEFAULT_VARIABLES | dict(os.environ))
+    gc.disable()  # importing leaves little garbage, and looking for it takes a sixth of the time
+    with forking.signals_held():  # an import may swallow KeyboardInterrupt
+        django.setup()
+
+
+def _wait_for_model(name: str, worker: Process, *, needed: bool) -> None:
     """A model chosen earlier may fail without stopping the server, so that the user can choose another."""
-    with started("django", "await_model", name) as process:
+    with started("django", "await_model", name, may_fork=True) as process:
         while process.poll() is None:
             if worker.poll() is not None:
                 raise SetupError("The worker stopped unexpectedly. Start Recollect again.")
@@ -167,7 +200,7 @@ def _wait_for_model(name: str, worker: subprocess.Popen[str], *, needed: bool) -
             sys.exit(1)  # the child has printed the cause
 
 
-def _wait_until_ready(web: subprocess.Popen[str], host: str, port: int) -> None:
+def _wait_until_ready(web: Process, host: str, port: int) -> None:
     while web.poll() is None:
         connection = http.client.HTTPConnection(host, port, timeout=5)
         with suppress(OSError, http.client.HTTPException):
@@ -175,5 +208,5 @@ def _wait_until_ready(web: subprocess.Popen[str], host: str, port: int) -> None:
             if connection.getresponse().status == 200:
                 connection.close()
                 return
-        time.sleep(0.1)
+        time.sleep(0.02)
     raise SetupError("The web server did not start. The cause is printed above.")

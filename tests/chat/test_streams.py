@@ -97,7 +97,7 @@ def test_the_worker_sums_up_an_idle_conversation(caller):
 
 def test_a_killed_server_keeps_the_message_and_the_partial_reply(served, caller, go_on):
     caller.model_says(streamed("Once", go_on, " more."))
-    [daphne] = [child for child in served.children() if "memproject.asgi:application" in child.cmdline()]
+    daphne = served.child("daphne")
     with suppress(httpx2.TransportError), caller.http.stream("POST", PATH, json=BODIES[PATH] | {"stream": True}):
         wait_for(lambda: caller.said() == [STORY, "Once"])
         daphne.kill()

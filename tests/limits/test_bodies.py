@@ -6,7 +6,6 @@ from contextlib import closing
 from http.client import HTTPConnection
 
 import httpx2
-import psutil
 import pytest
 
 from tests.chat.serving import PASSWORD
@@ -39,8 +38,7 @@ def test_the_answer_comes_before_the_body(caller, path, length, headers, status,
 
 
 def test_a_strangers_chunked_upload_never_fills_the_disk(caller):
-    children = psutil.Process(caller.instance.launcher.pid).children()
-    [daphne] = [child for child in children if "memproject.asgi:application" in child.cmdline()]
+    daphne = caller.instance.child("daphne")
     before = daphne.io_counters().write_chars
     with socket.create_connection(("127.0.0.1", caller.instance.port), 60) as client, client.makefile("rb") as answer:
         client.sendall(b"POST /v1/imports HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n\r\n")

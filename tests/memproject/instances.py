@@ -13,6 +13,7 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks.processes import child_named
 from benchmarks.speed.instance import free_port
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -82,6 +83,9 @@ class Instance:
 
     def children(self):
         return psutil.Process(self.launcher.pid).children(recursive=True)
+
+    def child(self, name):
+        return child_named(self.launcher.pid, name)
 
     def database_processes(self):
         with suppress(FileNotFoundError, psutil.NoSuchProcess):

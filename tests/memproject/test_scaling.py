@@ -75,8 +75,8 @@ def metrics_of(server):
 
 
 def test_each_runs_only_its_part(site):
-    commands = [[child.cmdline() for child in node.children()] for node in (site.worker, *site.servers)]
-    assert [(len(each), "daphne" in each[0]) for each in commands] == [(1, False), (1, True), (1, True)]
+    assert site.worker.children() == [site.worker.child("work")]
+    assert all(server.children() == [server.child("daphne")] for server in site.servers)
     assert not [
         server for server in site.servers if {"secret-key", "postgres"} & {p.name for p in server.home.iterdir()}
     ]

@@ -8,6 +8,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 from django.utils import timezone
 
+from benchmarks.processes import child_named
 from benchmarks.speed.instance import Instance, scratch_instance
 
 _WARM_UP = 2  # requests of each kind that are not timed
@@ -68,7 +69,7 @@ def _pages(store: dict[str, Any]) -> dict[str, str]:
 
 
 def _forget(instance: Instance) -> dict[str, float]:
-    web = next(process for process in instance.processes() if "daphne" in process.cmdline())
+    web = child_named(instance.processes()[0].pid, "daphne")
     sizes = [web.memory_info().rss]
 
     def watched(body: dict[str, Any]) -> tuple[Any, float]:

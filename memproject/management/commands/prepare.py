@@ -1,5 +1,7 @@
+import json
 import signal
 import sys
+from dataclasses import asdict
 from typing import Any
 
 from django.conf import settings
@@ -19,16 +21,14 @@ from memories.changes import judge
 from memories.indexing.maintenance import schedule_maintenance
 from memproject import key_check
 from memproject.instance import SetupError
+from memproject.launcher.server import Prepared
 from memproject.upgrade import migrate_if_needed
 from routing.domains import embed_domains
 from transfer.importer import queue
 
 
 class Command(BaseCommand):
-    help = (
-        "Do what must precede serving. Prints two lines, either of which may be empty: the path of the owner's set-up "
-        "page, and the local model to wait for."
-    )
+    help = "Do what must precede serving, and print what the launcher needs to know, as JSON."
     requires_system_checks: list[str] = []
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -60,13 +60,17 @@ class Command(BaseCommand):
                 "in the background. Until then they are found by keyword.",
                 file=sys.stderr,
             )
-        self.stdout.write(owner_setup_path() or "")
-        if only == "server":  # a worker elsewhere may be running the local model
-            return
-        install_requests.reset_states()
-        if local_model:
-            install_requests.request_install(name=local_model)
-        self.stdout.write("" if configuration.from_environment() else local_model or install_requests.name_in_use())
+        awaited = "" if only == "server" else _request_local_model(local_model)  # a worker elsewhere may be running it
+        has_model = bool(awaited or configuration.endpoints())
+        self.stdout.write(json.dumps(asdict(Prepared(owner_setup_path() or "", awaited, encoder_name(), has_model))))
+
+
+def _request_local_model(name: str) -> str:
+    """Returns the name of the one to wait for."""
+    install_requests.reset_states()
+    if name:
+        install_requests.request_install(name=name)
+    return "" if configuration.from_environment() else name or install_requests.name_in_use()
 
 
 def _check_secret_key(*, is_one_of_several: bool) -> None:
