@@ -53,9 +53,9 @@ class Manifest:
 def _session(path: Path, saved_as: Path | None = None, *, optimizes: bool = True) -> Any:
     import onnxruntime
 
-    onnxruntime.disable_telemetry_events()
     options, levels = onnxruntime.SessionOptions(), onnxruntime.GraphOptimizationLevel
     options.intra_op_num_threads = 1
+    options.enable_cpu_mem_arena = False  # it would stay as large as the largest input ever needed
     options.enable_mem_pattern = False  # it would keep a plan for every input length
     options.log_severity_level = 3
     options.graph_optimization_level = levels.ORT_ENABLE_EXTENDED if optimizes else levels.ORT_DISABLE_ALL
@@ -85,13 +85,12 @@ class OnnxModel:
     """Each call runs on the caller's thread."""
 
     def __init__(self, folder: Path, manifest: Manifest, *, is_final: bool = True) -> None:
-        from tokenizers import Tokenizer
+        from inference.tokenizer import load_tokenizer  # late, since this file is also run as a script
 
         mapped = _mapped(folder) if is_final else None
         self._session = _session(mapped or folder / "model.onnx", optimizes=not mapped)
         self._inputs = [entry.name for entry in self._session.get_inputs()]
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self._tokenizer.no_padding()
+        self._tokenizer = load_tokenizer(folder / "tokenizer.json")
         self._tokenizer.enable_truncation(manifest.max_tokens)
 
     def tokenize(self, text: str, pair: str | None = None) -> Any:

@@ -5,19 +5,15 @@ from typing import Any
 
 from inference.downloads import model_folder
 from inference.encoder import encoder_name
+from inference.tokenizer import load_tokenizer
 
 _MIN_PIECE_LENGTH = 3.5  # characters, on average; an unknown word falls into smaller pieces
 
 
 @cache
 def _tokenizer(encoder: str) -> Any:
-    from tokenizers import Tokenizer
-
-    if path := next(model_folder(encoder).rglob("tokenizer.json"), None):
-        tokenizer = Tokenizer.from_file(str(path))
-        tokenizer.no_padding()
-        return tokenizer
-    return None
+    path = next(model_folder(encoder).rglob("tokenizer.json"), None)
+    return load_tokenizer(path) if path else None
 
 
 def is_known_word(word: str) -> bool:
