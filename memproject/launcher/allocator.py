@@ -1,19 +1,20 @@
-"""Keeps glibc's allocator from holding memory that is free. Other C libraries need no help, and lack these calls."""
+"""Has glibc's allocator reuse free memory during work, and give it back soon after. Others are left alone."""
 
 import ctypes
-import os
 import time
 
-_M_ARENA_MAX = -8
-_TRIM_SECONDS = 2
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+_TRIM_SECONDS = 1
 _libc = ctypes.CDLL(None)
 _IS_GLIBC = hasattr(_libc, "gnu_get_libc_version")
 
 
-def limit_arenas() -> None:
-    """By default most threads get an arena of their own, and each stays as large as it ever was."""
-    if _IS_GLIBC and "MALLOC_ARENA_MAX" not in os.environ:
-        _libc.mallopt(_M_ARENA_MAX, 2)
+def configure() -> None:
+    if _IS_GLIBC:
+        _libc.mallopt(_M_ARENA_MAX, 1)  # only the first arena can be trimmed whole
+        # Or a model's tensors would be fetched from the kernel again for every layer.
+        _libc.mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
+        _libc.mallopt(_M_TRIM_THRESHOLD, 128 * 2**20)
 
 
 def trim() -> None:

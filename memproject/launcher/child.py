@@ -24,7 +24,7 @@ def _stop_when_orphaned() -> None:
 
 
 def run(arguments: Sequence[str]) -> None:
-    allocator.limit_arenas()
+    allocator.configure()
     for watch in (_stop_when_orphaned, allocator.keep_trimming):
         threading.Thread(target=watch, daemon=True).start()
     sys.argv[:] = arguments

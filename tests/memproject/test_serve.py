@@ -7,9 +7,11 @@ import time
 from contextlib import closing
 from functools import cache
 from http.client import HTTPConnection
+from pathlib import Path
 from urllib.error import HTTPError
 from urllib.parse import quote
 
+import psutil
 import psycopg
 import pytest
 
@@ -120,6 +122,28 @@ class TestWhileServing:
             assert served.manage("procrastinate", "defer", "memories.reembed").returncode == 0
             wait_for(lambda: not connection.execute("SELECT 1 FROM procrastinate_jobs").fetchone())
             assert not connection.execute("SELECT 1 FROM memories_passage WHERE encoder = 'older'").fetchone()
+
+    @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+    def test_no_process_loads_a_large_library_that_serving_does_not_need(self, served, key):
+        for fact in ("I live in Toronto.", "I have moved to Vancouver."):
+            served.call("/api/v0.2/chat", {"message": f"Remember that {fact}"}, key)
+        served.call("/api/v0.2/chat", {"message": "Where do I live?"}, key)
+        for process in (psutil.Process(served.launcher.pid), served.child("daphne"), served.child("work")):
+            folders = {part for mapped in process.memory_maps() for part in Path(mapped.path).parts}
+            assert "onnxruntime" in folders
+            # pydantic stands for the SDKs of OpenAI and MCP, as no model or server is set up
+            assert not folders & {"torch", "safetensors", "onnx", "sklearn", "scipy", "pydantic_core", "rattler"}
+
+    @pytest.mark.skipif(sys.platform != "linux", reason="only there are they forked")
+    @pytest.mark.parametrize("name", ["daphne", "work"])
+    def test_a_killed_part_comes_back_as_a_copy_of_the_launcher_without_its_locks(self, served, key, name):
+        killed = served.child(name)
+        killed.kill()
+        wait_for(lambda: any(each != killed and each.name() == name for each in served.children()))
+        assert served.child(name).cmdline() == psutil.Process(served.launcher.pid).cmdline()
+        assert not [file for file in served.child(name).open_files() if file.path.endswith(".lock")]
+        wait_for(lambda: served.child("daphne").net_connections())
+        assert served.call("/v1/memories", {"content": f"The {name} is back."}, key)["id"]
 
     def test_a_busy_port_is_named(self, served):
         assert f"Port {served.port} is in use" in the_one_line(served.run("serve", "--port", str(served.port)))
