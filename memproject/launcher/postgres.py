@@ -34,11 +34,13 @@ port = 5432
 unix_socket_directories = '"{sockets}"'
 timezone = 'UTC'
 shared_buffers = 512MB  # only the pages in use take memory
+wal_buffers = 2MB  # all of it comes into use, and each commit empties it
 work_mem = 16MB
 maintenance_work_mem = 256MB
 random_page_cost = 1.1
 io_method = sync
 jit = off
+max_logical_replication_workers = 0
 max_parallel_workers_per_gather = 0
 autovacuum_naptime = 10s
 # Statements and their errors quote memories, which must not outlive forgetting in a log.
@@ -82,8 +84,11 @@ def connected() -> Iterator["psycopg.Connection"]:
     """A connection for code that runs without Django."""
     import psycopg
 
+    from memproject import db_pool
+
     try:
         with psycopg.connect(address(), connect_timeout=10, autocommit=True) as connection:
+            connection.execute(db_pool.JOB_DEADLINES)
             yield connection
     except psycopg.Error as error:
         raise SetupError(f"The database failed: {first_line(error)}") from None

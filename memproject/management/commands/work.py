@@ -5,14 +5,13 @@ import sys
 from typing import Any
 
 from django.core.management.base import BaseCommand
-from procrastinate import PsycopgConnector
 from procrastinate.contrib.django import app
-from procrastinate.contrib.django.utils import connector_params
 from procrastinate.exceptions import ConnectorException
 
 from core.cleaning import first_line
 from core.redis import channel_layer
-from memproject import db_pool, instance, model_supervisor
+from memproject import instance, model_supervisor
+from memproject.job_connector import JobConnector
 
 logger = logging.getLogger(__name__)
 _JOBS_AT_ONCE = {"imports": 3}  # so that one file need not wait for someone's whole history; other queues run one
@@ -28,15 +27,15 @@ class Command(BaseCommand):
         channel_layer.start_listening()
         if sys.platform == "linux":  # there nice is per thread, so the local model keeps its priority
             os.nice(10)  # requests come first; any lower, and it would starve while holding a workspace's lock
-        connector = PsycopgConnector(kwargs=connector_params(), configure=db_pool.set_job_queue_deadlines)
-        with app.replace_connector(connector):
-            asyncio.run(_work())
+        queues = {task.queue for task in app.tasks.values()} - {"builtin"}
+        with app.replace_connector(JobConnector(queues)):
+            asyncio.run(_work(queues))
 
 
-async def _work() -> None:
+async def _work(queues: set[str]) -> None:
     # Without signal handlers the worker stops at once, even in a long job. Unfinished work is requeued at start-up.
     async with app.open_async():
-        await asyncio.gather(*map(_work_on, {task.queue for task in app.tasks.values()} - {"builtin"}))
+        await asyncio.gather(*map(_work_on, queues))
 
 
 async def _work_on(queue: str) -> None:
