@@ -5,10 +5,15 @@ from django.db.models import F
 from chat.deletion import UNSTORED_REQUEST
 from chat.models import Turn
 from chat.types import Exchange
+from core.db import columns, fetch, instance
 from memories.branches import Tree
 from memories.models import Conversation, Memory
 
 _MESSAGES_READ = 40
+_TURN_SQL = f"""
+    SELECT {columns(Turn, "t")} FROM chat_turn t
+    WHERE conversation_id = %(conversation)s::bigint AND position = %(position)s::integer
+"""
 
 
 def stored_history(conversation: Conversation, end: int, most: int | None = _MESSAGES_READ) -> list[Exchange]:
@@ -29,6 +34,10 @@ def stored_history(conversation: Conversation, end: int, most: int | None = _MES
 
 
 def last_turn(conversation: Conversation, end: int) -> Turn | None:
+    if rows := fetch(_TURN_SQL, {"conversation": conversation.pk, "position": end - 1}):  # as nearly always
+        turn = instance(Turn, rows[0])
+        turn.conversation = conversation
+        return turn
     on_branch = Tree.of(conversation).ending_at(end).holds("reply_at")
     turns = conversation.turns.alias(reply_at=F("position") + 1).filter(on_branch)
     return turns.order_by("position").last()

@@ -16,6 +16,7 @@ from rapidfuzz import fuzz
 
 from chat.models import Status, Turn
 from chat.types import ChatRequest, Exchange
+from core.db import fetch
 from memories.branches import ROOT, Tree
 from memories.deletion import tombstones
 from memories.models import Conversation, Memory
@@ -41,6 +42,10 @@ _CANDIDATES_SQL = """
 _TURNS_SQL = """
     SELECT conversation_id, asked, answered, position, status, route, question_id
     FROM chat_turn WHERE conversation_id = ANY(%s) ORDER BY position
+"""
+_LOST_SQL = """
+    SELECT asked FROM chat_turn
+    WHERE conversation_id = %(conversation)s::bigint AND reply_id IS NULL AND route <> '' AND answered <> %(empty)s
 """
 
 
@@ -322,8 +327,8 @@ def without_forgotten(
 
 def _altered_and_gone(conversation: Conversation, history: Sequence[Exchange]) -> set[str]:
     """Forgotten replies that the client has altered, so that no tombstone matches them."""
-    lost = conversation.turns.filter(reply=None).exclude(route="").exclude(answered=digest(""))
-    if not (asked := set(lost.values_list("asked", flat=True))):
+    lost = fetch(_LOST_SQL, {"conversation": conversation.pk, "empty": digest("")})
+    if not (asked := {each for (each,) in lost}):
         return set()
     kept = set(conversation.turns.filter(asked__in=asked).exclude(reply=None).values_list("answered", flat=True))
     return {e.answered for e in history if e.answered and digest(e.asked) in asked and digest(e.answered) not in kept}

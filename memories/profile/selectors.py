@@ -4,16 +4,20 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import reduce
+from functools import cache, reduce
 from operator import or_
 
+import numpy as np
+from django.db import DEFAULT_DB_ALIAS
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from accounts.access import Scope
+from core.db import fetch, instance
+from core.querysets import given_id, given_ids, sql_of
 from inference.tokens import estimate_tokens, truncate_middle
 from memories.models import Memory, Passage, Statement
 from memories.profile.clauses import IS_SAID
-from memories.profile.succession import heirs_of, rivals_of, with_links
+from memories.profile.succession import LINKS, heirs_of, rivals_of, with_links
 from memories.statements.exclusions import IS_EXCLUDED
 from memories.statements.extraction import Kind
 from memories.statements.tagger import CORE
@@ -36,6 +40,7 @@ _IS_CORE = reduce(or_, (Q(kind=kind, topic=topic) for kind, topic in CORE))
 # to be a change that was missed than a second one.
 _PER_ROUND = {"health": 4, "family": 2, "instruction": 2}
 _AT_MOST = {"name": 3, "work": 2, "home": 2}
+_COLUMNS = [field.attname for field in Statement._meta.concrete_fields if field.name != "vector"]
 _PRONOUNS = frozenset("he she hes shes his her they theyre it its".split())
 
 
@@ -72,22 +77,12 @@ def profile_of(scope: Scope, *, anchors_only: bool = False) -> list[Fact]:
     `anchors_only` leaves out what `short_profile` would not take, such as tastes and friends.
     """
     own = [grant for grant in scope.grants if grant.owner_id == scope.user.pk]
-    workspace_ids = [grant.workspace_id for grant in own]
-    wanted = Q(memory__anchor=True) & _IS_CORE
-    if not anchors_only:
-        # Only an anchor is known to be the owner's words. In a shared workspace, another memory may be a guest's.
-        is_private = Q(workspace__in=[grant.workspace_id for grant in own if not grant.is_shared])
-        is_own = is_private & IS_SAID & Q(memory__speaker=None, memory__unpinned=False)
-        wanted |= Q(kind__in=_LASTING, weight__gte=_MIN_WEIGHT) & ~_IS_CORE & (Q(memory__anchor=True) | is_own)
-    told = list(
-        with_links(Statement.objects.filter(wanted, ~IS_EXCLUDED, workspace__in=workspace_ids))
-        .filter(memory__owner=scope.user)
-        .select_related("memory")
-        .defer("vector")
-        .order_by(
-            F("replaced_by").desc(nulls_first=True), "-memory__anchor", "-memory__timestamp", "-memory_id", "start"
-        )[:_MAX_FACTS]
-    )
+    given = {
+        "user": scope.user.pk,
+        "own": np.array([grant.workspace_id for grant in own]),
+        "private": np.array([grant.workspace_id for grant in own if not grant.is_shared]),
+    }
+    told = [*map(_statement, fetch(_statements_sql(anchors_only), given))]
     heirs = heirs_of(scope, told)
     current = {each.pk: each for each in told if not each.replaced_by_id}
     statements = list((current | {pk: heir.statement for pk, heir in heirs.items()}).values())
@@ -96,7 +91,8 @@ def profile_of(scope: Scope, *, anchors_only: bool = False) -> list[Fact]:
         if pk not in current and len(heir.statement.text.split()) <= _BARE_CORRECTION:  # "sorry, 41"
             beside[pk] = (*beside.get(pk, ()), _part(heir.before))
     firsts = {each.memory_id: each for each in reversed(statements)}
-    whole = [_whole(memory, firsts.get(memory.pk)) for memory in _whole_anchors(scope, workspace_ids)]
+    anchors = (instance(Memory, row) for row in fetch(_whole_anchors_sql(), given))
+    whole = [_whole(memory, firsts.get(memory.pk)) for memory in anchors]
     parts = [replace(_part(each), beside=beside.get(each.pk, ())) for each in statements if not each.memory.pinned]
     parts.sort(key=_time, reverse=True)
     return sorted(_without_repeats(whole, parts), key=_time, reverse=True)
@@ -106,12 +102,36 @@ def _time(fact: Fact) -> tuple[datetime, int]:
     return fact.memory.timestamp, fact.memory.pk
 
 
-def _whole_anchors(scope: Scope, workspace_ids: Sequence[int]) -> list[Memory]:
+@cache
+def _statements_sql(anchors_only: bool) -> str:
+    wanted = Q(memory__anchor=True) & _IS_CORE
+    if not anchors_only:
+        # Only an anchor is known to be the owner's words. In a shared workspace, another memory may be a guest's.
+        is_own = Q(workspace__in=given_ids("private")) & IS_SAID & Q(memory__speaker=None, memory__unpinned=False)
+        wanted |= Q(kind__in=_LASTING, weight__gte=_MIN_WEIGHT) & ~_IS_CORE & (Q(memory__anchor=True) | is_own)
+    own = Statement.objects.filter(workspace__in=given_ids("own"), memory__owner=given_id("user"))
+    told = with_links(own.filter(wanted, ~IS_EXCLUDED)).order_by(
+        F("replaced_by").desc(nulls_first=True), "-memory__anchor", "-memory__timestamp", "-memory_id", "start"
+    )
+    of_memory = (f"memory__{field.attname}" for field in Memory._meta.concrete_fields)
+    return sql_of(told.values_list(*_COLUMNS, *LINKS, *of_memory)[:_MAX_FACTS])
+
+
+def _statement(row: tuple) -> Statement:
+    links, memory = len(_COLUMNS), len(_COLUMNS) + len(LINKS)
+    statement = Statement.from_db(DEFAULT_DB_ALIAS, _COLUMNS, row[:links])
+    vars(statement).update(zip(LINKS, row[links:memory], strict=True))
+    statement.memory = instance(Memory, row[memory:])
+    return statement
+
+
+@cache
+def _whole_anchors_sql() -> str:
     """A pinned memory stays even when it is superseded, and is then shown as outdated."""
     is_unread = Exists(Passage.objects.filter(memory=OuterRef("pk"), ordinal=0, is_parsed=False))
-    anchors = Memory.objects.filter(anchor=True, owner=scope.user, workspace__in=workspace_ids)
+    anchors = Memory.objects.filter(anchor=True, owner=given_id("user"), workspace__in=given_ids("own"))
     whole = anchors.filter(Q(pinned=True) | Q(is_unread, superseded_by=None))
-    return list(whole.order_by("-pinned", "-timestamp", "-pk")[:_MAX_WHOLE])
+    return sql_of(whole.order_by("-pinned", "-timestamp", "-pk")[:_MAX_WHOLE])
 
 
 def _whole(memory: Memory, first: Statement | None) -> Fact:

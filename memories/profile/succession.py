@@ -15,6 +15,7 @@ from memories.statements.extraction import Kind
 from memories.statements.tagger import CORE
 
 MAX_STEPS = 8  # through a fact's history
+LINKS = ("newer_start", "is_in_doubt")  # what `with_links` adds
 _HEALTH = (Kind.ATTRIBUTE, "health")
 
 
