@@ -115,8 +115,13 @@ class _Pipeline:
         self._command_lock = asyncio.Lock()  # a stop waits for it, so that no command is cut short
 
     async def run(self, stop: asyncio.Event) -> Event:
-        answering = asyncio.create_task(self._answer())
-        await self._checkpoint_until_done(answering, stop)
+        answering, stopping = asyncio.create_task(self._answer()), asyncio.create_task(stop.wait())
+        saving = asyncio.create_task(self._checkpoint_until_done(answering))
+        await asyncio.wait([answering, stopping], return_when="FIRST_COMPLETED")
+        stopping.cancel()
+        async with self._command_lock:
+            answering.cancel()
+        await saving
         error = None if answering.cancelled() else answering.exception()
         self._reply.status = Status.STOPPED if answering.cancelled() else Status.FAILED if error else Status.DONE
         if error is None:
@@ -218,13 +223,10 @@ class _Pipeline:
         undone = await executors.run(undo_reversibly, scope=chat.scope, question_ids=chat.replaced.question_ids)
         return undone if undone.effects else chat.undone
 
-    async def _checkpoint_until_done(self, answering: asyncio.Task[None], stop: asyncio.Event) -> None:
-        """Keeps the stored reply up to date until the answer ends, and cancels the answer on a stop."""
-        turn, reply, stopping = self._chat.turn, self._reply, asyncio.create_task(stop.wait())
-        saved, skipped = 0, 0
-        while not (
-            await asyncio.wait([answering, stopping], timeout=_CHECKPOINT_SECONDS, return_when="FIRST_COMPLETED")
-        )[0]:
+    async def _checkpoint_until_done(self, answering: asyncio.Task[None]) -> None:
+        """Keeps the stored reply up to date. It may wait for a lock, so a stop must not wait for it."""
+        turn, reply, saved, skipped = self._chat.turn, self._reply, 0, 0
+        while not (await asyncio.wait([answering], timeout=_CHECKPOINT_SECONDS))[0]:
             skipped += 1
             if turn and (len(reply.pieces) > saved or skipped >= _HEARTBEAT_CHECKPOINTS):
                 saved, skipped = len(reply.pieces), 0
@@ -233,10 +235,6 @@ class _Pipeline:
                 except Exception as error:
                     if not overload_of(error):
                         logger.exception("A partial reply could not be stored.")
-        stopping.cancel()
-        async with self._command_lock:
-            answering.cancel()
-        await asyncio.wait([answering])
 
     async def _close(self, error_message: str) -> dict[str, Any]:
         """Stores the reply, and returns the fields of the turn's last event."""
@@ -253,9 +251,10 @@ class _Pipeline:
         if turn and is_kept:
             if chat.replaced:
                 await _persist(versions.link_versions, chat.replaced, turn)
-            with suppress(Exception):  # the worker indexes what is left
-                async with executors.timeout(context.policy.retrieval_seconds):
-                    await executors.run(closing.index_turns, turn.conversation.turns.all())
+            if turn.to_index or not chat.is_searchable:
+                with suppress(Exception):  # the worker indexes what is left
+                    async with executors.timeout(context.policy.retrieval_seconds):
+                        await executors.run(closing.index_turns, turn.conversation.turns.all())
             message_id = memory_id(turn.reply_id) if turn.reply_id else None
             if turn.waiting:
                 preview = await executors.run(commands.pending_preview, turn, chat.request.user)

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from inference.tokens import truncate_middle
 from kos.tools.ranking import split_steps
 from kos.tools.types import Call, ToolInfo
 from memories.deletion.selection import has_match
@@ -59,6 +60,7 @@ _MAY_BE_A_CONDITION = pattern(
     r".{0,30}\b(?:(?:in mind|note that|remember,|(?:remember|forget) that (?:it|this))\s|"
     r"remember (?:that )?(?:i|we) (?:want|need|asked for) (?:it|this)\s)"
 )
+_QUERY_EDGE = 5000  # characters at each end of a long paste by which memory is searched
 _MEMORY_ROUTES = ("lookup", "recall", "synthesize")
 _MAY_TELL, _POSSIBLE, LIKELY, _SURE, _VERY_SURE = 0.03, 0.25, 0.5, 0.7, 0.9
 
@@ -96,6 +98,7 @@ def decide(context: Context, request: RouteRequest) -> RouteDecision:
     if request.memory_only:
         return _for_memory(context, request)
     decision = _by_previous_turn(context, request) or _in_conversation(context, request)
+    decision = replace(decision, query=truncate_middle(decision.query, _QUERY_EDGE))
     is_standalone = decision.query and not (decision.is_follow_up or decision.is_about_this_chat)
     if decision.route in _MEMORY_ROUTES and is_standalone and not decision.lookup:
         return replace(decision, lookup=_parse(context, request.message))  # an uncertain one may still find something
