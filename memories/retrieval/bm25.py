@@ -11,6 +11,7 @@ Flood, 1995).
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -35,12 +36,8 @@ _PACKED = """
 """
 _COLUMNS = "memory_id, passage, frequency, length"
 _SIZES = """
-    SELECT workspace_id, passages, terms, ARRAY(
-        SELECT term FROM unnest(%(spoken)s::text[]) AS said, LATERAL (
-            SELECT term FROM memories_posting WHERE workspace_id = size.workspace_id AND term = said
-            ORDER BY memory_id LIMIT 1
-        ) AS _
-    ) FROM memories_indexsize AS size WHERE workspace_id = ANY(%(workspaces)s::bigint[]) AND passages > 0
+    SELECT ARRAY[workspace_id, passages, terms] FROM memories_indexsize
+    WHERE workspace_id = ANY(%(workspaces)s::bigint[]) AND passages > 0
 """
 _COUNT = f"(SELECT count(*) FROM (SELECT {_IN_SCOPE} AND term = {{}} {{}}) AS _)"
 _POSTINGS = f"""
@@ -52,7 +49,7 @@ _POSTINGS = f"""
             ORDER BY held > 0, place > %(first)s::int, held, place
         ) AS so_far FROM counted
     )
-    SELECT held, spoken, so_far <= most, places, figures FROM planned, LATERAL (
+    SELECT ARRAY({_SIZES}), held, spoken, so_far <= most, places, figures FROM planned, LATERAL (
         SELECT {_PACKED} FROM (
             SELECT {_COLUMNS} {_IN_SCOPE} AND term = planned.term AND held > 0 AND so_far <= greatest(most, held)
             ORDER BY workspace_id DESC, memory_id DESC LIMIT most
@@ -84,7 +81,6 @@ _RAREST = f"""
 class Sizes:
     passages: dict[int, int]  # by workspace
     terms: int
-    speakers: frozenset[str] = frozenset()  # those of a query's terms that name someone who speaks there
 
     @property
     def total(self) -> int:
@@ -95,6 +91,7 @@ class Sizes:
 class Matches:
     """Postings of some terms, a row for each, with their share of the BM25 score."""
 
+    sizes: Sizes
     terms: tuple[str, ...]
     idf: Floats
     is_speaker: NDArray[np.bool_]
@@ -107,6 +104,11 @@ class Matches:
     @cached_property
     def is_whole(self) -> NDArray[np.bool_]:
         return np.array([term not in self.unread for term in self.terms], dtype=bool)
+
+    @property
+    def speakers(self) -> set[str]:
+        """The terms that name someone who speaks in the scope."""
+        return set(compress(self.terms, self.is_speaker))
 
     def of(self, terms: Sequence[str]) -> "Matches":
         wanted = set(terms)
@@ -165,13 +167,6 @@ def _starts(ordered: Ids) -> Ids:
     return np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1]])[: len(ordered)])
 
 
-def index_sizes(scope: Scope, terms: Sequence[str] = ()) -> Sizes:
-    spoken = {speaker_term(term): term for term in terms[:MAX_TERMS]}
-    rows = fetch(_SIZES, {"workspaces": np.array(scope.workspace_ids), "spoken": [*spoken]}, binary=True)
-    speakers = frozenset(spoken[said] for row in rows for said in row[3])
-    return Sizes({row[0]: row[1] for row in rows}, sum(row[2] for row in rows), speakers)
-
-
 def _postings(sizes: Sizes, idf: Floats, terms: Ids, packed: Sequence[Sequence[bytes | None]]) -> dict[str, Any]:
     places, figures = ([unpack_ids(row[column]) for row in packed] for column in (-2, -1))
     term = np.repeat(terms, [len(each) for each in places])
@@ -182,30 +177,34 @@ def _postings(sizes: Sizes, idf: Floats, terms: Ids, packed: Sequence[Sequence[b
     return dict(zip(_OF_A_POSTING, (term, place >> 16, place & 0xFFFF, weight), strict=True))
 
 
-def match(sizes: Sizes, terms: Sequence[str], *, first: int = 0, roughly: int | None = None) -> Matches:
+def match(scope: Scope, terms: Sequence[str], *, first: int = 0, roughly: int | None = None) -> Matches:
     """The first `first` terms are read before the others, however common they are.
 
     With `roughly`, no more postings than that are read or counted, so the terms left unread have no true IDF.
     """
-    scope = {"workspaces": np.array([*sizes.passages])}
+    within = {"workspaces": np.array(scope.workspace_ids)}
     if len(terms) > MAX_TERMS:
         edges = [*terms[: _COUNTED_TERMS // 2], *terms[_COUNTED_TERMS // 2 :][-_COUNTED_TERMS // 2 :]]
-        terms, first = [term for (term,) in fetch(_RAREST, scope | {"terms": edges})], 0
+        terms, first = [term for (term,) in fetch(_RAREST, within | {"terms": edges})], 0
     wanted = {"terms": [*terms], "spoken": [*map(speaker_term, terms)], "first": first, "most": roughly or MAX_POSTINGS}
-    found = fetch(_COUNTING_SOME if roughly else _COUNTING_ALL, scope | wanted, binary=True)
-    held, spoken = (np.array([row[column] for row in found], dtype=np.int64) for column in range(2))
-    unread = frozenset(term for term, (_, _, is_whole, *_) in zip(terms, found, strict=True) if not is_whole)
+    found = fetch(_COUNTING_SOME if roughly else _COUNTING_ALL, within | wanted, binary=True) if terms else []
+    # The sizes come with every term's row.
+    totals = found[0][0] if found else [row for (row,) in fetch(_SIZES, within, binary=True)]
+    sizes = Sizes({workspace: passages for workspace, passages, _ in totals}, sum(row[2] for row in totals))
+    held, spoken = (np.array([row[column] for row in found], dtype=np.int64) for column in (1, 2))
+    unread = frozenset(term for term, row in zip(terms, found, strict=True) if not row[3])
     # A speaker's name counts as a term of each of their messages.
     holders = np.minimum(held + spoken, sizes.total)
     idf = np.log1p((sizes.total - holders + 0.5) / (holders + 0.5))
-    return Matches(tuple(terms), idf, spoken > 0, **_postings(sizes, idf, np.arange(len(terms)), found), unread=unread)
+    postings = _postings(sizes, idf, np.arange(len(terms)), found)
+    return Matches(sizes, tuple(terms), idf, spoken > 0, **postings, unread=unread)
 
 
-def completed(sizes: Sizes, matches: Matches, memory_ids: Ids) -> Matches:
+def completed(matches: Matches, memory_ids: Ids) -> Matches:
     """Add these memories' postings for the terms that were read only in part."""
-    unread = np.flatnonzero(~matches.is_whole)
-    if not len(unread):
+    if matches.unread.isdisjoint(matches.terms):
         return matches
+    sizes, unread = matches.sizes, np.flatnonzero(~matches.is_whole)
     wanted = {"workspaces": np.array([*sizes.passages]), "terms": [matches.terms[i] for i in unread], "ids": memory_ids}
     added = _postings(sizes, matches.idf, unread, fetch(_OF_SOME, wanted, binary=True))
     kept = matches.where(matches.is_whole[matches.term])
@@ -213,9 +212,9 @@ def completed(sizes: Sizes, matches: Matches, memory_ids: Ids) -> Matches:
     return replace(kept, **joined)
 
 
-def top_among(sizes: Sizes, matches: Matches, count: int, among: Ids | None, enough: int) -> Ids:
+def top_among(matches: Matches, count: int, among: Ids | None, enough: int) -> Ids:
     """If a filter leaves too few of the postings that were read, also read those of the memories that pass it."""
     found = matches.top(count, among)
     if among is None or len(found) >= enough:
         return found
-    return completed(sizes, matches, among).top(count, among)
+    return completed(matches, among).top(count, among)

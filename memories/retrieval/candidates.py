@@ -18,7 +18,7 @@ from inference.runtime import Floats
 from memories.metadata import metadata_matches
 from memories.models import MemoryType
 from memories.retrieval import bm25, vectors
-from memories.retrieval.bm25 import Matches, Sizes
+from memories.retrieval.bm25 import Matches
 from memories.retrieval.question import Question
 from memories.retrieval.stopwatch import Stopwatch
 from memories.retrieval.vectors import Scan
@@ -81,6 +81,7 @@ class Sources:
     widened: int = 0  # how many of the best, over all sources, bring their neighbours along
     dated: int = 0  # from inside the period that the question names
     instructions: int = 0  # the nearest standing instructions, which seldom share a word with the request
+    side_terms: bool = False  # whether to read the postings of the question's framing words too
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,6 @@ class Pool:
     question: Question
     vector: QueryVector
     now: datetime
-    sizes: Sizes
     matches: Matches
     ids: Ids
     conversation: Ids  # 0 outside a conversation
@@ -174,23 +174,22 @@ def gather(
 ) -> Pool | None:
     """None if there is no candidate. `vector` is the question's, if it is already embedded."""
     with stopwatch.stage("keyword"):
-        sizes = bm25.index_sizes(scope, question.terms)
-        if not sizes.total:
+        side_terms = question.side_terms if sources.side_terms or not question.terms else ()
+        matches = bm25.match(scope, [*question.terms, *side_terms], first=len(question.terms))
+        if not matches.sizes.total:
             return None
-        encoder = load_encoder(vector.encoder) if vector else current_encoder()
-        reworded = question.as_said_by(sizes.speakers)
-        embedded = vector if vector and not reworded else encoder.start_query(reworded or question.text)
-        matches = bm25.match(sizes, [*question.terms, *question.side_terms], first=len(question.terms))
         subject = matches.of(question.terms) if question.terms else matches
-        ranked, compared = [bm25.top_among(sizes, subject, sources.keyword, allowed, sources.keyword)], []
+        ranked, compared = [bm25.top_among(subject, sources.keyword, allowed, sources.keyword)], []
         if sources.dated and question.period and len(dated := _ids_in_period(scope, question.period, types, allowed)):
-            by_words = bm25.top_among(sizes, subject, max(_MAX_COMPARED // 2, sources.dated), dated, sources.dated)
+            by_words = bm25.top_among(subject, max(_MAX_COMPARED // 2, sources.dated), dated, sources.dated)
             compared = [*dict.fromkeys([*by_words.tolist(), *dated.tolist()])][:_MAX_COMPARED]
             ranked.append(by_words[: sources.dated])
             if question.is_only_a_period:
                 ranked.append(dated[: sources.dated])
     with stopwatch.stage("encode"):
-        vector = embedded if isinstance(embedded, QueryVector) else embedded.result()
+        if (reworded := question.as_said_by(matches.speakers)) or vector is None:
+            encoder = load_encoder(vector.encoder) if vector else current_encoder()
+            vector = encoder.encode_query(reworded or question.text)
     with stopwatch.stage("vector"):
         scans = [
             Scan(sources.semantic, vectors.PASSAGES, allowed),
@@ -198,9 +197,9 @@ def gather(
             Scan(sources.lasting, vectors.LASTING, allowed),
             Scan(sources.dated if compared else 0, vectors.PASSAGES, np.array(compared)),
         ]
-        ranked += vectors.nearest_of_each(sizes, vector, [scan for scan in scans if scan.count])
+        ranked += vectors.nearest_of_each(matches.sizes, vector, [scan for scan in scans if scan.count])
     with stopwatch.stage("candidates"):
-        seeds, query = _fused(ranked), (question, vector, now, sizes, matches)
+        seeds, query = _fused(ranked), (question, vector, now, matches)
         return _pool(scope, *query, types, allowed, seeds, seeds[: sources.widened], sources.instructions)
 
 
@@ -215,7 +214,7 @@ def _fused(rankings: Sequence[Ids]) -> Ids:
 
 def with_more(scope: Scope, pool: Pool, memory_ids: Sequence[int], types: Sequence[str], allowed: Ids | None) -> Pool:
     seeds = np.concatenate([pool.ids, memory_ids])
-    same = (pool.question, pool.vector, pool.now, pool.sizes, pool.matches)
+    same = (pool.question, pool.vector, pool.now, pool.matches)
     return _pool(scope, *same, types, allowed, seeds, seeds[:0]) or pool
 
 
@@ -224,7 +223,6 @@ def _pool(
     question: Question,
     vector: QueryVector,
     now: datetime,
-    sizes: Sizes,
     matches: Matches,
     types: Sequence[str],
     allowed: Ids | None,
@@ -245,8 +243,7 @@ def _pool(
         question,
         vector,
         now,
-        sizes,
-        bm25.completed(sizes, matches, np.array(ids)),
+        bm25.completed(matches, np.array(ids)),
         ids=np.array(ids),
         conversation=np.array(conversation),
         position=np.array(position),

@@ -42,7 +42,7 @@ def features(r: Relevance, shortlist: Ids, probabilities: Floats, logits: dict[i
         "bias": 1.0,
         "shortlist_chance": _logit(probabilities[shortlist].sum()),
         "first_chance": _logit(probabilities[first]),
-        "store_size": math.log(np.clip(r.pool.sizes.total, 100, 1000) / 100),
+        "store_size": math.log(np.clip(r.subject.sizes.total, 100, 1000) / 100),
         "closeness": r.closeness[shortlist].max(),
         "nearness": 10 * (r.cosine[shortlist].max() - unrelated) / (1 - unrelated),
         "coverage": r.coverage()[shortlist].max(),

@@ -34,7 +34,7 @@ def _classic(r: Relevance) -> Floats:
 STRATEGIES = {
     "default": Strategy(_from_everywhere),
     "thorough": Strategy(_from_everywhere, reranked=12),
-    "keyword": Strategy(lambda limit: Sources(keyword=max(50, limit)), _all_words),
+    "keyword": Strategy(lambda limit: Sources(keyword=max(50, limit), side_terms=True), _all_words),
     "semantic": Strategy(lambda limit: Sources(semantic=max(10, limit)), lambda r: r.cosine),
-    "classic": Strategy(lambda limit: Sources(semantic=5 * limit), _classic),
+    "classic": Strategy(lambda limit: Sources(semantic=5 * limit, side_terms=True), _classic),
 }

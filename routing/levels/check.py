@@ -52,7 +52,7 @@ def _closest(claim: str, statements: list[Hit]) -> list[tuple[Comparison, Hit]]:
 
 def check(context: Context, claim: str) -> Answer:
     with context.stopwatch.stage("sql"):
-        matches = bm25.match(bm25.index_sizes(context.scope), query_terms(claim), roughly=_POSTINGS)
+        matches = bm25.match(context.scope, query_terms(claim), roughly=_POSTINGS)
         memories, passages, _ = matches.best_passages()
         top = np.searchsorted(memories, matches.top(_CANDIDATES))
         best_passage = dict(zip(memories[top].tolist(), passages[top].tolist(), strict=True))
