@@ -3,7 +3,6 @@
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from itertools import chain
@@ -16,7 +15,7 @@ from django.db import ProgrammingError
 
 from inference.downloads import ensure_model
 from inference.models import ChosenEncoder
-from inference.runtime import THREADS, Floats, Manifest, OnnxModel, parallel_map
+from inference.runtime import Floats, Manifest, OnnxModel, parallel_map
 from inference.tokens import truncate_middle
 
 SWITCH_SECONDS = 2
@@ -25,7 +24,6 @@ _MANY = 32  # texts; fewer are run one by one, which spreads them over the cores
 _BATCH_TOKENS = 256  # larger batches are hardly faster, and take more memory
 _Window = tuple[int, Any]  # a text's place, and some of its tokens
 _Embedder = Callable[[Sequence[str]], Iterable[Floats]]
-_query_pool = ThreadPoolExecutor(THREADS, thread_name_prefix="query")  # so that queries never wait behind indexing
 
 
 def vector_literal(vector: Floats) -> str:
@@ -65,10 +63,6 @@ class Encoder:
     def as_query(self, values: Floats) -> QueryVector:
         cosines = self._background @ values
         return QueryVector(self.name, values, float(cosines.mean()), max(float(cosines.std()), 1e-6))
-
-    def start_query(self, text: str) -> Future[QueryVector]:
-        """Encodes in another thread, so that the caller can query the database meanwhile."""
-        return _query_pool.submit(self.encode_query, text)
 
     def encode_passages(self, texts: Sequence[str]) -> Floats:
         return self._encode_all(self._manifest.passage_prefix, texts)

@@ -15,6 +15,7 @@ _CODE = re.compile(
 )
 # One line has no others to outvote a chance match, so it needs plainer signs.
 _CODE_LINE = re.compile(r"\) ?(?:\{|=>)|\w ?=+ ?[\w.]*[(\[{\"']|\w\.\w+\(|\bSELECT\b.+\bFROM\b|\b(?:def|func|fn) \w+\(")
+_CODE_LINE_CUE = re.compile(r"[()=]|SELECT")  # every match holds one
 _LOG_LINE = re.compile(
     r"^\W{0,2}(?:\d{4}[-/]\d\d[-/]\d\d|(?:[A-Z][a-z]{2} +\d\d? )?\d\d:\d\d:\d\d)|^\s+(?:at \S|File \")|^Traceback"
     r"|\b(?:TRACE|DEBUG|INFO|NOTICE|WARN(?:ING)?|ERROR|FATAL|CRITICAL)\b|\blevel\"?[=:]|:\d+:(?:\d+:)? |\d\d:\d\d:\d\d"
@@ -69,6 +70,8 @@ def _sample(text: str) -> list[str]:
 
 def is_code(text: str) -> bool:
     """Logs and tables count too, and so does prose around a fenced block."""
+    if text.isprintable() and not _CODE_LINE_CUE.search(text):  # one line of prose, as most messages are
+        return False
     lines = _sample(text)
     signs = (bool(_CODE.search(line) or _LOG_LINE.search(line)) for line in lines)
     if len(lines) > 1 and ("```" in text or 2 * sum(signs) >= max(len(lines), 3)):

@@ -13,6 +13,7 @@ from core.db import Ids, columns, fetch, instance
 from inference.encoder import QueryVector
 from inference.reranker import relevance_logits
 from inference.runtime import Floats
+from memories.indexing import backlog
 from memories.indexing.entries import passage_text
 from memories.models import Memory
 from memories.retrieval import confidence, dialogue_features, second_stage, signals, versions
@@ -29,6 +30,7 @@ _SecondStageTables = tuple[Floats | None, Floats | None]  # second-stage feature
 
 _RELATED = 3.0  # closeness from which a memory is on the subject, though it shares no word with the query
 _MIN_VERSIONED, _MAX_VERSIONED = 10, 30  # of the best, how many have their other versions looked up
+_JUDGED_FIRST = 5
 # Reranking time grows with the characters read, and the last passages seldom reach the top.
 _MAX_RERANK_CHARS, _LONG_QUESTION, _MIN_RERANKED = 5500, 400, 5
 _RECENT_MARGIN = 3.0  # in the ranker's log-odds: within a factor of 20 of the best
@@ -123,6 +125,8 @@ def search(scope: Scope, query: Search, stopwatch: Stopwatch | None = None) -> R
         preferred = []
         if by_ranker:
             best = _best_first(fitted, relevance)[: min(max(query.limit, _MIN_VERSIONED), _MAX_VERSIONED)]
+            if scope.is_indexing:  # so that what was just written is known to replace what it does
+                backlog.finish_among(pool.ids[best[:_JUDGED_FIRST]].tolist())
             preferred = versions.preferences(scope, relevance, fitted, best)
         if missing := {each.first for each in preferred}.difference(pool.ids.tolist()):
             pool = with_more(scope, pool, sorted(missing), query.types, allowed)

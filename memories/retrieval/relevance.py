@@ -13,6 +13,8 @@ from nlp.traits import Trait
 
 DAY = 86400
 _TINY = 1e-9
+_TRAITS = [*Trait]
+_BITS = np.array(_TRAITS)[:, None]
 
 
 class Relevance:
@@ -102,7 +104,11 @@ class Relevance:
         return (np.bincount(groups, values[order] * is_best) / np.bincount(groups, is_best))[self.group]
 
     def has(self, trait: Trait) -> Floats:
-        return (self.pool.traits & trait.value > 0).astype(float)
+        return self._traits[trait]
+
+    @cached_property
+    def _traits(self) -> dict[Trait, Floats]:
+        return dict(zip(_TRAITS, (self.pool.traits & _BITS > 0).astype(float), strict=True))
 
     @cached_property
     def is_assistant(self) -> Floats:
