@@ -7,17 +7,17 @@ from nlp.english import MONTHS, NUMBERS, WEEKDAYS
 
 
 class Trait(IntFlag):
+    """The values are stored. Older rows may also have bits 5 and 9 set, so those cannot be given a new meaning."""
+
     ASKS = auto()
     ENDS_ASKING = auto()
     TIME_WORDS = auto()
     NUMBERS = auto()
     FIRST_PERSON = auto()
-    SECOND_PERSON = auto()
-    NAMES = auto()
+    NAMES = 1 << 6
     PAST = auto()
     PREFERENCE = auto()
-    REACTION = auto()
-    INSTRUCTION = auto()  # a standing one: "Always give me metric units."
+    INSTRUCTION = 1 << 10  # a standing one: "Always give me metric units."
     CHOICE = auto()  # one thing is preferred to another
     RESOLVE = auto()  # "I'll try that", which mostly echoes advice
 
@@ -35,7 +35,6 @@ _PATTERNS = {
     ),
     Trait.NUMBERS: re.compile(rf"\d|\b(?:{'|'.join(word for word in NUMBERS if word != 'one')})\b", re.IGNORECASE),
     Trait.FIRST_PERSON: re.compile(r"\b(?:i|my|we|our)\b", re.IGNORECASE),
-    Trait.SECOND_PERSON: re.compile(r"\b(?:you|your)\b", re.IGNORECASE),
     Trait.NAMES: re.compile(r"[a-z] [\"“']?[A-Z][a-z]+ "),
     Trait.PREFERENCE: re.compile(
         r"\b(?:always|never|from now on|my favou?rite|i'd rather|i (?:\w+ )?(?:prefer|like|love|hate|dislike|enjoy))\b",
@@ -50,9 +49,6 @@ _PATTERNS = {
     ),
     Trait.CHOICE: re.compile(r"\b(?:prefer|(?:['’]d|would) rather\b|rather than\b)", re.IGNORECASE),
     Trait.RESOLVE: re.compile(r"\bi(?:['’]ll| will)\b", re.IGNORECASE),
-    Trait.REACTION: re.compile(
-        r"^\W*(?:ok|okay|yes|yeah|no|sure|thanks?|hmm|oh|wow|that|sounds|great|cool|got it)\b", re.IGNORECASE
-    ),
     Trait.PAST: re.compile(
         r"\b(?:i|we)(?:'ve)? (?:just |recently |finally |also )?"
         r"(?:\w{2,20}ed|went|got|had|took|made|met|saw|bought|found|won|lost|began|did|was|were)\b",
