@@ -1,18 +1,10 @@
 """The circuit breaker for model servers and tools. Each process has its own state."""
 
-import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 
-# pybreaker imports redis if it can, for a storage that is not used here. That takes 8 MB.
-if "redis" in sys.modules:
-    import pybreaker
-else:
-    sys.modules["redis"] = None  # type: ignore[assignment]
-    import pybreaker
-
-    del sys.modules["redis"]
+import pybreaker
 
 FAILURES_TO_OPEN = 3
 SECONDS_OPEN = 30
