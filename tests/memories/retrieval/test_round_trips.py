@@ -2,17 +2,22 @@
 
 import pytest
 from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
 # What is read at most once every few seconds, for all requests.
 CACHED = ("experiments_experiment", "memories_fittedranker")
 
 
 def round_trips(api, query, **fields):
+    sent = []
+
+    def record(execute, statement, *rest):
+        sent.append(statement)
+        return execute(statement, *rest)
+
     api.search("warm up")  # the first read finishes what the writes left
-    with CaptureQueriesContext(connection) as captured:
+    with connection.execute_wrapper(record):
         assert api.search(query, **fields)
-    return sum(not any(table in each["sql"] for table in CACHED) for each in captured)
+    return [statement for statement in sent if not any(table in statement for table in CACHED)]
 
 
 @pytest.fixture
@@ -27,8 +32,8 @@ def stored(ada):
 @pytest.mark.parametrize("limit", [1, 50])
 def test_a_search_takes_eight_round_trips_however_many_hits_it_returns(stored, limit):
     # The key, the shares, postings, vectors, candidates, later versions, texts and the trace.
-    assert round_trips(stored, "What did Noor ask about the beans?", limit=limit) <= 8
+    assert len(round_trips(stored, "What did Noor ask about the beans?", limit=limit)) <= 8
 
 
 def test_a_period_adds_one(stored):
-    assert round_trips(stored, "What did Noor ask about the beans today?") <= 9
+    assert len(round_trips(stored, "What did Noor ask about the beans today?")) <= 9
