@@ -35,7 +35,7 @@ def _split_key(request: Request) -> bytes:
 
 def _timed(request: Request, user: User | None = None) -> tuple[list[RankedTool], float]:
     """The time includes embedding the request."""
-    vectors.clear_request_cache()
+    vectors.drop_requests(None)
     started = time.perf_counter()
     ranked = ranking.rank(request.text, request.tools, user=user, limit=5)
     return ranked, 1000 * (time.perf_counter() - started)

@@ -191,10 +191,7 @@ class ChatHandler(DeletionHandler):
 
     def delete(self, memory_ids: list[int]) -> None:
         """A trace holds its question, and an error from a model server may quote the request."""
-        from chat import runner  # which imports this module
-
         traces.clear(Trace.objects.filter(pk__in=Turn.objects.filter(question__in=among(memory_ids)).values("trace")))
         Turn.objects.filter(Q(question__in=memory_ids) | Q(reply__in=memory_ids)).update(
             notice="", explanation="", activity=[]
         )
-        runner.drop_ended()

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 
 from django.db.models import Q, QuerySet
 
-from chat import runner
 from chat.models import Status, Turn
 from core.bulk import save_all
 from curation import audit
@@ -15,7 +14,6 @@ from memories.deletion.leaks import DeletionSet
 from memories.deletion.plans import Deletion, Edits
 from memories.models import Memory, MemoryType
 from routing import deletion as traces
-from routing import gates
 from routing.models import Trace
 
 _ABOUT_MEMORY = ("lookup", "recall", "synthesize")
@@ -67,5 +65,3 @@ class CurationHandler(DeletionHandler):
         for turn in turns:
             turn.sources = [[pk, 0, 0, *rest[2:]] if pk in edits.lost else [pk, *rest] for pk, *rest in turn.sources]
         save_all(turns, "sources")
-        gates.clear_cache()
-        runner.drop_ended()

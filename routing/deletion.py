@@ -4,7 +4,7 @@ from django.db.models import QuerySet
 
 from memories.deletion.handlers import DeletionHandler
 from memories.ids import memory_pk
-from routing import contributions, gates
+from routing import contributions
 from routing.models import Trace
 
 FORGOTTEN = "Cleared, because a memory that it touched was forgotten."
@@ -36,4 +36,3 @@ class TraceHandler(DeletionHandler):
             for trace in batch:
                 _drop_rows(trace, gone)
             Trace.objects.bulk_update(batch, changed)
-        gates.clear_cache()

@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 
@@ -11,10 +12,10 @@ from django.template.loader import render_to_string
 from core.breakers import Breaker, BreakerOpen
 from core.cleaning import clean_text
 from core.crypto import decrypt, encrypt
+from core.redis.invalidation import Users
 from inference import metering
 from inference.llm.client import ModelFailure
 from inference.tokens import truncate_middle
-from memories.deletion.tombstones import keyed_hash
 from routing import prompts
 from routing.levels import generate
 from routing.router import RouteDecision
@@ -58,6 +59,7 @@ CUES = {
 }
 _SEARCH_TYPES = ("semantic", "temporal", "episodic", "none")
 _CACHE_SECONDS = 600
+_MAX_CACHED = 100  # decisions for each user
 _END_CHARACTERS = 1000  # read from each end of a long message
 
 
@@ -124,12 +126,22 @@ def _ask_model(context: Context, request: RouteRequest, decision: RouteDecision)
     return Verdict(needs, query, reason)
 
 
+def _cache_key(user_id: int) -> str:
+    return f"gate-verdicts:{user_id}"
+
+
+def _cached(user_id: int) -> list[tuple[float, bytes]]:
+    """Each with its time, oldest first. A user's decisions share one entry, so that forgetting can find them."""
+    return [each for each in cache.get(_cache_key(user_id), []) if each[0] > time.time() - _CACHE_SECONDS]
+
+
 def by_model(context: Context, request: RouteRequest, decision: RouteDecision) -> Verdict:
-    key = f"gate-verdict:{keyed_hash(context.scope.user.pk, decision.query)}"
+    user_id = context.scope.user.pk
     # Encrypted with the message as a key, so an entry that survives its deletion (in an offline Redis) is unreadable.
-    purpose = ascii((context.scope.user.pk, decision.query))
-    if known := decrypt(cache.get(key, b""), purpose):
-        return Verdict(**json.loads(known))
+    purpose = ascii((user_id, decision.query))
+    for _, sealed in _cached(user_id):
+        if known := decrypt(sealed, purpose):
+            return Verdict(**json.loads(known))
     try:
         with breaker.guard(), metering.measure(metering.Purpose.GATE):
             verdict = _ask_model(context, request, decision)
@@ -137,7 +149,8 @@ def by_model(context: Context, request: RouteRequest, decision: RouteDecision) -
         fallback = by_triggers(context, request, decision)
         return replace(fallback, reason=f"The model gave no decision. {fallback.reason}")
     if not request.is_private:
-        cache.set(key, encrypt(json.dumps(asdict(verdict)).encode(), purpose), _CACHE_SECONDS)
+        newest = (time.time(), encrypt(json.dumps(asdict(verdict)).encode(), purpose))
+        cache.set(_cache_key(user_id), [*_cached(user_id), newest][-_MAX_CACHED:], _CACHE_SECONDS)
     return verdict
 
 
@@ -146,9 +159,9 @@ def by_router(context: Context, request: RouteRequest, decision: RouteDecision) 
     return Verdict(True, decision.query, decision.explanation, asks_for_memory=decision.route not in ("direct", "tool"))
 
 
-def clear_cache() -> None:
-    """A cached decision holds a query in the model's words."""
-    cache.clear()
+def drop_cached(user_ids: Users) -> None:
+    """A cached decision holds a query in the model's words. With Redis all processes share them, so none is missed."""
+    cache.delete_many(map(_cache_key, user_ids or ()))
 
 
 GATES: dict[str, Callable[[Context, RouteRequest, RouteDecision], Verdict]] = {

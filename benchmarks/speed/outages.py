@@ -84,7 +84,7 @@ def _down(service: str, fakes: Services) -> Iterator[None]:
             cursor.execute(f'ALTER TABLE "{old}" RENAME TO "{new}"')
 
     breakers.close_all()
-    cache.clear()  # which would hide the outage
+    cache.drop(None)  # which would hide the outage
     for endpoint in (*configuration.endpoints(), *images.endpoints()):
         retries.close_breaker(endpoint)
     marker, table = fakes.down / (service or "nothing"), _TABLES.get(service)

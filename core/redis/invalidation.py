@@ -1,24 +1,33 @@
-"""Clears in-process caches of text in every other process when one process forgets something."""
+"""Drops the cached text of some users, in every process, when something that they could read is forgotten."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 
 from django.db import transaction
 
 from core.redis import channel_layer, connection
 
+Users = Collection[int] | None  # None: everyone, since this process may have missed a message
 _TOPIC = "forgotten"
+_drops: list[Callable[[Users], None]] = []
 
 
-def register(drop: Callable[[], None]) -> None:
-    """`drop` also runs when a message may have been missed. The deleting process clears its caches itself."""
+def register(drop: Callable[[Users], None]) -> None:
+    _drops.append(drop)
     for topic in (_TOPIC, channel_layer.GAP):
-        channel_layer.subscribe(topic, lambda _: drop())
+        channel_layer.subscribe(topic, lambda message: drop(message.get("users")))
 
 
-def announce_forgetting() -> None:
-    """Tells the other processes to clear their caches, once the transaction commits."""
-    if connection.is_configured():
-        transaction.on_commit(lambda: channel_layer.publish(_TOPIC))
+def drop_cached(user_ids: Iterable[int]) -> None:
+    """Now, and again everywhere once the transaction commits, since until then others can still read the text."""
+    users = sorted(set(user_ids))
+
+    def drop_here() -> None:
+        for drop in _drops:
+            drop(users)
+
+    drop_here()
+    transaction.on_commit(drop_here)
+    transaction.on_commit(lambda: channel_layer.publish(_TOPIC, users=users))
 
 
 def may_be_stale() -> bool:

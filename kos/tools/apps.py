@@ -13,7 +13,7 @@ class ToolsConfig(AppConfig):
         from transfer.archive import sections
 
         handlers.register(deletion.ToolCallHandler())
-        invalidation.register(deletion.clear_caches)
+        invalidation.register(deletion.drop_cached)
         for section in export.SECTIONS:
             sections.register(section)
         post_migrate.connect(seed.after_migrate, sender=self)

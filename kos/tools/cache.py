@@ -3,6 +3,7 @@
 import hashlib
 import json
 import threading
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ from cachetools import TLRUCache
 from django.db import connection
 from django.utils import timezone
 
+from core.redis.invalidation import Users
 from kos.tools.registry import RegisteredTool
 from kos.tools.types import Arguments, Caller, Result
 
@@ -25,6 +27,7 @@ _VERSIONS = """
 @dataclass(frozen=True)
 class Key:
     digest: bytes  # a hash, because the arguments are the user's words
+    user_id: int
     seconds: float
     erasures: int
 
@@ -35,15 +38,19 @@ def _size(result: Result) -> int:
 
 _results: TLRUCache[Key, Result] = TLRUCache(_CAPACITY, lambda key, _, now: now + key.seconds, getsizeof=_size)
 _lock = threading.Lock()
-_erasures = 0
+_erasures: Counter[int | None] = Counter()  # how often each user's results were dropped, or with None everyone's
 _sweeper: threading.Timer | None = None
+
+
+def _erasures_of(user_id: int) -> int:
+    return _erasures[user_id] + _erasures[None]
 
 
 class Keys:
     """The keys of one batch. Create it before any call runs, so that a concurrent write invalidates them."""
 
     def __init__(self, caller: Caller, tools: Collection[RegisteredTool]) -> None:
-        self._caller, self._erasures = caller, _erasures
+        self._caller, self._erasures = caller, _erasures_of(caller.scope.user.pk)
         services = sorted({tool.entry.service for tool in tools if tool.is_external})
         with connection.cursor() as cursor:
             cursor.execute(_VERSIONS, [caller.scope.workspace_ids, services])
@@ -63,7 +70,7 @@ class Keys:
             [user.pk, grants, caller.audience.shared, state, tool.row.pk, arguments], sort_keys=True, default=str
         )
         seconds = EXTERNAL_SECONDS if tool.is_external else SECONDS
-        return Key(hashlib.blake2b(whole.encode(), digest_size=16).digest(), seconds, self._erasures)
+        return Key(hashlib.blake2b(whole.encode(), digest_size=16).digest(), user.pk, seconds, self._erasures)
 
 
 def get(key: Key) -> Result | None:
@@ -75,7 +82,7 @@ def put(key: Key, result: Result) -> None:
     if result.degraded or _size(result) > _CAPACITY / 8:
         return
     with _lock:
-        if key.erasures == _erasures:  # otherwise the result may hold something that has just been forgotten
+        if key.erasures == _erasures_of(key.user_id):  # otherwise the result may hold what has just been forgotten
             _results[key] = result
             _schedule_sweep()
 
@@ -97,8 +104,9 @@ def _sweep() -> None:
         _schedule_sweep()
 
 
-def clear() -> None:
-    global _erasures
+def drop(user_ids: Users) -> None:
     with _lock:
-        _erasures += 1
-        _results.clear()
+        _erasures.update([None] if user_ids is None else user_ids)
+        _results.expire()
+        for key in [key for key in _results if user_ids is None or key.user_id in user_ids]:
+            _results.pop(key, None)

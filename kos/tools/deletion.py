@@ -24,10 +24,10 @@ _WORDS = """
 """
 
 
-def clear_caches() -> None:
-    cache.clear()
-    usage.clear_cache()
-    vectors.clear_request_cache()
+def drop_cached(user_ids: invalidation.Users) -> None:
+    cache.drop(user_ids)
+    usage.drop_cached(user_ids)
+    vectors.drop_requests(user_ids)
 
 
 def _of_readers(owner_ids: Sequence[int]) -> QuerySet[ToolCall]:
@@ -40,8 +40,7 @@ def clear_history(*, user: User) -> None:
     """The user's calls, and what ranking has learned from them."""
     ToolCall.objects.filter(user=user).delete()
     Use.objects.filter(user=user).delete()
-    transaction.on_commit(clear_caches)
-    invalidation.announce_forgetting()
+    invalidation.drop_cached([user.pk])
 
 
 class ToolCallHandler(DeletionHandler):
@@ -56,8 +55,6 @@ class ToolCallHandler(DeletionHandler):
     def delete(self, memory_ids: list[int]) -> None:
         """Arguments can reveal what a call was about, so they are cleared. Counts and timings stay."""
         calls.clear(ToolCall.objects.filter(memories__overlap=memory_ids))
-        clear_caches()
-        transaction.on_commit(clear_caches)  # until then, others can still read the text
 
     def on_edit(self, edits: Edits) -> None:
         if edits.losing:
@@ -65,4 +62,3 @@ class ToolCallHandler(DeletionHandler):
             holding = leaks.holding(_of_readers([edits.owner_id]), "words", edits.terms)
             calls.clear(ToolCall.objects.filter(pk__in=holding))
             self.delete(edits.losing)
-            invalidation.announce_forgetting()

@@ -65,7 +65,8 @@ def _scores(texts: Sequence[str], entries: Sequence[ToolInfo], user: User | None
         [each for each in (tool.examples, learned.get(entry.name)) if each]
         for entry, tool in zip(entries, tools, strict=True)
     ]
-    similarity = _similarity(np.array([vectors.of_request(encoder, text) for text in texts]), tools, served)
+    requests = np.array([vectors.of_request(encoder, text, user.pk if user else None) for text in texts])
+    similarity = _similarity(requests, tools, served)
     total = similarity + _KEYWORD_WEIGHT * np.tanh(np.array([_bm25(text, tools) for text in texts]) / 3)
     # High scores are compressed rather than clipped, which would tie the best matches.
     knee = _COMPRESSED_ABOVE

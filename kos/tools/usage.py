@@ -10,6 +10,7 @@ from django.db import connection
 
 from accounts.confinement import is_bound
 from accounts.models import User
+from core.redis.invalidation import Users
 from inference.encoder import Encoder
 from kos.tools import vectors
 from kos.tools.encoder import tool_encoder
@@ -38,7 +39,7 @@ def learn(*, user: User, served: Sequence[tuple[str, str]], question: int | None
             user=user,
             name=name,
             encoder=encoder.name,
-            vector=vectors.of_request(encoder, text).astype(np.float16).tobytes(),
+            vector=vectors.of_request(encoder, text, user.pk).astype(np.float16).tobytes(),
             question_id=question,
         )
         for name, text in served
@@ -66,6 +67,7 @@ def learned(user: User | None, encoder: Encoder) -> Learned:
     return cached[1]
 
 
-def clear_cache() -> None:
+def drop_cached(user_ids: Users) -> None:
     with _lock:
-        _cache.clear()
+        for user_id in list(_cache) if user_ids is None else user_ids:
+            _cache.pop(user_id, None)

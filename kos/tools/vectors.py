@@ -14,6 +14,7 @@ import numpy as np
 from cachetools import LRUCache
 
 from core.cleaning import clean_text
+from core.redis.invalidation import Users
 from inference.downloads import model_folder
 from inference.encoder import Encoder
 from inference.runtime import Floats
@@ -49,7 +50,7 @@ class ToolFeatures:
 
 
 _tools: LRUCache[tuple, ToolFeatures] = LRUCache(5000)
-_requests: LRUCache[bytes, Floats] = LRUCache(256)
+_requests: LRUCache[tuple[int | None, bytes], Floats] = LRUCache(256)  # by user, if known, and by a hash
 _lock = threading.Lock()
 
 
@@ -137,9 +138,9 @@ def of_tools(encoder: Encoder, entries: Sequence[ToolInfo]) -> list[ToolFeatures
     return [found[each] for each in tool_texts]
 
 
-def of_request(encoder: Encoder, text: str) -> Floats:
+def of_request(encoder: Encoder, text: str, user_id: int | None) -> Floats:
     text = clean_text(truncate_middle(text, REQUEST_EDGE))
-    key = hashlib.blake2b(f"{encoder.name}\n{text}".encode(), digest_size=16).digest()
+    key = user_id, hashlib.blake2b(f"{encoder.name}\n{text}".encode(), digest_size=16).digest()
     with _lock:
         vector = _requests.get(key)
     if vector is None:
@@ -149,6 +150,7 @@ def of_request(encoder: Encoder, text: str) -> Floats:
     return vector
 
 
-def clear_request_cache() -> None:
+def drop_requests(user_ids: Users) -> None:
     with _lock:
-        _requests.clear()
+        for key in [key for key in _requests if user_ids is None or key[0] is None or key[0] in user_ids]:
+            del _requests[key]

@@ -5,6 +5,7 @@ from copy import copy
 
 from django.db import transaction
 
+from accounts.move_checks import readers_of
 from core.redis import invalidation
 from inference.encoder import current_encoder
 from memories.changes import links
@@ -57,6 +58,10 @@ def _current_again(plan: Plan) -> list[Effect]:
     ]
 
 
+def _drop_cached(workspace_ids: Iterable[int]) -> None:
+    invalidation.drop_cached(user_id for readers in readers_of(workspace_ids).values() for user_id in readers)
+
+
 class MemoryHandler(DeletionHandler):
     def related_memories(self, to_delete: DeletionSet) -> Iterable[int]:
         return conversations.repeating_replies(to_delete)
@@ -68,8 +73,9 @@ class MemoryHandler(DeletionHandler):
         annotations.after_deletion(deletion.memory_ids)
 
     def on_edit(self, edits: Edits) -> None:
+        _drop_cached([edits.workspace_id])
         if edits.losing:
             annotations.after_edit(edits)
 
     def delete(self, memory_ids: list[int]) -> None:
-        invalidation.announce_forgetting()
+        _drop_cached(Memory.objects.filter(pk__in=among(memory_ids)).values_list("workspace", flat=True).distinct())

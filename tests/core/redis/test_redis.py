@@ -55,7 +55,7 @@ def test_clearing_the_cache_leaves_counts_and_the_keys_of_others(redis, ada):
     assert "Nadia" not in str(everything_in_redis())
     assert ada.client.get("/v1/memories", headers=limited).status_code == 200
 
-    ada.send("DELETE", f"/v1/memories/{ada.save('Tea at four.')['id']}")
+    cache.clear()
     refused = ada.client.get("/v1/memories", headers=limited)
     assert (cache.get("kept"), connection.client().get("someone else's")) == (None, b"1")
     assert refused.status_code == 429 and 0 < int(refused["Retry-After"]) <= 60
@@ -84,7 +84,7 @@ def test_without_redis_all_goes_on_and_limits_hold_and_it_is_used_again_once_bac
 
 
 @commits
-def test_a_cached_decision_cannot_be_read_even_with_the_instances_secret(redis, ada, settings):
+def test_a_cached_decision_cannot_be_read_with_the_instances_secret_and_goes_with_a_deletion(redis, ada, bob, settings):
     settings.RECOLLECT_GATE = "model"
     decision, asked = json.dumps({"needs_retrieval": True, "search_query": "Nadia's spare key"}), []
     with scripted_model(settings) as model:
@@ -92,6 +92,9 @@ def test_a_cached_decision_cannot_be_read_even_with_the_instances_secret(redis, 
         say(ada, "I am locked out, help!"), say(ada, "I am locked out, help!")
     ((name, sealed),) = everything_in_redis().items()
     assert len(asked) == 1 and b"Nadia" not in decrypt(sealed, name.decode())
+    for api, left in ((bob, [name]), (ada, [])):
+        api.send("DELETE", f"/v1/memories/{api.save('Tea at four.')['id']}")
+        assert list(everything_in_redis()) == left
 
 
 @commits
@@ -117,7 +120,7 @@ def test_a_turn_cannot_be_replayed_once_another_process_may_have_forgotten_its_s
     ada.save("The spare key is with Nadia.")
     turn = {"type": "message", "message": "Who has the spare key?", "request_id": "r"}
     assert "Nadia" in over_socket(ada.key, [turn, {"type": "resume", "request_id": "r"}])[1][-1]["response"]
-    from_elsewhere("forgotten") if is_heard else redis.kill()
+    from_elsewhere("forgotten", users=[ada.user.pk]) if is_heard else redis.kill()
     wait_for(lambda: runner.find(ada.user.pk, "r") is None, 30)  # it would expire after 60 s anyway
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from accounts.models import Share, Workspace
 from curation.account_deletion import delete_account
+from kos.tools import cache
 from kos.tools.models import ToolCall, Use
 from tests.kos.tools.calling import asking, call, caller_for, run
 from tests.transfer.importing import imported
@@ -46,6 +47,18 @@ def test_a_memory_is_saved_found_and_forgotten_only_on_its_owners_yes_leaving_no
     assert "plumtree" not in call(ada, "memory_search", query="locker plumtree", limit=3)["text"]
     assert ada.get("/v1/tools/calls", tool="memory_save", status="done").json()["count"] == 2
     assert bob.get("/v1/tools/calls").json()["count"] == 1
+
+
+def test_a_deletion_drops_the_cached_results_only_of_those_who_could_read_it(ada, bob, api_for):
+    cleo, note = api_for("cleo"), ada.save("The boiler code is plumtree", workspace="house")
+    Share.objects.create(workspace=Workspace.objects.get(name="house"), user=bob.user)
+    cleo.save("My boiler is new")
+    for api in (ada, bob, cleo):
+        call(api, "memory_search", query="boiler")
+    assert "plumtree" in str([result.text for result in cache._results.values()])
+    ada.send("DELETE", f"/v1/memories/{note['id']}")
+    assert not {ada.user.pk, bob.user.pk} & {key.user_id for key in cache._results}
+    assert call(cleo, "memory_search", query="boiler")["cached"]
 
 
 def test_a_cached_read_ends_with_any_write_or_a_revoked_share_and_is_never_another_users(ada, bob):
