@@ -16,6 +16,7 @@ from django.http import Http404
 from accounts.access import Grant, Scope
 from accounts.models import GatewayMember, Share, User, Workspace
 from chat.models import Turn
+from core.redis import invalidation
 from curation import audit
 from curation.models import Action
 from memories.counts import COUNTED
@@ -141,5 +142,9 @@ def delete_account(*, actor: User, user: User) -> int:
     LogEntry.objects.filter(content_type=ContentType.objects.get_for_model(User), object_id__in=user_ids).delete()
     ids = [f"user_{pk}" for pk in user_ids]
     audit.record(actor=actor, action=Action.DELETE_ACCOUNT, ids=ids, owner_ids=user_ids)
+    invalidation.drop_cached(user_ids)
+    # Traces and threads are written without a workspace's lock. Their writers now wait, and then fail instead of this.
+    list(Workspace.objects.filter(owner__in=user_ids).select_for_update())
+    list(User.objects.filter(pk__in=user_ids).select_for_update())
     User.objects.filter(pk__in=user_ids).delete()
     return len(gone)

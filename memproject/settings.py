@@ -76,6 +76,7 @@ DATABASES = {"default": _database}
 REDIS_URL = instance.redis_url()
 if REDIS_URL:
     CACHES = {"default": {"BACKEND": "core.redis.cache.SharedCache"}}
+PROCRASTINATE_ON_APP_READY = "core.jobs.configure"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 INSTALLED_APPS = [

@@ -24,4 +24,5 @@ def delete_workspace(*, user: User, workspace: Workspace, confirm: str = "") -> 
     if IndexSize.objects.filter(workspace=workspace, passages__gte=hnsw.LARGE).exists():
         hnsw.request_build()  # which drops the index of a workspace that is gone
     forgetting.forget_all(scope=scope_of(user), memories=workspace.memories.all())
-    workspace.delete()
+    # Threads and images are written without the lock. This makes their writers wait, and then fail instead of this.
+    Workspace.objects.select_for_update().get(pk=workspace.pk).delete()

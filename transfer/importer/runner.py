@@ -11,7 +11,7 @@ from django.http import Http404
 from django.utils import timezone
 
 from accounts.confinement import confine
-from core import disk
+from core import disk, jobs
 from core.cleaning import clean_text
 from transfer.archive.reader import Archive, open_archive
 from transfer.archive.restore import restore
@@ -28,9 +28,14 @@ _MAX_ATTEMPTS = 5
 
 def run_first_pass(job: Import, path: Path | None = None, on_change: Callable[[Import], None] | None = None) -> None:
     """Import `path`, or else the upload. The caller holds the import's claim. The result is in `job.status`."""
+
+    def resume() -> None:
+        job.refresh_from_db()  # a batch that was rolled back has left its counts in `job`
+        _run_first_pass(Progress(job, on_change), path)
+
     try:
-        with suppress(Cancelled):
-            _run_first_pass(Progress(job, on_change), path)
+        with suppress(Cancelled, Import.DoesNotExist):  # it is deleted with its account
+            jobs.until_undisturbed(resume)
     except (OperationalError, InterfaceError) as error:
         if disk.is_full_error(error):
             _reset_attempts(job)
