@@ -22,6 +22,7 @@ from inference.llm.connection_test import diagnose
 from inference.models import ChosenModel
 from inference.reranker import relevance_logits
 from memories.changes import judge
+from memories.indexing import hnsw
 from memories.indexing.maintenance import stale_passages
 from memproject import instance, key_check
 from memproject.backups.retention import automatic_backups, expires_at
@@ -79,9 +80,6 @@ def backups() -> Iterator[Finding]:
         )
 
 
-_FIXED_PGVECTOR = (0, 8, 4)
-
-
 def _row(query: str, *parameters: str) -> tuple[Any, ...]:
     with connection.cursor() as cursor:
         cursor.execute(query, parameters)
@@ -115,16 +113,15 @@ def extension() -> Iterator[Finding]:
     if not offered:
         remedy = f"Delete {instance.cache() / 'programs'}, and the next start downloads it again."
         yield Finding(State.FAILURE, "PostgreSQL has no pgvector.", remedy)
-    elif tuple(map(int, offered.split("."))) >= _FIXED_PGVECTOR:
-        yield Finding(State.OK, f"pgvector {offered}.")
+    elif _row("SELECT to_regclass('memories_statement')")[0] and (tables := hnsw.unguarded()):
+        detail = f"pgvector {offered}. A vacuum may damage the HNSW indexes of {' and '.join(sorted(tables))}."
+        yield Finding(
+            State.WARNING, detail, "The worker rebuilds and protects them, or run `reindex`. No text is lost."
+        )
     else:
-        (indexes,) = _row("SELECT count(*) FROM pg_indexes WHERE indexname ~ '^(passage|statement)_hnsw_'")
-        faults = f"pgvector {offered} has faults in vacuuming HNSW indexes, fixed in 0.8.4"
-        if indexes:
-            remedy = "If vacuum or search fails, drop the indexes named *_hnsw_* and run `reindex`. No text is lost."
-            yield Finding(State.WARNING, f"{faults}. You have {indexes}.", remedy)
-        else:
-            yield Finding(State.NOTE, f"{faults}. You have none: only large workspaces get one.")
+        yield Finding(
+            State.OK, f"pgvector {offered}. Vacuuming enters no HNSW index, so its faults there do not apply."
+        )
     if offered and enabled and enabled != offered:
         detail = f"The database still has the definitions of pgvector {enabled}."
         yield Finding(State.WARNING, detail, "As a superuser, run: ALTER EXTENSION vector UPDATE;")

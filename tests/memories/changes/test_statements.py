@@ -2,7 +2,7 @@ from accounts.access import scope_of
 from memories.changes import judge, restore
 from memories.changes.selectors import later_versions
 from memories.changes.services import record_replacement
-from memories.indexing import maintenance
+from memories.indexing import backlog, maintenance
 from memories.models import Memory, Pair, Passage, Statement
 
 
@@ -61,7 +61,8 @@ def test_only_the_changed_clause_is_outdated_through_forgetting_and_an_upgrade(a
 
     Statement.objects.all().delete()
     Passage.objects.update(is_parsed=False)
-    list(maintenance.reembed())
+    maintenance.queue_stale()
+    backlog.catch_up()
     assert outdated() == {"I live in Northby.": last["content"]}
 
 

@@ -6,8 +6,8 @@ from procrastinate.contrib.django.models import ProcrastinateJob
 from memories import tasks
 from memories.indexing import hnsw, maintenance
 from memories.models import Statement
+from memproject.doctor import checks
 from tests.transfer.importing import imported
-from transfer.tasks import catch_up
 
 NOTES = ["My bicycle is green.", "Taxes are due in April.", "The soup needs salt.", "Sam has three pets."]
 
@@ -21,6 +21,8 @@ def four_is_large(transactional_db, monkeypatch):
     yield
     for name in indexes(""):
         run(f"DROP INDEX {name}")
+    for table in ("memories_passage", "memories_statement"):
+        run(f"ALTER TABLE {table} RESET (vacuum_index_cleanup)")
     run("DELETE FROM procrastinate_jobs")
 
 
@@ -112,12 +114,66 @@ def test_the_index_is_dropped_once_the_workspace_is_small_again(ada):
 def test_the_first_build_waits_for_an_imports_vectors_but_a_built_index_stays(ada):
     imported(ada, [{"content": note} for note in NOTES])
     tasks.build_indexes()
-    assert (indexes(), maintenance.schedule_maintenance(is_importing=True)) == ([], 0)
+    assert (indexes(), maintenance.schedule_maintenance()) == ([], 0)
     run("DELETE FROM procrastinate_jobs")
-    catch_up()
+    tasks.catch_up()
     assert jobs() == [tasks.build_indexes.name]
     tasks.build_indexes()
     imported(ada, [{"content": "One more."}])
     tasks.build_indexes()
     assert len(indexes()) == 1
     assert ada.search("bike colour", strategy="semantic")[0] == NOTES[0]
+
+
+def file_and_size():
+    """The file of the passages' index, and its number of entries."""
+    (name,) = indexes()
+    return tuple(run(f"SELECT ARRAY[relfilenode::int, reltuples::int] FROM pg_class WHERE relname = '{name}'")[0])
+
+
+def delete(api, memories):
+    for memory in memories:
+        assert api.send("DELETE", f"/v1/memories/{memory['id']}").status_code == 204
+
+
+def test_no_vacuum_enters_an_index_and_it_is_built_again_once_many_rows_are_dead(ada):
+    saved = ada.save_all([*NOTES, *(f"Note number {number}." for number in range(8))])
+    tasks.build_indexes()
+    built = file_and_size()
+    delete(ada, saved[-1:])
+    tasks.build_indexes()
+    assert file_and_size()[0] == built[0]
+
+    delete(ada, saved[4:-1])
+    reports = []
+    connection.connection.add_notice_handler(listen := lambda notice: reports.append(notice.message_primary))
+    run("VACUUM (VERBOSE) memories_passage")
+    connection.connection.remove_notice_handler(listen)
+    assert "index scan bypassed" in "".join(reports) and "hnsw" not in "".join(reports)
+
+    tasks.build_indexes()
+    renewed = file_and_size()
+    assert renewed[0] != built[0] and renewed[1] == len(NOTES)
+    tasks.build_indexes()
+    assert file_and_size() == renewed
+    with transaction.atomic():
+        run("SET LOCAL enable_sort = off")
+        assert ada.search("bike colour", strategy="semantic")[0] == NOTES[0]
+
+    delete(ada, saved[:1])
+    tasks.build_indexes()
+    assert run("SELECT reloptions FROM pg_class WHERE relname = 'memories_passage'") == [None]
+
+
+def test_an_index_that_vacuums_could_enter_is_reported_and_replaced(ada):
+    ada.save_all(NOTES)
+    tasks.build_indexes()
+    built = file_and_size()
+    run("ALTER TABLE memories_passage RESET (vacuum_index_cleanup)")  # as earlier releases left it
+    run("DELETE FROM procrastinate_jobs")
+    assert [finding.state for finding in checks.extension()] == ["warn"]
+    maintenance.schedule_maintenance()
+    assert jobs() == [tasks.build_indexes.name]
+    tasks.build_indexes()
+    assert file_and_size()[0] != built[0]
+    assert [finding.state for finding in checks.extension()] == ["ok"]
