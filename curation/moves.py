@@ -17,7 +17,7 @@ from memories.changes import links
 from memories.deletion import tombstones
 from memories.deletion.leaks import DeletionSet
 from memories.indexing import hnsw
-from memories.models import Conversation, IndexSize, Memory, MemoryType, Pair, Passage, Posting, Statement
+from memories.models import Conversation, IndexSize, Memory, MemoryType, Pair, Passage, Pending, Posting, Statement
 
 
 @dataclass(frozen=True)
@@ -128,6 +128,7 @@ def _move_entries(memory_ids: list[int], destination: Workspace) -> None:
     passages.update(workspace=destination)
     Statement.objects.filter(memory__in=memory_ids).update(workspace=destination)
     Posting.objects.filter(memory__in=memory_ids).update(workspace_id=destination.pk)
+    Pending.objects.filter(memory__in=memory_ids).update(workspace_id=destination.pk, owner_id=destination.owner_id)
 
 
 def _cut_detected_links(memory_ids: list[int]) -> None:

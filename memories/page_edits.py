@@ -6,14 +6,13 @@ from typing import Any
 
 from accounts.access import Scope
 from core.bulk import save_all
-from inference.encoder import current_encoder
 from memories import wiki_hooks
 from memories.deletion.edits import forget_old_wordings
-from memories.indexing import entries, maintenance
+from memories.indexing import entries, pending
 from memories.models import Memory
 from memories.wiki_hooks import Origin, Write
 
-_MAX_EMBEDDED_INLINE = 10  # pages; more are left to the worker, because embedding here holds the workspace's lock
+_FEW = 10  # pages, which the next read embeds first; more are left to the worker
 
 
 def edit_pages(
@@ -26,7 +25,7 @@ def edit_pages(
 ) -> None:
     """Each edit has a `content`, and perhaps `metadata` and a `timestamp`. The caller read the pages under their locks.
 
-    A page has no statements, so there are no anchors or changed facts to find. An import embeds its pages itself.
+    A page has no statements, so there are no anchors or changed facts to find. An import queues its own vectors.
     """
     if not edits:
         return
@@ -39,11 +38,17 @@ def edit_pages(
         for name, value in edits[write.memory].items():
             setattr(write.memory, name, value)
         wiki_hooks.describe(write)
-    memories, embeds = list(edits), origin != Origin.IMPORT and len(edits) <= _MAX_EMBEDDED_INLINE
-    prepared = wiki_hooks.with_titles(entries.prepare(memories, current_encoder() if embeds else None))
+    memories = list(edits)
+    prepared = wiki_hooks.with_titles(entries.prepare(memories, None))  # embedding here would hold the locks
     save_all(memories, "content", "metadata", "timestamp", "length", "traits")
     entries.remove([memory.pk for memory in memories])
     entries.add(prepared)
     wiki_hooks.keep(writes, origin, scope)
-    if not embeds and origin != Origin.IMPORT:
-        maintenance.schedule_maintenance()
+    if origin == Origin.IMPORT:
+        return
+    if len(prepared) <= _FEW:
+        for each in prepared:
+            pending.add_page(each)
+    else:
+        pending.add_vectors(prepared)
+        pending.request_worker()

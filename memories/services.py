@@ -16,7 +16,7 @@ from accounts.models import User
 from inference.encoder import Encoder, current_encoder
 from memories import versions, wiki_hooks
 from memories.changes.detect import undo_detection
-from memories.deletion.edits import forget_old_wording
+from memories.deletion.edits import forget_old_wordings
 from memories.indexing import backlog, entries, pending
 from memories.models import Memory, MemoryType, Pending
 from memories.profile.selectors import has_core_fact, is_anchor
@@ -253,7 +253,7 @@ def update_memory(
         current = get_memory(scope, memory.public_id)
         if is_saved := _indexed(current) == seen:
             exclusions.follow_edit(current, memory.content)
-            lost = forget_old_wording(memory=current, content=memory.content, is_kept=not forgets, spared=spared)
+            lost = forget_old_wordings({current: memory.content}, is_kept=not forgets, spared=spared)
             memory.save(update_fields=[*changes, *derived])
             if kept:
                 insert(kept, find_changes=False)
@@ -265,7 +265,7 @@ def update_memory(
             replaced = undo_detection(memory, current) if _statement(memory) != _statement(current) else []
             # Its statements are new, and so must their marks be.
             queued = (_queue(prepared) if embed else []) + pending.add_changes(replaced)
-            wiki_hooks.keep([replace(write, lost=lost)], origin, scope)
+            wiki_hooks.keep([replace(write, lost=frozenset(lost.get(memory.pk, ())))], origin, scope)
         else:
             transaction.set_rollback(True)
     if is_saved:

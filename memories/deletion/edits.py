@@ -14,13 +14,6 @@ from memories.models import Conversation, Correction, Memory, MemoryType, Pair
 from nlp.terms import query_terms
 
 
-def forget_old_wording(
-    *, memory: Memory, content: str, is_kept: bool = False, spared: Collection[int] = ()
-) -> frozenset[str]:
-    """`forget_old_wordings` for one memory."""
-    return frozenset(forget_old_wordings({memory: content}, is_kept=is_kept, spared=spared).get(memory.pk, ()))
-
-
 @transaction.atomic(savepoint=False)
 def forget_old_wordings(
     texts: Mapping[Memory, str], *, is_kept: bool = False, spared: Collection[int] = ()

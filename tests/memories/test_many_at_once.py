@@ -1,5 +1,8 @@
 """What holds a workspace's lock takes the same number of queries for many rows as for few."""
 
+import re
+from collections import Counter
+
 import pytest
 from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
@@ -15,7 +18,7 @@ from tests.curation.curating import chat_of
 from tests.kos.wiki.editing import at, edit, history, pages, share
 from tests.transfer.importing import chat, exported, imported, zipped
 
-FEW, MANY = 11, 15  # up to ten pages are embedded at once, which takes other queries
+FEW, MANY = 11, 15  # up to ten pages are queued for their vectors one by one
 
 
 @pytest.fixture
@@ -27,12 +30,13 @@ def same_queries(api_for):
             action = prepare(api_for("ann"), size)
             with CaptureQueriesContext(connection) as queries:
                 action()
-            return len(queries)
+            return Counter(re.sub(r"\d+|'[^']*'", "", query["sql"] or "")[:70] for query in queries)
 
         with transaction.atomic():
             for_few = count(FEW)
             transaction.set_rollback(True)
-        assert count(MANY) <= for_few
+        for_many = count(MANY)
+        assert for_many.total() <= for_few.total(), for_many - for_few
 
     return check
 
