@@ -35,7 +35,8 @@ def same_queries(api_for):
         with transaction.atomic():
             for_few = count(FEW)
             transaction.set_rollback(True)
-        for_many = count(MANY)
+        with transaction.atomic():
+            for_many = count(MANY)
         assert for_many.total() <= for_few.total(), for_many - for_few
 
     return check
