@@ -50,14 +50,18 @@ def finish_among(memory_ids: Collection[int]) -> None:
 
 
 def catch_up() -> None:
-    """Until nothing is left, or another process is doing the rest. Users take turns."""
+    """Until nothing is left, or another process is doing the rest. Users take turns, and so do one user's imports."""
     failed: set[int] = set()
+    served: dict[int, int] = {}  # each user's last source
     while True:
         owner_id, done = 0, []
         owners = Pending.objects.exclude(owner_id__in=failed).order_by("owner_id").values_list("owner_id", flat=True)
         while owner_id := owners.filter(owner_id__gt=owner_id).first() or 0:
+            own = Pending.objects.filter(owner_id=owner_id)
             try:
-                done += step(Pending.objects.filter(owner_id=owner_id))
+                if rows := step(own.filter(source__gt=served.get(owner_id, -1))) or step(own):
+                    served[owner_id] = rows[0].source
+                    done += rows
             except Exception:  # it must not hold up other users
                 logger.exception("Indexing failed for user %s, and will be tried again.", owner_id)
                 failed.add(owner_id)

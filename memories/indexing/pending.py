@@ -13,7 +13,7 @@ from memories.models import Memory, Pending
 
 Stage = Pending.Stage
 
-MOST_RECENT = 64  # memories or passages; a read finishes these first, so they must take only a moment
+MOST_RECENT = 32  # memories or passages; a read finishes these first, so they must take only a moment
 _BURST = 8  # recent writes, from which the worker is woken rather than leaving them all to the next read
 _TRIM = f"""
     WITH recent AS (

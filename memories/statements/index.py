@@ -1,15 +1,17 @@
 """Writes statements. The caller holds their workspaces' locks."""
 
 from collections.abc import Sequence
+from zoneinfo import ZoneInfo
 
 from django.db import connection
 
-from accounts.models import User
+from core.db import fetch
 from inference.encoder import vector_literal
 from memories.models import Memory, Statement
 from memories.statements.extraction import held_at
 
 _FIELDS = [field for field in Statement._meta.concrete_fields if not field.primary_key]
+_ZONES = "SELECT id, timezone FROM accounts_user WHERE id = ANY(%(ids)s::bigint[])"
 
 
 def add(found: Sequence[tuple[Memory, Sequence[Statement]]]) -> None:
@@ -17,7 +19,7 @@ def add(found: Sequence[tuple[Memory, Sequence[Statement]]]) -> None:
     owner_ids = {memory.owner_id for memory, statements in found if statements}
     if not owner_ids:
         return
-    zones = {owner.pk: owner.zone for owner in User.objects.filter(pk__in=owner_ids).only("timezone")}
+    zones = {pk: ZoneInfo(name) for pk, name in fetch(_ZONES, {"ids": list(owner_ids)})}
     columns = ", ".join(f'"{field.column}"' for field in _FIELDS)
     with (
         connection.cursor() as cursor,

@@ -46,6 +46,14 @@ def test_own_words_come_first_and_newest_first_and_users_take_turns(ada, bob, em
     assert not Pending.objects.exists()
 
 
+def test_a_small_import_does_not_wait_for_the_same_users_large_one(ada, embedded, monkeypatch):
+    monkeypatch.setattr(backlog, "STEP", 1)
+    imported(ada, [chat(str(day), f"Day {day}.", began=MARCH + day) for day in range(3)])
+    imported(ada, [chat("small", "Small.")])
+    backlog.catch_up()
+    assert embedded[:2] == [["Day 2."], ["Small."]]
+
+
 def test_progress_covers_every_stage_and_a_long_memory_takes_several_steps(ada, monkeypatch):
     monkeypatch.setattr(backlog, "STEP", 1)
     job, progress = imported(ada, [chat("a", "I grow apples.", REPLY * 2)]), []
