@@ -14,7 +14,7 @@ from inference.encoder import current_encoder
 from memories.changes import note_changes, note_links
 from memories.indexing import entries, late_entries, maintenance, pending
 from memories.indexing.pending import MOST_RECENT, Stage
-from memories.models import Memory, Pending
+from memories.models import Memory, Passage, Pending
 from memories.profile.selectors import with_core_facts
 
 logger = logging.getLogger(__name__)
@@ -101,40 +101,50 @@ def step(queue: QuerySet[Pending]) -> list[Pending]:
 
 
 def _process(rows: Sequence[Pending]) -> int:
-    """Takes rows of one stage to the next, and returns how many passages it embedded. A long memory takes several."""
-    stage, memory_ids = rows[0].stage, [row.memory_id for row in rows]
-    queued = Pending.objects.filter(pk__in=[row.pk for row in rows])
-    stale = list(maintenance.stale_passages().filter(memory__in=memory_ids).defer("vector").order_by("pk"))
+    """Takes rows of one stage to the next, and returns how many passages it embedded."""
+    stage, queued = rows[0].stage, Pending.objects.filter(pk__in=[row.pk for row in rows])
     if stage in (Stage.OWN_WORDS, Stage.REST):
-        stale, later = stale[: 2 * STEP], stale[2 * STEP :]
-        vectors = late_entries.embed_passages(stale)
-        with transaction.atomic():
-            embedded = late_entries.store_passages(vectors)
-            done = queued.filter(stage=stage).exclude(memory__in={each.memory_id for each in later})
-            if stage == Stage.OWN_WORDS:
-                done.update(stage=Stage.STATEMENTS)
-            else:
-                late_entries.mark_parsed(done.values("memory"))
-                done.delete()
-        return embedded
-    embedded = late_entries.store_passages(late_entries.embed_passages(stale)) if stale else 0
-    if statements := late_entries.read_statements(memory_ids):
-        with transaction.atomic():
-            late_entries.store_statements(statements)
-            _find_anchors([row.memory_id for row in rows if row.finds_anchor])
+        return _embed(rows, queued.filter(stage=stage))
+    is_parsed = stage == Stage.RECENT and all(row.finds_changes for row in rows)
+    embedded = 0 if is_parsed else _parse(rows)
     new = {row.memory_id for row in rows if row.finds_changes}
-    memories = list(Memory.objects.filter(pk__in=memory_ids).defer("metadata"))
+    memories = list(Memory.objects.filter(pk__in=[row.memory_id for row in rows]).defer("metadata"))
     note_changes(each for each in memories if each.pk in new)
     note_links(each for each in memories if each.pk not in new)
-    if stage == Stage.RECENT:
-        queued.delete()
-        return embedded
     with transaction.atomic():
-        entries.lock_workspaces(each.workspace_id for each in memories)  # so no cached result says it is indexing
+        if stage != Stage.RECENT:  # the lock counts as a write, so that no cached result says it is still indexing
+            entries.lock_workspaces(each.workspace_id for each in memories)
         queued.delete()
     return embedded
 
 
-def _find_anchors(memory_ids: Sequence[int]) -> None:
-    undecided = Memory.objects.filter(pk__in=memory_ids, anchor=False, unpinned=False, superseded_by=None)
-    with_core_facts(undecided).update(anchor=True)
+def _stale(rows: Sequence[Pending]) -> list[Passage]:
+    passages = maintenance.stale_passages().filter(memory__in=[row.memory_id for row in rows])
+    return list(passages.defer("vector").order_by("pk"))
+
+
+def _embed(rows: Sequence[Pending], queued: QuerySet[Pending]) -> int:
+    """A long memory takes several steps."""
+    stale = _stale(rows)
+    vectors = late_entries.embed_passages(stale[: 2 * STEP])
+    done = queued.exclude(memory__in={each.memory_id for each in stale[2 * STEP :]})
+    with transaction.atomic():
+        embedded = late_entries.store_passages(vectors)
+        if rows[0].stage == Stage.OWN_WORDS:
+            done.update(stage=Stage.STATEMENTS)
+        else:
+            late_entries.mark_parsed(done.values("memory"))
+            done.delete()
+    return embedded
+
+
+def _parse(rows: Sequence[Pending]) -> int:
+    """Stores statements and anchors, and any vectors that are missing."""
+    stale = _stale(rows)
+    embedded = late_entries.store_passages(late_entries.embed_passages(stale)) if stale else 0
+    if statements := late_entries.read_statements([row.memory_id for row in rows]):
+        asked = Memory.objects.filter(pk__in=[row.memory_id for row in rows if row.finds_anchor])
+        with transaction.atomic():
+            late_entries.store_statements(statements)
+            with_core_facts(asked.filter(anchor=False, unpinned=False, superseded_by=None)).update(anchor=True)
+    return embedded

@@ -2,7 +2,7 @@
 
 from django.db import connection
 
-_TABLES = "memories_conversation, memories_memory, memories_passage, memories_posting, memories_statement"
+_TABLES = ", ".join(f"memories_{name}" for name in "conversation memory passage pending posting statement".split())
 _MIN_ROWS = 200  # memories; no plan is bad for fewer
 _VACUUM_EVERY = 5000
 
