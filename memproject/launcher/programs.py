@@ -71,3 +71,4 @@ async def _install(specs: list[str], prefix: Path) -> None:
 
 if __name__ == "__main__":
     asyncio.run(_install(sys.argv[2:], Path(sys.argv[1])))
+    os._exit(0)  # so that the installer's threads cannot fail a finished install while the interpreter shuts down
