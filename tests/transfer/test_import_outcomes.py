@@ -85,7 +85,7 @@ def test_the_readers_of_a_shared_workspace_are_named_and_a_file_cannot_choose_th
     assert (job["status"], "can be read by bob" in job["question"]["message"]) == ("waiting", True)
     imported(ada, [chat("a", "Hello.")], workspace="team")
     jobs = [imported(ada, [chat("a", *said)]) for said in (["Hello."], ["Hello.", "Between us."])]
-    assert ([job["status"] for job in jobs], texts(bob)) == (["embedding", "waiting"], ["Hello.", "Soup.", "Tea."])
+    assert ([job["status"] for job in jobs], texts(bob)) == (["done", "waiting"], ["Hello.", "Soup.", "Tea."])
 
 
 def test_to_store_nothing_and_skip_records_is_a_failure(ada, tmp_path):
@@ -98,7 +98,7 @@ def test_to_store_nothing_and_skip_records_is_a_failure(ada, tmp_path):
         call_command("import", "ada", tmp_path / "a.json")
     good, bad = chat("a", "Tea."), chat("b", "Lost.") | {"mapping": 5}
     statuses = [imported(ada, export)["status"] for export in ([good, bad], [good], [good, *pictures], [good, bad])]
-    assert statuses == ["embedding", "embedding", "embedding", "failed"]
+    assert statuses == ["embedding", "done", "done", "failed"]
 
 
 def test_every_cell_is_searched_and_a_document_gives_no_facts(ada):
