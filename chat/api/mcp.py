@@ -1,5 +1,6 @@
 """`/mcp`. It bypasses Django's middleware, so it checks host, origin and key itself. The SDK is loaded lazily."""
 
+import gc
 import json
 from contextlib import suppress
 from dataclasses import replace
@@ -89,7 +90,9 @@ async def refuse(send: Any, error: Exception) -> None:
 
 @cache
 def _tools() -> Any:
-    return import_module("chat.api.mcp_server")  # takes a second
+    server = import_module("chat.api.mcp_server")  # takes a second
+    gc.freeze()  # as at start-up: walking the SDK's objects would stall everyone at each full collection
+    return server
 
 
 async def application(scope: Any, receive: Any, send: Any) -> None:
