@@ -45,6 +45,6 @@ def warm_up() -> None:
     def load() -> None:
         if encoder := _own_encoder(settings.RECOLLECT_TOOL_ENCODER):
             vectors.of_built_in(encoder)
-            vectors.of_request(encoder, "ready")
+            vectors.of_request(encoder, "ready", None)
 
     threading.Thread(target=load, name="tool-encoder", daemon=True).start()
