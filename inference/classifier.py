@@ -70,6 +70,7 @@ class Task:
     augment: Callable[[Examples], Examples] = list
     biases: Mapping[str, float] = field(default_factory=dict)  # for labels that are commoner in use than in examples
     reads_passages: bool = False  # some encoders embed stored text and queries differently
+    reads_embedding: bool = True  # otherwise the shipped weights suit every encoder
     whitens: bool = False  # keeps the matrix that `Classifier.subjects` needs
 
     def examples(self) -> Examples:
@@ -77,7 +78,7 @@ class Task:
         return self.augment(read_labelled(self.folder, tuple(labels)))
 
     def weights_path(self, encoder: str) -> Path:
-        if encoder == SHIPPED_ENCODER:
+        if encoder == SHIPPED_ENCODER or not self.reads_embedding:
             return self.shipped
         with np.load(self.shipped) as shipped:  # its version is a hash of the examples, so start-up need not read them
             return model_folder(encoder) / f"{self.name}-{shipped['version']}.npz"
@@ -89,6 +90,10 @@ class Task:
     def classify(self, text: str, encoder: str, vector: Floats) -> dict[str, float]:
         """The probability of each label."""
         return self.load(encoder).probabilities(self.wording(text), vector)
+
+    def classify_wording(self, text: str) -> dict[str, float]:
+        """For a task that reads no embedding."""
+        return self.classify(text, SHIPPED_ENCODER, np.zeros(0, np.float32))
 
 
 def register(task: Task) -> Task:

@@ -30,7 +30,7 @@ def fit(task: Task, examples: list[tuple[str, str]], vectors: Floats) -> Classif
     used = np.array(worded.feature_names_, dtype=np.int32)[shared]
     # Centred and scaled, since one encoder's vectors lie much closer together than another's.
     centre = vectors.mean(axis=0)
-    scale = _EMBEDDING_WEIGHT / np.linalg.norm(vectors - centre, axis=1).mean()
+    scale = _EMBEDDING_WEIGHT / np.linalg.norm(vectors - centre, axis=1).mean() if len(centre) else 1
     features = sparse.hstack([(vectors - centre) * scale, phrases[:, shared]], format="csr")
     classes = [label.partition("/")[0] for _, label in examples]
     sizes = Counter(classes)
@@ -42,8 +42,7 @@ def fit(task: Task, examples: list[tuple[str, str]], vectors: Floats) -> Classif
     (into_hidden, from_hidden), size = network.coefs_, len(centre)
     by_embedding, hidden_by_embedding = model.coef_[:, :size] * scale / 2, into_hidden[:size].T * scale
     bias = (model.intercept_ + network.intercepts_[1]) / 2 - by_embedding @ centre
-    spreads, axes = np.linalg.eigh(np.cov(vectors.T))
-    whitening = axes / np.sqrt(spreads / spreads.mean() + _SHRINKAGE) if task.whitens else np.zeros(0)
+    whitening = _whitening(vectors) if task.whitens else np.zeros(0)
     return Classifier(
         labels=model.classes_,
         by_embedding=by_embedding,
@@ -57,6 +56,11 @@ def fit(task: Task, examples: list[tuple[str, str]], vectors: Floats) -> Classif
         hidden_bias=network.intercepts_[0] - hidden_by_embedding @ centre,
         by_hidden=from_hidden.T / 2,
     )
+
+
+def _whitening(vectors: Floats) -> Floats:
+    spreads, axes = np.linalg.eigh(np.cov(vectors.T))
+    return axes / np.sqrt(spreads / spreads.mean() + _SHRINKAGE)
 
 
 def _fit_network(features: sparse.csr_matrix, labels: NDArray[np.str_], shares: Floats) -> MLPClassifier:
@@ -79,9 +83,13 @@ def recipe_digest(task: Task) -> str:
 
 
 def train(task: Task, encoder: str) -> None:
-    examples, path, model = task.examples(), task.weights_path(encoder), load_encoder(encoder)
-    encode = model.encode_passages if task.reads_passages else model.encode_queries
-    fitted = fit(task, examples, encode([text for text, _ in examples]))
+    examples, path = task.examples(), task.weights_path(encoder)
+    vectors: Floats = np.zeros((len(examples), 0), np.float32)
+    if task.reads_embedding:
+        model = load_encoder(encoder)
+        encode = model.encode_passages if task.reads_passages else model.encode_queries
+        vectors = encode([text for text, _ in examples])
+    fitted = fit(task, examples, vectors)
     with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:
         np.savez_compressed(draft, version=recipe_digest(task), **vars(fitted))
     Path(draft.name).chmod(0o644)

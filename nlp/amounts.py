@@ -1,10 +1,11 @@
 """Finds the amount that a sentence gives: a sum of money, or a number with its unit."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from decimal import Decimal
 
-from nlp.english import MONTHS, STOP_WORDS, WEEKDAYS
+from nlp.english import MONTHS, NUMBERS, STOP_WORDS, WEEKDAYS
 from nlp.terms import stem
 
 MONEY = "money"  # in no stated currency
@@ -45,6 +46,9 @@ _NO_AMOUNT = _CALENDAR | {"am", "pm", "st", "nd", "rd", "th", "o", "oclock", "%"
 _NO_UNIT = STOP_WORDS | {*WEEKDAYS, "today", "yesterday", "tonight", "last", "lol", "ish", "total", "tho", "btw"}
 _SPENDING = re.compile(r"\b(?:spen[dt]|paid|pay|costs?|charged|bill|came to|budget|bought|price)", re.IGNORECASE)
 _MOVING = re.compile(r"\b(?:r[au]n|running|jog|walk|rode|ride|cycl|hike|swam|swim|row|parkrun|easy|tempo)", re.I)
+_SPELLED = re.compile(rf"\b(half an?|an?|another|{'|'.join(NUMBERS)}) (?=(?:more )?([a-z]+))", re.IGNORECASE)
+_RATE = re.compile(r"(?:\b(?:an?|per|each|every) |/ ?)(day|night|week|wk|month|mo|year)\b|\b(daily|weekly|monthly)\b")
+_PERIODS = {"night": "day", "daily": "day", "wk": "week", "weekly": "week", "mo": "month", "monthly": "month"}
 _WORD_BEFORE = re.compile(r"(\w+)\W*$")
 
 
@@ -94,7 +98,8 @@ def _read(found: re.Match[str]) -> tuple[int, Amount] | None:
         return 4, Amount(value, _UNITS[found["sign"].strip(". ").lower()])
     if (unit := _UNITS.get(word)) and found["next"] != "ago":
         return 4 if is_money(unit) else 2 if unit == "minutes" else 3, Amount(value, unit)
-    is_date = before and (before[1] in _CALENDAR or before[1] in ("at", "in", "since")) and not found["fraction"]
+    may_be_time = "," not in found["whole"] and (value <= 31 or 1900 <= value < 2100) and not found["fraction"]
+    is_date = may_be_time and before and (before[1] in _CALENDAR or before[1] in ("at", "in", "since"))
     if is_date or word in _NO_AMOUNT or found["next"] == "ago" or (word and not found["gap"]):
         return None
     is_counted = bool(word) and word not in _NO_UNIT
@@ -103,12 +108,35 @@ def _read(found: re.Match[str]) -> tuple[int, Amount] | None:
     return (1, Amount(value, unit_named(word)[:32])) if is_counted else (0, Amount(value, ""))
 
 
-def find_amounts(text: str) -> list[tuple[int, Amount]]:
-    """Every one, with where it starts."""
-    return [(match.start(), each[1]) for match in _NUMBER.finditer(text) if (each := _read(match))]
+def find_amounts(text: str, nouns: Collection[str] = ()) -> list[tuple[int, Amount]]:
+    """Every one, with where it starts. `nouns` are the units asked about: "a glass" is an amount if glasses are."""
+    text, found = re.sub(r"(?<=\d)-(?=[a-z])", " ", text), []
+    position = 0
+    while match := _NUMBER.search(text, position):
+        position = match.end("whole")  # the words after a number may open the next one
+        if read := _read(match):
+            amount = read[1]
+            is_unit = is_money(amount.unit) or is_measure(amount.unit) or amount.unit in nouns
+            counts = re.match(r"\S+ (?:more |extra )?\w+s\b", text[match.start() :])  # "45 tesco" counts no tescos
+            found.append((match.start(), amount if is_unit or counts else Amount(amount.value, "")))
+    for match in _SPELLED.finditer(text):
+        number, unit = match[1].lower(), unit_named(match[2])
+        is_rate = number in ("a", "an") and re.search(r"\d\S* (?:\w+ )?$", text[: match.start()][-30:])
+        if number in NUMBERS and (unit in nouns or is_money(unit) or is_measure(unit)):
+            found.append((match.start(), Amount(Decimal(NUMBERS[number]), unit)))
+        elif (unit in nouns or unit == "hours") and not (is_rate or is_money(unit)):
+            found.append((match.start(), Amount(Decimal("0.5" if number.startswith("half") else 1), unit)))
+    return sorted(found, key=lambda each: each[0])
 
 
 def find_amount(text: str) -> Amount | None:
     """Of several numbers, money goes before a measure, and that before a count. Dates and times are no amounts."""
     found = [each for match in _NUMBER.finditer(text) if (each := _read(match))]
     return max(found, key=lambda each: each[0])[1] if found else None
+
+
+def recurrence(text: str) -> str:
+    """ "day", "week", "month" or "year", for what starts afresh so often."""
+    found = _RATE.search(text.lower())
+    period = found[1] or found[2] if found else ""
+    return _PERIODS.get(period, period)

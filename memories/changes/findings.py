@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
+from memories.amounts.roles import is_done
 from memories.changes import judge, screen
 from memories.changes.candidates import SINGLE_TOPICS, Candidate, Told, statements_of, when
 from memories.changes.judge import Case
@@ -72,12 +73,14 @@ def _probability(log_odds: float) -> float:
 def _shortlist(candidates: Iterable[Candidate], own: Collection[Told]) -> dict[Candidate, float]:
     """With the screen's log-odds."""
     read = cache(lambda told: screen.read(excerpt(told), told.encoder, told.vector))
+    has_happened = cache(lambda told: told.is_logged and is_done(told.memory.content, told.start, told.end))
     counts: dict[int, int] = defaultdict(int)
     for told in own:
         counts[told.memory.pk] += 1
     promise, log_odds = {}, screen.scorer()
     for each in candidates:
-        if each.older.encoder == each.newer.encoder:
+        is_one_more = each.older.is_logged and has_happened(each.newer)  # today's coffee does not outdate yesterday's
+        if each.older.encoder == each.newer.encoder and not is_one_more:
             odds = log_odds(read(each.older), read(each.newer), each.follows)
             if (odds := odds + _TOPIC_PROMISE * _is_single(each)) >= _LEAST_PROMISE + _THRIFT * _caution(each):
                 promise[each] = odds

@@ -19,6 +19,7 @@ from nlp.amounts import MONEY, Amount, find_amount
         ("a bonus of $2k", "2000", "$"),
         ("ran 5k in 27 mins", "5", "km"),
         ("walked 14,096 steps today", "14096", "step"),
+        ("I got in 7,669 steps", "7669", "step"),
         ("locum today, 8.5 hrs", "8.5", "hours"),
     ],
 )

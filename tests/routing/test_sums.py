@@ -1,9 +1,12 @@
 """Totals, and how they compare with goals."""
 
+from datetime import timedelta
+
 import pytest
+from django.utils import timezone
 
 from tests.chat.talking import commits, say, talk
-from tests.routing.test_context import context, told
+from tests.routing.test_context import OTHER, context, told
 
 
 def findings(api, question, *chats):
@@ -62,9 +65,73 @@ def test_a_goal_gives_the_period_and_the_difference(ada):
         (
             "how much have i spent on groceries this month",
             ["groceries came to £71", "my wife spent £25 on groceries"],
-            "Not counted, but may belong: £25.00.",
+            "“groceries”: £71.00.",
+        ),
+        ("how much have i spent on dog food", ["dog food £22", "cat food £8", "bought dog food for £19"], "£41.00 (22"),
+        ("how much did i spend on coffee", ["spent $4 on coffee", "I actually spent $3 on coffee"], "$7.00 (4 + 3"),
+        (
+            "how much have i spent on the car",
+            [
+                "car battery was £120",
+                "garage quoted 900 for the gearbox",
+                "saw the receipt, the battery was 135 not 120",
+            ],
+            "“car”: £135.00.",
+        ),
+        (
+            "how much have i made from tutoring",
+            ["got paid £40 for tutoring", "spent £15 on a tutoring book", "earned £60 tutoring on friday"],
+            "£100.00 (40 + 60",
+        ),
+        (
+            "how many steps have i walked in total",
+            ["I got in 7,200 steps today", "Taking it one step at a time.", "I actually got 6,000 steps in today"],
+            "13,200 steps (7,200 + 6,000;",
         ),
     ],
 )
 def test_what_counts(ada, question, chats, expected):
     assert expected in findings(ada, question, *chats)
+
+
+def test_what_may_belong_is_said_to_be_unsure(ada):
+    chats = ["I spent $4.50 on coffee", "Got a latte for $5", "Paid $40 for gas"]
+    text = findings(ada, "How much have I spent on coffee?", *chats)
+    assert "may not belong: $5.00" in text or "may belong: $5.00" in text
+    assert "I am not sure which amounts belong" in text
+    assert "$49.50" not in text
+
+
+def test_an_edit_replaces_the_amount(ada):
+    told(ada, "spent £20 on petrol")
+    note = ada.ok("/v1/memories", {"content": "spent £500 on petrol"})
+    ada.send("PATCH", f"/v1/memories/{note['id']}", {"content": "spent £50 on petrol"})
+    assert "£70.00 (20 + 50" in context(ada, "how much have i spent on petrol")["text"]
+
+
+def test_periods_are_compared(ada):
+    told(ada, "I spent $4 on coffee", "I spent $5 on a coffee", days_ago=1)
+    told(ada, "I spent $3 on coffee")
+    text = context(ada, "How much did I spend on coffee today compared with yesterday?")["text"]
+    assert "The first is $6.00 less than the second." in text
+
+
+def test_a_long_log_among_other_chats_is_added_up_and_given_whole(ada):
+    things, now = ("coffee", "lunch", "groceries"), timezone.now()
+    log = [
+        (f"Speaking of routines, I just spent ${n + 3}.25 on {things[n % 3]}, which was nice.", n) for n in range(75)
+    ]
+    said = [*log, *((text, 200 * n) for n, text in enumerate(OTHER))]
+    sent = [
+        {"role": "user", "content": text, "timestamp": (now - timedelta(hours=8 * n)).isoformat()} for text, n in said
+    ]
+    ada.ok("/v1/conversations", {"messages": sent[::-1]})
+
+    found = context(ada, "What is my total food spending in the last 30 days?")
+    assert "on any subject: $3,018.75" in found["text"]
+    assert "coffee: $981.25 (25)" in found["text"]
+    assert all(f"${n + 3}.25 on" in found["text"] for n in range(75))
+    assert not found["incomplete"]
+    text = context(ada, "How much have I spent on coffee in the last 30 days?")["text"]
+    assert "“coffee”: $981.25" in text
+    assert ["in doubt" in text, "outdated" in text] == [False, False]
