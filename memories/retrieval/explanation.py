@@ -66,8 +66,9 @@ def _signal_parts(ranking: Ranking, ranker: Ranker, rows: Ids) -> dict[str, Floa
     first, *second = ranker.weights
     weights = first
     for names, table, added in zip((COLUMNS, REST_COLUMNS), (ranking.talk, ranking.rest), second, strict=True):
-        if table is None or not (rescored := table.any(axis=1)).any():
+        if table is None or not table.any():
             continue
+        rescored = np.asarray(table.any(axis=1))
         further, is_rescored = names[len(SIGNALS) :], rescored[rows, None]
         weights = weights + is_rescored * added[: len(SIGNALS)]
         # The least is the value of a candidate that lacks the signal.
