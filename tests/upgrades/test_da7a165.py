@@ -27,7 +27,7 @@ FIXTURES = Path(__file__).parent / "da7a165"
 MANIFEST = json.loads((FIXTURES / "manifest.json").read_text())
 USERS = MANIFEST["users"]
 # These change with use, or with the day on which they are read.
-VOLATILE = {"last_used_at", "carried_from", "contents", "choices", "seconds_left"}
+VOLATILE = {"last_used_at", "contents", "choices", "seconds_left"}
 NOT_IN_THE_API = """
     routing_trace chat_feedback chat_rating labels_label labels_trial experiments_experiment evaluation_run
     evaluation_scoredquestion curation_auditentry accounts_invitation
@@ -83,11 +83,17 @@ def _has_id(value):
     return isinstance(value, dict) and "id" in value
 
 
+def as_planned(answers):
+    """Without the items that are carried over to whichever day it is. Each is still on its own day."""
+    own = [plan | {"items": [e for e in plan["items"] if not e["carried_from"]]} for plan in answers["/v1/plans"]]
+    return answers | {"/v1/plans": [plan for plan in own if plan["items"]]}
+
+
 @pytest.mark.parametrize("name", USERS)
 def test_an_old_key_gets_all_that_it_got_before(upgraded, name):
     user, then = person(upgraded, name), USERS[name]["answers"]
     now = {path: user.listed(path) if isinstance(answer, list) else user.get(path) for path, answer in then.items()}
-    assert list(differences(then, now)) == []
+    assert list(differences(as_planned(then), as_planned(now))) == []
 
 
 def test_old_logins_work_and_every_page_opens(upgraded):
