@@ -14,7 +14,7 @@ from chat.models import Status, Turn
 from kos.work import deletion as work
 from memories.deletion import forgetting, leaks, offers, tombstones
 from memories.deletion.handlers import DeletionHandler
-from memories.deletion.leaks import DeletionSet, among
+from memories.deletion.leaks import DeletionSet, among, id_array
 from memories.deletion.plans import Effect, Plan
 from memories.indexing import entries
 from memories.models import Conversation, Memory, MemoryType
@@ -51,7 +51,9 @@ def _quoting(memory_ids: Sequence[int], to_delete: DeletionSet, *, by_words: boo
     gone, following, echoes = set(memory_ids), set[int](), set[int]()
     in_view: dict[int, dict[int, frozenset[str]]] = defaultdict(dict)
     asked: dict[int, dict[int, frozenset[str]]] = defaultdict(dict)
-    turns = Turn.objects.filter(given__overlap=list(memory_ids)).exclude(reply=None).exclude(reply__in=among(to_delete))
+    turns = (
+        Turn.objects.filter(given__overlap=id_array(memory_ids)).exclude(reply=None).exclude(reply__in=among(to_delete))
+    )
     for turn in turns.select_related("question", "reply"):
         assert turn.reply
         if turn.route == "forget" or (turn.route != "direct" and any(source[0] in gone for source in turn.sources)):
@@ -94,7 +96,7 @@ def _passed_on(reply_ids: set[int], to_delete: DeletionSet) -> set[int]:
 def _repeating_pages(plan: Plan) -> Iterator[int]:
     lost = {pk: terms for pk, terms in plan.lost.items() if terms}
     reveals = cache(lambda reply, pk: leaks.has_revealing_terms(reply.content, lost[pk]))
-    turns = Turn.objects.filter(given__overlap=list(lost))
+    turns = Turn.objects.filter(given__overlap=id_array(lost))
     for turn, later in _with_later_replies(turns) if lost else ():
         for pk in (pk for pk in turn.given if pk in lost and reveals(turn.reply, pk)):
             yield from (each.pk for each in (turn.reply, *later) if each and reveals(each, pk))

@@ -10,7 +10,7 @@ from curation import audit
 from curation.models import Action
 from memories.deletion import leaks
 from memories.deletion.handlers import DeletionHandler
-from memories.deletion.leaks import DeletionSet
+from memories.deletion.leaks import DeletionSet, id_array
 from memories.deletion.plans import Deletion, Edits
 from memories.models import Memory, MemoryType
 from routing import deletion as traces
@@ -58,10 +58,10 @@ class CurationHandler(DeletionHandler):
         audit.record_memories(actor=deletion.by, action=action, pks=deletion.plan.touched, owner_ids=deletion.owner_ids)
 
     def on_edit(self, edits: Edits) -> None:
-        touched = Trace.objects.filter(memories__overlap=edits.losing)
+        touched = Trace.objects.filter(memories__overlap=id_array(edits.losing))
         _clear(leaks.holding(_questions_of_readers([edits.owner_id]) | touched, "query", edits.terms))
         # A source is shown by offsets, which mean nothing in the new text. Without them its opening is shown.
-        turns = list(Turn.objects.filter(given__overlap=list(edits.lost)).only("sources"))
+        turns = list(Turn.objects.filter(given__overlap=id_array(edits.lost)).only("sources"))
         for turn in turns:
             turn.sources = [[pk, 0, 0, *rest[2:]] if pk in edits.lost else [pk, *rest] for pk, *rest in turn.sources]
         save_all(turns, "sources")

@@ -3,6 +3,7 @@
 from django.db.models import QuerySet
 
 from memories.deletion.handlers import DeletionHandler
+from memories.deletion.leaks import id_array
 from memories.ids import memory_pk
 from routing import contributions
 from routing.models import Trace
@@ -29,8 +30,8 @@ def _drop_rows(trace: Trace, gone: set[int]) -> None:
 class TraceHandler(DeletionHandler):
     def delete(self, memory_ids: list[int]) -> None:
         """Clears a trace that one of the memories answered. A trace that only ranked one loses that candidate."""
-        touched, gone = Trace.objects.filter(memories__overlap=memory_ids), set(memory_ids)
-        clear(touched.filter(sources__0_1__overlap=memory_ids, confidence__gte=_ANSWERED))
+        touched, gone = Trace.objects.filter(memories__overlap=id_array(memory_ids)), set(memory_ids)
+        clear(touched.filter(sources__0_1__overlap=id_array(memory_ids), confidence__gte=_ANSWERED))
         changed = ["candidates", "contributions", "sources", "memories"]
         while batch := list(touched.only(*changed)[:_BATCH]):
             for trace in batch:

@@ -9,6 +9,7 @@ from kos.tools.types import Caller
 from kos.work.deletion import drawn_on
 from memories.deletion import leaks
 from memories.deletion.handlers import DeletionHandler
+from memories.deletion.leaks import id_array
 from memories.deletion.plans import Deletion, Effect, Kind, Plan
 from memories.models import Memory
 from nlp.terms import query_terms
@@ -26,7 +27,7 @@ class ImageHandler(DeletionHandler):
         found: dict[int, Image] = {}
         images = Image.objects.select_related("question", "made_by").order_by("pk")
         for batch in plan.touched.batches():  # no prompt is kept to tell which clause an image shows
-            newest = list(images.filter(Q(given__overlap=batch) | Q(question__in=leaks.among(batch))))
+            newest = list(images.filter(Q(given__overlap=id_array(batch)) | Q(question__in=leaks.among(batch))))
             while newest:
                 found |= {image.pk: image for image in newest}
                 newest = list(images.filter(original__in=newest).exclude(pk__in=found))

@@ -12,6 +12,7 @@ from kos.tools import cache, calls, usage, vectors
 from kos.tools.models import ToolCall, Use
 from memories.deletion import leaks
 from memories.deletion.handlers import DeletionHandler
+from memories.deletion.leaks import id_array
 from memories.deletion.plans import Deletion, Edits
 from memories.models import Memory, MemoryType
 
@@ -54,7 +55,7 @@ class ToolCallHandler(DeletionHandler):
 
     def delete(self, memory_ids: list[int]) -> None:
         """Arguments can reveal what a call was about, so they are cleared. Counts and timings stay."""
-        calls.clear(ToolCall.objects.filter(memories__overlap=memory_ids))
+        calls.clear(ToolCall.objects.filter(memories__overlap=id_array(memory_ids)))
 
     def on_edit(self, edits: Edits) -> None:
         if edits.losing:

@@ -105,11 +105,12 @@ class WikiHandler(DeletionHandler):
             for page_id, content in Revision.objects.filter(chosen).values_list("page", "content").iterator(100):
                 terms[page_id].update(query_terms(content))
         pages = Page.objects.filter(pk__in=among(terms)).select_related("memory") | _pages_with_lines(record_ids)
-        going = set(record_ids)
-        return {
-            page.pk: (terms[page.pk] | set(query_terms(page.content))) - set(query_terms(_without(page, going)))
-            for page in pages.iterator(100)
-        }
+        going, dropped = set(record_ids), {}
+        for page in pages.iterator(100):
+            rest = _without(page, going)
+            before = terms[page.pk].union(query_terms(page.content) if rest != page.content else ())
+            dropped[page.pk] = before - set(query_terms(rest))
+        return dropped
 
     def delete_records(self, user: User | None, plan: Plan) -> None:
         versions, going = pks_of("rev", plan.record_ids), set(plan.record_ids)

@@ -9,9 +9,10 @@ from django.db.models import Q
 from accounts.access import scope_of
 from accounts.models import Share, Workspace
 from accounts.move_checks import readers_of
-from core.bulk import save_all
+from core.bulk import insert_all, save_all
 from kos.wiki.models import Link, Page
 from kos.wiki.naming import Names, PageResolver, lookup_names
+from memories.deletion.leaks import among
 from nlp.links import MARKDOWN_SUFFIX, Markdown
 
 MAX_LINKS = 5000  # from one page
@@ -48,7 +49,7 @@ def resolve(links: Iterable[Link]) -> list[Link]:
 
 def rebuild_links(pages: Sequence[Page]) -> None:
     """Rebuilds the pages' `Link` rows, in text order. A link that is still in the text keeps its target."""
-    rows = Link.objects.filter(source__in=pages)
+    rows = Link.objects.filter(source__in=among(page.pk for page in pages))
     stored, links, new = {(link.source_id, tuple(link.names)): link for link in rows}, [], []
     for page in pages:
         for names, written in links_in(page, page.content).items():
@@ -59,7 +60,7 @@ def rebuild_links(pages: Sequence[Page]) -> None:
                 new.append(link)
     rows.delete()
     resolve(new)
-    Link.objects.bulk_create(links, batch_size=2000)
+    insert_all(links)
 
 
 def resolve_and_save(links: Iterable[Link]) -> None:

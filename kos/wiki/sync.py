@@ -1,7 +1,7 @@
 """Updates pages, revisions and links after every write to a memory of the type `page`."""
 
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any
 
 from django.db import transaction
@@ -9,7 +9,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from accounts.access import Scope, scope_of
-from core.bulk import save_all
+from core.bulk import insert_all, save_all
 from kos.wiki import linking, naming, privacy, rename, revisions
 from kos.wiki.models import Link, Page, Revision
 from memories.deletion.leaks import among
@@ -93,8 +93,8 @@ def sync_pages(writes: Sequence[Write], origin: Origin, scope: Scope | None) -> 
         before, page.names = page.names or [], naming.names_of(page)
         names |= {*before, *page.names} if page in moved else set(before) ^ set(page.names)
         pages.append(page)
-    _save(pages)
-    Revision.objects.bulk_create(earlier, batch_size=1000)
+    _save(pages, stored)
+    insert_all(earlier)
     revisions.blank_out({page: write.lost for page, write in zip(pages, writes, strict=True) if write.lost})
     # A person has edited these, so they are no longer deleted with the model's sources.
     Memory.sources.through.objects.filter(from_memory__in=reworded).delete()
@@ -113,9 +113,10 @@ def sync_pages(writes: Sequence[Write], origin: Origin, scope: Scope | None) -> 
         linking.resolve_and_save(linking.links_named(names, {page.workspace_id for page in pages}))
 
 
-def _save(pages: Sequence[Page]) -> None:
+def _save(pages: Sequence[Page], stored: Container[int]) -> None:
     fields = [field.name for field in Page._meta.concrete_fields if not field.primary_key]
-    Page.objects.bulk_create(pages, update_conflicts=True, unique_fields=["memory"], update_fields=fields)
+    insert_all([page for page in pages if page.pk not in stored])
+    save_all([page for page in pages if page.pk in stored], *fields)
     without_url = [page for page in pages if page.memory.metadata.get("url") != page.url]
     for page in without_url:
         page.memory.metadata = page.memory.metadata | {"url": page.url}

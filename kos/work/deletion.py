@@ -12,6 +12,7 @@ from kos.tools.types import Caller
 from kos.work.models import Item, Note, Session, Thread
 from memories.deletion import leaks
 from memories.deletion.handlers import DeletionHandler
+from memories.deletion.leaks import id_array
 from memories.deletion.plans import Deletion, Edits, Effect, Kind, Plan, quoted
 from memories.deletion.records import Found, Record, pks_of, wordings
 from memories.models import Memory
@@ -47,7 +48,7 @@ def drawn_on(caller: Caller, text: str) -> list[int]:
 
 def _revealing(rows: QuerySet, field: str, batch: Sequence[int], to_delete: Sequence[int]) -> QuerySet:
     """The rows that take most of their words from one of these memories, or that reveal one."""
-    found = list(rows.filter(given__overlap=batch).exclude(**{field: ""}).values_list("pk", field, "given"))
+    found = list(rows.filter(given__overlap=id_array(batch)).exclude(**{field: ""}).values_list("pk", field, "given"))
     texts = {pk: frozenset(query_terms(text)) for pk, text, _ in found}
     seen = {pk: set(given) for pk, _, given in found}
     memories = Memory.objects.in_bulk(set().union(*seen.values()).intersection(batch))
@@ -69,7 +70,7 @@ def _holding(lost: Mapping[int, set[str]]) -> Iterator[tuple[str, QuerySet]]:
     """The rows that have a term which a memory that they came from loses."""
     losing = [pk for pk, terms in lost.items() if terms]
     for prefix, (model, field) in _WORDED.items() if losing else ():
-        rows: QuerySet = QuerySet(model).filter(given__overlap=losing)
+        rows: QuerySet = QuerySet(model).filter(given__overlap=id_array(losing))
         texts = ((pk, set(query_terms(text)), given) for pk, text, given in rows.values_list("pk", field, "given"))
         held = [pk for pk, terms, given in texts if any(terms.intersection(lost.get(each, ())) for each in given)]
         yield prefix, rows.filter(pk__in=held)
@@ -124,7 +125,7 @@ def detach(memory_ids: Sequence[int]) -> None:
     """Unlinks work from these memories, so that it survives their deletion. Automatic notes stay linked."""
     freed = set(memory_ids)
     for rows in (Note.objects.filter(automatic=False), Item.objects, Thread.objects, Session.objects):
-        linked = list(rows.filter(given__overlap=memory_ids).only("given"))
+        linked = list(rows.filter(given__overlap=id_array(memory_ids)).only("given"))
         for row in linked:
             row.given = [each for each in row.given if each not in freed]
         save_all(linked, "given")
@@ -143,7 +144,10 @@ def _visible(audience: Audience, prefix: str) -> QuerySet:
 class WorkHandler(DeletionHandler):
     def effects(self, plan: Plan) -> Iterable[Effect]:
         found: list[tuple[str, QuerySet]] = [
-            *(("note", Note.objects.filter(automatic=True, given__overlap=each)) for each in plan.memory_ids.batches()),
+            *(
+                ("note", Note.objects.filter(automatic=True, given__overlap=id_array(each)))
+                for each in plan.memory_ids.batches()
+            ),
             *(
                 () if plan.expired else _derived_from(plan.memory_ids)
             ),  # a chat that merely expires leaves the user's work alone

@@ -98,7 +98,7 @@ def _lost_words(to_delete: DeletionSet, record_ids: Sequence[str]) -> tuple[dict
     edits = Correction.objects.filter(earlier__in=among(to_delete)).exclude(memory__in=among(to_delete))
     for pk, now, before in edits.values_list("memory", "memory__content", "earlier__content"):
         dropped[pk] = dropped.get(pk, set()) | (set(query_terms(before)) - set(query_terms(now)))
-    gone, lost, repeats = set(to_delete), {}, set[int]()
+    gone, lost, repeats = set(to_delete), dict[int, set[str]](), set[int]()
     for each in _by_workspace(dropped):
         lost |= to_delete.lost({pk: own for pk, own in each.lost.items() if pk in gone}, each.workspace_id)
         if edited := {pk: own for pk, own in each.lost.items() if pk not in gone}:

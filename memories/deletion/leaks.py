@@ -45,7 +45,12 @@ _SAID_IN = """
 
 def among(ids: Iterable[int]) -> RawSQL:
     """For `__in`, as one parameter. Django and the driver take far longer over a list than the database does."""
-    return RawSQL("SELECT unnest(%s::bigint[])", ["{" + ",".join(map(str, ids)) + "}"])
+    return RawSQL("SELECT unnest(%s::bigint[])", id_array(ids).params)
+
+
+def id_array(ids: Iterable[int]) -> RawSQL:
+    """As `among`, for `__overlap`."""
+    return RawSQL("%s::bigint[]", ["{" + ",".join(map(str, ids)) + "}"])
 
 
 def readers_of(owner_ids: Sequence[int]) -> list[int]:

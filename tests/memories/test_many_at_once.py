@@ -13,9 +13,10 @@ from chat.models import Status, Turn
 from curation import moves, retention, review
 from kos.wiki.models import Link, Page, Revision
 from memories.changes import links
-from memories.models import Conversation, Memory, Pair
+from memories.indexing import backlog
+from memories.models import Conversation, Memory, Pair, Passage
 from tests.curation.curating import chat_of
-from tests.kos.wiki.editing import at, edit, history, pages, share
+from tests.kos.wiki.editing import at, edit, history, pages, share, write
 from tests.transfer.importing import chat, exported, imported, zipped
 
 FEW, MANY = 11, 15  # up to ten pages are queued for their vectors one by one
@@ -72,6 +73,19 @@ def test_renaming_a_page_that_many_link_to(same_queries):
     assert Memory.objects.filter(content__contains="[[Centre]]").count() == MANY
     assert Link.objects.filter(target__title="Centre", is_held=False).count() == MANY
     assert Revision.objects.filter(version=2, content__contains="[[Hub]]").count() == MANY
+
+
+def test_a_rename_keeps_the_vectors_of_passages_that_it_does_not_change(ada):
+    hub = write(ada, "Hub")
+    write(ada, "Long", "See [[Hub]].\n\n" + "\n\n".join(f"Part {n} is about gardens. " * 30 for n in range(3)))
+    backlog.catch_up()
+    passages = Passage.objects.filter(memory__page__title="Long").order_by("ordinal").values_list("vector", flat=True)
+    before = list(map(str, passages.all()))
+    with transaction.atomic():  # so that no read embeds it meanwhile
+        edit(ada, hub, title="Centre")
+    assert passages.first() is None and str(passages.last()) == before[-1]
+    backlog.catch_up()
+    assert None not in passages.all()
 
 
 def test_importing_a_vault_whose_files_have_all_changed(same_queries):
