@@ -11,7 +11,7 @@ from memories.models import Memory, Statement
 from memories.retrieval.statements import Match
 from memories.statements.extraction import clauses_of, held_at
 from nlp.amounts import CURRENCIES, MONEY, Amount, family, find_amounts, is_measure, is_money, unit_named
-from nlp.english import MONTHS, NUMBERS, WEEKDAYS
+from nlp.english import MONTHS, NUMBERS, STOP_WORDS, WEEKDAYS
 from nlp.terms import query_terms, words
 
 Span = tuple[int, int]
@@ -76,7 +76,7 @@ class Entry:
 
 def subject_words(text: str, unit: str) -> dict[str, str]:
     """By term, the words that say what an amount in that unit is about."""
-    said = ((word, unit_named(word)) for word in words(text) if word.isalpha())
+    said = ((word, unit_named(word)) for word in words(text) if word.isalpha() and word not in STOP_WORDS)
     named = (word for word, own in said if own != unit and not (is_money(own) or is_measure(own)))
     return {term: word for word in named for term in query_terms(word) if term not in _FILLER}
 
@@ -109,6 +109,8 @@ def _joint(text: str, first: Entry, second: Entry) -> int:
 
 def entries_of(memory: Memory, matches: Sequence[Match], nouns: Collection[str], zone: tzinfo | None) -> list[Entry]:
     """In the order of the text. `nouns` are the units that are asked about."""
+    if len(memory.content) <= SHORT and not find_amounts(memory.content, nouns):
+        return []
     text, said = memory.content, memory.timestamp.astimezone(zone)
     found = []
     for (start, end), match in _clauses(memory, matches):

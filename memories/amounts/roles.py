@@ -65,7 +65,7 @@ def _side(name: str, tokens: list[str]) -> dict[str, float]:
     plain = ["0" if token[-1].isdigit() else token for token in tokens]
     phrase = len([*takewhile(lambda token: token not in _JOINTS, tokens)])
     sentence = len([*takewhile(lambda token: token not in _STOPS, tokens)])
-    found = {}
+    found: dict[str, float] = {}
     for row in (plain, [*map(_class, tokens)]):
         found |= {f"{name} far {each}": 0.12 for each in row[sentence:][:8]}
         found |= {f"{name} sentence {each}": 0.2 for each in row[phrase:sentence][:10]}
