@@ -18,7 +18,7 @@ _SETS = {
     "notes": "notes: plain notes",
     "chats": "chats: short chats with an assistant",
     "lives": "lives: a year of hasty chats each, with changes, lists and sums (for chat)",
-    "lives-held-out": "lives-held-out: four more, that nothing was fitted on",
+    "lives-held-out": "lives-held-out: seven more, that nothing was fitted on",
     "ambient-test": "ambient-test: requests that a memory bears on, and others (for chat)",
     "retention": "retention: facts told early in very long chats (for chat)",
     "requests": "requests: routing, domains and tool choice (the options below do not apply)",

@@ -90,10 +90,10 @@ def test_every_piece_of_a_bundled_set_can_be_held(name):
     assert unheld == 0
 
 
-def test_half_of_the_lives_are_never_fitted_on():
+def test_the_held_out_lives_are_never_fitted_on():
     held_out = [
         is_held_out(each) for name in ("lives", "lives-held-out") for each in load_dataset(Path(name)).histories
     ]
-    assert held_out == [False] * 4 + [True] * 4
+    assert held_out == [False] * 9 + [True] * 7
     with pytest.raises(CommandError, match="never fitted on"):
         call_command("refit", "lives-held-out")
