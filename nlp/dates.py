@@ -12,7 +12,7 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from dateutil.relativedelta import relativedelta
 
-from nlp.english import MONTHS, NUMBERS, WEEKDAYS
+from nlp.english import MONTHS, NUMBERS, STOP_WORDS, WEEKDAYS
 
 EARLIEST = datetime(1000, 1, 1, tzinfo=UTC)
 LATEST = datetime(9000, 1, 1, tzinfo=UTC)
@@ -161,7 +161,16 @@ def _bare_month(found: re.Match[str], today: date) -> _Days | None:
     before = found.string[max(found.start() - 30, 0) : found.start()]
     if _is_a_word(found) or (found["joined"] and not re.search(rf"{_MONTH} $", before, re.IGNORECASE)):
         return None
-    month = _month(found)
+    return _latest_month(_month(found), today)
+
+
+@_form(rf"(?:my|our) (?P<at>(?P<month>{'|'.join(MONTHS)})) (?=(?P<things>(?:\w+ ){{0,2}}?\w+s)\b)", "month")
+def _month_of_things(found: re.Match[str], today: date) -> _Days | None:
+    """As in "my March runs". A single thing, such as "my March trip", is mostly spoken of at other times."""
+    return _latest_month(_month(found), today) if STOP_WORDS.isdisjoint(found["things"].lower().split()) else None
+
+
+def _latest_month(month: int, today: date) -> _Days:
     return _Days(date(today.year - (month > today.month), month, 1), _UNITS["month"], yearless=True)
 
 

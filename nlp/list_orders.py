@@ -76,7 +76,9 @@ _ITEM = re.compile(
 _PAIRS = re.compile(r"(?i)\b(?:fish and chips|salt and vinegar|mac and cheese|half and half|sweet and sour)\b")
 _NOT_DONE = re.compile(r"(?i)\b(?:not|no|still|need|forgot|except|out of|(?:have|did|could|has|ca)n'?t)\b")
 _NOT_WANTED = re.compile(r"(?i)\b(?:no longer|any ?more|(?:dont|don't|no) need|not needed)\b")
-_FETCHED = _form(r"(?:(?:i|we|ive|i've|weve|we've|finally|just|already) )*(?:got|bought|ordered|picked up)\b")
+_FETCHED = _form(
+    r"(?:(?:i|we|ive|i've|weve|we've|finally|just|already) )*(?:got|bought|ordered|grabbed|fetched|picked up)\b"
+)
 _FETCHING = frozenset(query_terms("buy get pick order grab new need"))
 
 

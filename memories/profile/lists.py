@@ -179,12 +179,15 @@ class _Lists:
         """A purchase, as in "bought the stamps on the way home", is as much an event as a task that is done."""
         for event in (each for each in events if list_orders.says_fetched(each.text)):
             report = list_orders.read_report(event.text)
+            is_named_whole = any(item.terms <= report.terms for item in self._open.values())
             for key, item in list(self._open.items()):
                 shared = item.terms & report.terms
                 if not shared or item.clause.since >= event.since or item.clause.memory == event.memory:
                     continue
                 rest = None if shared.isdisjoint(report.unqualified) else _left_of(item, report.terms)
-                if shared == item.terms or rest:
+                # "Got the eggs" is enough for "six large eggs", unless plain eggs are listed too.
+                is_meant = item.name != TO_DO and item.head in report.unqualified and not is_named_whole
+                if shared == item.terms or rest or is_meant:
                     self._take_off(key, rest)
 
     def current(self, now: datetime) -> list[RunningList]:

@@ -28,6 +28,14 @@ def test_crossing_off_part_of_an_item_keeps_the_rest(ada):
 
 
 @commits
+@pytest.mark.parametrize(("item", "report"), [("6 large eggs", "got the eggs"), ("eggs", "grabbed eggs")])
+def test_saying_that_something_was_fetched_crosses_it_off(ada, item, report):
+    say(ada, f"put milk, {item} and bread on my shopping list")
+    say(ada, report)
+    assert items(ada) == ["milk", "bread"]
+
+
+@commits
 def test_orders_to_a_list_need_no_model_and_questions_give_it_the_list(ada, model):
     talk(ada, "stick rice pasta onions on the shopping list", "delete pasta from the shopping list", "remove rice")
     assert (items(ada), model.requests) == (["onions"], [])
