@@ -86,6 +86,5 @@ def _with_prompt(chat: TurnContext, run: DryRun) -> DryRun:
     if setup.calls:  # a plain command, whose results are the reply
         return run
     inputs = prompt.load_inputs(chat, run.context.policy, run.decision, run.plan)
-    tools = setup.tools_of(setup.lead)
-    role = Role(setup.lead.prompt, bool(tools or setup.team), setup.missing)
-    return replace(run, prompt=prompt.build(run.context, chat, inputs, role), tools=tools)
+    built = prompt.build(run.context, chat, inputs, Role.of(setup.lead, setup))
+    return replace(run, prompt=built, tools=setup.tools_of(setup.lead))

@@ -8,6 +8,8 @@ from typing import Any
 from django.template.loader import render_to_string
 from django.utils.text import Truncator
 
+from chat.agents.definitions import Agent
+from chat.agents.selection import AgentSetup
 from chat.history import history_before
 from chat.types import ChatRequest, Exchange, Message, TurnContext
 from inference.llm.redaction import Disclosure, strings_in
@@ -60,6 +62,11 @@ class Role:
     prompt: str = ""
     has_tools: bool = False
     missing: Sequence[ToolInfo] = ()
+    may_have_tools: bool = False  # some are on offer, but the model may be unable to call them
+
+    @classmethod
+    def of(cls, agent: Agent, setup: AgentSetup) -> "Role":
+        return cls(agent.prompt, bool(agent.tools or setup.team), setup.missing, bool(setup.tools_of(agent)))
 
 
 _PLAIN = Role()
@@ -220,7 +227,8 @@ def build(context: Context, chat: TurnContext, inputs: PromptInputs, role: Role 
     hits = [hit for hit in found.hits if not (chat.replaced and hit.memory.pk in chat.replaced.memory_ids)]
     unseen = [hit for hit in hits if hit.excerpt not in in_view]
     listed = prompts.within_budget(context, unseen, max(left, _LEAST_MEMORY_TOKENS))
-    recalled = [hit for hit in hits if hit in listed or hit not in unseen]
+    left_out = set(map(id, unseen)) - set(map(id, listed))
+    recalled = [hit for hit in hits if id(hit) not in left_out]
     is_partial = found.is_partial or (plan.asks_for_memory and len(listed) < len(unseen))
     is_a_result = plan.answer is not None
     told = replace(found, hits=listed, findings=() if is_a_result else found.findings, is_partial=is_partial)
@@ -231,12 +239,14 @@ def build(context: Context, chat: TurnContext, inputs: PromptInputs, role: Role 
         "today": formatting.day(context, context.now),
         "role": role,
         "work": _current_work(chat.kos),
-        "context": prompts.context_text(context, told, anchored),
+        "context": prompts.context_text(
+            context, told, anchored, with_ids=plan.asks_for_memory or plan.route != "direct"
+        ),
         "summary": _line(summary),
         "said": [line for line in warm if line not in repeated],
         "results": found.findings if is_a_result else (),
         "speaks_of_forgetting": plan.route != "forget"
-        and not role.has_tools
+        and not (role.has_tools or role.may_have_tools)
         and bool(_FORGETTING.search(request.message[:300])),
         "asks_for_memory": plan.asks_for_memory,
         "cites": plan.asks_for_memory and bool(listed) and not request.is_for_a_program,

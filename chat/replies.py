@@ -87,8 +87,7 @@ class Responder:
         return not (is_unfinished or any(outcome.is_down for outcome in work.outcomes))
 
     async def _prompt_for(self, agent: Agent) -> Prompt:
-        role = Role(agent.prompt, bool(self._setup.tools_of(agent) or self._setup.team), self._setup.missing)
-        return await executors.run(build, self._context, self._fitted, self._inputs, role)
+        return await executors.run(build, self._context, self._fitted, self._inputs, Role.of(agent, self._setup))
 
     def _was_given(self, memory_id: str) -> bool:
         """An earlier reply in the history, or a memory's own text, may hold an id too."""
@@ -230,7 +229,7 @@ class Responder:
 
     def _written_by_model(self, prompt: Prompt, from_tools: Sequence[Hit]) -> dict[str, Any]:
         """The sources are what the model cited. Small models cite nothing, so then shared words decide, or the rank."""
-        plan, text, message = self._plan, self._reply.text, self._chat.request.message
+        plan, text, message = self._plan, self._reply.text, self._fitted.request.message
         known = {hit.memory.pk for hit in from_tools}
         recalled = [*from_tools, *(hit for hit in prompt.recalled if hit.memory.pk not in known)]
         asks_for_memory = plan.asks_for_memory or bool(from_tools)

@@ -17,7 +17,7 @@ from memories.selectors import get_memory
 from nlp.terms import query_terms
 from routing import formatting, gates, model_reranker, prompts
 from routing.context import about_me, builder, candidates, documents, periods
-from routing.context.needs import Need, read_needs
+from routing.context.needs import Need
 from routing.context.types import Material
 from routing.grammar import Lookup
 from routing.grammar.words import pattern
@@ -104,25 +104,27 @@ class _Planner:
         verdict = gates.decide(context, self.request, decision)
         if not verdict.retrieve:
             return self._plan(verdict.reason, material=Material(), searched=False)
-        if verdict.asks_for_memory:
+        if self._is_general():
+            self.decision = decision = replace(decision, route="direct")
+            verdict = replace(verdict, reason="It seems to be a general question.")
+        elif verdict.asks_for_memory:
             return self._recall(verdict)
-        if self._is_misrouted():
+        is_asked = builder.seems_to_ask(context, verdict.query)
+        if is_asked and decision.route == "direct" and not is_statement(context, self.request.message):
             self.decision = replace(decision, route="recall", confidence=_A_GUESS)
             return self._recall(replace(verdict, reason=_SEEMS_TO_ASK))
-        found = builder.build(context, verdict.query, is_asked=False)
-        if found.asks_for_memory and found.hits and not is_statement(context, self.request.message):
-            # Its answer is then an echo, and is not indexed.
-            return self._plan(_SEEMS_TO_ASK, "recall", material=self._reranked(found), asks_for_memory=True)
+        found = builder.build(context, verdict.query, is_asked=is_asked)
         remark = f" {formatting.counted(len(found.hits), 'memory')} seemed relevant all the same." if found.hits else ""
-        return self._plan(verdict.reason + remark, material=self._reranked(found))
+        asks = is_asked and decision.route == "tool" and bool(found.hits)
+        return self._plan(verdict.reason + remark, material=self._reranked(found), asks_for_memory=asks)
 
-    def _is_misrouted(self) -> bool:
-        """The classifier of needs is a second opinion on whether a message is a question to memory."""
-        context, message = self.context, self.request.message
-        if self.decision.route != "direct" or self.decision.is_follow_up or self.request.in_scenario:
+    def _is_general(self) -> bool:
+        """The router only guessed that it asks for memory, and the classifier of needs is sure that it does not."""
+        decision = self.decision
+        is_a_guess = decision.route == "recall" and decision.confidence <= _A_GUESS and not decision.is_follow_up
+        if not is_a_guess or self.request.memory_only:
             return False
-        needs = read_needs(message, recall.embed(context, message))
-        return needs.asks_for_memory >= _SURE_OF_THE_ROUTE and not is_statement(context, message)
+        return recall.needs_of(self.context, decision.query).probabilities[Need.GENERAL] >= _SURE_OF_THE_NEED
 
     def _is_settled_by_lookup(self, *open_operations: str) -> bool:
         """A program that asks for a list gets one. In chat, those operations give way to a fuller answer."""
@@ -151,7 +153,7 @@ class _Planner:
         context, request, decision = self.context, self.request, self.decision
         if decision.is_about_this_chat or decision.route == "tool" or self._is_settled_by_lookup("list"):
             return None
-        if read_needs(request.message, recall.embed(context, request.message)).probabilities[Need.PERIOD] < _A_PERIOD:
+        if recall.needs_of(context, request.message).probabilities[Need.PERIOD] < _A_PERIOD:
             return None
         found = periods.gather(context, request.message, context.policy.context_tokens, request.conversation_id)
         if found is None:
@@ -189,7 +191,7 @@ class _Planner:
     def _recall(self, verdict: gates.Verdict) -> Plan:
         """The cascade: level 2 answers if search is sure enough, and otherwise level 3."""
         context, request, policy, query = self.context, self.request, self.policy, verdict.query
-        needs = read_needs(query, recall.embed(context, query))
+        needs = recall.needs_of(context, query)
         if needs.probabilities[Need.PROFILE] >= _SURE_OF_THE_NEED and (known := about_me.gather(context)):
             reason = f"{verdict.reason} This is the user's profile."
             if request.has_model or request.needs_model:
@@ -206,7 +208,7 @@ class _Planner:
         sureness = f"{verdict.reason} A quote is {quote.probability:.0%} likely to be the whole answer"
         if quote.probability < policy.confident:
             reason = f"{verdict.reason} {quote.doubt}" if quote.doubt else f"{sureness}, which is too little."
-            return self._for_model(verdict, reason)
+            return self._for_model(verdict, reason, quote.probability)
         answer = replace(recall.shortlist(context, found.result, request.limit), confidence=quote.probability)
         # A person reads fewer quotes. A program gets the whole shortlist, and can choose among it.
         hits = answer.sources if request.memory_only else quote.hits
@@ -217,11 +219,11 @@ class _Planner:
         is_a_question = route != "synthesize" if self.request.memory_only else route in ("recall", "lookup")
         return is_a_question and not (self.decision.is_follow_up or self.wants_model)
 
-    def _for_model(self, verdict: gates.Verdict, reason: str) -> Plan:
+    def _for_model(self, verdict: gates.Verdict, reason: str, settled: float = 0) -> Plan:
         """Material for level 3. It answers itself if quotes must do without a model, or there is nothing at all."""
         context, request, query = self.context, self.request, verdict.query
         is_broad = self.decision.route == "synthesize" and not request.needs_model
-        found = builder.build(context, query, is_asked=True, is_broad=is_broad)
+        found = builder.build(context, query, is_asked=True, is_broad=is_broad, settled=settled)
         if verdict.expanded:
             found = builder.joined(found, builder.build(context, verdict.expanded, is_asked=True))
         if followed := recall.contenders(self._follow_up_hits(query)) if self.decision.is_follow_up else []:
@@ -245,7 +247,7 @@ class _Planner:
     def _follow_up_hits(self, query: str) -> list[Hit]:
         """The earlier messages only say whom or what it is about, so a hit must hold a term of the follow-up itself."""
         wanted = set(read_question(self.request.message, self.context.now).terms)
-        hits = recall.retrieve(self.context, query, candidates.DEPTH).hits
+        hits = recall.retrieve(self.context, query, candidates.DEPTH, is_wide=True).hits
         return [hit for hit in hits if not wanted.isdisjoint(query_terms(hit.excerpt))]
 
     def _reranked(self, found: Material) -> Material:

@@ -82,7 +82,7 @@ def short_profile(context: Context, facts: Sequence[Fact] | None = None) -> list
     return [Hit(fact.memory, fact.text) for fact in profile.short_profile(facts, context.policy.anchor_tokens)]
 
 
-def context_text(context: Context, found: Material, about_user: Sequence[Hit] = ()) -> str:
+def context_text(context: Context, found: Material, about_user: Sequence[Hit] = (), *, with_ids: bool = True) -> str:
     """What is remembered, as every model and program is told it. It makes no query."""
 
     def in_order(hits: Sequence[Hit]) -> list[dict[str, str]]:
@@ -93,6 +93,7 @@ def context_text(context: Context, found: Material, about_user: Sequence[Hit] = 
         "profile": in_order([hit for hit in about_user if hit.excerpt not in given.get(hit.memory.pk, "")]),
         "memories": in_order(found.hits),
         "work": described_work(context, found.work),
+        "with_ids": with_ids,
         "notes": found.notes,
         "findings": found.findings,
         "is_partial": found.is_partial,

@@ -20,6 +20,7 @@ from memories.retrieval.statements import Match
 from memories.retrieval.stopwatch import Stopwatch
 from memories.selectors import Filters
 from nlp.passages import split_passages
+from routing.context.needs import Needs
 from routing.policy import Policy
 
 NOTHING = "I have nothing on that in memory."
@@ -35,6 +36,7 @@ class Context:
     stopwatch: Stopwatch = field(default_factory=Stopwatch)
     started: datetime = field(default_factory=timezone.now)
     vectors: dict[str, QueryVector] = field(default_factory=dict)  # so that a text is embedded once
+    needs: dict[str, Needs] = field(default_factory=dict)  # and classified once
     results: dict[tuple, Result] = field(default_factory=dict)  # so that level 3 does not repeat level 2's search
     statements: dict[tuple, dict[int, list[Match]]] = field(default_factory=dict)  # of those searches' candidates
     readings: dict[tuple[str, int], float] = field(default_factory=dict)  # the cross-encoder's, by question and memory

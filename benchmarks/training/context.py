@@ -17,25 +17,29 @@ from inference.classifier import SHIPPED_ENCODER, read_labelled
 from inference.runtime import Floats
 from memories.models import Memory
 from routing.context import candidates
-from routing.context.needs import NEEDS, Need, read_needs
+from routing.context.needs import NEEDS, Need
 from routing.levels import quoting, recall
 from routing.types import Context
 
 _REQUESTS = ("request", "general")  # the categories that ask for no memory
 _PAIRS = Path(__file__).with_name("request_pairs.txt")  # model-written: a request, and a statement that bears on it
-_RIDGE = 10
+_GROUPS = Path(__file__).with_name("question_pairs.txt")  # model-written: questions, and statements that answer such
 _ORDINARY = 15  # general messages asked of each history of one person, for which nothing is needed
+_MISLEADING = 4  # a wrong quote from a life is mostly a stale one, and counts as this many
 _PENALTY = {"asked": 1.0, "unasked": 1.0, "quote": 2.0}
 # The ranker was fitted on questions. It and the whole passage would hide a taste that is let slip among other things.
-_FOR_QUESTIONS = ("search", "search_rank", "search_for_several", "several", "event_for_several", "passage")
+_FOR_QUESTIONS = """
+    search search_rank search_for_several several event_for_several passage search_for_prompt search_rank_for_prompt
+    age amount in_period dialogue assistant_asked_for
+""".split()
 # Features overlap, so a free fit can give one the wrong sign and make up for it elsewhere.
 _NEVER_HURT = """
     search statement statement_if_it_tells passage next_message conversation coverage keyword names_its_subject tells
-    preference_for_advice health_for_advice
+    preference_for_advice health_for_advice likeness prompt_tells amount in_period assistant_asked_for
     answerable quoted_share first_share single_fact not_a_list cross_encoder cross_encoder_of_first closeness
 """.split()
 _NEVER_HELP = """
-    search_rank statement_rank only_asks general message_length
+    search_rank statement_rank only_asks general message_length outdated later_of_its_kind told_since
     missed_share later_rival later_shares_words is_followed_up age another_says_it_better tells_nothing gives_no_number
     is_not_the_reply outside_period
 """.split()
@@ -52,7 +56,7 @@ class Example:
 def _examples_of(store: StoredHistory, question: LabelledQuestion, ids: Mapping[str | None, int]) -> Iterator[Example]:
     context = Context(store.scope, started=store.history.now)
     evidence, is_request = {ids[name] for name in question.evidence}, question.category in _REQUESTS
-    needs = read_needs(question.text, recall.embed(context, question.text))
+    needs = recall.needs_of(context, question.text)
     found = candidates.gather(context, question.text, needs.choose(is_asked=False) if is_request else Need.FACT)
     if found is None or found.question.is_only_a_period:
         return
@@ -90,6 +94,8 @@ def fit(observed: Sequence[Example]) -> dict[str, dict[str, float]]:
         table = np.vstack([np.column_stack([each.columns[column] for column in names]) for each in own])
         labels = np.concatenate([each.labels for each in own])
         shares = np.concatenate([np.full(np.size(each.labels), sizes[each.dataset] ** -0.5) for each in own])
+        if name == "quote":
+            shares *= np.where(np.array([each.dataset == "lives" for each in own]) & ~labels, _MISLEADING, 1)
         penalty = np.array([_PENALTY[name] * (column != "bias") for column in names])
         bounds = [(0 if column in _NEVER_HURT else None, 0 if column in _NEVER_HELP else None) for column in names]
         fitted = fit_logistic(table, labels, shares / shares.mean(), penalty, bounds)
@@ -97,14 +103,26 @@ def fit(observed: Sequence[Example]) -> dict[str, dict[str, float]]:
     return weights
 
 
-def fit_advice() -> dict[str, Floats]:
-    """Ridge regression from a request's vector to that of a statement that bears on it."""
-    encoder, pairs = (
-        CachingEncoder(SHIPPED_ENCODER),
-        [line.split(" | ") for line in _PAIRS.read_text("utf-8").splitlines()],
-    )
-    requests, statements = (encoder.encode_passages(texts) for texts in zip(*pairs, strict=True))
-    centre = requests.mean(axis=0)
-    inputs, outputs = requests - centre, statements - statements.mean(axis=0)
-    matrix = np.linalg.solve(inputs.T @ inputs + _RIDGE * np.eye(len(centre)), inputs.T @ outputs)
+def _ridge(queries: Floats, statements: Floats, penalty: float) -> dict[str, Floats]:
+    centre = queries.mean(axis=0)
+    inputs, outputs = queries - centre, statements - statements.mean(axis=0)
+    matrix = np.linalg.solve(inputs.T @ inputs + penalty * np.eye(len(centre)), inputs.T @ outputs)
     return {"centre": centre, "matrix": matrix.astype(np.float16)}
+
+
+def _pairs(path: Path) -> list[list[str]]:
+    return [line.split(" | ") for line in path.read_text("utf-8").splitlines()]
+
+
+def fit_advice() -> dict[str, Floats]:
+    """From a request's vector to that of a statement that bears on it."""
+    requests, statements = map(CachingEncoder(SHIPPED_ENCODER).encode_passages, zip(*_pairs(_PAIRS), strict=True))
+    return _ridge(requests, statements, 10)
+
+
+def fit_answers() -> dict[str, Floats]:
+    """From a question's vector to the mean of the statements that answer such questions."""
+    encode = CachingEncoder(SHIPPED_ENCODER).encode_passages
+    groups = [[encode(side.split("; ")) for side in pair] for pair in _pairs(_GROUPS)]
+    means = [np.tile(statements.mean(axis=0), (len(questions), 1)) for questions, statements in groups]
+    return _ridge(np.vstack([questions for questions, _ in groups]), np.vstack(means), 1)

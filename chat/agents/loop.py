@@ -167,6 +167,8 @@ class AgentLoop:
             handed = [n for n, call in enumerate(step.ending.tool_calls) if call["function"]["name"] == HAND_OFF]
             if team and handed and not is_lead:
                 return Step(results[handed[0]], step.ending)
+            if is_optional:  # only now is it known that this model calls tools
+                messages[0] = append_text(messages[0], render_to_string("prompts/agents/tools.txt").strip())
             messages += _tool_messages(step.text, step.ending.tool_calls, results)
             if all(result == _REPEATED for result in results):
                 tools = []

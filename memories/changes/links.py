@@ -121,7 +121,7 @@ def save_changes(changes: Collection[Change]) -> None:
     )
 
 
-def _versions_among(edges: Iterable[Edge]) -> set[Edge]:
+def versions_among(edges: Iterable[Edge]) -> set[Edge]:
     found, undecided = set(), []
     for older, newer in edges:
         is_together = older.conversation_id == newer.conversation_id
@@ -144,14 +144,14 @@ def _versions_among(edges: Iterable[Edge]) -> set[Edge]:
 
 def is_version(older: Memory, newer: Memory) -> bool:
     """Whether `newer` took its place: by its external id, on another branch, by a merge or by an edit."""
-    return bool(_versions_among([(older, newer)]))
+    return bool(versions_among([(older, newer)]))
 
 
 def detected_among(edges: Iterable[Edge]) -> set[Edge]:
     """The links that came from detection alone, so that editing either memory invalidates them."""
     # A move leaves no detected link between two workspaces.
     found = {(older, newer) for older, newer in edges if older.workspace_id == newer.workspace_id}
-    found -= _versions_among(found)
+    found -= versions_among(found)
     pairs = _pairs_among({memory.pk for edge in found for memory in edge})
     decided = {ends for ends, pair in pairs.items() if pair.decided_at}
     return {(older, newer) for older, newer in found if frozenset((older.pk, newer.pk)) not in decided}

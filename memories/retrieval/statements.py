@@ -11,12 +11,14 @@ import numpy as np
 
 from accounts.access import Scope
 from core.db import Ids, fetch
-from inference.encoder import QueryVector
+from inference.encoder import QueryVector, vector_literal
+from inference.runtime import Floats
 
 _SELECT = """
     SELECT s.id, s.memory_id, s.start, s."end", s.kind, s.topic, s.weight, s.subject, s.held_at, s.amount, s.unit,
            s.replaced_by_id IS NOT NULL, s.other_words,
-           CASE WHEN s.encoder = %(encoder)s THEN -(s.vector <#> (SELECT %(vector)s::halfvec)) END AS cosine
+           CASE WHEN s.encoder = %(encoder)s THEN -(s.vector <#> (SELECT %(vector)s::halfvec)) END AS cosine,
+           CASE WHEN s.encoder = %(encoder)s THEN -(s.vector <#> (SELECT %(answer)s::halfvec)) END
 """
 _IN_SCOPE = "s.workspace_id = ANY(%(workspaces)s::bigint[])"
 _OF_MEMORIES = f"""
@@ -51,21 +53,27 @@ class Match:
     is_outdated: bool
     other_words: str
     closeness: float  # the cosine as a z-score; 0 until the current encoder has embedded it
+    likeness: float = 0.0  # the cosine with the likely answer, if one was given
 
 
-def _matches(statement: str, scope: Scope, vector: QueryVector, **parameters: Any) -> list[Match]:
+def _matches(
+    statement: str, scope: Scope, vector: QueryVector, answer: Floats | None = None, **parameters: Any
+) -> list[Match]:
+    parameters["answer"] = None if answer is None else vector_literal(answer)
     parameters |= {"workspaces": np.array(scope.workspace_ids), "encoder": vector.encoder, "vector": vector.literal}
     mean, spread = vector.background_mean, vector.background_spread
     return [
-        Match(*row, closeness=0.0 if cosine is None else (cosine - mean) / spread)  # type: ignore[misc]
-        for *row, cosine in fetch(statement, parameters, binary=True)
+        Match(*row, closeness=0.0 if cosine is None else (cosine - mean) / spread, likeness=likeness or 0.0)  # type: ignore[misc]
+        for *row, cosine, likeness in fetch(statement, parameters, binary=True)
     ]
 
 
-def of_memories(scope: Scope, vector: QueryVector, memory_ids: Ids) -> dict[int, list[Match]]:
+def of_memories(
+    scope: Scope, vector: QueryVector, memory_ids: Ids, answer: Floats | None = None
+) -> dict[int, list[Match]]:
     """By memory, in the order of its text."""
     found = defaultdict(list)
-    for match in _matches(_OF_MEMORIES, scope, vector, ids=memory_ids):
+    for match in _matches(_OF_MEMORIES, scope, vector, answer, ids=memory_ids):
         found[match.memory_id].append(match)
     return dict(found)
 

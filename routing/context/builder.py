@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from django.db.models import Exists, OuterRef
 
+from core.db import Ids
 from inference.tokens import estimate_tokens
 from kos.work import search as work_search
 from kos.work.search import WorkHit
@@ -17,12 +18,13 @@ from memories.profile.selectors import profile_of
 from memories.retrieval import pipeline, statements
 from memories.retrieval.pipeline import Hit
 from memories.retrieval.question import read_question
-from memories.selectors import Filters, find_memories, other_halves_of_turns, visible_memories
+from memories.retrieval.relevance import Relevance
+from memories.selectors import Filters, find_memories, visible_memories
 from nlp.terms import query_terms
 from routing import prompts
 from routing.context import amounts, excerpts, matching, tasks
 from routing.context.candidates import Candidates, gather, probabilities
-from routing.context.needs import POSSIBLE, UNASKED, Need, read_needs
+from routing.context.needs import POSSIBLE, UNASKED, Need
 from routing.context.types import Items, Material
 from routing.levels import quoting, recall
 from routing.types import Context, as_hit
@@ -36,24 +38,27 @@ class _Allowance:
 
 
 _ALLOWANCES = {
-    Need.FACT: _Allowance(1500, 0.0005),
+    Need.FACT: _Allowance(1500, 0.0002),
     Need.LIST: _Allowance(2000, 0.001, wants_all=True),
     Need.SUM: _Allowance(1300, 0.01, wants_all=True),
     Need.TASKS: _Allowance(1400, 0.01, wants_all=True),
     Need.PERIOD: _Allowance(2400, 0.002, wants_all=True),
     Need.PROFILE: _Allowance(1500, 0.004),
     Need.REASONING: _Allowance(2000, 0.001, wants_all=True),
-    Need.ADVICE: _Allowance(610, 0.003),
+    Need.ADVICE: _Allowance(650, 0.003),
     Need.GENERAL: _Allowance(300, 0.12),
     Need.TELLING: _Allowance(300, 0.08),
 }
-_SURELY_ASKS = 0.6  # from here a message is treated as a question to memory, whatever its route
+_LEAST_TOKENS, _SETTLING = 250, (0.3, 0.6)  # a fact's budget falls to this as a quote's probability rises so
+_AS_A_QUESTION = 0.5  # the weight of that reading of a request
+_LIKELY_ASKS = 0.5  # from here a message is treated as a question to memory, whatever its route
 # "Suggest a film" says so little that every taste in films bears on it.
 _REQUEST_TERMS = frozenset(
     query_terms("recommend recommendation suggest suggestion idea look good best like need want new")
 )
 _BROAD_TERMS, _BROAD_ADVICE_TOKENS = 2, 950
 _EARLIER, _EARLIER_TOKENS = 5, 750  # hits, for a question that seems general but was answered before
+_LEAST_COST = 18  # tokens; few memories worth giving take less, so this bounds how many are loaded
 _MAX_LOADED, _MAX_CONVERSATIONS = 90, 8
 _WHOLE = 8  # the best answers to a question are given as whole passages
 _WHOLE_DIALOGUE = 600  # characters; between two people, a turn this short makes sense only whole
@@ -62,36 +67,49 @@ _MISSING = 0.5  # expected number of needed memories left out, from which the ma
 _WORK_CLOSENESS, _WORK_COVERAGE = 3.5, 0.6
 
 
-def build(context: Context, query: str, *, is_asked: bool, is_broad: bool = False) -> Material:
-    """`is_asked` and `is_broad` are the caller's view: the message asks for memory, or for all on a subject."""
-    needs, question = read_needs(query, recall.embed(context, query)), read_question(query, context.now)
+def seems_to_ask(context: Context, query: str) -> bool:
+    """The second opinion on a message that was not routed to memory: it reads as a question to it, or is answered."""
+    needs = recall.needs_of(context, query)
+    if needs.asks_for_memory >= _LIKELY_ASKS:
+        return True
+    if needs.choose(is_asked=False) == Need.ADVICE or (found := gather(context, query)) is None:
+        return False
+    return matching.is_answered_by_memory(found)
+
+
+def build(context: Context, query: str, *, is_asked: bool, is_broad: bool = False, settled: float = 0) -> Material:
+    """The message asks for memory, or for all on a subject. `settled` is level 2's chance that a quote suffices."""
+    needs, question = recall.needs_of(context, query), read_question(query, context.now)
     if is_broad and not question.has_subject and question.period is None:
         return _newest(context)
-    is_asked = is_asked or needs.asks_for_memory >= _SURELY_ASKS
     need, work = needs.choose(is_asked=is_asked, is_broad=is_broad), _work(context, query, question.terms, is_asked)
     about_user = _from_profile(context, query) if is_asked else []
     if (candidates := gather(context, query, need)) is None:
         return Material(about_user, about_user, work=work, asks_for_memory=is_asked)
 
-    if need == Need.GENERAL and matching.is_answered_by_memory(candidates):
-        need, is_asked = Need.FACT, True
-
     with context.stopwatch.stage("context"):
         budget = _ALLOWANCES[need].tokens
+        if need == Need.FACT:
+            budget = int(np.interp(settled, _SETTLING, (budget, _LEAST_TOKENS)))
+        if need == Need.ADVICE and (is_asked or len(set(question.terms) - _REQUEST_TERMS) <= _BROAD_TERMS):
+            budget = _BROAD_ADVICE_TOKENS
         if need in UNASKED and candidates.names_something_told:
             ranked, budget = _whole_conversations(context, candidates), _ALLOWANCES[Need.REASONING].tokens
         else:
-            ranked = _ranked(context, candidates, need, is_asked=is_asked)
+            ranked = _ranked(context, candidates, need, budget, is_asked=is_asked)
         if not is_asked and matching.was_answered_before(candidates):
-            ranked = [*_ranked(context, candidates, Need.FACT, is_asked=True)[:_EARLIER], *ranked]
+            ranked = [*_ranked(context, candidates, Need.FACT, _LEAST_TOKENS, is_asked=True)[:_EARLIER], *ranked]
             budget = max(budget, _EARLIER_TOKENS)
-        if need == Need.ADVICE and (is_asked or len(set(question.terms) - _REQUEST_TERMS) <= _BROAD_TERMS):
-            budget = max(budget, _BROAD_ADVICE_TOKENS)
         items = (_items(context, candidates) if is_asked else None) or Items()
         summaries = _summaries(context, query) if is_broad and need == Need.REASONING else []
         rest = _in_turn([*ranked[:3], *summaries, *ranked[3:]], items.others)
-        wanted = _with_later_versions(context, _distinct([*about_user, *items.hits, *rest]))
+        # What SQL worked out has its corrections already, and must be given with all its items.
+        counted = items.hits if items.findings else ()
+        wanted = _distinct(
+            [*counted, *_with_later_versions(context, _distinct([*about_user, *items.hits[len(counted) :], *rest]))]
+        )
         fixed = sum(map(estimate_tokens, (*items.findings, *(each.text for each in work))))
+        budget = max(budget, fixed + sum(map(prompts.cost, counted)) + _LEAST_TOKENS) if counted else budget
         hits = prompts.within_budget(context, wanted, min(budget, context.policy.context_tokens) - fixed)
 
     kept = {hit.memory.pk for hit in hits}
@@ -132,17 +150,22 @@ def _newest(context: Context) -> Material:
     return Material(kept, hits[:5], float(bool(hits)), is_partial=len(kept) < len(hits), asks_for_memory=True)
 
 
-def _ranked(context: Context, candidates: Candidates, need: Need, *, is_asked: bool) -> list[Hit]:
+def _ranked(context: Context, candidates: Candidates, need: Need, tokens: int, *, is_asked: bool) -> list[Hit]:
     """Likeliest first. A hit's score is the probability that the answer needs it."""
     relevance = candidates.ranking.relevance
     pool, likely = relevance.pool, probabilities(candidates, is_asked=is_asked)
     if is_asked and need == Need.ADVICE:  # it may ask for what was said, and it needs what bears on it too
         likely = np.maximum(likely, probabilities(candidates, is_asked=False))
     likely *= matching.may_answer(candidates) if is_asked else matching.may_bear(candidates, need)
+    if not is_asked and need == Need.ADVICE:  # a request is partly a question about what it names
+        as_question = probabilities(candidates, is_asked=True) * matching.tells_of_its_subject(candidates)
+        likely = np.maximum(likely, as_question * _AS_A_QUESTION)
     if not is_asked:
         likely = np.maximum(likely, matching.on_that_very_thing(candidates) * context.policy.worth_quoting)
-    best = np.lexsort((-pool.seconds, -likely))[:_MAX_LOADED]
+    best = np.lexsort((-pool.seconds, -likely))[: min(tokens // _LEAST_COST, _MAX_LOADED)]
     rows = best[likely[best] >= _ALLOWANCES[need].least]
+    halves = _other_halves(relevance, rows[:3]) if is_asked else rows[:0]
+    rows = np.concatenate([rows, halves[~np.isin(halves, rows)]])
     loaded = pipeline.load_passages(context.scope, relevance, rows) if len(rows) else {}
     hits = []
     for place, (row, (memory, passage)) in enumerate(loaded.items()):
@@ -164,12 +187,16 @@ def _ranked(context: Context, candidates: Candidates, need: Need, *, is_asked: b
         return hits
     if not matching.is_on_the_subject(candidates):
         return []
-    # A reply makes little sense without its question, and a question has its answer in the reply.
-    halves = other_halves_of_turns(context.scope, [hit.memory for hit in hits[:3]])
-    known = {hit.memory.pk: hit for hit in hits}
-    beside = [known.get(memory.pk) or as_hit(memory) for memory in halves]
+    beside = [hit for hit in hits if hit.memory.pk in pool.ids[halves]]
     by_worth = sorted(hits[_WHOLE:], key=lambda hit: -(hit.score or 0) / prompts.cost(hit))
     return _distinct([*hits[:_WHOLE], *beside, *by_worth])
+
+
+def _other_halves(relevance: Relevance, rows: Ids) -> Ids:
+    """A reply makes little sense without its question, and a question has its answer in the reply."""
+    before, after = (relevance.pool.neighbours[step][rows] for step in (-1, 1))
+    found = np.concatenate([before[relevance.is_prompt[rows] == 0], after[relevance.is_assistant[rows] == 0]])
+    return np.unique(found[found >= 0])
 
 
 def _items(context: Context, candidates: Candidates) -> Items | None:
@@ -189,12 +216,13 @@ def _with_later_versions(context: Context, hits: Sequence[Hit], least: float = 0
     missing = {each.newer_id for each in later} - known.keys()
     loaded = visible_memories(context.scope).filter(indexed=True).in_bulk(missing) if missing else {}
     known |= {pk: as_hit(memory) for pk, memory in loaded.items()}
+    replaced = ((hit.memory, known.get(hit.memory.superseded_by_id or 0)) for hit in hits)
+    # The text that an edit replaced was a mistake. A correction, though, needs the words that it corrects.
+    edited = {older for older, _ in links.versions_among((older, newer.memory) for older, newer in replaced if newer)}
     ordered = []
     for hit in hits:
         newer = [known[each.newer_id] for each in later if each.older_id == hit.memory.pk and each.newer_id in known]
-        # The text that an edit replaced was a mistake. A correction, though, needs the words that it corrects.
-        successor = next((each for each in newer if each.memory.pk == hit.memory.superseded_by_id), None)
-        is_edited = successor and links.is_version(hit.memory, successor.memory)
+        is_edited = hit.memory in edited
         ordered += [replace(each, score=each.score or hit.score) for each in newer[:3]] + ([] if is_edited else [hit])
     return _distinct(ordered)
 

@@ -18,10 +18,12 @@ from memories.models import Statement
 from memories.retrieval import statements
 from memories.retrieval.pipeline import Ranking, Result
 from memories.retrieval.question import Question
+from memories.retrieval.relevance import DAY
 from memories.retrieval.statements import Match
 from nlp.terms import query_terms
 from nlp.traits import Trait
-from routing.context.needs import Need, Needs, read_needs
+from routing.context import maps
+from routing.context.needs import Need, Needs
 from routing.levels import recall
 from routing.types import Context
 
@@ -29,6 +31,7 @@ WEIGHTS = Path(__file__).with_name("weights.json")
 DEPTH = 10  # hits that the search loads; the other candidates are loaded only if they are chosen
 _TASTE_LEAD = 2.0  # in standard deviations
 _TITLE_TERMS = 6
+_FRAGMENT = 8  # characters; "ta" and "fair" are close to every query
 _BRIEF = 120  # characters; a longer message brings its own context, and matches much by chance
 
 
@@ -38,6 +41,7 @@ class Candidates:
     ranking: Ranking
     needs: Needs
     statements: Mapping[int, Sequence[Match]]  # by memory
+    answer: Floats  # the direction in which an answer is likely to lie
 
     @property
     def question(self) -> Question:
@@ -55,6 +59,17 @@ class Candidates:
         rows = zip(self.best_statements, self.ranking.relevance.closeness, strict=True)
         return np.array([match.closeness if match else closeness for match, closeness in rows])
 
+    @cached_property
+    def columns(self) -> dict[str, Floats]:
+        return features(self)
+
+    @cached_property
+    def likeness(self) -> Floats:
+        """How much each row, or any statement of it, is the kind of thing that answers such a question."""
+        pool = self.ranking.relevance.pool
+        own = [max((each.likeness for each in self.statements.get(pk, ())), default=-1) for pk in pool.ids.tolist()]
+        return 10 * np.maximum(own, pool.vectors(np.arange(len(pool))) @ self.answer)
+
     @property
     def names_something_told(self) -> bool:
         """As a request for a draft does, if it repeats the title that the user gave it earlier."""
@@ -63,21 +78,22 @@ class Candidates:
 
     def names(self, match: Match | None) -> bool:
         """Whether the message names the person whom the statement is about."""
-        return bool(match and not set(self.question.terms).isdisjoint(query_terms(match.subject)))
+        return bool(match and match.subject and not set(self.question.terms).isdisjoint(query_terms(match.subject)))
 
 
 def gather(context: Context, query: str, need: Need = Need.FACT) -> Candidates | None:
-    result = recall.retrieve(context, query, DEPTH, is_for_advice=need == Need.ADVICE)
+    result = recall.retrieve(context, query, DEPTH, is_wide=True, is_for_advice=need == Need.ADVICE)
     if (ranking := result.ranking) is None:
         return None
     key, pool = (query, context.scope.grants, need == Need.ADVICE), ranking.relevance.pool
+    answer = maps.likely_answer(recall.embed(context, query))
     if key not in context.statements:
         with context.stopwatch.stage("statements"):
-            context.statements[key] = statements.of_memories(context.scope, pool.vector, pool.ids)
+            context.statements[key] = statements.of_memories(context.scope, pool.vector, pool.ids, answer)
     found = context.statements[key]
     if need == Need.ADVICE:
         found = {pk: [*map(_favouring_tastes, own)] for pk, own in found.items()}
-    return Candidates(result, ranking, read_needs(query, recall.embed(context, query)), found)
+    return Candidates(result, ranking, recall.needs_of(context, query), found, answer)
 
 
 def _favouring_tastes(match: Match) -> Match:
@@ -95,10 +111,16 @@ def features(candidates: Candidates) -> dict[str, Floats]:
     ranking, best, needs = candidates.ranking, candidates.best_statements, candidates.needs
     r = ranking.relevance
 
-    def is_of(kind: str, topic: str = "") -> Floats:
-        return np.array([bool(each and each.kind == kind and topic in ("", each.topic)) for each in best], dtype=float)
+    kinds = np.array([each.kind if each else "" for each in best])
+    told = [candidates.statements.get(pk, ()) for pk in r.pool.ids.tolist()]
+
+    def is_of(kind: str) -> Floats:
+        return (kinds == kind).astype(float)
 
     weight = np.array([each.weight if each else 0 for each in best])
+    length = np.log(np.clip(r.pool.length, _FRAGMENT, _BRIEF) / _BRIEF)
+    search_rank, days = _log_rank(ranking.ordering), np.maximum(r.pool.now.timestamp() - r.pool.seconds, 0) / DAY
+    wants_amounts = max(needs.probabilities[Need.SUM], r.question.asks_quantity)
     tells = np.maximum(weight, r.is_note)
     own = np.clip(candidates.closeness, -1, 8)
     among_statements = np.where(tells > 0, own, -9)
@@ -108,9 +130,23 @@ def features(candidates: Candidates) -> dict[str, Floats]:
     columns = {
         "bias": 1,
         "search": search,
-        "search_rank": _log_rank(ranking.ordering),
+        "search_rank": search_rank,
         "search_for_several": search * several,
         "several": several,
+        # The ranker is surer than it should be of what a user typed in haste.
+        "search_for_prompt": search * r.is_prompt,
+        "search_rank_for_prompt": search_rank * r.is_prompt,
+        "prompt": r.is_prompt,
+        "prompt_tells": np.array([max((each.weight for each in own), default=0) for own in told]) * r.is_prompt,
+        "length": length,
+        "prompt_length": length * r.is_prompt,
+        "likeness": candidates.likeness,
+        "outdated": np.array([bool(each and each.is_outdated) for each in best]) * (not r.question.asks_earlier),
+        "age": np.log1p(days / 30) * r.is_prompt * (not r.question.asks_past),
+        "amount": np.array([any(each.amount is not None for each in own) for own in told]) * wants_amounts,
+        "in_period": r.in_period,
+        "dialogue": r.is_talk,
+        "assistant_asked_for": r.is_assistant * r.question.asks_assistant,
         "statement": own,
         "statement_if_it_tells": own * tells,
         "statement_rank": np.minimum(_log_rank(among_statements), 4.5),
@@ -123,7 +159,7 @@ def features(candidates: Candidates) -> dict[str, Floats]:
         "tells": tells,
         "preference": preference,
         "preference_for_advice": preference * advice,
-        "health_for_advice": is_of(Statement.Kind.ATTRIBUTE, "health") * advice,
+        "health_for_advice": np.array([any(each.topic == "health" for each in own) for own in told]) * advice,
         "attribute": is_of(Statement.Kind.ATTRIBUTE) + is_of(Statement.Kind.RELATION),
         "event_for_several": is_of(Statement.Kind.EVENT) * several,
         "assistant": r.is_assistant,
@@ -143,5 +179,5 @@ def served_weights() -> dict[str, dict[str, float]]:
 
 def probabilities(candidates: Candidates, *, is_asked: bool) -> Floats:
     """For each row of the pool."""
-    weights, columns = served_weights()["asked" if is_asked else "unasked"], features(candidates)
+    weights, columns = served_weights()["asked" if is_asked else "unasked"], candidates.columns
     return 0.5 + np.tanh(np.sum([weight * columns[name] for name, weight in weights.items()], axis=0) / 2) / 2

@@ -12,6 +12,7 @@ from nlp.sentences import own_sentences
 from nlp.terms import query_terms
 
 SHORT = 240  # characters; a shorter message is given whole, unless it asks something too
+_ONE_THOUGHT = 90  # characters; its sentences lean on each other
 _MAX_RUN = 330  # characters of a sentence together with those beside it
 _NEARLY_AS_CLOSE = 0.7  # in standard deviations
 _LONG_QUOTE, _HEADING = 500, 60  # characters
@@ -51,6 +52,8 @@ def _sentences(text: str, wanted: Sequence[Match], others: Sequence[Match]) -> s
 
 
 def nearest_sentences(memory: Memory, statements: Sequence[Match], *, runs_on: bool) -> str:
+    if memory.length <= _ONE_THOUGHT and "?" not in memory.content:
+        return memory.content.strip()
     ranked = sorted(statements, key=lambda each: -each.closeness)
     wanted = [each for each in ranked[:3] if each.closeness >= ranked[0].closeness - _NEARLY_AS_CLOSE]
     return excerpt(memory, wanted, ranked[len(wanted) :]) if runs_on else _sentences(memory.content, wanted, ())

@@ -11,8 +11,8 @@ from routing.grammar.searches import is_search
 
 # In standard deviations.
 _FAINT_MATCH, _WEAK_MATCH, _FAIR_MATCH, _CLEAR_MATCH, GOOD_MATCH, _SAME_SUBJECT = 0.8, 1.5, 2.0, 2.6, 3.0, 7.0
-_SOME_WORDS, _MOST_WORDS = 0.45, 0.7  # of a message's terms, weighted by rarity
-_ANSWERABLE = 0.7
+_MOST_WORDS = 0.7  # of a message's terms, weighted by rarity
+_ANSWERABLE, _SURELY_GENERAL = 0.7, 0.9
 
 
 def on_that_very_thing(candidates: Candidates) -> NDArray[np.bool_]:
@@ -20,6 +20,8 @@ def on_that_very_thing(candidates: Candidates) -> NDArray[np.bool_]:
     relevance = candidates.ranking.relevance
     closeness, coverage = np.maximum(relevance.closeness, relevance.statement_closeness), relevance.coverage()
     has_its_words = (coverage >= _MOST_WORDS) & (closeness >= _FAIR_MATCH)
+    if candidates.needs.probabilities[Need.GENERAL] >= _SURELY_GENERAL:  # then a shared subject is not enough
+        return has_its_words & (relevance.tells > 0)
     return (has_its_words | ((closeness >= _SAME_SUBJECT) & (coverage > 0))) & (relevance.tells > 0)
 
 
@@ -33,7 +35,7 @@ def is_answered_by_memory(candidates: Candidates) -> bool:
 def was_answered_before(candidates: Candidates) -> bool:
     """Search is sure of an answer to a question or to keywords, and it has some of their words."""
     text, relevance = candidates.question.text, candidates.ranking.relevance
-    is_sure = candidates.result.confidence.answerable >= _ANSWERABLE and relevance.coverage().max() >= _SOME_WORDS
+    is_sure = candidates.result.confidence.answerable >= _ANSWERABLE and relevance.coverage().max() >= _MOST_WORDS
     return is_sure and (is_search(text) or has_question_mark(text) or candidates.question.asks_assistant)
 
 
@@ -55,6 +57,13 @@ def may_bear(candidates: Candidates, need: Need) -> NDArray[np.bool_]:
     is_close = (closeness >= np.where(is_lasting, _FAINT_MATCH, _FAIR_MATCH)) & (closeness.max() >= _CLEAR_MATCH)
     is_apt_taste = (closeness >= _WEAK_MATCH) & (candidates.closeness >= GOOD_MATCH) & (need == Need.ADVICE)
     return is_close | is_apt_taste | ((relevance.coverage() > 0.3) & (closeness >= _WEAK_MATCH))
+
+
+def tells_of_its_subject(candidates: Candidates) -> NDArray[np.bool_]:
+    """For a request: what the user told of the person or thing that it is about."""
+    relevance = candidates.ranking.relevance
+    closeness = np.maximum(relevance.statement_closeness, candidates.likeness) + relevance.statement_closeness
+    return (closeness / 2 >= _WEAK_MATCH) & (relevance.tells > 0)
 
 
 def is_on_the_subject(candidates: Candidates) -> bool:

@@ -40,6 +40,8 @@ class Needs:
         """The need that sets the budget. Leaving out a taste costs more than giving one, so advice is favoured."""
         if self.probabilities[Need.ADVICE] >= (1 - POSSIBLE if is_asked else POSSIBLE):
             return Need.ADVICE
+        if is_asked and self.asks_for_memory < POSSIBLE:  # the shares of so little say nothing
+            return Need.REASONING if is_broad else Need.FACT
         need = max((need for need in Need if (need in UNASKED) != is_asked), key=self.probabilities.__getitem__)
         return Need.REASONING if is_broad and need == Need.FACT else need
 

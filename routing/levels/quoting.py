@@ -26,7 +26,8 @@ from routing.levels import recall
 from routing.types import Context
 
 _SINGLE_FACT = 0.15  # below this it is a rule; above, the model weighs it
-_WORTH_READING = 0.3  # search's confidence, below which the cross-encoder is spared
+_WORTH_READING = 0.3  # search's confidence, below which no quote is considered
+_GAIN_BY_READING = 0.1  # the most that the cross-encoder adds to a quote's probability
 _READS_AS_AN_ANSWER, _FAR_WORSE = 0.0, 4.0  # in the cross-encoder's logits
 
 
@@ -49,7 +50,7 @@ def _is_about_another(candidates: Candidates, best: Hit) -> bool:
     if speakers := relevance.named_speakers:
         return bool(best.memory.speaker) and best.memory.speaker not in speakers
     everyone = (each for own in candidates.statements.values() for each in own)
-    people = {term for each in everyone for term in query_terms(each.subject)} & asked
+    people = {term for each in everyone if each.subject for term in query_terms(each.subject)} & asked
     own = candidates.statements.get(best.memory.pk, ())
     nearest = max(own, key=lambda each: each.closeness, default=None)
     if people and nearest and nearest.subject:
@@ -85,18 +86,20 @@ def doubt(context: Context, candidates: Candidates, hits: Sequence[Hit]) -> str:
     return ""
 
 
-def features(context: Context, candidates: Candidates, hits: Sequence[Hit]) -> dict[str, float]:
+def features(context: Context, candidates: Candidates, hits: Sequence[Hit], *, reads: bool = True) -> dict[str, float]:
+    """Unless it `reads`, the cross-encoder is supposed to be undecided."""
     ranking, question, sureness = candidates.ranking, candidates.question, candidates.result.confidence
     r, pool = ranking.relevance, ranking.relevance.pool
     rows, _ = pool.rows_of(np.array([hit.memory.pk for hit in hits]))
     first, scores = rows[0], ranking.scores / max(ranking.scores.sum(), 1e-9)
-    logits = np.array([*_read(context, candidates, hits).values()])
+    logits = np.array([*_read(context, candidates, hits).values()] if reads else [_READS_AS_AN_ANSWER])
     # What the same side said later, apart from what is quoted.
     in_time = np.argsort(np.lexsort((pool.ids, pool.seconds)))
     later = in_time > in_time[first]
     is_same_side, tells = np.array([each == pool.speakers[first] for each in pool.speakers]), r.tells > 0
     later &= is_same_side & tells & ~np.isin(np.arange(len(pool)), rows)
     rival = np.where(later, r.statement_closeness - r.statement_closeness[first], -4).max()
+    alike = np.where(later, candidates.likeness - candidates.likeness[first], -3).max()
     missed = (r.held[rows].max(axis=0) == 0) & ~r.subject.is_speaker
     match = np.where(tells, r.statement_closeness + 3 * r.coverage(), -9)
     by_others = np.where(r.is_talk * ~is_same_side, match, -9).max()
@@ -117,6 +120,8 @@ def features(context: Context, candidates: Candidates, hits: Sequence[Hit]) -> d
         "missed_share": float(r.subject.idf[missed].sum() / r.total_idf),
         "later_rival": float(np.clip(rival, -4, 1)) * is_own / 2,
         "later_shares_words": float((r.coverage() * later).max()) * is_own,
+        "later_of_its_kind": float(np.clip(alike, -3, 1)) * is_said_to_us,
+        "told_since": math.log1p(later.sum()) * is_said_to_us,
         "is_followed_up": float((later & goes_on).any()) * is_said_to_us,
         "age": math.log1p(days / 30) * is_present,
         "another_says_it_better": float(np.clip(by_others - max(match[rows][is_same_side[rows]]), -2, 3))
@@ -183,9 +188,19 @@ def closest(context: Context, candidates: Candidates) -> list[Hit]:
 
 def best_quote(context: Context, candidates: Candidates) -> Quote:
     is_worth_reading = candidates.result.confidence.overall >= _WORTH_READING
-    hits = worth_quoting(context, candidates) if is_worth_reading else []
+    hits = recall.contenders(candidates.result.hits) if is_worth_reading else []
+    if hits:
+        found = features(context, candidates, hits, reads=False)
+        if min(found["later_rival"], found["later_of_its_kind"]) > 0 and not candidates.question.asks_earlier:
+            return Quote(hits, 0.0, "Something later reads more like the answer than the best memory does.")
+        unread = _probability(found)
+        if unread + _GAIN_BY_READING < context.policy.confident:  # most questions end here, which saves much time
+            return Quote(hits, unread)
+        hits = worth_quoting(context, candidates)
     if reason := doubt(context, candidates, hits):
         return Quote(hits, 0.0, reason)
-    found = features(context, candidates, hits)
-    total = sum(weight * found[name] for name, weight in served_weights()["quote"].items())
-    return Quote(hits, 0.5 + math.tanh(total / 2) / 2)
+    return Quote(hits, _probability(features(context, candidates, hits)))
+
+
+def _probability(found: dict[str, float]) -> float:
+    return 0.5 + math.tanh(sum(weight * found[name] for name, weight in served_weights()["quote"].items()) / 2) / 2

@@ -14,7 +14,8 @@ from memories.retrieval.question import read_question
 from memories.selectors import Filters, find_memories, get_memory
 from nlp.terms import query_terms, words
 from routing import formatting
-from routing.context.advice import towards_statements
+from routing.context.maps import towards_statements
+from routing.context.needs import Needs, read_needs
 from routing.grammar.dialogue import is_statement
 from routing.types import NOTHING, Answer, Cluster, Context, as_hit
 
@@ -30,6 +31,12 @@ def embed(context: Context, text: str) -> QueryVector:
         with context.stopwatch.stage("encode"):
             context.vectors[text] = current_encoder().encode_query(text)
     return context.vectors[text]
+
+
+def needs_of(context: Context, text: str) -> Needs:
+    if text not in context.needs:
+        context.needs[text] = read_needs(text, embed(context, text))
+    return context.needs[text]
 
 
 def retrieve(
