@@ -89,4 +89,4 @@ def newest(
 ) -> list[Match]:
     """Those of the kinds, and perhaps all that give an amount, newest first."""
     bounds = {"start": period[0], "end": period[1], "limit": limit, "topic": topic}
-    return _matches(_OF_KINDS, scope, vector, kinds=[*map(str, kinds)], amounts=with_amounts, **bounds)
+    return _matches(_OF_KINDS, scope, vector, None, kinds=[*map(str, kinds)], amounts=with_amounts, **bounds)
