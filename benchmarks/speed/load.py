@@ -97,7 +97,13 @@ def _while_writing(a: _User, delete: Callable[[], object]) -> Actions:
         while not gone.wait(0.2):
             write()
 
-    return [lambda: (delete(), gone.set()), *(partial(repeat, write) for write in writes)]
+    def delete_and_stop() -> None:
+        try:
+            delete()
+        finally:
+            gone.set()
+
+    return [delete_and_stop, *(partial(repeat, write) for write in writes)]
 
 
 def _delete_workspace(a: _User) -> Actions:
