@@ -69,14 +69,18 @@ def _table_of(index: str) -> str:
     return next(table for prefix, table in _TABLES.items() if index.startswith(prefix))
 
 
-def unguarded() -> set[str]:
-    """The tables whose HNSW indexes a vacuum would enter, and so may have damaged already."""
+def _guarded() -> set[str]:
     with connection.cursor() as cursor:
         cursor.execute(
-            "SELECT relname FROM pg_class WHERE oid = ANY(%s::regclass[]) AND NOT %s = ANY(coalesce(reloptions, '{}'))",
-            [[*map(_table_of, existing())], _GUARD],
+            "SELECT relname FROM pg_class WHERE oid = ANY(%s::regclass[]) AND %s = ANY(reloptions)",
+            [[*_TABLES.values()], _GUARD],
         )
         return {table for (table,) in cursor.fetchall()}
+
+
+def unguarded() -> set[str]:
+    """The tables whose HNSW indexes a vacuum would enter, and so may have damaged already."""
+    return set(map(_table_of, existing())) - _guarded()
 
 
 def _is_bloated(table: str) -> bool:
@@ -109,9 +113,9 @@ def build_indexes(encoder: str, dimensions: int) -> None:
                 kept = set()
             for name in built.keys() - kept:
                 cursor.execute(sql.SQL("DROP INDEX CONCURRENTLY {}").format(sql.Identifier(name)).as_string())
-            if not wanted:
+            if not wanted and table in _guarded():
                 cursor.execute(f"ALTER TABLE {table} RESET (vacuum_index_cleanup)")
-            elif not kept:
+            if wanted and not kept:
                 cursor.execute(f"VACUUM (INDEX_CLEANUP ON, TRUNCATE OFF) {table}")
                 cursor.execute(f"ALTER TABLE {table} SET ({_GUARD})")
             for name in wanted.keys() - kept:

@@ -119,9 +119,9 @@ class TestWhileServing:
         served.call("/v1/memories", {"content": "The bins go out on Tuesday."}, key)
         with connect(served) as connection:
             connection.execute("UPDATE memories_passage SET encoder = 'older'")
-            assert served.manage("procrastinate", "defer", "memories.reembed").returncode == 0
-            wait_for(lambda: not connection.execute("SELECT 1 FROM procrastinate_jobs").fetchone())
-            assert not connection.execute("SELECT 1 FROM memories_passage WHERE encoder = 'older'").fetchone()
+            queueing = "from memories.indexing import maintenance; maintenance.schedule_maintenance()"
+            assert served.manage("shell", "-c", queueing).returncode == 0
+            wait_for(lambda: not connection.execute("SELECT FROM memories_passage WHERE encoder = 'older'").rowcount)
 
     @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
     def test_no_process_loads_a_large_library_that_serving_does_not_need(self, served, key):
@@ -131,8 +131,8 @@ class TestWhileServing:
         for process in (psutil.Process(served.launcher.pid), served.child("daphne"), served.child("work")):
             folders = {part for mapped in process.memory_maps() for part in Path(mapped.path).parts}
             assert "onnxruntime" in folders
-            # pydantic stands for the SDKs of OpenAI and MCP, as no model or server is set up
-            assert not folders & {"torch", "safetensors", "onnx", "sklearn", "scipy", "pydantic_core", "rattler"}
+            # jiter stands for OpenAI's SDK, as no model is set up
+            assert not folders & {"torch", "safetensors", "onnx", "sklearn", "scipy", "jiter", "rattler"}
 
     @pytest.mark.skipif(sys.platform != "linux", reason="only there are they forked")
     @pytest.mark.parametrize("name", ["daphne", "work"])
