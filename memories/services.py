@@ -16,6 +16,7 @@ from accounts.models import User
 from inference.encoder import Encoder, current_encoder
 from memories import versions, wiki_hooks
 from memories.changes.detect import undo_detection
+from memories.changes.edits import links_before_edit
 from memories.deletion.edits import forget_old_wordings
 from memories.indexing import backlog, entries, pending
 from memories.models import Memory, MemoryType, Pending
@@ -252,6 +253,7 @@ def update_memory(
         entries.lock_workspaces([home, memory.workspace_id])
         current = get_memory(scope, memory.public_id)
         if is_saved := _indexed(current) == seen:
+            held = links_before_edit(current, memory)
             exclusions.follow_edit(current, memory.content)
             lost = forget_old_wordings({current: memory.content}, is_kept=not forgets, spared=spared)
             memory.save(update_fields=[*changes, *derived])
@@ -262,7 +264,7 @@ def update_memory(
             if must_reindex:
                 entries.remove([memory.pk])
                 entries.add(prepared)
-            replaced = undo_detection(memory, current) if _statement(memory) != _statement(current) else []
+            replaced = undo_detection(memory, current, held) if _statement(memory) != _statement(current) else []
             # Its statements are new, and so must their marks be.
             queued = (_queue(prepared) if embed else []) + pending.add_changes(replaced)
             wiki_hooks.keep([replace(write, lost=frozenset(lost.get(memory.pk, ())))], origin, scope)

@@ -32,6 +32,8 @@ _SYNONYMS = {
 _RELATIONS = FAMILY | ROLES
 _OWN = frozenset("my our mein meine mi mon ma".split())
 _LINKS = frozenset("is was s called named name names now still".split())
+_SWITCHES = frozenset("new switched changed swapped moved different".split())
+_TO_SUCCESSOR = frozenset(", : to it its s is now i im m we see seeing".split())
 _TOKEN = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*|\d+|[,.;:!?()]")
 _MAX_DESCRIPTION = 3  # words
 
@@ -60,6 +62,8 @@ def may_be_name(word: str) -> bool:
 
 def name_after(tokens: Sequence[str], at: int, is_name: IsName) -> int | None:
     """Where the name is that follows the relation word at `at`: "my boss is anjali", "our dog, Biscuit"."""
+    if (successor := _successor_after(tokens, at, is_name)) is not None:
+        return successor
     place = at + 1
     while place < len(tokens) and (tokens[place].lower() in _LINKS or tokens[place] == ","):
         place += 1
@@ -71,6 +75,17 @@ def name_after(tokens: Sequence[str], at: int, is_name: IsName) -> int | None:
     if is_announced or word.lower() in TITLES or (word.istitle() and not links):
         return place
     return place if links != {"called"} and is_name(word) else None
+
+
+def _successor_after(tokens: Sequence[str], at: int, is_name: IsName) -> int | None:
+    """Who has the role now: "switched dentists, its dr wong", "changed my vet to Amara"."""
+    lower, place = [each.lower() for each in tokens], at + 1
+    while place < len(tokens) and lower[place] in _TO_SUCCESSOR:
+        place += 1
+    if place == len(tokens) or relation_word(tokens[at]) not in ROLES or not may_be_name(tokens[place]):
+        return None
+    is_told = not _SWITCHES.isdisjoint(lower[max(at - 2, 0) : at])
+    return place if is_told and (lower[place] in TITLES or is_name(tokens[place])) else None
 
 
 def relation_at(tokens: Sequence[str], at: int, is_name: IsName) -> str:

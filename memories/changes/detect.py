@@ -10,6 +10,7 @@ from django.db.models import Q
 from accounts.models import Share
 from memories.changes import findings, links, outdated
 from memories.changes.candidates import Told, find_candidates, follows, statements_of, when
+from memories.changes.edits import ClauseLinks, keep_links
 from memories.changes.findings import Finding
 from memories.changes.models import DOUBTFUL, SURE, Change
 from memories.documents import is_first_hand
@@ -191,15 +192,16 @@ def _pair(finding: Finding, state: str) -> Pair:
     )
 
 
-def redetect_changes(memory: Memory, before: Memory) -> None:
+def redetect_changes(memory: Memory, before: Memory, held: ClauseLinks) -> None:
     """At once, for a preview of what an edit would do."""
-    note_changes([*undo_detection(memory, before), memory])
+    note_changes([*undo_detection(memory, before, held), memory])
 
 
-def undo_detection(memory: Memory, before: Memory) -> list[Memory]:
-    """After an edit or a move. Versions and manual decisions are kept. The caller holds the lock.
+def undo_detection(memory: Memory, before: Memory, held: ClauseLinks) -> list[Memory]:
+    """After an edit or a move. Versions, manual decisions and the `held` links of unchanged clauses are kept.
 
-    Returns the memories that it had replaced, for which detection must be repeated, as for itself.
+    Returns the memories that it had replaced, for which detection must be repeated, as for itself. The caller holds
+    the lock.
     """
     earlier, successor = list(Memory.objects.filter(superseded_by=memory)), before.superseded_by
     replaced = [each for each in earlier if links.is_detected(each, before)]
@@ -210,6 +212,7 @@ def undo_detection(memory: Memory, before: Memory) -> list[Memory]:
     links.detach([memory.pk])
     kept: dict[int, int | None] = {each.pk: memory.pk for each in earlier if each not in replaced}
     links.store(kept | {memory.pk: memory.superseded_by_id})
+    keep_links(memory, held)
     decided = pairs.filter(newer=memory, state=Pair.State.CONFIRMED).values_list("older", flat=True)
     note_links(Memory.objects.filter(pk__in=[*kept, *decided]))
     return replaced

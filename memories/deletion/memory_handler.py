@@ -10,6 +10,7 @@ from core.redis import invalidation
 from inference.encoder import current_encoder
 from memories.changes import links
 from memories.changes.detect import redetect_changes
+from memories.changes.edits import links_before_edit
 from memories.deletion import annotations, conversations
 from memories.deletion.clauses import Cut
 from memories.deletion.handlers import DeletionHandler
@@ -24,10 +25,11 @@ def _relink(cut: Cut) -> None:
     before = Memory.objects.get(pk=cut.memory.pk)
     after = copy(before)
     after.content = cut.rest
+    held = links_before_edit(before, after)
     after.save(update_fields=["content"])
     entries.remove([after.pk])
     entries.add(entries.prepare([after], current_encoder()))
-    redetect_changes(after, before)
+    redetect_changes(after, before, held)
 
 
 def _current_again(plan: Plan) -> list[Effect]:

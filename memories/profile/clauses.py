@@ -11,6 +11,8 @@ from accounts.access import Scope
 from memories.models import Memory, MemoryType, Statement
 from memories.statements.exclusions import IS_EXCLUDED
 from memories.statements.selectors import visible_statements
+from memories.statements.tagger import CORE
+from nlp.clauses import is_request
 
 NOTE_KEY = "profile"  # in a note's metadata
 ENDED = "No longer true: "
@@ -52,6 +54,12 @@ class Clause:
 def clause_of(statement: Statement) -> Clause:
     tags = (statement.kind, statement.topic, statement.subject)
     return Clause(statement.memory, statement.start, statement.end, statement.held_at, *tags)
+
+
+def only_asks(statement: Statement) -> bool:
+    """A request may hint at a taste, which helps search, but it is no fact to list."""
+    is_minor = statement.kind != Statement.Kind.RELATION and (statement.kind, statement.topic) not in CORE
+    return is_minor and is_request(statement.text)
 
 
 def newest_first(clauses: Iterable[Clause]) -> list[Clause]:

@@ -10,7 +10,15 @@ from operator import or_
 from django.db.models import Q
 
 from accounts.access import Scope
-from memories.profile.clauses import NOTE_KEY, Clause, clause_of, newest_first, own_statements, told_statements
+from memories.profile.clauses import (
+    NOTE_KEY,
+    Clause,
+    clause_of,
+    newest_first,
+    only_asks,
+    own_statements,
+    told_statements,
+)
 from memories.profile.selectors import profile_of
 from memories.profile.succession import MAX_STEPS, heirs_of, rivals_of, with_links
 from memories.statements.extraction import CORE, Kind
@@ -63,7 +71,9 @@ def facts_of(scope: Scope) -> list[Clause]:
     topics = [
         Q(kind=kind, topic=topic, weight__gte=0 if (kind, topic) in CORE else MIN_WEIGHT) for kind, topic in _TOPICS
     ]
-    parts = {each.pk: each for topic in topics for each in statements.filter(topic)[:MAX_PER_TOPIC]}
+    parts = {
+        each.pk: each for topic in topics for each in statements.filter(topic)[:MAX_PER_TOPIC] if not only_asks(each)
+    }
     replaced = told_statements(scope).filter(reduce(or_, topics)).exclude(replaced_by=None)
     heirs = heirs_of(scope, with_links(replaced)[:_MAX_EARLIER])
     parts |= {pk: heir.statement for pk, heir in heirs.items() if not heir.statement.memory.pinned}

@@ -16,7 +16,7 @@ from core.db import fetch, instance
 from core.querysets import given_id, given_ids, sql_of
 from inference.tokens import estimate_tokens, truncate_middle
 from memories.models import Memory, Passage, Statement
-from memories.profile.clauses import IS_SAID
+from memories.profile.clauses import IS_SAID, only_asks
 from memories.profile.succession import LINKS, heirs_of, rivals_of, with_links
 from memories.statements.exclusions import IS_EXCLUDED
 from memories.statements.extraction import Kind
@@ -84,7 +84,7 @@ def profile_of(scope: Scope, *, anchors_only: bool = False) -> list[Fact]:
     }
     told = [*map(_statement, fetch(_statements_sql(anchors_only), given))]
     heirs = heirs_of(scope, told)
-    current = {each.pk: each for each in told if not each.replaced_by_id}
+    current = {each.pk: each for each in told if not (each.replaced_by_id or only_asks(each))}
     statements = list((current | {pk: heir.statement for pk, heir in heirs.items()}).values())
     beside: dict[int, tuple[Fact, ...]] = {pk: (_part(rival),) for pk, rival in rivals_of(scope, statements).items()}
     for pk, heir in heirs.items():

@@ -67,11 +67,13 @@ def heirs_of(scope: Scope, statements: Iterable[Statement]) -> dict[int, Heir]:
     for _ in range(MAX_STEPS):
         if not front:
             break
-        # An edit or a new version is read afresh. Only a change of fact has a pair.
-        is_change = Pair.objects.filter(
+        # An edit or a new version is read afresh. A change of fact was detected, or has a pair.
+        detected = Change.objects.filter(statement__in=[each.pk for each in front], newer=OuterRef("memory"))
+        confirmed = Pair.objects.filter(
             older__in={each.memory_id for each in front}, newer=OuterRef("memory"), state=Pair.State.CONFIRMED
         )
-        newer = _by_memory(scope, Q(Exists(is_change), memory__in={each.replaced_by_id for each in front}))
+        is_change = Exists(detected) | Exists(confirmed)
+        newer = _by_memory(scope, Q(is_change, memory__in={each.replaced_by_id for each in front}))
         step, replaced = [], {(each.replaced_by_id, _tags(each)) for each in front}
         for older in sorted(front, key=_rank):
             found = _meant(older, getattr(older, "newer_start", None), newer.get(older.replaced_by_id or 0, ()))

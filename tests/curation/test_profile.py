@@ -99,6 +99,28 @@ def test_a_correction_changes_one_clause_and_keeps_a_version(me, client):
     assert fact(me, "What time")["pinned"]
 
 
+@commits
+def test_a_move_takes_the_place_of_a_home_and_outlasts_a_correction_of_the_job(me, client):
+    home, job = "we moved to york last week", "work as a sonographer at York Hospital"
+    tell(me, "hey im ada, i live in leeds and work as a radiographer at st james", home)
+    before = fact(me, "york last")
+    assert (before["topic"], [each["text"] for each in before["history"]]) == ("home", ["i live in leeds"])
+    do(client, fact(me, "radiographer"), "edit", content=job)
+    assert facts(me) == sorted(in_prompts(me)) == ["hey im ada", home, job]
+    after = fact(me, "york last")
+    assert (after["since"], after["history"][0]) == (before["since"], before["history"][0])
+
+
+def test_a_request_is_no_taste(me):
+    tell(me, "explain the Roman empire to me", "I love spicy food.")
+    assert facts(me) == [each.text for each in profile_of(scope_of(me.user))] == ["I love spicy food."]
+
+
+def test_whoever_takes_over_a_role_is_one_person(me):
+    tell(me, "my dentist is dr patel", "switched dentists, its dr wong now", "changed my vet to Dr Amin")
+    assert set(people(me)) == {("Dr Wong", "dentist"), ("Dr Amin", "vet")}
+
+
 def test_an_ended_fact_and_one_taken_out_leave_the_prompt_and_can_come_back(me, client):
     me.save(f"{TWO_FACTS} I work as a potter.")
     do(client, fact(me, "Northby"), "end")

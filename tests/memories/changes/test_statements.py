@@ -1,3 +1,5 @@
+import pytest
+
 from accounts.access import scope_of
 from memories.changes import judge, restore
 from memories.changes.selectors import later_versions
@@ -64,6 +66,23 @@ def test_only_the_changed_clause_is_outdated_through_forgetting_and_an_upgrade(a
     maintenance.queue_stale()
     backlog.catch_up()
     assert outdated() == {"I live in Northby.": last["content"]}
+
+
+@pytest.mark.parametrize("keep_version", [True, False])
+def test_an_edit_of_either_memory_keeps_the_links_of_its_other_clauses(ada, monkeypatch, keep_version):
+    old, new = ada.save_all(["I am allergic to nuts. I live in Northby.", "I keep hens. I moved to Southby."])
+    monkeypatch.setattr(judge, "log_odds", lambda cases: [-5.0] * len(cases))  # it would not find the link again
+
+    def edit(memory, content):
+        ada.send("PATCH", f"/v1/memories/{memory['id']}", {"content": content, "keep_version": keep_version})
+        found = later_versions(scope_of(ada.user), [Memory.objects.get(content__contains="sesame").pk])
+        texts = {each.pk: each.text for each in Statement.objects.all()}
+        return [[texts[pk] for pk in (*each.outdated, *each.replacing)] for each in found if each.is_sure]
+
+    link = ["I live in Northby.", "I moved to Southby."]
+    assert edit(old, "I am allergic to sesame. I live in Northby.") == [link]
+    assert edit(new, "I keep three ducks. I moved to Southby.") == [link]
+    assert edit(new, "I keep three ducks. I visited Southby.") == []
 
 
 def test_an_edit_outdates_all_of_the_earlier_text(ada):
