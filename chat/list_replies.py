@@ -6,6 +6,7 @@ from memories.profile import lists
 from nlp.list_orders import TO_DO, Act, runs_on
 from nlp.terms import query_terms
 from routing import formatting, tools
+from routing.grammar.clauses import clauses, is_request
 from routing.router import RouteDecision
 from routing.types import Context
 
@@ -14,14 +15,16 @@ def _may_apply(chat: TurnContext, decision: RouteDecision) -> bool:
     """By the words alone. A message that says more than its orders is left to the model, if there is one."""
     if chat.request.needs_model or decision.route == "remember":
         return False
+    if lists.is_a_report(chat.request.message) and not any(map(is_request, clauses(chat.request.message))):
+        return True
     orders = lists.orders_in(chat.request.message)
     is_all = all(orders) and not runs_on(chat.request.message)
     return any(orders) and (is_all or bool(decision.calls) or not chat.endpoints)
 
 
 def is_worth_finding(order: str) -> bool:
-    """An order that names its list is indexed. A bare "take it off" would say nothing to a search."""
-    return "list" in query_terms(order)
+    """A purchase is indexed, and an order that names its list. A bare "take it off" would say nothing to a search."""
+    return "list" in query_terms(order) or lists.is_a_report(order)
 
 
 def acknowledgement(context: Context, chat: TurnContext, decision: RouteDecision) -> str:

@@ -159,7 +159,8 @@ class Responder:
         elif is_small_talk(request.message):
             text = f"I am listening, but cannot make conversation, because {failure}. {_STILL_WORKS}"
         elif sources := found.quotable:
-            text = f"{apology} This may be of use:\n\n{formatting.quotes(self._context, sources)}"
+            quotes = formatting.quotes(self._context, sources)
+            text = "\n\n".join([f"{apology} This may be of use:", *found.findings, quotes])
         else:
             text = f"{apology} {_STILL_WORKS}"
         return {

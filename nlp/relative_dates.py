@@ -9,15 +9,17 @@ from dateutil.relativedelta import relativedelta
 from nlp.dates import mentions
 from nlp.english import MONTHS, NUMBERS, WEEKDAYS
 
+TOMORROW = "tom+or+ow?|tomor+w|tmrw?|tmw|tomoz|2mor+ow?"  # as people type it
 _COUNTS = NUMBERS | {"a": 1}
 # In lower case. Every relative date holds one of these, and most texts none.
 _RELATIVE = re.compile(
-    r"today|tonight|yesterday|tomorrow| ago\b|weekend|last |past |previous |next |since |(?:day|week|month)s?['’]? time"
+    rf"today|tonight|yesterday|{TOMORROW}| ago\b|weekend|last |past |previous |next |since "
+    r"|(?:day|week|month)s?['’]? time"
     rf"|this (?:morning|afternoon|evening|week|month|quarter|year|{'|'.join(name[:3] for name in MONTHS)})"
 )
 # Questions to memory are about the past, so `dates` does not parse these.
 _AHEAD = re.compile(
-    rf"\b(?:(?P<two>day after )?tomorrow|(?<!the )next (?P<unit>week|month|year)(?! of)"
+    rf"\b(?:(?P<two>day after )?(?:{TOMORROW})|(?<!the )next (?P<unit>week|month|year)(?! of)"
     rf"|in (?P<count>\d{{1,2}}|{'|'.join(_COUNTS)}) (?P<later>day|week|month)s?['’]? time)\b",
     re.IGNORECASE | re.ASCII,
 )

@@ -11,6 +11,7 @@ from rapidfuzz.distance import OSA
 from accounts.models import User
 from nlp.dates import mentions, midnight
 from nlp.english import MONTHS, NUMBERS, WEEKDAYS
+from nlp.relative_dates import TOMORROW
 
 MIN_DAY, MAX_DAY = date(1900, 1, 1), date(2999, 12, 31)
 _RECENT = timedelta(30)  # a date without a year is in the future, unless it passed this recently
@@ -28,7 +29,7 @@ _WEEKDAYS |= {"tues": 1, "weds": 2, "thur": 3, "thurs": 3, "weekend": 5}
 _SPELLINGS = {
     "today": "2day|tdy",
     "tonight": "tonite|2nite",
-    "tomorrow": "tom+or+ow?|tomor+w|tmrw?|tmw|tomoz|2mor+ow?",
+    "tomorrow": TOMORROW,
     "wednesday": "wensday",
     "weekend": "wknd",
 }

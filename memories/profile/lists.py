@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
@@ -62,6 +62,17 @@ def lists_of(scope: Scope, now: datetime | None = None) -> list[RunningList]:
     return _read(scope, now).current(now)
 
 
+def lists_with_changes(scope: Scope, now: datetime) -> tuple[list[RunningList], Mapping[int, Sequence[ListChange]]]:
+    """With what each memory did to them."""
+    lists = _read(scope, now)
+    return lists.current(now), lists.changes
+
+
+def is_a_report(text: str) -> bool:
+    """Whether its words alone say that something was fetched, as "got the miso" does."""
+    return len(text) <= _SHORT and "?" not in text and list_orders.says_fetched(text)
+
+
 def orders_in(text: str) -> list[Order | None]:
     """For each sentence, the order to a list that it is worded as. "And I got the stamps" is none."""
     spans = _sentences(text) if len(text) <= _MAX_LENGTH else []
@@ -74,7 +85,10 @@ def orders_in(text: str) -> list[Order | None]:
 
 def changes_by(scope: Scope, message: Memory) -> list[ListChange]:
     """What a stored message did to the lists."""
-    return _read(scope, message.timestamp).changes[message.pk]
+    lists = _read(scope, message.timestamp)
+    if is_a_report(message.content) and message.workspace_id in own_workspace_ids(scope):  # it is not yet indexed
+        lists.drop_fetched([Clause(message, 0, len(message.content), message.timestamp)])
+    return lists.changes[message.pk]
 
 
 def _sentences(text: str) -> list[Span]:
@@ -189,6 +203,7 @@ class _Lists:
                 is_meant = item.name != TO_DO and item.head in report.unqualified and not is_named_whole
                 if shared == item.terms or rest or is_meant:
                     self._take_off(key, rest)
+                    self.changes[event.memory.pk] += [ListChange(item.name)] * item.is_listed
 
     def current(self, now: datetime) -> list[RunningList]:
         items = defaultdict(list)

@@ -28,6 +28,7 @@ from routing.types import Context
 _SURE, _LIKELY, _POSSIBLE = 0.7, 0.45, 0.15
 _ITEM_TOKENS = 1100  # beyond this, items are cut down to a few words each
 _MAX_PERIODS = 4
+_NO_TOTAL = "so I have no total for it. The amounts shown are only the nearest, and may be for something else."
 _ASKS_FOR_GOAL = frozenset(query_terms("budget goal target limit cap aim track allowance"))
 _ASKS_FOR_INCOME = frozenset(query_terms("earn earnt income make sell win take receive"))
 _ASKS_FOR_SPENDING = frozenset(query_terms("spend spending pay cost expenses bill"))
@@ -47,6 +48,7 @@ class _Asked:
     terms: Collection[str]
     unit: str  # a family of units
     subject: dict[str, str]  # its words, by term
+    names_its_unit: bool  # other than money, as "how many steps" does. That says which amounts are meant
 
     def covers(self, moment: datetime) -> bool:
         return any(start <= moment < end for start, end in self.spans)
@@ -66,7 +68,9 @@ def tally(context: Context, candidates: Candidates) -> Items | None:
     entries, is_partial = ledger.read(scope, vector, span, related, speakers, nouns, context.now.tzinfo)
 
     unit = named_unit or _usual_unit(entries, subject, nouns)
-    asked = _Asked(spans, set(query_terms(text)), unit, {t: w for t, w in subject.items() if unit_named(w) != unit})
+    names_its_unit = unit != MONEY and (unit == named_unit or unit in nouns | subject.keys())
+    subject = {term: word for term, word in subject.items() if unit_named(word) != unit}
+    asked = _Asked(spans, set(query_terms(text)), unit, subject, names_its_unit)
     for entry in entries:
         if not asked.subject or entry.terms & asked.subject.keys():
             entry.amount = converted(entry.amount, unit)
@@ -189,6 +193,10 @@ def _worked_out(
     unsure = sorted((e for e in belongs if _POSSIBLE <= belongs[e] < _LIKELY), key=lambda each: -belongs[each])
     if not (counted or unsure):
         return [], []
+    nearest = [*counted, *unsure[: totals.MAX_ADDENDS]]
+    if asked.subject and not (findings or named or asked.names_its_unit or _any_names(asked, nearest, goal)):
+        when = totals.when(context, span) if len(asked.spans) == 1 else " in those periods"
+        return [f"No amount{when} mentions {name}, {_NO_TOTAL}"], nearest
     if counted and (guessed or unsure):
         findings.append("I am not sure which amounts belong, so check the total against the items.")
     periods = [[each for each in counted if start <= each.held_at < end] for start, end in asked.spans]
@@ -215,6 +223,12 @@ def _worked_out(
     elif left_out := [each for each in rest if belongs[each] < _POSSIBLE]:
         findings.append(f"Left out, as I could not tie them to {name}: {formatting.counted(len(left_out), 'amount')}.")
     return [*filter(None, findings)], [*counted, *earlier, *unsure[: totals.MAX_ADDENDS]]
+
+
+def _any_names(asked: _Asked, entries: Sequence[Entry], goal: Entry | None) -> bool:
+    """Closeness in meaning is not enough for a total: petrol is as close to trains as it is to fuel."""
+    said = (each.terms.union(query_terms(each.memory.content)) for each in (*entries, *filter(None, [goal])))
+    return any(not terms.isdisjoint(asked.subject) for terms in said)
 
 
 def _sentence(entry: Entry) -> tuple[int, int]:

@@ -9,6 +9,7 @@ from django.db.models import Exists, OuterRef
 from core.db import Ids
 from inference.tokens import estimate_tokens
 from kos.work import search as work_search
+from kos.work import told as told_of_days
 from kos.work.search import WorkHit
 from memories.changes import links
 from memories.changes.models import DOUBTFUL
@@ -64,6 +65,7 @@ _WHOLE = 8  # the best answers to a question are given as whole passages
 _WHOLE_DIALOGUE = 600  # characters; between two people, a turn this short makes sense only whole
 _WORTH_FOLLOWING = 25  # hits whose later versions are looked up
 _MISSING = 0.5  # expected number of needed memories left out, from which the material is called partial
+_MAX_DAY_QUESTION = 500  # characters; a longer text names days in passing
 _WORK_CLOSENESS, _WORK_COVERAGE = 3.5, 0.6
 
 
@@ -101,8 +103,10 @@ def build(context: Context, query: str, *, is_asked: bool, is_broad: bool = Fals
             ranked = [*_ranked(context, candidates, Need.FACT, _LEAST_TOKENS, is_asked=True)[:_EARLIER], *ranked]
             budget = max(budget, _EARLIER_TOKENS)
         items = (_items(context, candidates) if is_asked else None) or Items()
+        for_the_day = [] if need == Need.TELLING else _told_for_its_days(context, query)
         summaries = _summaries(context, query) if is_broad and need == Need.REASONING else []
-        rest = _in_turn([*ranked[:3], *summaries, *ranked[3:]], items.others)
+        rest = [*for_the_day, *_in_turn([*ranked[:3], *summaries, *ranked[3:]], items.others)]
+        budget += sum(map(prompts.cost, for_the_day))
         # What SQL worked out has its corrections already, and must be given with all its items.
         counted = items.hits if items.findings else ()
         wanted = _distinct(
@@ -117,9 +121,9 @@ def build(context: Context, query: str, *, is_asked: bool, is_broad: bool = Fals
     lacks_items = items.is_partial or any(hit.memory.pk not in kept for hit in items.hits)
     quotable = items.hits if items.findings else _quotable(context, candidates, need, hits, is_asked=is_asked)
     confidence = candidates.result.confidence.overall if is_asked else max((hit.score or 0 for hit in hits), default=0)
-    return Material(
+    found = Material(
         hits,
-        [*about_user, *quotable],
+        _distinct([*about_user, *for_the_day, *quotable]) if for_the_day else [*about_user, *quotable],
         confidence if hits else 0.0,
         candidates.ranking,
         items.findings,
@@ -127,6 +131,13 @@ def build(context: Context, query: str, *, is_asked: bool, is_broad: bool = Fals
         work,
         is_asked,
     )
+    return tasks.with_current_lists(context, candidates, found, is_a_request=need in UNASKED)
+
+
+def _told_for_its_days(context: Context, query: str) -> list[Hit]:
+    """Search cannot tell that "tomorrow" in one message is "Saturday" in another."""
+    days = told_of_days.days_ahead(query, context.now.date()) if len(query) <= _MAX_DAY_QUESTION else []
+    return told_of_days.told_for(context.scope, days)
 
 
 def _whole_conversations(context: Context, candidates: Candidates) -> list[Hit]:

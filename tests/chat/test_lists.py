@@ -31,7 +31,7 @@ def test_crossing_off_part_of_an_item_keeps_the_rest(ada):
 @pytest.mark.parametrize(("item", "report"), [("6 large eggs", "got the eggs"), ("eggs", "grabbed eggs")])
 def test_saying_that_something_was_fetched_crosses_it_off(ada, item, report):
     say(ada, f"put milk, {item} and bread on my shopping list")
-    say(ada, report)
+    assert say(ada, report)["response"] == "Crossed 1 item off your shopping list."
     assert items(ada) == ["milk", "bread"]
 
 
@@ -41,6 +41,17 @@ def test_orders_to_a_list_need_no_model_and_questions_give_it_the_list(ada, mode
     assert (items(ada), model.requests) == (["onions"], [])
     say(ada, "whats on the shopping list")
     assert "not known to be done: onions." in str(model.requests[-1])
+
+
+@commits
+def test_a_request_gets_the_list_as_it_stands(ada, model):
+    orders = "put oat milk, bin bags and lemons on the shopping list", "and coffee", "got the lemons"
+    talk(ada, *orders, "take bin bags off")
+    assert (items(ada), model.requests) == (["oat milk", "coffee"], [])
+    for request in ("what should i buy at the shop", "suggest something to make with oat milk"):
+        say(ada, request)
+        prompt = str(model.requests[-1])
+        assert ("not known to be done: oat milk; coffee." in prompt, "bin bags" in prompt) == (True, False)
 
 
 @commits

@@ -102,6 +102,11 @@ def test_what_may_belong_is_said_to_be_unsure(ada):
     assert "$49.50" not in text
 
 
+def test_a_subject_that_no_amount_names_gets_no_total(ada):
+    text = findings(ada, "how much did i spend on trains", "filled up again, £35 petrol")
+    assert ["No amount mentions “trains”" in text, "£35 petrol" in text, "Total of" in text] == [True, True, False]
+
+
 def test_an_edit_replaces_the_amount(ada):
     told(ada, "spent £20 on petrol")
     note = ada.ok("/v1/memories", {"content": "spent £500 on petrol"})

@@ -13,9 +13,14 @@ from kos.work.api.serializers import PlanItemSerializer, PlanSerializer
 from kos.work.days import format_day, plan_name, require_day, today_of
 from kos.work.deletion import drawn_on
 from kos.work.times import When, read_when, with_time
+from kos.work.told import told_for
 from kos.work.tools import argument, plain, quoted, schema, which_of
+from memories.changes.selectors import later_versions
+from memories.retrieval.pipeline import Hit
+from memories.selectors import visible_memories
 
 _MAX_SHOWN = 60
+_MAX_QUOTED = 200  # characters
 _WEEKS = ("this week", "next week", "this weekend", "the weekend", "next weekend")
 
 
@@ -46,19 +51,40 @@ def _listed(shown: Agenda, today: date) -> str:
     return f"{name[0].upper()}{name[1:]}:\n\n" + "\n".join(lines) if lines else f"There is nothing on {name}."
 
 
-def _show(user: User, day: date) -> Result:
+def _with_told(caller: Caller, days: list[date], text: str, data: Arguments) -> Result:
+    """Adds what the user told of those days, and what may have changed it since. The plan speaks for its own items."""
+    scope, today = caller.scope, today_of(caller.scope.user)
+    told = told_for(scope, days)
+    items = agenda.items_of(scope.user).filter(given__overlap=[hit.memory.pk for hit in told]) if told else ()
+    planned = {pk for item in items for pk in item.given}
+    if not (hits := {hit.memory.pk: hit for hit in told if hit.memory.pk not in planned}):
+        return Result(text, data)
+    later = {each.newer_id for each in later_versions(scope, list(hits))} - hits.keys()
+    newer = visible_memories(scope).filter(pk__in=later, indexed=True).order_by("timestamp")
+    quotes = [*hits.values(), *(Hit(memory, memory.content[:_MAX_QUOTED]) for memory in newer)]
+    lines = [
+        f"- On {format_day(hit.memory.timestamp.astimezone(scope.user.zone).date(), today)}: "
+        f"“{plain(hit.excerpt)}” [{hit.memory.public_id}]"
+        for hit in quotes
+    ]
+    return Result("\n\n".join([text, "Apart from the plan, you told me:", "\n".join(lines)]), data, quotes)
+
+
+def _show(caller: Caller, day: date) -> Result:
+    user = caller.scope.user
     shown = agenda.agenda(user, day)
-    return Result(_listed(shown, today_of(user)), PlanSerializer(shown).data)
+    return _with_told(caller, [day], _listed(shown, today_of(user)), PlanSerializer(shown).data)
 
 
-def _show_week(user: User, week: str) -> Result:
+def _show_week(caller: Caller, week: str) -> Result:
+    user = caller.scope.user
     today = today_of(user)
     monday = today + timedelta(7 * week.startswith("next") - today.weekday())
     offsets = range(5 if week.endswith("weekend") else 0, 7)
     days = [day for offset in offsets if (day := monday + timedelta(offset)) >= today]
     filled = [each for each in agenda.agendas(user, days) if each.items]
     text = "\n\n".join(_listed(each, today) for each in filled) or f"Nothing is planned for {week}."
-    return Result(text, {"plans": PlanSerializer(filled, many=True).data})
+    return _with_told(caller, days, text, {"plans": PlanSerializer(filled, many=True).data})
 
 
 def _clear(user: User, day: date) -> Result:
@@ -138,10 +164,10 @@ def _change(caller: Caller, arguments: Arguments, day: date | None, today: date)
 def _run(caller: Caller, arguments: Arguments) -> Result:
     user, action = caller.scope.user, arguments["action"]
     if action == "show" and (week := argument(arguments, "day").lower()) in _WEEKS:
-        return _show_week(user, week)
+        return _show_week(caller, week)
     today, day = today_of(user), _day(user, arguments, "day")
     if action == "show":
-        return _show(user, day or today)
+        return _show(caller, day or today)
     with undo.recording_plan(caller, [day or today, today, today - timedelta(1)]):
         return _change(caller, arguments, day, today)
 
