@@ -16,6 +16,7 @@ from memories.statements import tagger
 from routing import classifier, tools
 from routing.clarification import has_notes_on
 from routing.classifier import ROUTES, Probabilities
+from routing.context.needs import Need
 from routing.domains import domains_of
 from routing.features import names_a_tool, names_the_web
 from routing.grammar import MAX_MESSAGE_LENGTH, Lookup, dialogue, read_lookup, split_workspace
@@ -29,7 +30,7 @@ from routing.grammar.searches import IS_A_SEARCH, is_search, list_operation
 from routing.grammar.subjects import is_own, read_subject
 from routing.grammar.ticks import answers_a_preview
 from routing.grammar.words import pattern
-from routing.levels.recall import embed
+from routing.levels.recall import embed, needs_of
 from routing.types import Context, PreviousTurn, RouteRequest
 
 __all__ = ["IS_A_SEARCH", "LEVELS", "RouteDecision", "as_tool", "decide", "decide_step", "is_search", "is_statement"]
@@ -63,6 +64,7 @@ _MAY_BE_A_CONDITION = pattern(
 _QUERY_EDGE = 5000  # characters at each end of a long paste by which memory is searched
 _MEMORY_ROUTES = ("lookup", "recall", "synthesize")
 _MAY_TELL, _POSSIBLE, LIKELY, _SURE, _VERY_SURE = 0.03, 0.25, 0.5, 0.7, 0.9
+_SURELY_TELLS = 0.8
 
 
 @dataclass(frozen=True)
@@ -293,7 +295,8 @@ def is_statement(context: Context, message: str) -> bool:
         is_request(each) for part in sentences(message) for each in clauses(part)
     ):
         return chance > LIKELY
-    return tagger.tells_something(message, vector.encoder, vector.values)
+    is_telling = needs_of(context, message).probabilities[Need.TELLING] >= _SURELY_TELLS
+    return is_telling or tagger.tells_something(message, vector.encoder, vector.values)
 
 
 def as_tool(context: Context, message: str, *, is_parsed: bool = False) -> RouteDecision | None:

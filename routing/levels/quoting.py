@@ -15,8 +15,10 @@ from inference.reranker import relevance_logits
 from memories.changes.selectors import later_versions
 from memories.indexing.entries import passage_text
 from memories.models import Memory
+from memories.retrieval import pipeline
 from memories.retrieval.pipeline import Hit
 from memories.retrieval.relevance import DAY
+from nlp.contrast import names_another
 from nlp.terms import query_terms
 from nlp.traits import Trait
 from routing.context import excerpts
@@ -29,6 +31,8 @@ _SINGLE_FACT = 0.15  # below this it is a rule; above, the model weighs it
 _WORTH_READING = 0.3  # search's confidence, below which no quote is considered
 _GAIN_BY_READING = 0.1  # the most that the cross-encoder adds to a quote's probability
 _READS_AS_AN_ANSWER, _FAR_WORSE = 0.0, 4.0  # in the cross-encoder's logits
+_BRIEF = 300  # characters
+_NEXT_MESSAGES = 4  # replies included
 
 
 @dataclass(frozen=True)
@@ -43,10 +47,16 @@ def _logit(probability: float) -> float:
     return math.log(probability / (1 - probability))
 
 
-def _is_about_another(candidates: Candidates, best: Hit) -> bool:
+def _corrected_by(best: Hit, hits: Sequence[Hit]) -> list[Hit]:
+    return [hit for hit in hits if hit.memory.superseded_by_id == best.memory.pk]
+
+
+def _is_about_another(candidates: Candidates, best: Hit, hits: Sequence[Hit]) -> bool:
     """The question names someone of whom the quote does not speak, or the quote is only about someone else."""
     relevance, asked = candidates.ranking.relevance, set(candidates.question.terms)
     said = set(query_terms(best.excerpt))
+    if asked.isdisjoint(said) and (corrected := _corrected_by(best, hits)):  # as "sorry, the 16th" does
+        return all(_is_about_another(candidates, each, ()) for each in corrected)
     if speakers := relevance.named_speakers:
         return bool(best.memory.speaker) and best.memory.speaker not in speakers
     everyone = (each for own in candidates.statements.values() for each in own)
@@ -72,14 +82,39 @@ def _may_be_outdated(context: Context, candidates: Candidates, hits: Sequence[Hi
     return False
 
 
+def _names_another(candidates: Candidates, hits: Sequence[Hit]) -> bool:
+    """Only for the user's own short words. In a dialogue or a long text, neighbouring words say little."""
+    best = hits[0].memory
+    told = ". ".join(hit.excerpt for hit in (hits[0], *_corrected_by(hits[0], hits)))
+    is_own = not best.speaker and best.role != "assistant" and len(told) <= _BRIEF
+    return is_own and names_another(candidates.question.text, told)
+
+
+def _afterthoughts(context: Context, candidates: Candidates, hits: Sequence[Hit]) -> list[Hit]:
+    """What the user went on to tell in the best hit's words, such as "sesame, not nuts". No judge catches them all."""
+    relevance, best = candidates.ranking.relevance, hits[0]
+    pool, position = relevance.pool, best.memory.position
+    if best.memory.role != "user" or best.memory.speaker or position is None:
+        return []
+    is_next = (pool.conversation == best.memory.conversation_id) & (pool.position > position)
+    is_told = (relevance.is_prompt > 0) & (relevance.tells > 0) & ~relevance.has(Trait.ASKS).astype(bool)
+    rows = np.flatnonzero(is_next & (pool.position <= position + _NEXT_MESSAGES) & is_told)
+    loaded = pipeline.load_passages(context.scope, relevance, rows) if len(rows) else {}
+    terms = set(query_terms(best.excerpt))
+    later = [Hit(*each) for each in loaded.values() if each[0].length <= _BRIEF]
+    return [hit for hit in later if terms.intersection(query_terms(hit.excerpt))]
+
+
 def doubt(context: Context, candidates: Candidates, hits: Sequence[Hit]) -> str:
     if candidates.needs.share(Need.FACT) < _SINGLE_FACT:
         return "It asks for more than one fact."
     if not hits or candidates.result.confidence.overall < _WORTH_READING:
         return f"Search is only {candidates.result.confidence.overall:.0%} sure that its best memories hold the answer."
-    if _is_about_another(candidates, hits[0]):
+    if _is_about_another(candidates, hits[0], hits):
         return "The best memory may be about someone else."
-    if _may_be_outdated(context, candidates, hits):
+    if _names_another(candidates, hits):
+        return "The best memory may be about another of the same kind."
+    if _may_be_outdated(context, candidates, hits) or _afterthoughts(context, candidates, hits):
         return "Something later may replace the best memory."
     if len(_groups(hits)) > 1 and max(_read(context, candidates, hits).values()) < _READS_AS_AN_ANSWER:
         return "Several memories could be the answer, and none clearly is."
@@ -182,8 +217,11 @@ def _read(context: Context, candidates: Candidates, hits: Sequence[Hit]) -> dict
 def closest(context: Context, candidates: Candidates) -> list[Hit]:
     """For a reply that says it is unsure. What is about someone else would mislead even so."""
     hits = worth_quoting(context, candidates)
-    kept = [group for group in _groups(hits) if not all(_is_about_another(candidates, hit) for hit in group)]
-    return [hit for hit in hits if any(hit in group for group in kept)]
+    kept = [group for group in _groups(hits) if not all(_is_about_another(candidates, hit, hits) for hit in group)]
+    if not (hits := [hit for hit in hits if any(hit in group for group in kept)]):
+        return []
+    shown = {hit.memory for hit in hits}
+    return [*hits, *(hit for hit in _afterthoughts(context, candidates, hits) if hit.memory not in shown)]
 
 
 def best_quote(context: Context, candidates: Candidates) -> Quote:
