@@ -31,6 +31,9 @@ def stale_passages() -> QuerySet[Passage]:
 
 
 def queue_stale() -> None:
+    # A recent write is taken to have its vectors, which is untrue if the encoder has changed since.
+    recent = Pending.objects.filter(stage=Stage.RECENT, memory__in=stale_passages().values("memory"))
+    recent.update(stage=Stage.STATEMENTS)
     with connection.cursor() as cursor:
         cursor.execute(_QUEUE, [encoder_name()])
 

@@ -134,6 +134,7 @@ def file_and_size():
 def delete(api, memories):
     for memory in memories:
         assert api.send("DELETE", f"/v1/memories/{memory['id']}").status_code == 204
+    run("SELECT pg_stat_force_next_flush()")  # this connection's own counts can lag by a second
 
 
 def test_no_vacuum_enters_an_index_and_it_is_built_again_once_many_rows_are_dead(ada):

@@ -52,6 +52,16 @@ def test_an_interrupted_run_is_queued_again_and_resumes(originals, monkeypatch):
     assert vectors() == originals
 
 
+def test_a_memory_that_only_awaits_the_search_for_changes_is_embedded_again(originals):
+    memory = Passage.objects.first().memory
+    Pending.objects.all().delete()
+    ids = {"owner_id": memory.owner_id, "workspace_id": memory.workspace_id}
+    Pending.objects.create(memory=memory, stage=0, said_at=memory.timestamp, passages=1, finds_changes=True, **ids)
+    maintenance.queue_stale()
+    tasks.catch_up()
+    assert vectors() == originals
+
+
 def test_an_empty_store_needs_nothing(db, capsys):
     call_command("reindex")
     assert "Embedded 0 passages" in capsys.readouterr().out

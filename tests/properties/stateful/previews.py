@@ -29,7 +29,8 @@ class Effect:
 
     def revived(self, user):
         then, now = self.before[user].memories, self.people.sees(user).memories
-        return {id for id in now.keys() & then.keys() if then[id]["superseded_by"] and not now[id]["superseded_by"]}
+        facts = {id for id in now.keys() & then.keys() if then[id]["role"] != "assistant"}
+        return {id for id in facts if then[id]["superseded_by"] and not now[id]["superseded_by"]}
 
     def check_nothing(self):
         assert not (self.memories() or any(map(self.work, self.before))), "Something went before the user agreed."
@@ -50,7 +51,8 @@ def over_rest(people, user, workspace, topic, agrees):
     effect.check_equals([each["id"] for each in preview["memories"] + preview["related"]], user, None)
     assert len(effect.memories()) == done["deleted"] == preview["count"] + preview["derived"], (preview, done)
     announced = {each["id"] for each in preview["effects"] if each["kind"] in _WORK_KINDS}
-    assert announced == {*effect.work(user), *effect.revived(user)}, f"The preview named {preview['effects']}."
+    changed = effect.work(user) | {id: effect.before[user].memories[id]["content"] for id in effect.revived(user)}
+    assert announced == set(changed), f"The preview named {preview['effects']}, but {changed} changed."
 
 
 _WORK_KINDS = ("plan_item", "thread", "thread_title", "current_again")
