@@ -35,6 +35,7 @@ _RECENT = timedelta(days=60)  # how long "the list" means the last one
 _NEXT_TURN = 2  # positions
 _LIST_TERMS = query_terms("list todo cross tick")
 _COMMAND = r"\m(list|todo|cross|tick|strike|scratch|remove|delete|drop|scrap|off|mark)\M"
+_MAY_ORDER = re.compile(r"(?i)\b(?:list|to[- ]?dos?|cross|tick|remove|off)\b|^\W*(?:oh |ok )?(?:and|also|plus|add)\b")
 _NOTE = re.compile(r"(?:On|(?P<done>Crossed off)) my (?P<name>[^:]+) list: (?P<item>.+)", re.DOTALL)
 
 
@@ -81,6 +82,13 @@ def orders_in(text: str) -> list[Order | None]:
         None if not order or order.act == Act.INTEND or (order.act == Act.CONTINUE and is_report) else order
         for order, is_report in read
     ]
+
+
+def is_only_orders(memory: Memory) -> bool:
+    """Every turn asks this of its hits, so a rough test comes first."""
+    may_be = memory.role == "user" and not memory.speaker and _MAY_ORDER.search(memory.content[:_MAX_LENGTH])
+    orders = orders_in(memory.content) if may_be else []
+    return bool(orders) and all(orders)
 
 
 def changes_by(scope: Scope, message: Memory) -> list[ListChange]:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
 
-from memories.models import Memory, Statement
-from memories.profile.lists import RunningList, lists_of, lists_with_changes, orders_in
+from memories.models import Statement
+from memories.profile.lists import RunningList, is_only_orders, lists_of, lists_with_changes
 from memories.retrieval import statements
 from memories.retrieval.pipeline import Hit
 from memories.selectors import visible_memories
@@ -22,7 +22,6 @@ from routing.types import Context
 
 _RECENT, _MAX_TASKS = timedelta(days=60), 60
 _MAX_ITEMS = 40  # of one list
-_MAX_ORDER = 500  # characters
 _ANY_LIST = frozenset(query_terms("list left outstanding remaining"))
 _SHOPS = frozenset(query_terms("shop supermarket groceries"))
 _BUYING = re.compile(r"(?i)\b(?:buy\w*|get|need\w*|pick\w*|grab|order|\w*stores?|\w*market|grocer\w+|out of|low on)\b")
@@ -55,7 +54,7 @@ def _items_of(lists: Sequence[RunningList]) -> Items:
 def with_current_lists(context: Context, candidates: Candidates, found: Material, *, is_a_request: bool) -> Material:
     """Search finds one order to a list and misses the next, so the list as it stands takes the place of its orders."""
     question = candidates.question
-    orders = {hit.memory for hit in (*found.hits, *found.quotable) if _is_only_orders(hit.memory)}
+    orders = {hit.memory for hit in (*found.hits, *found.quotable) if is_only_orders(hit.memory)}
     goes_shopping = is_a_request and not _SHOPS.isdisjoint(question.terms) and _BUYING.search(question.text)
     if not (orders or goes_shopping):
         return found
@@ -72,7 +71,7 @@ def with_current_lists(context: Context, candidates: Candidates, found: Material
         for hit in [*(each for each in current.hits if each.memory not in known), *hits]:
             left = [item.text for each in lists for item in each.items if item.memory == hit.memory]
             added = [each for each in changes.get(hit.memory.pk, ()) if each.added and each.name != TO_DO]
-            is_stale = len(left) < len(added) and _is_only_orders(hit.memory)
+            is_stale = len(left) < len(added) and is_only_orders(hit.memory)
             if not is_stale or question.asks_past or question.asks_earlier:
                 kept.append(hit)
             elif left:
@@ -86,11 +85,6 @@ def with_current_lists(context: Context, candidates: Candidates, found: Material
         findings=list(dict.fromkeys([*found.findings, *findings])),
         is_partial=found.is_partial or current.is_partial,
     )
-
-
-def _is_only_orders(memory: Memory) -> bool:
-    orders = orders_in(memory.content) if memory.role == "user" and memory.length <= _MAX_ORDER else []
-    return bool(orders) and all(orders)
 
 
 def _meant(lists: list[RunningList], question: str) -> list[RunningList]:
