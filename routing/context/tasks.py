@@ -60,7 +60,8 @@ def with_current_lists(context: Context, candidates: Candidates, found: Material
         return found
     lists, changes = lists_with_changes(context.scope, context.now)
     changed = {each: {change.name for change in changes.get(each.pk, ())} - {TO_DO} for each in orders}
-    bearing = (hit.memory for hit in (found.hits if is_a_request else found.quotable))
+    matched = (hit.memory for hit in (found.hits if is_a_request else found.quotable))
+    bearing = (each for each in matched if not set(question.terms).isdisjoint(query_terms(each.content)))
     names = {name for each in bearing for name in changed.get(each, ())}
     meant = [each for each in lists if each.name in names or (goes_shopping and each.name == SHOPPING)]
     current, emptied = _items_of(meant), sorted(names - {each.name for each in lists})
