@@ -13,7 +13,7 @@ from routing.types import Context
 
 def _may_apply(chat: TurnContext, decision: RouteDecision) -> bool:
     """By the words alone. A message that says more than its orders is left to the model, if there is one."""
-    if chat.request.needs_model or decision.route == "remember":
+    if decision.route == "remember" or not tools.runs_commands(chat.route_request):
         return False
     if lists.is_a_report(chat.request.message) and not any(map(is_request, clauses(chat.request.message))):
         return True

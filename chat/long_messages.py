@@ -14,7 +14,7 @@ _LEAST_TOKENS = 1000
 
 
 def fitted(chat: TurnContext, policy: Policy) -> TurnContext:
-    """A program manages its own context, so what it sends is left alone."""
+    """What a client with tools or a format sends is left alone."""
     request = chat.request
     earlier = sum(estimate_tokens(each.asked + each.answered) for each in chat.history[-policy.hot_turns[1] :])
     taken = policy.answer_tokens + _OTHER_TOKENS + min(earlier, policy.hot_tokens) + estimate_tokens(request.system)
@@ -26,7 +26,7 @@ def fitted(chat: TurnContext, policy: Policy) -> TurnContext:
         tokens = estimate_tokens(content or "")
         return content if tokens <= room else truncate_middle(content, len(content) * room // tokens // 2, _GAP)
 
-    if request.is_for_a_program:
+    if request.manages_context:
         return chat
     messages = [message | {"content": fit(message["content"])} for message in request.messages]
     if fit(request.message) == request.message and messages == list(request.messages):

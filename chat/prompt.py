@@ -74,8 +74,7 @@ _PLAIN = Role()
 
 def load_inputs(chat: TurnContext, policy: Policy, decision: RouteDecision, plan: Plan) -> PromptInputs:
     overview = _overview(chat, policy) if decision.is_about_this_chat else ()
-    is_plain_command = decision.calls and not chat.request.needs_model
-    calls_model = chat.endpoints and plan.material and not is_plain_command
+    calls_model = chat.endpoints and plan.material and not decision.calls
     secrets = known_secrets(chat.audience.profile) if calls_model else ()
     formatting.load_standing([*(hit.memory for hit in plan.hits), *(fact.memory for fact in chat.anchors)])
     return PromptInputs(plan, overview, secrets)
@@ -192,14 +191,17 @@ def _with_system(system: str, history: Sequence[Exchange], request: ChatRequest)
     return [*([{"role": "system", "content": system}] if system else []), *_merged([*said, *turn])]
 
 
+def _is_only_talk(exchange: Exchange) -> bool:
+    said = (exchange.asked, exchange.answered)
+    return all(each["content"] in said and each["role"] != "tool" for each in exchange.messages)
+
+
 def _disclosure(chat: TurnContext, secrets: Sequence[Secret]) -> Disclosure:
-    """A program's own history is never redacted, since the program needs it whole."""
+    """A program needs its history unredacted. A client's tools need that of the files and results that they work on."""
     request = chat.request
-    resent = (
-        [message for each in request.history or () for message in each.as_messages()]
-        if request.is_for_a_program
-        else []
-    )
+    history = request.history or () if request.manages_context else ()
+    whole = (each for each in history if request.is_for_a_program or not _is_only_talk(each))
+    resent = [message for each in whole for message in each.as_messages()]
     own = strings_in([message.get("content") for message in (*resent, *request.messages)])
     previous = chat.history[-1].asked if chat.history else ""
     return Disclosure(
@@ -213,7 +215,7 @@ def build(context: Context, chat: TurnContext, inputs: PromptInputs, role: Role 
     if not request.reads:
         return Prompt(_with_system(request.system, chat.history, request), disclosure=_disclosure(chat, inputs.secrets))
     policy = context.policy
-    hot = list(chat.history) if request.is_for_a_program else _hot_turns(chat.history, policy)
+    hot = list(chat.history) if request.manages_context else _hot_turns(chat.history, policy)
     older = chat.history[: len(chat.history) - len(hot)]
     anchored = prompts.short_profile(context, chat.anchors)
     warm = list(overview) or _earlier_statements(chat, older, policy.warm_tokens)
@@ -248,6 +250,7 @@ def build(context: Context, chat: TurnContext, inputs: PromptInputs, role: Role 
         "speaks_of_forgetting": plan.route != "forget"
         and not (role.has_tools or role.may_have_tools)
         and bool(_FORGETTING.search(request.message[:300])),
+        "has_client_tools": bool(chat.client_tools),
         "asks_for_memory": plan.asks_for_memory,
         "cites": plan.asks_for_memory and bool(listed) and not request.is_for_a_program,
     }

@@ -31,6 +31,8 @@ from routing.types import Answer, Context
 _MAX_UNCITED = 3  # sources of a reply that cites none
 _LIKELY_USED = 0.1  # a memory's score, from which it is taken for a source of a reply that shows no other sign
 _STILL_WORKS = "I can still remember what you tell me, and answer questions about it."
+_NOT_READ = "(What was attached was neither read nor stored. Reading it needs a language model.)"
+_NO_CLIENT_TOOLS = "(This model cannot call tools, so it answers without those of your app.)"
 
 
 class Responder:
@@ -51,13 +53,15 @@ class Responder:
         self._prompt: Prompt | None = None
         self._loop: AgentLoop | None = None
         self._fallback: dict[str, Any] = {}  # the answer's fields, if the model failed
+        self._client_calls: Sequence[dict[str, Any]] = ()
         self._has_sent_domain = False
 
     async def run(self) -> None:
-        request, reply, setup = self._chat.request, self._reply, self._setup
+        reply, setup = self._reply, self._setup
         if self._plan.material is None:
             self._send_context(reply.answer.sources, ())
             self._writer.say(reply.answer.text)
+            self._say_all(self._unused())
             return
         reply.behind_work = [pk for hit in self._plan.material.work for pk in hit.given]
         if (setup.calls or setup.confirmed) and await self._run_calls():
@@ -68,13 +72,31 @@ class Responder:
             except TooLong:
                 reply.finish_reason = "length"
             except ModelFailure as failure:
-                is_clients_fault = isinstance(failure, Rejected) and bool(request.options or request.model)
-                # Once a tool has run, an error would make clients send the request again.
-                if not self.work.outcomes and (reply.model or request.needs_model or is_clients_fault):
+                if self._is_an_error(failure):
                     raise
                 await self._fall_back(failure)
         limit = self._loop.limit if self._loop else ""
+        self._say_all(self._unused())
         self._say_all(notices.closing_remarks(setup, self.work, reply.text, by_model=bool(reply.model), limit=limit))
+        if self._client_calls:
+            self._emit(Event("tool", {"calls": list(self._client_calls)}))
+
+    def _is_an_error(self, failure: ModelFailure) -> bool:
+        """Otherwise the reply does without the model, and says so."""
+        chat, request = self._chat, self._chat.request
+        if self.work.outcomes:  # an error would make clients send the request again
+            return False
+        is_clients_fault = isinstance(failure, Rejected) and bool(request.options or request.model)
+        is_for_client_tools = bool(chat.client_tools) and not self._plan.asks_for_memory
+        return bool(self._reply.model) or chat.needs_model or is_clients_fault or is_for_client_tools
+
+    def _unused(self) -> list[str]:
+        """Names what came with the request, and did not reach a model."""
+        chat = self._chat
+        if self._loop and self._loop.has_dropped_client_tools:
+            return [_NO_CLIENT_TOOLS]
+        may_be_about_it = self._plan.route in ("direct", "recall", "synthesize")
+        return [_NOT_READ] if chat.request.has_attachments and may_be_about_it and not chat.endpoints else []
 
     async def _run_calls(self) -> bool:
         """Runs a plain command's calls, or the confirmed ones. Returns whether their results are the whole reply."""
@@ -117,13 +139,14 @@ class Responder:
             return
         is_empty = not reply.text.strip()
         writer.finish(ending)
-        if self.work.outcomes or self._loop.delegations:
-            reply.finish_reason = "stop" if ending.tool_calls else ending.reason
-            self._say_all(notices.results(self.work.outcomes) if is_empty else [])
-        elif ending.tool_calls:
-            self._emit(Event("tool", {"calls": list(ending.tool_calls)}))
+        self._client_calls, outcomes = ending.tool_calls, self.work.outcomes
+        if ending.tool_calls:  # the client resends only this text, so it tells the model too what has been done
+            self._say_all(notices.results([each for each in outcomes if each.result.changes]))
+        else:
+            reply.finish_reason = "stop" if ending.reason == "tool_calls" else ending.reason
+            self._say_all(notices.results(outcomes) if is_empty else [])
         found = self._inputs.plan.material
-        if found and found.remark and not (ending.tool_calls or self._chat.request.needs_model):
+        if found and found.remark and not (ending.tool_calls or self._chat.needs_model):
             self._say_all([found.remark])
 
     async def _fall_back(self, failure: ModelFailure) -> None:

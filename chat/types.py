@@ -13,6 +13,7 @@ from chat.models import Turn
 from chat.versions import Replaced
 from inference.llm.configuration import Endpoint
 from kos.effects.redo import Undone
+from kos.tools.ranking import entries_from
 from kos.work.context import KosContext
 from memories.models import Memory
 from memories.profile.selectors import Fact
@@ -67,14 +68,30 @@ class ChatRequest:
         return len(self.messages) > 1
 
     @property
-    def is_for_a_program(self) -> bool:
-        """Nothing but the model's own output will do, and the model needs the history whole."""
-        return not self.reads or self.continues or bool({"tools", "response_format"} & self.options.keys())
+    def has_attachments(self) -> bool:
+        """The message came with more than the user's words: an image, a file, or a client's search results."""
+        return bool(self.messages) and self.messages[0]["content"] != self.message
 
     @property
-    def needs_model(self) -> bool:
-        has_more_than_words = any(message["content"] != self.message for message in self.messages)
-        return self.is_for_a_program or has_more_than_words
+    def offers_tools(self) -> bool:
+        """The client brings functions, and leaves it to the model whether to call one. Chat apps always do."""
+        tools, choice = self.options.get("tools", ()), self.options.get("tool_choice", "auto")
+        are_functions = all(tool.get("type", "function") == "function" for tool in tools)
+        return bool(tools) and are_functions and choice in ("auto", "none")
+
+    @property
+    def is_for_a_program(self) -> bool:
+        """Nothing but the model's own output will do."""
+        if not self.reads or "response_format" in self.options:
+            return True
+        if self.offers_tools:
+            return self.continues and self.messages[-1]["role"] == "assistant"  # a reply that is to be continued
+        return self.continues or "tools" in self.options
+
+    @property
+    def manages_context(self) -> bool:
+        """The client decides what the model needs, so its history is sent whole."""
+        return self.is_for_a_program or self.offers_tools
 
 
 @dataclass(frozen=True)
@@ -99,6 +116,19 @@ class TurnContext:
         return Context(self.audience.scope, policy=policy.for_models(self.endpoints), audience=self.audience, **fields)
 
     @property
+    def client_tools(self) -> Sequence[Message]:
+        """Those that the model is offered beside Recollect's own."""
+        request = self.request
+        is_usable = self.endpoints and request.offers_tools and not request.is_for_a_program
+        return request.options["tools"] if is_usable else ()
+
+    @property
+    def needs_model(self) -> bool:
+        """No quote can stand for the model's answer."""
+        request = self.request
+        return request.is_for_a_program or request.continues or bool(request.has_attachments and self.endpoints)
+
+    @property
     def route_request(self) -> RouteRequest:
         request = self.request
         wants_writing = request.system or request.write_answer or request.user.always_write_answers
@@ -111,7 +141,9 @@ class TurnContext:
             workspace=self.audience.workspace,
             conversation_id=self.turn.conversation_id if self.turn else None,
             has_model=bool(self.endpoints),
-            needs_model=request.needs_model,
+            needs_model=self.needs_model,
+            client_tools=entries_from(self.client_tools),
+            has_attachments=request.has_attachments,
             prefers_model=bool(request.model or (wants_writing and self.endpoints)),
             in_scenario=bool(request.scenario),
             continues=request.continues,
@@ -133,15 +165,23 @@ def text_of(message: Message) -> str:
     return content if isinstance(content, str) else "\n".join(p["text"] for p in content if p["type"] == "text")
 
 
-def exchanges_of(messages: Sequence[Message], own_words: Callable[[str], str] = str) -> list[Exchange]:
+def is_from_user(message: Message) -> bool:
+    return bool(message["role"] == "user")
+
+
+def exchanges_of(
+    messages: Sequence[Message],
+    own_words: Callable[[str], str] = str,
+    opens_a_turn: Callable[[Message], bool] = is_from_user,
+) -> list[Exchange]:
     groups: list[list[Message]] = []
     for message in messages:
-        if message["role"] == "user" or not groups:
+        if opens_a_turn(message) or not groups:
             groups.append([])
         groups[-1].append(message)
     return [
         Exchange(
-            own_words(text_of(group[0])) if group[0]["role"] == "user" else "",
+            own_words(text_of(group[0])) if opens_a_turn(group[0]) else "",
             next((text_of(each) for each in reversed(group) if each["role"] == "assistant"), ""),
             group,
         )

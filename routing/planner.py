@@ -5,6 +5,7 @@ It only reads. Orders and tool calls are for the caller to carry out.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from django.http import Http404
@@ -15,7 +16,7 @@ from memories.retrieval.pipeline import Hit
 from memories.retrieval.question import read_question
 from memories.selectors import get_memory
 from nlp.terms import query_terms
-from routing import formatting, gates, model_reranker, prompts
+from routing import formatting, gates, model_reranker, prompts, tools
 from routing.context import about_me, builder, candidates, documents, periods
 from routing.context.needs import Need
 from routing.context.types import Material
@@ -71,7 +72,9 @@ def plan_command(
     """For the result of a command that the caller has carried out."""
     level, operation = (1, "chat") if decision.is_declined else (decision.level, decision.route)
     answer = _plain(level, text, operation, sources=sources)
-    return _Planner(context, request, decision).answered(answer, decision.explanation)
+    if request.is_for_a_program:
+        return _Planner(context, request, decision).answered(answer, decision.explanation)
+    return Plan(decision.route, decision.explanation, answer)
 
 
 def _plain(level: int, text: str, operation: str = "chat", **fields: Any) -> Answer:
@@ -82,7 +85,14 @@ class _Planner:
     def __init__(self, context: Context, request: RouteRequest, decision: RouteDecision) -> None:
         self.context, self.request, self.decision, self.policy = context, request, decision, context.policy
         self.skips_levels = request.has_model and not context.policy.auto_level
-        self.wants_model = request.needs_model or request.prefers_model or request.in_scenario or self.skips_levels
+
+    @cached_property
+    def wants_model(self) -> bool:
+        """A client's tool that fits the message may know better than memory, which has only yesterday's balance."""
+        request, user = self.request, self.context.scope.user
+        if request.needs_model or request.prefers_model or request.in_scenario or self.skips_levels:
+            return True
+        return bool(request.client_tools and tools.fitting(request.message, request.client_tools, user))
 
     def plan(self) -> Plan:
         context, decision = self.context, self.decision
@@ -91,10 +101,9 @@ class _Planner:
         if decision.route == "clarify":
             question = f"You have notes on {decision.topic}. Shall I answer from your notes, or in general?"
             return self.answered(_plain(1, question, "clarify"), decision.explanation)
-        runs_calls = decision.calls and not self.request.needs_model
-        if not runs_calls and decision.query and (gathered := self._document() or self._period()):
+        if not decision.calls and decision.query and (gathered := self._document() or self._period()):
             return gathered
-        if runs_calls or decision.is_about_this_chat or not decision.query:
+        if decision.calls or decision.is_about_this_chat or not decision.query:
             return self._plan(decision.explanation, material=Material(), asks_for_memory=decision.is_about_this_chat)
         if decision.lookup and (looked_up := self._look_up(decision.lookup)):
             return looked_up
@@ -137,7 +146,7 @@ class _Planner:
         likely, is_a_tool = self.decision.likely, self.decision.route == "tool"
         if is_a_tool and max(likely, key=likely.__getitem__, default="") not in _READING_TOOLS:
             return None
-        if self._is_settled_by_lookup("search", "list", "summarize"):
+        if self.request.has_attachments or self._is_settled_by_lookup("search", "list", "summarize"):
             return None
         if (found := documents.gather(self.context, self.request)) is None:
             return None
@@ -164,6 +173,8 @@ class _Planner:
         """None if an uncertain lookup finds nothing. The message is then planned like any other."""
         context, request, reason = self.context, self.request, self.decision.explanation
         only, user = request.workspace, context.scope.user
+        if request.client_tools and not parsed.is_certain:  # "check that the tests pass"
+            return None
         try:
             if only and parsed.workspace and not is_same_workspace(user, parsed.workspace, only):
                 raise Http404(f"This chat can read only the workspace {only}.")
@@ -178,6 +189,8 @@ class _Planner:
         is_empty = not answer.sources if parsed.operation == "suggest" else answer.extras.get("verdict") == "unknown"
         if is_empty and not parsed.is_certain:
             return None
+        if request.client_tools and parsed.operation == "search" and (not answer.sources or self.wants_model):
+            return None  # the client may search files, or the web
         return self.answered(answer, f"{reason} {answer.explanation}", self.decision.route)
 
     def _named(self, ids: Sequence[str]) -> Material:
@@ -233,7 +246,8 @@ class _Planner:
 
         # The protocol's level 3 says this itself, and also reports a missing model.
         has_something = found.hits or found.work or request.earlier or request.anchors or request.memory_only
-        if not has_something and self._may_skip_model() and self.decision.confidence >= _SURE_OF_THE_ROUTE:
+        is_sure = self.decision.confidence >= _SURE_OF_THE_ROUTE and not request.client_tools
+        if not has_something and is_sure and self._may_skip_model():
             nothing = _plain(2, NOTHING, confidence=0.0, ranking=found.ranking)
             reason = f"{verdict.reason} Nothing stored bears on it, so no language model was called."
             return self.answered(nothing, reason)

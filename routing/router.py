@@ -100,7 +100,8 @@ def decide(context: Context, request: RouteRequest) -> RouteDecision:
     if request.memory_only:
         return _for_memory(context, request)
     decision = _by_previous_turn(context, request) or _in_conversation(context, request)
-    decision = replace(decision, query=truncate_middle(decision.query, _QUERY_EDGE))
+    calls = decision.calls if tools.runs_commands(request) else ()
+    decision = replace(decision, query=truncate_middle(decision.query, _QUERY_EDGE), calls=calls)
     is_standalone = decision.query and not (decision.is_follow_up or decision.is_about_this_chat)
     if decision.route in _MEMORY_ROUTES and is_standalone and not decision.lookup:
         return replace(decision, lookup=_parse(context, request.message))  # an uncertain one may still find something
@@ -138,7 +139,7 @@ def _by_previous_turn(context: Context, request: RouteRequest) -> RouteDecision 
 
 
 def _confirmation(request: RouteRequest, previous: PreviousTurn) -> RouteDecision | None:
-    message, is_by_a_person = request.message, not request.is_for_a_program
+    message, is_by_a_person = request.message, not (request.is_for_a_program or request.continues)
     forgetting = RouteDecision("forget", 1.0, "It answers the question whether to forget.")
     if previous.route == "forget":
         return forgetting if not request.continues and answers_a_preview(message) else None
@@ -157,8 +158,7 @@ def _in_conversation(context: Context, request: RouteRequest) -> RouteDecision:
         explanation = "It asks about the work in hand."
         return RouteDecision("tool", 1.0, explanation, message, calls=calls, likely={call.name: 1 for call in calls})
     decision = _by_message(context, request)
-    cannot_clarify = request.needs_model or request.in_scenario
-    if (decision.order and request.continues) or (decision.route == "clarify" and cannot_clarify):
+    if _is_left_to_the_model(request, decision):
         decision = RouteDecision("direct", 1.0, "It goes to the model as it is.")
     if decision.order or decision.lookup or decision.route == "tool" or not request.earlier:
         return replace(decision, query=message)
@@ -175,6 +175,13 @@ def _in_conversation(context: Context, request: RouteRequest) -> RouteDecision:
     route = "recall" if asks_again else "direct"
     explanation = "It follows on from the last turn, and is searched together with it."
     return RouteDecision(route, 0.5, explanation, query, is_follow_up=True, domains=decision.domains)
+
+
+def _is_left_to_the_model(request: RouteRequest, decision: RouteDecision) -> bool:
+    if order := decision.order:
+        is_unread = tools.may_mean_an_attachment(request) or (request.has_attachments and order.refers_back)
+        return request.continues or (order.action == "remember" and is_unread)
+    return decision.route == "clarify" and bool(request.needs_model or request.in_scenario or request.client_tools)
 
 
 def _for_memory(context: Context, request: RouteRequest) -> RouteDecision:
@@ -216,8 +223,8 @@ def _by_message(context: Context, request: RouteRequest) -> RouteDecision:
 
 
 def _by_stored_subject(context: Context, request: RouteRequest) -> RouteDecision | None:
-    """A bare "erase Tara" is an order if something stored matches. Chat asks before it deletes."""
-    subject = None if request.is_for_a_program else read_possible_subject(request.message)
+    """A bare "erase Tara" is an order if something stored matches. To a client's tools it may mean a file."""
+    subject = None if request.is_for_a_program or request.client_tools else read_possible_subject(request.message)
     if not subject or as_tool(context, request.message, is_parsed=True):
         return None
     is_stored = has_match(context.scope, subject, request.workspace)

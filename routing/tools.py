@@ -40,7 +40,18 @@ _SEARCHES_THE_WEB = pattern(
 )
 _OF_ANY_LIST = frozenset(query_terms("whats list left still else anything show read tell give see got"))
 _ALL_OF_THEM = pattern(r"\W*(?:both|all)(?: of them| three| four)?(?:,? please)?\W*")
+_POINTS = pattern(r"\b(?:this|these|those|it|them|above|attach\w+|files?|documents?|pdf|images?|pictures?|photos?)\b")
 _NOT_YET = pattern(r"n['’]t\b|\b(?:not|never|almost|nearly|half|when|once|if|until i|how|why)\b")
+
+
+def may_mean_an_attachment(request: RouteRequest) -> bool:
+    """Some clients attach a chat's files to every later message, most of which are not about them."""
+    return request.has_attachments and bool(_POINTS.search(request.message[:MAX_MESSAGE_LENGTH]))
+
+
+def runs_commands(request: RouteRequest) -> bool:
+    """Otherwise even a plain command is left to the model."""
+    return not (request.is_for_a_program or request.continues or may_mean_an_attachment(request))
 
 
 def outside_tools(user: User) -> list[ToolInfo]:

@@ -78,11 +78,13 @@ class RouteRequest:
     workspace: str | None = None  # the only one that the conversation may read
     conversation_id: int | None = None  # the stored conversation that the message is in
     tools: Sequence[ToolInfo] = ()  # the client's own, which replace those of the MCP servers
+    client_tools: Sequence[ToolInfo] = ()  # those that a chat client offers the model, beside Recollect's own
     limit: int = 5  # memories in a list
     memory_only: bool = False  # treat it as a query for memory: never as an order, a tool call or small talk
     has_model: bool = False  # one is connected, and will write a chat reply
     needs_model: bool = False  # only a model's output will do
     prefers_model: bool = False  # a written answer is wanted rather than a quote
+    has_attachments: bool = False  # so "it" and "this" may mean something that is not stored
     in_scenario: bool = False
     continues: bool = False  # the client is sending the results of its own tool calls
     is_for_a_program: bool = False  # so "yes" is no person's confirmation

@@ -2,8 +2,10 @@
 
 import asyncio
 import json
+import re
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from django.template.loader import render_to_string
@@ -18,8 +20,9 @@ from chat.stream import ReplyWriter
 from chat.types import Message
 from core.cleaning import clean_json
 from inference.llm.configuration import Endpoint
-from inference.llm.errors import ModelFailure
+from inference.llm.errors import ModelFailure, Rejected
 from inference.llm.redaction import strings_in
+from inference.llm.retries import state_of
 from inference.llm.streaming import Finished, Text, Thinking
 from inference.llm.tool_use import Function, Listener, ModelCaller, Step, append_text, make_tool_call
 from inference.tokens import estimate_tokens, truncate_middle
@@ -38,6 +41,12 @@ _CHARACTERS_A_TOKEN = 3  # fewer than in prose, since results hold ids and dates
 _MAX_ARGUMENT_DEPTH = 20
 _REMEMBERED = "Done: the user's own message is kept in memory, so no copy is needed."
 _REPEATED = "That call was already made, and its result is above."
+_TOOL_OPTIONS = ("tools", "tool_choice", "parallel_tool_calls")
+_TAKES_NO_TOOLS = re.compile(  # unlike an error in a tool's schema, which its client must hear of
+    r"support\w* (?:tool|function.call)|(?:tools|call(?:ing|s)) (?:is |are )?(?:not |un)supported|"
+    r"--jinja|--enable-auto-tool-choice",
+    re.IGNORECASE,
+)
 
 
 def _delegation_tool(name: str, team: Sequence[Agent]) -> Function:
@@ -78,6 +87,10 @@ def _tool_messages(text: str, calls: Sequence[dict[str, Any]], results: Sequence
     return [{"role": "assistant", "content": text or None, "tool_calls": sent}, *answers]
 
 
+def _with_tool_rules(system: Message) -> Message:
+    return append_text(system, render_to_string("prompts/agents/tools.txt").strip())
+
+
 def _discard(_part: Text | Thinking) -> None:
     """Only the lead agent's output is streamed to the user."""
 
@@ -100,21 +113,60 @@ class AgentLoop:
         self.delegations = 0
         self.limit = ""  # the limit that ended the loop early
         self.keeps_message = False  # the model wanted it remembered
+        self.has_dropped_client_tools = False  # the model's server has just refused them
 
     async def lead(self, prompt: Prompt, options: Message) -> Finished | None:
-        """Streams the lead agent's answer. Returns None if a call is waiting for the user's confirmation."""
+        """Streams the lead agent's answer, which may end in calls for the client. None if a call waits for a yes."""
         messages = list(prompt.messages)
-        if not (self._setup.lead.tools or self._setup.standing or self._setup.team or self._runner.outcomes):
-            model = ModelCaller(self._endpoints, options, self._count_tokens)
-            return (await model.pass_on(messages, self._writer.relay)).ending
         if done := self._runner.outcomes:  # a plain command's, or those that the user has just confirmed
             calls = [make_tool_call(each.call.name, dict(each.call.arguments)) for each in done]
             messages += _tool_messages("", calls, [*map(_result_for_model, done)])
+        if self._setup.has_client_tools:
+            is_new_turn = prompt.messages[-1]["role"] == "user"
+            try:
+                if not (is_new_turn and state_of(self._endpoints[0]).supports_tools is False):
+                    return await self._lead_with_client_tools(prompt, messages, options)
+            except Rejected as refusal:
+                if not (is_new_turn and self._model_calls == 1 and _TAKES_NO_TOOLS.search(refusal.detail)):
+                    raise
+                self.has_dropped_client_tools = True
+            options = {name: value for name, value in options.items() if name not in _TOOL_OPTIONS}
+        if not (self._setup.lead.tools or self._setup.standing or self._setup.team or self._runner.outcomes):
+            model = ModelCaller(self._endpoints, options, self._count_tokens)
+            return (await model.pass_on(messages, self._writer.relay)).ending
         step = await self._run_agent(self._setup.lead, prompt, messages, options, DELEGATE, self._setup.team)
-        return step.ending if step else None
+        return replace(step.ending, tool_calls=()) if step else None
+
+    async def _lead_with_client_tools(
+        self, prompt: Prompt, messages: list[Message], options: Message
+    ) -> Finished | None:
+        """Runs the calls of Recollect's own tools, until the model answers or calls one of the client's."""
+        agent, made = self._setup.lead, set[str]()
+        tools = [entry.as_function() for entry in self._setup.tools_of(agent)]
+        names = {tool["function"]["name"] for tool in tools}
+        while not self._runner.waiting:
+            tools = [] if self._is_at_limit() else tools
+            self._model_calls += 1
+            model = ModelCaller(self._endpoints, options | {"tools": [*options["tools"], *tools]}, self._count_tokens)
+            step = await model.pass_on(messages, self._writer.relay)
+            own = [call for call in step.ending.tool_calls if tools and call["function"]["name"] in names]
+            theirs = tuple(call for call in step.ending.tool_calls if call["function"]["name"] not in names)
+            if own:
+                self._writer.pause()
+                room = self._room_for_results(messages, tools)
+                results = await self._run_calls(own, agent, prompt, DELEGATE, (), made, room)
+                if self._model_calls == 1 and not agent.tools:
+                    messages[0] = _with_tool_rules(messages[0])
+                messages += _tool_messages(step.text, own, results)
+                tools = [] if all(result == _REPEATED for result in results) else tools
+            # A confirmation must be the end of the reply, or the user's next message could not answer it.
+            if (theirs or not own) and not self._runner.waiting:
+                return replace(step.ending, tool_calls=theirs)
+        return None
 
     def _count_tokens(self, ending: Finished) -> None:
-        self._tokens += ending.prompt_tokens + ending.completion_tokens
+        """A client with tools decides the size of the prompt, so that does not count towards the turn's limit."""
+        self._tokens += ending.completion_tokens + (0 if self._setup.has_client_tools else ending.prompt_tokens)
 
     def _is_at_limit(self) -> bool:
         policy = self._policy
@@ -168,7 +220,7 @@ class AgentLoop:
             if team and handed and not is_lead:
                 return Step(results[handed[0]], step.ending)
             if is_optional:  # only now is it known that this model calls tools
-                messages[0] = append_text(messages[0], render_to_string("prompts/agents/tools.txt").strip())
+                messages[0] = _with_tool_rules(messages[0])
             messages += _tool_messages(step.text, step.ending.tool_calls, results)
             if all(result == _REPEATED for result in results):
                 tools = []

@@ -33,6 +33,7 @@ class AgentSetup:
     missing: Sequence[ToolInfo] = ()  # tools that the message needs, but that are not available
     standing: Sequence[ToolInfo] = ()  # the lead's further tools, which it has whatever the route
     remembered: Sequence[str] = ()  # the user's messages of which a model must not save a copy
+    has_client_tools: bool = False  # the lead is offered those too, and the client runs them
 
     def tools_of(self, agent: Agent) -> list[ToolInfo]:
         return [*agent.tools, *(self.standing if agent is self.lead else ())]
@@ -95,20 +96,21 @@ def _is_needed(context: Context, entry: ToolInfo, request: str, steps: Sequence[
 
 def select_agents(context: Context, chat: TurnContext, decision: RouteDecision) -> AgentSetup:
     caller = caller_of(context, chat)
-    if chat.request.is_for_a_program:  # the client brings its own tools, or wants the model's bare output
+    if chat.request.is_for_a_program:  # it wants the model's bare output
         return AgentSetup(caller)
     scenario, specialists = definitions.SCENARIOS.get(chat.request.scenario or ""), definitions.specialists()
     domains = [name for name in ([scenario.domain] if scenario else decision.domains) if name in specialists]
     request = _ranking_query(chat, decision)
     steps = ranking.split_steps(request)
-    needs_team = not scenario and (
+    theirs = frozenset(tool["function"]["name"] for tool in chat.client_tools)
+    needs_team = not (scenario or theirs) and (  # agents could not wait for a client to run its tools
         len(domains) > 1 or (decision.route == "tool" and len(steps) > (1 if domains else 2))
     )
     lead = definitions.parent() if needs_team else specialists[domains[0]] if domains else GENERALIST
     if scenario or (chat.request.system and not needs_team):  # these bring their own system prompt
         lead = replace(lead, prompt="")
 
-    calls = () if chat.request.needs_model else decision.calls
+    calls = decision.calls
     offered: list[ToolInfo] = []
     if request and not calls:
         domain = domains[0] if len(domains) == 1 and not needs_team else ""
@@ -121,6 +123,8 @@ def select_agents(context: Context, chat: TurnContext, decision: RouteDecision) 
             most=context.policy.most_tools,
             likely=None if needs_team else decision.likely,
         )
+        # The client's tool keeps its name, and may well do what one of Recollect's is not set up for.
+        offered = [entry for entry in offered if entry.name not in theirs and (entry.available or not theirs)]
         offered = [entry for entry in offered if entry.available or _is_needed(context, entry, request, steps)]
     tools = [entry for entry in offered if entry.available]
     if scenario:
@@ -135,6 +139,7 @@ def select_agents(context: Context, chat: TurnContext, decision: RouteDecision) 
         team = [agent for agent in equipped if agent.tools or agent.name in names]
     needs_tools = decision.route == "tool" and not decision.confirmed
     ranked = {entry.name for entry in tools}
+    taken = ranked | theirs
     is_asked_to_save = needs_tools and standing.SAVE in ranked
     return AgentSetup(
         caller,
@@ -147,6 +152,7 @@ def select_agents(context: Context, chat: TurnContext, decision: RouteDecision) 
         confirmed=decision.confirmed,
         best=offered[0] if offered else None,
         missing=[entry for entry in offered if not entry.available] if needs_tools else (),
-        standing=() if calls else [each for each in standing.standing_tools(caller, chat) if each.name not in ranked],
+        standing=() if calls else [each for each in standing.standing_tools(caller, chat) if each.name not in taken],
         remembered=() if is_asked_to_save else standing.remembered_messages(chat),
+        has_client_tools=bool(theirs),
     )

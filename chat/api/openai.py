@@ -52,7 +52,7 @@ class _Completion:
             "finish_reason": last.fields["finish_reason"],
         }
         body = {**self._head, "object": "chat.completion", "choices": [choice], "usage": _usage(last)}
-        return base.json_response(body | _extra(last))
+        return base.json_response(body | extra(last))
 
     async def streamed(self, running: RunningTurn) -> HttpResponseBase:
         # Until something is written, a failure can still have its proper status.
@@ -85,7 +85,7 @@ class _Completion:
             case "done":
                 refusal = {"refusal": fields["refusal"]} if fields["refusal"] else {}
                 usage = self._chunk([], usage=_usage(event)) if self._wants_usage else ""
-                return f"{self._delta(refusal, reason=fields['finish_reason'], **_extra(event))}{usage}data: [DONE]\n\n"
+                return f"{self._delta(refusal, reason=fields['finish_reason'], **extra(event))}{usage}data: [DONE]\n\n"
         return ""
 
 
@@ -99,12 +99,12 @@ def _usage(done: Event) -> dict[str, int]:
     return {"prompt_tokens": prompt, "completion_tokens": total - prompt, "total_tokens": total}
 
 
-def _extra(done: Event) -> dict[str, Any]:
+def extra(done: Event) -> dict[str, Any]:
     fields = {name: value for name, value in done.fields.items() if name not in _NOT_REPEATED}
     return {"recollect": fields | {"level": fields["level_used"]}}
 
 
-class _GatewayView(ApiView):
+class GatewayView(ApiView):
     """Lets a gateway key in without its header. The view must then find the user itself, or need none."""
 
     def initialize_request(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Request:
@@ -112,7 +112,7 @@ class _GatewayView(ApiView):
         return super().initialize_request(request, *args, **kwargs)
 
 
-class Completions(base.ChatView, _GatewayView):
+class Completions(base.ChatView, GatewayView):
     @extend_schema(request=OpenApiTypes.OBJECT, responses=OpenApiTypes.OBJECT, examples=[_EXAMPLE], tags=["openai"])
     def post(self, request: Request) -> HttpResponseBase:
         """OpenAI's chat completions, streamed or not. The level and the sources are in an extra `recollect` object."""
@@ -130,14 +130,14 @@ def _models() -> list[dict[str, Any]]:
     return [{"id": name, "object": "model", "created": 0, "owned_by": "recollect"} for name in names]
 
 
-class Models(_GatewayView):
+class Models(GatewayView):
     @extend_schema(operation_id="models_list", responses=OpenApiTypes.OBJECT, tags=["openai"])
     def get(self, request: Request) -> Response:
         """`recollect`, `recollect-no-memory`, and the model server's own names, which also have memory."""
         return Response({"object": "list", "data": _models()})
 
 
-class OneModel(_GatewayView):
+class OneModel(GatewayView):
     @extend_schema(responses=OpenApiTypes.OBJECT, tags=["openai"])
     def get(self, request: Request, name: str) -> Response:
         """One model."""

@@ -3,13 +3,15 @@
 import json
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NoReturn
 
 from rest_framework.exceptions import ValidationError
 
 from accounts.models import User
-from chat.types import ChatRequest, Message, exchanges_of, text_of
+from chat.api.attachments import is_inserted, own_words
+from chat.api.side_requests import is_side_request
+from chat.types import ChatRequest, Message, exchanges_of, is_from_user, text_of
 from core.cleaning import clean_json, clean_text
 from memories.api.fields import MAX_CONTENT_CHARS
 
@@ -19,23 +21,8 @@ _DEEPEST = 64
 _SYSTEM_ROLES = ("system", "developer")
 _ROLES = (*_SYSTEM_ROLES, "user", "assistant", "tool")
 
-# Clients' side requests: titles, tags, follow-ups and the like. A real turn may start with "### Task:" too.
-_SIDE_REQUEST = re.compile(
-    r"""\s*(?:\#\#\#\ Task:\s*(?:Generate\ a\ concise\b.{0,40}\btitle|Generate\ 1-3\ broad\ tags
-    |Suggest\ 3-5\ relevant\ follow-up|Analyze\ the\ chat\ history\ to\ determine|You\ are\ an\ autocompletion\ system
-    |Generate\ a\ detailed\ prompt\ for\ a[mn]\ image)
-    |Your\ task\ is\ to\ reflect\ the\ speaker's\ likely\ facial\ expression
-    |You\ have\ been\ provided\ with\ a\ set\ of\ responses\ from\ various\ models
-    |Create\ a\ concise,\ 3-5\ word\ (?:title|phrase)\ with\ an\ emoji
-    |(?:Please\ generate|Provide)\ a\ concise,\ 5-word-or-less\ title\ for\ the\ conversation
-    |Analyze\ this\ conversation\ and\ provide:\s+1\.\ The\ detected\ language
-    |Write\ a\ concise\ title\ for\ this\ conversation\ in\ the\ detected\ language)""",
-    re.VERBOSE,
-)
-_QUOTED_CHAT = "</chat_history>"  # which a task keeps even if the operator rewords it
 _TEMPORARY = re.compile(r"temporary:|local(?::|$)")  # Open WebUI's ids of chats that are not to be kept
 _NO_CHAT = ("channel:", "folder:")  # its ids of places that hold many chats
-_TOOL_CHOOSER = "Available Tools:"  # how Open WebUI's system prompt opens when it only asks which tool to call
 
 
 def _refuse(param: str, problem: str) -> NoReturn:
@@ -93,8 +80,8 @@ _OWN_OPTIONS = {
 }
 
 
-def checked(data: Any) -> dict[str, Any]:
-    """The body, cleaned and without nulls. Parameters that are not known are left alone."""
+def cleaned(data: Any) -> dict[str, Any]:
+    """The body without nulls, and without what could be neither stored nor sent on."""
     if not isinstance(data, dict):
         raise ValidationError("Expected a JSON object.")
     try:
@@ -105,6 +92,12 @@ def checked(data: Any) -> dict[str, Any]:
         json.dumps(body, allow_nan=False)  # 1e999 is read as infinity, which cannot be sent on
     except ValueError:
         raise ValidationError("The body has a number that is too large.") from None
+    return body
+
+
+def checked(data: Any) -> dict[str, Any]:
+    """The body, cleaned and validated. Parameters that are not known are left alone."""
+    body = cleaned(data)
     for name, (is_valid, expected) in (_MODEL_OPTIONS | _OWN_OPTIONS).items():
         if name in body and not is_valid(body[name]):
             _refuse(name, f"Must be {expected}.")
@@ -149,49 +142,51 @@ def _options(body: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if name not in unused}
 
 
-def own_words(text: str) -> str:
-    """Without the documents and instructions that Open WebUI wraps around a message."""
-    if not text.lstrip().startswith("### Task:") or "</context>" not in text:
-        return text
-    after = text.rpartition("</context>")[2]
-    return (after.partition("<user_query>")[2].partition("</user_query>")[0] or after).strip()
-
-
-def _is_side_request(text: str, system: str, headers: Mapping[str, str]) -> bool:
-    if headers.get("x-openwebui-task") or _SIDE_REQUEST.match(text) or system.startswith(_TOOL_CHOOSER):
-        return True
-    return text.lstrip().startswith("### Task") and _QUOTED_CHAT in own_words(text)
-
-
 def _is_blank_reply(message: Message) -> bool:
     """What a client keeps of a turn that failed. Some servers refuse it."""
     return message["role"] == "assistant" and not (message["content"] or message.get("tool_calls"))
 
 
+def _opens_a_turn(message: Message) -> bool:
+    return is_from_user(message) and not is_inserted(text_of(message))
+
+
+def _split(messages: Sequence[Message]) -> tuple[str, list[Message]]:
+    """The system prompt, and the rest. What a client inserts before the user has spoken joins the system prompt."""
+    first = next((index for index, each in enumerate(messages) if _opens_a_turn(each)), 0)
+    system, said = [], []
+    for index, message in enumerate(messages):
+        if message["role"] in _SYSTEM_ROLES or (is_from_user(message) and index < first):
+            system.append(text_of(message))
+        elif not _is_blank_reply(message):
+            said.append(message)
+    return "\n\n".join(filter(None, system)), said
+
+
 def chat_request(user: User, body: dict[str, Any], headers: Mapping[str, str]) -> ChatRequest:
-    system = "\n\n".join(filter(None, (text_of(each) for each in body["messages"] if each["role"] in _SYSTEM_ROLES)))
-    said = [each for each in body["messages"] if each["role"] not in _SYSTEM_ROLES and not _is_blank_reply(each)]
-    last = max((index for index, each in enumerate(said) if each["role"] == "user"), default=0)
+    system, said = _split(body["messages"])
+    last = max((index for index, each in enumerate(said) if _opens_a_turn(each)), default=0)
     turn = said[last:]
-    has_user = bool(turn) and turn[0]["role"] == "user"
+    has_user = bool(turn) and _opens_a_turn(turn[0])
     if has_user and len(turn) == 1 and not (text_of(turn[0]).strip() or isinstance(turn[0]["content"], list)):
         _refuse("messages", "The last message is empty.")
     if not (turn or system):
         _refuse("messages", "All the messages are empty.")
     text = text_of(turn[0]) if has_user else ""
+    words = own_words(text) if text.strip() else ""
     webui_id = headers.get("x-openwebui-chat-id", "").strip()
     webui_id = "" if webui_id.startswith(_NO_CHAT) else webui_id
     chat_id = clean_text(webui_id or headers.get("x-recollect-conversation", "")).strip()
     model = body.get("model") or MODEL
-    reads = has_user and model != WITHOUT_MEMORY and not _is_side_request(text, system, headers)
+    reads = has_user and model != WITHOUT_MEMORY and not is_side_request(text, words, system, headers)
     # A temporary chat in Open WebUI, or a reply that is only to be continued.
     writes = reads and not _TEMPORARY.match(webui_id) and turn[-1]["role"] != "assistant"
     return ChatRequest(
         user,
-        own_words(text) if text.strip() else "",
+        words,
         reads=reads,
         writes=writes,
-        history=exchanges_of(said[:last], own_words),
+        history=exchanges_of(said[:last], own_words, _opens_a_turn),
         external_id=f"chat:{chat_id[:200]}" if chat_id else None,
         sends_history=bool(webui_id),
         system=system,

@@ -13,6 +13,7 @@ PERU = "What is the capital of Peru?"
 IMAGE = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
 USAGE = {"prompt_tokens": TOKENS - 2, "completion_tokens": 2, "total_tokens": TOKENS}
 JSON = {"type": "json_object"}
+FORCED = {"tools": [WEATHER], "tool_choice": "required"}
 
 
 def part(text):
@@ -44,8 +45,8 @@ def test_an_answer_from_memory_needs_no_model_and_names_its_source(ada):
     assert body["usage"]["total_tokens"] == 0
 
 
-@pytest.mark.parametrize("fields", [{"tools": [WEATHER]}, {"response_format": JSON}])
-def test_tools_or_a_format_always_reach_the_model(ada, model, fields):
+@pytest.mark.parametrize("fields", [FORCED, {"response_format": JSON}])
+def test_a_forced_tool_or_a_format_always_reach_the_model(ada, model, fields):
     ada.save_all(["The spare key is with Nadia.", "Machine learning needs a held-out set."])
     model.says('{"ok": true}')
     messages = [
@@ -216,7 +217,7 @@ def test_a_failure_in_mid_stream_is_an_error_event_and_the_start_is_kept(ada, mo
 
 def test_without_a_model_a_person_is_told_and_a_program_gets_a_503(ada):
     assert "no language model" in text_of(complete(ada, PERU))
-    for fields in ({"tools": [WEATHER]}, {"model": "recollect-no-memory"}):
+    for fields in (FORCED, {"model": "recollect-no-memory"}):
         response = post(ada, PERU, **fields)
         assert (response.status_code, response.json()["error"]["code"]) == (503, "no_model")
     assert [each["id"] for each in ada.get("/v1/models").json()["data"]] == ["recollect", "recollect-no-memory"]

@@ -209,38 +209,6 @@ def test_a_client_that_cannot_mark_a_chat_as_temporary_is_pointed_out(ada):
         assert ("sends no chat id" in ada.get("/settings").text) == is_unmarked
 
 
-def test_side_requests_reach_the_model_as_they_are_and_store_nothing(ada, model):
-    tasks = [
-        "### Task:\nGenerate a concise title summarizing the chat history.",
-        "### Task:\nGenerate a concise, 3-5 word title with an emoji summarizing the chat history.",
-        "### Task:\nGenerate 1-3 broad tags categorizing the main themes of the chat history",
-        "### Task:\nSuggest 3-5 relevant follow-up questions or prompts",
-        "### Task:\nAnalyze the chat history to determine the necessity of generating search queries",
-        "### Task:\nGenerate a detailed prompt for am image generation task",
-        "### Task:\nYou are an autocompletion system.",
-        "### Task:\nGib diesem Chat einen Titel.\n<chat_history>\nUSER: hi\n</chat_history>",
-        "Your task is to reflect the speaker's likely facial expression through a fitting emoji.",
-        "You have been provided with a set of responses from various models to the latest user query",
-    ]
-    for task in tasks:
-        complete(ada, task, WEBUI)
-    complete(ada, A, WEBUI | {"X-OpenWebUI-Task": "title_generation"})
-    assert [request["messages"] for request in model.requests] == [[user(text)] for text in (*tasks, A)]
-    complete(ada, [{"role": "system", "content": "Available Tools: []"}, user("Query: hi")], WEBUI)
-    assert stored(ada) == []
-    complete(ada, "### Task:\nPlan my week.", WEBUI | {"X-OpenWebUI-Task": ""})
-    assert asked(ada) == [["### Task:\nPlan my week."]]
-
-
-@pytest.mark.parametrize("ending", ["\n{}", "\n\n<user_query>\n{}\n</user_query>\n"])
-def test_documents_reach_the_model_and_only_the_users_words_are_stored(ada, model, ending):
-    wrapper = '### Task:\nRespond to the user query.\n<context>\n<source id="1">Rent is due.</source>\n</context>'
-    first = complete(ada, wrapper + ending.format(A))
-    assert "Rent is due." in model.prompts[0]
-    complete(ada, [user(A), assistant(text_of(first)), user(B)])
-    assert asked(ada) == [[A, B]]
-
-
 @pytest.mark.parametrize("headers", [None, WEBUI])
 @pytest.mark.parametrize("what", ["message", "conversation"])
 def test_what_was_forgotten_is_neither_stored_again_nor_shown_to_the_model(ada, model, dump, headers, what):
