@@ -11,7 +11,7 @@ from django.dispatch import Signal
 from django.http import Http404
 from django.utils import timezone
 
-from accounts.confinement import bound_workspace_id, confined_to, is_bound, is_same_workspace, require_within
+from accounts.confinement import READ_ONLY, bound_workspace_id, confined_to, is_bound, is_same_workspace, require_within
 from accounts.models import User, Workspace
 from core.db import fetch
 
@@ -107,7 +107,8 @@ class Scope:
 
     def require_write(self, workspace_id: int) -> None:
         if not self.can_write(workspace_id):
-            raise PermissionDenied("This workspace is shared with you only to read.")
+            shared = "This workspace is shared with you only to read."
+            raise PermissionDenied(READ_ONLY if self.user.is_read_only else shared)
 
 
 def scope_of(user: User) -> Scope:
@@ -122,6 +123,8 @@ def scope_of(user: User) -> Scope:
 def scope_for_adding(user: User) -> Scope:
     """The same, without waiting until the facts that earlier writes changed are known."""
     whole = Scope(user, tuple(Grant(*row) for row in fetch(_GRANTS_SQL, {"user": user.pk})))
+    if user.is_read_only:
+        whole = replace(whole, grants=tuple(replace(grant, can_write=False) for grant in whole.grants))
     if bound_id := bound_workspace_id(user):
         return replace(whole, grants=tuple(grant for grant in whole.grants if grant.workspace_id == bound_id))
     if name := confined_to(user):
@@ -140,6 +143,8 @@ def refresh_scope(scope: Scope) -> Scope:
 
 def writable_workspace(user: User, name: str | None) -> Grant:
     """The named workspace, if the user may write to it. Their own is created on first use."""
+    if user.is_read_only:
+        raise PermissionDenied(READ_ONLY)
     name = name or confined_to(user) or DEFAULT_WORKSPACE
     scope = scope_for_adding(user).within(name)
     if not scope.grants and is_bound(user):

@@ -15,6 +15,7 @@ from django.db.models import Case, Q, QuerySet, Value, When
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.urls import reverse
+from oauth2_provider.models import AccessToken, Application, Grant, IDToken, RefreshToken
 from unfold.admin import ModelAdmin
 
 from accounts import invitations, quotas
@@ -106,6 +107,8 @@ class PermissionChoicesAdmin(GuardedHistoryAdmin):
 
 
 admin.site.unregister(Group)
+# The OAuth library's pages would offer grants that are switched off. A connection is listed and revoked as its key.
+admin.site.unregister([Application, Grant, AccessToken, RefreshToken, IDToken])
 
 
 @admin.register(Group)

@@ -13,8 +13,9 @@ from rest_framework.request import Request
 
 from accounts import gateway, quotas
 from accounts.confinement import WORKSPACE_HEADER, check_route, confine
-from accounts.keys import user_for_key
+from accounts.keys import digest_of, user_for_digest
 from accounts.models import User
+from accounts.oauth import connections, tokens
 from core.cleaning import clean_header
 
 
@@ -22,19 +23,30 @@ def _confine_to_header(user: User, headers: Mapping[str, str]) -> User:
     return confine(user, clean_header(headers.get(WORKSPACE_HEADER.lower(), "")))
 
 
+def _user_for_secret(secret: str, host: str, takes_oauth: bool) -> User:
+    if not secret.startswith(tokens.PREFIX):
+        if user := user_for_digest(digest_of(secret)):
+            return user
+        raise AuthenticationFailed("This API key is unknown or was revoked.", "invalid_api_key")
+    if not takes_oauth:
+        raise AuthenticationFailed("An OAuth token works only at /mcp. Send an API key.", "invalid_api_key")
+    if user := connections.user_for_token(secret, tokens.resource(host)):
+        return user
+    raise AuthenticationFailed("This token has expired, was revoked, or is for another address.", "invalid_token")
+
+
 def authenticate_key(
-    headers: Mapping[str, str], *, names_user_in_body: bool = False, counts: bool = True
+    headers: Mapping[str, str], *, names_user_in_body: bool = False, counts: bool = True, takes_oauth: bool = False
 ) -> User | None:
     """The user of the request's API key, or None without a key. `headers` must have lower-case names.
 
     With `counts`, the request counts towards the key's limits, and raises Throttled once they are reached.
+    With `takes_oauth`, an access token stands for the key of its connection.
     """
     scheme, _, secret = headers.get("authorization", "").partition(" ")
     if scheme.lower() != "bearer":
         return None
-    user = user_for_key(secret.strip())
-    if user is None:
-        raise AuthenticationFailed("This API key is unknown or was revoked.", "invalid_api_key")
+    user = _user_for_secret(secret.strip(), headers.get("host", ""), takes_oauth)
     if counts:
         quotas.count_request(user)
     user = _confine_to_header(user, headers)

@@ -1,6 +1,7 @@
 """Confines a request to one workspace: the one that its header names, or that its key is bound to.
 
-The confinement is an attribute of the request's user object, so every `scope_of(user)` in the request obeys it.
+The confinement is an attribute of the request's user object, so every `scope_of(user)` in the request obeys it. So is
+`is_read_only`, under which every workspace is as one that was shared only to read.
 """
 
 from copy import copy
@@ -11,6 +12,7 @@ from django.http import Http404
 from accounts.models import Confinement, User
 
 WORKSPACE_HEADER = "X-Recollect-Workspace"
+READ_ONLY = "This connection is read-only, so nothing was changed. To allow changes, the user must connect it again."
 _MAX_NAME_LENGTH = 251
 
 # An allowlist, so that a new route is closed to bound keys by default.

@@ -63,15 +63,15 @@ def create_key(
 
 
 def active_keys(user: User) -> QuerySet[ApiKey]:
-    return user.keys.filter(revoked_at=None).select_related("workspace__owner").order_by("-id")
+    return user.keys.filter(revoked_at=None, connection=None).select_related("workspace__owner").order_by("-id")
 
 
 def revoke_keys(keys: QuerySet[ApiKey]) -> int:
     return keys.filter(revoked_at=None).update(revoked_at=timezone.now())
 
 
-def user_for_key(secret: str) -> User | None:
-    rows = fetch(_KEY_USER_SQL, {"digest": digest_of(secret)})
+def user_for_digest(digest: str) -> User | None:
+    rows = fetch(_KEY_USER_SQL, {"digest": digest})
     if not rows:
         return None
     user: User = instance(User, rows[0])

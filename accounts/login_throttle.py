@@ -25,7 +25,7 @@ _IPV6_PREFIX = 64  # bits; one subscriber owns the whole prefix
 View = Callable[..., HttpResponseBase]
 
 
-def _client_address(request: HttpRequest) -> str:
+def client_address(request: HttpRequest) -> str:
     """The client's IP address. Empty for loopback, which all clients share behind a proxy that forwards none."""
     given = request.META.get("REMOTE_ADDR", "")
     if settings.RECOLLECT_URL:  # the proxy appends the last entry; a client can forge the others
@@ -42,7 +42,7 @@ def _client_address(request: HttpRequest) -> str:
 
 def _limits(request: HttpRequest, username: str) -> dict[str, int]:
     """Each counter's limit, narrowest first. Names are hashed, because people type passwords there by mistake."""
-    name, address = unicodedata.normalize("NFKC", clean_text(username)).strip(), _client_address(request)
+    name, address = unicodedata.normalize("NFKC", clean_text(username)).strip(), client_address(request)
     limits = {f"both {address} {name}": MAX_FOR_A_NAME_AT_AN_ADDRESS}
     if address:
         limits[f"address {address}"] = MAX_FOR_AN_ADDRESS

@@ -2,6 +2,7 @@ from dataclasses import dataclass
 from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
+from django.conf import settings
 from django.contrib.auth.models import AbstractUser
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
@@ -46,6 +47,7 @@ class User(AbstractUser):
     confinement: Confinement | None = None
     key_limits: KeyLimits | None = None
     key_is_gateway = False
+    is_read_only = False
 
     @property
     def zone(self) -> ZoneInfo:
@@ -90,6 +92,22 @@ class ApiKey(models.Model):
 
     def __str__(self) -> str:
         return f"{self.name} ({self.prefix}…)"
+
+
+class Connection(models.Model):
+    """An app that a user has let into `/mcp` by OAuth. Its tokens stand for a key whose secret nobody has."""
+
+    key = models.OneToOneField(ApiKey, models.CASCADE, related_name="connection")
+    client = models.ForeignKey(settings.OAUTH2_PROVIDER_APPLICATION_MODEL, models.PROTECT, related_name="connections")
+    token_family = models.UUIDField(unique=True, help_text="Shared by all its refresh tokens.")
+    host = models.TextField(help_text="Where the user was sent back to.")
+    is_read_only = models.BooleanField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Connection {self.pk}"
 
 
 class Counter(models.Model):

@@ -50,8 +50,9 @@ def credential_of(headers: dict[str, str]) -> bytes:
     )
 
 
-def _user_of(headers: dict[str, str]) -> User:
-    if user := authenticate_key(headers, names_user_in_body=True, counts=False) or authenticate_session(headers):
+def _user_of(headers: dict[str, str], takes_oauth: bool) -> User:
+    by_key = authenticate_key(headers, names_user_in_body=True, counts=False, takes_oauth=takes_oauth)
+    if user := by_key or authenticate_session(headers):
         return user
     raise NotAuthenticated
 
@@ -60,7 +61,7 @@ def _learn(known: dict[bytes, tuple[Hashable, int]], credential: bytes, headers:
     if credential in known:  # one of a burst
         return
     with suppress(APIException, Http404, PermissionDenied, ValidationError):
-        user = _user_of(headers)
+        user = _user_of(headers, takes_oauth=True)
         known[credential] = user.pk, _GATEWAY_SHARE if gateway.is_gateway(user) else SHARE
 
 
@@ -93,10 +94,10 @@ def refusal_of_size(path: str, size: int) -> Event | None:
     return error_event_for(TooLarge()) if size > settings.DATA_UPLOAD_MAX_MEMORY_SIZE else None
 
 
-async def refusal_of_sender(headers: dict[str, str]) -> Event | None:
+async def refusal_of_sender(path: str, headers: dict[str, str]) -> Event | None:
     executors.user.set(credential_of(headers))
     try:
-        await executors.run(_user_of, headers)
+        await executors.run(_user_of, headers, takes_oauth=path == "/mcp")
     except Exception as error:
         return error_event_for(error)
     return None

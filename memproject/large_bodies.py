@@ -55,17 +55,18 @@ class _Request(http_protocol.WebRequest):
             return
         from memproject import admission  # once Django is set up
 
-        if refusal := admission.refusal_of_size(self.channel._path.partition(b"?")[0].decode("latin-1"), size):
+        path = self.channel._path.partition(b"?")[0].decode("latin-1")
+        if refusal := admission.refusal_of_size(path, size):
             self._refuse(refusal)
         elif not self._authenticating:
             self.channel.transport.pauseProducing()
-            self._authenticating = asyncio.ensure_future(self._authenticate())
+            self._authenticating = asyncio.ensure_future(self._authenticate(path))
 
-    async def _authenticate(self) -> None:
+    async def _authenticate(self, path: str) -> None:
         from memproject import admission
 
-        sent = self.requestHeaders.getAllRawHeaders()
-        refusal = await admission.refusal_of_sender({n.decode().lower(): v[-1].decode("latin-1") for n, v in sent})
+        headers = {n.decode().lower(): v[-1].decode("latin-1") for n, v in self.requestHeaders.getAllRawHeaders()}
+        refusal = await admission.refusal_of_sender(path, headers)
         if refusal and not self._close_timer:
             self._refuse(refusal)
         self.channel.transport.resumeProducing()

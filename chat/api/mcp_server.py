@@ -13,6 +13,7 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.shared.exceptions import MCPError
 
 from accounts.confinement import is_bound
+from accounts.models import User
 from core import executors
 from inference.llm import redaction
 from kos.tools import calls, execution, registry
@@ -79,12 +80,14 @@ async def _answer(context: Any, outcome: Outcome) -> types.CallToolResult:
     )
 
 
+def _is_usable(tool: ToolSpec, user: User) -> bool:
+    return not (tool.is_personal and is_bound(user)) and not (user.is_read_only and tool.only_reads is False)
+
+
 async def _list_tools(context: Any, _params: Any) -> types.ListToolsResult:
     user = context.request.scope["caller"].scope.user
     tools = (_offered(each.name) for each in await executors.run(registry.for_classification, user))
-    return types.ListToolsResult(
-        tools=[_listed(tool) for tool in tools if tool and not (tool.is_personal and is_bound(user))]
-    )
+    return types.ListToolsResult(tools=[_listed(tool) for tool in tools if tool and _is_usable(tool, user)])
 
 
 def _can_ask(context: Any) -> bool:

@@ -3,7 +3,7 @@
 import json
 from dataclasses import replace
 
-from accounts.confinement import is_bound
+from accounts.confinement import READ_ONLY, is_bound
 from inference.llm import redaction
 from kos.markup import as_text
 from kos.tools.registry import RegisteredTool
@@ -14,6 +14,8 @@ PRIVATE_CHAT = "This chat is private, so it changes nothing. Ask again in an ord
 
 def check(tool: RegisteredTool, caller: Caller, arguments: Arguments) -> None:
     """Runs before any of the tool's code, so that not even an error message can quote what is private."""
+    if caller.scope.user.is_read_only and not tool.only_reads(arguments):
+        raise ToolError(READ_ONLY)
     if not caller.may_write and (not tool.only_reads(arguments) or (tool.row.server and tool.row.asks_first)):
         raise ToolError(PRIVATE_CHAT)
     if caller.by_model and not tool.only_reads(arguments) and redaction.has_redaction_marker(json.dumps(arguments)):
