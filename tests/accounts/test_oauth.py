@@ -173,7 +173,7 @@ def test_a_code_works_once_for_its_own_client_verifier_and_resource(ada):
         ({"resource": "https://other.example.org/mcp"}, "invalid_target"),
         ({"headers": {"Host": "127.0.0.1"}}, "invalid_grant"),
         ({"headers": {"Authorization": "Basic é"}}, "invalid_request"),
-        ({"client_id": "a\0"}, "invalid_client"),
+        ({"client_id": "a\0"}, "invalid_request"),
     ]:
         assert error_of(app.exchange(code, **changes)) == error, changes
     assert not Connection.objects.exists()
