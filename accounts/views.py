@@ -19,6 +19,7 @@ from accounts.authentication import user_of
 from accounts.forms import SettingsForm, SignupForm
 from accounts.login_links import has_owner, is_open_setup_token
 from accounts.models import User
+from accounts.oauth.connections import active_connections
 
 
 @transaction.atomic
@@ -68,7 +69,7 @@ class ChoosePassword(auth_views.PasswordResetConfirmView):
 class ChangePassword(SuccessMessageMixin, auth_views.PasswordChangeView):
     template_name = "accounts/change_password.html"
     success_url = reverse_lazy("settings")
-    success_message = "Your password is changed, and your other logins have ended. Your keys still work."
+    success_message = "Your password is changed, and your other logins have ended. Your keys and apps still work."
 
 
 @login_required
@@ -79,4 +80,5 @@ def settings_page(request: HttpRequest) -> HttpResponse:
         messages.success(request, "Saved.")
         return redirect("settings")
     workspaces = sorted(scope_of(user_of(request)).names.values(), key=str.lower)
-    return render(request, "accounts/settings.html", {"form": form, "workspaces": workspaces})
+    context = {"form": form, "workspaces": workspaces, "connections": active_connections(user_of(request))}
+    return render(request, "accounts/settings.html", context)

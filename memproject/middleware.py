@@ -12,7 +12,9 @@ from core.api.errors import bad_request
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
-_STRICT = "default-src 'self'; base-uri 'none'; object-src 'none'; form-action 'self'; frame-ancestors 'none'"
+# Chrome applies `form-action` to every redirect after a form, and an OAuth client's callback may redirect anywhere.
+_CONSENT = "default-src 'self'; base-uri 'none'; object-src 'none'; frame-ancestors 'none'"
+_STRICT = f"{_CONSENT}; form-action 'self'"
 # The admin's theme and Swagger UI write styles into the page, and the theme's Alpine.js compiles its attributes.
 _THEMED = f"{_STRICT}; style-src 'self' 'unsafe-inline'; img-src 'self' data:"
 _ADMIN = f"{_THEMED}; script-src 'self' 'unsafe-eval'"
@@ -23,6 +25,8 @@ def _policy_for(request: HttpRequest) -> str:
         return _ADMIN
     if request.path == "/api/docs":
         return _THEMED
+    if request.path == "/oauth/authorize":
+        return _CONSENT
     try:
         host = request.get_host()
     except DisallowedHost:

@@ -54,7 +54,8 @@ if RECOLLECT_URL:
         SECURE_HSTS_SECONDS = 365 * 86_400
         # The proxy redirects to HTTPS: doing it here would loop behind a proxy that omits that header.
         # `includeSubDomains` and preloading would affect other sites on the same domain.
-        SILENCED_SYSTEM_CHECKS = ["security.W008", "security.W005", "security.W021"]
+        # OAuth clients may redirect to http only on loopback, which the library's check cannot tell.
+        SILENCED_SYSTEM_CHECKS = ["security.W008", "security.W005", "security.W021", "oauth2_provider.W008"]
 
 _database: dict[str, Any] = {
     "ENGINE": "django.db.backends.postgresql",
@@ -92,6 +93,7 @@ INSTALLED_APPS = [
     "rest_framework",
     "drf_spectacular",
     "drf_spectacular_sidecar",
+    "oauth2_provider",
     "accounts",
     "inference",
     "memories",
@@ -164,6 +166,31 @@ LOGIN_REDIRECT_URL = "home"
 SESSION_COOKIE_NAME = "recollect_session"
 TIME_ZONE = "UTC"
 USE_I18N = False
+
+OAUTH2_PROVIDER_APPLICATION_MODEL = "oauth2_provider.Application"
+OAUTH2_PROVIDER = {
+    "OAUTH2_SERVER_CLASS": "oauthlib.oauth2.WebApplicationServer",  # which has only these two grants
+    "OAUTH2_GRANT_TYPES_SUPPORTED": ["authorization_code", "refresh_token"],
+    "OAUTH2_RESPONSE_TYPES_SUPPORTED": ["code"],
+    "OAUTH2_TOKEN_ENDPOINT_AUTH_METHODS_SUPPORTED": ["none", "client_secret_post", "client_secret_basic"],
+    "OAUTH2_VALIDATOR_CLASS": "accounts.oauth.validator.Validator",
+    "OAUTH2_PROTECTED_RESOURCE_NAME": "Recollect",
+    "OIDC_ISS_ENDPOINT": RECOLLECT_URL,  # the issuer, also without OpenID Connect
+    "SCOPES": {"read": "Search and read", "write": "Save, change and forget"},
+    "DCR_ENABLED": True,
+    "ALLOW_LOCALHOST_LOOPBACK": True,  # a desktop app listens on another port each time
+    "ACCESS_TOKEN_GENERATOR": "accounts.oauth.tokens.generate",
+    "AUTHORIZATION_CODE_EXPIRE_SECONDS": 300,
+    "ACCESS_TOKEN_EXPIRE_SECONDS": 3600,
+    "REFRESH_TOKEN_EXPIRE_SECONDS": 90 * 86_400,
+    "REFRESH_TOKEN_REUSE_PROTECTION": True,
+    "COMPLIANT_BCP_RFC9700_ACCESS_TOKEN_TRANSPORT": True,
+    "COMPLIANT_BCP_RFC9700_AUTHZ_RESPONSE_ISS": True,
+    "COMPLIANT_BCP_RFC9700_IMPLICIT_GRANT": True,
+    "COMPLIANT_BCP_RFC9700_PASSWORD_GRANT": True,
+    "COMPLIANT_BCP_RFC9700_PKCE_METHOD": True,
+    "COMPLIANT_BCP_RFC9700_TOKEN_STORAGE": True,  # only hashes
+}
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [

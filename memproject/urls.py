@@ -11,6 +11,7 @@ urlpatterns = [
     path("", include("routing.urls")),
     path("", include("memories.urls")),
     path("", include("accounts.urls")),
+    path("", include("accounts.oauth.urls")),
     path("", include("inference.urls")),
     path("", include("transfer.urls")),
     path("", include("kos.wiki.urls")),

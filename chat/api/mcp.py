@@ -17,6 +17,7 @@ from rest_framework.exceptions import AuthenticationFailed, MethodNotAllowed, Pe
 from accounts.access import scope_of
 from accounts.authentication import authenticate_key
 from accounts.confinement import confine
+from accounts.oauth import tokens
 from chat.events import error_event_for
 from core import executors
 from core.api.errors import TooLarge
@@ -40,8 +41,8 @@ def _caller_of(scope: Any) -> Caller:
         raise ValidationError(problem, "bad_request")
     if headers.get("origin") not in (None, f"http://{host}", f"https://{host}", *settings.CSRF_TRUSTED_ORIGINS):
         raise PermissionDenied("Pages of other sites may not call this address.")
-    if not (user := authenticate_key(headers)):
-        raise AuthenticationFailed("Send the header `Authorization: Bearer KEY`.", "missing_key")
+    if not (user := authenticate_key(headers, takes_oauth=True)):
+        raise AuthenticationFailed("Send the header `Authorization: Bearer KEY`, or connect with OAuth.", "missing_key")
     if scope["method"] != "POST":  # GET and DELETE are for sessions, and this server is stateless
         raise MethodNotAllowed(scope["method"])
     [*_, workspace] = parse_qs(scope["query_string"].decode(errors="replace")).get("workspace", [""])
@@ -72,7 +73,7 @@ def _cleaned(body: bytes) -> bytes:
     raise ValidationError(f"The body must nest at most {_MAX_DEPTH} levels deep.")
 
 
-async def refuse(send: Any, error: Exception) -> None:
+async def refuse(send: Any, error: Exception, host: str = "") -> None:
     refusal = error_event_for(error)
     problem, wait = refusal.fields["error"], refusal.fields.get("retry_after")
     # An overload comes in mid-session, where clients show only the message of a JSON-RPC error.
@@ -81,7 +82,11 @@ async def refuse(send: Any, error: Exception) -> None:
         {"jsonrpc": "2.0", "id": None, "error": as_rpc} if overload_of(error) else {"error": problem}
     ).encode()
     headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
-    headers += {401: [(b"www-authenticate", b"Bearer")], 405: [(b"allow", b"POST")]}.get(refusal.status, [])
+    if refusal.status == 401:
+        challenge = tokens.challenge(host, is_invalid=problem["code"] != "missing_key")
+        headers.append((b"www-authenticate", challenge.encode()))
+    if refusal.status == 405:
+        headers.append((b"allow", b"POST"))
     if wait:
         headers.append((b"retry-after", b"%d" % wait))
     await send({"type": "http.response.start", "status": refusal.status, "headers": headers})
@@ -100,7 +105,7 @@ async def application(scope: Any, receive: Any, send: Any) -> None:
         caller = await executors.run(_caller_of, scope)
         unread = [{"type": "http.request", "body": await _body(receive)}]
     except Exception as error:
-        await refuse(send, error)
+        await refuse(send, error, headers_of(scope).get("host", ""))
         return
 
     async def receive_again() -> Any:

@@ -26,6 +26,7 @@ from kos.tools.models import Domain, McpServer, Tool
 from kos.work.models import Plan, Session
 from memories.models import FittedRanker, Pair
 from routing.models import Trace
+from tests.accounts.connecting import App
 
 PRIVATE, SHARED = "zqprivate", "zqshared"
 QUESTION = "What did I say about the lantern?"
@@ -111,6 +112,7 @@ def _personal(api, private):
         "offer": api.ok("/v1/forget", {"workspace": "vault"})["token"],
         "accounts_user": user.pk,
         "accounts_apikey": create_key(user=user, name=PRIVATE)[0].pk,
+        "connection": App(client_name=PRIVATE).connect(user).connection.pk,
         "tools_toolcall": _pk(call["id"]),
         "routing_trace": trace.pk,
         "work_plan": Plan.objects.get(user=user).pk,
@@ -160,6 +162,7 @@ def make_belongings(api):
     personal |= _of_the_instance(personal["routing_trace"], private["memories_memory"])
     missing = {name: _like(name, real) for name, real in (private | personal).items()}
     fixed = {"today": timezone.localdate().isoformat(), "type": ContentType.objects.get_for_model(Workspace).pk}
+    fixed["authorization"] = App().query()
     return Belongings(api.user, private | personal | fixed, shared | personal | fixed, missing | fixed)
 
 

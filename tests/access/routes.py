@@ -94,6 +94,9 @@ OPEN = [
     *_each("GET", "/api/schema /metrics"),  # which has a token of its own
     *_each("POST", "/login /admin/login/ /api/v1/auth/login", {"username": "owner", "password": "guess"}),
     *_each("POST", "/setup/x /join/x /password/x/x"),
+    *_each("GET", "/.well-known/oauth-protected-resource /.well-known/oauth-protected-resource/mcp"),
+    Ask("GET /.well-known/oauth-authorization-server"),
+    *_each("POST", "/oauth/register /oauth/token /oauth/revoke", {"client_id": "x", "token": "x"}),
 ]
 SAMPLE = Ask("POST /api/v1/sample")  # slow, and it names nothing of anyone's, so only those without a login try it
 LEAVING = _each("POST", "/logout /api/v1/auth/logout /admin/logout/")
@@ -186,6 +189,9 @@ MEMORY_PAGES = [
     *_each("GET", "/memory/review /memory/data"),
     Ask("POST /settings", {"timezone": "UTC"}),
     Ask("GET /settings/password"),
+    Ask("GET /oauth/authorize?{authorization}"),
+    Ask("POST /oauth/authorize?{authorization}", {"allow": "1", **_THERE}),
+    Ask("POST /settings/connections/{connection}/revoke"),
     Ask("POST /settings/password", {"old_password": "a guess"}),
     Ask("POST /memory/anchors", {"content": "I like tea."}),
     *_forms("/memory/facts/{fact}", "edit end take-out forget put-back undo-end", content="Mine."),

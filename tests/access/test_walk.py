@@ -18,6 +18,7 @@ from tests.access import routes
 from tests.access.belongings import PRIVATE, QUESTION, SHARED, rows_under
 from tests.access.edges import over_mcp, over_socket
 from tests.access.routes import filled
+from tests.accounts.connecting import App
 
 _METHODS = ("get", "post", "put", "patch", "delete")
 # What any reader may leave on something that is shared with them. It is theirs, not the owner's.
@@ -186,6 +187,7 @@ def _visitors(things):
     return [
         Visitor("stranger", things),
         Visitor("revoked key", things, key=revoked),
+        Visitor("token outside /mcp", things, key=App().connect(things.owner).token),
         account("other"),
         account("member", is_member=True),
         account("staff-member", is_member=True, is_staff=True),
@@ -230,6 +232,28 @@ def _walk_with_a_bound_key(owner, things, offered, model):
     return visitor.problems
 
 
+def _walk_with_tokens(things, offered):
+    """By OAuth, at `/mcp`: another user's token, and the owner's own for one workspace and only to read."""
+    other, owner, problems = User.objects.create_user("connected"), things.owner, []
+    for name, user, choices in (
+        ("another's token", other, {}),
+        ("bound token", owner, {"workspace": "default", "read_only": "on"}),
+    ):
+        token = App().connect(user, **choices).token
+        visitor = Visitor(name, things, key=token)
+        over_mcp(token, "tools/list")  # which notes its first use
+        before = rows_under(owner)
+        for tool in offered:
+            for arguments in filled(routes.TOOLS[tool], things.private):
+                status, _, body = over_mcp(token, "tools/call", name=tool, arguments=arguments)
+                visitor.expect(status == 200, tool, status)
+                visitor.look(tool, json.dumps(body))
+        changed = {label for label, _ in before ^ rows_under(owner)} - set(_RECORDS_OF_REQUESTS)
+        visitor.expect(not changed, "the owner's rows", changed)
+        problems += visitor.problems
+    return problems
+
+
 def test_nobody_else_sees_or_changes_an_owners_things(owner, belongings, model, dump):
     things = belongings
     _owner_finds_it_all(owner, things)
@@ -256,7 +280,8 @@ def test_nobody_else_sees_or_changes_an_owners_things(owner, belongings, model, 
                 if ask.is_api or not visitor.key:  # pages take no key
                     visitor.is_turned_away(ask)
             assert over_socket(visitor.key, routes.FRAMES) is None
-            assert over_mcp(visitor.key, "tools/list")[0] == 401
+            if "token" not in visitor.name:
+                assert over_mcp(visitor.key, "tools/list")[0] == 401
         else:
             if not visitor.user.is_staff:
                 visitor.talks()
@@ -274,5 +299,6 @@ def test_nobody_else_sees_or_changes_an_owners_things(owner, belongings, model, 
         settings_after = {row for row in dump().splitlines() if row.startswith(tables)}
         visitor.expect(settings_after == settings_before, "the instance's rows", settings_after ^ settings_before)
         problems += visitor.problems
+    problems += _walk_with_tokens(things, offered)
     problems += _walk_with_a_bound_key(owner, things, offered, model)
     assert not problems, "\n".join(problems)
