@@ -11,6 +11,8 @@ from inference.models import ChosenModel
 
 PRESETS = {
     "OpenAI": OPENAI,
+    "Anthropic": "https://api.anthropic.com/v1",
+    "Gemini": "https://generativelanguage.googleapis.com/v1beta/openai",
     "Ollama": "http://127.0.0.1:11434/v1",
     "llama.cpp": "http://127.0.0.1:8080/v1",
     "vLLM": "http://127.0.0.1:8000/v1",

@@ -30,6 +30,15 @@ def reported_count(usage: object, name: str) -> int | None:
     return count if isinstance(count, int) and 0 < count < _MAX_TOKENS else None
 
 
+def counts_thinking(usage: object) -> bool:
+    """Whether a server's `usage` has tokens of reasoning: by that name, or in the total alone."""
+    details = usage.get("completion_tokens_details") if isinstance(usage, dict) else None
+    prompt, completion, total = (
+        reported_count(usage, f"{name}_tokens") or 0 for name in ("prompt", "completion", "total")
+    )
+    return bool(reported_count(details, "reasoning_tokens")) or 0 < prompt < total - completion
+
+
 def usage_of(reported: object, request: dict[str, Any], output: str) -> Usage:
     """The server's counts for a chat completion. What it leaves out is estimated from the texts."""
     prompt, completion, total = (

@@ -26,9 +26,9 @@ function offerTest(button) {
     say("Asking the model…", "muted");
     const mine = (latest = ask(button.dataset.test, button.form));
     try {
-      const { works, message, milliseconds } = await mine;
+      const { works, calls_tools: callsTools, message, milliseconds } = await mine;
       const took = milliseconds < 1000 ? `${milliseconds} ms` : `${(milliseconds / 1000).toFixed(1)} s`;
-      if (mine === latest) say(`${message} (${took})`, works ? "works" : "error");
+      if (mine === latest) say(`${message} (${took})`, callsTools ? "works" : works ? "" : "error");
     } catch (error) {
       if (mine === latest) say(error.message, "error");
     }

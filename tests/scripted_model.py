@@ -68,6 +68,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         for path, reply in self.server.pages.items():
             if self.path.endswith(path):
+                reply = reply(self.headers) if callable(reply) else reply
                 return self._send(reply if isinstance(reply, Reply) else Reply(json.dumps(reply)))
         if self.path.endswith(("/api/ps", "/props")):  # asked in the background, for the context window
             return self._send(failure(404))
@@ -80,7 +81,8 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         model.requests.append(body)
         model.headers.append(self.headers)
-        reply = model.next_reply() if self.path.endswith("/v1/chat/completions") else failure(404)
+        other = model.responds if self.path.endswith("/v1/responses") else failure(404)
+        reply = model.next_reply() if self.path.endswith("/v1/chat/completions") else other
         if callable(reply):
             reply = reply(body)
         if isinstance(reply, str):
@@ -162,6 +164,7 @@ class ScriptedModel(ThreadingHTTPServer):
         self.requests, self.headers, self.closing = [], [], threading.Event()
         self.names, self.listings = ["scripted"], []  # what GET /models gives, and the headers that asked
         self.pages = {}  # what other GETs give, by the end of their path
+        self.responds = failure(404)  # what POST /responses gives
         self.connections, self.hung_up = [], threading.Event()
         self._turn = threading.Lock()
         self.says("An answer.")

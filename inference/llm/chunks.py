@@ -2,16 +2,18 @@
 
 import json
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+from inference.llm import extra_fields
 from inference.llm.errors import EmptyReply, InvalidReply, ModelFailure
 from inference.llm.fragments import SurrogateBuffer, ThinkingSplitter, repair_text
-from inference.tokens import Usage, usage_of
+from inference.tokens import Usage, counts_thinking, usage_of
 
 _FINISH_REASONS = {
     "length": "length",
     "max_tokens": "length",
+    "max_output_tokens": "length",
     "model_length": "length",
     "content_filter": "content_filter",
 }
@@ -37,6 +39,7 @@ class Finished:
     completion_tokens: int
     model: str
     refusal: str | None = None
+    extra: dict[str, Any] = field(default_factory=dict)  # the message's other fields, which go back with it
 
 
 def new_call_id() -> str:
@@ -49,6 +52,7 @@ class _PartialCall:
     id: str = ""
     name: str = ""
     arguments: str = ""
+    extra: list[dict[str, Any]] = field(default_factory=list)
 
     def is_complete(self) -> bool:
         try:
@@ -86,6 +90,7 @@ class _ToolCalls:
         call.id = call.id or call_id
         call.name += "" if name == call.name else name
         call.arguments += arguments
+        call.extra.append(extra_fields.of_call(fragment))
 
     def finish(self) -> tuple[dict[str, Any], ...]:
         by_id: dict[str, dict[str, Any]] = {}
@@ -95,20 +100,27 @@ class _ToolCalls:
                 if not call_id or call_id in by_id:
                     call_id = new_call_id()
                 function = {"name": repair_text(call.name), "arguments": repair_text(call.arguments).strip() or "{}"}
-                by_id[call_id] = {"id": call_id, "type": "function", "function": function}
+                by_id[call_id] = {"id": call_id, "type": "function", "function": function} | extra_fields.joined(
+                    call.extra
+                )
         return tuple(by_id.values())
 
 
 class ReplyParser:
     def __init__(self, model: str, request: dict[str, Any], *, opens_thinking: bool = False) -> None:
-        self._model, self._request = model, request
+        self._model, self._request, self._opens_thinking = model, request, opens_thinking
+        self.restart()
+
+    def restart(self) -> None:
+        """Discards what has come, for another attempt."""
         self._content, self._reasoning = SurrogateBuffer(), SurrogateBuffer()
-        self._splitter, self._calls = ThinkingSplitter(is_opened=opens_thinking), _ToolCalls()
+        self._splitter, self._calls = ThinkingSplitter(is_opened=self._opens_thinking), _ToolCalls()
         self._written: list[str] = []
         self._logprobs: list[Any] = []  # of text that is held back
         self._usage: object = None
+        self._extra: list[dict[str, Any]] = [{}]
         self._refusal = ""
-        self._has_text = False
+        self._has_text = self._has_thinking = self._has_calls = False
         self.has_begun = False
         self.reason = ""
 
@@ -130,8 +142,11 @@ class ReplyParser:
         if not (delta or self._request.get("stream")):
             raise InvalidReply
         for position, fragment in enumerate(delta.get("tool_calls") or []):
+            self._has_calls = True
             self._written.append(json.dumps(fragment.get("function")))
             self._calls.add(fragment if choice.get("delta") else {**fragment, "index": position})
+        if extra := extra_fields.of_message(delta):
+            self._extra.append(extra)
         self._refusal += delta.get("refusal") or ""
         self._logprobs += (choice.get("logprobs") or {}).get("content") or []
         content = delta.get("content") or ""
@@ -144,11 +159,12 @@ class ReplyParser:
         self._written += (reasoning, content)
         if not (retracted := self._splitter.retracted):
             return self._events(reasoning + thinking, text)
-        self._has_text = False
+        self._has_text, self._has_thinking = False, True
         return [Thinking(retracted, was_text=True), *self._events(reasoning + thinking, text)]
 
     def _events(self, thinking: str, text: str) -> list[Text | Thinking]:
         events: list[Text | Thinking] = [Thinking(thinking)] if thinking else []
+        self._has_thinking |= bool(thinking)
         if text:
             self._has_text = True
             events.append(Text(text, {"content": self._logprobs, "refusal": None} if self._logprobs else None))
@@ -157,6 +173,8 @@ class ReplyParser:
         return events
 
     def end(self) -> list[Text | Thinking | Finished]:
+        if self._splitter.is_opened and self.is_cut_short and self.is_empty:  # all of it was thinking
+            raise EmptyReply
         remaining, calls = self._events(*self._splitter.flush()), self._calls.finish()
         if not (self._has_text or calls or self._refusal):
             raise EmptyReply
@@ -168,12 +186,26 @@ class ReplyParser:
             completion_tokens=usage.completion_tokens,
             model=self._model,
             refusal=repair_text(self._refusal) or None,
+            extra=extra_fields.joined(self._extra),
         )
         return [*remaining, finished]
 
     def usage(self) -> Usage:
         """The tokens used so far."""
         return usage_of(self._usage, self._request, repair_text("".join([*self._written, self._refusal])))
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self._has_text or self._has_calls or self._refusal)
+
+    @property
+    def is_cut_short(self) -> bool:
+        return _FINISH_REASONS.get(self.reason.lower()) == "length"
+
+    @property
+    def has_thought(self) -> bool:
+        """Some servers show it only in their count of tokens."""
+        return self._has_thinking or counts_thinking(self._usage)
 
     @property
     def has_cost(self) -> bool:

@@ -10,9 +10,11 @@ from inference.llm import configuration
 from inference.llm.chunks import Finished, Text, Thinking
 from inference.llm.configuration import Endpoint
 from inference.llm.errors import EmptyReply, ModelFailure, Rejected
-from inference.llm.streaming import generate, stream
+from inference.llm.streaming import IS_INTERNAL, generate, stream
 
 __all__ = ["Completion", "ModelFailure", "Rejected", "acomplete", "complete", "complete_by_example", "is_configured"]
+
+OPTIONS = {"temperature": 0, IS_INTERNAL: True}
 
 
 @dataclass(frozen=True)
@@ -38,12 +40,12 @@ def complete_by_example(*, system: str, example: tuple[str, str], user: str, max
     """
     turns = zip(("system", "user", "assistant", "user"), (system, *example, user), strict=True)
     messages = [{"role": role, "content": text} for role, text in turns]
-    return _wait_for(_read(stream(configuration.endpoints(), messages, {"max_tokens": max_tokens, "temperature": 0})))
+    return _wait_for(_read(stream(configuration.endpoints(), messages, {"max_tokens": max_tokens, **OPTIONS})))
 
 
 async def acomplete(*, system: str, user: str, max_tokens: int, endpoints: Sequence[Endpoint]) -> Completion:
     messages = [{"role": "system", "content": system}, {"role": "user", "content": user}]
-    return await _read(generate(endpoints, {"messages": messages, "max_tokens": max_tokens, "temperature": 0}))
+    return await _read(generate(endpoints, {"messages": messages, "max_tokens": max_tokens, **OPTIONS}))
 
 
 def _wait_for(completion: Coroutine[Any, Any, Completion]) -> Completion:

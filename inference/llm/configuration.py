@@ -55,7 +55,13 @@ def model_names() -> list[str]:
         return []
     release_database()
     offered = _server_models(configured[0], int(time.monotonic() // _MODEL_LIST_TTL))
-    return list(dict.fromkeys([*(endpoint.name for endpoint in configured), *offered]))
+    others = (name for name in offered if not is_same_model(name, configured[0].name))
+    return list(dict.fromkeys([*(endpoint.name for endpoint in configured), *others]))
+
+
+def is_same_model(listed: str, name: str) -> bool:
+    """Gemini and Ollama list a model by a longer name than they need in a request."""
+    return listed in (name, f"models/{name}", f"{name}:latest")
 
 
 @lru_cache(maxsize=4)

@@ -110,4 +110,4 @@ def redact_json(value: Any, disclosure: Disclosure, keys: tuple[str, ...] | None
 
 
 def redact_messages(messages: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-    return redact_json(list(messages), _current.get(), keys=("content", "text"))
+    return redact_json(list(messages), _current.get(), keys=("content", "text", "reasoning_content", "reasoning"))

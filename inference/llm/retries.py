@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 RETRIES = 2
 _MAX_RETRY_AFTER = 10
-_RETRY_STATUSES = (409, 429, 500, 502, 503)
+_RETRY_STATUSES = (409, 429, 500, 502, 503, 504, 529)
 
 
 @dataclass

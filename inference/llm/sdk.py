@@ -5,7 +5,7 @@ Replies are read as plain JSON: many servers do not follow the SDK's types, and 
 
 import json
 import re
-from collections.abc import AsyncGenerator, Iterator
+from collections.abc import AsyncGenerator, Iterator, Mapping
 from contextlib import aclosing, contextmanager
 from functools import lru_cache
 from typing import Any
@@ -18,6 +18,8 @@ from inference.llm.errors import ErrorReply, InvalidReply, ModelFailure, StatusE
 
 _MAX_DETAIL = 300
 _NO_KEY = "none"  # without a key, the SDK would use OPENAI_API_KEY
+# Anthropic takes a bearer key for chat completions, but not for its list of models.
+_WANTS_ANTHROPIC_HEADERS = re.compile(r"invalid bearer token|x-api-key|anthropic-version", re.IGNORECASE)
 _NO_TELEMETRY = {"X-Stainless-Retry-Count": openai.omit, "X-Stainless-Read-Timeout": openai.omit}
 
 
@@ -27,17 +29,37 @@ class Client(openai.AsyncOpenAI):
         """The SDK's own would describe this machine, and send OPENAI_* variables to every server."""
         return {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": "Recollect"}
 
-    async def send(self, path: str, *, timeout: float | None, redirects: bool = True, **body: Any) -> httpx2.Response:
+    async def send(
+        self,
+        path: str,
+        *,
+        timeout: float | None,
+        redirects: bool = True,
+        headers: Mapping[str, str | openai.Omit] | None = None,
+        **body: Any,
+    ) -> httpx2.Response:
         """POST, or GET if there is no body. Returns a successful response, which the caller reads and closes."""
         multipart = {"Content-Type": "multipart/form-data"} if body.get("files") else {}
         options: openai.RequestOptions = {
-            "headers": {**_NO_TELEMETRY, **multipart},
+            "headers": {**_NO_TELEMETRY, **multipart, **(headers or {})},
             "timeout": httpx2.Timeout(timeout, connect=min(timeout or 5, 5)),
             "follow_redirects": redirects,
         }
         with self._translate_errors(timeout):
             method = self.post if body else self.get
             return await method(path, cast_to=httpx2.Response, options=options, stream=True, **body)
+
+    async def get_models(self, timeout: float) -> Any:
+        try:
+            response = await self.send("/models", timeout=timeout)
+        except StatusError as refusal:
+            if not _WANTS_ANTHROPIC_HEADERS.search(refusal.body):
+                raise
+            headers: dict[str, str | openai.Omit] = {"Authorization": openai.omit, "X-Api-Key": self.api_key}
+            headers["Anthropic-Version"] = "2023-06-01"
+            # On a redirect to another host, only the usual header would be left out.
+            response = await self.send("/models", timeout=timeout, redirects=False, headers=headers)
+        return await self.read_json(response, timeout)
 
     async def read_json(self, response: httpx2.Response, timeout: float) -> Any:
         with self._translate_errors(timeout):

@@ -13,7 +13,7 @@ from django.conf import settings
 from django.db import DatabaseError
 
 from inference import metering
-from inference.llm import configuration, quirks, redaction, transport
+from inference.llm import configuration, quirks, redaction, responses, transport
 from inference.llm.chunks import Finished, ReplyParser, Text, Thinking
 from inference.llm.configuration import Endpoint
 from inference.llm.errors import InvalidReply, ModelFailure, Rejected, StatusError, Unreachable
@@ -25,9 +25,12 @@ from inference.tokens import Usage
 if TYPE_CHECKING:
     from inference.llm.sdk import ChunkStream
 
-__all__ = ["TOOLS_ARE_OPTIONAL", "Finished", "Text", "Thinking", "generate", "send", "stream", "warm_up"]
+__all__ = ["IS_INTERNAL", "TOOLS_ARE_OPTIONAL", "Finished", "Text", "Thinking", "generate", "send", "stream", "warm_up"]
 
-TOOLS_ARE_OPTIONAL = "tools_are_optional"  # a key in a request's body, which is not sent
+STREAMED = {"stream": True, "stream_options": {"include_usage": True}}
+# Keys in a request's body, which are not sent.
+TOOLS_ARE_OPTIONAL = "tools_are_optional"
+IS_INTERNAL = "is_internal"  # the limit is Recollect's own, and nobody sees the reply while it is written
 _REFUSES_TOOLS = re.compile(r"tool|function.call", re.IGNORECASE)
 _REFUSING_STATUSES = (*Rejected.STATUSES, 500, 501)  # llama.cpp without --jinja answers 500
 _USAGE_TIMEOUT = 2  # seconds to wait for the usage chunk, after the finish reason
@@ -36,8 +39,7 @@ _USAGE_TIMEOUT = 2  # seconds to wait for the usage chunk, after the finish reas
 def stream(
     endpoints: Sequence[Endpoint], messages: list[dict[str, Any]], options: dict[str, Any]
 ) -> AsyncGenerator[Text | Thinking | Finished, None]:
-    streamed = {"stream": True, "stream_options": {"include_usage": True}}
-    return generate(endpoints, {**options, "messages": messages, **streamed})
+    return generate(endpoints, {**options, "messages": messages, **STREAMED})
 
 
 async def generate(
@@ -45,7 +47,7 @@ async def generate(
 ) -> AsyncGenerator[Text | Thinking | Finished, None]:
     """Ends with `Finished`, or raises `ModelFailure`.
 
-    A failure before anything was streamed falls back to the next endpoint. If all fail, the first failure is raised.
+    A failure before any text was streamed falls back to the next endpoint. If all fail, the first failure is raised.
     """
     failures = []
     for endpoint in endpoints:
@@ -55,7 +57,8 @@ async def generate(
             with circuit_breaker(endpoint, reply):
                 async with aclosing(send(endpoint, body, reply)) as events:
                     async for event in events:
-                        has_streamed, state.heard_at = bool(body.get("stream")), time.monotonic()
+                        has_streamed |= bool(body.get("stream")) and isinstance(event, Text)
+                        state.heard_at = time.monotonic()
                         yield event
                 last_events = reply.end()
         except ModelFailure as failure:
@@ -77,20 +80,23 @@ async def send(
     """Sends the request to one endpoint until it is accepted, and feeds the response to `reply`."""
     body = {**body, "model": endpoint.name, "messages": redaction.redact_messages(body["messages"])}
     state = state_of(endpoint)
-    known, retries_done = set(state.quirks), 0
+    is_internal, retries_done = body.pop(IS_INTERNAL, False), 0
+    # A user's turn may think, whatever Recollect's short requests need. One client's odd fields are its own affair.
+    unshared = {quirks.FOREIGN_FIELDS, *(() if is_internal else quirks.FOR_THINKING)}
+    known = state.quirks - unshared
     # Handled for each endpoint, so that a refusal neither counts as an outage nor passes the turn to the fallback.
     may_drop_tools, has_refused_tools = body.pop(TOOLS_ARE_OPTIONAL, False), False
     if may_drop_tools and state.supports_tools is False:
         del body["tools"]
     while True:
         try:
-            async with aclosing(_attempt(endpoint, quirks.adapt(body, known), reply)) as events:
+            async with aclosing(_attempt(endpoint, *quirks.adapt(body, known), reply)) as events:
                 async for event in events:
                     yield event
         except (StatusError, Unreachable) as failure:
-            if isinstance(failure, StatusError) and (new := quirks.detect(failure.status, failure.body) - known):
-                known |= new
-            elif may_drop_tools and "tools" in body and _refuses_tools(failure):
+            if isinstance(failure, StatusError) and (new := quirks.after_refusal(body, known, failure)):
+                known.add(new)
+            elif may_drop_tools and "tools" in body and refuses_tools(failure):
                 del body["tools"]
                 has_refused_tools = True
             elif retries_done < retries and (delay := retry_delay(failure, retries_done)) is not None:
@@ -101,33 +107,49 @@ async def send(
             else:
                 raise
         else:
-            state.quirks |= known  # only on success, so that one bad request cannot change everyone's
+            if _was_crowded_out(reply, is_internal) and (new := quirks.after_thinking(body, known)):
+                known.add(new)
+                if not reply.is_empty:
+                    yield Thinking("", was_text=True)
+                reply.restart()
+                continue
+            state.quirks |= known - unshared  # only on success, so that one bad request cannot change everyone's
             if has_refused_tools and state.supports_tools is None:
                 state.supports_tools = False
             return
 
 
-def _refuses_tools(failure: ModelFailure) -> bool:
+def _was_crowded_out(reply: ReplyParser, is_internal: bool) -> bool:
+    """Whether thinking used up the limit. Text that a user has seen cannot be taken back, so it stands."""
+    signs = (reply.is_empty, reply.has_thought)
+    return reply.is_cut_short and (any(signs) if is_internal else all(signs))
+
+
+def refuses_tools(failure: ModelFailure) -> bool:
     if not isinstance(failure, StatusError):
         return False
     return failure.status in _REFUSING_STATUSES and bool(_REFUSES_TOOLS.search(failure.body))
 
 
 async def _attempt(
-    endpoint: Endpoint, body: dict[str, Any], reply: ReplyParser
+    endpoint: Endpoint, path: str, body: dict[str, Any], reply: ReplyParser
 ) -> AsyncGenerator[Text | Thinking, None]:
     timeout, outcome = settings.RECOLLECT_MODEL_TIMEOUT, Outcome.FAILED
     client = await transport.openai_client(endpoint.base_url, endpoint.api_key)
+
+    def read(received: Any) -> list[Text | Thinking]:
+        return reply.add(responses.as_chunk(received) if path == quirks.RESPONSES_PATH else received)
+
     try:
         # The SDK's own encoder raises on a lone surrogate.
-        response = await client.send("/chat/completions", content=json.dumps(body).encode(), timeout=timeout)
+        response = await client.send(path, content=json.dumps(body).encode(), timeout=timeout)
         if not body.get("stream") or "json" in response.headers.get("Content-Type", ""):
-            for event in reply.add(await client.read_json(response, timeout)):
+            for event in read(await client.read_json(response, timeout)):
                 yield event
         else:
             async with client.chunks(response) as chunks:
                 while (chunk := await _next_chunk(chunks, reply, timeout)) is not None:
-                    for event in reply.add(chunk):
+                    for event in read(chunk):
                         yield event
         if not reply.has_begun:
             raise InvalidReply
@@ -161,9 +183,10 @@ def _with_hint(failure: StatusError) -> StatusError:
         hint = {401: "; check OPENAI_API_KEY", 404: "; check RECOLLECT_MODEL and OPENAI_BASE_URL"}.get(status, "")
     else:
         hint = {401: "; check its key", 404: "; check its name and address"}.get(status, "")
+    kind, problem = StatusError, f"answered with status {status}"
     if status in Rejected.STATUSES:
-        return Rejected(f"the language model refused the request (status {status}){hint}", status, failure.detail)
-    return StatusError(f"the language model answered with status {status}{hint}", status, failure.detail)
+        kind, problem = Rejected, f"refused the request (status {status})"
+    return kind(f"the language model {problem}{hint}", status, failure.detail, failure.body)
 
 
 def warm_up() -> None:

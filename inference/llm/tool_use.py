@@ -7,13 +7,13 @@ import asyncio
 import json
 import re
 from collections.abc import Callable, Sequence
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 from django.template.loader import render_to_string
 
-from inference.llm import streaming
+from inference.llm import client, streaming
 from inference.llm.chunks import Finished, Text, Thinking, new_call_id
 from inference.llm.configuration import Endpoint
 from inference.llm.errors import EmptyReply, Rejected
@@ -58,6 +58,20 @@ def append_text(message: Message, text: str) -> Message:
 def make_tool_call(name: str, arguments: object) -> dict[str, Any]:
     function = {"name": name, "arguments": arguments if isinstance(arguments, str) else json.dumps(arguments)}
     return {"id": new_call_id(), "type": "function", "function": function}
+
+
+def tool_messages(text: str, calls: Sequence[Message], results: Sequence[str], extra: Message) -> list[Message]:
+    """A step's calls and their results, as the next request carries them. `extra` is the step's `Finished.extra`."""
+    answers = ({"role": "tool", "tool_call_id": c["id"], "content": r} for c, r in zip(calls, results, strict=True))
+    return [{**extra, "role": "assistant", "content": text or None, "tool_calls": [*map(_sendable, calls)]}, *answers]
+
+
+def _sendable(call: Message) -> Message:
+    """Some servers refuse a history that holds arguments which are not a JSON object."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(json.loads(call["function"]["arguments"]), dict):
+            return call
+    return call | {"function": call["function"] | {"arguments": "{}"}}
 
 
 def _json_objects(text: str) -> list[dict[str, Any]]:
@@ -191,7 +205,7 @@ class ModelCaller:
     ) -> Step | None:
         described = [tool | {"parameters": json.dumps(tool["parameters"])} for tool in tools]
         options = {
-            "temperature": 0,
+            **client.OPTIONS,
             "max_tokens": _CHOICE_TOKENS,
             "response_format": _choice_format(tools, may_decline),
         }

@@ -76,8 +76,7 @@ async def openai_client(base_url: str, key: str) -> "Client":
 
 def list_models(base_url: str, key: str, *, timeout: float) -> list[str]:
     async def fetch() -> Any:
-        client = await openai_client(base_url, key)
-        return await client.read_json(await client.send("/models", timeout=timeout), timeout)
+        return await (await openai_client(base_url, key)).get_models(timeout)
 
     try:
         body = run_sync(fetch())

@@ -249,5 +249,5 @@ def _check_chosen_model(chosen: ChosenModel) -> Finding:
 def _check_endpoint(endpoint: configuration.Endpoint, remedy: str) -> Finding:
     diagnosis = diagnose(endpoint)
     if diagnosis.works:
-        return Finding(State.OK, diagnosis.message)
+        return Finding(State.OK if diagnosis.calls_tools else State.NOTE, diagnosis.message)
     return Finding(State.WARNING, f"{endpoint.name}: {diagnosis.message}", f"{remedy} Search works meanwhile.")

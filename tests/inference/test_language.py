@@ -51,7 +51,7 @@ def test_thoughts_and_nul_are_left_out(model, text):
     assert complete().text == "Hello."
 
 
-@pytest.mark.parametrize("status", [429, 500, 503])
+@pytest.mark.parametrize("status", [429, 500, 503, 504, 529])
 def test_a_passing_failure_is_retried(model, status):
     model.says(failure(status), failure(status), "Hello.")
     assert complete().text == "Hello."

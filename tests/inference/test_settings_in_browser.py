@@ -52,7 +52,7 @@ def test_a_server_is_tried_saved_and_disconnected(page):
         form.get_by_role("button", name="Save").click()
         expect(form.get_by_placeholder("Saved.")).to_be_empty()
         in_use.get_by_role("button", name="Test").click()
-        expect(in_use.get_by_role("status")).to_contain_text("<b>bold</b> answered. (")
+        expect(in_use.get_by_role("status")).to_contain_text("<b>bold</b> answered. It did not call")
         assert model.headers[-1]["Authorization"] == "Bearer hunter2"
 
     in_use.get_by_role("button", name="Disconnect").click()

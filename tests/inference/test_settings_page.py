@@ -66,7 +66,7 @@ def test_no_key_reaches_another_address(owner, model, other, settings):
     for action in ("main/try", "main/names", "fallback/try", "main/save"):
         post(owner, action, other)
     complete()
-    assert [sent["Authorization"] for sent in other.headers + other.listings] == ["Bearer none"] * 4
+    assert [sent["Authorization"] for sent in other.headers + other.listings] == ["Bearer none"] * 6
 
 
 def test_a_key_sealed_under_another_secret_is_absent_and_no_error(owner, model, settings):
@@ -159,7 +159,7 @@ def test_the_connection_test_says_what_is_wrong(owner, model, settings, reply, f
     outcome = post(owner, "main/try", model, **fields).json()
     assert said in outcome["message"]
     assert outcome["works"] == (reply == "Hello.")
-    assert len(model.requests) == 1
+    assert len(model.requests) == (2 if outcome["works"] else 1)
     assert not ChosenModel.objects.exists()
 
 
