@@ -4,6 +4,7 @@ import re
 import time
 from contextlib import suppress
 
+from django.core.cache import cache
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import QuerySet
@@ -21,6 +22,7 @@ PAIRS_PER_RUN = 5
 _SECONDS_PER_RUN = 30  # a slow model must not keep other jobs waiting for long
 _MAX_CHARS = 1200  # characters of each memory
 _PAIR_TOKENS = 800  # at most, with the instructions
+_UNANSWERED, _UNANSWERED_SECONDS = "unanswered-pairs", 24 * 3600
 _YES = re.compile(r"\W*yes\W*", re.IGNORECASE)
 
 
@@ -36,23 +38,25 @@ def _line(memory: Memory) -> str:
 def _agrees(pair: Pair) -> bool:
     user = render_to_string("prompts/replaces.txt", {"older": _line(pair.older), "newer": _line(pair.newer)})
     system = render_to_string("prompts/replaces_system.txt")
-    try:
-        with metering.measure(metering.Purpose.REVIEW, metering.Payer(pair.newer.owner_id)):
-            return bool(_YES.fullmatch(client.complete(system=system.strip(), user=user.strip(), max_tokens=5).text))
-    except EmptyReply:
-        return False
+    with metering.measure(metering.Purpose.REVIEW, metering.Payer(pair.newer.owner_id)):
+        return bool(_YES.fullmatch(client.complete(system=system.strip(), user=user.strip(), max_tokens=5).text))
 
 
 def review_pairs() -> None:
-    """If the model fails, the rest wait for the next run."""
+    """If the model fails, the rest wait for the next run. A pair that got an empty reply waits a day or more."""
     if not client.is_configured():
         return
     deadline = time.monotonic() + _SECONDS_PER_RUN
-    sendable = _unasked().filter(older__withheld=False, newer__withheld=False)
+    unanswered = cache.get(_UNANSWERED, [])
+    sendable = _unasked().filter(older__withheld=False, newer__withheld=False).exclude(pk__in=unanswered)
     with suppress(client.ModelFailure):
         for pair in sendable.select_related("older", "newer").order_by("-score", "pk")[:PAIRS_PER_RUN]:
             if time.monotonic() < deadline and budget.allows(_PAIR_TOKENS):
-                _record(pair, _agrees(pair))
+                try:
+                    _record(pair, _agrees(pair))
+                except EmptyReply:  # asked in every run, it would use up the budget and hold up the others
+                    unanswered.append(pair.pk)
+                    cache.set(_UNANSWERED, unanswered, _UNANSWERED_SECONDS)
 
 
 @transaction.atomic

@@ -1,4 +1,5 @@
 import pytest
+from django.core.cache import cache
 from procrastinate.contrib.django import app
 
 from memories.changes.model_review import review_pairs
@@ -34,6 +35,16 @@ def test_a_pair_waits_while_the_model_fails(model):
     review_pairs()
     assert outcome() == ("open", None, False)
     assert not Memory.objects.exclude(superseded_by=None).exists()
+
+
+def test_an_empty_reply_is_no_verdict_and_is_not_asked_for_in_every_run(model):
+    model.says("", "Yes")
+    review_pairs()
+    review_pairs()
+    assert (outcome(), len(model.requests)) == (("open", None, False), 1)
+    cache.clear()  # a day later
+    review_pairs()
+    assert outcome() == ("confirmed", True, True)
 
 
 def test_the_worker_knows_the_job():
