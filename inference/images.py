@@ -18,6 +18,7 @@ from inference.llm.retries import circuit_breaker
 from inference.metering import Outcome
 from inference.tokens import Usage, reported_count
 
+OPENAI_MODEL = "gpt-image-2.6-flare"
 MAX_IMAGE_BYTES = 10 * 2**20  # as base64, it still fits a line of an export
 _TOO_LARGE = f"sent an image of more than {MAX_IMAGE_BYTES // 2**20} MB"
 _HINTS = {401: "; check its key", 404: "; check RECOLLECT_IMAGE_URL and RECOLLECT_IMAGE_MODELS"}
@@ -53,7 +54,8 @@ def endpoints() -> tuple[Endpoint, ...]:
     if url:
         shared = (each.api_key for each in configuration.from_environment() if each.base_url == url)
         key = key or next(shared, "")
-        return tuple(Endpoint(url, key, name) for name in names or [""])
+        default = OPENAI_MODEL if url == configuration.OPENAI else ""  # other servers have a default of their own
+        return tuple(Endpoint(url, key, name) for name in names or [default])
     if key or not names:  # a key with no address could be for any server
         return ()
     return tuple(replace(server, name=name) for server in configuration.endpoints()[:1] for name in names)

@@ -24,7 +24,7 @@ def _setup_hint() -> str:
     return (
         "Images are not set up. Set RECOLLECT_IMAGE_URL to a server with OpenAI's images API (such as "
         "https://api.openai.com/v1), RECOLLECT_IMAGE_KEY to its key and RECOLLECT_IMAGE_MODELS to its models (such as "
-        "gpt-image-1), then restart Recollect. If the language model's server makes images, set only "
+        f"{images.OPENAI_MODEL}), then restart Recollect. If the language model's server makes images, set only "
         "RECOLLECT_IMAGE_MODELS."
     )
 

@@ -18,6 +18,7 @@ _MAX_REPLY_LENGTH = 5 * 2**20
 _WEB_ADDRESS = re.compile(r"https?://\S{1,2000}", re.IGNORECASE)
 # SearXNG reads !word and :word as the choice of an engine or a language, and !! as an order to redirect.
 _OPERATOR = re.compile(r"(?<!\S)[!:]+")
+_TIMEOUT = re.compile(r"(?<!\S)<(?=\d)")  # and it would take the "<800" out of "laptops <800", as a timeout
 _JSON_HINT = "In SearXNG's settings.yml, add json to the list under search: formats, and restart it."
 _LIMITER_HINT = "Its limiter takes programs for bots: set server: limiter to false in its settings.yml."
 
@@ -89,7 +90,7 @@ def _confirmation(caller: Caller, arguments: Arguments) -> Confirmation | None:
 async def _search(caller: Caller, arguments: Arguments) -> Result:
     if reason := _setup_hint():
         raise ToolError(reason)
-    query = _OPERATOR.sub("", clean_text(arguments["query"])).strip()
+    query = _TIMEOUT.sub("< ", _OPERATOR.sub("", clean_text(arguments["query"]))).strip()
     if not query:
         raise ToolError("Say what to search for.")
     reply = await _fetch(query)

@@ -37,6 +37,11 @@ def test_it_gives_titles_addresses_and_snippets(searxng):
     assert result.text.startswith("1. [Tea 0](https://example.org/0) Brew it.\n2. ")
 
 
+def test_a_price_limit_is_not_taken_for_a_timeout(searxng):
+    search("laptop <800 !<5 a<3 <div>")
+    assert parse_qs(urlsplit(searxng.asked[0].path).query)["q"] == ["laptop < 800 < 5 a<3 <div>"]
+
+
 def test_searches_share_a_connection(searxng):
     async def twice():
         for query in ("tea", "coffee"):

@@ -1,6 +1,8 @@
 import asyncio
+from typing import get_args
 
 import pytest
+from openai.types import ImageModel
 
 from inference import images
 from inference.images import ImageFailure
@@ -83,6 +85,13 @@ def test_a_failure_tries_another_model_then_a_simpler_prompt_then_words(ada, stu
     assert result.text.startswith("The image could not be made: first refused the request (Too ornate")
     assert (result.text.endswith("> Waves break on a white tower."), result.images) == (True, ())
     assert Image.objects.count() == 2
+
+
+def test_only_openai_is_given_a_default_model(studio, settings, monkeypatch):
+    settings.RECOLLECT_IMAGE_MODELS = []
+    assert [each.name for each in images.endpoints()] == [""]
+    monkeypatch.setattr("inference.llm.configuration.OPENAI", studio.url)
+    assert images.endpoints()[0].name in get_args(ImageModel)
 
 
 def test_a_key_goes_only_to_its_own_server(db, settings):
