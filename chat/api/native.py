@@ -49,6 +49,13 @@ class ChatSerializer(SmallChatSerializer):
     write_answer = StrictBoolean(
         default=False, allow_null=True, help_text="If a model is connected, it answers even where a quote would do."
     )
+    model = Text(
+        required=False,
+        allow_null=True,
+        allow_blank=True,
+        max_length=200,
+        help_text="One of the model server's own names, as in `/v1/models`. By default, the configured model.",
+    )
     private = StrictBoolean(default=False, allow_null=True, help_text="Read memory, but store nothing.")
     history: serializers.ListSerializer = serializers.ListSerializer(
         child=EarlierMessageSerializer(),
@@ -103,7 +110,7 @@ class ReplySerializer(SmallReplySerializer):
 
 
 def chat_request(user: User, body: dict[str, Any]) -> ChatRequest:
-    names = ("conversation_id", "workspace", "replace", "scenario")
+    names = ("conversation_id", "workspace", "replace", "scenario", "model")
     named: dict[str, Any] = {name: body.get(name) or None for name in names}
     history = exchanges_of([dict(each) for each in body["history"] if each["content"]]) if body.get("history") else None
     return ChatRequest(

@@ -4,6 +4,7 @@ import { recordStep } from "./activity.js";
 import { focusComposer, restoreDraft, showProblem } from "./composer.js";
 import { announce, counted, toast } from "./controls.js";
 import { withoutCitations } from "./markdown.js";
+import { chosenModel } from "./models.js";
 import { follow } from "./scroll.js";
 import { loadItem, saveItem } from "./storage.js";
 import { Transcript } from "./transcript.js";
@@ -191,6 +192,7 @@ export class Conversation extends EventTarget {
       message: text,
       workspace: this.workspace ?? undefined,
       scenario: this.scenario ?? undefined,
+      model: chosenModel(),
       write_answer: writeAnswer || undefined,
       ...(this.isPrivate
         ? { private: true, history }

@@ -3,6 +3,7 @@ import { drawComposer, focusComposer, openDraft, renameDraft, startComposer } fr
 import { announce, byId, isComposing, isPlainClick, toast } from "./controls.js";
 import { Conversation } from "./conversation.js";
 import { clearFiles, startFiles } from "./files.js";
+import { startModels } from "./models.js";
 import { drawRating } from "./rating.js";
 import { focusSearch, isDrawerOpen, markCurrent, refreshSidebar, setDrawer, sidebar } from "./sidebar.js";
 import { clearSuggestions, suggest } from "./suggestions.js";
@@ -148,6 +149,7 @@ startFiles(
     focusComposer();
   },
 );
+startModels();
 startWorkspaces(workspaceChanged);
 startWelcome({
   onChange: workspaceChanged,
