@@ -81,8 +81,9 @@ def adapt(body: Body, quirks: Set[Quirk]) -> tuple[str, Body]:
     by_responses = ONLY_RESPONSES in quirks or (tools_refused and NO_RESPONSES not in quirks)
     visible, total = body.pop("max_tokens", None), body.pop("max_completion_tokens", None)
     is_brief, must_think = bool(visible) and THINKS in quirks, MUST_THINK in quirks
-    if (is_brief or (tools_refused and not by_responses)) and not must_think:
-        body.setdefault("reasoning_effort", "none")
+    is_unthinking = (is_brief and "reasoning_effort" not in body) or (tools_refused and not by_responses)
+    if is_unthinking and not must_think:
+        body["reasoning_effort"] = "none"
     if visible or total:
         is_reasoning = by_responses or MAX_COMPLETION_TOKENS in quirks
         room = THINKING_TOKENS if is_reasoning or NEEDS_ROOM in quirks or (is_brief and must_think) else 0

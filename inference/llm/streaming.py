@@ -25,7 +25,7 @@ from inference.tokens import Usage
 if TYPE_CHECKING:
     from inference.llm.sdk import ChunkStream
 
-__all__ = ["IS_INTERNAL", "TOOLS_ARE_OPTIONAL", "Finished", "Text", "Thinking", "generate", "send", "stream", "warm_up"]
+__all__ = ["Finished", "Text", "Thinking", "generate", "send", "stream", "warm_up"]
 
 STREAMED = {"stream": True, "stream_options": {"include_usage": True}}
 # Keys in a request's body, which are not sent.
