@@ -2,6 +2,8 @@
 
 from playwright.sync_api import expect
 
+pytest_plugins = ["tests.pages"]
+
 
 def test_a_picked_model_answers_until_the_default_is_picked_again(chat):
     names = ["recollect", "recollect-no-memory", "scripted"]

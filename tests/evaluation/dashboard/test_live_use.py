@@ -38,7 +38,7 @@ def test_every_kind_of_call_is_on_the_dashboard_and_private_ones_name_nobody(ope
     assert tokens_shown(operator) == (calls, calls * (TOKENS - 2), calls * 2)
     assert set(ModelCall.objects.values_list("purpose", flat=True)) == PURPOSES
     unnamed = ModelCall.objects.filter(user=None).values_list("purpose", flat=True)
-    assert sorted(each for each in unnamed if each != "evaluation") == ["connection_test", *["unstored_chat"] * 3]
+    assert sorted(each for each in unnamed if each != "evaluation") == ["connection_test"] * 2 + ["unstored_chat"] * 3
     assert tokens_shown(operator, whose="mine")[0] == calls - len(unnamed)
     other = reader("sam", is_staff=True, is_superuser=True)
     assert other.panel("calls", whose="mine") == {}
