@@ -16,8 +16,9 @@ from chat.reading import read_in_parts
 from chat.stream import Reply, ReplyWriter, TooLong
 from chat.types import TurnContext
 from core import executors
-from inference.llm.errors import ModelFailure, Rejected
+from inference.llm.errors import EmptyReply, ModelFailure, Rejected
 from inference.llm.redaction import disclosing, strings_in
+from inference.llm.streaming import Finished
 from memories.ids import memory_pk
 from memories.retrieval.pipeline import Hit
 from nlp.terms import query_terms
@@ -139,15 +140,26 @@ class Responder:
             return
         is_empty = not reply.text.strip()
         writer.finish(ending)
-        self._client_calls, outcomes = ending.tool_calls, self.work.outcomes
-        if ending.tool_calls:  # the client resends only this text, so it tells the model too what has been done
+        self._client_calls = ending.tool_calls if "tools" in self._chat.request.options else ()
+        outcomes, has_text = self.work.outcomes, bool(reply.text.removeprefix(writer.preface()).strip())
+        if not (has_text or self._client_calls or ending.refusal or outcomes):
+            raise EmptyReply  # it wrote only a call that nobody offered, or a citation that it made up
+        self._pass_on_fields(ending)
+        if self._client_calls:  # the client resends only this text, so it tells the model too what has been done
             self._say_all(notices.results([each for each in outcomes if each.result.changes]))
         else:
             reply.finish_reason = "stop" if ending.reason == "tool_calls" else ending.reason
             self._say_all(notices.results(outcomes) if is_empty else [])
         found = self._inputs.plan.material
-        if found and found.remark and not (ending.tool_calls or self._chat.needs_model):
+        if found and found.remark and not (self._client_calls or self._chat.needs_model):
             self._say_all([found.remark])
+
+    def _pass_on_fields(self, ending: Finished) -> None:
+        """Only the clients of OpenAI's APIs read more of a reply than its text."""
+        if not self._chat.request.messages:
+            self._say_all([ending.refusal] if ending.refusal else [])
+        elif ending.extra:
+            self._emit(Event("workflow", {"step": "extra", "fields": ending.extra}))
 
     async def _fall_back(self, failure: ModelFailure) -> None:
         reply, setup, work = self._reply, self._setup, self.work

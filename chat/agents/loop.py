@@ -24,7 +24,7 @@ from inference.llm.errors import ModelFailure, Rejected
 from inference.llm.redaction import strings_in
 from inference.llm.retries import state_of
 from inference.llm.streaming import Finished, Text, Thinking
-from inference.llm.tool_use import Function, Listener, ModelCaller, Step, append_text, make_tool_call
+from inference.llm.tool_use import Function, Listener, ModelCaller, Step, append_text, make_tool_call, tool_messages
 from inference.tokens import estimate_tokens, truncate_middle
 from kos.tools.types import Call, Outcome
 from routing.policy import Policy
@@ -78,15 +78,6 @@ def _result_for_model(outcome: Outcome, length: int = _MAX_RESULT_LENGTH) -> str
     return {"failed": f"Failed: {text}", "waiting": "Not done yet: the user is being asked."}.get(outcome.status, text)
 
 
-def _tool_messages(text: str, calls: Sequence[dict[str, Any]], results: Sequence[str]) -> list[Message]:
-    answers = ({"role": "tool", "tool_call_id": c["id"], "content": r} for c, r in zip(calls, results, strict=True))
-    # Some servers refuse a history that holds arguments which are not JSON.
-    sent = [
-        call if _parse_call(call) else call | {"function": call["function"] | {"arguments": "{}"}} for call in calls
-    ]
-    return [{"role": "assistant", "content": text or None, "tool_calls": sent}, *answers]
-
-
 def _with_tool_rules(system: Message) -> Message:
     return append_text(system, render_to_string("prompts/agents/tools.txt").strip())
 
@@ -120,7 +111,7 @@ class AgentLoop:
         messages = list(prompt.messages)
         if done := self._runner.outcomes:  # a plain command's, or those that the user has just confirmed
             calls = [make_tool_call(each.call.name, dict(each.call.arguments)) for each in done]
-            messages += _tool_messages("", calls, [*map(_result_for_model, done)])
+            messages += tool_messages("", calls, [*map(_result_for_model, done)], {})
         if self._setup.has_client_tools:
             is_new_turn = prompt.messages[-1]["role"] == "user"
             try:
@@ -157,7 +148,7 @@ class AgentLoop:
                 results = await self._run_calls(own, agent, prompt, DELEGATE, (), made, room)
                 if self._model_calls == 1 and not agent.tools:
                     messages[0] = _with_tool_rules(messages[0])
-                messages += _tool_messages(step.text, own, results)
+                messages += tool_messages(step.text, own, results, step.ending.extra)
                 tools = [] if all(result == _REPEATED for result in results) else tools
             # A confirmation must be the end of the reply, or the user's next message could not answer it.
             if (theirs or not own) and not self._runner.waiting:
@@ -221,7 +212,7 @@ class AgentLoop:
                 return Step(results[handed[0]], step.ending)
             if is_optional:  # only now is it known that this model calls tools
                 messages[0] = _with_tool_rules(messages[0])
-            messages += _tool_messages(step.text, step.ending.tool_calls, results)
+            messages += tool_messages(step.text, step.ending.tool_calls, results, step.ending.extra)
             if all(result == _REPEATED for result in results):
                 tools = []
             is_due = is_optional = False

@@ -22,6 +22,7 @@ from core.api.views import ApiView
 from inference.llm import configuration
 
 _NOT_REPEATED = ("response", "finish_reason", "refusal", "prompt_tokens", "error")
+_STREAMED_AS_THINKING = ("reasoning_content", "reasoning")
 _EXAMPLE = OpenApiExample(
     "A question", {"model": MODEL, "messages": [{"role": "user", "content": "Where is the key?"}]}, request_only=True
 )
@@ -45,6 +46,7 @@ class _Completion:
         logprobs = [event.fields["logprobs"] for event in running.events if "logprobs" in event.fields]
         text, refusal = last.fields["response"], last.fields["refusal"]
         message = {"role": "assistant", "content": text or (None if calls or refusal else ""), "refusal": refusal}
+        message |= next((event.fields["fields"] for event in running.events if event.kind == "extra"), {})
         choice = {
             "index": 0,
             "message": message | ({"tool_calls": calls} if calls else {}),
@@ -74,6 +76,9 @@ class _Completion:
                 return self._delta({"content": fields["text"]}, _logprobs([fields.get("logprobs") or {}]))
             case "thinking":
                 return self._delta({"reasoning_content": fields["text"]})
+            case "extra":
+                unsent = {name: value for name, value in fields["fields"].items() if name not in _STREAMED_AS_THINKING}
+                return self._delta(unsent) if unsent else ""
             case "tool" | "state" | "handoff" | "reported":
                 return self._delta({}, recollect_progress=event.as_json())
             case "calls":

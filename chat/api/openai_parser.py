@@ -13,6 +13,7 @@ from chat.api.attachments import is_inserted, own_words
 from chat.api.side_requests import is_side_request
 from chat.types import ChatRequest, Message, exchanges_of, is_from_user, text_of
 from core.cleaning import clean_json, clean_text
+from inference.llm import extra_fields
 from memories.api.fields import MAX_CONTENT_CHARS
 
 MODEL, WITHOUT_MEMORY = "recollect", "recollect-no-memory"
@@ -130,6 +131,8 @@ def _message(sent: Any, path: str) -> Message:
     message = {"role": sent["role"], "content": content or (None if calls else "")}
     if sent["role"] in ("user", "assistant") and len(text_of(message)) > MAX_CONTENT_CHARS:
         _refuse(f"{path}.content", f"Must have at most {MAX_CONTENT_CHARS:,} characters.")
+    if sent["role"] == "assistant":
+        extras |= extra_fields.of_message(sent)
     return message | {name: value for name, value in extras.items() if value}
 
 

@@ -6,6 +6,7 @@ import threading
 import pytest
 
 from chat.citations import CitationFilter
+from chat.stream import ReplyWriter
 from inference.tokens import estimate_tokens
 from routing.router import RouteDecision
 from tests.chat.talking import commits, listed, say, transcript
@@ -107,8 +108,8 @@ def test_a_model_that_calls_a_tool_is_told_that_its_results_are_data(ada, model)
 
 @pytest.mark.parametrize("opening", ["A pike", '{"fish": "' + "pike " * 20])
 def test_a_reply_streams_before_it_ends(ada, model, monkeypatch, opening):
-    shown = threading.Event()
-    monkeypatch.setattr("chat.stream.ReplyWriter.say", lambda _, text, *__: text and shown.set())
+    shown, write = threading.Event(), ReplyWriter.say
+    monkeypatch.setattr(ReplyWriter, "say", lambda writer, text, *_: (write(writer, text), text and shown.set()))
     model.says(streamed(opening, shown, "."))
     assert not say(ada, "Name a fish.")["degraded"] and shown.is_set()
 

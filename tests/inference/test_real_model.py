@@ -55,5 +55,11 @@ def test_it_is_prompted_as_it_was_trained_and_has_a_context_of_8k(endpoint):
     assert shown["_debug_info"]["rendered_template"] == f"{turns}<|im_start|>assistant\n"
 
 
+def test_the_connection_test_says_that_it_has_no_tools(endpoint):
+    diagnosis = diagnose(endpoint)
+    assert (diagnosis.works, diagnosis.calls_tools) == (True, False)
+    assert "does not support tools" in diagnosis.message
+
+
 def test_the_connection_test_names_the_model_that_was_meant(endpoint):
     assert endpoint.name in diagnose(Endpoint(endpoint.base_url, "", "smollm")).message
