@@ -10,12 +10,12 @@ from django.utils import timezone
 
 from accounts.access import Scope
 from accounts.models import Share, Workspace
-from chat.models import Status, Turn
+from chat.models import Status, StoredResponse, Turn
 from kos.work import deletion as work
 from memories.deletion import forgetting, leaks, offers, tombstones
 from memories.deletion.handlers import DeletionHandler
 from memories.deletion.leaks import DeletionSet, among, id_array
-from memories.deletion.plans import Effect, Plan
+from memories.deletion.plans import Deletion, Edits, Effect, Plan
 from memories.indexing import entries
 from memories.models import Conversation, Memory, MemoryType
 from nlp.terms import query_terms
@@ -171,6 +171,11 @@ def delete_chat(*, scope: Scope, conversation: Conversation, keep_work: bool) ->
     forgetting.forget_conversation(scope=scope, conversation=conversation)
 
 
+def _delete_stored_responses(owner_ids: Sequence[int]) -> None:
+    """They are encrypted, so all go that could repeat something of these owners'."""
+    StoredResponse.objects.filter(user__in=leaks.readers_of(owner_ids)).delete()
+
+
 class ChatHandler(DeletionHandler):
     def related_memories(self, to_delete: DeletionSet) -> Iterable[int]:
         """The replies to a message, answers that had it as a source, and any other that saw it and gives it away."""
@@ -190,6 +195,16 @@ class ChatHandler(DeletionHandler):
 
     def replies_to(self, question_ids: Sequence[int]) -> set[int]:
         return _replies_to(question_ids)
+
+    def pre_delete(self, deletion: Deletion) -> None:
+        chats = Memory.objects.filter(pk__in=among(deletion.plan.touched)).values("conversation")
+        StoredResponse.objects.filter(conversation__in=chats).delete()
+        if not deletion.plan.expired:  # retention runs all day, and would break off other chats' tool calls
+            _delete_stored_responses(deletion.owner_ids)
+
+    def on_edit(self, edits: Edits) -> None:
+        if edits.losing:
+            _delete_stored_responses([edits.owner_id])
 
     def delete(self, memory_ids: list[int]) -> None:
         """A trace holds its question, and an error from a model server may quote the request."""

@@ -5,7 +5,7 @@ import time
 
 from procrastinate.contrib.django import app
 
-from chat import backlog, closing, deletion, summaries
+from chat import backlog, closing, deletion, stored_responses, summaries
 
 logger = logging.getLogger(__name__)
 
@@ -17,6 +17,7 @@ _SECONDS_A_RUN = 15
 def tidy(timestamp: int = 0) -> None:
     closing.finish_abandoned()
     deletion.delete_emptied_chats()
+    stored_responses.delete_expired()
     deadline = time.monotonic() + _SECONDS_A_RUN  # a slow model must not keep other jobs waiting for long
     for conversation in summaries.idle_conversations()[:100]:
         if time.monotonic() > deadline:

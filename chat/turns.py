@@ -114,7 +114,8 @@ def _add_to_stored(request: ChatRequest, scope: Scope, conversation: Conversatio
         if old.conversation_id != conversation.pk or old.position is None or old.role == "assistant":
             raise ValidationError({"replace": "Must be one of the user's messages in this conversation."})
         after = tree.parent(old.position)
-    return _add_after(request, conversation, after, old, stored_history(conversation, after), is_searchable=True)
+    history = stored_history(conversation, after) if request.history is None else request.history
+    return _add_after(request, conversation, after, old, history, is_searchable=True)
 
 
 @transaction.atomic

@@ -79,11 +79,15 @@ def data_line(body: Any) -> str:
     return f"data: {json.dumps(body)}\n\n"
 
 
-def event_stream(running: RunningTurn, render: Callable[[Event], str]) -> StreamingHttpResponse:
+def event_stream(
+    running: RunningTurn, render: Callable[[Event], str], before_last: Callable[[Event], Awaitable[None]] | None = None
+) -> StreamingHttpResponse:
     async def lines() -> AsyncIterator[str]:
         try:
             async with aclosing(running.follow(_QUIET_SECONDS)) as events:
                 async for event in events:
+                    if before_last and event.is_last:
+                        await before_last(event)
                     if text := ": waiting\n\n" if event.type == "quiet" else render(event):
                         yield text
         finally:
