@@ -2,9 +2,11 @@ from django.urls import path
 
 from chat import sample, views
 from chat.api import advice, chats, feedback, learning, native, openai
+from chat.api.responses.views import Responses
 
 _openai = [
     ("chat/completions", openai.Completions),
+    ("responses", Responses),
     ("models", openai.Models),
     ("models/<path:name>", openai.OneModel),
 ]
