@@ -1,11 +1,14 @@
 """`previous_response_id`: whose it is, what it carries, and what forgetting does to it."""
 
 import pytest
+from django.db import transaction
 from django.test import Client
 from django.utils import timezone
 
 from chat import stored_responses
 from chat.models import StoredResponse
+from memories.deletion import forgetting
+from memories.models import Memory
 from tests.chat.completing import stored
 from tests.chat.responding import WEATHER, calling, events, message, refusal, respond, results, seen, text_of
 from tests.chat.talking import commits, listed
@@ -75,6 +78,14 @@ def test_forgetting_elsewhere_deletes_tool_results_too(ada, model, method, body)
     assert ada.send(method, f"/v1/memories/{note['id']}", body).status_code < 300
     assert not StoredResponse.objects.exists()
     assert "forgotten" in refusal(ada, results(second, "Mild."), previous_response_id=second["id"])["message"]
+
+
+def test_retention_deletes_only_the_context_of_chats_that_it_touches(ada, model):
+    old, new = respond(ada, "My locker code is 4471."), respond(ada, CHECK, model="scripted")
+    expired = Memory.objects.filter(content="My locker code is 4471.")
+    with transaction.atomic():
+        forgetting.apply_plan(by=None, plan=forgetting.make_plan([expired.get().pk], expired=True), marked=None)
+    assert [bool(stored_responses.find(ada.user, each["id"]).stored_id) for each in (old, new)] == [False, True]
 
 
 def test_forgotten_words_that_a_client_resends_are_not_kept(ada, model):

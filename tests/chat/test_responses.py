@@ -118,6 +118,17 @@ def test_custom_and_grouped_tools_become_functions_and_hosted_ones_are_left_out(
     assert stored(ada) == [[CHECK, "Done."]]
 
 
+@pytest.mark.parametrize("is_resent", [True, False])
+def test_a_models_reasoning_state_comes_back_to_it_with_the_results(ada, model, is_resent):
+    signature = {"google": {"thought_signature": "c2ln"}}
+    model.says(streamed({"reasoning_content": "Hm."}, calling("weather", {}, extra_content=signature)), "Mild.")
+    first = respond(ada, CHECK, tools=[WEATHER])
+    earlier = [message("user", CHECK), *first["output"]] if is_resent else []
+    respond(ada, [*earlier, *results(first, "12 C")], after=None if is_resent else first, tools=[WEATHER])
+    reply = model.requests[-1]["messages"][-2]
+    assert (reply["reasoning_content"], reply["tool_calls"][0]["extra_content"]) == ("Hm.", signature)
+
+
 def test_tool_choice_names_a_tool_or_narrows_them(ada, model):
     named = {"type": "custom", "name": "apply_patch"}
     respond(ada, CHECK, tools=[WEATHER, PATCH], tool_choice=named)

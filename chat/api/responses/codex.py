@@ -13,7 +13,7 @@ _INSTRUCTIONS = re.compile(
 )
 # Codex has dozens of notices, and adds more. Each is one element, such as <turn_aborted> or <user_shell_command>.
 _NOTICE = re.compile(
-    r"<(skill|[a-z]{1,30}_[a-z_]{1,60})\b[^>]*>.*</\1>|</?image\b[^>]*>"
+    r"<(skill|heartbeat|[a-z]{1,30}[_-][a-z_]{1,60})\b[^>]*>.*</\1>|</?image\b[^>]*>"
     r"|Another language model started to solve this problem.*",  # the summary that compaction leaves
     re.DOTALL,
 )
