@@ -141,6 +141,7 @@ MEMORY_API = [
     Ask("POST /api/v1/auth/keys", {"name": "Mine"}),
     *_each("POST", "/api/v1/chat /api/v0.2/chat", {"message": "And then?", "conversation_id": "{conversation}"}),
     *_each("POST", "/v1/chat/completions /api/v1/chat/completions", {"model": "recollect", "messages": _SAID}),
+    *_each("POST", "/v1/responses /api/v1/responses", {"model": "recollect", "input": _SAID}),
     Ask("PATCH /v1/memories/{memory}", {"content": "Mine."}),
     Ask("PATCH /v1/conversations/{conversation}", {"title": "Mine"}),
     Ask("GET /v1/memories/{memory}/history"),

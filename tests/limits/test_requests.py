@@ -80,6 +80,7 @@ LIMITS = [
     Limit("history", 2000, "/api/v1/chat", lambda n: {"message": "Hi.", "private": True, "history": talk(n)}),
     Limit("resent messages", 20_000, COMPLETIONS, lambda n: {"messages": talk(n)}),
     Limit("completion depth", 64, COMPLETIONS, lambda n: {"messages": talk(1), "logit_bias": nested(n - 1)}),
+    Limit("response input", 20_000, "/v1/responses", lambda n: {"input": talk(n)}),
     Limit("page", 1_000_000, "/v1/pages", lambda n: page(content=prose(n))),
     Limit("page title", 200, "/v1/pages", lambda n: page(title="x" * n)),
     Limit("aliases", 50, "/v1/pages", lambda n: page(aliases=[f"a{each}" for each in range(n)])),
