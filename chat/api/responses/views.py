@@ -71,17 +71,16 @@ class Responses(base.ChatView, openai.GatewayView):
     @extend_schema(request=OpenApiTypes.OBJECT, responses=OpenApiTypes.OBJECT, examples=[_EXAMPLE], tags=["openai"])
     def post(self, request: Request) -> HttpResponseBase:
         """OpenAI's Responses API, streamed or not. The level and the sources are in an extra `recollect` object."""
-        body, user, previous = openai_parser.cleaned(request.data), user_of(request), None
+        body, user = openai_parser.cleaned(request.data), user_of(request)
+        previous: Previous | None = None
         name = optional(body, "", "user", str) or optional(body, "", "safety_identifier", str)
         if previous_id := optional(body, "", "previous_response_id", str):
             user = gateway.member(user, name) if gateway.is_gateway(user) else user
             if not (previous := stored_responses.find(user, previous_id)):
                 problem = "There is no such response. One that was made without memory or `store` cannot be continued."
                 refuse("previous_response_id", problem, "previous_response_not_found")
-        tools, messages = (
-            Tools.of(body),
-            parser.read_messages(body, request.headers, previous.messages if previous else ()),
-        )
+        tools = Tools.of(body)
+        messages = parser.read_messages(body, request.headers, previous.messages if previous else ())
         chat = parser.chat_request(user, body, request.headers, messages, tools)
         if gateway.is_gateway(user) and chat.reads:
             chat = replace(chat, user=gateway.member(user, name))
