@@ -5,8 +5,10 @@ import asyncio
 import httpx2
 import pytest
 
+from inference.llm import client, quirks
 from inference.llm.configuration import Endpoint
 from inference.llm.connection_test import diagnose
+from inference.llm.retries import state_of
 from inference.llm.streaming import stream
 from tests.local_model import real_model
 
@@ -55,6 +57,21 @@ def test_it_is_prompted_as_it_was_trained_and_has_a_context_of_8k(endpoint):
     assert shown["_debug_info"]["rendered_template"] == f"{turns}<|im_start|>assistant\n"
 
 
+def test_it_answers_through_the_responses_api_too(endpoint, monkeypatch):
+    monkeypatch.setattr(state_of(endpoint), "quirks", {quirks.ONLY_RESPONSES})
+    asked = {"system": "Answer in one word.", "user": "What is the capital of France?", "max_tokens": 8}
+    assert "Paris" in client.complete(**asked, endpoints=[endpoint]).text
+
+    async def read():
+        messages = [{"role": "user", "content": asked["user"]}]
+        return [event async for event in stream([endpoint], messages, {"max_completion_tokens": 20, "temperature": 0})]
+
+    *words, finished = asyncio.run(read())
+    assert "Paris" in "".join(word.text for word in words)
+    assert finished.prompt_tokens > 20  # the server's count, with its template: an estimate would be 8
+
+
+@pytest.mark.slow
 def test_the_connection_test_says_that_it_has_no_tools(endpoint):
     diagnosis = diagnose(endpoint)
     assert (diagnosis.works, diagnosis.calls_tools) == (True, False)
