@@ -185,7 +185,9 @@ class _Planner:
         except Http404 as error:
             if parsed.is_certain and request.memory_only:
                 raise
-            return self.answered(_plain(1, str(error)), reason, "lookup") if parsed.is_certain else None
+            may_be_a_ticket = request.client_tools and any(each.startswith("#") for each in parsed.ids)
+            is_final = parsed.is_certain and not may_be_a_ticket
+            return self.answered(_plain(1, str(error)), reason, "lookup") if is_final else None
         is_empty = not answer.sources if parsed.operation == "suggest" else answer.extras.get("verdict") == "unknown"
         if is_empty and not parsed.is_certain:
             return None

@@ -158,7 +158,10 @@ def _in_conversation(context: Context, request: RouteRequest) -> RouteDecision:
         explanation = "It asks about the work in hand."
         return RouteDecision("tool", 1.0, explanation, message, calls=calls, likely={call.name: 1 for call in calls})
     decision = _by_message(context, request)
-    if _is_left_to_the_model(request, decision):
+    cannot_clarify = decision.route == "clarify" and (
+        request.needs_model or request.in_scenario or request.client_tools
+    )
+    if cannot_clarify or (decision.order and not tools.runs_order(request, decision.order)):
         decision = RouteDecision("direct", 1.0, "It goes to the model as it is.")
     if decision.order or decision.lookup or decision.route == "tool" or not request.earlier:
         return replace(decision, query=message)
@@ -175,13 +178,6 @@ def _in_conversation(context: Context, request: RouteRequest) -> RouteDecision:
     route = "recall" if asks_again else "direct"
     explanation = "It follows on from the last turn, and is searched together with it."
     return RouteDecision(route, 0.5, explanation, query, is_follow_up=True, domains=decision.domains)
-
-
-def _is_left_to_the_model(request: RouteRequest, decision: RouteDecision) -> bool:
-    if order := decision.order:
-        is_unread = tools.may_mean_an_attachment(request) or (request.has_attachments and order.refers_back)
-        return request.continues or (order.action == "remember" and is_unread)
-    return decision.route == "clarify" and bool(request.needs_model or request.in_scenario or request.client_tools)
 
 
 def _for_memory(context: Context, request: RouteRequest) -> RouteDecision:

@@ -20,6 +20,7 @@ from nlp.terms import query_terms
 from routing.grammar import MAX_MESSAGE_LENGTH
 from routing.grammar.clauses import has_question_mark
 from routing.grammar.commands import corrections, loose, read_commands
+from routing.grammar.orders import Order
 from routing.grammar.words import pattern
 from routing.types import Context, RouteRequest
 
@@ -44,14 +45,22 @@ _POINTS = pattern(r"\b(?:this|these|those|it|them|above|attach\w+|files?|documen
 _NOT_YET = pattern(r"n['’]t\b|\b(?:not|never|almost|nearly|half|when|once|if|until i|how|why)\b")
 
 
-def may_mean_an_attachment(request: RouteRequest) -> bool:
+def _may_mean_an_attachment(request: RouteRequest) -> bool:
     """Some clients attach a chat's files to every later message, most of which are not about them."""
     return request.has_attachments and bool(_POINTS.search(request.message[:MAX_MESSAGE_LENGTH]))
 
 
 def runs_commands(request: RouteRequest) -> bool:
     """Otherwise even a plain command is left to the model."""
-    return not (request.is_for_a_program or request.continues or may_mean_an_attachment(request))
+    return not (request.is_for_a_program or request.continues or _may_mean_an_attachment(request))
+
+
+def runs_order(request: RouteRequest, order: Order) -> bool:
+    """An order to remember is left to the model if its words do not hold the fact: "save this to notes.md"."""
+    if request.continues or order.action == "forget":
+        return not request.continues
+    is_unread = _may_mean_an_attachment(request) or (request.has_attachments and order.refers_back)
+    return not (is_unread or (request.client_tools and order.text == request.message.strip()))
 
 
 def outside_tools(user: User) -> list[ToolInfo]:

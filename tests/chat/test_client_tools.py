@@ -124,6 +124,8 @@ def test_a_tools_result_gives_no_order_and_no_confirmation(ada, model):
         "Delete the invoice template",
         "Check that the login button is red",
         "List the files in src",
+        "Save this to notes.md",
+        "Show #412",
         "How many files do I have?",
         "Delete the file notes.txt",
         "Remove the login button",
