@@ -8,6 +8,7 @@ from typing import Any, cast
 
 from channels.routing import ProtocolTypeRouter, URLRouter
 from channels.security.websocket import WebsocketDenier
+from corsheaders.middleware import CorsMiddleware
 from django.conf import settings
 from django.contrib.staticfiles.finders import get_finders
 from django.core.asgi import get_asgi_application
@@ -65,7 +66,9 @@ async def _http(scope: Any, receive: Any, send: Any) -> None:
         if is_mcp:
             await mcp.refuse(send, error)
         else:
-            await _pooled.send_response(server_error(ASGIRequest(scope, io.BytesIO())), send)
+            request = ASGIRequest(scope, io.BytesIO())
+            refusal = CorsMiddleware(server_error).add_response_headers(request, server_error(request))
+            await _pooled.send_response(refusal, send)
 
 
 async def _socket(scope: Any, receive: Any, send: Any) -> None:

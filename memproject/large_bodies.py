@@ -7,12 +7,14 @@ the result, queues a whole request before Django reads any of it, and buffers a 
 import asyncio
 import io
 import json
+import re
 from contextlib import suppress
 from http import HTTPStatus
 from typing import IO, TYPE_CHECKING, Any
 
 from daphne import http_protocol
 from daphne.server import Server
+from django.conf import settings
 
 if TYPE_CHECKING:
     from chat.events import Event
@@ -76,6 +78,8 @@ class _Request(http_protocol.WebRequest):
         body, status = json.dumps({"error": refusal.fields["error"]}), HTTPStatus(refusal.status)
         head = [f"HTTP/1.1 {status.value} {status.phrase}", "Connection: close", "Content-Type: application/json"]
         head += [f"Content-Length: {len(body)}", *["WWW-Authenticate: Bearer"] * (status == 401)]
+        if re.match(settings.CORS_URLS_REGEX, getattr(self.channel, "_path", b"").decode("latin-1")):
+            head.append("Access-Control-Allow-Origin: *")  # no middleware sees this response
         self.requestHeaders.removeHeader(b"Expect")  # or Twisted would send 100 Continue
         self.channel.transport.write("\r\n".join([*head, "", body]).encode())
         self._close_timer = asyncio.get_running_loop().call_later(_LINGER_SECONDS, self.channel.loseConnection)

@@ -90,6 +90,7 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.staticfiles",
     "procrastinate.contrib.django",
+    "corsheaders",
     "rest_framework",
     "drf_spectacular",
     "drf_spectacular_sidecar",
@@ -116,6 +117,7 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "memproject.monitoring.requests.note_route",
+    "corsheaders.middleware.CorsMiddleware",
     "memproject.middleware.content_security_policy",
     "django.middleware.security.SecurityMiddleware",
     "memproject.submissions.submit_once",
@@ -129,6 +131,11 @@ MIDDLEWARE = [
     # Last and synchronous, so those before it share one thread. Hopping threads for each costs 2 ms a request.
     "memproject.middleware.admin_time_zone",
 ]
+# Any site's page may send a bearer key. Credentials are never allowed, so none can use a login, or try passwords.
+CORS_ALLOW_ALL_ORIGINS = True
+CORS_URLS_REGEX = r"/(?:v1|api/v1|api/v0\.2)/(?!auth/log)"
+CORS_ALLOW_HEADERS = ["authorization", "*"]  # the wildcard does not cover it
+CORS_EXPOSE_HEADERS = ["Content-Disposition", "Retry-After", "WWW-Authenticate", "X-Should-Retry"]
 ROOT_URLCONF = "memproject.urls"
 ASGI_APPLICATION = "memproject.asgi.application"
 APPEND_SLASH = False

@@ -49,8 +49,9 @@ def test_past_their_share_a_user_is_refused_at_once_while_another_is_served(serv
         with locked(caller):
             written = pool.map(write, range(SHARE))
             wait_for(lambda: queued(caller) == SHARE - 3)
-            refused = caller.http.post(PATH, json={"messages": [user("Hello.")]})
+            refused = caller.http.post(PATH, json={"messages": [user("Hello.")]}, headers={"Origin": "http://app.test"})
             assert (refused.status_code, refused.headers["Retry-After"]) == (429, "2")
+            assert refused.headers["Access-Control-Allow-Origin"] == "*"
             assert refused.json()["error"]["code"] == "too_many_requests"
             assert caller.http.post("/mcp", json=SEARCH).json()["error"]["data"]["retry_after"] == 2
             assert "too many requests" in caller.http.get("/", headers={"Accept": "text/html"}).text
