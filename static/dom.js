@@ -8,3 +8,15 @@ export function element(tag, properties = {}, ...children) {
 export function day(timestamp) {
   return new Date(timestamp).toLocaleDateString(undefined, { dateStyle: "medium", timeZone: document.body.dataset.zone });
 }
+
+export async function copy(text) {
+  if (navigator.clipboard) return navigator.clipboard.writeText(text);
+  // Plain HTTP on a home network has no clipboard API.
+  const [focused, holder] = [document.activeElement, element("textarea", { value: text, className: "unseen" })];
+  focused.after(holder);
+  holder.select();
+  const copied = document.execCommand("copy");
+  holder.remove();
+  focused.focus();
+  if (!copied) throw new Error("The browser did not allow copying.");
+}

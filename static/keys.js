@@ -58,8 +58,7 @@ form.addEventListener("submit", (event) => {
     });
     form.reset();
     say("Copy it now; it is shown only once: ", element("code", {}, made.key));
+    document.dispatchEvent(new CustomEvent("keycreated", { detail: made.key }));
   });
 });
-// Uses the browser's own URL, which the server may not know behind a proxy.
-for (const place of document.querySelectorAll("[data-origin]")) place.textContent = location.origin;
 refresh();

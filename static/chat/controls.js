@@ -1,5 +1,5 @@
 // Small shared controls of the chat page.
-import { element } from "../dom.js";
+import { copy, element } from "../dom.js";
 
 const SVG = "http://www.w3.org/2000/svg";
 const SPRITE = new URL("icons.svg", import.meta.url).pathname;
@@ -65,18 +65,6 @@ export const reporting =
       toast(error.message);
     }
   };
-
-async function copy(text) {
-  if (navigator.clipboard) return navigator.clipboard.writeText(text);
-  // Plain HTTP on a home network has no clipboard API.
-  const [focused, holder] = [document.activeElement, element("textarea", { value: text, className: "unseen" })];
-  focused.after(holder);
-  holder.select();
-  const copied = document.execCommand("copy");
-  holder.remove();
-  focused.focus();
-  if (!copied) throw new Error("The browser did not allow copying.");
-}
 
 export function copyButton(label, read) {
   const copyAndShow = async () => {
