@@ -1,7 +1,7 @@
 """Reads by SQL alone. Each takes a Scope, and sees nothing outside it."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -48,6 +48,7 @@ class Filters:
     q: str | None = None  # the text holds every word
     topic: str | None = None  # text or tags hold every word that carries meaning, or it names the workspace
     metadata: Mapping[str, Any] | None = None  # see `metadata_matches`
+    without: Collection[int] = ()  # memories that a search passes over
 
 
 def visible_memories(scope: Scope) -> QuerySet[Memory]:

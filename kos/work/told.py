@@ -11,7 +11,7 @@ from kos.work.days import DAY_WORDS, read_day
 from kos.work.times import without_time
 from memories.documents import is_first_hand
 from memories.models import MemoryType
-from memories.profile.clauses import own_workspace_ids
+from memories.profile.clauses import CODING_KEY, own_workspace_ids
 from memories.retrieval.pipeline import Hit
 from memories.selectors import visible_memories
 from memories.statements import fiction
@@ -89,6 +89,7 @@ def told_for(scope: Scope, days: Collection[date]) -> list[Hit]:
         return []
     said = visible_memories(scope).filter(
         Q(role="user") | Q(role=None),
+        ~Q(metadata__has_key=CODING_KEY),
         workspace__in=own_workspace_ids(scope),
         type__in=(MemoryType.MESSAGE, MemoryType.NOTE),
         indexed=True,

@@ -15,6 +15,7 @@ from memories.statements.tagger import CORE
 from nlp.clauses import is_request
 
 NOTE_KEY = "profile"  # in a note's metadata
+CODING_KEY = "coding_session"  # in the metadata of what was said to a coding agent, which is about a project
 ENDED = "No longer true: "
 _MAX_NOTE_CHARS = 1000  # in a longer note, "I" may be anyone
 IS_SAID = Q(memory__type=MemoryType.MESSAGE) | Q(memory__length__lte=_MAX_NOTE_CHARS)

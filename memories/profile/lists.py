@@ -14,7 +14,7 @@ from memories.changes import links
 from memories.deletion.leaks import among
 from memories.documents import is_first_hand
 from memories.models import Correction, Memory, MemoryType, Posting, Statement
-from memories.profile.clauses import NOTE_KEY, Clause, Note, clause_of, notes_of, own_workspace_ids
+from memories.profile.clauses import CODING_KEY, NOTE_KEY, Clause, Note, clause_of, notes_of, own_workspace_ids
 from memories.statements import fiction
 from memories.statements.extraction import Kind
 from memories.statements.selectors import visible_statements
@@ -114,7 +114,7 @@ def _read(scope: Scope, now: datetime) -> "_Lists":
         type__in=(MemoryType.MESSAGE, MemoryType.NOTE),
         speaker=None,
         length__lte=_MAX_LENGTH,
-    ).exclude(metadata__has_key=NOTE_KEY)
+    ).exclude(metadata__has_any_keys=[NOTE_KEY, CODING_KEY])
     tasks = Statement.objects.filter(workspace__in=own, kind=Kind.TASK, weight__gte=_MIN_WEIGHT)
     postings = Posting.objects.filter(workspace_id__in=own, term__in=_LIST_TERMS)
     worded = _newest(said.filter(pk__in=postings.values("memory")), _MAX_ORDERS)

@@ -148,6 +148,7 @@ def allowed_ids(scope: Scope, types: Sequence[str], filters: Filters | None) -> 
     bounds = {"timestamp__gte": filters.date_from, "timestamp__lte": filters.date_to}
     conditions = metadata_matches(filters.metadata) if filters.metadata else Q()
     conditions &= Q(**{name: moment for name, moment in bounds.items() if moment})
+    conditions &= ~Q(pk__in=filters.without) if filters.without else Q()
     if types == SEARCHED_TYPES and not conditions:
         return None
     memories = visible_memories(scope).filter(conditions, type__in=types, indexed=True)

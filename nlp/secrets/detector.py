@@ -14,9 +14,10 @@ _FORMATS = (
         Kind.KEY,
         r"\b((?:[sr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|whsec_|AIza)(?=[\w-]{0,200}\d)[\w-]{12,})",
     ),
+    (Kind.KEY, r"(?<![\w-])(r[ko]_(?=[\w-]{0,42}[A-Z])[\w-]{43})(?![\w-])"),  # Recollect's own
     (Kind.KEY, r"\b(A[KS]IA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,})"),
     (Kind.KEY, r"\bBearer ((?=[\w.~+/-]{0,200}\d)[\w.~+/=-]{16,})"),
-    (Kind.PASSWORD, r"://[^\s:/@]*:([^\s/@$<{]+)@"),
+    (Kind.PASSWORD, r"://[^\s:/@]*:(?![$<{])([^\s/\"]{1,200})@"),
     (Kind.ACCOUNT, r"\b([A-Z]{2}\d\d(?: ?[A-Z0-9]{4})(?: ?\d{4}){2,6}(?: ?\d{1,3})?|\d{3}-\d\d-\d{4})\b"),
     (Kind.ACCOUNT, r"\b([A-Z]{2}(?: \d\d){3} [A-D]|[A-Z]{2}\d{6}[A-D])\b"),  # UK National Insurance
     (Kind.CARD, r"(?<![\w.-])([3-6]\d{3}(?:[ -]?\d{4}){3}|3\d{3}[ -]?\d{6}[ -]?\d{5})(?![\w-])"),

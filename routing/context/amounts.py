@@ -98,7 +98,7 @@ def tally(context: Context, candidates: Candidates) -> Items | None:
 
 def _spans(context: Context, candidates: Candidates) -> list[Span]:
     question = candidates.question
-    if dates := context.filters:
+    if (dates := context.filters) and (dates.date_from or dates.date_to):
         return [(dates.date_from or EARLIEST, dates.date_to or LATEST)]
     if question.period is None:
         return [(EARLIEST, LATEST)]

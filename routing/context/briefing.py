@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from inference.llm.redaction import redact_texts
 from inference.tokens import estimate_tokens
+from kos.work.search import WorkHit
 from memories.retrieval.pipeline import Hit
 from memories.secrets import disclosure_for
 from routing import formatting, indexing_notice, planner, prompts, router
@@ -18,6 +19,7 @@ class Briefing:
     text: str
     sources: Sequence[Hit]
     is_partial: bool
+    work: Sequence[WorkHit] = ()
 
 
 def material_for(context: Context, query: str, *, is_a_search: bool = False) -> Material:
@@ -46,7 +48,7 @@ def for_program(context: Context, query: str, max_tokens: int | None = None) -> 
         [text] = redact_texts([prompts.context_text(context, found, profile)], disclosure)
         if max_tokens is None or estimate_tokens(text) <= max_tokens:
             sources = {hit.memory.pk: hit for hit in (*found.hits, *profile)}
-            return Briefing(text, list(sources.values()), is_partial)
+            return Briefing(text, list(sources.values()), is_partial, found.work)
         is_partial = True
         if profile and (not found.hits or 3 * sum(map(prompts.cost, profile)) > max_tokens):
             profile = profile[:-1]
