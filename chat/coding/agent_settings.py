@@ -6,6 +6,7 @@ import shlex
 import stat
 import sys
 import tempfile
+import tomllib
 from collections.abc import Callable, Iterator, MutableMapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -129,6 +130,10 @@ def _refusing_damage(path: Path) -> Iterator[None]:
         raise ValidationError(f"Cannot add to {path}: {problem}. Nothing was written.") from None
 
 
+def _without_empty(document: Document) -> Document:
+    return {name: value for name, value in document.items() if value != {}}
+
+
 def _edit(path: Path, change: Callable[[Document], Document]) -> Edit:
     load, dump = (tomlkit.parse, tomlkit.dumps) if path.suffix == ".toml" else (json.loads, _as_json)
     with _refusing_damage(path):
@@ -137,7 +142,10 @@ def _edit(path: Path, change: Callable[[Document], Document]) -> Edit:
         before = dump(document)
         entries = change(document)
         after = dump(document)
-        load(after)  # an unusual layout of TOML must not leave the agent with a file that it cannot read
+        if load is tomlkit.parse:  # with dotted keys, it can move the user's settings into the new table
+            change(meant := tomllib.loads(text))
+            if _without_empty(tomllib.loads(after)) != _without_empty(meant):
+                raise ValueError("its MCP servers must be written as tables, such as [mcp_servers.NAME]")
     return Edit(path, None if after == before else after, dump(entries) if entries else "")
 
 

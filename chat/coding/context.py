@@ -31,7 +31,7 @@ def for_prompt(scope: Scope, workspace: str, prompt: str, in_view: Collection[in
     context = Context(
         audience.scope, policy=policy_for(scope.user), filters=Filters(without=in_view), audience=audience
     )
-    told = briefing.for_program(context, truncate_middle(prompt, _END_CHARACTERS), _MAX_TOKENS)
+    told = briefing.for_program(context, truncate_middle(prompt, _END_CHARACTERS), _MAX_TOKENS, is_a_task=True)
     if not (told.sources or told.work):
         return _NOTHING
     values = {"tag": CONTEXT_TAG, "context": told.text.replace(CONTEXT_TAG, "context")[:_MAX_CHARACTERS]}

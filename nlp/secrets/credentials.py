@@ -32,6 +32,8 @@ _TOKENS = [
 _WINDOW, _OVERLAP = 1000, 300  # characters; on a long line, some of the library's patterns take quadratic time
 _SHORTEST_TOKEN = 16
 _REST_OF_TOKEN = re.compile(r"[\w+/=-]*", re.ASCII)
+_LONG_WORD = re.compile(r"\b\w{100,}")
+_FIELD = re.compile(r"(?:[a-z]+_)?password[12]?|api_?key", re.IGNORECASE)
 _UNBROKEN = re.compile(r"[^\s\"'`]*")
 
 _KEY_HEADER = re.compile(
@@ -43,26 +45,33 @@ _KEY_GAP = 160  # characters; a key may open with a comment, or name its cipher
 _IN_COMMANDS = re.compile(
     r"(?i:authorization[\"']?[:=] ?[\"']?(?:basic|token) )([\w+/=.-]{12,})"
     r"|\bcurl\b[^\n]{0,200}? (?:-u|--user)[ =]?[\"']?[^\s:]{0,100}:(?![$<{])([^\s\"']+)"
+    r"|(?:PASSWORD|PASSWD|_PASS|_PWD|SECRET|TOKEN|(?:API|ACCESS|SECRET|PRIVATE|ENCRYPTION|SIGNING)_?KEY)="
+    r"(?![\"']?(?:\$[{(A-Z_]{2}|[<{/~]|\.\.\.))(?:\"([^\"\n]{4,})\"|'([^'\n]{4,})'|([^\s\"'`]{3,}[^\s\"'`,.;)]))"
     r"|\bmysql\w*\b[^\n]{0,200}? -p[\"']?(?![$<{])([^\s\"']+)"
 )
 
 _ENTROPY = Base64HighEntropyString(limit=4.2)  # a hexadecimal hash has at most 4 bits a character
-_BARE = re.compile(r"(?<![\w+/-])[\w+/-]{32,200}={0,2}(?![\w+/-])", re.ASCII)
+_BARE = re.compile(r"(?<![\w+/-])[\w+/-]{32,}+={0,2}(?![\w+/-])", re.ASCII)
 _OF_A_HASH = re.compile(
     r"(?:\b(?:sha-?\d+|md5|h1|integrity|checksum|digest|hash|etag|fingerprint|base64|id)\b|_id|ssh-\w+)\W{0,4}$", re.I
 )
+_WORD = re.compile(r"[A-Z]?[a-z]{3,}")
 _MIXED = 0.45  # share of neighbouring characters that differ in kind: 0.6 in a random key, far less in a name
 
+_HEX_KEY = 32  # characters, as many services' keys have; a commit id has fewer or more
 _HASH = re.compile(r"(?:\w+[:-])?[0-9a-f]{7,}|[0-9a-f-]{36}|sha\d+[:-]\S+")
 _CODE = re.compile(
     r"[$%<{\[*].*|(?:~|\.{0,2})/[\w./-]+|[\w./-]+\.[a-z]{1,5}(?::\d+)*|[a-z_.-]+(?:/[a-z0-9_.-]+)+"  # templates, paths
     r"|[A-Za-z_][\w.]*[(\[<].*|[A-Z]+-\d+|#\d+|v?\d+(?:\.\d+)+|[A-Z][A-Z\d]*(?:_[A-Z\d]+)+|-.*|\W+"  # calls, references
+    r"|\(.*|[a-z]+\d?_[a-z_]+(?:\.\w+)+|`?None|bytes"
 )
 _IDENTIFIER = re.compile(r"[A-Za-z]*(?:[_.][A-Za-z]+\d{0,3})+|[A-Z]?[a-z]+(?:[A-Z][a-z]+\d{0,2})+")
+_LIKE_A_PASSWORD = re.compile(r"(?=.*[A-Za-z])(?=.*[\d!@#])[^\W_](?:[^\W_]|[!@#$%^&*+/-]){5,}|(?=.*\d)[\w+/-]{24,}")
 _ASSIGNED = re.compile(r"(?:[:=]>?|\b(?:is|was|to|Bearer))\s*[\"'`*]*$")
 _IN_ENVIRONMENT = re.compile(r"(?:\b[A-Z][A-Z\d_]*(?:=|: )|--[\w-]+=)$")
 _IN_URL = re.compile(r"://[^\s:/@]*:$")
-_SETTING = re.compile(r"(?:\w=|: |\bis |\bto )$")
+_PARAMETER = re.compile(r"[?&][\w-]+=$")
+_SETTING = re.compile(r"(?:\w=|: |\bis |password to )$")
 _OTHER_KEY = re.compile(r"(?<![\w-])(?<!api )(?<!secret )(?<!access )key[\"']?\s*[:=]\s*[\"'{]?$", re.IGNORECASE)
 
 
@@ -90,11 +99,18 @@ def _by_library(text: str) -> Iterator[Span]:
         for found in (each for pattern in BasicAuthDetector.denylist for each in pattern.finditer(line)):
             if not found[1].startswith(("<", "{")):
                 yield offset + found.start(1), offset + found.end(1)
-        for pattern, group in QUOTES_REQUIRED_DENYLIST_REGEX_TO_GROUP.items():
-            for found in pattern.finditer(line):
-                is_a_message = " " in found[group]  # password_error = "Too short"
-                if not (is_a_message or _CODE.fullmatch(found[group]) or found[group].lower() == "password"):
-                    yield offset + found.start(group), offset + found.end(group)
+        yield from ((offset + start, offset + end) for start, end in _quoted_after_a_name(line))
+
+
+def _quoted_after_a_name(line: str) -> Iterator[Span]:
+    if not re.search(r"[\"'`]", line):
+        return
+    line = _LONG_WORD.sub(lambda word: "x" * len(word[0]), line)  # no name, and slow to rule out as one
+    for pattern, group in QUOTES_REQUIRED_DENYLIST_REGEX_TO_GROUP.items():
+        for found in pattern.finditer(line):
+            is_a_message = " " in found[group]  # password_error = "Too short"
+            if not (is_a_message or _CODE.fullmatch(found[group]) or _FIELD.fullmatch(found[group])):
+                yield found.span(group)
 
 
 def _private_keys(text: str) -> Iterator[Span]:
@@ -114,7 +130,13 @@ def _is_random(token: str) -> bool:
     kinds = [(each.isupper(), each.islower(), each.isdigit()) for each in token]
     is_mixed = sum(one != other for one, other in pairwise(kinds)) >= _MIXED * len(token)
     has_both_cases = not (token.islower() or token.isupper())
-    return is_mixed and has_both_cases and _ENTROPY.calculate_shannon_entropy(token) > _ENTROPY.entropy_limit
+    is_worded = sum(map(len, _WORD.findall(token))) >= len(token) / 2
+    return (
+        is_mixed
+        and has_both_cases
+        and not is_worded
+        and _ENTROPY.calculate_shannon_entropy(token) > _ENTROPY.entropy_limit
+    )
 
 
 def _unnamed(text: str) -> Iterator[Span]:
@@ -133,18 +155,27 @@ def _is_credential(text: str, secret: Secret) -> bool:
     if _CODE.fullmatch(value) or (_OTHER_KEY.search(before) and not _HASH.fullmatch(value) and value.islower()):
         return False
     if not _ASSIGNED.search(before):  # it only stands near a word such as "password"
-        return not (_HASH.fullmatch(value) and len(value) != 32) and not _IDENTIFIER.fullmatch(value)
+        is_a_hash = _HASH.fullmatch(value) and len(value) != _HEX_KEY
+        is_a_name = _IDENTIFIER.fullmatch(value) or _FIELD.fullmatch(value) or text.startswith("=", secret.end)
+        return bool(_LIKE_A_PASSWORD.fullmatch(value)) and not (is_a_hash or is_a_name)
     if before.endswith(("'", '"')) or _IN_ENVIRONMENT.search(before):
         return True
     if _IDENTIFIER.fullmatch(value):
         return False
     is_words = not re.search(r"[^A-Za-z ]", value)
     is_argument = before.endswith("=") and text.startswith((",", ")"), secret.end)
-    return not is_words or (bool(_SETTING.search(before)) and " " not in value and not is_argument)
+    is_one_noun = " " not in value and not value.endswith(("ed", "ing"))  # not "the password is checked"
+    return not is_words or (bool(_SETTING.search(before)) and is_one_noun and not is_argument)
+
+
+def _span_of(text: str, secret: Secret) -> Span:
+    """In a query string, it ends at the next parameter."""
+    is_parameter = _PARAMETER.search(text, max(secret.start - 40, 0), secret.start)
+    return secret.start, secret.start + len(secret.value.partition("&")[0] if is_parameter else secret.value)
 
 
 def find_credentials(text: str) -> list[Span]:
     """In no order, and some may overlap."""
-    named = ((each.start, each.end) for each in find_secrets(text) if _is_credential(text, each))
+    named = (_span_of(text, each) for each in find_secrets(text) if _is_credential(text, each))
     in_commands = (found.span(found.lastindex or 0) for found in _IN_COMMANDS.finditer(text))
     return [*_by_library(text), *_private_keys(text), *_unnamed(text), *named, *in_commands]

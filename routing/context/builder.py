@@ -63,6 +63,7 @@ _LEAST_COST = 18  # tokens; few memories worth giving take less, so this bounds 
 _MAX_LOADED, _MAX_CONVERSATIONS = 90, 8
 _WHOLE = 8  # the best answers to a question are given as whole passages
 _WHOLE_DIALOGUE = 600  # characters; between two people, a turn this short makes sense only whole
+_FOR_A_TASK = 5  # matches, each with its prompt or its reply
 _WORTH_FOLLOWING = 25  # hits whose later versions are looked up
 _MISSING = 0.5  # expected number of needed memories left out, from which the material is called partial
 _MAX_DAY_QUESTION = 500  # characters; a longer text names days in passing
@@ -132,6 +133,22 @@ def build(context: Context, query: str, *, is_asked: bool, is_broad: bool = Fals
         is_asked,
     )
     return tasks.with_current_lists(context, candidates, found, is_a_request=need in UNASKED)
+
+
+def for_task(context: Context, query: str, *, is_asked: bool) -> Material:
+    """For a coding agent's prompt. It needs decisions, which either side may have made, rather than tastes."""
+    work = _work(context, query, read_question(query, context.now).terms, is_asked)
+    if (candidates := gather(context, query)) is None:
+        return Material(work=work)
+    relevance, likely = candidates.ranking.relevance, probabilities(candidates, is_asked=True)
+    bearing = np.flatnonzero(matching.bears_on_a_task(candidates, is_asked=is_asked))
+    best = bearing[np.argsort(-likely[bearing], kind="stable")][:_FOR_A_TASK]
+    rows = np.concatenate([best, np.setdiff1d(_other_halves(relevance, best), best)])
+    loaded = pipeline.load_passages(context.scope, relevance, rows) if len(rows) else {}
+    hits: dict[str, Hit] = {}
+    for row, (memory, passage) in loaded.items():  # "Run the tests" is given once, however often it was said
+        hits.setdefault(passage, Hit(memory, passage, float(likely[row])))
+    return Material(_with_later_versions(context, list(hits.values())), work=work, asks_for_memory=is_asked)
 
 
 def _told_for_its_days(context: Context, query: str) -> list[Hit]:

@@ -11,7 +11,8 @@ from routing.grammar.searches import is_search
 
 # In standard deviations.
 _FAINT_MATCH, _WEAK_MATCH, _FAIR_MATCH, _CLEAR_MATCH, GOOD_MATCH, _SAME_SUBJECT = 0.8, 1.5, 2.0, 2.6, 3.0, 7.0
-_MOST_WORDS = 0.7  # of a message's terms, weighted by rarity
+_CLOSE_ANSWER, _CLOSE_TASK = 4.0, 6.0
+_SOME_WORDS, _MOST_WORDS = 0.15, 0.7  # of a message's terms, weighted by rarity
 _ANSWERABLE, _SURELY_GENERAL = 0.7, 0.9
 
 
@@ -57,6 +58,15 @@ def may_bear(candidates: Candidates, need: Need) -> NDArray[np.bool_]:
     is_close = (closeness >= np.where(is_lasting, _FAINT_MATCH, _FAIR_MATCH)) & (closeness.max() >= _CLEAR_MATCH)
     is_apt_taste = (closeness >= _WEAK_MATCH) & (candidates.closeness >= GOOD_MATCH) & (need == Need.ADVICE)
     return is_close | is_apt_taste | ((relevance.coverage() > 0.3) & (closeness >= _WEAK_MATCH))
+
+
+def bears_on_a_task(candidates: Candidates, *, is_asked: bool) -> NDArray[np.bool_]:
+    """In one project everything is somewhat alike, so a match must share a word too, or be very close."""
+    relevance = candidates.ranking.relevance
+    closeness, coverage = np.maximum(relevance.closeness, relevance.statement_closeness), relevance.coverage()
+    with_a_word, alone = (_FAIR_MATCH, _CLOSE_ANSWER) if is_asked else (GOOD_MATCH, _CLOSE_TASK)
+    needed = np.select([coverage >= _SOME_WORDS, coverage > 0], [_FAIR_MATCH, with_a_word], alone)
+    return closeness >= needed
 
 
 def tells_of_its_subject(candidates: Candidates) -> NDArray[np.bool_]:

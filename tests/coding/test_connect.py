@@ -108,7 +108,7 @@ def test_claude_codes_settings_are_kept_through_connecting_twice_and_removing(co
         THEIR_TOML,
         "",
         'mcp_servers = { docs = { command = "docs" } }\n',
-        'mcp_servers.docs.command = "docs"\nmodel = "gpt"\n',
+        THEIR_TOML + '[mcp_servers.more]\nurl = "http://localhost"\n',
     ],
 )
 def test_codexs_configuration_keeps_its_settings_and_comments(connect, home, theirs):
@@ -137,6 +137,13 @@ def test_a_damaged_file_is_named_and_nothing_is_written(connect, home, tmp_path,
     with pytest.raises(ValidationError, match=r"\.claude\.json"):
         connect("claude-code", "ada")
     assert list(files(tmp_path).values()) == [damaged]
+
+
+def test_a_layout_that_cannot_be_added_to_safely_is_left_alone(connect, home, tmp_path):
+    (home / "codex" / "config.toml").write_text(theirs := 'mcp_servers.docs.command = "docs"\nmodel = "gpt"\n')
+    with pytest.raises(ValidationError, match="written as tables"):
+        connect("codex", "ada")
+    assert list(files(tmp_path).values()) == [theirs]
 
 
 def test_bad_arguments_name_their_fault(connect):

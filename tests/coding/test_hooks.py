@@ -63,6 +63,11 @@ def test_a_choice_that_the_agent_made_is_supplied_too(ada):
     assert "Redis streams" in Session(ada).prompt("Add a retry policy to the job queue.")
 
 
+def test_a_question_about_a_time_gets_what_was_done_then(ada):
+    Session(ada).turn(DECISION)
+    assert DECISION in Session(ada).prompt("What did we work on today?")
+
+
 def test_a_pasted_key_is_in_no_table_and_no_log(ada, dump, caplog):
     caplog.set_level("DEBUG")
     keys = [
