@@ -124,13 +124,15 @@ def hook(connection: Connection) -> None:
 
 
 def _relayed(connection: Connection, message: Json, version: str) -> Json:
+    if (folder := Path.cwd()) == folder.parent:  # as some desktop apps start it; all projects would share a workspace
+        return _failure("Recollect cannot tell the project: the agent did not start it in the project's folder.")
     params, method = message.get("params") or {}, message["method"]
     version = (params.get("_meta") or {}).get(_MCP_VERSION, version)
     headers = {"MCP-Protocol-Version": version, "Mcp-Method": method, "Mcp-Name": params.get("name")}
     headers = {name: value for name, value in headers.items() if value}
     headers["Accept"] = "application/json, text/event-stream"
     seconds = _REQUEST_SECONDS if method == "tools/call" else _HANDSHAKE_SECONDS
-    _, text = connection.post("/mcp", str(Path.cwd()), json.dumps(message).encode(), headers, seconds)
+    _, text = connection.post("/mcp", str(folder), json.dumps(message).encode(), headers, seconds)
     answer = json.loads(text)
     return answer if "jsonrpc" in answer else _failure(answer["error"]["message"])
 

@@ -17,9 +17,11 @@ from detect_secrets.plugins.ip_public import IPPublicDetector
 from detect_secrets.plugins.keyword import QUOTES_REQUIRED_DENYLIST_REGEX_TO_GROUP
 from detect_secrets.plugins.private_key import PrivateKeyDetector
 
-from nlp.secrets.detector import Secret, Span, find_secrets
+from nlp.secrets.detector import Span, find_by_format, find_secrets
 from nlp.secrets.labels import Kind
+from nlp.secrets.source_code import CODE, FIELD_NAME, HASH, IDENTIFIER, is_code
 
+_KINDS = (Kind.PASSWORD, Kind.KEY, Kind.PHRASE)  # in code, a "pin" or a card number is seldom one
 # An address is no credential, and the other three are read in their own way below.
 _NOT_TOKENS = (IPPublicDetector, PrivateKeyDetector, BasicAuthDetector, ArtifactoryDetector)
 _DETECTORS: list[type] = [*get_mapping_from_secret_type_to_class().values()]
@@ -33,7 +35,7 @@ _WINDOW, _OVERLAP = 1000, 300  # characters; on a long line, some of the library
 _SHORTEST_TOKEN = 16
 _REST_OF_TOKEN = re.compile(r"[\w+/=-]*", re.ASCII)
 _LONG_WORD = re.compile(r"\b\w{100,}")
-_FIELD = re.compile(r"(?:[a-z]+_)?password[12]?|api_?key", re.IGNORECASE)
+_LONG_RUN = re.compile(r"[A-Za-z0-9]{12}")
 _UNBROKEN = re.compile(r"[^\s\"'`]*")
 
 _KEY_HEADER = re.compile(
@@ -58,21 +60,7 @@ _OF_A_HASH = re.compile(
 _WORD = re.compile(r"[A-Z]?[a-z]{3,}")
 _MIXED = 0.45  # share of neighbouring characters that differ in kind: 0.6 in a random key, far less in a name
 
-_HEX_KEY = 32  # characters, as many services' keys have; a commit id has fewer or more
-_HASH = re.compile(r"(?:\w+[:-])?[0-9a-f]{7,}|[0-9a-f-]{36}|sha\d+[:-]\S+")
-_CODE = re.compile(
-    r"[$%<{\[*].*|(?:~|\.{0,2})/[\w./-]+|[\w./-]+\.[a-z]{1,5}(?::\d+)*|[a-z_.-]+(?:/[a-z0-9_.-]+)+"  # templates, paths
-    r"|[A-Za-z_][\w.]*[(\[<].*|[A-Z]+-\d+|#\d+|v?\d+(?:\.\d+)+|[A-Z][A-Z\d]*(?:_[A-Z\d]+)+|-.*|\W+"  # calls, references
-    r"|\(.*|[a-z]+\d?_[a-z_]+(?:\.\w+)+|`?None|bytes"
-)
-_IDENTIFIER = re.compile(r"[A-Za-z]*(?:[_.][A-Za-z]+\d{0,3})+|[A-Z]?[a-z]+(?:[A-Z][a-z]+\d{0,2})+")
-_LIKE_A_PASSWORD = re.compile(r"(?=.*[A-Za-z])(?=.*[\d!@#])[^\W_](?:[^\W_]|[!@#$%^&*+/-]){5,}|(?=.*\d)[\w+/-]{24,}")
-_ASSIGNED = re.compile(r"(?:[:=]>?|\b(?:is|was|to|Bearer))\s*[\"'`*]*$")
-_IN_ENVIRONMENT = re.compile(r"(?:\b[A-Z][A-Z\d_]*(?:=|: )|--[\w-]+=)$")
-_IN_URL = re.compile(r"://[^\s:/@]*:$")
 _PARAMETER = re.compile(r"[?&][\w-]+=$")
-_SETTING = re.compile(r"(?:\w=|: |\bis |password to )$")
-_OTHER_KEY = re.compile(r"(?<![\w-])(?<!api )(?<!secret )(?<!access )key[\"']?\s*[:=]\s*[\"'{]?$", re.IGNORECASE)
 
 
 def _windows(text: str) -> Iterator[tuple[int, str]]:
@@ -91,7 +79,7 @@ def _by_library(text: str) -> Iterator[Span]:
             # A group holds either the secret or just a prefix, and some patterns stop short of the token's end.
             start, end = found.span(1 if found.re.groups and len(found[1] or "") >= _SHORTEST_TOKEN else 0)
             end = min(end, _end_of(_UNBROKEN, line, start))
-            if not _IDENTIFIER.fullmatch(line, start, end):
+            if _LONG_RUN.search(line, start, end) or not IDENTIFIER.fullmatch(line, start, end):
                 yield offset + start, _end_of(_REST_OF_TOKEN, text, offset + end)
         for found in (each for pattern in ArtifactoryDetector.denylist for each in pattern.finditer(line)):
             if not (token := found[0].strip(' \t=:"')).isupper():  # "APACHECONFIG"
@@ -109,7 +97,7 @@ def _quoted_after_a_name(line: str) -> Iterator[Span]:
     for pattern, group in QUOTES_REQUIRED_DENYLIST_REGEX_TO_GROUP.items():
         for found in pattern.finditer(line):
             is_a_message = " " in found[group]  # password_error = "Too short"
-            if not (is_a_message or _CODE.fullmatch(found[group]) or _FIELD.fullmatch(found[group])):
+            if not (is_a_message or CODE.fullmatch(found[group]) or FIELD_NAME.fullmatch(found[group])):
                 yield found.span(group)
 
 
@@ -120,7 +108,7 @@ def _private_keys(text: str) -> Iterator[Span]:
         for line in _KEY_LINE.finditer(text, at, footer.start() if footer else limit):
             if line.start() - end > _KEY_GAP:
                 break
-            if not (line[0][1:].islower() or _IDENTIFIER.fullmatch(line[0])):
+            if not (line[0][1:].islower() or IDENTIFIER.fullmatch(line[0])):
                 start, end = start or line.start(), line.end()
         if start:
             yield start, footer.start() if footer and footer.start() - end <= _KEY_GAP else end
@@ -129,53 +117,33 @@ def _private_keys(text: str) -> Iterator[Span]:
 def _is_random(token: str) -> bool:
     kinds = [(each.isupper(), each.islower(), each.isdigit()) for each in token]
     is_mixed = sum(one != other for one, other in pairwise(kinds)) >= _MIXED * len(token)
-    has_both_cases = not (token.islower() or token.isupper())
     is_worded = sum(map(len, _WORD.findall(token))) >= len(token) / 2
-    return (
-        is_mixed
-        and has_both_cases
-        and not is_worded
-        and _ENTROPY.calculate_shannon_entropy(token) > _ENTROPY.entropy_limit
-    )
+    if token.islower() or token.isupper() or is_worded or not is_mixed:
+        return False
+    return _ENTROPY.calculate_shannon_entropy(token) > _ENTROPY.entropy_limit
 
 
 def _unnamed(text: str) -> Iterator[Span]:
     for found in _BARE.finditer(text):
-        is_a_hash = _HASH.fullmatch(found[0]) or _OF_A_HASH.search(text[max(found.start() - 20, 0) : found.start()])
+        is_a_hash = HASH.fullmatch(found[0]) or _OF_A_HASH.search(text[max(found.start() - 20, 0) : found.start()])
         if not is_a_hash and _is_random(found[0]):
             yield found.span()
 
 
-def _is_credential(text: str, secret: Secret) -> bool:
-    value, before = secret.value, text[max(secret.start - 100, 0) : secret.start]
-    if secret.kind not in (Kind.PASSWORD, Kind.KEY, Kind.PHRASE) or before.endswith("PRIVATE KEY-----"):
-        return False
-    if _IN_URL.search(before) or secret.kind == Kind.PHRASE:
-        return True
-    if _CODE.fullmatch(value) or (_OTHER_KEY.search(before) and not _HASH.fullmatch(value) and value.islower()):
-        return False
-    if not _ASSIGNED.search(before):  # it only stands near a word such as "password"
-        is_a_hash = _HASH.fullmatch(value) and len(value) != _HEX_KEY
-        is_a_name = _IDENTIFIER.fullmatch(value) or _FIELD.fullmatch(value) or text.startswith("=", secret.end)
-        return bool(_LIKE_A_PASSWORD.fullmatch(value)) and not (is_a_hash or is_a_name)
-    if before.endswith(("'", '"')) or _IN_ENVIRONMENT.search(before):
-        return True
-    if _IDENTIFIER.fullmatch(value):
-        return False
-    is_words = not re.search(r"[^A-Za-z ]", value)
-    is_argument = before.endswith("=") and text.startswith((",", ")"), secret.end)
-    is_one_noun = " " not in value and not value.endswith(("ed", "ing"))  # not "the password is checked"
-    return not is_words or (bool(_SETTING.search(before)) and is_one_noun and not is_argument)
-
-
-def _span_of(text: str, secret: Secret) -> Span:
-    """In a query string, it ends at the next parameter."""
-    is_parameter = _PARAMETER.search(text, max(secret.start - 40, 0), secret.start)
-    return secret.start, secret.start + len(secret.value.partition("&")[0] if is_parameter else secret.value)
+def _by_detector(text: str) -> Iterator[Span]:
+    for secret in find_by_format(text):
+        is_a_key = secret.kind == Kind.KEY and _LONG_RUN.search(secret.value)  # not "hf_model_name_v2"
+        if (is_a_key or secret.kind == Kind.PASSWORD) and not text.endswith("PRIVATE KEY-----", 0, secret.start):
+            yield secret.start, secret.end
+    for secret in find_secrets(text):
+        if secret.kind not in _KINDS or text.endswith("PRIVATE KEY-----", 0, secret.start):
+            continue
+        if secret.kind == Kind.PHRASE or not is_code(text, secret):
+            is_parameter = _PARAMETER.search(text, max(secret.start - 40, 0), secret.start)
+            yield secret.start, secret.start + len(secret.value.partition("&")[0] if is_parameter else secret.value)
 
 
 def find_credentials(text: str) -> list[Span]:
     """In no order, and some may overlap."""
-    named = (_span_of(text, each) for each in find_secrets(text) if _is_credential(text, each))
     in_commands = (found.span(found.lastindex or 0) for found in _IN_COMMANDS.finditer(text))
-    return [*_by_library(text), *_private_keys(text), *_unnamed(text), *named, *in_commands]
+    return [*_by_library(text), *_private_keys(text), *_unnamed(text), *_by_detector(text), *in_commands]

@@ -280,7 +280,7 @@ def _in_tables(text: str) -> Iterator[Secret]:
                     yield Secret(label.kind, value, text.index(value, cell.start()), subject, frozenset())
 
 
-def _by_format(text: str) -> Iterator[Secret]:
+def find_by_format(text: str) -> Iterator[Secret]:
     for kind, pattern in _COMPILED:
         for found in pattern.finditer(text):
             if kind != Kind.CARD or _passes_luhn(found[1]):
@@ -293,7 +293,7 @@ def _by_format(text: str) -> Iterator[Secret]:
 def find_secrets(text: str) -> list[Secret]:
     """In order of position. Of two that start together, the longer gives the extent and the first the name."""
     found: dict[int, Secret] = {}
-    for secret in (*_in_tables(text), *_by_labels(text), *_by_format(text)):
+    for secret in (*_in_tables(text), *_by_labels(text), *find_by_format(text)):
         first = found.setdefault(secret.start, secret)
         if secret.end > first.end:
             found[secret.start] = Secret(first.kind, secret.value, first.start, first.subject, first.context)

@@ -14,7 +14,7 @@ from django.core.exceptions import ValidationError
 from django.core.management import CommandError, call_command
 from mcp import Client, StdioServerParameters
 
-from accounts.keys import active_keys, user_for_key
+from accounts.keys import active_keys, digest_of, user_for_digest
 from chat.coding.client import project_of
 from memproject.instance import cache
 from tests.memproject.instances import wait_for
@@ -94,12 +94,12 @@ def test_claude_codes_settings_are_kept_through_connecting_twice_and_removing(co
     assert list(json.loads(servers.read_text())["mcpServers"]) == ["recollect", "recollect-project"]
     assert hooks.is_symlink() and hooks.stat().st_mode & 0o777 == 0o644
     key = json.loads(connection(tmp_path).read_text())["key"]
-    assert user_for_key(key) == ada.user and connection(tmp_path).stat().st_mode & 0o777 == 0o600
+    assert user_for_digest(digest_of(key)) == ada.user and connection(tmp_path).stat().st_mode & 0o777 == 0o600
     assert key not in shown + str(files(home)) and "theirs" not in shown
 
     connect("claude-code", "ada", "--remove")
     assert [json.loads(each.read_text()) for each in (hooks, servers)] == [theirs, their_servers]
-    assert user_for_key(key) is None
+    assert user_for_digest(digest_of(key)) is None
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from accounts.keys import create_key
 from chat import closing
 from chat.models import Turn
 from memories.models import Memory
+from tests.transfer.importing import exported, imported
 
 DECISION = "We decided to store all prices as integer cents, never as floats."
 TASK = "Add a discount field to the price model."
@@ -183,6 +184,15 @@ def test_coding_chatter_stays_out_of_the_personal_profile(ada):
     assert "Springfield" not in ada.ok("/v1/context", {"query": "What's 2+2?"})["text"]
     ada.save_all(said)
     assert len(shown()) == 4
+
+
+def test_a_session_comes_back_whole_from_an_export_and_still_is_no_part_of_the_profile(ada, bob):
+    session = Session(ada)
+    session.turn(f"I live in Springfield. {DECISION}", "I changed the column.")
+    session.stop("The tests pass too.")
+    imported(bob, exported(ada), "export.zip", embed=True)
+    assert [each.content for each in bob.user.memories.order_by("position")] == list(dict.fromkeys(session.stored))
+    assert DECISION in Session(bob).prompt(TASK) and bob.get("/v1/profile").json()["facts"] == []
 
 
 def test_without_a_workspace_the_folder_names_one(ada):

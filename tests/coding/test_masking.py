@@ -33,6 +33,8 @@ LINES = [made_up(64), made_up(65)[1:], made_up(7) + "="]
     [
         f"ghp_{made_up(36)}",
         f"github_pat_{made_up(22)}_{made_up(59)}",
+        f"ghp_{string.ascii_letters[:36]}",
+        f"hf_{made_up(34, string.ascii_lowercase)}1",
         f"glpat-{made_up(20)}",
         f"AKIA{UPPER}",
         f"sk-proj-{made_up(74)}T3BlbkFJ{made_up(73)}",
