@@ -148,6 +148,20 @@ class TwoUsers(RuleBasedStateMachine):
             fact.id = saved.get("id") if kind != "thread" else None
             self.ledger.acknowledge(fact)
 
+    @step(1, seats)
+    def work_with_a_coding_agent(self, seat):
+        """Its reply repeats every canary that it was given."""
+        (user, workspace), people = SEATS[seat], self.people
+        fact = self.ledger.new_fact("message", user, workspace)
+        path, session = f"/v1/hooks/agent?workspace={name_of(user, workspace)}", {"session_id": fact.subject}
+        told = people.write(
+            user, workspace, path, session | {"hook_event_name": "UserPromptSubmit", "prompt": fact.text}
+        )
+        if told is not None:
+            stop = {"hook_event_name": "Stop", "last_assistant_message": f"Done: {', '.join(sorted(words_in(told)))}"}
+            people.write(user, workspace, path, session | stop)
+            self.ledger.acknowledge(fact)
+
     @step(1, seats, st.sampled_from(["message", "note"]))
     def import_a_file(self, seat, kind):
         user, workspace = SEATS[seat]

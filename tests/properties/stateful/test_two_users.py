@@ -65,6 +65,7 @@ def test_every_step_once(start):
         ("import_a_file", "ada in team", "message"),
         ("edit_a_message", 2),
         ("write_in_a_stale_tab", 3),
+        ("work_with_a_coding_agent", "bob in team"),
         ("let_the_worker_summarize",),
         ("export_and_import", "ada"),
         ("forget", 2, "mcp", "by subject"),
