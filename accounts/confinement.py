@@ -26,6 +26,7 @@ _BOUND_KEY_ROUTES = (
     "/v1/conversations",
     "/v1/feedback",
     "/v1/forget",
+    "/v1/hooks/agent",
     "/v1/images",
     "/v1/imports",
     "/v1/kos/context",

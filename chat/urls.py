@@ -1,7 +1,7 @@
 from django.urls import path
 
 from chat import sample, views
-from chat.api import advice, chats, feedback, learning, native, openai
+from chat.api import advice, chats, feedback, hooks, learning, native, openai
 from chat.api.responses.views import Responses
 
 _openai = [
@@ -22,6 +22,7 @@ urlpatterns = [
     path("api/v1/learning", learning.Learning.as_view()),
     path("api/v1/sample", sample.Sample.as_view()),
     path("v1/feedback", feedback.GiveFeedback.as_view()),
+    path("v1/hooks/agent", hooks.AgentHook.as_view()),
     *(path(f"v1/{route}", view.as_view()) for route, view in _openai),
     *(path(f"api/v1/{route}", view.as_view(schema=None)) for route, view in _openai),
 ]

@@ -21,6 +21,7 @@ COMMANDS = {
     "import": "import a file, zip or folder for a user",
     "export": "write all that a user owns as one zip",
     "ask": "answer a question in the terminal",
+    "connect": "give Claude Code or Codex a user's memory",
     "reindex": "embed whatever the current encoder has not",
     "doctor": "check the set-up, and say how to fix it",
     "backup": "write the whole instance to one file, also while serving",
