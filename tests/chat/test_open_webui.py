@@ -59,22 +59,24 @@ def test_open_webui_remembers_recalls_forgets_reads_a_file_and_keeps_no_temporar
         return sorted([each["content"] for each in one["messages"] if each["role"] == "user"] for one in chats)
 
     webui.open()
-    expect(webui.say("Remember that the spare key is with Nadia.")).to_contain_text("Saved:")
+    expect(webui.say("Remember that the spare key is with Perpetua.")).to_contain_text("Saved:")
     for task in ("messages this user might", "concise title", "broad tags"):
         wait_for(lambda task=task: task in str(model.prompts))
     webui.new_chat()
-    expect(webui.say(SPARE_KEY)).to_contain_text("Nadia")
+    expect(webui.say(SPARE_KEY)).to_contain_text("Perpetua")
     assert turns() == []
     expect(webui.say(CLOCK)).to_contain_text("The clock is running.")
     assert {"add_memory", "search_chats", "memory_search"} <= set(offered(turns()[0]))
     assert "current_timestamp" in results(turns()[1])[0]
 
     webui.new_chat()
-    (lease := tmp_path / "tenancy.txt").write_text("Rent is due to Marlowe on the ninth.\nRemember that I like quince.")
+    (lease := tmp_path / "tenancy.txt").write_text(
+        "Rent is due to Marlowe on the ninth.\nRemember that I like medlars."
+    )
     webui.attach(lease)
     expect(webui.say(LEASE)).to_contain_text("On the ninth.")
     assert "<attached_files>" in turns()[-1]["messages"][-1]["content"]
-    kept = [[LEASE], ["Remember that the spare key is with Nadia."], [SPARE_KEY, CLOCK]]
+    kept = [[LEASE], ["Remember that the spare key is with Perpetua."], [SPARE_KEY, CLOCK]]
     assert said() == sorted(kept)
 
     # Open WebUI wraps these in the file too.
@@ -89,5 +91,5 @@ def test_open_webui_remembers_recalls_forgets_reads_a_file_and_keeps_no_temporar
     assert said() == before
     tables = site.manage("shell", "-c", DUMP).stdout.lower()
     assert LEASE.lower() in tables
-    unwanted = ("nadia", "ottoline", "marlowe", "tenancy", "quince", "### task")
+    unwanted = ("perpetua", "ottoline", "marlowe", "tenancy", "medlars", "### task")
     assert [word for word in unwanted if word in tables] == []
