@@ -4,19 +4,22 @@ import os
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
 
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
+from psycopg.sql import Identifier
 
 from memproject.instance import SetupError
 from memproject.launcher import postgres
 
 
 @contextmanager
-def dumping(snapshot: str, server_major: int) -> Iterator[IO[bytes]]:
-    """The database as SQL that any account may load."""
+def dumping(
+    snapshot: str, server_major: int, schemas: Iterable[str], skipped: Iterable[tuple[str, str]]
+) -> Iterator[IO[bytes]]:
+    """The schemas as SQL that any account may load. The `skipped` relations are neither locked nor read."""
     # pg_dump reads every older server, but no newer one.
     program = (
         str(postgres.programs() / "pg_dump") if server_major <= postgres.MAJOR_VERSION else shutil.which("pg_dump")
@@ -25,7 +28,9 @@ def dumping(snapshot: str, server_major: int) -> Iterator[IO[bytes]]:
         raise SetupError(f"Backing up PostgreSQL {server_major} needs its own pg_dump. Put that on the PATH.")
     left_out = ("owner", "privileges", "comments", "tablespaces", "publications", "subscriptions", "security-labels")
     command = [program, f"--snapshot={snapshot}", "--encoding=UTF8", *(f"--no-{kind}" for kind in left_out)]
-    command.append("--lock-wait-timeout=1h")
+    command += ["--lock-wait-timeout=1h", "--no-table-access-method", "--extension=vector"]
+    command += [f"--schema={Identifier(name).as_string()}" for name in schemas]
+    command += [f"--exclude-table={Identifier(*name).as_string()}" for name in skipped]
     with _running(command, "The database could not be read", stdout=subprocess.PIPE) as process:
         assert process.stdout
         yield process.stdout

@@ -1,22 +1,28 @@
 """Takes a backup, from one snapshot, while others go on writing."""
 
+import io
 import os
-import shutil
 import tempfile
 import zipfile
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
+import django
 import psycopg
 
 from core.crypto import key_digest
 from memproject import instance
-from memproject.backups import archive, clients, retention
+from memproject.backups import archive, clients, dump, retention
+from memproject.backups.inventory import Inventory, UnknownMigration, inventory_after
 from memproject.instance import SetupError
 from memproject.launcher import postgres
 
 WARNING = "It holds every user's text and the secret key, and keeps whatever is forgotten later."
+_RELATIONS = """
+    SELECT nspname, relname, pg_table_is_visible(c.oid) FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+    WHERE relkind IN ('r', 'p', 'f', 'v', 'm', 'S') AND nspname = ANY(current_schemas(false))
+"""
 
 
 def back_up(path: Path) -> Path:
@@ -29,6 +35,7 @@ def back_up(path: Path) -> Path:
         raise _nothing_to_back_up()
     if not (instance.given_secret_key() or instance.secret_key_path().exists()):
         raise SetupError(f"There is no secret key in {instance.home()}. Set RECOLLECT_HOME to the instance's home.")
+    django.setup()
     with postgres.database():
         _write(path)
         if _secret_key_differs():  # reported only now, since such a backup is better than none
@@ -103,10 +110,31 @@ def _fill(file: IO[bytes]) -> None:
             applied = frozenset(name for (name,) in connection.execute("SELECT app||'.'||name FROM django_migrations"))
         except psycopg.errors.UndefinedTable:
             raise _nothing_to_back_up() from None
+        inventory = _inventory(applied)
+        relations = connection.execute(_RELATIONS).fetchall()
+        own = {(schema, name) for schema, name, is_visible in relations if is_visible and inventory.has_relation(name)}
+        schemas = {schema for schema, _ in own}
+        foreign = {(schema, name) for schema, name, _ in relations if schema in schemas} - own
         major = connection.info.server_version // 10_000
         # Vectors barely compress, so a higher level would only cost time.
         with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as zipped:
             zipped.writestr(archive.MANIFEST, archive.Manifest(datetime.now(UTC), str(major), applied).as_json())
             zipped.writestr(archive.SECRET_KEY, instance.secret_key())
-            with clients.dumping(snapshot, major) as sql, zipped.open(archive.DATABASE, "w", force_zip64=True) as part:
-                shutil.copyfileobj(sql, part, archive.CHUNK)
+            with (
+                clients.dumping(snapshot, major, schemas, foreign) as sql,
+                zipped.open(archive.DATABASE, "w", force_zip64=True) as raw,
+                io.BufferedWriter(cast(io.RawIOBase, raw), archive.CHUNK) as part,
+            ):
+                for entry in dump.entries(sql):
+                    if dump.is_own(entry, inventory, schemas):
+                        part.write(entry.text.encode())
+                        part.writelines(entry.rows)
+
+
+def _inventory(applied: frozenset[str]) -> Inventory:
+    try:
+        return inventory_after(applied)
+    except UnknownMigration as error:
+        raise SetupError(
+            f"A newer Recollect has used this database ({error}), so this one would miss tables. Back up with that one."
+        ) from None

@@ -1,62 +1,69 @@
 """Fills an empty instance from a backup. The file is checked whole before anything is touched."""
 
+import io
 import os
-import shutil
 import tempfile
 import time
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import cast
 
-from django.apps import AppConfig
-from django.conf import settings
+import django
+import psycopg
+from psycopg.sql import SQL, Identifier
 
 from memproject import db_pool, instance
-from memproject.backups import archive, clients
+from memproject.backups import archive, clients, dump
+from memproject.backups.inventory import Inventory, UnknownMigration, inventory_after
 from memproject.instance import SetupError
 from memproject.launcher import postgres
 
-_UNKNOWN_BEFORE_17 = b"\nSET transaction_timeout = 0;"
-_NO_DEADLINES = b"SET statement_timeout = 0;\nSET lock_timeout = 0;"
-_TABLES = """
-    SELECT 1 FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace
-    WHERE relkind IN ('r', 'p') AND nspname = ANY(current_schemas(false) || 'public'::name) AND nspname != 'pg_catalog'
-"""
+_UNKNOWN_BEFORE_17 = "\nSET transaction_timeout = 0;"
+_NO_DEADLINES = "SET statement_timeout = 0;\nSET lock_timeout = 0;"
+_TAKEN = "SELECT min(name) FROM unnest(%s::text[]) AS name WHERE to_regclass(quote_ident(name)) IS NOT NULL"
 
 
 def restore(path: Path) -> archive.Manifest:
     path = path.expanduser()
     manifest = archive.manifest_of(path)
     archive.verify(path)
-    if manifest.migrations - _known_migrations():
-        raise archive.newer(path)
+    _load_apps()
+    try:
+        inventory = inventory_after(manifest.migrations)
+    except UnknownMigration:
+        raise archive.newer(path) from None
     with postgres.database(), postgres.connected() as connection, archive.opened(path) as zipped:
         connection.execute("SELECT pg_advisory_lock(%s)", [postgres.SCHEMA_LOCK])
-        if connection.execute(_TABLES).fetchone():
-            raise _not_empty()
+        ((taken,),) = connection.execute(_TAKEN, [sorted(inventory.tables)])
+        if taken:
+            raise _not_empty(taken)
         with _secret_key_replaced(archive.small_part(zipped, archive.SECRET_KEY)):
-            _load(zipped, connection.info.server_version)
-        connection.execute("VACUUM ANALYZE")  # keyword search is slow until then
+            _load(zipped, inventory, connection)
+        tables = SQL(", ").join(map(Identifier, sorted(inventory.tables)))
+        connection.execute(SQL("VACUUM ANALYZE {}").format(tables))  # keyword search is slow until then
     return manifest
 
 
-def _known_migrations() -> set[str]:
-    """Loads the settings with a temporary home, since loading them creates a secret key in the home."""
+def _load_apps() -> None:
+    """With a temporary home, since loading the settings creates a secret key in the home."""
     variables = dict(os.environ)
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["RECOLLECT_HOME"] = scratch
         try:
-            apps = [AppConfig.create(name) for name in settings.INSTALLED_APPS]
+            django.setup()
         finally:
             os.environ.clear()
             os.environ.update(variables)
-    return {f"{app.label}.{file.stem}" for app in apps for file in Path(app.path).glob("migrations/*.py")}
 
 
-def _not_empty() -> SetupError:
+def _not_empty(table: str) -> SetupError:
     if instance.database_url():
-        return SetupError("The database at DATABASE_URL is not empty, so nothing was restored. Create a new one.")
+        return SetupError(
+            f"The database at DATABASE_URL has a table {table} already, so nothing was restored. "
+            "Use a new database or schema."
+        )
     return SetupError(f"{instance.home()} is not empty, so nothing was restored. Set RECOLLECT_HOME to a new folder.")
 
 
@@ -88,8 +95,38 @@ def _secret_key_replaced(key: bytes) -> Iterator[None]:
         raise
 
 
-def _load(zipped: zipfile.ZipFile, server_version: int) -> None:
-    with clients.loading() as database, zipped.open(archive.DATABASE) as sql:
-        preamble = sql.read(2048).replace(_NO_DEADLINES, f"{db_pool.JOB_DEADLINES};".encode(), 1)
-        database.write(preamble if server_version >= 170_000 else preamble.replace(_UNKNOWN_BEFORE_17, b"", 1))
-        shutil.copyfileobj(sql, database, archive.CHUNK)
+def _load(zipped: zipfile.ZipFile, inventory: Inventory, connection: psycopg.Connection) -> None:
+    with _lines(zipped) as sql:
+        layout = dump.layout_of(sql)
+    ((destination,),) = connection.execute("SELECT current_schema()")
+    schemas = _own_schemas(layout, inventory, destination)
+    with clients.loading() as database, _lines(zipped) as sql:
+        for entry in dump.entries(sql):
+            if dump.is_own(entry, inventory, schemas):
+                text = dump.without_schemas(entry.text, inventory, {*schemas, layout.vector_schema})
+                text = text.replace(_NO_DEADLINES, f"{db_pool.JOB_DEADLINES};")
+                if connection.info.server_version < 170_000:
+                    text = text.replace(_UNKNOWN_BEFORE_17, "")
+                database.write(text.encode())
+                database.writelines(entry.rows)
+
+
+def _lines(zipped: zipfile.ZipFile) -> io.BufferedReader:
+    """A zip's own `readline` is several times slower."""
+    return io.BufferedReader(cast(io.RawIOBase, zipped.open(archive.DATABASE)), archive.CHUNK)
+
+
+def _own_schemas(layout: dump.Layout, inventory: Inventory, destination: str | None) -> set[str]:
+    """Earlier releases dumped the whole database, where another schema may have tables of the same names."""
+    if missing := sorted(inventory.tables - layout.tables.keys()):
+        raise SetupError(f"The backup lacks the table {missing[0]}, so nothing was restored.")
+    places = [layout.tables[name] for name in inventory.tables]
+    if certain := {schema for schemas in places if len(schemas) == 1 for schema in schemas}:
+        return certain
+    instances = set.intersection(*places)
+    if destination not in instances:
+        raise SetupError(
+            f"The backup holds several instances, in the schemas {', '.join(sorted(instances))}, so nothing was "
+            "restored. Restore into a schema that is named like the one you want."
+        )
+    return instances & {destination}
