@@ -1,9 +1,11 @@
 """Finds a model in the download cache, fetching and converting it on first use."""
 
+import errno
 import fcntl
 import hashlib
 import os
 import re
+import signal
 import subprocess
 import sys
 import tempfile
@@ -56,7 +58,13 @@ def _export(name: str, kind: Kind, folder: Path, updates: Path | None) -> None:
         )
         if done.returncode:
             cause = done.stdout.strip().rpartition("\n")[2] or f"exit status {done.returncode}"
-            raise ModelUnavailable(
-                f"Could not get the {label} {name} ({cause}). Check the name and the network, then try again."
-            )
+            raise ModelUnavailable(f"Could not get the {label} {name} ({cause}). {_advice(cause, done.returncode)}")
         draft.rename(folder)
+
+
+def _advice(cause: str, status: int) -> str:
+    if status == -signal.SIGKILL:
+        return "Its conversion was killed, probably for lack of memory."
+    if os.strerror(errno.ENOSPC) in cause or os.strerror(errno.EDQUOT) in cause:
+        return "The disk is full. Free some space, then try again."
+    return "Check the name and the network, then try again."

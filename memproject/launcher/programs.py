@@ -1,13 +1,13 @@
 """Installs programs from conda-forge into the download cache. Needs neither conda nor root."""
 
 import asyncio
+import errno
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-from core.cleaning import first_line
 from memproject.instance import SetupError, cache, file_lock, notify
 from memproject.launcher.processes import started
 
@@ -49,7 +49,19 @@ def _install_in_child(title: str, specs: list[str], prefix: Path) -> None:
         output = process.stdout.read()
         if status := process.wait():
             cause = output.strip() or f"exit status {status}"
-            raise SetupError(f"Could not download {title} ({cause}). Check the network and try again.")
+            raise SetupError(f"Could not install {title}: {cause}")
+
+
+def cause_of(error: Exception) -> str:
+    from rattler import Subdir
+    from rattler.exceptions import SolverError
+
+    detail = " ".join(str(error).split()) or type(error).__name__  # its first line is seldom the cause
+    if os.strerror(errno.ENOSPC) in detail or os.strerror(errno.EDQUOT) in detail:
+        return f"the disk is full. Free some space for {cache()}, or set RECOLLECT_CACHE."
+    if isinstance(error, SolverError):
+        return f"conda-forge has no build for this {Subdir.current()} system ({detail[:300]})."
+    return f"the download from conda-forge failed ({detail[:300]})."
 
 
 async def _install(specs: list[str], prefix: Path) -> None:
@@ -65,7 +77,7 @@ async def _install(specs: list[str], prefix: Path) -> None:
         )
         await rattler.install(records, prefix, cache_dir=downloads / "packages", show_progress=sys.stderr.isatty())
     except Exception as error:  # rattler's errors share no base class
-        print(first_line(error))
+        print(cause_of(error))
         sys.exit(1)
 
 
