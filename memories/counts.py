@@ -36,7 +36,8 @@ _OF_TYPES = "SELECT array_send(array_agg(id)) FROM memories_memory WHERE owner_i
 def can_count(scope: Scope, filters: Filters) -> bool:
     """False for a topic of stop words, which are not indexed, and for a topic that names a workspace."""
     topics = alternatives(filters.topic or "")
-    return not (filters.q or filters.metadata) and all(query_terms(topic) and not scope.find(topic) for topic in topics)
+    is_indexed = not (filters.q or filters.needs_a_memory)
+    return is_indexed and all(query_terms(topic) and not scope.find(topic) for topic in topics)
 
 
 def count_on_topic(scope: Scope, filters: Filters, examples: int) -> tuple[int, list[Memory]]:

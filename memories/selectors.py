@@ -49,6 +49,25 @@ class Filters:
     topic: str | None = None  # text or tags hold every word that carries meaning, or it names the workspace
     metadata: Mapping[str, Any] | None = None  # see `metadata_matches`
     without: Collection[int] = ()  # memories that a search passes over
+    external_id: str | None = None
+    current: bool | None = None  # whether nothing supersedes it
+
+    @property
+    def needs_a_memory(self) -> bool:
+        """Whether it asks for something that only a memory has, and a plan item or a page's history lacks."""
+        return bool(self.metadata or self.external_id) or self.current is not None
+
+
+def field_conditions(filters: Filters) -> Q:
+    """All the filters but those on type and words, which each caller reads in its own way."""
+    wanted = {
+        "timestamp__gte": filters.date_from,
+        "timestamp__lte": filters.date_to,
+        "external_id": filters.external_id,
+        "superseded_by__isnull": filters.current,
+    }
+    given = Q(**{lookup: value for lookup, value in wanted.items() if value is not None})
+    return given & metadata_matches(filters.metadata or {})
 
 
 def visible_memories(scope: Scope) -> QuerySet[Memory]:
@@ -98,12 +117,7 @@ def list_conversations(scope: Scope, external_id: str | None = None) -> QuerySet
 def find_memories(scope: Scope, filters: Filters) -> QuerySet[Memory]:
     """Newest first."""
     conditions = [Q(type=filters.type) if filters.type else Q(type__in=LISTED_TYPES), Q(indexed=True)]
-    if filters.date_from:
-        conditions.append(Q(timestamp__gte=filters.date_from))
-    if filters.date_to:
-        conditions.append(Q(timestamp__lte=filters.date_to))
-    if filters.metadata:
-        conditions.append(metadata_matches(filters.metadata))
+    conditions.append(field_conditions(filters))
     if filters.q:
         conditions.append(holds_every_word(scope, filters.q))
     if filters.topic:

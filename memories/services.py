@@ -1,5 +1,6 @@
 """The one way to write a memory. It calls no language model, and commits a memory together with its index entries."""
 
+import json
 from collections.abc import Collection, Container, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
@@ -133,6 +134,11 @@ def add_memories(
         queued = _queue(fresh)
         if of_pages := [Write(each.memory) for each in fresh if each.memory.type == MemoryType.PAGE]:
             wiki_hooks.keep(of_pages, origin, scope_of(user))
+        known = {
+            memory: draft for draft, memory, own in zip(drafts, memories, unsaved, strict=True) if memory is not own
+        }
+        for memory, draft in known.items():
+            _bring_up_to_date(memory, draft, user, origin)
         for draft, memory in zip(drafts, memories, strict=True):
             if draft.sources:
                 memory.sources.add(*draft.sources)
@@ -142,6 +148,23 @@ def add_memories(
     if waits:
         finish_writes(queued, memories)
     return memories
+
+
+def _bring_up_to_date(memory: Memory, draft: Draft, user: User, origin: Origin) -> None:
+    """For a draft that makes no new memory. Its metadata and its choice of anchor must not be lost."""
+    if memory.type == MemoryType.PAGE:  # its versions are in the wiki's history
+        changes = {"content": draft.content, "metadata": memory.metadata | draft.metadata}
+        if changes != {"content": memory.content, "metadata": memory.metadata}:
+            update_memory(scope=scope_of(user), memory=memory, changes=changes, origin=origin, forgets=False)
+    # Compared as JSON, since Python takes 1 for True.
+    elif draft.metadata and json.dumps(draft.metadata, sort_keys=True) != json.dumps(memory.metadata, sort_keys=True):
+        before, memory.metadata = copy(memory), draft.metadata
+        memory.save(update_fields=["metadata"])
+        entries.relabel(before, memory)
+    is_chosen = memory.pinned if draft.anchor else memory.unpinned
+    if draft.anchor is not None and not is_chosen and not memory.superseded_by_id:
+        memory.anchor, memory.pinned, memory.unpinned = draft.anchor, draft.anchor, not draft.anchor
+        memory.save(update_fields=["anchor", "pinned", "unpinned"])
 
 
 def _is_backdated(memory: Memory) -> bool:

@@ -45,6 +45,9 @@ def _resolve(sent: Sequence[Memory], stored: Sequence[Memory]) -> tuple[list[Mem
         return list(stored[-len(sent) :]), []
     history, standing, replaced = list(stored), [], list[tuple[Memory, Memory]]()
     for memory in sent:
+        if history and history[-1].type == memory.type == MemoryType.PAGE:  # the caller edits it
+            standing.append(history[-1])
+            continue
         is_versioned = memory.type not in UNVERSIONED
         outdated = [earlier for earlier, _ in replaced]
         current = (each for each in history if not (is_versioned and (each.superseded_by_id or each in outdated)))

@@ -22,7 +22,7 @@ from memories.deletion.plans import Deletion, Plan, quoted
 from memories.deletion.records import Found, Record, pks_of, wordings
 from memories.models import Mark, MemoryType
 from memories.page_edits import edit_pages
-from memories.selectors import Filters
+from memories.selectors import Filters, field_conditions, visible_memories
 from memories.wiki_hooks import Origin
 from nlp.terms import query_terms
 
@@ -77,6 +77,8 @@ class WikiHandler(DeletionHandler):
         parts = {page.pk: lines for page in pages if (lines := _lines_about(page, wanted)) is not None}
         period = {"updated_at__gte": filters.date_from, "updated_at__lte": filters.date_to}
         rows = _visible_versions(audience).filter(**{name: value for name, value in period.items() if value})
+        if filters.needs_a_memory:
+            rows = rows.filter(page__in=visible_memories(audience.scope).filter(field_conditions(filters)).values("pk"))
         rows, versions = rows.exclude(page__in=among(set(chosen) - parts.keys())), set[int]()
         for terms in wanted:
             likely = {pk for field in ("title", "content") for pk in leaks.holding(rows, field, {max(terms, key=len)})}

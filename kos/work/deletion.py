@@ -164,7 +164,7 @@ class WorkHandler(DeletionHandler):
 
     def find_records(self, audience: Audience, filters: Filters, chosen: Collection[int]) -> Found:
         found = []
-        for terms in wordings(filters) if filters.topic and not (filters.type or filters.metadata) else ():
+        for terms in wordings(filters) if filters.topic and not (filters.type or filters.needs_a_memory) else ():
             for prefix, (_, field, time) in _TEXTS.items():
                 period = {f"{time}__gte": filters.date_from, f"{time}__lte": filters.date_to}
                 rows = _visible(audience, prefix).filter(**{name: value for name, value in period.items() if value})

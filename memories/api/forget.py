@@ -8,20 +8,18 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.audience import Audience, audience_of
-from core.api.fields import BoundedList, Metadata, StrictBoolean, StrictInteger, Text
+from core.api.fields import BoundedList, StrictBoolean, StrictInteger, Text
 from core.api.views import ApiView
-from core.cleaning import clean_text
 from memories.api.fields import MAX_TOPIC_CHARS, Moment
-from memories.api.serializers import MAX_MEMORIES, FilterSerializer, MemorySerializer, present_memory
+from memories.api.serializers import MAX_MEMORIES, FilterSerializer, MemorySerializer, filters_from, present_memory
 from memories.api.views import scope_for
 from memories.deletion import offers, previews, records
 from memories.deletion.forgetting import BACKUPS
 from memories.deletion.plans import Effect
 from memories.deletion.selection import Selection, select, select_named
 from memories.models import Memory
-from memories.selectors import Filters, get_memory
+from memories.selectors import get_memory
 
-_FILTERS = ("type", "date_from", "date_to", "q", "metadata")
 _WITH_A_TOKEN = {"token", "ids", "preview", "offset", "whole"}
 
 
@@ -33,7 +31,6 @@ class Changed(exceptions.APIException):
 class ForgetSerializer(FilterSerializer):
     query = Text(required=False, max_length=MAX_TOPIC_CHARS, help_text="A subject, sought by words and by meaning.")
     q = Text(required=False, max_length=MAX_TOPIC_CHARS, help_text="The text holds every word.")
-    metadata = Metadata(required=False, help_text="Each key has that value. `metadata.KEY` works too.")
     everything = StrictBoolean(required=False, help_text="All in your own workspaces.")
     token = Text(required=False, max_length=100, help_text="From a preview. Deletes what is ticked in it.")
     ids = BoundedList(
@@ -55,15 +52,8 @@ class ForgetSerializer(FilterSerializer):
         required=False, min_value=0, max_value=10**9, help_text="With `preview`: where its lists start."
     )
 
-    def to_internal_value(self, data: Any) -> dict[str, Any]:
-        named = [name for name in data if name.startswith("metadata.")] if isinstance(data, dict) else []
-        if named and "metadata" not in data:
-            metadata = {clean_text(name.removeprefix("metadata.")): data[name] for name in named}
-            data = {name: value for name, value in data.items() if name not in named} | {"metadata": metadata}
-        return super().to_internal_value(data)
-
     def validate(self, filters: dict[str, Any]) -> dict[str, Any]:
-        given = {name for name, value in filters.items() if value}
+        given = {name for name, value in filters.items() if value or (name, value) == ("current", False)}
         if not given:
             raise serializers.ValidationError("Say what to forget: a query, a filter, ids, everything, or a token.")
         if "token" in given and given - _WITH_A_TOKEN:
@@ -153,8 +143,7 @@ def _present(audience: Audience, preview: previews.Preview) -> dict[str, Any]:
 def _selection(audience: Audience, body: dict[str, Any]) -> Selection:
     if body.get("ids"):
         return select_named(audience.scope, [get_memory(audience.scope, each).pk for each in body["ids"]])
-    filters = Filters(**{name: body.get(name) for name in _FILTERS})
-    return select(audience, filters, body.get("query", ""), body.get("workspace"))
+    return select(audience, filters_from(body), body.get("query", ""), body.get("workspace"))
 
 
 class Forget(ApiView):

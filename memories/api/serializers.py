@@ -1,5 +1,7 @@
 """Serializers for memories and conversations."""
 
+from collections.abc import Mapping
+from dataclasses import fields
 from typing import Any
 
 from rest_framework import serializers
@@ -7,16 +9,17 @@ from rest_framework import serializers
 from accounts.access import Scope
 from core.api.fields import Metadata, StrictBoolean, StrictChoice, StrictSerializer, Text
 from core.api.pagination import PageQuery
-from core.cleaning import clean_text
 from memories.api.fields import MAX_CONTENT_CHARS, MAX_TOPIC_CHARS, Moment, WorkspaceName
 from memories.branches import Tree
 from memories.ids import conversation_id, memory_id
 from memories.models import Conversation, Memory, MemoryType
+from memories.selectors import Filters
 
 MAX_MEMORIES = 1000
 MAX_MESSAGES = 20_000
 STORED_ROLES = ("user", "assistant", "tool")
 ROLES = (*STORED_ROLES, "system", "developer")
+_CURRENT = "True: only what nothing supersedes. False: only what is outdated."
 _moment = Moment().to_representation
 
 
@@ -81,6 +84,23 @@ class FilterSerializer(StrictSerializer):
     type = StrictChoice(MemoryType.values, required=False, allow_null=True)
     date_from = Moment(required=False, allow_null=True, help_text="Inclusive.")
     date_to = Moment(at_end=True, required=False, allow_null=True, help_text="Inclusive.")
+    metadata = Metadata(
+        required=False,
+        allow_null=True,
+        help_text="Each key has that value, or a list that holds it. `metadata.KEY` works too.",
+    )
+    external_id = _optional(255)
+    current: serializers.BooleanField = StrictBoolean(required=False, allow_null=True, help_text=_CURRENT)
+
+    def to_internal_value(self, data: Any) -> dict[str, Any]:
+        """Gathers each `metadata.KEY` under `metadata`."""
+        named = [name for name in data if name.startswith("metadata.")] if isinstance(data, Mapping) else []
+        if "metadata." in named:
+            raise serializers.ValidationError({"metadata.": "Name a key, as in metadata.project=garden."})
+        if named and "metadata" not in data:
+            metadata = {name.removeprefix("metadata."): data[name] for name in named}
+            data = {name: value for name, value in data.items() if name not in named} | {"metadata": metadata}
+        return super().to_internal_value(data)
 
     def validate(self, filters: dict[str, Any]) -> dict[str, Any]:
         if filters.get("date_from") and filters.get("date_to") and filters["date_from"] > filters["date_to"]:
@@ -88,17 +108,13 @@ class FilterSerializer(StrictSerializer):
         return filters
 
 
+def filters_from(validated: dict[str, Any]) -> Filters:
+    return Filters(**{each.name: validated[each.name] for each in fields(Filters) if each.name in validated})
+
+
 class MemoryQuery(FilterSerializer, PageQuery):
     q = Text(required=False, allow_blank=True, max_length=MAX_TOPIC_CHARS, help_text="The text holds every word.")
-    external_id = Text(required=False, max_length=255)
-
-    def to_internal_value(self, data: Any) -> dict[str, Any]:
-        """Gathers each `metadata.KEY=VALUE` under `metadata`."""
-        named = {name: name.removeprefix("metadata.") for name in data if name.startswith("metadata.")}
-        if "" in named.values():
-            raise serializers.ValidationError({"metadata.": "Name a key, as in metadata.project=garden."})
-        query = super().to_internal_value({name: value for name, value in data.items() if name not in named})
-        return query | {"metadata": {clean_text(key): clean_text(data[name]) for name, key in named.items()}}
+    current = serializers.BooleanField(required=False, help_text=_CURRENT)
 
 
 class ConversationQuery(PageQuery):

@@ -1,6 +1,6 @@
 from typing import Any
 
-from drf_spectacular.utils import PolymorphicProxySerializer, extend_schema
+from drf_spectacular.utils import OpenApiParameter, PolymorphicProxySerializer, extend_schema
 from rest_framework.exceptions import ValidationError
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -22,6 +22,7 @@ from memories.api.serializers import (
     SavedTranscriptSerializer,
     SurroundingsSerializer,
     TranscriptSerializer,
+    filters_from,
     present_conversation,
     present_memories,
     present_memory,
@@ -43,7 +44,11 @@ def scope_for(request: Request) -> Scope:
 
 
 class Memories(ApiView):
-    @extend_schema(operation_id="memories_list", parameters=[MemoryQuery], responses=_MEMORY_PAGE)
+    @extend_schema(
+        operation_id="memories_list",
+        parameters=[MemoryQuery, OpenApiParameter("metadata", exclude=True)],  # a URL gives it key by key
+        responses=_MEMORY_PAGE,
+    )
     def get(self, request: Request) -> Response:
         """List memories, newest first. Pages and summaries are left out unless that type is asked for.
 
@@ -51,12 +56,7 @@ class Memories(ApiView):
         """
         query = self.read_query(MemoryQuery)
         scope = scope_for(request).within(query.get("workspace"))
-        filters = selectors.Filters(
-            **{name: query.get(name) for name in ("type", "date_from", "date_to", "q", "metadata")}
-        )
-        memories = selectors.find_memories(scope, filters)
-        if "external_id" in query:
-            memories = memories.filter(external_id=query["external_id"])
+        memories = selectors.find_memories(scope, filters_from(query))
         return page(request, memories, query, lambda rows: present_memories(rows, scope))
 
     @extend_schema(request=_ONE_OR_MANY, responses={201: _ONE_OR_MANY})

@@ -17,11 +17,10 @@ from memories.deletion.clauses import Cut, held_terms, is_question
 from memories.deletion.leaks import among
 from memories.deletion.meaning import Verdict
 from memories.deletion.subjects import Subject
-from memories.metadata import metadata_matches
 from memories.models import Memory, MemoryType, Pair, Statement
 from memories.retrieval import pipeline
 from memories.retrieval.question import read_question
-from memories.selectors import LISTED_TYPES, Filters, find_memories, visible_memories
+from memories.selectors import LISTED_TYPES, Filters, field_conditions, find_memories, visible_memories
 from memories.statements.extraction import Span, clauses_of
 from nlp.passages import sentences
 from nlp.terms import query_terms
@@ -154,9 +153,7 @@ def _newest_first(scope: Scope, memory_ids: set[int]) -> list[int]:
 
 
 def _within(memories: QuerySet[Memory], filters: Filters) -> QuerySet[Memory]:
-    wanted = {"type": filters.type, "timestamp__gte": filters.date_from, "timestamp__lte": filters.date_to}
-    tagged = metadata_matches(filters.metadata or {})
-    return memories.filter(tagged, **{name: value for name, value in wanted.items() if value})
+    return memories.filter(field_conditions(filters), Q(type=filters.type) if filters.type else Q())
 
 
 def _subject(scope: Scope, text: str) -> Subject:

@@ -123,6 +123,17 @@ def _labels(memory: Memory) -> set[str]:
     return {*map(speaker_term, query_terms(memory.speaker or "")), *map(tag_term, index_terms(" ".join(tags)))}
 
 
+def relabel(before: Memory, after: Memory) -> None:
+    """Follows a change of metadata, which needs no embedding. The caller holds the lock."""
+    old, new = _labels(before), _labels(after)
+    if old != new and (first := Passage.objects.filter(memory=after, ordinal=0).defer("vector").first()):
+        Posting.objects.filter(memory=after, passage=0, term__in=old).delete()
+        place = {"workspace_id": after.workspace_id, "conversation_id": after.conversation_id or 0, "passage": 0}
+        Posting.objects.bulk_create(
+            Posting(memory=after, **place, term=term, frequency=1, length=first.term_count) for term in new
+        )
+
+
 def lock_workspaces(workspace_ids: Iterable[int]) -> None:
     """Take the write locks, always in the same order. They last until the transaction ends."""
     ordered = sorted(set(workspace_ids))

@@ -15,14 +15,13 @@ from accounts.access import Scope
 from core.db import Ids, fetch
 from inference.encoder import QueryVector, current_encoder, load_encoder
 from inference.runtime import Floats
-from memories.metadata import metadata_matches
 from memories.models import MemoryType
 from memories.retrieval import bm25, vectors
 from memories.retrieval.bm25 import Matches
 from memories.retrieval.question import Question
 from memories.retrieval.stopwatch import Stopwatch
 from memories.retrieval.vectors import Scan
-from memories.selectors import Filters, newest_ids, visible_memories
+from memories.selectors import Filters, field_conditions, newest_ids, visible_memories
 from nlp.dates import Period
 from nlp.traits import Trait
 
@@ -145,10 +144,7 @@ def occurrences(period: Period) -> list[tuple[datetime, datetime]]:
 def allowed_ids(scope: Scope, types: Sequence[str], filters: Filters | None) -> Ids | None:
     """The ids that pass the filters, or None for all. Sources choose among them, so a limit is still filled."""
     filters = filters or Filters()
-    bounds = {"timestamp__gte": filters.date_from, "timestamp__lte": filters.date_to}
-    conditions = metadata_matches(filters.metadata) if filters.metadata else Q()
-    conditions &= Q(**{name: moment for name, moment in bounds.items() if moment})
-    conditions &= ~Q(pk__in=filters.without) if filters.without else Q()
+    conditions = field_conditions(filters) & (~Q(pk__in=filters.without) if filters.without else Q())
     if types == SEARCHED_TYPES and not conditions:
         return None
     memories = visible_memories(scope).filter(conditions, type__in=types, indexed=True)

@@ -9,7 +9,6 @@ from rest_framework import serializers
 from core.api.fields import (
     Body,
     BoundedList,
-    Metadata,
     StrictBoolean,
     StrictChoice,
     StrictInteger,
@@ -76,7 +75,6 @@ class SearchSerializer(ContextSerializer, FilterSerializer):
     limit = _limit()
     strategy = StrictChoice(list(STRATEGIES), required=False, allow_null=True)
     type = StrictChoice(MemoryType.values, required=False, allow_null=True, help_text="Otherwise, all but summaries.")
-    metadata = Metadata(required=False, allow_null=True, help_text="Each key has that value, or a list that holds it.")
 
 
 class SuggestSerializer(InWorkspaceSerializer):

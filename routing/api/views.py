@@ -15,9 +15,9 @@ from inference.llm import configuration
 from inference.tokens import estimate_tokens
 from kos.tools.ranking import entries_from
 from kos.work import context as kos_context
+from memories.api.serializers import filters_from
 from memories.api.views import scope_for
 from memories.retrieval.candidates import SEARCHED_TYPES
-from memories.selectors import Filters
 from routing import protocol, router
 from routing.api.responses import AnswerSerializer, ContextTextSerializer, DecisionSerializer, present_answer
 from routing.api.serializers import (
@@ -73,10 +73,6 @@ def _operation(suffix: str, serializer: type[Serializer], *, writes: bool = Fals
     return register
 
 
-def _filters(body: Body) -> Filters:
-    return Filters(**{name: body.get(name) for name in ("type", "date_from", "date_to", "topic", "metadata")})
-
-
 @_operation("", ProtocolSerializer)
 def _auto(context: Context, body: Body) -> Answer:
     """Answer at the cheapest level that answers well."""
@@ -93,13 +89,13 @@ def _get(context: Context, body: Body) -> Answer:
 @_operation("/count", CountSerializer)
 def _count(context: Context, body: Body) -> Answer:
     """Level 1: how many memories match. The number is in `count`."""
-    return lookup.count(context, _filters(body), body.get("workspace"))
+    return lookup.count(context, filters_from(body), body.get("workspace"))
 
 
 @_operation("/exists", CountSerializer)
 def _exists(context: Context, body: Body) -> Answer:
     """Level 1: whether any memory matches. The boolean is in `exists`."""
-    return lookup.exists(context, _filters(body), body.get("workspace"))
+    return lookup.exists(context, filters_from(body), body.get("workspace"))
 
 
 @_operation("/check", CheckSerializer)
@@ -112,7 +108,7 @@ def _check(context: Context, body: Body) -> Answer:
 def _search(context: Context, body: Body) -> Answer:
     """Level 2: the best memories, best first."""
     types = (body["type"],) if body.get("type") else SEARCHED_TYPES
-    return recall.search(context, body["query"], body["limit"], body.get("strategy"), types, _filters(body))
+    return recall.search(context, body["query"], body["limit"], body.get("strategy"), types, filters_from(body))
 
 
 @_operation("/suggest", SuggestSerializer)

@@ -25,6 +25,7 @@ def _described(context: Context, filters: Filters, workspace: str | None) -> str
     parts = [
         f" about “{filters.topic}”" if filters.topic else "",
         f" in the workspace {workspace}" if workspace else "",
+        " within those filters" if filters.needs_a_memory else "",
     ]
     first, last = (moment and formatting.day(context, moment) for moment in (filters.date_from, filters.date_to))
     if first and last:

@@ -69,6 +69,57 @@ def test_a_list_of_versions_can_be_sent_again(ada):
     assert (Memory.objects.count(), current(ada), Mark.objects.count()) == (3, ["Apples"], 0)
 
 
+def test_unchanged_content_takes_the_metadata_and_anchor_that_come_with_it(ada):
+    first = ada.save("Mend the gate.", external_id="k", metadata={"done": 1, "tags": ["garden", "urgent"]})
+    for metadata in ({"done": True, "tags": ["garden", "urgent"]}, {"done": True, "tags": ["garden", "someday"]}):
+        again = ada.save("Mend the gate.", external_id="k", metadata=metadata, anchor=True)
+        assert again == first | {"metadata": metadata, "anchor": True}
+        assert row(first).metadata["done"] is True
+    assert ada.save("Mend the gate.", external_id="k") == again == memories(ada)[0]
+    assert [ada.run("count", topic=tag)["count"] for tag in ("garden", "urgent", "someday")] == [1, 0, 1]
+    assert not ada.save("Mend the gate.", external_id="k", anchor=False)["anchor"]
+
+
+def test_a_resent_list_does_not_pin_an_outdated_version(ada):
+    body = [{"content": text, "external_id": "k", "anchor": True} for text in ("Apples", "Pears")]
+    for _ in range(2):
+        assert [each["anchor"] for each in ada.ok("/v1/memories", body)] == [False, True]
+
+
+def test_a_known_page_is_edited_and_keeps_its_history(ada):
+    page = {"type": "page", "external_id": "k", "metadata": {"title": "Fruit"}}
+    first = ada.save("Apples", **page)
+    assert {ada.save("Pears", **page)["id"] for _ in range(2)} == {first["id"]}
+    [stored] = ada.get("/v1/pages").json()["results"]
+    assert (stored["title"], stored["version"], ada.search("pears")) == ("Fruit", 2, ["Pears"])
+    assert ada.get(f"/v1/pages/{stored['id']}/history/1").json()["content"] == "Apples"
+
+
+def test_deleting_one_version_keeps_the_others_in_line(ada):
+    saved = [ada.save(text, external_id="k") for text in ("Apples", "Pears", "Plums", "Figs")]
+    for gone in (saved[1], saved[3]):
+        ada.send("DELETE", f"/v1/memories/{gone['id']}")
+        assert ada.get(f"/v1/memories/{gone['id']}/history").status_code == 404
+    assert (history(ada, saved[0]), current(ada)) == (["Apples", "Plums"], ["Plums"])
+    assert history(ada, ada.save("Figs", external_id="k")) == ["Apples", "Plums", "Figs"]
+
+
+def test_forgetting_an_external_id_takes_every_version_and_frees_the_id(ada, dump):
+    ada.save_all(["The word is quince.", "The word is medlar."], external_id="k")
+    ada.save("Tea.", external_id="other")
+    ada.ok("/v1/forget", {"token": ada.ok("/v1/forget", {"external_id": "k"})["token"]})
+    assert current(ada) == ["Tea."]
+    assert "quinc" not in dump() and "medlar" not in dump()
+    assert history(ada, ada.save("The word is medlar.", external_id="k")) == ["The word is medlar."]
+
+
+def test_the_version_sent_last_is_current_whatever_its_time(ada):
+    first = ada.save("I live in Leeds.", external_id="k", timestamp="2025-06-01")
+    ada.save("I live in York.", external_id="k", timestamp="2020-06-01")
+    assert (history(ada, first), current(ada)) == (["I live in Leeds.", "I live in York."], ["I live in York."])
+    assert ada.search("Where do I live?")[0] == "I live in York."
+
+
 def test_an_edit_can_keep_the_old_text_which_goes_with_the_memory(ada, dump):
     note = ada.save("The locker word is plumtree.")
     for word in ("quince", "medlar"):
