@@ -11,8 +11,8 @@ from rest_framework.response import Response
 from accounts import keys, login_throttle
 from accounts.access import scope_of
 from accounts.authentication import user_of
-from accounts.models import ApiKey, User
-from core.api.fields import Body, StrictBoolean, StrictInteger, Text
+from accounts.models import ApiKey, User, validate_timezone
+from core.api.fields import Body, StrictBoolean, StrictInteger, StrictSerializer, Text
 from core.api.pagination import PageQuery, page, page_of
 from core.api.views import ApiView
 
@@ -35,6 +35,10 @@ class UserSerializer(serializers.ModelSerializer):
 
 def _limit(help_text: str) -> StrictInteger:
     return StrictInteger(default=None, allow_null=True, min_value=1, max_value=2**31 - 1, help_text=help_text)
+
+
+class UserChangeSerializer(StrictSerializer):
+    timezone = Text(max_length=64, validators=[validate_timezone], help_text="Such as Europe/Berlin.")
 
 
 class BoundWorkspace(Text):
@@ -112,6 +116,14 @@ class Me(ApiView):
     def get(self, request: Request) -> Response:
         """Who the key or session belongs to, and the workspaces that they may read."""
         return Response(UserSerializer(user_of(request)).data)
+
+    @extend_schema(request=UserChangeSerializer, responses=UserSerializer)
+    def patch(self, request: Request) -> Response:
+        """Set the time zone in which dates, and words such as "yesterday", are read."""
+        user = user_of(request)
+        user.timezone = self.read(UserChangeSerializer)["timezone"]
+        user.save(update_fields=["timezone"])
+        return Response(UserSerializer(user).data)
 
 
 class Keys(ApiView):

@@ -123,6 +123,7 @@ MEMORY_API = [
     *_each("POST", f"{_PROTOCOL}/get {_PROTOCOL}/neighbors", {"entity_id": "{memory}"}),
     *_each("POST", f"{_PROTOCOL}/summarize {_PROTOCOL}/explain", {"entity_ids": ["{memory}", "{message}"]}),
     *_each("POST", f"{_PROTOCOL}/count {_PROTOCOL}/exists /v1/forget", _THERE),
+    Ask("PATCH /api/v1/auth/me", {"timezone": "UTC"}),
     Ask(f"POST {_PROTOCOL}/check", {"claim": "The lantern is in the shed."}),
     *_each("POST", f"{_PROTOCOL}/suggest /api/v1/advice", {"context": "I want to light the lantern."}),
     *(Ask("POST /v1/context", {"query": QUESTION, **place}) for place in ({}, _THERE)),

@@ -63,3 +63,12 @@ def test_logging_out_ends_the_session(browser):
         browser.post("/api/v1/auth/logout", content_type="application/json", headers=token(browser)).status_code == 204
     )
     assert browser.get("/api/v1/auth/me").status_code == 401
+
+
+def test_a_program_sets_the_time_zone_of_its_user_alone(ada, bob):
+    refused = [{"timezone": "Mars/Olympus"}, {"timezone": "UTC", "is_staff": True}]
+    errors = [ada.send("PATCH", "/api/v1/auth/me", body).json()["error"] for body in refused]
+    assert [error["param"] for error in errors] == ["timezone", "is_staff"]
+    assert ada.send("PATCH", "/api/v1/auth/me", {"timezone": "Asia/Tokyo"}).json()["timezone"] == "Asia/Tokyo"
+    times = [each.save("Tea.", timestamp="2025-01-01T09:00")["timestamp"] for each in (ada, bob)]
+    assert times == ["2025-01-01T00:00:00Z", "2025-01-01T09:00:00Z"]
