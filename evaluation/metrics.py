@@ -18,19 +18,22 @@ _CUTS = (1, 5, 10)
 
 def ranking_scores(relevant: Sequence[Collection], rankings: Sequence[Sequence]) -> list[dict[str, float]]:
     """A question with no relevant id gets no scores, and an empty ranking scores 0."""
-    from ir_measures import RR, P, R, iter_calc, nDCG  # slow to import, and the web server does not need it
+    return [_ranking_score(set(ids), ranking) if ids else {} for ids, ranking in zip(relevant, rankings, strict=True)]
 
-    measures = {f"{name}@{k}": measure @ k for name, measure in (("recall", R), ("precision", P)) for k in _CUTS}
-    measures |= {"mrr": RR, "ndcg@10": nDCG @ 10}
-    qrels = {str(n): dict.fromkeys(map(str, ids), 1) for n, ids in enumerate(relevant) if ids}
-    run = {n: {str(each): -float(rank) for rank, each in enumerate(rankings[int(n)])} for n in qrels}
-    values = {(row.query_id, row.measure): row.value for row in iter_calc(measures.values(), qrels, run)}
-    scores: list[dict[str, float]] = [{} for _ in rankings]
-    for n, ids in qrels.items():
-        own = {name: values.get((n, measure), 0.0) for name, measure in measures.items()}
-        own |= {f"precision@{k}_ceiling": min(len(ids), k) / k for k in _CUTS}  # what a perfect ranking would score
-        scores[int(n)] = own | {"precision@5_of_ceiling": own["precision@5"] / own["precision@5_ceiling"]}
-    return scores
+
+def _ranking_score(relevant: set, ranking: Sequence) -> dict[str, float]:
+    """As trec_eval defines them. Its Python binding has no wheel for Linux on Arm, so they are worked out here."""
+    ranks = [rank for rank, each in enumerate(dict.fromkeys(ranking), 1) if each in relevant]
+    found = {k: sum(rank <= k for rank in ranks) for k in _CUTS}
+    scores = {f"recall@{k}": found[k] / len(relevant) for k in _CUTS} | {f"precision@{k}": found[k] / k for k in _CUTS}
+    scores["mrr"] = 1 / ranks[0] if ranks else 0.0
+    scores["ndcg@10"] = _gain_at_10(ranks) / _gain_at_10(range(1, len(relevant) + 1))
+    scores |= {f"precision@{k}_ceiling": min(len(relevant), k) / k for k in _CUTS}  # what a perfect ranking would score
+    return scores | {"precision@5_of_ceiling": scores["precision@5"] / scores["precision@5_ceiling"]}
+
+
+def _gain_at_10(ranks: Sequence[int]) -> float:
+    return sum(1 / math.log2(rank + 1) for rank in ranks if rank <= 10)
 
 
 def given_scores(relevant: frozenset[int], given: Collection[int]) -> dict[str, float]:
