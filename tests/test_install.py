@@ -69,7 +69,10 @@ def source_package(folder, name, build):
 
 def test_a_wheel_for_another_platform_only_is_named_with_this_one(install, tmp_path):
     wheel(tmp_path, "engine", "2", tag="py3-none-win_amd64")
-    assert f"no wheel of engine>=2 for {HERE}" in cause(install("engine>=2"))
+    for version in "12":
+        wheel(tmp_path, "car", version, "engine>=2")
+    for requirement in ("engine>=2", "car"):
+        assert f"no wheel of engine>=2 for {HERE}" in cause(install(requirement))
 
 
 def test_a_conflict_names_both_sides(install, tmp_path):
@@ -88,9 +91,7 @@ def test_an_index_that_is_out_of_reach_is_not_taken_for_a_missing_wheel(install)
 
 def test_a_missing_compiler_is_named(install, tmp_path):
     compiles = """
-import sys
-sys.path.append({site!r})
-from setuptools import Extension, setup
+import sys; sys.path.append({site!r}); from setuptools import Extension, setup
 open("engine.c", "w").close()
 setup(script_args=["build_ext"], name="engine", py_modules=[], ext_modules=[Extension("engine", ["engine.c"])])
 """

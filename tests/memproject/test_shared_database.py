@@ -1,5 +1,6 @@
 """Backup and restore in a database that other programs use too, by an account that owns only its schema."""
 
+import re
 import subprocess
 import zipfile
 from pathlib import Path
@@ -59,7 +60,8 @@ def contents(url):
         for (table,) in database.execute("SELECT tablename FROM pg_tables WHERE schemaname = current_schema()"):
             if "neighbour" not in table:
                 found += [f"{table} {row}" for (row,) in database.execute(f"SELECT row::text FROM {table} AS row")]
-    return sorted(text for text in found if "neighbour" not in text)
+    # PostgreSQL moves the casts in an index's condition when it reads its own dump.
+    return sorted(re.sub(r"::text(\[\])?", "", text) for text in found if "neighbour" not in text)
 
 
 @pytest.fixture
