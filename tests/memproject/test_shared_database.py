@@ -8,15 +8,17 @@ from pathlib import Path
 import psycopg
 import pytest
 from django.db import connection as django_connection
-from psycopg.conninfo import make_conninfo
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from memproject import instance
 from memproject.backups import create, restore
 from memproject.instance import SetupError
 from memproject.launcher import postgres
 from tests.chat.talking import commits
+from tests.memproject.instances import Instance
 
 FIRST_RELEASE = Path(__file__).parent / "first_release" / "backup.zip"
+LAST_RELEASE = Path(__file__).parents[1] / "upgrades" / "da7a165" / "backup.zip"
 SERVER = postgres.address()
 SCHEMA = "Our memory"
 # Beside ours and in another schema, with names like ours. The account may read none of it.
@@ -178,3 +180,18 @@ def test_an_earlier_backup_of_a_whole_database_restores_only_recollect(using, ma
         database.execute("INSERT INTO django_migrations (app, name, applied) VALUES ('chat', '9999_next', now())")
     with pytest.raises(SetupError, match="A newer Recollect"):
         create.back_up(tmp_path / "incomplete.zip")
+
+
+@pytest.mark.slow
+def test_the_commands_restore_upgrade_and_back_up_in_a_shared_database(managed, tmp_path):
+    tenant, administrator = managed
+    before, account = neighbours(administrator), conninfo_to_dict(tenant)
+    url = f"postgres://{account['user']}@{SERVER.partition('@')[2].rpartition('/')[0]}/{account['dbname']}"
+    shared = Instance(tmp_path, DATABASE_URL=url)
+    for command in (["restore", LAST_RELEASE], ["ask", "ada", "Who has the spare key?"], ["backup", tmp_path]):
+        done = shared.run(*command)
+        assert done.returncode == 0, done.stderr
+        assert "Nadia" in done.stdout or command[0] != "ask"
+    backups = [sql_in(path) for path in tmp_path.rglob("*.zip")]
+    assert [("Nadia" in sql, "neighbour" in sql.partition("COPY")[0]) for sql in backups] == [(True, False)] * 2
+    assert neighbours(administrator) == before
