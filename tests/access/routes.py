@@ -59,6 +59,8 @@ def _forms(address, deeds, **fields):
 _THERE = {"workspace": "{workspace}"}
 _SAID = [{"role": "user", "content": QUESTION}]
 _PROTOCOL = "/v1/memory/protocol"
+_EVENTS = ("UserPromptSubmit", "Stop")
+_HOOK = {"session_id": "coding", "prompt": QUESTION, "last_assistant_message": "Done."}
 
 # Tools by name, each with the arguments of one or more calls.
 TOOLS = {
@@ -128,6 +130,7 @@ MEMORY_API = [
     *_each("POST", f"{_PROTOCOL}/suggest /api/v1/advice", {"context": "I want to light the lantern."}),
     *(Ask("POST /v1/context", {"query": QUESTION, **place}) for place in ({}, _THERE)),
     *_each("GET", "/v1/profile /v1/profile?workspace={workspace}"),
+    *(Ask("POST /v1/hooks/agent?workspace={workspace}", {"hook_event_name": name, **_HOOK}) for name in _EVENTS),
     Ask("POST /v1/route", {"message": "Tell me about lanterns."}),
     Ask("POST /v1/memories", {"content": "Mine.", **_THERE}),
     Ask("POST /v1/conversations", {"messages": _SAID, **_THERE}),
