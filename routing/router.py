@@ -100,7 +100,7 @@ def decide(context: Context, request: RouteRequest) -> RouteDecision:
     if request.memory_only:
         return _for_memory(context, request)
     decision = _by_previous_turn(context, request) or _in_conversation(context, request)
-    calls = decision.calls if tools.runs_commands(request) else ()
+    calls = tools.commands_to_run(request, decision.calls)
     decision = replace(decision, query=truncate_middle(decision.query, _QUERY_EDGE), calls=calls)
     is_standalone = decision.query and not (decision.is_follow_up or decision.is_about_this_chat)
     if decision.route in _MEMORY_ROUTES and is_standalone and not decision.lookup:

@@ -42,6 +42,8 @@ _SEARCHES_THE_WEB = pattern(
 _OF_ANY_LIST = frozenset(query_terms("whats list left still else anything show read tell give see got"))
 _ALL_OF_THEM = pattern(r"\W*(?:both|all)(?: of them| three| four)?(?:,? please)?\W*")
 _POINTS = pattern(r"\b(?:this|these|those|it|them|above|attach\w+|files?|documents?|pdf|images?|pictures?|photos?)\b")
+_EDITS_FILES = pattern(r"patch|shell|bash|terminal|exec_command|(?:write|edit|create)\w*file|^(?:write|edit)$")
+_WIKI = pattern(r"\b(?:wiki|knowledge ?base|kb)\b|\[\[")
 _NOT_YET = pattern(r"n['’]t\b|\b(?:not|never|almost|nearly|half|when|once|if|until i|how|why)\b")
 
 
@@ -53,6 +55,13 @@ def _may_mean_an_attachment(request: RouteRequest) -> bool:
 def runs_commands(request: RouteRequest) -> bool:
     """Otherwise even a plain command is left to the model."""
     return not (request.is_for_a_program or request.continues or _may_mean_an_attachment(request))
+
+
+def commands_to_run(request: RouteRequest, calls: tuple[Call, ...]) -> tuple[Call, ...]:
+    """To a coding agent, "create a page called Login" means a file, unless the wiki is named."""
+    edits_files = any(_EDITS_FILES.search(each.name) for each in request.client_tools)
+    is_for_a_file = edits_files and any(call.name.startswith("kb_") for call in calls)
+    return calls if runs_commands(request) and not (is_for_a_file and not _WIKI.search(request.message)) else ()
 
 
 def runs_order(request: RouteRequest, order: Order) -> bool:

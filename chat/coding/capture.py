@@ -50,7 +50,7 @@ def capture(text: str, session: str, earlier: Collection[str]) -> Captured:
     own = frozenset(_fingerprint(session, value) for value in values if _is_distinctive(value))
     if own or earlier:
         spans += _repeats(text, session, own.union(earlier))
-    parts, done = [], 0
+    parts, done = list[str](), 0
     for start, end in sorted(spans):
         if start > done or not parts:
             parts += [text[done:start], MASK]

@@ -8,6 +8,7 @@ from collections import defaultdict, deque
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import takewhile
+from typing import Any
 
 from memproject.backups.inventory import Inventory
 
@@ -38,7 +39,7 @@ class Entry:
 
 
 def entries(sql: Iterable[bytes]) -> Iterator[Entry]:
-    lines, text, about = iter(sql), list[str](), dict[str, str]()
+    lines, text, about = iter(sql), list[str](), dict[str, Any]()
     for line in lines:
         if (heading := _HEADING.match(line.decode())) or line == _FOOTER:
             yield Entry("".join(text), **about)

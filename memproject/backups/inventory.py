@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from django.db.migrations import RunSQL
 from django.db.migrations.loader import MigrationLoader
-from django.db.migrations.recorder import MigrationRecorder
 
 _NAMED_IN_SQL = re.compile(
     r"(?i)\b(?:CREATE\s+(?:OR\s+REPLACE\s+)?(?:FUNCTION|TRIGGER|TYPE|TABLE|SEQUENCE)|RENAME\s+TO)"
@@ -37,8 +36,8 @@ def inventory_after(applied: Collection[str]) -> Inventory:
     if unknown := sorted(set(applied) - known.keys()):
         raise UnknownMigration(unknown[0])
     keys = [known[name] for name in applied]
-    models = loader.project_state(keys).apps.get_models(include_auto_created=True)  # type: ignore[arg-type]
-    tables = {model._meta.db_table for model in (*models, MigrationRecorder.Migration)}
+    models = loader.project_state(keys).apps.get_models(include_auto_created=True)
+    tables = {model._meta.db_table for model in models} | {"django_migrations"}
     steps = (step for key in keys for step in loader.disk_migrations[key].operations if isinstance(step, RunSQL))
     scripts = (script for step in steps for script in ([step.sql] if isinstance(step.sql, str) else step.sql))
     from_sql = {name.lower() for script in scripts for name in _NAMED_IN_SQL.findall(str(script))}

@@ -179,3 +179,11 @@ def test_a_secret_in_the_chat_is_withheld_but_what_tools_work_on_is_whole(ada, m
     app.say("Write another.")
     sent = json.dumps(model.requests[-1])
     assert "maple-4471" not in sent and "hunter-9922" in sent
+
+
+def test_to_a_client_that_edits_files_a_page_is_a_wiki_page_only_if_it_says_so(ada, model):
+    model.says("Working on it.")
+    agent = App(ada, tools=[function("apply_patch", "Edit files.")])
+    assert agent.say("Create a page called Login").startswith("Working on it.")
+    agent.say("Create a wiki page called Deploying")
+    assert [page["title"] for page in ada.get("/v1/pages").json()["results"]] == ["Deploying"]

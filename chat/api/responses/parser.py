@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import cast
 
 from rest_framework.exceptions import ValidationError
 
@@ -71,8 +72,8 @@ def chat_request(
     try:
         chat = openai_parser.chat_request(user, openai_parser.checked(completion), named)
     except ValidationError as error:
-        assert isinstance(error.detail, dict)
-        details = {_OUR_NAMES.get(name.partition("[")[0], name): each for name, each in error.detail.items()}
+        problems = cast(Item, error.detail)
+        details = {_OUR_NAMES.get(name.partition("[")[0], name): each for name, each in problems.items()}
         raise ValidationError(details) from None
     if is_from_codex and codex.is_side_request(body, headers, chat.message):
         return replace(chat, reads=False, writes=False)

@@ -26,7 +26,7 @@ def _connection_path(agent: Agent) -> Path:
 
 
 def _with_workspace(user: User, known: Json, workspace: str | None, project: Path | None) -> Json:
-    chosen = {"workspace": known.get("workspace"), "projects": dict(known.get("projects", {}))}
+    chosen: Json = {"workspace": known.get("workspace"), "projects": dict(known.get("projects", {}))}
     if workspace is not None:
         with transaction.atomic():
             writable_workspace(user, workspace)  # only to check it
