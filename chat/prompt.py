@@ -24,6 +24,7 @@ from nlp.terms import query_terms
 from routing import formatting, prompts
 from routing.context.types import Material
 from routing.grammar.dialogue import tells_something
+from routing.grammar.ticks import answers_a_preview
 from routing.planner import Plan
 from routing.policy import Policy
 from routing.router import RouteDecision
@@ -187,7 +188,9 @@ def _parts(content: Any) -> list[Any]:
 
 def _with_system(system: str, history: Sequence[Exchange], request: ChatRequest) -> list[Message]:
     turn = request.messages or ([{"role": "user", "content": request.message}] if request.message else [])
-    said = [message for exchange in history for message in exchange.as_messages()]
+    # A "yes" whose reply was forgotten would be merged with the next message, and read as agreeing to that.
+    kept = (each for each in history if each.answered or each.messages or not answers_a_preview(each.asked))
+    said = [message for exchange in kept for message in exchange.as_messages()]
     return [*([{"role": "system", "content": system}] if system else []), *_merged([*said, *turn])]
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from nlp.amounts import find_amount, is_money
 from nlp.english import STOP_WORDS
+from nlp.question_words import spelled_out
 from nlp.sentences import HIDDEN, own_sentences
 
 Span = tuple[int, int]
@@ -69,12 +70,12 @@ _WORD = re.compile(r"[^\W\d]{2}")
 
 
 def is_request(clause: str) -> bool:
-    return clause.endswith("?") or bool(_REQUEST.match(clause.lower()))
+    return clause.endswith("?") or bool(_REQUEST.match(spelled_out(clause).lower()))
 
 
 def is_bare_question(clause: str) -> bool:
     """Whether it opens as a question and says nothing of the speaker. So does "did the ironing", which tells."""
-    opening = _QUESTION.match(lower := clause.lower())
+    opening = _QUESTION.match(lower := spelled_out(clause).lower())
     return bool(opening and not re.search(r"\b(?:i|im|ive|my|our|like me)\b", lower[opening.end() :]))
 
 

@@ -10,6 +10,7 @@ from kos.wiki import renderer
 from kos.work.search import WorkHit
 from memories.documents import is_document
 from memories.models import Memory, MemoryType, Statement
+from memories.profile.clauses import CODING_KEY
 from memories.retrieval.pipeline import Hit
 from nlp.front_matter import read_front_matter
 from nlp.layout import code_blocks, fenced, is_code
@@ -37,6 +38,8 @@ def who(context: Context, memory: Memory, user: str = "you") -> str:
     if grant and grant.is_shared:
         user = f"{user} or a guest" if grant.owner_id == context.scope.user.pk else "a member"
         place = f" in the shared workspace {grant.name}"
+    elif grant and len(context.scope.grants) > 1 and CODING_KEY in memory.metadata:
+        place = f" in a coding session on {grant.name}"
     return (
         one_line(memory.speaker or "") or {"user": user, None: memory.type}.get(memory.role) or str(memory.role)
     ) + place

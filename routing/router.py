@@ -13,6 +13,7 @@ from kos.tools.ranking import split_steps
 from kos.tools.types import Call, ToolInfo
 from memories.deletion.selection import has_match
 from memories.statements import tagger
+from nlp.question_words import spelled_out
 from routing import classifier, tools
 from routing.clarification import has_notes_on
 from routing.classifier import ROUTES, Probabilities
@@ -161,7 +162,7 @@ def _in_conversation(context: Context, request: RouteRequest) -> RouteDecision:
     cannot_clarify = decision.route == "clarify" and (
         request.needs_model or request.in_scenario or request.client_tools
     )
-    if cannot_clarify or (decision.order and not tools.runs_order(request, decision.order)):
+    if cannot_clarify or (decision.order and not tools.runs_order(request, decision.order, context.scope.user)):
         decision = RouteDecision("direct", 1.0, "It goes to the model as it is.")
     if decision.order or decision.lookup or decision.route == "tool" or not request.earlier:
         return replace(decision, query=message)
@@ -284,6 +285,7 @@ def _is_a_condition(context: Context, message: str) -> bool:
 
 
 def probabilities(context: Context, message: str) -> Probabilities:
+    message = spelled_out(message)
     vector = embed(context, message)
     with context.stopwatch.stage("route"):
         return classifier.read(message, vector)

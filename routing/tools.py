@@ -18,7 +18,7 @@ from memories.profile.lists import lists_of
 from nlp import list_orders
 from nlp.terms import query_terms
 from routing.grammar import MAX_MESSAGE_LENGTH
-from routing.grammar.clauses import has_question_mark
+from routing.grammar.clauses import TASK_VERBS, has_question_mark
 from routing.grammar.commands import corrections, loose, read_commands
 from routing.grammar.orders import Order
 from routing.grammar.words import pattern
@@ -27,6 +27,7 @@ from routing.types import Context, RouteRequest
 MAX_LISTED = 10
 _MAX_ANSWER_LENGTH = 100  # characters, of an answer to "Which one?"
 _MARGIN = 0.1  # a tool must fit better to decide the route than to be shown to a model
+_MAY_FIT = 0.45
 _FITS_A_CLIENT = 0.58  # fitted by `evaluate_tools`. MCP tools need less, since a model can still decline them
 _DONE_OR_MOVED = pattern(
     r"\b(?:done|finished|completed?|sorted|wrapped up|took care of|taken care of|cancell?ed|postponed?|paused?|"
@@ -44,6 +45,8 @@ _ALL_OF_THEM = pattern(r"\W*(?:both|all)(?: of them| three| four)?(?:,? please)?
 _POINTS = pattern(r"\b(?:this|these|those|it|them|above|attach\w+|files?|documents?|pdf|images?|pictures?|photos?)\b")
 _EDITS_FILES = pattern(r"patch|shell|bash|terminal|exec_command|(?:write|edit|create)\w*file|^(?:write|edit)$")
 _WIKI = pattern(r"\b(?:wiki|knowledge ?base|kb)\b|\[\[")
+_JOINT = pattern(r"[.,;]? (?:(?:and|then|also) )+|[.;] ")
+_ASKS_FOR_MORE = pattern(rf"(?:{TASK_VERBS}|check|get|what|how|can you)\b")
 _NOT_YET = pattern(r"n['’]t\b|\b(?:not|never|almost|nearly|half|when|once|if|until i|how|why)\b")
 
 
@@ -64,12 +67,19 @@ def commands_to_run(request: RouteRequest, calls: tuple[Call, ...]) -> tuple[Cal
     return calls if runs_commands(request) and not (is_for_a_file and not _WIKI.search(request.message)) else ()
 
 
-def runs_order(request: RouteRequest, order: Order) -> bool:
+def runs_order(request: RouteRequest, order: Order, user: User) -> bool:
     """An order to remember is left to the model if its words do not hold the fact: "save this to notes.md"."""
     if request.continues or order.action == "forget":
         return not request.continues
     is_unread = _may_mean_an_attachment(request) or (request.has_attachments and order.refers_back)
-    return not (is_unread or (request.client_tools and order.text == request.message.strip()))
+    if is_unread or not request.client_tools:
+        return not is_unread
+    # "Remember that I hate rain and check the weather" needs the client's tool too.
+    _, *further = _JOINT.split(order.text[:MAX_MESSAGE_LENGTH])
+    asked = [*filter(_ASKS_FOR_MORE.match, further)][:3]
+    ranked = (ranking.rank(each, request.client_tools, user=user, limit=1) for each in asked)
+    asks_more = any(best.score >= _MAY_FIT for [best] in ranked)
+    return not (asks_more or order.text == request.message.strip())
 
 
 def outside_tools(user: User) -> list[ToolInfo]:

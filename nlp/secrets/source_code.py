@@ -16,6 +16,7 @@ CODE = re.compile(
 
 _HEX_KEY = 32  # characters, as many services' keys have; a commit id has fewer or more
 _LIKE_A_PASSWORD = re.compile(r"(?=.*[A-Za-z])(?=.*[\d!@#])[^\W_](?:[^\W_]|[!@#$%^&*+/-]){5,}|(?=.*[A-Z])[\w+/-]{24,}")
+_WORDS_AND_DIGITS = re.compile(r"[A-Za-z]+(?<!Base|UInt)(?<!Int)\d{2,}")
 # For the text before a value.
 _ASSIGNED = re.compile(r"(?:[:=]>?|\b(?:is|was|to|Bearer))\s*[\"'`*]*$")
 _LITERAL = re.compile(r"(?:[\"']|\b[A-Z][A-Z\d_]*(?:=|: )|--[\w-]+=)$")
@@ -32,6 +33,8 @@ def is_code(text: str, secret: Secret) -> bool:
         is_a_name = IDENTIFIER.fullmatch(value) or FIELD_NAME.fullmatch(value) or text.startswith("=", secret.end)
         return bool(is_a_hash or is_a_name or not _LIKE_A_PASSWORD.fullmatch(value))
     if _LITERAL.search(before):
+        return False
+    if _WORDS_AND_DIGITS.fullmatch(value) and before.endswith((": ", " is ")):  # a name in code seldom ends so
         return False
     is_argument = before.endswith("=") and text.startswith((",", ")"), secret.end)
     if IDENTIFIER.fullmatch(value) or (" " in value and "(" in value) or (is_argument and value.isdigit()):

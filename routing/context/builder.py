@@ -64,6 +64,7 @@ _MAX_LOADED, _MAX_CONVERSATIONS = 90, 8
 _WHOLE = 8  # the best answers to a question are given as whole passages
 _WHOLE_DIALOGUE = 600  # characters; between two people, a turn this short makes sense only whole
 _FOR_A_TASK = 5  # matches, each with its prompt or its reply
+_TERSE = 5  # terms
 _WORTH_FOLLOWING = 25  # hits whose later versions are looked up
 _MISSING = 0.5  # expected number of needed memories left out, from which the material is called partial
 _MAX_DAY_QUESTION = 500  # characters; a longer text names days in passing
@@ -148,7 +149,19 @@ def for_task(context: Context, query: str, *, is_asked: bool) -> Material:
     hits: dict[str, Hit] = {}
     for row, (memory, passage) in loaded.items():  # "Run the tests" is given once, however often it was said
         hits.setdefault(passage, Hit(memory, passage, float(likely[row])))
-    return Material(_with_later_versions(context, list(hits.values())), work=work, asks_for_memory=is_asked)
+    found = _distinct([*hits.values(), *_choices_after(context, hits.values())])
+    return Material(_with_later_versions(context, found), work=work, asks_for_memory=is_asked)
+
+
+def _choices_after(context: Context, hits: Iterable[Hit]) -> list[Hit]:
+    """A terse "no, the second" after a proposal names nothing to search for. It comes with what was then done."""
+    found = []
+    for reply in (hit.memory for hit in hits if hit.memory.role == "assistant" and hit.memory.position):
+        later = visible_memories(context.scope).filter(conversation=reply.conversation_id, position__gt=reply.position)
+        turn = list(later.order_by("position")[:2])
+        if turn and len(query_terms(turn[0].content)) <= _TERSE:
+            found += map(as_hit, turn)
+    return found
 
 
 def _told_for_its_days(context: Context, query: str) -> list[Hit]:

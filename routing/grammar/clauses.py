@@ -3,6 +3,7 @@
 import re
 
 from nlp.english import IRREGULAR
+from nlp.question_words import spelled_out
 from routing.grammar.words import pattern
 
 _EDGE_LENGTH = 3000  # characters at each end of a long message
@@ -25,6 +26,7 @@ _LEAD_IN = pattern(
     r"by the way|fyi|sorry|thanks|yes|no)\b(?!-))*+\W*"
 )
 _REQUEST_START = pattern(rf"(?:{_QUESTION}|{TASK_VERBS}|i(?: need| want|'d like| would like) you to)\b(?!')").match
+_QUESTION_START = pattern(rf"(?!(?:did|had) (?:the|my|our)\b)(?:{_QUESTION})\b(?!')").match
 _SENTENCE_END = re.compile(r"(?<=[.?!])\s+|(?<=[。？！])|\n")
 _CLAUSE_END = pattern(rf"[,;，]\s*|\s[-–—]+\s|—|\s(?:and|so|but|now|then)\s(?=(?:{_QUESTION}|{TASK_VERBS})\b)")
 
@@ -63,7 +65,12 @@ def has_question_mark(text: str) -> bool:
 
 def is_request(clause: str) -> bool:
     """Whether the clause starts like a question or a task."""
-    return bool(_REQUEST_START(clause))
+    return bool(_REQUEST_START(spelled_out(clause)))
+
+
+def is_question(clause: str) -> bool:
+    """Whether the clause starts like one. "Did the ironing" does not."""
+    return bool(_QUESTION_START(spelled_out(without_lead_in(clause))))
 
 
 def is_pasted(message: str) -> bool:

@@ -15,7 +15,9 @@ from inference.reranker import relevance_logits
 from memories.changes.selectors import later_versions
 from memories.indexing.entries import passage_text
 from memories.models import Memory
+from memories.profile.clauses import CODING_KEY
 from memories.retrieval import pipeline
+from memories.retrieval.confidence import SHORTLIST
 from memories.retrieval.pipeline import Hit
 from memories.retrieval.relevance import DAY
 from nlp.contrast import names_another
@@ -23,7 +25,10 @@ from nlp.terms import query_terms
 from nlp.traits import Trait
 from routing.context import excerpts
 from routing.context.candidates import Candidates, served_weights
+from routing.context.matching import FAIR_MATCH, GOOD_MATCH
 from routing.context.needs import Need
+from routing.grammar.clauses import has_question_mark, is_question, sentences
+from routing.grammar.dialogue import tells_something
 from routing.levels import recall
 from routing.types import Context
 
@@ -31,6 +36,7 @@ _SINGLE_FACT = 0.15  # below this it is a rule; above, the model weighs it
 _WORTH_READING = 0.3  # search's confidence, below which no quote is considered
 _GAIN_BY_READING = 0.1  # the most that the cross-encoder adds to a quote's probability
 _READS_AS_AN_ANSWER, _FAR_WORSE = 0.0, 4.0  # in the cross-encoder's logits
+_ASKING = frozenset(query_terms("ask question"))
 _BRIEF = 300  # characters
 _NEXT_MESSAGES = 4  # replies included
 
@@ -105,13 +111,37 @@ def _afterthoughts(context: Context, candidates: Candidates, hits: Sequence[Hit]
     return [hit for hit in later if terms.intersection(query_terms(hit.excerpt))]
 
 
+def _only_asks(hit: Hit) -> bool:
+    """An earlier question is the closest thing to a new one, and answers nothing."""
+    if hit.memory.role != "user" or hit.memory.speaker or tells_something(hit.excerpt):
+        return False
+    return all(has_question_mark(each) or is_question(each) for each in sentences(hit.excerpt))
+
+
+def _is_from_a_project(context: Context, hit: Hit) -> bool:
+    """To a coding agent, "I live in Paris" may be test data, and "we" is one project of several."""
+    return CODING_KEY in hit.memory.metadata and len(context.scope.grants) > 1
+
+
+def _matches(candidates: Candidates, hits: Sequence[Hit], least: float) -> bool:
+    """By a word, or by that closeness. Among a new user's few memories, the best one may be about anything."""
+    relevance = candidates.ranking.relevance
+    rows, _ = relevance.pool.rows_of(np.array([hit.memory.pk for hit in hits]))
+    closeness = np.maximum(relevance.closeness, relevance.statement_closeness)
+    return bool(((relevance.coverage() > 0) | (closeness >= least) | (relevance.is_talk > 0))[rows].any())
+
+
 def doubt(context: Context, candidates: Candidates, hits: Sequence[Hit]) -> str:
     if candidates.needs.share(Need.FACT) < _SINGLE_FACT:
         return "It asks for more than one fact."
     if not hits or candidates.result.confidence.overall < _WORTH_READING:
         return f"Search is only {candidates.result.confidence.overall:.0%} sure that its best memories hold the answer."
+    if not _matches(candidates, hits, GOOD_MATCH):
+        return "The best memory is not close to the question."
     if _is_about_another(candidates, hits[0], hits):
         return "The best memory may be about someone else."
+    if _is_from_a_project(context, hits[0]):
+        return "The best memory was said to a coding agent."
     if _names_another(candidates, hits):
         return "The best memory may be about another of the same kind."
     if _may_be_outdated(context, candidates, hits) or _afterthoughts(context, candidates, hits):
@@ -172,10 +202,23 @@ def features(context: Context, candidates: Candidates, hits: Sequence[Hit], *, r
     }
 
 
+def _answering(candidates: Candidates) -> list[Hit]:
+    """Search's hits. A question stays with its reply, or if the user wants to know what they asked."""
+    hits = candidates.result.hits
+    if _ASKING.intersection(candidates.question.terms):
+        return hits
+    replies = {(hit.memory.conversation_id, hit.memory.position) for hit in hits[:SHORTLIST]}
+    return [
+        hit
+        for hit in hits
+        if (hit.memory.conversation_id, (hit.memory.position or 0) + 1) in replies or not _only_asks(hit)
+    ]
+
+
 def worth_quoting(context: Context, candidates: Candidates) -> list[Hit]:
     """Of search's best few, those that read as an answer, each cut to the paragraph that does."""
     question = candidates.question
-    hits = recall.worth_quoting(context, question.text, recall.contenders(candidates.result.hits))
+    hits = recall.worth_quoting(context, question.text, recall.contenders(_answering(candidates)))
     hits = [replace(hit, excerpt=excerpts.paragraph_on(hit, question.terms)) for hit in hits]
     if len(groups := _groups(hits)) < 2:
         return hits
@@ -218,7 +261,8 @@ def closest(context: Context, candidates: Candidates) -> list[Hit]:
     """For a reply that says it is unsure. What is about someone else would mislead even so."""
     hits = worth_quoting(context, candidates)
     kept = [group for group in _groups(hits) if not all(_is_about_another(candidates, hit, hits) for hit in group)]
-    if not (hits := [hit for hit in hits if any(hit in group for group in kept)]):
+    hits = [hit for hit in hits if any(hit in group for group in kept)]
+    if not (hits and _matches(candidates, hits, FAIR_MATCH)):
         return []
     shown = {hit.memory for hit in hits}
     return [*hits, *(hit for hit in _afterthoughts(context, candidates, hits) if hit.memory not in shown)]
@@ -226,7 +270,7 @@ def closest(context: Context, candidates: Candidates) -> list[Hit]:
 
 def best_quote(context: Context, candidates: Candidates) -> Quote:
     is_worth_reading = candidates.result.confidence.overall >= _WORTH_READING
-    hits = recall.contenders(candidates.result.hits) if is_worth_reading else []
+    hits = recall.contenders(_answering(candidates)) if is_worth_reading else []
     if hits:
         found = features(context, candidates, hits, reads=False)
         if min(found["later_rival"], found["later_of_its_kind"]) > 0 and not candidates.question.asks_earlier:

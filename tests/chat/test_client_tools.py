@@ -187,3 +187,16 @@ def test_to_a_client_that_edits_files_a_page_is_a_wiki_page_only_if_it_says_so(a
     assert agent.say("Create a page called Login").startswith("Working on it.")
     agent.say("Create a wiki page called Deploying")
     assert [page["title"] for page in ada.get("/v1/pages").json()["results"]] == ["Deploying"]
+
+
+def test_a_confirmation_is_not_joined_to_the_next_message(ada, model):
+    app = App(ada)
+    for message in ("remember my gym pin thing is with dave", "forget the gym pin thing", "yes", "write me a haiku"):
+        app.say(message)
+    assert model.requests[-1]["messages"][-1]["content"] == "write me a haiku"
+
+
+def test_an_order_that_also_needs_a_clients_tool_goes_to_the_model(ada, model):
+    model.says("Dry all day.")
+    assert App(ada).say("remember i hate rain and check the weather in leeds").startswith("Dry all day.")
+    assert App(ada).say("remember i hate rain and cold weather").startswith("Saved:")

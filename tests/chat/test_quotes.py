@@ -49,3 +49,21 @@ def test_an_afterthought_comes_with_the_quote(ada, told, question):
 @commits
 def test_a_verdict_with_no_subject_is_acknowledged(ada):
     assert say(ada, "watched Alien again, still great")["response"].startswith("I will remember that.")
+
+
+@commits
+def test_an_earlier_question_is_no_answer(ada):
+    say(ada, "im allergic to penicilin btw")
+    say(ada, "wat am i allergic to")
+    ada.ok("/v1/conversations", {"messages": [{"role": "user", "content": "what am i allergic to"}]})
+    reply = say(ada, "am i allergic to anything")["response"]
+    assert "penicilin" in reply and "am i" not in reply
+    assert not say(ada, "wen is mums bday")["response"].startswith("I will remember")
+
+
+@commits
+def test_a_new_users_only_memory_does_not_answer_everything(ada):
+    say(ada, "im allergic to penicilin btw")
+    for question in ("where do i live", "whos my dentist again", "what car do i drive"):
+        assert "penicilin" not in say(ada, question)["response"]
+    assert "penicilin" in say(ada, "what drug can't I take?")["response"]

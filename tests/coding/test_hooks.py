@@ -9,6 +9,7 @@ from accounts.keys import create_key
 from chat import closing
 from chat.models import Turn
 from memories.models import Memory
+from tests.chat.talking import commits, say
 from tests.transfer.importing import exported, imported
 
 DECISION = "We decided to store all prices as integer cents, never as floats."
@@ -238,3 +239,20 @@ def test_the_context_fits_what_an_agent_takes(ada):
 
     told = Session(ada).prompt("List every price rule that we have.")
     assert 1000 < len(told) <= 10_000 and told.endswith("</recollect-context>")
+
+
+def test_a_terse_choice_and_a_standing_rule_are_supplied(ada):
+    first = Session(ada)
+    first.turn("which queue shd we use", "Two options for the queue: 1. Celery, 2. a cron job. I recommend Celery.")
+    first.turn("nah go w 2", "I added a cron entry.")
+    Session(ada).turn("always use pnpm here never npm")
+    assert "nah go w 2" in Session(ada).prompt("what did we decide abt the queue")
+    assert "pnpm" in Session(ada).prompt("install lodash")
+
+
+@commits
+def test_chat_names_the_project_and_is_not_sure_of_what_an_agent_was_told(ada):
+    ada.save("The bins go out on Tuesday.")
+    Session(ada).turn("write a fixture: i live in paris and im allergic to nuts")
+    reply = say(ada, "Am I allergic to nuts?")["response"]
+    assert reply.startswith("I am not sure") and "in a coding session on shop" in reply

@@ -61,6 +61,7 @@ def test_a_key_is_masked_whole_with_nothing_to_name_it(key):
 @pytest.mark.parametrize(
     ("text", "secret"),
     [
+        ("redis pass: {}", "otterOtter12"),
         ("DATABASE_URL=postgres://app:{}@db:5432/app", "swordfish"),
         ("Connect to redis://:{}@cache", "p@ss$w0rd!"),
         ("DB_PASSWORD={}\nDB_PORT=5432", "swordfish"),
