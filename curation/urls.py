@@ -1,6 +1,7 @@
 from django.urls import include, path
 
 from curation import actions, api, profile_api, profile_views, views
+from curation.search import views as search
 
 urlpatterns = [
     path("memory", views.timeline, name="my-memory"),
@@ -20,6 +21,8 @@ urlpatterns = [
     path("memory/retention/<int:pk>", actions.set_retention, name="set-retention"),
     path("memory/account", actions.delete_account, name="delete-account"),
     path("memory/deleted", actions.account_deleted, name="account-deleted"),
+    path("search", search.page, name="search"),
+    path("search/results", search.results, name="search-results"),
     path("v1/account", api.Account.as_view()),
     path("v1/profile", profile_api.Profile.as_view()),
 ]

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 
+from django.db.models import Q
 from rapidfuzz import fuzz
 
+from accounts.access import Scope
 from inference.reranker import relevance_logits
 from inference.vocabulary import is_known_word
 from memories.retrieval.pipeline import Hit
+from memories.selectors import holds_every_word
 from nlp.english import STOP_WORDS
 from nlp.terms import index_terms, query_terms, words
 
@@ -15,6 +18,16 @@ _MIN_SPELLED = 4  # characters; a shorter word is nearly in every text
 _NEAR_SPELLING = 85  # of 100
 _JUDGED = 8
 _PLAUSIBLE = -8.0  # the cross-encoder's logit; random letters get about -10
+
+
+def holds_every_part(field: str, text: str) -> Q:
+    """Each typed word is in the field, if only as part of a longer one."""
+    return Q(*(Q(**{f"{field}__icontains": part}) for part in text.split()[:_MAX_WORDS]))
+
+
+def holds_words_or_parts(scope: Scope, text: str) -> Q:
+    """The index finds other forms of a word. Only the text itself has parts of words, and unindexed messages."""
+    return holds_every_word(scope, text) | holds_every_part("content", text)
 
 
 def worth_listing(text: str, hits: Sequence[Hit]) -> list[Hit]:

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q
-from django.db.models.functions import Left
+from django.db.models import Q
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -26,10 +25,7 @@ from memories.api.serializers import present_memory
 from memories.api.views import scope_for
 from memories.ids import memory_pk
 from memories.models import Conversation, Memory, MemoryType
-from routing.grammar.dialogue import is_small_talk
-
-_OPENING = 10  # a chat's title comes from one of its first messages
-_MAX_PARTS = 20  # of a search
+from memories.search_results import holds_words_or_parts
 
 
 class ChatQuery(PageQuery):
@@ -57,17 +53,8 @@ class ChatHeadingSerializer(serializers.Serializer):
     updated_at = Moment()
 
 
-def _titles(conversations: Sequence[Conversation]) -> dict[int, str]:
-    """An untitled chat that opens with small talk is named after the first message that is not."""
-    titles = {each.pk: selectors.title_of(each) for each in conversations}
-    greeted = [each.pk for each in conversations if not each.title and is_small_talk(titles[each.pk])]
-    opening = Memory.objects.filter(conversation__in=greeted, role="user", position__lt=_OPENING).order_by("-position")
-    said = opening.values_list("conversation", Left("content", 200))
-    return titles | {pk: selectors.as_title(words) for pk, words in said if not is_small_talk(words)}
-
-
 def _headings(conversations: Sequence[Conversation], scope: Scope) -> list[dict[str, Any]]:
-    titles = _titles(conversations)
+    titles = chat_selectors.titles_of(conversations)
     return [
         {
             "id": each.public_id,
@@ -87,15 +74,10 @@ class Chats(ApiView):
         """Conversations, the most recently active first."""
         query = self.read_query(ChatQuery)
         scope = scope_for(request).within(query.get("workspace"))
-        is_not_emptied = Exists(Memory.objects.filter(conversation=OuterRef("pk")))
-        chats = selectors.visible_conversations(scope).filter(is_not_emptied).order_by("-updated_at", "-pk")
+        chats = chat_selectors.listed_chats(scope)
         if text := query.get("q"):
-            # The index finds other forms of a word. Only the text itself has parts of words, and unindexed messages.
-            literal = Q(*(Q(content__icontains=part) for part in text.split()[:_MAX_PARTS]))
-            messages = selectors.visible_memories(scope).filter(type=MemoryType.MESSAGE)
-            by_word, by_letter = messages.filter(selectors.holds_every_word(scope, text)), messages.filter(literal)
-            holding = Q(pk__in=by_word.values("conversation")) | Q(pk__in=by_letter.values("conversation"))
-            chats = chats.filter(Q(title__icontains=text) | holding)
+            said = selectors.visible_memories(scope).filter(holds_words_or_parts(scope, text), type=MemoryType.MESSAGE)
+            chats = chats.filter(Q(title__icontains=text) | Q(pk__in=said.values("conversation")))
         return page(request, selectors.with_first_words(chats), query, lambda rows: _headings(list(rows), scope))
 
 

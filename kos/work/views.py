@@ -6,6 +6,7 @@ from typing import Any
 from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.core.paginator import Paginator
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
@@ -13,9 +14,10 @@ from accounts import move_checks
 from accounts.access import DEFAULT_WORKSPACE, Scope
 from accounts.decorators import scoped_page
 from core.cleaning import clean_text
+from core.ids import pk_of
 from kos.tools.domains import all_domains
 from kos.work import agenda, days, plans, selectors, session, threads
-from kos.work.models import Status, Thread
+from kos.work.models import Note, Status, Thread
 
 _PAGE_SIZE = 50
 _MAX_THREADS = 12
@@ -140,6 +142,13 @@ def _change_thread(request: HttpRequest, scope: Scope, posted: dict[str, str], t
     return thread.url
 
 
+def _page_with(log: QuerySet[Note], note_id: str) -> int:
+    """The number of the log's page that shows that note, or else 1."""
+    pk = pk_of("note", note_id)
+    pks = list(log.values_list("pk", flat=True)) if pk else []
+    return pks.index(pk) // _PAGE_SIZE + 1 if pk and pk in pks else 1
+
+
 @scoped_page
 def one_thread(request: HttpRequest, scope: Scope, id: str) -> HttpResponse:
     thread, posted = selectors.get_thread(scope, id), posted_fields(request)
@@ -153,6 +162,7 @@ def one_thread(request: HttpRequest, scope: Scope, id: str) -> HttpResponse:
             is_stale = True
     grant = next(grant for grant in scope.grants if grant.workspace_id == thread.workspace_id)
     log = selectors.log_of(thread, scope.user)
+    page = request.GET.get("page") or _page_with(log, request.GET.get("note", ""))
     context = {
         "tab": "threads",
         "thread": thread,
@@ -164,6 +174,6 @@ def one_thread(request: HttpRequest, scope: Scope, id: str) -> HttpResponse:
         "seen": threads.edit_fingerprint(thread),
         "has_logged_notes": move and log.filter(automatic=True).exists(),
         "is_focus": selectors.state_of(scope).thread == thread,
-        "page": Paginator(log, _PAGE_SIZE).get_page(request.GET.get("page")),
+        "page": Paginator(log, _PAGE_SIZE).get_page(page),
     }
     return render(request, "work/thread.html", context, status=409 if move or is_stale else 200)

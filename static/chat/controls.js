@@ -2,7 +2,7 @@
 import { copy, element } from "../dom.js";
 
 const SVG = "http://www.w3.org/2000/svg";
-const SPRITE = new URL("icons.svg", import.meta.url).pathname;
+const SPRITE = new URL("../icons.svg", import.meta.url).pathname;
 
 export const byId = (id) => document.getElementById(id);
 export const counted = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;

@@ -1,11 +1,12 @@
 // The chat page's entry point: the open conversation, the URL, and global keyboard shortcuts.
+import { setDrawer } from "../navigation.js";
 import { drawComposer, focusComposer, openDraft, renameDraft, startComposer } from "./composer.js";
 import { announce, byId, isComposing, isPlainClick, toast } from "./controls.js";
 import { Conversation } from "./conversation.js";
 import { clearFiles, startFiles } from "./files.js";
 import { startModels } from "./models.js";
 import { drawRating } from "./rating.js";
-import { focusSearch, isDrawerOpen, markCurrent, refreshSidebar, setDrawer, sidebar } from "./sidebar.js";
+import { markCurrent, refreshSidebar, sidebar } from "./sidebar.js";
 import { clearSuggestions, suggest } from "./suggestions.js";
 import { startWelcome } from "./welcome.js";
 import { chosenWorkspace, offerWorkspace, startWorkspaces } from "./workspaces.js";
@@ -97,18 +98,15 @@ function workspaceChanged() {
 
 document.addEventListener("click", (event) => {
   const link = event.target.closest("a:not([target])");
-  if (!link || !isPlainClick(event) || !CHAT_PATH.test(link.pathname)) return;
+  if (!link || event.defaultPrevented || !isPlainClick(event) || !CHAT_PATH.test(link.pathname)) return;
   event.preventDefault();
-  if (link.matches(".skip")) byId("text").focus();
-  else go(link.href);
+  go(link.href);
 });
 
 document.addEventListener("keydown", (event) => {
   if (event.defaultPrevented || isComposing(event) || document.querySelector("dialog[open]")) return;
   const command = (event.ctrlKey || event.metaKey) && `${event.shiftKey ? "shift+" : ""}${event.key?.toLowerCase()}`;
-  if (event.key === "Escape" && isDrawerOpen()) setDrawer(false);
-  else if (event.key === "Escape" && current.canStop) current.stop();
-  else if (command === "k") focusSearch();
+  if (event.key === "Escape" && current.canStop) current.stop();
   else if (command === "shift+o") go("/");
   else return;
   event.preventDefault();

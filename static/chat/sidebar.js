@@ -1,4 +1,4 @@
-// The list of conversations, by date and searchable. On a narrow screen it is a drawer.
+// The list of conversations, by date.
 import { call } from "../api.js";
 import { element } from "../dom.js";
 import { byId, fill, iconButton, reporting } from "./controls.js";
@@ -7,8 +7,7 @@ import { chosenWorkspace } from "./workspaces.js";
 
 const PAGE_SIZE = 50;
 const DAY = 86_400_000;
-const [list, search] = [byId("chats"), byId("search")];
-const isNarrow = matchMedia("(max-width: 48rem)");
+const list = byId("chats");
 const timeZone = document.body.dataset.zone;
 const isoDay = new Intl.DateTimeFormat("sv", { timeZone, dateStyle: "short" });
 const month = new Intl.DateTimeFormat(undefined, { timeZone, month: "long", year: "numeric" });
@@ -87,11 +86,10 @@ function draw() {
     if (!groups.has(name)) groups.set(name, element("ul", { ariaLabel: name }));
     groups.get(name).append(row(chat));
   }
-  const nothing = search.value.trim() ? "No conversation matches." : "Your conversations will be listed here.";
   fill(
     list,
     ...[...groups].flatMap(([name, rows]) => [element("h2", {}, name), rows]),
-    !chats.length && element("p", { className: "muted small", role: "status" }, nothing),
+    !chats.length && element("p", { className: "muted small", role: "status" }, "Your conversations will be listed here."),
     hasMore &&
       element("button", { id: "more-chats", className: "quiet", onclick: () => load(chats.length) }, "Show more"),
   );
@@ -101,7 +99,7 @@ function draw() {
 
 async function load(offset) {
   const request = ++newestRequest;
-  const filters = Object.entries({ q: search.value.trim(), workspace: chosenWorkspace(), limit: PAGE_SIZE, offset });
+  const filters = Object.entries({ workspace: chosenWorkspace(), limit: PAGE_SIZE, offset });
   try {
     const page = await call("GET", `/api/v1/chats?${new URLSearchParams(filters.filter(([, value]) => value))}`);
     if (request !== newestRequest) return;
@@ -123,28 +121,3 @@ export function markCurrent(id) {
   currentId = id;
   for (const link of list.querySelectorAll("a")) link.ariaCurrent = link.id === `open-${id}` ? "page" : null;
 }
-
-export const isDrawerOpen = () => byId("app").classList.contains("drawer-open");
-
-export function setDrawer(shouldOpen) {
-  const isOpen = shouldOpen && isNarrow.matches;
-  if (isOpen === isDrawerOpen()) return;
-  byId("app").classList.toggle("drawer-open", isOpen);
-  document.querySelector("main").inert = isOpen;
-  byId("open-drawer").ariaExpanded = isOpen;
-  byId(isOpen ? "close-drawer" : "open-drawer").focus();
-}
-
-export function focusSearch() {
-  setDrawer(true);
-  search.focus();
-  search.select();
-}
-
-let typing;
-search.oninput = () => {
-  clearTimeout(typing);
-  typing = setTimeout(refreshSidebar, 200);
-};
-byId("open-drawer").onclick = () => setDrawer(true);
-byId("close-drawer").onclick = byId("scrim").onclick = isNarrow.onchange = () => setDrawer(false);

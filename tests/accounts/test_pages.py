@@ -39,8 +39,13 @@ def log_in(page, name, password):
     page.get_by_role("button", name="Log in").click()
 
 
+def account_menu(page):
+    page.locator("#account summary").click()
+    return page.get_by_role("navigation", name="Account")
+
+
 def test_the_link_makes_an_owner_in_the_browsers_time_zone(page):
-    expect(page.get_by_role("link", name="Admin")).to_be_visible()
+    expect(account_menu(page).get_by_role("link", name="Admin")).to_be_visible()
     page.get_by_role("link", name="Settings").click()
     expect(page.get_by_label("Time zone")).to_have_value("Europe/Lisbon")
 
@@ -105,13 +110,13 @@ def test_a_user_added_in_the_terminal_chooses_a_password_once(site, visitor):
     visitor.get_by_label("New password confirmation").fill(PASSWORD)
     visitor.get_by_role("button", name="Save and log in").click()
     expect(visitor.get_by_role("heading", name="Welcome to Recollect")).to_be_visible()
-    expect(visitor.get_by_role("link", name="Admin")).to_have_count(0)
+    expect(account_menu(visitor).get_by_role("link").last).to_have_text("API")
     visitor.goto(link)
     expect(visitor.get_by_role("heading")).to_contain_text("has been used")
 
 
 def test_the_api_reference_and_the_admin_load_from_this_host_alone(page):
-    page.get_by_role("navigation", name="Site").get_by_role("link", name="API").click()
+    account_menu(page).get_by_role("link", name="API").click()
     expect(page.get_by_text("/v1/route", exact=True)).to_be_visible()
     page.goto("/admin")
     expect(page.get_by_role("link", name="Traces").first).to_be_visible()

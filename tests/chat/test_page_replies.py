@@ -193,7 +193,7 @@ def test_it_works_by_keyboard_alone(chat):
     keyboard.press("Escape")
     expect(chat.button("Edit")).to_be_focused()
     keyboard.press("Control+k")
-    expect(chat.page.get_by_label("Search conversations")).to_be_focused()
+    expect(chat.page.get_by_label("Search everything")).to_be_focused()
     keyboard.press("Control+Shift+O")
     expect(chat.replies).to_have_count(0)
     expect(chat.box).to_be_focused()

@@ -8,14 +8,12 @@ pytest_plugins = ["tests.pages"]
 PHONE = {"viewport": {"width": 320, "height": 640}, "is_mobile": True, "has_touch": True, "color_scheme": "dark"}
 
 
-def test_conversations_are_grouped_by_date_searched_renamed_and_deleted(chat):
+def test_conversations_are_grouped_by_date_renamed_and_deleted(chat):
     chat.store("Fence", "The fence needs creosote.", timestamp="2024-03-10T12:00:00Z")
     chat.store("Tea", "Oolong is good.")
     chat.open()
     expect(chat.page.locator("#chats h2")).to_have_text(["Today", "March 2024"])
-    chat.page.get_by_label("Search conversations").fill("creosote")
-    expect(chat.listed).to_have_text(["Fence"])
-    chat.listed.click()
+    chat.listed.filter(has_text="Fence").click()
     expect(chat.said).to_have_text(["The fence needs creosote."])
     chat.button("Rename Fence").click()
     chat.page.keyboard.type("Garden")
@@ -74,7 +72,7 @@ def test_on_a_dark_phone_the_sidebar_is_a_drawer_and_nothing_overflows(chat):
     chat.store("Tea " * 40, "x" * 300)
     chat.model.says(f"```\n{'wide ' * 80}\n```\n\n|{' column |' * 12}\n|{'-|' * 12}\n\n{'y' * 300}")
     expect(chat.open().listed).to_be_hidden()
-    chat.button("Conversations").tap()
+    chat.button("Menu").tap()
     chat.listed.tap()
     expect(chat.listed).to_be_hidden()
     chat.box.press("Enter")
