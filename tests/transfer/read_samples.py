@@ -109,15 +109,18 @@ def open_webui(messages, current, **more):
 
 
 def pdf(*pages, password=None, **details):
+    """A line that begins with "# " is printed larger, without that."""
     writer = pypdf.PdfWriter()
     font = {"/Type": "/Font", "/Subtype": "/Type1", "/BaseFont": "/Helvetica"}
     font = DictionaryObject({NameObject(key): NameObject(value) for key, value in font.items()})
     for text in pages:
-        page = writer.add_blank_page(300, 300)
+        page = writer.add_blank_page(600, 800)
         fonts = DictionaryObject({NameObject("/F1"): font})
         page[NameObject("/Resources")] = DictionaryObject({NameObject("/Font"): fonts})
         stream = ContentStream(None, writer)
-        stream.set_data(f"BT /F1 12 Tf 20 200 Td ({text}) Tj ET".encode())
+        lines = [(18, line[2:]) if line.startswith("# ") else (12, line) for line in text.split("\n")]
+        drawn = " ".join(f"/F1 {size} Tf 0 {-1.2 * size} Td ({line}) Tj" for size, line in lines)
+        stream.set_data(f"BT 20 780 Td {drawn} ET".encode())
         page.replace_contents(stream)
     writer.add_metadata({f"/{key}": value for key, value in details.items()})
     if password is not None:

@@ -1,7 +1,6 @@
 import pytest
 
-from tests.transfer.read_samples import pdf, read, refusal, utc, zipped
-from transfer.readers import limits
+from tests.transfer.read_samples import read, utc, zipped
 
 
 def test_markdown_takes_its_title_tags_and_time_from_front_matter():
@@ -88,25 +87,3 @@ def test_a_long_text_is_split_between_paragraphs_and_nothing_is_lost():
     assert "".join(found.texts) == text
     assert max(map(len, found.texts)) <= 1_000_000 and found.texts[0].endswith("end.\n\n")
     assert list(map(len, read([{"role": "user", "content": "x" * 1_000_001}]).texts)) == [1_000_000, 1]
-
-
-def test_a_pdf_is_one_note_with_its_own_title_and_date():
-    data = pdf("Page one", "", "Page three", password="", Title="Lease", CreationDate="D:20240310130000+01'00'")
-    found = read(data, "lease.txt")
-    (note,) = found.notes
-    assert (found.format, note.content, note.timestamp) == ("pdf", "Page one\n\nPage three", utc(2024, 3, 10, 12))
-    assert note.metadata == {"source": "lease.txt", "title": "Lease"}
-    assert found.warnings == ["lease.txt: 1 of its 3 pages gave no text."]
-
-
-def test_a_pdf_that_cannot_be_read_says_why():
-    assert "encrypted" in refusal(pdf("Secret", password="plum"))
-    assert "OCR" in refusal(pdf(""))
-    assert "damaged" in refusal(pdf("Text")[:200])
-
-
-def test_reading_a_pdf_is_bounded(monkeypatch):
-    monkeypatch.setattr(limits, "DOCUMENT_BYTES", 3)
-    assert "too much" in refusal(pdf("Text"))
-    monkeypatch.setattr(limits, "PDF_SECONDS", 0.001)
-    assert "seconds to read" in refusal(pdf("Text"))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Container
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date, datetime
 from pathlib import PurePosixPath
 from typing import Any
@@ -17,11 +18,11 @@ from transfer.readers.records import tags_of
 from transfer.readers.types import BadFile, Note, OtherFile
 
 EMPTY = "It is empty. Choose a file with something in it, or export again."
+UNKNOWN = "It is not a format that can be imported. Those are zip, JSON, CSV, Markdown, text, PDF and other documents."
 
 _MARKDOWN = (".md", ".markdown", ".mdx", ".mdown")
 _TEXT = ("", ".txt", ".text", ".rst", ".org")
 _HEADING = re.compile(r"\s*#{1,6}[ \t]+(.+)")
-_WEB_PAGE = re.compile(r"\s*<(?:!doctype html|html)\b", re.IGNORECASE)
 _DAY = re.compile(r"(?<!\d)((?:19|20)\d\d)([-_./]?)([01]\d)\2([0-3]\d)(?!\d)", re.ASCII)
 _FIELD = re.compile(r"^([^\s#:-][^:\n]*):.*\n(?:[ \t-].*\n)*", re.MULTILINE)
 
@@ -34,10 +35,6 @@ def recognises(reading: ReadContext) -> bool:
 def read(reading: ReadContext) -> None:
     file, head = reading.file, reading.head
     looks_marked = bool(FRONT_MATTER.match(head) or _HEADING.match(head))
-    if _WEB_PAGE.match(head):
-        raise OtherFile(
-            file.name, "It is a web page. Import the export's zip or JSON, or save the page as text or PDF."
-        )
     if json_files.is_named_json(reading) and not looks_marked:
         raise BadFile(f"{file.name}, line 1", f"{INVALID} If it is a note, name it .txt.")
     if file.size > limits.DOCUMENT_BYTES:
@@ -48,8 +45,7 @@ def read(reading: ReadContext) -> None:
         raise OtherFile(file.name, EMPTY)
     reading.formats.add("markdown" if file.suffix in _MARKDOWN or (looks_marked and file.suffix != ".txt") else "text")
     fields = Fields(front)
-    heading = _HEADING.match(text)
-    title = fields.take("title") or (heading and heading[1].rstrip(" #"))
+    title = fields.take("title") or heading_of(text)
     is_of_last_edit = (fields.key("timestamp") or "").lower().startswith(("updated", "modified"))
     named_day = _day_in_name(reading)
     timestamp = named_day if named_day and is_of_last_edit else _time(fields, reading) or named_day
@@ -60,27 +56,25 @@ def read(reading: ReadContext) -> None:
     may_be_page = vaults.is_markdown(file.name) and len(whole) <= drafts.MAX_TEXT_CHARS
     if may_be_page and not file.is_alone:
         file.meter.vault.see_text(whole)
-    add_document(reading, text, title, timestamp, fields.rest, whole if may_be_page else None, other_fields)
+    draft = draft_of(reading, text.lstrip("\n").rstrip(), title, timestamp, fields.rest)
+    shown = replace(draft, content=drafts.paragraphs(draft.content, other_fields))
+    reading.add(Note(drafts.revised(shown, draft.content), whole if may_be_page else None))
 
 
-def add_document(
-    reading: ReadContext,
-    text: str,
-    title: Any,
-    timestamp: datetime | None,
-    more: dict[str, Any],
-    file_text: str | None = None,
-    other_fields: str = "",
-) -> None:
+def heading_of(text: str) -> str:
+    """The heading that it opens with, if any."""
+    heading = _HEADING.match(text)
+    return heading[1].rstrip(" #") if heading else ""
+
+
+def draft_of(reading: ReadContext, text: str, title: Any, timestamp: datetime | None, more: dict[str, Any]) -> Draft:
+    """The note for a whole file."""
     name = reading.file.name
     own = {"source": name, "title": drafts.as_name(title, 500) or PurePosixPath(name).stem}
     if "source" in more:
         more = more | {"original_source": more["source"]}
     metadata = drafts.fit_metadata(more | own, reading.warn)
-    content = text.lstrip("\n").rstrip()
-    shown, own_id = drafts.paragraphs(content, other_fields), drafts.as_id(f"file:{name}")
-    draft = Draft(shown, timestamp=timestamp, metadata=metadata, external_id=own_id)
-    reading.add(Note(drafts.revised(draft, content), file_text))
+    return Draft(text, timestamp=timestamp, metadata=metadata, external_id=drafts.as_id(f"file:{name}"))
 
 
 def _front_matter(text: str, reading: ReadContext) -> tuple[dict[str, Any], str]:

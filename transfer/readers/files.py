@@ -25,6 +25,8 @@ from transfer.readers.vaults import MARKERS, Vault
 
 # zipfile puts no bound on what one read of bzip2 or LZMA unpacks to.
 SAFE_COMPRESSIONS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+DOCUMENT_SUFFIXES = frozenset(".pdf .doc .docx .odt .ppt .pptx .odp .xls .xlsx .ods .epub".split())
+_DOCUMENT_PARTS = ("[Content_Types].xml", "mimetype")  # a zip with one of these is an office document or an e-book
 _CHUNK = 256 * 1024
 _JUNK = {"__macosx", "thumbs.db", "desktop.ini", "node_modules"}
 _HOUSEKEEPING = (*MARKERS, "._", ".ds_store", ".git", ".vscode")
@@ -55,7 +57,7 @@ class Meter:
         if self._entries > limits.ENTRIES:
             raise self.refusal(f"It holds more than {limits.ENTRIES:,} files. Import it in parts.")
         if max(self._claimed, self._unpacked) > limits.UNPACKED_BYTES:
-            raise self.refusal(f"It unpacks to more than {limits.in_words(limits.UNPACKED_BYTES)}. Import it in parts.")
+            raise self.refusal(_unpacks_too_far())
 
     def refusal(self, reason: str) -> Unreadable:
         return Unreadable(f"{self._name}: {reason}")
@@ -148,6 +150,10 @@ def _cannot_open(error: Exception) -> str:
     return f"It cannot be read ({cause}). Check its path and permissions."
 
 
+def _unpacks_too_far() -> str:
+    return f"It unpacks to more than {limits.in_words(limits.UNPACKED_BYTES)}. Import it in parts."
+
+
 def _is_zip(file: File) -> bool:
     return file.start(4) in (b"PK\x03\x04", b"PK\x05\x06", b"PK\x07\x08")
 
@@ -218,18 +224,25 @@ def _each(
 
 
 def _in_zip(file: File, stream: IO[bytes], scratch: Path, depth: int) -> Iterator[File | BadFile]:
-    if depth > limits.NESTED_ZIPS:
-        raise file.meter.refusal(f"It has zips nested more than {limits.NESTED_ZIPS} deep. Unpack it first.")
     with ZipStream(stream, file.meter) as guarded:
         try:
             archive = zipfile.ZipFile(guarded)
         except _DAMAGE:
-            raise BadFile(file.name, _DAMAGED) from None
+            if file.suffix not in DOCUMENT_SUFFIXES:
+                raise BadFile(file.name, _DAMAGED) from None
+            yield file  # for its reader to refuse
+            return
         with archive:
             entries = archive.infolist()
-            if any(entry.filename in ("[Content_Types].xml", "mimetype") for entry in entries):
-                raise BadFile(file.name, "It is an office document or an e-book. Save it as CSV, text or PDF.")
-            file.meter.count(entries=len(entries), claimed=sum(entry.file_size for entry in entries))
+            if any(entry.filename in _DOCUMENT_PARTS for entry in entries):
+                yield file
+                return
+            if depth > limits.NESTED_ZIPS:
+                raise file.meter.refusal(f"It has zips nested more than {limits.NESTED_ZIPS} deep. Unpack it first.")
+            claimed = sum(entry.file_size for entry in entries)
+            if claimed > limits.UNPACKED_BYTES:  # by itself, so the files beside it can still go in
+                raise BadFile(file.name, _unpacks_too_far())
+            file.meter.count(entries=len(entries), claimed=claimed)
             prefix = "" if file.is_alone else f"{file.name}/"
             found = [each for entry in entries if (each := _entry(archive, entry, prefix, file.meter))]
             tops = {"".join(each.name.partition("/")[:2]) for each in found if isinstance(each, File)}

@@ -12,9 +12,9 @@ CONTAINERS = 2_000_000  # lists and objects in what is parsed at once
 DOCUMENT_BYTES = 50 * MB
 CANVAS_BYTES = 900_000  # its words must fit one page
 ENCODING_SAMPLE = 4 * MB
-PDF_BYTES = 100 * MB
-PDF_SECONDS = 120
-PDF_MEMORY_BYTES = 2048 * MB
+CONVERTED_BYTES = 100 * MB  # a PDF, office document, e-book or web page
+CONVERSION_SECONDS = 120
+CONVERSION_MEMORY_BYTES = 2048 * MB
 WARNINGS = 20
 
 

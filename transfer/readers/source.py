@@ -12,11 +12,11 @@ from transfer.readers import (
     canvas,
     chatgpt,
     claude,
+    converted,
     documents,
     files,
     json_files,
     limits,
-    pdf,
     tables,
     unsupported,
     vaults,
@@ -36,10 +36,9 @@ class Format(Protocol):
 
 
 # The first that recognises a file reads it. Exports that are JSON are listed in json_files.EXPORTS.
-BINARY_FORMATS: tuple[Format, ...] = (pdf,)
-TEXT_FORMATS: tuple[Format, ...] = (canvas, json_files, tables, documents)
+TEXT_FORMATS: tuple[Format, ...] = (converted, canvas, json_files, tables, documents)
+BINARY_FORMATS: tuple[Format, ...] = (converted,)
 
-UNKNOWN = "It is not a format that can be imported. Those are zip, JSON, CSV, Markdown, text and PDF."
 _ARCHIVES = (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"7z\xbc\xaf", b"Rar!", b"\x28\xb5\x2f\xfd")
 
 
@@ -49,14 +48,14 @@ def read_file(reading: ReadContext) -> None:
         return documents.read(reading)  # a page may look like a table, or begin like JSON
     if not vaults.is_markdown(name):
         unsupported.refuse_text(reading.head, name)
-    for each in BINARY_FORMATS + (TEXT_FORMATS if reading.head else ()):
+    for each in TEXT_FORMATS if reading.head else BINARY_FORMATS:
         if each.recognises(reading):
             return each.read(reading)
     if not start.strip(b"\xef\xbb\xbf\xff\xfe"):
         raise OtherFile(name, documents.EMPTY)
     if start.startswith(_ARCHIVES) or start[257:262] == b"ustar":
         raise BadFile(name, "It is an archive, but not a zip. Unpack it, and import the files.")
-    raise OtherFile(name, UNKNOWN)
+    raise OtherFile(name, documents.UNKNOWN)
 
 
 _START_BYTES = 64 * 1024
@@ -111,7 +110,7 @@ class _Scan:
             if isinstance(found, File) and error.reason == documents.EMPTY and is_markdown(found.name):
                 found.meter.vault.empty_files.add(error.where)
             self.left_out[error.reason] += not is_problem
-            self.attachments += error.reason == UNKNOWN
+            self.attachments += error.reason == documents.UNKNOWN
             self._spool.keep_first(before)
             self._spool.add(Skipped(error.where, error.reason, is_problem))
             if self.cause is None or _severity(error) > _severity(self.cause):
@@ -170,9 +169,7 @@ def open_source(
         if not scan.formats:
             if scan.cause and (is_alone or _severity(scan.cause)):
                 raise scan.cause
-            raise meter.refusal(
-                "It holds nothing to import. Choose an export, or JSON, CSV, Markdown, text or PDF files."
-            )
+            raise meter.refusal("It holds nothing to import. Choose an export, documents, or JSON or CSV files.")
         meter.reach(1.0)
     except BaseException as error:
         with suppress(OSError):  # closing writes too
@@ -191,5 +188,7 @@ def open_source(
     if more := len(scan.warnings) - len(warnings):
         warnings.append(f"{more:,} more warnings are not shown.")
     format = "mixed" if len(scan.formats) > 1 else min(scan.formats)
-    is_vault = meter.vault.is_one and "markdown" in scan.formats and scan.formats <= {"markdown", "text", "pdf"}
+    is_vault = (
+        meter.vault.is_one and "markdown" in scan.formats and scan.formats - converted.FORMATS <= {"markdown", "text"}
+    )
     return Source(spool, "vault" if is_vault else format, warnings, +scan.left_out, meter.vault)

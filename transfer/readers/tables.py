@@ -1,13 +1,15 @@
-"""CSV, with any separator, as spreadsheets and people write it."""
+"""CSV, with any separator, as spreadsheets and people write it; and a spreadsheet's sheets of records."""
 
 import csv
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from datetime import UTC
 from itertools import islice
 
 from transfer.readers import fields, files, limits, omissions
 from transfer.readers.context import ReadContext
 from transfer.readers.records import Rows
+from transfer.readers.times import TimeParser
 from transfer.readers.types import BadFile, BadRecord
 
 _SEPARATORS = ",;\t|"
@@ -37,11 +39,11 @@ def _reader(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
-def _header(head: str, within: int = 30) -> _Header | None:
+def _header(head: str, within: int = 30, separators: str = _SEPARATORS) -> _Header | None:
     """The line that looks most like a header. A title above it may be a column name too, such as "Notes"."""
     best: _Header | None = None
     best_score = 0, False, 0
-    for separator in _SEPARATORS:
+    for separator in separators:
         lines = [
             [name.strip() for name in next(_reader([line], separator), [])]
             for line in head.split("\n", within)[:within]
@@ -95,6 +97,45 @@ def read(reading: ReadContext) -> None:
     rows.finish()
     if not reading.understood and not reading.first_problem:
         raise BadFile(name, "It has a header and no rows. Export it again.")
+
+
+def read_sheet(reading: ReadContext, number: int, sheet: list[list[str]]) -> bool:
+    """False, with nothing read, if it is not a table of records, as with a form or a timetable."""
+    filled = [(place, row) for place, row in enumerate(sheet, 1) if any(row)]
+    header = _header("\n".join("\t".join(_quoted(cell) for cell in row) for _, row in filled[:30]), separators="\t")
+    if header is None:
+        return False
+    titles, below = filled[: header.line - 1], filled[header.line :]
+    names = _distinct(header.names)
+    records = [(place, dict(zip(names, row, strict=False))) for place, row in below if row != header.names]
+    if any(sum(map(bool, row)) > 1 for _, row in titles) or not _are_records(header, [each for _, each in records]):
+        return False
+    reading.omit(omissions.ABOVE_HEADER, len(titles))
+    rows = Rows(reading, is_table=True)
+    for place, record in records:
+        with reading.record(f"sheet {number}, row {place}"):
+            rows.add(record)
+    rows.finish()
+    return True
+
+
+def _quoted(cell: str) -> str:
+    return '"{}"'.format(" ".join(cell.split()).replace('"', '""'))
+
+
+def _are_records(header: _Header, records: list[dict[str, str]]) -> bool:
+    """They have a text or a time. Most times must be readable, since the other rows are skipped."""
+    times = [time for record in records[:100] if (time := fields.Fields(record).peek("timestamp"))]
+    if times:
+        return 2 * sum(map(_is_time, times)) > len(times)
+    return bool(records) and header.text_rank is not None
+
+
+def _is_time(value: str) -> bool:
+    try:
+        return TimeParser(UTC).read(value) is not None
+    except ValueError:
+        return False
 
 
 def _distinct(names: list[str]) -> list[str]:
