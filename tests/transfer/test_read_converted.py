@@ -160,7 +160,7 @@ def test_a_pdf_that_an_earlier_release_stored_gains_its_headings_in_place(ada, s
     memory = ada.ok("/v1/memories", old)
     data = pdf("# Lease\nThe deposit is re-\nfundable.\nRent is 12", CreationDate="D:20240310120000Z")
     for _ in range(2):
-        assert added(imported(ada, data, "a.pdf")) == [0, 0, 0], memories(ada)
+        assert added(imported(ada, data, "a.pdf")) == [0, 0, 0]
     assert [(each["id"], each["content"][:7]) for each in memories(ada, q="refundable")] == [(memory["id"], "# Lease")]
     changed = pdf("# Lease\nThe deposit is re-\nfundable.\nRent is 21", CreationDate="D:20240410120000Z")
     assert (added(imported(ada, changed, "a.pdf")), len(texts(ada))) == ([0, 0, 1], 2)

@@ -28,7 +28,7 @@ from transfer.readers import Chat, Item, Note, Source
 from transfer.readers.types import Revised
 
 _BATCH = 200
-_COMPLETED = "Memories from an earlier import gained words that it had dropped."
+_COMPLETED = "Memories from an earlier import gained words or headings that it had dropped."
 _REDATED = "Files that an earlier import had dated by its own day were given their dates."
 
 
@@ -128,6 +128,8 @@ def _reconcile(scope: Scope, stored: QuerySet[Memory], records: Sequence[_Record
         entries.remove([memory.pk for memory in completed])
         entries.add(prepared)
         tally.written += prepared
+        # They are indexed again, but are not new.
+        tally.counts.subtract("messages" if each.type == MemoryType.MESSAGE else "notes" for each in completed)
         tally.warnings.append(_COMPLETED)
 
 
