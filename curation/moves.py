@@ -15,7 +15,7 @@ from curation.services import lock_memories
 from memories import wiki_hooks
 from memories.changes import links
 from memories.deletion import tombstones
-from memories.deletion.leaks import DeletionSet
+from memories.deletion.leaks import DeletionSet, among
 from memories.indexing import hnsw
 from memories.models import Conversation, IndexSize, Memory, MemoryType, Pair, Passage, Pending, Posting, Statement
 
@@ -159,6 +159,7 @@ def move(*, scope: Scope, memories: QuerySet[Memory], planned: Move) -> int:
     _cut_detected_links(memory_ids)
     place = {"workspace": destination, "owner": destination.owner_id}
     origins: dict[int, int] = {}
+    homes = dict(Memory.objects.filter(pk__in=among(memory_ids)).values_list("pk", "workspace"))
     for batch in DeletionSet(memory_ids).batches():
         rows = Memory.objects.filter(pk__in=batch)
         origins |= dict(rows.values_list("workspace", "owner").distinct())
@@ -169,6 +170,7 @@ def move(*, scope: Scope, memories: QuerySet[Memory], planned: Move) -> int:
         wiki_hooks.keep(
             [wiki_hooks.Write(each) for each in rows.filter(type=MemoryType.PAGE)], wiki_hooks.Origin.PERSON, scope
         )
+    wiki_hooks.moved.send(None, origins=homes, destination=destination.pk)
     Conversation.objects.filter(pk__in=conversation_ids).update(**place)
     _move_pairs(set(origins), destination)
     links.note_move(memory_ids)

@@ -291,6 +291,8 @@ def update_memory(
             # Its statements are new, and so must their marks be.
             queued = (_queue(prepared) if embed else []) + pending.add_changes(replaced)
             wiki_hooks.keep([replace(write, lost=frozenset(lost.get(memory.pk, ())))], origin, scope)
+            if memory.workspace_id != home:
+                wiki_hooks.moved.send(None, origins={memory.pk: home}, destination=memory.workspace_id)
         else:
             transaction.set_rollback(True)
     if is_saved:

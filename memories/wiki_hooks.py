@@ -5,12 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db import models
+from django.dispatch import Signal
 
 from accounts.access import Scope
 from memories.indexing.entries import Entries, count_terms
 from memories.models import Memory, MemoryType
 
 _TITLE_WEIGHT = 3  # a word of the title counts as that many of the text
+
+# Sent under the workspaces' locks, with `origins` (each memory's old workspace) and `destination`.
+moved = Signal()
 
 
 class Origin(models.TextChoices):

@@ -11,6 +11,7 @@ from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
+from mdit_py_plugins.footnote import footnote_plugin
 
 from nlp.front_matter import read_front_matter
 from nlp.markdown_limits import bounded
@@ -32,7 +33,7 @@ _PIECE = re.compile(
 _DEFINED = re.compile(rf"\]:\s*{_ADDRESS}")
 _ELSEWHERE = re.compile(r"[a-z][a-z0-9+.-]*:|//", re.IGNORECASE)
 _BLOCKS = MarkdownIt("commonmark", {"html": False, "inline_definitions": True}).enable("table").disable("inline")
-_BLOCKS.use(bounded)
+_BLOCKS.use(bounded).use(footnote_plugin, inline=False, move_to_end=False)
 
 
 @dataclass(frozen=True)
@@ -60,12 +61,17 @@ def is_attachment(target: str) -> bool:
     return bool(_ATTACHMENT.search(target))
 
 
-def markdown_file(address: str) -> tuple[str, str] | None:
-    """The path and the fragment, if the address is that of a Markdown file beside this one."""
+def local_file(address: str) -> tuple[str, str] | None:
+    """The path and the fragment, if the address is that of a file beside this one."""
     path, _, fragment = address.partition("#")
-    if _ELSEWHERE.match(path) or not MARKDOWN_SUFFIX.search(path):
+    if not path or _ELSEWHERE.match(path):
         return None
     return unquote(path).replace("\0", ""), unquote(fragment)
+
+
+def markdown_file(address: str) -> tuple[str, str] | None:
+    file = local_file(address)
+    return file if file and MARKDOWN_SUFFIX.search(file[0]) else None
 
 
 def _addressed(match: re.Match[str], kind: Literal["markdown", "definition"], shown: str) -> Reference | None:

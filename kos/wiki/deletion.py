@@ -45,6 +45,11 @@ def _without(page: Page, record_ids: Set[str]) -> str:
     return "".join(line for line in lines if _line_id(page.pk, line) not in record_ids)
 
 
+def texts_without_lines(record_ids: Sequence[str]) -> dict[Page, str]:
+    going = set(record_ids)
+    return {page: text for page in _pages_with_lines(record_ids) if (text := _without(page, going)) != page.content}
+
+
 def _lines_about(page: Page, wanted: Sequence[set[str]]) -> list[str] | None:
     """The lines that match the topic, or None if the whole page is about it."""
 
@@ -115,11 +120,9 @@ class WikiHandler(DeletionHandler):
         return dropped
 
     def delete_records(self, user: User | None, plan: Plan) -> None:
-        versions, going = pks_of("rev", plan.record_ids), set(plan.record_ids)
-        pages = _pages_with_lines(plan.record_ids).exclude(pk__in=among(plan.memory_ids))
-        if edits := {
-            page.memory: {"content": text} for page in pages if (text := _without(page, going)) != page.content
-        }:
+        versions, going = pks_of("rev", plan.record_ids), set(plan.memory_ids)
+        texts_left = texts_without_lines(plan.record_ids)
+        if edits := {page.memory: {"content": text} for page, text in texts_left.items() if page.pk not in going}:
             assert user  # only a person ticks a line
             edit_pages(scope=scope_of(user), edits=edits, origin=Origin.PERSON, forgets=True, spared=plan.kept_memories)
             archived = Revision.objects.filter(page__memory__in=list(edits), version=F("page__version") - 1)

@@ -103,3 +103,46 @@ class Link(models.Model):
 
     def __str__(self) -> str:
         return f"Link {self.pk}"
+
+
+class _WithoutContent(models.Manager["Attachment"]):
+    """Django loads the rows that a deletion reaches, and these are megabytes each."""
+
+    def get_queryset(self) -> models.QuerySet["Attachment"]:
+        return super().get_queryset().defer("content")
+
+
+class Attachment(models.Model):
+    """A file of a vault, byte for byte. Only pages of its workspace can show it."""
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="attachments", db_index=False)
+    path = models.CharField(max_length=MAX_PATH_LENGTH)
+    names = ArrayField(models.TextField(), help_text="All that a link may call it, folded.")
+    memories = models.ManyToManyField(Memory, related_name="+", help_text="The pages or notes that hold its text.")
+    content = models.BinaryField()
+    size = models.PositiveIntegerField()
+    sha256 = models.CharField(max_length=64)
+    updated_at = models.DateTimeField(default=timezone.now)
+
+    objects = _WithoutContent()
+
+    class Meta:
+        base_manager_name = "objects"
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["workspace", "path"], name="attachment_path")]
+        indexes = [GinIndex(fields=["names"], name="attachment_names", fastupdate=False)]
+
+    def __str__(self) -> str:
+        return self.public_id
+
+    @property
+    def public_id(self) -> str:
+        return f"file_{int_to_base36(self.pk)}"
+
+    @property
+    def url(self) -> str:
+        return f"/v1/pages/files/{self.public_id}"
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]

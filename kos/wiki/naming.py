@@ -41,15 +41,15 @@ def unique_path(wanted: str, taken: Container[str]) -> str:
     return next(path for path in paths if key(path) not in taken)
 
 
-def _path_suffixes(path: str) -> list[str]:
+def path_suffixes(path: str) -> list[str]:
     parts = key(path).split("/")
     return [f"/{key(path)}", *("/".join(parts[start:]) for start in range(len(parts)))]
 
 
 def names_of(page: Page) -> list[str]:
     folder, name = posixpath.split(page.path)
-    as_folder = _path_suffixes(folder) if folder and key(name) in ("index", "readme") else []
-    return list(dict.fromkeys([key(page.title), *map(key, page.aliases), *_path_suffixes(page.path), *as_folder]))
+    as_folder = path_suffixes(folder) if folder and key(name) in ("index", "readme") else []
+    return list(dict.fromkeys([key(page.title), *map(key, page.aliases), *path_suffixes(page.path), *as_folder]))
 
 
 def link_name(page: Page) -> str:
@@ -79,7 +79,7 @@ def lookup_names(reference: Reference, path: str, definitions: Mapping[str, Refe
 
 def _match_rank(page: Page, name: str) -> int:
     """Lower is better: 0 for the file's name, 1 for the title, 2 for an alias, 3 for a folder's index."""
-    is_title, is_file = name == key(page.title), name in _path_suffixes(page.path)
+    is_title, is_file = name == key(page.title), name in path_suffixes(page.path)
     if is_file and (is_title or posixpath.basename(page.path) != file_name(page.title)):
         return 0
     return 1 if is_title else 2 if is_file or name in map(key, page.aliases) else 3

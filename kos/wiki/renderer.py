@@ -1,7 +1,7 @@
-"""Renders a page as HTML. Raw HTML is escaped, an image becomes a link, and nh3 sanitizes the result."""
+"""Renders a page as HTML. Raw HTML is escaped, an image on the web becomes a link, and nh3 sanitizes the result."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -10,57 +10,39 @@ from urllib.parse import urlencode
 import nh3
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
-from markdown_it import MarkdownIt
-from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
 from accounts.access import Scope
 from kos.wiki import attributes, sections
-from kos.wiki.models import Link, Page
+from kos.wiki.files import markup as file_markup
+from kos.wiki.files.naming import FileResolver
+from kos.wiki.models import Attachment, Link, Page
 from kos.wiki.naming import Names, PageResolver, lookup_names
+from kos.wiki.syntax import AS_SHOWN, AS_WRITTEN, MEMORY, reference_of
 from memories.ids import conversation_id, memory_pk
 from memories.models import Memory, MemoryType
 from memories.selectors import visible_memories
 from nlp.layout import fenced
-from nlp.links import MARKDOWN_SUFFIX, WIKI_LINK, Markdown, Reference, is_attachment, markdown_file, wiki_reference
-from nlp.markdown_limits import bounded
+from nlp.links import MARKDOWN_SUFFIX, Markdown, Reference, is_attachment, markdown_file
 
 _MAX_EMBEDS = 20
 _MAX_EMBED_LENGTH = 50_000
 _MAX_CITATIONS = 500
-_MEMORY = re.compile(r"mem_[0-9a-z]+")
-_CITATION = re.compile(rf"\[{_MEMORY.pattern}(?:[,;] ?{_MEMORY.pattern})*\]")
 _FOLLOWABLE = re.compile(r"https?://|mailto:|/wiki/")
 _CHECKBOXES = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
 _CLEANER = nh3.Cleaner(
-    tags=nh3.ALLOWED_TAGS - {"img", "area", "map"},
-    attributes={"*": {"id", "class"}, "a": {"href", "title"}, "ol": {"start"}},
+    tags=nh3.ALLOWED_TAGS - {"area", "map"} | {"audio", "video", "section"},
+    attributes={
+        "*": {"id", "class"},
+        "a": {"href", "title"},
+        "ol": {"start"},
+        "details": {"open"},
+        "img": {"src", "alt", "width", "height", "loading"},
+        "audio": {"src", "controls", "preload"},
+        "video": {"src", "controls", "preload", "width", "height"},
+    },
     url_schemes={"http", "https", "mailto"},
 )
-
-
-def _wiki_link(state: StateInline, silent: bool) -> bool:
-    match = WIKI_LINK.match(state.src, state.pos, state.posMax)
-    if not (match and (reference := wiki_reference(match))):
-        return False
-    if not silent:
-        state.push("wiki", "", 0).meta = {"reference": reference, "is_embed": match[0].startswith("!")}
-    state.pos = match.end()
-    return True
-
-
-def _citation(state: StateInline, silent: bool) -> bool:
-    match = _CITATION.match(state.src, state.pos, state.posMax)
-    if silent or state.linkLevel or not match:  # a link's label cannot contain another link
-        return False
-    state.push("citation", "", 0).content = match[0]
-    state.pos = match.end()
-    return True
-
-
-_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).use(bounded)
-_MARKDOWN.inline.ruler.before("link", "wiki", _wiki_link)
-_MARKDOWN.inline.ruler.after("link", "citation", _citation)
 
 
 def _html(markup: str) -> Token:
@@ -72,7 +54,7 @@ class _Renderer:
     scope: Scope
     page: Page
     text: Markdown
-    is_embedded: bool = False
+    embedded_as: int = 0  # its number among the embeds of another page
     embeds: int = 0
     targets: dict[Names, Page | None] = field(default_factory=dict)
 
@@ -91,7 +73,7 @@ class _Renderer:
     def _attributes(self, reference: Reference) -> dict[str, Any]:
         fragment = f"#{sections.anchor(reference.fragment)}" if reference.fragment else ""
         if not reference.target:
-            return {"href": (self.page.url if self.is_embedded else "") + fragment}
+            return {"href": (self.page.url if self.embedded_as else "") + fragment}
         if target := self.targets.get(self._names(reference)):
             return {"href": target.url + fragment, "title": target.title}
         missing = {"class": "missing", "title": "This page does not exist yet"}
@@ -108,18 +90,18 @@ class _Renderer:
         words = reference.shown or " › ".join(filter(None, [reference.target, reference.fragment]))
         opening = Token("link_open", "a", 1, self._attributes(reference))
         link = [opening, Token("text", "", 0, content=words), Token("link_close", "a", -1)]
-        if not (is_embed and target) or self.is_embedded or self.embeds >= _MAX_EMBEDS:
+        if not (is_embed and target) or self.embedded_as or self.embeds >= _MAX_EMBEDS:
             return link
         self.embeds += 1
         content = Page.objects.filter(pk=target.pk).values_list("memory__content", flat=True).first() or ""
         if not (part := sections.section(content, reference.fragment)):
             return link
-        inner = _Renderer(self.scope, target, Markdown(content), is_embedded=True).html(part[:_MAX_EMBED_LENGTH])
+        inner = _Renderer(self.scope, target, Markdown(content), self.embeds).html(part[:_MAX_EMBED_LENGTH])
         return [_html('<blockquote class="embed"><p class="small">'), *link, _html(f"</p>{inner}</blockquote>")]
 
     @cached_property
     def _cited(self) -> dict[str, Memory]:
-        named = [memory_pk(each) or 0 for each in dict.fromkeys(_MEMORY.findall(self.text.text))]
+        named = [memory_pk(each) or 0 for each in dict.fromkeys(MEMORY.findall(self.text.text))]
         found = visible_memories(self.scope).filter(pk__in=named[:_MAX_CITATIONS]).defer("content")
         return {memory.public_id: memory for memory in found}
 
@@ -136,9 +118,26 @@ class _Renderer:
             return public_id
         return format_html('<a href="{}">{}</a>', address, public_id)
 
-    def _inline(self, token: Token) -> Sequence[Token]:
+    def _files(self, blocks: Sequence[Token]) -> dict[Reference, Attachment | None]:
+        found = (reference_of(token) for block in blocks for token in block.children or ())
+        links = {each: lookup_names(each, self.page.path, {}) for each in found if each and each.target}
+        resolver = FileResolver(self.page.workspace_id, links.values())
+        return {reference: resolver.find(names, self.page) for reference, names in links.items()}
+
+    def _file(self, token: Token, file: Attachment) -> Token:
+        if token.type == "link_open":
+            token.attrs |= {"href": file.url, "class": "file"}
+            return token
+        if token.type == "image":
+            return _html(file_markup.embed(file, token.content))
+        show = file_markup.embed if token.meta["is_embed"] else file_markup.link
+        return _html(show(file, token.meta["reference"].shown))
+
+    def _inline(self, token: Token, files: Mapping[Reference, Attachment | None]) -> Sequence[Token]:
+        if (reference := reference_of(token)) and (attachment := files.get(reference)):
+            return [self._file(token, attachment)]
         if token.type == "citation":
-            return [_html(_MEMORY.sub(lambda found: self._source(found[0]), token.content))]
+            return [_html(MEMORY.sub(lambda found: self._source(found[0]), token.content))]
         if token.type == "wiki":
             return self._wiki(**token.meta)
         if token.type == "image":
@@ -149,13 +148,15 @@ class _Renderer:
         if file := markdown_file(address):
             token.attrs = self._attributes(Reference("markdown", file[0], (0, 0), file[1]))
         elif address.startswith("#"):
-            token.attrs["href"] = f"#{sections.anchor(_MARKDOWN.normalizeLinkText(address[1:]))}"
+            token.attrs["href"] = f"#{sections.anchor(AS_SHOWN.normalizeLinkText(address[1:]))}"
         return [token]
 
     def html(self, source: str) -> str:
-        blocks = _MARKDOWN.parse(source)
+        env = {"docId": str(self.embedded_as)} if self.embedded_as else {}  # keeps the ids of footnotes apart
+        blocks = AS_SHOWN.parse(source, env)
+        files = self._files(blocks)
         for place, block in enumerate(blocks):
-            if block.type == "heading_open" and not self.is_embedded:
+            if block.type == "heading_open" and not self.embedded_as:
                 block.attrs["id"] = sections.anchor(blocks[place + 1].content)
             if not block.children:
                 continue
@@ -165,8 +166,8 @@ class _Renderer:
             if last.type == "text" and (named := sections.BLOCK_ID.search(last.content)):
                 last.content = last.content[: named.start()]
                 block.children.insert(0, _html(format_html('<span id="{}"></span>', sections.anchor(f"^{named[1]}"))))
-            block.children = [each for token in block.children for each in self._inline(token)]
-        return _MARKDOWN.renderer.render(blocks, _MARKDOWN.options, {})
+            block.children = [each for token in block.children for each in self._inline(token, files)]
+        return AS_SHOWN.renderer.render(blocks, AS_SHOWN.options, env)
 
     def _address(self, token: Token) -> str:
         """Where a link leads, if that is the web or an existing page."""
@@ -206,7 +207,7 @@ def render(scope: Scope, page: Page, content: str) -> SafeString:
 def plain(excerpt: str) -> str:
     """The excerpt's text without markup."""
     pieces = []
-    for block in _MARKDOWN.parse(sections.section(excerpt) or ""):
+    for block in AS_WRITTEN.parse(sections.section(excerpt) or ""):
         for token in block.children or [block]:
             reference = token.meta.get("reference")
             pieces.append((reference.shown or reference.target) if reference else token.content or " " * token.block)
@@ -220,7 +221,7 @@ def quotable(scope: Scope, memory: Memory, source: str) -> str:
     page = Page.objects.filter(pk=memory.pk).first() if text.all_references else None
     renderer = _Renderer(scope, page or Page(workspace_id=memory.workspace_id), text)
     pieces, gap, depth = [], "", 0
-    for block in _MARKDOWN.parse(source):
+    for block in AS_WRITTEN.parse(source):
         if block.type in ("list_item_open", "list_item_close"):
             if block.nesting > 0:
                 gap = f"{gap.rstrip(' ')}{'   ' * depth}{f'{block.info}.' if block.info else '-'} "

@@ -11,6 +11,7 @@ from django.utils import timezone
 from accounts.access import Scope, scope_of
 from core.bulk import insert_all, save_all
 from kos.wiki import linking, naming, privacy, rename, revisions
+from kos.wiki.files.services import drop_originals
 from kos.wiki.models import Link, Page, Revision
 from memories.deletion.leaks import among
 from memories.documents import DOCUMENT_PREFIX
@@ -95,6 +96,7 @@ def sync_pages(writes: Sequence[Write], origin: Origin, scope: Scope | None) -> 
         pages.append(page)
     _save(pages, stored)
     insert_all(earlier)
+    drop_originals([revision.page_id for revision in earlier])
     revisions.blank_out({page: write.lost for page, write in zip(pages, writes, strict=True) if write.lost})
     # A person has edited these, so they are no longer deleted with the model's sources.
     Memory.sources.through.objects.filter(from_memory__in=reworded).delete()

@@ -15,6 +15,7 @@ from accounts.decorators import scoped_page
 from core.cleaning import clean_text
 from kos.wiki import history, naming, renderer, selectors, services
 from kos.wiki import suggestions as wiki_suggestions
+from kos.wiki.files.selectors import list_files, visible_files
 from kos.wiki.forms import PageForm
 from kos.wiki.models import Page, Revision
 from memories.api.fields import MAX_CONTENT_CHARS, MAX_TOPIC_CHARS
@@ -49,9 +50,18 @@ def index(request: HttpRequest, scope: Scope) -> HttpResponse:
         "tags": sorted(name for name, _ in tags.most_common(_MAX_TAGS)),
         "workspaces": sorted(scope.names[pk] for pk in used),
         "can_write": not workspace or all(grant.can_write for grant in within.grants),
+        "has_files": visible_files(within).exists(),
         "can_export": selectors.visible_pages(scope.own_unless_named(workspace)).exists(),
     }
     return render(request, "wiki/index.html", {"listing": listing, "q": q, "tag": tag, "place": workspace} | values)
+
+
+@scoped_page
+def files(request: HttpRequest, scope: Scope) -> HttpResponse:
+    q, workspace = _param(request, "q"), _param(request, "workspace")
+    listing = Paginator(list_files(scope.within(workspace or None), q), _PAGE_SIZE).get_page(request.GET.get("page"))
+    rows = [(file, scope.names[file.workspace_id], scope.can_write(file.workspace_id)) for file in listing]
+    return render(request, "wiki/files.html", {"listing": listing, "rows": rows, "q": q, "place": workspace})
 
 
 @scoped_page

@@ -44,6 +44,7 @@ class WorkspaceContentsSerializer(serializers.Serializer):
     conversations = serializers.IntegerField()
     pages = serializers.IntegerField()
     threads = serializers.IntegerField()
+    files = serializers.IntegerField(help_text="Of imported vaults.")
 
 
 class WorkspaceSerializer(StrictSerializer):

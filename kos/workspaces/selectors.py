@@ -10,6 +10,7 @@ from django.db.models import Count, Exists, OuterRef, QuerySet
 from accounts.access import DEFAULT_WORKSPACE, Grant, Scope
 from accounts.models import Share, User, Workspace
 from accounts.sharing import workspace_id
+from kos.wiki.models import Attachment
 from kos.work.models import Thread
 from memories.counts import COUNTED
 from memories.models import Conversation, Memory, MemoryType
@@ -22,12 +23,13 @@ class Contents:
     conversations: int
     pages: int
     threads: int
+    files: int
 
     def __bool__(self) -> bool:
         return any(vars(self).values())
 
     def __str__(self) -> str:
-        singular = {"memories": "memory", "conversations": "conversation", "pages": "page", "threads": "thread"}
+        singular = {name: name.removesuffix("s") for name in vars(self)} | {"memories": "memory"}
         parts = [f"{count:,} {name if count > 1 else singular[name]}" for name, count in vars(self).items() if count]
         return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]])) or "nothing in it yet"
 
@@ -62,6 +64,7 @@ def contents_of(pks: Sequence[int]) -> dict[int, Contents]:
         Conversation.objects.filter(Exists(Memory.objects.filter(conversation=OuterRef("pk")))),
         Memory.objects.filter(type=MemoryType.PAGE),
         Thread.objects.all(),
+        Attachment.objects.all(),
     )
     counts = [_counts(rows, pks) for rows in kinds]
     return {pk: Contents(*(each.get(pk, 0) for each in counts)) for pk in pks}

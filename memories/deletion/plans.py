@@ -20,6 +20,7 @@ class Kind(StrEnum):
     THREAD_NOTE = "thread_note"
     FOCUS = "focus"
     IMAGE = "image"
+    FILE = "file"
     CHAT = "chat"
     CHAT_TITLE = "chat_title"
     CURRENT_AGAIN = "current_again"

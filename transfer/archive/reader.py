@@ -73,6 +73,19 @@ class Archive:
         if (digest.hexdigest(), count) != (self._digests[name], self.sizes[name]):
             raise damaged(f"{name} does not match its checksum")
 
+    def member(self, record: Record) -> bytes:
+        name = record["member"]
+        try:
+            with self._opener(name) as file:
+                content = file.read(record["size"] + 1)
+        except (KeyError, FileNotFoundError):
+            raise damaged(f"{name} is missing") from None
+        except _UNPACKING_ERRORS:
+            raise damaged(f"{name} cannot be unpacked") from None
+        if (len(content), hashlib.sha256(content).hexdigest()) != (record["size"], record["sha256"]):
+            raise damaged(f"{name} does not match its checksum")
+        return content
+
     def records(
         self, name: str, shape: type[Serializer], only: Callable[[int], bool] | None = None
     ) -> Iterator[Record]:

@@ -62,6 +62,14 @@ class Time(Moment):
         return moment, None
 
 
+class MemberRecord(StrictSerializer):
+    """A line that describes another file of the zip."""
+
+    member = serializers.RegexField(r"^files(?:/(?![. ]+(?:/|\Z))[^/\\]+)+\Z", max_length=1000, trim_whitespace=False)
+    size = StrictInteger(min_value=0)
+    sha256 = serializers.RegexField(r"^[0-9a-f]{64}\Z")
+
+
 class WorkspaceRecord(StrictSerializer):
     name = Text(max_length=100, trim_whitespace=False)
     retention_days = StrictInteger(allow_null=True, min_value=1, max_value=36_500)

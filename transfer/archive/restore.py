@@ -71,6 +71,7 @@ def _restore(archive: Archive, found: Survey, progress: Progress) -> None:
     progress.begin(Status.STORING, format=records.FORMAT, already_stored=known, forgotten=0)
     with transaction.atomic():
         restorer = Restorer(job, found)
+    found.links.workspaces.update({name: grant.workspace_id for name, grant in restorer.grants.items()})
     done, total = 0, len(found.plain) + len(found.citing)
     for lines in filter(None, (found.plain, found.citing)):
         for batch in _independent_batches(archive.records(records.MEMORIES, records.MemoryRecord, lines.__contains__)):

@@ -14,10 +14,13 @@ class Links:
     """Maps exported ids to the user's rows here. A missing id was forgotten, or belonged to someone else."""
 
     user: User
+    read: Callable[[Record], bytes]  # the file that a `MemberRecord` describes
+    workspaces: dict[str, int] = field(default_factory=dict)
     memories: dict[int, int] = field(default_factory=dict)
     conversations: dict[int, int] = field(default_factory=dict)
     positions: dict[tuple[int, int], int] = field(default_factory=dict)  # only of messages that had to move
     newest_before: int = 0  # the newest memory when the import began
+    with_forgotten: bool = False
 
     def position(self, conversation: int, exported: int) -> int:
         """The position here of a message in that exported conversation."""
@@ -41,6 +44,8 @@ class Section:
     export: Callable[[User], Iterable[Record]]
     # Called with a batch of lines, in a transaction that holds the workspaces' locks. It must be idempotent.
     restore: Callable[[Links, Sequence[Record]], None]
+    # If its lines are `MemberRecord`s: the name and bytes of each file that they describe.
+    members: Callable[[User], Iterable[tuple[str, bytes]]] | None = None
 
 
 registered: dict[str, Section] = {}

@@ -107,10 +107,11 @@ def survey(archive: Archive, progress: Progress) -> Survey:
     for name in (records.WORKSPACES, records.CONVERSATIONS, records.MEMORIES, *(each.file for each in extra)):
         archive.verify(name)
     for section in extra:
-        for _ in archive.records(section.file, section.shape):
-            pass
+        for record in archive.records(section.file, section.shape):
+            if section.members:
+                archive.member(record)
     found = Survey(
-        Links(job.user, newest_before=job.newest_before),
+        Links(job.user, archive.member, newest_before=job.newest_before, with_forgotten=job.with_forgotten),
         {each["name"]: each for each in archive.records(records.WORKSPACES, records.WorkspaceRecord)},
         {each["id"]: each for each in archive.records(records.CONVERSATIONS, records.ConversationRecord)},
     )

@@ -97,6 +97,9 @@ def write_archive(*, user: User, file: IO[bytes]) -> dict[str, int]:
             "files": files,
         }
         archive.writestr(_entry(records.MANIFEST), json.dumps(manifest, indent=2, ensure_ascii=False))
+        for section in sections.registered.values():
+            for name, content in section.members(user) if section.members else ():
+                archive.writestr(_entry(name), content, compresslevel=1)
         for name, pieces in markdown.documents(user):
             with archive.open(_entry(name), "w") as document:
                 for piece in pieces:

@@ -1,0 +1,1 @@
+"""The files of a vault besides its pages: pictures, documents and the rest."""

@@ -1,0 +1,33 @@
+"""The files of a vault, each with what was read from it. They take a second walk: only the first tells a vault."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from transfer.readers import files
+from transfer.readers.files import File, Meter
+from transfer.readers.spool import Spool
+from transfer.readers.types import Chat, Note, Skipped
+from transfer.readers.vaults import Vault
+
+
+@dataclass(frozen=True)
+class VaultFile:
+    path: str
+    file: File
+    items: list[Chat | Note]
+    offsets: list[int]  # of the items in the spool
+
+
+def walk(path: Path, name: str, scratch: Path, vault: Vault, spool: Spool) -> Iterator[VaultFile]:
+    """Read each file before requesting the next. A zip is one file, unless the vault is inside it."""
+    meter = Meter(name, None)
+    meter.opens_zip = lambda zipped: any(folder.startswith(f"{zipped}/") for folder in vault.marked)
+    with closing(files.walk(path, name=name, meter=meter, scratch=scratch)) as found:
+        for file in found:
+            if isinstance(file, File) and file.name not in vault.side_files:
+                places = [spool.place(number) for number in vault.items_from(file.name)]
+                read = {offset: vault.placed(spool.get(offset, size)) for offset, size in places}
+                items = {offset: item for offset, item in read.items() if not isinstance(item, Skipped)}
+                yield VaultFile(vault.path_of(file.name), file, list(items.values()), list(items))
