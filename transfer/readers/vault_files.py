@@ -26,8 +26,12 @@ def walk(path: Path, name: str, scratch: Path, vault: Vault, spool: Spool) -> It
     meter.opens_zip = lambda zipped: any(folder.startswith(f"{zipped}/") for folder in vault.marked)
     with closing(files.walk(path, name=name, meter=meter, scratch=scratch)) as found:
         for file in found:
-            if isinstance(file, File) and file.name not in vault.side_files:
-                places = [spool.place(number) for number in vault.items_from(file.name)]
-                read = {offset: vault.placed(spool.get(offset, size)) for offset, size in places}
-                items = {offset: item for offset, item in read.items() if not isinstance(item, Skipped)}
+            if not isinstance(file, File):
+                continue
+            places = [spool.place(number) for number in vault.items_from(file.name)]
+            read = {offset: vault.placed(spool.get(offset, size)) for offset, size in places}
+            items = {offset: item for offset, item in read.items() if not isinstance(item, Skipped)}
+            # An export of chats that lies beside a vault holds more than was imported, such as private chats.
+            is_export = file.name in vault.side_files or any(isinstance(item, Chat) for item in items.values())
+            if file.name.startswith(tuple(vault.marked)) or not is_export:
                 yield VaultFile(vault.path_of(file.name), file, list(items.values()), list(items))

@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -25,7 +25,7 @@ from memories.documents import DOCUMENT_PREFIX
 from memories.models import Memory
 from transfer.importer.progress import Progress, Tally
 from transfer.models import Import
-from transfer.readers import Chat, Note, Source
+from transfer.readers import Chat, Item, Note, Source
 from transfer.readers.drafts import as_id
 from transfer.readers.types import BadFile
 from transfer.readers.vault_files import VaultFile
@@ -42,11 +42,11 @@ _COUNTED_AS = {
 _Text = tuple[str, str | None]  # a memory's digest and external id
 
 
-def _texts(file: VaultFile) -> Iterator[_Text]:
-    for item in file.items:
+def _texts(items: Iterable[Item]) -> Iterator[_Text]:
+    for item in items:
         if isinstance(item, Note) and item.vault_path:
             yield md5_hex(item.file_text or ""), as_id(DOCUMENT_PREFIX + item.vault_path)
-        else:
+        elif isinstance(item, Chat | Note):
             drafts = item.messages if isinstance(item, Chat) else [item.draft]
             yield from ((md5_hex(draft.content), draft.external_id) for draft in drafts)
 
@@ -65,7 +65,8 @@ def _read(file: VaultFile) -> bytes:
 class _Stored:
     """What the user has already. Without a named workspace, that is all of their own."""
 
-    def __init__(self, job: Import) -> None:
+    def __init__(self, job: Import, source: Source) -> None:
+        self.source = source
         self.job, self.scope = job, scope_of(job.user).own_unless_named(job.workspace or None)
         home = self.scope.find(job.workspace or self.scope.default_name)
         self.home = home.workspace_id if home else 0
@@ -82,6 +83,8 @@ class _Stored:
     def memories(self) -> dict[_Text, list[tuple[int, int]]]:
         """The id and workspace of the memories with each text."""
         found, rows = defaultdict(list), Memory.objects.filter(workspace__in=self.scope.workspace_ids)
+        if all(names := {name for _, name in _texts(self.source.items())}):  # then the rest need not be read
+            rows = rows.filter(external_id__in=names)
         for digest, name, *place in rows.values_list(MD5("content"), "external_id", "pk", "workspace").iterator():
             found[digest, name].append((place[0], place[1]))
         return found
@@ -105,7 +108,7 @@ class _Stored:
     def places_of(self, file: VaultFile) -> list[tuple[int, int]] | None:
         """The memories that hold the file's text, at home if they are there. None if some of it is not stored."""
         places = []
-        for text in _texts(file):
+        for text in _texts(file.items):
             if not (found := self.memories.get(text)):
                 return None
             places += [each for each in found if each[1] == self.home] or found
@@ -114,13 +117,15 @@ class _Stored:
 
 def skip_known_files(*, source: Source, progress: Progress, **signal: Any) -> None:
     """A note is known by its file's path in the zip, which is not the same in an exported vault."""
-    stored, tally = _Stored(progress.job), Tally()
+    if not source.is_vault:
+        return
+    stored, tally = _Stored(progress.job, source), Tally()
     for file in source.files() if stored.at_path else ():
         if file.items and _page_text(file) is None:
             with suppress(BadFile, ValidationError):  # reported when the files are stored
                 if stored.has(file, _read(file)):
                     source.skip(file)
-                    tally.counts["already_stored"] += len(list(_texts(file)))
+                    tally.counts["already_stored"] += len(list(_texts(file.items)))
     if tally.counts and not progress.job.position:
         progress.record(tally, 1)
 
@@ -158,7 +163,9 @@ def _store(stored: _Stored, file: VaultFile, tally: Tally) -> None:
 
 def store_files(*, source: Source, progress: Progress, **signal: Any) -> None:
     """To resume, it starts again and skips what is already stored."""
-    stored, tally = _Stored(progress.job), Tally()
+    if not source.is_vault:
+        return
+    stored, tally = _Stored(progress.job, source), Tally()
     for file in source.files():
         try:
             _store(stored, file, tally)

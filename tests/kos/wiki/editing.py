@@ -1,6 +1,26 @@
 """The wiki, as a client of the REST API uses it."""
 
+import struct
+import zlib
+
 from accounts.models import Share, Workspace
+from tests.transfer.importing import imported, zipped
+
+
+def picture(width, height):
+    """A green PNG."""
+    rows = (b"\0" + b"\x2e\x8b\x57" * width) * height
+    chunks = (b"IHDR" + struct.pack(">II5B", width, height, 8, 2, 0, 0, 0), b"IDAT" + zlib.compress(rows), b"IEND")
+    framed = (struct.pack(">I", len(each) - 4) + each + struct.pack(">I", zlib.crc32(each)) for each in chunks)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
+
+
+def bring(api, files, **fields):
+    return imported(api, zipped(files), "vault.zip", **fields)
+
+
+def vault_of(api):
+    return b"".join(api.get("/v1/pages/export").streaming_content)
 
 
 def write(api, title, content="", **fields):

@@ -3,6 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.curation.curating import SCRIPT
+from tests.kos.wiki.editing import picture
 from tests.transfer.importing import unzipped, zipped
 
 pytest_plugins = ["tests.pages"]
@@ -49,6 +50,58 @@ def test_a_vault_is_imported_read_edited_restored_drawn_and_exported(chat):
     with page.expect_download() as download:
         follow("Export as a vault")
     assert unzipped(download.value.path().read_bytes())["Scones.md"] == b"With [[Black tea]]"
+
+
+GARDEN = """![[pond.png|300]]
+
+> [!warning] Deep water
+> Keep the ==gate shut==.[^1] %%Buy a lock.%%
+
+> [!faq]- Are there fish?
+> Three carp.
+
+| Bed | Plants |
+|---|--:|
+| North | 12 |
+
+[[sign.svg]]
+
+[^1]: The latch sticks.
+"""
+SIGN = '<svg xmlns="http://www.w3.org/2000/svg"><script>document.documentElement.id = "ran"</script></svg>'
+
+
+def test_a_page_shows_its_picture_and_callouts_and_a_file_runs_no_script(chat):
+    page, article = chat.page, chat.page.get_by_role("article")
+    vault = zipped({"Garden.md": GARDEN, "pics/pond.png": picture(600, 200), "sign.svg": SIGN})
+    page.goto("/import")
+    page.get_by_label("Drop files here").set_input_files({"name": "v.zip", "mimeType": "application/zip", "buffer": vault})
+    expect(page.locator("#imports li")).to_contain_text("1 page and 2 files", timeout=60_000)
+    page.goto("/wiki")
+    page.get_by_role("main").get_by_role("link", name="Garden").click()
+    pond = article.get_by_role("img", name="pond.png")
+    expect(pond).to_have_js_property("naturalWidth", 600)
+    assert (pond.bounding_box()["width"], pond.bounding_box()["height"]) == (300, 100)
+    expect(article).not_to_contain_text("Buy a lock")
+    expect(article.get_by_role("cell", name="12")).to_have_css("text-align", "right")
+    expect(article.get_by_text("Three carp.")).to_be_hidden()
+    article.get_by_text("Are there fish?").click()
+    expect(article.get_by_text("Three carp.")).to_be_visible()
+    for scheme, colour in (("light", "rgb(147, 71, 0)"), ("dark", "rgb(240, 171, 94)")):
+        page.emulate_media(color_scheme=scheme)
+        expect(article.get_by_text("Deep water")).to_have_css("color", colour)
+        page.screenshot(path=f"/tmp/t17/x-vault/page-{scheme}.png", full_page=True)  # SHOT
+
+    article.get_by_role("link", name="sign.svg").click()
+    page.wait_for_url("**/v1/pages/files/*")
+    assert page.evaluate("[document.documentElement.localName, document.documentElement.id, origin]") == ["svg", "", "null"]
+
+    page.goto("/wiki")
+    page.get_by_role("main").get_by_role("link", name="Files").click()
+    page.screenshot(path="/tmp/t17/x-vault/files.png")  # SHOT
+    page.once("dialog", lambda dialog: dialog.accept())
+    chat.button("Delete sign.svg").click()
+    expect(page.locator(".listing a")).to_have_text(["pics/pond.png"])
 
 
 def test_a_link_begun_before_the_editor_has_loaded_is_completed(chat):

@@ -3,7 +3,7 @@ import json
 import pytest
 from django.core.management import call_command
 
-from tests.kos.wiki.editing import at, edges, edit, history, pages, read, titles, write
+from tests.kos.wiki.editing import at, bring, edges, edit, history, pages, read, titles, vault_of, write
 from tests.transfer.importing import exported, imported, texts, unzipped, zipped
 
 VAULT = {
@@ -24,21 +24,13 @@ EDGES = [
 ]
 
 
-def vault_of(api):
-    return b"".join(api.get("/v1/pages/export").streaming_content)
-
-
-def bring(api, files, **fields):
-    return imported(api, zipped(files), "vault.zip", **fields)
-
-
 def test_a_zipped_vault_comes_in_with_its_links_and_goes_out_as_it_was(ada):
     files = {f"My vault/{name}": text for name, text in (VAULT | {".obsidian/app.json": "{}"}).items()}
     job = bring(ada, files)
     assert (job["format"], job["pages"], job["notes"], job["skipped"]) == ("vault", 5, 0, 0)
     assert edges(ada) == EDGES
     out = {name: text.decode() for name, text in unzipped(vault_of(ada)).items() if name.endswith(".md")}
-    assert out == {name: text.replace("\r\n", "\n") for name, text in VAULT.items()}
+    assert out == VAULT
     assert [bring(ada, files)["pages"], imported(ada, vault_of(ada), "wiki.zip")["pages"]] == [0, 0]
     assert {page["version"] for page in pages(ada)} == {1}
 
@@ -113,13 +105,6 @@ def test_the_account_export_holds_pages_with_paths_links_and_history(ada, bob):
     }
 
 
-def test_the_user_is_told_that_attachments_stay_behind(ada):
-    job = bring(ada, VAULT | {"photo.png": b"\x89PNG\r\n\x1a\n\0\0", "talk.mp3": b"ID3\0\0\0"})
-    [warning] = job["warnings"]
-    assert warning.startswith("Attachments such as images are not imported, and this vault has 2.")
-    assert bring(ada, VAULT)["warnings"] == []
-
-
 def canvas(text, x=0):
     cards = [
         {"id": "a", "type": "text", "text": text, "x": x, "y": 4471},
@@ -140,7 +125,8 @@ def test_a_canvas_is_kept_as_a_file_of_the_vault(ada, bob, dump):
     assert unzipped(vault_of(bob)) == unzipped(vault_of(ada))
     ada.send("DELETE", at(pages(ada, title="Board.canvas")[0]))
     bob.send("PATCH", f"/v1/memories/{pages(bob, title='Board.canvas')[0]['memory']}", {"content": "Only pear."})
-    assert "plumtre" not in dump()
+    assert "plumtre" not in (rows := dump())
+    assert b"Plumtree".hex() not in rows
 
 
 def test_a_changed_file_does_not_displace_an_edit_that_it_never_saw(ada):
