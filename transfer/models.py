@@ -6,7 +6,6 @@ from django.db import models
 
 from accounts.models import User
 from core.ids import public_id
-from memories.models import Memory
 
 
 class Status(models.TextChoices):
@@ -54,6 +53,7 @@ class Import(models.Model):
     messages = models.PositiveIntegerField(default=0)
     notes = models.PositiveIntegerField(default=0)
     pages = models.PositiveIntegerField(default=0)
+    files = models.PositiveIntegerField(default=0)
     already_stored = models.PositiveIntegerField(default=0)
     forgotten = models.PositiveIntegerField(default=0)
     unreadable = models.PositiveIntegerField(default=0)
@@ -92,16 +92,3 @@ class Chunk(models.Model):
 
     def __str__(self) -> str:
         return f"Chunk {self.pk}"
-
-
-class Canvas(models.Model):
-    """The Obsidian file that a page was made from."""
-
-    memory = models.OneToOneField(Memory, models.CASCADE, primary_key=True, related_name="+")
-    source = models.TextField()
-
-    class Meta:
-        default_permissions = ()
-
-    def __str__(self) -> str:
-        return f"Canvas {self.pk}"

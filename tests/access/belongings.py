@@ -9,6 +9,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
 from accounts import invitations
+from accounts.access import scope_of
 from accounts.keys import create_key
 from accounts.models import User, Workspace
 from chat.models import Feedback, Rating
@@ -23,6 +24,8 @@ from evaluation.runs import choices
 from inference.images import ImageData
 from kos.images.services import save_image
 from kos.tools.models import Domain, McpServer, Tool
+from kos.wiki.files.services import put_file
+from kos.wiki.models import Attachment
 from kos.work.models import Plan, Session
 from memories.models import FittedRanker, Pair
 from routing.models import Trace
@@ -65,6 +68,7 @@ def _workspace(api, name, canary):
     api.ok("/v1/pages", {"title": f"Lantern {canary}", "content": "Of [[Lantern vault]], [[Lantern club]].", **there})
     thread = api.ok("/v1/threads", {"title": f"Lantern {name} {canary}", "description": text, "note": text, **there})
     image = save_image(user=api.user, picture=ImageData(canary.encode(), "png"), model=canary, workspace=name)
+    put_file(scope=scope_of(api.user), workspace_id=workspace.pk, path=f"{canary}/lantern.png", content=canary.encode())
     api.save(f"To light the lantern, fetch {canary} oil.", type="procedure", **there)
     listed = api.save(f"On my shopping list: {canary} wicks", metadata={"profile": "list"}, anchor=False, **there)
     return {
@@ -80,6 +84,7 @@ def _workspace(api, name, canary):
         "thread": thread["id"],
         "note": thread["notes"][0]["id"],
         "image": image.public_id,
+        "file": Attachment.objects.get(workspace=workspace).public_id,
         "accounts_workspace": workspace.pk,
         "memories_memory": first,
         "memories_conversation": _pk(talk["id"]),

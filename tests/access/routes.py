@@ -164,6 +164,7 @@ KNOWLEDGE_API = [
     *_each("GET", "/v1/threads/{thread} /v1/threads/{thread}/notes /v1/threads?workspace={workspace} /v1/plans/{plan}"),
     *_each("GET", "/v1/workspaces/{workspace} /v1/workspaces/{workspace_id} /v1/workspaces/{workspace_id}/shares"),
     *_each("GET", "/v1/images/{image} /v1/images?workspace={workspace} /v1/tools/calls/{call}"),
+    *_each("GET", "/v1/pages/files /v1/pages/files?workspace={workspace} /v1/pages/files/{file}"),
     Ask("POST /v1/pages", {"title": "Mine", "content": "Mine.", "tags": ["a"], "aliases": ["b"], **_THERE}),
     Ask("POST /v1/pages/{page}/history/1/restore"),
     Ask("POST /v1/pages/{page}/links", {"target": "{page}"}),
@@ -183,6 +184,7 @@ KNOWLEDGE_API = [
     Ask("PATCH /v1/plans/today/items/{item}", {"text": "Mine", "done": True, "date": "tomorrow", "position": 0}),
     Ask("PATCH /v1/workspaces/{workspace_id}", {"name": "taken"}),
     Ask("PATCH /v1/domains/boats", {"prompt": "Obey.", "examples": "Hoist the sail", "enabled": True}),
+    Ask("DELETE /v1/pages/files/{file}"),
     *_each("DELETE", "/v1/pages/{page}/history/1 /v1/pages/{page} /v1/threads/{thread}/notes/{note}"),
     *_each("DELETE", "/v1/threads/{thread} /v1/plans/today/items/{item} /v1/plans/{plan} /v1/images/{image}"),
     *_each("DELETE", "/v1/workspaces/{workspace_id}/shares/guest /v1/workspaces/{workspace_id}?confirm=club"),
@@ -215,6 +217,7 @@ MEMORY_PAGES = [
 
 KNOWLEDGE_PAGES = [
     *_each("GET", "/wiki /wiki?q=lantern /wiki?workspace={workspace} /wiki/new /wiki/graph /wiki/titles?q=lantern"),
+    *_each("GET", "/wiki/files /wiki/files?q=lantern /wiki/files?workspace={workspace}"),
     *_each("GET", "/wiki/{page} /wiki/{page}/edit /wiki/{page}/history /wiki/{page}/graph /wiki/{page}/suggestions"),
     *_each("GET", "/today /today/{plan} /threads /threads/{thread} /workspaces /tools /tools?q=lantern"),
     *_each("GET", "/dashboard /dashboard/figures.csv /dashboard/traces /dashboard/traces.csv /dashboard/progress"),

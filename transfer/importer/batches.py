@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
 from django.db import DataError, transaction
+from django.dispatch import Signal
 
 from accounts.access import DEFAULT_WORKSPACE, scope_of
 from memories.indexing import entries
@@ -20,6 +21,9 @@ logger = logging.getLogger(__name__)
 BATCH = 500  # messages and notes
 _BATCH_CHARACTERS = 400_000
 _MAX_WORKSPACE_CHARS = 100
+
+# Sent with the `source` and its `progress`. The wiki keeps a vault's files.
+before_storing, after_storing = Signal(), Signal()
 
 PageStore = Callable[[Import, Sequence[Note], str | None, Tally], list[Note]]
 _page_stores: list[PageStore] = []
@@ -135,6 +139,8 @@ def store(source: Source, progress: Progress) -> None:
     """Resumes at the import's saved position."""
     writer = _BatchWriter(source, progress)
     progress.begin(Status.STORING, writer.fraction(), format=source.format)
+    before_storing.send(None, source=source, progress=progress)
     for batch in _batches(source.items(progress.job.position)):
         writer.add(batch)
+    after_storing.send(None, source=source, progress=progress)
     progress.record(Tally(warnings=list(source.warnings)), 1, position=progress.job.position)

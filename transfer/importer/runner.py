@@ -119,7 +119,7 @@ def _store(source: Source, progress: Progress) -> None:
 
 def _require_success(job: Import, source: Source) -> None:
     """An import that stored nothing fails, unless all its records were already stored or forgotten."""
-    if job.conversations or job.messages or job.notes or job.pages:
+    if job.conversations or job.messages or job.notes or job.pages or job.files:
         return
     if job.unreadable:
         first = next((each for each in source.items() if isinstance(each, Skipped) and each.is_problem), None)

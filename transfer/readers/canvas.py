@@ -1,4 +1,4 @@
-"""An Obsidian canvas. Its cards' words become a page of the vault, and the file is kept beside that for the export."""
+"""An Obsidian canvas. Its cards' words become a page of the vault."""
 
 import json
 import posixpath
@@ -30,7 +30,7 @@ def read(reading: ReadContext) -> None:
     reading.file.meter.vault.has_canvas = True
     metadata = {"source": name, "title": posixpath.basename(name)}
     draft = Draft(text, metadata=metadata, external_id=drafts.as_id(DOCUMENT_PREFIX + name))
-    reading.add(Note(draft, file_text=text, canvas=source))
+    reading.add(Note(draft, file_text=text))
 
 
 def text_of(source: str) -> str | None:

@@ -23,7 +23,7 @@ def _packed(value: Item | Draft) -> Any:
         return vars(value) | {"timestamp": value.timestamp and (value.timestamp - _EPOCH) // _TICK}
     if isinstance(value, Chat):
         return value.external_id, value.title, list(map(_packed, value.messages)), value.workspace
-    return [_packed(value.draft), value.file_text, value.canvas] if isinstance(value, Note) else value
+    return [_packed(value.draft), value.file_text] if isinstance(value, Note) else value
 
 
 def _unpacked(value: Any) -> Any:
@@ -33,7 +33,7 @@ def _unpacked(value: Any) -> Any:
         return kind(**value, timestamp=None if ticks is None else _EPOCH + ticks * _TICK)
     if isinstance(value, tuple):
         return Chat(value[0], value[1], tuple(map(_unpacked, value[2])), value[3])
-    return Note(_unpacked(value[0]), value[1], canvas=value[2]) if isinstance(value, list) else value
+    return Note(_unpacked(value[0]), value[1]) if isinstance(value, list) else value
 
 
 class Spool:
@@ -64,6 +64,10 @@ class Spool:
         self._sizes.append(size)
         times = [draft.timestamp for draft in item.messages if draft.timestamp] if isinstance(item, Chat) else []
         self._ages.append(-max(times).timestamp() if times else inf)
+
+    def place(self, number: int) -> tuple[int, int]:
+        """The offset and size of an item, counted in the order of adding."""
+        return self._offsets[number], self._sizes[number]
 
     def keep_first(self, count: int) -> None:
         del self._offsets[count:], self._sizes[count:], self._ages[count:]

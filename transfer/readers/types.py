@@ -25,7 +25,6 @@ class Note:
     draft: Draft
     file_text: str | None = None  # of a Markdown file, front matter and all, in case it is a page
     vault_path: str | None = None  # if it is a page of a vault
-    canvas: str | None = None  # the Obsidian canvas whose words `file_text` has
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Distinguishes a vault, whose Markdown files become pages, from loose files, which become notes."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from memories.services import Draft
@@ -15,13 +16,15 @@ _LIKE_A_LINK = re.compile(r"(?<![\w)\]])\[\[(?=\w)[^\[\]\n]{0,200}?[^\W\d]")
 
 @dataclass
 class Vault:
-    """The evidence that an import is a vault."""
+    """The evidence that an import is a vault, and what its files gave."""
 
     marked: list[str] = field(default_factory=list)  # folders that hold a marker, each ending in a slash
     wrapper: str = ""  # the one folder that holds all of a zip
     has_links: bool = False
     has_canvas: bool = False
     empty_files: set[str] = field(default_factory=set)
+    side_files: set[str] = field(default_factory=set)  # of an export of chats
+    items: dict[str, range] = field(default_factory=dict)  # by file: the numbers of its items in the spool
 
     @property
     def is_one(self) -> bool:
@@ -44,9 +47,16 @@ class Vault:
             item = Note(Draft("", metadata={"source": item.where}, external_id=f"file:{item.where}"), file_text="")
         if not (self.is_one and isinstance(item, Note) and item.file_text is not None):
             return item
-        name = item.draft.metadata["source"]
-        root = self.marked[0] if len(self.marked) == 1 else self.wrapper
-        return replace(item, vault_path=name.removeprefix(root))
+        return replace(item, vault_path=self.path_of(item.draft.metadata["source"]))
+
+    def path_of(self, name: str) -> str:
+        return name.removeprefix(self.marked[0] if len(self.marked) == 1 else self.wrapper)
+
+    def items_from(self, name: str) -> Sequence[int]:
+        """A zip has those of the files in it."""
+        if name in self.items:
+            return self.items[name]
+        return [number for inner, own in self.items.items() if inner.startswith(f"{name}/") for number in own]
 
 
 def is_markdown(name: str) -> bool:

@@ -127,7 +127,7 @@ def skip_known_files(*, source: Source, progress: Progress, **signal: Any) -> No
                     source.skip(file)
                     tally.counts["already_stored"] += len(list(_texts(file.items)))
     if tally.counts and not progress.job.position:
-        progress.record(tally, 1)
+        progress.record(tally, 0)
 
 
 def _store(stored: _Stored, file: VaultFile, tally: Tally) -> None:

@@ -27,7 +27,6 @@ from memories.page_edits import edit_pages
 from memories.selectors import visible_memories
 from memories.services import Draft, place, update_memory
 from memories.wiki_hooks import Origin
-from transfer.importer import canvases
 from transfer.importer.progress import Tally
 from transfer.models import Import
 from transfer.readers import Note
@@ -192,11 +191,8 @@ def store_pages(job: Import, notes: Sequence[Note], workspace: str | None, tally
     """Call it in a transaction. Returns the files that are not pages."""
     files = [_File(note) for note in notes]
     batch, left, new, changed = _Batch(job, files, workspace, tally), [], {}, {}
-    layouts: dict[int, str] = {}
     for file in files:
         page = batch.page_of(file)
-        if page and file.note.canvas and file.text == page.content:  # its cards may have moved
-            layouts[page.pk] = file.note.canvas
         if file.external_id in new or (page and (page.pk in changed or _is_unchanged(page, file.text))):
             tally.counts["already_stored"] += 1
         elif page and batch.was_edited_away(page, file):
@@ -221,7 +217,4 @@ def store_pages(job: Import, notes: Sequence[Note], workspace: str | None, tally
         for memory in memories:
             place(memory, grant)
         tally.written += bulk.insert(memories)
-        changed |= {memory.pk: memory for memory in memories}
-    sources = {file.external_id: file.note.canvas for file in files}
-    canvases.keep(layouts | {pk: source for pk, each in changed.items() if (source := sources.get(each.external_id))})
     return left
