@@ -8,7 +8,6 @@ from django.core.management import call_command
 from accounts.models import Workspace
 from curation.account_deletion import delete_account
 from kos.wiki.models import Attachment
-from tests.curation.curating import do
 from tests.kos.wiki.editing import at, bring, edit, pages, picture, share, vault_of, write
 from tests.transfer.importing import exported, forget, imported, texts, unzipped, zipped
 from transfer.readers import limits
@@ -155,7 +154,8 @@ def test_files_move_with_their_pages_and_notes(ada, client):
     assert imported(ada, vault_of(ada), "wiki.zip")["files"] == 0
     lease, leeks = (ada.get("/v1/memories", q=word).json()["results"][0] for word in ("quincetime", "leeks"))
     client.force_login(ada.user)
-    do(client, lease, "move", destination=Workspace.objects.get(name="club").pk)
+    move = {"do": "move", "destination": Workspace.objects.get(name="club").pk}
+    client.post(f"/memory/items/{lease['id']}", move)
     assert "lease.txt" not in files(ada, workspace="default")
     assert "seeds.csv" in ada.send("PATCH", f"/v1/memories/{leeks['id']}", {"workspace": "club"}).text
 
