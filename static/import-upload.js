@@ -92,7 +92,7 @@ export function stageOf(job) {
 
 // "Added 2 conversations and 14 messages. Skipped 3 already stored."
 export function summaryOf(job) {
-  const kinds = ["conversation", "message", "note", "page"].filter((kind) => job[`${kind}s`]);
+  const kinds = ["conversation", "message", "note", "page", "file"].filter((kind) => job[`${kind}s`]);
   const added = listed(kinds.map((kind) => counted(job[`${kind}s`], kind)));
   const reasons = {
     already_stored: "already stored",

@@ -49,6 +49,7 @@ class Meter:
         self._entries = self._claimed = self._unpacked = 0
         self._reported = 0.0
         self.vault = Vault()
+        self.opens_zip: Callable[[str], bool] = lambda name: True  # asked of a zip in a folder or in another zip
 
     def count(self, *, entries: int = 0, claimed: int = 0, unpacked: int = 0) -> None:
         self._entries += entries
@@ -211,7 +212,7 @@ def _each(
         high = min(low + share * each.size, span[1])
         file, low = replace(each, span=(low, high)), high
         try:
-            if file.may_be_side_file or not _is_zip(file):
+            if file.may_be_side_file or not (file.meter.opens_zip(file.name) and _is_zip(file)):
                 yield file
                 continue
             with tempfile.TemporaryFile(dir=scratch) as copy:  # zipfile seeks, which a packed stream does slowly

@@ -10,6 +10,7 @@ ITEMS = 5_000_000
 RECORD_SIZE = 64 * MB  # one conversation, line or row
 CONTAINERS = 2_000_000  # lists and objects in what is parsed at once
 DOCUMENT_BYTES = 50 * MB
+ATTACHMENT_BYTES = 50 * MB  # a file that a vault keeps, which is in memory whole when it is stored or sent
 CANVAS_BYTES = 900_000  # its words must fit one page
 ENCODING_SAMPLE = 4 * MB
 CONVERTED_BYTES = 100 * MB  # a PDF, office document, e-book or web page

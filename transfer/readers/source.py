@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Protocol, Self
 from zoneinfo import ZoneInfo
@@ -19,6 +20,7 @@ from transfer.readers import (
     limits,
     tables,
     unsupported,
+    vault_files,
     vaults,
 )
 from transfer.readers.context import ReadContext
@@ -26,6 +28,7 @@ from transfer.readers.files import File, Meter
 from transfer.readers.spool import Spool
 from transfer.readers.times import TimeParser
 from transfer.readers.types import BadFile, Item, NeedsAnswer, OtherFile, Skipped, Unreadable, Unsupported
+from transfer.readers.vault_files import VaultFile
 from transfer.readers.vaults import Vault, is_markdown
 
 
@@ -64,8 +67,18 @@ _START_BYTES = 64 * 1024
 class Source:
     """The same input gives the same items in the same order, so an import can resume by number."""
 
-    def __init__(self, spool: Spool, format: str, warnings: list[str], left_out: Counter[str], vault: Vault) -> None:
-        self._spool, self._vault = spool, vault
+    def __init__(
+        self,
+        spool: Spool,
+        format: str,
+        warnings: list[str],
+        left_out: Counter[str],
+        vault: Vault,
+        walk: Callable[[], Iterator[VaultFile]],
+    ) -> None:
+        self._spool, self._vault, self._walk = spool, vault, walk
+        self.is_vault = vault.is_one
+        self._known: set[int] = set()  # offsets
         self.left_out = left_out  # files, records and parts of records that are no problem, by the reason
         self._offsets, self._sizes = spool.places()
         self.format, self.warnings = format, warnings
@@ -84,7 +97,18 @@ class Source:
     def items(self, start: int = 0) -> Iterator[Item]:
         """Conversations come newest first, and then the rest in the order of their files."""
         for index in range(start, self.total):
-            yield self._vault.placed(self._spool.get(int(self._offsets[index]), self.weight(index)))
+            if (offset := int(self._offsets[index])) in self._known:
+                yield Skipped(f"Item {index + 1}", "Its file is already stored.", is_problem=False)
+            else:
+                yield self._vault.placed(self._spool.get(offset, self.weight(index)))
+
+    def files(self) -> Iterator[VaultFile]:
+        """Of a vault. Read each before requesting the next."""
+        return self._walk()
+
+    def skip(self, file: VaultFile) -> None:
+        """Leaves out what was read from it."""
+        self._known.update(file.offsets)
 
 
 class _Scan:
@@ -94,7 +118,7 @@ class _Scan:
         self.formats: set[str] = set()
         self.warnings: list[str] = []
         self.cause: BadFile | None = None  # the error to report if nothing can be imported
-        self.attachments = 0
+        self.unread: Counter[str] = Counter()  # the files among `left_out`, which a vault keeps
         self._has_side_files = False
 
     def take(self, found: File | BadFile) -> None:
@@ -103,6 +127,7 @@ class _Scan:
             if isinstance(found, BadFile):
                 raise found
             if found.may_be_side_file and self._has_side_files:
+                found.meter.vault.side_files.add(found.name)
                 raise OtherFile(found.name, claude.SIDE_FILE)
             reading = self._read(found, self._day_first)
         except BadFile as error:
@@ -110,7 +135,7 @@ class _Scan:
             if isinstance(found, File) and error.reason == documents.EMPTY and is_markdown(found.name):
                 found.meter.vault.empty_files.add(error.where)
             self.left_out[error.reason] += not is_problem
-            self.attachments += error.reason == documents.UNKNOWN
+            self.unread[error.reason] += not is_problem and isinstance(found, File) and error.reason != claude.SIDE_FILE
             self._spool.keep_first(before)
             self._spool.add(Skipped(error.where, error.reason, is_problem))
             if self.cause is None or _severity(error) > _severity(self.cause):
@@ -119,6 +144,8 @@ class _Scan:
             self.formats |= reading.formats
             self.left_out += reading.left_out
             self.warnings += [f"{where}: {warning}" for warning, where in reading.warnings.items()]
+        if isinstance(found, File):
+            found.meter.vault.items[found.name] = range(before, len(self._spool))
 
     def _read(self, file: File, day_first: bool | None) -> ReadContext:
         before, start, clock = len(self._spool), file.start(_START_BYTES), TimeParser(self._zone, day_first)
@@ -166,6 +193,8 @@ def open_source(
             for each in found:
                 is_alone = isinstance(each, File) and each.is_alone
                 scan.take(each)
+        if not scan.formats and meter.vault.marked and meter.vault.items:  # a vault of attachments alone
+            scan.formats.add("markdown")
         if not scan.formats:
             if scan.cause and (is_alone or _severity(scan.cause)):
                 raise scan.cause
@@ -179,11 +208,8 @@ def open_source(
                 f"{name}: The disk is too full to read it. Free some space, and import it again."
             ) from error
         raise
-    if meter.vault.is_one and scan.attachments:
-        left_out = f"Attachments such as images are not imported, and this vault has {scan.attachments:,}."
-        scan.warnings.insert(0, f"{left_out} Pages show their names only, so keep the vault.")
-    if meter.vault.is_one:  # where an empty file is a page
-        scan.left_out[documents.EMPTY] -= len(meter.vault.empty_files)
+    if meter.vault.is_one:
+        scan.left_out -= scan.unread
     warnings = scan.warnings[: limits.WARNINGS]
     if more := len(scan.warnings) - len(warnings):
         warnings.append(f"{more:,} more warnings are not shown.")
@@ -191,4 +217,5 @@ def open_source(
     is_vault = (
         meter.vault.is_one and "markdown" in scan.formats and scan.formats - converted.FORMATS <= {"markdown", "text"}
     )
-    return Source(spool, "vault" if is_vault else format, warnings, +scan.left_out, meter.vault)
+    walk = partial(vault_files.walk, path, name, scratch, meter.vault, spool)
+    return Source(spool, "vault" if is_vault else format, warnings, +scan.left_out, meter.vault, walk)

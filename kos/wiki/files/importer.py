@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import Any
 
 from django.core.exceptions import ValidationError
-
 from django.db.models.functions import MD5
 
 from accounts.access import scope_of, writable_workspace

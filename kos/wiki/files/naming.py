@@ -77,6 +77,11 @@ class FileResolver:
             if found := self._named.get(name):
                 return min(
                     found,
-                    key=lambda file: (key(file.path) != name, not file.path.startswith(folder), len(file.path), file.pk),
+                    key=lambda file: (
+                        key(file.path) != name,
+                        not file.path.startswith(folder),
+                        len(file.path),
+                        file.pk,
+                    ),
                 )
         return None

@@ -34,7 +34,9 @@ def digest_of(content: bytes) -> str:
 def check_file(path: str, size: int) -> None:
     """Call it before reading the file."""
     if size > limits.ATTACHMENT_BYTES:
-        raise ValidationError(f"{path}: It is larger than {limits.in_words(limits.ATTACHMENT_BYTES)}, so it is not kept.")
+        raise ValidationError(
+            f"{path}: It is larger than {limits.in_words(limits.ATTACHMENT_BYTES)}, so it is not kept."
+        )
     if not 0 < len(naming.clean_path(path)) <= MAX_PATH_LENGTH:
         raise ValidationError(f"{path}: A file's path must have 1 to {MAX_PATH_LENGTH} characters, so it is not kept.")
 

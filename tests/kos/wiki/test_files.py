@@ -86,10 +86,14 @@ def test_links_find_files_as_obsidian_does(ada, client):
 
 
 def test_only_media_is_shown_and_only_to_the_workspaces_readers(ada, bob, client):
-    names = ["a.png", "a.svg", "a.html", "a.js", 'é"\'.xml']
+    names = ["a.png", "a.svg", "a.html", "a.js", "é\"'.xml"]
     bring(ada, {"Day.md": "![[a.png]]"} | dict.fromkeys(names, POND), workspace="club")
     served = [ada.get(files(ada)[name]["url"]) for name in names]
-    assert [each["Content-Type"] for each in served] == ["image/png", "image/svg+xml", *["application/octet-stream"] * 3]
+    assert [each["Content-Type"] for each in served] == [
+        "image/png",
+        "image/svg+xml",
+        *["application/octet-stream"] * 3,
+    ]
     assert [each["Content-Disposition"].partition(";")[0] for each in served] == ["inline"] * 2 + ["attachment"] * 3
     assert {(each.content, each["X-Content-Type-Options"]) for each in served} == {(POND, "nosniff")}
     assert all(each["Content-Security-Policy"].endswith("; sandbox") for each in served)

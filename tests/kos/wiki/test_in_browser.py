@@ -75,7 +75,9 @@ def test_a_page_shows_its_picture_and_callouts_and_a_file_runs_no_script(chat):
     page, article = chat.page, chat.page.get_by_role("article")
     vault = zipped({"Garden.md": GARDEN, "pics/pond.png": picture(600, 200), "sign.svg": SIGN})
     page.goto("/import")
-    page.get_by_label("Drop files here").set_input_files({"name": "v.zip", "mimeType": "application/zip", "buffer": vault})
+    page.get_by_label("Drop files here").set_input_files(
+        {"name": "v.zip", "mimeType": "application/zip", "buffer": vault}
+    )
     expect(page.locator("#imports li")).to_contain_text("1 page and 2 files", timeout=60_000)
     page.goto("/wiki")
     page.get_by_role("main").get_by_role("link", name="Garden").click()
@@ -94,7 +96,11 @@ def test_a_page_shows_its_picture_and_callouts_and_a_file_runs_no_script(chat):
 
     article.get_by_role("link", name="sign.svg").click()
     page.wait_for_url("**/v1/pages/files/*")
-    assert page.evaluate("[document.documentElement.localName, document.documentElement.id, origin]") == ["svg", "", "null"]
+    assert page.evaluate("[document.documentElement.localName, document.documentElement.id, origin]") == [
+        "svg",
+        "",
+        "null",
+    ]
 
     page.goto("/wiki")
     page.get_by_role("main").get_by_role("link", name="Files").click()

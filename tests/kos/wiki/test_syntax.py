@@ -20,7 +20,10 @@ TITLE = '<div class="callout-title">'
             "<p></p><blockquote><p>So.</p></blockquote></details>",
         ),
         ("> Not [!tip]", "<blockquote><p>Not [!tip]</p></blockquote>"),
-        ("==a **b** `c==d`== but 1 == 2 == 3", "<p><mark>a <strong>b</strong> <code>c==d</code></mark> but 1 == 2 == 3</p>"),
+        (
+            "==a **b** `c==d`== but 1 == 2 == 3",
+            "<p><mark>a <strong>b</strong> <code>c==d</code></mark> but 1 == 2 == 3</p>",
+        ),
         ("[==a==](/wiki)", '<p><a href="/wiki"><mark>a</mark></a></p>'),
         ("a %%b%% c `%%d%%`", "<p>a  c <code>%%d%%</code></p>"),
         ("a\n\n%%\nb\n\n# c\n%%\n\nd", "<p>a</p><p>d</p>"),
