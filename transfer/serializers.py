@@ -43,6 +43,7 @@ class SummarySerializer(serializers.Serializer):
     messages = serializers.IntegerField()
     notes = serializers.IntegerField()
     pages = serializers.IntegerField()
+    files = serializers.IntegerField(help_text="Pictures and other files of a vault, new or changed.")
     skipped = serializers.IntegerField(help_text="The sum of the next four.")
     already_stored = serializers.IntegerField(help_text="Messages and notes.")
     forgotten = serializers.IntegerField(help_text="Messages and notes that were left out as forgotten.")

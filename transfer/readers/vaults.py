@@ -38,7 +38,7 @@ class Vault:
     def see_text(self, text: str) -> None:
         """Only wiki links count, since any folder of documents has Markdown links."""
         if not self.is_one and _LIKE_A_LINK.search(text):
-            starts = (each.span[0] - 2 for each in Markdown(text).references if each.kind == "wiki")
+            starts = (each.span[0] - 2 for each in Markdown(text).all_references if each.kind == "wiki")
             self.has_links = any(_LIKE_A_LINK.match(text, start) for start in starts)
 
     def placed(self, item: Item) -> Item:

@@ -99,7 +99,7 @@ class Command(BaseCommand):
 
 
 def _summary(job: Import) -> str:
-    counts = {kind: getattr(job, kind) for kind in ("conversations", "messages", "notes", "pages")}
+    counts = {kind: getattr(job, kind) for kind in ("conversations", "messages", "notes", "pages", "files")}
     added = ", ".join(f"{count:,} {kind[:-1] if count == 1 else kind}" for kind, count in counts.items() if count)
     reasons = {
         "already stored": job.already_stored,
