@@ -56,7 +56,7 @@ def test_every_file_comes_back_from_both_exports_byte_for_byte(ada, bob):
     assert ada.search("quincetime", strategy="keyword") == ["The lease of the allotment ends in quincetime."]
     for again in (zipped(wrapped), vault_of(ada), exported(ada)):
         job = imported(ada, again, "again.zip")
-        assert (job["status"], job["pages"], job["notes"], job["files"]) == ("embedding", 0, 0, 0)
+        assert (job["status"], job["pages"], job["notes"], job["files"]) == ("done", 0, 0, 0)
     assert POND in [content for name, content in unzipped(exported(ada)).items() if name.endswith("/pics/pond.png")]
     imported(bob, exported(ada), "ada.zip", workspace="hers")
     assert unzipped(vault_of(bob)) == unzipped(vault_of(ada)) == KEPT

@@ -92,7 +92,6 @@ def test_a_page_shows_its_picture_and_callouts_and_a_file_runs_no_script(chat):
     for scheme, colour in (("light", "rgb(147, 71, 0)"), ("dark", "rgb(240, 171, 94)")):
         page.emulate_media(color_scheme=scheme)
         expect(article.get_by_text("Deep water")).to_have_css("color", colour)
-        page.screenshot(path=f"/tmp/t17/x-vault/page-{scheme}.png", full_page=True)  # SHOT
 
     article.get_by_role("link", name="sign.svg").click()
     page.wait_for_url("**/v1/pages/files/*")
@@ -104,7 +103,6 @@ def test_a_page_shows_its_picture_and_callouts_and_a_file_runs_no_script(chat):
 
     page.goto("/wiki")
     page.get_by_role("main").get_by_role("link", name="Files").click()
-    page.screenshot(path="/tmp/t17/x-vault/files.png")  # SHOT
     page.once("dialog", lambda dialog: dialog.accept())
     chat.button("Delete sign.svg").click()
     expect(page.locator(".listing a")).to_have_text(["pics/pond.png"])
