@@ -21,7 +21,7 @@ from memories.models import Memory, MemoryType
 from memories.retrieval import pipeline
 from memories.retrieval.pipeline import Hit
 from memories.search_results import holds_every_part, holds_words_or_parts, worth_listing
-from memories.selectors import visible_memories, with_first_words
+from memories.selectors import holds_every_word, visible_memories, with_first_words
 from nlp.links import Markdown
 from nlp.terms import query_terms
 
@@ -56,11 +56,15 @@ class _Query:
         return visible_memories(self.scope).filter(holds_words_or_parts(self.scope, self.text), type__in=types)
 
     def ordered(self, types: Sequence[str], newest: Iterable[Memory]) -> list[Hit]:
-        """The ranked hits that hold the words, then the newest others that do, then hits by meaning alone."""
+        """The ranked hits that hold the words, then the newest others that hold them or their letters.
+
+        Hits by meaning alone follow only if none holds the words: beside a real match, they read as mistakes.
+        """
         ranked = [hit for hit in self.hits if hit.memory.type in types]
-        exact = set(self.holding(types).filter(pk__in=[hit.memory.pk for hit in ranked]).values_list("pk", flat=True))
-        first = [hit for hit in ranked if hit.memory.pk in exact]
-        return _distinct([*first, *(Hit(each, each.content) for each in newest), *ranked], lambda hit: hit.memory.pk)
+        among = visible_memories(self.scope).filter(pk__in=[hit.memory.pk for hit in ranked])
+        exact = set(among.filter(holds_every_word(self.scope, self.text)).values_list("pk", flat=True))
+        first, similar = [hit for hit in ranked if hit.memory.pk in exact], [] if exact else ranked
+        return _distinct([*first, *(Hit(each, each.content) for each in newest), *similar], lambda hit: hit.memory.pk)
 
     def holds_in_entry(self) -> Q:
         """For a thread's note or a plan item."""
@@ -118,10 +122,11 @@ def _page(query: _Query, page: Page, excerpt: str) -> Result:
     """It opens at the heading above the match."""
     mark, source = query.highlighter, Markdown(page.content)
     place = max(page.content.find(excerpt), 0) + mark.place(excerpt)
-    above = [words for _, words, start in sections.headings(source) if start <= place]
-    line = page.content.rfind("\n", 0, place) + 1
-    start = max(line, place - _PASSAGE, source.body_start)
-    text = mark.snippet(renderer.plain(page.content[start : max(place, start) + _PASSAGE]))
+    headings = sections.headings(source)
+    above = [words for _, words, at in headings if at <= place]
+    start = max(page.content.rfind("\n", 0, place) + 1, place - _PASSAGE, source.body_start)
+    end = min([max(place, start) + _PASSAGE, *(at for _, _, at in headings if at > max(place, start))])
+    text = mark.snippet(renderer.plain(page.content[start:end]))
     url = f"{page.url}#{sections.anchor(above[-1])}" if above else page.url
     return Result(url, mark.marked(page.title), text, page.updated_at, query.workspace(page.workspace_id))
 

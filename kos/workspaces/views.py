@@ -55,7 +55,6 @@ def _ask_before_sharing(request: HttpRequest, user: User, posted: dict[str, str]
         return None
     exposure = selectors.exposure_of(workspace)
     context = {
-        "tab": "workspaces",
         "workspace": workspace,
         "id": sharing.workspace_id(workspace.pk),
         "is_default": workspace.name.lower() == DEFAULT_WORKSPACE,
@@ -80,5 +79,5 @@ def workspaces(request: HttpRequest, scope: Scope) -> HttpResponse:
         return redirect("workspaces")
     every = selectors.overviews(scope.user, selectors.sorted_grants(scope))
     own, theirs = [each for each in every if each.is_own], [each for each in every if not each.is_own]
-    context = {"tab": "workspaces", "own": own, "theirs": theirs, "backups": BACKUPS}
+    context = {"own": own, "theirs": theirs, "backups": BACKUPS}
     return render(request, "workspaces/workspaces.html", context)

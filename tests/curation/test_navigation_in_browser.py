@@ -74,7 +74,7 @@ def test_on_the_smallest_phone_the_menu_is_a_drawer_and_no_page_scrolls_sideways
     thread = chat.call("/v1/threads", {"title": long, "note": long})["id"]
     chat.call("/v1/plans", {"date": "today", "items": [long]})
     daily = f"/today /threads /threads/{thread} /wiki {wiki} {wiki}/edit {wiki}/history /memory /memory/about-me"
-    for path in f"{daily} /memory/data /settings /import /workspaces /tools /search?q={long}".split():
+    for path in f"{daily} /memory/data /settings /import /workspaces /tools /dashboard /search?q={long}".split():
         assert page.goto(path).ok, path
         assert page.evaluate("document.documentElement.scrollWidth") <= 320, path
 

@@ -64,7 +64,7 @@ def test_a_word_or_part_of_one_finds_each_kind_at_its_place_and_nonsense_finds_n
         assert found(ada, text) == {}, text
 
 
-def test_titles_and_other_forms_of_a_word_are_found_and_meaning_comes_last(ada):
+def test_titles_and_other_forms_of_a_word_are_found_and_meaning_stands_in_for_missing_words(ada):
     chat = store(ada, "Lisbon flights", "Which seats are left?")
     page = ada.ok("/v1/pages", {"title": "Lisbon", "content": "", "aliases": ["Olisipo"]})
     thread = ada.ok("/v1/threads", {"title": "Moving to Lisbon"})
@@ -77,10 +77,8 @@ def test_titles_and_other_forms_of_a_word_are_found_and_meaning_comes_last(ada):
     }
     assert found(ada, "olisipo")["Pages"][0][1] == "Lisbon"
     assert found(ada, "battery")["Threads"][0][1] == "Moving to Lisbon Packed the [batteries]."
-    assert [text for _, text in found(ada, "dog")["Memories"]] == [
-        "My [dog] is a greyhound.",
-        "The puppy class is on Monday.",
-    ]
+    assert [text for _, text in found(ada, "dog")["Memories"]] == ["My [dog] is a greyhound."]
+    assert found(ada, "heating repair")["Memories"][0][1] == "The boiler was serviced."
 
 
 def test_others_find_only_what_is_shared_with_them_while_it_is(ada, bob):
