@@ -7,6 +7,7 @@ from nlp.list_orders import TO_DO, Act, runs_on
 from nlp.terms import query_terms
 from routing import formatting, tools
 from routing.grammar.clauses import clauses, is_request
+from routing.grammar.commands import requests
 from routing.router import RouteDecision
 from routing.types import Context
 
@@ -14,6 +15,8 @@ from routing.types import Context
 def _may_apply(chat: TurnContext, decision: RouteDecision) -> bool:
     """By the words alone. A message that says more than its orders is left to the model, if there is one."""
     if decision.route == "remember" or not tools.runs_commands(chat.route_request):
+        return False
+    if any(call.name == requests.TOOL for call in decision.calls):
         return False
     if lists.is_a_report(chat.request.message) and not any(map(is_request, clauses(chat.request.message))):
         return True

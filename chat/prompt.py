@@ -15,6 +15,7 @@ from chat.types import ChatRequest, Exchange, Message, TurnContext
 from inference.llm.redaction import Disclosure, strings_in
 from inference.tokens import estimate_tokens, truncate_middle
 from kos.tools.types import ToolInfo
+from kos.work.clock import at_time
 from kos.work.context import KosContext
 from memories.key_sentences import key_sentences
 from memories.retrieval.pipeline import Hit
@@ -162,7 +163,7 @@ def _current_work(kos: KosContext) -> dict[str, Any]:
     work = {
         "focus": short(kos.focus),
         "threads": [short(f"{t.title}: {t.latest}" if t.latest else t.title) for t in kos.threads[:_MAX_THREADS]],
-        "plan": [short(item.text) + " (done)" * item.done for item in items[:_MAX_ITEMS]],
+        "plan": [short(item.text) + at_time(item.time) + " (done)" * item.done for item in items[:_MAX_ITEMS]],
         "more": max(len(items) - _MAX_ITEMS, 0),
     }
     return work if any(work.values()) else {}

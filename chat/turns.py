@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from accounts.access import DEFAULT_WORKSPACE, Grant, Scope, scope_of, writable_workspace
 from accounts.audience import Audience, audience_of
-from chat import history_sync, versions
+from chat import history_sync, saved_requests, versions
 from chat.deletion import UNSTORED_REQUEST
 from chat.history import last_turn, stored_history, summary_until
 from chat.history_sync import digest
@@ -53,6 +53,8 @@ def open_turn(request: ChatRequest) -> TurnContext:
     scope = scope_of(request.user)
     scope.within(request.workspace)  # raises for someone else's workspace that is not shared
     conversation = get_conversation(scope, request.conversation_id) if request.conversation_id else None
+    name = scope.names[conversation.workspace_id] if conversation else request.workspace or DEFAULT_WORKSPACE
+    request = saved_requests.expand(request, scope.find(name))
     endpoints, home = _endpoints(request), None
     if request.writes and conversation:
         home, place = scope.names[conversation.workspace_id], _add_to_stored(request, scope, conversation)

@@ -12,7 +12,7 @@ class KosConfig(AppConfig):
         from kos.tools import registry
         from kos.web import tools as web
         from kos.wiki.tools import read, write
-        from kos.work.tools import plan, state, thread
+        from kos.work.tools import plan, requests, state, thread
 
         # Tools are listed in this order, which also breaks ties in ranking.
         registry.register(memory.SAVE, forget.FORGET)
@@ -20,4 +20,5 @@ class KosConfig(AppConfig):
         registry.register(plan.DAILY_PLAN, thread.THREAD_MANAGEMENT, state.SESSION_STATE)
         registry.register(images.GENERATE, images.EDIT)
         registry.register(web.SEARCH)
+        registry.register(requests.SAVED_REQUESTS)
         registry.register_remote(mcp.spec_of)

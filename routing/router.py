@@ -236,7 +236,7 @@ def _by_command(context: Context, request: RouteRequest) -> RouteDecision | None
     message = request.message
     with context.stopwatch.stage("route"):
         calls = read_commands(message, context.now) or tools.on_open_items(context, request, message)
-    return _running(calls) if calls else None
+    return _running(tools.with_last_request(calls, request)) if calls else None
 
 
 def _without_model(context: Context, request: RouteRequest, decision: RouteDecision) -> RouteDecision | None:

@@ -19,7 +19,8 @@ from nlp import list_orders
 from nlp.terms import query_terms
 from routing.grammar import MAX_MESSAGE_LENGTH
 from routing.grammar.clauses import TASK_VERBS, has_question_mark
-from routing.grammar.commands import corrections, loose, read_commands
+from routing.grammar.commands import corrections, loose, read_commands, requests
+from routing.grammar.dialogue import is_no, is_yes
 from routing.grammar.orders import Order
 from routing.grammar.words import pattern
 from routing.types import Context, RouteRequest
@@ -120,6 +121,14 @@ def on_open_items(context: Context, request: RouteRequest, message: str) -> tupl
     return tuple(loose.read_on_items(message, context.now.date(), open_lines))
 
 
+def with_last_request(calls: Sequence[Call], request: RouteRequest) -> Sequence[Call]:
+    """ "Save that as /name" means the last message that was more than the answer to a confirmation."""
+    if not any(call.name == requests.TOOL and call.arguments["action"] == "save" for call in calls):
+        return calls
+    last = next((each for each in reversed(request.earlier) if each and not (is_yes(each) or is_no(each))), "")
+    return [Call(call.name, {"text": last, **call.arguments}) if call.name == requests.TOOL else call for call in calls]
+
+
 def _options(context: Context, request: RouteRequest, call: Call) -> list[tuple[str, date | None, Call]]:
     """What the call's words may mean: each text with its day, and the call that means only that."""
     scope, today, arguments = context.scope, context.now.date(), call.arguments
@@ -139,7 +148,7 @@ def _options(context: Context, request: RouteRequest, call: Call) -> list[tuple[
     day = read_day(when.day, today) if when else None
     lines = agenda.find_lines(scope.user, arguments["item"], day, arguments["action"])
     return [
-        (line.text, line.day, Call(call.name, {**arguments, "item": line.id, "day": line.day.isoformat()}))
+        (line.label, line.day, Call(call.name, {**arguments, "item": line.id, "day": line.day.isoformat()}))
         for line in lines
     ]
 
@@ -187,7 +196,7 @@ def _corrects_the_time(context: Context, request: RouteRequest) -> tuple[Call, .
     found = [line for line in lines if line.id == item]
     found = found or holding_all(without_time(item), lines, lambda line: without_time(line.text))
     line = max(found, key=lambda each: each.rows[0].pk, default=None)
-    if not (line and (to := corrections.read_new_time(request.message, line.text, today))):
+    if not (line and (to := corrections.read_new_time(request.message, today, is_timed=line.time is not None))):
         return ()
     return (Call("daily_plan", {"action": "move", "item": line.id, "day": line.day.isoformat(), "to": to}),)
 

@@ -17,7 +17,10 @@ _BRIEFS = {
     SEARCH: ("Search past chats and notes if you lack a fact. Dates: YYYY-MM-DD.", "query date_from date_to"),
     SAVE: ("Save text, only if asked. The user's messages are saved anyway.", "content"),
     "memory_forget": ("Forget a subject, only if asked. Use the user's words.", "query"),
-    "daily_plan": ("The user's to-do list and reminders. day: in English or YYYY-MM-DD.", "action item day"),
+    "daily_plan": (
+        "The user's to-do list and reminders. day: English or YYYY-MM-DD, with any time.",
+        "action item day",
+    ),
 }
 _RECENT = 3  # exchanges
 _FILLER = frozenset(query_terms("user user's says said wants remember note"))  # what a model adds when it retells

@@ -13,6 +13,7 @@ class Kind(models.TextChoices):
     PAGE_APPENDED = "page_appended"
     PAGE_REPLACED = "page_replaced"
     ITEM = "item"
+    REQUEST = "request"
     THREAD = "thread"
     NOTE = "note"
     FOCUS = "focus"

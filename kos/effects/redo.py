@@ -18,7 +18,7 @@ from kos.tools.models import ToolCall
 from kos.wiki import selectors, services
 from kos.wiki.undo import KINDS as PAGE_KINDS
 from kos.work import plans
-from kos.work.models import Item, Note, Session, Thread
+from kos.work.models import Item, Note, SavedRequest, Session, Thread
 from memories import wiki_hooks
 from memories.indexing import entries
 from memories.models import Mark, Memory, MemoryType
@@ -28,9 +28,13 @@ from memories.wiki_hooks import Origin, Write
 Key = tuple[type[models.Model], int]
 
 # In the order in which foreign keys allow them to be saved.
-_MODELS: dict[str, Any] = {Kind.THREAD: Thread, Kind.NOTE: Note, Kind.ITEM: Item, Kind.FOCUS: Session} | dict.fromkeys(
-    (Kind.MEMORY, *PAGE_KINDS), Memory
-)
+_MODELS: dict[str, Any] = {
+    Kind.THREAD: Thread,
+    Kind.NOTE: Note,
+    Kind.ITEM: Item,
+    Kind.FOCUS: Session,
+    Kind.REQUEST: SavedRequest,
+} | dict.fromkeys((Kind.MEMORY, *PAGE_KINDS), Memory)
 _VOLATILE = {"updated_at", "domain"}  # the failed turn itself may change these
 
 

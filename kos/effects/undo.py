@@ -58,6 +58,11 @@ _KINDS: dict[str, tuple[Undo, str, str]] = {
         "The earlier version's change to the plan was undone.",
         f"A change that the earlier version made to the plan was kept: {_CHANGED}.",
     ),
+    Kind.REQUEST: (
+        work.undo_request,
+        "The earlier version's change to your saved requests was undone.",
+        f"A change that the earlier version made to a saved request was kept: {_CHANGED}.",
+    ),
     Kind.THREAD: (
         work.undo_thread,
         "The earlier version's change to the thread was undone.",

@@ -1,5 +1,6 @@
 """Reads plans. A day shows its own items and those finished on it. Today also shows earlier open items."""
 
+import datetime
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -10,10 +11,11 @@ from django.http import Http404
 
 from accounts.models import User
 from core.ids import pk_of, public_id
+from kos.work.clock import at_time, read_clock
 from kos.work.days import read_day, today_of
 from kos.work.matching import at_position, best_matches, key
 from kos.work.models import Item, Plan
-from kos.work.times import without_time
+from kos.work.times import find_time, without_time
 
 _MAX_MATCHED_DONE = 300  # the most recently done
 
@@ -32,6 +34,19 @@ class Line:
     @property
     def text(self) -> str:
         return self.rows[0].text
+
+    @property
+    def time(self) -> datetime.time | None:
+        return self.rows[0].time
+
+    @property
+    def time_on_day(self) -> datetime.time | None:
+        """None for an item that is carried over, since its time was on an earlier day."""
+        return self.time if self.rows[0].plan.date == self.day else None
+
+    @property
+    def label(self) -> str:
+        return self.text + at_time(self.time)
 
     @property
     def done(self) -> bool:
@@ -62,17 +77,27 @@ def items_of(user: User) -> QuerySet[Item]:
     return Item.objects.filter(user=user).select_related("plan").order_by("position", "pk")
 
 
+def identity(item: Item) -> tuple[object, ...]:
+    """Items that share it are duplicates. The same pill at 8:00 and at 20:00 is two items."""
+    return key(item.text), item.time, item.done
+
+
+def _place(line: Line) -> tuple[bool, datetime.time | None, int, int]:
+    return line.time_on_day is None, line.time_on_day, line.rows[0].position, line.rows[0].pk
+
+
 def lines_for_day(rows: Sequence[Item], day: date, today: date) -> list[Line]:
+    """Those with a time come first, by their times."""
     own = [row for row in rows if row.plan.date == day]
     carried = [row for row in rows if row.plan.date < day == (row.done_on or today)]
     groups = [[row] for row in own]
-    by_text = {(key(group[0].text), group[0].done): group for group in groups}
+    by_text = {identity(group[0]): group for group in groups}
     for row in carried:
-        group = by_text.setdefault((key(row.text), row.done), [])
+        group = by_text.setdefault(identity(row), [])
         if not group:
             groups.append(group)
         group.append(row)
-    return [Line(day, tuple(group)) for group in sorted(groups, key=lambda group: (group[0].position, group[0].pk))]
+    return sorted((Line(day, tuple(group)) for group in groups), key=_place)
 
 
 def agendas(user: User, days: Collection[date]) -> list[Agenda]:
@@ -95,7 +120,15 @@ def open_lines(user: User) -> list[Line]:
     return [line for day in days for line in lines_for_day(rows, day, today)]
 
 
+def narrowed_by_time(words: str, lines: Sequence[Line]) -> tuple[str, Sequence[Line]]:
+    """For words such as "the 3pm dentist": the other words, and the lines that have that time, if any do."""
+    clock = read_clock(find_time(words))
+    timed = [line for line in lines if clock and line.time in clock.times]
+    return (without_time(words), timed) if timed else (words, lines)
+
+
 def _matching(words: str, lines: Sequence[Line]) -> list[Line]:
+    words, lines = narrowed_by_time(words, lines)
     by_whole_text = best_matches(words, lines, attrgetter("text"))
     return by_whole_text or best_matches(without_time(words), lines, lambda line: without_time(line.text))
 
@@ -112,7 +145,7 @@ def find_lines(user: User, words: str, day: date | None, action: str) -> list[Li
         done = _matching(words, [Line(row.done_on, (row,)) for row in rows if row.done_on])
         found = [line for line in done if line.day == done[0].day] or found
     found = [line for line in found if line.done == (action == "reopen")] or found
-    return list({(line.day, line.text): line for line in found}.values())
+    return list({(line.day, line.label): line for line in found}.values())
 
 
 def planned_days(user: User, first: date, last: date) -> QuerySet:

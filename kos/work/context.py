@@ -1,5 +1,6 @@
 """Loads the user's focus, threads and plan for the prompt, in one query and with bounded size."""
 
+import datetime
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
@@ -36,11 +37,11 @@ _CONTEXT_SQL = """
         FROM work_thread t WHERE workspace_id = ANY(%(workspaces)s) AND status = 'active'
         ORDER BY id IS DISTINCT FROM (SELECT thread FROM state), updated_at DESC, id DESC LIMIT %(threads)s
     ), ARRAY(
-        SELECT json_build_array(i.id, i.text, i.position, i.done_on, p.date)
+        SELECT json_build_array(i.id, i.text, i.position, i.done_on, p.date, i.time)
         FROM work_item i JOIN work_plan p ON p.id = i.plan_id
         WHERE i.user_id = %(user)s AND (i.done_on IS NULL OR i.done_on >= %(today)s) AND p.date <= %(today)s
         -- A long backlog must not crowd out what was planned for today.
-        ORDER BY i.done_on NULLS FIRST, p.date DESC, i.position LIMIT %(items)s
+        ORDER BY i.done_on NULLS FIRST, p.date DESC, i.time, i.position LIMIT %(items)s
     ), EXISTS (SELECT FROM work_item WHERE user_id = %(user)s AND done_on IS NULL)
 """
 
@@ -58,6 +59,7 @@ class PlanItem:
     done: bool = False
     id: str = ""
     carried_from: date | None = None
+    time: datetime.time | None = None
 
 
 @dataclass(frozen=True)
@@ -70,14 +72,15 @@ class KosContext:
     has_open_items: bool = False  # on any day
 
 
-def _item(pk: int, text: str, position: int, done_on: str | None, day: str) -> Item:
+def _item(pk: int, text: str, position: int, done_on: str | None, day: str, at: str | None) -> Item:
     done = date.fromisoformat(done_on) if done_on else None
-    return Item(pk=pk, text=text, position=position, done_on=done, plan=Plan(date=date.fromisoformat(day)))
+    time = datetime.time.fromisoformat(at) if at else None
+    return Item(pk=pk, text=text, position=position, done_on=done, time=time, plan=Plan(date=date.fromisoformat(day)))
 
 
 def _plan(rows: list[list[Any]], today: date) -> tuple[PlanItem, ...]:
     return tuple(
-        PlanItem(Truncator(line.text).chars(_MAX_ITEM_LENGTH), line.done, line.id, line.carried_from)
+        PlanItem(Truncator(line.text).chars(_MAX_ITEM_LENGTH), line.done, line.id, line.carried_from, line.time)
         for line in agenda.lines_for_day([_item(*row) for row in rows], today, today)
     )
 

@@ -1,15 +1,16 @@
-"""Deletes the plan items, threads, notes and focus that came from a deleted memory or match a forgotten topic."""
+"""Deletes the items, requests, threads, notes and focus that came from a deleted memory or match a forgotten topic."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, TextField, Value
+from django.db.models.functions import Concat
 
 from accounts.audience import Audience
 from core.bulk import save_all
 from core.ids import public_id
 from kos.tools.types import Caller
-from kos.work.models import Item, Note, Session, Thread
+from kos.work.models import DerivedText, Item, Note, SavedRequest, Session, Thread
 from memories.deletion import leaks
 from memories.deletion.handlers import DeletionHandler
 from memories.deletion.leaks import id_array
@@ -21,17 +22,24 @@ from nlp.terms import query_terms
 
 UNTITLED = "Untitled thread"
 _EARLIER = 12  # messages of the conversation that a model's words are compared with
-Row = Item | Note | Session | Thread
+Row = Item | Note | SavedRequest | Session | Thread
 # By id prefix: the model, its text field and its time field.
 _TEXTS = {
     "item": (Item, "text", "created_at"),
+    "request": (SavedRequest, "words", "created_at"),
     "note": (Note, "text", "created_at"),
     "thread": (Thread, "title", "created_at"),
     "description": (Thread, "description", "created_at"),
     "focus": (Session, "focus", "updated_at"),
 }
-_NAMES = {"item": "plan item", "thread": "a thread's title", "focus": "your focus"}
+_NAMES = {"item": "plan item", "request": "saved request", "thread": "a thread's title", "focus": "your focus"}
 _WORDED = {prefix: (model, field) for prefix, (model, field, _) in _TEXTS.items() if prefix != "description"}
+
+
+def _rows(model: type[DerivedText]) -> QuerySet:
+    """A saved request's name counts among its words."""
+    words = Concat(Value("/"), "name", Value(": "), "text", output_field=TextField())
+    return SavedRequest.objects.annotate(words=words) if model is SavedRequest else QuerySet(model)
 
 
 def drawn_on(caller: Caller, text: str) -> list[int]:
@@ -63,14 +71,14 @@ def _revealing(rows: QuerySet, field: str, batch: Sequence[int], to_delete: Sequ
 def _derived_from(to_delete: leaks.DeletionSet) -> Iterator[tuple[str, QuerySet]]:
     for batch in to_delete.batches():
         for prefix, (model, field) in _WORDED.items():
-            yield prefix, _revealing(QuerySet(model), field, batch, to_delete)
+            yield prefix, _revealing(_rows(model), field, batch, to_delete)
 
 
 def _holding(lost: Mapping[int, set[str]]) -> Iterator[tuple[str, QuerySet]]:
     """The rows that have a term which a memory that they came from loses."""
     losing = [pk for pk, terms in lost.items() if terms]
     for prefix, (model, field) in _WORDED.items() if losing else ():
-        rows: QuerySet = QuerySet(model).filter(given__overlap=id_array(losing))
+        rows = _rows(model).filter(given__overlap=id_array(losing))
         texts = ((pk, set(query_terms(text)), given) for pk, text, given in rows.values_list("pk", field, "given"))
         held = [pk for pk, terms, given in texts if any(terms.intersection(lost.get(each, ())) for each in given)]
         yield prefix, rows.filter(pk__in=held)
@@ -84,6 +92,9 @@ def _effect(id: str, row: Row, going: Collection[str]) -> Effect:
     if isinstance(row, Item):
         text = f"The plan item {quoted(row.text)} is deleted."
         return Effect(Kind.PLAN_ITEM, row.pk, id, text, user_id=row.user_id, words=row.text)
+    if isinstance(row, SavedRequest):
+        text = f"The saved request /{row.name}, {quoted(row.text)}, is deleted."
+        return Effect(Kind.SAVED_REQUEST, row.pk, id, text, user_id=row.user_id, words=row.text)
     if isinstance(row, Session):
         text = f"Your focus {quoted(row.focus)} is cleared."
         return Effect(Kind.FOCUS, row.pk, id, text, user_id=row.user_id, words=row.focus)
@@ -115,6 +126,7 @@ def _apply(changes: Sequence[Effect]) -> None:
 
     Note.objects.filter(of(Kind.THREAD_NOTE)).delete()
     Item.objects.filter(of(Kind.PLAN_ITEM)).delete()
+    SavedRequest.objects.filter(of(Kind.SAVED_REQUEST)).delete()
     Thread.objects.filter(of(Kind.THREAD)).delete()
     Thread.objects.filter(of(Kind.THREAD_TITLE)).update(title=UNTITLED, given=[])
     Thread.objects.filter(of(Kind.THREAD_DESCRIPTION)).update(description="")
@@ -124,7 +136,13 @@ def _apply(changes: Sequence[Effect]) -> None:
 def detach(memory_ids: Sequence[int]) -> None:
     """Unlinks work from these memories, so that it survives their deletion. Automatic notes stay linked."""
     freed = set(memory_ids)
-    for rows in (Note.objects.filter(automatic=False), Item.objects, Thread.objects, Session.objects):
+    for rows in (
+        Note.objects.filter(automatic=False),
+        Item.objects,
+        SavedRequest.objects,
+        Thread.objects,
+        Session.objects,
+    ):
         linked = list(rows.filter(given__overlap=id_array(memory_ids)).only("given"))
         for row in linked:
             row.given = [each for each in row.given if each not in freed]
@@ -137,7 +155,7 @@ def _visible(audience: Audience, prefix: str) -> QuerySet:
         return Note.objects.visible_to(scope.user).filter(thread__workspace__in=scope.workspace_ids)
     if model is Thread:
         return Thread.objects.filter(workspace__in=scope.workspace_ids)
-    own: QuerySet = QuerySet(model).filter(user=scope.user)
+    own = _rows(model).filter(user=scope.user)
     return own if audience.may_see_plan else own.none()
 
 

@@ -7,16 +7,18 @@ from rest_framework import serializers
 from accounts.access import writable_workspace
 from accounts.models import User
 from core.api.fields import StrictBoolean, StrictChoice, StrictSerializer
-from kos.work import days, indexing, plans
+from kos.work import days, indexing, plans, saved_requests
 from kos.work.deletion import UNTITLED
 from kos.work.models import (
     MAX_DOMAIN_LENGTH,
     MAX_ITEM_LENGTH,
     MAX_NOTE_LENGTH,
+    MAX_REQUEST_LENGTH,
     MAX_TITLE_LENGTH,
     DerivedText,
     Item,
     Note,
+    SavedRequest,
     Session,
     Status,
     Thread,
@@ -53,6 +55,8 @@ class NoteRecord(DerivedRecord):
 class ItemRecord(DerivedRecord):
     date = serializers.DateField()
     text = Verbatim(MAX_ITEM_LENGTH)
+    time = serializers.TimeField(allow_null=True, default=None)
+    dismissed = StrictBoolean(default=False)
     done_on = serializers.DateField(allow_null=True)
     created_at = Time()
 
@@ -60,6 +64,12 @@ class ItemRecord(DerivedRecord):
         if not days.MIN_DAY <= record["date"] <= (record["done_on"] or record["date"]) <= days.MAX_DAY:
             raise serializers.ValidationError({"date": "Is out of range, or after the day on which it was done."})
         return record
+
+
+class RequestRecord(DerivedRecord):
+    name = serializers.RegexField(rf"\A{saved_requests.NAME}\Z")
+    text = Verbatim(MAX_REQUEST_LENGTH)
+    created_at = Time()
 
 
 class SessionRecord(DerivedRecord):
@@ -129,7 +139,11 @@ def _restore_notes(links: Links, records: Sequence[Record]) -> None:
 def _export_items(user: User) -> Iterator[Record]:
     for item in Item.objects.filter(user=user).select_related("plan").order_by("position", "pk").iterator():
         dates = {"date": item.plan.date.isoformat(), "done_on": item.done_on and item.done_on.isoformat()}
-        yield dates | _record(user, item, "text", "created_at")
+        yield (
+            dates
+            | {"time": item.time and f"{item.time:%H:%M}"}
+            | _record(user, item, "text", "dismissed", "created_at")
+        )
 
 
 def _restore_items(links: Links, records: Sequence[Record]) -> None:
@@ -139,12 +153,12 @@ def _restore_items(links: Links, records: Sequence[Record]) -> None:
     known = set(
         stored.filter(created_at__in=[each["created_at"] for each in records]).values_list("created_at", flat=True)
     )
-    still_open = set(stored.filter(done_on=None).values_list("plan__date", "text", "done_on"))
+    still_open = set(stored.filter(done_on=None).values_list("plan__date", "text", "time", "done_on"))
     new = [
         each
         for each in records
         if each["created_at"] not in known
-        and (each["date"], each["text"], each["done_on"]) not in still_open
+        and (each["date"], each["text"], each["time"], each["done_on"]) not in still_open
         and not _source_is_gone(links, each)
     ]
     by_day = {
@@ -155,11 +169,28 @@ def _restore_items(links: Links, records: Sequence[Record]) -> None:
             plan=by_day[each["date"]],
             user=user,
             position=position,
-            **_fields(links, each, "text", "done_on", "created_at"),
+            **_fields(links, each, "text", "time", "dismissed", "done_on", "created_at"),
         )
         for position, each in enumerate(new, plans.last_position(user) + 1)
     )
     indexing.index(items)
+
+
+def _export_requests(user: User) -> Iterator[Record]:
+    for saved in saved_requests.saved_by(user):
+        yield _record(user, saved, "name", "text", "created_at")
+
+
+def _restore_requests(links: Links, records: Sequence[Record]) -> None:
+    """Keeps a request that already has the name here."""
+    plans.lock_plans(links.user)
+    known = set(saved_requests.saved_by(links.user).values_list("created_at", flat=True))
+    new = [
+        SavedRequest(user=links.user, name=each["name"].lower(), **_fields(links, each, "text", "created_at"))
+        for each in records
+        if each["created_at"] not in known and not _source_is_gone(links, each)
+    ]
+    SavedRequest.objects.bulk_create(new, ignore_conflicts=True)
 
 
 def _export_session(user: User) -> Iterator[Record]:
@@ -181,5 +212,6 @@ SECTIONS = (
     Section("threads.jsonl", ThreadRecord, _export_threads, _restore_threads),
     Section("thread-notes.jsonl", NoteRecord, _export_notes, _restore_notes),
     Section("plans.jsonl", ItemRecord, _export_items, _restore_items),
+    Section("requests.jsonl", RequestRecord, _export_requests, _restore_requests),
     Section("session.jsonl", SessionRecord, _export_session, _restore_session),
 )

@@ -13,6 +13,8 @@ MAX_TITLE_LENGTH = 200
 MAX_ITEM_LENGTH = 500
 MAX_NOTE_LENGTH = 10_000
 MAX_DOMAIN_LENGTH = 100
+MAX_NAME_LENGTH = 40
+MAX_REQUEST_LENGTH = 4000
 
 
 class Status(models.TextChoices):
@@ -119,6 +121,8 @@ class Item(DerivedText):
     plan = models.ForeignKey(Plan, models.CASCADE, related_name="items")
     user = models.ForeignKey(User, models.CASCADE, related_name="+", db_index=False)
     text = models.CharField(max_length=MAX_ITEM_LENGTH)
+    time = models.TimeField(null=True, blank=True, help_text="On the day of its plan, by the user's clock.")
+    dismissed = models.BooleanField(default=False, db_default=False, help_text="It was due, and the user has seen it.")
     position = models.BigIntegerField(help_text="Among all the user's items, so that it holds when carried over.")
     done_on = models.DateField(null=True, blank=True, help_text="Never before the day of its plan.")
     created_at = models.DateTimeField(default=timezone.now)
@@ -140,6 +144,32 @@ class Item(DerivedText):
     @property
     def done(self) -> bool:
         return self.done_on is not None
+
+
+class CalendarFeed(models.Model):
+    user = models.OneToOneField(User, models.CASCADE, primary_key=True, related_name="+")
+    digest = models.CharField(max_length=64, unique=True, help_text="Of the secret in its address.")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Calendar feed of {self.user}"
+
+
+class SavedRequest(DerivedText):
+    user = models.ForeignKey(User, models.CASCADE, related_name="+", db_index=False)
+    name = models.CharField(max_length=MAX_NAME_LENGTH, help_text="In lower case, without the slash.")
+    text = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["user", "name"], name="one_request_a_name")]
+
+    def __str__(self) -> str:
+        return public_id("request", self.pk)
 
 
 class SearchEntry(models.Model):

@@ -1,8 +1,10 @@
 """Changes plans."""
 
+import datetime
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from types import EllipsisType
 
 from django.core.exceptions import ValidationError
 from django.db import connection, transaction
@@ -10,10 +12,12 @@ from django.db.models import Max
 
 from accounts.models import User
 from kos.work import indexing
-from kos.work.agenda import Line, agenda, get_line
+from kos.work.agenda import Line, agenda, get_line, identity
+from kos.work.clock import read_clock
 from kos.work.days import today_of
-from kos.work.matching import clean_field, key
+from kos.work.matching import clean_field
 from kos.work.models import MAX_ITEM_LENGTH, Item, Plan
+from kos.work.times import find_time, without_time
 
 MAX_ITEMS_PER_DAY = 200
 
@@ -23,6 +27,7 @@ class NewItem:
     text: str
     done: bool = False
     given: Sequence[int] = ()
+    time: datetime.time | None = None
 
 
 @dataclass(frozen=True)
@@ -59,18 +64,24 @@ def add_items(*, user: User, day: date, items: Sequence[NewItem]) -> list[Added]
     """Skips an item that the day already shows in the same state."""
     lock_plans(user)
     plan, position = plan_for(user, day), last_position(user)
-    shown = {(key(line.text), line.done): line for line in agenda(user, day).items}
+    shown = {identity(line.rows[0]): line for line in agenda(user, day).items}
     outcomes = []
     for offset, item in enumerate(items, 1):
         text = clean_field("item", item.text, MAX_ITEM_LENGTH)
         row = Item(plan=plan, user=user, text=text, position=position + offset, given=list(item.given))
-        row.done_on = day if item.done else None
-        line = shown.setdefault((key(text), item.done), Line(day, (row,)))
+        row.done_on, row.time = day if item.done else None, item.time
+        line = shown.setdefault(identity(row), Line(day, (row,)))
         outcomes.append(Added(line, is_new=line.rows[0] is row))
     new = [added.line.rows[0] for added in outcomes if added.is_new]
     _check_limit(plan, len(new))
     indexing.index(Item.objects.bulk_create(new))
     return outcomes
+
+
+def _without_old_time(item: Item) -> str:
+    """A text such as "workshop 2-4pm" would contradict a new time."""
+    clock = read_clock(find_time(item.text))
+    return without_time(item.text) if clock and item.time in clock.times else item.text
 
 
 @transaction.atomic
@@ -82,13 +93,19 @@ def change_item(
     text: str | None = None,
     done: bool | None = None,
     to: date | None = None,
+    time: datetime.time | EllipsisType | None = ...,
     position: int | None = None,
 ) -> Line:
-    """`position` counts from 0 in the day's list."""
+    """A `time` of None clears it. `position` counts from 0 in the day's list, where times decide first."""
     lock_plans(user)
     line = get_line(user, day, id)
     row, *duplicates = line.rows
-    if text is not None:
+    old_text, old_moment = row.text, (row.plan.date, row.time)
+    if time is not ... and time != row.time:
+        row.text, row.time = _without_old_time(row), time
+    if time is not ... and time is not None and not row.done:
+        row.plan = plan_for(user, max(day, row.plan.date))  # a carried item is now due on the day that shows it
+    if text is not None and text != old_text:
         row.text = clean_field("item", text, MAX_ITEM_LENGTH)
     if done is not None and done != line.done:
         row.done_on = day if done else None
@@ -99,14 +116,13 @@ def change_item(
         _check_limit(row.plan, 1)
     elif not row.done and row.plan.date < day < today_of(user):  # a reopened item is carried over to today
         day = today_of(user)
+    row.dismissed &= (row.plan.date, row.time) == old_moment
     _delete(duplicates)
     row.save()
-    if text is not None:
+    if row.text != old_text:
         indexing.index([row])
     if not row.done:
-        _delete(
-            [each for each in row.plan.items.filter(done_on=None).exclude(pk=row.pk) if key(each.text) == key(row.text)]
-        )
+        _delete([each for each in row.plan.items.exclude(pk=row.pk) if identity(each) == identity(row)])
     if position is not None:
         _reorder(user, get_line(user, day, row.public_id), position)
     return get_line(user, day, row.public_id)
@@ -114,7 +130,7 @@ def change_item(
 
 def _reorder(user: User, line: Line, position: int) -> None:
     rows = [each.rows[0] for each in agenda(user, line.day).items]
-    places = [row.position for row in rows]
+    places = sorted(row.position for row in rows)
     rows.insert(max(position, 0), rows.pop(rows.index(line.rows[0])))
     for row, place in zip(rows, places, strict=True):
         row.position = place

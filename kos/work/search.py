@@ -26,7 +26,8 @@ _SEARCH_SQL = """
         FROM work_thread t JOIN work_note n ON n.thread_id = t.id JOIN work_searchentry e ON e.note_id = n.id
         WHERE t.workspace_id = ANY(%(workspaces)s) AND (NOT n.private OR n.author_id = %(author)s)
         UNION ALL
-        SELECT 'item', i.id, i.text, NULL, '', coalesce(i.done_on, p.date), i.created_at,
+        SELECT 'item', i.id, i.text || coalesce(to_char(i.time, '" at "HH24:MI'), ''), NULL,
+            '', coalesce(i.done_on, p.date), i.created_at,
             i.done_on IS NOT NULL, i.given, e.terms, e.encoder, e.vector
         FROM work_item i JOIN work_plan p ON p.id = i.plan_id JOIN work_searchentry e ON e.item_id = i.id
         WHERE i.user_id = %(planner)s
@@ -46,7 +47,7 @@ _SEARCH_SQL = """
 @dataclass(frozen=True)
 class WorkHit:
     id: str  # of the note or the item
-    text: str  # of a long note, the passage with most of the terms
+    text: str  # of a long note, the passage with most of the terms; of a plan item, with its time
     thread: str  # its thread's title; empty for a plan item
     day: date | None  # for a plan item: the day on which it was done, or else for which it is planned
     time: datetime  # when it was written

@@ -1,11 +1,12 @@
-"""Finds the day and the time of day in a task's words. A plan has days only, so a time stays in the item's text."""
+"""Finds the words for the day and for the time of day in a task. `days` and `clock` say what they mean."""
 
 import re
 from dataclasses import dataclass
 from datetime import date
 
+from kos.work.clock import is_a_time
 from kos.work.days import DAY_WORDS, read_day
-from nlp.english import NUMBERS, STOP_WORDS
+from nlp.english import NUMBERS, STOP_WORDS, WEEKDAYS
 
 _HOUR = rf"(?:\d\d?(?:[:.]\d\d)?|{'|'.join(list(NUMBERS)[1:13])})"
 _SUFFIX = r"(?: ?(?:[ap]m|[ap]\.m\.?|o['’]?clock))"
@@ -18,17 +19,21 @@ TIME = (
     r"in (?:\d{1,3}|an?|half an|two|ten) (?:min(?:ute)?|hour|hr)s?)(?![\w:])"
 )
 _TIME = re.compile(rf"(?<![\w:.]){TIME}", re.IGNORECASE)
+_TIMES = re.compile(rf"(?<![\w:.]){TIME}(?: {TIME})?", re.IGNORECASE)  # "at 7 in the evening"
+_SAYS_MORE = re.compile(r"^(?:before|after|from) |\d(?:-| to )\d", re.IGNORECASE)  # than a time of day can hold
+_ISO = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)(?::\d\d)?Z?$")
 _DAY = re.compile(rf"(?:(?:by|at|over|for|later|early|some ?time) )*{DAY_WORDS}", re.IGNORECASE)
-_PART_OF_DAY = re.compile(r"(?<!last) (morning|afternoon|evening)$", re.IGNORECASE)
+_PART_OF_DAY = re.compile(r"(?<!last) (morning|afternoon|evening|night)$|\bto(night)$", re.IGNORECASE)
 _MAX_DAY_WORDS = 7
 # After one of these a day is part of the task: "book a table for Friday".
 _BINDING = frozenset("about after before every for from my of our since the till to until".split())
+_BINDS_A_TIME = _BINDING | frozenset("a an and between look looking this that".split())
 
 
 @dataclass(frozen=True)
 class When:
     day: str = ""  # words that `read_day` accepts
-    time: str = ""
+    time: str = ""  # words for `require_moment`
     rest: str = ""  # the other words
 
 
@@ -36,24 +41,47 @@ def _joined(*parts: str) -> str:
     return " ".join(" ".join(parts).split()).strip(" ,")
 
 
+def find_time(text: str) -> str:
+    return " ".join(found[0] for found in _TIME.finditer(text))
+
+
 def without_time(text: str) -> str:
     return _joined(_TIME.sub(" ", text)) or text
 
 
-def with_time(text: str, time: str) -> str:
-    """The new time replaces any that the text has."""
-    if not time:
-        return text
-    return _joined(without_time(text), f"at {time}" if re.match(r"(?i)\d|noon|mid|lunch", time) else time)
+def _says_when(before: list[str], phrase: str, after: list[str]) -> bool:
+    """Not so in "cancel the 5pm class", "meet at 10 Downing Street" or "read John 3:16"."""
+    last, following = before[-1].lower() if before else "", after[0].lower().strip(",") if after else ""
+    if last in _BINDS_A_TIME or not is_a_time(phrase):
+        return False
+    if re.fullmatch(rf"{'|'.join(WEEKDAYS)}|tomorrow", last.rstrip(",")):
+        return False  # "book a table for Friday at 7pm"
+    if re.fullmatch(r"\d\d?:\d\d", phrase):
+        return phrase[-1] in "05" and not (before[1:] and before[-1][0].isupper() and phrase[1] == ":")
+    if re.search(r"(?i)[\d ][ap]\.?m|clock|noon|mid|:", phrase):
+        return True
+    return not following.strip(".!") or after[0].startswith(",") or following in STOP_WORDS - {"of"}
+
+
+def split_time(text: str) -> When:
+    """Takes out the last words that say at what time a task is due. "2-3pm" and "after lunch" stay in it too."""
+    for found in reversed(list(_TIMES.finditer(text))):
+        before, after = text[: found.start()], text[found.end() :]
+        if (before + after).strip(" ,.!") and _says_when(before.split(), found[0], after.split()):
+            rest = _joined(before.rstrip(" ,") + after if after[:1] in tuple(",.!") else f"{before} {after}")
+            return When(time=found[0], rest=text if _SAYS_MORE.search(found[0]) else rest)
+    return When(rest=text)
 
 
 def _part_of(day: str) -> str:
-    return f"in the {found[1].lower()}" if (found := _PART_OF_DAY.search(day)) else ""
+    part = (found[1] or found[2]).lower() if (found := _PART_OF_DAY.search(day)) else ""
+    return part and ("at night" if part == "night" else f"in the {part}")
 
 
 def read_when(words: str, today: date) -> When | None:
     """For words that name nothing but a day, a time or both."""
-    time = " ".join(found[0] for found in _TIME.finditer(words[:100]))
+    words = _ISO.sub(r"\1 \2", words[:101])
+    time = find_time(words[:100])
     day = _joined(_TIME.sub(" ", words[:100]))
     if len(words) > 100 or (day and not read_day(day, today)):
         return None
@@ -85,7 +113,6 @@ def split_day(text: str, today: date, *, takes_for: bool = False) -> When:
                 continue
             if day >= today and (before or after) and _stands_apart(before, own, after, takes_for):
                 rest = _joined(*before, *after)
-                time = "" if _TIME.search(rest) else _part_of(phrase)
-                return When(re.sub(r"(?i)^(?:on|by|for) ", "", phrase), time, rest)
+                return When(re.sub(r"(?i)^(?:on|by|for) ", "", phrase), _part_of(phrase), rest)
             break  # a shorter phrase would cut this one in two
     return When(rest=text)

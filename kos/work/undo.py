@@ -1,4 +1,4 @@
-"""Records a chat turn's changes to plans, threads and the focus, and undoes them.
+"""Records a chat turn's changes to plans, saved requests, threads and the focus, and undoes them.
 
 A row is restored only if nothing has changed it since.
 """
@@ -16,17 +16,19 @@ from kos.effects import journal
 from kos.effects.models import Effect, Kind
 from kos.tools.types import Caller
 from kos.work import indexing, plans
-from kos.work.models import Item, Note, Session, Status, Thread
+from kos.work.models import Item, Note, SavedRequest, Session, Status, Thread
 
 _FOCUS = ("focus", "thread_id", "domain", "given")
 
 
 def _item_fingerprint(item: Item) -> dict[str, str]:
-    return {"date": item.plan.date.isoformat(), "rest": journal.fingerprint(item.text, item.done_on)}
+    rest = journal.fingerprint(item.text, item.done_on)
+    return {"date": item.plan.date.isoformat(), "rest": rest} | ({"time": str(item.time)} if item.time else {})
 
 
 def _item_state(item: Item) -> dict[str, Any]:
-    days = {"date": item.plan.date.isoformat(), "done_on": item.done_on and item.done_on.isoformat()}
+    days: dict[str, Any] = {"date": item.plan.date.isoformat(), "done_on": item.done_on and item.done_on.isoformat()}
+    days |= {"time": item.time and item.time.isoformat(), "dismissed": item.dismissed}
     return days | {"position": item.position, "given": item.given, "created_at": item.created_at.isoformat()}
 
 
@@ -69,8 +71,43 @@ def undo_item(scope: Scope, effect: Effect) -> bool:
         item = Item(pk=effect.target, user=user, text=effect.old_text, given=before["given"])
     item.text, item.plan = effect.old_text or item.text, plans.plan_for(user, date.fromisoformat(before["date"]))
     item.done_on, item.position, item.created_at = before["done_on"], before["position"], before["created_at"]
+    item.time, item.dismissed = before.get("time"), before.get("dismissed", False)
     item.save()
     indexing.index([item])
+    return True
+
+
+def _request_fingerprint(saved: SavedRequest | None) -> str | None:
+    return journal.fingerprint(saved.name, saved.text) if saved else None
+
+
+@contextmanager
+def recording_request(caller: Caller, name: str) -> Iterator[None]:
+    named = SavedRequest.objects.filter(user=caller.scope.user, name=name)
+    with transaction.atomic():
+        plans.lock_plans(caller.scope.user)
+        old = named.first()
+        yield
+        new = named.first()
+        if (saved := old or new) and (after := _request_fingerprint(new)) != _request_fingerprint(old):
+            before = {"given": old.given} if old else None
+            words = f"{old.name} {old.text}" if old else None
+            journal.record(caller, Kind.REQUEST, saved.pk, before=before, after=after, old_text=words)
+
+
+def undo_request(scope: Scope, effect: Effect) -> bool:
+    plans.lock_plans(scope.user)
+    own = SavedRequest.objects.filter(user=scope.user)
+    saved = own.filter(pk=effect.target).first()
+    if effect.user_id != scope.user.pk or _request_fingerprint(saved) != effect.after:
+        return saved is None and effect.before is None
+    if effect.before is None:
+        own.filter(pk=effect.target).delete()
+        return True
+    name, _, text = (effect.old_text or "").partition(" ")
+    if not text or own.filter(name=name).exclude(pk=effect.target).exists():
+        return False
+    own.update_or_create(pk=effect.target, user=scope.user, defaults={"name": name, "text": text, **effect.before})
     return True
 
 

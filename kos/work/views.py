@@ -1,6 +1,6 @@
-"""The Today and thread pages. Each form posts to the page that it is on."""
+"""The pages for Today, threads and saved requests. Each form posts to the page that it is on."""
 
-from datetime import date, timedelta
+from datetime import date, time, timedelta
 from typing import Any
 
 from django.contrib import messages
@@ -9,6 +9,7 @@ from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.utils import timezone
 
 from accounts import move_checks
 from accounts.access import DEFAULT_WORKSPACE, Scope
@@ -16,8 +17,9 @@ from accounts.decorators import scoped_page
 from core.cleaning import clean_text
 from core.ids import pk_of
 from kos.tools.domains import all_domains
-from kos.work import agenda, days, plans, selectors, session, threads
+from kos.work import agenda, clock, days, plans, saved_requests, selectors, session, threads
 from kos.work.models import Note, Status, Thread
+from kos.work.times import split_time
 
 _PAGE_SIZE = 50
 _MAX_THREADS = 12
@@ -28,14 +30,28 @@ def posted_fields(request: HttpRequest) -> dict[str, str]:
     return {name: clean_text(text) for name, text in request.POST.dict().items() if isinstance(text, str)}
 
 
+def _posted_time(posted: dict[str, str]) -> time | None:
+    return clock.parse_time(posted["time"]) if posted.get("time") else None
+
+
+def _add_item(request: HttpRequest, scope: Scope, posted: dict[str, str], day: date) -> None:
+    """If the time field is empty, the text may give one: "call mum at 5pm"."""
+    text, at = posted.get("text", ""), _posted_time(posted)
+    if at is None and (said := split_time(text)).time:
+        text, (day, at) = said.rest, clock.require_moment(said.time, timezone.localtime(), day, task=text)
+    (added,) = plans.add_items(user=scope.user, day=day, items=[plans.NewItem(text, time=at)])
+    if not added.is_new:
+        messages.info(request, f"“{added.line.label}” is already on this plan.")
+
+
 def _change_plan(request: HttpRequest, scope: Scope, posted: dict[str, str], day: date) -> None:
     user, id, today = scope.user, posted.get("item", ""), days.today_of(scope.user)
     day = agenda.day_showing(user, day, id)
     match posted.get("do"):
         case "add":
-            (added,) = plans.add_items(user=user, day=day, items=[plans.NewItem(posted.get("text", ""))])
-            if not added.is_new:
-                messages.info(request, f"“{added.line.text}” is already on this plan.")
+            _add_item(request, scope, posted, day)
+        case "time" | "untime":
+            plans.change_item(user=user, day=day, id=id, time=_posted_time(posted) if posted["do"] == "time" else None)
         case "tick" | "untick":
             plans.change_item(user=user, day=day, id=id, done=posted["do"] == "tick")
         case "reword":
@@ -85,6 +101,7 @@ def plan(request: HttpRequest, scope: Scope, day: str = "today") -> HttpResponse
         "is_adding": "adding" in request.GET,
         "plan": current,
         "name": days.relative_name(shown, today),
+        "timed": sum(line.time_on_day is not None for line in current.items),
         "done": sum(line.done for line in current.items),
         "today": today,
         "next_day": max(shown + timedelta(1), today),
@@ -95,6 +112,26 @@ def plan(request: HttpRequest, scope: Scope, day: str = "today") -> HttpResponse
         "domains": [field.name.lower() for field in all_domains()],
     }
     return render(request, "work/today.html", context | _threads_context(scope, list(active[:_MAX_THREADS])))
+
+
+@scoped_page
+def all_requests(request: HttpRequest, scope: Scope) -> HttpResponse:
+    user, posted = scope.user, posted_fields(request)
+    if request.method != "POST":
+        return render(request, "work/requests.html", {"saved": saved_requests.saved_by(user)})
+    name, text, current = (posted.get(field, "") for field in ("name", "text", "current"))
+    match posted.get("do"):
+        case "add":
+            messages.info(request, f"Saved /{saved_requests.save_request(user=user, name=name, text=text).name}.")
+        case "edit":
+            saved = saved_requests.change_request(user=user, current=current, name=name, text=text)
+            messages.info(request, f"Saved /{saved.name}.")
+        case "delete":
+            saved_requests.delete_request(user=user, name=current)
+            messages.info(request, f"Deleted /{current}.")
+        case _:
+            raise ValidationError(UNKNOWN_ACTION)
+    return redirect(request.path)
 
 
 @scoped_page

@@ -14,6 +14,7 @@ from memories.deletion.leaks import DeletionSet
 
 class Kind(StrEnum):
     PLAN_ITEM = "plan_item"
+    SAVED_REQUEST = "saved_request"
     THREAD = "thread"
     THREAD_TITLE = "thread_title"
     THREAD_DESCRIPTION = "thread_description"

@@ -36,6 +36,12 @@ _NEXT_TURN = 2  # positions
 _LIST_TERMS = query_terms("list todo cross tick")
 _COMMAND = r"\m(list|todo|cross|tick|strike|scratch|remove|delete|drop|scrap|off|mark)\M"
 _MAY_ORDER = re.compile(r"(?i)\b(?:list|to[- ]?dos?|cross|tick|remove|off)\b|^\W*(?:oh |ok )?(?:and|also|plus|add)\b")
+# The steps in "save as /shop: add milk to my list" are kept for later, and are no order yet.
+_SAVES_A_REQUEST = re.compile(
+    r"(?i)[^:\n]{0,30}\b(?:save|store|keep|create|make|add|change|edit|update|replace)\b"
+    r"(?:[^:\n]{0,60}(?:\s\W?/|(?:request|shortcut|command) (?:\w+ )?)[\w-]+\W?\s?(?::|\n| - )"
+    r"|\s[\"“][\s\S]+[\"”] (?:as|under) (?:\W?/|an? ))"
+)
 _NOTE = re.compile(r"(?:On|(?P<done>Crossed off)) my (?P<name>[^:]+) list: (?P<item>.+)", re.DOTALL)
 
 
@@ -167,6 +173,8 @@ def _newest(memories: QuerySet[Memory], most: int) -> list[Memory]:
 
 def _counts(memory: Memory) -> bool:
     """A message that was edited in chat does not. One whose fact changed still put its other items on the list."""
+    if _SAVES_A_REQUEST.match(memory.content):
+        return False
     return is_first_hand(memory) and not (memory.superseded_by and links.is_version(memory, memory.superseded_by))
 
 

@@ -18,6 +18,7 @@ _OWN_PACKAGES = (
 # These two libraries are safe: job arguments are only ids, and the pool logs only connections.
 _VERBATIM_LOGGERS = (*(f"{name}." for name in _OWN_PACKAGES.split()), "procrastinate.", "psycopg.pool.")
 _REDACTED = "…"
+_FEED_SECRET = re.compile(r"rcal_[\w-]+")  # it is part of a path, which a verbatim log would show
 _PLACEHOLDER = re.compile(r"%(\(\w+\))?[\d.]*[sdrif]")
 
 
@@ -53,6 +54,9 @@ class Formatter(logging.Formatter):
         self._as_json, self._verbatim = as_json, verbatim
 
     def format(self, record: logging.LogRecord) -> str:
+        return _FEED_SECRET.sub("rcal_...", self._line(record))
+
+    def _line(self, record: logging.LogRecord) -> str:
         message = record.getMessage() if self._verbatim else _message(record)
         fields: dict[str, Any] = getattr(record, "recollect", {})
         trace = self._trace(record.exc_info[1]) if record.exc_info else ""

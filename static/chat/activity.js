@@ -15,6 +15,7 @@ const TOOLS = {
   session_state: "Focus",
   daily_plan: "Daily plan",
   thread_management: "Threads",
+  saved_requests: "Saved requests",
   image_generate: "Make an image",
   image_edit: "Edit an image",
   web_search: "Search the web",

@@ -1,5 +1,6 @@
 // The message box. It keeps a draft for each conversation, except private ones.
 import { byId, grow, isSendKey, isTouch } from "./controls.js";
+import { takesKey } from "./requests.js";
 import { loadItem, saveItem } from "./storage.js";
 
 const [form, text, send, stop] = ["composer", "text", "send", "stop"].map(byId);
@@ -62,7 +63,7 @@ export function startComposer({ onSend, onStop }) {
   };
   text.oninput = changed;
   text.onkeydown = (event) => {
-    if (!isSendKey(event)) return;
+    if (takesKey(event) || !isSendKey(event)) return;
     event.preventDefault();
     form.requestSubmit();
   };

@@ -278,7 +278,8 @@ export class Conversation extends EventTarget {
       if (this.#isOpen && this.id && !this.messages.length) this.#tell("emptied");
       return;
     }
-    if (event.is_version) await this.reload();
+    // A saved request is stored in the place of its /name.
+    if (event.is_version || (this.id && question?.content.startsWith("/"))) await this.reload();
     if (turn.status === "done" && question) this.#tell("answered", { text: question.content, turn });
   }
 

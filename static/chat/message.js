@@ -1,6 +1,7 @@
 // A message that is not a reply: the user's own, which can be edited, or another speaker's in an import.
 import { element } from "../dom.js";
 import { copyButton, fill, grow, iconButton, isComposing, isSendKey } from "./controls.js";
+import { saveAsRequest } from "./requests.js";
 import { who } from "./sources.js";
 import { versionArrows } from "./versions.js";
 
@@ -29,6 +30,7 @@ export class Message {
         { className: "actions" },
         copyButton("Copy message", () => message.content),
         this.editButton,
+        canEdit && !this.conversation.isPrivate && iconButton("save", "Keep as a request", () => saveAsRequest(message)),
         versionArrows(message, this.conversation),
       ),
     );

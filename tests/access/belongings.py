@@ -99,7 +99,8 @@ def _workspace(api, name, canary):
 def _personal(api, private):
     """What is in no workspace, and so is never shared."""
     user = api.user
-    plan = api.ok("/v1/plans", {"items": [f"Mend the {PRIVATE} lantern"]})
+    plan = api.ok("/v1/plans", {"items": [{"text": f"Mend the {PRIVATE} lantern", "time": "00:00"}]})
+    api.ok("/v1/calendar", {})
     api.ok("/v1/kos/session", {"focus": f"Polishing {PRIVATE}"})
     api.ok("/v1/tools/memory_search", {"arguments": {"query": f"lantern {PRIVATE}"}})
     call = api.ok("/v1/tools/memory_forget", {"arguments": {"ids": [private["memory"]]}})
@@ -112,6 +113,7 @@ def _personal(api, private):
     return {
         "plan": plan["id"],
         "item": plan["items"][0]["id"],
+        "request": api.ok("/v1/requests", {"name": "lamps", "text": f"List my {PRIVATE} lanterns"})["name"],
         "call": call["id"],
         "import": api.client.post("/v1/imports", upload).json()["id"],
         "offer": api.ok("/v1/forget", {"workspace": "vault"})["token"],

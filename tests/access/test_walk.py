@@ -204,6 +204,8 @@ def _owner_finds_it_all(owner, things):
             assert ask.send(browser, things.private).status_code == 200, ask
     for address in ("/v1/export", "/v1/pages/export", "/v1/tools/calls", "/dashboard/traces.csv", "/today"):
         assert PRIVATE in _text(browser.get(address)), address
+    for address in ("/v1/reminders", "/requests", owner.ok("/v1/calendar", {})["url"]):
+        assert PRIVATE in _text(browser.get(address)), address
 
 
 def _walk_with_a_bound_key(owner, things, offered, model):
@@ -286,6 +288,7 @@ def test_nobody_else_sees_or_changes_an_owners_things(owner, belongings, model, 
             if not visitor.user.is_staff:
                 visitor.talks()
                 visitor.uses_tools(offered)
+            visitor.look("their own feed", _text(Client().get(visitor.program.post("/v1/calendar").json()["url"])))
             for ask in routes.guarded_asks():
                 # The two members share the work: the one who is staff takes the admin and the dashboard.
                 if not visitor.is_member or visitor.user.is_staff == ask.address.startswith(("/admin/", "/dashboard")):

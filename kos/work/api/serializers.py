@@ -1,9 +1,10 @@
 """The request and response bodies of threads, plans and session state."""
 
 from collections.abc import Mapping
-from datetime import date
+from datetime import date, time
 from typing import Any
 
+from django.core.exceptions import ValidationError
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
@@ -11,8 +12,17 @@ from rest_framework import serializers
 from accounts.access import Scope
 from core.api.fields import StrictBoolean, StrictChoice, StrictInteger, StrictSerializer, Text
 from core.api.pagination import PageQuery
+from kos.work.clock import parse_time
 from kos.work.days import read_day, today_of
-from kos.work.models import MAX_DOMAIN_LENGTH, MAX_ITEM_LENGTH, MAX_NOTE_LENGTH, MAX_TITLE_LENGTH, Status, Thread
+from kos.work.models import (
+    MAX_DOMAIN_LENGTH,
+    MAX_ITEM_LENGTH,
+    MAX_NOTE_LENGTH,
+    MAX_REQUEST_LENGTH,
+    MAX_TITLE_LENGTH,
+    Status,
+    Thread,
+)
 from kos.work.plans import MAX_ITEMS_PER_DAY
 from memories.api.fields import Moment, WorkspaceName
 
@@ -26,6 +36,18 @@ class Day(serializers.Field):
 
     def to_representation(self, value: date) -> str:
         return value.isoformat()
+
+
+@extend_schema_field({"type": "string", "example": "17:30"})
+class TimeOfDay(serializers.Field):
+    def to_internal_value(self, data: Any) -> time:
+        try:
+            return parse_time(data if isinstance(data, str) else "")
+        except ValidationError as error:
+            raise serializers.ValidationError(error.messages) from None
+
+    def to_representation(self, value: time) -> str:
+        return f"{value:%H:%M}"
 
 
 @extend_schema_field(OpenApiTypes.STR)
@@ -108,6 +130,7 @@ class PlanQuery(PageQuery):
 class PlanItemSerializer(TextOrObject):
     id = serializers.CharField(read_only=True)
     text = Text(max_length=MAX_ITEM_LENGTH)
+    time = TimeOfDay(required=False, allow_null=True, help_text="When it is due, in the user's time zone.")
     done = StrictBoolean(default=False)
     carried_from = Day(read_only=True, allow_null=True, help_text="The earlier day that it was planned for.")
 
@@ -116,7 +139,10 @@ class PlanItemChangeSerializer(StrictSerializer):
     text = Text(required=False, max_length=MAX_ITEM_LENGTH)
     done = StrictBoolean(required=False)
     date = Day(source="to", required=False, help_text="Moves it to that day.")
-    position = StrictInteger(required=False, min_value=0, max_value=2**31, help_text="In the day's list, from 0.")
+    time = TimeOfDay(required=False, allow_null=True, help_text="Null takes its time away.")
+    position = StrictInteger(
+        required=False, min_value=0, max_value=2**31, help_text="In the day's list, from 0. Times decide first."
+    )
 
 
 class PlanSerializer(StrictSerializer):
@@ -126,6 +152,16 @@ class PlanSerializer(StrictSerializer):
         child=PlanItemSerializer(), default=list, max_length=MAX_ITEMS_PER_DAY, help_text="Each may be a bare string."
     )
     url = serializers.CharField(read_only=True)
+
+
+class SavedRequestSerializer(StrictSerializer):
+    name = Text(help_text="One word, without the slash.")
+    text = Text(max_length=MAX_REQUEST_LENGTH)
+    created_at = Moment(read_only=True)
+
+
+class NewSavedRequestSerializer(SavedRequestSerializer):
+    message_id = Text(required=False, help_text="The message that it copies, with which it is forgotten.")
 
 
 class SessionStateSerializer(StrictSerializer):

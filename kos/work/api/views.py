@@ -171,7 +171,7 @@ class Items(ApiView):
 class OneItem(ApiView):
     @extend_schema(request=PlanItemChangeSerializer, responses=PlanItemSerializer)
     def patch(self, request: Request, day: str, id: str) -> Response:
-        """Reword an item, tick it off, reorder it, or move it to another day."""
+        """Reword an item, tick it off, reorder it, or move it to another day or time."""
         user = user_of(request)
         when = agenda.get_day(user, day)
         line = plans.change_item(user=user, day=when, id=id, **self.read(PlanItemChangeSerializer))

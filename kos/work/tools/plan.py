@@ -1,6 +1,8 @@
 """The tool `daily_plan`."""
 
-from datetime import date, timedelta
+from datetime import date, time, timedelta
+
+from django.utils import timezone
 
 from accounts.models import User
 from core.ids import pk_of
@@ -10,9 +12,10 @@ from kos.tools.types import Arguments, Caller, Change, Confirmation, Result, Too
 from kos.work import agenda, plans, undo
 from kos.work.agenda import Agenda, Line
 from kos.work.api.serializers import PlanItemSerializer, PlanSerializer
+from kos.work.clock import NO_TIME, at_time, require_moment
 from kos.work.days import format_day, plan_name, require_day, today_of
 from kos.work.deletion import drawn_on
-from kos.work.times import When, read_when, with_time
+from kos.work.times import When, read_when, split_time
 from kos.work.told import told_for
 from kos.work.tools import argument, plain, quoted, schema, which_of
 from memories.changes.selectors import later_versions
@@ -42,7 +45,7 @@ def _item(arguments: Arguments) -> str:
 def _listed(shown: Agenda, today: date) -> str:
     name = plan_name(shown.date, today)
     lines = [
-        f"- {'☑' if line.done else '☐'} {plain(line.text)}"
+        f"- {'☑' if line.done else '☐'} {plain(line.text)}{at_time(line.time)}"
         + (" (done)" if line.done else f" (from {format_day(line.carried_from, today)})" if line.carried_from else "")
         for line in shown.items[:_MAX_SHOWN]
     ]
@@ -100,7 +103,9 @@ def _find(user: User, words: str, day: date | None, action: str) -> Line:
         return agenda.get_line(user, agenda.day_showing(user, day or today, words), words)
     found = agenda.find_lines(user, words, day, action)
     if len(found) > 1:
-        raise which_of(words, [f"{quoted(line.text)} ({format_day(line.day, today)})" for line in found])
+        raise which_of(
+            words, [f"{quoted(line.text)} ({format_day(line.day, today)}{at_time(line.time)})" for line in found]
+        )
     if not found:
         shown = agenda.agenda(user, day or today).items
         there = f" It holds {', '.join(quoted(line.text) for line in shown[:10])}." if shown else ""
@@ -113,12 +118,27 @@ def _result(text: str, line: Line, action: str | None = None) -> Result:
     return Result(text, {"date": line.day.isoformat(), "item": PlanItemSerializer(line).data}, changes=changes)
 
 
-def _add(caller: Caller, text: str, day: date) -> Result:
+def _new_item(user: User, arguments: Arguments) -> tuple[str, date, time | None]:
+    """A model may put the time in any of the arguments."""
+    name = "day" if argument(arguments, "day") else "to"
+    when, day, own = _when(user, arguments, name), _day(user, arguments, name), split_time(_item(arguments))
+    words = argument(arguments, "time") or own.time or when.time
+    if not words or words.lower() == NO_TIME:
+        return _item(arguments), day or today_of(user), None
+    now, text = timezone.now().astimezone(user.zone), _item(arguments)
+    moment = require_moment(words, now, day, day_words=when.day, task=text)
+    is_repeated = (
+        own.time and require_moment(own.time, now, day, day_words=when.day, task=text, old=moment[1]) == moment
+    )
+    return own.rest if is_repeated else text, *moment
+
+
+def _add(caller: Caller, text: str, day: date, at: time | None) -> Result:
     user = caller.scope.user
-    name = plan_name(day, today_of(user))
+    name = plan_name(day, today_of(user)) + at_time(at)
     if journal.kept_effect(caller, [Kind.ITEM], text, day=day):
         return Result(journal.not_repeated_text(f"put {quoted(text)} on the plan"))
-    (added,) = plans.add_items(user=user, day=day, items=[plans.NewItem(text, given=drawn_on(caller, text))])
+    (added,) = plans.add_items(user=user, day=day, items=[plans.NewItem(text, given=drawn_on(caller, text), time=at)])
     if not caller.audience.is_private:  # the same answer either way, or it would tell others what is on the plan
         change = Change("plan", "added", text, url=agenda.url_of(day))
         return Result(f"Added {quoted(text)} to {name}.", {"date": day.isoformat()}, changes=[change])
@@ -128,27 +148,33 @@ def _add(caller: Caller, text: str, day: date) -> Result:
     return _result(f"{item} is already on {name}.", added.line)
 
 
-def _move(user: User, words: str, day: date | None, to: date | None, time: str) -> Result:
-    if to is None and not time:
-        raise ToolError(f"Say which day to move {quoted(words)} to.")
-    line = _find(user, words, None if day == to else day, "move")
-    text, name = with_time(line.text, time), plan_name(to or line.day, today_of(user))
-    if to in (None, line.day) and text == line.text:
+def _move(user: User, arguments: Arguments, day: date | None) -> Result:
+    """An item keeps its time on a new day, and its day at a new time."""
+    field = "to" if argument(arguments, "to") else "day"  # a model may give the new day as `day`
+    when, to = _when(user, arguments, field), _day(user, arguments, field)
+    words = argument(arguments, "time") or when.time
+    if to is None and not words:
+        raise ToolError(f"Say which day or time to move {quoted(_item(arguments))} to.")
+    line = _find(user, _item(arguments), None if day == to else day, "move")
+    to, at = to or line.day, None if words else line.time
+    if words and words.lower() != NO_TIME:
+        now = timezone.now().astimezone(user.zone)
+        to, at = require_moment(words, now, to, day_words=when.day, task=line.text, old=line.time)
+    name = plan_name(to, today_of(user)) + (at_time(at) or f", with {NO_TIME}" * bool(line.time))
+    if (to, at) == (line.day, line.time) and line.time == line.time_on_day:
         return _result(f"{quoted(line.text)} is already on {name}.", line)
-    line = plans.change_item(user=user, day=line.day, id=line.id, to=to, text=text if time else None)
+    line = plans.change_item(user=user, day=line.day, id=line.id, to=to, time=at)
     return _result(f"Moved {quoted(line.text)} to {name}.", line, "moved")
 
 
 def _change(caller: Caller, arguments: Arguments, day: date | None, today: date) -> Result:
     user, action = caller.scope.user, arguments["action"]
     if action == "add":
-        text = with_time(_item(arguments), _when(user, arguments, "day").time)
-        return _add(caller, text, day or _day(user, arguments, "to") or today)
+        return _add(caller, *_new_item(user, arguments))
     if action == "clear":
         return _clear(user, day or today)
     if action == "move":
-        name = "to" if argument(arguments, "to") else "day"  # a model may give the new day as `day`
-        return _move(user, _item(arguments), day, _day(user, arguments, name), _when(user, arguments, name).time)
+        return _move(user, arguments, day)
     line = _find(user, _item(arguments), day, action)
     item, done = quoted(line.text), action == "complete"
     if action == "remove":
@@ -194,6 +220,7 @@ DAILY_PLAN = ToolSpec(
         "complete ticks an item off; reopen undoes that; clear empties the whole day.",
         item="The text of one task, or a few words of an existing one.",
         day="Which day's plan, as the user said it: tomorrow, Friday at 5pm, 3 March. Default: today.",
+        time=f"For add and move: when it is due, as the user said it: 5pm, in 20 minutes, or {NO_TIME}.",
         to="For move only: the new day or time.",
     ),
     service="work",

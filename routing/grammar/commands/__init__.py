@@ -7,11 +7,11 @@ import re
 from datetime import date, datetime
 
 from kos.tools.types import Call
-from routing.grammar.commands import pages, plans, threads
+from routing.grammar.commands import pages, plans, requests, threads
 from routing.grammar.commands.phrases import forms
 from routing.grammar.words import ORDER_OPENING, pattern
 
-__all__ = ["pages", "plans", "read_commands", "threads", "without_courtesies"]
+__all__ = ["pages", "plans", "read_commands", "requests", "threads", "without_courtesies"]
 
 _MAX_HEAD_LENGTH = 600  # characters; only a text to store can make a command longer
 _MAX_JOINS = 8

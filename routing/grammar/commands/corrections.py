@@ -3,7 +3,7 @@
 import re
 from datetime import date
 
-from kos.work.times import TIME, read_when
+from kos.work.times import read_when
 from routing.grammar.commands import without_courtesies
 from routing.grammar.commands.plans import MOVE, WHEN
 from routing.grammar.words import pattern
@@ -20,16 +20,6 @@ _CORRECTION = (
     rf"(?P<cue>(?:{_CUE}[ ,.!:-]+){{0,5}})(?:(?:to|for|until) )?(?:(?P<when>{WHEN})|(?:(?P<day>{WHEN}) )?{_HOUR})"
     rf"(?P<after>(?:,? (?:instead|actually|sorry|rather|i meant?|not (?:{WHEN}|\d\d?)))*)"
 )
-_CLOCK = pattern(r"(\d\d?)(?:[:.]\d\d)? ?([ap])\.?m")
-
-
-def _half_of_day(hour: int, item: str) -> str:
-    """Whichever of am and pm is nearer to the item's time."""
-    old = _CLOCK.search(item)
-    if not old or not 1 <= hour <= 12:
-        return ""
-    was = int(old[1]) % 12 + 12 * (old[2].lower() == "p")
-    return "am" if abs(hour % 12 - was) < abs(hour % 12 + 12 - was) and hour % 12 > 5 else "pm"
 
 
 def _read(message: str) -> re.Match[str] | None:
@@ -44,13 +34,13 @@ def is_correction(message: str) -> bool:
     return _read(message) is not None
 
 
-def read_new_time(message: str, item: str, today: date) -> str:
+def read_new_time(message: str, today: date, *, is_timed: bool) -> str:
     """The day, the time or both. A bare number is an hour only if the item has a time: it may be a quantity."""
     if not (found := _read(message)):
         return ""
     when = found["when"] or ""
-    if found["hour"] and (found["day"] or pattern(TIME).search(item)):
+    if found["hour"] and (found["day"] or is_timed):
         when = f"{found['day'] or ''} at {found['hour']}{found['minutes'] or ''}".strip()
-    if bare := re.search(r"(?:^|at )(\d\d?)(?:[:.]\d\d)?$", when):
-        when += _half_of_day(int(bare[1]), item)
+    elif is_timed and re.fullmatch(_HOUR, when):  # `WHEN` took it for a date
+        when = f"at {when}"
     return when if read_when(when, today) else ""

@@ -7,10 +7,11 @@ from functools import cache
 from operator import attrgetter
 
 from kos.tools.types import Call
-from kos.work.agenda import Line
+from kos.work.agenda import Line, narrowed_by_time
+from kos.work.clock import at_time, read_clock
 from kos.work.days import read_day
 from kos.work.matching import ORDINALS, holding_all
-from kos.work.times import When, read_when, split_day
+from kos.work.times import When, find_time, read_when, split_day
 from nlp.english import IRREGULAR
 from nlp.terms import query_terms, words
 from routing.grammar.commands import without_courtesies
@@ -87,7 +88,8 @@ def _named(said: str, lines: Sequence[Line], today: date) -> tuple[str, list[Lin
     on_that_day = [line for line in lines if day and line.day == read_day(day, today)]
     due = [line for line in lines if line.day <= today]
     for wanted, among in ((rest, on_that_day), (said, due), (said, lines)):
-        if not is_reference(wanted) and (found := holding_all(wanted, among, attrgetter("text"))):
+        named = narrowed_by_time(wanted, among)
+        if not is_reference(wanted) and (found := holding_all(*named, attrgetter("text"))):
             return wanted, found
     return said, []
 
@@ -185,4 +187,6 @@ def read_choice(answer: str, choices: Sequence[tuple[str, date | None]], today: 
         return [named[text]]
     if day := read_day(re.sub(r"(?<=day)s$|(?<=tomorrow)s$", "", text), today):
         return [place for place in places if choices[place][1] == day]
+    if clock := read_clock(find_time(answer)):
+        return [place for place in places if choices[place][0].endswith(tuple(map(at_time, clock.times)))]
     return holding_all(text, places, lambda place: choices[place][0]) if "?" not in answer else []

@@ -4,9 +4,10 @@ import re
 from datetime import date
 
 from kos.tools.types import Call
+from kos.work.clock import NO_TIME, read_clock
 from kos.work.days import DAY_WORDS, read_day
 from kos.work.matching import POSITION
-from kos.work.times import TIME, When, read_when, split_day, with_time, without_time
+from kos.work.times import TIME, When, read_when, split_day, split_time
 from nlp.english import MONTHS
 from routing.grammar.commands.items import begins_with_a_verb, items_in
 from routing.grammar.commands.phrases import SHOW, WHAT_IS, call, form, unquoted
@@ -49,11 +50,12 @@ def _day(found: re.Match[str]) -> str | None:
     return groups.get("day") or groups.get("day2") or groups.get("day3")
 
 
-def _calls(action: str, items: list[str], today: date, **days: str | None) -> list[Call] | None:
+def _calls(action: str, items: list[str], today: date, time: str = "", **days: str | None) -> list[Call] | None:
     named = {name: words for name, words in days.items() if words}
     are_days = all(read_when(words, today) or _MEANT_AS_A_DATE.search(words) for words in named.values())
     if not are_days or any(map(_NAMES_A_PLAN.search, items)):
         return None
+    named |= {"time": time} if time else {}
     return [Call("daily_plan", {"action": action, "item": item, **named}) for item in items]
 
 
@@ -61,10 +63,11 @@ def additions(items: list[str], today: date, when: When, *, takes_for: bool = Fa
     """Unless `when` has a day, each item may name its own. One that names none is due with the next that does."""
     own = [When(rest=item) if when.day else split_day(item, today, takes_for=takes_for) for item in items]
     calls, day = [], when.day or next((each.day for each in reversed(own) if each.day), "")
+    clock = read_clock(when.time)  # in "remind me at 4 to catch the train at 5", the second time is part of the task
+    is_exact = bool(when.time) and not (clock and clock.is_vague)
     for each in reversed(own):
-        day, is_timed = each.day or day, without_time(each.rest) != each.rest
-        text = each.rest if is_timed else with_time(each.rest, each.time or when.time)
-        calls.append(_calls("add", [text], today, day=day))
+        day, timed = each.day or day, When(rest=each.rest) if is_exact else split_time(each.rest)
+        calls.append(_calls("add", [timed.rest], today, timed.time or when.time or each.time, day=day))
     return [made for each in reversed(calls) for made in each or ()] if all(calls) else None
 
 
@@ -141,7 +144,7 @@ def _show_week(found: re.Match[str], today: date) -> list[Call] | None:
 def _add(found: re.Match[str], today: date) -> list[Call] | None:
     when, items = _when(found, today), items_in(found["items"])
     if when and unquoted(found["items"]):
-        return _calls("add", [with_time(each, when.time) for each in items], today, day=when.day)
+        return _calls("add", items, today, when.time, day=when.day)
     return additions(items, today, when, takes_for=True) if when else None
 
 
@@ -182,7 +185,8 @@ def _add_dated_task(found: re.Match[str], today: date) -> list[Call] | None:
     ):
         return None
     calls = None if re.match(r"(?i)wh(?:at|ere|en|o|y)\b|how\b", found["items"]) else _add_task(found, today)
-    return calls if calls and all("day" in each.arguments for each in calls) else None
+    needed = {"day", "time"} if "remind" in found[0].lower() else {"day"}
+    return calls if calls and all(needed & each.arguments.keys() for each in calls) else None
 
 
 @form(rf"(?:add|put) {_ITEMS}(?: down| in)? (?:for|to|on) (?P<when>{WHEN})")
@@ -244,6 +248,11 @@ def _complete(found: re.Match[str], today: date) -> list[Call] | None:
 @form(rf"{MOVE} {_ITEMS}(?: back| over)? (?:to|until|till) (?P<to>{_DAY}(?:,? {TIME})?)(?P<plan>(?:['’]?s)? {_LIST})?")
 def _move(found: re.Match[str], today: date) -> list[Call] | None:
     return _on_items("move", found, today)
+
+
+@form(rf"(?:remove|clear|take) the time (?:from|off) (?P<items>[^\n]{{1,80}}?) (?:on|in) (?P<plan>{_PLAN})")
+def _clear_time(found: re.Match[str], today: date) -> list[Call] | None:
+    return _calls("move", items_in(found["items"]), today, NO_TIME, day=_day(found))
 
 
 @form(rf"(?:remove|delete|drop|take|scratch|erase) {_ITEMS} (?:from|off|off of|out of) (?P<plan>{_PLAN})")

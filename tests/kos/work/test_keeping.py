@@ -11,7 +11,9 @@ def busy(ada, bob):
     start(ada, "Quince launch", workspace="team", description="For May", note="Quince copy approved")
     start(ada, "Quince archive", status="closed")
     plan(ada, "Quince invoice", {"text": "Quince call", "done": True}, date="yesterday")
-    plan(ada, "Quince demo", date="tomorrow")
+    plan(ada, "Quince demo", {"text": "Quince demo", "time": "16:30"}, date="tomorrow")
+    ada.ok("/v1/requests", {"name": "quince", "text": "List my Quince threads"})
+    ada.ok("/v1/calendar", {})
     ada.ok("/v1/kos/session", {"focus": "Quince launch", "domain": "business"})
     share(ada, "team", bob)
     return ada
@@ -23,6 +25,7 @@ def work_of(api):
     return (
         [([thread[name] for name in told], [note["text"] for note in thread["notes"]]) for thread in threads],
         [[item | {"id": ""} for item in items(api, day)] for day in ("yesterday", "today", "tomorrow")],
+        api.get("/v1/requests").json()["results"],
         context(api)["session"] | {"thread": ""},
     )
 
@@ -44,7 +47,7 @@ def test_deleting_the_account_removes_all_of_it(busy, bob, dump):
     busy.ok(f"/v1/threads/{theirs['id']}/notes", {"text": "Quince solo"})
     token = busy.send("DELETE", "/v1/account").json()["token"]
     assert busy.send("DELETE", "/v1/account", {"token": token}).status_code == 200
-    assert "quince" not in dump()
+    assert "quince" not in dump() and "work_calendarfeed:" not in dump()
     assert titles(bob) == ["Choir"]
 
 

@@ -13,7 +13,7 @@ from memories.models import Memory
 from routing.grammar.commands import loose
 from tests.chat.talking import commits, say, talk
 from tests.kos.tools.calling import caller_for
-from tests.kos.work.working import context, items, plan, planned, share, start, titles
+from tests.kos.work.working import context, items, plan, planned, share, start, timed, titles
 
 TODAY, FRIDAY = date(2026, 3, 4), date(2026, 3, 6)
 OPEN = {
@@ -91,12 +91,12 @@ def test_a_day_may_be_named_in_many_ways(words, day):
 @commits
 def test_an_item_of_any_day_is_moved_ticked_and_removed(ada):
     talk(ada, "Remind me in 3 days at 5pm to see the dentist", "I need to worm the cat tomorrow")
-    assert planned(ada, "in 3 days") == ["see the dentist at 5pm"]
+    assert planned(ada, "in 3 days") == ["see the dentist"]
     moved = say(ada, "Move the dentist appointment to tomorrow at 9:30")
-    assert planned(ada, "tomorrow") == ["worm the cat", "see the dentist at 9:30"]
+    assert timed(ada, "tomorrow") == [("see the dentist", "09:30"), ("worm the cat", None)]
     edit = {"conversation_id": moved["conversation_id"], "replace": moved["question_id"]}
     ada.ok("/api/v1/chat", {"message": "done with the dentist", **edit})
-    assert [(each["text"], each["done"]) for each in items(ada, "in 3 days")] == [("see the dentist at 5pm", True)]
+    assert [(each["time"], each["done"]) for each in items(ada, "in 3 days")] == [("17:00", True)]
     talk(ada, "untick the dentist", "scrap the cat", "yes")
     assert (planned(ada, "tomorrow"), items(ada, "in 3 days")[0]["done"]) == ([], False)
 

@@ -9,6 +9,10 @@ def planned(api, day="today"):
     return [item["text"] for item in items(api, day)]
 
 
+def timed(api, day="today"):
+    return [(item["text"], item["time"]) for item in items(api, day)]
+
+
 def plan(api, *texts, date=None):
     return api.ok("/v1/plans", {"date": date, "items": texts})["items"]
 
