@@ -70,13 +70,13 @@ class _Stored:
         home = self.scope.find(job.workspace or self.scope.default_name)
         self.home = home.workspace_id if home else 0
         self.at_path: dict[str, Attachment] = {}  # by their paths in an exported vault
-        self.elsewhere: set[tuple[str, str]] = set()
+        self.elsewhere: dict[tuple[str, str], Attachment] = {}  # by their paths and digests
         for file in selectors.visible_files(self.scope):
             if file.workspace_id == self.home:
                 self.at_path[file.path] = file
             else:
                 self.at_path.setdefault(posixpath.join(folder_of(self.scope.names[file.workspace_id]), file.path), file)
-                self.elsewhere.add((file.path, file.sha256))
+                self.elsewhere[file.path, file.sha256] = file
 
     @cached_property
     def memories(self) -> dict[_Text, list[tuple[int, int]]]:
@@ -100,9 +100,16 @@ class _Stored:
     def has(self, file: VaultFile, content: bytes) -> bool:
         """A copy in another workspace will do, unless a page here needs it."""
         path, sha256 = clean_path(file.path), services.digest_of(content)
-        if path in self.at_path:
-            return self.at_path[path].sha256 == sha256
-        return (path, sha256) in self.elsewhere and key(posixpath.basename(path)) not in self.names_used_at_home
+        twin = self.at_path.get(path)
+        if (
+            not twin
+            and (path, sha256) in self.elsewhere
+            and key(posixpath.basename(path)) not in self.names_used_at_home
+        ):
+            twin = self.elsewhere[path, sha256]
+        if not twin or twin.sha256 != sha256:
+            return False
+        return not file.items or twin.memories.exists()  # its text may not have been readable before
 
     def places_of(self, file: VaultFile) -> list[tuple[int, int]] | None:
         """The memories that hold the file's text, at home if they are there. None if some of it is not stored."""

@@ -6,10 +6,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Set
 from urllib.parse import unquote
 
-from django.db.models import BinaryField, Func, QuerySet, Value
+from django.db.models import QuerySet
 from django.http import Http404
 
 from accounts.access import Scope
+from core.db import fetch
 from core.ids import pk_of
 from kos.wiki import syntax
 from kos.wiki.files.naming import FileResolver
@@ -17,6 +18,10 @@ from kos.wiki.models import Attachment, Page
 from kos.wiki.naming import Names, lookup_names
 from memories.deletion.leaks import among
 
+_READ = """
+    SELECT substr(content, %(start)s::int, %(length)s::int) FROM wiki_attachment
+    WHERE id = %(id)s::bigint AND sha256 = %(sha256)s
+"""
 _WORD = re.compile(r"[^\W_]+")
 MAY_LINK = r"\[\[|\][(:]|src="  # a text without a match uses no file
 
@@ -38,12 +43,10 @@ def get_file(scope: Scope, public_id: str) -> Attachment:
 
 def content_of(file: Attachment, start: int = 0, end: int | None = None) -> bytes:
     """Read apart from the row, so that a list of files never holds more than one's bytes."""
-    length = (file.size if end is None else end) - start
-    part = Func("content", Value(start + 1), Value(length), function="substr", output_field=BinaryField())
-    found = Attachment.objects.filter(pk=file.pk, sha256=file.sha256).values_list(part, flat=True).first()
-    if found is None:
+    part = {"start": start + 1, "length": (file.size if end is None else end) - start}
+    if not (rows := fetch(_READ, {"id": file.pk, "sha256": file.sha256, **part}, binary=True)):
         raise Http404("A file was changed or deleted just now. Try again.")
-    return bytes(found)
+    return rows[0][0]
 
 
 def files_used(texts: Iterable[tuple[Page, str]]) -> set[Attachment]:

@@ -7,10 +7,10 @@ from enum import StrEnum
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import Q, QuerySet
-from django.utils import timezone
 
 from accounts.access import Scope
 from accounts.models import Workspace
+from core.db import fetch
 from kos.wiki.files import naming
 from kos.wiki.models import MAX_PATH_LENGTH, Attachment, Page
 from memories.deletion import forgetting, tombstones
@@ -18,6 +18,12 @@ from memories.deletion.leaks import among
 from memories.models import Mark, Memory
 from nlp.links import MARKDOWN_SUFFIX
 from transfer.readers import limits
+
+# Django would put the bytes into the statement as text, which takes many times their size in memory.
+_WRITE = """
+    UPDATE wiki_attachment SET content = %(content)b, size = %(size)s, sha256 = %(sha256)s, updated_at = now()
+    WHERE id = %(id)s RETURNING id
+"""
 
 
 class Outcome(StrEnum):
@@ -78,14 +84,11 @@ def put_file(
     owner_id = Workspace.objects.values_list("owner", flat=True).get(pk=workspace_id)
     if not with_forgotten and tombstones.marked([owner_id], [_tombstone(path, sha256)]):
         return Outcome.FORGOTTEN
-    fields = {"content": content, "size": len(content), "sha256": sha256, "updated_at": timezone.now()}
-    if file:
-        here.update(**fields)
-        file.memories.set(memory_ids)
-        return Outcome.UPDATED
-    file = Attachment.objects.create(workspace_id=workspace_id, path=path, names=naming.names_of(path), **fields)
-    file.memories.add(*memory_ids)
-    return Outcome.ADDED
+    outcome = Outcome.UPDATED if file else Outcome.ADDED
+    file = file or Attachment.objects.create(workspace_id=workspace_id, path=path, names=naming.names_of(path), size=0)
+    fetch(_WRITE, {"id": file.pk, "content": content, "size": len(content), "sha256": sha256})
+    file.memories.set(memory_ids)
+    return outcome
 
 
 @transaction.atomic

@@ -186,6 +186,16 @@ def test_a_file_past_the_limit_is_refused_by_name_and_the_rest_goes_in(ada, monk
     assert job["warnings"] == ["film.mp4: It is larger than 1 MB, so it is not kept."]
 
 
+def test_a_kept_file_that_can_now_be_read_gets_its_note_and_goes_with_it(ada, monkeypatch):
+    vault = {"Day.md": "[[Tea]]", "lease.txt": "It ends in quincetime."}
+    with monkeypatch.context() as patched:
+        patched.setattr(limits, "DOCUMENT_BYTES", 10)
+        assert (bring(ada, vault)["notes"], list(files(ada))) == (0, ["lease.txt"])
+    assert bring(ada, vault)["notes"] == 1
+    forget(ada, "quincetime")
+    assert not files(ada)
+
+
 def test_an_export_whose_file_was_changed_is_refused_whole(ada, bob):
     bring(ada, {"Day.md": "![[a.png]]", "a.png": POND})
     changed = {name: SHED if name.endswith("a.png") else each for name, each in unzipped(exported(ada)).items()}
