@@ -1,7 +1,9 @@
 """Reads memories for the admin's list and the timeline."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from django.contrib.postgres.fields import ArrayField
 from django.db.models import BigIntegerField, F, Func, IntegerField, Q, QuerySet, TextChoices, Value
@@ -87,7 +89,12 @@ def own_workspaces(scope: Scope) -> Scope:
     return narrow(scope, owner=scope.user.pk)
 
 
-def find(scope: Scope, criteria: Criteria) -> QuerySet[Memory]:
+class Found(NamedTuple):
+    memories: QuerySet[Memory]
+    excerpts: Mapping[int, str] = {}  # the passages that a search by meaning matched
+
+
+def find(scope: Scope, criteria: Criteria) -> Found:
     """Newest first; after a search by meaning, best first."""
     scope = narrow(scope, owner=criteria.owner, workspace=criteria.workspace)
     bounds = {"type": criteria.type, "timestamp__gte": criteria.date_from, "timestamp__lte": criteria.date_to}
@@ -96,20 +103,20 @@ def find(scope: Scope, criteria: Criteria) -> QuerySet[Memory]:
     if criteria.tier:
         memories = memories.filter(in_tier(criteria.tier, timezone.now()))
     if not criteria.q:
-        return memories if criteria.tier or criteria.type else memories.filter(COUNTED)
+        return Found(memories if criteria.tier or criteria.type else memories.filter(COUNTED))
     if (pk := memory_pk(criteria.q)) and (named := memories.filter(pk=pk)).exists():  # else it may be a #tag
-        return named
+        return Found(named)
     if pk := conversation_pk(criteria.q):
-        return memories.filter(conversation=pk).order_by("position")
+        return Found(memories.filter(conversation=pk).order_by("position"))
     with_words = memories.filter(holds_every_word(scope, criteria.q))
     if criteria.by_words or criteria.q.lower().startswith("mem_"):
-        return with_words
+        return Found(with_words)
     return _search(scope, criteria, memories, with_words)
 
 
 def _search(
     scope: Scope, criteria: Criteria, memories: QuerySet[Memory], with_words: QuerySet[Memory]
-) -> QuerySet[Memory]:
+) -> Found:
     """Search cannot filter by tier, so with a tier the keyword matches are appended to its results."""
     only = criteria.type or (MemoryType.SUMMARY if criteria.tier == Tier.SUMMARY else None)
     types = [only] if only else SEARCHED_TYPES
@@ -119,6 +126,5 @@ def _search(
     if criteria.tier:
         ranked += with_words.values_list("pk", flat=True)[:MAX_SEARCH_RESULTS]
     order = Cast(Value(ranked), ArrayField(BigIntegerField()))
-    return memories.filter(pk__in=ranked).order_by(
-        Func(order, F("pk"), function="array_position", output_field=IntegerField())
-    )
+    place = Func(order, F("pk"), function="array_position", output_field=IntegerField())
+    return Found(memories.filter(pk__in=ranked).order_by(place), {hit.memory.pk: hit.excerpt for hit in hits})

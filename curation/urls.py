@@ -9,6 +9,7 @@ urlpatterns = [
     path("memory/about-me", views.about_me, name="about-me"),
     path("memory/review", views.changes, name="my-changes"),
     path("memory/data", views.your_data, name="my-data"),
+    path("memory/read/<str:id>", views.read, name="read-memory"),
     path("memory/anchors", actions.add_anchor, name="add-anchor"),
     path("memory/facts/<str:id>", profile_views.change_fact, name="change-fact"),
     path("memory/people", profile_views.add_person, name="add-person"),

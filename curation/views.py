@@ -1,5 +1,6 @@
 """“My memory”: the pages on which users look through their own workspaces."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,15 +13,17 @@ from accounts.access import Scope
 from accounts.decorators import scoped_page
 from accounts.models import Workspace
 from core.crypto import keyed_hash
-from curation import moves, profile, review, selectors, services
+from curation import moves, profile, reading, review, selectors, services
 from curation.forms import CriteriaForm, first_error
 from memories.deletion.forgetting import BACKUPS
 from memories.models import Memory
 from memories.profile.overview import overview_of
+from memories.selectors import get_memory
 from routing.levels import recall
 from routing.types import Context
 
 _PAGE_SIZE = 30
+_SPAN = re.compile(r"(\d{1,9})-(\d{1,9})")
 _FIRST_FACTS, _FIRST_PEOPLE = 8, 20
 _TABS = {
     "my-memory": "Timeline",
@@ -44,12 +47,13 @@ def timeline(request: HttpRequest, scope: Scope) -> HttpResponse:
     if not form.is_valid():
         return _render_tab(request, scope, "timeline", 400, form=form, problem=first_error(form), is_filtered=True)
     criteria = form.criteria()
-    memories = selectors.find(selectors.own_workspaces(scope), criteria)
+    memories, excerpts = selectors.find(selectors.own_workspaces(scope), criteria)
     page: Any = Paginator(memories.values_list("pk", flat=True), _PAGE_SIZE).get_page(request.GET.get("page"))
     found = Memory.objects.in_bulk(list(page))
     shown, is_ranked = [found[pk] for pk in page if pk in found], criteria.q and not criteria.by_words
     if not is_ranked:  # an earlier version has the same timestamp, and goes below the current one
         shown.sort(key=lambda memory: (memory.timestamp, memory.superseded_by_id is None), reverse=True)
+        excerpts = reading.excerpts_with(criteria.q, shown)
     return _render_tab(
         request,
         scope,
@@ -57,11 +61,28 @@ def timeline(request: HttpRequest, scope: Scope) -> HttpResponse:
         form=form,
         page=page,
         memories=shown,
+        excerpts=excerpts,
         edited_out=services.edited_out(found.values()),
         is_ranked=is_ranked,
         is_cut=page.paginator.count >= selectors.MAX_SEARCH_RESULTS,
         is_filtered=bool(set(form.changed_data) - {"q"}),
     )
+
+
+@scoped_page
+def read(request: HttpRequest, scope: Scope, id: str) -> HttpResponse:
+    """Any memory that the user may see, since a chat's sources may be shared ones. `?at=120-980` marks a passage."""
+    memory, at = get_memory(scope, id), _SPAN.fullmatch(request.GET.get("at", ""))
+    earlier_part, later_part = reading.neighbouring_parts(scope, memory)
+    values = {
+        "memory": memory,
+        "text": reading.as_html(memory.content, (int(at[1]), max(map(int, at.groups()))) if at else (0, 0)),
+        "workspace": scope.names[memory.workspace_id],
+        "is_own": memory.owner_id == scope.user.pk,
+        "earlier_part": earlier_part,
+        "later_part": later_part,
+    }
+    return render(request, "curation/read.html", values)
 
 
 @scoped_page

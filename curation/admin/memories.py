@@ -44,7 +44,7 @@ class MemoryList(ChangeList):
             raise IncorrectLookupParameters  # ignoring an unknown filter would select more than was meant
         self.filter_specs, self.has_filters, self.has_active_filters = (), False, self.form.has_changed()
         self.problem = "" if self.form.is_valid() else first_error(self.form)
-        return self.root_queryset.none() if self.problem else selectors.find(scope, self.form.criteria())
+        return self.root_queryset.none() if self.problem else selectors.find(scope, self.form.criteria()).memories
 
     def get_results(self, request: HttpRequest) -> None:
         # Page by id alone, which an index can do, and then load only the page's rows.

@@ -6,14 +6,17 @@ import { fill, icon, iconButton, toast } from "./controls.js";
 import { openDialog } from "./dialogs.js";
 import { drawMarkdown } from "./markdown.js";
 
+const fileOf = (memory) => memory.type === "note" && memory.external_id?.startsWith("file:") && memory.metadata?.source;
+
 export function who(memory) {
-  if (memory.type === "page" && memory.metadata?.title) return String(memory.metadata.title);
+  if ((memory.type === "page" || fileOf(memory)) && memory.metadata?.title) return String(memory.metadata.title);
   const name = { user: "you", assistant: "assistant" }[memory.role] ?? memory.role ?? memory.type;
   return memory.speaker ?? name[0].toUpperCase() + name.slice(1);
 }
 
 const FEW = 4; // more cards than this become rows
 const SHOWN_FIRST = 8;
+const LONG = 700; // characters
 
 const about = (memory) => `${who(memory)} · ${day(memory.timestamp)}`;
 
@@ -49,6 +52,14 @@ function marked(content, excerpt) {
   const start = excerpt ? content.indexOf(excerpt) : -1;
   if (start < 0) return [content];
   return [content.slice(0, start), element("mark", {}, excerpt), content.slice(start + excerpt.length)];
+}
+
+// The server counts characters, and JavaScript halves of some.
+function readingAddress({ id, content }, excerpt) {
+  const at = excerpt && excerpt !== content ? content.indexOf(excerpt) : -1;
+  if (at < 0) return `/memory/read/${id}`;
+  const start = [...content.slice(0, at)].length;
+  return `/memory/read/${id}?at=${start}-${start + [...excerpt].length}#passage`;
 }
 
 // The source itself is shown exactly as it is stored.
@@ -112,6 +123,7 @@ export async function openSource(source, messageId) {
 
   const link = conversation && { href: `/c/${conversation.id}#${memory.id}`, onclick: () => dialog.close() };
   const page = memory.type === "page" && /^\/wiki\//.test(memory.metadata.url) && memory.metadata.url;
+  const whole = !page && memory.content.length > LONG && readingAddress(memory, source.excerpt);
   const dialog = openDialog(
     "Source",
     "wide",
@@ -123,11 +135,14 @@ export async function openSource(source, messageId) {
       element(
         "p",
         { className: "muted small" },
+        fileOf(memory) && `${fileOf(memory)} · `,
         `${memory.id} in ${memory.workspace}`,
         link && " · ",
         link && element("a", link, "Open the conversation"),
         page && " · ",
         page && element("a", { href: page }, "Open the page"),
+        whole && " · ",
+        whole && element("a", { href: whole }, "Read in full"),
       ),
     ),
     element(
