@@ -114,9 +114,7 @@ def find(scope: Scope, criteria: Criteria) -> Found:
     return _search(scope, criteria, memories, with_words)
 
 
-def _search(
-    scope: Scope, criteria: Criteria, memories: QuerySet[Memory], with_words: QuerySet[Memory]
-) -> Found:
+def _search(scope: Scope, criteria: Criteria, memories: QuerySet[Memory], with_words: QuerySet[Memory]) -> Found:
     """Search cannot filter by tier, so with a tier the keyword matches are appended to its results."""
     only = criteria.type or (MemoryType.SUMMARY if criteria.tier == Tier.SUMMARY else None)
     types = [only] if only else SEARCHED_TYPES

@@ -12,6 +12,10 @@ WORDS = "The deposit of $950 is refundable within thirty days of the final inspe
 LEASE = f"# Lease\n\n{WORDS}"
 HTML = "<h1>Lease</h1><p>" + WORDS.replace("refundable ", "<b>re</b>fund&#173;able\n  ") + "</p>"
 
+FILLER = "The tenant shall keep the rooms clean and aired 🙂 at all times. " * 14
+PETS = "A tortoise may be kept on the balcony, but no dogs."
+SECTIONS = [(f"Clause {number}", PETS if number == 9 else FILLER) for number in range(1, 13)]
+
 
 def saved(document):
     document.save(buffer := io.BytesIO())
