@@ -37,6 +37,7 @@ _TABS = {
 def _render_tab(request: HttpRequest, scope: Scope, template: str, status: int = 200, **values: Any) -> HttpResponse:
     own = selectors.own_workspaces(scope)
     frame = {"tabs": _TABS.items(), "waiting": review.open_pairs(own).count(), "workspaces": own.names}
+    frame["excerpts"] = {}  # for cards, after a search
     frame["can_move"] = len(moves.destinations(scope)) > 1
     return render(request, f"curation/{template}.html", frame | values, status=status)
 

@@ -23,8 +23,8 @@ def is_long(memory: Memory) -> bool:
 
 
 @register.filter
-def excerpt_in(memory: Memory, excerpts: Mapping[int, str] | None) -> str:
-    return excerpts.get(memory.pk, "") if excerpts and is_long(memory) else ""
+def excerpt_in(memory: Memory, excerpts: Mapping[int, str]) -> str:
+    return excerpts.get(memory.pk, "") if is_long(memory) else ""
 
 
 @register.filter

@@ -17,7 +17,7 @@ def test_a_document_dropped_on_the_chat_opens_at_the_passage_from_a_source_and_f
         expect(page.get_by_role("heading", level=1)).to_have_text("Lease")
         expect(page.locator("main header")).to_contain_text("flat.docx")
         expect(page.locator("mark", has_text=PETS)).to_be_in_viewport()
-        expect(page.get_by_role("heading", level=1)).not_to_be_in_viewport()
+        expect(page.get_by_role("heading", name="Clause 1", exact=True)).not_to_be_in_viewport()
         expect(page.get_by_role("heading", name="Clause")).to_have_count(12)
 
     chat.model.says("You may [1].")

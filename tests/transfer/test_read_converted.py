@@ -88,7 +88,12 @@ def test_printed_lines_become_whole_words_and_rows_stay_apart(printed, text):
     [
         [["Repairs"], [], ["Date", "Notes", "Cost"], [datetime(2024, 3, 1), "Boiler\nserviced", 80], [None, "Tap", 5]],
         [["time", "speaker", "text"], [datetime(2024, 3, 1, 9), "Sam", "Hi"], [datetime(2024, 3, 1, 10), "Al", "*Yo*"]],
-        [["Date", "Payee", "Amount"], ["25/03/2024", "Grocer", 12.5], ["01/04/2024", "Chemist", 4]],
+        [
+            ["What", None, "Paid"],
+            ["Date", "Notes", "Amount"],
+            ["25/03/2024", "Grocer", 12.5],
+            ["01/04/2024", "Chemist", 4],
+        ],
     ],
 )
 def test_a_sheet_of_records_reads_as_its_csv_with_the_rows_that_a_filter_hides(rows):

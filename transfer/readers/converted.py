@@ -10,6 +10,7 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import psutil
 
@@ -87,7 +88,7 @@ def _convert(reading: ReadContext, converter: str) -> Converted:
     if child.returncode == 1:  # not the file's fault: a library is missing, say
         raise RuntimeError(f"The converter did not start: {errors.decode(errors='replace')[-500:]}")
     crash = "large" if child.returncode == -signal.SIGKILL else "damaged"
-    found = json.loads(output) if child.returncode == 0 else {"failure": crash}
+    found: dict[str, Any] = json.loads(output) if child.returncode == 0 else {"failure": crash}
     if found.get("failure") == "unknown" and file.suffix not in files.DOCUMENT_SUFFIXES:
         raise OtherFile(file.name, documents.UNKNOWN)
     if "failure" in found:

@@ -108,7 +108,9 @@ def read_sheet(reading: ReadContext, number: int, sheet: list[list[str]]) -> boo
     titles, below = filled[: header.line - 1], filled[header.line :]
     names = _distinct(header.names)
     records = [(place, dict(zip(names, row, strict=False))) for place, row in below if row != header.names]
-    if any(sum(map(bool, row)) > 1 for _, row in titles) or not _are_records(header, [each for _, each in records]):
+    # What is above the header is left out, so it may be only titles and, over a plain header, the columns' groups.
+    is_form = sum(sum(map(bool, row)) > 1 for _, row in titles) > (1 if header.known > 1 else 0)
+    if is_form or not _are_records(header, [each for _, each in records]):
         return False
     reading.omit(omissions.ABOVE_HEADER, len(titles))
     rows = Rows(reading, is_table=True)
