@@ -201,7 +201,7 @@ KNOWLEDGE_API = [
 
 MEMORY_PAGES = [
     *_each("GET", "/ /c/{conversation} /settings /import /memory /memory?q=lantern /memory/topics /memory/about-me"),
-    *_each("GET", "/memory/review /memory/data"),
+    *_each("GET", "/memory/review /memory/data /memory/read/{memory}"),
     *_each("GET", "/search?q=lantern /search?q=a&in=threads /search/results?q=a /search/results?q=zq"),
     Ask("POST /settings", {"timezone": "UTC"}),
     Ask("GET /settings/password"),

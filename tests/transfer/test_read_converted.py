@@ -7,7 +7,9 @@ from datetime import datetime
 
 import docx
 import pytest
+from django.core.management import call_command
 
+from tests.kos.wiki.editing import vault_of
 from tests.transfer.document_samples import LEASE, LEASES, WORDS, open_document, saved, word, workbook
 from tests.transfer.importing import added, imported, memories, texts, unzipped
 from tests.transfer.read_samples import pdf, read, refusal, utc, zipped
@@ -169,3 +171,12 @@ def test_a_pdf_that_an_earlier_release_stored_gains_its_headings_in_place(ada, s
     assert [(each["id"], each["content"][:7]) for each in memories(ada, q="refundable")] == [(memory["id"], "# Lease")]
     changed = pdf("# Lease\nThe deposit is re-\nfundable.\nRent is 21", CreationDate="D:20240410120000Z")
     assert (added(imported(ada, changed, "a.pdf")), len(texts(ada))) == ([0, 0, 1], 2)
+
+
+def test_the_command_keeps_a_vaults_documents_and_makes_them_searchable(ada, tmp_path):
+    vault = {"Flat.md": b"See [[lease.docx]].", "lease.docx": word(), "scan.pdf": pdf("")}
+    for name, content in vault.items():
+        (tmp_path / name).write_bytes(content)
+    call_command("import", "ada", tmp_path)
+    assert ada.search("money I get back", strategy="semantic")[0] == LEASE
+    assert unzipped(vault_of(ada)) == vault
