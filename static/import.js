@@ -12,6 +12,18 @@ const FORMATS = {
   vault: "Vault",
   markdown: "Markdown",
   text: "Text",
+  pdf: "PDF",
+  doc: "Word document",
+  docx: "Word document",
+  odt: "Document",
+  rtf: "Document",
+  ppt: "Presentation",
+  pptx: "Presentation",
+  odp: "Presentation",
+  xlsx: "Spreadsheet",
+  ods: "Spreadsheet",
+  epub: "E-book",
+  html: "Web page",
   mixed: "Several kinds of file",
 };
 const ANSWERS = {

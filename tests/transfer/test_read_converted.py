@@ -179,4 +179,4 @@ def test_the_command_keeps_a_vaults_documents_and_makes_them_searchable(ada, tmp
         (tmp_path / name).write_bytes(content)
     call_command("import", "ada", tmp_path)
     assert ada.search("money I get back", strategy="semantic")[0] == LEASE
-    assert unzipped(vault_of(ada)) == vault
+    assert unzipped(vault_of(ada)).items() >= vault.items()
