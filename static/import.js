@@ -7,6 +7,12 @@ const FORMATS = {
   claude: "Claude export",
   "open-webui": "Open WebUI export",
   telegram: "Telegram export",
+  whatsapp: "WhatsApp chat",
+  slack: "Slack export",
+  gemini: "Gemini activity",
+  librechat: "LibreChat export",
+  "claude-code": "Claude Code log",
+  codex: "Codex log",
   mem0: "mem0 export",
   recollect: "Recollect export",
   vault: "Vault",
@@ -85,11 +91,24 @@ class Row {
 
   #buttonsFor({ status, question }) {
     const button = (label, onclick) => element("button", { onclick }, label);
+    if (question?.field === "me") return [this.#whoIsMe(question.choices)];
     if (question) {
       const answers = Object.entries(ANSWERS[question.field]);
       return answers.map(([label, value]) => button(label, () => this.#answer({ [question.field]: value })));
     }
     return this.file?.size && ["failed", "cancelled"].includes(status) ? [button("Try again", () => this.start())] : [];
+  }
+
+  // Several can be ticked, since someone may go by another name in each chat.
+  #whoIsMe(names) {
+    const boxes = names.map((value) => element("input", { type: "checkbox", value }));
+    const ticked = () => boxes.filter((box) => box.checked).map((box) => box.value);
+    const labels = boxes.map((box) => element("label", { className: "tick said" }, box, box.value));
+    const yes = element("button", { className: "primary", disabled: true, onclick: () => this.#answer({ me: ticked() }) }, "That is me");
+    const none = element("button", { onclick: () => this.#answer({ me: [] }) }, "None of them");
+    const onchange = () => (yes.disabled = !ticked().length);
+    const people = element("div", { className: "people", role: "group", ariaLabel: "Speakers", onchange }, ...labels);
+    return element("div", { className: "who" }, people, yes, " ", none);
   }
 
   #answer(fields) {

@@ -62,9 +62,10 @@ class Imports(ApiView):
         sent = dict(request.query_params.lists())
         for name, values in cast(QueryDict, request.data).lists():
             sent[name] = [*sent.get(name, ()), *values]
+        names = {"me": sent.pop("me")} if "me" in sent else {}
         if repeated := [name for name, values in sent.items() if len(values) > 1]:
             raise ValidationError({repeated[0][:100]: "Must be given only once."})
-        given = self.read(UploadSerializer, {name: value for name, (value,) in sent.items()})
+        given = self.read(UploadSerializer, {name: value for name, (value,) in sent.items()} | names)
         job = import_upload(
             user=user_of(request),
             file=given["file"],
@@ -73,6 +74,7 @@ class Imports(ApiView):
             with_forgotten=given["include_forgotten"],
             date_order=given["date_order"],
             confirm=given["confirm"],
+            me=given.get("me"),
         )
         return Response(ImportSerializer(job).data, status=202, headers={"Location": f"/v1/imports/{job.public_id}"})
 

@@ -35,6 +35,7 @@ class Import(models.Model):
     workspace = models.CharField(max_length=251, blank=True, help_text="Empty: as the file says, or else the default.")
     with_forgotten = models.BooleanField(default=False)
     date_order = models.CharField(max_length=3, choices=DateOrder, blank=True, help_text="For dates such as 3/4/2024.")
+    me = models.JSONField(null=True, help_text="Keyed hashes of the user's names among the speakers. Null: not said.")
     is_confirmed = models.BooleanField(default=False, help_text="The user accepts its retention and its readers.")
     question = models.JSONField(null=True, help_text="While it waits: the field that answers, and the message.")
     asked_at = models.DateTimeField(null=True)

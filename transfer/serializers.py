@@ -1,15 +1,30 @@
 """Serializers for imports."""
 
+from typing import Any
+
 from rest_framework import serializers
 
-from core.api.fields import StrictChoice, StrictSerializer
+from core.api.fields import BoundedList, StrictChoice, StrictSerializer, Text
 from memories.api.fields import Moment, WorkspaceName
 from transfer.models import DateOrder, Status
 
 MAX_UPLOAD_BYTES = 4 * 2**30
 
 
+class Names(BoundedList):
+    """One name may stand for a list."""
+
+    def to_internal_value(self, data: Any) -> list[Any]:
+        return super().to_internal_value([data] if isinstance(data, str) else data)
+
+
 class AnswerSerializer(StrictSerializer):
+    me = Names(
+        child=Text(max_length=100, allow_blank=True),
+        max_length=100,
+        required=False,
+        help_text="Your names among a messenger's speakers. Empty if you are none of them.",
+    )
     date_order = StrictChoice(
         DateOrder.values, default="", help_text="For dates such as 3/4/2024, if the file doesn't tell."
     )
@@ -33,8 +48,11 @@ class ReasonSerializer(serializers.Serializer):
 
 
 class QuestionSerializer(serializers.Serializer):
-    field = serializers.CharField(help_text="What to send with PATCH: `date_order` or `confirm`.")
+    field = serializers.CharField(help_text="What to send with PATCH: `date_order`, `me` or `confirm`.")
     message = serializers.CharField()
+    choices = serializers.ListField(
+        child=serializers.CharField(), required=False, help_text="For `me`: the speakers, by how much they said."
+    )
 
 
 class SummarySerializer(serializers.Serializer):

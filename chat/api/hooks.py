@@ -13,11 +13,11 @@ from accounts.authentication import user_of
 from accounts.confinement import confined_to
 from accounts.models import User
 from chat.coding import context, sessions
-from chat.coding.client import workspace_for
 from chat.coding.sessions import Session
 from core.api.fields import Body, StrictSerializer, Text
 from core.api.views import ApiView
 from memories.api.fields import MAX_CONTENT_CHARS, WorkspaceName
+from memories.coding import workspace_for
 from memories.selectors import visible_conversations
 
 _PROMPT, _STOP = "UserPromptSubmit", "Stop"

@@ -7,8 +7,8 @@ from django.template.loader import render_to_string
 
 from accounts.access import Scope
 from accounts.audience import audience_of_program
-from chat.coding.capture import CONTEXT_TAG
 from inference.tokens import truncate_middle
+from memories.coding import CONTEXT_TAG
 from memories.selectors import Filters
 from routing.context import briefing
 from routing.context.briefing import Briefing

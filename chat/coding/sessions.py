@@ -13,20 +13,17 @@ from django.utils import timezone
 from accounts.access import writable_workspace
 from accounts.models import User, Workspace
 from chat import closing
-from chat.coding.capture import Captured, capture
 from chat.models import Status, Turn
 from chat.turns import message_in
 from memories.branches import Tree, append_after
+from memories.coding import MASKED_KEY, Captured, capture
 from memories.conversations import opening_of
 from memories.indexing import entries
 from memories.models import Conversation, Memory
-from memories.profile.clauses import CODING_KEY
 from memories.services import Draft
 from nlp.terms import query_terms
 from routing.grammar.dialogue import is_small_talk
 
-_MASKED_KEY = "masked"  # in a message's metadata: the fingerprints of its credentials
-_MAX_FINGERPRINTS = 200
 _IN_VIEW = 20  # messages; the agent may have summarized earlier ones away
 _MOSTLY = 0.6  # of a reply's terms
 
@@ -50,7 +47,7 @@ class Session:
         return list(self.messages.order_by("-pk").values_list("pk", flat=True)[:_IN_VIEW])
 
     def capture(self, text: str) -> Captured:
-        masked = self.messages.filter(metadata__has_key=_MASKED_KEY).values_list(f"metadata__{_MASKED_KEY}", flat=True)
+        masked = self.messages.filter(metadata__has_key=MASKED_KEY).values_list(f"metadata__{MASKED_KEY}", flat=True)
         return capture(text, self.id, {str(each) for own in masked if isinstance(own, list) for each in own})
 
 
@@ -87,9 +84,7 @@ def _add_message(turn: Turn, role: str, said: Captured, turn_id: str | None) -> 
     conversation.updated_at = timezone.now()
     conversation.save(update_fields=["next_position", "updated_at", "forks", "head"])
     message = message_in(conversation, position, role, said.text, conversation.updated_at)
-    message.external_id, message.metadata = turn_id, {CODING_KEY: conversation.external_id}
-    if said.fingerprints:
-        message.metadata[_MASKED_KEY] = sorted(said.fingerprints)[:_MAX_FINGERPRINTS]
+    message.external_id, message.metadata = turn_id, said.metadata(conversation.external_id or "")
     # "I prefer tabs" is about the project, not the person. Nor did anyone choose to send this to Recollect's model.
     message.unpinned = message.withheld = True
     message.save()

@@ -7,7 +7,7 @@ import string
 
 import pytest
 
-from chat.coding.capture import capture
+from memories.coding import capture
 
 
 def made_up(length, alphabet=string.ascii_letters + string.digits):

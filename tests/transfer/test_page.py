@@ -73,6 +73,24 @@ def test_the_page_asks_about_dates_names_readers_and_keeps_a_file_that_failed(ch
     expect(row.first).to_contain_text("Added 1 note.", timeout=60_000)
 
 
+def test_the_page_asks_who_the_user_is(chat):
+    page, row = chat.page, chat.page.locator("#imports li").first
+    text = "25/03/2024, 14:30 - <b>Kim: I am allergic to peanuts.\n25/03/2024, 14:31 - Ada: I live in Lisbon."
+    page.goto("/import")
+    page.evaluate(DROP, ["WhatsApp Chat with Kim.txt", text])
+    expect(row).to_contain_text("Which of these people are you?", timeout=60_000)
+    expect(row.get_by_role("group", name="Speakers").locator("label")).to_have_text(["<b>Kim", "Ada"])
+    expect(chat.button("That is me")).to_be_disabled()
+    row.get_by_label("Ada").check()
+    chat.button("That is me").click()
+    expect(row).to_have_attribute("data-status", "done", timeout=60_000)
+    assert [fact["text"] for fact in chat.call("/v1/profile")["facts"]] == ["I live in Lisbon."]
+    page.evaluate(DROP, ["WhatsApp Chat with Kim.txt", text])
+    chat.button("None of them").click(timeout=60_000)
+    expect(row).to_contain_text("Nothing new was added.", timeout=60_000)
+    assert chat.call("/v1/profile")["facts"] == []
+
+
 def test_an_upload_can_be_cancelled(chat):
     chat.page.goto("/import")
     chat.page.route("**/v1/imports", lambda route: None)  # it never gets through

@@ -147,24 +147,13 @@ def test_telegram_keeps_every_word_of_a_styled_text():
     assert read([{"speaker": "Kim", "text": runs}]).texts == ["Do not pay it"]
 
 
-def lines(*records):
-    return "\n".join(map(json.dumps, records))
-
-
-TURN = {"type": "user", "sessionId": "s", "parentUuid": None, "message": {"role": "user", "content": "Hi"}}
-SLACK = [{"type": "message", "user": "U1", "text": "Hi", "ts": "1710072000.0002"}]
+KEEP = {"title": "Shed", "textContent": "Key", "createdTimestampUsec": 1}
 REFUSED = [
-    ("Claude Code", lines({"type": "file-history-snapshot", "snapshot": {}}, TURN)),
-    ("Codex", lines({"type": "session_meta", "payload": {}}, {"type": "response_item", "payload": {}})),
-    ("Slack", SLACK),
-    ("Slack", zipped({"a.json": [{"id": 1}, {"id": 2}], "general/2024-03-10.json": SLACK})),
-    ("Keep", {"title": "Shed", "textContent": "Key", "createdTimestampUsec": 1}),
+    ("Keep", KEEP),
+    ("Keep", zipped({"a.json": [{"id": 1}, {"id": 2}], "Keep/Shed.json": KEEP})),
     ("Messenger", {"title": "Kim", "messages": [{"sender_name": "Kim", "timestamp_ms": 1, "content": "Hi"}]}),
-    ("LibreChat", {"title": "Hi", "messages": [{"sender": "Helper", "text": "Hi", "isCreatedByUser": False}]}),
     ("DeepSeek", [{"inserted_at": "2025", "mapping": {"1": {"message": {"fragments": []}}}}]),
-    ("Takeout", [{"header": "Gemini Apps", "title": "Prompted hi", "time": "2024-03-10", "products": []}]),
-    ("WhatsApp", "10/03/2024, 12:00 - Kim: Hi\nthere\n10/03/2024, 12:01 - Ada: Hello\n"),
-    ("WhatsApp", "[3/10/24, 12:00:05\u202fPM] Kim: \u200eMessages and calls are end-to-end encrypted.\n"),
+    ("Takeout", [{"header": "Search", "title": "Searched for tea", "time": "2024-03-10", "products": []}]),
 ]
 
 
@@ -175,6 +164,6 @@ def test_an_export_that_is_not_read_is_refused_by_name(name, data):
 
 def test_among_other_files_it_is_reported_and_a_diary_is_no_chat():
     diary = "10/03/2024, 12:00 - Planted beans\n11/03/2024, 09:00 - Rain\n"
-    found = read(zipped({"general.json": SLACK, "diary.txt": diary, ".trash/old.md": "Old"}))
+    found = read(zipped({"shed.json": KEEP, "diary.txt": diary, ".trash/old.md": "Old"}))
     assert (found.texts, found.left_out) == ([diary.strip()], {"It is a hidden file or folder.": 1})
-    assert ["Slack" in each.reason for each in found.skipped if each.is_problem] == [True]
+    assert ["Keep" in each.reason for each in found.skipped if each.is_problem] == [True]

@@ -9,6 +9,7 @@ from django.dispatch import Signal
 
 from accounts.access import DEFAULT_WORKSPACE, scope_of
 from memories.indexing import entries
+from transfer.importer import matching
 from transfer.importer.chats import LongChat, add_chats
 from transfer.importer.notes import NoteStore
 from transfer.importer.progress import Progress, Tally
@@ -140,7 +141,7 @@ def store(source: Source, progress: Progress) -> None:
     writer = _BatchWriter(source, progress)
     progress.begin(Status.STORING, writer.fraction(), format=source.format)
     before_storing.send(None, source=source, progress=progress)
-    for batch in _batches(source.items(progress.job.position)):
+    for batch in _batches(matching.items(progress.job, source, progress.job.position)):
         writer.add(batch)
     after_storing.send(None, source=source, progress=progress)
     progress.record(Tally(warnings=list(source.warnings)), 1, position=progress.job.position)

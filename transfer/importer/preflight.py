@@ -13,6 +13,7 @@ from accounts.models import Workspace
 from memories.models import Conversation
 from transfer.archive import records
 from transfer.archive.reader import Archive
+from transfer.importer import matching
 from transfer.models import Import
 from transfer.readers import Chat, NeedsAnswer, Note, Source
 
@@ -57,7 +58,7 @@ def _of_source(job: Import, source: Source) -> Iterator[Arrival]:
     own = Conversation.objects.filter(Q(workspace__retention_days__gt=0) | Q(workspace__shares__gt=0), owner=job.user)
     rows = own.exclude(external_id=None).values_list("external_id", "workspace__name", "next_position")
     stored = {} if job.workspace else {external_id: (name, size) for external_id, name, size in rows}
-    for item in source.items():
+    for item in matching.items(job, source):
         if isinstance(item, Chat):
             name, size = (item.workspace, 0) if item.workspace else stored.get(item.external_id, (None, 0))
             yield from ((name, None if each.anchor else each.timestamp) for each in item.messages[size:])

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import InterfaceError, OperationalError, transaction
@@ -15,7 +16,7 @@ from core import disk, jobs
 from core.cleaning import clean_text
 from transfer.archive.reader import Archive, open_archive
 from transfer.archive.restore import restore
-from transfer.importer import preflight, reimport, uploads
+from transfer.importer import matching, preflight, reimport, speakers, uploads
 from transfer.importer.batches import store
 from transfer.importer.progress import Cancelled, Progress, Tally, announce
 from transfer.models import FIRST_PASS_STATUSES, DateOrder, Import, Status
@@ -42,7 +43,8 @@ def run_first_pass(job: Import, path: Path | None = None, on_change: Callable[[I
         raise  # it resumes once the database is back
     except NeedsAnswer as asked:
         with suppress(Cancelled):
-            question = {"field": asked.field, "message": " ".join(clean_text(str(asked)).split())}
+            question: dict[str, Any] = {"field": asked.field, "message": " ".join(clean_text(str(asked)).split())}
+            question |= {"choices": asked.choices} if asked.choices else {}
             Progress(job).begin(Status.WAITING, question=question, asked_at=timezone.now(), attempts=0)
     except ValidationError as error:
         end(job, Status.FAILED, " ".join(error.messages))
@@ -109,9 +111,11 @@ def _restore(archive: Archive, progress: Progress) -> None:
 
 def _store(source: Source, progress: Progress) -> None:
     job = progress.job
+    speakers.check(job, source)
     if notices := preflight.check_source(job, source):
         progress.record(Tally(warnings=notices), 1, position=job.position)
     reimport.reconcile(source, progress)
+    matching.correct_speakers(source, progress)
     store(source, progress)
     progress.save(left_out=dict(source.left_out), ignored=source.left_out.total())
     _require_success(job, source)

@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import IO
@@ -18,13 +18,15 @@ from core.cleaning import clean_text
 from core.crypto import keyed_hash
 from memories.indexing.backlog import step
 from memories.models import Memory
-from transfer.importer import backlog, queue, runner, uploads
+from transfer.importer import backlog, queue, runner, speakers, uploads
 from transfer.importer.locks import Work, claim
 from transfer.models import FIRST_PASS_STATUSES, Import, Status
 from transfer.readers import NeedsAnswer, Unreadable
 
 
-def _new(user: User, workspace: str | None, with_forgotten: bool, date_order: str, confirm: bool) -> Import:
+def _new(
+    user: User, workspace: str | None, with_forgotten: bool, date_order: str, confirm: bool, me: Sequence[str] | None
+) -> Import:
     workspace = workspace or confined_to(user)
     if workspace:
         with transaction.atomic():  # check access now, but create the workspace only with its first memory
@@ -37,6 +39,7 @@ def _new(user: User, workspace: str | None, with_forgotten: bool, date_order: st
         with_forgotten=with_forgotten,
         date_order=date_order,
         is_confirmed=confirm,
+        me=speakers.digests(me),
         bound_workspace_id=bound_workspace_id(user),
         newest_before=newest,
     )
@@ -52,8 +55,9 @@ def import_upload(
     with_forgotten: bool = False,
     date_order: str = "",
     confirm: bool = False,
+    me: Sequence[str] | None = None,
 ) -> Import:
-    job = _new(user, workspace, with_forgotten, date_order, confirm)
+    job = _new(user, workspace, with_forgotten, date_order, confirm, me)
     job.is_upload, job.name = True, clean_text(name)[-255:]
     job.save()
     uploads.keep(job, file)
@@ -62,19 +66,22 @@ def import_upload(
 
 
 @transaction.atomic
-def answer_question(*, job: Import, date_order: str = "", confirm: bool = False) -> None:
+def answer_question(
+    *, job: Import, date_order: str = "", confirm: bool = False, me: Sequence[str] | None = None
+) -> None:
     """Continue with the uploaded file. Repeating the same answer has no effect."""
     job.refresh_from_db(from_queryset=Import.objects.select_for_update())
     is_new_answer = date_order not in ("", job.date_order) or (confirm and not job.is_confirmed)
+    names = job.me if me is None else speakers.digests(me)
     if job.status != Status.WAITING or job.question is None:
-        if is_new_answer:
+        if is_new_answer or names != job.me:
             raise ValidationError("This import is not waiting for an answer.")
         return
     job.date_order, job.is_confirmed = date_order or job.date_order, confirm or job.is_confirmed
-    if not {"date_order": job.date_order, "confirm": job.is_confirmed}[job.question["field"]]:
+    if not {"date_order": job.date_order, "confirm": job.is_confirmed, "me": me is not None}[job.question["field"]]:
         raise ValidationError({job.question["field"]: "Is needed to go on. To give up, cancel the import."})
-    job.status, job.question = Status.QUEUED, None
-    job.save(update_fields=["date_order", "is_confirmed", "status", "question"])
+    job.status, job.question, job.me = Status.QUEUED, None, names
+    job.save(update_fields=["date_order", "is_confirmed", "me", "status", "question"])
     queue.queue_first_pass(job)
 
 
@@ -97,11 +104,14 @@ def import_path(
     with_forgotten: bool = False,
     date_order: str = "",
     confirm: bool = False,
+    me: Sequence[str] | None = None,
     on_change: Callable[[Import], None] | None = None,
 ) -> Import:
     """Returns once all is embedded, resuming an unfinished import of the same input. Raises Unreadable if it fails."""
-    job = _new(user, workspace, with_forgotten, date_order, confirm)
+    job = _new(user, workspace, with_forgotten, date_order, confirm, me)
     job.is_upload, job.fingerprint = False, _fingerprint(path)
+    if job.me is not None:  # another answer is another import
+        job.fingerprint = keyed_hash(job.fingerprint, job.me)
     same = Import.objects.filter(
         user=user,
         fingerprint=job.fingerprint,
@@ -133,7 +143,7 @@ def import_path(
             on_change(job)
     if job.status == Status.WAITING and job.question:  # a command has no upload to keep, and is simply run again
         job.delete()
-        raise NeedsAnswer(job.question["field"], job.question["message"])
+        raise NeedsAnswer(job.question["field"], job.question["message"], job.question.get("choices", ()))
     if job.status != Status.DONE:
         if not job.format:
             job.delete()  # it never began, so there is nothing to list

@@ -11,6 +11,7 @@ from typing import Any
 
 from transfer.readers import drafts, files, limits
 from transfer.readers.files import File
+from transfer.readers.slack_channels import Channels
 from transfer.readers.spool import Spool
 from transfer.readers.times import TimeParser
 from transfer.readers.types import BadRecord, Chat, Item, Note, Skipped
@@ -27,6 +28,7 @@ class ReadContext:
     spool: Spool
     scratch: Path
     where: str  # the record that is being read
+    channels: Channels  # shared by all files of the import
     formats: set[str] = field(default_factory=set)
     warnings: dict[str, str] = field(default_factory=dict)  # each with the first place that it applies to
     left_out: Counter[str] = field(default_factory=Counter)  # records and parts of them, by the reason

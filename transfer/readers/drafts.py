@@ -4,6 +4,7 @@ import hashlib
 import json
 import math
 import re
+import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -51,6 +52,11 @@ def as_id(value: Any) -> str | None:
     if len(text) > _MAX_ID_CHARS:  # truncating alone could make two ids equal
         return text[: _MAX_ID_CHARS - 32] + hashlib.sha256(text.encode()).hexdigest()[:32]
     return text or None
+
+
+def made_up_id(*parts: str | None) -> str:
+    """For a conversation that has no id, or one that is unique only in its own app."""
+    return str(uuid.uuid5(uuid.NAMESPACE_URL, json.dumps(parts)))
 
 
 def parsed(value: Any) -> Any:

@@ -1,20 +1,25 @@
 """JSON and JSON Lines: finds the records, and passes each to the reader for its format."""
 
 import re
-from collections.abc import Iterator
-from itertools import chain
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import PurePosixPath
 from typing import Any, Protocol
 
 from transfer.readers import (
     chatgpt,
     claude,
+    claude_code,
     claude_projects,
+    codex,
+    gemini,
+    librechat,
     mem0,
     omissions,
     open_webui,
     record_kinds,
     records,
+    slack,
     telegram,
     unsupported,
 )
@@ -31,7 +36,16 @@ class Export(Protocol):
     def read(self, record: dict[str, Any], reading: ReadContext) -> Item | list[Item]: ...
 
 
-EXPORTS: tuple[Export, ...] = (chatgpt, claude, claude_projects, open_webui, telegram, mem0)
+class Log(Protocol):
+    """An export whose records are messages or events, and so are read together."""
+
+    def recognises(self, record: dict[str, Any]) -> bool: ...
+
+    def read(self, records: Iterable[Record], reading: ReadContext) -> None: ...
+
+
+EXPORTS: tuple[Export, ...] = (chatgpt, claude, claude_projects, librechat, open_webui, telegram, mem0)
+LOGS: tuple[Log, ...] = (claude_code, codex, gemini, slack)
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson")
 _STRING = r'"(?:[^"\\]|\\.)*+'
@@ -40,7 +54,7 @@ _OPENING = re.compile(rf'(?:\[\s*)*+\{{\s*(?:{_STRING}(?:"\s*:|"?\s*$)|$)|\[\s*{
 _NEARLY = re.compile(r'\[(?:\s*(?:null|\d+|\{\s*}|\[\s*])\s*,)+\s*[{"]|(?:\[\s*]?|\{\s*})\s*$|\[{20}')
 _LOOK_AHEAD = 5
 _NOTHING = (
-    "It holds no conversations or notes. Import a ChatGPT, Claude, Open WebUI, Telegram or mem0 export, "
+    "It holds no conversations or notes. Import the export of an assistant or a messenger, "
     'or give each record a "content" or "messages" field.'
 )
 
@@ -58,7 +72,13 @@ def is_named_json(reading: ReadContext) -> bool:
 
 def read(reading: ReadContext) -> None:
     stream = Records(reading)
-    found = (each for record in stream for each in _unwrapped(record, 0, reading))
+    rest = iter(stream)
+    first = list(islice(rest, _LOOK_AHEAD))
+    for log in LOGS:
+        if any(isinstance(each.value, dict) and log.recognises(each.value) for each in first):
+            log.read(chain(first, rest), reading)
+            return
+    found = (each for record in chain(first, rest) for each in _unwrapped(record, 0, reading))
     # Among an export's conversations, a stray string or object is damage and not a note.
     ahead: list[Record] = []
     is_of_chats = False

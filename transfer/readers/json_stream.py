@@ -6,7 +6,7 @@ it rejects the lone surrogates and NaN that real exports contain.
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, count
@@ -15,7 +15,7 @@ from typing import Any
 from core.api.parsers import has_too_many_containers
 from transfer.readers import files, limits
 from transfer.readers.context import ReadContext
-from transfer.readers.types import BadFile
+from transfer.readers.types import BadFile, Skipped
 
 WRAPPERS = ("conversations", "chats", "results", "memories", "notes", "items", "data", "records", "entries", "rows")
 INVALID = "This is not valid JSON. Look for a stray comma, quote, comment or code fence, or export again."
@@ -35,6 +35,15 @@ class Record:
     place: str
     value: Any
     under: str = ""  # the key of the list that held it
+
+
+def objects(records: Iterable[Record], reading: ReadContext) -> Iterator[tuple[str, dict[str, Any]]]:
+    """With their places. Any other record is reported as damaged."""
+    for record in records:
+        if isinstance(record.value, dict):
+            yield record.place, record.value
+        else:
+            reading.add(Skipped(f"{reading.file.name}, {record.place}", INVALID))
 
 
 class _TooLarge(Exception):

@@ -13,18 +13,23 @@ from transfer.readers import (
     canvas,
     chatgpt,
     claude,
+    claude_code,
+    coding_sessions,
     converted,
     documents,
     files,
+    gemini_page,
     json_files,
     limits,
     tables,
     unsupported,
     vault_files,
     vaults,
+    whatsapp,
 )
 from transfer.readers.context import ReadContext
 from transfer.readers.files import File, Meter
+from transfer.readers.slack_channels import Channels
 from transfer.readers.spool import Spool
 from transfer.readers.times import TimeParser
 from transfer.readers.types import BadFile, Item, NeedsAnswer, OtherFile, Skipped, Unreadable, Unsupported
@@ -39,7 +44,7 @@ class Format(Protocol):
 
 
 # The first that recognises a file reads it. Exports that are JSON are listed in json_files.EXPORTS.
-TEXT_FORMATS: tuple[Format, ...] = (converted, canvas, json_files, tables, documents)
+TEXT_FORMATS: tuple[Format, ...] = (gemini_page, whatsapp, converted, canvas, json_files, tables, documents)
 BINARY_FORMATS: tuple[Format, ...] = (converted,)
 
 _ARCHIVES = (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"7z\xbc\xaf", b"Rar!", b"\x28\xb5\x2f\xfd")
@@ -47,6 +52,8 @@ _ARCHIVES = (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"7z\xbc\xaf", b"Rar!", b"\x28\x
 
 def read_file(reading: ReadContext) -> None:
     name, start = reading.file.name, reading.start
+    if claude_code.SIDE_FILE.search(name):
+        raise OtherFile(name, coding_sessions.SUBAGENT)
     if reading.head and reading.file.meter.vault.is_one and vaults.is_markdown(name):
         return documents.read(reading)  # a page may look like a table, or begin like JSON
     if not vaults.is_markdown(name):
@@ -119,6 +126,7 @@ class _Scan:
         self.warnings: list[str] = []
         self.cause: BadFile | None = None  # the error to report if nothing can be imported
         self.unread: Counter[str] = Counter()  # the files among `left_out`, which a vault keeps
+        self.channels = Channels(spool)
         self._has_side_files = False
 
     def take(self, found: File | BadFile) -> None:
@@ -149,7 +157,9 @@ class _Scan:
 
     def _read(self, file: File, day_first: bool | None) -> ReadContext:
         before, start, clock = len(self._spool), file.start(_START_BYTES), TimeParser(self._zone, day_first)
-        reading = ReadContext(file, start, files.encoding_of(file), clock, self._spool, self._scratch, file.name)
+        reading = ReadContext(
+            file, start, files.encoding_of(file), clock, self._spool, self._scratch, file.name, self.channels
+        )
         try:
             read_file(reading)
         finally:
@@ -193,6 +203,8 @@ def open_source(
             for each in found:
                 is_alone = isinstance(each, File) and each.is_alone
                 scan.take(each)
+        for chat in scan.channels.chats():
+            spool.add(chat)
         if not scan.formats and meter.vault.marked and meter.vault.items:  # a vault of attachments alone
             scan.formats.add("markdown")
         if not scan.formats:

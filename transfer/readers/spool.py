@@ -22,7 +22,7 @@ def _packed(value: Item | Draft) -> Any:
     if isinstance(value, Draft):
         return vars(value) | {"timestamp": value.timestamp and (value.timestamp - _EPOCH) // _TICK}
     if isinstance(value, Chat):
-        return value.external_id, value.title, list(map(_packed, value.messages)), value.workspace
+        return (vars(value) | {"messages": list(map(_packed, value.messages))},)
     return [_packed(value.draft), value.file_text] if isinstance(value, Note) else value
 
 
@@ -32,7 +32,7 @@ def _unpacked(value: Any) -> Any:
         kind = Revised if "earlier" in value else Draft
         return kind(**value, timestamp=None if ticks is None else _EPOCH + ticks * _TICK)
     if isinstance(value, tuple):
-        return Chat(value[0], value[1], tuple(map(_unpacked, value[2])), value[3])
+        return Chat(**value[0] | {"messages": tuple(map(_unpacked, value[0]["messages"]))})
     return Note(_unpacked(value[0]), value[1]) if isinstance(value, list) else value
 
 

@@ -1,5 +1,6 @@
 """What readers return and raise."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from memories.services import Draft
@@ -18,6 +19,9 @@ class Chat:
     title: str
     messages: tuple[Draft, ...]
     workspace: str | None = None
+    is_among_people: bool = False  # a messenger's, in which a message without a speaker is the user's
+    asks_who: bool = False  # the file does not say which speaker is the user
+    has_own_id: bool = True  # if not, a later export of it may get another
 
 
 @dataclass(frozen=True)
@@ -46,9 +50,9 @@ class Unreadable(Exception):
 class NeedsAnswer(Unreadable):
     """Nothing is imported until the user answers. `field` is the import's option that does so."""
 
-    def __init__(self, field: str, question: str) -> None:
+    def __init__(self, field: str, question: str, choices: Sequence[str] = ()) -> None:
         super().__init__(question)
-        self.field = field
+        self.field, self.choices = field, list(choices)
 
 
 class BadFile(Unreadable):

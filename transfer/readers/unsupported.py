@@ -20,37 +20,11 @@ def _holds(name: str, *keys: str) -> Test:
     return lambda record: any(_has(*keys)(as_object(each)) for each in as_list(record.get(name))[:1])
 
 
-def _is_slack(record: dict[str, Any]) -> bool:
-    return (
-        record.get("type") == "message"
-        and "ts" in record
-        and not record.keys().isdisjoint(("user", "subtype", "bot_id"))
-    )
-
-
-def _is_claude_code(record: dict[str, Any]) -> bool:
-    is_turn = "role" in as_object(record.get("message")) or "parentUuid" in record or _has("type", "cwd")(record)
-    return ("sessionId" in record and is_turn) or _has("leafUuid", "summary")(record)
-
-
-def _is_codex(record: dict[str, Any]) -> bool:
-    kinds = ("session_meta", "response_item", "event_msg", "turn_context")
-    return ("payload" in record and record.get("type") in kinds) or record == {"record_type": "state"}
-
-
 _RECORDS: dict[str, list[Test]] = {
-    "a Claude Code log": [_is_claude_code],
-    "a Codex log": [_is_codex],
     "a Gemini CLI log": [_has("sessionId", "projectHash")],
-    "a Slack export": [_is_slack, _has("creator", "purpose", "topic"), _has("team_id", "profile")],
     "a Google Keep note": [_has("textContent"), _has("listContent"), _has("userEditedTimestampUsec")],
     "a Messenger or Instagram export": [_holds("messages", "sender_name", "timestamp_ms")],
-    "a LibreChat export": [
-        _has("conversationId", "endpoint"),
-        _has("messagesTree"),
-        _has("isCreatedByUser"),
-        _holds("messages", "isCreatedByUser"),
-    ],
+    "a dump of LibreChat's database": [_has("isCreatedByUser")],
     "a DeepSeek export": [chatgpt.is_deepseek],
     "a Grok export": [_has("conversation", "responses")],
     "a Google Chat export": [_has("creator", "created_date", "topic_id"), _holds("messages", "creator", "topic_id")],
@@ -61,14 +35,7 @@ _RECORDS: dict[str, list[Test]] = {
     "an Excalidraw drawing": [lambda record: record.get("type") == "excalidraw"],
 }
 
-_STAMP = r"\d{1,4}[./-]\d\d?[./-]\d{2,4},? \d\d?[:.]\d\d(?:[:.]\d\d)?(?:\s?[APap]\.?\s?[Mm]\.?)?"
-_OPENING = rf"\u200e?(?:\[{_STAMP}\]|{_STAMP} -) "
 _TEXTS = {
-    # A diary has such times too, but no speaker after each.
-    "a WhatsApp chat": re.compile(
-        rf"{_OPENING}.{{0,200}}end-to-end encrypted"
-        rf"|(?={_OPENING})(?:(?:.*\n){{0,20}}?{_OPENING}[^:\n]{{1,50}}: ){{2}}"
-    ),
     "a mailbox": re.compile(r"From \S+ +\w{3} \w{3} +\d+ \d\d:\d\d.*\n[\w-]+: "),
     "an Evernote export": re.compile(r"<\?xml[^>]*>\s*(?:<!DOCTYPE en-export|<en-export)"),
     "an X (Twitter) archive": re.compile(r"window\.YTD\."),

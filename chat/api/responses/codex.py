@@ -1,23 +1,12 @@
-"""What Codex sends in the user's role, and is not the user's words."""
+"""What a request from Codex says about itself."""
 
 import json
-import re
 from collections.abc import Mapping
 from contextlib import suppress
 
 from chat.api.responses.fields import Item
 
 _METADATA = "x-codex-turn-metadata"
-_INSTRUCTIONS = re.compile(
-    r"\# AGENTS\.md instructions\b.*</INSTRUCTIONS>|<(environment_context|user_instructions)>.*</\1>", re.DOTALL
-)
-# Codex has dozens of notices, and adds more. Each is one element, such as <turn_aborted> or <user_shell_command>.
-_NOTICE = re.compile(
-    r"<(skill|heartbeat|[a-z]{1,30}[_-][a-z_]{1,60})\b[^>]*>.*</\1>|</?image\b[^>]*>"
-    r"|Another language model started to solve this problem.*",  # the summary that compaction leaves
-    re.DOTALL,
-)
-_EDITOR_CONTEXT = re.compile(r"# .*?^## My request(?: for Codex)?:", re.DOTALL | re.MULTILINE)
 _COMPACTION = "You are performing a CONTEXT CHECKPOINT COMPACTION"
 
 
@@ -27,18 +16,6 @@ def _client_metadata(body: Item) -> Item:
 
 def is_sender(body: Item, headers: Mapping[str, str]) -> bool:
     return headers.get("originator", "").lower().startswith("codex") or _METADATA in _client_metadata(body)
-
-
-def is_instructions(text: str) -> bool:
-    return bool(_INSTRUCTIONS.fullmatch(text.strip()))
-
-
-def split(text: str) -> tuple[str, str]:
-    """What Codex added, and what the user typed."""
-    if _NOTICE.fullmatch(text.strip()):
-        return text, ""
-    wrapper = _EDITOR_CONTEXT.match(text.lstrip())
-    return (wrapper[0], text.lstrip()[wrapper.end() :].strip()) if wrapper else ("", text)
 
 
 def _turn_metadata(body: Item, headers: Mapping[str, str]) -> Item:

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from chat.api.responses import codex, reasoning
+from chat.api.responses import reasoning
 from chat.api.responses.fields import Item, objects, optional, present, refuse, required
 from chat.api.responses.tools import as_chat_call
 from chat.types import Message, text_of
+from nlp import codex_prompts
 
 # A part that the model reads and that is never stored. `for_model` turns it into text once the history is parsed.
 _CONTEXT = "context"
@@ -87,12 +88,12 @@ class _Reader:
             self.system.append({"role": "system", "content": text_of({"content": parts})})
 
     def _sort_out(self, part: Item) -> list[Item]:
-        if part["type"] == "text" and codex.is_instructions(part["text"]):
+        if part["type"] == "text" and codex_prompts.is_instructions(part["text"]):
             self.system.append({"role": "system", "content": part["text"]})
             return []
         if not (part["type"] == "text" and self._is_from_codex):
             return [part]
-        texts = zip((_CONTEXT, "text"), codex.split(part["text"]), strict=True)
+        texts = zip((_CONTEXT, "text"), codex_prompts.split(part["text"]), strict=True)
         return [{"type": kind, "text": text} for kind, text in texts if text]
 
     def _add_user(self, parts: list[Item]) -> None:

@@ -17,8 +17,10 @@ from transfer.serializers import SummarySerializer
 
 _STAGES = (Status.READING, Status.STORING, Status.EMBEDDING)
 _QUIET_SECONDS = 2  # a short stage shows no bar, and so a failure stays one line
+_MAX_NAMES = 20
 _FLAGS = {
     "date_order": "Add --date-order dmy for the day, or --date-order mdy for the month.",
+    "me": "Add --me NAME, or --me '' if you are none of them.",
     "confirm": "Add --yes to do so, or name another --workspace.",
 }
 
@@ -67,6 +69,9 @@ class Command(BaseCommand):
         parser.add_argument("--include-forgotten", action="store_true", help="bring back what was forgotten")
         parser.add_argument("--date-order", choices=DateOrder.values, help="for dates such as 3/4/2024")
         parser.add_argument(
+            "--me", action="append", metavar="NAME", help="your name among a messenger's speakers, or '' for none"
+        )
+        parser.add_argument(
             "--yes", action="store_true", help="also what retention will delete, or the file puts in a shared workspace"
         )
         parser.add_argument("--json", action="store_true", help="print one JSON object")
@@ -81,10 +86,11 @@ class Command(BaseCommand):
                 with_forgotten=options["include_forgotten"],
                 date_order=options["date_order"] or "",
                 confirm=options["yes"],
+                me=options["me"] and list(map(clean_text, options["me"])),
                 on_change=bars.show,
             )
         except NeedsAnswer as asked:
-            raise CommandError(printable(f"{asked} {_FLAGS[asked.field]}")) from None
+            raise CommandError(printable(_question(asked))) from None
         except (Unreadable, PermissionDenied) as error:
             raise CommandError(printable(str(error))) from None
         except OSError as error:
@@ -96,6 +102,12 @@ class Command(BaseCommand):
         finally:
             bars.close()
         self.stdout.write(json.dumps(SummarySerializer(job).data) if options["json"] else _summary(job))
+
+
+def _question(asked: NeedsAnswer) -> str:
+    names = ", ".join(f'"{name}"' for name in asked.choices[:_MAX_NAMES])
+    more = " and others" if len(asked.choices) > _MAX_NAMES else ""
+    return " ".join(filter(None, [str(asked), names and f"They are {names}{more}.", _FLAGS[asked.field]]))
 
 
 def _summary(job: Import) -> str:

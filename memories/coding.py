@@ -1,14 +1,18 @@
-"""Turns a prompt or a reply into what may be stored: the speaker's own words, without credentials."""
+"""What is stored of a coding session, from its hooks or its log: each speaker's own words, without credentials."""
 
+import hashlib
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from core.crypto import keyed_hash
+from memories.profile.clauses import CODING_KEY
 from nlp.secrets.detector import Span
 
 CONTEXT_TAG = "recollect-context"
 MASK = "[masked]"
+MASKED_KEY = "masked"  # in a message's metadata: the fingerprints of its credentials
 
 # What we gave the agent, and what agents themselves put into a prompt.
 _TAGS = f"{CONTEXT_TAG} system-reminder task-notification ide_opened_file ide_selection local-command-stdout".split()
@@ -16,12 +20,23 @@ _INJECTED = re.compile(rf"<({'|'.join(_TAGS)})>(?:(?!<\1>).)*?</\1>", re.DOTALL)
 _LISTED_MEMORY = re.compile(r"^[> \t]*- \[mem_\w+\] \(.*\n?(?:\| .*\n?)*", re.MULTILINE)
 _WORDS = [re.compile(each) for each in (r"[^\s\"'`]+", r"[^\s\"'`=:,;()]*[^\s\"'`=:,;().?]", r"[\w+/-]+=*", r"[\w-]+")]
 _SHORTEST = 6
+_MAX_FINGERPRINTS = 200
 
 
 @dataclass(frozen=True)
 class Captured:
     text: str
     fingerprints: frozenset[str]  # of the credentials that were masked in it
+
+    def metadata(self, session: str) -> dict[str, Any]:
+        masked = {MASKED_KEY: sorted(self.fingerprints)[:_MAX_FINGERPRINTS]} if self.fingerprints else {}
+        return {CODING_KEY: session, **masked}
+
+
+def workspace_for(project: str) -> str:
+    """The name that the hook's script gives a project. That script runs alone, and so has its own copy of this."""
+    name = project.replace("\\", "/").rstrip("/").rpartition("/")[2].encode(errors="replace").decode()
+    return f"{name[:60].strip() or 'project'}-{hashlib.sha256(ascii(project).encode()).hexdigest()[:8]}"
 
 
 def _fingerprint(session: str, value: str) -> str:
