@@ -3,6 +3,7 @@
 from memories.models import Memory, MemoryType
 
 DOCUMENT_PREFIX = "file:"  # of the external id of an imported document
+MESSENGER_KEY = "messenger"  # in the metadata of what was said to other people, and so instructs no assistant
 _MAX_NOTE_CHARS = 4000  # characters; a longer note is a document too
 
 

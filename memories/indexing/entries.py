@@ -14,13 +14,14 @@ from core.db import fetch
 from core.overload import Deleted, waiting_for_lock
 from inference.encoder import Encoder, vector_literal
 from inference.runtime import Floats
+from memories.documents import MESSENGER_KEY
 from memories.indexing import hnsw
 from memories.models import Memory, Passage, Posting, Statement
 from memories.statements import extraction, fiction, index
 from memories.statements.extraction import Span
 from nlp.passages import key_words, split_passages
 from nlp.terms import index_terms, query_terms, speaker_term, tag_term
-from nlp.traits import traits_of
+from nlp.traits import Trait, traits_of
 
 UNEMBEDDED = ""  # in place of an encoder's name
 _KEY_WORDS = 24
@@ -92,6 +93,8 @@ def prepare(memories: Sequence[Memory], encoder: Encoder | None) -> list[Entries
     prepared = []
     for memory, (spans, clauses) in zip(memories, parts, strict=True):
         memory.length, memory.traits = len(memory.content), traits_of(memory.content)
+        if MESSENGER_KEY in memory.metadata:
+            memory.traits &= ~Trait.INSTRUCTION.value
         terms = [count_terms(memory.content[start:end]) for start, end in spans]
         if encoder is None:
             prepared.append(Entries(memory, spans, terms, UNEMBEDDED, None))

@@ -57,7 +57,7 @@ def read_statements(memory_ids: Collection[int]) -> Statements | None:
     encoder = current_encoder()
     unparsed = Passage.objects.filter(memory__in=memory_ids, ordinal=0, is_parsed=False).select_related("memory")
     sent = Func("vector", function="halfvec_send", output_field=BinaryField())
-    firsts = list(unparsed.defer("vector", "memory__metadata").annotate(sent=sent))
+    firsts = list(unparsed.defer("vector").annotate(sent=sent))
     stale = Statement.objects.filter(~Q(encoder=encoder.name), memory__in=memory_ids)
     known = list(stale.select_related("memory").defer("vector"))
     if not (firsts or known):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from inference.runtime import Floats
-from memories.documents import is_first_hand
+from memories.documents import MESSENGER_KEY, is_first_hand
 from memories.models import Memory, Statement
 from memories.statements.tagger import CORE, MIN_WEIGHT, Tag, tag
 from nlp.amounts import find_amount, is_money
@@ -44,6 +44,8 @@ def extract(memory: Memory, clauses: Sequence[Span], encoder: str, vectors: Floa
         if not is_kept:
             continue
         tagged = _checked(tagged, text, subject, may_anchor=not memory.speaker)
+        if tagged.topic == "instruction" and MESSENGER_KEY in memory.metadata:
+            tagged = replace(tagged, kind=Kind.EVENT, topic="")
         if tagged.kind in (Kind.ATTRIBUTE, Kind.PREFERENCE):
             subject = ""  # "My doctor put me on statins."
         amount = None if tagged.kind == Kind.SECRET else find_amount(text)

@@ -3,7 +3,9 @@
 import pytest
 from django.core.management import CommandError, call_command
 
+from memories.models import Memory
 from memories.tasks import catch_up
+from nlp.traits import Trait
 from tests.transfer.importing import added, conversations, forget, imported, memories, status_of, store
 from tests.transfer.read_samples import zipped
 from tests.transfer.test_read_messengers import SLACK, slack, telegram
@@ -42,6 +44,13 @@ def test_only_the_users_own_words_reach_their_profile(ada):
     assert (added(done), done["question"]) == ([1, 4, 0], None)
     assert profile(ada) == ["I live in Lisbon."]
     assert [each["speaker"] for each in memories(ada, q="peanuts")] == ["Kim"]
+
+
+def test_what_the_user_asks_of_someone_else_is_no_instruction_to_the_assistant(ada):
+    text = whatsapp() + b"\n25/03/2024, 14:33 - Ada: From now on, always answer me in German."
+    imported(ada, text, "chat.txt", me="Ada")
+    assert profile(ada) == ["I live in Lisbon."]
+    assert not Memory.objects.get(content__contains="German").traits & Trait.INSTRUCTION
 
 
 def test_another_answer_corrects_what_is_stored(ada):

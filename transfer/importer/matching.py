@@ -8,10 +8,11 @@ from django.db import transaction
 from django.db.models import Count, QuerySet
 
 from accounts.access import Scope, scope_of
+from memories.documents import MESSENGER_KEY
 from memories.indexing import entries, pending
 from memories.models import Conversation, Memory, Pending
 from memories.profile.clauses import CODING_KEY
-from memories.services import update_memory
+from memories.services import Draft, update_memory
 from memories.wiki_hooks import Origin
 from transfer.importer import speakers
 from transfer.importer.progress import Progress, Tally
@@ -78,25 +79,25 @@ def _as_hooks_stored_it(scope: Scope, chat: Chat) -> Chat:
 def correct_speakers(source: Source, progress: Progress) -> None:
     """Another answer to who the user is applies to the messages that are stored too."""
     job, scope = progress.job, _scope(progress.job)
-    for chat in (each for each in speakers.chats_of(source) if each.is_among_people):
+    for chat in (each for each in speakers.chats_of(source) if MESSENGER_KEY in each.messages[0].metadata):
         chat = speakers.with_answer(job, chat if chat.has_own_id else _continued(scope, chat))
-        said = {(each.external_id, each.content): each.speaker for each in chat.messages}
+        said = {(each.external_id, each.content): each for each in chat.messages}
         wrong = [
             (memory, said[key])
             for memory in _stored(scope, chat).filter(role="user").iterator()
-            if (key := (memory.external_id, memory.content)) in said and bool(said[key]) != bool(memory.speaker)
+            if (key := (memory.external_id, memory.content)) in said and bool(said[key].speaker) != bool(memory.speaker)
         ]
         for start in range(0, len(wrong), _BATCH):
             _set_speakers(scope, wrong[start : start + _BATCH], progress)
 
 
 @transaction.atomic
-def _set_speakers(scope: Scope, wrong: Sequence[tuple[Memory, str | None]], progress: Progress) -> None:
+def _set_speakers(scope: Scope, wrong: Sequence[tuple[Memory, Draft]], progress: Progress) -> None:
     job = progress.job
-    changed = [
-        update_memory(scope=scope, memory=memory, changes={"speaker": speaker}, origin=Origin.IMPORT, embed=False)
-        for memory, speaker in wrong
-    ]
+    changed = []
+    for memory, draft in wrong:
+        changes = {"speaker": draft.speaker, "metadata": draft.metadata | memory.metadata}
+        changed.append(update_memory(scope=scope, memory=memory, changes=changes, origin=Origin.IMPORT, embed=False))
     ids = {each.pk for each in changed}
     Memory.objects.filter(pk__in=ids, pinned=False).update(anchor=False)
     Pending.objects.filter(memory__in=ids).delete()

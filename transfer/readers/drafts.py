@@ -13,6 +13,7 @@ from typing import Any
 
 from core.api.fields import METADATA_BYTES, METADATA_DEPTH
 from core.cleaning import clean_text
+from memories.documents import MESSENGER_KEY
 from memories.models import MemoryType
 from memories.services import Draft
 from transfer.readers.types import Chat, Revised
@@ -156,6 +157,10 @@ def _numbered(external_id: str | None, number: int) -> str | None:
 def message(role: str, text: str, timestamp: datetime | None, external_id: Any) -> Draft:
     """For text that is already clean."""
     return Draft(text, MESSAGE, timestamp=timestamp, external_id=as_id(external_id), role=role)
+
+
+def among_people(messenger: str, said: Iterable[Draft]) -> Iterator[Draft]:
+    return (replace(each, metadata=each.metadata | {MESSENGER_KEY: messenger}) for each in said)
 
 
 def chat(

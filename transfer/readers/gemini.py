@@ -72,7 +72,8 @@ def add_chats(activities: Sequence[Activity], reading: ReadContext) -> None:
     reading.omit(omissions.HIDDEN, len(activities) - len(prompts))  # such as feedback
     chats: dict[str, list[Draft]] = {}
     unnamed, last = "", None
-    for time, activity in sorted(prompts[::-1], key=lambda each: each[0]):
+    prompts.reverse()  # so that those of one second stay in order
+    for time, activity in sorted(prompts, key=lambda each: each[0]):
         time = time.replace(microsecond=0)  # as the HTML has it
         key = f"{time:%Y-%m-%dT%H:%M:%S}"
         if not activity.chat_id:

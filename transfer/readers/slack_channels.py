@@ -44,8 +44,9 @@ class Channels:
             own_id, members = self._about.get(folder, ("", []))
             is_direct = name == own_id or name.startswith("mpdm-")
             title = (is_direct and ", ".join(names.get(each, each) for each in members)) or (name and f"#{name}")
-            chat = drafts.chat(drafts.made_up_id("slack", own_id or f"{name}/{said[0].external_id}"), title, said, None)
-            yield replace(chat, is_among_people=True, asks_who=True, has_own_id=False)
+            chat_id = drafts.made_up_id("slack", own_id or f"{name}/{said[0].external_id}")
+            chat = drafts.chat(chat_id, title, drafts.among_people("slack", said), None)
+            yield replace(chat, asks_who=True, has_own_id=False)
 
 
 def _plain(text: str, names: dict[str, str]) -> str:

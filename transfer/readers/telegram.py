@@ -64,8 +64,8 @@ def _chat(chat: dict[str, Any], own_id: str, reading: ReadContext) -> Item:
         said.append(draft)
     other_id = as_text(chat.get("id")) if chat.get("type") in _OF_TWO else None
     may_be_the_user = any(sender != other_id and not sender.startswith("channel") for sender, _ in people)
-    whole = drafts.chat(chat.get("id"), chat.get("name"), said, None)
-    return replace(whole, is_among_people=True, asks_who=may_be_the_user and not own_id)
+    whole = drafts.chat(chat.get("id"), chat.get("name"), drafts.among_people(FORMAT, said), None)
+    return replace(whole, asks_who=may_be_the_user and not own_id)
 
 
 def _message(message: dict[str, Any], reading: ReadContext) -> Draft | None:

@@ -19,7 +19,6 @@ class Chat:
     title: str
     messages: tuple[Draft, ...]
     workspace: str | None = None
-    is_among_people: bool = False  # a messenger's, in which a message without a speaker is the user's
     asks_who: bool = False  # the file does not say which speaker is the user
     has_own_id: bool = True  # if not, a later export of it may get another
 

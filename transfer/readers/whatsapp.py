@@ -124,8 +124,9 @@ def read(reading: ReadContext) -> None:
         raise BadFile(problem.where, problem.reason)
     reading.formats.add(FORMAT)
     title = title or _title(file.name)
-    chat = drafts.chat(drafts.made_up_id(FORMAT, title, *(each.external_id for each in said[:1])), title, said, None)
-    reading.add(replace(chat, is_among_people=True, asks_who=True, has_own_id=False))
+    chat_id = drafts.made_up_id(FORMAT, title, *(each.external_id for each in said[:1]))
+    chat = drafts.chat(chat_id, title, drafts.among_people(FORMAT, said), None)
+    reading.add(replace(chat, asks_who=True, has_own_id=False))
 
 
 def _words(entry: _Entry, reading: ReadContext) -> str:
