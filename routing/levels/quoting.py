@@ -6,6 +6,7 @@ it.
 """
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -13,6 +14,7 @@ import numpy as np
 
 from inference.reranker import relevance_logits
 from memories.changes.selectors import later_versions
+from memories.documents import MESSENGER_KEY
 from memories.indexing.entries import passage_text
 from memories.models import Memory
 from memories.profile.clauses import CODING_KEY
@@ -32,6 +34,7 @@ from routing.grammar.dialogue import tells_something
 from routing.levels import recall
 from routing.types import Context
 
+_SAYS_I = re.compile(r"\b(?:i|im|ive|my|mine)\b", re.IGNORECASE)
 _SINGLE_FACT = 0.15  # below this it is a rule; above, the model weighs it
 _WORTH_READING = 0.3  # search's confidence, below which no quote is considered
 _GAIN_BY_READING = 0.1  # the most that the cross-encoder adds to a quote's probability
@@ -65,6 +68,9 @@ def _is_about_another(candidates: Candidates, best: Hit, hits: Sequence[Hit]) ->
         return all(_is_about_another(candidates, each, ()) for each in corrected)
     if speakers := relevance.named_speakers:
         return bool(best.memory.speaker) and best.memory.speaker not in speakers
+    is_anothers = best.memory.speaker and MESSENGER_KEY in best.memory.metadata  # there, the user is no speaker
+    if is_anothers and _SAYS_I.search(candidates.question.text) and _SAYS_I.search(best.excerpt):
+        return True
     everyone = (each for own in candidates.statements.values() for each in own)
     people = {term for each in everyone if each.subject for term in query_terms(each.subject)} & asked
     own = candidates.statements.get(best.memory.pk, ())

@@ -6,6 +6,7 @@ from django.core.management import CommandError, call_command
 from memories.models import Memory
 from memories.tasks import catch_up
 from nlp.traits import Trait
+from tests.chat.talking import commits
 from tests.transfer.importing import added, conversations, forget, imported, memories, status_of, store
 from tests.transfer.read_samples import zipped
 from tests.transfer.test_read_messengers import SLACK, slack, telegram
@@ -44,6 +45,17 @@ def test_only_the_users_own_words_reach_their_profile(ada):
     assert (added(done), done["question"]) == ([1, 4, 0], None)
     assert profile(ada) == ["I live in Lisbon."]
     assert [each["speaker"] for each in memories(ada, q="peanuts")] == ["Kim"]
+
+
+@commits
+def test_someone_elses_words_about_themselves_do_not_answer_a_question_about_the_user(ada):
+    imported(ada, whatsapp(), "chat.txt", me="Ada", embed=True)
+    mine, kims, home = (
+        ada.ok("/api/v1/chat", {"message": each})
+        for each in ("What am I allergic to?", "What is Kim allergic to?", "Where do I live?")
+    )
+    assert [each["level_used"] for each in (mine, kims, home)] == [3, 2, 2]
+    assert "not sure" in mine["response"] and "peanuts" in kims["response"] and "Lisbon" in home["response"]
 
 
 def test_what_the_user_asks_of_someone_else_is_no_instruction_to_the_assistant(ada):

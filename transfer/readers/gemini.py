@@ -57,7 +57,7 @@ def _label(activity: Activity) -> str:
 def _as_markdown(html: str) -> str:
     from markdownify import markdownify  # it loads Beautiful Soup
 
-    plain = {"escape_asterisks": False, "escape_underscores": False}
+    plain: dict[str, Any] = {"escape_asterisks": False, "escape_underscores": False}
     try:
         return as_text(markdownify(html, heading_style="ATX", bullets="-", strip=["img"], **plain)).strip()
     except RecursionError:

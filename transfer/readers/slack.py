@@ -34,7 +34,7 @@ def recognises(record: dict[str, Any]) -> bool:
 
 def read(records: Iterable[Record], reading: ReadContext) -> None:
     """The messages wait in `reading.channels`, since the names of their speakers may be in a later file."""
-    said, channels, path = [], reading.channels, PurePosixPath(reading.file.name)
+    said, channels, path = list[Draft](), reading.channels, PurePosixPath(reading.file.name)
     for place, record in objects(records, reading):
         reading.understood += 1
         if "ts" in record:
