@@ -13,6 +13,7 @@ from accounts.admin import scope_for
 from accounts.authentication import user_of
 from curation.admin.base import AuditedAdmin
 from kos.work import selectors, threads
+from kos.work.clock import at_time
 from kos.work.models import Plan, Session, Status, Thread
 
 _MAX_NOTES = 100
@@ -102,7 +103,9 @@ class PlanAdmin(PersonalAdmin):
         return f"{plan.done} of {plan.total} done"
 
     def planned(self, plan: Plan) -> str:
-        items = (("☑" if item.done else "☐", item.text) for item in plan.items.order_by("position"))
+        items = (
+            ("☑" if item.done else "☐", item.text + at_time(item.time)) for item in plan.items.order_by("position")
+        )
         return format_html_join("", '<p dir="auto">{} {}</p>', items) or "-"
 
 

@@ -57,9 +57,9 @@ def test_a_request_gets_the_list_as_it_stands(ada, model):
 @commits
 def test_a_correction_moves_what_was_just_planned(ada):
     reply = talk(ada, "add piano exam tomorrow at 2pm to my plan", "actually make that 3")
-    assert reply["response"].startswith("Moved “piano exam at 3pm”")
+    assert reply["response"].startswith("Moved “piano exam”") and reply["response"].endswith("at 15:00.")
     assert "Tue" in say(ada, "no sorry next tuesday", reply)["response"]
-    assert "“piano exam at 3pm” (on your plan" in say(ada, "what am i doing on tuesdays")["response"]
+    assert "“piano exam at 15:00” (on your plan" in say(ada, "what am i doing on tuesdays")["response"]
 
 
 @commits

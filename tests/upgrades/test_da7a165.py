@@ -72,6 +72,8 @@ def differences(then, now, place=""):
         by_id = {each["id"]: each for each in now}
         for each in then:
             yield from differences(each, by_id.get(each["id"], "(missing)"), f"{place} {each['id']}")
+    elif place.endswith("/v1/domains tools"):  # a release may add tools
+        yield from (f"{place}: {name} is missing" for name in then if name not in now)
     elif isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
         for old, new in zip(then, now, strict=True):
             yield from differences(old, new, place)

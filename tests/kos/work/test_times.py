@@ -16,7 +16,7 @@ from kos.work.models import Item
 from kos.work.times import split_time
 from memproject.monitoring.logs import Formatter
 from tests.chat.talking import commits, say, talk
-from tests.kos.work.working import context, plan, timed
+from tests.kos.work.working import context, items, plan, timed
 
 NOW = datetime(2026, 3, 4, 14, 10, tzinfo=ZoneInfo("Europe/London"))
 FRIDAY = date(2026, 3, 6)
@@ -92,6 +92,20 @@ def test_the_api_orders_by_time_and_keeps_texts_as_given(ada):
     assert [ada.send("PATCH", address, {"time": bad}).status_code for bad in ("24:00", "5", 5, "", "soon")] == [400] * 5
     assert ada.send("PATCH", address, {"text": "coffee"}).json()["time"] == "16:00"
     assert ada.send("PATCH", address, {"time": None}).json()["time"] is None
+
+
+def test_the_today_page_sets_and_clears_a_time(ada, client):
+    def post(**fields):
+        return client.post("/today/tomorrow", fields).status_code
+
+    client.force_login(ada.user)
+    post(do="add", text="call mum at 5pm", time="")
+    assert timed(ada, "tomorrow") == [("call mum", "17:00")]
+    item = items(ada, "tomorrow")[0]["id"]
+    assert [post(do="time", item=item, time=each) for each in ("06:30", "late")] == [302, 400]
+    assert timed(ada, "tomorrow") == [("call mum", "06:30")]
+    post(do="untime", item=item, time="06:30")
+    assert timed(ada, "tomorrow") == [("call mum", None)]
 
 
 def test_an_item_is_due_until_it_is_done_or_dismissed_and_again_once_moved(ada, set_clock):
