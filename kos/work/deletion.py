@@ -3,14 +3,14 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from django.db.models import Q, QuerySet, TextField, Value
+from django.db.models import Model, Q, QuerySet, TextField, Value
 from django.db.models.functions import Concat
 
 from accounts.audience import Audience
 from core.bulk import save_all
 from core.ids import public_id
 from kos.tools.types import Caller
-from kos.work.models import DerivedText, Item, Note, SavedRequest, Session, Thread
+from kos.work.models import Item, Note, SavedRequest, Session, Thread
 from memories.deletion import leaks
 from memories.deletion.handlers import DeletionHandler
 from memories.deletion.leaks import id_array
@@ -36,7 +36,7 @@ _NAMES = {"item": "plan item", "request": "saved request", "thread": "a thread's
 _WORDED = {prefix: (model, field) for prefix, (model, field, _) in _TEXTS.items() if prefix != "description"}
 
 
-def _rows(model: type[DerivedText]) -> QuerySet:
+def _rows(model: type[Model]) -> QuerySet:
     """A saved request's name counts among its words."""
     words = Concat(Value("/"), "name", Value(": "), "text", output_field=TextField())
     return SavedRequest.objects.annotate(words=words) if model is SavedRequest else QuerySet(model)

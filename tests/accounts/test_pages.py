@@ -117,7 +117,7 @@ def test_a_user_added_in_the_terminal_chooses_a_password_once(site, visitor):
 
 def test_the_api_reference_and_the_admin_load_from_this_host_alone(page):
     account_menu(page).get_by_role("link", name="API").click()
-    expect(page.locator(".opblock").first).to_contain_text("/v1/")  # of a long list, only the top is drawn
+    expect(page.locator(".opblock").first).to_contain_text("/chat")  # of a long list, only the top is drawn
     page.goto("/admin")
     expect(page.get_by_role("link", name="Traces").first).to_be_visible()
 
