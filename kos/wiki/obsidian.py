@@ -47,7 +47,7 @@ def _make_callout(quote: Token, words: Token, found: re.Match[str]) -> list[Toke
 
 
 def _callouts(state: StateCore) -> None:
-    tokens, quotes = [], []
+    tokens, quotes = list[Token](), list[Token]()
     for place, token in enumerate(state.tokens):
         tokens.append(token)
         if token.type == "blockquote_close":

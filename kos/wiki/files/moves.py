@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.core.exceptions import ValidationError
-from django.db.models import F
+from django.db.models import F, Subquery
 
 from kos.wiki.files import naming, selectors
 from kos.wiki.models import Attachment, Page
@@ -21,7 +21,7 @@ def _used_before(origins: Mapping[int, int]) -> set[Attachment]:
 
 def _copy(file: Attachment, workspace_id: int) -> Attachment:
     same = {name: getattr(file, name) for name in ("path", "names", "size", "sha256", "updated_at")}
-    content = Attachment.objects.filter(pk=file.pk).values("content")
+    content = Subquery(Attachment.objects.filter(pk=file.pk).values("content"))
     return Attachment.objects.create(workspace_id=workspace_id, content=content, **same)
 
 
