@@ -10,6 +10,7 @@ from django.db.models.functions import Length
 
 from accounts.access import Scope
 from chat.selectors import listed_chats, titles_of
+from curation import reading
 from curation.search.snippets import Highlighter
 from kos.wiki import renderer, sections
 from kos.wiki.models import Page
@@ -103,19 +104,22 @@ def _chats(query: _Query) -> list[Result]:
     return results
 
 
+def _memory(query: _Query, hit: Hit) -> Result:
+    """The user's own short note opens on its card, where it can be changed. Any other opens at its passage."""
+    mark, memory = query.highlighter, hit.memory
+    if memory.owner_id == query.scope.user.pk and len(memory.content) <= reading.CARD_CHARS:
+        url = f"/memory?q={memory.public_id}"
+    else:
+        url = reading.address(memory, hit.excerpt[slice(*mark.span(hit.excerpt))])
+    title, state = mark.marked(reading.title_of(memory)), "Earlier version" if memory.superseded_by_id else ""
+    return Result(url, title, mark.snippet(hit.excerpt), memory.timestamp, query.workspace(memory.workspace_id), state)
+
+
 def _memories(query: _Query) -> list[Result]:
-    newest = query.holding(_NOTES).order_by(F("superseded_by_id").desc(nulls_first=True), "-timestamp", "-pk")
-    return [
-        Result(
-            f"/memory?q={hit.memory.public_id}",
-            "",
-            query.highlighter.snippet(hit.excerpt),
-            hit.memory.timestamp,
-            query.workspace(hit.memory.workspace_id),
-            "Earlier version" if hit.memory.superseded_by_id else "",
-        )
-        for hit in query.ordered(_NOTES, newest[: query.limit])[: query.limit]
-    ]
+    is_named = holds_every_part("metadata__title", query.text) | holds_every_part("metadata__source", query.text)
+    notes = query.holding(_NOTES) | visible_memories(query.scope).filter(is_named, type__in=_NOTES)
+    newest = notes.order_by(F("superseded_by_id").desc(nulls_first=True), "-timestamp", "-pk")[: query.limit]
+    return [_memory(query, hit) for hit in query.ordered(_NOTES, newest)[: query.limit]]
 
 
 def _page(query: _Query, page: Page, excerpt: str) -> Result:

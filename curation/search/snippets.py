@@ -38,11 +38,14 @@ class Highlighter:
             end = match.end()
         return html + escape(text[end:])
 
-    def snippet(self, text: str) -> SafeString:
-        """One line of the text, from shortly before the match."""
+    def span(self, text: str) -> tuple[int, int]:
+        """A snippet's worth of the text, from shortly before the match."""
         place, start = self.place(text), 0
         if place > 2 * _BEFORE:
             space = text.find(" ", place - _BEFORE, place)
             start = space + 1 if space >= 0 else place - _BEFORE
-        line = " ".join(text[start : start + _LENGTH].split())
-        return self.marked(f"{'…' * (start > 0)}{line}{'…' * (start + _LENGTH < len(text))}")
+        return start, min(start + _LENGTH, len(text))
+
+    def snippet(self, text: str) -> SafeString:
+        start, end = self.span(text)
+        return self.marked(f"{'…' * (start > 0)}{' '.join(text[start:end].split())}{'…' * (end < len(text))}")

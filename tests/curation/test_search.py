@@ -87,6 +87,8 @@ def test_others_find_only_what_is_shared_with_them_while_it_is(ada, bob):
     shared = one_of_each(ada, workspace="team")
     ada.ok("/v1/workspaces/team/shares", {"user": "bob", "access": "read"})
     del shared["Plan items"]
+    shared["Memories"] = shared["Memories"].replace("?q=", "/read/")
+    assert "Two tins" in browser_of(bob).get(shared["Memories"]).text
     assert {name: [url for url, _ in rows] for name, rows in found(bob, "reoso").items()} == {
         name: [url] for name, url in shared.items()
     }
@@ -96,10 +98,13 @@ def test_others_find_only_what_is_shared_with_them_while_it_is(ada, bob):
     assert found(bob, "creosote") == {}
 
 
-def test_a_long_text_shows_its_match_and_markup_stays_text(ada):
-    ada.save(f"{'Nothing much happened that day. ' * 200}The <b>key</b> & the quillon. {'It rained. ' * 200}")
-    ((_, text),) = found(ada, "uillo <b>")["Memories"]
-    assert re.fullmatch(r"….{,40}The \[<b>\]key</b> & the q\[uillo\]n\..*…", text)
+def test_a_long_text_opens_at_its_match_and_markup_stays_text(ada):
+    diary = f"{'Nothing much happened that day. ' * 200}The <b>key</b> & the quillon. {'It rained. ' * 200}"
+    ada.save(diary, metadata={"title": "Daybook"})
+    assert found(ada, "aybo")["Memories"][0][1].startswith("D[aybo]ok Nothing much")
+    ((url, text),) = found(ada, "uillo <b>")["Memories"]
+    assert re.fullmatch(r"Daybook ….{,40}The \[<b>\]key</b> & the q\[uillo\]n\..*…", text)
+    assert re.search('<mark id="passage">[^<]*quillon', browser_of(ada).get(url).text)
     assert "<b>" not in browser_of(ada).get("/search", {"q": "<b>"}).text
 
 
