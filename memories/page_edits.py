@@ -27,7 +27,7 @@ def edit_pages(
     forgets: bool = False,
     spared: Collection[int] = (),
 ) -> None:
-    """Each edit has a `content`, and perhaps `metadata` and a `timestamp`. The caller read the pages under their locks.
+    """Each edit has a `content`, and perhaps `metadata`, `timestamp` or `external_id`. The caller holds the locks.
 
     A page has no statements, so there are no anchors or changed facts to find. An import queues its own vectors.
     """
@@ -44,7 +44,7 @@ def edit_pages(
         wiki_hooks.describe(write)
     memories = list(edits)
     prepared = wiki_hooks.with_titles(entries.prepare(memories, None))  # embedding here would hold the locks
-    save_all(memories, "content", "metadata", "timestamp", "length", "traits")
+    save_all(memories, "content", "metadata", "timestamp", "external_id", "length", "traits")
     _index_again(writes, prepared)
     wiki_hooks.keep(writes, origin, scope)
     if origin == Origin.IMPORT:

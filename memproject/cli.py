@@ -19,6 +19,7 @@ COMMANDS = {
     "serve": "set up what is missing and serve (the default)",
     "adduser": "create a user and print their API key",
     "import": "import a file, zip or folder for a user",
+    "sync": "import a folder, and follow its changes until stopped",
     "export": "write all that a user owns as one zip",
     "ask": "answer a question in the terminal",
     "connect": "give Claude Code or Codex a user's memory",

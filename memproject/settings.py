@@ -101,6 +101,7 @@ INSTALLED_APPS = [
     "transfer",
     "kos",
     "kos.wiki",
+    "kos.folders",
     "kos.work",
     "kos.images",
     "kos.tools",

@@ -15,7 +15,7 @@ from kos.wiki import sync
 from kos.wiki.models import Page, Revision
 from kos.wiki.revisions import mark_of_version
 from kos.wiki.vault import importer
-from memories.deletion import leaks, tombstones
+from memories.deletion import leaks, sentences, tombstones
 from memories.deletion.handlers import DeletionHandler
 from memories.deletion.leaks import among
 from memories.deletion.plans import Deletion, Plan, quoted
@@ -132,4 +132,5 @@ class WikiHandler(DeletionHandler):
             texts = rows.values_list("page__workspace__owner", "content")
             left = [Mark(owner_id=owner_id, digest=mark_of_version(content)) for owner_id, content in texts]
             Mark.objects.bulk_create(left, ignore_conflicts=True)
+            sentences.leave(rows.values_list("page__workspace__owner", "page", "content", "page__memory__content"))
             rows.delete()

@@ -4,7 +4,7 @@ import posixpath
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from itertools import count
 
 from kos.wiki.models import MAX_PATH_LENGTH, Page
@@ -36,9 +36,12 @@ def safe_path(path: str) -> str:
     return "/".join(parts) or "Untitled"
 
 
+def numbered(wanted: str) -> Iterator[str]:
+    return (wanted if number == 1 else f"{wanted} {number}" for number in count(1))
+
+
 def unique_path(wanted: str, taken: Container[str]) -> str:
-    paths = (wanted if number == 1 else f"{wanted} {number}" for number in count(1))
-    return next(path for path in paths if key(path) not in taken)
+    return next(path for path in numbered(wanted) if key(path) not in taken)
 
 
 def path_suffixes(path: str) -> list[str]:

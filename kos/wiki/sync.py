@@ -1,7 +1,8 @@
 """Updates pages, revisions and links after every write to a memory of the type `page`."""
 
 import posixpath
-from collections.abc import Container, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Container, Sequence
 from typing import Any
 
 from django.db import transaction
@@ -22,20 +23,34 @@ from memories.wiki_hooks import Origin, Write
 
 
 class _PathAllocator:
-    """Keeps paths unique within a workspace. Each workspace's paths are loaded once."""
+    """Keeps paths unique within a workspace. It loads only the paths that are asked for, the `likely` ones at once."""
 
-    def __init__(self) -> None:
-        self._taken: dict[int, dict[str, int]] = {}
+    def __init__(self, likely: Collection[str]) -> None:
+        self._likely = likely
+        self._holders: dict[int, dict[str, int | None]] = defaultdict(dict)  # by workspace and path; None if free
+
+    def _holder(self, workspace_id: int, path: str) -> int | None:
+        holders = self._holders[workspace_id]
+        if naming.key(path) not in holders:
+            keys = set(map(naming.key, [path, *(() if holders else self._likely)]))
+            named = Page.objects.filter(workspace=workspace_id, names__overlap=[f"/{key}" for key in keys])
+            found = {naming.key(own): pk for own, pk in named.values_list("path", "pk")}
+            holders.update({key: found.get(key) for key in keys})
+        return holders[naming.key(path)]
 
     def assign(self, page: Page, wanted: str) -> None:
-        if page.workspace_id not in self._taken:
-            stored = Page.objects.filter(workspace=page.workspace_id).values_list("path", "pk")
-            self._taken[page.workspace_id] = {naming.key(path): pk for path, pk in stored}
-        taken = self._taken[page.workspace_id]
-        if taken.get(naming.key(page.path)) == page.pk:
-            del taken[naming.key(page.path)]
-        page.path = naming.unique_path(wanted, taken)
-        taken[naming.key(page.path)] = page.pk
+        holders = self._holders[page.workspace_id]
+        if page.path and holders.get(naming.key(page.path)) == page.pk:
+            holders[naming.key(page.path)] = None
+        free = (path for path in naming.numbered(wanted) if self._holder(page.workspace_id, path) in (None, page.pk))
+        page.path = next(free)
+        holders[naming.key(page.path)] = page.pk
+
+
+def _wanted_path(memory: Memory) -> str:
+    if (file := memory.external_id or "").startswith(DOCUMENT_PREFIX):
+        return naming.safe_path(file.removeprefix(DOCUMENT_PREFIX))
+    return naming.file_name(memory.metadata["title"])
 
 
 def _copy_from_memory(page: Page, memory: Memory) -> None:
@@ -47,10 +62,7 @@ def _copy_from_memory(page: Page, memory: Memory) -> None:
 def _new_page(memory: Memory, paths: _PathAllocator) -> Page:
     page = Page(created_at=memory.created_at, updated_at=memory.created_at)
     _copy_from_memory(page, memory)
-    file = memory.external_id or ""
-    is_file = file.startswith(DOCUMENT_PREFIX)
-    wanted = naming.safe_path(file.removeprefix(DOCUMENT_PREFIX)) if is_file else naming.file_name(page.title)
-    paths.assign(page, wanted)
+    paths.assign(page, _wanted_path(memory))
     return page
 
 
@@ -64,7 +76,8 @@ def _next_version(page: Page, content: str) -> Revision:
 def sync_pages(writes: Sequence[Write], origin: Origin, scope: Scope | None) -> None:
     delete_pages([write.memory.pk for write in writes if write.memory.type != MemoryType.PAGE])
     writes = [write for write in writes if write.memory.type == MemoryType.PAGE]
-    stored, paths = Page.objects.in_bulk([write.memory.pk for write in writes]), _PathAllocator()
+    stored = Page.objects.in_bulk([write.memory.pk for write in writes])
+    paths = _PathAllocator([_wanted_path(write.memory) for write in writes])
     pages, earlier, reworded, renamed, names = [], [], [], {}, set[str]()
     moved: dict[Page, int] = {}  # the workspace that each came from
     for write in writes:
@@ -81,9 +94,12 @@ def sync_pages(writes: Sequence[Write], origin: Origin, scope: Scope | None) -> 
                 reworded.append(memory.pk)
             home = page.workspace_id
             _copy_from_memory(page, memory)
-            if is_renamed:
+            has_new_file = origin == Origin.IMPORT and memory.external_id != (write.before or memory).external_id
+            if is_renamed or has_new_file:
                 renamed[page] = page.path
-            if is_renamed and origin != Origin.IMPORT:  # an imported page keeps its file's path
+            if has_new_file:
+                paths.assign(page, _wanted_path(memory))
+            elif is_renamed and origin != Origin.IMPORT:  # an imported page keeps its file's path
                 paths.assign(page, posixpath.join(posixpath.dirname(page.path), naming.file_name(page.title)))
             elif is_moved:
                 paths.assign(page, page.path)

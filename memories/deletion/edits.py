@@ -6,9 +6,10 @@ from collections.abc import Collection, Mapping
 from django.db import transaction
 from django.db.models import Q
 
-from memories.deletion import forgetting, handlers, leaks, tombstones
+from memories.deletion import forgetting, handlers, leaks, sentences, tombstones
 from memories.deletion.leaks import among
 from memories.deletion.plans import Edits
+from memories.documents import is_document
 from memories.indexing import entries
 from memories.models import Conversation, Correction, Memory, MemoryType, Pair
 from nlp.terms import query_terms
@@ -35,6 +36,9 @@ def forget_old_wordings(
         edits = Edits(workspace_id, owner_id, {memory.pk: lost[memory.pk] for memory in own})
         # A kept text is not forgotten, but a client that resends its chat must not store it once more.
         tombstones.leave(memory for memory in own if memory.conversation_id or not is_kept)
+        if not is_kept:
+            of_files = (memory for memory in own if memory.type == MemoryType.PAGE or is_document(memory))
+            sentences.leave((owner_id, memory.pk, memory.content, own[memory]) for memory in of_files)
         _clear_derived(edits, {memory.conversation_id for memory in own if memory.conversation_id})
     return lost
 

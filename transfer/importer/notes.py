@@ -1,10 +1,10 @@
 """Stores imported notes, once each, whether or not they have an id."""
 
 from collections import defaultdict
-from collections.abc import Container, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Container, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.db.models.functions import MD5
 from django.utils import timezone
 
@@ -12,6 +12,7 @@ from accounts.access import Scope, scope_of, writable_workspace
 from accounts.models import User
 from core.db import md5_hex
 from memories.conversations import marked_among, marks_of
+from memories.deletion import sentences
 from memories.documents import DOCUMENT_PREFIX
 from memories.ids import is_unique_id
 from memories.indexing import bulk, entries
@@ -110,6 +111,25 @@ def _not_corrected(scope: Scope, drafts: dict[_Key, Draft]) -> dict[_Key, Draft]
     return {key: draft for key, draft in drafts.items() if not is_corrected(draft)}
 
 
+def _without_forgotten(scope: Scope, drafts: Sequence[Draft]) -> list[Draft]:
+    """A changed file still has the sentences that were forgotten from its note."""
+    files = _of_files(scope, drafts).values_list("pk", "external_id")
+    names, edited = dict(files), defaultdict(list)
+    for pk in sentences.having_lost(scope.owner_ids, names):
+        edited[names[pk]].append(pk)
+    return [
+        replace(each, content=sentences.without_forgotten(scope.owner_ids, pks, each.content).strip())
+        if (pks := edited.get(each.external_id))
+        else each
+        for each in drafts
+    ]
+
+
+def _of_files(scope: Scope, drafts: Iterable[Draft]) -> QuerySet[Memory]:
+    ids = {draft.external_id for draft in drafts if is_file(draft.external_id)}
+    return Memory.objects.filter(workspace__in=scope.workspace_ids, external_id__in=ids, conversation=None)
+
+
 @dataclass
 class _Stored:
     """The keys of one workspace's notes, cached because no index covers their text."""
@@ -133,6 +153,10 @@ class NoteStore:
     def add(self, drafts: Sequence[Draft], workspace: str | None, tally: Tally) -> None:
         """Inside a transaction."""
         now = timezone.now()
+        if not self._with_forgotten:
+            kept = _without_forgotten(scope_of(self._user).own_unless_named(workspace), drafts)
+            tally.counts["forgotten"] += sum(not draft.content for draft in kept)
+            drafts = [draft for draft in kept if draft.content]
         keyed = [(draft, _key(draft)) for draft in drafts]
         new, _ = self._new(keyed, workspace, tally)
         if not new:
@@ -164,11 +188,14 @@ class NoteStore:
                 )
                 for grant in scope.grants
             ]
-            for columns in {columns for _, (columns, _) in keyed}
+            for columns in {columns for draft, (columns, _) in keyed if not is_file(draft.external_id)}
         }
+        # An index finds the notes of files, so that importing one file does not read the whole workspace.
+        files = _of_files(scope, (draft for draft, _ in keyed))
+        of_files = set(map(hash, files.values_list(MD5("content"), "speaker", "external_id")))
         unseen: dict[_Key, Draft] = {}
         for draft, (columns, key) in keyed:
-            if not any(key in keys for keys in stored[columns]):
+            if not any(key in keys for keys in ([of_files] if is_file(draft.external_id) else stored[columns])):
                 unseen.setdefault((columns, key), draft)
         unseen = _not_corrected(scope, unseen)
         digests = {key: marks_of(draft, "", is_import=True) for key, draft in unseen.items()}

@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import Any
 
 from django.db import transaction
@@ -13,7 +14,7 @@ from core.redis import channel_layer
 from memories.indexing import pending
 from memories.indexing.entries import Entries
 from memories.indexing.statistics import Statistics
-from memories.models import MemoryType
+from memories.models import Memory, MemoryType
 from transfer.models import FIRST_PASS_STATUSES, Import, Status
 
 MAX_WARNINGS = 100
@@ -34,6 +35,29 @@ def announce(job: Import) -> None:
     transaction.on_commit(lambda: channel_layer.publish(topic_of(job)))
 
 
+class Outcome(Enum):
+    """What an import did with a vault's file."""
+
+    NEW = auto()
+    UNCHANGED = auto()
+    CHANGED = auto()
+    REPLACED_EDIT = auto()  # the text that was edited here is in the history
+    KEPT_EDIT = auto()  # the file's text is in the history
+    FORGOTTEN_TEXT = auto()
+    FORGOTTEN_PAGE = auto()
+
+    @property
+    def writes(self) -> bool:
+        return self in (Outcome.NEW, Outcome.CHANGED, Outcome.REPLACED_EDIT, Outcome.KEPT_EDIT)
+
+
+@dataclass(frozen=True)
+class PageResult:
+    outcome: Outcome
+    memory: Memory | None = None
+    is_trimmed: bool = False  # of sentences that were forgotten
+
+
 @dataclass
 class Tally:
     """What one transaction did."""
@@ -42,13 +66,20 @@ class Tally:
     written: list[Entries] = field(default_factory=list)
     statements: set[int] = field(default_factory=set)  # written memories that may be first-hand statements
     warnings: list[str] = field(default_factory=list)
+    pages: dict[str, PageResult] = field(default_factory=dict)  # by the name of the file
+    files: dict[str, Outcome | str] = field(default_factory=dict)  # attachments by path; a text says why it failed
 
 
 class Progress:
     """Each method raises Cancelled if the import was cancelled."""
 
-    def __init__(self, job: Import, on_change: Callable[[Import], None] | None = None) -> None:
-        self.job, self._on_change = job, on_change
+    def __init__(
+        self,
+        job: Import,
+        on_change: Callable[[Import], None] | None = None,
+        on_record: Callable[[Tally], None] | None = None,
+    ) -> None:
+        self.job, self._on_change, self._on_record = job, on_change, on_record
         self._statistics, self._unnoted = Statistics(), 0
         self._began = self._reported = time.monotonic()
         self._began_at = 0.0
@@ -71,6 +102,8 @@ class Progress:
         pending.add_vectors(tally.written, source=self.job.pk, changes_among=tally.statements, anchors_among=own)
         self.save(**totals, **self._pace(fraction), position=position, warnings=warnings, attempts=0)
         self._unnoted += len(tally.written)
+        if self._on_record:
+            self._on_record(tally)
 
     def committed(self) -> None:
         if self._unnoted and self.job.is_upload:  # a command does the second pass itself

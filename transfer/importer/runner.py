@@ -92,7 +92,8 @@ def _run_first_pass(progress: Progress, path: Path | None) -> None:
             with open_source(
                 path, name=name, zone=job.user.zone, day_first=day_first, scratch=scratch, on_progress=progress.report
             ) as source:
-                _store(source, progress)
+                store_source(source, progress)
+                _require_success(job, source)
     with transaction.atomic():
         progress.begin(Status.EMBEDDING, job.embedded / max(job.passages, 1), name="")
         job.chunks.all().delete()
@@ -109,7 +110,8 @@ def _restore(archive: Archive, progress: Progress) -> None:
     progress.record(Tally(warnings=notices), 1)
 
 
-def _store(source: Source, progress: Progress) -> None:
+def store_source(source: Source, progress: Progress) -> list[str]:
+    """Returns the notices about where it goes."""
     job = progress.job
     speakers.check(job, source)
     if notices := preflight.check_source(job, source):
@@ -118,7 +120,7 @@ def _store(source: Source, progress: Progress) -> None:
     matching.correct_speakers(source, progress)
     store(source, progress)
     progress.save(left_out=dict(source.left_out), ignored=source.left_out.total())
-    _require_success(job, source)
+    return notices
 
 
 def _require_success(job: Import, source: Source) -> None:

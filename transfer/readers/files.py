@@ -9,7 +9,7 @@ import tempfile
 import unicodedata
 import zipfile
 import zlib
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -126,14 +126,17 @@ def label(name: str) -> str:
     return unicodedata.normalize("NFC", re.sub(r"[\x00-\x1f\x7f\x85\u2028\u2029]", " ", clean_text(name)))
 
 
-def walk(path: Path, *, name: str, meter: Meter, scratch: Path) -> Generator[File | BadFile, None, None]:
-    """Read each file before requesting the next."""
+def walk(
+    path: Path, *, name: str, meter: Meter, scratch: Path, only: Sequence[Path] = ()
+) -> Generator[File | BadFile, None, None]:
+    """Read each file before requesting the next. Of a folder, `only` those files are read, if any are given."""
     try:
         status = path.stat()
     except OSError as error:
         raise BadFile(name, _cannot_open(error)) from None
     if stat.S_ISDIR(status.st_mode):
-        yield from _each(list(_in_folder(path, meter)), (0.0, 1.0), scratch, 0)
+        found = [_chosen(path, each, meter) for each in only] or list(_in_folder(path, meter))
+        yield from _each(found, (0.0, 1.0), scratch, 0)
     elif not stat.S_ISREG(status.st_mode):
         raise BadFile(name, "It is neither a file nor a folder. Save it as a file first.")
     else:
@@ -159,7 +162,7 @@ def _is_zip(file: File) -> bool:
     return file.start(4) in (b"PK\x03\x04", b"PK\x05\x06", b"PK\x07\x08")
 
 
-def _is_junk(part: str) -> bool:
+def is_junk(part: str) -> bool:
     return (part.startswith((".", "~$")) and part not in (".", "..")) or part.lower() in _JUNK
 
 
@@ -176,13 +179,22 @@ def _link(name: str) -> OtherFile:
     return OtherFile(name, "It is a link or a device, which is not followed.")
 
 
+def _chosen(root: Path, path: Path, meter: Meter) -> File | BadFile:
+    name = label(path.relative_to(root).as_posix())
+    try:
+        status = path.lstat()
+    except OSError as error:
+        return BadFile(name, _cannot_open(error))
+    return File(name, status.st_size, _opener(path), meter) if stat.S_ISREG(status.st_mode) else _link(name)
+
+
 def _in_folder(root: Path, meter: Meter) -> Iterator[File | BadFile]:
     waiting = [root]
     while waiting:
         folder = waiting.pop()
         try:
             paths = sorted(folder.iterdir())
-            found = [(path, path.lstat()) for path in paths if not _is_junk(path.name)]
+            found = [(path, path.lstat()) for path in paths if not is_junk(path.name)]
         except OSError as error:
             yield BadFile(label(folder.relative_to(root).as_posix()), _cannot_open(error))
             continue
@@ -263,7 +275,7 @@ def _entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, prefix: str, meter:
     if name.endswith("/") or not parts:
         return None
     name = prefix + label("/".join(parts))
-    if junk := next(filter(_is_junk, parts), None):
+    if junk := next(filter(is_junk, parts), None):
         return OtherFile(name, _HIDDEN) if _is_hidden(junk) else None
     if entry.flag_bits & 1:
         return BadFile(name, "The zip is encrypted. Unpack it with its password, and import the files.")

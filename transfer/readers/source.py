@@ -1,7 +1,7 @@
 """Opens a file, zip or folder. One pass detects formats and checks everything, before any item is returned."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -113,6 +113,10 @@ class Source:
         """Of a vault. Read each before requesting the next."""
         return self._walk()
 
+    def paths(self) -> set[str]:
+        """In the vault, of all that was read."""
+        return set(map(self._vault.path_of, self._vault.items))
+
     def skip(self, file: VaultFile) -> None:
         """Leaves out what was read from it."""
         self._known.update(file.offsets)
@@ -191,21 +195,26 @@ def open_source(
     scratch: Path,
     day_first: bool | None = None,
     on_progress: Callable[[float], None] | None = None,
+    only: Sequence[Path] = (),
 ) -> Source:
-    """`name` is what the user called it. `zone` and `day_first` are for times that don't say. Raises Unreadable."""
+    """`name` is what the user called it. `zone` and `day_first` are for times that don't say. Raises Unreadable.
+
+    With `only`, the folder is a vault, and just those of its files are read.
+    """
     name = files.label(PurePosixPath(name.replace("\\", "/")).name) or "The import"
     meter = Meter(name, on_progress)
+    meter.vault.marked += [""] if only else []
     scratch.mkdir(parents=True, exist_ok=True)
     spool = Spool(scratch)
     try:
         scan, is_alone = _Scan(spool, zone, day_first, scratch), False
-        with closing(files.walk(path, name=name, meter=meter, scratch=scratch)) as found:
+        with closing(files.walk(path, name=name, meter=meter, scratch=scratch, only=only)) as found:
             for each in found:
                 is_alone = isinstance(each, File) and each.is_alone
                 scan.take(each)
         for chat in scan.channels.chats():
             spool.add(chat)
-        if not scan.formats and meter.vault.marked and meter.vault.items:  # a vault of attachments alone
+        if not scan.formats and meter.vault.marked and (meter.vault.items or only):  # a vault of attachments alone
             scan.formats.add("markdown")
         if not scan.formats:
             if scan.cause and (is_alone or _severity(scan.cause)):
@@ -229,5 +238,5 @@ def open_source(
     is_vault = (
         meter.vault.is_one and "markdown" in scan.formats and scan.formats - converted.FORMATS <= {"markdown", "text"}
     )
-    walk = partial(vault_files.walk, path, name, scratch, meter.vault, spool)
+    walk = partial(vault_files.walk, path, name, scratch, meter.vault, spool, only)
     return Source(spool, "vault" if is_vault else format, warnings, +scan.left_out, meter.vault, walk)

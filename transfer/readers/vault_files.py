@@ -1,6 +1,6 @@
 """The files of a vault, each with what was read from it. They take a second walk: only the first tells a vault."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,11 +20,11 @@ class VaultFile:
     offsets: list[int]  # of the items in the spool
 
 
-def walk(path: Path, name: str, scratch: Path, vault: Vault, spool: Spool) -> Iterator[VaultFile]:
+def walk(path: Path, name: str, scratch: Path, vault: Vault, spool: Spool, only: Sequence[Path]) -> Iterator[VaultFile]:
     """Read each file before requesting the next. A zip is one file, unless the vault is inside it."""
     meter = Meter(name, None)
     meter.opens_zip = lambda zipped: any(folder.startswith(f"{zipped}/") for folder in vault.marked)
-    with closing(files.walk(path, name=name, meter=meter, scratch=scratch)) as found:
+    with closing(files.walk(path, name=name, meter=meter, scratch=scratch, only=only)) as found:
         for file in found:
             if not isinstance(file, File):
                 continue

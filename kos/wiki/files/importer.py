@@ -20,8 +20,10 @@ from kos.wiki.models import Attachment, Page
 from kos.wiki.naming import key
 from kos.wiki.selectors import visible_pages
 from kos.wiki.vault.export import folder_of
+from memories.deletion.leaks import among
 from memories.documents import DOCUMENT_PREFIX
 from memories.models import Memory
+from transfer.importer import progress as outcomes
 from transfer.importer.progress import Progress, Tally
 from transfer.models import Import
 from transfer.readers import Chat, Item, Note, Source
@@ -36,6 +38,12 @@ _COUNTED_AS = {
     Outcome.UPDATED: "files",
     Outcome.UNCHANGED: "already_stored",
     Outcome.FORGOTTEN: "forgotten",
+}
+_REPORTED_AS = {
+    Outcome.ADDED: outcomes.Outcome.NEW,
+    Outcome.UPDATED: outcomes.Outcome.CHANGED,
+    Outcome.UNCHANGED: outcomes.Outcome.UNCHANGED,
+    Outcome.FORGOTTEN: outcomes.Outcome.FORGOTTEN_TEXT,
 }
 
 _Text = tuple[str, str | None]  # a memory's digest and external id
@@ -61,6 +69,12 @@ def _read(file: VaultFile) -> bytes:
     return b"".join(file.file.chunks())
 
 
+def _likely_paths(source: Source) -> set[str]:
+    """Where its files may be stored. The first folder may stand for a workspace, and a zip is one file."""
+    parts = [clean_path(path).split("/") for path in source.paths()]
+    return {"/".join(each[start : end + 1]) for each in parts for start in (0, 1) for end in range(start, len(each))}
+
+
 class _Stored:
     """What the user has already. Without a named workspace, that is all of their own."""
 
@@ -71,7 +85,7 @@ class _Stored:
         self.home = home.workspace_id if home else 0
         self.at_path: dict[str, Attachment] = {}  # by their paths in an exported vault
         self.elsewhere: dict[tuple[str, str], Attachment] = {}  # by their paths and digests
-        for file in selectors.visible_files(self.scope):
+        for file in selectors.visible_files(self.scope).filter(path__in=_likely_paths(source)):
             if file.workspace_id == self.home:
                 self.at_path[file.path] = file
             else:
@@ -90,7 +104,8 @@ class _Stored:
 
     @cached_property
     def page_paths(self) -> dict[int, str]:
-        return dict(visible_pages(self.scope).values_list("pk", "path"))
+        ids = among(pk for places in self.memories.values() for pk, _ in places)
+        return dict(visible_pages(self.scope).filter(pk__in=ids).values_list("pk", "path"))
 
     @cached_property
     def names_used_at_home(self) -> set[str]:
@@ -140,6 +155,7 @@ def _store(stored: _Stored, file: VaultFile, tally: Tally) -> None:
     content, text, job = _read(file), _page_text(file), stored.job
     if stored.has(file, content):
         tally.counts["already_stored"] += not file.items
+        tally.files[file.path] = _REPORTED_AS[Outcome.UNCHANGED]
         return
     if (places := stored.places_of(file)) is None:
         tally.warnings += [_OUT_OF_DATE] if text is None else []
@@ -164,6 +180,7 @@ def _store(stored: _Stored, file: VaultFile, tally: Tally) -> None:
     )
     if text is None:  # else it is counted as a page
         tally.counts[_COUNTED_AS[outcome]] += 1
+        tally.files[file.path] = _REPORTED_AS[outcome]
         tally.warnings += [_REPLACED] if outcome == Outcome.UPDATED else []
 
 
@@ -178,5 +195,6 @@ def store_files(*, source: Source, progress: Progress, **signal: Any) -> None:
         except (BadFile, ValidationError) as error:
             tally.counts["unreadable"] += 1
             tally.warnings += error.messages if isinstance(error, ValidationError) else [str(error)]
+            tally.files[file.path] = tally.warnings[-1]
         progress.report(1)  # which notices a cancellation
     progress.record(tally, 1, position=progress.job.position)

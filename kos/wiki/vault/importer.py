@@ -1,8 +1,8 @@
 """Stores a vault's files as pages. Files are matched by path, so an edited file updates its page."""
 
 import posixpath
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,13 +11,13 @@ from django.utils import timezone
 from rapidfuzz.distance import Indel, LCSseq
 from rapidfuzz.utils import default_process
 
-from accounts.access import DEFAULT_WORKSPACE, Scope, scope_of, writable_workspace
+from accounts.access import DEFAULT_WORKSPACE, Grant, Scope, scope_of, writable_workspace
 from kos.wiki import attributes, naming
 from kos.wiki.models import Page
 from kos.wiki.selectors import visible_pages
 from kos.wiki.vault.export import as_file, folder_of, with_links
 from memories.conversations import marked_among
-from memories.deletion import tombstones
+from memories.deletion import sentences, tombstones
 from memories.deletion.leaks import among
 from memories.deletion.plans import Deletion
 from memories.documents import DOCUMENT_PREFIX
@@ -27,7 +27,7 @@ from memories.page_edits import edit_pages
 from memories.selectors import visible_memories
 from memories.services import Draft, place, update_memory
 from memories.wiki_hooks import Origin
-from transfer.importer.progress import Tally
+from transfer.importer.progress import Outcome, PageResult, Tally
 from transfer.models import Import
 from transfer.readers import Note
 from transfer.readers.drafts import as_id
@@ -44,6 +44,21 @@ def mark_files(deletion: Deletion) -> None:
         rows = files.values_list("memory__owner", "workspace", "memory__external_id")
         left = [Mark(owner_id=owner, digest=_path_tombstone(workspace, file)) for owner, workspace, file in rows]
         Mark.objects.bulk_create(left, ignore_conflicts=True)
+
+
+def _path_tombstones(grant: Grant, names: Iterable[str]) -> list[str]:
+    return [_path_tombstone(grant.workspace_id, as_id(DOCUMENT_PREFIX + name)) for name in names]
+
+
+def mark_paths(grant: Grant, names: Iterable[str]) -> None:
+    """For the new name of a forgotten page's file."""
+    marks = [Mark(owner_id=grant.owner_id, digest=each) for each in _path_tombstones(grant, names)]
+    Mark.objects.bulk_create(marks, ignore_conflicts=True)
+
+
+def unmark_paths(grant: Grant, names: Iterable[str]) -> None:
+    """For a name that a forgotten page's file no longer has, and that another may get."""
+    Mark.objects.filter(owner_id=grant.owner_id, digest__in=_path_tombstones(grant, names)).delete()
 
 
 @dataclass(frozen=True)
@@ -95,15 +110,20 @@ def _is_copy_of(page: Page, text: str) -> bool:
     return not own or 2 * LCSseq.similarity(words, own) > min(len(words), len(own))
 
 
-def _conflicts_with_edit(page: Page, text: str) -> bool:
-    """Whether the file was changed from its last import, without the edits made to the page here since."""
+def _outcome_of_change(page: Page, text: str) -> Outcome:
+    """An edit made here is kept if the file was changed from its last import, and not from that edit."""
+    if page.origin == Origin.IMPORT:
+        return Outcome.CHANGED
     revisions = page.revisions.order_by("-version")
-    if page.origin == Origin.IMPORT or (last := revisions.filter(origin=Origin.IMPORT).first()) is None:
-        return False
-    if {page.origin, *revisions.filter(version__gt=last.version).values_list("origin", flat=True)} == {Origin.RENAME}:
-        return False
+    replacing = Outcome.CHANGED if set(page.content.splitlines()) <= set(text.splitlines()) else Outcome.REPLACED_EDIT
+    if (last := revisions.filter(origin=Origin.IMPORT).first()) is None:
+        return replacing
+    origins = {page.origin, *revisions.filter(version__gt=last.version).values_list("origin", flat=True)}
+    if origins == {Origin.RENAME} or page.content == last.content:
+        return Outcome.CHANGED
     words = text.split()
-    return Indel.distance(words, last.content.split()) <= Indel.distance(words, page.content.split())
+    is_from_last = Indel.distance(words, last.content.split()) <= Indel.distance(words, page.content.split())
+    return Outcome.KEPT_EDIT if is_from_last else replacing
 
 
 class _Batch:
@@ -128,6 +148,8 @@ class _Batch:
         self.notes = {(note.workspace_id, note.external_id): note for note in notes.order_by("pk")}
         digests = [each for file in files for each in (*file.digests, _path_tombstone(self.home, file.external_id))]
         self.marked = marked_among(self.scope.owner_ids or [job.user_id], digests)
+        found = (page.pk for pages in self.by_file.values() for page in pages if not job.with_forgotten)
+        self.trimmed = sentences.having_lost(self.scope.owner_ids, found)
 
     def page_of(self, file: _File) -> Page | None:
         """A page in another workspace matches only if the file is unchanged: two vaults may both have an index.md."""
@@ -146,10 +168,20 @@ class _Batch:
                     return note
         return None
 
-    def is_forgotten(self, file: _File) -> bool:
+    def forgotten(self, file: _File) -> Outcome | None:
+        if self.job.with_forgotten:
+            return None
+        if _path_tombstone(self.home, file.external_id) in self.marked:
+            return Outcome.FORGOTTEN_PAGE
         # An edit also leaves a tombstone of the old text, so those count only if the page is gone.
         by_text = file.external_id not in self.by_file and not self.marked.isdisjoint(file.digests)
-        return not self.job.with_forgotten and (by_text or _path_tombstone(self.home, file.external_id) in self.marked)
+        return Outcome.FORGOTTEN_TEXT if by_text else None
+
+    def without_forgotten(self, page: Page, file: _File) -> _File:
+        if page.pk not in self.trimmed:
+            return file
+        text = sentences.without_forgotten(self.scope.owner_ids, [page.pk], file.text)
+        return file if text == file.text else _File(replace(file.note, file_text=text))
 
     def was_edited_away(self, page: Page, file: _File) -> bool:
         """Whether an edit removed this text from the page. Its history may no longer hold it."""
@@ -161,10 +193,16 @@ class _Batch:
             scope=self.whole, memory=memory, changes=changes, origin=origin, embed=False, forgets=False
         )
 
+    def take_change(self, page: Page, whole: _File) -> PageResult:
+        file = self.without_forgotten(page, whole)
+        if self.was_edited_away(page, whole) or (file is not whole and _is_unchanged(page, file.text)):
+            return PageResult(Outcome.FORGOTTEN_TEXT, page.memory)
+        outcome = _outcome_of_change(page, file.text)
+        memory = self.add_to_history(page, file) if outcome is Outcome.KEPT_EDIT else self.update(page, file)
+        return PageResult(outcome, memory, is_trimmed=file is not whole)
+
     def update(self, page: Page, file: _File) -> Memory:
         """Keeps a title that was set here, unless the file's title has changed too."""
-        if _conflicts_with_edit(page, file.text):
-            return self.add_to_history(page, file)
         is_retitled = file.metadata["title"] != attributes.title_from(page.content, file.name)
         metadata = page.memory.metadata | (file.metadata if is_retitled else {})
         self.tally.warnings.append("Pages whose files had changed were updated. Their history has the earlier text.")
@@ -194,26 +232,31 @@ def store_pages(job: Import, notes: Sequence[Note], workspace: str | None, tally
     for file in files:
         page = batch.page_of(file)
         if file.external_id in new or (page and (page.pk in changed or _is_unchanged(page, file.text))):
-            tally.counts["already_stored"] += 1
-        elif page and batch.was_edited_away(page, file):
-            tally.counts["forgotten"] += 1
+            result = PageResult(Outcome.UNCHANGED, page.memory if page else None)
         elif page:
-            changed[page.pk] = batch.update(page, file)
+            result = batch.take_change(page, file)
         elif file.note.vault_path and (note := batch.note_of(file)):
-            changed[note.pk] = batch.adopt(note, file)
-        elif batch.is_forgotten(file):
-            tally.counts["forgotten"] += 1
+            result = PageResult(Outcome.CHANGED, batch.adopt(note, file))
+        elif outcome := batch.forgotten(file):
+            result = PageResult(outcome)
         elif file.note.vault_path:
-            when = file.note.draft.timestamp
-            new[file.external_id] = Draft(file.text, MemoryType.PAGE, None, when, file.metadata, file.external_id)
+            draft = Draft(file.text, MemoryType.PAGE, None, file.note.draft.timestamp, file.metadata, file.external_id)
+            new[file.external_id] = draft.as_memory(timezone.now())
+            result = PageResult(Outcome.NEW, new[file.external_id])
         else:
             left.append(file.note)
+            continue
+        tally.pages[file.name] = result
+        if not result.outcome.writes:
+            tally.counts["already_stored" if result.outcome is Outcome.UNCHANGED else "forgotten"] += 1
+        elif result.memory and result.outcome is not Outcome.NEW:
+            changed[result.memory.pk] = result.memory
     edit_pages(scope=batch.whole, edits=batch.edits, origin=Origin.IMPORT)
     tally.written += entries.prepare(list(changed.values()), None)  # for the slow pass to embed
     if new:
-        grant, now = writable_workspace(job.user, workspace), timezone.now()
+        grant = writable_workspace(job.user, workspace)
         entries.lock_workspaces([grant.workspace_id])
-        memories = [draft.as_memory(now) for draft in new.values()]
+        memories = list(new.values())
         for memory in memories:
             place(memory, grant)
         tally.written += bulk.insert(memories)
