@@ -43,9 +43,16 @@ def _batches(files: Sequence[Found]) -> Iterator[Sequence[Found]]:
 
 class Follower:
     def __init__(
-        self, *, user: User, root: Path, workspace: str, report: Callable[[Line], None], confirm: bool = False
+        self,
+        *,
+        user: User,
+        root: Path,
+        workspace: str,
+        report: Callable[[Line], None],
+        confirm: bool = False,
+        me: Sequence[str] | None = None,
     ) -> None:
-        self.user, self.root, self.report, self.confirm = user, root, report, confirm
+        self.user, self.root, self.report, self.confirm, self.me = user, root, report, confirm, me
         self.home, self.is_named = writable_workspace(user, workspace or None), bool(workspace)
         self.in_workspace = SyncedFile.objects.filter(workspace=self.home.workspace_id)
         self.rows = self.in_workspace.filter(folder=str(root))
@@ -258,7 +265,7 @@ class Follower:
             groups.setdefault(workspace, []).append(file)
         results: dict[str, Result] = {}
         for workspace, files in groups.items():
-            own, notices = Importer(scope.user, self.root, workspace, self.confirm).run(files)
+            own, notices = Importer(scope.user, self.root, workspace, self.confirm, self.me).run(files)
             results |= own
             for notice in notices:
                 self._say_once(Line(Event.WARNING, "", notice))

@@ -21,14 +21,14 @@ from memories.indexing import entries
 from memories.models import Correction, Memory, MemoryType
 from memories.services import Draft
 from memories.versions import link_versions
-from transfer.importer import runner, uploads
+from transfer.importer import runner, speakers, uploads
 from transfer.importer.locks import Work, claim
 from transfer.importer.notes import is_file
 from transfer.importer.progress import Outcome, PageResult, Progress, Tally
 from transfer.models import Import
 from transfer.readers import NeedsAnswer, Note, Skipped, Source, Unreadable, open_source
 
-_ANSWERS = {"confirm": "Add --yes to do so."}
+_ANSWERS = {"confirm": "Add --yes to do so.", "me": "Add --me NAME."}
 _TRIMMED = "What you forgot of it is left out."
 
 
@@ -57,6 +57,7 @@ class Importer:
     root: Path
     workspace: str  # empty: as the importer chooses
     confirm: bool
+    me: Sequence[str] | None
 
     def run(self, files: Sequence[Found]) -> tuple[dict[str, Result], list[str]]:
         """The results by name, and the notices that are about no one file."""
@@ -75,7 +76,12 @@ class Importer:
         """Deleted afterwards, or each saved file would be listed as an import."""
         newest = Memory.objects.aggregate(newest=Max("pk"))["newest"] or 0
         job = Import.objects.create(
-            user=self.user, workspace=self.workspace, is_confirmed=self.confirm, is_upload=False, newest_before=newest
+            user=self.user,
+            workspace=self.workspace,
+            is_confirmed=self.confirm,
+            me=speakers.digests(self.me),
+            is_upload=False,
+            newest_before=newest,
         )
         try:
             with claim(Work.STORING, job.pk):

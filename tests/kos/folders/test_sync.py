@@ -306,6 +306,15 @@ def test_once_returns_when_all_is_searchable_and_leaves_the_folder_alone(ada, tm
     assert [(path, path.stat().st_ctime_ns) for path in (tmp_path, *tmp_path.rglob("*"))] == before
 
 
+def test_a_chat_among_people_waits_until_it_is_known_who_the_user_is(ada, tmp_path, capsys):
+    (tmp_path / "chat.txt").write_text("25/03/2024, 10:00 - Ada: I keep bees.\n25/03/2024, 10:01 - Rosa: I row.\n")
+    call_command("sync", "ada", tmp_path, "--once")
+    assert "Add --me NAME." in capsys.readouterr().out and texts(ada) == []
+    call_command("sync", "ada", tmp_path, "--once", "--me", "Ada")
+    assert "new       chat.txt" in capsys.readouterr().out
+    assert {each["content"]: each["speaker"] for each in memories(ada)} == {"I keep bees.": None, "I row.": "Rosa"}
+
+
 def test_a_wrong_path_fails_in_one_line(ada, tmp_path):
     (tmp_path / "a.md").touch()
     for name, cause in (("nowhere", "There is no folder"), ("a.md", "is not a folder")):

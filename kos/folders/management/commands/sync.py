@@ -28,6 +28,7 @@ class Command(BaseCommand):
         parser.add_argument(
             "--delete-missing", action="store_true", help="remove the pages of files that are missing now, however many"
         )
+        parser.add_argument("--me", action="append", metavar="NAME", help="your name in chats among people")
         parser.add_argument("--yes", action="store_true", help="also import what retention will delete")
 
     def handle(self, *args: Any, **options: Any) -> None:
@@ -39,7 +40,9 @@ class Command(BaseCommand):
             raise CommandError(printable(f"There is no folder {root}."))
         try:
             workspace = clean_text(options["workspace"] or "").strip()
-            follower = Follower(user=user, root=root, workspace=workspace, report=self._say, confirm=options["yes"])
+            follower = Follower(
+                user=user, root=root, workspace=workspace, report=self._say, confirm=options["yes"], me=options["me"]
+            )
             with follower.claim() as is_ours:
                 if not is_ours:
                     raise CommandError(printable(f"Another sync is following {root} already."))
