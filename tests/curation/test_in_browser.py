@@ -216,7 +216,7 @@ def test_on_a_phone_every_tab_fits_and_does_its_job(curator):
     curator.button("Forget").tap()
     expect(page.get_by_role("status")).to_contain_text("Forgot 2")
     assert list(stored(curator))[:2] == ["I'm allergic to peanuts.", "Nadia keeps the key."]
-    page.get_by_role("spinbutton").fill("30")
+    page.get_by_label("Days to keep default").fill("30")
     curator.button("Save the limit of default").tap()
     curator.button("Set the limit").tap()
     expect(page.get_by_role("status")).to_contain_text("30 days")
