@@ -155,7 +155,7 @@ def for_task(context: Context, query: str, *, is_asked: bool) -> Material:
 
 def _choices_after(context: Context, hits: Iterable[Hit]) -> list[Hit]:
     """A terse "no, the second" after a proposal names nothing to search for. It comes with what was then done."""
-    found = []
+    found: list[Hit] = []
     for reply in (hit.memory for hit in hits if hit.memory.role == "assistant" and hit.memory.position):
         later = visible_memories(context.scope).filter(conversation=reply.conversation_id, position__gt=reply.position)
         turn = list(later.order_by("position")[:2])

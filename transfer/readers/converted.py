@@ -93,7 +93,8 @@ def _convert(reading: ReadContext, converter: str) -> Converted:
         raise OtherFile(file.name, documents.UNKNOWN)
     if "failure" in found:
         raise BadFile(file.name, _FAILURES.get(found["failure"], _FAILURES["damaged"]))
-    return Converted(**found | {"sheets": [Sheet(**sheet) for sheet in found["sheets"]]})
+    sheets = [Sheet(**sheet) for sheet in found.pop("sheets")]
+    return Converted(**found, sheets=sheets)
 
 
 def _watch(child: subprocess.Popen[bytes], name: str) -> tuple[bytes, bytes]:
