@@ -6,12 +6,13 @@ import io
 from datetime import datetime
 
 import docx
+import pypdf
 import pytest
 from django.core.management import call_command
 
 from tests.kos.wiki.editing import vault_of
 from tests.transfer.document_samples import LEASE, LEASES, WORDS, open_document, saved, word, workbook
-from tests.transfer.importing import added, imported, memories, texts, unzipped
+from tests.transfer.importing import added, forget, imported, memories, texts, unzipped
 from tests.transfer.read_samples import pdf, read, refusal, utc, zipped
 from transfer.converter.pdf_layout import Line, text_of
 from transfer.readers import limits
@@ -155,17 +156,21 @@ def test_reading_a_document_is_bounded(monkeypatch, limit, value, cause):
     assert cause in refusal(word(("Lease", WORDS)))
 
 
-@pytest.mark.parametrize(
-    "stored",
-    [
-        "Lease\nThe de posit is re-\nfundable.\nRent is 12",
-        "Rent is 12 \nLease\nThe deposit is re-\nfundable.",
-    ],
-)
-def test_a_pdf_that_an_earlier_release_stored_gains_its_headings_in_place(ada, stored):
-    old = {"content": stored, "external_id": "file:a.pdf", "timestamp": "2024-03-10T12:00:00Z"}
-    memory = ada.ok("/v1/memories", old)
+def stored_by_the_first_release(ada):
     data = pdf("# Lease\nThe deposit is re-\nfundable.\nRent is 12", CreationDate="D:20240310120000Z")
+    text = pypdf.PdfReader(io.BytesIO(data)).pages[0].extract_text().strip()
+    old = {"content": text, "external_id": "file:a.pdf", "timestamp": "2024-03-10T12:00:00Z"}
+    return data, ada.ok("/v1/memories", old)
+
+
+def test_a_pdf_that_was_forgotten_under_an_earlier_release_stays_out(ada):
+    data, _ = stored_by_the_first_release(ada)
+    forget(ada, "rent")
+    assert (imported(ada, data, "a.pdf")["forgotten"], texts(ada)) == (1, [])
+
+
+def test_a_pdf_that_an_earlier_release_stored_gains_its_headings_in_place(ada):
+    data, memory = stored_by_the_first_release(ada)
     for _ in range(2):
         assert added(imported(ada, data, "a.pdf")) == [0, 0, 0]
     assert [(each["id"], each["content"][:7]) for each in memories(ada, q="refundable")] == [(memory["id"], "# Lease")]

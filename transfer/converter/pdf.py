@@ -1,16 +1,21 @@
 """PDF, through PDFium. anydoc refuses a whole PDF if one page is a scan or a table of contents."""
 
 import ctypes
+import io
 import math
 import re
+import time
 from collections.abc import Iterator
+from contextlib import suppress
 
+import pypdf
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
-from transfer.converter.pdf_layout import LINE_END_HYPHEN, Line, text_of
+from transfer.converter.pdf_layout import Line, text_of
 from transfer.converter.types import Converted, Refused
 
+_EARLIER_SECONDS = 60  # half of what a conversion may take
 _LINE = re.compile(r"\S(?:[^\r\n]*\S)?")
 _LETTER = re.compile(r"\w")
 _BOLD = re.compile(rb"bold|black|heavy|cmbx", re.IGNORECASE)
@@ -23,7 +28,7 @@ def convert(data: bytes) -> Converted:
     except pdfium.PdfiumError as error:
         is_locked = error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
         raise Refused("encrypted" if is_locked else "damaged") from None
-    pages, printed, broken = [], [], 0
+    pages, broken = [], 0
     for number in range(len(document)):
         try:
             page = document[number]
@@ -34,7 +39,6 @@ def convert(data: bytes) -> Converted:
         text = characters.get_text_range(errors="replace")
         if lines := list(_lines(characters, text)):
             pages.append(lines)
-            printed.append(text.replace("\r\n", "\n").replace(LINE_END_HYPHEN, "-\n").strip())
         page.close()
     if broken and not pages:
         raise Refused("damaged")
@@ -44,9 +48,21 @@ def convert(data: bytes) -> Converted:
         text_of(pages),
         details["Title"],
         _date(details["CreationDate"] or details["ModDate"]),
-        printed="\n\n".join(printed),
+        earlier=_as_first_released(data),
         warning=f"{unread} of its {len(document)} pages gave no text." if unread else "",
     )
+
+
+def _as_first_released(data: bytes) -> str:
+    """The text as version 0.1 stored it. Tombstones are hashes, so only the very same text finds one."""
+    texts, until = [], time.monotonic() + _EARLIER_SECONDS
+    with suppress(Exception):  # pypdf raises errors of every kind, and then 0.1 stored nothing either
+        for page in pypdf.PdfReader(io.BytesIO(data)).pages:
+            if time.monotonic() > until:
+                return ""
+            with suppress(Exception):
+                texts.append(page.extract_text().strip())
+    return "\n\n".join(filter(None, texts))
 
 
 def _lines(characters: pdfium.PdfTextPage, text: str) -> Iterator[Line]:

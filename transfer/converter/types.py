@@ -19,7 +19,7 @@ class Converted:
     title: str = ""
     date: str = ""
     sheets: list[Sheet] = field(default_factory=list)  # a spreadsheet has these in place of a text
-    printed: str = ""  # a PDF's text, in the lines of its pages
+    earlier: str = ""  # a PDF's text, as version 0.1 read it
     warning: str = ""
 
 

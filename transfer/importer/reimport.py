@@ -4,8 +4,7 @@ A stored record gains its missing text in place, and a forgotten one gets a tomb
 pass then skips both.
 """
 
-import unicodedata
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -85,26 +84,6 @@ def _candidates(stored: QuerySet[Memory], drafts: Sequence[Draft]) -> dict[str, 
     return found
 
 
-def _letters(text: str) -> str:
-    return "".join(unicodedata.normalize("NFKC", text).split())
-
-
-def _read_otherwise(stored: QuerySet[Memory], draft: Draft) -> Memory | None:
-    """Earlier releases read PDFs with a library that spaced words, and ordered a page's parts, in its own way."""
-    if not (isinstance(draft, Revised) and _is_document(draft)):
-        return None
-    letters = _letters(draft.earlier)
-    for memory in stored.filter(external_id=draft.external_id, type=MemoryType.NOTE, conversation=None):
-        own = _letters(memory.content)
-        if own == letters or (memory.timestamp == draft.timestamp and _counted(own) == _counted(letters)):
-            return memory
-    return None
-
-
-def _counted(letters: str) -> Counter[str]:
-    return Counter(filter(str.isalnum, letters))
-
-
 def _reconcile(scope: Scope, stored: QuerySet[Memory], records: Sequence[_Record], tally: Tally) -> None:
     owner_ids = scope.owner_ids or [scope.user.pk]
     marked = marked_among(owner_ids, [each for record in records for each in record.earlier_marks])
@@ -115,7 +94,6 @@ def _reconcile(scope: Scope, stored: QuerySet[Memory], records: Sequence[_Record
             continue
         if memory := next((each for each in by_text[earlier] if _is_same(draft, each)), None):
             by_text[earlier].remove(memory)
-        if memory := memory or _read_otherwise(stored, draft):
             memory.content = draft.content
             completed.append(memory)
         elif not marked.isdisjoint(record.earlier_marks):

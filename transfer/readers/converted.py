@@ -123,6 +123,6 @@ def _read_sheets(reading: ReadContext, sheets: list[Sheet]) -> str:
 def _add_note(reading: ReadContext, found: Converted) -> None:
     title = found.title.strip() or ("" if found.sheets else documents.heading_of(found.text))
     draft = documents.draft_of(reading, found.text, title, reading.time(found.date), {})
-    if found.printed and len(found.text) <= drafts.MAX_TEXT_CHARS:
-        draft = Revised(**vars(draft), earlier=drafts.as_text(found.printed))
+    if found.earlier and len(found.text) <= drafts.MAX_TEXT_CHARS:
+        draft = Revised(**vars(draft), earlier=drafts.as_text(found.earlier))
     reading.add(Note(draft))
