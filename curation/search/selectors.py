@@ -1,5 +1,6 @@
 """Finds chats, memories, pages, threads and plan items. What holds the words comes before what only means the same."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -26,6 +27,7 @@ from memories.selectors import holds_every_word, visible_memories, with_first_wo
 from nlp.links import Markdown
 from nlp.terms import query_terms
 
+_MARKUP = re.compile(r"\[mem_[0-9a-z]+\]|^[> ]*```.*|^(?:> ?)+", re.MULTILINE)  # of a reply with quotes
 _MIN_RANKED = 30
 _NOTES = (MemoryType.NOTE, MemoryType.PATTERN, MemoryType.PROCEDURE)
 _PASSAGE = 400  # characters of a page's source, on either side of the match
@@ -82,8 +84,10 @@ def _distinct(hits: Iterable[Hit], key: Callable[[Hit], int | None]) -> list[Hit
 
 def _chats(query: _Query) -> list[Result]:
     mark, types, chats = query.highlighter, [MemoryType.MESSAGE], with_first_words(listed_chats(query.scope))
-    one_each = query.holding(types).order_by("conversation_id", "position").distinct("conversation_id").values("pk")
-    newest = visible_memories(query.scope).filter(pk__in=one_each).order_by("-timestamp", "-pk")[: query.limit]
+    one_each = query.holding(types).order_by("conversation_id", "-indexed", "position").distinct("conversation_id")
+    # An unindexed message is small talk, an order, or a reply that quotes memory. What it quotes comes first.
+    newest = visible_memories(query.scope).filter(pk__in=one_each.values("pk"))
+    newest = newest.order_by("-indexed", "-timestamp", "-pk")[: query.limit]
     ordered = _distinct(query.ordered(types, newest), lambda hit: hit.memory.conversation_id)
     said = {hit.memory.conversation_id: hit for hit in ordered if hit.memory.conversation_id}
     named = chats.filter(holds_every_part("title", query.text))[: query.limit]
@@ -96,7 +100,7 @@ def _chats(query: _Query) -> list[Result]:
             Result(
                 f"/c/{chat.public_id}#{hit.memory.public_id}" if hit else f"/c/{chat.public_id}",
                 mark.marked(title),
-                mark.snippet(hit.excerpt) if hit and hit.excerpt != title else "",
+                mark.snippet(_MARKUP.sub("", hit.excerpt)) if hit and hit.excerpt != title else "",
                 hit.memory.timestamp if hit else chat.updated_at,
                 query.workspace(chat.workspace_id),
             )

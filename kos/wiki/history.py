@@ -18,6 +18,7 @@ from kos.wiki.models import Link, Page, Revision
 from kos.wiki.naming import Names
 from kos.wiki.revisions import forget_versions
 from kos.wiki.services import edit_page, lock_page
+from memories.wiki_hooks import Origin
 
 _CONTEXT = 2  # lines on each side of a change
 _MAX_DIFF_LINES = 20_000
@@ -34,6 +35,14 @@ class DiffLine:
 def versions(scope: Scope, page: Page) -> list[Version]:
     """Newest first."""
     return [page, *page.revisions.visible_to(scope.user).select_related("editor").defer("content").order_by("-version")]
+
+
+def file_in_conflict(scope: Scope, page: Page) -> int | None:
+    """The version with the changed file's text, if the edit that was made here has been put back over it."""
+    earlier = page.revisions.visible_to(scope.user)
+    is_put_back = page.origin != Origin.IMPORT and earlier.filter(version=page.version - 2, content=page.content)
+    imported = earlier.filter(version=page.version - 1, origin=Origin.IMPORT).exclude(content=page.content)
+    return page.version - 1 if is_put_back and imported.exists() else None
 
 
 def get_version(scope: Scope, page: Page, version: int) -> Version:

@@ -38,7 +38,7 @@ def _citation(state: StateInline, silent: bool) -> bool:
 
 
 def _parser() -> MarkdownIt:
-    markdown = MarkdownIt("commonmark", {"html": False}).enable("strikethrough").use(bounded)
+    markdown = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable("strikethrough").use(bounded)
     markdown.inline.ruler.before("link", "wiki", _wiki_link)
     markdown.inline.ruler.after("link", "citation", _citation)
     return markdown.use(obsidian.tables).use(obsidian.callouts).use(obsidian.highlights)

@@ -68,7 +68,8 @@ def files(request: HttpRequest, scope: Scope) -> HttpResponse:
 def read(request: HttpRequest, scope: Scope, id: str) -> HttpResponse:
     page = selectors.get_page(scope, id)
     near, html = selectors.neighbours_of(scope, [page])[page.pk], renderer.render(scope, page, page.content)
-    return render(request, "wiki/read.html", _page_context(scope, page) | {"html": html, "near": near})
+    values = {"html": html, "near": near, "file_version": history.file_in_conflict(scope, page)}
+    return render(request, "wiki/read.html", _page_context(scope, page) | values)
 
 
 @scoped_page

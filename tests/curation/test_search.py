@@ -7,6 +7,7 @@ import pytest
 from django.test import Client
 
 from kos.work.models import Note
+from memories.models import Memory
 
 _RESULT = re.compile(r'<a class="result" href="([^"]+)">(.*?)<small>', re.S)
 
@@ -132,3 +133,12 @@ def test_an_old_note_opens_on_its_page_of_the_log(ada):
 def test_a_bad_search_is_refused_with_its_cause(ada, query, cause):
     response = browser_of(ada).get("/search", query)
     assert (response.status_code, cause in response.text) == (400, True)
+
+
+def test_a_quoted_reply_follows_its_source_and_shows_no_markup(ada):
+    store(ada, "Lakes", "They changed the doorcode to 4407.")
+    echo = store(ada, "Asking", "What is it now?", "> ```\n> the doorcode\n> ``` \n[mem_1f]")
+    Memory.objects.filter(content__contains="mem_1f").update(indexed=False)
+    first, second = found(ada, "orcod")["Chats"]
+    assert first[1].startswith("Lakes") and second[0].startswith(f"/c/{echo['id']}")
+    assert second[1] == "Asking the do[orcod]e"

@@ -151,7 +151,8 @@ def test_the_files_of_an_unmounted_subfolder_are_not_taken_for_deleted(ada, fold
     assert len(pages(ada)) == 4
 
 
-def test_both_texts_are_kept_when_both_sides_changed(ada, folder):
+def test_both_texts_are_kept_when_both_sides_changed(ada, folder, client):
+    client.force_login(ada.user)
     edit(ada, tea := page(ada, "Tea"), content="Oolong for guests.")
     folder.move("Tea.md", "Chai.md")
     assert folder.write("Chai.md", f"{TEA} No milk.") == [
@@ -160,7 +161,9 @@ def test_both_texts_are_kept_when_both_sides_changed(ada, folder):
     ]
     assert read(ada, tea)["content"] == "Oolong for guests."
     assert ada.get(at(tea, "history", 4)).json()["content"] == f"{TEA} No milk."
+    assert "/history?version=4" in client.get(tea["url"]).text
     ada.ok(at(tea, "history", 4, "restore"), {})
+    assert "both changed" not in client.get(tea["url"]).text
     assert folder.write("Chai.md", f"{TEA} Lemon.") == ["changed Chai.md"]
     assert folder.delete("Chai.md") == [f"deleted Chai.md: It was edited here, so {tea['url']} stays."]
     assert {f"{TEA} Lemon.", "Oolong for guests."} <= set(history(ada, tea))

@@ -12,6 +12,7 @@ TITLE = '<div class="callout-title">'
 @pytest.mark.parametrize(
     "text, html",
     [
+        ("One\nTwo", "<p>One<br />Two</p>"),
         ("> [!TIP]\n> Water.", f'<div class="callout callout-tip">{TITLE}Tip</div><p>Water.</p></div>'),
         ("> [!odd|wide] *Mind*", f'<div class="callout callout-note">{TITLE}<em>Mind</em></div><p></p></div>'),
         (
