@@ -83,7 +83,7 @@ class RouteDecision:
     calls: tuple[Call, ...] = ()  # for a plain command, which runs without a model
     confirmed: Sequence[int] = ()  # the waiting tool calls that the message says yes to
     is_declined: bool = False  # the message says no to them
-    reply: str = ""  # for an order that storing the message has carried out
+    reply: str = ""  # for an order that storing the message has carried out, or that cannot be carried out
     domains: tuple[str, ...] = ()  # best first
     likely: Mapping[str, float] = field(default_factory=dict, compare=False)  # the probability of each tool
 
@@ -241,9 +241,13 @@ def _by_command(context: Context, request: RouteRequest) -> RouteDecision | None
 
 def _without_model(context: Context, request: RouteRequest, decision: RouteDecision) -> RouteDecision | None:
     """For wordings about the plan that are left to a model if there is one."""
-    if not _is_unaided(request) or decision.route not in ("direct", "tool"):
+    if not _is_unaided(request):
         return None
-    if calls := loose.read_without_model(request.message, context.now.date()):
+    if reply := tools.why_not(context, request.message):
+        return _certain("tool", reply=reply)
+    is_for_memory = decision.route not in ("direct", "tool")
+    calls = [] if is_for_memory else loose.read_without_model(request.message, context.now.date())
+    if calls := calls or tools.diary_entry(context, request.message):
         return _running(calls)
     is_about_the_plan = decision.route == "tool" and decision.likely.get("daily_plan", 0) > LIKELY
     if is_about_the_plan and (calls := loose.read_showing(request.message, context.now.date())):

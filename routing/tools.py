@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import date
+from difflib import get_close_matches
 from functools import cache
 from operator import attrgetter
 
@@ -9,7 +10,7 @@ from accounts.audience import audience_of_program
 from accounts.models import User
 from kos.tools import ranking, registry
 from kos.tools.types import Call, RankedTool, ToolInfo
-from kos.work import agenda, selectors
+from kos.work import agenda, saved_requests, selectors
 from kos.work.context import KosContext
 from kos.work.days import read_day
 from kos.work.matching import holding_all
@@ -19,7 +20,7 @@ from nlp import list_orders
 from nlp.terms import query_terms
 from routing.grammar import MAX_MESSAGE_LENGTH
 from routing.grammar.clauses import TASK_VERBS, has_question_mark
-from routing.grammar.commands import corrections, loose, read_commands, requests
+from routing.grammar.commands import corrections, loose, read_commands, requests, terse
 from routing.grammar.dialogue import is_no, is_yes
 from routing.grammar.orders import Order
 from routing.grammar.words import pattern
@@ -48,6 +49,11 @@ _EDITS_FILES = pattern(r"patch|shell|bash|terminal|exec_command|(?:write|edit|cr
 _WIKI = pattern(r"\b(?:wiki|knowledge ?base|kb)\b|\[\[")
 _JOINT = pattern(r"[.,;]? (?:(?:and|then|also) )+|[.;] ")
 _ASKS_FOR_MORE = pattern(rf"(?:{TASK_VERBS}|check|get|what|how|can you)\b")
+_SLASHED = pattern(rf"\s*/({saved_requests.NAME})\s*")
+_NOTHING_REPEATS = (
+    "Plan items do not repeat, so I have set no reminder. Add one for each day, as in “remind me to stretch tomorrow "
+    "at 8pm”, or set a repeating alarm on your phone."
+)
 _NOT_YET = pattern(r"n['’]t\b|\b(?:not|never|almost|nearly|half|when|once|if|until i|how|why)\b")
 
 
@@ -118,7 +124,25 @@ def on_open_items(context: Context, request: RouteRequest, message: str) -> tupl
     if not request.kos.has_open_items:
         return ()
     open_lines = cache(lambda: agenda.open_lines(context.scope.user))
-    return tuple(loose.read_on_items(message, context.now.date(), open_lines))
+    today = context.now.date()
+    return tuple(loose.read_on_items(message, today, open_lines) or loose.read_asking_when(message, today, open_lines))
+
+
+def diary_entry(context: Context, message: str) -> list[Call]:
+    """In a named or shared workspace, "standup mon 9am" is something to keep there."""
+    return terse.read_entry(message, context.now) if context.audience and context.audience.may_see_plan else []
+
+
+def why_not(context: Context, message: str) -> str:
+    """The reply to a command that cannot be carried out, or nothing."""
+    if terse.repeats(message):
+        return _NOTHING_REPEATS
+    if not ((typed := _SLASHED.fullmatch(message)) and context.audience and context.audience.is_private):
+        return ""
+    name, names = typed[1].lower(), [each.name for each in saved_requests.saved_by(context.scope.user)]
+    close = get_close_matches(name, names, n=1)
+    hint = f"Did you mean `/{close[0]}`?" if close else "Say “list my saved requests” to see yours."
+    return "" if name in names else f"You have no saved request called `/{name}`. {hint}"
 
 
 def with_last_request(calls: Sequence[Call], request: RouteRequest) -> Sequence[Call]:
@@ -189,6 +213,7 @@ def _corrects_the_time(context: Context, request: RouteRequest) -> tuple[Call, .
         read_commands(asked, context.now)
         or on_open_items(context, request, asked)
         or loose.read_without_model(asked, today)
+        or diary_entry(context, asked)
     )
     if len(calls) != 1 or calls[0].name != "daily_plan" or calls[0].arguments["action"] not in ("add", "move"):
         return ()

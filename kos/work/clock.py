@@ -2,7 +2,8 @@
 
 import re
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
+from zoneinfo import ZoneInfo
 
 from django.core.exceptions import ValidationError
 
@@ -13,7 +14,7 @@ _HOURS = dict(list(NUMBERS.items())[1:13])
 _DIGITS = rf"(?P<hour>\d\d?|{'|'.join(_HOURS)})(?:[:.](?P<minute>\d\d)(?::\d\d)?)?"
 _CLOCK = re.compile(
     rf"(?<![\w:.])(?:(?P<part>half|quarter) (?P<side>past |to )?)?{_DIGITS}"
-    r"(?:(?: ?[-–] ?| to )(?P<end>\d\d?)(?:[:.]\d\d)?)? ?(?:(?P<half>[ap])\.?m\b|o['’]?clock|(?![\w:]))"
+    r"(?:(?: ?[-–] ?| to )(?P<end>\d\d?)(?:[:.]\d\d)?)? ?(?:(?P<half>[ap])\.?m\b|o['’]?clock|ish\b|(?![\w:]))"
 )
 _LATER = re.compile(r"\bin (?P<count>\d{1,3}|half an|an?|two|ten) (?P<unit>min|h)")
 _NAMED = {
@@ -40,6 +41,29 @@ _NAMED = {
 _EARLY = re.compile(r"\b(?:morning|breakfast|wake|get up|first thing)\b")
 _LATE = re.compile(r"\b(?:afternoon|evening|night|tonight|tonite|dinner|supper|bed)\b")
 _NEAR = 3  # hours
+# People write EST in summer too, so a name stands for the place's clock.
+_PLACES = {
+    "UTC": "utc gmt",
+    "Europe/London": "bst",
+    "Europe/Paris": "cet cest",
+    "Europe/Athens": "eet eest",
+    "America/New_York": "est edt et",
+    "America/Chicago": "cst cdt",
+    "America/Denver": "mst mdt",
+    "America/Los_Angeles": "pst pdt pt",
+    "Asia/Kolkata": "ist",
+    "Asia/Singapore": "sgt",
+    "Asia/Hong_Kong": "hkt",
+    "Asia/Tokyo": "jst",
+    "Australia/Sydney": "aest aedt",
+    "Pacific/Auckland": "nzst nzdt",
+}
+_ZONES = {name: place for place, names in _PLACES.items() for name in names.split()}
+ZONE = rf"(?:(?:utc|gmt)[+-](?:1[0-4]|0?\d)(?::[0-5]\d)?|{'|'.join(_ZONES)})"  # for use inside a larger pattern
+_ZONE = re.compile(rf" ({ZONE})\b", re.IGNORECASE)
+AMOUNT = rf"(?P<count>\d{{1,3}}|half an|an?|{'|'.join(NUMBERS)}) ?(?P<unit>min(?:ute)?|hour|hr|h|day|week)s?"
+_SHIFT = re.compile(rf"{AMOUNT} (?P<way>later|earlier)")
+_MINUTES = {"m": 1, "h": 60, "d": 24 * 60, "w": 7 * 24 * 60}
 
 
 @dataclass(frozen=True)
@@ -84,6 +108,22 @@ def _counted(words: str, now: datetime) -> datetime | None:
     return (now.astimezone(UTC) + timedelta(minutes=minutes, seconds=30)).astimezone(now.tzinfo)
 
 
+def read_shift(words: str) -> timedelta | None:
+    """For "an hour later" or "2 days earlier"."""
+    if not (found := _SHIFT.fullmatch(words.lower())):
+        return None
+    count = int(found["count"]) if found["count"].isdigit() else NUMBERS.get(found["count"], 1)
+    length = timedelta(minutes=count * _MINUTES[found["unit"][0]]) / (2 if found["count"] == "half an" else 1)
+    return length if found["way"] == "later" else -length
+
+
+def _zone(name: str) -> tzinfo:
+    if name in _ZONES:
+        return ZoneInfo(_ZONES[name])
+    hours, _, minutes = name[4:].partition(":")
+    return timezone(timedelta(hours=int(hours), minutes=int(minutes or 0)) * (-1 if name[3] == "-" else 1))
+
+
 def is_a_time(words: str) -> bool:
     return bool(_LATER.search(words.lower()) or read_clock(words))
 
@@ -105,6 +145,13 @@ def require_moment(
     `now` is in the user's zone. `day_words`, the `task` and its `old` time tell whether "at 7" is in the evening.
     """
     today = now.date()
+    if named := _ZONE.search(words):
+        zone, words = _zone(named[1].lower()), _ZONE.sub("", words)
+        day, at = require_moment(words, now.astimezone(zone), day, day_words=day_words, task=task)
+        if at is None:
+            return day, None
+        here = datetime.combine(day, at, zone).astimezone(now.tzinfo)
+        return here.date(), here.time()
     if later := _counted(words, now):
         return later.date(), time(later.hour, later.minute)
     if not (clock := read_clock(words)):

@@ -46,6 +46,7 @@ _LATER = re.compile(rf"(?:with)?in {_SPAN}(?:['’]?s? time)?")
 _AFTER_A_DAY = re.compile(rf"{_SPAN} (?:from |on |(?=to))(?P<start>[a-z]+)")
 _END = re.compile(r"end of (?:the |this |(?P<next>next ))?(?P<unit>week|month|year)")
 _ORDINAL = re.compile(r"([1-9]|[12][0-9]|3[01])(?:st|nd|rd|th)")
+_NUMERIC = re.compile(r"(?P<one>\d\d?)(?:/|\.(?=\d\d?\.))(?P<other>\d\d?)(?:[/.](?P<year>(?:20)?\d\d))?")
 
 _LAST_WORD = (
     rf"[a-z]{{2,7}}day|{'|'.join([*_WEEKDAYS, *_SPELLINGS.values(), *MONTHS, *(name[:3] for name in MONTHS)])}|sept|"
@@ -69,9 +70,26 @@ def _weekday(found: re.Match[str], today: date) -> date:
     return today if found["name"] == "weekend" and ahead < 0 else today + timedelta(ahead % 7)
 
 
+def _numeric_readings(text: str) -> list[str]:
+    """What "15/1" or "3/4/27" may stand for, with the month by name."""
+    if not (found := _NUMERIC.fullmatch(text)) or ("." in text and len(found["year"]) < 4):
+        return []
+    one, other, year = int(found["one"]), int(found["other"]), f" 20{found['year'][-2:]}" if found["year"] else ""
+    orders = dict.fromkeys([(one, other), (other, one)])
+    return [f"{day} {MONTHS[month - 1].title()}{year}" for day, month in orders if 1 <= month <= 12 and 1 <= day <= 31]
+
+
+def two_readings(words: str) -> list[str]:
+    """Both meanings of a date such as 3/4, or none. The user is asked which, since either guess may be wrong."""
+    readings = _numeric_readings(_FILLER.sub("", words[:60].lower()))
+    return readings if len(readings) == 2 else []
+
+
 def _parse_date(text: str, today: date) -> date | None:
     text = re.sub(r"^(\d{4}-\d\d-\d\d)[t ]\d\d:[\d:.+z-]+$", r"\1", text)
     text = re.sub(rf"^(?:{'|'.join(_WEEKDAYS)}),? (?:the )?", "", text)
+    if len(readings := _numeric_readings(text)) == 1:
+        text = readings[0]
     for period in mentions(text, midnight(today, UTC)):
         if period.span == (0, len(text)) and period.end - period.start == timedelta(1):
             day = period.start.date()
@@ -138,6 +156,8 @@ def read_day(words: str, today: date) -> date | None:
 def require_day(words: str, today: date, field: str = "date") -> date:
     if day := read_day(words, today):
         return day
+    if readings := two_readings(words):
+        raise ValidationError(f"“{words}” may be {' or '.join(readings)}. Say it again with the month's name.")
     problem = f"“{words[:60]}” is not a day. Use a date such as {today}, or today, tomorrow, Friday or 3 March."
     raise ValidationError({field: problem})
 

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from datetime import date
 
-from kos.work.clock import is_a_time
-from kos.work.days import DAY_WORDS, read_day
+from kos.work.clock import ZONE, is_a_time
+from kos.work.days import DAY_WORDS, read_day, two_readings
 from nlp.english import NUMBERS, STOP_WORDS, WEEKDAYS
 
 _HOUR = rf"(?:\d\d?(?:[:.]\d\d)?|{'|'.join(list(NUMBERS)[1:13])})"
@@ -13,8 +13,10 @@ _SUFFIX = r"(?: ?(?:[ap]m|[ap]\.m\.?|o['’]?clock))"
 _AT = r"(?:(?:at|by|around|before|after|from)(?: about| around)? |@ ?)"
 # For use inside a larger pattern.
 TIME = (
-    rf"(?:{_AT}?(?:{_HOUR}(?:-| to ))?{_HOUR}{_SUFFIX}|{_AT}?(?:\d\d?:\d\d|noon|midday|midnight|lunchtime)|"
-    rf"(?:at |around |@ ?)(?:(?:half|quarter)(?: past| to)? )?{_HOUR}|in the (?:morning|afternoon|evening)|at night|"
+    rf"(?:(?:{_AT}?(?:{_HOUR}(?:-| to ))?{_HOUR}(?:{_SUFFIX}(?:[- ]ish)?|[- ]?ish)|"
+    rf"{_AT}?(?:\d\d?:\d\d|noon|midday|midnight|lunchtime)|"
+    rf"(?:at |around |@ ?)(?:(?:half|quarter)(?: past| to)? )?{_HOUR})(?: {ZONE})?|"
+    r"in the (?:morning|afternoon|evening)|at night|"
     r"first thing|(?:after|before) (?:breakfast|lunch|dinner|work|school)|"
     r"in (?:\d{1,3}|an?|half an|two|ten) (?:min(?:ute)?|hour|hr)s?)(?![\w:])"
 )
@@ -25,6 +27,7 @@ _ISO = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)(?::\d\d)?Z?$")
 _DAY = re.compile(rf"(?:(?:by|at|over|for|later|early|some ?time) )*{DAY_WORDS}", re.IGNORECASE)
 _PART_OF_DAY = re.compile(r"(?<!last) (morning|afternoon|evening|night)$|\bto(night)$", re.IGNORECASE)
 _MAX_DAY_WORDS = 7
+_FRACTION = re.compile(r"1/[2-5]|2/3|3/4|[1357]/8|\d?[13579]/16|\d\d?/10|24/7")
 # After one of these a day is part of the task: "book a table for Friday".
 _BINDING = frozenset("about after before every for from my of our since the till to until".split())
 _BINDS_A_TIME = _BINDING | frozenset("a an and between look looking this that".split())
@@ -83,7 +86,7 @@ def read_when(words: str, today: date) -> When | None:
     words = _ISO.sub(r"\1 \2", words[:101])
     time = find_time(words[:100])
     day = _joined(_TIME.sub(" ", words[:100]))
-    if len(words) > 100 or (day and not read_day(day, today)):
+    if len(words) > 100 or (day and not (read_day(day, today) or two_readings(day))):
         return None
     return When(day, time or _part_of(day))
 
@@ -97,6 +100,8 @@ def _stands_apart(before: list[str], words: list[str], after: list[str], takes_f
         return False
     if words[-1].lower() in ("sun", "sat") and len(words) > 1 and words[-2].lower() == "the":
         return False
+    if _FRACTION.fullmatch(opener) and not find_time(" ".join([*before, *after])):  # "buy a spanner 5/16"
+        return False
     if not after or words[-1].endswith(",") or _TIME.match(" ".join(after)):
         return True
     return after[0].lower() in STOP_WORDS - {"of"} or words[-1].lower() in ("today", "tonight", "tomorrow")
@@ -109,9 +114,9 @@ def split_day(text: str, today: date, *, takes_for: bool = False) -> When:
         for start in range(max(end - _MAX_DAY_WORDS, 0), end):
             before, own, after = words[:start], words[start:end], words[end:]
             phrase = " ".join(own).rstrip(",")
-            if not (_DAY.fullmatch(phrase) and (day := read_day(phrase, today))):
+            if not (_DAY.fullmatch(phrase) and ((day := read_day(phrase, today)) or two_readings(phrase))):
                 continue
-            if day >= today and (before or after) and _stands_apart(before, own, after, takes_for):
+            if (day or today) >= today and (before or after) and _stands_apart(before, own, after, takes_for):
                 rest = _joined(*before, *after)
                 return When(re.sub(r"(?i)^(?:on|by|for) ", "", phrase), _part_of(phrase), rest)
             break  # a shorter phrase would cut this one in two

@@ -33,7 +33,7 @@ _ASKING = frozenset(
 )
 
 
-def _is_past(text: str) -> bool:
+def is_past(text: str) -> bool:
     verbs = (word for word in words(text) if word not in _ARRANGED)
     return any(word in IRREGULAR or (len(word) > 4 and word.endswith("ed") and word[-3] != "e") for word in verbs)
 
@@ -58,7 +58,7 @@ def days_ahead(sentence: str, today: date) -> list[date]:
         is_a_word = phrase.removeprefix("the ") in ("sat", "sun") and not is_timed
         is_a_place = re.fullmatch(r"(?:on )?(?:the )?\d+\w\w", phrase) and following and following not in STOP_WORDS
         is_surely_ahead = re.search(rf"{TOMORROW}|next|\d{{4}}", phrase) or before.lower().endswith(" for ")
-        is_over = day < today or (not is_surely_ahead and _is_past(f"{before} {after}"))
+        is_over = day < today or (not is_surely_ahead and is_past(f"{before} {after}"))
         if not (is_over or is_a_word or (is_a_place and not is_timed) or _STRETCH.match(phrase)):
             found += [day, day + timedelta(1)] if phrase.endswith("weekend") and day.weekday() == 5 else [day]
     return found

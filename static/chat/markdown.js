@@ -31,7 +31,8 @@ function withCitations(html, sources) {
   );
 }
 
-written.validateLink = (url) => /^(https?:\/\/|mailto:|\/(wiki|today|threads|tools|memory\/forget|v1\/images)\b)/i.test(url);
+written.validateLink = (url) =>
+  /^(https?:\/\/|mailto:|\/(wiki|today|threads|requests|tools|memory\/forget|v1\/images)\b)/i.test(url);
 Object.assign(written.renderer.rules, {
   text: (tokens, at, _, { sources }) => withCitations(escapeHtml(tokens[at].content), sources),
   image(tokens, at) {

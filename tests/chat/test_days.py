@@ -36,7 +36,7 @@ def test_days_are_counted_from_when_it_was_said(text, days):
 def test_the_plan_of_a_day_comes_with_what_was_told_for_it(ada, bob):
     told(ada, "haircut tomorrow at 10", days_ago=1)
     told(bob, "squash tomorrow at 6")
-    dinner = say(ada, DINNER)["question_id"]
+    dinner = say(ada, f"i have {DINNER}")["question_id"]
     say(ada, "I need to call Sam tomorrow")
     reply = say(ada, "what am i doing tomorrow")
     assert (reply["sources"], DINNER in reply["response"], reply["response"].count("Sam")) == ([dinner], True, 1)

@@ -1,6 +1,6 @@
 """The tool `daily_plan`."""
 
-from datetime import date, time, timedelta
+from datetime import date, datetime, time, timedelta
 
 from django.utils import timezone
 
@@ -12,7 +12,7 @@ from kos.tools.types import Arguments, Caller, Change, Confirmation, Result, Too
 from kos.work import agenda, plans, undo
 from kos.work.agenda import Agenda, Line
 from kos.work.api.serializers import PlanItemSerializer, PlanSerializer
-from kos.work.clock import NO_TIME, at_time, require_moment
+from kos.work.clock import NO_TIME, at_time, read_shift, require_moment
 from kos.work.days import format_day, plan_name, require_day, today_of
 from kos.work.deletion import drawn_on
 from kos.work.times import When, read_when, split_time
@@ -148,8 +148,18 @@ def _add(caller: Caller, text: str, day: date, at: time | None) -> Result:
     return _result(f"{item} is already on {name}.", added.line)
 
 
+def _shifted(line: Line, shift: timedelta) -> tuple[date, time | None]:
+    if line.time is None and shift % timedelta(1):
+        raise ToolError(f"{quoted(line.text)} has no time yet. Say which time to move it to.")
+    moment = datetime.combine(line.day, line.time or time()) + shift
+    return moment.date(), None if line.time is None else moment.time()
+
+
 def _move(user: User, arguments: Arguments, day: date | None) -> Result:
     """An item keeps its time on a new day, and its day at a new time."""
+    if shift := read_shift(argument(arguments, "time") or argument(arguments, "to")):
+        line = _find(user, _item(arguments), day, "move")
+        return _move_to(user, line, *_shifted(line, shift))
     field = "to" if argument(arguments, "to") else "day"  # a model may give the new day as `day`
     when, to = _when(user, arguments, field), _day(user, arguments, field)
     words = argument(arguments, "time") or when.time
@@ -160,6 +170,10 @@ def _move(user: User, arguments: Arguments, day: date | None) -> Result:
     if words and words.lower() != NO_TIME:
         now = timezone.now().astimezone(user.zone)
         to, at = require_moment(words, now, to, day_words=when.day, task=line.text, old=line.time)
+    return _move_to(user, line, to, at)
+
+
+def _move_to(user: User, line: Line, to: date, at: time | None) -> Result:
     name = plan_name(to, today_of(user)) + (at_time(at) or f", with {NO_TIME}" * bool(line.time))
     if (to, at) == (line.day, line.time) and line.time == line.time_on_day:
         return _result(f"{quoted(line.text)} is already on {name}.", line)
@@ -221,7 +235,7 @@ DAILY_PLAN = ToolSpec(
         item="The text of one task, or a few words of an existing one.",
         day="Which day's plan, as the user said it: tomorrow, Friday at 5pm, 3 March. Default: today.",
         time=f"For add and move: when it is due, as the user said it: 5pm, in 20 minutes, or {NO_TIME}.",
-        to="For move only: the new day or time.",
+        to="For move only: the new day or time, or an hour later.",
     ),
     service="work",
     run=_run,

@@ -8,7 +8,7 @@ from operator import attrgetter
 
 from kos.tools.types import Call
 from kos.work.agenda import Line, narrowed_by_time
-from kos.work.clock import at_time, read_clock
+from kos.work.clock import AMOUNT, at_time, read_clock
 from kos.work.days import read_day
 from kos.work.matching import ORDINALS, holding_all
 from kos.work.times import When, find_time, read_when, split_day
@@ -47,6 +47,15 @@ _FORMS = {
         rf"(?:no need|(?:i )?(?:no longer|don['’]?t) (?:need|have)) (?:to|for) {_IT}(?: any ?more| after all)?",
     ),
 }
+_WAY = r"back|later|forwards?|earlier|up"
+_SHIFTS = pattern(
+    rf"(?P<verb>{MOVE}|bring|put|make) {_IT}(?: (?P<way>{_WAY}))?(?: by)? (?P<amount>{AMOUNT})(?: (?P<way2>{_WAY}))?"
+)
+_ASKS_WHEN = pattern(
+    r"(?:when|what time|(?:what|which) day)(?:['’]?s| is| are| do i have| have i got) (?P<item>.+?)(?: again| due)?"
+)
+_BESIDE_ITS_NAME = pattern(r"^(?:see|visit|go to|attend) | (?:with|w/?|at|in|to) .*")
+_MAX_DAYS_SHOWN = 3
 _TICK_IT = pattern(
     r"[,.;!]? (?:so |and )?(?:you can |please )?(?:tick|cross|check|mark) (?:it|that|them|those)(?: one)? "
     r"(?:off|out|(?:as )?done)$"
@@ -120,6 +129,10 @@ def _on_each(action: str, said: str, to: str | None, lines: Sequence[Line], toda
 
 def _readings(text: str, today: date) -> Iterator[tuple[str, str, str | None]]:
     report = " ".join(_ASIDES.sub("", _TICK_IT.sub("", text)).split()).strip(" ,")
+    if shift := _SHIFTS.fullmatch(text):
+        way = (shift["way"] or shift["way2"] or "").lower()
+        if way or shift["verb"].lower() not in ("bring", "put", "make"):
+            yield "move", shift["item"], f"{shift['amount']} {'later' if way in ('', 'back', 'later') else 'earlier'}"
     for action, form in _forms():
         found = form.fullmatch(report if action == "complete" else text)
         if not found or (action == "complete" and _NOT_DONE.search(report)):
@@ -149,6 +162,21 @@ def read_on_items(message: str, today: date, open_lines: Callable[[], Sequence[L
         if calls:
             return calls
     return []
+
+
+def read_asking_when(message: str, today: date, open_lines: Callable[[], Sequence[Line]]) -> list[Call]:
+    """Shows the day of the item that is asked about. "Buy a hat for the wedding" does not say when the wedding is."""
+    if not (found := _ASKS_WHEN.fullmatch(without_courtesies(message) if len(message) <= _MAX_LENGTH else "")):
+        return []
+    said, day = split_plan_day(found["item"].replace(" w ", " "), today)
+    dated = [line for line in open_lines() if line.time_on_day is not None or line.day > today]
+    days = {
+        line.day
+        for line in holding_all(said, dated, attrgetter("text"))
+        if (not day or line.day == read_day(day, today))
+        and holding_all(_BESIDE_ITS_NAME.sub("", line.text), [said], str)
+    }
+    return [Call("daily_plan", {"action": "show", "day": each.isoformat()}) for each in sorted(days)[:_MAX_DAYS_SHOWN]]
 
 
 def read_without_model(message: str, today: date) -> list[Call]:

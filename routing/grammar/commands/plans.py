@@ -45,6 +45,13 @@ _TASK = r"(?:the |my )?(?:task|to-?do|plan item)"
 _NAMES_A_PLAN = re.compile(rf"\b{_ONTO} (?:my|the|\w+['’]s) (?:\w+ )?{_LIST}\b", re.IGNORECASE)
 
 
+def asks_to_repeat(text: str) -> bool:
+    is_an_addition = re.match(rf"(?i){REMIND}\b(?! (?:wh|how|if))", text) or (
+        re.match(rf"(?i){ADD} ", text) and _NAMES_A_PLAN.search(text)
+    )
+    return bool(is_an_addition and _RECURS.search(text))
+
+
 def _day(found: re.Match[str]) -> str | None:
     groups = found.groupdict()
     return groups.get("day") or groups.get("day2") or groups.get("day3")
@@ -148,15 +155,15 @@ def _add(found: re.Match[str], today: date) -> list[Call] | None:
     return additions(items, today, when, takes_for=True) if when else None
 
 
-_REMIND = (
+REMIND = (
     r"(?:(?:remind|reminde|remid|rmind) me|(?:(?:set|add|create|make|give me)(?: me)? an? )?reminder|"
     r"don['’]?t let me forget)"
 )
 _LEAD = rf"(?:(?:by |for |at |later )?(?P<lead>{WHEN})[,:]? (?:please |(?:can|could) you )*)?"
 
 
-@form(rf"{_LEAD}{_REMIND}(?P<when> [^\n]{{1,50}}?)??,? to {_ITEMS}")
-@form(rf"{_REMIND}(?P<when> [^\n:]{{1,50}})?: {_ITEMS}")
+@form(rf"{_LEAD}{REMIND}(?P<when> [^\n]{{1,50}}?)??,? to {_ITEMS}")
+@form(rf"{REMIND}(?P<when> [^\n:]{{1,50}})?: {_ITEMS}")
 @form(rf"(?:add|create|make) an? (?:new )?(?:task|to-?do)(?P<when> [^\n]{{1,50}}?)?? to {_ITEMS}")
 @form(rf"{ADD} {_ONTO} {_PLAN},? {_ITEMS}")
 @form(
@@ -171,8 +178,8 @@ def _add_task(found: re.Match[str], today: date) -> list[Call] | None:
     return additions(items_in(text, is_last=True), today, when)
 
 
-@form(rf"{_LEAD}{_REMIND}(?P<when> [^\n]{{1,50}}?)??,? (?:about|that) {_ITEMS}")
-@form(rf"{_REMIND}(?P<when> [^\n]{{1,50}}?) of {_ITEMS}")
+@form(rf"{_LEAD}{REMIND}(?P<when> [^\n]{{1,50}}?)??,? (?:about|that) {_ITEMS}")
+@form(rf"{REMIND}(?P<when> [^\n]{{1,50}}?) of {_ITEMS}")
 @form(rf"set an? reminder for {_ITEMS}")
 @form(
     rf"{_LEAD}(?:need to|have to|got to|gotta|must(?! (?:i|we|you|be|have)\b)|remember to|don['’]?t forget to) {_ITEMS}"

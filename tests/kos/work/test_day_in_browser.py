@@ -81,3 +81,5 @@ def test_a_message_is_saved_edited_and_run_by_its_name(chat):
     chat.box.press("Enter")
     expect(chat.replies.last).to_contain_text("water the plants")
     expect(chat.said).to_have_text([steps])
+    chat.ask("Save as /plan: show my plan")
+    expect(chat.replies.last.get_by_role("link", name="change it")).to_have_attribute("href", "/requests")
