@@ -24,6 +24,10 @@ _TOPICS = {"logged": (Role.DONE, Role.INCOME, Role.REFUND, Role.CORRECTION), "go
 # Where the words about one amount end and those about the next begin, likeliest first.
 _JOINTS = [re.compile(each) for each in (r"[.!?;]\s|\n", r" (?=(?:and|but|plus|then|\+) )", r", ", r"\s")]
 _PHRASE_END = re.compile(r"[.!?;,]\s|\n| (?=(?:but|so|because|which|and (?:it|i)) )")
+_LABEL = re.compile(r"^[^:\n]{1,40}: ", re.MULTILINE)  # of a record's field
+_LINE = re.compile(r".+")
+# As a label, they say only that a number follows.
+_COLUMNS = frozenset(query_terms("amount price value sum subtotal debit credit charge payment expense spend money net"))
 # They name no subject.
 _FILLER = frozenset(
     query_terms(
@@ -47,6 +51,7 @@ class Entry:
     roles: dict[Role, float]
     held_at: datetime
     terms: set[str]  # what its clause is about
+    record: str = ""  # the other fields, if it is a record's "Amount: 12"
     denies: Amount | None = None
     goes_with: "Entry | None" = None  # what it refunds, or is more of
     was: Amount | None = None  # before it was corrected
@@ -68,6 +73,11 @@ class Entry:
         start = max((each.end() for each in ends if each.end() <= self.start), default=self.clause[0])
         end = min((each.start() for each in ends if each.start() > self.start), default=self.clause[1])
         return (start, end) if subject_words(self.memory.content[start:end], self.amount.unit) else self.clause
+
+    @property
+    def beside(self) -> str:
+        """The words nearest to it that may name its subject."""
+        return _LABEL.sub("", self.record) or self.memory.content[slice(*self.phrase)]
 
     def fits(self, other: "Entry") -> bool:
         """Whether both may measure the same thing."""
@@ -107,6 +117,21 @@ def _joint(text: str, first: Entry, second: Entry) -> int:
     return next((each.end() for each in found if each), second.start)
 
 
+def _is_bare_field(entry: Entry) -> bool:
+    text = entry.memory.content
+    line = next(each[0] for each in _LINE.finditer(text) if each.end() > entry.start)
+    return bool(_LABEL.match(line)) and subject_words(line, entry.amount.unit).keys() <= _COLUMNS
+
+
+def _read_records(text: str, entries: Sequence[Entry]) -> None:
+    """In "Petrol", "Amount: £60", the subject is in the lines that give no other sum of money."""
+    bare = [each for each in entries if _is_bare_field(each)]
+    taken = [each.start for each in entries if each in bare or is_money(each.amount.unit)]
+    for entry in bare:
+        lines = _LINE.finditer(text, *(entry.part if len(bare) > 1 else (0, len(text))))
+        entry.record = "\n".join(each[0] for each in lines if not any(each.start() <= at < each.end() for at in taken))
+
+
 def entries_of(memory: Memory, matches: Sequence[Match], nouns: Collection[str], zone: tzinfo | None) -> list[Entry]:
     """In the order of the text. `nouns` are the units that are asked about."""
     if len(memory.content) <= SHORT and not find_amounts(memory.content, nouns):
@@ -127,9 +152,11 @@ def entries_of(memory: Memory, matches: Sequence[Match], nouns: Collection[str],
         if first.fits(second):
             joint = _joint(text, first, second)
             first.part, second.part = (first.part[0], joint), (max(joint, second.part[0]), second.part[1])
+    if len(text) <= SHORT:
+        _read_records(text, found)
     for each in found:
         each.clause = max(each.clause[0], each.part[0]), min(each.clause[1], each.part[1])
-        each.terms = set(subject_words(each.text, each.amount.unit))
+        each.terms = set(subject_words(each.record or each.text, each.amount.unit))
         each.terms.update(query_terms(each.match.other_words) if each.match else ())
     return found
 

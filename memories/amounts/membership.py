@@ -28,7 +28,7 @@ _COSINES = """
 
 def labels(entries: Sequence[Entry]) -> dict[Entry, str]:
     """For each, the word beside it that most of them share, such as "coffee". Empty if it shares none."""
-    beside = {each: subject_words(each.memory.content[slice(*each.phrase)], each.amount.unit) for each in entries}
+    beside = {each: subject_words(each.beside, each.amount.unit) for each in entries}
     nouns = [
         [(term, word) for term, word in own.items() if not word.endswith(("ed", "ing")) and word not in IRREGULAR]
         for own in beside.values()
@@ -65,7 +65,8 @@ def probabilities(
     if not (subject and entries):
         return dict.fromkeys(entries, 1.0)
     message, on_another = _closeness(scope, vector, entries), _on_another_subject(subject, entries)
-    clause = {each: each.match.closeness if each.match else message[each] for each in entries}
+    # The clause of a record, "Amount: £60", is as close to one subject as to another.
+    clause = {each: each.match.closeness if each.match and not each.record else message[each] for each in entries}
     closest = max((own for each, own in clause.items() if each.role != Role.GOAL), default=0)
     found: dict[Entry, float] = {}
     for each in entries:

@@ -140,3 +140,12 @@ def test_a_long_log_among_other_chats_is_added_up_and_given_whole(ada):
     text = context(ada, "How much have I spent on coffee in the last 30 days?")["text"]
     assert "“coffee”: $981.25" in text
     assert ["in doubt" in text, "outdated" in text] == [False, False]
+
+
+@pytest.mark.parametrize("row", ["{}\nAmount: £{}", "Item: {}\nPrice (GBP): £{}\nCard: Visa"])
+def test_a_records_amount_takes_its_subject_from_the_other_fields(ada, row):
+    rows = [("Petrol", "52.10", 11), ("Petrol", "48.00", 11), ("Vet bill", "130.00", 12), ("Petrol", "61.50", 12)]
+    for name, amount, month in rows:
+        ada.ok("/v1/memories", {"content": row.format(name, amount), "timestamp": f"2025-{month}-09T12:00:00Z"})
+    assert "for “petrol”: £61.50." in findings(ada, "How much did I spend on petrol in December 2025?")
+    assert "for “petrol”: £161.60" in findings(ada, "How much did I spend on petrol?")
