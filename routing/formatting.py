@@ -1,5 +1,6 @@
 """The readable form of answers."""
 
+import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from itertools import pairwise
@@ -7,8 +8,9 @@ from itertools import pairwise
 from django.db.models import Prefetch, prefetch_related_objects
 
 from kos.wiki import renderer
+from kos.wiki.obsidian import without_comments
 from kos.work.search import WorkHit
-from memories.documents import is_document
+from memories.documents import DOCUMENT_PREFIX, is_document
 from memories.models import Memory, MemoryType, Statement
 from memories.profile.clauses import CODING_KEY
 from memories.retrieval.pipeline import Hit
@@ -19,6 +21,7 @@ from nlp.passages import split_passages
 from nlp.relative_dates import with_dates
 from routing.types import Context
 
+GAP = " … "  # between the pieces of an excerpt
 _DIARY_ENTRY = 4000  # characters; a longer document was not written on the day that it is dated
 
 
@@ -31,7 +34,7 @@ def day(context: Context, moment: datetime) -> str:
     return f"{local.day} {local:%B %Y}"
 
 
-def who(context: Context, memory: Memory, user: str = "you") -> str:
+def who(context: Context, memory: Memory, user: str = "you", kind: str = "") -> str:
     """The speaker. Anyone can share a workspace with the user, so its memories are never shown as the user's own."""
     grant = next((each for each in context.scope.grants if each.workspace_id == memory.workspace_id), None)
     place = ""
@@ -41,8 +44,15 @@ def who(context: Context, memory: Memory, user: str = "you") -> str:
     elif grant and len(context.scope.grants) > 1 and CODING_KEY in memory.metadata:
         place = f" in a coding session on {grant.name}"
     return (
-        one_line(memory.speaker or "") or {"user": user, None: memory.type}.get(memory.role) or str(memory.role)
+        one_line(memory.speaker or "") or {"user": user, None: kind or memory.type}.get(memory.role) or str(memory.role)
     ) + place
+
+
+def _author(context: Context, memory: Memory) -> str:
+    """A document is named, since its "I" may be anybody."""
+    file = memory.external_id or ""
+    name = memory.metadata.get("title") or (file.startswith(DOCUMENT_PREFIX) and file.removeprefix(DOCUMENT_PREFIX))
+    return who(context, memory, kind=f"document “{one_line(str(name))}”" if name and is_document(memory) else "")
 
 
 def dated(context: Context, hit: Hit) -> str:
@@ -85,7 +95,8 @@ def outdated_label(memory: Memory) -> str:
 
 
 def _source(context: Context, memory: Memory) -> str:
-    label = ", ".join(filter(None, [who(context, memory), day(context, memory.timestamp), outdated_label(memory)]))
+    parts = [_author(context, memory), day(context, memory.timestamp), outdated_label(memory)]
+    label = ", ".join(filter(None, parts))
     return f"({label}) [{memory.public_id}]"
 
 
@@ -97,10 +108,10 @@ def _page_quote(context: Context, hit: Hit) -> str:
     """As a block quote, unless it is one plain line."""
     memory, content = hit.memory, hit.memory.content
     body, start = read_front_matter(content)[1], content.find(hit.excerpt)
-    if start < 0:  # pieces of it, joined
-        return _inline(context, memory, renderer.plain(hit.excerpt), (False, False))
-    start, end = max(start, body), start + len(hit.excerpt)
-    if not content[start:end].strip():
+    if start < 0 and (text := without_markup(memory, hit.excerpt)):  # pieces of it, joined
+        return _inline(context, memory, text, (False, False))
+    content, (start, end) = without_comments(content, max(start, body), start + len(hit.excerpt) if start >= 0 else 0)
+    if not content[start:end].strip() and content[body : body + 2000].strip():
         start, end = body, body + split_passages(content[body : body + 2000])[0][1]
     blocks = (each for each in code_blocks(content[:end]) if each.outer[0] < start < each.outer[1])
     reopened = next((content[each.outer[0] : each.inner[0]] for each in blocks), "")
@@ -146,15 +157,27 @@ def is_markdown(memory: Memory) -> bool:
     return memory.type == MemoryType.PAGE or bool(MARKDOWN_SUFFIX.search(memory.external_id or ""))
 
 
+def _uncommented(page: str, piece: str) -> str:
+    # A sentence may have been put on one line.
+    found = re.search(r"\s+".join(map(re.escape, piece.split())), page)
+    text, (start, end) = without_comments(page, *found.span()) if found else without_comments(piece, 0, len(piece))
+    return text[start:end]
+
+
 def without_markup(memory: Memory, excerpt: str) -> str:
-    """On one line."""
-    return renderer.plain(excerpt) if is_markdown(memory) else one_line(excerpt)
+    """On one line, and without a page's comments."""
+    if not is_markdown(memory):
+        return one_line(excerpt)
+    if memory.type == MemoryType.PAGE and "%%" in memory.content:
+        pieces = [excerpt] if excerpt in memory.content else excerpt.split(GAP)
+        excerpt = GAP.join(filter(str.strip, (_uncommented(memory.content, each) for each in pieces)))
+    return renderer.plain(excerpt, memory.content)
 
 
 def brief_quote(context: Context, hit: Hit) -> str:
     """On one line whatever it is, for a list that gives the dates itself. The user goes unnamed."""
-    memory, speaker = hit.memory, who(context, hit.memory)
-    text = renderer.plain(hit.excerpt) if memory.type == MemoryType.PAGE else dated(context, hit)
+    memory, speaker = hit.memory, _author(context, hit.memory)
+    text = without_markup(memory, hit.excerpt) if memory.type == MemoryType.PAGE else dated(context, hit)
     more = "" if memory.content.rstrip().endswith(hit.excerpt) else " …"
     label = ", ".join(filter(None, ["" if speaker == "you" else speaker, outdated_label(memory)]))
     return f"“{text}{more}” {f'({label}) ' * bool(label)}[{memory.public_id}]"

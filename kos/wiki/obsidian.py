@@ -1,8 +1,10 @@
 """markdown-it plugins for the parts of Obsidian's syntax that no published plugin has."""
 
 import re
+from collections.abc import Iterator
 
 from markdown_it import MarkdownIt
+from markdown_it.helpers import parseLinkLabel
 from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline
 from markdown_it.rules_inline.state_inline import Delimiter
@@ -27,7 +29,8 @@ _STYLES = {
 }
 _STYLE_OF = {kind: style for style, kinds in _STYLES.items() for kind in kinds.split()}
 _COMMENT = re.compile("%%")
-_BLANK_LINE = re.compile(r"\n[ \t>]*\n")
+_BLANK_LINE = re.compile(r"\n[ \t>]*\r?\n")
+_LINE_END = re.compile(r"\r?\n")
 _LINE_BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
 
 
@@ -91,9 +94,9 @@ def highlights(markdown: MarkdownIt) -> None:
     markdown.inline.ruler2.before("emphasis", "highlight", _pair_highlights)
 
 
-def _drop_comments(state: StateCore) -> None:
+def _comments_in(text: str) -> Iterator[tuple[int, int]]:
     """A comment that begins a line may span paragraphs, and one that is never closed hides the rest."""
-    text, kept, at = state.src, [], 0
+    at = 0
     if "%%" not in text:
         return
     for start in (sign.start() for span in Markdown(text).prose for sign in _COMMENT.finditer(text, *span)):
@@ -104,15 +107,43 @@ def _drop_comments(state: StateCore) -> None:
         if not begins_line and (closing < 0 or _BLANK_LINE.search(text, start, closing)):
             continue
         end = closing + 2 if closing >= 0 else len(text)
-        is_whole_lines = begins_line and text.startswith("\n", end)  # a blank line would end a list or a table
-        kept.append(text[at : line if is_whole_lines else start])
-        at = end + is_whole_lines
-    state.src = "".join([*kept, text[at:]])
+        line_end = _LINE_END.match(text, end) if begins_line else None  # a blank line would end a list or a table
+        at = line_end.end() if line_end else end
+        yield line if line_end else start, at
+
+
+def without_comments(text: str, *places: int) -> tuple[str, list[int]]:
+    """With where those offsets then are. A part of a page cannot tell by itself whether it is inside a comment."""
+    spans = list(_comments_in(text))
+    kept = zip([0, *(end for _, end in spans)], [*(start for start, _ in spans), len(text)], strict=True)
+    moved = [place - sum(min(end, place) - start for start, end in spans if start < place) for place in places]
+    return "".join(text[start:end] for start, end in kept), moved
+
+
+def _drop_comments(state: StateCore) -> None:
+    state.src = without_comments(state.src)[0]
 
 
 def comments(markdown: MarkdownIt) -> None:
     """`%%words%%` are not shown."""
     markdown.core.ruler.before("block", "comments", _drop_comments)
+
+
+def _side_note(state: StateInline, silent: bool) -> bool:
+    if not state.src.startswith("^[", state.pos, state.posMax) or (end := parseLinkLabel(state, state.pos + 1)) < 0:
+        return False
+    if not silent:
+        limit, state.pos, state.posMax = state.posMax, state.pos + 2, end
+        state.pending = f"{state.pending.rstrip(' ')} ("
+        state.md.inline.tokenize(state)
+        state.pending, state.posMax = ")", limit
+    state.pos = end + 1
+    return True
+
+
+def side_notes(markdown: MarkdownIt) -> None:
+    """`^[words]` stay where they are, in brackets."""
+    markdown.inline.ruler.after("image", "side_note", _side_note)
 
 
 def _line_break(state: StateInline, silent: bool) -> bool:

@@ -15,10 +15,10 @@ from markdown_it.token import Token
 from accounts.access import Scope
 from kos.wiki import attributes, sections
 from kos.wiki.files import markup as file_markup
-from kos.wiki.files.naming import FileResolver
+from kos.wiki.files.naming import FileResolver, media_type
 from kos.wiki.models import Attachment, Link, Page
 from kos.wiki.naming import Names, PageResolver, lookup_names
-from kos.wiki.syntax import AS_SHOWN, AS_WRITTEN, MEMORY, reference_of
+from kos.wiki.syntax import AS_SHOWN, MEMORY, parse_part, reference_of
 from memories.ids import conversation_id, memory_pk
 from memories.models import Memory, MemoryType
 from memories.selectors import visible_memories
@@ -47,6 +47,18 @@ _CLEANER = nh3.Cleaner(
 
 def _html(markup: str) -> Token:
     return Token("html_inline", "", 0, content=markup)
+
+
+def _label(token: Token) -> str:
+    """The words of a token, where a picture cannot be shown."""
+    if token.type == "image":
+        return f"Image: {file_markup.without_size(token.content)}".strip(": ")
+    if not (link := token.meta.get("reference")):
+        return token.content
+    if not (token.meta["is_embed"] and is_attachment(link.target)):
+        return link.shown or link.target or link.fragment
+    words = file_markup.without_size(link.shown) or link.target
+    return f"Image: {words}" if (media_type(link.target) or "").startswith("image/") else words
 
 
 @dataclass
@@ -188,8 +200,7 @@ class _Renderer:
             elif token.type == "link_close":
                 pieces.append(f"]({address})" * bool(address))
             elif token.type in ("wiki", "image"):
-                link = token.meta.get("reference")
-                shown = link.shown or link.target or link.fragment if link else f"Image: {token.content}".strip(": ")
+                shown = _label(token)
                 pieces.append(f"[{shown}]({target})" if (target := self._address(token)) else shown)
             else:
                 pieces.append("\n" if token.type.endswith("break") else token.content)
@@ -204,13 +215,12 @@ def render(scope: Scope, page: Page, content: str) -> SafeString:
     return mark_safe(_CLEANER.clean(_Renderer(scope, page, text).html(content[start:])))
 
 
-def plain(excerpt: str) -> str:
-    """The excerpt's text without markup."""
+def plain(excerpt: str, page: str = "") -> str:
+    """The excerpt's text without markup. `page` is the text that it is from."""
     pieces = []
-    for block in AS_WRITTEN.parse(sections.section(excerpt) or ""):
+    for block in parse_part(sections.section(excerpt) or "", page):
         for token in block.children or [block]:
-            reference = token.meta.get("reference")
-            pieces.append((reference.shown or reference.target) if reference else token.content or " " * token.block)
+            pieces.append(_label(token) or " " * token.block)
             pieces.append(" " * token.type.endswith("break"))
     return " ".join("".join(pieces).split())
 
@@ -221,7 +231,7 @@ def quotable(scope: Scope, memory: Memory, source: str) -> str:
     page = Page.objects.filter(pk=memory.pk).first() if text.all_references else None
     renderer = _Renderer(scope, page or Page(workspace_id=memory.workspace_id), text)
     pieces, gap, depth = [], "", 0
-    for block in AS_WRITTEN.parse(source):
+    for block in parse_part(source, memory.content):
         if block.type in ("list_item_open", "list_item_close"):
             if block.nesting > 0:
                 gap = f"{gap.rstrip(' ')}{'   ' * depth}{f'{block.info}.' if block.info else '-'} "

@@ -15,6 +15,7 @@ from nlp.markdown_limits import bounded
 MEMORY = re.compile(r"mem_[0-9a-z]+")
 
 _CITATION = re.compile(rf"\[{MEMORY.pattern}(?:[,;] ?{MEMORY.pattern})*\]")
+_FOOTNOTE = re.compile(r"\[\^([^\[\]\s]{1,100})\]:")
 _HTML_SOURCE = re.compile(r"""\bsrc=["']([^"'\n]{1,1000})["']""")
 
 
@@ -46,7 +47,13 @@ def _parser() -> MarkdownIt:
 
 AS_SHOWN = _parser().use(footnote_plugin).use(obsidian.comments)
 # Comments and footnotes stay where they are, since a search may have matched just those words.
-AS_WRITTEN = _parser().use(footnote_plugin, inline=False, move_to_end=False)
+AS_WRITTEN = _parser().use(footnote_plugin, inline=False, move_to_end=False).use(obsidian.side_notes)
+
+
+def parse_part(part: str, page: str) -> list[Token]:
+    """As written. A footnote's mark is known as one even if the footnote is elsewhere on the page."""
+    labels = {f":{label}": -1 for label in _FOOTNOTE.findall(page)}
+    return AS_WRITTEN.parse(part, {"footnotes": {"refs": labels, "list": {}}})
 
 
 def _addressed(address: str) -> Reference | None:

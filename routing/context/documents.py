@@ -137,7 +137,7 @@ def _digest(context: Context, memory: Memory, tokens: int) -> str:
     if is_code(text) and is_log(text) and (errors := _errors(context, memory)):
         return f"These are the errors in {_name(memory)}:\n\n{errors.digest}"
     lines = (formatting.without_markup(memory, each) for each in key_sentences_of_document(text, tokens))
-    listed = "\n".join(f"- “{line}”" for line in lines)
+    listed = "\n".join(f"- “{line}”" for line in lines if line)
     return (
         f"These are the key sentences of {_name(memory)}:\n\n{listed}"
         if listed

@@ -10,13 +10,13 @@ from memories.retrieval.statements import Match
 from nlp.layout import is_code
 from nlp.sentences import own_sentences
 from nlp.terms import query_terms
+from routing.formatting import GAP
 
 SHORT = 240  # characters; a shorter message is given whole, unless it asks something too
 _ONE_THOUGHT = 90  # characters; its sentences lean on each other
 _MAX_RUN = 330  # characters of a sentence together with those beside it
 _NEARLY_AS_CLOSE = 0.7  # in standard deviations
 _LONG_QUOTE, _HEADING = 500, 60  # characters
-_GAP = " … "
 
 
 def _sentences_around(text: str, statements: Sequence[Match]) -> list[tuple[int, int]]:
@@ -48,7 +48,7 @@ def _sentences(text: str, wanted: Sequence[Match], others: Sequence[Match]) -> s
             touches = not text[min(run[1], end) : max(run[0], start)].strip()
             if touches and max(run[1], end) - min(run[0], start) <= _MAX_RUN:
                 run[:] = min(run[0], start), max(run[1], end)
-    return _GAP.join(text[start:end].strip() for start, end in runs)
+    return GAP.join(text[start:end].strip() for start, end in runs)
 
 
 def nearest_sentences(memory: Memory, statements: Sequence[Match], *, runs_on: bool) -> str:

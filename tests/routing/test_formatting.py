@@ -1,9 +1,12 @@
 """How a memory is quoted, and what a reply says with no model."""
 
+import pytest
+
 from accounts.access import scope_of
 from inference.llm.errors import ModelFailure
 from kos.work.search import WorkHit
 from memories.models import Memory, Statement
+from memories.retrieval.pipeline import Hit
 from routing import formatting
 from routing.context.types import Material
 from routing.levels import generate
@@ -73,3 +76,40 @@ def test_with_no_model_a_total_comes_first_and_a_guess_is_called_one(ada):
     assert "not complete" in total
     assert guess.startswith("I am not sure of the answer. No answer was written, because it is off.")
     assert "- “Beans ordered.” (note on the closed thread “Cafe”" in guess
+
+
+VAULT_PAGE = (
+    "Boiler notes.\n\nVisible %%secret walrus%% text. `%%kept%%`\n\n%%\nblock\n\nhidden para\n%%\n\nThe end.\n\n"
+    "Two bar.[^b] Inline^[a *side* note] too, [^a-z].\n\n![[loaf.jpg|60]] ![pond|300](a.png)\n\n[^b]: Says Malik."
+)
+
+
+@pytest.mark.parametrize(
+    ("excerpt", "shown"),
+    [
+        ("Visible %%secret walrus%% text. `%%kept%%`", "Visible text. %%kept%%"),
+        ("hidden para\n%%\n\nThe end.", "The end."),
+        ("Boiler notes. … hidden para … The end.", "Boiler notes. … The end."),
+        ("Two bar.[^b] Inline^[a *side* note] too, [^a-z].", "Two bar. Inline (a side note) too, [^a-z]."),
+        ("![[loaf.jpg|60]] ![pond|300](a.png)", "Image: loaf.jpg Image: pond"),
+    ],
+)
+def test_a_quote_of_a_page_has_no_comments_sizes_or_footnote_marks(ada, excerpt, shown):
+    ada.ok("/v1/pages", {"title": "Home", "content": VAULT_PAGE})
+    context, hit = Context(scope_of(ada.user)), Hit(Memory.objects.get(), excerpt)
+    for quote in (formatting.quote, formatting.brief_quote):
+        assert formatting.one_line(quote(context, hit)).split("”")[0].strip("“… ") == shown
+
+
+def test_a_match_inside_a_comment_quotes_the_start_of_the_page(ada):
+    ada.ok("/v1/pages", {"title": "Home", "content": VAULT_PAGE})
+    quoted = formatting.quote(Context(scope_of(ada.user)), Hit(Memory.objects.get(), "hidden para"))
+    assert ("Boiler notes." in quoted, "hidden" in quoted, "walrus" in quoted) == (True, False, False)
+
+
+@pytest.mark.parametrize(("metadata", "name"), [({"title": "Tenancy"}, "Tenancy"), ({}, "flat.docx")])
+def test_a_quote_of_a_document_names_it(ada, metadata, name):
+    ada.ok("/v1/memories", {"content": "I live in Harrogate.", "external_id": "file:flat.docx", "metadata": metadata})
+    context, hit = Context(scope_of(ada.user)), as_hit(Memory.objects.get())
+    assert f"(document “{name}”, " in formatting.quote(context, hit)
+    assert f"(document “{name}”)" in formatting.brief_quote(context, hit)

@@ -15,10 +15,13 @@ def link(file: Attachment, words: str) -> str:
     return format_html('<a class="file" href="{}">{}</a>', file.url, words or file.name)
 
 
+def without_size(label: str) -> str:
+    return _SIZE.sub("", label).strip()
+
+
 def embed(file: Attachment, label: str) -> str:
     """`label` may end in a size, as in `A pond|300` or `300x200`. What a page cannot show is a link."""
-    size = _SIZE.search(label)
-    words = label[: size.start()].strip() if size else label
+    size, words = _SIZE.search(label), without_size(label)
     attributes = {"src": file.url, "width": size and size[1], "height": size and size[2]}
     match (media_type(file.path) or "").partition("/")[0]:
         case "image":
