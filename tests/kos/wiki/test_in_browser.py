@@ -103,6 +103,7 @@ def test_a_page_shows_its_picture_and_callouts_and_a_file_runs_no_script(chat):
 
     page.goto("/wiki")
     page.get_by_role("main").get_by_role("link", name="Files").click()
+    page.wait_for_url("**/wiki/files*")  # until its script has loaded
     page.once("dialog", lambda dialog: dialog.accept())
     chat.button("Delete sign.svg").click()
     expect(page.locator(".listing a")).to_have_text(["pics/pond.png"])
