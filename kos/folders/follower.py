@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 from django.db import transaction
 from django.db.models import Q
@@ -28,6 +29,7 @@ from transfer.readers.drafts import as_id
 from transfer.readers.vaults import is_markdown
 
 State = SyncedFile.State
+_T = TypeVar("_T")
 
 GRACE_SECONDS = 10.0  # for which a missing file may come back
 MOST_DELETED = 20  # at once; more than that, or than half of the files, looks like an accident
@@ -37,7 +39,7 @@ _HELD = "Nothing is removed. If that is meant, run sync with --delete-missing."
 _STAYS_OUT = "You forgot it, so it stays out."
 
 
-def _batches(files: Sequence[Found]) -> Iterator[Sequence[Found]]:
+def _batches(files: Sequence[_T]) -> Iterator[Sequence[_T]]:
     return (files[start : start + _BATCH] for start in range(0, len(files), _BATCH))
 
 
@@ -178,8 +180,8 @@ class Follower:
         stored = Memory.objects.filter(workspace=self.home.workspace_id, external_id__in=map(_id_of, new))
         taken |= set(stored.values_list("external_id", flat=True))  # type: ignore[arg-type]
         moves = matching.renames(missing, [each for each in new if taken.isdisjoint([key_of(each.name), _id_of(each)])])
-        for start in range(0, len(moves), _BATCH):
-            self._rename(moves[start : start + _BATCH])
+        for batch in _batches(moves):
+            self._rename(batch)
 
     def _rename(self, moves: Sequence[tuple[str, SyncedFile, Found]]) -> None:
         with self._writing(row for _, row, _ in moves) as scope:
