@@ -19,9 +19,9 @@ from inference.llm.configuration import Endpoint
 from kos.tools.types import ToolInfo
 from memories.retrieval.ranker import Ranker
 from routing import planner, router
+from routing.decision import RouteDecision
 from routing.planner import Plan
 from routing.policy import Policy
-from routing.router import RouteDecision
 from routing.types import Context
 
 _ASSUMED_MODEL = (Endpoint("", "", "never called"),)

@@ -6,9 +6,9 @@ from memories.profile import lists
 from nlp.list_orders import TO_DO, Act, runs_on
 from nlp.terms import query_terms
 from routing import formatting, tools
+from routing.decision import RouteDecision
 from routing.grammar.clauses import clauses, is_request
 from routing.grammar.commands import requests
-from routing.router import RouteDecision
 from routing.types import Context
 
 

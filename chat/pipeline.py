@@ -28,10 +28,10 @@ from memories.ids import memory_id
 from memories.retrieval.stopwatch import Stopwatch
 from routing import indexing_notice, planner, router
 from routing.context.types import Material
+from routing.decision import RouteDecision
 from routing.grammar import MAX_MESSAGE_LENGTH
 from routing.planner import Plan
 from routing.policy import policy_for
-from routing.router import RouteDecision
 from routing.types import Answer, Context
 
 logger = logging.getLogger(__name__)

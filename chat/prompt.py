@@ -24,11 +24,11 @@ from nlp.secrets.detector import Secret
 from nlp.terms import query_terms
 from routing import formatting, prompts
 from routing.context.types import Material
+from routing.decision import RouteDecision
 from routing.grammar.dialogue import tells_something
 from routing.grammar.ticks import answers_a_preview
 from routing.planner import Plan
 from routing.policy import Policy
-from routing.router import RouteDecision
 from routing.types import Context
 
 _MAX_EARLIER_LENGTH = 300  # characters of one earlier message

@@ -22,12 +22,13 @@ from inference.llm.streaming import Finished
 from memories.ids import memory_pk
 from memories.retrieval.pipeline import Hit
 from nlp.terms import query_terms
-from routing import formatting, router
+from routing import formatting
 from routing.context.types import Material
 from routing.grammar.clauses import is_pasted
 from routing.grammar.dialogue import is_small_talk
 from routing.levels import generate
 from routing.types import Answer, Context
+from routing.wording import is_statement
 
 _MAX_UNCITED = 3  # sources of a reply that cites none
 _LIKELY_USED = 0.1  # a memory's score, from which it is taken for a source of a reply that shows no other sign
@@ -214,7 +215,7 @@ class Responder:
         if not self._is_stored():
             return False
         try:
-            return router.is_statement(self._context, request.message)
+            return is_statement(self._context, request.message)
         except Exception:  # the encoder is down, which routing has already reported
             return False
 

@@ -17,8 +17,8 @@ from inference import metering
 from inference.llm.client import ModelFailure
 from inference.tokens import truncate_middle
 from routing import prompts
+from routing.decision import RouteDecision
 from routing.levels import generate
-from routing.router import RouteDecision
 from routing.types import Context, RouteRequest
 
 TRIGGERS = (

@@ -20,11 +20,13 @@ from routing import formatting, gates, model_reranker, prompts, tools
 from routing.context import about_me, builder, candidates, documents, periods
 from routing.context.needs import Need
 from routing.context.types import Material
+from routing.decision import RouteDecision
 from routing.grammar import Lookup
+from routing.grammar.searches import IS_A_SEARCH, is_search
 from routing.grammar.words import pattern
 from routing.levels import check, lookup, quoting, recall
-from routing.router import IS_A_SEARCH, RouteDecision, is_search, is_statement
 from routing.types import NOTHING, Answer, Context, RouteRequest
+from routing.wording import is_statement
 
 _SURE_OF_THE_ROUTE = 0.9
 _SURE_OF_THE_NEED = 0.7

@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from kos.tools import registry
 from kos.tools.ranking import split_steps
 from kos.tools.types import RankedTool, ToolInfo
-from routing.router import LIKELY, RouteDecision, probabilities
+from routing.decision import LIKELY, RouteDecision
 from routing.tools import best_tools
 from routing.types import Context
+from routing.wording import probabilities
 
 _TOOL_OF_ROUTE = {
     "recall": "memory_search",

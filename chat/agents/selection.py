@@ -9,10 +9,10 @@ from chat.types import TurnContext
 from kos.tools import ranking, registry
 from kos.tools.registry import BUILT_IN
 from kos.tools.types import Call, Caller, ToolInfo
-from routing import router
+from routing.decision import RouteDecision
 from routing.grammar.dialogue import is_small_talk, is_yes
-from routing.router import RouteDecision
 from routing.types import Context
+from routing.wording import as_tool
 
 GENERALIST = Agent("", "", "")
 _MAX_SPECIALISTS = 6
@@ -90,7 +90,7 @@ def _is_needed(context: Context, entry: ToolInfo, request: str, steps: Sequence[
     """Asks the router, because some tool ranks first even for a step that needs none."""
     if entry.name not in BUILT_IN:
         return True  # the router's classifier knows only the built-in tools
-    decisions = (router.as_tool(context, part) for part in dict.fromkeys([request, *steps]))
+    decisions = (as_tool(context, part) for part in dict.fromkeys([request, *steps]))
     return any(each.likely.get(entry.name, 0) >= _MIN_PROBABILITY for each in decisions if each)
 
 

@@ -10,6 +10,7 @@ from evaluation.progress import tracked
 from evaluation.runs.choices import Choice
 from inference.classifier import read_labelled
 from routing import classifier, router
+from routing.decision import LEVELS
 from routing.tool_suggestions import tools_for
 from routing.types import Context, RouteRequest
 
@@ -62,7 +63,7 @@ def _route(request: LabelledRequest) -> Choice:
     decision = router.decide(context, RouteRequest(request.message))
     ms = context.stopwatch.elapsed_ms - context.stopwatch.stages.get("encode", 0)
     scores: dict[str, float] = {"ms": ms, "accuracy": decision.route == request.route}
-    level = router.LEVELS[request.route]
+    level = LEVELS[request.route]
     pairs = {"route": (request.route, decision.route), "level": (str(level), str(decision.level))}
     if request.domains is not None:
         pairs["domain"] = _first(request.domains, decision.domains)

@@ -13,8 +13,8 @@ from routing import formatting, indexing_notice, planner, prompts, router
 from routing.context import builder
 from routing.context.needs import Need
 from routing.context.types import Material
+from routing.decision import RouteDecision
 from routing.levels import recall
-from routing.router import RouteDecision
 from routing.types import Context, RouteRequest
 
 

@@ -8,7 +8,7 @@ import pytest
 from chat.citations import CitationFilter
 from chat.stream import ReplyWriter
 from inference.tokens import estimate_tokens
-from routing.router import RouteDecision
+from routing.decision import RouteDecision
 from tests.chat.talking import commits, listed, say, transcript
 from tests.chat.tooling import calling, events, offered, plan_of, results
 from tests.scripted_model import failure, streamed

@@ -6,7 +6,7 @@ from accounts.access import Grant, Scope
 from accounts.models import User
 from inference.classifier import read_labelled
 from memories.selectors import Filters
-from routing import router
+from routing import wording
 from routing.classifier import EXAMPLES, ROUTES
 from routing.grammar.orders import Order, read_order
 
@@ -239,4 +239,4 @@ def test_what_only_sounds_like_an_order_is_none(message):
 def test_no_example_of_another_route_is_an_order():
     """But for conditions such as "Keep in mind that it must rhyme", which the classifier tells from orders."""
     orders = [message for message, _ in read_labelled(EXAMPLES, ROUTES) if read(message)]
-    assert [message for message in orders if not router._MAY_BE_A_CONDITION.match(message)] == []
+    assert [message for message in orders if not wording._MAY_BE_A_CONDITION.match(message)] == []

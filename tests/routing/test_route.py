@@ -4,6 +4,7 @@ from accounts.access import Scope
 from accounts.models import User
 from routing import router
 from routing.types import Context, PreviousTurn, RouteRequest
+from routing.wording import is_statement
 from tests.statements import statements
 
 ROUTES = {
@@ -77,7 +78,7 @@ def test_what_only_tells_something_is_a_statement(db):
     told = ["my locker number is 218", "oh wait, the 5th", "Hi, I'm Wiebke.", "ran 6k", "Meine Tochter heißt Frieda."]
     others = ["where's my locker", "a haiku about rain", "I have a cold, what helps", "thanks", "Wo wohnt Frieda?"]
     context = Context(Scope(User(), ()))
-    assert [message for message in told + others if router.is_statement(context, message)] == told
+    assert [message for message in told + others if is_statement(context, message)] == told
 
 
 def test_news_after_a_question_is_not_that_question_again(db):
