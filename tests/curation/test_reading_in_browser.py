@@ -12,6 +12,9 @@ def test_a_document_dropped_on_the_chat_opens_at_the_passage_from_a_source_and_f
     lease = {"name": "flat.docx", "mimeType": "application/octet-stream", "buffer": word(("Lease", "Ours."), *SECTIONS)}
     chat.open().page.locator("#files").set_input_files(lease)
     expect(page.locator("#file-status")).to_have_text("flat.docx: Added 1 note.")
+    page.goto("/import")  # a question is matched by meaning only once the import is done
+    expect(page.locator("#imports li").first).to_have_attribute("data-status", "done", timeout=60_000)
+    chat.open()
 
     def is_open_at_the_passage():
         expect(page.get_by_role("heading", level=1)).to_have_text("Lease")
